@@ -1,0 +1,5 @@
+"""The template library `secondkey`."""
+
+from django import template
+
+register = template.Library()
