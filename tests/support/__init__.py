@@ -1,0 +1,1 @@
+"""Real servers, real services and small HTTP callers, for tests and benchmarks."""

@@ -1,0 +1,108 @@
+"""The pytest plugin that hands out servers and a browser.
+
+A `shared_` server lasts for a module, so its tests need agent names and actions of their own.
+"""
+
+import contextlib
+import shutil
+
+import pytest
+
+from tests.support.postgres import MISSING, postgres_is_available, running_postgres
+from tests.support.programs import require_program, skip_outside_ci
+from tests.support.server import LargerServer, Server
+
+CHROMIUM_FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-sync"]
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if not postgres_is_available():
+        skip_outside_ci(MISSING)
+    with running_postgres() as postgres:
+        yield postgres
+
+
+@pytest.fixture(scope="session")
+def migrated_sqlite(tmp_path_factory):
+    """Migrated once and copied for each server."""
+    original = Server(tmp_path_factory.mktemp("migrated"))
+    original.cli("migrate")
+    return original
+
+
+@pytest.fixture(scope="session")
+def migrated_postgres(tmp_path_factory, postgres):
+    """Migrated once and copied for each server."""
+    database_url = postgres.create_database()
+    original = Server(tmp_path_factory.mktemp("migrated"), settings={"SECONDKEY_DATABASE_URL": database_url})
+    original.cli("migrate")
+    yield original
+    postgres.drop_database(database_url)
+
+
+def _server_factory(request, tmp_path_factory):
+    with contextlib.ExitStack() as cleanup:
+
+        def make_server(size="embedded", **settings):
+            directory = tmp_path_factory.mktemp(size)
+            if size == "embedded":
+                original = request.getfixturevalue("migrated_sqlite")
+                server = Server(directory, settings=settings)
+            else:
+                original, postgres = request.getfixturevalue("migrated_postgres"), request.getfixturevalue("postgres")
+                database_url = postgres.create_database(copy_of=original.settings["SECONDKEY_DATABASE_URL"])
+                cleanup.callback(postgres.drop_database, database_url)
+                server = LargerServer(directory, database_url, settings=settings)
+            cleanup.callback(server.close)
+            cleanup.callback(lambda: print(server.output))  # pytest shows it if the test failed.
+            shutil.copytree(original.data_dir, server.data_dir)
+            return server
+
+        yield make_server
+
+
+@pytest.fixture
+def make_server(request, tmp_path_factory):
+    """`make_server(size="embedded" or "larger", **settings)` gives a migrated server that is not yet started."""
+    yield from _server_factory(request, tmp_path_factory)
+
+
+@pytest.fixture(scope="module")
+def make_shared_server(request, tmp_path_factory):
+    yield from _server_factory(request, tmp_path_factory)
+
+
+@pytest.fixture
+def server(make_server):
+    return make_server().start()
+
+
+@pytest.fixture(scope="module")
+def shared_server(make_shared_server):
+    return make_shared_server().start()
+
+
+@pytest.fixture
+def larger_server(make_server):
+    return make_server("larger").start()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    # Playwright keeps an event loop running in this thread, and Django refuses ORM calls beside one.
+    # So it lasts for a module only, and a module that uses it cannot use the test database.
+    from playwright.sync_api import sync_playwright
+
+    chromium = require_program("chromium", "chromium-browser", "google-chrome")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium, args=CHROMIUM_FLAGS)
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def page(browser):
+    """A tab with cookies of its own."""
+    with browser.new_context() as context:
+        yield context.new_page()

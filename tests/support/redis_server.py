@@ -1,0 +1,24 @@
+"""A Redis of one's own, which a test may stop or empty."""
+
+from tests.support.process import Process, accepts_connections, free_port
+from tests.support.programs import require_program
+
+
+class RedisServer:
+    """Saves nothing, so every start is an empty Redis at the same address."""
+
+    def __init__(self, directory):
+        self._program = require_program("redis-server", "valkey-server")
+        self._directory = directory
+        self._port = free_port()
+        self._process = None
+        self.url = f"redis://127.0.0.1:{self._port}/0"
+
+    def start(self):
+        argv = [self._program, "--bind", "127.0.0.1", "--port", self._port, "--save", "", "--appendonly", "no"]
+        self._process = Process(argv, self._directory / "redis.log", cwd=self._directory)
+        self._process.wait_for(lambda: accepts_connections(self._port), "Redis to listen")
+
+    def kill(self):
+        if self._process:
+            self._process.kill()

@@ -1,0 +1,163 @@
+"""Secondkey as its users run it: real `secondkey` processes on loopback, with a data directory of their own."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import httpx
+
+from tests.support.callers import PASSWORD, Agent, Person, http_client
+from tests.support.console import Console
+from tests.support.process import PATIENCE, Process, free_port
+from tests.support.redis_server import RedisServer
+
+
+class Server:
+    """The embedded size: one `secondkey serve` on SQLite.
+
+    `settings` are environment variables. A change to them reaches the processes started after it.
+    `scripts` is the directory that holds `secondkey` and its `python`.
+    """
+
+    def __init__(self, directory, *, settings=None, scripts=None):
+        self.directory = directory
+        self.data_dir = directory / "data"
+        self.port = free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.settings = {"SECONDKEY_DATA_DIR": str(self.data_dir), "SECONDKEY_URL": self.url} | (settings or {})
+        self.processes = []
+        self._scripts = scripts or Path(sys.executable).parent
+        self._console = None
+        self._usernames = set()
+        self._cleanup = contextlib.ExitStack()
+
+    def start(self, *serve_args):
+        self.wait_until_ready(self.spawn("serve", "--port", self.port, *serve_args), self.url)
+        return self
+
+    def stop(self):
+        """Sends SIGTERM, and returns each process's exit code."""
+        processes, self.processes = self.processes, []
+        with contextlib.ExitStack() as stragglers:
+            for process in processes:
+                stragglers.callback(process.kill)
+                process.send_signal(signal.SIGTERM)
+            return [process.wait() for process in processes]
+
+    def kill(self):
+        while self.processes:
+            self.processes.pop().kill()
+
+    def close(self):
+        self.kill()
+        self._cleanup.close()
+
+    @property
+    def output(self):
+        """All that its processes have printed, across restarts."""
+        return "".join(log.read_text(errors="replace") for log in sorted(self.directory.glob("secondkey-*.log")))
+
+    @property
+    def environment(self):
+        inherited = {
+            name: value
+            for name, value in os.environ.items()
+            if not name.startswith(("SECONDKEY_", "DJANGO_", "CELERY_", "PYTHONPATH"))
+        }
+        return inherited | self.settings
+
+    def spawn(self, *args):
+        """Starts a `secondkey` command in the background. It ends with the server."""
+        log_path = self.directory / f"secondkey-{len(list(self.directory.glob('secondkey-*.log'))):02}.log"
+        process = Process([self._scripts / "secondkey", *args], log_path, env=self.environment, cwd=self.directory)
+        self.processes.append(process)
+        return process
+
+    def wait_until_ready(self, process, url, path="/readyz"):
+        def is_ready():
+            with contextlib.suppress(httpx.TransportError), http_client(url) as http:
+                return http.get(path).status_code == 200
+
+        process.wait_for(is_ready, f"{url}{path}")
+
+    def cli(self, *args, stdin="", check=True):
+        """Runs a command in a process of its own, and returns the `CompletedProcess`."""
+        result = subprocess.run(
+            [self._scripts / "secondkey", *map(str, args)],
+            input=stdin,
+            capture_output=True,
+            text=True,
+            env=self.environment,
+            cwd=self.directory,
+            timeout=PATIENCE,
+        )
+        assert not (check and result.returncode), f"secondkey {args} exited with {result.returncode}: {result.stderr}"
+        return result
+
+    def command(self, *args, stdin=""):
+        """Like `cli`, but quick after the first call, and returns standard output. For set-up."""
+        if self._console is None:
+            self._console = Console(self._scripts / "python", env=self.environment, cwd=self.directory)
+            self._cleanup.callback(self._console.close)
+        return self._console.run(*args, stdin=stdin)
+
+    def add_user(self, name, groups=("reviewers",), admin=False):
+        """The password is `callers.PASSWORD`."""
+        options = [f"--group={group}" for group in groups] + (["--admin"] if admin else [])
+        self.command("user", "add", name, *options, "--password-stdin", stdin=f"{PASSWORD}\n")
+        self._usernames.add(name)
+
+    def add_agent(self, name, environments=("default",), owner=None):
+        """Returns the token."""
+        options = [f"--environment={each}" for each in environments] + ([f"--owner={owner}"] if owner else [])
+        return self.command("agent", "add", name, *options).strip()
+
+    def apply_matrix(self, yaml_text):
+        path = self.directory / "matrix.yaml"
+        path.write_text(yaml_text)
+        self.command("matrix", "apply", path)
+
+    def agent(self, name="robot", environments=("default",), owner=None):
+        """Adds an agent."""
+        return self.keep(Agent(self.url, self.add_agent(name, environments, owner)))
+
+    def person(self, name="ada"):
+        """Signs in, first adding a reviewer of that name unless `add_user` has."""
+        if name not in self._usernames:
+            self.add_user(name)
+        return self.keep(Person(self.url, name))
+
+    def keep(self, caller):
+        """Closes the caller's connections when the server closes."""
+        self._cleanup.callback(caller.http.close)
+        return caller
+
+
+class LargerServer(Server):
+    """The larger size: two web processes and two workers, on PostgreSQL and a Redis of its own.
+
+    The web processes have a port each, `url` and `second_url`, so that a test can choose which one it reaches.
+    """
+
+    def __init__(self, directory, database_url, *, settings=None):
+        self.redis = RedisServer(directory)
+        self.database_url = database_url
+        services = {"SECONDKEY_DATABASE_URL": database_url, "SECONDKEY_REDIS_URL": self.redis.url}
+        super().__init__(directory, settings=services | (settings or {}))
+        self.second_port = free_port()
+        self.second_url = f"http://127.0.0.1:{self.second_port}"
+        self.workers = []
+        self.redis.start()
+        self._cleanup.callback(self.redis.kill)
+
+    def start(self, *serve_args, workers=2):
+        first = self.spawn("serve", "--port", self.port, *serve_args)
+        second = self.spawn("serve", "--port", self.second_port, *serve_args)
+        self.workers = [self.spawn("worker") for _ in range(workers)]
+        path = "/readyz" if workers else "/healthz"
+        self.wait_until_ready(first, self.url, path)
+        self.wait_until_ready(second, self.second_url, path)
+        return self
