@@ -1,0 +1,55 @@
+PYTHON ?= python3
+PORT ?= 8000
+# Not taken from the environment, where some shells and compilers put another meaning in HOST.
+HOST = 127.0.0.1
+
+VENV = .venv
+BIN = $(VENV)/bin
+INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+MANIFESTS = pyproject.toml client/pyproject.toml constraints.txt
+# By file, because the tests of a file may share a server.
+PYTEST_OPTIONS = --numprocesses auto --maxprocesses 6 --dist loadfile
+
+.PHONY: run test test-install lint bench constraints
+
+run: $(VENV)/.runtime
+	$(BIN)/secondkey serve --host $(HOST) --port $(PORT)
+
+test: $(VENV)/.development
+	$(BIN)/python -m pytest $(PYTEST_OPTIONS)
+	$(BIN)/python -m tests.support.on_postgres $(PYTEST_OPTIONS) -m database
+
+# `make test` lends the packaging tests its own dependencies. This downloads them afresh, as a user would.
+test-install: $(VENV)/.development
+	SECONDKEY_TEST_CLEAN_INSTALL=1 $(BIN)/python -m pytest tests/packaging/test_install.py
+
+lint: $(VENV)/.development
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	data=$$(mktemp -d) && trap 'rm -rf "$$data"' EXIT && export SECONDKEY_DATA_DIR="$$data" && \
+		$(BIN)/mypy && $(BIN)/python manage.py makemigrations --check --dry-run
+	$(BIN)/lint-imports
+
+bench: $(VENV)/.development
+	$(BIN)/python -m tests.benchmarks
+
+constraints:
+	fresh=$$(mktemp -d) && trap 'rm -rf "$$fresh"' EXIT && $(PYTHON) -m venv "$$fresh" && \
+		"$$fresh/bin/pip" install --quiet --editable '.[dev]' hatchling && \
+		{ head -n 1 constraints.txt && "$$fresh/bin/pip" freeze --exclude-editable; } > "$$fresh/pins" && \
+		cp "$$fresh/pins" constraints.txt
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Secondkey needs Python 3.11 or later. Try: make PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.runtime: $(MANIFESTS) | $(BIN)/pip
+	@echo "Installing Secondkey into $(VENV)"
+	@$(INSTALL) --editable . --editable ./client
+	@touch $@
+
+# With hatchling, so that the packaging tests can build a wheel offline.
+$(VENV)/.development: $(MANIFESTS) | $(BIN)/pip
+	@echo "Installing Secondkey and its development tools into $(VENV)"
+	@$(INSTALL) --editable '.[dev]' --editable ./client hatchling
+	@touch $@ $(VENV)/.runtime
