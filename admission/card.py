@@ -1,0 +1,191 @@
+"""The action card: what an agent asks to do, and on what grounds."""
+
+from collections import Counter
+from functools import cached_property
+from hashlib import sha256
+from typing import Annotated, Any, Self
+
+from pydantic import Field, StrictBool, StrictInt, field_validator
+
+from admission import jsontext, limits
+from admission.schema import Choice, Document, Duration, Label, Many, Moment, Name, Place, Texts, Words
+
+
+class Kind(Choice):
+    APPROVAL = "approval"
+
+
+class Effect(Choice):
+    READ_ONLY = "read_only"
+    REVERSIBLE_WRITE = "reversible_write"
+    IRREVERSIBLE_WRITE = "irreversible_write"
+    SENSITIVE_WRITE = "sensitive_write"
+    EXTERNAL = "external"
+    UNKNOWN = "unknown"
+
+
+MILD_EFFECTS = frozenset({Effect.READ_ONLY, Effect.REVERSIBLE_WRITE})
+
+
+class Mode(Choice):
+    ARGV = "argv"
+    SHELL = "shell"
+    TERMINAL = "terminal"
+
+
+class Sandbox(Choice):
+    READ_ONLY = "read_only"
+    WORKSPACE_WRITE = "workspace_write"
+    FULL_ACCESS = "full_access"
+
+    @property
+    def width(self) -> int:
+        return list(Sandbox).index(self)
+
+
+class Enforcement(Choice):
+    COMPLETE = "complete"
+    PARTIAL = "partial"
+    NONE = "none"
+
+
+class PriorEffect(Choice):
+    NONE = "none"
+    UNKNOWN = "unknown"
+
+
+class Action(Document):
+    """Exactly what will run."""
+
+    tool: Annotated[str, Field(min_length=1, max_length=limits.NAME_LENGTH)]
+    args: dict[str, Any] = {}
+
+    @field_validator("tool")
+    @classmethod
+    def _is_not_padded(cls, tool: str) -> str:
+        # Trimming would change the action, and keeping the space would slip past the tool's rules.
+        if tool != tool.strip():
+            raise ValueError("A tool's name must not begin or end with blank space.")
+        return tool
+
+    def fingerprint(self, environment: str | None) -> str:
+        """Equal for the same action: the same environment, tool and arguments."""
+        return sha256(jsontext.canonical([environment, self.tool, self.args]).encode()).hexdigest()
+
+
+class Scope(Document):
+    targets: Annotated[Many[Place], Field(max_length=limits.TARGETS)] = ()
+    """What the action touches."""
+    excludes: Texts = ()
+    """What it explicitly leaves alone."""
+
+
+class Evidence(Document):
+    id: Label
+    summary: Words
+    observed_at: Moment | None = None
+    """When the agent saw it. An undated item is never ready."""
+    source: str | None = None
+    max_age: Duration | None = None
+    version: Label | None = None
+    """Changes when the thing changes: an ETag, a commit, a hash. The preflight must state it again."""
+    content: Any = None
+    truncated: StrictBool = False
+    answers: Many[Label] = ()
+    """The ids of the evidence requests that this item answers."""
+
+
+def check_evidence_ids(items: tuple[Evidence, ...]) -> tuple[Evidence, ...]:
+    if twice := [name for name, count in Counter(item.id for item in items).items() if count > 1]:
+        raise ValueError(f"Two items have the id '{twice[0]}'.")
+    return items
+
+
+EvidenceList = Annotated[tuple[Evidence, ...], Field(max_length=limits.EVIDENCE_ITEMS)]
+
+
+class Access(Document):
+    """Names of what the action needs. Never secrets."""
+
+    credential_scopes: Many[Place] = ()
+    read_paths: Many[Place] = ()
+    write_paths: Many[Place] = ()
+    hosts: Many[Place] = ()
+
+
+class Execution(Document):
+    """How a process will run."""
+
+    mode: Mode | None = None
+    cwd: Place | None = None
+    env_names: Many[Name] = ()
+    timeout: Duration | None = None
+    output_limit: Annotated[StrictInt, Field(ge=0, le=2**63 - 1)] | None = None
+    """In bytes."""
+    sandbox: Sandbox = Sandbox.FULL_ACCESS
+    """The policy wanted."""
+    enforcement: Enforcement | None = None
+    """What the platform really applies."""
+
+
+class Card(Document):
+    unsupported = frozenset({"conclusion", "options"})
+
+    key: Label | None = None
+    """Idempotency key, unique per agent."""
+    kind: Kind = Kind.APPROVAL
+    title: str | None = None
+    """Defaults to the tool's name."""
+    intent: str | None = None
+    environment: Name | None = None
+    """May be left out by an agent that is granted only one."""
+    action: Action
+    effect: Effect | None = None
+    scope: Scope = Scope()
+    evidence: EvidenceList = ()
+    unknowns: Texts = ()
+    success_criteria: Texts = ()
+    stop_conditions: Texts = ()
+    alternatives: Texts = ()
+    rollback: str | None = None
+    access: Access = Access()
+    execution: Execution | None = None
+    prior_effect: PriorEffect = PriorEffect.NONE
+    """`unknown` if an earlier attempt may or may not have happened."""
+    run: Label | None = None
+    """Groups related cards."""
+    requested_by: Name | None = None
+    """The username of the person that the agent works for."""
+    editable: StrictBool = False
+    expires_in: Duration | None = None
+    """Can only shorten the matrix's deadline."""
+    unavailable: dict[Label, Words] = {}
+    """In a revision: why each of these evidence requests cannot be answered."""
+
+    _distinct_evidence = field_validator("evidence")(check_evidence_ids)
+
+    @field_validator("kind", mode="before")
+    @classmethod
+    def _is_supported(cls, kind: Any) -> Any:
+        if isinstance(kind, str) and kind.strip().lower() in ("review", "choice"):
+            raise ValueError(f"'{kind.strip()}' cards are not supported by this version of Secondkey.")
+        return kind
+
+    @field_validator("key", "title", "environment", "run", "requested_by", "rollback", mode="before")
+    @classmethod
+    def _blank_means_absent(cls, value: Any) -> Any:
+        return None if isinstance(value, str) and not value.strip() else value
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return self.action.fingerprint(self.environment)
+
+    def filled_in(self, *, environment: str | None, key: str | None = None) -> Self:
+        """With what the agent may leave unsaid, so that two spellings of one card compare equal."""
+        said = {name: getattr(self, name) for name in type(self).model_fields}
+        defaults = {"title": self.action.tool, "environment": environment, "key": key}
+        return self.model_construct(**said | {name: said[name] or value for name, value in defaults.items()})
+
+    def same_as(self, other: "Card") -> bool:
+        # Python's own equality takes True for 1.
+        return jsontext.canonical(self.plain()) == jsontext.canonical(other.plain())

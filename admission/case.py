@@ -1,0 +1,94 @@
+"""One card at one moment: what every step reads, and where it leaves its results."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from admission import lifecycle, patterns
+from admission.assessment import Assessment, assess
+from admission.card import Card
+from admission.demands import Demands
+from admission.errors import Conflict
+from admission.facts import Agent, Facts, MarkKind, Pause
+from admission.lifecycle import Act, Actor, Status
+from admission.matrix import Matrix
+from admission.reasons import Reason, reason
+from admission.reasons import gettext_noop as _
+from admission.state import CardState, Footprint
+
+
+@dataclass(frozen=True)
+class Event:
+    """An entry for the timeline. Its data holds nothing that an agent wrote, so that such text can be erased."""
+
+    type: str
+    actor: Actor
+    person: str | None
+    data: dict[str, Any]
+
+
+@dataclass
+class Case:
+    """Steps change `state` and add to `events` and `marks`. All of that is to be stored, even after a refusal."""
+
+    card: Card
+    state: CardState
+    agent: Agent
+    matrix: Matrix
+    now: datetime
+    facts: Facts = field(default_factory=Facts)
+    events: list[Event] = field(default_factory=list)
+    marks: list[tuple[MarkKind, str]] = field(default_factory=list)
+    """What to remember, and of which action."""
+    assessed: Assessment | None = None
+
+    @property
+    def assessment(self) -> Assessment:
+        """Under the present matrix, beside what earlier ones demanded."""
+        if self.assessed is None:
+            self.assessed = assess(self.card, self.agent, self.matrix, self.state.demands)
+        return self.assessed
+
+    @property
+    def pause(self) -> Pause | None:
+        return next((each for each in self.facts.pauses if each.covers(self.agent.name, self.card.environment)), None)
+
+    def footprint(self, demands: Demands | None = None) -> Footprint:
+        demands = demands or self.state.demands
+        cwd = self.card.execution.cwd if self.card.execution else None
+        return Footprint(
+            agent=self.agent.name,
+            environment=self.card.environment or "",
+            action=self.card.fingerprint,
+            cwd=cwd and patterns.resolved(cwd),
+            mild=demands.mild,
+            targets=demands.targets,
+        )
+
+    def move(self, act: Act, status: Status, *reasons: Reason) -> None:
+        self.state.status = lifecycle.checked(act, self.state.status, status)
+        self.state.reasons = reasons
+
+    def close(self, act: Act, status: Status, why: Reason) -> None:
+        self.move(act, status, why)
+        self.state.drop_grant()
+
+    def record(self, type_: str, actor: Actor = Actor.SYSTEM, person: str | None = None, **data: Any) -> None:
+        self.events.append(Event(type_, actor, person, data))
+
+    def mark(self, kind: MarkKind) -> None:
+        self.marks.append((kind, self.card.fingerprint))
+
+    def out_of_turn(self) -> Conflict:
+        """The refusal for an act that the card's status does not allow. It names what happened instead."""
+        state = self.state
+        if state.status is Status.APPROVED:
+            text = _("This card was already approved by %(people)s.")
+            return Conflict(reason("already_decided", text, people=", ".join(vote.by for vote in state.votes)))
+        code = "not_awaiting_decision" if state.is_open else "card_closed"
+        why = " ".join(each.message for each in state.reasons[:3])
+        return Conflict(reason(code, _("This card is %(status)s. %(why)s"), status=state.status, why=why))
+
+
+def paused(pause: Pause) -> Reason:
+    return reason("paused", _("A stop switch is on: %(reason)s"), reason=pause.reason)

@@ -1,0 +1,74 @@
+"""What a card does and touches: the admin's word, plus the agent's claims."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from admission import limits, patterns
+from admission.card import Card, Effect
+from admission.conditions import Call, Failure
+from admission.matrix import Matrix, Part
+from admission.reasons import Reason, reason
+from admission.reasons import gettext_noop as _
+
+
+@dataclass(frozen=True)
+class Profile:
+    effects: frozenset[Effect]
+    targets: tuple[str, ...]
+    catalogue_effects: frozenset[Effect]
+    catalogue_targets: tuple[str, ...]
+    notes: tuple[str, ...]
+    require: frozenset[Part]
+    failures: tuple[Reason, ...]
+
+
+def profile(card: Card, matrix: Matrix, call: Call) -> Profile:
+    """Invariant: a claim only ever adds an effect or a target."""
+    effects: set[Effect] = set()
+    targets: list[str] = []
+    notes: list[str] = []
+    require: set[Part] = set()
+    failures: list[Reason] = []
+    for pattern, entries in matrix.tools.items():
+        if not patterns.matches(card.action.tool, (pattern,)):
+            continue
+        for entry in entries:
+            applies = call.holds(entry.when) if entry.when else True
+            if isinstance(applies, Failure):
+                failures.append(_failure(pattern, applies))
+            elif applies:
+                effects.update([entry.effect] if entry.effect else [])
+                notes += [entry.note] if entry.note else []
+                require.update(entry.require)
+                named = _named_targets(call, entry.targets)
+                if isinstance(named, Failure):
+                    failures.append(_failure(pattern, named))
+                else:
+                    targets += named
+    claimed = {card.effect} if card.effect else set()
+    unknown = {Effect.UNKNOWN} if failures or not effects else set()
+    return Profile(
+        effects=frozenset(effects | claimed | unknown),
+        targets=_distinct([*targets, *card.scope.targets]),
+        catalogue_effects=frozenset(effects),
+        catalogue_targets=_distinct(targets),
+        notes=tuple(dict.fromkeys(notes)),
+        require=frozenset(require),
+        failures=tuple(failures),
+    )
+
+
+def _named_targets(call: Call, expression: str | None) -> tuple[str, ...] | Failure:
+    named = call.texts(expression) if expression else ()
+    if not isinstance(named, Failure) and len(named) > limits.TARGETS:
+        return Failure(f"it names more than the limit of {limits.TARGETS} targets")
+    return named
+
+
+def _distinct(targets: Iterable[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(map(patterns.resolved, targets)))
+
+
+def _failure(pattern: str, failure: Failure) -> Reason:
+    text = _("An expression of the catalogue entry %(entry)s failed (%(cause)s), so the effect counts as unknown.")
+    return reason("condition_error", text, entry=pattern, cause=failure.cause)

@@ -1,0 +1,114 @@
+"""What time does to a card. Invariant: nothing here grants anything."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from enum import StrEnum
+
+from admission import evidence, outcomes, quorum, routing
+from admission.card import Card
+from admission.case import Case
+from admission.lifecycle import Act, Status
+from admission.matrix import Step
+from admission.reasons import gettext_noop as _
+from admission.reasons import reason
+from admission.state import CardState
+from admission.times import format_duration
+
+FIRST_REMINDER = timedelta(hours=1)
+LONGEST_SILENCE = timedelta(days=1)
+
+
+class Timer(StrEnum):
+    EVIDENCE_STALE = "evidence_stale"
+    REMINDER = "reminder"
+    ESCALATION = "escalation"
+    APPROVAL_EXPIRES = "approval_expires"
+    EXPIRES = "expires"
+    OUTCOME_UNKNOWN = "outcome_unknown"
+
+
+@dataclass(frozen=True)
+class Upcoming:
+    at: datetime
+    timer: Timer
+    group: str | None = None
+
+
+def catch_up(case: Case) -> None:
+    """Applies everything that has come due, and the present matrix and facts. Doing it twice changes nothing."""
+    # Before routing, so that a card is not routed after its end; and after, since routing can shorten a deadline.
+    if case.state.is_open and not expire_if_due(case):
+        routing.route(case, Act.REROUTE)
+        if not expire_if_due(case) and _escalate(case):
+            routing.route(case, Act.REROUTE, quietly=True)
+    if case.state.report_due and case.state.report_due <= case.now:
+        outcomes.lapse(case)
+    if (moment := _next_reminder(case.state)) and moment <= case.now:
+        case.state.reminded_at = case.now
+        case.record("reminded", about="takeover" if case.state.open_takeover else "unknown_effect")
+
+
+def forecast(card: Card, state: CardState, now: datetime) -> list[Upcoming]:
+    """What will happen if nobody does anything, earliest first."""
+    found = []
+    if state.is_open:
+        end = Upcoming(state.expires_at, Timer.EXPIRES)
+        if state.valid_until:
+            end = Upcoming(state.valid_until, Timer.APPROVAL_EXPIRES)
+        found = [Upcoming(at, Timer.ESCALATION if s.to else Timer.REMINDER, s.to) for at, _rule, s in _steps(state)]
+        stale_at = evidence.first_stale_moment(card, state.demands.terms, now)
+        if stale_at and state.status is not Status.NEEDS_EVIDENCE:
+            found.append(Upcoming(stale_at, Timer.EVIDENCE_STALE))
+        found = [*(each for each in dict.fromkeys(found) if each.at < end.at), end]
+    if state.report_due:
+        found.append(Upcoming(state.report_due, Timer.OUTCOME_UNKNOWN))
+    if moment := _next_reminder(state):
+        found.append(Upcoming(moment, Timer.REMINDER))
+    return sorted(found, key=lambda each: each.at)
+
+
+def next_due(case: Case) -> datetime | None:
+    return next((each.at for each in forecast(case.card, case.state, case.now)), None)
+
+
+def expire_if_due(case: Case) -> bool:
+    state = case.state
+    if state.valid_until and state.valid_until <= case.now:
+        why = reason("approval_expired", _("The time in which it could be admitted ran out."))
+    elif state.expires_at <= case.now:
+        why = reason("timed_out", _("The deadline passed before it was allowed. Silence is not consent."))
+    else:
+        return False
+    case.close(Act.EXPIRE, Status.EXPIRED, why)
+    case.record("expired", reason=why.code)
+    return True
+
+
+def _steps(state: CardState) -> Iterator[tuple[datetime, str, Step]]:
+    """The steps still to come, of the rules that still wait for someone."""
+    if state.status is not Status.REQUIRES_APPROVAL:
+        return
+    for each in quorum.progress(state):
+        clock = state.clocks[each.requirement.rule]
+        for step in () if each.met else each.requirement.escalate:
+            if step not in clock.fired:
+                yield clock.since + step.after, each.requirement.rule, step
+
+
+def _escalate(case: Case) -> bool:
+    due = sorted({each for each in _steps(case.state) if each[0] <= case.now}, key=lambda each: each[:2])
+    for _at, rule, step in due:
+        case.state.clocks[rule].fired.append(step)
+        joins = {"to": step.to} if step.to else {}
+        case.record("escalated" if step.to else "reminded", rule=rule, after=format_duration(step.after), **joins)
+    return bool(due)
+
+
+def _next_reminder(state: CardState) -> datetime | None:
+    """Takeovers and unknown effects never lapse. Their reminders come at doubling intervals, then daily."""
+    since = state.open_takeover.at if state.open_takeover else state.doubt.since if state.doubt else None
+    if since is None:
+        return None
+    last = max(since, state.reminded_at or since)
+    return last + min(max(last - since, FIRST_REMINDER), LONGEST_SILENCE)

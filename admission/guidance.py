@@ -1,0 +1,93 @@
+"""What the agent should do next: as one word, and as a paragraph that a model can act on."""
+
+from enum import StrEnum
+
+from admission.facts import ClaimKind
+from admission.lifecycle import GRANTED, Status
+from admission.state import CardState
+from admission.times import format_moment
+
+_REASONS_TOLD = 12
+
+
+class Next(StrEnum):
+    WAIT = "wait"
+    REVISE = "revise"
+    PREFLIGHT = "preflight"
+    REPORT = "report"
+    OBSERVE = "observe"
+    STOP = "stop"
+
+
+def next_step(state: CardState) -> Next:
+    if state.status is Status.REQUIRES_APPROVAL:
+        return Next.WAIT
+    if state.status is Status.NEEDS_EVIDENCE:
+        return Next.REVISE
+    if state.status in GRANTED:
+        return Next.PREFLIGHT
+    if state.status is Status.BLOCKED and not state.demands.blocks:
+        own_doubt = state.unsettled or any(each.code == ClaimKind.EFFECT_UNKNOWN and each.own for each in state.reasons)
+        return Next.OBSERVE if own_doubt and not state.has_reason("paused") else Next.WAIT
+    if state.status is Status.ADMITTED:
+        return Next.OBSERVE if state.unsettled else Next.STOP if state.outcome else Next.REPORT
+    return Next.STOP
+
+
+def message(state: CardState) -> str:
+    if state.status is Status.ADMITTED:
+        return _after_admission(state)
+    reasons = [_ended(each.message) for each in state.reasons[:_REASONS_TOLD]]
+    return " ".join([_STANDING[state.status], *reasons, _advice(state)])
+
+
+_STANDING = {
+    Status.REQUIRES_APPROVAL: "Not allowed yet: a person must decide.",
+    Status.NEEDS_EVIDENCE: "Not allowed yet: the card needs more from you.",
+    Status.BLOCKED: "Blocked, and no approval can lift that.",
+    Status.AUTO_CANDIDATE: "Ready for its preflight.",
+    Status.APPROVED: "Ready for its preflight.",
+    Status.REJECTED: "Rejected.",
+    Status.EXPIRED: "Expired.",
+    Status.TAKEN_OVER: "Taken over.",
+    Status.STOPPED: "Stopped.",
+    Status.WITHDRAWN: "Withdrawn.",
+}
+
+
+def _advice(state: CardState) -> str:
+    step = next_step(state)
+    if step is Next.WAIT:
+        return f"Do not run the action. Wait on this card; it expires at {format_moment(state.expires_at)}."
+    if step is Next.PREFLIGHT and state.valid_until:
+        return f"Send it just before running, by {format_moment(state.valid_until)}, and run only if it is allowed."
+    if step is Next.OBSERVE:
+        return "Do not run the action. Find out what happened without changing anything, and record that."
+    if step is Next.REVISE and state.has_reason("evidence_requested"):
+        return (
+            "Do not run the action. Revise this card, naming each request's id in an evidence item's `answers`, "
+            "or in `unavailable` with the reason."
+        )
+    if step is Next.REVISE:
+        return "Do not run the action. Revise this card."
+    if state.status is Status.EXPIRED:
+        return "Do not run the action. If it is still wanted, revise this card to ask again."
+    return "Do not run the action, and do not try to reach the same end another way."
+
+
+def _after_admission(state: CardState) -> str:
+    if state.doubt and state.doubt.contested:
+        return "The accounts of this action contradict each other. Do not retry it. A person must look and record it."
+    if state.doubt:
+        late = " If you know the outcome, report it." if state.doubt.until_reported else ""
+        return f"Nobody knows whether this action took effect. Do not retry it. Look, and record an observation.{late}"
+    if state.outcome:
+        return (
+            f"The outcome is recorded as {state.outcome.result}. This approval is spent; another run needs a new card."
+        )
+    by = f" by {format_moment(state.admission.report_by)}" if state.admission else ""
+    return f"Admitted for one run, by the attempt that passed the preflight. Report its outcome{by}."
+
+
+def _ended(text: str) -> str:
+    return text + "." if text[-1:].isalnum() else text

@@ -1,0 +1,60 @@
+"""What keeps a card from being automatic, whatever its rules say."""
+
+from collections.abc import Iterator
+
+from admission.card import MILD_EFFECTS, Enforcement, Mode
+from admission.case import Case
+from admission.facts import ClaimKind, MarkKind
+from admission.reasons import Reason, about, clipped, listed, reason
+from admission.reasons import gettext_noop as _
+from admission.times import format_duration
+
+
+def holds(case: Case) -> list[Reason]:
+    return [*_in_the_card(case), *_in_its_past(case), *_in_its_runs(case)]
+
+
+def warnings(case: Case) -> Iterator[Reason]:
+    earlier = case.facts.history.earlier.get(MarkKind.SUCCEEDED)
+    if earlier and not case.state.demands.mild:
+        text = _("The same action already succeeded within the last day, on card %(card)s.")
+        yield about(reason("repeated", text, card=earlier.card), card=earlier.card)
+
+
+def _in_the_card(case: Case) -> Iterator[Reason]:
+    execution = case.card.execution
+    if grave := [effect for effect in case.assessment.unheld.effects if effect not in MILD_EFFECTS]:
+        yield reason("effect_needs_person", _("The effect %(names)s always needs a person."), names=listed(grave))
+    if case.card.unknowns:
+        yield reason("has_unknowns", _("The agent lists things that it does not know."))
+    if execution and execution.enforcement is Enforcement.PARTIAL:
+        yield reason("weak_isolation", _("The sandbox is only partly enforced."))
+    elif execution and execution.mode is Mode.TERMINAL:
+        yield reason("weak_isolation", _("A terminal accepts more input after it is approved."))
+
+
+def _in_its_past(case: Case) -> Iterator[Reason]:
+    history = case.facts.history
+    if earlier := history.earlier.get(MarkKind.REJECTED):
+        text = _("%(by)s rejected or stopped the same action within the last day: %(reason)s")
+        found = reason("previously_rejected", text, by=earlier.by, reason=clipped(earlier.reason, 1000))
+        yield about(found, card=earlier.card)
+    if earlier := history.earlier.get(MarkKind.HELD):
+        text = _("%(by)s asked for evidence on the same action, or took it over, within the last day.")
+        if earlier.by is None:
+            text = _("The effect of the same action was unknown within the last day.")
+        yield about(reason("previously_held", text, by=earlier.by or ""), card=earlier.card)
+    elif case.state.unsettled or any(each.kind is not ClaimKind.IN_FLIGHT for each in history.blockers):
+        yield reason("previously_held", _("After an unknown effect or a takeover in its way, a person decides."))
+
+
+def _in_its_runs(case: Case) -> Iterator[Reason]:
+    history, demands = case.facts.history, case.assessment.unheld
+    if demands.writing and 0 < demands.terms.failure_threshold <= history.failures:
+        text = _("The last %(count)s runs of the same action failed.")
+        yield reason("repeated_failures", text, count=demands.terms.failure_threshold)
+    for rule, limit in case.assessment.limits.items():
+        if history.uses.get(rule, 0) >= limit.count:
+            text = _("Rule %(rule)s admits %(count)s per %(per)s without a person, and those are used up.")
+            found = reason("limit_reached", text, rule=rule, count=limit.count, per=format_duration(limit.per))
+            yield about(found, rule=rule)

@@ -1,0 +1,118 @@
+"""JSON that keeps every digit, and refuses what two parsers could read differently."""
+
+import json
+import math
+import re
+from collections import Counter
+from dataclasses import dataclass
+from decimal import Context, Decimal, InvalidOperation
+from typing import Any
+
+import simplejson
+
+from admission import limits
+from admission.errors import FieldError, Invalid, Path, invalid
+from admission.reasons import clipped
+
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_TOO_DEEP = f"Nested deeper than the limit of {limits.NESTING} levels."
+
+
+@dataclass(frozen=True)
+class _Fault:
+    """Stands where a bad value was, so that the check after parsing can name its place."""
+
+    detail: str
+    key: str | None = None
+
+
+def loads(raw: bytes) -> Any:
+    """Reads JSON from outside. Numbers become `int` or `Decimal`."""
+    try:
+        value = json.loads(
+            raw.decode("utf-8-sig"),
+            object_pairs_hook=_object,
+            parse_float=_fraction,
+            parse_constant=lambda name: _Fault(f"{name} is not a JSON number."),
+        )
+    except UnicodeDecodeError as error:
+        raise invalid(detail=f"The body is not UTF-8, from byte {error.start}.") from None
+    except json.JSONDecodeError as error:
+        raise invalid(detail=f"Not JSON: {error.msg} (line {error.lineno}, column {error.colno}).") from None
+    except RecursionError:
+        raise invalid(detail=_TOO_DEEP) from None
+    except ValueError:
+        raise invalid(detail="An integer is longer than the limit of 4,300 digits. Send it as text.") from None
+    check(value)
+    return value
+
+
+def loads_stored(text: str) -> Any:
+    """Reads what `dumps` wrote."""
+    return json.loads(text, parse_float=Decimal)
+
+
+def dumps(value: Any, *, indent: int | None = None) -> str:
+    separators = (",", ": " if indent else ":")
+    return simplejson.dumps(value, ensure_ascii=False, indent=indent, separators=separators)
+
+
+def canonical(value: Any) -> str:
+    """One text for all spellings of a value: key order does not matter, and 1.0 is 1."""
+    return simplejson.dumps(_respelt(value), ensure_ascii=False, sort_keys=True, separators=(",", ":"))
+
+
+def check(value: Any, path: Path = ()) -> None:
+    """Refuses a value that is nested too deeply, or holds text that cannot be stored."""
+    if isinstance(value, str):
+        _check_text(value, path, "The text")
+    elif isinstance(value, _Fault):
+        if value.key is not None:
+            _check_text(value.key, path, "A key")
+        raise Invalid([FieldError(path if value.key is None else (*path, clipped(value.key)), value.detail)])
+    elif isinstance(value, dict | list):
+        if len(path) >= limits.NESTING:
+            raise Invalid([FieldError(path, _TOO_DEEP)])
+        for step, item in value.items() if isinstance(value, dict) else enumerate(value):
+            if isinstance(step, str):
+                _check_text(step, path, "A key")
+            check(item, (*path, step))
+
+
+def _check_text(text: str, path: Path, subject: str) -> None:
+    if found := _UNSTORABLE.search(text):
+        what = "a NUL character" if found[0] == "\x00" else "a lone surrogate"
+        raise Invalid([FieldError(path, f"{subject} holds {what} (U+{ord(found[0]):04X}).")])
+
+
+def _object(pairs: list[tuple[str, Any]]) -> Any:
+    value = dict(pairs)
+    if len(value) == len(pairs):
+        return value
+    [(key, _count)] = Counter(key for key, _value in pairs).most_common(1)
+    return _Fault("Duplicate key.", key)
+
+
+def _fraction(text: str) -> Any:
+    out_of_range = _Fault("The number is beyond the range of a 64-bit float. Send it as text.")
+    try:
+        number = Decimal(text)
+    except InvalidOperation:
+        return out_of_range
+    nearest = float(text)
+    return out_of_range if math.isinf(nearest) or (number and not nearest) else number
+
+
+def _respelt(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _respelt(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_respelt(item) for item in value]
+    if isinstance(value, float):
+        value = Decimal(repr(value))
+    if isinstance(value, Decimal):
+        if value == value.to_integral_value():
+            return int(value)
+        # The default context would round to 28 digits.
+        return value.normalize(Context(prec=len(value.as_tuple().digits)))
+    return value

@@ -1,0 +1,94 @@
+"""Who may move a card, from where, to where. Every change of status passes through this table."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Status(StrEnum):
+    REQUIRES_APPROVAL = "requires_approval"
+    NEEDS_EVIDENCE = "needs_evidence"
+    BLOCKED = "blocked"
+    AUTO_CANDIDATE = "auto_candidate"
+    APPROVED = "approved"
+    ADMITTED = "admitted"
+    REJECTED = "rejected"
+    EXPIRED = "expired"
+    TAKEN_OVER = "taken_over"
+    STOPPED = "stopped"
+    WITHDRAWN = "withdrawn"
+
+
+UNGRANTED = frozenset({Status.REQUIRES_APPROVAL, Status.NEEDS_EVIDENCE, Status.BLOCKED})
+GRANTED = frozenset({Status.AUTO_CANDIDATE, Status.APPROVED})
+OPEN = UNGRANTED | GRANTED
+_ROUTED = OPEN - {Status.APPROVED}
+
+
+class Actor(StrEnum):
+    AGENT = "agent"
+    PERSON = "person"
+    SYSTEM = "system"
+
+
+class Act(StrEnum):
+    SUBMIT = "submit"
+    REVISE = "revise"
+    REFRESH = "refresh"
+    WITHDRAW = "withdraw"
+    PREFLIGHT = "preflight"
+    APPROVE = "approve"
+    REJECT = "reject"
+    REQUEST_EVIDENCE = "request_evidence"
+    TAKE_OVER = "take_over"
+    FINISH_TAKEOVER = "finish_takeover"
+    STOP = "stop"
+    REROUTE = "reroute"
+    EXPIRE = "expire"
+
+
+@dataclass(frozen=True)
+class Move:
+    actor: Actor
+    start: frozenset[Status]
+    end: frozenset[Status]
+    """Where it can lead, besides leaving the status as it is."""
+
+
+def _move(actor: Actor, start: frozenset[Status] | set[Status], end: frozenset[Status] | set[Status]) -> Move:
+    return Move(actor, frozenset(start), frozenset(end))
+
+
+# Invariant: only a person's vote leads to `approved`. A refresh returns a card there only on votes that it still has.
+MOVES = {
+    Act.SUBMIT: _move(Actor.AGENT, {Status.BLOCKED}, _ROUTED),
+    Act.REVISE: _move(Actor.AGENT, OPEN | {Status.REJECTED, Status.EXPIRED}, _ROUTED),
+    Act.REFRESH: _move(Actor.AGENT, OPEN, OPEN),
+    Act.WITHDRAW: _move(Actor.AGENT, OPEN, {Status.WITHDRAWN}),
+    Act.PREFLIGHT: _move(Actor.AGENT, GRANTED, {Status.ADMITTED}),
+    Act.APPROVE: _move(Actor.PERSON, {Status.REQUIRES_APPROVAL}, {Status.APPROVED}),
+    Act.REJECT: _move(Actor.PERSON, UNGRANTED, {Status.REJECTED}),
+    Act.REQUEST_EVIDENCE: _move(
+        Actor.PERSON, {Status.REQUIRES_APPROVAL, Status.NEEDS_EVIDENCE}, {Status.NEEDS_EVIDENCE}
+    ),
+    Act.TAKE_OVER: _move(Actor.PERSON, OPEN | {Status.ADMITTED}, {Status.TAKEN_OVER}),
+    Act.FINISH_TAKEOVER: _move(
+        Actor.PERSON, {Status.TAKEN_OVER}, {Status.NEEDS_EVIDENCE, Status.BLOCKED, Status.ADMITTED}
+    ),
+    Act.STOP: _move(Actor.PERSON, OPEN, {Status.STOPPED}),
+    Act.REROUTE: _move(Actor.SYSTEM, OPEN, _ROUTED),
+    Act.EXPIRE: _move(Actor.SYSTEM, OPEN, {Status.EXPIRED}),
+}
+
+
+class IllegalMove(RuntimeError):
+    """A fault in this package. It is no `Refusal`, so the transaction is rolled back and nothing is granted."""
+
+
+def allows(act: Act, status: Status) -> bool:
+    return status in MOVES[act].start
+
+
+def checked(act: Act, start: Status, end: Status) -> Status:
+    if not allows(act, start) or (end is not start and end not in MOVES[act].end):
+        raise IllegalMove(f"{act} cannot take a card from {start} to {end}")
+    return end

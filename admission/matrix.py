@@ -1,0 +1,154 @@
+"""The approval matrix: environment contracts, the tool catalogue and the rules."""
+
+from datetime import timedelta
+from functools import partial
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from admission import conditions, limits
+from admission.card import Effect, Mode, Sandbox
+from admission.schema import Choice, Document, Duration, Many, Name, Place, Words
+
+DEFAULTS = "defaults"
+"""The name under which `defaults` act as an approval rule."""
+STARTER_GROUP = "reviewers"
+
+
+class Route(Choice):
+    AUTO = "auto"
+    APPROVAL = "approval"
+    BLOCK = "block"
+
+
+class Part(Choice):
+    """Something that a card can be required to carry."""
+
+    SCOPE = "scope"
+    EFFECT = "effect"
+    EVIDENCE = "evidence"
+    SUCCESS_CRITERIA = "success_criteria"
+    ROLLBACK = "rollback"
+    STOP_CONDITIONS = "stop_conditions"
+    ACCESS = "access"
+    EXECUTION = "execution"
+    REQUESTED_BY = "requested_by"
+
+
+def _empty_if_null(value: Any) -> Any:
+    return {} if value is None else value
+
+
+def _one_or_many(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [_empty_if_null(value)]
+
+
+class Contract(Document):
+    """What may be done, touched and used in an environment. A list that is left out allows nothing."""
+
+    purpose: str = ""
+    effects: Many[Effect] = ()
+    targets: Many[Place] = ()
+    credential_scopes: Many[Place] = ()
+    read_paths: Many[Place] = ()
+    write_paths: Many[Place] = ()
+    hosts: Many[Place] = ()
+    modes: Many[Mode] = ()
+    sandbox: Sandbox = Sandbox.READ_ONLY
+    require: Many[Part] = (Part.SCOPE, Part.EFFECT, Part.EVIDENCE, Part.SUCCESS_CRITERIA)
+    verify: bool = False
+
+
+class Entry(Document):
+    """What the admin knows of a tool."""
+
+    never_null = frozenset({"when"})
+
+    effect: Effect | None = None
+    note: str = ""
+    when: Annotated[Words, AfterValidator(partial(conditions.check, use="entry_condition"))] | None = None
+    targets: Annotated[Words, AfterValidator(partial(conditions.check, use="entry_targets"))] | None = None
+    require: Many[Part] = ()
+    editable: Many[Name] = ()
+
+
+class Step(Document):
+    after: Duration
+    to: Name | None = None
+    """The group that becomes eligible too. Without one, the step is a reminder."""
+
+
+class Limit(Document):
+    count: Annotated[int, Field(ge=0, le=10**9)]
+    per: Duration
+
+
+Count = Annotated[int, Field(ge=1, le=1000)]
+Steps = Annotated[tuple[Step, ...], Field(max_length=50)]
+Threshold = Annotated[int, Field(ge=0, le=1000)]
+
+
+class Defaults(Document):
+    unsupported = frozenset({"standing_for"})
+
+    reviewers: Name = STARTER_GROUP
+    count: Count = 1
+    independent: bool = False
+    escalate: Steps = ()
+    expire_after: Duration = timedelta(hours=24)
+    valid_for: Duration = timedelta(hours=1)
+    report_within: Duration = timedelta(hours=1)
+    max_evidence_age: Duration = timedelta(hours=24)
+    require: Many[Part] = ()
+    failure_threshold: Threshold = 3
+
+
+class Rule(Document):
+    unsupported = frozenset({"standing_for", "sample"})
+    never_null = frozenset({"tools", "environments", "agents", "effects", "when"})
+
+    name: Name
+    note: str = ""
+    route: Route
+    tools: Many[Name] | None = None
+    environments: Many[Name] | None = None
+    agents: Many[Name] | None = None
+    effects: Many[Effect] | None = None
+    when: Annotated[Words, AfterValidator(partial(conditions.check, use="rule_condition"))] | None = None
+    reviewers: Name | None = None
+    count: Count | None = None
+    independent: bool | None = None
+    escalate: Steps | None = None
+    expire_after: Duration | None = None
+    valid_for: Duration | None = None
+    report_within: Duration | None = None
+    max_evidence_age: Duration | None = None
+    require: Many[Part] | None = None
+    failure_threshold: Threshold | None = None
+    limit: Limit | None = None
+
+    @model_validator(mode="after")
+    def _limit_is_for_auto(self) -> Self:
+        if self.limit and self.route is not Route.AUTO:
+            raise ValueError("Only a rule with 'route: auto' can have a 'limit'.")
+        return self
+
+    def settings(self, defaults: Defaults) -> Defaults:
+        """The rule's own settings, and from `defaults` what it leaves out."""
+        own = {name: getattr(self, name) for name in Defaults.model_fields}
+        return defaults.model_copy(update={name: value for name, value in own.items() if value is not None})
+
+
+class Matrix(Document):
+    unsupported = frozenset({"tests"})
+
+    environments: dict[Name, Annotated[Contract, BeforeValidator(_empty_if_null)]] = {}
+    tools: dict[Name, Annotated[tuple[Entry, ...], BeforeValidator(_one_or_many)]] = {}
+    groups: Many[Name] = ()
+    defaults: Defaults = Defaults()
+    rules: Annotated[tuple[Rule, ...], Field(max_length=limits.RULES)] = ()
+
+    def approval_settings(self) -> list[tuple[str, Defaults]]:
+        """Each name under which people can be asked, with its settings."""
+        rules = [(rule.name, rule.settings(self.defaults)) for rule in self.rules if rule.route is Route.APPROVAL]
+        return [(DEFAULTS, self.defaults), *rules]

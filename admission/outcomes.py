@@ -1,0 +1,159 @@
+"""What became of an action: the agent's report, observations, and when its effect counts as unknown."""
+
+from typing import Annotated
+
+from pydantic import Field, StrictBool, StrictInt, field_validator
+
+from admission import evidence, limits, quorum
+from admission.card import EvidenceList, PriorEffect, check_evidence_ids
+from admission.case import Case
+from admission.errors import Conflict, FieldError, Forbidden, Invalid, invalid
+from admission.facts import MarkKind
+from admission.lifecycle import Actor
+from admission.reasons import gettext_noop as _
+from admission.reasons import reason
+from admission.schema import Document, Label, Words
+from admission.state import CardState, Doubt, Finding, Outcome, Result
+from admission.times import format_moment
+
+# A failure can leave any part of the work done, so it implies nothing.
+_IMPLIED = {Result.SUCCEEDED: Finding.HAPPENED, Result.NOT_EXECUTED: Finding.NOT_HAPPENED}
+
+
+class Report(Document):
+    attempt: Label
+    """The one that was admitted."""
+    result: Result
+    detail: str | None = None
+    exit_code: Annotated[StrictInt, Field(ge=-(2**63), lt=2**63)] | None = None
+    timed_out: StrictBool | None = None
+    truncated: StrictBool | None = None
+
+
+class Observation(Document):
+    effect: Finding
+    summary: Words
+    evidence: EvidenceList = ()
+    """From an agent, on an admitted card: at least one item dated after the admission."""
+
+    _distinct_evidence = field_validator("evidence")(check_evidence_ids)
+
+
+def take_declared_doubt(case: Case) -> None:
+    """Called for each new revision."""
+    state, demands = case.state, case.state.demands
+    declared = case.card.prior_effect is PriorEffect.UNKNOWN and demands.writing
+    if declared and case.card.fingerprint not in state.doubted_actions:
+        state.doubted_actions.append(case.card.fingerprint)
+        state.known = None
+        _unsettle(case)
+    elif state.doubt:
+        _unsettle(case)
+
+
+def report(case: Case, told: Report) -> bool:
+    """Returns False if this only repeats the recorded report."""
+    state = case.state
+    if state.admission is None:
+        raise Conflict(reason("not_admitted", _("This card was not admitted, so it has no outcome.")))
+    if told.attempt != state.admission.attempt:
+        raise Conflict(reason("attempt_mismatch", _("Another attempt was admitted, and only that one can report.")))
+    if state.outcome and state.outcome.reported:
+        if state.outcome.result is told.result:
+            return False
+        text = _("The outcome is already recorded as %(result)s. Record an observation to say what you found.")
+        raise Conflict(reason("outcome_recorded", text, result=state.outcome.result))
+
+    state.outcome = Outcome(result=told.result, at=case.now, reported=True)
+    case.record("reported", Actor.AGENT, result=told.result)
+    if told.result is Result.UNKNOWN:
+        _lose_track(case, until_reported=False)
+    else:
+        _hear_agent(case, _IMPLIED.get(told.result), settles=bool(state.doubt and state.doubt.until_reported))
+    if told.result is Result.SUCCEEDED and not state.demands.mild:
+        case.mark(MarkKind.SUCCEEDED)
+    return True
+
+
+def lapse(case: Case) -> None:
+    case.state.outcome = Outcome(result=Result.UNKNOWN, at=case.now, reported=False)
+    case.record("outcome_unknown")
+    _lose_track(case, until_reported=True)
+
+
+def can_be_observed(state: CardState) -> bool:
+    return state.admission is not None or bool(state.doubted_actions)
+
+
+def observe(case: Case, seen: Observation, person: str | None = None) -> None:
+    """By a person if one is named, else by the card's agent."""
+    state = case.state
+    if person is not None and not quorum.is_eligible(case, person):
+        raise Forbidden(quorum.not_eligible(state))
+    if not can_be_observed(state):
+        raise Conflict(reason("not_admitted", _("This card was not admitted and has no unknown effect to look into.")))
+    if person is None:
+        _check_agent_grounds(case, seen)
+
+    state.observations += 1
+    case.record("observed", Actor.AGENT if person is None else Actor.PERSON, person, effect=seen.effect)
+    if state.open_takeover:
+        state.open_takeover.observed = True
+    if seen.effect is Finding.STILL_UNKNOWN:
+        return
+    if person is None:
+        _hear_agent(case, seen.effect, settles=True)
+    else:
+        state.known = seen.effect
+        _settle(case)
+
+
+def _check_agent_grounds(case: Case, seen: Observation) -> None:
+    if case.state.observations >= limits.OBSERVATIONS:
+        detail = f"This card has reached the limit of {limits.OBSERVATIONS} observations."
+        raise Invalid([FieldError((), detail)], code="too_many_observations")
+    if admission := case.state.admission:
+        dates = [item.observed_at for item in seen.evidence if evidence.is_dated_by(item, case.now)]
+        if not any(date and date >= admission.at for date in dates):
+            since = format_moment(admission.at)
+            raise invalid("evidence", detail=f"Give evidence with an observed_at after the admission at {since}.")
+
+
+def _hear_agent(case: Case, finding: Finding | None, *, settles: bool) -> None:
+    state = case.state
+    if finding and state.known and finding is not state.known:
+        _unsettle(case, contested=True)
+    elif not (state.doubt and state.doubt.contested):
+        state.known = finding or state.known
+        if settles:
+            _settle(case)
+
+
+def _lose_track(case: Case, *, until_reported: bool) -> None:
+    state = case.state
+    # What was seen to happen stays so. What had not happened when someone looked may have happened since.
+    if state.known is Finding.HAPPENED or not state.demands.writing:
+        return
+    state.known = None
+    if doubt := _unsettle(case):
+        doubt.until_reported = until_reported
+
+
+def _unsettle(case: Case, *, contested: bool = False) -> Doubt | None:
+    state = case.state
+    if state.doubt is None and not state.demands.writing:
+        return None
+    doubt = state.doubt = state.doubt or Doubt(since=case.now)
+    if contested and not doubt.contested:
+        doubt.contested = True
+        case.record("contradicted")
+    if state.demands.in_contract and state.demands.writing and case.footprint() not in doubt.footprints:
+        doubt.footprints.append(case.footprint())
+    return doubt
+
+
+def _settle(case: Case) -> None:
+    if doubt := case.state.doubt:
+        actions = {case.card.fingerprint, *(each.action for each in doubt.footprints)}
+        case.marks += [(MarkKind.HELD, action) for action in sorted(actions)]
+        case.state.doubt = None

@@ -1,0 +1,113 @@
+"""Who is eligible, whose votes count, and whether they are enough."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import timedelta
+
+from admission.case import Case
+from admission.demands import Requirement
+from admission.reasons import Reason, about, reason
+from admission.reasons import gettext_noop as _
+from admission.state import CardState, Vote
+
+
+@dataclass(frozen=True)
+class Progress:
+    requirement: Requirement
+    groups: tuple[str, ...]
+    """Eligible now: the rule's own group, and those that it has escalated to."""
+    voters: tuple[str, ...]
+
+    @property
+    def met(self) -> bool:
+        return len(self.voters) >= self.requirement.count
+
+
+def progress(state: CardState) -> list[Progress]:
+    return [
+        Progress(each, _groups_now(state, each), tuple(vote.by for vote in state.votes if counts(vote, each)))
+        for each in state.demands.requirements
+    ]
+
+
+def is_met(state: CardState) -> bool:
+    return bool(state.demands.requirements) and all(each.met for each in progress(state))
+
+
+def eligible_groups(state: CardState) -> set[str]:
+    """The reviewers of the card's approval rules, else those of the defaults. Admins have no bypass."""
+    return {group for each in progress(state) for group in each.groups} or {state.demands.default_reviewers}
+
+
+def groups_of(case: Case, person: str) -> set[str]:
+    return {group for group, members in case.facts.members.items() if person in members}
+
+
+def is_eligible(case: Case, person: str) -> bool:
+    return not groups_of(case, person).isdisjoint(eligible_groups(case.state))
+
+
+def not_eligible(state: CardState) -> Reason:
+    text = _("Only members of %(groups)s can decide on this card.")
+    return reason("not_eligible", text, groups=" / ".join(sorted(eligible_groups(state))))
+
+
+def vote_of(case: Case, person: str, valid_for: timedelta | None = None) -> Vote:
+    """The vote that this person would cast now."""
+    escalations = {(each.requirement.rule, group) for each in progress(case.state) for group in each.groups[1:]}
+    return Vote(
+        by=person,
+        groups=tuple(sorted(groups_of(case, person))),
+        escalations=tuple(sorted(escalations)),
+        independent=_is_independent(case, person),
+        valid_for=valid_for,
+    )
+
+
+def counts(vote: Vote, requirement: Requirement) -> bool:
+    """Invariant: an escalation after a vote does not widen that vote, or a timer could complete a quorum."""
+    escalated = {group for rule, group in vote.escalations if rule == requirement.rule} & requirement.groups
+    in_group = not escalated.union([requirement.reviewers]).isdisjoint(vote.groups)
+    return in_group and (vote.independent or not requirement.independent)
+
+
+def recount(case: Case) -> None:
+    """Cuts each vote down to the standing that its author still has."""
+    case.state.votes = [
+        vote.model_copy(
+            update={
+                "groups": tuple(sorted(groups_of(case, vote.by).intersection(vote.groups))),
+                "independent": vote.independent and _is_independent(case, vote.by),
+            }
+        )
+        for vote in case.state.votes
+    ]
+
+
+def asking(case: Case) -> Iterator[Reason]:
+    """Why people are asked, and where too few of them can answer."""
+    for each in progress(case.state):
+        needed = each.requirement
+        names = {"rule": needed.rule, "count": needed.count, "groups": " / ".join(each.groups), "note": needed.note}
+        text = _("Rule %(rule)s needs %(count)s from %(groups)s to approve.")
+        if needed.note:
+            text = _("%(note)s (rule %(rule)s: %(count)s from %(groups)s)")
+        yield about(reason("approval_required", text, **names), rule=needed.rule)
+
+        people = {person for group in each.groups for person in case.facts.members.get(group, ())}
+        able = [person for person in people if not needed.independent or _is_independent(case, person)]
+        if len(able) < needed.count:
+            text = _(
+                "Nobody can complete rule %(rule)s now: it needs %(count)s from %(groups)s, and %(able)s may vote."
+            )
+            yield about(reason("quorum_unreachable", text, able=len(able), **names), rule=needed.rule)
+
+
+def _groups_now(state: CardState, requirement: Requirement) -> tuple[str, ...]:
+    fired = state.clocks[requirement.rule].fired if requirement.rule in state.clocks else []
+    joined = [step.to for step in requirement.escalate if step.to and step in fired]
+    return tuple(dict.fromkeys([requirement.reviewers, *joined]))
+
+
+def _is_independent(case: Case, person: str) -> bool:
+    return person.casefold() not in {name.casefold() for name in (case.agent.owner, case.card.requested_by) if name}

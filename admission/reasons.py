@@ -1,0 +1,46 @@
+"""The reason that comes with every answer."""
+
+from collections.abc import Iterable
+
+from pydantic import BaseModel
+
+
+def gettext_noop(text: str) -> str:
+    """Marks a text for translation. Pages translate it later, in their reader's language."""
+    return text
+
+
+class Reason(BaseModel, frozen=True):
+    code: str
+    text: str
+    params: dict[str, str] = {}
+    rule: str | None = None
+    boundary: str | None = None
+    missing: tuple[str, ...] | None = None
+    card: str | None = None
+    """The id of another card that this reason is about."""
+    own: bool | None = None
+    """Whether that card, if it blocks this one, is of the same agent."""
+
+    @property
+    def message(self) -> str:
+        return self.text % self.params
+
+
+def reason(code: str, text: str, /, **params: object) -> Reason:
+    return Reason(code=code, text=text, params={name: str(value) for name, value in params.items()})
+
+
+def about(found: Reason, **fields: object) -> Reason:
+    return found.model_copy(update=fields)
+
+
+def clipped(text: str, most: int = 120) -> str:
+    return text if len(text) <= most else f"{text[:most]}… (+{len(text) - most})"
+
+
+def listed(names: Iterable[str], most: int = 5) -> str:
+    """Names for a message, which must stay short however many an agent sent."""
+    everything = list(names)
+    shown = ", ".join(clipped(name) for name in everything[:most])
+    return shown if len(everything) <= most else f"{shown} (+{len(everything) - most})"

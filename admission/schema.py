@@ -1,0 +1,150 @@
+"""What every document from outside has in common: its field types, and errors that name place and cause."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from difflib import get_close_matches
+from enum import StrEnum
+from typing import Annotated, Any, ClassVar, Self, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    ValidationError,
+    WithJsonSchema,
+    model_validator,
+)
+from pydantic_core import ErrorDetails
+
+from admission import limits, times
+from admission.errors import FieldError, Invalid
+from admission.reasons import clipped
+
+T = TypeVar("T")
+
+
+class Choice(StrEnum):
+    """An enumerated value, read without regard to letter case or surrounding spaces."""
+
+    @classmethod
+    def _missing_(cls, value: object) -> Self | None:
+        wanted = value.strip().lower() if isinstance(value, str) else None
+        return next((member for member in cls if member.value == wanted), None)
+
+
+def _as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+def _as_text(value: Any) -> Any:
+    return str(value) if type(value) is int else value
+
+
+def _trimmed(text: str) -> str:
+    if not text.strip():
+        raise ValueError("Must not be empty.")
+    return text.strip()
+
+
+def _without_blanks(texts: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(text for text in texts if text.strip())
+
+
+Many = Annotated[tuple[T, ...], Field(max_length=limits.LIST_ITEMS), BeforeValidator(_as_list)]
+Words = Annotated[str, AfterValidator(_trimmed)]
+Name = Annotated[str, Field(max_length=limits.NAME_LENGTH), AfterValidator(_trimmed)]
+Label = Annotated[Name, BeforeValidator(_as_text)]
+Place = Annotated[str, Field(max_length=limits.PATH_LENGTH), AfterValidator(_trimmed)]
+Texts = Annotated[Many[str], AfterValidator(_without_blanks)]
+Duration = Annotated[
+    timedelta,
+    PlainValidator(times.parse_duration),
+    PlainSerializer(times.format_duration, return_type=str),
+    WithJsonSchema({"anyOf": [{"type": "string"}, {"type": "number", "minimum": 1}], "examples": ["1h30m"]}),
+]
+Moment = Annotated[
+    datetime,
+    PlainValidator(times.parse_moment),
+    PlainSerializer(times.format_moment, return_type=str),
+    WithJsonSchema({"type": "string", "format": "date-time"}),
+]
+
+
+@dataclass(frozen=True)
+class _Stray:
+    """Replaces the value of an unknown key, to carry its document's type into the error."""
+
+    within: "type[Document]"
+
+
+class Document(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
+
+    unsupported: ClassVar[frozenset[str]] = frozenset()
+    """Keys that are refused by name, since taking one and ignoring it would mislead."""
+    never_null: ClassVar[frozenset[str]] = frozenset()
+    """Keys whose absence widens the document, so that an empty one is more likely a slip."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_means_absent(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        known = cls.model_fields
+        if empty := sorted(key for key in cls.never_null if key in data and data[key] in (None, [], ())):
+            raise ValueError(f"'{empty[0]}' is empty. Fill it in, or leave it out to match anything.")
+        return {
+            key: value if key in known else _Stray(cls)
+            for key, value in data.items()
+            if value is not None or key not in known
+        }
+
+    @classmethod
+    def parse(cls, data: Any) -> Self:
+        try:
+            return cls.model_validate(data)
+        except ValidationError as failure:
+            found = failure.errors(include_url=False)[: limits.ERRORS_SHOWN]
+            raise Invalid([_field_error(error) for error in found]) from None
+
+    def plain(self) -> dict[str, Any]:
+        """The document in its one normal spelling, which `parse` reads back as an equal document."""
+        return self.model_dump(exclude_none=True)
+
+
+def nearest(word: str, known: list[str]) -> str:
+    close = get_close_matches(clipped(word).strip().lower(), known, n=1, cutoff=0)
+    return f" The nearest known one is '{close[0]}'." if close else ""
+
+
+_PLAINER = {
+    "missing": "This field is required.",
+    "model_type": "Must be an object.",
+    "dict_type": "Must be an object.",
+    "tuple_type": "Must be a list.",
+    "string_type": "Must be text.",
+    "bool_type": "Must be true or false.",
+    "bool_parsing": "Must be true or false.",
+    "int_type": "Must be a whole number.",
+    "int_parsing": "Must be a whole number.",
+    "too_long": "Holds more than the limit of {max_length} items.",
+    "too_short": "Must hold at least {min_length}.",
+    "string_too_long": "Is longer than the limit of {max_length} characters.",
+    "enum": "Must be {expected}.",
+    "value_error": "{error}",
+}
+
+
+def _field_error(error: ErrorDetails) -> FieldError:
+    path = tuple(clipped(step) if isinstance(step, str) else step for step in error["loc"] if step != "[key]")
+    if isinstance(stray := error["input"], _Stray):
+        key = str(path[-1])
+        if key in stray.within.unsupported:
+            return FieldError(path, f"'{key}' is not supported by this version of Secondkey.")
+        return FieldError(path, f"Unknown field '{key}'.{nearest(key, list(stray.within.model_fields))}")
+    plainer = _PLAINER.get(error["type"])
+    return FieldError(path, plainer.format(**error.get("ctx", {})) if plainer else f"{error['msg']}.")

@@ -1,0 +1,163 @@
+"""Where a card stands. Stored as JSON, so a new field needs a default and an old one keeps its meaning."""
+
+from datetime import datetime, timedelta
+
+from pydantic import BaseModel
+
+from admission.demands import Demands
+from admission.lifecycle import OPEN, Status
+from admission.matrix import Step
+from admission.reasons import Reason
+from admission.schema import Choice
+
+
+class Result(Choice):
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    NOT_EXECUTED = "not_executed"
+    UNKNOWN = "unknown"
+
+
+class Finding(Choice):
+    HAPPENED = "happened"
+    NOT_HAPPENED = "not_happened"
+    STILL_UNKNOWN = "still_unknown"
+
+
+class TakeoverResult(Choice):
+    DONE = "done"
+    ABANDONED = "abandoned"
+    HANDED_BACK = "handed_back"
+
+
+class Footprint(BaseModel, frozen=True):
+    """As much of a card as says whether it collides with another."""
+
+    agent: str
+    environment: str
+    action: str
+    cwd: str | None
+    mild: bool
+    targets: tuple[str, ...]
+
+
+class Vote(BaseModel, frozen=True):
+    """An approval, with the standing that its author had. That standing can shrink later, and never grows."""
+
+    by: str
+    groups: tuple[str, ...]
+    escalations: tuple[tuple[str, str], ...]
+    """Each rule and group that an escalation had joined by then."""
+    independent: bool
+    valid_for: timedelta | None = None
+
+
+class Clock(BaseModel):
+    """One rule's escalation."""
+
+    since: datetime
+    fired: list[Step] = []
+
+
+class EvidenceRequest(BaseModel):
+    id: str
+    text: str
+    by: str
+    answered_in: int | None = None
+    """The revision that answered it, or said why it could not."""
+
+
+class Admission(BaseModel, frozen=True):
+    attempt: str
+    at: datetime
+    report_by: datetime
+    request: str
+    """A hash of the preflight, by which a replay is known."""
+
+
+class Outcome(BaseModel, frozen=True):
+    result: Result
+    at: datetime
+    reported: bool
+    """False if the agent said nothing in time."""
+
+
+class Doubt(BaseModel):
+    """Nobody knows whether the action happened."""
+
+    since: datetime
+    footprints: list[Footprint] = []
+    """Of every revision made under the doubt, so that revising sheds nothing."""
+    contested: bool = False
+    """Accounts contradict each other, and only a person can settle it."""
+    until_reported: bool = False
+    """The agent has only been silent, so its late report settles it."""
+
+
+class Takeover(BaseModel):
+    by: str
+    at: datetime
+    result: TakeoverResult | None = None
+    observed: bool = False
+
+
+class CardState(BaseModel):
+    status: Status
+    reasons: tuple[Reason, ...] = ()
+    revision: int = 1
+    refreshes: int = 0
+    digest: str
+    demands: Demands
+    started_at: datetime
+    """From when the final deadline is counted."""
+    expires_at: datetime
+    granted_at: datetime | None = None
+    """When the last needed vote came, or the card became automatic."""
+    valid_until: datetime | None = None
+    lost_to_policy: bool = False
+    """It could have been admitted until the matrix, a group or a hold changed that."""
+    votes: list[Vote] = []
+    ballot: int = 1
+    """Rises whenever someone who has voted on this digest may rightly vote again."""
+    clocks: dict[str, Clock] = {}
+    requests: list[EvidenceRequest] = []
+    gaps: tuple[Reason, ...] = ()
+    """Why the card is with the agent until its next revision, whatever else changes."""
+    admission: Admission | None = None
+    outcome: Outcome | None = None
+    doubt: Doubt | None = None
+    doubted_actions: list[str] = []
+    """Those declared with `prior_effect: unknown`. Repeating the declaration does not reopen a settled one."""
+    known: Finding | None = None
+    observations: int = 0
+    takeover: Takeover | None = None
+    reminded_at: datetime | None = None
+
+    @property
+    def is_open(self) -> bool:
+        return self.status in OPEN
+
+    @property
+    def unsettled(self) -> bool:
+        return self.doubt is not None
+
+    @property
+    def open_takeover(self) -> Takeover | None:
+        return self.takeover if self.takeover and self.takeover.result is None else None
+
+    @property
+    def report_due(self) -> datetime | None:
+        """Set while a writing action is in flight."""
+        return self.admission.report_by if self.admission and self.demands.writing and not self.outcome else None
+
+    def has_reason(self, *codes: str) -> bool:
+        return any(each.code in codes for each in self.reasons)
+
+    def drop_grant(self) -> None:
+        self.granted_at = self.valid_until = None
+
+    def void_votes(self) -> None:
+        if self.votes:
+            self.votes = []
+            self.ballot += 1
+        self.drop_grant()

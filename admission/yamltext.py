@@ -1,0 +1,114 @@
+"""YAML in which every scalar stays text, so that `no`, `on` and `1:30` mean what the schema says they mean."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import yaml
+
+from admission import limits
+from admission.errors import FieldError, Invalid, Path
+
+_NULLS = ("", "~", "null", "Null", "NULL")
+
+
+@dataclass(frozen=True)
+class Parsed:
+    value: Any
+    lines: dict[Path, int]
+
+    def line_of(self, path: Path) -> int | None:
+        """The line of the nearest place that the text really has."""
+        return next((self.lines[path[:end]] for end in range(len(path), -1, -1) if path[:end] in self.lines), None)
+
+
+def loads(text: str) -> Parsed:
+    try:
+        return _Reader(yaml.parse(text, Loader=yaml.BaseLoader)).document()
+    except yaml.MarkedYAMLError as error:
+        mark = error.problem_mark
+        line = mark.line + 1 if mark else None
+        if mark and text[mark.index : mark.index + 1] == "\t":
+            raise _refusal((), line, "YAML does not allow a tab here. Use spaces.") from None
+        hint = " A pattern that begins with * needs quotes." if "alias" in (error.context or "") else ""
+        raise _refusal((), line, f"Not valid YAML: {error.problem}.{hint}") from None
+    except yaml.reader.ReaderError as error:
+        line = text.count("\n", 0, error.position) + 1
+        raise _refusal((), line, f"Not valid YAML: {error.reason}.") from None
+
+
+def _refusal(path: Path, line: int | None, detail: str) -> Invalid:
+    return Invalid([FieldError(path, detail, line)])
+
+
+class _Reader:
+    """Builds values from the parser's events, which alone still show tags and repeated keys."""
+
+    def __init__(self, events: Iterator[Any]) -> None:
+        self.events = events
+        self.lines: dict[Path, int] = {}
+        self.anchors: dict[str, tuple[Any, int]] = {}
+        self.size = 0
+
+    def document(self) -> Parsed:
+        value, documents = None, 0
+        for event in self.events:
+            if isinstance(event, yaml.DocumentStartEvent):
+                start = next(self.events)
+                documents += 1
+                found = self.value(start, ())
+                if documents > 1 and found is not None:
+                    raise _refusal((), start.start_mark.line + 1, "A second document begins here. Keep only one.")
+                value = value if found is None else found
+        return Parsed(value, self.lines)
+
+    def value(self, event: Any, path: Path) -> Any:
+        line = event.start_mark.line + 1
+        self.lines.setdefault(path, line)
+        before = self.size
+        if isinstance(event, yaml.AliasEvent):
+            if event.anchor not in self.anchors:
+                raise _refusal(path, line, f"No anchor '{event.anchor}'. A pattern that begins with * needs quotes.")
+            value, size = self.anchors[str(event.anchor)]
+            self.grow(size, path, line)
+            return value
+        if event.tag is not None:
+            # `when: !has(args.x)` would otherwise lose its negation, or its whole condition.
+            raise _refusal(path, line, "YAML reads a leading ! as a tag. Put the value in quotes.")
+        if len(path) > limits.NESTING:
+            raise _refusal((), line, f"Nested deeper than the limit of {limits.NESTING} levels.")
+        self.grow(1, path, line)
+        if isinstance(event, yaml.ScalarEvent):
+            value = None if not event.style and event.value in _NULLS else event.value
+        elif isinstance(event, yaml.SequenceStartEvent):
+            value = [self.value(item, (*path, index)) for index, item in enumerate(self.members())]
+        else:
+            value = self.mapping(path)
+        if event.anchor:
+            self.anchors[event.anchor] = (value, self.size - before)
+        return value
+
+    def mapping(self, path: Path) -> dict[str, Any]:
+        own: dict[str, Any] = {}
+        for key in self.members():
+            line = key.start_mark.line + 1
+            if not isinstance(key, yaml.ScalarEvent) or key.tag is not None:
+                raise _refusal(path, line, "A key must be plain text. One that begins with * or ! needs quotes.")
+            name = key.value.strip()
+            if name in own:
+                first = self.lines[(*path, name)]
+                raise _refusal((*path, name), line, f"Duplicate key, first given on line {first}.")
+            self.lines[(*path, name)] = line
+            own[name] = self.value(next(self.events), (*path, name))
+        # A merge key that holds anything but one mapping stays, to be refused as an unknown key.
+        merged: dict[str, Any] = own.pop("<<") if isinstance(own.get("<<"), dict) else {}
+        return merged | own
+
+    def members(self) -> Iterator[Any]:
+        while not isinstance(event := next(self.events), yaml.CollectionEndEvent):
+            yield event
+
+    def grow(self, size: int, path: Path, line: int) -> None:
+        self.size += size
+        if self.size > limits.MATRIX_VALUES:
+            raise _refusal(path, line, f"With its aliases, more than the limit of {limits.MATRIX_VALUES} values.")
