@@ -1,0 +1,63 @@
+// The decision bar: a pause before a new card can be approved, drafts that outlive a reload, and lost requests.
+
+const SETTLE = 600;
+const draftFields = () => document.querySelectorAll(".decide textarea");
+const draftKey = (field) => `secondkey:draft:${location.pathname}:${field.id}`;
+let settling;
+
+// The second half of a double click, or a key meant for another window, must not approve a card that nobody has read.
+function settle() {
+  const bar = document.querySelector(".decide");
+  const hold = (held) => {
+    bar.toggleAttribute("data-settling", held);
+    bar.querySelector("#approve")?.toggleAttribute("disabled", held);
+  };
+  hold(true);
+  clearTimeout(settling);
+  settling = setTimeout(hold, SETTLE, false);
+}
+
+function begin() {
+  settle();
+  for (const field of draftFields()) field.value ||= sessionStorage.getItem(draftKey(field)) ?? "";
+  // With focus on the card, the arrow keys scroll it.
+  const invalid = document.querySelector('.decide [aria-invalid="true"]');
+  (invalid ?? document.querySelector(".card > article")).focus();
+}
+
+document.addEventListener("input", ({ target }) => {
+  if (target.matches(".decide textarea")) sessionStorage.setItem(draftKey(target), target.value);
+});
+
+document.addEventListener("click", (event) => {
+  const details = event.target.closest(".decide summary")?.parentElement;
+  if (!details || details.open) return;
+  // Opened here, not by the browser a moment later, so that the very next key lands in the field.
+  event.preventDefault();
+  details.open = true;
+  details.querySelector("textarea").focus();
+});
+
+document.addEventListener("keydown", (event) => {
+  const sends = event.key === "Enter" && (event.ctrlKey || event.metaKey) && event.target.matches("form.panel textarea");
+  if (sends) event.target.form.requestSubmit();
+  // A browser would submit the form, and so approve.
+  if (event.key === "Enter" && event.target.id === "acknowledged") event.preventDefault();
+});
+
+document.addEventListener("decided", () => draftFields().forEach((field) => sessionStorage.removeItem(draftKey(field))));
+
+document.addEventListener("htmx:beforeSwap", ({ detail }) => {
+  // A refused decision comes back as the card, with the reason.
+  if (detail.xhr.getResponseHeader("HX-Retarget") === "#card") Object.assign(detail, { shouldSwap: true, isError: false });
+});
+
+for (const failure of ["htmx:sendError", "htmx:responseError", "htmx:timeout"]) {
+  document.addEventListener(failure, ({ target }) => {
+    if (target.closest(".decide")) document.getElementById("decision-lost").hidden = false;
+  });
+}
+
+document.addEventListener("htmx:afterSettle", ({ target }) => target.id === "card" && begin());
+document.addEventListener("visibilitychange", settle);
+begin();
