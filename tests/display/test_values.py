@@ -1,0 +1,48 @@
+from decimal import Decimal
+
+import pytest
+from django.utils.html import strip_tags
+
+from approvals.display.scan import Kind
+from approvals.display.values import MOST_ELEMENTS, disguises, raw_json, value_html
+
+
+@pytest.mark.parametrize("number", [9007199254740993, 10**40 + 1, Decimal("0.1000000000000000055511151231257827")])
+def test_a_number_keeps_every_digit(number):
+    assert strip_tags(value_html(number)) == str(number)
+    assert str(number) in raw_json({"id": number})
+
+
+def test_no_two_types_read_alike():
+    values = [1, "1", True, "true", None, "null", "", [], "[]", {}, [1], [[1]], ["a", "b"], ["a b"], {"a": 1}, {"a ": 1}]
+    assert len({strip_tags(value_html(value)) for value in values}) == len(values)
+
+
+def test_keys_are_escaped_and_marked_at_any_depth():
+    html = value_html({"outer": [{"<b>\u200b": "x"}]})
+    assert "&lt;b&gt;<mark" in html
+    assert disguises({"outer": [{"<b>\u200b": "x"}]}) == {Kind.HIDDEN}
+
+
+def test_plain_data_has_no_disguises():
+    assert disguises({"名前": ["é", 1, None]}) == set()
+
+
+def test_a_long_list_is_whole_and_counted():
+    html = value_html(list(range(500)))
+    assert html.count("<li>") == 500
+    assert "list of 500" in html
+
+
+def test_a_text_of_several_lines_says_how_long_it_is():
+    assert "3 lines, 5 characters" in value_html("a\nb\nc")
+
+
+def test_a_value_too_large_to_lay_out_is_still_shown_whole():
+    html = value_html({"rows": [*range(MOST_ELEMENTS), "tail\u202e<"]})
+    assert "<li>" not in html
+    assert "tail\\u202e&lt;" in html
+
+
+def test_raw_json_escapes_markup_and_hidden_characters():
+    assert "&lt;i&gt;\\u200b" in raw_json("<i>\u200b")
