@@ -1,0 +1,62 @@
+"""What the body of an admitted action holds, and the outcome that follows from how it ends."""
+
+from collections.abc import Iterator
+from typing import Any, Literal, get_args
+
+from secondkey_client._json import storable
+from secondkey_client._state import CardState
+
+Result = Literal["succeeded", "failed", "not_executed", "unknown"]
+
+LONGEST_DETAIL = 10_000
+
+
+class Admitted:
+    def __init__(self, args: dict[str, Any], state: CardState) -> None:
+        self.args = args
+        """The arguments as approved. Run these."""
+        self.state = state
+        """The card at its admission; after the block, with its outcome."""
+        self._stated: dict[str, Any] = {"result": "succeeded"}
+
+    def set_outcome(self, result: Result, detail: str | None = None, *, exit_code: int | None = None) -> None:
+        """Says what to report when the block ends. An exception afterwards overrides `succeeded`."""
+        if result not in get_args(Result):
+            raise ValueError(f"The result must be one of: {', '.join(get_args(Result))}.")
+        self._stated = {"result": result}
+        if detail is not None:
+            self._stated |= {"detail": storable(detail, LONGEST_DETAIL), "truncated": len(detail) > LONGEST_DETAIL}
+        if exit_code is not None:
+            self._stated["exit_code"] = int(exit_code)
+
+
+def outcome_of(admitted: Admitted, error: BaseException | None) -> dict[str, Any]:
+    if error is None or admitted._stated["result"] != "succeeded":
+        return admitted._stated
+    result = "unknown" if any(map(_leaves_doubt, _causes(error))) else "failed"
+    # The type alone: an exception's text often holds a URL or a command line with a secret in it.
+    return {"result": result, "detail": f"The action raised {type(error).__name__}."}
+
+
+def _leaves_doubt(error: BaseException) -> bool:
+    """Whether the work was cut off, so that the other side may have finished it."""
+    if not isinstance(error, Exception):
+        return True
+    if isinstance(error, ConnectionError):
+        return not isinstance(error, ConnectionRefusedError)
+    # By name, since few libraries derive these errors from the built-in ones.
+    names = " ".join(kind.__name__ for kind in type(error).__mro__)
+    return any(word in names for word in ("Timeout", "Cancelled", "Disconnected", "ProtocolError", "IncompleteRead"))
+
+
+def _causes(error: BaseException) -> Iterator[BaseException]:
+    """The error, those it wraps, and the members of a group."""
+    pending: list[object] = [error]
+    seen = set()
+    while pending:
+        each = pending.pop()
+        if isinstance(each, BaseException) and id(each) not in seen:
+            seen.add(id(each))
+            yield each
+            members = getattr(each, "exceptions", None)
+            pending += [each.__cause__, each.__context__, *(members if isinstance(members, tuple) else ())]

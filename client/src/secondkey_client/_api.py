@@ -1,0 +1,172 @@
+"""The REST calls: which are safe to send again, and what each reply means."""
+
+import contextlib
+import json
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import quote
+
+from secondkey_client import _json, _state
+from secondkey_client._errors import InvalidRequest, SecondkeyError, Unauthorized, Unavailable
+from secondkey_client._retries import Patience, Retries, Setback, may_pass, seconds_asked, unavailable
+from secondkey_client._state import Reading
+from secondkey_client._steps import NoReply, Reply, Send, Steps
+
+Body = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Answer:
+    status: int
+    data: Body
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The answer to a preflight."""
+
+    state: Reading
+    allowed: bool
+    code: str = ""
+    detail: str = ""
+
+
+class Api:
+    def __init__(self, patience: Patience) -> None:
+        self.patience = patience
+
+    def submit(self, card: Body) -> Steps[Reading]:
+        return _state_in((yield from self._insist("cards", card)))
+
+    def find(self, key: str) -> Steps[Reading | None]:
+        results = _accepted((yield from self._insist(f"cards?key={quote(key, safe='')}"))).get("results")
+        return _parsed(results[0]) if isinstance(results, list) and results else None
+
+    def read(self, card_id: str) -> Steps[Reading]:
+        return _state_in((yield from self._insist(_path(card_id))), card_id)
+
+    def wait(self, state: Reading, seconds: int) -> Steps[Reading]:
+        answer = yield from self._try(f"{_path(state.id)}?wait={seconds}&after={state.seq}", held=seconds)
+        if isinstance(answer, Setback):
+            # A plain read shows at once that the server is back, even behind a proxy that cuts long requests.
+            retries = Retries(self.patience)
+            yield from retries.pause_after(answer)
+            answer = yield from self._insist(_path(state.id), retries=retries)
+        return _state_in(answer, state.id)
+
+    def revise(self, state: Reading, card: Body) -> Steps[Reading]:
+        """Reads the card before each try, and returns it unrevised if it has closed or been revised meanwhile.
+
+        A revision would reopen a rejected or expired card, and a refresh sent twice would void the votes.
+        """
+        retries = Retries(self.patience)
+        while True:
+            present = yield from self.read(state.id)
+            if present.revision != state.revision or present.next not in ("wait", "revise", "preflight"):
+                return present
+            answer = yield from self._try(f"{_path(state.id)}/revisions", card)
+            if isinstance(answer, Setback):
+                yield from retries.pause_after(answer)
+            elif answer.data.get("code") == "card_closed":
+                return (yield from self.read(state.id))
+            else:
+                return _state_in(answer, state.id)
+
+    def preflight(self, card_id: str, request: Body) -> Steps[Verdict]:
+        answer = yield from self._insist(f"{_path(card_id)}/preflight", request)
+        if answer.status == 409:
+            state = _parsed(answer.data.get("state"), card_id)
+            return Verdict(state, allowed=False, code=str(answer.data.get("code")), detail=_detail(answer.data))
+        state = _state_in(answer, card_id)
+        ours = (state.admitted_attempt, state.digest) == (request["attempt"], request["digest"])
+        if not (answer.status == 200 and answer.data.get("allowed") is True and state.status == "admitted" and ours):
+            raise _bad_reply("it does not admit this attempt")
+        return Verdict(state, allowed=True)
+
+    def withdraw(self, card_id: str) -> Steps[Reading]:
+        return _state_in((yield from self._insist(f"{_path(card_id)}/withdraw", {})), card_id)
+
+    def report(self, card_id: str, outcome: Body) -> Steps[Reading]:
+        return _state_in((yield from self._insist(f"{_path(card_id)}/outcome", outcome)), card_id)
+
+    def observe(self, card_id: str, observation: Body) -> Steps[Reading]:
+        # After a lost reply this records the same finding twice, which contradicts nothing.
+        return _state_in((yield from self._insist(f"{_path(card_id)}/observations", observation)), card_id)
+
+    def _insist(self, path: str, body: Body | None = None, *, retries: Retries | None = None) -> Steps[Answer]:
+        retries = retries or Retries(self.patience)
+        while isinstance(answer := (yield from self._try(path, body)), Setback):
+            yield from retries.pause_after(answer)
+        return answer
+
+    def _try(self, path: str, body: Body | None = None, *, held: int = 0) -> Steps[Answer | Setback]:
+        encoded = None if body is None else _json.dumps(body).encode()
+        result: Reply | NoReply = yield Send(path, encoded, self.patience.timeout(held))
+        if isinstance(result, NoReply):
+            if may_pass(result):
+                return Setback(result.cause)
+            raise unavailable(result.cause)
+        data = _object_in(result.body)
+        if may_pass(result):
+            cause = f"HTTP {result.status} {_detail(data or {})}".strip()
+            return Setback(cause, seconds_asked(result.retry_after))
+        if result.status == 401:
+            text = "Secondkey does not accept this agent's token. Do not go ahead. Ask a person to check the token."
+            raise Unauthorized(text, code="unauthorized")
+        if 300 <= result.status < 400:
+            raise _bad_reply(f"HTTP {result.status} is a redirect, which is never followed")
+        if data is None:
+            raise _bad_reply(f"HTTP {result.status} without a JSON object")
+        return Answer(result.status, data)
+
+
+def _path(card_id: str) -> str:
+    return f"cards/{quote(card_id, safe='')}"
+
+
+def _object_in(body: bytes) -> Body | None:
+    with contextlib.suppress(ValueError, RecursionError):
+        if isinstance(data := json.loads(body), dict):
+            return data
+    return None
+
+
+def _state_in(answer: Answer, card_id: str | None = None) -> Reading:
+    return _parsed(_accepted(answer), card_id)
+
+
+def _accepted(answer: Answer) -> Body:
+    if answer.status not in (200, 201):
+        raise _problem(answer)
+    return answer.data
+
+
+def _parsed(data: object, card_id: str | None = None) -> Reading:
+    try:
+        state = _state.parse(data)
+    except ValueError as fault:
+        raise _bad_reply(str(fault)) from None
+    if card_id not in (None, state.id):
+        raise _bad_reply("it describes another card")
+    return state
+
+
+def _problem(answer: Answer) -> SecondkeyError:
+    code, errors = answer.data.get("code"), answer.data.get("errors")
+    if answer.status < 400 or not isinstance(code, str):
+        return _bad_reply(f"HTTP {answer.status} without a problem document")
+    listed = [each for each in errors if isinstance(each, dict)] if isinstance(errors, list) else []
+    faults = " ".join(f"{each.get('pointer') or 'The body'}: {each.get('detail')}" for each in listed)
+    state = _parsed(answer.data["state"]) if answer.data.get("state") else None
+    text = f"Secondkey refused the request ({code}). {faults or _detail(answer.data)}"
+    return InvalidRequest(text.strip(), code=code, state=state)
+
+
+def _detail(problem: Body) -> str:
+    detail = problem.get("detail")
+    return detail[:2000] if isinstance(detail, str) else ""
+
+
+def _bad_reply(why: str) -> Unavailable:
+    text = f"The reply is not one that Secondkey gives: {why}. Do not go ahead. Ask a person to check the server's URL."
+    return Unavailable(text, code="bad_reply")

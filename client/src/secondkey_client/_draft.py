@@ -1,0 +1,109 @@
+"""The client's own copy of its card. The preflight is built from this, and never from what the server sent back."""
+
+import copy
+import uuid
+from collections.abc import Collection, Iterable, Mapping
+from datetime import datetime
+from typing import Any
+
+from secondkey_client._json import snapshot
+
+Items = dict[str, dict[str, Any]]
+"""Evidence items by id."""
+
+
+class Draft:
+    def __init__(self, tool: str, args: Mapping[str, Any], fields: Mapping[str, Any]) -> None:
+        if not isinstance(args, Mapping):
+            raise TypeError("args must be a mapping.")
+        if "action" in fields:
+            raise TypeError("Give the action as tool and args.")
+        self._action = {"tool": snapshot(tool, "tool"), "args": snapshot(args, "args")}
+        self._fields = _stated(fields)
+        self._evidence = by_id(self._fields.pop("evidence", ()))
+        self._live: set[str] = set()
+        # The server takes a blank key for none, and a submission without one is not safe to send again.
+        self.has_own_key = not str(self._fields.get("key", "")).strip()
+        if self.has_own_key:
+            self._fields["key"] = uuid.uuid4().hex
+
+    @property
+    def key(self) -> str:
+        return str(self._fields["key"])
+
+    def args(self) -> dict[str, Any]:
+        args: dict[str, Any] = copy.deepcopy(self._action["args"])
+        return args
+
+    def card(self) -> dict[str, Any]:
+        return self._fields | {"action": self._action, "evidence": list(self._evidence.values())}
+
+    def preflight(self, present: Items) -> dict[str, Any]:
+        """`present` is the evidence as just read. Other items can only be stated as the caller gave them."""
+        versions = {name: item["version"] for name, item in (self._evidence | present).items() if _has_version(item)}
+        stated = {name: self._fields[name] for name in ("environment", "execution") if name in self._fields}
+        return stated | {"action": self._action, "evidence_versions": versions}
+
+    def is_live(self, name: str) -> bool:
+        """Whether this item comes from the callback, and so can be read again."""
+        return name in self._live
+
+    def can_refresh(self, name: str) -> bool:
+        return self.is_live(name) and _has_version(self._evidence[name])
+
+    def has_same_items(self, present: Items) -> bool:
+        """Whether stating the present versions would tell the server all that has changed."""
+        return present.keys() == self._live and all(
+            _has_version(item) == _has_version(self._evidence[name]) for name, item in present.items()
+        )
+
+    def take_reading(self, present: Items, unusable: Collection[str] = ()) -> bool:
+        """Changes as little as it can, since anything beyond a refresh voids the votes. False if nothing changed."""
+        before = self._evidence
+        self._evidence = {name: item for name, item in before.items() if name in present or name not in self._live}
+        self._live = set(present)
+        for name, item in present.items():
+            old = before.get(name)
+            if old is None or old.get("version") != item.get("version"):
+                self._evidence[name] = item
+            elif _has_version(item):
+                self._evidence[name] = old | {"observed_at": item["observed_at"]}
+            elif name in unusable:
+                self._evidence[name] = item
+        return self._evidence != before
+
+    def amend(self, changes: Mapping[str, Any], now: datetime) -> None:
+        """Evidence and `unavailable` are added to. Any other field is replaced."""
+        if fixed := sorted({"action", "environment", "key"}.intersection(changes)):
+            raise ValueError(f"A revision cannot change the card's {fixed[0]}.")
+        fields = _stated(changes)
+        self._evidence |= dated(fields.pop("evidence", ()), now)
+        if "unavailable" in fields:
+            fields["unavailable"] = self._fields.get("unavailable", {}) | fields["unavailable"]
+        self._fields |= fields
+
+
+def dated(evidence: Iterable[Mapping[str, Any]], now: datetime) -> Items:
+    """For evidence that has just been read: an item that states no time gets `now`."""
+    return {name: {"observed_at": now.isoformat()} | item for name, item in by_id(evidence).items()}
+
+
+def by_id(evidence: Iterable[Mapping[str, Any]]) -> Items:
+    items: Items = {}
+    for item in evidence:
+        if not isinstance(item, Mapping) or item.get("id") is None:
+            raise TypeError("Evidence must be a list of mappings, each with an id.")
+        # Spelt as the server will give it back.
+        name = str(item["id"]).strip()
+        if name in items:
+            raise ValueError(f"Two evidence items have the id '{name}'.")
+        items[name] = _stated(item, "evidence.")
+    return items
+
+
+def _stated(fields: Mapping[str, Any], within: str = "") -> dict[str, Any]:
+    return {name: snapshot(value, within + name, times=True) for name, value in fields.items() if value is not None}
+
+
+def _has_version(item: Mapping[str, Any]) -> bool:
+    return "version" in item

@@ -1,0 +1,80 @@
+"""What the client raises. Each text is written to be handed to a model."""
+
+from secondkey_client._state import CardState
+
+
+class SecondkeyError(Exception):
+    """`code` names the cause. `state` is the card as last seen, if there is one."""
+
+    def __init__(self, message: str, *, code: str = "error", state: CardState | None = None) -> None:
+        super().__init__(message)
+        self.code = code
+        self.state = state
+
+
+class Unavailable(SecondkeyError):
+    """The server could not be reached, or its reply made no sense."""
+
+
+class Unauthorized(SecondkeyError):
+    """The server does not accept the token."""
+
+
+class InvalidRequest(SecondkeyError):
+    """The server found fault with the request itself."""
+
+
+class NotReported(SecondkeyError):
+    """The body ran to its end, but the server did not record the outcome."""
+
+
+class Refused(SecondkeyError):
+    """The action was not admitted, and did not run."""
+
+
+class Blocked(Refused):
+    """It is outside the environment's contract, or a rule forbids it."""
+
+
+class Paused(Refused):
+    """A stop switch refused the preflight."""
+
+
+class EvidenceNeeded(Refused):
+    """The card lacks something that no callback supplied."""
+
+
+class EffectUnknown(Refused):
+    """An earlier attempt may have taken effect, and someone must look first."""
+
+
+class Rejected(Refused):
+    """A person said no."""
+
+
+class Stopped(Refused):
+    """A person revoked the card."""
+
+
+class TakenOver(Refused):
+    """A person has taken the action into their own hands."""
+
+
+class Expired(Refused):
+    """The card's deadline passed, or its approval's."""
+
+
+class TimedOut(Refused):
+    """The caller's own `timeout` passed."""
+
+
+class Withdrawn(Refused):
+    """The card was withdrawn by another call."""
+
+
+class AlreadyAdmitted(Refused):
+    """The card's one use is spent."""
+
+
+class CardChanged(Refused):
+    """Another call revised the card, so the approval is not for this one."""

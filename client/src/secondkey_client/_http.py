@@ -1,0 +1,95 @@
+"""Blocking HTTP, and the only place that holds the token.
+
+It uses `http.client`, which follows no redirect and reads no proxy setting, so the token reaches one address only.
+"""
+
+import contextlib
+import http.client
+import re
+import socket
+import ssl
+import threading
+from collections.abc import Iterator
+from urllib.parse import quote, urlsplit
+
+from secondkey_client._steps import NoReply, Reply, Send
+
+LARGEST_REPLY = 32 * 1024 * 1024
+_VISIBLE_ASCII = re.compile(r"[!-~]+")
+# Repeats neither value, since a slip can put the token in either.
+_BAD_URL = "The URL must look like https://secondkey.example.com, with no user name, query or fragment."
+
+
+class Http:
+    def __init__(self, url: str, token: str) -> None:
+        if not _VISIBLE_ASCII.fullmatch(token):
+            raise ValueError("The token holds a space or a character outside ASCII. Copy it again.")
+        self._token = token
+        self.url = url.rstrip("/")
+        self._secure, self._host, self._port, self._prefix = _split(self.url)
+        self._tls = ssl.create_default_context() if self._secure else None
+
+    def send(self, request: Send) -> Reply | NoReply:
+        connection = (
+            http.client.HTTPSConnection(self._host, self._port, timeout=request.timeout, context=self._tls)
+            if self._secure
+            else http.client.HTTPConnection(self._host, self._port, timeout=request.timeout)
+        )
+        try:
+            connection.connect()
+            with _cut_off(connection.sock, after=request.timeout):
+                return self._exchange(connection, request)
+        except (OSError, ValueError, http.client.HTTPException) as error:
+            cause = f"{type(error).__name__}: {error}".replace(self._token, "[token]")
+            return NoReply(cause[:200], lasting=isinstance(error, ssl.SSLCertVerificationError))
+        finally:
+            connection.close()
+
+    def _exchange(self, connection: http.client.HTTPConnection, request: Send) -> Reply | NoReply:
+        headers = {
+            "Authorization": f"Bearer {self._token}",
+            "Accept": "application/json, application/problem+json",
+            "User-Agent": "secondkey-client",
+        }
+        if request.body is not None:
+            headers["Content-Type"] = "application/json"
+        method = "GET" if request.body is None else "POST"
+        # A server that refuses a large body answers before it has read it all, and that answer names the limit.
+        with contextlib.suppress(BrokenPipeError, ConnectionResetError):
+            connection.request(method, f"{self._prefix}/api/v1/{request.path}", request.body, headers)
+        with connection.getresponse() as response:
+            body = response.read(LARGEST_REPLY + 1)
+            if len(body) > LARGEST_REPLY:
+                return NoReply("the reply is too large", lasting=True)
+            if response.length:
+                return NoReply("the reply was cut short")
+            # Error pages can echo a request's headers, and parts of a reply end up in exceptions.
+            body = body.replace(self._token.encode(), b"[token]")
+            return Reply(response.status, body, response.getheader("Retry-After"))
+
+
+def _split(url: str) -> tuple[bool, str, int, str]:
+    with contextlib.suppress(ValueError):
+        parts = urlsplit(url)
+        secure, extras = parts.scheme == "https", "@" in parts.netloc or parts.query or parts.fragment
+        if (secure or parts.scheme == "http") and parts.hostname and not extras and not re.search(r"[\x00- ]", url):
+            return secure, parts.hostname, parts.port or (443 if secure else 80), quote(parts.path, safe="/%")
+    raise ValueError(_BAD_URL)
+
+
+@contextlib.contextmanager
+def _cut_off(connected: socket.socket, *, after: float) -> Iterator[None]:
+    """A socket's timeout restarts with each byte, so a reply that trickles in would never trip it."""
+
+    def shut_down() -> None:
+        with contextlib.suppress(OSError):
+            # Beneath TLS, whose own shutdown is not safe while another thread reads.
+            socket.socket.shutdown(connected, socket.SHUT_RDWR)
+
+    timer = threading.Timer(after, shut_down)
+    timer.daemon = True
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()

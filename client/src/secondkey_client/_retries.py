@@ -1,0 +1,85 @@
+"""When a failed request is tried again, and when the client gives up."""
+
+import contextlib
+import logging
+import random
+import time
+from dataclasses import dataclass
+from datetime import datetime, timezone
+from email.utils import parsedate_to_datetime
+
+from secondkey_client._errors import Unavailable
+from secondkey_client._steps import NoReply, Reply, Sleep, Steps
+
+FIRST_PAUSE = 0.1
+LONGEST_PAUSE = 3.0
+
+log = logging.getLogger("secondkey_client")
+
+
+@dataclass(frozen=True)
+class Patience:
+    """In seconds. `deadline` is on the monotonic clock."""
+
+    request_timeout: float
+    retry_for: float
+    deadline: float = float("inf")
+
+    @property
+    def left(self) -> float:
+        return self.deadline - time.monotonic()
+
+    def timeout(self, held: float) -> float:
+        """For a request that the server may hold. The extra second lets a wait that ends at the deadline answer."""
+        return held + min(self.request_timeout, max(self.left - held, 0) + 1)
+
+
+@dataclass(frozen=True)
+class Setback:
+    """A failure that may pass."""
+
+    cause: str
+    retry_after: float = 0
+
+
+class Retries:
+    """The tries of one request."""
+
+    def __init__(self, patience: Patience) -> None:
+        self._patience = patience
+        self._give_up_at: float | None = None
+        self._pause = FIRST_PAUSE
+
+    def pause_after(self, setback: Setback) -> Steps[None]:
+        """Raises if there is no time for another try."""
+        now, first = time.monotonic(), self._give_up_at is None
+        if self._give_up_at is None:
+            self._give_up_at = min(now + self._patience.retry_for, self._patience.deadline)
+        # At random, so that agents who lost the same server do not all return at once.
+        seconds = max(setback.retry_after, self._pause * random.uniform(0.5, 1))
+        if now + seconds > self._give_up_at:
+            raise unavailable(setback.cause, setback.retry_after)
+        if first:
+            log.warning("Secondkey is unavailable (%s). Trying for %.0f s more.", setback.cause, self._give_up_at - now)
+        self._pause = min(self._pause * 2, LONGEST_PAUSE)
+        yield Sleep(seconds)
+
+
+def unavailable(cause: str, retry_after: float = 0) -> Unavailable:
+    when = f"in {retry_after:.0f} seconds" if retry_after >= 1 else "later"
+    advice = f"Do not go ahead without it. Try again {when}, or tell a person."
+    return Unavailable(f"Secondkey is unavailable ({cause}). {advice}", code="unavailable")
+
+
+def may_pass(result: Reply | NoReply) -> bool:
+    return not result.lasting if isinstance(result, NoReply) else result.status in (408, 429) or result.status >= 500
+
+
+def seconds_asked(retry_after: str | None) -> float:
+    """Reads `Retry-After`, which holds either seconds or a date."""
+    text = (retry_after or "").strip()
+    if text.isdecimal():
+        return float(text)
+    with contextlib.suppress(ValueError, TypeError, OverflowError):
+        return max((parsedate_to_datetime(text) - datetime.now(timezone.utc)).total_seconds(), 0)
+    return 0
