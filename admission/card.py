@@ -8,7 +8,7 @@ from typing import Annotated, Any, Self
 from pydantic import Field, StrictBool, StrictInt, field_validator
 
 from admission import jsontext, limits
-from admission.schema import Choice, Document, Duration, Label, Many, Moment, Name, Place, Texts, Words
+from admission.schema import ByLabel, Choice, Document, Duration, Label, Many, Moment, Name, Place, Texts, Words
 
 
 class Kind(Choice):
@@ -159,7 +159,7 @@ class Card(Document):
     editable: StrictBool = False
     expires_in: Duration | None = None
     """Can only shorten the matrix's deadline."""
-    unavailable: dict[Label, Words] = {}
+    unavailable: ByLabel[Words] = {}
     """In a revision: why each of these evidence requests cannot be answered."""
 
     _distinct_evidence = field_validator("evidence")(check_evidence_ids)
@@ -184,7 +184,9 @@ class Card(Document):
         """With what the agent may leave unsaid, so that two spellings of one card compare equal."""
         said = {name: getattr(self, name) for name in type(self).model_fields}
         defaults = {"title": self.action.tool, "environment": environment, "key": key}
-        return self.model_construct(**said | {name: said[name] or value for name, value in defaults.items()})
+        said |= {name: said[name] or value for name, value in defaults.items()}
+        # A copy would carry the cached fingerprint of the old environment.
+        return self.model_construct(None, **said)
 
     def same_as(self, other: "Card") -> bool:
         # Python's own equality takes True for 1.

@@ -76,15 +76,16 @@ class Case:
     def record(self, type_: str, actor: Actor = Actor.SYSTEM, person: str | None = None, **data: Any) -> None:
         self.events.append(Event(type_, actor, person, data))
 
-    def mark(self, kind: MarkKind) -> None:
-        self.marks.append((kind, self.card.fingerprint))
+    def mark(self, kind: MarkKind, action: str | None = None) -> None:
+        if (mark := (kind, action or self.card.fingerprint)) not in self.marks:
+            self.marks.append(mark)
 
     def out_of_turn(self) -> Conflict:
         """The refusal for an act that the card's status does not allow. It names what happened instead."""
         state = self.state
         if state.status is Status.APPROVED:
             text = _("This card was already approved by %(people)s.")
-            return Conflict(reason("already_decided", text, people=", ".join(vote.by for vote in state.votes)))
+            return Conflict(reason("already_decided", text, people=", ".join(state.approvers)))
         code = "not_awaiting_decision" if state.is_open else "card_closed"
         why = " ".join(each.message for each in state.reasons[:3])
         return Conflict(reason(code, _("This card is %(status)s. %(why)s"), status=state.status, why=why))

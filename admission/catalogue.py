@@ -62,6 +62,8 @@ def _named_targets(call: Call, expression: str | None) -> tuple[str, ...] | Fail
     named = call.texts(expression) if expression else ()
     if not isinstance(named, Failure) and len(named) > limits.TARGETS:
         return Failure(f"it names more than the limit of {limits.TARGETS} targets")
+    if not isinstance(named, Failure) and any(len(target) > limits.PATH_LENGTH for target in named):
+        return Failure(f"it names a target longer than the limit of {limits.PATH_LENGTH} characters")
     return named
 
 

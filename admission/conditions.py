@@ -6,7 +6,7 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import Any, Literal
 
-from cel_expr_python import cel
+from cel_expr_python import cel  # type: ignore[import-untyped,unused-ignore]
 
 from admission.reasons import clipped
 
@@ -67,7 +67,7 @@ class Call:
         value = self._value(source, "entry_targets", None)
         if isinstance(value, Failure):
             return value
-        items = value if isinstance(value, list) else [value]
+        items: list[Any] = value if isinstance(value, list) else [value]
         if all(isinstance(item, str) and item.strip() and "\x00" not in item for item in items):
             return tuple(item.strip() for item in items)
         return Failure("it did not give a text or a list of texts")

@@ -31,6 +31,15 @@ def claims(case: Case) -> list[Claim]:
     return held
 
 
+def footprint_to_check(case: Case) -> Footprint | None:
+    """What to hold against other cards' claims, or None for a card that only reads.
+
+    It follows the present matrix, which may name effects and targets that the stored state has not seen yet.
+    """
+    demands = case.assessment.unheld
+    return case.footprint(demands) if demands.writing else None
+
+
 def blocker(footprint: Footprint, claim: Claim, holder: str, now: datetime) -> Blocker | None:
     """How the claim of the card `holder` blocks a writing card, if it does."""
     theirs = claim.footprint

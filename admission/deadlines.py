@@ -97,11 +97,13 @@ def _steps(state: CardState) -> Iterator[tuple[datetime, str, Step]]:
 
 
 def _escalate(case: Case) -> bool:
-    due = sorted({each for each in _steps(case.state) if each[0] <= case.now}, key=lambda each: each[:2])
+    due = sorted(dict.fromkeys(each for each in _steps(case.state) if each[0] <= case.now), key=lambda each: each[:2])
     for _at, rule, step in due:
         case.state.clocks[rule].fired.append(step)
-        joins = {"to": step.to} if step.to else {}
-        case.record("escalated" if step.to else "reminded", rule=rule, after=format_duration(step.after), **joins)
+        if step.to:
+            case.record("escalated", rule=rule, after=format_duration(step.after), to=step.to)
+        else:
+            case.record("reminded", rule=rule, after=format_duration(step.after))
     return bool(due)
 
 

@@ -135,7 +135,7 @@ def decide(case: Case, person: str, decision: Decision) -> None:
 
 def _obstacle_to_vote(case: Case, person: str) -> Refusal | None:
     vote = quorum.vote_of(case, person)
-    reached = [each for each in quorum.progress(case.state) if quorum.counts(vote, each.requirement)]
+    reached = [each for each in quorum.progress(case.state) if vote.counts_for(each.requirement)]
     if not reached:
         text = _("This needs an independent approval. The agent's owner and the person who asked cannot give it.")
         return Forbidden(reason("not_independent", text))
@@ -197,7 +197,10 @@ _ENDINGS = {
 
 def _finish_takeover(case: Case, person: str, decision: Decision) -> None:
     state, takeover = case.state, case.state.open_takeover
-    assert takeover and decision.result  # noqa: PT018 - `obstacle` and `parse` have checked both.
+    if takeover is None:
+        raise case.out_of_turn()
+    if decision.result is None:
+        raise invalid("result", detail="This field is required.")
     takeover.result = decision.result
     why = reason("takeover_finished", _ENDINGS[decision.result], by=person, reason=_sentence(decision.reason))
     case.mark(MarkKind.HELD)

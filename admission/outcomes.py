@@ -4,16 +4,16 @@ from typing import Annotated
 
 from pydantic import Field, StrictBool, StrictInt, field_validator
 
-from admission import evidence, limits, quorum
-from admission.card import EvidenceList, PriorEffect, check_evidence_ids
+from admission import doubts, evidence, limits, quorum, routing
+from admission.card import EvidenceList, check_evidence_ids
 from admission.case import Case
 from admission.errors import Conflict, FieldError, Forbidden, Invalid, invalid
 from admission.facts import MarkKind
-from admission.lifecycle import Actor
+from admission.lifecycle import Act, Actor
 from admission.reasons import gettext_noop as _
 from admission.reasons import reason
 from admission.schema import Document, Label, Words
-from admission.state import CardState, Doubt, Finding, Outcome, Result
+from admission.state import CardState, Finding, Outcome, Result
 from admission.times import format_moment
 
 # A failure can leave any part of the work done, so it implies nothing.
@@ -37,18 +37,6 @@ class Observation(Document):
     """From an agent, on an admitted card: at least one item dated after the admission."""
 
     _distinct_evidence = field_validator("evidence")(check_evidence_ids)
-
-
-def take_declared_doubt(case: Case) -> None:
-    """Called for each new revision."""
-    state, demands = case.state, case.state.demands
-    declared = case.card.prior_effect is PriorEffect.UNKNOWN and demands.writing
-    if declared and case.card.fingerprint not in state.doubted_actions:
-        state.doubted_actions.append(case.card.fingerprint)
-        state.known = None
-        _unsettle(case)
-    elif state.doubt:
-        _unsettle(case)
 
 
 def report(case: Case, told: Report) -> bool:
@@ -105,7 +93,9 @@ def observe(case: Case, seen: Observation, person: str | None = None) -> None:
         _hear_agent(case, seen.effect, settles=True)
     else:
         state.known = seen.effect
-        _settle(case)
+        doubts.settle(case)
+    if state.is_open:
+        routing.route(case, Act.REROUTE)
 
 
 def _check_agent_grounds(case: Case, seen: Observation) -> None:
@@ -122,11 +112,11 @@ def _check_agent_grounds(case: Case, seen: Observation) -> None:
 def _hear_agent(case: Case, finding: Finding | None, *, settles: bool) -> None:
     state = case.state
     if finding and state.known and finding is not state.known:
-        _unsettle(case, contested=True)
+        doubts.unsettle(case, contested=True)
     elif not (state.doubt and state.doubt.contested):
         state.known = finding or state.known
         if settles:
-            _settle(case)
+            doubts.settle(case)
 
 
 def _lose_track(case: Case, *, until_reported: bool) -> None:
@@ -135,25 +125,5 @@ def _lose_track(case: Case, *, until_reported: bool) -> None:
     if state.known is Finding.HAPPENED or not state.demands.writing:
         return
     state.known = None
-    if doubt := _unsettle(case):
+    if doubt := doubts.unsettle(case):
         doubt.until_reported = until_reported
-
-
-def _unsettle(case: Case, *, contested: bool = False) -> Doubt | None:
-    state = case.state
-    if state.doubt is None and not state.demands.writing:
-        return None
-    doubt = state.doubt = state.doubt or Doubt(since=case.now)
-    if contested and not doubt.contested:
-        doubt.contested = True
-        case.record("contradicted")
-    if state.demands.in_contract and state.demands.writing and case.footprint() not in doubt.footprints:
-        doubt.footprints.append(case.footprint())
-    return doubt
-
-
-def _settle(case: Case) -> None:
-    if doubt := case.state.doubt:
-        actions = {case.card.fingerprint, *(each.action for each in doubt.footprints)}
-        case.marks += [(MarkKind.HELD, action) for action in sorted(actions)]
-        case.state.doubt = None

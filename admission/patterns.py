@@ -20,8 +20,7 @@ def resolved(path: str) -> str:
 
 
 def paths_outside(paths: Iterable[str], patterns: tuple[str, ...]) -> list[str]:
-    allowed = _path_patterns(patterns)
-    return [path for path in paths if not matches(resolved(path), allowed)]
+    return [path for path in paths if not matches(resolved(path), _path_patterns(patterns, _root(path)))]
 
 
 def hosts_outside(hosts: Iterable[str], patterns: tuple[str, ...]) -> list[str]:
@@ -51,9 +50,15 @@ def _holds_any(folders: list[str], sorted_others: list[str]) -> bool:
     return False
 
 
+def _root(path: str) -> int:
+    """How many folders a relative path climbs before it descends; -1 for an absolute one."""
+    return -1 if path.startswith("/") else resolved(path).split("/").count("..")
+
+
 @lru_cache(maxsize=1024)
-def _path_patterns(patterns: tuple[str, ...]) -> tuple[str, ...]:
-    clean = [resolved(pattern) for pattern in patterns]
+def _path_patterns(patterns: tuple[str, ...], root: int) -> tuple[str, ...]:
+    # Resolved, `./*` is `*`, which would also match `/etc` and `../elsewhere`.
+    clean = [resolved(pattern) for pattern in patterns if not pattern.startswith(".") or _root(pattern) == root]
     return (*clean, *(pattern[:-2] for pattern in clean if pattern.endswith("/*")))
 
 

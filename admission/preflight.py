@@ -11,7 +11,7 @@ from admission.facts import ClaimKind
 from admission.lifecycle import GRANTED, Act, Actor, Status
 from admission.reasons import Reason, listed, reason
 from admission.reasons import gettext_noop as _
-from admission.schema import Document, Label, Many, Name, Place
+from admission.schema import ByLabel, Document, Label, Many, Name, Place
 from admission.state import Admission
 
 REPLAY_WINDOW = timedelta(seconds=60)
@@ -31,7 +31,7 @@ class Preflight(Document):
     targets: Many[Place] | None = None
     execution: Execution | None = None
     """Required if the card has one."""
-    evidence_versions: dict[Label, Label] = {}
+    evidence_versions: ByLabel[Label] = {}
     """The present version of each evidence item that has one."""
 
 
@@ -58,7 +58,7 @@ def admit(case: Case, request: Preflight) -> bool:
     # What was found about an earlier attempt says nothing of this one.
     state.known = None
     case.move(Act.PREFLIGHT, Status.ADMITTED, *state.reasons)
-    case.record("admitted", Actor.AGENT, revision=state.revision, approvers=[vote.by for vote in state.votes])
+    case.record("admitted", Actor.AGENT, revision=state.revision, approvers=state.approvers)
     return False
 
 

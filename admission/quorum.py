@@ -25,7 +25,7 @@ class Progress:
 
 def progress(state: CardState) -> list[Progress]:
     return [
-        Progress(each, _groups_now(state, each), tuple(vote.by for vote in state.votes if counts(vote, each)))
+        Progress(each, _groups_now(state, each), tuple(vote.by for vote in state.votes if vote.counts_for(each)))
         for each in state.demands.requirements
     ]
 
@@ -54,21 +54,14 @@ def not_eligible(state: CardState) -> Reason:
 
 def vote_of(case: Case, person: str, valid_for: timedelta | None = None) -> Vote:
     """The vote that this person would cast now."""
-    escalations = {(each.requirement.rule, group) for each in progress(case.state) for group in each.groups[1:]}
+    escalations = [(rule, step) for rule, clock in case.state.clocks.items() for step in clock.fired if step.to]
     return Vote(
         by=person,
         groups=tuple(sorted(groups_of(case, person))),
-        escalations=tuple(sorted(escalations)),
+        escalations=tuple(escalations),
         independent=_is_independent(case, person),
         valid_for=valid_for,
     )
-
-
-def counts(vote: Vote, requirement: Requirement) -> bool:
-    """Invariant: an escalation after a vote does not widen that vote, or a timer could complete a quorum."""
-    escalated = {group for rule, group in vote.escalations if rule == requirement.rule} & requirement.groups
-    in_group = not escalated.union([requirement.reviewers]).isdisjoint(vote.groups)
-    return in_group and (vote.independent or not requirement.independent)
 
 
 def recount(case: Case) -> None:

@@ -6,7 +6,7 @@ Submitting and revising take two steps, because the facts to look up depend on t
 
 from datetime import datetime
 
-from admission import deadlines, lifecycle, limits, outcomes, routing
+from admission import deadlines, lifecycle, limits, routing
 from admission.assessment import assess
 from admission.card import Card
 from admission.case import Case
@@ -76,8 +76,6 @@ def revise(case: Case, card: Card, digest: str) -> Act:
 
 
 def route(case: Case, act: Act) -> None:
-    if act is not Act.REFRESH:
-        outcomes.take_declared_doubt(case)
     routing.route(case, act)
     deadlines.expire_if_due(case)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from admission import conflicts, evidence, holds, quorum
+from admission import conflicts, doubts, evidence, holds, quorum
 from admission.case import Case, paused
 from admission.demands import distinct_reasons
 from admission.facts import ClaimKind
@@ -58,8 +58,12 @@ def _status(state: CardState, *, outside: bool, lacking: bool, in_the_way: bool)
 
 def _settle_demands(case: Case) -> None:
     """A hold, like a requirement, stays until the next revision: a card that is with people is left to them."""
+    # The assessment may be older than the last routing of this same case.
+    earlier = case.state.demands
+    case.state.demands = case.assessment.unheld.beside(earlier)
+    doubts.take_declared(case)
     found = holds.holds(case)
-    demands = case.assessment.held if found else case.assessment.unheld
+    demands = case.assessment.held.beside(earlier) if found else case.state.demands
     if found:
         kept = [each for each in demands.remarks if (each.code, each.rule) not in {(f.code, f.rule) for f in found}]
         demands = demands.model_copy(update={"remarks": (*kept, *found)})
@@ -97,7 +101,7 @@ def _own_reasons(case: Case, status: Status) -> Iterator[Reason]:
     if status is Status.REQUIRES_APPROVAL:
         yield from quorum.asking(case)
     elif status is Status.APPROVED:
-        yield reason("approved", _("Approved by %(people)s."), people=listed(vote.by for vote in state.votes))
+        yield reason("approved", _("Approved by %(people)s."), people=listed(state.approvers))
     elif status is Status.AUTO_CANDIDATE:
         for rule in state.demands.auto_rules:
             yield about(reason("auto_candidate", _("Rule %(rule)s needs no person for this."), rule=rule), rule=rule)

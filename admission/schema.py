@@ -44,6 +44,10 @@ def _as_text(value: Any) -> Any:
     return str(value) if type(value) is int else value
 
 
+def _without_nulls(value: Any) -> Any:
+    return {key: item for key, item in value.items() if item is not None} if isinstance(value, dict) else value
+
+
 def _trimmed(text: str) -> str:
     if not text.strip():
         raise ValueError("Must not be empty.")
@@ -58,6 +62,7 @@ Many = Annotated[tuple[T, ...], Field(max_length=limits.LIST_ITEMS), BeforeValid
 Words = Annotated[str, AfterValidator(_trimmed)]
 Name = Annotated[str, Field(max_length=limits.NAME_LENGTH), AfterValidator(_trimmed)]
 Label = Annotated[Name, BeforeValidator(_as_text)]
+ByLabel = Annotated[dict[Label, T], BeforeValidator(_without_nulls)]
 Place = Annotated[str, Field(max_length=limits.PATH_LENGTH), AfterValidator(_trimmed)]
 Texts = Annotated[Many[str], AfterValidator(_without_blanks)]
 Duration = Annotated[

@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 
 from pydantic import BaseModel
 
-from admission.demands import Demands
+from admission.demands import Demands, Requirement
 from admission.lifecycle import OPEN, Status
 from admission.matrix import Step
 from admission.reasons import Reason
@@ -46,10 +46,16 @@ class Vote(BaseModel, frozen=True):
 
     by: str
     groups: tuple[str, ...]
-    escalations: tuple[tuple[str, str], ...]
-    """Each rule and group that an escalation had joined by then."""
+    escalations: tuple[tuple[str, Step], ...]
+    """Each rule and step that had joined a group by then."""
     independent: bool
     valid_for: timedelta | None = None
+
+    def counts_for(self, requirement: Requirement) -> bool:
+        """Invariant: an escalation after a vote does not widen that vote, or a timer could complete a quorum."""
+        joined = [step.to for step in requirement.escalate if (requirement.rule, step) in self.escalations]
+        in_group = any(group in self.groups for group in (requirement.reviewers, *joined))
+        return in_group and (self.independent or not requirement.independent)
 
 
 class Clock(BaseModel):
@@ -149,6 +155,11 @@ class CardState(BaseModel):
     def report_due(self) -> datetime | None:
         """Set while a writing action is in flight."""
         return self.admission.report_by if self.admission and self.demands.writing and not self.outcome else None
+
+    @property
+    def approvers(self) -> list[str]:
+        """Those whose votes count. Someone who has left the group since is not among them."""
+        return [vote.by for vote in self.votes if any(map(vote.counts_for, self.demands.requirements))]
 
     def has_reason(self, *codes: str) -> bool:
         return any(each.code in codes for each in self.reasons)

@@ -1,5 +1,6 @@
 """YAML in which every scalar stays text, so that `no`, `on` and `1:30` mean what the schema says they mean."""
 
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -23,6 +24,8 @@ class Parsed:
 
 
 def loads(text: str) -> Parsed:
+    if "\t" in text and _is_json(text):
+        text = text.replace("\t", " ")
     try:
         return _Reader(yaml.parse(text, Loader=yaml.BaseLoader)).document()
     except yaml.MarkedYAMLError as error:
@@ -35,6 +38,22 @@ def loads(text: str) -> Parsed:
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, error.position) + 1
         raise _refusal((), line, f"Not valid YAML: {error.reason}.") from None
+    except (ValueError, OverflowError):  # The scanner passes these on from `chr` and `int`.
+        raise _refusal((), None, "Not valid YAML: a \\U escape or a version number is out of range.") from None
+
+
+def _is_json(text: str) -> bool:
+    """JSON may be indented with tabs, and has none inside a text."""
+    try:
+        json.loads(text.removeprefix("\ufeff"))
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
+def _joined(text: str) -> str:
+    """JSON writes a character beyond U+FFFF as two escapes, which the scanner leaves apart."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
 
 
 def _refusal(path: Path, line: int | None, detail: str) -> Invalid:
@@ -79,7 +98,7 @@ class _Reader:
             raise _refusal((), line, f"Nested deeper than the limit of {limits.NESTING} levels.")
         self.grow(1, path, line)
         if isinstance(event, yaml.ScalarEvent):
-            value = None if not event.style and event.value in _NULLS else event.value
+            value = None if not event.style and event.value in _NULLS else _joined(event.value)
         elif isinstance(event, yaml.SequenceStartEvent):
             value = [self.value(item, (*path, index)) for index, item in enumerate(self.members())]
         else:
@@ -94,7 +113,7 @@ class _Reader:
             line = key.start_mark.line + 1
             if not isinstance(key, yaml.ScalarEvent) or key.tag is not None:
                 raise _refusal(path, line, "A key must be plain text. One that begins with * or ! needs quotes.")
-            name = key.value.strip()
+            name = _joined(key.value).strip()
             if name in own:
                 first = self.lines[(*path, name)]
                 raise _refusal((*path, name), line, f"Duplicate key, first given on line {first}.")
