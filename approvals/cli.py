@@ -1,0 +1,48 @@
+"""The `secondkey` program."""
+
+import os
+import sys
+from importlib import import_module
+from importlib.metadata import version
+
+from django.core.exceptions import ImproperlyConfigured
+from django.core.management import execute_from_command_line
+
+from approvals.config import environment, keys
+
+SETTINGS = "approvals.config.settings"
+
+# Any other command, run in the wrong directory, must not quietly begin a second installation.
+_CREATE_DATA = {"serve", "migrate", "worker", "check"}
+
+_USAGE = """\
+usage: secondkey COMMAND [OPTIONS]
+
+  serve                          Migrate, then serve the pages and the API
+  worker                         Run Celery's worker and beat, on Redis
+  migrate                        Create or upgrade the database
+  user add                       Add a person
+  agent add                      Add an agent, and print its token
+  pause, resume                  Turn the stop switch on and off
+  matrix check, apply, export    Work with the approval matrix as a file
+
+`secondkey COMMAND --help` gives its options, and `secondkey help` lists Django's commands too."""
+
+
+def main() -> None:
+    arguments = sys.argv[1:]
+    if arguments in ([], ["-h"], ["--help"]):
+        print(_USAGE)
+        return
+    if arguments in (["--version"], ["version"]):
+        print(version("secondkey"))
+        return
+    # Not a default: a shell set up for another Django project would lend us its database.
+    os.environ["DJANGO_SETTINGS_MODULE"] = SETTINGS
+    try:
+        if arguments[0] in _CREATE_DATA and not {"-h", "--help"}.intersection(arguments):
+            keys.create_missing(environment.read())
+        import_module(SETTINGS)
+    except ImproperlyConfigured as error:
+        sys.exit(str(error))
+    execute_from_command_line(["secondkey", *arguments])

@@ -1,0 +1,17 @@
+"""What uvicorn serves: Django in a fixed pool of threads, behind the wrapper that parks waiting requests."""
+
+import os
+
+from a2wsgi import WSGIMiddleware
+from django.conf import settings
+from django.core.wsgi import get_wsgi_application
+from django.urls import get_resolver
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "approvals.config.settings")
+_django = get_wsgi_application()
+# Imports every view now, so that the first caller does not wait for that.
+get_resolver().check()
+
+from approvals.live.gate import Gate  # noqa: E402 - it needs Django's apps loaded.
+
+application = Gate(WSGIMiddleware(_django, workers=settings.THREADS), threads=settings.THREADS)  # type: ignore[arg-type]

@@ -1,0 +1,30 @@
+"""Django's settings for the two databases."""
+
+from pathlib import Path
+from typing import Any
+
+import environ
+
+# Beside the web threads: the poll for lost wake-ups, and Celery's threads when they run in the same process.
+_BACKGROUND_CONNECTIONS = 2
+
+
+def sqlite(path: Path) -> dict[str, Any]:
+    return {
+        "ENGINE": "django.db.backends.sqlite3",
+        "NAME": path,
+        "CONN_MAX_AGE": None,
+        "OPTIONS": {
+            # A deferred transaction that later wants to write fails at once, without waiting its turn.
+            "transaction_mode": "IMMEDIATE",
+            "timeout": 20,
+            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+        },
+    }
+
+
+def postgresql(url: str, threads: int) -> dict[str, Any]:
+    database: dict[str, Any] = environ.Env.db_url_config(url)
+    pool = {"min_size": 1, "max_size": threads + _BACKGROUND_CONNECTIONS, "timeout": 5, "reconnect_timeout": 5}
+    options = {"connect_timeout": 5, "pool": pool} | database.get("OPTIONS", {})
+    return database | {"OPTIONS": options, "CONN_HEALTH_CHECKS": True}

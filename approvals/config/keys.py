@@ -1,0 +1,53 @@
+"""The data directory and the keys in it, readable by their owner alone."""
+
+import secrets
+import tempfile
+from contextlib import suppress
+from hashlib import sha256
+from pathlib import Path
+
+from django.core.exceptions import ImproperlyConfigured
+
+from approvals.config.environment import Environment
+
+DATABASE_FILE = "secondkey.sqlite3"
+_SECRET_KEY_FILE = "secret_key"
+
+
+def create_missing(environment: Environment) -> None:
+    if environment.database_url and environment.secret_key:
+        return
+    directory = environment.data_dir
+    try:
+        directory.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not environment.secret_key:
+            _create_once(directory / _SECRET_KEY_FILE, secrets.token_urlsafe(48))
+        if not environment.database_url:
+            # SQLite gives its journal the mode of this file.
+            _create_once(directory / DATABASE_FILE, "")
+    except OSError as error:
+        raise ImproperlyConfigured(f"The data directory cannot be written: {error}. Set SECONDKEY_DATA_DIR.") from None
+
+
+def secret_key(environment: Environment) -> str:
+    """Empty before the first start."""
+    try:
+        return environment.secret_key or (environment.data_dir / _SECRET_KEY_FILE).read_text().strip()
+    except FileNotFoundError:
+        return ""
+    except OSError as error:
+        raise ImproperlyConfigured(f"The data directory cannot be read: {error}") from None
+
+
+def fingerprint(key: str) -> str:
+    return sha256(f"secondkey key fingerprint {key}".encode()).hexdigest()
+
+
+def _create_once(path: Path, text: str) -> None:
+    if path.exists():
+        return
+    # Linked into place, so that two processes starting together agree on one whole file.
+    with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft, suppress(FileExistsError):
+        draft.write(text)
+        draft.flush()
+        path.hardlink_to(draft.name)

@@ -1,0 +1,171 @@
+"""Django's settings. Operators set only the variables in `environment`."""
+
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from admission import limits
+from approvals.config import databases, environment, keys
+
+_given = environment.read()
+_package = Path(__file__).resolve().parent.parent
+# A wheel carries the templates and static files inside the package; a checkout keeps them beside it.
+_assets = _package / "_assets" if (_package / "_assets").is_dir() else _package.parent
+_https = _given.url.startswith("https:")
+_public_host = urlsplit(_given.url).hostname or "localhost"
+
+DATA_DIR = _given.data_dir
+PUBLIC_URL = _given.url
+REDIS_URL = _given.redis_url
+TRUSTED_PROXIES = _given.trusted_proxies
+THREADS = _given.threads
+MAX_OPEN_CARDS = _given.max_open_cards
+WRITES_PER_MINUTE = _given.writes_per_minute
+
+DEBUG = False
+SECRET_KEY = keys.secret_key(_given)
+ROOT_URLCONF = "approvals.config.urls"
+DATA_UPLOAD_MAX_MEMORY_SIZE = limits.BODY_BYTES
+TIME_ZONE = "UTC"
+LANGUAGE_CODE = "en"
+LANGUAGES = [("en", "English")]
+
+INSTALLED_APPS = [
+    "approvals",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.sessions",
+    "django.contrib.messages",
+    "django.contrib.staticfiles",
+    "allauth",
+    "allauth.account",
+    "django_htmx",
+    "template_partials",
+    "drf_spectacular_sidecar",
+]
+
+MIDDLEWARE = [
+    "approvals.api.health.HealthMiddleware",
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "csp.middleware.CSPMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "allauth.account.middleware.AccountMiddleware",
+    "django_htmx.middleware.HtmxMiddleware",
+    "approvals.web.middleware.HtmxRedirectMiddleware",
+    "approvals.web.middleware.TimeZoneMiddleware",
+]
+
+DATABASES = {
+    "default": databases.postgresql(_given.database_url, THREADS)
+    if _given.database_url
+    else databases.sqlite(DATA_DIR / keys.DATABASE_FILE)
+}
+
+CACHES = {
+    # Sign-in throttling counts here, so it is shared by all processes and outlives Redis.
+    "default": {"BACKEND": "django.core.cache.backends.db.DatabaseCache", "LOCATION": "approvals_cache"},
+}
+
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [_assets / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+                "approvals.web.context.chrome",
+            ],
+            "libraries": {"secondkey": "approvals.web.tags"},
+        },
+    }
+]
+
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [_assets / "static"]
+WHITENOISE_USE_FINDERS = True
+
+AUTH_USER_MODEL = "approvals.User"
+AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+]
+LOGIN_URL = "/accounts/login/"
+LOGIN_REDIRECT_URL = "/"
+ACCOUNT_LOGOUT_REDIRECT_URL = LOGIN_URL
+ACCOUNT_ADAPTER = "approvals.web.accounts.AccountAdapter"
+ACCOUNT_EMAIL_VERIFICATION = "none"
+ACCOUNT_PRESERVE_USERNAME_CASING = False
+
+ALLOWED_HOSTS = [
+    f"[{_public_host}]" if ":" in _public_host else _public_host,
+    *_given.allowed_hosts,
+    *("localhost", "127.0.0.1", "[::1]"),
+]
+CSRF_TRUSTED_ORIGINS = [PUBLIC_URL] if PUBLIC_URL else []
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = _https
+SECURE_SSL_HOST = urlsplit(PUBLIC_URL).netloc or None
+SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https") if _https else None
+SECURE_HSTS_SECONDS = 365 * 24 * 3600 if _https else 0
+# An agent beside the server may skip the proxy, and a redirect would come too late to protect its token.
+SECURE_REDIRECT_EXEMPT = [r"^api/v1/"]
+# HSTS for subdomains, and preloading, bind hosts that are not ours.
+SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        "default-src": ["'self'"],
+        "img-src": ["'self'", "data:"],
+        "base-uri": ["'none'"],
+        "object-src": ["'none'"],
+        "form-action": ["'self'"],
+        "frame-ancestors": ["'none'"],
+    }
+}
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": [],
+    "DEFAULT_PARSER_CLASSES": [],
+    "DEFAULT_RENDERER_CLASSES": ["approvals.api.rendering.ExactJSONRenderer"],
+    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "approvals.api.rendering.AlwaysJSON",
+    "DEFAULT_METADATA_CLASS": None,
+    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "EXCEPTION_HANDLER": "approvals.api.problems.handle",
+    "UNAUTHENTICATED_USER": None,
+}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Secondkey",
+    "VERSION": "1",
+    "OAS_VERSION": "3.1.0",
+    "DESCRIPTION": (
+        "Submit a card, wait while its `next` is `wait`, send the preflight just before the action runs, "
+        "and report the outcome. Run the action only if the preflight answers `allowed: true`."
+    ),
+    "SORT_OPERATIONS": False,
+    "POSTPROCESSING_HOOKS": [],
+    "ENABLE_DJANGO_DEPLOY_CHECK": False,
+}
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "{asctime} {levelname} {name}: {message}", "style": "{"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["stderr"], "level": _given.log_level},
+    "loggers": {
+        "django": {"handlers": [], "level": _given.log_level},
+        # A refusal is an ordinary answer.
+        "django.request": {"level": "ERROR"},
+        # These would log every sweep.
+        "celery.beat": {"level": "WARNING"},
+        "celery.app.trace": {"level": "WARNING"},
+        "celery.worker.strategy": {"level": "WARNING"},
+    },
+}

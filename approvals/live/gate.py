@@ -1,0 +1,95 @@
+"""The ASGI wrapper around Django. It calls the ordinary view, and parks the request while the answer is "wait"."""
+
+import asyncio
+import signal
+import threading
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from functools import partial
+from types import FrameType
+from typing import Any
+
+from approvals.live import bodies, wakeups
+from approvals.live.bodies import Message, Receive, Send
+from approvals.live.hub import Hub
+from approvals.live.parking import SCOPE_KEY, Hold
+
+App = Callable[[Message, Receive, Send], Awaitable[None]]
+
+# Keeps a card that is due, and stays due, from being read in a tight loop.
+_SHORTEST_PARK = 0.02
+
+
+class Gate:
+    def __init__(self, django: App, threads: int) -> None:
+        self._django = django
+        self._hub = Hub()
+        # A crowd of waiters queues here, and leaves threads free for the people who would end their wait.
+        self._readers = asyncio.Semaphore(max(1, threads // 4))
+
+    async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            await self._live(receive, send)
+        elif (body := await bodies.read(scope, receive, send)) is None:
+            return
+        elif scope["method"] == "GET" and b"wait=" in scope["query_string"]:
+            await self._answer_when_ready(scope, receive, send)
+        else:
+            await self._django(scope, bodies.replaying(body), send)
+
+    async def _answer_when_ready(self, scope: Message, receive: Receive, send: Send) -> None:
+        loop = asyncio.get_running_loop()
+        started = loop.time()
+        caller_left = asyncio.ensure_future(receive())
+        try:
+            while not caller_left.done():
+                async with self._readers:
+                    with self._hub.overhearing() as heard:
+                        response, hold = await self._read(scope)
+                left = started + hold.seconds - loop.time() if hold else 0
+                if hold is None or left <= 0 or self._hub.closed:
+                    for message in response:
+                        await send(message)
+                    return
+                # Each read authenticates afresh, so the response is not kept.
+                del response
+                if hold.topic not in heard:
+                    timeout = left if hold.look_again_in is None else min(left, hold.look_again_in)
+                    with self._hub.parked(hold.topic, hold.seen) as woken:
+                        endings: list[asyncio.Future[Any]] = [woken, caller_left]
+                        await asyncio.wait(endings, timeout=max(timeout, _SHORTEST_PARK), return_when="FIRST_COMPLETED")
+        finally:
+            caller_left.cancel()
+
+    async def _read(self, scope: Message) -> tuple[list[Message], Hold | None]:
+        response: list[Message] = []
+
+        async def collect(message: Message) -> None:
+            response.append(message)
+
+        await self._django(scope, bodies.replaying(b""), collect)
+        return response, scope.pop(SCOPE_KEY, None)
+
+    async def _live(self, receive: Receive, send: Send) -> None:
+        await receive()
+        feeding = asyncio.create_task(wakeups.feed(self._hub))
+        self._release_waiters_on_exit()
+        await send({"type": "lifespan.startup.complete"})
+        await receive()
+        feeding.cancel()
+        with suppress(asyncio.CancelledError):
+            await feeding
+        await send({"type": "lifespan.shutdown.complete"})
+
+    def _release_waiters_on_exit(self) -> None:
+        """uvicorn announces its shutdown only after every request has ended, so its signals are overheard."""
+        loop = asyncio.get_running_loop()
+
+        def on_signal(uvicorn_handler: Any, number: int, frame: FrameType | None) -> None:
+            loop.call_soon_threadsafe(self._hub.close)
+            uvicorn_handler(number, frame)
+
+        if threading.current_thread() is threading.main_thread():
+            for number in (signal.SIGINT, signal.SIGTERM):
+                if callable(handler := signal.getsignal(number)):
+                    signal.signal(number, partial(on_signal, handler))

@@ -1,0 +1,83 @@
+"""How news of a changed card reaches the hubs: within the process, over Redis, and by a poll that misses nothing."""
+
+import asyncio
+import logging
+import secrets
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime, timedelta
+from functools import partial
+
+import redis.asyncio
+from django.conf import settings
+from django.db import Error as DatabaseError
+from django.db import close_old_connections
+from django.utils import timezone
+
+from approvals.live import redis_link
+from approvals.live.hub import Hub
+from approvals.models import Card
+
+logger = logging.getLogger(__name__)
+
+_CHANNEL = "secondkey:cards"
+_POLL_SECONDS = 1
+# A change is stamped before it commits, and perhaps by another machine's clock.
+_POLL_OVERLAP = timedelta(seconds=10)
+_THIS_PROCESS = secrets.token_hex(8)
+
+_local_hubs: list[Callable[[str], object]] = []
+
+
+def announce(card_id: str) -> None:
+    """From any thread, once the change is committed."""
+    for tell in list(_local_hubs):
+        tell(card_id)
+    redis_link.attempt(lambda client: client.publish(_CHANNEL, f"{_THIS_PROCESS} {card_id}"))
+
+
+async def feed(hub: Hub) -> None:
+    """Runs until it is cancelled."""
+    tell = partial(asyncio.get_running_loop().call_soon_threadsafe, hub.announce)
+    _local_hubs.append(tell)
+    try:
+        await asyncio.gather(_poll(hub), *([_subscribe(hub)] if settings.REDIS_URL else []))
+    finally:
+        _local_hubs.remove(tell)
+
+
+async def _subscribe(hub: Hub) -> None:
+    options = {"decode_responses": True, "socket_connect_timeout": 2, "socket_keepalive": True, "socket_timeout": None}
+    while True:
+        try:
+            async with redis.asyncio.Redis.from_url(settings.REDIS_URL, **options) as client, client.pubsub() as news:
+                await news.subscribe(_CHANNEL)
+                async for message in news.listen():
+                    sender, _space, card_id = str(message["data"]).partition(" ")
+                    if message["type"] == "message" and sender != _THIS_PROCESS:
+                        hub.announce(card_id)
+        except (redis.RedisError, OSError) as error:
+            logger.info("Until Redis answers, waiters are woken by the poll: %s", error)
+        await asyncio.sleep(_POLL_SECONDS)
+
+
+async def _poll(hub: Hub) -> None:
+    loop, since = asyncio.get_running_loop(), timezone.now()
+    with ThreadPoolExecutor(1, "poll") as thread:
+        while True:
+            await asyncio.sleep(_POLL_SECONDS)
+            started = timezone.now()
+            try:
+                if not hub.is_empty:
+                    hub.reconcile(await loop.run_in_executor(thread, _changed_since, since - _POLL_OVERLAP))
+                since = started
+            except DatabaseError as error:
+                logger.warning("The poll for changed cards failed: %s", error)
+
+
+def _changed_since(moment: datetime) -> dict[str, datetime]:
+    try:
+        rows = Card.objects.filter(changed_at__gte=moment).values_list("id", "changed_at")
+        return {str(card_id): changed_at for card_id, changed_at in rows}
+    finally:
+        close_old_connections()

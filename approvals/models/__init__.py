@@ -1,0 +1,33 @@
+from approvals.models.accounts import Agent, Group, Invitation, Role, Token, User
+from approvals.models.cards import Card, Content, Revision, Routing
+from approvals.models.events import Author, AuthorKind, Event
+from approvals.models.lookups import Audience, Claim, Mark, RuleUse
+from approvals.models.policy import Installation, MatrixVersion, Pause
+from approvals.models.records import Admission, Decision, Observation, Outcome
+
+__all__ = [
+    "Admission",
+    "Agent",
+    "Audience",
+    "Author",
+    "AuthorKind",
+    "Card",
+    "Claim",
+    "Content",
+    "Decision",
+    "Event",
+    "Group",
+    "Installation",
+    "Invitation",
+    "Mark",
+    "MatrixVersion",
+    "Observation",
+    "Outcome",
+    "Pause",
+    "Revision",
+    "Role",
+    "Routing",
+    "RuleUse",
+    "Token",
+    "User",
+]

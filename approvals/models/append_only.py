@@ -1,0 +1,54 @@
+"""Records are only added. The database itself refuses to change or delete one."""
+
+from django.apps import apps
+from django.db import connection, models
+
+_MESSAGE = "Records are only added"
+_CHANGES = ("UPDATE", "DELETE")
+
+
+class Record(models.Model):
+    class Meta:
+        abstract = True
+
+
+def enforce() -> None:
+    """Not a migration, because SQLite drops a table's triggers whenever a later migration rebuilds it."""
+    wanted = {_trigger(table, change): (table, change) for table in _tables() for change in _CHANGES}
+    missing = wanted.keys() - _installed()
+    with connection.cursor() as cursor:
+        action = f"BEGIN SELECT RAISE(ABORT, '{_MESSAGE}'); END"
+        if missing and connection.vendor == "postgresql":
+            action = "EXECUTE FUNCTION approvals_refuse_change()"
+            cursor.execute(
+                "CREATE OR REPLACE FUNCTION approvals_refuse_change() RETURNS trigger LANGUAGE plpgsql AS "
+                f"$$ BEGIN RAISE integrity_constraint_violation USING MESSAGE = '{_MESSAGE}'; END $$"
+            )
+        for name in missing:
+            table, change = wanted[name]
+            cursor.execute(f"CREATE TRIGGER {name} BEFORE {change} ON {table} FOR EACH ROW {action}")
+
+
+def lift() -> None:
+    installed = _installed()
+    with connection.cursor() as cursor:
+        for table in _tables():
+            for name in installed.intersection(_trigger(table, change) for change in _CHANGES):
+                cursor.execute(f"DROP TRIGGER {name}" + (f" ON {table}" if connection.vendor == "postgresql" else ""))
+
+
+def _tables() -> list[str]:
+    return [model._meta.db_table for model in apps.get_models() if issubclass(model, Record)]
+
+
+def _trigger(table: str, change: str) -> str:
+    return f"{table}_no_{change.lower()}"
+
+
+def _installed() -> set[str]:
+    with connection.cursor() as cursor:
+        if connection.vendor == "postgresql":
+            cursor.execute("SELECT tgname FROM pg_trigger WHERE pg_table_is_visible(tgrelid)")
+        else:
+            cursor.execute("SELECT name FROM sqlite_master WHERE type = 'trigger'")
+        return {name for (name,) in cursor.fetchall()}

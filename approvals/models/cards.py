@@ -1,0 +1,131 @@
+"""Cards, their revisions, and what agents wrote."""
+
+import secrets
+import uuid
+from functools import cached_property
+from hashlib import sha256
+from typing import Any, Self
+
+from django.db import models
+from django.db.models import Q
+
+from admission import card, jsontext, limits
+from admission.lifecycle import OPEN, Status
+from admission.state import CardState
+from approvals.models.accounts import Agent
+from approvals.models.append_only import Record
+from approvals.models.policy import MatrixVersion
+
+
+class Content(Record):
+    """Cards, reports and observations as they were sent. Other records hold only a reference."""
+
+    text = models.TextField()
+    """JSON as text, since PostgreSQL's jsonb rewrites numbers and key order."""
+    salt = models.CharField(max_length=32)
+    seal = models.CharField(max_length=64)
+    """A salted hash, which can outlive the text without giving it away."""
+
+    @classmethod
+    def of(cls, value: dict[str, Any]) -> Self:
+        text, salt = jsontext.dumps(value), secrets.token_hex(16)
+        return cls(text=text, salt=salt, seal=sha256(f"{salt}{text}".encode()).hexdigest())
+
+    @cached_property
+    def value(self) -> dict[str, Any]:
+        value: dict[str, Any] = jsontext.loads_stored(self.text)
+        return value
+
+
+class Card(models.Model):
+    """Where a card stands. `state_text` is the truth; the columns after it repeat what queries and constraints need."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    agent = models.ForeignKey(Agent, models.PROTECT, related_name="cards", db_index=False)
+    key = models.CharField(max_length=limits.NAME_LENGTH, blank=True)
+    content = models.ForeignKey(Content, models.PROTECT, related_name="+", db_index=False)
+    matrix = models.ForeignKey(MatrixVersion, models.PROTECT, related_name="+", db_index=False)
+    """The version that last routed it."""
+    seq = models.PositiveIntegerField(default=0)
+    """Of its latest event."""
+    created_at = models.DateTimeField()
+    changed_at = models.DateTimeField()
+    state_text = models.TextField()
+
+    status = models.CharField(max_length=24)
+    is_open = models.BooleanField()
+    needs_attention = models.BooleanField()
+    """It is open, unsettled or under an open takeover."""
+    run = models.CharField(max_length=limits.NAME_LENGTH, blank=True)
+    tool = models.CharField(max_length=limits.NAME_LENGTH)
+    environment = models.CharField(max_length=limits.NAME_LENGTH, blank=True)
+    action = models.CharField(max_length=64)
+    """Equal for the same action."""
+    votes = models.PositiveIntegerField(default=0)
+    expires_at = models.DateTimeField()
+    admitted_at = models.DateTimeField(null=True)
+    result = models.CharField(max_length=16, blank=True)
+    due_at = models.DateTimeField(null=True)
+    """When it must next be looked at: its next timer, or at once after a change of policy."""
+    waits_on = models.BigIntegerField(null=True)
+    """The id of the claim that blocks it. Once that row is gone, the card is due."""
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["agent", "key"], condition=~Q(key=""), name="one_card_per_key"),
+            models.CheckConstraint(
+                condition=Q(is_open=True, status__in=sorted(each.value for each in OPEN))
+                | Q(is_open=False, status__in=sorted(each.value for each in Status if each not in OPEN)),
+                name="card_status_is_known",
+            ),
+            models.CheckConstraint(condition=Q(is_open=False) | Q(due_at__isnull=False), name="open_card_has_deadline"),
+            models.CheckConstraint(condition=~Q(status="approved") | Q(votes__gt=0), name="no_approval_without_a_vote"),
+            models.CheckConstraint(condition=Q(is_open=False) | Q(admitted_at=None), name="spent_card_stays_closed"),
+        ]
+        indexes = [
+            models.Index(fields=["agent", "created_at"], name="cards_of_agent"),
+            models.Index(fields=["agent", "key"], name="cards_by_key"),
+            models.Index(fields=["agent", "run", "created_at"], name="cards_of_run"),
+            models.Index(fields=["agent"], condition=Q(is_open=True), name="open_cards"),
+            models.Index(fields=["created_at"], condition=Q(needs_attention=True), name="inbox_cards"),
+            models.Index(fields=["agent", "action", "admitted_at"], name="runs_of_action"),
+            models.Index(fields=["changed_at"], name="changed_cards"),
+            models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="due_cards"),
+            models.Index(fields=["waits_on"], condition=Q(waits_on__isnull=False), name="blocked_cards"),
+        ]
+
+    def get_absolute_url(self) -> str:
+        return f"/cards/{self.id}"
+
+    @cached_property
+    def state(self) -> CardState:
+        return CardState.model_validate_json(self.state_text)
+
+    @cached_property
+    def body(self) -> card.Card:
+        """The current revision."""
+        return card.Card.parse(self.content.value)
+
+
+class Revision(Record):
+    card = models.ForeignKey(Card, models.PROTECT, related_name="revisions", db_index=False)
+    number = models.PositiveIntegerField()
+    digest = models.CharField(max_length=64)
+    is_refresh = models.BooleanField()
+    content = models.ForeignKey(Content, models.PROTECT, related_name="+", db_index=False)
+    at = models.DateTimeField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["card", "number"], name="one_revision_per_number")]
+
+
+class Routing(Record):
+    """One routing of a card, with all that it depended on, so that it can be replayed."""
+
+    card = models.ForeignKey(Card, models.PROTECT, related_name="routings")
+    revision = models.PositiveIntegerField()
+    content = models.ForeignKey(Content, models.PROTECT, related_name="+", db_index=False)
+    matrix = models.ForeignKey(MatrixVersion, models.PROTECT, related_name="+", db_index=False)
+    status = models.CharField(max_length=24)
+    facts = models.JSONField()
+    at = models.DateTimeField()

@@ -1,0 +1,36 @@
+"""What happened, to a card or to the installation."""
+
+from django.db import models
+from django.db.models import Q
+
+from approvals.models.accounts import NAME_LENGTH, User
+from approvals.models.append_only import Record
+from approvals.models.cards import Card
+
+Author = User | None
+"""Who changes the installation: a signed-in person, or else the command line on the server."""
+
+
+class AuthorKind(models.TextChoices):
+    AGENT = "agent"
+    PERSON = "person"
+    SYSTEM = "system"
+    COMMAND = "command"
+
+
+class Event(Record):
+    card = models.ForeignKey(Card, models.PROTECT, null=True, related_name="events", db_index=False)
+    seq = models.PositiveIntegerField(null=True)
+    type = models.CharField(max_length=40)
+    actor_kind = models.CharField(max_length=8, choices=AuthorKind)
+    actor = models.CharField(max_length=NAME_LENGTH, blank=True)
+    """The name of the person or agent."""
+    data = models.JSONField(default=dict)
+    at = models.DateTimeField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["card", "seq"], name="one_event_per_seq"),
+            models.CheckConstraint(condition=~Q(type="decided") | Q(actor_kind="person"), name="only_people_decide"),
+            models.CheckConstraint(condition=~Q(type="expired") | Q(actor=""), name="silence_names_nobody"),
+        ]

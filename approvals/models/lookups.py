@@ -1,0 +1,69 @@
+"""Tables that repeat what cards and records say, so that routing and the inbox find it by an index."""
+
+from django.db import models
+
+from admission import conflicts, limits
+from admission.facts import ClaimKind
+from admission.state import Footprint
+from approvals.models.accounts import NAME_LENGTH, Agent
+from approvals.models.cards import Card
+
+
+class Claim(models.Model):
+    """A card's flight, takeover or unknown effect, for as long as it stands in the way of others."""
+
+    card = models.ForeignKey(Card, models.PROTECT, related_name="claims")
+    kind = models.CharField(max_length=16)
+    footprint = models.TextField()
+    lapses_at = models.DateTimeField(null=True)
+    action = models.CharField(max_length=64)
+    environment = models.CharField(max_length=limits.NAME_LENGTH)
+    covers_targets_from = models.DateTimeField()
+    """A flight blocks only the same action, until it lapses."""
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["action"], name="claims_on_action"),
+            models.Index(fields=["environment", "covers_targets_from"], name="claims_on_targets"),
+        ]
+
+    @property
+    def held(self) -> conflicts.Claim:
+        return conflicts.Claim(ClaimKind(self.kind), Footprint.model_validate_json(self.footprint), self.lapses_at)
+
+
+class Mark(models.Model):
+    """A rejection, hold or success that bears on later cards with the same action."""
+
+    card = models.ForeignKey(Card, models.PROTECT, related_name="+", db_index=False)
+    agent = models.ForeignKey(Agent, models.PROTECT, related_name="+", db_index=False)
+    action = models.CharField(max_length=64)
+    kind = models.CharField(max_length=16)
+    by = models.CharField(max_length=NAME_LENGTH, blank=True)
+    reason = models.TextField(blank=True)
+    at = models.DateTimeField()
+
+    class Meta:
+        indexes = [models.Index(fields=["action", "at"], name="marks_of_action")]
+
+
+class RuleUse(models.Model):
+    """An automatic admission under a rule, which its `limit` counts."""
+
+    agent = models.ForeignKey(Agent, models.PROTECT, related_name="+", db_index=False)
+    rule = models.CharField(max_length=limits.NAME_LENGTH)
+    at = models.DateTimeField()
+
+    class Meta:
+        indexes = [models.Index(fields=["agent", "rule", "at"], name="uses_of_rule")]
+
+
+class Audience(models.Model):
+    """A group to which a card is, or was, routed."""
+
+    card = models.ForeignKey(Card, models.PROTECT, related_name="audiences", db_index=False)
+    group = models.CharField(max_length=limits.NAME_LENGTH)
+    current = models.BooleanField(default=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["card", "group"], name="one_audience_per_group")]

@@ -1,0 +1,56 @@
+"""What is in force: the matrix and the stop switches."""
+
+import uuid
+from functools import lru_cache
+
+from django.db import models
+
+from admission import jsontext, limits
+from admission.matrix import Matrix
+from approvals.models.accounts import Agent, User
+from approvals.models.append_only import Record
+
+
+@lru_cache(maxsize=4)
+def _parsed(document: str) -> Matrix:
+    return Matrix.parse(jsontext.loads_stored(document))
+
+
+class MatrixVersion(Record):
+    number = models.PositiveIntegerField(primary_key=True)
+    source = models.TextField()
+    """As its author wrote it, with their comments."""
+    document = models.TextField()
+    """The same in JSON, with every default spelt out, so that no later reader can take it differently."""
+    note = models.TextField(blank=True)
+    author = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    """Null from the command line."""
+    created_at = models.DateTimeField()
+
+    @property
+    def matrix(self) -> Matrix:
+        return _parsed(self.document)
+
+
+class Pause(models.Model):
+    """A stop switch that is on. Events keep the past ones."""
+
+    agent = models.ForeignKey(Agent, models.PROTECT, null=True, related_name="+")
+    environment = models.CharField(max_length=limits.NAME_LENGTH, blank=True)
+    reason = models.TextField()
+    author = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    created_at = models.DateTimeField()
+
+
+class Installation(models.Model):
+    """The one row about the installation as a whole."""
+
+    id = models.PositiveSmallIntegerField(primary_key=True, default=1)
+    matrix = models.ForeignKey(MatrixVersion, models.PROTECT, related_name="+")
+    stamp = models.UUIDField(default=uuid.uuid4)
+    """Changes with the matrix and the stop switches, so that each process knows when to read them again."""
+    key_fingerprint = models.CharField(max_length=64, blank=True)
+    swept_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [models.CheckConstraint(condition=models.Q(id=1), name="one_installation")]

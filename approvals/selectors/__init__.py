@@ -1,0 +1,1 @@
+"""Reads that are worth a name. Nothing here writes."""

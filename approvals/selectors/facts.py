@@ -1,0 +1,99 @@
+"""Looks up what `admission` needs to know of other cards and of people."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from itertools import takewhile
+
+from django.db.models import Q
+
+from admission import conflicts
+from admission.case import Case
+from admission.facts import MEMORY, Blocker, ClaimKind, Earlier, Facts, History, MarkKind, Members
+from admission.lifecycle import Status
+from admission.state import Result
+from approvals.models import Card, Claim, Mark, RuleUse, User
+from approvals.selectors.policy import Policy
+
+_BLOCKERS_NAMED = 5
+
+
+@dataclass(frozen=True)
+class Gathered:
+    facts: Facts
+    waits_on: int | None = None
+    """The id of the claim behind the first blocker."""
+
+
+def gather(case: Case, card: Card, policy: Policy, person: str | None = None, *, routing: bool = False) -> Gathered:
+    """`routing` says that a closed card is about to be routed again."""
+    if not (routing or case.state.is_open or case.state.status is Status.TAKEN_OVER):
+        return Gathered(Facts(policy.pauses, _members(set(), {person} if person else set())))
+
+    demands = case.assessment.held
+    groups = {demands.default_reviewers}.union(*(each.groups for each in demands.requirements))
+    people = {vote.by for vote in case.state.votes} | ({person} if person else set())
+    # Claims before marks: a claim that ends leaves a mark, and the other order could miss both.
+    blockers = _blockers(case, card) if demands.writing else []
+    history = History(
+        blockers=tuple(blocker for blocker, _claim in blockers),
+        earlier=_earlier(case, card),
+        failures=_failures(case, card) if demands.writing else 0,
+        uses=_uses(case, card),
+    )
+    return Gathered(Facts(policy.pauses, _members(groups, people), history), blockers[0][1] if blockers else None)
+
+
+def _members(groups: set[str], people: set[str]) -> Members:
+    """All members of these groups, and all groups of these people."""
+    found = defaultdict(set)
+    if groups or people:
+        wanted = Q(group__name__in=groups) | Q(user__username__in=people)
+        rows = User.groups.through.objects.filter(wanted, user__is_active=True)
+        for group, username in rows.values_list("group__name", "user__username"):
+            found[group].add(username)
+    return {group: frozenset(usernames) for group, usernames in found.items()}
+
+
+def _blockers(case: Case, card: Card) -> list[tuple[Blocker, int]]:
+    footprint = case.footprint(case.assessment.held)
+    near = Q(action=footprint.action)
+    if footprint.targets:
+        near |= Q(environment=footprint.environment, covers_targets_from__lte=case.now)
+    found: dict[Blocker, int] = {}
+    for claim in Claim.objects.filter(near).exclude(card_id=card.id):
+        if blocker := conflicts.blocker(footprint, claim.held, str(claim.card_id), case.now):
+            found.setdefault(blocker, claim.id)
+
+    def precedence(entry: tuple[Blocker, int]) -> tuple[bool, bool, int]:
+        """First what the agent can mend itself, and last what ends by itself."""
+        blocker, claim_id = entry
+        mendable = blocker.own and blocker.kind is ClaimKind.EFFECT_UNKNOWN
+        return not mendable, blocker.kind is ClaimKind.IN_FLIGHT, claim_id
+
+    return sorted(found.items(), key=precedence)[:_BLOCKERS_NAMED]
+
+
+def _earlier(case: Case, card: Card) -> dict[MarkKind, Earlier]:
+    marks = Mark.objects.filter(
+        Q(agent_id=card.agent_id) | Q(kind=MarkKind.SUCCEEDED), action=case.card.fingerprint, at__gt=case.now - MEMORY
+    )
+    rows = marks.order_by("id").values_list("kind", "card_id", "by", "reason")
+    return {MarkKind(kind): Earlier(card=str(at), by=by or None, reason=reason) for kind, at, by, reason in rows}
+
+
+def _failures(case: Case, card: Card) -> int:
+    # A run that never began, or whose result nobody knows, does not end a row of failures.
+    runs = Card.objects.filter(
+        agent_id=card.agent_id, action=case.card.fingerprint, result__in=[Result.SUCCEEDED, Result.FAILED]
+    )
+    enough = case.assessment.unheld.terms.failure_threshold
+    latest = runs.order_by("-admitted_at").values_list("result", flat=True)[:enough]
+    return len(list(takewhile(lambda result: result == Result.FAILED, latest)))
+
+
+def _uses(case: Case, card: Card) -> dict[str, int]:
+    uses = RuleUse.objects.filter(agent_id=card.agent_id)
+    return {
+        rule: uses.filter(rule=rule, at__gt=case.now - limit.per)[: limit.count].count()
+        for rule, limit in case.assessment.limits.items()
+    }

@@ -1,0 +1,44 @@
+"""The matrix and the stop switches in force."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from uuid import UUID
+
+from django.db.models import Count, Q
+
+from admission import facts, matrix_checks
+from admission.matrix import Matrix
+from admission.reasons import Reason
+from approvals.models import Group, Installation, MatrixVersion, Pause
+
+
+@dataclass(frozen=True)
+class Policy:
+    version: int
+    matrix: Matrix
+    pauses: tuple[facts.Pause, ...]
+
+
+def in_force() -> Policy:
+    return _policy(*Installation.objects.values_list("stamp", "matrix_id").get(pk=1))
+
+
+def version_in_force() -> MatrixVersion:
+    return Installation.objects.select_related("matrix__author").get(pk=1).matrix
+
+
+def group_sizes() -> dict[str, int]:
+    """How many active people each group has."""
+    sizes = Group.objects.annotate(size=Count("members", filter=Q(members__is_active=True)))
+    return dict(sizes.order_by("name").values_list("name", "size"))
+
+
+def warnings(matrix: Matrix) -> list[Reason]:
+    return matrix_checks.warnings(matrix, group_sizes())
+
+
+@lru_cache(maxsize=2)
+def _policy(_stamp: UUID, version: int) -> Policy:
+    switches = Pause.objects.order_by("id").values_list("agent__name", "environment", "reason")
+    pauses = tuple(facts.Pause(agent, environment or None, reason) for agent, environment, reason in switches)
+    return Policy(version, MatrixVersion.objects.get(pk=version).matrix, pauses)

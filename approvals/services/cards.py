@@ -1,0 +1,97 @@
+"""What an agent does to its card before admission, and reading a card as it now stands."""
+
+import secrets
+from uuid import UUID
+
+from django.conf import settings
+from django.utils import timezone
+
+from admission import card as documents
+from admission import lifecycle, revisions
+from admission.case import Case
+from admission.lifecycle import Act
+from admission.reasons import gettext_noop as _
+from admission.reasons import reason
+from approvals.models import Agent, Card, Revision, User
+from approvals.selectors import cards, policy
+from approvals.services import locks
+from approvals.services.transitions import CardConflict, Transition, transition
+
+# More submissions than this are never under way at once, so further from the limit they need not queue to be counted.
+_NEAR_THE_LIMIT = 250
+
+
+def submit(agent: Agent, body: documents.Card) -> tuple[Card, bool]:
+    """Returns the card, and whether it is new."""
+    with locks.writing():
+        earlier = _with_key(agent, body.key) if body.key else None
+        if earlier is None:
+            return _create(agent, body), True
+    card = up_to_date(earlier)
+    first = documents.Card.parse(card.revisions.select_related("content").get(number=1).content.value)
+    if not revisions.is_resubmission(first, body, agent.facts):
+        text = _("This key was used for another card. Use a new key, or revise that card.")
+        raise CardConflict(reason("key_reused", text), card)
+    return card, False
+
+
+def revise(card_id: UUID, body: documents.Card) -> Card:
+    with transition(card_id) as step:
+        if not step.case.state.is_open and lifecycle.allows(Act.REVISE, step.case.state.status):
+            _check_room(step.card.agent)
+        _take_revision(step, revisions.revise(step.case, body, _new_digest()))
+    return step.card
+
+
+def withdraw(card_id: UUID) -> Card:
+    with transition(card_id) as step:
+        revisions.withdraw(step.case)
+    return step.card
+
+
+def up_to_date(card: Card) -> Card:
+    """The card itself, unless something has come due on it. Safety never waits for the sweep."""
+    return look(card.id)[0] if cards.is_due(card, timezone.now()) else card
+
+
+def look(card_id: UUID, person: User | None = None) -> tuple[Card, Case]:
+    """The card under the present matrix, clock and history, with the case from which to ask what `person` may do."""
+    with transition(card_id, person) as step:
+        return step.card, step.case
+
+
+def _with_key(agent: Agent, key: str) -> Card | None:
+    locks.hold(locks.Scope.KEY, (agent.id, key))
+    return next(iter(cards.of_agent(agent).filter(key=key)), None)
+
+
+def _create(agent: Agent, body: documents.Card) -> Card:
+    _check_room(agent)
+    in_force = policy.in_force()
+    case = revisions.begin(body, agent.facts, in_force.matrix, timezone.now(), _new_digest())
+    step = Transition(Card(agent=agent, key=body.key or "", created_at=case.now), case, in_force)
+    _take_revision(step, Act.SUBMIT)
+    step.store()
+    return step.card
+
+
+def _take_revision(step: Transition, act: Act) -> None:
+    card, case = step.card, step.case
+    step.gather(routing=True)
+    revisions.route(case, act)
+    card.content = step.keep(case.card.plain())
+    named = {"number": case.state.revision, "digest": case.state.digest, "is_refresh": act is Act.REFRESH}
+    step.records.append(Revision(card=card, content=card.content, at=case.now, **named))
+
+
+def _check_room(agent: Agent) -> None:
+    open_cards = Card.objects.filter(agent=agent, is_open=True)
+    count = open_cards.count()
+    if count + _NEAR_THE_LIMIT >= settings.MAX_OPEN_CARDS:
+        locks.hold(locks.Scope.AGENT, agent.id)
+        count = open_cards.count()
+    revisions.check_room(count, settings.MAX_OPEN_CARDS)
+
+
+def _new_digest() -> str:
+    return secrets.token_hex(16)

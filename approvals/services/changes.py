@@ -1,0 +1,30 @@
+"""What every change to the installation has in common: it has an author, and open cards feel it."""
+
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django.utils import timezone
+
+from approvals.models import Author, AuthorKind, Card, Event, Installation
+from approvals.services import locks
+
+
+@contextmanager
+def changing() -> Iterator[None]:
+    """No card's transaction runs beside this one."""
+    with locks.writing(changes_policy=True):
+        yield
+        Installation.objects.update(stamp=uuid.uuid4())
+
+
+def record(event_type: str, author: Author, /, **data: Any) -> None:
+    kind, name = (AuthorKind.PERSON, author.username) if author else (AuthorKind.COMMAND, "")
+    Event.objects.create(type=event_type, actor_kind=kind, actor=name, data=data, at=timezone.now())
+
+
+def route_open_cards_again(**only: Any) -> None:
+    """Makes them due. The sweep routes them, and so does whoever reads one first."""
+    now = timezone.now()
+    Card.objects.filter(is_open=True, due_at__gt=now, **only).update(due_at=now)

@@ -1,0 +1,72 @@
+"""The sweep: it brings every card on which something has come due up to date. Running it twice changes nothing."""
+
+import logging
+from datetime import timedelta
+from uuid import UUID
+
+from django.db import InterfaceError, OperationalError
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from approvals.models import Card, Installation
+from approvals.selectors import cards
+from approvals.services import locks
+from approvals.services.transitions import Transition, transition
+
+logger = logging.getLogger(__name__)
+
+HEARTBEAT = timedelta(seconds=3)
+"""How often a sweep notes that it ran."""
+_BATCH = 100
+_RELEASED_AT_ONCE = 10
+_RETRY_FAULTY = timedelta(minutes=1)
+
+_faulty_until: dict[UUID, float] = {}
+
+
+def sweep() -> None:
+    while True:
+        _beat()
+        # A change of policy makes every open card due. Newest first, so that a real timer does not wait behind them.
+        handled = _catch_up(Card.objects.filter(cards.timer_due(timezone.now())).order_by("-due_at"), _BATCH)
+        if handled + _catch_up(Card.objects.filter(cards.unblocked()), _BATCH) < _BATCH:
+            return
+
+
+def catch_up(among: QuerySet[Card]) -> None:
+    """For a list that is about to be read by status."""
+    _catch_up(among.filter(cards.timer_due(timezone.now()) | cards.unblocked()), _BATCH)
+
+
+def release_after(step: Transition) -> None:
+    """Routes again what the step set free, without waiting for the sweep, which takes any that this misses."""
+    if step.ended_a_claim:
+        try:
+            _catch_up(Card.objects.filter(cards.unblocked()), _RELEASED_AT_ONCE)
+        except (OperationalError, InterfaceError) as error:
+            logger.warning("Blocked cards are left to the sweep: %s", error)
+
+
+def _catch_up(due: QuerySet[Card], most: int) -> int:
+    now = timezone.now().timestamp()
+    resting = [card_id for card_id, until in list(_faulty_until.items()) if until > now]
+    card_ids = list(due.exclude(id__in=resting).values_list("id", flat=True)[:most])
+    for card_id in card_ids:
+        try:
+            with transition(card_id):
+                _faulty_until.pop(card_id, None)
+        except (OperationalError, InterfaceError):
+            raise
+        except Exception:
+            # It stays due, so nothing can be decided or admitted on it, and the other cards go on.
+            logger.exception("Card %s cannot be brought up to date", card_id)
+            _faulty_until[card_id] = now + _RETRY_FAULTY.total_seconds()
+    return len(card_ids)
+
+
+def _beat() -> None:
+    now = timezone.now()
+    overdue = Installation.objects.filter(Q(swept_at=None) | ~Q(swept_at__range=(now - HEARTBEAT, now + HEARTBEAT)))
+    if overdue.exists():
+        with locks.writing():
+            overdue.update(swept_at=now)

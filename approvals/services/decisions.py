@@ -1,0 +1,42 @@
+"""A person decides."""
+
+from uuid import UUID
+
+from admission import decisions, routing
+from admission.lifecycle import Act
+from approvals.models import Card, Decision, User
+from approvals.services import deadlines
+from approvals.services.transitions import transition
+
+
+def decide(card_id: UUID, person: User, decision: decisions.Decision) -> Card:
+    with transition(card_id, person) as step:
+        case, state = step.case, step.case.state
+        decisions.decide(case, person.username, decision)
+        record = Decision(
+            card=step.card,
+            seq=step.seq_of("decided"),
+            by=person,
+            verdict=decision.decision,
+            reason=decision.reason,
+            details=_details(decision),
+            revision=state.revision,
+            digest=state.digest,
+            ballot=state.ballot,
+            matrix_id=step.policy.version,
+            at=case.now,
+        )
+        step.records.append(record)
+        if case.marks:
+            step.store_marks(person.username, decision.reason)
+            if state.is_open:
+                # The mark is a hold on this card too, and the decision's own event already tells of it.
+                step.gather()
+                routing.route(case, Act.REROUTE, quietly=True)
+    deadlines.release_after(step)
+    return step.card
+
+
+def _details(decision: decisions.Decision) -> dict[str, object]:
+    given = decision.model_dump(mode="json", exclude_defaults=True, exclude={"decision", "digest", "reason"})
+    return {"rejects": decisions.Rejects.ACTION} | given if decision.decision is decisions.Verdict.REJECT else given

@@ -1,0 +1,44 @@
+"""Who waits for whom.
+
+SQLite has one writer at a time, which is the whole story. On PostgreSQL, locks are always taken in this order:
+
+1. The policy: shared by every card's transaction, exclusive for a change. So once a pause, a new matrix or a change
+   of a group has returned, no preflight that missed it is still running.
+2. One card's row, or for a new card its key. No transaction locks two cards.
+3. The action, at preflight, so that two cards for the same action cannot both take flight.
+4. The agent, where one of its limits is counted.
+"""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from enum import IntEnum
+from zlib import crc32
+
+from django.db import connection, transaction
+
+# SQLite's own wait for the write lock is a sleep that grows. Threads that queue here take it the moment it is free.
+_sqlite_writer = threading.RLock()
+
+
+class Scope(IntEnum):
+    POLICY = 0x534B_0001
+    KEY = 0x534B_0002
+    ACTION = 0x534B_0003
+    AGENT = 0x534B_0004
+    MIGRATION = 0x534B_0005
+
+
+@contextmanager
+def writing(*, changes_policy: bool = False) -> Iterator[None]:
+    with _sqlite_writer if connection.vendor == "sqlite" else nullcontext(), transaction.atomic():
+        hold(Scope.POLICY, shared=not changes_policy)
+        yield
+
+
+def hold(scope: Scope, name: object = "", *, shared: bool = False) -> None:
+    """Until the transaction ends. Two names with the same checksum only wait for each other needlessly."""
+    if connection.vendor == "postgresql":
+        function = "pg_advisory_xact_lock_shared" if shared else "pg_advisory_xact_lock"
+        with connection.cursor() as cursor:
+            cursor.execute(f"SELECT {function}(%s, %s)", [scope.value, crc32(str(name).encode()) >> 1])

@@ -1,0 +1,33 @@
+"""Puts a new version of the matrix in force."""
+
+from django.db.models import Max
+from django.utils import timezone
+
+from admission import jsontext, matrix_checks
+from admission.matrix import STARTER_GROUP
+from approvals.models import Author, Group, Installation, MatrixVersion
+from approvals.services import changes
+
+
+def publish(source: str, author: Author, note: str = "") -> tuple[MatrixVersion, bool]:
+    """Returns the version in force, and whether it is new. A refused matrix changes nothing."""
+    source = source.replace("\r\n", "\n")
+    # Before the lock, for which every card waits.
+    matrix = matrix_checks.read(source, list(Group.objects.values_list("name", flat=True)))
+    with changes.changing():
+        present = MatrixVersion.objects.filter(pk__in=Installation.objects.values("matrix_id")).first()
+        if present and present.source == source:
+            return present, False
+        Group.objects.bulk_create([Group(name=name) for name in {STARTER_GROUP, *matrix.groups}], ignore_conflicts=True)
+        version = MatrixVersion.objects.create(
+            number=MatrixVersion.objects.aggregate(last=Max("number", default=0))["last"] + 1,
+            source=source,
+            document=jsontext.dumps(matrix.plain()),
+            note=note,
+            author=author,
+            created_at=timezone.now(),
+        )
+        Installation.objects.update_or_create(pk=1, defaults={"matrix": version})
+        changes.record("matrix_published", author, version=version.number)
+        changes.route_open_cards_again()
+    return version, True

@@ -1,0 +1,18 @@
+"""Checks the name of a new person or agent."""
+
+import re
+
+from django.utils.translation import gettext as _
+
+from admission.errors import invalid
+from approvals.models.accounts import NAME_LENGTH
+
+_PLAIN = re.compile(r"\w[\w.@+-]*")
+
+
+def check(field: str, name: str) -> str:
+    """Names are matched by patterns and shown beside decisions, so they hold nothing that could hide or mislead."""
+    if len(name) > NAME_LENGTH or not _PLAIN.fullmatch(name):
+        detail = _("Use up to %(most)s letters, digits and . @ + - _ and begin with a letter or digit.")
+        raise invalid(field, detail=detail % {"most": NAME_LENGTH})
+    return name

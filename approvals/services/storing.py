@@ -1,0 +1,148 @@
+"""Turns what `admission` left in a case into rows."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import partial
+from typing import Any, Self
+
+from django.db import transaction
+
+from admission import conflicts, deadlines, quorum, routing
+from admission.case import Case
+from admission.lifecycle import Actor
+from admission.state import Result
+from approvals.live import wakeups
+from approvals.models import Audience, Card, Claim, Event, Outcome, Routing
+from approvals.models.append_only import Record
+
+# Not the present, which another machine's clock may trail.
+_ALWAYS = datetime(2000, 1, 1, tzinfo=UTC)
+
+
+@dataclass(frozen=True)
+class Before:
+    """What is already stored, so that only differences are written."""
+
+    is_new: bool
+    was_open: bool
+    groups: set[str]
+    claims: list[conflicts.Claim]
+
+    @classmethod
+    def of(cls, card: Card, case: Case) -> Self:
+        if not card.state_text:
+            return cls(True, True, set(), [])
+        return cls(False, card.is_open, quorum.eligible_groups(case.state), conflicts.claims(case))
+
+
+def store(card: Card, case: Case, before: Before, version: int, waits_on: int | None, records: list[Record]) -> bool:
+    """Returns whether a claim of this card ended, which may set others free."""
+    state, first_seq = case.state, card.seq + 1
+    columns = _columns(case) | {"waits_on": waits_on if state.is_open else None, "seq": card.seq + len(case.events)}
+    if before.was_open or state.is_open:
+        columns["matrix_id"] = version
+    changed = [name for name, value in columns.items() if getattr(card, name) != value]
+    if not changed:
+        return False
+    for name, value in columns.items():
+        setattr(card, name, value)
+    card.state, card.body = state, case.card
+    is_news = bool(case.events) or "state_text" in changed
+    if is_news:
+        card.changed_at = case.now
+    if before.is_new:
+        card.save(force_insert=True)
+    else:
+        card.save(update_fields=[*changed, "changed_at", "content"])
+
+    Event.objects.bulk_create(_events(card, case, first_seq))
+    for record in [*_implied_records(card, case, first_seq), *records]:
+        record.save(force_insert=True)
+    _store_audience(card, before, quorum.eligible_groups(state))
+    if is_news:
+        transaction.on_commit(partial(wakeups.announce, str(card.id)), robust=True)
+    return _store_claims(card, case, before)
+
+
+def _columns(case: Case) -> dict[str, Any]:
+    state, body = case.state, case.card
+    return {
+        "state_text": state.model_dump_json(exclude_none=True),
+        "status": state.status.value,
+        "is_open": state.is_open,
+        "needs_attention": state.is_open or state.unsettled or state.open_takeover is not None,
+        "run": body.run or "",
+        "tool": body.action.tool,
+        "environment": body.environment or "",
+        "action": body.fingerprint,
+        "votes": len(state.votes),
+        "expires_at": state.valid_until or state.expires_at,
+        "admitted_at": state.admission.at if state.admission else None,
+        "result": state.outcome.result.value if state.outcome else "",
+        "due_at": deadlines.next_due(case),
+    }
+
+
+def _events(card: Card, case: Case, first_seq: int) -> list[Event]:
+    return [
+        Event(
+            card=card,
+            seq=seq,
+            type=each.type,
+            actor_kind=each.actor.value,
+            actor=case.agent.name if each.actor is Actor.AGENT else each.person or "",
+            data=each.data,
+            at=case.now,
+        )
+        for seq, each in enumerate(case.events, first_seq)
+    ]
+
+
+def _implied_records(card: Card, case: Case, first_seq: int) -> list[Record]:
+    """The records that any transition can give rise to."""
+    seqs = {each.type: seq for seq, each in enumerate(case.events, first_seq)}
+    records: list[Record] = []
+    if seq := seqs.get("outcome_unknown"):
+        records.append(Outcome(admission_id=card.id, seq=seq, result=Result.UNKNOWN, reported=False, at=case.now))
+    if seq := seqs.get(routing.ROUTED):
+        facts = {
+            "history": case.facts.history.model_dump(mode="json", exclude_defaults=True),
+            "paused": case.pause is not None,
+            "environments": sorted(case.agent.environments),
+        }
+        status = case.events[seq - first_seq].data["status"]
+        place = {"card": card, "revision": case.state.revision, "content": card.content, "matrix_id": card.matrix_id}
+        records.append(Routing(**place, status=status, facts=facts, at=case.now))
+    return records
+
+
+def _store_audience(card: Card, before: Before, groups: set[str]) -> None:
+    if gone := before.groups - groups:
+        Audience.objects.filter(card=card, group__in=gone).update(current=False)
+    Audience.objects.bulk_create(
+        [Audience(card=card, group=group) for group in sorted(groups - before.groups)],
+        update_conflicts=True,
+        unique_fields=["card", "group"],
+        update_fields=["current"],
+    )
+
+
+def _store_claims(card: Card, case: Case, before: Before) -> bool:
+    claims = conflicts.claims(case)
+    if claims == before.claims:
+        return False
+    if before.claims:
+        Claim.objects.filter(card=card).delete()
+    Claim.objects.bulk_create(
+        Claim(
+            card=card,
+            kind=each.kind,
+            footprint=each.footprint.model_dump_json(),
+            lapses_at=each.lapses_at,
+            action=each.footprint.action,
+            environment=each.footprint.environment,
+            covers_targets_from=each.lapses_at or _ALWAYS,
+        )
+        for each in claims
+    )
+    return bool(before.claims)

@@ -1,0 +1,102 @@
+"""One transition, one transaction: lock a card, bring it up to date, let a step of `admission` act, store it all."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from uuid import UUID
+
+from django.db import connection
+from django.utils import timezone
+
+from admission import deadlines
+from admission.case import Case
+from admission.errors import Conflict, Refusal
+from admission.reasons import Reason
+from admission.state import CardState
+from approvals.models import Card, Content, Mark, User
+from approvals.models.append_only import Record
+from approvals.selectors import cards, facts, policy
+from approvals.services import locks, storing
+
+
+class CardConflict(Conflict):
+    """A conflict, with the card as it stood at that moment."""
+
+    def __init__(self, why: Reason, card: Card) -> None:
+        super().__init__(why)
+        self.card = card
+
+
+class Transition:
+    def __init__(self, card: Card, case: Case, in_force: policy.Policy, person: User | None = None) -> None:
+        self.card, self.case, self.policy, self.person = card, case, in_force, person
+        self.records: list[Record] = []
+        self.waits_on: int | None = None
+        self.ended_a_claim = False
+        self._before = storing.Before.of(card, case)
+
+    def gather(self, *, routing: bool = False) -> None:
+        name = self.person.username if self.person else None
+        found = facts.gather(self.case, self.card, self.policy, name, routing=routing)
+        self.case.facts, self.waits_on = found.facts, found.waits_on
+
+    def catch_up(self) -> None:
+        self.gather()
+        deadlines.catch_up(self.case)
+
+    def keep(self, value: dict[str, object]) -> Content:
+        content = Content.of(value)
+        content.save(force_insert=True)
+        return content
+
+    def seq_of(self, event_type: str) -> int:
+        """The `seq` that the latest event of this type will have."""
+        return self.card.seq + max(at for at, each in enumerate(self.case.events, 1) if each.type == event_type)
+
+    def store_marks(self, by: str = "", reason: str = "") -> None:
+        card, now = self.card, self.case.now
+        Mark.objects.bulk_create(
+            Mark(card=card, agent_id=card.agent_id, action=action, kind=kind, by=by, reason=reason, at=now)
+            for kind, action in self.case.marks
+        )
+        self.case.marks.clear()
+
+    def store(self) -> None:
+        self.store_marks()
+        self.ended_a_claim = storing.store(
+            self.card, self.case, self._before, self.policy.version, self.waits_on, self.records
+        )
+
+
+@contextmanager
+def transition(card_id: UUID, person: User | None = None, *, admitting: bool = False) -> Iterator[Transition]:
+    """What time did to the card, and what a refused step recorded, is stored before the refusal is raised."""
+    refusal = None
+    with locks.writing():
+        step = _begin(card_id, person, admitting=admitting)
+        step.catch_up()
+        try:
+            yield step
+        except Refusal as refused:
+            refusal = refused
+        step.store()
+    if isinstance(refusal, Conflict):
+        raise CardConflict(refusal.reason, step.card)
+    if refusal:
+        raise refusal
+
+
+def _begin(card_id: UUID, person: User | None, *, admitting: bool) -> Transition:
+    if connection.vendor == "postgresql":
+        # On its own: a locking read that had to wait would join the new row to the old revision's content.
+        Card.objects.select_for_update(no_key=True).values_list("id").get(id=card_id)
+    card, in_force = cards.whole().get(id=card_id), policy.in_force()
+    state = CardState.model_validate_json(card.state_text)
+    case = Case(card.body, state, card.agent.facts, in_force.matrix, timezone.now())
+    if admitting and state.is_open:
+        if case.assessment.held.writing:
+            locks.hold(locks.Scope.ACTION, card.action)
+        if case.assessment.limits:
+            locks.hold(locks.Scope.AGENT, card.agent_id)
+        # An approval may have run out during the wait for those.
+        case.now = timezone.now()
+    return Transition(card, case, in_force, person)
