@@ -149,7 +149,7 @@ SPECTACULAR_SETTINGS = {
         "and report the outcome. Run the action only if the preflight answers `allowed: true`."
     ),
     "SORT_OPERATIONS": False,
-    "POSTPROCESSING_HOOKS": [],
+    "POSTPROCESSING_HOOKS": ["approvals.api.openapi.add_schemas"],
     "ENABLE_DJANGO_DEPLOY_CHECK": False,
 }
 

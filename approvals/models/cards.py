@@ -62,6 +62,7 @@ class Card(models.Model):
     action = models.CharField(max_length=64)
     """Equal for the same action."""
     votes = models.PositiveIntegerField(default=0)
+    has_decisions = models.BooleanField(default=False)
     expires_at = models.DateTimeField()
     admitted_at = models.DateTimeField(null=True)
     result = models.CharField(max_length=16, blank=True)

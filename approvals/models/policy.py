@@ -4,6 +4,7 @@ import uuid
 from functools import lru_cache
 
 from django.db import models
+from django.utils.translation import gettext as _
 
 from admission import jsontext, limits
 from admission.matrix import Matrix
@@ -40,6 +41,14 @@ class Pause(models.Model):
     reason = models.TextField()
     author = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     created_at = models.DateTimeField()
+
+    @property
+    def subject(self) -> str:
+        """What it stops, in words."""
+        names = {"agent": self.agent.name if self.agent else "", "environment": self.environment}
+        if self.agent:
+            return (_("the agent %(agent)s in %(environment)s") if self.environment else _("the agent %(agent)s")) % names
+        return _("the environment %(environment)s") % names if self.environment else _("everything")
 
 
 class Installation(models.Model):

@@ -26,7 +26,7 @@ def _record(step: Transition) -> None:
         attempt=state.admission.attempt,
         revision=state.revision,
         digest=state.digest,
-        approvers=[vote.by for vote in state.votes],
+        approvers=state.approvers,
         automatic=automatic,
         matrix_id=step.policy.version,
         at=state.admission.at,

@@ -39,6 +39,8 @@ def store(card: Card, case: Case, before: Before, version: int, waits_on: int | 
     """Returns whether a claim of this card ended, which may set others free."""
     state, first_seq = case.state, card.seq + 1
     columns = _columns(case) | {"waits_on": waits_on if state.is_open else None, "seq": card.seq + len(case.events)}
+    if any(each.type == "decided" for each in case.events):
+        columns["has_decisions"] = True
     if before.was_open or state.is_open:
         columns["matrix_id"] = version
     changed = [name for name, value in columns.items() if getattr(card, name) != value]

@@ -1,0 +1,1 @@
+"""The REST API. Each view parses, calls one service and renders."""

@@ -1,0 +1,30 @@
+"""The OpenAPI document, and a page for it that loads nothing from elsewhere. Both are public."""
+
+from functools import cache
+
+from django.contrib.auth.decorators import login_not_required
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from admission import jsontext
+
+
+@login_not_required
+@require_safe
+def document(request: HttpRequest) -> HttpResponse:
+    return HttpResponse(_document(), content_type="application/json")
+
+
+@login_not_required
+@require_safe
+def page(request: HttpRequest) -> HttpResponse:
+    return render(request, "api/docs.html")
+
+
+@cache
+def _document() -> str:
+    # Only now, because no other request needs it.
+    from drf_spectacular.generators import SchemaGenerator
+
+    return jsontext.dumps(SchemaGenerator().get_schema(public=True))  # type: ignore[no-untyped-call]

@@ -1,0 +1,35 @@
+"""`/healthz` and `/readyz`. They come before all other middleware, since a probe knows no host name and no HTTPS."""
+
+from collections.abc import Callable
+
+from django.db import Error as DatabaseError
+from django.http import HttpRequest, HttpResponseBase, JsonResponse
+from django.utils import timezone
+
+from approvals.models import Installation
+from approvals.services import deadlines
+
+_MISSED_HEARTBEATS = 4
+
+
+class HealthMiddleware:
+    def __init__(self, get_response: Callable[[HttpRequest], HttpResponseBase]) -> None:
+        self.get_response = get_response
+
+    def __call__(self, request: HttpRequest) -> HttpResponseBase:
+        path = request.path.removesuffix("/")
+        if path not in ("/healthz", "/readyz"):
+            return self.get_response(request)
+        if path == "/readyz" and (fault := _fault()):
+            return JsonResponse({"status": "not_ready", "detail": fault}, status=503, headers={"Retry-After": "2"})
+        return JsonResponse({"status": "ok"})
+
+
+def _fault() -> str | None:
+    try:
+        swept_at = Installation.objects.values_list("swept_at", flat=True).first()
+    except DatabaseError:
+        return "The database does not answer."
+    if swept_at is None or timezone.now() - swept_at > _MISSED_HEARTBEATS * deadlines.HEARTBEAT:
+        return "No recent sweep. Is a worker running, and can it reach Redis?"
+    return None

@@ -1,0 +1,100 @@
+"""The OpenAPI document. Its schemas are the very definitions that check requests and type the answers."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+from drf_spectacular.extensions import OpenApiAuthenticationExtension
+from drf_spectacular.utils import OpenApiParameter, OpenApiResponse, extend_schema
+from pydantic import TypeAdapter
+
+from approvals.api import callers, problems, queries, shapes
+
+View = TypeVar("View", bound=Callable[..., Any])
+
+_REFERENCE = "#/components/schemas/{model}"
+_PROBLEMS = {
+    400: "Malformed. `errors` names each field and cause.",
+    401: "No valid token or sign-in.",
+    403: "Not for this caller.",
+    404: "No such card, or not the caller's.",
+    503: "The database does not answer. See `Retry-After`.",
+}
+_WRITE_PROBLEMS = {
+    409: "The card is in no state for this. See `code` and `state`.",
+    413: "The body is over 1 MiB.",
+    429: "Past a limit. See `Retry-After`.",
+}
+
+_used: set[Any] = set()
+
+
+def operation(
+    name: str,
+    summary: str,
+    *,
+    body: Any = None,
+    query: type[queries.Query] | None = None,
+    answers: Mapping[int, Any] = {200: shapes.State},
+) -> Callable[[View], View]:
+    responses: dict[Any, Any] = {
+        status: OpenApiResponse(_reference(shape), "Created." if status == 201 else "Done.")
+        for status, shape in answers.items()
+    }
+    for status, text in (_PROBLEMS if query else _PROBLEMS | _WRITE_PROBLEMS).items():
+        responses[status, problems.MEDIA_TYPE] = OpenApiResponse(_reference(shapes.Problem), text)
+    return extend_schema(
+        operation_id=name,
+        summary=summary,
+        tags=["cards"],
+        request={"application/json": _reference(body)} if body else None,
+        parameters=_parameters(query) if query else [],
+        responses=responses,
+    )
+
+
+def add_schemas(result: dict[str, Any], **_context: Any) -> dict[str, Any]:
+    """A hook of drf-spectacular."""
+    wanted = [(each, "validation", TypeAdapter(each)) for each in _used]
+    _references, found = TypeAdapter.json_schemas(wanted, ref_template=_REFERENCE)  # type: ignore[arg-type]
+    result["components"]["schemas"] = found["$defs"]
+    for operations in result["paths"].values():
+        for each in operations.values():
+            if "requestBody" in each:
+                each["requestBody"]["required"] = True
+    return result
+
+
+def _reference(shape: Any) -> dict[str, str]:
+    _used.add(shape)
+    return {"$ref": _REFERENCE.format(model=shape.__name__)}
+
+
+def _parameters(query: type[queries.Query]) -> list[OpenApiParameter]:
+    fields = query.model_json_schema(ref_template=_REFERENCE)["properties"]
+    # A query string cannot say null, which is always the second choice.
+    return [
+        OpenApiParameter(name, field.get("anyOf", [field])[0], description=field.get("description", ""))
+        for name, field in fields.items()
+    ]
+
+
+class _TokenScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
+    target_class = callers.AgentToken
+    name = "agentToken"
+
+    def get_security_requirement(self, auto_schema: Any) -> Any:
+        return None if callers.People in auto_schema.view.permission_classes else {self.name: []}
+
+    def get_security_definition(self, auto_schema: Any) -> dict[str, str]:
+        return {"type": "http", "scheme": "bearer"}
+
+
+class _SignInScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
+    target_class = callers.SignIn
+    name = "signIn"
+
+    def get_security_requirement(self, auto_schema: Any) -> Any:
+        return None if callers.Agents in auto_schema.view.permission_classes else {self.name: []}
+
+    def get_security_definition(self, auto_schema: Any) -> dict[str, str]:
+        return {"type": "apiKey", "in": "cookie", "name": "sessionid"}

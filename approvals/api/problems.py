@@ -1,0 +1,62 @@
+"""Every refusal as an RFC 9457 problem document with a stable `code`."""
+
+import logging
+from http import HTTPStatus
+from typing import Any
+
+from django.core.exceptions import DisallowedHost, ObjectDoesNotExist, RequestDataTooBig, TooManyFieldsSent
+from django.db import InterfaceError, OperationalError
+from django.http import Http404
+from rest_framework import exceptions
+from rest_framework.response import Response
+
+from admission import limits
+from admission.errors import Conflict, Forbidden, Invalid, OverLimit, Refusal
+from approvals.api import states
+from approvals.services.transitions import CardConflict
+
+logger = logging.getLogger(__name__)
+
+MEDIA_TYPE = "application/problem+json"
+
+_STATUSES = {Invalid: 400, Forbidden: 403, Conflict: 409, OverLimit: 429}
+
+
+def handle(error: Exception, context: dict[str, Any]) -> Response:
+    if isinstance(error, Refusal):
+        return _refused(error, context)
+    if isinstance(error, Http404 | ObjectDoesNotExist):
+        return problem(404, "not_found", "There is no such card, or it is not yours.")
+    if isinstance(error, exceptions.APIException):
+        response = problem(error.status_code, str(error.get_codes()), str(error.detail))
+        if response.status_code == HTTPStatus.UNAUTHORIZED:
+            response["WWW-Authenticate"] = "Bearer"
+        return response
+    if isinstance(error, RequestDataTooBig):
+        return problem(413, "body_too_large", f"The body is larger than the limit of {limits.BODY_BYTES} bytes.")
+    if isinstance(error, TooManyFieldsSent | DisallowedHost):
+        return problem(400, "invalid", str(error))
+    if isinstance(error, OperationalError | InterfaceError):
+        logger.error("The database does not answer: %s", error)
+        response = problem(503, "unavailable", "The database does not answer. Send the same request again.")
+        response["Retry-After"] = "2"
+        return response
+    logger.exception("A request failed")
+    return problem(500, "server_error", "The server failed, and its log has the cause. Do not run the action.")
+
+
+def problem(status: int, code: str, detail: str, **more: object) -> Response:
+    body = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status, "code": code, "detail": detail}
+    return Response(body | more, status, content_type=MEDIA_TYPE)
+
+
+def _refused(refusal: Refusal, context: dict[str, Any]) -> Response:
+    status = next(status for kind, status in _STATUSES.items() if isinstance(refusal, kind))
+    response = problem(status, refusal.code, refusal.reason.message)
+    if isinstance(refusal, Invalid):
+        response.data["errors"] = [{"pointer": each.pointer, "detail": each.detail} for each in refusal.errors]
+    if isinstance(refusal, CardConflict):
+        response.data["state"] = states.of(refusal.card, context["request"])
+    if isinstance(refusal, OverLimit):
+        response["Retry-After"] = str(refusal.retry_after)
+    return response

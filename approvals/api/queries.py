@@ -1,0 +1,49 @@
+"""What a query string may hold. It is read as strictly as a body: a misspelt filter must not vanish."""
+
+from typing import Annotated, Any, Self
+from uuid import UUID
+
+from django.http import QueryDict
+from pydantic import Field, field_validator
+
+from admission import jsontext, limits
+from admission.errors import invalid
+from admission.lifecycle import Status
+from admission.schema import Document, Name
+
+Seq = Annotated[int, Field(ge=0, lt=2**31)]
+
+
+class Query(Document):
+    @classmethod
+    def read(cls, parameters: QueryDict) -> Self:
+        given = dict(parameters.lists())
+        jsontext.check(given)
+        if repeated := [name for name, values in given.items() if len(values) > 1]:
+            raise invalid(repeated[0], detail="This parameter is given twice.")
+        return cls.parse({name: values[0] for name, values in given.items()})
+
+
+class Reading(Query):
+    wait: Annotated[float, Field(ge=0, le=limits.WAIT_SECONDS, allow_inf_nan=False)] = 0
+    """Hold the answer for up to this many seconds while `next` is `wait`."""
+    after: Seq | None = None
+    """With `wait`: hold only while `seq` is not above this."""
+
+
+class Listing(Query):
+    key: Name | None = None
+    run: Name | None = None
+    status: Status | None = None
+    cursor: UUID | None = None
+    """From the `next` of the page before."""
+
+    @field_validator("status", mode="before")
+    @classmethod
+    def _any_case(cls, status: Any) -> Any:
+        return status.strip().lower()
+
+
+class Timeline(Query):
+    cursor: Seq = 0
+    """Only events whose `seq` is above this."""

@@ -1,0 +1,162 @@
+"""What the API answers with. mypy holds the code to these, and the OpenAPI document is made from them."""
+
+from typing import Annotated, Any, Literal, NotRequired
+
+from pydantic import WithJsonSchema
+from typing_extensions import TypedDict
+
+from admission.evidence import Freshness
+from admission.guidance import Next
+from admission.lifecycle import Status
+from admission.state import Finding, Result, TakeoverResult
+
+Time = Annotated[str, WithJsonSchema({"type": "string", "format": "date-time"})]
+
+
+class Reason(TypedDict):
+    code: str
+    message: str
+    rule: NotRequired[str]
+    missing: NotRequired[list[str]]
+    boundary: NotRequired[str]
+    card: NotRequired[str]
+
+
+class ApprovalsNeeded(TypedDict):
+    rule: str
+    reviewers: list[str]
+    count: int
+    have: int
+
+
+class DecisionRecord(TypedDict):
+    """It also has the fields that belong to its kind of decision."""
+
+    decision: str
+    by: str
+    reason: str
+    revision: int
+    digest: str
+    matrix_version: int
+    at: Time
+
+
+class EvidenceAge(TypedDict):
+    id: str
+    freshness: Freshness
+    aging_at: Time | None
+    stale_at: Time | None
+
+
+class EvidenceRequest(TypedDict):
+    id: str
+    text: str
+    by: str
+    answered: bool
+
+
+class AdmissionRecord(TypedDict):
+    attempt: str
+    at: Time
+    report_by: Time
+
+
+class OutcomeRecord(TypedDict):
+    """It also has the other fields of the report. `reported` is false if the agent said nothing in time."""
+
+    result: Result
+    at: Time
+    reported: bool
+
+
+class ObservationRecord(TypedDict):
+    """`by` is null for the card's own agent."""
+
+    effect: Finding
+    summary: str
+    evidence: list[dict[str, Any]]
+    by: str | None
+    at: Time
+
+
+class Takeover(TypedDict):
+    by: str
+    at: Time
+    result: TakeoverResult | None
+
+
+class State(TypedDict):
+    """A card as it stands. Do what `next` says."""
+
+    id: str
+    url: str
+    revision: int
+    digest: str
+    seq: int
+    status: Status
+    next: Next
+    message: str
+    reasons: list[Reason]
+    card: dict[str, Any]
+    edited: bool
+    matrix_version: int
+    approvals_needed: list[ApprovalsNeeded]
+    decisions: list[DecisionRecord]
+    evidence: list[EvidenceAge]
+    evidence_requests: list[EvidenceRequest]
+    now: Time
+    expires_at: Time
+    valid_until: Time | None
+    admission: AdmissionRecord | None
+    outcome: OutcomeRecord | None
+    unsettled: bool
+    observations: list[ObservationRecord]
+    acceptance: str | None
+    takeover: Takeover | None
+    answer: dict[str, Any] | None
+
+
+class Admitted(State):
+    """Run the action now, once."""
+
+    allowed: Literal[True]
+    replayed: bool
+
+
+class Event(TypedDict):
+    """`actor` names the agent or person, and is null for the server itself."""
+
+    seq: int
+    type: str
+    actor: str | None
+    actor_kind: str
+    at: Time
+    data: dict[str, Any]
+
+
+class CardPage(TypedDict):
+    results: list[State]
+    next: str | None
+
+
+class EventPage(TypedDict):
+    results: list[Event]
+    next: str | None
+
+
+class FieldError(TypedDict):
+    pointer: str
+    detail: str
+
+
+class Problem(TypedDict):
+    """RFC 9457. A 400 has `errors`, a 409 has `state`, and a refused preflight has `allowed`."""
+
+    type: str
+    title: str
+    status: int
+    code: str
+    detail: str
+    errors: NotRequired[list[FieldError]]
+    state: NotRequired[State]
+    allowed: NotRequired[Literal[False]]

@@ -1,0 +1,128 @@
+"""A card and its events, as the API tells them."""
+
+from datetime import datetime
+from typing import cast
+
+from django.conf import settings
+from django.utils import timezone
+from rest_framework.request import Request
+
+from admission import evidence, guidance, quorum
+from admission.reasons import Reason
+from admission.times import format_moment
+from approvals.api import shapes
+from approvals.models import Card, Decision, Event, Observation
+from approvals.selectors import records
+
+
+def of(card: Card, request: Request) -> shapes.State:
+    state, now = card.state, timezone.now()
+    admission, takeover = state.admission, state.takeover
+    return {
+        "id": str(card.id),
+        "url": absolute(card.get_absolute_url(), request),
+        "revision": state.revision,
+        "digest": state.digest,
+        "seq": card.seq,
+        "status": state.status,
+        "next": guidance.next_step(state),
+        "message": guidance.message(state),
+        "reasons": [_reason(each) for each in state.reasons],
+        "card": card.content.value,
+        "edited": False,
+        "matrix_version": card.matrix_id,
+        "approvals_needed": [_needed(each) for each in quorum.progress(state)],
+        "decisions": [_decision(each) for each in records.decisions(card)],
+        "evidence": [_age(each) for each in evidence.ages(card.body, state.demands.terms, now)],
+        "evidence_requests": [
+            {"id": each.id, "text": each.text, "by": each.by, "answered": each.answered_in is not None}
+            for each in state.requests
+        ],
+        "now": format_moment(now),
+        "expires_at": format_moment(state.expires_at),
+        "valid_until": _time(state.valid_until),
+        "admission": {
+            "attempt": admission.attempt,
+            "at": format_moment(admission.at),
+            "report_by": format_moment(admission.report_by),
+        }
+        if admission
+        else None,
+        "outcome": _outcome(card),
+        "unsettled": state.unsettled,
+        "observations": [_observation(each) for each in records.observations(card)],
+        "acceptance": None,
+        "takeover": {"by": takeover.by, "at": format_moment(takeover.at), "result": takeover.result}
+        if takeover
+        else None,
+        "answer": None,
+    }
+
+
+def event(record: Event) -> shapes.Event:
+    return {
+        "seq": record.seq or 0,
+        "type": record.type,
+        "actor": record.actor or None,
+        "actor_kind": record.actor_kind,
+        "at": format_moment(record.at),
+        "data": record.data,
+    }
+
+
+def absolute(path: str, request: Request) -> str:
+    return settings.PUBLIC_URL + path if settings.PUBLIC_URL else request.build_absolute_uri(path)
+
+
+def _time(moment: datetime | None) -> str | None:
+    return format_moment(moment) if moment else None
+
+
+def _reason(why: Reason) -> shapes.Reason:
+    more = why.model_dump(mode="json", include={"rule", "missing", "boundary", "card"}, exclude_none=True)
+    return cast(shapes.Reason, {"code": why.code, "message": why.message} | more)
+
+
+def _needed(progress: quorum.Progress) -> shapes.ApprovalsNeeded:
+    needed = progress.requirement
+    return {"rule": needed.rule, "reviewers": list(progress.groups), "count": needed.count, "have": len(progress.voters)}
+
+
+def _age(age: evidence.Age) -> shapes.EvidenceAge:
+    return {
+        "id": age.item.id,
+        "freshness": age.freshness,
+        "aging_at": _time(age.aging_at),
+        "stale_at": _time(age.stale_at),
+    }
+
+
+def _decision(record: Decision) -> shapes.DecisionRecord:
+    told: shapes.DecisionRecord = {
+        "decision": record.verdict,
+        "by": record.by.username,
+        "reason": record.reason,
+        "revision": record.revision,
+        "digest": record.digest,
+        "matrix_version": record.matrix_id,
+        "at": format_moment(record.at),
+    }
+    return cast(shapes.DecisionRecord, told | record.details)
+
+
+def _outcome(card: Card) -> shapes.OutcomeRecord | None:
+    if (outcome := card.state.outcome) is None:
+        return None
+    told = {"result": outcome.result, "at": format_moment(outcome.at), "reported": outcome.reported}
+    return cast(shapes.OutcomeRecord, records.report(card) | told)
+
+
+def _observation(record: Observation) -> shapes.ObservationRecord:
+    seen = record.content.value
+    return {
+        "effect": seen["effect"],
+        "summary": seen["summary"],
+        "evidence": seen["evidence"],
+        "by": record.by.username if record.by else None,
+        "at": format_moment(record.at),
+    }

@@ -1,0 +1,196 @@
+"""The calls under `/api/v1`."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar, cast
+from uuid import UUID
+
+from django.db.models import Q, QuerySet
+from rest_framework.permissions import SAFE_METHODS
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from admission import guidance, jsontext
+from admission.card import Card as CardBody
+from admission.decisions import Decision
+from admission.errors import invalid
+from admission.outcomes import Observation, Report
+from admission.preflight import Preflight
+from admission.schema import Document
+
+from approvals.api import callers, problems, queries, rates, shapes, states
+from approvals.api.openapi import operation
+from approvals.live import parking
+from approvals.models import Agent, Card, User
+from approvals.selectors import cards as found_cards
+from approvals.services import admissions, cards, deadlines, decisions, outcomes
+
+D = TypeVar("D", bound=Document)
+Row = TypeVar("Row")
+
+CARDS_PER_PAGE = 50
+EVENTS_PER_PAGE = 200
+
+
+class Call(APIView):
+    authentication_classes = (callers.AgentToken, callers.SignIn)
+
+    def check_throttles(self, request: Request) -> None:
+        if request.method not in SAFE_METHODS:
+            queries.Query.read(request.query_params)
+            if isinstance(self.caller, Agent):
+                rates.count_write(self.caller)
+
+    def finalize_response(self, request: Request, response: Response, *args: Any, **kwargs: Any) -> Response:
+        response["Cache-Control"] = "no-store"
+        return super().finalize_response(request, response, *args, **kwargs)
+
+    @property
+    def caller(self) -> callers.Caller:
+        return cast(callers.Caller, self.request.user)
+
+    @property
+    def cards(self) -> QuerySet[Card]:
+        """All that the caller may see."""
+        caller = self.caller
+        return found_cards.of_agent(caller) if isinstance(caller, Agent) else found_cards.visible_to(caller)
+
+    def own(self, card_id: str) -> UUID:
+        return self.cards.values_list("id", flat=True).get(id=card_id)
+
+    def body(self, kind: type[D]) -> D:
+        """Read as JSON whatever type it claims, since curl calls every body a form."""
+        return kind.parse(jsontext.loads(self.request._request.body))
+
+    def state(self, card: Card, status: int = 200) -> Response:
+        return Response(states.of(card, self.request), status)
+
+    def page(self, rows: Sequence[Row], size: int, tell: Callable[[Row], Any], cursor: str) -> Response:
+        """`rows` holds one more than `size` if another page follows. `cursor` names the field that it starts after."""
+        results, following = [tell(row) for row in rows[:size]], None
+        if len(rows) > size:
+            query = self.request.query_params.copy()
+            query["cursor"] = str(results[-1][cursor])
+            following = states.absolute(f"{self.request.path}?{query.urlencode()}", self.request)
+        return Response({"results": results, "next": following})
+
+
+class Cards(Call):
+    permission_classes = (callers.Agents,)
+
+    @operation("submit", "Submit a card", body=CardBody, answers={201: shapes.State, 200: shapes.State})
+    def post(self, request: Request) -> Response:
+        """The same `key` with the same body answers 200, with the card as it now stands."""
+        card, is_new = cards.submit(cast(Agent, self.caller), self.body(CardBody))
+        return self.state(card, 201 if is_new else 200)
+
+    @operation("list", "List this agent's cards, newest first", query=queries.Listing, answers={200: shapes.CardPage})
+    def get(self, request: Request) -> Response:
+        query = queries.Listing.read(request.query_params)
+        found = self.cards.filter(**query.model_dump(include={"key", "run"}, exclude_none=True))
+        deadlines.catch_up(found)
+        if query.status:
+            found = found.filter(status=query.status)
+        if query.cursor:
+            last = self.cards.filter(id=query.cursor).values_list("created_at", flat=True).first()
+            if last is None:
+                raise invalid("cursor", detail="Use the `next` of the page before.")
+            found = found.filter(Q(created_at__lt=last) | Q(id__lt=query.cursor), created_at__lte=last)
+        rows = list(found.order_by("-created_at", "-id")[: CARDS_PER_PAGE + 1])
+        return self.page(rows, CARDS_PER_PAGE, lambda card: states.of(cards.up_to_date(card), request), "id")
+
+
+class OneCard(Call):
+    permission_classes = (callers.AgentsAndPeople,)
+
+    @operation("read", "Read a card, or wait for it", query=queries.Reading)
+    def get(self, request: Request, id: str) -> Response:
+        query = queries.Reading.read(request.query_params)
+        card = cards.up_to_date(self.cards.get(id=id))
+        nothing_new = query.after is None or card.seq <= query.after
+        if query.wait and nothing_new and guidance.next_step(card.state) is guidance.Next.WAIT:
+            parking.hold(request._request, str(card.id), card.changed_at, query.wait, card.due_at)
+        return self.state(card)
+
+
+class Events(Call):
+    permission_classes = (callers.AgentsAndPeople,)
+
+    @operation("events", "Read a card's timeline, oldest first", query=queries.Timeline, answers={200: shapes.EventPage})
+    def get(self, request: Request, id: str) -> Response:
+        query = queries.Timeline.read(request.query_params)
+        card = cards.up_to_date(self.cards.get(id=id))
+        rows = list(card.events.filter(seq__gt=query.cursor).order_by("seq")[: EVENTS_PER_PAGE + 1])
+        return self.page(rows, EVENTS_PER_PAGE, states.event, "seq")
+
+
+class Revisions(Call):
+    permission_classes = (callers.Agents,)
+
+    @operation("revise", "Revise a card", body=CardBody, answers={201: shapes.State})
+    def post(self, request: Request, id: str) -> Response:
+        """A whole new body. It voids the approvals so far, unless it only dates versioned evidence anew."""
+        return self.state(cards.revise(self.own(id), self.body(CardBody)), 201)
+
+
+class Withdrawal(Call):
+    permission_classes = (callers.Agents,)
+
+    @operation("withdraw", "Give up on a card")
+    def post(self, request: Request, id: str) -> Response:
+        card_id = self.own(id)
+        if request._request.body.strip():
+            self.body(Document)
+        return self.state(cards.withdraw(card_id))
+
+
+class Preflights(Call):
+    permission_classes = (callers.Agents,)
+
+    @operation("preflight", "Spend the approval, just before running", body=Preflight, answers={200: shapes.Admitted})
+    def post(self, request: Request, id: str) -> Response:
+        """Run the action only if this answers `allowed: true`."""
+        card, replayed = admissions.admit(self.own(id), self.body(Preflight))
+        return Response({"allowed": True, "replayed": replayed, **states.of(card, request)})
+
+    def handle_exception(self, exc: Exception) -> Response:
+        response = super().handle_exception(exc)
+        response.data["allowed"] = False
+        return response
+
+
+class Outcomes(Call):
+    permission_classes = (callers.Agents,)
+
+    @operation("report", "Report the outcome", body=Report)
+    def post(self, request: Request, id: str) -> Response:
+        return self.state(outcomes.report(self.own(id), self.body(Report)))
+
+
+class Observations(Call):
+    permission_classes = (callers.AgentsAndPeople,)
+
+    @operation("observe", "Record what was found on looking", body=Observation)
+    def post(self, request: Request, id: str) -> Response:
+        if isinstance(self.caller, User):
+            return self.state(outcomes.observe(UUID(id), self.body(Observation), self.caller))
+        return self.state(outcomes.observe(self.own(id), self.body(Observation)))
+
+
+class Decisions(Call):
+    permission_classes = (callers.People,)
+
+    @operation("decide", "Decide, as a signed-in person", body=Decision)
+    def post(self, request: Request, id: str) -> Response:
+        """Needs the sign-in cookie and the `X-CSRFToken` header. No agent token can decide."""
+        return self.state(decisions.decide(UUID(id), cast(User, self.caller), self.body(Decision)))
+
+
+class Nowhere(APIView):
+    permission_classes = ()
+    schema = None
+
+    def dispatch(self, request: Any, *args: Any, **kwargs: Any) -> Response:
+        self.request, self.headers = self.initialize_request(request), {}
+        detail = "There is no such card or call. The calls are listed at /api/docs."
+        return self.finalize_response(self.request, problems.problem(404, "not_found", detail))

@@ -1,0 +1,59 @@
+"""What our commands share: refusals as plain messages, and a database that is ready."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
+from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.db import InterfaceError, OperationalError, connection
+
+from admission.errors import Invalid, Refusal
+from approvals.services import installation
+
+_DJANGO_OPTIONS = {"--version", "--verbosity", "--settings", "--pythonpath", "--traceback", "--no-color", "--force-color"}
+
+
+class Command(BaseCommand):
+    requires_system_checks = ()
+    suppressed_base_arguments = _DJANGO_OPTIONS
+
+    def execute(self, *args: Any, **options: Any) -> Any:
+        with plain_errors():
+            return super().execute(*args, **options)
+
+    def warn(self, text: str) -> None:
+        self.stderr.write(f"Warning: {text}", self.style.WARNING)
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    try:
+        yield
+    except Invalid as refusal:
+        raise CommandError("\n".join(str(error).removeprefix("/") for error in refusal.errors)) from None
+    except (Refusal, ImproperlyConfigured) as refusal:
+        raise CommandError(str(refusal)) from None
+    except (OperationalError, InterfaceError) as error:
+        raise CommandError(f"The database does not answer: {error}") from None
+
+
+def has_database() -> bool:
+    """Asks without connecting where that would create an empty SQLite file."""
+    exists = connection.vendor != "sqlite" or (settings.DATA_DIR / connection.settings_dict["NAME"]).exists()
+    return exists and installation.is_ready()
+
+
+def require_database() -> None:
+    if not has_database():
+        place = f"in {settings.DATA_DIR}" if connection.vendor == "sqlite" else "at SECONDKEY_DATABASE_URL"
+        raise CommandError(
+            f"The database {place} is missing or out of date. Run `secondkey migrate`, "
+            "or set SECONDKEY_DATA_DIR or SECONDKEY_DATABASE_URL as the server has them."
+        )
+
+
+def add_switch_filters(parser: CommandParser) -> None:
+    parser.add_argument("--agent", help="Only this agent.")
+    parser.add_argument("--environment", help="Only this environment.")

@@ -1,0 +1,19 @@
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from approvals.management import base
+from approvals.services import pauses
+
+
+class Command(base.Command):
+    help = "Turns the stop switch on. With no filter, for everything."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        base.add_switch_filters(parser)
+        parser.add_argument("--reason", required=True, help="Agents and reviewers will read it.")
+
+    def handle(self, *args: Any, reason: str, agent: str | None, environment: str | None, **options: Any) -> None:
+        base.require_database()
+        pause = pauses.pause(None, reason, agent=agent, environment=environment)
+        self.stdout.write(f"Paused {pause.subject}.")

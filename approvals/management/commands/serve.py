@@ -1,0 +1,77 @@
+import socket
+from contextlib import nullcontext
+from typing import Any
+
+import uvicorn
+from django.conf import settings
+from django.core.management.base import CommandError, CommandParser
+from django.db import connections
+from uvicorn.supervisors import Multiprocess
+
+from approvals.management import base, running
+from approvals.services import accounts
+
+_EVERY_ADDRESS = ("0.0.0.0", "::")
+
+
+class Command(base.Command):
+    help = "Migrates, then serves the pages and the API. Without Redis it runs Celery's worker and beat too."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--host", default="127.0.0.1", help="The address to listen on (127.0.0.1).")
+        parser.add_argument("--port", type=int, default=8000, help="The port to listen on (8000).")
+        parser.add_argument("--workers", type=int, default=1, help="How many web processes to run (1).")
+
+    def handle(self, *args: Any, host: str, port: int, workers: int, **options: Any) -> None:
+        if workers < 1:
+            raise CommandError("--workers must be 1 or more.")
+        host = host.strip().strip("[]")
+        running.exit_on_signals()
+        with _listening(host, port) as listener:
+            running.make_database_ready()
+            self._greet(host, listener.getsockname()[1])
+            connections.close_all()
+            with nullcontext() if settings.REDIS_URL else running.celery_in_threads():
+                _serve(listener, workers)
+
+    def _greet(self, host: str, port: int) -> None:
+        reachable = "127.0.0.1" if host in _EVERY_ADDRESS else f"[{host}]" if ":" in host else host
+        url = settings.PUBLIC_URL or f"http://{reachable}:{port}"
+        self.stdout.write(f"Secondkey is at {url}")
+        if not settings.PUBLIC_URL and (host in _EVERY_ADDRESS or reachable not in settings.ALLOWED_HOSTS):
+            self.warn("Only requests for localhost are answered until SECONDKEY_URL names the public address.")
+        if secret := accounts.invite_first_admin():
+            self.stdout.write(f"Create the first admin with this one-time link:\n\n  {url}/setup/?token={secret}\n")
+        self.stdout.flush()
+
+
+def _listening(host: str, port: int) -> socket.socket:
+    """Bound before anything else is done, so that a port in use is the first and only thing said."""
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except (OSError, OverflowError) as error:
+        raise CommandError(f"Cannot listen on {host}:{port}: {error}") from None
+
+
+def _serve(listener: socket.socket, workers: int) -> None:
+    running.allow_many_connections()
+    config = uvicorn.Config(
+        "approvals.config.asgi:application",
+        workers=workers,
+        lifespan="on",
+        ws="none",
+        log_config=None,
+        # It would record one-time links.
+        access_log=False,
+        server_header=False,
+        forwarded_allow_ips=settings.TRUSTED_PROXIES,
+        backlog=4096,
+        # Longer than a proxy keeps an idle connection, or it would reuse one that we are closing.
+        timeout_keep_alive=75,
+        timeout_graceful_shutdown=10,
+    )
+    server = uvicorn.Server(config)
+    if workers > 1:
+        Multiprocess(config, target=server.run, sockets=[listener]).run()
+    else:
+        server.run(sockets=[listener])

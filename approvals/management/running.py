@@ -1,0 +1,69 @@
+"""What the long-running commands, `serve` and `worker`, share."""
+
+import logging
+import os
+import resource
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+from celery.beat import Service
+from django.core.management import call_command
+
+from approvals.config.celery import app
+from approvals.services import installation
+
+logger = logging.getLogger(__name__)
+
+_WORKER_THREADS = 4
+
+
+def make_database_ready() -> None:
+    if installation.is_ready():
+        installation.prepare()
+        installation.check_key()
+    else:
+        call_command("migrate", verbosity=0)
+
+
+def exit_on_signals() -> None:
+    """uvicorn raises the signal again once it has shut down, and that must count as a clean exit."""
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda _number, _frame: sys.exit(0))
+
+
+def allow_many_connections() -> None:
+    """Each waiting agent holds a socket, and the usual soft limit is 1,024."""
+    _soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
+
+
+@contextmanager
+def celery_in_threads() -> Iterator[None]:
+    """They end with the process. All that they do is in transactions, so nothing is left half done."""
+    # Celery would run Django's checks again, and import every view for them.
+    os.environ["CELERY_SKIP_CHECKS"] = "1"
+    app.loader.import_default_modules()
+    ending = threading.Event()
+
+    def run(part: Callable[[], object]) -> None:
+        try:
+            part()
+        finally:
+            if not ending.is_set():
+                # A server without its timers must not look healthy to whatever restarts it.
+                logger.critical("Celery has stopped, so this process stops too.", exc_info=True)
+                os._exit(1)
+
+    worker = app.WorkController(pool_cls="threads", concurrency=_WORKER_THREADS, without_mingle=True, without_gossip=True, without_heartbeat=True)
+    beat = Service(app, scheduler_cls="celery.beat:Scheduler")
+    for name, part in {"worker": worker.start, "beat": beat.start}.items():
+        threading.Thread(target=run, args=[part], name=name, daemon=True).start()
+    try:
+        yield
+    finally:
+        ending.set()
+        beat.stop()
