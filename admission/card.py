@@ -3,7 +3,7 @@
 from collections import Counter
 from functools import cached_property
 from hashlib import sha256
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, cast
 
 from pydantic import Field, StrictBool, StrictInt, field_validator
 
@@ -186,7 +186,7 @@ class Card(Document):
         defaults = {"title": self.action.tool, "environment": environment, "key": key}
         said |= {name: said[name] or value for name, value in defaults.items()}
         # A copy would carry the cached fingerprint of the old environment.
-        return self.model_construct(None, **said)
+        return cast(Self, type(self).model_construct(**said))
 
     def same_as(self, other: "Card") -> bool:
         # Python's own equality takes True for 1.

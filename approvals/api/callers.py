@@ -37,7 +37,7 @@ class SignIn(BaseAuthentication):
             return None
         # Read first: the check looks for a form, and would leave nothing of the body.
         plain.body  # noqa: B018
-        check = CSRFCheck(lambda _request: None)  # type: ignore[arg-type, return-value]
+        check = CSRFCheck(lambda _request: None)  # type: ignore[arg-type]
         check.process_request(plain)
         if cause := check.process_view(plain, None, (), {}):  # type: ignore[arg-type]
             raise exceptions.PermissionDenied(f"The CSRF check failed: {cause}", "csrf_failed")

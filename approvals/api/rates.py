@@ -35,5 +35,7 @@ def _counts(_minute: int) -> Counter[int]:
 
 
 def _count_shared(client: Redis, key: str) -> int:
-    count: int = client.pipeline(transaction=False).incr(key).expire(key, 120).execute()[0]
-    return count
+    commands = client.pipeline(transaction=False)
+    commands.incr(key)
+    commands.expire(key, 120)
+    return int(commands.execute()[0])

@@ -85,7 +85,12 @@ def _reason(why: Reason) -> shapes.Reason:
 
 def _needed(progress: quorum.Progress) -> shapes.ApprovalsNeeded:
     needed = progress.requirement
-    return {"rule": needed.rule, "reviewers": list(progress.groups), "count": needed.count, "have": len(progress.voters)}
+    return {
+        "rule": needed.rule,
+        "reviewers": list(progress.groups),
+        "count": needed.count,
+        "have": len(progress.voters),
+    }
 
 
 def _age(age: evidence.Age) -> shapes.EvidenceAge:

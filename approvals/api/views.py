@@ -17,7 +17,6 @@ from admission.errors import invalid
 from admission.outcomes import Observation, Report
 from admission.preflight import Preflight
 from admission.schema import Document
-
 from approvals.api import callers, problems, queries, rates, shapes, states
 from approvals.api.openapi import operation
 from approvals.live import parking
@@ -116,7 +115,9 @@ class OneCard(Call):
 class Events(Call):
     permission_classes = (callers.AgentsAndPeople,)
 
-    @operation("events", "Read a card's timeline, oldest first", query=queries.Timeline, answers={200: shapes.EventPage})
+    @operation(
+        "events", "Read a card's timeline, oldest first", query=queries.Timeline, answers={200: shapes.EventPage}
+    )
     def get(self, request: Request, id: str) -> Response:
         query = queries.Timeline.read(request.query_params)
         card = cards.up_to_date(self.cards.get(id=id))

@@ -7,7 +7,7 @@ SWEEP_SECONDS = 0.5
 
 app = Celery("secondkey", include=["approvals.tasks"], set_as_current=False)
 app.conf.update(
-    broker_url=settings.REDIS_URL or "memory://",
+    broker_url=settings.REDIS_URL or "memory://localhost/",
     broker_transport_options={"socket_connect_timeout": 2, "socket_timeout": 5, "max_retries": 0}
     if settings.REDIS_URL
     else {"polling_interval": 0.05},
@@ -20,6 +20,5 @@ app.conf.update(
     worker_hijack_root_logger=False,
     worker_redirect_stdouts=False,
     worker_cancel_long_running_tasks_on_connection_loss=False,
-    beat_scheduler="celery.beat:Scheduler",
     beat_schedule={"sweep": {"task": "secondkey.sweep", "schedule": SWEEP_SECONDS}},
 )

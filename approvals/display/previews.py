@@ -48,7 +48,10 @@ def _member(key: str, value: Any) -> str:
     if isinstance(value, Mapping):
         return "{\N{HORIZONTAL ELLIPSIS}}" if value else "{}"
     if isinstance(value, list) and value:
-        words = ["[\N{HORIZONTAL ELLIPSIS}]" if isinstance(item, list) else _member("", item) for item in value[:_MOST_MEMBERS]]
+        words = [
+            "[\N{HORIZONTAL ELLIPSIS}]" if isinstance(item, list) else _member("", item)
+            for item in value[:_MOST_MEMBERS]
+        ]
         return " ".join(words) + ("\N{HORIZONTAL ELLIPSIS}" if len(value) > _MOST_MEMBERS else "")
     return value if isinstance(value, str) and value else jsontext.dumps(value)
 

@@ -11,7 +11,9 @@ from django.utils.translation import ngettext
 from approvals.display.scan import Kind, scan
 
 _RIGHT_TO_LEFT = r"[\p{Bidi_Class=R}\p{Bidi_Class=AL}\p{Bidi_Class=AN}]"
-_RIGHT_TO_LEFT_PHRASE = regex.compile(rf"{_RIGHT_TO_LEFT}(?:[ \u060c\u200c\u200d\p{{M}}]{{0,4}}+{_RIGHT_TO_LEFT})*+\p{{M}}*+")
+_RIGHT_TO_LEFT_PHRASE = regex.compile(
+    rf"{_RIGHT_TO_LEFT}(?:[ \u060c\u200c\u200d\p{{M}}]{{0,4}}+{_RIGHT_TO_LEFT})*+\p{{M}}*+"
+)
 
 
 def prose(text: str) -> SafeString:

@@ -57,7 +57,9 @@ def _walk(value: Any) -> Iterator[Any]:
 
 def _too_many_elements(value: Any) -> bool:
     items = islice(_walk(value), MOST_ELEMENTS + 1)
-    return sum(1 + item.count("\n") + item.count("\t") if isinstance(item, str) else 1 for item in items) > MOST_ELEMENTS
+    return (
+        sum(1 + item.count("\n") + item.count("\t") if isinstance(item, str) else 1 for item in items) > MOST_ELEMENTS
+    )
 
 
 def _html(value: Any) -> str:

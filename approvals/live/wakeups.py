@@ -6,7 +6,7 @@ import secrets
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
-from functools import partial
+from typing import Any
 
 import redis.asyncio
 from django.conf import settings
@@ -38,7 +38,11 @@ def announce(card_id: str) -> None:
 
 async def feed(hub: Hub) -> None:
     """Runs until it is cancelled."""
-    tell = partial(asyncio.get_running_loop().call_soon_threadsafe, hub.announce)
+    loop = asyncio.get_running_loop()
+
+    def tell(card_id: str) -> None:
+        loop.call_soon_threadsafe(hub.announce, card_id)
+
     _local_hubs.append(tell)
     try:
         await asyncio.gather(_poll(hub), *([_subscribe(hub)] if settings.REDIS_URL else []))
@@ -47,7 +51,12 @@ async def feed(hub: Hub) -> None:
 
 
 async def _subscribe(hub: Hub) -> None:
-    options = {"decode_responses": True, "socket_connect_timeout": 2, "socket_keepalive": True, "socket_timeout": None}
+    options: dict[str, Any] = {
+        "decode_responses": True,
+        "socket_connect_timeout": 2,
+        "socket_keepalive": True,
+        "socket_timeout": None,
+    }
     while True:
         try:
             async with redis.asyncio.Redis.from_url(settings.REDIS_URL, **options) as client, client.pubsub() as news:

@@ -12,7 +12,15 @@ from django.db import InterfaceError, OperationalError, connection
 from admission.errors import Invalid, Refusal
 from approvals.services import installation
 
-_DJANGO_OPTIONS = {"--version", "--verbosity", "--settings", "--pythonpath", "--traceback", "--no-color", "--force-color"}
+_DJANGO_OPTIONS = {
+    "--version",
+    "--verbosity",
+    "--settings",
+    "--pythonpath",
+    "--traceback",
+    "--no-color",
+    "--force-color",
+}
 
 
 class Command(BaseCommand):

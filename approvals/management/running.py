@@ -9,7 +9,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from celery.beat import Service
+from celery.beat import Scheduler, Service
 from django.core.management import call_command
 
 from approvals.config.celery import app
@@ -58,8 +58,14 @@ def celery_in_threads() -> Iterator[None]:
                 logger.critical("Celery has stopped, so this process stops too.", exc_info=True)
                 os._exit(1)
 
-    worker = app.WorkController(pool_cls="threads", concurrency=_WORKER_THREADS, without_mingle=True, without_gossip=True, without_heartbeat=True)
-    beat = Service(app, scheduler_cls="celery.beat:Scheduler")
+    worker = app.WorkController(
+        pool_cls="threads",
+        concurrency=_WORKER_THREADS,
+        without_mingle=True,
+        without_gossip=True,
+        without_heartbeat=True,
+    )
+    beat = Service(app, scheduler_cls=Scheduler)
     for name, part in {"worker": worker.start, "beat": beat.start}.items():
         threading.Thread(target=run, args=[part], name=name, daemon=True).start()
     try:

@@ -47,7 +47,9 @@ class Pause(models.Model):
         """What it stops, in words."""
         names = {"agent": self.agent.name if self.agent else "", "environment": self.environment}
         if self.agent:
-            return (_("the agent %(agent)s in %(environment)s") if self.environment else _("the agent %(agent)s")) % names
+            return (
+                _("the agent %(agent)s in %(environment)s") if self.environment else _("the agent %(agent)s")
+            ) % names
         return _("the environment %(environment)s") % names if self.environment else _("everything")
 
 

@@ -70,8 +70,7 @@ def _serve(listener: socket.socket, workers: int) -> None:
         timeout_keep_alive=75,
         timeout_graceful_shutdown=10,
     )
-    server = uvicorn.Server(config)
     if workers > 1:
-        Multiprocess(config, target=server.run, sockets=[listener]).run()
+        Multiprocess(config, sockets=[listener]).run()
     else:
-        server.run(sockets=[listener])
+        uvicorn.Server(config).run(sockets=[listener])

@@ -1,0 +1,88 @@
+"""Secondkey inside the test's own process, on the test database: quick, and with a clock that a test can move.
+
+Its callers are those of `callers`, so a test reads the same against this and against a real server.
+"""
+
+from datetime import timedelta
+
+import httpx
+import pytest
+import time_machine
+from django.test import Client
+from django.utils import timezone
+
+from admission.times import parse_duration
+from approvals.models import User, append_only
+from approvals.services import accounts, agents, installation, matrices
+from tests.support.callers import PASSWORD, Agent, Person
+
+URL = "http://localhost"
+
+
+class DjangoTransport(httpx.BaseTransport):
+    def handle_request(self, request):
+        headers = dict(request.headers)
+        cookie = headers.pop("cookie", "")
+        response = Client(enforce_csrf_checks=True).generic(
+            request.method,
+            request.url.raw_path.decode(),
+            request.read(),
+            content_type=headers.pop("content-type", ""),
+            headers=headers,
+            HTTP_COOKIE=cookie,
+        )
+        cookies = [("Set-Cookie", each.OutputString()) for each in response.cookies.values()]
+        return httpx.Response(response.status_code, headers=[*response.items(), *cookies], content=response.getvalue())
+
+
+class Site:
+    def anonymous(self):
+        return httpx.Client(base_url=URL, transport=DjangoTransport())
+
+    def agent(self, name="robot", environments=("default",), owner=None):
+        _agent, token = agents.add_agent(None, name, environments, owner)
+        return Agent(URL, token, transport=DjangoTransport())
+
+    def add_user(self, name, groups=("reviewers",), admin=False):
+        return accounts.add_user(None, name, PASSWORD, groups=groups, admin=admin)
+
+    def person(self, name="ada", groups=("reviewers",), admin=False):
+        """Signs in, first adding them unless they exist."""
+        if not User.objects.filter(username=name).exists():
+            self.add_user(name, groups, admin)
+        return Person(URL, name, transport=DjangoTransport())
+
+    def apply_matrix(self, yaml_text):
+        matrices.publish(yaml_text, None)
+
+
+class Clock:
+    def __init__(self, traveller):
+        self._traveller = traveller
+
+    def advance(self, duration):
+        self._traveller.shift(parse_duration(duration))
+
+    def stamp(self, ago=None):
+        return (timezone.now() - (parse_duration(ago) if ago else timedelta())).isoformat()
+
+
+@pytest.fixture
+def site(db):
+    installation.prepare()
+    return Site()
+
+
+@pytest.fixture
+def racing_site(transactional_db):
+    """Really commits, so that threads can race."""
+    installation.prepare()
+    yield Site()
+    # The tables are emptied next.
+    append_only.lift()
+
+
+@pytest.fixture
+def clock():
+    with time_machine.travel(timezone.now()) as traveller:
+        yield Clock(traveller)
