@@ -39,13 +39,16 @@ def _in_its_past(case: Case) -> Iterator[Reason]:
         text = _("%(by)s rejected or stopped the same action within the last day: %(reason)s")
         found = reason("previously_rejected", text, by=earlier.by, reason=clipped(earlier.reason, 1000))
         yield about(found, card=earlier.card)
-    if earlier := history.earlier.get(MarkKind.HELD):
+    earlier = history.earlier.get(MarkKind.HELD)
+    if earlier and earlier.by:
         text = _("%(by)s asked for evidence on the same action, or took it over, within the last day.")
-        if earlier.by is None:
-            text = _("The effect of the same action was unknown within the last day.")
-        yield about(reason("previously_held", text, by=earlier.by or ""), card=earlier.card)
+        yield about(reason("previously_held", text, by=earlier.by), card=earlier.card)
+    # Before the mark that this very doubt leaves, or reading the card again would reword the reason.
     elif case.state.unsettled or any(each.kind is not ClaimKind.IN_FLIGHT for each in history.blockers):
         yield reason("previously_held", _("After an unknown effect or a takeover in its way, a person decides."))
+    elif earlier:
+        text = _("The effect of the same action was unknown within the last day.")
+        yield about(reason("previously_held", text), card=earlier.card)
 
 
 def _in_its_runs(case: Case) -> Iterator[Reason]:
