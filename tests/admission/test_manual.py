@@ -1,0 +1,87 @@
+"""The manual's examples and tables, and the starter matrix, do what they say."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from admission import matrix_checks
+from admission.card import Card
+from admission.facts import Agent
+from admission.lifecycle import Status
+from admission.matrix import Contract, Defaults, Entry, Matrix, Rule
+from tests.admission.world import World
+
+ROOT = Path(__file__).parents[2]
+CONCEPTS = (ROOT / "docs/concepts.md").read_text(encoding="utf-8")
+MANUAL = (ROOT / "docs/matrix.md").read_text(encoding="utf-8")
+STARTER = (ROOT / "approvals/starter_matrix.yaml").read_text(encoding="utf-8")
+
+
+def examples(page, language):
+    found = re.findall(rf"^```{language}\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
+    assert found
+    return found
+
+
+def table(page, heading):
+    """The rows of the table whose heading begins so, as lists of cells without backticks."""
+    lines = page[page.index(heading) :].partition("\n\n")[0].splitlines()[2:]
+    assert lines
+    return [[cell.strip().replace("`", "") for cell in line.split("|")[1:-1]] for line in lines]
+
+
+def world_under(text, environment):
+    world = World()
+    world.matrix = matrix_checks.read(text)
+    world.agents["bot"] = Agent("bot", frozenset({environment}))
+    return world
+
+
+@pytest.mark.parametrize("text", [*examples(MANUAL, "yaml"), STARTER], ids=lambda text: text.split()[0])
+def test_each_matrix_is_accepted_without_a_warning(text):
+    assert matrix_checks.warnings(matrix_checks.read(text), None) == []
+
+
+@pytest.mark.parametrize(("tool", "args", "status", "asks"), table(MANUAL, "| Tool | Arguments |"))
+def test_the_first_matrix_routes_as_its_table_says(tool, args, status, asks):
+    card = world_under(examples(MANUAL, "yaml")[0], "staging").submit(tool, json.loads(args))
+    assert card.status == status
+    assert (", ".join(sorted(card.rules)) if status == "requires_approval" else "") == asks
+
+
+def test_the_stated_defaults_are_the_real_ones():
+    stated = "".join(f"  {key}: {value}\n" for key, value, _meaning in table(MANUAL, "| Key | Default |"))
+    defaults = matrix_checks.read(f"defaults:\n{stated}").defaults
+    assert defaults == Defaults()
+    assert defaults.model_fields_set == set(Defaults.model_fields)
+
+
+def test_every_key_field_and_status_is_in_the_manual():
+    keys = [key for document in (Matrix, Contract, Entry, Rule) for key in document.model_fields]
+    assert [key for key in keys if f"`{key}`" not in MANUAL] == []
+    assert [name for name in [*Card.model_fields, *Status] if f"`{name}`" not in CONCEPTS] == []
+
+
+def test_the_example_card_is_complete_under_the_starter_matrix():
+    [text] = examples(CONCEPTS, "json")
+    fields = json.loads(text)
+    assert world_under(STARTER, "test").submit(**fields).status == "requires_approval"
+
+
+@pytest.mark.parametrize(
+    ("environment", "tool", "status"),
+    [
+        ("default", "anything", "requires_approval"),
+        ("default", "repo.read", "requires_approval"),
+        ("dry-run", "repo.read", "auto_candidate"),
+        ("dry-run", "deps.upgrade", "blocked"),
+        ("test", "deps.upgrade", "needs_evidence"),
+        ("test", "release.publish", "blocked"),
+        ("production", "release.publish", "needs_evidence"),
+        ("production", "anything", "blocked"),
+    ],
+)
+def test_the_starter_matrix_routes_a_bare_card(environment, tool, status):
+    assert world_under(STARTER, environment).submit(tool).status == status
