@@ -69,7 +69,7 @@ def store(card: Card, case: Case, before: Before, version: int, waits_on: int | 
 def _columns(case: Case) -> dict[str, Any]:
     state, body = case.state, case.card
     return {
-        "state_text": state.model_dump_json(exclude_none=True),
+        "state_text": state.model_dump_json(exclude_defaults=True),
         "status": state.status.value,
         "is_open": state.is_open,
         "needs_attention": state.is_open or state.unsettled or state.open_takeover is not None,

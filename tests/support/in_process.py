@@ -10,11 +10,13 @@ import pytest
 import time_machine
 from django.test import Client
 from django.utils import timezone
+from django.utils.crypto import get_random_string
 
 from admission.times import parse_duration
 from approvals.models import User, append_only
 from approvals.services import accounts, agents, installation, matrices
 from tests.support.callers import PASSWORD, Agent, Person
+from tests.support.shop import Shop
 
 URL = "http://localhost"
 
@@ -35,6 +37,19 @@ class DjangoTransport(httpx.BaseTransport):
         return httpx.Response(response.status_code, headers=[*response.items(), *cookies], content=response.getvalue())
 
 
+class SignedIn(Person):
+    """Skips the sign-in page, which has tests of its own."""
+
+    def __init__(self, user):
+        session, csrf_token = Client(), get_random_string(32)
+        session.force_login(user)
+        self.name = user.username
+        headers = {"Origin": URL, "X-CSRFToken": csrf_token}
+        self.http = httpx.Client(base_url=URL, headers=headers, transport=DjangoTransport())
+        for name, value in {"sessionid": session.cookies["sessionid"].value, "csrftoken": csrf_token}.items():
+            self.http.cookies.set(name, value, domain="localhost.local")
+
+
 class Site:
     def anonymous(self):
         return httpx.Client(base_url=URL, transport=DjangoTransport())
@@ -48,9 +63,7 @@ class Site:
 
     def person(self, name="ada", groups=("reviewers",), admin=False):
         """Signs in, first adding them unless they exist."""
-        if not User.objects.filter(username=name).exists():
-            self.add_user(name, groups, admin)
-        return Person(URL, name, transport=DjangoTransport())
+        return SignedIn(User.objects.filter(username=name).first() or self.add_user(name, groups, admin))
 
     def apply_matrix(self, yaml_text):
         matrices.publish(yaml_text, None)
@@ -80,6 +93,16 @@ def racing_site(transactional_db):
     yield Site()
     # The tables are emptied next.
     append_only.lift()
+
+
+@pytest.fixture
+def shop(site):
+    return Shop(site)
+
+
+@pytest.fixture
+def racing_shop(racing_site):
+    return Shop(racing_site)
 
 
 @pytest.fixture

@@ -1,0 +1,47 @@
+import re
+
+import jsonschema
+import pytest
+from drf_spectacular.validation import validate_schema
+
+from approvals.services import deadlines
+from tests.support.shop import charges, refund
+
+
+@pytest.fixture
+def document(site):
+    return site.anonymous().get("/api/v1/openapi.json").json()
+
+
+def test_the_document_is_valid_and_every_reference_resolves(document):
+    validate_schema(document)
+    assert set(re.findall(r"#/components/schemas/(\w+)", str(document))) == set(document["components"]["schemas"])
+    assert sum(map(len, document["paths"].values())) == 10
+
+
+def test_real_requests_and_answers_fit_it(shop, document):
+    def check(value, name):
+        jsonschema.validate(value, {"$ref": f"#/components/schemas/{name}", "components": document["components"]})
+
+    body = refund(evidence=[charges(max_age="1h")])
+    check(body, "Card")
+    card_id = shop.approved(body)
+    check(shop.bot.preflight(card_id), "Admitted")
+    check(shop.bot.preflight(card_id, attempt="2", expect=409), "Problem")
+    shop.bot.report(card_id, "unknown")
+    shop.ada.decide(card_id, "take_over", reason="Looking")
+    check(shop.ada.post(f"cards/{card_id}/observations", {"effect": "happened", "summary": "Seen"}), "State")
+    check(shop.bot.get("cards"), "CardPage")
+    check(shop.bot.get(f"cards/{card_id}/events"), "EventPage")
+    check(shop.bot.submit({}, expect=400), "Problem")
+
+
+def test_readiness_needs_a_recent_sweep(site, clock):
+    def answers():
+        probe = site.anonymous()
+        return [probe.get(path, headers={"Host": "10.0.0.7"}).status_code for path in ("/healthz", "/readyz")]
+
+    deadlines.sweep()
+    assert answers() == [200, 200]
+    clock.advance("20s")
+    assert answers() == [200, 503]
