@@ -1,6 +1,7 @@
 """YAML in which every scalar stays text, so that `no`, `on` and `1:30` mean what the schema says they mean."""
 
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +12,11 @@ from admission import limits
 from admission.errors import FieldError, Invalid, Path
 
 _NULLS = ("", "~", "null", "Null", "NULL")
+# What pasting from a web page or a chat leaves behind. The parser blames a later line for it, or no cause at all.
+_PASTED = {
+    r"( *|[^#]*[:-])[\u00a0\u202f\u3000]": "This line has a non-breaking or wide space. Use plain ones.",
+    r"```": "This line is a Markdown fence. Remove it.",
+}
 
 
 @dataclass(frozen=True)
@@ -33,6 +39,7 @@ def loads(text: str) -> Parsed:
         line = mark.line + 1 if mark else None
         if mark and text[mark.index : mark.index + 1] == "\t":
             raise _refusal((), line, "YAML does not allow a tab here. Use spaces.") from None
+        _refuse_pasted(text.split("\n")[:line])
         hint = " A pattern that begins with * needs quotes." if "alias" in (error.context or "") else ""
         raise _refusal((), line, f"Not valid YAML: {error.problem}.{hint}") from None
     except yaml.reader.ReaderError as error:
@@ -40,6 +47,13 @@ def loads(text: str) -> Parsed:
         raise _refusal((), line, f"Not valid YAML: {error.reason}.") from None
     except (ValueError, OverflowError):  # The scanner passes these on from `chr` and `int`.
         raise _refusal((), None, "Not valid YAML: a \\U escape or a version number is out of range.") from None
+
+
+def _refuse_pasted(lines: list[str]) -> None:
+    for number, line in enumerate(lines, start=1):
+        for pattern, detail in _PASTED.items():
+            if re.match(pattern, line):
+                raise _refusal((), number, detail) from None
 
 
 def _is_json(text: str) -> bool:

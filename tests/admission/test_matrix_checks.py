@@ -139,3 +139,16 @@ def test_warnings(rule, codes):
     found = matrix_checks.warnings(matrix(rule), {"reviewers": 2})
     assert [each.code for each in found] == codes
     assert all(rule["name"] in each.message for each in found)
+
+
+@pytest.mark.parametrize(
+    ("text", "line", "cause"),
+    [
+        ("environments:\n  lab:\n    purpose:\u00a0Trials\n    effects: [read_only]\n", 3, "non-breaking"),
+        ("```yaml\ngroups: [dba]\n```\n", 1, "Markdown fence"),
+    ],
+)
+def test_what_pasting_leaves_behind_is_named_with_its_line(text, line, cause):
+    with invalid("", cause) as caught:
+        matrix_checks.read(text)
+    assert caught.value.errors[0].line == line
