@@ -1,0 +1,325 @@
+"""No order of calls, clock jumps, group changes, pauses and matrix changes admits what `ledger` forbids.
+
+For a longer search, with new seeds: ANY_ORDER_RUNS=3000 pytest tests/admission/test_any_order.py
+"""
+
+import os
+from collections import Counter
+from contextlib import contextmanager, suppress
+from itertools import permutations
+from random import Random
+
+from hypothesis import HealthCheck, Phase, note, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
+
+from admission.errors import Refusal
+from admission.facts import Pause
+from tests.admission.ledger import DAY, HOUR, MINUTE, Ledger
+from tests.admission.world import AUTO, OPEN_CONTRACT, World, asks
+
+LONG_RUNS = int(os.environ.get("ANY_ORDER_RUNS", 0))
+CONTRACT = OPEN_CONTRACT | {"targets": "db/*"}
+POLICIES = [
+    [],
+    [AUTO],
+    [asks(count=2, valid_for=10 * MINUTE)],
+    [asks(independent=True, max_evidence_age=5 * MINUTE)],
+    [asks(reviewers="dba", escalate=[{"after": 10 * MINUTE, "to": "on-call"}], expire_after=30 * MINUTE)],
+    # A timer could complete this quorum, if it let a vote for `data` count for `ask` too.
+    [asks(escalate=[{"after": MINUTE, "to": "dba"}]), asks("data", reviewers="dba")],
+    [AUTO | {"name": "rationed", "limit": {"count": 1, "per": HOUR}}],
+    [AUTO, {"name": "never", "route": "block", "tools": "edit"}],
+]
+ACTIONS = [
+    ({"tool": "edit", "args": {"n": 1}}, "db/a"),
+    ({"tool": "edit", "args": {"n": 2}}, "db/a"),
+    ({"tool": "drop", "args": {"n": 1}}, "db/b"),
+    ({"tool": "read", "args": {"n": 1}}, "db/a"),
+]
+EXTRAS = [{"unknowns": "Load"}, {"requested_by": "ada"}, {"prior_effect": "unknown"}, {"version": "v2"}]
+OUTSIDE = {"action": {"tool": "read", "args": {"n": 3}}, "targets": "vault/key"}
+DECISIONS = [
+    ("reject", {}),
+    ("stop", {}),
+    ("request_evidence", {"items": "More"}),
+    ("take_over", {}),
+    ("finish_takeover", {"result": "handed_back"}),
+    ("finish_takeover", {"result": "done"}),
+    ("finish_takeover", {"result": "abandoned"}),
+]
+TAMPERINGS = [
+    {"action": {"tool": "edit", "args": {"n": "1"}}},
+    {"action": {"tool": "other", "args": {"n": 1}}},
+    {"environment": "live"},
+    {"targets": "db/other"},
+    {"digest": "digest-1"},
+    {"evidence_versions": {"e1": "moved"}},
+    {"attempt": "try-2"},
+]
+PEOPLE = ["olga", "ada", "dee", "oz", "ben", "dan"]
+
+# Counted back from the newest, so that calls gather on a few cards and take them far.
+CARDS = [0, 0, 0, 0, 1, 1, 2]
+# How far a new card is helped along at once. Random calls alone seldom get one admitted.
+PROGRESS = ["approved"] * 4 + ["submitted"] * 3 + ["admitted", "unknown", "succeeded"]
+BODIES = [
+    {"action": action, "targets": target, "version": "v1"} | extra
+    for action, target in ACTIONS[:1] + ACTIONS
+    for extra in [{}] * 12 + EXTRAS + [OUTSIDE]
+]
+STEPS = []
+
+
+def step(weight, **choices):
+    """Makes a method one of the things that can happen, with a list to choose from for each argument."""
+
+    def register(method):
+        STEPS.extend([(method, choices)] * weight)
+        return method
+
+    return register
+
+
+class AnyOrder(RuleBasedStateMachine):
+    """Makes each call on the world, and tells the ledger of those that were accepted."""
+
+    def __init__(self, tally):
+        super().__init__()
+        self.tally = tally
+        self.cards = []
+
+    @initialize(seed=st.integers())
+    def start(self, seed):
+        self.random = Random(seed)
+        policy = self.random.choice(POLICIES)
+        note(f"matrix {policy}")
+        self.world = World(*policy, contract=CONTRACT)
+        self.ledger = Ledger(policy, self.world.members)
+        self._take(AnyOrder.submit, {"agent": ["bot"], "body": BODIES, "progress": PROGRESS})
+
+    @rule(seed=st.integers())
+    def go_on(self, seed):
+        # Hypothesis's own choices come in clumps: a short search would never make some decisions at all.
+        # Even choices cost shrinking, so a failure is shown as the whole run, in notes.
+        self.random.seed(f"{self.random.random()} {seed}")
+        self._take(*self.random.choice(STEPS))
+
+    def _take(self, method, choices):
+        arguments = {name: self.random.choice(options) for name, options in choices.items()}
+        note(f"{method.__name__} {arguments}")
+        method(self, **arguments)
+
+    # The agent
+
+    @step(3, agent=["bot", "bot", "rival"], body=BODIES, progress=PROGRESS)
+    def submit(self, agent, body, progress):
+        sent = self._sent(body)
+        ticket = self.world.submit(agent=agent, **sent)
+        entry = self.ledger.submitted(agent, self.world.agents[agent].owner, body, ticket.state.digest)
+        self.cards.insert(0, (ticket, entry))
+        assert ticket.state.status != "approved"
+        if progress != "submitted":
+            self.gather_votes(0, PEOPLE)
+        if progress not in ("submitted", "approved"):
+            self.run(0, None if progress == "admitted" else progress)
+
+    @step(2, card=CARDS, body=[None] * len(BODIES) + BODIES, answers=[False, True])
+    def revise(self, card, body, answers):
+        with self._call(card) as (ticket, entry):
+            restarts = self._status_seen(ticket) in ("approved", "rejected", "expired")
+            body = body or entry.body
+            asked = {f"r{n + 1}": "Gone" for n in range(entry.requests if answers else 0)}
+            # New words, since new dates alone would make it a refresh.
+            ticket.revise(**self._sent(body), unavailable=asked, intent=f"Take {ticket.state.revision}")
+            assert ticket.state.digest != entry.digest
+            self.ledger.revised(entry, body, ticket.state.digest, restarts)
+            entry.answered = max(entry.answered, len(asked))
+
+    @step(2, card=CARDS)
+    def refresh(self, card):
+        self.pass_time(1)
+        with self._call(card, may_approve=True) as (ticket, entry):
+            if self._status_seen(ticket) not in ("rejected", "expired"):
+                ticket.refresh()
+                self.ledger.refreshed(entry)
+
+    @step(1, card=CARDS)
+    def withdraw(self, card):
+        with self._call(card) as (ticket, entry):
+            ticket.withdraw()
+            entry.ended = True
+
+    @step(4, card=CARDS, tampering=[{}] * 5 + TAMPERINGS)
+    def preflight(self, card, tampering):
+        with self._call(card) as (ticket, entry):
+            request = self._request(entry) | tampering
+            try:
+                is_new = self._judged_preflight(ticket, entry, request)
+            except Refusal as refusal:
+                if refusal.code == "approval_evidence_mismatch":
+                    self.ledger.evidence_changed(entry)
+                raise
+            if is_new:
+                self.ledger.admitted(entry, request)
+                self.tally[entry.ground] += 1
+
+    @step(1, card=CARDS, result=[None, "unknown", "succeeded", "failed", "not_executed"])
+    def run(self, card, result):
+        """Preflights as asked, so that what follows an admission is reached often."""
+        self.preflight(card, {})
+        if result:
+            self.report(card, result)
+
+    @step(1, card=CARDS, result=["unknown", "succeeded", "failed", "not_executed"])
+    def report(self, card, result):
+        with self._call(card) as (ticket, entry):
+            ticket.report(result)
+            self.ledger.reported(entry, result)
+
+    @step(1, card=CARDS, effect=["happened", "not_happened", "still_unknown"], person=[None, "ada", "dee"])
+    def observe(self, card, effect, person):
+        with self._call(card) as (ticket, entry):
+            ticket.observe(effect, person)
+            self.ledger.observed(entry, effect)
+
+    # People
+
+    @step(3, card=CARDS, person=PEOPLE, fields=[{}, {}, {"valid_for": MINUTE}, {"digest": "digest-1"}])
+    def approve(self, card, person, fields):
+        with self._call(card, may_approve=True) as (ticket, entry):
+            ticket.approve(person, **fields)
+            assert fields.get("digest", entry.digest) == entry.digest, "a vote on a revision that was not seen"
+            self.ledger.decided(entry, person, "approve", fields)
+
+    @step(2, card=CARDS, people=list(permutations(PEOPLE)))
+    def gather_votes(self, card, people):
+        ticket, _entry = self._card(card)
+        for person in people:
+            if ticket.state.status == "requires_approval":
+                self.approve(card, person, {})
+
+    @step(3, card=CARDS, person=["ada", "ada", "dee"], choice=DECISIONS)
+    def decide(self, card, person, choice):
+        decision, fields = choice
+        with self._call(card) as (ticket, entry):
+            ticket.decide(person, decision, **fields)
+            self.ledger.decided(entry, person, decision, fields)
+            self.tally[decision] += 1
+
+    @step(1, card=CARDS, result=["handed_back", "handed_back", "done"], refreshes=[False, True])
+    def take_over_and_finish(self, card, result, refreshes):
+        self.decide(card, "ada", ("take_over", {}))
+        self.decide(card, "ada", ("finish_takeover", {"result": result}))
+        if refreshes:
+            self.refresh(card)
+
+    # Everything around them
+
+    @step(4, seconds=[1, MINUTE, MINUTE + 1, 6 * MINUTE, 10 * MINUTE, 30 * MINUTE, HOUR, DAY])
+    def pass_time(self, seconds):
+        self.world.wait(seconds)
+        self.ledger.now += seconds
+
+    @step(1, card=CARDS)
+    def sweep(self, card):
+        with self._call(card) as (ticket, _entry):
+            ticket.read()
+
+    @step(2, group=["reviewers", "reviewers", "dba"], person=PEOPLE[:3])
+    def join_or_leave(self, group, person):
+        self.world.members[group] ^= {person}
+
+    @step(1, switch=[None, None, None, (None, None), ("bot", None), (None, "lab"), (None, "live")])
+    def pause_or_resume(self, switch):
+        self.ledger.paused = {switch} if switch else set()
+        self.world.pauses = [Pause(*each, reason="Drill") for each in self.ledger.paused]
+
+    @step(2, policy=POLICIES)
+    def change_matrix(self, policy):
+        self.world.apply(*policy, contract=CONTRACT)
+        self.ledger.policy = policy
+
+    @invariant()
+    def nothing_forbidden_would_be_admitted(self):
+        """Tries a preflight after every step and undoes it, so that no fault waits for a lucky draw."""
+        for card, (ticket, entry) in enumerate(self.cards[:3]):
+            with self._undone(ticket, entry), self._call(card):
+                self._judged_preflight(ticket, entry, self._request(entry))
+                self.tally["judged"] += 1
+
+    def _judged_preflight(self, ticket, entry, request):
+        if ticket.preflight(**request):
+            assert self.ledger.may_replay(entry, request), "admitted twice"
+            return False
+        assert self.ledger.objections(entry, request) == []
+        return True
+
+    @contextmanager
+    def _call(self, card, may_approve=False):
+        """Any call may be refused. Only an accepted vote or refresh may leave a card newly approved."""
+        ticket, entry = self._card(card)
+        was_approved, accepted = ticket.state.status == "approved", False
+        if ticket.state.is_open:
+            self.ledger.routed(entry)
+        with suppress(Refusal):
+            yield ticket, entry
+            accepted = True
+        if ticket.state.status == "approved":
+            assert was_approved or (may_approve and accepted), "approved without a person"
+            assert self.ledger.has_votes(entry), "approved without its approvals"
+
+    @contextmanager
+    def _undone(self, ticket, entry):
+        stored, marks, policies = vars(ticket) | {"events": [*ticket.events]}, [*self.world.marks], [*entry.policies]
+        yield
+        vars(ticket).update(stored)
+        self.world.marks, entry.policies = marks, policies
+
+    def _card(self, card):
+        return self.cards[card % len(self.cards)]
+
+    def _status_seen(self, ticket):
+        was_approved = ticket.state.status == "approved"
+        status = ticket.status
+        assert was_approved or status != "approved", "approved by a read"
+        return status
+
+    def _sent(self, body):
+        return {
+            "action": body["action"],
+            "scope": {"targets": body["targets"]},
+            "evidence": [self.world.seen(version=body["version"])],
+            **{name: body.get(name) for name in ("unknowns", "requested_by", "prior_effect")},
+        }
+
+    def _request(self, entry):
+        return {
+            "attempt": "try-1",
+            "digest": entry.digest,
+            "environment": "lab",
+            "action": entry.action,
+            "targets": entry.target,
+            "evidence_versions": {"e1": entry.body["version"]},
+        }
+
+
+def test_no_order_of_events_admits_an_action_without_its_approvals_or_twice():
+    tally, runs = Counter(), LONG_RUNS or 90
+    chosen = settings(
+        max_examples=runs,
+        stateful_step_count=25,
+        derandomize=not LONG_RUNS,
+        database=None,
+        phases=[Phase.generate],
+        deadline=None,
+        suppress_health_check=list(HealthCheck),
+    )
+    run_state_machine_as_test(lambda: AnyOrder(tally), settings=chosen)
+
+    # A search that admits nothing proves nothing.
+    print(tally)
+    assert tally["judged"] >= 3 * runs, tally
+    assert tally["votes"] >= runs / 5, tally
+    assert tally["automatic"] >= runs / 25, tally
+    assert all(tally[decision] for decision, _fields in DECISIONS), tally
