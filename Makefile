@@ -10,18 +10,22 @@ MANIFESTS = pyproject.toml client/pyproject.toml constraints.txt
 # By file, because the tests of a file may share a server.
 PYTEST_OPTIONS = --numprocesses auto --maxprocesses 6 --dist loadfile
 
-.PHONY: run test test-install lint bench constraints
+.PHONY: run test test-faults test-install lint bench constraints
 
 run: $(VENV)/.runtime
 	$(BIN)/secondkey serve --host $(HOST) --port $(PORT)
 
 test: $(VENV)/.development
-	$(BIN)/python -m pytest $(PYTEST_OPTIONS)
+	$(BIN)/python -m pytest $(PYTEST_OPTIONS) -m 'not faults and not install'
 	$(BIN)/python -m tests.support.on_postgres $(PYTEST_OPTIONS) -m database
 
-# `make test` lends the packaging tests its own dependencies. This downloads them afresh, as a user would.
+# Kills and restarts servers, Redis and the database. Most of that is waiting, so it takes more processes than cores.
+test-faults: $(VENV)/.development
+	$(BIN)/python -m pytest --numprocesses 3 -m faults
+
+# Downloads the dependencies afresh, as a user would.
 test-install: $(VENV)/.development
-	SECONDKEY_TEST_CLEAN_INSTALL=1 $(BIN)/python -m pytest tests/packaging/test_install.py
+	$(BIN)/python -m pytest -m install
 
 lint: $(VENV)/.development
 	$(BIN)/ruff check .
@@ -31,7 +35,7 @@ lint: $(VENV)/.development
 	$(BIN)/lint-imports
 
 bench: $(VENV)/.development
-	$(BIN)/python -m tests.benchmarks
+	$(BIN)/python -m tests.benchmarks $(ONLY)
 
 constraints:
 	fresh=$$(mktemp -d) && trap 'rm -rf "$$fresh"' EXIT && $(PYTHON) -m venv "$$fresh" && \

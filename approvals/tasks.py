@@ -3,7 +3,7 @@
 import logging
 import threading
 
-from django.db import InterfaceError, OperationalError
+from django.db import InterfaceError, OperationalError, close_old_connections
 
 from approvals.config.celery import app
 from approvals.services import deadlines
@@ -24,3 +24,5 @@ def sweep() -> None:
         logger.error("The sweep cannot reach the database: %s", error)
     finally:
         _sweeping.release()
+        # Celery does this only for a worker, and beat may have run the task itself.
+        close_old_connections()

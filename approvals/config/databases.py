@@ -27,4 +27,4 @@ def postgresql(url: str, threads: int) -> dict[str, Any]:
     database: dict[str, Any] = environ.Env.db_url_config(url)
     pool = {"min_size": 1, "max_size": threads + _BACKGROUND_CONNECTIONS, "timeout": 5, "reconnect_timeout": 5}
     options = {"connect_timeout": 5, "pool": pool} | database.get("OPTIONS", {})
-    return database | {"OPTIONS": options, "CONN_HEALTH_CHECKS": True}
+    return database | {"ENGINE": "approvals.config.postgresql", "OPTIONS": options}

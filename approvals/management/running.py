@@ -9,9 +9,11 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from celery.beat import Scheduler, Service
+from celery.beat import Service
 from django.core.management import call_command
+from django.db import connections
 
+from approvals.config.beat import Scheduler
 from approvals.config.celery import app
 from approvals.services import installation
 
@@ -21,11 +23,14 @@ _WORKER_THREADS = 4
 
 
 def make_database_ready() -> None:
-    if installation.is_ready():
-        installation.prepare()
-        installation.check_key()
-    else:
+    # Even the question waits its turn: SQLite refuses, without waiting, one of two that open a new file together.
+    with installation.migrating():
+        if is_ready := installation.is_ready():
+            installation.prepare()
+            installation.check_key()
+    if not is_ready:
         call_command("migrate", verbosity=0)
+    connections.close_all()
 
 
 def exit_on_signals() -> None:

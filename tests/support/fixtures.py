@@ -41,7 +41,8 @@ def migrated_postgres(tmp_path_factory, postgres):
     postgres.drop_database(database_url)
 
 
-def _server_factory(request, tmp_path_factory):
+@contextlib.contextmanager
+def server_factory(request, tmp_path_factory):
     with contextlib.ExitStack() as cleanup:
 
         def make_server(size="embedded", **settings):
@@ -65,12 +66,14 @@ def _server_factory(request, tmp_path_factory):
 @pytest.fixture
 def make_server(request, tmp_path_factory):
     """`make_server(size="embedded" or "larger", **settings)` gives a migrated server that is not yet started."""
-    yield from _server_factory(request, tmp_path_factory)
+    with server_factory(request, tmp_path_factory) as make:
+        yield make
 
 
 @pytest.fixture(scope="module")
 def make_shared_server(request, tmp_path_factory):
-    yield from _server_factory(request, tmp_path_factory)
+    with server_factory(request, tmp_path_factory) as make:
+        yield make
 
 
 @pytest.fixture

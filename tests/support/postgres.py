@@ -38,6 +38,32 @@ class Postgres:
     def count_connections(self, url):
         return self.execute("SELECT count(*) FROM pg_stat_activity WHERE datname = %s", database_name(url))[0]
 
+    @contextlib.contextmanager
+    def refusing(self, url):
+        """To its clients, that database has gone: their connections are ended, and new ones refused."""
+        allow = sql.SQL("ALTER DATABASE {} ALLOW_CONNECTIONS {}")
+        self.execute(allow.format(sql.Identifier(database_name(url)), False))
+        try:
+            self.end_connections(url)
+            yield
+        finally:
+            self.execute(allow.format(sql.Identifier(database_name(url)), True))
+
+    def end_connections(self, url):
+        ending = "SELECT count(pg_terminate_backend(pid, 5000)) FROM pg_stat_activity WHERE datname = %s"
+        return self.execute(ending, database_name(url))[0]
+
+    @contextlib.contextmanager
+    def limited(self, url, connections):
+        """Gives `url` for a role that may hold only so many connections. No limit binds a superuser."""
+        name, password, parts = f"secondkey_{secrets.token_hex(6)}", secrets.token_hex(16), urlsplit(url)
+        create = sql.SQL("CREATE ROLE {} LOGIN PASSWORD {} CONNECTION LIMIT {} IN ROLE CURRENT_USER")
+        self.execute(create.format(sql.Identifier(name), password, connections))
+        try:
+            yield parts._replace(netloc=f"{name}:{password}@{parts.netloc.rpartition('@')[2]}").geturl()
+        finally:
+            self.execute(sql.SQL("DROP ROLE {}").format(sql.Identifier(name)))
+
     def execute(self, statement, *parameters):
         with psycopg.connect(self.url, autocommit=True) as connection:
             cursor = connection.execute(statement, parameters or None)

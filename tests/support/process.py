@@ -57,7 +57,7 @@ class Process:
     def running(self):
         return self._popen.poll() is None
 
-    def wait_for(self, condition, description):
+    def wait_for(self, condition, description, *, timeout=PATIENCE):
         """Like `wait_until`, but fails at once, with the output, if the program exits."""
 
         def holds():
@@ -65,7 +65,7 @@ class Process:
             return condition()
 
         try:
-            return wait_until(holds, description)
+            return wait_until(holds, description, timeout=timeout)
         except AssertionError as failure:
             failure.add_note(self.output)
             raise

@@ -3,11 +3,14 @@
 import contextlib
 import os
 import signal
+import sqlite3
 import subprocess
 import sys
 from pathlib import Path
 
 import httpx
+import psutil
+import psycopg
 
 from tests.support.callers import PASSWORD, Agent, Person, http_client
 from tests.support.console import Console
@@ -27,6 +30,8 @@ class Server:
         self.data_dir = directory / "data"
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
+        # Where there are two web processes, this is the other one.
+        self.second_url = self.url
         self.settings = {"SECONDKEY_DATA_DIR": str(self.data_dir), "SECONDKEY_URL": self.url} | (settings or {})
         self.processes = []
         self._scripts = scripts or Path(sys.executable).parent
@@ -68,6 +73,21 @@ class Server:
             if not name.startswith(("SECONDKEY_", "DJANGO_", "CELERY_", "PYTHONPATH"))
         }
         return inherited | self.settings
+
+    def family(self):
+        """Its processes and their children, as psutil sees them."""
+        parents = [psutil.Process(process.pid) for process in self.processes if process.running]
+        return parents + [child for parent in parents for child in parent.children(recursive=True)]
+
+    def query(self, statement):
+        """Goes straight to the database, because reading a card through the API would apply its deadlines."""
+        if url := self.settings.get("SECONDKEY_DATABASE_URL"):
+            connection = psycopg.connect(getattr(self, "database_url", url), autocommit=True)
+        else:
+            connection = sqlite3.connect(self.data_dir / "secondkey.sqlite3", timeout=PATIENCE, isolation_level=None)
+        with contextlib.closing(connection):
+            cursor = connection.execute(statement)
+            return cursor.fetchall() if cursor.description else []
 
     def spawn(self, *args):
         """Starts a `secondkey` command in the background. It ends with the server."""

@@ -8,6 +8,11 @@ from urllib.parse import urlsplit
 from tests.support.process import PATIENCE
 
 
+def let_waiters_park(url, token, card_id):
+    """Waits are read in order of arrival, so once a later one has run out, the earlier ones are parked."""
+    Waiter(url, token, card_id, seconds=0.05).answer()
+
+
 class Waiter:
     """Sends its request at once; `answer` blocks until the server replies."""
 

@@ -19,11 +19,11 @@ class Command(migrate.Command):
         )
 
     def execute(self, *args: Any, **options: Any) -> Any:
-        with plain_errors():
+        # Around Django's checks too, which open the database.
+        with plain_errors(), installation.migrating():
             return super().execute(*args, **options)
 
     def handle(self, *args: Any, **options: Any) -> None:
-        with installation.migrating():
-            super().handle(*args, **options)
-            if installation.is_ready():
-                installation.check_key(accept_new=options["accept_new_key"])
+        super().handle(*args, **options)
+        if installation.is_ready():
+            installation.check_key(accept_new=options["accept_new_key"])

@@ -1,21 +1,39 @@
+import os
 import signal
+from pathlib import Path
 from typing import Any
 
 from django.conf import settings
-from django.core.management.base import CommandError
+from django.core.management.base import CommandError, CommandParser
 
+from approvals.config import beat
 from approvals.management import base, running
 
 
 class Command(base.Command):
     help = "Runs Celery's worker and beat, on Redis. Several may run."
 
-    def handle(self, *args: Any, **options: Any) -> None:
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--heartbeat", type=Path, metavar="FILE", help="Touch this file at every beat.")
+
+    def handle(self, *args: Any, heartbeat: Path | None, **options: Any) -> None:
         if not settings.REDIS_URL:
             raise CommandError("A worker needs SECONDKEY_REDIS_URL. Without Redis, `secondkey serve` runs its own.")
+        if heartbeat:
+            _touch_at_every_beat(heartbeat)
         running.exit_on_signals()
         running.make_database_ready()
         with running.celery_in_threads():
             self.stdout.write("The worker is running.")
             self.stdout.flush()
             signal.pause()
+
+
+def _touch_at_every_beat(path: Path) -> None:
+    try:
+        path.touch()
+        # Old until the first beat, so that a worker that is still migrating does not look healthy.
+        os.utime(path, (0, 0))
+    except OSError as error:
+        raise CommandError(f"The heartbeat cannot be written: {error}") from None
+    beat.ticked.connect(lambda **_details: path.touch(), weak=False)

@@ -1,0 +1,42 @@
+"""Beat's scheduler. Timers must not wait for a broker that is down, or for a queue that nobody reads."""
+
+import logging
+
+from celery import beat
+from django.dispatch import Signal
+from kombu.exceptions import OperationalError
+from redis import RedisError
+
+logger = logging.getLogger(__name__)
+
+_LONGEST_QUEUE = 10
+
+ticked = Signal()
+
+
+class Scheduler(beat.Scheduler):
+    # Celery's own waits for the broker without end. Each send borrows one from the app instead.
+    producer = None  # type: ignore[assignment]
+    _was_sent = True
+
+    def apply_entry(self, entry: beat.ScheduleEntry, producer: object = None) -> None:
+        task = self.app.tasks[str(entry.task)]
+        try:
+            fault = None if self._send(task.name) else "no worker takes them from the queue"
+        except (OperationalError, RedisError, OSError) as error:
+            fault = f"Redis does not answer ({error})"
+        if fault and self._was_sent:
+            logger.warning("Beat runs its tasks itself while %s.", fault)
+        elif not fault and not self._was_sent:
+            logger.warning("Beat sends its tasks to the workers again.")
+        self._was_sent = not fault
+        if fault:
+            task.apply()
+        ticked.send_robust(self)
+
+    def _send(self, name: str) -> bool:
+        with self.app.producer_or_acquire() as producer:
+            if producer.channel.queue_declare(self.app.conf.task_default_queue).message_count >= _LONGEST_QUEUE:
+                return False
+            self.app.tasks[name].apply_async(producer=producer)
+        return True

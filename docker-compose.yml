@@ -1,0 +1,74 @@
+# The larger size. docs/deployment.md shows how to make the .env that it needs.
+x-secondkey: &secondkey
+  build: .
+  restart: unless-stopped
+  init: true
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+  # Time to answer every waiting agent.
+  stop_grace_period: 20s
+  environment:
+    SECONDKEY_SECRET_KEY: ${SECONDKEY_SECRET_KEY:?Put it in .env, as docs/deployment.md shows}
+    SECONDKEY_DATABASE_URL: postgresql://secondkey:${POSTGRES_PASSWORD:?Put it in .env}@postgres:5432/secondkey
+    SECONDKEY_REDIS_URL: redis://:${REDIS_PASSWORD:?Put it in .env}@redis:6379/0
+    SECONDKEY_URL: ${SECONDKEY_URL:-http://localhost:${SECONDKEY_PORT:-8000}}
+    # A proxy on the host arrives from the gateway of Docker's network. The port is published to the host alone.
+    SECONDKEY_TRUSTED_PROXIES: ${SECONDKEY_TRUSTED_PROXIES:-172.16.0.0/12,192.168.0.0/16}
+    SECONDKEY_ALLOWED_HOSTS: ${SECONDKEY_ALLOWED_HOSTS:-}
+    SECONDKEY_THREADS: ${SECONDKEY_THREADS:-}
+    SECONDKEY_MAX_OPEN_CARDS: ${SECONDKEY_MAX_OPEN_CARDS:-}
+    SECONDKEY_WRITES_PER_MINUTE: ${SECONDKEY_WRITES_PER_MINUTE:-}
+    SECONDKEY_LOG_LEVEL: ${SECONDKEY_LOG_LEVEL:-}
+  depends_on:
+    postgres: {condition: service_healthy}
+    redis: {condition: service_healthy}
+
+services:
+  web:
+    <<: *secondkey
+    command: [secondkey, serve, --host, 0.0.0.0, --port, "8000", --workers, "${SECONDKEY_WEB_PROCESSES:-2}"]
+    ports: ["127.0.0.1:${SECONDKEY_PORT:-8000}:8000"]
+    healthcheck:
+      test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/readyz', timeout=8)"]
+      interval: 10s
+      timeout: 10s
+      start_period: 60s
+
+  worker:
+    <<: *secondkey
+    command: [secondkey, worker, --heartbeat, /tmp/heartbeat]
+    deploy: {replicas: 2}
+    healthcheck:
+      test: [CMD, python, -c, "import os, sys, time; sys.exit(time.time() - os.path.getmtime('/tmp/heartbeat') > 30)"]
+      interval: 10s
+      timeout: 5s
+      start_period: 60s
+
+  postgres:
+    image: postgres:17
+    restart: unless-stopped
+    environment:
+      POSTGRES_USER: secondkey
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?Put it in .env}
+    volumes: ["postgres:/var/lib/postgresql/data"]
+    healthcheck:
+      # Over TCP, because the server that sets up a new volume listens only on its socket.
+      test: [CMD, pg_isready, --host, 127.0.0.1, --username, secondkey]
+      interval: 5s
+      timeout: 5s
+      start_period: 60s
+
+  redis:
+    image: redis:7.2
+    restart: unless-stopped
+    # Nothing in it must last, so it saves nothing and has no volume of ours.
+    command: [redis-server, --save, "", --requirepass, "${REDIS_PASSWORD:?Put it in .env}"]
+    environment:
+      REDISCLI_AUTH: ${REDIS_PASSWORD:?Put it in .env}
+    healthcheck:
+      test: [CMD-SHELL, redis-cli ping | grep -q PONG]
+      interval: 5s
+      timeout: 5s
+
+volumes:
+  postgres:
