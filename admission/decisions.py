@@ -68,6 +68,13 @@ class Decision(Document):
     result: TakeoverResult | None = None
     """For `finish_takeover`."""
 
+    @field_validator("decision", mode="before")
+    @classmethod
+    def _is_supported(cls, verdict: Any) -> Any:
+        if isinstance(verdict, str) and verdict.strip().lower() in ("accept", "choose", "reject_result", "feedback"):
+            raise ValueError(f"The decision '{verdict.strip()}' is not supported by this version of Secondkey.")
+        return verdict
+
     @field_validator("reason", "suggestion")
     @classmethod
     def _tidy(cls, text: str) -> str:

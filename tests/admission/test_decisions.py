@@ -108,3 +108,9 @@ def test_what_a_person_is_offered():
         assert decisions.available(case, "ada") == ["reject", "request_evidence", "take_over", "stop"]
         assert "approve" in decisions.available(case, "ben")
         assert decisions.available(case, "dee") == []
+
+
+@pytest.mark.parametrize("decision", ["accept", "choose", "reject_result", "Feedback"])
+def test_a_decision_that_this_version_lacks_is_refused_by_name(decision):
+    with invalid("/decision", f"'{decision}' is not supported"):
+        World().submit().decide("ada", decision)
