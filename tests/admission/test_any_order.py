@@ -57,7 +57,7 @@ TAMPERINGS = [
     {"evidence_versions": {"e1": "moved"}},
     {"attempt": "try-2"},
 ]
-PEOPLE = ["olga", "ada", "dee", "oz", "ben", "dan"]
+PEOPLE = ["ada", "olga", "dee", "oz", "ben", "dan"]
 
 # Counted back from the newest, so that calls gather on a few cards and take them far.
 CARDS = [0, 0, 0, 0, 1, 1, 2]
@@ -120,7 +120,7 @@ class AnyOrder(RuleBasedStateMachine):
         self.cards.insert(0, (ticket, entry))
         assert ticket.state.status != "approved"
         if progress != "submitted":
-            self.gather_votes(0, PEOPLE)
+            self.gather_votes(0, self.random.sample(PEOPLE, len(PEOPLE)))
         if progress not in ("submitted", "approved"):
             self.run(0, None if progress == "admitted" else progress)
 
@@ -195,7 +195,7 @@ class AnyOrder(RuleBasedStateMachine):
     @step(2, card=CARDS, people=list(permutations(PEOPLE)))
     def gather_votes(self, card, people):
         ticket, _entry = self._card(card)
-        for person in people:
+        for person in [people[0], *people]:  # The first of them tries twice.
             if ticket.state.status == "requires_approval":
                 self.approve(card, person, {})
 
@@ -207,7 +207,7 @@ class AnyOrder(RuleBasedStateMachine):
             self.ledger.decided(entry, person, decision, fields)
             self.tally[decision] += 1
 
-    @step(1, card=CARDS, result=["handed_back", "handed_back", "done"], refreshes=[False, True])
+    @step(1, card=CARDS, result=["handed_back"] * 4 + ["done"], refreshes=[False, True, True, True])
     def take_over_and_finish(self, card, result, refreshes):
         self.decide(card, "ada", ("take_over", {}))
         self.decide(card, "ada", ("finish_takeover", {"result": result}))
@@ -318,8 +318,8 @@ def test_no_order_of_events_admits_an_action_without_its_approvals_or_twice():
     run_state_machine_as_test(lambda: AnyOrder(tally), settings=chosen)
 
     # A search that admits nothing proves nothing.
-    print(tally)
     assert tally["judged"] >= 3 * runs, tally
     assert tally["votes"] >= runs / 5, tally
     assert tally["automatic"] >= runs / 25, tally
-    assert all(tally[decision] for decision, _fields in DECISIONS), tally
+    assert tally["finish_takeover"] >= runs / 25, tally
+    assert tally["reject"] + tally["stop"] + tally["request_evidence"] >= runs / 50, tally
