@@ -15,7 +15,10 @@ _VALUE = 70
 _SCANNED = 300
 _MOST_MEMBERS = 12
 
-_SECRET_NAME = r"(?:pass(?:word|wd|phrase)|\bpass\b|pwd|secret|token|credential|authorization|cookie|(?:api|access|private)[-_ ]?key)"
+_SECRET_NAME = (
+    r"(?:pass(?:word|wd|phrase)|\bpass\b|pwd|secret|token|credential|authorization|cookie"
+    r"|(?:api|access|private)[-_ ]?key)"
+)
 _NAMES_A_SECRET = regex.compile(_SECRET_NAME, regex.IGNORECASE)
 _SECRET = regex.compile(
     rf"""

@@ -34,6 +34,12 @@ def raw_json(value: Any) -> SafeString:
     return SafeString(escape(_json(value, indent=None if _too_many_elements(value) else 2)))
 
 
+def line_count(value: Any) -> int:
+    """How much a fold hides: the lines of a text, or of anything else as JSON."""
+    text = value if isinstance(value, str) else _json(value, indent=2)
+    return text.rstrip("\n").count("\n") + 1
+
+
 def disguises(value: Any) -> set[Kind]:
     """The kinds of marker that showing this value needs, in its keys or anywhere else."""
     texts = (leaf for leaf in _walk(value) if isinstance(leaf, str))

@@ -25,6 +25,8 @@ class HtmxRedirectMiddleware:
             return response
         redirect = HttpResponseClientRedirect(response.url)
         redirect.cookies = response.cookies
+        if events := response.get("HX-Trigger"):
+            redirect["HX-Trigger"] = events
         return redirect
 
 

@@ -1,5 +1,71 @@
-"""The template library `secondkey`."""
+"""The template library `secondkey`. Text from an agent or a person reaches a page only through its filters."""
+
+from datetime import datetime
 
 from django import template
+from django.utils import formats, timezone
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+
+from admission.reasons import Reason
+from admission.times import format_duration
+from approvals.display import labels, previews, reasons, text, times, values
 
 register = template.Library()
+
+register.filter("prose", text.prose)
+register.filter("exact", text.exact)
+register.filter("verbatim", text.verbatim)
+register.filter("spelled_out", text.spelled_out)
+register.filter("value", values.value_html)
+register.filter("raw_json", values.raw_json)
+register.filter("line_count", values.line_count)
+register.filter("preview", previews.preview)
+register.filter("duration", format_duration)
+register.filter("span", times.span)
+register.filter("effect_label", labels.effect)
+register.filter("result_label", labels.result)
+register.filter("finding_label", labels.finding)
+
+
+@register.filter
+def tag(label: labels.Label) -> SafeString:
+    return format_html('<span class="tag {}">{}</span>', label.tone, label.text)
+
+
+@register.filter
+def code(name: str) -> SafeString:
+    return format_html("<code>{}</code>", text.exact(name))
+
+
+@register.filter
+def content(value: object) -> SafeString:
+    """Evidence or a report: text as a passage, anything else as data."""
+    return format_html("<pre>{}</pre>", text.verbatim(value)) if isinstance(value, str) else values.value_html(value)
+
+
+@register.filter
+def in_words(reason: Reason) -> SafeString:
+    return text.prose(reasons.in_words(reason))
+
+
+@register.filter
+def moment(at: datetime) -> SafeString:
+    local = timezone.localtime(at)
+    return _time(at, formats.date_format(local, "H:i" if local.date() == timezone.localdate() else "j M, H:i"))
+
+
+@register.filter
+def countdown(at: datetime) -> SafeString:
+    return _time(at, times.span(at - timezone.now()), "down")
+
+
+@register.filter
+def age(at: datetime) -> SafeString:
+    return _time(at, times.span(timezone.now() - at), "up")
+
+
+def _time(at: datetime, words: str, direction: str = "") -> SafeString:
+    in_full = formats.date_format(timezone.localtime(at), "j M Y, H:i:s T")
+    counting = format_html(' data-count="{}"', direction) if direction else ""
+    return format_html('<time datetime="{}" title="{}"{}>{}</time>', at.isoformat(), in_full, counting, words)

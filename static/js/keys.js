@@ -5,7 +5,7 @@ const toggle = document.getElementById("keys-on");
 
 function applyPreference() {
   toggle.checked = !localStorage.getItem(OFF);
-  document.querySelectorAll("[data-key] kbd").forEach((hint) => (hint.hidden = !toggle.checked));
+  document.querySelectorAll(".button kbd").forEach((hint) => (hint.hidden = !toggle.checked));
 }
 
 function move(step) {

@@ -1,0 +1,107 @@
+"""The short words, and their colours, for a card's effects and where it stands."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
+from admission import evidence, quorum
+from admission.card import Card, Effect
+from admission.lifecycle import Status
+from admission.state import CardState, Finding, Result, TakeoverResult
+
+Tone = Literal["plain", "info", "good", "warn", "danger"]
+
+
+@dataclass(frozen=True)
+class Label:
+    text: str
+    tone: Tone = "plain"
+
+
+def effect(kind: Effect) -> Label:
+    return {
+        Effect.READ_ONLY: Label(_("Read only")),
+        Effect.REVERSIBLE_WRITE: Label(_("Reversible")),
+        Effect.IRREVERSIBLE_WRITE: Label(_("Irreversible"), "danger"),
+        Effect.SENSITIVE_WRITE: Label(_("Sensitive"), "danger"),
+        Effect.EXTERNAL: Label(_("External"), "danger"),
+        Effect.UNKNOWN: Label(_("Unclassified"), "warn"),
+    }[kind]
+
+
+def effects(state: CardState) -> list[Label]:
+    """The gravest first. The mild ones are left out beside any other, since "Reversible" would then mislead."""
+    found = [effect(each) for each in state.demands.effects]
+    return [each for each in found if each.tone != "plain"] or found[-1:]
+
+
+def result(kind: Result) -> Label:
+    return {
+        Result.SUCCEEDED: Label(_("Succeeded"), "good"),
+        Result.FAILED: Label(_("Failed"), "danger"),
+        Result.NOT_EXECUTED: Label(_("Not executed")),
+        Result.UNKNOWN: Label(_("Outcome unknown"), "warn"),
+    }[kind]
+
+
+def finding(kind: str) -> Label:
+    return {
+        Finding.HAPPENED: Label(_("It happened"), "info"),
+        Finding.NOT_HAPPENED: Label(_("It did not happen"), "info"),
+        Finding.STILL_UNKNOWN: Label(_("Still unknown"), "warn"),
+    }[Finding(kind)]
+
+
+def status(kind: str) -> Label:
+    return {
+        Status.REQUIRES_APPROVAL: Label(_("Needs approval"), "info"),
+        Status.NEEDS_EVIDENCE: Label(_("With the agent"), "warn"),
+        Status.BLOCKED: Label(_("Blocked"), "danger"),
+        Status.AUTO_CANDIDATE: Label(_("Automatic"), "good"),
+        Status.APPROVED: Label(_("Approved"), "good"),
+        Status.ADMITTED: Label(_("Admitted"), "info"),
+        Status.REJECTED: Label(_("Rejected"), "danger"),
+        Status.EXPIRED: Label(_("Expired")),
+        Status.TAKEN_OVER: Label(_("Taken over"), "warn"),
+        Status.STOPPED: Label(_("Stopped"), "danger"),
+        Status.WITHDRAWN: Label(_("Withdrawn")),
+    }[Status(kind)]
+
+
+def standing(state: CardState) -> Label:
+    """The status, or what came after it where that says more."""
+    if state.status is Status.ADMITTED:
+        if state.unsettled:
+            return Label(_("Effect unknown"), "danger")
+        if state.known and (state.outcome is None or state.outcome.result is Result.UNKNOWN):
+            return finding(state.known)
+        if state.outcome:
+            return result(state.outcome.result)
+    if state.status is Status.TAKEN_OVER and state.takeover and state.takeover.result:
+        return Label(_("Done by hand") if state.takeover.result is TakeoverResult.DONE else _("Abandoned"))
+    return status(state.status)
+
+
+def cautions(card: Card, state: CardState, now: datetime) -> list[Label]:
+    """What sets this card apart in a list."""
+    if state.status is not Status.REQUIRES_APPROVAL:
+        also_unsettled = state.unsettled and state.status is not Status.ADMITTED
+        return [standing(state), *([Label(_("Effect unknown"), "danger")] if also_unsettled else [])]
+    found = []
+    progress, unknowns = quorum.progress(state), len(card.unknowns)
+    if state.has_reason("quorum_unreachable"):
+        found.append(Label(_("Nobody can approve"), "danger"))
+    if state.has_reason("previously_rejected"):
+        found.append(Label(_("Rejected before"), "danger"))
+    if any(len(each.groups) > 1 for each in progress):
+        found.append(Label(_("Escalated"), "warn"))
+    if unmet := next((each for each in progress if not each.met and each.requirement.count > 1), None):
+        found.append(Label(_("%(have)d of %(count)d") % {"have": len(unmet.voters), "count": unmet.requirement.count}))
+    if unknowns:
+        found.append(Label(ngettext("%d unknown", "%d unknowns", unknowns) % unknowns, "warn"))
+    if any(age.freshness is evidence.Freshness.AGING for age in evidence.ages(card, state.demands.terms, now)):
+        found.append(Label(_("Evidence aging"), "warn"))
+    return found

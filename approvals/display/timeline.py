@@ -1,0 +1,92 @@
+"""A card's events as sentences."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.utils.translation import gettext as _
+
+from admission.decisions import Verdict
+from admission.lifecycle import Status
+from admission.routing import ROUTED
+from admission.state import Result
+from approvals.display import labels
+from approvals.models import Decision, Event
+
+
+@dataclass(frozen=True)
+class Entry:
+    at: datetime
+    text: str
+    quotes: tuple[str, ...] = ()
+    """What the person wrote with their decision."""
+
+
+def entries(events: Iterable[Event], decisions: Iterable[Decision]) -> list[Entry]:
+    """Leaves out routings that changed no status, and all but the last of a row of refreshes."""
+    quotes = {each.seq: _quotes(each) for each in decisions}
+    found: list[Entry] = []
+    status = last_type = ""
+    for event in events:
+        before, status = status, event.data.get("status", status)
+        if event.type == ROUTED and status == before:
+            continue
+        if event.type == last_type == "refreshed":
+            found.pop()
+        found.append(Entry(event.at, sentence(event), quotes.get(event.seq or 0, ())))
+        last_type = event.type
+    return found
+
+
+def sentence(event: Event) -> str:
+    names: dict[str, str] = event.data | {"actor": event.actor}
+    match event.type:
+        case "decided":
+            return _decided(Verdict(names["decision"])) % names
+        case "routed":
+            return _routed(Status(names["status"]))
+        case "reported":
+            return _("The agent reported: %s") % labels.result(Result(names["result"])).text
+        case "observed":
+            return _("%(actor)s observed: %(found)s") % (names | {"found": labels.finding(names["effect"]).text})
+        case "preflight_refused" if names["code"] == "approval_scope_mismatch":
+            return _("The agent tried to run something other than what was approved, and was refused")
+    plain = {
+        "submitted": _("Submitted by %(actor)s"),
+        "revised": _("The agent revised it"),
+        "refreshed": _("The agent read its evidence again and found no change"),
+        "withdrawn": _("The agent withdrew it"),
+        "escalated": _("Escalated to %(to)s"),
+        "reminded": _("A reminder came due"),
+        "expired": _("Expired"),
+        "admitted": _("Admitted for one run"),
+        "preflight_refused": _("The agent's preflight was refused"),
+        "outcome_unknown": _("No report came in time, so the outcome is unknown"),
+        "contradicted": _("The accounts of what happened contradict each other"),
+    }
+    return plain[event.type] % names if event.type in plain else event.type
+
+
+def _decided(verdict: Verdict) -> str:
+    return {
+        Verdict.APPROVE: _("%(actor)s approved"),
+        Verdict.REJECT: _("%(actor)s rejected it"),
+        Verdict.REQUEST_EVIDENCE: _("%(actor)s asked for evidence"),
+        Verdict.TAKE_OVER: _("%(actor)s took it over"),
+        Verdict.FINISH_TAKEOVER: _("%(actor)s finished the takeover"),
+        Verdict.STOP: _("%(actor)s stopped it"),
+    }[verdict]
+
+
+def _routed(status: Status) -> str:
+    moves = {
+        Status.REQUIRES_APPROVAL: _("Put before people"),
+        Status.NEEDS_EVIDENCE: _("Returned to the agent"),
+        Status.AUTO_CANDIDATE: _("Allowed without a person"),
+    }
+    return moves.get(status) or labels.status(status).text
+
+
+def _quotes(decision: Decision) -> tuple[str, ...]:
+    written = [*decision.details.get("items", ()), decision.reason, decision.details.get("suggestion")]
+    return tuple(text for text in written if text)

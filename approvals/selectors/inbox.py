@@ -1,0 +1,89 @@
+"""The lists of the inbox. Each is read through an index that old cards do not weigh on."""
+
+from datetime import datetime, timedelta
+from enum import StrEnum
+from functools import cached_property
+from uuid import UUID
+
+from django.db.models import Count, Exists, Max, OuterRef, Q, QuerySet
+from django.utils import timezone
+
+from admission import decisions
+from admission.case import Case
+from admission.facts import ClaimKind, Facts
+from admission.lifecycle import Status
+from approvals.models import Audience, Card, Claim, Decision, User
+from approvals.selectors import cards, policy
+
+RECENT = timedelta(days=7)
+"""How long a closed card stays in the inbox."""
+
+
+class Tab(StrEnum):
+    MINE = "mine"
+    WAITING = "waiting"
+    """Open, and with its agent, with other people or blocked."""
+    UNSETTLED = "unsettled"
+    """Its effect is unknown, or a person has taken it over."""
+    CLOSED = "closed"
+
+
+class Inbox:
+    """One person's view of the cards. Each card that they may see is under one tab at most."""
+
+    def __init__(self, user: User) -> None:
+        self._user = user
+
+    def cards(self, tab: Tab) -> QuerySet[Card]:
+        """Oldest first, so that a new card moves no other. Closed ones newest first."""
+        if tab is Tab.CLOSED:
+            recent = Q(needs_attention=False, changed_at__gte=timezone.now() - RECENT)
+            return cards.visible_to(self._user).filter(recent).order_by("-changed_at")
+        return self._current.filter(self._conditions[tab]).order_by("created_at")
+
+    def counts(self) -> dict[str, int]:
+        """Closed cards are not counted, since that would get slower with each one."""
+        return self._current.aggregate(**{tab: Count("pk", filter=q) for tab, q in self._conditions.items()})
+
+    def tab_of(self, card: Card) -> Tab:
+        return next((tab for tab in self._conditions if self.cards(tab).filter(pk=card.pk).exists()), Tab.CLOSED)
+
+    def next_after(self, card: Card) -> Card | None:
+        """The card to open once this one is decided."""
+        others = self.cards(Tab.MINE).exclude(pk=card.pk)
+        return others.filter(created_at__gte=card.created_at).first() or others.first()
+
+    @property
+    def _current(self) -> QuerySet[Card]:
+        return cards.visible_to(self._user).filter(needs_attention=True)
+
+    @cached_property
+    def _groups(self) -> list[str]:
+        return list(self._user.groups.values_list("name", flat=True))
+
+    @cached_property
+    def _conditions(self) -> dict[Tab, Q]:
+        routed_here = Audience.objects.filter(
+            card=OuterRef("pk"), current=True, group__in=self._user.groups.values("name")
+        )
+        doubted = Claim.objects.filter(card=OuterRef("pk"), kind=ClaimKind.EFFECT_UNKNOWN)
+        mine = Q(Exists(routed_here), status=Status.REQUIRES_APPROVAL) & ~Q(pk__in=self._already_approved())
+        unsettled = Q(is_open=False) | Q(Exists(doubted))
+        return {Tab.MINE: mine, Tab.WAITING: ~mine & ~unsettled, Tab.UNSETTLED: unsettled}
+
+    def _already_approved(self) -> list[UUID]:
+        """Cards that have this person's vote and wait for another. Whether a vote still stands is not in a column."""
+        name, approve = self._user.username, decisions.Verdict.APPROVE
+        voted = Decision.objects.filter(card=OuterRef("pk"), by=self._user, verdict=approve)
+        facts = Facts(members={group: frozenset({name}) for group in self._groups})
+        matrix, now = policy.in_force().matrix, timezone.now()
+        return [
+            card.id
+            for card in self._current.filter(Exists(voted), status=Status.REQUIRES_APPROVAL, votes__gt=0)
+            if decisions.obstacle(Case(card.body, card.state, card.agent.facts, matrix, now, facts), name, approve)
+        ]
+
+
+def latest_change() -> datetime | None:
+    latest: datetime | None = Card.objects.aggregate(latest=Max("changed_at"))["latest"]
+    return latest

@@ -1,0 +1,58 @@
+"""What the bar under a card offers. `admission` says what this person may do; nothing is ruled here."""
+
+from django.utils.translation import gettext as _
+
+from admission import decisions, outcomes, quorum
+from admission.card import Effect
+from admission.case import Case
+from admission.decisions import Verdict
+from admission.errors import Refusal
+from admission.lifecycle import Status
+from admission.reasons import Reason
+from approvals.web.decision_forms import FORMS, Approve, CardForm, DecisionForm, Observe
+
+
+class DecisionBar:
+    def __init__(self, case: Case, person: str, sent: CardForm | None, refusal: Refusal | None) -> None:
+        """`sent` is a form that was not recorded, and `refusal` the reason, unless that lies in its fields."""
+        self._case, self._person, self.sent = case, person, sent
+        if refusal is None and isinstance(sent, DecisionForm):
+            # The form comes back with the present digest, so a slip in a field must not hide that the card changed.
+            refusal = decisions.obstacle(case, person, Verdict(sent.name), sent.data.get("digest", ""))
+        self.refusal = refusal
+
+        offered: set[str] = set(decisions.available(case, person))
+        if outcomes.can_be_observed(case.state) and quorum.is_eligible(case, person):
+            offered.add(Observe.name)
+        forms = {
+            name: sent if sent and sent.name == name else form() for name, form in FORMS.items() if name in offered
+        }
+        self.sent_is_gone = sent is not None and sent.name not in forms
+        self.approve = forms.pop(Approve.name, None)
+        self.others = list(forms.values())
+
+    @property
+    def hindrance(self) -> Reason | None:
+        """Why the button that this person would look for is missing."""
+        case, state = self._case, self._case.state
+        if not quorum.is_eligible(case, self._person):
+            return quorum.not_eligible(state)
+        if state.open_takeover or state.status is Status.REQUIRES_APPROVAL:
+            expected = Verdict.FINISH_TAKEOVER if state.open_takeover else Verdict.APPROVE
+            obstacle = decisions.obstacle(case, self._person, expected)
+            return obstacle.reason if obstacle else None
+        return None
+
+    @property
+    def acknowledgement(self) -> str | None:
+        """What the person confirms before approving, if anything."""
+        if not decisions.needs_acknowledgement(self._case):
+            return None
+        risks = {
+            Effect.IRREVERSIBLE_WRITE: _("I know that this cannot be undone."),
+            Effect.SENSITIVE_WRITE: _("I know that this changes something sensitive."),
+            Effect.EXTERNAL: _("I know that this reaches outside our systems."),
+            Effect.UNKNOWN: _("I know that the matrix does not say what this tool does."),
+        }
+        said = [_("I have read what the agent does not know.")] if self._case.card.unknowns else []
+        return " ".join(said + [words for effect, words in risks.items() if effect in self._case.state.demands.effects])

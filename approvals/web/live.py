@@ -1,0 +1,69 @@
+"""Keeps an open page current. It sends the queue and a banner, and never the card that someone is reading."""
+
+from dataclasses import dataclass
+from uuid import UUID
+
+from django.contrib.auth.decorators import login_not_required
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import render
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_safe
+
+from approvals.display import labels
+from approvals.display.timeline import entries
+from approvals.live import parking
+from approvals.models import Card, User
+from approvals.selectors import cards, inbox, timeline
+from approvals.web.queue import Queue, whole_number
+
+LONGEST_WAIT = 25
+
+
+@dataclass(frozen=True)
+class Banner:
+    title: str
+    tone: labels.Tone
+    latest: str
+
+
+# A redirect to the sign-in page would take a half-written decision off the screen, so this view answers 401 itself.
+@login_not_required
+@require_safe
+@never_cache
+def news(request: HttpRequest) -> HttpResponse:
+    user, query = request.user, request.GET
+    if not isinstance(user, User):
+        return HttpResponse(status=401)
+    seen = inbox.latest_change() or timezone.now()
+    queue, card = Queue(inbox.Inbox(user), query), _open_card(user, query)
+    card_changed = card is not None and card.seq != whole_number(query, "told")
+    if queue.fingerprint == query.get("queue") and not card_changed:
+        if wait := min(whole_number(query, "wait"), LONGEST_WAIT):
+            parking.hold(request, parking.ANY_CARD, seen, wait)
+        return HttpResponse(status=204)
+    banner = _banner(card, query) if card and card_changed else None
+    return render(request, "inbox/live.html", {"queue": queue, "card": card, "banner": banner})
+
+
+def _open_card(user: User, query: QueryDict) -> Card | None:
+    try:
+        card_id = UUID(query.get("card", ""))
+    except ValueError:
+        return None
+    return cards.visible_to(user).select_related(None).filter(id=card_id).first()
+
+
+def _banner(card: Card, query: QueryDict) -> Banner | None:
+    """How the card differs from the one on the page."""
+    events = [each for each in timeline.latest_events(card, whole_number(query, "seq")) if each.type != "reminded"]
+    if not events:
+        return None
+    # A routing follows most events, and says less than they do.
+    latest = entries([each for each in events if each.type != "routed"] or events, ())[-1].text
+    if card.state.digest != query.get("digest"):
+        return Banner(_("This page shows an old revision, which cannot be approved."), "danger", latest)
+    if card.status != query.get("status"):
+        return Banner(_("This card has moved on: %s.") % labels.standing(card.state).text, "warn", latest)
+    return Banner(_("This card has changed."), "info", latest)

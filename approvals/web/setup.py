@@ -1,0 +1,63 @@
+"""The one-time link that creates the first admin."""
+
+from typing import Any
+
+from django import forms
+from django.contrib.auth import login
+from django.contrib.auth.decorators import login_not_required
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils.translation import gettext_lazy as _
+from django.views.decorators.cache import never_cache
+from django.views.decorators.debug import sensitive_post_parameters
+from django.views.decorators.http import require_http_methods
+
+from admission.errors import Forbidden, Invalid
+from approvals.selectors.accounts import has_admin, setup_invitation
+from approvals.services import accounts
+from approvals.web.forms import Form
+
+_NEW_PASSWORD = forms.PasswordInput({"autocomplete": "new-password"})
+
+
+class FirstAdminForm(Form):
+    username = forms.CharField(
+        label=_("Username"),
+        widget=forms.TextInput({"autocomplete": "username", "autocapitalize": "none", "autofocus": True}),
+    )
+    password = forms.CharField(
+        label=_("Password"), strip=False, widget=_NEW_PASSWORD, help_text=_("At least 8 characters.")
+    )
+    password_again = forms.CharField(label=_("Password again"), strip=False, widget=_NEW_PASSWORD)
+
+    def clean_password_again(self) -> Any:
+        again = self.cleaned_data["password_again"]
+        if again != self.cleaned_data.get("password", again):
+            raise forms.ValidationError(_("The two passwords differ."))
+        return again
+
+
+@login_not_required
+@require_http_methods(["GET", "HEAD", "POST"])
+@sensitive_post_parameters()
+@never_cache
+def page(request: HttpRequest) -> HttpResponse:
+    secret = request.GET.get("token", "").strip()
+    if setup_invitation(secret) is None:
+        return _spent(request)
+    form = FirstAdminForm(request.POST if request.method == "POST" else None)
+    if form.is_valid():
+        try:
+            user = accounts.add_first_admin(secret, form.cleaned_data["username"], form.cleaned_data["password"])
+        except Invalid as refusal:
+            form.refuse(refusal)
+        except Forbidden:
+            return _spent(request)
+        else:
+            login(request, user)
+            return redirect("inbox")
+    return render(request, "account/setup.html", {"form": form}, status=400 if form.errors else 200)
+
+
+def _spent(request: HttpRequest) -> HttpResponse:
+    return render(request, "account/setup_spent.html", {"has_admin": has_admin()}, status=403)

@@ -1,0 +1,85 @@
+"""An admin's first steps: a token for the example agent or for their own, in commands that work as pasted."""
+
+from importlib.util import find_spec
+from itertools import chain, count
+
+from django import forms
+from django.conf import settings
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import render
+from django.utils.translation import gettext_lazy as _
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_http_methods
+
+from admission.errors import Invalid
+from approvals.models import Agent, User
+from approvals.selectors import policy
+from approvals.services import agents
+from approvals.web import snippets
+from approvals.web.accounts import signed_in
+from approvals.web.forms import Form
+
+EXAMPLE_ENVIRONMENTS = ("dry-run", "test", "production")
+FIRST_ENVIRONMENT = "default"
+
+
+class AgentForm(Form):
+    name = forms.CharField(
+        label=_("The agent's name"),
+        widget=forms.TextInput({"autocomplete": "off", "autocapitalize": "none", "placeholder": "notes-bot"}),
+    )
+
+
+def guide() -> dict[str, object]:
+    known = policy.in_force().matrix.environments
+    return {
+        "form": AgentForm(),
+        "has_client": find_spec("secondkey_client") is not None,
+        "example_lacks": [name for name in EXAMPLE_ENVIRONMENTS if name not in known],
+        "agent_lacks": [] if FIRST_ENVIRONMENT in known else [FIRST_ENVIRONMENT],
+    }
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@never_cache
+def page(request: HttpRequest) -> HttpResponse:
+    user = signed_in(request)
+    if not user.is_admin:
+        raise PermissionDenied
+    context, template = guide(), "inbox/start.html"
+    if request.method == "POST":
+        url = settings.PUBLIC_URL or request.build_absolute_uri("/").removesuffix("/")
+        part = "example" if "example" in request.POST else "agent"
+        context |= _add_example(user, url) if part == "example" else _add_agent(user, url, request.POST)
+        if request.headers.get("HX-Request"):
+            template = f"inbox/guide.html#{part}"
+    return render(request, template, {"guide": context})
+
+
+def _add_example(admin: User, url: str) -> dict[str, object]:
+    # A token cannot be shown again, so each run of the story gets an agent of its own.
+    taken = {name.casefold() for name in Agent.objects.values_list("name", flat=True)}
+    name = next(name for name in chain(["example"], (f"example-{n}" for n in count(2))) if name not in taken)
+    try:
+        _agent, token = agents.add_agent(admin, name, EXAMPLE_ENVIRONMENTS)
+    except Invalid as refusal:
+        return {"example_errors": [error.detail for error in refusal.errors]}
+    return {"example": snippets.example(url, token)}
+
+
+def _add_agent(admin: User, url: str, data: QueryDict) -> dict[str, object]:
+    form = AgentForm(data)
+    if form.is_valid():
+        try:
+            agent, token = agents.add_agent(admin, form.cleaned_data["name"], [FIRST_ENVIRONMENT], admin.username)
+        except Invalid as refusal:
+            form.refuse(refusal)
+        else:
+            return {
+                "agent": agent,
+                "token": token,
+                "curl": snippets.curl(url, token),
+                "python": snippets.python(url, token),
+            }
+    return {"form": form}
