@@ -9,7 +9,8 @@ from redis import RedisError
 
 logger = logging.getLogger(__name__)
 
-_LONGEST_QUEUE = 10
+# Short, because a worker that has lost Redis may take half a minute to notice that it is back.
+LONGEST_QUEUE = 3
 
 ticked = Signal()
 
@@ -36,7 +37,7 @@ class Scheduler(beat.Scheduler):
 
     def _send(self, name: str) -> bool:
         with self.app.producer_or_acquire() as producer:
-            if producer.channel.queue_declare(self.app.conf.task_default_queue).message_count >= _LONGEST_QUEUE:
+            if producer.channel.queue_declare(self.app.conf.task_default_queue).message_count >= LONGEST_QUEUE:
                 return False
             self.app.tasks[name].apply_async(producer=producer)
         return True

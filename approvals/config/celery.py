@@ -8,7 +8,7 @@ SWEEP_SECONDS = 0.5
 app = Celery("secondkey", include=["approvals.tasks"], set_as_current=False)
 app.conf.update(
     broker_url=settings.REDIS_URL or "memory://localhost/",
-    broker_transport_options={"socket_connect_timeout": 1, "socket_timeout": 5, "max_retries": 0}
+    broker_transport_options={"socket_connect_timeout": 1, "socket_timeout": 2, "max_retries": 0}
     if settings.REDIS_URL
     else {"polling_interval": 0.05},
     broker_connection_retry_on_startup=True,

@@ -60,7 +60,7 @@ def celery_in_threads() -> Iterator[None]:
         finally:
             if not ending.is_set():
                 # A server without its timers must not look healthy to whatever restarts it.
-                logger.critical("Celery has stopped, so this process stops too.", exc_info=True)
+                logger.critical("Celery has stopped, so this process stops too.", exc_info=sys.exception())
                 os._exit(1)
 
     worker = app.WorkController(

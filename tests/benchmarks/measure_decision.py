@@ -15,7 +15,7 @@ def measure(server):
 
     def approve(state):
         sent = time.perf_counter()
-        ada.decide(state["id"], "approve", digest=state["digest"])
+        ada.decide(state["id"], "approve", digest=state["digest"], acknowledged=True)
         return sent
 
     delays = []

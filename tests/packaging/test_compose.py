@@ -73,7 +73,7 @@ def test_its_commands_and_health_checks_work_as_local_processes(services, make_s
 
     agent = server.agent()
     card_id = agent.submit(plain_card())["id"]
-    server.person().decide(card_id, "approve")
+    server.person().decide(card_id, "approve", acknowledged=True)
     assert agent.preflight(card_id)["allowed"] is True
     assert "/setup/?token=" in server.output
     assert server.stop() == [0, 0, 0]

@@ -5,11 +5,11 @@ import re
 import shutil
 import subprocess
 import sys
-import sysconfig
 import venv
 import zipfile
 from pathlib import Path
 
+import django
 import pytest
 
 from tests.support.callers import http_client
@@ -73,7 +73,7 @@ def assert_works(directory, scripts):
         assert_styled(server.start().url)
         agent, ada = server.agent(), server.person()
         card_id = agent.submit(plain_card())["id"]
-        ada.decide(card_id, "approve")
+        ada.decide(card_id, "approve", acknowledged=True)
         assert agent.wait(card_id)["status"] == "approved"
         assert agent.preflight(card_id)["allowed"] is True
         assert agent.report(card_id)["outcome"]["result"] == "succeeded"
@@ -94,7 +94,7 @@ def test_a_wheel_works_with_borrowed_dependencies(tmp_path, wheel):
     install(scripts, "--no-deps", "--no-index", "--no-compile", wheel)
     # Python does not follow the .pth files in a directory added this way, so the checkout stays out of reach.
     (site_packages,) = scripts.parent.glob("lib/*/site-packages")
-    (site_packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    (site_packages / "borrowed.pth").write_text(str(Path(django.__file__).parents[1]))
 
     assert_works(tmp_path, scripts)
 

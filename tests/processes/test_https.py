@@ -40,7 +40,7 @@ def test_no_link_without_a_host(site):
 
     with ThreadPoolExecutor() as threads:
         waiting = threads.submit(agent.wait, state["id"])
-        ada.decide(state["id"], "approve")
+        ada.decide(state["id"], "approve", acknowledged=True)
         assert waiting.result()["status"] == "approved"
     assert agent.preflight(state["id"])["allowed"] is True
 

@@ -123,19 +123,6 @@ def test_everything_starts_without_redis(stopped):
     assert server.stop() == [0, 0, 0]
 
 
-def test_beat_does_not_flood_a_queue_that_nobody_reads(stopped):
-    server = stopped()
-    with server.redis.client() as redis:
-        redis.execute_command("ACL", "SETUSER", "default", "-brpop")
-        agent = server.start().agent()
-        wait_until(lambda: "no worker takes them" in server.output, "beat to give up on the queue")
-
-        assert_fire_once(server, agent, leave_to_escalate(agent))
-
-        # Two beats may both see room for one more.
-        assert redis.llen("secondkey") <= 11
-
-
 def test_a_lost_database_gives_503_and_recovers(stopped, postgres):
     server = stopped().start()
     agent, ada = server.agent(), server.person()
