@@ -1,5 +1,6 @@
 """What uvicorn serves: Django in a fixed pool of threads, behind the wrapper that parks waiting requests."""
 
+import gc
 import os
 
 from a2wsgi import WSGIMiddleware
@@ -15,3 +16,7 @@ get_resolver().check()
 from approvals.live.gate import Gate  # noqa: E402 - it needs Django's apps loaded.
 
 application = Gate(WSGIMiddleware(_django, workers=settings.THREADS), threads=settings.THREADS)  # type: ignore[arg-type]
+
+# All that is loaded by now lasts, and a full collection would hold up a request to walk through it.
+gc.collect()
+gc.freeze()

@@ -26,5 +26,7 @@ def sqlite(path: Path) -> dict[str, Any]:
 def postgresql(url: str, threads: int) -> dict[str, Any]:
     database: dict[str, Any] = environ.Env.db_url_config(url)
     pool = {"min_size": 1, "max_size": threads + _BACKGROUND_CONNECTIONS, "timeout": 5, "reconnect_timeout": 5}
-    options = {"connect_timeout": 5, "pool": pool} | database.get("OPTIONS", {})
+    # Planning takes PostgreSQL longer than running most of our statements, so it is asked to keep the plans.
+    prepared = {"server_side_binding": True, "prepare_threshold": 2}
+    options = {"connect_timeout": 5, "pool": pool, **prepared} | database.get("OPTIONS", {})
     return database | {"ENGINE": "approvals.config.postgresql", "OPTIONS": options}
