@@ -63,7 +63,8 @@ class CardPage:
 
     @cached_property
     def disguises(self) -> list[str]:
-        found = values.disguises(self._card.content.value) - {Kind.BLANK}
+        shown = {name: part for name, part in self._card.content.value.items() if name != "key"}
+        found = values.disguises(shown) - {Kind.BLANK}
         # Logs and diffs are full of blank space. In the action it can push the part that matters out of sight.
         found |= values.disguises(self.action)
         words = {

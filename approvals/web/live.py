@@ -65,5 +65,5 @@ def _banner(card: Card, query: QueryDict) -> Banner | None:
     if card.state.digest != query.get("digest"):
         return Banner(_("This page shows an old revision, which cannot be approved."), "danger", latest)
     if card.status != query.get("status"):
-        return Banner(_("This card has moved on: %s.") % labels.standing(card.state).text, "warn", latest)
+        return Banner(_("%s now.") % labels.standing(card.state).text, "warn", latest)
     return Banner(_("This card has changed."), "info", latest)

@@ -1,46 +1,62 @@
 // Listens for news with one long request at a time, and says so when it cannot.
 
 const WAIT_SECONDS = 25;
+const PATIENCE = (WAIT_SECONDS + 10) * 1000;
 const BREATH = 100;
 const RETRY = 2000;
 const live = document.getElementById("live");
-let failing = false;
-let deciding = false;
-let next;
+const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+let listening = new AbortController();
+
+async function ask(wait, signal) {
+  const query = new URLSearchParams({ wait });
+  for (const { name, value } of document.querySelectorAll(".seen")) query.set(name, value);
+  try {
+    const response = await fetch(`${live.dataset.url}?${query}`, {
+      signal: AbortSignal.any([signal, AbortSignal.timeout(PATIENCE)]),
+      // A proxy's own sign-in page is no news.
+      redirect: "error",
+    });
+    return { ok: response.ok, status: response.status, html: await response.text() };
+  } catch {
+    return { ok: false };
+  }
+}
+
+async function listen(signal) {
+  // After a failure the answer is wanted at once, to take the warning down.
+  for (let wait = live.hidden ? 0 : WAIT_SECONDS; !signal.aborted; ) {
+    const { ok, status, html } = await ask(wait, signal);
+    // Replacing a link between press and release would swallow the click.
+    while (document.querySelector("#queue a:active, #rest a:active")) await sleep(BREATH);
+    if (signal.aborted) return;
+    live.hidden = !ok;
+    document.getElementById("signed-out").hidden = status !== 401;
+    document.getElementById("live-lost").hidden = ok || status === 401;
+    if (ok && html) htmx.swap(live, html, { swapStyle: "none" });
+    wait = ok ? WAIT_SECONDS : 0;
+    await sleep(ok ? BREATH : RETRY);
+  }
+}
 
 // A hidden tab holds no request, since a browser allows only six to one server.
-function listen(delay = 0) {
-  clearTimeout(next);
-  htmx.trigger(live, "htmx:abort");
-  if (!document.hidden && !deciding) next = setTimeout(() => htmx.trigger(live, "listen"), delay);
+function restart() {
+  listening.abort();
+  listening = new AbortController();
+  if (!document.hidden) listen(listening.signal);
 }
-
-function heard({ detail: { xhr } }) {
-  failing = xhr.status !== 200 && xhr.status !== 204;
-  live.hidden = failing;
-  document.getElementById("signed-out").hidden = xhr.status !== 401;
-  document.getElementById("live-lost").hidden = !failing || xhr.status === 401;
-  // Once htmx has let go of this request.
-  queueMicrotask(() => listen(failing ? RETRY : BREATH));
-}
-
-// After a failure the answer is wanted at once, to take the warning down.
-live.addEventListener("htmx:configRequest", ({ detail }) => (detail.parameters.wait = failing ? 0 : WAIT_SECONDS));
-for (const ending of ["htmx:afterOnLoad", "htmx:sendError", "htmx:timeout"]) live.addEventListener(ending, heard);
 
 // One's own decision is no news.
 document.addEventListener("htmx:beforeSend", ({ target, detail: { xhr } }) => {
   if (!target.closest(".decide")) return;
-  deciding = true;
-  listen();
-  xhr.addEventListener("loadend", () => {
-    deciding = xhr.getResponseHeader("HX-Redirect") !== null;
-    listen(BREATH);
-  });
+  listening.abort();
+  xhr.addEventListener("loadend", () => xhr.getResponseHeader("HX-Redirect") || restart());
 });
 
-document.addEventListener("visibilitychange", () => listen());
-addEventListener("pageshow", () => {
-  deciding = false;
-  listen();
+document.addEventListener("visibilitychange", restart);
+addEventListener("pageshow", restart);
+addEventListener("beforeunload", () => {
+  // Some browsers fail the open request as soon as a link is followed, which is no loss to announce.
+  listening.abort();
+  setTimeout(restart, RETRY);
 });

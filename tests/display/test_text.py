@@ -27,7 +27,7 @@ def test_a_hidden_character_is_replaced_by_its_name(show, code):
         "请退款给客户。\u3000谢谢",
         "运行make测试",
         "مرحبا بالعالم، ١٢٣",
-        "می\u200cخواهم",
+        "می\u200cخواهم",  # noqa: RUF001
         "שָׁלוֹם",
         "क्\u200dष नमस्ते",
         "Crème brûlée, Việt Nam, e\u0301",

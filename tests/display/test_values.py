@@ -14,7 +14,24 @@ def test_a_number_keeps_every_digit(number):
 
 
 def test_no_two_types_read_alike():
-    values = [1, "1", True, "true", None, "null", "", [], "[]", {}, [1], [[1]], ["a", "b"], ["a b"], {"a": 1}, {"a ": 1}]
+    values = [
+        1,
+        "1",
+        True,
+        "true",
+        None,
+        "null",
+        "",
+        [],
+        "[]",
+        {},
+        [1],
+        [[1]],
+        ["a", "b"],
+        ["a b"],
+        {"a": 1},
+        {"a ": 1},
+    ]
     assert len({strip_tags(value_html(value)) for value in values}) == len(values)
 
 
