@@ -20,8 +20,10 @@ function settle() {
 function begin() {
   settle();
   for (const field of draftFields()) field.value ||= sessionStorage.getItem(draftKey(field)) ?? "";
-  // With focus on the card, the arrow keys scroll it.
   const invalid = document.querySelector('.decide [aria-invalid="true"]');
+  // Only one form can be open, and during the swap the old one still was.
+  invalid?.closest("details")?.setAttribute("open", "");
+  // With focus on the card, the arrow keys scroll it.
   (invalid ?? document.querySelector(".card > article")).focus();
 }
 

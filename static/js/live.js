@@ -3,7 +3,7 @@
 const WAIT_SECONDS = 25;
 const PATIENCE = (WAIT_SECONDS + 10) * 1000;
 const BREATH = 100;
-const RETRY = 2000;
+const RETRY = 1500;
 const live = document.getElementById("live");
 const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 let listening = new AbortController();
@@ -27,6 +27,8 @@ async function listen(signal) {
   // After a failure the answer is wanted at once, to take the warning down.
   for (let wait = live.hidden ? 0 : WAIT_SECONDS; !signal.aborted; ) {
     const { ok, status, html } = await ask(wait, signal);
+    // Some browsers fail the open request as soon as a link is followed, which is no loss to announce.
+    if (!ok) await sleep(RETRY);
     // Replacing a link between press and release would swallow the click.
     while (document.querySelector("#queue a:active, #rest a:active")) await sleep(BREATH);
     if (signal.aborted) return;
@@ -35,7 +37,7 @@ async function listen(signal) {
     document.getElementById("live-lost").hidden = ok || status === 401;
     if (ok && html) htmx.swap(live, html, { swapStyle: "none" });
     wait = ok ? WAIT_SECONDS : 0;
-    await sleep(ok ? BREATH : RETRY);
+    await sleep(BREATH);
   }
 }
 
@@ -55,8 +57,3 @@ document.addEventListener("htmx:beforeSend", ({ target, detail: { xhr } }) => {
 
 document.addEventListener("visibilitychange", restart);
 addEventListener("pageshow", restart);
-addEventListener("beforeunload", () => {
-  // Some browsers fail the open request as soon as a link is followed, which is no loss to announce.
-  listening.abort();
-  setTimeout(restart, RETRY);
-});
