@@ -2,7 +2,7 @@
 
 import json
 import time
-from itertools import cycle
+from itertools import count, cycle
 
 import pytest
 
@@ -33,17 +33,17 @@ def test_a_body_may_reach_the_limit_and_no_further(embedded, send):
     assert [card["id"] for card in agent.get("cards")["results"]] == [accepted.json()["id"]]
 
 
-def test_all_processes_share_the_write_limit(running, agent):
+def test_all_processes_share_the_write_limit(running):
     limit = int(running.settings["SECONDKEY_WRITES_PER_MINUTE"])
-    callers = cycle([agent, running.keep(Agent(running.second_url, agent.token))])
     # The count begins again each minute, so a round that crosses into the next one proves nothing.
-    while True:
+    for attempt in count():
+        agent = running.agent(f"busy-{attempt}")
+        callers = cycle([agent, running.keep(Agent(running.second_url, agent.token))])
         minute = time.time() // 60
         answers = [next(callers).http.post("/api/v1/cards", content="{}") for _ in range(limit + 1)]
         if time.time() // 60 == minute:
             break
 
-    assert answers[0].status_code == 400
-    assert answers[-1].status_code == 429
+    assert [answer.status_code for answer in answers] == [400] * limit + [429]
     assert 1 <= int(answers[-1].headers["Retry-After"]) <= 60
     assert running.agent("bystander").submit(plain_card())["status"] == "requires_approval"
