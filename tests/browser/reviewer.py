@@ -1,0 +1,47 @@
+"""A person at a browser. Leaving the block fails the test if a script threw or the CSP refused something."""
+
+from playwright.sync_api import expect
+
+
+class Reviewer:
+    def __init__(self, page, url):
+        self.page, self.url = page, url
+        self._faults = []
+        page.on("pageerror", lambda error: self._faults.append(error.message))
+        page.on("console", lambda said: "Content Security Policy" in said.text and self._faults.append(said.text))
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        assert self._faults == []
+
+    def share_session(self, person):
+        """Quicker than signing in again."""
+        cookies = [{"name": each.name, "value": each.value, "url": self.url} for each in person.http.cookies.jar]
+        self.page.context.add_cookies(cookies)
+
+    def open(self, card):
+        self.page.goto(f"{self.url}/cards/{card['id']}")
+        return self.page
+
+    def wait_for_keys(self):
+        """A card takes no key until it has been on the screen for a moment."""
+        expect(self.page.locator("#card > article")).to_be_focused()
+        expect(self.page.locator("[data-settling]")).to_have_count(0)
+
+    def press(self, key):
+        self.wait_for_keys()
+        self.page.keyboard.press(key)
+
+    def send(self, decision, text, choice=None):
+        """Opens that form, writes in its first field and sends it."""
+        form = self.page.locator(f"#{decision}")
+        form.locator("summary").click()
+        form.locator("textarea").first.fill(text)
+        if choice:
+            form.get_by_label(choice).check()
+        form.locator("button.primary").click()
+
+    def sees(self, words, where="body"):
+        expect(self.page.locator(where)).to_contain_text(words, use_inner_text=True)
