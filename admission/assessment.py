@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from admission import catalogue, contract, rules
 from admission.card import Card, Effect
-from admission.conditions import Call
+from admission.conditions import Answers, Call
 from admission.demands import Demands, Requirement, Terms
 from admission.facts import Agent
 from admission.matrix import DEFAULTS, Defaults, Limit, Matrix, Route, Rule
@@ -21,11 +21,17 @@ class Assessment:
     limits: dict[str, Limit]
 
 
-def assess(card: Card, agent: Agent, matrix: Matrix, kept: Demands | None = None) -> Assessment:
+def call_of(card: Card, agent: str) -> Call:
+    return Call(args=card.action.args, tool=card.action.tool, agent=agent, environment=card.environment or "")
+
+
+def assess(
+    card: Card, agent: Agent, matrix: Matrix, kept: Demands | None = None, call: Answers | None = None
+) -> Assessment:
     """`kept` holds what earlier versions of the matrix demanded of this same revision."""
-    call = Call(args=card.action.args, tool=card.action.tool, agent=agent.name, environment=card.environment or "")
+    call = call or call_of(card, agent.name)
     profile = catalogue.profile(card, matrix, call)
-    matches = [rules.match(rule, card, agent.name, profile, call) for rule in matrix.rules]
+    matches = [rules.match(rule, card, agent.name, profile, call) for rule in matrix.rules_for(card.action.tool)]
     applying = [(each.rule, each.rule.settings(matrix.defaults)) for each in matches if each.applies]
     by_route = {route: [rule for rule, _settings in applying if rule.route is route] for route in Route}
     environment = matrix.environments.get(card.environment or "")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from admission import limits, patterns
 from admission.card import Card, Effect
-from admission.conditions import Call, Failure
+from admission.conditions import Answers, Failure
 from admission.matrix import Matrix, Part
 from admission.reasons import Reason, reason
 from admission.reasons import gettext_noop as _
@@ -22,17 +22,15 @@ class Profile:
     failures: tuple[Reason, ...]
 
 
-def profile(card: Card, matrix: Matrix, call: Call) -> Profile:
+def profile(card: Card, matrix: Matrix, call: Answers) -> Profile:
     """Invariant: a claim only ever adds an effect or a target."""
     effects: set[Effect] = set()
     targets: list[str] = []
     notes: list[str] = []
     require: set[Part] = set()
     failures: list[Reason] = []
-    for pattern, entries in matrix.tools.items():
-        if not patterns.matches(card.action.tool, (pattern,)):
-            continue
-        for entry in entries:
+    for pattern in matrix.patterns_for(card.action.tool):
+        for entry in matrix.tools[pattern]:
             applies = call.holds(entry.when) if entry.when else True
             if isinstance(applies, Failure):
                 failures.append(_failure(pattern, applies))
@@ -58,7 +56,7 @@ def profile(card: Card, matrix: Matrix, call: Call) -> Profile:
     )
 
 
-def _named_targets(call: Call, expression: str | None) -> tuple[str, ...] | Failure:
+def _named_targets(call: Answers, expression: str | None) -> tuple[str, ...] | Failure:
     named = call.texts(expression) if expression else ()
     if not isinstance(named, Failure) and len(named) > limits.TARGETS:
         return Failure(f"it names more than the limit of {limits.TARGETS} targets")

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import lru_cache
-from typing import Any, Literal
+from typing import Any, Literal, Protocol
 
 from cel_expr_python import cel  # type: ignore[import-untyped,unused-ignore]
 
@@ -45,6 +45,14 @@ def check(source: str, use: Use) -> str:
     elif gives not in ("DYN", "BOOL"):
         raise ValueError(f"The expression gives {gives.lower()}, not true or false.")
     return source
+
+
+class Answers(Protocol):
+    """What expressions give: for one real call, or as the grid supposes."""
+
+    def holds(self, source: str, targets: tuple[str, ...] | None = None) -> bool | Failure: ...
+
+    def texts(self, source: str) -> tuple[str, ...] | Failure: ...
 
 
 class Call:

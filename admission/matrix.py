@@ -1,18 +1,19 @@
 """The approval matrix: environment contracts, the tool catalogue and the rules."""
 
 from datetime import timedelta
-from functools import partial
+from functools import cached_property, partial
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from admission import conditions, limits
-from admission.card import Effect, Mode, Sandbox
+from admission import conditions, limits, patterns
+from admission.card import Card, Effect, Mode, Sandbox
 from admission.schema import Choice, Document, Duration, Many, Name, Place, Words
 
 DEFAULTS = "defaults"
 """The name under which `defaults` act as an approval rule."""
 STARTER_GROUP = "reviewers"
+TRIAL_AGENT = "any-agent"
 
 
 class Route(Choice):
@@ -139,14 +140,49 @@ class Rule(Document):
         return defaults.model_copy(update={name: value for name, value in own.items() if value is not None})
 
 
-class Matrix(Document):
-    unsupported = frozenset({"tests"})
+class Routed(Choice):
+    """The statuses that routing can give a new card."""
 
+    AUTO_CANDIDATE = "auto_candidate"
+    REQUIRES_APPROVAL = "requires_approval"
+    NEEDS_EVIDENCE = "needs_evidence"
+    BLOCKED = "blocked"
+
+
+class Sample(Document):
+    """A card and the status that it must get, with no history and its evidence taken as fresh."""
+
+    name: Name
+    card: Card
+    status: Routed
+    agent: Name = TRIAL_AGENT
+    """For rules that name agents."""
+
+
+class Matrix(Document):
     environments: dict[Name, Annotated[Contract, BeforeValidator(_empty_if_null)]] = {}
     tools: dict[Name, Annotated[tuple[Entry, ...], BeforeValidator(_one_or_many)]] = {}
     groups: Many[Name] = ()
     defaults: Defaults = Defaults()
     rules: Annotated[tuple[Rule, ...], Field(max_length=limits.RULES)] = ()
+    tests: Many[Sample] = ()
+
+    def rules_for(self, tool: str) -> list[Rule]:
+        """Those whose `tools` filter lets this one through."""
+        return [self.rules[place] for place in self._rule_index.places(tool)]
+
+    def patterns_for(self, tool: str) -> list[str]:
+        """The catalogue's patterns that match it."""
+        names, index = self._catalogue_index
+        return [names[place] for place in index.places(tool)]
+
+    @cached_property
+    def _rule_index(self) -> patterns.Index:
+        return patterns.Index(rule.tools or ("*",) for rule in self.rules)
+
+    @cached_property
+    def _catalogue_index(self) -> tuple[list[str], patterns.Index]:
+        return list(self.tools), patterns.Index((pattern,) for pattern in self.tools)
 
     def approval_settings(self) -> list[tuple[str, Defaults]]:
         """Each name under which people can be asked, with its settings."""

@@ -7,10 +7,49 @@ from collections.abc import Iterable
 from fnmatch import translate
 from functools import lru_cache
 
+_WILD = re.compile(r"[*?\[]")
+
 
 def matches(name: str, patterns: tuple[str, ...]) -> bool:
     """Case-sensitive globs in which `*` crosses `/`."""
     return _compiled(patterns).match(name) is not None
+
+
+class Index:
+    """Finds which of many lists of patterns match a name, without trying those that begin differently."""
+
+    def __init__(self, lists: Iterable[tuple[str, ...]]) -> None:
+        self._lists = list(lists)
+        self._by_start: dict[str, list[int]] = {}
+        for place, patterns in enumerate(self._lists):
+            for pattern in patterns:
+                self._by_start.setdefault(_WILD.split(pattern)[0], []).append(place)
+        self._lengths = {len(start) for start in self._by_start}
+
+    def places(self, name: str) -> list[int]:
+        likely = {place for length in self._lengths for place in self._by_start.get(name[:length], ())}
+        return [place for place in sorted(likely) if matches(name, self._lists[place])]
+
+
+def is_plain(pattern: str) -> bool:
+    """It matches only itself."""
+    return not _WILD.search(pattern)
+
+
+def covers(wider: str, narrower: str) -> bool:
+    """Whether `wider` matches all that `narrower` does. False where that is hard to tell."""
+    if wider in (narrower, "*") or is_plain(narrower):
+        return wider == narrower or matches(narrower, (wider,))
+    return "?" not in wider and "[" not in wider + narrower and matches(narrower, (wider,))
+
+
+def may_share(one: str, other: str) -> bool:
+    """Whether some name matches both. True where that is hard to tell."""
+    if is_plain(one) or is_plain(other):
+        return covers(one, other) or covers(other, one)
+    ours, theirs = (re.split(r"[*?\[\]]", pattern) for pattern in (one, other))
+    same_start = ours[0].startswith(theirs[0]) or theirs[0].startswith(ours[0])
+    return same_start and (ours[-1].endswith(theirs[-1]) or theirs[-1].endswith(ours[-1]))
 
 
 def resolved(path: str) -> str:

@@ -29,8 +29,7 @@ def begin(card: Card, agent: Agent, matrix: Matrix, now: datetime, digest: str) 
     card = card.filled_in(environment=agent.only_environment)
     _answered(card, [])
     assessment = assess(card, agent, matrix)
-    # Blocked until routing says otherwise.
-    state = CardState(status=Status.BLOCKED, digest=digest, demands=assessment.unheld, started_at=now, expires_at=now)
+    state = CardState.unrouted(digest, assessment.unheld, now)
     case = Case(card, state, agent, matrix, now, assessed=assessment)
     case.record("submitted", Actor.AGENT, revision=1, digest=digest)
     return case

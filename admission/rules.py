@@ -5,8 +5,19 @@ from dataclasses import dataclass
 from admission import patterns
 from admission.card import Card, Effect
 from admission.catalogue import Profile
-from admission.conditions import Call, Failure
+from admission.conditions import Answers, Failure
 from admission.matrix import Route, Rule
+from admission.reasons import Reason, listed, reason
+from admission.reasons import gettext_noop as _
+
+_MISSED = {
+    "tools": _("It is only for the tools %(wanted)s."),
+    "environments": _("It is only for the environments %(wanted)s."),
+    "agents": _("It is only for the agents %(wanted)s."),
+    "effects": _("The card has none of the effects %(wanted)s."),
+    "all_effects": _("The card has an effect other than %(wanted)s."),
+    "when": _("Its condition is false: %(wanted)s"),
+}
 
 
 @dataclass(frozen=True)
@@ -16,15 +27,27 @@ class Match:
     on_catalogue_word: bool = False
     """It would apply whatever the agent had claimed."""
     failure: Failure | None = None
+    missed: str | None = None
+    """The first of the rule's keys that the card did not meet."""
+
+    @property
+    def why_not(self) -> Reason | None:
+        if self.applies or self.missed is None:
+            return None
+        if self.failure is not None:
+            return reason("condition_error", _("Its condition failed: %(cause)s"), cause=self.failure.cause)
+        wanted = getattr(self.rule, self.missed)
+        text = _MISSED["all_effects" if self.missed == "effects" and self.rule.route is Route.AUTO else self.missed]
+        return reason(self.missed, text, wanted=wanted if isinstance(wanted, str) else listed(wanted))
 
 
-def match(rule: Rule, card: Card, agent: str, profile: Profile, call: Call) -> Match:
+def match(rule: Rule, card: Card, agent: str, profile: Profile, call: Answers) -> Match:
     """Invariant: doubt makes a `block` or `approval` rule apply, and an `auto` rule not."""
-    filters = ((card.action.tool, rule.tools), (card.environment or "", rule.environments), (agent, rule.agents))
-    if not all(allowed is None or patterns.matches(name, allowed) for name, allowed in filters):
-        return Match(rule, applies=False)
+    for key, name in (("tools", card.action.tool), ("environments", card.environment or ""), ("agents", agent)):
+        if (allowed := getattr(rule, key)) is not None and not patterns.matches(name, allowed):
+            return Match(rule, applies=False, missed=key)
     if not _effects_match(rule, profile.effects):
-        return Match(rule, applies=False)
+        return Match(rule, applies=False, missed="effects")
 
     on_all = on_catalogue = call.holds(rule.when, profile.targets) if rule.when else True
     if rule.when and profile.catalogue_targets != profile.targets:
@@ -32,10 +55,10 @@ def match(rule: Rule, card: Card, agent: str, profile: Profile, call: Call) -> M
     # A declared target must neither talk a card out of a strict rule nor into an automatic one.
     answers = [on_all, on_catalogue] if profile.catalogue_targets else [on_all]
     if failures := [answer for answer in answers if isinstance(answer, Failure)]:
-        return Match(rule, applies=rule.route is not Route.AUTO, failure=failures[0])
+        return Match(rule, applies=rule.route is not Route.AUTO, failure=failures[0], missed="when")
     applies = all(answers) if rule.route is Route.AUTO else any(answers)
     vouched = rule.effects is None or not (profile.catalogue_effects - {Effect.UNKNOWN}).isdisjoint(rule.effects)
-    return Match(rule, applies, on_catalogue_word=applies and vouched and on_catalogue is True)
+    return Match(rule, applies, on_catalogue_word=applies and vouched and on_catalogue is True, missed="when")
 
 
 def _effects_match(rule: Rule, effects: frozenset[Effect]) -> bool:

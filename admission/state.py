@@ -1,6 +1,7 @@
 """Where a card stands. Stored as JSON, so a new field needs a default and an old one keeps its meaning."""
 
 from datetime import datetime, timedelta
+from typing import Self
 
 from pydantic import BaseModel
 
@@ -138,6 +139,11 @@ class CardState(BaseModel):
     observations: int = 0
     takeover: Takeover | None = None
     reminded_at: datetime | None = None
+
+    @classmethod
+    def unrouted(cls, digest: str, demands: Demands, now: datetime) -> Self:
+        """Blocked until routing says otherwise."""
+        return cls(status=Status.BLOCKED, digest=digest, demands=demands, started_at=now, expires_at=now)
 
     @property
     def is_open(self) -> bool:

@@ -1,4 +1,5 @@
 from approvals.models.accounts import Agent, Group, Invitation, Role, Token, User
+from approvals.models.backtests import Backtest
 from approvals.models.cards import Card, Content, Revision, Routing
 from approvals.models.events import Author, AuthorKind, Event
 from approvals.models.lookups import Audience, Claim, Mark, RuleUse
@@ -11,6 +12,7 @@ __all__ = [
     "Audience",
     "Author",
     "AuthorKind",
+    "Backtest",
     "Card",
     "Claim",
     "Content",

@@ -8,7 +8,7 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from admission import facts, limits
+from admission import facts, limits, roles
 
 NAME_LENGTH = 150
 
@@ -44,6 +44,10 @@ class User(AbstractBaseUser):
     @property
     def is_admin(self) -> bool:
         return self.role == Role.ADMIN
+
+    @property
+    def rights(self) -> frozenset[roles.Right]:
+        return roles.rights_of(self.role)
 
 
 class Invitation(models.Model):

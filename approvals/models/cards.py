@@ -128,5 +128,7 @@ class Routing(Record):
     content = models.ForeignKey(Content, models.PROTECT, related_name="+", db_index=False)
     matrix = models.ForeignKey(MatrixVersion, models.PROTECT, related_name="+", db_index=False)
     status = models.CharField(max_length=24)
+    afresh = models.BooleanField(default=False)
+    """The first routing of a revision, which owes nothing to earlier votes or versions."""
     facts = models.JSONField()
     at = models.DateTimeField()

@@ -8,6 +8,7 @@ from typing import Any, Self
 from django.db import transaction
 
 from admission import conflicts, deadlines, quorum, routing
+from admission.backtest import Circumstances
 from admission.case import Case
 from admission.lifecycle import Actor
 from admission.state import Result
@@ -107,14 +108,11 @@ def _implied_records(card: Card, case: Case, first_seq: int) -> list[Record]:
     if seq := seqs.get("outcome_unknown"):
         records.append(Outcome(admission_id=card.id, seq=seq, result=Result.UNKNOWN, reported=False, at=case.now))
     if seq := seqs.get(routing.ROUTED):
-        facts = {
-            "history": case.facts.history.model_dump(mode="json", exclude_defaults=True),
-            "paused": case.pause is not None,
-            "environments": sorted(case.agent.environments),
-        }
+        facts = Circumstances.of(case).model_dump(mode="json", exclude_defaults=True)
+        afresh = "submitted" in seqs or "revised" in seqs
         status = case.events[seq - first_seq].data["status"]
         place = {"card": card, "revision": case.state.revision, "content": card.content, "matrix_id": card.matrix_id}
-        records.append(Routing(**place, status=status, facts=facts, at=case.now))
+        records.append(Routing(**place, status=status, afresh=afresh, facts=facts, at=case.now))
     return records
 
 

@@ -77,7 +77,6 @@ def test_the_defaults_of_the_defaults():
         ("  - {name: b, route: auto, when: }", "/rules/1", "'when' is empty"),
         ("  - {name: b, route: block, limit: {count: 1, per: 1h}}", "/rules/1", "route: auto"),
         ("  - {name: b, route: approval, count: 0}", "/rules/1/count", "1"),
-        ("tests: []", "/tests", "not supported"),
         ("defaults: {reviewers: nobody}", "/defaults/reviewers", "Unknown group"),
         ("tools: {a: [{when: size(targets) > 0}]}", "/tools/a/0/when", "'targets'"),
         ("tools: {a: [{targets: '1'}]}", "/tools/a/0/targets", "not a text"),

@@ -1,0 +1,24 @@
+"""What each role may do. Who may decide on a card is a matter of groups: see `quorum`."""
+
+from enum import StrEnum
+
+
+class Right(StrEnum):
+    SIGN_IN = "sign_in"
+    """One's own account, the matrix in force, and the cards of one's groups."""
+    READ_ALL = "read_all"
+    REVIEW = "review"
+    PAUSE = "pause"
+    ADMINISTER = "administer"
+
+
+_RIGHTS = {
+    "auditor": frozenset({Right.SIGN_IN, Right.READ_ALL}),
+    # Stopping is always safe, so whoever sees trouble first may do it. Only an admin resumes.
+    "reviewer": frozenset({Right.SIGN_IN, Right.REVIEW, Right.PAUSE}),
+    "admin": frozenset(Right),
+}
+
+
+def rights_of(role: str) -> frozenset[Right]:
+    return _RIGHTS.get(role, frozenset())
