@@ -4,13 +4,19 @@ from django.db.models import Max
 from django.utils import timezone
 
 from admission import jsontext, matrix_checks
+from admission.errors import Conflict
 from admission.matrix import STARTER_GROUP
+from admission.reasons import gettext_noop as _
+from admission.reasons import reason
 from approvals.models import Author, Group, Installation, MatrixVersion
 from approvals.services import changes
 
 
-def publish(source: str, author: Author, note: str = "") -> tuple[MatrixVersion, bool]:
-    """Returns the version in force, and whether it is new. A refused matrix changes nothing."""
+def publish(source: str, author: Author, note: str = "", base: int | None = None) -> tuple[MatrixVersion, bool]:
+    """Returns the version in force, and whether it is new. A refused matrix changes nothing.
+
+    `base` is the version that the author means to replace. If another is in force by now, that is a conflict.
+    """
     source = source.replace("\r\n", "\n")
     # Before the lock, for which every card waits.
     matrix = matrix_checks.read(source, list(Group.objects.values_list("name", flat=True)))
@@ -18,6 +24,9 @@ def publish(source: str, author: Author, note: str = "") -> tuple[MatrixVersion,
         present = MatrixVersion.objects.filter(pk__in=Installation.objects.values("matrix_id")).first()
         if present and present.source == source:
             return present, False
+        if present and base not in (None, present.number):
+            text = _("Version %(number)s was published meanwhile. This change was made to version %(base)s.")
+            raise Conflict(reason("matrix_changed", text, number=present.number, base=base))
         Group.objects.bulk_create([Group(name=name) for name in {STARTER_GROUP, *matrix.groups}], ignore_conflicts=True)
         version = MatrixVersion.objects.create(
             number=MatrixVersion.objects.aggregate(last=Max("number", default=0))["last"] + 1,
