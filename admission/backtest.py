@@ -89,12 +89,12 @@ class Tally(BaseModel):
         change.examples = sorted([*change.examples, example], key=lambda each: each.at, reverse=True)[:EXAMPLES_KEPT]
 
 
-def replay(card: Card, agent: str, matrix: Matrix, at: datetime, then: Circumstances) -> Status:
+def replay(matrix: Matrix, card: Card, agent: str, at: datetime, then: Circumstances) -> Status:
     facts = Facts(pauses=(Pause(None, None, ""),) if then.paused else (), history=then.history)
     caller = Agent(agent, frozenset(then.environments))
     return trial.routed(card, caller, matrix, at, facts, unsettled=then.unsettled).state.status
 
 
 def _gravity(change: Change) -> tuple[bool, bool, bool, str, str]:
-    loosened = change.after is Status.AUTO_CANDIDATE, change.before is Status.BLOCKED
-    return not change.was_rejected, not loosened[0], not loosened[1], change.before, change.after
+    unasked, unblocked = change.after is Status.AUTO_CANDIDATE, change.before is Status.BLOCKED
+    return not change.was_rejected, not unasked, not unblocked, change.before, change.after

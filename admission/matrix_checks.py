@@ -1,42 +1,66 @@
-"""Reads a matrix file: what refuses it, and what only earns a warning."""
+"""Reads a matrix file, and says what refuses it."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
 
-from admission import jsontext, limits, patterns, yamltext
+from admission import jsontext, limits, matrix_warnings, patterns, trial, yamltext
 from admission.errors import FieldError, Invalid, Path, invalid
-from admission.matrix import DEFAULTS, STARTER_GROUP, Defaults, Matrix, Route, Rule
-from admission.reasons import Reason, about, listed, reason
-from admission.reasons import gettext_noop as _
+from admission.matrix import DEFAULTS, STARTER_GROUP, Defaults, Matrix, Rule, Sample
+from admission.reasons import Reason
 from admission.schema import nearest
-from admission.times import format_duration
 
 
 def read(text: str, existing_groups: Collection[str] = ()) -> Matrix:
-    """The matrix that a YAML or JSON text describes. Any fault refuses all of it, with the fault's line."""
+    """The matrix that a YAML or JSON text describes. Any fault or failing test refuses all of it, with its line."""
+    return _read(text, lambda matrix: [*_broken_references(matrix, existing_groups), *_failed_tests(matrix)])
+
+
+def read_untested(text: str, existing_groups: Collection[str] = ()) -> Matrix:
+    """For a draft, whose tests may fail until it is finished."""
+    return _read(text, lambda matrix: list(_broken_references(matrix, existing_groups)))
+
+
+def test_results(matrix: Matrix) -> list[tuple[Sample, trial.Trial]]:
+    return [(sample, trial.outcome(matrix, sample.card, sample.agent)) for sample in matrix.tests]
+
+
+def warnings(matrix: Matrix, group_sizes: Mapping[str, int] | None) -> list[Reason]:
+    """Without `group_sizes`, groups are not checked."""
+    return list(matrix_warnings.find(matrix, group_sizes))
+
+
+def _read(text: str, faults: Callable[[Matrix], list[FieldError]]) -> Matrix:
     if len(text.encode(errors="replace")) > limits.BODY_BYTES:
         raise invalid(detail="The matrix is larger than the limit of 1 MiB.")
-    parsed = yamltext.loads(text)
+    parsed = yamltext.loads(text, keeps_type=_is_data)
     if parsed.value is None:
         raise invalid(detail="The matrix is empty.")
     try:
         jsontext.check(parsed.value)
         matrix = Matrix.parse(parsed.value)
-        if errors := list(_broken_references(matrix, existing_groups)):
+        if errors := faults(matrix):
             raise Invalid(errors[: limits.ERRORS_SHOWN])
     except Invalid as refusal:
         raise Invalid([replace(error, line=parsed.line_of(error.path)) for error in refusal.errors]) from None
     return matrix
 
 
-def warnings(matrix: Matrix, group_sizes: Mapping[str, int] | None) -> list[Reason]:
-    """What is allowed but will not work as written. Without `group_sizes`, quorums are not checked."""
-    found = [
-        about(warning, rule=name)
-        for name, settings in matrix.approval_settings()
-        for warning in (*_short_quorum(name, settings, group_sizes), *_late_steps(name, settings))
-    ]
-    return found + [about(warning, rule=rule.name) for rule in matrix.rules for warning in _idle_keys(rule)]
+def _is_data(path: Path) -> bool:
+    """Whether this is a place in a test's card where 5 and "5" differ."""
+    match path:
+        case ("tests", _, "card", "action", "args", *_) | ("tests", _, "card", "evidence", _, "content", *_):
+            return True
+        case ("tests", _, "card", *_, "editable" | "truncated" | "output_limit"):
+            return True
+    return False
+
+
+def _failed_tests(matrix: Matrix) -> Iterator[FieldError]:
+    for index, (sample, found) in enumerate(test_results(matrix)):
+        if found.status != sample.status.value:
+            why = " ".join(each.message for each in found.reasons[:3])
+            detail = f"The test '{sample.name}' expects {sample.status}, but its card is {found.status}. {why}"
+            yield FieldError(("tests", index, "status"), detail)
 
 
 def _broken_references(matrix: Matrix, existing_groups: Collection[str]) -> Iterator[FieldError]:
@@ -61,29 +85,3 @@ def _unknown_groups(path: Path, owner: Rule | Defaults, groups: set[str]) -> Ite
         if group is not None and group not in groups:
             hint = f"{nearest(group, sorted(groups))} A new group must be listed under 'groups'."
             yield FieldError((*path, *place), f"Unknown group '{group}'.{hint}")
-
-
-def _short_quorum(name: str, settings: Defaults, sizes: Mapping[str, int] | None) -> Iterator[Reason]:
-    if sizes is not None and (size := sizes.get(settings.reviewers, 0)) < settings.count:
-        text = _("Rule %(rule)s cannot meet its quorum: it needs %(count)s from %(group)s, which has %(size)s.")
-        yield reason("quorum_unreachable", text, rule=name, count=settings.count, group=settings.reviewers, size=size)
-
-
-def _late_steps(name: str, settings: Defaults) -> Iterator[Reason]:
-    for step in settings.escalate:
-        if step.after >= settings.expire_after:
-            code, limit = "escalation_after_deadline", settings.expire_after
-            text = _("Rule %(rule)s escalates after %(after)s, but its cards expire after %(limit)s.")
-        elif step.after > settings.max_evidence_age:
-            code, limit = "escalation_after_stale_evidence", settings.max_evidence_age
-            text = _("Rule %(rule)s escalates after %(after)s, but evidence is stale after %(limit)s unless refreshed.")
-        else:
-            continue
-        yield reason(code, text, rule=name, after=format_duration(step.after), limit=format_duration(limit))
-
-
-def _idle_keys(rule: Rule) -> Iterator[Reason]:
-    keys = [key for key in ("reviewers", "count", "independent", "escalate") if getattr(rule, key)]
-    if keys and rule.route is not Route.APPROVAL:
-        text = _("Rule %(rule)s asks nobody, so these have no effect: %(keys)s. A held card goes to the defaults.")
-        yield reason("keys_without_effect", text, rule=rule.name, keys=listed(keys))

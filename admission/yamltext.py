@@ -2,16 +2,18 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import yaml
 
-from admission import limits
+from admission import jsontext, limits
 from admission.errors import FieldError, Invalid, Path
 
 _NULLS = ("", "~", "null", "Null", "NULL")
+_JSON_SCALAR = re.compile(r"true|false|-?(0|[1-9][0-9]*)(\.[0-9]+)?(e[-+]?[0-9]+)?", re.IGNORECASE)
+_OTHER_NUMBER = re.compile(r"[-+]?(\.?[0-9][0-9_]*|[0-9][0-9_]*\.[0-9_]*|0x[0-9a-f]+|0o[0-7]+)", re.IGNORECASE)
 # What pasting from a web page or a chat leaves behind. The parser blames a later line for it, or no cause at all.
 _PASTED = {
     r"( *|[^#]*[:-])[\u00a0\u202f\u3000]": "This line has a non-breaking or wide space. Use plain ones.",
@@ -29,11 +31,12 @@ class Parsed:
         return next((self.lines[path[:end]] for end in range(len(path), -1, -1) if path[:end] in self.lines), None)
 
 
-def loads(text: str) -> Parsed:
+def loads(text: str, keeps_type: Callable[[Path], bool] = lambda _path: False) -> Parsed:
+    """Where `keeps_type` says so, an unquoted number, true or false is read as JSON reads it."""
     if "\t" in text and _is_json(text):
         text = text.replace("\t", " ")
     try:
-        return _Reader(yaml.parse(text, Loader=yaml.BaseLoader)).document()
+        return _Reader(yaml.parse(text, Loader=yaml.BaseLoader), keeps_type).document()
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         line = mark.line + 1 if mark else None
@@ -70,6 +73,17 @@ def _joined(text: str) -> str:
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
 
 
+def _typed(text: str, path: Path, line: int) -> Any:
+    if not _JSON_SCALAR.fullmatch(text):
+        if _OTHER_NUMBER.fullmatch(text):
+            raise _refusal(path, line, f"Is {text} a number or text? Write it as JSON would, or put it in quotes.")
+        return text
+    try:
+        return jsontext.loads(text.lower().encode())
+    except Invalid as refusal:
+        raise _refusal(path, line, refusal.errors[0].detail) from None
+
+
 def _refusal(path: Path, line: int | None, detail: str) -> Invalid:
     return Invalid([FieldError(path, detail, line)])
 
@@ -77,7 +91,8 @@ def _refusal(path: Path, line: int | None, detail: str) -> Invalid:
 class _Reader:
     """Builds values from the parser's events, which alone still show tags and repeated keys."""
 
-    def __init__(self, events: Iterator[Any]) -> None:
+    def __init__(self, events: Iterator[Any], keeps_type: Callable[[Path], bool]) -> None:
+        self.keeps_type = keeps_type
         self.events = events
         self.lines: dict[Path, int] = {}
         self.anchors: dict[str, tuple[Any, int]] = {}
@@ -113,6 +128,8 @@ class _Reader:
         self.grow(1, path, line)
         if isinstance(event, yaml.ScalarEvent):
             value = None if not event.style and event.value in _NULLS else _joined(event.value)
+            if value and not event.style and self.keeps_type(path):
+                value = _typed(value, path, line)
         elif isinstance(event, yaml.SequenceStartEvent):
             value = [self.value(item, (*path, index)) for index, item in enumerate(self.members())]
         else:

@@ -13,7 +13,7 @@ from approvals.models.append_only import Record
 
 
 @lru_cache(maxsize=4)
-def _parsed(document: str) -> Matrix:
+def parsed(document: str) -> Matrix:
     return Matrix.parse(jsontext.loads_stored(document))
 
 
@@ -30,7 +30,7 @@ class MatrixVersion(Record):
 
     @property
     def matrix(self) -> Matrix:
-        return _parsed(self.document)
+        return parsed(self.document)
 
 
 class Pause(models.Model):

@@ -33,6 +33,12 @@ def group_sizes() -> dict[str, int]:
     return dict(sizes.order_by("name").values_list("name", "size"))
 
 
+def read_matrix(source: str, *, tested: bool = True) -> Matrix:
+    """It may name the groups that exist without listing them."""
+    groups = list(Group.objects.values_list("name", flat=True))
+    return matrix_checks.read(source, groups) if tested else matrix_checks.read_untested(source, groups)
+
+
 def warnings(matrix: Matrix) -> list[Reason]:
     return matrix_checks.warnings(matrix, group_sizes())
 

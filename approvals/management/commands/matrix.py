@@ -1,14 +1,17 @@
 import sys
+from collections import deque
 from pathlib import Path
 from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
+from django.utils import timezone
 
 from admission import limits, matrix_checks
+from admission.backtest import Tally
 from admission.matrix import Matrix
 from approvals.management import base
 from approvals.selectors import policy
-from approvals.services import matrices
+from approvals.services import backtests, matrices
 
 
 class Command(base.Command):
@@ -19,7 +22,8 @@ class Command(base.Command):
         check = actions.add_parser("check", help="Say whether the file would be accepted. Needs no database.")
         apply = actions.add_parser("apply", help="Put the file in force, as a new version.")
         actions.add_parser("export", help="Print the version in force.")
-        for each in (check, apply):
+        backtest = actions.add_parser("backtest", help="Say which past cards the file would route differently.")
+        for each in (check, apply, backtest):
             each.add_argument("file", help="A path, or - for standard input.")
         apply.add_argument("--note", default="", help="Why. It is kept with the version.")
 
@@ -31,6 +35,9 @@ class Command(base.Command):
         if action == "export":
             self.stdout.write(policy.version_in_force().source, ending="")
             return
+        if action == "backtest":
+            self._backtest(policy.read_matrix(_read(options["file"])))
+            return
         version, is_new = matrices.publish(_read(options["file"]), None, options["note"])
         self.stdout.write(f"Version {version.number} is {'now' if is_new else 'already'} in force.")
         self._warn_of(version.matrix, policy.group_sizes())
@@ -40,6 +47,22 @@ class Command(base.Command):
         matrix = matrix_checks.read(source, sizes or ())
         self.stdout.write("The matrix is valid.")
         self._warn_of(matrix, sizes)
+
+    def _backtest(self, matrix: Matrix) -> None:
+        tally, baseline = Tally(), policy.version_in_force()
+        deque(backtests.replay(matrix, baseline, tally, timezone.now()), maxlen=0)
+        self.stdout.write(
+            f"Of {tally.cards} past cards, {tally.changed} take another route than under version {baseline.number}."
+        )
+        self.stdout.write(f"Prompts saved: {tally.prompts_saved}. Prompts added: {tally.prompts_added}.")
+        for change in tally.changes:
+            alarm = ", although a person rejected or stopped them" if change.was_rejected else ""
+            self.stdout.write(f"\n{change.count} from {change.before} to {change.after}{alarm}. The latest:")
+            for each in change.examples:
+                # Quoted, so that an agent's text cannot steer the terminal.
+                self.stdout.write(
+                    f"  {each.at:%Y-%m-%d %H:%M}  {each.card}  {each.agent}  {each.tool!r} in {each.environment!r}"
+                )
 
     def _warn_of(self, matrix: Matrix, group_sizes: dict[str, int] | None) -> None:
         for warning in matrix_checks.warnings(matrix, group_sizes):
