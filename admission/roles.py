@@ -22,3 +22,7 @@ _RIGHTS = {
 
 def rights_of(role: str) -> frozenset[Right]:
     return _RIGHTS.get(role, frozenset())
+
+
+def roles_with(right: Right) -> list[str]:
+    return [role for role, rights in _RIGHTS.items() if right in rights]

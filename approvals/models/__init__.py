@@ -1,9 +1,10 @@
-from approvals.models.accounts import Agent, Group, Invitation, Role, Token, User
+from approvals.models.accounts import Agent, Group, Invitation, Link, LinkPurpose, Role, Token, User
 from approvals.models.backtests import Backtest
 from approvals.models.cards import Card, Content, Revision, Routing
 from approvals.models.events import Author, AuthorKind, Event
 from approvals.models.lookups import Audience, Claim, Mark, RuleUse
 from approvals.models.policy import Installation, MatrixVersion, Pause
+from approvals.models.proposals import Proposal, ProposalStatus
 from approvals.models.records import Admission, Decision, Observation, Outcome
 
 __all__ = [
@@ -21,11 +22,15 @@ __all__ = [
     "Group",
     "Installation",
     "Invitation",
+    "Link",
+    "LinkPurpose",
     "Mark",
     "MatrixVersion",
     "Observation",
     "Outcome",
     "Pause",
+    "Proposal",
+    "ProposalStatus",
     "Revision",
     "Role",
     "Routing",

@@ -21,6 +21,7 @@ def hash_secret(secret: str) -> str:
 class Role(models.TextChoices):
     REVIEWER = "reviewer", _("Reviewer")
     ADMIN = "admin", _("Admin")
+    AUDITOR = "auditor", _("Auditor")
 
 
 class Group(models.Model):
@@ -35,11 +36,25 @@ class User(AbstractBaseUser):
     is_active = models.BooleanField(default=True)
     groups = models.ManyToManyField(Group, related_name="members")
     created_at = models.DateTimeField(default=timezone.now)
+    times_signed_out = models.PositiveIntegerField(default=0)
+    """Raising it ends every sign-in for good, so that reactivation revives none."""
 
     objects: ClassVar[BaseUserManager[Self]] = BaseUserManager()
 
     USERNAME_FIELD = "username"
     EMAIL_FIELD = "email"
+
+    def get_session_auth_hash(self) -> str:
+        return super().get_session_auth_hash() + str(self.times_signed_out or "")
+
+    @property
+    def group_names(self) -> list[str]:
+        return sorted(group.name for group in self.groups.all())
+
+    @property
+    def deciding_groups(self) -> models.QuerySet[Group]:
+        """An auditor decides for no group, even as its member."""
+        return self.groups.all() if roles.Right.REVIEW in self.rights else self.groups.none()
 
     @property
     def is_admin(self) -> bool:
@@ -56,6 +71,26 @@ class Invitation(models.Model):
     secret_hash = models.CharField(max_length=64, unique=True)
     expires_at = models.DateTimeField()
     used_at = models.DateTimeField(null=True)
+
+
+class LinkPurpose(models.TextChoices):
+    INVITATION = "invitation", _("Invitation")
+    RESET = "reset", _("Password reset")
+
+
+class Link(models.Model):
+    """A one-time link with which a person chooses their password."""
+
+    purpose = models.CharField(max_length=16, choices=LinkPurpose)
+    secret_hash = models.CharField(max_length=64, unique=True)
+    code_hash = models.CharField(max_length=64, blank=True)
+    """Of the code that the second admin holds, if one confirmed it."""
+    username = models.CharField(max_length=NAME_LENGTH)
+    role = models.CharField(max_length=16, choices=Role, blank=True)
+    groups = models.JSONField(default=list)
+    author = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    expires_at = models.DateTimeField()
+    closed_at = models.DateTimeField(null=True)
 
 
 class Agent(models.Model):
@@ -75,3 +110,12 @@ class Token(models.Model):
     last_digits = models.CharField(max_length=4)
     """Enough for a person to tell two tokens apart."""
     created_at = models.DateTimeField(default=timezone.now)
+    expires_at = models.DateTimeField(null=True)
+    revoked_at = models.DateTimeField(null=True)
+    shortened_at = models.DateTimeField(null=True, db_index=True)
+    """When it was last revoked or given an earlier end, which a wait in progress must hear of."""
+    last_used_at = models.DateTimeField(null=True)
+
+    @property
+    def works(self) -> bool:
+        return self.revoked_at is None and (self.expires_at is None or self.expires_at > timezone.now())

@@ -60,6 +60,8 @@ class Installation(models.Model):
     matrix = models.ForeignKey(MatrixVersion, models.PROTECT, related_name="+")
     stamp = models.UUIDField(default=uuid.uuid4)
     """Changes with the matrix and the stop switches, so that each process knows when to read them again."""
+    second_admin = models.BooleanField(default=False)
+    """Whether an admin's changes wait for another admin."""
     key_fingerprint = models.CharField(max_length=64, blank=True)
     swept_at = models.DateTimeField(null=True)
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
-from approvals.models import Agent, Invitation, Role, Token, User
+from approvals.models import Agent, Invitation, Link, Role, Token, User
 from approvals.models.accounts import hash_secret
 
 
@@ -19,9 +20,33 @@ def spelt_as_known(typed: str, known: Iterable[str]) -> str | None:
     return name if name in alike else alike[0] if len(alike) == 1 else None
 
 
-def agent_with_token(secret: str) -> Agent | None:
+def person_named(typed: str) -> User | None:
+    name = normal_username(typed)
+    return User.objects.filter(username=name).first() if name.isprintable() else None
+
+
+def working_token(secret: str) -> Token | None:
     token = Token.objects.select_related("agent__owner").filter(secret_hash=hash_secret(secret)).first()
+    return token if token and token.works else None
+
+
+def agent_with_token(secret: str) -> Agent | None:
+    token = working_token(secret)
     return token.agent if token else None
+
+
+def admins() -> frozenset[str]:
+    """Those who can sign in: one whose password has been reset does not count until they have chosen another."""
+    active = User.objects.filter(role=Role.ADMIN, is_active=True)
+    return frozenset(admin.username for admin in active if admin.has_usable_password())
+
+
+def open_links() -> QuerySet[Link]:
+    return Link.objects.filter(closed_at=None, expires_at__gt=timezone.now()).order_by("id")
+
+
+def link_with(secret: str) -> Link | None:
+    return open_links().filter(secret_hash=hash_secret(secret)).first()
 
 
 def has_admin() -> bool:

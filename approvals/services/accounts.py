@@ -1,23 +1,26 @@
-"""People and their groups."""
+"""People and their groups. What takes a change from `admission.administration` is called through `proposals`."""
 
 import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 
+from django.contrib.auth.hashers import make_password
 from django.contrib.auth.password_validation import validate_password
 from django.core.exceptions import ValidationError
+from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from admission import jsontext, limits
-from admission.errors import Forbidden, invalid
+from admission import jsontext, limits, second_admin
+from admission.administration import ChangeGroups, Invite, ResetPassword, SetActive, SetRole
+from admission.errors import Conflict, Forbidden, invalid
 from admission.matrix import STARTER_GROUP
 from admission.reasons import gettext_noop, reason
-from approvals.models import Author, Group, Invitation, Role, User
+from approvals.models import Author, Group, Invitation, LinkPurpose, Role, User
 from approvals.models.accounts import hash_secret
-from approvals.selectors import accounts
-from approvals.services import changes, locks, names
+from approvals.selectors import accounts, proposals
+from approvals.services import changes, closing, links, locks, names
 
 SETUP_LINK_LIFE = timedelta(days=1)
 
@@ -52,22 +55,143 @@ def add_first_admin(secret: str, username: str, password: str, *, email: str = "
     return user
 
 
+def invite(author: Author, change: Invite) -> None:
+    username = names.check("username", accounts.normal_username(change.username))
+    _check_unused(username)
+    role, groups = Role(change.role).value, sorted({_group(typed).name for typed in change.groups})
+    links.issue(author, LinkPurpose.INVITATION, username, change.secret_hash, role=role, groups=groups)
+    changes.record("user_invited", author, username=username, role=role, groups=groups)
+
+
+def reset_password(author: Author, change: ResetPassword) -> None:
+    """The old password stops working now, since a leak is a common cause for a reset."""
+    user = person(change.username)
+    if user == author:
+        raise Conflict(reason("own_password", gettext_noop("For your own account, use Change password.")))
+    if not user.is_active:
+        raise Conflict(reason("deactivated", gettext_noop("Reactivate this person first.")))
+    user.set_unusable_password()
+    user.save(update_fields=["password"])
+    _void_what_is_pending(author, user)
+    links.issue(author, LinkPurpose.RESET, user.username, change.secret_hash)
+    changes.record("password_reset", author, username=user.username)
+
+
+def use_link(secret: str, password: str, code: str = "") -> User:
+    hashed = _hashed(password)
+    with changes.changing():
+        link = links.spend(secret, code)
+        if link.purpose == LinkPurpose.INVITATION:
+            user = User(username=link.username, role=link.role, password=hashed)
+            changes.record("user_joined", user, **_save(user, link.groups))
+        else:
+            user = person(link.username)
+            _store_password(user, user, hashed)
+    return user
+
+
+def set_password(username: str, password: str) -> User:
+    """From the command line. It ends their sign-ins."""
+    hashed = _hashed(password)
+    with changes.changing():
+        user = person(username)
+        _void_what_is_pending(None, user)
+        _store_password(None, user, hashed)
+    return user
+
+
+def change_own_password(user: User, password: str) -> None:
+    hashed = make_password(password)
+    with changes.changing():
+        # A reset that came while the password was being hashed must not be undone.
+        if User.objects.filter(pk=user.pk, password=user.password).exists():
+            _store_password(user, user, hashed)
+
+
+def change_groups(author: Author, change: ChangeGroups) -> None:
+    user = person(change.username)
+    before = set(user.group_names)
+    user.groups.add(*map(_group, change.join))
+    user.groups.remove(*Group.objects.filter(name__in=change.leave))
+    if (after := set(user.group_names)) != before:
+        joined, left = sorted(after - before), sorted(before - after)
+        changes.record("groups_changed", author, username=user.username, joined=joined, left=left)
+        changes.route_open_cards_again()
+
+
+def set_role(author: Author, change: SetRole) -> None:
+    user, role = person(change.username), Role(change.role).value
+    if role == user.role:
+        return
+    _check_removal(author, user)
+    changes.record("role_changed", author, username=user.username, role=role, was=user.role)
+    user.role = role
+    user.save(update_fields=["role"])
+    _void_what_is_pending(author, user)
+    changes.route_open_cards_again()
+
+
+def set_active(author: Author, change: SetActive) -> None:
+    user = person(change.username)
+    if change.active == user.is_active:
+        return
+    _check_removal(author, user)
+    user.is_active = change.active
+    user.times_signed_out += 1
+    user.save(update_fields=["is_active", "times_signed_out"])
+    changes.record("user_reactivated" if change.active else "user_deactivated", author, username=user.username)
+    _void_what_is_pending(author, user)
+    changes.route_open_cards_again()
+
+
+def person(typed: str, field: str = "username") -> User:
+    if user := accounts.person_named(typed):
+        return user
+    raise invalid(field, detail=_("There is no person named '%(name)s'.") % {"name": typed})
+
+
+def _check_removal(author: Author, user: User) -> None:
+    is_on = author is not None and proposals.needs_second_admin()
+    second_admin.check_removal(user.username, accounts.admins(), is_on=is_on)
+
+
+def _void_what_is_pending(author: Author, user: User) -> None:
+    """Links for this person or from them, and their proposals, rested on a standing that has changed."""
+    links.cancel(author, accounts.open_links().filter(Q(username=user.username) | Q(author=user)))
+    closing.lapse(author, proposals.waiting().filter(author=user))
+
+
+def _store_password(author: Author, user: User, hashed: str) -> None:
+    user.password = hashed
+    user.save(update_fields=["password"])
+    changes.record("password_set", author, username=user.username)
+
+
+def _hashed(password: str) -> str:
+    """Slow, so it is done before any lock is taken."""
+    jsontext.check({"password": password})
+    with _as_error_of("password"):
+        validate_password(password)
+    return make_password(password)
+
+
+def _check_unused(username: str) -> None:
+    if User.objects.filter(username=username).exists():
+        raise invalid("username", detail=_("There is already a person named '%(name)s'.") % {"name": username})
+
+
 def _unsaved(username: str, password: str, email: str, role: Role) -> User:
-    """Hashing the password is slow, so it is done before any lock is taken."""
     user = User(username=names.check("username", accounts.normal_username(username)), email=email.strip(), role=role)
-    jsontext.check({"email": email, "password": password})
+    jsontext.check({"email": email})
     if user.email:
         with _as_error_of("email"):
             User._meta.get_field("email").run_validators(user.email)
-    with _as_error_of("password"):
-        validate_password(password, user)
-    user.set_password(password)
+    user.password = _hashed(password)
     return user
 
 
 def _save(user: User, typed_groups: Iterable[str]) -> dict[str, object]:
-    if User.objects.filter(username=user.username).exists():
-        raise invalid("username", detail=_("There is already a person named '%(name)s'.") % {"name": user.username})
+    _check_unused(user.username)
     groups = [_group(typed) for typed in typed_groups]
     user.save()
     user.groups.set(groups)

@@ -1,35 +1,111 @@
-"""Agents and their tokens."""
+"""Agents and their tokens. What takes a change from `admission.administration` is called through `proposals`."""
 
 import secrets
 from collections.abc import Iterable
+from datetime import timedelta
 
+from django.db.models import Q
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from admission import jsontext
+from admission.administration import AddAgent, ChangeEnvironments, IssueToken, NewToken, SetOwner
 from admission.errors import invalid
 from approvals.models import Agent, Author, Token, User
 from approvals.models.accounts import hash_secret
 from approvals.selectors import accounts, policy
-from approvals.services import changes, names
+from approvals.services import changes, locks, names
+from approvals.services.accounts import person
 
 TOKEN_PREFIX = "skey_"
+_USE_NOTED_EVERY = timedelta(minutes=5)
+
+
+def new_token(life: timedelta | None = None) -> tuple[str, NewToken]:
+    """The secret, and what is stored of it. It works once a change has given it to an agent."""
+    secret = TOKEN_PREFIX + secrets.token_hex(24)
+    return secret, NewToken(secret_hash=hash_secret(secret), last_digits=secret[-4:], life=life)
 
 
 def add_agent(author: Author, name: str, environments: Iterable[str], owner: str | None = None) -> tuple[Agent, str]:
-    """Returns the agent and its token, which is stored only as a hash and cannot be shown again."""
-    name = names.check("name", name.strip())
+    """For the command line, since it asks no second admin. Returns the agent and its token."""
+    secret, token = new_token()
     with changes.changing():
-        if any(name.casefold() == each.casefold() for each in Agent.objects.values_list("name", flat=True)):
-            raise invalid("name", detail=_("There is already an agent named '%(name)s'.") % {"name": name})
-        agent = Agent.objects.create(name=name, environments=_environments(environments), owner=_owner(owner))
-        changes.record("agent_added", author, agent=name, environments=agent.environments, owner=agent.facts.owner)
-        return agent, _issue_token(agent)
+        return create(author, AddAgent(agent=name, environments=tuple(environments), owner=owner, token=token)), secret
 
 
-def _issue_token(agent: Agent) -> str:
-    secret = TOKEN_PREFIX + secrets.token_hex(24)
-    Token.objects.create(agent=agent, secret_hash=hash_secret(secret), last_digits=secret[-4:])
-    return secret
+def create(author: Author, change: AddAgent) -> Agent:
+    name = names.check("name", change.agent.strip())
+    if any(name.casefold() == each.casefold() for each in Agent.objects.values_list("name", flat=True)):
+        raise invalid("name", detail=_("There is already an agent named '%(name)s'.") % {"name": name})
+    agent = Agent.objects.create(name=name, environments=_environments(change.environments), owner=_owner(change.owner))
+    changes.record("agent_added", author, agent=name, environments=agent.environments, owner=agent.facts.owner)
+    _store_token(agent, change.token)
+    return agent
+
+
+def change_environments(author: Author, change: ChangeEnvironments) -> None:
+    agent = named(change.agent)
+    before = set(agent.environments)
+    agent.environments = _environments([*(before - set(change.withdraw)), *change.grant])
+    if (after := set(agent.environments)) != before:
+        agent.save(update_fields=["environments"])
+        granted, withdrawn = sorted(after - before), sorted(before - after)
+        changes.record("environments_changed", author, agent=agent.name, granted=granted, withdrawn=withdrawn)
+        changes.route_open_cards_again(agent=agent)
+
+
+def set_owner(author: Author, change: SetOwner) -> None:
+    agent, owner = named(change.agent), _owner(change.owner)
+    if owner != agent.owner:
+        was, agent.owner = agent.facts.owner, owner
+        agent.save(update_fields=["owner"])
+        changes.record("owner_changed", author, agent=agent.name, owner=agent.facts.owner, was=was)
+        changes.route_open_cards_again(agent=agent)
+
+
+def issue_token(author: Author, change: IssueToken) -> None:
+    agent, now, others_end = named(change.agent), timezone.now(), None
+    if change.overlap is not None:
+        others_end = now + change.overlap
+        for old in agent.tokens.filter(Q(expires_at=None) | Q(expires_at__gt=others_end), revoked_at=None):
+            old.expires_at = others_end
+            _shorten(old, "expires_at")
+    _store_token(agent, change.token)
+    ends = others_end and others_end.isoformat()
+    changes.record("token_issued", author, agent=agent.name, last_digits=change.token.last_digits, others_end=ends)
+
+
+def revoke_token(author: Author, token_id: int) -> None:
+    with changes.changing():
+        if token := Token.objects.filter(pk=token_id, revoked_at=None).first():
+            token.revoked_at = timezone.now()
+            _shorten(token, "revoked_at")
+            changes.record("token_revoked", author, agent=token.agent.name, last_digits=token.last_digits)
+
+
+def note_use(token: Token) -> None:
+    """Only now and then, so that a read stays a read."""
+    now = timezone.now()
+    if token.last_used_at is None or now - token.last_used_at >= _USE_NOTED_EVERY:
+        with locks.writing():
+            Token.objects.filter(pk=token.pk).update(last_used_at=now)
+
+
+def named(typed: str) -> Agent:
+    if name := accounts.spelt_as_known(typed, Agent.objects.values_list("name", flat=True)):
+        return Agent.objects.get(name=name)
+    raise invalid("agent", detail=_("There is no agent named '%(name)s'.") % {"name": typed})
+
+
+def _store_token(agent: Agent, new: NewToken) -> None:
+    expires_at = timezone.now() + new.life if new.life else None
+    Token.objects.create(agent=agent, secret_hash=new.secret_hash, last_digits=new.last_digits, expires_at=expires_at)
+
+
+def _shorten(token: Token, field: str) -> None:
+    token.shortened_at = timezone.now()
+    token.save(update_fields=[field, "shortened_at"])
 
 
 def _environments(typed: Iterable[str]) -> list[str]:
@@ -43,9 +119,4 @@ def _environments(typed: Iterable[str]) -> list[str]:
 
 
 def _owner(typed: str | None) -> User | None:
-    if typed is None:
-        return None
-    jsontext.check(typed, ("owner",))
-    if owner := User.objects.filter(username=accounts.normal_username(typed)).first():
-        return owner
-    raise invalid("owner", detail=_("There is no person named '%(name)s'.") % {"name": typed})
+    return None if typed is None else person(typed, "owner")

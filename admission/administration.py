@@ -1,0 +1,111 @@
+"""The changes that an admin can make, as data that can be stored until a second admin has seen it."""
+
+from datetime import timedelta
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field, TypeAdapter
+
+
+class PublishMatrix(BaseModel, frozen=True):
+    kind: Literal["publish_matrix"] = "publish_matrix"
+    source: str
+    note: str = ""
+    base: int | None = None
+    """The version from which its author started."""
+
+
+class OfPerson(BaseModel, frozen=True):
+    username: str
+
+
+class WithLink(OfPerson, frozen=True):
+    """Its author holds a one-time link, which works once the change is made."""
+
+    secret_hash: str
+
+
+class Invite(WithLink, frozen=True):
+    kind: Literal["invite"] = "invite"
+    role: str
+    groups: tuple[str, ...] = ()
+
+
+class ResetPassword(WithLink, frozen=True):
+    kind: Literal["reset_password"] = "reset_password"
+
+
+class ChangeGroups(OfPerson, frozen=True):
+    """A difference, so that a form drawn before someone else's change does not undo that change."""
+
+    kind: Literal["change_groups"] = "change_groups"
+    join: tuple[str, ...] = ()
+    leave: tuple[str, ...] = ()
+
+
+class SetRole(OfPerson, frozen=True):
+    kind: Literal["set_role"] = "set_role"
+    role: str
+
+
+class SetActive(OfPerson, frozen=True):
+    kind: Literal["set_active"] = "set_active"
+    active: bool
+
+
+class NewToken(BaseModel, frozen=True):
+    """All that is kept of a token that its author has been shown."""
+
+    secret_hash: str
+    last_digits: str
+    life: timedelta | None = None
+
+
+class OfAgent(BaseModel, frozen=True):
+    agent: str
+
+
+class AddAgent(OfAgent, frozen=True):
+    kind: Literal["add_agent"] = "add_agent"
+    environments: tuple[str, ...]
+    owner: str | None = None
+    token: NewToken
+
+
+class ChangeEnvironments(OfAgent, frozen=True):
+    kind: Literal["change_environments"] = "change_environments"
+    grant: tuple[str, ...] = ()
+    withdraw: tuple[str, ...] = ()
+
+
+class SetOwner(OfAgent, frozen=True):
+    kind: Literal["set_owner"] = "set_owner"
+    owner: str | None
+
+
+class IssueToken(OfAgent, frozen=True):
+    kind: Literal["issue_token"] = "issue_token"
+    token: NewToken
+    overlap: timedelta | None = None
+    """How long the agent's other tokens still work. None leaves them as they are."""
+
+
+class SetSecondAdmin(BaseModel, frozen=True):
+    kind: Literal["set_second_admin"] = "set_second_admin"
+    on: bool
+
+
+Change = (
+    PublishMatrix
+    | Invite
+    | ResetPassword
+    | ChangeGroups
+    | SetRole
+    | SetActive
+    | AddAgent
+    | ChangeEnvironments
+    | SetOwner
+    | IssueToken
+    | SetSecondAdmin
+)
+
+CHANGES: TypeAdapter[Change] = TypeAdapter(Annotated[Change, Field(discriminator="kind")])

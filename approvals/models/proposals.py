@@ -1,0 +1,56 @@
+"""Changes that wait for a second admin, or did."""
+
+from functools import cached_property
+
+from django.db import models
+from django.db.models import F, Q
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from admission.administration import CHANGES, Change
+from admission.second_admin import Subject
+from approvals.models.accounts import User
+
+
+class ProposalStatus(models.TextChoices):
+    WAITING = "waiting", _("Waiting")
+    CONFIRMED = "confirmed", _("Confirmed")
+    DECLINED = "declined", _("Declined")
+    WITHDRAWN = "withdrawn", _("Withdrawn")
+    LAPSED = "lapsed", _("Lapsed")
+
+
+class Proposal(models.Model):
+    author = models.ForeignKey(User, models.PROTECT, related_name="+")
+    change_text = models.TextField()
+    subject_text = models.TextField()
+    status = models.CharField(max_length=16, choices=ProposalStatus, default=ProposalStatus.WAITING)
+    created_at = models.DateTimeField(default=timezone.now)
+    expires_at = models.DateTimeField()
+    closed_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    closed_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [
+            models.CheckConstraint(
+                condition=~Q(status="confirmed") | (Q(closed_by__isnull=False) & ~Q(closed_by=F("author"))),
+                name="another_admin_confirms",
+            )
+        ]
+        indexes = [models.Index(fields=["expires_at"], condition=Q(status="waiting"), name="waiting_proposals")]
+
+    def get_absolute_url(self) -> str:
+        return f"/admin/proposals/{self.pk}"
+
+    @cached_property
+    def change(self) -> Change:
+        return CHANGES.validate_json(self.change_text)
+
+    @cached_property
+    def subject(self) -> Subject:
+        """As it stood when the change was proposed."""
+        return Subject.model_validate_json(self.subject_text)
+
+    @property
+    def is_waiting(self) -> bool:
+        return self.status == ProposalStatus.WAITING and self.expires_at > timezone.now()

@@ -1,0 +1,42 @@
+"""Changes that wait for a second admin, and how their subjects stand."""
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from admission import second_admin
+from admission.administration import Change, OfAgent, OfPerson, PublishMatrix
+from admission.errors import Conflict, Refusal
+from admission.reasons import gettext_noop, reason
+from admission.second_admin import Subject
+from approvals.models import Agent, Installation, Proposal, ProposalStatus, User
+from approvals.selectors import accounts
+
+
+def needs_second_admin() -> bool:
+    return Installation.objects.filter(second_admin=True).exists()
+
+
+def waiting() -> QuerySet[Proposal]:
+    return Proposal.objects.filter(status=ProposalStatus.WAITING, expires_at__gt=timezone.now()).order_by("id")
+
+
+def subject_of(change: Change) -> Subject:
+    if isinstance(change, PublishMatrix):
+        return Subject(version=Installation.objects.get().matrix_id)
+    if isinstance(change, OfPerson) and (user := accounts.person_named(change.username)):
+        return Subject(role=user.role, active=user.is_active, groups=tuple(user.group_names))
+    if isinstance(change, OfAgent) and (agent := Agent.objects.filter(name=change.agent).first()):
+        return Subject(environments=agent.environments, owner=agent.facts.owner)
+    return Subject()
+
+
+def no_longer_waiting() -> Conflict:
+    return Conflict(reason("proposal_closed", gettext_noop("This proposal is no longer waiting.")))
+
+
+def obstacle(proposal: Proposal, confirmer: User) -> Refusal | None:
+    if not proposal.is_waiting:
+        return no_longer_waiting()
+    return second_admin.obstacle(
+        proposal.author.username, confirmer.username, accounts.admins(), proposal.subject, subject_of(proposal.change)
+    )

@@ -1,0 +1,116 @@
+"""The one door through which a signed-in admin changes the installation, alone or with a second admin."""
+
+from typing import assert_never
+
+from django.db import transaction
+from django.db.models import Max
+from django.utils import timezone
+
+from admission import administration as kinds
+from admission import second_admin
+from admission.administration import Change
+from admission.administration import PublishMatrix as PublishMatrix
+from approvals.models import Author, Event, Installation, Proposal, ProposalStatus, User
+from approvals.selectors import proposals
+from approvals.selectors.accounts import admins, open_links
+from approvals.services import accounts, agents, changes, closing, links, matrices
+
+
+def submit(author: Author, change: Change) -> Proposal | None:
+    """Makes the change and returns None, or returns the proposal that a second admin must confirm.
+
+    A change that would be refused is refused at once either way. The command line never waits.
+    """
+    with changes.changing():
+        _check_admin(author)
+        subject = proposals.subject_of(change)
+        if author is None or not second_admin.waits(change, subject, is_on=proposals.needs_second_admin()):
+            _carry_out(author, change)
+            return None
+        if not _would_change_anything(author, change):
+            return None
+        stored = {"author": author, "change_text": change.model_dump_json(), "subject_text": subject.model_dump_json()}
+        if sent_twice := proposals.waiting().filter(**stored).first():
+            return sent_twice
+        proposal = Proposal.objects.create(**stored, expires_at=timezone.now() + second_admin.PROPOSAL_LIFE)
+        changes.record("proposal_made", author, proposal=proposal.pk)
+        return proposal
+
+
+def confirm(confirmer: User, proposal_id: int) -> str | None:
+    """Makes the change in its author's name. For a link, returns the code that it needs, which is not kept."""
+    with changes.changing():
+        proposal = Proposal.objects.get(pk=proposal_id)
+        if refusal := proposals.obstacle(proposal, confirmer):
+            raise refusal
+        closing.close(confirmer, proposal, ProposalStatus.CONFIRMED)
+        change = proposal.change
+        _carry_out(proposal.author, change)
+        return links.lock_with_code(change.secret_hash) if isinstance(change, kinds.WithLink) else None
+
+
+def decline(admin: User, proposal_id: int) -> None:
+    """By its author, that withdraws it."""
+    with changes.changing():
+        _check_admin(admin)
+        if (proposal := proposals.waiting().filter(pk=proposal_id).first()) is None:
+            raise proposals.no_longer_waiting()
+        closing.close(
+            admin, proposal, ProposalStatus.WITHDRAWN if proposal.author == admin else ProposalStatus.DECLINED
+        )
+
+
+def _check_admin(author: Author) -> None:
+    """Under the lock, since the role may have gone while the request waited for it."""
+    if author and author.username not in admins():
+        raise second_admin.not_an_admin()
+
+
+def _would_change_anything(author: User, change: Change) -> bool:
+    """Tries it and takes it back, so that no check is written twice. Whatever changes something leaves an event."""
+    before = Event.objects.aggregate(last=Max("id", default=0))["last"]
+    with transaction.atomic():
+        _carry_out(author, change)
+        changed = Event.objects.filter(id__gt=before).exists()
+        transaction.set_rollback(True)
+    return changed
+
+
+def _carry_out(author: Author, change: Change) -> None:
+    match change:
+        case PublishMatrix():
+            matrices.publish(change.source, author, change.note, base=change.base)
+        case kinds.Invite():
+            accounts.invite(author, change)
+        case kinds.ResetPassword():
+            accounts.reset_password(author, change)
+        case kinds.ChangeGroups():
+            accounts.change_groups(author, change)
+        case kinds.SetRole():
+            accounts.set_role(author, change)
+        case kinds.SetActive():
+            accounts.set_active(author, change)
+        case kinds.AddAgent():
+            agents.create(author, change)
+        case kinds.ChangeEnvironments():
+            agents.change_environments(author, change)
+        case kinds.SetOwner():
+            agents.set_owner(author, change)
+        case kinds.IssueToken():
+            agents.issue_token(author, change)
+        case kinds.SetSecondAdmin():
+            _set_second_admin(author, on=change.on)
+        case _:
+            assert_never(change)
+
+
+def _set_second_admin(author: Author, *, on: bool) -> None:
+    if on == proposals.needs_second_admin():
+        return
+    if on:
+        second_admin.check_turning_on(admins())
+        # One admin alone issued these, and may still hold them.
+        links.cancel(author, open_links())
+    closing.lapse(author, proposals.waiting())
+    Installation.objects.update(second_admin=on)
+    changes.record("second_admin_on" if on else "second_admin_off", author)
