@@ -5,7 +5,7 @@ from functools import cached_property
 from hashlib import sha256
 from typing import Annotated, Any, Self, cast
 
-from pydantic import Field, StrictBool, StrictInt, field_validator
+from pydantic import BeforeValidator, ConfigDict, Field, StrictBool, StrictInt, field_validator
 
 from admission import jsontext, limits
 from admission.schema import ByLabel, Choice, Document, Duration, Label, Many, Moment, Name, Place, Texts, Words
@@ -101,7 +101,15 @@ def check_evidence_ids(items: tuple[Evidence, ...]) -> tuple[Evidence, ...]:
     return items
 
 
-EvidenceList = Annotated[tuple[Evidence, ...], Field(max_length=limits.EVIDENCE_ITEMS)]
+def _is_not_bare_text(items: Any) -> Any:
+    if isinstance(items, str) or (isinstance(items, list) and any(isinstance(item, str) for item in items)):
+        raise ValueError("Must be a list of objects, each with an 'id', a 'summary' and an 'observed_at'.")
+    return items
+
+
+EvidenceList = Annotated[
+    tuple[Evidence, ...], Field(max_length=limits.EVIDENCE_ITEMS), BeforeValidator(_is_not_bare_text)
+]
 
 
 class Access(Document):
@@ -129,6 +137,9 @@ class Execution(Document):
 
 
 class Card(Document):
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"action": {"tool": "notes.write", "args": {"text": "Hello"}}}]}
+    )
     unsupported = frozenset({"conclusion", "options"})
 
     key: Label | None = None

@@ -4,7 +4,7 @@ from enum import StrEnum
 
 from admission.facts import ClaimKind
 from admission.lifecycle import GRANTED, Status
-from admission.state import CardState
+from admission.state import CardState, Finding
 from admission.times import format_moment
 
 _REASONS_TOLD = 12
@@ -81,6 +81,9 @@ def _after_admission(state: CardState) -> str:
     if state.doubt:
         late = " If you know the outcome, report it." if state.doubt.until_reported else ""
         return f"Nobody knows whether this action took effect. Do not retry it. Look, and record an observation.{late}"
+    if state.outcome and state.known and state.observations:
+        found = "took effect. Do not run it again" if state.known is Finding.HAPPENED else "did not take effect"
+        return f"The action {found}. This approval is spent, and any other run needs a new card."
     if state.outcome:
         return (
             f"The outcome is recorded as {state.outcome.result}. This approval is spent; another run needs a new card."

@@ -144,12 +144,19 @@ _PLAINER = {
 }
 
 
+def _hint(key: str, within: type[Document]) -> str:
+    for name, field in within.model_fields.items():
+        if key in getattr(field.annotation, "model_fields", ()):
+            return f" It belongs inside '{name}'."
+    return nearest(key, list(within.model_fields))
+
+
 def _field_error(error: ErrorDetails) -> FieldError:
     path = tuple(clipped(step) if isinstance(step, str) else step for step in error["loc"] if step != "[key]")
     if isinstance(stray := error["input"], _Stray):
         key = str(path[-1])
         if key in stray.within.unsupported:
             return FieldError(path, f"'{key}' is not supported by this version of Secondkey.")
-        return FieldError(path, f"Unknown field '{key}'.{nearest(key, list(stray.within.model_fields))}")
+        return FieldError(path, f"Unknown field '{key}'.{_hint(key, stray.within)}")
     plainer = _PLAINER.get(error["type"])
     return FieldError(path, plainer.format(**error.get("ctx", {})) if plainer else f"{error['msg']}.")

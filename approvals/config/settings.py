@@ -148,7 +148,8 @@ SPECTACULAR_SETTINGS = {
     "OAS_VERSION": "3.1.0",
     "DESCRIPTION": (
         "Submit a card, wait while its `next` is `wait`, send the preflight just before the action runs, "
-        "and report the outcome. Run the action only if the preflight answers `allowed: true`."
+        "and report the outcome. Run the action only if the preflight answers `allowed: true`.\n\n"
+        "[Back to the inbox](/)"
     ),
     "SORT_OPERATIONS": False,
     "POSTPROCESSING_HOOKS": ["approvals.api.openapi.add_schemas"],

@@ -72,6 +72,15 @@ def test_an_agents_observation_needs_evidence_from_after_the_admission(shop, clo
     assert shop.bot.post(f"cards/{card_id}/observations", seen, expect=400)["errors"][0]["pointer"] == "/evidence"
 
 
+def test_the_message_tells_what_an_observation_found(shop):
+    for order, (effect, words) in enumerate(
+        {"happened": "Do not run it again", "not_happened": "did not take"}.items()
+    ):
+        card_id = shop.admitted(refund(order=order))
+        shop.bot.report(card_id, "unknown")
+        assert words in shop.ada.post(f"cards/{card_id}/observations", {"effect": effect, "summary": "Saw"})["message"]
+
+
 def test_only_a_person_settles_a_contradiction(shop):
     card_id = shop.admitted()
     shop.bot.report(card_id)

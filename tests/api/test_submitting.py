@@ -66,6 +66,8 @@ def test_a_body_is_json_whatever_it_is_called(site, content_type):
         (b"[]", "", "object"),
         (b"\xff\xfe{\x00}\x00", "", "UTF-8"),
         (b"{}", "/action", "required"),
+        (b'{"action":{"tool":"t"},"args":{}}', "/args", "inside 'action'"),
+        (b'{"action":{"tool":"t"},"evidence":"Saw it"}', "/evidence", "'summary'"),
         (b'{"action":{"tool":"t"},"unknown":["x"]}', "/unknown", "'unknowns'"),
         (b'{"action":{"tool":"t","args":{"a":1,"a":2}}}', "/action/args/a", "Duplicate"),
         (b'{"action":{"tool":"t","args":{"a":NaN}}}', "/action/args/a", "NaN"),

@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from secondkey_client import Secondkey, SecondkeyError
+from secondkey_client import Blocked, Secondkey, SecondkeyError
 from secondkey_client.example.agent import Agent, StepFailed
 from secondkey_client.example.workspace import Workspace
 
@@ -39,6 +39,8 @@ def main() -> int:
         Agent(secondkey, workspace).run()
     except (SecondkeyError, StepFailed) as error:
         print(f"\nThe agent stops here. {error}")
+        if isinstance(error, Blocked):
+            print("The story is written for the starter matrix, with its three tools and environments.")
         return 1
     except subprocess.SubprocessError as error:
         print(f"\nThe agent stops here. {error}\n{getattr(error, 'stderr', None) or ''}")
