@@ -31,7 +31,8 @@ def assess(
     """`kept` holds what earlier versions of the matrix demanded of this same revision."""
     call = call or call_of(card, agent.name)
     profile = catalogue.profile(card, matrix, call)
-    matches = [rules.match(rule, card, agent.name, profile, call) for rule in matrix.rules_for(card.action.tool)]
+    named = matrix.rules_naming(card.action.tool, card.environment or "", agent.name)
+    matches = [rules.match(rule, card, agent.name, profile, call) for rule in named]
     applying = [(each.rule, each.rule.settings(matrix.defaults)) for each in matches if each.applies]
     by_route = {route: [rule for rule, _settings in applying if rule.route is route] for route in Route}
     environment = matrix.environments.get(card.environment or "")

@@ -169,16 +169,25 @@ class Matrix(Document):
 
     def rules_for(self, tool: str) -> list[Rule]:
         """Those whose `tools` filter lets this one through."""
-        return [self.rules[place] for place in self._rule_index.places(tool)]
+        return [self.rules[place] for place in sorted(self._rule_indexes[0].places(tool))]
+
+    def rules_naming(self, tool: str, environment: str, agent: str) -> list[Rule]:
+        """Those that let all three names through. No other can match, so no other costs a card anything."""
+        places, *others = sorted(
+            (index.places(name) for index, name in zip(self._rule_indexes, (tool, environment, agent), strict=True)),
+            key=len,
+        )
+        return [self.rules[place] for place in sorted(places.intersection(*others))]
 
     def patterns_for(self, tool: str) -> list[str]:
         """The catalogue's patterns that match it."""
         names, index = self._catalogue_index
-        return [names[place] for place in index.places(tool)]
+        return [names[place] for place in sorted(index.places(tool))]
 
     @cached_property
-    def _rule_index(self) -> patterns.Index:
-        return patterns.Index(rule.tools or ("*",) for rule in self.rules)
+    def _rule_indexes(self) -> list[patterns.Index]:
+        keys = ("tools", "environments", "agents")
+        return [patterns.Index(getattr(rule, key) or ("*",) for rule in self.rules) for key in keys]
 
     @cached_property
     def _catalogue_index(self) -> tuple[list[str], patterns.Index]:

@@ -25,10 +25,11 @@ class Index:
             for pattern in patterns:
                 self._by_start.setdefault(_WILD.split(pattern)[0], []).append(place)
         self._lengths = {len(start) for start in self._by_start}
+        self.places = lru_cache(maxsize=256)(self._places)
 
-    def places(self, name: str) -> list[int]:
+    def _places(self, name: str) -> frozenset[int]:
         likely = {place for length in self._lengths for place in self._by_start.get(name[:length], ())}
-        return [place for place in sorted(likely) if matches(name, self._lists[place])]
+        return frozenset(place for place in likely if matches(name, self._lists[place]))
 
 
 def is_plain(pattern: str) -> bool:

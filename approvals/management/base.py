@@ -1,5 +1,7 @@
 """What our commands share: refusals as plain messages, and a database that is ready."""
 
+import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -43,6 +45,10 @@ def plain_errors() -> Iterator[None]:
         raise CommandError("\n".join(str(error).removeprefix("/") for error in refusal.errors)) from None
     except (Refusal, ImproperlyConfigured) as refusal:
         raise CommandError(str(refusal)) from None
+    except BrokenPipeError:
+        # As when piped to `head`. Python would complain again on flushing at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
     except (OperationalError, InterfaceError) as error:
         raise CommandError(f"The database does not answer: {error}") from None
 

@@ -62,7 +62,9 @@ def _copy(count, dice):
     def twin(row, shift, **changes):
         new = copy.copy(row)
         new._state.fields_cache = {}
-        times = {name: value - shift for name, value in vars(row).items() if name.endswith(("_at", "at")) and value}
+        # A routing keeps its time, by which its evidence was fresh.
+        shift *= not isinstance(row, models.Routing)
+        times = {name: value - shift for name, value in vars(row).items() if name.endswith("at") and value}
         vars(new).update({"id": None} | times | changes)
         return new
 
