@@ -22,6 +22,9 @@ usage: secondkey COMMAND [OPTIONS]
   worker                         Run Celery's worker and beat, on Redis
   migrate                        Create or upgrade the database
   user add                       Add a person
+  user password, role            Set a person's password or role
+  user deactivate, reactivate    Switch a person's account off and on
+  setting second-admin           Show the second admin, or turn it on or off
   agent add                      Add an agent, and print its token
   pause, resume                  Turn the stop switch on and off
   matrix check, apply, export    Work with the approval matrix as a file

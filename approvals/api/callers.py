@@ -7,8 +7,9 @@ from rest_framework.authentication import BaseAuthentication, CSRFCheck
 from rest_framework.permissions import BasePermission
 from rest_framework.request import Request
 
-from approvals.models import Agent, User
+from approvals.models import Agent, Token, User
 from approvals.selectors import accounts
+from approvals.services import agents
 
 if TYPE_CHECKING:
     from rest_framework.views import APIView
@@ -17,13 +18,14 @@ Caller = Agent | User
 
 
 class AgentToken(BaseAuthentication):
-    def authenticate(self, request: Request) -> tuple[Agent, None] | None:
+    def authenticate(self, request: Request) -> tuple[Agent, Token] | None:
         """A request that carries a token is the agent's, whatever cookie it has too."""
         words = request.META.get("HTTP_AUTHORIZATION", "").split()
         if not words or words[0].lower() != "bearer":
             return None
-        if len(words) == 2 and (agent := accounts.agent_with_token(words[1])):
-            return agent, None
+        if len(words) == 2 and (token := accounts.working_token(words[1])):
+            agents.note_use(token)
+            return token.agent, token
         raise exceptions.AuthenticationFailed("This token is not valid.", "invalid_token")
 
     def authenticate_header(self, request: Request) -> str:

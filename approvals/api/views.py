@@ -20,7 +20,7 @@ from admission.schema import Document
 from approvals.api import callers, problems, queries, rates, shapes, states
 from approvals.api.openapi import operation
 from approvals.live import parking
-from approvals.models import Agent, Card, User
+from approvals.models import Agent, Card, Token, User
 from approvals.selectors import cards as found_cards
 from approvals.services import admissions, cards, deadlines, decisions, outcomes
 
@@ -108,7 +108,12 @@ class OneCard(Call):
         card = cards.up_to_date(self.cards.get(id=id))
         nothing_new = query.after is None or card.seq <= query.after
         if query.wait and nothing_new and guidance.next_step(card.state) is guidance.Next.WAIT:
-            parking.hold(request._request, str(card.id), card.changed_at, query.wait, card.due_at)
+            seen: dict[str, object] = {str(card.id): card.changed_at}
+            due = [card.due_at]
+            if isinstance(token := request.auth, Token):
+                seen[parking.token_topic(token.pk)] = token.shortened_at
+                due.append(token.expires_at)
+            parking.hold(request._request, seen, query.wait, min(filter(None, due), default=None))
         return self.state(card)
 
 

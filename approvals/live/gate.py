@@ -53,9 +53,9 @@ class Gate:
                     return
                 # Each read authenticates afresh, so the response is not kept.
                 del response
-                if hold.topic not in heard:
+                if heard.isdisjoint(hold.seen):
                     timeout = left if hold.look_again_in is None else min(left, hold.look_again_in)
-                    with self._hub.parked(hold.topic, hold.seen) as woken:
+                    with self._hub.parked(hold.seen) as woken:
                         endings: list[asyncio.Future[Any]] = [woken, caller_left]
                         await asyncio.wait(endings, timeout=max(timeout, _SHORTEST_PARK), return_when="FIRST_COMPLETED")
         finally:

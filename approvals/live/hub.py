@@ -1,9 +1,8 @@
 """The parked requests of this process. Used only from the event loop."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from datetime import datetime
 
 from approvals.live.parking import ANY_CARD
 
@@ -14,7 +13,7 @@ _ANY_CARD_SECONDS = 0.3
 class Hub:
     def __init__(self) -> None:
         self.closed = False
-        self._parked: dict[str, dict[asyncio.Future[None], datetime]] = {}
+        self._parked: dict[str, dict[asyncio.Future[None], object]] = {}
         self._listeners: dict[object, set[str]] = {}
         self._any_card_pending = False
 
@@ -33,28 +32,29 @@ class Hub:
             del self._listeners[key]
 
     @contextmanager
-    def parked(self, topic: str, seen: datetime) -> Iterator[asyncio.Future[None]]:
+    def parked(self, seen: Mapping[str, object]) -> Iterator[asyncio.Future[None]]:
         woken = asyncio.get_running_loop().create_future()
-        self._parked.setdefault(topic, {})[woken] = seen
+        for topic, mark in seen.items():
+            self._parked.setdefault(topic, {})[woken] = mark
         try:
             yield woken
         finally:
-            del self._parked[topic][woken]
-            if not self._parked[topic]:
-                del self._parked[topic]
+            for topic in seen:
+                del self._parked[topic][woken]
+                if not self._parked[topic]:
+                    del self._parked[topic]
 
-    def announce(self, card_id: str) -> None:
-        self._wake(card_id)
+    def announce(self, topic: str) -> None:
+        self._wake(topic)
         if not self._any_card_pending:
             self._any_card_pending = True
             asyncio.get_running_loop().call_later(_ANY_CARD_SECONDS, self._wake_any_card)
 
-    def reconcile(self, changes: dict[str, datetime]) -> None:
+    def reconcile(self, changes: Mapping[str, object]) -> None:
         """Wakes whoever missed one of these recent changes."""
-        latest = {ANY_CARD: max(changes.values())} if changes else {}
-        for topic, changed_at in (changes | latest).items():
+        for topic, mark in changes.items():
             for woken, seen in self._parked.get(topic, {}).items():
-                if seen != changed_at:
+                if seen != mark:
                     _release(woken)
 
     def close(self) -> None:

@@ -1,4 +1,4 @@
-"""How news of a changed card reaches the hubs: within the process, over Redis, and by a poll that misses nothing."""
+"""How news of a change reaches the hubs: within the process, over Redis, and by a poll that misses nothing."""
 
 import asyncio
 import logging
@@ -14,9 +14,9 @@ from django.db import Error as DatabaseError
 from django.db import close_old_connections
 from django.utils import timezone
 
-from approvals.live import redis_link
+from approvals.live import parking, redis_link
 from approvals.live.hub import Hub
-from approvals.models import Card
+from approvals.models import Card, Installation, Token
 
 logger = logging.getLogger(__name__)
 
@@ -29,19 +29,19 @@ _THIS_PROCESS = secrets.token_hex(8)
 _local_hubs: list[Callable[[str], object]] = []
 
 
-def announce(card_id: str) -> None:
+def announce(topic: str) -> None:
     """From any thread, once the change is committed."""
     for tell in list(_local_hubs):
-        tell(card_id)
-    redis_link.attempt(lambda client: client.publish(_CHANNEL, f"{_THIS_PROCESS} {card_id}"))
+        tell(topic)
+    redis_link.attempt(lambda client: client.publish(_CHANNEL, f"{_THIS_PROCESS} {topic}"))
 
 
 async def feed(hub: Hub) -> None:
     """Runs until it is cancelled."""
     loop = asyncio.get_running_loop()
 
-    def tell(card_id: str) -> None:
-        loop.call_soon_threadsafe(hub.announce, card_id)
+    def tell(topic: str) -> None:
+        loop.call_soon_threadsafe(hub.announce, topic)
 
     _local_hubs.append(tell)
     try:
@@ -62,9 +62,9 @@ async def _subscribe(hub: Hub) -> None:
             async with redis.asyncio.Redis.from_url(settings.REDIS_URL, **options) as client, client.pubsub() as news:
                 await news.subscribe(_CHANNEL)
                 async for message in news.listen():
-                    sender, _space, card_id = str(message["data"]).partition(" ")
+                    sender, _space, topic = str(message["data"]).partition(" ")
                     if message["type"] == "message" and sender != _THIS_PROCESS:
-                        hub.announce(card_id)
+                        hub.announce(topic)
         except (redis.RedisError, OSError) as error:
             logger.info("Until Redis answers, waiters are woken by the poll: %s", error)
         await asyncio.sleep(_POLL_SECONDS)
@@ -84,9 +84,16 @@ async def _poll(hub: Hub) -> None:
                 logger.warning("The poll for changed cards failed: %s", error)
 
 
-def _changed_since(moment: datetime) -> dict[str, datetime]:
+def _changed_since(moment: datetime) -> dict[str, object]:
     try:
         rows = Card.objects.filter(changed_at__gte=moment).values_list("id", "changed_at")
-        return {str(card_id): changed_at for card_id, changed_at in rows}
+        cards = {str(card_id): changed_at for card_id, changed_at in rows}
+        tokens = Token.objects.filter(shortened_at__gte=moment).values_list("id", "shortened_at")
+        return {
+            **cards,
+            **({parking.ANY_CARD: max(cards.values())} if cards else {}),
+            **{parking.token_topic(token_id): shortened_at for token_id, shortened_at in tokens},
+            parking.INSTALLATION: Installation.objects.values_list("stamp", flat=True).first(),
+        }
     finally:
         close_old_connections()

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from approvals.models import Agent, Invitation, Link, Role, Token, User
+from approvals.models import Invitation, Link, Role, Token, User
 from approvals.models.accounts import hash_secret
 
 
@@ -28,11 +28,6 @@ def person_named(typed: str) -> User | None:
 def working_token(secret: str) -> Token | None:
     token = Token.objects.select_related("agent__owner").filter(secret_hash=hash_secret(secret)).first()
     return token if token and token.works else None
-
-
-def agent_with_token(secret: str) -> Agent | None:
-    token = working_token(secret)
-    return token.agent if token else None
 
 
 def admins() -> frozenset[str]:

@@ -4,6 +4,7 @@ from datetime import datetime
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
+from admission.roles import Right
 from approvals.models import Agent, Audience, Card, Claim, User
 
 
@@ -17,8 +18,8 @@ def of_agent(agent: Agent) -> QuerySet[Card]:
 
 
 def visible_to(user: User) -> QuerySet[Card]:
-    """Admins see every card, and others those that are or were routed to their groups."""
-    return whole() if user.is_admin else whole().filter(Exists(_audiences(user)))
+    """Admins and auditors see every card, and others those that are or were routed to their groups."""
+    return whole() if Right.READ_ALL in user.rights else whole().filter(Exists(_audiences(user)))
 
 
 def routed_to(user: User) -> QuerySet[Card]:
@@ -42,4 +43,4 @@ def is_due(card: Card, now: datetime) -> bool:
 
 
 def _audiences(user: User) -> QuerySet[Audience]:
-    return Audience.objects.filter(card=OuterRef("pk"), group__in=user.groups.values("name"))
+    return Audience.objects.filter(card=OuterRef("pk"), group__in=user.deciding_groups.values("name"))

@@ -10,6 +10,7 @@ from admission import conflicts
 from admission.case import Case
 from admission.facts import MEMORY, Blocker, ClaimKind, Earlier, Facts, History, MarkKind, Members
 from admission.lifecycle import Status
+from admission.roles import Right, roles_with
 from admission.state import Result
 from approvals.models import Card, Claim, Mark, RuleUse, User
 from approvals.selectors.policy import Policy
@@ -44,11 +45,11 @@ def gather(case: Case, card: Card, policy: Policy, person: str | None = None, *,
 
 
 def _members(groups: set[str], people: set[str]) -> Members:
-    """All members of these groups, and all groups of these people."""
+    """All members of these groups, and all groups of these people. An auditor is no member here."""
     found = defaultdict(set)
     if groups or people:
         wanted = Q(group__name__in=groups) | Q(user__username__in=people)
-        rows = User.groups.through.objects.filter(wanted, user__is_active=True)
+        rows = User.groups.through.objects.filter(wanted, user__is_active=True, user__role__in=roles_with(Right.REVIEW))
         for group, username in rows.values_list("group__name", "user__username"):
             found[group].add(username)
     return {group: frozenset(usernames) for group, usernames in found.items()}

@@ -59,12 +59,12 @@ class Inbox:
 
     @cached_property
     def _groups(self) -> list[str]:
-        return list(self._user.groups.values_list("name", flat=True))
+        return list(self._user.deciding_groups.values_list("name", flat=True))
 
     @cached_property
     def _conditions(self) -> dict[Tab, Q]:
         routed_here = Audience.objects.filter(
-            card=OuterRef("pk"), current=True, group__in=self._user.groups.values("name")
+            card=OuterRef("pk"), current=True, group__in=self._user.deciding_groups.values("name")
         )
         doubted = Claim.objects.filter(card=OuterRef("pk"), kind=ClaimKind.EFFECT_UNKNOWN)
         mine = Q(Exists(routed_here), status=Status.REQUIRES_APPROVAL) & ~Q(pk__in=self._already_approved())

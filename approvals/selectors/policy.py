@@ -9,6 +9,7 @@ from django.db.models import Count, Q
 from admission import facts, matrix_checks
 from admission.matrix import Matrix
 from admission.reasons import Reason
+from admission.roles import Right, roles_with
 from approvals.models import Group, Installation, MatrixVersion, Pause
 
 
@@ -23,13 +24,19 @@ def in_force() -> Policy:
     return _policy(*Installation.objects.values_list("stamp", "matrix_id").get(pk=1))
 
 
+def stamp() -> UUID:
+    """New after every change to the installation."""
+    return Installation.objects.values_list("stamp", flat=True).get(pk=1)
+
+
 def version_in_force() -> MatrixVersion:
     return Installation.objects.select_related("matrix__author").get(pk=1).matrix
 
 
 def group_sizes() -> dict[str, int]:
-    """How many active people each group has."""
-    sizes = Group.objects.annotate(size=Count("members", filter=Q(members__is_active=True)))
+    """How many people can decide for each group."""
+    deciding = Q(members__is_active=True, members__role__in=roles_with(Right.REVIEW))
+    sizes = Group.objects.annotate(size=Count("members", filter=deciding))
     return dict(sizes.order_by("name").values_list("name", "size"))
 
 

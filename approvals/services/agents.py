@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 from admission import jsontext
 from admission.administration import AddAgent, ChangeEnvironments, IssueToken, NewToken, SetOwner
 from admission.errors import invalid
+from approvals.live import parking
 from approvals.models import Agent, Author, Token, User
 from approvals.models.accounts import hash_secret
 from approvals.selectors import accounts, policy
@@ -106,6 +107,7 @@ def _store_token(agent: Agent, new: NewToken) -> None:
 def _shorten(token: Token, field: str) -> None:
     token.shortened_at = timezone.now()
     token.save(update_fields=[field, "shortened_at"])
+    changes.announce(parking.token_topic(token.pk))
 
 
 def _environments(typed: Iterable[str]) -> list[str]:

@@ -3,10 +3,13 @@
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
+from django.db import transaction
 from django.utils import timezone
 
+from approvals.live import parking, wakeups
 from approvals.models import Author, AuthorKind, Card, Event, Installation
 from approvals.services import locks
 
@@ -17,6 +20,11 @@ def changing() -> Iterator[None]:
     with locks.writing(changes_policy=True):
         yield
         Installation.objects.update(stamp=uuid.uuid4())
+        announce(parking.INSTALLATION)
+
+
+def announce(topic: str) -> None:
+    transaction.on_commit(partial(wakeups.announce, topic), robust=True)
 
 
 def record(event_type: str, author: Author, /, **data: Any) -> None:

@@ -13,15 +13,19 @@ from approvals.web.accounts import signed_in
 View = Callable[..., HttpResponseBase]
 
 
-def needs(right: Right) -> Callable[[View], View]:
+def needs(right: Right, *, to_post: Right | None = None) -> Callable[[View], View]:
+    """`to_post` is needed as well for anything but reading."""
+
     def guard(view: View) -> View:
         @wraps(view)
         def guarded(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
-            if right not in signed_in(request).rights:
+            needed = {right} if request.method in ("GET", "HEAD") else {right, to_post or right}
+            if not needed <= signed_in(request).rights:
                 raise PermissionDenied
             return view(request, *args, **kwargs)
 
         guarded.right = right  # type: ignore[attr-defined]
+        guarded.right_to_post = to_post or right  # type: ignore[attr-defined]
         return guarded
 
     return guard

@@ -8,6 +8,7 @@ from django.http import HttpRequest
 from django.urls import reverse
 
 from approvals.models import User
+from approvals.services import accounts
 
 
 def signed_in(request: HttpRequest) -> User:
@@ -19,6 +20,10 @@ def signed_in(request: HttpRequest) -> User:
 class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
     def is_open_for_signup(self, request: HttpRequest) -> bool:
         return False
+
+    def set_password(self, user: User, password: str) -> None:
+        # allauth would save the whole row, and so undo a deactivation or a change of role made meanwhile.
+        accounts.change_own_password(user, password)
 
     def get_password_change_redirect_url(self, request: HttpRequest) -> str:
         return reverse("inbox")

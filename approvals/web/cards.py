@@ -12,11 +12,13 @@ from django.views.decorators.http import require_http_methods
 from django_htmx.http import retarget, trigger_client_event
 
 from admission.errors import Forbidden, Invalid, Refusal
+from admission.roles import Right
 from approvals.display.text import exact
 from approvals.models import Card, User
 from approvals.selectors.cards import visible_to
 from approvals.selectors.inbox import Inbox
 from approvals.services import cards, decisions, outcomes
+from approvals.web.access import needs
 from approvals.web.accounts import signed_in
 from approvals.web.card_page import CardPage
 from approvals.web.decision_bar import DecisionBar
@@ -24,6 +26,7 @@ from approvals.web.decision_forms import FORMS, CardForm, DecisionForm, Observe
 from approvals.web.queue import Queue
 
 
+@needs(Right.SIGN_IN, to_post=Right.REVIEW)
 @require_http_methods(["GET", "HEAD", "POST"])
 @never_cache
 def page(request: HttpRequest, card_id: UUID) -> HttpResponse:

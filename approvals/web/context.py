@@ -1,26 +1,73 @@
 """What the frame around every page shows."""
 
+from functools import cache
+from hashlib import sha256
 from typing import Any
 
+from django.conf import settings
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
+from admission.roles import Right
 from approvals.display import times
-from approvals.models import Pause
+from approvals.models import Agent, Pause, User
+from approvals.selectors import policy, proposals
+
+_AGENTS_IN_MENU = 30
 
 
 def chrome(request: HttpRequest) -> dict[str, Any]:
     """Nothing here is read until a template uses it, so error pages need no database."""
-    return {"navigation": lambda: _navigation(request), "pauses": pauses(), "time_units": times.units}
+    return {
+        "navigation": lambda: _navigation(request),
+        "may": lambda: dict.fromkeys(_rights(request), True),
+        "pauses": pauses(),
+        "waiting_proposals": cache(lambda: proposals.waiting().count()),
+        "banners_fingerprint": banners_fingerprint,
+        "stoppable": stoppable,
+        "time_units": times.units,
+    }
+
+
+def origin(request: HttpRequest) -> str:
+    """For an address that will be used elsewhere."""
+    return settings.PUBLIC_URL or request.build_absolute_uri("/").removesuffix("/")
 
 
 def pauses() -> QuerySet[Pause]:
     return Pause.objects.select_related("agent").order_by("id")
 
 
+def banners_fingerprint() -> str:
+    shown = list(pauses().values_list("id", "created_at")), proposals.waiting().count()
+    return sha256(repr(shown).encode()).hexdigest()[:16]
+
+
+def stoppable(most: int | None = _AGENTS_IN_MENU) -> dict[str, object]:
+    agents = list(Agent.objects.order_by("name").values_list("name", flat=True)[: most and most + 1])
+    return {
+        "environments": sorted(policy.in_force().matrix.environments),
+        "agents": agents[:most],
+        "has_more": agents[:most] != agents,
+    }
+
+
+def _rights(request: HttpRequest) -> frozenset[Right]:
+    return request.user.rights if isinstance(request.user, User) else frozenset()
+
+
 def _navigation(request: HttpRequest) -> list[dict[str, object]]:
-    here = request.resolver_match.url_name if request.resolver_match else None
-    links = [("inbox", _("Inbox"), ("inbox", "card")), ("matrix", _("Matrix"), ("matrix",)), ("api_docs", _("API"), ())]
-    return [{"url": reverse(name), "label": label, "current": here in pages} for name, label, pages in links]
+    links = [
+        ("inbox", _("Inbox"), ("", "cards"), Right.SIGN_IN),
+        ("matrix", _("Matrix"), ("matrix",), Right.SIGN_IN),
+        ("people", _("Admin"), ("admin",), Right.READ_ALL),
+        ("api_docs", _("API"), (), Right.SIGN_IN),
+    ]
+    section = request.path_info.removeprefix("/").partition("/")[0]
+    return [
+        {"url": reverse(name), "label": label, "current": section in sections}
+        for name, label, sections, right in links
+        if right in _rights(request)
+    ]

@@ -5,14 +5,17 @@ from django.shortcuts import render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
+from admission.roles import Right
 from approvals.models import Card
 from approvals.selectors.inbox import Inbox
 from approvals.services import deadlines
 from approvals.web import start
+from approvals.web.access import needs
 from approvals.web.accounts import signed_in
 from approvals.web.queue import Queue
 
 
+@needs(Right.SIGN_IN)
 @require_safe
 @never_cache
 def page(request: HttpRequest) -> HttpResponse:

@@ -6,7 +6,6 @@ from uuid import UUID
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
-from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
@@ -15,7 +14,7 @@ from approvals.display import labels
 from approvals.display.timeline import entries
 from approvals.live import parking
 from approvals.models import Card, User
-from approvals.selectors import cards, inbox, timeline
+from approvals.selectors import cards, inbox, policy, timeline
 from approvals.web.queue import Queue, whole_number
 
 LONGEST_WAIT = 25
@@ -36,12 +35,12 @@ def news(request: HttpRequest) -> HttpResponse:
     user, query = request.user, request.GET
     if not isinstance(user, User):
         return HttpResponse(status=401)
-    seen = inbox.latest_change() or timezone.now()
+    seen = {parking.ANY_CARD: inbox.latest_change(), parking.INSTALLATION: policy.stamp()}
     queue, card = Queue(inbox.Inbox(user), query), _open_card(user, query)
     card_changed = card is not None and card.seq != whole_number(query, "told")
     if queue.fingerprint == query.get("queue") and not card_changed:
         if wait := min(whole_number(query, "wait"), LONGEST_WAIT):
-            parking.hold(request, parking.ANY_CARD, seen, wait)
+            parking.hold(request, seen, wait)
         return HttpResponse(status=204)
     banner = _banner(card, query) if card and card_changed else None
     return render(request, "inbox/live.html", {"queue": queue, "card": card, "banner": banner})

@@ -72,9 +72,8 @@ class Queue:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Changes when the list or a stop switch does, and costs no reading of what agents wrote."""
-        switches = list(context.pauses().values_list("id", "created_at"))
-        return sha256(repr((self.counts, self._versions, switches)).encode()).hexdigest()[:16]
+        """Changes when the list or a banner does, and costs no reading of what agents wrote."""
+        return sha256(repr((self.counts, self._versions, context.banners_fingerprint())).encode()).hexdigest()[:16]
 
     def _from_this_page(self, most: int) -> QuerySet[Card]:
         return self._inbox.cards(self.tab)[self.first - 1 : self.first - 1 + most]

@@ -20,21 +20,24 @@ from approvals.web.forms import Form
 _NEW_PASSWORD = forms.PasswordInput({"autocomplete": "new-password"})
 
 
-class FirstAdminForm(Form):
-    username = forms.CharField(
-        label=_("Username"),
-        widget=forms.TextInput({"autocomplete": "username", "autocapitalize": "none", "autofocus": True}),
-    )
-    password = forms.CharField(
-        label=_("Password"), strip=False, widget=_NEW_PASSWORD, help_text=_("At least 8 characters.")
-    )
-    password_again = forms.CharField(label=_("Password again"), strip=False, widget=_NEW_PASSWORD)
+class PasswordForm(Form):
+    # Trimmed, as the sign-in form does.
+    password = forms.CharField(label=_("Password"), widget=_NEW_PASSWORD, help_text=_("At least 8 characters."))
+    password_again = forms.CharField(label=_("Password again"), widget=_NEW_PASSWORD)
 
     def clean_password_again(self) -> Any:
         again = self.cleaned_data["password_again"]
         if again != self.cleaned_data.get("password", again):
             raise forms.ValidationError(_("The two passwords differ."))
         return again
+
+
+class FirstAdminForm(PasswordForm):
+    username = forms.CharField(
+        label=_("Username"),
+        widget=forms.TextInput({"autocomplete": "username", "autocapitalize": "none", "autofocus": True}),
+    )
+    field_order = ["username"]
 
 
 @login_not_required

@@ -4,20 +4,22 @@ from importlib.util import find_spec
 from itertools import chain, count
 
 from django import forms
-from django.conf import settings
-from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
+from admission.administration import AddAgent
 from admission.errors import Invalid
+from admission.roles import Right
 from approvals.models import Agent, User
 from approvals.selectors import policy
-from approvals.services import agents
+from approvals.services import agents, proposals
 from approvals.web import snippets
+from approvals.web.access import needs
 from approvals.web.accounts import signed_in
+from approvals.web.context import origin
 from approvals.web.forms import Form
 
 EXAMPLE_ENVIRONMENTS = ("dry-run", "test", "production")
@@ -41,15 +43,14 @@ def guide() -> dict[str, object]:
     }
 
 
+@needs(Right.ADMINISTER)
 @require_http_methods(["GET", "HEAD", "POST"])
 @never_cache
 def page(request: HttpRequest) -> HttpResponse:
     user = signed_in(request)
-    if not user.is_admin:
-        raise PermissionDenied
     context, template = guide(), "inbox/start.html"
     if request.method == "POST":
-        url = settings.PUBLIC_URL or request.build_absolute_uri("/").removesuffix("/")
+        url = origin(request)
         part = "example" if "example" in request.POST else "agent"
         context |= _add_example(user, url) if part == "example" else _add_agent(user, url, request.POST)
         if request.headers.get("HX-Request"):
@@ -61,23 +62,27 @@ def _add_example(admin: User, url: str) -> dict[str, object]:
     # A token cannot be shown again, so each run of the story gets an agent of its own.
     taken = {name.casefold() for name in Agent.objects.values_list("name", flat=True)}
     name = next(name for name in chain(["example"], (f"example-{n}" for n in count(2))) if name not in taken)
+    token, stored = agents.new_token()
     try:
-        _agent, token = agents.add_agent(admin, name, EXAMPLE_ENVIRONMENTS)
+        proposal = proposals.submit(admin, AddAgent(agent=name, environments=EXAMPLE_ENVIRONMENTS, token=stored))
     except Invalid as refusal:
         return {"example_errors": [error.detail for error in refusal.errors]}
-    return {"example": snippets.example(url, token)}
+    return {"example": snippets.example(url, token), "proposal": proposal}
 
 
 def _add_agent(admin: User, url: str, data: QueryDict) -> dict[str, object]:
     form = AgentForm(data)
     if form.is_valid():
+        name, (token, stored) = form.cleaned_data["name"], agents.new_token()
+        change = AddAgent(agent=name, environments=(FIRST_ENVIRONMENT,), owner=admin.username, token=stored)
         try:
-            agent, token = agents.add_agent(admin, form.cleaned_data["name"], [FIRST_ENVIRONMENT], admin.username)
+            proposal = proposals.submit(admin, change)
         except Invalid as refusal:
             form.refuse(refusal)
         else:
             return {
-                "agent": agent,
+                "agent": name,
+                "proposal": proposal,
                 "token": token,
                 "curl": snippets.curl(url, token),
                 "python": snippets.python(url, token),

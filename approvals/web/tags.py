@@ -9,7 +9,7 @@ from django.utils.safestring import SafeString
 
 from admission.reasons import Reason
 from admission.times import format_duration
-from approvals.display import labels, previews, reasons, text, times, values
+from approvals.display import administration, labels, previews, reasons, text, times, values
 
 register = template.Library()
 
@@ -26,6 +26,8 @@ register.filter("span", times.span)
 register.filter("effect_label", labels.effect)
 register.filter("result_label", labels.result)
 register.filter("finding_label", labels.finding)
+register.filter("change_in_words", administration.change_in_words)
+register.filter("token_terms", administration.token_terms)
 
 
 @register.filter

@@ -23,8 +23,7 @@ function close(details) {
 document.addEventListener("click", ({ target }) => {
   if (target.matches("[data-copied]")) copy(target);
   if (target.matches("[data-close]")) close(target.closest("details"));
-  const menu = document.querySelector(".account[open]");
-  if (menu && !menu.contains(target)) menu.open = false;
+  for (const menu of document.querySelectorAll(".top details[open]")) menu.open = menu.contains(target);
 });
 
 document.addEventListener("keydown", (event) => {

@@ -52,7 +52,7 @@ def test_user_add_names_the_cause_and_adds_nobody(run, args, password, cause):
 
 def test_agent_add_prints_the_token_and_nothing_else(run):
     out, err = run("agent", "add", "bot", "--environment", "TEST", "--environment", "staging")
-    assert accounts.agent_with_token(out.removesuffix("\n")).environments == ["staging", "test"]
+    assert accounts.working_token(out.removesuffix("\n")).agent.environments == ["staging", "test"]
     assert "'staging'" in err
     with pytest.raises(CommandError, match="already"):
         run("agent", "add", "Bot", "--environment=test")

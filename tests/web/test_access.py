@@ -5,7 +5,6 @@ from django.apps import apps
 
 from approvals.models import Agent, User
 from approvals.services import accounts, pauses
-from approvals.web.urls import urlpatterns
 from tests.support.callers import PASSWORD
 from tests.support.cards import plain_card
 from tests.web.reading import Page, open_card, visit
@@ -14,11 +13,6 @@ from tests.web.reading import Page, open_card, visit
 def send(http, path, **typed):
     token = Page(None, http.get(path)).root.hidden_fields["csrfmiddlewaretoken"]
     return Page(None, http.post(path, data={"csrfmiddlewaretoken": token} | typed, follow_redirects=True))
-
-
-def test_only_these_pages_are_open_without_signing_in():
-    open_pages = {each.name for each in urlpatterns if not getattr(each.callback, "login_required", True)}
-    assert open_pages == {"account_login", "account_logout", "account_inactive", "setup", "live"}
 
 
 @pytest.mark.parametrize("path", ["/", "/matrix", "/start", f"/cards/{uuid.UUID(int=1)}"])

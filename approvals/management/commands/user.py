@@ -3,26 +3,54 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from admission.administration import SetActive, SetRole
 from approvals.management import base
-from approvals.services import accounts
+from approvals.models import Role
+from approvals.services import accounts, proposals
 
 
 class Command(base.Command):
-    help = "Adds a person."
+    help = "Adds or changes a person. No second admin is asked."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        add = parser.add_subparsers(required=True).add_parser("add", help=self.help)
-        add.add_argument("name")
+        actions = parser.add_subparsers(required=True, dest="action")
+        add = actions.add_parser("add", help="Add a person.")
+        password = actions.add_parser("password", help="Set a new password, and end their sign-ins.")
+        role = actions.add_parser("role", help="Give them another role.")
+        deactivate = actions.add_parser("deactivate", help="End their sign-ins, and allow no more.")
+        reactivate = actions.add_parser("reactivate", help="Let them sign in again.")
+        for each in (add, password, role, deactivate, reactivate):
+            each.add_argument("name")
+        for each in (add, password):
+            each.add_argument(
+                "--password-stdin", action="store_true", required=True, help="Read it from standard input."
+            )
         add.add_argument("--group", action="append", default=[], help="May be repeated. A missing group is created.")
         add.add_argument("--admin", action="store_true")
         add.add_argument("--email", default="")
-        add.add_argument("--password-stdin", action="store_true", required=True, help="Read it from standard input.")
+        role.add_argument("role", choices=Role.values, type=str.lower)
 
-    def handle(self, *args: Any, name: str, group: list[str], admin: bool, email: str, **options: Any) -> None:
+    def handle(self, *args: Any, action: str, name: str, **options: Any) -> None:
         base.require_database()
-        # The sign-in form trims a password too, so one with spaces around it could never be typed.
-        password = sys.stdin.readline().removeprefix("\ufeff").strip()
-        user = accounts.add_user(None, name, password, groups=group, admin=admin, email=email)
+        if action == "add":
+            self._add(name, options["group"], options["admin"], options["email"])
+            return
+        if action == "password":
+            accounts.set_password(name, _password())
+        elif action == "role":
+            proposals.submit(None, SetRole(username=name, role=options["role"]))
+        else:
+            proposals.submit(None, SetActive(username=name, active=action == "reactivate"))
+        user = accounts.person(name)
+        self.stdout.write(f"Saved {user.username}: {user.role}, {'active' if user.is_active else 'deactivated'}.")
+
+    def _add(self, name: str, groups: list[str], admin: bool, email: str) -> None:
+        user = accounts.add_user(None, name, _password(), groups=groups, admin=admin, email=email)
         self.stdout.write(f"Added {user.username}.")
-        if not group:
+        if not groups:
             self.warn(f"{user.username} is in no group, and so can decide nothing.")
+
+
+def _password() -> str:
+    # The sign-in form trims a password too, so one with spaces around it could never be typed.
+    return sys.stdin.readline().removeprefix("\ufeff").strip()

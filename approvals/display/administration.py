@@ -1,0 +1,98 @@
+"""Changes to the installation in words, both proposed and made."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any
+
+from django.utils.html import conditional_escape
+from django.utils.safestring import SafeString, mark_safe
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
+
+from admission import administration as kinds
+from approvals.display import text, times
+from approvals.models import Event
+
+_CHANGES = {
+    "publish_matrix": gettext_noop("Publish a new version of the matrix"),
+    "invite": gettext_noop("Invite %(username)s as %(role)s, in groups: %(groups)s"),
+    "reset_password": gettext_noop("Reset the password of %(username)s"),
+    "change_groups": gettext_noop("Change the groups of %(username)s. Joins: %(join)s. Leaves: %(leave)s"),
+    "set_role": gettext_noop("Give %(username)s the role %(role)s"),
+    "add_agent": gettext_noop("Add the agent %(agent)s, with a token, in %(environments)s. Owner: %(owner)s"),
+    "change_environments": gettext_noop("Change the environments of %(agent)s. Gains: %(grant)s. Loses: %(withdraw)s"),
+    "set_owner": gettext_noop("Change the owner of %(agent)s to %(owner)s"),
+    "issue_token": gettext_noop("Issue a new token for %(agent)s"),
+}
+
+_EVENTS = {
+    "user_added": gettext_noop("Added %(username)s as %(role)s, in groups: %(groups)s"),
+    "user_invited": gettext_noop("Invited %(username)s as %(role)s, in groups: %(groups)s"),
+    "user_joined": gettext_noop("Joined as %(role)s, in groups: %(groups)s"),
+    "user_deactivated": gettext_noop("Deactivated %(username)s"),
+    "user_reactivated": gettext_noop("Reactivated %(username)s"),
+    "role_changed": gettext_noop("Changed the role of %(username)s from %(was)s to %(role)s"),
+    "groups_changed": gettext_noop("Changed the groups of %(username)s. Joined: %(joined)s. Left: %(left)s"),
+    "password_reset": gettext_noop("Reset the password of %(username)s"),
+    "password_set": gettext_noop("Set a new password for %(username)s"),
+    "link_cancelled": gettext_noop("Cancelled the link for %(username)s"),
+    "agent_added": gettext_noop("Added the agent %(agent)s in %(environments)s. Owner: %(owner)s"),
+    "environments_changed": gettext_noop(
+        "Changed the environments of %(agent)s. Gained: %(granted)s. Lost: %(withdrawn)s"
+    ),
+    "owner_changed": gettext_noop("Changed the owner of %(agent)s from %(was)s to %(owner)s"),
+    "token_issued": gettext_noop("Issued a token for %(agent)s, ending in %(last_digits)s"),
+    "token_revoked": gettext_noop("Revoked the token of %(agent)s that ends in %(last_digits)s"),
+    "paused": gettext_noop("Turned the stop switch on for %(subject)s. Reason: %(reason)s"),
+    "resumed": gettext_noop("Turned the stop switch off for %(subject)s"),
+    "matrix_published": gettext_noop("Published version %(version)s of the matrix"),
+    "second_admin_on": gettext_noop("Turned the second admin on"),
+    "second_admin_off": gettext_noop("Turned the second admin off"),
+    "secret_key_changed": gettext_noop("Changed the server's secret key"),
+    "proposal_made": gettext_noop("Proposed:"),
+    "proposal_confirmed": gettext_noop("Confirmed:"),
+    "proposal_declined": gettext_noop("Declined:"),
+    "proposal_withdrawn": gettext_noop("Withdrew:"),
+    "proposal_lapsed": gettext_noop("Made this proposal lapse:"),
+}
+
+
+def change_in_words(change: kinds.Change) -> SafeString:
+    if isinstance(change, kinds.SetActive):
+        sentence = _("Reactivate %(username)s") if change.active else _("Deactivate %(username)s")
+    elif isinstance(change, kinds.SetSecondAdmin):
+        sentence = _("Turn the second admin on") if change.on else _("Turn the second admin off")
+    else:
+        sentence = _(_CHANGES[change.kind])
+    return _filled(sentence, {name: value for name, value in change if f"%({name})" in sentence})
+
+
+def token_terms(change: kinds.Change) -> list[str]:
+    if not isinstance(change, kinds.AddAgent | kinds.IssueToken):
+        return []
+    life = change.token.life
+    terms = [_("The token expires after %s.") % times.span(life) if life else _("The token never expires.")]
+    if isinstance(change, kinds.IssueToken) and change.overlap is not None:
+        ending = _("The agent's other tokens work for %s more.") % times.span(change.overlap)
+        terms.append(ending if change.overlap else _("The agent's other tokens stop at once."))
+    return terms
+
+
+def event_in_words(event: Event) -> SafeString:
+    if event.type not in _EVENTS:
+        return text.exact(event.type)
+    stopped = [name for key in ("agent", "environment") if (name := event.data.get(key))]
+    return _filled(_(_EVENTS[event.type]), event.data | {"subject": stopped or _("everything")})
+
+
+def _filled(sentence: str, values: Mapping[str, Any]) -> SafeString:
+    shown = defaultdict(str, {name: _value(value) for name, value in values.items()})
+    return mark_safe(conditional_escape(sentence) % shown)
+
+
+def _value(value: Any) -> str:
+    if not value:
+        return conditional_escape(_("none"))
+    return ", ".join(
+        f"<b>{text.exact(str(each))}</b>" for each in (value if isinstance(value, list | tuple) else [value])
+    )

@@ -1,0 +1,1 @@
+"""The pages for people, agents, the stop switch and the second admin."""

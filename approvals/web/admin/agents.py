@@ -1,0 +1,39 @@
+"""Agents and their tokens."""
+
+from django.contrib import messages
+from django.db.models import Max
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
+
+from admission.roles import Right
+from approvals.models import Agent, Token
+from approvals.services import agents
+from approvals.web.access import needs
+from approvals.web.accounts import signed_in
+from approvals.web.admin import forms
+from approvals.web.admin.changing import admin_page, with_forms
+
+
+@admin_page
+def listing(request: HttpRequest) -> HttpResponse:
+    found = Agent.objects.select_related("owner").annotate(last_used_at=Max("tokens__last_used_at")).order_by("name")
+    return with_forms(request, "admin/agents.html", {"add": forms.AgentForm}, {"agents": found})
+
+
+@admin_page
+def page(request: HttpRequest, agent_id: int) -> HttpResponse:
+    agent = get_object_or_404(Agent, pk=agent_id)
+    kinds = {"environments": forms.EnvironmentsForm, "owner": forms.OwnerForm, "token": forms.TokenForm}
+    context = {"agent": agent, "tokens": agent.tokens.order_by("-id")}
+    return with_forms(request, "admin/agent.html", kinds, context, agent)
+
+
+@needs(Right.ADMINISTER)
+@require_POST
+def revoke(request: HttpRequest, token_id: int) -> HttpResponse:
+    token = get_object_or_404(Token, pk=token_id)
+    agents.revoke_token(signed_in(request), token.pk)
+    messages.success(request, _("The token is revoked."))
+    return redirect("agent", token.agent_id)

@@ -1,0 +1,86 @@
+"""What the pages that change something have in common."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from django.contrib import messages
+from django.core.exceptions import BadRequest
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils.translation import gettext as _
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_http_methods
+
+from admission.administration import Change
+from admission.errors import Invalid, Refusal
+from admission.roles import Right
+from approvals.display.reasons import in_words
+from approvals.services import proposals
+from approvals.web.access import View, needs
+from approvals.web.accounts import signed_in
+from approvals.web.context import origin
+from approvals.web.forms import Form
+
+
+class ChangeForm(Form):
+    secret = ""
+    """A link or token that `change` has made, to be shown once."""
+
+    def __init__(self, *args: Any, subject: Any = None, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.subject = subject
+        self.prepare()
+
+    def prepare(self) -> None:
+        """Sets the choices and first values that depend on the subject or the database."""
+
+    def change(self) -> Change:
+        raise NotImplementedError
+
+
+def admin_page(view: View) -> View:
+    """Auditors read it, and admins also post to it."""
+    guard = needs(Right.READ_ALL, to_post=Right.ADMINISTER)
+    return guard(require_http_methods(["GET", "HEAD", "POST"])(never_cache(view)))
+
+
+def with_forms(
+    request: HttpRequest,
+    template: str,
+    kinds: Mapping[str, type[ChangeForm]],
+    context: Mapping[str, object],
+    subject: object = None,
+) -> HttpResponse:
+    """A page whose forms each submit one change. The field `do` names the one that was sent."""
+    sent = request.POST.get("do", "") if request.method == "POST" else None
+    if sent is not None and sent not in kinds:
+        raise BadRequest("No such change.")
+    forms = {
+        name: kind(request.POST if name == sent else None, subject=subject, auto_id=f"{name}_%s")
+        for name, kind in kinds.items()
+    }
+    if sent and (response := _submit(request, forms[sent])):
+        return response
+    return render(request, template, {"forms": forms, **context}, status=400 if sent else 200)
+
+
+def _submit(request: HttpRequest, form: ChangeForm) -> HttpResponse | None:
+    if not form.is_valid():
+        return None
+    change = form.change()
+    try:
+        proposal = proposals.submit(signed_in(request), change)
+    except Invalid as refusal:
+        form.refuse(refusal)
+    except Refusal as refusal:
+        form.add_error(None, in_words(refusal.reason))
+    else:
+        if form.secret:
+            # In this very answer, since a redirect would need the secret to be stored.
+            context = {"secret": form.secret, "change": change, "proposal": proposal, "origin": origin(request)}
+            return render(request, "admin/shown_once.html", context)
+        if proposal:
+            return redirect(proposal)
+        messages.success(request, _("Saved."))
+        return redirect(request.path)
+    return None

@@ -1,0 +1,204 @@
+"""One form for each change to a person, an agent or the second admin."""
+
+from collections.abc import Iterable
+from datetime import timedelta
+from typing import Any
+
+from django import forms
+from django.utils.translation import gettext_lazy as _
+
+from admission import administration as kinds
+from admission.administration import Change
+from admission.matrix import STARTER_GROUP
+from approvals.display.text import exact
+from approvals.models import Group, Role, User
+from approvals.selectors import accounts, policy
+from approvals.services import agents, links
+from approvals.web.admin.changing import ChangeForm
+
+_NAME = forms.TextInput({"autocomplete": "off", "autocapitalize": "none"})
+_ROLES = _("A reviewer decides for their groups. An admin also changes the matrix, people and agents. "
+           "An auditor reads everything, and changes and decides nothing.")  # fmt: skip
+_OWNER = _("The person who answers for it. They cannot give an independent approval.")
+
+
+def _ticks(label: Any, *, required: bool = False) -> forms.MultipleChoiceField:
+    return forms.MultipleChoiceField(label=label, required=required, widget=forms.CheckboxSelectMultiple)
+
+
+def _role() -> forms.ChoiceField:
+    return forms.ChoiceField(
+        label=_("Role"), choices=Role.choices, initial=Role.REVIEWER, widget=forms.RadioSelect, help_text=_ROLES
+    )
+
+
+def _hours(label: Any, choices: list[tuple[Any, Any]], initial: Any = "") -> forms.TypedChoiceField:
+    return forms.TypedChoiceField(
+        label=label,
+        choices=choices,
+        initial=initial,
+        required=False,
+        coerce=lambda hours: timedelta(hours=int(hours)),
+        empty_value=None,
+    )
+
+
+def _life() -> forms.TypedChoiceField:
+    lives = [("", _("Never")), (24, _("After a day")), (720, _("After 30 days")), (2160, _("After 90 days"))]
+    return _hours(_("The token expires"), [*lives, (8760, _("After a year"))])
+
+
+class _Form(ChangeForm):
+    def offer(self, field: str, names: Iterable[str], nothing: Any = None) -> None:
+        choices = [(name, exact(name)) for name in sorted(set(names))]
+        self.fields[field].choices = [("", nothing), *choices] if nothing else choices  # type: ignore[attr-defined]
+
+    def offer_owners(self, *also: str) -> None:
+        people = User.objects.filter(is_active=True).values_list("username", flat=True)
+        self.offer("owner", [*people, *also], _("Nobody"))
+
+    def difference(self, field: str, *added: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        """What was ticked and unticked, against what the page showed."""
+        shown, ticked = set(self.cleaned_data["shown"]), {*self.cleaned_data[field], *filter(None, added)}
+        return tuple(sorted(ticked - shown)), tuple(sorted(shown - ticked))
+
+
+class _Shown(forms.MultipleChoiceField):
+    """What was ticked when the page was drawn."""
+
+    widget = forms.MultipleHiddenInput
+
+    def valid_value(self, value: str) -> bool:
+        return "\0" not in value
+
+
+class InviteForm(_Form):
+    username = forms.CharField(label=_("Username"), widget=_NAME)
+    role = _role()
+    groups = _ticks(_("Groups"))
+    group = forms.CharField(label=_("A new group"), required=False, widget=_NAME)
+
+    def prepare(self) -> None:
+        self.offer("groups", Group.objects.values_list("name", flat=True))
+        self.initial["groups"] = [STARTER_GROUP]
+
+    def change(self) -> Change:
+        self.secret, secret_hash = links.new_secret()
+        given = self.cleaned_data
+        return kinds.Invite(
+            username=accounts.normal_username(given["username"]),
+            role=given["role"],
+            groups=tuple(filter(None, [*given["groups"], given["group"]])),
+            secret_hash=secret_hash,
+        )
+
+
+class GroupsForm(_Form):
+    groups = _ticks(_("Member of"))
+    group = forms.CharField(label=_("A new group"), required=False, widget=_NAME)
+    shown = _Shown(required=False)
+
+    def prepare(self) -> None:
+        self.offer("groups", Group.objects.values_list("name", flat=True))
+        self.initial = dict.fromkeys(["groups", "shown"], self.subject.group_names)
+
+    def change(self) -> Change:
+        join, leave = self.difference("groups", self.cleaned_data["group"])
+        return kinds.ChangeGroups(username=self.subject.username, join=join, leave=leave)
+
+
+class RoleForm(_Form):
+    role = _role()
+
+    def prepare(self) -> None:
+        self.initial["role"] = self.subject.role
+
+    def change(self) -> Change:
+        return kinds.SetRole(username=self.subject.username, role=self.cleaned_data["role"])
+
+
+class ResetForm(_Form):
+    def change(self) -> Change:
+        self.secret, secret_hash = links.new_secret()
+        return kinds.ResetPassword(username=self.subject.username, secret_hash=secret_hash)
+
+
+class ActiveForm(_Form):
+    active = forms.BooleanField(required=False, widget=forms.HiddenInput)
+
+    def prepare(self) -> None:
+        self.initial["active"] = not self.subject.is_active
+
+    def change(self) -> Change:
+        return kinds.SetActive(username=self.subject.username, active=self.cleaned_data["active"])
+
+
+class AgentForm(_Form):
+    name = forms.CharField(label=_("Name"), widget=_NAME)
+    environments = _ticks(_("Environments"), required=True)
+    owner = forms.ChoiceField(label=_("Owner"), required=False, help_text=_OWNER)
+    life = _life()
+
+    def prepare(self) -> None:
+        self.offer("environments", policy.in_force().matrix.environments)
+        self.offer_owners()
+
+    def change(self) -> Change:
+        given = self.cleaned_data
+        self.secret, token = agents.new_token(given["life"])
+        return kinds.AddAgent(
+            agent=given["name"], environments=given["environments"], owner=given["owner"] or None, token=token
+        )
+
+
+class EnvironmentsForm(_Form):
+    environments = _ticks(_("It may work in"))
+    shown = _Shown(required=False)
+
+    def prepare(self) -> None:
+        self.offer("environments", [*policy.in_force().matrix.environments, *self.subject.environments])
+        self.initial = dict.fromkeys(["environments", "shown"], self.subject.environments)
+
+    def change(self) -> Change:
+        grant, withdraw = self.difference("environments")
+        return kinds.ChangeEnvironments(agent=self.subject.name, grant=grant, withdraw=withdraw)
+
+
+class OwnerForm(_Form):
+    owner = forms.ChoiceField(label=_("Person"), required=False, help_text=_OWNER)
+
+    def prepare(self) -> None:
+        self.initial["owner"] = owner = self.subject.facts.owner
+        self.offer_owners(*filter(None, [owner]))
+
+    def change(self) -> Change:
+        return kinds.SetOwner(agent=self.subject.name, owner=self.cleaned_data["owner"] or None)
+
+
+class TokenForm(_Form):
+    life = _life()
+    overlap = _hours(
+        _("Its other tokens"),
+        [
+            (0, _("Stop at once")),
+            (1, _("Work for one more hour")),
+            (24, _("Work for one more day")),
+            (168, _("Work for one more week")),
+            ("", _("Stay as they are")),
+        ],
+        initial=24,
+    )
+
+    def change(self) -> Change:
+        self.secret, token = agents.new_token(self.cleaned_data["life"])
+        return kinds.IssueToken(agent=self.subject.name, token=token, overlap=self.cleaned_data["overlap"])
+
+
+class SecondAdminForm(_Form):
+    on = forms.BooleanField(required=False, widget=forms.HiddenInput)
+
+    def prepare(self) -> None:
+        self.initial["on"] = not self.subject
+
+    def change(self) -> Change:
+        return kinds.SetSecondAdmin(on=self.cleaned_data["on"])

@@ -1,0 +1,26 @@
+"""People and their groups."""
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404
+
+from approvals.models import User
+from approvals.selectors import accounts, policy
+from approvals.web.admin import forms
+from approvals.web.admin.changing import admin_page, with_forms
+
+
+@admin_page
+def listing(request: HttpRequest) -> HttpResponse:
+    context = {
+        "people": User.objects.prefetch_related("groups").order_by("-is_active", "username"),
+        "links": accounts.open_links(),
+        "groups": list(policy.group_sizes().items()),
+    }
+    return with_forms(request, "admin/people.html", {"invite": forms.InviteForm}, context)
+
+
+@admin_page
+def page(request: HttpRequest, user_id: int) -> HttpResponse:
+    person = get_object_or_404(User, pk=user_id)
+    kinds = {"groups": forms.GroupsForm, "role": forms.RoleForm, "reset": forms.ResetForm, "active": forms.ActiveForm}
+    return with_forms(request, "admin/person.html", kinds, {"person": person}, person)

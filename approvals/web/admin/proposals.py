@@ -1,0 +1,66 @@
+"""The second admin: the setting, and the proposals that wait."""
+
+from difflib import unified_diff
+from itertools import islice
+
+from django.contrib import messages
+from django.core.exceptions import BadRequest
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.translation import gettext as _
+
+from admission.administration import PublishMatrix
+from admission.errors import Forbidden, Refusal
+from approvals.models import MatrixVersion, Proposal
+from approvals.selectors import accounts
+from approvals.selectors.proposals import needs_second_admin, obstacle, waiting
+from approvals.services import proposals
+from approvals.web.accounts import signed_in
+from approvals.web.admin.changing import admin_page, with_forms
+from approvals.web.admin.forms import SecondAdminForm
+
+_TONES = {"+": "good", "-": "danger", "@": "plain"}
+
+
+@admin_page
+def listing(request: HttpRequest) -> HttpResponse:
+    is_on = needs_second_admin()
+    context = {"is_on": is_on, "admins": sorted(accounts.admins()), "proposals": waiting().select_related("author")}
+    return with_forms(request, "admin/proposals.html", {"setting": SecondAdminForm}, context, is_on)
+
+
+@admin_page
+def page(request: HttpRequest, proposal_id: int) -> HttpResponse:
+    proposal, user = get_object_or_404(Proposal, pk=proposal_id), signed_in(request)
+    if request.method != "POST":
+        return _show(request, proposal)
+    try:
+        match request.POST.get("do"):
+            case "confirm":
+                if code := proposals.confirm(user, proposal.pk):
+                    return render(request, "admin/code.html", {"code": code, "proposal": proposal})
+                messages.success(request, _("Confirmed. The change is made."))
+            case "decline":
+                proposals.decline(user, proposal.pk)
+            case _other:
+                raise BadRequest("Confirm or decline.")
+    except Refusal as refusal:
+        proposal.refresh_from_db()
+        return _show(request, proposal, refusal)
+    return redirect(proposal)
+
+
+def _show(request: HttpRequest, proposal: Proposal, refusal: Refusal | None = None) -> HttpResponse:
+    hindrance = refusal or (obstacle(proposal, signed_in(request)) if proposal.is_waiting else None)
+    context = {"proposal": proposal, "hindrance": hindrance, "difference": _difference(proposal)}
+    status = 200 if refusal is None else 403 if isinstance(refusal, Forbidden) else 409
+    return render(request, "admin/proposal.html", context, status=status)
+
+
+def _difference(proposal: Proposal) -> list[tuple[str, str]]:
+    """Lines with their tone. Here too, so that no page offers to confirm a publish without showing it."""
+    if not isinstance(proposal.change, PublishMatrix):
+        return []
+    before = MatrixVersion.objects.filter(pk=proposal.subject.version or 0).get().source
+    lines = unified_diff(before.splitlines(), proposal.change.source.splitlines(), lineterm="")
+    return [(_TONES.get(line[0], ""), "…" if line[0] == "@" else line) for line in islice(lines, 2, None)]

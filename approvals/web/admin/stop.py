@@ -1,0 +1,59 @@
+"""The stop switch."""
+
+from urllib.parse import urlsplit
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils.http import url_has_allowed_host_and_scheme
+from django.utils.translation import gettext as _
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_http_methods, require_POST
+
+from admission.errors import Invalid
+from admission.roles import Right
+from approvals.services import pauses
+from approvals.web import context
+from approvals.web.access import needs
+from approvals.web.accounts import signed_in
+
+
+@needs(Right.PAUSE)
+@require_http_methods(["GET", "HEAD", "POST"])
+@never_cache
+def page(request: HttpRequest) -> HttpResponse:
+    user, errors, filters = signed_in(request), [], _filters(request)
+    if request.method == "POST":
+        # In an emergency nobody should have to write first.
+        reason = request.POST.get("reason", "").strip() or _("Stopped by %(name)s.") % {"name": user.username}
+        try:
+            if filters or "everything" in request.POST:
+                pauses.pause(user, reason, **filters)
+                return _back(request)
+            errors = [_("Choose what to stop.")]
+        except Invalid as refusal:
+            errors = [error.detail for error in refusal.errors]
+    shown = {"errors": errors, "choices": context.stoppable(most=None), "reason": request.POST.get("reason", "")}
+    return render(request, "admin/stop.html", shown, status=400 if errors else 200)
+
+
+@needs(Right.ADMINISTER)
+@require_POST
+def resume(request: HttpRequest) -> HttpResponse:
+    try:
+        if pauses.resume(signed_in(request), **_filters(request)):
+            messages.success(request, _("That stop switch is off."))
+    except Invalid as refusal:
+        messages.warning(request, refusal.errors[0].detail)
+    return _back(request)
+
+
+def _filters(request: HttpRequest) -> dict[str, str]:
+    return {name: request.POST[name] for name in ("agent", "environment") if name in request.POST}
+
+
+def _back(request: HttpRequest) -> HttpResponse:
+    """By the referrer, since a banner that came as news does not know its page."""
+    came_from = request.headers.get("Referer", "")
+    is_ours = url_has_allowed_host_and_scheme(came_from, {request.get_host()}) and urlsplit(came_from).netloc
+    return redirect(came_from if is_ours else "inbox")

@@ -1,0 +1,23 @@
+from django.urls import path
+from django.views.generic import RedirectView
+
+from admission.roles import Right
+from approvals.web.access import needs
+from approvals.web.admin import activity, agents, banners, links, people, proposals, stop
+
+urlpatterns = [
+    path("admin/", needs(Right.READ_ALL)(RedirectView.as_view(pattern_name="people"))),
+    path("admin/people", people.listing, name="people"),
+    path("admin/people/<int:user_id>", people.page, name="person"),
+    path("admin/links/<int:link_id>/revoke", links.revoke, name="revoke_link"),
+    path("admin/agents", agents.listing, name="agents"),
+    path("admin/agents/<int:agent_id>", agents.page, name="agent"),
+    path("admin/tokens/<int:token_id>/revoke", agents.revoke, name="revoke_token"),
+    path("admin/proposals", proposals.listing, name="proposals"),
+    path("admin/proposals/<int:proposal_id>", proposals.page, name="proposal"),
+    path("admin/activity", activity.page, name="activity"),
+    path("accounts/link", links.page, name="link"),
+    path("stop", stop.page, name="stop"),
+    path("resume", stop.resume, name="resume"),
+    path("banners", banners.news, name="banners"),
+]
