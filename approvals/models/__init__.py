@@ -1,6 +1,7 @@
 from approvals.models.accounts import Agent, Group, Invitation, Link, LinkPurpose, Role, Token, User
 from approvals.models.backtests import Backtest
 from approvals.models.cards import Card, Content, Revision, Routing
+from approvals.models.drafts import Draft
 from approvals.models.events import Author, AuthorKind, Event
 from approvals.models.lookups import Audience, Claim, Mark, RuleUse
 from approvals.models.policy import Installation, MatrixVersion, Pause
@@ -18,6 +19,7 @@ __all__ = [
     "Claim",
     "Content",
     "Decision",
+    "Draft",
     "Event",
     "Group",
     "Installation",
