@@ -1,5 +1,6 @@
 """The `secondkey` program."""
 
+import io
 import os
 import sys
 from importlib import import_module
@@ -26,6 +27,7 @@ usage: secondkey COMMAND [OPTIONS]
   user deactivate, reactivate    Switch a person's account off and on
   setting second-admin           Show the second admin, or turn it on or off
   agent add                      Add an agent, and print its token
+  agent revoke                   Revoke all tokens of an agent
   pause, resume                  Turn the stop switch on and off
   matrix check, apply, export    Work with the approval matrix as a file
 
@@ -34,6 +36,9 @@ usage: secondkey COMMAND [OPTIONS]
 
 def main() -> None:
     arguments = sys.argv[1:]
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # What is exported must import again, whatever the locale.
+        sys.stdout.reconfigure(encoding="utf-8")
     if arguments in ([], ["-h"], ["--help"]):
         print(_USAGE)
         return
