@@ -8,17 +8,28 @@ from approvals.services import agents
 
 
 class Command(base.Command):
-    help = "Adds an agent, and prints its token, which cannot be shown again."
+    help = "Adds an agent, or revokes its tokens."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        add = parser.add_subparsers(required=True).add_parser("add", help=self.help)
+        actions = parser.add_subparsers(required=True, dest="action")
+        add = actions.add_parser("add", help="Add an agent, and print its token, which cannot be shown again.")
         add.add_argument("name")
         add.add_argument("--environment", action="extend", nargs="+", required=True, help="May be repeated.")
         add.add_argument("--owner", help="The person who answers for it. They cannot give an independent approval.")
+        actions.add_parser("revoke", help="Revoke all its tokens.").add_argument("name")
 
-    def handle(self, *args: Any, name: str, environment: list[str], owner: str | None, **options: Any) -> None:
+    def handle(self, *args: Any, action: str, name: str, **options: Any) -> None:
         base.require_database()
-        agent, token = agents.add_agent(None, name, environment, owner)
+        if action == "add":
+            self._add(name, options["environment"], options["owner"])
+            return
+        agent = agents.named(name)
+        for token in agent.tokens.all():
+            agents.revoke_token(None, token.pk)
+        self.stdout.write(f"No token of {agent.name} works now.")
+
+    def _add(self, name: str, environments: list[str], owner: str | None) -> None:
+        agent, token = agents.add_agent(None, name, environments, owner)
         self.stdout.write(token)
         for missing in sorted(set(agent.environments) - set(policy.in_force().matrix.environments)):
             self.warn(f"The matrix has no environment '{missing}'. Until it does, cards for it are blocked.")

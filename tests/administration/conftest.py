@@ -1,0 +1,17 @@
+import pytest
+
+from admission.administration import SetSecondAdmin
+from approvals.services import proposals
+
+
+@pytest.fixture
+def root(site):
+    return site.person("root", groups=[], admin=True)
+
+
+@pytest.fixture
+def second(site, root):
+    """Another admin, with the rule on."""
+    second = site.person("second", groups=[], admin=True)
+    proposals.submit(None, SetSecondAdmin(on=True))
+    return second
