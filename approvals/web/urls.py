@@ -5,7 +5,7 @@ from django.urls import include, path
 from django.views.generic import RedirectView
 
 from admission.roles import Right
-from approvals.web import cards, inbox, live, matrix, setup, start
+from approvals.web import cards, inbox, live, setup, start
 from approvals.web.access import needs
 
 urlpatterns = [
@@ -13,7 +13,7 @@ urlpatterns = [
     path("cards/<uuid:card_id>", cards.page, name="card"),
     path("cards/<uuid:card_id>/", needs(Right.SIGN_IN)(RedirectView.as_view(pattern_name="card"))),
     path("live", live.news, name="live"),
-    path("matrix", matrix.page, name="matrix"),
+    path("", include("approvals.web.editor.urls")),
     path("matrix/", needs(Right.SIGN_IN)(RedirectView.as_view(pattern_name="matrix"))),
     path("start", start.page, name="start"),
     path("setup/", setup.page, name="setup"),

@@ -1,0 +1,134 @@
+"""A condition as rows of argument, comparison and value: written as CEL, and read back from it."""
+
+import json
+import math
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from django.utils.translation import gettext_lazy as _
+
+OPERATORS = {
+    ">": _("is above"),
+    ">=": _("is at least"),
+    "<": _("is below"),
+    "<=": _("is at most"),
+    "==": _("is"),
+    "!=": _("is not"),
+    "contains": _("contains"),
+    "startsWith": _("starts with"),
+    "endsWith": _("ends with"),
+}
+_RESERVED = frozenset(
+    "true false null in as break const continue else for function if import let loop package namespace return var "  # noqa: SIM905
+    "void while".split()
+)
+_NAME = r"[A-Za-z_][A-Za-z0-9_]*"
+_QUOTED = r'"(?:[^"\\]|\\.)*"'
+_NUMBER = r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?"
+_STEP = rf"\.({_NAME})|\[({_QUOTED})\]"
+_CLAUSE = re.compile(
+    rf"args(?P<path>(?:{_STEP})+)"
+    rf"(?: (?P<sign>[<>]=?|[=!]=) (?P<value>{_NUMBER}|true|false|{_QUOTED})|\.(?P<call>\w+)\((?P<text>{_QUOTED})\))"
+)
+
+
+@dataclass(frozen=True)
+class Clause:
+    """As a person types it. A dot in the argument reaches inside an object, and double quotes mean "as written"."""
+
+    argument: str
+    operator: str
+    value: str
+
+    @property
+    def path(self) -> list[str]:
+        typed = self.argument.removeprefix("args.")
+        steps = re.findall(rf"{_QUOTED}(?=\.|$)|[^.]+", typed)
+        if not steps or ".".join(steps) != typed:
+            raise ValueError(_("Name an argument. If a dot is part of its name, put the name in double quotes."))
+        return [_unquoted(step) for step in steps]
+
+    @property
+    def literal(self) -> Any:
+        if not self.value:
+            raise ValueError(_('Give a value. An empty text is written "".'))
+        if self.operator.isalpha():
+            return _unquoted(self.value)
+        if re.fullmatch(_NUMBER, self.value):
+            if not abs(float(self.value)) < 2**63:
+                raise ValueError(_("This number is too large to compare."))
+            return json.loads(self.value)
+        if self.operator not in ("==", "!="):
+            raise ValueError(_("Write a plain number, such as 500 or 19.99, with no unit or comma."))
+        return {"true": True, "false": False}.get(self.value.lower(), _unquoted(self.value))
+
+    def as_cel(self) -> str:
+        """Raises ValueError with a message for the person."""
+        subject = "args" + "".join(
+            f".{step}" if re.fullmatch(_NAME, step) and step not in _RESERVED else f"[{_written(step)}]"
+            for step in self.path
+        )
+        value = _written(self.literal)
+        return (
+            f"{subject}.{self.operator}({value})" if self.operator.isalpha() else f"{subject} {self.operator} {value}"
+        )
+
+
+def joined(clauses: list[Clause], typed: str = "") -> str:
+    if clauses and typed:
+        # A comment would swallow the closing bracket.
+        typed = f"({typed}\n)" if "//" in typed else f"({typed})"
+    return " && ".join([*(each.as_cel() for each in clauses), *([typed] if typed else [])])
+
+
+def read(source: str) -> list[Clause]:
+    """The rows that give exactly this CEL, or none."""
+    try:
+        found = [_clause(match) for match in _CLAUSE.finditer(source)]
+        return found if all(each.operator in OPERATORS for each in found) and joined(found) == source else []
+    except ValueError:
+        return []
+
+
+def spelt(path: tuple[str, ...]) -> str:
+    """An argument as it must be typed."""
+    return ".".join(step if re.fullmatch(r"[\w-]+", step) and step != "args" else _written(step) for step in path)
+
+
+def example(source: str) -> dict[str, Any]:
+    """Arguments to start a trial from. Each meets its row of the condition."""
+    args: dict[str, Any] = {}
+    for clause in read(source):
+        value, (*outer, name), within = clause.literal, clause.path, args
+        if clause.operator == "!=":
+            value = not value if isinstance(value, bool) else value + ("-other" if isinstance(value, str) else 1)
+        elif clause.operator in (">", "<"):
+            value = math.floor(value) + 1 if clause.operator == ">" else math.ceil(value) - 1
+        for step in outer:
+            within = inner if isinstance(inner := within.setdefault(step, {}), dict) else {}
+        within.setdefault(name, value)
+    return args
+
+
+def _clause(match: re.Match[str]) -> Clause:
+    argument = spelt(tuple(name or json.loads(quoted) for name, quoted in re.findall(_STEP, match["path"])))
+    value = match["value"] or match["text"]
+    bare = _unquoted(value)
+    needs_no_quotes = re.fullmatch(r"[^\W\d][\w@./ -]*(?<! )", bare) and bare.lower() not in ("true", "false")
+    return Clause(argument, match["sign"] or match["call"], bare if needs_no_quotes else value)
+
+
+def _written(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _unquoted(typed: str) -> str:
+    if not re.fullmatch(_QUOTED, typed):
+        return typed
+    try:
+        text = str(json.loads(typed))
+        text.encode()
+    except ValueError:
+        raise ValueError(_("Between double quotes, write a backslash twice.")) from None
+    return text

@@ -1,0 +1,86 @@
+"""How two matrices differ: in meaning, and line by line."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from admission import jsontext
+from admission.matrix import Matrix
+from approvals.display import labels, sentences
+
+_CONTEXT = 2
+_LINES_MATCHED = 3000
+
+
+@dataclass(frozen=True)
+class Line:
+    sign: str
+    """+, -, a space, or empty where unchanged lines are left out."""
+    number: int = 0
+    text: str = ""
+
+
+@dataclass(frozen=True)
+class Change:
+    kind: str
+    name: str
+    before: str | None
+    after: str | None
+
+
+def between(before: str, after: str) -> list[Line]:
+    old, new = before.split("\n"), after.split("\n")
+    # Matching the lines that many rules repeat takes quadratic time.
+    matcher = SequenceMatcher(None, old, new, autojunk=len(new) > _LINES_MATCHED)
+    lines: list[Line] = []
+    for group in matcher.get_grouped_opcodes(_CONTEXT):
+        lines += [Line("")] if lines else []
+        for kind, old_from, old_to, new_from, new_to in group:
+            if kind != "equal":
+                lines += [Line("-", at + 1, old[at]) for at in range(old_from, old_to)]
+            lines += [Line(" " if kind == "equal" else "+", at + 1, new[at]) for at in range(new_from, new_to)]
+    return lines
+
+
+def changes(before: Matrix, after: Matrix) -> list[Change]:
+    old, new = dict(_parts(before)), dict(_parts(after))
+    found = []
+    for key in old | new:
+        was, now = old.get(key), new.get(key)
+        if was != now:
+            if was and now and was.get("") != now.get(""):
+                was, now = {"": was[""]}, {"": now[""]}
+            elif was and now:
+                differing = [name for name in was | now if was.get(name) != now.get(name)]
+                was, now = ({name: side.get(name) for name in differing} for side in (was, now))
+            found.append(Change(*key, _told(was), _told(now)))
+    return found
+
+
+def _parts(matrix: Matrix) -> Iterator[tuple[tuple[str, str], dict[str, Any]]]:
+    """Each part's values. Under the empty key is a sentence that can stand for them."""
+    for rule in matrix.rules:
+        yield (_("Rule"), rule.name), rule.plain() | {"": sentences.rule(rule, matrix.defaults)}
+    yield (_("Defaults"), ""), matrix.defaults.plain()
+    for name, contract in matrix.environments.items():
+        yield (_("Environment"), name), contract.plain()
+    for name, entries in matrix.tools.items():
+        for place, entry in enumerate(entries, start=1):
+            yield (_("Tool"), name if place == 1 else f"{name} ({place})"), entry.model_dump(exclude_defaults=True)
+    for name in matrix.groups:
+        yield (_("Group"), name), {}
+    for sample in matrix.tests:
+        yield (_("Test"), sample.name), sample.plain() | {"": labels.status(sample.status.value).text}
+
+
+def _told(values: dict[str, Any] | None) -> str | None:
+    if values is None:
+        return None
+    if "" in values:
+        return str(values[""])
+    return "; ".join(
+        f"{key}: {each if isinstance(each, str) else jsontext.dumps(each)}" for key, each in values.items()
+    )

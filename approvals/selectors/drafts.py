@@ -1,0 +1,81 @@
+"""The text of a matrix that is being worked on or reviewed."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import lru_cache
+from hashlib import sha256
+
+from django.db.models import Q
+from django.utils import timezone
+
+from admission import matrix_checks
+from admission.errors import FieldError, Invalid
+from admission.matrix import Matrix
+from approvals.models import Backtest, Draft, Group, MatrixVersion, User
+from approvals.selectors import policy
+
+BACKTEST_LIFE = timedelta(minutes=15)
+
+
+@dataclass(frozen=True)
+class Candidate:
+    source: str
+    base: int
+    """The version that it was written to replace."""
+    in_force: MatrixVersion
+
+    @property
+    def digest(self) -> str:
+        return digest(self.source)
+
+    @property
+    def differs(self) -> bool:
+        return self.source != self.in_force.source
+
+    @property
+    def is_behind(self) -> bool:
+        return self.base != self.in_force.number
+
+    @property
+    def matrix(self) -> Matrix | None:
+        return read(self.source)[0]
+
+    @property
+    def errors(self) -> tuple[FieldError, ...]:
+        return read(self.source)[1]
+
+
+def digest(text: str) -> str:
+    return sha256(text.encode(errors="replace")).hexdigest()
+
+
+def of(author: User) -> Candidate:
+    """Their draft. Without one, or once it has been published, the version in force."""
+    in_force, draft = policy.version_in_force(), Draft.objects.filter(author=author).first()
+    if draft is None or MatrixVersion.objects.filter(number__gte=draft.base_id, source=draft.source).exists():
+        return Candidate(in_force.source, in_force.number, in_force)
+    return Candidate(draft.source, draft.base_id, in_force)
+
+
+def read(source: str) -> tuple[Matrix | None, tuple[FieldError, ...]]:
+    """The matrix, or why there is none. Its tests are not run, since a draft may fail them for a while."""
+    return _read(source, group_names())
+
+
+def group_names() -> tuple[str, ...]:
+    return tuple(Group.objects.order_by("name").values_list("name", flat=True))
+
+
+def backtest_of(candidate: Candidate) -> Backtest | None:
+    """The latest of exactly this text against the version in force, unless it is too old to speak for today."""
+    fresh = Q(finished_at=None) | Q(finished_at__gt=timezone.now() - BACKTEST_LIFE)
+    runs = Backtest.objects.filter(fresh, baseline=candidate.in_force, source=candidate.source)
+    return runs.defer("source", "document").order_by("id").last()
+
+
+@lru_cache(maxsize=8)
+def _read(source: str, groups: tuple[str, ...]) -> tuple[Matrix | None, tuple[FieldError, ...]]:
+    try:
+        return matrix_checks.read_untested(source, groups), ()
+    except Invalid as refusal:
+        return None, refusal.errors

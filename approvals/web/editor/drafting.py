@@ -1,0 +1,65 @@
+"""What the pages that work on a draft have in common."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.utils.translation import gettext as _
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_http_methods
+
+from admission.errors import Invalid, Refusal
+from admission.matrix import Matrix
+from admission.roles import Right
+from approvals.display.reasons import in_words
+from approvals.selectors import drafts
+from approvals.selectors.drafts import Candidate
+from approvals.services import drafts as saving
+from approvals.web.access import View, needs
+from approvals.web.accounts import signed_in
+from approvals.web.editor import splicing
+
+READ, WRITE = ("GET", "HEAD"), ("POST",)
+
+
+def page(right: Right, methods: tuple[str, ...] = READ) -> Callable[[View], View]:
+    return lambda view: needs(right)(never_cache(require_http_methods(methods)(view)))
+
+
+def with_draft(view: Callable[..., HttpResponse]) -> View:
+    """Gives the view the admin's draft and its matrix. A draft that does not read can only be mended as text."""
+
+    @wraps(view)
+    def given(request: HttpRequest, **kwargs: Any) -> HttpResponse:
+        draft = drafts.of(signed_in(request))
+        if (matrix := draft.matrix) is None:
+            messages.warning(request, _("Your draft has a fault. Mend it here first, or discard the draft."))
+            return redirect("matrix_yaml")
+        return view(request, draft, matrix, **kwargs)
+
+    return given
+
+
+def rewritten(draft: Candidate, tree: dict[str, Any]) -> tuple[str, Matrix]:
+    """A form never leaves the draft unreadable."""
+    source = splicing.rewritten(draft.source, tree)
+    matrix, errors = drafts.read(source)
+    if matrix is None:
+        raise Invalid(errors)
+    return source, matrix
+
+
+def save(request: HttpRequest, draft: Candidate, tree: dict[str, Any]) -> None:
+    saving.save(signed_in(request), rewritten(draft, tree)[0], seen=draft.digest)
+
+
+def words(refusal: Refusal) -> str:
+    return " ".join(map(str, refusal.errors)) if isinstance(refusal, Invalid) else in_words(refusal.reason)
+
+
+def asked(request: HttpRequest, name: str) -> str:
+    """PostgreSQL refuses a NUL in a query."""
+    return request.GET.get(name, "").replace("\x00", "").strip()

@@ -1,0 +1,174 @@
+"""The form pages: a rule, a catalogue entry, a contract, the defaults and the groups."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
+from admission import jsontext, limits, patterns
+from admission.errors import Conflict, FieldError, Invalid, Path, Refusal, invalid
+from admission.matrix import Matrix, Rule
+from admission.roles import Right
+from approvals.display import clauses, sentences
+from approvals.selectors import drafts, policy, usage
+from approvals.selectors.accounts import spelt_as_known
+from approvals.selectors.drafts import Candidate
+from approvals.web.editor import drafting, items, splicing
+from approvals.web.editor.drafting import READ, WRITE, asked, page, with_draft
+from approvals.web.editor.fields import Text
+from approvals.web.editor.item_forms import ItemForm, RuleForm, WithCondition, WithSettings
+from approvals.web.editor.items import Item
+from approvals.web.forms import Form
+
+
+@page(Right.ADMINISTER, READ + WRITE)
+@with_draft
+def item_page(request: HttpRequest, draft: Candidate, matrix: Matrix, kind: type[Item]) -> HttpResponse:
+    place = asked(request, "place")
+    item = kind(matrix, asked(request, "name") or None, int(place) if place.isdecimal() and len(place) < 9 else 0)
+    present = item.present()
+    if item.name and present is None:
+        if request.method != "POST" or "delete" in request.POST:
+            messages.warning(request, _("Your draft does not have that any more."))
+            return redirect("matrix_draft")
+        # It was removed in another tab. What was typed can still be saved, as a new one.
+        item = kind(matrix, None)
+    seen = drafts.digest(jsontext.dumps(present))
+    initial = (present or item.blank(asked(request, "tool"))) | {"seen": seen}
+    data = request.POST.copy() if request.method == "POST" else None
+    form = kind.form(data, initial, _groups(matrix), is_new=present is None)
+    context: dict[str, Any] = {"form": form, "item": item, "draft": draft, "defaults": matrix.defaults}
+
+    if data is not None and request.htmx:  # type: ignore[attr-defined]
+        return render(request, "matrix/preview.html", context | _preview(form, item, present))
+    if data is not None and "more" in data:
+        form.errors.clear()
+    elif data is not None and data.get("seen") != seen:
+        data["seen"] = seen
+        context["overtaken"] = jsontext.dumps(present, indent=2) if present else _("It was removed.")
+    elif data is not None and (done := _submit(request, draft, item, form)):
+        return done
+    context |= _preview(kind.form(data or _as_sent(form), initial, form.groups, is_new=form.is_new), item, present)
+    offered = {"tools": [*matrix.tools, *usage.tools()], "groups": form.groups, "environments": matrix.environments}
+    context["offered"] = [(name, list(dict.fromkeys(values))[:500]) for name, values in offered.items()]
+    status = 409 if "overtaken" in context else 400 if form.errors else 200
+    return render(request, f"matrix/{kind.kind}_form.html", context, status=status)
+
+
+def _submit(request: HttpRequest, draft: Candidate, item: Item, form: ItemForm) -> HttpResponse | None:
+    tree, deleting = splicing.value_of(draft.source), "delete" in request.POST
+    path: Path = ()
+    if not form.is_valid() and not deleting:
+        return None
+    try:
+        if not deleting:
+            path = _write(tree, item, form)
+        elif not form.is_new:
+            item.remove(tree)
+        drafting.save(request, draft, tree)
+    except Invalid as refusal:
+        form.refuse(Invalid([_within(path, error) for error in refusal.errors]))
+        return None
+    except Conflict as refusal:
+        form.add_error(None, drafting.words(refusal))
+        return None
+    messages.success(request, _("Saved in your draft. It is not in force until you publish it."))
+    if isinstance(form, RuleForm) and not deleting:
+        return redirect(reverse("matrix_try", query={"rule": form.cleaned_data["name"]}))
+    return redirect(f"{reverse('matrix_draft')}#{'rules' if item.kind == 'defaults' else item.section}")
+
+
+def _write(tree: items.Tree, item: Item, form: ItemForm) -> Path:
+    changes = form.changes()
+    if isinstance(form, RuleForm) and (lacking := _uncatalogued(form, item.matrix)):
+        if effect := form.cleaned_data["tool_effect"]:
+            items.catalogue(tree, lacking, effect)
+        elif form.is_new and form.cleaned_data["route"] != "block":
+            detail = _("%(tools)s is not in the catalogue yet. Say what it does, or most environments will block it.")
+            raise invalid("tool_effect", detail=detail % {"tools": ", ".join(lacking)})
+    items.add_groups(tree, _new_groups(form, changes))
+    return item.write(tree, form.cleaned_data.get("name", ""), changes)
+
+
+def _within(path: Path, error: FieldError) -> FieldError:
+    """An error in the edited part goes beside its field. Any other keeps its place in its words."""
+    if not path and error.line is None:
+        return error
+    if path and error.path[: len(path)] == path:
+        return FieldError(error.path[len(path) :], error.detail)
+    return FieldError((), str(error))
+
+
+def _preview(form: ItemForm, item: Item, present: items.Tree | None) -> dict[str, Any]:
+    """What the form would mean if it were saved now. It reads only this part, to keep up with typing."""
+    form.is_valid()
+    found: dict[str, Any] = {}
+    if isinstance(form, WithCondition):
+        tools = form.cleaned_data.get("tools") or items.listed(
+            form.cleaned_data.get("name") if item.kind == "tool" else None
+        )
+        found["arguments"] = [clauses.spelt(path) for path in usage.argument_paths(tuple(tools))]
+    if isinstance(form, RuleForm):
+        found["lacking"] = _uncatalogued(form, item.matrix)
+    faults = [f"{form[name].label}: {errors[0]}" for name, errors in form.errors.items() if name != "name"]
+    if faults:
+        return found | {"faults": faults}
+    form.cleaned_data["name"] = "-"
+    changes = form.changes()
+    values = {key: value for key, value in items.changed(present, changes).items() if key != "name"}
+    try:
+        parsed = form.document.parse(values | ({"name": "-"} if form.document is Rule else {}))
+    except Invalid as refusal:
+        return found | {"faults": [error.detail for error in refusal.errors]}
+    if isinstance(parsed, Rule):
+        found["sentence"] = sentences.rule(parsed, item.matrix.defaults)
+    return found | {"condition": values.get("when"), "new_groups": _new_groups(form, changes)}
+
+
+def _as_sent(form: ItemForm) -> dict[str, Any]:
+    return {field.name: field.value() for field in form if field.value() is not None}
+
+
+def _uncatalogued(form: RuleForm, matrix: Matrix) -> list[str]:
+    tools = form.cleaned_data.get("tools", ())
+    return [tool for tool in tools if patterns.is_plain(tool) and not matrix.patterns_for(tool)]
+
+
+def _new_groups(form: ItemForm, changes: items.Tree) -> list[str]:
+    if not isinstance(form, WithSettings):
+        return []
+    named = [changes.get("reviewers"), *(step.get("to") for step in changes.get("escalate") or ())]
+    return [name for name in dict.fromkeys(named) if name and name not in form.groups]
+
+
+def _groups(matrix: Matrix) -> list[str]:
+    return sorted({*matrix.groups, *drafts.group_names()})
+
+
+class GroupForm(Form):
+    name = Text(label=gettext_lazy("New group"), required=True, max_length=limits.NAME_LENGTH)
+
+
+@page(Right.ADMINISTER, READ + WRITE)
+@with_draft
+def groups_page(request: HttpRequest, draft: Candidate, matrix: Matrix) -> HttpResponse:
+    form = GroupForm(request.POST if request.method == "POST" else None)
+    if form.is_valid():
+        name, tree = form.cleaned_data["name"], splicing.value_of(draft.source)
+        if "delete" in request.POST:
+            tree["groups"] = [each for each in items.listed(tree.get("groups")) if each.strip() != name]
+        elif (name := spelt_as_known(name, _groups(matrix)) or name) not in matrix.groups:
+            items.add_groups(tree, [name])
+        try:
+            drafting.save(request, draft, tree)
+            return redirect("matrix_groups")
+        except Refusal as refusal:
+            form.add_error(None, drafting.words(refusal))
+    sizes = policy.group_sizes()
+    groups = [(name, sizes.get(name), name in matrix.groups) for name in _groups(matrix)]
+    context = {"form": form, "draft": draft, "groups": groups}
+    return render(request, "matrix/groups.html", context, status=400 if form.errors else 200)

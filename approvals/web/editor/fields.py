@@ -1,0 +1,102 @@
+"""Form fields for the kinds of value that a matrix holds. Each cleans to what the file would say."""
+
+import csv
+import re
+from typing import Any
+
+from django import forms
+from django.core.exceptions import ValidationError
+from django.utils.translation import gettext_lazy as _
+
+from admission import times
+from admission.card import Effect
+from admission.matrix import Part
+
+EFFECTS = [
+    (Effect.READ_ONLY.value, _("Only reads")),
+    (Effect.REVERSIBLE_WRITE.value, _("Writes, and can be undone")),
+    (Effect.IRREVERSIBLE_WRITE.value, _("Writes, and cannot be undone")),
+    (Effect.SENSITIVE_WRITE.value, _("Changes something sensitive")),
+    (Effect.EXTERNAL.value, _("Reaches the outside world")),
+    (Effect.UNKNOWN.value, _("Unclassified")),
+]
+PARTS = [
+    (Part.SCOPE.value, _("Scope: name what the action touches, unless the catalogue does")),
+    (Part.EFFECT.value, _("Effect: say what kind of change it is, unless the catalogue does")),
+    (Part.EVIDENCE.value, _("Evidence: attach at least one dated thing that it observed")),
+    (Part.SUCCESS_CRITERIA.value, _("Success criteria: say how to tell that it worked")),
+    (Part.ROLLBACK.value, _("Rollback: say how to undo it")),
+    (Part.STOP_CONDITIONS.value, _("Stop conditions: say when it will give up")),
+    (Part.ACCESS.value, _("Access: list the credentials, paths or hosts that it needs")),
+    (Part.EXECUTION.value, _("Execution: say how its process will run")),
+    (Part.REQUESTED_BY.value, _("Requested by: name the person that it works for")),
+]
+
+
+def offering(datalist: str) -> forms.TextInput:
+    return forms.TextInput({"list": f"offered-{datalist}", "autocomplete": "off", "autocapitalize": "none"})
+
+
+class Text(forms.CharField):
+    def __init__(self, *, required: bool = False, **options: Any) -> None:
+        super().__init__(required=required, **options)
+
+    def to_python(self, value: Any) -> Any:
+        return (super().to_python(value) or "").replace("\r\n", "\n")
+
+    def has_changed(self, initial: Any, data: Any) -> bool:
+        return bool(Text.to_python(self, self.prepare_value(initial)) != Text.to_python(self, data))
+
+
+class Passage(Text):
+    widget = forms.Textarea({"rows": 2})
+
+
+class Expression(Text):
+    widget = forms.Textarea({"rows": 2, "class": "code", "spellcheck": "false", "autocapitalize": "none"})
+
+
+class Names(Text):
+    """Separated by commas. One that holds a comma stands in double quotes."""
+
+    def prepare_value(self, value: Any) -> Any:
+        if not isinstance(value, list):
+            return value
+        return ", ".join('"' + name.replace('"', '""') + '"' if re.search('[,"]', name) else name for name in value)
+
+    def clean(self, value: Any) -> list[str]:
+        try:
+            rows = list(csv.reader(super().clean(value).splitlines(), skipinitialspace=True, strict=True))
+        except csv.Error:
+            raise ValidationError(_("Separate the names with commas, and close each quote.")) from None
+        return [name.strip() for row in rows for name in row if name.strip()]
+
+
+class Span(Text):
+    """Also takes "an hour" and "30 minutes"."""
+
+    def clean(self, value: Any) -> str:
+        typed = re.sub(r"^(an?|one) ", "1 ", super().clean(value).lower())
+        typed = re.sub(r"(?<![a-z])(days?|hours?|hrs?|min(ute)?s?|sec(ond)?s?)\b", lambda unit: unit[0][0], typed)
+        try:
+            duration = times.parse_duration(typed) if typed else None
+        except ValueError as error:
+            raise ValidationError(str(error)) from None
+        if typed.isdigit() and int(typed) < 60:
+            raise ValidationError(_("Add a unit, as in %(number)sm or %(number)sh.") % {"number": typed})
+        return times.format_duration(duration) if duration else ""
+
+
+class Several(forms.MultipleChoiceField):
+    widget = forms.CheckboxSelectMultiple
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(required=False, **options)
+
+
+class YesOrNo(forms.NullBooleanField):
+    def __init__(self, **options: Any) -> None:
+        choices = [("unknown", _("The default")), ("true", _("Yes")), ("false", _("No"))]
+        widget = forms.NullBooleanSelect()
+        widget.choices = choices
+        super().__init__(required=False, widget=widget, **options)

@@ -1,0 +1,260 @@
+"""The forms for the parts of a matrix.
+
+A field named like a key of the form's `document` edits that key, so a new key needs only its field. Only fields that
+were changed are written, which keeps the spelling of the others.
+"""
+
+from typing import Any, ClassVar
+
+from django import forms
+from django.utils.translation import gettext_lazy as _
+
+from admission.card import Mode, Sandbox
+from admission.matrix import Contract, Defaults, Entry, Route, Rule
+from admission.schema import Document
+from approvals.display import clauses
+from approvals.selectors.accounts import spelt_as_known
+from approvals.web.editor.fields import (
+    EFFECTS,
+    PARTS,
+    Expression,
+    Names,
+    Passage,
+    Several,
+    Span,
+    Text,
+    YesOrNo,
+    offering,
+)
+from approvals.web.forms import Form
+
+_MOST_ROWS = 50
+_PATTERNS = _("Separate several with commas. * stands for anything.")
+_NONE_IF_EMPTY = _("Patterns, separated by commas. * allows all, and an empty field allows none.")
+
+
+class ItemForm(Form):
+    document: ClassVar[type[Document]]
+    placed: ClassVar[tuple[str, ...]] = ()
+    """The fields that the template puts in a place of their own."""
+    written_when_empty: ClassVar[tuple[str, ...]] = ()
+
+    seen = Text(widget=forms.HiddenInput)
+
+    def __init__(self, data: Any, initial: dict[str, Any], groups: list[str], *, is_new: bool) -> None:
+        super().__init__(data, initial=dict(initial))
+        self.groups, self.is_new = groups, is_new
+        self.rows: dict[str, list[list[str]]] = {}
+        self.prepare()
+
+    def prepare(self) -> None:
+        """Adds the fields whose number varies."""
+
+    def changes(self) -> dict[str, Any]:
+        """The keys to write. None takes a key out."""
+        keys = [key for key in self.document.model_fields if key in self.fields]
+        values = {key: self.cleaned_data[key] for key in keys if self.is_new or key in self.changed_data}
+        return {
+            key: None if value in ("", []) and key not in self.written_when_empty else value
+            for key, value in values.items()
+        }
+
+    def others(self) -> list[forms.BoundField]:
+        in_rows = {name for rows in self.rows.values() for row in rows for name in row}
+        return [each for each in self.visible_fields() if each.name not in {*self.placed, *in_rows}]
+
+    def others_matter(self) -> bool:
+        return any(each.errors or each.value() not in (None, "", [], False) for each in self.others())
+
+    def bound_rows(self) -> dict[str, list[list[forms.BoundField]]]:
+        return {kind: [[self[name] for name in row] for row in rows] for kind, rows in self.rows.items()}
+
+    def add_rows(self, kind: str, present: list[dict[str, Any]], **columns: forms.Field) -> None:
+        sent = sum(f"{next(iter(columns))}_{index}" in self.data for index in range(_MOST_ROWS))
+        count = max(sent, len(present), 1) + (self.data.get("more") == kind)
+        self.rows[kind] = [[f"{column}_{index}" for column in columns] for index in range(min(count, _MOST_ROWS))]
+        for index, row in enumerate(self.rows[kind]):
+            for name, (column, field) in zip(row, columns.items(), strict=True):
+                self.fields[name] = field
+                self.initial[name] = present[index].get(column) if index < len(present) else field.initial
+
+    def rows_changed(self, kind: str) -> bool:
+        return any(name in self.changed_data for row in self.rows[kind] for name in row)
+
+
+class WithCondition(ItemForm):
+    when = Expression(
+        label=_("Condition in CEL"),
+        help_text=_("Over args, tool, agent and environment, and in a rule targets. It must hold as well as the rows."),
+    )
+
+    def prepare(self) -> None:
+        super().prepare()
+        present = clauses.read(self.initial.get("when") or "")
+        if present := present if len(present) <= _MOST_ROWS else []:
+            self.initial["when"] = ""
+        self.add_rows(
+            "clauses",
+            [vars(each) for each in present],
+            argument=Text(label=_("Argument"), widget=offering("arguments")),
+            operator=forms.ChoiceField(label=_("Comparison"), choices=clauses.OPERATORS, required=False, initial=">"),
+            value=Text(label=_("Value")),
+        )
+
+    def clean(self) -> dict[str, Any] | None:
+        self.clauses: list[clauses.Clause] = []
+        for row in self.rows["clauses"]:
+            argument, operator, value = (self.cleaned_data.get(name, "") for name in row)
+            if argument or value:
+                clause = clauses.Clause(argument, operator or ">", value)
+                try:
+                    clause.as_cel()
+                    self.clauses.append(clause)
+                except ValueError as error:
+                    self.add_error(row[2] if argument else row[0], str(error))
+        return super().clean()
+
+    def changes(self) -> dict[str, Any]:
+        changes = super().changes()
+        if "when" in changes or self.rows_changed("clauses"):
+            changes["when"] = clauses.joined(self.clauses, self.cleaned_data["when"]) or None
+        return changes
+
+
+class WithSettings(ItemForm):
+    """The keys that rules and the defaults share."""
+
+    count = forms.IntegerField(label=_("How many people"), required=False, min_value=1)
+    reviewers = Text(label=_("From the group"), widget=offering("groups"))
+    independent = YesOrNo(
+        label=_("Independent approval"), help_text=_("The agent's owner and the person who asked cannot approve.")
+    )
+    expire_after = Span(label=_("Cards expire after"), help_text=_("Such as 30m, 4h or 2d."))
+    valid_for = Span(label=_("An approval lasts"))
+    report_within = Span(label=_("The outcome is due within"))
+    max_evidence_age = Span(label=_("Evidence is stale after"))
+    failure_threshold = forms.IntegerField(
+        label=_("Failures in a row before a person is asked"), help_text=_("0 turns this off."), required=False
+    )
+    require = Several(label=_("Beyond what the environment asks, the agent must give"), choices=PARTS)
+
+    def prepare(self) -> None:
+        super().prepare()
+        self.add_rows(
+            "steps",
+            self.initial.get("escalate") or [],
+            after=Span(label=_("If nobody has decided after"), widget=forms.TextInput({"placeholder": _("e.g. 1h")})),
+            to=Text(label=_("Also ask the group"), widget=offering("groups")),
+        )
+
+    def clean(self) -> dict[str, Any] | None:
+        cleaned = self.cleaned_data
+        for name in ("reviewers", *(to for _after, to in self.rows["steps"])):
+            if cleaned.get(name):
+                cleaned[name] = spelt_as_known(cleaned[name], self.groups) or cleaned[name]
+        self.steps = []
+        for after, to in self.rows["steps"]:
+            if cleaned.get(after):
+                self.steps.append({"after": cleaned[after]} | ({"to": cleaned[to]} if cleaned.get(to) else {}))
+            elif cleaned.get(to) and after in cleaned:
+                self.add_error(after, _("Say after how long, such as 1h."))
+        return super().clean()
+
+    def changes(self) -> dict[str, Any]:
+        return super().changes() | ({"escalate": self.steps or None} if self.rows_changed("steps") else {})
+
+
+class DefaultsForm(WithSettings):
+    document = Defaults
+    placed = ("count", "reviewers")
+
+
+class RuleForm(WithCondition, WithSettings):
+    document = Rule
+    placed = ("name", "note", "tools", "tool_effect", "when", "route", "count", "reviewers", "limit_count", "limit_per")
+
+    name = Text(label=_("Name"), required=True, help_text=_("Reviewers and agents see it, such as large-refunds."))
+    note = Passage(label=_("Reason"), help_text=_("Shown on each card that the rule decides."))
+    tools = Names(label=_("Tools"), help_text=_("As agents name them. Empty means any."), widget=offering("tools"))
+    tool_effect = forms.ChoiceField(
+        label=_("If the tool is not yet in the catalogue, what it does"), choices=[("", ""), *EFFECTS], required=False
+    )
+    route = forms.ChoiceField(
+        label=_("Route"),
+        widget=forms.RadioSelect,
+        choices=[
+            (Route.APPROVAL.value, _("People must approve")),
+            (Route.AUTO.value, _("It runs unasked")),
+            (Route.BLOCK.value, _("It is blocked")),
+        ],
+    )
+    environments = Names(label=_("Only in the environments"), help_text=_PATTERNS, widget=offering("environments"))
+    agents = Names(label=_("Only for the agents"), help_text=_PATTERNS)
+    effects = Several(label=_("Only for the effects"), choices=EFFECTS, help_text=_("With none ticked, for any."))
+    limit_count = forms.IntegerField(label=_("At most, for each agent"), required=False, min_value=0)
+    limit_per = Span(label=_("Within"), help_text=_("Beyond that, a person decides."))
+    never_escalate = forms.BooleanField(label=_("Do not take escalation steps from the defaults"), required=False)
+
+    field_order = ("environments", "agents", "effects", "independent", "never_escalate")
+
+    def prepare(self) -> None:
+        super().prepare()
+        limit = self.initial.get("limit") or {}
+        self.initial["limit_count"], self.initial["limit_per"] = limit.get("count"), limit.get("per")
+        self.initial["never_escalate"] = self.initial.get("escalate") == [] or None
+
+    def clean(self) -> dict[str, Any] | None:
+        cleaned = self.cleaned_data
+        if cleaned.get("route") == Route.AUTO and (cleaned.get("limit_count") is None) == bool(
+            cleaned.get("limit_per")
+        ):
+            self.add_error("limit_count", _("A limit needs both a number and a time."))
+        return super().clean()
+
+    def changes(self) -> dict[str, Any]:
+        changes, cleaned = super().changes(), self.cleaned_data
+        if "escalate" in changes or "never_escalate" in self.changed_data:
+            changes["escalate"] = self.steps or ([] if cleaned["never_escalate"] else None)
+        if {"route", "limit_count", "limit_per"}.intersection(self.changed_data):
+            limited = cleaned["route"] == Route.AUTO and cleaned["limit_per"]
+            changes["limit"] = {"count": cleaned["limit_count"], "per": cleaned["limit_per"]} if limited else None
+        if "route" in changes and cleaned["route"] != Route.APPROVAL:
+            # The page hides these for the other routes.
+            changes |= dict.fromkeys(("reviewers", "count", "escalate"))
+        return changes
+
+
+class EntryForm(WithCondition):
+    document = Entry
+    placed = ("name", "effect", "note", "when")
+
+    name = Text(label=_("Tool"), required=True, help_text=_("* stands for anything."), widget=offering("tools"))
+    effect = forms.ChoiceField(label=_("What it does"), choices=[("", _("Not stated")), *EFFECTS], required=False)
+    note = Passage(label=_("One line for the reviewer"))
+    targets = Expression(
+        label=_("What its arguments touch, in CEL"), help_text=_('A text or a list, such as "orders/" + args.order.')
+    )
+    editable = Names(label=_("Arguments that a reviewer may change"), help_text=_PATTERNS)
+    require = Several(label=_("Beyond what the environment asks, the agent must give"), choices=PARTS)
+
+
+class ContractForm(ItemForm):
+    document = Contract
+    written_when_empty = ("require",)
+
+    name = Text(label=_("Name"), required=True, help_text=_("Agents are granted environments by this name."))
+    purpose = Passage(label=_("Purpose"))
+    effects = Several(label=_("Effects allowed"), choices=EFFECTS, help_text=_("A card with any other is blocked."))
+    targets = Names(label=_("Targets allowed"), help_text=_NONE_IF_EMPTY)
+    require = Several(
+        label=_("On every card, the agent must give"),
+        choices=PARTS,
+        help_text=_("A card that lacks one goes back to the agent. Tick only what your agents already send."),
+    )
+    credential_scopes = Names(label=_("Credential scopes"), help_text=_NONE_IF_EMPTY)
+    read_paths = Names(label=_("Paths that may be read"), help_text=_NONE_IF_EMPTY)
+    write_paths = Names(label=_("Paths that may be written"), help_text=_NONE_IF_EMPTY)
+    hosts = Names(label=_("Hosts that may be reached"), help_text=_NONE_IF_EMPTY)
+    modes = Several(label=_("Ways to run a process"), choices=[(each.value, each.value) for each in Mode])
+    sandbox = forms.ChoiceField(label=_("Widest sandbox"), choices=[(each.value, each.value) for each in Sandbox])
+    verify = forms.BooleanField(label=_("A person checks the result of each write"), required=False)

@@ -1,0 +1,149 @@
+"""Where each part of a matrix lies in its file, and how a form's changes get there."""
+
+import glob
+from typing import Any, ClassVar
+
+from django.utils.translation import gettext as _
+
+from admission.errors import Path, invalid
+from admission.matrix import Matrix, Route
+from approvals.web.editor import item_forms
+
+Tree = dict[str, Any]
+
+
+def listed(value: Any) -> list[Any]:
+    """The file may give one item in place of a list."""
+    return value if isinstance(value, list) else [] if value is None else [value]
+
+
+def add_groups(tree: Tree, names: list[str]) -> None:
+    if names:
+        tree["groups"] = [*listed(tree.get("groups")), *dict.fromkeys(names)]
+
+
+def catalogue(tree: Tree, tools: list[str], effect: str) -> None:
+    tree["tools"] = (tree.get("tools") or {}) | {tool: {"effect": effect} for tool in tools}
+
+
+def changed(old: Tree | None, changes: Tree) -> Tree:
+    return {key: value for key, value in ((old or {}) | changes).items() if changes.get(key, True) is not None}
+
+
+class Item:
+    """One part of a draft, found by name. Without a name it is yet to be made."""
+
+    form: ClassVar[type[item_forms.ItemForm]]
+    kind: ClassVar[str]
+    section: ClassVar[str]
+
+    def __init__(self, matrix: Matrix, name: str | None, place: int = 0) -> None:
+        self.matrix, self.name, self.place = matrix, name, place
+
+    def present(self) -> Tree | None:
+        """Its values in the normal spelling, or None if the draft has no such part."""
+        raise NotImplementedError
+
+    def blank(self, tool: str) -> Tree:
+        return {}
+
+    def write(self, tree: Tree, name: str, changes: Tree) -> Path:
+        raise NotImplementedError
+
+    def remove(self, tree: Tree) -> None:
+        del tree[self.section][self.name]
+
+    def _put(self, tree: Tree, name: str, value: Any) -> None:
+        section = tree.get(self.section) or {}
+        if name != self.name and name in section:
+            raise invalid("name", detail=_("The name '%(name)s' is taken.") % {"name": name})
+        tree[self.section] = {name if key == self.name else key: item for key, item in section.items()} | {name: value}
+
+
+class RuleItem(Item):
+    form, kind, section = item_forms.RuleForm, "rule", "rules"
+
+    def index(self) -> int | None:
+        return next((index for index, rule in enumerate(self.matrix.rules) if rule.name == self.name), None)
+
+    def present(self) -> Tree | None:
+        index = self.index()
+        return None if index is None else self.matrix.rules[index].model_dump(mode="json", exclude_none=True)
+
+    def blank(self, tool: str) -> Tree:
+        return {"route": Route.APPROVAL.value, "tools": [tool] if tool else []}
+
+    def write(self, tree: Tree, name: str, changes: Tree) -> Path:
+        rules = tree["rules"] = listed(tree.get("rules"))
+        if any(rule.name == name != self.name for rule in self.matrix.rules):
+            raise invalid("name", detail=_("The name '%(name)s' is taken.") % {"name": name})
+        if (index := self.index()) is None:
+            index = len(rules)
+            rules.append({})
+        rules[index] = changed(rules[index], changes)
+        return "rules", index
+
+    def remove(self, tree: Tree) -> None:
+        del tree["rules"][self.index()]
+
+
+class DefaultsItem(Item):
+    form, kind, section = item_forms.DefaultsForm, "defaults", "defaults"
+
+    def present(self) -> Tree:
+        return self.matrix.defaults.model_dump(mode="json", exclude_none=True)
+
+    def write(self, tree: Tree, name: str, changes: Tree) -> Path:
+        if changes:
+            tree["defaults"] = changed(tree.get("defaults"), changes)
+        return ("defaults",)
+
+    def remove(self, tree: Tree) -> None:
+        tree.pop("defaults", None)
+
+
+class ContractItem(Item):
+    form, kind, section = item_forms.ContractForm, "environment", "environments"
+
+    def present(self) -> Tree | None:
+        contract = self.matrix.environments.get(self.name or "")
+        return contract.model_dump(mode="json") | {"name": self.name} if contract else None
+
+    def blank(self, tool: str) -> Tree:
+        return {"require": []}
+
+    def write(self, tree: Tree, name: str, changes: Tree) -> Path:
+        old = (tree.get("environments") or {}).get(self.name)
+        self._put(tree, name, changed(old, changes) if changes else old)
+        return "environments", name
+
+
+class EntryItem(Item):
+    form, kind, section = item_forms.EntryForm, "tool", "tools"
+
+    def present(self) -> Tree | None:
+        entries = self.matrix.tools.get(self.name or "", ())
+        if self.place >= len(entries):
+            return None
+        return entries[self.place].model_dump(mode="json", exclude_none=True) | {"name": self.name}
+
+    def blank(self, tool: str) -> Tree:
+        # An agent chose this name, and one such as * must not catalogue every tool.
+        return {"name": glob.escape(tool)}
+
+    def write(self, tree: Tree, name: str, changes: Tree) -> Path:
+        tools = tree.get("tools") or {}
+        if self.name is None and name in tools:
+            tools[name] = [*listed(tools[name]), changed({}, changes)]
+            return "tools", name, len(tools[name]) - 1
+        old = tools.get(self.name)
+        if isinstance(old, list):
+            old[self.place] = changed(old[self.place], changes)
+        self._put(tree, name, old if isinstance(old, list) else changed(old, changes))
+        return "tools", name, self.place
+
+    def remove(self, tree: Tree) -> None:
+        if len(entries := listed(tree["tools"][self.name])) > 1:
+            del entries[self.place]
+        else:
+            super().remove(tree)

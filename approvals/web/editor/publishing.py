@@ -1,0 +1,161 @@
+"""What a matrix would do, shown before it is published, restored or confirmed."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.translation import gettext_lazy as _
+
+from admission.errors import Conflict, Invalid, Refusal
+from admission.matrix import Matrix
+from admission.roles import Right
+from approvals.display import differences, labels
+from approvals.models import Backtest, MatrixVersion, Proposal
+from approvals.selectors import drafts, policy
+from approvals.selectors.drafts import Candidate
+from approvals.services import backtests, proposals
+from approvals.services import drafts as saving
+from approvals.web.accounts import signed_in
+from approvals.web.editor import merging, trying
+from approvals.web.editor.drafting import READ, WRITE, page, with_draft, words
+from approvals.web.editor.fields import Passage, Text
+from approvals.web.forms import Form
+
+
+class PublishForm(Form):
+    seen = Text(widget=forms.HiddenInput)
+    note = Passage(
+        label=_("Why this change"),
+        help_text=_("Kept with the version, for whoever reads the history."),
+        required=True,
+        max_length=2000,
+    )
+    backtested = forms.BooleanField(
+        widget=forms.HiddenInput,
+        error_messages={"required": _("Wait for the backtest, or tick the box to publish without it.")},
+    )
+
+
+@page(Right.ADMINISTER, READ + WRITE)
+@with_draft
+def review(request: HttpRequest, draft: Candidate, matrix: Matrix) -> HttpResponse:
+    if draft.is_behind:
+        return _behind(request, draft)
+    return _publishing(request, draft, {"draft": draft, "of_draft": True})
+
+
+@page(Right.ADMINISTER, READ + WRITE)
+def restore(request: HttpRequest, number: int) -> HttpResponse:
+    version, in_force = get_object_or_404(MatrixVersion, number=number), policy.version_in_force()
+    return _publishing(request, Candidate(version.source, in_force.number, in_force), {"restored": version})
+
+
+@page(Right.ADMINISTER, READ + WRITE)
+def proposed(request: HttpRequest, proposal_id: int) -> HttpResponse:
+    proposal, in_force = get_object_or_404(Proposal, pk=proposal_id), policy.version_in_force()
+    change = proposal.change
+    if not isinstance(change, proposals.PublishMatrix):
+        raise Http404
+    candidate = Candidate(change.source, change.base or in_force.number, in_force)
+    if request.method == "POST":
+        return _start_backtest(request, candidate)
+    return render(request, "matrix/review.html", _findings(candidate) | {"proposal": proposal})
+
+
+@page(Right.ADMINISTER)
+def backtest(request: HttpRequest, backtest_id: int) -> HttpResponse:
+    run = get_object_or_404(Backtest.objects.defer("source", "document"), pk=backtest_id)
+    return render(request, "matrix/backtest.html", _progress(run))
+
+
+def _publishing(request: HttpRequest, candidate: Candidate, context: dict[str, Any]) -> HttpResponse:
+    if "backtest" in request.POST:
+        return _start_backtest(request, candidate)
+    seen = _seen(candidate)
+    data = request.POST.copy() if request.method == "POST" else None
+    form = PublishForm(data, initial={"seen": seen})
+    if data is not None and data.get("seen") != seen:
+        data["seen"] = seen
+        form.add_error(None, _("The matrix changed after you opened this page, so nothing was published. Look again."))
+    elif form.is_valid():
+        change = proposals.PublishMatrix(source=candidate.source, note=form.cleaned_data["note"], base=candidate.base)
+        try:
+            proposal = proposals.submit(signed_in(request), change)
+        except Refusal as refusal:
+            form.add_error(None, words(refusal))
+        else:
+            if proposal:
+                return redirect(proposal)
+            messages.success(request, _("Version %(number)s is in force.") % {"number": policy.in_force().version})
+            return redirect("matrix")
+    context |= _findings(candidate) | {"form": form}
+    return render(request, "matrix/review.html", context, status=400 if form.errors else 200)
+
+
+def _seen(candidate: Candidate) -> str:
+    """Names both sides of the difference that a page shows."""
+    return f"{candidate.in_force.number}:{candidate.digest}"
+
+
+def _findings(candidate: Candidate) -> dict[str, Any]:
+    found: dict[str, Any] = {
+        "candidate": candidate,
+        "difference": differences.between(candidate.in_force.source, candidate.source),
+    }
+    if (matrix := candidate.matrix) is None:
+        return found
+    results = trying.results(matrix)
+    return found | {
+        "changes": differences.changes(candidate.in_force.matrix, matrix),
+        "warnings": policy.warnings(matrix),
+        "results": results,
+        "failing": sum(not each["passes"] for each in results),
+        **_progress(drafts.backtest_of(candidate)),
+    }
+
+
+def _progress(run: Backtest | None) -> dict[str, Any]:
+    changes = run.tally.changes if run else []
+    return {"run": run, "moves": [(each, labels.status(each.before), labels.status(each.after)) for each in changes]}
+
+
+def _start_backtest(request: HttpRequest, candidate: Candidate) -> HttpResponse:
+    run = None
+    try:
+        # A page that shows an older text must not be given the figures of this one.
+        if request.POST.get("seen") == _seen(candidate):
+            run = backtests.start(candidate.source, signed_in(request))
+    except Invalid as refusal:
+        messages.warning(request, words(refusal))
+    if run and request.htmx:  # type: ignore[attr-defined]
+        return render(request, "matrix/backtest.html", _progress(run))
+    return redirect(request.path)
+
+
+def _behind(request: HttpRequest, draft: Candidate) -> HttpResponse:
+    """Someone published since this draft began. Publishing it as it is would undo their change."""
+    base = MatrixVersion.objects.get(number=draft.base)
+    try:
+        merge = merging.merge(base.source, draft.source, draft.in_force.source)
+    except Invalid:
+        merge = None
+    sources = {"mine": draft.source} | ({"merge": merge.source} if merge else {})
+    if (source := sources.get(request.POST.get("way", ""))) and request.POST.get("seen") == _seen(draft):
+        try:
+            saving.save(signed_in(request), source, seen=draft.digest, base=draft.in_force.number)
+        except (Conflict, Invalid) as refusal:
+            messages.warning(request, words(refusal))
+        return redirect("matrix_review")
+    if request.htmx:  # type: ignore[attr-defined]
+        return redirect("matrix_review")
+    context = {
+        "draft": draft,
+        "merge": merge,
+        "seen": _seen(draft),
+        "note": request.POST.get("note"),
+        "changes": differences.changes(base.matrix, draft.in_force.matrix),
+        "difference": differences.between(base.source, draft.in_force.source),
+    }
+    return render(request, "matrix/behind.html", context, status=409 if request.method == "POST" else 200)

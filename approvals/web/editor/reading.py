@@ -1,0 +1,103 @@
+"""The matrix as a grid and as lists: the version in force, or an admin's draft."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.contrib.auth.decorators import login_not_required
+from django.core.paginator import Page, Paginator
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from admission import grid, patterns
+from admission.matrix import Matrix, Rule
+from admission.roles import Right
+from approvals.display import matrix_schema, sentences
+from approvals.selectors import drafts, policy, usage
+from approvals.selectors.drafts import Candidate
+from approvals.web.accounts import signed_in
+from approvals.web.editor.drafting import asked, page, with_draft
+
+_PAGE_SIZE = 25
+
+
+@page(Right.SIGN_IN)
+def in_force(request: HttpRequest) -> HttpResponse:
+    version = policy.version_in_force()
+    return _overview(request, version.matrix, {"version": version, "draft": _own_draft(request)})
+
+
+@page(Right.ADMINISTER)
+@with_draft
+def drafted(request: HttpRequest, draft: Candidate, matrix: Matrix) -> HttpResponse:
+    return _overview(request, matrix, {"draft": draft, "of_draft": True})
+
+
+@page(Right.SIGN_IN)
+def cell_in_force(request: HttpRequest) -> HttpResponse:
+    return _cell(request, policy.version_in_force().matrix, {"draft": _own_draft(request)})
+
+
+@page(Right.ADMINISTER)
+@with_draft
+def cell_drafted(request: HttpRequest, draft: Candidate, matrix: Matrix) -> HttpResponse:
+    return _cell(request, matrix, {"draft": draft, "of_draft": True})
+
+
+@login_not_required
+@require_safe
+def schema(request: HttpRequest) -> HttpResponse:
+    """Open to all, since a text editor cannot sign in. It says nothing of this installation."""
+    return JsonResponse(matrix_schema.schema(), json_dumps_params={"indent": 2})
+
+
+def paged(request: HttpRequest, name: str, things: Any) -> "Page[Any]":
+    found = Paginator(things, _PAGE_SIZE).get_page(request.GET.get(name))
+    for link, number in (("earlier", found.number - 1), ("later", found.number + 1)):
+        query = request.GET.copy()
+        query[name] = str(number)
+        setattr(found, link, f"?{query.urlencode()}#{name}")
+    return found
+
+
+def _own_draft(request: HttpRequest) -> Candidate | None:
+    user = signed_in(request)
+    return drafts.of(user) if Right.ADMINISTER in user.rights else None
+
+
+def _overview(request: HttpRequest, matrix: Matrix, context: dict[str, Any]) -> HttpResponse:
+    wanted = asked(request, "q")
+
+    def found(names: Sequence[str]) -> bool:
+        return any(wanted.casefold() in name.casefold() or patterns.matches(wanted, (name,)) for name in names)
+
+    rows = paged(request, "grid", [row for row in grid.rows(matrix) if found([row])])
+    rules = paged(request, "rules", [rule for rule in matrix.rules if found([rule.name, *(rule.tools or "*")])])
+    # Lists of pairs, since in a template a tool named "items" would hide its dictionary's method.
+    entries = [(name, *each) for name, own in matrix.tools.items() if found([name]) for each in enumerate(own)]
+    lacking = usage.uncatalogued(matrix) if Right.READ_ALL in signed_in(request).rights else []
+    context |= {
+        "wanted": wanted,
+        "rows": rows,
+        "cells": [(row, [(name, grid.cell(matrix, row, name)) for name in matrix.environments]) for row in rows],
+        "uncatalogued": paged(request, "uncatalogued", [each for each in lacking if found([each[0]])]),
+        "defaults": matrix.defaults,
+        "warnings": policy.warnings(matrix),
+        "environments": list(matrix.environments.items()),
+        "tools": paged(request, "tools", entries),
+        "groups": list((dict.fromkeys(matrix.groups, 0) | policy.group_sizes()).items()),
+    }
+    return render(request, "matrix/matrix.html", context | _rules(rules, matrix))
+
+
+def _cell(request: HttpRequest, matrix: Matrix, context: dict[str, Any]) -> HttpResponse:
+    row, environment = asked(request, "tool"), asked(request, "environment")
+    if environment not in matrix.environments or row not in grid.rows(matrix):
+        raise Http404
+    cell = grid.cell(matrix, row, environment)
+    context |= {"row": row, "environment": environment, "cell": cell}
+    return render(request, "matrix/cell.html", context | _rules(paged(request, "rules", cell.rules), matrix))
+
+
+def _rules(rules: "Page[Rule]", matrix: Matrix) -> dict[str, Any]:
+    return {"rule_page": rules, "rules": [(rule, sentences.rule(rule, matrix.defaults)) for rule in rules]}

@@ -1,0 +1,52 @@
+"""Writes values as YAML that Secondkey and other readers take the same way."""
+
+import json
+import re
+from typing import Any
+
+from admission import jsontext
+
+_PLAIN = re.compile(r"[A-Za-z_]([\w ./<>=+*@()-]*[\w./*)])?|(\d+[dhms])+", re.ASCII)
+_NOT_TEXT_ELSEWHERE = frozenset({"y", "n", "yes", "no", "on", "off", "true", "false", "null"})
+
+
+def inline(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{inline(key)}: {inline(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(inline, value)) + "]"
+    if not isinstance(value, str):
+        return jsontext.dumps(value)
+    if _PLAIN.fullmatch(value) and value.lower() not in _NOT_TEXT_ELSEWHERE:
+        return value
+    return "'" + value.replace("'", "''") + "'" if value.isprintable() else as_json(value)
+
+
+def as_json(value: Any) -> str:
+    """YAML takes some characters that JSON leaves bare for line ends, or refuses them."""
+    return "".join(each if each.isprintable() else json.dumps(each)[1:-1] for each in jsontext.dumps(value))
+
+
+def fits_a_line(value: Any) -> bool:
+    if isinstance(value, list):
+        return not any(isinstance(item, dict | list) for item in value)
+    return not (isinstance(value, dict) and value)
+
+
+def after_key(value: Any, column: int) -> str:
+    """What follows the colon of a key that stands in this column."""
+    if fits_a_line(value):
+        return " " + inline(value)
+    return "".join("\n" + " " * (column + 2) + each for each in _members(value, column + 2))
+
+
+def member(key: str | None, value: Any, column: int) -> str:
+    """One member of a block: of a mapping with a key, of a list without."""
+    if key is not None:
+        return f"{inline(key)}:{after_key(value, column)}"
+    return "- " + (inline(value) if fits_a_line(value) else after_key(value, column).lstrip())
+
+
+def _members(value: Any, column: int) -> list[str]:
+    pairs = value.items() if isinstance(value, dict) else [(None, item) for item in value]
+    return [member(key, item, column) for key, item in pairs]

@@ -1,0 +1,95 @@
+"""The draft as text: the YAML view, import, export, and starting over."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.core.exceptions import ValidationError
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils.http import content_disposition_header
+from django.utils.translation import gettext_lazy as _
+
+from admission import limits
+from admission.errors import Conflict, Invalid
+from admission.roles import Right
+from approvals.display import differences
+from approvals.selectors import drafts, policy
+from approvals.services import drafts as saving
+from approvals.web.accounts import signed_in
+from approvals.web.editor.drafting import READ, WRITE, page, words
+from approvals.web.editor.fields import Text
+from approvals.web.forms import Form
+
+
+class TextForm(Form):
+    seen = Text(widget=forms.HiddenInput)
+    source = Text(
+        label=_("The draft"),
+        strip=False,
+        widget=forms.Textarea({"rows": 28, "class": "code", "wrap": "off", "spellcheck": "false"}),
+    )
+    file = forms.FileField(label=_("Or import a file in its place"), required=False)
+
+    def clean_file(self) -> str | None:
+        if (file := self.cleaned_data["file"]) is None:
+            return None
+        if file.size > limits.BODY_BYTES:
+            raise ValidationError(_("The file is larger than the limit of 1 MiB."))
+        try:
+            return str(file.read().decode("utf-8-sig"))
+        except UnicodeDecodeError:
+            raise ValidationError(_("The file is not UTF-8. Save it as UTF-8.")) from None
+
+
+@page(Right.ADMINISTER, READ + WRITE)
+def yaml_page(request: HttpRequest) -> HttpResponse:
+    author = signed_in(request)
+    draft = drafts.of(author)
+    context: dict[str, Any] = {"draft": draft}
+    form = TextForm(initial={"source": draft.source, "seen": draft.digest})
+    if request.method == "POST":
+        form = TextForm(request.POST, request.FILES)
+    if form.is_valid():
+        source = form.cleaned_data["file"] or form.cleaned_data["source"]
+        try:
+            saving.save(author, source, seen=form.cleaned_data["seen"])
+            if drafts.of(author).matrix is not None:
+                messages.success(request, _("Saved in your draft. It is not in force until you publish it."))
+            return redirect("matrix_yaml")
+        except Invalid as refusal:
+            form.refuse(refusal)
+        except Conflict:
+            form = TextForm({"source": source, "seen": draft.digest})
+            context |= {"overtaken": True, "difference": differences.between(draft.source, source)}
+    status = 409 if "overtaken" in context else 400 if form.errors else 200
+    return render(request, "matrix/yaml.html", context | {"form": form}, status=status)
+
+
+@page(Right.ADMINISTER, READ + WRITE)
+def discard(request: HttpRequest) -> HttpResponse:
+    if request.method == "POST":
+        try:
+            saving.discard(signed_in(request), seen=request.POST.get("seen", ""))
+            messages.success(request, _("Your draft is discarded."))
+            return redirect("matrix")
+        except Conflict as refusal:
+            messages.warning(request, words(refusal))
+    draft = drafts.of(signed_in(request))
+    context = {"draft": draft, "difference": differences.between(draft.in_force.source, draft.source)}
+    return render(request, "matrix/discard.html", context)
+
+
+@page(Right.SIGN_IN)
+def export_in_force(request: HttpRequest) -> HttpResponse:
+    return download(policy.version_in_force().source, "matrix.yaml")
+
+
+@page(Right.ADMINISTER)
+def export_draft(request: HttpRequest) -> HttpResponse:
+    return download(drafts.of(signed_in(request)).source, "matrix-draft.yaml")
+
+
+def download(source: str, name: str) -> HttpResponse:
+    headers = {"Content-Disposition": content_disposition_header(as_attachment=True, filename=name)}
+    return HttpResponse(source, content_type="application/yaml; charset=utf-8", headers=headers)
