@@ -1,8 +1,5 @@
 """The second admin: the setting, and the proposals that wait."""
 
-from difflib import unified_diff
-from itertools import islice
-
 from django.contrib import messages
 from django.core.exceptions import BadRequest
 from django.http import HttpRequest, HttpResponse
@@ -11,6 +8,7 @@ from django.utils.translation import gettext as _
 
 from admission.administration import PublishMatrix
 from admission.errors import Forbidden, Refusal
+from approvals.display import differences
 from approvals.models import MatrixVersion, Proposal
 from approvals.selectors import accounts
 from approvals.selectors.proposals import needs_second_admin, obstacle, waiting
@@ -19,7 +17,7 @@ from approvals.web.accounts import signed_in
 from approvals.web.admin.changing import admin_page, with_forms
 from approvals.web.admin.forms import SecondAdminForm
 
-_TONES = {"+": "good", "-": "danger", "@": "plain"}
+_TONES = {"+": "good", "-": "danger", "": "plain"}
 
 
 @admin_page
@@ -62,5 +60,5 @@ def _difference(proposal: Proposal) -> list[tuple[str, str]]:
     if not isinstance(proposal.change, PublishMatrix):
         return []
     before = MatrixVersion.objects.filter(pk=proposal.subject.version or 0).get().source
-    lines = unified_diff(before.splitlines(), proposal.change.source.splitlines(), lineterm="")
-    return [(_TONES.get(line[0], ""), "…" if line[0] == "@" else line) for line in islice(lines, 2, None)]
+    lines = differences.between(before, proposal.change.source.replace("\r\n", "\n"))
+    return [(_TONES.get(line.sign, ""), f"{line.sign or '…'} {line.text}") for line in lines]
