@@ -114,6 +114,6 @@ def test_the_matrix_page_shows_rules_contracts_tools_and_warnings(site, ada):
     page = visit(ada, "/matrix")
     assert "The matrix, version 2" in page
     assert "it needs 2 from reviewers, which has 1" in page["warnings"]
-    assert all(words in page["rules"] for words in ("2 from reviewers", "args.size < 5", "9 per 1h"))
+    assert all(words in page["rules"] for words in ("2 people from reviewers", "size is below 5", "9 per 1h"))
     assert "default" in page["environments"]
     assert "*Reversible" in page["tools"]

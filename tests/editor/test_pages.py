@@ -1,0 +1,182 @@
+"""The editor without JavaScript."""
+
+import pytest
+
+from admission.administration import SetSecondAdmin
+from approvals.models import Backtest, User
+from approvals.selectors import policy
+from approvals.services import backtests, proposals
+from tests.support.shop import MATRIX, refund
+from tests.web.reading import Page, visit
+
+RULE, YAML, REVIEW, TRY = (f"/matrix/draft/{name}" for name in ("rule", "yaml", "review", "try"))
+LARGE = f"{RULE}?name=large-refunds"
+
+
+@pytest.fixture
+def root(shop):
+    return shop.site.person("root", admin=True)
+
+
+def send(page, having="seen", headers=None, **typed):
+    """Sends the last form that has this field, as a browser would."""
+    form = [each for each in page.root if each.tag == "form" and any(x.attributes.get("name") == having for x in each)]
+    data = {}
+    for each in form[-1]:
+        given = each.attributes
+        if each.tag == "textarea":
+            value = each._raw_text().removeprefix("\n").replace("\n", "\r\n")
+        elif each.tag == "select":
+            value = next((x for x in each if "selected" in x.attributes), next(iter(each))).attributes["value"]
+        elif each.tag == "input" and (given["type"] not in ("checkbox", "radio", "file") or "checked" in given):
+            value = given.get("value", "on" if "checked" in given else "")
+        else:
+            continue
+        data.setdefault(given["name"], []).append(value)
+    url, files = form[-1].attributes.get("action", page.response.url), typed.pop("files", None)
+    response = page.person.http.post(url, data=data | typed, files=files, headers=headers, follow_redirects=True)
+    return Page(page.person, response)
+
+
+def draft(person):
+    return person.http.get("/matrix/draft/export").text
+
+
+def publish(page):
+    return send(page, note="Because", backtested="on")
+
+
+def test_a_form_that_is_saved_untouched_changes_nothing(root):
+    for path in (LARGE, f"{RULE}?name=harmless", "tool?name=orders.refund", "environment?name=test", "defaults"):
+        saved = send(visit(root, path if path.startswith("/") else f"/matrix/draft/{path}"))
+        assert "Saved in your draft" in saved
+        assert draft(root) == MATRIX
+
+
+def test_a_form_changes_only_its_own_words(root):
+    send(visit(root, LARGE), value_0="750", reviewers="FINANCE ", after_1="2 hours")
+    assert draft(root) == MATRIX.replace("> 500\n", "> 750\n").replace("after: 1h", "after: 2h")
+    assert policy.version_in_force().source == MATRIX
+
+
+def test_a_new_environment_requires_nothing(root):
+    send(visit(root, "/matrix/draft/environment"), name="no", effects="read_only")
+    assert "  'no':\n    effects: [read_only]\n    sandbox: read_only\n    require: []\n" in draft(root)
+
+
+def test_a_refused_form_names_its_field_and_keeps_what_was_typed(root):
+    page = send(visit(root, LARGE), when="args.amount >", note="Kept")
+    assert (page.status, page["id_note"]) == (400, "Kept")
+    assert "does not compile" in page["id_when_error"]
+    assert "does not compile" in send(visit(root, LARGE), headers={"HX-Request": "true"}, when="args.amount >")
+    assert "Unknown environment" in send(visit(root, LARGE), environments="prod")["id_environments_error"]
+    assert "is taken" in send(visit(root, LARGE), name="harmless")["id_name_error"]
+    assert draft(root) == MATRIX
+
+
+def test_parts_are_renamed_and_removed(root):
+    send(visit(root, "/matrix/draft/tool?name=orders.read"), name="orders.get")
+    send(visit(root, f"{RULE}?name=harmless"), delete="")
+    assert draft(root) == "".join(
+        line.replace("orders.read", "orders.get") for line in MATRIX.splitlines(True) if "harmless" not in line
+    )
+    send(visit(root, "/matrix/draft/groups"), "name", name="legal")
+    assert "groups: [finance, on-call, legal]" in draft(root)
+
+
+def test_the_grid_and_the_tools_that_it_lacks(shop, root):
+    shop.bot.submit({"environment": "test", "action": {"tool": "mail.*", "args": {"to whom": "x"}}})
+    assert "Depends on the arguments" in visit(shop.ada, "/matrix")["grid"]
+    assert "orders.note" not in visit(shop.ada, "/matrix?q=REFUND")["grid"]
+    cell = visit(shop.ada, "/matrix/cell?tool=orders.refund&environment=test")
+    assert "where amount is above 500 needs 2 people from finance" in cell["rules"]
+    assert "mail.*" in visit(root, "/matrix")["uncatalogued"]
+    form = visit(root, "/matrix/draft/tool?tool=mail.*")
+    assert [each.attributes["value"] for each in form.root.part("offered-arguments")] == ['"to whom"']
+    assert send(form, effect="external").root.part("uncatalogued") is None
+    assert "'mail.[*]'" in draft(root)
+
+
+def test_a_faulty_text_is_kept_and_an_import_round_trips(root):
+    page = send(visit(root, YAML), source=MATRIX + "rulez: []\n")
+    assert f"line {len(MATRIX.splitlines()) + 1}: /rulez: Unknown field" in page["faults"]
+    assert visit(root, REVIEW).path == YAML
+    assert "not UTF-8" in send(page, files={"file": ("m.yaml", MATRIX.encode("utf-16"))})
+    text = f"# Café\n{MATRIX}"
+    send(page, files={"file": ("m.yaml", text.replace("\n", "\r\n").encode("utf-8-sig"))})
+    publish(visit(root, REVIEW))
+    assert root.http.get("/matrix/export").text == text
+
+
+def test_two_tabs_do_not_overwrite_each_other(root):
+    form, text = visit(root, LARGE), visit(root, YAML)
+    send(visit(root, LARGE), count="3")
+    review = visit(root, REVIEW)
+    assert send(text, source=MATRIX + "# Mine\n").status == 409
+    refused = send(form, count="4")
+    assert (refused.status, "count: 3" in draft(root)) == (409, True)
+    send(refused)
+    assert "count: 4" in draft(root)
+    assert "nothing was published" in publish(review)
+    assert policy.in_force().version == 2
+
+
+def test_two_admins_combine_their_changes(shop, root):
+    other = shop.site.person("sam", admin=True)
+    send(visit(root, RULE), name="mine", count="2")
+    review = visit(root, REVIEW)
+    send(visit(other, RULE), name="theirs", route="block", tools="x")
+    publish(visit(other, REVIEW))
+    behind = publish(review)
+    assert (behind.status, policy.in_force().version) == (409, 3)
+    assert "Version 4 is in force" in publish(send(behind, way="merge"))
+    assert [rule.name for rule in policy.in_force().matrix.rules][-2:] == ["theirs", "mine"]
+    assert draft(other) == policy.version_in_force().source
+
+
+def test_a_past_card_is_tried_kept_and_guards_the_matrix(shop, root):
+    card = shop.bot.submit(refund(900, order="007"))
+    tried = visit(root, f"{TRY}?card={card['id']}")
+    assert "large-refunds" in tried["matched"]
+    assert "Its condition is false" in tried["missed"]
+    assert "Passes" in send(tried, "keep", keep="requires_approval")["results"]
+    publish(visit(root, REVIEW))
+    assert policy.in_force().matrix.tests[0].card.action.args == {"order": "007", "amount": 900}
+    send(visit(root, LARGE), route="block")
+    review = visit(root, REVIEW)
+    assert "1 test fails" in review
+    assert "expects requires_approval" in send(review, backtested="on", note="Anyway", backtest=[])
+    assert "Not JSON" in send(visit(root, TRY), "args", card="{oops")
+
+
+def test_publishing_needs_a_note_and_shows_the_backtest(shop, root):
+    shop.bot.submit(refund(900))
+    send(visit(root, LARGE), route="block")
+    assert "Wait for the backtest" in send(visit(root, REVIEW), note="Because")
+    assert "required" in send(visit(root, REVIEW), backtested="on")["id_note_error"]
+    assert "0 of 1 cards" in send(visit(root, REVIEW), "backtest")["backtest"]
+    backtests.run(Backtest.objects.get().id)
+    assert "1 of 1 past card would change route" in visit(root, REVIEW)["backtest"]
+
+
+def test_history_restores_a_version_as_a_new_one(shop, root):
+    assert "large-refunds" in visit(root, "/matrix/versions/2")["difference"]
+    publish(visit(root, "/matrix/versions/1/restore"))
+    assert "Version 3In force Published by root" in visit(root, "/matrix/versions")
+    assert root.http.get("/matrix/export").text == root.http.get("/matrix/versions/1/export").text
+    assert {visit(shop.ada, path).status for path in ("/matrix/versions", RULE, REVIEW)} == {403}
+
+
+def test_the_second_admin_sees_the_same_review(shop, root):
+    other = shop.site.person("sam", admin=True)
+    proposals.submit(User.objects.get(username="root"), SetSecondAdmin(on=True))
+    send(visit(root, LARGE), count="3")
+    review = visit(root, REVIEW)
+    number = publish(review).path.rsplit("/", 1)[1]
+    assert policy.in_force().version == 2
+    assert visit(other, f"/matrix/proposals/{number}")["difference"] == review["difference"]
+
+
+def test_the_schema_needs_no_sign_in(site):
+    schema = site.anonymous().get("/matrix/schema.json").json()
+    assert schema["$defs"]["Rule"]["required"] == ["name", "route"]
