@@ -4,6 +4,7 @@ from importlib.util import find_spec
 from itertools import chain, count
 
 from django import forms
+from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
 from django.utils.translation import gettext_lazy as _
@@ -11,7 +12,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
 from admission.administration import AddAgent
-from admission.errors import Invalid
+from admission.errors import Forbidden, Invalid
 from admission.roles import Right
 from approvals.models import Agent, User
 from approvals.selectors import policy
@@ -52,7 +53,10 @@ def page(request: HttpRequest) -> HttpResponse:
     if request.method == "POST":
         url = origin(request)
         part = "example" if "example" in request.POST else "agent"
-        context |= _add_example(user, url) if part == "example" else _add_agent(user, url, request.POST)
+        try:
+            context |= _add_example(user, url) if part == "example" else _add_agent(user, url, request.POST)
+        except Forbidden:
+            raise PermissionDenied from None
         if request.headers.get("HX-Request"):
             template = f"inbox/guide.html#{part}"
     return render(request, template, {"guide": context})
