@@ -205,9 +205,8 @@ class RuleForm(WithCondition, WithSettings):
 
     def clean(self) -> dict[str, Any] | None:
         cleaned = self.cleaned_data
-        if cleaned.get("route") == Route.AUTO and (cleaned.get("limit_count") is None) == bool(
-            cleaned.get("limit_per")
-        ):
+        half_given = (cleaned.get("limit_count") is None) == bool(cleaned.get("limit_per"))
+        if cleaned.get("route") == Route.AUTO and half_given and not self.errors.keys() & {"limit_count", "limit_per"}:
             self.add_error("limit_count", _("A limit needs both a number and a time."))
         return super().clean()
 

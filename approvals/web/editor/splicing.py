@@ -5,6 +5,7 @@ A library that loads and dumps, even one that keeps comments, respaces and reind
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 import yaml
@@ -39,7 +40,12 @@ class _Member:
 
 def value_of(text: str) -> Any:
     """With no part shared, so that changing one place never changes an alias of it."""
-    return jsontext.loads_stored(jsontext.dumps(yamltext.loads(text, matrix_checks._is_data).value))
+    return jsontext.loads_stored(_as_json(text))
+
+
+@lru_cache(maxsize=4)
+def _as_json(text: str) -> str:
+    return jsontext.dumps(yamltext.loads(text, matrix_checks._is_data).value)
 
 
 def rewritten(text: str, wanted: dict[str, Any]) -> str:
