@@ -155,6 +155,8 @@ class Sample(Document):
     name: Name
     card: Card
     status: Routed
+    asks: dict[Name, Count] | None = None
+    """Each group that must be asked, and how many of it. Left out, any."""
     agent: Name = TRIAL_AGENT
     """For rules that name agents."""
 

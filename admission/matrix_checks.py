@@ -1,7 +1,8 @@
 """Reads a matrix file, and says what refuses it."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 from admission import jsontext, limits, matrix_warnings, patterns, trial, yamltext
 from admission.errors import FieldError, Invalid, Path, invalid
@@ -32,20 +33,30 @@ def warnings(matrix: Matrix, group_sizes: Mapping[str, int] | None) -> list[Reas
 def _read(text: str, faults: Callable[[Matrix], list[FieldError]]) -> Matrix:
     if len(text.encode(errors="replace")) > limits.BODY_BYTES:
         raise invalid(detail="The matrix is larger than the limit of 1 MiB.")
-    parsed = yamltext.loads(text, keeps_type=_is_data)
+    parsed, matrix = _parse(text)
+    if errors := faults(matrix):
+        raise _with_lines(errors[: limits.ERRORS_SHOWN], parsed)
+    return matrix
+
+
+# Each page of the editor reads the same draft, and the version in force.
+@lru_cache(maxsize=3)
+def _parse(text: str) -> tuple[yamltext.Parsed, Matrix]:
+    parsed = yamltext.loads(text, keeps_type=is_data)
     if parsed.value is None:
         raise invalid(detail="The matrix is empty.")
     try:
         jsontext.check(parsed.value)
-        matrix = Matrix.parse(parsed.value)
-        if errors := faults(matrix):
-            raise Invalid(errors[: limits.ERRORS_SHOWN])
+        return parsed, Matrix.parse(parsed.value)
     except Invalid as refusal:
-        raise Invalid([replace(error, line=parsed.line_of(error.path)) for error in refusal.errors]) from None
-    return matrix
+        raise _with_lines(refusal.errors, parsed) from None
 
 
-def _is_data(path: Path) -> bool:
+def _with_lines(errors: Sequence[FieldError], parsed: yamltext.Parsed) -> Invalid:
+    return Invalid([replace(error, line=parsed.line_of(error.path)) for error in errors])
+
+
+def is_data(path: Path) -> bool:
     """Whether this is a place in a test's card where 5 and "5" differ."""
     match path:
         case ("tests", _, "card", "action", "args", *_) | ("tests", _, "card", "evidence", _, "content", *_):
@@ -61,6 +72,9 @@ def _failed_tests(matrix: Matrix) -> Iterator[FieldError]:
             why = " ".join(each.message for each in found.reasons[:3])
             detail = f"The test '{sample.name}' expects {sample.status}, but its card is {found.status}. {why}"
             yield FieldError(("tests", index, "status"), detail)
+        elif not found.passes(sample):
+            asks = ", ".join(f"{count} from {group}" for group, count in found.asks.items()) or "nobody"
+            yield FieldError(("tests", index, "asks"), f"The card of the test '{sample.name}' now needs {asks}.")
 
 
 def _broken_references(matrix: Matrix, existing_groups: Collection[str]) -> Iterator[FieldError]:

@@ -10,7 +10,7 @@ from admission.case import Case
 from admission.demands import Demands
 from admission.facts import Agent, Facts
 from admission.lifecycle import Act, Status
-from admission.matrix import TRIAL_AGENT, Matrix
+from admission.matrix import TRIAL_AGENT, Matrix, Sample
 from admission.reasons import Reason
 from admission.state import CardState, Doubt
 
@@ -25,6 +25,14 @@ class Trial:
     """The card's effects and targets, and who must approve."""
     matches: tuple[rules.Match, ...] = ()
     """One for every rule. Those that do not apply have a `why_not`."""
+
+    @property
+    def asks(self) -> dict[str, int]:
+        """Each group that must approve, and how many of it."""
+        return dict(sorted((each.reviewers, each.count) for each in self.demands.requirements))
+
+    def passes(self, sample: Sample) -> bool:
+        return self.status == sample.status.value and sample.asks in (None, self.asks)
 
 
 def outcome(matrix: Matrix, card: Card, agent: str = TRIAL_AGENT) -> Trial:

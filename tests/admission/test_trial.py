@@ -63,3 +63,10 @@ def test_a_failing_test_refuses_the_matrix_but_not_a_draft():
     assert caught.value.errors[0].line == 8
     [(_sample, found)] = matrix_checks.test_results(matrix_checks.read_untested(text))
     assert found.status == "requires_approval"
+
+
+def test_a_test_can_pin_who_is_asked():
+    sample = {"name": "big", "card": body(environment="lab"), "status": "requires_approval", "asks": {"dba": 2}}
+    assert matrix(asks(reviewers="dba", count=2), tests=[sample]).tests[0].asks == {"dba": 2}
+    with invalid("/tests/0/asks", "now needs 1 from reviewers"):
+        matrix(tests=[sample])

@@ -45,7 +45,7 @@ def value_of(text: str) -> Any:
 
 @lru_cache(maxsize=4)
 def _as_json(text: str) -> str:
-    return jsontext.dumps(yamltext.loads(text, matrix_checks._is_data).value)
+    return jsontext.dumps(yamltext.loads(text, matrix_checks.is_data).value)
 
 
 def rewritten(text: str, wanted: dict[str, Any]) -> str:

@@ -13,6 +13,7 @@ from django.utils.translation import gettext_lazy as _
 from admission import jsontext, limits, matrix_checks, patterns, trial
 from admission.card import Card
 from admission.errors import Invalid, Refusal
+from admission.lifecycle import Status
 from admission.matrix import TRIAL_AGENT, Matrix, Rule
 from admission.roles import Right
 from approvals.display import clauses, labels, sentences
@@ -104,12 +105,18 @@ def results(matrix: Matrix) -> list[dict[str, Any]]:
             "sample": sample,
             "arguments": jsontext.dumps(sample.card.action.args),
             "trial": found,
-            "passes": found.status == sample.status.value,
-            "wanted": labels.status(sample.status.value),
-            "got": labels.status(found.status),
+            "passes": found.passes(sample),
+            "wanted": _route(sample.status.value, sample.asks),
+            "got": _route(found.status, found.asks),
         }
         for sample, found in matrix_checks.test_results(matrix)
     ]
+
+
+def _route(status: str, asks: dict[str, int] | None) -> str:
+    people = ", ".join(f"{group}: {count}" for group, count in (asks or {}).items())
+    words = labels.status(status).text
+    return f"{words} ({people})" if people and status == Status.REQUIRES_APPROVAL else words
 
 
 def _keep(request: HttpRequest, draft: Candidate, matrix: Matrix, form: TrialForm, found: trial.Trial) -> bool:
@@ -124,7 +131,9 @@ def _keep(request: HttpRequest, draft: Candidate, matrix: Matrix, form: TrialFor
         return True
     stem, taken = (card.title or card.action.tool)[:100].strip(), {each.name for each in matrix.tests}
     name = next(name for name in (stem, *(f"{stem} {n}" for n in range(2, len(taken) + 3))) if name not in taken)
-    sample = {"name": name, "status": found.status.value, **({"agent": agent} if agent else {}), "card": _brief(card)}
+    asks = found.asks if found.status is Status.REQUIRES_APPROVAL else None
+    said = {"name": name, "status": found.status.value, "asks": asks, "agent": agent, "card": _brief(card)}
+    sample = {key: value for key, value in said.items() if value}
     tree = splicing.value_of(draft.source)
     tree["tests"] = [*items.listed(tree.get("tests")), sample]
     try:
