@@ -19,10 +19,12 @@ class Assessment:
     held: Demands
     """The demands if a hold puts the card before people. The same as `unheld` unless its rules are all automatic."""
     limits: dict[str, Limit]
+    editable: tuple[str, ...] = ()
+    """Patterns for the arguments that a reviewer may change."""
 
 
 def call_of(card: Card, agent: str) -> Call:
-    return Call(args=card.action.args, tool=card.action.tool, agent=agent, environment=card.environment or "")
+    return Call(args=card.subject.args, tool=card.subject.tool, agent=agent, environment=card.environment or "")
 
 
 def assess(
@@ -31,13 +33,13 @@ def assess(
     """`kept` holds what earlier versions of the matrix demanded of this same revision."""
     call = call or call_of(card, agent.name)
     profile = catalogue.profile(card, matrix, call)
-    named = matrix.rules_naming(card.action.tool, card.environment or "", agent.name)
+    named = matrix.rules_naming(card.subject.tool, card.environment or "", agent.name)
     matches = [rules.match(rule, card, agent.name, profile, call) for rule in named]
     applying = [(each.rule, each.rule.settings(matrix.defaults)) for each in matches if each.applies]
     by_route = {route: [rule for rule, _settings in applying if rule.route is route] for route in Route}
     environment = matrix.environments.get(card.environment or "")
     breaches = list(_environment_refusal(card, agent, matrix))
-    if environment and not breaches:
+    if environment and card.action and not breaches:
         breaches += contract.breaches(card, profile, environment)
 
     def demands(*, with_defaults: bool) -> Demands:
@@ -45,18 +47,20 @@ def assess(
         asking += [(DEFAULTS, "", matrix.defaults)] if with_defaults else []
         all_settings = [settings for _rule, settings in applying] + ([matrix.defaults] if with_defaults else [])
         required = profile.require.union(environment.require if environment else (), *(s.require for s in all_settings))
+        lacking = contract.missing(card, profile, required) if card.action else ()
         return Demands(
             effects=tuple(effect for effect in Effect if effect in profile.effects),
             targets=profile.targets,
             notes=profile.notes,
             in_contract=environment is not None and not breaches,
             blocks=(*breaches, *map(_blocked_by, by_route[Route.BLOCK])),
-            missing=(*([] if card.environment else ["environment"]), *contract.missing(card, profile, required)),
+            missing=(*([] if card.environment else ["environment"]), *lacking),
             requirements=tuple(_requirement(*each) for each in asking),
             remarks=(*profile.failures, *_failed_conditions(matches)),
             auto_rules=tuple(rule.name for rule in by_route[Route.AUTO]),
             default_reviewers=matrix.defaults.reviewers,
             terms=Terms.strictest(all_settings),
+            verify=environment is not None and environment.verify,
         ).beside(kept)
 
     # A rule that only the agent's claim, or a doubt, has reached adds reviewers and replaces none.
@@ -67,6 +71,7 @@ def assess(
         unheld=demands(with_defaults=False) if automatic else held,
         held=held,
         limits={rule.name: rule.limit for rule in by_route[Route.AUTO] if rule.limit},
+        editable=profile.editable,
     )
 
 

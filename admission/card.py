@@ -3,16 +3,31 @@
 from collections import Counter
 from functools import cached_property
 from hashlib import sha256
-from typing import Annotated, Any, Self, cast
+from typing import Annotated, Any, Self, TypeVar, cast
 
-from pydantic import BeforeValidator, ConfigDict, Field, StrictBool, StrictInt, field_validator
+from pydantic import BeforeValidator, ConfigDict, Field, StrictBool, StrictInt, field_validator, model_validator
 
 from admission import jsontext, limits
-from admission.schema import ByLabel, Choice, Document, Duration, Label, Many, Moment, Name, Place, Texts, Words
+from admission.schema import (
+    ByLabel,
+    Choice,
+    Document,
+    Duration,
+    Label,
+    Many,
+    Misplaced,
+    Moment,
+    Name,
+    Place,
+    Texts,
+    Words,
+)
 
 
 class Kind(Choice):
     APPROVAL = "approval"
+    REVIEW = "review"
+    CHOICE = "choice"
 
 
 class Effect(Choice):
@@ -95,7 +110,16 @@ class Evidence(Document):
     """The ids of the evidence requests that this item answers."""
 
 
-def check_evidence_ids(items: tuple[Evidence, ...]) -> tuple[Evidence, ...]:
+class Option(Document):
+    id: Label
+    label: Words
+    tradeoffs: Texts = ()
+
+
+Identified = TypeVar("Identified", Evidence, Option)
+
+
+def check_distinct_ids(items: tuple[Identified, ...]) -> tuple[Identified, ...]:
     if twice := [name for name, count in Counter(item.id for item in items).items() if count > 1]:
         raise ValueError(f"Two items have the id '{twice[0]}'.")
     return items
@@ -136,12 +160,13 @@ class Execution(Document):
     """What the platform really applies."""
 
 
+_SUBJECTS = {Kind.APPROVAL: "action", Kind.REVIEW: "conclusion", Kind.CHOICE: "options"}
+
+
 class Card(Document):
     model_config = ConfigDict(
         json_schema_extra={"examples": [{"action": {"tool": "notes.write", "args": {"text": "Hello"}}}]}
     )
-    unsupported = frozenset({"conclusion", "options"})
-
     key: Label | None = None
     """Idempotency key, unique per agent."""
     kind: Kind = Kind.APPROVAL
@@ -150,7 +175,12 @@ class Card(Document):
     intent: str | None = None
     environment: Name | None = None
     """May be left out by an agent that is granted only one."""
-    action: Action
+    action: Action | None = None
+    """Required, except on a review or a choice."""
+    conclusion: Words | None = None
+    """What a review asks a person to accept."""
+    options: Annotated[tuple[Option, ...], Field(min_length=2, max_length=limits.OPTIONS)] | None = None
+    """What a choice asks a person to choose from."""
     effect: Effect | None = None
     scope: Scope = Scope()
     evidence: EvidenceList = ()
@@ -173,28 +203,40 @@ class Card(Document):
     unavailable: ByLabel[Words] = {}
     """In a revision: why each of these evidence requests cannot be answered."""
 
-    _distinct_evidence = field_validator("evidence")(check_evidence_ids)
+    _distinct_ids = field_validator("evidence", "options")(check_distinct_ids)
 
-    @field_validator("kind", mode="before")
-    @classmethod
-    def _is_supported(cls, kind: Any) -> Any:
-        if isinstance(kind, str) and kind.strip().lower() in ("review", "choice"):
-            raise ValueError(f"'{kind.strip()}' cards are not supported by this version of Secondkey.")
-        return kind
+    @model_validator(mode="after")
+    def _fits_its_kind(self) -> Self:
+        for kind, name in _SUBJECTS.items():
+            if kind is self.kind and getattr(self, name) is None:
+                raise Misplaced(name, "This field is required.")
+        for kind, name in _SUBJECTS.items():
+            if kind is not self.kind and getattr(self, name) is not None:
+                raise Misplaced(name, f"This field belongs to a card of the kind '{kind}'.")
+        if self.action is None and self.prior_effect is PriorEffect.UNKNOWN:
+            raise Misplaced("prior_effect", "Only a card with an action can have an unknown earlier effect.")
+        return self
 
     @field_validator("key", "title", "environment", "run", "requested_by", "rollback", mode="before")
     @classmethod
     def _blank_means_absent(cls, value: Any) -> Any:
         return None if isinstance(value, str) and not value.strip() else value
 
+    @property
+    def subject(self) -> Action:
+        """The action, or what stands in its place, named after the card's kind."""
+        return self.action or Action(tool=self.kind.value, args=self.model_dump(include={_SUBJECTS[self.kind]}))
+
     @cached_property
     def fingerprint(self) -> str:
-        return self.action.fingerprint(self.environment)
+        found = self.subject.fingerprint(self.environment)
+        # A review is never the same as a call of a tool named "review".
+        return found if self.action else sha256(found.encode()).hexdigest()
 
     def filled_in(self, *, environment: str | None, key: str | None = None) -> Self:
         """With what the agent may leave unsaid, so that two spellings of one card compare equal."""
         said = {name: getattr(self, name) for name in type(self).model_fields}
-        defaults = {"title": self.action.tool, "environment": environment, "key": key}
+        defaults = {"title": self.subject.tool, "environment": environment, "key": key}
         said |= {name: said[name] or value for name, value in defaults.items()}
         # A copy would carry the cached fingerprint of the old environment.
         return cast(Self, type(self).model_construct(**said))

@@ -53,6 +53,10 @@ class Case:
     def pause(self) -> Pause | None:
         return next((each for each in self.facts.pauses if each.covers(self.agent.name, self.card.environment)), None)
 
+    @property
+    def needs_acknowledgement(self) -> bool:
+        return bool(self.card.unknowns) or not self.state.demands.mild
+
     def footprint(self, demands: Demands | None = None) -> Footprint:
         demands = demands or self.state.demands
         cwd = self.card.execution.cwd if self.card.execution else None

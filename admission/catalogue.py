@@ -20,11 +20,19 @@ class Profile:
     notes: tuple[str, ...]
     require: frozenset[Part]
     failures: tuple[Reason, ...]
+    editable: tuple[str, ...] = ()
+
+
+# A review or a choice does nothing.
+_NO_ACTION = Profile(frozenset({Effect.READ_ONLY}), (), frozenset({Effect.READ_ONLY}), (), (), frozenset(), ())
 
 
 def profile(card: Card, matrix: Matrix, call: Answers) -> Profile:
     """Invariant: a claim only ever adds an effect or a target."""
+    if card.action is None:
+        return _NO_ACTION
     effects: set[Effect] = set()
+    editable: list[str] = []
     targets: list[str] = []
     notes: list[str] = []
     require: set[Part] = set()
@@ -37,6 +45,7 @@ def profile(card: Card, matrix: Matrix, call: Answers) -> Profile:
             elif applies:
                 effects.update([entry.effect] if entry.effect else [])
                 notes += [entry.note] if entry.note else []
+                editable += entry.editable
                 require.update(entry.require)
                 named = _named_targets(call, entry.targets)
                 if isinstance(named, Failure):
@@ -53,6 +62,7 @@ def profile(card: Card, matrix: Matrix, call: Answers) -> Profile:
         notes=tuple(dict.fromkeys(notes)),
         require=frozenset(require),
         failures=tuple(failures),
+        editable=tuple(editable),
     )
 
 

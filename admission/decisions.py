@@ -1,104 +1,32 @@
 """What a person may decide, and what each decision does."""
 
 from collections.abc import Callable
-from typing import Annotated, Any, Self
 
-from pydantic import Field, StrictBool, field_validator
-
-from admission import lifecycle, limits, quorum, routing
+from admission import acceptance, edits, lifecycle, quorum, routing
+from admission.card import Kind
 from admission.case import Case, paused
-from admission.errors import Conflict, FieldError, Forbidden, Invalid, Refusal, invalid
+from admission.errors import Conflict, Forbidden, Refusal, invalid
 from admission.facts import MarkKind
 from admission.lifecycle import Act, Actor, Status
 from admission.reasons import clipped, reason
 from admission.reasons import gettext_noop as _
-from admission.schema import Choice, Document, Duration, Name, Texts
-from admission.state import EvidenceRequest, Result, Takeover, TakeoverResult
+from admission.schema import nearest
+from admission.state import Acceptance, Answer, EvidenceRequest, Judgement, Result, Takeover, TakeoverResult
+from admission.verdicts import Decision, Rejects, Verdict
 
+__all__ = ["Decision", "Rejects", "Verdict", "available", "decide", "needs_acknowledgement", "obstacle"]
 
-class Verdict(Choice):
-    APPROVE = "approve"
-    REJECT = "reject"
-    REQUEST_EVIDENCE = "request_evidence"
-    TAKE_OVER = "take_over"
-    FINISH_TAKEOVER = "finish_takeover"
-    STOP = "stop"
-
-
-class Rejects(Choice):
-    ACTION = "action"
-    SCOPE = "scope"
-    EVIDENCE = "evidence"
-    TIMING = "timing"
-
-
-_OWN_FIELDS = {
-    Verdict.APPROVE: ("acknowledged", "valid_for"),
-    Verdict.REJECT: ("rejects", "suggestion"),
-    Verdict.REQUEST_EVIDENCE: ("items",),
-    Verdict.FINISH_TAKEOVER: ("result",),
+_VOTES = {Verdict.APPROVE: Act.APPROVE, Verdict.ACCEPT: Act.ANSWER, Verdict.CHOOSE: Act.ANSWER}
+_ON_ANY_CARD = {Verdict.REJECT, Verdict.REQUEST_EVIDENCE, Verdict.FEEDBACK}
+_OF_KIND = {
+    Kind.APPROVAL: set(Verdict) - {Verdict.CHOOSE},
+    Kind.REVIEW: _ON_ANY_CARD | {Verdict.ACCEPT},
+    Kind.CHOICE: _ON_ANY_CARD | {Verdict.CHOOSE},
 }
-_NEEDED_FIELDS = {
-    Verdict.REJECT: ("reason",),
-    Verdict.REQUEST_EVIDENCE: ("items",),
-    Verdict.TAKE_OVER: ("reason",),
-    Verdict.FINISH_TAKEOVER: ("reason", "result"),
-    Verdict.STOP: ("reason",),
-}
-
-
-class Decision(Document):
-    unsupported = frozenset({"args", "standing", "option"})
-
-    decision: Verdict
-    digest: Name
-    """Of the revision that the person saw."""
-    reason: str = ""
-    """Only `approve` and `request_evidence` may leave it out."""
-    acknowledged: StrictBool = False
-    """For `approve`: needed if the card has unknowns, or an effect beyond `reversible_write`."""
-    valid_for: Duration | None = None
-    """For `approve`. Can only shorten the approval's life."""
-    rejects: Rejects | None = None
-    """For `reject`. Defaults to `action`."""
-    suggestion: str = ""
-    """For `reject`: what to try instead."""
-    items: Annotated[Texts, Field(max_length=limits.EVIDENCE_REQUEST_ITEMS)] = ()
-    """For `request_evidence`."""
-    result: TakeoverResult | None = None
-    """For `finish_takeover`."""
-
-    @field_validator("decision", mode="before")
-    @classmethod
-    def _is_supported(cls, verdict: Any) -> Any:
-        if isinstance(verdict, str) and verdict.strip().lower() in ("accept", "choose", "reject_result", "feedback"):
-            raise ValueError(f"The decision '{verdict.strip()}' is not supported by this version of Secondkey.")
-        return verdict
-
-    @field_validator("reason", "suggestion")
-    @classmethod
-    def _tidy(cls, text: str) -> str:
-        return text.replace("\r\n", "\n").strip()
-
-    @classmethod
-    def parse(cls, data: Any) -> Self:
-        parsed = super().parse(data)
-        verdict = parsed.decision
-        needed = [name for name in _NEEDED_FIELDS.get(verdict, ()) if not getattr(parsed, name)]
-        errors = [FieldError((name,), "This field is required.") for name in needed]
-        for owner, names in _OWN_FIELDS.items():
-            # An acknowledgement given with another decision asks for nothing, so nothing is ignored.
-            stray = [
-                name for name in names if owner is not verdict and name != "acknowledged" and getattr(parsed, name)
-            ]
-            errors += [FieldError((name,), f"This field belongs to the decision '{owner}'.") for name in stray]
-        if errors:
-            raise Invalid(errors)
-        return parsed
 
 
 def needs_acknowledgement(case: Case) -> bool:
-    return bool(case.card.unknowns) or not case.state.demands.mild
+    return case.needs_acknowledgement
 
 
 def available(case: Case, person: str) -> list[Verdict]:
@@ -112,11 +40,22 @@ def obstacle(case: Case, person: str, verdict: Verdict, digest: str | None = Non
         return Forbidden(quorum.not_eligible(state))
     if digest not in (None, state.digest):
         return Conflict(reason("card_changed", _("The agent has revised this card. Read it again before deciding.")))
-    if verdict is Verdict.APPROVE and state.is_open and case.pause:
+    if verdict not in _OF_KIND[case.card.kind]:
+        text = _("A card of the kind %(kind)s cannot get the decision %(decision)s.")
+        return Conflict(reason("wrong_kind", text, kind=case.card.kind, decision=verdict))
+    if verdict is Verdict.FEEDBACK:
+        return (
+            Conflict(reason("card_open", _("This card is still open. Decide on it first."))) if state.is_open else None
+        )
+    if verdict is Verdict.NOTE:
+        return None if state.open_takeover else case.out_of_turn()
+    if case.card.action and verdict in (Verdict.ACCEPT, Verdict.REJECT_RESULT):
+        return acceptance.obstacle(case)
+    if verdict in _VOTES and state.is_open and case.pause:
         return Conflict(paused(case.pause))
-    if not lifecycle.allows(Act(verdict), state.status):
+    if not lifecycle.allows(_VOTES.get(verdict) or Act(verdict), state.status):
         return case.out_of_turn()
-    if verdict is Verdict.APPROVE:
+    if verdict in _VOTES:
         return _obstacle_to_vote(case, person)
     if verdict is Verdict.TAKE_OVER and state.status is Status.ADMITTED:
         unknown = state.unsettled or (state.outcome and state.outcome.result is Result.UNKNOWN and not state.known)
@@ -130,10 +69,20 @@ def obstacle(case: Case, person: str, verdict: Verdict, digest: str | None = Non
     return None
 
 
-def decide(case: Case, person: str, decision: Decision) -> None:
+def decide(
+    case: Case, person: str, decision: Decision, new_digest: str = "", look_up_facts: Callable[[], None] = lambda: None
+) -> None:
+    """An edit takes `new_digest`, and calls `look_up_facts` once the case holds the edited card."""
     if refusal := obstacle(case, person, decision.decision, decision.digest):
         raise refusal
-    _EFFECTS[decision.decision](case, person, decision)
+    if decision.args is not None and edits.changed(case.card, decision.args):
+        _check_acknowledged(edits.preview(case, person, decision.args).needs_acknowledgement, decision)
+        edits.begin(case, person, decision.args, new_digest)
+        look_up_facts()
+        if edits.route(case, person):
+            _approve(case, person, decision)
+    else:
+        _EFFECTS[decision.decision](case, person, decision)
     state = case.state
     case.record(
         "decided", Actor.PERSON, person, decision=decision.decision, revision=state.revision, status=state.status
@@ -144,23 +93,64 @@ def _obstacle_to_vote(case: Case, person: str) -> Refusal | None:
     vote = quorum.vote_of(case, person)
     reached = [each for each in quorum.progress(case.state) if vote.counts_for(each.requirement)]
     if not reached:
-        text = _("This needs an independent approval. The agent's owner and the person who asked cannot give it.")
+        text = _(
+            "This needs an independent approval. The agent's owner, the person who asked and an editor cannot give it."
+        )
         return Forbidden(reason("not_independent", text))
-    voted = any(each.by == person for each in case.state.votes)
+    # Someone may change their choice, or two people who differ would leave it open for good.
+    voted = case.card.options is None and any(each.by == person for each in case.state.votes)
     if voted and all(each.met or person in each.voters for each in reached):
         return Conflict(reason("already_voted", _("You have already approved this. It waits for someone else.")))
     return None
 
 
 def _approve(case: Case, person: str, decision: Decision) -> None:
-    state = case.state
-    if needs_acknowledgement(case) and not decision.acknowledged:
+    _check_acknowledged(case.needs_acknowledgement, decision)
+    _vote(case, person, decision)
+    routing.route(case, Act.APPROVE, quietly=True)
+
+
+def _check_acknowledged(needed: bool, decision: Decision) -> None:
+    if needed and not decision.acknowledged:
         raise invalid("acknowledged", detail="Acknowledge the card's unknowns and its effect before approving.")
+
+
+def _vote(case: Case, person: str, decision: Decision) -> None:
+    state = case.state
     others = [vote for vote in state.votes if vote.by != person]
     if len(others) < len(state.votes):
         state.ballot += 1
-    state.votes = [*others, quorum.vote_of(case, person, decision.valid_for)]
-    routing.route(case, Act.APPROVE, quietly=True)
+    state.votes = [*others, quorum.vote_of(case, person, decision.valid_for, decision.option)]
+
+
+def _answer(case: Case, person: str, decision: Decision) -> None:
+    labels = {each.id: each.label for each in case.card.options or ()}
+    if decision.option is not None and decision.option not in labels:
+        raise invalid("option", detail=f"The card has no such option.{nearest(decision.option, list(labels))}")
+    _vote(case, person, decision)
+    if not quorum.is_met(case.state):
+        routing.route(case, Act.ANSWER, quietly=True)
+        return
+    said = {"by": person, "reason": _sentence(decision.reason)}
+    why = reason("accepted", _("%(by)s accepted the conclusion. %(reason)s"), **said)
+    if option := decision.option:
+        text = _("%(by)s chose %(option)s (%(label)s). %(reason)s")
+        why = reason("chosen", text, option=option, label=clipped(labels[option]), **said)
+    case.close(Act.ANSWER, Status.ANSWERED, why)
+    case.state.answer = Answer(decision=decision.decision.value, by=person, option=decision.option)
+
+
+def _accept(case: Case, person: str, decision: Decision) -> None:
+    (_judge if case.card.action else _answer)(case, person, decision)
+
+
+def _judge(case: Case, person: str, decision: Decision) -> None:
+    verdict = Acceptance.ACCEPTED if decision.decision is Verdict.ACCEPT else Acceptance.REJECTED
+    case.state.judgement = Judgement(verdict=verdict, by=person, reason=_sentence(decision.reason))
+
+
+def _only_record(case: Case, person: str, decision: Decision) -> None:
+    """It changes no status and no rule."""
 
 
 def _reject(case: Case, person: str, decision: Decision) -> None:
@@ -234,4 +224,9 @@ _EFFECTS: dict[Verdict, Callable[[Case, str, Decision], None]] = {
     Verdict.TAKE_OVER: _take_over,
     Verdict.FINISH_TAKEOVER: _finish_takeover,
     Verdict.STOP: _stop,
+    Verdict.ACCEPT: _accept,
+    Verdict.CHOOSE: _answer,
+    Verdict.REJECT_RESULT: _judge,
+    Verdict.FEEDBACK: _only_record,
+    Verdict.NOTE: _only_record,
 }

@@ -64,6 +64,7 @@ class Demands(BaseModel, frozen=True):
     auto_rules: tuple[str, ...]
     default_reviewers: str
     terms: Terms
+    verify: bool = False
 
     @property
     def writing(self) -> bool:
@@ -87,6 +88,7 @@ class Demands(BaseModel, frozen=True):
                 "missing": _joined(kept.missing, self.missing),
                 "requirements": _strictest([*kept.requirements, *self.requirements]),
                 "remarks": distinct_reasons([*kept.remarks, *self.remarks]),
+                "verify": kept.verify or self.verify,
                 "terms": Terms.strictest([kept.terms, self.terms]),
             }
         )

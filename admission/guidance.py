@@ -4,7 +4,7 @@ from enum import StrEnum
 
 from admission.facts import ClaimKind
 from admission.lifecycle import GRANTED, Status
-from admission.state import CardState, Finding
+from admission.state import Acceptance, CardState, Finding
 from admission.times import format_moment
 
 _REASONS_TOLD = 12
@@ -52,11 +52,14 @@ _STANDING = {
     Status.TAKEN_OVER: "Taken over.",
     Status.STOPPED: "Stopped.",
     Status.WITHDRAWN: "Withdrawn.",
+    Status.ANSWERED: "Answered.",
 }
 
 
 def _advice(state: CardState) -> str:
     step = next_step(state)
+    if state.status is Status.ANSWERED:
+        return "An answer permits no action. Ask for each one on a card of its own."
     if step is Next.WAIT:
         return f"Do not run the action. Wait on this card; it expires at {format_moment(state.expires_at)}."
     if step is Next.PREFLIGHT and state.valid_until:
@@ -81,6 +84,14 @@ def _after_admission(state: CardState) -> str:
     if state.doubt:
         late = " If you know the outcome, report it." if state.doubt.until_reported else ""
         return f"Nobody knows whether this action took effect. Do not retry it. Look, and record an observation.{late}"
+    if judged := state.judgement:
+        said = f": {_ended(judged.reason)}" if judged.reason else "."
+        return f"{judged.by} {judged.verdict} the result{said} This approval is spent; another run needs a new card."
+    if state.acceptance is Acceptance.PENDING and not state.looked_at:
+        return (
+            "The outcome is recorded, and a person must accept the result. Look at what the action did, and record an "
+            "observation. This approval is spent."
+        )
     if state.outcome and state.known and state.observations:
         found = "took effect. Do not run it again" if state.known is Finding.HAPPENED else "did not take effect"
         return f"The action {found}. This approval is spent, and any other run needs a new card."

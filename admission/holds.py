@@ -11,6 +11,8 @@ from admission.times import format_duration
 
 
 def holds(case: Case) -> list[Reason]:
+    if case.card.action is None:
+        return list(_in_its_past(case))
     return [*_in_the_card(case), *_in_its_past(case), *_in_its_runs(case)]
 
 
@@ -25,6 +27,10 @@ def _in_the_card(case: Case) -> Iterator[Reason]:
     execution = case.card.execution
     if grave := [effect for effect in case.assessment.unheld.effects if effect not in MILD_EFFECTS]:
         yield reason("effect_needs_person", _("The effect %(names)s always needs a person."), names=listed(grave))
+    if editors := case.state.editors:
+        yield reason(
+            "edited", _("%(people)s changed the arguments. Run the changed ones or nothing."), people=listed(editors)
+        )
     if case.card.unknowns:
         yield reason("has_unknowns", _("The agent lists things that it does not know."))
     if execution and execution.enforcement is Enforcement.PARTIAL:

@@ -16,6 +16,7 @@ class Status(StrEnum):
     TAKEN_OVER = "taken_over"
     STOPPED = "stopped"
     WITHDRAWN = "withdrawn"
+    ANSWERED = "answered"
 
 
 UNGRANTED = frozenset({Status.REQUIRES_APPROVAL, Status.NEEDS_EVIDENCE, Status.BLOCKED})
@@ -37,6 +38,8 @@ class Act(StrEnum):
     WITHDRAW = "withdraw"
     PREFLIGHT = "preflight"
     APPROVE = "approve"
+    EDIT = "edit"
+    ANSWER = "answer"
     REJECT = "reject"
     REQUEST_EVIDENCE = "request_evidence"
     TAKE_OVER = "take_over"
@@ -66,6 +69,8 @@ MOVES = {
     Act.WITHDRAW: _move(Actor.AGENT, OPEN, {Status.WITHDRAWN}),
     Act.PREFLIGHT: _move(Actor.AGENT, GRANTED, {Status.ADMITTED}),
     Act.APPROVE: _move(Actor.PERSON, {Status.REQUIRES_APPROVAL}, {Status.APPROVED}),
+    Act.EDIT: _move(Actor.PERSON, {Status.REQUIRES_APPROVAL}, UNGRANTED),
+    Act.ANSWER: _move(Actor.PERSON, {Status.REQUIRES_APPROVAL}, {Status.ANSWERED}),
     Act.REJECT: _move(Actor.PERSON, UNGRANTED, {Status.REJECTED}),
     Act.REQUEST_EVIDENCE: _move(
         Actor.PERSON, {Status.REQUIRES_APPROVAL, Status.NEEDS_EVIDENCE}, {Status.NEEDS_EVIDENCE}

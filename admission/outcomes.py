@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import Field, StrictBool, StrictInt, field_validator
 
 from admission import doubts, evidence, limits, quorum, routing
-from admission.card import EvidenceList, check_evidence_ids
+from admission.card import EvidenceList, check_distinct_ids
 from admission.case import Case
 from admission.errors import Conflict, FieldError, Forbidden, Invalid, invalid
 from admission.facts import MarkKind
@@ -36,7 +36,7 @@ class Observation(Document):
     evidence: EvidenceList = ()
     """From an agent, on an admitted card: at least one item dated after the admission."""
 
-    _distinct_evidence = field_validator("evidence")(check_evidence_ids)
+    _distinct_evidence = field_validator("evidence")(check_distinct_ids)
 
 
 def report(case: Case, told: Report) -> bool:
@@ -89,6 +89,7 @@ def observe(case: Case, seen: Observation, person: str | None = None) -> None:
         state.open_takeover.observed = True
     if seen.effect is Finding.STILL_UNKNOWN:
         return
+    state.looked_at = state.admission is not None
     if person is None:
         _hear_agent(case, seen.effect, settles=True)
     else:

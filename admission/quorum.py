@@ -24,8 +24,15 @@ class Progress:
 
 
 def progress(state: CardState) -> list[Progress]:
+    """On a choice, that of the option which is nearest to its quorum."""
+    options = dict.fromkeys(vote.option for vote in state.votes) or [None]
+    return min((progress_of(state, option) for option in options), key=_votes_missing)
+
+
+def progress_of(state: CardState, option: str | None) -> list[Progress]:
+    votes = [vote for vote in state.votes if vote.option == option]
     return [
-        Progress(each, _groups_now(state, each), tuple(vote.by for vote in state.votes if vote.counts_for(each)))
+        Progress(each, _groups_now(state, each), tuple(vote.by for vote in votes if vote.counts_for(each)))
         for each in state.demands.requirements
     ]
 
@@ -52,7 +59,7 @@ def not_eligible(state: CardState) -> Reason:
     return reason("not_eligible", text, groups=" / ".join(sorted(eligible_groups(state))))
 
 
-def vote_of(case: Case, person: str, valid_for: timedelta | None = None) -> Vote:
+def vote_of(case: Case, person: str, valid_for: timedelta | None = None, option: str | None = None) -> Vote:
     """The vote that this person would cast now."""
     escalations = [(rule, step) for rule, clock in case.state.clocks.items() for step in clock.fired if step.to]
     return Vote(
@@ -61,6 +68,7 @@ def vote_of(case: Case, person: str, valid_for: timedelta | None = None) -> Vote
         escalations=tuple(escalations),
         independent=_is_independent(case, person),
         valid_for=valid_for,
+        option=option,
     )
 
 
@@ -96,6 +104,10 @@ def asking(case: Case) -> Iterator[Reason]:
             yield about(reason("quorum_unreachable", text, able=len(able), **names), rule=needed.rule)
 
 
+def _votes_missing(rules: list[Progress]) -> int:
+    return sum(max(0, each.requirement.count - len(each.voters)) for each in rules)
+
+
 def _groups_now(state: CardState, requirement: Requirement) -> tuple[str, ...]:
     fired = state.clocks[requirement.rule].fired if requirement.rule in state.clocks else []
     joined = [step.to for step in requirement.escalate if step.to and step in fired]
@@ -103,4 +115,5 @@ def _groups_now(state: CardState, requirement: Requirement) -> tuple[str, ...]:
 
 
 def _is_independent(case: Case, person: str) -> bool:
-    return person.casefold() not in {name.casefold() for name in (case.agent.owner, case.card.requested_by) if name}
+    involved = (case.agent.owner, case.card.requested_by, *case.state.editors)
+    return person.casefold() not in {name.casefold() for name in involved if name}

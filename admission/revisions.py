@@ -25,6 +25,12 @@ def check_room(open_cards: int, most: int) -> None:
         raise OverLimit(reason("too_many_open_cards", text, most=most), retry_after=30)
 
 
+def check_revisions_left(state: CardState) -> None:
+    if state.revision - state.refreshes >= limits.REVISIONS:
+        detail = f"This card has reached the limit of {limits.REVISIONS} revisions. Submit a new one."
+        raise Invalid([FieldError((), detail)], code="too_many_revisions")
+
+
 def begin(card: Card, agent: Agent, matrix: Matrix, now: datetime, digest: str) -> Case:
     card = card.filled_in(environment=agent.only_environment)
     _answered(card, [])
@@ -48,12 +54,15 @@ def revise(case: Case, card: Card, digest: str) -> Act:
     card = card.filled_in(environment=case.agent.only_environment, key=case.card.key)
     if card.key != case.card.key:
         raise invalid("key", detail="A revision keeps the card's key.")
+    if card.kind is not case.card.kind:
+        raise invalid("kind", detail="A revision keeps the card's kind.")
     answered = _answered(card, state.requests)
     refresh = state.is_open and _is_refresh(case.card, card)
-    if not refresh and state.revision - state.refreshes >= limits.REVISIONS:
-        detail = f"This card has reached the limit of {limits.REVISIONS} revisions. Submit a new one."
-        raise Invalid([FieldError((), detail)], code="too_many_revisions")
+    if not refresh:
+        check_revisions_left(state)
 
+    if card.fingerprint != case.card.fingerprint:
+        state.editors = []
     case.card = card
     state.revision += 1
     state.gaps = ()

@@ -32,7 +32,7 @@ def route(case: Case, act: Act, *, quietly: bool = False) -> None:
     if outside or in_the_way:
         state.void_votes()
 
-    status = _status(state, outside=bool(outside), lacking=bool(lacking), in_the_way=bool(in_the_way))
+    status = _status(case, outside=bool(outside), lacking=bool(lacking), in_the_way=bool(in_the_way))
     _keep_time(case, status)
     if status in GRANTED:
         state.lost_to_policy = False
@@ -40,17 +40,21 @@ def route(case: Case, act: Act, *, quietly: bool = False) -> None:
         state.lost_to_policy = bool(state.demands.blocks) or not pause
     found = [*outside, *lacking, *in_the_way, *_own_reasons(case, status), *state.demands.remarks]
     case.move(act, status, *found, *holds.warnings(case))
-    if not quietly and (actor is Actor.AGENT or _outline(state) != before):
+    if not quietly and (actor is Actor.AGENT or act is Act.EDIT or _outline(state) != before):
         case.record(ROUTED, status=status, reasons=list(dict.fromkeys(each.code for each in state.reasons)))
 
 
-def _status(state: CardState, *, outside: bool, lacking: bool, in_the_way: bool) -> Status:
+def _status(case: Case, *, outside: bool, lacking: bool, in_the_way: bool) -> Status:
+    state = case.state
     if outside:
         return Status.BLOCKED
     if lacking:
         return Status.NEEDS_EVIDENCE
     if in_the_way:
         return Status.BLOCKED
+    if case.card.action is None:
+        # Invariant: a review or a choice is never granted. A person's answer closes it.
+        return Status.REQUIRES_APPROVAL
     if not state.demands.requirements:
         return Status.AUTO_CANDIDATE
     return Status.APPROVED if quorum.is_met(state) else Status.REQUIRES_APPROVAL

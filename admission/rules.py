@@ -11,6 +11,7 @@ from admission.reasons import Reason, listed, reason
 from admission.reasons import gettext_noop as _
 
 _MISSED = {
+    "route": _("A review or a choice goes only to approval rules that name no tool, effect or condition."),
     "tools": _("It is only for the tools %(wanted)s."),
     "environments": _("It is only for the environments %(wanted)s."),
     "agents": _("It is only for the agents %(wanted)s."),
@@ -43,7 +44,9 @@ class Match:
 
 def match(rule: Rule, card: Card, agent: str, profile: Profile, call: Answers) -> Match:
     """Invariant: doubt makes a `block` or `approval` rule apply, and an `auto` rule not."""
-    for key, name in (("tools", card.action.tool), ("environments", card.environment or ""), ("agents", agent)):
+    if card.action is None and (rule.route is not Route.APPROVAL or rule.tools or rule.effects or rule.when):
+        return Match(rule, applies=False, missed="route")
+    for key, name in (("tools", card.subject.tool), ("environments", card.environment or ""), ("agents", agent)):
         if (allowed := getattr(rule, key)) is not None and not patterns.matches(name, allowed):
             return Match(rule, applies=False, missed=key)
     if not _effects_match(rule, profile.effects):

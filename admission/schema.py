@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from difflib import get_close_matches
 from enum import StrEnum
-from typing import Annotated, Any, ClassVar, Self, TypeVar
+from typing import Annotated, Any, ClassVar, Self, TypeVar, get_args
 
 from pydantic import (
     AfterValidator,
@@ -86,6 +86,14 @@ class _Stray:
     within: "type[Document]"
 
 
+class Misplaced(ValueError):
+    """From a check of a whole document, about one of its fields."""
+
+    def __init__(self, name: str, detail: str) -> None:
+        super().__init__(detail)
+        self.name = name
+
+
 class Document(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
 
@@ -146,7 +154,7 @@ _PLAINER = {
 
 def _hint(key: str, within: type[Document]) -> str:
     for name, field in within.model_fields.items():
-        if key in getattr(field.annotation, "model_fields", ()):
+        if key in getattr(next(iter(get_args(field.annotation)), field.annotation), "model_fields", ()):
             return f" It belongs inside '{name}'."
     return nearest(key, list(within.model_fields))
 
@@ -158,5 +166,7 @@ def _field_error(error: ErrorDetails) -> FieldError:
         if key in stray.within.unsupported:
             return FieldError(path, f"'{key}' is not supported by this version of Secondkey.")
         return FieldError(path, f"Unknown field '{key}'.{_hint(key, stray.within)}")
+    if isinstance(cause := error.get("ctx", {}).get("error"), Misplaced):
+        path = (*path, cause.name)
     plainer = _PLAINER.get(error["type"])
     return FieldError(path, plainer.format(**error.get("ctx", {})) if plainer else f"{error['msg']}.")

@@ -31,6 +31,25 @@ class TakeoverResult(Choice):
     HANDED_BACK = "handed_back"
 
 
+class Acceptance(Choice):
+    PENDING = "pending"
+    ACCEPTED = "accepted"
+    REJECTED = "rejected"
+
+
+class Judgement(BaseModel, frozen=True):
+    verdict: Acceptance
+    by: str
+    reason: str = ""
+
+
+class Answer(BaseModel, frozen=True):
+    decision: str
+    by: str
+    """Whose vote completed the quorum."""
+    option: str | None = None
+
+
 class Footprint(BaseModel, frozen=True):
     """As much of a card as says whether it collides with another."""
 
@@ -51,6 +70,7 @@ class Vote(BaseModel, frozen=True):
     """Each rule and step that had joined a group by then."""
     independent: bool
     valid_for: timedelta | None = None
+    option: str | None = None
 
     def counts_for(self, requirement: Requirement) -> bool:
         """Invariant: an escalation after a vote does not widen that vote, or a timer could complete a quorum."""
@@ -139,6 +159,12 @@ class CardState(BaseModel):
     observations: int = 0
     takeover: Takeover | None = None
     reminded_at: datetime | None = None
+    editors: list[str] = []
+    """Who changed the arguments. They stay named until the agent asks for another action."""
+    answer: Answer | None = None
+    looked_at: bool = False
+    """It has a definite observation from after its admission."""
+    judgement: Judgement | None = None
 
     @classmethod
     def unrouted(cls, digest: str, demands: Demands, now: datetime) -> Self:
@@ -156,6 +182,14 @@ class CardState(BaseModel):
     @property
     def open_takeover(self) -> Takeover | None:
         return self.takeover if self.takeover and self.takeover.result is None else None
+
+    @property
+    def acceptance(self) -> Acceptance | None:
+        if self.judgement:
+            return self.judgement.verdict
+        reported = self.outcome is not None and self.outcome.result in (Result.SUCCEEDED, Result.FAILED)
+        executed = self.admission is not None and (reported or self.known is Finding.HAPPENED)
+        return Acceptance.PENDING if executed and self.demands.verify and self.demands.writing else None
 
     @property
     def report_due(self) -> datetime | None:

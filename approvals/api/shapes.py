@@ -8,7 +8,7 @@ from typing_extensions import TypedDict
 from admission.evidence import Freshness
 from admission.guidance import Next
 from admission.lifecycle import Status
-from admission.state import Finding, Result, TakeoverResult
+from admission.state import Acceptance, Finding, Result, TakeoverResult
 
 Time = Annotated[str, WithJsonSchema({"type": "string", "format": "date-time"})]
 
@@ -111,7 +111,7 @@ class State(TypedDict):
     outcome: OutcomeRecord | None
     unsettled: bool
     observations: list[ObservationRecord]
-    acceptance: str | None
+    acceptance: Acceptance | None
     takeover: Takeover | None
     answer: dict[str, Any] | None
 

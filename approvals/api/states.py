@@ -29,7 +29,7 @@ def of(card: Card, request: Request) -> shapes.State:
         "message": guidance.message(state),
         "reasons": [_reason(each) for each in state.reasons],
         "card": card.content.value,
-        "edited": False,
+        "edited": bool(state.editors),
         "matrix_version": card.matrix_id,
         "approvals_needed": [_needed(each) for each in quorum.progress(state)],
         "decisions": [_decision(each) for each in records.decisions(card)],
@@ -51,11 +51,11 @@ def of(card: Card, request: Request) -> shapes.State:
         "outcome": _outcome(card),
         "unsettled": state.unsettled,
         "observations": [_observation(each) for each in records.observations(card)],
-        "acceptance": None,
+        "acceptance": state.acceptance,
         "takeover": {"by": takeover.by, "at": format_moment(takeover.at), "result": takeover.result}
         if takeover
         else None,
-        "answer": None,
+        "answer": state.answer.model_dump(exclude_none=True) if state.answer else None,
     }
 
 

@@ -6,35 +6,53 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('approvals', '0001_initial'),
+        ("approvals", "0001_initial"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='routing',
-            name='afresh',
+            model_name="routing",
+            name="afresh",
             field=models.BooleanField(default=False),
         ),
         migrations.CreateModel(
-            name='Backtest',
+            name="Backtest",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('source', models.TextField()),
-                ('document', models.TextField()),
-                ('created_at', models.DateTimeField()),
-                ('total', models.PositiveIntegerField()),
-                ('last_card', models.UUIDField(null=True)),
-                ('tally_text', models.TextField(default='{}')),
-                ('leased_until', models.DateTimeField()),
-                ('finished_at', models.DateTimeField(null=True)),
-                ('failed', models.BooleanField(default=False)),
-                ('author', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='backtests', to=settings.AUTH_USER_MODEL)),
-                ('baseline', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='approvals.matrixversion')),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("source", models.TextField()),
+                ("document", models.TextField()),
+                ("created_at", models.DateTimeField()),
+                ("total", models.PositiveIntegerField()),
+                ("last_card", models.UUIDField(null=True)),
+                ("tally_text", models.TextField(default="{}")),
+                ("leased_until", models.DateTimeField()),
+                ("finished_at", models.DateTimeField(null=True)),
+                ("failed", models.BooleanField(default=False)),
+                (
+                    "author",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="backtests",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "baseline",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="approvals.matrixversion",
+                    ),
+                ),
             ],
             options={
-                'indexes': [models.Index(condition=models.Q(('finished_at', None)), fields=['leased_until'], name='running_backtests')],
+                "indexes": [
+                    models.Index(
+                        condition=models.Q(("finished_at", None)), fields=["leased_until"], name="running_backtests"
+                    )
+                ],
             },
         ),
     ]

@@ -12,7 +12,7 @@ from django.db.models import Q
 from admission import card, jsontext, limits
 from admission.lifecycle import OPEN, Status
 from admission.state import CardState
-from approvals.models.accounts import Agent
+from approvals.models.accounts import Agent, User
 from approvals.models.append_only import Record
 from approvals.models.policy import MatrixVersion
 
@@ -56,6 +56,8 @@ class Card(models.Model):
     is_open = models.BooleanField()
     needs_attention = models.BooleanField()
     """It is open, unsettled or under an open takeover."""
+    kind = models.CharField(max_length=16, default="approval")
+    awaits_acceptance = models.BooleanField(default=False)
     run = models.CharField(max_length=limits.NAME_LENGTH, blank=True)
     tool = models.CharField(max_length=limits.NAME_LENGTH)
     environment = models.CharField(max_length=limits.NAME_LENGTH, blank=True)
@@ -90,6 +92,9 @@ class Card(models.Model):
             models.Index(fields=["agent"], condition=Q(is_open=True), name="open_cards"),
             models.Index(fields=["created_at"], condition=Q(needs_attention=True), name="inbox_cards"),
             models.Index(fields=["agent", "action", "admitted_at"], name="runs_of_action"),
+            models.Index(fields=["agent", "tool", "created_at"], name="cards_of_tool"),
+            models.Index(fields=["created_at"], condition=Q(awaits_acceptance=True), name="cards_to_accept"),
+            models.Index(fields=["created_at", "id"], name="cards_by_age"),
             models.Index(fields=["changed_at"], name="changed_cards"),
             models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="due_cards"),
             models.Index(fields=["waits_on"], condition=Q(waits_on__isnull=False), name="blocked_cards"),
@@ -113,6 +118,8 @@ class Revision(Record):
     number = models.PositiveIntegerField()
     digest = models.CharField(max_length=64)
     is_refresh = models.BooleanField()
+    by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+", db_index=False)
+    """The reviewer who edited it. Null from the agent."""
     content = models.ForeignKey(Content, models.PROTECT, related_name="+", db_index=False)
     at = models.DateTimeField()
 

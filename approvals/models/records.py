@@ -35,6 +35,7 @@ class Decision(Record):
                 fields=["card", "digest", "ballot", "by"], condition=Q(verdict="approve"), name="one_vote_per_person"
             )
         ]
+        indexes = [models.Index(fields=["at"], condition=Q(verdict="feedback"), name="feedback")]
 
 
 class Admission(Record):

@@ -46,7 +46,7 @@ class PastRouting:
         return CardBody.parse(jsontext.loads_stored(text))
 
     def example(self, card: CardBody) -> Example:
-        tool, environment = card.action.tool, card.environment or ""
+        tool, environment = card.subject.tool, card.environment or ""
         return Example(card=str(self.card_id), at=self.at, agent=self.agent, tool=tool, environment=environment)
 
 

@@ -5,6 +5,7 @@ from collections import Counter
 from django.db.models import Count
 
 from admission import patterns
+from admission.card import Kind
 from admission.matrix import Matrix
 from approvals.models import Card
 from approvals.selectors import cards
@@ -16,7 +17,12 @@ _NAMES_OFFERED = 100
 
 def tools() -> dict[str, int]:
     """How many cards each tool has had, the most used first."""
-    counted = Card.objects.values_list("tool").annotate(cards=Count("*")).order_by("-cards", "tool")
+    counted = (
+        Card.objects.filter(kind=Kind.APPROVAL)
+        .values_list("tool")
+        .annotate(cards=Count("*"))
+        .order_by("-cards", "tool")
+    )
     return dict(counted[:_TOOLS_READ])
 
 
@@ -29,7 +35,7 @@ def argument_paths(tool_patterns: tuple[str, ...]) -> list[tuple[str, ...]]:
     used = [tool for tool in tools() if patterns.matches(tool, tool_patterns or ("*",))][:_NAMES_OFFERED]
     found: Counter[tuple[str, ...]] = Counter()
     for card in cards.whole().filter(tool__in=used).order_by("-changed_at")[:_CARDS_READ]:
-        for name, value in card.body.action.args.items():
+        for name, value in card.body.subject.args.items():
             found.update([(name, inner) for inner in value] if isinstance(value, dict) else [(name,)])
     return [path for path, _count in found.most_common(_NAMES_OFFERED)]
 

@@ -1,6 +1,5 @@
 """What an agent does to its card before admission, and reading a card as it now stands."""
 
-import secrets
 from uuid import UUID
 
 from django.conf import settings
@@ -12,10 +11,10 @@ from admission.case import Case
 from admission.lifecycle import Act
 from admission.reasons import gettext_noop as _
 from admission.reasons import reason
-from approvals.models import Agent, Card, Revision, User
+from approvals.models import Agent, Card, User
 from approvals.selectors import cards, policy
 from approvals.services import locks
-from approvals.services.transitions import CardConflict, Transition, transition
+from approvals.services.transitions import CardConflict, Transition, new_digest, transition
 
 # More submissions than this are never under way at once, so further from the limit they need not queue to be counted.
 _NEAR_THE_LIMIT = 250
@@ -39,7 +38,7 @@ def revise(card_id: UUID, body: documents.Card) -> Card:
     with transition(card_id) as step:
         if not step.case.state.is_open and lifecycle.allows(Act.REVISE, step.case.state.status):
             _check_room(step.card.agent)
-        _take_revision(step, revisions.revise(step.case, body, _new_digest()))
+        _take_revision(step, revisions.revise(step.case, body, new_digest()))
     return step.card
 
 
@@ -68,7 +67,7 @@ def _with_key(agent: Agent, key: str) -> Card | None:
 def _create(agent: Agent, body: documents.Card) -> Card:
     _check_room(agent)
     in_force = policy.in_force()
-    case = revisions.begin(body, agent.facts, in_force.matrix, timezone.now(), _new_digest())
+    case = revisions.begin(body, agent.facts, in_force.matrix, timezone.now(), new_digest())
     step = Transition(Card(agent=agent, key=body.key or "", created_at=case.now), case, in_force)
     _take_revision(step, Act.SUBMIT)
     step.store()
@@ -76,12 +75,9 @@ def _create(agent: Agent, body: documents.Card) -> Card:
 
 
 def _take_revision(step: Transition, act: Act) -> None:
-    card, case = step.card, step.case
     step.gather(routing=True)
-    revisions.route(case, act)
-    card.content = step.keep(case.card.plain())
-    named = {"number": case.state.revision, "digest": case.state.digest, "is_refresh": act is Act.REFRESH}
-    step.records.append(Revision(card=card, content=card.content, at=case.now, **named))
+    revisions.route(step.case, act)
+    step.keep_revision(is_refresh=act is Act.REFRESH)
 
 
 def _check_room(agent: Agent) -> None:
@@ -91,7 +87,3 @@ def _check_room(agent: Agent) -> None:
         locks.hold(locks.Scope.AGENT, agent.id)
         count = open_cards.count()
     revisions.check_room(count, settings.MAX_OPEN_CARDS)
-
-
-def _new_digest() -> str:
-    return secrets.token_hex(16)

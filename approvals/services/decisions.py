@@ -6,20 +6,22 @@ from admission import decisions, routing
 from admission.lifecycle import Act
 from approvals.models import Card, Decision, User
 from approvals.services import deadlines
-from approvals.services.transitions import transition
+from approvals.services.transitions import new_digest, transition
 
 
 def decide(card_id: UUID, person: User, decision: decisions.Decision) -> Card:
     with transition(card_id, person) as step:
         case, state = step.case, step.case.state
-        decisions.decide(case, person.username, decision)
+        decisions.decide(case, person.username, decision, new_digest(), step.gather)
+        if edited := state.digest != decision.digest:
+            step.keep_revision()
         record = Decision(
             card=step.card,
             seq=step.seq_of("decided"),
             by=person,
             verdict=decision.decision,
             reason=decision.reason,
-            details=_details(decision),
+            details=_details(decision) | ({"edited": True} if edited else {}),
             revision=state.revision,
             digest=state.digest,
             ballot=state.ballot,
@@ -38,5 +40,6 @@ def decide(card_id: UUID, person: User, decision: decisions.Decision) -> Card:
 
 
 def _details(decision: decisions.Decision) -> dict[str, object]:
-    given = decision.model_dump(mode="json", exclude_defaults=True, exclude={"decision", "digest", "reason"})
+    # Edited arguments are kept with the revision.
+    given = decision.model_dump(mode="json", exclude_defaults=True, exclude={"decision", "digest", "reason", "args"})
     return {"rejects": decisions.Rejects.ACTION} | given if decision.decision is decisions.Verdict.REJECT else given

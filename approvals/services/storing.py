@@ -11,7 +11,7 @@ from admission import conflicts, deadlines, quorum, routing
 from admission.backtest import Circumstances
 from admission.case import Case
 from admission.lifecycle import Actor
-from admission.state import Result
+from admission.state import Acceptance, Result
 from approvals.live import wakeups
 from approvals.models import Audience, Card, Claim, Event, Outcome, Routing
 from approvals.models.append_only import Record
@@ -74,8 +74,10 @@ def _columns(case: Case) -> dict[str, Any]:
         "status": state.status.value,
         "is_open": state.is_open,
         "needs_attention": state.is_open or state.unsettled or state.open_takeover is not None,
+        "awaits_acceptance": state.acceptance is Acceptance.PENDING,
+        "kind": body.kind.value,
         "run": body.run or "",
-        "tool": body.action.tool,
+        "tool": body.subject.tool,
         "environment": body.environment or "",
         "action": body.fingerprint,
         "votes": len(state.votes),

@@ -1,5 +1,6 @@
 """One transition, one transaction: lock a card, bring it up to date, let a step of `admission` act, store it all."""
 
+import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from uuid import UUID
@@ -12,7 +13,7 @@ from admission.case import Case
 from admission.errors import Conflict, Refusal
 from admission.reasons import Reason
 from admission.state import CardState
-from approvals.models import Card, Content, Mark, User
+from approvals.models import Card, Content, Mark, Revision, User
 from approvals.models.append_only import Record
 from approvals.selectors import cards, facts, policy
 from approvals.services import locks, storing
@@ -48,6 +49,12 @@ class Transition:
         content.save(force_insert=True)
         return content
 
+    def keep_revision(self, *, is_refresh: bool = False) -> None:
+        card, state = self.card, self.case.state
+        card.content = self.keep(self.case.card.plain())
+        named = {"number": state.revision, "digest": state.digest, "is_refresh": is_refresh, "by": self.person}
+        self.records.append(Revision(card=card, content=card.content, at=self.case.now, **named))
+
     def seq_of(self, event_type: str) -> int:
         """The `seq` that the latest event of this type will have."""
         return self.card.seq + max(at for at, each in enumerate(self.case.events, 1) if each.type == event_type)
@@ -65,6 +72,10 @@ class Transition:
         self.ended_a_claim = storing.store(
             self.card, self.case, self._before, self.policy.version, self.waits_on, self.records
         )
+
+
+def new_digest() -> str:
+    return secrets.token_hex(16)
 
 
 @contextmanager

@@ -17,7 +17,7 @@ from tests.admission.world import AUTO, START, World, asks, invalid, refused, se
         ({"decision": "approve", "digest": None}, "/digest", "required"),
         ({"decision": "approve", "acknowledged": "false"}, "/acknowledged", "true or false"),
         ({"decision": "approve", "items": "x"}, "/items", "request_evidence"),
-        ({"decision": "approve", "args": {}}, "/args", "not supported"),
+        ({"decision": "accept", "args": {}}, "/args", "'approve'"),
         ({"decision": "approve", "standing": {}}, "/standing", "not supported"),
         ({"decision": "approved"}, "/decision", "'approve'"),
     ],
@@ -108,9 +108,3 @@ def test_what_a_person_is_offered():
         assert decisions.available(case, "ada") == ["reject", "request_evidence", "take_over", "stop"]
         assert "approve" in decisions.available(case, "ben")
         assert decisions.available(case, "dee") == []
-
-
-@pytest.mark.parametrize("decision", ["accept", "choose", "reject_result", "Feedback"])
-def test_a_decision_that_this_version_lacks_is_refused_by_name(decision):
-    with invalid("/decision", f"'{decision}' is not supported"):
-        World().submit().decide("ada", decision)

@@ -103,7 +103,7 @@ def results(matrix: Matrix) -> list[dict[str, Any]]:
     return [
         {
             "sample": sample,
-            "arguments": jsontext.dumps(sample.card.action.args),
+            "arguments": jsontext.dumps(sample.card.subject.args),
             "trial": found,
             "passes": found.passes(sample),
             "wanted": _route(sample.status.value, sample.asks),
@@ -129,7 +129,7 @@ def _keep(request: HttpRequest, draft: Candidate, matrix: Matrix, form: TrialFor
     if any(each.card.same_as(card) and each.agent == (agent or TRIAL_AGENT) for each in matrix.tests):
         messages.warning(request, _("This card is already among the tests."))
         return True
-    stem, taken = (card.title or card.action.tool)[:100].strip(), {each.name for each in matrix.tests}
+    stem, taken = (card.title or card.subject.tool)[:100].strip(), {each.name for each in matrix.tests}
     name = next(name for name in (stem, *(f"{stem} {n}" for n in range(2, len(taken) + 3))) if name not in taken)
     asks = found.asks if found.status is Status.REQUIRES_APPROVAL else None
     said = {"name": name, "status": found.status.value, "asks": asks, "agent": agent, "card": _brief(card)}
