@@ -1,5 +1,6 @@
 """Split text into what can be shown as it is and what would deceive the eye. Every pattern here is linear."""
 
+import re
 from collections.abc import Iterator
 from enum import Enum
 
@@ -49,6 +50,10 @@ _SUSPECT = regex.compile(
     regex.V1 | regex.DOTALL,
 )
 
+# ASCII without any of this has nothing to mark.
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
+_MAYBE_LONG_BLANK = re.compile(r"\n(?:[ \t]*+\n){4}|\t[ \t]{9}| \t| {40}")
+
 _WORD = regex.compile(r"[\p{L}\p{M}]++")
 _LATIN = regex.compile(r"\p{Latin}")
 # Only the Greek letters that pass for Latin ones, so that units such as the microsecond raise no alarm.
@@ -60,6 +65,10 @@ _PASSES_FOR_LATIN = regex.compile(
 
 def scan(text: str) -> Iterator[Piece]:
     """The pieces of `text`, in order. Joined, they give `text` again."""
+    if text.isascii() and not _CONTROL.search(text) and not _MAYBE_LONG_BLANK.search(text):
+        if text:
+            yield Kind.PLAIN, text
+        return
     start = 0
     for match in _SUSPECT.finditer(text):
         if match["hidden"]:
@@ -93,7 +102,11 @@ def _split_lookalikes(text: str) -> Iterator[Piece]:
     if not text.isascii() and _PASSES_FOR_LATIN.search(text):
         for word in _WORD.finditer(text):
             latin = [letter.start() for letter in _LATIN.finditer(word[0])]
+            if not latin:
+                continue
             other = [letter.start() for letter in _PASSES_FOR_LATIN.finditer(word[0])]
+            if not latin:
+                continue
             for offset in min(other, latin, key=len):
                 position = word.start() + offset
                 if position > start:

@@ -1,15 +1,22 @@
 """Text as HTML: escaped, with a visible marker wherever the eye would be deceived."""
 
+import json
 import unicodedata
 from collections.abc import Callable
 from html import escape
 
 import regex
 from django.utils.safestring import SafeString
+from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from approvals.display.scan import Kind, scan
 
+# More markers than this would stall a browser, and tell a reader nothing new.
+MOST_MARKERS = 2_000
+_BLANK_SIGNS = str.maketrans(" \t\r\n", "·→␍↵")
+_REPEATED = regex.compile(r"(.{1,8}?)\1{3,}+")
+_MOST_COMPRESSED = 4_000
 _RIGHT_TO_LEFT = r"[\p{Bidi_Class=R}\p{Bidi_Class=AL}\p{Bidi_Class=AN}]"
 _RIGHT_TO_LEFT_PHRASE = regex.compile(
     rf"{_RIGHT_TO_LEFT}(?:[ \u060c\u200c\u200d\p{{M}}]{{0,4}}+{_RIGHT_TO_LEFT})*+\p{{M}}*+"
@@ -23,7 +30,7 @@ def prose(text: str) -> SafeString:
 
 def exact(text: str) -> SafeString:
     """Text for a machine, in the order in which the machine reads it, with its tabs and line ends shown."""
-    return SafeString(_marked(text, _exact_plain))
+    return SafeString(_marked(text, exact_plain))
 
 
 def verbatim(text: str) -> SafeString:
@@ -37,7 +44,20 @@ def spelled_out(text: str) -> str:
 
 
 def _marked(text: str, plain: Callable[[str], str]) -> str:
-    return "".join(plain(piece) if kind is Kind.PLAIN else _MARKERS[kind](piece) for kind, piece in scan(text))
+    parts: list[str] = []
+    position = markers = 0
+    for kind, piece in scan(text):
+        if markers == MOST_MARKERS:
+            note = escape(_("Too much to mark. The rest is written with JSON escapes:"))
+            return "".join([*parts, f'<mark class="blank-run">{note}</mark>', escape(json.dumps(text[position:]))])
+        parts.append(plain(piece) if kind is Kind.PLAIN else marker(kind, piece))
+        position += len(piece)
+        markers += kind is not Kind.PLAIN
+    return "".join(parts)
+
+
+def marker(kind: Kind, piece: str) -> str:
+    return _MARKERS[kind](piece)
 
 
 def _in_reading_order(text: str) -> str:
@@ -46,10 +66,13 @@ def _in_reading_order(text: str) -> str:
     return html if html.isascii() else _RIGHT_TO_LEFT_PHRASE.sub(r'<bdi dir="rtl">\g<0></bdi>', html)
 
 
-def _exact_plain(text: str) -> str:
+def exact_plain(text: str) -> str:
+    return with_blank_signs(_in_reading_order(text))
+
+
+def with_blank_signs(html: str) -> str:
     return (
-        _in_reading_order(text)
-        .replace("\t", '<i class="tab">\t</i>')
+        html.replace("\t", '<i class="tab">\t</i>')
         .replace("\r", '<i class="cr"></i>')
         .replace("\n", '<i class="lf"></i>\n')
     )
@@ -77,7 +100,15 @@ def _blank(run: str) -> str:
         (tabs, ngettext("%d tab", "%d tabs", tabs)),
     ]
     label = escape(", ".join(words % count for count, words in counts if count))
-    return f'<mark class="blank-run">{label}</mark>' + ("\n" if breaks else "")
+    order = f'<small class="blank-order">{_blank_order(run)}</small>' if len(set(run)) > 1 else ""
+    return f'<mark class="blank-run">{label}</mark>{order}' + ("\n" if breaks else "")
+
+
+def _blank_order(run: str) -> str:
+    """Counts alone would make two different mixtures look the same."""
+    signs = run.translate(_BLANK_SIGNS)
+    head, rest = signs[:_MOST_COMPRESSED], signs[_MOST_COMPRESSED:]
+    return _REPEATED.sub(lambda same: f"({same[1]})\N{MULTIPLICATION SIGN}{len(same[0]) // len(same[1])}", head) + rest
 
 
 _MARKERS = {Kind.HIDDEN: _hidden, Kind.LOOKALIKE: _lookalike, Kind.BLANK: _blank}

@@ -22,7 +22,7 @@ _LONGEST_WORD = 80
 _QUOTE = '<i class="quote">"</i>'
 
 
-def value_html(value: Any) -> SafeString:
+def value_html(value: Any, name: str = "") -> SafeString:
     if _too_many_elements(value):
         note = escape(_("Too large to lay out. This is all of it, as JSON."))
         return SafeString(f'<p class="size">{note}</p><pre>{verbatim(_json(value, indent=None))}</pre>')
