@@ -21,13 +21,14 @@ def submit(author: Author, change: Change) -> Proposal | None:
 
     A change that would be refused is refused at once either way. The command line never waits.
     """
+    matrix = _checked_matrix(change)
     with changes.changing():
         _check_admin(author)
         subject = proposals.subject_of(change)
         if author is None or not second_admin.waits(change, subject, is_on=proposals.needs_second_admin()):
-            _carry_out(author, change)
+            _carry_out(author, change, matrix)
             return None
-        if not _would_change_anything(author, change):
+        if not _would_change_anything(author, change, matrix):
             return None
         stored = {"author": author, "change_text": change.model_dump_json(), "subject_text": subject.model_dump_json()}
         if sent_twice := proposals.waiting().filter(**stored).first():
@@ -39,13 +40,14 @@ def submit(author: Author, change: Change) -> Proposal | None:
 
 def confirm(confirmer: User, proposal_id: int) -> str | None:
     """Makes the change in its author's name. For a link, returns the code that it needs, which is not kept."""
+    change = Proposal.objects.get(pk=proposal_id).change
+    matrix = _checked_matrix(change)
     with changes.changing():
         proposal = Proposal.objects.get(pk=proposal_id)
         if refusal := proposals.obstacle(proposal, confirmer):
             raise refusal
         closing.close(confirmer, proposal, ProposalStatus.CONFIRMED)
-        change = proposal.change
-        _carry_out(proposal.author, change)
+        _carry_out(proposal.author, change, matrix)
         return links.lock_with_code(change.secret_hash) if isinstance(change, kinds.WithLink) else None
 
 
@@ -66,20 +68,25 @@ def _check_admin(author: Author) -> None:
         raise second_admin.not_an_admin()
 
 
-def _would_change_anything(author: User, change: Change) -> bool:
+def _checked_matrix(change: Change) -> matrices.Checked | None:
+    return matrices.check(change.source) if isinstance(change, PublishMatrix) else None
+
+
+def _would_change_anything(author: User, change: Change, matrix: matrices.Checked | None) -> bool:
     """Tries it and takes it back, so that no check is written twice. Whatever changes something leaves an event."""
     before = Event.objects.aggregate(last=Max("id", default=0))["last"]
     with transaction.atomic():
-        _carry_out(author, change)
+        _carry_out(author, change, matrix)
         changed = Event.objects.filter(id__gt=before).exists()
         transaction.set_rollback(True)
     return changed
 
 
-def _carry_out(author: Author, change: Change) -> None:
+def _carry_out(author: Author, change: Change, matrix: matrices.Checked | None) -> None:
     match change:
         case PublishMatrix():
-            matrices.publish(change.source, author, change.note, base=change.base)
+            assert matrix is not None
+            matrices.put_in_force(matrix, author, change.note, base=change.base)
         case kinds.Invite():
             accounts.invite(author, change)
         case kinds.ResetPassword():

@@ -2,7 +2,9 @@ import io
 
 import pytest
 from django.core.management import call_command
+from django.db import connection
 
+from admission import matrix_checks
 from admission.administration import PublishMatrix, SetActive, SetRole, SetSecondAdmin
 from admission.errors import Forbidden, Invalid, Refusal
 from approvals.models import Agent, Event, Link, Proposal, Token, User
@@ -187,3 +189,16 @@ def test_two_admins_who_leave_at_once_leave_one(racing_site):
         together(*(succeeds(proposals.submit, each, SetActive(username=each.username, active=False)) for each in both))
         assert len(accounts.admins()) == 1
         User.objects.update(is_active=True)
+
+
+def test_a_matrix_is_read_and_tested_before_the_lock_that_cards_wait_for(root, second, monkeypatch):
+    read, depths, outside = matrix_checks.read, [], len(connection.atomic_blocks)
+
+    def watched(*args):
+        depths.append(len(connection.atomic_blocks))
+        return read(*args)
+
+    monkeypatch.setattr(matrix_checks, "read", watched)
+    proposals.confirm(user("second"), publish(root).pk)
+    assert policy.version_in_force().source == MATRIX
+    assert depths == [outside, outside]
