@@ -58,6 +58,8 @@ class Clause:
         if re.fullmatch(_NUMBER, self.value):
             if not abs(float(self.value)) < 2**63:
                 raise ValueError(_("This number is too large to compare."))
+            if re.fullmatch(r"-?[1-9][0-9]{0,2}\.[0-9]{2}0", self.value):
+                raise ValueError(_("Write thousands without a dot, as 1500, and a fraction without a last 0, as 1.5."))
             return json.loads(self.value)
         if self.operator not in ("==", "!="):
             raise ValueError(_("Write a plain number, such as 500 or 19.99, with no unit or comma."))

@@ -81,6 +81,10 @@ def _told(values: dict[str, Any] | None) -> str | None:
         return None
     if "" in values:
         return str(values[""])
-    return "; ".join(
-        f"{key}: {each if isinstance(each, str) else jsontext.dumps(each)}" for key, each in values.items()
-    )
+    return "; ".join(f"{key}: {_value(each)}" for key, each in values.items())
+
+
+def _value(value: Any) -> str:
+    if value is None or value == "":
+        return _("(not set)")
+    return value if isinstance(value, str) else jsontext.dumps(value)

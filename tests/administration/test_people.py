@@ -116,3 +116,9 @@ def test_activity_names_each_change_and_its_author_as_text(site, root):
     site.add_user("ada")
     change_person(root, "ada", "groups", group="<i>x</i>")
     assert "Changed the groups of ada. Joined: <i>x</i>. Left: none root" in visit(root, "/admin/activity")["activity"]
+
+
+def test_a_list_of_groups_does_not_become_one_group(root):
+    page = invite(root, group="legal, sales")
+    assert page.status == 400
+    assert "one group at a time" in page

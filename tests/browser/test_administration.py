@@ -76,7 +76,7 @@ def test_a_publish_waits_for_its_second_admin(root, other, admins, robot):
     root.page.goto(f"{root.url}/matrix/draft/review")
     expect(root.page.get_by_label("Publish without waiting for the backtest")).to_be_hidden()
     root.page.locator("#publish [name=note]").fill("Nobody purges")
-    root.page.get_by_role("button", name="Publish").click()
+    root.page.get_by_role("button", name="Propose to a second admin").click()
     root.sees("another admin must confirm it")
     card = robot.submit(plain_card("purge"))
     assert card["status"] == "requires_approval"
@@ -84,9 +84,8 @@ def test_a_publish_waits_for_its_second_admin(root, other, admins, robot):
     other.page.get_by_role("link", name="1 change waits for a second admin").click(timeout=AT_ONCE)
     other.page.get_by_role("link", name="Publish a new version").click()
     other.sees("no-purges", "#difference")
-    other.page.get_by_role("link", name="See what it will do").click()
+    other.page.get_by_role("link", name="Review and confirm").click()
     other.sees("The matrix that root proposes")
-    other.page.get_by_role("link", name="Back to the proposal").click()
     other.page.get_by_role("button", name="Confirm").click()
     other.sees("Confirmed", "#standing")
     assert robot.read(card["id"])["status"] == "blocked"

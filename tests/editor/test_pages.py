@@ -129,7 +129,13 @@ def test_two_admins_combine_their_changes(shop, root):
     publish(visit(other, REVIEW))
     behind = publish(review)
     assert (behind.status, policy.in_force().version) == (409, 3)
-    assert "Version 4 is in force" in publish(send(behind, way="merge"))
+    discarded = visit(root, "/matrix/draft/discard")["difference"]
+    assert "needs 2 people" in discarded
+    assert "theirs" not in discarded
+    combined = send(behind, way="merge")
+    assert combined["id_note"] == "Because"
+    assert "Version 4 is in force" in publish(combined)
+    assert "Nothing to discard" in visit(root, "/matrix/draft/discard")
     assert [rule.name for rule in policy.in_force().matrix.rules][-2:] == ["theirs", "mine"]
     assert draft(other) == policy.version_in_force().source
 
@@ -174,7 +180,43 @@ def test_the_second_admin_sees_the_same_review(shop, root):
     review = visit(root, REVIEW)
     number = publish(review).path.rsplit("/", 1)[1]
     assert policy.in_force().version == 2
-    assert visit(other, f"/matrix/proposals/{number}")["difference"] == review["difference"]
+    assert "Propose to a second admin" in review["publish"]
+    summary, reviewed = visit(other, f"/admin/proposals/{number}"), visit(other, f"/matrix/proposals/{number}")
+    assert "needs 3 people" in summary["difference"]
+    assert reviewed["difference"] == review["difference"]
+    assert "cannot meet its quorum" in reviewed["warnings"]
+    pages = (summary, visit(root, reviewed.path), reviewed)
+    assert ['value="confirm"' in page.response.text for page in pages] == [False, False, True]
+    assert "Confirmed" in send(reviewed, "do", do="confirm")["standing"]
+    assert policy.in_force().version == 3
+
+
+@pytest.mark.parametrize("typed", ["1.000", "2.500"])
+def test_a_dot_between_thousands_is_not_read_as_a_fraction(root, typed):
+    assert "without a dot" in send(visit(root, LARGE), value_0=typed)["id_value_0_error"]
+    send(visit(root, LARGE), value_0="1.125")
+    assert "> 1.125" in draft(root)
+
+
+def test_an_import_of_only_a_byte_order_mark_is_called_empty(root):
+    assert "file is empty" in send(visit(root, YAML), files={"file": ("matrix.yaml", b"\xef\xbb\xbf")})
+
+
+def test_past_cards_are_told_apart_by_their_arguments(shop, root):
+    shop.bot.submit(refund(987))
+    assert '"amount":987' in visit(root, TRY)["past"]
+
+
+def test_only_a_warning_about_a_group_leads_to_people(root):
+    send(visit(root, LARGE), count="9", after_0="30d")
+    listed = [each.text for each in visit(root, REVIEW).root.part("warnings") if each.tag == "li"]
+    assert {"Add people" in text for text in listed if "quorum" in text} == {True}
+    assert {"Add people" in text for text in listed if "escalates after" in text} == {False}
+
+
+def test_a_value_that_was_absent_is_called_not_set(root):
+    send(visit(root, f"{RULE}?name=harmless"), note="Now said")
+    assert "Was: note: (not set)" in visit(root, REVIEW)["difference"]
 
 
 def test_the_schema_needs_no_sign_in(site):

@@ -5,6 +5,7 @@ from datetime import timedelta
 from typing import Any
 
 from django import forms
+from django.core.validators import RegexValidator
 from django.utils.translation import gettext_lazy as _
 
 from admission import administration as kinds
@@ -24,6 +25,11 @@ _OWNER = _("The person who answers for it. They cannot give an independent appro
 
 def _ticks(label: Any, *, required: bool = False) -> forms.MultipleChoiceField:
     return forms.MultipleChoiceField(label=label, required=required, widget=forms.CheckboxSelectMultiple)
+
+
+def _new_group() -> forms.CharField:
+    only_one = RegexValidator("[,;]", _("Name one group at a time, without a comma or semicolon."), inverse_match=True)
+    return forms.CharField(label=_("A new group"), required=False, widget=_NAME, validators=[only_one])
 
 
 def _role() -> forms.ChoiceField:
@@ -76,7 +82,7 @@ class InviteForm(_Form):
     username = forms.CharField(label=_("Username"), widget=_NAME)
     role = _role()
     groups = _ticks(_("Groups"))
-    group = forms.CharField(label=_("A new group"), required=False, widget=_NAME)
+    group = _new_group()
 
     def prepare(self) -> None:
         self.offer("groups", Group.objects.values_list("name", flat=True))
@@ -95,7 +101,7 @@ class InviteForm(_Form):
 
 class GroupsForm(_Form):
     groups = _ticks(_("Member of"))
-    group = forms.CharField(label=_("A new group"), required=False, widget=_NAME)
+    group = _new_group()
     shown = _Shown(required=False)
 
     def prepare(self) -> None:

@@ -10,14 +10,12 @@ from admission.administration import PublishMatrix
 from admission.errors import Forbidden, Refusal
 from approvals.display import differences
 from approvals.models import MatrixVersion, Proposal
-from approvals.selectors import accounts
+from approvals.selectors import accounts, drafts
 from approvals.selectors.proposals import needs_second_admin, obstacle, waiting
 from approvals.services import proposals
 from approvals.web.accounts import signed_in
 from approvals.web.admin.changing import admin_page, with_forms
 from approvals.web.admin.forms import SecondAdminForm
-
-_TONES = {"+": "good", "-": "danger", "": "plain"}
 
 
 @admin_page
@@ -50,15 +48,17 @@ def page(request: HttpRequest, proposal_id: int) -> HttpResponse:
 
 def _show(request: HttpRequest, proposal: Proposal, refusal: Refusal | None = None) -> HttpResponse:
     hindrance = refusal or (obstacle(proposal, signed_in(request)) if proposal.is_waiting else None)
-    context = {"proposal": proposal, "hindrance": hindrance, "difference": _difference(proposal)}
+    context = {"proposal": proposal, "hindrance": hindrance, **_difference(proposal)}
     status = 200 if refusal is None else 403 if isinstance(refusal, Forbidden) else 409
     return render(request, "admin/proposal.html", context, status=status)
 
 
-def _difference(proposal: Proposal) -> list[tuple[str, str]]:
-    """Lines with their tone. Here too, so that no page offers to confirm a publish without showing it."""
+def _difference(proposal: Proposal) -> dict[str, object]:
     if not isinstance(proposal.change, PublishMatrix):
-        return []
-    before = MatrixVersion.objects.filter(pk=proposal.subject.version or 0).get().source
-    lines = differences.between(before, proposal.change.source.replace("\r\n", "\n"))
-    return [(_TONES.get(line.sign, ""), f"{line.sign or '…'} {line.text}") for line in lines]
+        return {}
+    before = MatrixVersion.objects.get(pk=proposal.subject.version or 0)
+    proposed = drafts.Candidate(proposal.change.source.replace("\r\n", "\n"), before.number, before)
+    return {
+        "difference": differences.between(before.source, proposed.source),
+        "changes": differences.changes(before.matrix, proposed.matrix) if proposed.matrix else [],
+    }

@@ -15,6 +15,7 @@ from approvals.display import differences, labels
 from approvals.models import Backtest, MatrixVersion, Proposal
 from approvals.selectors import drafts, policy
 from approvals.selectors.drafts import Candidate
+from approvals.selectors.proposals import needs_second_admin, obstacle
 from approvals.services import backtests, proposals
 from approvals.services import drafts as saving
 from approvals.web.accounts import signed_in
@@ -22,6 +23,8 @@ from approvals.web.editor import merging, trying
 from approvals.web.editor.drafting import READ, WRITE, page, with_draft, words
 from approvals.web.editor.fields import Passage, Text
 from approvals.web.forms import Form
+
+_HELD_NOTE = "matrix_note"
 
 
 class PublishForm(Form):
@@ -61,7 +64,8 @@ def proposed(request: HttpRequest, proposal_id: int) -> HttpResponse:
     candidate = Candidate(change.source, change.base or in_force.number, in_force)
     if request.method == "POST":
         return _start_backtest(request, candidate)
-    return render(request, "matrix/review.html", _findings(candidate) | {"proposal": proposal})
+    context = {"proposal": proposal, "may_confirm": obstacle(proposal, signed_in(request)) is None}
+    return render(request, "matrix/review.html", _findings(candidate) | context)
 
 
 @page(Right.ADMINISTER)
@@ -75,7 +79,7 @@ def _publishing(request: HttpRequest, candidate: Candidate, context: dict[str, A
         return _start_backtest(request, candidate)
     seen = _seen(candidate)
     data = request.POST.copy() if request.method == "POST" else None
-    form = PublishForm(data, initial={"seen": seen})
+    form = PublishForm(data, initial={"seen": seen, "note": request.session.pop(_HELD_NOTE, "")})
     if data is not None and data.get("seen") != seen:
         data["seen"] = seen
         form.add_error(None, _("The matrix changed after you opened this page, so nothing was published. Look again."))
@@ -90,7 +94,7 @@ def _publishing(request: HttpRequest, candidate: Candidate, context: dict[str, A
                 return redirect(proposal)
             messages.success(request, _("Version %(number)s is in force.") % {"number": policy.in_force().version})
             return redirect("matrix")
-    context |= _findings(candidate) | {"form": form}
+    context |= _findings(candidate) | {"form": form, "needs_second_admin": needs_second_admin()}
     return render(request, "matrix/review.html", context, status=400 if form.errors else 200)
 
 
@@ -147,6 +151,7 @@ def _behind(request: HttpRequest, draft: Candidate) -> HttpResponse:
             saving.save(signed_in(request), source, seen=draft.digest, base=draft.in_force.number)
         except (Conflict, Invalid) as refusal:
             messages.warning(request, words(refusal))
+        request.session[_HELD_NOTE] = request.POST.get("note", "")
         return redirect("matrix_review")
     if request.htmx:  # type: ignore[attr-defined]
         return redirect("matrix_review")

@@ -14,6 +14,7 @@ from admission import limits
 from admission.errors import Conflict, Invalid
 from admission.roles import Right
 from approvals.display import differences
+from approvals.models import MatrixVersion
 from approvals.selectors import drafts, policy
 from approvals.services import drafts as saving
 from approvals.web.accounts import signed_in
@@ -37,9 +38,12 @@ class TextForm(Form):
         if file.size > limits.BODY_BYTES:
             raise ValidationError(_("The file is larger than the limit of 1 MiB."))
         try:
-            return str(file.read().decode("utf-8-sig"))
+            text = str(file.read().decode("utf-8-sig"))
         except UnicodeDecodeError:
             raise ValidationError(_("The file is not UTF-8. Save it as UTF-8.")) from None
+        if not text.strip():
+            raise ValidationError(_("The submitted file is empty."))
+        return text
 
 
 @page(Right.ADMINISTER, READ + WRITE)
@@ -76,7 +80,13 @@ def discard(request: HttpRequest) -> HttpResponse:
         except Conflict as refusal:
             messages.warning(request, words(refusal))
     draft = drafts.of(signed_in(request))
-    context = {"draft": draft, "difference": differences.between(draft.in_force.source, draft.source)}
+    # Against its own base, or what others have published since would look like part of the draft.
+    base = MatrixVersion.objects.get(number=draft.base)
+    context = {
+        "draft": draft,
+        "difference": differences.between(base.source, draft.source),
+        "changes": differences.changes(base.matrix, draft.matrix) if draft.matrix else [],
+    }
     return render(request, "matrix/discard.html", context)
 
 

@@ -60,7 +60,8 @@ def try_page(request: HttpRequest, draft: Candidate, matrix: Matrix) -> HttpResp
     rule = next((each for each in matrix.rules if each.name == asked(request, "rule")), None)
     data = request.POST if request.method == "POST" else _example(rule, matrix) if rule else _past(request)
     form = TrialForm(data, matrix)
-    context: dict[str, Any] = {"draft": draft, "form": form, "past": usage.latest_cards(asked(request, "q"))}
+    past = [(card, jsontext.dumps(card.body.subject.args)[:200]) for card in usage.latest_cards(asked(request, "q"))]
+    context: dict[str, Any] = {"draft": draft, "form": form, "past": past}
     if rule:
         context["sentence"] = sentences.rule(rule, matrix.defaults)
     if form.is_valid():
