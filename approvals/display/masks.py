@@ -13,13 +13,14 @@ from django.utils.translation import ngettext
 
 MASK = "\N{BULLET}" * 4
 LONGEST = 2048
+OPENING = '<label class="secret">'
 
 _NAME = r"(?:pass(?:word|wd|phrase)|secret|token|credentials?|(?:api|access|private|secret)[-_ ]?key)"
 _NAMES_A_SECRET = re.compile(rf"(?:{_NAME}|\bpass|authorization|cookie)\Z", re.IGNORECASE)
 # It does not start like a path, an option, a variable or an address.
 _WORD = r"(?![-/~.*]|[a-z]{2,12}://|(?i:bearer|basic|true|false|null|none)\b)[\w.+/=@%^*!~-]{4,}+"
 _LEADING_WORD = re.compile(rf"(?:(?i:bearer|basic|token) )?({_WORD})", re.ASCII)
-_NAMED = re.compile(rf"""{_NAME}(?:\\?["']?(?:=| = |: ?)\\?["']?| ["'])({_WORD})(?!\()""", re.ASCII | re.IGNORECASE)
+_NAMED = re.compile(rf"""{_NAME}(?:\\?["']?(?:=|: ?)\\?["']?| (?:= )?["'])({_WORD})""", re.ASCII | re.IGNORECASE)
 _OPTION = re.compile(rf"--[a-z-]{{0,20}}{_NAME} ({_WORD})", re.ASCII)
 _SCHEME = re.compile(rf"(?:Bearer|bearer|(?<=: )Basic) ({_WORD})", re.ASCII)
 _IN_ADDRESS = re.compile(r"://[\w.%-]{0,64}+:([\w.%+=!*~-]++)@", re.ASCII)
@@ -53,16 +54,21 @@ def find(text: str, name: str = "") -> list[tuple[int, int]]:
     """Where the secrets are, in order and apart. `name` is the key, or the option, that the text is the value of."""
     found: list[tuple[int, int]] = []
     for start, end in sorted(_candidates(text, name), key=lambda span: (span[0], -span[1])):
-        if (not found or start >= found[-1][1]) and end - start <= LONGEST and ".." not in text[start:end]:
+        is_word = end - start <= LONGEST and ".." not in text[start:end] and not text.startswith("(", end)
+        if is_word and (not found or start >= found[-1][1]):
             found.append((start, end))
     return found
+
+
+def is_password(name: str) -> bool:
+    return name.lower().endswith(("password", "passwd"))
 
 
 def masked(html: str, length: int) -> str:
     """A checkbox, so that revealing needs no script."""
     size = ngettext("secret? %d character", "secret? %d characters", length) % length
     return (
-        f'<label class="secret"><input type="checkbox" autocomplete="off" aria-label="{escape(_("Reveal"))}">'
+        f'{OPENING}<input type="checkbox" autocomplete="off" aria-label="{escape(_("Reveal"))}">'
         f'<span class="mask">{MASK} {escape(size)}</span><span class="revealed">{html}</span></label>'
     )
 

@@ -7,8 +7,8 @@ import regex
 from django.utils.translation import ngettext
 
 from admission import jsontext
+from approvals.display.masks import MASK
 
-MASK = "\N{BULLET}" * 4
 _LINE = 110
 _VALUE = 70
 # Far enough past the cut that a secret which straddles it is still recognised.
@@ -19,7 +19,8 @@ _SECRET_NAME = (
     r"(?:pass(?:word|wd|phrase)|\bpass\b|pwd|secret|token|credential|authorization|cookie"
     r"|(?:api|access|private)[-_ ]?key)"
 )
-_NAMES_A_SECRET = regex.compile(_SECRET_NAME, regex.IGNORECASE)
+_NAMES_A  # Wider than the masks on a card, which must hide nothing that matters. A commit hash or a checksum is no secret.
+_SECRET = regex.compile(_SECRET_NAME, regex.IGNORECASE)
 _SECRET = regex.compile(
     rf"""
       (?i:bearer|basic)\s+\K\S+
@@ -27,7 +28,7 @@ _SECRET = regex.compile(
     | (?:://|\s(?:-u|--user)\s+)[^\s/:@]*:\K[^\s@/]+(?=@|\s|$)(?<!:\d+)
     | -----BEGIN[A-Z\ ]*PRIVATE\ KEY.*
     | \b(?:[sr]k[-_]|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|AKIA|ASIA|AIza|eyJ)[\w.+/=-]{{8,}}
-    | (?<![A-Za-z0-9])(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z0-9]{{24,}}
+    | (?<![A-Za-z0-9])(?!(?:[0-9a-f]{{40}}|[0-9a-f]{{64}})\b)(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z0-9]{{24,}}
     """,
     regex.VERBOSE | regex.DOTALL,
 )

@@ -1,6 +1,7 @@
 """The template library `secondkey`. Text from an agent or a person reaches a page only through its filters."""
 
 from datetime import datetime
+from typing import Any
 
 from django import template
 from django.utils import formats, timezone
@@ -20,6 +21,9 @@ register.filter("spelled_out", text.spelled_out)
 register.filter("value", values.value_html)
 register.filter("raw_json", values.raw_json)
 register.filter("line_count", values.line_count)
+register.filter("content", values.passage)
+register.filter("is_long", values.is_long)
+register.filter("mask_count", values.mask_count)
 register.filter("preview", previews.preview)
 register.filter("duration", format_duration)
 register.filter("span", times.span)
@@ -41,9 +45,10 @@ def code(name: str) -> SafeString:
 
 
 @register.filter
-def content(value: object) -> SafeString:
-    """Evidence or a report: text as a passage, anything else as data."""
-    return format_html("<pre>{}</pre>", text.verbatim(value)) if isinstance(value, str) else values.value_html(value)
+def least_fresh(exhibits: list[Any]) -> Any:
+    """The age of the evidence that goes stale first, or of any that has no valid date."""
+    ages = (exhibit.age for exhibit in exhibits)
+    return min(ages, key=lambda age: age.stale_at.timestamp() if age.stale_at else 0, default=None)
 
 
 @register.filter

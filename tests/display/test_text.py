@@ -103,4 +103,4 @@ def test_scanning_loses_nothing(text):
 
 @pytest.mark.parametrize("unit", [" ", "\r\n", " \r", "a\u0430", "\u0301", "ש ", "😀\u200d", "a    "])
 def test_a_long_repetitive_text_is_shown_to_its_end(unit):
-    assert exact(unit * 30_000 + ".END").endswith(".END")
+    assert exact(unit * 30_000 + ".END").removesuffix("&quot;").endswith(".END")

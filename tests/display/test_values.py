@@ -3,8 +3,9 @@ from decimal import Decimal
 import pytest
 from django.utils.html import strip_tags
 
+from approvals.display.bulk import MOST_ELEMENTS
 from approvals.display.scan import Kind
-from approvals.display.values import MOST_ELEMENTS, disguises, raw_json, value_html
+from approvals.display.values import disguises, raw_json, value_html
 
 
 @pytest.mark.parametrize("number", [9007199254740993, 10**40 + 1, Decimal("0.1000000000000000055511151231257827")])
