@@ -19,8 +19,8 @@ _SECRET_NAME = (
     r"(?:pass(?:word|wd|phrase)|\bpass\b|pwd|secret|token|credential|authorization|cookie"
     r"|(?:api|access|private)[-_ ]?key)"
 )
-_NAMES_A  # Wider than the masks on a card, which must hide nothing that matters. A commit hash or a checksum is no secret.
-_SECRET = regex.compile(_SECRET_NAME, regex.IGNORECASE)
+_NAMES_A_SECRET = regex.compile(_SECRET_NAME, regex.IGNORECASE)
+# Wider than the masks on a card, which must hide nothing that matters. A commit hash or a checksum is no secret.
 _SECRET = regex.compile(
     rf"""
       (?i:bearer|basic)\s+\K\S+
