@@ -75,6 +75,12 @@ class Demands(BaseModel, frozen=True):
         """No effect beyond `reversible_write`."""
         return MILD_EFFECTS.issuperset(self.effects)
 
+    @property
+    def rules(self) -> list[str]:
+        """The names of all that matched."""
+        blocking = (each.rule for each in self.blocks if each.rule)
+        return list(dict.fromkeys([*blocking, *(each.rule for each in self.requirements), *self.auto_rules]))
+
     def beside(self, kept: "Demands | None") -> "Demands":
         """Invariant: the result is at least as strict as each of the two."""
         if kept is None or kept == self:

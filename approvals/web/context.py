@@ -61,6 +61,7 @@ def _rights(request: HttpRequest) -> frozenset[Right]:
 def _navigation(request: HttpRequest) -> list[dict[str, object]]:
     links = [
         ("inbox", _("Inbox"), ("", "cards"), Right.SIGN_IN),
+        ("history", _("History"), ("history",), Right.SIGN_IN),
         ("matrix", _("Matrix"), ("matrix",), Right.SIGN_IN),
         ("people", _("Admin"), ("admin",), Right.READ_ALL),
         ("api_docs", _("API"), (), Right.SIGN_IN),

@@ -5,13 +5,16 @@ from django.urls import include, path
 from django.views.generic import RedirectView
 
 from admission.roles import Right
-from approvals.web import cards, inbox, live, setup, start
+from approvals.web import card_edits, cards, inbox, live, setup, start
 from approvals.web.access import needs
+from approvals.web.history import views as history
 
 urlpatterns = [
     path("", inbox.page, name="inbox"),
     path("cards/<uuid:card_id>", cards.page, name="card"),
     path("cards/<uuid:card_id>/", needs(Right.SIGN_IN)(RedirectView.as_view(pattern_name="card"))),
+    path("history", history.page, name="history"),
+    path("cards/<uuid:card_id>/edit", card_edits.page, name="edit_card"),
     path("live", live.news, name="live"),
     path("", include("approvals.web.editor.urls")),
     path("matrix/", needs(Right.SIGN_IN)(RedirectView.as_view(pattern_name="matrix"))),

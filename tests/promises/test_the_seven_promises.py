@@ -75,8 +75,10 @@ def test_an_agents_claims_add_to_the_catalogue_and_never_replace_it(shop):
 def test_approved_admitted_executed_observed_and_accepted_are_five_separate_records(shop):
     def records():
         state = shop.bot.read(card_id)
-        return [bool(state[name]) for name in ("decisions", "admission", "outcome", "observations", "acceptance")]
+        earlier = [bool(state[name]) for name in ("decisions", "admission", "outcome", "observations")]
+        return [*earlier, state["acceptance"] == "accepted"]
 
+    shop.site.apply_matrix(MATRIX.replace("require: [scope, evidence]", "require: []\n    verify: true"))
     card_id = shop.approved()
     assert records() == [True, False, False, False, False]
     shop.bot.report(card_id, expect=409)
@@ -86,6 +88,8 @@ def test_approved_admitted_executed_observed_and_accepted_are_five_separate_reco
     assert records() == [True, True, True, False, False]
     shop.ada.post(f"cards/{card_id}/observations", {"effect": "happened", "summary": "The bank shows it"})
     assert records() == [True, True, True, True, False]
+    shop.ada.decide(card_id, "accept")
+    assert records() == [True] * 5
 
 
 def test_an_unknown_earlier_effect_is_not_retried(shop, clock):

@@ -15,6 +15,8 @@ class Admitted:
     def __init__(self, args: dict[str, Any], state: CardState) -> None:
         self.args = args
         """The arguments as approved. Run these."""
+        self.edited = state.data.get("edited") is True
+        """A reviewer changed them."""
         self.state = state
         """The card at its admission; after the block, with its outcome."""
         self._stated: dict[str, Any] = {"result": "succeeded"}

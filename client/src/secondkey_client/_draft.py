@@ -1,4 +1,4 @@
-"""The client's own copy of its card. The preflight is built from this, and never from what the server sent back."""
+"""The client's own copy of its card. The preflight is built from this, and from no reply but a reviewer's edit."""
 
 import copy
 import uuid
@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime
 from typing import Any
 
-from secondkey_client._json import snapshot
+from secondkey_client._json import reads_as, snapshot
 
 Items = dict[str, dict[str, Any]]
 """Evidence items by id."""
@@ -34,6 +34,13 @@ class Draft:
     def args(self) -> dict[str, Any]:
         args: dict[str, Any] = copy.deepcopy(self._action["args"])
         return args
+
+    def take_edit(self, args: Mapping[str, Any]) -> None:
+        """Only if the caller said that it runs edited arguments. Those left alone keep their own types and digits."""
+        if self._fields.get("editable") is True:
+            own = self._action["args"]
+            kept = {name: own[name] for name, value in args.items() if name in own and reads_as(own[name], value)}
+            self._action = self._action | {"args": dict(args) | kept}
 
     def card(self) -> dict[str, Any]:
         return self._fields | {"action": self._action, "evidence": list(self._evidence.values())}

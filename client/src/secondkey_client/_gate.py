@@ -107,6 +107,8 @@ class Gate:
 
     def _notice(self, state: Reading) -> Steps[None]:
         before, self._state = self._state, state
+        if state.edited_args is not None:
+            self._draft.take_edit(state.edited_args)
         changed = before is None or (before.status, before.digest) != (state.status, state.digest)
         if changed and self._callbacks.on_state:
             yield Call(self._callbacks.on_state, (state,))

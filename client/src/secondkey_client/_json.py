@@ -46,6 +46,11 @@ def dumps(value: Any) -> str:
     return str(value) if isinstance(value, Decimal) else json.dumps(value)
 
 
+def reads_as(own: Any, parsed: Any) -> bool:
+    """Whether `parsed` is what the standard parser makes of a snapshot."""
+    return json.dumps(json.loads(dumps(own)), sort_keys=True) == json.dumps(parsed, sort_keys=True)
+
+
 def storable(text: str, most: int) -> str:
     """The text without what the server refuses (NUL, lone surrogates), cut to `most` characters."""
     return text[:most].encode(errors="replace").decode().replace("\x00", "?")

@@ -43,6 +43,7 @@ class Reading(CardState):
     ages: tuple[Age, ...] = field(repr=False)
     rejections: tuple[str, ...] = field(repr=False)
     admitted_attempt: str | None = field(repr=False)
+    edited_args: dict[str, Any] | None = field(repr=False)
 
 
 def parse(data: object) -> Reading:
@@ -72,6 +73,7 @@ def parse(data: object) -> Reading:
             if _take(each, "decision", str) == "reject"
         ),
         admitted_attempt=_take(data["admission"], "attempt", str) if data.get("admission") else None,
+        edited_args=_take(_take(data.get("card"), "action", dict), "args", dict) if data.get("edited") else None,
     )
 
 

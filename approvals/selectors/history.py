@@ -1,0 +1,76 @@
+"""Searches all the cards that a person may see."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date, datetime, time
+from uuid import UUID
+
+from django.db.models import Exists, OuterRef, Prefetch, Q, QuerySet
+from django.utils import timezone
+
+from admission import jsontext
+from approvals.models import Card, Decision, User
+from approvals.selectors import accounts, cards
+
+# Small, since a card may be 1 MiB.
+EXPORT_BATCH = 50
+
+
+@dataclass(frozen=True)
+class Search:
+    q: str = ""
+    agent: str = ""
+    tool: str = ""
+    environment: str = ""
+    person: str = ""
+    status: str = ""
+    since: date | None = None
+    until: date | None = None
+    """Both days are included, in the reader's time zone."""
+
+
+def found(user: User, search: Search) -> QuerySet[Card]:
+    """Newest first."""
+    filters = {
+        "agent__name__iexact": search.agent,
+        "tool__icontains": search.tool,
+        "environment__iexact": search.environment,
+        "status": search.status,
+        "created_at__gte": search.since and _on(search.since, time.min),
+        "created_at__lte": search.until and _on(search.until, time.max),
+    }
+    conditions = [*map(_mentions, search.q.split())]
+    if search.person:
+        conditions.append(Q(_has_decision(by__username=accounts.normal_username(search.person))))
+    matching = cards.visible_to(user).filter(*conditions, **{name: value for name, value in filters.items() if value})
+    decisions = Prefetch("decisions", Decision.objects.select_related("by").order_by("seq"))
+    return matching.prefetch_related(decisions).order_by("-created_at", "-id")
+
+
+def older_than(matching: QuerySet[Card], card: Card) -> QuerySet[Card]:
+    return matching.filter(Q(created_at__lt=card.created_at) | Q(id__lt=card.id), created_at__lte=card.created_at)
+
+
+def in_batches(matching: QuerySet[Card]) -> Iterator[list[Card]]:
+    """A query for each, so that a slow download holds no transaction open."""
+    batch = list(matching[:EXPORT_BATCH])
+    while batch:
+        yield batch
+        batch = list(older_than(matching, batch[-1])[:EXPORT_BATCH])
+
+
+def _mentions(word: str) -> Q:
+    # Spelt as in the stored JSON, where a quote or a backslash is escaped.
+    mentions = Q(content__text__icontains=jsontext.dumps(word)[1:-1]) | Q(_has_decision(reason__icontains=word))
+    with suppress(ValueError):
+        mentions |= Q(id=UUID(word.rpartition("/")[2]))
+    return mentions
+
+
+def _has_decision(**such: str) -> Exists:
+    return Exists(Decision.objects.filter(card=OuterRef("pk"), **such))
+
+
+def _on(day: date, moment: time) -> datetime:
+    return datetime.combine(day, moment, timezone.get_current_timezone())

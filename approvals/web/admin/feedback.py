@@ -1,0 +1,33 @@
+"""What reviewers say should change, beside the rules that routed each card."""
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_safe
+
+from admission.decisions import Verdict
+from admission.matrix import DEFAULTS
+from admission.roles import Right
+from approvals.models import Decision
+from approvals.selectors import policy
+from approvals.web.access import needs
+from approvals.web.queue import whole_number
+
+PAGE_SIZE = 50
+
+
+@needs(Right.READ_ALL)
+@require_safe
+@never_cache
+def page(request: HttpRequest) -> HttpResponse:
+    found = Decision.objects.filter(verdict=Verdict.FEEDBACK).select_related("by", "card__agent").order_by("-at", "-id")
+    if before := whole_number(request.GET, "before"):
+        found = found.filter(id__lt=before)
+    given = list(found[: PAGE_SIZE + 1])
+    context = {
+        "feedback": given[:PAGE_SIZE],
+        "older": given[-2].pk if given[PAGE_SIZE:] else None,
+        "defaults": DEFAULTS,
+        "in_force": {rule.name for rule in policy.in_force().matrix.rules},
+    }
+    return render(request, "admin/feedback.html", context)

@@ -1,0 +1,1 @@
+"""Past cards: searched, filtered and exported."""

@@ -1,0 +1,62 @@
+"""The filters, which live in the URL."""
+
+from datetime import date
+from typing import Any
+
+from django import forms
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.utils.translation import gettext_lazy as _
+
+from admission import limits
+from admission.lifecycle import Status
+from approvals.display import labels
+from approvals.selectors.history import Search
+
+_MOST_WORDS = 12
+
+
+class Day(forms.DateField):
+    # No form such as 01/02/2031, which is two different days.
+    input_formats = ("%Y-%m-%d", "%Y/%m/%d", "%d %B %Y", "%d %b %Y", "%B %d, %Y", "%b %d, %Y")  # type: ignore[assignment]
+    default_validators = [MinValueValidator(date(1970, 1, 1)), MaxValueValidator(date(9000, 1, 1))]
+    default_error_messages = {"invalid": _("Write a date with the year first, such as 2031-01-31.")}
+    widget = forms.DateInput({"type": "date"})
+
+
+class AnyCase(forms.ChoiceField):
+    def to_python(self, value: Any) -> str:
+        return (value or "").strip().lower()
+
+
+def _name(label: Any, suggestions: str) -> forms.CharField:
+    box = forms.TextInput({"list": suggestions, "autocomplete": "off", "autocapitalize": "none"})
+    return forms.CharField(label=label, required=False, max_length=limits.NAME_LENGTH, widget=box)
+
+
+def _statuses() -> list[tuple[str, str]]:
+    return [("", str(_("Any"))), *((each.value, labels.status(each).text) for each in Status)]
+
+
+class SearchForm(forms.Form):
+    q = forms.CharField(label=_("Text"), required=False, max_length=limits.NAME_LENGTH, widget=forms.SearchInput)
+    agent = _name(_("Agent"), "agents")
+    tool = _name(_("Tool"), "tools")
+    environment = _name(_("Environment"), "environments")
+    person = _name(_("Decided by"), "people")
+    status = AnyCase(label=_("Status"), required=False, choices=_statuses)
+    since = Day(label=_("From"), required=False)
+    until = Day(label=_("To"), required=False)
+
+    def clean_q(self) -> Any:
+        if len(self.cleaned_data["q"].split()) > _MOST_WORDS:
+            raise forms.ValidationError(_("Search for at most %(most)s words.") % {"most": _MOST_WORDS})
+        return self.cleaned_data["q"]
+
+    def clean(self) -> None:
+        since, until = self.cleaned_data.get("since"), self.cleaned_data.get("until")
+        if since and until and until < since:
+            self.add_error("until", _("This is before the first day."))
+
+    @property
+    def search(self) -> Search:
+        return Search(**self.cleaned_data)
