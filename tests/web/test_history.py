@@ -10,7 +10,7 @@ from tests.support.shop import note, refund
 from tests.web.reading import Page, visit
 
 
-def found(person, **query):
+def found(person, /, **query):
     return listed(Page(person, person.http.get("/history", params=query)))
 
 

@@ -17,7 +17,7 @@ _MOST_WORDS = 12
 
 class Day(forms.DateField):
     # No form such as 01/02/2031, which is two different days.
-    input_formats = ("%Y-%m-%d", "%Y/%m/%d", "%d %B %Y", "%d %b %Y", "%B %d, %Y", "%b %d, %Y")  # type: ignore[assignment]
+    input_formats = ("%Y-%m-%d", "%Y/%m/%d", "%d %B %Y", "%d %b %Y", "%B %d, %Y", "%b %d, %Y")
     default_validators = [MinValueValidator(date(1970, 1, 1)), MaxValueValidator(date(9000, 1, 1))]
     default_error_messages = {"invalid": _("Write a date with the year first, such as 2031-01-31.")}
     widget = forms.DateInput({"type": "date"})
