@@ -41,6 +41,7 @@ class Entry:
     policies: list = field(default_factory=list)
     """Each list of rules that this revision was routed under."""
     approvals: list = field(default_factory=list)
+    editors: set = field(default_factory=set)
     ended: bool = False
     owes_revision: bool = False
     requests: int = 0
@@ -92,6 +93,8 @@ class Ledger:
         return entry
 
     def revised(self, entry, body, digest, restarts):
+        if entry.body and entry.action != body["action"]:
+            entry.editors = set()
         entry.body, entry.digest, entry.evidence_at = body, digest, self.now
         entry.policies, entry.approvals, entry.owes_revision = [self.policy], [], False
         if restarts:
@@ -99,6 +102,11 @@ class Ledger:
         if body.get("prior_effect") and entry.writing and entry.action not in entry.declared:
             entry.declared.append(entry.action)
             self._doubt(entry)
+
+    def edited(self, entry, person, args, digest):
+        entry.body, entry.digest = entry.body | {"action": entry.action | {"args": args}}, digest
+        entry.policies, entry.approvals, entry.editors = [self.policy], [], entry.editors | {person}
+        entry.declared += [entry.action] if entry.body.get("prior_effect") else []
 
     def refreshed(self, entry):
         entry.evidence_at, entry.owes_revision = self.now, False
@@ -200,7 +208,7 @@ class Ledger:
             if limit and sum(self.now - each.admitted_at < limit["per"] for each in used) >= limit["count"]:
                 return False
         objected = [at for *what, at in self.objected if what == [entry.agent, entry.action] and self.now - at < DAY]
-        return not (objected or entry.action["tool"] == "drop" or entry.body.get("unknowns"))
+        return not (objected or entry.editors or entry.action["tool"] == "drop" or entry.body.get("unknowns"))
 
     def has_votes(self, entry):
         if not entry.approvals:
@@ -218,7 +226,7 @@ class Ledger:
         return found or [DEFAULTS]
 
     def _voters(self, entry, rule):
-        barred = {entry.owner, entry.body.get("requested_by")} if rule["independent"] else set()
+        barred = {entry.owner, entry.body.get("requested_by"), *entry.editors} if rule["independent"] else set()
         voters = set()
         for vote in entry.approvals:
             joined = {step["to"] for step in rule["escalate"] if vote.at >= entry.started + step["after"]}

@@ -62,7 +62,7 @@ PEOPLE = ["ada", "olga", "dee", "oz", "ben", "dan"]
 # Counted back from the newest, so that calls gather on a few cards and take them far.
 CARDS = [0, 0, 0, 0, 1, 1, 2]
 # How far a new card is helped along at once. Random calls alone seldom get one admitted.
-PROGRESS = ["approved"] * 4 + ["submitted"] * 3 + ["admitted", "unknown", "succeeded"]
+PROGRESS = ["approved"] * 4 + ["submitted"] * 3 + ["edited"] * 2 + ["admitted", "unknown", "succeeded"]
 BODIES = [
     {"action": action, "targets": target, "version": "v1"} | extra
     for action, target in ACTIONS[:1] + ACTIONS
@@ -119,9 +119,11 @@ class AnyOrder(RuleBasedStateMachine):
         entry = self.ledger.submitted(agent, self.world.agents[agent].owner, body, ticket.state.digest)
         self.cards.insert(0, (ticket, entry))
         assert ticket.state.status != "approved"
+        if progress == "edited":
+            self.edit(0, self.random.choice(["ada", "dee"]), self.random.choice([2, 3]))
         if progress != "submitted":
             self.gather_votes(0, self.random.sample(PEOPLE, len(PEOPLE)))
-        if progress not in ("submitted", "approved"):
+        if progress not in ("submitted", "approved", "edited"):
             self.run(0, None if progress == "admitted" else progress)
 
     @step(2, card=CARDS, body=[None] * len(BODIES) + BODIES, answers=[False, True])
@@ -191,6 +193,16 @@ class AnyOrder(RuleBasedStateMachine):
             ticket.approve(person, **fields)
             assert fields.get("digest", entry.digest) == entry.digest, "a vote on a revision that was not seen"
             self.ledger.decided(entry, person, "approve", fields)
+
+    @step(2, card=CARDS, person=["ada", "ada", "ben", "dee"], n=[1, 2, 3])
+    def edit(self, card, person, n):
+        with self._call(card, may_approve=True) as (ticket, entry):
+            ticket.approve(person, args={"n": n})
+            if entry.action["args"] != {"n": n}:
+                assert entry.action["tool"] == "edit", "edited although the catalogue does not allow it"
+                self.ledger.edited(entry, person, {"n": n}, ticket.state.digest)
+                self.tally["edit"] += 1
+            self.ledger.decided(entry, person, "approve", {})
 
     @step(2, card=CARDS, people=list(permutations(PEOPLE)))
     def gather_votes(self, card, people):
@@ -288,6 +300,7 @@ class AnyOrder(RuleBasedStateMachine):
     def _sent(self, body):
         return {
             "action": body["action"],
+            "editable": True,
             "scope": {"targets": body["targets"]},
             "evidence": [self.world.seen(version=body["version"])],
             **{name: body.get(name) for name in ("unknowns", "requested_by", "prior_effect")},
@@ -321,5 +334,6 @@ def test_no_order_of_events_admits_an_action_without_its_approvals_or_twice():
     assert tally["judged"] >= 3 * runs, tally
     assert tally["votes"] >= runs / 5, tally
     assert tally["automatic"] >= runs / 25, tally
+    assert tally["edit"] >= runs / 10, tally
     assert tally["finish_takeover"] >= runs / 25, tally
     assert tally["reject"] + tally["stop"] + tally["request_evidence"] >= runs / 50, tally

@@ -30,7 +30,7 @@ OPEN_CONTRACT = {
 }
 TOOLS = {
     "read": {"effect": "read_only"},
-    "edit": {"effect": "reversible_write"},
+    "edit": {"effect": "reversible_write", "editable": "n"},
     "drop": {"effect": "irreversible_write"},
 }
 AUTO = {"name": "easy", "route": "auto"}
@@ -233,7 +233,10 @@ class Ticket:
     def decide(self, person, decision, **fields):
         parsed = sent(decisions.Decision, {"decision": decision, "digest": self.state.digest, "reason": "Why"} | fields)
         with self.case(person, parsed.reason) as case:
-            decisions.decide(case, person, parsed)
+            digest = self.world.digest() if parsed.args else ""
+            decisions.decide(case, person, parsed, digest, lambda: setattr(case, "facts", self.world.facts(self, case)))
+        if parsed.args:
+            self.body |= {"action": self.body["action"] | {"args": parsed.args}}
         return self
 
     def approve(self, *people, **fields):
