@@ -10,7 +10,7 @@ MANIFESTS = pyproject.toml client/pyproject.toml constraints.txt
 # By file, because the tests of a file may share a server.
 PYTEST_OPTIONS = --numprocesses auto --maxprocesses 6 --dist loadfile
 
-.PHONY: run test test-faults test-install lint bench constraints
+.PHONY: run test test-faults test-install lint messages bench constraints
 
 run: $(VENV)/.runtime
 	$(BIN)/secondkey serve --host $(HOST) --port $(PORT)
@@ -33,6 +33,9 @@ lint: $(VENV)/.development
 	data=$$(mktemp -d) && trap 'rm -rf "$$data"' EXIT && export SECONDKEY_DATA_DIR="$$data" && \
 		$(BIN)/mypy && $(BIN)/python manage.py makemigrations --check --dry-run
 	$(BIN)/lint-imports
+
+messages: $(VENV)/.development
+	$(BIN)/python -m tests.support.catalogues
 
 bench: $(VENV)/.development
 	$(BIN)/python -m tests.benchmarks $(ONLY)

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Self, TypeVar, cast
 from pydantic import BeforeValidator, ConfigDict, Field, StrictBool, StrictInt, field_validator, model_validator
 
 from admission import jsontext, limits
+from admission.reasons import phrase
 from admission.schema import (
     ByLabel,
     Choice,
@@ -80,7 +81,7 @@ class Action(Document):
     def _is_not_padded(cls, tool: str) -> str:
         # Trimming would change the action, and keeping the space would slip past the tool's rules.
         if tool != tool.strip():
-            raise ValueError("A tool's name must not begin or end with blank space.")
+            raise ValueError(phrase("A tool's name must not begin or end with blank space."))
         return tool
 
     def fingerprint(self, environment: str | None) -> str:
@@ -121,13 +122,13 @@ Identified = TypeVar("Identified", Evidence, Option)
 
 def check_distinct_ids(items: tuple[Identified, ...]) -> tuple[Identified, ...]:
     if twice := [name for name, count in Counter(item.id for item in items).items() if count > 1]:
-        raise ValueError(f"Two items have the id '{twice[0]}'.")
+        raise ValueError(phrase("Two items have the id '%(id)s'.", id=twice[0]))
     return items
 
 
 def _is_not_bare_text(items: Any) -> Any:
     if isinstance(items, str) or (isinstance(items, list) and any(isinstance(item, str) for item in items)):
-        raise ValueError("Must be a list of objects, each with an 'id', a 'summary' and an 'observed_at'.")
+        raise ValueError(phrase("Must be a list of objects, each with an 'id', a 'summary' and an 'observed_at'."))
     return items
 
 
@@ -209,12 +210,12 @@ class Card(Document):
     def _fits_its_kind(self) -> Self:
         for kind, name in _SUBJECTS.items():
             if kind is self.kind and getattr(self, name) is None:
-                raise Misplaced(name, "This field is required.")
+                raise Misplaced(name, phrase("This field is required."))
         for kind, name in _SUBJECTS.items():
             if kind is not self.kind and getattr(self, name) is not None:
-                raise Misplaced(name, f"This field belongs to a card of the kind '{kind}'.")
+                raise Misplaced(name, phrase("This field belongs to a card of the kind '%(kind)s'.", kind=kind))
         if self.action is None and self.prior_effect is PriorEffect.UNKNOWN:
-            raise Misplaced("prior_effect", "Only a card with an action can have an unknown earlier effect.")
+            raise Misplaced("prior_effect", phrase("Only a card with an action can have an unknown earlier effect."))
         return self
 
     @field_validator("key", "title", "environment", "run", "requested_by", "rollback", mode="before")

@@ -8,7 +8,7 @@ from typing import Any, Literal, Protocol
 
 from cel_expr_python import cel  # type: ignore[import-untyped,unused-ignore]
 
-from admission.reasons import clipped
+from admission.reasons import clipped, phrase
 
 Use = Literal["rule_condition", "entry_condition", "entry_targets"]
 
@@ -38,12 +38,14 @@ def check(source: str, use: Use) -> str:
     try:
         gives = _compiled(source, use).return_type().name()
     except RuntimeError as error:
-        raise ValueError(f"The expression does not compile: {_cause(str(error))}") from None
+        raise ValueError(phrase("The expression does not compile: %(cause)s", cause=_cause(str(error)))) from None
     if use == "entry_targets":
         if gives not in ("DYN", "STRING", "LIST<STRING>", "LIST<DYN>"):
-            raise ValueError(f"The expression gives {gives.lower()}, not a text or a list of texts.")
+            raise ValueError(
+                phrase("The expression gives %(type)s, not a text or a list of texts.", type=gives.lower())
+            )
     elif gives not in ("DYN", "BOOL"):
-        raise ValueError(f"The expression gives {gives.lower()}, not true or false.")
+        raise ValueError(phrase("The expression gives %(type)s, not true or false.", type=gives.lower()))
     return source
 
 

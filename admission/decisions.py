@@ -8,7 +8,7 @@ from admission.case import Case, paused
 from admission.errors import Conflict, Forbidden, Refusal, invalid
 from admission.facts import MarkKind
 from admission.lifecycle import Act, Actor, Status
-from admission.reasons import clipped, reason
+from admission.reasons import clipped, phrase, reason
 from admission.reasons import gettext_noop as _
 from admission.schema import nearest
 from admission.state import Acceptance, Answer, EvidenceRequest, Judgement, Result, Takeover, TakeoverResult
@@ -112,7 +112,7 @@ def _approve(case: Case, person: str, decision: Decision) -> None:
 
 def _check_acknowledged(needed: bool, decision: Decision) -> None:
     if needed and not decision.acknowledged:
-        raise invalid("acknowledged", detail="Acknowledge the card's unknowns and its effect before approving.")
+        raise invalid("acknowledged", detail=phrase("Acknowledge the card's unknowns and its effect before approving."))
 
 
 def _vote(case: Case, person: str, decision: Decision) -> None:
@@ -126,7 +126,9 @@ def _vote(case: Case, person: str, decision: Decision) -> None:
 def _answer(case: Case, person: str, decision: Decision) -> None:
     labels = {each.id: each.label for each in case.card.options or ()}
     if decision.option is not None and decision.option not in labels:
-        raise invalid("option", detail=f"The card has no such option.{nearest(decision.option, list(labels))}")
+        raise invalid(
+            "option", detail=phrase("The card has no such option.%(hint)s", hint=nearest(decision.option, list(labels)))
+        )
     _vote(case, person, decision)
     if not quorum.is_met(case.state):
         routing.route(case, Act.ANSWER, quietly=True)
@@ -197,7 +199,7 @@ def _finish_takeover(case: Case, person: str, decision: Decision) -> None:
     if takeover is None:
         raise case.out_of_turn()
     if decision.result is None:
-        raise invalid("result", detail="This field is required.")
+        raise invalid("result", detail=phrase("This field is required."))
     takeover.result = decision.result
     why = reason("takeover_finished", _ENDINGS[decision.result], by=person, reason=_sentence(decision.reason))
     case.mark(MarkKind.HELD)

@@ -10,7 +10,7 @@ from admission.case import Case
 from admission.demands import Demands
 from admission.errors import FieldError, Invalid, invalid
 from admission.lifecycle import Act, Actor
-from admission.reasons import clipped
+from admission.reasons import clipped, phrase
 
 _ABSENT = object()
 
@@ -55,16 +55,18 @@ def begin(case: Case, person: str, args: dict[str, Any], digest: str) -> None:
     if not lifecycle.allows(Act.EDIT, state.status):
         raise case.out_of_turn()
     if not case.card.editable:
-        raise invalid("args", detail="This agent does not run edited arguments. Reject, and say what to try instead.")
+        raise invalid(
+            "args", detail=phrase("This agent does not run edited arguments. Reject, and say what to try instead.")
+        )
     if refused := [name for name in changed(case.card, args) if not _may_change(case, name)][: limits.ERRORS_SHOWN]:
-        detail = "The catalogue does not let a reviewer change this argument."
+        detail = phrase("The catalogue does not let a reviewer change this argument.")
         raise Invalid([FieldError(("args", clipped(name)), detail) for name in refused])
     revisions.check_revisions_left(state)
     card = Card.parse(case.card.plain() | {"action": Action(tool=case.card.subject.tool, args=args)})
     # The agent must be able to send it back, in a refresh.
     jsontext.check(card.plain())
     if len(jsontext.dumps(card.plain()).encode()) > limits.BODY_BYTES:
-        raise invalid("args", detail="With this edit the card is larger than the limit of 1 MiB.")
+        raise invalid("args", detail=phrase("With this edit the card is larger than the limit of 1 MiB."))
 
     if card.prior_effect is PriorEffect.UNKNOWN:
         # The earlier attempt has been looked into, or the card would not be with people.

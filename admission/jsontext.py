@@ -12,10 +12,10 @@ import simplejson
 
 from admission import limits
 from admission.errors import FieldError, Invalid, Path, invalid
-from admission.reasons import clipped
+from admission.reasons import clipped, phrase
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
-_TOO_DEEP = f"Nested deeper than the limit of {limits.NESTING} levels."
+_TOO_DEEP = phrase("Nested deeper than the limit of %(most)s levels.", most=limits.NESTING)
 
 
 @dataclass(frozen=True)
@@ -33,16 +33,16 @@ def loads(raw: bytes) -> Any:
             raw.decode("utf-8-sig"),
             object_pairs_hook=_object,
             parse_float=_fraction,
-            parse_constant=lambda name: _Fault(f"{name} is not a JSON number."),
+            parse_constant=lambda name: _Fault(phrase("%(name)s is not a JSON number.", name=name)),
         )
     except UnicodeDecodeError as error:
-        raise invalid(detail=f"The body is not UTF-8, from byte {error.start}.") from None
+        raise invalid(detail=phrase("The body is not UTF-8, from byte %(byte)s.", byte=error.start)) from None
     except json.JSONDecodeError as error:
         raise invalid(detail=f"Not JSON: {error.msg} (line {error.lineno}, column {error.colno}).") from None
     except RecursionError:
         raise invalid(detail=_TOO_DEEP) from None
     except ValueError:
-        raise invalid(detail="An integer is longer than the limit of 4,300 digits. Send it as text.") from None
+        raise invalid(detail=phrase("An integer is longer than the limit of 4,300 digits. Send it as text.")) from None
     check(value)
     return value
 
@@ -90,11 +90,11 @@ def _object(pairs: list[tuple[str, Any]]) -> Any:
     if len(value) == len(pairs):
         return value
     [(key, _count)] = Counter(key for key, _value in pairs).most_common(1)
-    return _Fault("Duplicate key.", key)
+    return _Fault(phrase("Duplicate key."), key)
 
 
 def _fraction(text: str) -> Any:
-    out_of_range = _Fault("The number is beyond the range of a 64-bit float. Send it as text.")
+    out_of_range = _Fault(phrase("The number is beyond the range of a 64-bit float. Send it as text."))
     try:
         number = Decimal(text)
     except InvalidOperation:

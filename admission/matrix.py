@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from admission import conditions, limits, patterns
 from admission.card import Card, Effect, Mode, Sandbox
+from admission.reasons import phrase
 from admission.schema import Choice, Document, Duration, Many, Name, Place, Words
 
 DEFAULTS = "defaults"
@@ -131,7 +132,7 @@ class Rule(Document):
     @model_validator(mode="after")
     def _limit_is_for_auto(self) -> Self:
         if self.limit and self.route is not Route.AUTO:
-            raise ValueError("Only a rule with 'route: auto' can have a 'limit'.")
+            raise ValueError(phrase("Only a rule with 'route: auto' can have a 'limit'."))
         return self
 
     def settings(self, defaults: Defaults) -> Defaults:

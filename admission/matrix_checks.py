@@ -7,7 +7,7 @@ from functools import lru_cache
 from admission import jsontext, limits, matrix_warnings, patterns, trial, yamltext
 from admission.errors import FieldError, Invalid, Path, invalid
 from admission.matrix import DEFAULTS, STARTER_GROUP, Defaults, Matrix, Rule, Sample
-from admission.reasons import Reason
+from admission.reasons import Reason, phrase
 from admission.schema import nearest
 
 
@@ -32,7 +32,7 @@ def warnings(matrix: Matrix, group_sizes: Mapping[str, int] | None) -> list[Reas
 
 def _read(text: str, faults: Callable[[Matrix], list[FieldError]]) -> Matrix:
     if len(text.encode(errors="replace")) > limits.BODY_BYTES:
-        raise invalid(detail="The matrix is larger than the limit of 1 MiB.")
+        raise invalid(detail=phrase("The matrix is larger than the limit of 1 MiB."))
     parsed, matrix = _parse(text)
     if errors := faults(matrix):
         raise _with_lines(errors[: limits.ERRORS_SHOWN], parsed)
@@ -44,7 +44,7 @@ def _read(text: str, faults: Callable[[Matrix], list[FieldError]]) -> Matrix:
 def _parse(text: str) -> tuple[yamltext.Parsed, Matrix]:
     parsed = yamltext.loads(text, keeps_type=is_data)
     if parsed.value is None:
-        raise invalid(detail="The matrix is empty.")
+        raise invalid(detail=phrase("The matrix is empty."))
     try:
         jsontext.check(parsed.value)
         return parsed, Matrix.parse(parsed.value)
@@ -70,11 +70,20 @@ def _failed_tests(matrix: Matrix) -> Iterator[FieldError]:
     for index, (sample, found) in enumerate(test_results(matrix)):
         if found.status != sample.status.value:
             why = " ".join(each.message for each in found.reasons[:3])
-            detail = f"The test '{sample.name}' expects {sample.status}, but its card is {found.status}. {why}"
+            detail = phrase(
+                "The test '%(name)s' expects %(status)s, but its card is %(other_status)s. %(why)s",
+                name=sample.name,
+                status=sample.status,
+                other_status=found.status,
+                why=why,
+            )
             yield FieldError(("tests", index, "status"), detail)
         elif not found.passes(sample):
             asks = ", ".join(f"{count} from {group}" for group, count in found.asks.items()) or "nobody"
-            yield FieldError(("tests", index, "asks"), f"The card of the test '{sample.name}' now needs {asks}.")
+            yield FieldError(
+                ("tests", index, "asks"),
+                phrase("The card of the test '%(name)s' now needs %(asks)s.", name=sample.name, asks=asks),
+            )
 
 
 def _broken_references(matrix: Matrix, existing_groups: Collection[str]) -> Iterator[FieldError]:
@@ -83,12 +92,16 @@ def _broken_references(matrix: Matrix, existing_groups: Collection[str]) -> Iter
     names = {DEFAULTS}
     for index, rule in enumerate(matrix.rules):
         if rule.name in names:
-            yield FieldError(("rules", index, "name"), f"The name '{rule.name}' is taken.")
+            yield FieldError(("rules", index, "name"), phrase("The name '%(name)s' is taken.", name=rule.name))
         names.add(rule.name)
         yield from _unknown_groups(("rules", index), rule, groups)
         for place, pattern in enumerate(rule.environments or ()):
             if not any(patterns.matches(name, (pattern,)) for name in matrix.environments):
-                detail = f"Unknown environment '{pattern}'.{nearest(pattern, list(matrix.environments))}"
+                detail = phrase(
+                    "Unknown environment '%(pattern)s'.%(hint)s",
+                    pattern=pattern,
+                    hint=nearest(pattern, list(matrix.environments)),
+                )
                 yield FieldError(("rules", index, "environments", place), detail)
 
 
@@ -97,5 +110,5 @@ def _unknown_groups(path: Path, owner: Rule | Defaults, groups: set[str]) -> Ite
     named += [(("escalate", index, "to"), step.to) for index, step in enumerate(owner.escalate or ())]
     for place, group in named:
         if group is not None and group not in groups:
-            hint = f"{nearest(group, sorted(groups))} A new group must be listed under 'groups'."
-            yield FieldError((*path, *place), f"Unknown group '{group}'.{hint}")
+            hint = phrase("%(hint)s A new group must be listed under 'groups'.", hint=nearest(group, sorted(groups)))
+            yield FieldError((*path, *place), phrase("Unknown group '%(group)s'.%(hint)s", group=group, hint=hint))

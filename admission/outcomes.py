@@ -11,7 +11,7 @@ from admission.errors import Conflict, FieldError, Forbidden, Invalid, invalid
 from admission.facts import MarkKind
 from admission.lifecycle import Act, Actor
 from admission.reasons import gettext_noop as _
-from admission.reasons import reason
+from admission.reasons import phrase, reason
 from admission.schema import Document, Label, Words
 from admission.state import CardState, Finding, Outcome, Result
 from admission.times import format_moment
@@ -101,13 +101,16 @@ def observe(case: Case, seen: Observation, person: str | None = None) -> None:
 
 def _check_agent_grounds(case: Case, seen: Observation) -> None:
     if case.state.observations >= limits.OBSERVATIONS:
-        detail = f"This card has reached the limit of {limits.OBSERVATIONS} observations."
+        detail = phrase("This card has reached the limit of %(most)s observations.", most=limits.OBSERVATIONS)
         raise Invalid([FieldError((), detail)], code="too_many_observations")
     if admission := case.state.admission:
         dates = [item.observed_at for item in seen.evidence if evidence.is_dated_by(item, case.now)]
         if not any(date and date >= admission.at for date in dates):
             since = format_moment(admission.at)
-            raise invalid("evidence", detail=f"Give evidence with an observed_at after the admission at {since}.")
+            raise invalid(
+                "evidence",
+                detail=phrase("Give evidence with an observed_at after the admission at %(since)s.", since=since),
+            )
 
 
 def _hear_agent(case: Case, finding: Finding | None, *, settles: bool) -> None:

@@ -10,6 +10,20 @@ def gettext_noop(text: str) -> str:
     return text
 
 
+class Phrase(str):
+    """English that remembers how it was put together, so that a page can say it in another language."""
+
+    text: str
+    params: dict[str, object]
+
+
+def phrase(text: str, /, **params: object) -> str:
+    """Marks a text for translation, and fills it in."""
+    said = Phrase(text % params)
+    said.text, said.params = text, params
+    return said
+
+
 class Reason(BaseModel, frozen=True):
     code: str
     text: str

@@ -15,7 +15,7 @@ from admission.facts import Agent
 from admission.lifecycle import Act, Actor, Status
 from admission.matrix import Matrix
 from admission.reasons import gettext_noop as _
-from admission.reasons import reason
+from admission.reasons import phrase, reason
 from admission.state import CardState, EvidenceRequest
 
 
@@ -27,7 +27,9 @@ def check_room(open_cards: int, most: int) -> None:
 
 def check_revisions_left(state: CardState) -> None:
     if state.revision - state.refreshes >= limits.REVISIONS:
-        detail = f"This card has reached the limit of {limits.REVISIONS} revisions. Submit a new one."
+        detail = phrase(
+            "This card has reached the limit of %(most)s revisions. Submit a new one.", most=limits.REVISIONS
+        )
         raise Invalid([FieldError((), detail)], code="too_many_revisions")
 
 
@@ -53,9 +55,9 @@ def revise(case: Case, card: Card, digest: str) -> Act:
         raise case.out_of_turn()
     card = card.filled_in(environment=case.agent.only_environment, key=case.card.key)
     if card.key != case.card.key:
-        raise invalid("key", detail="A revision keeps the card's key.")
+        raise invalid("key", detail=phrase("A revision keeps the card's key."))
     if card.kind is not case.card.kind:
-        raise invalid("kind", detail="A revision keeps the card's kind.")
+        raise invalid("kind", detail=phrase("A revision keeps the card's kind."))
     answered = _answered(card, state.requests)
     refresh = state.is_open and _is_refresh(case.card, card)
     if not refresh:
@@ -114,5 +116,10 @@ def _answered(card: Card, requests: list[EvidenceRequest]) -> list[EvidenceReque
     named: list[tuple[Path, str]] = [(("unavailable", name), name) for name in card.unavailable]
     named += [(("evidence", at, "answers"), name) for at, item in enumerate(card.evidence) for name in item.answers]
     if unknown := [(path, name) for path, name in named if name.lower() not in by_id][: limits.ERRORS_SHOWN]:
-        raise Invalid([FieldError(path, f"This card has no evidence request '{name}'.") for path, name in unknown])
+        raise Invalid(
+            [
+                FieldError(path, phrase("This card has no evidence request '%(name)s'.", name=name))
+                for path, name in unknown
+            ]
+        )
     return [by_id[name.lower()] for _path, name in named]

@@ -22,7 +22,8 @@ from pydantic_core import ErrorDetails
 
 from admission import limits, times
 from admission.errors import FieldError, Invalid
-from admission.reasons import clipped
+from admission.reasons import clipped, phrase
+from admission.reasons import gettext_noop as _
 
 T = TypeVar("T")
 
@@ -50,7 +51,7 @@ def _without_nulls(value: Any) -> Any:
 
 def _trimmed(text: str) -> str:
     if not text.strip():
-        raise ValueError("Must not be empty.")
+        raise ValueError(phrase("Must not be empty."))
     return text.strip()
 
 
@@ -109,7 +110,9 @@ class Document(BaseModel):
             return data
         known = cls.model_fields
         if empty := sorted(key for key in cls.never_null if key in data and data[key] in (None, [], ())):
-            raise ValueError(f"'{empty[0]}' is empty. Fill it in, or leave it out to match anything.")
+            raise ValueError(
+                phrase("'%(name)s' is empty. Fill it in, or leave it out to match anything.", name=empty[0])
+            )
         return {
             key: value if key in known else _Stray(cls)
             for key, value in data.items()
@@ -131,31 +134,30 @@ class Document(BaseModel):
 
 def nearest(word: str, known: list[str]) -> str:
     close = get_close_matches(clipped(word).strip().lower(), known, n=1, cutoff=0)
-    return f" The nearest known one is '{close[0]}'." if close else ""
+    return phrase(" The nearest known one is '%(name)s'.", name=close[0]) if close else ""
 
 
 _PLAINER = {
-    "missing": "This field is required.",
-    "model_type": "Must be an object.",
-    "dict_type": "Must be an object.",
-    "tuple_type": "Must be a list.",
-    "string_type": "Must be text.",
-    "bool_type": "Must be true or false.",
-    "bool_parsing": "Must be true or false.",
-    "int_type": "Must be a whole number.",
-    "int_parsing": "Must be a whole number.",
-    "too_long": "Holds more than the limit of {max_length} items.",
-    "too_short": "Must hold at least {min_length}.",
-    "string_too_long": "Is longer than the limit of {max_length} characters.",
-    "enum": "Must be {expected}.",
-    "value_error": "{error}",
+    "missing": _("This field is required."),
+    "model_type": _("Must be an object."),
+    "dict_type": _("Must be an object."),
+    "tuple_type": _("Must be a list."),
+    "string_type": _("Must be text."),
+    "bool_type": _("Must be true or false."),
+    "bool_parsing": _("Must be true or false."),
+    "int_type": _("Must be a whole number."),
+    "int_parsing": _("Must be a whole number."),
+    "too_long": _("Holds more than the limit of %(max_length)s items."),
+    "too_short": _("Must hold at least %(min_length)s."),
+    "string_too_long": _("Is longer than the limit of %(max_length)s characters."),
+    "enum": _("Must be %(expected)s."),
 }
 
 
 def _hint(key: str, within: type[Document]) -> str:
     for name, field in within.model_fields.items():
         if key in getattr(next(iter(get_args(field.annotation)), field.annotation), "model_fields", ()):
-            return f" It belongs inside '{name}'."
+            return phrase(" It belongs inside '%(name)s'.", name=name)
     return nearest(key, list(within.model_fields))
 
 
@@ -164,9 +166,11 @@ def _field_error(error: ErrorDetails) -> FieldError:
     if isinstance(stray := error["input"], _Stray):
         key = str(path[-1])
         if key in stray.within.unsupported:
-            return FieldError(path, f"'{key}' is not supported by this version of Secondkey.")
-        return FieldError(path, f"Unknown field '{key}'.{_hint(key, stray.within)}")
+            return FieldError(path, phrase("'%(key)s' is not supported by this version of Secondkey.", key=key))
+        return FieldError(path, phrase("Unknown field '%(key)s'.%(hint)s", key=key, hint=_hint(key, stray.within)))
     if isinstance(cause := error.get("ctx", {}).get("error"), Misplaced):
         path = (*path, cause.name)
+    if error["type"] == "value_error":
+        return FieldError(path, cause.args[0])
     plainer = _PLAINER.get(error["type"])
-    return FieldError(path, plainer.format(**error.get("ctx", {})) if plainer else f"{error['msg']}.")
+    return FieldError(path, phrase(plainer, **error.get("ctx", {})) if plainer else f"{error['msg']}.")

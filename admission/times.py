@@ -4,6 +4,8 @@ import re
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 
+from admission.reasons import phrase
+
 LONGEST = timedelta(days=3650)
 
 _UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
@@ -16,9 +18,9 @@ _MOMENT = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:[.,]\d+)?)? ?(Z|[+
 def parse_duration(value: object) -> timedelta:
     seconds = _seconds(value)
     if seconds is None:
-        raise ValueError("Write a duration as 90s, 15m, 4h, 2d, 1h30m or a number of seconds.")
+        raise ValueError(phrase("Write a duration as 90s, 15m, 4h, 2d, 1h30m or a number of seconds."))
     if not 1 <= seconds <= LONGEST.total_seconds():
-        raise ValueError(f"A duration must be from 1s to {LONGEST.days}d.")
+        raise ValueError(phrase("A duration must be from 1s to %(most)sd.", most=LONGEST.days))
     return timedelta(seconds=float(seconds))
 
 
@@ -36,16 +38,16 @@ def parse_moment(value: object) -> datetime:
     text = (value.isoformat() if isinstance(value, datetime) else str(value)).strip().upper()
     shape = _MOMENT.fullmatch(text)
     if not shape:
-        raise ValueError("Write a time in RFC 3339 with an offset, such as 2030-01-31T09:30:00Z.")
+        raise ValueError(phrase("Write a time in RFC 3339 with an offset, such as 2030-01-31T09:30:00Z."))
     if not shape[1]:
-        raise ValueError("The time has no offset, so its zone is unknown. End it with Z or one such as +01:00.")
+        raise ValueError(phrase("The time has no offset, so its zone is unknown. End it with Z or one such as +01:00."))
     try:
         moment = datetime.fromisoformat(text[: shape.start(1)].rstrip() + shape[1])
     except ValueError as error:
-        raise ValueError(f"No such time: {error}.") from None
+        raise ValueError(phrase("No such time: %(error)s.", error=error)) from None
     # Leaves room to add any offset and duration without overflow.
     if not 1000 <= moment.year <= 9000:
-        raise ValueError("The year must be from 1000 to 9000.")
+        raise ValueError(phrase("The year must be from 1000 to 9000."))
     return moment.astimezone(UTC)
 
 

@@ -6,6 +6,7 @@ from pydantic import Field, StrictBool, field_validator
 
 from admission import limits
 from admission.errors import FieldError, Invalid
+from admission.reasons import phrase
 from admission.schema import Choice, Document, Duration, Label, Name, Texts
 from admission.state import TakeoverResult
 
@@ -86,7 +87,7 @@ class Decision(Document):
         parsed = super().parse(data)
         verdict = parsed.decision
         needed = [name for name in _NEEDED_FIELDS.get(verdict, ()) if not getattr(parsed, name)]
-        errors = [FieldError((name,), "This field is required.") for name in needed]
+        errors = [FieldError((name,), phrase("This field is required.")) for name in needed]
         for owner, names in _OWN_FIELDS.items():
             # An acknowledgement given with another decision asks for nothing, so nothing is ignored.
             stray = [
@@ -94,7 +95,10 @@ class Decision(Document):
                 for name in names
                 if owner is not verdict and name != "acknowledged" and getattr(parsed, name) not in (None, "", ())
             ]
-            errors += [FieldError((name,), f"This field belongs to the decision '{owner}'.") for name in stray]
+            errors += [
+                FieldError((name,), phrase("This field belongs to the decision '%(owner)s'.", owner=owner))
+                for name in stray
+            ]
         if errors:
             raise Invalid(errors)
         return parsed

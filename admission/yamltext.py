@@ -10,14 +10,15 @@ import yaml
 
 from admission import jsontext, limits
 from admission.errors import FieldError, Invalid, Path
+from admission.reasons import phrase
 
 _NULLS = ("", "~", "null", "Null", "NULL")
 _JSON_SCALAR = re.compile(r"true|false|-?(0|[1-9][0-9]*)(\.[0-9]+)?(e[-+]?[0-9]+)?", re.IGNORECASE)
 _OTHER_NUMBER = re.compile(r"[-+]?(\.?[0-9][0-9_]*|[0-9][0-9_]*\.[0-9_]*|0x[0-9a-f]+|0o[0-7]+)", re.IGNORECASE)
 # What pasting from a web page or a chat leaves behind. The parser blames a later line for it, or no cause at all.
 _PASTED = {
-    r"( *|[^#]*[:-])[\u00a0\u202f\u3000]": "This line has a non-breaking or wide space. Use plain ones.",
-    r"```": "This line is a Markdown fence. Remove it.",
+    r"( *|[^#]*[:-])[\u00a0\u202f\u3000]": phrase("This line has a non-breaking or wide space. Use plain ones."),
+    r"```": phrase("This line is a Markdown fence. Remove it."),
 }
 
 
@@ -41,15 +42,17 @@ def loads(text: str, keeps_type: Callable[[Path], bool] = lambda _path: False) -
         mark = error.problem_mark
         line = mark.line + 1 if mark else None
         if mark and text[mark.index : mark.index + 1] == "\t":
-            raise _refusal((), line, "YAML does not allow a tab here. Use spaces.") from None
+            raise _refusal((), line, phrase("YAML does not allow a tab here. Use spaces.")) from None
         _refuse_pasted(text.split("\n")[:line])
-        hint = " A pattern that begins with * needs quotes." if "alias" in (error.context or "") else ""
-        raise _refusal((), line, f"Not valid YAML: {error.problem}.{hint}") from None
+        hint = phrase(" A pattern that begins with * needs quotes.") if "alias" in (error.context or "") else ""
+        raise _refusal(
+            (), line, phrase("Not valid YAML: %(problem)s.%(hint)s", problem=error.problem, hint=hint)
+        ) from None
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, error.position) + 1
-        raise _refusal((), line, f"Not valid YAML: {error.reason}.") from None
+        raise _refusal((), line, phrase("Not valid YAML: %(reason)s.", reason=error.reason)) from None
     except (ValueError, OverflowError):  # The scanner passes these on from `chr` and `int`.
-        raise _refusal((), None, "Not valid YAML: a \\U escape or a version number is out of range.") from None
+        raise _refusal((), None, phrase("Not valid YAML: a \\U escape or a version number is out of range.")) from None
 
 
 def _refuse_pasted(lines: list[str]) -> None:
@@ -76,7 +79,11 @@ def _joined(text: str) -> str:
 def _typed(text: str, path: Path, line: int) -> Any:
     if not _JSON_SCALAR.fullmatch(text):
         if _OTHER_NUMBER.fullmatch(text):
-            raise _refusal(path, line, f"Is {text} a number or text? Write it as JSON would, or put it in quotes.")
+            raise _refusal(
+                path,
+                line,
+                phrase("Is %(text)s a number or text? Write it as JSON would, or put it in quotes.", text=text),
+            )
         return text
     try:
         return jsontext.loads(text.lower().encode())
@@ -106,7 +113,9 @@ class _Reader:
                 documents += 1
                 found = self.value(start, ())
                 if documents > 1 and found is not None:
-                    raise _refusal((), start.start_mark.line + 1, "A second document begins here. Keep only one.")
+                    raise _refusal(
+                        (), start.start_mark.line + 1, phrase("A second document begins here. Keep only one.")
+                    )
                 value = value if found is None else found
         return Parsed(value, self.lines)
 
@@ -116,15 +125,19 @@ class _Reader:
         before = self.size
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self.anchors:
-                raise _refusal(path, line, f"No anchor '{event.anchor}'. A pattern that begins with * needs quotes.")
+                raise _refusal(
+                    path,
+                    line,
+                    phrase("No anchor '%(anchor)s'. A pattern that begins with * needs quotes.", anchor=event.anchor),
+                )
             value, size = self.anchors[str(event.anchor)]
             self.grow(size, path, line)
             return value
         if event.tag is not None:
             # `when: !has(args.x)` would otherwise lose its negation, or its whole condition.
-            raise _refusal(path, line, "YAML reads a leading ! as a tag. Put the value in quotes.")
+            raise _refusal(path, line, phrase("YAML reads a leading ! as a tag. Put the value in quotes."))
         if len(path) > limits.NESTING:
-            raise _refusal((), line, f"Nested deeper than the limit of {limits.NESTING} levels.")
+            raise _refusal((), line, phrase("Nested deeper than the limit of %(most)s levels.", most=limits.NESTING))
         self.grow(1, path, line)
         if isinstance(event, yaml.ScalarEvent):
             value = None if not event.style and event.value in _NULLS else _joined(event.value)
@@ -143,11 +156,15 @@ class _Reader:
         for key in self.members():
             line = key.start_mark.line + 1
             if not isinstance(key, yaml.ScalarEvent) or key.tag is not None:
-                raise _refusal(path, line, "A key must be plain text. One that begins with * or ! needs quotes.")
+                raise _refusal(
+                    path, line, phrase("A key must be plain text. One that begins with * or ! needs quotes.")
+                )
             name = _joined(key.value).strip()
             if name in own:
                 first = self.lines[(*path, name)]
-                raise _refusal((*path, name), line, f"Duplicate key, first given on line {first}.")
+                raise _refusal(
+                    (*path, name), line, phrase("Duplicate key, first given on line %(first)s.", first=first)
+                )
             self.lines[(*path, name)] = line
             own[name] = self.value(next(self.events), (*path, name))
         # A merge key that holds anything but one mapping stays, to be refused as an unknown key.
@@ -161,4 +178,8 @@ class _Reader:
     def grow(self, size: int, path: Path, line: int) -> None:
         self.size += size
         if self.size > limits.MATRIX_VALUES:
-            raise _refusal(path, line, f"With its aliases, more than the limit of {limits.MATRIX_VALUES} values.")
+            raise _refusal(
+                path,
+                line,
+                phrase("With its aliases, more than the limit of %(most)s values.", most=limits.MATRIX_VALUES),
+            )

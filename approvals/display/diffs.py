@@ -73,7 +73,7 @@ def text_diff(old: str, new: str, name: str = "") -> str:
 
 
 def tally(removed: int, added: int) -> str:
-    return escape(_("Lines: %(removed)d removed, %(added)d added") % {"removed": removed, "added": added})
+    return escape(_("%(removed)d removed, %(added)d added") % {"removed": removed, "added": added})
 
 
 def _folded(kept: list[tuple[str, int]], *, first: bool, last: bool) -> list[str]:

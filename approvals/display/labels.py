@@ -8,7 +8,8 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from admission import evidence, quorum
-from admission.card import Card, Effect
+from admission.card import Card, Effect, Kind
+from admission.demands import Demands
 from admission.lifecycle import Status
 from admission.state import CardState, Finding, Result, TakeoverResult
 
@@ -32,9 +33,16 @@ def effect(kind: Effect) -> Label:
     }[kind]
 
 
-def effects(state: CardState) -> list[Label]:
+def nature(card: Card, state: CardState) -> list[Label]:
+    """An action's effects. A question has none, and says which act it asks for."""
+    if card.kind is Kind.APPROVAL:
+        return effects_of(state.demands)
+    return [Label(_("Review") if card.kind is Kind.REVIEW else _("Choice"), "info")]
+
+
+def effects_of(demands: Demands) -> list[Label]:
     """The gravest first. The mild ones are left out beside any other, since "Reversible" would then mislead."""
-    found = [effect(each) for each in state.demands.effects]
+    found = [effect(each) for each in demands.effects]
     return [each for each in found if each.tone != "plain"] or found[-1:]
 
 
@@ -67,6 +75,7 @@ def status(kind: str) -> Label:
         Status.EXPIRED: Label(_("Expired")),
         Status.TAKEN_OVER: Label(_("Taken over"), "warn"),
         Status.STOPPED: Label(_("Stopped"), "danger"),
+        Status.ANSWERED: Label(_("Answered"), "good"),
         Status.WITHDRAWN: Label(_("Withdrawn")),
     }[Status(kind)]
 
@@ -76,6 +85,8 @@ def standing(state: CardState) -> Label:
     if state.status is Status.ADMITTED:
         if state.unsettled:
             return Label(_("Effect unknown"), "danger")
+        if state.acceptance == "rejected":
+            return Label(_("Result rejected"), "danger")
         if state.known and (state.outcome is None or state.outcome.result is Result.UNKNOWN):
             return finding(state.known)
         if state.outcome:
@@ -91,6 +102,8 @@ def cautions(card: Card, state: CardState, now: datetime) -> list[Label]:
         also_unsettled = state.unsettled and state.status is not Status.ADMITTED
         return [standing(state), *([Label(_("Effect unknown"), "danger")] if also_unsettled else [])]
     found = []
+    if state.editors:
+        found.append(Label(_("Edited"), "info"))
     progress, unknowns = quorum.progress(state), len(card.unknowns)
     if state.has_reason("quorum_unreachable"):
         found.append(Label(_("Nobody can approve"), "danger"))

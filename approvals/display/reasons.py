@@ -3,13 +3,57 @@
 from dataclasses import dataclass, field
 
 from django.utils.translation import gettext as _
+from django.utils.translation import pgettext_lazy
 
-from admission.reasons import Reason
+from admission.errors import FieldError
+from admission.reasons import Phrase, Reason
+from admission.times import parse_duration
+from approvals.display import times
 from approvals.display.labels import Tone
 from approvals.models import Card
 
 _SHORT_ID = 8
-_ROUTINE = frozenset({"effect_needs_person", "has_unknowns", "weak_isolation", "limit_reached", "previously_held"})
+_DURATIONS = frozenset({"after", "limit", "per"})
+_WORDS_OF_OURS = frozenset({"decision", "kind", "other_status", "result", "status", "verdict", "what"})
+_TERMS = {
+    "requires_approval": pgettext_lazy("in a sentence", "requires_approval"),
+    "needs_evidence": pgettext_lazy("in a sentence", "needs_evidence"),
+    "blocked": pgettext_lazy("in a sentence", "blocked"),
+    "auto_candidate": pgettext_lazy("in a sentence", "auto_candidate"),
+    "approved": pgettext_lazy("in a sentence", "approved"),
+    "admitted": pgettext_lazy("in a sentence", "admitted"),
+    "rejected": pgettext_lazy("in a sentence", "rejected"),
+    "expired": pgettext_lazy("in a sentence", "expired"),
+    "taken_over": pgettext_lazy("in a sentence", "taken_over"),
+    "stopped": pgettext_lazy("in a sentence", "stopped"),
+    "answered": pgettext_lazy("in a sentence", "answered"),
+    "withdrawn": pgettext_lazy("in a sentence", "withdrawn"),
+    "accepted": pgettext_lazy("in a sentence", "accepted"),
+    "action": pgettext_lazy("in a sentence", "action"),
+    "scope": pgettext_lazy("in a sentence", "scope"),
+    "evidence": pgettext_lazy("in a sentence", "evidence"),
+    "timing": pgettext_lazy("in a sentence", "timing"),
+    "succeeded": pgettext_lazy("in a sentence", "succeeded"),
+    "failed": pgettext_lazy("in a sentence", "failed"),
+    "not_executed": pgettext_lazy("in a sentence", "not_executed"),
+    "unknown": pgettext_lazy("in a sentence", "unknown"),
+    "approval": pgettext_lazy("in a sentence", "approval"),
+    "review": pgettext_lazy("in a sentence", "review"),
+    "choice": pgettext_lazy("in a sentence", "choice"),
+    "approve": pgettext_lazy("in a sentence", "approve"),
+    "reject": pgettext_lazy("in a sentence", "reject"),
+    "request_evidence": pgettext_lazy("in a sentence", "request_evidence"),
+    "take_over": pgettext_lazy("in a sentence", "take_over"),
+    "finish_takeover": pgettext_lazy("in a sentence", "finish_takeover"),
+    "stop": pgettext_lazy("in a sentence", "stop"),
+    "accept": pgettext_lazy("in a sentence", "accept"),
+    "choose": pgettext_lazy("in a sentence", "choose"),
+    "feedback": pgettext_lazy("in a sentence", "feedback"),
+    "note": pgettext_lazy("in a sentence", "note"),
+}
+_ROUTINE = frozenset(
+    {"edited", "effect_needs_person", "has_unknowns", "weak_isolation", "limit_reached", "previously_held"}
+)
 
 
 @dataclass(frozen=True)
@@ -31,8 +75,28 @@ class Sorted:
 
 def in_words(reason: Reason) -> str:
     """Plain text, which may quote an agent: pass it through `prose` to show it."""
-    params = reason.params | ({"card": reason.card[:_SHORT_ID]} if reason.card else {})
+    params = {name: _term(name, value) for name, value in reason.params.items()}
+    params |= {"card": reason.card[:_SHORT_ID]} if reason.card else {}
     return _(reason.text) % params
+
+
+def translated(said: object) -> str:
+    """A complaint of `admission`, or the exception that carries one. Plain text, like `in_words`."""
+    if isinstance(said, FieldError):
+        place = [_("line %d") % said.line] if said.line else []
+        return ": ".join([*place, *([said.pointer] if said.path else []), translated(said.detail)])
+    if isinstance(said, ValueError) and len(said.args) == 1:
+        return translated(said.args[0])
+    if isinstance(said, Phrase):
+        return _(said.text) % {name: _term(name, translated(value)) for name, value in said.params.items()}
+    return str(said)
+
+
+def _term(name: str, value: str) -> str:
+    """Only where a parameter holds a word of ours. What someone wrote is never looked up."""
+    if name in _DURATIONS:
+        return times.duration(parse_duration(value))
+    return str(_TERMS.get(value, value)) if name in _WORDS_OF_OURS else value
 
 
 def sort(card: Card) -> Sorted:

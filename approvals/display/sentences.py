@@ -6,8 +6,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from admission.matrix import Defaults, Route, Rule
-from admission.times import format_duration
-from approvals.display import clauses, labels
+from approvals.display import clauses, labels, times
 
 
 def rule(rule: Rule, defaults: Defaults) -> str:
@@ -37,21 +36,21 @@ def _calls(rule: Rule) -> Iterator[str]:
 
 def _terms(rule: Rule, settings: Defaults) -> Iterator[str]:
     if rule.limit:
-        limit = {"count": rule.limit.count, "per": format_duration(rule.limit.per)}
+        limit = {"count": rule.limit.count, "per": times.duration(rule.limit.per)}
         yield _("beyond %(count)d per %(per)s for an agent, a person decides") % limit
     if rule.route is Route.APPROVAL:
         if settings.independent:
             yield _("the agent's owner and the person who asked do not count")
         for step in settings.escalate:
             text = _("after %(after)s, %(to)s is asked too") if step.to else _("after %(after)s, they are reminded")
-            yield text % {"after": format_duration(step.after), "to": step.to}
+            yield text % {"after": times.duration(step.after), "to": step.to}
     spans = [
         (rule.expire_after, _("the card expires after %s")),
         (rule.valid_for, _("an approval lasts %s")),
         (rule.report_within, _("the outcome is due within %s")),
         (rule.max_evidence_age, _("evidence is stale after %s")),
     ]
-    yield from (text % format_duration(span) for span, text in spans if span)
+    yield from (text % times.duration(span) for span, text in spans if span)
     if rule.require:
         yield _("the card must carry %s") % ", ".join(rule.require)
     if (failures := rule.failure_threshold) is not None:

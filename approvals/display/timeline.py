@@ -6,7 +6,7 @@ from datetime import datetime
 
 from django.utils.translation import gettext as _
 
-from admission.decisions import Verdict
+from admission.decisions import Rejects, Verdict
 from admission.lifecycle import Status
 from admission.routing import ROUTED
 from admission.state import Result
@@ -38,6 +38,10 @@ def entries(events: Iterable[Event], decisions: Iterable[Decision]) -> list[Entr
     return found
 
 
+def of_decision(decision: Decision) -> Entry:
+    return Entry(decision.at, _decided(Verdict(decision.verdict)) % {"actor": decision.by.username}, _quotes(decision))
+
+
 def sentence(event: Event) -> str:
     names: dict[str, str] = event.data | {"actor": event.actor}
     match event.type:
@@ -54,6 +58,7 @@ def sentence(event: Event) -> str:
     plain = {
         "submitted": _("Submitted by %(actor)s"),
         "revised": _("The agent revised it"),
+        "edited": _("%(actor)s edited the arguments"),
         "refreshed": _("The agent read its evidence again and found no change"),
         "withdrawn": _("The agent withdrew it"),
         "escalated": _("Escalated to %(to)s"),
@@ -75,6 +80,11 @@ def _decided(verdict: Verdict) -> str:
         Verdict.TAKE_OVER: _("%(actor)s took it over"),
         Verdict.FINISH_TAKEOVER: _("%(actor)s finished the takeover"),
         Verdict.STOP: _("%(actor)s stopped it"),
+        Verdict.ACCEPT: _("%(actor)s accepted it"),
+        Verdict.CHOOSE: _("%(actor)s chose an option"),
+        Verdict.REJECT_RESULT: _("%(actor)s rejected the result"),
+        Verdict.FEEDBACK: _("%(actor)s left feedback"),
+        Verdict.NOTE: _("%(actor)s added a note"),
     }[verdict]
 
 
@@ -88,5 +98,13 @@ def _routed(status: Status) -> str:
 
 
 def _quotes(decision: Decision) -> tuple[str, ...]:
-    written = [*decision.details.get("items", ()), decision.reason, decision.details.get("suggestion")]
+    details = decision.details
+    faults = {
+        Rejects.SCOPE: _("What is wrong: its scope"),
+        Rejects.EVIDENCE: _("What is wrong: the evidence"),
+        Rejects.TIMING: _("What is wrong: the timing"),
+    }
+    framed = {"option": _("Option: %s"), "suggestion": _("Try instead: %s"), "valid_for": _("Valid for %s at most")}
+    written = [faults.get(details.get("rejects")), *details.get("items", ()), decision.reason]
+    written += [words % details[name] for name, words in framed.items() if details.get(name)]
     return tuple(text for text in written if text)

@@ -1,8 +1,13 @@
-"""Spans of time in few words. static/js/clock.js keeps them current, with the same rounding."""
+"""Times in few words. static/js/clock.js keeps spans current, with the same rounding."""
 
-from datetime import timedelta
+import re
+from datetime import datetime, timedelta
 
+from django.utils import formats, timezone
 from django.utils.translation import gettext as _
+from django.utils.translation import pgettext
+
+from admission.times import format_duration
 
 
 def units() -> dict[str, str]:
@@ -22,3 +27,20 @@ def span(length: timedelta) -> str:
         parts = [("minutes", minutes)] if minutes else [("seconds", seconds)]
     words = units()
     return " ".join(words[unit] % count for place, (unit, count) in enumerate(parts) if count or place == 0)
+
+
+def duration(length: timedelta) -> str:
+    """Exact, and in English as the matrix writes it."""
+    words = {"d": _("%sd"), "h": _("%sh"), "m": _("%sm"), "s": _("%ss")}
+    return re.sub(r"([\d.]+)([dhms])", lambda part: words[part[2]] % part[1], format_duration(length))
+
+
+def moment(at: datetime) -> str:
+    local, today = timezone.localtime(at), timezone.localdate()
+    if local.year != today.year:
+        return formats.date_format(local, pgettext("date format", "j M Y, H:i"))
+    return formats.date_format(local, "H:i" if local.date() == today else pgettext("date format", "j M, H:i"))
+
+
+def in_full(at: datetime) -> str:
+    return formats.date_format(timezone.localtime(at), pgettext("date format", "j M Y, H:i:s T"))

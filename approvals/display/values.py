@@ -108,6 +108,8 @@ class _Layout:
             html = lines.inline(text, styles, name=key, natural=natural)
             html = f"<bdi>{html}</bdi>" if natural else html
             return f'<code class="string {language}">{_QUOTE}{html}{_QUOTE}</code>'
+        if natural:
+            return _letter(text, label)
         shown = lines.styled(text, styles, name=key)
         tones = _patch_tones(text) if language == "patch" else {}
         rows = "".join(lines.row(line.html, line.number, tone=tones.get(line.number, "")) for line in shown)
@@ -128,9 +130,9 @@ class _Layout:
         for key in keys:
             value = members[key]
             if key == body and value:
-                html = _message(value)
+                html = _letter(value, _("Message"))
             elif file and key == file[0]:
-                html = self._text(value, key, file[1] or shapes.language(value), _("Whole file"))
+                html = self._text(value, key, file[1] or shapes.language(value), _("File content"))
             else:
                 html = self.html(value, key)
             rows.append(f"<div><dt>{_key(key)}</dt><dd>{html}</dd></div>")
@@ -162,9 +164,9 @@ class _Layout:
         return self._text(argv[index], option, language)
 
 
-def _message(text: str) -> str:
+def _letter(text: str, label: str) -> str:
     rows = "".join(f'<p dir="auto">{line.html}</p>' for line in lines.styled(text, natural=True))
-    return f'<p class="size">{_size(text, _("Message"))}</p><div class="letter">{rows}</div>'
+    return f'<p class="size">{_size(text, label)}</p><div class="letter">{rows}</div>'
 
 
 def _size(text: str, label: str) -> str:

@@ -2,13 +2,17 @@
 
 from typing import Any
 
-from approvals.models import Card, Decision, Observation, Outcome
+from approvals.models import Admission, Card, Decision, Observation, Outcome
 
 
 def decisions(card: Card) -> list[Decision]:
     if not card.has_decisions:
         return []
     return list(Decision.objects.filter(card=card, seq__lte=card.seq).select_related("by").order_by("seq"))
+
+
+def admission(card: Card) -> Admission | None:
+    return Admission.objects.get(card=card) if card.state.admission else None
 
 
 def observations(card: Card) -> list[Observation]:

@@ -3,7 +3,7 @@
 from admission import jsontext, limits
 from admission.errors import Conflict, invalid
 from admission.reasons import gettext_noop as _
-from admission.reasons import reason
+from admission.reasons import phrase, reason
 from approvals.models import Draft, User
 from approvals.selectors import drafts
 from approvals.services import locks
@@ -14,7 +14,7 @@ def save(author: User, source: str, *, seen: str, base: int | None = None) -> No
     source = source.removeprefix("\ufeff").replace("\r\n", "\n")
     jsontext.check(source)
     if len(source.encode()) > limits.BODY_BYTES:
-        raise invalid(detail="The matrix is larger than the limit of 1 MiB.")
+        raise invalid(detail=phrase("The matrix is larger than the limit of 1 MiB."))
     with locks.writing():
         present = _held(author, seen)
         Draft.objects.update_or_create(author=author, defaults={"source": source, "base_id": base or present.base})

@@ -8,13 +8,16 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from admission import deadlines, evidence, quorum
+from admission.card import Evidence, Option
 from admission.case import Case
 from admission.deadlines import Timer
+from admission.decisions import Verdict
 from admission.state import EvidenceRequest
-from approvals.display import labels, reasons, values
+from approvals.display import copying, labels, reasons, values
 from approvals.display.scan import Kind
+from approvals.display.stages import Stage, stages
 from approvals.display.timeline import entries
-from approvals.models import Card
+from approvals.models import Card, Decision
 from approvals.selectors import records, timeline
 
 
@@ -39,21 +42,45 @@ class Exhibit:
     """Seconds of `life` until it is stale."""
 
 
+@dataclass(frozen=True)
+class Check:
+    """An evidence request, and what the present revision says to it."""
+
+    request: EvidenceRequest
+    answers: list[tuple[int, Evidence]]
+    """Each with its place among the evidence, from 1."""
+    excuse: str | None
+
+    @property
+    def label(self) -> labels.Label:
+        if self.answers:
+            return labels.Label(_("Answered"), "good")
+        if self.excuse:
+            return labels.Label(_("Unavailable"), "warn")
+        return (
+            labels.Label(_("No longer answered"), "warn")
+            if self.request.answered_in
+            else labels.Label(_("No answer yet"))
+        )
+
+
 class CardPage:
     def __init__(self, card: Card, case: Case, person: str) -> None:
         self._card, self._case = card, case
         self.is_eligible = quorum.is_eligible(case, person)
-        self.effects = labels.effects(case.state)
+        self.effects = labels.nature(case.card, case.state)
         self.standing = labels.standing(case.state)
         self.reasons = reasons.sort(card)
-        self.timeline = entries(timeline.latest_events(card), records.decisions(card))
+        self.is_back = self.is_eligible and any(each.by == person and each.answered_in for each in case.state.requests)
+        self._decisions = records.decisions(card)
+        self.timeline = entries(timeline.latest_events(card), self._decisions)
         self.events_left_out = max(0, card.seq - timeline.MOST_EVENTS)
         self.observations = records.observations(card)
         self.report = records.report(card)
 
     @property
     def action(self) -> dict[str, Any]:
-        return dict(self._case.card.action)
+        return dict(self._case.card.subject)
 
     @cached_property
     def earlier_matrix(self) -> int | None:
@@ -86,10 +113,51 @@ class CardPage:
         case = self._case
         return [self._exhibit(age) for age in evidence.ages(case.card, case.state.demands.terms, case.now)]
 
+    @cached_property
+    def checklist(self) -> list[Check]:
+        card = self._case.card
+        excuses = {name.lower(): why for name, why in card.unavailable.items()}
+        items = list(enumerate(card.evidence, 1))
+        return [
+            Check(asked, [(place, item) for place, item in items if _answers(item, asked)], excuses.get(asked.id))
+            for asked in self._case.state.requests
+        ]
+
     @property
-    def unavailable(self) -> list[tuple[EvidenceRequest | None, str]]:
-        requests = {each.id: each for each in self._case.state.requests}
-        return [(requests.get(name), why) for name, why in self._case.card.unavailable.items()]
+    def answered(self) -> int:
+        return sum(bool(each.answers) for each in self.checklist)
+
+    @property
+    def story_criteria(self) -> bool:
+        """The success criteria are part of the agent's story, unless they are what the person judges by."""
+        card = self._case.card
+        return bool(card.success_criteria) and not (card.conclusion or self._case.state.acceptance)
+
+    @property
+    def options(self) -> list[tuple[Option, list[str]]]:
+        """Each with those who chose it."""
+        votes = self._case.state.votes
+        return [(each, [vote.by for vote in votes if vote.option == each.id]) for each in self._case.card.options or ()]
+
+    @property
+    def stages(self) -> list[Stage]:
+        admission = records.admission(self._card)
+        return stages(self._case.state, admission, self._decisions, self.observations) if admission else []
+
+    @property
+    def takeover_notes(self) -> list[Decision]:
+        takeover = self._case.state.takeover
+        return [
+            each for each in self._decisions if takeover and each.verdict == Verdict.NOTE and each.at >= takeover.at
+        ]
+
+    @property
+    def holds_secret(self) -> bool:
+        return bool(values.mask_count(values.value_html(self._case.card.subject.args)))
+
+    @property
+    def to_copy(self) -> list[tuple[str, str]]:
+        return copying.texts(self._case.card.subject)
 
     @cached_property
     def forecast(self) -> list[tuple[datetime, str]]:
@@ -111,8 +179,12 @@ class CardPage:
 
     def _exhibit(self, age: evidence.Age) -> Exhibit:
         item = age.item
-        answers = [each for each in self._case.state.requests if each.id in item.answers]
+        answers = [each for each in self._case.state.requests if _answers(item, each)]
         if age.stale_at is None or item.observed_at is None:
             return Exhibit(age, answers, 0, 0)
         life, left = age.stale_at - item.observed_at, age.stale_at - self._case.now
         return Exhibit(age, answers, int(life.total_seconds()), max(0, int(left.total_seconds())))
+
+
+def _answers(item: Evidence, request: EvidenceRequest) -> bool:
+    return request.id in map(str.lower, item.answers)

@@ -12,17 +12,19 @@ from django.views.decorators.http import require_http_methods
 from django_htmx.http import retarget, trigger_client_event
 
 from admission.errors import Forbidden, Invalid, Refusal
+from admission.reasons import clipped
 from admission.roles import Right
-from approvals.display.text import exact
+from approvals.display.text import exact, prose
 from approvals.models import Card, User
 from approvals.selectors.cards import visible_to
-from approvals.selectors.inbox import Inbox
+from approvals.selectors.inbox import Inbox, Tab
 from approvals.services import cards, decisions, outcomes
 from approvals.web.access import needs
 from approvals.web.accounts import signed_in
+from approvals.web.card_context import CardContext
 from approvals.web.card_page import CardPage
 from approvals.web.decision_bar import DecisionBar
-from approvals.web.decision_forms import FORMS, CardForm, DecisionForm, Observe
+from approvals.web.decision_forms import AcceptResult, CardForm, DecisionForm, Observe, RejectResult, forms_for
 from approvals.web.queue import Queue
 
 
@@ -31,23 +33,38 @@ from approvals.web.queue import Queue
 @never_cache
 def page(request: HttpRequest, card_id: UUID) -> HttpResponse:
     user = signed_in(request)
-    if not visible_to(user).filter(id=card_id).exists():
-        get_object_or_404(Card, id=card_id)
-        return render(request, "cards/not_yours.html", status=403)
+    if (card := visible_card(user, card_id)) is None:
+        return not_yours(request)
     if request.method != "POST":
         return _show(request, card_id)
 
-    if (form_class := FORMS.get(request.POST.get("decision", ""))) is None:
+    if (form_class := forms_for(card.body.kind).get(request.POST.get("decision", ""))) is None:
         raise BadRequest("No such decision.")
     form = form_class(request.POST)
     try:
         if form.is_valid():
-            return _move_on(request, _record(card_id, user, form, request.POST.get("digest", "")), form)
+            return move_on(request, _record(card_id, user, form, request.POST.get("digest", "")), form)
     except Invalid as refusal:
         form.refuse(refusal)
     except Refusal as refusal:
         return _show(request, card_id, form, refusal)
     return _show(request, card_id, form)
+
+
+def visible_card(user: User, card_id: UUID) -> Card | None:
+    """None if the card exists, but not for this person."""
+    card = visible_to(user).select_related(None).filter(id=card_id).first()
+    if card is None:
+        get_object_or_404(Card, id=card_id)
+    return card
+
+
+def not_yours(request: HttpRequest) -> HttpResponse:
+    return render(request, "cards/not_yours.html", status=403)
+
+
+def status_of(refusal: Refusal) -> int:
+    return 403 if isinstance(refusal, Forbidden) else 409
 
 
 def _record(card_id: UUID, user: User, form: CardForm, digest: str) -> Card:
@@ -57,10 +74,16 @@ def _record(card_id: UUID, user: User, form: CardForm, digest: str) -> Card:
     return decisions.decide(card_id, user, form.decision(digest))
 
 
-def _move_on(request: HttpRequest, card: Card, form: CardForm) -> HttpResponse:
-    link = format_html('<a href="{}"><code>{}</code></a>', card.get_absolute_url(), exact(card.tool))
+def move_on(request: HttpRequest, card: Card, form: CardForm) -> HttpResponse:
+    name = (
+        format_html("<code>{}</code>", exact(card.tool))
+        if card.body.action
+        else prose(clipped(card.body.title or card.tool))
+    )
+    link = format_html('<a href="{}">{}</a>', card.get_absolute_url(), name)
     messages.success(request, format_html(str(form.done).replace("%s", "{}"), link))
-    onward = redirect((Inbox(signed_in(request)).next_after(card) or "inbox") if form.opens_next_card else card)
+    tab = Tab.VERIFY if isinstance(form, AcceptResult | RejectResult) else Tab.MINE
+    onward = redirect((Inbox(signed_in(request)).next_after(card, tab) or "inbox") if form.opens_next_card else card)
     # The page drops its drafts only on this word, since a redirect may also lead to the sign-in page.
     return trigger_client_event(onward, "decided")
 
@@ -73,7 +96,8 @@ def _show(
     bar = DecisionBar(case, user.username, sent, refusal)
     context: dict[str, object] = {"card": card, "body": case.card, "state": case.state, "bar": bar}
     context["page"] = CardPage(card, case, user.username)
-    status = 200 if sent is None else 400 if bar.refusal is None else 403 if isinstance(bar.refusal, Forbidden) else 409
+    context["around"] = CardContext(card, user)
+    status = 200 if sent is None else 400 if bar.refusal is None else status_of(bar.refusal)
     if sent is not None and request.headers.get("HX-Request"):
         return retarget(render(request, "cards/card.html#card", context, status=status), "#card")
     context["queue"] = Queue(Inbox(user), request.GET, card)

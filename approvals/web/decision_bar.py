@@ -2,14 +2,15 @@
 
 from django.utils.translation import gettext as _
 
-from admission import decisions, outcomes, quorum
-from admission.card import Effect
+from admission import decisions, edits, outcomes, quorum
+from admission.card import Card, Effect
 from admission.case import Case
 from admission.decisions import Verdict
+from admission.demands import Demands
 from admission.errors import Refusal
 from admission.lifecycle import Status
 from admission.reasons import Reason
-from approvals.web.decision_forms import FORMS, Approve, CardForm, DecisionForm, Observe
+from approvals.web.decision_forms import Approve, CardForm, DecisionForm, LeadForm, Observe, forms_for
 
 
 class DecisionBar:
@@ -24,12 +25,19 @@ class DecisionBar:
         offered: set[str] = set(decisions.available(case, person))
         if outcomes.can_be_observed(case.state) and quorum.is_eligible(case, person):
             offered.add(Observe.name)
-        forms = {
-            name: sent if sent and sent.name == name else form() for name, form in FORMS.items() if name in offered
-        }
-        self.sent_is_gone = sent is not None and sent.name not in forms
-        self.approve = forms.pop(Approve.name, None)
-        self.others = list(forms.values())
+        self._forms = forms_for(case.card.kind)
+        shown = [
+            sent if sent and sent.name == name else form() for name, form in self._forms.items() if name in offered
+        ]
+        self.sent_is_gone = sent is not None and sent not in shown
+        self.lead = next((form for form in shown if isinstance(form, LeadForm)), None)
+        self.others = [form for form in shown if form is not self.lead]
+        if isinstance(self.lead, Approve):
+            self.lead.offer_terms(case.state.demands.terms.valid_for)
+
+    @property
+    def may_edit(self) -> bool:
+        return isinstance(self.lead, Approve) and bool(edits.editable(self._case))
 
     @property
     def hindrance(self) -> Reason | None:
@@ -37,22 +45,31 @@ class DecisionBar:
         case, state = self._case, self._case.state
         if not quorum.is_eligible(case, self._person):
             return quorum.not_eligible(state)
-        if state.open_takeover or state.status is Status.REQUIRES_APPROVAL:
-            expected = Verdict.FINISH_TAKEOVER if state.open_takeover else Verdict.APPROVE
-            obstacle = decisions.obstacle(case, self._person, expected)
-            return obstacle.reason if obstacle else None
-        return None
+        if state.open_takeover:
+            expected = Verdict.FINISH_TAKEOVER
+        elif state.status is Status.REQUIRES_APPROVAL:
+            expected = Verdict(next(iter(self._forms)))
+        elif state.acceptance == "pending":
+            expected = Verdict.ACCEPT
+        else:
+            return None
+        obstacle = decisions.obstacle(case, self._person, expected)
+        return obstacle.reason if obstacle else None
 
     @property
     def acknowledgement(self) -> str | None:
-        """What the person confirms before approving, if anything."""
-        if not decisions.needs_acknowledgement(self._case):
-            return None
-        risks = {
-            Effect.IRREVERSIBLE_WRITE: _("I know that this cannot be undone."),
-            Effect.SENSITIVE_WRITE: _("I know that this changes something sensitive."),
-            Effect.EXTERNAL: _("I know that this reaches outside our systems."),
-            Effect.UNKNOWN: _("I know that the matrix does not say what this tool does."),
-        }
-        said = [_("I have read what the agent does not know.")] if self._case.card.unknowns else []
-        return " ".join(said + [words for effect, words in risks.items() if effect in self._case.state.demands.effects])
+        if isinstance(self.lead, Approve) and decisions.needs_acknowledgement(self._case):
+            return acknowledgement(self._case.card, self._case.state.demands)
+        return None
+
+
+def acknowledgement(card: Card, demands: Demands) -> str:
+    """What the person confirms before approving."""
+    risks = {
+        Effect.IRREVERSIBLE_WRITE: _("I know that this cannot be undone."),
+        Effect.SENSITIVE_WRITE: _("I know that this changes something sensitive."),
+        Effect.EXTERNAL: _("I know that this reaches outside our systems."),
+        Effect.UNKNOWN: _("I know that the matrix does not say what this tool does."),
+    }
+    said = [_("I have read what the agent does not know.")] if card.unknowns else []
+    return " ".join(said + [words for effect, words in risks.items() if effect in demands.effects])

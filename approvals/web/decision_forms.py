@@ -1,24 +1,45 @@
 """One form for each thing that a person can do with a card. They read what was typed; `admission` judges it."""
 
-from typing import TYPE_CHECKING, ClassVar
+from datetime import timedelta
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from django import forms
 from django.http import QueryDict
 from django.utils.translation import gettext_lazy as _
 
+from admission.card import Kind
 from admission.decisions import Decision, Rejects, Verdict
 from admission.outcomes import Observation
 from admission.state import Finding, TakeoverResult
+from admission.times import format_duration
+from approvals.display import times
 from approvals.web.forms import Form
 
 if TYPE_CHECKING:
     from django_stubs_ext import StrOrPromise
+
+_SHORTER_TERMS = [timedelta(minutes=count) for count in (1, 2, 5, 10, 30, 60, 240, 1440)]
 
 
 def _text(
     label: "StrOrPromise", *, required: bool = True, rows: int = 2, help_text: "StrOrPromise" = ""
 ) -> forms.CharField:
     return forms.CharField(label=label, required=required, help_text=help_text, widget=forms.Textarea({"rows": rows}))
+
+
+def _faults(whole: "StrOrPromise") -> forms.ChoiceField:
+    return forms.ChoiceField(
+        label=_("What is wrong"),
+        required=False,
+        initial=Rejects.ACTION,
+        widget=forms.RadioSelect,
+        choices=[
+            (Rejects.ACTION, whole),
+            (Rejects.SCOPE, _("Its scope")),
+            (Rejects.EVIDENCE, _("The evidence")),
+            (Rejects.TIMING, _("The timing")),
+        ],
+    )
 
 
 class CardForm(Form):
@@ -42,20 +63,64 @@ class CardForm(Form):
 
 
 class DecisionForm(CardForm):
-    def decision(self, digest: str) -> Decision:
+    def decision(self, digest: str, **more: Any) -> Decision:
         given = {name: value for name, value in self.cleaned_data.items() if value}
-        return Decision.parse({"decision": self.name, "digest": digest} | given)
+        return Decision.parse({"decision": self.name, "digest": digest} | given | more)
 
 
-class Approve(DecisionForm):
+class LeadForm(DecisionForm):
+    """The yes that a card asks for. It takes one press, and each act has its own key and words."""
+
+    reason = _text(_("Note"), required=False, help_text=_("It is sent with your decision."))
+    # On the page it stands apart from its form.
+    reason.widget.attrs["form"] = "lead"
+
+
+class Approve(LeadForm):
     name, key = Verdict.APPROVE, "a"
     title = _("Approve once")
     done = _("You approved %s.")
 
     acknowledged = forms.BooleanField(required=False)
-    reason = _text(_("Note"), required=False, help_text=_("It is sent when you approve."))
-    # On the page it stands apart from its form.
-    reason.widget.attrs["form"] = "approval"
+    valid_for = forms.CharField(label=_("It must start within"), required=False, widget=forms.Select({"form": "lead"}))
+
+    def offer_terms(self, longest: timedelta) -> None:
+        shorter = [(format_duration(each), times.span(each)) for each in reversed(_SHORTER_TERMS) if each < longest]
+        self.fields["valid_for"].widget.choices = [("", times.span(longest)), *shorter]
+
+
+class ApproveEdited(Approve):
+    done = _("Your edit of %s is recorded.")
+    # Whether the edit still waits for someone is on the card.
+    opens_next_card = False
+
+    def __init__(self, data: QueryDict | None = None) -> None:
+        super().__init__(data)
+        for field in self.fields.values():
+            field.widget.attrs.pop("form", None)
+
+
+class AcceptConclusion(LeadForm):
+    name, key = Verdict.ACCEPT, "y"
+    title = _("Accept conclusion")
+    explanation = _("This approves no action.")
+    done = _("You accepted the conclusion of %s.")
+
+
+class AcceptResult(LeadForm):
+    name, key = Verdict.ACCEPT, "y"
+    title = _("Accept result")
+    explanation = _("Says that the result meets its success criteria.")
+    done = _("You accepted the result of %s.")
+
+
+class Choose(LeadForm):
+    name, key = Verdict.CHOOSE, "c"
+    title = _("Choose this option")
+    explanation = _("This approves no action.")
+    done = _("You chose an option for %s.")
+
+    option = forms.CharField(error_messages={"required": _("Select one of the options first.")})
 
 
 class Reject(DecisionForm):
@@ -65,19 +130,31 @@ class Reject(DecisionForm):
     done = _("You rejected %s.")
 
     reason = _text(_("Why"))
-    rejects = forms.ChoiceField(
-        label=_("What is wrong"),
-        required=False,
-        initial=Rejects.ACTION,
-        widget=forms.RadioSelect,
-        choices=[
-            (Rejects.ACTION, _("The action")),
-            (Rejects.SCOPE, _("Its scope")),
-            (Rejects.EVIDENCE, _("The evidence")),
-            (Rejects.TIMING, _("The timing")),
-        ],
-    )
+    rejects = _faults(_("The action"))
     suggestion = _text(_("What to try instead"), required=False, rows=1)
+
+
+class RejectConclusion(Reject):
+    title = _("Reject conclusion")
+    done = _("You rejected the conclusion of %s.")
+
+    rejects = _faults(_("The conclusion"))
+
+
+class RejectOptions(Reject):
+    title = _("Reject all")
+    done = _("You rejected every option of %s.")
+
+    rejects = _faults(_("The options"))
+
+
+class RejectResult(DecisionForm):
+    name, key, tone = Verdict.REJECT_RESULT, "r", "danger"
+    title = _("Reject result")
+    explanation = _("Records that the result misses its success criteria. Nothing is undone by this.")
+    done = _("You rejected the result of %s.")
+
+    reason = _text(_("Which criterion is not met, and how"))
 
 
 class RequestEvidence(DecisionForm):
@@ -102,8 +179,28 @@ class TakeOver(DecisionForm):
     reason = _text(_("Why"))
 
 
+class Note(DecisionForm):
+    name, key = Verdict.NOTE, "n"
+    title = _("Add a note")
+    explanation = _("Your colleagues and the agent can read it. The takeover stays open.")
+    done = _("Your note on %s is recorded.")
+    opens_next_card = False
+
+    reason = _text(_("What you did or found"), rows=3)
+
+
+class Feedback(DecisionForm):
+    name, key = Verdict.FEEDBACK, "f"
+    title = _("Give feedback")
+    explanation = _("It goes to the admins. It changes neither this card nor any rule.")
+    done = _("Your feedback on %s is recorded.")
+    opens_next_card = False
+
+    reason = _text(_("What should change"), rows=3)
+
+
 class FinishTakeover(DecisionForm):
-    name = Verdict.FINISH_TAKEOVER
+    name, key = Verdict.FINISH_TAKEOVER, "d"
     title = _("Finish takeover")
     explanation = _("Agents may then ask to write to these targets again. Nothing is approved by this.")
     done = _("You finished the takeover of %s.")
@@ -121,7 +218,7 @@ class FinishTakeover(DecisionForm):
 
 
 class Stop(DecisionForm):
-    name, tone = Verdict.STOP, "danger"
+    name, key, tone = Verdict.STOP, "s", "danger"
     title = _("Stop")
     explanation = _("Closes the card for good and revokes any approval. The agent cannot revise it.")
     done = _("You stopped %s.")
@@ -130,7 +227,7 @@ class Stop(DecisionForm):
 
 
 class Observe(CardForm):
-    name = "observe"
+    name, key = "observe", "o"
     title = _("Record an observation")
     explanation = _("Look at the real system, then say whether the action took effect.")
     done = _("Your observation of %s is recorded.")
@@ -151,7 +248,25 @@ class Observe(CardForm):
         return Observation.parse(self.cleaned_data)
 
 
-FORMS: dict[str, type[CardForm]] = {
-    form.name: form for form in (Approve, Observe, FinishTakeover, Reject, RequestEvidence, TakeOver, Stop)
+_FORMS: dict[Kind, tuple[type[CardForm], ...]] = {
+    Kind.APPROVAL: (
+        Approve,
+        AcceptResult,
+        RejectResult,
+        Observe,
+        Note,
+        FinishTakeover,
+        Reject,
+        RequestEvidence,
+        TakeOver,
+        Stop,
+        Feedback,
+    ),
+    Kind.REVIEW: (AcceptConclusion, RejectConclusion, RequestEvidence, Feedback),
+    Kind.CHOICE: (Choose, RejectOptions, RequestEvidence, Feedback),
 }
-"""In the order of the buttons."""
+
+
+def forms_for(kind: Kind) -> dict[str, type[CardForm]]:
+    """In the order of the buttons."""
+    return {form.name: form for form in _FORMS[kind]}

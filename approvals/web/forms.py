@@ -3,6 +3,7 @@
 from django import forms
 
 from admission.errors import Invalid
+from approvals.display.reasons import translated
 
 
 class Form(forms.Form):
@@ -10,4 +11,4 @@ class Form(forms.Form):
         """Puts each of a service's complaints beside the field that it is about."""
         for error in refusal.errors:
             name = str(error.path[0]) if error.path else None
-            self.add_error(name if name in self.fields else None, error.detail)
+            self.add_error(name if name in self.fields else None, translated(error.detail))

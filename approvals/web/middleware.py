@@ -1,11 +1,12 @@
-"""What every page needs around it: the reader's time zone, and redirects that htmx cannot swallow."""
+"""What every page needs around it: the reader's language and time zone, and redirects that htmx cannot swallow."""
 
 from collections.abc import Callable
 from urllib.parse import unquote
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from django.http import HttpRequest, HttpResponseBase, HttpResponseRedirect
-from django.utils import timezone
+from django.utils import timezone, translation
+from django.utils.cache import patch_vary_headers
 from django_htmx.http import HttpResponseClientRedirect
 
 Handler = Callable[[HttpRequest], HttpResponseBase]
@@ -28,6 +29,24 @@ class HtmxRedirectMiddleware:
         if events := response.get("HX-Trigger"):
             redirect["HX-Trigger"] = events
         return redirect
+
+
+class LanguageMiddleware:
+    """Pages speak the language that was chosen, or else the browser's. Programs read the API, so it stays English.
+
+    Django's own middleware would leave the language active in the thread, for whatever runs there next.
+    """
+
+    def __init__(self, get_response: Handler) -> None:
+        self.get_response = get_response
+
+    def __call__(self, request: HttpRequest) -> HttpResponseBase:
+        if request.path_info.startswith("/api/"):
+            return self.get_response(request)
+        with translation.override(translation.get_language_from_request(request)):
+            response = self.get_response(request)
+        patch_vary_headers(response, ["Accept-Language", "Cookie"])
+        return response
 
 
 class TimeZoneMiddleware:

@@ -9,9 +9,11 @@ from django.db.models import QuerySet
 from django.http import QueryDict
 from django.utils import timezone
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from approvals.display import labels
 from approvals.models import Card
+from approvals.selectors import surroundings
 from approvals.selectors.inbox import Inbox, Tab
 from approvals.web import context
 
@@ -46,17 +48,26 @@ class Queue:
             Tab.MINE: _("For me"),
             Tab.WAITING: _("Waiting"),
             Tab.UNSETTLED: _("To settle"),
+            Tab.VERIFY: _("To verify"),
             Tab.CLOSED: _("Closed"),
         }
         return [{"name": tab, "label": label, "count": self.counts.get(tab)} for tab, label in names.items()]
 
     @cached_property
     def rows(self) -> list[Row]:
-        now = timezone.now()
-        return [
-            Row(card, labels.effects(card.state), labels.cautions(card.body, card.state, now))
-            for card in self._from_this_page(PAGE_SIZE)
-        ]
+        now, viewer, cards = timezone.now(), self._inbox.user, list(self._from_this_page(PAGE_SIZE))
+        blocked = surroundings.blocked_by(cards, viewer) if self.tab is Tab.UNSETTLED else {}
+        rows = []
+        for card in cards:
+            cautions = labels.cautions(card.body, card.state, now)
+            if self.tab is Tab.MINE and any(each.by == viewer.username for each in card.state.requests):
+                cautions.insert(0, labels.Label(_("Back for you"), "good"))
+            if count := len(blocked.get(card.id, ())):
+                cautions.append(labels.Label(ngettext("Blocks %d card", "Blocks %d cards", count) % count, "warn"))
+            if self.tab is Tab.VERIFY and not card.state.looked_at:
+                cautions.append(labels.Label(_("Not observed yet"), "warn"))
+            rows.append(Row(card, labels.nature(card.body, card.state), cautions))
+        return rows
 
     @property
     def first(self) -> int:

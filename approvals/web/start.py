@@ -14,6 +14,7 @@ from django.views.decorators.http import require_http_methods
 from admission.administration import AddAgent
 from admission.errors import Forbidden, Invalid
 from admission.roles import Right
+from approvals.display.reasons import translated
 from approvals.models import Agent, User
 from approvals.selectors import policy
 from approvals.services import agents, proposals
@@ -70,7 +71,7 @@ def _add_example(admin: User, url: str) -> dict[str, object]:
     try:
         proposal = proposals.submit(admin, AddAgent(agent=name, environments=EXAMPLE_ENVIRONMENTS, token=stored))
     except Invalid as refusal:
-        return {"example_errors": [error.detail for error in refusal.errors]}
+        return {"example_errors": [translated(error.detail) for error in refusal.errors]}
     return {"example": snippets.example(url, token), "proposal": proposal}
 
 

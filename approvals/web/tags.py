@@ -4,12 +4,11 @@ from datetime import datetime
 from typing import Any
 
 from django import template
-from django.utils import formats, timezone
+from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from admission.reasons import Reason
-from admission.times import format_duration
 from approvals.display import administration, labels, previews, reasons, text, times, values
 
 register = template.Library()
@@ -25,9 +24,10 @@ register.filter("content", values.passage)
 register.filter("is_long", values.is_long)
 register.filter("mask_count", values.mask_count)
 register.filter("preview", previews.preview)
-register.filter("duration", format_duration)
+register.filter("duration", times.duration)
 register.filter("span", times.span)
 register.filter("effect_label", labels.effect)
+register.filter("standing_label", labels.standing)
 register.filter("result_label", labels.result)
 register.filter("finding_label", labels.finding)
 register.filter("change_in_words", administration.change_in_words)
@@ -58,8 +58,7 @@ def in_words(reason: Reason) -> SafeString:
 
 @register.filter
 def moment(at: datetime) -> SafeString:
-    local = timezone.localtime(at)
-    return _time(at, formats.date_format(local, "H:i" if local.date() == timezone.localdate() else "j M, H:i"))
+    return _time(at, times.moment(at))
 
 
 @register.filter
@@ -73,6 +72,6 @@ def age(at: datetime) -> SafeString:
 
 
 def _time(at: datetime, words: str, direction: str = "") -> SafeString:
-    in_full = formats.date_format(timezone.localtime(at), "j M Y, H:i:s T")
+    in_full = times.in_full(at)
     counting = format_html(' data-count="{}"', direction) if direction else ""
     return format_html('<time datetime="{}" title="{}"{}>{}</time>', at.isoformat(), in_full, counting, words)

@@ -1,8 +1,10 @@
 """Every page needs a signed-in person, unless its view is marked `login_not_required`."""
 
 from allauth.account import views as account
+from django.contrib.auth.decorators import login_not_required
 from django.urls import include, path
 from django.views.generic import RedirectView
+from django.views.i18n import set_language
 
 from admission.roles import Right
 from approvals.web import card_edits, cards, inbox, live, setup, start
@@ -20,6 +22,7 @@ urlpatterns = [
     path("matrix/", needs(Right.SIGN_IN)(RedirectView.as_view(pattern_name="matrix"))),
     path("start", start.page, name="start"),
     path("setup/", setup.page, name="setup"),
+    path("accounts/language/", login_not_required(set_language), name="set_language"),
     path("accounts/login/", account.login, name="account_login"),
     path("accounts/logout/", account.logout, name="account_logout"),
     path("accounts/inactive/", account.account_inactive, name="account_inactive"),

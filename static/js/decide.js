@@ -1,8 +1,10 @@
 // The decision bar: a pause before a new card can be approved, drafts that outlive a reload, and lost requests.
 
 const SETTLE = 600;
-const draftFields = () => document.querySelectorAll(".decide textarea");
-const draftKey = (field) => `secondkey:draft:${location.pathname}:${field.id}`;
+const DRAFTED = ".decide textarea, .argument :is(input, textarea, select)";
+const draftFields = () => document.querySelectorAll(DRAFTED);
+// An edit belongs to the revision on which it was begun.
+const draftKey = (field) => `secondkey:draft:${location.pathname}:${field.form.dataset.drafts ?? ""}:${field.id}`;
 let settling;
 
 // The second half of a double click, or a key meant for another window, must not approve a card that nobody has read.
@@ -10,25 +12,34 @@ function settle() {
   const bar = document.querySelector(".decide");
   const hold = (held) => {
     bar.toggleAttribute("data-settling", held);
-    bar.querySelector("#approve")?.toggleAttribute("disabled", held);
+    bar.querySelector(".lead")?.toggleAttribute("disabled", held);
   };
   hold(true);
   clearTimeout(settling);
   settling = setTimeout(hold, SETTLE, false);
 }
 
+const firstArgument = () => document.querySelector(".argument > :is(input, textarea, select)");
+
+function showTerm() {
+  const term = document.getElementById("term");
+  if (term) term.textContent = document.getElementById("approve-valid_for").selectedOptions[0].text;
+}
+
 function begin() {
   settle();
-  for (const field of draftFields()) field.value ||= sessionStorage.getItem(draftKey(field)) ?? "";
-  const invalid = document.querySelector('.decide [aria-invalid="true"]');
+  for (const field of draftFields()) field.value = sessionStorage.getItem(draftKey(field)) ?? field.value;
+  showTerm();
+  const invalid = document.querySelector('.card [aria-invalid="true"]');
   // Only one form can be open, and during the swap the old one still was.
   invalid?.closest("details")?.setAttribute("open", "");
   // With focus on the card, the arrow keys scroll it.
-  (invalid ?? document.querySelector(".card > article")).focus();
+  (invalid ?? firstArgument() ?? document.querySelector(".card > article")).focus();
 }
 
 document.addEventListener("input", ({ target }) => {
-  if (target.matches(".decide textarea")) sessionStorage.setItem(draftKey(target), target.value);
+  if (target.matches(DRAFTED)) sessionStorage.setItem(draftKey(target), target.value);
+  if (target.name === "valid_for") showTerm();
 });
 
 document.addEventListener("click", (event) => {
@@ -41,10 +52,13 @@ document.addEventListener("click", (event) => {
 });
 
 document.addEventListener("keydown", (event) => {
-  const sends = event.key === "Enter" && (event.ctrlKey || event.metaKey) && event.target.matches("form.panel textarea");
-  if (sends) event.target.form.requestSubmit();
-  // A browser would submit the form, and so approve.
-  if (event.key === "Enter" && event.target.id === "acknowledged") event.preventDefault();
+  const sends = event.key === "Enter" && (event.ctrlKey || event.metaKey) && event.target.matches("form.panel :is(textarea, input), .argument *");
+  if (sends) {
+    event.preventDefault();
+    event.target.form.requestSubmit();
+  }
+  // A browser would submit the form, and so approve or choose.
+  if (event.key === "Enter" && event.target.matches("#acknowledged, [form=lead]:not(textarea)")) event.preventDefault();
 });
 
 document.addEventListener("decided", () => draftFields().forEach((field) => sessionStorage.removeItem(draftKey(field))));

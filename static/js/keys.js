@@ -5,7 +5,7 @@ const toggle = document.getElementById("keys-on");
 
 function applyPreference() {
   toggle.checked = !localStorage.getItem(OFF);
-  document.querySelectorAll(".button kbd").forEach((hint) => (hint.hidden = !toggle.checked));
+  document.querySelectorAll(":is(.button, .search-link) kbd").forEach((hint) => (hint.hidden = !toggle.checked));
 }
 
 function move(step) {
@@ -16,7 +16,7 @@ function move(step) {
 
 function isBusy(target) {
   // An open form counts, so that words typed beside its field are not taken for commands.
-  return target.matches("textarea, select, input:not(#acknowledged)") || document.querySelector(".decide details[open], :popover-open");
+  return target.matches("textarea, select, input:not(#acknowledged, [name=option])") || document.querySelector(".decide details[open], :popover-open");
 }
 
 document.addEventListener("keydown", (event) => {

@@ -2,8 +2,19 @@
 
 document.documentElement.classList.add("scripted");
 
-const zone = encodeURIComponent(Intl.DateTimeFormat().resolvedOptions().timeZone);
-document.cookie = `secondkey_zone=${zone}; path=/; max-age=31536000; samesite=lax`;
+const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
+document.cookie = `secondkey_zone=${encodeURIComponent(zone)}; path=/; max-age=31536000; samesite=lax`;
+
+// The server wrote this page before it knew the zone. A reload would lose what is shown only once.
+if (document.documentElement.dataset.zone !== zone) {
+  const { lang } = document.documentElement;
+  for (const time of document.querySelectorAll("time[datetime]")) {
+    const at = new Date(time.dateTime);
+    const dateStyle = at.toDateString() === new Date().toDateString() ? undefined : "medium";
+    time.title = at.toLocaleString(lang, { dateStyle: "medium", timeStyle: "long", hourCycle: "h23" });
+    if (!time.dataset.count) time.textContent = at.toLocaleString(lang, { dateStyle, timeStyle: "short", hourCycle: "h23" });
+  }
+}
 
 async function copy(button) {
   const snippet = button.parentElement.querySelector("pre");

@@ -1,7 +1,19 @@
-"""Twelve unlike cards, with invented data, that wait for a person under `cards.matrix_with()`."""
+"""Twelve unlike cards, with invented data, that wait for a person under `MATRIX`."""
 
 from datetime import UTC, datetime, timedelta
 
+MATRIX = """
+environments:
+  default:
+    effects: [read_only, reversible_write, unknown]
+    targets: ["*"]
+    read_paths: [/srv/shop]
+    modes: [argv, shell]
+    require: []
+tools: {"*": {effect: reversible_write}}
+groups: [reviewers]
+defaults: {reviewers: reviewers}
+"""
 COMMIT = "9fceb02d0ae598e95dc970b74767f19372d61af8"
 
 SCRIPT = "\n".join(

@@ -16,7 +16,7 @@ def test_the_buttons_follow_the_card(ada, robot):
     ada.decide(card["id"], "approve")
     assert list(open_card(ada, card).offered) == ["take_over", "stop"]
     robot.preflight(card["id"])
-    assert list(open_card(ada, card).offered) == ["observe"]
+    assert list(open_card(ada, card).offered) == ["observe", "feedback"]
 
 
 def test_after_a_decision_the_next_card_opens_and_then_the_inbox(ada, robot):
@@ -54,7 +54,10 @@ def test_each_line_is_one_request_and_the_answer_is_shown_beside_it(ada, robot, 
     robot.revise(card["id"], body | {"evidence": [item], "unavailable": {"r2": "It was rotated"}})
     page = open_card(ada, card)
     assert "Answers ada's request “The diff”" in page["evidence"]
-    assert "could not answer ada's request “The log”: It was rotated" in page["unknowns"]
+    assert "The diff asked by ada Answered One line" in page["checklist"]
+    assert "The log asked by ada Unavailable The agent says: It was rotated" in page["checklist"]
+    robot.revise(card["id"], body)
+    assert "0 of 2 answered The diff asked by ada No longer answered" in open_card(ada, card)["checklist"]
 
 
 def test_too_many_requests_name_the_limit(ada, robot):

@@ -6,9 +6,11 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from approvals.models import Card
+from approvals.selectors.inbox import Tab
 from approvals.services import pauses
 from approvals.web import queue
 from tests.support.cards import matrix_with, plain_card
+from tests.web.desk import CHOICE, desk_matrix, run
 from tests.web.reading import open_card, visit
 
 
@@ -91,18 +93,38 @@ def queries_of(person, path):
     return [each["sql"] for each in captured]
 
 
-@pytest.mark.parametrize("path", ["/", "/?tab=waiting", "/?tab=closed", "/live"])
-def test_more_rows_need_no_more_queries(ada, robot, path):
+def test_more_rows_need_no_more_queries(site, ada, robot):
+    site.apply_matrix(desk_matrix())
+
     def add_one_of_each():
-        robot.submit(plain_card())
+        body = plain_card()
+        returned = robot.submit(body)["id"]
+        ada.decide(returned, "request_evidence", items=["More"])
+        robot.revise(returned, body | {"unavailable": {"r1": "There is none"}})
+        robot.submit(CHOICE)
         ada.decide(robot.submit(plain_card("grave"))["id"], "approve")
         robot.withdraw(robot.submit(plain_card())["id"])
+        run(robot, ada, plain_card())
+        run(robot, ada, doubted := plain_card(), "unknown")
+        robot.submit(doubted)
 
+    paths = ["/live", *(f"/?tab={tab}" for tab in Tab)]
     add_one_of_each()
-    few = len(queries_of(ada, path))
-    for _ in range(3):
-        add_one_of_each()
-    assert len(queries_of(ada, path)) == few
+    few = [len(queries_of(ada, path)) for path in paths]
+    rows = [len(visit(ada, path).listed) for path in paths]
+    add_one_of_each()
+    assert [len(visit(ada, path).listed) for path in paths] == [2 * count for count in rows]
+    assert 0 not in rows
+    assert [len(queries_of(ada, path)) for path in paths] == few
+
+
+def test_a_card_returns_first_and_marked_to_the_person_who_asked(ada, lin, robot):
+    older, asked = robot.submit(plain_card())["id"], robot.submit(body := plain_card())["id"]
+    ada.decide(asked, "request_evidence", items=["The log"])
+    robot.revise(asked, body | {"unavailable": {"r1": "It was rotated"}})
+    mine, theirs = visit(ada), visit(lin)
+    assert (mine.listed, "Back for you" in mine[f"item-{asked}"]) == ([asked, older], True)
+    assert (theirs.listed, "Back for you" in theirs) == ([older, asked], False)
 
 
 def add_closed_copies(card_id, count):
@@ -127,4 +149,4 @@ def test_slow_with_age_no_query_reads_through_the_closed_cards(ada, robot):
             steps += [row[-1] for row in cursor.fetchall() if "approvals_card " in f"{row[-1]} "]
     assert any("inbox_cards" in step for step in steps)
     scans = [step for step in steps if step.startswith("SCAN") or "Seq Scan" in step]
-    assert [step for step in scans if "inbox_cards" not in step] == []
+    assert [step for step in scans if "inbox_cards" not in step and "cards_to_accept" not in step] == []

@@ -12,6 +12,7 @@ from django.views.decorators.http import require_http_methods, require_POST
 
 from admission.errors import Invalid
 from admission.roles import Right
+from approvals.display.reasons import translated
 from approvals.services import pauses
 from approvals.web import context
 from approvals.web.access import needs
@@ -32,7 +33,7 @@ def page(request: HttpRequest) -> HttpResponse:
                 return _back(request)
             errors = [_("Choose what to stop.")]
         except Invalid as refusal:
-            errors = [error.detail for error in refusal.errors]
+            errors = [translated(error.detail) for error in refusal.errors]
     shown = {"errors": errors, "choices": context.stoppable(most=None), "reason": request.POST.get("reason", "")}
     return render(request, "admin/stop.html", shown, status=400 if errors else 200)
 
@@ -44,7 +45,7 @@ def resume(request: HttpRequest) -> HttpResponse:
         if pauses.resume(signed_in(request), **_filters(request)):
             messages.success(request, _("That stop switch is off."))
     except Invalid as refusal:
-        messages.warning(request, refusal.errors[0].detail)
+        messages.warning(request, translated(refusal.errors[0].detail))
     return _back(request)
 
 

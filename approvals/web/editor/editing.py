@@ -14,6 +14,7 @@ from admission.errors import Conflict, FieldError, Invalid, Path, Refusal, inval
 from admission.matrix import Matrix, Rule
 from admission.roles import Right
 from approvals.display import clauses, sentences
+from approvals.display.reasons import translated
 from approvals.selectors import drafts, policy, usage
 from approvals.selectors.accounts import spelt_as_known
 from approvals.selectors.drafts import Candidate
@@ -100,7 +101,7 @@ def _within(path: Path, error: FieldError) -> FieldError:
         return error
     if path and error.path[: len(path)] == path:
         return FieldError(error.path[len(path) :], error.detail)
-    return FieldError((), str(error))
+    return FieldError((), translated(error))
 
 
 def _preview(form: ItemForm, item: Item, present: items.Tree | None) -> dict[str, Any]:
@@ -123,7 +124,7 @@ def _preview(form: ItemForm, item: Item, present: items.Tree | None) -> dict[str
     try:
         parsed = form.document.parse(values | ({"name": "-"} if form.document is Rule else {}))
     except Invalid as refusal:
-        return found | {"faults": [error.detail for error in refusal.errors]}
+        return found | {"faults": [translated(error.detail) for error in refusal.errors]}
     if isinstance(parsed, Rule):
         found["sentence"] = sentences.rule(parsed, item.matrix.defaults)
     return found | {"condition": values.get("when"), "new_groups": _new_groups(form, changes)}

@@ -11,6 +11,7 @@ from django.utils.translation import gettext_lazy as _
 from admission import times
 from admission.card import Effect
 from admission.matrix import Part
+from approvals.display.reasons import translated
 
 EFFECTS = [
     (Effect.READ_ONLY.value, _("Only reads")),
@@ -81,7 +82,7 @@ class Span(Text):
         try:
             duration = times.parse_duration(typed) if typed else None
         except ValueError as error:
-            raise ValidationError(str(error)) from None
+            raise ValidationError(translated(error)) from None
         if typed.isdigit() and int(typed) < 60:
             raise ValidationError(_("Add a unit, as in %(number)sm or %(number)sh.") % {"number": typed})
         return times.format_duration(duration) if duration else ""

@@ -13,6 +13,7 @@ from admission.card import Mode, Sandbox
 from admission.matrix import Contract, Defaults, Entry, Route, Rule
 from admission.schema import Document
 from approvals.display import clauses
+from approvals.display.reasons import translated
 from approvals.selectors.accounts import spelt_as_known
 from approvals.web.editor.fields import (
     EFFECTS,
@@ -111,7 +112,7 @@ class WithCondition(ItemForm):
                     clause.as_cel()
                     self.clauses.append(clause)
                 except ValueError as error:
-                    self.add_error(row[2] if argument else row[0], str(error))
+                    self.add_error(row[2] if argument else row[0], translated(error))
         return super().clean()
 
     def changes(self) -> dict[str, Any]:

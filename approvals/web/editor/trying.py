@@ -17,6 +17,7 @@ from admission.lifecycle import Status
 from admission.matrix import TRIAL_AGENT, Matrix, Rule
 from admission.roles import Right
 from approvals.display import clauses, labels, sentences
+from approvals.display.reasons import translated
 from approvals.selectors import cards, usage
 from approvals.selectors.drafts import Candidate
 from approvals.web.editor import drafting, items, splicing
@@ -51,7 +52,7 @@ class TrialForm(Form):
                 sent = {"environment": cleaned["environment"], "action": {"tool": cleaned["tool"], "args": sent}}
             self.tried = Card.parse(sent)
         except Invalid as refusal:
-            raise ValidationError({field: [str(error) for error in refusal.errors]}) from None
+            raise ValidationError({field: [translated(error) for error in refusal.errors]}) from None
 
 
 @page(Right.ADMINISTER, READ + WRITE)
