@@ -1,4 +1,4 @@
-"""`make messages`: finds the texts marked for translation, and updates and compiles each catalogue. Needs no gettext."""
+"""`make messages`: finds the marked texts, and updates and compiles each catalogue. Needs no gettext."""
 
 import io
 import re
