@@ -50,8 +50,8 @@ _SUSPECT = regex.compile(
     regex.V1 | regex.DOTALL,
 )
 
-# ASCII without any of this has nothing to mark.
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
+# Text without any of this has nothing hidden or blank to mark.
+_MAYBE_HIDDEN = regex.compile(rf"{_INVISIBLE}|\p{{Mn}}", regex.V1)
 _MAYBE_LONG_BLANK = re.compile(r"\n(?:[ \t]*+\n){4}|\t[ \t]{9}| \t| {40}")
 
 _WORD = regex.compile(r"[\p{L}\p{M}]++")
@@ -65,9 +65,8 @@ _PASSES_FOR_LATIN = regex.compile(
 
 def scan(text: str) -> Iterator[Piece]:
     """The pieces of `text`, in order. Joined, they give `text` again."""
-    if text.isascii() and not _CONTROL.search(text) and not _MAYBE_LONG_BLANK.search(text):
-        if text:
-            yield Kind.PLAIN, text
+    if not _MAYBE_HIDDEN.search("".join(set(text))) and not _MAYBE_LONG_BLANK.search(text):
+        yield from _split_lookalikes(text)
         return
     start = 0
     for match in _SUSPECT.finditer(text):
@@ -105,8 +104,6 @@ def _split_lookalikes(text: str) -> Iterator[Piece]:
             if not latin:
                 continue
             other = [letter.start() for letter in _PASSES_FOR_LATIN.finditer(word[0])]
-            if not latin:
-                continue
             for offset in min(other, latin, key=len):
                 position = word.start() + offset
                 if position > start:

@@ -17,6 +17,7 @@ from approvals.display.text import MOST_MARKERS
 
 _LONG_TEXT = 400
 _MOST_WORDS_IN_A_ROW = 24
+_MOST_MEMBERS_APART = 50
 _LONGEST_WORD = 80
 _LINES_ON_FIRST_SCREEN = 10
 _CHARACTERS_IN_A_LINE = 60
@@ -25,12 +26,27 @@ _QUOTE = '<i class="quote">"</i>'
 
 def value_html(value: Any, name: str = "") -> SafeString:
     """`name` is the key that the value was found under."""
-    return SafeString(bulk.whole(value) if bulk.too_large(value) else _Layout().html(value, name))
+    if not bulk.too_large(value):
+        return SafeString(_Layout().html(value, name))
+    # A file's path must not be lost in its ten thousand lines.
+    if isinstance(value, Mapping) and len(value) <= _MOST_MEMBERS_APART:
+        large = {key: member for key, member in value.items() if bulk.too_large(member)}
+        small = {key: member for key, member in value.items() if key not in large}
+        if not bulk.too_large([small, *large]):
+            rows = "".join(_row(key, bulk.whole(member, len(large))) for key, member in large.items())
+            return SafeString(_Layout().members(small, rows))
+    return SafeString(bulk.whole(value))
 
 
-def passage(value: Any) -> SafeString:
-    """Evidence or a report. Its plain text has no signs at line ends, which in a log are only noise."""
-    return SafeString(f'<div class="passage">{value_html(value)}</div>')
+def passage(value: Any, among: int = 1) -> SafeString:
+    """Evidence or a report, one of `among`. Its plain text has no signs at line ends, which in a log are only noise."""
+    if not bulk.too_large(value, among):
+        html = _Layout().html(value)
+    elif isinstance(value, str) and all(kind is Kind.PLAIN for kind, _piece in scan(value)):
+        html = bulk.bare(value, _size(value, ""), among)
+    else:
+        html = bulk.whole(value, among)
+    return SafeString(f'<div class="passage">{html}</div>')
 
 
 def raw_json(value: Any) -> SafeString:
@@ -92,7 +108,7 @@ class _Layout:
         if isinstance(value, str):
             return self._text(value, key, shapes.language(value, key))
         if isinstance(value, Mapping) and value:
-            return self._object(value)
+            return self.members(value)
         if isinstance(value, list | tuple) and value:
             return self._list(value, key)
         literal = escape(jsontext.dumps(value))
@@ -119,7 +135,7 @@ class _Layout:
             size += " \N{MIDDLE DOT} " + diffs.tally(counts.count("removed"), counts.count("added"))
         return f'<p class="size">{size}</p><div class="lines {language}">{rows}</div>'
 
-    def _object(self, members: Mapping[str, Any]) -> str:
+    def members(self, members: Mapping[str, Any], last_rows: str = "") -> str:
         edit, file, body = shapes.edit_keys(members), shapes.file_content(members), shapes.message_body(members)
         # Short members first: `force: true` must not lie below 300 lines. The order of keys means nothing in JSON.
         keys = sorted(
@@ -135,14 +151,14 @@ class _Layout:
                 html = self._text(value, key, file[1] or shapes.language(value), _("File content"))
             else:
                 html = self.html(value, key)
-            rows.append(f"<div><dt>{_key(key)}</dt><dd>{html}</dd></div>")
+            rows.append(_row(key, html))
         if edit:
             old, new = edit
             rows.append(
                 f'<div class="edit"><dt>{diffs.REMOVED} {_key(old)} {diffs.ADDED} {_key(new)}</dt>'
                 f"<dd>{diffs.text_diff(members[old], members[new])}</dd></div>"
             )
-        return f'<dl class="object{" message" if body else ""}">{"".join(rows)}</dl>'
+        return f'<dl class="object{" message" if body else ""}">{"".join(rows)}{last_rows}</dl>'
 
     def _list(self, items: Sequence[Any], key: str) -> str:
         size = ngettext("list of %d", "list of %d", len(items)) % len(items)
@@ -187,6 +203,10 @@ def _patch_tones(patch: str) -> dict[int, str]:
         elif line.startswith(("+", "-")):
             tones[index + 1] = "added" if line[0] == "+" else "removed"
     return tones
+
+
+def _row(key: str, html: str) -> str:
+    return f"<div><dt>{_key(key)}</dt><dd>{html}</dd></div>"
 
 
 def _key(key: str) -> str:

@@ -74,6 +74,7 @@ def _confirm(request: HttpRequest, card: Card, case: Case, form: ArgumentForm) -
         preview=preview,
         approval=approval,
         diff=changes.between(case.card.subject.args, args),
+        edited=args,
         effects=labels.effects_of(preview.demands),
         acknowledgement=acknowledgement(case.card, preview.demands) if preview.needs_acknowledgement else None,
     )

@@ -90,8 +90,8 @@ class CardPage:
 
     @cached_property
     def disguises(self) -> list[str]:
-        shown = {name: part for name, part in self._card.content.value.items() if name != "key"}
-        found = values.disguises(shown) - {Kind.BLANK}
+        around = {name: part for name, part in self._card.content.value.items() if name not in ("key", "action")}
+        found = values.disguises(around) - {Kind.BLANK}
         # Logs and diffs are full of blank space. In the action it can push the part that matters out of sight.
         found |= values.disguises(self.action)
         words = {
@@ -108,7 +108,14 @@ class CardPage:
             for each in quorum.progress(self._case.state)
         ]
 
-    @property
+    @cached_property
+    def passages(self) -> int:
+        """How many logs and the like share the page."""
+        shown = [item.content for item in self._case.card.evidence]
+        shown += [each.content.value.get("evidence") for each in self.observations]
+        return max(1, sum(each is not None for each in shown))
+
+    @cached_property
     def exhibits(self) -> list[Exhibit]:
         case = self._case
         return [self._exhibit(age) for age in evidence.ages(case.card, case.state.demands.terms, case.now)]

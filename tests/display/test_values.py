@@ -5,7 +5,8 @@ from django.utils.html import strip_tags
 
 from approvals.display.bulk import MOST_ELEMENTS
 from approvals.display.scan import Kind
-from approvals.display.values import disguises, raw_json, value_html
+from approvals.display.values import disguises, mask_count, passage, raw_json, value_html
+from tests.display.reader import parse, read
 
 
 @pytest.mark.parametrize("number", [9007199254740993, 10**40 + 1, Decimal("0.1000000000000000055511151231257827")])
@@ -60,6 +61,30 @@ def test_a_value_too_large_to_lay_out_is_still_shown_whole():
     html = value_html({"rows": [*range(MOST_ELEMENTS), "tail\u202e<"]})
     assert "<li>" not in html
     assert "tail\\u202e&lt;" in html
+
+
+def test_the_neighbours_of_a_huge_value_are_still_laid_out():
+    args = {"content": "a\n" * MOST_ELEMENTS, "path": "/etc/hosts"}
+    shown = parse(value_html(args))
+    assert [each.text for each in shown.find("string")] == ['"/etc/hosts"']
+    assert read(shown) == args
+
+
+@pytest.mark.parametrize("before", range(7_975, 8_002))
+def test_a_secret_between_two_stretches_keeps_one_mask(before):
+    text = "." * before + " token=invented-4f9Xq2 " + "\n." * MOST_ELEMENTS
+    shown = parse(value_html(text))
+    assert [each.text for each in shown.find("revealed")] == ["invented-4f9Xq2"]
+    assert read(shown) == text
+
+
+def test_many_logs_share_the_room_and_keep_their_lines_and_masks():
+    log = "<ok>\n" * 3_000
+    shown = parse(passage(log, 100))
+    assert (shown.find("line"), shown.find("bulk")[0].text) == ([], log)
+    assert len(parse(passage(log)).find("line")) == 3_000
+    assert mask_count(passage(log + "token=invented-4f9Xq2", 100)) == 1
+    assert "\\u202e" in passage(log + "\u202e", 100)
 
 
 def test_raw_json_escapes_markup_and_hidden_characters():
