@@ -7,7 +7,7 @@ from typing import Any
 from django.utils.html import conditional_escape
 from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import gettext as _
-from django.utils.translation import gettext_noop
+from django.utils.translation import gettext_noop, pgettext_lazy
 
 from admission import administration as kinds
 from approvals.display import text, times
@@ -56,6 +56,12 @@ _EVENTS = {
     "proposal_lapsed": gettext_noop("Made this proposal lapse:"),
 }
 
+_ROLES = {
+    "reviewer": pgettext_lazy("in a sentence", "reviewer"),
+    "admin": pgettext_lazy("in a sentence", "admin"),
+    "auditor": pgettext_lazy("in a sentence", "auditor"),
+}
+
 
 def change_in_words(change: kinds.Change) -> SafeString:
     if isinstance(change, kinds.SetActive):
@@ -86,7 +92,8 @@ def event_in_words(event: Event) -> SafeString:
 
 
 def _filled(sentence: str, values: Mapping[str, Any]) -> SafeString:
-    shown = defaultdict(str, {name: _value(value) for name, value in values.items()})
+    roles = {name: _ROLES.get(values[name], values[name]) for name in ("role", "was") if {name, "role"} <= set(values)}
+    shown = defaultdict(str, {name: _value(value) for name, value in {**values, **roles}.items()})
     return mark_safe(conditional_escape(sentence) % shown)
 
 

@@ -11,7 +11,7 @@ from approvals.display import clauses, labels, times
 
 def rule(rule: Rule, defaults: Defaults) -> str:
     settings = rule.settings(defaults)
-    parts = {"calls": " ".join(_calls(rule)), "terms": "".join(f"; {each}" for each in _terms(rule, settings))}
+    parts = {"calls": " ".join(_calls(rule)), "terms": "".join(_("; %s") % each for each in _terms(rule, settings))}
     if rule.route is Route.BLOCK:
         return _("%(calls)s is blocked.") % parts
     if rule.route is Route.AUTO:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from django.utils.translation import gettext as _
+from django.utils.translation import pgettext
 
 from admission.decisions import Verdict
 from admission.state import CardState
@@ -25,7 +26,7 @@ def stages(
 ) -> list[Stage]:
     return [
         _approved(admission, decisions),
-        Stage(_("Admitted"), Label(_("Once"), "good"), _("by Secondkey"), admission.at),
+        Stage(pgettext("stage", "Admitted"), Label(_("Once"), "good"), _("by Secondkey"), admission.at),
         _executed(state),
         _observed(state, observations),
         _accepted(state, decisions),
@@ -34,33 +35,38 @@ def stages(
 
 def _approved(admission: Admission, decisions: list[Decision]) -> Stage:
     if admission.automatic:
-        return Stage(_("Approved"), Label(_("Automatic"), "info"), _("by a rule, and no person"))
+        return Stage(pgettext("stage", "Approved"), Label(_("Automatic"), "info"), _("by a rule, and no person"))
     last_vote = max((each.at for each in decisions if each.verdict == Verdict.APPROVE), default=None)
-    return Stage(_("Approved"), Label(_("Yes"), "good"), _("by %s") % ", ".join(admission.approvers), last_vote)
+    return Stage(
+        pgettext("stage", "Approved"), Label(_("Yes"), "good"), _("by %s") % ", ".join(admission.approvers), last_vote
+    )
 
 
 def _executed(state: CardState) -> Stage:
     if state.outcome is None:
-        return Stage(_("Executed"), Label(_("No report yet")))
+        return Stage(pgettext("stage", "Executed"), Label(_("No report yet")))
     source = _("says the agent") if state.outcome.reported else _("no report in time")
-    return Stage(_("Executed"), labels.result(state.outcome.result), source, state.outcome.at)
+    return Stage(pgettext("stage", "Executed"), labels.result(state.outcome.result), source, state.outcome.at)
 
 
 def _observed(state: CardState, observations: list[Observation]) -> Stage:
     if not observations:
-        return Stage(_("Observed"), Label(_("Nobody looked"), "warn" if state.unsettled else "plain"))
+        return Stage(pgettext("stage", "Observed"), Label(_("Nobody looked"), "warn" if state.unsettled else "plain"))
     last = observations[-1]
     fact = Label(_("Contradicted"), "danger") if state.doubt and state.doubt.contested else labels.finding(last.effect)
-    return Stage(_("Observed"), fact, _("by %s") % last.by.username if last.by else _("says the agent"), last.at)
+    return Stage(
+        pgettext("stage", "Observed"), fact, _("by %s") % last.by.username if last.by else _("says the agent"), last.at
+    )
 
 
 def _accepted(state: CardState, decisions: list[Decision]) -> Stage:
     verdicts = [each for each in decisions if each.verdict in (Verdict.ACCEPT, Verdict.REJECT_RESULT)]
     if verdicts and state.acceptance in ("accepted", "rejected"):
         fact = Label(_("Yes"), "good") if state.acceptance == "accepted" else Label(_("Result rejected"), "danger")
-        return Stage(_("Accepted"), fact, _("by %s") % verdicts[-1].by.username, verdicts[-1].at)
+        return Stage(pgettext("stage", "Accepted"), fact, _("by %s") % verdicts[-1].by.username, verdicts[-1].at)
     if state.acceptance == "pending":
-        return Stage(_("Accepted"), Label(_("Awaits a person"), "warn"))
+        return Stage(pgettext("stage", "Accepted"), Label(_("Awaits a person"), "warn"))
     return Stage(
-        _("Accepted"), Label(_("Not yet") if state.demands.verify and not state.outcome else _("Not required"))
+        pgettext("stage", "Accepted"),
+        Label(_("Not yet") if state.demands.verify and not state.outcome else _("Not required")),
     )

@@ -9,6 +9,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.translation import gettext as _
+from django.utils.translation import pgettext
 
 from admission.roles import Right
 from approvals.display import times
@@ -63,7 +64,7 @@ def _navigation(request: HttpRequest) -> list[dict[str, object]]:
         ("inbox", _("Inbox"), ("", "cards"), Right.SIGN_IN),
         ("history", _("History"), ("history",), Right.SIGN_IN),
         ("matrix", _("Matrix"), ("matrix",), Right.SIGN_IN),
-        ("people", _("Admin"), ("admin",), Right.READ_ALL),
+        ("people", pgettext("navigation", "Admin"), ("admin",), Right.READ_ALL),
         ("api_docs", _("API"), (), Right.SIGN_IN),
     ]
     section = request.path_info.removeprefix("/").partition("/")[0]

@@ -78,6 +78,7 @@ def assert_works(directory, scripts):
         assert agent.preflight(card_id)["allowed"] is True
         assert agent.report(card_id)["outcome"]["result"] == "succeeded"
         assert ada.http.get(f"/cards/{card_id}").status_code == 200
+        assert "已放行" in ada.http.get(f"/cards/{card_id}", headers={"Accept-Language": "zh-CN"}).text
         assert server.stop() == [0]
 
 
@@ -87,6 +88,7 @@ def test_the_wheel_holds_two_packages_and_nothing_stray(wheel):
 
     assert {name.partition("/")[0] for name in names if ".dist-info/" not in name} == {"admission", "approvals"}
     assert not [name for name in names if name.endswith((".pyc", ".sqlite3"))]
+    assert "approvals/locale/zh_Hans/LC_MESSAGES/django.mo" in names
 
 
 def test_a_wheel_works_with_borrowed_dependencies(tmp_path, wheel):
