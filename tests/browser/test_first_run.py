@@ -72,7 +72,7 @@ def test_the_example_story(admin, page, paste, tmp_path):
     assert "1.4.1" in pin_in_production()
     admin.sees("You approved release.publish")
     page.goto(card_url)
-    admin.sees("Succeeded", "#standing")
+    admin.sees("Succeeded", "#stages")
     admin.sees("Observed by the agent", "#aftermath")
 
 
