@@ -3,7 +3,7 @@
 import re
 from html.parser import HTMLParser
 
-_VOID = {"br", "img", "input", "link", "meta"}
+_VOID = {"br", "hr", "img", "input", "link", "meta"}
 
 
 class Element:

@@ -8,7 +8,7 @@ from django.db import connection, transaction
 from django.http import HttpResponse
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
-from django.urls import URLResolver, converters, get_resolver, include, path, resolve
+from django.urls import converters, get_resolver, include, path, resolve
 from django.urls.resolvers import RoutePattern
 from django.utils.regex_helper import normalize
 
@@ -20,18 +20,11 @@ from approvals.selectors import policy
 from approvals.services import proposals
 from approvals.web.access import needs
 from tests.support.cards import plain_card
+from tests.support.routes import routes
 
 PRIVATE = "payroll.raise"
 ROLES = ["reviewer", "auditor", "admin"]
 WRITE = re.compile(r'(INSERT( OR IGNORE)? INTO|UPDATE|DELETE FROM) "approvals_(?!cache)')
-
-
-def routes(patterns, above=()):
-    for each in patterns:
-        if isinstance(each, URLResolver):
-            yield from routes(each.url_patterns, (*above, each.pattern))
-        else:
-            yield (*above, each.pattern), each.callback
 
 
 def address(parts, card_id):

@@ -1,0 +1,110 @@
+"""Every page, in light and dark and with its forms opened, under axe and the content security policy."""
+
+import re
+import time
+
+import pytest
+from axe_playwright_python.base import AXE_SCRIPT
+
+from tests.support.callers import http_client
+from tests.support.tour import Tour
+
+pytestmark = pytest.mark.faults
+
+SHARES = 16
+WIDE, NARROW = {"width": 1440, "height": 900}, {"width": 390, "height": 844}
+# What opens over the page is looked at alone, since it hides what is under it.
+OVERLAYS = "details[data-popup], [popover]"
+ALL_BUT_STATIC_FILES = re.compile(r"^http://[^/]+/(?!static/)")
+RECORD_REFUSALS = """
+    window.refused = [];
+    addEventListener("securitypolicyviolation", (event) => refused.push(`CSP: ${event.violatedDirective}`));
+    addEventListener("error", ({ message, target }) => refused.push(`Failed: ${message ?? target.outerHTML}`), true);
+"""
+RUN_AXE = """async (within, rules) => {
+    const options = { resultTypes: ["violations"], runOnly: rules ?? undefined, preload: false, selectors: false };
+    const { violations } = await axe.run(within, options);
+    return violations
+        .filter(({ impact }) => impact === "serious" || impact === "critical")
+        .flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html.slice(0, 160)} ${node.failureSummary}`));
+}"""
+TOGGLE = "(each, open) => each.popover ? each.togglePopover(open) : (each.open = open)"
+
+
+def show(page, response, body=None):
+    """Replays the server's answer under its policy. Calls for news stay unanswered, so the page keeps its state."""
+    headers = {name: response.headers[name] for name in ("Content-Type", "Content-Security-Policy")}
+
+    def answer(route):
+        if route.request.is_navigation_request():
+            route.fulfill(headers=headers, body=body or response.text)
+
+    page.route(ALL_BUT_STATIC_FILES, answer)
+    page.goto(str(response.url))
+
+
+def in_both_themes(page, element):
+    page.emulate_media(color_scheme="light")
+    found = element.evaluate(RUN_AXE)
+    page.emulate_media(color_scheme="dark")
+    return found + [f"dark {each}" for each in element.evaluate(RUN_AXE, ["color-contrast", "link-in-text-block"])]
+
+
+def findings(page, overlays_seen):
+    page.evaluate(AXE_SCRIPT)
+    page.locator(f"details:not({OVERLAYS})").evaluate_all("all => all.forEach((each) => (each.open = true))")
+    whole = page.locator("html")
+    page.set_viewport_size(NARROW)
+    found = [f"narrow {each}" for each in whole.evaluate(RUN_AXE, ["scrollable-region-focusable", "link-name"])]
+    page.set_viewport_size(WIDE)
+    found += in_both_themes(page, whole)
+    overlays = page.locator(OVERLAYS)
+    for place, words in enumerate(overlays.all_text_contents()):
+        if words not in overlays_seen:
+            overlay = overlays.nth(place)
+            overlays_seen.add(words)
+            overlay.evaluate(TOGGLE, True)
+            found += in_both_themes(page, overlay)
+            overlay.evaluate(TOGGLE, False)
+    return found + page.evaluate("refused")
+
+
+@pytest.fixture
+def watched(page):
+    page.emulate_media(reduced_motion="reduce")
+    page.add_init_script(RECORD_REFUSALS)
+    return page
+
+
+@pytest.fixture(scope="module")
+def stops(shared_server):
+    def run_backtests():
+        while shared_server.query("SELECT 1 FROM approvals_backtest WHERE finished_at IS NULL"):
+            time.sleep(0.1)
+
+    secret = re.search(r"/setup/\?token=(\S+)", shared_server.output)[1]
+    with http_client(shared_server.url) as visitor:
+        return [stop for stop in Tour(shared_server, visitor, secret, run_backtests) if stop.is_whole_page]
+
+
+@pytest.fixture(scope="module")
+def overlays_seen():
+    """Most pages share theirs, and once is enough."""
+    return set()
+
+
+@pytest.mark.parametrize("share", range(SHARES))
+def test_no_page_has_a_serious_finding_or_breaks_the_policy(watched, stops, overlays_seen, share):
+    found = []
+    for stop in stops[share::SHARES]:
+        show(watched, stop.response)
+        found += [f"{stop.name}: {each}" for each in findings(watched, overlays_seen)]
+    assert not found, "\n".join(found)
+
+
+def test_a_fault_of_each_kind_is_found(watched, stops):
+    response = stops[0].response
+    faults = "<script>1</script><details data-popup><summary>More</summary><input></details></main>"
+    show(watched, response, response.text.replace("</main>", faults))
+    watched.locator("h1").evaluate("(heading) => (heading.style.color = '#333')")
+    assert {each.split(":")[0] for each in findings(watched, set())} == {"dark color-contrast", "label", "CSP"}

@@ -1,0 +1,10 @@
+from django.urls import URLResolver
+
+
+def routes(patterns, above=()):
+    """Each route of a URLconf, as its patterns from the outermost in, and its view."""
+    for each in patterns:
+        if isinstance(each, URLResolver):
+            yield from routes(each.url_patterns, (*above, each.pattern))
+        else:
+            yield (*above, each.pattern), each.callback

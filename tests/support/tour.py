@@ -1,0 +1,395 @@
+"""Fills a new Secondkey, and on the way stops at every page in each of its notable states.
+
+Whatever an agent or a person may write is written as `markup`. The tour fails at its end if a route was left out,
+so a new page needs a stop here or a line in `EXCUSED`.
+"""
+
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from uuid import uuid4
+
+import httpx
+import yaml
+from django.urls import get_resolver, resolve
+
+from tests.support.callers import PASSWORD
+from tests.support.routes import routes
+
+EXCUSED = {
+    "cards/<uuid:card_id>/": "redirects",
+    "matrix/": "redirects",
+    "admin/": "redirects",
+    "resume": "redirects",
+    "accounts/language/": "redirects",
+    "admin/links/<int:link_id>/revoke": "redirects",
+    "admin/tokens/<int:token_id>/revoke": "redirects",
+    "matrix/export": "is a download",
+    "matrix/draft/export": "is a download",
+    "matrix/versions/<int:number>/export": "is a download",
+    "matrix/schema.json": "is JSON",
+    r"api/^v1/openapi\.json/?$": "is JSON",
+    "api/^docs/?$": "is drawn by Swagger UI, and shows nothing that anyone wrote",
+}
+
+
+def markup(field):
+    """It would break out of an element, an attribute or a format string, and it says where it was written."""
+    return f"""x" onx="' onx='></textarea></title><script>{field}</script>%s{{0}}"""
+
+
+@dataclass(frozen=True)
+class Stop:
+    name: str
+    response: httpx.Response
+    """Some pages exist only as the answer to a form, so an address would not do."""
+
+    @property
+    def is_whole_page(self):
+        return "</html>" in self.response.text
+
+
+def forgotten(visited_views):
+    pages = {
+        "".join(map(str, parts)): view
+        for parts, view in routes(get_resolver().url_patterns)
+        if not hasattr(view, "cls")  # The REST API.
+    }
+    assert EXCUSED.keys() <= pages.keys(), "A route is excused that no longer exists"
+    return [route for route, view in pages.items() if view not in visited_views and route not in EXCUSED]
+
+
+class Tour:
+    """Iterate over it, once, for its stops.
+
+    `site` is a `Server` or a `Site`, and `visitor` a client that is not signed in.
+    `run_backtests` returns once none is left to run.
+    """
+
+    def __init__(self, site, visitor, setup_secret, run_backtests):
+        self.site, self.visitor, self.setup_secret, self.run_backtests = site, visitor, setup_secret, run_backtests
+        self.written = set()
+        self.sent_cards = []
+        self._visited = set()
+        self.tool, self.environment = self.write("tool"), self.write("environment")
+        self.group, self.rule = self.write("group"), self.write("rule name")
+
+    def __iter__(self):
+        yield from self._the_door()
+        yield from self._first_steps()
+        yield from self._open_cards()
+        yield from self._cards_that_end()
+        yield from self._lists()
+        yield from self._the_matrix()
+        yield from self._drafting()
+        yield from self._people_and_agents()
+        yield from self._the_second_admin()
+        yield from self._stopping()
+        left_out = forgotten(self._visited)
+        assert not left_out, f"The tour neither visits nor excuses {left_out}"
+
+    def write(self, field):
+        """For text that some page must show."""
+        self.written.add(field)
+        return markup(field)
+
+    def _see(self, name, who, path, status=200, /, *, post=None, headers=None, **query):
+        http = getattr(who, "http", who)
+        url = httpx.URL(path).copy_merge_params(query)
+        response = http.request("POST" if post else "GET", url, data=post, headers=headers, follow_redirects=True)
+        assert response.status_code == status, f"{name}: {response.status_code} {response.text}"
+        if status != 404:
+            self._visited.add(resolve(response.url.path).func)
+        return Stop(name, response)
+
+    def _card(self, name, card):
+        return self._see(name, self.ada, f"/cards/{card['id']}")
+
+    def _submit(self, body):
+        self.sent_cards.append(body)
+        return self.robot.submit(body)
+
+    def _simple(self, tool, **more):
+        action = {"tool": tool, "args": {"number": len(self.sent_cards), "text": self.write("argument")}}
+        return {"title": self.write("title"), "action": action, "scope": {"targets": [str(uuid4())]}} | more
+
+    def _evidence(self, **more):
+        texts = {key: self.write(f"evidence {key}") for key in ("id", "summary", "source", "version")}
+        content = {self.write("evidence key"): self.write("evidence content")}
+        dated = {"observed_at": datetime.now(UTC).isoformat(), "max_age": "1h"}
+        return texts | dated | {"content": content, "truncated": True} | more
+
+    def _full_card(self):
+        write = self.write
+        args = {
+            "text": write("argument"),
+            write("argument key"): {write("nested key"): [write("nested value"), 1, None]},
+            "command": f"echo {write('command')}",
+            "argv": ["echo", write("argv")],
+            "sql": f"SELECT 1 -- {write('sql')}\nFROM notes",
+            "patch": f"--- a/x\n+++ b/x\n@@ -1 +1 @@\n-old\n+{write('patch')}\n",
+            "edit": {"path": write("path"), "old_string": write("old text"), "new_string": write("new text")},
+            "mail": {"to": write("recipient"), "subject": write("subject"), "body": f"Hello\n{write('body')}"},
+            "rows": [{write("column"): write("cell")}, {write("column"): 2}],
+            "url": "javascript:alert(1)",
+            "password": write("secret"),
+        }
+        lists = ("unknowns", "success_criteria", "stop_conditions", "alternatives")
+        return {
+            **{key: write(key) for key in ("key", "title", "intent", "rollback", "run", "requested_by")},
+            **{key: [write(key)] for key in lists},
+            "environment": self.environment,
+            "action": {"tool": self.tool, "args": args},
+            "effect": "external",
+            "scope": {key: [write(key)] for key in ("targets", "excludes")},
+            "evidence": [self._evidence()],
+            "access": {key: [write(key)] for key in ("credential_scopes", "read_paths", "write_paths", "hosts")},
+            "execution": {"mode": "shell", "cwd": write("cwd"), "env_names": [write("env_names")]}
+            | {"timeout": "1m", "output_limit": 1000, "sandbox": "workspace_write", "enforcement": "partial"},
+            "prior_effect": "none",
+            "editable": True,
+            "expires_in": "2h",
+        }
+
+    def _matrix(self, *more_rules, purpose="purpose"):
+        write = self.write
+        places = ("targets", "credential_scopes", "read_paths", "write_paths", "hosts")
+        contract = {key: ["*", write("pattern")] for key in places} | {
+            "purpose": write(purpose),
+            "effects": ["read_only", "reversible_write", "external", "unknown"],
+            "modes": ["shell"],
+            "sandbox": "full_access",
+            "require": [],
+            "verify": True,
+        }
+        asking = {"name": self.rule, "note": write("rule note"), "tools": [self.tool], "route": "approval"}
+        asking |= {"reviewers": self.group, "count": 2, "escalate": [{"after": "1h", "to": write("empty group")}]}
+        blocking = {"name": write("blocking rule"), "note": write("blocking note"), "route": "block"}
+        condition = f'args.text != r"""{write("condition")}"""'
+        test = {"environment": self.environment, "action": {"tool": "erase", "args": {"text": write("test argument")}}}
+        matrix = {
+            "environments": {self.environment: contract, "default": {"effects": ["read_only"], "require": []}},
+            "tools": {
+                self.tool: {"effect": "external", "note": write("tool note"), "editable": ["*"]},
+                "write": {"effect": "reversible_write"},
+            },
+            "groups": [self.group, write("empty group")],
+            "rules": [asking, blocking | {"tools": ["erase"], "when": condition}, *more_rules],
+            "tests": [{"name": write("test name"), "card": test, "status": "blocked"}],
+        }
+        return f"# {write('comment')}\n{yaml.safe_dump(matrix, width=1000)}"
+
+    def _save_draft(self, source, name="draft as YAML"):
+        form = _hidden(self.ada.http.get("/matrix/draft/yaml")) | {"source": source}
+        return self._see(name, self.ada, "/matrix/draft/yaml", post=form)
+
+    def _publish(self, name, status=200):
+        form = _hidden(self.ada.http.get("/matrix/draft/review"))
+        form = {"seen": form["seen"], "note": self.write("version note"), "backtested": "on"}
+        return self._see(name, self.ada, "/matrix/draft/review", status, post=form)
+
+    def _the_door(self):
+        see, visitor = self._see, self.visitor
+        yield (setup := see("first admin", visitor, "/setup/", token=self.setup_secret))
+        typed = _hidden(setup.response) | {"username": self.write("username"), "password": "a", "password_again": "b"}
+        yield see("first admin refused", visitor, "/setup/", 400, post=typed, token=self.setup_secret)
+        yield see("spent setup link", visitor, "/setup/", 403, token=markup("token"))
+        yield see("spent link", visitor, "/accounts/link", 403, token=markup("token"))
+        for name in ("ada", "lin"):
+            self.site.add_user(name, groups=("reviewers", self.group), admin=True)
+        self.site.add_user("kim", groups=())
+        self.ada, self.lin, self.kim = map(self.site.person, ("ada", "lin", "kim"))
+        yield see("sign in", visitor, "/accounts/login/", next=f"/?{markup('next')}")
+        yield see("sign in refused", visitor, "/accounts/login/", post=typed | {"login": self.write("login")})
+        yield see("form without its token", visitor, "/accounts/login/", 403, post={"login": "ada"})
+        yield see("inactive account", visitor, "/accounts/inactive/")
+        yield see("sign out", self.kim, "/accounts/logout/")
+        yield see("password refused", self.kim, "/accounts/password/change/", post={"oldpassword": PASSWORD})
+        yield see("not allowed", self.kim, "/admin/people", 403)
+        yield see("not found", self.ada, f"/cards/{uuid4()}", 404)
+        yield see("bad request", self.ada, "/admin/people", 400, post={"do": markup("do")})
+
+    def _first_steps(self):
+        yield self._see("first inbox", self.ada, "/")
+        yield self._see("starter matrix", self.ada, "/matrix")
+        yield self._see("first agent refused", self.ada, "/start", post={"name": self.write("agent name")})
+        yield self._see("first agent", self.ada, "/start", post={"name": "first"})
+        self._save_draft(self._matrix())
+        yield self._publish("published matrix")
+        self.robot = self.site.agent("robot", (self.environment,), owner="kim")
+
+    def _open_cards(self):
+        see, ada, write = self._see, self.ada, self.write
+        self.card = card = self._submit(self._full_card())
+        path = f"/cards/{card['id']}"
+        yield self._card("full card", card)
+        yield see("card of others", self.kim, path, 403)
+        typed = {"decision": "reject", "digest": card["digest"], "suggestion": write("typed suggestion")}
+        yield see("decision with a fault", ada, path, 400, post=typed)
+        ada.decide(card["id"], "request_evidence", items=[write("request"), "And more"], reason=write("request note"))
+        yield self._card("card that needs evidence", card)
+        revised = self._full_card() | {"intent": write("new intent"), "unavailable": {"r2": write("unavailable")}}
+        revised["evidence"] = [self._evidence(answers=["r1"])]
+        revised["action"]["args"]["text"] = write("new argument")
+        self.sent_cards.append(revised)
+        digest = self.robot.revise(card["id"], revised)["digest"]
+        yield see("decision on an old revision", ada, path, 409, post=typed | {"reason": write("typed reason")})
+        self.lin.decide(card["id"], "approve", acknowledged=True, reason=write("approval note"))
+        yield self._card("revised card", card)
+        yield see("news", ada, "/live", card=card["id"])
+        yield see("edit", ada, f"{path}/edit")
+        edit = {"digest": digest, "argument-0": write("edited argument")}
+        yield see("edit to confirm", ada, f"{path}/edit", post=edit | {"step": "preview"})
+        yield see("edited card", ada, f"{path}/edit", post=edit | {"step": "confirm", "acknowledged": "on"})
+        yield see("edit of an old revision", ada, f"{path}/edit", 409, post=edit)
+        yield self._card("blocked card", self._submit(self._simple("erase")))
+
+        review = {"kind": "review", "conclusion": write("conclusion"), "title": write("title")}
+        yield self._card("review", review := self._submit(review))
+        accept = {"decision": "accept", "digest": review["digest"]}
+        yield see("accepted review", ada, f"/cards/{review['id']}", post=accept)
+        option = {"id": write("option id"), "label": write("option label"), "tradeoffs": [write("tradeoffs")]}
+        choice = self._submit({"kind": "choice", "options": [option, {"id": "other", "label": "Another way"}]})
+        yield self._card("choice", choice)
+        ada.decide(choice["id"], "choose", option=option["id"], reason=write("choice note"))
+        yield self._card("choice made", choice)
+
+    def _cards_that_end(self):
+        ada, robot, write = self.ada, self.robot, self.write
+        rejected = self._submit(body := self._simple("write", run=write("run")))
+        ada.decide(rejected["id"], "reject", reason=write("rejection"), suggestion=write("suggestion"))
+        ada.decide(rejected["id"], "feedback", reason=write("feedback"))
+        yield self._card("rejected card", rejected)
+        yield self._card("card asked again", again := self._submit(body))
+        ada.decide(again["id"], "stop", reason=write("stop reason"))
+        yield self._card("stopped card", again)
+
+        taken = self._submit(self._simple(write("unknown tool"), unknowns=[write("unknowns")]))
+        ada.decide(taken["id"], "take_over", reason=write("takeover reason"))
+        ada.decide(taken["id"], "note", reason=write("takeover note"))
+        yield self._card("takeover", taken)
+        ada.decide(taken["id"], "finish_takeover", result="done", reason=write("takeover result"))
+        yield self._card("finished takeover", taken)
+
+        def run(result, **more):
+            card = self._submit(self._simple("write", success_criteria=[write("success_criteria")], **more))
+            ada.decide(card["id"], "approve", acknowledged=True)
+            robot.preflight(card["id"], attempt=markup("attempt"))
+            robot.report(card["id"], result, attempt=markup("attempt"), detail=write("outcome"))
+            return card
+
+        done = run("succeeded")
+        observation = {"effect": "happened", "summary": write("observation"), "evidence": [self._evidence()]}
+        robot.post(f"cards/{done['id']}/observations", observation)
+        yield self._card("result to accept", done)
+        scope = {"targets": [write("blocked target")]}
+        unknown = run("unknown", scope=scope)
+        held = self._submit(self._simple("write", scope=scope))
+        yield self._card("unknown effect", unknown)
+        yield self._card("held card", held)
+        for tab in ("mine", "waiting", "unsettled", "verify", "closed"):
+            yield self._see(f"inbox {tab}", ada, "/", tab=tab)
+        ada.decide(done["id"], "reject_result", reason=write("result rejection"))
+        yield self._card("rejected result", done)
+
+    def _lists(self):
+        yield self._see("empty inbox", self.kim, "/")
+        yield self._see("history", self.ada, "/history")
+        filters = {key: self.write(f"{key} filter") for key in ("q", "agent", "tool", "environment", "person")}
+        yield self._see("history with no match", self.ada, "/history", **filters)
+        yield self._see("history refused", self.ada, "/history", 400, status=self.write("status filter"))
+        yield self._see("feedback", self.ada, "/admin/feedback")
+
+    def _the_matrix(self):
+        see, ada = self._see, self.ada
+        yield see("matrix as a reviewer", self.kim, "/matrix")
+        yield see("filtered matrix", ada, "/matrix", q=self.write("matrix filter"))
+        yield see("cell", ada, "/matrix/cell", tool=self.tool, environment=self.environment)
+        yield see("versions", ada, "/matrix/versions")
+        yield see("version", ada, "/matrix/versions/2")
+        yield see("restore", ada, "/matrix/versions/1/restore")
+        yield see("nothing to discard", ada, "/matrix/draft/discard")
+
+    def _drafting(self):
+        see, ada, write = self._see, self.ada, self.write
+        yield see("rule", ada, "/matrix/draft/rule", name=self.rule)
+        typed = {"name": write("typed rule"), "route": "approval", "tools": write("typed tool")}
+        typed |= {"reviewers": write("typed group"), "argument_0": "text", "operator_0": "==", "value_0": "7"}
+        yield see("rule preview", ada, "/matrix/draft/rule", post=typed, headers={"HX-Request": "true"})
+        typed |= {"when": write("typed condition"), "after_0": write("typed duration")}
+        yield see("rule overtaken", ada, "/matrix/draft/rule", 409, post=typed, name=self.rule)
+        blank = see("new rule", ada, "/matrix/draft/rule")
+        yield see("rule refused", ada, "/matrix/draft/rule", 400, post=_hidden(blank.response) | typed)
+        yield see("catalogue entry", ada, "/matrix/draft/tool", name=self.tool)
+        yield see("environment", ada, "/matrix/draft/environment", name=self.environment)
+        yield see("defaults", ada, "/matrix/draft/defaults")
+        yield see("groups", ada, "/matrix/draft/groups")
+        yield see("trial", ada, "/matrix/draft/try", card=self.card["id"])
+        yield see("trial refused", ada, "/matrix/draft/try", 400, post={"tool": "x", "args": write("typed arguments")})
+
+        yield self._save_draft(yaml.safe_dump({write("unknown key"): 1}), "faulty draft")
+        yield see("YAML overtaken", ada, "/matrix/draft/yaml", 409, post={"source": write("typed YAML"), "seen": "old"})
+        self._save_draft(self._matrix().replace("status: blocked", "status: auto_candidate"))
+        yield see("failing test", ada, "/matrix/draft/tests")
+        automatic = {"name": write("automatic rule"), "route": "auto"}
+        yield self._save_draft(self._matrix(automatic, purpose="my purpose"))
+        yield see("draft", ada, "/matrix/draft")
+        yield see("cell of the draft", ada, "/matrix/draft/cell", tool="erase", environment=self.environment)
+        yield see("discard", ada, "/matrix/draft/discard")
+        self.site.apply_matrix(self._matrix(purpose="their purpose"))
+        yield (conflict := self._publish("publish conflict", 409))
+        merged = see("combined", ada, "/matrix/draft/review", post=_hidden(conflict.response) | {"way": "merge"})
+        backtest = {"backtest": "1", "seen": _hidden(merged.response)["seen"]}
+        running = see("backtest begun", ada, "/matrix/draft/review", post=backtest, headers={"HX-Request": "true"})
+        self.run_backtests()
+        yield see("backtest", ada, re.search(r"/matrix/backtests/\d+", running.response.text)[0])
+        yield see("review and publish", ada, "/matrix/draft/review")
+
+    def _people_and_agents(self):
+        see, ada = self._see, self.ada
+        invite = {"do": "invite", "role": "reviewer", "group": self.write("new group")}
+        yield (link := see("invitation made", ada, "/admin/people", post=invite | {"username": "sam"}))
+        yield see("invitation", self.visitor, _link_in(link))
+        people = see("people", ada, "/admin/people", 400, post=invite | {"username": self.write("username")})
+        yield people
+        yield see("person", ada, _address_of("lin", people))
+        add = {"do": "add", "environments": self.environment}
+        yield see("token", ada, "/admin/agents", post=add | {"name": "second"})
+        yield (agents := see("agents", ada, "/admin/agents", 400, post=add | {"name": self.write("agent name")}))
+        yield see("agent", ada, _address_of("robot", agents))
+
+    def _the_second_admin(self):
+        see, ada, lin = self._see, self.ada, self.lin
+        yield see("second admin off", ada, "/admin/proposals")
+        see("second admin on", ada, "/admin/proposals", post={"do": "setting", "on": "True"})
+        yield (own := self._publish("own proposal"))
+        yield see("proposed matrix", lin, own.response.url.path.replace("/admin/", "/matrix/"))
+        invite = {"do": "invite", "username": "noor", "role": "auditor", "groups": self.group}
+        yield (link := see("invitation proposed", ada, "/admin/people", post=invite))
+        proposal = re.search(r"/admin/proposals/\d+", link.response.text)[0]
+        yield see("proposals", lin, "/admin/proposals")
+        yield see("proposal", lin, proposal)
+        yield see("code", lin, proposal, post={"do": "confirm"})
+        yield see("invitation with a code", self.visitor, _link_in(link))
+        yield see("confirmed proposal", ada, proposal)
+
+    def _stopping(self):
+        see, ada, reason = self._see, self.ada, self.write("pause reason")
+        yield see("stop switch", ada, "/stop", 400, post={"reason": reason, "agent": self.write("agent to stop")})
+        yield see("paused", ada, "/stop", post={"reason": reason, "environment": self.environment})
+        yield self._card("paused card", self.card)
+        yield see("banners", ada, "/banners")
+        yield see("activity", ada, "/admin/activity")
+
+
+def _hidden(response):
+    """The hidden fields that a page's forms send back."""
+    return dict(re.findall(r'name="(seen|csrfmiddlewaretoken)" value="([^"]*)"', response.text))
+
+
+def _link_in(stop):
+    return re.search(r"/accounts/link\?token=[\w-]+", stop.response.text)[0]
+
+
+def _address_of(name, stop):
+    return re.search(rf'href="(/admin/\w+/\d+)">(<[^>]+>)*{name}<', stop.response.text)[1]
