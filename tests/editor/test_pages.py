@@ -203,8 +203,11 @@ def test_an_import_of_only_a_byte_order_mark_is_called_empty(root):
 
 
 def test_past_cards_are_told_apart_by_their_arguments(shop, root):
-    shop.bot.submit(refund(987))
-    assert '"amount":987' in visit(root, TRY)["past"]
+    card = refund(987)
+    card["action"]["args"]["password"] = "hunter2"
+    shop.bot.submit(card)
+    listed = visit(root, TRY)["past"]
+    assert ("amount 987" in listed, "hunter2" in listed) == (True, False)
 
 
 def test_only_a_warning_about_a_group_leads_to_people(root):

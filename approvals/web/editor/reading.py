@@ -1,6 +1,7 @@
 """The matrix as a grid and as lists: the version in force, or an admin's draft."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 from django.contrib.auth.decorators import login_not_required
@@ -24,13 +25,13 @@ _PAGE_SIZE = 25
 @page(Right.SIGN_IN)
 def in_force(request: HttpRequest) -> HttpResponse:
     version = policy.version_in_force()
-    return _overview(request, version.matrix, {"version": version, "draft": _own_draft(request)})
+    return _overview(request, version.source, version.matrix, {"version": version, "draft": _own_draft(request)})
 
 
 @page(Right.ADMINISTER)
 @with_draft
 def drafted(request: HttpRequest, draft: Candidate, matrix: Matrix) -> HttpResponse:
-    return _overview(request, matrix, {"draft": draft, "of_draft": True})
+    return _overview(request, draft.source, matrix, {"draft": draft, "of_draft": True})
 
 
 @page(Right.SIGN_IN)
@@ -65,11 +66,22 @@ def _own_draft(request: HttpRequest) -> Candidate | None:
     return drafts.of(user) if Right.ADMINISTER in user.rights else None
 
 
-def _overview(request: HttpRequest, matrix: Matrix, context: dict[str, Any]) -> HttpResponse:
+@lru_cache(maxsize=4)
+def _known_cells(_source: str) -> dict[tuple[str, str], grid.Cell]:
+    """A cell with several conditions routes hundreds of cards, so each is worked out once for a text."""
+    return {}
+
+
+def _overview(request: HttpRequest, source: str, matrix: Matrix, context: dict[str, Any]) -> HttpResponse:
     wanted = asked(request, "q")
 
     def found(names: Sequence[str]) -> bool:
         return any(wanted.casefold() in name.casefold() or patterns.matches(wanted, (name,)) for name in names)
+
+    def cell(row: str, environment: str) -> grid.Cell:
+        if (row, environment) not in (known := _known_cells(source)):
+            known[row, environment] = grid.cell(matrix, row, environment)
+        return known[row, environment]
 
     rows = paged(request, "grid", [row for row in grid.rows(matrix) if found([row])])
     rules = paged(request, "rules", [rule for rule in matrix.rules if found([rule.name, *(rule.tools or "*")])])
@@ -79,7 +91,7 @@ def _overview(request: HttpRequest, matrix: Matrix, context: dict[str, Any]) -> 
     context |= {
         "wanted": wanted,
         "rows": rows,
-        "cells": [(row, [(name, grid.cell(matrix, row, name)) for name in matrix.environments]) for row in rows],
+        "cells": [(row, [(name, cell(row, name)) for name in matrix.environments]) for row in rows],
         "uncatalogued": paged(request, "uncatalogued", [each for each in lacking if found([each[0]])]),
         "defaults": matrix.defaults,
         "warnings": policy.warnings(matrix),
