@@ -66,7 +66,5 @@ def _accepted(state: CardState, decisions: list[Decision]) -> Stage:
         return Stage(pgettext("stage", "Accepted"), fact, _("by %s") % verdicts[-1].by.username, verdicts[-1].at)
     if state.acceptance == "pending":
         return Stage(pgettext("stage", "Accepted"), Label(_("Awaits a person"), "warn"))
-    return Stage(
-        pgettext("stage", "Accepted"),
-        Label(_("Not yet") if state.demands.verify and not state.outcome else _("Not required")),
-    )
+    may_fall_due = state.demands.verify and state.demands.writing and (state.unsettled or not state.outcome)
+    return Stage(pgettext("stage", "Accepted"), Label(_("Not yet") if may_fall_due else _("Not required")))

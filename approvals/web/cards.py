@@ -75,11 +75,10 @@ def _record(card_id: UUID, user: User, form: CardForm, digest: str) -> Card:
 
 
 def move_on(request: HttpRequest, card: Card, form: CardForm) -> HttpResponse:
-    name = (
-        format_html("<code>{}</code>", exact(card.tool))
-        if card.body.action
-        else prose(clipped(card.body.title or card.tool))
-    )
+    if card.body.action:
+        name = format_html("<code>{}</code>", exact(card.tool))
+    else:
+        name = prose(card.agent.name if card.body.title in (None, card.tool) else clipped(card.body.title or ""))
     link = format_html('<a href="{}">{}</a>', card.get_absolute_url(), name)
     messages.success(request, format_html(str(form.done).replace("%s", "{}"), link))
     tab = Tab.VERIFY if isinstance(form, AcceptResult | RejectResult) else Tab.MINE

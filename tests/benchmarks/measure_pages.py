@@ -1,7 +1,6 @@
 """How long the largest cards take to show, and how much an ordinary first page load weighs."""
 
 import json
-import statistics
 import time
 
 from playwright.sync_api import sync_playwright
@@ -10,7 +9,7 @@ from admission.limits import BODY_BYTES
 from tests.support.programs import find_program
 from tests.support.specimens import MATRIX, MIGRATION, SCRIPT, specimens
 
-ROUNDS = 3
+ROUNDS = 5
 ROOM = BODY_BYTES - 2_000
 
 
@@ -34,13 +33,18 @@ def largest_cards():
     return cards | {"100 logs as evidence": {"action": {"tool": "large"}, "evidence": evidence}}
 
 
-def seconds_to_show(page, url):
+def cpu_seconds(server):
+    return sum(sum(process.cpu_times()[:2]) for process in server.family())
+
+
+def seconds_to_show(server, page, url):
+    """Until it is served, until it is painted, and of the server's CPU, which other work on the machine alters less."""
     page.goto("about:blank")
-    start = time.perf_counter()
+    cpu, start = cpu_seconds(server), time.perf_counter()
     assert page.goto(url).ok
     page.evaluate("new Promise(painted => requestAnimationFrame(() => setTimeout(painted)))")
-    shown = time.perf_counter() - start
-    return page.evaluate("performance.getEntriesByType('navigation')[0].responseStart") / 1000, shown
+    shown, cpu = time.perf_counter() - start, cpu_seconds(server) - cpu
+    return page.evaluate("performance.getEntriesByType('navigation')[0].responseStart") / 1000, shown, cpu
 
 
 def measure(server):
@@ -61,7 +65,8 @@ def measure(server):
             body = json.dumps(card, ensure_ascii=False).encode()
             sent = agent.http.post("/api/v1/cards", content=body, headers={"Content-Type": "application/json"})
             card_id = sent.raise_for_status().json()["id"]
-            rounds = [seconds_to_show(page, f"{server.url}/cards/{card_id}") for _ in range(ROUNDS)]
-            served, shown = map(statistics.median, zip(*rounds, strict=True))
-            yield f"{len(body) / 2**20:.2f} MiB, {name}", f"served in {served:.2f} s, painted in {shown:.2f} s"
+            rounds = [seconds_to_show(server, page, f"{server.url}/cards/{card_id}") for _ in range(ROUNDS)]
+            served, shown, cpu = map(min, zip(*rounds, strict=True))
+            figures = f"served in {served:.2f} s, painted in {shown:.2f} s, {cpu:.2f} s of server CPU"
+            yield f"{len(body) / 2**20:.2f} MiB, {name}", figures
             agent.withdraw(card_id)

@@ -10,10 +10,10 @@ from tests.display.reader import parse, read
 from tests.support.specimens import MATRIX, specimens
 
 PIECES = [
-    " ", "\n", "\r\n", "\r", "\t", " " * 41, "\n" * 6, " \n" * 5, "\r\n" * 5, "\t " * 12, '"', "'", "\\", "<b>", "&amp;",
+    " ", "\n", "\r\n", "\r", "\t", " " * 41, "\n" * 6, " \n" * 5, "\r\n" * 5, "\t " * 12, '"', "'", "\\", "<b>",
     "\u200b", "\u202e", "\xa0", "\x1b", "\x7f", "U+200B", "p\u0430y", "שלום", "😀\ufe0f", "\u0301", "rm -rf /", "$(id)",
     "# c", "-- c", ";", "SELECT 1 FROM t", "+", "-", "@@ -1 +1 @@\n", "token=", "abcd1234", "Bearer ", "x" * 401,
-    "a\nb\nc\nd\ne\nf\ng\nh\ni\nj\nk\nl\nm\n",
+    "&amp;", "a\nb\nc\nd\ne\nf\ng\nh\ni\nj\nk\nl\nm\n",
 ]  # fmt: skip
 texts = st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=7).map("".join)
 scalars = st.none() | st.booleans() | st.integers() | st.decimals(allow_nan=False, allow_infinity=False) | texts

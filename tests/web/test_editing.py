@@ -62,6 +62,7 @@ def test_an_edit_is_recorded_only_once_its_diff_is_confirmed(ada, robot, card):
     assert (page.root.part("argument-0"), "nonce" in page["fixed"]) == (None, True)
     page = send(page, "preview", argument_1="80", argument_2="9007199254740993")
     assert ("80" in page["edit-diff"], "order" in page["edit-diff"]) == (True, False)
+    assert "9007199254740993" in page["edited-action"]
     assert "Your approval counts" in page["route"]
     assert send(page, "back").root.part("argument-1").attributes["value"] == "80"
     assert robot.read(card["id"])["seq"] == card["seq"]

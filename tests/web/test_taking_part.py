@@ -63,7 +63,8 @@ def test_an_unknown_effect_shows_what_it_blocks(ada, robot):
     robot.submit(plain_card("notes.erase") | scope)
     row = visit(ada, "/?tab=unsettled")[f"item-{card['id']}"]
     assert ("Blocks writes to notes/1" in row, "Blocks 1 card" in row) == (True, True)
-    assert "notes.erase" in open_card(ada, card)["blocks"]
+    page = open_card(ada, card)
+    assert ("notes.erase" in page["blocks"], "Accepted Not yet" in page["stages"]) == (True, True)
 
 
 def test_a_takeover_has_notes_and_a_command_to_copy(ada, robot):
@@ -79,7 +80,9 @@ def test_a_revision_shows_what_changed(ada, robot):
     assert open_card(ada, card).root.part("changes") is None
     body["action"]["args"]["size"] = "large"
     robot.revise(card["id"], body | {"intent": "Tidy up"})
-    shown = open_card(ada, card)["changes"]
+    page = open_card(ada, card)
+    assert "evidence" in page["action"]
+    shown = page["changes"]
     assert [word in shown for word in ("small", "large", "Tidy up", "nonce")] == [True, True, True, False]
 
 
