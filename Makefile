@@ -7,10 +7,11 @@ VENV = .venv
 BIN = $(VENV)/bin
 INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 MANIFESTS = pyproject.toml client/pyproject.toml constraints.txt
+WHOLE_CLIENT = ./client[claude,langchain,mcp,openai,pydantic-ai]
 # By file, because the tests of a file may share a server.
 PYTEST_OPTIONS = --numprocesses auto --maxprocesses 6 --dist loadfile
 
-.PHONY: run test test-faults test-install lint messages bench constraints
+.PHONY: run test test-faults test-adapters test-install lint messages bench constraints
 
 run: $(VENV)/.runtime
 	$(BIN)/secondkey serve --host $(HOST) --port $(PORT)
@@ -23,11 +24,14 @@ test: $(VENV)/.development
 test-faults: $(VENV)/.development
 	$(BIN)/python -m pytest --numprocesses 3 -m faults
 
+test-adapters: $(VENV)/.frameworks
+	$(BIN)/python -m pytest $(PYTEST_OPTIONS) tests/adapters
+
 # Downloads the dependencies afresh, as a user would.
 test-install: $(VENV)/.development
 	$(BIN)/python -m pytest -m install
 
-lint: $(VENV)/.development
+lint: $(VENV)/.frameworks
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	data=$$(mktemp -d) && trap 'rm -rf "$$data"' EXIT && export SECONDKEY_DATA_DIR="$$data" && \
@@ -42,7 +46,7 @@ bench: $(VENV)/.development
 
 constraints:
 	fresh=$$(mktemp -d) && trap 'rm -rf "$$fresh"' EXIT && $(PYTHON) -m venv "$$fresh" && \
-		"$$fresh/bin/pip" install --quiet --editable '.[dev]' hatchling && \
+		"$$fresh/bin/pip" install --quiet --editable '.[dev]' --editable '$(WHOLE_CLIENT)' hatchling && \
 		{ head -n 1 constraints.txt && "$$fresh/bin/pip" freeze --exclude-editable; } > "$$fresh/pins" && \
 		cp "$$fresh/pins" constraints.txt
 
@@ -60,3 +64,9 @@ $(VENV)/.development: $(MANIFESTS) | $(BIN)/pip
 	@echo "Installing Secondkey and its development tools into $(VENV)"
 	@$(INSTALL) --editable '.[dev]' --editable ./client hatchling
 	@touch $@ $(VENV)/.runtime
+
+# Apart, because the frameworks are a download of several hundred megabytes.
+$(VENV)/.frameworks: $(VENV)/.development
+	@echo "Installing the agent frameworks into $(VENV)"
+	@$(INSTALL) --editable '$(WHOLE_CLIENT)'
+	@touch $@

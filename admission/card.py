@@ -243,5 +243,9 @@ class Card(Document):
         return cast(Self, type(self).model_construct(**said))
 
     def same_as(self, other: "Card") -> bool:
+        return not self.differs_from(other)
+
+    def differs_from(self, other: "Card") -> list[str]:
+        ours, theirs, spelt = self.plain(), other.plain(), jsontext.canonical
         # Python's own equality takes True for 1.
-        return jsontext.canonical(self.plain()) == jsontext.canonical(other.plain())
+        return [name for name in type(self).model_fields if spelt(ours.get(name)) != spelt(theirs.get(name))]

@@ -43,9 +43,9 @@ def begin(card: Card, agent: Agent, matrix: Matrix, now: datetime, digest: str) 
     return case
 
 
-def is_resubmission(first: Card, card: Card, agent: Agent) -> bool:
-    """Whether a card sent under a used key is the same as that key's first revision."""
-    return card.filled_in(environment=agent.only_environment).same_as(first)
+def differences(first: Card, card: Card, agent: Agent) -> list[str]:
+    """The fields in which a card sent under a used key differs from that key's first revision."""
+    return card.filled_in(environment=agent.only_environment).differs_from(first)
 
 
 def revise(case: Case, card: Card, digest: str) -> Act:

@@ -171,6 +171,6 @@ def _field_error(error: ErrorDetails) -> FieldError:
     if isinstance(cause := error.get("ctx", {}).get("error"), Misplaced):
         path = (*path, cause.name)
     if error["type"] == "value_error":
-        return FieldError(path, cause.args[0])
+        return FieldError(path, error["ctx"]["error"].args[0])
     plainer = _PLAINER.get(error["type"])
     return FieldError(path, phrase(plainer, **error.get("ctx", {})) if plainer else f"{error['msg']}.")

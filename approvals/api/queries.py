@@ -33,6 +33,8 @@ class Reading(Query):
 
 class Listing(Query):
     key: Name | None = None
+    key_prefix: Name | None = None
+    open: bool | None = None
     run: Name | None = None
     status: Status | None = None
     cursor: UUID | None = None

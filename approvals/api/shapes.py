@@ -150,7 +150,7 @@ class FieldError(TypedDict):
 
 
 class Problem(TypedDict):
-    """RFC 9457. A 400 has `errors`, a 409 has `state`, and a refused preflight has `allowed`."""
+    """RFC 9457. A 400 has `errors`, a 409 `state`, a refused preflight `allowed`, and `key_reused` `differs`."""
 
     type: str
     title: str
@@ -160,3 +160,4 @@ class Problem(TypedDict):
     errors: NotRequired[list[FieldError]]
     state: NotRequired[State]
     allowed: NotRequired[Literal[False]]
+    differs: NotRequired[list[str]]

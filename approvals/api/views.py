@@ -5,6 +5,7 @@ from typing import Any, TypeVar, cast
 from uuid import UUID
 
 from django.db.models import Q, QuerySet
+from django.db.models.functions import Left
 from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -87,7 +88,15 @@ class Cards(Call):
     def get(self, request: Request) -> Response:
         query = queries.Listing.read(request.query_params)
         found = self.cards.filter(**query.model_dump(include={"key", "run"}, exclude_none=True))
+        if query.key_prefix:
+            # Not `startswith`, which ignores case on SQLite.
+            found = found.alias(start=Left("key", len(query.key_prefix))).filter(start=query.key_prefix)
+        if query.open:
+            # Before catching up as well, so that it reads the open cards alone. No timer opens a card.
+            found = found.filter(is_open=True)
         deadlines.catch_up(found)
+        if query.open is False:
+            found = found.filter(is_open=False)
         if query.status:
             found = found.filter(status=query.status)
         if query.cursor:

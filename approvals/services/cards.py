@@ -28,9 +28,9 @@ def submit(agent: Agent, body: documents.Card) -> tuple[Card, bool]:
             return _create(agent, body), True
     card = up_to_date(earlier)
     first = documents.Card.parse(card.revisions.select_related("content").get(number=1).content.value)
-    if not revisions.is_resubmission(first, body, agent.facts):
+    if differs := revisions.differences(first, body, agent.facts):
         text = _("This key was used for another card. Use a new key, or revise that card.")
-        raise CardConflict(reason("key_reused", text), card)
+        raise CardConflict(reason("key_reused", text), card, differs=differs)
     return card, False
 
 

@@ -22,9 +22,9 @@ from approvals.services import locks, storing
 class CardConflict(Conflict):
     """A conflict, with the card as it stood at that moment."""
 
-    def __init__(self, why: Reason, card: Card) -> None:
+    def __init__(self, why: Reason, card: Card, **more: object) -> None:
         super().__init__(why)
-        self.card = card
+        self.card, self.more = card, more
 
 
 class Transition:

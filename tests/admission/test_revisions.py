@@ -12,8 +12,8 @@ def test_a_resubmission_is_the_same_body_in_any_spelling():
     world = World()
     first, bot = world.submit(args={"n": 1}, key="k").card, world.agents["bot"]
     same = body(args={"n": 1.0}, key="k", title="edit", environment="lab")
-    assert revisions.is_resubmission(first, sent(Card, same), bot)
-    assert not revisions.is_resubmission(first, sent(Card, same | {"intent": "New"}), bot)
+    assert revisions.differences(first, sent(Card, same), bot) == []
+    assert revisions.differences(first, sent(Card, same | {"intent": "New"}), bot) == ["intent"]
 
 
 def test_a_revision_voids_votes_even_if_it_repeats_the_content():

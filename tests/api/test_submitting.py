@@ -44,7 +44,19 @@ def test_a_key_reused_for_another_body_is_a_conflict(shop):
     card_id = shop.waiting(refund(key="ticket-1"))
     problem = shop.bot.submit(refund(101, key="ticket-1"), expect=409)
     assert (problem["code"], problem["state"]["id"]) == ("key_reused", card_id)
+    assert "action" in problem["differs"]
     assert shop.site.agent("other", ["production"]).submit(refund(key="ticket-1"))["id"] != card_id
+
+
+def test_cards_are_listed_by_the_start_of_their_key_and_by_whether_they_are_open(site):
+    agent = site.agent()
+    ids = {key: agent.submit({"key": key, "action": {"tool": "t"}})["id"] for key in ("a%1", "a%2", "A%3", "ab4")}
+    agent.withdraw(ids["a%2"])
+
+    def keys(**query):
+        return sorted(each["card"]["key"] for each in agent.get("cards", key_prefix="a%", **query)["results"])
+
+    assert (keys(), keys(open="true"), keys(open="false")) == (["a%1", "a%2"], ["a%1"], ["a%2"])
 
 
 def test_numbers_come_back_digit_for_digit(site):

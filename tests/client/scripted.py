@@ -28,6 +28,7 @@ def state(status, **fields):
         "next": NEXT.get(status, "stop"),
         "message": f"The card is {status}.",
         "reasons": [],
+        "card": {},
         "decisions": [],
         "evidence": [],
         "evidence_requests": [],

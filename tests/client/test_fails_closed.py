@@ -4,7 +4,7 @@ import logging
 import traceback
 
 import pytest
-from secondkey_client import Refused, Secondkey, SecondkeyError, Unauthorized, Unavailable, _gate
+from secondkey_client import Refused, Secondkey, SecondkeyError, Unauthorized, Unavailable, _api
 
 from tests.client.attempts import refusal, run
 from tests.client.scripted import TOKEN, ScriptedServer, admit, drop, hang, refuse, reply, state, trickle
@@ -46,7 +46,7 @@ def test_a_reply_that_never_ends_is_given_up(scripted, call, fault):
 
 
 def test_a_hang_during_the_wait_is_given_up(scripted, monkeypatch):
-    monkeypatch.setattr(_gate, "LONGEST_WAIT", 1)
+    monkeypatch.setattr(_api, "LONGEST_WAIT", 1)
     scripted.script(read=hang)
     refusal(Secondkey(scripted.url, TOKEN, request_timeout=0.2, retry_for=0).action("notes.write"), Unavailable)
     assert "preflight" not in scripted.calls

@@ -1,5 +1,6 @@
 """Ask a Secondkey server before an AI agent acts. Only the names exported here are public."""
 
+from secondkey_client._action import Action
 from secondkey_client._admitted import Admitted
 from secondkey_client._client import Secondkey
 from secondkey_client._errors import (
@@ -12,6 +13,7 @@ from secondkey_client._errors import (
     InvalidRequest,
     NotReported,
     Paused,
+    Pending,
     Refused,
     Rejected,
     SecondkeyError,
@@ -22,9 +24,12 @@ from secondkey_client._errors import (
     Unavailable,
     Withdrawn,
 )
+from secondkey_client._evidence import evidence, file_evidence
+from secondkey_client._model_tools import ModelTool, told_to_model
 from secondkey_client._state import CardState
 
 __all__ = [
+    "Action",
     "Admitted",
     "AlreadyAdmitted",
     "Blocked",
@@ -34,8 +39,10 @@ __all__ = [
     "EvidenceNeeded",
     "Expired",
     "InvalidRequest",
+    "ModelTool",
     "NotReported",
     "Paused",
+    "Pending",
     "Refused",
     "Rejected",
     "Secondkey",
@@ -46,4 +53,7 @@ __all__ = [
     "Unauthorized",
     "Unavailable",
     "Withdrawn",
+    "evidence",
+    "file_evidence",
+    "told_to_model",
 ]

@@ -21,15 +21,29 @@ class Admitted:
         """The card at its admission; after the block, with its outcome."""
         self._stated: dict[str, Any] = {"result": "succeeded"}
 
-    def set_outcome(self, result: Result, detail: str | None = None, *, exit_code: int | None = None) -> None:
+    def set_outcome(
+        self,
+        result: Result,
+        detail: str | None = None,
+        *,
+        exit_code: int | None = None,
+        timed_out: bool = False,
+        truncated: bool = False,
+    ) -> None:
         """Says what to report when the block ends. An exception afterwards overrides `succeeded`."""
-        if result not in get_args(Result):
-            raise ValueError(f"The result must be one of: {', '.join(get_args(Result))}.")
-        self._stated = {"result": result}
-        if detail is not None:
-            self._stated |= {"detail": storable(detail, LONGEST_DETAIL), "truncated": len(detail) > LONGEST_DETAIL}
-        if exit_code is not None:
-            self._stated["exit_code"] = int(exit_code)
+        self._stated = stated_outcome(result, detail, exit_code=exit_code)
+        self._stated |= {name: True for name, holds in (("timed_out", timed_out), ("truncated", truncated)) if holds}
+
+
+def stated_outcome(result: Result, detail: str | None, *, exit_code: int | None) -> dict[str, Any]:
+    if result not in get_args(Result):
+        raise ValueError(f"The result must be one of: {', '.join(get_args(Result))}.")
+    stated: dict[str, Any] = {"result": result}
+    if detail is not None:
+        stated |= {"detail": storable(detail, LONGEST_DETAIL), "truncated": len(detail) > LONGEST_DETAIL}
+    if exit_code is not None:
+        stated["exit_code"] = int(exit_code)
+    return stated
 
 
 def outcome_of(admitted: Admitted, error: BaseException | None) -> dict[str, Any]:

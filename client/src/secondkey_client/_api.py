@@ -1,18 +1,24 @@
 """The REST calls: which are safe to send again, and what each reply means."""
 
 import contextlib
-import json
+import time
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 from secondkey_client import _json, _state
 from secondkey_client._errors import InvalidRequest, SecondkeyError, Unauthorized, Unavailable
 from secondkey_client._retries import Patience, Retries, Setback, may_pass, seconds_asked, unavailable
 from secondkey_client._state import Reading
-from secondkey_client._steps import NoReply, Reply, Send, Steps
+from secondkey_client._steps import NoReply, Reply, Send, Sleep, Steps
 
 Body = dict[str, Any]
+
+# Under the minute after which many proxies drop a silent request.
+LONGEST_WAIT = 50
+PAUSE_AFTER_EMPTY_WAIT = 0.5
+# A process that comes back for its card has read its evidence anew, and a model rewords its story.
+MAY_DIFFER = ("evidence", "title", "intent")
 
 
 @dataclass(frozen=True)
@@ -35,42 +41,65 @@ class Api:
     def __init__(self, patience: Patience) -> None:
         self.patience = patience
 
-    def submit(self, card: Body) -> Steps[Reading]:
-        return _state_in((yield from self._insist("cards", card)))
+    def submit(self, card: Body) -> Steps[tuple[Reading, bool]]:
+        """Under a used key, gives that key's card if it asks the same. Also says whether it holds this very body."""
+        answer = yield from self._insist("cards", card)
+        differs = answer.data.get("differs")
+        if answer.status == 409 and isinstance(differs, list) and all(each in MAY_DIFFER for each in differs):
+            return _parsed(answer.data.get("state")), False
+        state = _state_in(answer)
+        return state, state.revision == 1
 
-    def find(self, key: str) -> Steps[Reading | None]:
-        results = _accepted((yield from self._insist(f"cards?key={quote(key, safe='')}"))).get("results")
-        return _parsed(results[0]) if isinstance(results, list) and results else None
+    def cards(self, **filters: str) -> Steps[list[Reading]]:
+        """The first page, newest first."""
+        results = _accepted((yield from self._insist(f"cards?{urlencode(filters)}"))).get("results")
+        if not isinstance(results, list):
+            raise _bad_reply("it is not a list of cards")
+        return [_parsed(each) for each in results]
 
     def read(self, card_id: str) -> Steps[Reading]:
         return _state_in((yield from self._insist(_path(card_id))), card_id)
 
-    def wait(self, state: Reading, seconds: int) -> Steps[Reading]:
+    def await_turn(self, card_id: str, seconds: float) -> Steps[Reading]:
+        deadline = time.monotonic() + seconds
+        state = yield from self.read(card_id)
+        while state.next == "wait" and (left := deadline - time.monotonic()) > 0:
+            state = yield from self.wait(state, left)
+        return state
+
+    def wait(self, state: Reading, most: float) -> Steps[Reading]:
+        """One long request, which may end with no news."""
+        seconds, started = max(1, int(min(LONGEST_WAIT, most))), time.monotonic()
         answer = yield from self._try(f"{_path(state.id)}?wait={seconds}&after={state.seq}", held=seconds)
         if isinstance(answer, Setback):
             # A plain read shows at once that the server is back, even behind a proxy that cuts long requests.
             retries = Retries(self.patience)
             yield from retries.pause_after(answer)
             answer = yield from self._insist(_path(state.id), retries=retries)
-        return _state_in(answer, state.id)
+        after = _state_in(answer, state.id)
+        if after.next == "wait" and after.seq <= state.seq and time.monotonic() - started < PAUSE_AFTER_EMPTY_WAIT:
+            yield Sleep(PAUSE_AFTER_EMPTY_WAIT)
+        return after
 
-    def revise(self, state: Reading, card: Body) -> Steps[Reading]:
+    def revise(self, state: Reading, card: Body) -> Steps[tuple[Reading, bool]]:
         """Reads the card before each try, and returns it unrevised if it has closed or been revised meanwhile.
 
-        A revision would reopen a rejected or expired card, and a refresh sent twice would void the votes.
+        A revision would reopen a card that was rejected unseen, and a refresh sent twice would void the votes.
+        Also says whether the server was heard to take this one.
         """
         retries = Retries(self.patience)
         while True:
             present = yield from self.read(state.id)
-            if present.revision != state.revision or present.next not in ("wait", "revise", "preflight"):
-                return present
+            has_closed = present.status != state.status and present.next not in ("wait", "revise", "preflight")
+            if present.revision != state.revision or has_closed:
+                return present, False
             answer = yield from self._try(f"{_path(state.id)}/revisions", card)
             if isinstance(answer, Setback):
                 yield from retries.pause_after(answer)
             elif answer.data.get("code") == "card_closed":
-                return (yield from self.read(state.id))
+                return (yield from self.read(state.id)), False
             else:
-                return _state_in(answer, state.id)
+                return _state_in(answer, state.id), True
 
     def preflight(self, card_id: str, request: Body) -> Steps[Verdict]:
         answer = yield from self._insist(f"{_path(card_id)}/preflight", request)
@@ -125,8 +154,8 @@ def _path(card_id: str) -> str:
 
 
 def _object_in(body: bytes) -> Body | None:
-    with contextlib.suppress(ValueError, RecursionError):
-        if isinstance(data := json.loads(body), dict):
+    with contextlib.suppress(ValueError, ArithmeticError, RecursionError):
+        if isinstance(data := _json.loads(body), dict):
             return data
     return None
 
@@ -159,6 +188,8 @@ def _problem(answer: Answer) -> SecondkeyError:
     faults = " ".join(f"{each.get('pointer') or 'The body'}: {each.get('detail')}" for each in listed)
     state = _parsed(answer.data["state"]) if answer.data.get("state") else None
     text = f"Secondkey refused the request ({code}). {faults or _detail(answer.data)}"
+    if isinstance(differs := answer.data.get("differs"), list):
+        text += f" It differs in: {', '.join(map(str, differs))}."
     return InvalidRequest(text.strip(), code=code, state=state)
 
 

@@ -1,27 +1,52 @@
-"""The blocking client: performs the steps that the gate decides on."""
+"""The client: what an agent calls."""
 
+import functools
 import math
 import os
-import time
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import AbstractContextManager
-from typing import Any, TypeVar, cast
+from collections.abc import Callable, Collection, Coroutine, Iterable, Mapping
+from typing import Any, Concatenate, ParamSpec, TypeVar, overload
 
-from secondkey_client._admitted import Admitted
+from secondkey_client._action import Action
+from secondkey_client._admitted import Result, stated_outcome
+from secondkey_client._amendments import amend
 from secondkey_client._api import Api
 from secondkey_client._draft import Draft
-from secondkey_client._gate import Callbacks, Gate
+from secondkey_client._drivers import Transport, aperform, perform
+from secondkey_client._gate import Callbacks, Gate, Manner, OnState, ReadEvidence, Revise
 from secondkey_client._http import Http
-from secondkey_client._observations import Finding, observe
+from secondkey_client._model_tools import ModelTool, model_tools
+from secondkey_client._observations import Finding, observe, report
 from secondkey_client._retries import Patience
 from secondkey_client._state import CardState
-from secondkey_client._steps import Send, Sleep, Steps
+from secondkey_client._steps import Steps
 
 T = TypeVar("T")
+P = ParamSpec("P")
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def _blocking(steps: Callable[Concatenate["Secondkey", P], Steps[T]]) -> Callable[Concatenate["Secondkey", P], T]:
+    @functools.wraps(steps)
+    def method(self: "Secondkey", /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return perform(self._transport, steps(self, *args, **kwargs))
+
+    return method
+
+
+def _awaitable(
+    blocking: Callable[Concatenate["Secondkey", P], T],
+) -> Callable[Concatenate["Secondkey", P], Coroutine[Any, Any, T]]:
+    steps: Callable[Concatenate[Secondkey, P], Steps[T]] = vars(blocking)["__wrapped__"]
+
+    @functools.wraps(steps)
+    async def method(self: "Secondkey", /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return await aperform(self._transport, steps(self, *args, **kwargs))
+
+    return method
 
 
 class Secondkey:
-    """One agent's access to a Secondkey server. Threads may share it.
+    """One agent's access to a Secondkey server. Threads and tasks may share it.
 
     `url`, `token` and `environment` default to SECONDKEY_URL, SECONDKEY_TOKEN and SECONDKEY_ENVIRONMENT.
     A request may take `request_timeout` seconds, and one that fails is tried again for `retry_for` seconds.
@@ -38,12 +63,12 @@ class Secondkey:
     ) -> None:
         if not (0 < request_timeout < math.inf and retry_for >= 0):
             raise ValueError("request_timeout must be finite and above 0, and retry_for must be 0 or more.")
-        self._http = Http(_required(url, "url"), _required(token, "token"))
-        self._environment = environment or os.environ.get("SECONDKEY_ENVIRONMENT") or None
-        self._patience = Patience(request_timeout, retry_for)
+        self._transport: Transport = Http(_required(url, "url"), _required(token, "token"))
+        self._environment = environment or os.environ.get("SECONDKEY_ENVIRONMENT", "").strip() or None
+        self._api = Api(Patience(request_timeout, retry_for))
 
     def __repr__(self) -> str:
-        return f"Secondkey({self._http.url!r}, environment={self._environment!r})"
+        return f"Secondkey({self._transport.url!r}, environment={self._environment!r})"
 
     def action(
         self,
@@ -51,69 +76,128 @@ class Secondkey:
         args: Mapping[str, Any] | None = None,
         *,
         timeout: float | None = None,
-        read_evidence: Callable[[], Iterable[Mapping[str, Any]]] | None = None,
-        revise: Callable[[CardState], Mapping[str, Any] | None] | None = None,
-        on_state: Callable[[CardState], object] | None = None,
+        keep_open: bool = False,
+        pick_up: bool = False,
+        read_evidence: ReadEvidence | None = None,
+        revise: Revise | None = None,
+        on_state: OnState | None = None,
         **card_fields: Any,
-    ) -> AbstractContextManager[Admitted, None]:
-        """Submits a card, waits, preflights, runs the `with` block and reports how it ended.
+    ) -> Action:
+        """Submits a card, waits, preflights, runs the `with` or `async with` block and reports how it ended.
 
         The block runs only if the server admits this very call. Anything else raises.
 
         timeout: seconds after which to withdraw the card. By default the wait lasts until the card expires.
+        keep_open: a wait that ends early leaves the card with people, for a later call with the same `key`.
+        pick_up: carry on with the card that an identical call left in need of evidence.
         read_evidence: returns evidence as it is now. Called to submit, to refresh, and just before the preflight.
         revise: given a card that needs evidence, returns the fields to add, or None to give up.
         on_state: told of the card once it is submitted, and when its status or content changes before admission.
         """
-        if timeout is not None and not timeout >= 0:
-            raise ValueError("timeout must be 0 or more seconds, or None.")
-        card_fields["environment"] = card_fields.get("environment") or self._environment
-        draft = Draft(tool, {} if args is None else args, card_fields)
-        return _Action(self._http, Gate(draft, Callbacks(read_evidence, revise, on_state), self._patience, timeout))
+        if not isinstance(args, Mapping | None):
+            raise TypeError("args must be a mapping.")
+        if "action" in card_fields:
+            raise TypeError("Give the action as tool and args.")
+        card = card_fields | {"action": {"tool": tool, "args": args or {}}}
+        return self._for(card, Manner(timeout, keep_open, pick_up), Callbacks(read_evidence, revise, on_state))
 
+    @overload
+    def guard(self, tool: F, /) -> F: ...
+
+    @overload
+    def guard(
+        self,
+        tool: str | None = None,
+        /,
+        *,
+        ignore: Collection[str] = (),
+        per_call: Callable[[dict[str, Any]], Mapping[str, Any]] | None = None,
+        **options: Any,
+    ) -> Callable[[F], F]: ...
+
+    def guard(self, tool: Any = None, /, *, ignore: Collection[str] = (), per_call: Any = None, **options: Any) -> Any:
+        """Decorates a function, sync or async, so that each call is an action. `options` are those of `action`.
+
+        ignore: parameters to leave off the card, such as a connection. Nobody reviews those.
+        per_call: given the arguments by name, returns more options.
+        """
+        from secondkey_client._guard import Guard
+
+        if callable(tool):
+            return Guard(self.action, None, (), None, {})(tool)
+        return Guard(self.action, tool, [ignore] if isinstance(ignore, str) else ignore, per_call, options)
+
+    def review(self, conclusion: str, **options: Any) -> CardState:
+        """Returns once a person accepts the conclusion, and raises otherwise. `options` are those of `action`."""
+        return self._question(kind="review", conclusion=conclusion, **options)._answer()
+
+    async def areview(self, conclusion: str, **options: Any) -> CardState:
+        return await self._question(kind="review", conclusion=conclusion, **options)._aanswer()
+
+    def choose(self, among: Iterable[Mapping[str, Any]], **options: Any) -> str:
+        """Returns the id of the option that people chose. Each has `id`, `label` and perhaps `tradeoffs`."""
+        return _chosen(self._question(kind="choice", options=list(among), **options)._answer())
+
+    async def achoose(self, among: Iterable[Mapping[str, Any]], **options: Any) -> str:
+        return _chosen(await self._question(kind="choice", options=list(among), **options)._aanswer())
+
+    @_blocking
+    def read(self, card_id: str, *, wait: float = 0) -> Steps[CardState]:
+        """The card as it stands. While it is with people, waits up to `wait` seconds for that to end."""
+        return (yield from self._api.await_turn(card_id, wait))
+
+    @_blocking
+    def revise(self, /, card_id: str, **card_fields: Any) -> Steps[CardState]:
+        """Adds evidence to a card and replaces the other fields given. It voids the approvals so far."""
+        return (yield from amend(self._api, card_id, card_fields))
+
+    @_blocking
+    def withdraw(self, card_id: str) -> Steps[CardState]:
+        return (yield from self._api.withdraw(card_id))
+
+    @_blocking
+    def report(
+        self, card_id: str, result: Result, detail: str | None = None, *, exit_code: int | None = None
+    ) -> Steps[CardState]:
+        """Tells the outcome of an action that `Action.admit` let through."""
+        return (yield from report(self._api, card_id, stated_outcome(result, detail, exit_code=exit_code)))
+
+    @_blocking
     def observe(
         self, card_id: str, effect: Finding, summary: str, evidence: Iterable[Mapping[str, Any]] = ()
-    ) -> CardState:
+    ) -> Steps[CardState]:
         """Records whether an action took effect. An evidence item without `observed_at` is dated now."""
-        return _perform(self._http, observe(Api(self._patience), card_id, effect, summary, evidence))
+        return (yield from observe(self._api, card_id, effect, summary, evidence))
+
+    aread = _awaitable(read)
+    arevise = _awaitable(revise)
+    awithdraw = _awaitable(withdraw)
+    areport = _awaitable(report)
+    aobserve = _awaitable(observe)
+
+    def model_tools(self) -> list[ModelTool]:
+        """Tools with which a model can answer an evidence request and record an observation."""
+        return model_tools(self._transport, self._api)
+
+    def _question(
+        self,
+        *,
+        timeout: float | None = None,
+        keep_open: bool = False,
+        read_evidence: ReadEvidence | None = None,
+        revise: Revise | None = None,
+        on_state: OnState | None = None,
+        **card: Any,
+    ) -> Action:
+        return self._for(card, Manner(timeout, keep_open), Callbacks(read_evidence, revise, on_state))
+
+    def _for(self, card: dict[str, Any], manner: Manner, callbacks: Callbacks) -> Action:
+        draft = Draft(card | {"environment": card.get("environment") or self._environment})
+        return Action(self._transport, Gate(draft, callbacks, self._api.patience, manner))
 
 
-class _Action:
-    def __init__(self, http: Http, gate: Gate) -> None:
-        self._http = http
-        self._unused = [gate]
-
-    def __enter__(self) -> Admitted:
-        # A second entry would repeat the attempt, which the server takes for a lost reply and allows again.
-        try:
-            self._gate = self._unused.pop()
-        except IndexError:
-            raise RuntimeError("An action is entered once. Call action() again for another run.") from None
-        try:
-            self._admitted = _perform(self._http, self._gate.admit())
-        except BaseException as error:
-            _perform(self._http, self._gate.give_up(error))
-            raise
-        return self._admitted
-
-    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        _perform(self._http, self._gate.report(self._admitted, error))
-
-
-def _perform(http: Http, steps: Steps[T]) -> T:
-    result: object = None
-    while True:
-        try:
-            step = steps.send(result)
-        except StopIteration as end:
-            return cast(T, end.value)
-        result = None
-        if isinstance(step, Send):
-            result = http.send(step)
-        elif isinstance(step, Sleep):
-            time.sleep(step.seconds)
-        else:
-            result = step.function(*step.args)
+def _chosen(state: CardState) -> str:
+    return str(state.data["answer"]["option"])
 
 
 def _required(given: str | None, name: str) -> str:

@@ -1,9 +1,10 @@
-"""The client's own copy of its card. The preflight is built from this, and from no reply but a reviewer's edit."""
+"""The client's own copy of its card. No reply but a reviewer's edit changes the action that it preflights."""
 
 import copy
 import uuid
 from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime
+from decimal import Decimal
 from typing import Any
 
 from secondkey_client._json import reads_as, snapshot
@@ -11,15 +12,15 @@ from secondkey_client._json import reads_as, snapshot
 Items = dict[str, dict[str, Any]]
 """Evidence items by id."""
 
+# What runs, where and how, is never taken from another call's revision.
+_CALLERS_OWN = ("action", "environment", "execution", "editable", "key", "evidence")
+
 
 class Draft:
-    def __init__(self, tool: str, args: Mapping[str, Any], fields: Mapping[str, Any]) -> None:
-        if not isinstance(args, Mapping):
-            raise TypeError("args must be a mapping.")
-        if "action" in fields:
-            raise TypeError("Give the action as tool and args.")
-        self._action = {"tool": snapshot(tool, "tool"), "args": snapshot(args, "args")}
-        self._fields = _stated(fields)
+    def __init__(self, card: Mapping[str, Any]) -> None:
+        """A review or a choice has no `action`."""
+        self._action = {name: snapshot(value, name) for name, value in card.get("action", {}).items()}
+        self._fields = _stated({name: value for name, value in card.items() if name != "action"})
         self._evidence = by_id(self._fields.pop("evidence", ()))
         self._live: set[str] = set()
         # The server takes a blank key for none, and a submission without one is not safe to send again.
@@ -27,9 +28,20 @@ class Draft:
         if self.has_own_key:
             self._fields["key"] = uuid.uuid4().hex
 
+    @classmethod
+    def of(cls, stored: Mapping[str, Any]) -> "Draft":
+        """For a revision, which may leave out the key."""
+        draft = cls(stored)
+        del draft._fields["key"]
+        return draft
+
     @property
     def key(self) -> str:
         return str(self._fields["key"])
+
+    @key.setter
+    def key(self, key: str) -> None:
+        self._fields["key"] = key
 
     def args(self) -> dict[str, Any]:
         args: dict[str, Any] = copy.deepcopy(self._action["args"])
@@ -40,10 +52,31 @@ class Draft:
         if self._fields.get("editable") is True:
             own = self._action["args"]
             kept = {name: own[name] for name, value in args.items() if name in own and reads_as(own[name], value)}
-            self._action = self._action | {"args": dict(args) | kept}
+            exact = {
+                name: Decimal(str(value))
+                for name, value in args.items()
+                if isinstance(own.get(name), Decimal) and type(value) in (int, float)
+            }
+            self._action = self._action | {"args": dict(args) | exact | kept}
+
+    def take_revision(self, stored: Mapping[str, Any], unusable: Collection[str]) -> bool:
+        """Keeps what another call added to the card. True if this one has evidence that the card lacks."""
+        self._fields |= _stated({name: value for name, value in stored.items() if name not in _CALLERS_OWN})
+        theirs = by_id(stored.get("evidence", ()))
+        read_anew = {name for name, item in self._evidence.items() if "observed_at" in item}
+        news = {
+            name: item
+            for name, item in self._evidence.items()
+            if name not in theirs
+            or str(item.get("version", "")).strip() != theirs[name].get("version", "")
+            or (name in unusable and name in read_anew)
+        }
+        self._evidence = theirs | news
+        return bool(news)
 
     def card(self) -> dict[str, Any]:
-        return self._fields | {"action": self._action, "evidence": list(self._evidence.values())}
+        action = {"action": self._action} if self._action else {}
+        return self._fields | action | {"evidence": list(self._evidence.values())}
 
     def preflight(self, present: Items) -> dict[str, Any]:
         """`present` is the evidence as just read. Other items can only be stated as the caller gave them."""
@@ -80,13 +113,14 @@ class Draft:
         return self._evidence != before
 
     def amend(self, changes: Mapping[str, Any], now: datetime) -> None:
-        """Evidence and `unavailable` are added to. Any other field is replaced."""
+        """Evidence, `unavailable` and `scope` are merged. Any other field is replaced."""
         if fixed := sorted({"action", "environment", "key"}.intersection(changes)):
             raise ValueError(f"A revision cannot change the card's {fixed[0]}.")
         fields = _stated(changes)
         self._evidence |= dated(fields.pop("evidence", ()), now)
-        if "unavailable" in fields:
-            fields["unavailable"] = self._fields.get("unavailable", {}) | fields["unavailable"]
+        for name in ("unavailable", "scope"):
+            if name in fields:
+                fields[name] = self._fields.get(name, {}) | fields[name]
         self._fields |= fields
 
 

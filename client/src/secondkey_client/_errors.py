@@ -47,6 +47,14 @@ class EvidenceNeeded(Refused):
 class EffectUnknown(Refused):
     """An earlier attempt may have taken effect, and someone must look first."""
 
+    @property
+    def card_id(self) -> str | None:
+        """The card on which to record the observation."""
+        if self.state is None:
+            return None
+        named = (each.get("card") for each in self.state.data["reasons"] if each["code"] == "effect_unknown")
+        return next(filter(None, named), self.state.id)
+
 
 class Rejected(Refused):
     """A person said no."""
@@ -66,6 +74,10 @@ class Expired(Refused):
 
 class TimedOut(Refused):
     """The caller's own `timeout` passed."""
+
+
+class Pending(Refused):
+    """The caller's own `timeout` passed, and `keep_open` left the card with people."""
 
 
 class Withdrawn(Refused):

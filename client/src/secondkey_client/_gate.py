@@ -8,7 +8,7 @@ import logging
 import math
 import time
 import uuid
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime, timezone
 from typing import Any
@@ -18,69 +18,93 @@ from secondkey_client import _refusals as refusals
 from secondkey_client._admitted import Admitted, outcome_of
 from secondkey_client._api import Api
 from secondkey_client._draft import Draft, Items, dated
+from secondkey_client._pick_up import PickUp
 from secondkey_client._retries import Patience
 from secondkey_client._state import CardState, Reading
-from secondkey_client._steps import Call, Sleep, Steps
+from secondkey_client._steps import Call, Steps
 
-# Under the minute after which many proxies drop a silent request.
-LONGEST_WAIT = 50
-PAUSE_AFTER_EMPTY_WAIT = 0.5
 # Ends a callback that never satisfies the server, and evidence that changes at every reading.
 MOST_REVISIONS_WITHOUT_WAITING = 5
 PARTING_TIMEOUT = 3.0
 
 log = logging.getLogger("secondkey_client")
 
+ReadEvidence = Callable[[], Iterable[Mapping[str, Any]] | Awaitable[Iterable[Mapping[str, Any]]]]
+Revise = Callable[[CardState], Mapping[str, Any] | Awaitable[Mapping[str, Any] | None] | None]
+OnState = Callable[[CardState], object]
+
 
 @dataclass(frozen=True)
 class Callbacks:
-    read_evidence: Callable[[], Iterable[Mapping[str, Any]]] | None
-    revise: Callable[[CardState], Mapping[str, Any] | None] | None
-    on_state: Callable[[CardState], object] | None
+    read_evidence: ReadEvidence | None
+    revise: Revise | None
+    on_state: OnState | None
+
+
+@dataclass(frozen=True)
+class Manner:
+    timeout: float | None
+    keep_open: bool
+    pick_up: bool = False
 
 
 class Gate:
-    def __init__(self, draft: Draft, callbacks: Callbacks, patience: Patience, timeout: float | None) -> None:
+    def __init__(self, draft: Draft, callbacks: Callbacks, patience: Patience, manner: Manner) -> None:
+        if manner.timeout is not None and not manner.timeout >= 0:
+            raise ValueError("timeout must be 0 or more seconds, or None.")
+        if manner.keep_open and draft.has_own_key:
+            raise ValueError("keep_open needs a key, by which a later call can find the card.")
         self._draft = draft
         self._callbacks = callbacks
         self._patience = patience
-        self._timeout = math.inf if timeout is None else timeout
+        self._manner = manner
+        self._pick_up = PickUp(draft) if manner.pick_up else None
+        self._deadline = math.inf
         self._api = Api(patience)
         self._state: Reading | None = None
+        self._told: Reading | None = None
         self._attempt: str | None = None
-        self._submitted = False
+        self._may_have_made_card = False
+        self._own_digest: str | None = None
         self._revisions_without_waiting = 0
 
-    def admit(self) -> Steps[Admitted]:
-        self._api = Api(replace(self._patience, deadline=time.monotonic() + self._timeout))
-        self._draft.take_reading((yield from self._read_evidence(datetime.now(timezone.utc))))
-        self._submitted = True
-        state = yield from self._api.submit(self._draft.card())
-        while True:
-            yield from self._notice(state)
-            if state.next == "wait":
-                state = yield from self._wait(state)
-            elif state.next == "revise":
+    def submit(self) -> Steps[Reading]:
+        state = yield from self._open()
+        with contextlib.suppress(errors.EvidenceNeeded):
+            while True:
+                yield from self._notice(state)
+                if state.next != "revise":
+                    break
                 state = yield from self._mend(state)
-            elif state.next == "preflight":
-                result = yield from self._preflight(state)
-                if isinstance(result, Admitted):
-                    return result
-                state = result
-            else:
+        return state
+
+    def admit(self) -> Steps[Admitted]:
+        result: Admitted | Reading = yield from self._open()
+        while isinstance(result, Reading):
+            state = yield from self._decided(result)
+            if state.next != "preflight":
                 raise refusals.of_state(state)
+            result = yield from self._preflight(state)
+        return result
+
+    def answer(self) -> Steps[Reading]:
+        state = yield from self._decided((yield from self._open()))
+        if state.status != "answered":
+            raise refusals.of_state(state)
+        return state
 
     def give_up(self, error: BaseException) -> Steps[None]:
         """After `admit` raised: leaves no card before people that nobody waits for, and no admission unreported."""
         if isinstance(error, errors.SecondkeyError):
             error.state = error.state or self._state
         api = Api(self._parting_patience())
+        stays = self._manner.keep_open and not isinstance(error, errors.EffectUnknown)
         # Each is one quick try. The card's deadlines cover what is missed.
         with contextlib.suppress(errors.SecondkeyError):
             state = self._state
-            if state is None and self._may_have_unseen_card(error):
-                state = yield from api.find(self._draft.key)
-            if state and _leaves_ghost(state, error):
+            if state is None and not stays and self._may_have_unseen_card(error):
+                state = next(iter((yield from api.cards(key=self._draft.key))), None)
+            if state and not stays and _leaves_ghost(state, error):
                 yield from api.withdraw(state.id)
                 return
         with contextlib.suppress(errors.SecondkeyError):
@@ -105,10 +129,55 @@ class Gate:
                 raise errors.NotReported(text, code="not_reported", state=admitted.state) from failure
             log.warning("%s", text)
 
-    def _notice(self, state: Reading) -> Steps[None]:
-        before, self._state = self._state, state
+    def _open(self) -> Steps[Reading]:
+        if self._manner.timeout is not None:
+            self._deadline = time.monotonic() + self._manner.timeout
+        if not self._manner.keep_open:
+            self._api = Api(replace(self._patience, deadline=self._deadline))
+        self._draft.take_reading((yield from self._read_evidence(datetime.now(timezone.utc))))
+        state, is_ours = yield from self._first_state()
+        self._state, self._own_digest = state, state.digest if is_ours else None
+        if self._take_in(state) and state.next in ("wait", "revise", "preflight"):
+            return (yield from self._send_revision(state))
+        return state
+
+    def _first_state(self) -> Steps[tuple[Reading, bool]]:
+        if self._pick_up:
+            self._draft.key = yield from self._pick_up.key(self._api)
+            if self._draft.key != self._pick_up.own_key:
+                try:
+                    return (yield from self._api.submit(self._draft.card()))
+                except errors.InvalidRequest as error:
+                    # The same action on other terms, which needs a card of its own.
+                    if error.code != "key_reused" or self._pick_up.has_spent(error.state):
+                        raise
+                    self._draft.key = self._pick_up.own_key
+        # Under the caller's own key, the card may be one that another call is waiting on.
+        self._may_have_made_card = self._draft.has_own_key or self._pick_up is not None
+        return (yield from self._api.submit(self._draft.card()))
+
+    def _decided(self, state: Reading) -> Steps[Reading]:
+        while True:
+            yield from self._notice(state)
+            if state.next == "wait":
+                state = yield from self._wait(state)
+            elif state.next == "revise":
+                state = yield from self._mend(state)
+            else:
+                return state
+
+    def _take_in(self, state: Reading) -> bool:
+        """Takes over what others changed. True if this call has evidence that the card lacks."""
+        if state.digest == self._own_digest:
+            return False
+        self._own_digest = state.digest
         if state.edited_args is not None:
             self._draft.take_edit(state.edited_args)
+        return self._draft.take_revision(state.card, [age.id for age in state.ages if not age.usable])
+
+    def _notice(self, state: Reading) -> Steps[None]:
+        before, self._told, self._state = self._told, state, state
+        self._take_in(state)
         changed = before is None or (before.status, before.digest) != (state.status, state.digest)
         if changed and self._callbacks.on_state:
             yield Call(self._callbacks.on_state, (state,))
@@ -122,12 +191,8 @@ class Gate:
                 return (yield from self._send_revision(state))
 
         self._revisions_without_waiting = 0
-        seconds = max(1, int(min(LONGEST_WAIT, self._seconds_until_aging(state), self._api.patience.left)))
-        started = time.monotonic()
-        after = yield from self._api.wait(state, seconds)
-        if after.next == "wait" and after.seq <= state.seq and time.monotonic() - started < PAUSE_AFTER_EMPTY_WAIT:
-            yield Sleep(PAUSE_AFTER_EMPTY_WAIT)
-        return after
+        seconds = min(self._seconds_until_aging(state), self._deadline - time.monotonic())
+        return (yield from self._api.wait(state, seconds))
 
     def _seconds_until_aging(self, state: Reading) -> float:
         """By the server's clock alone."""
@@ -137,7 +202,6 @@ class Gate:
     def _mend(self, state: Reading) -> Steps[Reading]:
         if self._revisions_without_waiting >= MOST_REVISIONS_WITHOUT_WAITING:
             raise refusals.of_state(state)
-        self._check_time(state)
         unusable = [age.id for age in state.ages if not age.usable and self._draft.is_live(age.id)]
         if unusable or "approval_evidence_mismatch" in state.codes:
             present = yield from self._read_evidence(state.now)
@@ -152,7 +216,9 @@ class Gate:
 
     def _send_revision(self, state: Reading) -> Steps[Reading]:
         self._revisions_without_waiting += 1
-        after = yield from self._api.revise(state, self._draft.card())
+        after, taken = yield from self._api.revise(state, self._draft.card())
+        if taken:
+            self._own_digest = after.digest
         if after.status != "rejected" and len(after.rejections) > len(state.rejections):
             # The revision crossed a rejection and reopened the card. The veto stands.
             self._state = after
@@ -168,7 +234,7 @@ class Gate:
             return (yield from self._send_revision(state))
 
         # One for the whole call, so that a preflight which the server took late is still known as ours.
-        self._attempt = self._attempt or uuid.uuid4().hex
+        self._attempt = self._attempt or (self._pick_up.new_attempt() if self._pick_up else uuid.uuid4().hex)
         request = self._draft.preflight(present) | {"attempt": self._attempt, "digest": state.digest}
         verdict = yield from self._api.preflight(state.id, request)
         if verdict.allowed:
@@ -185,13 +251,11 @@ class Gate:
         return dated((yield Call(self._callbacks.read_evidence)), now)
 
     def _check_time(self, state: Reading) -> None:
-        if self._api.patience.left <= 0:
-            raise refusals.timed_out(state)
+        if self._deadline <= time.monotonic():
+            raise refusals.pending(state) if self._manner.keep_open else refusals.timed_out(state)
 
     def _may_have_unseen_card(self, error: BaseException) -> bool:
-        # Under the caller's own key, the card may be one that another call is waiting on.
-        refused = isinstance(error, errors.InvalidRequest | errors.Unauthorized)
-        return self._submitted and self._draft.has_own_key and not refused
+        return self._may_have_made_card and not isinstance(error, errors.InvalidRequest | errors.Unauthorized)
 
     def _parting_patience(self) -> Patience:
         return Patience(min(self._patience.request_timeout, PARTING_TIMEOUT), retry_for=0)

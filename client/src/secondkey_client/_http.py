@@ -1,20 +1,24 @@
-"""Blocking HTTP, and the only place that holds the token.
+"""HTTP, blocking and async, and the only place that holds the token.
 
 It uses `http.client`, which follows no redirect and reads no proxy setting, so the token reaches one address only.
 """
 
 import contextlib
 import http.client
+import io
 import re
 import socket
 import ssl
 import threading
 from collections.abc import Iterator
+from types import SimpleNamespace
+from typing import cast
 from urllib.parse import quote, urlsplit
 
 from secondkey_client._steps import NoReply, Reply, Send
 
 LARGEST_REPLY = 32 * 1024 * 1024
+_FAILURES = (OSError, ValueError, http.client.HTTPException)
 _VISIBLE_ASCII = re.compile(r"[!-~]+")
 # Repeats neither value, since a slip can put the token in either.
 _BAD_URL = "The URL must look like https://secondkey.example.com, with no user name, query or fragment."
@@ -38,15 +42,53 @@ class Http:
         try:
             connection.connect()
             with _cut_off(connection.sock, after=request.timeout):
-                return self._exchange(connection, request)
-        except (OSError, ValueError, http.client.HTTPException) as error:
-            cause = f"{type(error).__name__}: {error}".replace(self._token, "[token]")
-            return NoReply(cause[:200], lasting=isinstance(error, ssl.SSLCertVerificationError))
+                self._write(connection, request)
+                return self._read(connection.getresponse())
+        except _FAILURES as error:
+            return self._failed(error)
         finally:
             connection.close()
 
-    def _exchange(self, connection: http.client.HTTPConnection, request: Send) -> Reply | NoReply:
+    async def asend(self, request: Send) -> Reply | NoReply:
+        """`http.client` still writes the request and parses the reply. Only the bytes travel through asyncio."""
+        import asyncio
+
+        try:
+            written = io.BytesIO()
+            connection = http.client.HTTPConnection(self._host, self._port)
+            connection.default_port = 443 if self._secure else 80
+            connection.sock = cast(socket.socket, SimpleNamespace(sendall=written.write))
+            self._write(connection, request)
+            received = await asyncio.wait_for(self._round_trip(written.getvalue()), request.timeout)
+            response = http.client.HTTPResponse(cast(socket.socket, SimpleNamespace(makefile=lambda mode: received)))
+            response.begin()
+            return self._read(response)
+        except (*_FAILURES, asyncio.TimeoutError) as error:
+            return self._failed(error)
+
+    async def _round_trip(self, request: bytes) -> io.BytesIO:
+        import asyncio
+
+        reader, writer = await asyncio.open_connection(self._host, self._port, ssl=self._tls)
+        received = io.BytesIO()
+        try:
+            writer.write(request)
+            # What came before a reset may be a whole reply, which its length will show.
+            with contextlib.suppress(ConnectionError):
+                while received.tell() < 2 * LARGEST_REPLY and (block := await reader.read(1 << 16)):
+                    received.write(block)
+        finally:
+            writer.transport.abort()
+        received.seek(0)
+        return received
+
+    def _failed(self, error: BaseException) -> NoReply:
+        cause = f"{type(error).__name__}: {error}".replace(self._token, "[token]")
+        return NoReply(cause[:200], lasting=isinstance(error, ssl.SSLCertVerificationError))
+
+    def _write(self, connection: http.client.HTTPConnection, request: Send) -> None:
         headers = {
+            "Connection": "close",
             "Authorization": f"Bearer {self._token}",
             "Accept": "application/json, application/problem+json",
             "User-Agent": "secondkey-client",
@@ -57,7 +99,9 @@ class Http:
         # A server that refuses a large body answers before it has read it all, and that answer names the limit.
         with contextlib.suppress(BrokenPipeError, ConnectionResetError):
             connection.request(method, f"{self._prefix}/api/v1/{request.path}", request.body, headers)
-        with connection.getresponse() as response:
+
+    def _read(self, response: http.client.HTTPResponse) -> Reply | NoReply:
+        with response:
             body = response.read(LARGEST_REPLY + 1)
             if len(body) > LARGEST_REPLY:
                 return NoReply("the reply is too large", lasting=True)

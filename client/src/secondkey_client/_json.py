@@ -4,7 +4,7 @@ import json
 import math
 from collections.abc import Mapping
 from datetime import datetime, timedelta
-from decimal import Decimal
+from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Context, Decimal
 from typing import Any
 
 
@@ -46,9 +46,29 @@ def dumps(value: Any) -> str:
     return str(value) if isinstance(value, Decimal) else json.dumps(value)
 
 
+def loads(text: str | bytes) -> Any:
+    """A number that a float would round becomes a Decimal, so that it can be sent again as it came."""
+    return json.loads(text, parse_float=lambda digits: _exactly(Decimal(digits)))
+
+
+def _exactly(number: Decimal) -> float | Decimal:
+    return float(number) if Decimal(repr(float(number))) == number else number
+
+
+def canonical(value: Any) -> str:
+    """Equal for snapshots that the server takes for the same: key order does not matter, and 1.0 equals 1."""
+    if isinstance(value, dict):
+        return "{" + ",".join(f"{json.dumps(key)}:{canonical(value[key])}" for key in sorted(value)) + "}"
+    if isinstance(value, list):
+        return "[" + ",".join(map(canonical, value)) + "]"
+    if isinstance(value, bool) or not isinstance(value, int | float | Decimal):
+        return json.dumps(value)
+    exact = Context(prec=MAX_PREC, Emax=MAX_EMAX, Emin=MIN_EMIN)
+    return str(exact.normalize(Decimal(str(value)))) if value else "0"
+
+
 def reads_as(own: Any, parsed: Any) -> bool:
-    """Whether `parsed` is what the standard parser makes of a snapshot."""
-    return json.dumps(json.loads(dumps(own)), sort_keys=True) == json.dumps(parsed, sort_keys=True)
+    return canonical(own) == canonical(parsed)
 
 
 def storable(text: str, most: int) -> str:

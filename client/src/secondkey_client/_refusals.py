@@ -25,6 +25,8 @@ def of_state(state: Reading) -> errors.Refused:
         outcome = state.data.get("outcome")
         result = outcome.get("result") if isinstance(outcome, dict) else "not reported"
         text = f"This card's one use is spent (outcome: {result}), so this call did not run. Do not repeat it blindly."
+        if state.next == "observe" and state.data.get("unsettled"):
+            text += " Nobody knows whether it took effect. Look, and record an observation on this card."
         return _refusal(errors.AlreadyAdmitted, text, "already_admitted", state)
     if state.next == "observe":
         return _refusal(errors.EffectUnknown, state.message, "effect_unknown", state)
@@ -41,6 +43,11 @@ def of_preflight(code: str, detail: str, state: Reading) -> errors.Refused:
 def timed_out(state: Reading) -> errors.Refused:
     text = "The action was not allowed within the time this call could wait. Do not run it. Ask again if it is needed."
     return _refusal(errors.TimedOut, text, "wait_timed_out", state)
+
+
+def pending(state: Reading) -> errors.Refused:
+    text = f"{state.message} It has not run. To go on waiting, make the same call again."
+    return _refusal(errors.Pending, text, "pending", state)
 
 
 def crossed_rejection(state: Reading) -> errors.Refused:

@@ -22,6 +22,8 @@ class CardState:
     url: str
     """The card's page, for a person to open."""
     status: str
+    next: str
+    """`wait`, `revise`, `preflight`, `report`, `observe` or `stop`."""
     message: str
     """One paragraph that a model can act on."""
     requests: dict[str, str]
@@ -34,7 +36,6 @@ class CardState:
 class Reading(CardState):
     """Adds what only the client's own decisions need, so that none of it is public."""
 
-    next: str = field(repr=False)
     digest: str = field(repr=False)
     revision: int = field(repr=False)
     seq: int = field(repr=False)
@@ -44,6 +45,8 @@ class Reading(CardState):
     rejections: tuple[str, ...] = field(repr=False)
     admitted_attempt: str | None = field(repr=False)
     edited_args: dict[str, Any] | None = field(repr=False)
+    card: dict[str, Any] = field(repr=False)
+    key: str | None = field(repr=False)
 
 
 def parse(data: object) -> Reading:
@@ -51,6 +54,7 @@ def parse(data: object) -> Reading:
     if not isinstance(data, dict):
         raise ValueError("it is not an object")
     requests, decisions = _take(data, "evidence_requests", list), _take(data, "decisions", list)
+    card = _take(data, "card", dict)
     return Reading(
         id=_take(data, "id", str),
         url=_take(data, "url", str),
@@ -73,7 +77,9 @@ def parse(data: object) -> Reading:
             if _take(each, "decision", str) == "reject"
         ),
         admitted_attempt=_take(data["admission"], "attempt", str) if data.get("admission") else None,
-        edited_args=_take(_take(data.get("card"), "action", dict), "args", dict) if data.get("edited") else None,
+        edited_args=_take(_take(card, "action", dict), "args", dict) if data.get("edited") else None,
+        card=card,
+        key=_take(card, "key", str) if "key" in card else None,
     )
 
 

@@ -1,0 +1,77 @@
+"""One call's use of its gate, as a context manager or step by step."""
+
+from typing import TypeVar
+
+from secondkey_client._admitted import Admitted
+from secondkey_client._drivers import Transport, aperform, aperform_to_the_end, perform
+from secondkey_client._gate import Gate
+from secondkey_client._state import CardState
+from secondkey_client._steps import Steps
+
+T = TypeVar("T")
+
+
+class Action:
+    """Use it once: in `with` or `async with`, or through one of its methods."""
+
+    def __init__(self, transport: Transport, gate: Gate) -> None:
+        self._transport = transport
+        self._gate = gate
+        self._unused = [gate]
+
+    def submit(self) -> CardState:
+        """Puts the card before people, and neither waits nor spends it. A later call with the same key picks it up."""
+        return self._through(self._gate.submit())
+
+    async def asubmit(self) -> CardState:
+        return await self._athrough(self._gate.submit())
+
+    def admit(self) -> Admitted:
+        """Waits and preflights, for an action that runs elsewhere. Tell its outcome with `Secondkey.report`."""
+        return self._through(self._gate.admit())
+
+    async def aadmit(self) -> Admitted:
+        return await self._athrough(self._gate.admit())
+
+    def __enter__(self) -> Admitted:
+        self._admitted = self.admit()
+        return self._admitted
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        perform(self._transport, self._gate.report(self._admitted, error))
+
+    async def __aenter__(self) -> Admitted:
+        self._admitted = await self.aadmit()
+        return self._admitted
+
+    async def __aexit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        await aperform_to_the_end(self._transport, self._gate.report(self._admitted, error))
+
+    def _answer(self) -> CardState:
+        return self._through(self._gate.answer())
+
+    async def _aanswer(self) -> CardState:
+        return await self._athrough(self._gate.answer())
+
+    def _through(self, steps: Steps[T]) -> T:
+        self._use()
+        try:
+            return perform(self._transport, steps)
+        except BaseException as error:
+            perform(self._transport, self._gate.give_up(error))
+            raise
+
+    async def _athrough(self, steps: Steps[T]) -> T:
+        self._use()
+        try:
+            return await aperform(self._transport, steps)
+        except BaseException as error:
+            await aperform_to_the_end(self._transport, self._gate.give_up(error))
+            raise
+
+    def _use(self) -> None:
+        # A second use would repeat the attempt, which the server takes for a lost reply and allows again.
+        try:
+            self._unused.pop()
+        except IndexError:
+            raise RuntimeError("An action is entered once. Call action() again for another run.") from None

@@ -1,0 +1,1 @@
+"""`secondkey-agent`: one module for each group of commands."""

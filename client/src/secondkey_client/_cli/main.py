@@ -1,0 +1,32 @@
+"""Finds the command. Each is imported only when it is called, since a hook runs before every tool call."""
+
+import sys
+from importlib import import_module
+
+NOT_RUN = 125
+
+# The function of each takes the arguments after the command's name, and returns the exit code.
+_COMMANDS = {
+    "ask": ("cards", "Submit a card, wait and preflight"),
+    "revise": ("cards", "Add fields and evidence to a card"),
+    "report": ("cards", "Report the outcome of an admitted action"),
+    "observe": ("cards", "Record what was found on looking"),
+    "run": ("run", "Ask, run a program within its approved boundary, and report"),
+    "hook": ("hook", "Act as a coding agent's hook"),
+    "settings": ("hook", "Print a coding agent's settings for the hook"),
+    "mcp": ("mcp", "Stand in front of an MCP server"),
+}
+
+
+def main() -> int:
+    name, *arguments = sys.argv[1:] or [""]
+    if name in _COMMANDS:
+        return int(getattr(import_module(f"secondkey_client._cli.{_COMMANDS[name][0]}"), name)(arguments))
+    listed = "".join(f"  {command:<10}{summary}\n" for command, (_module, summary) in _COMMANDS.items())
+    usage = f"usage: secondkey-agent COMMAND [--help]\n\n{listed}"
+    if name in ("-h", "--help"):
+        print(usage, end="")
+        return 0
+    print(f"There is no command '{name}'.\n{usage}" if name else usage, end="", file=sys.stderr)
+    # The one code that every coding agent takes for a denial, should a hook's command be misspelt.
+    return 2

@@ -1,0 +1,47 @@
+"""Finds the card that an earlier, identical call left to be mended, so that repeating the call carries on with it.
+
+Identical calls get keys with the same beginning. The rest of a key, and the start of each attempt, name the call.
+"""
+
+import hashlib
+import uuid
+from typing import Any
+
+from secondkey_client._api import Api
+from secondkey_client._draft import Draft
+from secondkey_client._json import canonical
+from secondkey_client._state import Reading
+from secondkey_client._steps import Steps
+
+
+class PickUp:
+    def __init__(self, draft: Draft) -> None:
+        card = draft.card()
+        self._run = card.get("run")
+        self._replayable = not draft.has_own_key
+        self._family = _short([card.get(name) for name in ("environment", "action", "execution", "run")])
+        self._call = _short(draft.key)
+        self.own_key = f"{self._family}.{self._call}"
+
+    def new_attempt(self) -> str:
+        return f"{self._call}.{uuid.uuid4().hex}"
+
+    def key(self, api: Api) -> Steps[str]:
+        # A call with a key may come again, and must then find the card that it spent or that was rejected.
+        among = {"open": "true"} if not self._replayable else {"run": self._run} if self._run else {}
+        cards = yield from api.cards(key_prefix=self._family, **among)
+        ours = [each for each in cards if each.key == self.own_key or self.has_spent(each)]
+        left = [each for each in cards if _was_left(each)] if not self._replayable else filter(_was_left, cards[:1])
+        return next((each.key for each in [*ours, *left] if each.key), self.own_key)
+
+    def has_spent(self, card: object) -> bool:
+        return isinstance(card, Reading) and (card.admitted_attempt or "").startswith(f"{self._call}.")
+
+
+def _was_left(card: Reading) -> bool:
+    """A first revision that is with people belongs to a call that is still waiting."""
+    return card.status == "needs_evidence" or (card.revision > 1 and card.status not in ("admitted", "withdrawn"))
+
+
+def _short(value: Any) -> str:
+    return hashlib.sha256(canonical(value).encode()).hexdigest()[:24]

@@ -1,0 +1,35 @@
+"""What the adapters and the gateway share: how a model's tool call becomes an action, and what the model is told."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from secondkey_client._action import Action
+from secondkey_client._admitted import Admitted
+from secondkey_client._client import Secondkey
+from secondkey_client._json import dumps
+
+PerCall = Callable[[str, dict[str, Any]], Mapping[str, Any] | None]
+"""Given a tool's name and arguments, returns keywords for `Secondkey.action`."""
+
+LONGEST_RUN = 120
+
+
+class ToolCalls:
+    def __init__(self, client: Secondkey | None, per_call: PerCall | None, options: Mapping[str, Any]) -> None:
+        self.client = client or Secondkey()
+        self._per_call = per_call
+        self._options = options
+
+    def action(self, tool: str, args: Mapping[str, Any], *, conversation: str, call_id: str, **last: Any) -> Action:
+        """The same conversation and call id always lead to the same card, which admits one run."""
+        own = self._per_call(tool, dict(args)) if self._per_call else None
+        options = {"run": conversation[:LONGEST_RUN], "editable": True, **self._options, **(own or {}), **last}
+        options |= {"key": dumps([conversation, call_id]), "pick_up": True}
+        return self.client.action(tool, args, **options)
+
+
+def edit_note(admitted: Admitted) -> str:
+    """Empty unless a reviewer changed the arguments."""
+    return (
+        f"A reviewer edited this call. It ran with these arguments: {dumps(admitted.args)}" if admitted.edited else ""
+    )

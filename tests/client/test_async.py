@@ -1,0 +1,92 @@
+import asyncio
+import secrets
+
+import anyio
+import pytest
+import secondkey_client as client
+from secondkey_client import Secondkey
+
+from tests.client.scripted import TOKEN, drop, hang, reply, trickle
+from tests.support.process import wait_until
+
+
+@pytest.fixture(scope="module")
+def ada(shared_server):
+    return shared_server.person("ada")
+
+
+@pytest.fixture
+def robot(shared_server):
+    return shared_server.agent(f"robot-{secrets.token_hex(3)}")
+
+
+@pytest.fixture
+def sk(shared_server, robot):
+    return Secondkey(shared_server.url, robot.token)
+
+
+def test_many_calls_wait_at_once_and_each_runs(sk, ada):
+    async def main():
+        waiting = asyncio.Queue()
+
+        async def note(card):
+            if card.status == "requires_approval":
+                await waiting.put(card.id)
+
+        @sk.guard(on_state=note)
+        async def double(number):
+            return 2 * number
+
+        calls = asyncio.gather(*map(double, range(10)))
+        for card_id in [await waiting.get() for _ in range(10)]:
+            await asyncio.to_thread(ada.decide, card_id, "approve", acknowledged=True)
+        return await calls
+
+    assert asyncio.run(main()) == list(range(0, 20, 2))
+
+
+def test_a_wait_cancelled_under_anyio_withdraws_its_card(sk, robot):
+    async def main():
+        with anyio.CancelScope() as scope:
+            async with sk.action("write", on_state=lambda card: scope.cancel()):
+                pytest.fail("The body ran.")
+
+    asyncio.run(main())
+    wait_until(lambda: robot.get("cards", status="withdrawn")["results"], "the withdrawal")
+
+
+def test_a_body_cancelled_under_anyio_is_reported_unknown(sk, robot, ada):
+    def approve(card):
+        if card.status == "requires_approval":
+            ada.decide(card.id, "approve", acknowledged=True)
+
+    async def main():
+        with anyio.CancelScope() as scope:
+            async with sk.action("write", {"n": secrets.token_hex(4)}, on_state=approve):
+                scope.cancel()
+                await asyncio.sleep(60)
+
+    asyncio.run(main())
+    assert wait_until(lambda: robot.get("cards")["results"][0]["outcome"], "the report")["result"] == "unknown"
+
+
+def test_a_card_over_the_limit_is_named(sk):
+    with pytest.raises(client.InvalidRequest, match="limit"):
+        asyncio.run(sk.action("write", {"text": "x" * 8_000_000}).aadmit())
+
+
+@pytest.mark.parametrize("fault", [drop, hang, trickle, reply("<html>"), reply("{}", Content_Length=9), reply("", 302)])
+def test_a_broken_preflight_admits_nothing(scripted, fault):
+    scripted.script(preflight=fault)
+    with pytest.raises(client.Unavailable):
+        asyncio.run(Secondkey(scripted.url, TOKEN, request_timeout=0.3, retry_for=0).action("write").aadmit())
+
+
+def test_an_async_callback_is_refused_by_a_blocking_call(scripted):
+    async def read():
+        return []
+
+    pending = read()
+    with pytest.raises(TypeError, match="async"):
+        Secondkey(scripted.url, TOKEN).action("write", read_evidence=lambda: pending).admit()
+    pending.close()
