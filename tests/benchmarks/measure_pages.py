@@ -55,7 +55,7 @@ def measure(server):
         page.set_viewport_size({"width": 1440, "height": 900})
         page.context.add_cookies([{"name": c.name, "value": c.value, "url": server.url} for c in ada.http.cookies.jar])
 
-        ordinary = [agent.submit(card) for card in specimens().values()][0]
+        ordinary, *_queued = [agent.submit(card) for card in specimens().values()]
         page.goto(f"{server.url}/cards/{ordinary['id']}")
         page.evaluate("document.fonts.ready")
         sizes = page.evaluate("performance.getEntries().map(entry => entry.transferSize ?? 0)")
