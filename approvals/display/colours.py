@@ -38,7 +38,7 @@ class Palette:
         deadline = time.thread_time() + self._seconds
         found: list[Style] = []
         for start, kind, piece in lexer.get_tokens_unprocessed(text):
-            name = next((name for family, name in _CLASSES if kind in family), "")
+            name = next((name for family, name in _CLASSES if family in kind.split()), "")
             if not name and piece in _JOINS_COMMANDS:
                 name = "joint"
             if name and found and (found[-1].end, found[-1].name) == (start, name):
