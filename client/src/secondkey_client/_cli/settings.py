@@ -1,0 +1,55 @@
+"""Where every command finds its server and token: in variables, or else in a file that only its owner can read."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from secondkey_client._client import Secondkey
+
+URL, TOKEN, ENVIRONMENT = NAMES = ("SECONDKEY_URL", "SECONDKEY_TOKEN", "SECONDKEY_ENVIRONMENT")
+
+
+def client(**keywords: Any) -> Secondkey:
+    """`keywords` are those of `Secondkey`. Raises ValueError, in one line, for a missing or unusable setting."""
+    found = {name: value for name in NAMES if (value := os.environ.get(name, "").strip())}
+    if TOKEN not in found:
+        saved = _read(config_file())
+        # A stray variable must not send the file's token to another server.
+        found = saved | found | ({URL: saved[URL]} if URL in saved else {})
+    if missing := [name for name in (URL, TOKEN) if name not in found]:
+        where = "beside SECONDKEY_TOKEN" if TOKEN in found else f"as variables or in {config_file()}"
+        raise ValueError(f"Secondkey is not set up. Set {' and '.join(missing)}, {where}.")
+    environment = keywords.pop("environment", None) or found.get(ENVIRONMENT)
+    return Secondkey(found[URL], found[TOKEN], environment, **keywords)
+
+
+def config_file() -> Path:
+    return own_directory("XDG_CONFIG_HOME", ".config") / "agent.env"
+
+
+def own_directory(variable: str, under_home: str) -> Path:
+    base = os.environ.get(variable, "")
+    return Path(base if os.path.isabs(base) else os.path.expanduser(f"~/{under_home}"), "secondkey")
+
+
+def _read(path: Path) -> dict[str, str]:
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            mode, lines = os.fstat(file.fileno()).st_mode, file.read().splitlines()
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except OSError as error:
+        raise ValueError(f"{path} cannot be read: {error.strerror}.") from None
+    except UnicodeError:
+        raise ValueError(f"{path} must be saved as UTF-8.") from None
+    if os.name == "posix" and mode & 0o077:
+        raise ValueError(f"{path} holds a token, and others have access to it. Run: chmod 600 {path}")
+    saved = {}
+    for number, line in enumerate(map(str.strip, lines), start=1):
+        if line and not line.startswith("#"):
+            name, equals, value = (part.strip() for part in line.removeprefix("export ").partition("="))
+            if not equals or name.upper() not in NAMES:
+                # Never the line itself, which may be the token.
+                raise ValueError(f"Line {number} of {path} must be NAME=value, for one of {', '.join(NAMES)}.")
+            saved[name.upper()] = value.strip("\"'")
+    return {name: value for name, value in saved.items() if value}
