@@ -1,0 +1,44 @@
+"""A stand-in for the server, for tests of your own agent. The client's own code all runs."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from secondkey_client._client import Secondkey
+from secondkey_client._fake_server import FakeServer, Plan
+from secondkey_client._json import snapshot
+from secondkey_client._state import CardState, parse
+
+__all__ = ["FakeSecondkey"]
+
+
+class FakeSecondkey(Secondkey):
+    """Decides at once, as the latest matching `will_` call says. A card that none matches expires.
+
+    `tool` is a glob. A review's tool is "review", and a choice's "choice".
+    """
+
+    def __init__(self) -> None:
+        super().__init__("http://secondkey.invalid", "fake", "test", retry_for=0)
+        self._transport = self._server = FakeServer()
+
+    @property
+    def cards(self) -> list[CardState]:
+        """Oldest first."""
+        return [parse(each.told()) for each in self._server.cards.values()]
+
+    def will_approve(self, tool: str = "*", *, args: Mapping[str, Any] | None = None) -> None:
+        """Also accepts a review. `args` are changes that the reviewer makes first."""
+        self._server.plans.append(Plan(tool, "approve", snapshot(args or {}, "args")))
+
+    def will_reject(self, tool: str = "*", reason: str = "Not this time.") -> None:
+        self._server.plans.append(Plan(tool, "reject", reason))
+
+    def will_choose(self, option: str) -> None:
+        self._server.plans.append(Plan("choice", "choose", option))
+
+    def will_ask(self, tool: str, *questions: str) -> None:
+        """Requests evidence on each matching card, before any other decision."""
+        self._server.plans.append(Plan(tool, "request_evidence", questions))
+
+    def will_be_unavailable(self, unavailable: bool = True) -> None:
+        self._server.is_down = unavailable
