@@ -19,7 +19,8 @@ class PickUp:
         card = draft.card()
         self._run = card.get("run")
         self._replayable = not draft.has_own_key
-        self._family = _short([card.get(name) for name in ("environment", "action", "execution", "run")])
+        subject = card.get("action") or [card.get("conclusion"), card.get("options")]
+        self._family = _short([card.get("environment"), subject, card.get("execution"), self._run])
         self._call = _short(draft.key)
         self.own_key = f"{self._family}.{self._call}"
 

@@ -1,0 +1,60 @@
+"""Reads a card, or part of one, from a JSON file as people save it."""
+
+import json
+import sys
+from collections import Counter
+from decimal import Decimal
+from typing import Any, NoReturn
+
+# Room for the server's 1 MiB, indented and in UTF-16.
+MOST_BYTES = 16 << 20
+
+
+def read_card(path: str) -> dict[str, Any]:
+    """`-` is standard input. Raises ValueError, in one line that names the file."""
+    name = "Standard input" if path == "-" else path
+    try:
+        with open(0 if path == "-" else path, "rb", closefd=path != "-") as file:
+            if file.isatty():
+                print("Type the JSON, and end it with Ctrl-D.", file=sys.stderr)
+            saved = file.read(MOST_BYTES + 1)
+        if not saved.strip() or len(saved) > MOST_BYTES:
+            raise ValueError("it is too large for a card" if saved.strip() else "it is empty")
+        card = json.loads(saved, parse_float=Decimal, parse_constant=_refuse_constant, object_pairs_hook=_distinct)
+        return _shaped(card)
+    except OSError as error:
+        why = error.strerror
+    except UnicodeError:
+        why = "it must be saved as UTF-8"
+    except json.JSONDecodeError as error:
+        why = f"it is not JSON at line {error.lineno}, column {error.colno} ({error.msg})"
+    except RecursionError:
+        why = "it is nested too deeply"
+    except ArithmeticError:
+        why = "a number is out of range"
+    except ValueError as error:
+        why = str(error)
+    raise ValueError(f"{name} cannot be used: {why}.")
+
+
+def _shaped(card: object) -> dict[str, Any]:
+    """Checks only what the client takes apart. The server judges the rest."""
+    if not isinstance(card, dict):
+        raise ValueError("it must hold one JSON object")
+    stated = {name: value for name, value in card.items() if value is not None}
+    for name in ("action", "scope", "access", "execution", "unavailable"):
+        if not isinstance(stated.get(name, {}), dict):
+            raise ValueError(f"'{name}' must be an object")
+    if not isinstance(stated.get("evidence", []), list):
+        raise ValueError("'evidence' must be a list")
+    return stated
+
+
+def _distinct(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if twice := [name for name, count in Counter(name for name, _value in pairs).items() if count > 1]:
+        raise ValueError(f"the key {json.dumps(twice[0])} occurs twice in one object")
+    return dict(pairs)
+
+
+def _refuse_constant(name: str) -> NoReturn:
+    raise ValueError(f"{name} is not a JSON number")

@@ -1,0 +1,133 @@
+"""`ask`, `revise`, `report` and `observe`: a card's life, for shell scripts and CI jobs."""
+
+import argparse
+import contextlib
+from typing import Any, get_args
+
+from secondkey_client import _json
+from secondkey_client._admitted import Result
+from secondkey_client._cli import settings
+from secondkey_client._cli.card_file import read_card
+from secondkey_client._cli.console import Parser, action_for, command, finish_undisturbed, say, tell_of_wait, write
+from secondkey_client._cli.ways_on import to_observe, to_revise
+from secondkey_client._errors import SecondkeyError
+from secondkey_client._gate import PARTING_TIMEOUT, OnState
+from secondkey_client._observations import Finding
+from secondkey_client._state import CardState
+
+_FILE = "a JSON file, or - for standard input"
+
+
+@command
+def ask(argv: list[str]) -> int:
+    parser = Parser("ask", "Submits a card, waits and preflights. Exits 0 if it is admitted or answered, else 125.")
+    parser.add_argument("file", metavar="FILE", help=_FILE)
+    card = read_card(parser.parse_args(argv).file)
+    seen: list[CardState] = []
+
+    def notice(state: CardState) -> None:
+        seen.append(state)
+        tell_of_wait(state)
+
+    try:
+        state = _admitted_or_answered(card, notice)
+    except (SecondkeyError, KeyboardInterrupt) as error:
+        if last := getattr(error, "state", None) or next(reversed(seen), None):
+            _show_if_possible(_afresh(last))
+        raise
+    finish_undisturbed()
+    try:
+        _show(state)
+    except OSError as error:
+        # The script will not go ahead, so the admission must not lapse into an unknown effect.
+        if state.status == "admitted":
+            settings.client().report(state.id, "not_executed", "The caller could not be told of the admission.")
+        raise OSError(f"The state could not be printed: {error.strerror}. Do not go ahead.") from None
+    if state.data.get("edited"):
+        say("A reviewer edited the arguments. Run those in card.action.args.")
+    return 0
+
+
+@command
+def revise(argv: list[str]) -> int:
+    parser = _about_a_card("revise", "Adds a file's fields and evidence to a card. Then make the refused call again.")
+    parser.add_argument("file", metavar="FILE", help=_FILE)
+    given = parser.parse_args(argv)
+    changes = read_card(given.file)
+    if "card_id" in changes:
+        raise ValueError("'card_id' is not a field of a card.")
+    state = settings.client().revise(given.id, **changes)
+    _show_if_possible(state)
+    if state.next == "revise":
+        say(f"The card is revised, and still lacks something. {state.message}")
+        say(to_revise(state))
+    elif state.next in ("wait", "preflight"):
+        say("The card is revised. Nothing has run. Now make the refused call again.")
+    else:
+        say(f"The card is revised. {state.message}")
+    return 0
+
+
+@command
+def report(argv: list[str]) -> int:
+    parser = _about_a_card("report", "Reports the outcome of an action that `ask` admitted.")
+    parser.add_word("result", get_args(Result))
+    parser.add_argument("--detail", metavar="TEXT")
+    parser.add_argument("--exit-code", metavar="N", type=int)
+    given = parser.parse_args(argv)
+    state = settings.client().report(given.id, given.result, given.detail, exit_code=given.exit_code)
+    _show_if_possible(state)
+    if state.next == "observe":
+        say(to_observe(state.id))
+    return 0
+
+
+@command
+def observe(argv: list[str]) -> int:
+    parser = _about_a_card("observe", "Records whether an action took effect.")
+    parser.add_word("effect", get_args(Finding))
+    parser.add_argument("--summary", metavar="TEXT", required=True, help="where you looked, and what was there")
+    given = parser.parse_args(argv)
+    if not given.summary.strip():
+        parser.error("--summary must say what you found")
+    found = [{"id": "finding", "summary": given.summary, "source": "the agent's own statement"}]
+    _show_if_possible(settings.client().observe(given.id, given.effect, given.summary, found))
+    return 0
+
+
+def _admitted_or_answered(card: dict[str, Any], notice: OnState) -> CardState:
+    sk = settings.client()
+    if "action" not in card:
+        return action_for(sk, card, notice)._answer()
+    if card["action"].get("args") is None:
+        card["action"]["args"] = {}
+    return action_for(sk, card, notice).admit().state
+
+
+def _about_a_card(name: str, description: str) -> Parser:
+    parser = Parser(name, description)
+    parser.add_argument("id", metavar="ID", type=_card_id, help="the card's id or address")
+    return parser
+
+
+def _card_id(typed: str) -> str:
+    if card_id := typed.strip().rstrip("/").rpartition("/")[2]:
+        return card_id
+    raise argparse.ArgumentTypeError("it is empty")
+
+
+def _afresh(state: CardState) -> CardState:
+    """Giving up may have withdrawn a card that was still open."""
+    with contextlib.suppress(SecondkeyError):
+        if state.next != "stop":
+            return settings.client(request_timeout=PARTING_TIMEOUT, retry_for=0).read(state.id)
+    return state
+
+
+def _show(state: CardState) -> None:
+    write(1, _json.dumps(state.data) + "\n")
+
+
+def _show_if_possible(state: CardState) -> None:
+    with contextlib.suppress(OSError):
+        _show(state)

@@ -1,0 +1,101 @@
+"""What the commands for a shell share: how they parse, speak, fail and are interrupted."""
+
+import argparse
+import contextlib
+import functools
+import os
+import signal
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+from secondkey_client._action import Action
+from secondkey_client._cli.main import NOT_RUN
+from secondkey_client._cli.ways_on import way_on
+from secondkey_client._client import Secondkey
+from secondkey_client._errors import SecondkeyError
+from secondkey_client._gate import Callbacks, Manner, OnState, ReadEvidence
+from secondkey_client._state import CardState
+
+Command = Callable[[list[str]], int]
+
+INTERRUPTS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT") if hasattr(signal, name)]
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, name: str, description: str, usage: str | None = None) -> None:
+        super().__init__(f"secondkey-agent {name}", usage, description, allow_abbrev=False)
+
+    def error(self, message: str) -> NoReturn:
+        raise ValueError(f"{message}. See {self.prog} --help.")
+
+    def add_word(self, name: str, words: tuple[str, ...], **keywords: Any) -> None:
+        """An argument that is one of `words`, in any case and with hyphens or underscores."""
+        self.add_argument(name, choices=words, type=lambda word: word.strip().lower().replace("-", "_"), **keywords)
+
+
+def command(function: Command) -> Command:
+    """Every failure ends in a message and exit code 125."""
+
+    @functools.wraps(function)
+    def guarded(argv: list[str]) -> int:
+        on_interrupt(_raise_once)
+        try:
+            return function(argv)
+        except SecondkeyError as error:
+            say(str(error))
+            if way := way_on(error):
+                say(way)
+        except (OSError, TypeError, ValueError) as error:
+            say(str(error))
+        except RecursionError:
+            say("The card is nested too deeply.")
+        except KeyboardInterrupt:
+            say("Interrupted.")
+        return NOT_RUN
+
+    return guarded
+
+
+def on_interrupt(handler: Callable[[int], object]) -> None:
+    for number in INTERRUPTS:
+        # One that is ignored was meant to be, as under nohup.
+        if signal.getsignal(number) is not signal.SIG_IGN:
+            signal.signal(number, lambda received, _frame: handler(received))
+
+
+def finish_undisturbed() -> None:
+    on_interrupt(lambda _number: None)
+
+
+def _raise_once(_number: int) -> NoReturn:
+    # An impatient second Ctrl-C would cut off the withdrawal, which takes a few seconds at most.
+    finish_undisturbed()
+    raise KeyboardInterrupt
+
+
+def say(text: str) -> None:
+    """On standard error. A reviewer's words can be among these, so control characters are spelt out."""
+    plain = "".join(each if each.isprintable() or each == "\n" else ascii(each)[1:-1] for each in text)
+    with contextlib.suppress(OSError):
+        write(2, f"secondkey: {plain}\n")
+
+
+def write(descriptor: int, text: str) -> None:
+    """Unbuffered, so that a closed pipe shows here, and not as another exit code when Python ends."""
+    data = text.encode()
+    while data:
+        data = data[os.write(descriptor, data) :]
+
+
+def tell_of_wait(state: CardState) -> None:
+    if state.next == "wait":
+        cause = "Waiting for a person" if state.status == "requires_approval" else f"{state.message} Waiting"
+        say(f"{cause}: {state.url}")
+
+
+def action_for(
+    sk: Secondkey, card: dict[str, Any], on_state: OnState, read_evidence: ReadEvidence | None = None
+) -> Action:
+    """Not through `sk.action`, where a file's field could pass for an option. A card with a key is found by that."""
+    manner = Manner(timeout=None, keep_open=False, pick_up=not str(card.get("key", "")).strip())
+    return sk._for(card, manner, Callbacks(read_evidence, None, on_state))
