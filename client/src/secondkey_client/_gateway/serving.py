@@ -1,0 +1,65 @@
+"""The gateway's life on standard input and output, from starting its server to tidying up."""
+
+import asyncio
+import contextlib
+import signal
+import sys
+import threading
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Future
+
+import anyio
+from mcp.server.lowlevel import NotificationOptions
+from mcp.server.stdio import stdio_server
+
+from secondkey_client._client import Secondkey
+from secondkey_client._gateway.calls import GatedCalls
+from secondkey_client._gateway.front import Front
+from secondkey_client._gateway.notices import Notices, ask_for_notices
+from secondkey_client._gateway.tools import Tools
+from secondkey_client._gateway.upstream import started
+
+
+async def serve(
+    client: Secondkey, command: Sequence[str], environment: Mapping[str, str], *, wait: float, prefix: str
+) -> None:
+    """Returns when the MCP client leaves or a signal comes. Raises OSError if the server does not start."""
+    notices = Notices()
+    with anyio.CancelScope() as life:
+        # Windows has no such handlers.
+        with contextlib.suppress(NotImplementedError):
+            for number in (signal.SIGTERM, signal.SIGINT):
+                asyncio.get_running_loop().add_signal_handler(number, life.cancel)
+        async with started(command, environment, notices.pass_on) as upstream, anyio.create_task_group() as tasks:
+            await tasks.start(ask_for_notices, upstream.client)
+            calls = GatedCalls(client, upstream, wait=wait, prefix=prefix)
+            try:
+                await _answer(Front(upstream.client, Tools(client, upstream.client, calls), notices))
+            finally:
+                await calls.close()
+            tasks.cancel_scope.cancel()
+
+
+async def _answer(front: Front) -> None:
+    changes = NotificationOptions(prompts_changed=True, resources_changed=True, tools_changed=True)
+    # Never closed: that would wait for the thread that reads it.
+    lines = open(sys.stdin.fileno(), encoding="utf-8", errors="replace", closefd=False)  # noqa: SIM115
+    async with stdio_server(_Interruptible(lines)) as (read, write):
+        await front.run(read, write, front.create_initialization_options(changes))
+
+
+class _Interruptible(anyio.AsyncFile[str]):
+    """The SDK's reader cannot be cancelled and its thread is joined, so a signal would wait for the next line."""
+
+    async def readline(self) -> str:
+        line: Future[str] = Future()
+        line.set_running_or_notify_cancel()
+
+        def read() -> None:
+            try:
+                line.set_result(self.wrapped.readline())
+            except OSError:
+                line.set_result("")
+
+        threading.Thread(target=read, name="secondkey-input", daemon=True).start()
+        return await asyncio.wrap_future(line)

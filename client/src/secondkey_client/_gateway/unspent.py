@@ -1,0 +1,52 @@
+"""MCP has no id that survives a repeat, so the gateway remembers which calls left a card behind."""
+
+import contextlib
+import uuid
+from dataclasses import dataclass, field
+from typing import Any
+
+import anyio
+
+from secondkey_client._client import Secondkey
+from secondkey_client._errors import SecondkeyError
+from secondkey_client._json import canonical
+from secondkey_client._state import CardState
+
+
+@dataclass
+class Ticket:
+    """Leads to one card. One call holds it at a time, so identical calls in parallel have a card each."""
+
+    action: str
+    call_id: str = field(default_factory=lambda: uuid.uuid4().hex)
+    card_id: str | None = None
+
+    def note(self, state: CardState) -> None:
+        self.card_id = state.id
+
+
+class Unspent:
+    def __init__(self) -> None:
+        self._tickets: list[Ticket] = []
+
+    def take(self, tool: str, args: dict[str, Any]) -> Ticket:
+        """The ticket that an identical call left longest ago, or a new one."""
+        action = canonical([tool, args])
+        for index, ticket in enumerate(self._tickets):
+            if ticket.action == action:
+                return self._tickets.pop(index)
+        return Ticket(action)
+
+    def leave(self, ticket: Ticket) -> None:
+        self._tickets.append(ticket)
+
+    async def withdraw_all(self, client: Secondkey) -> None:
+        async def withdraw(card_id: str) -> None:
+            # It may have closed meanwhile. Otherwise its deadline covers what is missed.
+            with contextlib.suppress(SecondkeyError):
+                await client.awithdraw(card_id)
+
+        async with anyio.create_task_group() as tasks:
+            for ticket in self._tickets:
+                if ticket.card_id:
+                    tasks.start_soon(withdraw, ticket.card_id)
