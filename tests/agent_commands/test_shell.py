@@ -84,6 +84,15 @@ def test_a_reviewers_request_is_answered_on_the_same_card(shell, ada, card, deci
 
 
 @slow
+def test_each_question_picks_up_its_own_card(shell, ada):
+    shell.use("asked")
+    reviews = [{"kind": "review", "conclusion": text} for text in ("It is the cache", "It is the disk")]
+    with reviewing(shell.agent, ada, lambda _state: {"decision": "request_evidence", "items": ["Why?"]}):
+        left = [json.loads(ask(shell, review).stdout)["id"] for review in reviews]
+        assert [json.loads(ask(shell, review).stdout)["id"] for review in reviews] == left
+
+
+@slow
 def test_an_unknown_effect_blocks_a_repeat_until_the_offered_observation(shell, ada):
     card = plain_card()
     first = json.loads(ask(shell, card).stdout)
@@ -95,6 +104,17 @@ def test_an_unknown_effect_blocks_a_repeat_until_the_offered_observation(shell, 
     assert not shell.agent.read(first["id"])["unsettled"]
     with reviewing(shell.agent, ada, lambda _state: {"decision": "approve"}):
         assert ask(shell, card).returncode == 0
+
+
+@slow
+def test_a_revision_may_be_the_whole_card_but_cannot_change_what_runs(shell):
+    shell.use("strict")
+    card = {"action": {"tool": "restart"}, "key": "job-7"}
+    card_id = json.loads(ask(shell, card).stdout)["id"]
+    for other in ({"action": {"tool": "erase"}}, {"execution": {"mode": "argv"}}):
+        assert "cannot change" in shell.call("revise", card_id, "-", stdin=json.dumps(card | other)).stderr
+    assert shell.call("revise", card_id, "-", stdin=json.dumps(card | {"rollback": "Restart"})).returncode == 0
+    assert ask(shell, card).returncode == 0
 
 
 @slow

@@ -56,7 +56,14 @@ def revise(argv: list[str]) -> int:
     changes = read_card(given.file)
     if "card_id" in changes:
         raise ValueError("'card_id' is not a field of a card.")
-    state = settings.client().revise(given.id, **changes)
+    sk = settings.client()
+    stored = sk.read(given.id).data["card"]
+    for name in ("action", "environment", "execution", "key"):
+        # The file may be the whole card, mended.
+        if name in changes and not _json.reads_as(_with_args(changes)[name], _with_args(stored).get(name)):
+            raise ValueError(f"A revision cannot change the card's {name}. Leave it out of the file.")
+        changes.pop(name, None)
+    state = sk.revise(given.id, **changes)
     _show_if_possible(state)
     if state.next == "revise":
         say(f"The card is revised, and still lacks something. {state.message}")
@@ -99,9 +106,13 @@ def _admitted_or_answered(card: dict[str, Any], notice: OnState) -> CardState:
     sk = settings.client()
     if "action" not in card:
         return action_for(sk, card, notice)._answer()
-    if card["action"].get("args") is None:
-        card["action"]["args"] = {}
-    return action_for(sk, card, notice).admit().state
+    return action_for(sk, _with_args(card), notice).admit().state
+
+
+def _with_args(card: dict[str, Any]) -> dict[str, Any]:
+    if "action" in card and card["action"].get("args") is None:
+        return card | {"action": card["action"] | {"args": {}}}
+    return card
 
 
 def _about_a_card(name: str, description: str) -> Parser:

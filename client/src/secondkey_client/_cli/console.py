@@ -38,7 +38,8 @@ def command(function: Command) -> Command:
 
     @functools.wraps(function)
     def guarded(argv: list[str]) -> int:
-        on_interrupt(_raise_once)
+        _fill_closed_streams()
+        on_interrupt(raise_once)
         try:
             return function(argv)
         except SecondkeyError as error:
@@ -56,6 +57,13 @@ def command(function: Command) -> Command:
     return guarded
 
 
+def _fill_closed_streams() -> None:
+    """After `>&-`, the next socket or pipe would get that number, and be written to as the stream."""
+    while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
+        pass
+    os.close(descriptor)
+
+
 def on_interrupt(handler: Callable[[int], object]) -> None:
     for number in INTERRUPTS:
         # One that is ignored was meant to be, as under nohup.
@@ -67,7 +75,7 @@ def finish_undisturbed() -> None:
     on_interrupt(lambda _number: None)
 
 
-def _raise_once(_number: int) -> NoReturn:
+def raise_once(_number: int) -> NoReturn:
     # An impatient second Ctrl-C would cut off the withdrawal, which takes a few seconds at most.
     finish_undisturbed()
     raise KeyboardInterrupt

@@ -7,6 +7,8 @@ from typing import Any
 from secondkey_client._errors import EffectUnknown, EvidenceNeeded, SecondkeyError
 from secondkey_client._state import CardState
 
+WATCHED_FILE_CHANGED = "watched_file_changed"
+
 _FINDING = {"id": "finding", "summary": "WHAT YOU FOUND"}
 _BLANKS: dict[str, Any] = {
     "scope": {"targets": ["WHAT IT TOUCHES"]},
@@ -22,6 +24,8 @@ _BLANKS: dict[str, Any] = {
 
 def way_on(error: SecondkeyError) -> str | None:
     state = error.state
+    if error.code == WATCHED_FILE_CHANGED:
+        return None
     if state and isinstance(error, EvidenceNeeded):
         return to_revise(state)
     if isinstance(error, EffectUnknown) and error.card_id:

@@ -1,0 +1,154 @@
+"""`run`: asks, runs a program within the approved boundary, and reports."""
+
+import argparse
+import contextlib
+import os
+import re
+import stat
+from pathlib import Path
+
+from secondkey_client._admitted import Admitted
+from secondkey_client._cli import settings
+from secondkey_client._cli.card_file import read_card
+from secondkey_client._cli.console import Parser, action_for, command, on_interrupt, raise_once, say, tell_of_wait
+from secondkey_client._cli.ways_on import to_observe
+from secondkey_client._errors import NotReported
+from secondkey_client._runner.boundary import POLICIES, WORKSPACE_WRITE, Boundary
+from secondkey_client._runner.card import card_for, check_story
+from secondkey_client._runner.launch import Ending, Launch, Plan, probe
+from secondkey_client._runner.outcome import Outcome, outcome_of
+from secondkey_client._runner.secrets import passed_variables, secret_values
+from secondkey_client._runner.watch import CHANGED, Watch
+from secondkey_client._state import CardState
+
+# How long a slow reader of the output can hold the report up.
+DRAIN_SECONDS = 1.0
+
+_USAGE = "%(prog)s [--sandbox POLICY] [--timeout D] [--watch FILE]... [--env NAME]... [--card FILE] -- ARGV..."
+_UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
+_DURATION = re.compile("".join(rf"(?:(\d+(?:\.\d+)?) *{unit} *)?" for unit in _UNITS), re.ASCII)
+
+
+@command
+def run(argv: list[str]) -> int:
+    given = _parse(argv)
+    story = {} if given.card is None else read_card(given.card)
+    check_story(story)
+    sk, watch = settings.client(), Watch(given.watch)
+    boundary = Boundary(given.sandbox, _workspace(), _token_files())
+    plan = Plan(given.argv, boundary, probe(boundary), passed_variables(given.env), given.timeout)
+    launch = Launch(plan, secret_values(given.env))
+    if given.card != "-" and _has_input():
+        say("The program gets no standard input, because no reviewer would see it.")
+
+    def notice(state: CardState) -> None:
+        watch.notice(state)
+        tell_of_wait(state)
+
+    try:
+        with action_for(sk, card_for(plan, given.env, story), notice, watch.read) as admitted:
+            outcome = _carry_out(launch, watch, admitted)
+    except NotReported as error:
+        say(str(error))
+
+    # From here on, 125 would wrongly say that it did not run.
+    with contextlib.suppress(KeyboardInterrupt):
+        on_interrupt(raise_once)
+        if not outcome.cut_off:
+            for stream in launch.streams:
+                stream.drain(None)
+        if outcome.remark:
+            say(outcome.remark)
+        if admitted.state.next == "observe":
+            say(to_observe(admitted.state.id))
+    return outcome.exit_code
+
+
+def _carry_out(launch: Launch, watch: Watch, admitted: Admitted) -> Outcome:
+    admitted.set_outcome("not_executed", "It was interrupted before it started.")
+    # The preflight may have taken a while, if it had to be sent again.
+    changed = watch.has_changed()
+    interrupts: list[int] = []
+
+    def stop(number: int) -> None:
+        interrupts.append(number)
+        launch.stop()
+
+    on_interrupt(stop)
+    admitted.set_outcome("unknown", "The runner failed.")
+    ending = Ending(failure=CHANGED) if changed else launch.to_its_end()
+    for stream in launch.streams:
+        stream.drain(DRAIN_SECONDS)
+    outcome = outcome_of(ending, next(iter(interrupts), None))
+    admitted.set_outcome(
+        outcome.result,
+        "\n\n".join(filter(None, [outcome.remark, *(stream.tail() for stream in launch.streams)])) or None,
+        exit_code=ending.code if ending.code is None or ending.code >= 0 else None,
+        timed_out=ending.cut_off == "timeout",
+        truncated=any(stream.is_truncated for stream in launch.streams),
+    )
+    return outcome
+
+
+def _parse(argv: list[str]) -> argparse.Namespace:
+    parser = Parser("run", "Asks, runs ARGV in the working directory, and reports how it ended.", _USAGE)
+    policies = f"{', '.join(POLICIES)} (default: %(default)s)"
+    parser.add_word("--sandbox", POLICIES, default=WORKSPACE_WRITE, metavar="POLICY", help=policies)
+    parser.add_argument("--timeout", metavar="D", type=_seconds, help="for the program, such as 90s or 1h30m")
+    parser.add_argument("--watch", metavar="FILE", action="append", default=[], help="must not change once approved")
+    parser.add_argument("--env", metavar="NAME", action="append", default=[], type=_variable, help="a secret to pass")
+    parser.add_argument("--card", metavar="FILE", help="more of the card, in JSON, such as its intent and evidence")
+    # Split here, since argparse would take a second -- out of the program's own arguments.
+    end = argv.index("--") if "--" in argv else len(argv)
+    given, strange = parser.parse_known_args(argv[:end])
+    given.argv = argv[end + 1 :]
+    if not (given.argv and given.argv[0]):
+        parser.error("give the program after --")
+    if strange:
+        parser.error(f"{strange[0]} is not an option")
+    if os.name != "posix":
+        raise ValueError("The runner needs Linux, or another Unix for full_access. On Windows, use WSL.")
+    return given
+
+
+def _seconds(typed: str) -> float:
+    text = typed.strip().lower()
+    match = _DURATION.fullmatch(f"{text}s" if text.replace(".", "").isdigit() else text)
+    counts = match.groups() if match else ()
+    seconds = sum(float(count or 0) * size for count, size in zip(counts, _UNITS.values(), strict=False))
+    if seconds < 1:
+        raise argparse.ArgumentTypeError("write 90s, 15m, 4h, 2d, 1h30m or a number of seconds, from 1s up")
+    return round(seconds, 3)
+
+
+def _variable(name: str) -> str:
+    if "=" in name:
+        raise argparse.ArgumentTypeError("give a name alone, and export its value")
+    if name not in os.environ:
+        # Not repeated, since `--env $NAME` puts the secret here.
+        raise argparse.ArgumentTypeError("no variable of that name is exported")
+    return name
+
+
+def _workspace() -> Path:
+    try:
+        return Path.cwd().resolve()
+    except FileNotFoundError:
+        raise ValueError("The working directory no longer exists.") from None
+
+
+def _token_files() -> tuple[Path, ...]:
+    """The one in use, and the usual one, which XDG_CONFIG_HOME may have displaced."""
+    in_use = settings.config_file()
+    usual = Path(os.path.expanduser("~/.config"), in_use.parent.name, in_use.name)
+    return tuple({in_use: None, usual: None})
+
+
+def _has_input() -> bool:
+    """Whether data is waiting. An idle pipe is only how CI starts a job."""
+    import fcntl
+    import termios
+
+    with contextlib.suppress(OSError):
+        return not stat.S_ISCHR(os.fstat(0).st_mode) and any(fcntl.ioctl(0, termios.FIONREAD, bytes(4)))
+    return False

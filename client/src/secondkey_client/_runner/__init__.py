@@ -1,0 +1,1 @@
+"""The work of `secondkey-agent run`."""

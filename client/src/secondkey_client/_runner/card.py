@@ -1,0 +1,51 @@
+"""The card for a run: the caller's story, and the runner's own word on what runs and how."""
+
+import os
+import re
+from collections.abc import Collection
+from typing import Any
+
+from secondkey_client._runner.launch import Plan
+from secondkey_client._runner.output import TAIL_BYTES
+
+TOOL = "process.run"
+
+_SHELLS = {"sh", "ash", "bash", "csh", "dash", "fish", "ksh", "mksh", "tcsh", "zsh"}
+_COMMAND_OPTION = re.compile(r"-[A-Za-z]*c[A-Za-z]*|--command(=.*)?", re.DOTALL)
+
+
+def check_story(story: dict[str, Any]) -> None:
+    for name in ("action", "execution"):
+        if name in story:
+            raise ValueError(f"--card cannot state '{name}'. The runner takes it from the command line.")
+    if story.get("editable", False) is not False:
+        raise ValueError("--card cannot state 'editable'. The runner runs exactly the command line.")
+    if str(story.get("kind", "approval")).strip().lower() != "approval":
+        raise ValueError("--card cannot state another 'kind'. A run needs an approval.")
+
+
+def card_for(plan: Plan, named: Collection[str], story: dict[str, Any]) -> dict[str, Any]:
+    workspace = str(plan.boundary.workspace)
+    execution = {
+        "mode": _mode(plan.argv),
+        "cwd": workspace,
+        "env_names": sorted(set(named)),
+        "timeout": plan.timeout,
+        "output_limit": 2 * TAIL_BYTES,
+        "sandbox": plan.boundary.policy,
+        "enforcement": plan.enforcement,
+    }
+    card = {"title": f"Run {os.path.basename(plan.argv[0])}"} | story
+    if plan.boundary.is_writable:
+        # So that the environment's `write_paths` decide whether this workspace may be written.
+        access = story.get("access", {})
+        stated = access.get("write_paths") or []
+        stated = stated if isinstance(stated, list) else [stated]
+        card["access"] = access | {"write_paths": stated if workspace in stated else [*stated, workspace]}
+    return card | {"action": {"tool": TOOL, "args": {"argv": plan.argv}}, "execution": execution}
+
+
+def _mode(argv: list[str]) -> str:
+    """`shell` if a shell is handed a command as text, also behind a wrapper such as `env`."""
+    first = next((index for index, word in enumerate(argv) if os.path.basename(word) in _SHELLS), len(argv))
+    return "shell" if any(map(_COMMAND_OPTION.fullmatch, argv[first + 1 :])) else "argv"

@@ -1,0 +1,167 @@
+"""The program's parent: starts it, times it, and stays until its whole process tree is gone.
+
+It is a process of its own, so that it can end the tree after the runner is killed, or while the runner's output is
+stalled. In a sandbox it is process 1, and sees how the program really ended, which bubblewrap's exit code blurs.
+It runs as a script, so it imports only the standard library.
+
+Its standard input is a socket. It writes an empty line there, reads a line of orders, and writes a line of news.
+The input's end means stop.
+"""
+
+import contextlib
+import ctypes
+import json
+import math
+import os
+import select
+import signal
+import socket
+import struct
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Collection
+from typing import Any
+
+GRACE = 5.0
+_POLL = 0.02
+_PR_SET_DUMPABLE, _PR_SET_CHILD_SUBREAPER, _PR_SET_NO_NEW_PRIVS = 4, 36, 38
+_LANDLOCK_CREATE, _LANDLOCK_ADD_RULE, _LANDLOCK_RESTRICT = 444, 445, 446
+_WRITE_FILE, _REFER = 1 << 1, 1 << 13
+
+
+def adopt_orphans() -> None:
+    """A descendant that forks twice or starts a session then still has this process for an ancestor."""
+    if sys.platform == "linux" and _libc("prctl", _PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0):
+        raise OSError(ctypes.get_errno(), "This system does not let a process adopt its orphans")
+
+
+def descendants(spared: Collection[int] = ()) -> list[int]:
+    children: dict[int, list[int]] = {}
+    for name in filter(str.isdigit, os.listdir("/proc") if sys.platform == "linux" else ()):
+        with contextlib.suppress(OSError, IndexError), open(f"/proc/{name}/stat", "rb") as stat:
+            children.setdefault(int(stat.read().rpartition(b")")[2].split()[1]), []).append(int(name))
+    found = [os.getpid()]
+    for pid in found:
+        found += [child for child in children.pop(pid, ()) if child not in spared]
+    return found[1:]
+
+
+def end_tree(members: Callable[[], list[int]], any_left: Callable[[], bool]) -> None:
+    def send(*numbers: int) -> None:
+        for pid in members():
+            for number in numbers:
+                with contextlib.suppress(ProcessLookupError, PermissionError):
+                    os.kill(pid, number)
+
+    deadline = time.monotonic() + GRACE
+    if any_left():
+        send(signal.SIGTERM, signal.SIGCONT)
+    while any_left():
+        if time.monotonic() >= deadline:
+            send(signal.SIGKILL)
+        time.sleep(_POLL)
+
+
+class _Tree:
+    def __init__(self, argv: list[str], variables: dict[str, str]) -> None:
+        # In a session of its own, it has no terminal to type into, and its `kill 0` spares the keeper.
+        self._program = subprocess.Popen(argv, env=variables, stdin=subprocess.DEVNULL, start_new_session=True)
+
+    @property
+    def code(self) -> int | None:
+        """Negative for a signal."""
+        return self._program.returncode
+
+    def members(self) -> list[int]:
+        return descendants() if sys.platform == "linux" else [-self._program.pid]
+
+    def any_left(self) -> bool:
+        with contextlib.suppress(ChildProcessError):
+            while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+                if ended[0] == self._program.pid and self.code is None:
+                    self._program.returncode = os.waitstatus_to_exitcode(ended[1])
+            return True
+        if sys.platform != "linux":
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._program.pid, 0)
+                return True
+        return False
+
+
+def _keep(orders: dict[str, Any], line: socket.socket) -> dict[str, Any]:
+    woken, waker = os.pipe()
+    os.set_blocking(waker, False)
+    signal.set_wakeup_fd(waker, warn_on_full_buffer=False)
+    for number in (signal.SIGCHLD, signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: None)
+    try:
+        adopt_orphans()
+        os.chdir(orders["cwd"])
+        if os.getcwd() != orders["cwd"]:
+            return {"failure": "The working directory now leads somewhere else."}
+        enforcement = _confine(orders["fence"], orders["cwd"]) if orders["fence"] else "none"
+        if not orders["argv"]:
+            return {"enforcement": enforcement}
+        if enforcement != orders["enforcement"]:
+            return {"failure": f"The enforcement is now {enforcement}, and the card says {orders['enforcement']}."}
+        if select.select([line], [], [], 0)[0]:
+            return {"failure": "It was interrupted before it started."}
+        tree = _Tree(orders["argv"], orders["variables"])
+    except OSError as error:
+        return {"failure": f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."}
+
+    deadline, cut_off = time.monotonic() + (orders["timeout"] or math.inf), None
+    while tree.any_left() and tree.code is None and not cut_off:
+        if (left := deadline - time.monotonic()) <= 0:
+            cut_off = "timeout"
+        elif ready := select.select([line, woken], [], [], min(left, 3600))[0]:
+            asked_to_stop = line in ready or set(os.read(woken, 4096)) - {signal.SIGCHLD}
+            cut_off = "interrupt" if asked_to_stop else None
+    strays = not cut_off and tree.any_left()
+    end_tree(tree.members, tree.any_left)
+    return {"code": tree.code, "cut_off": cut_off, "strays": strays}
+
+
+def _confine(fence: dict[str, Any], workspace: str) -> str:
+    """Finishes the sandbox from within, and says what is found to hold."""
+    # Or the program could trace the keeper, and forge its news.
+    untraceable = _libc("prctl", _PR_SET_DUMPABLE, 0, 0, 0, 0) == 0
+    apart = os.getpid() == 1 and os.readlink("/proc/self/ns/net") != fence["host_network"]
+    read_only = ["/", "/proc"] if fence["writable"] else ["/", "/proc", workspace]
+    if not (untraceable and apart and all(os.statvfs(path).f_flag & os.ST_RDONLY for path in read_only)):
+        return "none"
+    pipes_shut = _allow_writing_only_under(["/dev", workspace] if fence["writable"] else ["/dev"])
+    try:
+        socket.socket(socket.AF_UNIX).close()
+    except PermissionError:
+        return "complete" if pipes_shut else "partial"
+    return "partial"
+
+
+def _allow_writing_only_under(folders: list[str]) -> bool:
+    """With Landlock, since a named pipe can be written even on a read-only mount."""
+    # Landlock forbids moving a file between folders unless that is granted. Before Linux 5.19 it cannot be.
+    rights = _WRITE_FILE | _REFER
+    if (rules := _libc("syscall", _LANDLOCK_CREATE, struct.pack("=Q", rights), 8, 0)) < 0:
+        return False
+    for folder in folders:
+        if _libc("syscall", _LANDLOCK_ADD_RULE, rules, 1, struct.pack("=Qi", rights, os.open(folder, os.O_PATH)), 0):
+            return False
+    return not (_libc("prctl", _PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) or _libc("syscall", _LANDLOCK_RESTRICT, rules, 0))
+
+
+def _libc(name: str, *arguments: int | bytes) -> int:
+    function = getattr(ctypes.CDLL(None, use_errno=True), name)
+    return int(function(*(ctypes.c_long(each) if isinstance(each, int) else each for each in arguments)))
+
+
+def main() -> None:
+    with socket.socket(fileno=0) as line, line.makefile("rb") as reader, contextlib.suppress(ConnectionError):
+        line.sendall(b"\n")
+        if (orders := reader.readline()).endswith(b"\n"):
+            line.sendall(json.dumps(_keep(json.loads(orders), line)).encode() + b"\n")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,150 @@
+"""The runner's side of the keeper: starts it within a boundary, and hears how the program ended."""
+
+import contextlib
+import json
+import os
+import socket
+import subprocess
+import sys
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+from secondkey_client._runner import keeper
+from secondkey_client._runner.boundary import SCRATCH, Boundary, NoSandbox
+from secondkey_client._runner.output import Stream
+from secondkey_client._runner.seccomp import compiled_filter
+
+PROBE_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Plan:
+    argv: list[str]
+    boundary: Boundary
+    enforcement: str
+    variables: dict[str, str]
+    timeout: float | None
+
+
+@dataclass(frozen=True)
+class Ending:
+    """With nothing set, the keeper was lost, and nobody knows."""
+
+    failure: str | None = None
+    """Why the program was never started."""
+    code: int | None = None
+    """Negative for a signal."""
+    cut_off: str | None = None
+    """`timeout` or `interrupt`."""
+    strays: bool = False
+    """It left processes behind, which were ended."""
+
+
+def probe(boundary: Boundary) -> str:
+    """Builds the sandbox with no program in it, and returns the enforcement that is found there."""
+    boundary.check()
+    if not boundary.is_restricted:
+        return "none"
+    line, far_end = socket.socketpair()
+    with line, _start_keeper(boundary, far_end, subprocess.DEVNULL, subprocess.PIPE) as process:
+        with line:
+            line.settimeout(PROBE_SECONDS)
+            news = _exchange(line, Plan([], boundary, "none", {}, None))
+        if news.get("enforcement") in ("complete", "partial"):
+            return str(news["enforcement"])
+        process.kill()
+        complaint = process.communicate()[1].decode(errors="replace").strip().rpartition("\n")[2].rstrip(".")
+    raise NoSandbox(news.get("failure") or f"{complaint or 'bwrap did not confine a trial run'}.")
+
+
+class Launch:
+    """One run. `stop` may be called at any time, also from a signal handler."""
+
+    def __init__(self, plan: Plan, secrets: Collection[bytes]) -> None:
+        self._plan, self._secrets = plan, secrets
+        self._line, self._far_end = socket.socketpair()
+        self.streams: list[Stream] = []
+
+    def stop(self) -> None:
+        with contextlib.suppress(OSError):
+            self._line.shutdown(socket.SHUT_WR)
+
+    def to_its_end(self) -> Ending:
+        """Returns only when the whole process tree is gone."""
+        with self._line:
+            try:
+                keeper.adopt_orphans()
+                # Such as the `tee` of a shell's `exec > >(tee log)`.
+                inherited = keeper.descendants()
+                process = self._start()
+            except (OSError, NoSandbox) as error:
+                return Ending(failure=str(error))
+            news = _exchange(self._line, self._plan)
+        process.wait()
+        if not news:
+            keeper.end_tree(lambda: keeper.descendants(inherited), lambda: _any_orphan_left(inherited))
+        return Ending(**news)
+
+    def _start(self) -> "subprocess.Popen[bytes]":
+        with contextlib.ExitStack() as ours:
+            ends = []
+            for name, destination in (("Standard output", 1), ("Standard error", 2)):
+                reading, writing = os.pipe()
+                ours.callback(os.close, writing)
+                ends.append(writing)
+                self.streams.append(Stream(name, reading, destination, self._secrets))
+            return _start_keeper(self._plan.boundary, self._far_end, *ends)
+
+
+def _start_keeper(boundary: Boundary, line: socket.socket, stdout: int, stderr: int) -> "subprocess.Popen[bytes]":
+    with line, contextlib.ExitStack() as ours:
+        command, passed = boundary.bubblewrap() if boundary.is_restricted else [], []
+        if command and (rules := compiled_filter()):
+            reading, writing = os.pipe()
+            ours.callback(os.close, reading)
+            with open(writing, "wb") as pipe:
+                pipe.write(rules)
+            command, passed = [*command, "--seccomp", str(reading)], [reading]
+        return subprocess.Popen(
+            [*command, sys.executable, "-I", "-S", keeper.__file__],
+            stdin=line.fileno(),
+            stdout=stdout,
+            stderr=stderr,
+            pass_fds=passed,
+            # What Python may need to start. The program's variables travel with the orders.
+            env={name: os.environ[name] for name in ("LD_LIBRARY_PATH", "LC_ALL", "LANG") if name in os.environ},
+            cwd="/",
+            # So that it outlives a kill of the runner's process group.
+            start_new_session=True,
+        )
+
+
+def _exchange(line: socket.socket, plan: Plan) -> dict[str, Any]:
+    """Empty if the keeper ended without a word."""
+    cwd = str(plan.boundary.workspace)
+    variables = plan.variables | {"PWD": cwd} | ({"TMPDIR": SCRATCH} if plan.boundary.is_restricted else {})
+    orders = {
+        "argv": plan.argv,
+        "cwd": cwd,
+        "variables": variables,
+        "timeout": plan.timeout,
+        "fence": plan.boundary.fence(),
+        "enforcement": plan.enforcement,
+    }
+    news: dict[str, Any] = {"failure": "It was interrupted, or its sandbox could not be built."} if plan.argv else {}
+    with contextlib.suppress(OSError, ValueError), line.makefile("rb") as reader:
+        # Orders go only to a keeper that has spoken, so until then it is certain that nothing ran.
+        if reader.readline():
+            line.sendall(json.dumps(orders).encode() + b"\n")
+            news = {}
+            news |= json.loads(reader.readline())
+    return news
+
+
+def _any_orphan_left(inherited: Collection[int]) -> bool:
+    left = keeper.descendants(inherited)
+    for pid in left:
+        with contextlib.suppress(ChildProcessError):
+            os.waitpid(pid, os.WNOHANG)
+    return bool(left)

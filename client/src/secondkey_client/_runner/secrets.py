@@ -1,0 +1,52 @@
+"""Keeps secrets out of the program's variables, and out of the output that is reported."""
+
+import os
+import re
+from collections.abc import Collection, Iterable
+
+SHORTEST = 4
+
+_SECRET_NAME = re.compile(
+    r"KEY|PASSW|PASSPHRASE|SECRET|TOKEN|CREDENTIAL|AUTHORIZATION|COOKIE"
+    r"|PASS(?![A-Z])|_PWD|(?<![A-Z])(?:AUTH|PAT|JWT)(?![A-Z])",
+    re.IGNORECASE,
+)
+# The group is the secret.
+_SHAPES = [
+    re.compile(shape)
+    for shape in (
+        rb"(skey_[0-9a-f]{16,})",
+        rb"://[^\s/:@]{0,256}:([^\s/@]{1,256})@",
+        rb"(?i)authorization[\"']?: *[\"']?(?:bearer|basic|token) +([^\s\"']+)",
+        rb"(?i)(?:password|passwd|secret|token|(?:api|access|secret|private)[-_]?key)(?:=|\": ?)[\"']?([^\s\"']{4,})",
+        rb"PRIVATE KEY-----\r?\n([\w+/=\r\n]+)",
+    )
+]
+
+
+def looks_secret(name: str) -> bool:
+    """True of Secondkey's own variables too, which all hold KEY."""
+    return bool(_SECRET_NAME.search(name))
+
+
+def passed_variables(named: Collection[str]) -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name in named or not looks_secret(name)}
+
+
+def secret_values(named: Collection[str]) -> list[bytes]:
+    """Also those of removed variables, which the program may find elsewhere."""
+    values = [
+        value.strip()
+        for name, value in os.environ.items()
+        if (name in named or looks_secret(name)) and name not in ("SECONDKEY_URL", "SECONDKEY_ENVIRONMENT")
+    ]
+    return [os.fsencode(value) for value in values if len(value) >= SHORTEST and value.lower() not in ("true", "false")]
+
+
+def masked(output: bytes, values: Iterable[bytes]) -> bytes:
+    """Of the same length, so that a caller can mask first and cut afterwards."""
+    shapes = [*_SHAPES, *(re.compile(b"(?=(" + re.escape(value) + b"))") for value in values)]
+    result = bytearray(output)
+    for start, end in (match.span(1) for shape in shapes for match in shape.finditer(output)):
+        result[start:end] = b"*" * (end - start)
+    return bytes(result)
