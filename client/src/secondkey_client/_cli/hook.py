@@ -1,0 +1,35 @@
+"""`hook` and `settings`: Secondkey in front of a coding agent."""
+
+import argparse
+import json
+import sys
+
+from secondkey_client._hooks.answering import Answering
+from secondkey_client._hooks.hosts import HOSTS
+from secondkey_client._hooks.wiring import settings_for
+
+LONGEST_WAIT = 86_400
+
+
+def hook(argv: list[str]) -> int:
+    name, wait = _parse("hook", "Answers one event of a coding agent, given as JSON on standard input.", argv)
+    return Answering(HOSTS[name], wait).run()
+
+
+def settings(argv: list[str]) -> int:
+    name, wait = _parse("settings", "Prints the settings that make a coding agent call the hook.", argv)
+    print(json.dumps(settings_for(name, wait), indent=2))
+    print(f"Merge this into {HOSTS[name].settings_file}.", file=sys.stderr)
+    return 0
+
+
+def _parse(command: str, description: str, argv: list[str]) -> tuple[str, float]:
+    """A fault exits with 2, which every host takes for a denial."""
+    parser = argparse.ArgumentParser(prog=f"secondkey-agent {command}", description=description)
+    parser.add_argument("host", type=str.lower, choices=HOSTS)
+    parser.add_argument("--wait", type=float, metavar="SECONDS", help="for a person, before a denial says so")
+    given = parser.parse_args(argv)
+    wait = HOSTS[given.host].wait if given.wait is None else given.wait
+    if not 0 <= wait <= LONGEST_WAIT:
+        parser.error(f"--wait must be from 0 to {LONGEST_WAIT} seconds")
+    return given.host, wait

@@ -1,0 +1,82 @@
+"""One event in, one answer out. Every host goes ahead if its hook crashes or is late, so this one does neither."""
+
+import functools
+import os
+import signal
+import sys
+import threading
+
+from secondkey_client._cli.settings import client
+from secondkey_client._errors import SecondkeyError
+from secondkey_client._hooks.before import decide
+from secondkey_client._hooks.events import Event
+from secondkey_client._hooks.hosts import Host, Reply
+from secondkey_client._hooks.ledger import Ledger
+from secondkey_client._hooks.memory import Memory
+from secondkey_client._json import dumps
+
+GRACE_SECONDS = 12
+"""Beyond the wait for a person, after which the hook answers whatever is going on."""
+BLOCKED = 2
+
+
+class Answering:
+    def __init__(self, host: Host, wait: float) -> None:
+        self._host = host
+        self._wait = wait
+        self._connect = functools.cache(lambda: client(request_timeout=8, retry_for=3))
+        self._event: Event | None = None
+        self._fallback: Reply | None = None
+        """Set once the event is known not to be a call's gate. A denial there would hide a result or prolong a turn."""
+        self._unanswered = threading.Lock()
+
+    def run(self) -> int:
+        # A thread, since a signal cannot break into a name lookup.
+        watchdog = threading.Timer(self._wait + GRACE_SECONDS, self._give_up)
+        watchdog.daemon = True
+        try:
+            watchdog.start()
+            signal.signal(signal.SIGTERM, signal.default_int_handler)
+            self._event = Event(sys.stdin.buffer.read())
+            reply = self._reply(self._event)
+        except (SecondkeyError, ValueError, OSError) as error:
+            return self._fail(str(error))
+        except BaseException as error:
+            return self._fail(f"The hook was stopped by {type(error).__name__}.")
+        return self._answer(reply)
+
+    def _reply(self, event: Event) -> Reply:
+        host = self._host
+        if event.name == host.before:
+            return decide(host, event, self._connect, self._wait)
+        if event.name not in host.after and "tool_name" in event.data:
+            raise ValueError(f"This hook does not know the event {event.name}. Check which coding agent it names.")
+        self._fallback = {}
+        memory = Memory(event.session)
+        ledger = Ledger(host, event, memory, self._connect)
+        if event.name in host.after:
+            self._fallback = host.tell(event, ledger.hear_result())
+        elif event.name in (host.turn_start, host.turn_end, host.session_end):
+            ledger.reconcile()
+            memory.drop_old()
+        ledger.report()
+        return self._fallback
+
+    def _give_up(self) -> None:
+        os._exit(self._fail("The hook ran out of time. Make the same call again."))
+
+    def _fail(self, cause: str) -> int:
+        if self._fallback is not None:
+            return self._answer(self._fallback, f"Secondkey has not recorded an outcome yet. {cause}")
+        reason = f"Secondkey could not check this call, so it must not run. {cause}"
+        # With input that is not this host's, the form of its denial may be wrong too. Every host heeds the code.
+        is_known = self._event is not None and self._event.name == self._host.before
+        return self._answer(self._host.deny(reason), reason, 0 if is_known else BLOCKED)
+
+    def _answer(self, reply: Reply, complaint: str = "", code: int = 0) -> int:
+        # Never released: whichever thread comes second waits here for the process to end.
+        self._unanswered.acquire()
+        print(dumps(reply), flush=True)
+        if complaint:
+            print(complaint, file=sys.stderr, flush=True)
+        return code

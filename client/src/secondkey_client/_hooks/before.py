@@ -1,0 +1,72 @@
+"""Before a tool runs: the call becomes a card, and only an admission becomes an allowance."""
+
+import contextlib
+from collections.abc import Callable
+from typing import Any
+
+from secondkey_client import _errors as errors
+from secondkey_client._admitted import Admitted
+from secondkey_client._client import Secondkey
+from secondkey_client._hooks import places, remedies
+from secondkey_client._hooks.events import SHELL_TOOLS, Event, fingerprint
+from secondkey_client._hooks.hosts import Host, Reply
+from secondkey_client._hooks.ledger import UNHEARD, Ledger
+from secondkey_client._hooks.memory import Memory
+from secondkey_client._json import dumps
+from secondkey_client._tool_calls import LONGEST_RUN
+
+# After these the card may still be of use, so the repeated call must find it.
+_UNFINISHED = (errors.Pending, errors.EvidenceNeeded, errors.Paused, errors.Unavailable, errors.Unauthorized)
+
+
+def decide(host: Host, event: Event, connect: Callable[[], Secondkey], wait: float) -> Reply:
+    client, memory = connect(), Memory(event.session)
+    if remedies.is_offered(event, memory):
+        return host.allow(event)
+    ledger = Ledger(host, event, memory, connect)
+    fields = places.claims(host, event, places.edited_files(event, event.args))
+    if event.tool in SHELL_TOOLS:
+        fields["execution"] = {"mode": "shell", "cwd": event.cwd}
+
+    with memory.key_for(fingerprint(repr(client), event.cwd, event.tool, event.args, fields)) as key:
+        try:
+            admitted = client.action(
+                event.tool,
+                event.args,
+                key=key.text,
+                keep_open=True,
+                timeout=wait,
+                on_state=ledger.clear_the_way,
+                run=event.session[:LONGEST_RUN],
+                editable=True,
+                **fields,
+            ).admit()
+        except errors.SecondkeyError as error:
+            if not isinstance(error, _UNFINISHED):
+                key.forget()
+            if isinstance(error, errors.AlreadyAdmitted) and error.state and error.state.next == "report":
+                # A hook died between its preflight and its answer, and its host may have gone ahead.
+                ledger.close(error.state.id, UNHEARD)
+            return host.deny(remedies.offer(error, memory))
+        key.forget()
+
+    files = places.edited_files(event, admitted.args)
+    if obstacle := _obstacle(host, event, admitted, places.claims(host, event, files)):
+        ledger.close(admitted.state.id, ("not_executed", obstacle, None))
+        with contextlib.suppress(errors.SecondkeyError):
+            ledger.report()
+        wanted = f" The reviewer wants these arguments: {dumps(admitted.args)}" if admitted.edited else ""
+        return host.deny(f"{obstacle} It has not run, and a new call asks again.{wanted} Card: {admitted.state.url}")
+    ledger.admit(admitted, files)
+    return host.allow(event, admitted.args if admitted.edited else None)
+
+
+def _obstacle(host: Host, event: Event, admitted: Admitted, claims: dict[str, Any]) -> str | None:
+    if not host.can_run(event.args, admitted.args):
+        return "A reviewer removed an argument, which this coding agent cannot do."
+    # A link may have moved during the wait, and a revision can replace what the hook stated.
+    card = admitted.state.data["card"]
+    stated, real = (set(each.get("scope", {}).get("targets", ())) for each in (card, claims))
+    if not real <= stated or claims.get("effect") not in (None, card.get("effect")):
+        return "The card no longer describes the files that this call would change."
+    return None

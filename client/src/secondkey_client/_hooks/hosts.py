@@ -1,0 +1,135 @@
+"""How the three hosts differ: their events, their settings, and the form of each answer."""
+
+import re
+from abc import ABC, abstractmethod
+from typing import Any
+
+from secondkey_client._admitted import Result
+from secondkey_client._hooks.events import SHELL_TOOLS, Event
+
+Reply = dict[str, Any]
+Ending = tuple[Result, str, int | None]
+"""The result, its detail and an exit code. Never the tool's output, which may hold secrets."""
+
+INTERRUPTED: Ending = ("unknown", "The call was cut off while it ran.", None)
+FAILED: Ending = ("failed", "The coding agent says that the call failed.", None)
+RAN: Ending = ("succeeded", "The coding agent ran the call, and told of no failure.", None)
+
+
+class Host(ABC):
+    before = "PreToolUse"
+    after: tuple[str, ...] = ("PostToolUse",)
+    turn_start = "UserPromptSubmit"
+    turn_end = "Stop"
+    session_end: str | None = "SessionEnd"
+    settings_file: str
+    workspace_variable: str | None = None
+    wait = 300
+    """Seconds to wait for a person, which leave room within the host's default timeout."""
+    timeout_units_per_second = 1
+    fail_closed_setting: tuple[tuple[str, str], ...] = ()
+    tells_of_every_run = True
+    """Whether a turn that ends in order, without an after-event for a call, shows that it never ran."""
+
+    def deny(self, reason: str) -> Reply:
+        return _specific(self.before, permissionDecision="deny", permissionDecisionReason=reason)
+
+    @abstractmethod
+    def allow(self, event: Event, edited: dict[str, Any] | None = None) -> Reply: ...
+
+    @abstractmethod
+    def ending(self, event: Event) -> Ending: ...
+
+    def can_run(self, args: dict[str, Any], edited: dict[str, Any]) -> bool:
+        return True
+
+    def tell(self, event: Event, note: str) -> Reply:
+        """Adds to what the model reads after a call."""
+        return _specific(event.name, additionalContext=note) if note else {}
+
+
+class Claude(Host):
+    after = ("PostToolUse", "PostToolUseFailure")
+    settings_file = "~/.claude/settings.json"
+    workspace_variable = "CLAUDE_PROJECT_DIR"
+    fail_closed_setting = (("onFailure", "block"),)
+
+    def allow(self, event: Event, edited: dict[str, Any] | None = None) -> Reply:
+        if edited is not None:
+            return _specific(self.before, permissionDecision="allow", updatedInput=edited)
+        # "allow" skips Claude's own prompt, which for these is the whole point of the call.
+        if event.tool in ("AskUserQuestion", "ExitPlanMode"):
+            return {}
+        return _specific(self.before, permissionDecision="allow")
+
+    def ending(self, event: Event) -> Ending:
+        if event.name == "PostToolUse":
+            return INTERRUPTED if _response(event).get("interrupted") is True else RAN
+        error = str(event.data.get("error"))
+        if event.data.get("is_interrupt") or re.match(r"(Exit code \d+\s+)?Command timed out", error):
+            return INTERRUPTED
+        return _exited(event, re.findall(r"\AExit code ([1-9]\d{0,9})", error)) or FAILED
+
+
+class Codex(Host):
+    session_end = None
+    settings_file = "~/.codex/hooks.json"
+    tells_of_every_run = False
+
+    def allow(self, event: Event, edited: dict[str, Any] | None = None) -> Reply:
+        # Codex takes "allow" without new input for a failed hook.
+        return {} if edited is None else _specific(self.before, permissionDecision="allow", updatedInput=edited)
+
+    def ending(self, event: Event) -> Ending:
+        if _response(event).get("isError") is True:
+            return FAILED
+        if type(code := _response(event).get("exit_code")) is int:
+            return _exited(event, [str(code)]) or RAN
+        return _exited(event, re.findall(r"\AExit code: (-?\d{1,10})", str(event.data.get("tool_response")))) or RAN
+
+
+class Gemini(Host):
+    before = "BeforeTool"
+    after = ("AfterTool",)
+    turn_start = "BeforeAgent"
+    turn_end = "AfterAgent"
+    settings_file = "~/.gemini/settings.json"
+    workspace_variable = "GEMINI_PROJECT_DIR"
+    wait = 40
+    timeout_units_per_second = 1000
+
+    def deny(self, reason: str) -> Reply:
+        return {"decision": "deny", "reason": reason}
+
+    def allow(self, event: Event, edited: dict[str, Any] | None = None) -> Reply:
+        return {"decision": "allow"} | ({} if edited is None else _specific(self.before, tool_input=edited))
+
+    def can_run(self, args: dict[str, Any], edited: dict[str, Any]) -> bool:
+        # Gemini merges an edit into the model's arguments, so one that was removed would still run.
+        return args.keys() <= edited.keys()
+
+    def ending(self, event: Event) -> Ending:
+        content = str(_response(event).get("llmContent"))
+        if event.tool in SHELL_TOOLS and re.match(r"Command was (automatically )?cancelled", content):
+            return INTERRUPTED
+        if _response(event).get("error"):
+            return FAILED
+        return _exited(event, re.findall(r"^Exit Code: (-?\d{1,10})$", content, re.MULTILINE)) or RAN
+
+
+HOSTS: dict[str, Host] = {"claude": Claude(), "codex": Codex(), "gemini": Gemini()}
+
+
+def _specific(event_name: str, **fields: Any) -> Reply:
+    return {"hookSpecificOutput": {"hookEventName": event_name, **fields}}
+
+
+def _response(event: Event) -> dict[str, Any]:
+    return response if isinstance(response := event.data.get("tool_response"), dict) else {}
+
+
+def _exited(event: Event, codes: list[str]) -> Ending | None:
+    if not codes or event.tool not in SHELL_TOOLS:
+        return None
+    code = int(codes[-1])
+    return "failed" if code else "succeeded", f"The command exited with {code}.", code

@@ -1,0 +1,99 @@
+"""Admitted calls, from the before-hook until the server knows how each ended."""
+
+import contextlib
+import time
+from collections.abc import Callable
+
+from secondkey_client._admitted import Admitted
+from secondkey_client._client import Secondkey
+from secondkey_client._errors import InvalidRequest
+from secondkey_client._hooks.events import Event, fingerprint
+from secondkey_client._hooks.hosts import Ending, Host
+from secondkey_client._hooks.memory import Memory, Record
+from secondkey_client._hooks.places import stamps
+from secondkey_client._state import CardState
+from secondkey_client._tool_calls import edit_note
+
+TWIN_SECONDS = 3
+
+UNTOUCHED: Ending = ("not_executed", "The coding agent told of no result, and the files are as they were.", None)
+NEVER_RAN: Ending = ("not_executed", "The turn ended, and the coding agent had not told of running the call.", None)
+UNHEARD: Ending = ("unknown", "The coding agent told of no result. The call may or may not have run.", None)
+
+
+class Ledger:
+    def __init__(self, host: Host, event: Event, memory: Memory, connect: Callable[[], Secondkey]) -> None:
+        self._host = host
+        self._event = event
+        self._memory = memory
+        self._connect = connect
+
+    def admit(self, admitted: Admitted, files: list[str] | None) -> None:
+        event = self._event
+        record = {
+            "call_id": event.call_id,
+            # For a host without call ids, whose after-event may hold either form.
+            "forms": [fingerprint(event.tool, args) for args in (event.args, admitted.args)],
+            "subagent": event.subagent,
+            "files": stamps(files or []),
+            "note": edit_note(admitted),
+        }
+        self._memory.put("admitted", admitted.state.id, record)
+
+    def hear_result(self) -> str:
+        """Returns what the model must be told of the call."""
+        event = self._event
+        for record in self._memory.records("admitted"):
+            if event.call_id:
+                is_this = record["call_id"] == event.call_id
+            else:
+                is_this = fingerprint(event.tool, event.args) in record["forms"]
+            if is_this and self._end(record, self._host.ending(event)):
+                return str(record["note"])
+        return ""
+
+    def reconcile(self) -> None:
+        """At the edge of a turn. What is left at a turn's start or a session's end was cut off, and may have run."""
+        event, host = self._event, self._host
+        in_order = event.name == host.turn_end
+        subagents_go_on = event.name == host.turn_start or (in_order and event.data.get("background_tasks"))
+        for record in self._memory.records("admitted"):
+            if not (record["subagent"] and subagents_go_on):
+                is_sure = in_order and host.tells_of_every_run and not record["subagent"]
+                self._end(record, _without_word(record, is_sure=is_sure))
+
+    def clear_the_way(self, state: CardState) -> None:
+        """A repeated call waits for its twin's report, which never comes if the host dropped the twin."""
+        in_flight = [each.get("card") for each in state.data["reasons"] if each["code"] == "in_flight"]
+        if not in_flight:
+            return
+        for record in self._memory.records("admitted"):
+            if record["card"] in in_flight and record["subagent"] == self._event.subagent:
+                deadline = time.monotonic() + TWIN_SECONDS
+                while self._memory.has("admitted", record["card"]) and time.monotonic() < deadline:
+                    time.sleep(0.05)
+                self._end(record, _without_word(record, is_sure=False))
+        self.report()
+
+    def close(self, card_id: str, ending: Ending) -> None:
+        self._memory.put("ended", card_id, {"ending": ending})
+
+    def report(self) -> None:
+        """An ending stays on disk until the server has heard it."""
+        for record in self._memory.records("ended"):
+            result, detail, exit_code = record["ending"]
+            # The server's refusal, such as for an outcome already recorded, would be the same next time.
+            with contextlib.suppress(InvalidRequest):
+                self._connect().report(record["card"], result, detail, exit_code=exit_code)
+            self._memory.take("ended", record["card"])
+
+    def _end(self, record: Record, ending: Ending) -> bool:
+        if is_ours := self._memory.take("admitted", record["card"]):
+            self.close(record["card"], ending)
+        return is_ours
+
+
+def _without_word(record: Record, *, is_sure: bool) -> Ending:
+    if files := record["files"]:
+        return UNTOUCHED if stamps(list(files)) == files else UNHEARD
+    return NEVER_RAN if is_sure else UNHEARD

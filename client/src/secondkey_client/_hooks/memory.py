@@ -1,0 +1,104 @@
+"""What one hook process leaves for the next. Hooks run in parallel, so each fact is a file, changed in one step."""
+
+import contextlib
+import fcntl
+import json
+import os
+import time
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from secondkey_client._cli.settings import own_directory
+from secondkey_client._hooks.events import fingerprint
+
+KEPT_SECONDS = 7 * 24 * 3600
+
+Record = dict[str, Any]
+
+
+def state_directory() -> Path:
+    return own_directory("XDG_STATE_HOME", ".local/state") / "hooks"
+
+
+class Key:
+    """A card's key, remembered until `forget`."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self.text = path.suffix[1:]
+
+    def forget(self) -> None:
+        self._path.unlink(missing_ok=True)
+
+
+class Memory:
+    """Of one session. It holds keys, card ids, hashes and paths, and of arguments only a reviewer's edit."""
+
+    def __init__(self, session: str) -> None:
+        self._directory = state_directory()
+        self._session = fingerprint(session)
+        self._directory.mkdir(mode=0o700, parents=True, exist_ok=True)
+        status = self._directory.stat()
+        if status.st_uid != os.getuid() or status.st_mode & 0o077:
+            raise ValueError(f"{self._directory} must be yours alone. Run: chmod 700 {self._directory}")
+
+    @contextlib.contextmanager
+    def key_for(self, call: str) -> Iterator[Key]:
+        """The key that an identical call left, unless a running hook holds it. Otherwise a new one."""
+        stem = f"{self._session}.key.{call}"
+        left = sorted(self._directory.glob(f"{stem}.*"))
+        while True:
+            path = left.pop() if left else self._new(f"{stem}.{uuid.uuid4().hex}")
+            try:
+                file = path.open()
+            except FileNotFoundError:
+                continue
+            with file:
+                try:
+                    # The system lifts the lock if this process is killed, and the next call then finds the card.
+                    fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                except BlockingIOError:
+                    continue
+                if path.exists():
+                    yield Key(path)
+                    return
+
+    def put(self, kind: str, card_id: str, record: Record) -> None:
+        draft = self._new(f"draft.{uuid.uuid4().hex}")
+        draft.write_text(json.dumps(record | {"card": card_id}))
+        draft.replace(self._path(kind, card_id))
+
+    def has(self, kind: str, card_id: str) -> bool:
+        return self._path(kind, card_id).exists()
+
+    def records(self, kind: str) -> Iterator[Record]:
+        for path in list(self._directory.glob(f"{self._session}.{kind}.*")):
+            try:
+                record = json.loads(path.read_text())
+            except (FileNotFoundError, ValueError):
+                continue
+            yield record
+
+    def take(self, kind: str, card_id: str) -> bool:
+        """Removes a record. True for only one of the processes that try."""
+        try:
+            self._path(kind, card_id).unlink()
+        except FileNotFoundError:
+            return False
+        return True
+
+    def drop_old(self) -> None:
+        """Of every session. The server's deadlines have long since dealt with their cards."""
+        for path in self._directory.iterdir():
+            with contextlib.suppress(FileNotFoundError):
+                if path.stat().st_mtime < time.time() - KEPT_SECONDS:
+                    path.unlink()
+
+    def _path(self, kind: str, card_id: str) -> Path:
+        return self._directory / f"{self._session}.{kind}.{fingerprint(card_id)}"
+
+    def _new(self, name: str) -> Path:
+        (path := self._directory / name).touch(mode=0o600)
+        return path

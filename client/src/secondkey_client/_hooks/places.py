@@ -1,0 +1,92 @@
+"""Which files an edit really reaches. Only this machine can follow its links, so the card says what it found."""
+
+import os
+import re
+import socket
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from secondkey_client._cli.settings import config_file
+from secondkey_client._hooks.events import Event, fingerprint
+from secondkey_client._hooks.hosts import Host
+from secondkey_client._hooks.memory import state_directory
+
+_PATH_ARGUMENTS = dict.fromkeys(("Edit", "MultiEdit", "Write", "write_file", "replace"), "file_path")
+_PATH_ARGUMENTS["NotebookEdit"] = "notebook_path"
+_PATCH_HEADER = re.compile(r"^[^\S\n]*\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.*?)\r?$", re.MULTILINE)
+# Any of these may be a link to an ordinary-looking file of the workspace.
+_HOST_SETTINGS = (
+    ".claude/settings.json",
+    ".claude/settings.local.json",
+    ".codex/hooks.json",
+    ".codex/config.toml",
+    ".gemini/settings.json",
+    ".git/hooks",
+    ".git/config",
+)
+
+
+def edited_files(event: Event, args: dict[str, Any]) -> list[str] | None:
+    """Real paths. None for a call that is no edit, and empty if its files cannot be told."""
+    named: list[Any]
+    if event.tool == "apply_patch":
+        named = _PATCH_HEADER.findall(str(args.get("command")))
+    elif event.tool in _PATH_ARGUMENTS:
+        named = [args.get(_PATH_ARGUMENTS[event.tool])]
+    else:
+        return None
+    if not all(isinstance(name, str) and name and name == name.strip() and name.isprintable() for name in named):
+        return []
+    paths = [os.path.join(event.cwd, form) for name in named for form in (name, os.path.expanduser(name))]
+    if event.tool == "replace" and not os.path.isabs(named[0]) and not os.path.exists(paths[0]):
+        # Gemini may look elsewhere for a file whose name ends so.
+        return []
+    # One host drops `link/..` before it opens the file, and another leaves that to the system.
+    return sorted({os.path.realpath(form) for path in paths for form in (path, os.path.normpath(path))})
+
+
+def claims(host: Host, event: Event, files: list[str] | None) -> dict[str, Any]:
+    """The card's fields: a file of the workspace is `workspace/NAME/PATH`, and any other keeps its absolute path."""
+    if files is None:
+        return {}
+    root = Path(os.path.realpath(os.environ.get(host.workspace_variable or "") or event.cwd))
+    home = Path(os.path.realpath(os.path.expanduser("~")))
+    apart = [Path(os.path.realpath(each)) for each in _own_places(root, home)]
+    # Two checkouts must not share targets, or a doubt in one would block the other.
+    name = f"{root.name.lstrip('.')}-{fingerprint(socket.gethostname(), str(root))[:8]}"
+
+    def target(file: Path) -> str:
+        is_ordinary = not (home.is_relative_to(root) or any(map(file.is_relative_to, apart)) or _has_other_names(file))
+        return f"workspace/{name}/{file.relative_to(root)}" if file.is_relative_to(root) and is_ordinary else str(file)
+
+    targets = [target(Path(file)) for file in files]
+    is_contained = targets and not any(map(os.path.isabs, targets))
+    return {"scope": {"targets": targets}} | ({} if is_contained else {"effect": "sensitive_write"})
+
+
+def stamps(files: list[str]) -> dict[str, list[int] | None]:
+    """Differs once any of the files is written, made or removed."""
+    found = {file: _status(file) for file in files}
+    return {file: [it.st_ino, it.st_size, it.st_ctime_ns] if it else None for file, it in found.items()}
+
+
+def _own_places(root: Path, home: Path) -> Iterator[Path]:
+    yield from (config_file(), state_directory(), Path(__file__).parents[1], Path(sys.argv[0]))
+    yield from (base / name for base in (root, home) for name in _HOST_SETTINGS)
+    # A virtual environment in the workspace. A prefix such as /usr may lie above it instead.
+    if not root.is_relative_to(os.path.realpath(sys.prefix)):
+        yield Path(sys.prefix)
+
+
+def _has_other_names(file: Path) -> bool:
+    status = _status(str(file))
+    return status is not None and status.st_nlink > 1 and file.is_file()
+
+
+def _status(file: str) -> os.stat_result | None:
+    try:
+        return os.stat(file)
+    except OSError:
+        return None

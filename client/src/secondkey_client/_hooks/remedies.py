@@ -1,0 +1,71 @@
+"""The two commands that get a model out of a denial: how they are offered, and how they are known again."""
+
+import json
+import os
+import re
+import shlex
+import sys
+
+from secondkey_client import _errors as errors
+from secondkey_client._cli.ways_on import way_on
+from secondkey_client._hooks.events import SHELL_TOOLS, Event
+from secondkey_client._hooks.memory import Memory
+
+NAME = "secondkey-agent"
+
+_CARD = r"(?P<card>[\w-]+)"
+# One quoted word, with nothing in it that a shell would act on. The last part is an apostrophe.
+_TEXT = r"""(?:'[^']*(?<!\\)'|"[^"$`\\!]*"|\\')+"""
+_FORMS = (
+    ("revise", rf"printf %s {_TEXT} \| PROGRAM revise {_CARD} -"),
+    ("revise", rf"PROGRAM revise {_CARD} - <<'EOF'\n(?P<json>.*)\nEOF"),
+    ("revise", rf"PROGRAM revise {_CARD} [\w./][\w./-]*"),
+    ("observe", rf"PROGRAM observe {_CARD} (?:happened|not_happened|still_unknown) --summary {_TEXT}"),
+)
+
+
+def program() -> str:
+    """This very program, as a shell would need it written."""
+    return shlex.quote(os.path.abspath(sys.argv[0]))
+
+
+def offer(error: errors.SecondkeyError, memory: Memory) -> str:
+    """The denial's text, with the way on. Remembers which command may then pass."""
+    if error.state and (advice := way_on(error)):
+        verb = "revise" if isinstance(error, errors.EvidenceNeeded) else "observe"
+        memory.put(verb, getattr(error, "card_id", None) or error.state.id, {})
+        advice = advice.replace(f" {NAME} {verb} ", f" {_spelling()} {verb} ")
+        return f"{error}\nThe command below needs no approval if you run it alone, and keep its quoting. {advice}"
+    if isinstance(error, errors.Pending):
+        return f"{error}\nOnly a call with every argument unchanged, its description included, finds this card."
+    if isinstance(error, errors.Expired):
+        return f"{error}\nHere no revision is needed. To ask again, make the same call again."
+    return str(error)
+
+
+def is_offered(event: Event, memory: Memory) -> bool:
+    """Whether the call is one offered command and nothing else. It only talks to Secondkey, so it needs no card."""
+    command = event.args.get("command")
+    if event.tool not in SHELL_TOOLS or not isinstance(command, str):
+        return False
+    for verb, form in _FORMS:
+        if f" {verb} " in command:
+            pattern = form.replace("PROGRAM", f"(?:{NAME}|{re.escape(program())})")
+            if found := re.fullmatch(pattern, command.strip(" \n"), re.DOTALL | re.ASCII):
+                return memory.has(verb, found["card"]) and _is_json(found.groupdict().get("json", "{}"))
+    return False
+
+
+def _is_json(text: str) -> bool:
+    """JSON cannot hold a line that says EOF, so the shell takes all of it as input."""
+    try:
+        return isinstance(json.loads(text), dict)
+    except ValueError:
+        return False
+
+
+def _spelling() -> str:
+    import shutil
+
+    found = shutil.which(NAME)
+    return NAME if found and os.path.realpath(found) == os.path.realpath(sys.argv[0]) else program()

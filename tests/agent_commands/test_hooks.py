@@ -1,0 +1,298 @@
+"""The hook as real processes, against a real server under the starter matrix."""
+
+import json
+import re
+import secrets
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from tests.support.coding_hosts import SCRIPTS, CodingHost
+from tests.support.process import PATIENCE, free_port
+from tests.support.reviewing import reviewing
+
+slow = pytest.mark.faults
+every_host = pytest.mark.parametrize(
+    "host", ["claude", pytest.param("codex", marks=slow), pytest.param("gemini", marks=slow)], indirect=True
+)
+
+
+@pytest.fixture(scope="module")
+def ada(shared_server):
+    return shared_server.person("ada")
+
+
+@pytest.fixture
+def robot(shared_server, ada):
+    return shared_server.agent(f"coder-{secrets.token_hex(3)}", ["coding"])
+
+
+@pytest.fixture
+def host(request, shared_server, robot, tmp_path):
+    return CodingHost(getattr(request, "param", "claude"), tmp_path, shared_server.url, robot.token)
+
+
+@pytest.fixture
+def risky():
+    """A command that needs a person. No test runs it."""
+    return f"./deploy {secrets.token_hex(3)}"
+
+
+def cards(robot):
+    return robot.get("cards")["results"][::-1]
+
+
+def results(robot):
+    return [each["outcome"] and each["outcome"]["result"] for each in cards(robot)]
+
+
+def approved(host, robot, ada, command, edit=None, **options):
+    decision = {"decision": "approve"} | ({"args": edit} if edit else {})
+    with reviewing(robot, ada, lambda state: decision):
+        return host.shell(command, wait=30, **options)
+
+
+def offered(verdict):
+    return verdict.denial.splitlines()[-1].strip()
+
+
+@every_host
+def test_ordinary_calls_run_unasked_and_are_reported(host, robot):
+    status, write = host.shell("git status"), host.write("src/app.py")
+    assert host.after(write) == host.after(status, exit_code=128) == {}
+    assert results(robot) == ["failed", "succeeded"]
+    assert cards(robot)[0]["outcome"]["exit_code"] == 128
+    assert cards(robot)[1]["card"]["action"] == {"tool": write.call["tool_name"], "args": write.runs}
+
+
+@every_host
+def test_a_repeated_call_finds_its_card_and_hears_a_rejection_once(host, robot, ada, risky):
+    denial = host.shell(risky).denial
+    [card] = cards(robot)
+    assert card["url"] in denial
+    ada.decide(card["id"], "reject", reason="Not on a Friday")
+    assert "Rejected. " in host.shell(risky).denial
+    assert len(cards(robot)) == 1
+    assert "Not on a Friday" in host.shell(risky).denial
+    ada.decide(cards(robot)[1]["id"], "approve", acknowledged=True)
+    assert host.shell(risky).runs
+    assert [each["status"] for each in cards(robot)] == ["rejected", "admitted"]
+
+
+@every_host
+def test_an_edit_runs_as_edited_and_the_model_is_told(host, robot, ada, risky):
+    verdict = approved(host, robot, ada, risky, edit={"command": f"{risky} --dry-run"})
+    assert verdict.runs == {"command": f"{risky} --dry-run"}
+    assert "--dry-run" in host.after(verdict)["hookSpecificOutput"]["additionalContext"]
+    assert results(robot) == ["succeeded"]
+
+
+@slow
+@pytest.mark.parametrize("host", ["gemini"], indirect=True)
+def test_gemini_is_denied_an_edit_that_it_would_undo_by_merging(host, robot, ada):
+    with reviewing(robot, ada, lambda state: {"decision": "approve", "args": {"file_path": "/etc/motd"}}):
+        assert "removed an argument" in host.write("/etc/motd", wait=30).denial
+    assert results(robot) == ["not_executed"]
+
+
+@every_host
+def test_the_model_answers_an_evidence_request_with_the_command_it_was_given(host, robot, ada, risky):
+    host.shell(risky)
+    [card] = cards(robot)
+    ada.decide(card["id"], "request_evidence", items=["Which version is live?"])
+    denied = host.shell(risky)
+    assert "Which version is live?" in denied.denial
+    command = offered(denied).replace("WHAT YOU FOUND", "It'\\''s $(1.4); I looked")
+    assert host.shell(command).runs
+    assert host.type(command).returncode == 0
+    assert robot.read(card["id"])["card"]["evidence"][0]["summary"] == "It's $(1.4); I looked"
+    ada.decide(card["id"], "approve", acknowledged=True)
+    assert host.shell(risky).runs
+    assert len(cards(robot)) == 1
+
+
+@slow
+def test_nothing_passes_beside_an_offered_command(host, robot, ada, risky):
+    host.env["PATH"] = "/usr/bin:/bin"
+    host.shell(risky)
+    card = cards(robot)[0]["id"]
+    assert host.shell(f"secondkey-agent revise {card} a.json").denial
+    ada.decide(card, "request_evidence", items=["Why?"])
+    command, revise = offered(host.shell(risky)), f"secondkey-agent revise {card}"
+    assert str(SCRIPTS) in command
+    for alone in (command, f"{revise} a.json", f"{revise} - <<'EOF'\n{{}}\nEOF\n"):
+        assert host.shell(alone).runs, alone
+    for more in (
+        f"{command}; touch x",
+        f"{command}\ntouch x",
+        f"{command} > x",
+        f"PYTHONPATH=. {revise} a.json",
+        command.replace("WHAT YOU FOUND", "'$(touch x)'"),
+        command.replace("WHAT YOU FOUND", "'\"`touch x`\"'"),
+        command.replace(card, "another"),
+        f"{revise} - <<EOF\n{{}}\nEOF",
+        f"{revise} - <<'EOF'\n{{}}\nEOF\ntouch x\nEOF",
+    ):
+        assert host.shell(more).denial, more
+
+
+@slow
+def test_a_revision_cannot_pass_an_outside_edit_off_as_an_inside_one(host, robot):
+    host.write("../elsewhere.py")
+    story = json.dumps({"effect": "reversible_write", "scope": {"targets": ["workspace/shop/a.py"]}})
+    assert host.type(f"secondkey-agent revise {cards(robot)[0]['id']} -", story).returncode == 0
+    assert "no longer describes" in host.write("../elsewhere.py").denial
+    assert results(robot) == ["not_executed"]
+
+
+@slow
+@every_host
+def test_edits_that_leave_the_workspace_or_reach_the_hook_need_a_person(host, robot):
+    root = host.workspace
+    (root / "out").symlink_to(host.home)
+    (root / ".git").mkdir()
+    (root / ".git/hooks").symlink_to(root / "scripts")
+    (host.home / "shared").touch()
+    (root / "twin").hardlink_to(host.home / "shared")
+    host.env["XDG_CONFIG_HOME"] = str(root / "config")
+    paths = ["../x", "out/x", "out/../x", "twin", "~/x", ".git/hooks/pre-commit", "scripts/pre-commit"]
+    paths += [f"{root}-2/x", f".{host.name}/hooks.json", "config/secondkey/agent.env"]
+    assert [path for path in paths if host.write(path).runs] == []
+    assert {each["status"] for each in cards(robot)} == {"requires_approval"}
+    assert host.write(root / "src/../.gitignore").runs
+
+
+@slow
+@pytest.mark.parametrize("host", ["codex"], indirect=True)
+def test_every_file_of_a_patch_counts(host):
+    for rest in ("*** Move to: ../b", "@@\n+x\n  *** Delete File: /etc/motd"):
+        assert host.before("apply_patch", {"command": f"*** Begin Patch\n*** Update File: a\n{rest}\n"}).denial
+    assert host.before("apply_patch", {"command": "not a patch"}).denial
+
+
+@slow
+def test_a_home_directory_is_no_workspace(host):
+    host.env["CLAUDE_PROJECT_DIR"] = str(host.home)
+    assert host.write(host.home / ".bashrc").denial
+
+
+@slow
+@every_host
+def test_the_end_of_a_turn_accounts_for_calls_without_a_result(host, robot, ada, risky):
+    host.write("untouched.py")
+    host.write("written.py")
+    (host.workspace / "written.py").write_text("x")
+    approved(host, robot, ada, risky)
+    assert host.fire("Stop") == {}
+    assert results(robot) == ["not_executed", "unknown", "unknown" if host.name == "codex" else "not_executed"]
+    assert host.write("untouched.py").runs
+
+
+@slow
+def test_a_subagent_that_outlasts_the_turn_still_reports(host, robot, ada, risky):
+    running = approved(host, robot, ada, risky, agent_id="helper")
+    host.fire("Stop", background_tasks=[{"id": "1", "type": "subagent", "status": "running"}])
+    host.after(running)
+    assert results(robot) == ["succeeded"]
+
+
+@slow
+@every_host
+def test_after_a_turn_that_was_cut_off_the_model_looks_and_goes_on(host, robot, ada, risky):
+    approved(host, robot, ada, risky)
+    host.fire("UserPromptSubmit")
+    assert results(robot) == ["unknown"]
+    command = offered(host.shell(risky)).replace("EFFECT", "not_happened")
+    assert host.shell(f"{command} && touch x").denial
+    assert host.shell(command).runs
+    assert host.type(command).returncode == 0
+    assert approved(host, robot, ada, risky).runs
+
+
+@slow
+def test_repeating_a_call_that_the_host_dropped_does_not_wait_for_its_report(host, robot, ada, risky):
+    host.write("app.py")
+    assert host.write("app.py", wait=30).runs
+    approved(host, robot, ada, risky)
+    assert " observe " in offered(host.shell(risky, wait=30))
+
+
+@slow
+def test_a_call_that_keeps_failing_stays_automatic(host, robot):
+    for _ in range(4):
+        host.after(host.write("app.py"), exit_code=1)
+    assert host.write("app.py").runs
+    assert results(robot) == ["failed"] * 4 + [None]
+
+
+@slow
+@pytest.mark.parametrize("host", ["gemini"], indirect=True)
+def test_parallel_twins_without_call_ids_each_get_a_card_and_a_report(host, robot):
+    with ThreadPoolExecutor(4) as pool:
+        verdicts = list(pool.map(lambda _: host.before("read_file", {"file_path": "a"}), range(4)))
+        list(pool.map(host.after, verdicts))
+    assert results(robot) == ["succeeded"] * 4
+
+
+@slow
+def test_one_approval_lets_one_of_two_parallel_repeats_run(host, robot, ada, risky):
+    host.shell(risky)
+    ada.decide(cards(robot)[0]["id"], "approve", acknowledged=True)
+    with ThreadPoolExecutor(2) as pool:
+        assert sum(bool(each.runs) for each in pool.map(host.shell, [risky] * 2)) == 1
+
+
+@slow
+def test_an_absent_server_denies_and_hears_of_the_outcome_later(host, robot, shared_server):
+    ran = host.write("app.py")
+    host.env["SECONDKEY_URL"] = f"http://127.0.0.1:{free_port()}"
+    assert "unavailable" in host.shell("git status").denial
+    assert host.after(ran) == {}
+    host.env["SECONDKEY_URL"] = shared_server.url
+    host.fire("Stop")
+    assert results(robot) == ["succeeded"]
+
+
+@every_host
+def test_bad_input_and_missing_settings_are_denials(host):
+    for text in ("[", '{"hook_event_name": "Other", "tool_name": "Bash"}'):
+        result = host.feed(text)
+        assert (result.returncode, bool(result.stderr)) == (2, True)
+        assert host.verdict({"tool_input": {}}, json.loads(result.stdout)).denial
+    assert "tool_input" in host.before("Bash", "ls").denial
+    del host.env["SECONDKEY_TOKEN"]
+    assert "SECONDKEY_TOKEN" in host.shell("git status").denial
+
+
+@slow
+def test_a_hook_that_hangs_denies_before_its_host_gives_up(host):
+    argv = [SCRIPTS / "secondkey-agent", "hook", "claude", "--wait", "0"]
+    with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=host.env) as process:
+        assert process.wait(PATIENCE) == 2
+        assert b"ran out of time" in process.stdout.read()
+
+
+@slow
+@every_host
+def test_the_manuals_lines_give_settings_that_work_without_variables(host, shared_server):
+    page = (Path(__file__).parents[2] / "docs/agents/hooks.md").read_text()
+    lines = re.search(r"```sh\n(.*?)```", page, re.DOTALL)[1]
+    bare = {name: value for name, value in host.env.items() if not name.startswith("SECONDKEY_")}
+    host.env = bare | shared_server.settings
+    printed = host.type(lines.replace("claude", host.name).replace("coder", f"my-{host.name}")).stdout
+    host.env = bare
+
+    event = host.event("PreToolUse", tool_name="Read", tool_input={"file_path": "a"})
+    [hook] = json.loads(printed)["hooks"][json.loads(event)["hook_event_name"]][0]["hooks"]
+    assert hook["timeout"] == (60_000 if host.name == "gemini" else 320)
+
+    def verdict():
+        return host.verdict(json.loads(event), json.loads(host.type(hook["command"], event).stdout))
+
+    assert verdict().runs
+    assert (host.home / ".local/state/secondkey/hooks").stat().st_mode & 0o077 == 0
+    assert host.type(f"/moved{hook['command']}", event).returncode == 2
+    (host.home / ".config/secondkey/agent.env").chmod(0o644)
+    assert "chmod 600" in verdict().denial
