@@ -1,0 +1,142 @@
+"""The Claude Agent SDK's tool calls, from the hook that admits each to the report of how it ended."""
+
+import asyncio
+import json
+import logging
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from secondkey_client._admitted import Admitted, Result
+from secondkey_client._errors import InvalidRequest, SecondkeyError
+from secondkey_client._json import reads_as
+from secondkey_client._tool_calls import ToolCalls
+
+Event = Mapping[str, Any]
+"""A hook's input."""
+Outcome = tuple[Result, str | None]
+
+LONGEST_REPORT = 20.0
+
+# Their prompt stays with `can_use_tool`, which adds the answer to their input.
+_FILLED_IN_BY_THE_USER = ("AskUserQuestion", "ExitPlanMode")
+_CUT_OFF = re.compile(r"timed? ?out|abort|interrupt|cancel|disconnect|connection (closed|reset|lost)", re.IGNORECASE)
+
+log = logging.getLogger("secondkey_client")
+
+
+class UnfitEdit(Exception):
+    """Its text is for the model."""
+
+
+@dataclass
+class _Call:
+    subagent: str | None
+    admitted: Admitted | None = None
+    denied: bool = False
+    outcome: Outcome | None = None
+
+
+class OpenCalls:
+    """Holds each admitted call until the server has its outcome."""
+
+    def __init__(self, calls: ToolCalls) -> None:
+        self._calls = calls
+        self._open: dict[tuple[str, str], _Call] = {}
+
+    async def admit(self, event: Event, timeout: float) -> Admitted:
+        session, call_id = _key(event)
+        if not isinstance(given := event["tool_input"], dict):
+            raise TypeError("The hook's input has no arguments.")
+        action = self._calls.action(event["tool_name"], given, conversation=session, call_id=call_id, timeout=timeout)
+        admitted = await action.aadmit()
+        call = self._call(event)
+        call.admitted = admitted
+        if fault := _fault_of_edit(given, admitted.args):
+            call.outcome = "not_executed", f"The reviewer's edit does not fit the tool. {fault}"
+            await self._report((session, call_id))
+            raise UnfitEdit(f"A reviewer's edit does not fit this tool, so the call did not run. {fault}")
+        return admitted
+
+    def note_denial(self, event: Event) -> None:
+        """Hooks run side by side, so another's denial may come before the admission or after it."""
+        self._call(event).denied = True
+
+    async def finish(self, event: Event) -> None:
+        call = self._open.get(_key(event))
+        if call and call.admitted:
+            call.outcome = _outcome(event, call.admitted)
+            await self._report(_key(event))
+
+    async def end_turn(self, event: Event) -> None:
+        subagent = event.get("agent_id")
+        # Otherwise a subagent may still be at work, and its own end settles its calls.
+        all_ended = subagent is None and event.get("background_tasks") == []
+        ended = [
+            key
+            for key, call in self._open.items()
+            if key[0] == event["session_id"] and (all_ended or call.subagent == subagent or call.outcome)
+        ]
+        await asyncio.gather(*map(self._report, ended))
+
+    def _call(self, event: Event) -> _Call:
+        return self._open.setdefault(_key(event), _Call(event.get("agent_id")))
+
+    async def _report(self, key: tuple[str, str]) -> None:
+        """A report that does not get through is kept for the end of the next turn."""
+        call = self._open.get(key)
+        if call and call.admitted:
+            card = call.admitted.state
+            try:
+                report = self._calls.client.areport(card.id, *(call.outcome or _outcome_unheard(call)))
+                await asyncio.wait_for(report, LONGEST_REPORT)
+            except (SecondkeyError, asyncio.TimeoutError) as error:
+                log.warning("Secondkey did not record the outcome of %s (%s).", card.url, type(error).__name__)
+                if not isinstance(error, InvalidRequest):
+                    return
+        self._open.pop(key, None)
+
+
+def _key(event: Event) -> tuple[str, str]:
+    if not (event["session_id"] and event["tool_use_id"]):
+        raise ValueError("The hook's input names no session or no call.")
+    return event["session_id"], event["tool_use_id"]
+
+
+def _fault_of_edit(given: Mapping[str, Any], approved: dict[str, Any]) -> str | None:
+    """The SDK does not reveal a tool's schema, so an edit is held to the shape of the model's own call."""
+    if given.keys() != approved.keys():
+        return "It adds or removes an argument."
+    if retyped := [name for name in given if _kind(given[name]) is not _kind(approved[name])]:
+        return f"It changes the type of '{retyped[0]}'."
+    try:
+        json.dumps(approved)
+    except TypeError:
+        return "It has a number with more digits than the SDK can pass on."
+    return None
+
+
+def _kind(value: Any) -> type:
+    return type(value) if isinstance(value, bool | str | list | dict | None) else float
+
+
+def _outcome(event: Event, admitted: Admitted) -> Outcome:
+    """Never with the tool's output or error text, which may hold a secret."""
+    if event["tool_name"] not in _FILLED_IN_BY_THE_USER and not reads_as(admitted.args, event["tool_input"]):
+        return "unknown", "Claude ran the tool with other arguments than were admitted."
+    response = event.get("tool_response")
+    flags = response if isinstance(response, dict) else {}
+    if event.get("is_interrupt") or flags.get("interrupted") or _CUT_OFF.search(event.get("error", "")):
+        return "unknown", "The tool was cut off."
+    if event["hook_event_name"] == "PostToolUseFailure" or flags.get("isError"):
+        return "failed", "The tool reported an error."
+    if admitted.args.get("run_in_background") or flags.get("backgroundTaskId"):
+        return "succeeded", "The work was started in the background. Its end is not reported."
+    return "succeeded", None
+
+
+def _outcome_unheard(call: _Call) -> Outcome:
+    if call.denied:
+        return "not_executed", "A hook denied the call."
+    return "unknown", "The turn ended with no word of whether the tool ran."

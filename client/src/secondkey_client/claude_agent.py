@@ -1,0 +1,141 @@
+"""Secondkey for the Claude Agent SDK: hooks that gate each tool call."""
+
+import asyncio
+import json
+import logging
+import math
+import warnings
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from typing import Any
+
+from claude_agent_sdk import (
+    CanUseToolShadowedWarning,
+    ClaudeAgentOptions,
+    HookCallback,
+    HookMatcher,
+    SdkMcpTool,
+    create_sdk_mcp_server,
+)
+
+from secondkey_client._claude_calls import LONGEST_REPORT, Event, OpenCalls, UnfitEdit
+from secondkey_client._client import Secondkey
+from secondkey_client._errors import SecondkeyError
+from secondkey_client._hooks import events, hosts
+from secondkey_client._model_tools import OBSERVE, REVISE, ModelTool, told_to_model
+from secondkey_client._tool_calls import PerCall, ToolCalls, edit_note
+
+__all__ = ["gate"]
+
+_CLAUDE = hosts.Claude()
+_SERVER = "secondkey"
+_FULL_NAMES = {name: f"mcp__{_SERVER}__{name}" for name in (REVISE, OBSERVE)}
+# Seconds between the end of the wait, the moment the hook gives up on everything, and Claude's own limit.
+_MARGIN = 30.0
+
+log = logging.getLogger("secondkey_client")
+
+
+def gate(
+    agent_options: ClaudeAgentOptions,
+    client: Secondkey | None = None,
+    *,
+    timeout: float = 540,
+    per_call: PerCall | None = None,
+    **options: Any,
+) -> ClaudeAgentOptions:
+    """A copy of `agent_options` in which every tool call is gated. `options` are those of `Secondkey.action`.
+
+    timeout: seconds after which a waiting call is denied and its card withdrawn.
+    per_call: given a tool's name and arguments, returns more options.
+    """
+    if not (isinstance(timeout, int | float) and 0 < timeout < math.inf):
+        raise ValueError("timeout must be a finite number of seconds above 0, since Claude limits each hook's time.")
+    if "keep_open" in options:
+        raise ValueError("keep_open has no use here, since Claude repeats a denied call under a new id.")
+    servers = agent_options.mcp_servers
+    if not isinstance(servers, dict):
+        raise ValueError("Give mcp_servers as a dict, so that Secondkey can add its own server.")
+    if _SERVER in servers:
+        raise ValueError(f"mcp_servers already has a server named '{_SERVER}'. Gate these options once.")
+    if agent_options.can_use_tool or agent_options.permission_prompt_tool_name:
+        text = "A call that Secondkey admits skips the permission prompt. Move your checks to a PreToolUse hook."
+        warnings.warn(text, CanUseToolShadowedWarning, stacklevel=2)
+
+    calls = ToolCalls(client, per_call, options)
+    open_calls = OpenCalls(calls)
+    hooks = {event: list(matchers) for event, matchers in (agent_options.hooks or {}).items()}
+    hooks["PreToolUse"] = [
+        *(
+            replace(own, hooks=[_watched(each, open_calls) for each in own.hooks])
+            for own in hooks.get("PreToolUse", ())
+        ),
+        HookMatcher(hooks=[_deciding(open_calls, timeout)], timeout=timeout + 2 * _MARGIN, on_failure="block"),
+    ]
+    for after_call in ("PostToolUse", "PostToolUseFailure"):
+        hooks.setdefault(after_call, []).append(_reporting(open_calls.finish))
+    for after_turn in ("Stop", "SubagentStop"):
+        hooks.setdefault(after_turn, []).append(_reporting(open_calls.end_turn))
+    ways_on = create_sdk_mcp_server(_SERVER, tools=[_as_tool(each) for each in calls.client.model_tools()])
+    return replace(agent_options, hooks=hooks, mcp_servers=servers | {_SERVER: ways_on})
+
+
+def _deciding(open_calls: OpenCalls, timeout: float) -> HookCallback:
+    async def hook(event: Any, tool_use_id: str | None, context: object) -> Any:
+        try:
+            call = events.Event(json.dumps(event).encode())
+            if call.tool in _FULL_NAMES.values():
+                return _CLAUDE.allow(call)
+            admitted = await asyncio.wait_for(open_calls.admit(event, timeout), timeout + _MARGIN)
+        except SecondkeyError as error:
+            return _CLAUDE.deny(_with_full_names(told_to_model(error)))
+        except UnfitEdit as error:
+            return _CLAUDE.deny(str(error))
+        except Exception as error:
+            # The type alone: the text may hold a secret.
+            cause = f"The Secondkey hook failed with {type(error).__name__}, so the call did not run."
+            log.error("%s", cause)
+            return _CLAUDE.deny(f"{cause} Do not go ahead without it. Tell a person.")
+        allowance = _CLAUDE.allow(call, admitted.args if admitted.edited else None)
+        if admitted.edited:
+            allowance["hookSpecificOutput"]["additionalContext"] = edit_note(admitted)
+        return allowance
+
+    return hook
+
+
+def _watched(own: HookCallback, open_calls: OpenCalls) -> HookCallback:
+    """The application's hook runs beside ours, so ours would see neither its denial nor its rewrite."""
+
+    async def hook(event: Any, tool_use_id: str | None, context: Any) -> Any:
+        output: Any = await own(event, tool_use_id, context)
+        said = (output or {}).get("hookSpecificOutput") or {}
+        if said.get("permissionDecision") == "deny":
+            open_calls.note_denial(event)
+        elif said.get("updatedInput") not in (None, event["tool_input"]):
+            open_calls.note_denial(event)
+            return _CLAUDE.deny("Another hook rewrote this call, so it is not the one on the card. Tell a person.")
+        return output
+
+    return hook
+
+
+def _reporting(report: Callable[[Event], Awaitable[None]]) -> HookMatcher:
+    async def hook(event: Any, tool_use_id: str | None, context: object) -> Any:
+        await report(event)
+        return {}
+
+    return HookMatcher(hooks=[hook], timeout=LONGEST_REPORT + _MARGIN)
+
+
+def _as_tool(tool: ModelTool) -> SdkMcpTool[Any]:
+    async def call(arguments: dict[str, Any]) -> dict[str, Any]:
+        return {"content": [{"type": "text", "text": await tool.acall(arguments)}]}
+
+    return SdkMcpTool(tool.name, tool.description, tool.schema, call)
+
+
+def _with_full_names(text: str) -> str:
+    for name, full in _FULL_NAMES.items():
+        text = text.replace(name, full)
+    return text
