@@ -115,8 +115,8 @@ def _keep(orders: dict[str, Any], line: socket.socket) -> dict[str, Any]:
     while tree.any_left() and tree.code is None and not cut_off:
         if (left := deadline - time.monotonic()) <= 0:
             cut_off = "timeout"
-        elif ready := select.select([line, woken], [], [], min(left, 3600))[0]:
-            asked_to_stop = line in ready or set(os.read(woken, 4096)) - {signal.SIGCHLD}
+        elif ready := select.select([line.fileno(), woken], [], [], min(left, 3600))[0]:
+            asked_to_stop = line.fileno() in ready or set(os.read(woken, 4096)) - {signal.SIGCHLD}
             cut_off = "interrupt" if asked_to_stop else None
     strays = not cut_off and tree.any_left()
     end_tree(tree.members, tree.any_left)
