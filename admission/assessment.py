@@ -19,6 +19,7 @@ class Assessment:
     held: Demands
     """The demands if a hold puts the card before people. The same as `unheld` unless its rules are all automatic."""
     limits: dict[str, Limit]
+    samples: dict[str, float]
     editable: tuple[str, ...] = ()
     """Patterns for the arguments that a reviewer may change."""
 
@@ -71,6 +72,7 @@ def assess(
         unheld=demands(with_defaults=False) if automatic else held,
         held=held,
         limits={rule.name: rule.limit for rule in by_route[Route.AUTO] if rule.limit},
+        samples={rule.name: rule.sample for rule in by_route[Route.AUTO] if rule.sample},
         editable=profile.editable,
     )
 
@@ -93,6 +95,7 @@ def _requirement(name: str, note: str, settings: Defaults) -> Requirement:
         count=settings.count,
         independent=settings.independent,
         escalate=tuple(sorted(dict.fromkeys(settings.escalate), key=lambda step: step.after)),
+        standing_for=settings.standing_for,
     )
 
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self, TypeVar, cast
 
 from pydantic import BeforeValidator, ConfigDict, Field, StrictBool, StrictInt, field_validator, model_validator
 
-from admission import jsontext, limits
+from admission import jsontext, limits, patterns
 from admission.reasons import phrase
 from admission.schema import (
     ByLabel,
@@ -159,6 +159,13 @@ class Execution(Document):
     """The policy wanted."""
     enforcement: Enforcement | None = None
     """What the platform really applies."""
+
+
+def comparable(execution: Execution | None) -> Execution | None:
+    if execution is None:
+        return None
+    cwd = execution.cwd and patterns.resolved(execution.cwd)
+    return execution.model_copy(update={"cwd": cwd, "env_names": tuple(sorted(set(execution.env_names)))})
 
 
 _SUBJECTS = {Kind.APPROVAL: "action", Kind.REVIEW: "conclusion", Kind.CHOICE: "options"}

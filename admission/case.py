@@ -9,7 +9,7 @@ from admission.assessment import Assessment, assess
 from admission.card import Card
 from admission.demands import Demands
 from admission.errors import Conflict
-from admission.facts import Agent, Facts, MarkKind, Pause
+from admission.facts import Agent, Facts, MarkKind, Pause, Standing
 from admission.lifecycle import Act, Actor, Status
 from admission.matrix import Matrix
 from admission.reasons import Reason, reason
@@ -41,6 +41,8 @@ class Case:
     marks: list[tuple[MarkKind, str]] = field(default_factory=list)
     """What to remember, and of which action."""
     assessed: Assessment | None = None
+    given: Standing | None = None
+    """A standing approval that was just given."""
 
     @property
     def assessment(self) -> Assessment:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
 
-from admission import evidence, outcomes, quorum, routing
+from admission import absence, evidence, outcomes, quorum, routing
 from admission.card import Card
 from admission.case import Case
 from admission.lifecycle import Act, Status
@@ -40,13 +40,17 @@ def catch_up(case: Case) -> None:
     # Before routing, so that a card is not routed after its end; and after, since routing can shorten a deadline.
     if case.state.is_open and not expire_if_due(case):
         routing.route(case, Act.REROUTE)
-        if not expire_if_due(case) and _escalate(case):
-            routing.route(case, Act.REROUTE, quietly=True)
+        after_routing(case)
     if case.state.report_due and case.state.report_due <= case.now:
         outcomes.lapse(case)
     if (moment := _next_reminder(case.state)) and moment <= case.now:
         case.state.reminded_at = case.now
         case.record("reminded", about="takeover" if case.state.open_takeover else "unknown_effect")
+
+
+def after_routing(case: Case) -> None:
+    if not expire_if_due(case) and _escalate(case) | _pass_over_the_absent(case):
+        routing.route(case, Act.REROUTE, quietly=True)
 
 
 def forecast(card: Card, state: CardState, now: datetime) -> list[Upcoming]:
@@ -105,6 +109,21 @@ def _escalate(case: Case) -> bool:
         else:
             case.record("reminded", rule=rule, after=format_duration(step.after))
     return bool(due)
+
+
+def _pass_over_the_absent(case: Case) -> bool:
+    """Takes a deserted rule's next steps now, until one reaches somebody. It adds no step."""
+    fired = False
+    while case.facts.away:
+        deserted = {each.requirement.rule for each in quorum.progress(case.state) if absence.is_deserted(case, each)}
+        ahead = [(at, rule, step) for at, rule, step in _steps(case.state) if step.to and rule in deserted]
+        if not ahead:
+            break
+        _at, rule, step = min(ahead, key=lambda each: each[:2])
+        case.state.clocks[rule].fired.append(step)
+        case.record("escalated", rule=rule, after=format_duration(step.after), to=step.to, away=True)
+        fired = True
+    return fired
 
 
 def _next_reminder(state: CardState) -> datetime | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from admission import acceptance, edits, lifecycle, quorum, routing
+from admission import acceptance, deadlines, edits, lifecycle, quorum, routing, standing
 from admission.card import Kind
 from admission.case import Case, paused
 from admission.errors import Conflict, Forbidden, Refusal, invalid
@@ -70,23 +70,30 @@ def obstacle(case: Case, person: str, verdict: Verdict, digest: str | None = Non
 
 
 def decide(
-    case: Case, person: str, decision: Decision, new_digest: str = "", look_up_facts: Callable[[], None] = lambda: None
+    case: Case, person: str, decision: Decision, new_id: str = "", look_up_facts: Callable[[], None] = lambda: None
 ) -> None:
-    """An edit takes `new_digest`, and calls `look_up_facts` once the case holds the edited card."""
+    """An edit or a standing approval is named by `new_id`. An edit calls `look_up_facts` once the case holds it."""
     if refusal := obstacle(case, person, decision.decision, decision.digest):
         raise refusal
     if decision.args is not None and edits.changed(case.card, decision.args):
         _check_acknowledged(edits.preview(case, person, decision.args).needs_acknowledgement, decision)
-        edits.begin(case, person, decision.args, new_digest)
+        edits.begin(case, person, decision.args, new_id)
         look_up_facts()
         if edits.route(case, person):
             _approve(case, person, decision)
+    elif decision.standing:
+        _check_acknowledged(case.needs_acknowledgement, decision)
+        standing.give(case, person, decision, new_id)
+        routing.route(case, Act.APPROVE, quietly=True)
     else:
         _EFFECTS[decision.decision](case, person, decision)
     state = case.state
     case.record(
         "decided", Actor.PERSON, person, decision=decision.decision, revision=state.revision, status=state.status
     )
+    if state.status is Status.REQUIRES_APPROVAL:
+        # Those who are left to vote may all be away.
+        deadlines.after_routing(case)
 
 
 def _obstacle_to_vote(case: Case, person: str) -> Refusal | None:

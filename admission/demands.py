@@ -42,6 +42,7 @@ class Requirement(BaseModel, frozen=True):
     count: int
     independent: bool
     escalate: tuple[Step, ...]
+    standing_for: timedelta | None = None
 
     @property
     def groups(self) -> set[str]:
@@ -118,6 +119,7 @@ def _strictest(requirements: list[Requirement]) -> tuple[Requirement, ...]:
         stricter = {
             "count": max(old.count, new.count),
             "independent": old.independent or new.independent,
+            "standing_for": old.standing_for and new.standing_for and min(old.standing_for, new.standing_for),
             "note": old.note if old.count > new.count else new.note,
         }
         merged[key] = new.model_copy(update=stricter)

@@ -1,8 +1,8 @@
 """What the rules need to know of the world. The caller looks it up."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from datetime import timedelta
+from datetime import datetime, timedelta
 from enum import StrEnum
 
 from pydantic import BaseModel
@@ -56,12 +56,26 @@ class MarkKind(StrEnum):
     REJECTED = "rejected"
     HELD = "held"
     SUCCEEDED = "succeeded"
+    DRAWN = "drawn"
+    CHECKED = "checked"
+    """A person approved the spot check, and it was admitted."""
 
 
 class Earlier(BaseModel, frozen=True):
     card: str
     by: str | None = None
     reason: str = ""
+
+
+def remembered(marks: Iterable[tuple[MarkKind, Earlier]]) -> dict[MarkKind, Earlier]:
+    """Of marks in their order, the latest of each kind. A draw stands until it has been checked."""
+    found: dict[MarkKind, Earlier] = {}
+    for kind, earlier in marks:
+        if kind is MarkKind.CHECKED:
+            found.pop(MarkKind.DRAWN, None)
+        else:
+            found[kind] = earlier
+    return found
 
 
 class History(BaseModel, frozen=True):
@@ -74,6 +88,27 @@ class History(BaseModel, frozen=True):
     """How many of this agent's latest runs of the action failed in a row."""
     uses: dict[str, int] = {}
     """This agent's automatic admissions under each limited rule, within that rule's period."""
+    draw: float = 1
+    """From 0 up to 1: new for each revision, and unknown to the agent. A rule's `sample` takes those below it."""
+
+
+class Standing(BaseModel, frozen=True):
+    """A standing approval."""
+
+    id: str
+    by: str
+    groups: tuple[str, ...]
+    independent: bool
+    scope: str
+    """A hash of the action, effects, targets, access and execution."""
+    known: tuple[str, ...]
+    """A hash of each unknown and hold that its author saw."""
+    given_at: datetime
+    until: datetime
+    uses: int
+    valid_for: timedelta | None = None
+    used: int = 0
+    card: str | None = None
 
 
 @dataclass(frozen=True)
@@ -81,3 +116,6 @@ class Facts:
     pauses: tuple[Pause, ...] = ()
     members: Members = field(default_factory=dict)
     history: History = field(default_factory=History)
+    standing: tuple[Standing, ...] = ()
+    """This agent's for this action, of those that have not ended."""
+    away: frozenset[str] = frozenset()

@@ -13,7 +13,7 @@ from admission.times import format_duration
 def holds(case: Case) -> list[Reason]:
     if case.card.action is None:
         return list(_in_its_past(case))
-    return [*_in_the_card(case), *_in_its_past(case), *_in_its_runs(case)]
+    return [*_in_the_card(case), *_in_its_past(case), *_in_its_runs(case)] or list(_spot_check(case))
 
 
 def warnings(case: Case) -> Iterator[Reason]:
@@ -55,6 +55,16 @@ def _in_its_past(case: Case) -> Iterator[Reason]:
     elif earlier:
         text = _("The effect of the same action was unknown within the last day.")
         yield about(reason("previously_held", text), card=earlier.card)
+
+
+def _spot_check(case: Case) -> Iterator[Reason]:
+    """Only of a card that nothing else puts before people. A drawn action stays drawn, so resubmitting is no escape."""
+    samples, history = case.assessment.samples, case.facts.history
+    if samples and not case.state.demands.requirements:
+        rule, was_drawn = max(samples, key=lambda name: samples[name]), MarkKind.DRAWN in history.earlier
+        if was_drawn or history.draw < samples[rule]:
+            text = _("A spot check: rule %(rule)s is automatic, but sends %(share)s of its cards to a person.")
+            yield about(reason("spot_check", text, rule=rule, share=f"{samples[rule] * 100:g}%"), rule=rule)
 
 
 def _in_its_runs(case: Case) -> Iterator[Reason]:

@@ -38,6 +38,7 @@ class Act(StrEnum):
     WITHDRAW = "withdraw"
     PREFLIGHT = "preflight"
     APPROVE = "approve"
+    COVER = "cover"
     EDIT = "edit"
     ANSWER = "answer"
     REJECT = "reject"
@@ -61,7 +62,8 @@ def _move(actor: Actor, start: frozenset[Status] | set[Status], end: frozenset[S
     return Move(actor, frozenset(start), frozenset(end))
 
 
-# Invariant: only a person's vote leads to `approved`. A refresh returns a card there only on votes that it still has.
+# Invariant: only a person's vote leads to `approved`, given on the card or through a standing approval.
+# A refresh returns a card there only on votes that it still has.
 MOVES = {
     Act.SUBMIT: _move(Actor.AGENT, {Status.BLOCKED}, _ROUTED),
     Act.REVISE: _move(Actor.AGENT, OPEN | {Status.REJECTED, Status.EXPIRED}, _ROUTED),
@@ -69,6 +71,7 @@ MOVES = {
     Act.WITHDRAW: _move(Actor.AGENT, OPEN, {Status.WITHDRAWN}),
     Act.PREFLIGHT: _move(Actor.AGENT, GRANTED, {Status.ADMITTED}),
     Act.APPROVE: _move(Actor.PERSON, {Status.REQUIRES_APPROVAL}, {Status.APPROVED}),
+    Act.COVER: _move(Actor.PERSON, {Status.REQUIRES_APPROVAL}, {Status.APPROVED}),
     Act.EDIT: _move(Actor.PERSON, {Status.REQUIRES_APPROVAL}, UNGRANTED),
     Act.ANSWER: _move(Actor.PERSON, {Status.REQUIRES_APPROVAL}, {Status.ANSWERED}),
     Act.REJECT: _move(Actor.PERSON, UNGRANTED, {Status.REJECTED}),

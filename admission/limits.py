@@ -16,3 +16,4 @@ PATH_LENGTH = 4096
 # Four bytes a character still fit a PostgreSQL index row.
 NAME_LENGTH = 500
 ERRORS_SHOWN = 20
+STANDING_USES = 10_000

@@ -91,8 +91,6 @@ Threshold = Annotated[int, Field(ge=0, le=1000)]
 
 
 class Defaults(Document):
-    unsupported = frozenset({"standing_for"})
-
     reviewers: Name = STARTER_GROUP
     count: Count = 1
     independent: bool = False
@@ -103,10 +101,10 @@ class Defaults(Document):
     max_evidence_age: Duration = timedelta(hours=24)
     require: Many[Part] = ()
     failure_threshold: Threshold = 3
+    standing_for: Duration | None = None
 
 
 class Rule(Document):
-    unsupported = frozenset({"standing_for", "sample"})
     never_null = frozenset({"tools", "environments", "agents", "effects", "when"})
 
     name: Name
@@ -127,12 +125,15 @@ class Rule(Document):
     max_evidence_age: Duration | None = None
     require: Many[Part] | None = None
     failure_threshold: Threshold | None = None
+    standing_for: Duration | None = None
     limit: Limit | None = None
+    sample: Annotated[float, Field(ge=0, le=1)] | None = None
 
     @model_validator(mode="after")
-    def _limit_is_for_auto(self) -> Self:
-        if self.limit and self.route is not Route.AUTO:
-            raise ValueError(phrase("Only a rule with 'route: auto' can have a 'limit'."))
+    def _keys_fit_the_route(self) -> Self:
+        for key in ("limit", "sample"):
+            if getattr(self, key) is not None and self.route is not Route.AUTO:
+                raise ValueError(phrase("Only a rule with 'route: auto' can have a '%(key)s'.", key=key))
         return self
 
     def settings(self, defaults: Defaults) -> Defaults:

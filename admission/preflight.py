@@ -4,10 +4,10 @@ from datetime import timedelta
 from hashlib import sha256
 
 from admission import jsontext, patterns, routing
-from admission.card import Action, Execution
+from admission.card import Action, Execution, comparable
 from admission.case import Case, paused
 from admission.errors import Conflict, FieldError, Invalid
-from admission.facts import ClaimKind
+from admission.facts import ClaimKind, MarkKind
 from admission.lifecycle import GRANTED, Act, Actor, Status
 from admission.reasons import Reason, listed, reason
 from admission.reasons import gettext_noop as _
@@ -58,6 +58,8 @@ def admit(case: Case, request: Preflight) -> bool:
     # What was found about an earlier attempt says nothing of this one.
     state.known = None
     case.move(Act.PREFLIGHT, Status.ADMITTED, *state.reasons)
+    if state.has_reason("spot_check"):
+        case.mark(MarkKind.CHECKED)
     case.record("admitted", Actor.AGENT, revision=state.revision, approvers=state.approvers)
     return False
 
@@ -101,7 +103,7 @@ def _check_same_scope(case: Case, request: Preflight) -> None:
     same = {
         "environment": request.environment == card.environment,
         "action": request.action.fingerprint(card.environment) == card.fingerprint,
-        "execution": _comparable(request.execution) == _comparable(card.execution),
+        "execution": comparable(request.execution) == comparable(card.execution),
         "targets": set(map(patterns.resolved, request.targets or ())) <= set(case.state.demands.targets),
     }
     if differing := [name for name, equal in same.items() if not equal]:
@@ -120,10 +122,3 @@ def _check_same_evidence(case: Case, request: Preflight) -> None:
         case.state.gaps = (*case.state.gaps, why)
         routing.route(case, Act.REROUTE)
         raise Conflict(why)
-
-
-def _comparable(execution: Execution | None) -> Execution | None:
-    if execution is None:
-        return None
-    cwd = execution.cwd and patterns.resolved(execution.cwd)
-    return execution.model_copy(update={"cwd": cwd, "env_names": tuple(sorted(set(execution.env_names)))})

@@ -85,6 +85,12 @@ def recount(case: Case) -> None:
     ]
 
 
+def able(case: Case, rule: Progress) -> set[str]:
+    """Whose vote would count for it now."""
+    people = {person for group in rule.groups for person in case.facts.members.get(group, ())}
+    return {person for person in people if not rule.requirement.independent or _is_independent(case, person)}
+
+
 def asking(case: Case) -> Iterator[Reason]:
     """Why people are asked, and where too few of them can answer."""
     for each in progress(case.state):
@@ -95,13 +101,11 @@ def asking(case: Case) -> Iterator[Reason]:
             text = _("%(note)s (rule %(rule)s: %(count)s from %(groups)s)")
         yield about(reason("approval_required", text, **names), rule=needed.rule)
 
-        people = {person for group in each.groups for person in case.facts.members.get(group, ())}
-        able = [person for person in people if not needed.independent or _is_independent(case, person)]
-        if len(able) < needed.count:
+        if (voters := len(able(case, each))) < needed.count:
             text = _(
                 "Nobody can complete rule %(rule)s now: it needs %(count)s from %(groups)s, and %(able)s may vote."
             )
-            yield about(reason("quorum_unreachable", text, able=len(able), **names), rule=needed.rule)
+            yield about(reason("quorum_unreachable", text, able=voters, **names), rule=needed.rule)
 
 
 def _votes_missing(rules: list[Progress]) -> int:

@@ -87,7 +87,7 @@ def revise(case: Case, card: Card, digest: str) -> Act:
 
 def route(case: Case, act: Act) -> None:
     routing.route(case, act)
-    deadlines.expire_if_due(case)
+    deadlines.after_routing(case)
 
 
 def withdraw(case: Case) -> None:

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from admission import conflicts, doubts, evidence, holds, quorum
+from admission import conflicts, doubts, evidence, holds, quorum, standing
 from admission.case import Case, paused
 from admission.demands import distinct_reasons
-from admission.facts import ClaimKind
+from admission.facts import ClaimKind, MarkKind
 from admission.lifecycle import GRANTED, MOVES, Act, Actor, Status
 from admission.reasons import Reason, about, clipped, listed, reason
 from admission.reasons import gettext_noop as _
@@ -16,10 +16,18 @@ ROUTED = "routed"
 
 def route(case: Case, act: Act, *, quietly: bool = False) -> None:
     """`quietly` leaves the timeline to the caller, whose own event tells what changed."""
+    _route(case, act, quietly)
+    if case.state.status is Status.REQUIRES_APPROVAL and standing.take(case):
+        _route(case, Act.COVER, quietly=True)
+        case.record("covered", standing=case.state.standing, by=case.state.votes[0].by)
+
+
+def _route(case: Case, act: Act, quietly: bool) -> None:
     state, actor = case.state, MOVES[act].actor
     before, was_granted = _outline(state), state.granted_at is not None
     _settle_demands(case)
     quorum.recount(case)
+    standing.review(case)
 
     # A pause stops what arrives during it. Other cards keep their place, and are refused at approval and preflight.
     pause = case.pause if actor is Actor.AGENT or state.has_reason("paused") else None
@@ -67,6 +75,8 @@ def _settle_demands(case: Case) -> None:
     case.state.demands = case.assessment.unheld.beside(earlier)
     doubts.take_declared(case)
     found = holds.holds(case)
+    if any(each.code == "spot_check" for each in found) and MarkKind.DRAWN not in case.facts.history.earlier:
+        case.mark(MarkKind.DRAWN)
     demands = case.assessment.held.beside(earlier) if found else case.state.demands
     if found:
         kept = [each for each in demands.remarks if (each.code, each.rule) not in {(f.code, f.rule) for f in found}]
@@ -106,6 +116,7 @@ def _own_reasons(case: Case, status: Status) -> Iterator[Reason]:
         yield from quorum.asking(case)
     elif status is Status.APPROVED:
         yield reason("approved", _("Approved by %(people)s."), people=listed(state.approvers))
+        yield from standing.citation(case)
     elif status is Status.AUTO_CANDIDATE:
         for rule in state.demands.auto_rules:
             yield about(reason("auto_candidate", _("Rule %(rule)s needs no person for this."), rule=rule), rule=rule)

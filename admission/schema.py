@@ -98,8 +98,6 @@ class Misplaced(ValueError):
 class Document(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
 
-    unsupported: ClassVar[frozenset[str]] = frozenset()
-    """Keys that are refused by name, since taking one and ignoring it would mislead."""
     never_null: ClassVar[frozenset[str]] = frozenset()
     """Keys whose absence widens the document, so that an empty one is more likely a slip."""
 
@@ -165,8 +163,6 @@ def _field_error(error: ErrorDetails) -> FieldError:
     path = tuple(clipped(step) if isinstance(step, str) else step for step in error["loc"] if step != "[key]")
     if isinstance(stray := error["input"], _Stray):
         key = str(path[-1])
-        if key in stray.within.unsupported:
-            return FieldError(path, phrase("'%(key)s' is not supported by this version of Secondkey.", key=key))
         return FieldError(path, phrase("Unknown field '%(key)s'.%(hint)s", key=key, hint=_hint(key, stray.within)))
     if isinstance(cause := error.get("ctx", {}).get("error"), Misplaced):
         path = (*path, cause.name)

@@ -144,6 +144,8 @@ class CardState(BaseModel):
     lost_to_policy: bool = False
     """It could have been admitted until the matrix, a group or a hold changed that."""
     votes: list[Vote] = []
+    standing: str | None = None
+    """The id of the standing approval for which its one vote stands."""
     ballot: int = 1
     """Rises whenever someone who has voted on this digest may rightly vote again."""
     clocks: dict[str, Clock] = {}
@@ -211,4 +213,5 @@ class CardState(BaseModel):
         if self.votes:
             self.votes = []
             self.ballot += 1
+        self.standing = None
         self.drop_grant()

@@ -2,7 +2,8 @@
 
 from typing import Annotated, Any, Self
 
-from pydantic import Field, StrictBool, field_validator
+from pydantic import Field, StrictBool, StrictInt, field_validator
+from typing_extensions import TypedDict
 
 from admission import limits
 from admission.errors import FieldError, Invalid
@@ -32,8 +33,12 @@ class Rejects(Choice):
     TIMING = "timing"
 
 
+StandingAsked = TypedDict(
+    "StandingAsked", {"for": Duration, "uses": Annotated[StrictInt, Field(ge=1, le=limits.STANDING_USES)]}
+)
+
 _OWN_FIELDS = {
-    Verdict.APPROVE: ("acknowledged", "valid_for", "args"),
+    Verdict.APPROVE: ("acknowledged", "valid_for", "args", "standing"),
     Verdict.CHOOSE: ("option",),
     Verdict.REJECT: ("rejects", "suggestion"),
     Verdict.REQUEST_EVIDENCE: ("items",),
@@ -53,8 +58,6 @@ _NEEDED_FIELDS = {
 
 
 class Decision(Document):
-    unsupported = frozenset({"standing"})
-
     decision: Verdict
     digest: Name
     """Of the revision that the person saw."""
@@ -66,6 +69,8 @@ class Decision(Document):
     """For `approve`. Can only shorten the approval's life."""
     args: dict[str, Any] | None = None
     """For `approve`: the whole new object, where both the catalogue and the agent allow an edit."""
+    standing: StandingAsked | None = None
+    """For `approve`: also approves this agent's later cards for the same action. This card takes one of the uses."""
     option: Label | None = None
     """For `choose`."""
     rejects: Rejects | None = None
@@ -99,6 +104,8 @@ class Decision(Document):
                 FieldError((name,), phrase("This field belongs to the decision '%(owner)s'.", owner=owner))
                 for name in stray
             ]
+        if parsed.standing and parsed.args is not None:
+            errors.append(FieldError(("standing",), phrase("An edit is approved once: the agent did not ask for it.")))
         if errors:
             raise Invalid(errors)
         return parsed

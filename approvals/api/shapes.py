@@ -107,6 +107,7 @@ class State(TypedDict):
     now: Time
     expires_at: Time
     valid_until: Time | None
+    standing: str | None
     admission: AdmissionRecord | None
     outcome: OutcomeRecord | None
     unsettled: bool

@@ -41,6 +41,7 @@ def of(card: Card, request: Request) -> shapes.State:
         "now": format_moment(now),
         "expires_at": format_moment(state.expires_at),
         "valid_until": _time(state.valid_until),
+        "standing": state.standing,
         "admission": {
             "attempt": admission.attempt,
             "at": format_moment(admission.at),

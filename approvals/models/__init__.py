@@ -7,6 +7,7 @@ from approvals.models.lookups import Audience, Claim, Mark, RuleUse
 from approvals.models.policy import Installation, MatrixVersion, Pause
 from approvals.models.proposals import Proposal, ProposalStatus
 from approvals.models.records import Admission, Decision, Observation, Outcome
+from approvals.models.standing import StandingApproval
 
 __all__ = [
     "Admission",
@@ -37,6 +38,7 @@ __all__ = [
     "Role",
     "Routing",
     "RuleUse",
+    "StandingApproval",
     "Token",
     "User",
 ]

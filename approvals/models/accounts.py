@@ -36,6 +36,7 @@ class User(AbstractBaseUser):
     is_active = models.BooleanField(default=True)
     groups = models.ManyToManyField(Group, related_name="members")
     created_at = models.DateTimeField(default=timezone.now)
+    away_until = models.DateTimeField(null=True)
     times_signed_out = models.PositiveIntegerField(default=0)
     """Raising it ends every sign-in for good, so that reactivation revives none."""
 

@@ -11,6 +11,7 @@ from approvals.models.accounts import User
 from approvals.models.append_only import Record
 from approvals.models.cards import Card, Content
 from approvals.models.policy import MatrixVersion
+from approvals.models.standing import StandingApproval
 
 
 class Decision(Record):
@@ -47,6 +48,7 @@ class Admission(Record):
     digest = models.CharField(max_length=64)
     approvers = models.JSONField(default=list)
     automatic = models.BooleanField()
+    standing = models.ForeignKey(StandingApproval, models.PROTECT, null=True, related_name="admissions")
     matrix = models.ForeignKey(MatrixVersion, models.PROTECT, related_name="+", db_index=False)
     at = models.DateTimeField()
     report_by = models.DateTimeField()

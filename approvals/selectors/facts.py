@@ -2,20 +2,26 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from datetime import datetime
 from itertools import takewhile
 
 from django.db.models import Q
+from django.utils.crypto import salted_hmac
 
 from admission import conflicts
 from admission.case import Case
-from admission.facts import MEMORY, Blocker, ClaimKind, Earlier, Facts, History, MarkKind, Members
+from admission.facts import MEMORY, Blocker, ClaimKind, Earlier, Facts, History, MarkKind, Members, Standing, remembered
 from admission.lifecycle import Status
 from admission.roles import Right, roles_with
 from admission.state import Result
 from approvals.models import Card, Claim, Mark, RuleUse, User
+from approvals.selectors import standing
 from approvals.selectors.policy import Policy
 
 _BLOCKERS_NAMED = 5
+
+_Membership = tuple[str, str, datetime | None]
+"""A group, a member, and until when they are away."""
 
 
 @dataclass(frozen=True)
@@ -28,7 +34,7 @@ class Gathered:
 def gather(case: Case, card: Card, policy: Policy, person: str | None = None, *, routing: bool = False) -> Gathered:
     """`routing` says that a closed card is about to be routed again."""
     if not (routing or case.state.is_open or case.state.status is Status.TAKEN_OVER):
-        return Gathered(Facts(policy.pauses, _members(set(), {person} if person else set())))
+        return Gathered(Facts(policy.pauses, members(set(), {person} if person else set())))
 
     demands = case.assessment.held
     groups = {demands.default_reviewers}.union(*(each.groups for each in demands.requirements))
@@ -40,19 +46,44 @@ def gather(case: Case, card: Card, policy: Policy, person: str | None = None, *,
         earlier=_earlier(case, card),
         failures=_failures(case, card) if demands.writing else 0,
         uses=_uses(case, card),
+        draw=_draw(case.state.digest),
     )
-    return Gathered(Facts(policy.pauses, _members(groups, people), history), blockers[0][1] if blockers else None)
+    memberships = _memberships(groups, people)
+    away = frozenset(name for _group, name, until in memberships if until and until > case.now)
+    found = Facts(policy.pauses, _by_group(memberships), history, _standing(case, card, policy), away)
+    return Gathered(found, blockers[0][1] if blockers else None)
 
 
-def _members(groups: set[str], people: set[str]) -> Members:
-    """All members of these groups, and all groups of these people. An auditor is no member here."""
+def members(groups: set[str], people: set[str]) -> Members:
+    return _by_group(_memberships(groups, people))
+
+
+def _by_group(memberships: list[_Membership]) -> Members:
     found = defaultdict(set)
-    if groups or people:
-        wanted = Q(group__name__in=groups) | Q(user__username__in=people)
-        rows = User.groups.through.objects.filter(wanted, user__is_active=True, user__role__in=roles_with(Right.REVIEW))
-        for group, username in rows.values_list("group__name", "user__username"):
-            found[group].add(username)
+    for group, username, _away_until in memberships:
+        found[group].add(username)
     return {group: frozenset(usernames) for group, usernames in found.items()}
+
+
+def _draw(digest: str) -> float:
+    """The agent knows the digest, but not the key."""
+    return int.from_bytes(salted_hmac("spot check", digest, algorithm="sha256").digest()[:6]) / 2**48
+
+
+def _standing(case: Case, card: Card, policy: Policy) -> tuple[Standing, ...]:
+    if not any(each.standing_for for each in case.assessment.held.requirements):
+        return ()
+    same = {"agent_id": card.agent_id, "action": case.card.fingerprint, "matrix_id": policy.version}
+    return tuple(each.facts for each in standing.in_force(case.now).filter(**same))
+
+
+def _memberships(groups: set[str], people: set[str]) -> list[_Membership]:
+    """All members of these groups, and all groups of these people. An auditor is no member here."""
+    if not (groups or people):
+        return []
+    wanted = Q(group__name__in=groups) | Q(user__username__in=people)
+    rows = User.groups.through.objects.filter(wanted, user__is_active=True, user__role__in=roles_with(Right.REVIEW))
+    return list(rows.values_list("group__name", "user__username", "user__away_until"))
 
 
 def _blockers(case: Case, card: Card) -> list[tuple[Blocker, int]]:
@@ -79,7 +110,7 @@ def _earlier(case: Case, card: Card) -> dict[MarkKind, Earlier]:
         Q(agent_id=card.agent_id) | Q(kind=MarkKind.SUCCEEDED), action=case.card.fingerprint, at__gt=case.now - MEMORY
     )
     rows = marks.order_by("id").values_list("kind", "card_id", "by", "reason")
-    return {MarkKind(kind): Earlier(card=str(at), by=by or None, reason=reason) for kind, at, by, reason in rows}
+    return remembered((MarkKind(kind), Earlier(card=str(at), by=by or None, reason=why)) for kind, at, by, why in rows)
 
 
 def _failures(case: Case, card: Card) -> int:

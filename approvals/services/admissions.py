@@ -4,6 +4,7 @@ from uuid import UUID
 
 from admission import preflight
 from approvals.models import Admission, Card, RuleUse
+from approvals.services import standing
 from approvals.services.transitions import Transition, transition
 
 
@@ -28,11 +29,14 @@ def _record(step: Transition) -> None:
         digest=state.digest,
         approvers=state.approvers,
         automatic=automatic,
+        standing_id=state.standing,
         matrix_id=step.policy.version,
         at=state.admission.at,
         report_by=state.admission.report_by,
     )
     step.records.append(record)
+    if state.standing:
+        step.ended_standing += standing.spend(step.case)
     if automatic:
         rules = state.demands.auto_rules
         RuleUse.objects.bulk_create(RuleUse(agent_id=card.agent_id, rule=rule, at=record.at) for rule in rules)

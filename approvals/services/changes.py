@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from approvals.live import parking, wakeups
 from approvals.models import Author, AuthorKind, Card, Event, Installation
-from approvals.services import locks
+from approvals.services import locks, standing
 
 
 @contextmanager
@@ -20,6 +20,7 @@ def changing() -> Iterator[None]:
     with locks.writing(changes_policy=True):
         yield
         Installation.objects.update(stamp=uuid.uuid4())
+        standing.end_for_change()
         announce(parking.INSTALLATION)
 
 

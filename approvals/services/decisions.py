@@ -5,7 +5,7 @@ from uuid import UUID
 from admission import decisions, routing
 from admission.lifecycle import Act
 from approvals.models import Card, Decision, User
-from approvals.services import deadlines
+from approvals.services import deadlines, standing
 from approvals.services.transitions import new_digest, transition
 
 
@@ -29,6 +29,7 @@ def decide(card_id: UUID, person: User, decision: decisions.Decision) -> Card:
             at=case.now,
         )
         step.records.append(record)
+        standing.keep(step.card, case, step.policy.version)
         if case.marks:
             step.store_marks(person.username, decision.reason)
             if state.is_open:

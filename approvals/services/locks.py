@@ -5,7 +5,8 @@ SQLite has one writer at a time, which is the whole story. On PostgreSQL, locks 
 1. The policy: shared by every card's transaction, exclusive for a change. So once a pause, a new matrix or a change
    of a group has returned, no preflight that missed it is still running.
 2. One card's row, or for a new card its key. No transaction locks two cards.
-3. The action, at preflight, so that two cards for the same action cannot both take flight.
+3. The action, at preflight, so that two cards for the same action cannot both take flight or spend one use of
+   a standing approval. Whatever ends a standing approval takes it too.
 4. The agent, where one of its limits is counted.
 """
 

@@ -13,10 +13,10 @@ from admission.case import Case
 from admission.errors import Conflict, Refusal
 from admission.reasons import Reason
 from admission.state import CardState
-from approvals.models import Card, Content, Mark, Revision, User
+from approvals.models import Card, Content, Mark, Revision, StandingApproval, User
 from approvals.models.append_only import Record
 from approvals.selectors import cards, facts, policy
-from approvals.services import locks, storing
+from approvals.services import locks, standing, storing
 
 
 class CardConflict(Conflict):
@@ -33,6 +33,7 @@ class Transition:
         self.records: list[Record] = []
         self.waits_on: int | None = None
         self.ended_a_claim = False
+        self.ended_standing: list[StandingApproval] = []
         self._before = storing.Before.of(card, case)
 
     def gather(self, *, routing: bool = False) -> None:
@@ -61,6 +62,7 @@ class Transition:
 
     def store_marks(self, by: str = "", reason: str = "") -> None:
         card, now = self.card, self.case.now
+        self.ended_standing += standing.end_for_card(self.case)
         Mark.objects.bulk_create(
             Mark(card=card, agent_id=card.agent_id, action=action, kind=kind, by=by, reason=reason, at=now)
             for kind, action in self.case.marks
@@ -90,6 +92,8 @@ def transition(card_id: UUID, person: User | None = None, *, admitting: bool = F
         except Refusal as refused:
             refusal = refused
         step.store()
+    for ended in step.ended_standing:
+        standing.recall(ended)
     if isinstance(refusal, Conflict):
         raise CardConflict(refusal.reason, step.card)
     if refusal:
@@ -104,7 +108,7 @@ def _begin(card_id: UUID, person: User | None, *, admitting: bool) -> Transition
     state = CardState.model_validate_json(card.state_text)
     case = Case(card.body, state, card.agent.facts, in_force.matrix, timezone.now())
     if admitting and state.is_open:
-        if case.assessment.held.writing:
+        if case.assessment.held.writing or any(each.standing_for for each in case.assessment.held.requirements):
             locks.hold(locks.Scope.ACTION, card.action)
         if case.assessment.limits:
             locks.hold(locks.Scope.AGENT, card.agent_id)

@@ -17,6 +17,7 @@ DEFAULTS = {
     "expire_after": DAY,
     "valid_for": HOUR,
     "max_evidence_age": DAY,
+    "standing_for": 0,
 }
 
 
@@ -26,6 +27,16 @@ class Approval:
     groups: set
     at: int
     valid_for: int
+
+
+@dataclass
+class Standing:
+    by: str
+    agent: str
+    body: dict
+    until: int
+    uses_left: int
+    rules: list
 
 
 @dataclass
@@ -57,6 +68,10 @@ class Entry:
     reported: bool = False
     seen_to_happen: bool = False
     looked_at: int = -1
+    cites: str | None = None
+    """The standing approval that the card last said it relies on."""
+    draw: float = 1
+    seen_drawn: bool = False
 
     @property
     def action(self):
@@ -85,7 +100,30 @@ class Ledger:
         self.objected = []
         """The agent, action and time of each rejection, stop, evidence request and takeover."""
 
+        self.standing = {}
+        self.drawn = []
+        """The agent, action and time of each spot check that an agent has seen, and that nobody has passed."""
+
     # What happened
+
+    def gave_standing(self, entry, person, name, terms):
+        assert entry.action["tool"] != "drop", "a standing approval for what cannot be undone"
+        assert all(terms["for"] <= rule["standing_for"] and rule["count"] == 1 for rule in self.asking(entry))
+        until = self.now + terms["for"]
+        self.standing[name] = Standing(person, entry.agent, entry.body, until, terms["uses"], self.asking(entry))
+        entry.approvals = []
+
+    def end_standing(self, condition):
+        self.standing = {name: each for name, each in self.standing.items() if not condition(each)}
+
+    def changed(self):
+        self.end_standing(self.is_paused)
+        self.end_standing(lambda each: any(each.by not in self.members[rule["reviewers"]] for rule in each.rules))
+
+    def saw_spot_check(self, entry):
+        if not entry.seen_drawn and not self._is_drawn(entry):
+            self.drawn.append((entry.agent, entry.action, self.now))
+        entry.seen_drawn = True
 
     def submitted(self, agent, owner, body, digest):
         self.entries.append(entry := Entry(agent, owner, started=self.now))
@@ -97,6 +135,7 @@ class Ledger:
             entry.editors = set()
         entry.body, entry.digest, entry.evidence_at = body, digest, self.now
         entry.policies, entry.approvals, entry.owes_revision = [self.policy], [], False
+        entry.seen_drawn = False
         if restarts:
             entry.started, entry.time_taken_over, entry.ended = self.now, 0, False
         if body.get("prior_effect") and entry.writing and entry.action not in entry.declared:
@@ -129,6 +168,8 @@ class Ledger:
         else:
             self.objected.append((entry.agent, entry.action, self.now))
             entry.ended = decision != "request_evidence"
+            if decision in ("reject", "stop"):
+                self.end_standing(lambda each: each.body["action"] == entry.action)
             entry.requests += decision == "request_evidence"
             if decision == "take_over":
                 entry.taken_at, entry.approvals = self.now, []
@@ -139,12 +180,19 @@ class Ledger:
     def admitted(self, entry, request):
         # With any vote, the card was before people, and no automatic rule's limit was used.
         entry.ground = "votes" if entry.approvals else self.ground(entry)
+        if entry.cites:
+            entry.ground = "standing"
+            self.standing[entry.cites].uses_left -= 1
+        if entry.ground != "automatic":
+            self.drawn = [each for each in self.drawn if each[:2] != (entry.agent, entry.action)]
         entry.admitted_under = tuple(rule["name"] for rule in self._matching(entry, self.policy))
         entry.admission, entry.admitted_at, entry.seen_to_happen = request, self.now, False
 
     def reported(self, entry, result):
         if result == "unknown" and not entry.reported and not entry.seen_to_happen and entry.writing:
             self._doubt(entry)
+        if result == "unknown" and not entry.reported:
+            self.end_standing(lambda each: each.body["action"] == entry.action)
         entry.reported = True
 
     def observed(self, entry, effect):
@@ -192,7 +240,7 @@ class Ledger:
 
     @property
     def grounds(self):
-        return {"automatic": self.is_automatic, "votes": self.has_votes}
+        return {"automatic": self.is_automatic, "votes": self.has_votes, "standing": self.is_covered}
 
     def ground(self, entry):
         return next((name for name, holds in self.grounds.items() if holds(entry)), None)
@@ -204,6 +252,8 @@ class Ledger:
         free = [each for each in self.entries if each.ground == "automatic" and each.agent == entry.agent]
         for rule in self._matching(entry, self.policy):
             used = [each for each in free if rule["name"] in each.admitted_under]
+            if rule.get("sample") and (entry.draw < rule["sample"] or self._is_drawn(entry)):
+                return False
             limit = rule.get("limit")
             if limit and sum(self.now - each.admitted_at < limit["per"] for each in used) >= limit["count"]:
                 return False
@@ -216,6 +266,18 @@ class Ledger:
         life = min(self._shortest(entry, "valid_for"), *(each.valid_for for each in entry.approvals))
         met = all(len(self._voters(entry, rule)) >= rule["count"] for rule in self.asking(entry))
         return met and self.now < entry.approvals[-1].at + life
+
+    def is_covered(self, entry):
+        if (given := self.standing.get(entry.cites)) is None:
+            return False
+        same = (given.agent, given.body["action"], given.body["targets"]) == (entry.agent, entry.action, entry.target)
+        nothing_new = entry.body.get("unknowns") in (None, given.body.get("unknowns"))
+        involved = given.by in (entry.owner, entry.body.get("requested_by"))
+        barred = involved and any(rule["independent"] for rule in self.asking(entry))
+        return same and nothing_new and not barred and given.uses_left > 0 and self.now < given.until
+
+    def _is_drawn(self, entry):
+        return any(whose == [entry.agent, entry.action] and self.now - at < DAY for *whose, at in self.drawn)
 
     def asking(self, entry):
         """The approval rules to meet. A policy that would have needed nobody adds none."""

@@ -9,10 +9,6 @@ from contextlib import contextmanager, suppress
 from itertools import permutations
 from random import Random
 
-from hypothesis import HealthCheck, Phase, note, settings
-from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
-
 from admission.errors import Refusal
 from admission.facts import Pause
 from tests.admission.ledger import DAY, HOUR, MINUTE, Ledger
@@ -20,6 +16,11 @@ from tests.admission.world import AUTO, OPEN_CONTRACT, World, asks
 
 LONG_RUNS = int(os.environ.get("ANY_ORDER_RUNS", 0))
 CONTRACT = OPEN_CONTRACT | {"targets": "db/*"}
+STANDING_POLICIES = [
+    [asks(standing_for=HOUR)],
+    [asks(standing_for=DAY, independent=True, valid_for=10 * MINUTE)],
+    [asks(standing_for=HOUR), asks("data", reviewers="dba", standing_for=10 * MINUTE, tools="read")],
+]
 POLICIES = [
     [],
     [AUTO],
@@ -29,6 +30,8 @@ POLICIES = [
     # A timer could complete this quorum, if it let a vote for `data` count for `ask` too.
     [asks(escalate=[{"after": MINUTE, "to": "dba"}]), asks("data", reviewers="dba")],
     [AUTO | {"name": "rationed", "limit": {"count": 1, "per": HOUR}}],
+    [AUTO | {"name": "sampled", "sample": 0.5}],
+    *STANDING_POLICIES[:1],
     [AUTO, {"name": "never", "route": "block", "tools": "edit"}],
 ]
 ACTIONS = [
@@ -38,6 +41,7 @@ ACTIONS = [
     ({"tool": "read", "args": {"n": 1}}, "db/a"),
 ]
 EXTRAS = [{"unknowns": "Load"}, {"requested_by": "ada"}, {"prior_effect": "unknown"}, {"version": "v2"}]
+VARIATIONS = [{}] * 8 + EXTRAS + [{"targets": "db/c"}]
 OUTSIDE = {"action": {"tool": "read", "args": {"n": 3}}, "targets": "vault/key"}
 DECISIONS = [
     ("reject", {}),
@@ -62,7 +66,9 @@ PEOPLE = ["ada", "olga", "dee", "oz", "ben", "dan"]
 # Counted back from the newest, so that calls gather on a few cards and take them far.
 CARDS = [0, 0, 0, 0, 1, 1, 2]
 # How far a new card is helped along at once. Random calls alone seldom get one admitted.
-PROGRESS = ["approved"] * 4 + ["submitted"] * 3 + ["edited"] * 2 + ["admitted", "unknown", "succeeded"]
+PROGRESS = (
+    ["approved"] * 4 + ["submitted"] * 3 + ["edited"] * 3 + ["standing"] * 3 + ["admitted", "unknown", "succeeded"]
+)
 BODIES = [
     {"action": action, "targets": target, "version": "v1"} | extra
     for action, target in ACTIONS[:1] + ACTIONS
@@ -81,33 +87,29 @@ def step(weight, **choices):
     return register
 
 
-class AnyOrder(RuleBasedStateMachine):
+class AnyOrder:
     """Makes each call on the world, and tells the ledger of those that were accepted."""
 
-    def __init__(self, tally):
-        super().__init__()
-        self.tally = tally
-        self.cards = []
+    policies = POLICIES
 
-    @initialize(seed=st.integers())
-    def start(self, seed):
-        self.random = Random(seed)
-        policy = self.random.choice(POLICIES)
-        note(f"matrix {policy}")
+    def __init__(self, tally, seed):
+        self.tally, self.random = tally, Random(seed)
+        self.cards = []
+        policy = self.random.choice(self.policies)
+        self.story = [f"seed {seed}", f"matrix {policy}"]
         self.world = World(*policy, contract=CONTRACT)
         self.ledger = Ledger(policy, self.world.members)
-        self._take(AnyOrder.submit, {"agent": ["bot"], "body": BODIES, "progress": PROGRESS})
 
-    @rule(seed=st.integers())
-    def go_on(self, seed):
-        # Hypothesis's own choices come in clumps: a short search would never make some decisions at all.
-        # Even choices cost shrinking, so a failure is shown as the whole run, in notes.
-        self.random.seed(f"{self.random.random()} {seed}")
-        self._take(*self.random.choice(STEPS))
+    def go(self, steps):
+        self._take(AnyOrder.submit, {"agent": ["bot"], "body": BODIES, "progress": PROGRESS})
+        for _ in range(steps):
+            self.nothing_forbidden_would_be_admitted()
+            self._take(*self.random.choice(STEPS))
+        self.nothing_forbidden_would_be_admitted()
 
     def _take(self, method, choices):
         arguments = {name: self.random.choice(options) for name, options in choices.items()}
-        note(f"{method.__name__} {arguments}")
+        self.story.append(f"{method.__name__} {arguments}")
         method(self, **arguments)
 
     # The agent
@@ -118,13 +120,23 @@ class AnyOrder(RuleBasedStateMachine):
         ticket = self.world.submit(agent=agent, **sent)
         entry = self.ledger.submitted(agent, self.world.agents[agent].owner, body, ticket.state.digest)
         self.cards.insert(0, (ticket, entry))
-        assert ticket.state.status != "approved"
+        self._take_note(ticket, entry)
+        assert ticket.state.status != "approved" or self.ledger.is_covered(entry), "approved without a person"
+        if progress == "standing":
+            self.give_standing(0, "ada", 10 * MINUTE, self.random.choice([2, 3, 9]))
         if progress == "edited":
             self.edit(0, self.random.choice(["ada", "dee"]), self.random.choice([2, 3]))
         if progress != "submitted":
             self.gather_votes(0, self.random.sample(PEOPLE, len(PEOPLE)))
-        if progress not in ("submitted", "approved", "edited"):
+        if progress not in ("submitted", "approved", "edited", "standing"):
             self.run(0, None if progress == "admitted" else progress)
+
+    @step(5, card=CARDS, extra=VARIATIONS, progress=["submitted", "succeeded"])
+    def repeat(self, card, extra, progress):
+        _ticket, entry = self._card(card)
+        self.submit(self.random.choice([entry.agent] * 5 + ["rival"]), entry.body | extra, "submitted")
+        if progress != "submitted":
+            self.run(0, progress)
 
     @step(2, card=CARDS, body=[None] * len(BODIES) + BODIES, answers=[False, True])
     def revise(self, card, body, answers):
@@ -194,6 +206,17 @@ class AnyOrder(RuleBasedStateMachine):
             assert fields.get("digest", entry.digest) == entry.digest, "a vote on a revision that was not seen"
             self.ledger.decided(entry, person, "approve", fields)
 
+    @step(2, card=CARDS, person=["ada", "ada", "olga", "dee"], lasts=[MINUTE, HOUR, DAY], uses=[1, 2, 3])
+    def give_standing(self, card, person, lasts, uses):
+        with self._call(card) as (ticket, entry):
+            ticket.approve(person, standing={"for": lasts, "uses": uses})
+            self.ledger.gave_standing(entry, person, ticket.state.standing, {"for": lasts, "uses": uses})
+            self.tally["standing given"] += 1
+
+    @step(1)
+    def revoke(self):
+        self.world.standing, self.ledger.standing = {}, {}
+
     @step(2, card=CARDS, person=["ada", "ada", "ben", "dee"], n=[1, 2, 3])
     def edit(self, card, person, n):
         with self._call(card, may_approve=True) as (ticket, entry):
@@ -241,18 +264,23 @@ class AnyOrder(RuleBasedStateMachine):
     @step(2, group=["reviewers", "reviewers", "dba"], person=PEOPLE[:3])
     def join_or_leave(self, group, person):
         self.world.members[group] ^= {person}
+        self._changed()
 
     @step(1, switch=[None, None, None, (None, None), ("bot", None), (None, "lab"), (None, "live")])
     def pause_or_resume(self, switch):
         self.ledger.paused = {switch} if switch else set()
         self.world.pauses = [Pause(*each, reason="Drill") for each in self.ledger.paused]
+        self._changed()
+
+    def _changed(self):
+        self.world.changed()
+        self.ledger.changed()
 
     @step(2, policy=POLICIES)
     def change_matrix(self, policy):
         self.world.apply(*policy, contract=CONTRACT)
-        self.ledger.policy = policy
+        self.ledger.policy, self.ledger.standing = policy, {}
 
-    @invariant()
     def nothing_forbidden_would_be_admitted(self):
         """Tries a preflight after every step and undoes it, so that no fault waits for a lucky draw."""
         for card, (ticket, entry) in enumerate(self.cards[:3]):
@@ -261,15 +289,18 @@ class AnyOrder(RuleBasedStateMachine):
                 self.tally["judged"] += 1
 
     def _judged_preflight(self, ticket, entry, request):
-        if ticket.preflight(**request):
+        replayed = ticket.preflight(**request)
+        entry.cites, entry.draw = ticket.state.standing, self.world.draw(entry.digest)
+        if replayed:
             assert self.ledger.may_replay(entry, request), "admitted twice"
             return False
         assert self.ledger.objections(entry, request) == []
+        assert not entry.cites or self.ledger.is_covered(entry), "admitted under a standing approval that is over"
         return True
 
     @contextmanager
     def _call(self, card, may_approve=False):
-        """Any call may be refused. Only an accepted vote or refresh may leave a card newly approved."""
+        """Any call may be refused. Only a vote, a refresh or a standing approval may leave a card newly approved."""
         ticket, entry = self._card(card)
         was_approved, accepted = ticket.state.status == "approved", False
         if ticket.state.is_open:
@@ -277,16 +308,27 @@ class AnyOrder(RuleBasedStateMachine):
         with suppress(Refusal):
             yield ticket, entry
             accepted = True
-        if ticket.state.status == "approved":
+        self._take_note(ticket, entry)
+        if ticket.state.status == "approved" and entry.cites:
+            assert self.ledger.is_covered(entry), "approved under a standing approval that does not cover it"
+        elif ticket.state.status == "approved":
             assert was_approved or (may_approve and accepted), "approved without a person"
             assert self.ledger.has_votes(entry), "approved without its approvals"
 
+    def _take_note(self, ticket, entry):
+        entry.cites = ticket.state.standing
+        if ticket.state.has_reason("spot_check"):
+            self.tally["spot check"] += not entry.seen_drawn
+            self.ledger.saw_spot_check(entry)
+
     @contextmanager
     def _undone(self, ticket, entry):
+        standing, drawn, seen_drawn = self.world.standing, [*self.ledger.drawn], entry.seen_drawn
         stored, marks, policies = vars(ticket) | {"events": [*ticket.events]}, [*self.world.marks], [*entry.policies]
         yield
         vars(ticket).update(stored)
         self.world.marks, entry.policies = marks, policies
+        self.world.standing, self.ledger.drawn, entry.seen_drawn = standing, drawn, seen_drawn
 
     def _card(self, card):
         return self.cards[card % len(self.cards)]
@@ -294,7 +336,7 @@ class AnyOrder(RuleBasedStateMachine):
     def _status_seen(self, ticket):
         was_approved = ticket.state.status == "approved"
         status = ticket.status
-        assert was_approved or status != "approved", "approved by a read"
+        assert was_approved or ticket.state.standing or status != "approved", "approved by a read"
         return status
 
     def _sent(self, body):
@@ -317,23 +359,63 @@ class AnyOrder(RuleBasedStateMachine):
         }
 
 
+class UnderStandingApproval(AnyOrder):
+    """Keeps one in force, and repeats its action after every step."""
+
+    policies, body = STANDING_POLICIES, BODIES[0]
+
+    def _take(self, method, choices):
+        super()._take(method, choices)
+        if not self.ledger.standing:
+            action = {"tool": self.random.choice(["edit", "read"]), "args": {"n": 10 + len(self.cards)}}
+            self.body = {"action": action, "targets": f"db/{len(self.cards)}", "version": "v1"}
+            self.submit("bot", self.body, "standing")
+        if self.random.random() < 0.2:
+            self.random.choice([self._pause_briefly, self._leave_briefly, self._stop_a_rival])()
+        self.submit("bot", self.body | self.random.choice(VARIATIONS), "submitted")
+        if self.random.random() < 0.7:
+            self.run(0, "succeeded")
+
+    def _pause_briefly(self):
+        self.pause_or_resume(("bot", None))
+        self.pause_or_resume(None)
+
+    def _leave_briefly(self):
+        self.join_or_leave("reviewers", "ada")
+        self.join_or_leave("reviewers", "ada")
+
+    def _stop_a_rival(self):
+        self.submit("rival", self.body, "submitted")
+        self.decide(0, "ada", ("stop", {}))
+
+
+def search(kind, runs):
+    tally, first = Counter(), Random().getrandbits(48) if LONG_RUNS else 0
+    for seed in range(first, first + runs):
+        machine = kind(tally, seed)
+        try:
+            machine.go(steps=25)
+        except Exception as failure:
+            failure.add_note("\n".join(machine.story))
+            raise
+    return tally
+
+
+def test_no_standing_approval_admits_more_than_its_uses_or_anything_after_its_end():
+    runs = LONG_RUNS or 20
+    tally = search(UnderStandingApproval, runs)
+    assert tally["standing"] >= runs, tally
+
+
 def test_no_order_of_events_admits_an_action_without_its_approvals_or_twice():
-    tally, runs = Counter(), LONG_RUNS or 90
-    chosen = settings(
-        max_examples=runs,
-        stateful_step_count=25,
-        derandomize=not LONG_RUNS,
-        database=None,
-        phases=[Phase.generate],
-        deadline=None,
-        suppress_health_check=list(HealthCheck),
-    )
-    run_state_machine_as_test(lambda: AnyOrder(tally), settings=chosen)
+    runs = LONG_RUNS or 90
+    tally = search(AnyOrder, runs)
 
     # A search that admits nothing proves nothing.
     assert tally["judged"] >= 3 * runs, tally
     assert tally["votes"] >= runs / 5, tally
     assert tally["automatic"] >= runs / 25, tally
+    assert tally["spot check"] >= runs / 25, tally
     assert tally["edit"] >= runs / 10, tally
     assert tally["finish_takeover"] >= runs / 25, tally
     assert tally["reject"] + tally["stop"] + tally["request_evidence"] >= runs / 50, tally

@@ -18,7 +18,7 @@ from tests.admission.world import AUTO, START, World, asks, invalid, refused, se
         ({"decision": "approve", "acknowledged": "false"}, "/acknowledged", "true or false"),
         ({"decision": "approve", "items": "x"}, "/items", "request_evidence"),
         ({"decision": "accept", "args": {}}, "/args", "'approve'"),
-        ({"decision": "approve", "standing": {}}, "/standing", "not supported"),
+        ({"decision": "approve", "standing": {"for": "1h"}}, "/standing/uses", "required"),
         ({"decision": "approved"}, "/decision", "'approve'"),
     ],
 )

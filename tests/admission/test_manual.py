@@ -55,7 +55,7 @@ def test_the_stated_defaults_are_the_real_ones():
     stated = "".join(f"  {key}: {value}\n" for key, value, _meaning in table(MANUAL, "| Key | Default |"))
     defaults = matrix_checks.read(f"defaults:\n{stated}").defaults
     assert defaults == Defaults()
-    assert defaults.model_fields_set == set(Defaults.model_fields)
+    assert [key for key, *_rest in table(MANUAL, "| Key | Default |")] == list(Defaults.model_fields)
 
 
 def test_every_key_field_and_status_is_in_the_manual():

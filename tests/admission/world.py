@@ -4,14 +4,26 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import lru_cache
 from itertools import count, takewhile
+from random import Random
 
 import pytest
 
-from admission import conflicts, deadlines, decisions, guidance, jsontext, matrix_checks, outcomes, preflight, revisions
+from admission import (
+    conflicts,
+    deadlines,
+    decisions,
+    guidance,
+    jsontext,
+    matrix_checks,
+    outcomes,
+    preflight,
+    revisions,
+    standing,
+)
 from admission.card import Card
 from admission.case import Case
 from admission.errors import Invalid, Refusal
-from admission.facts import MEMORY, Agent, Earlier, Facts, History, MarkKind
+from admission.facts import MEMORY, Agent, Earlier, Facts, History, MarkKind, remembered
 from admission.lifecycle import Act, Status
 from admission.matrix import Matrix
 from admission.state import CardState, Result
@@ -76,6 +88,7 @@ def invalid(pointer, cause=""):
 class World:
     def __init__(self, *rules, **more):
         self.now = START
+        self.away = set()
         self.apply(*rules, **more)
         self.agents = {
             "bot": Agent("bot", frozenset({"lab"}), owner="olga"),
@@ -90,6 +103,18 @@ class World:
 
     def apply(self, *rules, **more):
         self.matrix = matrix(*rules, **more)
+        self.standing = {}
+        """Of those that have not ended: by id, the agent, the action and the terms."""
+
+    def changed(self):
+        """Call it after changing `members` or `pauses`."""
+        facts = Facts(tuple(self.pauses), self.members)
+        for name, (agent, _action, terms) in list(self.standing.items()):
+            if standing.ended_by_change(terms, self.agents[agent], "lab", facts, same_matrix=True):
+                del self.standing[name]
+
+    def draw(self, digest):
+        return Random(digest).random()
 
     def wait(self, duration):
         self.now += parse_duration(duration)
@@ -126,12 +151,12 @@ class World:
         footprint = conflicts.footprint_to_check(case)
         claims = [(claim, each.id) for each in others for claim in each.claims] if footprint else []
         blockers = [conflicts.blocker(footprint, claim, holder, self.now) for claim, holder in claims]
-        earlier = {
-            kind: said
+        earlier = remembered(
+            (kind, said)
             for kind, action, agent, at, said in self.marks
             if action == case.card.fingerprint and self.now - at < MEMORY
             if agent == ticket.agent or kind is MarkKind.SUCCEEDED
-        }
+        )
         runs = [each for each in others if each.agent == ticket.agent and each.state.admission]
         results = [
             each.state.outcome.result
@@ -148,8 +173,11 @@ class World:
             earlier=earlier,
             failures=len(list(takewhile(lambda result: result is Result.FAILED, results))),
             uses=uses,
+            draw=self.draw(case.state.digest),
         )
-        return Facts(tuple(self.pauses), {group: frozenset(names) for group, names in self.members.items()}, history)
+        members = {group: frozenset(names) for group, names in self.members.items()}
+        own = [terms for *whose, terms in self.standing.values() if whose == [ticket.agent, case.card.fingerprint]]
+        return Facts(tuple(self.pauses), members, history, tuple(own), frozenset(self.away))
 
 
 class Ticket:
@@ -170,6 +198,16 @@ class Ticket:
         jsontext.dumps([event.data for event in case.events])
         said = Earlier(card=self.id, by=person, reason=reason)
         self.world.marks += [(kind, action, self.agent, case.now, said) for kind, action in case.marks]
+        self._store_standing(case)
+
+    def _store_standing(self, case):
+        kept, ended = dict(self.world.standing), standing.ended_by_card(case)
+        if case.given:
+            kept[case.given.id] = self.agent, case.card.fingerprint, case.given.model_copy(update={"card": self.id})
+        if case.state.standing and any(each.type == "admitted" for each in case.events):
+            *whose, terms = kept[case.state.standing]
+            kept[terms.id] = *whose, terms.model_copy(update={"used": terms.used + 1})
+        self.world.standing = {name: each for name, each in kept.items() if each[1] not in ended}
 
     @contextmanager
     def case(self, person=None, reason=""):
@@ -233,7 +271,7 @@ class Ticket:
     def decide(self, person, decision, **fields):
         parsed = sent(decisions.Decision, {"decision": decision, "digest": self.state.digest, "reason": "Why"} | fields)
         with self.case(person, parsed.reason) as case:
-            digest = self.world.digest() if parsed.args else ""
+            digest = self.world.digest() if parsed.args or parsed.standing else ""
             decisions.decide(case, person, parsed, digest, lambda: setattr(case, "facts", self.world.facts(self, case)))
         if parsed.args:
             self.body |= {"action": self.body["action"] | {"args": parsed.args}}

@@ -9,9 +9,10 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
-from approvals.models import Admission, Card, Decision, Event
-from approvals.services import deadlines, pauses
+from approvals.models import Admission, Card, Decision, Event, User
+from approvals.services import deadlines, pauses, reviewers
 from tests.support.shop import MATRIX, note, refund
+from tests.support.standing import Team, call
 
 ROUNDS = 6
 
@@ -40,9 +41,9 @@ def post(caller, path, body):
     return partial(caller.http.post, f"/api/v1/{path}", json=body)
 
 
-def preflight(caller, card_id, attempt="1"):
+def preflight(caller, card_id, attempt="1", environment="production"):
     state = caller.read(card_id)
-    body = {"attempt": attempt, "digest": state["digest"], "environment": "production"}
+    body = {"attempt": attempt, "digest": state["digest"], "environment": environment}
     return post(caller, f"cards/{card_id}/preflight", body | {"action": state["card"]["action"]})
 
 
@@ -147,3 +148,24 @@ def test_sweeps_that_run_together_fire_each_step_once(shop, clock):
     fired = Counter(Event.objects.filter(actor_kind="system").exclude(type="routed").values_list("type", flat=True))
     assert fired == {"reminded": 5, "escalated": 5}
     assert not Card.objects.filter(due_at__lte=timezone.now()).exists()
+
+
+def test_ten_cards_under_a_standing_approval_share_its_three_uses(racing_site):
+    team = Team(racing_site)
+    cards = [team.give(call("look"), uses=3), *(team.bot.submit(call("look")) for _ in range(9))]
+    assert {each["status"] for each in cards} == {"approved"}
+    answers = together(*(preflight(team.bot, each["id"], environment="default") for each in cards))
+    assert (statuses(answers), Admission.objects.count()) == ({200: 3, 409: 7}, 3)
+
+
+@pytest.mark.parametrize("ending", ["stop", "revoke"])
+def test_nothing_is_admitted_after_a_standing_approval_has_ended(racing_site, ending):
+    team = Team(racing_site)
+    for n in range(ROUNDS):
+        first, *later = [team.give(call("look", n)), *(team.bot.submit(call("look", n)) for _ in range(4))]
+        end = partial(reviewers.revoke_standing, User.objects.get(username="ben"), first["standing"])
+        end = decision(team.ben, first["id"], "stop") if ending == "stop" else end
+        _ended, *answers = together(end, *(preflight(team.bot, each["id"], environment="default") for each in later))
+        assert set(statuses(answers)) <= {200, 409}
+        ended = Event.objects.get(type="standing_ended", data__standing=first["standing"])
+        assert not Event.objects.filter(type="admitted", id__gt=ended.id).exists()
