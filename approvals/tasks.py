@@ -1,35 +1,61 @@
-"""What Celery runs."""
+"""What Celery runs. Beat starts only the sweep and the tidying, and the sweep hands over whatever else waits."""
 
 import logging
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
+from celery import Task
 from django.db import InterfaceError, OperationalError, close_old_connections
+from django.utils import timezone
 from kombu.exceptions import OperationalError as BrokerError
 from redis import RedisError
 
 from approvals.config.celery import app
-from approvals.services import backtests, deadlines
+from approvals.models import News
+from approvals.selectors import outbox
+from approvals.services import backtests, couriers, deadlines, delivery, news
 
 logger = logging.getLogger(__name__)
 
 _sweeping = threading.Lock()
+_spreading = threading.Lock()
 
 
 @app.task(name="secondkey.sweep")
 def sweep() -> None:
-    # A long sweep must not fill the pool with others that want the same cards.
-    if not _sweeping.acquire(blocking=False):
-        return
-    try:
-        deadlines.sweep()
-        for backtest_id in backtests.lease_unattended():
-            _hand_over(backtest_id)
-    except (OperationalError, InterfaceError) as error:
-        logger.error("The sweep cannot reach the database: %s", error)
-    finally:
-        _sweeping.release()
-        # Celery does this only for a worker, and beat may have run the task itself.
-        close_old_connections()
+    with _using_the_database("The sweep"):
+        # First, so that a long sweep in another thread keeps no message waiting.
+        if not _spreading.locked() and News.objects.exists():
+            _hand_over(spread)
+        _call_couriers()
+        with _alone(_sweeping) as is_alone:
+            if is_alone:
+                deadlines.sweep()
+                for backtest_id in backtests.lease_unattended():
+                    _hand_over(backtest, backtest_id)
+
+
+@app.task(name="secondkey.spread")
+def spread() -> None:
+    with _using_the_database("The outbox"), _alone(_spreading) as is_alone:
+        if is_alone:
+            while news.spread():
+                pass
+            _call_couriers()
+
+
+@app.task(name="secondkey.deliver")
+def deliver(kind: str) -> None:
+    with _using_the_database("The outbox"):
+        couriers.drain(kind, lambda: _hand_over(deliver, kind))
+
+
+@app.task(name="secondkey.tidy")
+def tidy() -> None:
+    with _using_the_database("Tidying"):
+        delivery.tidy()
 
 
 @app.task(name="secondkey.backtest")
@@ -37,8 +63,36 @@ def backtest(backtest_id: int) -> None:
     backtests.run(backtest_id)
 
 
-def _hand_over(backtest_id: int) -> None:
+def _call_couriers() -> None:
+    for kind in outbox.ready(timezone.now()).values_list("kind", flat=True).distinct():
+        _hand_over(deliver, kind)
+
+
+def _hand_over(task: "Task[Any, None]", *arguments: object) -> None:
+    """If it is lost, a later sweep finds the same work. Beat has already said that Redis is down."""
     try:
-        backtest.delay(backtest_id)
+        task.delay(*arguments)
     except (BrokerError, RedisError, OSError) as error:
-        logger.warning("Backtest %s waits for Redis: %s", backtest_id, error)
+        logger.info("%s waits for Redis: %s", task.name, error)
+
+
+@contextmanager
+def _alone(lock: threading.Lock) -> Iterator[bool]:
+    """A long run must not fill the pool with others that want the same rows."""
+    is_alone = lock.acquire(blocking=False)
+    try:
+        yield is_alone
+    finally:
+        if is_alone:
+            lock.release()
+
+
+@contextmanager
+def _using_the_database(who: str) -> Iterator[None]:
+    try:
+        yield
+    except (OperationalError, InterfaceError) as error:
+        logger.error("%s cannot reach the database: %s", who, error)
+    finally:
+        # Celery does this only for a worker, and beat may have run the task itself.
+        close_old_connections()

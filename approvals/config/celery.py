@@ -1,4 +1,4 @@
-"""Celery only carries the word "sweep now". Deadlines live in the database, so a lost message loses nothing."""
+"""Celery only carries the word "now". Deadlines and the outbox live in the database, so a lost task loses nothing."""
 
 from celery import Celery
 from django.conf import settings
@@ -22,5 +22,8 @@ app.conf.update(
     worker_hijack_root_logger=False,
     worker_redirect_stdouts=False,
     worker_cancel_long_running_tasks_on_connection_loss=False,
-    beat_schedule={"sweep": {"task": "secondkey.sweep", "schedule": SWEEP_SECONDS}},
+    beat_schedule={
+        "sweep": {"task": "secondkey.sweep", "schedule": SWEEP_SECONDS},
+        "tidy": {"task": "secondkey.tidy", "schedule": 60},
+    },
 )

@@ -15,11 +15,12 @@ from django.db import connections
 
 from approvals.config.beat import Scheduler
 from approvals.config.celery import app
-from approvals.services import installation
+from approvals.services import couriers, installation
 
 logger = logging.getLogger(__name__)
 
-_WORKER_THREADS = 4
+# Couriers never take more than their share, so the sweep always finds a thread. Threads start only when needed.
+_WORKER_THREADS = 6 + couriers.THREADS
 
 
 def make_database_ready() -> None:

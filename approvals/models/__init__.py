@@ -4,6 +4,7 @@ from approvals.models.cards import Card, Content, Revision, Routing
 from approvals.models.drafts import Draft
 from approvals.models.events import Author, AuthorKind, Event
 from approvals.models.lookups import Audience, Claim, Mark, RuleUse
+from approvals.models.outbox import ChannelKind, Delivery, DeliveryStatus, News, Receiver
 from approvals.models.policy import Installation, MatrixVersion, Pause
 from approvals.models.proposals import Proposal, ProposalStatus
 from approvals.models.records import Admission, Decision, Observation, Outcome
@@ -17,9 +18,12 @@ __all__ = [
     "AuthorKind",
     "Backtest",
     "Card",
+    "ChannelKind",
     "Claim",
     "Content",
     "Decision",
+    "Delivery",
+    "DeliveryStatus",
     "Draft",
     "Event",
     "Group",
@@ -29,11 +33,13 @@ __all__ = [
     "LinkPurpose",
     "Mark",
     "MatrixVersion",
+    "News",
     "Observation",
     "Outcome",
     "Pause",
     "Proposal",
     "ProposalStatus",
+    "Receiver",
     "Revision",
     "Role",
     "Routing",

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from approvals.live import parking, wakeups
 from approvals.models import Author, AuthorKind, Card, Event, Installation
-from approvals.services import locks, standing
+from approvals.services import events, locks, standing
 
 
 @contextmanager
@@ -30,7 +30,7 @@ def announce(topic: str) -> None:
 
 def record(event_type: str, author: Author, /, **data: Any) -> None:
     kind, name = (AuthorKind.PERSON, author.username) if author else (AuthorKind.COMMAND, "")
-    Event.objects.create(type=event_type, actor_kind=kind, actor=name, data=data, at=timezone.now())
+    events.add([Event(type=event_type, actor_kind=kind, actor=name, data=data, at=timezone.now())])
 
 
 def route_open_cards_again(**only: Any) -> None:

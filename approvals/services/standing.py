@@ -13,7 +13,7 @@ from admission.standing import Ending
 from approvals.models import AuthorKind, Card, Event, StandingApproval, User
 from approvals.selectors import facts, policy
 from approvals.selectors.standing import in_force
-from approvals.services import locks
+from approvals.services import events, locks
 
 
 def keep(card: Card, case: Case, version: int) -> None:
@@ -66,7 +66,7 @@ def end(row: StandingApproval, ending: Ending, now: datetime, by: User | None = 
     row.save(update_fields=["ended_at", "ending"])
     kind, name = (AuthorKind.PERSON, by.username) if by else (AuthorKind.SYSTEM, "")
     data = {"standing": row.id, "card": str(row.card_id), "ending": ending}
-    Event.objects.create(type="standing_ended", actor_kind=kind, actor=name, data=data, at=now)
+    events.add([Event(type="standing_ended", actor_kind=kind, actor=name, data=data, at=now)])
     return row
 
 

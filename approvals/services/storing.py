@@ -15,6 +15,7 @@ from admission.state import Acceptance, Result
 from approvals.live import wakeups
 from approvals.models import Audience, Card, Claim, Event, Outcome, Routing
 from approvals.models.append_only import Record
+from approvals.services import events
 
 # Not the present, which another machine's clock may trail.
 _ALWAYS = datetime(2000, 1, 1, tzinfo=UTC)
@@ -58,7 +59,7 @@ def store(card: Card, case: Case, before: Before, version: int, waits_on: int | 
     else:
         card.save(update_fields=[*changed, "changed_at", "content"])
 
-    Event.objects.bulk_create(_events(card, case, first_seq))
+    events.add(_events(card, case, first_seq))
     for record in [*_implied_records(card, case, first_seq), *records]:
         record.save(force_insert=True)
     _store_audience(card, before, quorum.eligible_groups(state))

@@ -1,0 +1,84 @@
+"""What has yet to be told, to whom, and how that went."""
+
+import uuid
+
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from approvals.models.accounts import NAME_LENGTH, Agent, Group, User
+from approvals.models.events import Event
+from approvals.models.sealed import SealedField, unseal
+
+
+class News(models.Model):
+    """An event that no worker has looked at yet. It is written in the event's own transaction."""
+
+    event = models.OneToOneField(Event, models.PROTECT, primary_key=True, related_name="+")
+
+
+class ChannelKind(models.TextChoices):
+    EMAIL = "email", _("Email")
+    APPRISE = "apprise", _("Chat or push")
+    WEBHOOK = "webhook", _("Webhook")
+
+
+class Receiver(models.Model):
+    """One address. It gets one message at a time, and waits for no other."""
+
+    kind = models.CharField(max_length=8, choices=ChannelKind)
+    name = models.CharField(max_length=NAME_LENGTH)
+    person = models.ForeignKey(User, models.PROTECT, null=True, related_name="receivers")
+    group = models.ForeignKey(Group, models.PROTECT, null=True, related_name="receivers")
+    agent = models.ForeignKey(Agent, models.PROTECT, null=True, related_name="receivers")
+    sealed_address = SealedField(blank=True)
+    sealed_secret = SealedField(blank=True)
+    topics = models.JSONField(default=list)
+    is_active = models.BooleanField(default=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    ready_at = models.DateTimeField(default=timezone.now)
+    """Nothing is sent to it before this: a worker holds it, it has failed, or it rests after a message."""
+    failures = models.PositiveIntegerField(default=0)
+    """In a row."""
+    streak = models.PositiveIntegerField(default=0)
+    """Messages in the present burst."""
+
+    @property
+    def address(self) -> str:
+        return unseal(self.sealed_address)
+
+    @property
+    def secret(self) -> str:
+        return unseal(self.sealed_secret)
+
+
+class DeliveryStatus(models.TextChoices):
+    WAITING = "waiting", _("Waiting")
+    SENT = "sent", _("Sent")
+    DROPPED = "dropped", _("No longer needed")
+    FAILED = "failed", _("Given up")
+
+
+class Delivery(models.Model):
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    """The same in every attempt."""
+    receiver = models.ForeignKey(Receiver, models.CASCADE, related_name="deliveries", db_index=False)
+    event = models.ForeignKey(Event, models.PROTECT, null=True, related_name="+", db_index=False)
+    topic = models.CharField(max_length=64)
+    body = models.TextField(blank=True)
+    """For a channel that must send the same bytes in every attempt."""
+    status = models.CharField(max_length=8, choices=DeliveryStatus, default=DeliveryStatus.WAITING)
+    queued_at = models.DateTimeField(default=timezone.now, db_index=True)
+    due_at = models.DateTimeField(default=timezone.now)
+    attempts = models.PositiveIntegerField(default=0)
+    tried_at = models.DateTimeField(null=True)
+    detail = models.TextField(blank=True)
+    """How the last attempt ended."""
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["receiver", "due_at"], condition=Q(status="waiting"), name="waiting_deliveries"),
+            models.Index(fields=["receiver", "queued_at"], name="delivery_log"),
+        ]

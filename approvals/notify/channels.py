@@ -1,0 +1,5 @@
+"""Every channel, by its kind."""
+
+from approvals.notify.channel import Channel
+
+CHANNELS: dict[str, Channel] = {}

@@ -1,0 +1,36 @@
+"""Shares a process's threads among the receivers, so that slow ones keep nobody else waiting."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Callable
+
+from approvals.models import ChannelKind
+from approvals.services import delivery
+
+PER_CHANNEL = 8
+_FOR_THE_FAILING = PER_CHANNEL // 2
+THREADS = PER_CHANNEL * len(ChannelKind)
+
+_choosing = threading.Lock()
+_under_way: dict[str, dict[int, bool]] = defaultdict(dict)
+"""For each kind, the receivers being sent to, and whether their last message failed."""
+
+
+def drain(kind: str, call_another: Callable[[], object] = lambda: None) -> None:
+    """Sends until no receiver is ready. Before it waits for its first, it calls another courier for the others."""
+    busy, has_called = _under_way[kind], False
+    while True:
+        with _choosing:
+            failing_too = sum(busy.values()) < _FOR_THE_FAILING
+            receiver = len(busy) < PER_CHANNEL and delivery.lease(kind, besides=list(busy), failing_too=failing_too)
+            if not receiver:
+                return
+            busy[receiver.id] = receiver.failures > 0
+        try:
+            if not has_called:
+                has_called = True
+                call_another()
+            delivery.send_next(receiver)
+        finally:
+            with _choosing:
+                del busy[receiver.id]

@@ -1,0 +1,120 @@
+"""Sends what waits in the outbox: at least once, and marked as sent only afterwards."""
+
+import logging
+from collections.abc import Collection, Sequence
+from datetime import datetime, timedelta
+
+from django.db import InterfaceError, OperationalError, close_old_connections
+from django.db.models import F, QuerySet
+from django.utils import timezone
+
+from approvals.models import Delivery, DeliveryStatus, Receiver, sealed
+from approvals.notify.channel import TIMEOUT, Channel, NotSent
+from approvals.notify.channels import CHANNELS
+from approvals.selectors import outbox
+from approvals.services import locks
+
+logger = logging.getLogger(__name__)
+
+LEASE = 3 * TIMEOUT
+"""A worker that dies loses its receiver to another after this long."""
+TRIED_FOR = timedelta(days=3)
+LOGGED_FOR = timedelta(days=30)
+_FIRST_RETRY = timedelta(seconds=2)
+_LONGEST_RETRY = timedelta(hours=1)
+_LONGEST_PAUSE = timedelta(minutes=5)
+_TIDIED_AT_ONCE = 500
+
+
+def lease(kind: str, *, besides: Collection[int] = (), failing_too: bool = True) -> Receiver | None:
+    """The receiver that has waited longest, those that work first. The caller must `send_next` to it."""
+    now = timezone.now()
+    ready = outbox.ready(now).filter(kind=kind).exclude(id__in=besides).select_related("person", "group", "agent")
+    for receiver in (ready if failing_too else ready.filter(failures=0)).order_by("failures", "ready_at")[:10]:
+        with locks.writing():
+            if _unchanged(receiver).update(ready_at=now + LEASE):
+                rests = CHANNELS[kind].rests
+                if not rests or now - receiver.ready_at > rests[0]:
+                    receiver.streak = 0
+                receiver.ready_at = now + LEASE
+                return receiver
+    return None
+
+
+def send_next(receiver: Receiver) -> None:
+    channel = CHANNELS[receiver.kind]
+    due = outbox.waiting().filter(receiver=receiver, due_at__lte=timezone.now())
+    offered = list(due.select_related("event").order_by("due_at")[: channel.most_at_once])
+    try:
+        message = channel.compose(receiver, offered) if offered else None
+        # A slow receiver must not keep a connection from the pool.
+        close_old_connections()
+        answer = message.send() if message else ""
+    except (OperationalError, InterfaceError):
+        raise
+    except NotSent as refusal:
+        _note_failure(receiver, offered, refusal)
+    except sealed.Unreadable as error:
+        _note_failure(receiver, offered, NotSent(str(error)))
+    except Exception as error:
+        # Only its kind: a library's own text may quote the address, which can hold a token.
+        _note_failure(receiver, offered, NotSent(type(error).__name__))
+    else:
+        _note_success(receiver, channel, offered, message.carries if message else [], answer)
+
+
+def send_again(deliveries: QuerySet[Delivery]) -> int:
+    """Each keeps its id. A failing receiver is tried at once."""
+    now = timezone.now()
+    with locks.writing():
+        Receiver.objects.filter(id__in=deliveries.values("receiver"), failures__gt=0).update(ready_at=now)
+        return deliveries.update(status=DeliveryStatus.WAITING, queued_at=now, due_at=now)
+
+
+def tidy() -> None:
+    now = timezone.now()
+    while overdue := list(outbox.waiting().filter(queued_at__lt=now - TRIED_FOR).only("id")[:_TIDIED_AT_ONCE]):
+        with locks.writing():
+            _among(overdue).update(status=DeliveryStatus.FAILED)
+    while old := list(Delivery.objects.filter(queued_at__lt=now - LOGGED_FOR).only("id")[:_TIDIED_AT_ONCE]):
+        with locks.writing():
+            Delivery.objects.filter(id__in=[each.id for each in old]).delete()
+
+
+def _note_success(
+    receiver: Receiver, channel: Channel, offered: Sequence[Delivery], sent: Sequence[Delivery], answer: str
+) -> None:
+    now = timezone.now()
+    with locks.writing():
+        if sent:
+            _among(sent).update(status=DeliveryStatus.SENT, attempts=F("attempts") + 1, tried_at=now, detail=answer)
+            rest = channel.rests[min(receiver.streak, len(channel.rests) - 1)] if channel.rests else timedelta()
+            _unchanged(receiver).update(ready_at=now + rest, failures=0, streak=receiver.streak + 1)
+        else:
+            _unchanged(receiver).update(ready_at=now)
+        if len(sent) < len(offered):
+            _among(offered).update(status=DeliveryStatus.DROPPED)
+
+
+def _note_failure(receiver: Receiver, offered: Sequence[Delivery], refusal: NotSent) -> None:
+    """The message waits longer than its receiver, so one that is always refused does not hold up the rest."""
+    logger.warning("Receiver %s was not reached: %s", receiver.id, refusal)
+    now, asked = timezone.now(), min(refusal.retry_after or timedelta(), _LONGEST_RETRY)
+    with locks.writing():
+        due_at = _retry_at(now, min((each.attempts for each in offered), default=0), _LONGEST_RETRY)
+        _among(offered).update(due_at=due_at, attempts=F("attempts") + 1, tried_at=now, detail=str(refusal))
+        ready_at = max(now + asked, _retry_at(now, receiver.failures, _LONGEST_PAUSE))
+        _unchanged(receiver).update(ready_at=ready_at, failures=F("failures") + 1)
+
+
+def _retry_at(now: datetime, earlier_failures: int, longest: timedelta) -> datetime:
+    return now + min(_FIRST_RETRY * 3 ** min(earlier_failures, 10), longest)
+
+
+def _among(deliveries: Sequence[Delivery]) -> QuerySet[Delivery]:
+    return outbox.waiting().filter(id__in=[each.id for each in deliveries])
+
+
+def _unchanged(receiver: Receiver) -> QuerySet[Receiver]:
+    """Empty once another worker holds it."""
+    return Receiver.objects.filter(id=receiver.id, ready_at=receiver.ready_at)

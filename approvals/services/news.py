@@ -1,0 +1,60 @@
+"""Turns new events into deliveries, outside the transactions that made them."""
+
+import logging
+from collections.abc import Sequence
+
+from django.db import IntegrityError, InterfaceError, OperationalError, transaction
+
+from approvals.models import Delivery, DeliveryStatus, Event, News, Receiver
+from approvals.notify.channel import Channel
+from approvals.notify.channels import CHANNELS
+from approvals.services import locks
+
+logger = logging.getLogger(__name__)
+
+_BATCH = 100
+
+
+def spread() -> bool:
+    """Takes one batch, and returns whether more may wait. Running it twice at once doubles nothing."""
+    event_ids = list(News.objects.order_by("event_id").values_list("event_id", flat=True)[:_BATCH])
+    if not event_ids:
+        return False
+    deliveries = _deliveries(event_ids)
+    try:
+        with locks.writing():
+            taken, _kinds = News.objects.filter(event_id__in=event_ids).delete()
+            if taken < len(event_ids):
+                transaction.set_rollback(True)
+                return False
+            Delivery.objects.bulk_create(deliveries)
+    except IntegrityError:
+        # A receiver was removed meanwhile. The next round does not address it.
+        return False
+    return len(event_ids) == _BATCH
+
+
+def _deliveries(event_ids: list[int]) -> list[Delivery]:
+    receivers = list(Receiver.objects.filter(is_active=True).select_related("person", "group", "agent"))
+    if not receivers:
+        return []
+    events = list(Event.objects.filter(id__in=event_ids).order_by("id"))
+    deliveries = []
+    for kind, channel in CHANNELS.items():
+        if of_kind := [each for each in receivers if each.kind == kind]:
+            deliveries += _address(channel, events, of_kind)
+    return deliveries
+
+
+def _address(channel: Channel, events: Sequence[Event], receivers: Sequence[Receiver]) -> list[Delivery]:
+    """One faulty event holds up no other, and admins see that it was not told."""
+    try:
+        return channel.address(events, receivers)
+    except (OperationalError, InterfaceError):
+        raise
+    except Exception as error:
+        if len(events) > 1:
+            return [delivery for each in events for delivery in _address(channel, [each], receivers)]
+        logger.exception("Event %s cannot be addressed", events[0].id)
+        failed = {"status": DeliveryStatus.FAILED, "detail": type(error).__name__}
+        return [Delivery(receiver=each, event=events[0], topic=events[0].type, **failed) for each in receivers]
