@@ -11,8 +11,6 @@ from approvals.notify.channel import Channel, Message, NotSent
 from approvals.notify.channels import CHANNELS
 from approvals.services import changes, couriers, delivery, news
 
-pytestmark = pytest.mark.django_db(transaction=True)
-
 
 class Post:
     def __init__(self):
@@ -35,7 +33,7 @@ class Post:
 
 
 @pytest.fixture
-def post(site, monkeypatch):
+def post(racing_site, monkeypatch):
     post = Post()
     news.spread()
     monkeypatch.setitem(CHANNELS, "webhook", Channel(post.address, post.compose))
