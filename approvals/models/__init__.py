@@ -9,6 +9,7 @@ from approvals.models.policy import Installation, MatrixVersion, Pause
 from approvals.models.proposals import Proposal, ProposalStatus
 from approvals.models.records import Admission, Decision, Observation, Outcome
 from approvals.models.standing import StandingApproval
+from approvals.models.summaries import Summary
 
 __all__ = [
     "Admission",
@@ -45,6 +46,7 @@ __all__ = [
     "Routing",
     "RuleUse",
     "StandingApproval",
+    "Summary",
     "Token",
     "User",
 ]

@@ -1,18 +1,33 @@
 """A person decides."""
 
+from collections.abc import Mapping
+from datetime import timedelta
 from uuid import UUID
 
-from admission import decisions, routing
+from admission import decisions, routing, together
+from admission.errors import Refusal
 from admission.lifecycle import Act
 from approvals.models import Card, Decision, User
 from approvals.services import deadlines, standing
 from approvals.services.transitions import new_digest, transition
 
 
-def decide(card_id: UUID, person: User, decision: decisions.Decision) -> Card:
+def decide(
+    card_id: UUID,
+    person: User,
+    decision: decisions.Decision,
+    *,
+    shown_for: timedelta | None = None,
+    among: int | None = None,
+) -> Card:
+    """`among` is the size of the selection, if the card was not decided on its own page."""
     with transition(card_id, person) as step:
+        step.shown_for = shown_for
         case, state = step.case, step.case.state
-        decisions.decide(case, person.username, decision, new_digest(), step.gather)
+        if among is None:
+            decisions.decide(case, person.username, decision, new_digest(), step.gather)
+        else:
+            together.decide(case, person.username, decision, among)
         if edited := state.digest != decision.digest:
             step.keep_revision()
         record = Decision(
@@ -38,6 +53,18 @@ def decide(card_id: UUID, person: User, decision: decisions.Decision) -> Card:
                 routing.route(case, Act.REROUTE, quietly=True)
     deadlines.release_after(step)
     return step.card
+
+
+def decide_together(person: User, selection: Mapping[UUID, decisions.Decision]) -> dict[UUID, Refusal]:
+    """A transaction for each card, so that one which is refused holds up no other. Returns the refusals."""
+    together.check_count(len(selection))
+    refused = {}
+    for card_id, decision in selection.items():
+        try:
+            decide(card_id, person, decision, among=len(selection))
+        except Refusal as refusal:
+            refused[card_id] = refusal
+    return refused
 
 
 def _details(decision: decisions.Decision) -> dict[str, object]:

@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 from uuid import UUID
 
 from django.db import connection
@@ -16,7 +17,7 @@ from admission.state import CardState
 from approvals.models import Card, Content, Mark, Revision, StandingApproval, User
 from approvals.models.append_only import Record
 from approvals.selectors import cards, facts, policy
-from approvals.services import locks, standing, storing
+from approvals.services import locks, standing, storing, summaries
 
 
 class CardConflict(Conflict):
@@ -34,6 +35,7 @@ class Transition:
         self.waits_on: int | None = None
         self.ended_a_claim = False
         self.ended_standing: list[StandingApproval] = []
+        self.shown_for: timedelta | None = None
         self._before = storing.Before.of(card, case)
 
     def gather(self, *, routing: bool = False) -> None:
@@ -74,6 +76,7 @@ class Transition:
         self.ended_a_claim = storing.store(
             self.card, self.case, self._before, self.policy.version, self.waits_on, self.records
         )
+        summaries.keep(self.card, self.case, self.shown_for, is_new=self._before.is_new)
 
 
 def new_digest() -> str:
@@ -104,7 +107,7 @@ def _begin(card_id: UUID, person: User | None, *, admitting: bool) -> Transition
     if connection.vendor == "postgresql":
         # On its own: a locking read that had to wait would join the new row to the old revision's content.
         Card.objects.select_for_update(no_key=True).values_list("id").get(id=card_id)
-    card, in_force = cards.whole().get(id=card_id), policy.in_force()
+    card, in_force = cards.whole().select_related("summary").get(id=card_id), policy.in_force()
     state = CardState.model_validate_json(card.state_text)
     case = Case(card.body, state, card.agent.facts, in_force.matrix, timezone.now())
     if admitting and state.is_open:

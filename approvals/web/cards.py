@@ -25,6 +25,7 @@ from approvals.web.card_context import CardContext
 from approvals.web.card_page import CardPage
 from approvals.web.decision_bar import DecisionBar
 from approvals.web.decision_forms import AcceptResult, CardForm, DecisionForm, Observe, RejectResult, forms_for
+from approvals.web.insights import shown
 from approvals.web.queue import Queue
 
 
@@ -43,7 +44,7 @@ def page(request: HttpRequest, card_id: UUID) -> HttpResponse:
     form = form_class(request.POST)
     try:
         if form.is_valid():
-            return move_on(request, _record(card_id, user, form, request.POST.get("digest", "")), form)
+            return move_on(request, _record(request, card_id, form), form)
     except Invalid as refusal:
         form.refuse(refusal)
     except Refusal as refusal:
@@ -67,11 +68,12 @@ def status_of(refusal: Refusal) -> int:
     return 403 if isinstance(refusal, Forbidden) else 409
 
 
-def _record(card_id: UUID, user: User, form: CardForm, digest: str) -> Card:
+def _record(request: HttpRequest, card_id: UUID, form: CardForm) -> Card:
+    user, digest = signed_in(request), request.POST.get("digest", "")
     if isinstance(form, Observe):
         return outcomes.observe(card_id, form.observation(), user)
     assert isinstance(form, DecisionForm)
-    return decisions.decide(card_id, user, form.decision(digest))
+    return decisions.decide(card_id, user, form.decision(digest), shown_for=shown.elapsed(request, digest))
 
 
 def move_on(request: HttpRequest, card: Card, form: CardForm) -> HttpResponse:

@@ -10,6 +10,7 @@ from django.utils.safestring import SafeString
 
 from admission.reasons import Reason
 from approvals.display import administration, labels, previews, reasons, text, times, values
+from approvals.web.insights import shown
 
 register = template.Library()
 
@@ -28,9 +29,12 @@ register.filter("duration", times.duration)
 register.filter("span", times.span)
 register.filter("effect_label", labels.effect)
 register.filter("standing_label", labels.standing)
+register.filter("percentage", labels.percentage)
+register.filter("ending", labels.ending)
 register.filter("result_label", labels.result)
 register.filter("finding_label", labels.finding)
 register.filter("change_in_words", administration.change_in_words)
+register.filter("shown_stamp", shown.stamp)
 register.filter("token_terms", administration.token_terms)
 
 

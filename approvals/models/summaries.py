@@ -1,0 +1,68 @@
+"""One narrow row for each card, so that Insights reads no card, state or event. It names no person."""
+
+import json
+from enum import StrEnum
+from hashlib import sha256
+
+from django.db import models
+
+from admission.matrix import Rule
+from approvals.models.cards import Card
+
+_FILTERS = ("tools", "environments", "agents", "effects", "when")
+
+
+class Way(StrEnum):
+    """How a card was routed. Of several, the last in this order counts."""
+
+    INCOMPLETE = "incomplete"
+    BLOCKED = "blocked"
+    AUTOMATIC = "automatic"
+    COVERED = "covered"
+    ASKED = "asked"
+
+
+class Expiry(StrEnum):
+    UNANSWERED = "unanswered"
+    UNUSED = "unused"
+    """It was approved or automatic, and the agent did not run it."""
+    STUCK = "stuck"
+    """It was blocked, or with the agent for evidence."""
+
+
+class Ending(StrEnum):
+    WELL = "well"
+    TROUBLE = "trouble"
+
+
+class Summary(models.Model):
+    card = models.OneToOneField(Card, models.PROTECT, primary_key=True, related_name="summary")
+    submitted = models.BigIntegerField(db_index=True)
+    """In seconds since 1970, so that finding its day is arithmetic on either database."""
+    way = models.CharField(max_length=16, default=Way.INCOMPLETE.value)
+    rules = models.TextField(default="{}")
+    """In JSON, each approval rule that it met, with its `reach_of` at the time."""
+    groups = models.TextField(default="[]")
+    """In JSON, the groups that were asked."""
+    asked_at = models.DateTimeField(null=True)
+    waiting = models.BooleanField(default=False)
+    waited = models.PositiveIntegerField(null=True)
+    """Seconds from `asked_at` to the first decision that took it out of people's hands."""
+    expiry = models.CharField(max_length=16, blank=True)
+    ending = models.CharField(max_length=16, blank=True)
+    """Empty while it is no evidence either way."""
+    together = models.PositiveIntegerField(default=0)
+    """Approvals given to several cards at once."""
+    timed = models.PositiveIntegerField(default=0)
+    """Approvals for which it is known how long the card had been shown."""
+    hasty = models.PositiveIntegerField(default=0)
+    hasty_took = models.FloatField(default=0)
+    hasty_needed = models.FloatField(default=0)
+    """Like `hasty_took`, in seconds, and summed over the hasty approvals."""
+
+
+def reach_of(rule: Rule | None) -> str:
+    """Changes when the rule would match other cards, so that its past stops vouching for it."""
+    if rule is None:
+        return ""
+    return sha256(json.dumps([getattr(rule, key) for key in _FILTERS]).encode()).hexdigest()[:8]
