@@ -5,11 +5,12 @@ A plain card is complete, stays within its contract, claims nothing beyond the c
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from datetime import timedelta
 from itertools import product
 from math import prod
 from typing import Any, TypeVar
 
-from admission import patterns, trial
+from admission import patterns, standing, trial
 from admission.assessment import assess
 from admission.card import Action, Card
 from admission.conditions import Failure
@@ -33,11 +34,13 @@ _STRANGE_TARGETS = ("/\x01", "\x01")
 @dataclass(frozen=True)
 class Cell:
     usual: Route
-    """The route when no condition holds. The next three describe it."""
+    """The route when no condition holds. The next five describe it."""
     requirements: tuple[Requirement, ...]
     blocks: tuple[Reason, ...]
     holds: tuple[Reason, ...]
     """Why a person is asked although every rule is automatic."""
+    sample: float = 0
+    standing_for: timedelta | None = None
     rules: tuple[Rule, ...] = ()
     depends_on: frozenset[str] = frozenset()
     """Of "arguments", "agent" and "tool"."""
@@ -126,13 +129,16 @@ class _Study:
         found = assess(self._card, self._agent, self._matrix, call=self)
         unheld, held = (each.model_copy(update={"missing": ()}) for each in (found.unheld, found.held))
         complete = replace(found, unheld=unheld, held=held)
-        state = trial.routed(self._card, self._agent, self._matrix, trial.SOME_TIME, Facts(), assessed=complete).state
-        route, demands = _ROUTES[state.status], state.demands
+        case = trial.routed(self._card, self._agent, self._matrix, trial.SOME_TIME, Facts(), assessed=complete)
+        route, demands = _ROUTES[case.state.status], case.state.demands
+        may_stand = route is Route.APPROVAL and not standing.obstacle_for_all(case)
         return Cell(
             usual=route,
             requirements=demands.requirements if route is Route.APPROVAL else (),
             blocks=tuple(each for each in demands.blocks if each.rule or not self._only_rules_block),
             holds=demands.remarks if route is Route.APPROVAL and not unheld.requirements else (),
+            sample=max(found.samples.values(), default=0) if route is Route.AUTO else 0,
+            standing_for=standing.longest(case) if may_stand else None,
         )
 
     def always_gives(self, usual: Cell) -> bool:

@@ -43,8 +43,8 @@ def longest(case: Case) -> timedelta | None:
     return min(filter(None, allowed)) if allowed and all(allowed) and case.card.action else None
 
 
-def obstacle(case: Case, person: str) -> str | None:
-    """Why this person cannot give one on this card, if they cannot."""
+def obstacle_for_all(case: Case) -> str | None:
+    """Why nobody can give one on this card, if nobody can."""
     demands = case.state.demands
     if longest(case) is None:
         return phrase("Not every rule of this card allows a standing approval.")
@@ -52,9 +52,16 @@ def obstacle(case: Case, person: str) -> str | None:
         return phrase("An action with the effect %(effect)s is approved one at a time.", effect=grave[0])
     if any(each.count > 1 for each in demands.requirements):
         return phrase("A card that needs several people cannot get a standing approval.")
+    return None
+
+
+def obstacle(case: Case, person: str) -> str | None:
+    """Why this person cannot give one on this card, if they cannot."""
+    if cause := obstacle_for_all(case):
+        return cause
     # Later cards have not escalated, so a group that only an escalation let in could not decide them.
     vote = quorum.vote_of(case, person).model_copy(update={"escalations": ()})
-    if not all(map(vote.counts_for, demands.requirements)):
+    if not all(map(vote.counts_for, case.state.demands.requirements)):
         return phrase("Only someone whose vote alone meets every rule, before any escalation, can give one.")
     return None
 
@@ -74,7 +81,7 @@ def give(case: Case, person: str, decision: Decision, standing_id: str) -> None:
         by=person,
         groups=tuple(sorted({each.reviewers for each in requirements})),
         independent=any(each.independent for each in requirements),
-        scope=_scope(case),
+        scope=scope(case),
         known=tuple(sorted(_concerns(case))),
         given_at=case.now,
         until=case.now + asked["for"],
@@ -145,7 +152,7 @@ def is_live(standing: Standing, now: datetime) -> bool:
 
 
 def _covers(case: Case, standing: Standing) -> bool:
-    same = standing.scope == _scope(case) and _concerns(case) <= set(standing.known)
+    same = standing.scope == scope(case) and _concerns(case) <= set(standing.known)
     return same and is_live(standing, case.now) and obstacle(case, standing.by) is None
 
 
@@ -155,7 +162,7 @@ def _cast(case: Case, standing: Standing) -> None:
     case.state.standing = standing.id
 
 
-def _scope(case: Case) -> str:
+def scope(case: Case) -> str:
     card, demands = case.card, case.state.demands
     access = {name: sorted(set(places)) for name, places in card.access.plain().items()}
     execution = comparable(card.execution)

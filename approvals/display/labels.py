@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from decimal import Decimal
 from typing import Literal
 
 from django.utils.translation import gettext as _
@@ -11,6 +12,7 @@ from admission import evidence, quorum
 from admission.card import Card, Effect, Kind
 from admission.demands import Demands
 from admission.lifecycle import Status
+from admission.standing import Ending
 from admission.state import CardState, Finding, Result, TakeoverResult
 
 Tone = Literal["plain", "info", "good", "warn", "danger"]
@@ -96,12 +98,36 @@ def standing(state: CardState) -> Label:
     return status(state.status)
 
 
+def percentage(share: float) -> str:
+    return f"{(Decimal(str(share)) * 100).normalize():f}%"
+
+
+def ending(kind: str) -> str:
+    """Why a standing approval ended. One that ran out of time has no `kind`."""
+    words: dict[str, str] = {
+        Ending.USED_UP: _("All its uses are spent"),
+        Ending.REVOKED: _("It was revoked"),
+        Ending.MATRIX_CHANGED: _("The matrix changed"),
+        Ending.PAUSED: _("A stop switch was turned on"),
+        Ending.NOT_ELIGIBLE: _("Its author can no longer approve this"),
+        Ending.REJECTED: _("The same action was rejected or stopped"),
+        Ending.HELD: _("The same action was questioned or taken over, or its outcome was unknown"),
+    }
+    return words[kind] if kind else _("Its time ran out")
+
+
 def cautions(card: Card, state: CardState, now: datetime) -> list[Label]:
     """What sets this card apart in a list."""
     if state.status is not Status.REQUIRES_APPROVAL:
         also_unsettled = state.unsettled and state.status is not Status.ADMITTED
-        return [standing(state), *([Label(_("Effect unknown"), "danger")] if also_unsettled else [])]
+        return [
+            standing(state),
+            *([Label(_("Standing approval"), "info")] if state.standing else []),
+            *([Label(_("Effect unknown"), "danger")] if also_unsettled else []),
+        ]
     found = []
+    if state.has_reason("spot_check"):
+        found.append(Label(_("Spot check"), "info"))
     if state.editors:
         found.append(Label(_("Edited"), "info"))
     progress, unknowns = quorum.progress(state), len(card.unknowns)

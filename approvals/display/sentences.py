@@ -38,12 +38,17 @@ def _terms(rule: Rule, settings: Defaults) -> Iterator[str]:
     if rule.limit:
         limit = {"count": rule.limit.count, "per": times.duration(rule.limit.per)}
         yield _("beyond %(count)d per %(per)s for an agent, a person decides") % limit
+    if rule.sample:
+        yield _("%s of the cards go to a person as spot checks") % labels.percentage(rule.sample)
     if rule.route is Route.APPROVAL:
         if settings.independent:
             yield _("the agent's owner and the person who asked do not count")
         for step in settings.escalate:
             text = _("after %(after)s, %(to)s is asked too") if step.to else _("after %(after)s, they are reminded")
             yield text % {"after": times.duration(step.after), "to": step.to}
+        if settings.standing_for and settings.count == 1:
+            text = _("a standing approval may last %s, unless the action is irreversible, sensitive or external")
+            yield text % times.duration(settings.standing_for)
     spans = [
         (rule.expire_after, _("the card expires after %s")),
         (rule.valid_for, _("an approval lasts %s")),

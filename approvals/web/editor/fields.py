@@ -2,6 +2,8 @@
 
 import csv
 import re
+import unicodedata
+from decimal import Decimal
 from typing import Any
 
 from django import forms
@@ -11,6 +13,7 @@ from django.utils.translation import gettext_lazy as _
 from admission import times
 from admission.card import Effect
 from admission.matrix import Part
+from approvals.display import labels
 from approvals.display.reasons import translated
 
 EFFECTS = [
@@ -86,6 +89,21 @@ class Span(Text):
         if typed.isdigit() and int(typed) < 60:
             raise ValidationError(_("Add a unit, as in %(number)sm or %(number)sh.") % {"number": typed})
         return times.format_duration(duration) if duration else ""
+
+
+class Percentage(Text):
+    """Typed as 5, 5% or 0,5. The file holds it as a share of 1."""
+
+    def prepare_value(self, value: Any) -> Any:
+        return labels.percentage(value) if isinstance(value, float | int) else value
+
+    def clean(self, value: Any) -> Decimal | str:
+        if not (typed := unicodedata.normalize("NFKC", super().clean(value))):
+            return ""
+        number = re.fullmatch(r"(\d{1,3}(?:\.\d{1,4})?|\.\d{1,4}) ?%?", typed.replace(",", "."), re.ASCII)
+        if not number or Decimal(number[1]) > 100:
+            raise ValidationError(_("Write a percentage from 0 to 100, such as 5 or 0.5, with four decimals at most."))
+        return (Decimal(number[1]) / 100).normalize()
 
 
 class Several(forms.MultipleChoiceField):

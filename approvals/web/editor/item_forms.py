@@ -21,6 +21,7 @@ from approvals.web.editor.fields import (
     Expression,
     Names,
     Passage,
+    Percentage,
     Several,
     Span,
     Text,
@@ -130,6 +131,13 @@ class WithSettings(ItemForm):
     independent = YesOrNo(
         label=_("Independent approval"), help_text=_("The agent's owner and the person who asked cannot approve.")
     )
+    standing_for = Span(
+        label=_("Longest standing approval"),
+        help_text=_(
+            "Such as 1h. Lets a reviewer approve repeats of one exact action for that long. "
+            "Never where several people must approve, or for an irreversible, sensitive or external action."
+        ),
+    )
     expire_after = Span(label=_("Cards expire after"), help_text=_("Such as 30m, 4h or 2d."))
     valid_for = Span(label=_("An approval lasts"))
     report_within = Span(label=_("The outcome is due within"))
@@ -167,12 +175,15 @@ class WithSettings(ItemForm):
 
 class DefaultsForm(WithSettings):
     document = Defaults
-    placed = ("count", "reviewers")
+    placed = ("count", "reviewers", "standing_for")
 
 
 class RuleForm(WithCondition, WithSettings):
     document = Rule
-    placed = ("name", "note", "tools", "tool_effect", "when", "route", "count", "reviewers", "limit_count", "limit_per")
+    placed = (
+        *("name", "note", "tools", "tool_effect", "when", "route"),
+        *("count", "reviewers", "standing_for", "limit_count", "limit_per", "sample"),
+    )
 
     name = Text(label=_("Name"), required=True, help_text=_("Reviewers and agents see it, such as large-refunds."))
     note = Passage(label=_("Reason"), help_text=_("Shown on each card that the rule decides."))
@@ -194,6 +205,9 @@ class RuleForm(WithCondition, WithSettings):
     effects = Several(label=_("Only for the effects"), choices=EFFECTS, help_text=_("With none ticked, for any."))
     limit_count = forms.IntegerField(label=_("At most, for each agent"), required=False, min_value=0)
     limit_per = Span(label=_("Within"), help_text=_("Beyond that, a person decides."))
+    sample = Percentage(
+        label=_("Spot checks, in percent"), help_text=_("Such as 5%. That share of the cards goes to a person anyway.")
+    )
     never_escalate = forms.BooleanField(label=_("Do not take escalation steps from the defaults"), required=False)
 
     field_order = ("environments", "agents", "effects", "independent", "never_escalate")
@@ -220,7 +234,9 @@ class RuleForm(WithCondition, WithSettings):
             changes["limit"] = {"count": cleaned["limit_count"], "per": cleaned["limit_per"]} if limited else None
         if "route" in changes and cleaned["route"] != Route.APPROVAL:
             # The page hides these for the other routes.
-            changes |= dict.fromkeys(("reviewers", "count", "escalate"))
+            changes |= dict.fromkeys(("reviewers", "count", "escalate", "standing_for"))
+        if cleaned["route"] != Route.AUTO and changes.keys() & {"route", "sample"}:
+            changes["sample"] = None
         return changes
 
 
