@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from datetime import datetime
 from typing import Any
 
 from django.utils.html import conditional_escape
@@ -10,7 +11,8 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop, pgettext_lazy
 
 from admission import administration as kinds
-from approvals.display import text, times
+from approvals.display import labels, text, times
+from approvals.display.reasons import SHORT_ID
 from approvals.models import Event
 
 _CHANGES = {
@@ -49,6 +51,19 @@ _EVENTS = {
     "second_admin_on": gettext_noop("Turned the second admin on"),
     "second_admin_off": gettext_noop("Turned the second admin off"),
     "secret_key_changed": gettext_noop("Changed the server's secret key"),
+    "standing_ended": gettext_noop("The standing approval given on card %(card)s ended: %(why)s"),
+    "away": gettext_noop("Away until %(until)s"),
+    "back": gettext_noop("No longer away"),
+    "webhook_added": gettext_noop("Added the webhook %(name)s for %(subject)s: %(topics)s"),
+    "webhook_changed": gettext_noop("Set the webhook %(name)s, formerly %(former)s, for %(subject)s: %(topics)s"),
+    "webhook_moved": gettext_noop("Changed the address of the webhook %(name)s"),
+    "webhook_secret_replaced": gettext_noop("Replaced the secret of the webhook %(name)s"),
+    "webhook_on": gettext_noop("Turned the webhook %(name)s on"),
+    "webhook_off": gettext_noop("Turned the webhook %(name)s off"),
+    "webhook_gone": gettext_noop("Turned the webhook %(name)s off, because its receiver answered 410"),
+    "webhook_removed": gettext_noop("Removed the webhook %(name)s"),
+    "deliveries_repeated": gettext_noop("Had messages sent again: %(count)s"),
+    "deliveries_dismissed": gettext_noop("Marked messages as no longer needed: %(count)s"),
     "proposal_made": gettext_noop("Proposed:"),
     "proposal_confirmed": gettext_noop("Confirmed:"),
     "proposal_declined": gettext_noop("Declined:"),
@@ -88,7 +103,12 @@ def event_in_words(event: Event) -> SafeString:
     if event.type not in _EVENTS:
         return text.exact(event.type)
     stopped = [name for key in ("agent", "environment") if (name := event.data.get(key))]
-    return _filled(_(_EVENTS[event.type]), event.data | {"subject": stopped or _("everything")})
+    values = event.data | {"subject": stopped or _("everything")}
+    if event.type == "standing_ended":
+        values |= {"card": values["card"][:SHORT_ID], "why": labels.ending(values["ending"])}
+    elif event.type == "away":
+        values["until"] = times.in_full(datetime.fromisoformat(values["until"]))
+    return _filled(_(_EVENTS[event.type]), values)
 
 
 def _filled(sentence: str, values: Mapping[str, Any]) -> SafeString:

@@ -12,7 +12,7 @@ from approvals.display import times
 from approvals.display.labels import Tone
 from approvals.models import Card
 
-_SHORT_ID = 8
+SHORT_ID = 8
 _DURATIONS = frozenset({"after", "limit", "per"})
 _WORDS_OF_OURS = frozenset({"decision", "kind", "other_status", "result", "status", "verdict", "what"})
 _TERMS = {
@@ -54,6 +54,8 @@ _TERMS = {
 _ROUTINE = frozenset(
     {"edited", "effect_needs_person", "has_unknowns", "weak_isolation", "limit_reached", "previously_held"}
 )
+# The page has a part of its own for each.
+_TOLD_APART = frozenset({"approval_required", "spot_check", "standing_approval"})
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,7 @@ class Sorted:
 def in_words(reason: Reason) -> str:
     """Plain text, which may quote an agent: pass it through `prose` to show it."""
     params = {name: _term(name, value) for name, value in reason.params.items()}
-    params |= {"card": reason.card[:_SHORT_ID]} if reason.card else {}
+    params |= {"card": reason.card[:SHORT_ID]} if reason.card else {}
     return _(reason.text) % params
 
 
@@ -115,6 +117,6 @@ def sort(card: Card) -> Sorted:
             found.holds.append(reason)
         elif reason.code in alarms:
             found.alarms.append(Alarm(*alarms[reason.code], reason))
-        elif reason.code != "approval_required":
+        elif reason.code not in _TOLD_APART:
             found.standing.append(reason)
     return found

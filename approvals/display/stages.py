@@ -22,15 +22,20 @@ class Stage:
 
 
 def stages(
-    state: CardState, admission: Admission, decisions: list[Decision], observations: list[Observation]
+    state: CardState, admission: Admission, decisions: list[Decision], observations: list[Observation], *, covered: bool
 ) -> list[Stage]:
     return [
-        _approved(admission, decisions),
+        _covered(admission) if covered else _approved(admission, decisions),
         Stage(pgettext("stage", "Admitted"), Label(_("Once"), "good"), _("by Secondkey"), admission.at),
         _executed(state),
         _observed(state, observations),
         _accepted(state, decisions),
     ]
+
+
+def _covered(admission: Admission) -> Stage:
+    source = _("by %s's standing approval") % ", ".join(admission.approvers)
+    return Stage(pgettext("stage", "Approved"), Label(_("In advance"), "info"), source)
 
 
 def _approved(admission: Admission, decisions: list[Decision]) -> Stage:

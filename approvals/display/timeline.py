@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from admission.decisions import Rejects, Verdict
 from admission.lifecycle import Status
 from admission.routing import ROUTED
 from admission.state import Result
-from approvals.display import labels
+from admission.times import parse_duration
+from approvals.display import labels, times
 from approvals.models import Decision, Event
 
 
@@ -33,6 +35,11 @@ def entries(events: Iterable[Event], decisions: Iterable[Decision]) -> list[Entr
             continue
         if event.type == last_type == "refreshed":
             found.pop()
+        if event.type == "covered":
+            status = Status.APPROVED
+            # It was routed to people and covered in one step, so none of them ever had it.
+            if last_type == ROUTED and found[-1].at == event.at:
+                found.pop()
         found.append(Entry(event.at, sentence(event), quotes.get(event.seq or 0, ())))
         last_type = event.type
     return found
@@ -45,8 +52,15 @@ def of_decision(decision: Decision) -> Entry:
 def sentence(event: Event) -> str:
     names: dict[str, str] = event.data | {"actor": event.actor}
     match event.type:
+        case "decided" if count := event.data.get("together"):
+            said = {"decision": _decided(Verdict(names["decision"])) % names, "count": count}
+            return _("%(decision)s, as one of %(count)d cards decided together") % said
         case "decided":
             return _decided(Verdict(names["decision"])) % names
+        case "standing_ended" if event.actor:
+            return _("%(actor)s revoked the standing approval") % names
+        case "standing_ended":
+            return _("The standing approval ended: %s") % labels.ending(names["ending"])
         case "routed":
             return _routed(Status(names["status"]))
         case "reported":
@@ -61,6 +75,7 @@ def sentence(event: Event) -> str:
         "edited": _("%(actor)s edited the arguments"),
         "refreshed": _("The agent read its evidence again and found no change"),
         "withdrawn": _("The agent withdrew it"),
+        "covered": _("Covered by %(by)s's standing approval. Nobody was asked"),
         "escalated": _("Escalated to %(to)s"),
         "reminded": _("A reminder came due"),
         "expired": _("Expired"),
@@ -107,4 +122,12 @@ def _quotes(decision: Decision) -> tuple[str, ...]:
     framed = {"option": _("Option: %s"), "suggestion": _("Try instead: %s"), "valid_for": _("Valid for %s at most")}
     written = [faults.get(details.get("rejects")), *details.get("items", ()), decision.reason]
     written += [words % details[name] for name, words in framed.items() if details.get(name)]
+    if asked := details.get("standing"):
+        terms = {"uses": asked["uses"], "span": times.duration(parse_duration(asked["for"]))}
+        words = ngettext(
+            "Standing approval: %(uses)d run within %(span)s",
+            "Standing approval: up to %(uses)d runs within %(span)s",
+            asked["uses"],
+        )
+        written.append(words % terms)
     return tuple(text for text in written if text)

@@ -45,7 +45,7 @@ def found(user: User, search: Search) -> QuerySet[Card]:
         conditions.append(Q(_has_decision(by__username=accounts.normal_username(search.person))))
     matching = cards.visible_to(user).filter(*conditions, **{name: value for name, value in filters.items() if value})
     decisions = Prefetch("decisions", Decision.objects.select_related("by").order_by("seq"))
-    return matching.prefetch_related(decisions).order_by("-created_at", "-id")
+    return matching.prefetch_related(decisions, "admission").order_by("-created_at", "-id")
 
 
 def older_than(matching: QuerySet[Card], card: Card) -> QuerySet[Card]:

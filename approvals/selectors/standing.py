@@ -1,11 +1,60 @@
 """Standing approvals."""
 
-from datetime import datetime
+from collections.abc import Collection, Iterable
+from datetime import datetime, timedelta
 
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models.functions import Coalesce
 
-from approvals.models import StandingApproval
+from admission import card as documents
+from admission.verdicts import Verdict
+from approvals.models import Card, Decision, Event, StandingApproval, User
+from approvals.selectors import cards
+
+RECENT = timedelta(days=7)
 
 
 def in_force(now: datetime) -> QuerySet[StandingApproval]:
     return StandingApproval.objects.filter(ended_at=None, until__gt=now).order_by("until", "id")
+
+
+def recently_ended(now: datetime) -> QuerySet[StandingApproval]:
+    """Newest first."""
+    found = StandingApproval.objects.filter(until__gt=now - RECENT).alias(end=Coalesce("ended_at", "until"))
+    return found.filter(end__range=(now - RECENT, now)).order_by("-end", "id")
+
+
+def visible_to(user: User, among: QuerySet[StandingApproval]) -> QuerySet[StandingApproval]:
+    """Whoever may see the card on which one was given may see it."""
+    return among.filter(Exists(cards.visible_to(user).filter(pk=OuterRef("card"))))
+
+
+def subject(row: StandingApproval) -> documents.Card:
+    """What it approves. The agent may since have revised its card into another action."""
+    if row.card.action == row.action:
+        return row.card.body
+    revisions = row.card.revisions.filter(is_refresh=False).select_related("content").order_by("number")
+    bodies = (documents.Card.parse(each.content.value) for each in revisions)
+    return next(each for each in bodies if each.fingerprint == row.action)
+
+
+def endings(ids: Collection[str]) -> list[Event]:
+    return list(Event.objects.filter(card=None, type="standing_ended", data__standing__in=ids)) if ids else []
+
+
+def cited_id(card: Card) -> str | None:
+    """Of the one that the card's approval rests on. The admission knows it even after a takeover voids the vote."""
+    return card.admission.standing_id if card.state.admission else card.state.standing
+
+
+def is_covered(card: Card, row: StandingApproval, decisions: Iterable[Decision]) -> bool:
+    """Whether it approved this revision unread. Its author read only the one on which they gave it."""
+    read = any(each.verdict == Verdict.APPROVE and each.digest == card.state.digest for each in decisions)
+    return not (read and row.card_id == card.id)
+
+
+def covering(found: Collection[Card]) -> dict[Card, StandingApproval]:
+    """Those that a standing approval covered. Their decisions and admissions should be prefetched."""
+    cited = {card: standing_id for card in found if (standing_id := cited_id(card))}
+    rows = StandingApproval.objects.in_bulk(set(cited.values()))
+    return {card: rows[name] for card, name in cited.items() if is_covered(card, rows[name], card.decisions.all())}

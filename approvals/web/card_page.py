@@ -12,13 +12,14 @@ from admission.card import Evidence, Option
 from admission.case import Case
 from admission.deadlines import Timer
 from admission.decisions import Verdict
+from admission.reasons import Reason
 from admission.state import EvidenceRequest
 from approvals.display import copying, labels, reasons, values
 from approvals.display.scan import Kind
 from approvals.display.stages import Stage, stages
-from approvals.display.timeline import entries
-from approvals.models import Card, Decision
-from approvals.selectors import records, timeline
+from approvals.display.timeline import Entry, entries
+from approvals.models import Card, Decision, Event, StandingApproval
+from approvals.selectors import records, standing, timeline
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,7 @@ class CardPage:
         self.reasons = reasons.sort(card)
         self.is_back = self.is_eligible and any(each.by == person and each.answered_in for each in case.state.requests)
         self._decisions = records.decisions(card)
-        self.timeline = entries(timeline.latest_events(card), self._decisions)
+        self.timeline = self._with_endings(timeline.latest_events(card))
         self.events_left_out = max(0, card.seq - timeline.MOST_EVENTS)
         self.observations = records.observations(card)
         self.report = records.report(card)
@@ -83,6 +84,24 @@ class CardPage:
         return dict(self._case.card.subject)
 
     @cached_property
+    def standing_approval(self) -> StandingApproval | None:
+        """The one that was given on this card, or that covers it."""
+        cited = standing.cited_id(self._card)
+        return StandingApproval.objects.get(id=cited) if cited else None
+
+    @property
+    def is_covered(self) -> bool:
+        return bool((row := self.standing_approval) and standing.is_covered(self._card, row, self._decisions))
+
+    @property
+    def standing_is_over(self) -> bool:
+        return bool((row := self.standing_approval) and (row.ended_at or row.until <= self._case.now))
+
+    @property
+    def spot_check(self) -> Reason | None:
+        return next((each for each in self._case.state.demands.remarks if each.code == "spot_check"), None)
+
+    @cached_property
     def earlier_matrix(self) -> int | None:
         """The version under which this revision began, if the card is open and another is now in force."""
         first = timeline.first_matrix_version(self._card) if self._case.state.is_open else None
@@ -90,16 +109,7 @@ class CardPage:
 
     @cached_property
     def disguises(self) -> list[str]:
-        around = {name: part for name, part in self._card.content.value.items() if name not in ("key", "action")}
-        found = values.disguises(around) - {Kind.BLANK}
-        # Logs and diffs are full of blank space. In the action it can push the part that matters out of sight.
-        found |= values.disguises(self.action)
-        words = {
-            Kind.HIDDEN: _("It holds invisible characters, each marked with its code."),
-            Kind.LOOKALIKE: _("Some words mix alphabets, and the odd letters are marked."),
-            Kind.BLANK: _("The action holds a long run of blank space. Read what follows the marker."),
-        }
-        return [text for kind, text in words.items() if kind in found]
+        return disguises(self._card)
 
     @property
     def rules(self) -> list[Rule]:
@@ -149,7 +159,9 @@ class CardPage:
     @property
     def stages(self) -> list[Stage]:
         admission = records.admission(self._card)
-        return stages(self._case.state, admission, self._decisions, self.observations) if admission else []
+        if admission is None:
+            return []
+        return stages(self._case.state, admission, self._decisions, self.observations, covered=self.is_covered)
 
     @property
     def takeover_notes(self) -> list[Decision]:
@@ -179,6 +191,13 @@ class CardPage:
         upcoming = deadlines.forecast(self._case.card, self._case.state, self._case.now)
         return [(each.at, words[each.timer] % {"group": each.group}) for each in upcoming]
 
+    def _with_endings(self, events: list[Event]) -> list[Entry]:
+        """The end of a standing approval is an event of the installation, but explains what became of its cards."""
+        ids = {each.data["standing"] for each in events if each.type == "covered"}
+        if any("standing" in each.details for each in self._decisions):
+            ids.update(self._card.standing_approvals.values_list("id", flat=True))
+        return sorted(entries(events, self._decisions) + entries(standing.endings(ids), ()), key=lambda each: each.at)
+
     def _candidates(self, progress: quorum.Progress) -> list[str]:
         members = {name for group in progress.groups for name in self._case.facts.members.get(group, ())}
         others = sorted(members.difference(progress.voters))
@@ -191,6 +210,19 @@ class CardPage:
             return Exhibit(age, answers, 0, 0)
         life, left = age.stale_at - item.observed_at, age.stale_at - self._case.now
         return Exhibit(age, answers, int(life.total_seconds()), max(0, int(left.total_seconds())))
+
+
+def disguises(card: Card) -> list[str]:
+    around = {name: part for name, part in card.content.value.items() if name not in ("key", "action")}
+    found = values.disguises(around) - {Kind.BLANK}
+    # Logs and diffs are full of blank space. In the action it can push the part that matters out of sight.
+    found |= values.disguises(dict(card.body.subject))
+    words = {
+        Kind.HIDDEN: _("It holds invisible characters, each marked with its code."),
+        Kind.LOOKALIKE: _("Some words mix alphabets, and the odd letters are marked."),
+        Kind.BLANK: _("The action holds a long run of blank space. Read what follows the marker."),
+    }
+    return [text for kind, text in words.items() if kind in found]
 
 
 def _answers(item: Evidence, request: EvidenceRequest) -> bool:

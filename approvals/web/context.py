@@ -61,9 +61,10 @@ def _rights(request: HttpRequest) -> frozenset[Right]:
 
 def _navigation(request: HttpRequest) -> list[dict[str, object]]:
     links = [
-        ("inbox", _("Inbox"), ("", "cards"), Right.SIGN_IN),
+        ("inbox", _("Inbox"), ("", "cards", "standing"), Right.SIGN_IN),
         ("history", _("History"), ("history",), Right.SIGN_IN),
         ("matrix", _("Matrix"), ("matrix",), Right.SIGN_IN),
+        ("insights", _("Insights"), ("insights",), Right.READ_ALL),
         ("people", pgettext("navigation", "Admin"), ("admin",), Right.READ_ALL),
         ("api_docs", _("API"), (), Right.SIGN_IN),
     ]

@@ -2,7 +2,7 @@
 
 from django.utils.translation import gettext as _
 
-from admission import decisions, edits, outcomes, quorum
+from admission import decisions, edits, outcomes, quorum, standing
 from admission.card import Card, Effect
 from admission.case import Case
 from admission.decisions import Verdict
@@ -10,7 +10,7 @@ from admission.demands import Demands
 from admission.errors import Refusal
 from admission.lifecycle import Status
 from admission.reasons import Reason
-from approvals.web.decision_forms import Approve, CardForm, DecisionForm, LeadForm, Observe, forms_for
+from approvals.web.decision_forms import Approve, ApproveOrStand, CardForm, DecisionForm, LeadForm, Observe, forms_for
 
 
 class DecisionBar:
@@ -34,6 +34,10 @@ class DecisionBar:
         self.others = [form for form in shown if form is not self.lead]
         if isinstance(self.lead, Approve):
             self.lead.offer_terms(case.state.demands.terms.valid_for)
+        self.may_stand = False
+        if isinstance(self.lead, ApproveOrStand) and (longest := standing.longest(case)):
+            self.may_stand = standing.obstacle(case, person) is None
+            self.lead.offer_standing(longest)
 
     @property
     def may_edit(self) -> bool:

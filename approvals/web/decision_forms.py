@@ -7,6 +7,7 @@ from django import forms
 from django.http import QueryDict
 from django.utils.translation import gettext_lazy as _
 
+from admission import limits
 from admission.card import Kind
 from admission.decisions import Decision, Rejects, Verdict
 from admission.outcomes import Observation
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from django_stubs_ext import StrOrPromise
 
 _SHORTER_TERMS = [timedelta(minutes=count) for count in (1, 2, 5, 10, 30, 60, 240, 1440)]
+_STANDING_TERMS = [timedelta(minutes=count) for count in (15, 60, 240, 1440, 10080)]
 
 
 def _text(
@@ -87,6 +89,36 @@ class Approve(LeadForm):
     def offer_terms(self, longest: timedelta) -> None:
         shorter = [(format_duration(each), times.span(each)) for each in reversed(_SHORTER_TERMS) if each < longest]
         self.fields["valid_for"].widget.choices = [("", times.span(longest)), *shorter]
+
+
+class ApproveOrStand(Approve):
+    """Only the button `again` gives a standing approval. Whatever its fields hold, Approve once means once."""
+
+    again = forms.BooleanField(required=False)
+    uses = forms.CharField(
+        label=_("Runs, this one included"),
+        required=False,
+        widget=forms.TextInput({"form": "lead", "inputmode": "numeric", "autocomplete": "off"}),
+    )
+    lasts = forms.CharField(label=_("For the next"), required=False, widget=forms.Select({"form": "lead"}))
+
+    def offer_standing(self, longest: timedelta) -> None:
+        terms = [*(each for each in _STANDING_TERMS if each < longest), longest]
+        self.fields["lasts"].widget.choices = [(format_duration(each), times.span(each)) for each in terms]
+
+    def clean_uses(self) -> int | None:
+        if not self.cleaned_data["again"]:
+            return None
+        try:
+            return forms.IntegerField(min_value=1, max_value=limits.STANDING_USES).clean(self.cleaned_data["uses"])
+        except forms.ValidationError:
+            text = _("Say how many runs the standing approval covers, as a number from 1 to %(most)d.")
+            raise forms.ValidationError(text % {"most": limits.STANDING_USES}) from None
+
+    def clean(self) -> None:
+        cleaned = self.cleaned_data
+        asked = {"uses": cleaned.pop("uses", None), "for": cleaned.pop("lasts", "")}
+        cleaned["standing"] = asked if cleaned.pop("again") else None
 
 
 class ApproveEdited(Approve):
@@ -250,7 +282,7 @@ class Observe(CardForm):
 
 _FORMS: dict[Kind, tuple[type[CardForm], ...]] = {
     Kind.APPROVAL: (
-        Approve,
+        ApproveOrStand,
         AcceptResult,
         RejectResult,
         Observe,

@@ -11,13 +11,15 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
+from admission import lifecycle, limits, quorum
 from approvals.display import labels
 from approvals.models import Card
 from approvals.selectors import surroundings
 from approvals.selectors.inbox import Inbox, Tab
 from approvals.web import context
 
-PAGE_SIZE = 50
+# So that a whole page can be decided at once.
+PAGE_SIZE = limits.CARDS_TOGETHER
 # Closed cards have no count from which to know their last page.
 _MOST_CLOSED_PAGES = 200
 
@@ -27,6 +29,7 @@ class Row:
     card: Card
     effects: list[labels.Label]
     cautions: list[labels.Label]
+    selectable: bool
 
 
 class Queue:
@@ -57,7 +60,7 @@ class Queue:
     def rows(self) -> list[Row]:
         now, viewer, cards = timezone.now(), self._inbox.user, list(self._from_this_page(PAGE_SIZE))
         blocked = surroundings.blocked_by(cards, viewer) if self.tab is Tab.UNSETTLED else {}
-        rows = []
+        groups, rows = {each.name for each in viewer.deciding_groups}, []
         for card in cards:
             cautions = labels.cautions(card.body, card.state, now)
             if self.tab is Tab.MINE and any(each.by == viewer.username for each in card.state.requests):
@@ -66,8 +69,14 @@ class Queue:
                 cautions.append(labels.Label(ngettext("Blocks %d card", "Blocks %d cards", count) % count, "warn"))
             if self.tab is Tab.VERIFY and not card.state.looked_at:
                 cautions.append(labels.Label(_("Not observed yet"), "warn"))
-            rows.append(Row(card, labels.nature(card.body, card.state), cautions))
+            undecided = lifecycle.allows(lifecycle.Act.REJECT, card.state.status)
+            selectable = undecided and not groups.isdisjoint(quorum.eligible_groups(card.state))
+            rows.append(Row(card, labels.nature(card.body, card.state), cautions, selectable))
         return rows
+
+    @property
+    def has_selectable(self) -> bool:
+        return any(row.selectable for row in self.rows)
 
     @property
     def first(self) -> int:

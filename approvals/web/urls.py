@@ -7,16 +7,21 @@ from django.views.generic import RedirectView
 from django.views.i18n import set_language
 
 from admission.roles import Right
-from approvals.web import card_edits, cards, inbox, live, setup, start
+from approvals.web import card_edits, cards, inbox, live, setup, standing, start, together
 from approvals.web.access import needs
 from approvals.web.history import views as history
+from approvals.web.insights import views as insights
 
 urlpatterns = [
     path("", inbox.page, name="inbox"),
     path("cards/<uuid:card_id>", cards.page, name="card"),
     path("cards/<uuid:card_id>/", needs(Right.SIGN_IN)(RedirectView.as_view(pattern_name="card"))),
+    path("cards/together", together.page, name="together"),
+    path("standing", standing.page, name="standing"),
     path("history", history.page, name="history"),
     path("cards/<uuid:card_id>/edit", card_edits.page, name="edit_card"),
+    path("insights", insights.page, name="insights"),
+    path("insights/draft", insights.ease, name="insights_ease"),
     path("live", live.news, name="live"),
     path("", include("approvals.web.editor.urls")),
     path("matrix/", needs(Right.SIGN_IN)(RedirectView.as_view(pattern_name="matrix"))),

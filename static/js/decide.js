@@ -48,7 +48,7 @@ document.addEventListener("click", (event) => {
   // Opened here, not by the browser a moment later, so that the very next key lands in the field.
   event.preventDefault();
   details.open = true;
-  details.querySelector("textarea").focus();
+  details.querySelector("textarea, [name=uses]").focus();
 });
 
 document.addEventListener("keydown", (event) => {
@@ -58,7 +58,7 @@ document.addEventListener("keydown", (event) => {
     event.target.form.requestSubmit();
   }
   // A browser would submit the form, and so approve or choose.
-  if (event.key === "Enter" && event.target.matches("#acknowledged, [form=lead]:not(textarea)")) event.preventDefault();
+  if (event.key === "Enter" && event.target.matches("#acknowledged, [form=lead]:not(textarea, button)")) event.preventDefault();
 });
 
 document.addEventListener("decided", () => draftFields().forEach((field) => sessionStorage.removeItem(draftKey(field))));

@@ -30,7 +30,7 @@ async function listen(signal) {
     // Some browsers fail the open request as soon as a link is followed, which is no loss to announce.
     if (!ok) await sleep(RETRY);
     // Replacing a link between press and release would swallow the click.
-    while (document.querySelector("#queue a:active, #rest a:active")) await sleep(BREATH);
+    while (document.querySelector("#queue :is(a, label, button):active, #rest a:active")) await sleep(BREATH);
     if (signal.aborted) return;
     live.hidden = !ok;
     document.getElementById("signed-out").hidden = status !== 401;

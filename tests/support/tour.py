@@ -21,6 +21,7 @@ EXCUSED = {
     "matrix/": "redirects",
     "admin/": "redirects",
     "resume": "redirects",
+    "insights/draft": "redirects",
     "accounts/language/": "redirects",
     "admin/links/<int:link_id>/revoke": "redirects",
     "admin/tokens/<int:token_id>/revoke": "redirects",
@@ -79,6 +80,7 @@ class Tour:
         yield from self._first_steps()
         yield from self._open_cards()
         yield from self._cards_that_end()
+        yield from self._asking_less()
         yield from self._lists()
         yield from self._the_matrix()
         yield from self._drafting()
@@ -165,6 +167,7 @@ class Tour:
         asking = {"name": self.rule, "note": write("rule note"), "tools": [self.tool], "route": "approval"}
         asking |= {"reviewers": self.group, "count": 2, "escalate": [{"after": "1h", "to": write("empty group")}]}
         blocking = {"name": write("blocking rule"), "note": write("blocking note"), "route": "block"}
+        sampling = {"name": write("sampling rule"), "tools": ["glance"], "route": "auto", "sample": 1}
         condition = f'args.text != r"""{write("condition")}"""'
         test = {"environment": self.environment, "action": {"tool": "erase", "args": {"text": write("test argument")}}}
         matrix = {
@@ -172,9 +175,11 @@ class Tour:
             "tools": {
                 self.tool: {"effect": "external", "note": write("tool note"), "editable": ["*"]},
                 "write": {"effect": "reversible_write"},
+                "glance": {"effect": "read_only"},
             },
             "groups": [self.group, write("empty group")],
-            "rules": [asking, blocking | {"tools": ["erase"], "when": condition}, *more_rules],
+            "rules": [asking, blocking | {"tools": ["erase"], "when": condition}, sampling, *more_rules],
+            "defaults": {"standing_for": "1h"},
             "tests": [{"name": write("test name"), "card": test, "status": "blocked"}],
         }
         return f"# {write('comment')}\n{yaml.safe_dump(matrix, width=1000)}"
@@ -292,6 +297,21 @@ class Tour:
         ada.decide(done["id"], "reject_result", reason=write("result rejection"))
         yield self._card("rejected result", done)
 
+    def _asking_less(self):
+        see, ada = self._see, self.ada
+        given = self._submit(body := self._simple("write"))
+        standing = ada.decide(given["id"], "approve", standing={"for": "1h", "uses": 5})["standing"]
+        yield self._card("card with a standing approval", given)
+        yield self._card("covered card", self._submit(body))
+        yield see("standing approvals", ada, "/standing")
+        yield see("revoked standing approval", ada, "/standing", post={"revoke": standing})
+        yield self._card("spot check", checked := self._submit(self._simple("glance")))
+        cards = [self._submit(self._simple("write")), self._submit(self._simple("write")), checked]
+        ticked = {"card": [f"{each['id']}:{each['digest']}" for each in cards]}
+        yield see("reject together", ada, "/cards/together", post=ticked | {"verdict": "reject"})
+        yield see("approve together", ada, "/cards/together", post=ticked | {"verdict": "approve"})
+        yield see("approved together", ada, "/cards/together", post=ticked | {"verdict": "approve", "confirm": "on"})
+
     def _lists(self):
         yield self._see("empty inbox", self.kim, "/")
         yield self._see("history", self.ada, "/history")
@@ -299,6 +319,7 @@ class Tour:
         yield self._see("history with no match", self.ada, "/history", **filters)
         yield self._see("history refused", self.ada, "/history", 400, status=self.write("status filter"))
         yield self._see("feedback", self.ada, "/admin/feedback")
+        yield self._see("insights", self.ada, "/insights")
 
     def _the_matrix(self):
         see, ada = self._see, self.ada
@@ -379,6 +400,7 @@ class Tour:
         yield see("paused", ada, "/stop", post={"reason": reason, "environment": self.environment})
         yield self._card("paused card", self.card)
         yield see("banners", ada, "/banners")
+        yield see("deliveries", ada, "/admin/deliveries")
         yield see("activity", ada, "/admin/activity")
 
 

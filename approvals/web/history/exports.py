@@ -8,13 +8,14 @@ from typing import Any
 
 from admission import jsontext
 from admission.times import format_moment
-from approvals.models import Card
+from approvals.models import Card, StandingApproval
+from approvals.selectors import standing
 
 Batches = Iterable[list[Card]]
 
 _COLUMNS = (
     *("id", "submitted_at", "agent", "environment", "kind", "tool", "title", "run", "status"),
-    *("decided_by", "decisions", "outcome", "acceptance", "arguments"),
+    *("decided_by", "decisions", "outcome", "acceptance", "arguments", "covered_by", "standing_approval"),
 )
 # A spreadsheet runs what begins with one of these. In some locales it also splits a line at each semicolon.
 _FORMULA = re.compile(r"(^|[;\t\r\n])(?=[ \"\u00a0\u3000]*[-=+@\uff0d\uff1d\uff0b\uff20])")
@@ -28,7 +29,9 @@ def as_json(batches: Batches) -> Iterator[str]:
     """A download that was cut off lacks the last bracket, so no parser takes it for the whole."""
     yield "["
     for number, batch in enumerate(batches):
-        yield ("," if number else "") + ",".join(f"\n{jsontext.dumps(_record(card))}" for card in batch)
+        covers = standing.covering(batch)
+        records = (_record(card, covers.get(card)) for card in batch)
+        yield ("," if number else "") + ",".join(f"\n{jsontext.dumps(each)}" for each in records)
     yield "\n]\n"
 
 
@@ -36,10 +39,11 @@ def as_csv(batches: Batches) -> Iterator[str]:
     # Without the mark, Excel does not read UTF-8.
     yield "\ufeff" + _lines([_COLUMNS])
     for batch in batches:
-        yield _lines(map(_row, batch))
+        covers = standing.covering(batch)
+        yield _lines(_row(card, covers.get(card)) for card in batch)
 
 
-def _record(card: Card) -> dict[str, Any]:
+def _record(card: Card, cover: StandingApproval | None) -> dict[str, Any]:
     state = card.state
     return {
         "id": str(card.id),
@@ -54,6 +58,7 @@ def _record(card: Card) -> dict[str, Any]:
             | {"revision": each.revision, **each.details}
             for each in card.decisions.all()
         ],
+        "covered_by": cover and {"standing": cover.id, "by": cover.facts.by, "card": str(cover.card_id)},
         "admitted_at": format_moment(state.admission.at) if state.admission else None,
         "outcome": state.outcome.result if state.outcome else None,
         "unsettled": state.unsettled,
@@ -61,7 +66,7 @@ def _record(card: Card) -> dict[str, Any]:
     }
 
 
-def _row(card: Card) -> list[str]:
+def _row(card: Card, cover: StandingApproval | None) -> list[str]:
     body, decisions = card.body, card.decisions.all()
     texts = [
         *(card.agent.name, card.environment, card.kind, card.tool, body.title or "", card.run, card.status),
@@ -72,7 +77,8 @@ def _row(card: Card) -> list[str]:
     ]
     # Still the same JSON: a semicolon can stand only inside a text.
     arguments = jsontext.dumps(body.subject.args).replace(";", "\\u003b")
-    return [str(card.id), format_moment(card.created_at), *map(_as_text, texts), arguments]
+    covered = map(_as_text, (cover.facts.by, cover.id) if cover else ("", ""))
+    return [str(card.id), format_moment(card.created_at), *map(_as_text, texts), arguments, *covered]
 
 
 def _as_text(text: str) -> str:

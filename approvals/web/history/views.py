@@ -12,7 +12,7 @@ from admission import patterns
 from admission.roles import Right
 from approvals.display import labels
 from approvals.models import Agent, Card, User
-from approvals.selectors import cards, history, policy
+from approvals.selectors import cards, history, policy, standing
 from approvals.services import deadlines
 from approvals.web.access import needs
 from approvals.web.accounts import signed_in
@@ -41,11 +41,13 @@ def page(request: HttpRequest) -> HttpResponseBase:
     with suppress(ValidationError, Card.DoesNotExist):
         matching = history.older_than(matching, cards.visible_to(user).get(id=request.GET.get("before", "")))
     found = list(matching[: PAGE_SIZE + 1])
-    rows = [
-        (card, labels.standing(card.state), list(dict.fromkeys(each.by.username for each in card.decisions.all())))
-        for card in found[:PAGE_SIZE]
-    ]
+    covers = standing.covering(found)
+    rows = [(card, labels.standing(card.state), _deciders(card), covers.get(card)) for card in found[:PAGE_SIZE]]
     return _render(request, {"form": form, "rows": rows, "older": found[-2].id if found[PAGE_SIZE:] else None})
+
+
+def _deciders(card: Card) -> list[str]:
+    return list(dict.fromkeys(each.by.username for each in card.decisions.all()))
 
 
 def _render(request: HttpRequest, context: dict[str, Any], status: int = 200) -> HttpResponse:

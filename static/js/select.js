@@ -1,0 +1,46 @@
+// The cards ticked in the queue. The selection outlives live updates, and moving from card to card.
+
+const STORED = "secondkey:selection";
+const boxes = () => [...document.querySelectorAll(".pick input")];
+const ticked = () => boxes().filter((box) => box.checked);
+// By the id of each box, the card and digest that were on the screen when it was ticked.
+let seen = JSON.parse(sessionStorage.getItem(STORED) ?? "{}");
+
+function keep(chosen) {
+  seen = Object.fromEntries(chosen.map((box) => [box.id, seen[box.id] ?? box.value]));
+  sessionStorage.setItem(STORED, JSON.stringify(seen));
+}
+
+function show() {
+  keep(ticked());
+  const all = document.getElementById("select-all");
+  if (!all) return;
+  const count = ticked().length;
+  all.checked = count === boxes().length;
+  all.indeterminate = count > 0 && !all.checked;
+  document.getElementById("selected-count").textContent = count;
+  // A key that is meant for the selection must not approve the open card.
+  for (const button of document.querySelectorAll("[data-selected-key]")) button.dataset.key = count ? button.dataset.selectedKey : "";
+}
+
+function restore() {
+  for (const box of boxes()) box.checked = box.id in seen;
+  show();
+}
+
+document.addEventListener("change", ({ target }) => {
+  if (target.id === "select-all") for (const box of boxes()) box.checked = target.checked;
+  if (target.matches("#select-all, .pick input")) show();
+});
+
+// A card that was revised after it was ticked is sent as it was seen, so the server skips it and says so.
+document.addEventListener("formdata", ({ target, formData }) => {
+  if (target.id !== "selection") return;
+  formData.delete("card");
+  for (const box of ticked()) formData.append("card", seen[box.id]);
+  keep(ticked().filter((box) => seen[box.id] === box.value));
+}, true);
+
+document.addEventListener("htmx:oobAfterSwap", restore);
+addEventListener("pageshow", restore);
+restore();
