@@ -34,6 +34,9 @@ class Receiver(models.Model):
     agent = models.ForeignKey(Agent, models.PROTECT, null=True, related_name="receivers")
     sealed_address = SealedField(blank=True)
     sealed_secret = SealedField(blank=True)
+    sealed_old_secret = SealedField(blank=True, default="")
+    old_secret_until = models.DateTimeField(null=True)
+    """Until then, a webhook is also signed with the secret that was replaced."""
     topics = models.JSONField(default=list)
     is_active = models.BooleanField(default=True)
     created_at = models.DateTimeField(default=timezone.now)
@@ -81,4 +84,5 @@ class Delivery(models.Model):
         indexes = [
             models.Index(fields=["receiver", "due_at"], condition=Q(status="waiting"), name="waiting_deliveries"),
             models.Index(fields=["receiver", "queued_at"], name="delivery_log"),
+            models.Index(fields=["receiver"], condition=Q(status="failed"), name="given_up_deliveries"),
         ]

@@ -1,0 +1,94 @@
+"""What was sent to every kind of receiver, what still waits, and what was given up."""
+
+from typing import Any
+from uuid import UUID
+
+from django import forms
+from django.contrib import messages
+from django.core.exceptions import BadRequest
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils.translation import gettext_lazy as _
+from django.utils.translation import ngettext
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_http_methods
+
+from admission.roles import Right
+from approvals.display.text import exact
+from approvals.models import Delivery, DeliveryStatus, Receiver
+from approvals.selectors import outbox
+from approvals.services import redelivery
+from approvals.web.access import needs
+from approvals.web.accounts import signed_in
+from approvals.web.queue import whole_number
+
+PAGE_SIZE = 50
+
+
+class _ReceiverField(forms.ModelChoiceField):  # type: ignore[type-arg]
+    def label_from_instance(self, receiver: Any) -> str:
+        return exact(f"{receiver.name} ({receiver.get_kind_display()})")
+
+
+class FilterForm(forms.Form):
+    receiver = _ReceiverField(
+        Receiver.objects.order_by("name", "id"),
+        label=_("Receiver"),
+        required=False,
+        empty_label=_("Any"),
+        error_messages={"invalid_choice": _("There is no such receiver. It may have been removed.")},
+    )
+    status = forms.ChoiceField(label=_("Status"), required=False, choices=[("", _("Any")), *DeliveryStatus.choices])
+
+    def among(self, deliveries: QuerySet[Delivery]) -> QuerySet[Delivery]:
+        if not self.is_valid():
+            return deliveries.none()
+        return deliveries.filter(**{name: value for name, value in self.cleaned_data.items() if value})
+
+
+@needs(Right.ADMINISTER)
+@require_http_methods(["GET", "HEAD", "POST"])
+@never_cache
+def page(request: HttpRequest) -> HttpResponse:
+    form = FilterForm(request.GET)
+    given_up = form.among(outbox.given_up())
+    if request.method == "POST":
+        _act(request, given_up)
+        return redirect(request.get_full_path())
+    number = max(whole_number(request.GET, "page"), 1)
+    found = form.among(Delivery.objects.select_related("receiver", "event")).order_by("-queued_at", "id")
+    rows = list(found[(number - 1) * PAGE_SIZE : number * PAGE_SIZE + 1])
+    context = {
+        "form": form,
+        "rows": rows[:PAGE_SIZE],
+        "newer": number - 1,
+        "older": number + 1 if rows[PAGE_SIZE:] else None,
+        "given_up": given_up.count(),
+        "failing": outbox.failing().order_by("name", "id")[:PAGE_SIZE],
+    }
+    return render(request, "admin/deliveries.html", context)
+
+
+def _act(request: HttpRequest, given_up: QuerySet[Delivery]) -> None:
+    admin = signed_in(request)
+    match request.POST.get("do"):
+        case "again":
+            count = redelivery.send_again(admin, Delivery.objects.filter(id=_delivery_id(request)))
+            words = ngettext("%d message waits to be sent.", "%d messages wait to be sent.", count)
+        case "all_again":
+            count = redelivery.send_again(admin, given_up)
+            words = ngettext("%d message waits to be sent.", "%d messages wait to be sent.", count)
+        case "dismiss":
+            count = redelivery.dismiss(admin, given_up)
+            words = ngettext("%d message is no longer needed.", "%d messages are no longer needed.", count)
+        case _:
+            raise BadRequest("No such change.")
+    messages.success(request, words % count)
+
+
+def _delivery_id(request: HttpRequest) -> UUID:
+    try:
+        return UUID(request.POST.get("delivery", ""))
+    except ValueError:
+        raise BadRequest("No such delivery.") from None
