@@ -98,7 +98,7 @@ def _conclude(summary: Summary, case: Case) -> None:
     succeeded = state.outcome is not None and state.outcome.result is Result.SUCCEEDED
     if state.doubted_actions or (succeeded and state.known is Finding.NOT_HAPPENED):
         summary.ending = Ending.TROUBLE
-    elif succeeded and not (summary.ending or summary.expiry or state.standing):
+    elif succeeded and not (summary.ending or summary.expiry):
         summary.ending = "" if state.acceptance is Acceptance.PENDING else Ending.WELL
 
     rules, names = json.loads(summary.rules), {each.rule for each in state.demands.requirements}

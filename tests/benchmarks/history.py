@@ -50,13 +50,15 @@ def _live(dice):
             outcomes.report(card.id, Report.parse({"attempt": "1", "result": "succeeded"}))
 
 
-def _copy(count, dice):
+def multiply(count, dice):
+    """Copies the `LIVED` cards that are there, back over `DAYS`."""
     from django.db import connection, transaction
 
     from approvals import models
 
     parts = [models.Revision, models.Routing, models.Event, models.Decision, models.Audience, models.Admission]
     cards = list(models.Card.objects.select_related("content"))
+    summaries = list(models.Summary.objects.all())
     rows = {model: list(model.objects.exclude(card=None)) for model in parts}
 
     def twin(row, shift, **changes):
@@ -77,6 +79,9 @@ def _copy(count, dice):
                 twin(card, shift, id=new[card.id][0], content_id=new[card.id][1], action=uuid.uuid4().hex)
                 for card in cards
             )
+            models.Summary.objects.bulk_create(
+                twin(row, shift, card_id=new[row.card_id][0], **_spread(row, shift, dice)) for row in summaries
+            )
             for model, originals in rows.items():
                 model.objects.bulk_create(
                     twin(row, shift, card_id=new[row.card_id][0], content_id=new[row.card_id][1]) for row in originals
@@ -85,10 +90,16 @@ def _copy(count, dice):
         cursor.execute("ANALYZE")
 
 
+def _spread(summary, shift, dice):
+    """Equal times would make the figures of Insights cheaper to gather than they really are."""
+    waited = None if summary.waited is None else int(dice.lognormvariate(5.5, 1.8))
+    return {"submitted": summary.submitted - int(shift.total_seconds()) - dice.randrange(3600), "waited": waited}
+
+
 if __name__ == "__main__":
     import django
 
     os.environ["DJANGO_SETTINGS_MODULE"] = "approvals.config.settings"
     django.setup()
     _live(random.Random(1))
-    _copy(int(sys.argv[1]), random.Random(2))
+    multiply(int(sys.argv[1]), random.Random(2))

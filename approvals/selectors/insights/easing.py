@@ -1,0 +1,140 @@
+"""Which change to a rule would ask people less. Each is tried on the rule's latest cards before it is offered."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from enum import StrEnum
+from typing import Any
+
+from django.db.models.functions import Length
+
+from admission import standing, trial
+from admission.card import Card as CardBody
+from admission.facts import Agent, Facts
+from admission.lifecycle import Status
+from admission.matrix import DEFAULTS, Matrix, Route, Rule
+from admission.times import format_duration
+from approvals.models import Card
+from approvals.models.summaries import Ending, Way
+from approvals.selectors.insights.period import Period
+from approvals.selectors.insights.rules import Record
+
+TRIED = 20
+SAMPLE = 0.05
+STANDING_FOR = timedelta(hours=1)
+_MOST_TEXT = 100_000
+
+
+class Change(StrEnum):
+    AUTOMATIC = "automatic"
+    STANDING = "standing"
+
+
+KEYS: dict[Change, dict[str, Any]] = {
+    Change.AUTOMATIC: {"route": Route.AUTO.value, "sample": SAMPLE, "reviewers": None, "count": None, "escalate": None},
+    Change.STANDING: {"standing_for": format_duration(STANDING_FOR)},
+}
+"""What each change writes in the rule. None removes a key."""
+
+
+@dataclass
+class Easing:
+    tried: int
+    change: Change | None = None
+    saved: int = 0
+    tools: Counter[str] = field(default_factory=Counter)
+    """Of the cards that would have been automatic."""
+    to_defaults: int = 0
+    """Cards that, with the rule automatic, would go to the reviewers of the defaults in its place."""
+    holds: set[str] = field(default_factory=set)
+    other_rules: set[str] = field(default_factory=set)
+    """With `holds`, what would still put cards before people if the rule were automatic."""
+
+    @property
+    def main_tool(self) -> str:
+        return max(sorted(self.tools), key=self.tools.__getitem__, default="")
+
+
+@dataclass(frozen=True)
+class _Past:
+    body: CardBody
+    agent: str
+    at: datetime
+
+
+def of(record: Record, period: Period, matrix: Matrix) -> Easing:
+    cards = list(_latest(record, period))
+    # A matrix of only the rules that name these cards routes them alike, and is quick to copy.
+    named = (matrix.rules_naming(each.body.subject.tool, each.body.environment or "", each.agent) for each in cards)
+    matrix = _with(matrix, rules=tuple({rule.name: rule for rules in named for rule in rules}.values()))
+    found = Easing(len(cards))
+    if record.rule is None:
+        # Other rules inherit from the defaults, so changing those would reach cards for which this is no evidence.
+        _try_automatic(found, cards, matrix, _with(matrix, rules=(*matrix.rules, Rule(name="-", route=Route.AUTO))))
+        return found
+    _try_automatic(found, cards, matrix, changed(matrix, record.name, Change.AUTOMATIC))
+    if found.saved:
+        found.change = Change.AUTOMATIC
+    elif saved := _repeats_covered(cards, matrix, changed(matrix, record.name, Change.STANDING)):
+        found.change, found.saved = Change.STANDING, saved
+    return found
+
+
+def _try_automatic(found: Easing, cards: list[_Past], matrix: Matrix, eased: Matrix) -> None:
+    for card in cards:
+        after = trial.outcome(eased, card.body, card.agent)
+        if after.status is Status.AUTO_CANDIDATE:
+            if trial.outcome(matrix, card.body, card.agent).status is Status.REQUIRES_APPROVAL:
+                found.saved += 1
+                found.tools[card.body.subject.tool] += 1
+        else:
+            asking = {each.rule for each in after.demands.requirements}
+            found.to_defaults += DEFAULTS in asking
+            found.other_rules |= asking - {DEFAULTS}
+            found.holds |= {each.code for each in after.demands.remarks}
+
+
+def _repeats_covered(cards: list[_Past], matrix: Matrix, eased: Matrix) -> int:
+    """As if each approval had been a standing one, where the change newly allows that."""
+    given: dict[object, datetime] = {}
+    covered = 0
+    for card in sorted(cards, key=lambda each: each.at):
+        if (scope := _standing_scope(card, eased)) is None:
+            continue
+        if scope not in given or card.at >= given[scope] + STANDING_FOR:
+            given[scope] = card.at
+        else:
+            covered += _standing_scope(card, matrix) is None
+    return covered
+
+
+def _standing_scope(card: _Past, matrix: Matrix) -> object | None:
+    """Equal for cards that one standing approval covers. None if the card can get none."""
+    agent = Agent(card.agent, frozenset(matrix.environments))
+    case = trial.routed(card.body, agent, matrix, card.at, Facts())
+    return None if standing.obstacle_for_all(case) else (card.agent, standing.scope(case), card.body.unknowns)
+
+
+def changed(matrix: Matrix, name: str, change: Change) -> Matrix:
+    rules = (Rule.parse(rule.plain() | KEYS[change]) if rule.name == name else rule for rule in matrix.rules)
+    return _with(matrix, rules=tuple(rules))
+
+
+def _with(matrix: Matrix, **parts: Any) -> Matrix:
+    # A copy would carry the index of the old rules.
+    return Matrix.model_construct(**{name: getattr(matrix, name) for name in Matrix.model_fields} | parts)
+
+
+def _latest(record: Record, period: Period) -> Iterator[_Past]:
+    """Fewer than `TRIED` if they are large."""
+    well = period.summaries().filter(rules__in=record.rule_sets, way=Way.ASKED, ending=Ending.WELL)
+    ids = list(well.order_by("-submitted").values_list("card_id", flat=True)[:TRIED])
+    latest = Card.objects.filter(id__in=ids).order_by("-created_at")
+    chosen, room = [], _MOST_TEXT
+    for card_id, size in latest.values_list("id", Length("content__text")):
+        if room > 0:
+            chosen.append(card_id)
+            room -= size
+    for card in Card.objects.filter(id__in=chosen).select_related("content", "agent").defer("state_text"):
+        yield _Past(card.body, card.agent.name, card.created_at)

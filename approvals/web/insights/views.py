@@ -1,0 +1,120 @@
+"""The Insights page, and the button that puts one of its suggestions in the admin's draft."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.utils.translation import gettext as _
+
+from admission import reading
+from admission.errors import Refusal, invalid
+from admission.matrix import Matrix
+from admission.roles import Right
+from approvals.models import Card
+from approvals.selectors import drafts, policy
+from approvals.selectors.drafts import Candidate
+from approvals.selectors.insights import easing, figures, rules
+from approvals.selectors.insights.period import LENGTHS, LONGEST, USUAL, Period
+from approvals.services import backtests
+from approvals.web.accounts import signed_in
+from approvals.web.editor import drafting, items, splicing
+from approvals.web.insights import panels
+
+LISTED = 10
+_METHOD = {
+    "fewest_cards": rules.FEWEST_CARDS,
+    "percent_well": rules.PERCENT_WELL,
+    "fewest_timed": rules.FEWEST_TIMED,
+    "percent_hasty": rules.PERCENT_HASTY,
+    "tried": easing.TRIED,
+    "one_in": round(1 / easing.SAMPLE),
+    "standing_for": easing.STANDING_FOR,
+    "speed": reading.CHARACTERS_A_SECOND,
+    "shortest": reading.SHORTEST,
+    "longest": reading.LONGEST,
+}
+
+
+@drafting.page(Right.READ_ALL)
+def page(request: HttpRequest) -> HttpResponse:
+    length = _length(request.GET)
+    period, matrix = Period.last(length or USUAL), policy.in_force().matrix
+    days, (everyone, loads), records = figures.days(period), figures.loads(period), rules.records(period, matrix)
+    needless = [each for each in records if each.asks_for_nothing]
+    unread = sorted((each for each in records if each.is_unread), key=lambda each: (-each.hasty, each.name))
+    eased = [(each, easing.of(each, period, matrix)) for each in needless[:LISTED]]
+    context: dict[str, Any] = {
+        "period": period,
+        "since": panels.day_name(period.dates[0]),
+        "lengths": LENGTHS,
+        "refused_length": None if length else LONGEST,
+        "has_cards": Card.objects.exists(),
+        "routes": panels.routes(days),
+        "expiries": panels.expiries(days),
+        "waits": panels.waits(everyone),
+        "groups": panels.groups(loads),
+        "everyone": everyone,
+        "loads": loads,
+        "records": records,
+        "needless": [(record, found, panels.obstacles(found)) for record, found in eased],
+        "unlisted": len(needless[LISTED:]),
+        "unread": unread,
+        "together": sorted((each for each in records if each.together), key=lambda each: -each.together)[:LISTED],
+        "enough_timed": sum(each.timed >= rules.FEWEST_TIMED for each in records),
+        "method": _METHOD,
+    }
+    return render(request, "insights/insights.html", context, status=200 if length else 400)
+
+
+@drafting.page(Right.ADMINISTER, drafting.WRITE)
+@drafting.with_draft
+def ease(request: HttpRequest, draft: Candidate, drafted: Matrix) -> HttpResponse:
+    length, name = _length(request.POST) or USUAL, request.POST.get("rule", "")
+    try:
+        change = _still_offered(name, request.POST.get("change", ""), Period.last(length), draft.in_force.matrix)
+        is_new = _write(request, draft, drafted, name, change)
+        saved = drafts.of(signed_in(request))
+        # A draft that is behind must first be combined with the version in force, and the review page asks for that.
+        if not saved.is_behind and drafts.backtest_of(saved) is None:
+            backtests.start(saved.source, signed_in(request))
+    except Refusal as refusal:
+        messages.warning(request, drafting.words(refusal))
+        return redirect(reverse("insights", query={"days": length}))
+    if is_new and draft.differs:
+        messages.success(request, _("Added to the changes already in your draft. Nothing is in force yet."))
+    else:
+        messages.success(request, _("Saved in your draft. It is not in force until you publish it."))
+    return redirect("matrix_review")
+
+
+def _still_offered(name: str, change: str, period: Period, matrix: Matrix) -> easing.Change:
+    """A card may have gone badly since the page was drawn."""
+    record = next((each for each in rules.records(period, matrix) if each.name == name), None)
+    offered = easing.of(record, period, matrix).change if record and record.asks_for_nothing else None
+    if offered is None or offered != change:
+        raise invalid(detail=_("That is no longer suggested, so your draft is unchanged."))
+    return offered
+
+
+def _write(request: HttpRequest, draft: Candidate, drafted: Matrix, name: str, change: easing.Change) -> bool:
+    """Returns False if the draft has the change already."""
+    in_force, item = draft.in_force.matrix, items.RuleItem(drafted, name)
+    if item.present() == items.RuleItem(easing.changed(in_force, name, change), name).present():
+        return False
+    if item.present() != items.RuleItem(in_force, name).present():
+        raise invalid(detail=_("Your draft has another version of this rule. Publish or discard the draft first."))
+    tree = splicing.value_of(draft.source)
+    item.write(tree, name, easing.KEYS[change])
+    drafting.save(request, draft, tree)
+    return True
+
+
+def _length(query: QueryDict) -> int | None:
+    try:
+        days = forms.IntegerField(min_value=1, max_value=LONGEST, required=False).clean(query.get("days"))
+    except forms.ValidationError:
+        return None
+    return days or USUAL
