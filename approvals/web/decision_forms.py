@@ -106,7 +106,7 @@ class ApproveOrStand(Approve):
         terms = [*(each for each in _STANDING_TERMS if each < longest), longest]
         self.fields["lasts"].widget.choices = [(format_duration(each), times.span(each)) for each in terms]
 
-    def clean_uses(self) -> int | None:
+    def clean_uses(self) -> Any:
         if not self.cleaned_data["again"]:
             return None
         try:
