@@ -37,6 +37,9 @@ class User(AbstractBaseUser):
     groups = models.ManyToManyField(Group, related_name="members")
     created_at = models.DateTimeField(default=timezone.now)
     away_until = models.DateTimeField(null=True)
+    language = models.CharField(max_length=16, blank=True, default="")
+    time_zone = models.CharField(max_length=64, blank=True, default="")
+    """Both as their browser last gave them, for notices."""
     times_signed_out = models.PositiveIntegerField(default=0)
     """Raising it ends every sign-in for good, so that reactivation revives none."""
 
@@ -56,6 +59,10 @@ class User(AbstractBaseUser):
     def deciding_groups(self) -> models.QuerySet[Group]:
         """An auditor decides for no group, even as its member."""
         return self.groups.all() if roles.Right.REVIEW in self.rights else self.groups.none()
+
+    @property
+    def is_away(self) -> bool:
+        return self.away_until is not None and self.away_until > timezone.now()
 
     @property
     def is_admin(self) -> bool:
