@@ -17,9 +17,19 @@ DATA_DIR = _given.data_dir
 PUBLIC_URL = _given.url
 REDIS_URL = _given.redis_url
 TRUSTED_PROXIES = _given.trusted_proxies
+WEBHOOK_PRIVATE_HOSTS = [each for each in _given.webhook_private_hosts if isinstance(each, str)]
+WEBHOOK_PRIVATE_NETWORKS = [each for each in _given.webhook_private_hosts if not isinstance(each, str)]
 THREADS = _given.threads
 MAX_OPEN_CARDS = _given.max_open_cards
 WRITES_PER_MINUTE = _given.writes_per_minute
+
+EMAIL_HOST = _given.smtp.host
+EMAIL_PORT = _given.smtp.port
+EMAIL_HOST_USER = _given.smtp.user
+EMAIL_HOST_PASSWORD = _given.smtp.password
+EMAIL_USE_TLS = _given.smtp.scheme == "smtp+starttls"
+EMAIL_USE_SSL = _given.smtp.scheme == "smtps"
+DEFAULT_FROM_EMAIL = _given.smtp.sender
 
 DEBUG = False
 SECRET_KEY = keys.secret_key(_given)
@@ -170,6 +180,13 @@ LOGGING = {
         "django": {"handlers": [], "level": _given.log_level},
         # A refusal is an ordinary answer.
         "django.request": {"level": "ERROR"},
+        # These would log a webhook's address.
+        "urllib3": {"level": "CRITICAL"},
+        "requests_hardened": {"level": "CRITICAL"},
+        # These quote addresses, which hold tokens.
+        "apprise": {"level": "WARNING", "propagate": False},
+        "requests_oauthlib": {"level": "CRITICAL"},
+        "oauthlib": {"level": "CRITICAL"},
         # These would log every sweep.
         "celery.beat": {"level": "WARNING"},
         "celery.app.trace": {"level": "WARNING"},

@@ -18,6 +18,10 @@ class NotSent(Exception):
         self.retry_after = retry_after
 
 
+class Gone(NotSent):
+    """A webhook's receiver asks for no more messages."""
+
+
 @dataclass(frozen=True)
 class Message:
     carries: Sequence[Delivery]

@@ -10,6 +10,10 @@ _FAILURES_WORTH_TELLING = 3
 _STALLED_AFTER = timedelta(minutes=2)
 
 
+def webhooks() -> QuerySet[Receiver]:
+    return Receiver.objects.filter(kind=ChannelKind.WEBHOOK)
+
+
 def waiting() -> QuerySet[Delivery]:
     return Delivery.objects.filter(status=DeliveryStatus.WAITING)
 
@@ -31,7 +35,7 @@ def failing() -> QuerySet[Receiver]:
 
 def gone() -> QuerySet[Receiver]:
     """Webhooks that their own receivers turned off. An admin who turns one off clears its failures."""
-    return Receiver.objects.filter(kind=ChannelKind.WEBHOOK, is_active=False, failures__gt=0)
+    return webhooks().filter(is_active=False, failures__gt=0)
 
 
 def troubles(now: datetime) -> list[str]:

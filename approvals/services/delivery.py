@@ -8,11 +8,11 @@ from django.db import InterfaceError, OperationalError, close_old_connections
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
-from approvals.models import Delivery, DeliveryStatus, Receiver, sealed
-from approvals.notify.channel import TIMEOUT, Channel, NotSent
+from approvals.models import AuthorKind, Delivery, DeliveryStatus, Event, Receiver, sealed
+from approvals.notify.channel import TIMEOUT, Channel, Gone, NotSent
 from approvals.notify.channels import CHANNELS
 from approvals.selectors import outbox
-from approvals.services import locks
+from approvals.services import events, locks
 
 logger = logging.getLogger(__name__)
 
@@ -104,6 +104,8 @@ def _note_failure(receiver: Receiver, offered: Sequence[Delivery], refusal: NotS
         due_at = _retry_at(now, min((each.attempts for each in offered), default=0), _LONGEST_RETRY)
         _among(offered).update(due_at=due_at, attempts=F("attempts") + 1, tried_at=now, detail=str(refusal))
         ready_at = max(now + asked, _retry_at(now, receiver.failures, _LONGEST_PAUSE))
+        if isinstance(refusal, Gone) and _unchanged(receiver).update(is_active=False):
+            events.add([Event(type="webhook_gone", actor_kind=AuthorKind.SYSTEM, data={"name": receiver.name}, at=now)])
         _unchanged(receiver).update(ready_at=ready_at, failures=F("failures") + 1)
 
 

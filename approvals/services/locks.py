@@ -8,6 +8,8 @@ SQLite has one writer at a time, which is the whole story. On PostgreSQL, locks 
 3. The action, at preflight, so that two cards for the same action cannot both take flight or spend one use of
    a standing approval. Whatever ends a standing approval takes it too.
 4. The agent, where one of its limits is counted.
+
+A change to a webhook takes the policy, shared, and then one lock for all webhooks.
 """
 
 import threading
@@ -28,6 +30,7 @@ class Scope(IntEnum):
     ACTION = 0x534B_0003
     AGENT = 0x534B_0004
     MIGRATION = 0x534B_0005
+    WEBHOOKS = 0x534B_0010
 
 
 @contextmanager

@@ -8,13 +8,14 @@ from django.conf import settings
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.urls import reverse
+from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import pgettext
 
 from admission.roles import Right
 from approvals.display import times
 from approvals.models import Agent, Pause, User
-from approvals.selectors import policy, proposals
+from approvals.selectors import outbox, policy, proposals
 
 _AGENTS_IN_MENU = 30
 
@@ -26,7 +27,8 @@ def chrome(request: HttpRequest) -> dict[str, Any]:
         "may": lambda: dict.fromkeys(_rights(request), True),
         "pauses": pauses(),
         "waiting_proposals": cache(lambda: proposals.waiting().count()),
-        "banners_fingerprint": banners_fingerprint,
+        "delivery_troubles": cache(lambda: _delivery_troubles(request.user)),
+        "banners_fingerprint": lambda: banners_fingerprint(request.user),
         "stoppable": stoppable,
         "time_units": times.units,
     }
@@ -41,8 +43,8 @@ def pauses() -> QuerySet[Pause]:
     return Pause.objects.select_related("agent").order_by("id")
 
 
-def banners_fingerprint() -> str:
-    shown = list(pauses().values_list("id", "created_at")), proposals.waiting().count()
+def banners_fingerprint(viewer: object) -> str:
+    shown = list(pauses().values_list("id", "created_at")), proposals.waiting().count(), _delivery_troubles(viewer)
     return sha256(repr(shown).encode()).hexdigest()[:16]
 
 
@@ -53,6 +55,10 @@ def stoppable(most: int | None = _AGENTS_IN_MENU) -> dict[str, object]:
         "agents": agents[:most],
         "has_more": agents[:most] != agents,
     }
+
+
+def _delivery_troubles(viewer: object) -> list[str]:
+    return outbox.troubles(timezone.now()) if isinstance(viewer, User) and Right.ADMINISTER in viewer.rights else []
 
 
 def _rights(request: HttpRequest) -> frozenset[Right]:

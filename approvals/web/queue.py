@@ -93,7 +93,8 @@ class Queue:
     @cached_property
     def fingerprint(self) -> str:
         """Changes when the list or a banner does, and costs no reading of what agents wrote."""
-        return sha256(repr((self.counts, self._versions, context.banners_fingerprint())).encode()).hexdigest()[:16]
+        banners = context.banners_fingerprint(self._inbox.user)
+        return sha256(repr((self.counts, self._versions, banners)).encode()).hexdigest()[:16]
 
     def _from_this_page(self, most: int) -> QuerySet[Card]:
         return self._inbox.cards(self.tab)[self.first - 1 : self.first - 1 + most]

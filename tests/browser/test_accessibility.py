@@ -77,6 +77,11 @@ def watched(page):
 
 
 @pytest.fixture(scope="module")
+def shared_server(make_shared_server):
+    return make_shared_server(SECONDKEY_WEBHOOK_PRIVATE_HOSTS="127.0.0.1").start()
+
+
+@pytest.fixture(scope="module")
 def stops(shared_server):
     def run_backtests():
         while shared_server.query("SELECT 1 FROM approvals_backtest WHERE finished_at IS NULL"):

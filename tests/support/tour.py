@@ -85,6 +85,7 @@ class Tour:
         yield from self._the_matrix()
         yield from self._drafting()
         yield from self._people_and_agents()
+        yield from self._webhooks()
         yield from self._the_second_admin()
         yield from self._stopping()
         left_out = forgotten(self._visited)
@@ -379,6 +380,18 @@ class Tour:
         yield (agents := see("agents", ada, "/admin/agents", 400, post=add | {"name": self.write("agent name")}))
         yield see("agent", ada, _address_of("robot", agents))
 
+    def _webhooks(self):
+        """Its address is Secondkey's own, and it hears of no event that follows."""
+        see, ada = self._see, self.ada
+        add = {"name": self.write("webhook name"), "topics": "card.contradicted", "address": self.write("address")}
+        yield see("webhook refused", ada, "/admin/webhooks", 400, post=add)
+        add["address"] = str(ada.http.base_url.join("/healthz"))
+        yield (secret := see("webhook secret", ada, "/admin/webhooks", post=add))
+        yield see("webhooks", ada, "/admin/webhooks")
+        path = re.search(r"/admin/webhooks/\d+", secret.response.text)[0]
+        yield see("deliveries", ada, path, post={"do": "test"})
+        yield see("webhook turned off", ada, path, post={"do": "off"})
+
     def _the_second_admin(self):
         see, ada, lin = self._see, self.ada, self.lin
         yield see("second admin off", ada, "/admin/proposals")
@@ -400,7 +413,6 @@ class Tour:
         yield see("paused", ada, "/stop", post={"reason": reason, "environment": self.environment})
         yield self._card("paused card", self.card)
         yield see("banners", ada, "/banners")
-        yield see("deliveries", ada, "/admin/deliveries")
         yield see("activity", ada, "/admin/activity")
 
 

@@ -54,7 +54,8 @@ def keys_of(value):
             yield from keys_of(item)
 
 
-def test_markup_stays_text_on_every_page(site):
+def test_markup_stays_text_on_every_page(site, settings):
+    settings.WEBHOOK_PRIVATE_HOSTS = ["localhost"]
     tour = Tour(site, site.anonymous(), accounts.invite_first_admin(), run_backtests)
     faults, shown = [], ""
     for stop in tour:

@@ -19,7 +19,7 @@ from approvals.web.queue import whole_number
 def news(request: HttpRequest) -> HttpResponse:
     if not request.user.is_authenticated:
         return HttpResponse(status=401)
-    stamp, fingerprint = policy.stamp(), context.banners_fingerprint()
+    stamp, fingerprint = policy.stamp(), context.banners_fingerprint(request.user)
     if fingerprint != request.GET.get("seen"):
         response = render(request, "parts/pauses.html")
         response["Secondkey-Seen"] = fingerprint

@@ -3,7 +3,7 @@ from django.views.generic import RedirectView
 
 from admission.roles import Right
 from approvals.web.access import needs
-from approvals.web.admin import activity, agents, banners, deliveries, feedback, links, people, proposals, stop
+from approvals.web.admin import activity, agents, banners, deliveries, feedback, links, people, proposals, stop, webhooks
 
 urlpatterns = [
     path("admin/", needs(Right.READ_ALL)(RedirectView.as_view(pattern_name="people"))),
@@ -15,6 +15,8 @@ urlpatterns = [
     path("admin/tokens/<int:token_id>/revoke", agents.revoke, name="revoke_token"),
     path("admin/proposals", proposals.listing, name="proposals"),
     path("admin/proposals/<int:proposal_id>", proposals.page, name="proposal"),
+    path("admin/webhooks", webhooks.listing, name="webhooks"),
+    path("admin/webhooks/<int:webhook_id>", webhooks.page, name="webhook"),
     path("admin/deliveries", deliveries.page, name="deliveries"),
     path("admin/activity", activity.page, name="activity"),
     path("admin/feedback", feedback.page, name="feedback"),

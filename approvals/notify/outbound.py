@@ -1,0 +1,143 @@
+"""The one door for outbound HTTP. It imports `requests`, so import it only when there is something to send.
+
+Requests go straight to an adapter. A session would take proxies and credentials from the environment, and read the
+body of a redirect. The adapter of requests-hardened has no list of exceptions and no deadline, so `addresses` uses
+only its filter.
+"""
+
+import socket
+import ssl
+import threading
+import time
+from collections.abc import Mapping
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import cache
+from typing import Any
+
+import certifi
+import requests
+from requests.adapters import HTTPAdapter
+from urllib3 import HTTPConnectionPool, HTTPSConnectionPool, Retry
+from urllib3.connection import HTTPConnection, HTTPSConnection
+from urllib3.exceptions import HTTPError, InvalidHeader
+
+from admission.reasons import gettext_noop as _
+from approvals.notify import addresses
+from approvals.notify.channel import TIMEOUT, NotSent
+
+_TOO_SLOW = _("It did not answer in time.")
+_LONGEST_RETRY_AFTER = timedelta(days=1)
+
+
+@dataclass(frozen=True)
+class Answer:
+    status: int
+    retry_after: timedelta | None
+
+
+def post(url: str, body: bytes, headers: Mapping[str, str]) -> Answer:
+    """Raises `NotSent` unless a status and headers come within `TIMEOUT`. The body is never read."""
+    line = _Line(*addresses.host_and_port(url))
+    request = requests.Request("POST", url, data=body, headers={"User-Agent": "Secondkey", **headers}).prepare()
+    try:
+        with line, _Adapter(line).send(request, stream=True, timeout=TIMEOUT.total_seconds()) as response:
+            answer = Answer(response.status_code, _retry_after(response.headers.get("Retry-After", "")))
+    except (OSError, HTTPError) as error:
+        # Never the library's own text, which quotes the address.
+        raise NotSent(_TOO_SLOW if line.is_overdue else _cause(error)) from None
+    # Headers that were cut off can look complete.
+    if line.is_overdue:
+        raise NotSent(_TOO_SLOW)
+    return answer
+
+
+class _Line(ExitStack):
+    """One connection to an allowed address, cut at the deadline: a socket's timeout starts afresh with every byte."""
+
+    def __init__(self, host: str, port: int) -> None:
+        super().__init__()
+        self.host, self.port = host, port
+        self._deadline = time.monotonic() + TIMEOUT.total_seconds()
+
+    @property
+    def is_overdue(self) -> bool:
+        return time.monotonic() >= self._deadline
+
+    def open(self) -> socket.socket:
+        allowed = addresses.reachable(self.host, self.port)
+        for tried, address in enumerate(allowed):
+            share = self._seconds_left() / (len(allowed) - tried)
+            with suppress(OSError):
+                return self._watched(socket.create_connection((address, self.port), share))
+        raise NotSent(_("No connection could be made."))
+
+    def _watched(self, connection: socket.socket) -> socket.socket:
+        connection.settimeout(TIMEOUT.total_seconds())
+        # A copy, because TLS takes the original's descriptor away.
+        timer = threading.Timer(self._seconds_left(), _cut, [self.enter_context(connection.dup())])
+        timer.daemon = True
+        timer.start()
+        self.callback(timer.join)
+        self.callback(timer.cancel)
+        return connection
+
+    def _seconds_left(self) -> float:
+        return max(self._deadline - time.monotonic(), 0.001)
+
+
+class _OverLine(HTTPConnection):
+    def __init__(self, *args: Any, line: _Line, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self._line = line
+
+    def _new_conn(self) -> socket.socket:
+        return self._line.open()
+
+
+class _OverSecureLine(_OverLine, HTTPSConnection):
+    pass
+
+
+class _Adapter(HTTPAdapter):
+    def __init__(self, line: _Line) -> None:
+        super().__init__()
+        self._line = line
+
+    def get_connection_with_tls_context(self, request: Any, *args: Any, **options: Any) -> HTTPConnectionPool:
+        line, pool = self._line, HTTPConnectionPool(self._line.host, self._line.port, line=self._line)
+        pool.ConnectionCls = _OverLine
+        if request.url.startswith("https:"):
+            pool = HTTPSConnectionPool(line.host, line.port, line=line, ssl_context=_trust())
+            pool.ConnectionCls = _OverSecureLine
+        return line.enter_context(pool)
+
+    def cert_verify(self, *args: Any, **options: Any) -> None:
+        """`_trust` verifies. This would only load the authorities again, for every message."""
+
+
+@cache
+def _trust() -> ssl.SSLContext:
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.load_default_certs()
+    context.load_verify_locations(certifi.where())
+    return context
+
+
+def _cut(connection: socket.socket) -> None:
+    with suppress(OSError):
+        connection.shutdown(socket.SHUT_RDWR)
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, requests.exceptions.SSLError):
+        return _("TLS failed. Its certificate may be expired, for another name, or from an unknown authority.")
+    return _("The connection broke, or the answer was not HTTP.")
+
+
+def _retry_after(header: str) -> timedelta | None:
+    try:
+        return timedelta(seconds=min(Retry().parse_retry_after(header), _LONGEST_RETRY_AFTER.total_seconds()))
+    except (InvalidHeader, ValueError, OverflowError):
+        return None

@@ -1,0 +1,145 @@
+"""The webhooks. A page shows only the host of an address, and a secret only once."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.core.exceptions import BadRequest
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_http_methods
+
+from admission.errors import Invalid, Refusal
+from admission.roles import Right
+from approvals.display.reasons import in_words
+from approvals.models import Agent, Receiver, sealed
+from approvals.models.accounts import NAME_LENGTH
+from approvals.notify import addresses
+from approvals.notify.webhooks import TOPICS, WAKING
+from approvals.selectors import outbox
+from approvals.services import webhooks
+from approvals.web.access import View, needs
+from approvals.web.accounts import signed_in
+from approvals.web.forms import Form
+
+
+class _AgentField(forms.ModelChoiceField):  # type: ignore[type-arg]
+    def label_from_instance(self, agent: Any) -> str:
+        return str(agent.name)
+
+
+class WebhookForm(Form):
+    name = forms.CharField(label=_("Name"), max_length=NAME_LENGTH, widget=forms.TextInput({"autocomplete": "off"}))
+    address = forms.CharField(
+        label=_("Address"),
+        max_length=2000,
+        widget=forms.URLInput({"autocomplete": "off", "placeholder": "https://"}),
+        help_text=_("It is stored encrypted, and only its host is shown again."),
+    )
+    agent = _AgentField(
+        Agent.objects.order_by("name"), label=_("For the cards of"), required=False, empty_label=_("Every agent")
+    )
+    topics = forms.MultipleChoiceField(
+        label=_("Events"),
+        choices=list(TOPICS.items()),
+        initial=WAKING,
+        widget=forms.CheckboxSelectMultiple,
+        help_text=_("The first six are all that can end an agent's wait."),
+    )
+
+    @property
+    def terms(self) -> webhooks.Terms:
+        given = self.cleaned_data
+        return webhooks.Terms(given["name"], given["agent"], [each for each in TOPICS if each in given["topics"]])
+
+
+class EditForm(WebhookForm):
+    def __init__(self, *args: Any, webhook: Receiver) -> None:
+        super().__init__(*args, initial={"name": webhook.name, "agent": webhook.agent, "topics": webhook.topics})
+        address = self.fields["address"]
+        address.label, address.required = _("A new address"), False
+
+
+def _for_admins(view: View) -> View:
+    return needs(Right.ADMINISTER)(require_http_methods(["GET", "HEAD", "POST"])(never_cache(view)))
+
+
+@_for_admins
+def listing(request: HttpRequest) -> HttpResponse:
+    form = WebhookForm(request.POST if request.method == "POST" else None)
+    if form.is_valid():
+        try:
+            return _shown_once(request, *webhooks.add(signed_in(request), form.terms, form.cleaned_data["address"]))
+        except Refusal as refusal:
+            _explain(form, refusal)
+    rows = [(each, _origin(each)) for each in outbox.webhooks().select_related("agent").order_by("name")]
+    return render(request, "admin/webhooks.html", {"form": form, "rows": rows}, status=400 if form.is_bound else 200)
+
+
+@_for_admins
+def page(request: HttpRequest, webhook_id: int) -> HttpResponse:
+    webhook = get_object_or_404(outbox.webhooks(), pk=webhook_id)
+    form = EditForm(request.POST if request.POST.get("do") == "edit" else None, webhook=webhook)
+    if request.method == "POST" and not form.errors:
+        try:
+            return _act(request, webhook, form)
+        except Refusal as refusal:
+            if not form.is_bound:
+                messages.warning(request, in_words(refusal.reason))
+                return redirect(request.path)
+            _explain(form, refusal)
+    context = {
+        "form": form,
+        "webhook": webhook,
+        "origin": _origin(webhook),
+        "secret_stamp": webhooks.secret_stamp(webhook),
+        "signs_twice": webhook.old_secret_until and webhook.old_secret_until > timezone.now(),
+    }
+    return render(request, "admin/webhook.html", context, status=400 if form.is_bound else 200)
+
+
+def _act(request: HttpRequest, webhook: Receiver, form: EditForm) -> HttpResponse:
+    admin = signed_in(request)
+    match request.POST.get("do"):
+        case "edit":
+            webhooks.edit(admin, webhook.pk, form.terms, form.cleaned_data["address"])
+        case "on" | "off" as switch:
+            webhooks.set_active(admin, webhook.pk, active=switch == "on")
+        case "secret":
+            secret = webhooks.replace_secret(admin, webhook.pk, request.POST.get("seen", ""))
+            return _shown_once(request, webhook, secret, replaces=True)
+        case "test":
+            webhooks.send_test(admin, webhook.pk)
+            messages.success(request, _("The test waits to be sent. Reload this page to see how it went."))
+            return redirect(f"{reverse('deliveries')}?receiver={webhook.pk}")
+        case "remove":
+            webhooks.remove(admin, webhook.pk)
+            messages.success(request, _("The webhook is removed."))
+            return redirect("webhooks")
+        case _:
+            raise BadRequest("No such change.")
+    messages.success(request, _("Saved."))
+    return redirect(request.path)
+
+
+def _explain(form: Form, refusal: Refusal) -> None:
+    if isinstance(refusal, Invalid):
+        form.refuse(refusal)
+    else:
+        form.add_error(None, in_words(refusal.reason))
+
+
+def _shown_once(request: HttpRequest, webhook: Receiver, secret: str, *, replaces: bool = False) -> HttpResponse:
+    return render(request, "admin/webhook_secret.html", {"webhook": webhook, "secret": secret, "replaces": replaces})
+
+
+def _origin(webhook: Receiver) -> str:
+    """Empty if the address was sealed under another key."""
+    try:
+        return addresses.origin(webhook.address)
+    except sealed.Unreadable:
+        return ""
