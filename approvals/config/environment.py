@@ -3,8 +3,8 @@
 import os
 import re
 from dataclasses import dataclass, field
-from ipaddress import IPv4Network, IPv6Network, ip_network
 from email.utils import parseaddr
+from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -130,7 +130,9 @@ def _smtp() -> Smtp:
         return Smtp()
     if not _is_url(url, tuple(_SMTP_PORTS)) or not (parts := urlsplit(url)).hostname or _has_tail(url):
         schemes = ", ".join(f"{each}://" for each in _SMTP_PORTS)
-        raise _fault("SMTP_URL", f"must be one of {schemes} and USER:PASSWORD@HOST:PORT, with the password URL-encoded.")
+        raise _fault(
+            "SMTP_URL", f"must be one of {schemes} and USER:PASSWORD@HOST:PORT, with the password URL-encoded."
+        )
     if parts.scheme == "smtp" and parts.password and parts.hostname not in ("localhost", "127.0.0.1", "::1"):
         raise _fault("SMTP_URL", "would send its password unencrypted. Begin it with smtp+starttls:// or smtps://.")
     sender = _text("MAIL_FROM")

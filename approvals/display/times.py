@@ -2,6 +2,7 @@
 
 import re
 from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from django.utils import formats, timezone
 from django.utils.translation import gettext as _
@@ -44,3 +45,12 @@ def moment(at: datetime) -> str:
 
 def in_full(at: datetime) -> str:
     return formats.date_format(timezone.localtime(at), pgettext("date format", "j M Y, H:i:s T"))
+
+
+def zone_named(name: str) -> ZoneInfo | None:
+    if not name:
+        return None
+    try:
+        return ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        return None

@@ -20,7 +20,7 @@ from admission.reasons import gettext_noop, reason
 from approvals.models import Author, Group, Invitation, LinkPurpose, Role, User
 from approvals.models.accounts import hash_secret
 from approvals.selectors import accounts, proposals
-from approvals.services import changes, closing, links, locks, names
+from approvals.services import changes, closing, links, locks, names, receivers
 
 SETUP_LINK_LIFE = timedelta(days=1)
 
@@ -195,6 +195,7 @@ def _save(user: User, typed_groups: Iterable[str]) -> dict[str, object]:
     groups = [_group(typed) for typed in typed_groups]
     user.save()
     user.groups.set(groups)
+    receivers.keep_mailbox(user)
     # A card that said "nobody can approve" may now have someone.
     changes.route_open_cards_again()
     return {"username": user.username, "role": user.role, "groups": sorted({group.name for group in groups})}

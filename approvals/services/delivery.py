@@ -43,7 +43,9 @@ def lease(kind: str, *, besides: Collection[int] = (), failing_too: bool = True)
 
 def send_next(receiver: Receiver) -> None:
     channel = CHANNELS[receiver.kind]
-    due = outbox.waiting().filter(receiver=receiver, due_at__lte=timezone.now())
+    due = outbox.waiting().filter(receiver=receiver)
+    # A digest also takes what failed earlier, which would otherwise come up to an hour after newer notices.
+    due = due if channel.most_at_once > 1 else due.filter(due_at__lte=timezone.now())
     offered = list(due.select_related("event").order_by("due_at")[: channel.most_at_once])
     try:
         message = channel.compose(receiver, offered) if offered else None
@@ -91,7 +93,7 @@ def _note_success(
             rest = channel.rests[min(receiver.streak, len(channel.rests) - 1)] if channel.rests else timedelta()
             _unchanged(receiver).update(ready_at=now + rest, failures=0, streak=receiver.streak + 1)
         else:
-            _unchanged(receiver).update(ready_at=now)
+            _unchanged(receiver).update(ready_at=now, streak=receiver.streak)
         if len(sent) < len(offered):
             _among(offered).update(status=DeliveryStatus.DROPPED)
 
@@ -101,7 +103,8 @@ def _note_failure(receiver: Receiver, offered: Sequence[Delivery], refusal: NotS
     logger.warning("Receiver %s was not reached: %s", receiver.id, refusal)
     now, asked = timezone.now(), min(refusal.retry_after or timedelta(), _LONGEST_RETRY)
     with locks.writing():
-        due_at = _retry_at(now, min((each.attempts for each in offered), default=0), _LONGEST_RETRY)
+        longest = _LONGEST_PAUSE if CHANNELS[receiver.kind].most_at_once > 1 else _LONGEST_RETRY
+        due_at = _retry_at(now, min((each.attempts for each in offered), default=0), longest)
         _among(offered).update(due_at=due_at, attempts=F("attempts") + 1, tried_at=now, detail=str(refusal))
         ready_at = max(now + asked, _retry_at(now, receiver.failures, _LONGEST_PAUSE))
         if isinstance(refusal, Gone) and _unchanged(receiver).update(is_active=False):

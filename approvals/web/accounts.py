@@ -6,9 +6,11 @@ from allauth.account.adapter import DefaultAccountAdapter
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest
 from django.urls import reverse
+from django.utils import translation
 
 from approvals.models import User
-from approvals.services import accounts
+from approvals.services import accounts, receivers
+from approvals.web.middleware import named_zone
 
 
 def signed_in(request: HttpRequest) -> User:
@@ -17,9 +19,18 @@ def signed_in(request: HttpRequest) -> User:
     return request.user
 
 
+def remember_locale(request: HttpRequest, person: User) -> None:
+    zone = named_zone(request)
+    receivers.remember_locale(person, translation.get_language(), zone.key if zone else "")
+
+
 class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
     def is_open_for_signup(self, request: HttpRequest) -> bool:
         return False
+
+    def login(self, request: HttpRequest, user: User) -> None:
+        super().login(request, user)
+        remember_locale(request, user)
 
     def set_password(self, user: User, password: str) -> None:
         # allauth would save the whole row, and so undo a deactivation or a change of role made meanwhile.

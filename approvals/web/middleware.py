@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from urllib.parse import unquote
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+from zoneinfo import ZoneInfo
 
 from django.http import HttpRequest, HttpResponseBase, HttpResponseRedirect
 from django.utils import timezone, translation
 from django.utils.cache import patch_vary_headers
 from django_htmx.http import HttpResponseClientRedirect
+
+from approvals.display.times import zone_named
 
 Handler = Callable[[HttpRequest], HttpResponseBase]
 
@@ -56,14 +58,9 @@ class TimeZoneMiddleware:
         self.get_response = get_response
 
     def __call__(self, request: HttpRequest) -> HttpResponseBase:
-        with timezone.override(_zone_named(request.COOKIES.get(TIME_ZONE_COOKIE, ""))):
+        with timezone.override(named_zone(request)):
             return self.get_response(request)
 
 
-def _zone_named(name: str) -> ZoneInfo | None:
-    if not name:
-        return None
-    try:
-        return ZoneInfo(unquote(name))
-    except (ZoneInfoNotFoundError, ValueError, OSError):
-        return None
+def named_zone(request: HttpRequest) -> ZoneInfo | None:
+    return zone_named(unquote(request.COOKIES.get(TIME_ZONE_COOKIE, "")))

@@ -6,7 +6,7 @@ so a new page needs a stop here or a line in `EXCUSED`.
 
 import re
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from uuid import uuid4
 
 import httpx
@@ -29,6 +29,7 @@ EXCUSED = {
     "matrix/draft/export": "is a download",
     "matrix/versions/<int:number>/export": "is a download",
     "matrix/schema.json": "is JSON",
+    "live/waiting": "is JSON",
     r"api/^v1/openapi\.json/?$": "is JSON",
     "api/^docs/?$": "is drawn by Swagger UI, and shows nothing that anyone wrote",
 }
@@ -86,6 +87,7 @@ class Tour:
         yield from self._drafting()
         yield from self._people_and_agents()
         yield from self._webhooks()
+        yield from self._notices()
         yield from self._the_second_admin()
         yield from self._stopping()
         left_out = forgotten(self._visited)
@@ -391,6 +393,18 @@ class Tour:
         path = re.search(r"/admin/webhooks/\d+", secret.response.text)[0]
         yield see("deliveries", ada, path, post={"do": "test"})
         yield see("webhook turned off", ada, path, post={"do": "off"})
+
+    def _notices(self):
+        see, ada = self._see, self.ada
+        yield (empty := see("notices", ada, "/admin/notices"))
+        add = {"owner": re.findall(r'value="(group \d+)"', empty.response.text)[-1], "address": "team@example.com"}
+        yield see("address refused", ada, "/admin/notices", 400, post=add | {"label": self.write("typed label")})
+        yield (added := see("address added", ada, "/admin/notices", post=add))
+        yield see("address", ada, re.search(r"/admin/notices/\d+", added.response.text)[0], post={"do": "test"})
+        yield see("own notices", ada, "/accounts/notices", post={"do": "email", "email": "ada@example.com"})
+        away = {"do": "away", "until": f"{datetime.now(UTC) + timedelta(days=3):%Y-%m-%d}"}
+        yield see("away", ada, "/accounts/notices", post=away)
+        see("back", ada, "/accounts/notices", post={"do": "back"})
 
     def _the_second_admin(self):
         see, ada, lin = self._see, self.ada, self.lin

@@ -3,7 +3,19 @@ from django.views.generic import RedirectView
 
 from admission.roles import Right
 from approvals.web.access import needs
-from approvals.web.admin import activity, agents, banners, deliveries, feedback, links, people, proposals, stop, webhooks
+from approvals.web.admin import (
+    activity,
+    agents,
+    banners,
+    deliveries,
+    feedback,
+    links,
+    people,
+    proposals,
+    receivers,
+    stop,
+    webhooks,
+)
 
 urlpatterns = [
     path("admin/", needs(Right.READ_ALL)(RedirectView.as_view(pattern_name="people"))),
@@ -15,6 +27,8 @@ urlpatterns = [
     path("admin/tokens/<int:token_id>/revoke", agents.revoke, name="revoke_token"),
     path("admin/proposals", proposals.listing, name="proposals"),
     path("admin/proposals/<int:proposal_id>", proposals.page, name="proposal"),
+    path("admin/notices", receivers.listing, name="receivers"),
+    path("admin/notices/<int:receiver_id>", receivers.page, name="receiver"),
     path("admin/webhooks", webhooks.listing, name="webhooks"),
     path("admin/webhooks/<int:webhook_id>", webhooks.page, name="webhook"),
     path("admin/deliveries", deliveries.page, name="deliveries"),

@@ -1,0 +1,91 @@
+"""What email and chat have in common: who gets which notice, and how a burst becomes one message."""
+
+from collections.abc import Callable, Sequence
+from datetime import timedelta
+from functools import partial
+from uuid import UUID
+
+from django.conf import settings
+from django.utils import timezone, translation
+
+from admission import notices
+from admission.notices import Topic
+from approvals.display import notices as words
+from approvals.display.times import zone_named
+from approvals.models import Card, Delivery, DeliveryStatus, Event, Receiver
+from approvals.notify.channel import Channel, Message
+from approvals.selectors import policy
+from approvals.selectors.receivers import listeners
+
+TEST = "test"
+_RESTS = (timedelta(seconds=15), timedelta(seconds=45), timedelta(minutes=2))
+_MOST_IN_A_DIGEST = 2000
+
+Send = Callable[[str, words.Notice], str]
+"""Takes the address, and answers as `Message.send` does."""
+
+
+def channel(send: Send, is_set_up: Callable[[], bool] = lambda: True) -> Channel:
+    """One that is not set up queues nothing, and drops what waited."""
+    return Channel(
+        address=lambda events, receivers: _address(events, receivers) if is_set_up() else [],
+        compose=lambda receiver, offered: _compose(send, receiver, offered) if is_set_up() else None,
+        most_at_once=_MOST_IN_A_DIGEST,
+        rests=_RESTS,
+    )
+
+
+def _address(events: Sequence[Event], receivers: Sequence[Receiver]) -> list[Delivery]:
+    worth_telling = [each for each in events if notices.topics_of(each.type, each.data)]
+    if not worth_telling:
+        return []
+    cards, present, now, deliveries = _cards(worth_telling), listeners(receivers), timezone.now(), []
+    for event in worth_telling:
+        card, topics = cards[event.card_id], notices.topics_of(event.type, event.data)
+        for receiver, listener in present:
+            for topic in topics:
+                if topic in receiver.topics and notices.concerns(topic, event.data, card.state, listener, now):
+                    occasion = notices.occasion(topic, card.state, card.action)
+                    deliveries.append(Delivery(receiver=receiver, event=event, topic=topic, body=occasion))
+                    break
+    return deliveries
+
+
+def _compose(send: Send, receiver: Receiver, offered: Sequence[Delivery]) -> Message | None:
+    tests, told = [each for each in offered if each.topic == TEST], _worth_sending(receiver, offered)
+    if not (tests or told):
+        return None
+    items: dict[UUID, words.Item] = {}
+    for delivery, card in told:
+        items.setdefault(card.id, (Topic(delivery.topic), card))
+    person = receiver.person
+    language, zone = (person.language, person.time_zone) if person else ("", "")
+    with translation.override(language or settings.LANGUAGE_CODE), timezone.override(zone_named(zone)):
+        notice = words.notice(list(items.values()), policy.in_force().matrix, is_test=bool(tests))
+    address = person.email if person and not receiver.sealed_address else receiver.address
+    return Message([*tests, *(delivery for delivery, _card in told)], partial(send, address, notice))
+
+
+def _worth_sending(receiver: Receiver, offered: Sequence[Delivery]) -> list[tuple[Delivery, Card]]:
+    """As people and cards stand now, the weightiest topic first."""
+    present, now = listeners([receiver]), timezone.now()
+    wanted = [(each, each.event) for topic in Topic for each in offered if each.event and each.topic == topic]
+    if not (present and wanted):
+        return []
+    lately = receiver.deliveries.filter(status=DeliveryStatus.SENT, queued_at__gt=now - notices.TOLD_ONCE_IN)
+    occasions = {each.body for each in offered if each.body}
+    earlier = lately.filter(body__in=occasions).values_list("body", "queued_at")
+    told = {occasion for occasion, at in earlier if notices.is_still_told(occasion, now - at)}
+    cards, listener, found = _cards([event for _delivery, event in wanted]), present[0][1], []
+    for delivery, event in wanted:
+        card, topic = cards[event.card_id], Topic(delivery.topic)
+        is_news = topic in receiver.topics and not (delivery.body and delivery.body in told)
+        if is_news and notices.concerns(topic, event.data, card.state, listener, now):
+            told.add(delivery.body)
+            found.append((delivery, card))
+    return found
+
+
+def _cards(events: Sequence[Event]) -> dict[UUID | None, Card]:
+    """Without what the agents wrote, which no notice needs."""
+    return Card.objects.select_related("agent").in_bulk({each.card_id for each in events})

@@ -1,0 +1,30 @@
+"""The addresses that get notices, and who is behind each."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from django.db.models import QuerySet
+
+from admission.notices import Listener
+from admission.roles import Right
+from approvals.models import ChannelKind, Receiver, User
+
+
+def of_notices() -> QuerySet[Receiver]:
+    return Receiver.objects.filter(kind__in=(ChannelKind.EMAIL, ChannelKind.APPRISE)).select_related("person", "group")
+
+
+def listeners(receivers: Sequence[Receiver]) -> list[tuple[Receiver, Listener]]:
+    """Without those of people who are deactivated or away."""
+    groups = defaultdict(set)
+    memberships = User.groups.through.objects.filter(user__in={each.person_id for each in receivers if each.person_id})
+    for person_id, group in memberships.values_list("user", "group__name"):
+        groups[person_id].add(group)
+    found = []
+    for receiver in receivers:
+        if receiver.group:
+            found.append((receiver, Listener(frozenset({receiver.group.name}))))
+        elif (person := receiver.person) and person.is_active and not person.is_away:
+            deciding = frozenset(groups[person.pk] if Right.REVIEW in person.rights else ())
+            found.append((receiver, Listener(deciding, person.username, Right.READ_ALL in person.rights)))
+    return found

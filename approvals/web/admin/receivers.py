@@ -1,0 +1,126 @@
+"""The addresses that get notices."""
+
+from typing import Any
+
+from django import forms
+from django.conf import settings
+from django.contrib import messages
+from django.core.exceptions import BadRequest, PermissionDenied
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.translation import gettext_lazy as _
+from django.views.decorators.debug import sensitive_post_parameters
+
+from admission.errors import Forbidden, Invalid
+from approvals.display import notices as words
+from approvals.display.reasons import translated
+from approvals.display.text import spelled_out
+from approvals.models import Group, Receiver, User
+from approvals.notify import mail
+from approvals.notify.notices import TEST
+from approvals.selectors.receivers import of_notices
+from approvals.services import receivers
+from approvals.web.accounts import signed_in
+from approvals.web.admin.changing import admin_page
+from approvals.web.forms import Form
+from approvals.web.notices import topics_field
+
+
+class _NeverShownAgain(forms.TextInput):
+    """Not a password field, which a browser would offer to fill and to keep."""
+
+    def format_value(self, value: Any) -> None:
+        return None
+
+
+class AddForm(Form):
+    owner = forms.ChoiceField(label=_("For"))
+    address = forms.CharField(
+        label=_("Address"),
+        max_length=2000,
+        widget=_NeverShownAgain({"autocomplete": "off", "autocapitalize": "none", "spellcheck": "false"}),
+        help_text=_("An Apprise address, such as slack://…, tgram://… or ntfys://…, or an email address."),
+    )
+    label = forms.CharField(label=_("A name to know it by"), max_length=40, required=False)
+
+    def __init__(self, data: Any) -> None:
+        super().__init__(data)
+        groups = {f"group {each.pk}": each for each in Group.objects.order_by("name")}
+        people = {f"person {each.pk}": each for each in User.objects.filter(is_active=True).order_by("username")}
+        self.owners: dict[str, Group | User] = {**groups, **people}
+        self.fields["owner"].choices = [  # type: ignore[attr-defined]
+            ("", _("Choose")),
+            (_("Groups"), [(key, spelled_out(each.name)) for key, each in groups.items()]),
+            (_("People"), [(key, each.username) for key, each in people.items()]),
+        ]
+
+    def clean_address(self) -> str:
+        return str(self.cleaned_data["address"]).strip("\ufeff\"'<> ")
+
+
+@admin_page
+@sensitive_post_parameters()
+def listing(request: HttpRequest) -> HttpResponse:
+    form = AddForm(request.POST if request.method == "POST" else None)
+    if form.is_valid():
+        typed = form.cleaned_data
+        try:
+            receivers.add(signed_in(request), form.owners[typed["owner"]], typed["address"], typed["label"])
+        except Invalid as refusal:
+            form.refuse(refusal)
+        except Forbidden:
+            raise PermissionDenied from None
+        else:
+            messages.success(request, _("Saved. Open it to send a test."))
+            return redirect("receivers")
+    context = {
+        "form": form,
+        "receivers": of_notices().order_by("name", "id"),
+        "unreached": User.objects.filter(is_active=True, receivers=None).order_by("username"),
+    }
+    return render(request, "admin/receivers.html", context | _set_up(), status=400 if form.errors else 200)
+
+
+@admin_page
+def page(request: HttpRequest, receiver_id: int) -> HttpResponse:
+    receiver = get_object_or_404(of_notices(), pk=receiver_id)
+    if request.method == "POST":
+        try:
+            return _act(request, receiver)
+        except Invalid as refusal:
+            messages.warning(request, translated(refusal.errors[0].detail))
+            return redirect(request.path)
+        except Forbidden:
+            raise PermissionDenied from None
+    form = Form()
+    form.fields["topics"] = topics_field(receiver)
+    form.fields["topics"].label = _("It gets")
+    context = {
+        "receiver": receiver,
+        "form": form,
+        "topics": [label for topic, label in words.TOPICS.items() if topic in receiver.topics],
+        "test": receiver.deliveries.filter(topic=TEST).order_by("-queued_at").first(),
+    }
+    template = "admin/receiver.html#test" if "test" in request.GET else "admin/receiver.html"
+    return render(request, template, context | _set_up())
+
+
+def _act(request: HttpRequest, receiver: Receiver) -> HttpResponse:
+    admin = signed_in(request)
+    match request.POST.get("do"):
+        case "test":
+            receivers.send_test(admin, receiver)
+        case "topics" if receiver.group:
+            receivers.choose_topics(admin, receiver, request.POST.getlist("topics"))
+            messages.success(request, _("Saved."))
+        case "remove":
+            receivers.remove(admin, receiver)
+            messages.success(request, _("The address is removed."))
+            return redirect("receivers")
+        case _other:
+            raise BadRequest("No such change.")
+    return redirect(request.path)
+
+
+def _set_up() -> dict[str, Any]:
+    return {"has_mail": mail.is_set_up(), "has_links": bool(settings.PUBLIC_URL)}

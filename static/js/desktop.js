@@ -1,0 +1,68 @@
+// Counts the waiting cards in the tab's title, and tells of new ones while the reader looks elsewhere.
+
+const EVERY = 15_000;
+const QUIET = 2 * 60_000;
+const button = document.getElementById("desktop");
+const title = document.title;
+let known = null;
+
+const isElsewhere = () => document.hidden || !document.hasFocus();
+const isOn = () => window.Notification?.permission === "granted" && localStorage.desktopNotices === "on";
+
+function count(cards) {
+  document.title = cards ? `(${cards}) ${title}` : title;
+}
+
+function countTheQueue() {
+  count(Number(document.querySelector("#tab-mine b")?.textContent.replace(/\D/g, "")));
+}
+
+function drawButton() {
+  // A browser allows notifications only over HTTPS and on localhost.
+  button.hidden = !window.Notification || !isSecureContext || Notification.permission === "denied";
+  button.textContent = isOn() ? button.dataset.on : button.dataset.off;
+}
+
+// False in the quiet after the last one, which all tabs share.
+function notify({ title, body }) {
+  if (Math.abs(Date.now() - Number(localStorage.desktopNoticeAt ?? 0)) < QUIET) return false;
+  localStorage.desktopNoticeAt = Date.now();
+  const notification = new Notification(title, { body, tag: "secondkey", renotify: true });
+  // It leaves the page as it is, since a half-written decision may be on it.
+  notification.onclick = () => {
+    focus();
+    notification.close();
+  };
+  return true;
+}
+
+// Short requests, since a hidden tab holds no long one.
+async function look() {
+  if (!isElsewhere() || !(document.hidden || isOn())) return;
+  const answer = await fetch(button.dataset.url, { redirect: "error", signal: AbortSignal.timeout(EVERY) })
+    .then((response) => response.json())
+    .catch(() => null);
+  if (!answer || !isElsewhere()) return;
+  count(answer.cards.length);
+  const hasNews = known && answer.title && isOn() && answer.cards.some((card) => !known.has(card));
+  if (!hasNews || notify(answer)) known = new Set(answer.cards);
+}
+
+button.addEventListener("click", async () => {
+  const turnsOn = !isOn() && (await Notification.requestPermission()) === "granted";
+  localStorage.desktopNotices = turnsOn ? "on" : "off";
+  drawButton();
+});
+
+addEventListener("focus", () => {
+  // The reader now sees what waits, so the next card begins a new burst.
+  known = null;
+  localStorage.removeItem("desktopNoticeAt");
+});
+addEventListener("blur", look);
+document.addEventListener("visibilitychange", look);
+new MutationObserver(countTheQueue).observe(document.getElementById("queue"), { childList: true });
+setInterval(look, EVERY);
+countTheQueue();
+drawButton();
+look();
