@@ -1,8 +1,10 @@
 """Who is told of what, by mail that really crosses SMTP."""
 
 from datetime import timedelta
+from importlib import import_module
 
 import pytest
+from django.apps import apps
 from django.utils import timezone
 
 from admission.administration import ChangeGroups, SetActive, SetRole
@@ -186,3 +188,10 @@ def test_a_notice_uses_the_language_and_zone_of_the_last_sign_in(shop, team, smt
     assert "JST" in smtp.to("lin")[0].get_content()
     assert "Irreversible" not in smtp.to("lin")[0].get_content()
     assert "Irreversible" in smtp.to("ada")[0].get_content()
+
+
+def test_people_from_before_notices_existed_get_them(shop, heard):
+    User.objects.update(email="ada@example.com")
+    import_module("approvals.migrations.0010_notices").add_mailboxes(apps, None)
+    shop.waiting()
+    assert heard() == {"ada": "New card"}

@@ -12,13 +12,18 @@ from tests.support.programs import require_program
 MANUAL = Path(__file__).parents[2] / "docs" / "deployment.md"
 
 
-@contextlib.contextmanager
-def https_proxy(directory, port, upstream_port):
-    """Gives a TLS context that trusts the proxy's certificate, which is for 127.0.0.1."""
-    nginx, certificate, key = require_program("nginx"), directory / "fullchain.pem", directory / "privkey.pem"
+def loopback_certificate(directory):
+    certificate, key = directory / "fullchain.pem", directory / "privkey.pem"
     request = "req -x509 -nodes -days 1 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -subj /CN=127.0.0.1"
     files = ["-addext", "subjectAltName=IP:127.0.0.1", "-out", certificate, "-keyout", key]
     subprocess.run([require_program("openssl"), *request.split(), *files], check=True, capture_output=True)
+    return certificate, key
+
+
+@contextlib.contextmanager
+def https_proxy(directory, port, upstream_port):
+    """Gives a TLS context that trusts the proxy's certificate, which is for 127.0.0.1."""
+    nginx, (certificate, _key) = require_program("nginx"), loopback_certificate(directory)
 
     site = re.search(r"```nginx\n(.*?)```", MANUAL.read_text(), re.DOTALL)[1]
     site = site.replace("listen 443", f"listen 127.0.0.1:{port}").replace(":8000", f":{upstream_port}")
