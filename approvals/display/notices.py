@@ -89,7 +89,7 @@ def headline(topic: Topic, card: Card, matrix: Matrix) -> str:
             wish = _("%(agent)s wants %(tool)s in %(environment)s")
         else:
             wish = _("%(agent)s asked for %(tool)s in %(environment)s")
-    what = TOPICS[topic]
+    what = str(TOPICS[topic])
     if topic is Topic.UNSETTLED:
         what = _("Takeover still open") if card.state.open_takeover else _("Effect unknown")
     return _("%(topic)s: %(wish)s") % {"topic": what, "wish": wish % names}

@@ -21,7 +21,7 @@ def signed_in(request: HttpRequest) -> User:
 
 def remember_locale(request: HttpRequest, person: User) -> None:
     zone = named_zone(request)
-    receivers.remember_locale(person, translation.get_language(), zone.key if zone else "")
+    receivers.remember_locale(person, translation.get_language() or "", zone.key if zone else "")
 
 
 class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
