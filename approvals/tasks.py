@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from celery import Task
+from celery import Task, current_task
 from django.db import InterfaceError, OperationalError, close_old_connections
 from django.utils import timezone
 from kombu.exceptions import OperationalError as BrokerError
@@ -28,7 +28,7 @@ def sweep() -> None:
     with _using_the_database("The sweep"):
         # First, so that a long sweep in another thread keeps no message waiting.
         if not _spreading.locked() and News.objects.exists():
-            _hand_over(spread)
+            _start(spread)
         _call_couriers()
         with _alone(_sweeping) as is_alone:
             if is_alone:
@@ -49,7 +49,7 @@ def spread() -> None:
 @app.task(name="secondkey.deliver")
 def deliver(kind: str) -> None:
     with _using_the_database("The outbox"):
-        couriers.drain(kind, lambda: _hand_over(deliver, kind))
+        couriers.drain(kind, lambda: _start(deliver, kind))
 
 
 @app.task(name="secondkey.tidy")
@@ -65,7 +65,15 @@ def backtest(backtest_id: int) -> None:
 
 def _call_couriers() -> None:
     for kind in outbox.ready(timezone.now()).values_list("kind", flat=True).distinct():
-        _hand_over(deliver, kind)
+        _start(deliver, kind)
+
+
+def _start(task: "Task[Any, None]", *arguments: object) -> None:
+    """While beat runs the sweep itself, the broker is of no use, and asking it could keep the timers waiting."""
+    if current_task and current_task.request.is_eager:
+        threading.Thread(target=task.apply, args=[arguments], name=task.name, daemon=True).start()
+    else:
+        _hand_over(task, *arguments)
 
 
 def _hand_over(task: "Task[Any, None]", *arguments: object) -> None:

@@ -78,4 +78,5 @@ def celery_in_threads() -> Iterator[None]:
         yield
     finally:
         ending.set()
+        couriers.stopping.set()
         beat.stop()
