@@ -7,7 +7,7 @@ from django.db import models
 from django.utils.crypto import salted_hmac
 
 
-class SealedField(models.TextField):  # type: ignore[type-arg]
+class SealedField(models.TextField):
     """Holds what `seal` returns. Reading a row decrypts nothing, so a lost key breaks only what needs the secret."""
 
 

@@ -52,10 +52,12 @@ def edit(author: Author, webhook_id: int, terms: Terms, address: str = "") -> No
     with _changing(author):
         webhook = _existing(webhook_id)
         _check_name(terms.name, outbox.webhooks().exclude(id=webhook_id))
-        before = _told(webhook)
+        if terms.name != webhook.name:
+            changes.record("webhook_renamed", author, name=terms.name, former=webhook.name)
+        before = _told(webhook) | {"name": terms.name}
         _set(webhook, **vars(terms))
         if _told(webhook) != before:
-            changes.record("webhook_changed", author, **_told(webhook), former=before["name"])
+            changes.record("webhook_changed", author, **_told(webhook))
         if sealed_address:
             _set(webhook, sealed_address=sealed_address)
             _start_afresh(webhook)

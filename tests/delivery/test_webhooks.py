@@ -194,13 +194,14 @@ def test_every_change_is_an_event_and_none_waits_or_shows_a_secret(site, root, l
     assert "127.0.0.1" not in kept
     for do in ("secret", "off", "off", "on", "remove"):
         post(root, hook.page, do=do, seen="first")
-    assert [each.text for each in visit(root, "/admin/activity").root.part("activity") if each.tag == "p"][:7] == [
+    assert [each.text for each in visit(root, "/admin/activity").root.part("activity") if each.tag == "p"][:8] == [
         "Removed the webhook Refunds",
         "Turned the webhook Refunds on",
         "Turned the webhook Refunds off",
         "Replaced the secret of the webhook Refunds",
         "Changed the address of the webhook Refunds",
-        "Set the webhook Refunds, formerly Billing, for everything: card.expired",
+        "Changed what the webhook Refunds is told, for everything: card.expired",
+        "Renamed the webhook Billing to Refunds",
         "Added the webhook Billing for everything: card.submitted",
     ]
     assert (post(root, hook.page, do="remove").status, Delivery.objects.count()) == (404, 0)

@@ -5,7 +5,7 @@ from typing import Any
 from django import forms
 from django.contrib import messages
 from django.core.exceptions import BadRequest
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.utils import timezone
@@ -58,8 +58,8 @@ class WebhookForm(Form):
 
 
 class EditForm(WebhookForm):
-    def __init__(self, *args: Any, webhook: Receiver) -> None:
-        super().__init__(*args, initial={"name": webhook.name, "agent": webhook.agent, "topics": webhook.topics})
+    def __init__(self, data: QueryDict | None, webhook: Receiver) -> None:
+        super().__init__(data, initial={"name": webhook.name, "agent": webhook.agent, "topics": webhook.topics})
         address = self.fields["address"]
         address.label, address.required = _("A new address"), False
 
