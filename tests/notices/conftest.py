@@ -9,7 +9,8 @@ from tests.support.mail_server import SENDER, MailServer
 def deliver(site, clock, monkeypatch):
     """Lets that much time pass, and then does what a worker would."""
     # The test's own transaction lives on the connection.
-    monkeypatch.setattr(delivery, "close_old_connections", lambda: None)
+    for module in (couriers, delivery):
+        monkeypatch.setattr(module, "close_old_connections", lambda: None)
 
     def deliver(after="1s"):
         clock.advance(after)
