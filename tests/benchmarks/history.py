@@ -50,7 +50,7 @@ def _live(dice):
             outcomes.report(card.id, Report.parse({"attempt": "1", "result": "succeeded"}))
 
 
-def multiply(count, dice):
+def multiply(count, dice, *, with_records=True):
     """Copies the `LIVED` cards that are there, back over `DAYS`."""
     from django.db import connection, transaction
 
@@ -59,7 +59,7 @@ def multiply(count, dice):
     parts = [models.Revision, models.Routing, models.Event, models.Decision, models.Audience, models.Admission]
     cards = list(models.Card.objects.select_related("content"))
     summaries = list(models.Summary.objects.all())
-    rows = {model: list(model.objects.exclude(card=None)) for model in parts}
+    rows = {model: list(model.objects.exclude(card=None)) for model in parts if with_records}
 
     def twin(row, shift, **changes):
         new = copy.copy(row)

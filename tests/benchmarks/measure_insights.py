@@ -102,4 +102,5 @@ if __name__ == "__main__":
     os.environ["DJANGO_SETTINGS_MODULE"] = "approvals.config.settings"
     django.setup()
     _live(random.Random(1))
-    history.multiply(int(sys.argv[1]), random.Random(2))
+    # The page reads no event or decision, and copying them would take most of the time.
+    history.multiply(int(sys.argv[1]), random.Random(2), with_records=False)

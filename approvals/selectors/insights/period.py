@@ -5,7 +5,7 @@ from datetime import date, datetime, time, timedelta, tzinfo
 from typing import Self
 
 from django.db.models import BigIntegerField, Case, F, QuerySet, Value, When
-from django.db.models.expressions import Combinable
+from django.db.models.expressions import Combinable, RawSQL
 from django.utils import timezone
 
 from approvals.models import Summary
@@ -30,7 +30,9 @@ class Period:
         return cls(tuple(today - timedelta(days=ago) for ago in reversed(range(days))), timezone.get_current_timezone())
 
     def summaries(self) -> QuerySet[Summary]:
-        return Summary.objects.filter(submitted__gte=self._start, submitted__lt=self._end)
+        # As parameters, PostgreSQL would settle on a kept plan that expects few rows, and takes four times as long.
+        start, end = (RawSQL(f"{moment:d}", ()) for moment in (self._start, self._end))
+        return Summary.objects.filter(submitted__gte=start, submitted__lt=end)
 
     def day(self) -> Combinable:
         """A card's place in `dates`. Django's TruncDate would call Python for each row on SQLite."""
