@@ -48,6 +48,7 @@ def add(root, address, owner=None):
     return root.post("/admin/notices", data={"owner": owner, "address": address})
 
 
+@pytest.mark.faults
 def test_a_group_and_a_person_get_notices_with_no_second_admin(shop, root, chat, deliver):
     shop.site.add_user("second", admin=True)
     proposals.submit(None, SetSecondAdmin(on=True))
@@ -62,6 +63,7 @@ def test_a_group_and_a_person_get_notices_with_no_second_admin(shop, root, chat,
 
 
 @pytest.mark.parametrize("status", [500, 429, 307])
+@pytest.mark.faults
 def test_a_test_shows_how_it_went_and_the_address_shows_nowhere(root, chat, deliver, caplog, capfd, status):
     caplog.set_level(logging.DEBUG)
     add(root, chat.address + "?redirect=yes")
@@ -84,6 +86,7 @@ def test_a_test_shows_how_it_went_and_the_address_shows_nowhere(root, chat, deli
     assert TOKEN not in repr([pages, rows, ours, capfd.readouterr()])
 
 
+@pytest.mark.faults
 def test_an_address_that_cannot_or_may_not_be_used_is_refused_with_the_cause(root, tmp_path):
     slack = "slack://T1JJ3T3L2/A1BRTD4JD/" + TOKEN.replace("-", "")
     file = tmp_path / "template.json"

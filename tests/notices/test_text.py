@@ -61,6 +61,7 @@ def texts(value):
     return [value] if isinstance(value, str) else []
 
 
+@pytest.mark.faults
 def test_names_stay_text_everywhere_and_the_link_stays_whole(site, smtp, sent, deliver):
     robot, group = site.agent(), Group.objects.get(name="reviewers")
     for address in [*SERVICES, "rev@example.com"]:

@@ -142,6 +142,7 @@ def test_a_burst_becomes_one_digest_with_the_most_urgent_first(shop, team, smtp,
     assert [word[-36:] for word in text.split() if "/cards/" in word] == [urgent, *later[:2]]
 
 
+@pytest.mark.faults
 def test_mail_waits_for_a_server_that_is_down_and_then_comes_as_one(shop, team, smtp, heard):
     smtp.stop()
     shop.waiting()
