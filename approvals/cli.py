@@ -30,6 +30,8 @@ usage: secondkey COMMAND [OPTIONS]
   agent revoke                   Revoke all tokens of an agent
   pause, resume                  Turn the stop switch on and off
   matrix check, apply, export    Work with the approval matrix as a file
+  audit export, verify           Write the audit log as JSON Lines; check it, or an export
+  audit checkpoint, key          Print a signed checkpoint to keep elsewhere; the key that signs
 
 `secondkey COMMAND --help` gives its options, and `secondkey help` lists Django's commands too."""
 

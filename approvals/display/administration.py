@@ -47,6 +47,8 @@ _EVENTS = {
     "token_revoked": gettext_noop("Revoked the token of %(agent)s that ends in %(last_digits)s"),
     "paused": gettext_noop("Turned the stop switch on for %(subject)s. Reason: %(reason)s"),
     "resumed": gettext_noop("Turned the stop switch off for %(subject)s"),
+    "chain_started": gettext_noop("Began the audit chain"),
+    "chain_broken": gettext_noop("Found that the end of the audit chain had been changed"),
     "matrix_published": gettext_noop("Published version %(version)s of the matrix"),
     "second_admin_on": gettext_noop("Turned the second admin on"),
     "second_admin_off": gettext_noop("Turned the second admin off"),

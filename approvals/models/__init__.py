@@ -1,6 +1,7 @@
 from approvals.models.accounts import Agent, Group, Invitation, Link, LinkPurpose, Role, Token, User
 from approvals.models.backtests import Backtest
 from approvals.models.cards import Card, Content, Revision, Routing
+from approvals.models.chain import ChainHead, ChainLink
 from approvals.models.drafts import Draft
 from approvals.models.events import Author, AuthorKind, Event
 from approvals.models.lookups import Audience, Claim, Mark, RuleUse
@@ -19,6 +20,8 @@ __all__ = [
     "AuthorKind",
     "Backtest",
     "Card",
+    "ChainHead",
+    "ChainLink",
     "ChannelKind",
     "Claim",
     "Content",

@@ -17,6 +17,10 @@ from approvals.models.append_only import Record
 from approvals.models.policy import MatrixVersion
 
 
+def seal_of(salt: str, text: str) -> str:
+    return sha256(f"{salt}{text}".encode()).hexdigest()
+
+
 class Content(Record):
     """Cards, reports and observations as they were sent. Other records hold only a reference."""
 
@@ -25,11 +29,18 @@ class Content(Record):
     salt = models.CharField(max_length=32)
     seal = models.CharField(max_length=64)
     """A salted hash, which can outlive the text without giving it away."""
+    erased_by = models.ForeignKey("Event", models.PROTECT, null=True, related_name="+", db_index=False)
+    """Once set, the salt is gone, and `text` is only what the erasure left."""
 
     @classmethod
     def of(cls, value: dict[str, Any]) -> Self:
         text, salt = jsontext.dumps(value), secrets.token_hex(16)
-        return cls(text=text, salt=salt, seal=sha256(f"{salt}{text}".encode()).hexdigest())
+        return cls(text=text, salt=salt, seal=seal_of(salt, text))
+
+    @property
+    def true_seal(self) -> str:
+        """Of the text as it now is, whatever the row claims."""
+        return self.seal if self.erased_by_id else seal_of(self.salt, self.text)
 
     @cached_property
     def value(self) -> dict[str, Any]:

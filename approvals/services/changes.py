@@ -28,9 +28,9 @@ def announce(topic: str) -> None:
     transaction.on_commit(partial(wakeups.announce, topic), robust=True)
 
 
-def record(event_type: str, author: Author, /, **data: Any) -> None:
+def record(event_type: str, author: Author, *records: object, **data: Any) -> None:
     kind, name = (AuthorKind.PERSON, author.username) if author else (AuthorKind.COMMAND, "")
-    events.add([Event(type=event_type, actor_kind=kind, actor=name, data=data, at=timezone.now())])
+    events.add([Event(type=event_type, actor_kind=kind, actor=name, data=data, at=timezone.now())], records)
 
 
 def route_open_cards_again(**only: Any) -> None:

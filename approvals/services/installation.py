@@ -13,7 +13,7 @@ from filelock import FileLock
 
 from approvals.config import keys
 from approvals.models import Installation, append_only
-from approvals.services import changes, locks, matrices
+from approvals.services import chaining, changes, locks, matrices
 
 
 def needs_migration() -> bool:
@@ -46,6 +46,7 @@ def prepare() -> None:
     """What migrations leave undone. Safe to repeat."""
     append_only.enforce()
     call_command("createcachetable", verbosity=0)
+    chaining.start()
     if not Installation.objects.exists():
         matrices.publish(files("approvals").joinpath("starter_matrix.yaml").read_text("utf-8"), None, "Starter matrix")
 
@@ -64,4 +65,5 @@ def check_key(*, accept_new: bool = False) -> None:
     with changes.changing():
         Installation.objects.update(key_fingerprint=ours)
         if stored:
+            chaining.take_new_key()
             changes.record("secret_key_changed", None)

@@ -10,6 +10,7 @@ SQLite has one writer at a time, which is the whole story. On PostgreSQL, locks 
 4. The agent, where one of its limits is counted.
 
 A change to a webhook takes the policy, shared, and then one lock for all webhooks.
+The audit chain's lock is taken only by the worker that links events, which locks no card.
 """
 
 import threading
@@ -31,6 +32,7 @@ class Scope(IntEnum):
     AGENT = 0x534B_0004
     MIGRATION = 0x534B_0005
     WEBHOOKS = 0x534B_0010
+    CHAIN = 0x534B_0011
 
 
 @contextmanager

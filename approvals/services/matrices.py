@@ -57,6 +57,6 @@ def put_in_force(matrix: Checked, author: Author, note: str, base: int | None = 
             created_at=timezone.now(),
         )
         Installation.objects.update_or_create(pk=1, defaults={"matrix": version})
-        changes.record("matrix_published", author, version=version.number)
+        changes.record("matrix_published", author, version, version=version.number)
         changes.route_open_cards_again()
     return version, True

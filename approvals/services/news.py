@@ -1,4 +1,4 @@
-"""Turns new events into deliveries, outside the transactions that made them."""
+"""Links new events into the audit chain and turns them into deliveries, outside the transactions that made them."""
 
 import logging
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ from django.db import IntegrityError, InterfaceError, OperationalError, transact
 from approvals.models import Delivery, DeliveryStatus, Event, News, Receiver
 from approvals.notify.channel import Channel
 from approvals.notify.channels import CHANNELS
-from approvals.services import locks
+from approvals.services import chaining, locks
 
 logger = logging.getLogger(__name__)
 
@@ -17,21 +17,34 @@ _BATCH = 100
 
 def spread() -> bool:
     """Takes one batch, and returns whether more may wait. Running it twice at once doubles nothing."""
-    event_ids = list(News.objects.order_by("event_id").values_list("event_id", flat=True)[:_BATCH])
+    batch = list(News.objects.order_by("event_id")[:_BATCH])
+    event_ids = [each.event_id for each in batch]
     if not event_ids:
         return False
     deliveries = _deliveries(event_ids)
     try:
         with locks.writing():
+            # Before any row is locked, so that two who spread cannot each hold what the other wants.
+            locks.hold(locks.Scope.CHAIN)
             taken, _kinds = News.objects.filter(event_id__in=event_ids).delete()
             if taken < len(event_ids):
                 transaction.set_rollback(True)
                 return False
+            chaining.link(batch)
             Delivery.objects.bulk_create(deliveries)
     except IntegrityError:
+        addressed = {each.receiver_id for each in deliveries}
+        if Receiver.objects.filter(id__in=addressed).count() == len(addressed):
+            raise
         # A receiver was removed meanwhile. The next round does not address it.
         return False
     return len(event_ids) == _BATCH
+
+
+def spread_all_so_far() -> None:
+    last = News.objects.order_by("event_id").values_list("pk", flat=True).last()
+    while last and News.objects.filter(event_id__lte=last).exists():
+        spread()
 
 
 def _deliveries(event_ids: list[int]) -> list[Delivery]:

@@ -59,8 +59,9 @@ def store(card: Card, case: Case, before: Before, version: int, waits_on: int | 
     else:
         card.save(update_fields=[*changed, "changed_at", "content"])
 
-    events.add(_events(card, case, first_seq))
-    for record in [*_implied_records(card, case, first_seq), *records]:
+    records = [*_implied_records(card, case, first_seq), *records]
+    events.add(_events(card, case, first_seq), records, card)
+    for record in records:
         record.save(force_insert=True)
     _store_audience(card, before, quorum.eligible_groups(state))
     if is_news:

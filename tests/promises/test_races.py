@@ -145,7 +145,8 @@ def test_sweeps_that_run_together_fire_each_step_once(shop, clock):
         shop.waiting(refund(900, order))
     clock.advance("61m")
     together(*[deadlines.sweep] * 4)
-    fired = Counter(Event.objects.filter(actor_kind="system").exclude(type="routed").values_list("type", flat=True))
+    by_timers = Event.objects.filter(actor_kind="system", card__isnull=False).exclude(type="routed")
+    fired = Counter(by_timers.values_list("type", flat=True))
     assert fired == {"reminded": 5, "escalated": 5}
     assert not Card.objects.filter(due_at__lte=timezone.now()).exists()
 

@@ -1,0 +1,48 @@
+"""A signed statement of how far the chain reached, as a compact JWS that carries its public key."""
+
+from typing import Literal
+
+from django.utils import timezone
+from pydantic import BaseModel, Field
+
+from admission.times import format_moment
+from approvals import signing
+
+_ALGORITHM = "Ed25519"
+
+
+class Checkpoint(BaseModel, frozen=True):
+    use: Literal["checkpoint", "export", "export-head"]
+    """Only an export's head ends it, so an export that is cut at another of its checkpoints is not whole."""
+    position: int
+    hash: str
+    at: str = Field(pattern=r"^[0-9TZ:.-]+$", default_factory=lambda: format_moment(timezone.now()))
+    erasures: str | None = None
+    """In an export, a hash over all that it calls erased so far."""
+    fault: str | None = None
+    """What the server itself found wrong while it exported."""
+
+
+def sign(checkpoint: Checkpoint) -> str:
+    from joserfc import jws
+
+    key = signing.signing_key("audit")
+    header = {"alg": _ALGORITHM, "jwk": key.as_dict(private=False)}
+    return jws.serialize_compact(header, checkpoint.model_dump_json(exclude_none=True), key, [_ALGORITHM])
+
+
+def own_key() -> str:
+    """Its RFC 7638 thumbprint."""
+    return signing.signing_key("audit").thumbprint()
+
+
+def read(token: str) -> tuple[Checkpoint, str]:
+    """Also returns the thumbprint of the key that signed it. Whether to trust that key is the caller's question."""
+    from joserfc import errors, jwk, jws
+
+    try:
+        key = jwk.OKPKey.import_key(dict(jws.extract_compact(token.encode()).protected["jwk"]))
+        payload = jws.deserialize_compact(token, key, [_ALGORITHM]).payload
+        return Checkpoint.model_validate_json(payload), key.thumbprint()
+    except (errors.JoseError, KeyError, TypeError, ValueError):
+        raise ValueError("It is no checkpoint, or its signature is wrong.") from None

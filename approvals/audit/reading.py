@@ -1,0 +1,45 @@
+"""Builds entries from the tables, a batch at a time."""
+
+from collections.abc import Iterator, Sequence
+from uuid import UUID
+
+from django.db.models import F, QuerySet
+
+from approvals.audit import entries
+from approvals.audit.entries import Entry
+from approvals.models import Admission, ChainLink, Decision, Event, MatrixVersion, Observation, Outcome, Revision
+
+BATCH = 500
+
+
+def of_events(events: QuerySet[Event]) -> dict[int, Entry]:
+    """By the event's id. The text of each content is left for `contents.of` to read."""
+    found = list(events.annotate(agent=F("card__agent__name")))
+    cards = {each.card_id for each in found if each.card_id}
+    revisions = list(_with_seal(Revision.objects.filter(card__in=cards).select_related("by")))
+    seals: dict[tuple[UUID, int], str] = {(each.card_id, each.number): each.content.seal for each in revisions}
+    versions = [entries.number_in(each, "version") for each in found if each.type == "matrix_published"]
+    records: Sequence[entries.Told] = [
+        *revisions,
+        *Decision.objects.filter(card__in=cards).select_related("by").order_by("id"),
+        *Admission.objects.filter(card__in=cards),
+        *_with_seal(Outcome.objects.filter(admission__in=cards)),
+        *_with_seal(Observation.objects.filter(card__in=cards).select_related("by")),
+        *MatrixVersion.objects.filter(number__in=versions).select_related("author"),
+    ]
+    made = entries.of(((each, each.agent) for each in found), records, lambda *place: seals.get(place, ""))
+    return {each.event.id: each for each in made}
+
+
+def linked(up_to: int) -> Iterator[list[tuple[ChainLink, Entry | None]]]:
+    """In the chain's order. An entry is None where its event is gone."""
+    links = ChainLink.objects.filter(position__lte=up_to).order_by("position")
+    batch = list(links[:BATCH])
+    while batch:
+        found = of_events(Event.objects.filter(id__in=[each.event_id for each in batch]))
+        yield [(each, found.get(each.event_id)) for each in batch]
+        batch = list(links.filter(position__gt=batch[-1].position)[:BATCH])
+
+
+def _with_seal(records: QuerySet[entries.HoldingContent]) -> QuerySet[entries.HoldingContent]:
+    return records.select_related("content").defer("content__text").order_by("id")

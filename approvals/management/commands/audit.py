@@ -1,0 +1,74 @@
+import sys
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandError, CommandParser
+
+from approvals.audit import checkpoints, exports, stored
+from approvals.audit.chain import Broken, Walk
+from approvals.audit.checkpoints import Checkpoint
+from approvals.management import base
+from approvals.services import installation, news
+
+
+class Command(base.Command):
+    help = "Exports and checks the audit log."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        actions = parser.add_subparsers(required=True, dest="action")
+        actions.add_parser("export", help="Print the whole log as JSON Lines, ending in a signed head.")
+        verify = actions.add_parser("verify", help="Check the database, or an export with no database.")
+        verify.add_argument("file", nargs="?", help="An export, or - for standard input.")
+        verify.add_argument("--key", type=str.strip, help="The export must be signed by this key. Write --key=KEY.")
+        verify.add_argument("--checkpoints", type=Path, metavar="FILE", help="Checkpoints that were kept, one a line.")
+        actions.add_parser("checkpoint", help="Print a signed statement of how far the log reaches.")
+        actions.add_parser("key", help="Print the thumbprint of the key that signs exports and checkpoints.")
+
+    def handle(self, *args: Any, action: str, **options: Any) -> None:
+        if not options.get("file"):
+            base.require_database()
+            installation.check_key()
+        try:
+            if action == "verify":
+                self._verify(options["file"], options["key"], _kept(options["checkpoints"]))
+            elif action == "key":
+                self.stdout.write(checkpoints.own_key())
+            else:
+                news.spread_all_so_far()
+                for line in exports.lines() if action == "export" else [checkpoints.sign(stored.checkpoint())]:
+                    self.stdout.write(line)
+        except Broken as fault:
+            raise CommandError(f"The audit log is broken. {fault}") from None
+
+    def _verify(self, file: str | None, key: str | None, kept: list[tuple[Checkpoint, str]]) -> None:
+        walk = Walk([checkpoint for checkpoint, _key in kept])
+        if file:
+            trusted = {key} if key is not None else {signer for _checkpoint, signer in kept}
+            try:
+                with nullcontext(sys.stdin.buffer) if file == "-" else open(file, "rb") as export:
+                    head, signer = exports.verify(export, walk, trusted)
+            except OSError as error:
+                raise CommandError(f"The export cannot be read: {error}") from None
+            self.stdout.write(f"The export is whole: {walk.position} records, signed at {head.at} by the key {signer}.")
+            if not trusted:
+                self.warn("Anyone can sign with a key of their own. Pass the one from `secondkey audit key` as --key.")
+        elif key is not None:
+            raise CommandError("--key is for an export. The database is checked with the installation's secret key.")
+        else:
+            stored.verify(walk)
+            self.stdout.write(f"The audit log is whole: {walk.position} records are linked.")
+        adopted = f", and took {walk.adopted} earlier events as they then stood" if walk.adopted else ""
+        self.stdout.write(f"The chain began at {walk.began}{adopted}.")
+
+
+def _kept(path: Path | None) -> list[tuple[Checkpoint, str]]:
+    if path is None:
+        return []
+    try:
+        kept = [checkpoints.read(token) for token in path.read_text("utf-8-sig").split()]
+    except (OSError, ValueError) as error:
+        raise CommandError(f"The checkpoints cannot be read. {error}") from None
+    if not kept:
+        raise CommandError("The file of checkpoints is empty.")
+    return kept
