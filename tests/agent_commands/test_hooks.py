@@ -186,8 +186,9 @@ def test_the_end_of_a_turn_accounts_for_calls_without_a_result(host, robot, ada,
     (host.workspace / "written.py").write_text("x")
     approved(host, robot, ada, risky)
     assert host.fire("Stop") == {}
-    assert results(robot) == ["not_executed", "unknown", "unknown" if host.name == "codex" else "not_executed"]
+    assert results(robot) == ["not_executed", "unknown", "unknown"]
     assert host.write("untouched.py").runs
+    assert " observe " in offered(host.shell(risky))
 
 
 @slow

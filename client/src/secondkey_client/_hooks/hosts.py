@@ -28,8 +28,6 @@ class Host(ABC):
     """Seconds to wait for a person, which leave room within the host's default timeout."""
     timeout_units_per_second = 1
     fail_closed_setting: tuple[tuple[str, str], ...] = ()
-    tells_of_every_run = True
-    """Whether a turn that ends in order, without an after-event for a call, shows that it never ran."""
 
     def deny(self, reason: str) -> Reply:
         return _specific(self.before, permissionDecision="deny", permissionDecisionReason=reason)
@@ -74,7 +72,6 @@ class Claude(Host):
 class Codex(Host):
     session_end = None
     settings_file = "~/.codex/hooks.json"
-    tells_of_every_run = False
 
     def allow(self, event: Event, edited: dict[str, Any] | None = None) -> Reply:
         # Codex takes "allow" without new input for a failed hook.

@@ -17,7 +17,6 @@ from secondkey_client._tool_calls import edit_note
 TWIN_SECONDS = 3
 
 UNTOUCHED: Ending = ("not_executed", "The coding agent told of no result, and the files are as they were.", None)
-NEVER_RAN: Ending = ("not_executed", "The turn ended, and the coding agent had not told of running the call.", None)
 UNHEARD: Ending = ("unknown", "The coding agent told of no result. The call may or may not have run.", None)
 
 
@@ -53,14 +52,13 @@ class Ledger:
         return ""
 
     def reconcile(self) -> None:
-        """At the edge of a turn. What is left at a turn's start or a session's end was cut off, and may have run."""
+        """At the edge of a turn, ends the calls of which the host has told nothing."""
         event, host = self._event, self._host
-        in_order = event.name == host.turn_end
-        subagents_go_on = event.name == host.turn_start or (in_order and event.data.get("background_tasks"))
+        in_background = event.name == host.turn_end and event.data.get("background_tasks")
+        subagents_go_on = event.name == host.turn_start or in_background
         for record in self._memory.records("admitted"):
             if not (record["subagent"] and subagents_go_on):
-                is_sure = in_order and host.tells_of_every_run and not record["subagent"]
-                self._end(record, _without_word(record, is_sure=is_sure))
+                self._end(record, _without_word(record))
 
     def clear_the_way(self, state: CardState) -> None:
         """A repeated call waits for its twin's report, which never comes if the host dropped the twin."""
@@ -72,7 +70,7 @@ class Ledger:
                 deadline = time.monotonic() + TWIN_SECONDS
                 while self._memory.has("admitted", record["card"]) and time.monotonic() < deadline:
                     time.sleep(0.05)
-                self._end(record, _without_word(record, is_sure=False))
+                self._end(record, _without_word(record))
         self.report()
 
     def close(self, card_id: str, ending: Ending) -> None:
@@ -93,7 +91,7 @@ class Ledger:
         return is_ours
 
 
-def _without_word(record: Record, *, is_sure: bool) -> Ending:
-    if files := record["files"]:
-        return UNTOUCHED if stamps(list(files)) == files else UNHEARD
-    return NEVER_RAN if is_sure else UNHEARD
+def _without_word(record: Record) -> Ending:
+    """Silence proves nothing: a call that the host refused looks the same as one whose after-hook failed."""
+    files = record["files"]
+    return UNTOUCHED if files and stamps(list(files)) == files else UNHEARD
