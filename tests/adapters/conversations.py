@@ -9,10 +9,11 @@ import re
 import secrets
 import subprocess
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 
 import pytest
-from pydantic import BaseModel, Field, field_validator
+from pydantic import BaseModel, Field, SecretStr, field_validator
 from secondkey_client import Secondkey
 
 from tests.support.reviewing import reviewing
@@ -48,6 +49,23 @@ def place(order: Order) -> str:
     """Orders."""
     ran.append((order.item, order.account))
     return "Placed"
+
+
+def total(amounts: Iterable[int]) -> str:
+    """Adds up."""
+    ran.append(list(amounts))
+    return "Added"
+
+
+class Login(BaseModel):
+    user: str
+    password: SecretStr
+
+
+def sign_in(login: Login) -> str:
+    """Signs in."""
+    ran.append(login.password.get_secret_value())
+    return "Signed in"
 
 
 def calls_of(script, turn, told):
@@ -116,6 +134,16 @@ class Conversations(WithServer):
         [told] = talk([[call]], [pay])
         assert "Paid" not in told
         assert (ran, cards(robot)) == ([], [])
+
+    def test_a_lazy_argument_that_nobody_could_see_is_refused(self, talk, ada, robot):
+        [told] = talk([[("total", {"amounts": [1, 2]})]], [total], on_state=deciding(ada))
+        assert "args.amounts is an iterator" in told
+        assert (ran, cards(robot)) == ([], [])
+
+    def test_a_card_that_masks_a_secret_takes_no_edit(self, talk, ada, robot):
+        talk([[("sign_in", {"login": {"user": "ada", "password": "hunter2"}})]], [sign_in], on_state=deciding(ada))
+        [card] = cards(robot)
+        assert (ran, card["card"]["editable"], "hunter2" in json.dumps(card)) == (["hunter2"], False, False)
 
     def test_a_rejection_reaches_the_model_with_its_reason(self, talk, ada):
         [told] = talk([[PAY]], [pay], on_state=deciding(ada, "reject", reason="Paid last week"))

@@ -26,6 +26,17 @@ def test_settings_fall_back_to_the_environment(scripted, monkeypatch):
         assert [body["environment"] for body in scripted.bodies(call)] == ["test", "production"]
 
 
+def test_the_address_of_the_api_serves_as_the_servers(scripted):
+    run(Secondkey(f"{scripted.url}/api/v1/", TOKEN).action("notes.write"))
+    assert scripted.requests[0].path == "/api/v1/cards"
+
+
+@pytest.mark.parametrize("timeout", ["3m", timedelta(minutes=3), -1, float("nan")])
+def test_a_timeout_that_is_not_seconds_is_named(sk, timeout):
+    with pytest.raises(ValueError, match="timeout must be a number of seconds"):
+        sk.action("notes.write", timeout=timeout)
+
+
 @pytest.mark.parametrize(
     ("url", "token", "complaint"),
     [

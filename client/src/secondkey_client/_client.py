@@ -12,8 +12,9 @@ from secondkey_client._amendments import amend
 from secondkey_client._api import Api
 from secondkey_client._draft import Draft
 from secondkey_client._drivers import Transport, aperform, perform
-from secondkey_client._gate import Callbacks, Gate, Manner, OnState, ReadEvidence, Revise
+from secondkey_client._gate import Gate
 from secondkey_client._http import Http
+from secondkey_client._manner import Callbacks, Manner, OnState, ReadEvidence, Revise
 from secondkey_client._model_tools import ModelTool, model_tools
 from secondkey_client._observations import Finding, observe, report
 from secondkey_client._retries import Patience
@@ -102,20 +103,26 @@ class Secondkey:
         return self._for(card, Manner(timeout, keep_open, pick_up), Callbacks(read_evidence, revise, on_state))
 
     @overload
-    def guard(self, tool: F, /) -> F: ...
+    def guard(
+        self,
+        tool: F,
+        *,
+        ignore: Collection[str] = (),
+        per_call: Callable[[dict[str, Any]], Mapping[str, Any]] | None = None,
+        **options: Any,
+    ) -> F: ...
 
     @overload
     def guard(
         self,
         tool: str | None = None,
-        /,
         *,
         ignore: Collection[str] = (),
         per_call: Callable[[dict[str, Any]], Mapping[str, Any]] | None = None,
         **options: Any,
     ) -> Callable[[F], F]: ...
 
-    def guard(self, tool: Any = None, /, *, ignore: Collection[str] = (), per_call: Any = None, **options: Any) -> Any:
+    def guard(self, tool: Any = None, *, ignore: Collection[str] = (), per_call: Any = None, **options: Any) -> Any:
         """Decorates a function, sync or async, so that each call is an action. `options` are those of `action`.
 
         ignore: parameters to leave off the card, such as a connection. Nobody reviews those.
@@ -123,9 +130,9 @@ class Secondkey:
         """
         from secondkey_client._guard import Guard
 
-        if callable(tool):
-            return Guard(self.action, None, (), None, {})(tool)
-        return Guard(self.action, tool, [ignore] if isinstance(ignore, str) else ignore, per_call, options)
+        ignored = [ignore] if isinstance(ignore, str) else ignore
+        guard = Guard(self.action, None if callable(tool) else tool, ignored, per_call, options)
+        return guard(tool) if callable(tool) else guard
 
     def review(self, conclusion: str, **options: Any) -> CardState:
         """Returns once a person accepts the conclusion, and raises otherwise. `options` are those of `action`."""

@@ -7,16 +7,13 @@ import inspect
 import logging
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
-from datetime import date, time
-from enum import Enum
-from pathlib import PurePath
 from typing import Any, TypeVar, cast
-from uuid import UUID
 
 from secondkey_client._action import Action
 from secondkey_client._admitted import Admitted
+from secondkey_client._described import described, is_plain
 from secondkey_client._errors import NotReported
-from secondkey_client._json import reads_as, snapshot
+from secondkey_client._json import reads_as
 
 F = TypeVar("F", bound=Callable[..., Any])
 Options = Callable[[dict[str, Any]], Mapping[str, Any]]
@@ -35,6 +32,9 @@ class Guard:
     options: Mapping[str, Any]
 
     def __call__(self, function: F) -> F:
+        if not hasattr(function, "__name__"):
+            # The card would not show the arguments that a partial already holds.
+            raise TypeError(f"Guard a function or a method. This is a {type(function).__name__}.")
         if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
             raise TypeError("A generator runs after its call has ended, so it cannot be guarded. Use action() inside.")
         signature = inspect.signature(function)
@@ -69,14 +69,13 @@ class _Call:
         bound.apply_defaults()
         hidden = {*guard.ignore, *{"self", "cls"}.intersection(list(bound.arguments)[:1])}
         given = {key: value for key, value in bound.arguments.items() if key not in hidden}
-        described = _described(given)
-        self._shown = snapshot(described, "args")
+        self._shown = described(given)
         # Copied, since the caller's own objects may change during the wait.
         bound.arguments.update(copy.deepcopy(given))
         self._bound = bound
         self.result: Any = _UNFINISHED
         # An edit comes back as JSON, which cannot be turned back into a path or a model.
-        options = {"pick_up": True, "editable": _is_plain(given), **guard.options}
+        options = {"pick_up": True, "editable": is_plain(given), **guard.options}
         options |= guard.per_call(copy.deepcopy(given)) if guard.per_call else {}
         self.action = guard.new_action(guard.tool or name, self._shown, **options)
 
@@ -98,27 +97,3 @@ def _keeping_the_result(call: _Call) -> Iterator[None]:
         if call.result is _UNFINISHED:
             raise
         log.warning("%s", error)
-
-
-def _described(value: Any) -> Any:
-    if isinstance(value, Enum):
-        return _described(value.value)
-    if isinstance(value, PurePath | UUID):
-        return str(value)
-    if isinstance(value, date | time):
-        return value.isoformat()
-    if isinstance(value, Mapping):
-        return {key: _described(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_described(item) for item in value]
-    if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        return {each.name: _described(getattr(value, each.name)) for each in dataclasses.fields(value)}
-    return value.model_dump(mode="json") if hasattr(value, "model_dump") else value
-
-
-def _is_plain(value: Any) -> bool:
-    if isinstance(value, Mapping):
-        return all(map(_is_plain, value.values()))
-    if isinstance(value, list | tuple):
-        return all(map(_is_plain, value))
-    return _described(value) is value

@@ -29,7 +29,7 @@ class Http:
         if not _VISIBLE_ASCII.fullmatch(token):
             raise ValueError("The token holds a space or a character outside ASCII. Copy it again.")
         self._token = token
-        self.url = url.rstrip("/")
+        self.url = url.rstrip("/").removesuffix("/api/v1")
         self._secure, self._host, self._port, self._prefix = _split(self.url)
         self._tls = ssl.create_default_context() if self._secure else None
 

@@ -7,6 +7,9 @@ from datetime import datetime, timedelta
 from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Context, Decimal
 from typing import Any
 
+MASK = "**********"
+"""What a card shows in place of a secret."""
+
 
 def snapshot(value: object, place: str, *, times: bool = False) -> Any:
     """A deep copy in plain types. `times` also takes a datetime or a timedelta, spelt as on a card."""

@@ -6,7 +6,7 @@ from typing import Any
 from secondkey_client._action import Action
 from secondkey_client._admitted import Admitted
 from secondkey_client._client import Secondkey
-from secondkey_client._json import dumps
+from secondkey_client._json import MASK, dumps
 
 PerCall = Callable[[str, dict[str, Any]], Mapping[str, Any] | None]
 """Given a tool's name and arguments, returns keywords for `Secondkey.action`."""
@@ -25,7 +25,16 @@ class ToolCalls:
         own = self._per_call(tool, dict(args)) if self._per_call else None
         options = {"run": conversation[:LONGEST_RUN], "editable": True, **self._options, **(own or {}), **last}
         options |= {"key": dumps([conversation, call_id]), "pick_up": True}
+        if _holds_a_mask(args):
+            # An edit would hand the tool the mask in place of the secret.
+            options["editable"] = False
         return self.client.action(tool, args, **options)
+
+
+def _holds_a_mask(value: Any) -> bool:
+    if isinstance(value, Mapping):
+        return any(map(_holds_a_mask, [*value, *value.values()]))
+    return any(map(_holds_a_mask, value)) if isinstance(value, list) else value == MASK
 
 
 def edit_note(admitted: Admitted) -> str:

@@ -1,14 +1,12 @@
 """A model's arguments as the tool will get them, for frameworks that validate only inside the tool."""
 
-import dataclasses
-from collections.abc import Callable, Mapping, Set
-from decimal import Decimal
+from collections.abc import Callable, Mapping
 from typing import Any, Generic, TypeVar
 
 from secondkey_client._admitted import Admitted
+from secondkey_client._described import described
 from secondkey_client._errors import InvalidRequest, Refused
-from secondkey_client._guard import _described
-from secondkey_client._json import canonical, dumps, reads_as, snapshot
+from secondkey_client._json import dumps, reads_as
 
 T = TypeVar("T")
 
@@ -22,7 +20,7 @@ class Validated(Generic[T]):
         self._validate = validate
         self._ready, values = validate(dict(given))
         try:
-            self.shown: dict[str, Any] = snapshot(_shown(values), "args")
+            self.shown = described(values)
         except (TypeError, ValueError) as error:
             raise InvalidRequest(f"The call did not run, since no card can show it: {error}") from error
 
@@ -35,7 +33,7 @@ class Validated(Generic[T]):
         edits = {name: new for name, new in approved.items() if name not in shown or not reads_as(shown[name], new)}
         try:
             ready, values = self._validate(kept | edits)
-            fits = reads_as(snapshot(_shown(values), "args"), approved)
+            fits = reads_as(described(values), approved)
         except Exception:  # A tool's own validator may raise anything.
             fits = False
         if fits:
@@ -43,21 +41,3 @@ class Validated(Generic[T]):
         admitted.set_outcome("not_executed", "The tool does not take the edited arguments as they stand.")
         text = f"A reviewer edited the arguments to {dumps(approved)}, which the tool does not take. It did not run."
         raise Refused(f"{text} Card: {admitted.state.url}", code="edit_does_not_fit", state=admitted.state)
-
-
-def _shown(value: Any) -> Any:
-    if hasattr(type(value), "model_fields"):
-        # Not model_dump, which leaves out or rewrites fields that the tool does get.
-        return _shown(dict(value))
-    if dataclasses.is_dataclass(value):
-        return {each.name: _shown(getattr(value, each.name)) for each in dataclasses.fields(value)}
-    if isinstance(value, Mapping):
-        return {str(_shown(key)): _shown(item) for key, item in value.items()}
-    if isinstance(value, Set):
-        # Sorted, so that another process arrives at the same card.
-        return sorted(map(_shown, value), key=canonical)
-    if isinstance(value, list | tuple):
-        return [_shown(item) for item in value]
-    plain = _described(value)
-    has_own_text = any("__str__" in vars(kind) for kind in type(plain).__mro__[:-1])
-    return str(plain) if has_own_text and not isinstance(plain, str | int | float | Decimal) else plain

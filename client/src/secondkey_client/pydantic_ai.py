@@ -28,9 +28,10 @@ from pydantic_ai.models import ModelRequestContext
 from secondkey_client._action import Action
 from secondkey_client._admitted import Admitted
 from secondkey_client._client import Secondkey
+from secondkey_client._described import described
 from secondkey_client._errors import NotReported, Pending, SecondkeyError
 from secondkey_client._model_tools import OBSERVE, REVISE, ModelTool, told_to_model
-from secondkey_client._pydantic_args import UnfitEdit, hides_a_secret, shown, with_edit
+from secondkey_client._pydantic_args import UnfitEdit, with_edit
 from secondkey_client._tool_calls import PerCall, ToolCalls, edit_note
 
 __all__ = ["SecondkeyCapability"]
@@ -137,14 +138,12 @@ class _GatedToolset(WrapperToolset[Any]):
 
     def _action(self, name: str, args: dict[str, Any], ctx: RunContext[Any]) -> Action:
         try:
-            on_card = shown(args)
+            on_card = described(args)
         except (TypeError, ValueError) as error:
             raise ToolFailed(f"This call did not run, since its arguments cannot be put on a card: {error}") from None
         if not (ctx.conversation_id and ctx.tool_call_id):
             raise UserError("Secondkey needs a conversation id and a tool call id, to run each call once.")
         manner: dict[str, Any] = {"timeout": 0, "keep_open": True} if self.pause else {}
-        if hides_a_secret(on_card):
-            manner["editable"] = False
         return self.calls.action(name, on_card, conversation=ctx.conversation_id, call_id=ctx.tool_call_id, **manner)
 
     async def _run(

@@ -11,8 +11,9 @@ from secondkey_client._cli.card_file import read_card
 from secondkey_client._cli.console import Parser, action_for, command, finish_undisturbed, say, tell_of_wait, write
 from secondkey_client._cli.ways_on import to_observe, to_revise
 from secondkey_client._errors import SecondkeyError
-from secondkey_client._gate import PARTING_TIMEOUT, OnState
+from secondkey_client._manner import OnState
 from secondkey_client._observations import Finding
+from secondkey_client._parting import PARTING_TIMEOUT
 from secondkey_client._state import CardState
 
 _FILE = "a JSON file, or - for standard input"

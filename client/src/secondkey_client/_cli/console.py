@@ -13,7 +13,7 @@ from secondkey_client._cli.main import NOT_RUN
 from secondkey_client._cli.ways_on import way_on
 from secondkey_client._client import Secondkey
 from secondkey_client._errors import SecondkeyError
-from secondkey_client._gate import Callbacks, Manner, OnState, ReadEvidence
+from secondkey_client._manner import Callbacks, Manner, OnState, ReadEvidence
 from secondkey_client._state import CardState
 
 Command = Callable[[list[str]], int]

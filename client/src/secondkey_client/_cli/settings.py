@@ -1,12 +1,15 @@
 """Where every command finds its server and token: in variables, or else in a file that only its owner can read."""
 
 import os
+import re
 from pathlib import Path
 from typing import Any
 
 from secondkey_client._client import Secondkey
 
 URL, TOKEN, ENVIRONMENT = NAMES = ("SECONDKEY_URL", "SECONDKEY_TOKEN", "SECONDKEY_ENVIRONMENT")
+
+_SHELL_TRIMMINGS = re.compile(r"^export\s|\s#.*")
 
 
 def client(**keywords: Any) -> Secondkey:
@@ -47,7 +50,7 @@ def _read(path: Path) -> dict[str, str]:
     saved = {}
     for number, line in enumerate(map(str.strip, lines), start=1):
         if line and not line.startswith("#"):
-            name, equals, value = (part.strip() for part in line.removeprefix("export ").partition("="))
+            name, equals, value = (part.strip() for part in _SHELL_TRIMMINGS.sub("", line).partition("="))
             if not equals or name.upper() not in NAMES:
                 # Never the line itself, which may be the token.
                 raise ValueError(f"Line {number} of {path} must be NAME=value, for one of {', '.join(NAMES)}.")
