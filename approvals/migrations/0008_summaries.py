@@ -7,6 +7,7 @@ import json
 from functools import lru_cache
 from hashlib import sha256
 from itertools import groupby
+from typing import Any
 
 import django.db.models.deletion
 from django.db import migrations, models
@@ -17,11 +18,11 @@ ROUTES = {"blocked": "blocked", "auto_candidate": "automatic", ASKING: "asked"}
 INTERVENTIONS = {"reject", "request_evidence", "take_over", "stop"}
 
 
-def fill(apps, schema_editor):
+def fill(apps: Any, schema_editor: Any) -> None:
     Card, Event, Summary = (apps.get_model("approvals", name) for name in ("Card", "Event", "Summary"))
 
     @lru_cache(maxsize=64)
-    def reaches(version):
+    def reaches(version: int) -> dict[str, str]:
         document = json.loads(apps.get_model("approvals", "MatrixVersion").objects.get(number=version).document)
         keys = ("tools", "environments", "agents", "effects", "when")
         return {
@@ -45,7 +46,7 @@ def fill(apps, schema_editor):
         batch = list(cards.filter(id__gt=batch[-1][0])[:500])
 
 
-def follow(summary, events):
+def follow(summary: Any, events: list[Any]) -> None:
     covered = {at for kind, _data, at in events if kind == "covered"}
     for kind, data, at in events:
         status, verdict = data.get("status"), data.get("decision")
@@ -72,7 +73,7 @@ def follow(summary, events):
             summary.ending = "trouble"
 
 
-def conclude(summary, state, reaches):
+def conclude(summary: Any, state: dict[str, Any], reaches: dict[str, str]) -> None:
     demands = state["demands"]
     summary.waiting = state["status"] == ASKING
     summary.rules = json.dumps(

@@ -121,8 +121,8 @@ def test_a_change_that_would_save_nothing_is_not_offered(office, cards, why):
 
 def test_a_second_rule_on_the_same_cards_is_named(office):
     office.went_well()
-    office.site.apply_matrix(matrix(NOTES, {"name": "also", "tools": ["note"], "route": "approval"}))
-    assert "Other rules ask too: also" in office.page()["needless"]
+    office.site.apply_matrix(matrix(NOTES, {"name": "<also>", "tools": ["note"], "route": "approval"}))
+    assert "Other rules ask too: <also>" in office.page()["needless"]
     assert offers(office) == []
 
 

@@ -5,7 +5,7 @@ from datetime import date, datetime, time, timedelta, tzinfo
 from typing import Self
 
 from django.db.models import BigIntegerField, Case, F, QuerySet, Value, When
-from django.db.models.expressions import Combinable, RawSQL
+from django.db.models.expressions import CombinedExpression, RawSQL
 from django.utils import timezone
 
 from approvals.models import Summary
@@ -34,7 +34,7 @@ class Period:
         start, end = (RawSQL(f"{moment:d}", ()) for moment in (self._start, self._end))
         return Summary.objects.filter(submitted__gte=start, submitted__lt=end)
 
-    def day(self) -> Combinable:
+    def day(self) -> CombinedExpression:
         """A card's place in `dates`. Django's TruncDate would call Python for each row on SQLite."""
         changes, offset = [], self._offset(self._start)
         for moment in range(self._start, self._end, _STEP):
