@@ -16,9 +16,9 @@ LIVED = 200
 DAYS = 28
 
 
-def fill(server, count):
+def fill(server, count, *, chained=False):
     """Applies the shop's matrix, and adds the agent `bot` and the people `fay` and `gus`."""
-    command = [sys.executable, "-m", __name__, str(count)]
+    command = [sys.executable, "-m", __name__, str(count), *(["chained"] if chained else [])]
     subprocess.run(command, env=server.environment, cwd=Path(__file__).parents[2], check=True)
 
 
@@ -90,6 +90,18 @@ def multiply(count, dice, *, with_records=True):
         cursor.execute("ANALYZE")
 
 
+def _chain_afresh():
+    """The copies were not written by the services, so the chain must take them as they stand."""
+    from approvals.models import ChainHead, ChainLink, append_only
+    from approvals.services import chaining
+
+    append_only.lift()
+    ChainLink.objects.all().delete()
+    ChainHead.objects.all().delete()
+    append_only.enforce()
+    chaining.start()
+
+
 def _spread(summary, shift, dice):
     """Equal times would make the figures of Insights cheaper to gather than they really are."""
     waited = None if summary.waited is None else int(dice.lognormvariate(5.5, 1.8))
@@ -103,3 +115,5 @@ if __name__ == "__main__":
     django.setup()
     _live(random.Random(1))
     multiply(int(sys.argv[1]), random.Random(2))
+    if "chained" in sys.argv:
+        _chain_afresh()

@@ -34,7 +34,7 @@ class Server:
         self.second_url = self.url
         self.settings = {"SECONDKEY_DATA_DIR": str(self.data_dir), "SECONDKEY_URL": self.url} | (settings or {})
         self.processes = []
-        self._scripts = scripts or Path(sys.executable).parent
+        self.scripts = scripts or Path(sys.executable).parent
         self._console = None
         self._usernames = set()
         self._cleanup = contextlib.ExitStack()
@@ -92,7 +92,7 @@ class Server:
     def spawn(self, *args):
         """Starts a `secondkey` command in the background. It ends with the server."""
         log_path = self.directory / f"secondkey-{len(list(self.directory.glob('secondkey-*.log'))):02}.log"
-        process = Process([self._scripts / "secondkey", *args], log_path, env=self.environment, cwd=self.directory)
+        process = Process([self.scripts / "secondkey", *args], log_path, env=self.environment, cwd=self.directory)
         self.processes.append(process)
         return process
 
@@ -106,7 +106,7 @@ class Server:
     def cli(self, *args, stdin="", check=True):
         """Runs a command in a process of its own, and returns the `CompletedProcess`."""
         result = subprocess.run(
-            [self._scripts / "secondkey", *map(str, args)],
+            [self.scripts / "secondkey", *map(str, args)],
             input=stdin,
             capture_output=True,
             text=True,
@@ -120,7 +120,7 @@ class Server:
     def command(self, *args, stdin=""):
         """Like `cli`, but quick after the first call, and returns standard output. For set-up."""
         if self._console is None:
-            self._console = Console(self._scripts / "python", env=self.environment, cwd=self.directory)
+            self._console = Console(self.scripts / "python", env=self.environment, cwd=self.directory)
             self._cleanup.callback(self._console.close)
         return self._console.run(*args, stdin=stdin)
 
