@@ -93,6 +93,18 @@ class Call:
 
 
 @lru_cache(maxsize=16384)
+def settled_by(environment: str, source: str) -> bool | None:
+    """What a condition gives for every call in this environment, or None if it reads more than that.
+
+    Each other variable is an error here, and CEL drops an error only where no value in its place could matter.
+    """
+    if "environment" not in source:
+        return None
+    value = _evaluate(_compiled(source, "rule_condition"), _IN_RULES.Activation({"environment": environment}))
+    return value if isinstance(value, bool) else None
+
+
+@lru_cache(maxsize=16384)
 def _compiled(source: str, use: Use) -> cel.Expression:
     return (_IN_RULES if use == "rule_condition" else _IN_ENTRIES).compile(source)
 

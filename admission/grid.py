@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 from admission import patterns, standing, trial
 from admission.assessment import assess
 from admission.card import Action, Card
-from admission.conditions import Failure
+from admission.conditions import Failure, settled_by
 from admission.demands import Requirement
 from admission.facts import Agent, Facts
 from admission.lifecycle import Status
@@ -98,12 +98,14 @@ class _Study:
     def __init__(self, matrix: Matrix, row: str, environment: str) -> None:
         self.questions: dict[str, _Question] = {}
         self._supposed: dict[str, Any] = {}
-        self._row = row
+        self._row, self._environment = row, environment
         plain = patterns.is_plain(row)
         self.rules = tuple(
             rule
             for rule in (matrix.rules_for(row) if plain else matrix.rules)
-            if patterns.matches(environment, rule.environments or ("*",)) and self._reaches(rule.tools) is not False
+            if patterns.matches(environment, rule.environments or ("*",))
+            and self._reaches(rule.tools) is not False
+            and self._settled(rule) is not False
         )
         always_block = [rule for rule in self.rules if self._blocks_regardless(rule)]
         names = (
@@ -111,9 +113,8 @@ class _Study:
             if plain
             else [each for each in matrix.tools if self._reaches((each,)) is not False]
         )
-        entries = (
-            () if always_block else tuple(self._entry(each, name) for name in names for each in matrix.tools[name])
-        )
+        listed = [(each, name) for name in names for each in matrix.tools[name] if self._settled(each) is not False]
+        entries = () if always_block else tuple(self._entry(*each) for each in listed)
         self._matrix = Matrix.model_construct(
             environments=matrix.environments,
             defaults=matrix.defaults,
@@ -161,6 +162,9 @@ class _Study:
         crossing = (patterns.may_share(each, self._row) and not patterns.covers(self._row, each) for each in tools)
         return None if any(crossing) else False
 
+    def _settled(self, part: Entry | Rule) -> bool | None:
+        return settled_by(self._environment, part.when) if part.when else True
+
     def _blocks_regardless(self, rule: Rule) -> bool:
         return rule.route is Route.BLOCK and not rule.effects and not any(self._doubts(rule, rule.tools))
 
@@ -173,10 +177,10 @@ class _Study:
 
     def _condition(self, part: Part, tools: tuple[str, ...] | None) -> str | None:
         about = set(self._doubts(part, tools))
-        return self._ask(about, False, True, *([_FAILURE] if part.when else [])) if about else None
+        return self._ask(about, False, True, *([_FAILURE] if "arguments" in about else [])) if about else None
 
     def _doubts(self, part: Part, tools: tuple[str, ...] | None) -> Iterator[str]:
-        if part.when:
+        if self._settled(part) is None:
             yield "arguments"
         if isinstance(part, Rule) and part.agents and "*" not in part.agents:
             yield "agent"

@@ -154,14 +154,15 @@ rules:
     effects: [read_only]
     route: auto
   - name: coding-edits
-    note: An edit inside the workspace can be undone, unless the file steers git, the coding agent or its hook.
+    note: An edit inside the workspace can be undone, unless the file steers git, CI, the coding agent or its hook.
     environments: [coding]
     tools: [Edit, MultiEdit, NotebookEdit, Write, apply_patch, replace, write_file]
     effects: [reversible_write]
     # The hook follows links, and puts workspace/ before each file that really lies there.
     when: |-
       targets.size() > 0 && targets.all(file, file.startsWith("workspace/") && !file.matches(
-        r"(?i)/(\.(git|githooks|husky|claude|codex|gemini|vscode|env|envrc|mcp\.json|pre-commit-config\.yaml))(/|$)"
+        r"(?i)/\.(git|githooks|github/workflows|husky|claude|codex|gemini|vscode|env(\.[^/]*)?|envrc"
+        + r"|mcp\.json|pre-commit-config\.yaml)(/|$)"
       ) && !file.endsWith("/HEAD"))
     route: auto
     failure_threshold: 0

@@ -14,6 +14,7 @@ STATUS = {Route.AUTO: "auto_candidate", Route.APPROVAL: "requires_approval", Rou
 PATTERNS = ["db.read", "db.drop", "db.*", "*.read", "d?.*", "mail.send", "[dm]*", "*"]
 TOOLS = ["db.read", "db.drop", "db.copy", "fs.read", "dx.read", "dx.go", "mail.send", "mail.read", "zip"]
 CONDITIONS = ["args.n > 5", "args.n < 2", "has(args.n)", "agent == 'bot'"]
+CONDITIONS += ["environment == 'lab'", "environment == 'live' && args.n > 5", "environment == 'lab' || !has(args.n)"]
 ARGS = [{}, {"n": 1}, {"n": 3, "to": "ok/1"}, {"n": 9, "to": "elsewhere"}, {"n": "text"}]
 
 
@@ -33,6 +34,11 @@ def test_a_cell_names_its_route_and_who_must_approve():
     ]
     assert people(grid.cell(found, "edit", "lab").requirements) == {("dba", 2)}
     assert [rule.name for rule in grid.cell(found, "drop", "live").rules] == ["easy", "no"]
+
+
+def test_a_condition_that_the_environment_settles_leaves_no_doubt():
+    found = matrix(AUTO, asks(when="environment == 'live' && args.n > 5"))
+    assert [grid.cell(found, "edit", each).route for each in ("lab", "live")] == [Route.AUTO, None]
 
 
 @pytest.mark.parametrize(

@@ -65,6 +65,8 @@ def test_any_other_command_goes_to_a_person(command):
         ["workspace/shop/.Claude/settings.json"],
         ["workspace/shop/lib/.git"],
         ["workspace/shop/.env"],
+        ["workspace/shop/.env.local"],
+        ["workspace/shop/.github/workflows/ci.yml"],
     ],
 )
 def test_an_edit_that_is_not_plainly_in_the_workspace_goes_to_a_person(targets):
