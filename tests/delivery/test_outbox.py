@@ -4,6 +4,7 @@ import threading
 from datetime import timedelta
 
 import pytest
+from django.db import connection
 from django.utils import timezone
 
 from approvals.models import Delivery, Event, News, Receiver, sealed
@@ -186,7 +187,12 @@ def test_failing_receivers_that_hang_leave_threads_for_the_others(post):
     happen("a")
     release, hanging = threading.Event(), threading.Semaphore(0)
     post.on_send = lambda to, _topics: to.failures and (hanging.release(), release.wait(60))
-    threads = [threading.Thread(target=couriers.drain, args=["webhook"]) for _ in range(couriers.PER_CHANNEL // 2)]
+
+    def courier():
+        couriers.drain("webhook")
+        connection.close()
+
+    threads = [threading.Thread(target=courier) for _ in range(couriers.PER_CHANNEL // 2)]
     try:
         for thread in threads:
             thread.start()
