@@ -11,18 +11,23 @@ WHOLE_CLIENT = ./client[claude,langchain,mcp,openai,pydantic-ai]
 # By file, because the tests of a file may share a server.
 PYTEST_OPTIONS = --numprocesses auto --maxprocesses 6 --dist loadfile
 
-.PHONY: run test test-faults test-adapters test-install lint messages bench constraints
+.PHONY: run test test-postgres test-browser test-faults test-adapters test-install lint messages bench constraints
 
 run: $(VENV)/.runtime
 	$(BIN)/secondkey serve --host $(HOST) --port $(PORT)
 
 test: $(VENV)/.development
-	$(BIN)/python -m pytest $(PYTEST_OPTIONS) -m 'not faults and not install'
-	$(BIN)/python -m tests.support.on_postgres $(PYTEST_OPTIONS) -m database
+	$(BIN)/python -m pytest $(PYTEST_OPTIONS) -m 'not (browser or faults or install)'
+
+test-postgres: $(VENV)/.development
+	$(BIN)/python -m tests.support.on_postgres $(PYTEST_OPTIONS) -m 'database and not browser'
+
+test-browser: $(VENV)/.development
+	$(BIN)/python -m pytest $(PYTEST_OPTIONS) -m browser
 
 # Kills and restarts servers, Redis and the database. Most of that is waiting, so it takes more processes than cores.
 test-faults: $(VENV)/.development
-	$(BIN)/python -m pytest --numprocesses 3 -m faults
+	$(BIN)/python -m pytest --numprocesses 3 -m 'faults and not browser'
 
 test-adapters: $(VENV)/.frameworks
 	$(BIN)/python -m pytest $(PYTEST_OPTIONS) tests/adapters
