@@ -8,6 +8,7 @@ from approvals.models.lookups import Audience, Claim, Mark, RuleUse
 from approvals.models.outbox import ChannelKind, Delivery, DeliveryStatus, News, Receiver
 from approvals.models.policy import Installation, MatrixVersion, Pause
 from approvals.models.proposals import Proposal, ProposalStatus
+from approvals.models.receipts import ReceiptKey
 from approvals.models.records import Admission, Decision, Observation, Outcome
 from approvals.models.standing import StandingApproval
 from approvals.models.summaries import Summary
@@ -43,6 +44,7 @@ __all__ = [
     "Pause",
     "Proposal",
     "ProposalStatus",
+    "ReceiptKey",
     "Receiver",
     "Revision",
     "Role",
