@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
 
-from admission import absence, evidence, outcomes, quorum, routing
+from admission import absence, evidence, outcomes, quorum, restoring, routing
 from admission.card import Card
 from admission.case import Case
 from admission.lifecycle import Act, Status
@@ -85,6 +85,8 @@ def expire_if_due(case: Case) -> bool:
     else:
         return False
     case.close(Act.EXPIRE, Status.EXPIRED, why)
+    if state.lost_since:
+        state.reasons += tuple(restoring.warning(case))
     case.record("expired", reason=why.code)
     return True
 

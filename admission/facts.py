@@ -59,6 +59,8 @@ class MarkKind(StrEnum):
     DRAWN = "drawn"
     CHECKED = "checked"
     """A person approved the spot check, and it was admitted."""
+    RESTORED = "restored"
+    """It was open in a backup that has been restored."""
 
 
 class Earlier(BaseModel, frozen=True):

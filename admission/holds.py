@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from admission import restoring
 from admission.card import MILD_EFFECTS, Enforcement, Mode
 from admission.case import Case
 from admission.facts import ClaimKind, MarkKind
@@ -41,6 +42,7 @@ def _in_the_card(case: Case) -> Iterator[Reason]:
 
 def _in_its_past(case: Case) -> Iterator[Reason]:
     history = case.facts.history
+    yield from restoring.warning(case)
     if earlier := history.earlier.get(MarkKind.REJECTED):
         text = _("%(by)s rejected or stopped the same action within the last day: %(reason)s")
         found = reason("previously_rejected", text, by=earlier.by, reason=clipped(earlier.reason, 1000))

@@ -29,6 +29,7 @@ class Actor(StrEnum):
     AGENT = "agent"
     PERSON = "person"
     SYSTEM = "system"
+    COMMAND = "command"
 
 
 class Act(StrEnum):
@@ -48,6 +49,7 @@ class Act(StrEnum):
     STOP = "stop"
     REROUTE = "reroute"
     EXPIRE = "expire"
+    VOID = "void"
 
 
 @dataclass(frozen=True)
@@ -85,6 +87,7 @@ MOVES = {
     Act.STOP: _move(Actor.PERSON, OPEN, {Status.STOPPED}),
     Act.REROUTE: _move(Actor.SYSTEM, OPEN, _ROUTED),
     Act.EXPIRE: _move(Actor.SYSTEM, OPEN, {Status.EXPIRED}),
+    Act.VOID: _move(Actor.SYSTEM, GRANTED, {Status.EXPIRED}),
 }
 
 

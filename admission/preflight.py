@@ -56,7 +56,7 @@ def admit(case: Case, request: Preflight) -> bool:
     report_by = case.now + state.demands.terms.report_within
     state.admission = Admission(attempt=request.attempt, at=case.now, report_by=report_by, request=fingerprint)
     # What was found about an earlier attempt says nothing of this one.
-    state.known = None
+    state.known = state.lost_since = None
     case.move(Act.PREFLIGHT, Status.ADMITTED, *state.reasons)
     if state.has_reason("spot_check"):
         case.mark(MarkKind.CHECKED)
@@ -67,7 +67,7 @@ def admit(case: Case, request: Preflight) -> bool:
 def _check_replay(case: Case, admission: Admission, fingerprint: str) -> None:
     state = case.state
     untouched = state.outcome is None and state.known is None and state.status is Status.ADMITTED
-    if fingerprint != admission.request or case.now - admission.at > REPLAY_WINDOW or not untouched:
+    if fingerprint != admission.request or case.now - admission.at > REPLAY_WINDOW or not untouched or state.lost_since:
         raise Conflict(reason("already_admitted", _("This approval is spent. Another run needs a new card.")))
     if case.pause:
         raise Conflict(paused(case.pause))

@@ -32,7 +32,9 @@ class Ending(StrEnum):
     MATRIX_CHANGED = "matrix_changed"
     PAUSED = "paused"
     NOT_ELIGIBLE = "not_eligible"
+    ERASED = "erased"
     REJECTED = "rejected"
+    RESTORED = "restored"
     HELD = "held"
     """A person asked for evidence or took over, or an outcome was unknown."""
 

@@ -59,6 +59,8 @@ class Footprint(BaseModel, frozen=True):
     cwd: str | None
     mild: bool
     targets: tuple[str, ...]
+    in_any_cwd: bool = False
+    """Its own was erased."""
 
 
 class Vote(BaseModel, frozen=True):
@@ -128,6 +130,15 @@ class Takeover(BaseModel):
     observed: bool = False
 
 
+class Erasure(BaseModel, frozen=True):
+    at: datetime
+    by: str | None = None
+    """The admin. None for the command line, and for retention."""
+    reason: str = ""
+    days: int | None = None
+    """The retention age, if that is why."""
+
+
 class CardState(BaseModel):
     status: Status
     reasons: tuple[Reason, ...] = ()
@@ -167,6 +178,12 @@ class CardState(BaseModel):
     looked_at: bool = False
     """It has a definite observation from after its admission."""
     judgement: Judgement | None = None
+    erasure: Erasure | None = None
+    """The first, which took the revisions."""
+    erased_up_to: int = 0
+    """`accounts_given` at the latest."""
+    lost_since: datetime | None = None
+    """It came back from a backup of this time, and what happened to it afterwards is not known."""
 
     @classmethod
     def unrouted(cls, digest: str, demands: Demands, now: datetime) -> Self:
@@ -180,6 +197,15 @@ class CardState(BaseModel):
     @property
     def unsettled(self) -> bool:
         return self.doubt is not None
+
+    @property
+    def accounts_given(self) -> int:
+        """Observations and the report, which can still come after an erasure."""
+        return self.observations + bool(self.outcome and self.outcome.reported)
+
+    @property
+    def holds_content(self) -> bool:
+        return self.erasure is None or self.accounts_given > self.erased_up_to
 
     @property
     def open_takeover(self) -> Takeover | None:

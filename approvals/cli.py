@@ -9,7 +9,7 @@ from importlib.metadata import version
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line
 
-from approvals.config import environment, keys
+from approvals.config import environment, keys, safety
 
 SETTINGS = "approvals.config.settings"
 
@@ -32,6 +32,9 @@ usage: secondkey COMMAND [OPTIONS]
   matrix check, apply, export    Work with the approval matrix as a file
   audit export, verify           Write the audit log as JSON Lines; check it, or an export
   audit checkpoint, key          Print a signed checkpoint to keep elsewhere; the key that signs
+  receipts rotate                Sign receipts with a new key
+  backup, restore                Write the data directory to one file; bring it back, with its approvals void
+  move                           Move from SQLite to PostgreSQL
 
 `secondkey COMMAND --help` gives its options, and `secondkey help` lists Django's commands too."""
 
@@ -50,8 +53,11 @@ def main() -> None:
     # Not a default: a shell set up for another Django project would lend us its database.
     os.environ["DJANGO_SETTINGS_MODULE"] = SETTINGS
     try:
+        given = environment.read()
+        # First, or a misspelt SECONDKEY_DATA_DIR would begin a second installation.
+        safety.refuse(safety.unknown_variables())
         if arguments[0] in _CREATE_DATA and not {"-h", "--help"}.intersection(arguments):
-            keys.create_missing(environment.read())
+            keys.create_missing(given)
         import_module(SETTINGS)
     except ImproperlyConfigured as error:
         sys.exit(str(error))

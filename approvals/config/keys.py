@@ -8,20 +8,23 @@ from pathlib import Path
 
 from django.core.exceptions import ImproperlyConfigured
 
+from approvals.config.directory import check_servable
 from approvals.config.environment import Environment
 
 DATABASE_FILE = "secondkey.sqlite3"
-_SECRET_KEY_FILE = "secret_key"
+SECRET_KEY_FILE = "secret_key"
 
 
 def create_missing(environment: Environment) -> None:
     if environment.database_url and environment.secret_key:
         return
     directory = environment.data_dir
+    if not environment.database_url:
+        check_servable(directory)
     try:
         directory.mkdir(mode=0o700, parents=True, exist_ok=True)
         if not environment.secret_key:
-            _create_once(directory / _SECRET_KEY_FILE, secrets.token_urlsafe(48))
+            _create_once(directory / SECRET_KEY_FILE, secrets.token_urlsafe(48))
         if not environment.database_url:
             # SQLite gives its journal the mode of this file.
             _create_once(directory / DATABASE_FILE, "")
@@ -32,11 +35,19 @@ def create_missing(environment: Environment) -> None:
 def secret_key(environment: Environment) -> str:
     """Empty before the first start."""
     try:
-        return environment.secret_key or (environment.data_dir / _SECRET_KEY_FILE).read_text().strip()
+        return environment.secret_key or (environment.data_dir / SECRET_KEY_FILE).read_text().strip()
     except FileNotFoundError:
         return ""
     except OSError as error:
         raise ImproperlyConfigured(f"The data directory cannot be read: {error}") from None
+
+
+def private_files(environment: Environment) -> list[Path]:
+    """Those of the data directory that are in use. Some may not exist."""
+    names = [] if environment.secret_key else [_SECRET_KEY_FILE]
+    if not environment.database_url:
+        names += [DATABASE_FILE + ending for ending in ("", "-wal", "-shm")]
+    return [environment.data_dir / name for name in names]
 
 
 def fingerprint(key: str) -> str:

@@ -47,12 +47,18 @@ _EVENTS = {
     "token_revoked": gettext_noop("Revoked the token of %(agent)s that ends in %(last_digits)s"),
     "paused": gettext_noop("Turned the stop switch on for %(subject)s. Reason: %(reason)s"),
     "resumed": gettext_noop("Turned the stop switch off for %(subject)s"),
+    "backup_restored": gettext_noop("Restored a backup of %(since)s. Approvals made void: %(approvals)s"),
+    "database_moved": gettext_noop("Moved the database to PostgreSQL"),
     "chain_started": gettext_noop("Began the audit chain"),
     "chain_broken": gettext_noop("Found that the end of the audit chain had been changed"),
     "matrix_published": gettext_noop("Published version %(version)s of the matrix"),
     "second_admin_on": gettext_noop("Turned the second admin on"),
     "second_admin_off": gettext_noop("Turned the second admin off"),
+    "retention_set": gettext_noop("Set retention to erase the content of cards after %(days)s days"),
+    "retention_off": gettext_noop("Turned retention off"),
     "secret_key_changed": gettext_noop("Changed the server's secret key"),
+    "receipt_key_rotated": gettext_noop("Changed the key that signs receipts"),
+    "receipt_keys_revoked": gettext_noop("Changed the key that signs receipts, and revoked the earlier ones"),
     "standing_ended": gettext_noop("The standing approval given on card %(card)s ended: %(why)s"),
     "away": gettext_noop("Away until %(until)s"),
     "email_set": gettext_noop("Set the email address of %(username)s"),
@@ -91,6 +97,8 @@ def change_in_words(change: kinds.Change) -> SafeString:
         sentence = _("Reactivate %(username)s") if change.active else _("Deactivate %(username)s")
     elif isinstance(change, kinds.SetSecondAdmin):
         sentence = _("Turn the second admin on") if change.on else _("Turn the second admin off")
+    elif isinstance(change, kinds.SetRetention):
+        sentence = _("Erase the content of cards after %(days)s days") if change.days else _("Turn retention off")
     else:
         sentence = _(_CHANGES[change.kind])
     return _filled(sentence, {name: value for name, value in change if f"%({name})" in sentence})

@@ -110,7 +110,9 @@ def ending(kind: str) -> str:
         Ending.MATRIX_CHANGED: _("The matrix changed"),
         Ending.PAUSED: _("A stop switch was turned on"),
         Ending.NOT_ELIGIBLE: _("Its author can no longer approve this"),
+        Ending.ERASED: _("The card on which it was given was erased"),
         Ending.REJECTED: _("The same action was rejected or stopped"),
+        Ending.RESTORED: _("The server was restored from a backup"),
         Ending.HELD: _("The same action was questioned or taken over, or its outcome was unknown"),
     }
     return words[kind] if kind else _("Its time ran out")

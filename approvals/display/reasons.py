@@ -106,6 +106,7 @@ def sort(card: Card) -> Sorted:
         "quorum_unreachable": (_("Nobody can approve"), "danger"),
         "previously_rejected": (_("Rejected before"), "danger"),
         "previously_held": (_("Held before"), "warn"),
+        "open_in_backup": (_("It may have run already"), "danger"),
         "repeated": (_("Already done once"), "warn"),
         "repeated_failures": (_("It keeps failing"), "warn"),
         "condition_error": (_("The matrix could not judge this"), "warn"),

@@ -12,7 +12,7 @@ from admission.lifecycle import Status
 from admission.routing import ROUTED
 from admission.state import Result
 from admission.times import parse_duration
-from approvals.display import labels, times
+from approvals.display import erasures, labels, times
 from approvals.models import Decision, Event
 
 
@@ -40,7 +40,8 @@ def entries(events: Iterable[Event], decisions: Iterable[Decision]) -> list[Entr
             # It was routed to people and covered in one step, so none of them ever had it.
             if last_type == ROUTED and found[-1].at == event.at:
                 found.pop()
-        found.append(Entry(event.at, sentence(event), quotes.get(event.seq or 0, ())))
+        why_erased = (event.data["reason"],) if event.type == "erased" and "reason" in event.data else ()
+        found.append(Entry(event.at, sentence(event), quotes.get(event.seq or 0, why_erased)))
         last_type = event.type
     return found
 
@@ -61,6 +62,9 @@ def sentence(event: Event) -> str:
             return _("%(actor)s revoked the standing approval") % names
         case "standing_ended":
             return _("The standing approval ended: %s") % labels.ending(names["ending"])
+        case "erased":
+            erased = erasures.sentence(event.actor, event.data.get("days"))
+            return _("%s, which stopped the card") % erased if event.data.get("stopped") else erased
         case "routed":
             return _routed(Status(names["status"]))
         case "reported":
@@ -79,6 +83,7 @@ def sentence(event: Event) -> str:
         "escalated": _("Escalated to %(to)s"),
         "reminded": _("A reminder came due"),
         "expired": _("Expired"),
+        "restored": _("The server was restored from a backup. Any votes so far are void"),
         "admitted": _("Admitted for one run"),
         "preflight_refused": _("The agent's preflight was refused"),
         "outcome_unknown": _("No report came in time, so the outcome is unknown"),

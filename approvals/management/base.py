@@ -1,6 +1,7 @@
 """What our commands share: refusals as plain messages, and a database that is ready."""
 
 import os
+import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -51,6 +52,16 @@ def plain_errors() -> Iterator[None]:
         sys.exit(1)
     except (OperationalError, InterfaceError) as error:
         raise CommandError(f"The database does not answer: {error}") from None
+
+
+@contextmanager
+def tidy_on_sigterm() -> Iterator[None]:
+    """So that what is half written is removed, as after Ctrl-C."""
+    before = signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 def has_database() -> bool:

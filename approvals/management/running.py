@@ -10,9 +10,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from celery.beat import Service
+from django.conf import settings
 from django.core.management import call_command
-from django.db import connections
+from django.db import connection, connections
 
+from approvals.config import environment, logs, safety
+from approvals.config import directory
 from approvals.config.beat import Scheduler
 from approvals.config.celery import app
 from approvals.services import couriers, installation
@@ -23,7 +26,19 @@ logger = logging.getLogger(__name__)
 _WORKER_THREADS = 6 + couriers.THREADS
 
 
+def refuse_unsafe_settings(host: str | None = None) -> None:
+    """Before anything listens or is migrated."""
+    given = environment.read()
+    safety.refuse([*safety.of_every_process(given), *([] if host is None else safety.of_listening(host, given))])
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT name, setting FROM pg_settings WHERE name IN ('fsync', 'synchronous_commit')")
+            safety.refuse(safety.of_postgresql(dict(cursor.fetchall()), given))
+
+
 def make_database_ready() -> None:
+    if connections["default"].vendor == "sqlite":
+        directory.share(settings.DATA_DIR)
     # Even the question waits its turn: SQLite refuses, without waiting, one of two that open a new file together.
     with installation.migrating():
         if is_ready := installation.is_ready():
@@ -50,6 +65,7 @@ def allow_many_connections() -> None:
 @contextmanager
 def celery_in_threads() -> Iterator[None]:
     """They end with the process. All that they do is in transactions, so nothing is left half done."""
+    logs.take_over_stderr()
     # Celery would run Django's checks again, and import every view for them.
     os.environ["CELERY_SKIP_CHECKS"] = "1"
     app.loader.import_default_modules()

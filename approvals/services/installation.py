@@ -1,11 +1,10 @@
 """Makes a database ready to serve."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.resources import files
 
 from django.conf import settings
-from django.core.exceptions import ImproperlyConfigured
 from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
@@ -13,7 +12,10 @@ from filelock import FileLock
 
 from approvals.config import keys
 from approvals.models import Installation, append_only
-from approvals.services import chaining, changes, locks, matrices
+from approvals.selectors import secret_key
+from approvals.services import chaining, changes, locks, matrices, receipts
+
+MIGRATION_LOCK = "migrate.lock"
 
 
 def needs_migration() -> bool:
@@ -30,7 +32,7 @@ def is_ready() -> bool:
 def migrating() -> Iterator[None]:
     """Several processes may start at once, and only one may migrate."""
     if connection.vendor == "sqlite":
-        with FileLock(settings.DATA_DIR / "migrate.lock", mode=0o600):
+        with FileLock(settings.DATA_DIR / MIGRATION_LOCK, mode=0o600):
             yield
         return
     with connection.cursor() as cursor:
@@ -46,24 +48,18 @@ def prepare() -> None:
     """What migrations leave undone. Safe to repeat."""
     append_only.enforce()
     call_command("createcachetable", verbosity=0)
-    chaining.start()
+    receipts.create_first_key()
+    # What follows either refuses this key, or accepts it and starts the chain.
+    with suppress(secret_key.AnotherKey):
+        chaining.start()
     if not Installation.objects.exists():
         matrices.publish(files("approvals").joinpath("starter_matrix.yaml").read_text("utf-8"), None, "Starter matrix")
 
 
-def check_key(*, accept_new: bool = False) -> None:
-    """Processes with unlike keys would refuse each other's sign-ins at random."""
-    ours, stored = keys.fingerprint(settings.SECRET_KEY), Installation.objects.get().key_fingerprint
-    if stored == ours:
+def check_key() -> None:
+    """The first key that the database sees becomes its own. `rekeying` changes it."""
+    if stored := secret_key.stored_fingerprint():
+        secret_key.require(stored)
         return
-    if stored and not accept_new:
-        raise ImproperlyConfigured(
-            "This database was set up with another secret key. Give every process the same SECONDKEY_SECRET_KEY, "
-            "or the same data directory. If the key is lost or leaked, `secondkey migrate --accept-new-key` takes "
-            "this one, and signs everyone out."
-        )
     with changes.changing():
-        Installation.objects.update(key_fingerprint=ours)
-        if stored:
-            chaining.take_new_key()
-            changes.record("secret_key_changed", None)
+        Installation.objects.update(key_fingerprint=keys.fingerprint(settings.SECRET_KEY))

@@ -52,7 +52,7 @@ def _follow(summary: Summary, case: Case, event: Event, *, covered: bool) -> Non
     elif event.type in ("routed", "decided"):
         summary.waiting = False
     elif event.type == "expired" and not summary.expiry:
-        unused = event.data["reason"] == "approval_expired"
+        unused = event.data["reason"] in ("approval_expired", "restored")
         summary.expiry = Expiry.UNUSED if unused else Expiry.UNANSWERED if summary.waiting else Expiry.STUCK
     if summary.way == Way.ASKED:
         summary.asked_at = summary.asked_at or case.now

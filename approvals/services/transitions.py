@@ -1,7 +1,7 @@
 """One transition, one transaction: lock a card, bring it up to date, let a step of `admission` act, store it all."""
 
 import secrets
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from uuid import UUID
@@ -9,7 +9,7 @@ from uuid import UUID
 from django.db import connection
 from django.utils import timezone
 
-from admission import deadlines
+from admission import deadlines, erasure
 from admission.case import Case
 from admission.errors import Conflict, Refusal
 from admission.reasons import Reason
@@ -36,6 +36,8 @@ class Transition:
         self.ended_a_claim = False
         self.ended_standing: list[StandingApproval] = []
         self.shown_for: timedelta | None = None
+        self.once_stored: Callable[[], None] = lambda: None
+        """For what needs the id of an event. It runs in the same transaction."""
         self._before = storing.Before.of(card, case)
 
     def gather(self, *, routing: bool = False) -> None:
@@ -73,10 +75,12 @@ class Transition:
 
     def store(self) -> None:
         self.store_marks()
+        erasure.drop_needless_targets(self.case)
         self.ended_a_claim = storing.store(
             self.card, self.case, self._before, self.policy.version, self.waits_on, self.records
         )
         summaries.keep(self.card, self.case, self.shown_for, is_new=self._before.is_new)
+        self.once_stored()
 
 
 def new_digest() -> str:
@@ -84,12 +88,15 @@ def new_digest() -> str:
 
 
 @contextmanager
-def transition(card_id: UUID, person: User | None = None, *, admitting: bool = False) -> Iterator[Transition]:
+def transition(
+    card_id: UUID, person: User | None = None, *, admitting: bool = False, as_stored: bool = False
+) -> Iterator[Transition]:
     """What time did to the card, and what a refused step recorded, is stored before the refusal is raised."""
     refusal = None
-    with locks.writing():
+    with locks.writing(checks_key=False):
         step = _begin(card_id, person, admitting=admitting)
-        step.catch_up()
+        if not as_stored:
+            step.catch_up()
         try:
             yield step
         except Refusal as refused:

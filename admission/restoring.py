@@ -1,0 +1,58 @@
+"""What a restore does to a card. Whatever happened after the backup is lost, so an open card may have run since.
+
+Invariant: nothing that was given before a restore admits anything after it.
+"""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+from admission.case import Case
+from admission.facts import MarkKind
+from admission.lifecycle import Act, Status, allows
+from admission.reasons import Reason, about, reason
+from admission.reasons import gettext_noop as _
+from admission.times import format_moment
+
+RESTORED = "restored"
+OPEN_IN_BACKUP = "open_in_backup"
+
+
+def void(case: Case, since: datetime) -> None:
+    """`since` is how far the backup reaches.
+
+    For a card as it was stored. Catching up first would call an approval unused that may have been spent.
+    """
+    state = case.state
+    if not (state.is_open or state.open_takeover or (state.admission and not state.outcome)):
+        return
+    # After two restores, the earlier gap counts too.
+    state.lost_since = state.lost_since or since
+    if state.admission:
+        # Its report may be among what was lost, so `preflight` no longer replays its answer.
+        return
+    if case.card.action and state.demands.writing:
+        case.mark(MarkKind.RESTORED)
+    if allows(Act.VOID, state.status):
+        text = _(
+            "The server was restored from a backup of %(since)s, so this approval is void. "
+            "It may have been spent since then: find out whether the action ran before asking again."
+        )
+        case.close(Act.VOID, Status.EXPIRED, reason(RESTORED, text, since=format_moment(since)))
+        case.record("expired", reason=RESTORED)
+    else:
+        case.record(RESTORED, votes=len(state.votes))
+    state.void_votes()
+
+
+def warning(case: Case) -> Iterator[Reason]:
+    """A hold. It stays with the card through every revision, and for a day it follows the action to other cards."""
+    demands, earlier = case.assessment.unheld, case.facts.history.earlier.get(MarkKind.RESTORED)
+    if case.state.lost_since and (demands.writing or demands.requirements):
+        text = _(
+            "The server was restored from a backup of %(since)s, in which this card was open. "
+            "It may have been decided, and its action may have run, since then."
+        )
+        yield reason(OPEN_IN_BACKUP, text, since=format_moment(case.state.lost_since))
+    elif earlier:
+        text = _("The server was restored from a backup. The same action was open on card %(card)s, and may have run.")
+        yield about(reason(OPEN_IN_BACKUP, text, card=earlier.card), card=earlier.card)

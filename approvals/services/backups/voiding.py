@@ -1,0 +1,59 @@
+"""Ends, in one transaction, all that a restored database holds and that may have been used up since its backup."""
+
+from collections import Counter
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.contrib.sessions.models import Session
+from django.db.models import Q
+from django.utils import timezone
+
+from admission import restoring
+from admission.preflight import REPLAY_WINDOW
+from admission.standing import Ending
+from admission.times import format_moment
+from approvals.models import Card, Event, Invitation
+from approvals.selectors import accounts, proposals
+from approvals.selectors.standing import in_force
+from approvals.services import changes, closing, links, standing
+from approvals.services.transitions import transition
+
+
+@dataclass(frozen=True)
+class Voided:
+    since: datetime
+    approvals: int
+    standing: int
+    waiting: int
+
+
+def last_record() -> datetime:
+    """How far a backup reaches that does not say when it was taken."""
+    return Event.objects.order_by("id").values_list("at", flat=True).last() or timezone.now()
+
+
+def void(since: datetime) -> Voided:
+    with changes.changing():
+        now = timezone.now()
+        ended = [standing.end(each, Ending.RESTORED, now) for each in in_force(now)]
+        told = _void_cards(since, now)
+        changes.route_open_cards_again()
+        links.cancel(None, accounts.open_links())
+        Invitation.objects.filter(used_at=None).update(used_at=now)
+        closing.lapse(None, proposals.waiting())
+        Session.objects.all().delete()
+        counts = {"approvals": told["expired"], "standing": len(ended), "waiting": told[restoring.RESTORED]}
+        changes.record("backup_restored", None, since=format_moment(since), **counts)
+    return Voided(since, **counts)
+
+
+def _void_cards(since: datetime, now: datetime) -> Counter[str]:
+    """Counts the events by type."""
+    # By either clock, since this may be another machine.
+    replayable = Q(admitted_at__gte=min(since, now) - REPLAY_WINDOW, result="")
+    told: Counter[str] = Counter()
+    for card_id in list(Card.objects.filter(Q(needs_attention=True) | replayable).values_list("id", flat=True)):
+        with transition(card_id, as_stored=True) as step:
+            restoring.void(step.case, since)
+        told.update(each.type for each in step.case.events)
+    return told
