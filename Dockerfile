@@ -10,6 +10,9 @@ RUN useradd --uid 10001 --user-group --no-create-home --home-dir /data secondkey
     && install --directory --owner secondkey --group secondkey --mode 700 /data
 COPY --from=build /opt/secondkey /opt/secondkey
 ENV PATH=/opt/secondkey/bin:$PATH SECONDKEY_DATA_DIR=/data PYTHONUNBUFFERED=1
+# A container must listen on every address, and cannot see how its port is published. Publish it to 127.0.0.1, or put
+# an HTTPS proxy in front and set SECONDKEY_URL. Set this to nothing to insist on HTTPS.
+ENV SECONDKEY_ALLOW_UNSAFE=http
 USER 10001:10001
 WORKDIR /data
 VOLUME /data

@@ -7,14 +7,15 @@ VENV = .venv
 BIN = $(VENV)/bin
 INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 MANIFESTS = pyproject.toml client/pyproject.toml constraints.txt
-WHOLE_CLIENT = ./client[claude,langchain,mcp,openai,pydantic-ai]
+WHOLE_CLIENT = ./client[claude,langchain,mcp,openai,pydantic-ai,receipts]
 # By file, because the tests of a file may share a server.
 PYTEST_OPTIONS = --numprocesses auto --maxprocesses 6 --dist loadfile
 
 .PHONY: run test test-postgres test-browser test-faults test-adapters test-install lint messages bench constraints
 
+# For trying it out, so any HOST may be served without HTTPS. `serve` warns of that.
 run: $(VENV)/.runtime
-	$(BIN)/secondkey serve --host $(HOST) --port $(PORT)
+	SECONDKEY_ALLOW_UNSAFE="$${SECONDKEY_ALLOW_UNSAFE-http}" $(BIN)/secondkey serve --host $(HOST) --port $(PORT)
 
 test: $(VENV)/.development
 	$(BIN)/python -m pytest $(PYTEST_OPTIONS) -m 'not (browser or faults or install)'

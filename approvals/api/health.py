@@ -1,12 +1,15 @@
-"""`/healthz` and `/readyz`. They come before all other middleware, since a probe knows no host name and no HTTPS."""
+"""`/healthz`, `/readyz` and `/metrics`. They come before Django's middleware, since a probe knows no host name and no HTTPS."""
 
 from collections.abc import Callable
 
+from django.conf import settings
 from django.db import Error as DatabaseError
 from django.http import HttpRequest, HttpResponseBase, JsonResponse
 from django.utils import timezone
 
-from approvals.models import Installation
+from approvals.api import metrics
+from approvals.config import storage
+from approvals.selectors import vitals
 from approvals.services import deadlines
 
 _MISSED_HEARTBEATS = 4
@@ -18,6 +21,8 @@ class HealthMiddleware:
 
     def __call__(self, request: HttpRequest) -> HttpResponseBase:
         path = request.path.removesuffix("/")
+        if path == "/metrics" and settings.METRICS_TOKEN:
+            return metrics.answer(request)
         if path not in ("/healthz", "/readyz"):
             return self.get_response(request)
         if path == "/readyz" and (fault := _fault()):
@@ -27,9 +32,11 @@ class HealthMiddleware:
 
 def _fault() -> str | None:
     try:
-        swept_at = Installation.objects.values_list("swept_at", flat=True).first()
+        swept_at = vitals.swept_at()
+        if fault := storage.fault():
+            return fault
     except DatabaseError:
         return "The database does not answer."
     if swept_at is None or timezone.now() - swept_at > _MISSED_HEARTBEATS * deadlines.HEARTBEAT:
-        return "No recent sweep. Is a worker running, and can it reach Redis?"
+        return "No recent sweep. Is a worker running, and can it write to the database?"
     return None

@@ -37,8 +37,8 @@ def handle(error: Exception, context: dict[str, Any]) -> Response:
     if isinstance(error, TooManyFieldsSent | DisallowedHost):
         return problem(400, "invalid", str(error))
     if isinstance(error, OperationalError | InterfaceError):
-        logger.error("The database does not answer: %s", error)
-        response = problem(503, "unavailable", "The database does not answer. Send the same request again.")
+        logger.error("The database cannot be used: %s", error)
+        response = problem(503, "unavailable", "The database is lost, full or read-only. Send the same request again.")
         response["Retry-After"] = "2"
         return response
     logger.exception("A request failed")

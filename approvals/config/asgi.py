@@ -7,15 +7,22 @@ from a2wsgi import WSGIMiddleware
 from django.conf import settings
 from django.core.wsgi import get_wsgi_application
 from django.urls import get_resolver
+from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
+
+from approvals.config import logs
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "approvals.config.settings")
 _django = get_wsgi_application()
+logs.take_over_stderr()
 # Imports every view now, so that the first caller does not wait for that.
 get_resolver().check()
 
-from approvals.live.gate import Gate  # noqa: E402 - it needs Django's apps loaded.
+from approvals.config.access_log import AccessLog  # noqa: E402 - these need Django's apps loaded.
+from approvals.live.gate import Gate  # noqa: E402
 
-application = Gate(WSGIMiddleware(_django, workers=settings.THREADS), threads=settings.THREADS)  # type: ignore[arg-type]
+_gate = Gate(WSGIMiddleware(_django, workers=settings.THREADS), threads=settings.THREADS)  # type: ignore[arg-type]
+_behind_proxies = ProxyHeadersMiddleware(_gate, settings.TRUSTED_PROXIES)  # type: ignore[arg-type]
+application = AccessLog(_behind_proxies, _behind_proxies.trusted_hosts)  # type: ignore[arg-type]
 
 # All that is loaded by now lasts, and a full collection would hold up a request to walk through it.
 gc.collect()

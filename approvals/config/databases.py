@@ -18,7 +18,8 @@ def sqlite(path: Path) -> dict[str, Any]:
             # A deferred transaction that later wants to write fails at once, without waiting its turn.
             "transaction_mode": "IMMEDIATE",
             "timeout": 20,
-            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+            # Without secure_delete, erased text would stay in the file's free space.
+            "init_command": "PRAGMA journal_mode=WAL; PRAGMA secure_delete=ON; PRAGMA synchronous=FULL",
         },
     }
 

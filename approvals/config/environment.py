@@ -2,17 +2,39 @@
 
 import os
 import re
+import sys
+from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import timedelta
 from email.utils import parseaddr
+from enum import StrEnum
 from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
 
+from admission.times import parse_duration
+from approvals.config import oidc
+
 _LOG_LEVELS = ("DEBUG", "INFO", "WARNING", "ERROR")
 _SMTP_PORTS = {"smtp+starttls": 587, "smtps": 465, "smtp": 25}
 _HOST_NAME = re.compile(r"([a-z0-9_-]+\.)*[a-z][a-z0-9_-]*")
+# A shorter one would be found in ordinary words.
+_SHORTEST_RECOGNISABLE_SECRET = 12
+
+names_read: set[str] = set()
+"""Any other is taken for a misspelling. So read each variable always, even where its value is of no use."""
+files_read: set[Path] = set()
+_secrets_read: set[str] = set()
+
+
+class Unsafe(StrEnum):
+    """The risks that an operator can choose to take."""
+
+    HTTP = "http"
+    FILE_MODES = "file-modes"
+    NO_FSYNC = "no-fsync"
 
 
 @dataclass(frozen=True)
@@ -37,13 +59,20 @@ class Environment:
     max_open_cards: int
     writes_per_minute: int
     log_level: str
+    log_format: str
+    allowed_unsafe: set[Unsafe]
     smtp: Smtp
+    oidc: oidc.Oidc
+    sign_in_life: timedelta
+    require_second_factor: bool
     database_url: str = field(repr=False)
     redis_url: str = field(repr=False)
     secret_key: str = field(repr=False)
+    metrics_token: str = field(repr=False)
 
 
 def read() -> Environment:
+    files_read.clear()
     return Environment(
         data_dir=Path(_text("DATA_DIR") or "secondkey-data").expanduser().resolve(),
         url=_public_url(),
@@ -54,14 +83,36 @@ def read() -> Environment:
         max_open_cards=_count("MAX_OPEN_CARDS", 1000),
         writes_per_minute=_count("WRITES_PER_MINUTE", 6000),
         log_level=_log_level(),
+        log_format=_log_format(),
+        allowed_unsafe=_allowed_unsafe(),
         smtp=_smtp(),
+        oidc=oidc.parse(
+            {each: _text(f"OIDC_{each}") for each in oidc.NAMES}, _secret("OIDC_CLIENT_SECRET"), _public_url()
+        ),
+        # A removal at the provider is seen only at the next sign-in.
+        sign_in_life=_duration("SIGN_IN_LIFE", "12h" if _text("OIDC_ISSUER") else "14d"),
+        require_second_factor=_switch("REQUIRE_SECOND_FACTOR"),
         database_url=_service_url("DATABASE_URL", "postgresql", "postgres"),
         redis_url=_service_url("REDIS_URL", "redis", "rediss"),
         secret_key=_secret("SECRET_KEY"),
+        metrics_token=_secret("METRICS_TOKEN"),
     )
 
 
+def old_secret_key() -> str | None:
+    """Apart from the settings, so that only the change of the key ever reads it."""
+    return _secret("OLD_SECRET_KEY") or None
+
+
+def secrets_read() -> list[str]:
+    """With the passwords inside addresses. The longest first, since one may hold another."""
+    passwords = {found[1] for each in _secrets_read if (found := re.search(r"://[^:@]*:(.+)@", each))}
+    every = _secrets_read | passwords | set(map(unquote, passwords))
+    return sorted((each for each in every if len(each) >= _SHORTEST_RECOGNISABLE_SECRET), key=len, reverse=True)
+
+
 def _text(name: str) -> str:
+    names_read.add(f"SECONDKEY_{name}")
     return os.environ.get(f"SECONDKEY_{name}", "").strip()
 
 
@@ -73,6 +124,7 @@ def _secret(name: str) -> str:
     """The variable itself, or the file that its `_FILE` twin names."""
     path = _text(f"{name}_FILE")
     if not path:
+        _secrets_read.add(_text(name))
         return _text(name)
     if _text(name):
         raise _fault(name, f"and SECONDKEY_{name}_FILE are both set. Set one.")
@@ -82,6 +134,8 @@ def _secret(name: str) -> str:
         raise _fault(f"{name}_FILE", f"cannot be read: {error}") from None
     if not secret:
         raise _fault(f"{name}_FILE", "names an empty file.")
+    files_read.add(Path(path))
+    _secrets_read.add(secret)
     return secret
 
 
@@ -108,11 +162,39 @@ def _count(name: str, default: int) -> int:
     return int(text)
 
 
+def _duration(name: str, default: str) -> timedelta:
+    with suppress(ValueError):
+        if (duration := parse_duration(_text(name) or default)) >= timedelta(minutes=1):
+            return duration
+    raise _fault(name, f"must be a duration from 1m up, such as 8h or 14d, not '{_text(name)}'.")
+
+
+def _switch(name: str) -> bool:
+    text = _text(name).lower()
+    if text not in ("", "off", "no", "false", "0", "on", "yes", "true", "1"):
+        raise _fault(name, f"must be on or off, not '{text}'.")
+    return text in ("on", "yes", "true", "1")
+
+
 def _log_level() -> str:
     level = _text("LOG_LEVEL").upper() or "WARNING"
     if level not in _LOG_LEVELS:
         raise _fault("LOG_LEVEL", f"must be one of {', '.join(_LOG_LEVELS)}.")
     return level
+
+
+def _log_format() -> str:
+    form = _text("LOG_FORMAT").lower() or ("text" if sys.stderr and sys.stderr.isatty() else "json")
+    if form not in ("json", "text"):
+        raise _fault("LOG_FORMAT", "must be json or text.")
+    return form
+
+
+def _allowed_unsafe() -> set[Unsafe]:
+    try:
+        return set(map(Unsafe, _list("ALLOW_UNSAFE")))
+    except ValueError:
+        raise _fault("ALLOW_UNSAFE", f"must list some of {', '.join(Unsafe)}, separated by commas.") from None
 
 
 def _service_url(name: str, *schemes: str) -> str:
@@ -126,6 +208,7 @@ def _service_url(name: str, *schemes: str) -> str:
 
 
 def _smtp() -> Smtp:
+    sender = _text("MAIL_FROM")
     if not (url := _secret("SMTP_URL")):
         return Smtp()
     if not _is_url(url, tuple(_SMTP_PORTS)) or not (parts := urlsplit(url)).hostname or _has_tail(url):
@@ -135,7 +218,6 @@ def _smtp() -> Smtp:
         )
     if parts.scheme == "smtp" and parts.password and parts.hostname not in ("localhost", "127.0.0.1", "::1"):
         raise _fault("SMTP_URL", "would send its password unencrypted. Begin it with smtp+starttls:// or smtps://.")
-    sender = _text("MAIL_FROM")
     if not sender.isprintable() or not all(parseaddr(sender)[1].partition("@")):
         raise _fault("MAIL_FROM", "must name the sender of mail, such as Secondkey <secondkey@example.com>.")
     login = unquote(parts.username or ""), unquote(parts.password or "")

@@ -44,7 +44,7 @@ def secret_key(environment: Environment) -> str:
 
 def private_files(environment: Environment) -> list[Path]:
     """Those of the data directory that are in use. Some may not exist."""
-    names = [] if environment.secret_key else [_SECRET_KEY_FILE]
+    names = [] if environment.secret_key else [SECRET_KEY_FILE]
     if not environment.database_url:
         names += [DATABASE_FILE + ending for ending in ("", "-wal", "-shm")]
     return [environment.data_dir / name for name in names]

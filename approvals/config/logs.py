@@ -1,15 +1,86 @@
-"""Keeps what agents wrote out of the log, where an argument may be somebody's secret."""
+"""The form of the log: one line for each record, in JSON or for reading."""
 
+import copy
+import json
 import logging
-import re
+import sys
+import threading
+from collections.abc import Sequence
+from contextvars import ContextVar
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
 
-# Where pydantic and PostgreSQL quote the value that they refused.
-_QUOTED_VALUES = re.compile(r"(?<=input_value=).*(?=, input_type=)|(?<=^DETAIL:  ).*|(?<=^CONTEXT:  ).*", re.MULTILINE)
+from approvals.config import redaction
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass
+class Visit:
+    """What the log may say of a request. Its path and query may hold a one-time link, so they are not here."""
+
+    id: str
+    route: str = "(none)"
+    who: str | None = None
+
+
+visit: ContextVar[Visit | None] = ContextVar("visit", default=None)
 
 
 class Formatter(logging.Formatter):
-    def __init__(self) -> None:
-        super().__init__("{asctime} {levelname} {name}: {message}", style="{")
+    """A record's `fields`, given as `extra`, are added to its line."""
+
+    def __init__(self, form: str = "json", secrets: Sequence[str] = ()) -> None:
+        super().__init__()
+        self._form, self._secrets = form, secrets
 
     def format(self, record: logging.LogRecord) -> str:
-        return _QUOTED_VALUES.sub("(withheld)", super().format(record))
+        time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+        error = record.exc_info[1] if record.exc_info else None
+        message = redaction.scrub(_message(record, error), self._secrets)
+        trace = [redaction.scrub(line, self._secrets) for line in redaction.traceback_of(error)] if error else []
+        fields: dict[str, Any] = {"request_id": current.id} if (current := visit.get()) else {}
+        fields |= getattr(record, "fields", {})
+        if self._form == "json":
+            head = {"time": time, "level": record.levelname, "logger": record.name, "pid": record.process}
+            return json.dumps(head | {"message": message} | fields | ({"traceback": trace} if trace else {}))
+        pairs = "".join(f" {name}={value}" for name, value in fields.items() if value is not None)
+        lines = [f"{time} {record.levelname} {record.name}: {message}{pairs}", *(f"    {line}" for line in trace)]
+        return "\n".join(map(_one_line, lines))
+
+
+def take_over_stderr() -> None:
+    """Python would print warnings and a thread's last exception past the formatter."""
+    logging.captureWarnings(True)
+
+    def log(error: BaseException | None) -> None:
+        if not isinstance(error, SystemExit):
+            logger.critical("An exception was not caught", exc_info=error)
+
+    sys.excepthook = lambda _kind, error, _traceback: log(error)
+    threading.excepthook = lambda failure: log(failure.exc_value)
+    sys.unraisablehook = lambda failure: log(failure.exc_value)
+
+
+def _message(record: logging.LogRecord, error: BaseException | None) -> str:
+    record = copy.copy(record)
+    if isinstance(record.args, tuple) and record.args and not record.name.startswith("approvals."):
+        arguments = [redaction.describe(each) if isinstance(each, BaseException) else each for each in record.args]
+        if hasattr(record, "request"):
+            # Django ends what it says of a response with the path.
+            arguments[-1] = current.route if (current := visit.get()) else redaction.WITHHELD
+        record.args = tuple(arguments)
+    try:
+        message = record.getMessage()
+    except Exception:
+        # Logging would print the arguments as they are.
+        message = str(record.msg)
+    # Celery and asyncio repeat the exception in their message.
+    for each in redaction.with_causes(error):
+        message = message.replace(repr(each), redaction.describe(each))
+    return message
+
+
+def _one_line(text: str) -> str:
+    return "".join(each if each.isprintable() else each.encode("unicode_escape").decode() for each in text)

@@ -4,7 +4,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from admission import limits
-from approvals.config import databases, environment, keys
+from approvals.config import databases, environment, keys, logs
 
 _given = environment.read()
 _package = Path(__file__).resolve().parent.parent
@@ -19,6 +19,7 @@ REDIS_URL = _given.redis_url
 TRUSTED_PROXIES = _given.trusted_proxies
 WEBHOOK_PRIVATE_HOSTS = [each for each in _given.webhook_private_hosts if isinstance(each, str)]
 WEBHOOK_PRIVATE_NETWORKS = [each for each in _given.webhook_private_hosts if not isinstance(each, str)]
+METRICS_TOKEN = _given.metrics_token
 THREADS = _given.threads
 MAX_OPEN_CARDS = _given.max_open_cards
 WRITES_PER_MINUTE = _given.writes_per_minute
@@ -51,12 +52,17 @@ INSTALLED_APPS = [
     "django.contrib.staticfiles",
     "allauth",
     "allauth.account",
+    "allauth.mfa",
+    # Always, so that the tables do not depend on a setting. The OIDC client is loaded when it is first used.
+    "allauth.socialaccount",
+    "allauth.usersessions",
     "django_htmx",
     "template_partials",
     "drf_spectacular_sidecar",
 ]
 
 MIDDLEWARE = [
+    "approvals.config.access_log.VisitMiddleware",
     "approvals.api.health.HealthMiddleware",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
@@ -84,7 +90,12 @@ DATABASES = {
 
 CACHES = {
     # Sign-in throttling counts here, so it is shared by all processes and outlives Redis.
-    "default": {"BACKEND": "django.core.cache.backends.db.DatabaseCache", "LOCATION": "approvals_cache"},
+    "default": {
+        "BACKEND": "django.core.cache.backends.db.DatabaseCache",
+        "LOCATION": "approvals_cache",
+        # At Django's 300, trying that many names would evict the count of an account under attack.
+        "OPTIONS": {"MAX_ENTRIES": 1_000_000},
+    },
 }
 
 TEMPLATES = [
@@ -120,6 +131,16 @@ ACCOUNT_LOGOUT_REDIRECT_URL = LOGIN_URL
 ACCOUNT_ADAPTER = "approvals.web.accounts.AccountAdapter"
 ACCOUNT_EMAIL_VERIFICATION = "none"
 ACCOUNT_PRESERVE_USERNAME_CASING = False
+ACCOUNT_EMAIL_NOTIFICATIONS = False
+ACCOUNT_RATE_LIMITS = {"login": "30/m/ip", "login_failed": "10/m/ip,5/5m/key", "code_failed": "30/d/key"}
+MFA_SUPPORTED_TYPES = ["totp", "recovery_codes", "webauthn"]
+MFA_PASSKEY_LOGIN_ENABLED = True
+MFA_RECOVERY_CODE_DIGITS = 12
+MFA_TOTP_ISSUER = "Secondkey"
+MFA_TOTP_TOLERANCE = 1
+SESSION_COOKIE_AGE = int(_given.sign_in_life.total_seconds())
+REQUIRE_SECOND_FACTOR = _given.require_second_factor
+OIDC = _given.oidc
 
 ALLOWED_HOSTS = [
     f"[{_public_host}]" if ":" in _public_host else _public_host,
@@ -170,14 +191,20 @@ SPECTACULAR_SETTINGS = {
     "ENABLE_DJANGO_DEPLOY_CHECK": False,
 }
 
+# Below WARNING, libraries quote addresses, statements and the variables of templates.
+_library_level = "ERROR" if _given.log_level == "ERROR" else "WARNING"
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"()": "approvals.config.logs.Formatter"}},
+    "formatters": {
+        "plain": {"()": lambda: logs.Formatter(_given.log_format, [*environment.secrets_read(), SECRET_KEY])},
+    },
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
-    "root": {"handlers": ["stderr"], "level": _given.log_level},
+    "root": {"handlers": ["stderr"], "level": _library_level},
     "loggers": {
-        "django": {"handlers": [], "level": _given.log_level},
+        "approvals": {"level": _given.log_level},
+        "uvicorn.error": {"level": _given.log_level},
+        "django": {"handlers": [], "level": _library_level},
         # A refusal is an ordinary answer.
         "django.request": {"level": "ERROR"},
         # These would log a webhook's address.
@@ -187,9 +214,5 @@ LOGGING = {
         "apprise": {"level": "WARNING", "propagate": False},
         "requests_oauthlib": {"level": "CRITICAL"},
         "oauthlib": {"level": "CRITICAL"},
-        # These would log every sweep.
-        "celery.beat": {"level": "WARNING"},
-        "celery.app.trace": {"level": "WARNING"},
-        "celery.worker.strategy": {"level": "WARNING"},
     },
 }

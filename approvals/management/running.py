@@ -14,8 +14,7 @@ from django.conf import settings
 from django.core.management import call_command
 from django.db import connection, connections
 
-from approvals.config import environment, logs, safety
-from approvals.config import directory
+from approvals.config import directory, environment, logs, safety
 from approvals.config.beat import Scheduler
 from approvals.config.celery import app
 from approvals.services import couriers, installation

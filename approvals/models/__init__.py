@@ -12,6 +12,7 @@ from approvals.models.receipts import ReceiptKey
 from approvals.models.records import Admission, Decision, Observation, Outcome
 from approvals.models.standing import StandingApproval
 from approvals.models.summaries import Summary
+from approvals.models.totals import DecisionTotal
 
 __all__ = [
     "Admission",
@@ -27,6 +28,7 @@ __all__ = [
     "Claim",
     "Content",
     "Decision",
+    "DecisionTotal",
     "Delivery",
     "DeliveryStatus",
     "Draft",

@@ -4,8 +4,10 @@ import logging
 from collections.abc import Sequence
 
 from django.db import IntegrityError, InterfaceError, OperationalError, transaction
+from django.db.models import F
 
-from approvals.models import Delivery, DeliveryStatus, Event, News, Receiver
+from admission.verdicts import Verdict
+from approvals.models import DecisionTotal, Delivery, DeliveryStatus, Event, News, Receiver
 from approvals.notify.channel import Channel
 from approvals.notify.channels import CHANNELS
 from approvals.services import chaining, locks
@@ -31,6 +33,7 @@ def spread() -> bool:
                 transaction.set_rollback(True)
                 return False
             chaining.link(batch)
+            _count_decisions(event_ids)
             Delivery.objects.bulk_create(deliveries)
     except IntegrityError:
         addressed = {each.receiver_id for each in deliveries}
@@ -45,6 +48,17 @@ def spread_all_so_far() -> None:
     last = News.objects.order_by("event_id").values_list("pk", flat=True).last()
     while last and News.objects.filter(event_id__lte=last).exists():
         spread()
+
+
+def _count_decisions(event_ids: list[int]) -> None:
+    """Under the chain's lock, and in the transaction that takes the news, so each counts once."""
+    decided = Event.objects.filter(id__in=event_ids, type="decided").values_list("data", flat=True)
+    # An event that was tampered with is for `audit verify` to find, and must not stop the news.
+    verdicts = [data.get("decision") for data in decided if isinstance(data, dict)]
+    for verdict in Verdict:
+        more = verdicts.count(verdict)
+        if more and not DecisionTotal.objects.filter(verdict=verdict.value).update(count=F("count") + more):
+            DecisionTotal.objects.create(verdict=verdict.value, count=more)
 
 
 def _deliveries(event_ids: list[int]) -> list[Delivery]:

@@ -50,7 +50,7 @@ def test_its_commands_and_health_checks_work_as_local_processes(services, make_s
     server = make_server("larger")
     server.query("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
     web, worker = services["web"], services["worker"]
-    here = {name: value for name, value in server.settings.items() if name.endswith(("_URL", "_DIR"))}
+    here = {name: value for name, value in server.settings.items() if name.endswith(("_URL", "_DIR", "_UNSAFE"))}
     server.settings = web["environment"] | here
     assert worker["environment"] == web["environment"]
 

@@ -33,6 +33,8 @@ class Server:
         # Where there are two web processes, this is the other one.
         self.second_url = self.url
         self.settings = {"SECONDKEY_DATA_DIR": str(self.data_dir), "SECONDKEY_URL": self.url} | (settings or {})
+        # The throw-away PostgreSQL does without fsync.
+        self.settings.setdefault("SECONDKEY_ALLOW_UNSAFE", "no-fsync")
         self.processes = []
         self.scripts = scripts or Path(sys.executable).parent
         self._console = None

@@ -8,6 +8,7 @@ from django.core.management.base import CommandError, CommandParser
 from django.db import connections
 from uvicorn.supervisors import Multiprocess
 
+from approvals.config import safety
 from approvals.management import base, running
 from approvals.services import accounts
 
@@ -26,6 +27,7 @@ class Command(base.Command):
         if workers < 1:
             raise CommandError("--workers must be 1 or more.")
         host = host.strip().strip("[]")
+        running.refuse_unsafe_settings(host)
         running.exit_on_signals()
         with _listening(host, port) as listener:
             running.make_database_ready()
@@ -40,6 +42,8 @@ class Command(base.Command):
         self.stdout.write(f"Secondkey is at {url}")
         if not settings.PUBLIC_URL and (host in _EVERY_ADDRESS or reachable not in settings.ALLOWED_HOSTS):
             self.warn("Only requests for localhost are answered until SECONDKEY_URL names the public address.")
+        if safety.is_in_the_clear(host, settings.PUBLIC_URL):
+            self.warn(f"Whoever can reach {host} port {port} is answered without HTTPS.")
         if secret := accounts.invite_first_admin():
             self.stdout.write(f"Create the first admin with this one-time link:\n\n  {url}/setup/?token={secret}\n")
         self.stdout.flush()
@@ -64,7 +68,8 @@ def _serve(listener: socket.socket, workers: int) -> None:
         # It would record one-time links.
         access_log=False,
         server_header=False,
-        forwarded_allow_ips=settings.TRUSTED_PROXIES,
+        # The application reads them, after it has seen who connected.
+        proxy_headers=False,
         backlog=4096,
         # Longer than a proxy keeps an idle connection, or it would reuse one that we are closing.
         timeout_keep_alive=75,

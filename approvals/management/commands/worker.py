@@ -19,6 +19,7 @@ class Command(base.Command):
     def handle(self, *args: Any, heartbeat: Path | None, **options: Any) -> None:
         if not settings.REDIS_URL:
             raise CommandError("A worker needs SECONDKEY_REDIS_URL. Without Redis, `secondkey serve` runs its own.")
+        running.refuse_unsafe_settings()
         if heartbeat:
             _touch_at_every_beat(heartbeat)
         running.exit_on_signals()

@@ -1,0 +1,131 @@
+"""Settings that would work, and that Secondkey refuses to start with. Each fault names its cause and its remedy."""
+
+import difflib
+import os
+import re
+import shlex
+import stat
+from collections.abc import Iterable, Iterator
+from ipaddress import ip_address, ip_network
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from django.core.exceptions import ImproperlyConfigured
+
+from approvals.config import environment, keys
+from approvals.config.environment import Environment, Unsafe
+
+# They share the prefix, and belong to the agent's side or to the compose file.
+_READ_BY_OTHERS = {"SECONDKEY_TOKEN", "SECONDKEY_ENVIRONMENT", "SECONDKEY_PORT", "SECONDKEY_WEB_PROCESSES"}
+_READ_ON_DEMAND = {"SECONDKEY_OLD_SECRET_KEY", "SECONDKEY_OLD_SECRET_KEY_FILE"}
+# The tests', and those that Kubernetes sets for each service whose name begins with "secondkey".
+_SET_BY_OTHERS = re.compile(r"SECONDKEY_TEST_.*|.*_SERVICE_(HOST|PORT.*)|.*_PORT(_\d+_(TCP|UDP).*|=(tcp|udp)://.*)")
+_EXAMPLE_WORDS = re.compile("changeme|changethis|example|insecure|password|replace|secretkey|yoursecret|yourtoken")
+_FEWEST_KINDS_OF_CHARACTER = 8
+# The widest private network is fc00::/7.
+_WIDEST_PREFIX = 7
+
+
+def refuse(faults: Iterable[str]) -> None:
+    if found := list(faults):
+        raise ImproperlyConfigured("\n".join(found))
+
+
+def unknown_variables() -> Iterator[str]:
+    """Once the settings have been read. A value may be a secret, so none is repeated."""
+    known = environment.names_read | _READ_ON_DEMAND | _READ_BY_OTHERS
+    for name, value in sorted(os.environ.items()):
+        if not name.upper().startswith("SECONDKEY_") or name in known or not value.strip():
+            continue
+        if _SET_BY_OTHERS.fullmatch(name) or _SET_BY_OTHERS.fullmatch(f"{name}={value}"):
+            continue
+        endings = [each.removeprefix("SECONDKEY_") for each in known]
+        nearest = difflib.get_close_matches(name.upper().removeprefix("SECONDKEY_"), endings, n=1, cutoff=0.5)
+        remedy = f"Did you mean SECONDKEY_{nearest[0]}? Rename it, or unset it." if nearest else "Unset it."
+        yield f"{name} is not a setting, and would be ignored. {remedy}"
+
+
+def of_every_process(given: Environment) -> Iterator[str]:
+    key = keys.secret_key(given)
+    if weakness := _weakness(key, shortest=50):
+        yield (
+            f"The secret key {weakness}. Set SECONDKEY_SECRET_KEY to what `openssl rand -hex 48` prints. "
+            "If the database already knows the old key, then run `secondkey migrate --accept-new-key`."
+        )
+    if token := given.metrics_token:
+        if weakness := "is the secret key" if token == key else _weakness(token, shortest=32):
+            yield f"SECONDKEY_METRICS_TOKEN {weakness}. Set it to what `openssl rand -hex 32` prints."
+    if Unsafe.FILE_MODES not in given.allowed_unsafe:
+        yield from _exposed(keys.private_files(given), stat.S_IRWXG | stat.S_IRWXO, "600")
+        # A group is how containers and service managers hand a secret to a process.
+        yield from _exposed(sorted(environment.files_read), stat.S_IRWXO, "o-rwx")
+    for name, hosts in {"ALLOWED_HOSTS": given.allowed_hosts, "URL": [urlsplit(given.url).hostname or ""]}.items():
+        for host in hosts:
+            if "*" in host or host.startswith("."):
+                yield f"SECONDKEY_{name} holds the wildcard '{host}', so others could choose the host. Name it in full."
+    yield from _loose_proxies(given.trusted_proxies)
+
+
+def of_listening(host: str, given: Environment) -> Iterator[str]:
+    if is_in_the_clear(host, given.url) and Unsafe.HTTP not in given.allowed_unsafe:
+        cause = "SECONDKEY_URL is plain http" if given.url else "SECONDKEY_URL is not set"
+        yield (
+            f"--host {host} listens beyond this machine, and {cause}: passwords and tokens would travel unencrypted. "
+            f"Put an HTTPS proxy in front, and set SECONDKEY_URL=https://... {_or_allow(Unsafe.HTTP)}"
+        )
+
+
+def of_postgresql(server_settings: dict[str, str], given: Environment) -> Iterator[str]:
+    for name, value in server_settings.items():
+        if value == "off" and Unsafe.NO_FSYNC not in given.allowed_unsafe:
+            yield (
+                f"PostgreSQL has {name} off, so a crash could bring a spent approval back. "
+                f"Turn it on for the server, this database and this role. {_or_allow(Unsafe.NO_FSYNC)}"
+            )
+
+
+def is_in_the_clear(host: str, url: str) -> bool:
+    try:
+        is_loopback = host.lower() == "localhost" or ip_address(host).is_loopback
+    except ValueError:
+        is_loopback = False
+    return not is_loopback and not url.startswith("https:")
+
+
+def _or_allow(risk: Unsafe) -> str:
+    return f"To take the risk, add '{risk}' to SECONDKEY_ALLOW_UNSAFE."
+
+
+def _weakness(secret: str, shortest: int) -> str | None:
+    if len(secret) < shortest:
+        return f"is shorter than {shortest} characters"
+    repeats_itself = secret in (secret * 2)[1:-1]
+    letters = re.sub("[^a-z0-9]", "", secret.lower())
+    if repeats_itself or len(set(secret)) < _FEWEST_KINDS_OF_CHARACTER or _EXAMPLE_WORDS.search(letters):
+        return "looks like an example, not like random text"
+    return None
+
+
+def _exposed(paths: Iterable[Path], forbidden: int, remedy: str) -> Iterator[str]:
+    for path in paths:
+        try:
+            mode = path.stat().st_mode
+        except FileNotFoundError:
+            continue
+        if stat.S_ISREG(mode) and mode & forbidden:
+            yield (
+                f"{path} is open to other users (mode {stat.S_IMODE(mode):o}). "
+                f"Run `chmod {remedy} {shlex.quote(str(path))}`. {_or_allow(Unsafe.FILE_MODES)}"
+            )
+
+
+def _loose_proxies(proxies: Iterable[str]) -> Iterator[str]:
+    remedy = "List your proxies' addresses or networks, such as 10.1.2.3,10.2.0.0/16."
+    for each in proxies:
+        try:
+            is_everyone = each == "*" or ip_network(each).prefixlen < _WIDEST_PREFIX
+        except ValueError:
+            yield f"SECONDKEY_TRUSTED_PROXIES holds '{each}', which would match no proxy. {remedy}"
+            continue
+        if is_everyone:
+            yield f"SECONDKEY_TRUSTED_PROXIES holds '{each}', so anyone could pose as another address. {remedy}"
