@@ -165,8 +165,9 @@ class Preflights(Call):
     @operation("preflight", "Spend the approval, just before running", body=Preflight, answers={200: shapes.Admitted})
     def post(self, request: Request, id: str) -> Response:
         """Run the action only if this answers `allowed: true`."""
-        card, replayed = admissions.admit(self.own(id), self.body(Preflight))
-        return Response({"allowed": True, "replayed": replayed, **states.of(card, request)})
+        issuer = states.absolute("/", request).removesuffix("/")
+        card, replayed, receipt = admissions.admit(self.own(id), self.body(Preflight), issuer)
+        return Response({"allowed": True, "replayed": replayed, "receipt": receipt, **states.of(card, request)})
 
     def handle_exception(self, exc: Exception) -> Response:
         response = super().handle_exception(exc)

@@ -31,9 +31,9 @@ def sign(checkpoint: Checkpoint) -> str:
     return jws.serialize_compact(header, checkpoint.model_dump_json(exclude_none=True), key, [_ALGORITHM])
 
 
-def own_key() -> str:
+def own_key(old_key: str | None = None) -> str:
     """Its RFC 7638 thumbprint."""
-    return signing.signing_key("audit").thumbprint()
+    return signing.signing_key("audit", old_key=old_key).thumbprint()
 
 
 def read(token: str) -> tuple[Checkpoint, str]:

@@ -20,12 +20,12 @@ def seal(secret: str) -> str:
     return _cipher().encrypt(secret.encode()).decode()
 
 
-def unseal(sealed: str) -> str:
+def unseal(sealed: str, old_key: str | None = None) -> str:
     try:
-        return _cipher().decrypt(sealed).decode()
+        return _cipher(old_key).decrypt(sealed).decode()
     except InvalidToken:
         raise Unreadable from None
 
 
-def _cipher() -> Fernet:
-    return Fernet(urlsafe_b64encode(salted_hmac("secondkey.sealed", "", algorithm="sha256").digest()))
+def _cipher(old_key: str | None = None) -> Fernet:
+    return Fernet(urlsafe_b64encode(salted_hmac("secondkey.sealed", "", old_key, algorithm="sha256").digest()))

@@ -11,6 +11,7 @@ from admission.matrix import Matrix
 from admission.reasons import Reason
 from admission.roles import Right, roles_with
 from approvals.models import Group, Installation, MatrixVersion, Pause
+from approvals.selectors import secret_key
 
 
 @dataclass(frozen=True)
@@ -18,10 +19,13 @@ class Policy:
     version: int
     matrix: Matrix
     pauses: tuple[facts.Pause, ...]
+    stamp: UUID
 
 
 def in_force() -> Policy:
-    return _policy(*Installation.objects.values_list("stamp", "matrix_id").get(pk=1))
+    present, version, fingerprint = Installation.objects.values_list("stamp", "matrix_id", "key_fingerprint").get(pk=1)
+    secret_key.require(fingerprint)
+    return _policy(present, version)
 
 
 def stamp() -> UUID:
@@ -51,7 +55,7 @@ def warnings(matrix: Matrix) -> list[Reason]:
 
 
 @lru_cache(maxsize=2)
-def _policy(_stamp: UUID, version: int) -> Policy:
+def _policy(stamp: UUID, version: int) -> Policy:
     switches = Pause.objects.order_by("id").values_list("agent__name", "environment", "reason")
     pauses = tuple(facts.Pause(agent, environment or None, reason) for agent, environment, reason in switches)
-    return Policy(version, MatrixVersion.objects.get(pk=version).matrix, pauses)
+    return Policy(version, MatrixVersion.objects.get(pk=version).matrix, pauses, stamp)

@@ -3,18 +3,21 @@
 from uuid import UUID
 
 from admission import preflight
+from admission.receipts import claims
 from approvals.models import Admission, Card, RuleUse
-from approvals.services import standing
+from approvals.services import receipts, standing
 from approvals.services.transitions import Transition, transition
 
 
-def admit(card_id: UUID, request: preflight.Preflight) -> tuple[Card, bool]:
-    """Returns the admitted card, and whether this only replays the answer to the same request."""
+def admit(card_id: UUID, request: preflight.Preflight, issuer: str) -> tuple[Card, bool, str]:
+    """Returns the admitted card, whether this only replays the answer to the same request, and the receipt."""
     with transition(card_id, admitting=True) as step:
         replayed = preflight.admit(step.case, request)
         if not replayed:
             _record(step)
-    return step.card, replayed
+        # Inside the transaction, so that no rotation of the key comes between.
+        receipt = receipts.sign({"iss": issuer} | claims(str(card_id), step.case), step.policy.stamp)
+    return step.card, replayed, receipt
 
 
 def _record(step: Transition) -> None:

@@ -36,24 +36,33 @@ def start() -> None:
         _note(head, "chain_started")
 
 
-def take_new_key() -> None:
-    """The operator vouches for the chain as it stands. Checkpoints that were kept elsewhere still pin its past."""
-    _vouch_for_news()
-    if head := ChainHead.objects.first():
+def take_new_key(old_key: str | None) -> bool:
+    """Vouches for what the old key vouches for, and returns whether that was all.
+
+    Without that key, the operator vouches for the chain as it stands. Checkpoints kept elsewhere still pin its past.
+    """
+    is_sound = _vouch_for_news(old_key)
+    found = ChainHead.objects.first()
+    if head := _head(old_key) if old_key else found:
+        is_sound = is_sound and found is not None and found.hash == head.hash
         head.keyed_after = head.position
         _extend(head, [])
+    return is_sound
 
 
-def _vouch_for_news() -> None:
-    for event_id, digest in News.objects.values_list("event_id", "digest"):
-        News.objects.filter(pk=event_id).update(mac=macs.of_news(event_id, digest))
+def _vouch_for_news(old_key: str | None = None) -> bool:
+    waiting = list(News.objects.all())
+    genuine = [each for each in waiting if not old_key or each.mac == macs.of_news(each.event_id, each.digest, old_key)]
+    for each in genuine:
+        News.objects.filter(pk=each.pk).update(mac=macs.of_news(each.event_id, each.digest))
+    return len(genuine) == len(waiting)
 
 
-def _head() -> ChainHead:
+def _head(old_key: str | None = None) -> ChainHead:
     """An end that was tampered with is never signed as if it were sound, and never stops the service."""
     head, last = ChainHead.objects.first(), ChainLink.objects.order_by("position").last()
     reached = last.position if last else 0
-    if head and head.mac == macs.of_head(head) and reached <= head.position:
+    if head and head.mac == macs.of_head(head, old_key) and reached <= head.position:
         return head
     logger.critical("The end of the audit chain was changed. Run `secondkey audit verify`.")
     head = ChainHead(id=1, position=reached, hash=last.hash if last else chain.START, keyed_after=0)

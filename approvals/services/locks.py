@@ -21,6 +21,8 @@ from zlib import crc32
 
 from django.db import connection, transaction
 
+from approvals.selectors import secret_key
+
 # SQLite's own wait for the write lock is a sleep that grows. Threads that queue here take it the moment it is free.
 _sqlite_writer = threading.RLock()
 
@@ -36,9 +38,12 @@ class Scope(IntEnum):
 
 
 @contextmanager
-def writing(*, changes_policy: bool = False) -> Iterator[None]:
+def writing(*, changes_policy: bool = False, checks_key: bool = True) -> Iterator[None]:
+    """Whoever reads the policy before writing can save the check of the secret key, which that includes."""
     with _sqlite_writer if connection.vendor == "sqlite" else nullcontext(), transaction.atomic():
         hold(Scope.POLICY, shared=not changes_policy)
+        if checks_key:
+            secret_key.require(secret_key.stored_fingerprint())
         yield
 
 

@@ -28,7 +28,7 @@ from approvals.models import (
     append_only,
 )
 from approvals.models.cards import seal_of
-from approvals.services import chaining, installation, news
+from approvals.services import chaining, installation, news, rekeying
 from tests.support.shop import note, refund
 
 
@@ -281,7 +281,7 @@ def test_the_chain_outlives_a_new_secret_key(card, shop, settings):
     kept = stored.checkpoint()
     shop.waiting(note(order=8))
     settings.SECRET_KEY = "another"
-    installation.check_key(accept_new=True)
+    rekeying.accept_new_key()
     news.spread_all_so_far()
     stored.verify(walk := Walk([kept]))
     assert walk.position == Event.objects.count()

@@ -46,7 +46,7 @@ def _live(dice):
             if card.status == "requires_approval":
                 card = decisions.decide(card.id, person, Decision.parse(verdict | {"digest": card.state.digest}))
         if card.is_open:
-            admissions.admit(card.id, Preflight(attempt="1", digest=card.state.digest, action=body.action))
+            admissions.admit(card.id, Preflight(attempt="1", digest=card.state.digest, action=body.action), "")
             outcomes.report(card.id, Report.parse({"attempt": "1", "result": "succeeded"}))
 
 

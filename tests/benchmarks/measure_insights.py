@@ -89,7 +89,7 @@ def _live(dice):
             shown_for = timedelta(seconds=dice.uniform(0.5, 3) if rule % 9 == 1 else dice.uniform(8, 60))
             card = decisions.decide(card.id, person, Decision.parse(decision), shown_for=shown_for)
         if card.status in ("approved", "auto_candidate") and (rule < CLEAN or dice.random() < 0.9):
-            admissions.admit(card.id, Preflight(attempt="1", digest=card.state.digest, action=body.action))
+            admissions.admit(card.id, Preflight(attempt="1", digest=card.state.digest, action=body.action), "")
             outcomes.report(card.id, Report.parse({"attempt": "1", "result": "succeeded"}))
         elif card.is_open:
             with time_machine.travel(timezone.now() + timedelta(days=2)):

@@ -13,7 +13,7 @@ from standardwebhooks import WebhookVerificationError
 from admission.administration import SetSecondAdmin
 from approvals.models import Agent, Delivery, Event, Receiver
 from approvals.notify.webhooks import TOPICS, WAKING
-from approvals.services import couriers, delivery, news, proposals, webhooks
+from approvals.services import couriers, delivery, news, proposals, rekeying, webhooks
 from approvals.web.admin import deliveries
 from tests.administration.doing import post
 from tests.support.cards import matrix_with, plain_card
@@ -137,6 +137,7 @@ def test_a_replaced_secret_signs_for_one_more_day(root, listen, clock):
 def test_a_webhook_can_be_mended_after_the_server_s_key_is_lost(site, root, listen, settings):
     hook = add_webhook(root, listen())
     settings.SECRET_KEY = "another"
+    rekeying.accept_new_key()
     root = site.person("root")
     post(root, hook.page, do="test")
     work()

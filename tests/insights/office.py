@@ -63,7 +63,7 @@ class Office:
 
     def run(self, card, result="succeeded"):
         asked = {"attempt": "1", "digest": card.state.digest, "environment": card.environment}
-        admissions.admit(card.id, Preflight(action=card.body.action, **asked))
+        admissions.admit(card.id, Preflight(action=card.body.action, **asked), "")
         if result:
             outcomes.report(card.id, Report.parse({"attempt": "1", "result": result}))
         return card

@@ -3,8 +3,9 @@ from typing import Any
 from django.core.management.base import CommandParser
 from django.core.management.commands import migrate
 
+from approvals.config import environment
 from approvals.management.base import plain_errors
-from approvals.services import installation
+from approvals.services import installation, rekeying
 
 
 class Command(migrate.Command):
@@ -15,7 +16,8 @@ class Command(migrate.Command):
         parser.add_argument(
             "--accept-new-key",
             action="store_true",
-            help="Take this secret key in place of the one that the database knows. Signs everyone out.",
+            help="Take this secret key in place of the one that the database knows. Signs everyone out. "
+            "Give the old one in SECONDKEY_OLD_SECRET_KEY, or the stored secrets are lost.",
         )
 
     def execute(self, *args: Any, **options: Any) -> Any:
@@ -26,4 +28,23 @@ class Command(migrate.Command):
     def handle(self, *args: Any, **options: Any) -> None:
         super().handle(*args, **options)
         if installation.is_ready():
-            installation.check_key(accept_new=options["accept_new_key"])
+            if options["accept_new_key"]:
+                self._tell(rekeying.accept_new_key(environment.old_secret_key()))
+            installation.check_key()
+
+    def _tell(self, done: rekeying.Rekeyed | None) -> None:
+        if done is None:
+            self.stdout.write("The secret key was not changed: this is the one that the database knows.")
+            return
+        self.stdout.write("The secret key is changed, and everyone is signed out. Start every process with it.")
+        self.stdout.write(f"The audit key is now {done.new_audit_key}.")
+        if done.old_audit_key:
+            self.stdout.write(f"It was {done.old_audit_key}. Secrets that were encrypted again: {done.resealed}.")
+        else:
+            self.stderr.write("Warning: without SECONDKEY_OLD_SECRET_KEY, the audit log was taken as it stands.")
+        if done.tampered:
+            self.stderr.write("Warning: the audit log was tampered with. Run `secondkey audit verify`.")
+        if done.lost:
+            self.stderr.write(
+                "\n  ".join(["Warning: these cannot be read now, and must be entered again:", *done.lost])
+            )

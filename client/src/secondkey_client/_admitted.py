@@ -17,6 +17,8 @@ class Admitted:
         """The arguments as approved. Run these."""
         self.edited = state.data.get("edited") is True
         """A reviewer changed them."""
+        self.receipt: str = state.data.get("receipt", "")
+        """Signed proof of this admission. Hand it to the service that does the work."""
         self.state = state
         """The card at its admission; after the block, with its outcome."""
         self._stated: dict[str, Any] = {"result": "succeeded"}

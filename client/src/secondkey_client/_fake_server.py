@@ -148,7 +148,7 @@ class FakeServer:
             if card.status != "approved" or not reads_as(body["action"], card.card["action"]):
                 return 409, {"code": "not_approved", "allowed": False, "state": card.told()}
             card.status, card.records["admission"] = "admitted", {"attempt": body["attempt"]}
-            return 200, card.told() | {"allowed": True}
+            return 200, card.told() | {"allowed": True, "receipt": f"fake-receipt-for-{card.id}"}
         if call == "revisions":
             card.card, card.revision = body | {"key": card.first["key"]}, card.revision + 1
             card.decide(self.plans)

@@ -25,8 +25,8 @@ _BAD_URL = "The URL must look like https://secondkey.example.com, with no user n
 
 
 class Http:
-    def __init__(self, url: str, token: str) -> None:
-        if not _VISIBLE_ASCII.fullmatch(token):
+    def __init__(self, url: str, token: str | None) -> None:
+        if token is not None and not _VISIBLE_ASCII.fullmatch(token):
             raise ValueError("The token holds a space or a character outside ASCII. Copy it again.")
         self._token = token
         self.url = url.rstrip("/").removesuffix("/api/v1")
@@ -83,22 +83,26 @@ class Http:
         return received
 
     def _failed(self, error: BaseException) -> NoReply:
-        cause = f"{type(error).__name__}: {error}".replace(self._token, "[token]")
+        cause = f"{type(error).__name__}: {error}"
+        if self._token:
+            cause = cause.replace(self._token, "[token]")
         return NoReply(cause[:200], lasting=isinstance(error, ssl.SSLCertVerificationError))
 
     def _write(self, connection: http.client.HTTPConnection, request: Send) -> None:
         headers = {
             "Connection": "close",
-            "Authorization": f"Bearer {self._token}",
             "Accept": "application/json, application/problem+json",
             "User-Agent": "secondkey-client",
         }
+        if self._token:
+            headers["Authorization"] = f"Bearer {self._token}"
         if request.body is not None:
             headers["Content-Type"] = "application/json"
         method = "GET" if request.body is None else "POST"
+        path = request.path if request.path.startswith("/") else f"/api/v1/{request.path}"
         # A server that refuses a large body answers before it has read it all, and that answer names the limit.
         with contextlib.suppress(BrokenPipeError, ConnectionResetError):
-            connection.request(method, f"{self._prefix}/api/v1/{request.path}", request.body, headers)
+            connection.request(method, self._prefix + path, request.body, headers)
 
     def _read(self, response: http.client.HTTPResponse) -> Reply | NoReply:
         with response:
@@ -107,8 +111,9 @@ class Http:
                 return NoReply("the reply is too large", lasting=True)
             if response.length:
                 return NoReply("the reply was cut short")
-            # Error pages can echo a request's headers, and parts of a reply end up in exceptions.
-            body = body.replace(self._token.encode(), b"[token]")
+            if self._token:
+                # Error pages can echo a request's headers, and parts of a reply end up in exceptions.
+                body = body.replace(self._token.encode(), b"[token]")
             return Reply(response.status, body, response.getheader("Retry-After"))
 
 

@@ -1,0 +1,30 @@
+"""Whether this process has the secret key that the database knows."""
+
+from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
+from django.db import OperationalError
+
+from approvals.config import keys
+from approvals.models import Installation
+
+
+class AnotherKey(ImproperlyConfigured, OperationalError):
+    """To a process that is already running, it is as if the database were lost: 503, and nothing is written."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            "This database was set up with another secret key. Give every process the same SECONDKEY_SECRET_KEY, "
+            "or the same data directory, and start it again. To change the key, run "
+            "`secondkey migrate --accept-new-key` with the old one, if you have it, in SECONDKEY_OLD_SECRET_KEY."
+        )
+
+
+def stored_fingerprint() -> str:
+    """Empty until the first `migrate` has ended."""
+    return Installation.objects.values_list("key_fingerprint", flat=True).first() or ""
+
+
+def require(fingerprint: str) -> None:
+    """With another key, events would look forged, and nobody could read the secrets or check the receipts."""
+    if fingerprint and fingerprint != keys.fingerprint(settings.SECRET_KEY):
+        raise AnotherKey
