@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from approvals.api import metrics
 from approvals.config import storage
-from approvals.selectors import vitals
+from approvals.selectors import secret_key, vitals
 from approvals.services import deadlines
 
 _MISSED_HEARTBEATS = 4
@@ -33,8 +33,11 @@ class HealthMiddleware:
 def _fault() -> str | None:
     try:
         swept_at = vitals.swept_at()
+        secret_key.require(secret_key.stored_fingerprint())
         if fault := storage.fault():
             return fault
+    except secret_key.AnotherKey:
+        return "The secret key was changed. Start this process again with the new one."
     except DatabaseError:
         return "The database does not answer."
     if swept_at is None or timezone.now() - swept_at > _MISSED_HEARTBEATS * deadlines.HEARTBEAT:
