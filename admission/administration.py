@@ -34,6 +34,10 @@ class ResetPassword(WithLink, frozen=True):
     kind: Literal["reset_password"] = "reset_password"
 
 
+class ResetFactors(OfPerson, frozen=True):
+    kind: Literal["reset_factors"] = "reset_factors"
+
+
 class ChangeGroups(OfPerson, frozen=True):
     """A difference, so that a form drawn before someone else's change does not undo that change."""
 
@@ -94,10 +98,17 @@ class SetSecondAdmin(BaseModel, frozen=True):
     on: bool
 
 
+class SetRetention(BaseModel, frozen=True):
+    kind: Literal["set_retention"] = "set_retention"
+    days: int | None
+    """None turns it off."""
+
+
 Change = (
     PublishMatrix
     | Invite
     | ResetPassword
+    | ResetFactors
     | ChangeGroups
     | SetRole
     | SetActive
@@ -106,6 +117,7 @@ Change = (
     | SetOwner
     | IssueToken
     | SetSecondAdmin
+    | SetRetention
 )
 
 CHANGES: TypeAdapter[Change] = TypeAdapter(Annotated[Change, Field(discriminator="kind")])

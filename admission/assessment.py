@@ -96,6 +96,7 @@ def _requirement(name: str, note: str, settings: Defaults) -> Requirement:
         independent=settings.independent,
         escalate=tuple(sorted(dict.fromkeys(settings.escalate), key=lambda step: step.after)),
         standing_for=settings.standing_for,
+        signed_in_within=settings.signed_in_within,
     )
 
 

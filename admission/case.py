@@ -43,6 +43,8 @@ class Case:
     assessed: Assessment | None = None
     given: Standing | None = None
     """A standing approval that was just given."""
+    signed_in_at: datetime | None = None
+    """When the person who decides last proved who they are."""
 
     @property
     def assessment(self) -> Assessment:
@@ -69,6 +71,7 @@ class Case:
             cwd=cwd and patterns.resolved(cwd),
             mild=demands.mild,
             targets=demands.targets,
+            in_any_cwd=self.state.erasure is not None,
         )
 
     def move(self, act: Act, status: Status, *reasons: Reason) -> None:
@@ -95,6 +98,10 @@ class Case:
         code = "not_awaiting_decision" if state.is_open else "card_closed"
         why = " ".join(each.message for each in state.reasons[:3])
         return Conflict(reason(code, _("This card is %(status)s. %(why)s"), status=state.status, why=why))
+
+
+def erased() -> Conflict:
+    return Conflict(reason("card_closed", _("This card was erased, and never opens again. Submit a new one.")))
 
 
 def paused(pause: Pause) -> Reason:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from admission import acceptance, deadlines, edits, lifecycle, quorum, routing, standing
+from admission import acceptance, deadlines, edits, lifecycle, quorum, routing, sign_in, standing
 from admission.card import Kind
 from admission.case import Case, paused
 from admission.errors import Conflict, Forbidden, Refusal, invalid
@@ -14,7 +14,16 @@ from admission.schema import nearest
 from admission.state import Acceptance, Answer, EvidenceRequest, Judgement, Result, Takeover, TakeoverResult
 from admission.verdicts import Decision, Rejects, Verdict
 
-__all__ = ["Decision", "Rejects", "Verdict", "available", "decide", "needs_acknowledgement", "obstacle"]
+__all__ = [
+    "Decision",
+    "Rejects",
+    "Verdict",
+    "available",
+    "decide",
+    "needs_acknowledgement",
+    "obstacle",
+    "stale_sign_in",
+]
 
 _VOTES = {Verdict.APPROVE: Act.APPROVE, Verdict.ACCEPT: Act.ANSWER, Verdict.CHOOSE: Act.ANSWER}
 _ON_ANY_CARD = {Verdict.REJECT, Verdict.REQUEST_EVIDENCE, Verdict.FEEDBACK}
@@ -69,14 +78,26 @@ def obstacle(case: Case, person: str, verdict: Verdict, digest: str | None = Non
     return None
 
 
+def stale_sign_in(case: Case, verdict: Verdict) -> Refusal | None:
+    """No `obstacle`, since the person can remove it. Accepting the result of an action allows nothing."""
+    is_vote = verdict in _VOTES and not (case.card.action and verdict is Verdict.ACCEPT)
+    return sign_in.obstacle(case.signed_in_at, case.now, case.state.demands) if is_vote else None
+
+
 def decide(
     case: Case, person: str, decision: Decision, new_id: str = "", look_up_facts: Callable[[], None] = lambda: None
 ) -> None:
     """An edit or a standing approval is named by `new_id`. An edit calls `look_up_facts` once the case holds it."""
     if refusal := obstacle(case, person, decision.decision, decision.digest):
         raise refusal
+    if refusal := stale_sign_in(case, decision.decision):
+        raise refusal
     if decision.args is not None and edits.changed(case.card, decision.args):
-        _check_acknowledged(edits.preview(case, person, decision.args).needs_acknowledgement, decision)
+        preview = edits.preview(case, person, decision.args)
+        # The new arguments may reach a stricter rule.
+        if refusal := sign_in.obstacle(case.signed_in_at, case.now, preview.demands):
+            raise refusal
+        _check_acknowledged(preview.needs_acknowledgement, decision)
         edits.begin(case, person, decision.args, new_id)
         look_up_facts()
         if edits.route(case, person):
@@ -207,6 +228,8 @@ def _finish_takeover(case: Case, person: str, decision: Decision) -> None:
         raise case.out_of_turn()
     if decision.result is None:
         raise invalid("result", detail=phrase("This field is required."))
+    if state.erasure and decision.result is TakeoverResult.HANDED_BACK and not state.admission:
+        raise invalid("result", detail=phrase("This card was erased, so it cannot go back to the agent."))
     takeover.result = decision.result
     why = reason("takeover_finished", _ENDINGS[decision.result], by=person, reason=_sentence(decision.reason))
     case.mark(MarkKind.HELD)

@@ -43,6 +43,7 @@ class Requirement(BaseModel, frozen=True):
     independent: bool
     escalate: tuple[Step, ...]
     standing_for: timedelta | None = None
+    signed_in_within: timedelta | None = None
 
     @property
     def groups(self) -> set[str]:
@@ -120,6 +121,7 @@ def _strictest(requirements: list[Requirement]) -> tuple[Requirement, ...]:
             "count": max(old.count, new.count),
             "independent": old.independent or new.independent,
             "standing_for": old.standing_for and new.standing_for and min(old.standing_for, new.standing_for),
+            "signed_in_within": min(filter(None, [old.signed_in_within, new.signed_in_within]), default=None),
             "note": old.note if old.count > new.count else new.note,
         }
         merged[key] = new.model_copy(update=stricter)

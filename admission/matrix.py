@@ -102,6 +102,7 @@ class Defaults(Document):
     require: Many[Part] = ()
     failure_threshold: Threshold = 3
     standing_for: Duration | None = None
+    signed_in_within: Duration | None = None
 
 
 class Rule(Document):
@@ -126,6 +127,7 @@ class Rule(Document):
     require: Many[Part] | None = None
     failure_threshold: Threshold | None = None
     standing_for: Duration | None = None
+    signed_in_within: Duration | None = None
     limit: Limit | None = None
     sample: Annotated[float, Field(ge=0, le=1)] | None = None
 

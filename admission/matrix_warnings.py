@@ -49,7 +49,8 @@ def _late_steps(name: str, settings: Defaults) -> Iterator[Reason]:
 
 
 def _idle_keys(rule: Rule) -> Iterator[Reason]:
-    keys = [key for key in ("reviewers", "count", "independent", "escalate", "standing_for") if getattr(rule, key)]
+    of_approval = ("reviewers", "count", "independent", "escalate", "standing_for", "signed_in_within")
+    keys = [key for key in of_approval if getattr(rule, key)]
     if keys and rule.route is not Route.APPROVAL:
         text = _("Rule %(rule)s asks nobody, so these have no effect: %(keys)s. A held card goes to the defaults.")
         yield reason("keys_without_effect", text, rule=rule.name, keys=listed(keys))

@@ -43,6 +43,8 @@ def _terms(rule: Rule, settings: Defaults) -> Iterator[str]:
     if rule.route is Route.APPROVAL:
         if settings.independent:
             yield _("the agent's owner and the person who asked do not count")
+        if settings.signed_in_within:
+            yield _("approvers must have signed in within %s") % times.duration(settings.signed_in_within)
         for step in settings.escalate:
             text = _("after %(after)s, %(to)s is asked too") if step.to else _("after %(after)s, they are reminded")
             yield text % {"after": times.duration(step.after), "to": step.to}

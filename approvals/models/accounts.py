@@ -42,6 +42,8 @@ class User(AbstractBaseUser):
     """Both as their browser last gave them, for notices."""
     times_signed_out = models.PositiveIntegerField(default=0)
     """Raising it ends every sign-in for good, so that reactivation revives none."""
+    failed_attempts = models.JSONField(default=dict)
+    """How many of each method, since their last sign-in."""
 
     objects: ClassVar[BaseUserManager[Self]] = BaseUserManager()
 

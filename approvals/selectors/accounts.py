@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from approvals.models import Invitation, Link, Role, Token, User
 from approvals.models.accounts import hash_secret
+from approvals.selectors.sign_ins import uses_provider
 
 
 def normal_username(typed: str) -> str:
@@ -33,7 +34,7 @@ def working_token(secret: str) -> Token | None:
 def admins() -> frozenset[str]:
     """Those who can sign in: one whose password has been reset does not count until they have chosen another."""
     active = User.objects.filter(role=Role.ADMIN, is_active=True)
-    return frozenset(admin.username for admin in active if admin.has_usable_password())
+    return frozenset(admin.username for admin in active if admin.has_usable_password() or uses_provider(admin))
 
 
 def open_links() -> QuerySet[Link]:

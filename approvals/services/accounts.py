@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 
+from allauth.socialaccount.models import SocialAccount
 from django.contrib.auth.hashers import make_password
 from django.contrib.auth.password_validation import validate_password
 from django.core.exceptions import ValidationError
@@ -32,6 +33,14 @@ def add_user(
     user = _unsaved(username, password, email, Role.ADMIN if admin else Role.REVIEWER)
     with changes.changing():
         changes.record("user_added", author, **_save(user, groups))
+    return user
+
+
+def add_without_password(username: str, role: str, groups: Iterable[str]) -> User:
+    """Within a change, for someone whom the identity provider vouches for."""
+    user = User(username=names.check("username", accounts.normal_username(username)), role=Role(role).value)
+    user.set_unusable_password()
+    changes.record("user_added", None, **_save(user, groups))
     return user
 
 
@@ -72,6 +81,7 @@ def reset_password(author: Author, change: ResetPassword) -> None:
         raise Conflict(reason("deactivated", gettext_noop("Reactivate this person first.")))
     user.set_unusable_password()
     user.save(update_fields=["password"])
+    _unlink(author, user)
     _void_what_is_pending(author, user)
     links.issue(author, LinkPurpose.RESET, user.username, change.secret_hash)
     changes.record("password_reset", author, username=user.username)
@@ -95,6 +105,7 @@ def set_password(username: str, password: str) -> User:
     hashed = _hashed(password)
     with changes.changing():
         user = person(username)
+        _unlink(None, user)
         _void_what_is_pending(None, user)
         _store_password(None, user, hashed)
     return user
@@ -102,9 +113,9 @@ def set_password(username: str, password: str) -> User:
 
 def change_own_password(user: User, password: str) -> None:
     hashed = make_password(password)
-    with changes.changing():
+    with locks.writing():
         # A reset that came while the password was being hashed must not be undone.
-        if User.objects.filter(pk=user.pk, password=user.password).exists():
+        if User.objects.select_for_update(no_key=True).filter(pk=user.pk, password=user.password).exists():
             _store_password(user, user, hashed)
 
 
@@ -159,6 +170,12 @@ def _void_what_is_pending(author: Author, user: User) -> None:
     """Links for this person or from them, and their proposals, rested on a standing that has changed."""
     links.cancel(author, accounts.open_links().filter(Q(username=user.username) | Q(author=user)))
     closing.lapse(author, proposals.waiting().filter(author=user))
+
+
+def _unlink(author: Author, user: User) -> None:
+    """An account has a password or an identity at a provider, never both."""
+    if SocialAccount.objects.filter(user=user).delete()[0]:
+        changes.record("provider_unlinked", author, username=user.username)
 
 
 def _store_password(author: Author, user: User, hashed: str) -> None:

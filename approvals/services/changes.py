@@ -3,6 +3,7 @@
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import partial
 from typing import Any
 
@@ -12,6 +13,18 @@ from django.utils import timezone
 from approvals.live import parking, wakeups
 from approvals.models import Author, AuthorKind, Card, Event, Installation
 from approvals.services import events, locks, standing
+
+_without_author = ContextVar("without_author", default=(AuthorKind.COMMAND, ""))
+
+
+@contextmanager
+def as_system(name: str = "") -> Iterator[None]:
+    """Within it, what has no author is not the command line's doing."""
+    token = _without_author.set((AuthorKind.SYSTEM, name))
+    try:
+        yield
+    finally:
+        _without_author.reset(token)
 
 
 @contextmanager
@@ -29,7 +42,7 @@ def announce(topic: str) -> None:
 
 
 def record(event_type: str, author: Author, *records: object, **data: Any) -> None:
-    kind, name = (AuthorKind.PERSON, author.username) if author else (AuthorKind.COMMAND, "")
+    kind, name = (AuthorKind.PERSON, author.username) if author else _without_author.get()
     events.add([Event(type=event_type, actor_kind=kind, actor=name, data=data, at=timezone.now())], records)
 
 

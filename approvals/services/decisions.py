@@ -1,7 +1,7 @@
 """A person decides."""
 
 from collections.abc import Mapping
-from datetime import timedelta
+from datetime import datetime, timedelta
 from uuid import UUID
 
 from admission import decisions, routing, together
@@ -17,12 +17,13 @@ def decide(
     person: User,
     decision: decisions.Decision,
     *,
+    signed_in_at: datetime | None = None,
     shown_for: timedelta | None = None,
     among: int | None = None,
 ) -> Card:
     """`among` is the size of the selection, if the card was not decided on its own page."""
     with transition(card_id, person) as step:
-        step.shown_for = shown_for
+        step.shown_for, step.case.signed_in_at = shown_for, signed_in_at
         case, state = step.case, step.case.state
         if among is None:
             decisions.decide(case, person.username, decision, new_digest(), step.gather)
@@ -55,13 +56,15 @@ def decide(
     return step.card
 
 
-def decide_together(person: User, selection: Mapping[UUID, decisions.Decision]) -> dict[UUID, Refusal]:
+def decide_together(
+    person: User, selection: Mapping[UUID, decisions.Decision], signed_in_at: datetime | None = None
+) -> dict[UUID, Refusal]:
     """A transaction for each card, so that one which is refused holds up no other. Returns the refusals."""
     together.check_count(len(selection))
     refused = {}
     for card_id, decision in selection.items():
         try:
-            decide(card_id, person, decision, among=len(selection))
+            decide(card_id, person, decision, signed_in_at=signed_in_at, among=len(selection))
         except Refusal as refusal:
             refused[card_id] = refusal
     return refused

@@ -13,7 +13,7 @@ from admission.administration import PublishMatrix as PublishMatrix
 from approvals.models import Author, Event, Installation, Proposal, ProposalStatus, User
 from approvals.selectors import proposals
 from approvals.selectors.accounts import admins, open_links
-from approvals.services import accounts, agents, changes, closing, links, matrices
+from approvals.services import accounts, agents, changes, closing, erasing, factors, links, matrices
 
 
 def submit(author: Author, change: Change) -> Proposal | None:
@@ -91,6 +91,8 @@ def _carry_out(author: Author, change: Change, matrix: matrices.Checked | None) 
             accounts.invite(author, change)
         case kinds.ResetPassword():
             accounts.reset_password(author, change)
+        case kinds.ResetFactors():
+            factors.reset(author, change)
         case kinds.ChangeGroups():
             accounts.change_groups(author, change)
         case kinds.SetRole():
@@ -107,6 +109,8 @@ def _carry_out(author: Author, change: Change, matrix: matrices.Checked | None) 
             agents.issue_token(author, change)
         case kinds.SetSecondAdmin():
             _set_second_admin(author, on=change.on)
+        case kinds.SetRetention():
+            erasing.set_retention(author, change.days)
         case _:
             assert_never(change)
 

@@ -138,6 +138,10 @@ class WithSettings(ItemForm):
             "Never where several people must approve, or for an irreversible, sensitive or external action."
         ),
     )
+    signed_in_within = Span(
+        label=_("Approvers must have signed in within"),
+        help_text=_("Such as 15m. After that they confirm who they are first. Rejecting never needs it."),
+    )
     expire_after = Span(label=_("Cards expire after"), help_text=_("Such as 30m, 4h or 2d."))
     valid_for = Span(label=_("An approval lasts"))
     report_within = Span(label=_("The outcome is due within"))
@@ -175,14 +179,14 @@ class WithSettings(ItemForm):
 
 class DefaultsForm(WithSettings):
     document = Defaults
-    placed = ("count", "reviewers", "standing_for")
+    placed = ("count", "reviewers", "standing_for", "signed_in_within")
 
 
 class RuleForm(WithCondition, WithSettings):
     document = Rule
     placed = (
         *("name", "note", "tools", "tool_effect", "when", "route"),
-        *("count", "reviewers", "standing_for", "limit_count", "limit_per", "sample"),
+        *("count", "reviewers", "standing_for", "signed_in_within", "limit_count", "limit_per", "sample"),
     )
 
     name = Text(label=_("Name"), required=True, help_text=_("Reviewers and agents see it, such as large-refunds."))
@@ -234,7 +238,7 @@ class RuleForm(WithCondition, WithSettings):
             changes["limit"] = {"count": cleaned["limit_count"], "per": cleaned["limit_per"]} if limited else None
         if "route" in changes and cleaned["route"] != Route.APPROVAL:
             # The page hides these for the other routes.
-            changes |= dict.fromkeys(("reviewers", "count", "escalate", "standing_for"))
+            changes |= dict.fromkeys(("reviewers", "count", "escalate", "standing_for", "signed_in_within"))
         if cleaned["route"] != Route.AUTO and changes.keys() & {"route", "sample"}:
             changes["sample"] = None
         return changes

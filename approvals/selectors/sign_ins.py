@@ -1,0 +1,42 @@
+"""How people sign in, and when a browser last proved whose it is."""
+
+from datetime import UTC, datetime
+
+from allauth.mfa.models import Authenticator
+from allauth.socialaccount.models import SocialAccount
+from django.conf import settings
+from django.contrib.sessions.backends.base import SessionBase
+from django.db.models import QuerySet
+
+from approvals.models import User
+
+PROVED_AT = "secondkey_proved_at"
+
+
+def proved_at(session: SessionBase) -> datetime | None:
+    """The sign-in, or a later confirmation. None if an identity provider did not say when it last asked."""
+    stamp = session.get(PROVED_AT)
+    return datetime.fromtimestamp(stamp, UTC) if stamp else None
+
+
+def factors(person: User) -> QuerySet[Authenticator]:
+    found: QuerySet[Authenticator] = Authenticator.objects.filter(user=person).order_by("id")
+    return found
+
+
+def has_second_factor(person: User) -> bool:
+    return factors(person).exists()
+
+
+def lacks_demanded_factor(person: User) -> bool:
+    return settings.REQUIRE_SECOND_FACTOR and person.has_usable_password() and not has_second_factor(person)
+
+
+def identities() -> QuerySet[SocialAccount]:
+    """At the provider that is set now. Another provider may give the same subject to someone else."""
+    found: QuerySet[SocialAccount] = SocialAccount.objects.filter(provider=settings.OIDC.issuer)
+    return found
+
+
+def uses_provider(person: User) -> bool:
+    return not person.has_usable_password() and identities().filter(user=person).exists()
