@@ -6,4 +6,5 @@ Read it in this order:
 2. What the matrix says of a card: `catalogue`, `contract`, `rules`, joined in `assessment`.
 3. What the moment adds: `evidence`, `doubts`, `conflicts`, `holds`, `quorum`, joined in `routing`.
 4. What may happen next: `lifecycle`, then `revisions`, `decisions`, `deadlines`, `preflight`, `outcomes`, `restoring`.
+5. What an erasure leaves of it: `erasure`.
 """

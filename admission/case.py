@@ -94,6 +94,8 @@ class Case:
         state = self.state
         if state.status is Status.APPROVED:
             text = _("This card was already approved by %(people)s.")
+            if state.covered:
+                text = _("This card is already covered by the standing approval of %(people)s.")
             return Conflict(reason("already_decided", text, people=", ".join(state.approvers)))
         code = "not_awaiting_decision" if state.is_open else "card_closed"
         why = " ".join(each.message for each in state.reasons[:3])

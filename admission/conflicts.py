@@ -55,7 +55,8 @@ def repeats(ours: Footprint, theirs: Footprint) -> bool:
     if ours.action != theirs.action:
         return False
     # Two teams' `make test` are unrelated.
-    return not (ours.mild and theirs.mild) or (ours.agent, ours.cwd) == (theirs.agent, theirs.cwd)
+    same_place = ours.agent == theirs.agent and (theirs.in_any_cwd or ours.cwd == theirs.cwd)
+    return same_place or not (ours.mild and theirs.mild)
 
 
 _TEXTS = {

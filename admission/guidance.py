@@ -35,6 +35,10 @@ def next_step(state: CardState) -> Next:
 
 
 def message(state: CardState) -> str:
+    return _message(state) + (" The content of this card was erased." if state.erasure else "")
+
+
+def _message(state: CardState) -> str:
     if state.status is Status.ADMITTED:
         return _after_admission(state)
     reasons = [_ended(each.message) for each in state.reasons[:_REASONS_TOLD]]
@@ -73,6 +77,8 @@ def _advice(state: CardState) -> str:
         )
     if step is Next.REVISE:
         return "Do not run the action. Revise this card."
+    if state.erasure and (state.status is Status.EXPIRED or state.has_reason("erased")):
+        return "Do not run the action. If it is still wanted, submit a new card."
     if state.status is Status.EXPIRED:
         return "Do not run the action. If it is still wanted, revise this card to ask again."
     return "Do not run the action, and do not try to reach the same end another way."

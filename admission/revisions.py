@@ -9,7 +9,7 @@ from datetime import datetime
 from admission import deadlines, lifecycle, limits, routing
 from admission.assessment import assess
 from admission.card import Card
-from admission.case import Case
+from admission.case import Case, erased
 from admission.errors import FieldError, Invalid, OverLimit, Path, invalid
 from admission.facts import Agent
 from admission.lifecycle import Act, Actor, Status
@@ -51,6 +51,8 @@ def differences(first: Card, card: Card, agent: Agent) -> list[str]:
 def revise(case: Case, card: Card, digest: str) -> Act:
     """Takes the new content. `digest` is used unless it is only a refresh."""
     state = case.state
+    if state.erasure:
+        raise erased()
     if not lifecycle.allows(Act.REVISE, state.status):
         raise case.out_of_turn()
     card = card.filled_in(environment=case.agent.only_environment, key=case.card.key)

@@ -5,7 +5,8 @@ from datetime import timedelta
 
 from pydantic import BaseModel
 
-from admission.administration import Change, SetActive
+from admission import erasure
+from admission.administration import Change, SetActive, SetRetention
 from admission.errors import Conflict, Forbidden, Refusal
 from admission.reasons import gettext_noop as _
 from admission.reasons import reason
@@ -22,13 +23,17 @@ class Subject(BaseModel, frozen=True):
     environments: tuple[str, ...] = ()
     owner: str | None = None
     version: int | None = None
+    retention_days: int | None = None
 
 
 def waits(change: Change, subject: Subject, *, is_on: bool) -> bool:
     """Whatever is not excepted here waits, so a new kind of change opens no way around the rule.
 
     Pausing, and revoking a token or a link, are no `Change`: they only take away, and so never wait.
+    Nor is erasing one card, since a secret that has leaked into it cannot wait.
     """
+    if isinstance(change, SetRetention):
+        return is_on and erasure.erases_more(change.days, subject.retention_days)
     deactivates_reviewer = isinstance(change, SetActive) and not change.active and subject.role == "reviewer"
     return is_on and not deactivates_reviewer
 

@@ -103,6 +103,7 @@ def take(case: Case) -> bool:
     for each in case.facts.standing:
         if each.given_at <= state.started_at and _covers(case, each):
             _cast(case, each)
+            state.covered = True
             return True
     return False
 

@@ -157,6 +157,8 @@ class CardState(BaseModel):
     votes: list[Vote] = []
     standing: str | None = None
     """The id of the standing approval for which its one vote stands."""
+    covered: bool = False
+    """That vote was cast for its author, who did not read this revision."""
     ballot: int = 1
     """Rises whenever someone who has voted on this digest may rightly vote again."""
     clocks: dict[str, Clock] = {}
@@ -239,5 +241,5 @@ class CardState(BaseModel):
         if self.votes:
             self.votes = []
             self.ballot += 1
-        self.standing = None
+        self.standing, self.covered = None, False
         self.drop_grant()

@@ -15,7 +15,7 @@ from redis import RedisError
 from approvals.config.celery import app
 from approvals.models import News
 from approvals.selectors import outbox
-from approvals.services import backtests, couriers, deadlines, delivery, news
+from approvals.services import backtests, couriers, deadlines, delivery, erasing, news
 
 logger = logging.getLogger(__name__)
 
@@ -56,6 +56,9 @@ def deliver(kind: str) -> None:
 def tidy() -> None:
     with _using_the_database("Tidying"):
         delivery.tidy()
+        # While beat runs this itself, the timers wait for it.
+        erasing.erase_old(seconds=1 if current_task and current_task.request.is_eager else 20)
+        erasing.empty_write_ahead_log()
 
 
 @app.task(name="secondkey.backtest")
@@ -100,7 +103,7 @@ def _using_the_database(who: str) -> Iterator[None]:
     try:
         yield
     except (OperationalError, InterfaceError) as error:
-        logger.error("%s cannot reach the database: %s", who, error)
+        logger.error("%s cannot use the database: %s", who, error)
     finally:
         # Celery does this only for a worker, and beat may have run the task itself.
         close_old_connections()

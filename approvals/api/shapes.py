@@ -67,6 +67,7 @@ class OutcomeRecord(TypedDict):
     result: Result
     at: Time
     reported: bool
+    erased: NotRequired[Literal[True]]
 
 
 class ObservationRecord(TypedDict):
@@ -77,12 +78,22 @@ class ObservationRecord(TypedDict):
     evidence: list[dict[str, Any]]
     by: str | None
     at: Time
+    erased: NotRequired[Literal[True]]
 
 
 class Takeover(TypedDict):
     by: str
     at: Time
     result: TakeoverResult | None
+
+
+class Erasure(TypedDict):
+    """`card` then has names only. `by` is null for the command line, and for retention, which gives its age."""
+
+    at: Time
+    by: str | None
+    reason: str
+    retention_days: int | None
 
 
 class State(TypedDict):
@@ -98,6 +109,7 @@ class State(TypedDict):
     message: str
     reasons: list[Reason]
     card: dict[str, Any]
+    erased: Erasure | None
     edited: bool
     matrix_version: int
     approvals_needed: list[ApprovalsNeeded]
@@ -118,10 +130,11 @@ class State(TypedDict):
 
 
 class Admitted(State):
-    """Run the action now, once."""
+    """Run the action now, once. `receipt` is a compact JWS, and its keys are at `/.well-known/jwks.json`."""
 
     allowed: Literal[True]
     replayed: bool
+    receipt: str
 
 
 class Event(TypedDict):

@@ -11,6 +11,7 @@ from admission import evidence, guidance, quorum
 from admission.reasons import Reason
 from admission.times import format_moment
 from approvals.api import shapes
+from approvals.display import erasures
 from approvals.models import Card, Decision, Event, Observation
 from approvals.selectors import records
 
@@ -29,6 +30,7 @@ def of(card: Card, request: Request) -> shapes.State:
         "message": guidance.message(state),
         "reasons": [_reason(each) for each in state.reasons],
         "card": card.content.value,
+        "erased": cast(shapes.Erasure | None, erasures.plain(state.erasure)),
         "edited": bool(state.editors),
         "matrix_version": card.matrix_id,
         "approvals_needed": [_needed(each) for each in quorum.progress(state)],
@@ -125,10 +127,13 @@ def _outcome(card: Card) -> shapes.OutcomeRecord | None:
 
 def _observation(record: Observation) -> shapes.ObservationRecord:
     seen = record.content.value
-    return {
+    told: shapes.ObservationRecord = {
         "effect": seen["effect"],
         "summary": seen["summary"],
         "evidence": seen["evidence"],
         "by": record.by.username if record.by else None,
         "at": format_moment(record.at),
     }
+    if record.content.erased_by_id:
+        told["erased"] = True
+    return told

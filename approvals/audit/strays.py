@@ -1,6 +1,7 @@
 """Finds rows that the chain does not vouch for. Each question is one statement, so new writes cannot confuse it."""
 
 from typing import Any
+from uuid import UUID
 
 from django.db.models import Count, Exists, F, IntegerField, OuterRef, Subquery
 from django.db.models.functions import Coalesce
@@ -26,8 +27,15 @@ def check() -> None:
     _check_events()
     _check_unlinked()
     _check_records()
+    _check_versions()
     _check_cards()
     _check_approvers()
+
+
+def check_card(card_id: UUID) -> None:
+    _check_records(card_id)
+    _check_cards(pk=card_id)
+    _check_approvers(pk=card_id)
 
 
 def _check_events() -> None:
@@ -54,12 +62,16 @@ def _check_unlinked() -> None:
                 raise Broken(f"Event {each.event_id}, which is not linked yet, has content that was changed.")
 
 
-def _check_records() -> None:
+def _check_records(only: UUID | None = None) -> None:
     tables = [(Decision, "card"), (Admission, "card"), (Observation, "card"), (Outcome, "admission")]
     for model, card in tables:
         told = Event.objects.filter(card=OuterRef(f"{card}_id"), seq=OuterRef("seq"))
-        if card_id := model._default_manager.exclude(Exists(told)).values_list(f"{card}_id", flat=True).first():
+        rows = model._default_manager.filter(**{f"{card}_id": only} if only else {})
+        if card_id := rows.exclude(Exists(told)).values_list(f"{card}_id", flat=True).first():
             raise Broken(f"The {model._meta.verbose_name} on card {card_id} has no event: it was inserted.")
+
+
+def _check_versions() -> None:
     # Versions first: one that is published meanwhile then has its event.
     versions = set(MatrixVersion.objects.values_list("number", flat=True))
     published = {entries.number_in(each, "version") for each in Event.objects.filter(type="matrix_published")}
@@ -67,9 +79,9 @@ def _check_records() -> None:
         raise Broken(f"Version {min(unpublished)} of the matrix has no event: it was inserted.")
 
 
-def _check_cards() -> None:
+def _check_cards(**only: UUID) -> None:
     events, revisions = Event.objects.filter(card=OuterRef("pk")), Revision.objects.filter(card=OuterRef("pk"))
-    cards = Card.objects.alias(
+    cards = Card.objects.filter(**only).alias(
         last_seq=_or_zero(events.order_by("-seq").values("seq")[:1]),
         last_content=_or_zero(revisions.order_by("-number").values("content")[:1]),
         kept=_or_zero(revisions.values("card").annotate(count=Count("*")).values("count")),
@@ -82,9 +94,9 @@ def _check_cards() -> None:
         raise Broken(f"Card {card_id} does not match its recorded events and revisions.")
 
 
-def _check_approvers() -> None:
+def _check_approvers(**only: UUID) -> None:
     """Someone who forged a card's votes in its own row would have had it admitted by an honest server."""
-    rows = Admission.objects.filter(automatic=False).order_by("pk")
+    rows = Admission.objects.filter(automatic=False, **only).order_by("pk")
     rows = rows.annotate(given_on=Coalesce("standing__card", "card"))
     batch = list(rows[: reading.BATCH])
     while batch:

@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop, pgettext_lazy
 
 from admission import administration as kinds
-from approvals.display import labels, text, times
+from approvals.display import labels, sign_ins, text, times
 from approvals.display.reasons import SHORT_ID
 from approvals.models import Event
 
@@ -19,6 +19,7 @@ _CHANGES = {
     "publish_matrix": gettext_noop("Publish a new version of the matrix"),
     "invite": gettext_noop("Invite %(username)s as %(role)s, in groups: %(groups)s"),
     "reset_password": gettext_noop("Reset the password of %(username)s"),
+    "reset_factors": gettext_noop("Reset the second factor of %(username)s"),
     "change_groups": gettext_noop("Change the groups of %(username)s. Joins: %(join)s. Leaves: %(leave)s"),
     "set_role": gettext_noop("Give %(username)s the role %(role)s"),
     "add_agent": gettext_noop("Add the agent %(agent)s, with a token, in %(environments)s. Owner: %(owner)s"),
@@ -37,6 +38,17 @@ _EVENTS = {
     "groups_changed": gettext_noop("Changed the groups of %(username)s. Joined: %(joined)s. Left: %(left)s"),
     "password_reset": gettext_noop("Reset the password of %(username)s"),
     "password_set": gettext_noop("Set a new password for %(username)s"),
+    "signed_in": gettext_noop("Signed in from %(address)s, with: %(methods)s"),
+    "signed_out": gettext_noop("Signed out"),
+    "sign_in_ended": gettext_noop("Ended their sign-in from %(address)s"),
+    "sign_in_failed": gettext_noop("Refused an attempt to be %(username)s from %(address)s, with: %(methods)s"),
+    "identity_confirmed": gettext_noop("Confirmed who they are from %(address)s, with: %(methods)s"),
+    "factor_added": gettext_noop("Added a second factor: %(methods)s"),
+    "factor_removed": gettext_noop("Removed a second factor: %(methods)s"),
+    "recovery_codes_replaced": gettext_noop("Made new recovery codes"),
+    "factors_reset": gettext_noop("Reset the second factor of %(username)s"),
+    "provider_linked": gettext_noop("Linked their account to %(identity)s at %(issuer)s"),
+    "provider_unlinked": gettext_noop("Took %(username)s off single sign-on"),
     "link_cancelled": gettext_noop("Cancelled the link for %(username)s"),
     "agent_added": gettext_noop("Added the agent %(agent)s in %(environments)s. Owner: %(owner)s"),
     "environments_changed": gettext_noop(
@@ -84,6 +96,7 @@ _EVENTS = {
     "proposal_withdrawn": gettext_noop("Withdrew:"),
     "proposal_lapsed": gettext_noop("Made this proposal lapse:"),
 }
+EVENT_TYPES = tuple(_EVENTS)
 
 _ROLES = {
     "reviewer": pgettext_lazy("in a sentence", "reviewer"),
@@ -124,7 +137,17 @@ def event_in_words(event: Event) -> SafeString:
         values |= {"card": values["card"][:SHORT_ID], "why": labels.ending(values["ending"])}
     elif event.type == "away":
         values["until"] = times.in_full(datetime.fromisoformat(values["until"]))
-    return _filled(_(_EVENTS[event.type]), values)
+    elif "methods" in values:
+        values["methods"] = sign_ins.methods(values["methods"])
+    return _filled(_(_EVENTS[event.type]) + _about_failures(event), values)
+
+
+def _about_failures(event: Event) -> str:
+    if event.type == "sign_in_failed" and event.data["is_last"]:
+        return _(". More of these are only counted, until their next sign-in")
+    return (
+        _(". Failed attempts before it: %(failures)s") if event.type == "signed_in" and event.data["failures"] else ""
+    )
 
 
 def _filled(sentence: str, values: Mapping[str, Any]) -> SafeString:

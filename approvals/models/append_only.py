@@ -1,4 +1,6 @@
-"""Records are only added. The database itself refuses to change or delete one."""
+"""Records are only added. The database itself refuses to change or delete one, but for an erasure."""
+
+from typing import ClassVar
 
 from django.apps import apps
 from django.db import connection, models
@@ -8,6 +10,9 @@ _CHANGES = ("UPDATE", "DELETE")
 
 
 class Record(models.Model):
+    allowed_update: ClassVar[str] = ""
+    """SQL on OLD and NEW that is never null. A change to it needs a migration, around which triggers are made anew."""
+
     class Meta:
         abstract = True
 
@@ -26,7 +31,9 @@ def enforce() -> None:
             )
         for name in missing:
             table, change = wanted[name]
-            cursor.execute(f"CREATE TRIGGER {name} BEFORE {change} ON {table} FOR EACH ROW {action}")
+            allowed = _tables()[table].allowed_update if change == "UPDATE" else ""
+            unless = f"WHEN (NOT ({allowed}))" if allowed else ""
+            cursor.execute(f"CREATE TRIGGER {name} BEFORE {change} ON {table} FOR EACH ROW {unless} {action}")
 
 
 def lift() -> None:
@@ -37,8 +44,8 @@ def lift() -> None:
                 cursor.execute(f"DROP TRIGGER {name}" + (f" ON {table}" if connection.vendor == "postgresql" else ""))
 
 
-def _tables() -> list[str]:
-    return [model._meta.db_table for model in apps.get_models() if issubclass(model, Record)]
+def _tables() -> dict[str, type[Record]]:
+    return {model._meta.db_table: model for model in apps.get_models() if issubclass(model, Record)}
 
 
 def _trigger(table: str, change: str) -> str:

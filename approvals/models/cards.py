@@ -9,7 +9,7 @@ from typing import Any, Self
 from django.db import models
 from django.db.models import Q
 
-from admission import card, jsontext, limits
+from admission import card, erasure, jsontext, limits
 from admission.lifecycle import OPEN, Status
 from admission.state import CardState
 from approvals.models.accounts import Agent, User
@@ -31,6 +31,11 @@ class Content(Record):
     """A salted hash, which can outlive the text without giving it away."""
     erased_by = models.ForeignKey("Event", models.PROTECT, null=True, related_name="+", db_index=False)
     """Once set, the salt is gone, and `text` is only what the erasure left."""
+
+    allowed_update = (
+        "OLD.erased_by_id IS NULL AND NEW.erased_by_id IS NOT NULL AND NEW.salt = '' "
+        "AND NEW.id = OLD.id AND NEW.seal = OLD.seal"
+    )
 
     @classmethod
     def of(cls, value: dict[str, Any]) -> Self:
@@ -76,6 +81,9 @@ class Card(models.Model):
     """Equal for the same action."""
     votes = models.PositiveIntegerField(default=0)
     has_decisions = models.BooleanField(default=False)
+    is_erased = models.BooleanField(db_default=False)
+    holds_content = models.BooleanField(db_default=True)
+    """It is not erased, or a report or an observation has come since."""
     expires_at = models.DateTimeField()
     admitted_at = models.DateTimeField(null=True)
     result = models.CharField(max_length=16, blank=True)
@@ -95,6 +103,7 @@ class Card(models.Model):
             models.CheckConstraint(condition=Q(is_open=False) | Q(due_at__isnull=False), name="open_card_has_deadline"),
             models.CheckConstraint(condition=~Q(status="approved") | Q(votes__gt=0), name="no_approval_without_a_vote"),
             models.CheckConstraint(condition=Q(is_open=False) | Q(admitted_at=None), name="spent_card_stays_closed"),
+            models.CheckConstraint(condition=Q(is_open=False) | Q(is_erased=False), name="erased_card_stays_closed"),
         ]
         indexes = [
             models.Index(fields=["agent", "created_at"], name="cards_of_agent"),
@@ -107,6 +116,7 @@ class Card(models.Model):
             models.Index(fields=["created_at"], condition=Q(awaits_acceptance=True), name="cards_to_accept"),
             models.Index(fields=["created_at", "id"], name="cards_by_age"),
             models.Index(fields=["changed_at"], name="changed_cards"),
+            models.Index(fields=["changed_at"], condition=Q(holds_content=True, is_open=False), name="cards_to_erase"),
             models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="due_cards"),
             models.Index(fields=["waits_on"], condition=Q(waits_on__isnull=False), name="blocked_cards"),
         ]
@@ -121,7 +131,8 @@ class Card(models.Model):
     @cached_property
     def body(self) -> card.Card:
         """The current revision."""
-        return card.Card.parse(self.content.value)
+        body = card.Card.parse(self.content.value)
+        return erasure.standing_for(body, self.action) if self.content.erased_by_id else body
 
 
 class Revision(Record):

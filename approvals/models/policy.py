@@ -62,6 +62,8 @@ class Installation(models.Model):
     """Changes with the matrix and the stop switches, so that each process knows when to read them again."""
     second_admin = models.BooleanField(default=False)
     """Whether an admin's changes wait for another admin."""
+    retention_days = models.PositiveIntegerField(null=True)
+    """After so many days without an event, a card's content is erased. Null is off."""
     key_fingerprint = models.CharField(max_length=64, blank=True)
     swept_at = models.DateTimeField(null=True)
 

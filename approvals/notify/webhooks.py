@@ -21,6 +21,7 @@ TOPICS = {
     "card.routed": _("The matrix routed it"),
     "card.expired": _("It expired"),
     "card.observed": _("Its effect was observed"),
+    "card.erased": _("Its content was erased"),
     "card.submitted": _("It was submitted"),
     "card.revised": _("The agent revised it"),
     "card.withdrawn": _("The agent withdrew it"),
@@ -31,7 +32,7 @@ TOPICS = {
     "card.outcome_unknown": _("No report came in time"),
     "card.contradicted": _("The accounts contradict each other"),
 }
-WAKING = ("card.decided", "card.covered", "card.edited", "card.routed", "card.expired", "card.observed")
+WAKING = ("card.decided", "card.covered", "card.edited", "card.routed", "card.expired", "card.observed", "card.erased")
 """All that can end an agent's wait."""
 _TEST = "webhook.test"
 

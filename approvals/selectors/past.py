@@ -51,13 +51,13 @@ class PastRouting:
 
 
 def routings(after: UUID | None, until: datetime) -> list[PastRouting]:
-    """One for each of the next cards: that of its first complete revision, else of its first."""
-    cards = Card.objects.filter(created_at__lte=until, **{"id__gt": after} if after else {})
+    """One for each of the next cards that are not erased: that of its first complete revision, else of its first."""
+    cards = Card.objects.filter(is_erased=False, created_at__lte=until, **{"id__gt": after} if after else {})
     card_ids = list(cards.order_by("id").values_list("id", flat=True)[:BATCH])
     refusals = Decision.objects.filter(card=OuterRef("card_id"), verdict__in=[Verdict.REJECT, Verdict.STOP])
     # Large cards are read one by one, so that a batch of them cannot fill the memory.
     small = Case(When(LessThan(Length("content__text"), _SMALL_CARD), then="content__text"))
-    rows = Routing.objects.filter(card_id__in=card_ids, afresh=True).order_by("card_id", "id")
+    rows = Routing.objects.filter(card_id__in=card_ids, afresh=True, content__erased_by=None).order_by("card_id", "id")
     columns = rows.values_list(
         "card_id", "card__agent__name", "matrix_id", "at", Exists(refusals), "status", "facts", small, "content_id"
     )

@@ -4,7 +4,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from admission import second_admin
-from admission.administration import Change, OfAgent, OfPerson, PublishMatrix
+from admission.administration import Change, OfAgent, OfPerson, PublishMatrix, SetRetention
 from admission.errors import Conflict, Refusal
 from admission.reasons import gettext_noop, reason
 from admission.second_admin import Subject
@@ -23,6 +23,8 @@ def waiting() -> QuerySet[Proposal]:
 def subject_of(change: Change) -> Subject:
     if isinstance(change, PublishMatrix):
         return Subject(version=Installation.objects.get().matrix_id)
+    if isinstance(change, SetRetention):
+        return Subject(retention_days=Installation.objects.get().retention_days)
     if isinstance(change, OfPerson) and (user := accounts.person_named(change.username)):
         return Subject(role=user.role, active=user.is_active, groups=tuple(user.group_names))
     if isinstance(change, OfAgent) and (agent := Agent.objects.filter(name=change.agent).first()):

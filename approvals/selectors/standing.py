@@ -31,7 +31,7 @@ def visible_to(user: User, among: QuerySet[StandingApproval]) -> QuerySet[Standi
 
 def subject(row: StandingApproval) -> documents.Card:
     """What it approves. The agent may since have revised its card into another action."""
-    if row.card.action == row.action:
+    if row.card.action == row.action or row.card.content.erased_by_id:
         return row.card.body
     revisions = row.card.revisions.filter(is_refresh=False).select_related("content").order_by("number")
     bodies = (documents.Card.parse(each.content.value) for each in revisions)

@@ -26,7 +26,7 @@ _KEPT = timedelta(days=1)
 def start(source: str, author: User) -> Backtest:
     """Celery takes it up with its next sweep. It replaces the author's earlier one, if that is still running."""
     matrix, now = policy.read_matrix(source, tested=False), timezone.now()
-    baseline, total = policy.in_force().version, Card.objects.count()
+    baseline, total = policy.in_force().version, Card.objects.filter(is_erased=False).count()
     with locks.writing():
         Backtest.objects.filter(created_at__lt=now - _KEPT).delete()
         author.backtests.filter(finished_at=None).update(finished_at=now, failed=True)

@@ -22,13 +22,16 @@ _NEAR_THE_LIMIT = 250
 
 def submit(agent: Agent, body: documents.Card) -> tuple[Card, bool]:
     """Returns the card, and whether it is new."""
-    with locks.writing():
+    with locks.writing(checks_key=False):
         earlier = _with_key(agent, body.key) if body.key else None
         if earlier is None:
             return _create(agent, body), True
     card = up_to_date(earlier)
-    first = documents.Card.parse(card.revisions.select_related("content").get(number=1).content.value)
-    if differs := revisions.differences(first, body, agent.facts):
+    first = card.revisions.select_related("content").get(number=1).content
+    if first.erased_by_id:
+        text = _("This key was used for a card that has been erased. Use a new key.")
+        raise CardConflict(reason("key_reused", text), cards.whole().get(id=card.id), differs=[])
+    if differs := revisions.differences(documents.Card.parse(first.value), body, agent.facts):
         text = _("This key was used for another card. Use a new key, or revise that card.")
         raise CardConflict(reason("key_reused", text), card, differs=differs)
     return card, False

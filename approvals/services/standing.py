@@ -47,6 +47,14 @@ def end_for_card(case: Case) -> list[StandingApproval]:
     return ended
 
 
+def end_given_on(card: Card, now: datetime) -> list[StandingApproval]:
+    """Nobody could see any longer what they approve."""
+    given = in_force(now).filter(card=card)
+    for action in sorted(set(given.values_list("action", flat=True))):
+        locks.hold(locks.Scope.ACTION, action)
+    return [end(each, Ending.ERASED, now) for each in given]
+
+
 def end_for_change() -> None:
     """After any change to the installation. One that has ended stays so, even if the change is undone."""
     now = timezone.now()

@@ -82,6 +82,8 @@ def _columns(case: Case) -> dict[str, Any]:
         "tool": body.subject.tool,
         "environment": body.environment or "",
         "action": body.fingerprint,
+        "is_erased": state.erasure is not None,
+        "holds_content": state.holds_content,
         "votes": len(state.votes),
         "expires_at": state.valid_until or state.expires_at,
         "admitted_at": state.admission.at if state.admission else None,

@@ -35,7 +35,7 @@ class CardContext:
 
     @cached_property
     def changes(self) -> Changes | None:
-        if not (pair := surroundings.last_two_revisions(self._card)):
+        if self._card.is_erased or not (pair := surroundings.last_two_revisions(self._card)):
             return None
         before, after = pair
         old, new = before.content.value, after.content.value

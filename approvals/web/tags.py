@@ -9,7 +9,8 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from admission.reasons import Reason
-from approvals.display import administration, labels, previews, reasons, text, times, values
+from admission.state import Erasure
+from approvals.display import administration, erasures, labels, previews, reasons, text, times, values
 from approvals.web.insights import shown
 
 register = template.Library()
@@ -61,8 +62,18 @@ def in_words(reason: Reason) -> SafeString:
 
 
 @register.filter
+def erasure_in_words(erasure: Erasure) -> SafeString:
+    return text.prose(erasures.sentence(erasure.by, erasure.days))
+
+
+@register.filter
 def moment(at: datetime) -> SafeString:
     return _time(at, times.moment(at))
+
+
+@register.filter
+def in_full(at: datetime) -> SafeString:
+    return _time(at, times.in_full(at))
 
 
 @register.filter

@@ -1,6 +1,5 @@
 """Every page needs a signed-in person, unless its view is marked `login_not_required`."""
 
-from allauth.account import views as account
 from django.contrib.auth.decorators import login_not_required
 from django.urls import include, path
 from django.views.generic import RedirectView
@@ -30,9 +29,7 @@ urlpatterns = [
     path("accounts/notices", notices.page, name="notices"),
     path("live/waiting", notices.waiting, name="notices_waiting"),
     path("accounts/language/", login_not_required(set_language), name="set_language"),
-    path("accounts/login/", account.login, name="account_login"),
-    path("accounts/logout/", account.logout, name="account_logout"),
-    path("accounts/inactive/", account.account_inactive, name="account_inactive"),
-    path("accounts/password/change/", needs(Right.SIGN_IN)(account.password_change), name="account_change_password"),
+    path("accounts/", include("approvals.web.accounts.urls")),
     path("", include("approvals.web.admin.urls")),
+    path("", include("approvals.web.audit.urls")),
 ]

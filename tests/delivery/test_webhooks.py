@@ -195,7 +195,8 @@ def test_every_change_is_an_event_and_none_waits_or_shows_a_secret(site, root, l
     assert "127.0.0.1" not in kept
     for do in ("secret", "off", "off", "on", "remove"):
         post(root, hook.page, do=do, seen="first")
-    assert [each.text for each in visit(root, "/admin/activity").root.part("activity") if each.tag == "p"][:8] == [
+    log = visit(root, "/admin/activity?about=installation").root.part("activity")
+    assert [each.text for each in log if each.tag == "p"][:8] == [
         "Removed the webhook Refunds",
         "Turned the webhook Refunds on",
         "Turned the webhook Refunds off",

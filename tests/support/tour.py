@@ -25,6 +25,8 @@ EXCUSED = {
     "accounts/language/": "redirects",
     "admin/links/<int:link_id>/revoke": "redirects",
     "admin/tokens/<int:token_id>/revoke": "redirects",
+    "admin/activity/checkpoint": "is a download",
+    "admin/activity/export": "is a download",
     "matrix/export": "is a download",
     "matrix/draft/export": "is a download",
     "matrix/versions/<int:number>/export": "is a download",
@@ -90,6 +92,7 @@ class Tour:
         yield from self._notices()
         yield from self._the_second_admin()
         yield from self._stopping()
+        yield from self._erasing()
         left_out = forgotten(self._visited)
         assert not left_out, f"The tour neither visits nor excuses {left_out}"
 
@@ -427,7 +430,18 @@ class Tour:
         yield see("paused", ada, "/stop", post={"reason": reason, "environment": self.environment})
         yield self._card("paused card", self.card)
         yield see("banners", ada, "/banners")
-        yield see("activity", ada, "/admin/activity")
+        yield see("audit log", ada, "/admin/activity")
+        filters = {key: self.write(f"{key} filter") for key in ("q", "type", "person", "agent", "card")}
+        yield see("audit log refused", ada, "/admin/activity", 400, **filters)
+
+    def _erasing(self):
+        see, ada, card = self._see, self.ada, f"/cards/{self.card['id']}"
+        yield see("record", ada, f"{card}/record")
+        yield see("erase", ada, f"{card}/erase")
+        yield see("erased card", ada, f"{card}/erase", post={"reason": self.write("why erased"), "understood": "on"})
+        yield see("erased record", ada, f"{card}/record")
+        yield see("retention", ada, "/admin/retention")
+        yield see("retention to confirm", ada, "/admin/retention", days="90")
 
 
 def _hidden(response):

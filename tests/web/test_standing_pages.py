@@ -139,7 +139,7 @@ def test_the_activity_page_tells_of_endings_and_absences(team, site):
     team.run(team.give(uses=1))
     for until in (timezone.now() + timedelta(days=2), None):
         reviewers.set_away(User.objects.get(username="ben"), until)
-    activity = visit(site.person("root", admin=True), "/admin/activity").root.part("activity")
+    activity = visit(site.person("root", admin=True), "/admin/activity?about=installation").root.part("activity")
     back, away, ended = [each.text for each in activity if each.tag == "li" and "Added" not in each.text][:3]
     assert ("No longer away" in back, "Away until" in away) == (True, True)
     assert ("All its uses are spent" in ended, "Command line" in ended) == (True, False)

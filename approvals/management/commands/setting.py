@@ -1,22 +1,48 @@
 from typing import Any
 
-from django.core.management.base import CommandParser
+from django.core.management.base import CommandError, CommandParser
+from django.utils import timezone
 
-from admission.administration import SetSecondAdmin
+from admission import erasure
+from admission.administration import SetRetention, SetSecondAdmin
 from approvals.management import base
+from approvals.selectors import retention
 from approvals.selectors.proposals import needs_second_admin
 from approvals.services import proposals
 
 
 class Command(base.Command):
-    help = "Shows or changes whether an admin's changes wait for a second admin."
+    help = "Shows or changes whether changes wait for a second admin, or the age at which cards are erased."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("name", choices=["second-admin"], type=str.lower)
-        parser.add_argument("value", choices=["on", "off"], type=str.lower, nargs="?")
+        parser.add_argument("name", choices=["second-admin", "retention"], type=str.lower)
+        parser.add_argument("value", nargs="?", help="on or off; for retention, a number of days or off.")
+        parser.add_argument("--yes", action="store_true", help="Set the retention age although cards will be erased.")
 
-    def handle(self, *args: Any, value: str | None, **options: Any) -> None:
+    def handle(self, *args: Any, name: str, value: str | None, yes: bool, **options: Any) -> None:
         base.require_database()
-        if value:
-            proposals.submit(None, SetSecondAdmin(on=value == "on"))
-        self.stdout.write(f"The second admin is {'on' if needs_second_admin() else 'off'}.")
+        value = value if value is None else value.strip().lower()
+        self.stdout.write(_retention(value, confirmed=yes) if name == "retention" else _second_admin(value))
+
+
+def _second_admin(value: str | None) -> str:
+    if value not in (None, "on", "off"):
+        raise CommandError("The second admin is either on or off.")
+    if value:
+        proposals.submit(None, SetSecondAdmin(on=value == "on"))
+    return f"The second admin is {'on' if needs_second_admin() else 'off'}."
+
+
+def _retention(value: str | None, *, confirmed: bool) -> str:
+    if value is not None:
+        days = None if value == "off" else erasure.parse_days(value)
+        if days and not confirmed and erasure.erases_more(days, retention.days()) and (count := _ripe(days)):
+            raise CommandError(f"Nothing has changed. Cards that this would erase now: {count}. To go on, add --yes.")
+        proposals.submit(None, SetRetention(days=days))
+    if (days := retention.days()) is None:
+        return "Retention is off."
+    return f"The content of cards is erased after {days} days. Cards still to erase: {_ripe(days)}."
+
+
+def _ripe(days: int) -> int:
+    return retention.ripe(days, timezone.now()).count()

@@ -130,7 +130,7 @@ def _latest(record: Record, period: Period) -> Iterator[_Past]:
     """Fewer than `TRIED` if they are large."""
     well = period.summaries().filter(rules__in=record.rule_sets, way=Way.ASKED, ending=Ending.WELL)
     ids = list(well.order_by("-submitted").values_list("card_id", flat=True)[:TRIED])
-    latest = Card.objects.filter(id__in=ids).order_by("-created_at")
+    latest = Card.objects.filter(id__in=ids, is_erased=False).order_by("-created_at")
     chosen, room = [], _MOST_TEXT
     for card_id, size in latest.values_list("id", Length("content__text")):
         if room > 0:

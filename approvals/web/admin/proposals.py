@@ -4,13 +4,14 @@ from django.contrib import messages
 from django.core.exceptions import BadRequest
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from admission.administration import PublishMatrix
+from admission.administration import PublishMatrix, SetRetention
 from admission.errors import Forbidden, Refusal
 from approvals.display import differences
 from approvals.models import MatrixVersion, Proposal
-from approvals.selectors import accounts, drafts
+from approvals.selectors import accounts, drafts, retention
 from approvals.selectors.proposals import needs_second_admin, obstacle, waiting
 from approvals.services import proposals
 from approvals.web.accounts import signed_in
@@ -49,6 +50,8 @@ def page(request: HttpRequest, proposal_id: int) -> HttpResponse:
 def _show(request: HttpRequest, proposal: Proposal, refusal: Refusal | None = None) -> HttpResponse:
     hindrance = refusal or (obstacle(proposal, signed_in(request)) if proposal.is_waiting else None)
     context = {"proposal": proposal, "hindrance": hindrance, **_difference(proposal)}
+    if proposal.is_waiting and isinstance(proposal.change, SetRetention) and proposal.change.days:
+        context["ripe"] = retention.ripe(proposal.change.days, timezone.now()).count()
     status = 200 if refusal is None else 403 if isinstance(refusal, Forbidden) else 409
     return render(request, "admin/proposal.html", context, status=status)
 

@@ -4,7 +4,6 @@ from django.views.generic import RedirectView
 from admission.roles import Right
 from approvals.web.access import needs
 from approvals.web.admin import (
-    activity,
     agents,
     banners,
     deliveries,
@@ -13,6 +12,7 @@ from approvals.web.admin import (
     people,
     proposals,
     receivers,
+    retention,
     stop,
     webhooks,
 )
@@ -32,7 +32,8 @@ urlpatterns = [
     path("admin/webhooks", webhooks.listing, name="webhooks"),
     path("admin/webhooks/<int:webhook_id>", webhooks.page, name="webhook"),
     path("admin/deliveries", deliveries.page, name="deliveries"),
-    path("admin/activity", activity.page, name="activity"),
+    path("admin/retention", retention.page, name="retention"),
+    path("cards/<uuid:card_id>/erase", retention.erase, name="erase_card"),
     path("admin/feedback", feedback.page, name="feedback"),
     path("accounts/link", links.page, name="link"),
     path("stop", stop.page, name="stop"),

@@ -172,7 +172,7 @@ def _example(rule: Rule, matrix: Matrix) -> dict[str, str] | None:
 
 def _past(request: HttpRequest) -> dict[str, str] | None:
     try:
-        card = cards.whole().filter(id=uuid.UUID(asked(request, "card"))).first()
+        card = cards.whole().filter(id=uuid.UUID(asked(request, "card")), is_erased=False).first()
     except ValueError:
         return None
     return {"card": jsontext.dumps(_brief(card.body), indent=2), "agent": card.agent.name} if card else None

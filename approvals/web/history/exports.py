@@ -6,8 +6,9 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from admission import jsontext
+from admission import erasure, jsontext
 from admission.times import format_moment
+from approvals.display import erasures
 from approvals.models import Card, StandingApproval
 from approvals.selectors import standing
 
@@ -15,7 +16,7 @@ Batches = Iterable[list[Card]]
 
 _COLUMNS = (
     *("id", "submitted_at", "agent", "environment", "kind", "tool", "title", "run", "status"),
-    *("decided_by", "decisions", "outcome", "acceptance", "arguments", "covered_by", "standing_approval"),
+    *("decided_by", "decisions", "outcome", "acceptance", "arguments", "covered_by", "standing_approval", "erased"),
 )
 # A spreadsheet runs what begins with one of these. In some locales it also splits a line at each semicolon.
 _FORMULA = re.compile(r"(^|[;\t\r\n])(?=[ \"\u00a0\u3000]*[-=+@\uff0d\uff1d\uff0b\uff20])")
@@ -53,6 +54,7 @@ def _record(card: Card, cover: StandingApproval | None) -> dict[str, Any]:
         "revision": state.revision,
         "edited_by": state.editors,
         "card": card.content.value,
+        "erased": erasures.plain(state.erasure),
         "decisions": [
             {"decision": each.verdict, "by": each.by.username, "reason": each.reason, "at": format_moment(each.at)}
             | {"revision": each.revision, **each.details}
@@ -77,8 +79,12 @@ def _row(card: Card, cover: StandingApproval | None) -> list[str]:
     ]
     # Still the same JSON: a semicolon can stand only inside a text.
     arguments = jsontext.dumps(body.subject.args).replace(";", "\\u003b")
+    erased = ""
+    if gone := card.state.erasure:
+        why = f"{erasures.sentence(gone.by, gone.days)}, {format_moment(gone.at)}. {gone.reason}"
+        arguments, erased = erasure.GONE, _as_text(why.strip())
     covered = map(_as_text, (cover.facts.by, cover.id) if cover else ("", ""))
-    return [str(card.id), format_moment(card.created_at), *map(_as_text, texts), arguments, *covered]
+    return [str(card.id), format_moment(card.created_at), *map(_as_text, texts), arguments, *covered, erased]
 
 
 def _as_text(text: str) -> str:

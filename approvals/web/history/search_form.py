@@ -28,7 +28,7 @@ class AnyCase(forms.ChoiceField):
         return (value or "").strip().lower()
 
 
-def _name(label: Any, suggestions: str) -> forms.CharField:
+def name_field(label: Any, suggestions: str) -> forms.CharField:
     box = forms.TextInput({"list": suggestions, "autocomplete": "off", "autocapitalize": "none"})
     return forms.CharField(label=label, required=False, max_length=limits.NAME_LENGTH, widget=box)
 
@@ -37,15 +37,10 @@ def _statuses() -> list[tuple[str, str]]:
     return [("", str(_("Any"))), *((each.value, labels.status(each).text) for each in Status)]
 
 
-class SearchForm(forms.Form):
+class WordsAndDays(forms.Form):
+    """A search that also has the fields `since` and `until`."""
+
     q = forms.CharField(label=_("Text"), required=False, max_length=limits.NAME_LENGTH, widget=forms.SearchInput)
-    agent = _name(_("Agent"), "agents")
-    tool = _name(_("Tool"), "tools")
-    environment = _name(_("Environment"), "environments")
-    person = _name(_("Decided by"), "people")
-    status = AnyCase(label=_("Status"), required=False, choices=_statuses)
-    since = Day(label=_("From"), required=False)
-    until = Day(label=_("To"), required=False)
 
     def clean_q(self) -> Any:
         if len(self.cleaned_data["q"].split()) > _MOST_WORDS:
@@ -56,6 +51,16 @@ class SearchForm(forms.Form):
         since, until = self.cleaned_data.get("since"), self.cleaned_data.get("until")
         if since and until and until < since:
             self.add_error("until", _("This is before the first day."))
+
+
+class SearchForm(WordsAndDays):
+    agent = name_field(_("Agent"), "agents")
+    tool = name_field(_("Tool"), "tools")
+    environment = name_field(_("Environment"), "environments")
+    person = name_field(_("Decided by"), "people")
+    status = AnyCase(label=_("Status"), required=False, choices=_statuses)
+    since = Day(label=_("From"), required=False)
+    until = Day(label=_("To"), required=False)
 
     @property
     def search(self) -> Search:

@@ -55,6 +55,7 @@ def parse(data: object) -> Reading:
         raise ValueError("it is not an object")
     requests, decisions = _take(data, "evidence_requests", list), _take(data, "decisions", list)
     card = _take(data, "card", dict)
+    holds_edit = data.get("edited") and not data.get("erased")
     return Reading(
         id=_take(data, "id", str),
         url=_take(data, "url", str),
@@ -77,7 +78,7 @@ def parse(data: object) -> Reading:
             if _take(each, "decision", str) == "reject"
         ),
         admitted_attempt=_take(data["admission"], "attempt", str) if data.get("admission") else None,
-        edited_args=_take(_take(card, "action", dict), "args", dict) if data.get("edited") else None,
+        edited_args=_take(_take(card, "action", dict), "args", dict) if holds_edit else None,
         card=card,
         key=_take(card, "key", str) if "key" in card else None,
     )

@@ -1,0 +1,29 @@
+from typing import Any
+from uuid import UUID
+
+from django.core.management.base import CommandError, CommandParser
+
+from approvals.management import base
+from approvals.models import Card
+from approvals.selectors import retention
+from approvals.services import erasing, installation
+
+
+class Command(base.Command):
+    help = "Erases what was written on one card, for good. An open card is stopped."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("card", help="Its id, or the address of its page.")
+        parser.add_argument("--reason", required=True, help="It stays in the audit log, so do not quote the secret.")
+
+    def handle(self, *args: Any, card: str, reason: str, **options: Any) -> None:
+        base.require_database()
+        installation.check_key()
+        try:
+            found = Card.objects.get(id=UUID(card.strip().rstrip("/").rpartition("/")[2]))
+        except (ValueError, Card.DoesNotExist):
+            raise CommandError("There is no such card. Give its whole id, or the address of its page.") from None
+        erasing.erase(found.id, None, reason)
+        self.stdout.write(f"The content of card {found.id} is erased. A secret that it held must still be rotated.")
+        if copies := retention.with_same_action(found).count():
+            self.warn(f"Other cards of this agent that hold the same arguments: {copies}.")

@@ -1,0 +1,103 @@
+"""Erasing: the age at which every card's content goes, and one card's at once."""
+
+from uuid import UUID
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_http_methods
+
+from admission import erasure
+from admission.administration import Change, SetRetention
+from admission.errors import Invalid, Refusal
+from admission.roles import Right
+from approvals.display.reasons import in_words, translated
+from approvals.selectors import cards, retention
+from approvals.selectors.proposals import needs_second_admin
+from approvals.services import erasing
+from approvals.web.access import needs
+from approvals.web.accounts import signed_in
+from approvals.web.admin.changing import ChangeForm, admin_page, with_forms
+from approvals.web.forms import Form
+
+_COPIES_LISTED = 10
+
+
+class Days(forms.CharField):
+    def clean(self, value: object) -> int:
+        try:
+            return erasure.parse_days(super().clean(value))
+        except Invalid as refusal:
+            raise forms.ValidationError(translated(refusal.errors[0].detail)) from None
+
+
+class AgeForm(Form):
+    """Asks only what an age would erase."""
+
+    days = Days(label=_("Days after a card's last event"), widget=forms.TextInput({"inputmode": "numeric"}))
+
+
+class SetAgeForm(ChangeForm):
+    days = Days(widget=forms.HiddenInput)
+
+    def prepare(self) -> None:
+        self.initial["days"] = self.subject
+
+    def change(self) -> Change:
+        return SetRetention(days=self.cleaned_data["days"])
+
+
+class OffForm(ChangeForm):
+    def change(self) -> Change:
+        return SetRetention(days=None)
+
+
+class EraseForm(Form):
+    reason = forms.CharField(
+        label=_("Reason"),
+        help_text=_("It stays in the audit log for good, and the agent can read it. Do not quote the secret."),
+        widget=forms.Textarea({"rows": 2}),
+    )
+    understood = forms.BooleanField(label=_("I understand that this cannot be undone."))
+
+
+@admin_page
+def page(request: HttpRequest) -> HttpResponse:
+    days = retention.days()
+    age = AgeForm(request.GET if "days" in request.GET else None, initial={"days": days})
+    wanted = age.cleaned_data["days"] if age.is_valid() else None
+    counted = wanted or days
+    context = {
+        "days": days,
+        "age": age,
+        "wanted": wanted,
+        "ripe": retention.ripe(counted, timezone.now()).count() if counted else 0,
+        "waits": needs_second_admin() and erasure.erases_more(wanted, days),
+        "fewest": erasure.FEWEST_DAYS,
+    }
+    return with_forms(request, "admin/retention.html", {"age": SetAgeForm, "off": OffForm}, context, wanted)
+
+
+@needs(Right.ADMINISTER)
+@require_http_methods(["GET", "HEAD", "POST"])
+@never_cache
+def erase(request: HttpRequest, card_id: UUID) -> HttpResponse:
+    card = get_object_or_404(cards.whole(), id=card_id)
+    form = EraseForm(request.POST if request.method == "POST" else None)
+    try:
+        if form.is_valid():
+            erasing.erase(card_id, signed_in(request), form.cleaned_data["reason"])
+            messages.success(request, _("Erased. A secret that it held must still be rotated."))
+            return redirect(card)
+    except Invalid as refusal:
+        form.refuse(refusal)
+    except Refusal as refusal:
+        form.add_error(None, in_words(refusal.reason))
+    copies = retention.with_same_action(card)
+    context = {"card": card, "form": form, "copies": copies.count()}
+    context["latest_copies"] = copies.order_by("-created_at").only("id", "created_at")[:_COPIES_LISTED]
+    return render(request, "cards/erase.html", context, status=400 if form.errors else 200)

@@ -1,0 +1,1 @@
+"""The auditors' pages: the whole log, and one printable record for each card."""
