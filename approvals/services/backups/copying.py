@@ -1,7 +1,9 @@
-"""Copies SQLite's tables into PostgreSQL's, as stored and a row at a time. No model's code touches a value."""
+"""Copies SQLite's tables into PostgreSQL's, as stored and in batches. No model's code touches a value."""
 
 import sqlite3
+import sys
 from datetime import timedelta
+from typing import Any
 
 import psycopg
 from django.core.management.color import no_style
@@ -11,6 +13,7 @@ from django.db.migrations.recorder import MigrationRecorder
 
 from approvals.services.backups.checks import Refused
 
+_BATCH_BYTES = 4 * 2**20
 _quoted = connection.ops.quote_name
 
 
@@ -40,15 +43,25 @@ def _copy(source: sqlite3.Connection, cursor: CursorWrapper, table: str) -> None
     # With its table, or SQLite would take the quoted name of a missing column for a text.
     rows = source.execute(f"SELECT {', '.join(f't.{each}' for each in names)} FROM {_quoted(table)} t")
     try:
-        with cursor.copy(f"COPY {_quoted(table)} ({', '.join(names)}) FROM STDIN") as target:
-            for row in map(list, rows):
-                for at in durations:
-                    row[at] = None if row[at] is None else timedelta(microseconds=row[at])
-                target.write_row(row)
+        while batch := _next_batch(rows):
+            with cursor.copy(f"COPY {_quoted(table)} ({', '.join(names)}) FROM STDIN") as target:
+                for row in batch:
+                    for at in durations:
+                        row[at] = None if row[at] is None else timedelta(microseconds=row[at])
+                    target.write_row(row)
     except psycopg.Error as error:
         # The whole message would quote the row.
         cause = error.diag.message_primary or error
         raise Refused(f"PostgreSQL did not take the table {table}: {cause}. Nothing was moved.") from None
+
+
+def _next_batch(rows: sqlite3.Cursor) -> list[list[Any]]:
+    """In one long COPY, the client library would hold all that the server has not yet read."""
+    batch, size = [], 0
+    while size < _BATCH_BYTES and (row := rows.fetchone()):
+        batch.append(list(row))
+        size += sum(map(sys.getsizeof, row))
+    return batch
 
 
 def _continue_ids(source: sqlite3.Connection, cursor: CursorWrapper, table: str) -> None:

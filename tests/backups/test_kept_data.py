@@ -1,0 +1,40 @@
+"""Every later release must pass this for every kept data directory. Mend the product, never the kept files."""
+
+import pytest
+import time_machine
+
+from approvals.models import Receiver
+from approvals.services import news
+from tests.support import kept
+from tests.support.callers import Agent, Person
+from tests.support.in_process import URL, DjangoTransport
+
+
+def test_a_data_directory_is_kept():
+    assert kept.RELEASES
+
+
+@pytest.mark.parametrize("release", kept.RELEASES, ids=lambda folder: folder.name)
+def test_a_kept_data_directory_opens_whole(release, run_in, tmp_path):
+    expected = kept.unpack(release, data_dir := tmp_path / "data")
+    (checkpoint := tmp_path / "checkpoint").write_text(expected["checkpoint"])
+    with time_machine.travel(expected["at"]):
+        run_in(data_dir, "migrate")
+        assert "is whole" in run_in(data_dir, "audit", "verify", "--checkpoints", checkpoint)
+        with kept.working_in(data_dir):
+            bot = Agent(URL, expected["token"], transport=DjangoTransport())
+            admin = Person(URL, **expected["admin"], transport=DjangoTransport())
+            for name, card in expected["cards"].items():
+                assert kept.lasting(bot.read(card["id"])) == card["state"], name
+                assert [each["type"] for each in bot.events(card["id"])] == card["events"], name
+                page = admin.http.get(f"/cards/{card['id']}")
+                assert (page.status_code, card["id"] in page.text) == (200, True), name
+
+            assert {each.kind: each.address for each in Receiver.objects.all()} == expected["addresses"]
+            assert Receiver.objects.get(kind="webhook").secret == expected["webhook_secret"]
+
+            for name in ("approved", "covered", "automatic"):
+                assert bot.preflight(expected["cards"][name]["id"])["allowed"], name
+            assert bot.preflight(expected["cards"]["succeeded"]["id"], expect=409)["code"] == "already_admitted"
+            news.spread_all_so_far()
+        assert "is whole" in run_in(data_dir, "audit", "verify", "--checkpoints", checkpoint)

@@ -1,0 +1,57 @@
+"""The data directories kept in `tests/fixtures`, one for each release, and a way to work on one in this process."""
+
+import json
+import sqlite3
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from django.db import connections
+from django.db.utils import ConnectionHandler
+from django.test import override_settings
+
+from approvals.config import databases, keys
+
+FIXTURES = Path(__file__).parent.parent / "fixtures"
+RELEASES = sorted(FIXTURES.glob("data-*"))
+
+
+def unpack(release, data_dir):
+    """Returns what is expected of it."""
+    data_dir.mkdir(mode=0o700)
+    (data_dir / keys.SECRET_KEY_FILE).write_text((release / "sample_key.txt").read_text())
+    with closing(sqlite3.connect(data_dir / keys.DATABASE_FILE)) as database:
+        database.executescript((release / "database.sql").read_text("utf-8"))
+    return json.loads((release / "expected.json").read_text("utf-8"))
+
+
+@contextmanager
+def working_in(data_dir):
+    """As a process would that was started on this directory. No worker runs, so nothing is sent."""
+    key_file, before = data_dir / keys.SECRET_KEY_FILE, connections["default"]
+    own = ConnectionHandler({"default": databases.sqlite(data_dir / keys.DATABASE_FILE)})["default"]
+    # The tests' own hasher comes first, to be quick. A kept password needs the real one.
+    hashers = [f"django.contrib.auth.hashers.{name}PasswordHasher" for name in ("MD5", "PBKDF2")]
+    key = key_file.read_text().strip() if key_file.exists() else ""
+    with override_settings(DATA_DIR=data_dir, SECRET_KEY=key, PASSWORD_HASHERS=hashers):
+        connections["default"] = own
+        try:
+            yield
+        finally:
+            own.close()
+            connections["default"] = before
+
+
+def lasting(state):
+    """Of a card as the API gives it, what no later release may tell differently. Wording may change."""
+    names = "status next revision digest seq card edited matrix_version expires_at valid_until standing"
+    told = {name: state.get(name) for name in [*names.split(), "unsettled", "acceptance"]}
+    parts = {
+        "reasons": ["code"],
+        "decisions": ["decision", "by", "reason", "revision", "digest", "at"],
+        "approvals_needed": ["rule", "count", "have"],
+        "observations": ["effect", "summary", "by"],
+        "evidence_requests": ["id", "text", "answered"],
+    }
+    told |= {part: [[each[name] for name in inner] for each in state[part]] for part, inner in parts.items()}
+    ends = {"admission": "attempt", "outcome": "result", "takeover": "by", "answer": "decision"}
+    return told | {part: state[part] and state[part][name] for part, name in ends.items()}
