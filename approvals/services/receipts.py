@@ -51,7 +51,7 @@ def _registry() -> "JWSRegistry":
     class OnlyEd25519(jws.JWSRegistry):
         """The same signature under its older name, without joserfc's warning about that name."""
 
-        def get_alg(self, name: str) -> jws.JWSAlgModel:
+        def get_alg(self, name: str) -> Any:
             return super().get_alg("Ed25519")
 
     return OnlyEd25519(algorithms=["Ed25519"])

@@ -32,6 +32,7 @@ EXCUSED = {
     "matrix/versions/<int:number>/export": "is a download",
     "matrix/schema.json": "is JSON",
     "live/waiting": "is JSON",
+    ".well-known/jwks.json": "is JSON",
     r"api/^v1/openapi\.json/?$": "is JSON",
     "api/^docs/?$": "is drawn by Swagger UI, and shows nothing that anyone wrote",
 }
