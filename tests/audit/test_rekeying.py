@@ -4,12 +4,15 @@ import io
 import secrets
 
 import pytest
+from allauth.mfa.models import Authenticator
+from allauth.mfa.recovery_codes.internal.auth import RecoveryCodes
+from allauth.mfa.totp.internal.auth import TOTP
 from django.core.management import CommandError, call_command
 from django.db import OperationalError
 
 from approvals.audit import checkpoints, stored
 from approvals.audit.chain import Broken, Walk
-from approvals.models import ChainHead, Event, News, Receiver, sealed
+from approvals.models import ChainHead, Event, News, Receiver, User, sealed
 from approvals.services import installation, news, rekeying
 from tests.support.shop import note
 
@@ -61,6 +64,22 @@ def test_without_it_the_command_lists_what_to_enter_again(old, settings):
     assert migrate().endswith("must be entered again:\n  Webhook 'billing'\n")
     assert Event.objects.get(type="secret_key_changed").data["old_audit_key"] is None
     assert verify() == Event.objects.count()
+
+
+def test_second_factors_outlast_the_change_even_if_the_old_key_turns_up_late(old, settings):
+    ada = User.objects.get(username="ada")
+    TOTP.activate(ada, "JBSWY3DPEHPK3PXP")
+    codes = RecoveryCodes.activate(ada).generate_codes()
+    settings.SECRET_KEY = NEW
+    assert [each for each in rekeying.accept_new_key().lost if each.endswith(" of ada")] == [
+        "TOTP Authenticator of ada",
+        "Recovery codes of ada",
+    ]
+    for before, after in ((NEW, old), (old, NEW)):
+        settings.SECRET_KEY = after
+        assert rekeying.accept_new_key(before).lost == []
+    assert sealed.unseal(Authenticator.objects.get(type="totp").data["secret"]) == "JBSWY3DPEHPK3PXP"
+    assert Authenticator.objects.get(type="recovery_codes").wrap().generate_codes() == codes
 
 
 def test_a_wrong_old_key_changes_nothing(old, settings, monkeypatch, tmp_path):
