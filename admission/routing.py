@@ -115,7 +115,9 @@ def _own_reasons(case: Case, status: Status) -> Iterator[Reason]:
     if status is Status.REQUIRES_APPROVAL:
         yield from quorum.asking(case)
     elif status is Status.APPROVED:
-        yield reason("approved", _("Approved by %(people)s."), people=listed(state.approvers))
+        unread = _("Covered by a standing approval: nobody was asked to read this card.")
+        text = unread if state.covered else _("Approved by %(people)s.")
+        yield reason("approved", text, people=listed(state.approvers))
         yield from standing.citation(case)
     elif status is Status.AUTO_CANDIDATE:
         for rule in state.demands.auto_rules:

@@ -30,6 +30,19 @@ def test_later_cards_are_approved_and_cite_it_until_its_uses_are_spent(team):
     assert [each.approvers for each in Admission.objects.filter(standing=first["standing"])] == [["ada"]] * 3
 
 
+def test_only_the_revision_that_she_read_is_said_to_be_approved_by_her(team):
+    first = team.give()
+    assert "Approved by ada." in first["message"]
+    assert "approved by ada" in str(team.ben.decide(first["id"], "approve", expect=409))
+    for covered in (team.bot.submit(call()), team.bot.revise(first["id"], call() | {"intent": "Another story"})):
+        refusal = team.ben.decide(covered["id"], "approve", expect=409)
+        assert "nobody was asked to read this card. ada gave a standing approval" in covered["message"]
+        assert "covered by the standing approval of ada" in refusal["detail"]
+        assert "approved by" not in str([covered, refusal]).lower()
+    reviewers.revoke_standing(User.objects.get(username="ben"), first["standing"])
+    assert "Approved by ben." in team.ben.decide(first["id"], "approve")["message"]
+
+
 def test_a_card_that_was_already_waiting_stays_with_people(team):
     earlier = team.bot.submit(call())
     team.give()
