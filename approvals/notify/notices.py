@@ -13,6 +13,7 @@ from admission.notices import Topic
 from approvals.display import notices as words
 from approvals.display.times import zone_named
 from approvals.models import Card, Delivery, DeliveryStatus, Event, Receiver
+from approvals.notify import cutoff
 from approvals.notify.channel import Channel, Message
 from approvals.selectors import policy
 from approvals.selectors.receivers import listeners
@@ -63,7 +64,8 @@ def _compose(send: Send, receiver: Receiver, offered: Sequence[Delivery]) -> Mes
     with translation.override(language or settings.LANGUAGE_CODE), timezone.override(zone_named(zone)):
         notice = words.notice(list(items.values()), policy.in_force().matrix, is_test=bool(tests))
     address = person.email if person and not receiver.sealed_address else receiver.address
-    return Message([*tests, *(delivery for delivery, _card in told)], partial(send, address, notice))
+    carried = [*tests, *(delivery for delivery, _card in told)]
+    return Message(carried, partial(cutoff.in_time, partial(send, address, notice)))
 
 
 def _worth_sending(receiver: Receiver, offered: Sequence[Delivery]) -> list[tuple[Delivery, Card]]:

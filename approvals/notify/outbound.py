@@ -24,7 +24,7 @@ from urllib3.connection import HTTPConnection, HTTPSConnection
 from urllib3.exceptions import HTTPError, InvalidHeader
 
 from admission.reasons import gettext_noop as _
-from approvals.notify import addresses
+from approvals.notify import addresses, cutoff
 from approvals.notify.channel import TIMEOUT, NotSent
 
 _TOO_SLOW = _("It did not answer in time.")
@@ -76,7 +76,7 @@ class _Line(ExitStack):
     def _watched(self, connection: socket.socket) -> socket.socket:
         connection.settimeout(TIMEOUT.total_seconds())
         # A copy, because TLS takes the original's descriptor away.
-        timer = threading.Timer(self._seconds_left(), _cut, [self.enter_context(connection.dup())])
+        timer = threading.Timer(self._seconds_left(), cutoff.cut, [self.enter_context(connection.dup())])
         timer.daemon = True
         timer.start()
         self.callback(timer.join)
@@ -123,11 +123,6 @@ def _trust() -> ssl.SSLContext:
     context.load_default_certs()
     context.load_verify_locations(certifi.where())
     return context
-
-
-def _cut(connection: socket.socket) -> None:
-    with suppress(OSError):
-        connection.shutdown(socket.SHUT_RDWR)
 
 
 def _cause(error: Exception) -> str:

@@ -7,13 +7,14 @@ from collections.abc import Callable
 from django.db import close_old_connections
 
 from approvals.models import ChannelKind
+from approvals.notify import cutoff
 from approvals.services import delivery
 
 PER_CHANNEL = 8
 _FOR_THE_FAILING = PER_CHANNEL // 2
 THREADS = PER_CHANNEL * len(ChannelKind)
 
-stopping = threading.Event()
+stopping = cutoff.stopping
 """Set when the process ends. It waits for its couriers, so they finish their message and take no other."""
 
 _choosing = threading.Lock()
