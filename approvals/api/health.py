@@ -1,4 +1,4 @@
-"""`/healthz`, `/readyz` and `/metrics`. They come before Django's middleware, since a probe knows no host name and no HTTPS."""
+"""`/healthz`, `/readyz` and `/metrics`. They are answered early, since a probe knows no host name and no HTTPS."""
 
 from collections.abc import Callable
 

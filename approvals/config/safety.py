@@ -52,9 +52,9 @@ def of_every_process(given: Environment) -> Iterator[str]:
             f"The secret key {weakness}. Set SECONDKEY_SECRET_KEY to what `openssl rand -hex 48` prints. "
             "If the database already knows the old key, then run `secondkey migrate --accept-new-key`."
         )
-    if token := given.metrics_token:
-        if weakness := "is the secret key" if token == key else _weakness(token, shortest=32):
-            yield f"SECONDKEY_METRICS_TOKEN {weakness}. Set it to what `openssl rand -hex 32` prints."
+    token = given.metrics_token
+    if token and (weakness := "is the secret key" if token == key else _weakness(token, shortest=32)):
+        yield f"SECONDKEY_METRICS_TOKEN {weakness}. Set it to what `openssl rand -hex 32` prints."
     if Unsafe.FILE_MODES not in given.allowed_unsafe:
         yield from _exposed(keys.private_files(given), stat.S_IRWXG | stat.S_IRWXO, "600")
         # A group is how containers and service managers hand a secret to a process.

@@ -80,6 +80,7 @@ MIDDLEWARE = [
     "django_htmx.middleware.HtmxMiddleware",
     "approvals.web.middleware.HtmxRedirectMiddleware",
     "approvals.web.middleware.TimeZoneMiddleware",
+    "approvals.web.accounts.middleware.SecondFactorMiddleware",
 ]
 
 DATABASES = {
@@ -91,7 +92,7 @@ DATABASES = {
 CACHES = {
     # Sign-in throttling counts here, so it is shared by all processes and outlives Redis.
     "default": {
-        "BACKEND": "django.core.cache.backends.db.DatabaseCache",
+        "BACKEND": "approvals.config.cache.DatabaseCache",
         "LOCATION": "approvals_cache",
         # At Django's 300, trying that many names would evict the count of an account under attack.
         "OPTIONS": {"MAX_ENTRIES": 1_000_000},
@@ -128,11 +129,12 @@ AUTH_PASSWORD_VALIDATORS = [
 LOGIN_URL = "/accounts/login/"
 LOGIN_REDIRECT_URL = "/"
 ACCOUNT_LOGOUT_REDIRECT_URL = LOGIN_URL
-ACCOUNT_ADAPTER = "approvals.web.accounts.AccountAdapter"
+ACCOUNT_ADAPTER = "approvals.web.accounts.adapters.AccountAdapter"
 ACCOUNT_EMAIL_VERIFICATION = "none"
 ACCOUNT_PRESERVE_USERNAME_CASING = False
 ACCOUNT_EMAIL_NOTIFICATIONS = False
 ACCOUNT_RATE_LIMITS = {"login": "30/m/ip", "login_failed": "10/m/ip,5/5m/key", "code_failed": "30/d/key"}
+MFA_ADAPTER = "approvals.web.accounts.adapters.FactorAdapter"
 MFA_SUPPORTED_TYPES = ["totp", "recovery_codes", "webauthn"]
 MFA_PASSKEY_LOGIN_ENABLED = True
 MFA_RECOVERY_CODE_DIGITS = 12

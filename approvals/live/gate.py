@@ -1,6 +1,7 @@
 """The ASGI wrapper around Django. It calls the ordinary view, and parks the request while the answer is "wait"."""
 
 import asyncio
+import logging
 import signal
 import threading
 from collections.abc import Awaitable, Callable
@@ -13,6 +14,8 @@ from approvals.live import bodies, wakeups
 from approvals.live.bodies import Message, Receive, Send
 from approvals.live.hub import Hub
 from approvals.live.parking import SCOPE_KEY, Hold
+
+logger = logging.getLogger(__name__)
 
 App = Callable[[Message, Receive, Send], Awaitable[None]]
 
@@ -55,6 +58,7 @@ class Gate:
                 del response
                 if heard.isdisjoint(hold.seen):
                     timeout = left if hold.look_again_in is None else min(left, hold.look_again_in)
+                    logger.debug("Parked for up to %.1f s", timeout)
                     with self._hub.parked(hold.seen) as woken:
                         endings: list[asyncio.Future[Any]] = [woken, caller_left]
                         await asyncio.wait(endings, timeout=max(timeout, _SHORTEST_PARK), return_when="FIRST_COMPLETED")
