@@ -24,6 +24,7 @@ usage: secondkey COMMAND [OPTIONS]
   migrate                        Create or upgrade the database
   user add                       Add a person
   user password, role            Set a person's password or role
+  user reset-factors             Remove the second factors of a person who has lost them
   user deactivate, reactivate    Switch a person's account off and on
   setting second-admin           Show the second admin, or turn it on or off
   agent add                      Add an agent, and print its token

@@ -8,7 +8,7 @@ from rest_framework.permissions import BasePermission
 from rest_framework.request import Request
 
 from approvals.models import Agent, Token, User
-from approvals.selectors import accounts
+from approvals.selectors import accounts, sign_ins
 from approvals.services import agents
 
 if TYPE_CHECKING:
@@ -43,6 +43,8 @@ class SignIn(BaseAuthentication):
         check.process_request(plain)
         if cause := check.process_view(plain, None, (), {}):  # type: ignore[arg-type]
             raise exceptions.PermissionDenied(f"The CSRF check failed: {cause}", "csrf_failed")
+        if sign_ins.lacks_demanded_factor(plain.user):
+            raise exceptions.PermissionDenied("Add a second factor at /accounts/security.", "second_factor_needed")
         return plain.user, None
 
 

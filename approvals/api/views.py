@@ -23,6 +23,7 @@ from approvals.api.openapi import operation
 from approvals.live import parking
 from approvals.models import Agent, Card, Token, User
 from approvals.selectors import cards as found_cards
+from approvals.selectors.sign_ins import proved_at
 from approvals.services import admissions, cards, deadlines, decisions, outcomes
 
 D = TypeVar("D", bound=Document)
@@ -199,7 +200,8 @@ class Decisions(Call):
     @operation("decide", "Decide, as a signed-in person", body=Decision)
     def post(self, request: Request, id: str) -> Response:
         """Needs the sign-in cookie and the `X-CSRFToken` header. No agent token can decide."""
-        return self.state(decisions.decide(UUID(id), cast(User, self.caller), self.body(Decision)))
+        person, signed_in_at = cast(User, self.caller), proved_at(request._request.session)
+        return self.state(decisions.decide(UUID(id), person, self.body(Decision), signed_in_at=signed_in_at))
 
 
 class Nowhere(APIView):

@@ -143,10 +143,12 @@ def event_in_words(event: Event) -> SafeString:
 
 
 def _about_failures(event: Event) -> str:
-    if event.type == "sign_in_failed" and event.data["is_last"]:
+    if event.type == "sign_in_failed" and event.data.get("is_last"):
         return _(". More of these are only counted, until their next sign-in")
     return (
-        _(". Failed attempts before it: %(failures)s") if event.type == "signed_in" and event.data["failures"] else ""
+        _(". Failed attempts before it: %(failures)s")
+        if event.type == "signed_in" and event.data.get("failures")
+        else ""
     )
 
 

@@ -20,13 +20,14 @@ from approvals.selectors import accounts
 STRETCH = 20_000
 SECONDS = 1.0
 _CARDS_BY_PREFIX = 50
+_SIGN_INS = Q(type__in=("signed_in", "signed_out", "sign_in_ended", "sign_in_failed", "identity_confirmed"))
 
 
 @dataclass(frozen=True)
 class Search:
     q: str = ""
     about: str = ""
-    """`cards`, `installation`, or empty for both."""
+    """`cards`, `installation`, `sign-ins` or `all`. Empty leaves out sign-ins, which would drown the rest."""
     type: str = ""
     person: str = ""
     agent: str = ""
@@ -71,8 +72,12 @@ def decisions_of(events: list[Event]) -> list[Decision]:
 def _matching(search: Search) -> QuerySet[Event]:
     zone = timezone.get_current_timezone()
     conditions = [*map(_mentions, search.q.split())]
-    if search.about:
+    if search.about in ("cards", "installation"):
         conditions.append(Q(card__isnull=search.about == "installation"))
+    if search.about == "sign-ins":
+        conditions.append(_SIGN_INS)
+    elif search.about != "all" and not search.type:
+        conditions.append(~_SIGN_INS)
     if search.type:
         conditions.append(Q(type=search.type))
     if search.person:

@@ -6,7 +6,7 @@ from allauth.mfa.models import Authenticator
 from allauth.socialaccount.models import SocialAccount
 from django.conf import settings
 from django.contrib.sessions.backends.base import SessionBase
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 
 from approvals.models import User
 
@@ -40,3 +40,10 @@ def identities() -> QuerySet[SocialAccount]:
 
 def uses_provider(person: User) -> bool:
     return not person.has_usable_password() and identities().filter(user=person).exists()
+
+
+def people() -> QuerySet[User]:
+    return User.objects.annotate(
+        has_second_factor=Exists(Authenticator.objects.filter(user=OuterRef("pk"))),
+        uses_provider=Exists(identities().filter(user=OuterRef("pk"))),
+    )

@@ -13,13 +13,15 @@ from admission.case import Case
 from admission.decisions import Verdict
 from admission.errors import Invalid, Refusal
 from admission.roles import Right
+from admission.sign_in import NotRecent
 from approvals.display import changes, labels
 from approvals.models import Card
 from approvals.selectors.inbox import Inbox
+from approvals.selectors.sign_ins import proved_at
 from approvals.services import cards
 from approvals.services.decisions import decide
 from approvals.web.access import needs
-from approvals.web.accounts import signed_in
+from approvals.web.accounts import session, signed_in
 from approvals.web.argument_form import ArgumentForm
 from approvals.web.cards import move_on, not_yours, status_of, visible_card
 from approvals.web.decision_bar import acknowledgement
@@ -50,6 +52,8 @@ def page(request: HttpRequest, card_id: UUID) -> HttpResponse:
             return _confirm(request, card, case, form)
     except Invalid as invalid:
         form.refuse(invalid)
+    except NotRecent:
+        return session.to_confirmation(request.path)
     except Refusal as late:
         return _refused(request, card, late)
     return _show(request, card, 400, form=form)
@@ -63,7 +67,7 @@ def _confirm(request: HttpRequest, card: Card, case: Case, form: ArgumentForm) -
     try:
         if approval.is_valid():
             decision = approval.decision(case.state.digest, args=args)
-            return move_on(request, decide(card.id, user, decision), approval)
+            return move_on(request, decide(card.id, user, decision, signed_in_at=proved_at(request.session)), approval)
     except Invalid as invalid:
         approval.refuse(invalid)
     return _show(

@@ -14,13 +14,15 @@ from django_htmx.http import retarget, trigger_client_event
 from admission.errors import Forbidden, Invalid, Refusal
 from admission.reasons import clipped
 from admission.roles import Right
+from admission.sign_in import NotRecent
 from approvals.display.text import exact, prose
 from approvals.models import Card, User
 from approvals.selectors.cards import visible_to
 from approvals.selectors.inbox import Inbox, Tab
+from approvals.selectors.sign_ins import proved_at
 from approvals.services import cards, decisions, outcomes
 from approvals.web.access import needs
-from approvals.web.accounts import signed_in
+from approvals.web.accounts import session, signed_in
 from approvals.web.card_context import CardContext
 from approvals.web.card_page import CardPage
 from approvals.web.decision_bar import DecisionBar
@@ -47,6 +49,8 @@ def page(request: HttpRequest, card_id: UUID) -> HttpResponse:
             return move_on(request, _record(request, card_id, form), form)
     except Invalid as refusal:
         form.refuse(refusal)
+    except NotRecent:
+        return session.to_confirmation(card.get_absolute_url())
     except Refusal as refusal:
         return _show(request, card_id, form, refusal)
     return _show(request, card_id, form)
@@ -73,7 +77,8 @@ def _record(request: HttpRequest, card_id: UUID, form: CardForm) -> Card:
     if isinstance(form, Observe):
         return outcomes.observe(card_id, form.observation(), user)
     assert isinstance(form, DecisionForm)
-    return decisions.decide(card_id, user, form.decision(digest), shown_for=shown.elapsed(request, digest))
+    decision, shown_for = form.decision(digest), shown.elapsed(request, digest)
+    return decisions.decide(card_id, user, decision, signed_in_at=proved_at(request.session), shown_for=shown_for)
 
 
 def move_on(request: HttpRequest, card: Card, form: CardForm) -> HttpResponse:
@@ -94,6 +99,7 @@ def _show(
 ) -> HttpResponse:
     user = signed_in(request)
     card, case = cards.look(card_id, user)
+    case.signed_in_at = proved_at(request.session)
     bar = DecisionBar(case, user.username, sent, refusal)
     context: dict[str, object] = {"card": card, "body": case.card, "state": case.state, "bar": bar}
     context["page"] = CardPage(card, case, user.username)

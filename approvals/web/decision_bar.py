@@ -44,6 +44,11 @@ class DecisionBar:
         return isinstance(self.lead, Approve) and bool(edits.editable(self._case))
 
     @property
+    def stale_sign_in(self) -> Refusal | None:
+        is_vote = isinstance(self.lead, DecisionForm)
+        return decisions.stale_sign_in(self._case, Verdict(self.lead.name)) if self.lead and is_vote else None
+
+    @property
     def hindrance(self) -> Reason | None:
         """Why the button that this person would look for is missing."""
         case, state = self._case, self._case.state

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 from uuid import UUID
 
@@ -9,7 +10,7 @@ from django.core.exceptions import BadRequest
 from django.utils.translation import gettext as _
 
 from admission import together
-from admission.decisions import Verdict
+from admission.decisions import Verdict, stale_sign_in
 from approvals.display import bulk, labels
 from approvals.display.reasons import in_words
 from approvals.models import Card, User
@@ -54,6 +55,8 @@ class Selection:
         self._user, self._verdict = user, verdict
         self.chosen: list[Chosen] = []
         self.skipped: list[Skipped] = []
+        self.is_stale = False
+        """Some are left out only until the person has confirmed who they are."""
         digests = dict(map(_parsed, ticked))
         found = visible_to(user).in_bulk(digests)
         for card_id, digest in digests.items():
@@ -64,13 +67,17 @@ class Selection:
             else:
                 self.chosen.append(Chosen(card, digest))
 
-    def sift(self) -> None:
+    def sift(self, signed_in_at: datetime | None) -> None:
         """Leaves out, before the person reads them, the cards that would be refused as they now stand."""
         candidates, self.chosen = self.chosen, []
         for each in candidates:
             card, case = cards.look(each.card.id, self._user)
+            case.signed_in_at = signed_in_at
             if refusal := together.obstacle(case, self._user.username, self._verdict, each.digest):
                 self.skipped.append(Skipped(card, in_words(refusal.reason)))
+            elif refusal := stale_sign_in(case, self._verdict):
+                self.skipped.append(Skipped(card, in_words(refusal.reason)))
+                self.is_stale = True
             else:
                 self.chosen.append(Chosen(card, each.digest))
 

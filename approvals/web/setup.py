@@ -3,10 +3,9 @@
 from typing import Any
 
 from django import forms
-from django.contrib.auth import login
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import render
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
@@ -15,6 +14,7 @@ from django.views.decorators.http import require_http_methods
 from admission.errors import Forbidden, Invalid
 from approvals.selectors.accounts import has_admin, setup_invitation
 from approvals.services import accounts
+from approvals.web.accounts import session
 from approvals.web.forms import Form
 
 _NEW_PASSWORD = forms.PasswordInput({"autocomplete": "new-password"})
@@ -57,8 +57,7 @@ def page(request: HttpRequest) -> HttpResponse:
         except Forbidden:
             return _spent(request)
         else:
-            login(request, user)
-            return redirect("inbox")
+            return session.enter(request, user, "link")
     return render(request, "account/setup.html", {"form": form}, status=400 if form.errors else 200)
 
 

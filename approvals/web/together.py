@@ -11,7 +11,9 @@ from django.views.decorators.http import require_http_methods
 from admission.decisions import Verdict
 from admission.errors import Invalid
 from admission.roles import Right
+from admission.sign_in import NotRecent
 from approvals.display.reasons import in_words, translated
+from approvals.selectors.sign_ins import proved_at
 from approvals.services import decisions
 from approvals.web.access import needs
 from approvals.web.accounts import signed_in
@@ -48,14 +50,14 @@ def page(request: HttpRequest) -> HttpResponse:
             return _decide(request, selection, form)
     except Invalid as refusal:
         form.refuse(refusal)
-    selection.sift()
+    selection.sift(proved_at(request.session))
     context = {"selection": selection, "form": form}
     return render(request, "inbox/together.html", context, status=400 if form.is_bound else 200)
 
 
 def _decide(request: HttpRequest, selection: Selection, form: DecisionForm) -> HttpResponse:
     wanted = {each.card.id: form.decision(each.digest) for each in selection.chosen}
-    refused = decisions.decide_together(signed_in(request), wanted) if wanted else {}
+    refused = decisions.decide_together(signed_in(request), wanted, proved_at(request.session)) if wanted else {}
     cards = {each.card.id: each.card for each in selection.chosen}
     skipped = selection.skipped + [Skipped(cards[name], in_words(each.reason)) for name, each in refused.items()]
     count = len(wanted) - len(refused)
@@ -65,6 +67,7 @@ def _decide(request: HttpRequest, selection: Selection, form: DecisionForm) -> H
         done = ngettext("You rejected %d card.", "You rejected %d cards.", count) % count
     if skipped:
         # A page, since a toast would be gone before it was read.
-        return render(request, "inbox/together_done.html", {"done": done, "skipped": skipped})
+        is_stale = any(isinstance(each, NotRecent) for each in refused.values())
+        return render(request, "inbox/together_done.html", {"done": done, "skipped": skipped, "is_stale": is_stale})
     messages.success(request, done)
     return redirect("inbox")

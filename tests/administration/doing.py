@@ -48,4 +48,4 @@ def is_signed_in(person):
 
 
 def latest_event():
-    return Event.objects.filter(card=None).values_list("type", "actor").latest("id")
+    return Event.objects.filter(card=None).exclude(type="signed_in").values_list("type", "actor").latest("id")

@@ -13,6 +13,7 @@ import httpx
 import yaml
 from django.urls import get_resolver, resolve
 
+from tests.support.authenticators import totp
 from tests.support.callers import PASSWORD
 from tests.support.routes import routes
 
@@ -23,6 +24,11 @@ EXCUSED = {
     "resume": "redirects",
     "insights/draft": "redirects",
     "accounts/language/": "redirects",
+    "accounts/login/passkey": "redirects",
+    "accounts/security/remove": "redirects",
+    "accounts/security/end": "redirects",
+    "accounts/oidc/start": "needs a provider, and tests/browser/test_sign_in.py has one",
+    "accounts/oidc/callback": "needs a provider, and tests/browser/test_sign_in.py has one",
     "admin/links/<int:link_id>/revoke": "redirects",
     "admin/tokens/<int:token_id>/revoke": "redirects",
     "admin/activity/checkpoint": "is a download",
@@ -81,6 +87,7 @@ class Tour:
 
     def __iter__(self):
         yield from self._the_door()
+        yield from self._second_factors()
         yield from self._first_steps()
         yield from self._open_cards()
         yield from self._cards_that_end()
@@ -220,6 +227,27 @@ class Tour:
         yield see("not allowed", self.kim, "/admin/people", 403)
         yield see("not found", self.ada, f"/cards/{uuid4()}", 404)
         yield see("bad request", self.ada, "/admin/people", 400, post={"do": markup("do")})
+
+    def _second_factors(self):
+        see, visitor = self._see, self.visitor
+        self.site.add_user("ola", groups=())
+        ola = self.site.person("ola")
+        yield see("confirm with a password", ola, "/accounts/confirm", next=f"/?{markup('next')}")
+        see("confirmed", ola, "/accounts/confirm", post={"password": PASSWORD})
+        yield see("add a passkey", ola, "/accounts/security/passkey", 400, post={"name": self.write("passkey name")})
+        yield (app := see("add an app", ola, "/accounts/security/app", 400, post={"code": self.write("code")}))
+        code = totp(re.search(r"<pre>([A-Z2-7 ]+)</pre>", app.response.text)[1])
+        yield see("recovery codes", ola, "/accounts/security/app", post={"code": code})
+        codes = see("new recovery codes", ola, "/accounts/security/recovery-codes", post={"sure": "yes"})
+        yield see("confirm with a code", ola, "/accounts/confirm")
+        typed = _hidden(see("sign in", visitor, "/accounts/login/").response) | {"login": "ola", "password": PASSWORD}
+        yield see("second factor", visitor, "/accounts/login/", post=typed)
+        typed["code"] = re.search(r"<pre>([\d-]+)", codes.response.text)[1]
+        browser = {"User-Agent": self.write("browser")}
+        inbox = see("signed in", visitor, "/accounts/login/second-factor", post=typed, headers=browser)
+        yield see("sign-in and security", ola, "/accounts/security")
+        see("signed out", visitor, "/accounts/logout/", post=_hidden(inbox.response))
+        yield see("sign-ins", self.ada, "/admin/activity", about="sign-ins")
 
     def _first_steps(self):
         yield self._see("first inbox", self.ada, "/")

@@ -126,6 +126,7 @@ def test_every_route_answers_as_it_declares(robot, caller):
                 as_declared = status in wanted if wanted else status not in (401, 403, "sign in")
             if not as_declared or response.status_code >= 500:
                 faults.append(f"{method} {url} answered {status}")
-            if wrote and (wanted or caller in ("anonymous", "auditor")):
+            # An auditor's sign-out is recorded like anyone's.
+            if wrote and (wanted or caller == "anonymous" or (caller == "auditor" and url != "/accounts/logout/")):
                 faults.append(f"{method} {url} wrote")
     assert faults == []

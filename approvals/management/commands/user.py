@@ -3,7 +3,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from admission.administration import SetActive, SetRole
+from admission.administration import ResetFactors, SetActive, SetRole
 from approvals.management import base
 from approvals.models import Role
 from approvals.services import accounts, proposals
@@ -19,7 +19,8 @@ class Command(base.Command):
         role = actions.add_parser("role", help="Give them another role.")
         deactivate = actions.add_parser("deactivate", help="End their sign-ins, and allow no more.")
         reactivate = actions.add_parser("reactivate", help="Let them sign in again.")
-        for each in (add, password, role, deactivate, reactivate):
+        factors = actions.add_parser("reset-factors", help="Remove their second factors, and end their sign-ins.")
+        for each in (add, password, role, deactivate, reactivate, factors):
             each.add_argument("name")
         for each in (add, password):
             each.add_argument(
@@ -37,6 +38,8 @@ class Command(base.Command):
             return
         if action == "password":
             accounts.set_password(name, _password())
+        elif action == "reset-factors":
+            proposals.submit(None, ResetFactors(username=name))
         elif action == "role":
             proposals.submit(None, SetRole(username=name, role=options["role"]))
         else:

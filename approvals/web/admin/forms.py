@@ -129,6 +129,11 @@ class ResetForm(_Form):
         return kinds.ResetPassword(username=self.subject.username, secret_hash=secret_hash)
 
 
+class ResetFactorsForm(_Form):
+    def change(self) -> Change:
+        return kinds.ResetFactors(username=self.subject.username)
+
+
 class ActiveForm(_Form):
     active = forms.BooleanField(required=False, widget=forms.HiddenInput)
 

@@ -2,7 +2,6 @@
 
 from django import forms
 from django.contrib import messages
-from django.contrib.auth import login
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -16,7 +15,7 @@ from admission.roles import Right
 from approvals.selectors.accounts import link_with
 from approvals.services import accounts, links
 from approvals.web.access import needs
-from approvals.web.accounts import signed_in
+from approvals.web.accounts import session, signed_in
 from approvals.web.setup import PasswordForm
 
 
@@ -46,8 +45,7 @@ def page(request: HttpRequest) -> HttpResponse:
         except Forbidden:
             return _spent(request)
         else:
-            login(request, user)
-            return redirect("inbox")
+            return session.enter(request, user, "link")
     return render(request, "account/link.html", {"form": form, "link": link}, status=400 if form.errors else 200)
 
 

@@ -3,8 +3,7 @@
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 
-from approvals.models import User
-from approvals.selectors import accounts, policy
+from approvals.selectors import accounts, policy, sign_ins
 from approvals.web.admin import forms
 from approvals.web.admin.changing import admin_page, with_forms
 
@@ -12,7 +11,7 @@ from approvals.web.admin.changing import admin_page, with_forms
 @admin_page
 def listing(request: HttpRequest) -> HttpResponse:
     context = {
-        "people": User.objects.prefetch_related("groups").order_by("-is_active", "username"),
+        "people": sign_ins.people().prefetch_related("groups").order_by("-is_active", "username"),
         "links": accounts.open_links(),
         "groups": list(policy.group_sizes().items()),
     }
@@ -21,6 +20,8 @@ def listing(request: HttpRequest) -> HttpResponse:
 
 @admin_page
 def page(request: HttpRequest, user_id: int) -> HttpResponse:
-    person = get_object_or_404(User, pk=user_id)
+    person = get_object_or_404(sign_ins.people(), pk=user_id)
     kinds = {"groups": forms.GroupsForm, "role": forms.RoleForm, "reset": forms.ResetForm, "active": forms.ActiveForm}
-    return with_forms(request, "admin/person.html", kinds, {"person": person}, person)
+    return with_forms(
+        request, "admin/person.html", kinds | {"factors": forms.ResetFactorsForm}, {"person": person}, person
+    )

@@ -8,7 +8,13 @@ from django.utils.translation import gettext_lazy as _
 from approvals.selectors.log import Search
 from approvals.web.history.search_form import AnyCase, Day, WordsAndDays, name_field
 
-_ABOUT = [("", _("Everything")), ("cards", _("Cards")), ("installation", _("The installation"))]
+_ABOUT = [
+    ("", _("All but sign-ins")),
+    ("cards", _("Cards")),
+    ("installation", _("The installation")),
+    ("sign-ins", _("Sign-ins")),
+    ("all", _("Everything")),
+]
 
 
 class LogForm(WordsAndDays):

@@ -1,0 +1,80 @@
+"""Where allauth calls us."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from allauth.account.adapter import DefaultAccountAdapter
+from allauth.account.internal.flows.login import get_authentication_records
+from allauth.mfa.adapter import DefaultMFAAdapter
+from django.http import HttpRequest
+from django.urls import reverse
+from django.utils import timezone
+
+from approvals.models import User
+from approvals.models.sealed import seal, unseal
+from approvals.selectors.accounts import normal_username, person_named
+from approvals.services import accounts, sign_ins
+from approvals.web.accounts import remember_locale, session, signed_in
+
+
+class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
+    def is_open_for_signup(self, request: HttpRequest) -> bool:
+        return False
+
+    def login(self, request: HttpRequest, user: User) -> None:
+        steps = get_authentication_records(request, user)
+        methods = dict.fromkeys(each.get("type", each["method"]) for each in steps)
+        # First, so that nobody is signed in without a record of it.
+        sign_ins.began(user, methods, session.address(request))
+        super().login(request, user)
+        session.note_proof(request, _proved_at(steps[-1]))
+        session.limit_life(request)
+        remember_locale(request, user)
+
+    def logout(self, request: HttpRequest) -> None:
+        person = signed_in(request)
+        super().logout(request)
+        sign_ins.signed_out(person)
+
+    def authentication_failed(self, request: HttpRequest, **credentials: Any) -> None:
+        if person := person_named(credentials.get("username", "")):
+            sign_ins.failed(person, "password", session.address(request))
+
+    def _get_login_attempts_cache_key(self, request: HttpRequest, **credentials: Any) -> str:
+        # allauth's holds the Host header, so each port that a guesser named would get a count of its own.
+        return f"password:{normal_username(credentials.get('username', ''))}"
+
+    def set_password(self, user: User, password: str) -> None:
+        # allauth would save the whole row, and so undo a deactivation or a change of role made meanwhile.
+        accounts.change_own_password(user, password)
+
+    def get_password_change_redirect_url(self, request: HttpRequest) -> str:
+        return reverse("inbox")
+
+    def add_message(
+        self, request: HttpRequest, level: int, message_template: str | None = None, *args: Any, **kwargs: Any
+    ) -> None:
+        # The page that follows already shows that signing in worked.
+        if message_template != "account/messages/logged_in.txt":
+            super().add_message(request, level, message_template, *args, **kwargs)
+
+
+class FactorAdapter(DefaultMFAAdapter):  # type: ignore[misc]
+    def encrypt(self, text: str) -> str:
+        return seal(text)
+
+    def decrypt(self, encrypted_text: str) -> str:
+        return unseal(encrypted_text)
+
+    def _get_user_identifier(self, user: User) -> str:
+        return user.username
+
+    def _get_site_name(self) -> str:
+        return "Secondkey"
+
+
+def _proved_at(last_step: dict[str, Any]) -> datetime | None:
+    """A provider lets people through on a sign-in of its own, which may be weeks old."""
+    if last_step["method"] != "provider":
+        return timezone.now()
+    return datetime.fromtimestamp(last_step["auth_time"], UTC) if "auth_time" in last_step else None

@@ -1,0 +1,34 @@
+"""Where a second factor is demanded, someone who has none can only add one."""
+
+from typing import Any
+
+from django.conf import settings
+from django.core.exceptions import MiddlewareNotUsed
+from django.http import HttpRequest, HttpResponseBase
+from django.shortcuts import redirect
+
+from approvals.models import User
+from approvals.selectors.sign_ins import lacks_demanded_factor
+from approvals.web.middleware import Handler
+
+_STILL_OPEN = frozenset(
+    {"security", "add_app", "add_passkey", "confirm_identity", "end_sign_ins", "oidc_start", "oidc_callback"}
+    | {"account_logout", "set_language", "banners", "link"}
+)
+
+
+class SecondFactorMiddleware:
+    def __init__(self, get_response: Handler) -> None:
+        if not settings.REQUIRE_SECOND_FACTOR:
+            raise MiddlewareNotUsed
+        self.get_response = get_response
+
+    def __call__(self, request: HttpRequest) -> HttpResponseBase:
+        return self.get_response(request)
+
+    def process_view(self, request: HttpRequest, *_view: Any) -> HttpResponseBase | None:
+        name = request.resolver_match.url_name if request.resolver_match else None
+        # The API refuses in its own form.
+        if name in _STILL_OPEN or request.path_info.startswith("/api/v1/"):
+            return None
+        return redirect("security") if isinstance(request.user, User) and lacks_demanded_factor(request.user) else None

@@ -1,0 +1,137 @@
+"""A person's own second factors and sign-ins."""
+
+from base64 import b64encode
+from collections.abc import Callable
+from functools import wraps
+
+from allauth.mfa.adapter import get_adapter
+from allauth.mfa.models import Authenticator
+from allauth.mfa.totp.internal.auth import generate_totp_secret
+from django.conf import settings
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.utils.translation import gettext as _
+from django.views.decorators.cache import never_cache
+from django.views.decorators.debug import sensitive_post_parameters
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
+
+from admission.errors import Refusal
+from admission.roles import Right
+from approvals.display import sign_ins as shown
+from approvals.display.reasons import in_words
+from approvals.models.sealed import Unreadable, seal, unseal
+from approvals.selectors import sign_ins as found
+from approvals.services import factors, sign_ins
+from approvals.web.access import View, needs
+from approvals.web.accounts import passkeys, session, signed_in
+from approvals.web.accounts.forms import AppForm, PasskeyNameForm
+from approvals.web.queue import whole_number
+
+Kind = Authenticator.Type
+_NEW_SECRET = "secondkey_new_totp"
+
+
+@needs(Right.SIGN_IN)
+@require_safe
+@never_cache
+def page(request: HttpRequest) -> HttpResponse:
+    person = signed_in(request)
+    own = list(found.factors(person))
+    codes = next((each for each in own if each.type == Kind.RECOVERY_CODES), None)
+    try:
+        codes_left = len(codes.wrap().get_unused_codes()) if codes else None
+    except Unreadable:
+        codes_left = None
+    context = {
+        "app": next((each for each in own if each.type == Kind.TOTP), None),
+        "passkeys": [each for each in own if each.type == Kind.WEBAUTHN],
+        "codes": codes,
+        "codes_left": codes_left,
+        "is_demanded": found.lacks_demanded_factor(person),
+        "provider": settings.OIDC.name,
+        "sign_ins": [(each, shown.browser(each.user_agent)) for each in sign_ins.of(person)],
+    }
+    return render(request, "account/security.html", context)
+
+
+@needs(Right.SIGN_IN)
+@require_POST
+def end_sign_ins(request: HttpRequest) -> HttpResponse:
+    person, which = signed_in(request), request.POST.get("which", "")
+    others = [each for each in sign_ins.of(person) if not each.is_current()]
+    sign_ins.end(person, [each for each in others if which in ("others", str(each.pk))])
+    messages.success(request, _("Signed out there."))
+    return redirect("security")
+
+
+def changes_factors(view: Callable[[HttpRequest], HttpResponse]) -> View:
+    @wraps(view)
+    def guarded(request: HttpRequest) -> HttpResponse:
+        if not session.may_change_factors(request):
+            return session.to_confirmation(request.path if request.method == "GET" else reverse("security"))
+        try:
+            return view(request)
+        except Refusal as refusal:
+            messages.warning(request, in_words(refusal.reason))
+            return redirect("security")
+
+    methods = require_http_methods(["GET", "HEAD", "POST"])
+    return needs(Right.SIGN_IN)(methods(sensitive_post_parameters()(never_cache(guarded))))
+
+
+@changes_factors
+def add_app(request: HttpRequest) -> HttpResponse:
+    person = signed_in(request)
+    if _NEW_SECRET not in request.session:
+        # Sealed, as sessions are in the database too. Kept, so that a reload does not undo a scan.
+        request.session[_NEW_SECRET] = seal(generate_totp_secret())
+    secret = unseal(request.session[_NEW_SECRET])
+    form = AppForm(request.POST if request.method == "POST" else None, secret)
+    if form.is_valid():
+        del request.session[_NEW_SECRET]
+        return _added(request, factors.add_totp(person, secret, form.cleaned_data["code"]))
+    adapter = get_adapter()
+    picture = b64encode(adapter.build_totp_svg(adapter.build_totp_url(person, secret)).encode()).decode()
+    context = {"form": form, "picture": picture, "secret": shown.in_fours(secret, " ")}
+    return render(request, "account/add_app.html", context, status=400 if form.is_bound else 200)
+
+
+@changes_factors
+def add_passkey(request: HttpRequest) -> HttpResponse:
+    person = signed_in(request)
+    if passkeys.wants_challenge(request):
+        return passkeys.challenge_for_new(person)
+    form = PasskeyNameForm(request.POST if request.method == "POST" else None)
+    if form.is_valid():
+        try:
+            credential = passkeys.registered(request)
+        except passkeys.Refused as refusal:
+            form.add_error(None, str(refusal))
+        else:
+            return _added(request, factors.add_passkey(person, form.cleaned_data["name"] or _("Passkey"), credential))
+    return render(request, "account/add_passkey.html", {"form": form}, status=400 if form.is_bound else 200)
+
+
+@changes_factors
+def remove_factor(request: HttpRequest) -> HttpResponse:
+    if request.method == "POST":
+        factors.remove(signed_in(request), whole_number(request.POST, "which"))
+        messages.success(request, _("Removed."))
+    return redirect("security")
+
+
+@changes_factors
+def new_recovery_codes(request: HttpRequest) -> HttpResponse:
+    if request.method != "POST":
+        return redirect("security")
+    return _added(request, factors.replace_recovery_codes(signed_in(request)))
+
+
+def _added(request: HttpRequest, recovery_codes: list[str]) -> HttpResponse:
+    if not recovery_codes:
+        messages.success(request, _("Added."))
+        return redirect("security")
+    codes = "\n".join(shown.in_fours(each, "-") for each in recovery_codes)
+    return render(request, "account/recovery_codes.html", {"codes": codes})

@@ -1,0 +1,115 @@
+"""To the identity provider and back: to sign in, to confirm who one is, or to link an account."""
+
+import logging
+from datetime import UTC, datetime
+from typing import Any
+
+from allauth.core import ratelimit
+from django.conf import settings
+from django.contrib import messages
+from django.contrib.auth.decorators import login_not_required
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.encoding import iri_to_uri
+from django.utils.translation import gettext as _
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_GET, require_POST
+
+from admission import sign_in
+from admission.errors import Refusal
+from approvals.display.reasons import in_words
+from approvals.services import identities, sign_ins
+from approvals.services.identities import Identity
+from approvals.web.accounts import session, signed_in
+from approvals.web.accounts.proving import carry_on
+
+logger = logging.getLogger(__name__)
+
+
+@login_not_required
+@require_POST
+@never_cache
+def start(request: HttpRequest) -> HttpResponse:
+    if not settings.OIDC.issuer:
+        raise Http404
+    from approvals.web.accounts import provider
+
+    if too_many := ratelimit.consume_or_429(request, action="login"):
+        return too_many  # type: ignore[no-any-return]
+    purpose = request.POST.get("purpose") if request.user.is_authenticated else None
+    if purpose == "link" and not session.may_change_factors(request):
+        return session.to_confirmation(reverse("security"))
+    if not request.user.is_authenticated:
+        session.limit_life(request)
+    errand = {"purpose": purpose, "person": request.user.pk, "next": session.next_page(request)}
+    try:
+        # To link, too, or whoever was last at this browser's provider would get the account.
+        url = provider.begin(request, errand | {"at": timezone.now().timestamp()}, afresh=bool(purpose))
+    except provider.Failed as failure:
+        return _failed(request, failure)
+    # Not a redirect: the policy lets a form lead to this server alone.
+    response = render(request, "account/to_provider.html", {"url": url, "provider": settings.OIDC.name})
+    response["Refresh"] = f"0; url={iri_to_uri(url)}"
+    return response
+
+
+@login_not_required
+@require_GET
+@never_cache
+def callback(request: HttpRequest) -> HttpResponse:
+    if not settings.OIDC.issuer:
+        raise Http404
+    from approvals.web.accounts import provider
+
+    errand = provider.errand_of(request)
+    if errand is None or (errand["purpose"] and errand["person"] != request.user.pk):
+        return _refused(request, _("This attempt has expired, or was begun in another browser. Start again."))
+    if "code" not in request.GET:
+        logger.warning("The identity provider refused a sign-in: %r", request.GET.get("error", "")[:40])
+        return _refused(request, _("The provider did not sign you in."))
+    try:
+        return _arrive(request, errand, *provider.finish(request, errand))
+    except provider.Failed as failure:
+        return _failed(request, failure)
+    except Refusal as refusal:
+        return _refused(request, in_words(refusal.reason))
+
+
+def _arrive(
+    request: HttpRequest, errand: dict[str, Any], identity: Identity, auth_time: datetime | None
+) -> HttpResponse:
+    if errand["purpose"] == "confirm":
+        return _confirm(request, errand, identity, auth_time)
+    is_linking = errand["purpose"] == "link"
+    person = identities.link(signed_in(request), identity) if is_linking else identities.admit(identity)
+    response = session.enter(request, person, "provider", errand["next"], auth_time=auth_time and auth_time.timestamp())
+    if is_linking:
+        messages.success(request, _("Linked. From now on you sign in through your provider."))
+    return response
+
+
+def _confirm(
+    request: HttpRequest, errand: dict[str, Any], identity: Identity, auth_time: datetime | None
+) -> HttpResponse:
+    person = signed_in(request)
+    if identities.owner_of(identity) != person:
+        sign_ins.failed(person, "provider", identity.address)
+        return _refused(request, _("You signed in at the provider as someone else."))
+    identities.admit(identity)
+    if not sign_in.was_asked_again(auth_time, datetime.fromtimestamp(errand["at"], UTC)):
+        sign_ins.failed(person, "provider", identity.address)
+        return _refused(request, _("The provider did not say that it has just checked who you are. Tell an admin."))
+    sign_ins.confirmed(person, "provider", identity.address)
+    session.note_proof(request, auth_time)
+    return carry_on(request, errand["next"])
+
+
+def _failed(request: HttpRequest, failure: Exception) -> HttpResponse:
+    logger.error("The identity provider cannot be used: %s", failure)
+    return _refused(request, _("The provider cannot be used just now. The server's log has the cause."), 502)
+
+
+def _refused(request: HttpRequest, why: str, status: int = 403) -> HttpResponse:
+    return render(request, "account/provider_refused.html", {"why": why}, status=status)

@@ -1,0 +1,24 @@
+"""None of allauth's own URLconfs is included, so it has no sign-up, no reset by mail and no page about email."""
+
+from allauth.account import views as account
+from django.urls import path
+
+from approvals.web.accounts import proving, security, single_sign_on
+
+urlpatterns = [
+    path("login/", proving.sign_in, name="account_login"),
+    path("login/passkey", proving.with_passkey, name="sign_in_with_passkey"),
+    path("login/second-factor", proving.second_factor, name="mfa_authenticate"),
+    path("logout/", account.logout, name="account_logout"),
+    path("inactive/", account.account_inactive, name="account_inactive"),
+    path("confirm", proving.confirm, name="confirm_identity"),
+    path("password/change/", proving.change_password, name="account_change_password"),
+    path("oidc/start", single_sign_on.start, name="oidc_start"),
+    path("oidc/callback", single_sign_on.callback, name="oidc_callback"),
+    path("security", security.page, name="security"),
+    path("security/app", security.add_app, name="add_app"),
+    path("security/passkey", security.add_passkey, name="add_passkey"),
+    path("security/remove", security.remove_factor, name="remove_factor"),
+    path("security/recovery-codes", security.new_recovery_codes, name="new_recovery_codes"),
+    path("security/end", security.end_sign_ins, name="end_sign_ins"),
+]

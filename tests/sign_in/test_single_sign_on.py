@@ -1,0 +1,202 @@
+import time
+
+import httpx
+import pytest
+from allauth.mfa.models import Authenticator
+from django.core.exceptions import ImproperlyConfigured
+
+from admission.administration import ChangeGroups, SetActive, SetRole
+from approvals.config import environment, oidc
+from approvals.models import User
+from approvals.selectors.accounts import admins
+from approvals.services import accounts, proposals
+from tests.administration.doing import user
+from tests.sign_in.browsing import Browser, events, signed_in
+from tests.support.authenticators import running_provider
+from tests.support.callers import PASSWORD, http_client
+from tests.support.cards import matrix_with, plain_card
+from tests.support.in_process import URL
+from tests.web.reading import visit
+
+
+@pytest.fixture(scope="module")
+def running():
+    with running_provider() as provider:
+        yield provider
+
+
+@pytest.fixture
+def configure(running, settings):
+    def configure(**more):
+        given = {"ISSUER": running.url, "CLIENT_ID": "secondkey", "GROUPS": "eng=Reviewers, sre=on-call"} | more
+        settings.OIDC, settings.PUBLIC_URL = oidc.parse(dict.fromkeys(oidc.NAMES, "") | given, "secret", URL), URL
+
+    return configure
+
+
+@pytest.fixture
+def provider(running, configure, site):
+    configure()
+    return running
+
+
+def leave(browser, **fields):
+    return httpx.URL(browser.send("/accounts/oidc/start", **fields).root.part("onward").attributes["href"])
+
+
+def way_back(url, subject):
+    with http_client("") as http:
+        return http.post(url, data={"sub": subject}).headers["location"]
+
+
+def through(browser, subject, **fields):
+    return visit(browser, way_back(leave(browser, **fields), subject))
+
+
+def test_groups_follow_the_claim_and_only_those_that_are_mapped(site, provider):
+    card = site.agent().submit(plain_card())
+    provider.knows("kim", ["eng", "admin", "other"], preferred_username="Kim")
+    kim = Browser(site)
+    assert through(kim, "kim", next="/history").path == "/history"
+    assert (user("kim").role, user("kim").group_names) == ("reviewer", ["reviewers"])
+    assert kim.read(card["id"])["id"] == card["id"]
+    proposals.submit(None, ChangeGroups(username="kim", join=("finance",)))
+    provider.knows("kim", "sre", preferred_username="renamed")
+    through(Browser(site), "kim")
+    assert user("kim").group_names == ["finance", "on-call"]
+    change = events("groups_changed")[-1]
+    assert (change.actor_kind, change.actor, change.data["left"]) == ("system", "single sign-on", ["reviewers"])
+
+
+def test_someone_who_maps_to_nothing_gets_no_account_or_loses_what_they_had(site, provider):
+    provider.knows("kim", ["Eng", {"eng": 1}])
+    assert "no group that has access" in through(Browser(site), "kim")
+    assert not User.objects.exists()
+    provider.knows("kim", ["eng"])
+    through(kim := Browser(site), "kim")
+    robot = site.agent()
+    card = robot.submit(plain_card())
+    kim.decide(card["id"], "approve", acknowledged=True)
+    provider.knows("kim", [])
+    assert through(Browser(site), "kim").status == 403
+    assert (kim.is_in, user("kim").group_names) == (False, [])
+    assert robot.read(card["id"])["status"] == "requires_approval"
+
+
+def test_a_matching_name_or_email_takes_over_nothing(site, provider):
+    accounts.add_user(None, "ada", PASSWORD, admin=True, email="ada@example.com")
+    provider.knows("stranger", ["eng"], preferred_username="ADA")
+    assert "already an account" in through(Browser(site), "stranger")
+    provider.knows("stranger", ["eng"], preferred_username="<b>a b")
+    assert "'<b>a b' as your name" in through(Browser(site), "stranger")
+    provider.knows("stranger", ["eng"], email="ada@example.com", email_verified=True)
+    through(Browser(site), "stranger")
+    assert [each.actor for each in events("signed_in")] == ["stranger"]
+
+
+def test_a_deactivated_person_stays_out(site, provider):
+    provider.knows("kim", ["eng"])
+    through(Browser(site), "kim")
+    proposals.submit(None, SetActive(username="kim", active=False))
+    assert "switched off" in through(kim := Browser(site), "kim")
+    assert (kim.is_in, len(events("sign_in_failed"))) == (False, 1)
+
+
+def test_roles_follow_the_claim_only_where_the_operator_maps_them(site, provider, configure):
+    provider.knows("kim", ["eng"])
+    through(Browser(site), "kim")
+    proposals.submit(None, SetRole(username="kim", role="admin"))
+    through(Browser(site), "kim")
+    assert admins() == {"kim"}
+    configure(ADMINS="root", AUDITORS="audit", GROUPS_CLAIM="realm.roles")
+    provider.knows("kim", [], realm={"roles": ["audit"]})
+    assert "you are the last one" in through(Browser(site), "kim")
+    assert user("kim").group_names == []
+    provider.knows("lin", [], realm={"roles": ["root"]})
+    through(Browser(site), "lin"), through(Browser(site), "kim")
+    assert (admins(), user("kim").role) == ({"lin"}, "auditor")
+
+
+def test_linking_makes_the_provider_the_only_way_in_until_a_password_is_set(site, provider, ada, clock):
+    ada.add_app()
+    provider.knows("a-1", ["sre", "eng"], preferred_username="ada")
+    provider.knows("kim", ["eng"])
+    through(Browser(site), "kim")
+    assert "already has an account" in through(ada, "kim", purpose="link")
+    assert "Linked" in through(ada, "a-1", purpose="link")
+    assert (user("ada").group_names, Authenticator.objects.count()) == (["on-call", "reviewers"], 0)
+    assert (ada.is_in, signed_in(site).is_in) == (True, False)
+    assert visit(ada, "/accounts/password/change/").path == "/accounts/security"
+    assert through(Browser(site), "a-1").path == "/"
+    accounts.set_password("ada", PASSWORD)
+    assert through(Browser(site), "a-1").status == 403
+    ada = signed_in(site)
+    clock.advance("11m")
+    assert ada.send("/accounts/oidc/start", purpose="link").path == "/accounts/confirm"
+
+
+def test_only_a_fresh_auth_time_of_the_same_person_counts_as_recent(site, provider):
+    site.apply_matrix(matrix_with({"name": "all", "route": "approval", "signed_in_within": "15m"}))
+    card_id, kim = site.agent().submit(plain_card())["id"], Browser(site)
+    provider.knows("lin", ["eng"], auth_time=int(time.time()))
+    for claims in ({}, {"auth_time": int(time.time()) - 3600}):
+        provider.knows("kim", ["eng"], **claims)
+        through(kim, "kim")
+        assert "did not say that it has just checked" in through(kim, "kim", purpose="confirm")
+        assert "as someone else" in through(kim, "lin", purpose="confirm")
+        kim.decide(card_id, "approve", expect=403)
+    assert leave(kim, purpose="confirm").params["max_age"] == "0"
+    provider.knows("kim", ["eng"], auth_time=int(time.time()))
+    assert through(kim, "kim", purpose="confirm", next=f"/cards/{card_id}").path == f"/cards/{card_id}"
+    assert kim.decide(card_id, "approve")["status"] == "approved"
+
+
+def test_an_answer_counts_once_in_its_own_browser_and_for_its_own_request(site, provider, caplog):
+    provider.knows("kim", ["eng"])
+    kim = Browser(site)
+    back = way_back(leave(kim), "kim")
+    assert "another browser" in visit(Browser(site), back)
+    assert visit(kim, back).path == "/"
+    assert "has expired" in visit(kim, back)
+    for name in ("nonce", "code_challenge"):
+        other = Browser(site)
+        assert visit(other, way_back(leave(other).copy_set_param(name, "x" * 43), "kim")).status == 502
+        assert not other.is_in
+    assert ("another request" in caplog.text, "invalid_grant" in caplog.text) == (True, True)
+
+
+def test_a_provider_that_does_not_answer_as_it_should_gets_a_message(site, provider, configure):
+    configure(ISSUER=f"{provider.url}/nowhere")
+    page = Browser(site).send("/accounts/oidc/start")
+    assert (page.status, "cannot be used just now" in page) == (502, True)
+
+
+SETTINGS = {"URL": "https://a.example", "OIDC_ISSUER": "https://id.example/", "OIDC_GROUPS": "a=b"}
+SETTINGS |= {"OIDC_CLIENT_ID": "id", "OIDC_CLIENT_SECRET": "secret"}
+
+
+def read(monkeypatch, **given):
+    for name, value in (SETTINGS | given).items():
+        monkeypatch.setenv(f"SECONDKEY_{name}", value)
+    return environment.read()
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        *((name, "") for name in SETTINGS),
+        ("OIDC_ISSUER", "http://id.example"),
+        ("OIDC_GROUPS", "reviewers"),
+        ("SIGN_IN_LIFE", "8"),
+        ("REQUIRE_SECOND_FACTOR", "maybe"),
+    ],
+)
+def test_a_wrong_setting_is_named(monkeypatch, name, value):
+    with pytest.raises(ImproperlyConfigured, match=f"SECONDKEY_{name}"):
+        read(monkeypatch, **{name: value})
+
+
+def test_settings_take_a_directorys_names_and_shorten_a_sign_in(monkeypatch):
+    given = read(monkeypatch, OIDC_GROUPS="cn=sre,ou=groups = on-call; Site Team=reviewers")
+    assert given.oidc.groups == (("cn=sre,ou=groups", "on-call"), ("Site Team", "reviewers"))
+    assert (given.oidc.issuer, given.sign_in_life.total_seconds()) == ("https://id.example", 12 * 3600)

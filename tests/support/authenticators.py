@@ -1,0 +1,59 @@
+"""What a person's phone and identity provider do."""
+
+import contextlib
+import threading
+import time
+import warnings
+from base64 import b32decode, urlsafe_b64encode
+from hashlib import sha256
+
+from cryptography.hazmat.primitives.hashes import SHA1
+from cryptography.hazmat.primitives.twofactor.totp import TOTP
+
+from tests.support.callers import http_client
+
+
+def totp(secret, steps_ahead=0):
+    return TOTP(b32decode(secret.replace(" ", "")), 6, SHA1(), 30).generate(time.time() + 30 * steps_ahead).decode()
+
+
+class Provider:
+    def __init__(self, url):
+        self.url = url
+
+    def knows(self, subject, groups, **claims):
+        """The mock has no `auth_time` of its own, so a test gives it as a claim."""
+        with http_client(self.url) as http:
+            sent = {"preferred_username": subject, "groups": groups} | claims
+            http.put(f"/users/{subject}", json=sent).raise_for_status()
+
+
+@contextlib.contextmanager
+def running_provider():
+    """oidc-provider-mock on loopback. It ignores PKCE, so that check is added."""
+    import flask
+    from werkzeug.serving import make_server
+
+    with warnings.catch_warnings(record=True):
+        import oidc_provider_mock
+
+    app, challenges = oidc_provider_mock.app(require_nonce=True), set()
+
+    @app.before_request
+    def check_pkce():
+        request = flask.request
+        if request.args.get("code_challenge_method") == "S256":
+            challenges.add(request.args["code_challenge"])
+        if request.path == "/oauth2/token":
+            digest = sha256(request.form.get("code_verifier", "").encode()).digest()
+            if urlsafe_b64encode(digest).decode().rstrip("=") not in challenges:
+                return {"error": "invalid_grant"}, 400
+        return None
+
+    server = make_server("127.0.0.1", 0, app, threaded=True)
+    threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
+    try:
+        yield Provider(f"http://127.0.0.1:{server.server_port}")
+    finally:
+        server.shutdown()
+        server.server_close()
