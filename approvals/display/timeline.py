@@ -67,6 +67,8 @@ def sentence(event: Event) -> str:
             return _("%s, which stopped the card") % erased if event.data.get("stopped") else erased
         case "routed":
             return _routed(Status(names["status"]))
+        case "escalated" if event.data.get("away"):
+            return _("Escalated to %(to)s early, since everyone who was asked is away") % names
         case "reported":
             return _("The agent reported: %s") % labels.result(Result(names["result"])).text
         case "observed":

@@ -177,5 +177,6 @@ def test_being_away_escalates_the_cards_that_wait(team, clock):
         assert team.bot.read(card["id"])["approvals_needed"][0]["reviewers"] == ["reviewers"]
         reviewers.set_away(User.objects.get(username=name), timezone.now() + timedelta(days=1))
     assert team.bot.read(card["id"])["approvals_needed"][0]["reviewers"] == ["reviewers", "on-call"]
+    assert "since everyone who was asked is away" in team.ada.http.get(f"/cards/{card['id']}").text
     clock.advance("1d")
     assert team.bot.submit(call(n=2))["approvals_needed"][0]["reviewers"] == ["reviewers"]
