@@ -130,6 +130,34 @@ def test_an_admin_chooses_for_a_group_and_removes_its_address(shop, root, smtp, 
     assert root.get(page).status_code == 404
 
 
+@pytest.mark.parametrize("pasted", ['"Team, The" <rev@example.com>', "MAILTO:rev@example.com", " <rev@example.com> "])
+def test_an_email_address_is_taken_as_it_was_pasted(root, pasted):
+    assert "one address at a time" in add(root, f"{pasted}, Lin <lin@example.com>").text
+    add(root, pasted)
+    assert Receiver.objects.get().address == "rev@example.com"
+
+
+def test_an_admin_is_told_that_a_persons_new_email_address_replaced_the_old(root, team):
+    add(root, "new@example.com", f"person {User.objects.get(username='ada').pk}")
+    assert "replaces ada@example.com" in root.get("/admin/notices").text
+
+
+def test_the_log_names_topics_offers_only_what_works_and_leads_to_a_failing_address(shop, root, smtp, deliver):
+    add(root, "rev@example.com")
+    shop.waiting()
+    deliver()
+    shop.waiting(refund(7))
+    deliver()
+    resting = root.get("/admin/deliveries?status=waiting").text
+    assert [each in resting for each in ("New card", "with the next message", "Try now")] == [True, True, False]
+    smtp.stop()
+    for _attempt in range(3):
+        deliver("1m")
+    failing = root.get("/admin/deliveries").text
+    assert "Try now" in failing
+    assert f'href="/admin/notices/{Receiver.objects.get().pk}"' in failing
+
+
 def test_a_person_sets_their_address_and_chooses_only_their_own_topics(shop, team, heard):
     ada, theirs = shop.ada.http, f"topics_{Receiver.objects.get(name='lin').pk}"
     assert ada.post("/accounts/notices", data={"do": "email", "email": "no address"}).status_code == 400

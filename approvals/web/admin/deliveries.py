@@ -15,8 +15,10 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
 from admission.roles import Right
+from approvals.display.notices import TOPICS
 from approvals.display.text import exact
 from approvals.models import Delivery, DeliveryStatus, Receiver
+from approvals.notify.notices import TEST
 from approvals.selectors import outbox
 from approvals.services import redelivery
 from approvals.web.access import needs
@@ -24,6 +26,8 @@ from approvals.web.accounts import signed_in
 from approvals.web.queue import whole_number
 
 PAGE_SIZE = 50
+_TOPIC_WORDS = {TEST: _("Test notice")} | {topic.value: words for topic, words in TOPICS.items()}
+"""A webhook's topics keep the names that its receiver sees."""
 
 
 class _ReceiverField(forms.ModelChoiceField):  # type: ignore[type-arg]
@@ -61,7 +65,7 @@ def page(request: HttpRequest) -> HttpResponse:
     rows = list(found[(number - 1) * PAGE_SIZE : number * PAGE_SIZE + 1])
     context = {
         "form": form,
-        "rows": rows[:PAGE_SIZE],
+        "rows": [(each, _TOPIC_WORDS.get(each.topic)) for each in rows[:PAGE_SIZE]],
         "newer": number - 1,
         "older": number + 1 if rows[PAGE_SIZE:] else None,
         "given_up": given_up.count(),

@@ -1,5 +1,6 @@
 """The addresses that get notices."""
 
+import re
 from typing import Any
 
 from django import forms
@@ -55,7 +56,13 @@ class AddForm(Form):
         ]
 
     def clean_address(self) -> str:
-        return str(self.cleaned_data["address"]).strip("\ufeff\"'<> ")
+        typed = str(self.cleaned_data["address"]).strip("\ufeff\"'<> ")
+        if "://" in typed:
+            return typed
+        if typed.count("@") > 1:
+            raise forms.ValidationError(_("Give one address at a time."))
+        # A mail program copies an address with its name, and a browser with its scheme.
+        return re.sub(r"(?i)^mailto:", "", typed.rpartition("<")[2]).strip()
 
 
 @admin_page
@@ -64,14 +71,19 @@ def listing(request: HttpRequest) -> HttpResponse:
     form = AddForm(request.POST if request.method == "POST" else None)
     if form.is_valid():
         typed = form.cleaned_data
+        owner = form.owners[typed["owner"]]
+        former_email = owner.email if isinstance(owner, User) else ""
         try:
-            receivers.add(signed_in(request), form.owners[typed["owner"]], typed["address"], typed["label"])
+            receivers.add(signed_in(request), owner, typed["address"], typed["label"])
         except Invalid as refusal:
             form.refuse(refusal)
         except Forbidden:
             raise PermissionDenied from None
         else:
-            messages.success(request, _("Saved. Open it to send a test."))
+            if isinstance(owner, User) and former_email not in ("", owner.email):
+                messages.warning(request, _("A person has one email address, so this replaces %s.") % former_email)
+            else:
+                messages.success(request, _("Saved. Open it to send a test."))
             return redirect("receivers")
     context = {
         "form": form,
