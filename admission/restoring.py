@@ -4,14 +4,13 @@ Invariant: nothing that was given before a restore admits anything after it.
 """
 
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import UTC, datetime
 
 from admission.case import Case
 from admission.facts import MarkKind
 from admission.lifecycle import Act, Status, allows
 from admission.reasons import Reason, about, reason
 from admission.reasons import gettext_noop as _
-from admission.times import format_moment
 
 RESTORED = "restored"
 OPEN_IN_BACKUP = "open_in_backup"
@@ -37,7 +36,7 @@ def void(case: Case, since: datetime) -> None:
             "The server was restored from a backup of %(since)s, so this approval is void. "
             "It may have been spent since then: find out whether the action ran before asking again."
         )
-        case.close(Act.VOID, Status.EXPIRED, reason(RESTORED, text, since=format_moment(since)))
+        case.close(Act.VOID, Status.EXPIRED, reason(RESTORED, text, since=_in_words(since)))
         case.record("expired", reason=RESTORED)
     else:
         case.record(RESTORED, votes=len(state.votes))
@@ -52,7 +51,11 @@ def warning(case: Case) -> Iterator[Reason]:
             "The server was restored from a backup of %(since)s, in which this card was open. "
             "It may have been decided, and its action may have run, since then."
         )
-        yield reason(OPEN_IN_BACKUP, text, since=format_moment(case.state.lost_since))
+        yield reason(OPEN_IN_BACKUP, text, since=_in_words(case.state.lost_since))
     elif earlier:
         text = _("The server was restored from a backup. The same action was open on card %(card)s, and may have run.")
         yield about(reason(OPEN_IN_BACKUP, text, card=earlier.card), card=earlier.card)
+
+
+def _in_words(moment: datetime) -> str:
+    return f"{moment.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
