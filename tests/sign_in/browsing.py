@@ -3,7 +3,6 @@
 from approvals.models import Event
 from tests.support.authenticators import totp
 from tests.support.callers import PASSWORD, Person
-from tests.support.in_process import URL
 from tests.web.reading import Page, visit
 
 
@@ -14,7 +13,7 @@ class Browser(Person):
         self.http.event_hooks["request"] = [self._add_token]
 
     def _add_token(self, request):
-        request.headers.update({"Origin": URL, "X-CSRFToken": self._csrf_token()})
+        request.headers.update({"Origin": f"http://{request.headers['Host']}", "X-CSRFToken": self._csrf_token()})
 
     def send(self, path, headers=None, **typed):
         return Page(self, self.http.post(path, data=typed, headers=headers, follow_redirects=True))

@@ -26,9 +26,9 @@ def test_passwords_are_throttled_by_name_whatever_the_host_or_spelling(site, ada
 
 
 def test_many_other_counters_evict_none(db):
-    cache.set("a count", 1)
-    cache.set_many({f"other {each}": 1 for each in range(310)})
-    assert cache.get("a count") == 1
+    cache.set("count", 1)
+    cache.set_many({f"other{each}": 1 for each in range(310)})
+    assert cache.get("count") == 1
 
 
 def test_codes_are_throttled_within_minutes_and_within_a_day(site, ada, clock):

@@ -80,7 +80,7 @@ def test_approving_together_needs_it(ada, robot):
 def test_an_edit_that_reaches_a_stricter_rule_needs_it(site, ada, robot):
     site.apply_matrix(matrix({"name": "big", "route": "approval", "when": "args.amount > 9", "signed_in_within": "5m"}))
     card = robot.submit(plain_card(amount=1) | {"editable": True})
-    path, edit = f"/cards/{card['id']}/edit", {"digest": card["digest"], "step": "confirm", "argument-0": "10"}
+    path, edit = f"/cards/{card['id']}/edit", {"digest": card["digest"], "step": "confirm", "argument-1": "10"}
     assert ada.send(path, **edit).root.hidden_fields["next"] == path
     assert robot.read(card["id"])["seq"] == card["seq"]
     ada.send("/accounts/confirm", password=PASSWORD)

@@ -139,7 +139,7 @@ def test_only_a_fresh_auth_time_of_the_same_person_counts_as_recent(site, provid
     site.apply_matrix(matrix_with({"name": "all", "route": "approval", "signed_in_within": "15m"}))
     card_id, kim = site.agent().submit(plain_card())["id"], Browser(site)
     provider.knows("lin", ["eng"], auth_time=int(time.time()))
-    for claims in ({}, {"auth_time": int(time.time()) - 3600}):
+    for claims in ({"auth_time": None}, {"auth_time": int(time.time()) - 3600}):
         provider.knows("kim", ["eng"], **claims)
         through(kim, "kim")
         assert "did not say that it has just checked" in through(kim, "kim", purpose="confirm")

@@ -22,7 +22,7 @@ class Provider:
         self.url = url
 
     def knows(self, subject, groups, **claims):
-        """The mock has no `auth_time` of its own, so a test gives it as a claim."""
+        """An `auth_time` among the claims replaces the mock's own, which is always the present."""
         with http_client(self.url) as http:
             sent = {"preferred_username": subject, "groups": groups} | claims
             http.put(f"/users/{subject}", json=sent).raise_for_status()
