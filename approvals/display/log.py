@@ -29,8 +29,8 @@ def types() -> list[str]:
 
 
 def said(events: Iterable[Event], decisions: Iterable[Decision]) -> list[Said]:
-    placed = {(each.card_id, each.seq): each for each in decisions}
-    return [_said(each, placed.get((each.card_id, each.seq or 0))) for each in events]
+    placed: dict[object, Decision] = {(each.card_id, each.seq): each for each in decisions}
+    return [_said(each, placed.get((each.card_id, each.seq))) for each in events]
 
 
 def _said(event: Event, decision: Decision | None) -> Said:

@@ -116,9 +116,9 @@ def _replace_contents(step: Transition, also: Callable[[], object] = lambda: Non
 
 def _unerased(card: Card) -> Iterator[tuple[int, Callable[[dict[str, Any]], dict[str, Any]]]]:
     holders = (
-        (card.revisions.values_list("content"), lambda value: erasure.left_of_card(CardBody.parse(value))),
-        (Outcome.objects.filter(admission_id=card.id).values_list("content"), erasure.left_of_report),
-        (card.observations.values_list("content"), erasure.left_of_observation),
+        (card.revisions.values("content"), lambda value: erasure.left_of_card(CardBody.parse(value))),
+        (Outcome.objects.filter(admission_id=card.id).values("content"), erasure.left_of_report),
+        (card.observations.values("content"), erasure.left_of_observation),
     )
     for held, left_of in holders:
         for content_id in Content.objects.filter(id__in=held, erased_by=None).values_list("id", flat=True):

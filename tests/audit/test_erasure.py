@@ -113,7 +113,7 @@ def test_nothing_that_an_agent_wrote_is_left_in_any_table_file_page_or_answer(ra
     assert (tables_with_the_mark(), files_with_the_mark()) == (set(), [])
 
     root = shop.site.person("root", admin=True)
-    paths = ["/?tab=recent", "/history", "/history?export=csv", "/history?export=json", "/insights", "/admin/activity"]
+    paths = ["/?tab=closed", "/history", "/history?export=csv", "/history?export=json", "/insights", "/admin/activity"]
     paths += [each % card for card in (ran, *others) for each in ("/cards/%s", "/cards/%s/record", "/api/v1/cards/%s")]
     for path in paths:
         answer = root.http.get(path)

@@ -4,6 +4,7 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from admission.administration import SetRetention, SetSecondAdmin
+from approvals import tasks
 from approvals.models import Card, Proposal
 from approvals.selectors import retention
 from approvals.services import deadlines, erasing, proposals
@@ -46,7 +47,7 @@ def test_only_old_cards_that_nobody_needs_are_erased(shop, clock):
     keep_for(3)
     assert (erasing.erase_old(60), erased()) == (1, {old})
     assert shop.bot.read(old)["erased"]["retention_days"] == 3
-    assert old not in visit(shop.ada, "/?tab=recent").listed
+    assert visit(shop.ada, "/?tab=closed").listed == [young, old]
 
     observe(shop.ada, old, summary="Later")
     assert (erasing.erase_old(60), erased()) == (0, set())
@@ -54,6 +55,15 @@ def test_only_old_cards_that_nobody_needs_are_erased(shop, clock):
     assert (erasing.erase_old(0), erasing.erase_old(60), erased()) == (1, 1, {old, young})
     assert shop.bot.read(old)["observations"][0]["erased"]
     assert "Later" not in verify_everywhere()
+
+
+def test_tidying_erases(shop, clock, monkeypatch):
+    monkeypatch.setattr(tasks, "close_old_connections", lambda: None)
+    card_id = finished(shop)
+    keep_for(3)
+    clock.advance("3d1s")
+    tasks.tidy()
+    assert erased() == {card_id}
 
 
 def test_a_standing_approval_in_force_keeps_its_card(site, clock):
