@@ -26,6 +26,7 @@ def test_mail_outlasts_an_outage_and_a_restart_and_arrives_encrypted(make_server
     options = {"ssl_context": tls, "auth_require_tls": False} if scheme == "smtps" else starting
     smtp = MailServer(authenticator=check_login, **options)
     (tmp_path / "url").write_text(f"{scheme}://me%40example.com:pa%2Fss@127.0.0.1:{smtp.port}\n")
+    (tmp_path / "url").chmod(0o600)
     given = {"SECONDKEY_SMTP_URL": "", "SECONDKEY_SMTP_URL_FILE": str(tmp_path / "url")}
     server = make_server(**smtp.settings | given, SSL_CERT_FILE=str(certificate), SECONDKEY_LOG_LEVEL="DEBUG")
     server.command(

@@ -11,6 +11,8 @@ from approvals.config import storage
 
 
 class _Errors(DatabaseErrorWrapper):
+    wrapper: base.DatabaseWrapper
+
     def __exit__(self, kind: Any, error: Any, traceback: Any) -> None:
         if isinstance(error, psycopg.errors.DiskFull):
             storage.note_full()
