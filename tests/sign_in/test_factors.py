@@ -80,7 +80,8 @@ def test_a_deactivation_between_password_and_code_holds(site, ada):
     browser = signed_in(site)
     proposals.submit(None, SetActive(username="ada", active=False))
     assert browser.give(totp(secret, 1)).path == "/accounts/login/"
-    assert len(events("signed_in")) == 1
+    assert "switched off" in browser.sign_in()
+    assert [each.type for each in events("signed_in", "sign_in_failed")] == ["signed_in", "sign_in_failed"]
 
 
 def test_changing_factors_needs_a_recent_sign_in_and_then_the_factor(site, ada, clock):

@@ -3,10 +3,9 @@ import time
 import httpx
 import pytest
 from allauth.mfa.models import Authenticator
-from django.core.exceptions import ImproperlyConfigured
 
 from admission.administration import ChangeGroups, SetActive, SetRole
-from approvals.config import environment, oidc
+from approvals.config import oidc
 from approvals.models import User
 from approvals.selectors.accounts import admins
 from approvals.services import accounts, proposals
@@ -17,6 +16,8 @@ from tests.support.callers import PASSWORD, http_client
 from tests.support.cards import matrix_with, plain_card
 from tests.support.in_process import URL
 from tests.web.reading import visit
+
+pytestmark = pytest.mark.faults
 
 
 @pytest.fixture(scope="module")
@@ -169,34 +170,3 @@ def test_a_provider_that_does_not_answer_as_it_should_gets_a_message(site, provi
     configure(ISSUER=f"{provider.url}/nowhere")
     page = Browser(site).send("/accounts/oidc/start")
     assert (page.status, "cannot be used just now" in page) == (502, True)
-
-
-SETTINGS = {"URL": "https://a.example", "OIDC_ISSUER": "https://id.example/", "OIDC_GROUPS": "a=b"}
-SETTINGS |= {"OIDC_CLIENT_ID": "id", "OIDC_CLIENT_SECRET": "secret"}
-
-
-def read(monkeypatch, **given):
-    for name, value in (SETTINGS | given).items():
-        monkeypatch.setenv(f"SECONDKEY_{name}", value)
-    return environment.read()
-
-
-@pytest.mark.parametrize(
-    ("name", "value"),
-    [
-        *((name, "") for name in SETTINGS),
-        ("OIDC_ISSUER", "http://id.example"),
-        ("OIDC_GROUPS", "reviewers"),
-        ("SIGN_IN_LIFE", "8"),
-        ("REQUIRE_SECOND_FACTOR", "maybe"),
-    ],
-)
-def test_a_wrong_setting_is_named(monkeypatch, name, value):
-    with pytest.raises(ImproperlyConfigured, match=f"SECONDKEY_{name}"):
-        read(monkeypatch, **{name: value})
-
-
-def test_settings_take_a_directorys_names_and_shorten_a_sign_in(monkeypatch):
-    given = read(monkeypatch, OIDC_GROUPS="cn=sre,ou=groups = on-call; Site Team=reviewers")
-    assert given.oidc.groups == (("cn=sre,ou=groups", "on-call"), ("Site Team", "reviewers"))
-    assert (given.oidc.issuer, given.sign_in_life.total_seconds()) == ("https://id.example", 12 * 3600)

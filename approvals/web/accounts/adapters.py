@@ -21,9 +21,15 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
     def is_open_for_signup(self, request: HttpRequest) -> bool:
         return False
 
+    def pre_login(self, request: HttpRequest, user: User, **details: Any) -> Any:
+        if not user.is_active:
+            step = get_authentication_records(request, user)[-1]
+            sign_ins.failed(user, _method(step), session.address(request))
+        return super().pre_login(request, user, **details)
+
     def login(self, request: HttpRequest, user: User) -> None:
         steps = get_authentication_records(request, user)
-        methods = dict.fromkeys(each.get("type", each["method"]) for each in steps)
+        methods = dict.fromkeys(map(_method, steps))
         # First, so that nobody is signed in without a record of it.
         sign_ins.began(user, methods, session.address(request))
         super().login(request, user)
@@ -71,6 +77,10 @@ class FactorAdapter(DefaultMFAAdapter):  # type: ignore[misc]
 
     def _get_site_name(self) -> str:
         return "Secondkey"
+
+
+def _method(step: dict[str, Any]) -> str:
+    return str(step.get("type", step["method"]))
 
 
 def _proved_at(last_step: dict[str, Any]) -> datetime | None:

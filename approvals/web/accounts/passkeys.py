@@ -73,7 +73,7 @@ def registered(request: HttpRequest) -> dict[str, Any]:
 
     with _checking(request) as credential:
         auth.complete_registration(credential)
-    return credential
+    return dict(credential)
 
 
 @contextmanager
