@@ -32,7 +32,7 @@ def refuse(faults: Iterable[str]) -> None:
 
 
 def unknown_variables() -> Iterator[str]:
-    """Once the settings have been read. A value may be a secret, so none is repeated."""
+    """Those that resemble a setting: any other is someone's own. A value may be a secret, so none is repeated."""
     known = environment.names_read | _READ_ON_DEMAND | _READ_BY_OTHERS
     for name, value in sorted(os.environ.items()):
         if not name.upper().startswith("SECONDKEY_") or name in known or not value.strip():
@@ -40,14 +40,13 @@ def unknown_variables() -> Iterator[str]:
         if _SET_BY_OTHERS.fullmatch(name) or _SET_BY_OTHERS.fullmatch(f"{name}={value}"):
             continue
         endings = [each.removeprefix("SECONDKEY_") for each in known]
-        nearest = difflib.get_close_matches(name.upper().removeprefix("SECONDKEY_"), endings, n=1, cutoff=0.5)
-        remedy = f"Did you mean SECONDKEY_{nearest[0]}? Rename it, or unset it." if nearest else "Unset it."
-        yield f"{name} is not a setting, and would be ignored. {remedy}"
+        for nearest in difflib.get_close_matches(name.upper().removeprefix("SECONDKEY_"), endings, n=1, cutoff=0.65):
+            yield f"{name} is not a setting. Did you mean SECONDKEY_{nearest}? Rename it, or unset it."
 
 
 def of_every_process(given: Environment) -> Iterator[str]:
     key = keys.secret_key(given)
-    if weakness := _weakness(key, shortest=50):
+    if weakness := _weakness(key, shortest=32):
         yield (
             f"The secret key {weakness}. Set SECONDKEY_SECRET_KEY to what `openssl rand -hex 48` prints. "
             "If the database already knows the old key, then run `secondkey migrate --accept-new-key`."
