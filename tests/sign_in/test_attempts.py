@@ -86,6 +86,14 @@ def test_reading_pages_writes_nothing(site, ada):
     assert [each["sql"] for each in queries if each["sql"].startswith(("INSERT", "UPDATE", "DELETE"))] == []
 
 
+def test_a_copy_of_the_database_gives_nobody_s_sign_in(site):
+    site.add_user("ada")
+    cookie, stored = signed_in(site).http.cookies["sessionid"], UserSession.objects.get().session_key
+    tried = [cookie, stored, f"{stored}.", f"{stored}.{stored}"]
+    answers = [site.anonymous().get("/", headers={"Cookie": f"sessionid={each}"}).status_code for each in tried]
+    assert answers == [200, 302, 302, 302]
+
+
 def test_a_sign_in_ends_on_time_however_it_is_used_and_is_tidied_away(site, settings, clock):
     settings.SESSION_COOKIE_AGE = 3600
     site.add_user("ada")

@@ -15,6 +15,7 @@ from django.utils.crypto import get_random_string
 from admission.times import parse_duration
 from approvals.models import User, append_only
 from approvals.services import accounts, agents, installation, matrices
+from approvals.web.accounts.cookie import signed
 from tests.support.callers import PASSWORD, Agent, Person
 from tests.support.shop import Shop
 
@@ -46,7 +47,7 @@ class SignedIn(Person):
         self.name = user.username
         headers = {"Origin": URL, "X-CSRFToken": csrf_token}
         self.http = httpx.Client(base_url=URL, headers=headers, transport=DjangoTransport())
-        for name, value in {"sessionid": session.cookies["sessionid"].value, "csrftoken": csrf_token}.items():
+        for name, value in {"sessionid": signed(session.cookies["sessionid"].value), "csrftoken": csrf_token}.items():
             self.http.cookies.set(name, value, domain="localhost.local")
 
 

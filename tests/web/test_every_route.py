@@ -19,6 +19,7 @@ from approvals.models import Agent, User
 from approvals.selectors import policy
 from approvals.services import proposals
 from approvals.web.access import needs
+from approvals.web.accounts.cookie import signed
 from tests.support.cards import plain_card
 from tests.support.routes import routes
 
@@ -104,6 +105,7 @@ def test_every_route_answers_as_it_declares(robot, caller):
     client, extra = Client(HTTP_HOST="localhost"), {}
     if caller in ROLES:
         client.force_login(User.objects.get(username=caller))
+        client.cookies["sessionid"] = signed(client.cookies["sessionid"].value)
         extra["HTTP_COOKIE"] = f"sessionid={client.cookies['sessionid'].value}"
     elif caller == "agent":
         extra["HTTP_AUTHORIZATION"] = f"Bearer {robot.token}"
