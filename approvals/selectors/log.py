@@ -14,7 +14,7 @@ from django.db.models import Exists, F, Max, OuterRef, Q, QuerySet, TextField
 from django.db.models.functions import Cast
 from django.utils import timezone
 
-from approvals.models import Agent, AuthorKind, Card, Decision, Event
+from approvals.models import Agent, AuthorKind, Card, ChainLink, Decision, Event
 from approvals.selectors import accounts
 
 STRETCH = 20_000
@@ -46,7 +46,7 @@ class Found:
 
 
 def page(search: Search, before: int | None, size: int) -> Found:
-    """Each event comes with its `position`, which is None until it is linked, and its card's `agent` and `tool`."""
+    """Each event comes with its card's `agent` and `tool`."""
     matching, end = _matching(search).order_by("-id"), time.monotonic() + SECONDS
     after_last = Event.objects.aggregate(last=Max("id", default=0))["last"] + 1
     reached = min(before or after_last, after_last)
@@ -57,9 +57,14 @@ def page(search: Search, before: int | None, size: int) -> Found:
         reached = start
         if time.monotonic() > end:
             break
-    named = Event.objects.annotate(position=F("link__position"), agent=F("card__agent__name"), tool=F("card__tool"))
+    named = Event.objects.annotate(agent=F("card__agent__name"), tool=F("card__tool"))
     events: list[Event] = list(named.filter(id__in=ids[:size]).order_by("-id"))
     return Found(events, ids[size - 1] if len(ids) > size else reached if reached > 1 else None)
+
+
+def positions_of(events: list[Event]) -> dict[int, int]:
+    """Of those that are linked. As a join, SQLite with old statistics reads the whole chain for each."""
+    return dict(ChainLink.objects.filter(event__in=events).values_list("event", "position"))
 
 
 def decisions_of(events: list[Event]) -> list[Decision]:

@@ -20,6 +20,8 @@ from approvals.services.transitions import Transition, transition
 
 logger = logging.getLogger(__name__)
 
+LeftOf = Callable[[dict[str, Any]], dict[str, Any]]
+
 _BATCH = 100
 # Writers wait while the log waits for a reader, so it does not wait long.
 _READERS_WAITED_FOR_MS = 200
@@ -114,8 +116,8 @@ def _replace_contents(step: Transition, also: Callable[[], object] = lambda: Non
     step.once_stored = replace
 
 
-def _unerased(card: Card) -> Iterator[tuple[int, Callable[[dict[str, Any]], dict[str, Any]]]]:
-    holders = (
+def _unerased(card: Card) -> Iterator[tuple[int, LeftOf]]:
+    holders: tuple[tuple[Any, LeftOf], ...] = (
         (card.revisions.values("content"), lambda value: erasure.left_of_card(CardBody.parse(value))),
         (Outcome.objects.filter(admission_id=card.id).values("content"), erasure.left_of_report),
         (card.observations.values("content"), erasure.left_of_observation),

@@ -36,7 +36,10 @@ def page(request: HttpRequest) -> HttpResponse:
     proposals = Proposal.objects.in_bulk({entries.number_in(each, "proposal") for each in found.events})
     said = words.said(found.events, log.decisions_of(found.events))
     context: dict[str, Any] = {"form": form, "older": found.before}
-    context["rows"] = [(each, proposals.get(entries.number_in(each.event, "proposal"))) for each in said]
+    positions = log.positions_of(found.events)
+    context["rows"] = [
+        (each, positions.get(each.event.id), proposals.get(entries.number_in(each.event, "proposal"))) for each in said
+    ]
     if found.before and len(said) < PAGE_SIZE:
         context["searched_to"] = Event.objects.filter(id__gte=found.before).order_by("id").first()
     return _render(request, context)
