@@ -89,10 +89,12 @@ def test_the_secrets_of_the_settings_are_withheld_wherever_they_stand(monkeypatc
     assert json.loads(line)["message"] == "(withheld) (withheld)"
 
 
-def test_text_cannot_forge_a_line(log):
+@pytest.mark.parametrize("form", ["json", "text"])
+def test_text_cannot_forge_a_line(form):
     text = 'a\n{"level": "ERROR"}\r\x0b\x1b[2K\x85\u2028\ud800'
 
-    logging.getLogger("approvals.test").warning("%s", text, extra={"fields": {"who": text}})
+    # Not through a logger: pytest would keep the surrogate in a report that its workers cannot send.
+    line = Formatter(form).format(logging.makeLogRecord({"msg": "%s", "args": (text,), "fields": {"who": text}}))
 
-    assert log.text.removesuffix("\n").isprintable()
-    assert log.text.count("ERROR") == 2
+    assert line.isprintable()
+    assert line.count("ERROR") == 2
