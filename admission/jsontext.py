@@ -38,7 +38,8 @@ def loads(raw: bytes) -> Any:
     except UnicodeDecodeError as error:
         raise invalid(detail=phrase("The body is not UTF-8, from byte %(byte)s.", byte=error.start)) from None
     except json.JSONDecodeError as error:
-        raise invalid(detail=f"Not JSON: {error.msg} (line {error.lineno}, column {error.colno}).") from None
+        found = {"cause": error.msg, "line": error.lineno, "column": error.colno}
+        raise invalid(detail=phrase("Not JSON: %(cause)s (line %(line)s, column %(column)s).", **found)) from None
     except RecursionError:
         raise invalid(detail=_TOO_DEEP) from None
     except ValueError:

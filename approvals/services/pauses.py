@@ -7,6 +7,7 @@ from django.utils.translation import gettext as _
 from admission import jsontext
 from admission.errors import invalid
 from admission.lifecycle import Status
+from admission.reasons import phrase
 from admission.schema import nearest
 from approvals.models import Agent, Author, Pause
 from approvals.selectors import accounts, policy
@@ -61,4 +62,5 @@ def _known(field: str, typed: str, names: list[str]) -> str:
     """A misspelt name would stop nothing, and seem to."""
     if name := accounts.spelt_as_known(typed, names):
         return name
-    raise invalid(field, detail=_("There is none named '%(name)s'.") % {"name": typed} + nearest(typed, names))
+    hint = nearest(typed, names)
+    raise invalid(field, detail=phrase("There is none named '%(name)s'.%(hint)s", name=typed, hint=hint))

@@ -16,6 +16,7 @@ from approvals.web.insights import shown
 register = template.Library()
 
 register.filter("prose", text.prose)
+register.filter("translated", reasons.translated)
 register.filter("exact", text.exact)
 register.filter("verbatim", text.verbatim)
 register.filter("spelled_out", text.spelled_out)

@@ -93,6 +93,21 @@ def test_a_decision_made_in_chinese_is_told_and_stored_in_english(mei, robot, de
     assert (card["id"] in stored, stored.isascii(), "\\u" in stored) == (True, True, False)
 
 
+def test_a_complaint_is_translated_with_its_place_and_its_hint(mei, robot):
+    def sent(path, **typed):
+        hidden = {
+            name: value
+            for form in visit(mei, path).root
+            if form.tag == "form"
+            for name, value in form.hidden_fields.items()
+        }
+        return Page(mei, mei.http.post(path, data=hidden | typed, follow_redirects=True))
+
+    assert "最接近的已知项" in sent("/stop", agent="robbot")
+    assert "不是有效的 JSON" in sent("/matrix/draft/try", card="{oops")
+    assert "第 1 行: /rulez: 未知字段" in sent("/matrix/draft/yaml", source="rulez: []")
+
+
 def test_the_api_refuses_in_english(ada, mei, robot):
     switch(mei, "zh-hans")
     card = robot.submit(plain_card())

@@ -14,7 +14,7 @@ from django.views.decorators.http import require_http_methods
 from admission.errors import Invalid, Refusal
 from admission.matrix import Matrix
 from admission.roles import Right
-from approvals.display.reasons import in_words
+from approvals.display.reasons import in_words, translated
 from approvals.selectors import drafts
 from approvals.selectors.drafts import Candidate
 from approvals.services import drafts as saving
@@ -57,7 +57,7 @@ def save(request: HttpRequest, draft: Candidate, tree: dict[str, Any]) -> None:
 
 
 def words(refusal: Refusal) -> str:
-    return " ".join(map(str, refusal.errors)) if isinstance(refusal, Invalid) else in_words(refusal.reason)
+    return " ".join(map(translated, refusal.errors)) if isinstance(refusal, Invalid) else in_words(refusal.reason)
 
 
 def asked(request: HttpRequest, name: str) -> str:
