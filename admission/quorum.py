@@ -30,7 +30,8 @@ def progress(state: CardState) -> list[Progress]:
 
 
 def progress_of(state: CardState, option: str | None) -> list[Progress]:
-    votes = [vote for vote in state.votes if vote.option == option]
+    # By person, so that a true vote which was copied in the card's row is not a second one.
+    votes = {vote.by: vote for vote in state.votes if vote.option == option}.values()
     return [
         Progress(each, _groups_now(state, each), tuple(vote.by for vote in votes if vote.counts_for(each)))
         for each in state.demands.requirements

@@ -16,7 +16,8 @@ class Broken(Exception):
 
 
 def digest(value: object) -> str:
-    return sha256(json.dumps(value, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
+    """SQLite lets a forger put bytes where text was. They get a digest too, so that their record can be named."""
+    return sha256(json.dumps(value, sort_keys=True, separators=(",", ":"), default=repr).encode()).hexdigest()
 
 
 def link(previous: str, position: int, entry_digest: str) -> str:

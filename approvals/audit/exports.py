@@ -13,6 +13,7 @@ from approvals.audit.checkpoints import Checkpoint
 HEADER = {"format": "secondkey-audit", "version": 1}
 CHECKPOINT_EVERY = 1000
 LONGEST_LINE = 64 * 2**20
+_IF_REKEYED = "If the secret key was changed, pass what `secondkey audit key` now prints as --key."
 
 
 class _Record(BaseModel, extra="forbid", strict=True):
@@ -54,7 +55,7 @@ def verify(file: IO[bytes], walk: Walk, trusted_keys: Collection[str] = ()) -> t
             continue
         signed, key = _signed(walk, number, *value.values())
         if (trusted_keys and key not in trusted_keys) or signer not in (None, key):
-            raise Broken(f"Line {number} is signed by another key: {key}.")
+            raise Broken(f"Line {number} is signed by another key: {key}. {_IF_REKEYED}")
         if (signed.hash, signed.erasures) != (walk.hash, erasures):
             raise Broken(f"One of the records {signed_up_to + 1} to {walk.position} was rewritten, or called erased.")
         signed_up_to, signer = walk.position, key
@@ -74,7 +75,7 @@ def _step(walk: Walk, number: int, value: Any) -> list[dict[str, Any]]:
     except ValidationError:
         raise _unreadable(walk.position, number) from None
     if record.entry is None:
-        raise Broken(f"Record {record.position} is missing: its event was deleted.")
+        raise Broken(f"Record {record.position} is missing: its event was deleted, or could not be read.")
     walk.step(record.position, record.entry, record.digest, record.hash)
     try:
         seals = [each["content"] for each in record.entry["records"] if each.get("content")]
@@ -129,4 +130,4 @@ def _with_erasures(so_far: str, given: list[dict[str, Any]]) -> str:
 
 
 def _spelt(value: object) -> str:
-    return json.dumps(value, separators=(",", ":"))
+    return json.dumps(value, separators=(",", ":"), default=repr)

@@ -82,7 +82,7 @@ def is_complete(card: Card) -> bool:
         return False
     if card.state.erasure and not card.events.filter(type="erased").exists():
         return False
-    return _end() is not None and card.events.filter(seq__range=(1, card.seq)).count() == card.seq
+    return _end() is not None
 
 
 def _end() -> ChainHead | None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from uuid import UUID
 
+from django.db import DataError
 from django.db.models import F, QuerySet
 
 from approvals.audit import entries
@@ -31,12 +32,23 @@ def of_events(events: QuerySet[Event]) -> dict[int, Entry]:
     return {each.event.id: each for each in made}
 
 
+def readable(event_ids: list[int]) -> dict[int, Entry]:
+    """Leaves out what rests on a value that we cannot have written, such as a time that is none."""
+    try:
+        return of_events(Event.objects.filter(id__in=event_ids))
+    except (AttributeError, DataError, OverflowError, TypeError, ValueError):
+        if len(event_ids) == 1:
+            return {}
+        half = len(event_ids) // 2
+        return readable(event_ids[:half]) | readable(event_ids[half:])
+
+
 def linked(up_to: int) -> Iterator[list[tuple[ChainLink, Entry | None]]]:
-    """In the chain's order. An entry is None where its event is gone."""
+    """In the chain's order. An entry is None where its event is gone, or cannot be read."""
     links = ChainLink.objects.filter(position__lte=up_to).order_by("position")
     batch = list(links[:BATCH])
     while batch:
-        found = of_events(Event.objects.filter(id__in=[each.event_id for each in batch]))
+        found = readable([each.event_id for each in batch])
         yield [(each, found.get(each.event_id)) for each in batch]
         batch = list(links.filter(position__gt=batch[-1].position)[:BATCH])
 

@@ -67,7 +67,7 @@ def _lines(up_to: int) -> Iterator[tuple[ChainLink, Line]]:
 
 def _check(walk: Walk, link: ChainLink, line: Line, end: ChainHead) -> None:
     if line["entry"] is None and link.position == walk.position + 1:
-        raise Broken(f"Record {link.position} is missing: its event was deleted.")
+        raise Broken(f"Record {link.position} is missing: its event was deleted, or a row of its card cannot be read.")
     walk.step(link.position, line["entry"], link.digest, link.hash)
     name = chain.named(link.position, line["entry"])
     if link.position > end.keyed_after and link.mac != macs.of_link(link.hash):

@@ -3,7 +3,7 @@
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Count, Exists, F, IntegerField, OuterRef, Subquery
+from django.db.models import Count, Exists, F, IntegerField, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 
 from approvals.audit import chain, contents, entries, macs, reading
@@ -20,6 +20,11 @@ from approvals.models import (
     Observation,
     Outcome,
     Revision,
+)
+
+# No vote from before one of these admits anything after it.
+_VOIDS_VOTES = Q(type__in=["expired", "withdrawn", "erased", "restored"]) | Q(
+    type="decided", data__decision__in=["reject", "stop", "take_over"]
 )
 
 
@@ -53,7 +58,7 @@ def _check_unlinked() -> None:
     after = -(2**63)
     while batch := list(waiting.filter(event_id__gt=after).order_by("event_id")[: reading.BATCH]):
         after = batch[-1].event_id
-        found = reading.of_events(Event.objects.filter(id__in=[each.event_id for each in batch]))
+        found = reading.readable([each.event_id for each in batch])
         for each in batch:
             entry = found.get(each.event_id)
             if not entry or each.mac != macs.of_news(each.event_id, chain.digest(entry.plain)):
@@ -84,12 +89,11 @@ def _check_cards(**only: UUID) -> None:
     cards = Card.objects.filter(**only).alias(
         last_seq=_or_zero(events.order_by("-seq").values("seq")[:1]),
         last_content=_or_zero(revisions.order_by("-number").values("content")[:1]),
-        kept=_or_zero(revisions.values("card").annotate(count=Count("*")).values("count")),
-        told=_or_zero(
-            events.filter(type__in=entries.REVISING).values("card").annotate(count=Count("*")).values("count")
-        ),
+        all_events=_count(events),
+        kept=_count(revisions),
+        told=_count(events.filter(type__in=entries.REVISING)),
     )
-    sound = {"seq": F("last_seq"), "content": F("last_content"), "kept": F("told")}
+    sound = {"last_seq": F("seq"), "all_events": F("seq"), "content": F("last_content"), "kept": F("told")}
     if card_id := cards.exclude(**sound).values_list("id", flat=True).first():
         raise Broken(f"Card {card_id} does not match its recorded events and revisions.")
 
@@ -97,18 +101,26 @@ def _check_cards(**only: UUID) -> None:
 def _check_approvers(**only: UUID) -> None:
     """Someone who forged a card's votes in its own row would have had it admitted by an honest server."""
     rows = Admission.objects.filter(automatic=False, **only).order_by("pk")
-    rows = rows.annotate(given_on=Coalesce("standing__card", "card"))
+    voiding = Event.objects.filter(_VOIDS_VOTES, card=OuterRef("card"), seq__lt=OuterRef("seq")).order_by("-seq")
+    rows = rows.annotate(given_on=Coalesce("standing__card", "card"), void_up_to=_or_zero(voiding.values("seq")[:1]))
     batch = list(rows[: reading.BATCH])
     while batch:
         approvals = Decision.objects.filter(card__in=[each.given_on for each in batch], verdict="approve")
-        given = set()
-        for card, by, digest, details in approvals.values_list("card", "by__username", "digest", "details"):
-            given |= {(card, by, digest), (card, by, "standing" if "standing" in details else digest)}
+        columns = ("card", "by__username", "digest", "details", "seq")
+        given = {}
+        for card, by, digest, details, seq in approvals.order_by("seq").values_list(*columns):
+            given[card, by, digest] = given[card, by, "standing" if "standing" in details else digest] = seq
         for each in batch:
             wanted = {(each.given_on, by, "standing" if each.standing_id else each.digest) for by in each.approvers}
-            if not wanted <= given:
+            if not wanted <= given.keys():
                 raise Broken(f"Card {each.card_id} was admitted on an approval that is not recorded.")
+            if not each.standing_id and any(given[vote] < each.void_up_to for vote in wanted):
+                raise Broken(f"Card {each.card_id} was admitted on an approval that had ended.")
         batch = list(rows.filter(pk__gt=batch[-1].pk)[: reading.BATCH])
+
+
+def _count(of_one_card: QuerySet[Any]) -> Coalesce:
+    return _or_zero(of_one_card.values("card").annotate(count=Count("*")).values("count"))
 
 
 def _or_zero(one_value: Any) -> Coalesce:

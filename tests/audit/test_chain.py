@@ -10,6 +10,7 @@ from django.db import connection
 from django.db.models import F
 from django.utils import timezone
 
+from admission.lifecycle import Status
 from approvals.audit import chain, checkpoints, exports, reading, stored
 from approvals.audit.chain import Broken, Walk
 from approvals.models import (
@@ -18,9 +19,11 @@ from approvals.models import (
     Card,
     ChainHead,
     ChainLink,
+    Claim,
     Content,
     Decision,
     Event,
+    Mark,
     MatrixVersion,
     News,
     Outcome,
@@ -29,6 +32,7 @@ from approvals.models import (
 )
 from approvals.models.cards import seal_of
 from approvals.services import chaining, installation, news, rekeying
+from approvals.services.backups import voiding
 from tests.support.shop import note, refund
 
 
@@ -186,6 +190,68 @@ def test_votes_that_were_forged_in_the_card_s_row_are_caught_once_spent(shop):
     assert fault_in_database() == f"Card {forged} was admitted on an approval that is not recorded."
 
 
+def test_a_true_vote_that_was_copied_in_the_card_s_row_counts_once(shop):
+    card_id = shop.waiting(refund(900))
+    shop.approve(card_id, shop.site.person("fay", ["finance"]))
+    state = Card.objects.get(id=card_id).state
+    text = state.model_copy(update={"votes": state.votes * 2, "status": Status.APPROVED}).model_dump_json()
+    Card.objects.filter(id=card_id).update(state_text=text, status="approved", votes=2)
+    assert not shop.bot.preflight(card_id, expect=409).get("allowed")
+    assert shop.status(card_id) == "requires_approval"
+
+
+@pytest.mark.parametrize("ending", ["stop", "take_over", "withdraw", "restore"])
+def test_an_approval_that_was_revived_in_the_card_s_row_is_caught_once_spent(shop, ending):
+    card_id = shop.approved()
+    row = Card.objects.filter(id=card_id).values().get()
+    if ending == "withdraw":
+        shop.bot.withdraw(card_id)
+    elif ending == "restore":
+        voiding.void(timezone.now())
+    else:
+        shop.ada.decide(card_id, ending, reason="Not this one")
+    with as_the_database_s_owner():
+        Card.objects.filter(id=card_id).update(**row | {"seq": F("seq")})
+        Mark.objects.all().delete()
+        Claim.objects.all().delete()
+    shop.bot.preflight(card_id)
+    assert fault_in_database() == f"Card {card_id} was admitted on an approval that had ended."
+
+
+def test_a_card_that_was_approved_anew_after_a_restore_is_whole(shop):
+    card_id = shop.waiting(refund(900))
+    shop.approve(card_id, shop.site.person("fay", ["finance"]))
+    voiding.void(timezone.now())
+    for name in ("fay", "gus"):
+        shop.approve(card_id, shop.site.person(name, ["finance"]))
+    shop.bot.preflight(card_id)
+    news.spread_all_so_far()
+    stored.verify(walk := Walk())
+    assert walk.position == Event.objects.count()
+
+
+def test_an_event_that_was_taken_from_the_middle_of_a_card_before_it_was_linked_is_caught(shop):
+    card_id = shop.approved()
+    with as_the_database_s_owner():
+        News.objects.filter(event__type="routed").delete()
+        Event.objects.filter(type="routed").delete()
+    news.spread_all_so_far()
+    assert fault_in_database().startswith(f"Card {card_id} does not match")
+
+
+@pytest.mark.parametrize("column", ["at", "actor"])
+def test_a_value_that_cannot_be_read_names_its_record_and_ends_no_export(card, column):
+    rubbish = {"sqlite": {"at": "'noon'", "actor": "x'00'"}, "postgresql": {"at": "'infinity'", "actor": "'?'"}}
+    with as_the_database_s_owner(), connection.cursor() as cursor:
+        cursor.execute(f"UPDATE approvals_event SET {column} = {rubbish[connection.vendor][column]} WHERE seq = 3")
+    named, out = f"Record {position_of('decided')} ", io.StringIO()
+    with pytest.raises(CommandError, match=named):
+        call_command("audit", "export", stdout=out)
+    lines = [json.loads(line) for line in out.getvalue().splitlines()]
+    assert sum("entry" in line for line in lines) == Event.objects.count()
+    assert fault_in_export(lines).startswith(named)
+
+
 @pytest.mark.parametrize("from_the_end", [False, True])
 def test_a_deleted_record_is_named_even_after_more_were_linked(card, shop, from_the_end):
     link = ChainLink.objects.latest("position") if from_the_end else ChainLink.objects.get(event__type="decided")
@@ -278,13 +344,15 @@ def test_a_kept_checkpoint_finds_a_chain_that_was_started_again(card):
 
 def test_the_chain_outlives_a_new_secret_key(card, shop, settings):
     installation.check_key()
-    kept = stored.checkpoint()
+    kept, old_key = stored.checkpoint(), checkpoints.own_key()
     shop.waiting(note(order=8))
     settings.SECRET_KEY = "another"
     rekeying.accept_new_key()
     news.spread_all_so_far()
     stored.verify(walk := Walk([kept]))
     assert walk.position == Event.objects.count()
+    assert "If the secret key was changed" in fault_in_export(exported(), [old_key], [kept])
+    assert check_export(exported(), [checkpoints.own_key()], [kept])[0].position == walk.position
 
 
 def test_every_change_to_an_export_names_its_record(card):
