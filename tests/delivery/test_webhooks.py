@@ -209,6 +209,11 @@ def test_every_change_is_an_event_and_none_waits_or_shows_a_secret(site, root, l
     assert (post(root, hook.page, do="remove").status, Delivery.objects.count()) == (404, 0)
 
 
+def test_the_form_counts_the_events_that_can_end_a_wait(root):
+    assert "The first seven" in visit(root, "/admin/webhooks").response.text
+    assert list(TOPICS)[:7] == list(WAKING)
+
+
 def test_these_pages_reach_no_other_kind_of_receiver_and_keep_to_their_limit(root, listen, monkeypatch):
     mail = Receiver.objects.create(kind="email", name="ada")
     assert post(root, f"/admin/webhooks/{mail.id}", do="remove").status == 404

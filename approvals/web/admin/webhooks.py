@@ -48,7 +48,7 @@ class WebhookForm(Form):
         choices=list(TOPICS.items()),
         initial=WAKING,
         widget=forms.CheckboxSelectMultiple,
-        help_text=_("The first six are all that can end an agent's wait."),
+        help_text=_("The first seven are all that can end an agent's wait."),
     )
 
     @property
