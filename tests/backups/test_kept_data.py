@@ -5,9 +5,11 @@ import time_machine
 
 from approvals.models import Receiver
 from approvals.services import news
+from tests.sign_in.browsing import Browser
 from tests.support import kept
+from tests.support.authenticators import totp
 from tests.support.callers import Agent, Person
-from tests.support.in_process import URL, DjangoTransport
+from tests.support.in_process import URL, DjangoTransport, Site
 
 
 def test_a_data_directory_is_kept():
@@ -32,6 +34,18 @@ def test_a_kept_data_directory_opens_whole(release, run_in, tmp_path):
 
             assert {each.kind: each.address for each in Receiver.objects.all()} == expected["addresses"]
             assert Receiver.objects.get(kind="webhook").secret == expected["webhook_secret"]
+
+            factor = expected["second_factor"]
+            for code in (totp(factor["totp_secret"]), factor["recovery_code"]):
+                (browser := Browser(Site())).sign_in(factor["name"])
+                assert not browser.is_in
+                browser.give(code)
+                assert browser.is_in
+
+            erased = bot.read(expected["cards"]["erased"]["id"])
+            assert expected["erasure"].items() <= erased["erased"].items()
+            assert "args" not in erased["card"]["action"]
+            assert kept.ERASED_TEXT not in (release / "database.sql").read_text("utf-8")
 
             for name in ("approved", "covered", "automatic"):
                 assert bot.preflight(expected["cards"][name]["id"])["allowed"], name

@@ -13,6 +13,7 @@ from approvals.config import databases, keys
 
 FIXTURES = Path(__file__).parent.parent / "fixtures"
 RELEASES = sorted(FIXTURES.glob("data-*"))
+ERASED_TEXT = "What the erased card held"
 
 
 def unpack(release, data_dir):
