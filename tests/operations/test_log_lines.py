@@ -94,7 +94,8 @@ def test_text_cannot_forge_a_line(form):
     text = 'a\n{"level": "ERROR"}\r\x0b\x1b[2K\x85\u2028\ud800'
 
     # Not through a logger: pytest would keep the surrogate in a report that its workers cannot send.
-    line = Formatter(form).format(logging.makeLogRecord({"msg": "%s", "args": (text,), "fields": {"who": text}}))
+    record = logging.makeLogRecord({"name": "approvals.test", "msg": "%s", "args": (text,), "fields": {"who": text}})
+    line = Formatter(form).format(record)
 
     assert line.isprintable()
     assert line.count("ERROR") == 2
