@@ -6,7 +6,9 @@ pytest_plugins = ["tests.support.fixtures", "tests.support.in_process"]
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if item.path.parent.name == "browser":
+        if item.path.parent.name == "browser" or "browser" in item.fixturenames:
             item.add_marker(pytest.mark.browser)
+        if "postgres" in item.fixturenames or "[larger" in item.name:
+            item.add_marker(pytest.mark.faults)
         if {"db", "transactional_db"}.intersection(item.fixturenames) or item.get_closest_marker("django_db"):
             item.add_marker(pytest.mark.database)

@@ -91,6 +91,7 @@ def test_the_wheel_holds_two_packages_and_nothing_stray(wheel):
     assert "approvals/locale/zh_Hans/LC_MESSAGES/django.mo" in names
 
 
+@pytest.mark.install
 def test_a_wheel_works_with_borrowed_dependencies(tmp_path, wheel):
     scripts = new_environment(tmp_path / "venv")
     install(scripts, "--no-deps", "--no-index", "--no-compile", wheel)
