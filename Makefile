@@ -21,7 +21,7 @@ test: $(VENV)/.development
 	$(BIN)/python -m pytest $(PYTEST_OPTIONS) -m 'not (browser or faults or install)'
 
 test-postgres: $(VENV)/.development
-	$(BIN)/python -m tests.support.on_postgres $(PYTEST_OPTIONS) -m 'database and not browser'
+	$(BIN)/python -m tests.support.on_postgres $(PYTEST_OPTIONS) -m 'database and not (browser or sqlite)'
 
 test-browser: $(VENV)/.development
 	$(BIN)/python -m pytest $(PYTEST_OPTIONS) -m browser

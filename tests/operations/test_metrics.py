@@ -115,9 +115,9 @@ def test_the_alerts_and_the_manual_name_what_exists(ask, scrape):
     assert set(re.findall(r"^\| `secondkey_(\w+)", (DOCS / "operations.md").read_text(), re.MULTILINE)) == metrics
 
 
+@pytest.mark.sqlite
 def test_no_scrape_reads_a_whole_history(ask):
-    if connection.vendor != "sqlite":
-        pytest.skip("PostgreSQL reads a table this small whole. The benchmark covers it.")
+    """PostgreSQL reads a table this small whole, so there the benchmark covers it."""
     statements = []
     with connection.execute_wrapper(lambda run, *query: statements.append(query[:2]) or run(*query)):
         ask()
