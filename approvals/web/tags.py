@@ -1,5 +1,6 @@
 """The template library `secondkey`. Text from an agent or a person reaches a page only through its filters."""
 
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Any
 
@@ -8,6 +9,7 @@ from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
+from admission.demands import Requirement
 from admission.reasons import Reason
 from admission.state import Erasure
 from approvals.display import administration, erasures, labels, previews, reasons, text, times, values
@@ -80,6 +82,12 @@ def in_full(at: datetime) -> SafeString:
 @register.filter
 def countdown(at: datetime) -> SafeString:
     return _time(at, times.span(at - timezone.now()), "down")
+
+
+@register.filter
+def largest_by_group(requirements: Iterable[Requirement]) -> list[Requirement]:
+    """One approval counts for every rule of its group, so two rules do not add up."""
+    return list({each.reviewers: each for each in sorted(requirements, key=lambda each: each.count)}.values())
 
 
 @register.filter

@@ -97,6 +97,16 @@ def test_the_grid_and_the_tools_that_it_lacks(shop, root):
     assert "'mail.[*]'" in draft(root)
 
 
+def test_two_rules_of_one_group_do_not_add_up_in_the_grid(shop, root):
+    shop.site.apply_matrix(
+        MATRIX + "  - {name: all-refunds, tools: [orders.refund], route: approval, count: 2}\n"
+        "  - {name: everything, route: approval}\n"
+    )
+    page = visit(root, "/matrix")
+    assert "2 from reviewers" in page
+    assert "reviewers and " not in page
+
+
 def test_a_faulty_text_is_kept_and_an_import_round_trips(root):
     page = send(visit(root, YAML), source=MATRIX + "rulez: []\n")
     assert f"line {len(MATRIX.splitlines()) + 1}: /rulez: Unknown field" in page["faults"]
