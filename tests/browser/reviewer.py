@@ -1,6 +1,8 @@
 """A person at a browser. Leaving the block fails the test if a script threw or the CSP refused something."""
 
-from playwright.sync_api import expect
+from contextlib import suppress
+
+from playwright.sync_api import Error, expect
 
 
 class Reviewer:
@@ -14,6 +16,9 @@ class Reviewer:
         return self
 
     def __exit__(self, *exception):
+        # Chromium can hang for good when a context is closed in the middle of a navigation.
+        with suppress(Error):
+            self.page.goto("about:blank")
         assert self._faults == []
 
     def share_session(self, person):

@@ -47,6 +47,7 @@ def test_an_invitation_from_link_to_first_decision(root, other, robot):
     other.page.get_by_role("link", name="Open the first card").click()
     other.press("a")
     assert robot.wait(card["id"], 10)["status"] == "approved"
+    other.sees("Nothing waits for you")
 
 
 @pytest.mark.parametrize("open_page", ["/", "/admin/people"])
