@@ -11,6 +11,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import UTC, datetime
+from ipaddress import IPv4Address
 from pathlib import Path
 from uuid import UUID
 
@@ -170,6 +171,8 @@ def test_a_move_is_followed_by_a_round_trip_on_postgresql(server, target):
 def as_stored_in_postgresql(value, there):
     if value is None or value == there:
         return value
+    if isinstance(there, IPv4Address):
+        return IPv4Address(value)
     if isinstance(there, datetime):
         return datetime.fromisoformat(value).replace(tzinfo=UTC)
     return UUID(value) if isinstance(there, UUID) else json.loads(value) if isinstance(value, str) else value
