@@ -1,6 +1,6 @@
 """What a coding agent's hook costs: the time of an automatic call, and how often an hour's work asks a person.
 
-The hour is written by hand, not recorded. It follows four small tasks as Claude Code would go about them, and keeps
+The hour is model-written, not recorded. It follows four small tasks as Claude Code would go about them, and keeps
 the pipes, installs and commits that the starter does not know. No command is really run.
 """
 
