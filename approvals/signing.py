@@ -8,13 +8,17 @@ if TYPE_CHECKING:
     from joserfc.jwk import OKPKey
 
 
+def derived(purpose: str, text: str = "", old_key: str | None = None) -> bytes:
+    return salted_hmac(f"secondkey.{purpose}", text, old_key, algorithm="sha256").digest()
+
+
 def mac(purpose: str, *parts: object, old_key: str | None = None) -> str:
-    return salted_hmac(f"secondkey.{purpose}", " ".join(map(str, parts)), old_key, algorithm="sha256").hexdigest()[:32]
+    return derived(purpose, " ".join(map(str, parts)), old_key).hex()[:32]
 
 
 def signing_key(purpose: str, salt: str = "", *, old_key: str | None = None) -> "OKPKey":
     from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
     from joserfc.jwk import OKPKey
 
-    seed = salted_hmac(f"secondkey.signing.{purpose}", salt, old_key, algorithm="sha256").digest()
+    seed = derived(f"signing.{purpose}", salt, old_key)
     return OKPKey.import_key(Ed25519PrivateKey.from_private_bytes(seed))

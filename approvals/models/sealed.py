@@ -4,7 +4,8 @@ from base64 import urlsafe_b64encode
 
 from cryptography.fernet import Fernet, InvalidToken
 from django.db import models
-from django.utils.crypto import salted_hmac
+
+from approvals import signing
 
 
 class SealedField(models.TextField):
@@ -28,4 +29,4 @@ def unseal(sealed: str, old_key: str | None = None) -> str:
 
 
 def _cipher(old_key: str | None = None) -> Fernet:
-    return Fernet(urlsafe_b64encode(salted_hmac("secondkey.sealed", "", old_key, algorithm="sha256").digest()))
+    return Fernet(urlsafe_b64encode(signing.derived("sealed", old_key=old_key)))
