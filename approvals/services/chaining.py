@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from django.utils import timezone
 
 from approvals.audit import chain, macs, reading
-from approvals.models import AuthorKind, ChainHead, ChainLink, Event, News
+from approvals.models import ChainHead, ChainLink, Event, News
 from approvals.services import events, locks
 
 logger = logging.getLogger(__name__)
@@ -84,5 +84,5 @@ def _extend(head: ChainHead, digests: Iterable[tuple[int, str]]) -> None:
 
 def _note(head: ChainHead, event_type: str) -> None:
     """Linked at once, so that nobody can take it away first."""
-    [news] = events.add([Event(type=event_type, actor_kind=AuthorKind.SYSTEM, at=timezone.now())])
+    news = events.note(event_type, timezone.now())
     _extend(head, [(news.event_id, news.digest)])

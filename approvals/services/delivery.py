@@ -8,7 +8,7 @@ from django.db import InterfaceError, OperationalError, close_old_connections
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
-from approvals.models import AuthorKind, Delivery, DeliveryStatus, Event, Receiver, sealed
+from approvals.models import Delivery, DeliveryStatus, Receiver, sealed
 from approvals.notify.channel import TIMEOUT, Channel, Gone, NotSent
 from approvals.notify.channels import CHANNELS
 from approvals.selectors import outbox
@@ -108,7 +108,7 @@ def _note_failure(receiver: Receiver, offered: Sequence[Delivery], refusal: NotS
         _among(offered).update(due_at=due_at, attempts=F("attempts") + 1, tried_at=now, detail=str(refusal))
         ready_at = max(now + asked, _retry_at(now, receiver.failures, _LONGEST_PAUSE))
         if isinstance(refusal, Gone) and _unchanged(receiver).update(is_active=False):
-            events.add([Event(type="webhook_gone", actor_kind=AuthorKind.SYSTEM, data={"name": receiver.name}, at=now)])
+            events.note("webhook_gone", now, name=receiver.name)
         _unchanged(receiver).update(ready_at=ready_at, failures=F("failures") + 1)
 
 

@@ -1,9 +1,10 @@
 """The one way in which an event is stored."""
 
 from collections.abc import Iterable
+from datetime import datetime
 
 from approvals.audit import chain, entries, macs
-from approvals.models import Card, Event, News
+from approvals.models import AuthorKind, Card, Event, News, User
 
 
 def add(events: list[Event], records: Iterable[object] = (), card: Card | None = None) -> list[News]:
@@ -15,3 +16,10 @@ def add(events: list[Event], records: Iterable[object] = (), card: Card | None =
     digests = {each.event.id: chain.digest(each.plain) for each in made}
     news = [News(event_id=id_, digest=digest, mac=macs.of_news(id_, digest)) for id_, digest in digests.items()]
     return News.objects.bulk_create(news)
+
+
+def note(event_type: str, at: datetime, by: User | None = None, /, **data: object) -> News:
+    """An event of no card, which is the server's own doing unless a person is given."""
+    kind, name = (AuthorKind.PERSON, by.username) if by else (AuthorKind.SYSTEM, "")
+    [news] = add([Event(type=event_type, actor_kind=kind, actor=name, data=data, at=at)])
+    return news

@@ -10,7 +10,7 @@ from admission.case import Case
 from admission.facts import Facts
 from admission.lifecycle import Status
 from admission.standing import Ending
-from approvals.models import AuthorKind, Card, Event, StandingApproval, User
+from approvals.models import Card, StandingApproval, User
 from approvals.selectors import facts, policy
 from approvals.selectors.standing import in_force
 from approvals.services import events, locks
@@ -72,9 +72,7 @@ def end_for_change() -> None:
 def end(row: StandingApproval, ending: Ending, now: datetime, by: User | None = None) -> StandingApproval:
     row.ended_at, row.ending = now, ending
     row.save(update_fields=["ended_at", "ending"])
-    kind, name = (AuthorKind.PERSON, by.username) if by else (AuthorKind.SYSTEM, "")
-    data = {"standing": row.id, "card": str(row.card_id), "ending": ending}
-    events.add([Event(type="standing_ended", actor_kind=kind, actor=name, data=data, at=now)])
+    events.note("standing_ended", now, by, standing=row.id, card=str(row.card_id), ending=ending)
     return row
 
 
