@@ -16,7 +16,6 @@ from secondkey_client import Secondkey, claude_agent
 from secondkey_client.claude_agent import gate
 
 from tests.support.reviewing import reviewing
-from tests.web.desk import desk_matrix
 
 APPROVE = {"decision": "approve"}
 RESULT = {
@@ -154,19 +153,6 @@ class Desk:
 
     def outcomes(self):
         return [each["outcome"] and each["outcome"]["result"] for each in self.cards() if each["admission"]]
-
-
-@pytest.fixture(scope="module")
-def ada(shared_server):
-    shared_server.apply_matrix(
-        desk_matrix({"name": "brief", "tools": ["brief"], "route": "approval", "expire_after": "1s"})
-    )
-    return shared_server.person("ada")
-
-
-@pytest.fixture(scope="module")
-def robot(shared_server, ada):
-    return shared_server.agent()
 
 
 @pytest.fixture

@@ -40,23 +40,9 @@ from secondkey_client import Secondkey
 from secondkey_client.pydantic_ai import SecondkeyCapability
 
 from tests.support.reviewing import reviewing
-from tests.web.desk import desk_matrix
 
 SNIPPETS = re.findall(r"```python\n(.*?)```", Path("docs/agents/pydantic-ai.md").read_text(), re.DOTALL)
 APPROVE = {"decision": "approve"}
-
-
-@pytest.fixture(scope="module")
-def ada(shared_server):
-    shared_server.apply_matrix(
-        desk_matrix({"name": "brief", "tools": ["brief"], "route": "approval", "expire_after": "1s"})
-    )
-    return shared_server.person("ada")
-
-
-@pytest.fixture(scope="module")
-def robot(shared_server, ada):
-    return shared_server.agent()
 
 
 @pytest.fixture
