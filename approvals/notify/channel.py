@@ -39,3 +39,7 @@ class Channel:
     """Deliveries in one message."""
     rests: Sequence[timedelta] = ()
     """After the first message of a burst, the second, and so on. What comes meanwhile goes into one message."""
+
+    @property
+    def sends_digests(self) -> bool:
+        return self.most_at_once > 1

@@ -45,7 +45,7 @@ def send_next(receiver: Receiver) -> None:
     channel = CHANNELS[receiver.kind]
     due = outbox.waiting().filter(receiver=receiver)
     # A digest also takes what failed earlier, which would otherwise come up to an hour after newer notices.
-    due = due if channel.most_at_once > 1 else due.filter(due_at__lte=timezone.now())
+    due = due if channel.sends_digests else due.filter(due_at__lte=timezone.now())
     offered = list(due.select_related("event").order_by("due_at")[: channel.most_at_once])
     try:
         message = channel.compose(receiver, offered) if offered else None
@@ -55,12 +55,12 @@ def send_next(receiver: Receiver) -> None:
     except (OperationalError, InterfaceError):
         raise
     except NotSent as refusal:
-        _note_failure(receiver, offered, refusal)
+        _note_failure(receiver, channel, offered, refusal)
     except sealed.Unreadable as error:
-        _note_failure(receiver, offered, NotSent(str(error)))
+        _note_failure(receiver, channel, offered, NotSent(str(error)))
     except Exception as error:
         # Only its kind: a library's own text may quote the address, which can hold a token.
-        _note_failure(receiver, offered, NotSent(type(error).__name__))
+        _note_failure(receiver, channel, offered, NotSent(type(error).__name__))
     else:
         _note_success(receiver, channel, offered, message.carries if message else [], answer)
 
@@ -98,12 +98,12 @@ def _note_success(
             _among(offered).update(status=DeliveryStatus.DROPPED)
 
 
-def _note_failure(receiver: Receiver, offered: Sequence[Delivery], refusal: NotSent) -> None:
+def _note_failure(receiver: Receiver, channel: Channel, offered: Sequence[Delivery], refusal: NotSent) -> None:
     """The message waits longer than its receiver, so one that is always refused does not hold up the rest."""
     logger.warning("Receiver %s was not reached: %s", receiver.id, refusal)
     now, asked = timezone.now(), min(refusal.retry_after or timedelta(), _LONGEST_RETRY)
     with locks.writing():
-        longest = _LONGEST_PAUSE if CHANNELS[receiver.kind].most_at_once > 1 else _LONGEST_RETRY
+        longest = _LONGEST_PAUSE if channel.sends_digests else _LONGEST_RETRY
         due_at = _retry_at(now, min((each.attempts for each in offered), default=0), longest)
         _among(offered).update(due_at=due_at, attempts=F("attempts") + 1, tried_at=now, detail=str(refusal))
         ready_at = max(now + asked, _retry_at(now, receiver.failures, _LONGEST_PAUSE))
