@@ -1,8 +1,6 @@
 """People and their groups. What takes a change from `admission.administration` is called through `proposals`."""
 
-import secrets
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from datetime import timedelta
 
 from allauth.socialaccount.models import SocialAccount
@@ -15,11 +13,10 @@ from django.utils.translation import gettext as _
 
 from admission import jsontext, limits, second_admin
 from admission.administration import ChangeGroups, Invite, ResetPassword, SetActive, SetRole
-from admission.errors import Conflict, Forbidden, invalid
+from admission.errors import Conflict, invalid
 from admission.matrix import STARTER_GROUP
 from admission.reasons import gettext_noop, reason
 from approvals.models import Author, Group, Invitation, LinkPurpose, Role, User
-from approvals.models.accounts import hash_secret
 from approvals.selectors import accounts, proposals
 from approvals.services import changes, closing, links, locks, names, receivers
 
@@ -48,9 +45,9 @@ def invite_first_admin() -> str | None:
     """The secret of a one-time link, unless there is an admin."""
     if accounts.has_admin():
         return None
-    secret = secrets.token_urlsafe(32)
+    secret, secret_hash = links.new_secret()
     with locks.writing():
-        Invitation.objects.create(secret_hash=hash_secret(secret), expires_at=timezone.now() + SETUP_LINK_LIFE)
+        Invitation.objects.create(secret_hash=secret_hash, expires_at=timezone.now() + SETUP_LINK_LIFE)
     return secret
 
 
@@ -58,7 +55,7 @@ def add_first_admin(secret: str, username: str, password: str, *, email: str = "
     user = _unsaved(username, password, email, Role.ADMIN)
     with changes.changing():
         if accounts.setup_invitation(secret) is None:
-            raise Forbidden(reason("link_not_valid", gettext_noop("This link has been used, or has expired.")))
+            raise links.not_valid()
         Invitation.objects.filter(used_at=None).update(used_at=timezone.now())
         changes.record("user_added", user, **_save(user, [STARTER_GROUP]))
     return user
@@ -187,8 +184,10 @@ def _store_password(author: Author, user: User, hashed: str) -> None:
 def _hashed(password: str) -> str:
     """Slow, so it is done before any lock is taken."""
     jsontext.check({"password": password})
-    with _as_error_of("password"):
+    try:
         validate_password(password)
+    except ValidationError as error:
+        raise invalid("password", detail=" ".join(error.messages)) from None
     return make_password(password)
 
 
@@ -201,8 +200,7 @@ def _unsaved(username: str, password: str, email: str, role: Role) -> User:
     user = User(username=names.check("username", accounts.normal_username(username)), email=email.strip(), role=role)
     jsontext.check({"email": email})
     if user.email:
-        with _as_error_of("email"):
-            User._meta.get_field("email").run_validators(user.email)
+        receivers.check_email(user.email, "email")
     user.password = _hashed(password)
     return user
 
@@ -224,11 +222,3 @@ def _group(typed: str) -> Group:
     if not 0 < len(name) <= limits.NAME_LENGTH:
         raise invalid("group", detail=_("A group's name has 1 to %(most)s characters.") % {"most": limits.NAME_LENGTH})
     return Group.objects.get_or_create(name=name)[0]
-
-
-@contextmanager
-def _as_error_of(field: str) -> Iterator[None]:
-    try:
-        yield
-    except ValidationError as error:
-        raise invalid(field, detail=" ".join(error.messages)) from None

@@ -10,8 +10,10 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
+from admission import second_admin
 from approvals.live import parking, wakeups
 from approvals.models import Author, AuthorKind, Card, Event, Installation
+from approvals.selectors.accounts import admins
 from approvals.services import events, locks, standing
 
 _without_author = ContextVar("without_author", default=(AuthorKind.COMMAND, ""))
@@ -35,6 +37,12 @@ def changing() -> Iterator[None]:
         Installation.objects.update(stamp=uuid.uuid4())
         standing.end_for_change()
         announce(parking.INSTALLATION)
+
+
+def check_admin(author: Author) -> None:
+    """Call it under the lock, since the role may have gone while the request waited for that."""
+    if author and author.username not in admins():
+        raise second_admin.not_an_admin()
 
 
 def announce(topic: str) -> None:

@@ -9,12 +9,11 @@ from uuid import UUID
 from django.db import InterfaceError, OperationalError, connection
 from django.utils import timezone
 
-from admission import erasure, jsontext, second_admin
+from admission import erasure, jsontext
 from admission.card import Card as CardBody
 from approvals.audit.contents import residue_hash
 from approvals.models import Author, Card, Content, Event, Installation, Outcome
 from approvals.selectors import retention
-from approvals.selectors.accounts import admins
 from approvals.services import changes, standing
 from approvals.services.transitions import Transition, transition
 
@@ -29,8 +28,7 @@ _READERS_WAITED_FOR_MS = 200
 
 def erase(card_id: UUID, author: Author, reason: str) -> None:
     with transition(card_id) as step:
-        if author and author.username not in admins():
-            raise second_admin.not_an_admin()
+        changes.check_admin(author)
         erasure.erase_now(step.case, author.username if author else None, reason)
         step.ended_standing += standing.end_given_on(step.card, step.case.now)
         _replace_contents(step)

@@ -42,13 +42,17 @@ def lock_with_code(secret_hash: str) -> str:
 def spend(secret: str, code: str) -> Link:
     """Within a change, which gives the link back if it fails."""
     if (link := accounts.link_with(secret)) is None:
-        raise Forbidden(reason("link_not_valid", gettext_noop("This link has been used, or has expired.")))
+        raise not_valid()
     typed = hash_secret("".join(filter(str.isalnum, code)).lower())
     if link.code_hash and not secrets.compare_digest(link.code_hash, typed):
         raise invalid("code", detail=_("This is not the code of this link. The admin who confirmed it has the code."))
     link.closed_at = timezone.now()
     link.save(update_fields=["closed_at"])
     return link
+
+
+def not_valid() -> Forbidden:
+    return Forbidden(reason("link_not_valid", gettext_noop("This link has been used, or has expired.")))
 
 
 def revoke(author: Author, link_id: int) -> None:

@@ -23,7 +23,7 @@ def submit(author: Author, change: Change) -> Proposal | None:
     """
     matrix = _checked_matrix(change)
     with changes.changing():
-        _check_admin(author)
+        changes.check_admin(author)
         subject = proposals.subject_of(change)
         if author is None or not second_admin.waits(change, subject, is_on=proposals.needs_second_admin()):
             _carry_out(author, change, matrix)
@@ -54,18 +54,12 @@ def confirm(confirmer: User, proposal_id: int) -> str | None:
 def decline(admin: User, proposal_id: int) -> None:
     """By its author, that withdraws it."""
     with changes.changing():
-        _check_admin(admin)
+        changes.check_admin(admin)
         if (proposal := proposals.waiting().filter(pk=proposal_id).first()) is None:
             raise proposals.no_longer_waiting()
         closing.close(
             admin, proposal, ProposalStatus.WITHDRAWN if proposal.author == admin else ProposalStatus.DECLINED
         )
-
-
-def _check_admin(author: Author) -> None:
-    """Under the lock, since the role may have gone while the request waited for it."""
-    if author and author.username not in admins():
-        raise second_admin.not_an_admin()
 
 
 def _checked_matrix(change: Change) -> matrices.Checked | None:

@@ -7,7 +7,7 @@ from django.core.exceptions import ValidationError
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from admission import jsontext, notices, second_admin
+from admission import jsontext, notices
 from admission.errors import invalid
 from admission.notices import Topic
 from approvals.models import Author, ChannelKind, Delivery, Group, Receiver, User, sealed
@@ -15,7 +15,6 @@ from approvals.models.accounts import NAME_LENGTH
 from approvals.notify import chat, mail
 from approvals.notify.notices import TEST
 from approvals.selectors import outbox, receivers
-from approvals.selectors.accounts import admins
 from approvals.services import changes, locks
 
 
@@ -31,7 +30,7 @@ def add(author: Author, owner: User | Group, address: str, label: str = "") -> N
         with _administering(author):
             return set_email(author, owner, address, field="address")
     if is_email:
-        _check_email(address, "address")
+        check_email(address, "address")
     whose = owner.username if isinstance(owner, User) else owner.name
     name = " · ".join(filter(None, [whose[:60], "" if is_email else _service_of(address), label]))[:NAME_LENGTH]
     kind, of = ChannelKind.EMAIL if is_email else ChannelKind.APPRISE, "person" if isinstance(owner, User) else "group"
@@ -54,12 +53,19 @@ def remove(author: Author, receiver: Receiver) -> None:
 def set_email(author: Author, person: User, address: str, *, field: str = "email") -> None:
     """By that person or an admin. An empty one ends their mail."""
     if address:
-        _check_email(address, field)
+        check_email(address, field)
     with locks.writing(changes_policy=True):
         if User.objects.filter(pk=person.pk).exclude(email=address).update(email=address):
             person.email = address
             keep_mailbox(person)
             changes.record("email_set" if address else "email_removed", author, username=person.username)
+
+
+def check_email(address: str, field: str) -> None:
+    try:
+        User._meta.get_field("email").run_validators(address)
+    except ValidationError as error:
+        raise invalid(field, detail=" ".join(error.messages)) from None
 
 
 def keep_mailbox(person: User) -> None:
@@ -105,8 +111,7 @@ def remember_locale(person: User, language: str, time_zone: str) -> None:
 @contextmanager
 def _administering(author: Author) -> Iterator[None]:
     with locks.writing(changes_policy=True):
-        if author and author.username not in admins():
-            raise second_admin.not_an_admin()
+        changes.check_admin(author)
         yield
 
 
@@ -117,13 +122,6 @@ def _service_of(address: str) -> str:
         return chat.service_of(address)
     except chat.Unusable as refusal:
         raise invalid("address", detail=str(refusal)) from None
-
-
-def _check_email(address: str, field: str) -> None:
-    try:
-        User._meta.get_field("email").run_validators(address)
-    except ValidationError as error:
-        raise invalid(field, detail=" ".join(error.messages)) from None
 
 
 def _is_at(receiver: Receiver, address: str) -> bool:

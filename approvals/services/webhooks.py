@@ -11,7 +11,6 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from admission import second_admin
 from admission.errors import Conflict, invalid
 from admission.reasons import gettext_noop, reason
 from approvals.models import Agent, Author, ChannelKind, Delivery, Receiver
@@ -19,7 +18,6 @@ from approvals.models.sealed import seal
 from approvals.notify import addresses, webhooks
 from approvals.notify.channel import NotSent
 from approvals.selectors import outbox
-from approvals.selectors.accounts import admins
 from approvals.services import changes, delivery, locks
 
 MOST = 100
@@ -112,8 +110,7 @@ def send_test(author: Author, webhook_id: int) -> None:
 def _changing(author: Author) -> Iterator[None]:
     with locks.writing():
         locks.hold(locks.Scope.WEBHOOKS)
-        if author and author.username not in admins():
-            raise second_admin.not_an_admin()
+        changes.check_admin(author)
         yield
 
 
