@@ -15,7 +15,8 @@ from approvals.display.timeline import entries
 from approvals.live import parking
 from approvals.models import Card, User
 from approvals.selectors import cards, inbox, policy, timeline
-from approvals.web.queue import Queue, whole_number
+from approvals.web.forms import whole_number
+from approvals.web.queue import Queue
 
 LONGEST_WAIT = 25
 

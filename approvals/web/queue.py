@@ -17,6 +17,7 @@ from approvals.models import Card
 from approvals.selectors import surroundings
 from approvals.selectors.inbox import Inbox, Tab
 from approvals.web import context
+from approvals.web.forms import whole_number
 
 # So that a whole page can be decided at once.
 PAGE_SIZE = limits.CARDS_TOGETHER
@@ -98,9 +99,3 @@ class Queue:
 
     def _from_this_page(self, most: int) -> QuerySet[Card]:
         return self._inbox.cards(self.tab)[self.first - 1 : self.first - 1 + most]
-
-
-def whole_number(query: QueryDict, name: str) -> int:
-    """Zero for anything else."""
-    text = query.get(name, "")
-    return int(text) if text.isdecimal() and len(text) < 10 else 0

@@ -27,7 +27,7 @@ from approvals.services import factors, sign_ins
 from approvals.web.access import View, needs
 from approvals.web.accounts import passkeys, session, signed_in
 from approvals.web.accounts.forms import AppForm, PasskeyNameForm
-from approvals.web.queue import whole_number
+from approvals.web.forms import whole_number
 
 Kind = Authenticator.Type
 _NEW_SECRET = "secondkey_new_totp"

@@ -9,8 +9,8 @@ from django.views.decorators.http import require_safe
 from approvals.live import parking
 from approvals.selectors import policy
 from approvals.web import context
+from approvals.web.forms import whole_number
 from approvals.web.live import LONGEST_WAIT
-from approvals.web.queue import whole_number
 
 
 @login_not_required

@@ -12,9 +12,8 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
 from admission.administration import Change
-from admission.errors import Invalid, Refusal
+from admission.errors import Refusal
 from admission.roles import Right
-from approvals.display.reasons import in_words
 from approvals.services import proposals
 from approvals.web.access import View, needs
 from approvals.web.accounts import signed_in
@@ -70,10 +69,8 @@ def _submit(request: HttpRequest, form: ChangeForm) -> HttpResponse | None:
     change = form.change()
     try:
         proposal = proposals.submit(signed_in(request), change)
-    except Invalid as refusal:
-        form.refuse(refusal)
     except Refusal as refusal:
-        form.add_error(None, in_words(refusal.reason))
+        form.refuse(refusal)
     else:
         if form.secret:
             # In this very answer, since a redirect would need the secret to be stored.

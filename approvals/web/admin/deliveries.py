@@ -23,7 +23,7 @@ from approvals.selectors import outbox
 from approvals.services import redelivery
 from approvals.web.access import needs
 from approvals.web.accounts import signed_in
-from approvals.web.queue import whole_number
+from approvals.web.forms import whole_number
 
 PAGE_SIZE = 50
 _TOPIC_WORDS = {TEST: _("Test notice")} | {topic.value: words for topic, words in TOPICS.items()}

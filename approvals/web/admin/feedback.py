@@ -11,7 +11,7 @@ from admission.roles import Right
 from approvals.models import Decision
 from approvals.selectors import policy
 from approvals.web.access import needs
-from approvals.web.queue import whole_number
+from approvals.web.forms import whole_number
 
 PAGE_SIZE = 50
 

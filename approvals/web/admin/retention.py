@@ -15,7 +15,7 @@ from admission import erasure
 from admission.administration import Change, SetRetention
 from admission.errors import Invalid, Refusal
 from admission.roles import Right
-from approvals.display.reasons import in_words, translated
+from approvals.display.reasons import translated
 from approvals.selectors import cards, retention
 from approvals.selectors.proposals import needs_second_admin
 from approvals.services import erasing
@@ -93,10 +93,8 @@ def erase(request: HttpRequest, card_id: UUID) -> HttpResponse:
             erasing.erase(card_id, signed_in(request), form.cleaned_data["reason"])
             messages.success(request, _("Erased. A secret that it held must still be rotated."))
             return redirect(card)
-    except Invalid as refusal:
-        form.refuse(refusal)
     except Refusal as refusal:
-        form.add_error(None, in_words(refusal.reason))
+        form.refuse(refusal)
     copies = retention.with_same_action(card)
     context = {"card": card, "form": form, "copies": copies.count()}
     context["latest_copies"] = copies.order_by("-created_at").only("id", "created_at")[:_COPIES_LISTED]

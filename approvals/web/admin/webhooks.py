@@ -13,7 +13,7 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
-from admission.errors import Invalid, Refusal
+from admission.errors import Refusal
 from admission.roles import Right
 from approvals.display.reasons import in_words
 from approvals.models import Agent, Receiver, sealed
@@ -75,7 +75,7 @@ def listing(request: HttpRequest) -> HttpResponse:
         try:
             return _shown_once(request, *webhooks.add(signed_in(request), form.terms, form.cleaned_data["address"]))
         except Refusal as refusal:
-            _explain(form, refusal)
+            form.refuse(refusal)
     rows = [(each, _origin(each)) for each in outbox.webhooks().select_related("agent").order_by("name")]
     return render(request, "admin/webhooks.html", {"form": form, "rows": rows}, status=400 if form.is_bound else 200)
 
@@ -91,7 +91,7 @@ def page(request: HttpRequest, webhook_id: int) -> HttpResponse:
             if not form.is_bound:
                 messages.warning(request, in_words(refusal.reason))
                 return redirect(request.path)
-            _explain(form, refusal)
+            form.refuse(refusal)
     context = {
         "form": form,
         "webhook": webhook,
@@ -124,13 +124,6 @@ def _act(request: HttpRequest, webhook: Receiver, form: EditForm) -> HttpRespons
             raise BadRequest("No such change.")
     messages.success(request, _("Saved."))
     return redirect(request.path)
-
-
-def _explain(form: Form, refusal: Refusal) -> None:
-    if isinstance(refusal, Invalid):
-        form.refuse(refusal)
-    else:
-        form.add_error(None, in_words(refusal.reason))
 
 
 def _shown_once(request: HttpRequest, webhook: Receiver, secret: str, *, replaces: bool = False) -> HttpResponse:

@@ -18,7 +18,7 @@ from approvals.models import Agent, Event, Proposal, User
 from approvals.selectors import log
 from approvals.web.access import needs
 from approvals.web.audit.search_form import LogForm
-from approvals.web.queue import whole_number
+from approvals.web.forms import whole_number
 
 PAGE_SIZE = 100
 _SUGGESTIONS = 200
