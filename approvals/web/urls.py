@@ -6,8 +6,9 @@ from django.views.generic import RedirectView
 from django.views.i18n import set_language
 
 from admission.roles import Right
-from approvals.web import card_edits, cards, inbox, live, notices, setup, standing, start, together
+from approvals.web import card_edits, cards, inbox, live, notices, standing, start, together
 from approvals.web.access import needs
+from approvals.web.accounts import links
 from approvals.web.history import views as history
 from approvals.web.insights import views as insights
 
@@ -25,7 +26,7 @@ urlpatterns = [
     path("", include("approvals.web.editor.urls")),
     path("matrix/", needs(Right.SIGN_IN)(RedirectView.as_view(pattern_name="matrix"))),
     path("start", start.page, name="start"),
-    path("setup/", setup.page, name="setup"),
+    path("setup/", links.first_admin, name="setup"),
     path("accounts/notices", notices.page, name="notices"),
     path("live/waiting", notices.waiting, name="notices_waiting"),
     path("accounts/language/", login_not_required(set_language), name="set_language"),

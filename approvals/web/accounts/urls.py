@@ -3,7 +3,7 @@
 from allauth.account import views as account
 from django.urls import path
 
-from approvals.web.accounts import proving, security, single_sign_on
+from approvals.web.accounts import links, proving, security, single_sign_on
 
 urlpatterns = [
     path("login/", proving.sign_in, name="account_login"),
@@ -11,6 +11,7 @@ urlpatterns = [
     path("login/second-factor", proving.second_factor, name="mfa_authenticate"),
     path("logout/", account.logout, name="account_logout"),
     path("inactive/", account.account_inactive, name="account_inactive"),
+    path("link", links.invitation_or_reset, name="link"),
     path("confirm", proving.confirm, name="confirm_identity"),
     path("password/change/", proving.change_password, name="account_change_password"),
     path("oidc/start", single_sign_on.start, name="oidc_start"),

@@ -1,1 +1,1 @@
-"""The pages for people, agents, the stop switch and the second admin."""
+"""The pages under Admin, with the stop switch and its banners."""

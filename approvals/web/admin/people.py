@@ -1,9 +1,16 @@
-"""People and their groups."""
+"""People, their groups, and the links that were issued for them."""
 
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404
+from django.shortcuts import get_object_or_404, redirect
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
 
+from admission.roles import Right
 from approvals.selectors import accounts, policy, sign_ins
+from approvals.services import links
+from approvals.web.access import needs
+from approvals.web.accounts import signed_in
 from approvals.web.admin import forms
 from approvals.web.admin.changing import admin_page, with_forms
 
@@ -25,3 +32,11 @@ def page(request: HttpRequest, user_id: int) -> HttpResponse:
     return with_forms(
         request, "admin/person.html", kinds | {"factors": forms.ResetFactorsForm}, {"person": person}, person
     )
+
+
+@needs(Right.ADMINISTER)
+@require_POST
+def revoke_link(request: HttpRequest, link_id: int) -> HttpResponse:
+    links.revoke(signed_in(request), link_id)
+    messages.success(request, _("The link no longer works."))
+    return redirect("people")

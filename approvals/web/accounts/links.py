@@ -1,4 +1,4 @@
-"""The one-time link that creates the first admin."""
+"""The pages behind a one-time link: for the first admin, an invitation or a password reset."""
 
 from typing import Any
 
@@ -12,7 +12,7 @@ from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods
 
 from admission.errors import Forbidden, Invalid
-from approvals.selectors.accounts import has_admin, setup_invitation
+from approvals.selectors.accounts import has_admin, link_with, setup_invitation
 from approvals.services import accounts
 from approvals.web.accounts import session
 from approvals.web.forms import Form
@@ -40,14 +40,23 @@ class FirstAdminForm(PasswordForm):
     field_order = ["username"]
 
 
+class CodeAndPasswordForm(PasswordForm):
+    code = forms.CharField(
+        label=_("Code"),
+        help_text=_("You get it from the second admin, who confirmed this link."),
+        widget=forms.TextInput({"autocomplete": "off", "autocapitalize": "none"}),
+    )
+    field_order = ["code"]
+
+
 @login_not_required
 @require_http_methods(["GET", "HEAD", "POST"])
 @sensitive_post_parameters()
 @never_cache
-def page(request: HttpRequest) -> HttpResponse:
+def first_admin(request: HttpRequest) -> HttpResponse:
     secret = request.GET.get("token", "").strip()
     if setup_invitation(secret) is None:
-        return _spent(request)
+        return _setup_spent(request)
     form = FirstAdminForm(request.POST if request.method == "POST" else None)
     if form.is_valid():
         try:
@@ -55,11 +64,36 @@ def page(request: HttpRequest) -> HttpResponse:
         except Invalid as refusal:
             form.refuse(refusal)
         except Forbidden:
-            return _spent(request)
+            return _setup_spent(request)
         else:
             return session.enter(request, user, "link")
     return render(request, "account/setup.html", {"form": form}, status=400 if form.errors else 200)
 
 
-def _spent(request: HttpRequest) -> HttpResponse:
+@login_not_required
+@require_http_methods(["GET", "HEAD", "POST"])
+@sensitive_post_parameters()
+@never_cache
+def invitation_or_reset(request: HttpRequest) -> HttpResponse:
+    secret = request.GET.get("token", "").strip()
+    if (link := link_with(secret)) is None:
+        return _link_spent(request)
+    form = (CodeAndPasswordForm if link.code_hash else PasswordForm)(request.POST if request.method == "POST" else None)
+    if form.is_valid():
+        try:
+            user = accounts.use_link(secret, form.cleaned_data["password"], form.cleaned_data.get("code", ""))
+        except Invalid as refusal:
+            form.refuse(refusal)
+        except Forbidden:
+            return _link_spent(request)
+        else:
+            return session.enter(request, user, "link")
+    return render(request, "account/link.html", {"form": form, "link": link}, status=400 if form.errors else 200)
+
+
+def _setup_spent(request: HttpRequest) -> HttpResponse:
     return render(request, "account/setup_spent.html", {"has_admin": has_admin()}, status=403)
+
+
+def _link_spent(request: HttpRequest) -> HttpResponse:
+    return render(request, "account/link_spent.html", status=403)
