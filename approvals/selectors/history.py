@@ -3,15 +3,14 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date, datetime, time
+from datetime import date
 from uuid import UUID
 
 from django.db.models import Exists, OuterRef, Prefetch, Q, QuerySet
-from django.utils import timezone
 
 from admission import jsontext
 from approvals.models import Card, Decision, User
-from approvals.selectors import accounts, cards
+from approvals.selectors import accounts, cards, days
 
 # Small, since a card may be 1 MiB.
 EXPORT_BATCH = 50
@@ -37,10 +36,8 @@ def found(user: User, search: Search) -> QuerySet[Card]:
         "tool__icontains": search.tool,
         "environment__iexact": search.environment,
         "status": search.status,
-        "created_at__gte": search.since and _on(search.since, time.min),
-        "created_at__lte": search.until and _on(search.until, time.max),
     }
-    conditions = [*map(_mentions, search.q.split())]
+    conditions = [days.within("created_at", search.since, search.until), *map(_mentions, search.q.split())]
     if search.person:
         conditions.append(Q(_has_decision(by__username=accounts.normal_username(search.person))))
     matching = cards.visible_to(user).filter(*conditions, **{name: value for name, value in filters.items() if value})
@@ -70,7 +67,3 @@ def _mentions(word: str) -> Q:
 
 def _has_decision(**such: str) -> Exists:
     return Exists(Decision.objects.filter(card=OuterRef("pk"), **such))
-
-
-def _on(day: date, moment: time) -> datetime:
-    return datetime.combine(day, moment, timezone.get_current_timezone())

@@ -7,15 +7,14 @@ and when its time is up it says how far it got.
 import json
 import time
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date
 from uuid import UUID
 
 from django.db.models import Exists, F, Max, OuterRef, Q, QuerySet, TextField
 from django.db.models.functions import Cast
-from django.utils import timezone
 
 from approvals.models import Agent, AuthorKind, Card, ChainLink, Decision, Event
-from approvals.selectors import accounts
+from approvals.selectors import accounts, days
 
 STRETCH = 20_000
 SECONDS = 1.0
@@ -75,8 +74,7 @@ def decisions_of(events: list[Event]) -> list[Decision]:
 
 
 def _matching(search: Search) -> QuerySet[Event]:
-    zone = timezone.get_current_timezone()
-    conditions = [*map(_mentions, search.q.split())]
+    conditions = [days.within("at", search.since, search.until), *map(_mentions, search.q.split())]
     if search.about in ("cards", "installation"):
         conditions.append(Q(card__isnull=search.about == "installation"))
     if search.about == "sign-ins":
@@ -92,10 +90,6 @@ def _matching(search: Search) -> QuerySet[Event]:
         conditions.append(_of_agent(search.agent))
     if search.card:
         conditions.append(_of_card(search.card))
-    if search.since:
-        conditions.append(Q(at__gte=datetime.combine(search.since, datetime.min.time(), zone)))
-    if search.until:
-        conditions.append(Q(at__lte=datetime.combine(search.until, datetime.max.time(), zone)))
     return Event.objects.alias(data_text=Cast("data", TextField())).filter(*conditions)
 
 

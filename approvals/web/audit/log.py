@@ -6,7 +6,6 @@ from typing import Any
 
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.shortcuts import render
-from django.utils.http import content_disposition_header
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
@@ -14,14 +13,14 @@ from admission.roles import Right
 from approvals.audit import checkpoints, entries, exports, stored
 from approvals.audit.chain import Broken
 from approvals.display import log as words
-from approvals.models import Agent, Event, Proposal, User
+from approvals.models import Event, Proposal
 from approvals.selectors import log
 from approvals.web.access import needs
 from approvals.web.audit.search_form import LogForm
 from approvals.web.forms import whole_number
+from approvals.web.searching import download_headers
 
 PAGE_SIZE = 100
-_SUGGESTIONS = 200
 _CHUNK = 2**18
 
 
@@ -53,7 +52,7 @@ def checkpoint(request: HttpRequest) -> HttpResponse:
         end = stored.checkpoint()
     except Broken:
         return _render(request, {"form": LogForm()}, status=409)
-    headers = _download(f"secondkey-checkpoint-{end.position}.txt")
+    headers = download_headers(f"secondkey-checkpoint-{end.position}.txt")
     return HttpResponse(checkpoints.sign(end) + "\n", "text/plain", headers=headers)
 
 
@@ -61,7 +60,7 @@ def checkpoint(request: HttpRequest) -> HttpResponse:
 @require_safe
 @never_cache
 def export(request: HttpRequest) -> HttpResponseBase:
-    return StreamingHttpResponse(_chunks(), "application/jsonl", headers=_download("secondkey-audit.jsonl"))
+    return StreamingHttpResponse(_chunks(), "application/jsonl", headers=download_headers("secondkey-audit.jsonl"))
 
 
 def _chunks() -> Iterator[str]:
@@ -77,18 +76,7 @@ def _chunks() -> Iterator[str]:
     yield "".join(lines)
 
 
-def _download(name: str) -> dict[str, str]:
-    return {"Content-Disposition": content_disposition_header(True, name) or ""}
-
-
 def _render(request: HttpRequest, context: dict[str, Any], status: int = 200) -> HttpResponse:
-    suggestions = {
-        "types": words.types(),
-        "agents": Agent.objects.order_by("name").values_list("name", flat=True)[:_SUGGESTIONS],
-        "people": User.objects.order_by("username").values_list("username", flat=True)[:_SUGGESTIONS],
-    }
     with suppress(Broken):
         context["end"] = stored.head()
-    filtered = any(request.GET.get(name) for name in LogForm.base_fields)
-    more = {"key": checkpoints.own_key(), "suggestions": list(suggestions.items()), "filtered": filtered}
-    return render(request, "audit/log.html", context | more, status=status)
+    return render(request, "audit/log.html", context | {"key": checkpoints.own_key()}, status=status)

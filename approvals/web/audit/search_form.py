@@ -1,12 +1,14 @@
-"""The log's filters, which live in the URL."""
+"""The audit log's filters."""
 
 import re
+from collections.abc import Iterable
 
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
+from approvals.display import log
 from approvals.selectors.log import Search
-from approvals.web.history.search_form import AnyCase, Day, WordsAndDays, name_field
+from approvals.web.searching import AnyCase, Day, WordsAndDays, name_field
 
 _ABOUT = [
     ("", _("All but sign-ins")),
@@ -39,3 +41,6 @@ class LogForm(WordsAndDays):
     @property
     def search(self) -> Search:
         return Search(**self.cleaned_data)
+
+    def suggestions(self) -> dict[str, Iterable[str]]:
+        return super().suggestions() | {"types": log.types()}

@@ -1,56 +1,19 @@
-"""The filters, which live in the URL."""
+"""The history's filters."""
 
-from datetime import date
-from typing import Any
+from collections.abc import Iterable
 
-from django import forms
-from django.core.validators import MaxValueValidator, MinValueValidator
 from django.utils.translation import gettext_lazy as _
 
-from admission import limits
+from admission import patterns
 from admission.lifecycle import Status
 from approvals.display import labels
+from approvals.selectors import policy
 from approvals.selectors.history import Search
-
-_MOST_WORDS = 12
-
-
-class Day(forms.DateField):
-    # No form such as 01/02/2031, which is two different days.
-    input_formats = ("%Y-%m-%d", "%Y/%m/%d", "%d %B %Y", "%d %b %Y", "%B %d, %Y", "%b %d, %Y")
-    default_validators = [MinValueValidator(date(1970, 1, 1)), MaxValueValidator(date(9000, 1, 1))]
-    default_error_messages = {"invalid": _("Write a date with the year first, such as 2031-01-31.")}
-    widget = forms.DateInput({"type": "date"})
-
-
-class AnyCase(forms.ChoiceField):
-    def to_python(self, value: Any) -> str:
-        return (value or "").strip().lower()
-
-
-def name_field(label: Any, suggestions: str) -> forms.CharField:
-    box = forms.TextInput({"list": suggestions, "autocomplete": "off", "autocapitalize": "none"})
-    return forms.CharField(label=label, required=False, max_length=limits.NAME_LENGTH, widget=box)
+from approvals.web.searching import MOST_SUGGESTED, AnyCase, Day, WordsAndDays, name_field
 
 
 def _statuses() -> list[tuple[str, str]]:
     return [("", str(_("Any"))), *((each.value, labels.status(each).text) for each in Status)]
-
-
-class WordsAndDays(forms.Form):
-    """A search that also has the fields `since` and `until`."""
-
-    q = forms.CharField(label=_("Text"), required=False, max_length=limits.NAME_LENGTH, widget=forms.SearchInput)
-
-    def clean_q(self) -> Any:
-        if len(self.cleaned_data["q"].split()) > _MOST_WORDS:
-            raise forms.ValidationError(_("Search for at most %(most)s words.") % {"most": _MOST_WORDS})
-        return self.cleaned_data["q"]
-
-    def clean(self) -> None:
-        since, until = self.cleaned_data.get("since"), self.cleaned_data.get("until")
-        if since and until and until < since:
-            self.add_error("until", _("This is before the first day."))
 
 
 class SearchForm(WordsAndDays):
@@ -65,3 +28,8 @@ class SearchForm(WordsAndDays):
     @property
     def search(self) -> Search:
         return Search(**self.cleaned_data)
+
+    def suggestions(self) -> dict[str, Iterable[str]]:
+        matrix = policy.in_force().matrix
+        tools = sorted(filter(patterns.is_plain, matrix.tools))[:MOST_SUGGESTED]
+        return super().suggestions() | {"tools": tools, "environments": sorted(matrix.environments)}

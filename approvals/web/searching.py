@@ -1,0 +1,65 @@
+"""What the history and the audit log have in common: filters that live in the URL, and downloads."""
+
+from collections.abc import Iterable
+from datetime import date
+from typing import Any
+
+from django import forms
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.utils.http import content_disposition_header
+from django.utils.translation import gettext_lazy as _
+
+from admission import limits
+from approvals.models import Agent, User
+
+MOST_SUGGESTED = 200
+_MOST_WORDS = 12
+
+
+class Day(forms.DateField):
+    # No form such as 01/02/2031, which is two different days.
+    input_formats = ("%Y-%m-%d", "%Y/%m/%d", "%d %B %Y", "%d %b %Y", "%B %d, %Y", "%b %d, %Y")
+    default_validators = [MinValueValidator(date(1970, 1, 1)), MaxValueValidator(date(9000, 1, 1))]
+    default_error_messages = {"invalid": _("Write a date with the year first, such as 2031-01-31.")}
+    widget = forms.DateInput({"type": "date"})
+
+
+class AnyCase(forms.ChoiceField):
+    def to_python(self, value: Any) -> str:
+        return (value or "").strip().lower()
+
+
+def name_field(label: Any, suggestions: str) -> forms.CharField:
+    box = forms.TextInput({"list": suggestions, "autocomplete": "off", "autocapitalize": "none"})
+    return forms.CharField(label=label, required=False, max_length=limits.NAME_LENGTH, widget=box)
+
+
+class WordsAndDays(forms.Form):
+    """A search that also has the fields `since` and `until`."""
+
+    q = forms.CharField(label=_("Text"), required=False, max_length=limits.NAME_LENGTH, widget=forms.SearchInput)
+
+    def clean_q(self) -> Any:
+        if len(self.cleaned_data["q"].split()) > _MOST_WORDS:
+            raise forms.ValidationError(_("Search for at most %(most)s words.") % {"most": _MOST_WORDS})
+        return self.cleaned_data["q"]
+
+    def clean(self) -> None:
+        since, until = self.cleaned_data.get("since"), self.cleaned_data.get("until")
+        if since and until and until < since:
+            self.add_error("until", _("This is before the first day."))
+
+    @property
+    def is_filtered(self) -> bool:
+        return any(self.data.get(name) for name in self.fields)
+
+    def suggestions(self) -> dict[str, Iterable[str]]:
+        """For each `name_field`, by the name of its list."""
+        return {
+            "agents": Agent.objects.order_by("name").values_list("name", flat=True)[:MOST_SUGGESTED],
+            "people": User.objects.order_by("username").values_list("username", flat=True)[:MOST_SUGGESTED],
+        }
+
+
+def download_headers(file_name: str) -> dict[str, str]:
+    return {"Content-Disposition": content_disposition_header(True, file_name) or ""}
