@@ -2,7 +2,7 @@
 
 const WAIT_SECONDS = 25;
 const RETRY = 3000;
-const banners = document.getElementById("pauses");
+const banners = document.getElementById("banners");
 let listening = new AbortController();
 
 async function listen(signal) {

@@ -63,10 +63,10 @@ def test_a_new_owners_vote_is_no_longer_independent(shop, root):
 @pytest.mark.parametrize("choice", [{"everything": "1"}, {"environment": "default"}, {"agent": "robot"}])
 def test_a_reviewer_stops_and_only_an_admin_resumes(site, root, second, choice):
     robot, ada = site.agent(), site.person("ada")
-    assert "Stopped by ada." in post(ada, "/stop", **choice)["pauses"]
+    assert "Stopped by ada." in post(ada, "/stop", **choice)["banners"]
     assert "paused" in codes(robot.submit(plain_card()))
     assert post(ada, "/resume", **choice).status == 403
-    post(root, "/resume", **visit(root).root.part("pauses").hidden_fields)
+    post(root, "/resume", **visit(root).root.part("banners").hidden_fields)
     assert (Pause.objects.exists(), latest_event()) == (False, ("resumed", "root"))
 
 

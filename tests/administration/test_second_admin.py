@@ -120,8 +120,8 @@ def test_what_would_be_refused_or_change_nothing_makes_no_proposal(root, second)
 
 def test_a_publish_is_shown_to_admins_with_what_it_changes(site, root, second):
     assert publish(root) == publish(root)
-    assert "1 change waits" in visit(second, "/matrix")["pauses"]
-    assert visit(site.person("ada"))["pauses"] == ""
+    assert "1 change waits" in visit(second, "/matrix")["banners"]
+    assert visit(site.person("ada"))["banners"] == ""
     assert "large-refunds" in visit(second, Proposal.objects.get().get_absolute_url())["difference"]
 
 

@@ -59,10 +59,10 @@ def test_two_clicks_stop_everything_and_open_pages_hear_of_it(root, other, admin
     root.page.get_by_text("Stop switch", exact=True).click()
     root.page.get_by_role("button", name="Stop everything").click()
 
-    expect(other.page.locator("#pauses")).to_contain_text("A stop switch is on for everything.", timeout=AT_ONCE)
+    expect(other.page.locator("#banners")).to_contain_text("A stop switch is on for everything.", timeout=AT_ONCE)
     assert root.page.url.endswith("/admin/agents")
     other.page.get_by_role("button", name="Resume").click()
-    expect(root.page.locator("#pauses .strip")).to_have_count(0, timeout=AT_ONCE)
+    expect(root.page.locator("#banners .strip")).to_have_count(0, timeout=AT_ONCE)
 
 
 def test_a_publish_waits_for_its_second_admin(root, other, admins, robot):

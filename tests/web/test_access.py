@@ -137,6 +137,6 @@ def test_each_run_of_the_example_gets_an_agent_and_a_taken_name_is_refused(site)
 @pytest.mark.parametrize("path", ["/", "/matrix"])
 def test_a_stop_switch_is_shown(ada, path):
     pauses.pause(None, "Incident <42>", environment="production")
-    shown = visit(ada, path)["pauses"]
+    shown = visit(ada, path)["banners"]
     assert shown.startswith("A stop switch is on for the environment production.")
     assert shown.endswith("Incident <42>")

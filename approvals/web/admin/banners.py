@@ -21,7 +21,7 @@ def news(request: HttpRequest) -> HttpResponse:
         return HttpResponse(status=401)
     stamp, fingerprint = policy.stamp(), context.banners_fingerprint(request.user)
     if fingerprint != request.GET.get("seen"):
-        response = render(request, "parts/pauses.html")
+        response = render(request, "parts/banners.html")
         response["Secondkey-Seen"] = fingerprint
         return response
     if wait := min(whole_number(request.GET, "wait"), LONGEST_WAIT):
