@@ -1,0 +1,88 @@
+"""What the clients saw, beside the final state and the audit export. All times are of one machine's clock."""
+
+import json
+import math
+from collections import defaultdict
+from datetime import datetime
+
+HISTORY = "history.jsonl"
+AUDIT_EXPORT = "audit.jsonl"
+ROUNDING = 0.002
+"""Seconds by which a time that the server wrote may be off."""
+
+
+class Event:
+    def __init__(self, line):
+        entry = line["entry"]
+        self.type, self.seq, self.data, self.card = entry["type"], entry["seq"], entry["data"], entry["card"]
+        self.agent, self.at = entry["agent"], datetime.fromisoformat(entry["at"]).timestamp()
+        self.record = next(iter(entry["records"]), {})
+        self.content = json.loads(line["contents"][0]["text"]) if line["contents"] else None
+
+    @property
+    def status(self):
+        """In which it left its card, if it says."""
+        return self.type if self.type in ("expired", "withdrawn", "admitted") else self.data.get("status")
+
+
+class History:
+    def __init__(self, records, export):
+        of_type = defaultdict(list)
+        for record in records:
+            of_type[record["type"]].append(record)
+        [self.setup], [self.quiet] = of_type["setup"], of_type["quiet"]
+        self.operations = sorted(of_type["operation"], key=lambda each: each["sent"])
+        self.faults, self.final = of_type["fault"], {each["id"]: each for each in of_type["final"]}
+        self.export = export
+        self.cards, self.other_events = {}, []
+        for event in (Event(line) for line in export if line.get("entry")):
+            (self.cards.setdefault(event.card, []) if event.card else self.other_events).append(event)
+        self._by_kind, self._by_card = defaultdict(list), defaultdict(list)
+        for each in self.operations:
+            self._by_kind[each["kind"]].append(each)
+            self._by_card[each["card"] or each.get("state", {}).get("id")].append(each)
+        self._outages = [each for each in self.faults if each["outage"]]
+
+    @classmethod
+    def read(cls, directory):
+        with (directory / HISTORY).open() as records, (directory / AUDIT_EXPORT).open() as export:
+            return cls(map(json.loads, records), list(map(json.loads, export)))
+
+    def of_kind(self, kind):
+        return self._by_kind[kind]
+
+    def on_card(self, card_id, kind=None):
+        return [each for each in self._by_card[card_id] if kind in (None, each["kind"])]
+
+    def revision(self, card_id, digest):
+        """The event that gave the card this digest."""
+        made = (each for each in self.cards.get(card_id, ()) if each.type in ("submitted", "revised"))
+        return next((each for each in made if each.record["digest"] == digest), None)
+
+    def rules_at(self, moment, tool):
+        """The tool's rule in each matrix that may have been in force. While a change is under way, there are two."""
+        changes = self.of_kind("publish")
+        ends = [each["ended"] for each in changes[1:]] + [math.inf]
+        return [
+            each["request"]["rules"][tool]
+            for each, end in zip(changes, ends, strict=True)
+            if each["sent"] - ROUNDING <= moment <= end + ROUNDING
+        ]
+
+    def working_time(self, start, end):
+        """The seconds between the two, less the outages."""
+        lost = sum(max(0, min(end, each["ended"]) - max(start, each["began"])) for each in self._outages)
+        return end - start - lost
+
+
+def is_acknowledged(operation):
+    return operation["status"] in (200, 201)
+
+
+def may_have_happened(operation):
+    return is_acknowledged(operation) or operation["status"] is None or operation["status"] >= 500
+
+
+def same(first, second):
+    """As JSON, where `true` is not 1."""
+    return json.dumps(first, sort_keys=True) == json.dumps(second, sort_keys=True)

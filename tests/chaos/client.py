@@ -1,0 +1,93 @@
+"""A caller that records each request, drops some replies, and repeats a request until it has an answer.
+
+On `http.client`, which leaves more of the processor to the server than httpx does.
+"""
+
+import http.client
+import json
+import select
+import threading
+import time
+from dataclasses import dataclass
+
+from tests.support.process import PATIENCE
+
+DROPPED_SHARE = 0.03
+_KEPT = ("id", "seq", "status", "next", "digest", "admission")
+_of_this_thread = threading.local()
+
+
+@dataclass(frozen=True)
+class Answer:
+    status: int
+    body: dict
+
+    @property
+    def state(self):
+        """The card, if the answer or the refusal tells of it."""
+        return self.body if self.status < 300 else self.body.get("state")
+
+
+def summary(state):
+    return {name: state[name] for name in _KEPT} | {"action": state["card"]["action"]}
+
+
+class Client:
+    def __init__(self, name, headers, choose_port, recorder):
+        self.name, self._headers, self._choose_port, self._recorder = name, headers, choose_port, recorder
+
+    def call(self, random, kind, card_id=None, body=None, **query):
+        ending = {"decide": "decisions", "revise": "revisions", "report": "outcome"}.get(kind, kind)
+        path = (
+            "/api/v1/cards"
+            + (f"/{card_id}" if card_id else "")
+            + (f"/{ending}" if card_id and body is not None else "")
+        )
+        if query:
+            path += "?" + "&".join(f"{name}={value}" for name, value in query.items())
+        while True:
+            connection, sent = self._connect(random), time.time()
+            dropping = random.choice(["hung up", "dropped"]) if random.random() < DROPPED_SHARE else None
+            connection.sock.settimeout(PATIENCE + query.get("wait", 0))
+            answer, told = self._exchange(connection, path, body, dropping)
+            self._recorder.operation(kind, self.name, sent, card=card_id, request=body or query, **told)
+            if answer is None:
+                connection.close()
+            elif answer.status != 503:
+                return answer
+            # Not always, so that a repeat can overtake the request that it repeats.
+            self._recorder.sleep(0 if dropping else 0.3)
+
+    def _connect(self, random):
+        """A refused connection carries no request, so it is no operation."""
+        connections = vars(_of_this_thread)
+        while True:
+            port = self._choose_port(random)
+            connection = connections.setdefault(str(port), http.client.HTTPConnection("127.0.0.1", port, PATIENCE))
+            # An idle connection has nothing to read, unless the server has closed it.
+            if connection.sock and select.select([connection.sock], [], [], 0)[0]:
+                connection.close()
+            try:
+                if not connection.sock:
+                    connection.connect()
+                return connection
+            except ConnectionError:
+                self._recorder.sleep(0.2)
+
+    def _exchange(self, connection, path, body, dropping):
+        method, data = ("GET", None) if body is None else ("POST", json.dumps(body).encode())
+        try:
+            connection.request(method, path, data, self._headers | {"Origin": f"http://127.0.0.1:{connection.port}"})
+            if dropping == "dropped":
+                connection.sock.recv(1)
+            if dropping:
+                return None, {"status": None, "lost": dropping}
+            response = connection.getresponse()
+            text = response.read()
+        except TimeoutError:
+            return None, {"status": None, "lost": "timed out"}
+        except (OSError, http.client.HTTPException):
+            return None, {"status": None, "lost": "cut"}
+        answer = Answer(response.status, json.loads(text) if "json" in response.getheader("Content-Type", "") else {})
+        told = {name: answer.body[name] for name in ("code", "allowed", "replayed") if name in answer.body}
+        return answer, {"status": answer.status, **told, **({"state": summary(answer.state)} if answer.state else {})}
