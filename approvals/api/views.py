@@ -57,7 +57,13 @@ class Call(APIView):
         return found_cards.of_agent(caller) if isinstance(caller, Agent) else found_cards.visible_to(caller)
 
     def own(self, card_id: str) -> UUID:
-        return self.cards.values_list("id", flat=True).get(id=card_id)
+        found_cards.require_own(cast(Agent, self.caller), UUID(card_id))
+        return UUID(card_id)
+
+    def card(self, card_id: str) -> Card:
+        if isinstance(self.caller, Agent):
+            return cards.up_to_date(found_cards.one_of_agent(self.caller, UUID(card_id)))
+        return cards.up_to_date(self.cards.get(id=card_id))
 
     def body(self, kind: type[D]) -> D:
         """Read as JSON whatever type it claims, since curl calls every body a form."""
@@ -115,7 +121,7 @@ class OneCard(Call):
     @operation("read", "Read a card, or wait for it", query=queries.Reading)
     def get(self, request: Request, id: str) -> Response:
         query = queries.Reading.read(request.query_params)
-        card = cards.up_to_date(self.cards.get(id=id))
+        card = self.card(id)
         nothing_new = query.after is None or card.seq <= query.after
         if query.wait and nothing_new and guidance.next_step(card.state) is guidance.Next.WAIT:
             seen: dict[str, object] = {str(card.id): card.changed_at}
@@ -135,7 +141,7 @@ class Events(Call):
     )
     def get(self, request: Request, id: str) -> Response:
         query = queries.Timeline.read(request.query_params)
-        card = cards.up_to_date(self.cards.get(id=id))
+        card = self.card(id)
         rows = list(card.events.filter(seq__gt=query.cursor).order_by("seq")[: EVENTS_PER_PAGE + 1])
         return self.page(rows, EVENTS_PER_PAGE, states.event, "seq")
 

@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from approvals.models import Invitation, Link, Role, Token, User
 from approvals.models.accounts import hash_secret
+from approvals.models.prepared import prepared
 from approvals.selectors.sign_ins import uses_provider
 
 
@@ -27,8 +28,12 @@ def person_named(typed: str) -> User | None:
 
 
 def working_token(secret: str) -> Token | None:
-    token = Token.objects.select_related("agent__owner").filter(secret_hash=hash_secret(secret)).first()
-    return token if token and token.works else None
+    return next((token for token in _tokens_with(hash_secret(secret)) if token.works), None)
+
+
+@prepared
+def _tokens_with(secret_hash: str) -> QuerySet[Token]:
+    return Token.objects.select_related("agent__owner").filter(secret_hash=secret_hash)
 
 
 def admins() -> frozenset[str]:

@@ -1,11 +1,13 @@
 """Cards, and who may see them."""
 
 from datetime import datetime
+from uuid import UUID
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, Func, OuterRef, Q, QuerySet
 
 from admission.roles import Right
 from approvals.models import Agent, Audience, Card, Claim, User
+from approvals.models.prepared import prepared
 
 
 def whole() -> QuerySet[Card]:
@@ -15,6 +17,38 @@ def whole() -> QuerySet[Card]:
 
 def of_agent(agent: Agent) -> QuerySet[Card]:
     return whole().filter(agent=agent)
+
+
+def one_of_agent(agent: Agent, card_id: UUID) -> Card:
+    for card in _of_agent(agent.id, card_id):
+        card.agent = agent
+        return card
+    raise Card.DoesNotExist
+
+
+def require_own(agent: Agent, card_id: UUID) -> None:
+    if _agent_of(card_id) != [agent.id]:
+        raise Card.DoesNotExist
+
+
+@prepared
+def with_key(agent_id: int, key: str) -> QuerySet[Card]:
+    return whole().filter(agent_id=agent_id, key=key)
+
+
+@prepared
+def open_count(agent_id: int) -> QuerySet[Card, int]:
+    return Card.objects.filter(agent_id=agent_id, is_open=True).values_list(Func(1, function="COUNT"), flat=True)
+
+
+@prepared
+def _of_agent(agent_id: int, card_id: UUID) -> QuerySet[Card]:
+    return Card.objects.select_related("content").filter(agent_id=agent_id, id=card_id)
+
+
+@prepared
+def _agent_of(card_id: UUID) -> QuerySet[Card, int]:
+    return Card.objects.filter(id=card_id).values_list("agent_id", flat=True)
 
 
 def visible_to(user: User) -> QuerySet[Card]:

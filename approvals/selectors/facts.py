@@ -4,8 +4,10 @@ from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import takewhile
+from typing import Any
+from uuid import UUID
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils.crypto import salted_hmac
 
 from admission import conflicts
@@ -15,6 +17,7 @@ from admission.lifecycle import Status
 from admission.roles import Right, roles_with
 from admission.state import Result
 from approvals.models import Card, Claim, Mark, RuleUse, User
+from approvals.models.prepared import prepared
 from approvals.selectors import standing
 from approvals.selectors.policy import Policy
 
@@ -79,20 +82,21 @@ def _standing(case: Case, card: Card, policy: Policy) -> tuple[Standing, ...]:
 
 def _memberships(groups: set[str], people: set[str]) -> list[_Membership]:
     """All members of these groups, and all groups of these people. An auditor is no member here."""
-    if not (groups or people):
-        return []
+    return _deciding(tuple(groups), tuple(people))
+
+
+@prepared
+def _deciding(groups: tuple[str, ...], people: tuple[str, ...]) -> QuerySet[Any, _Membership]:
     wanted = Q(group__name__in=groups) | Q(user__username__in=people)
     rows = User.groups.through.objects.filter(wanted, user__is_active=True, user__role__in=roles_with(Right.REVIEW))
-    return list(rows.values_list("group__name", "user__username", "user__away_until"))
+    return rows.values_list("group__name", "user__username", "user__away_until")
 
 
 def _blockers(case: Case, card: Card) -> list[tuple[Blocker, int]]:
     footprint = case.footprint(case.assessment.held)
-    near = Q(action=footprint.action)
-    if footprint.targets:
-        near |= Q(environment=footprint.environment, covers_targets_from__lte=case.now)
+    near = _claims_near(card.id, footprint.action, footprint.environment, case.now, has_targets=bool(footprint.targets))
     found: dict[Blocker, int] = {}
-    for claim in Claim.objects.filter(near).exclude(card_id=card.id):
+    for claim in near:
         if blocker := conflicts.blocker(footprint, claim.held, str(claim.card_id), case.now):
             found.setdefault(blocker, claim.id)
 
@@ -105,22 +109,35 @@ def _blockers(case: Case, card: Card) -> list[tuple[Blocker, int]]:
     return sorted(found.items(), key=precedence)[:_BLOCKERS_NAMED]
 
 
+@prepared
+def _claims_near(card_id: UUID, action: str, environment: str, now: datetime, *, has_targets: bool) -> QuerySet[Claim]:
+    near = Q(action=action)
+    if has_targets:
+        near |= Q(environment=environment, covers_targets_from__lte=now)
+    return Claim.objects.filter(near).exclude(card_id=card_id)
+
+
 def _earlier(case: Case, card: Card) -> dict[MarkKind, Earlier]:
-    marks = Mark.objects.filter(
-        Q(agent_id=card.agent_id) | Q(kind=MarkKind.SUCCEEDED), action=case.card.fingerprint, at__gt=case.now - MEMORY
-    )
-    rows = marks.order_by("id").values_list("kind", "card_id", "by", "reason")
+    rows = _marks(card.agent_id, case.card.fingerprint, case.now - MEMORY)
     return remembered((MarkKind(kind), Earlier(card=str(at), by=by or None, reason=why)) for kind, at, by, why in rows)
 
 
+@prepared
+def _marks(agent_id: int, action: str, since: datetime) -> QuerySet[Mark, tuple[str, UUID, str, str]]:
+    marks = Mark.objects.filter(Q(agent_id=agent_id) | Q(kind=MarkKind.SUCCEEDED), action=action, at__gt=since)
+    return marks.order_by("id").values_list("kind", "card_id", "by", "reason")
+
+
 def _failures(case: Case, card: Card) -> int:
-    # A run that never began, or whose result nobody knows, does not end a row of failures.
-    runs = Card.objects.filter(
-        agent_id=card.agent_id, action=case.card.fingerprint, result__in=[Result.SUCCEEDED, Result.FAILED]
-    )
-    enough = case.assessment.unheld.terms.failure_threshold
-    latest = runs.order_by("-admitted_at").values_list("result", flat=True)[:enough]
+    latest = _results(card.agent_id, case.card.fingerprint, most=case.assessment.unheld.terms.failure_threshold)
     return len(list(takewhile(lambda result: result == Result.FAILED, latest)))
+
+
+@prepared
+def _results(agent_id: int, action: str, *, most: int) -> QuerySet[Card, str]:
+    # A run that never began, or whose result nobody knows, does not end a row of failures.
+    runs = Card.objects.filter(agent_id=agent_id, action=action, result__in=[Result.SUCCEEDED, Result.FAILED])
+    return runs.order_by("-admitted_at").values_list("result", flat=True)[:most]
 
 
 def _uses(case: Case, card: Card) -> dict[str, int]:

@@ -4,13 +4,14 @@ from dataclasses import dataclass
 from functools import lru_cache
 from uuid import UUID
 
-from django.db.models import Count, Q
+from django.db.models import Count, Q, QuerySet
 
 from admission import facts, matrix_checks
 from admission.matrix import Matrix
 from admission.reasons import Reason
 from admission.roles import Right, roles_with
 from approvals.models import Group, Installation, MatrixVersion, Pause
+from approvals.models.prepared import prepared
 from approvals.selectors import secret_key
 
 
@@ -23,14 +24,15 @@ class Policy:
 
 
 def in_force() -> Policy:
-    present, version, fingerprint = Installation.objects.values_list("stamp", "matrix_id", "key_fingerprint").get(pk=1)
+    [(present, version, fingerprint)] = _installation()
     secret_key.require(fingerprint)
     return _policy(present, version)
 
 
 def stamp() -> UUID:
     """New after every change to the installation."""
-    return Installation.objects.values_list("stamp", flat=True).get(pk=1)
+    [(present, _version, _fingerprint)] = _installation()
+    return present
 
 
 def version_in_force() -> MatrixVersion:
@@ -52,6 +54,11 @@ def read_matrix(source: str, *, tested: bool = True) -> Matrix:
 
 def warnings(matrix: Matrix) -> list[Reason]:
     return matrix_checks.warnings(matrix, group_sizes())
+
+
+@prepared
+def _installation() -> QuerySet[Installation, tuple[UUID, int, str]]:
+    return Installation.objects.filter(pk=1).values_list("stamp", "matrix_id", "key_fingerprint")
 
 
 @lru_cache(maxsize=2)

@@ -1,14 +1,23 @@
 """A card's records, up to the `seq` at which the card was read, so that both tell of one moment."""
 
 from typing import Any
+from uuid import UUID
+
+from django.db.models import QuerySet
 
 from approvals.models import Admission, Card, Decision, Observation, Outcome
+from approvals.models.prepared import prepared
 
 
 def decisions(card: Card) -> list[Decision]:
     if not card.has_decisions:
         return []
-    return list(Decision.objects.filter(card=card, seq__lte=card.seq).select_related("by").order_by("seq"))
+    return _decisions(card.id, card.seq)
+
+
+@prepared
+def _decisions(card_id: UUID, seq: int) -> QuerySet[Decision]:
+    return Decision.objects.filter(card_id=card_id, seq__lte=seq).select_related("by").order_by("seq")
 
 
 def admission(card: Card) -> Admission | None:

@@ -64,7 +64,7 @@ def look(card_id: UUID, person: User | None = None) -> tuple[Card, Case]:
 
 def _with_key(agent: Agent, key: str) -> Card | None:
     locks.hold(locks.Scope.KEY, (agent.id, key))
-    return next(iter(cards.of_agent(agent).filter(key=key)), None)
+    return next(iter(cards.with_key(agent.id, key)), None)
 
 
 def _create(agent: Agent, body: documents.Card) -> Card:
@@ -84,9 +84,8 @@ def _take_revision(step: Transition, act: Act) -> None:
 
 
 def _check_room(agent: Agent) -> None:
-    open_cards = Card.objects.filter(agent=agent, is_open=True)
-    count = open_cards.count()
+    [count] = cards.open_count(agent.id)
     if count + _NEAR_THE_LIMIT >= settings.MAX_OPEN_CARDS:
         locks.hold(locks.Scope.AGENT, agent.id)
-        count = open_cards.count()
+        [count] = cards.open_count(agent.id)
     revisions.check_room(count, settings.MAX_OPEN_CARDS)

@@ -13,7 +13,7 @@ from admission.case import Case
 from admission.lifecycle import Actor
 from admission.state import Acceptance, Result
 from approvals.live import wakeups
-from approvals.models import Audience, Card, Claim, Event, Outcome, Routing
+from approvals.models import Audience, Card, Claim, Event, Outcome, Routing, rows
 from approvals.models.append_only import Record
 from approvals.services import events
 
@@ -55,14 +55,14 @@ def store(card: Card, case: Case, before: Before, version: int, waits_on: int | 
     if is_news:
         card.changed_at = case.now
     if before.is_new:
-        card.save(force_insert=True)
+        rows.insert([card])
     else:
-        card.save(update_fields=[*changed, "changed_at", "content"])
+        rows.update(card, [*changed, "changed_at", "content"])
 
     records = [*_implied_records(card, case, first_seq), *records]
     events.add(_events(card, case, first_seq), records, card)
     for record in records:
-        record.save(force_insert=True)
+        rows.insert([record])
     _store_audience(card, before, quorum.eligible_groups(state))
     if is_news:
         transaction.on_commit(partial(wakeups.announce, str(card.id)), robust=True)
@@ -125,11 +125,9 @@ def _implied_records(card: Card, case: Case, first_seq: int) -> list[Record]:
 def _store_audience(card: Card, before: Before, groups: set[str]) -> None:
     if gone := before.groups - groups:
         Audience.objects.filter(card=card, group__in=gone).update(current=False)
-    Audience.objects.bulk_create(
-        [Audience(card=card, group=group) for group in sorted(groups - before.groups)],
-        update_conflicts=True,
-        unique_fields=["card", "group"],
-        update_fields=["current"],
+    rows.insert(
+        (Audience(card=card, group=group) for group in sorted(groups - before.groups)),
+        on_conflict='ON CONFLICT ("card_id", "group") DO UPDATE SET "current" = TRUE',
     )
 
 
@@ -139,7 +137,7 @@ def _store_claims(card: Card, case: Case, before: Before) -> bool:
         return False
     if before.claims:
         Claim.objects.filter(card=card).delete()
-    Claim.objects.bulk_create(
+    rows.insert(
         Claim(
             card=card,
             kind=each.kind,

@@ -8,7 +8,7 @@ from admission.case import Case, Event
 from admission.decisions import Verdict
 from admission.lifecycle import Status
 from admission.state import Acceptance, Finding, Result
-from approvals.models import Card, Summary
+from approvals.models import Card, Summary, rows
 from approvals.models.summaries import Ending, Expiry, Way, reach_of
 
 _WAYS = {Status.BLOCKED: Way.BLOCKED, Status.AUTO_CANDIDATE: Way.AUTOMATIC, Status.REQUIRES_APPROVAL: Way.ASKED}
@@ -30,9 +30,9 @@ def keep(card: Card, case: Case, shown_for: timedelta | None, *, is_new: bool) -
             _count_approval(summary, case, event, shown_for)
     _conclude(summary, case)
     if is_new:
-        summary.save(force_insert=True)
+        rows.insert([summary])
     elif changed := [name for name in _COLUMNS if getattr(summary, name) != before[name]]:
-        summary.save(update_fields=changed)
+        rows.update(summary, changed)
 
 
 def _stored(card: Card) -> Summary | None:

@@ -7,6 +7,7 @@ from datetime import timedelta
 from uuid import UUID
 
 from django.db import connection
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from admission import deadlines, erasure
@@ -14,8 +15,9 @@ from admission.case import Case
 from admission.errors import Conflict, Refusal
 from admission.reasons import Reason
 from admission.state import CardState
-from approvals.models import Card, Content, Mark, Revision, StandingApproval, User
+from approvals.models import Card, Content, Mark, Revision, StandingApproval, User, rows
 from approvals.models.append_only import Record
+from approvals.models.prepared import prepared
 from approvals.selectors import cards, facts, policy
 from approvals.services import locks, standing, storing, summaries
 
@@ -51,7 +53,7 @@ class Transition:
 
     def keep(self, value: dict[str, object]) -> Content:
         content = Content.of(value)
-        content.save(force_insert=True)
+        rows.insert([content])
         return content
 
     def keep_revision(self, *, is_refresh: bool = False) -> None:
@@ -67,7 +69,7 @@ class Transition:
     def store_marks(self, by: str = "", reason: str = "") -> None:
         card, now = self.card, self.case.now
         self.ended_standing += standing.end_for_card(self.case)
-        Mark.objects.bulk_create(
+        rows.insert(
             Mark(card=card, agent_id=card.agent_id, action=action, kind=kind, by=by, reason=reason, at=now)
             for kind, action in self.case.marks
         )
@@ -113,8 +115,10 @@ def transition(
 def _begin(card_id: UUID, person: User | None, *, admitting: bool) -> Transition:
     if connection.vendor == "postgresql":
         # On its own: a locking read that had to wait would join the new row to the old revision's content.
-        Card.objects.select_for_update(no_key=True).values_list("id").get(id=card_id)
-    card, in_force = cards.whole().select_related("summary").get(id=card_id), policy.in_force()
+        _lock(card_id)
+    if not (found := _with_summary(card_id)):
+        raise Card.DoesNotExist
+    card, in_force = found[0], policy.in_force()
     state = CardState.model_validate_json(card.state_text)
     case = Case(card.body, state, card.agent.facts, in_force.matrix, timezone.now())
     if admitting and state.is_open:
@@ -125,3 +129,13 @@ def _begin(card_id: UUID, person: User | None, *, admitting: bool) -> Transition
         # An approval may have run out during the wait for those.
         case.now = timezone.now()
     return Transition(card, case, in_force, person)
+
+
+@prepared
+def _lock(card_id: UUID) -> QuerySet[Card, UUID]:
+    return Card.objects.select_for_update(no_key=True).filter(id=card_id).values_list("id", flat=True)
+
+
+@prepared
+def _with_summary(card_id: UUID) -> QuerySet[Card]:
+    return cards.whole().select_related("summary").filter(id=card_id)
