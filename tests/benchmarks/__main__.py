@@ -1,5 +1,6 @@
-"""`python -m tests.benchmarks [NAME]...` runs those measurements, or all, at both sizes."""
+"""`python -m tests.benchmarks [NAME]...` takes those measurements, or else the main table."""
 
+import asyncio
 import contextlib
 import os
 import platform
@@ -9,48 +10,51 @@ import tempfile
 from importlib import import_module
 from pathlib import Path
 
+from tests.benchmarks.goals.stage import PEER_PACKAGE, Stage, install_peer
+from tests.benchmarks.servers import new_server
 from tests.support.postgres import postgres_is_available, running_postgres
 from tests.support.programs import find_program
-from tests.support.server import LargerServer, Server
 
-NAMES = sorted(path.stem.removeprefix("measure_") for path in Path(__file__).parent.glob("measure_*.py"))
-
-
-@contextlib.contextmanager
-def new_server(postgres):
-    with contextlib.ExitStack() as cleanup:
-        directory = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="secondkey-bench-")))
-        if postgres:
-            database_url = postgres.create_database()
-            cleanup.callback(postgres.drop_database, database_url)
-        server = LargerServer(directory, database_url) if postgres else Server(directory)
-        cleanup.callback(server.close)
-        server.cli("migrate")
-        yield server
+GOALS = ["latency", "throughput", "crowd", "age", "rush", "footprint"]
+OTHERS = sorted(path.stem.removeprefix("measure_") for path in Path(__file__).parent.glob("measure_*.py"))
 
 
-def run(names, size, postgres=None):
-    for name in names:
-        with new_server(postgres) as server:
-            print(f"\n{name}, {size} (load average {os.getloadavg()[0]:.1f})")
-            for label, figure in import_module(f"tests.benchmarks.measure_{name}").measure(server):
-                print(f"  {label:<46}{figure}", flush=True)
+def measure_goals(names, postgres):
+    with tempfile.TemporaryDirectory(prefix="secondkey-peer-") as directory:
+        peer = postgres and install_peer(Path(directory))
+        print(f"The peer is {PEER_PACKAGE}." if peer else "The peer is not installed, so these are our figures alone.")
+        print("A figure is the median of its rounds, with the least and the most in brackets.")
+        for name in names:
+            print(f"\n== {name} (load average {os.getloadavg()[0]:.1f})", flush=True)
+            asyncio.run(import_module(f"tests.benchmarks.goals.{name}").measure(Stage(postgres, peer)))
+
+
+def measure_other(name, size, postgres=None):
+    with new_server(postgres) as server:
+        print(f"\n{name}, {size} (load average {os.getloadavg()[0]:.1f})")
+        for label, figure in import_module(f"tests.benchmarks.measure_{name}").measure(server):
+            print(f"  {label:<46}{figure}", flush=True)
 
 
 def main(names):
-    if unknown := set(names) - set(NAMES):
-        return f"No measurement is called {', '.join(unknown)}. Choose from {', '.join(NAMES)}."
+    if unknown := set(names) - {*GOALS, *OTHERS}:
+        return f"No measurement is called {', '.join(unknown)}. Choose from {', '.join(GOALS + OTHERS)}."
     _soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     with contextlib.suppress(ValueError, OSError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
     print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
-    run(names, "one process")
-    if not (postgres_is_available() and find_program("redis-server", "valkey-server")):
-        return "The larger size needs PostgreSQL and Redis to be installed."
-    with running_postgres(durable=True) as postgres:
-        run(names, "several processes", postgres)
+    has_services = postgres_is_available() and find_program("redis-server", "valkey-server")
+    if not has_services:
+        print("The larger size needs PostgreSQL and Redis to be installed, and is left out.")
+    with running_postgres(durable=True) if has_services else contextlib.nullcontext() as postgres:
+        if goals := [name for name in names if name in GOALS]:
+            measure_goals(goals, postgres)
+        for name in (name for name in names if name in OTHERS):
+            measure_other(name, "one process")
+            if postgres:
+                measure_other(name, "several processes", postgres)
     return None
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:] or NAMES))
+    sys.exit(main(sys.argv[1:] or GOALS))

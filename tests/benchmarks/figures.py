@@ -16,3 +16,7 @@ def cpu_seconds(processes):
 
 def resident_mib(processes):
     return sum(process.memory_info().rss for process in processes) / 2**20
+
+
+def resident_mb(processes):
+    return resident_mib(processes) * 2**20 / 10**6

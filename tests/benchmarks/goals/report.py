@@ -1,0 +1,28 @@
+"""A figure is the median of its rounds, with the least and the most. A ratio is taken within each round."""
+
+import statistics
+
+from tests.benchmarks.goals.contenders import Peer
+
+
+def told(rounds):
+    median, least, most = (_digits(each(rounds)) for each in (statistics.median, min, max))
+    return f"{median} ({least} to {most})" if len(rounds) > 1 else median
+
+
+def ratios(ours, theirs):
+    return [mine / other for mine, other in zip(ours, theirs, strict=True)]
+
+
+def show(title, figures, *, more_is_better=False):
+    print(f"\n{title}")
+    peer = figures.get(Peer.name)
+    for name, rounds in figures.items():
+        against = ""
+        if peer and name != Peer.name:
+            against = f"{told(ratios(rounds, peer))} x peer" if more_is_better else f"1/{told(ratios(peer, rounds))}"
+        print(f"  {name:<22}{told(rounds):<30}{against}".rstrip(), flush=True)
+
+
+def _digits(number):
+    return f"{number:,.0f}" if number >= 100 else f"{number:.1f}" if number >= 10 else f"{number:.2f}"
