@@ -15,6 +15,7 @@ _TOOLS = {
     "risky": 1,
 }
 _MOST_STEPS = 15
+_MOST_POLLS = 10
 
 
 class Errand:
@@ -41,6 +42,8 @@ class Errand:
                 if not step or self.crowd.recorder.finishing.is_set():
                     return
                 step()
+                if self._chance(0.7):
+                    self._read()
 
     def submit(self):
         self._send(*[("submit", self._card())] * (3 if self._chance(0.1) else 1))
@@ -56,6 +59,8 @@ class Errand:
             self._send(("withdraw", {}))
         elif self._chance(0.06):
             self._revise()
+        elif self._chance(0.25):
+            self._poll()
         else:
             if self._chance(0.15):
                 self.preflight()
@@ -85,8 +90,17 @@ class Errand:
     def _report(self):
         result = self.random.choice(["succeeded", "failed", "not_executed"])
         self._send(("report", {"attempt": self.state["admission"]["attempt"], "result": result}))
-        if self._chance(0.3):
-            self._take(self.client.call(self.random, "read", self.state["id"]))
+
+    def _read(self):
+        self._take(self.client.call(self.random, "read", self.state["id"]))
+
+    def _poll(self):
+        seq = self.state["seq"]
+        for _ in range(_MOST_POLLS):
+            self.crowd.recorder.sleep(0.2)
+            self._read()
+            if self.state["seq"] > seq:
+                return
 
     def _card(self):
         args = {"order": self.key, "amount": self.random.randrange(2, 10**6)}

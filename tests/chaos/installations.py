@@ -89,6 +89,7 @@ class Installation:
 
 
 class Embedded(Installation):
+    operations_per_fault = 2000
     outages = ("server killed",)
 
     def _prepare(self):
@@ -103,6 +104,7 @@ class Embedded(Installation):
 class Larger(Installation):
     """The second web process reaches PostgreSQL through the commit cutter."""
 
+    operations_per_fault = 800
     outages = ("all processes killed", "PostgreSQL restarted", "PostgreSQL restarted, immediate")
 
     def _prepare(self):

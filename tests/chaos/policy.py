@@ -3,7 +3,7 @@
 import yaml
 
 OWNER = "olga"
-GROUPS = {"reviewers": ["ada", "ben", "cy"], "finance": ["ben", "cy", OWNER], "on-call": ["dee"]}
+GROUPS = {"reviewers": ["ada", "ben", "cy"], "finance": ["ben", "cy", OWNER], "on-call": [OWNER]}
 PEOPLE = sorted({person for members in GROUPS.values() for person in members})
 AGENTS = [f"robot-{number}" for number in range(8)]
 

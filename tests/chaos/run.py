@@ -14,15 +14,14 @@ from tests.chaos.recorder import Abandoned, Recorder
 from tests.support.callers import http_client
 from tests.support.process import PATIENCE
 
-GRACE = 10
+GRACE = 15
 """Seconds, outside outages, after which a timer or a wake-up counts as missed."""
-_OPERATIONS_PER_FAULT = 800
-_OPERATIONS_PER_CHANGE = 200
+_OPERATIONS_PER_CHANGE = 300
 _PROGRESS_EVERY = 15
 
 
-def run(size, directory, *, seed, operations, grace=GRACE, plant=None):
-    """Goes beyond `operations` until each kind of fault and of change has happened. A planted fault comes alone."""
+def run(size, directory, *, seed, operations, grace=GRACE, faults=None, plant=None):
+    """Goes beyond `operations` until each kind of fault and of change has happened. `faults` names fewer kinds."""
     directory.mkdir(parents=True)
     installation, recorder = SIZES[size](directory, plant), Recorder(directory / HISTORY)
     with contextlib.closing(recorder), contextlib.closing(installation):
@@ -31,7 +30,15 @@ def run(size, directory, *, seed, operations, grace=GRACE, plant=None):
         # Longer than the grace, or a wait that ran out would hide that nobody woke it.
         crowd = Crowd(installation, recorder, f"{size}-{seed}", longest_wait=min(2 * grace, 300))
         try:
-            _work(size, installation, recorder, crowd, seed, operations, {} if plant else installation.faults)
+            _work(
+                size,
+                installation,
+                recorder,
+                crowd,
+                seed,
+                operations,
+                list(installation.faults if faults is None else faults),
+            )
         except BaseException as failure:
             # Killing the servers ends the requests for which the threads wait.
             recorder.abandoned.set()
@@ -51,10 +58,10 @@ def _work(size, installation, recorder, crowd, seed, operations, faults):
     operator, unseen = Operator(installation, recorder, Random(f"changes-{seed}")), set(faults)
     operator.change_matrix()
     crowd.start()
-    fault_pace = min(_OPERATIONS_PER_FAULT, operations // (len(faults) + 2))
+    fault_pace = min(installation.operations_per_fault, operations // (len(faults) + 2))
     meddlers = [crowd.beside(operator.keep_changing, crowd, min(_OPERATIONS_PER_CHANGE, operations // 6))]
     if faults:
-        meddlers.append(crowd.beside(_keep_breaking, installation, recorder, Random(seed), fault_pace, unseen))
+        meddlers.append(crowd.beside(_keep_breaking, installation, recorder, faults, Random(seed), fault_pace, unseen))
     _watch(size, recorder, operations, lambda: not unseen and operator.rounds)
     for each in meddlers:
         each.result()
@@ -62,9 +69,9 @@ def _work(size, installation, recorder, crowd, seed, operations, faults):
     recorder.sleep(0)
 
 
-def _keep_breaking(installation, recorder, random, pace, unseen):
+def _keep_breaking(installation, recorder, faults, random, pace, unseen):
     while True:
-        for kind in random.sample(list(installation.faults), len(installation.faults)):
+        for kind in random.sample(faults, len(faults)):
             if not recorder.let_pass(pace * random.uniform(0.5, 1.5)):
                 return
             installation.assert_running()

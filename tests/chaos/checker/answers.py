@@ -19,4 +19,9 @@ def are_expected(history):
             yield f"{what} got no answer."
         elif each["status"]:
             is_expected = each["status"] in (*_OF_ANY_CALL, *_ALSO.get(each["kind"], ()))
+            # A person may not see every card, but an agent sees its own.
+            if each["status"] == 404 and not any(
+                each["who"] in members for members in history.setup["groups"].values()
+            ):
+                is_expected = False
             yield None if is_expected else f"{what} got {each['status']} {each.get('code')}."

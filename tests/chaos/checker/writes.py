@@ -6,7 +6,20 @@ from tests.chaos.checker.history import ROUNDING, is_acknowledged, same
 
 
 def are_kept(history):
-    """A case is an acknowledged write."""
+    """A case is an acknowledged write, or a read of a card that someone had seen before."""
+    yield from _writes_that_last(history)
+    yield from _reads_that_never_go_back(history)
+
+
+def _reads_that_never_go_back(history):
+    for read in filter(is_acknowledged, history.of_kind("read") + history.of_kind("wait")):
+        earlier = (each for each in history.on_card(read["card"]) if each["ended"] < read["sent"])
+        if seen := max((each["state"]["seq"] for each in earlier if "state" in each), default=0):
+            seq = read["state"]["seq"]
+            yield None if seq >= seen else f"Card {read['card']} was read at event {seq}, after {seen} had been seen."
+
+
+def _writes_that_last(history):
     cards_of_key = Counter((each["agent"], each["key"]) for each in history.final.values())
     for each in filter(is_acknowledged, history.operations):
         kind = each["kind"]

@@ -1,0 +1,108 @@
+"""Faults for the checker to catch. As a script, `plants.py NAME ARGS…` is `secondkey ARGS…` with that fault in it."""
+
+import itertools
+import os
+import sys
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from pkgutil import resolve_name
+from unittest import mock
+
+
+@dataclass(frozen=True)
+class Plant:
+    seam: str
+    """What is replaced."""
+    replace: Callable
+    """Makes the replacement from the original."""
+    check: str
+    says: str
+    """Words of the violation that this check must report."""
+
+    def original(self):
+        """Raises if the seam is gone."""
+        return resolve_name(self.seam)
+
+
+def _with(replacement):
+    return lambda _original: replacement
+
+
+def _nothing(*_args, **_options):
+    pass
+
+
+def _fail(*_args, **_options):
+    raise RuntimeError("A planted fault")
+
+
+def _roll_back_some(commit):
+    """Only in calls of the API, so that people can still sign in."""
+    from django.core.signals import request_started
+
+    request, commits = threading.local(), itertools.count(1)
+    request_started.connect(lambda environ, **_: setattr(request, "path", environ["PATH_INFO"]), weak=False)
+
+    def faulty(connection):
+        is_lost = getattr(request, "path", "").startswith("/api/") and next(commits) % 15 == 0
+        return connection._rollback() if is_lost else commit(connection)
+
+    return faulty
+
+
+def _record_steps_twice(record):
+    def faulty(case, event_type, *args, **data):
+        for _ in range(2 if event_type in ("escalated", "reminded") else 1):
+            record(case, event_type, *args, **data)
+
+    return faulty
+
+
+def _forget_the_previous_hash(link):
+    return lambda previous, position, digest: link("" if position % 50 == 0 else previous, position, digest)
+
+
+def _skip_some_events(link):
+    return lambda news: link([each for each in news if each.event_id % 50])
+
+
+PLANTS = {
+    "one-vote-is-a-quorum": Plant(
+        "admission.quorum.Progress.met",
+        _with(property(lambda progress: bool(progress.voters))),
+        "enough approvals",
+        "with 1 of 2 valid approvals",
+    ),
+    "any-attempt-is-a-replay": Plant(
+        "admission.preflight._check_replay", _with(_nothing), "admitted once", "for the attempts"
+    ),
+    "arguments-not-compared": Plant(
+        "admission.preflight._check_same_scope", _with(_nothing), "same arguments", "for another action"
+    ),
+    "stop-switch-ignored": Plant("admission.case.Case.pause", _with(None), "stop switch", "the stop switch was on"),
+    "commits-rolled-back": Plant(
+        "django.db.backends.base.base.BaseDatabaseWrapper._commit", _roll_back_some, "no write lost", "was lost"
+    ),
+    "escalation-doubled": Plant("admission.case.Case.record", _record_steps_twice, "timers", "was doubled"),
+    "escalation-missed": Plant("admission.deadlines._steps", _with(lambda _state: ()), "timers", "was missed"),
+    "waiters-left-asleep": Plant("approvals.live.hub._release", _with(_nothing), "waiters woken", "was not woken"),
+    "link-broken": Plant("approvals.audit.chain.link", _forget_the_previous_hash, "chain whole", "does not follow"),
+    "events-not-linked": Plant("approvals.services.chaining.link", _skip_some_events, "chain whole", "has the events"),
+    "withdrawal-fails": Plant("admission.revisions.withdraw", _with(_fail), "no server error", "got 500"),
+}
+
+
+def _run_with(plant):
+    import django
+
+    from approvals import cli
+
+    os.environ["DJANGO_SETTINGS_MODULE"] = cli.SETTINGS
+    django.setup()
+    with mock.patch(plant.seam, plant.replace(plant.original())):
+        cli.main()
+
+
+if __name__ == "__main__":
+    _run_with(PLANTS[sys.argv.pop(1)])
