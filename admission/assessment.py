@@ -78,7 +78,7 @@ def assess(
 
 
 def _environment_refusal(card: Card, agent: Agent, matrix: Matrix) -> Iterator[Reason]:
-    usable = sorted(agent.environments.intersection(matrix.environments))
+    usable = sorted(name for name in agent.environments if name in matrix.environments)
     if card.environment in usable or (card.environment is None and usable):
         return
     text = _("This agent may not use the environment %(environment)s. It may use: %(usable)s.")

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, Literal, Protocol
 
 from cel_expr_python import cel  # type: ignore[import-untyped,unused-ignore]
@@ -12,7 +12,7 @@ from admission.reasons import clipped, phrase
 
 Use = Literal["rule_condition", "entry_condition", "entry_targets"]
 
-_INT64 = range(-(2**63), 2**63)
+_INT64_END = 2**63
 _VARIABLES = {
     "args": cel.Type.Map(cel.Type.STRING, cel.Type.DYN),
     "tool": cel.Type.STRING,
@@ -61,12 +61,19 @@ class Call:
     """One call of a tool, ready for any number of expressions."""
 
     def __init__(self, *, args: dict[str, Any], tool: str, agent: str, environment: str) -> None:
+        self._args = args
+        self._names = {"tool": tool, "agent": agent, "environment": environment}
+        self._activations: dict[tuple[str, ...] | None, list[cel.Activation]] = {}
+
+    @cached_property
+    def _readings(self) -> list[dict[str, Any]]:
         # The library fails every expression if any integer in `args` is too wide. So such a number is replaced,
         # in two unlike ways, and only an answer that is the same both ways stands: that one did not depend on it.
-        one, other = _for_cel(args, opaque=True), _for_cel(args, opaque=False)
-        names = {"tool": tool, "agent": agent, "environment": environment}
-        self._readings = [names | {"args": reading} for reading in ([one] if one == other else [one, other])]
-        self._activations: dict[tuple[str, ...] | None, list[cel.Activation]] = {}
+        too_wide: list[int | Decimal] = []
+        readings = [_for_cel(self._args, too_wide, opaque=True)]
+        if too_wide:
+            readings.append(_for_cel(self._args, [], opaque=False))
+        return [self._names | {"args": reading} for reading in readings]
 
     def holds(self, source: str, targets: tuple[str, ...] | None = None) -> bool | Failure:
         """A rule's condition is given `targets`; a catalogue entry's is not."""
@@ -124,17 +131,26 @@ def _cause(error: str) -> str:
     return clipped(re.sub(r"^[A-Z_]+: (ERROR: <input>:)?| \[[A-Z_]+\]$", "", first_line), 200)
 
 
+def _is_whole(number: int | Decimal) -> bool:
+    return isinstance(number, int) or number == number.to_integral_value()
+
+
 def _is_too_wide(value: Any) -> bool:
-    return isinstance(value, int | Decimal) and value == int(value) and int(value) not in _INT64
+    return isinstance(value, (int, Decimal)) and not -_INT64_END <= value < _INT64_END and _is_whole(value)
 
 
-def _for_cel(value: Any, *, opaque: bool) -> Any:
+def _for_cel(value: Any, too_wide: list[int | Decimal], *, opaque: bool) -> Any:
+    """Adds to `too_wide` each number that it replaces."""
+    if isinstance(value, str):
+        return value
     if isinstance(value, dict):
-        return {key: _for_cel(item, opaque=opaque) for key, item in value.items() if opaque or not _is_too_wide(item)}
+        kept = value.items() if opaque else [pair for pair in value.items() if not _is_too_wide(pair[1])]
+        return {key: _for_cel(item, too_wide, opaque=opaque) for key, item in kept}
     if isinstance(value, list):
-        return [_for_cel(item, opaque=opaque) for item in value]
+        return [_for_cel(item, too_wide, opaque=opaque) for item in value]
     if _is_too_wide(value):
-        return str(int(value)).encode() if opaque else float(Decimal(value))
+        too_wide.append(value)
+        return f"{Decimal(value).to_integral_value():f}".encode() if opaque else float(Decimal(value))
     if isinstance(value, Decimal):
-        return int(value) if value == int(value) else float(value)
+        return int(value) if _is_whole(value) else float(value)
     return value

@@ -102,7 +102,7 @@ class _Study:
         plain = patterns.is_plain(row)
         self.rules = tuple(
             rule
-            for rule in (matrix.rules_for(row) if plain else matrix.rules)
+            for rule in (matrix.rules_for(row) if plain else matrix.rules_in(environment))
             if patterns.matches(environment, rule.environments or ("*",))
             and self._reaches(rule.tools) is not False
             and self._settled(rule) is not False

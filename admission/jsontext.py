@@ -15,6 +15,8 @@ from admission.errors import FieldError, Invalid, Path, invalid
 from admission.reasons import clipped, phrase
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_ALWAYS_SOUND = frozenset({int, Decimal, bool, type(None)})
+_SPELT_ONE_WAY = frozenset({str, int, bool, type(None)})
 _TOO_DEEP = phrase("Nested deeper than the limit of %(most)s levels.", most=limits.NESTING)
 
 
@@ -24,6 +26,9 @@ class _Fault:
 
     detail: str
     key: str | None = None
+
+
+_OUT_OF_RANGE = _Fault(phrase("The number is beyond the range of a 64-bit float. Send it as text."))
 
 
 def loads(raw: bytes) -> Any:
@@ -71,13 +76,15 @@ def check(value: Any, path: Path = ()) -> None:
         if value.key is not None:
             _check_text(value.key, path, "A key")
         raise Invalid([FieldError(path if value.key is None else (*path, clipped(value.key)), value.detail)])
-    elif isinstance(value, dict | list):
+    elif isinstance(value, (dict, list)):
         if len(path) >= limits.NESTING:
             raise Invalid([FieldError(path, _TOO_DEEP)])
         for step, item in value.items() if isinstance(value, dict) else enumerate(value):
-            if isinstance(step, str):
+            if isinstance(step, str) and _UNSTORABLE.search(step):
                 _check_text(step, path, "A key")
-            check(item, (*path, step))
+            # Most items are sound, and need no path.
+            if type(item) not in _ALWAYS_SOUND and (type(item) is not str or _UNSTORABLE.search(item)):
+                check(item, (*path, step))
 
 
 def _check_text(text: str, path: Path, subject: str) -> None:
@@ -95,25 +102,25 @@ def _object(pairs: list[tuple[str, Any]]) -> Any:
 
 
 def _fraction(text: str) -> Any:
-    out_of_range = _Fault(phrase("The number is beyond the range of a 64-bit float. Send it as text."))
     try:
         number = Decimal(text)
     except InvalidOperation:
-        return out_of_range
+        return _OUT_OF_RANGE
     nearest = float(text)
-    return out_of_range if math.isinf(nearest) or (number and not nearest) else number
+    return _OUT_OF_RANGE if math.isinf(nearest) or (number and not nearest) else number
 
 
 def _respelt(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: _respelt(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_respelt(item) for item in value]
+        return {key: item if type(item) in _SPELT_ONE_WAY else _respelt(item) for key, item in value.items()}
+    if isinstance(value, (list, tuple)):
+        return [item if type(item) in _SPELT_ONE_WAY else _respelt(item) for item in value]
     if isinstance(value, float):
         value = Decimal(repr(value))
     if isinstance(value, Decimal):
-        if value == value.to_integral_value():
-            return int(value)
+        if value == (whole := value.to_integral_value()):
+            # The same digits as `int` gives, which is slow to make those of 1e308 and slow to write them.
+            return simplejson.RawJSON(f"{whole:f}") if whole else 0
         # The default context would round to 28 digits.
         return value.normalize(Context(prec=len(value.as_tuple().digits)))
     return value

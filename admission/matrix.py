@@ -177,6 +177,10 @@ class Matrix(Document):
         """Those whose `tools` filter lets this one through."""
         return [self.rules[place] for place in sorted(self._rule_indexes[0].places(tool))]
 
+    def rules_in(self, environment: str) -> list[Rule]:
+        """Those whose `environments` filter lets this one through."""
+        return [self.rules[place] for place in sorted(self._rule_indexes[1].places(environment))]
+
     def rules_naming(self, tool: str, environment: str, agent: str) -> list[Rule]:
         """Those that let all three names through. No other can match, so no other costs a card anything."""
         places, *others = sorted(
@@ -189,6 +193,13 @@ class Matrix(Document):
         """The catalogue's patterns that match it."""
         names, index = self._catalogue_index
         return [names[place] for place in sorted(index.places(tool))]
+
+    def environments_matching(self, pattern: str) -> list[str]:
+        return self._environment_names.matching(pattern)
+
+    @cached_property
+    def _environment_names(self) -> patterns.Names:
+        return patterns.Names(self.environments)
 
     @cached_property
     def _rule_indexes(self) -> list[patterns.Index]:

@@ -1,10 +1,11 @@
 """Reads a matrix file, and says what refuses it."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from itertools import chain, islice
 
-from admission import jsontext, limits, matrix_warnings, patterns, trial, yamltext
+from admission import jsontext, limits, matrix_warnings, trial, yamltext
 from admission.errors import FieldError, Invalid, Path, invalid
 from admission.matrix import DEFAULTS, STARTER_GROUP, Defaults, Matrix, Rule, Sample
 from admission.reasons import Reason, phrase
@@ -13,12 +14,12 @@ from admission.schema import nearest
 
 def read(text: str, existing_groups: Collection[str] = ()) -> Matrix:
     """The matrix that a YAML or JSON text describes. Any fault or failing test refuses all of it, with its line."""
-    return _read(text, lambda matrix: [*_broken_references(matrix, existing_groups), *_failed_tests(matrix)])
+    return _read(text, lambda matrix: chain(_broken_references(matrix, existing_groups), _failed_tests(matrix)))
 
 
 def read_untested(text: str, existing_groups: Collection[str] = ()) -> Matrix:
     """For a draft, whose tests may fail until it is finished."""
-    return _read(text, lambda matrix: list(_broken_references(matrix, existing_groups)))
+    return _read(text, lambda matrix: _broken_references(matrix, existing_groups))
 
 
 def test_results(matrix: Matrix) -> list[tuple[Sample, trial.Trial]]:
@@ -30,12 +31,13 @@ def warnings(matrix: Matrix, group_sizes: Mapping[str, int] | None) -> list[Reas
     return list(matrix_warnings.find(matrix, group_sizes))
 
 
-def _read(text: str, faults: Callable[[Matrix], list[FieldError]]) -> Matrix:
+def _read(text: str, faults: Callable[[Matrix], Iterable[FieldError]]) -> Matrix:
     if len(text.encode(errors="replace")) > limits.BODY_BYTES:
         raise invalid(detail=phrase("The matrix is larger than the limit of 1 MiB."))
     parsed, matrix = _parse(text)
-    if errors := faults(matrix):
-        raise _with_lines(errors[: limits.ERRORS_SHOWN], parsed)
+    # No further, since each one's hint costs a search through all the names.
+    if errors := list(islice(faults(matrix), limits.ERRORS_SHOWN)):
+        raise _with_lines(errors, parsed)
     return matrix
 
 
@@ -96,7 +98,7 @@ def _broken_references(matrix: Matrix, existing_groups: Collection[str]) -> Iter
         names.add(rule.name)
         yield from _unknown_groups(("rules", index), rule, groups)
         for place, pattern in enumerate(rule.environments or ()):
-            if not any(patterns.matches(name, (pattern,)) for name in matrix.environments):
+            if not matrix.environments_matching(pattern):
                 detail = phrase(
                     "Unknown environment '%(pattern)s'.%(hint)s",
                     pattern=pattern,

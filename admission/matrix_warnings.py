@@ -1,7 +1,9 @@
 """What a matrix allows but its author is unlikely to mean."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache, partial
+from itertools import product
 
 from admission import grid, patterns
 from admission.card import MILD_EFFECTS, Effect
@@ -14,13 +16,36 @@ _SHELL_WORDS = frozenset({"bash", "sh", "zsh", "shell", "powershell", "cmd", "te
 _KNOWN_SHELLS = ("process.run", "Bash", "bash", "shell", "run_shell_command", "exec_command")
 _STRICTNESS = list(Route)
 
+EffectsIn = Callable[[str], set[Effect]]
+"""What the environments that a pattern matches allow between them."""
+
+
+class _Rivals:
+    """Finds the stricter rules that may match all that a rule does, without trying every pair."""
+
+    def __init__(self, matrix: Matrix) -> None:
+        alike: dict[tuple[Route, str | None], list[Rule]] = {}
+        for rule in matrix.rules:
+            alike.setdefault((rule.route, rule.when), []).append(rule)
+        self._alike = {key: Matrix.model_construct(rules=tuple(rules)) for key, rules in alike.items()}
+
+    def of(self, rule: Rule) -> Iterator[Rule]:
+        tool, environment, agent = (each[0] if each else "*" for each in (rule.tools, rule.environments, rule.agents))
+        for key in product(_STRICTNESS[_STRICTNESS.index(rule.route) + 1 :], dict.fromkeys([None, rule.when])):
+            if part := self._alike.get(key):
+                # A pattern with brackets covers itself, yet does not match itself as a name.
+                yield from (
+                    part.rules_for(tool) if "[" in environment + agent else part.rules_naming(tool, environment, agent)
+                )
+
 
 def find(matrix: Matrix, group_sizes: Mapping[str, int] | None) -> Iterator[Reason]:
     for name, settings in matrix.approval_settings():
         for warning in (*_short_groups(name, settings, group_sizes), *_late_steps(name, settings)):
             yield about(warning, rule=name)
+    effects_in, rivals = cache(partial(_allowed_effects, matrix)), _Rivals(matrix)
     for rule in matrix.rules:
-        for warning in (*_idle_keys(rule), *_never_decides(rule, matrix)):
+        for warning in (*_idle_keys(rule), *_never_decides(rule, matrix, effects_in, rivals)):
             yield about(warning, rule=rule.name)
     yield from _sweeping_automation(matrix)
 
@@ -56,33 +81,33 @@ def _idle_keys(rule: Rule) -> Iterator[Reason]:
         yield reason("keys_without_effect", text, rule=rule.name, keys=listed(keys))
 
 
-def _never_decides(rule: Rule, matrix: Matrix) -> Iterator[Reason]:
-    if text := _why_it_matches_in_vain(rule, matrix):
+def _never_decides(rule: Rule, matrix: Matrix, effects_in: EffectsIn, rivals: _Rivals) -> Iterator[Reason]:
+    if text := _why_it_matches_in_vain(rule, matrix, effects_in):
         yield reason("rule_never_decides", text, rule=rule.name)
-    elif stricter := next((each for each in _rivals(rule, matrix) if _overrules(each, rule)), None):
+    elif stricter := next((each for each in rivals.of(rule) if _covers(each, rule)), None):
         text = _("Rule %(rule)s can never decide: the stricter rule %(other)s matches all that it does.")
         yield reason("rule_never_decides", text, rule=rule.name, other=stricter.name)
 
 
-def _why_it_matches_in_vain(rule: Rule, matrix: Matrix) -> str | None:
+def _why_it_matches_in_vain(rule: Rule, matrix: Matrix, effects_in: EffectsIn) -> str | None:
     if rule.when == "false":
         return _("Rule %(rule)s can never decide: its condition is never true.")
     if rule.route is Route.BLOCK:
         return None
-    contracts = [
-        each for name, each in matrix.environments.items() if patterns.matches(name, rule.environments or ("*",))
-    ]
+    allowed = set().union(*map(effects_in, rule.environments or ("*",)))
     wanted = set(rule.effects or Effect) | ({Effect.UNKNOWN} if rule.route is Route.APPROVAL else set())
-    if not any(wanted.intersection(each.effects) for each in contracts):
+    if not wanted & allowed:
         return _("Rule %(rule)s can never decide: its environments allow none of its effects.")
     catalogued = _catalogued_effects(rule, matrix)
-    if catalogued is not None and not any(
-        set(catalogued or {Effect.UNKNOWN}) & set(each.effects) for each in contracts
-    ):
+    if catalogued is not None and not (catalogued or {Effect.UNKNOWN}) & allowed:
         return _("Rule %(rule)s can never decide: its environments do not allow what the catalogue says its tools do.")
     if rule.route is Route.AUTO and not MILD_EFFECTS & wanted & (wanted if catalogued is None else catalogued):
         return _("Rule %(rule)s can never decide: only a tool catalogued as read-only or reversible can be automatic.")
     return None
+
+
+def _allowed_effects(matrix: Matrix, pattern: str) -> set[Effect]:
+    return {effect for name in matrix.environments_matching(pattern) for effect in matrix.environments[name].effects}
 
 
 def _catalogued_effects(rule: Rule, matrix: Matrix) -> set[Effect] | None:
@@ -98,13 +123,7 @@ def _catalogued_effects(rule: Rule, matrix: Matrix) -> set[Effect] | None:
     return effects
 
 
-def _rivals(rule: Rule, matrix: Matrix) -> list[Rule]:
-    return matrix.rules_for(rule.tools[0] if rule.tools else "*")
-
-
-def _overrules(stricter: Rule, rule: Rule) -> bool:
-    if _STRICTNESS.index(stricter.route) <= _STRICTNESS.index(rule.route) or stricter.when not in (None, rule.when):
-        return False
+def _covers(stricter: Rule, rule: Rule) -> bool:
     names_covered = all(
         any(patterns.covers(wider, narrower) for wider in getattr(stricter, key) or ("*",))
         for key in ("tools", "environments", "agents")

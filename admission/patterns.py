@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 from fnmatch import translate
 from functools import lru_cache
@@ -30,6 +30,20 @@ class Index:
     def _places(self, name: str) -> frozenset[int]:
         likely = {place for length in self._lengths for place in self._by_start.get(name[:length], ())}
         return frozenset(place for place in likely if matches(name, self._lists[place]))
+
+
+class Names:
+    """Finds which of many names a pattern matches, without trying those that begin differently."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._names = sorted(names)
+        self.matching = lru_cache(maxsize=256)(self._matching)
+
+    def _matching(self, pattern: str) -> list[str]:
+        start = _WILD.split(pattern)[0]
+        first = bisect_left(self._names, start)
+        last = bisect_right(self._names, start, first, key=lambda name: name[: len(start)])
+        return [name for name in self._names[first:last] if matches(name, (pattern,))]
 
 
 def is_plain(pattern: str) -> bool:
@@ -104,5 +118,11 @@ def _path_patterns(patterns: tuple[str, ...], root: int) -> tuple[str, ...]:
 
 @lru_cache(maxsize=16384)
 def _compiled(patterns: tuple[str, ...]) -> re.Pattern[str]:
-    # `translate` emits atomic groups, so a pattern with many stars cannot backtrack without end.
-    return re.compile("|".join(map(translate, patterns)) or "(?!)")
+    return re.compile("|".join(map(_translated, patterns)) or "(?!)")
+
+
+def _translated(pattern: str) -> str:
+    # `translate` emits atomic groups, so a pattern with many stars cannot backtrack without end. But it reads to the
+    # end for each bracket that is never closed, so those pass through it as NUL, which no pattern can hold.
+    closed, bracket, rest = pattern.rpartition("]")
+    return translate(closed + bracket + rest.replace("[", "\x00")).replace("\x00", r"\[")

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from difflib import get_close_matches
 from enum import StrEnum
+from itertools import islice
 from typing import Annotated, Any, ClassVar, Self, TypeVar, get_args
 
 from pydantic import (
@@ -111,11 +112,11 @@ class Document(BaseModel):
             raise ValueError(
                 phrase("'%(name)s' is empty. Fill it in, or leave it out to match anything.", name=empty[0])
             )
-        return {
-            key: value if key in known else _Stray(cls)
-            for key, value in data.items()
-            if value is not None or key not in known
-        }
+        read = {key: value for key, value in data.items() if value is not None and key in known}
+        if len(read) < len(data):
+            strays = islice((key for key in data if key not in known), limits.ERRORS_SHOWN)
+            read.update(dict.fromkeys(strays, _Stray(cls)))
+        return read
 
     @classmethod
     def parse(cls, data: Any) -> Self:

@@ -12,7 +12,7 @@ _UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 _NUMBER = r"[0-9]{1,15}(?:\.[0-9]{1,9})?"
 _SECONDS = re.compile(_NUMBER)
 _DURATION = re.compile("".join(rf"(?:({_NUMBER}) ?{unit} ?)?" for unit in _UNITS))
-_MOMENT = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:[.,]\d+)?)? ?(Z|[+-]\d\d(?::?\d\d)?)?", re.ASCII)
+_MOMENT = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:[.,]\d+)?)? ?(Z|[+-]\d\d(?::?(\d\d))?)?", re.ASCII)
 
 
 def parse_duration(value: object) -> timedelta:
@@ -42,6 +42,8 @@ def parse_moment(value: object) -> datetime:
     if not shape[1]:
         raise ValueError(phrase("The time has no offset, so its zone is unknown. End it with Z or one such as +01:00."))
     try:
+        if shape[2] and int(shape[2]) > 59:  # Python would carry them into the hours.
+            raise ValueError("an offset's minutes must be in 0..59")
         moment = datetime.fromisoformat(text[: shape.start(1)].rstrip() + shape[1])
     except ValueError as error:
         raise ValueError(phrase("No such time: %(error)s.", error=error)) from None

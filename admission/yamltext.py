@@ -3,18 +3,23 @@
 import json
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import yaml
 
 from admission import jsontext, limits
 from admission.errors import FieldError, Invalid, Path
+from admission.reasons import gettext_noop as _
 from admission.reasons import phrase
 
 _NULLS = ("", "~", "null", "Null", "NULL")
 _JSON_SCALAR = re.compile(r"true|false|-?(0|[1-9][0-9]*)(\.[0-9]+)?(e[-+]?[0-9]+)?", re.IGNORECASE)
 _OTHER_NUMBER = re.compile(r"[-+]?(\.?[0-9][0-9_]*|[0-9][0-9_]*\.[0-9_]*|0x[0-9a-f]+|0o[0-7]+)", re.IGNORECASE)
+# libyaml accepts more than PyYAML around these, or counts places in another way.
+_READ_DIFFERENTLY = re.compile(r"[\t\ufeff?]|[|>][-+0-9]{0,2}#|(?<![^\n\r\x85\u2028\u2029])%")
 # What pasting from a web page or a chat leaves behind. The parser blames a later line for it, or no cause at all.
 _PASTED = {
     r"( *|[^#]*[:-])[\u00a0\u202f\u3000]": phrase("This line has a non-breaking or wide space. Use plain ones."),
@@ -37,7 +42,7 @@ def loads(text: str, keeps_type: Callable[[Path], bool] = lambda _path: False) -
     if "\t" in text and _is_json(text):
         text = text.replace("\t", " ")
     try:
-        return _Reader(yaml.parse(text, Loader=yaml.BaseLoader), keeps_type).document()
+        return _Reader(events(text), keeps_type).document()
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         line = mark.line + 1 if mark else None
@@ -53,6 +58,29 @@ def loads(text: str, keeps_type: Callable[[Path], bool] = lambda _path: False) -
         raise _refusal((), line, phrase("Not valid YAML: %(reason)s.", reason=error.reason)) from None
     except (ValueError, OverflowError):  # The scanner passes these on from `chr` and `int`.
         raise _refusal((), None, phrase("Not valid YAML: a \\U escape or a version number is out of range.")) from None
+
+
+def events(text: str) -> Iterator[Any]:
+    """PyYAML's own events and errors. libyaml is ten times as quick, so it gives those on which the two agree."""
+    done = 0
+    if yaml.__with_libyaml__ and not _READ_DIFFERENTLY.search(text):
+        with suppress(yaml.YAMLError, UnicodeError):
+            for event in yaml.parse(text, Loader=yaml.CBaseLoader):
+                if _may_differ(event, text):
+                    break
+                yield event
+                done += 1
+            else:
+                return
+    yield from islice(yaml.parse(text, Loader=yaml.BaseLoader), done, None)
+
+
+def _may_differ(event: Any, text: str) -> bool:
+    if getattr(event, "tag", None) is not None:
+        return True
+    # The two place an empty value alike only just after its colon.
+    is_empty = isinstance(event, yaml.ScalarEvent) and not event.value and not event.style
+    return is_empty and not text.endswith(":", 0, event.start_mark.index)
 
 
 def _refuse_pasted(lines: list[str]) -> None:
@@ -73,7 +101,7 @@ def _is_json(text: str) -> bool:
 
 def _joined(text: str) -> str:
     """JSON writes a character beyond U+FFFF as two escapes, which the scanner leaves apart."""
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
+    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
 
 
 def _typed(text: str, path: Path, line: int) -> Any:
@@ -102,8 +130,8 @@ class _Reader:
         self.keeps_type = keeps_type
         self.events = events
         self.lines: dict[Path, int] = {}
-        self.anchors: dict[str, tuple[Any, int]] = {}
-        self.size = 0
+        self.anchors: dict[str, tuple[Any, int, int]] = {}
+        self.size = self.characters = 0
 
     def document(self) -> Parsed:
         value, documents = None, 0
@@ -122,7 +150,7 @@ class _Reader:
     def value(self, event: Any, path: Path) -> Any:
         line = event.start_mark.line + 1
         self.lines.setdefault(path, line)
-        before = self.size
+        size_before, characters_before = self.size, self.characters
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self.anchors:
                 raise _refusal(
@@ -130,7 +158,8 @@ class _Reader:
                     line,
                     phrase("No anchor '%(anchor)s'. A pattern that begins with * needs quotes.", anchor=event.anchor),
                 )
-            value, size = self.anchors[str(event.anchor)]
+            value, size, characters = self.anchors[str(event.anchor)]
+            self.characters += characters
             self.grow(size, path, line)
             return value
         if event.tag is not None:
@@ -140,6 +169,7 @@ class _Reader:
             raise _refusal((), line, phrase("Nested deeper than the limit of %(most)s levels.", most=limits.NESTING))
         self.grow(1, path, line)
         if isinstance(event, yaml.ScalarEvent):
+            self.characters += len(event.value)
             value = None if not event.style and event.value in _NULLS else _joined(event.value)
             if value and not event.style and self.keeps_type(path):
                 value = _typed(value, path, line)
@@ -148,7 +178,7 @@ class _Reader:
         else:
             value = self.mapping(path)
         if event.anchor:
-            self.anchors[event.anchor] = (value, self.size - before)
+            self.anchors[event.anchor] = (value, self.size - size_before, self.characters - characters_before)
         return value
 
     def mapping(self, path: Path) -> dict[str, Any]:
@@ -160,6 +190,7 @@ class _Reader:
                     path, line, phrase("A key must be plain text. One that begins with * or ! needs quotes.")
                 )
             name = _joined(key.value).strip()
+            self.characters += len(name)
             if name in own:
                 first = self.lines[(*path, name)]
                 raise _refusal(
@@ -183,3 +214,6 @@ class _Reader:
                 line,
                 phrase("With its aliases, more than the limit of %(most)s values.", most=limits.MATRIX_VALUES),
             )
+        if self.characters > limits.MATRIX_CHARACTERS:
+            text = _("With its aliases, more than the limit of %(most)s characters.")
+            raise _refusal(path, line, phrase(text, most=limits.MATRIX_CHARACTERS))

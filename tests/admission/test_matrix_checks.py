@@ -108,6 +108,12 @@ def test_a_text_that_is_no_matrix(text, cause):
         matrix_checks.read(text)
 
 
+@pytest.mark.parametrize("shared", ["x" * 1000, f"{{{'x' * 1000}: }}"], ids=["text", "key"])
+def test_aliases_cannot_multiply_a_long_text(shared):
+    with invalid("/b/9998", "10000000 characters"):
+        matrix_checks.read(f"a: &a {shared}\nb: [{'*a,' * 20_000}]")
+
+
 def test_aliases_cannot_multiply_without_end():
     lines = ["a0: &a0 x", *(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]" for n in range(12))]
     with invalid("/a6/1", "aliases"):

@@ -81,7 +81,7 @@ class _Splicer:
         self.inline = spelling.as_json if self.is_json else spelling.inline
 
     def splices(self, old: Any, new: Any) -> list[Splice]:
-        events = yaml.parse(self.text.replace("\t", " ") if self.is_json else self.text, Loader=yaml.BaseLoader)
+        events = yamltext.events(self.text.replace("\t", " ") if self.is_json else self.text)
         first = next(each for each in events if isinstance(each, yaml.MappingStartEvent))
         return list(self.changes(_Member(0, 0, self.node(first, events)), old, new, in_block=False))
 
