@@ -258,7 +258,11 @@ def test_an_absent_server_denies_and_hears_of_the_outcome_later(host, robot, sha
 
 @every_host
 def test_bad_input_and_missing_settings_are_denials(host):
-    for text in ("[", '{"hook_event_name": "Other", "tool_name": "Bash"}'):
+    for text in (
+        "[",
+        '{"hook_event_name": "Stop", "session_id": "a", "session_id": "b"}',
+        '{"hook_event_name": "Other", "tool_name": "Bash"}',
+    ):
         result = host.feed(text)
         assert (result.returncode, bool(result.stderr)) == (2, True)
         assert host.verdict({"tool_input": {}}, json.loads(result.stdout)).denial

@@ -49,9 +49,9 @@ def dumps(value: Any) -> str:
     return str(value) if isinstance(value, Decimal) else json.dumps(value)
 
 
-def loads(text: str | bytes) -> Any:
+def loads(text: str | bytes, **options: Any) -> Any:
     """A number that a float would round becomes a Decimal, so that it can be sent again as it came."""
-    return json.loads(text, parse_float=lambda digits: _exactly(Decimal(digits)))
+    return json.loads(text, parse_float=lambda digits: _exactly(Decimal(digits)), **options)
 
 
 def _exactly(number: Decimal) -> float | Decimal:

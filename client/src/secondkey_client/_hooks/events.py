@@ -12,7 +12,9 @@ SHELL_TOOLS = ("Bash", "run_shell_command")
 class Event:
     def __init__(self, raw: bytes) -> None:
         try:
-            data = loads(raw)
+            data = loads(raw, object_pairs_hook=_without_doubles)
+        except KeyError as error:
+            raise ValueError(f"The hook's input gives the key {error} twice.") from None
         except (ValueError, ArithmeticError, RecursionError):
             data = None
         if not isinstance(data, dict):
@@ -44,6 +46,16 @@ class Event:
         if not (isinstance(value := self.data.get(name), str) and value.strip()):
             raise ValueError(f"The hook's input has no text called {name}.")
         return value
+
+
+def _without_doubles(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """The host might run the one of two values that no reviewer saw."""
+    members: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in members:
+            raise KeyError(key)
+        members[key] = value
+    return members
 
 
 def fingerprint(*values: Any) -> str:

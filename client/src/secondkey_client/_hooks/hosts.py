@@ -129,4 +129,6 @@ def _exited(event: Event, codes: list[str]) -> Ending | None:
     if not codes or event.tool not in SHELL_TOOLS:
         return None
     code = int(codes[-1])
+    if abs(code) >= 2**63:  # The server would refuse the whole report.
+        return FAILED
     return "failed" if code else "succeeded", f"The command exited with {code}.", code
