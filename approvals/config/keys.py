@@ -40,6 +40,8 @@ def secret_key(environment: Environment) -> str:
         return ""
     except OSError as error:
         raise ImproperlyConfigured(f"The data directory cannot be read: {error}") from None
+    except UnicodeDecodeError:
+        raise ImproperlyConfigured(f"{environment.data_dir / SECRET_KEY_FILE} is damaged: it is not UTF-8.") from None
 
 
 def private_files(environment: Environment) -> list[Path]:

@@ -10,7 +10,7 @@ from typing import Any
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management.base import BaseCommand, CommandError, CommandParser
-from django.db import InterfaceError, OperationalError, connection
+from django.db import DatabaseError, InterfaceError, OperationalError, connection
 
 from admission.errors import Invalid, Refusal
 from approvals.services import installation
@@ -67,7 +67,12 @@ def tidy_on_sigterm() -> Iterator[None]:
 def has_database() -> bool:
     """Asks without connecting where that would create an empty SQLite file."""
     exists = connection.vendor != "sqlite" or (settings.DATA_DIR / connection.settings_dict["NAME"]).exists()
-    return exists and installation.is_ready()
+    try:
+        return exists and installation.is_ready()
+    except (DatabaseError, UnicodeDecodeError) as error:  # The second, if SQLite's own message quotes the damage.
+        if isinstance(error, OperationalError):
+            raise
+        raise CommandError(f"The database is damaged or cannot be read: {error}") from None
 
 
 def require_database() -> None:

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
+from django.db import connection
 
 from approvals.audit import checkpoints, exports, stored
 from approvals.audit.chain import Broken, Walk
@@ -29,6 +30,8 @@ class Command(base.Command):
         if not options.get("file"):
             base.require_database()
             installation.check_key()
+            if connection.vendor == "sqlite":
+                connection.connection.text_factory = _text_or_bytes
         try:
             if action == "verify":
                 self._verify(options["file"], options["key"], _kept(options["checkpoints"]))
@@ -60,6 +63,14 @@ class Command(base.Command):
             self.stdout.write(f"The audit log is whole: {walk.position} records are linked.")
         adopted = f", and took {walk.adopted} earlier events as they then stood" if walk.adopted else ""
         self.stdout.write(f"The chain began at {walk.began}{adopted}.")
+
+
+def _text_or_bytes(stored_text: bytes) -> str | bytes:
+    """SQLite would fail the whole query for one text that is not UTF-8. As bytes, it breaks only its own record."""
+    try:
+        return stored_text.decode()
+    except UnicodeDecodeError:
+        return stored_text
 
 
 def _kept(path: Path | None) -> list[tuple[Checkpoint, str]]:
