@@ -1,5 +1,6 @@
 """Syntax colours, from Pygments."""
 
+import re
 import time
 
 from pygments import token
@@ -10,6 +11,9 @@ from approvals.display.lines import Style
 MOST_CHARACTERS = 20_000
 # Some lexers are quadratic on text that is made to provoke them.
 _MOST_SECONDS = 0.15
+# The clock is read between tokens, and one token can cost a run's length times the text's. So the lexer gets a copy in
+# which a full stop breaks each long run.
+_LONG_RUN = re.compile(r"\w{65}|[^\S\n]{65}")
 _CLASSES = (
     (token.Comment, "remark"),
     (token.Keyword, "keyword"),
@@ -32,7 +36,7 @@ class Palette:
     def styles(self, text: str, language: str) -> list[Style]:
         if language in ("", "patch") or self._seconds <= 0:
             return []
-        text = text[: self._characters]
+        text = _LONG_RUN.sub(lambda run: run[0][:-1] + ".", text[: self._characters])
         self._characters -= len(text)
         lexer = get_lexer_by_name(language)
         deadline = time.thread_time() + self._seconds

@@ -2,17 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from difflib import SequenceMatcher
 from typing import Any
 
 from django.utils.translation import gettext as _
 
 from admission import jsontext
 from admission.matrix import Matrix
-from approvals.display import labels, sentences
+from approvals.display import diffs, labels, sentences
 
 _CONTEXT = 2
-_LINES_MATCHED = 3000
 
 
 @dataclass(frozen=True)
@@ -33,15 +31,21 @@ class Change:
 
 def between(before: str, after: str) -> list[Line]:
     old, new = before.split("\n"), after.split("\n")
-    # Matching the lines that many rules repeat takes quadratic time.
-    matcher = SequenceMatcher(None, old, new, autojunk=len(new) > _LINES_MATCHED)
+    found = diffs.stretches(old, new)
+    if all(same for same, _left, _right in found):
+        return []
     lines: list[Line] = []
-    for group in matcher.get_grouped_opcodes(_CONTEXT):
-        lines += [Line("")] if lines else []
-        for kind, old_from, old_to, new_from, new_to in group:
-            if kind != "equal":
-                lines += [Line("-", at + 1, old[at]) for at in range(old_from, old_to)]
-            lines += [Line(" " if kind == "equal" else "+", at + 1, new[at]) for at in range(new_from, new_to)]
+    for index, (same, left, right) in enumerate(found):
+        shown = [Line(" " if same else "+", at + 1, new[at]) for at in range(right.start, right.stop)]
+        if not same:
+            lines += [Line("-", at + 1, old[at]) for at in range(left.start, left.stop)]
+        elif index == 0:
+            shown = shown[-_CONTEXT:]
+        elif index == len(found) - 1:
+            shown = shown[:_CONTEXT]
+        elif len(shown) > 2 * _CONTEXT:
+            shown[_CONTEXT:-_CONTEXT] = [Line("")]
+        lines += shown
     return lines
 
 

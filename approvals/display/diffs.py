@@ -1,7 +1,9 @@
 """Two texts as one column of kept, removed and added lines, from which both can be read."""
 
 import re
-from collections.abc import Sequence
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from difflib import Match, SequenceMatcher
 from html import escape
 from itertools import accumulate
@@ -15,9 +17,12 @@ REMOVED, ADDED = "\N{MINUS SIGN}", "+"
 _CONTEXT = 3
 _LEAST_FOLDED = 6
 _STEPS_PER_ITEM = 30
+_MOST_WITHOUT_LANDMARKS = 100
 _LONGEST_WORD_DIFF = 4_000
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 _WORD = re.compile(r"\w+|[ \t]+|\r\n|.", re.DOTALL)
+
+Stretch = tuple[bool, slice, slice]
 
 
 class BoundedMatcher(SequenceMatcher[str]):
@@ -35,19 +40,59 @@ class BoundedMatcher(SequenceMatcher[str]):
         return super().find_longest_match(alo, ahi, blo, bhi) if self._steps > 0 else Match(alo, blo, 0)
 
 
-def stretches(old: Sequence[str], new: Sequence[str]) -> list[tuple[bool, slice, slice]]:
+def stretches(old: Sequence[str], new: Sequence[str]) -> list[Stretch]:
     """Whether each stretch is the same on both sides, and where it lies in each."""
+    found: list[Stretch] = []
+    for same, left, right in _between_landmarks(old, new):
+        if left.start == left.stop and right.start == right.stop:
+            continue
+        if found and found[-1][0] == same:
+            _same, earlier_left, earlier_right = found.pop()
+            left, right = slice(earlier_left.start, left.stop), slice(earlier_right.start, right.stop)
+        found.append((same, left, right))
+    return found
+
+
+def _between_landmarks(old: Sequence[str], new: Sequence[str]) -> Iterator[Stretch]:
+    """The matcher would spend its steps on the first few dozen changes of a long text, so it gets short parts."""
+    old_at = new_at = 0
+    for old_mark, new_mark in _landmarks(old, new) if len(old) + len(new) > _MOST_WITHOUT_LANDMARKS else ():
+        yield from _matched(old[old_at:old_mark], new[new_at:new_mark], old_at, new_at)
+        old_at, new_at = old_mark + 1, new_mark + 1
+        yield True, slice(old_mark, old_at), slice(new_mark, new_at)
+    yield from _matched(old[old_at:], new[new_at:], old_at, new_at)
+
+
+def _landmarks(old: Sequence[str], new: Sequence[str]) -> list[tuple[int, int]]:
+    """The places of as many items as stand once on each side, and in the same order: patience sorting."""
+    in_old, in_new = Counter(old), Counter(new)
+    places = {item: at for at, item in enumerate(new) if in_old[item] == in_new[item] == 1}
+    old_places = {places[item]: at for at, item in enumerate(old) if item in places}
+    tops: list[int] = []
+    earlier: dict[int, int | None] = {}
+    for place in old_places:
+        pile = bisect_left(tops, place)
+        earlier[place] = tops[pile - 1] if pile else None
+        tops[pile : pile + 1] = [place]
+    found, last = [], tops[-1] if tops else None
+    while last is not None:
+        found.append((old_places[last], last))
+        last = earlier[last]
+    return found[::-1]
+
+
+def _matched(old: Sequence[str], new: Sequence[str], old_at: int, new_at: int) -> list[Stretch]:
     shortest = min(len(old), len(new))
     head = next((i for i in range(shortest) if old[i] != new[i]), shortest)
     tail = next((i for i in range(shortest - head) if old[-1 - i] != new[-1 - i]), shortest - head)
     old_end, new_end = len(old) - tail, len(new) - tail
-    middle = BoundedMatcher(old[head:old_end], new[head:new_end]).get_opcodes()
+    middle = BoundedMatcher(old[head:old_end], new[head:new_end]).get_opcodes() if old != new else []
     found = [
-        (True, slice(0, head), slice(0, head)),
-        *((tag == "equal", slice(head + a, head + b), slice(head + c, head + d)) for tag, a, b, c, d in middle),
-        (True, slice(old_end, len(old)), slice(new_end, len(new))),
+        (True, 0, head, 0, head),
+        *((tag == "equal", head + a, head + b, head + c, head + d) for tag, a, b, c, d in middle),
+        (True, old_end, len(old), new_end, len(new)),
     ]
-    return [(same, left, right) for same, left, right in found if left.start < left.stop or right.start < right.stop]
+    return [(same, slice(old_at + a, old_at + b), slice(new_at + c, new_at + d)) for same, a, b, c, d in found]
 
 
 def text_diff(old: str, new: str, name: str = "") -> str:

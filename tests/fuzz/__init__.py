@@ -1,0 +1,9 @@
+"""Bad input: Schemathesis on the API, and atheris on our own parsers. See docs/bad-input.md."""
+
+from django.conf import settings
+
+
+def use_display():
+    """The display needs Django's settings only for its language."""
+    if not settings.configured:
+        settings.configure(USE_I18N=False)

@@ -1,0 +1,79 @@
+"""A matrix means what PyYAML's own loader says, survives storage, and takes an edit that changes nothing else."""
+
+import contextlib
+
+import yaml
+
+from admission import jsontext, matrix_checks, yamltext
+from admission.errors import Invalid
+from admission.matrix import Matrix
+from approvals.web.editor import splicing
+
+SEEDS = [
+    b"environments:\n  live: &a {effects: [read_only], targets: 'a/*'}\n  lab:\n    <<: *a\n    verify: yes\n",
+    b"groups: [no]\r\nrules:\r\n- name: 1:30 # c\r\n  route: approval\r\n  when: >-\r\n    args.n > 1\r\n",
+    b'{"tools": {"t*": [{"effect": "external", "note": "\\u00e9"}]}, "defaults": {"valid_for": 90}}',
+    b"---\ntests:\n  - {name: t, status: blocked, card: {action: {tool: t, args: {n: 1.0, s: '1'}}}}\n...\n",
+    "tools:\n  é😀:\n    note: |\n      a\n\n      b\ndefaults:\n  count: 2\n".encode(),
+]
+WORDS = [
+    ": ", "- ", "? ", "&a ", "*a", "<<: ", "!", " #", "|+", ">2", "---\n", "...", "%YAML 1.1\n", "~", "\t", "\r", "\\",
+    "\n  ", "\x85", "\u2028", "\ufeff", "\xa0", "{a:", "[]", "''",
+]  # fmt: skip
+
+
+def check(raw):
+    text = raw.decode(errors="replace")
+    assert told(yamltext.events(text)) == told(pure_events(text))
+    try:
+        matrix = matrix_checks.read_untested(text)
+    except Invalid:
+        return False
+    if "\t" not in text:
+        [document] = [each for each in yaml.load_all(text, Loader=yaml.BaseLoader) if each not in NULLS]
+        assert comparable(yamltext.loads(text).value) == comparable(document)
+    stored = Matrix.parse(jsontext.loads_stored(jsontext.dumps(matrix.plain())))
+    assert jsontext.canonical(stored.plain()) == jsontext.canonical(matrix.plain())
+    matrix_checks.warnings(matrix, {})
+    matrix_checks.test_results(matrix)
+    check_edit(text, matrix)
+    return True
+
+
+def check_edit(text, matrix):
+    tree = splicing.value_of(text)
+    tree["defaults"] = (tree.get("defaults") or {}) | {"count": 7}
+    with contextlib.suppress(Invalid):
+        edited = matrix_checks.read_untested(splicing.rewritten(text, tree))
+        assert edited.plain() == matrix.plain() | {"defaults": matrix.defaults.plain() | {"count": 7}}
+
+
+def pure_events(text):
+    yield from yaml.parse(text, Loader=yaml.BaseLoader)
+
+
+def told(events):
+    """All that the reader and the editor take from events. Of a refused text, only the refusal."""
+    try:
+        return [
+            (
+                type(each),
+                *(getattr(each, name, None) or None for name in ("value", "anchor", "tag", "style", "flow_style")),
+                isinstance(each, yaml.NodeEvent) and (each.start_mark.line, each.start_mark.index, each.end_mark.index),
+            )
+            for each in events
+        ]
+    except (yaml.YAMLError, ValueError, OverflowError) as error:
+        return str(error)
+
+
+NULLS = (None, "", "~", "null", "Null", "NULL")
+
+
+def comparable(value):
+    if isinstance(value, dict):
+        own = {comparable(key.strip()) or key.strip(): comparable(item) for key, item in value.items()}
+        return own.pop("<<") | own if isinstance(own.get("<<"), dict) else own
+    if isinstance(value, list):
+        return list(map(comparable, value))
+    return None if value in NULLS else value.encode("utf-16", "surrogatepass").decode("utf-16")
