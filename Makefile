@@ -11,7 +11,7 @@ WHOLE_CLIENT = ./client[claude,langchain,mcp,openai,pydantic-ai,receipts]
 # By file, because the tests of a file may share a server.
 PYTEST_OPTIONS = --numprocesses auto --maxprocesses 6 --dist loadfile
 
-.PHONY: run test test-postgres test-browser test-faults test-adapters test-install lint messages bench constraints
+.PHONY: run test test-postgres test-browser test-faults test-adapters test-install lint messages bench chaos chaos-planted constraints
 
 # For trying it out, so any HOST may be served without HTTPS. `serve` warns of that.
 run: $(VENV)/.runtime
@@ -49,6 +49,12 @@ messages: $(VENV)/.development
 
 bench: $(VENV)/.development
 	$(BIN)/python -m tests.benchmarks $(ONLY)
+
+chaos: $(VENV)/.development
+	$(BIN)/python -m tests.chaos $(OPTIONS)
+
+chaos-planted: $(VENV)/.development
+	$(BIN)/python -m tests.chaos.planted $(ONLY)
 
 constraints:
 	fresh=$$(mktemp -d) && trap 'rm -rf "$$fresh"' EXIT && $(PYTHON) -m venv "$$fresh" && \
