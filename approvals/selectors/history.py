@@ -10,7 +10,7 @@ from django.db.models import Exists, OuterRef, Prefetch, Q, QuerySet
 
 from admission import jsontext
 from approvals.models import Card, Decision, User
-from approvals.selectors import accounts, cards, days
+from approvals.selectors import accounts, card_ids, cards, days
 
 # Small, since a card may be 1 MiB.
 EXPORT_BATCH = 50
@@ -57,11 +57,16 @@ def in_batches(matching: QuerySet[Card]) -> Iterator[list[Card]]:
         batch = list(older_than(matching, batch[-1])[:EXPORT_BATCH])
 
 
+def deciders(card: Card) -> list[str]:
+    """Each once, in the order of their first decisions."""
+    return list(dict.fromkeys(each.by.username for each in card.decisions.all()))
+
+
 def _mentions(word: str) -> Q:
     # Spelt as in the stored JSON, where a quote or a backslash is escaped.
     mentions = Q(content__text__icontains=jsontext.dumps(word)[1:-1]) | Q(_has_decision(reason__icontains=word))
     with suppress(ValueError):
-        mentions |= Q(id=UUID(word.rpartition("/")[2]))
+        mentions |= Q(id=UUID(card_ids.within(word)))
     return mentions
 
 

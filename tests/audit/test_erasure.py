@@ -253,9 +253,10 @@ def test_erasing_does_not_hide_that_the_content_was_changed(shop):
         verify_everywhere()
 
 
-def test_the_command_takes_an_address_and_names_the_copies(shop, capsys):
+@pytest.mark.parametrize("end", ["/", "?tab=mine&page=1", "/record#events"])
+def test_the_command_takes_an_address_and_names_the_copies(shop, capsys, end):
     card_id, _copy = shop.waiting(), shop.waiting()
-    call_command("erase", f" https://example.org/cards/{card_id.upper()}/", "--reason", "Leak")
+    call_command("erase", f" https://example.org/cards/{card_id.upper()}{end}", "--reason", "Leak")
     assert "same arguments: 1" in capsys.readouterr().err
     assert shop.bot.events(card_id)[-1]["actor_kind"] == "command"
     for card, complaint in ((card_id, "already erased"), ("7c1e", "no such card")):

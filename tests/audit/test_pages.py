@@ -56,6 +56,7 @@ def test_each_filter_finds_its_events(shop, root, card):
         ({"q": "orders.refund"}, position_of(event__card=card)),
         ({"card": card[:8].upper()}, position_of(event__card=card)),
         ({"card": f"http://localhost/cards/{card}/record"}, position_of(event__card=card)),
+        ({"card": f"http://localhost/cards/{card}?tab=mine"}, position_of(event__card=card)),
         ({"since": today - timedelta(days=1), "until": today}, position_of()),
         ({"since": today + timedelta(days=1)}, []),
         ({"agent": "nobody"}, []),

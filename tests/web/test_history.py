@@ -30,7 +30,7 @@ def test_each_filter_narrows_the_list(shop):
     others = shop.site.agent("other", ["production"]).submit(refund(order=2))["id"]
 
     assert found(shop.ada) == [others, noted, rejected]
-    for query in [{"q": '"TWICE" c:\\mail'}, {"q": "duplicate"}, {"q": f"https://x/cards/{rejected}"}]:
+    for query in [{"q": '"TWICE" c:\\mail'}, {"q": "duplicate"}, {"q": f"https://x/cards/{rejected}?tab=mine"}]:
         assert found(shop.ada, **query) == [rejected]
     assert found(shop.ada, person=" Ada") == found(shop.ada, status="Rejected") == [rejected]
     for query in [{"q": "%"}, {"q": "退款"}, {"tool": "NOTE"}, {"environment": "Test"}]:

@@ -5,7 +5,7 @@ from django.core.management.base import CommandError, CommandParser
 
 from approvals.management import base
 from approvals.models import Card
-from approvals.selectors import retention
+from approvals.selectors import card_ids, retention
 from approvals.services import erasing, installation
 
 
@@ -20,7 +20,7 @@ class Command(base.Command):
         base.require_database()
         installation.check_key()
         try:
-            found = Card.objects.get(id=UUID(card.strip().rstrip("/").rpartition("/")[2]))
+            found = Card.objects.get(id=UUID(card_ids.within(card)))
         except (ValueError, Card.DoesNotExist):
             raise CommandError("There is no such card. Give its whole id, or the address of its page.") from None
         erasing.erase(found.id, None, reason)

@@ -7,6 +7,7 @@ from django import forms
 from django.utils.translation import gettext_lazy as _
 
 from approvals.display import log
+from approvals.selectors import card_ids
 from approvals.selectors.log import Search
 from approvals.web.searching import AnyCase, Day, WordsAndDays, name_field
 
@@ -33,7 +34,7 @@ class LogForm(WordsAndDays):
 
     def clean_card(self) -> str:
         typed: str = self.cleaned_data["card"].lower()
-        digits = typed.rpartition("/cards/")[2].partition("/")[0].replace("-", "")
+        digits = card_ids.within(typed).replace("-", "")
         if typed and not re.fullmatch("[0-9a-f]{8,32}", digits):
             raise forms.ValidationError(_("Give a card's address, its id, or the first 8 characters of that."))
         return digits

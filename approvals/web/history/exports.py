@@ -10,7 +10,7 @@ from admission import erasure, jsontext
 from admission.times import format_moment
 from approvals.display import erasures
 from approvals.models import Card, StandingApproval
-from approvals.selectors import standing
+from approvals.selectors import history, standing
 
 Batches = Iterable[list[Card]]
 
@@ -72,7 +72,7 @@ def _row(card: Card, cover: StandingApproval | None) -> list[str]:
     body, decisions = card.body, card.decisions.all()
     texts = [
         *(card.agent.name, card.environment, card.kind, card.tool, body.title or "", card.run, card.status),
-        ", ".join(dict.fromkeys(each.by.username for each in decisions)),
+        ", ".join(history.deciders(card)),
         "\n".join(f"{each.by.username}: {each.verdict}. {each.reason}".strip() for each in decisions),
         card.result,
         card.state.acceptance or "",

@@ -39,10 +39,6 @@ def page(request: HttpRequest) -> HttpResponseBase:
         matching = history.older_than(matching, cards.visible_to(user).get(id=request.GET.get("before", "")))
     found = list(matching[: PAGE_SIZE + 1])
     covers = standing.covering(found)
-    rows = [(card, labels.standing(card.state), _deciders(card), covers.get(card)) for card in found[:PAGE_SIZE]]
+    rows = [(card, labels.standing(card.state), history.deciders(card), covers.get(card)) for card in found[:PAGE_SIZE]]
     context = {"form": form, "rows": rows, "older": found[-2].id if found[PAGE_SIZE:] else None}
     return render(request, "history/history.html", context)
-
-
-def _deciders(card: Card) -> list[str]:
-    return list(dict.fromkeys(each.by.username for each in card.decisions.all()))

@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import re
 from typing import Any, get_args
 
 from secondkey_client import _json
@@ -123,7 +124,7 @@ def _about_a_card(name: str, description: str) -> Parser:
 
 
 def _card_id(typed: str) -> str:
-    if card_id := typed.strip().rstrip("/").rpartition("/")[2]:
+    if card_id := re.split("[/?#]", typed.strip().rpartition("cards/")[2])[0]:
         return card_id
     raise argparse.ArgumentTypeError("it is empty")
 
