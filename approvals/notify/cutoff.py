@@ -19,11 +19,13 @@ LIMIT = 2 * TIMEOUT
 """Shorter than a lease, or a second worker would send the same notice meanwhile."""
 _LIMIT_WHEN_STOPPING = timedelta(seconds=3)
 
+TOO_SLOW = _("It did not answer in time.")
+
 stopping = threading.Event()
 """Set when the process ends."""
 
 
-class _Sockets:
+class Sockets:
     """Those of one attempt."""
 
     def __init__(self) -> None:
@@ -34,7 +36,7 @@ class _Sockets:
             if self._is_cut:
                 raise TimeoutError
             # A copy, because TLS takes the original's descriptor away.
-            self._copies.callback(cut, self._copies.enter_context(connection.dup()))
+            self._copies.callback(_shut, self._copies.enter_context(connection.dup()))
 
     def cut(self) -> None:
         with self._lock:
@@ -42,13 +44,13 @@ class _Sockets:
             self._copies.close()
 
 
-_sockets: ContextVar[_Sockets | None] = ContextVar("sockets", default=None)
+_sockets: ContextVar[Sockets | None] = ContextVar("sockets", default=None)
 
 
 def in_time(send: Callable[[], str]) -> str:
     """Runs it in a thread of its own. At the limit its connections are cut, and it can open no other."""
     _watch_connections()
-    sockets, answer = _Sockets(), Future[str]()
+    sockets, answer = Sockets(), Future[str]()
 
     def run() -> None:
         _sockets.set(sockets)
@@ -62,16 +64,10 @@ def in_time(send: Callable[[], str]) -> str:
     try:
         while not wait([answer], timeout=0.1).done:
             if time.monotonic() - started > (_LIMIT_WHEN_STOPPING if stopping.is_set() else LIMIT).total_seconds():
-                raise NotSent(_("It did not answer in time."))
+                raise NotSent(TOO_SLOW)
         return answer.result()
     finally:
         sockets.cut()
-
-
-def cut(connection: socket.socket) -> None:
-    """Unlike closing it, this wakes a thread that is reading."""
-    with suppress(OSError):
-        connection.shutdown(socket.SHUT_RDWR)
 
 
 @cache
@@ -83,3 +79,9 @@ def _watch_connections() -> None:
             sockets.add(arguments[0])
 
     sys.addaudithook(note)
+
+
+def _shut(connection: socket.socket) -> None:
+    """Unlike closing it, this wakes a thread that is reading."""
+    with suppress(OSError):
+        connection.shutdown(socket.SHUT_RDWR)

@@ -27,7 +27,6 @@ from admission.reasons import gettext_noop as _
 from approvals.notify import addresses, cutoff
 from approvals.notify.channel import TIMEOUT, NotSent
 
-_TOO_SLOW = _("It did not answer in time.")
 _LONGEST_RETRY_AFTER = timedelta(days=1)
 
 
@@ -46,10 +45,10 @@ def post(url: str, body: bytes, headers: Mapping[str, str]) -> Answer:
             answer = Answer(response.status_code, _retry_after(response.headers.get("Retry-After", "")))
     except (OSError, HTTPError) as error:
         # Never the library's own text, which quotes the address.
-        raise NotSent(_TOO_SLOW if line.is_overdue else _cause(error)) from None
+        raise NotSent(cutoff.TOO_SLOW if line.is_overdue else _cause(error)) from None
     # Headers that were cut off can look complete.
     if line.is_overdue:
-        raise NotSent(_TOO_SLOW)
+        raise NotSent(cutoff.TOO_SLOW)
     return answer
 
 
@@ -75,8 +74,10 @@ class _Line(ExitStack):
 
     def _watched(self, connection: socket.socket) -> socket.socket:
         connection.settimeout(TIMEOUT.total_seconds())
-        # A copy, because TLS takes the original's descriptor away.
-        timer = threading.Timer(self._seconds_left(), cutoff.cut, [self.enter_context(connection.dup())])
+        sockets = cutoff.Sockets()
+        sockets.add(connection)
+        self.callback(sockets.cut)
+        timer = threading.Timer(self._seconds_left(), sockets.cut)
         timer.daemon = True
         timer.start()
         self.callback(timer.join)
