@@ -277,7 +277,15 @@ def test_a_program_killed_by_a_signal_has_an_unknown_effect(shell, policy):
 
 @slow
 @confined_or_not
-@pytest.mark.parametrize(("program", "cause"), [("./absent", "No such file"), ("./plain", "Permission denied")])
+@pytest.mark.parametrize(
+    ("program", "cause"),
+    [
+        ("./absent", "No such file"),
+        ("./plain", "Permission denied"),
+        ("absent", "No program 'absent' is on PATH"),
+        ("ls -l", "separate words"),
+    ],
+)
 def test_a_program_that_cannot_start_is_not_executed(shell, policy, program, cause):
     (shell.cwd / "plain").write_text("true")
     result = run(shell, policy, program)

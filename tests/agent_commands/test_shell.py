@@ -97,7 +97,7 @@ def test_each_question_picks_up_its_own_card(shell, ada):
 def test_an_unknown_effect_blocks_a_repeat_until_the_offered_observation(shell, ada):
     card = plain_card()
     first = json.loads(ask(shell, card).stdout)
-    assert shell.call("report", first["url"], "UNKNOWN").returncode == 0
+    assert shell.call("report", first["url"] + "?tab=closed", "UNKNOWN").returncode == 0
     refused = ask(shell, card)
     assert refused.returncode == 125
     assert first["id"] in offered_command(refused)
@@ -197,7 +197,10 @@ def test_a_file_is_read_as_windows_saves_it(tmp_path, encoding):
     [
         (b'{"action": {"args": {"n": 1, "n": 2}}}', '"n" occurs twice'),
         (b'{"n": NaN}', "NaN"),
-        (b'{\n"n": 1,\n}', "not JSON at line"),
+        (b'{\n"n": 1,\n}', "not JSON at line .*trailing comma"),
+        (b'```json\n{"n": 1}\n```', "Markdown fence"),
+        (b'{\n// Mine\n"n": 1}', "line 2, column 1 .JSON has no comments"),
+        ('{"n": “one”}'.encode(), "straight double quotes"),
         (b'{"title": "Caf\xe9"}', "UTF-8"),
         (b'{"action": "ls"}', "'action' must be an object"),
         (b"[]", "one JSON object"),

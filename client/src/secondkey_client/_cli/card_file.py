@@ -27,7 +27,7 @@ def read_card(path: str) -> dict[str, Any]:
     except UnicodeError:
         why = "it must be saved as UTF-8"
     except json.JSONDecodeError as error:
-        why = f"it is not JSON at line {error.lineno}, column {error.colno} ({error.msg})"
+        why = f"it is not JSON at line {error.lineno}, column {error.colno} ({_slip(error)})"
     except RecursionError:
         why = "it is nested too deeply"
     except ArithmeticError:
@@ -35,6 +35,20 @@ def read_card(path: str) -> dict[str, Any]:
     except ValueError as error:
         why = str(error)
     raise ValueError(f"{name} cannot be used: {why}.")
+
+
+def _slip(error: json.JSONDecodeError) -> str:
+    """For the usual ones, the parser says only what it expected."""
+    before, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
+    if rest.startswith("```"):
+        return "remove the Markdown fence"
+    if rest.startswith(("//", "/*", "#")):
+        return "JSON has no comments"
+    if rest.startswith(tuple("'\u2018\u2019\u201c\u201d")):
+        return "JSON needs straight double quotes"
+    if before.endswith(",") and rest.startswith(("}", "]")):
+        return "remove the trailing comma before this bracket"
+    return error.msg
 
 
 def _shaped(card: object) -> dict[str, Any]:

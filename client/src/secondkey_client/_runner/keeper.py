@@ -109,7 +109,7 @@ def _keep(orders: dict[str, Any], line: socket.socket) -> dict[str, Any]:
             return {"failure": "It was interrupted before it started."}
         tree = _Tree(orders["argv"], orders["variables"])
     except OSError as error:
-        return {"failure": f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."}
+        return {"failure": _cause(error, orders["argv"])}
 
     deadline, cut_off = time.monotonic() + (orders["timeout"] or math.inf), None
     while tree.any_left() and tree.code is None and not cut_off:
@@ -121,6 +121,14 @@ def _keep(orders: dict[str, Any], line: socket.socket) -> dict[str, Any]:
     strays = not cut_off and tree.any_left()
     end_tree(tree.members, tree.any_left)
     return {"code": tree.code, "cut_off": cut_off, "strays": strays}
+
+
+def _cause(error: OSError, argv: list[str]) -> str:
+    name = error.filename
+    if isinstance(error, FileNotFoundError) and [name] == argv[:1] and "/" not in name:
+        hint = " Give a program and its arguments as separate words." if " " in name else ""
+        return f"No program '{name}' is on PATH, or its interpreter is missing.{hint}"
+    return f"{name}: {error.strerror}." if name else f"{error.strerror}."
 
 
 def _confine(fence: dict[str, Any], workspace: str) -> str:
