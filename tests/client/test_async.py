@@ -45,6 +45,21 @@ def test_many_calls_wait_at_once_and_each_runs(sk, ada):
     assert asyncio.run(main()) == list(range(0, 20, 2))
 
 
+def test_a_review_a_choice_and_the_calls_by_id_have_async_forms(sk, ada):
+    def answer(decision, **fields):
+        return lambda card: card.status == "requires_approval" and ada.decide(card.id, decision, **fields)
+
+    async def main():
+        review = await sk.areview("The backup is whole", on_state=answer("accept"))
+        options = [{"id": name, "label": name} for name in ("red", "blue")]
+        chosen = await sk.achoose(options, on_state=answer("choose", option="blue"))
+        card = await sk.action("write", {"n": secrets.token_hex(4)}).asubmit()
+        await sk.arevise(card.id, title="Mended")
+        return review.status, chosen, (await sk.aread(card.id)).data["card"]["title"]
+
+    assert asyncio.run(main()) == ("answered", "blue", "Mended")
+
+
 def test_a_wait_cancelled_under_anyio_withdraws_its_card(sk, robot):
     async def main():
         with anyio.CancelScope() as scope:

@@ -22,7 +22,7 @@ def amend(api: Api, card_id: str, changes: Mapping[str, Any]) -> Steps[Reading]:
         after, taken = yield from api.revise(state, draft.card())
         if taken:
             return after
-        if after.status != state.status and after.next not in ("wait", "revise", "preflight"):
+        if after.has_closed_since(state):
             # It closed meanwhile, which the caller must hear before asking again.
             raise refusals.of_state(after)
         state = after

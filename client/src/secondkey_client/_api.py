@@ -90,8 +90,7 @@ class Api:
         retries = Retries(self.patience)
         while True:
             present = yield from self.read(state.id)
-            has_closed = present.status != state.status and present.next not in ("wait", "revise", "preflight")
-            if present.revision != state.revision or has_closed:
+            if present.revision != state.revision or present.has_closed_since(state):
                 return present, False
             answer = yield from self._try(f"{_path(state.id)}/revisions", card)
             if isinstance(answer, Setback):

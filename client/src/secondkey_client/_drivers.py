@@ -3,9 +3,10 @@
 import threading
 import time
 from collections.abc import Awaitable
-from typing import Protocol, TypeVar, cast
+from dataclasses import dataclass
+from typing import Generic, Protocol, TypeVar
 
-from secondkey_client._steps import NoReply, Reply, Send, Sleep, Steps
+from secondkey_client._steps import Call, NoReply, Reply, Send, Sleep, Steps
 
 T = TypeVar("T")
 
@@ -18,13 +19,14 @@ class Transport(Protocol):
     async def asend(self, request: Send) -> Reply | NoReply: ...
 
 
+@dataclass(frozen=True)
+class _End(Generic[T]):
+    value: T
+
+
 def perform(transport: Transport, steps: Steps[T]) -> T:
     result: object = None
-    while True:
-        try:
-            step = steps.send(result)
-        except StopIteration as end:
-            return cast(T, end.value)
+    while not isinstance(step := _next(steps, result), _End):
         result = None
         if isinstance(step, Send):
             result = transport.send(step)
@@ -32,17 +34,14 @@ def perform(transport: Transport, steps: Steps[T]) -> T:
             time.sleep(step.seconds)
         elif isinstance(result := step.function(*step.args), Awaitable):
             raise TypeError("An async callback needs `async with`, or a method whose name begins with `a`.")
+    return step.value
 
 
 async def aperform(transport: Transport, steps: Steps[T]) -> T:
     import asyncio
 
     result: object = None
-    while True:
-        try:
-            step = steps.send(result)
-        except StopIteration as end:
-            return cast(T, end.value)
+    while not isinstance(step := _next(steps, result), _End):
         result = None
         if isinstance(step, Send):
             result = await transport.asend(step)
@@ -50,6 +49,7 @@ async def aperform(transport: Transport, steps: Steps[T]) -> T:
             await asyncio.sleep(step.seconds)
         elif isinstance(result := step.function(*step.args), Awaitable):
             result = await result
+    return step.value
 
 
 async def aperform_to_the_end(transport: Transport, steps: Steps[None]) -> None:
@@ -68,3 +68,10 @@ async def aperform_to_the_end(transport: Transport, steps: Steps[None]) -> None:
 
     threading.Thread(target=work, name="secondkey-parting", daemon=False).start()
     await asyncio.wrap_future(ended)
+
+
+def _next(steps: Steps[T], result: object) -> Send | Sleep | Call | _End[T]:
+    try:
+        return steps.send(result)
+    except StopIteration as end:
+        return _End(end.value)

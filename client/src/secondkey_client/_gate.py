@@ -78,7 +78,7 @@ class Gate:
         self._draft.take_reading((yield from self._upkeep.read_evidence(datetime.now(timezone.utc))))
         state, is_ours = yield from self._first_state()
         self._trail.state, self._upkeep.own_digest = state, state.digest if is_ours else None
-        if self._upkeep.take_in(state) and state.next in ("wait", "revise", "preflight"):
+        if self._upkeep.take_in(state) and state.is_in_play:
             return (yield from self._upkeep.send_revision(self._api, state))
         return state
 

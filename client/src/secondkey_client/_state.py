@@ -48,6 +48,13 @@ class Reading(CardState):
     card: dict[str, Any] = field(repr=False)
     key: str | None = field(repr=False)
 
+    @property
+    def is_in_play(self) -> bool:
+        return self.next in ("wait", "revise", "preflight")
+
+    def has_closed_since(self, earlier: "Reading") -> bool:
+        return self.status != earlier.status and not self.is_in_play
+
 
 def parse(data: object) -> Reading:
     """Raises ValueError for anything that is not a card's state."""

@@ -32,6 +32,16 @@ class Parser(argparse.ArgumentParser):
         """An argument that is one of `words`, in any case and with hyphens or underscores."""
         self.add_argument(name, choices=words, type=lambda word: word.strip().lower().replace("-", "_"), **keywords)
 
+    def parse_with_program(self, argv: list[str], what: str) -> tuple[argparse.Namespace, list[str]]:
+        """Our options, and the words after the first `--`. argparse would take a second one out of those."""
+        end = argv.index("--") if "--" in argv else len(argv)
+        (given, unknown), program = self.parse_known_args(argv[:end]), argv[end + 1 :]
+        if not (program and program[0]):
+            self.error(f"give {what} after --")
+        if unknown:
+            self.error(f"{unknown[0]} is not an option")
+        return given, program
+
 
 def command(function: Command) -> Command:
     """Every failure ends in a message and exit code 125."""

@@ -31,12 +31,7 @@ def mcp(argv: list[str]) -> int:
         help="how long a call waits for people before the model is told to repeat it (default: %(default)g)",
     )
     parser.add_argument("--prefix", default="", metavar="TEXT", help="put before each tool's name on its card")
-    split = argv.index("--") if "--" in argv else len(argv)
-    (given, unknown), server = parser.parse_known_args(argv[:split]), argv[split + 1 :]
-    if not (server and server[0]):
-        parser.error("Give the server's command after --")
-    if unknown:
-        parser.error(f"There is no option '{unknown[0]}'")
+    given, server = parser.parse_with_program(argv, "the server's command")
     if not 0 <= given.wait < math.inf:
         parser.error("--wait must be 0 or more seconds")
     try:

@@ -98,14 +98,8 @@ def _parse(argv: list[str]) -> argparse.Namespace:
     parser.add_argument("--watch", metavar="FILE", action="append", default=[], help="must not change once approved")
     parser.add_argument("--env", metavar="NAME", action="append", default=[], type=_variable, help="a secret to pass")
     parser.add_argument("--card", metavar="FILE", help="more of the card, in JSON, such as its intent and evidence")
-    # Split here, since argparse would take a second -- out of the program's own arguments.
-    end = argv.index("--") if "--" in argv else len(argv)
-    given, strange = parser.parse_known_args(argv[:end])
-    given.argv = argv[end + 1 :]
-    if not (given.argv and given.argv[0]):
-        parser.error("give the program after --")
-    if strange:
-        parser.error(f"{strange[0]} is not an option")
+    given, program = parser.parse_with_program(argv, "the program")
+    given.argv = program
     if os.name != "posix":
         raise ValueError("The runner needs Linux, or another Unix for full_access. On Windows, use WSL.")
     return given
