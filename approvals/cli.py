@@ -27,10 +27,13 @@ usage: secondkey COMMAND [OPTIONS]
   user reset-factors             Remove the second factors of a person who has lost them
   user deactivate, reactivate    Switch a person's account off and on
   setting second-admin           Show the second admin, or turn it on or off
+  setting retention              Show or set the age at which cards are erased
+  erase                          Erase one card's content
   agent add                      Add an agent, and print its token
   agent revoke                   Revoke all tokens of an agent
   pause, resume                  Turn the stop switch on and off
   matrix check, apply, export    Work with the approval matrix as a file
+  matrix backtest                Say which past cards a file would route differently
   audit export, verify           Write the audit log as JSON Lines; check it, or an export
   audit checkpoint, key          Print a signed checkpoint to keep elsewhere; the key that signs
   receipts rotate                Sign receipts with a new key
