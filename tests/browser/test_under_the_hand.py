@@ -1,5 +1,6 @@
 """Faults in which something changes while a reviewer is at work."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.callers import PASSWORD
@@ -124,3 +125,13 @@ def test_a_lost_connection_is_announced_and_so_is_a_lost_decision(ada, robot):
     page.unroute("**/*")
     expect(page.locator("#live-lost")).to_be_hidden()
     assert robot.read(card["id"])["decisions"] == []
+
+
+@pytest.mark.parametrize("width", [390, 861])
+def test_the_longest_toast_leaves_the_stop_switch_within_reach(ada, robot, width):
+    ada.page.set_viewport_size({"width": width, "height": 844})
+    page = ada.open(robot.submit(plain_card("notes." + "write_" * 30)))
+    page.locator("#approve").click()
+    page.locator(".toast.passing").evaluate("(toast) => toast.classList.remove('passing')")
+    page.locator("#stop-switch > summary").click(position={"x": 6, "y": 6})
+    page.locator("#stop-switch input[name=reason]").click()
