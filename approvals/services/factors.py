@@ -7,7 +7,6 @@ from typing import Any
 from allauth.mfa.models import Authenticator
 from allauth.mfa.recovery_codes.internal.auth import RecoveryCodes
 from allauth.mfa.totp.internal.auth import TOTP
-from django.db.models import F
 
 from admission.administration import ResetFactors
 from admission.errors import Conflict
@@ -15,7 +14,7 @@ from admission.reasons import gettext_noop as _
 from admission.reasons import reason
 from approvals.models import Author, User
 from approvals.selectors.sign_ins import factors
-from approvals.services import accounts, changes, locks
+from approvals.services import accounts, changes, locks, sign_ins
 
 MOST_PASSKEYS = 20
 Kind = Authenticator.Type
@@ -74,7 +73,7 @@ def reset(author: Author, change: ResetFactors) -> None:
     if not factors(person).exists():
         raise Conflict(reason("no_factor", _("This person has no second factor.")))
     factors(person).delete()
-    User.objects.filter(pk=person.pk).update(times_signed_out=F("times_signed_out") + 1)
+    sign_ins.end_all(person)
     changes.record("factors_reset", author, username=person.username)
 
 
@@ -82,9 +81,7 @@ def reset(author: Author, change: ResetFactors) -> None:
 def _changing(person: User) -> Iterator[None]:
     with locks.writing():
         current = User.objects.select_for_update(no_key=True).get(pk=person.pk)
-        # A reset may have come while the request waited for the lock.
-        if current.get_session_auth_hash() != person.get_session_auth_hash():
-            raise Conflict(reason("signed_out", _("Your sign-in has ended.")))
+        sign_ins.check_not_ended(person, current)
         if not current.has_usable_password():
             raise Conflict(reason("uses_provider", _("Your identity provider keeps your second factors.")))
         yield

@@ -7,7 +7,6 @@ Invariant: an account has a password or an identity, never both, or a removal at
 from dataclasses import dataclass
 
 from django.conf import settings
-from django.db.models import F
 
 from admission.administration import ChangeGroups, SetRole
 from admission.errors import Conflict, Forbidden, Invalid, Refusal
@@ -38,7 +37,7 @@ def admit(identity: Identity) -> User:
         _follow_claims(person, identity)
     except Refusal:
         with locks.writing():
-            User.objects.filter(pk=person.pk).update(times_signed_out=F("times_signed_out") + 1)
+            sign_ins.end_all(person)
         sign_ins.failed(person, "provider", identity.address)
         raise
     person.refresh_from_db()
@@ -49,8 +48,7 @@ def link(person: User, identity: Identity) -> User:
     """For someone who has just proved both that the account is theirs and that the identity is."""
     with changes.changing():
         current = User.objects.get(pk=person.pk)
-        if current.get_session_auth_hash() != person.get_session_auth_hash():
-            raise Conflict(reason("signed_out", _("Your sign-in has ended.")))
+        sign_ins.check_not_ended(person, current)
         if owner_of(identity) or found.uses_provider(current):
             raise Conflict(reason("identity_taken", _("That identity already has an account here.")))
         _check_admitted(_grant(identity))

@@ -7,8 +7,12 @@ from allauth.usersessions.models import UserSession
 from django.conf import settings
 from django.contrib.sessions.backends.db import SessionStore
 from django.db import connection
+from django.db.models import F
 from django.utils import timezone
 
+from admission.errors import Conflict
+from admission.reasons import gettext_noop as _
+from admission.reasons import reason
 from admission.sign_in import FAILURES_RECORDED
 from approvals.models import User
 from approvals.services import changes, locks
@@ -53,6 +57,16 @@ def end(person: User, sign_ins: Iterable[UserSession]) -> None:
         for each in sign_ins:
             each.end()
             changes.record("sign_in_ended", person, address=each.ip)
+
+
+def end_all(person: User) -> None:
+    User.objects.filter(pk=person.pk).update(times_signed_out=F("times_signed_out") + 1)
+
+
+def check_not_ended(person: User, current: User) -> None:
+    """`current` is their row as read under the lock. A reset may have come while the request waited for that."""
+    if current.get_session_auth_hash() != person.get_session_auth_hash():
+        raise Conflict(reason("signed_out", _("Your sign-in has ended.")))
 
 
 def tidy() -> None:
