@@ -7,6 +7,7 @@ from typing import Any
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponseBase
 
+from admission.errors import Forbidden, Refusal
 from admission.roles import Right
 from approvals.web.accounts import signed_in
 
@@ -29,3 +30,7 @@ def needs(right: Right, *, to_post: Right | None = None) -> Callable[[View], Vie
         return guarded
 
     return guard
+
+
+def status_of(refusal: Refusal) -> int:
+    return 403 if isinstance(refusal, Forbidden) else 409

@@ -20,10 +20,10 @@ from approvals.selectors.inbox import Inbox
 from approvals.selectors.sign_ins import proved_at
 from approvals.services import cards
 from approvals.services.decisions import decide
-from approvals.web.access import needs
+from approvals.web.access import needs, status_of
 from approvals.web.accounts import session, signed_in
 from approvals.web.argument_form import ArgumentForm
-from approvals.web.cards import move_on, not_yours, status_of, visible_card
+from approvals.web.cards import move_on, not_yours, visible_card
 from approvals.web.decision_bar import acknowledgement
 from approvals.web.decision_forms import ApproveEdited
 from approvals.web.queue import Queue

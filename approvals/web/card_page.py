@@ -70,7 +70,7 @@ class CardPage:
         self._card, self._case = card, case
         self.is_eligible = quorum.is_eligible(case, person)
         self.effects = labels.nature(case.card, case.state)
-        self.standing = labels.standing(case.state)
+        self.status = labels.standing(case.state)
         self.reasons = reasons.sort(card)
         self.is_back = self.is_eligible and any(each.by == person and each.answered_in for each in case.state.requests)
         self._decisions = records.decisions(card)

@@ -11,7 +11,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 from django_htmx.http import retarget, trigger_client_event
 
-from admission.errors import Forbidden, Invalid, Refusal
+from admission.errors import Invalid, Refusal
 from admission.reasons import clipped
 from admission.roles import Right
 from admission.sign_in import NotRecent
@@ -21,10 +21,10 @@ from approvals.selectors.cards import visible_to
 from approvals.selectors.inbox import Inbox, Tab
 from approvals.selectors.sign_ins import proved_at
 from approvals.services import cards, decisions, outcomes
-from approvals.web.access import needs
+from approvals.web.access import needs, status_of
 from approvals.web.accounts import session, signed_in
-from approvals.web.card_context import CardContext
 from approvals.web.card_page import CardPage
+from approvals.web.card_surroundings import Surroundings
 from approvals.web.decision_bar import DecisionBar
 from approvals.web.decision_forms import AcceptResult, CardForm, DecisionForm, Observe, RejectResult, forms_for
 from approvals.web.insights import shown
@@ -68,10 +68,6 @@ def not_yours(request: HttpRequest) -> HttpResponse:
     return render(request, "cards/not_yours.html", status=403)
 
 
-def status_of(refusal: Refusal) -> int:
-    return 403 if isinstance(refusal, Forbidden) else 409
-
-
 def _record(request: HttpRequest, card_id: UUID, form: CardForm) -> Card:
     user, digest = signed_in(request), request.POST.get("digest", "")
     if isinstance(form, Observe):
@@ -103,7 +99,7 @@ def _show(
     bar = DecisionBar(case, user.username, sent, refusal)
     context: dict[str, object] = {"card": card, "body": case.card, "state": case.state, "bar": bar}
     context["page"] = CardPage(card, case, user.username)
-    context["around"] = CardContext(card, user)
+    context["around"] = Surroundings(card, user)
     status = 200 if sent is None else 400 if bar.refusal is None else status_of(bar.refusal)
     if sent is not None and request.headers.get("HX-Request"):
         return retarget(render(request, "cards/card.html#card", context, status=status), "#card")

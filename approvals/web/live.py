@@ -1,20 +1,27 @@
-"""Keeps an open page current. It sends the queue and a banner, and never the card that someone is reading."""
+"""What scripts ask for to keep an open page current: never the card that someone is reading.
+
+Each view answers 401 itself, since a redirect to the sign-in page would take a half-written decision off the screen.
+"""
 
 from dataclasses import dataclass
 from uuid import UUID
 
 from django.contrib.auth.decorators import login_not_required
-from django.http import HttpRequest, HttpResponse, QueryDict
+from django.http import HttpRequest, HttpResponse, JsonResponse, QueryDict
 from django.shortcuts import render
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
+from admission.notices import Topic
 from approvals.display import labels
+from approvals.display import notices as words
 from approvals.display.timeline import entries
 from approvals.live import parking
 from approvals.models import Card, User
 from approvals.selectors import cards, inbox, policy, timeline
+from approvals.web import context
 from approvals.web.forms import whole_number
 from approvals.web.queue import Queue
 
@@ -28,11 +35,11 @@ class Banner:
     latest: str
 
 
-# A redirect to the sign-in page would take a half-written decision off the screen, so this view answers 401 itself.
 @login_not_required
 @require_safe
 @never_cache
 def news(request: HttpRequest) -> HttpResponse:
+    """The queue, the banners, and how the open card has changed."""
     user, query = request.user, request.GET
     if not isinstance(user, User):
         return HttpResponse(status=401)
@@ -45,6 +52,39 @@ def news(request: HttpRequest) -> HttpResponse:
         return HttpResponse(status=204)
     banner = _banner(card, query) if card and card_changed else None
     return render(request, "inbox/live.html", {"queue": queue, "card": card, "banner": banner})
+
+
+@login_not_required
+@require_safe
+@never_cache
+def banners(request: HttpRequest) -> HttpResponse:
+    """For a page that has no queue."""
+    if not request.user.is_authenticated:
+        return HttpResponse(status=401)
+    stamp, fingerprint = policy.stamp(), context.banners_fingerprint(request.user)
+    if fingerprint != request.GET.get("seen"):
+        response = render(request, "parts/banners.html")
+        response["Secondkey-Seen"] = fingerprint
+        return response
+    if wait := min(whole_number(request.GET, "wait"), LONGEST_WAIT):
+        parking.hold(request, {parking.INSTALLATION: stamp}, wait)
+    return HttpResponse(status=204)
+
+
+@login_not_required
+@require_safe
+@never_cache
+def waiting(request: HttpRequest) -> HttpResponse:
+    """What an inbox in the background needs for its tab and for a desktop notification."""
+    if not isinstance(person := request.user, User):
+        return HttpResponse(status=401)
+    mine = inbox.Inbox(person).cards(inbox.Tab.MINE).select_related(None).order_by("-created_at")
+    ids = [each.hex[:12] for each in mine.values_list("id", flat=True)]
+    if person.is_away or (latest := mine.select_related("agent").first()) is None:
+        return JsonResponse({"cards": ids})
+    title = ngettext("%d card waits for you", "%d cards wait for you", len(ids)) % len(ids)
+    body = f"{words.headline(Topic.NEW, latest, policy.in_force().matrix)}\n{words.details(latest)}"
+    return JsonResponse({"cards": ids, "title": title, "body": body})
 
 
 def _open_card(user: User, query: QueryDict) -> Card | None:

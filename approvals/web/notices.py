@@ -7,24 +7,19 @@ from typing import Any
 from django import forms
 from django.conf import settings
 from django.contrib import messages
-from django.contrib.auth.decorators import login_not_required
 from django.core.exceptions import BadRequest
-from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
-from django.utils.translation import ngettext
 from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_http_methods, require_safe
+from django.views.decorators.http import require_http_methods
 
 from admission.errors import Invalid
-from admission.notices import Topic
 from admission.roles import Right
 from approvals.display import notices as words
 from approvals.models import ChannelKind, Receiver, User
 from approvals.notify import mail
-from approvals.selectors import policy
-from approvals.selectors.inbox import Inbox, Tab
 from approvals.selectors.receivers import of_notices
 from approvals.services import receivers, reviewers
 from approvals.web.access import needs
@@ -57,6 +52,11 @@ def topics_field(receiver: Receiver) -> forms.MultipleChoiceField:
     )
 
 
+def server_set_up() -> dict[str, Any]:
+    """For `parts/notices_lack.html`."""
+    return {"has_mail": mail.is_set_up(), "has_links": bool(settings.PUBLIC_URL)}
+
+
 class TopicsForm(Form):
     def __init__(self, data: Mapping[str, Any] | None, person: User) -> None:
         super().__init__(data)
@@ -85,25 +85,8 @@ def page(request: HttpRequest) -> HttpResponse:
     shown["away"].fields["until"].widget.attrs["min"] = (timezone.localdate() + timedelta(days=1)).isoformat()
     if sent is not None and _save(request, sent, shown):
         return redirect("notices")
-    context = {"forms": shown, "has_mail": mail.is_set_up(), "has_links": bool(settings.PUBLIC_URL)}
+    context = {"forms": shown} | server_set_up()
     return render(request, "account/notices.html", context, status=400 if sent else 200)
-
-
-# A redirect to the sign-in page is of no use to a script.
-@login_not_required
-@require_safe
-@never_cache
-def waiting(request: HttpRequest) -> HttpResponse:
-    """What an inbox in the background needs for its tab and for a desktop notification."""
-    if not isinstance(person := request.user, User):
-        return HttpResponse(status=401)
-    mine = Inbox(person).cards(Tab.MINE).select_related(None).order_by("-created_at")
-    ids = [each.hex[:12] for each in mine.values_list("id", flat=True)]
-    if person.is_away or (latest := mine.select_related("agent").first()) is None:
-        return JsonResponse({"cards": ids})
-    title = ngettext("%d card waits for you", "%d cards wait for you", len(ids)) % len(ids)
-    body = f"{words.headline(Topic.NEW, latest, policy.in_force().matrix)}\n{words.details(latest)}"
-    return JsonResponse({"cards": ids, "title": title, "body": body})
 
 
 def _save(request: HttpRequest, sent: str, shown: Mapping[str, AwayForm | EmailForm | TopicsForm]) -> bool:

@@ -8,19 +8,16 @@ from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
 from django.utils.translation import gettext_lazy as _
-from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_http_methods
 
 from admission.administration import AddAgent
 from admission.errors import Forbidden, Invalid
-from admission.roles import Right
 from approvals.display.reasons import translated
 from approvals.models import Agent, User
 from approvals.selectors import policy
 from approvals.services import agents, proposals
 from approvals.web import snippets
-from approvals.web.access import needs
 from approvals.web.accounts import signed_in
+from approvals.web.admin.changing import admins_only_page
 from approvals.web.context import origin
 from approvals.web.forms import Form
 
@@ -45,9 +42,7 @@ def guide() -> dict[str, object]:
     }
 
 
-@needs(Right.ADMINISTER)
-@require_http_methods(["GET", "HEAD", "POST"])
-@never_cache
+@admins_only_page
 def page(request: HttpRequest) -> HttpResponse:
     user = signed_in(request)
     context, template = guide(), "inbox/start.html"

@@ -1,1 +1,1 @@
-"""The pages under Admin, with the stop switch and its banners."""
+"""The pages under Admin, with the stop switch."""

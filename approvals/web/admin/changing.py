@@ -43,6 +43,10 @@ def admin_page(view: View) -> View:
     return guard(require_http_methods(["GET", "HEAD", "POST"])(never_cache(view)))
 
 
+def admins_only_page(view: View) -> View:
+    return needs(Right.ADMINISTER)(require_http_methods(["GET", "HEAD", "POST"])(never_cache(view)))
+
+
 def with_forms(
     request: HttpRequest,
     template: str,

@@ -11,18 +11,15 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import ngettext
-from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_http_methods
 
-from admission.roles import Right
 from approvals.display.notices import TOPICS
 from approvals.display.text import exact
 from approvals.models import Delivery, DeliveryStatus, Receiver
 from approvals.notify.notices import TEST
 from approvals.selectors import outbox
 from approvals.services import redelivery
-from approvals.web.access import needs
 from approvals.web.accounts import signed_in
+from approvals.web.admin.changing import admins_only_page
 from approvals.web.forms import whole_number
 
 PAGE_SIZE = 50
@@ -51,9 +48,7 @@ class FilterForm(forms.Form):
         return deliveries.filter(**{name: value for name, value in self.cleaned_data.items() if value})
 
 
-@needs(Right.ADMINISTER)
-@require_http_methods(["GET", "HEAD", "POST"])
-@never_cache
+@admins_only_page
 def page(request: HttpRequest) -> HttpResponse:
     form = FilterForm(request.GET)
     given_up = form.among(outbox.given_up())

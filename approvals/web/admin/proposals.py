@@ -8,12 +8,13 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from admission.administration import PublishMatrix, SetRetention
-from admission.errors import Forbidden, Refusal
+from admission.errors import Refusal
 from approvals.display import differences
 from approvals.models import MatrixVersion, Proposal
 from approvals.selectors import accounts, drafts, retention
 from approvals.selectors.proposals import needs_second_admin, obstacle, waiting
 from approvals.services import proposals
+from approvals.web.access import status_of
 from approvals.web.accounts import signed_in
 from approvals.web.admin.changing import admin_page, with_forms
 from approvals.web.admin.forms import SecondAdminForm
@@ -52,7 +53,7 @@ def _show(request: HttpRequest, proposal: Proposal, refusal: Refusal | None = No
     context = {"proposal": proposal, "hindrance": hindrance, **_difference(proposal)}
     if proposal.is_waiting and isinstance(proposal.change, SetRetention) and proposal.change.days:
         context["ripe"] = retention.ripe(proposal.change.days, timezone.now()).count()
-    status = 200 if refusal is None else 403 if isinstance(refusal, Forbidden) else 409
+    status = 200 if refusal is None else status_of(refusal)
     return render(request, "admin/proposal.html", context, status=status)
 
 

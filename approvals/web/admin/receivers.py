@@ -4,7 +4,6 @@ import re
 from typing import Any
 
 from django import forms
-from django.conf import settings
 from django.contrib import messages
 from django.core.exceptions import BadRequest, PermissionDenied
 from django.http import HttpRequest, HttpResponse
@@ -17,14 +16,13 @@ from approvals.display import notices as words
 from approvals.display.reasons import translated
 from approvals.display.text import spelled_out
 from approvals.models import Group, Receiver, User
-from approvals.notify import mail
 from approvals.notify.notices import TEST
 from approvals.selectors.receivers import of_notices
 from approvals.services import receivers
 from approvals.web.accounts import signed_in
 from approvals.web.admin.changing import admin_page
 from approvals.web.forms import Form
-from approvals.web.notices import topics_field
+from approvals.web.notices import server_set_up, topics_field
 
 
 class _NeverShownAgain(forms.TextInput):
@@ -90,7 +88,7 @@ def listing(request: HttpRequest) -> HttpResponse:
         "receivers": of_notices().order_by("name", "id"),
         "unreached": User.objects.filter(is_active=True, receivers=None).order_by("username"),
     }
-    return render(request, "admin/receivers.html", context | _set_up(), status=400 if form.errors else 200)
+    return render(request, "admin/receivers.html", context | server_set_up(), status=400 if form.errors else 200)
 
 
 @admin_page
@@ -114,7 +112,7 @@ def page(request: HttpRequest, receiver_id: int) -> HttpResponse:
         "test": receiver.deliveries.filter(topic=TEST).order_by("-queued_at").first(),
     }
     template = "admin/receiver.html#test" if "test" in request.GET else "admin/receiver.html"
-    return render(request, template, context | _set_up())
+    return render(request, template, context | server_set_up())
 
 
 def _act(request: HttpRequest, receiver: Receiver) -> HttpResponse:
@@ -132,7 +130,3 @@ def _act(request: HttpRequest, receiver: Receiver) -> HttpResponse:
         case _other:
             raise BadRequest("No such change.")
     return redirect(request.path)
-
-
-def _set_up() -> dict[str, Any]:
-    return {"has_mail": mail.is_set_up(), "has_links": bool(settings.PUBLIC_URL)}

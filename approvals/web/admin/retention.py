@@ -8,20 +8,16 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
-from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_http_methods
 
 from admission import erasure
 from admission.administration import Change, SetRetention
 from admission.errors import Invalid, Refusal
-from admission.roles import Right
 from approvals.display.reasons import translated
 from approvals.selectors import cards, retention
 from approvals.selectors.proposals import needs_second_admin
 from approvals.services import erasing
-from approvals.web.access import needs
 from approvals.web.accounts import signed_in
-from approvals.web.admin.changing import ChangeForm, admin_page, with_forms
+from approvals.web.admin.changing import ChangeForm, admin_page, admins_only_page, with_forms
 from approvals.web.forms import Form
 
 _COPIES_LISTED = 10
@@ -82,9 +78,7 @@ def page(request: HttpRequest) -> HttpResponse:
     return with_forms(request, "admin/retention.html", {"age": SetAgeForm, "off": OffForm}, context, wanted)
 
 
-@needs(Right.ADMINISTER)
-@require_http_methods(["GET", "HEAD", "POST"])
-@never_cache
+@admins_only_page
 def erase(request: HttpRequest, card_id: UUID) -> HttpResponse:
     card = get_object_or_404(cards.whole(), id=card_id)
     form = EraseForm(request.POST if request.method == "POST" else None)

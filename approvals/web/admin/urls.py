@@ -5,7 +5,6 @@ from admission.roles import Right
 from approvals.web.access import needs
 from approvals.web.admin import (
     agents,
-    banners,
     deliveries,
     feedback,
     people,
@@ -36,5 +35,4 @@ urlpatterns = [
     path("admin/feedback", feedback.page, name="feedback"),
     path("stop", stop.page, name="stop"),
     path("resume", stop.resume, name="resume"),
-    path("banners", banners.news, name="banners"),
 ]

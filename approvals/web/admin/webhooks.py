@@ -10,11 +10,8 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
-from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_http_methods
 
 from admission.errors import Refusal
-from admission.roles import Right
 from approvals.display.reasons import in_words
 from approvals.models import Agent, Receiver, sealed
 from approvals.models.accounts import NAME_LENGTH
@@ -22,8 +19,8 @@ from approvals.notify import addresses
 from approvals.notify.webhooks import TOPICS, WAKING
 from approvals.selectors import outbox
 from approvals.services import webhooks
-from approvals.web.access import View, needs
 from approvals.web.accounts import signed_in
+from approvals.web.admin.changing import admins_only_page
 from approvals.web.forms import Form
 
 
@@ -64,11 +61,7 @@ class EditForm(WebhookForm):
         address.label, address.required = _("A new address"), False
 
 
-def _for_admins(view: View) -> View:
-    return needs(Right.ADMINISTER)(require_http_methods(["GET", "HEAD", "POST"])(never_cache(view)))
-
-
-@_for_admins
+@admins_only_page
 def listing(request: HttpRequest) -> HttpResponse:
     form = WebhookForm(request.POST if request.method == "POST" else None)
     if form.is_valid():
@@ -80,7 +73,7 @@ def listing(request: HttpRequest) -> HttpResponse:
     return render(request, "admin/webhooks.html", {"form": form, "rows": rows}, status=400 if form.is_bound else 200)
 
 
-@_for_admins
+@admins_only_page
 def page(request: HttpRequest, webhook_id: int) -> HttpResponse:
     webhook = get_object_or_404(outbox.webhooks(), pk=webhook_id)
     form = EditForm(request.POST if request.POST.get("do") == "edit" else None, webhook=webhook)

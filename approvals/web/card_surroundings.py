@@ -29,7 +29,7 @@ class Changes:
     others: SafeString | None
 
 
-class CardContext:
+class Surroundings:
     def __init__(self, card: Card, viewer: User) -> None:
         self._card, self._viewer = card, viewer
 
