@@ -11,7 +11,7 @@ WHOLE_CLIENT = ./client[claude,langchain,mcp,openai,pydantic-ai,receipts]
 # By file, because the tests of a file may share a server.
 PYTEST_OPTIONS = --numprocesses auto --maxprocesses 6 --dist loadfile
 
-.PHONY: run test test-postgres test-browser test-faults test-adapters test-install lint messages bench chaos chaos-planted constraints
+.PHONY: run test test-postgres test-browser test-faults test-adapters test-install lint messages bench chaos chaos-planted fuzz constraints
 
 # For trying it out, so any HOST may be served without HTTPS. `serve` warns of that.
 run: $(VENV)/.runtime
@@ -27,7 +27,7 @@ test-browser: $(VENV)/.development
 	$(BIN)/python -m pytest $(PYTEST_OPTIONS) -m browser
 
 # Kills and restarts servers, Redis and the database. Most of that is waiting, so it takes more processes than cores.
-test-faults: $(VENV)/.development
+test-faults: $(VENV)/.fuzzers
 	$(BIN)/python -m pytest --numprocesses 3 -m 'faults and not browser'
 
 test-adapters: $(VENV)/.frameworks
@@ -56,9 +56,13 @@ chaos: $(VENV)/.development
 chaos-planted: $(VENV)/.development
 	$(BIN)/python -m tests.chaos.planted $(ONLY)
 
+# A minute for each parser, then the API on both databases. For example: make fuzz ONLY="matrix --seconds 600"
+fuzz: $(VENV)/.fuzzers
+	$(BIN)/python -m tests.fuzz $(ONLY)
+
 constraints:
 	fresh=$$(mktemp -d) && trap 'rm -rf "$$fresh"' EXIT && $(PYTHON) -m venv "$$fresh" && \
-		"$$fresh/bin/pip" install --quiet --editable '.[dev]' --editable '$(WHOLE_CLIENT)' hatchling && \
+		"$$fresh/bin/pip" install --quiet --editable '.[dev,fuzz]' --editable '$(WHOLE_CLIENT)' hatchling && \
 		{ head -n 1 constraints.txt && "$$fresh/bin/pip" freeze --exclude-editable; } > "$$fresh/pins" && \
 		cp "$$fresh/pins" constraints.txt
 
@@ -76,6 +80,11 @@ $(VENV)/.development: $(MANIFESTS) | $(BIN)/pip
 	@echo "Installing Secondkey and its development tools into $(VENV)"
 	@$(INSTALL) --editable '.[dev]' --editable ./client hatchling
 	@touch $@ $(VENV)/.runtime
+
+$(VENV)/.fuzzers: $(VENV)/.development
+	@echo "Installing the fuzzers into $(VENV)"
+	@$(INSTALL) --editable '.[fuzz]'
+	@touch $@
 
 # Apart, because the frameworks are a download of several hundred megabytes.
 $(VENV)/.frameworks: $(VENV)/.development

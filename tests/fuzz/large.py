@@ -7,7 +7,6 @@ limit that applies, or near the size at which the display stops laying a value o
 import contextlib
 import json
 import random
-import string
 
 from admission import jsontext, matrix_checks, patterns, trial
 from admission.card import Card
@@ -94,10 +93,6 @@ def scattered(count):
     return old, old.replace("0\n  route: approval", "0\n  route: block")
 
 
-def letters(count):
-    return "".join(random.Random(count).choices(string.ascii_lowercase, k=count))
-
-
 def coloured(suffix, text):
     return showing({"path": f"file.{suffix}", "content": text})
 
@@ -172,8 +167,9 @@ SHAPES = {
     },
     "Highlighting": {
         "characters of shell": (20_000, lambda n: coloured("sh", 'echo "$a" | wc -l;\n' * (n // 20))),
-        "characters of one shell word": (20_000, lambda n: coloured("sh", "<<" + letters(n))),
+        "characters of one shell word": (20_000, lambda n: coloured("sh", "<<" + "a" * n)),
         "open comments in SQL": (20_000, lambda n: coloured("sql", "/*" * (n // 2))),
+        "spaces in Python": (20_000, lambda n: coloured("py", "match " + " " * n + ".")),
         "open quotes in Python": (20_000, lambda n: coloured("py", "f'{" * (n // 3))),
         "spaces in YAML": (20_000, lambda n: coloured("yml", "a " * (n // 2))),
     },
