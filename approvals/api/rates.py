@@ -4,6 +4,7 @@ import threading
 import time
 from collections import Counter
 from functools import lru_cache
+from typing import cast
 
 from django.conf import settings
 from redis import Redis
@@ -35,7 +36,7 @@ def _counts(_minute: int) -> Counter[int]:
 
 
 def _count_shared(client: Redis, key: str) -> int:
-    commands = client.pipeline(transaction=False)
-    commands.incr(key)
-    commands.expire(key, 120)
-    return int(commands.execute()[0])
+    count = cast(int, client.incr(key))
+    if count == 1:
+        client.expire(key, 120)
+    return count

@@ -3,7 +3,6 @@
 import gc
 import os
 
-from a2wsgi import WSGIMiddleware
 from django.conf import settings
 from django.core.wsgi import get_wsgi_application
 from django.urls import get_resolver
@@ -19,11 +18,14 @@ get_resolver().check()
 
 from approvals.config.access_log import AccessLog  # noqa: E402 - these need Django's apps loaded.
 from approvals.live.gate import Gate  # noqa: E402
+from approvals.live.threads import Threads  # noqa: E402
 
-_gate = Gate(WSGIMiddleware(_django, workers=settings.THREADS), threads=settings.THREADS)  # type: ignore[arg-type]
+_gate = Gate(Threads(_django, settings.THREADS))
 _behind_proxies = ProxyHeadersMiddleware(_gate, settings.TRUSTED_PROXIES)  # type: ignore[arg-type]
 application = AccessLog(_behind_proxies, _behind_proxies.trusted_hosts)  # type: ignore[arg-type]
 
 # All that is loaded by now lasts, and a full collection would hold up a request to walk through it.
 gc.collect()
 gc.freeze()
+# At the usual 700, the young objects of each request are walked several times before they die.
+gc.set_threshold(20_000)

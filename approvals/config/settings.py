@@ -66,7 +66,7 @@ MIDDLEWARE = [
     "approvals.api.health.HealthMiddleware",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
-    "csp.middleware.CSPMiddleware",
+    "approvals.web.middleware.ContentPolicyMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "approvals.web.accounts.cookie.SignedSessionMiddleware",
     "approvals.web.middleware.LanguageMiddleware",

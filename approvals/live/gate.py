@@ -4,7 +4,6 @@ import asyncio
 import logging
 import signal
 import threading
-from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
 from types import FrameType
@@ -14,21 +13,20 @@ from approvals.live import bodies, wakeups
 from approvals.live.bodies import Message, Receive, Send
 from approvals.live.hub import Hub
 from approvals.live.parking import SCOPE_KEY, Hold
+from approvals.live.threads import Threads
 
 logger = logging.getLogger(__name__)
-
-App = Callable[[Message, Receive, Send], Awaitable[None]]
 
 # Keeps a card that is due, and stays due, from being read in a tight loop.
 _SHORTEST_PARK = 0.02
 
 
 class Gate:
-    def __init__(self, django: App, threads: int) -> None:
+    def __init__(self, django: Threads) -> None:
         self._django = django
         self._hub = Hub()
         # A crowd of waiters queues here, and leaves threads free for the people who would end their wait.
-        self._readers = asyncio.Semaphore(max(1, threads // 4))
+        self._readers = asyncio.Semaphore(max(1, django.count // 4))
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -37,8 +35,11 @@ class Gate:
             return
         elif scope["method"] == "GET" and b"wait=" in scope["query_string"]:
             await self._answer_when_ready(scope, receive, send)
+        elif scope["path"].startswith("/api/v1/"):
+            for message in await self._django.answer(scope, body):
+                await send(message)
         else:
-            await self._django(scope, bodies.replaying(body), send)
+            await self._django.stream(scope, body, send)
 
     async def _answer_when_ready(self, scope: Message, receive: Receive, send: Send) -> None:
         loop = asyncio.get_running_loop()
@@ -48,7 +49,8 @@ class Gate:
             while not caller_left.done():
                 async with self._readers:
                     with self._hub.overhearing() as heard:
-                        response, hold = await self._read(scope)
+                        response = await self._django.answer(scope, b"")
+                hold: Hold | None = scope.pop(SCOPE_KEY, None)
                 left = started + hold.seconds - loop.time() if hold else 0
                 if hold is None or left <= 0 or self._hub.closed:
                     for message in response:
@@ -64,15 +66,6 @@ class Gate:
                         await asyncio.wait(endings, timeout=max(timeout, _SHORTEST_PARK), return_when="FIRST_COMPLETED")
         finally:
             caller_left.cancel()
-
-    async def _read(self, scope: Message) -> tuple[list[Message], Hold | None]:
-        response: list[Message] = []
-
-        async def collect(message: Message) -> None:
-            response.append(message)
-
-        await self._django(scope, bodies.replaying(b""), collect)
-        return response, scope.pop(SCOPE_KEY, None)
 
     async def _live(self, receive: Receive, send: Send) -> None:
         await receive()

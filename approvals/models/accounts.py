@@ -1,7 +1,7 @@
 """People, their groups, and agents."""
 
 from hashlib import sha256
-from typing import ClassVar, Self
+from typing import Any, ClassVar
 
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.db import models
@@ -9,6 +9,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from admission import facts, limits, roles
+from approvals.models.prepared import prepared
 
 NAME_LENGTH = 150
 
@@ -28,6 +29,22 @@ class Group(models.Model):
     name = models.CharField(max_length=limits.NAME_LENGTH, unique=True)
 
 
+class _People(BaseUserManager["User"]):
+    def get(self, *conditions: Any, **lookups: Any) -> "User":
+        """Django asks this by `pk` for every request of someone who is signed in."""
+        # Django derives the managers of relations, such as a group's members, from this one.
+        is_everyone = type(self) is _People and self._db is None
+        if is_everyone and not conditions and lookups.keys() == {"pk"} and type(lookups["pk"]) is int:
+            for person in _person(lookups["pk"]):
+                return person
+        return super().get(*conditions, **lookups)
+
+
+@prepared
+def _person(pk: int) -> models.QuerySet["User"]:
+    return User.objects.filter(pk=pk)
+
+
 class User(AbstractBaseUser):
     username = models.CharField(max_length=NAME_LENGTH, unique=True)
     """Kept in lower case."""
@@ -45,7 +62,7 @@ class User(AbstractBaseUser):
     failed_attempts = models.JSONField(default=dict)
     """How many of each method, since their last sign-in."""
 
-    objects: ClassVar[BaseUserManager[Self]] = BaseUserManager()
+    objects: ClassVar[_People] = _People()
 
     USERNAME_FIELD = "username"
     EMAIL_FIELD = "email"

@@ -14,6 +14,7 @@ from django.core.exceptions import EmptyResultSet
 from django.db import DEFAULT_DB_ALIAS, connections, models
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.models import query
+from django.db.models.base import ModelState
 
 P = ParamSpec("P")
 Row = TypeVar("Row")
@@ -47,6 +48,13 @@ def prepared(build: Callable[P, "models.QuerySet[Any, Row]"]) -> Callable[P, lis
     return run
 
 
+def execute(connection: BaseDatabaseWrapper, sql: str, values: list[Any], *, returns: bool = True) -> list[Any]:
+    """For a statement that comes again and again."""
+    cursor = connection.cursor_for(sql) if hasattr(connection, "cursor_for") else connection.cursor()
+    cursor.execute(sql, values)
+    return cursor.fetchall() if returns else []
+
+
 class _Slot(models.Expression):
     output_field: "models.Field[Any, Any]" = models.Field()
     position = 0
@@ -71,31 +79,38 @@ class _Statement:
             (at, convert, column) for at, (each, column) in compiler.get_converters(columns).items() for convert in each
         ]
         self._make: Callable[[list[Any]], Any] = {
-            query.ModelIterable: lambda: _instance_maker(compiler),
+            query.ModelIterable: lambda: _instance_maker(compiler.klass_info, compiler.select),
             query.ValuesListIterable: lambda: tuple,
             query.FlatValuesListIterable: lambda: lambda row: row[0],
         }[queryset._iterable_class]()
 
     def rows(self, connection: BaseDatabaseWrapper, values: list[Any]) -> list[Any]:
         parameters = [values[each.position] if type(each) is _Slot else each for each in self._parameters]
-        with connection.cursor() as cursor:
-            cursor.execute(self._sql, parameters)
-            rows = [list(row) for row in cursor.fetchall()]
+        rows = [list(row) for row in execute(connection, self._sql, parameters)]
         for at, convert, column in self._converters:
             for row in rows:
                 row[at] = convert(row[at], column, connection)
         return [self._make(row) for row in rows]
 
 
-def _instance_maker(compiler: Any) -> Callable[[list[Any]], models.Model]:
-    model, own = compiler.klass_info["model"], compiler.klass_info["select_fields"]
-    names = [compiler.select[at][0].target.attname for at in own]
-    relations = query.get_related_populators(compiler.klass_info, compiler.select, DEFAULT_DB_ALIAS)  # type: ignore[attr-defined]
+def _instance_maker(part: dict[str, Any], select: list[Any]) -> Callable[[list[Any]], models.Model | None]:
+    """For one model of a row, and those selected with it. Like unpickling, it does without `__init__`."""
+    model = part["model"]
+    columns = [(select[at][0].target.attname, at) for at in part["select_fields"]]
+    key_at = dict(columns)[model._meta.pk.attname]
+    relations = [(each, _instance_maker(each, select)) for each in part.get("related_klass_infos", ())]
 
-    def make(row: list[Any]) -> models.Model:
-        instance: models.Model = model.from_db(DEFAULT_DB_ALIAS, names, row[own[0] : own[-1] + 1])
-        for relation in relations:
-            relation.populate(row, instance)
+    def make(row: list[Any]) -> models.Model | None:
+        if row[key_at] is None:
+            return None
+        instance: models.Model = object.__new__(model)
+        instance.__dict__ = {name: row[at] for name, at in columns}
+        instance._state = state = ModelState()
+        state.adding, state.db = False, DEFAULT_DB_ALIAS
+        for relation, make_related in relations:
+            relation["local_setter"](instance, related := make_related(row))
+            if related is not None:
+                relation["remote_setter"](related, instance)
         return instance
 
     return make

@@ -6,33 +6,69 @@ from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS, connections, models
 
+from approvals.models.prepared import execute
+
 _Fields = tuple["models.Field[Any, Any]", ...]
+_PLAIN = {str, int, bool, type(None)}
 
 
-def insert(records: Iterable[models.Model], on_conflict: str = "") -> None:
-    """New rows of one model. Each gets its id, where the database hands those out."""
-    records = list(records)
-    if not records:
-        return
-    meta, connection = records[0]._meta, connections[DEFAULT_DB_ALIAS]
-    fields = _given_fields(meta.model)
-    values = [each.get_db_prep_save(getattr(record, each.attname), connection) for record in records for each in fields]
-    with connection.cursor() as cursor:
-        cursor.execute(_insert(meta.model, len(records), on_conflict), values)
-        if meta.auto_field:
-            for record, (new_id,) in zip(records, cursor.fetchall(), strict=True):
-                record.pk = new_id
+def insert(records: Sequence[models.Model]) -> None:
+    """New rows of one model, each of which gets its id."""
+    if records:
+        sql = _insert(type(records[0]), len(records), 'RETURNING "id"')
+        new_ids = execute(connections[DEFAULT_DB_ALIAS], sql, _values(records, _given_fields(type(records[0]))))
+        for record, (new_id,) in zip(records, new_ids, strict=True):
+            record.pk = new_id
+        _note_stored(records)
+
+
+class Batch:
+    """Rows whose new ids nobody needs. They are written when the block ends, on PostgreSQL in one round trip.
+
+    None may depend on another, but by a foreign key, which is checked at the commit.
+    """
+
+    def __init__(self) -> None:
+        self._statements: list[tuple[str, list[Any]]] = []
+
+    def insert(self, records: Iterable[models.Model], on_conflict: str = "") -> None:
+        if records := list(records):
+            model = type(records[0])
+            self._statements.append((_insert(model, len(records), on_conflict), _values(records, _given_fields(model))))
+            _note_stored(records)
+
+    def update(self, row: models.Model, names: Sequence[str]) -> None:
+        sql, fields = _update(type(row), tuple(names))
+        self._statements.append((sql, _values([row], fields)))
+
+    def __enter__(self) -> "Batch":
+        return self
+
+    def __exit__(self, failure: object, *_details: object) -> None:
+        if failure:
+            return
+        connection, statements = connections[DEFAULT_DB_ALIAS], self._statements
+        if connection.vendor == "postgresql" and len(statements) > 1:
+            as_one = _as_one(tuple(sql for sql, _values in statements))
+            statements = [(as_one, [value for _sql, values in statements for value in values])]
+        for sql, values in statements:
+            execute(connection, sql, values, returns=False)
+
+
+def _values(records: Sequence[models.Model], fields: _Fields) -> list[Any]:
+    connection = connections[DEFAULT_DB_ALIAS]
+    return [
+        value
+        if type(value := getattr(record, each.attname)) in _PLAIN and each.__class__ is not models.JSONField
+        else each.get_db_prep_save(value, connection)
+        for record in records
+        for each in fields
+    ]
+
+
+def _note_stored(records: Sequence[models.Model]) -> None:
     for record in records:
         record._state.adding, record._state.db = False, DEFAULT_DB_ALIAS
-
-
-def update(row: models.Model, names: Sequence[str]) -> None:
-    connection = connections[DEFAULT_DB_ALIAS]
-    sql, fields = _update(row._meta.model, tuple(names))
-    with connection.cursor() as cursor:
-        cursor.execute(sql, [each.get_db_prep_save(getattr(row, each.attname), connection) for each in fields])
-        if cursor.rowcount != 1:
-            raise row.DoesNotExist
 
 
 @cache
@@ -41,12 +77,11 @@ def _given_fields(model: type[models.Model]) -> _Fields:
 
 
 @lru_cache(256)
-def _insert(model: type[models.Model], count: int, on_conflict: str) -> str:
-    meta, fields = model._meta, _given_fields(model)
+def _insert(model: type[models.Model], count: int, ending: str) -> str:
+    fields = _given_fields(model)
     columns = ", ".join(f'"{each.column}"' for each in fields)
     values = ", ".join([f"({', '.join(['%s'] * len(fields))})"] * count)
-    returning = f'RETURNING "{meta.pk.column}"' if meta.auto_field else ""
-    return f'INSERT INTO "{meta.db_table}" ({columns}) VALUES {values} {on_conflict} {returning}'
+    return f'INSERT INTO "{model._meta.db_table}" ({columns}) VALUES {values} {ending}'
 
 
 @lru_cache(256)
@@ -56,3 +91,9 @@ def _update(model: type[models.Model], names: tuple[str, ...]) -> tuple[str, _Fi
     assert len(fields) == len(names), names
     changes = ", ".join(f'"{each.column}" = %s' for each in fields)
     return f'UPDATE "{meta.db_table}" SET {changes} WHERE "{meta.pk.column}" = %s', (*fields, meta.pk)
+
+
+@lru_cache(256)
+def _as_one(statements: tuple[str, ...]) -> str:
+    *others, last = statements
+    return f"WITH {', '.join(f'part{at} AS ({sql})' for at, sql in enumerate(others))} {last}"

@@ -3,20 +3,22 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime
+from inspect import unwrap
 from itertools import takewhile
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, Q, QuerySet
 from django.utils.crypto import salted_hmac
 
 from admission import conflicts
 from admission.case import Case
 from admission.facts import MEMORY, Blocker, ClaimKind, Earlier, Facts, History, MarkKind, Members, Standing, remembered
 from admission.lifecycle import Status
+from admission.matrix import Limit
 from admission.roles import Right, roles_with
 from admission.state import Result
-from approvals.models import Card, Claim, Mark, RuleUse, User
+from approvals.models import Agent, Card, Claim, Mark, RuleUse, User
 from approvals.models.prepared import prepared
 from approvals.selectors import standing
 from approvals.selectors.policy import Policy
@@ -42,12 +44,13 @@ def gather(case: Case, card: Card, policy: Policy, person: str | None = None, *,
     demands = case.assessment.held
     groups = {demands.default_reviewers}.union(*(each.groups for each in demands.requirements))
     people = {vote.by for vote in case.state.votes} | ({person} if person else set())
+    has_past = _has_past(case, card)
     # Claims before marks: a claim that ends leaves a mark, and the other order could miss both.
-    blockers = _blockers(case, card) if demands.writing else []
+    blockers = _blockers(case, card) if has_past and demands.writing else []
     history = History(
         blockers=tuple(blocker for blocker, _claim in blockers),
-        earlier=_earlier(case, card),
-        failures=_failures(case, card) if demands.writing else 0,
+        earlier=_earlier(case, card) if has_past else {},
+        failures=_failures(case, card) if has_past and demands.writing else 0,
         uses=_uses(case, card),
         draw=_draw(case.state.digest),
     )
@@ -90,6 +93,22 @@ def _deciding(groups: tuple[str, ...], people: tuple[str, ...]) -> QuerySet[Any,
     wanted = Q(group__name__in=groups) | Q(user__username__in=people)
     rows = User.groups.through.objects.filter(wanted, user__is_active=True, user__role__in=roles_with(Right.REVIEW))
     return rows.values_list("group__name", "user__username", "user__away_until")
+
+
+def _has_past(case: Case, card: Card) -> bool:
+    """Most actions are new, and then this one query stands for those of claims, marks and runs."""
+    footprint, now = case.footprint(case.assessment.held), case.now
+    place = card.id, card.agent_id, footprint.action, footprint.environment
+    return bool(_any_past(*place, now, now - MEMORY, has_targets=bool(footprint.targets)))
+
+
+@prepared
+def _any_past(
+    card_id: UUID, agent_id: int, action: str, environment: str, now: datetime, since: datetime, *, has_targets: bool
+) -> QuerySet[Agent, int]:
+    claims = unwrap(_claims_near)(card_id, action, environment, now, has_targets=has_targets)
+    marks, runs = unwrap(_marks)(agent_id, action, since), unwrap(_results)(agent_id, action, most=1)
+    return Agent.objects.filter(Exists(claims) | Exists(marks) | Exists(runs), id=agent_id).values_list("id", flat=True)
 
 
 def _blockers(case: Case, card: Card) -> list[tuple[Blocker, int]]:
@@ -141,8 +160,8 @@ def _results(agent_id: int, action: str, *, most: int) -> QuerySet[Card, str]:
 
 
 def _uses(case: Case, card: Card) -> dict[str, int]:
-    uses = RuleUse.objects.filter(agent_id=card.agent_id)
-    return {
-        rule: uses.filter(rule=rule, at__gt=case.now - limit.per)[: limit.count].count()
-        for rule, limit in case.assessment.limits.items()
-    }
+    def count(rule: str, limit: Limit) -> int:
+        recent = RuleUse.objects.filter(agent_id=card.agent_id, rule=rule, at__gt=case.now - limit.per)
+        return recent[: limit.count].count()
+
+    return {rule: count(rule, limit) for rule, limit in case.assessment.limits.items()}

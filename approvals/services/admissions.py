@@ -4,7 +4,7 @@ from uuid import UUID
 
 from admission import preflight
 from admission.receipts import claims
-from approvals.models import Admission, Card, RuleUse, rows
+from approvals.models import Admission, Card, RuleUse
 from approvals.services import receipts, standing
 from approvals.services.transitions import Transition, transition
 
@@ -42,4 +42,4 @@ def _record(step: Transition) -> None:
         step.ended_standing += standing.spend(step.case)
     if automatic:
         rules = state.demands.auto_rules
-        rows.insert(RuleUse(agent_id=card.agent_id, rule=rule, at=record.at) for rule in rules)
+        step.records += [RuleUse(agent_id=card.agent_id, rule=rule, at=record.at) for rule in rules]

@@ -51,7 +51,7 @@ def announce(topic: str) -> None:
 
 def record(event_type: str, author: Author, *records: object, **data: Any) -> None:
     kind, name = (AuthorKind.PERSON, author.username) if author else _without_author.get()
-    events.add([Event(type=event_type, actor_kind=kind, actor=name, data=data, at=timezone.now())], records)
+    events.add(Event(type=event_type, actor_kind=kind, actor=name, data=data, at=timezone.now()), records)
 
 
 def route_open_cards_again(**only: Any) -> None:

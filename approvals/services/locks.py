@@ -19,8 +19,9 @@ from contextlib import contextmanager, nullcontext
 from enum import IntEnum
 from zlib import crc32
 
-from django.db import connection, transaction
+from django.db import DEFAULT_DB_ALIAS, connection, connections, transaction
 
+from approvals.models.prepared import execute
 from approvals.selectors import secret_key
 
 # SQLite's own wait for the write lock is a sleep that grows. Threads that queue here take it the moment it is free.
@@ -49,7 +50,7 @@ def writing(*, changes_policy: bool = False, checks_key: bool = True) -> Iterato
 
 def hold(scope: Scope, name: object = "", *, shared: bool = False) -> None:
     """Until the transaction ends. Two names with the same checksum only wait for each other needlessly."""
-    if connection.vendor == "postgresql":
-        function = "pg_advisory_xact_lock_shared" if shared else "pg_advisory_xact_lock"
-        with connection.cursor() as cursor:
-            cursor.execute(f"SELECT {function}(%s, %s)", [scope.value, crc32(str(name).encode()) >> 1])
+    database = connections[DEFAULT_DB_ALIAS]
+    if database.vendor == "postgresql":
+        sql = "SELECT pg_advisory_xact_lock_shared(%s, %s)" if shared else "SELECT pg_advisory_xact_lock(%s, %s)"
+        execute(database, sql, [scope.value, crc32(str(name).encode()) >> 1], returns=False)

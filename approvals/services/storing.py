@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, Self
 
 from django.db import transaction
+from django.db.models import Model
 
 from admission import conflicts, deadlines, quorum, routing
 from admission.backtest import Circumstances
@@ -37,7 +38,9 @@ class Before:
         return cls(False, card.is_open, quorum.eligible_groups(case.state), conflicts.claims(case))
 
 
-def store(card: Card, case: Case, before: Before, version: int, waits_on: int | None, records: list[Record]) -> bool:
+def store(
+    batch: rows.Batch, card: Card, case: Case, before: Before, version: int, waits_on: int | None, records: list[Model]
+) -> bool:
     """Returns whether a claim of this card ended, which may set others free."""
     state, first_seq = case.state, card.seq + 1
     columns = _columns(case) | {"waits_on": waits_on if state.is_open else None, "seq": card.seq + len(case.events)}
@@ -55,18 +58,18 @@ def store(card: Card, case: Case, before: Before, version: int, waits_on: int | 
     if is_news:
         card.changed_at = case.now
     if before.is_new:
-        rows.insert([card])
+        batch.insert([card])
     else:
-        rows.update(card, [*changed, "changed_at", "content"])
+        batch.update(card, [*changed, "changed_at", "content"])
 
     records = [*_implied_records(card, case, first_seq), *records]
-    events.add(_events(card, case, first_seq), records, card)
+    events.add_with(batch, _events(card, case, first_seq), records, card)
     for record in records:
-        rows.insert([record])
-    _store_audience(card, before, quorum.eligible_groups(state))
+        batch.insert([record])
+    _store_audience(batch, card, before, quorum.eligible_groups(state))
     if is_news:
         transaction.on_commit(partial(wakeups.announce, str(card.id)), robust=True)
-    return _store_claims(card, case, before)
+    return _store_claims(batch, card, case, before)
 
 
 def _columns(case: Case) -> dict[str, Any]:
@@ -122,22 +125,22 @@ def _implied_records(card: Card, case: Case, first_seq: int) -> list[Record]:
     return records
 
 
-def _store_audience(card: Card, before: Before, groups: set[str]) -> None:
+def _store_audience(batch: rows.Batch, card: Card, before: Before, groups: set[str]) -> None:
     if gone := before.groups - groups:
         Audience.objects.filter(card=card, group__in=gone).update(current=False)
-    rows.insert(
+    batch.insert(
         (Audience(card=card, group=group) for group in sorted(groups - before.groups)),
         on_conflict='ON CONFLICT ("card_id", "group") DO UPDATE SET "current" = TRUE',
     )
 
 
-def _store_claims(card: Card, case: Case, before: Before) -> bool:
+def _store_claims(batch: rows.Batch, card: Card, case: Case, before: Before) -> bool:
     claims = conflicts.claims(case)
     if claims == before.claims:
         return False
     if before.claims:
         Claim.objects.filter(card=card).delete()
-    rows.insert(
+    batch.insert(
         Claim(
             card=card,
             kind=each.kind,

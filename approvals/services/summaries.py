@@ -17,7 +17,7 @@ _OBJECTIONS = _INTERVENTIONS | {Verdict.REJECT_RESULT, Verdict.FEEDBACK}
 _COLUMNS = [field.name for field in Summary._meta.fields if not field.primary_key]
 
 
-def keep(card: Card, case: Case, shown_for: timedelta | None, *, is_new: bool) -> None:
+def keep(batch: rows.Batch, card: Card, case: Case, shown_for: timedelta | None, *, is_new: bool) -> None:
     """`shown_for` is how long the person who decided had had the card on their page."""
     summary = Summary(card=card, submitted=int(card.created_at.timestamp())) if is_new else _stored(card)
     if summary is None:
@@ -30,9 +30,9 @@ def keep(card: Card, case: Case, shown_for: timedelta | None, *, is_new: bool) -
             _count_approval(summary, case, event, shown_for)
     _conclude(summary, case)
     if is_new:
-        rows.insert([summary])
+        batch.insert([summary])
     elif changed := [name for name in _COLUMNS if getattr(summary, name) != before[name]]:
-        rows.update(summary, changed)
+        batch.update(summary, changed)
 
 
 def _stored(card: Card) -> Summary | None:

@@ -7,7 +7,7 @@ from datetime import timedelta
 from uuid import UUID
 
 from django.db import connection
-from django.db.models import QuerySet
+from django.db.models import Model, QuerySet
 from django.utils import timezone
 
 from admission import deadlines, erasure
@@ -16,7 +16,6 @@ from admission.errors import Conflict, Refusal
 from admission.reasons import Reason
 from admission.state import CardState
 from approvals.models import Card, Content, Mark, Revision, StandingApproval, User, rows
-from approvals.models.append_only import Record
 from approvals.models.prepared import prepared
 from approvals.selectors import cards, facts, policy
 from approvals.services import locks, standing, storing, summaries
@@ -33,7 +32,7 @@ class CardConflict(Conflict):
 class Transition:
     def __init__(self, card: Card, case: Case, in_force: policy.Policy, person: User | None = None) -> None:
         self.card, self.case, self.policy, self.person = card, case, in_force, person
-        self.records: list[Record] = []
+        self.records: list[Model] = []
         self.waits_on: int | None = None
         self.ended_a_claim = False
         self.ended_standing: list[StandingApproval] = []
@@ -70,18 +69,21 @@ class Transition:
         card, now = self.card, self.case.now
         self.ended_standing += standing.end_for_card(self.case)
         rows.insert(
-            Mark(card=card, agent_id=card.agent_id, action=action, kind=kind, by=by, reason=reason, at=now)
-            for kind, action in self.case.marks
+            [
+                Mark(card=card, agent_id=card.agent_id, action=action, kind=kind, by=by, reason=reason, at=now)
+                for kind, action in self.case.marks
+            ]
         )
         self.case.marks.clear()
 
     def store(self) -> None:
         self.store_marks()
         erasure.drop_needless_targets(self.case)
-        self.ended_a_claim = storing.store(
-            self.card, self.case, self._before, self.policy.version, self.waits_on, self.records
-        )
-        summaries.keep(self.card, self.case, self.shown_for, is_new=self._before.is_new)
+        with rows.Batch() as batch:
+            self.ended_a_claim = storing.store(
+                batch, self.card, self.case, self._before, self.policy.version, self.waits_on, self.records
+            )
+            summaries.keep(batch, self.card, self.case, self.shown_for, is_new=self._before.is_new)
         self.once_stored()
 
 

@@ -3,23 +3,24 @@
 `python -m tests.benchmarks.history COUNT` does it, for the server whose settings are in the environment.
 """
 
-import copy
+import itertools
 import os
 import random
 import subprocess
 import sys
 import uuid
-from datetime import timedelta
 from pathlib import Path
+
+from django.core.management.color import no_style
 
 LIVED = 200
 DAYS = 28
 
 
 def fill(server, count, *, chained=False):
-    """Applies the shop's matrix, and adds the agent `bot` and the people `fay` and `gus`."""
+    """Applies the shop's matrix, and adds the agent `bot` and the people `fay` and `gus`. Returns its token."""
     command = [sys.executable, "-m", __name__, str(count), *(["chained"] if chained else [])]
-    subprocess.run(command, env=server.environment, cwd=Path(__file__).parents[2], check=True)
+    return subprocess.check_output(command, env=server.environment, cwd=Path(__file__).parents[2], text=True).strip()
 
 
 def _live(dice):
@@ -32,7 +33,7 @@ def _live(dice):
     from tests.support.callers import PASSWORD
 
     matrices.publish(shop.MATRIX, None)
-    bot, _token = agents.add_agent(None, "bot", ["production"])
+    bot, token = agents.add_agent(None, "bot", ["production"])
     people = [accounts.add_user(None, name, PASSWORD, groups=["reviewers", "finance"]) for name in ("fay", "gus")]
     for order in range(LIVED):
         body = Card.parse(shop.note(order=order) if order % 2 else shop.refund(dice.randrange(1000), order))
@@ -48,46 +49,67 @@ def _live(dice):
         if card.is_open:
             admissions.admit(card.id, Preflight(attempt="1", digest=card.state.digest, action=body.action), "")
             outcomes.report(card.id, Report.parse({"attempt": "1", "result": "succeeded"}))
+    return token
 
 
 def multiply(count, dice, *, with_records=True):
-    """Copies the `LIVED` cards that are there, back over `DAYS`."""
+    """Copies the `LIVED` cards that are there, back over `DAYS`. In SQL, since Django would take ten times as long."""
     from django.db import connection, transaction
 
     from approvals import models
 
-    parts = [models.Revision, models.Routing, models.Event, models.Decision, models.Audience, models.Admission]
-    cards = list(models.Card.objects.select_related("content"))
-    summaries = list(models.Summary.objects.all())
-    rows = {model: list(model.objects.exclude(card=None)) for model in parts if with_records}
+    on_postgres = connection.vendor == "postgresql"
+    earlier = "{} - twins.shift * interval '1 second'" if on_postgres else "datetime({}, -twins.shift || ' seconds')"
 
-    def twin(row, shift, **changes):
-        new = copy.copy(row)
-        new._state.fields_cache = {}
+    def copy_rows(model, joined_by="card_id", **changes):
+        fields = [each for each in model._meta.fields if each is not model._meta.auto_field or "id" in changes]
         # A routing keeps its time, by which its evidence was fresh.
-        shift *= not isinstance(row, models.Routing)
-        times = {name: value - shift for name, value in vars(row).items() if name.endswith("at") and value}
-        vars(new).update({"id": None} | times | changes)
-        return new
+        times = [] if model is models.Routing else [each.column for each in fields if each.column.endswith("at")]
+        changes = {"card_id": "twins.id", "content_id": "twins.content"} | changes
+        changes |= {name: earlier.format(f'old."{name}"') for name in times}
+        columns = ", ".join(f'"{each.column}"' for each in fields)
+        values = ", ".join(changes.get(each.column, f'old."{each.column}"') for each in fields)
+        table, twin_of = model._meta.db_table, "original_content" if model is models.Content else "original"
+        cursor.execute(
+            f"INSERT INTO {table} ({columns}) SELECT {values} FROM twins "
+            f"JOIN {table} old ON old.{joined_by} = twins.{twin_of} ORDER BY twins.content"
+        )
 
-    for _ in range(count // LIVED - 1):
-        shift = timedelta(days=dice.uniform(0, DAYS))
-        with transaction.atomic():
-            contents = models.Content.objects.bulk_create(twin(card.content, shift) for card in cards)
-            new = {card.id: (uuid.uuid4(), content.id) for card, content in zip(cards, contents, strict=True)}
-            models.Card.objects.bulk_create(
-                twin(card, shift, id=new[card.id][0], content_id=new[card.id][1], action=uuid.uuid4().hex)
-                for card in cards
-            )
-            models.Summary.objects.bulk_create(
-                twin(row, shift, card_id=new[row.card_id][0], **_spread(row, shift, dice)) for row in summaries
-            )
-            for model, originals in rows.items():
-                model.objects.bulk_create(
-                    twin(row, shift, card_id=new[row.card_id][0], content_id=new[row.card_id][1]) for row in originals
-                )
+    with transaction.atomic(), connection.cursor() as cursor:
+        _plan_twins(cursor, count, dice, "uuid" if on_postgres else "text")
+        copy_rows(models.Content, "id", id="twins.content")
+        copy_rows(models.Card, "id", id="twins.id", action="twins.action")
+        # Equal times would make the figures of Insights cheaper to gather than they really are.
+        submitted, waited = "old.submitted - twins.shift - twins.content % 3600", "old.waited * 0 + twins.waited"
+        copy_rows(models.Summary, submitted=submitted, waited=waited)
+        if with_records:
+            for model in (models.Revision, models.Routing, models.Event, models.Decision, models.Audience):
+                copy_rows(model)
+            copy_rows(models.Admission)
+            copy_rows(models.Mark, action="twins.action")
+        for statement in connection.ops.sequence_reset_sql(no_style(), [models.Content]):
+            cursor.execute(statement)
     with connection.cursor() as cursor:
-        cursor.execute("ANALYZE")
+        # What autovacuum would have done by then. Nothing gathers statistics on SQLite, so neither do we.
+        cursor.execute("VACUUM ANALYZE" if on_postgres else "PRAGMA wal_checkpoint(TRUNCATE)")
+
+
+def _plan_twins(cursor, count, dice, id_type):
+    from approvals import models
+
+    originals = list(models.Card.objects.values_list("id", "content_id"))
+    new_content = itertools.count(models.Content.objects.latest("id").id + 1)
+    cursor.execute(
+        f"CREATE TEMPORARY TABLE twins (original {id_type}, original_content bigint, id {id_type}, content bigint, "
+        "action text, shift integer, waited integer)"
+    )
+    for shift in sorted((dice.randrange(DAYS * 86400) for _ in range(count // LIVED - 1)), reverse=True):
+        rows = [
+            f"('{card_id.hex}', {content_id}, '{uuid.uuid4().hex}', {next(new_content)}, '{dice.randbytes(32).hex()}', "
+            f"{shift}, {int(dice.lognormvariate(5.5, 1.8))})"
+            for card_id, content_id in originals
+        ]
+        cursor.execute(f"INSERT INTO twins VALUES {', '.join(rows)}")
 
 
 def _chain_afresh():
@@ -102,18 +124,12 @@ def _chain_afresh():
     chaining.start()
 
 
-def _spread(summary, shift, dice):
-    """Equal times would make the figures of Insights cheaper to gather than they really are."""
-    waited = None if summary.waited is None else int(dice.lognormvariate(5.5, 1.8))
-    return {"submitted": summary.submitted - int(shift.total_seconds()) - dice.randrange(3600), "waited": waited}
-
-
 if __name__ == "__main__":
     import django
 
     os.environ["DJANGO_SETTINGS_MODULE"] = "approvals.config.settings"
     django.setup()
-    _live(random.Random(1))
+    print(_live(random.Random(1)))
     multiply(int(sys.argv[1]), random.Random(2))
     if "chained" in sys.argv:
         _chain_afresh()

@@ -16,16 +16,18 @@ import os, django
 os.environ["DJANGO_SETTINGS_MODULE"] = "approvals.config.settings"
 django.setup()
 from approvals.cli import main
-from approvals.models import Event, News
+from approvals.models import News, rows
 from approvals.services import chaining, events
 
 def switched(chained, bare):
     return lambda *given: (bare if os.path.exists("no-chain") else chained)(*given)
 
-def add(made, *_records):
-    return News.objects.bulk_create([News(event_id=each.id) for each in Event.objects.bulk_create(made)])
+def add(batch, made, *_records):
+    rows.insert(made)
+    batch.insert(news := [News(event_id=each.id) for each in made])
+    return news
 
-events.add, chaining.link = switched(events.add, add), switched(chaining.link, lambda news: None)
+events.add_with, chaining.link = switched(events.add_with, add), switched(chaining.link, lambda news: None)
 main()
 """
 

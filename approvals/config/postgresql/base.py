@@ -1,13 +1,20 @@
 """Django's backend, with a pool that recovers at once from a restart or a failover of the database."""
 
+import math
+import select
+import time
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import psycopg
 from django.db.backends.postgresql import base
+from django.db.backends.utils import CursorWrapper
 from django.db.utils import DatabaseErrorWrapper
 
 from approvals.config import storage
+
+_CURSORS_KEPT = 100
+_TRUSTED_SECONDS = 1
 
 
 class _Errors(DatabaseErrorWrapper):
@@ -24,7 +31,29 @@ class _Errors(DatabaseErrorWrapper):
         super().__exit__(kind, error, traceback)
 
 
+class _CursorOfOneStatement(psycopg.RawCursor[Any]):
+    """psycopg would look for the placeholders each time, in a statement that has more than 50."""
+
+    def __init__(self, connection: psycopg.Connection[Any], sql: str) -> None:
+        super().__init__(connection)
+        self._numbered = (sql % tuple(f"${number + 1}" for number in range(sql.count("%s")))).encode()
+
+    def execute(self, _sql: Any, params: Any = None, **_options: Any) -> Self:  # type: ignore[override]
+        return super().execute(self._numbered, params)
+
+
 class DatabaseWrapper(base.DatabaseWrapper):
+    def cursor_for(self, sql: str) -> CursorWrapper:
+        """psycopg works out anew how to convert each value, unless a cursor runs the same statement again."""
+        if self.connection is None or self.connection.closed:
+            self.cursor().close()
+        kept = vars(self.connection).setdefault("kept_cursors", {})
+        if sql not in kept:
+            if len(kept) >= _CURSORS_KEPT:
+                kept.clear()
+            kept[sql] = _CursorOfOneStatement(self.connection, sql)
+        return self.make_debug_cursor(kept[sql]) if self.queries_logged else self.make_cursor(kept[sql])
+
     @cached_property
     def wrap_database_errors(self) -> DatabaseErrorWrapper:
         return _Errors(self)
@@ -32,7 +61,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
     def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
         """The pool's own check sleeps longer after each dead connection, and times out before it reaches a new one."""
         connection = super().get_new_connection(conn_params)
-        if (pool := self.pool) is None:
+        if (pool := self.pool) is None or _is_surely_alive(connection):
             return connection
         try:
             pool.check_connection(connection)
@@ -40,4 +69,14 @@ class DatabaseWrapper(base.DatabaseWrapper):
             pool.putconn(connection)
             pool.drain()
             return super().get_new_connection(conn_params)
+        connection.checked_at = time.monotonic()
         return connection
+
+
+def _is_surely_alive(connection: Any) -> bool:
+    """It has just been checked, and the server has said nothing since, as it does when it ends a connection."""
+    if time.monotonic() - getattr(connection, "checked_at", -math.inf) > _TRUSTED_SECONDS:
+        return False
+    socket = select.poll()
+    socket.register(connection.fileno(), select.POLLIN)
+    return not socket.poll(0)

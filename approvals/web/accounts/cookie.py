@@ -1,13 +1,36 @@
 """The database holds each session's key in the clear. So the cookie is that key with a signature, which it lacks."""
 
+from datetime import datetime
+from typing import Any
+
 from django.conf import settings
+from django.contrib.sessions.backends import db
 from django.contrib.sessions.middleware import SessionMiddleware
+from django.contrib.sessions.models import Session
 from django.core.signing import BadSignature, Signer
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
+from django.utils import timezone
+
+from approvals.models.prepared import prepared
 
 
 def signed(session_key: str) -> str:
     return _signer().sign(session_key)
+
+
+class SessionStore(db.SessionStore):
+    """Named as Django's is, since the name salts what is stored."""
+
+    def load(self) -> dict[str, Any]:
+        for stored in _stored(self.session_key or "", timezone.now()):
+            return self.decode(stored)
+        return super().load()
+
+
+@prepared
+def _stored(key: str, now: datetime) -> QuerySet[Session, str]:
+    return Session.objects.filter(session_key=key, expire_date__gt=now).values_list("session_data", flat=True)
 
 
 class SignedSessionMiddleware(SessionMiddleware):
@@ -16,7 +39,7 @@ class SignedSessionMiddleware(SessionMiddleware):
             key = _signer().unsign(request.COOKIES.get(settings.SESSION_COOKIE_NAME, ""))
         except BadSignature:
             key = None
-        request.session = self.SessionStore(key)
+        request.session = SessionStore(key)
 
     def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
         response = super().process_response(request, response)

@@ -81,6 +81,9 @@ class Secondkey(Contender):
         cookies = "; ".join(f"{name}={value}" for name, value in http.cookies.items())
         self._reviewer_headers = {"Cookie": cookies} | {name: http.headers[name] for name in ("Origin", "X-CSRFToken")}
 
+    def act_as(self, token):
+        self._tokens = itertools.repeat(token)
+
     def backlog(self):
         return self.server.query("SELECT count(*) FROM approvals_news")[0][0]
 

@@ -17,13 +17,13 @@ ROUNDS, DECISIONS = 3, 15
 CROWD, THRONG = 1000, 10_000
 
 
-async def submit_many(contender, count, **fields):
+async def submit_many(contender, count, more_fields=dict):
     """Pairs of a card and the line on which its agent can wait."""
     lines = [contender.agent() for _ in range(AGENTS)]
 
     async def share(at):
         with lines[at] as agent:
-            return [(await contender.submit(agent, **fields), agent.twin()) for _ in range(at, count, AGENTS)]
+            return [(await contender.submit(agent, **more_fields()), agent.twin()) for _ in range(at, count, AGENTS)]
 
     shares = await asyncio.gather(*map(share, range(AGENTS)))
     await settled(contender)
