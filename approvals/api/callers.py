@@ -37,8 +37,8 @@ class SignIn(BaseAuthentication):
         plain = request._request
         if not isinstance(plain.user, User):
             return None
-        # Read first: the check looks for a form, and would leave nothing of the body.
-        plain.body  # noqa: B018
+        # A body is JSON whatever it claims to be. The check would parse it as a form, and may fail at that.
+        plain.content_type = "application/json"
         check = CSRFCheck(lambda _request: None)  # type: ignore[arg-type]
         check.process_request(plain)
         if cause := check.process_view(plain, None, (), {}):  # type: ignore[arg-type]

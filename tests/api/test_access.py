@@ -56,6 +56,21 @@ def test_a_decision_needs_the_csrf_token(shop):
     assert shop.approve(card_id, expect=403)["code"] == "csrf_failed"
 
 
+@pytest.mark.parametrize(
+    "claimed",
+    [
+        "multipart/form-data",
+        "multipart/form-data; boundary=x",
+        "application/x-www-form-urlencoded",
+        "application/x-www-form-urlencoded; charset=latin-1",
+    ],
+)
+def test_a_decision_is_json_whatever_type_it_claims(shop, claimed):
+    card_id = shop.waiting()
+    shop.ada.http.headers["Content-Type"] = claimed
+    assert shop.approve(card_id, reason="&" * 2000)["status"] == "approved"
+
+
 def test_admins_have_no_bypass(shop):
     root = shop.site.person("root", groups=[], admin=True)
     card_id = shop.admitted()

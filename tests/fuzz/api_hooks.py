@@ -16,6 +16,8 @@ caller = http_client(GIVEN["url"], headers=GIVEN["headers"])
 tally = Path(GIVEN["tally"]).open("a", buffering=1)  # noqa: SIM115
 unspent = {}
 
+MUST_FIT_THE_CARD = {"action", "environment", "targets", "execution", "digest", "attempt", "decision", "kind", "key"}
+
 
 def card_for(operation):
     if operation not in unspent:
@@ -34,7 +36,7 @@ def sound_body(operation):
         "preflight": {"attempt": "1", "digest": state["digest"], "action": state["card"]["action"]},
         "report": {"attempt": "1", "result": "succeeded"},
         "observe": {"effect": "happened", "summary": "Seen", "evidence": [seen]},
-        "decide": {"decision": "approve", "digest": state["digest"]},
+        "decide": {"decision": "approve", "digest": state["digest"], "reason": "Checked"},
     }[operation]
 
 
@@ -84,7 +86,7 @@ def survives_mending(_context, response, case):
     status, answer = response.status_code, response.json()
     for _round in range(3):
         refused = {error["pointer"].split("/")[1] for error in answer.get("errors", ()) if error["pointer"]}
-        refused |= {"action", "environment", "targets", "execution", "digest", "attempt"} if status == 409 else set()
+        refused |= MUST_FIT_THE_CARD if status == 409 else set()
         if not refused:
             break
         body = sound_body(name_of(case)) | {name: value for name, value in body.items() if name not in refused}
