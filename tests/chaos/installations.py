@@ -1,6 +1,7 @@
 """The two sizes, and the ways in which each is broken."""
 
 import contextlib
+import shutil
 import subprocess
 import sys
 from datetime import UTC, datetime
@@ -18,10 +19,13 @@ _PLANTS = Path(__file__).with_name("plants.py")
 
 
 class Installation:
-    """`faults` maps each name to what does it and mends it, and `outages` names those that stop all work."""
+    """`faults` maps each name to what does it and mends it, and `outages` names those that stop all work.
 
-    def __init__(self, directory, plant=None):
-        self.directory = directory
+    `migrated` is a data directory to begin with, which saves most of the time that a start takes.
+    """
+
+    def __init__(self, directory, plant=None, migrated=None):
+        self.directory, self._migrated = directory, migrated
         self._program = [sys.executable, "-P", _PLANTS, plant] if plant else [Path(sys.executable).parent / "secondkey"]
         self._processes, self._console = {}, None
         self._cleanup = contextlib.ExitStack()
@@ -29,7 +33,10 @@ class Installation:
     def start(self):
         self._prepare()
         self._cleanup.callback(self.server.close)
-        self.server.command("migrate")
+        if self._migrated:
+            shutil.copytree(self._migrated, self.server.data_dir)
+        else:
+            self.server.command("migrate")
         for name in policy.PEOPLE:
             self.server.add_user(name, [group for group, members in policy.GROUPS.items() if name in members])
         tokens = {name: self.server.add_agent(name, owner=policy.OWNER) for name in policy.AGENTS}

@@ -9,9 +9,8 @@ from pathlib import Path
 from tests.chaos import checker
 from tests.chaos.checker.history import History
 from tests.chaos.plants import PLANTS
-from tests.chaos.run import GRACE, run
-
-_OPERATIONS = 700
+from tests.chaos.run import run
+from tests.support.server import Server
 
 parser = argparse.ArgumentParser(prog="python -m tests.chaos.planted", description=__doc__)
 parser.add_argument("names", nargs="*", metavar="NAME", help=f"only these, of: {', '.join(PLANTS)}")
@@ -23,10 +22,20 @@ if unknown := [name for name in names if name not in PLANTS]:
 signal.signal(signal.SIGTERM, signal.default_int_handler)
 directory, missed = Path(tempfile.mkdtemp(prefix="secondkey-planted-")), []
 print(f"The histories and logs go to {directory}", flush=True)
+original = Server(directory)
+original.cli("migrate")
 for name in names:
     plant = PLANTS[name]
     # With no other fault, so that nothing else can be what the check reports.
-    run("embedded", directory / name, seed=1, operations=_OPERATIONS, grace=GRACE, faults=[], plant=name)
+    run(
+        "embedded",
+        directory / name,
+        seed=1,
+        operations=plant.operations,
+        faults=[],
+        plant=name,
+        migrated=original.data_dir,
+    )
     result = checker.check(History.read(directory / name))[plant.check]
     if found := [each for each in result.violations if plant.says in each]:
         print(f"{name}: caught by '{plant.check}' in {len(found)} of {result.cases} cases.\n    {found[0]}", flush=True)

@@ -19,6 +19,7 @@ class Plant:
     check: str
     says: str
     """Words of the violation that this check must report."""
+    operations: int = 700
 
     def original(self):
         """Raises if the seam is gone."""
@@ -86,7 +87,10 @@ PLANTS = {
     ),
     "escalation-doubled": Plant("admission.case.Case.record", _record_steps_twice, "timers", "was doubled"),
     "escalation-missed": Plant("admission.deadlines._steps", _with(lambda _state: ()), "timers", "was missed"),
-    "waiters-left-asleep": Plant("approvals.live.hub._release", _with(_nothing), "waiters woken", "was not woken"),
+    # A short run, since each of its waits runs out.
+    "waiters-left-asleep": Plant(
+        "approvals.live.hub._release", _with(_nothing), "waiters woken", "was not woken", operations=150
+    ),
     "link-broken": Plant("approvals.audit.chain.link", _forget_the_previous_hash, "chain whole", "does not follow"),
     "events-not-linked": Plant("approvals.services.chaining.link", _skip_some_events, "chain whole", "has the events"),
     "withdrawal-fails": Plant("admission.revisions.withdraw", _with(_fail), "no server error", "got 500"),

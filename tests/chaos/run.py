@@ -20,10 +20,10 @@ _OPERATIONS_PER_CHANGE = 300
 _PROGRESS_EVERY = 15
 
 
-def run(size, directory, *, seed, operations, grace=GRACE, faults=None, plant=None):
+def run(size, directory, *, seed, operations, grace=GRACE, faults=None, plant=None, migrated=None):
     """Goes beyond `operations` until each kind of fault and of change has happened. `faults` names fewer kinds."""
     directory.mkdir(parents=True)
-    installation, recorder = SIZES[size](directory, plant), Recorder(directory / HISTORY)
+    installation, recorder = SIZES[size](directory, plant, migrated), Recorder(directory / HISTORY)
     with contextlib.closing(recorder), contextlib.closing(installation):
         recorder.write("setup", size=size, seed=seed, grace=grace, groups=policy.GROUPS, owner=policy.OWNER)
         installation.start()

@@ -259,7 +259,13 @@ class TestChain:
 
 @pytest.mark.parametrize(
     ("change", "says"),
-    [({"status": 500}, "got 500"), ({"status": 404}, "got 404"), ({"status": None, "lost": "timed out"}, "no answer")],
+    [
+        ({"status": 500}, "got 500"),
+        ({"status": 404, "code": "not_found"}, "got 404"),
+        ({"status": 403, "who": "ada", "code": "permission_denied"}, "got 403"),
+        ({"status": 409}, "got 409"),
+        ({"status": None, "lost": "timed out"}, "no answer"),
+    ],
 )
 def test_an_unexpected_answer(sample, change, says):
     sample.seen["read"] |= change

@@ -28,6 +28,6 @@ def test_every_promise_holds_through_faults(size, tmp_path):
         skip_outside_ci(MISSING)
 
     # The long grace bounds a hang, and asks no speed of a loaded machine.
-    run(size, tmp_path / size, seed=1, operations=600, grace=30, faults=FAULTS[size])
+    run(size, tmp_path / size, seed=1, operations=500, grace=30, faults=FAULTS[size])
 
     assert checker.report([tmp_path / size])

@@ -1,27 +1,23 @@
 """No request fails in the server, hangs, or is refused for a cause that the run did not give."""
 
-_OF_ANY_CALL = (200, 503)
-_ALSO = {
-    "submit": (201,),
-    "revise": (201, 409),
-    "withdraw": (409,),
-    "preflight": (409,),
-    "decide": (403, 404, 409),
-    "read": (404,),
-}
+_MAY_CONFLICT = ("revise", "withdraw", "preflight", "decide")
+_NOT_THEIRS = ("not_eligible", "not_independent", "not_found")
 
 
 def are_expected(history):
     """A case is a request that was answered, or timed out."""
+    people = {person for members in history.setup["groups"].values() for person in members}
     for each in history.operations:
         what = f"A {each['kind']} by {each['who']} on card {each['card']}"
         if each.get("lost") == "timed out":
             yield f"{what} got no answer."
         elif each["status"]:
-            is_expected = each["status"] in (*_OF_ANY_CALL, *_ALSO.get(each["kind"], ()))
-            # A person may not see every card, but an agent sees its own.
-            if each["status"] == 404 and not any(
-                each["who"] in members for members in history.setup["groups"].values()
-            ):
-                is_expected = False
-            yield None if is_expected else f"{what} got {each['status']} {each.get('code')}."
+            yield None if _is_expected(each, people) else f"{what} got {each['status']} {each.get('code')}."
+
+
+def _is_expected(operation, people):
+    if operation["status"] in (403, 404):
+        return operation["who"] in people and operation.get("code") in _NOT_THEIRS
+    if operation["status"] == 409:
+        return operation["kind"] in _MAY_CONFLICT
+    return operation["status"] in (200, 201, 503)
