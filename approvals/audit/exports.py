@@ -13,6 +13,10 @@ from approvals.audit.checkpoints import Checkpoint
 HEADER = {"format": "secondkey-audit", "version": 1}
 CHECKPOINT_EVERY = 1000
 LONGEST_LINE = 64 * 2**20
+_NO_HEADER = (
+    "This is no audit export of this version: its first line is missing or different. "
+    "An export is JSON Lines, with LF or CRLF at the end of each."
+)
 _IF_REKEYED = "If the secret key was changed, pass what `secondkey audit key` now prints as --key."
 
 
@@ -47,7 +51,7 @@ def verify(file: IO[bytes], walk: Walk, trusted_keys: Collection[str] = ()) -> t
     """Returns the head, and the key that signed it."""
     values = _values(file)
     if next(values, (0, None))[1] != HEADER:
-        raise Broken("This is no audit export of this version: its first line is missing or different.")
+        raise Broken(_NO_HEADER)
     erasures, signed_up_to, signer = chain.START, 0, None
     for number, value in values:
         if not (isinstance(value, dict) and value.keys() in ({"checkpoint"}, {"head"})):
@@ -108,7 +112,7 @@ def _values(file: IO[bytes]) -> Iterator[tuple[int, Any]]:
             except UnicodeDecodeError:
                 raise Broken(f"Line {number} is not UTF-8. Save the export as UTF-8.") from None
             except (ValueError, RecursionError):
-                raise _unreadable(position, number) from None
+                raise Broken(_NO_HEADER) if number == 1 else _unreadable(position, number) from None
             yield number, value
             position += isinstance(value, dict) and "position" in value
 

@@ -429,3 +429,6 @@ def test_the_commands_take_files_as_windows_saves_them(card, tmp_path):
     export.write_text(run("export"), "utf-16")
     with pytest.raises(CommandError, match="not UTF-8"):
         run("verify", str(export))
+    export.write_text(run("export"), newline="\r")
+    with pytest.raises(CommandError, match="JSON Lines, with LF or CRLF"):
+        run("verify", str(export))
