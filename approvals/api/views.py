@@ -6,7 +6,6 @@ from uuid import UUID
 
 from django.db.models import Q, QuerySet
 from django.db.models.functions import Left
-from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
@@ -37,7 +36,8 @@ class Call(APIView):
     authentication_classes = (callers.AgentToken, callers.SignIn)
 
     def check_throttles(self, request: Request) -> None:
-        if request.method not in SAFE_METHODS:
+        # Any other method gets 405, which says more than a fault in its query would.
+        if request.method == "POST" and hasattr(self, "post"):
             queries.Query.read(request.query_params)
             if isinstance(self.caller, Agent):
                 rates.count_write(self.caller)

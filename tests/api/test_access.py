@@ -71,6 +71,11 @@ def test_a_decision_is_json_whatever_type_it_claims(shop, claimed):
     assert shop.approve(card_id, reason="&" * 2000)["status"] == "approved"
 
 
+@pytest.mark.parametrize("method", ["POST", "PUT", "TRACE"])
+def test_a_wrong_method_is_named_before_its_query(shop, method):
+    assert shop.bot.http.request(method, f"/api/v1/cards/{shop.waiting()}?wait=1").status_code == 405
+
+
 def test_admins_have_no_bypass(shop):
     root = shop.site.person("root", groups=[], admin=True)
     card_id = shop.admitted()
