@@ -4,7 +4,6 @@ import threading
 import time
 from collections import Counter
 from functools import lru_cache
-from typing import cast
 
 from django.conf import settings
 from redis import Redis
@@ -36,7 +35,7 @@ def _counts(_minute: int) -> Counter[int]:
 
 
 def _count_shared(client: Redis, key: str) -> int:
-    count = cast(int, client.incr(key))
+    count = client.incr(key)
     if count == 1:
         client.expire(key, 120)
     return count

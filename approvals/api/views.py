@@ -94,13 +94,15 @@ class Cards(Call):
     @operation("list", "List this agent's cards, newest first", query=queries.Listing, answers={200: shapes.CardPage})
     def get(self, request: Request) -> Response:
         query = queries.Listing.read(request.query_params)
-        found = self.cards.filter(**query.model_dump(include={"key", "run"}, exclude_none=True))
+        # Before catching up as well, so that it reads the open cards alone. No timer opens a card.
+        found = found_cards.open_of_agent(self.caller.id) if query.open else self.cards
+        if query.run is not None:
+            found = found.filter(run=query.run)
+        if query.key is not None:
+            found = found.filter(id__in=found_cards.ids_with_key(self.caller.id, query.key))
         if query.key_prefix:
             # Not `startswith`, which ignores case on SQLite.
             found = found.alias(start=Left("key", len(query.key_prefix))).filter(start=query.key_prefix)
-        if query.open:
-            # Before catching up as well, so that it reads the open cards alone. No timer opens a card.
-            found = found.filter(is_open=True)
         deadlines.catch_up(found)
         if query.open is False:
             found = found.filter(is_open=False)

@@ -10,15 +10,14 @@ Message = dict[str, Any]
 Receive = Callable[[], Awaitable[Message]]
 Send = Callable[[Message], Awaitable[None]]
 
-_TOO_LARGE = json.dumps(
-    {
-        "type": "about:blank",
-        "title": "Content Too Large",
-        "status": 413,
-        "code": "body_too_large",
-        "detail": f"The body is larger than the limit of 1 MiB ({limits.BODY_BYTES} bytes).",
-    }
-).encode()
+
+async def refuse(send: Send, status: int, title: str, code: str, detail: str, *more: tuple[bytes, bytes]) -> None:
+    """In the API's form, for what never reaches Django."""
+    problem = {"type": "about:blank", "title": title, "status": status, "code": code, "detail": detail}
+    body = json.dumps(problem).encode()
+    headers = [(b"content-type", b"application/problem+json"), (b"content-length", b"%d" % len(body)), *more]
+    await send({"type": "http.response.start", "status": status, "headers": headers})
+    await send({"type": "http.response.body", "body": body})
 
 
 async def read(scope: Message, receive: Receive, send: Send) -> bytes | None:
@@ -32,9 +31,8 @@ async def read(scope: Message, receive: Receive, send: Send) -> bytes | None:
         body += message.get("body", b"")
         too_large, more = len(body) > limits.BODY_BYTES, message.get("more_body", False)
     if too_large:
-        headers = [(b"content-type", b"application/problem+json"), (b"content-length", b"%d" % len(_TOO_LARGE))]
-        await send({"type": "http.response.start", "status": 413, "headers": headers})
-        await send({"type": "http.response.body", "body": _TOO_LARGE})
+        detail = f"The body is larger than the limit of 1 MiB ({limits.BODY_BYTES} bytes)."
+        await refuse(send, 413, "Content Too Large", "body_too_large", detail)
         return None
     if len(body) != int(declared):
         # Django would take a chunked body for an empty one.

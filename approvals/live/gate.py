@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import signal
 import threading
 from contextlib import suppress
@@ -19,12 +20,15 @@ logger = logging.getLogger(__name__)
 
 # Keeps a card that is due, and stays due, from being read in a tight loop.
 _SHORTEST_PARK = 0.02
+# uvicorn allows 10 s for stopping, in which the cards of a large crowd cannot all be read again.
+_READING_WHILE_STOPPING = 4
 
 
 class Gate:
     def __init__(self, django: Threads) -> None:
         self._django = django
         self._hub = Hub()
+        self._last_read_at = math.inf
         # A crowd of waiters queues here, and leaves threads free for the people who would end their wait.
         self._readers = asyncio.Semaphore(max(1, django.count // 4))
 
@@ -48,6 +52,9 @@ class Gate:
         try:
             while not caller_left.done():
                 async with self._readers:
+                    if loop.time() > self._last_read_at:
+                        await _send_away(send)
+                        return
                     with self._hub.overhearing() as heard:
                         response = await self._django.answer(scope, b"")
                 hold: Hold | None = scope.pop(SCOPE_KEY, None)
@@ -83,6 +90,7 @@ class Gate:
         loop = asyncio.get_running_loop()
 
         def on_signal(uvicorn_handler: Any, number: int, frame: FrameType | None) -> None:
+            self._last_read_at = min(self._last_read_at, loop.time() + _READING_WHILE_STOPPING)
             loop.call_soon_threadsafe(self._hub.close)
             uvicorn_handler(number, frame)
 
@@ -90,3 +98,8 @@ class Gate:
             for number in (signal.SIGINT, signal.SIGTERM):
                 if callable(handler := signal.getsignal(number)):
                     signal.signal(number, partial(on_signal, handler))
+
+
+async def _send_away(send: Send) -> None:
+    detail = "The server is stopping. Send the same request again."
+    await bodies.refuse(send, 503, "Service Unavailable", "unavailable", detail, (b"retry-after", b"2"))

@@ -38,7 +38,7 @@ class Threads:
 
         response = self._django(environ, begin)
         try:
-            body = b"".join(response)  # type: ignore[arg-type]
+            body = b"".join(response)
         finally:
             response.close()
         return [start, {"type": "http.response.body", "body": body}]

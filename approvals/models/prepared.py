@@ -7,6 +7,7 @@ No answer is ever kept.
 from collections.abc import Callable, Iterator
 from datetime import datetime
 from functools import lru_cache, wraps
+from operator import itemgetter
 from typing import Any, ParamSpec, TypeVar
 from uuid import UUID
 
@@ -23,7 +24,8 @@ _SHAPES_KEPT = 64
 
 
 def prepared(build: Callable[P, "models.QuerySet[Any, Row]"]) -> Callable[P, list[Row]]:
-    """Positional arguments are values or tuples of them, which `build` may only hand to filters.
+    """Positional arguments are values or tuples of them, which `build` may only hand to filters. Rows are
+    models or come from `values_list`.
 
     Keyword arguments are there to branch or to slice by. Each new one, like each new length of a tuple, builds anew.
     """
@@ -42,7 +44,7 @@ def prepared(build: Callable[P, "models.QuerySet[Any, Row]"]) -> Callable[P, lis
     def run(*values: P.args, **fixed: P.kwargs) -> list[Row]:
         connection = connections[DEFAULT_DB_ALIAS]
         lengths = tuple(len(each) if isinstance(each, tuple) else None for each in values)
-        found = statement(connection.vendor, lengths, **fixed)
+        found = statement(connection.vendor, lengths, **fixed)  # type: ignore[arg-type]
         return found.rows(connection, [_adapted(each, connection) for each in _flat(values)]) if found else []
 
     return run
@@ -59,8 +61,8 @@ class _Slot(models.Expression):
     output_field: "models.Field[Any, Any]" = models.Field()
     position = 0
 
-    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, list[Any]]:
-        return "%s", [self]
+    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, tuple[Any, ...]]:
+        return "%s", (self,)
 
     @property
     def identity(self) -> tuple[object, ...]:
@@ -78,11 +80,11 @@ class _Statement:
         self._converters = [
             (at, convert, column) for at, (each, column) in compiler.get_converters(columns).items() for convert in each
         ]
-        self._make: Callable[[list[Any]], Any] = {
-            query.ModelIterable: lambda: _instance_maker(compiler.klass_info, compiler.select),
-            query.ValuesListIterable: lambda: tuple,
-            query.FlatValuesListIterable: lambda: lambda row: row[0],
-        }[queryset._iterable_class]()
+        self._make: Callable[[list[Any]], Any]
+        if queryset._iterable_class is query.ModelIterable:
+            self._make = _instance_maker(compiler.klass_info, compiler.select)
+        else:
+            self._make = itemgetter(0) if queryset._iterable_class is query.FlatValuesListIterable else tuple
 
     def rows(self, connection: BaseDatabaseWrapper, values: list[Any]) -> list[Any]:
         parameters = [values[each.position] if type(each) is _Slot else each for each in self._parameters]

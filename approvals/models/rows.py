@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cache, lru_cache
-from typing import Any
+from typing import Any, Self
 
 from django.db import DEFAULT_DB_ALIAS, connections, models
 
@@ -23,36 +23,40 @@ def insert(records: Sequence[models.Model]) -> None:
 
 
 class Batch:
-    """Rows whose new ids nobody needs. They are written when the block ends, on PostgreSQL in one round trip.
+    """Rows whose new ids nobody needs. PostgreSQL gets them when the block ends, in one round trip.
 
-    None may depend on another, but by a foreign key, which is checked at the commit.
+    None may depend on another, but by a foreign key, which is checked at the commit. SQLite gets each at once: while
+    any key lacks its row, it reads whole tables at every insert to see whether that has been mended.
     """
 
     def __init__(self) -> None:
-        self._statements: list[tuple[str, list[Any]]] = []
+        self._connection = connections[DEFAULT_DB_ALIAS]
+        self._statements: list[str] = []
+        self._values: list[Any] = []
 
     def insert(self, records: Iterable[models.Model], on_conflict: str = "") -> None:
         if records := list(records):
             model = type(records[0])
-            self._statements.append((_insert(model, len(records), on_conflict), _values(records, _given_fields(model))))
+            self._add(_insert(model, len(records), on_conflict), _values(records, _given_fields(model)))
             _note_stored(records)
 
     def update(self, row: models.Model, names: Sequence[str]) -> None:
         sql, fields = _update(type(row), tuple(names))
-        self._statements.append((sql, _values([row], fields)))
+        self._add(sql, _values([row], fields))
 
-    def __enter__(self) -> "Batch":
+    def _add(self, sql: str, values: list[Any]) -> None:
+        if self._connection.vendor == "postgresql":
+            self._statements.append(sql)
+            self._values += values
+        else:
+            execute(self._connection, sql, values, returns=False)
+
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, failure: object, *_details: object) -> None:
-        if failure:
-            return
-        connection, statements = connections[DEFAULT_DB_ALIAS], self._statements
-        if connection.vendor == "postgresql" and len(statements) > 1:
-            as_one = _as_one(tuple(sql for sql, _values in statements))
-            statements = [(as_one, [value for _sql, values in statements for value in values])]
-        for sql, values in statements:
-            execute(connection, sql, values, returns=False)
+        if self._statements and not failure:
+            execute(self._connection, _as_one(tuple(self._statements)), self._values, returns=False)
 
 
 def _values(records: Sequence[models.Model], fields: _Fields) -> list[Any]:
@@ -96,4 +100,4 @@ def _update(model: type[models.Model], names: tuple[str, ...]) -> tuple[str, _Fi
 @lru_cache(256)
 def _as_one(statements: tuple[str, ...]) -> str:
     *others, last = statements
-    return f"WITH {', '.join(f'part{at} AS ({sql})' for at, sql in enumerate(others))} {last}"
+    return f"WITH {', '.join(f'part{at} AS ({sql})' for at, sql in enumerate(others))} {last}" if others else last

@@ -31,14 +31,28 @@ def require_own(agent: Agent, card_id: UUID) -> None:
         raise Card.DoesNotExist
 
 
+def with_key(agent: Agent, key: str) -> Card | None:
+    return next((one_of_agent(agent, card_id) for card_id in ids_with_key(agent.id, key)), None)
+
+
 @prepared
-def with_key(agent_id: int, key: str) -> QuerySet[Card]:
-    return whole().filter(agent_id=agent_id, key=key)
+def ids_with_key(agent_id: int, key: str) -> QuerySet[Card, UUID]:
+    """On its own. With a join or an order, SQLite would read through all of the agent's cards."""
+    return Card.objects.filter(agent_id=agent_id, key=key).values_list("id", flat=True)
+
+
+def open_of_agent(agent_id: int) -> QuerySet[Card]:
+    """By a subquery, or SQLite would find the newest by walking through the closed ones too."""
+    return whole().filter(id__in=_open(agent_id).values("id"))
+
+
+def _open(agent_id: int) -> QuerySet[Card]:
+    return Card.objects.filter(agent_id=agent_id, is_open=True)
 
 
 @prepared
 def open_count(agent_id: int) -> QuerySet[Card, int]:
-    return Card.objects.filter(agent_id=agent_id, is_open=True).values_list(Func(1, function="COUNT"), flat=True)
+    return _open(agent_id).values_list(Func(1, function="COUNT"), flat=True)
 
 
 @prepared

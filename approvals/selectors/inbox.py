@@ -5,7 +5,7 @@ from enum import StrEnum
 from functools import cached_property
 from uuid import UUID
 
-from django.db.models import Count, Exists, Max, OuterRef, Q, QuerySet
+from django.db.models import Count, Exists, F, Max, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from admission import decisions
@@ -74,8 +74,12 @@ class Inbox:
 
     @property
     def _asked_for_evidence(self) -> Exists:
-        verdict = decisions.Verdict.REQUEST_EVIDENCE
-        return Exists(Decision.objects.filter(card=OuterRef("pk"), by=self.user, verdict=verdict))
+        return self._decided(decisions.Verdict.REQUEST_EVIDENCE)
+
+    def _decided(self, *verdicts: decisions.Verdict) -> Exists:
+        # The sum keeps SQLite off the index by person, through which it would read all that they ever decided.
+        on_card = Decision.objects.filter(card=OuterRef("pk"), verdict__in=verdicts).alias(person=F("by_id") + 0)
+        return Exists(on_card.filter(person=self.user.id))
 
     @property
     def _current(self) -> QuerySet[Card]:
@@ -98,12 +102,12 @@ class Inbox:
     def _already_voted(self) -> list[UUID]:
         """Cards that have this person's vote and wait for another. Whether a vote still stands is not in a column."""
         name = self.user.username
-        voted = Decision.objects.filter(card=OuterRef("pk"), by=self.user, verdict__in=_VOTES.values())
+        voted = self._decided(*_VOTES.values())
         facts = Facts(members={group: frozenset({name}) for group in self._groups})
         matrix, now = policy.in_force().matrix, timezone.now()
         return [
             card.id
-            for card in self._current.filter(Exists(voted), status=Status.REQUIRES_APPROVAL, votes__gt=0)
+            for card in self._current.filter(voted, status=Status.REQUIRES_APPROVAL, votes__gt=0)
             # A choice can be changed, so nothing stands in the way of a second one.
             if (card.body.options and any(vote.by == name for vote in card.state.votes))
             or decisions.obstacle(

@@ -64,7 +64,7 @@ def look(card_id: UUID, person: User | None = None) -> tuple[Card, Case]:
 
 def _with_key(agent: Agent, key: str) -> Card | None:
     locks.hold(locks.Scope.KEY, (agent.id, key))
-    return next(iter(cards.with_key(agent.id, key)), None)
+    return cards.with_key(agent, key)
 
 
 def _create(agent: Agent, body: documents.Card) -> Card:

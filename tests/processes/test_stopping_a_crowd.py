@@ -1,0 +1,53 @@
+"""More agents can wait than can be read again while a server stops."""
+
+import asyncio
+import signal
+
+import pytest
+
+from approvals.live import gate, parking
+
+
+class SlowDjango:
+    count = 1
+
+    async def answer(self, scope, _body):
+        await asyncio.sleep(0.02)
+        scope[parking.SCOPE_KEY] = parking.Hold({"card": 1}, 300, None)
+        return [{"type": "http.response.start", "status": 200, "headers": []}, {"type": "http.response.body"}]
+
+
+@pytest.fixture
+def uvicorns_handlers():
+    before = {number: signal.signal(number, lambda *_: None) for number in (signal.SIGINT, signal.SIGTERM)}
+    yield
+    for number, handler in before.items():
+        signal.signal(number, handler)
+
+
+def test_those_left_over_are_asked_to_come_again(uvicorns_handlers, monkeypatch):
+    monkeypatch.setattr(gate, "_READING_WHILE_STOPPING", 0.1)
+    server, answers = gate.Gate(SlowDjango()), []
+
+    async def wait():
+        messages = asyncio.Queue()
+        messages.put_nowait({"type": "http.request"})
+
+        async def send(message):
+            if "status" in message:
+                answers.append((message["status"], dict(message["headers"]).get(b"retry-after")))
+
+        await server({"type": "http", "method": "GET", "query_string": b"wait=300", "headers": []}, messages.get, send)
+
+    async def stop_with_a_crowd():
+        server._release_waiters_on_exit()
+        crowd = asyncio.gather(*(wait() for _ in range(50)))
+        await asyncio.sleep(0.05)
+        signal.raise_signal(signal.SIGTERM)
+        await crowd
+
+    asyncio.run(stop_with_a_crowd())
+
+    assert len(answers) == 50
+    assert (503, b"2") in answers
+    assert set(answers) <= {(200, None), (503, b"2")}

@@ -1,0 +1,60 @@
+"""Daily work does not slow down as closed cards pile up. SQLite counts its steps, so no clock is needed."""
+
+import random
+
+import pytest
+from django.db import connection
+
+from approvals.services import deadlines, news
+from tests.support.copies import add_copies
+from tests.support.shop import refund
+
+pytestmark = pytest.mark.sqlite
+
+
+def steps_of(work):
+    steps = []
+    connection.connection.set_progress_handler(lambda: steps.append(None), 10)
+    try:
+        work()
+    finally:
+        connection.connection.set_progress_handler(None, 0)
+    return len(steps)
+
+
+def steps_of_daily_work(shop, order):
+    def page(path):
+        return lambda: shop.ada.http.get(path).raise_for_status()
+
+    waiting = shop.waiting(refund(order=order + 1))
+    body = refund(order=order, key=f"refund-{order}", run=f"run-{order}")
+    steps = {"submit": steps_of(lambda: shop.bot.submit(body))}
+    card_id = shop.bot.submit(body, expect=200)["id"]
+    work = {
+        "submit again": lambda: shop.bot.submit(body, expect=200),
+        "find by key": lambda: shop.bot.get("cards", key=body["key"]),
+        "find by run": lambda: shop.bot.get("cards", run=body["run"]),
+        "list open": lambda: shop.bot.get("cards", open="true"),
+        "inbox": page("/"),
+        "waiting": page("/?tab=waiting"),
+        "card": page(f"/cards/{card_id}"),
+        "approve": lambda: shop.approve(card_id),
+        "preflight": lambda: shop.bot.preflight(card_id),
+        "report": lambda: shop.bot.report(card_id),
+        "events": lambda: shop.bot.events(card_id),
+        "withdraw": lambda: shop.bot.withdraw(waiting),
+        "sweep": deadlines.sweep,
+        "news": news.spread,
+    }
+    return steps | {name: steps_of(each) for name, each in work.items()}
+
+
+def test_ten_times_the_history_costs_no_more(shop):
+    dice = random.Random(1)
+    steps_of_daily_work(shop, 0)
+    add_copies(100, dice)
+    young = steps_of_daily_work(shop, 10)
+    add_copies(10, dice)
+    old = steps_of_daily_work(shop, 20)
+
+    assert {name: (young[name], old[name]) for name in young if old[name] > 1.5 * young[name]} == {}
