@@ -30,7 +30,9 @@ class Gate:
         self._hub = Hub()
         self._last_read_at = math.inf
         # A crowd of waiters queues here, and leaves threads free for the people who would end their wait.
-        self._readers = asyncio.Semaphore(max(1, django.count // 4))
+        self._arriving = asyncio.Semaphore(max(1, django.count // 4))
+        # Those with news have a queue of their own, or a crowd that reconnects would hold up their answers.
+        self._woken = asyncio.Semaphore(max(1, django.count // 4))
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -47,11 +49,11 @@ class Gate:
 
     async def _answer_when_ready(self, scope: Message, receive: Receive, send: Send) -> None:
         loop = asyncio.get_running_loop()
-        started = loop.time()
+        started, queue = loop.time(), self._arriving
         caller_left = asyncio.ensure_future(receive())
         try:
             while not caller_left.done():
-                async with self._readers:
+                async with queue:
                     if loop.time() > self._last_read_at:
                         await _send_away(send)
                         return
@@ -71,6 +73,9 @@ class Gate:
                     with self._hub.parked(hold.seen) as woken:
                         endings: list[asyncio.Future[Any]] = [woken, caller_left]
                         await asyncio.wait(endings, timeout=max(timeout, _SHORTEST_PARK), return_when="FIRST_COMPLETED")
+                    queue = self._woken if woken.done() else self._arriving
+                else:
+                    queue = self._woken
         finally:
             caller_left.cancel()
 

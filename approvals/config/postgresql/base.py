@@ -13,6 +13,8 @@ from django.db.utils import DatabaseErrorWrapper
 
 from approvals.config import storage
 
+_MOMENT = psycopg.adapters.types["timestamptz"].oid
+_load_moment: Any = psycopg.adapters.get_loader(_MOMENT, psycopg.pq.Format.TEXT)
 _CURSORS_KEPT = 100
 _TRUSTED_SECONDS = 1
 
@@ -36,6 +38,8 @@ class _CursorOfOneStatement(psycopg.RawCursor[Any]):
 
     def __init__(self, connection: psycopg.Connection[Any], sql: str) -> None:
         super().__init__(connection)
+        # psycopg's own is compiled. Django's, in Python, only adds the zone that the connection has anyway.
+        self.adapters.register_loader(_MOMENT, _load_moment)
         self._numbered = (sql % tuple(f"${number + 1}" for number in range(sql.count("%s")))).encode()
 
     def execute(self, _sql: Any, params: Any = None, **_options: Any) -> Self:  # type: ignore[override]
