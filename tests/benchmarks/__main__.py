@@ -1,6 +1,7 @@
 """`python -m tests.benchmarks [NAME]...` takes those measurements, or else the main table."""
 
 import asyncio
+import compileall
 import contextlib
 import os
 import platform
@@ -20,6 +21,9 @@ OTHERS = sorted(path.stem.removeprefix("measure_") for path in Path(__file__).pa
 
 
 def measure_goals(names, postgres):
+    # As pip does for an installed package, the peer included.
+    for package in ("admission", "approvals"):
+        compileall.compile_dir(Path(__file__).parents[2] / package, quiet=1)
     with tempfile.TemporaryDirectory(prefix="secondkey-peer-") as directory:
         peer = postgres and install_peer(Path(directory))
         print(f"The peer is {PEER_PACKAGE}." if peer else "The peer is not installed, so these are our figures alone.")

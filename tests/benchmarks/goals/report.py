@@ -14,13 +14,14 @@ def ratios(ours, theirs):
     return [mine / other for mine, other in zip(ours, theirs, strict=True)]
 
 
-def show(title, figures, *, more_is_better=False):
+def show(title, figures):
     print(f"\n{title}")
     peer = figures.get(Peer.name)
     for name, rounds in figures.items():
         against = ""
         if peer and name != Peer.name:
-            against = f"{told(ratios(rounds, peer))} x peer" if more_is_better else f"1/{told(ratios(peer, rounds))}"
+            is_small = statistics.median(ratios(rounds, peer)) < 0.5
+            against = f"1/{told(ratios(peer, rounds))} of the peer" if is_small else f"{told(ratios(rounds, peer))} x"
         print(f"  {name:<22}{told(rounds):<30}{against}".rstrip(), flush=True)
 
 

@@ -55,4 +55,4 @@ async def measure(stage):
     with stage.everyone(two_webs=True) as contenders:
         for title, step in [("Round trips", round_trip), ("Reads", read), ("Submissions", submission)]:
             figures = await in_rounds(contenders, lambda each, step=step: rate(each, step), ROUNDS)
-            show(f"{title} a second", figures, more_is_better=True)
+            show(f"{title} a second", figures)
