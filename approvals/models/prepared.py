@@ -4,6 +4,7 @@ A `@prepared` function builds its queryset once, with a slot for each value, and
 No answer is ever kept.
 """
 
+import inspect
 from collections.abc import Callable, Iterator
 from datetime import datetime
 from functools import lru_cache, wraps
@@ -29,6 +30,8 @@ def prepared(build: Callable[P, "models.QuerySet[Any, Row]"]) -> Callable[P, lis
 
     Keyword arguments are there to branch or to slice by. Each new one, like each new length of a tuple, builds anew.
     """
+    parameters = inspect.signature(build, eval_str=True).parameters.values()
+    ids = {at for at, each in enumerate(parameters) if each.annotation is UUID}
 
     @lru_cache(_SHAPES_KEPT)
     def statement(_vendor: str, lengths: tuple[int | None, ...], **fixed: Any) -> _Statement | None:
@@ -45,7 +48,9 @@ def prepared(build: Callable[P, "models.QuerySet[Any, Row]"]) -> Callable[P, lis
         connection = connections[DEFAULT_DB_ALIAS]
         lengths = tuple(len(each) if isinstance(each, tuple) else None for each in values)
         found = statement(connection.vendor, lengths, **fixed)  # type: ignore[arg-type]
-        return found.rows(connection, [_adapted(each, connection) for each in _flat(values)]) if found else []
+        # Django takes an id as text too. SQLite keeps it without dashes, so the text itself would match nothing.
+        typed = [UUID(each) if at in ids and isinstance(each, str) else each for at, each in enumerate(values)]
+        return found.rows(connection, [_adapted(each, connection) for each in _flat(typed)]) if found else []
 
     return run
 

@@ -2,6 +2,7 @@
 
 import inspect
 import sys
+from uuid import UUID
 
 import pytest
 from django.db import models
@@ -62,6 +63,16 @@ def test_values_are_not_kept_from_the_first_call(site):
     assert named(("cy", "%s")) == ["cy"]
     assert named(("ada",)) == ["ada"]
     assert named(()) == []
+
+
+def test_an_id_may_come_as_text(shop):
+    @prepared
+    def with_id(card_id: UUID):
+        return Card.objects.filter(id=card_id).values_list("id", flat=True)
+
+    card_id = shop.bot.submit(refund())["id"]
+
+    assert with_id(card_id) == with_id(card_id.upper()) == [UUID(card_id)]
 
 
 def test_none_is_refused_since_it_would_match_nothing(db):
