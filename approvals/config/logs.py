@@ -16,7 +16,7 @@ from approvals.config import redaction
 logger = logging.getLogger(__name__)
 
 
-@dataclass
+@dataclass(slots=True)
 class Visit:
     """What the log may say of a request. Its path and query may hold a one-time link, so they are not here."""
 

@@ -12,7 +12,7 @@ from typing import Any
 
 from approvals.live import bodies, wakeups
 from approvals.live.bodies import Message, Receive, Send
-from approvals.live.hub import Hub
+from approvals.live.hub import Ending, Hub
 from approvals.live.parking import SCOPE_KEY, Hold
 from approvals.live.threads import Threads
 
@@ -49,35 +49,29 @@ class Gate:
 
     async def _answer_when_ready(self, scope: Message, receive: Receive, send: Send) -> None:
         loop = asyncio.get_running_loop()
-        started, queue = loop.time(), self._arriving
-        caller_left = asyncio.ensure_future(receive())
-        try:
-            while not caller_left.done():
-                async with queue:
-                    if loop.time() > self._last_read_at:
-                        await _send_away(send)
-                        return
-                    with self._hub.overhearing() as heard:
-                        response = await self._django.answer(scope, b"")
-                hold: Hold | None = scope.pop(SCOPE_KEY, None)
-                left = started + hold.seconds - loop.time() if hold else 0
-                if hold is None or left <= 0 or self._hub.closed:
-                    for message in response:
-                        await send(message)
+        started, ending = loop.time(), Ending.TIME
+        while ending is not Ending.CALLER_LEFT:
+            async with self._woken if ending is Ending.NEWS else self._arriving:
+                if loop.time() > self._last_read_at:
+                    await _send_away(send)
                     return
-                # Each read authenticates afresh, so the response is not kept.
-                del response
-                if heard.isdisjoint(hold.seen):
-                    timeout = left if hold.look_again_in is None else min(left, hold.look_again_in)
-                    logger.debug("Parked for up to %.1f s", timeout)
-                    with self._hub.parked(hold.seen) as woken:
-                        endings: list[asyncio.Future[Any]] = [woken, caller_left]
-                        await asyncio.wait(endings, timeout=max(timeout, _SHORTEST_PARK), return_when="FIRST_COMPLETED")
-                    queue = self._woken if woken.done() else self._arriving
-                else:
-                    queue = self._woken
-        finally:
-            caller_left.cancel()
+                with self._hub.overhearing() as heard:
+                    response = await self._django.answer(scope, b"")
+            hold: Hold | None = scope.pop(SCOPE_KEY, None)
+            left = started + hold.seconds - loop.time() if hold else 0
+            if hold is None or left <= 0 or self._hub.closed:
+                for message in response:
+                    await send(message)
+                return
+            has_news = not heard.isdisjoint(hold.seen)
+            # Each read authenticates afresh, so nothing of this one is kept.
+            del response, heard
+            if has_news:
+                ending = Ending.NEWS
+            else:
+                timeout = left if hold.look_again_in is None else min(left, hold.look_again_in)
+                logger.debug("Parked for up to %.1f s", timeout)
+                ending = await self._hub.park(hold.seen, max(timeout, _SHORTEST_PARK), receive)
 
     async def _live(self, receive: Receive, send: Send) -> None:
         await receive()

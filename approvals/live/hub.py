@@ -1,19 +1,27 @@
 """The parked requests of this process. Used only from the event loop."""
 
 import asyncio
-from collections.abc import Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
+from enum import Enum, auto
 
 from approvals.live.parking import ANY_CARD
 
 # However busy the agents are, an open inbox is drawn again only this often.
 _ANY_CARD_SECONDS = 0.3
+_LONG_AGO = 0
+
+
+class Ending(Enum):
+    NEWS = auto()
+    TIME = auto()
+    CALLER_LEFT = auto()
 
 
 class Hub:
     def __init__(self) -> None:
         self.closed = False
-        self._parked: dict[str, dict[asyncio.Future[None], object]] = {}
+        self._parked: dict[str, dict[asyncio.Timeout, object]] = {}
         self._listeners: dict[object, set[str]] = {}
         self._any_card_pending = False
 
@@ -31,18 +39,24 @@ class Hub:
         finally:
             del self._listeners[key]
 
-    @contextmanager
-    def parked(self, seen: Mapping[str, object]) -> Iterator[asyncio.Future[None]]:
-        woken = asyncio.get_running_loop().create_future()
+    async def park(
+        self, seen: Mapping[str, object], seconds: float, leaving: Callable[[], Awaitable[object]]
+    ) -> Ending:
+        """News makes the timer run out early, which saves each waiter the memory of a second task."""
+        timer = asyncio.timeout(seconds)
         for topic, mark in seen.items():
-            self._parked.setdefault(topic, {})[woken] = mark
+            self._parked.setdefault(topic, {})[timer] = mark
         try:
-            yield woken
+            async with timer:
+                await leaving()
+        except TimeoutError:
+            return Ending.NEWS if timer.when() == _LONG_AGO else Ending.TIME
         finally:
             for topic in seen:
-                del self._parked[topic][woken]
+                del self._parked[topic][timer]
                 if not self._parked[topic]:
                     del self._parked[topic]
+        return Ending.CALLER_LEFT
 
     def announce(self, topic: str) -> None:
         self._wake(topic)
@@ -53,9 +67,9 @@ class Hub:
     def reconcile(self, changes: Mapping[str, object]) -> None:
         """Wakes whoever missed one of these recent changes."""
         for topic, mark in changes.items():
-            for woken, seen in self._parked.get(topic, {}).items():
+            for timer, seen in self._parked.get(topic, {}).items():
                 if seen != mark:
-                    _release(woken)
+                    _release(timer)
 
     def close(self) -> None:
         self.closed = True
@@ -69,10 +83,10 @@ class Hub:
     def _wake(self, topic: str) -> None:
         for heard in self._listeners.values():
             heard.add(topic)
-        for woken in self._parked.get(topic, ()):
-            _release(woken)
+        for timer in self._parked.get(topic, ()):
+            _release(timer)
 
 
-def _release(woken: asyncio.Future[None]) -> None:
-    if not woken.done():
-        woken.set_result(None)
+def _release(timer: asyncio.Timeout) -> None:
+    if not timer.expired() and timer.when() != _LONG_AGO:
+        timer.reschedule(_LONG_AGO)

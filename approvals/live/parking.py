@@ -14,7 +14,7 @@ INSTALLATION = "installation"
 SCOPE_KEY = "secondkey.hold"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Hold:
     seen: Mapping[str, object]
     seconds: float
