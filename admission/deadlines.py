@@ -48,6 +48,12 @@ def catch_up(case: Case) -> None:
         case.record("reminded", about="takeover" if case.state.open_takeover else "unknown_effect")
 
 
+def expire_without_facts(case: Case) -> None:
+    """Saves looking them up for a card that has run out. Only the warning after a restore needs them."""
+    if case.state.is_open and not case.state.lost_since:
+        expire_if_due(case)
+
+
 def after_routing(case: Case) -> None:
     if not expire_if_due(case) and _escalate(case) | _pass_over_the_absent(case):
         routing.route(case, Act.REROUTE, quietly=True)

@@ -47,6 +47,7 @@ class Transition:
         self.case.facts, self.waits_on = found.facts, found.waits_on
 
     def catch_up(self) -> None:
+        deadlines.expire_without_facts(self.case)
         self.gather()
         deadlines.catch_up(self.case)
 
