@@ -1,3 +1,4 @@
+import re
 from collections import Counter
 from datetime import UTC, datetime
 from importlib import import_module
@@ -109,11 +110,8 @@ def test_a_transition_costs_at_most_one_statement_and_a_look_none(office):
     def statements(step):
         with CaptureQueriesContext(connection) as queries:
             step()
-        return [
-            each["sql"].split()[0]
-            for each in queries
-            if "approvals_summary" in each["sql"].partition(" JOIN ")[0].rpartition(" FROM ")[2]
-        ]
+        # PostgreSQL is sent several writes as the parts of one statement.
+        return re.findall(r'(\w+)(?: INTO)? "approvals_summary"(?![.]| ON )', " ".join(each["sql"] for each in queries))
 
     assert statements(office.submit) == ["INSERT"]
     card = Card.objects.get()
