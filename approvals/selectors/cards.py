@@ -70,11 +70,6 @@ def visible_to(user: User) -> QuerySet[Card]:
     return whole() if Right.READ_ALL in user.rights else whole().filter(Exists(_audiences(user)))
 
 
-def routed_to(user: User) -> QuerySet[Card]:
-    """The cards for which this person is eligible now."""
-    return whole().filter(Exists(_audiences(user).filter(current=True)))
-
-
 def timer_due(now: datetime) -> Q:
     return Q(due_at__lte=now)
 

@@ -10,7 +10,7 @@ from tests.benchmarks.goals.contenders import Peer, Secondkey
 from tests.benchmarks.servers import new_server
 
 PEER_PACKAGE = "primarypath-server==1.0.3"
-LARGER, TWO_WEBS, EMBEDDED = "PostgreSQL", "PostgreSQL, 2 webs", "Embedded"
+LARGER, TWO_WEBS, EMBEDDED = "PostgreSQL", "PostgreSQL, 2 webs", "SQLite"
 
 
 def install_peer(directory):
