@@ -168,6 +168,8 @@ class _Reader:
         if len(path) > limits.NESTING:
             raise _refusal((), line, phrase("Nested deeper than the limit of %(most)s levels.", most=limits.NESTING))
         self.grow(1, path, line)
+        # An anchor may be given again, and the one that begins last counts, even if it lies within the other.
+        self.anchors.pop(event.anchor, None)
         if isinstance(event, yaml.ScalarEvent):
             self.characters += len(event.value)
             value = None if not event.style and event.value in _NULLS else _joined(event.value)
@@ -178,7 +180,7 @@ class _Reader:
         else:
             value = self.mapping(path)
         if event.anchor:
-            self.anchors[event.anchor] = (value, self.size - size_before, self.characters - characters_before)
+            self.anchors.setdefault(event.anchor, (value, self.size - size_before, self.characters - characters_before))
         return value
 
     def mapping(self, path: Path) -> dict[str, Any]:
@@ -191,6 +193,8 @@ class _Reader:
                 )
             name = _joined(key.value).strip()
             self.characters += len(name)
+            if key.anchor:
+                self.anchors[key.anchor] = (_joined(key.value), 1, len(key.value))
             if name in own:
                 first = self.lines[(*path, name)]
                 raise _refusal(

@@ -3,7 +3,7 @@ from datetime import timedelta
 
 import pytest
 
-from admission import matrix_checks
+from admission import matrix_checks, yamltext
 from tests.admission.world import AUTO, asks, invalid, matrix
 
 CLEAN = """\
@@ -118,6 +118,16 @@ def test_aliases_cannot_multiply_without_end():
     lines = ["a0: &a0 x", *(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]" for n in range(12))]
     with invalid("/a6/1", "aliases"):
         matrix_checks.read("\n".join(lines))
+
+
+@pytest.mark.parametrize("second", ["&a new", "&a [&a new]", "{&a new: x}"])
+def test_an_alias_means_the_anchor_that_began_last(second):
+    assert yamltext.loads(f"[&a old, {second}, *a]").value[-1] == "new"
+
+
+def test_an_alias_within_its_own_anchor_is_refused():
+    with invalid("/1/0", "No anchor 'a'"):
+        yamltext.loads("[&a old, &a [*a]]")
 
 
 def test_the_limit_on_rules():

@@ -12,8 +12,9 @@ ONCE_WRONG = {
     "cards": [b'{"action":{"tool":"t","args":{"a":[1e308,-1E+22,0e9,-0.0,120.00]}}}'],
     "durations": [b"2030-01-31T09:30+00:75"],
     "patterns": [b"[[[\n[]a[\n[[[\n[]a[", b"[a][\n[![\na[\n[!["],
-    # libyaml reads each of these in another way than PyYAML.
     "matrix": [
+        b"defaults:\n &a count: &a 2\n",
+        # libyaml reads each of these in another way than PyYAML.
         b"k: [a?]",
         b"k: >#\n a\n",
         b"k: {a: }",

@@ -22,6 +22,15 @@ WORDS = [
 ]  # fmt: skip
 
 
+class Reference(yaml.BaseLoader):
+    """YAML allows an anchor to be given again, which PyYAML refuses."""
+
+    def compose_node(self, parent, index):
+        if not self.check_event(yaml.AliasEvent):
+            self.anchors.pop(self.peek_event().anchor, None)
+        return super().compose_node(parent, index)
+
+
 def check(raw):
     text = raw.decode(errors="replace")
     assert told(yamltext.events(text)) == told(pure_events(text))
@@ -30,7 +39,7 @@ def check(raw):
     except Invalid:
         return False
     if "\t" not in text:
-        [document] = [each for each in yaml.load_all(text, Loader=yaml.BaseLoader) if each not in NULLS]
+        [document] = [each for each in yaml.load_all(text, Loader=Reference) if each not in NULLS]
         assert comparable(yamltext.loads(text).value) == comparable(document)
     stored = Matrix.parse(jsontext.loads_stored(jsontext.dumps(matrix.plain())))
     assert jsontext.canonical(stored.plain()) == jsontext.canonical(matrix.plain())
