@@ -3,6 +3,7 @@
 import os
 import signal
 
+import psutil
 import pytest
 
 from tests.support.callers import Agent
@@ -21,6 +22,12 @@ def ctrl_c(process):
     os.killpg(process.pid, signal.SIGINT)
 
 
+def sigterm_in_another_thread(process):
+    """As can happen to a process that was suspended. Given a thread's id, Linux lets that thread take the signal."""
+    threads = {each.id for each in psutil.Process(process.pid).threads()} - {process.pid}
+    os.kill(min(threads), signal.SIGTERM)
+
+
 def slow(*values):
     return pytest.param(*values, marks=pytest.mark.faults)
 
@@ -33,6 +40,7 @@ def slow(*values):
         slow("embedded", 2, ctrl_c),
         slow("larger", 1, ctrl_c),
         slow("larger", 2, sigterm),
+        slow("larger", 1, sigterm_in_another_thread),
     ],
 )
 def test_stopping_answers_the_waiters(make_server, size, workers, stop):

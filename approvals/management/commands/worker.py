@@ -1,5 +1,5 @@
 import os
-import signal
+import time
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +27,9 @@ class Command(base.Command):
         with running.celery_in_threads():
             self.stdout.write("The worker is running.")
             self.stdout.flush()
-            signal.pause()
+            # Not `signal.pause()`: any thread may take the signal, and only this one runs its handler, once awake.
+            while True:
+                time.sleep(0.2)
 
 
 def _touch_at_every_beat(path: Path) -> None:
