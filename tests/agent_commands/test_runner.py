@@ -21,6 +21,7 @@ from secondkey_client._runner.watch import Watch
 
 from tests.agent_commands.shell import MATRIX, Shell, awaited_card, eventually, first_snippet, offered_command
 from tests.benchmarks.measure_runner import peak_mib
+from tests.support.process import signal_another_thread
 from tests.support.programs import require_program
 from tests.support.reviewing import reviewing
 
@@ -250,6 +251,14 @@ def test_the_tree_ends_with_the_runner(shell, family, policy, number):
     else:
         assert (process.returncode, outcome(shell)["result"], family.alive()) == (128 + number, "unknown", [])
     assert (shell.cwd / "tidied").exists()
+
+
+@slow
+def test_the_tree_ends_whichever_thread_is_signalled(shell, family):
+    with shell.start("run", "--sandbox", "full_access", "--", *family.argv()) as process:
+        assert process.stdout.readline() == "started\n"
+        signal_another_thread(process.pid, signal.SIGTERM)
+        assert (process.wait(20), family.alive()) == (128 + signal.SIGTERM, [])
 
 
 @slow

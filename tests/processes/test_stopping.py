@@ -3,12 +3,11 @@
 import os
 import signal
 
-import psutil
 import pytest
 
 from tests.support.callers import Agent
 from tests.support.cards import plain_card
-from tests.support.process import accepts_connections, wait_until
+from tests.support.process import accepts_connections, signal_another_thread, wait_until
 from tests.support.timers import MATRIX, assert_fire_once, leave_to_expire
 from tests.support.waiter import Waiter, let_waiters_park
 
@@ -23,9 +22,7 @@ def ctrl_c(process):
 
 
 def sigterm_in_another_thread(process):
-    """As can happen to a process that was suspended. Given a thread's id, Linux lets that thread take the signal."""
-    threads = {each.id for each in psutil.Process(process.pid).threads()} - {process.pid}
-    os.kill(min(threads), signal.SIGTERM)
+    signal_another_thread(process.pid, signal.SIGTERM)
 
 
 def slow(*values):

@@ -8,6 +8,8 @@ import socket
 import subprocess
 import time
 
+import psutil
+
 # Seconds. Generous, because it only bounds a failure; nothing waits this long when all is well.
 PATIENCE = 60
 
@@ -91,3 +93,8 @@ class Process:
             with contextlib.suppress(ProcessLookupError, PermissionError):
                 os.killpg(self.pid, signal.SIGKILL)
             self._popen.wait()
+
+
+def signal_another_thread(pid, number):
+    """As can happen to a process that was suspended. Given a thread's id, Linux offers that thread the signal first."""
+    os.kill(min({each.id for each in psutil.Process(pid).threads()} - {pid}), number)

@@ -2,9 +2,11 @@
 
 import os
 import select
+import signal
 import threading
 from collections.abc import Collection
 
+from secondkey_client._cli.console import INTERRUPTS
 from secondkey_client._runner.secrets import masked
 
 TAIL_BYTES = 4096
@@ -43,6 +45,8 @@ class Stream:
         return f"{self._name}{extent}:\n{kept.decode(errors='replace')}"
 
     def _pass_on(self) -> None:
+        # A signal taken here would leave the main thread asleep, and the program running.
+        signal.pthread_sigmask(signal.SIG_BLOCK, INTERRUPTS)
         try:
             # The pipe may never close: a process outside the tree, such as ssh's master, can have been handed it.
             left = _LARGEST_PIPE
