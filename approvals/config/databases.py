@@ -7,6 +7,14 @@ import environ
 
 # Beside the web threads: the poll for lost wake-ups, and Celery's threads when they run in the same process.
 _BACKGROUND_CONNECTIONS = 2
+_PRAGMAS = (
+    "journal_mode=WAL",
+    "synchronous=FULL",
+    # Erased text would otherwise stay in the file's free space.
+    "secure_delete=ON",
+    # In KiB. Each thread has a cache of its own, which every other thread's commit empties.
+    "cache_size=-256",
+)
 
 
 def sqlite(path: Path) -> dict[str, Any]:
@@ -18,8 +26,7 @@ def sqlite(path: Path) -> dict[str, Any]:
             # A deferred transaction that later wants to write fails at once, without waiting its turn.
             "transaction_mode": "IMMEDIATE",
             "timeout": 20,
-            # Without secure_delete, erased text would stay in the file's free space.
-            "init_command": "PRAGMA journal_mode=WAL; PRAGMA secure_delete=ON; PRAGMA synchronous=FULL",
+            "init_command": "; ".join(f"PRAGMA {each}" for each in _PRAGMAS),
         },
     }
 
