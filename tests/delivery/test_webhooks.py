@@ -223,6 +223,8 @@ def test_these_pages_reach_no_other_kind_of_receiver_and_keep_to_their_limit(roo
 
 
 def test_admins_alone_are_warned_until_a_failure_is_dealt_with(site, root, robot, listen, clock):
+    # The starter matrix is news from when the tests' database was made, which may be minutes ago.
+    news.spread_all_so_far()
     hook = add_webhook(root, listen(then=answering(503)))
     robot.submit(plain_card())
     assert banner(root) == ""
