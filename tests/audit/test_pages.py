@@ -71,7 +71,8 @@ def test_paging_misses_and_repeats_nothing(root, card, monkeypatch, seconds):
     monkeypatch.setattr(log_page, "PAGE_SIZE", 2)
     monkeypatch.setattr(log, "STRETCH", 4)
     monkeypatch.setattr(log, "SECONDS", seconds)
-    seen, query, first = [], "?about=cards", Event.objects.earliest("id").id
+    # Not the first of all: on PostgreSQL, the tests before this one leave a gap of thousands of ids.
+    seen, query, first = [], "?about=cards", Event.objects.filter(card=card).earliest("id").id
     while query and int(query.partition("before=")[2] or first + 1) > first:
         page = visit(root, LOG + query)
         seen += positions(page)
