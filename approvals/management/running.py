@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from celery.beat import Service
+from celery.worker import state
 from django.conf import settings
 from django.core.management import call_command
 from django.db import connection, connections
@@ -23,6 +24,7 @@ logger = logging.getLogger(__name__)
 
 # Couriers never take more than their share, so the sweep always finds a thread. Threads start only when needed.
 _WORKER_THREADS = 6 + couriers.THREADS
+_SECONDS_TO_STOP_CONSUMING = 3
 
 
 def refuse_unsafe_settings(host: str | None = None) -> None:
@@ -87,11 +89,15 @@ def celery_in_threads() -> Iterator[None]:
         without_heartbeat=True,
     )
     beat = Service(app, scheduler_cls=Scheduler)
-    for name, part in {"worker": worker.start, "beat": beat.start}.items():
-        threading.Thread(target=run, args=[part], name=name, daemon=True).start()
+    consuming = threading.Thread(target=run, args=[worker.start], name="worker", daemon=True)
+    consuming.start()
+    threading.Thread(target=run, args=[beat.start], name="beat", daemon=True).start()
     try:
         yield
     finally:
         ending.set()
         couriers.stopping.set()
+        # A task that arrived once Python is exiting would find the pool closed. The next beat wakes the worker to this.
+        state.should_stop = 0
+        consuming.join(_SECONDS_TO_STOP_CONSUMING)
         beat.stop()

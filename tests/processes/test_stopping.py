@@ -78,3 +78,17 @@ def test_two_web_processes_share_one_port_and_one_is_replaced(make_server):
     lost.kill()
     wait_until(lambda: lost not in server.family() and len(serving()) == 2, "a new web process")
     assert_fire_once(server, agent, leave_to_expire(agent))
+
+
+@pytest.mark.faults
+def test_a_worker_stops_cleanly_while_tasks_keep_coming(make_server):
+    server = make_server("larger")
+    server.cli("migrate")
+    server.cli("shell", "--command", "from approvals.tasks import spread\nfor _ in range(1000): spread.delay()")
+    worker = server.spawn("worker")
+    wait_until(lambda: server.query("SELECT count(*) FROM approvals_news") == [(0,)], "the first task")
+
+    sigterm(worker)
+
+    assert worker.wait() == 0
+    assert "Traceback" not in server.output
