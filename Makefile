@@ -10,6 +10,8 @@ MANIFESTS = pyproject.toml client/pyproject.toml constraints.txt
 WHOLE_CLIENT = ./client[claude,langchain,mcp,openai,pydantic-ai,receipts]
 # By file, because the tests of a file may share a server.
 PYTEST_OPTIONS = --numprocesses auto --maxprocesses 6 --dist loadfile
+# Containers often set it, and each of the tests' many processes would compile Secondkey anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run test test-postgres test-browser test-faults test-adapters test-install lint messages bench chaos chaos-planted fuzz constraints
 
