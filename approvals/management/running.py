@@ -98,6 +98,6 @@ def celery_in_threads() -> Iterator[None]:
         ending.set()
         couriers.stopping.set()
         # A task that arrived once Python is exiting would find the pool closed. The next beat wakes the worker to this.
-        state.should_stop = 0
+        state.should_stop = 0  # type: ignore[assignment]
         consuming.join(_SECONDS_TO_STOP_CONSUMING)
         beat.stop()
