@@ -20,6 +20,7 @@ __all__ = [
     "Verdict",
     "available",
     "decide",
+    "finished_voters",
     "needs_acknowledgement",
     "obstacle",
     "stale_sign_in",
@@ -76,6 +77,12 @@ def obstacle(case: Case, person: str, verdict: Verdict, digest: str | None = Non
             text = _("This action was admitted. Record an observation of what happened before finishing.")
             return Conflict(reason("observation_needed", text))
     return None
+
+
+def finished_voters(case: Case) -> list[str]:
+    """Who has voted on a card that still waits, and has nothing to add. A choice can be changed, but need not be."""
+    voters = [vote.by for vote in case.state.votes] if case.state.status is Status.REQUIRES_APPROVAL else []
+    return [person for person in voters if case.card.options or _obstacle_to_vote(case, person)]
 
 
 def stale_sign_in(case: Case, verdict: Verdict) -> Refusal | None:

@@ -56,11 +56,22 @@ class MarkKind(StrEnum):
     REJECTED = "rejected"
     HELD = "held"
     SUCCEEDED = "succeeded"
+    HAPPENED = "happened"
+    """It was observed to have taken effect, and no report had said so."""
+    NOT_HAPPENED = "not_happened"
+    """A person observed that it did not take effect, whatever was said before."""
+    DONE_BY_HAND = "done_by_hand"
     DRAWN = "drawn"
     CHECKED = "checked"
     """A person approved the spot check, and it was admitted."""
     RESTORED = "restored"
     """It was open in a backup that has been restored."""
+
+
+DONE = (MarkKind.DONE_BY_HAND, MarkKind.HAPPENED, MarkKind.SUCCEEDED)
+"""The ways in which an action is known to have taken effect."""
+OF_ANY_AGENT = (*DONE, MarkKind.NOT_HAPPENED)
+"""These bear on the same action whichever agent asks for it."""
 
 
 class Earlier(BaseModel, frozen=True):
@@ -70,13 +81,18 @@ class Earlier(BaseModel, frozen=True):
 
 
 def remembered(marks: Iterable[tuple[MarkKind, Earlier]]) -> dict[MarkKind, Earlier]:
-    """Of marks in their order, the latest of each kind. A draw stands until it has been checked."""
+    """Of marks in their order, the latest of each kind that no later mark has cancelled."""
     found: dict[MarkKind, Earlier] = {}
-    for kind, earlier in marks:
+    is_checked, not_happened = False, set[str]()
+    for kind, earlier in reversed(list(marks)):
         if kind is MarkKind.CHECKED:
-            found.pop(MarkKind.DRAWN, None)
-        else:
-            found[kind] = earlier
+            is_checked = True
+        elif kind is MarkKind.NOT_HAPPENED:
+            not_happened.add(earlier.card)
+        elif kind is MarkKind.DRAWN and is_checked:
+            continue
+        elif kind not in (MarkKind.SUCCEEDED, MarkKind.HAPPENED) or earlier.card not in not_happened:
+            found.setdefault(kind, earlier)
     return found
 
 
@@ -85,7 +101,7 @@ class History(BaseModel, frozen=True):
 
     blockers: tuple[Blocker, ...] = ()
     earlier: dict[MarkKind, Earlier] = {}
-    """The latest of each kind within `MEMORY`: a success by any agent, a rejection or a hold of this one."""
+    """The latest of each kind within `MEMORY`. Only those in `OF_ANY_AGENT` can be of another agent."""
     failures: int = 0
     """How many of this agent's latest runs of the action failed in a row."""
     uses: dict[str, int] = {}

@@ -1,16 +1,22 @@
 """One line that tells cards apart in a list. Lists are seen over shoulders, so it leaves out what looks secret."""
 
 from collections.abc import Mapping
+from datetime import datetime
 from typing import Any
 
 import regex
 from django.utils.translation import ngettext
 
-from admission import jsontext
+from admission import evidence, jsontext
+from admission.card import Card
+from admission.lifecycle import Status
+from admission.state import Acceptance, CardState
 from approvals.display.masks import MASK
+from approvals.models.gists import Gist
 
 _LINE = 110
 _VALUE = 70
+_TEXT = 120
 # Far enough past the cut that a secret which straddles it is still recognised.
 _SCANNED = 300
 _MOST_MEMBERS = 12
@@ -34,16 +40,55 @@ _SECRET = regex.compile(
 )
 
 
+def gist(card: Card, state: CardState, now: datetime) -> Gist:
+    """Leaves out what no list shows of a card in this state."""
+    args = card.action.args if card.action else {}
+    arguments = _first_arguments(args)
+    title = None if card.title == card.subject.tool else card.title
+    ages = evidence.ages(card, state.demands.terms, now) if state.status is Status.REQUIRES_APPROVAL else []
+    targets = state.demands.targets if state.unsettled or state.open_takeover else ()
+    criteria = card.success_criteria if state.acceptance is Acceptance.PENDING else ()
+    return Gist(
+        arguments=arguments,
+        more_arguments=len(args) - len(arguments),
+        question="" if card.action else _start_of(title or card.conclusion or ""),
+        options=len(card.options or ()),
+        unknowns=len(card.unknowns),
+        aging_at=min((age.aging_at for age in ages if age.aging_at), default=None),
+        first_target=_start_of(targets[0]) if targets else "",
+        more_targets=len(targets[1:]),
+        first_criterion=_start_of(criteria[0]) if criteria else "",
+        more_criteria=len(criteria[1:]),
+    )
+
+
 def preview(args: Mapping[str, Any]) -> str:
     """Plain text: pass it through `exact` to show it."""
+    arguments = _first_arguments(args)
+    return _joined(arguments, len(args) - len(arguments))
+
+
+def argument_line(found: Gist) -> str:
+    """The `preview` of the arguments from which this gist was made."""
+    return _joined(found.arguments, found.more_arguments)
+
+
+def _joined(arguments: tuple[str, ...], more: int) -> str:
+    rest = [ngettext("%d more", "%d more", more) % more] if more else []
+    return " \N{MIDDLE DOT} ".join([*arguments, *rest])
+
+
+def _first_arguments(args: Mapping[str, Any]) -> tuple[str, ...]:
     parts: list[str] = []
     for key, value in args.items():
         if sum(map(len, parts)) >= _LINE:
-            rest = len(args) - len(parts)
-            parts.append(ngettext("%d more", "%d more", rest) % rest)
             break
         parts.append(f"{_shortened(key)} {_shortened(_member(key, value))}")
-    return " \N{MIDDLE DOT} ".join(parts)
+    return tuple(parts)
+
+
+def _start_of(text: str) -> str:
+    return text if len(text) <= _TEXT else text[: _TEXT - 1] + "\N{HORIZONTAL ELLIPSIS}"
 
 
 def _member(key: str, value: Any) -> str:

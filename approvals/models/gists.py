@@ -1,0 +1,21 @@
+"""What a list shows of a card. It is stored in the card's row, so that no list reads a body."""
+
+from datetime import datetime
+
+from pydantic import BaseModel
+
+
+class Gist(BaseModel, frozen=True):
+    arguments: tuple[str, ...] = ()
+    """The first few, each as a name and a shortened value, with secrets masked."""
+    more_arguments: int = 0
+    question: str = ""
+    """The start of a review's or a choice's title, or else of its conclusion."""
+    options: int = 0
+    unknowns: int = 0
+    aging_at: datetime | None = None
+    """When the first item of evidence starts to age."""
+    first_target: str = ""
+    more_targets: int = 0
+    first_criterion: str = ""
+    more_criteria: int = 0
