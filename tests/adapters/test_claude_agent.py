@@ -270,6 +270,7 @@ def test_a_call_with_no_after_hook_is_unknown_until_the_model_observes_it(desk):
     [
         ("PostToolUseFailure", {"error": "Exit code 1 with hunter2"}, "failed"),
         ("PostToolUseFailure", {"error": "Command timed out after 2m"}, "unknown"),
+        ("PostToolUseFailure", {"error": "The shop answered with HTTP 504"}, "unknown"),
         ("PostToolUseFailure", {"error": "", "is_interrupt": True}, "unknown"),
         ("PostToolUse", {"tool_response": {"stdout": "hunter2", "interrupted": True}}, "unknown"),
         ("PostToolUse", {"tool_input": {"amount": 999}}, "unknown"),

@@ -1,10 +1,10 @@
 """What the body of an admitted action holds, and the outcome that follows from how it ends."""
 
-from collections.abc import Iterator
 from typing import Any, Literal, get_args
 
 from secondkey_client._json import storable
 from secondkey_client._state import CardState
+from secondkey_client._uncertain import is_uncertain
 
 Result = Literal["succeeded", "failed", "not_executed", "unknown"]
 
@@ -51,30 +51,6 @@ def stated_outcome(result: Result, detail: str | None, *, exit_code: int | None)
 def outcome_of(admitted: Admitted, error: BaseException | None) -> dict[str, Any]:
     if error is None or admitted._stated["result"] != "succeeded":
         return admitted._stated
-    result = "unknown" if any(map(_leaves_doubt, _causes(error))) else "failed"
+    result = "unknown" if is_uncertain(error) else "failed"
     # The type alone: an exception's text often holds a URL or a command line with a secret in it.
     return {"result": result, "detail": f"The action raised {type(error).__name__}."}
-
-
-def _leaves_doubt(error: BaseException) -> bool:
-    """Whether the work was cut off, so that the other side may have finished it."""
-    if not isinstance(error, Exception):
-        return True
-    if isinstance(error, ConnectionError):
-        return not isinstance(error, ConnectionRefusedError)
-    # By name, since few libraries derive these errors from the built-in ones.
-    names = " ".join(kind.__name__ for kind in type(error).__mro__)
-    return any(word in names for word in ("Timeout", "Cancelled", "Disconnected", "ProtocolError", "IncompleteRead"))
-
-
-def _causes(error: BaseException) -> Iterator[BaseException]:
-    """The error, those it wraps, and the members of a group."""
-    pending: list[object] = [error]
-    seen = set()
-    while pending:
-        each = pending.pop()
-        if isinstance(each, BaseException) and id(each) not in seen:
-            seen.add(id(each))
-            yield each
-            members = getattr(each, "exceptions", None)
-            pending += [each.__cause__, each.__context__, *(members if isinstance(members, tuple) else ())]

@@ -21,7 +21,11 @@ LONGEST_REPORT = 20.0
 
 # Their prompt stays with `can_use_tool`, which adds the answer to their input.
 _FILLED_IN_BY_THE_USER = ("AskUserQuestion", "ExitPlanMode")
-_CUT_OFF = re.compile(r"timed? ?out|abort|interrupt|cancel|disconnect|connection (closed|reset|lost)", re.IGNORECASE)
+_CUT_OFF = re.compile(
+    r"timed? ?out|abort|interrupt|cancel|disconnect|connection (closed|reset|lost)|closed the connection"
+    r"|bad gateway|service unavailable|server error|(http|status|status code)\W{1,3}5\d\d\b",
+    re.IGNORECASE,
+)
 
 log = logging.getLogger("secondkey_client")
 
