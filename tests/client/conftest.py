@@ -9,7 +9,7 @@ from tests.client.scripted import TOKEN, ScriptedServer
 
 @pytest.fixture(autouse=True)
 def _no_settings_from_outside(monkeypatch):
-    for name in ("URL", "TOKEN", "ENVIRONMENT"):
+    for name in ("URL", "TOKEN", "ENVIRONMENT", "ALLOW_UNSAFE"):
         monkeypatch.delenv(f"SECONDKEY_{name}", raising=False)
 
 

@@ -51,6 +51,7 @@ class Secondkey:
 
     `url`, `token` and `environment` default to SECONDKEY_URL, SECONDKEY_TOKEN and SECONDKEY_ENVIRONMENT.
     A request may take `request_timeout` seconds, and one that fails is tried again for `retry_for` seconds.
+    Plain http to another machine needs `allow_http`, which defaults to whether SECONDKEY_ALLOW_UNSAFE has `http`.
     """
 
     def __init__(
@@ -61,10 +62,13 @@ class Secondkey:
         *,
         request_timeout: float = 15,
         retry_for: float = 60,
+        allow_http: bool | None = None,
     ) -> None:
         if not (0 < request_timeout < math.inf and retry_for >= 0):
             raise ValueError("request_timeout must be finite and above 0, and retry_for must be 0 or more.")
-        self._transport: Transport = Http(_required(url, "url"), _required(token, "token"))
+        http = Http(_required(url, "url"), _required(token, "token"), allow_http)
+        self._transport: Transport = http
+        self._has_token_in = http.has_token_in
         self._environment = environment or os.environ.get("SECONDKEY_ENVIRONMENT", "").strip() or None
         self._api = Api(Patience(request_timeout, retry_for))
 

@@ -6,6 +6,8 @@ It uses `http.client`, which follows no redirect and reads no proxy setting, so 
 import contextlib
 import http.client
 import io
+import ipaddress
+import os
 import re
 import socket
 import ssl
@@ -17,21 +19,33 @@ from urllib.parse import quote, urlsplit
 
 from secondkey_client._steps import NoReply, Reply, Send
 
+ALLOW_UNSAFE = "SECONDKEY_ALLOW_UNSAFE"
 LARGEST_REPLY = 32 * 1024 * 1024
 _FAILURES = (OSError, ValueError, http.client.HTTPException)
 _VISIBLE_ASCII = re.compile(r"[!-~]+")
 # Repeats neither value, since a slip can put the token in either.
 _BAD_URL = "The URL must look like https://secondkey.example.com, with no user name, query or fragment."
+_PLAIN_HTTP = (
+    "The URL is plain http to another machine, so anyone on the way could read the requests and forge the answers. "
+    f"Use https://. To take the risk, add 'http' to {ALLOW_UNSAFE}."
+)
 
 
 class Http:
-    def __init__(self, url: str, token: str | None) -> None:
+    def __init__(self, url: str, token: str | None, allow_http: bool | None = None) -> None:
         if token is not None and not _VISIBLE_ASCII.fullmatch(token):
             raise ValueError("The token holds a space or a character outside ASCII. Copy it again.")
         self._token = token
         self.url = url.rstrip("/").removesuffix("/api/v1")
         self._secure, self._host, self._port, self._prefix = _split(self.url)
+        if allow_http is None:
+            allow_http = lists_http(os.environ.get(ALLOW_UNSAFE, ""))
+        if not (self._secure or allow_http or _is_loopback(self._host)):
+            raise ValueError(_PLAIN_HTTP)
         self._tls = ssl.create_default_context() if self._secure else None
+
+    def has_token_in(self, text: str) -> bool:
+        return bool(self._token and self._token in text)
 
     def send(self, request: Send) -> Reply | NoReply:
         connection = (
@@ -115,6 +129,20 @@ class Http:
                 # Error pages can echo a request's headers, and parts of a reply end up in exceptions.
                 body = body.replace(self._token.encode(), b"[token]")
             return Reply(response.status, body, response.getheader("Retry-After"))
+
+
+def lists_http(risks: str) -> bool:
+    """`risks` is the value of SECONDKEY_ALLOW_UNSAFE, whose other words are for the server."""
+    return "http" in (word.strip() for word in risks.lower().split(","))
+
+
+def _is_loopback(host: str) -> bool:
+    """By its spelling alone: any other name could resolve to another machine by the time of a request."""
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        return host == "localhost"
+    return (getattr(address, "ipv4_mapped", None) or address).is_loopback
 
 
 def _split(url: str) -> tuple[bool, str, int, str]:

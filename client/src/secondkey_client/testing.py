@@ -18,7 +18,7 @@ class FakeSecondkey(Secondkey):
     """
 
     def __init__(self) -> None:
-        super().__init__("http://secondkey.invalid", "fake", "test", retry_for=0)
+        super().__init__("http://secondkey.invalid", "fake-token", "test", retry_for=0, allow_http=True)
         self._transport = self._server = FakeServer()
 
     @property

@@ -6,8 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from secondkey_client._client import Secondkey
+from secondkey_client._http import ALLOW_UNSAFE, lists_http
 
-URL, TOKEN, ENVIRONMENT = NAMES = ("SECONDKEY_URL", "SECONDKEY_TOKEN", "SECONDKEY_ENVIRONMENT")
+URL, TOKEN, ENVIRONMENT = "SECONDKEY_URL", "SECONDKEY_TOKEN", "SECONDKEY_ENVIRONMENT"
+NAMES = (URL, TOKEN, ENVIRONMENT, ALLOW_UNSAFE)
 
 _SHELL_TRIMMINGS = re.compile(r"^export\s|\s#.*")
 
@@ -15,15 +17,17 @@ _SHELL_TRIMMINGS = re.compile(r"^export\s|\s#.*")
 def client(**keywords: Any) -> Secondkey:
     """`keywords` are those of `Secondkey`. Raises ValueError, in one line, for a missing or unusable setting."""
     found = {name: value for name in NAMES if (value := os.environ.get(name, "").strip())}
+    allow_http = lists_http(found.get(ALLOW_UNSAFE, ""))
     if TOKEN not in found:
         saved = _read(config_file())
+        allow_http |= lists_http(saved.get(ALLOW_UNSAFE, ""))
         # A stray variable must not send the file's token to another server.
         found = saved | found | ({URL: saved[URL]} if URL in saved else {})
     if missing := [name for name in (URL, TOKEN) if name not in found]:
         where = "beside SECONDKEY_TOKEN" if TOKEN in found else f"as variables or in {config_file()}"
         raise ValueError(f"Secondkey is not set up. Set {' and '.join(missing)}, {where}.")
     environment = keywords.pop("environment", None) or found.get(ENVIRONMENT)
-    return Secondkey(found[URL], found[TOKEN], environment, **keywords)
+    return Secondkey(found[URL], found[TOKEN], environment, allow_http=allow_http, **keywords)
 
 
 def config_file() -> Path:

@@ -11,6 +11,7 @@ _SECRET_NAME = re.compile(
     r"|PASS(?![A-Z])|_PWD|(?<![A-Z])(?:AUTH|PAT|JWT)(?![A-Z])",
     re.IGNORECASE,
 )
+_NOT_SECRET = ("SECONDKEY_URL", "SECONDKEY_ENVIRONMENT", "SECONDKEY_ALLOW_UNSAFE")
 # The group is the secret.
 _SHAPES = [
     re.compile(shape)
@@ -38,7 +39,7 @@ def secret_values(named: Collection[str]) -> list[bytes]:
     values = [
         value.strip()
         for name, value in os.environ.items()
-        if (name in named or looks_secret(name)) and name not in ("SECONDKEY_URL", "SECONDKEY_ENVIRONMENT")
+        if (name in named or looks_secret(name)) and name not in _NOT_SECRET
     ]
     return [os.fsencode(value) for value in values if len(value) >= SHORTEST and value.lower() not in ("true", "false")]
 
