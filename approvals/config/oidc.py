@@ -11,6 +11,7 @@ from admission import limits
 
 NAMES = ("ISSUER", "CLIENT_ID", "NAME", "SCOPES", "USERNAME_CLAIM", "GROUPS_CLAIM", "GROUPS", "ADMINS", "AUDITORS")
 DISCOVERY = "/.well-known/openid-configuration"
+GOOGLE = "https://accounts.google.com"
 # It is stored with each identity, in a column of allauth's.
 _ISSUER_LENGTH = 200
 
@@ -28,6 +29,11 @@ class Oidc:
     groups: tuple[tuple[str, str], ...] = ()
     admins: frozenset[str] = frozenset()
     auditors: frozenset[str] = frozenset()
+
+    @property
+    def is_google(self) -> bool:
+        """It cannot be asked to check again who someone is, and says when it last did only on request."""
+        return self.issuer == GOOGLE
 
 
 def parse(given: Mapping[str, str], client_secret: str, public_url: str) -> Oidc:

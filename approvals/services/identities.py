@@ -9,14 +9,14 @@ from dataclasses import dataclass
 from django.conf import settings
 
 from admission.administration import ChangeGroups, SetRole
-from admission.errors import Conflict, Forbidden, Invalid, Refusal
-from admission.reasons import clipped, reason
+from admission.errors import Conflict, Forbidden, Refusal
 from admission.reasons import gettext_noop as _
+from admission.reasons import reason
 from admission.sign_in import ClaimMap, Grant
 from approvals.models import Group, User
 from approvals.selectors import sign_ins as found
-from approvals.selectors.accounts import normal_username, open_links, person_named, spelt_as_known
-from approvals.services import accounts, changes, locks, sign_ins
+from approvals.selectors.accounts import spelt_as_known
+from approvals.services import accounts, changes, locks, provider_names, sign_ins
 
 ACTOR = "single sign-on"
 """No username has a space."""
@@ -25,7 +25,7 @@ ACTOR = "single sign-on"
 @dataclass(frozen=True)
 class Identity:
     subject: str
-    username: str
+    names: provider_names.Names
     claimed: frozenset[str]
     address: str
 
@@ -65,36 +65,35 @@ def link(person: User, identity: Identity) -> User:
 
 
 def owner_of(identity: Identity) -> User | None:
-    known = found.identities().filter(uid=identity.subject).select_related("user").first()
+    return _person_with(identity.subject)
+
+
+def note_failure(subject: str, address: str) -> None:
+    """For a sign-in that is refused before anything about the person is changed."""
+    if person := _person_with(subject):
+        sign_ins.failed(person, "provider", address)
+
+
+def _person_with(subject: str) -> User | None:
+    known = found.identities().filter(uid=subject).select_related("user").first()
     return known.user if known else None
 
 
 def _add(identity: Identity) -> User:
     # Before the lock, so that a stranger at the provider stops no writer.
     _check_admitted(grant := _grant(identity))
-    _check_name_is_free(identity)
+    _username(identity)
     with changes.changing(), changes.as_system(ACTOR):
         if added_meanwhile := owner_of(identity):
             return added_meanwhile
-        _check_name_is_free(identity)
-        try:
-            person = accounts.add_without_password(identity.username, grant.role, grant.join)
-        except Invalid:
-            text = _("The provider gave '%(name)s' as your name, which cannot be a username here. Tell an admin.")
-            raise Forbidden(reason("bad_username", text, name=clipped(identity.username))) from None
+        person = accounts.add_without_password(_username(identity), grant.role, grant.join)
         _keep(person, identity)
         changes.record("provider_linked", person, issuer=settings.OIDC.issuer, identity=identity.subject)
     return person
 
 
-def _check_name_is_free(identity: Identity) -> None:
-    name = normal_username(identity.username)
-    if person_named(name) or (name.isprintable() and open_links().filter(username=name).exists()):
-        text = _(
-            "There is already an account or an invitation for %(name)s. If it is yours, sign in with its password, "
-            "and link it under Sign-in and security."
-        )
-        raise Conflict(reason("username_taken", text, name=name))
+def _username(identity: Identity) -> str:
+    return provider_names.choose(identity.names, f"{settings.OIDC.issuer} {identity.subject}")
 
 
 def _keep(person: User, identity: Identity) -> None:

@@ -1,8 +1,10 @@
 """A browser that goes through the real sign-in pages."""
 
+import httpx
+
 from approvals.models import Event
 from tests.support.authenticators import totp
-from tests.support.callers import PASSWORD, Person
+from tests.support.callers import PASSWORD, Person, http_client
 from tests.web.reading import Page, visit
 
 
@@ -42,3 +44,16 @@ def signed_in(site, name="ada"):
 
 def events(*types):
     return list(Event.objects.filter(type__in=types).order_by("id"))
+
+
+def leave(browser, **fields):
+    return httpx.URL(browser.send("/accounts/oidc/start", **fields).root.part("onward").attributes["href"])
+
+
+def way_back(url, subject):
+    with http_client("") as http:
+        return http.post(url, data={"sub": subject}).headers["location"]
+
+
+def through(browser, subject, **fields):
+    return visit(browser, way_back(leave(browser, **fields), subject))

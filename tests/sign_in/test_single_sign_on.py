@@ -1,57 +1,19 @@
 import time
 
-import httpx
 import pytest
 from allauth.mfa.models import Authenticator
 
 from admission.administration import ChangeGroups, SetActive, SetRole
-from approvals.config import oidc
 from approvals.models import User
 from approvals.selectors.accounts import admins
 from approvals.services import accounts, proposals
 from tests.administration.doing import user
-from tests.sign_in.browsing import Browser, events, signed_in
-from tests.support.authenticators import running_provider
-from tests.support.callers import PASSWORD, http_client
+from tests.sign_in.browsing import Browser, events, leave, signed_in, through, way_back
+from tests.support.callers import PASSWORD
 from tests.support.cards import matrix_with, plain_card
-from tests.support.in_process import URL
 from tests.web.reading import visit
 
 pytestmark = pytest.mark.faults
-
-
-@pytest.fixture(scope="module")
-def running():
-    with running_provider() as provider:
-        yield provider
-
-
-@pytest.fixture
-def configure(running, settings):
-    def configure(**more):
-        given = {"ISSUER": running.url, "CLIENT_ID": "secondkey", "GROUPS": "eng=Reviewers, sre=on-call"} | more
-        settings.OIDC, settings.PUBLIC_URL = oidc.parse(dict.fromkeys(oidc.NAMES, "") | given, "secret", URL), URL
-
-    return configure
-
-
-@pytest.fixture
-def provider(running, configure, site):
-    configure()
-    return running
-
-
-def leave(browser, **fields):
-    return httpx.URL(browser.send("/accounts/oidc/start", **fields).root.part("onward").attributes["href"])
-
-
-def way_back(url, subject):
-    with http_client("") as http:
-        return http.post(url, data={"sub": subject}).headers["location"]
-
-
-def through(browser, subject, **fields):
-    return visit(browser, way_back(leave(browser, **fields), subject))
 
 
 def test_groups_follow_the_claim_and_only_those_that_are_mapped(site, provider):
@@ -70,7 +32,7 @@ def test_groups_follow_the_claim_and_only_those_that_are_mapped(site, provider):
 
 
 def test_someone_who_maps_to_nothing_gets_no_account_or_loses_what_they_had(site, provider):
-    provider.knows("kim", ["Eng", {"eng": 1}])
+    provider.knows("kim", ["Eng", {"name": "eng"}, ["eng"]])
     assert "no group that has access" in through(Browser(site), "kim")
     assert not User.objects.exists()
     provider.knows("kim", ["eng"])
@@ -88,8 +50,6 @@ def test_a_matching_name_or_email_takes_over_nothing(site, provider):
     accounts.add_user(None, "ada", PASSWORD, admin=True, email="ada@example.com")
     provider.knows("stranger", ["eng"], preferred_username="ADA")
     assert "already an account" in through(Browser(site), "stranger")
-    provider.knows("stranger", ["eng"], preferred_username="<b>a b")
-    assert "'<b>a b' as your name" in through(Browser(site), "stranger")
     provider.knows("stranger", ["eng"], email="ada@example.com", email_verified=True)
     through(Browser(site), "stranger")
     assert [each.actor for each in events("signed_in")] == ["stranger"]

@@ -20,6 +20,13 @@ def totp(secret, steps_ahead=0):
 class Provider:
     def __init__(self, url):
         self.url = url
+        self.reset()
+
+    def reset(self):
+        self.metadata = {}
+        """Replaces entries of the discovery document. None removes one."""
+        self.accepts_client = lambda request: True
+        self.token_requests = 0
 
     def knows(self, subject, groups, **claims):
         """An `auth_time` among the claims replaces the mock's own, which is always the present."""
@@ -30,7 +37,7 @@ class Provider:
 
 @contextlib.contextmanager
 def running_provider():
-    """oidc-provider-mock on loopback. It ignores PKCE, so that check is added."""
+    """oidc-provider-mock on loopback. It ignores PKCE and takes any client, so those checks are added."""
     import flask
     from werkzeug.serving import make_server
 
@@ -40,20 +47,31 @@ def running_provider():
     app, challenges = oidc_provider_mock.app(require_nonce=True), set()
 
     @app.before_request
-    def check_pkce():
+    def check_client_and_pkce():
         request = flask.request
         if request.args.get("code_challenge_method") == "S256":
             challenges.add(request.args["code_challenge"])
         if request.path == "/oauth2/token":
+            provider.token_requests += 1
+            if not provider.accepts_client(request):
+                return {"error": "invalid_client"}, 401
             digest = sha256(request.form.get("code_verifier", "").encode()).digest()
             if urlsafe_b64encode(digest).decode().rstrip("=") not in challenges:
                 return {"error": "invalid_grant"}, 400
         return None
 
+    @app.after_request
+    def edit_metadata(response):
+        if flask.request.path == "/.well-known/openid-configuration":
+            edited = response.json | provider.metadata
+            return flask.jsonify({name: value for name, value in edited.items() if value is not None})
+        return response
+
     server = make_server("127.0.0.1", 0, app, threaded=True)
+    provider = Provider(f"http://127.0.0.1:{server.server_port}")
     threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
     try:
-        yield Provider(f"http://127.0.0.1:{server.server_port}")
+        yield provider
     finally:
         server.shutdown()
         server.server_close()

@@ -1,6 +1,7 @@
 """The exchange with the identity provider, by allauth's OIDC client. Import it only once it is needed."""
 
-import re
+import json
+import logging
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,13 +20,19 @@ from django.urls import reverse
 from django.utils import timezone
 from requests import RequestException
 
+from admission import claims
+from admission.errors import Forbidden
 from approvals.config import oidc
+from approvals.services import identities
 from approvals.services.identities import Identity
-from approvals.web.accounts import session
+from approvals.services.provider_names import Names
+from approvals.web.accounts import session, token_endpoint
+
+logger = logging.getLogger(__name__)
 
 _ID = "oidc"
 _SUBJECT_LENGTH = 191
-_ERROR_CODE = re.compile(r'"error": ?"(\w{1,40})"')
+_WITH_AUTH_TIME = json.dumps({"id_token": {"auth_time": {"essential": True}}})
 
 
 class Failed(Exception):
@@ -61,11 +68,20 @@ class _Client(OpenIDConnectOAuth2Adapter):  # type: ignore[misc]
                 raise Failed(f"its {name} is not an https:// address")
         return config
 
+    def redeem_code(self, app: SocialApp, verifier: str) -> dict[str, Any]:
+        advertised = self.openid_config.get("token_endpoint_auth_methods_supported") or []
+        client = self.get_client(self.request, app)
+        tokens = token_endpoint.redeem(client, self.request.GET["code"], verifier, advertised)
+        self.did_fetch_access_token = True
+        return tokens
+
 
 def begin(request: HttpRequest, errand: dict[str, Any], *, afresh: bool) -> str:
     """Where to send the browser. `errand` comes back from `errand_of`."""
     nonce = secrets.token_urlsafe(24)
     asked = {"nonce": nonce} | ({"max_age": "0", "prompt": "login"} if afresh else {})
+    if settings.OIDC.is_google:
+        asked = {"nonce": nonce, "claims": _WITH_AUTH_TIME} | ({"prompt": "select_account"} if afresh else {})
     with _talking():
         answer = _Provider(request).redirect(request, "login", data=errand | {"nonce": nonce}, auth_params=asked)
         return str(answer.url)
@@ -82,32 +98,47 @@ def finish(request: HttpRequest, errand: dict[str, Any]) -> tuple[Identity, date
     given, client = settings.OIDC, _Client(request, _ID)
     with _talking():
         app = client.get_provider().app
-        tokens = client.get_access_token_data(request, app, client.get_client(request, app), errand["verifier"])
-        claims = signed = client._decode_id_token(app, tokens["id_token"])
+        tokens = client.redeem_code(app, errand["verifier"])
+        told = signed = client._decode_id_token(app, tokens["id_token"])
         subject = signed["sub"]
         if signed.get("nonce") != errand["nonce"] or signed.get("azp", given.client_id) != given.client_id:
             raise Failed("its ID token was made for another request")
         if not 0 < len(subject) <= _SUBJECT_LENGTH or not subject.isprintable():
             raise Failed(f"its subject is not a text of 1 to {_SUBJECT_LENGTH} characters")
-        is_lacking = None in (_claim(signed, given.groups_claim), _claim(signed, given.username_claim))
+        is_lacking = None in (claims.find(signed, given.groups_claim), claims.find(signed, given.username_claim))
         if is_lacking and "userinfo_endpoint" in client.openid_config:
             if (more := client._fetch_user_info(tokens["access_token"]))["sub"] != subject:
                 raise Failed("its user info is about someone else")
-            claims = more | signed
+            told = more | signed
         at = signed.get("auth_time")
         auth_time = min(datetime.fromtimestamp(at, UTC), timezone.now()) if at else None
-    name, values = _claim(claims, given.username_claim), _claim(claims, given.groups_claim)
-    claimed = frozenset(each for each in (values if isinstance(values, list) else [values]) if isinstance(each, str))
-    return Identity(subject, name if isinstance(name, str) else "", claimed, session.address(request)), auth_time
+    address = session.address(request)
+    return Identity(subject, _names(told), _groups(told, subject, address), address), auth_time
 
 
-def _claim(claims: Any, name: str) -> Any:
-    """By its whole name, which may be an address, or else by a path such as realm_access.roles."""
-    if name in claims:
-        return claims[name]
-    for step in name.split("."):
-        claims = claims.get(step) if isinstance(claims, dict) else None
-    return claims
+def _names(told: dict[str, Any]) -> Names:
+    found = (claims.find(told, each) for each in (settings.OIDC.username_claim, "email", "name"))
+    username, email, full_name = (each if isinstance(each, str) else "" for each in found)
+    return Names(username, email, claims.is_true(told.get("email_verified")), full_name)
+
+
+def _groups(told: dict[str, Any], subject: str, address: str) -> frozenset[str]:
+    name = settings.OIDC.groups_claim
+    try:
+        groups = claims.groups(told, name)
+    except Forbidden as refusal:
+        logger.error(
+            "The identity provider did not list the groups of %r in the claim %r (%s). Have it send only the groups "
+            "that are assigned to this application, or set SECONDKEY_OIDC_GROUPS_CLAIM to another claim, such as roles",
+            subject,
+            name,
+            refusal.reason.code,
+        )
+        identities.note_failure(subject, address)
+        raise
+    if claims.find(told, name) is None:
+        logger.warning("The identity provider sent no claim %r for %r. It sent: %r", name, subject, sorted(told)[:50])
+    return groups
 
 
 @contextmanager
@@ -115,9 +146,9 @@ def _talking() -> Iterator[None]:
     try:
         yield
     except OAuth2Error as error:
-        # Its own text quotes the provider's whole answer.
-        code = _ERROR_CODE.search(str(error))
-        raise Failed(f"it gave no valid token ({code[1] if code else type(error.__cause__).__name__})") from None
+        raise Failed(f"it gave no valid token ({type(error.__cause__).__name__})") from None
+    except token_endpoint.Refused as error:
+        raise Failed(str(error)) from None
     except RequestException as error:
         raise Failed(f"it does not answer as it should ({error})") from None
     except (LookupError, TypeError, AttributeError, ValueError, OverflowError) as error:

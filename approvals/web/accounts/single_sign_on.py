@@ -100,10 +100,28 @@ def _confirm(
     identities.admit(identity)
     if not sign_in.was_asked_again(auth_time, datetime.fromtimestamp(errand["at"], UTC)):
         sign_ins.failed(person, "provider", identity.address)
-        return _refused(request, _("The provider did not say that it has just checked who you are. Tell an admin."))
+        return _not_asked_again(request, auth_time, errand["next"])
     sign_ins.confirmed(person, "provider", identity.address)
     session.note_proof(request, auth_time)
     return carry_on(request, errand["next"])
+
+
+def _not_asked_again(request: HttpRequest, auth_time: datetime | None, onward: str) -> HttpResponse:
+    if auth_time is None:
+        logger.warning("The identity provider sent no auth_time, so nobody can confirm who they are with it")
+    if not settings.OIDC.is_google:
+        return _refused(request, _("The provider did not say that it has just checked who you are. Tell an admin."))
+    if auth_time is None:
+        why = _(
+            "Google did not say when you last signed in. Ask an admin to turn on Session age claims for this "
+            "application in the Google Auth Platform."
+        )
+        return _refused(request, why)
+    why = _(
+        "Google does not ask for your password while you are signed in there. Sign out of Google in another tab, "
+        "then try again here, and sign in when Google asks."
+    )
+    return _refused(request, why, again=reverse("confirm_identity", query={"next": onward}))
 
 
 def _failed(request: HttpRequest, failure: Exception) -> HttpResponse:
@@ -111,5 +129,5 @@ def _failed(request: HttpRequest, failure: Exception) -> HttpResponse:
     return _refused(request, _("The provider cannot be used just now. The server's log has the cause."), 502)
 
 
-def _refused(request: HttpRequest, why: str, status: int = 403) -> HttpResponse:
-    return render(request, "account/provider_refused.html", {"why": why}, status=status)
+def _refused(request: HttpRequest, why: str, status: int = 403, *, again: str = "") -> HttpResponse:
+    return render(request, "account/provider_refused.html", {"why": why, "again": again}, status=status)
