@@ -71,6 +71,13 @@ def _check_replay(case: Case, admission: Admission, fingerprint: str) -> None:
         raise Conflict(reason("already_admitted", _("This approval is spent. Another run needs a new card.")))
     if case.pause:
         raise Conflict(paused(case.pause))
+    # The agent never got the first answer, so it would run the action on the strength of this one.
+    if blocks := case.assessment.held.blocks:
+        raise Conflict(_policy_changed(blocks[0].message))
+
+
+def _policy_changed(why: str) -> Reason:
+    return reason("policy_changed", _("What allowed this no longer suffices. %(why)s"), why=why)
 
 
 def _cause(case: Case) -> Reason:
@@ -78,7 +85,7 @@ def _cause(case: Case) -> Reason:
     why = " ".join(each.message for each in state.reasons[:3])
     named = next((each for code in _CAUSES for each in state.reasons if each.code == code), None)
     if state.is_open and state.lost_to_policy and (named is None or state.demands.blocks):
-        return reason("policy_changed", _("What allowed this no longer suffices. %(why)s"), why=why)
+        return _policy_changed(why)
     if named and not state.demands.blocks:
         return named
     return reason("not_approved", _("This card is %(status)s. %(why)s"), status=state.status, why=why)

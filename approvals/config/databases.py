@@ -7,6 +7,7 @@ import environ
 
 # Beside the web threads: the poll for lost wake-ups, and Celery's threads when they run in the same process.
 _BACKGROUND_CONNECTIONS = 2
+SQLITE_WAIT_SECONDS = 20
 _PRAGMAS = (
     "journal_mode=WAL",
     "synchronous=FULL",
@@ -25,7 +26,7 @@ def sqlite(path: Path) -> dict[str, Any]:
         "OPTIONS": {
             # A deferred transaction that later wants to write fails at once, without waiting its turn.
             "transaction_mode": "IMMEDIATE",
-            "timeout": 20,
+            "timeout": SQLITE_WAIT_SECONDS,
             "init_command": "; ".join(f"PRAGMA {each}" for each in _PRAGMAS),
         },
     }
@@ -36,5 +37,7 @@ def postgresql(url: str, threads: int) -> dict[str, Any]:
     pool = {"min_size": 1, "max_size": threads + _BACKGROUND_CONNECTIONS, "timeout": 5, "reconnect_timeout": 5}
     # Planning takes PostgreSQL longer than running most of our statements, so it is asked to keep the plans.
     prepared = {"server_side_binding": True, "prepare_threshold": 2}
-    options = {"connect_timeout": 5, "pool": pool, **prepared} | database.get("OPTIONS", {})
+    # Without these, a request would wait for hours on a server that has gone without closing its connections.
+    keepalives = {"keepalives_idle": 10, "keepalives_interval": 5, "keepalives_count": 3, "tcp_user_timeout": 25_000}
+    options = {"connect_timeout": 5, "pool": pool, **keepalives, **prepared} | database.get("OPTIONS", {})
     return database | {"ENGINE": "approvals.config.postgresql", "OPTIONS": options}

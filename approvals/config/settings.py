@@ -81,6 +81,7 @@ MIDDLEWARE = [
     "approvals.web.middleware.HtmxRedirectMiddleware",
     "approvals.web.middleware.TimeZoneMiddleware",
     "approvals.web.accounts.middleware.SecondFactorMiddleware",
+    "approvals.web.accounts.rechecking.RecheckMiddleware",
 ]
 
 DATABASES = {

@@ -13,6 +13,7 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db import DatabaseError, InterfaceError, OperationalError, connection
 
 from admission.errors import Invalid, Refusal
+from approvals.config import timeouts
 from approvals.services import installation
 
 _DJANGO_OPTIONS = {
@@ -31,7 +32,7 @@ class Command(BaseCommand):
     suppressed_base_arguments = _DJANGO_OPTIONS
 
     def execute(self, *args: Any, **options: Any) -> Any:
-        with plain_errors():
+        with plain_errors(), timeouts.long_statements():
             return super().execute(*args, **options)
 
     def warn(self, text: str) -> None:

@@ -110,7 +110,7 @@ def set_password(username: str, password: str) -> User:
 
 def change_own_password(user: User, password: str) -> None:
     hashed = make_password(password)
-    with locks.writing():
+    with locks.writing(changes_policy=True):
         # A reset that came while the password was being hashed must not be undone.
         if User.objects.select_for_update(no_key=True).filter(pk=user.pk, password=user.password).exists():
             _store_password(user, user, hashed)

@@ -78,7 +78,8 @@ def issue_token(author: Author, change: IssueToken) -> None:
 
 
 def revoke_token(author: Author, token_id: int) -> None:
-    with changes.changing():
+    """Once this returns, no request with that token can write, even if it has already been authenticated."""
+    with locks.overtaking(), changes.changing():
         if token := Token.objects.filter(pk=token_id, revoked_at=None).first():
             token.revoked_at = timezone.now()
             _shorten(token, "revoked_at")

@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from approvals.models import Card, Installation
 from approvals.selectors import cards
-from approvals.services import locks
+from approvals.services import callers, locks
 from approvals.services.transitions import Transition, transition
 
 logger = logging.getLogger(__name__)
@@ -53,7 +53,7 @@ def _catch_up(due: QuerySet[Card], most: int) -> int:
     card_ids = list(due.exclude(id__in=resting).values_list("id", flat=True)[:most])
     for card_id in card_ids:
         try:
-            with transition(card_id):
+            with callers.checked_by(None), transition(card_id):
                 _faulty_until.pop(card_id, None)
         except (OperationalError, InterfaceError):
             raise

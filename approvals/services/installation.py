@@ -10,7 +10,7 @@ from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
-from approvals.config import keys
+from approvals.config import keys, timeouts
 from approvals.models import Installation, append_only
 from approvals.selectors import secret_key
 from approvals.services import chaining, changes, locks, matrices, receipts
@@ -35,13 +35,14 @@ def migrating() -> Iterator[None]:
         with FileLock(settings.DATA_DIR / MIGRATION_LOCK, mode=0o600):
             yield
         return
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_advisory_lock(%s, 0)", [locks.Scope.MIGRATION.value])
-    try:
-        yield
-    finally:
+    with timeouts.long_transactions():
         with connection.cursor() as cursor:
-            cursor.execute("SELECT pg_advisory_unlock(%s, 0)", [locks.Scope.MIGRATION.value])
+            cursor.execute("SELECT pg_advisory_lock(%s, 0)", [locks.Scope.MIGRATION.value])
+        try:
+            yield
+        finally:
+            with connection.cursor() as cursor:
+                cursor.execute("SELECT pg_advisory_unlock(%s, 0)", [locks.Scope.MIGRATION.value])
 
 
 def prepare() -> None:

@@ -2,8 +2,8 @@
 
 SQLite has one writer at a time, which is the whole story. On PostgreSQL, locks are always taken in this order:
 
-1. The policy: shared by every card's transaction, exclusive for a change. So once a pause, a new matrix or a change
-   of a group has returned, no preflight that missed it is still running.
+1. The policy: shared by every card's transaction, exclusive for a change. So once a pause, a revocation, a new matrix
+   or a change of a group has returned, no preflight that missed it is still running.
 2. One card's row, or for a new card its key. No transaction locks two cards.
 3. The action, at preflight, so that two cards for the same action cannot both take flight or spend one use of
    a standing approval. Whatever ends a standing approval takes it too.
@@ -15,14 +15,17 @@ The audit chain's lock is taken only by the worker that links events, which lock
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from enum import IntEnum
 from zlib import crc32
 
-from django.db import DEFAULT_DB_ALIAS, connection, connections, transaction
+from django.db import DEFAULT_DB_ALIAS, OperationalError, connection, connections, transaction
 
+from approvals.config import timeouts
+from approvals.config.databases import SQLITE_WAIT_SECONDS
 from approvals.models.prepared import execute
 from approvals.selectors import secret_key
+from approvals.services import callers
 
 # SQLite's own wait for the write lock is a sleep that grows. Threads that queue here take it the moment it is free.
 _sqlite_writer = threading.RLock()
@@ -41,11 +44,53 @@ class Scope(IntEnum):
 @contextmanager
 def writing(*, changes_policy: bool = False, checks_key: bool = True) -> Iterator[None]:
     """Whoever reads the policy before writing can save the check of the secret key, which that includes."""
-    with _sqlite_writer if connection.vendor == "sqlite" else nullcontext(), transaction.atomic():
+    with sqlite_write_lock(), transaction.atomic():
         hold(Scope.POLICY, shared=not changes_policy)
         if checks_key:
             secret_key.require(secret_key.stored_fingerprint())
+        callers.check_again()
+        # Once is enough, and the caller may go on to change their own rights.
+        with callers.checked_by(None):
+            yield
+
+
+@contextmanager
+def sqlite_write_lock(seconds: float = SQLITE_WAIT_SECONDS) -> Iterator[None]:
+    """Keeps out the other writers of this process. It begins no transaction, and does nothing on PostgreSQL."""
+    if connection.vendor != "sqlite":
         yield
+        return
+    # Or behind a frozen process, each thread in the queue would begin its own wait only when its turn came.
+    if not _sqlite_writer.acquire(timeout=seconds):
+        raise OperationalError("database is locked")
+    try:
+        yield
+    finally:
+        _sqlite_writer.release()
+
+
+@contextmanager
+def overtaking() -> Iterator[None]:
+    """Around a change that stops something. On PostgreSQL it never gives up, and ends what keeps it waiting."""
+    if connection.vendor != "postgresql":
+        yield
+        return
+    # Here, since a process on SQLite need not load psycopg.
+    from approvals.services import blockers
+
+    with timeouts.long_waits(), blockers.ended_after_a_moment(Scope.POLICY.value):
+        yield
+
+
+@contextmanager
+def sqlite_write_lock_within(seconds: float) -> Iterator[None]:
+    """Like `sqlite_write_lock`, and a transaction within it waits as briefly for other processes."""
+    with sqlite_write_lock(seconds), connection.cursor() as cursor:
+        cursor.execute(f"PRAGMA busy_timeout={round(seconds * 1000)}")
+        try:
+            yield
+        finally:
+            cursor.execute(f"PRAGMA busy_timeout={SQLITE_WAIT_SECONDS * 1000}")
 
 
 def hold(scope: Scope, name: object = "", *, shared: bool = False) -> None:

@@ -11,7 +11,7 @@ from admission.reasons import phrase
 from admission.schema import nearest
 from approvals.models import Agent, Author, Pause
 from approvals.selectors import accounts, policy
-from approvals.services import changes
+from approvals.services import changes, locks
 
 
 def pause(author: Author, reason: str, *, agent: str | None = None, environment: str | None = None) -> Pause:
@@ -20,7 +20,7 @@ def pause(author: Author, reason: str, *, agent: str | None = None, environment:
     jsontext.check(reason, ("reason",))
     if not reason:
         raise invalid("reason", detail=_("Say why. Agents and reviewers will read it."))
-    with changes.changing():
+    with locks.overtaking(), changes.changing():
         whose, where = _agent(agent), _environment(environment)
         _switch(whose, where).delete()
         changes.record("paused", author, agent=whose and whose.name, environment=where or None, reason=reason)

@@ -1,4 +1,4 @@
-"""Records who came and went. None of it changes what is allowed, so none of it stops other writers."""
+"""Records who came and went, and ends sign-ins."""
 
 from collections.abc import Iterable
 
@@ -53,7 +53,8 @@ def of(person: User) -> list[UserSession]:
 
 
 def end(person: User, sign_ins: Iterable[UserSession]) -> None:
-    with locks.writing():
+    """Once this returns, no request of those sign-ins is still writing."""
+    with locks.writing(changes_policy=True):
         for each in sign_ins:
             each.end()
             changes.record("sign_in_ended", person, address=each.ip)

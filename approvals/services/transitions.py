@@ -18,7 +18,7 @@ from admission.state import CardState
 from approvals.models import Card, Content, Mark, Revision, StandingApproval, User, rows
 from approvals.models.prepared import prepared
 from approvals.selectors import cards, facts, policy
-from approvals.services import locks, standing, storing, summaries
+from approvals.services import callers, locks, standing, storing, summaries
 
 
 class CardConflict(Conflict):
@@ -107,8 +107,10 @@ def transition(
         except Refusal as refused:
             refusal = refused
         step.store()
-    for ended in step.ended_standing:
-        standing.recall(ended)
+    # The step is committed, so its caller must get its answer.
+    with callers.checked_by(None):
+        for ended in step.ended_standing:
+            standing.recall(ended)
     if isinstance(refusal, Conflict):
         raise CardConflict(refusal.reason, step.card)
     if refusal:

@@ -1,17 +1,21 @@
-"""Django's backend, with a pool that recovers at once from a restart or a failover of the database."""
+"""Django's backend, with time-outs, and a pool that recovers at once from a restart or a failover of the database."""
 
 import math
 import select
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, Self
 
 import psycopg
+from django.db import OperationalError
 from django.db.backends.postgresql import base
 from django.db.backends.utils import CursorWrapper
 from django.db.utils import DatabaseErrorWrapper
 
 from approvals.config import storage
+from approvals.config.postgresql import session
 
 _MOMENT = psycopg.adapters.types["timestamptz"].oid
 _load_moment: Any = psycopg.adapters.get_loader(_MOMENT, psycopg.pq.Format.TEXT)
@@ -30,6 +34,9 @@ class _Errors(DatabaseErrorWrapper):
             if pool := self.wrapper.pool:
                 pool.drain()
             raise storage.ReadOnly(*error.args) from error
+        if isinstance(error, psycopg.errors.IdleInTransactionSessionTimeout):
+            # psycopg calls it an internal error, but it is a lost connection like any other.
+            raise OperationalError(*error.args) from error
         super().__exit__(kind, error, traceback)
 
 
@@ -47,6 +54,44 @@ class _CursorOfOneStatement(psycopg.RawCursor[Any]):
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
+    _lifted: frozenset[str] = frozenset()
+
+    @contextmanager
+    def without_timeouts(self, *names: str) -> Iterator[None]:
+        """For this thread. It opens no connection, and also holds for one that is opened within it."""
+        before = self._lifted
+        try:
+            self._lift(before.union(names))
+            yield
+        finally:
+            self._lift(before)
+
+    def _lift(self, names: frozenset[str]) -> None:
+        was_lifted, self._lifted = self._lifted, names
+        if self.connection is not None and names != was_lifted:
+            self._set_timeouts(names)
+
+    def _set_timeouts(self, lifted: frozenset[str]) -> None:
+        try:
+            session.lift(self.connection, lifted)
+        except psycopg.Error:
+            # The pool must not hand it out with the wrong time-outs. Whoever uses it next gets the error.
+            self.connection.close()
+
+    def _configure_connection(self, connection: psycopg.Connection[Any]) -> bool:
+        session.configure(connection)
+        return bool(super()._configure_connection(connection))  # type: ignore[misc]
+
+    def init_connection_state(self) -> None:
+        super().init_connection_state()
+        if self._lifted:
+            self._set_timeouts(self._lifted)
+
+    def _close(self) -> None:
+        if self.connection is not None and self._lifted:
+            self._set_timeouts(frozenset())
+        super()._close()  # type: ignore[misc]
+
     def cursor_for(self, sql: str) -> CursorWrapper:
         """psycopg works out anew how to convert each value, unless a cursor runs the same statement again."""
         if self.connection is None or self.connection.closed:

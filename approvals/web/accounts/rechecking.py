@@ -1,0 +1,51 @@
+"""Tells the services how to check a request's token or sign-in again, once they hold the lock."""
+
+from functools import partial
+
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponseBase
+from rest_framework import exceptions
+
+from approvals.models import Token, User
+from approvals.selectors import accounts
+from approvals.services import callers
+from approvals.web.middleware import Handler
+
+
+class RecheckMiddleware:
+    def __init__(self, get_response: Handler) -> None:
+        self.get_response = get_response
+
+    def __call__(self, request: HttpRequest) -> HttpResponseBase:
+        if request.method in ("GET", "HEAD"):
+            return self.get_response(request)
+        with callers.checked_by(partial(_check, request)):
+            return self.get_response(request)
+
+
+def _check(request: HttpRequest) -> None:
+    # Django REST framework sets `auth` and `user` on Django's own request too.
+    if isinstance(token := getattr(request, "auth", None), Token):
+        _check_token(token, secret=request.headers["Authorization"].split()[1])
+    elif isinstance(request.user, User) and not _is_still_signed_in(request, request.user):
+        if request.path_info.startswith("/api/v1/"):
+            raise exceptions.PermissionDenied("Your sign-in has ended, or your role has changed.", "signed_out")
+        raise PermissionDenied
+
+
+def _check_token(token: Token, secret: str) -> None:
+    if (current := accounts.working_token(secret)) is None:
+        raise exceptions.AuthenticationFailed("This token is not valid.", "invalid_token")
+    # The view has handed this very object to the service, which routes a new card by it.
+    token.agent.environments, token.agent.owner = current.agent.environments, current.agent.owner
+
+
+def _is_still_signed_in(request: HttpRequest, person: User) -> bool:
+    current, session_key = User.objects.get(pk=person.pk), request.session.session_key
+    return (
+        current.is_active
+        and current.role == person.role
+        and current.get_session_auth_hash() == person.get_session_auth_hash()
+        # A sign-in that this request has begun may have no key yet.
+        and (session_key is None or request.session.exists(session_key))
+    )
