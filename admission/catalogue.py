@@ -21,14 +21,20 @@ class Profile:
     require: frozenset[Part]
     failures: tuple[Reason, ...]
     editable: tuple[str, ...] = ()
+    possible_effects: frozenset[Effect] = frozenset()
+    """Those of the entries whose condition failed. Each may apply, so the contract must allow it."""
+    targets_failure: Failure | None = None
+    """Why the catalogue could not name the targets. `targets` then holds `ANY_TARGET`."""
 
+
+ANY_TARGET = "*"
 
 # A review or a choice does nothing.
 _NO_ACTION = Profile(frozenset({Effect.READ_ONLY}), (), frozenset({Effect.READ_ONLY}), (), (), frozenset(), ())
 
 
 def profile(card: Card, matrix: Matrix, call: Answers) -> Profile:
-    """Invariant: a claim only ever adds an effect or a target."""
+    """Invariant: a claim only ever adds an effect or a target, and a failed expression lifts nothing."""
     if card.action is None:
         return _NO_ACTION
     effects: set[Effect] = set()
@@ -37,11 +43,16 @@ def profile(card: Card, matrix: Matrix, call: Answers) -> Profile:
     notes: list[str] = []
     require: set[Part] = set()
     failures: list[Reason] = []
+    possible_effects: set[Effect] = set()
+    targets_failure: Failure | None = None
     for pattern in matrix.patterns_for(card.action.tool):
         for entry in matrix.tools[pattern]:
             applies = call.holds(entry.when) if entry.when else True
             if isinstance(applies, Failure):
                 failures.append(_failure(pattern, applies))
+                possible_effects.update([entry.effect] if entry.effect else [])
+                require.update(entry.require)
+                targets_failure = applies if entry.targets else targets_failure
             elif applies:
                 effects.update([entry.effect] if entry.effect else [])
                 notes += [entry.note] if entry.note else []
@@ -50,8 +61,11 @@ def profile(card: Card, matrix: Matrix, call: Answers) -> Profile:
                 named = _named_targets(call, entry.targets)
                 if isinstance(named, Failure):
                     failures.append(_failure(pattern, named))
+                    targets_failure = named
                 else:
                     targets += named
+    if targets_failure is not None:
+        targets.append(ANY_TARGET)
     claimed = {card.effect} if card.effect else set()
     unknown = {Effect.UNKNOWN} if failures or not effects else set()
     return Profile(
@@ -63,6 +77,8 @@ def profile(card: Card, matrix: Matrix, call: Answers) -> Profile:
         require=frozenset(require),
         failures=tuple(failures),
         editable=tuple(editable),
+        possible_effects=frozenset(possible_effects),
+        targets_failure=targets_failure,
     )
 
 

@@ -13,13 +13,17 @@ from admission.reasons import gettext_noop as _
 def breaches(card: Card, profile: Profile, contract: Contract) -> Iterator[Reason]:
     """No approval can lift any of these."""
     environment, access = card.environment, card.access
-    if outside := sorted(profile.effects.difference(contract.effects)):
+    if outside := sorted((profile.effects | profile.possible_effects).difference(contract.effects)):
         text = _("%(environment)s does not allow the effect %(names)s.")
-        if Effect.UNKNOWN in outside and Effect.UNKNOWN is not card.effect:
+        if profile.failures:
+            text = _("%(environment)s does not allow the effect %(names)s, which this call may have.")
+        elif Effect.UNKNOWN in outside and Effect.UNKNOWN is not card.effect:
             text = _("%(environment)s does not allow the effect %(names)s. An uncatalogued call counts as unknown.")
         yield reason("effect_not_allowed_in_environment", text, environment=environment, names=listed(outside))
     if names := patterns.paths_outside(profile.targets, contract.targets):
         text = _("%(environment)s does not allow the target %(names)s.")
+        if profile.targets_failure is not None:
+            text = _("%(environment)s allows only some targets, and those of this call could not be worked out.")
         yield reason("target_scope_not_allowed_in_environment", text, environment=environment, names=listed(names))
     if names := [name for name in access.credential_scopes if not patterns.matches(name, contract.credential_scopes)]:
         text = _("%(environment)s does not grant the credential scope %(names)s.")

@@ -149,7 +149,7 @@ class _Study:
         suppositions = (dict(zip(self.questions, answers, strict=True)) for answers in product(*choices))
         return not any(self.outcome(each).differs_from(usual) for each in suppositions)
 
-    def holds(self, source: str, targets: tuple[str, ...] | None = None) -> Any:
+    def holds(self, source: str, targets: tuple[str, ...] | Failure | None = None) -> Any:
         return self._supposed.get(source, self.questions[source].answers[0])
 
     def texts(self, source: str) -> Any:

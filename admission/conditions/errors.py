@@ -1,0 +1,27 @@
+"""The ways in which evaluating an expression fails. No message quotes a value from the card."""
+
+
+class EvaluationError(Exception):
+    """The message says why, for people."""
+
+
+class NoValue(EvaluationError):
+    """One part has no value. `&&` and `||` go on, because their other side may settle the answer without it."""
+
+
+class OverLimit(EvaluationError):
+    """The work would pass a limit, so the whole expression ends at once."""
+
+
+class WrongType(Exception):
+    """An operator met a type that it cannot take. The evaluator knows the operand's name, and writes the message."""
+
+    def __init__(self, operand: int, found: str, wanted: str) -> None:
+        self.operand, self.found, self.wanted = operand, found, wanted
+
+
+class TypesDiffer(Exception):
+    """Two operands must have one type. The evaluator decides which of them to blame."""
+
+    def __init__(self, left: str, right: str, *, inside: tuple[bool, bool] = (False, False)) -> None:
+        self.types, self.inside = (left, right), inside
