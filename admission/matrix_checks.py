@@ -26,9 +26,9 @@ def test_results(matrix: Matrix) -> list[tuple[Sample, trial.Trial]]:
     return [(sample, trial.outcome(matrix, sample.card, sample.agent)) for sample in matrix.tests]
 
 
-def warnings(matrix: Matrix, group_sizes: Mapping[str, int] | None) -> list[Reason]:
-    """Without `group_sizes`, groups are not checked."""
-    return list(matrix_warnings.find(matrix, group_sizes))
+def warnings(matrix: Matrix, group_sizes: Mapping[str, int] | None, agents: Collection[str] = ()) -> list[Reason]:
+    """Without `group_sizes`, groups are not checked. Without `agents`, agents' names are not."""
+    return list(matrix_warnings.find(matrix, group_sizes, agents))
 
 
 def _read(text: str, faults: Callable[[Matrix], Iterable[FieldError]]) -> Matrix:

@@ -1,11 +1,11 @@
 """What a matrix allows but its author is unlikely to mean."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import cache, partial
 from itertools import product
 
-from admission import grid, patterns
+from admission import conditions, grid, matrix_typos, patterns
 from admission.card import MILD_EFFECTS, Effect
 from admission.matrix import Defaults, Matrix, Route, Rule
 from admission.reasons import Reason, about, listed, reason
@@ -39,7 +39,9 @@ class _Rivals:
                 )
 
 
-def find(matrix: Matrix, group_sizes: Mapping[str, int] | None) -> Iterator[Reason]:
+def find(matrix: Matrix, group_sizes: Mapping[str, int] | None, agents: Collection[str]) -> Iterator[Reason]:
+    yield from matrix_typos.find(matrix, agents)
+    yield from _mistaken_expressions(matrix)
     for name, settings in matrix.approval_settings():
         for warning in (*_short_groups(name, settings, group_sizes), *_late_steps(name, settings)):
             yield about(warning, rule=name)
@@ -48,6 +50,15 @@ def find(matrix: Matrix, group_sizes: Mapping[str, int] | None) -> Iterator[Reas
         for warning in (*_idle_keys(rule), *_never_decides(rule, matrix, effects_in, rivals)):
             yield about(warning, rule=rule.name)
     yield from _sweeping_automation(matrix)
+
+
+def _mistaken_expressions(matrix: Matrix) -> Iterator[Reason]:
+    for rule in matrix.rules:
+        for mistake in conditions.mistakes(rule.when) if rule.when else ():
+            yield about(mistake, rule=rule.name)
+    entries = (entry for entries in matrix.tools.values() for entry in entries)
+    for source in dict.fromkeys(each for entry in entries for each in (entry.when, entry.targets) if each):
+        yield from conditions.mistakes(source)
 
 
 def _short_groups(name: str, settings: Defaults, sizes: Mapping[str, int] | None) -> Iterator[Reason]:

@@ -10,7 +10,7 @@ from admission import facts, matrix_checks
 from admission.matrix import Matrix
 from admission.reasons import Reason
 from admission.roles import Right, roles_with
-from approvals.models import Group, Installation, MatrixVersion, Pause
+from approvals.models import Agent, Group, Installation, MatrixVersion, Pause
 from approvals.models.prepared import prepared
 from approvals.selectors import secret_key
 
@@ -53,7 +53,7 @@ def read_matrix(source: str, *, tested: bool = True) -> Matrix:
 
 
 def warnings(matrix: Matrix) -> list[Reason]:
-    return matrix_checks.warnings(matrix, group_sizes())
+    return matrix_checks.warnings(matrix, group_sizes(), list(Agent.objects.values_list("name", flat=True)))
 
 
 @prepared
