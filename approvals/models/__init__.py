@@ -2,7 +2,7 @@ from approvals.models.accounts import Agent, Group, Invitation, Link, LinkPurpos
 from approvals.models.backtests import Backtest
 from approvals.models.cards import Card, Content, Revision, Routing
 from approvals.models.chain import ChainHead, ChainLink
-from approvals.models.drafts import Draft
+from approvals.models.drafts import AppliedVersion, Draft
 from approvals.models.events import Author, AuthorKind, Event
 from approvals.models.lookups import Audience, Claim, Mark, RuleUse
 from approvals.models.outbox import ChannelKind, Delivery, DeliveryStatus, News, Receiver
@@ -17,6 +17,7 @@ from approvals.models.totals import DecisionTotal
 __all__ = [
     "Admission",
     "Agent",
+    "AppliedVersion",
     "Audience",
     "Author",
     "AuthorKind",

@@ -1,4 +1,4 @@
-"""A matrix that is not yet published."""
+"""A matrix that is not yet published, and which published ones have reached a file."""
 
 from django.db import models
 
@@ -14,3 +14,9 @@ class Draft(models.Model):
     """It need not be a valid matrix."""
     base = models.ForeignKey(MatrixVersion, models.PROTECT, related_name="+", db_index=False)
     """The version that it would replace."""
+
+
+class AppliedVersion(models.Model):
+    """A version from the editor that `matrix apply` was later given as a file, so the file has its changes."""
+
+    version = models.OneToOneField(MatrixVersion, models.PROTECT, primary_key=True, related_name="applied")

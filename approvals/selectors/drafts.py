@@ -57,6 +57,18 @@ def of(author: User) -> Candidate:
     return Candidate(draft.source, draft.base_id, in_force)
 
 
+def as_opened(author: User, base: int) -> Candidate:
+    """The draft for a page that was opened on this version.
+
+    If they have no draft, that is the version itself. A change saved to a later one would silently replace what
+    someone has published since.
+    """
+    present = of(author)
+    if present.differs or base == present.base or not (opened := MatrixVersion.objects.filter(number=base).first()):
+        return present
+    return Candidate(opened.source, base, present.in_force)
+
+
 def read(source: str) -> tuple[Matrix | None, tuple[FieldError, ...]]:
     """The matrix, or why there is none. Its tests are not run, since a draft may fail them for a while."""
     return _read(source, group_names())

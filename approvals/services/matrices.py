@@ -10,8 +10,9 @@ from admission.errors import Conflict
 from admission.matrix import STARTER_GROUP
 from admission.reasons import gettext_noop as _
 from admission.reasons import reason
-from approvals.models import Author, Group, Installation, MatrixVersion
-from approvals.services import changes
+from approvals.models import AppliedVersion, Author, Group, Installation, MatrixVersion
+from approvals.selectors import policy, reverts
+from approvals.services import changes, locks
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,35 @@ def check(source: str) -> Checked:
 def publish(source: str, author: Author, note: str = "") -> tuple[MatrixVersion, bool]:
     """A refused matrix changes nothing."""
     return put_in_force(check(source), author, note)
+
+
+class UndoesEdits(Conflict):
+    """A file would put back something that was changed in the editor."""
+
+    def __init__(self, undone: list[reverts.Undone]) -> None:
+        super().__init__(reason("matrix_changed", _("The file would undo changes that were published in the editor.")))
+        self.undone = undone
+
+
+def apply(source: str, note: str, *, force: bool = False) -> tuple[MatrixVersion, bool, list[reverts.Undone]]:
+    """Publishes a file. Returns the version in force, whether it is new, and the earlier changes that it undid."""
+    checked, matrix = check(source), policy.read_matrix(source, tested=False)
+    while True:
+        base = policy.in_force().version
+        undone, edits = reverts.undone_by_file(checked.source, matrix, base)
+        if edits and not force:
+            raise UndoesEdits(edits)
+        try:
+            version, is_new = put_in_force(checked, None, note, base)
+        except Conflict as refusal:
+            if refusal.code != "matrix_changed":
+                raise
+            # Someone published during the comparison, so compare with that version too.
+            continue
+        if version.author_id:
+            with locks.writing():
+                AppliedVersion.objects.bulk_create([AppliedVersion(version=version)], ignore_conflicts=True)
+        return version, is_new, undone
 
 
 def put_in_force(matrix: Checked, author: Author, note: str, base: int | None = None) -> tuple[MatrixVersion, bool]:

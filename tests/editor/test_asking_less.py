@@ -6,7 +6,7 @@ import pytest
 from django.core.exceptions import ValidationError
 
 from approvals.web.editor.fields import Percentage
-from tests.editor.test_pages import RULE, draft, send
+from tests.editor.using import RULE, draft, send
 from tests.support.shop import MATRIX
 from tests.web.reading import visit
 

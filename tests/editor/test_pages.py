@@ -2,48 +2,15 @@
 
 import pytest
 
+from admission import matrix_checks
 from admission.administration import SetSecondAdmin
-from approvals.models import Backtest, User
+from approvals.matrix_text import starter
+from approvals.models import Backtest, Draft, User
 from approvals.selectors import policy
 from approvals.services import backtests, proposals
+from tests.editor.using import LARGE, REVIEW, RULE, TRY, YAML, draft, publish, send
 from tests.support.shop import MATRIX, refund
-from tests.web.reading import Page, visit
-
-RULE, YAML, REVIEW, TRY = (f"/matrix/draft/{name}" for name in ("rule", "yaml", "review", "try"))
-LARGE = f"{RULE}?name=large-refunds"
-
-
-@pytest.fixture
-def root(shop):
-    return shop.site.person("root", admin=True)
-
-
-def send(page, having="seen", headers=None, **typed):
-    """Sends the last form that has this field, as a browser would."""
-    form = [each for each in page.root if each.tag == "form" and any(x.attributes.get("name") == having for x in each)]
-    data = {}
-    for each in form[-1]:
-        given = each.attributes
-        if each.tag == "textarea":
-            value = each._raw_text().removeprefix("\n").replace("\n", "\r\n")
-        elif each.tag == "select":
-            value = next((x for x in each if "selected" in x.attributes), next(iter(each))).attributes["value"]
-        elif each.tag == "input" and (given["type"] not in ("checkbox", "radio", "file") or "checked" in given):
-            value = given.get("value", "on" if "checked" in given else "")
-        else:
-            continue
-        data.setdefault(given["name"], []).append(value)
-    url, files = form[-1].attributes.get("action", page.response.url), typed.pop("files", None)
-    response = page.person.http.post(url, data=data | typed, files=files, headers=headers, follow_redirects=True)
-    return Page(page.person, response)
-
-
-def draft(person):
-    return person.http.get("/matrix/draft/export").text
-
-
-def publish(page):
-    return send(page, note="Because", backtested="on")
+from tests.web.reading import visit
 
 
 def test_a_form_that_is_saved_untouched_changes_nothing(root):
@@ -235,3 +202,19 @@ def test_a_value_that_was_absent_is_called_not_set(root):
 def test_the_schema_needs_no_sign_in(site):
     schema = site.anonymous().get("/matrix/schema.json").json()
     assert schema["$defs"]["Rule"]["required"] == ["name", "route"]
+
+
+def test_a_form_can_change_or_remove_each_tool_of_the_starter_matrix(shop, root):
+    """Most of them share their entries through YAML anchors."""
+    source = starter.source()
+    before = matrix_checks.read(source).tools
+    shop.site.apply_matrix(source)
+    for name in ("Read", "Glob", "Edit", "Write", "Bash", "run_shell_command"):
+        place = len(before[name]) - 1
+        changed = (*before[name][:place], before[name][place].model_copy(update={"note": "Mine"}))
+        for typed, entries in (({"note": "Mine"}, changed), ({"delete": ""}, changed[:place])):
+            saved = send(visit(root, f"/matrix/draft/tool?name={name}&place={place}"), **typed)
+            assert "Saved in your draft" in saved
+            wanted = {key: value for key, value in (before | {name: entries}).items() if value}
+            assert matrix_checks.read_untested(draft(root)).tools == wanted
+            Draft.objects.all().delete()

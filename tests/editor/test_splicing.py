@@ -5,9 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from admission.conditions import Call
-from admission.errors import Invalid
 from approvals.display import clauses
-from approvals.web.editor import splicing
+from approvals.matrix_text import splicing
 from tests.support.shop import MATRIX
 
 ODD = """# Kept in git.
@@ -50,10 +49,10 @@ def test_an_edit_changes_nothing_else(change, old, new):
     assert edited(ODD, change) == ODD.replace(old, new)
 
 
-def test_an_edit_that_would_reach_an_alias_is_refused():
-    text = "environments:\n  a: &same {purpose: x}\n  b: *same\n"
-    with pytest.raises(Invalid, match="anchor"):
-        edited(text, lambda tree: tree["environments"]["a"].update(purpose="y"))
+def test_an_anchor_moves_to_its_alias_so_that_an_edit_reaches_one_place():
+    text = "environments:\n  a: &same {purpose: x}\n  b: *same\n  c: *same\n"
+    moved = edited(text, lambda tree: tree["environments"]["a"].update(purpose="y"))
+    assert moved == "environments:\n  a: {purpose: y}\n  b: &same {purpose: x}\n  c: *same\n"
     assert "&same {purpose: x}" in edited(text, lambda tree: tree["environments"]["b"].update(purpose="y"))
 
 

@@ -14,7 +14,7 @@ from admission.conditions import Call, check
 from admission.errors import Invalid
 from admission.matrix import Matrix
 from approvals.display import changes, differences, diffs, masks, values
-from approvals.web.editor import splicing
+from approvals.matrix_text import splicing
 
 LIVE = "environments:\n  live: {effects: reversible_write, require: []}\ntools:\n  '*': {effect: reversible_write}\n"
 ALLOW_ALL = {"environments": {"live": {"effects": "unknown", "targets": "*", "require": []}}}

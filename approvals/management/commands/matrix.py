@@ -9,8 +9,9 @@ from django.utils import timezone
 from admission import limits, matrix_checks
 from admission.backtest import Tally
 from admission.matrix import Matrix
+from approvals.display.reverts import in_words
 from approvals.management import base
-from approvals.selectors import policy
+from approvals.selectors import policy, reverts
 from approvals.services import backtests, matrices
 
 
@@ -26,6 +27,7 @@ class Command(base.Command):
         for each in (check, apply, backtest):
             each.add_argument("file", help="A path, or - for standard input.")
         apply.add_argument("--note", default="", help="Why. It is kept with the version.")
+        apply.add_argument("--force", action="store_true", help="Apply it even if it undoes changes from the editor.")
 
     def handle(self, *args: Any, action: str, **options: Any) -> None:
         if action == "check":
@@ -38,8 +40,19 @@ class Command(base.Command):
         if action == "backtest":
             self._backtest(policy.read_matrix(_read(options["file"])))
             return
-        version, is_new = matrices.publish(_read(options["file"]), None, options["note"])
+        self._apply(_read(options["file"]), options["note"], force=options["force"])
+
+    def _apply(self, source: str, note: str, *, force: bool) -> None:
+        try:
+            version, is_new, undone = matrices.apply(source, note, force=force)
+        except matrices.UndoesEdits as refusal:
+            raise CommandError(
+                f"Nothing was applied. The file would undo changes from the editor:{_lines(refusal.undone)}\n"
+                "Copy them into the file from `secondkey matrix export`, or undo them with --force."
+            ) from None
         self.stdout.write(f"Version {version.number} is {'now' if is_new else 'already'} in force.")
+        if undone:
+            self.stdout.write(f"It undoes these changes:{_lines(undone)}")
         self._warn_of(version.matrix, policy.group_sizes())
 
     def _check(self, source: str) -> None:
@@ -47,6 +60,8 @@ class Command(base.Command):
         matrix = matrix_checks.read(source, sizes or ())
         self.stdout.write("The matrix is valid.")
         self._warn_of(matrix, sizes)
+        if sizes is not None and (edits := reverts.undone_by_file(source, matrix, policy.in_force().version)[1]):
+            self.warn(f"The file undoes changes from the editor, so `matrix apply` needs --force:{_lines(edits)}")
 
     def _backtest(self, matrix: Matrix) -> None:
         tally, baseline = Tally(), policy.version_in_force()
@@ -67,6 +82,10 @@ class Command(base.Command):
     def _warn_of(self, matrix: Matrix, group_sizes: dict[str, int] | None) -> None:
         for warning in matrix_checks.warnings(matrix, group_sizes):
             self.warn(warning.message)
+
+
+def _lines(undone: list[reverts.Undone]) -> str:
+    return "".join(f"\n  {in_words(each.change, each.author)}" for each in undone)
 
 
 def _read(name: str) -> str:

@@ -15,12 +15,14 @@ from admission.errors import Invalid, Refusal
 from admission.matrix import Matrix
 from admission.roles import Right
 from approvals.display.reasons import in_words, translated
-from approvals.selectors import drafts
+from approvals.display.reverts import in_words as revert_in_words
+from approvals.matrix_text import merging, splicing
+from approvals.selectors import drafts, reverts
 from approvals.selectors.drafts import Candidate
 from approvals.services import drafts as saving
 from approvals.web.access import View, needs
 from approvals.web.accounts import signed_in
-from approvals.web.editor import splicing
+from approvals.web.forms import whole_number
 
 READ, WRITE = ("GET", "HEAD"), ("POST",)
 
@@ -34,7 +36,8 @@ def with_draft(view: Callable[..., HttpResponse]) -> View:
 
     @wraps(view)
     def given(request: HttpRequest, **kwargs: Any) -> HttpResponse:
-        draft = drafts.of(signed_in(request))
+        author, base = signed_in(request), whole_number(request.POST, "base")
+        draft = drafts.as_opened(author, base) if base else drafts.of(author)
         if (matrix := draft.matrix) is None:
             messages.warning(request, _("Your draft has a fault. Mend it here first, or discard the draft."))
             return redirect("matrix_yaml")
@@ -53,7 +56,22 @@ def rewritten(draft: Candidate, tree: dict[str, Any]) -> tuple[str, Matrix]:
 
 
 def save(request: HttpRequest, draft: Candidate, tree: dict[str, Any]) -> None:
-    saving.save(signed_in(request), rewritten(draft, tree)[0], seen=draft.digest)
+    saving.save(signed_in(request), rewritten(draft, tree)[0], seen=draft.digest, base=draft.base)
+
+
+def merged_as_chosen(request: HttpRequest, base: str, mine: str, theirs: str) -> merging.Merge:
+    """With each conflict settled as the form in `matrix/conflicts.html` says."""
+    merge = merging.merge(base, mine, theirs)
+    chosen = [each.place for at, each in enumerate(merge.conflicts) if request.POST.get(f"conflict_{at}") == "theirs"]
+    return merging.merge(base, mine, theirs, take_theirs=chosen) if chosen else merge
+
+
+def undone(candidate: Candidate) -> list[tuple[int, str]]:
+    """The published changes that it would undo: each one's version, and what it did."""
+    if not candidate.differs or candidate.is_behind or (matrix := candidate.matrix) is None:
+        return []
+    found = reverts.undone_by(candidate.source, matrix, candidate.in_force.number)
+    return [(each.change.version, revert_in_words(each.change, each.author)) for each in found]
 
 
 def words(refusal: Refusal) -> str:

@@ -15,10 +15,11 @@ from admission.matrix import Matrix, Rule
 from admission.roles import Right
 from approvals.display import clauses, sentences
 from approvals.display.reasons import translated
+from approvals.matrix_text import splicing
 from approvals.selectors import drafts, policy, usage
 from approvals.selectors.accounts import spelt_as_known
 from approvals.selectors.drafts import Candidate
-from approvals.web.editor import drafting, items, splicing
+from approvals.web.editor import drafting, items
 from approvals.web.editor.drafting import READ, WRITE, asked, page, with_draft
 from approvals.web.editor.fields import Text
 from approvals.web.editor.item_forms import ItemForm, RuleForm, WithCondition, WithSettings

@@ -19,8 +19,8 @@ from approvals.selectors.proposals import needs_second_admin, obstacle
 from approvals.services import backtests, proposals
 from approvals.services import drafts as saving
 from approvals.web.accounts import signed_in
-from approvals.web.editor import merging, trying
-from approvals.web.editor.drafting import READ, WRITE, page, with_draft, words
+from approvals.web.editor import trying
+from approvals.web.editor.drafting import READ, WRITE, merged_as_chosen, page, undone, with_draft, words
 from approvals.web.editor.fields import Passage, Text
 from approvals.web.forms import Form
 
@@ -113,6 +113,7 @@ def _findings(candidate: Candidate) -> dict[str, Any]:
     results = trying.results(matrix)
     return found | {
         "changes": differences.changes(candidate.in_force.matrix, matrix),
+        "undone": undone(candidate),
         "warnings": policy.warnings(matrix),
         "results": results,
         "failing": sum(not each["passes"] for each in results),
@@ -142,7 +143,7 @@ def _behind(request: HttpRequest, draft: Candidate) -> HttpResponse:
     """Someone published since this draft began. Publishing it as it is would undo their change."""
     base = MatrixVersion.objects.get(number=draft.base)
     try:
-        merge = merging.merge(base.source, draft.source, draft.in_force.source)
+        merge = merged_as_chosen(request, base.source, draft.source, draft.in_force.source)
     except Invalid:
         merge = None
     sources = {"mine": draft.source} | ({"merge": merge.source} if merge else {})

@@ -18,13 +18,14 @@ from approvals.models import MatrixVersion
 from approvals.selectors import drafts, policy
 from approvals.services import drafts as saving
 from approvals.web.accounts import signed_in
-from approvals.web.editor.drafting import READ, WRITE, page, words
+from approvals.web.editor.drafting import READ, WRITE, page, undone, words
 from approvals.web.editor.fields import Text
 from approvals.web.forms import Form
 
 
 class TextForm(Form):
     seen = Text(widget=forms.HiddenInput)
+    base = forms.IntegerField(widget=forms.HiddenInput, required=False, min_value=1)
     source = Text(
         label=_("The draft"),
         strip=False,
@@ -51,21 +52,23 @@ def yaml_page(request: HttpRequest) -> HttpResponse:
     author = signed_in(request)
     draft = drafts.of(author)
     context: dict[str, Any] = {"draft": draft}
-    form = TextForm(initial={"source": draft.source, "seen": draft.digest})
+    form = TextForm(initial={"source": draft.source, "seen": draft.digest, "base": draft.base})
     if request.method == "POST":
         form = TextForm(request.POST, request.FILES)
     if form.is_valid():
-        source = form.cleaned_data["file"] or form.cleaned_data["source"]
+        source, base = form.cleaned_data["file"] or form.cleaned_data["source"], form.cleaned_data["base"]
         try:
-            saving.save(author, source, seen=form.cleaned_data["seen"])
+            saving.save(author, source, seen=form.cleaned_data["seen"], base=base)
             if drafts.of(author).matrix is not None:
                 messages.success(request, _("Saved in your draft. It is not in force until you publish it."))
             return redirect("matrix_yaml")
         except Invalid as refusal:
             form.refuse(refusal)
         except Conflict:
-            form = TextForm({"source": source, "seen": draft.digest})
+            form = TextForm({"source": source, "seen": draft.digest, "base": base})
             context |= {"overtaken": True, "difference": differences.between(draft.source, source)}
+    if not form.is_bound:
+        context["undone"] = undone(draft)
     status = 409 if "overtaken" in context else 400 if form.errors else 200
     return render(request, "matrix/yaml.html", context | {"form": form}, status=status)
 

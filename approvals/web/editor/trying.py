@@ -19,9 +19,10 @@ from admission.roles import Right
 from approvals.display import clauses, labels, sentences
 from approvals.display.previews import preview
 from approvals.display.reasons import translated
+from approvals.matrix_text import splicing
 from approvals.selectors import cards, usage
 from approvals.selectors.drafts import Candidate
-from approvals.web.editor import drafting, items, splicing
+from approvals.web.editor import drafting, items
 from approvals.web.editor.drafting import READ, WRITE, asked, page, with_draft
 from approvals.web.editor.fields import Expression, Text
 from approvals.web.forms import Form

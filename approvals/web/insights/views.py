@@ -13,6 +13,7 @@ from admission import reading
 from admission.errors import Refusal, invalid
 from admission.matrix import Matrix
 from admission.roles import Right
+from approvals.matrix_text import splicing
 from approvals.models import Card
 from approvals.selectors import drafts, policy
 from approvals.selectors.drafts import Candidate
@@ -20,7 +21,7 @@ from approvals.selectors.insights import easing, figures, rules
 from approvals.selectors.insights.period import LENGTHS, LONGEST, USUAL, Period
 from approvals.services import backtests
 from approvals.web.accounts import signed_in
-from approvals.web.editor import drafting, items, splicing
+from approvals.web.editor import drafting, items
 from approvals.web.insights import panels
 
 LISTED = 10

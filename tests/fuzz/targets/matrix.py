@@ -7,7 +7,7 @@ import yaml
 from admission import jsontext, matrix_checks, yamltext
 from admission.errors import Invalid
 from admission.matrix import Matrix
-from approvals.web.editor import splicing
+from approvals.matrix_text import splicing
 
 SEEDS = [
     b"environments:\n  live: &a {effects: [read_only], targets: 'a/*'}\n  lab:\n    <<: *a\n    verify: yes\n",

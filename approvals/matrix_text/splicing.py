@@ -13,10 +13,11 @@ from django.utils.translation import gettext as _
 
 from admission import jsontext, matrix_checks, yamltext
 from admission.errors import Invalid, invalid
-from approvals.web.editor import spelling
+from approvals.matrix_text import anchors, spelling
 
 Splice = tuple[int, int, str]
 _GONE = object()
+_MOST_ANCHORS_MOVED = 50
 
 
 @dataclass
@@ -50,19 +51,32 @@ def _as_json(text: str) -> str:
 
 def rewritten(text: str, wanted: dict[str, Any]) -> str:
     """The text, changed to mean `wanted`. It is read back, and refused if it means anything else."""
-    splices = _Splicer(text).splices(value_of(text), wanted)
+    present = value_of(text)
+    for _attempt in range(_MOST_ANCHORS_MOVED):
+        splices = _Splicer(text).splices(present, wanted)
+        if _means(result := _spliced(text, splices), wanted):
+            return result
+        moved = anchors.moved_out_of(text, [splice[:2] for splice in splices]) if "&" in text else None
+        if moved is None or not _means(moved, present):
+            break
+        text = moved
+    detail = _("The file spells this part in a way that a form cannot keep.")
+    raise invalid(detail=f"{detail} {_('Make this change in the YAML view.')}")
+
+
+def _spliced(text: str, splices: list[Splice]) -> str:
     pieces, done = [], 0
     for start, end, new in sorted(splices, key=lambda splice: splice[:2]):
         pieces += [text[done:start], new]
         done = end
-    result = "".join([*pieces, text[done:]])
+    return "".join([*pieces, text[done:]])
+
+
+def _means(text: str, wanted: Any) -> bool:
     try:
-        if as_text(value_of(result)) == as_text(wanted):
-            return result
+        return bool(as_text(value_of(text)) == as_text(wanted))
     except Invalid:
-        pass
-    detail = _("The file shares this part through a YAML anchor, or spells it in a way that a form cannot keep.")
-    raise invalid(detail=f"{detail} {_('Make this change in the YAML view.')}")
+        return False
 
 
 def as_text(value: Any) -> Any:
