@@ -52,7 +52,7 @@ def test_an_edit_changes_nothing_else(change, old, new):
 def test_an_anchor_moves_to_its_alias_so_that_an_edit_reaches_one_place():
     text = "environments:\n  a: &same {purpose: x}\n  b: *same\n  c: *same\n"
     moved = edited(text, lambda tree: tree["environments"]["a"].update(purpose="y"))
-    assert moved == "environments:\n  a: {purpose: y}\n  b: &same {purpose: x}\n  c: *same\n"
+    assert moved == "environments:\n  a: {purpose: 'y'}\n  b: &same {purpose: x}\n  c: *same\n"
     assert "&same {purpose: x}" in edited(text, lambda tree: tree["environments"]["b"].update(purpose="y"))
 
 
