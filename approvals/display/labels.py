@@ -8,12 +8,13 @@ from typing import Literal
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from admission import evidence, quorum
-from admission.card import Card, Effect, Kind
+from admission import quorum
+from admission.card import Effect, Kind
 from admission.demands import Demands
 from admission.lifecycle import Status
 from admission.standing import Ending
 from admission.state import CardState, Finding, Result, TakeoverResult
+from approvals.models.gists import Gist
 
 Tone = Literal["plain", "info", "good", "warn", "danger"]
 
@@ -35,11 +36,11 @@ def effect(kind: Effect) -> Label:
     }[kind]
 
 
-def nature(card: Card, state: CardState) -> list[Label]:
+def nature(kind: str, state: CardState) -> list[Label]:
     """An action's effects. A question has none, and says which act it asks for."""
-    if card.kind is Kind.APPROVAL:
+    if kind == Kind.APPROVAL:
         return effects_of(state.demands)
-    return [Label(_("Review") if card.kind is Kind.REVIEW else _("Choice"), "info")]
+    return [Label(_("Review") if kind == Kind.REVIEW else _("Choice"), "info")]
 
 
 def effects_of(demands: Demands) -> list[Label]:
@@ -118,7 +119,7 @@ def ending(kind: str) -> str:
     return words[kind] if kind else _("Its time ran out")
 
 
-def cautions(card: Card, state: CardState, now: datetime) -> list[Label]:
+def cautions(gist: Gist, state: CardState, now: datetime) -> list[Label]:
     """What sets this card apart in a list."""
     if state.status is not Status.REQUIRES_APPROVAL:
         also_unsettled = state.unsettled and state.status is not Status.ADMITTED
@@ -132,17 +133,19 @@ def cautions(card: Card, state: CardState, now: datetime) -> list[Label]:
         found.append(Label(_("Spot check"), "info"))
     if state.editors:
         found.append(Label(_("Edited"), "info"))
-    progress, unknowns = quorum.progress(state), len(card.unknowns)
+    progress, unknowns = quorum.progress(state), gist.unknowns
     if state.has_reason("quorum_unreachable"):
         found.append(Label(_("Nobody can approve"), "danger"))
     if state.has_reason("previously_rejected"):
         found.append(Label(_("Rejected before"), "danger"))
+    if state.has_reason("repeated"):
+        found.append(Label(_("Already done once"), "warn"))
     if any(len(each.groups) > 1 for each in progress):
         found.append(Label(_("Escalated"), "warn"))
     if unmet := next((each for each in progress if not each.met and each.requirement.count > 1), None):
         found.append(Label(_("%(have)d of %(count)d") % {"have": len(unmet.voters), "count": unmet.requirement.count}))
     if unknowns:
         found.append(Label(ngettext("%d unknown", "%d unknowns", unknowns) % unknowns, "warn"))
-    if any(age.freshness is evidence.Freshness.AGING for age in evidence.ages(card, state.demands.terms, now)):
+    if gist.aging_at and gist.aging_at <= now:
         found.append(Label(_("Evidence aging"), "warn"))
     return found

@@ -1,14 +1,17 @@
 """The parked requests of this process. Used only from the event loop."""
 
 import asyncio
+import math
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
 from enum import Enum, auto
 
 from approvals.live.parking import ANY_CARD
 
-# However busy the agents are, an open inbox is drawn again only this often.
-_ANY_CARD_SECONDS = 0.3
+# An open inbox hears of a lone change after this long, together with any that follow it closely.
+_ANY_CARD_DELAY = 0.3
+# However busy the agents are, it is read again only this often.
+_ANY_CARD_INTERVAL = 2
 _LONG_AGO = 0
 
 
@@ -24,6 +27,7 @@ class Hub:
         self._parked: dict[str, dict[asyncio.Timeout, object]] = {}
         self._listeners: dict[object, set[str]] = {}
         self._any_card_pending = False
+        self._any_card_woken_at = -math.inf
 
     @property
     def is_empty(self) -> bool:
@@ -60,15 +64,15 @@ class Hub:
 
     def announce(self, topic: str) -> None:
         self._wake(topic)
-        if not self._any_card_pending:
-            self._any_card_pending = True
-            asyncio.get_running_loop().call_later(_ANY_CARD_SECONDS, self._wake_any_card)
+        self._note_any_card()
 
     def reconcile(self, changes: Mapping[str, object]) -> None:
         """Wakes whoever missed one of these recent changes."""
         for topic, mark in changes.items():
             for timer, seen in self._parked.get(topic, {}).items():
-                if seen != mark:
+                if seen != mark and topic == ANY_CARD:
+                    self._note_any_card()
+                elif seen != mark:
                     _release(timer)
 
     def close(self) -> None:
@@ -76,8 +80,14 @@ class Hub:
         for topic in self._parked:
             self._wake(topic)
 
+    def _note_any_card(self) -> None:
+        if not self._any_card_pending:
+            self._any_card_pending, loop = True, asyncio.get_running_loop()
+            at = max(loop.time() + _ANY_CARD_DELAY, self._any_card_woken_at + _ANY_CARD_INTERVAL)
+            loop.call_at(at, self._wake_any_card)
+
     def _wake_any_card(self) -> None:
-        self._any_card_pending = False
+        self._any_card_pending, self._any_card_woken_at = False, asyncio.get_running_loop().time()
         self._wake(ANY_CARD)
 
     def _wake(self, topic: str) -> None:

@@ -14,6 +14,7 @@ from admission.lifecycle import OPEN, Status
 from admission.state import CardState
 from approvals.models.accounts import Agent, User
 from approvals.models.append_only import Record
+from approvals.models.gists import Gist
 from approvals.models.policy import MatrixVersion
 
 
@@ -91,6 +92,13 @@ class Card(models.Model):
     """When it must next be looked at: its next timer, or at once after a change of policy."""
     waits_on = models.BigIntegerField(null=True)
     """The id of the claim that blocks it. Once that row is gone, the card is due."""
+    has_new_claim = models.BooleanField(default=False, db_default=False)
+    """It was taken over or its effect became unknown, and the open cards that this blocks are yet to be found."""
+    finished_voters = models.TextField(db_default="")
+    """Whose inbox it has left while it waits for other votes. Each name stands between two line breaks."""
+    gist_text = models.TextField(db_default="{}")
+    short_state_text = models.TextField(null=True)  # noqa: DJ001
+    """What lists read in place of a large `state_text`."""
 
     class Meta:
         constraints = [
@@ -119,6 +127,7 @@ class Card(models.Model):
             models.Index(fields=["changed_at"], condition=Q(holds_content=True, is_open=False), name="cards_to_erase"),
             models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="due_cards"),
             models.Index(fields=["waits_on"], condition=Q(waits_on__isnull=False), name="blocked_cards"),
+            models.Index(fields=["changed_at"], condition=Q(has_new_claim=True), name="cards_with_new_claims"),
         ]
 
     def get_absolute_url(self) -> str:
@@ -126,7 +135,12 @@ class Card(models.Model):
 
     @cached_property
     def state(self) -> CardState:
-        return CardState.model_validate_json(self.state_text)
+        """On a card from `selectors.cards.listed`, it may lack its targets and other long parts."""
+        return CardState.model_validate_json(getattr(self, "listed_state_text", None) or self.state_text)
+
+    @cached_property
+    def gist(self) -> Gist:
+        return Gist.model_validate_json(self.gist_text)
 
     @cached_property
     def body(self) -> card.Card:

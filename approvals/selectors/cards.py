@@ -4,6 +4,7 @@ from datetime import datetime
 from uuid import UUID
 
 from django.db.models import Exists, Func, OuterRef, Q, QuerySet
+from django.db.models.functions import Coalesce
 
 from admission.roles import Right
 from approvals.models import Agent, Audience, Card, Claim, User
@@ -13,6 +14,12 @@ from approvals.models.prepared import prepared
 def whole() -> QuerySet[Card]:
     """With all that `Card.body` and `Agent.facts` read."""
     return Card.objects.select_related("content", "agent__owner")
+
+
+def listed(among: QuerySet[Card]) -> QuerySet[Card]:
+    """For a list, which shows each card's `gist`. However large the cards are, it reads little of each."""
+    light = among.select_related(None).select_related("agent").defer("state_text", "short_state_text")
+    return light.annotate(listed_state_text=Coalesce("short_state_text", "state_text"))
 
 
 def of_agent(agent: Agent) -> QuerySet[Card]:

@@ -13,7 +13,19 @@ from django.utils.crypto import salted_hmac
 
 from admission import conflicts
 from admission.case import Case
-from admission.facts import MEMORY, Blocker, ClaimKind, Earlier, Facts, History, MarkKind, Members, Standing, remembered
+from admission.facts import (
+    MEMORY,
+    OF_ANY_AGENT,
+    Blocker,
+    ClaimKind,
+    Earlier,
+    Facts,
+    History,
+    MarkKind,
+    Members,
+    Standing,
+    remembered,
+)
 from admission.lifecycle import Status
 from admission.matrix import Limit
 from admission.roles import Right, roles_with
@@ -143,7 +155,7 @@ def _earlier(case: Case, card: Card) -> dict[MarkKind, Earlier]:
 
 @prepared
 def _marks(agent_id: int, action: str, since: datetime) -> QuerySet[Mark, tuple[str, UUID, str, str]]:
-    marks = Mark.objects.filter(Q(agent_id=agent_id) | Q(kind=MarkKind.SUCCEEDED), action=action, at__gt=since)
+    marks = Mark.objects.filter(Q(agent_id=agent_id) | Q(kind__in=OF_ANY_AGENT), action=action, at__gt=since)
     return marks.order_by("id").values_list("kind", "card_id", "by", "reason")
 
 

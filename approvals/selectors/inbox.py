@@ -3,26 +3,18 @@
 from datetime import datetime, timedelta
 from enum import StrEnum
 from functools import cached_property
-from uuid import UUID
 
-from django.db.models import Count, Exists, F, Max, OuterRef, Q, QuerySet
+from django.db.models import Case, Count, Exists, F, Max, OuterRef, Q, QuerySet, Value, When
 from django.utils import timezone
 
-from admission import decisions
-from admission.card import Kind
-from admission.case import Case
-from admission.facts import ClaimKind, Facts
+from admission.facts import ClaimKind
 from admission.lifecycle import Status
+from admission.verdicts import Verdict
 from approvals.models import Audience, Card, Claim, Decision, User
-from approvals.selectors import cards, policy
+from approvals.selectors import cards
 
 RECENT = timedelta(days=7)
 """How long a closed card stays in the inbox."""
-_VOTES = {
-    Kind.APPROVAL: decisions.Verdict.APPROVE,
-    Kind.REVIEW: decisions.Verdict.ACCEPT,
-    Kind.CHOICE: decisions.Verdict.CHOOSE,
-}
 
 
 class Tab(StrEnum):
@@ -59,61 +51,58 @@ class Inbox:
 
     def counts(self) -> dict[str, int]:
         """Closed cards are not counted, since that would get slower with each one."""
-        current = self._current.aggregate(**{tab: Count("pk", filter=q) for tab, q in self._conditions.items()})
-        return current | {Tab.VERIFY: self.cards(Tab.VERIFY).count()}
+        tab = Case(*(When(self._conditions[tab], then=Value(tab.value)) for tab in (Tab.MINE, Tab.UNSETTLED)))
+        found = dict(self._current.annotate(tab=tab).values_list("tab").annotate(cards=Count("*")))
+        return {
+            Tab.MINE: found.get(Tab.MINE, 0),
+            Tab.WAITING: found.get(None, 0),
+            Tab.UNSETTLED: found.get(Tab.UNSETTLED, 0),
+            Tab.VERIFY: self.cards(Tab.VERIFY).count(),
+        }
 
     def tab_of(self, card: Card) -> Tab:
         if not card.needs_attention:
             return Tab.VERIFY if card.awaits_acceptance else Tab.CLOSED
         return next((tab for tab in self._conditions if self.cards(tab).filter(pk=card.pk).exists()), Tab.CLOSED)
 
+    def count_before(self, card: Card, tab: Tab) -> int:
+        """How many cards stand before this one in its tab. The closed ones are too many to count."""
+        if tab is Tab.CLOSED:
+            return 0
+        earlier = Q(created_at__lt=card.created_at)
+        if tab is Tab.MINE:
+            is_back = Card.objects.filter(self._asked_for_evidence, pk=card.pk).exists()
+            earlier = earlier & self._asked_for_evidence if is_back else earlier | self._asked_for_evidence
+        return self.cards(tab).filter(earlier).count()
+
     def next_after(self, card: Card, tab: Tab = Tab.MINE) -> Card | None:
         """The card to open once this one is decided."""
-        others = self.cards(tab).exclude(pk=card.pk)
+        others = self.cards(tab).select_related(None).only("id").exclude(pk=card.pk)
         return others.filter(Q(created_at__gte=card.created_at) | self._asked_for_evidence).first() or others.first()
 
     @property
     def _asked_for_evidence(self) -> Exists:
-        return self._decided(decisions.Verdict.REQUEST_EVIDENCE)
-
-    def _decided(self, *verdicts: decisions.Verdict) -> Exists:
         # The sum keeps SQLite off the index by person, through which it would read all that they ever decided.
-        on_card = Decision.objects.filter(card=OuterRef("pk"), verdict__in=verdicts).alias(person=F("by_id") + 0)
-        return Exists(on_card.filter(person=self.user.id))
+        asked = Decision.objects.filter(card=OuterRef("pk"), verdict=Verdict.REQUEST_EVIDENCE)
+        return Exists(asked.alias(person=F("by_id") + 0).filter(person=self.user.id))
 
     @property
     def _current(self) -> QuerySet[Card]:
         return cards.visible_to(self.user).filter(needs_attention=True)
 
     @cached_property
-    def _groups(self) -> list[str]:
+    def groups(self) -> list[str]:
         return list(self.user.deciding_groups.values_list("name", flat=True))
 
     @cached_property
     def _conditions(self) -> dict[Tab, Q]:
-        routed_here = Audience.objects.filter(
-            card=OuterRef("pk"), current=True, group__in=self.user.deciding_groups.values("name")
-        )
+        routed_here = Audience.objects.filter(card=OuterRef("pk"), current=True, group__in=self.groups)
         doubted = Claim.objects.filter(card=OuterRef("pk"), kind=ClaimKind.EFFECT_UNKNOWN)
-        mine = Q(Exists(routed_here), status=Status.REQUIRES_APPROVAL) & ~Q(pk__in=self._already_voted())
+        # Usernames are in lower case, so it does no harm that SQLite ignores case here.
+        has_voted = Q(finished_voters__contains=f"\n{self.user.username}\n")
+        mine = Q(status=Status.REQUIRES_APPROVAL) & ~has_voted & Q(Exists(routed_here))
         unsettled = Q(is_open=False) | Q(Exists(doubted))
         return {Tab.MINE: mine, Tab.WAITING: ~mine & ~unsettled, Tab.UNSETTLED: unsettled}
-
-    def _already_voted(self) -> list[UUID]:
-        """Cards that have this person's vote and wait for another. Whether a vote still stands is not in a column."""
-        name = self.user.username
-        voted = self._decided(*_VOTES.values())
-        facts = Facts(members={group: frozenset({name}) for group in self._groups})
-        matrix, now = policy.in_force().matrix, timezone.now()
-        return [
-            card.id
-            for card in self._current.filter(voted, status=Status.REQUIRES_APPROVAL, votes__gt=0)
-            # A choice can be changed, so nothing stands in the way of a second one.
-            if (card.body.options and any(vote.by == name for vote in card.state.votes))
-            or decisions.obstacle(
-                Case(card.body, card.state, card.agent.facts, matrix, now, facts), name, _VOTES[card.body.kind]
-            )
-        ]
 
 
 def latest_change() -> datetime | None:

@@ -64,8 +64,7 @@ def blocked_by(holders: Iterable[Card], viewer: User) -> dict[UUID, list[Card]]:
 
 
 def _visible(viewer: User) -> QuerySet[Card]:
-    """Without what the agents wrote, which can be large."""
-    return cards.visible_to(viewer).select_related(None)
+    return cards.listed(cards.visible_to(viewer))
 
 
 def _latest(viewer: User, among: QuerySet[Card]) -> list[Card]:

@@ -34,8 +34,10 @@ def argument_paths(tool_patterns: tuple[str, ...]) -> list[tuple[str, ...]]:
     """The arguments in these tools' latest cards, and those one level inside them."""
     used = [tool for tool in tools() if patterns.matches(tool, tool_patterns or ("*",))][:_NAMES_OFFERED]
     found: Counter[tuple[str, ...]] = Counter()
-    for card in cards.whole().filter(tool__in=used, is_erased=False).order_by("-changed_at")[:_CARDS_READ]:
-        for name, value in card.body.subject.args.items():
+    latest = Card.objects.filter(tool__in=used, is_erased=False).order_by("-changed_at")[:_CARDS_READ]
+    for card_id in list(latest.values_list("id", flat=True)):
+        # One at a time, since each may be a megabyte.
+        for name, value in cards.whole().get(id=card_id).body.subject.args.items():
             found.update([(name, inner) for inner in value] if isinstance(value, dict) else [(name,)])
     return [path for path, _count in found.most_common(_NAMES_OFFERED)]
 

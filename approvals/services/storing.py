@@ -16,7 +16,7 @@ from admission.state import Acceptance, Result
 from approvals.live import wakeups
 from approvals.models import Audience, Card, Claim, Event, Outcome, Routing, rows
 from approvals.models.append_only import Record
-from approvals.services import events
+from approvals.services import events, listing
 
 # Not the present, which another machine's clock may trail.
 _ALWAYS = datetime(2000, 1, 1, tzinfo=UTC)
@@ -44,6 +44,7 @@ def store(
     """Returns whether a claim of this card ended, which may set others free."""
     state, first_seq = case.state, card.seq + 1
     columns = _columns(case) | {"waits_on": waits_on if state.is_open else None, "seq": card.seq + len(case.events)}
+    columns |= listing.columns(case, columns["state_text"], before.claims)
     if any(each.type == "decided" for each in case.events):
         columns["has_decisions"] = True
     if before.was_open or state.is_open:

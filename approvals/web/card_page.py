@@ -69,7 +69,7 @@ class CardPage:
     def __init__(self, card: Card, case: Case, person: str) -> None:
         self._card, self._case = card, case
         self.is_eligible = quorum.is_eligible(case, person)
-        self.effects = labels.nature(case.card, case.state)
+        self.effects = labels.nature(case.card.kind, case.state)
         self.status = labels.standing(case.state)
         self.reasons = reasons.sort(card)
         self.is_back = self.is_eligible and any(each.by == person and each.answered_in for each in case.state.requests)

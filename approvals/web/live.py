@@ -43,15 +43,18 @@ def news(request: HttpRequest) -> HttpResponse:
     user, query = request.user, request.GET
     if not isinstance(user, User):
         return HttpResponse(status=401)
-    seen = {parking.ANY_CARD: inbox.latest_change(), parking.INSTALLATION: policy.stamp()}
+    seen: dict[str, object] = {parking.ANY_CARD: inbox.latest_change(), parking.INSTALLATION: policy.stamp()}
     queue, card = Queue(inbox.Inbox(user), query), _open_card(user, query)
     card_changed = card is not None and card.seq != whole_number(query, "told")
-    if queue.fingerprint == query.get("queue") and not card_changed:
+    list_changed = queue.fingerprint != query.get("queue")
+    if not (list_changed or card_changed or queue.counts_fingerprint != query.get("counts")):
         if wait := min(whole_number(query, "wait"), LONGEST_WAIT):
-            parking.hold(request, seen, wait)
+            # News of the open card is not merged with the rest.
+            parking.hold(request, seen | ({str(card.id): card.changed_at} if card else {}), wait)
         return HttpResponse(status=204)
     banner = _banner(card, query) if card and card_changed else None
-    return render(request, "inbox/live.html", {"queue": queue, "card": card, "banner": banner})
+    shown = {"queue": queue, "list_changed": list_changed, "card": card, "banner": banner}
+    return render(request, "inbox/live.html", shown)
 
 
 @login_not_required
@@ -79,9 +82,11 @@ def waiting(request: HttpRequest) -> HttpResponse:
     if not isinstance(person := request.user, User):
         return HttpResponse(status=401)
     mine = inbox.Inbox(person).cards(inbox.Tab.MINE).select_related(None).order_by("-created_at")
-    ids = [each.hex[:12] for each in mine.values_list("id", flat=True)]
-    if person.is_away or (latest := mine.select_related("agent").first()) is None:
+    found = list(mine.values_list("id", flat=True))
+    ids = [each.hex[:12] for each in found]
+    if person.is_away or not found:
         return JsonResponse({"cards": ids})
+    latest = cards.listed(Card.objects.all()).get(id=found[0])
     title = ngettext("%d card waits for you", "%d cards wait for you", len(ids)) % len(ids)
     body = f"{words.headline(Topic.NEW, latest, policy.in_force().matrix)}\n{words.details(latest)}"
     return JsonResponse({"cards": ids, "title": title, "body": body})
@@ -92,7 +97,7 @@ def _open_card(user: User, query: QueryDict) -> Card | None:
         card_id = UUID(query.get("card", ""))
     except ValueError:
         return None
-    return cards.visible_to(user).select_related(None).filter(id=card_id).first()
+    return cards.listed(cards.visible_to(user)).filter(id=card_id).first()
 
 
 def _banner(card: Card, query: QueryDict) -> Banner | None:

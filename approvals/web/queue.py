@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
 from math import ceil
+from uuid import UUID
 
-from django.db.models import QuerySet
 from django.http import QueryDict
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -15,6 +15,7 @@ from admission import lifecycle, limits, quorum
 from approvals.display import labels
 from approvals.models import Card
 from approvals.selectors import surroundings
+from approvals.selectors.cards import listed
 from approvals.selectors.inbox import Inbox, Tab
 from approvals.web import context
 from approvals.web.forms import whole_number
@@ -35,16 +36,20 @@ class Row:
 
 class Queue:
     def __init__(self, inbox: Inbox, query: QueryDict, open_card: Card | None = None) -> None:
-        """A tab or a page that does not exist gives the nearest that does."""
+        """Without a tab or a page, it is where the open card is. One that does not exist gives the nearest."""
         self._inbox = inbox
         self.counts = inbox.counts()
         named = query.get("tab", "")
         self.tab = Tab(named) if named in tuple(Tab) else inbox.tab_of(open_card) if open_card else Tab.MINE
         self.count = self.counts.get(self.tab)
         self._last_page = _MOST_CLOSED_PAGES if self.count is None else ceil(self.count / PAGE_SIZE)
-        self.page = max(1, min(whole_number(query, "page"), self._last_page))
+        page = whole_number(query, "page")
+        if open_card and not page and self._last_page > 1:
+            page = inbox.count_before(open_card, self.tab) // PAGE_SIZE + 1
+        self.page = max(1, min(page, self._last_page))
         # Before the rows, so that a change between the two reads is sent again and not lost.
-        self._versions = list(self._from_this_page(PAGE_SIZE + 1).values_list("id", "seq"))
+        versions = inbox.cards(self.tab).values_list("id", "seq")
+        self._versions = [] if self.count == 0 else list(versions[self.first - 1 : self.first + PAGE_SIZE])
 
     @property
     def tabs(self) -> list[dict[str, object]]:
@@ -59,11 +64,13 @@ class Queue:
 
     @cached_property
     def rows(self) -> list[Row]:
-        now, viewer, cards = timezone.now(), self._inbox.user, list(self._from_this_page(PAGE_SIZE))
+        now, viewer, ids = timezone.now(), self._inbox.user, [card_id for card_id, _seq in self._versions[:PAGE_SIZE]]
+        found = listed(Card.objects.all()).in_bulk(ids)
+        cards = [found[card_id] for card_id in ids]
         blocked = surroundings.blocked_by(cards, viewer) if self.tab is Tab.UNSETTLED else {}
-        groups, rows = {each.name for each in viewer.deciding_groups}, []
+        groups, rows = set(self._inbox.groups), []
         for card in cards:
-            cautions = labels.cautions(card.body, card.state, now)
+            cautions = labels.cautions(card.gist, card.state, now)
             if self.tab is Tab.MINE and any(each.by == viewer.username for each in card.state.requests):
                 cautions.insert(0, labels.Label(_("Back for you"), "good"))
             if count := len(blocked.get(card.id, ())):
@@ -72,8 +79,12 @@ class Queue:
                 cautions.append(labels.Label(_("Not observed yet"), "warn"))
             undecided = lifecycle.allows(lifecycle.Act.REJECT, card.state.status)
             selectable = undecided and not groups.isdisjoint(quorum.eligible_groups(card.state))
-            rows.append(Row(card, labels.nature(card.body, card.state), cautions, selectable))
+            rows.append(Row(card, labels.nature(card.kind, card.state), cautions, selectable))
         return rows
+
+    @property
+    def first_id(self) -> UUID | None:
+        return self._versions[0][0] if self._versions else None
 
     @property
     def has_selectable(self) -> bool:
@@ -93,9 +104,14 @@ class Queue:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Changes when the list or a banner does, and costs no reading of what agents wrote."""
-        banners = context.banners_fingerprint(self._inbox.user)
-        return sha256(repr((self.counts, self._versions, banners)).encode()).hexdigest()[:16]
+        """Changes when the list or a banner does. The counts of other tabs have a fingerprint of their own."""
+        pages = self.count if self.page > 1 or self.has_more else None
+        return _digest(self._versions, pages, context.banners_fingerprint(self._inbox.user))
 
-    def _from_this_page(self, most: int) -> QuerySet[Card]:
-        return self._inbox.cards(self.tab)[self.first - 1 : self.first - 1 + most]
+    @property
+    def counts_fingerprint(self) -> str:
+        return _digest(self.counts)
+
+
+def _digest(*parts: object) -> str:
+    return sha256(repr(parts).encode()).hexdigest()[:16]

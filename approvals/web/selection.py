@@ -1,44 +1,59 @@
 """The cards that were ticked in the inbox, each with the digest that was on the screen."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Any
+from typing import Any, Self
 from uuid import UUID
 
 from django.core.exceptions import BadRequest
 from django.utils.translation import gettext as _
 
+from admission import card as documents
 from admission import together
 from admission.decisions import Verdict, stale_sign_in
+from admission.state import CardState
 from approvals.display import bulk, labels
 from approvals.display.reasons import in_words
 from approvals.models import Card, User
-from approvals.selectors.cards import visible_to
+from approvals.selectors.cards import listed, visible_to, whole
 from approvals.services import cards
 from approvals.web.card_page import disguises
 
 _TICKED = re.compile(r"([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}):(\w{1,64})", re.ASCII)
 # A card among others gets this fraction of the room that it has on its own page.
 _SHARE = 20
+_SHOWN = ("action", "execution", "scope", "access", "title")
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What is read of a card before it is approved among others. It holds none of the parts that may be large."""
+
+    body: documents.Card
+    state: CardState
+    pieces_of_evidence: int
+    disguises: list[str]
+
+    @classmethod
+    def of(cls, card: Card) -> Self:
+        body = documents.Card.parse({name: part for name, part in card.content.value.items() if name in _SHOWN})
+        return cls(body, card.state, len(card.body.evidence), disguises(card))
+
+    @property
+    def action(self) -> dict[str, Any]:
+        return dict(self.body.subject)
+
+    @property
+    def effects(self) -> list[labels.Label]:
+        return labels.effects_of(self.state.demands)
 
 
 @dataclass(frozen=True)
 class Chosen:
     card: Card
     digest: str
-
-    @property
-    def action(self) -> dict[str, Any]:
-        return dict(self.card.body.subject)
-
-    @property
-    def effects(self) -> list[labels.Label]:
-        return labels.effects_of(self.card.state.demands)
-
-    @property
-    def disguises(self) -> list[str]:
-        return disguises(self.card)
+    reading: Reading | None = None
 
 
 @dataclass(frozen=True)
@@ -58,28 +73,43 @@ class Selection:
         self.is_stale = False
         """Some are left out only until the person has confirmed who they are."""
         digests = dict(map(_parsed, ticked))
-        found = visible_to(user).in_bulk(digests)
+        found = listed(visible_to(user)).in_bulk(digests)
         for card_id, digest in digests.items():
             if (card := found.get(card_id)) is None:
                 self.skipped.append(Skipped(None, _("It does not exist, or was not routed to your groups.")))
-            elif verdict is Verdict.APPROVE and _too_large(card):
-                self.skipped.append(Skipped(card, _("It is too large to show whole among others.")))
             else:
                 self.chosen.append(Chosen(card, digest))
+
+    def leave_out_large(self) -> None:
+        """Before an approval is recorded. These cannot have been on the page that the person read."""
+        candidates, self.chosen = self.chosen, []
+        for each in candidates:
+            if self._verdict is Verdict.APPROVE and _too_large(whole().get(id=each.card.id)):
+                self._skip_large(each.card)
+            else:
+                self.chosen.append(each)
 
     def sift(self, signed_in_at: datetime | None) -> None:
         """Leaves out, before the person reads them, the cards that would be refused as they now stand."""
         candidates, self.chosen = self.chosen, []
         for each in candidates:
+            # Only one body at a time is kept, since each may be a megabyte.
             card, case = cards.look(each.card.id, self._user)
             case.signed_in_at = signed_in_at
-            if refusal := together.obstacle(case, self._user.username, self._verdict, each.digest):
-                self.skipped.append(Skipped(card, in_words(refusal.reason)))
+            if self._verdict is Verdict.APPROVE and _too_large(card):
+                self._skip_large(each.card)
+            elif refusal := together.obstacle(case, self._user.username, self._verdict, each.digest):
+                self.skipped.append(Skipped(each.card, in_words(refusal.reason)))
             elif refusal := stale_sign_in(case, self._verdict):
-                self.skipped.append(Skipped(card, in_words(refusal.reason)))
+                self.skipped.append(Skipped(each.card, in_words(refusal.reason)))
                 self.is_stale = True
             else:
-                self.chosen.append(Chosen(card, each.digest))
+                self.chosen.append(
+                    replace(each, reading=Reading.of(card)) if self._verdict is Verdict.APPROVE else each
+                )
+
+    def _skip_large(self, card: Card) -> None:
+        self.skipped.append(Skipped(card, _("It is too large to show whole among others.")))
 
 
 def _parsed(ticked: str) -> tuple[UUID, str]:
@@ -89,5 +119,5 @@ def _parsed(ticked: str) -> tuple[UUID, str]:
 
 
 def _too_large(card: Card) -> bool:
-    shown = [card.content.value.get(name) for name in ("action", "execution", "scope", "access", "title")]
+    shown = [card.content.value.get(name) for name in _SHOWN]
     return card.body.action is not None and bulk.too_large([*shown, card.state.demands.targets], _SHARE)

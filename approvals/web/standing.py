@@ -1,6 +1,7 @@
 """The standing approvals in force, and those that ended lately."""
 
 from dataclasses import dataclass
+from typing import Self
 
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
@@ -12,10 +13,10 @@ from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
-from admission.card import Card
 from admission.errors import Forbidden
 from admission.roles import Right
 from admission.standing import may_revoke
+from approvals.display import previews
 from approvals.models import StandingApproval, User
 from approvals.selectors import standing
 from approvals.services import reviewers
@@ -26,9 +27,26 @@ PAGE_SIZE = 50
 
 
 @dataclass(frozen=True)
+class Subject:
+    """What a standing approval approves."""
+
+    tool: str
+    environment: str
+    arguments: str
+
+    @classmethod
+    def of(cls, row: StandingApproval) -> Self:
+        card = row.card
+        if card.action == row.action or card.is_erased:
+            return cls(card.tool, card.environment, previews.argument_line(card.gist))
+        body = standing.subject(row)
+        return cls(body.subject.tool, body.environment or "", previews.preview(body.subject.args))
+
+
+@dataclass(frozen=True)
 class Entry:
     row: StandingApproval
-    body: Card
+    subject: Subject
     may_revoke: bool = False
     revoked_by: str = ""
 
@@ -41,7 +59,7 @@ def page(request: HttpRequest) -> HttpResponse:
     if request.method == "POST":
         return _revoke(request, user, request.POST.get("revoke", ""))
     in_force, ended = (
-        standing.visible_to(user, rows).select_related("agent", "card__content")
+        standing.visible_to(user, rows).select_related("agent", "card").defer("card__state_text")
         for rows in (standing.in_force(now), standing.recently_ended(now))
     )
     listed = Paginator(in_force, PAGE_SIZE).get_page(request.GET.get("page"))
@@ -49,8 +67,8 @@ def page(request: HttpRequest) -> HttpResponse:
     revokers = {each.data["standing"]: each.actor for each in standing.endings([row.id for row in latest])}
     context = {
         "page": listed,
-        "in_force": [Entry(row, standing.subject(row), may_revoke(row.facts, groups, user.rights)) for row in listed],
-        "ended": [Entry(row, standing.subject(row), revoked_by=revokers.get(row.id, "")) for row in latest],
+        "in_force": [Entry(row, Subject.of(row), may_revoke(row.facts, groups, user.rights)) for row in listed],
+        "ended": [Entry(row, Subject.of(row), revoked_by=revokers.get(row.id, "")) for row in latest],
         "most": PAGE_SIZE,
     }
     return render(request, "inbox/standing.html", context)

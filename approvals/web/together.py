@@ -4,6 +4,8 @@ from django.contrib import messages
 from django.core.exceptions import BadRequest
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.utils.http import urlencode
 from django.utils.translation import ngettext
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
@@ -42,7 +44,7 @@ def page(request: HttpRequest) -> HttpResponse:
         selection = Selection(signed_in(request), Verdict(form_class.name), request.POST.getlist("card"))
     except Invalid as refusal:
         messages.warning(request, translated(refusal.errors[0]))
-        return redirect("inbox")
+        return redirect(_way_back(request))
 
     form = form_class(request.POST if "confirm" in request.POST else None)
     try:
@@ -51,11 +53,12 @@ def page(request: HttpRequest) -> HttpResponse:
     except Invalid as refusal:
         form.refuse(refusal)
     selection.sift(proved_at(request.session))
-    context = {"selection": selection, "form": form}
+    context = {"selection": selection, "form": form, "way_back": _way_back(request)}
     return render(request, "inbox/together.html", context, status=400 if form.is_bound else 200)
 
 
 def _decide(request: HttpRequest, selection: Selection, form: DecisionForm) -> HttpResponse:
+    selection.leave_out_large()
     wanted = {each.card.id: form.decision(each.digest) for each in selection.chosen}
     refused = decisions.decide_together(signed_in(request), wanted, proved_at(request.session)) if wanted else {}
     cards = {each.card.id: each.card for each in selection.chosen}
@@ -68,6 +71,13 @@ def _decide(request: HttpRequest, selection: Selection, form: DecisionForm) -> H
     if skipped:
         # A page, since a toast would be gone before it was read.
         is_stale = any(isinstance(each, NotRecent) for each in refused.values())
-        return render(request, "inbox/together_done.html", {"done": done, "skipped": skipped, "is_stale": is_stale})
+        context = {"done": done, "skipped": skipped, "is_stale": is_stale, "way_back": _way_back(request)}
+        return render(request, "inbox/together_done.html", context)
     messages.success(request, done)
-    return redirect("inbox")
+    return redirect(_way_back(request))
+
+
+def _way_back(request: HttpRequest) -> str:
+    """To the page of the queue on which the cards were ticked."""
+    place = urlencode({name: request.GET[name] for name in ("tab", "page") if name in request.GET})
+    return reverse("inbox") + (f"?{place}" if place else "")

@@ -61,7 +61,7 @@ addEventListener("focus", () => {
 });
 addEventListener("blur", look);
 document.addEventListener("visibilitychange", look);
-new MutationObserver(countTheQueue).observe(document.getElementById("queue"), { childList: true });
+new MutationObserver(countTheQueue).observe(document.getElementById("queue"), { childList: true, subtree: true });
 setInterval(look, EVERY);
 countTheQueue();
 drawButton();

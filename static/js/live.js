@@ -3,6 +3,7 @@
 const WAIT_SECONDS = 25;
 const PATIENCE = (WAIT_SECONDS + 10) * 1000;
 const BREATH = 100;
+const LONGEST_BREATH = 2000;
 const RETRY = 1500;
 const live = document.getElementById("live");
 const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
@@ -24,8 +25,10 @@ async function ask(wait, signal) {
 }
 
 async function listen(signal) {
+  let breath = BREATH;
   // After a failure the answer is wanted at once, to take the warning down.
   for (let wait = live.hidden ? 0 : WAIT_SECONDS; !signal.aborted; ) {
+    const asked = performance.now();
     const { ok, status, html } = await ask(wait, signal);
     // Some browsers fail the open request as soon as a link is followed, which is no loss to announce.
     if (!ok) await sleep(RETRY);
@@ -37,7 +40,9 @@ async function listen(signal) {
     document.getElementById("live-lost").hidden = ok || status === 401;
     if (ok && html) htmx.swap(live, html, { swapStyle: "none" });
     wait = ok ? WAIT_SECONDS : 0;
-    await sleep(BREATH);
+    // While there is news as soon as it is asked for, it is asked for less and less often, and so comes merged.
+    breath = html && performance.now() - asked < LONGEST_BREATH ? Math.min(2 * breath, LONGEST_BREATH) : BREATH;
+    await sleep(breath);
   }
 }
 

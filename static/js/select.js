@@ -3,8 +3,9 @@
 const STORED = "secondkey:selection";
 const boxes = () => [...document.querySelectorAll(".pick input")];
 const ticked = () => boxes().filter((box) => box.checked);
+const stored = () => JSON.parse(sessionStorage.getItem(STORED) ?? "{}");
 // By the id of each box, the card and digest that were on the screen when it was ticked.
-let seen = JSON.parse(sessionStorage.getItem(STORED) ?? "{}");
+let seen = stored();
 
 function keep(chosen) {
   seen = Object.fromEntries(chosen.map((box) => [box.id, seen[box.id] ?? box.value]));
@@ -38,9 +39,13 @@ document.addEventListener("formdata", ({ target, formData }) => {
   if (target.id !== "selection") return;
   formData.delete("card");
   for (const box of ticked()) formData.append("card", seen[box.id]);
-  keep(ticked().filter((box) => seen[box.id] === box.value));
+  // The next page takes over. Cards that it leaves out must not stay ticked, or they would take the keys from the open card.
+  sessionStorage.removeItem(STORED);
 }, true);
 
 document.addEventListener("htmx:oobAfterSwap", restore);
-addEventListener("pageshow", restore);
+addEventListener("pageshow", () => {
+  seen = stored();
+  restore();
+});
 restore();

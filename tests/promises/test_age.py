@@ -57,4 +57,5 @@ def test_ten_times_the_history_costs_no_more(shop):
     add_copies(10, dice)
     old = steps_of_daily_work(shop, 20)
 
-    assert {name: (young[name], old[name]) for name in young if old[name] > 1.5 * young[name]} == {}
+    # Steps are counted in tens, so each statement can be one off.
+    assert {name: (young[name], old[name]) for name in young if old[name] > 1.5 * young[name] + 3} == {}

@@ -7,7 +7,7 @@ from django.test.utils import CaptureQueriesContext
 
 from approvals.models import Card
 from approvals.selectors.inbox import Tab
-from approvals.services import pauses
+from approvals.services import deadlines, pauses
 from approvals.web import queue
 from tests.support.cards import matrix_with, plain_card
 from tests.web.desk import CHOICE, desk_matrix, run
@@ -107,6 +107,7 @@ def test_more_rows_need_no_more_queries(site, ada, robot):
         run(robot, ada, plain_card())
         run(robot, ada, doubted := plain_card(), "unknown")
         robot.submit(doubted)
+        deadlines.sweep()
 
     paths = ["/live", *(f"/?tab={tab}" for tab in Tab)]
     add_one_of_each()
@@ -149,4 +150,5 @@ def test_slow_with_age_no_query_reads_through_the_closed_cards(ada, robot):
             steps += [row[-1] for row in cursor.fetchall() if "approvals_card " in f"{row[-1]} "]
     assert any("inbox_cards" in step for step in steps)
     scans = [step for step in steps if step.startswith("SCAN") or "Seq Scan" in step]
-    assert [step for step in scans if "inbox_cards" not in step and "cards_to_accept" not in step] == []
+    partial = ("inbox_cards", "cards_to_accept", "cards_with_new_claims")
+    assert [step for step in scans if not any(index in step for index in partial)] == []
