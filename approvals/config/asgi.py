@@ -16,11 +16,16 @@ logs.take_over_stderr()
 # Imports every view now, so that the first caller does not wait for that.
 get_resolver().check()
 
-from approvals.config.access_log import AccessLog  # noqa: E402 - these need Django's apps loaded.
+from approvals.config import credentials  # noqa: E402 - these need Django's apps loaded.
+from approvals.config.access_log import AccessLog  # noqa: E402
+from approvals.live import bounds, connections  # noqa: E402
 from approvals.live.gate import Gate  # noqa: E402
 from approvals.live.threads import Threads  # noqa: E402
 
-_gate = Gate(Threads(_django, settings.THREADS))
+_bounds = bounds.Bounds(
+    threads=settings.THREADS, connections=connections.capacity(), open_cards=settings.MAX_OPEN_CARDS
+)
+_gate = Gate(Threads(_django, settings.THREADS + bounds.RESERVED_THREADS), _bounds, credentials.look_up)
 _behind_proxies = ProxyHeadersMiddleware(_gate, settings.TRUSTED_PROXIES)  # type: ignore[arg-type]
 application = AccessLog(_behind_proxies, _behind_proxies.trusted_hosts)  # type: ignore[arg-type]
 

@@ -1,44 +1,83 @@
-"""Django as WSGI, in a fixed pool of threads."""
+"""Django as WSGI, in a fixed pool of threads. No thread ever waits for a caller."""
 
 import asyncio
 import contextvars
 import io
-from typing import Any
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any, TypeVar
 
-from a2wsgi import WSGIMiddleware
 from a2wsgi.wsgi import build_environ
-from django.core.handlers.wsgi import WSGIHandler
+from django.db import close_old_connections
 
-from approvals.live import bodies
-from approvals.live.bodies import Message, Send
+from approvals.live.bodies import Message
+
+T = TypeVar("T")
+
+
+class Download:
+    """An answer of unknown length. Each chunk is made when it is asked for, by whichever thread is free."""
+
+    def __init__(self, response: Any) -> None:
+        self._response, self._chunks = response, iter(response)
+
+    def next_chunk(self) -> bytes | None:
+        chunk: bytes | None = next(self._chunks, None)
+        return chunk
+
+    def close(self) -> None:
+        self._response.close()
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    start: Message
+    body: bytes | Download
 
 
 class Threads:
-    def __init__(self, django: WSGIHandler, count: int) -> None:
-        self.count = count
+    def __init__(self, django: Callable[[Any, Any], Any], count: int) -> None:
         self._django = django
-        self._streaming: Any = WSGIMiddleware(django, workers=count)  # type: ignore[arg-type]
+        self._executor = ThreadPoolExecutor(count, "web")
 
-    async def stream(self, scope: Message, body: bytes, send: Send) -> None:
-        """For what may be a download. The thread waits for the event loop at every part of the answer."""
-        await self._streaming(scope, bodies.replaying(body), send)
-
-    async def answer(self, scope: Message, body: bytes) -> list[Message]:
-        """The whole answer, for the price of one change of thread."""
+    async def answer(self, scope: Message, body: bytes) -> Answer:
         environ = build_environ(scope, io.BytesIO(body))  # type: ignore[arg-type]
-        loop, in_context = asyncio.get_running_loop(), contextvars.copy_context().run
-        return await loop.run_in_executor(self._streaming.executor, in_context, self._run, environ)
+        return await self._in_thread(self._answer, environ)
 
-    def _run(self, environ: Any) -> list[Message]:
+    async def run(self, work: Callable[..., T], *arguments: object) -> T:
+        """For work outside a request, after which Django would not give the database connection back."""
+
+        def work_and_tidy() -> T:
+            try:
+                return work(*arguments)
+            finally:
+                close_old_connections()
+
+        return await self._in_thread(work_and_tidy)
+
+    def _in_thread(self, work: Callable[..., T], *arguments: object) -> asyncio.Future[T]:
+        in_context: Any = contextvars.copy_context().run
+        return asyncio.get_running_loop().run_in_executor(self._executor, in_context, work, *arguments)
+
+    def _answer(self, environ: Any) -> Answer:
         start: Message = {"type": "http.response.start"}
 
-        def begin(status: str, headers: list[tuple[str, str]], _error: object = None) -> Any:
+        def begin(status: str, headers: list[tuple[str, str]], _error: object = None) -> None:
             start["status"] = int(status[:3])
             start["headers"] = [(name.lower().encode(), value.strip().encode("latin1")) for name, value in headers]
 
         response = self._django(environ, begin)
+        is_download = is_unbounded(response)
+        if is_download and environ["REQUEST_METHOD"] != "HEAD":
+            close_old_connections()
+            return Answer(start, Download(response))
         try:
-            body = b"".join(response)
+            return Answer(start, b"" if is_download else b"".join(response))
         finally:
             response.close()
-        return [start, {"type": "http.response.body", "body": body}]
+
+
+def is_unbounded(response: Any) -> bool:
+    """A static file is streamed too, but it has a length. WhiteNoise gives none with a 304."""
+    return bool(response.streaming and response.status_code == 200 and "Content-Length" not in response)

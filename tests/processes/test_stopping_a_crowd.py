@@ -2,19 +2,20 @@
 
 import asyncio
 import signal
+from types import SimpleNamespace
 
 import pytest
 
-from approvals.live import gate, parking
+from approvals.live import connections, gate, parking
+from approvals.live.bounds import Bounds
+from approvals.live.threads import Answer
 
 
 class SlowDjango:
-    count = 1
-
     async def answer(self, scope, _body):
         await asyncio.sleep(0.02)
         scope[parking.SCOPE_KEY] = parking.Hold({"card": 1}, 300, None)
-        return [{"type": "http.response.start", "status": 200, "headers": []}, {"type": "http.response.body"}]
+        return Answer({"type": "http.response.start", "status": 200, "headers": []}, b"")
 
 
 @pytest.fixture
@@ -27,7 +28,7 @@ def uvicorns_handlers():
 
 def test_those_left_over_are_asked_to_come_again(uvicorns_handlers, monkeypatch):
     monkeypatch.setattr(gate, "_READING_WHILE_STOPPING", 0.1)
-    server, answers = gate.Gate(SlowDjango()), []
+    server, answers = gate.Gate(SlowDjango(), Bounds(threads=1, connections=10_000, open_cards=50), None), []
 
     async def wait():
         messages = asyncio.Queue()
@@ -37,7 +38,9 @@ def test_those_left_over_are_asked_to_come_again(uvicorns_handlers, monkeypatch)
             if "status" in message:
                 answers.append((message["status"], dict(message["headers"]).get(b"retry-after")))
 
-        await server({"type": "http", "method": "GET", "query_string": b"wait=300", "headers": []}, messages.get, send)
+        scope = {"type": "http", "method": "GET", "path": "/live", "query_string": b"wait=300", "headers": []}
+        scope[connections.SCOPE_KEY] = SimpleNamespace(is_closed=False, count_for=lambda *_holder: None)
+        await server(scope, messages.get, send)
 
     async def stop_with_a_crowd():
         server._release_waiters_on_exit()

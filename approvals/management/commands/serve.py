@@ -9,6 +9,7 @@ from django.db import connections
 from uvicorn.supervisors import Multiprocess
 
 from approvals.config import safety
+from approvals.live.connections import KEEP_ALIVE_SECONDS, Connection
 from approvals.management import base, running
 from approvals.services import accounts
 
@@ -62,6 +63,7 @@ def _serve(listener: socket.socket, workers: int) -> None:
     config = uvicorn.Config(
         "approvals.config.asgi:application",
         workers=workers,
+        http=Connection,
         lifespan="on",
         ws="none",
         log_config=None,
@@ -71,8 +73,7 @@ def _serve(listener: socket.socket, workers: int) -> None:
         # The application reads them, after it has seen who connected.
         proxy_headers=False,
         backlog=4096,
-        # Longer than a proxy keeps an idle connection, or it would reuse one that we are closing.
-        timeout_keep_alive=75,
+        timeout_keep_alive=KEEP_ALIVE_SECONDS,
         timeout_graceful_shutdown=10,
     )
     if workers > 1:
