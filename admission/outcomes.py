@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field, StrictBool, StrictInt, field_validator
 
-from admission import doubts, evidence, limits, quorum, routing
+from admission import doubts, evidence, jsontext, limits, quorum, routing
 from admission.card import EvidenceList, check_distinct_ids
 from admission.case import Case
 from admission.errors import Conflict, FieldError, Forbidden, Invalid, invalid
@@ -16,6 +16,7 @@ from admission.schema import Document, Label, Words
 from admission.state import CardState, Finding, Outcome, Result
 from admission.times import format_moment
 
+_OBSERVED_BYTES = 2 * limits.BODY_BYTES
 # A failure can leave any part of the work done, so it implies nothing.
 _IMPLIED = {Result.SUCCEEDED: Finding.HAPPENED, Result.NOT_EXECUTED: Finding.NOT_HAPPENED}
 
@@ -82,6 +83,7 @@ def observe(case: Case, seen: Observation, person: str | None = None) -> None:
         raise Conflict(reason("not_admitted", _("This card was not admitted and has no unknown effect to look into.")))
     if person is None:
         _check_agent_grounds(case, seen)
+        _count_size(state, seen)
 
     state.observations += 1
     case.record("observed", Actor.AGENT if person is None else Actor.PERSON, person, effect=seen.effect)
@@ -111,6 +113,15 @@ def _check_agent_grounds(case: Case, seen: Observation) -> None:
                 "evidence",
                 detail=phrase("Give evidence with an observed_at after the admission at %(since)s.", since=since),
             )
+
+
+def _count_size(state: CardState, seen: Observation) -> None:
+    """Every answer about a card repeats all its observations, so together they have a limit."""
+    total = state.observed_bytes + len(jsontext.dumps(seen.plain()).encode())
+    if total > _OBSERVED_BYTES:
+        text = _("With this one, the card's observations would pass the limit of %(most)s bytes. Send a shorter one.")
+        raise Invalid([FieldError((), phrase(text, most=_OBSERVED_BYTES))], code="too_many_observations")
+    state.observed_bytes = total
 
 
 def _hear_agent(case: Case, finding: Finding | None, *, settles: bool) -> None:

@@ -172,6 +172,8 @@ class CardState(BaseModel):
     """Those declared with `prior_effect: unknown`. Repeating the declaration does not reopen a settled one."""
     known: Finding | None = None
     observations: int = 0
+    observed_bytes: int = 0
+    """Of its agent's observations together."""
     takeover: Takeover | None = None
     reminded_at: datetime | None = None
     editors: list[str] = []

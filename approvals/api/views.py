@@ -9,6 +9,7 @@ from django.db.models.functions import Left
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
+from simplejson import RawJSON
 
 from admission import guidance, jsontext
 from admission.card import Card as CardBody
@@ -22,6 +23,7 @@ from approvals.api.openapi import operation
 from approvals.live import parking
 from approvals.models import Agent, Card, Token, User
 from approvals.selectors import cards as found_cards
+from approvals.selectors import portions
 from approvals.selectors.sign_ins import proved_at
 from approvals.services import admissions, cards, deadlines, decisions, outcomes
 
@@ -30,6 +32,7 @@ Row = TypeVar("Row")
 
 CARDS_PER_PAGE = 50
 EVENTS_PER_PAGE = 200
+BYTES_PER_PAGE = 2 * 2**20
 
 
 class Call(APIView):
@@ -72,12 +75,20 @@ class Call(APIView):
     def state(self, card: Card, status: int = 200) -> Response:
         return Response(states.of(card, self.request), status)
 
-    def page(self, rows: Sequence[Row], size: int, tell: Callable[[Row], Any], cursor: str) -> Response:
-        """`rows` holds one more than `size` if another page follows. `cursor` names the field that it starts after."""
-        results, following = [tell(row) for row in rows[:size]], None
-        if len(rows) > size:
+    def page(self, rows: Sequence[Row], has_more: bool, tell: Callable[[Row], Any], cursor: str) -> Response:
+        """It holds at least one row, however large. `cursor` names the field that the next page starts after."""
+        results: list[RawJSON] = []
+        size, last, following = 0, None, None
+        for told in map(tell, rows):
+            text = jsontext.dumps(told)
+            size += len(text.encode(errors="backslashreplace"))
+            if results and size > BYTES_PER_PAGE:
+                break
+            results.append(RawJSON(text))
+            last = told[cursor]
+        if has_more or len(results) < len(rows):
             query = self.request.query_params.copy()
-            query["cursor"] = str(results[-1][cursor])
+            query["cursor"] = str(last)
             following = states.absolute(f"{self.request.path}?{query.urlencode()}", self.request)
         return Response({"results": results, "next": following})
 
@@ -113,8 +124,8 @@ class Cards(Call):
             if last is None:
                 raise invalid("cursor", detail="Use the `next` of the page before.")
             found = found.filter(Q(created_at__lt=last) | Q(id__lt=query.cursor), created_at__lte=last)
-        rows = list(found.order_by("-created_at", "-id")[: CARDS_PER_PAGE + 1])
-        return self.page(rows, CARDS_PER_PAGE, lambda card: states.of(cards.up_to_date(card), request), "id")
+        rows, has_more = portions.first(found.order_by("-created_at", "-id"), CARDS_PER_PAGE, BYTES_PER_PAGE)
+        return self.page(rows, has_more, lambda card: states.of(cards.up_to_date(card), request), "id")
 
 
 class OneCard(Call):
@@ -145,7 +156,7 @@ class Events(Call):
         query = queries.Timeline.read(request.query_params)
         card = self.card(id)
         rows = list(card.events.filter(seq__gt=query.cursor).order_by("seq")[: EVENTS_PER_PAGE + 1])
-        return self.page(rows, EVENTS_PER_PAGE, states.event, "seq")
+        return self.page(rows[:EVENTS_PER_PAGE], len(rows) > EVENTS_PER_PAGE, states.event, "seq")
 
 
 class Revisions(Call):

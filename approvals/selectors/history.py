@@ -4,16 +4,17 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
+from typing import Any
 from uuid import UUID
 
-from django.db.models import Exists, OuterRef, Prefetch, Q, QuerySet
+from django.db.models import Exists, OuterRef, Prefetch, Q, QuerySet, prefetch_related_objects
 
 from admission import jsontext
 from approvals.models import Card, Decision, User
-from approvals.selectors import accounts, card_ids, cards, days
+from approvals.selectors import accounts, card_ids, cards, days, portions
 
-# Small, since a card may be 1 MiB.
 EXPORT_BATCH = 50
+_EXPORT_BATCH_BYTES = 2**20
 
 
 @dataclass(frozen=True)
@@ -41,8 +42,7 @@ def found(user: User, search: Search) -> QuerySet[Card]:
     if search.person:
         conditions.append(Q(_has_decision(by__username=accounts.normal_username(search.person))))
     matching = cards.visible_to(user).filter(*conditions, **{name: value for name, value in filters.items() if value})
-    decisions = Prefetch("decisions", Decision.objects.select_related("by").order_by("seq"))
-    return matching.prefetch_related(decisions, "admission").order_by("-created_at", "-id")
+    return matching.prefetch_related(*_records()).order_by("-created_at", "-id")
 
 
 def older_than(matching: QuerySet[Card], card: Card) -> QuerySet[Card]:
@@ -51,15 +51,22 @@ def older_than(matching: QuerySet[Card], card: Card) -> QuerySet[Card]:
 
 def in_batches(matching: QuerySet[Card]) -> Iterator[list[Card]]:
     """A query for each, so that a slow download holds no transaction open."""
-    batch = list(matching[:EXPORT_BATCH])
-    while batch:
-        yield batch
-        batch = list(older_than(matching, batch[-1])[:EXPORT_BATCH])
+    rest, has_more = matching, True
+    while has_more:
+        batch, has_more = portions.first(rest, EXPORT_BATCH, _EXPORT_BATCH_BYTES)
+        if batch:
+            prefetch_related_objects(batch, *_records())
+            rest = older_than(matching, batch[-1])
+            yield batch
 
 
 def deciders(card: Card) -> list[str]:
     """Each once, in the order of their first decisions."""
     return list(dict.fromkeys(each.by.username for each in card.decisions.all()))
+
+
+def _records() -> tuple[Any, ...]:
+    return Prefetch("decisions", Decision.objects.select_related("by").order_by("seq")), "admission"
 
 
 def _mentions(word: str) -> Q:

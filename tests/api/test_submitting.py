@@ -183,6 +183,46 @@ def test_a_list_is_filtered_paged_and_newest_first(shop, monkeypatch):
     assert [state["id"] for state in shop.bot.get("cards", status="AUTO_CANDIDATE")["results"]] == [automatic]
 
 
+def test_a_page_of_large_cards_ends_at_its_size(shop):
+    card_ids = [shop.waiting(note("é" * 400_000, order)) for order in range(5)]
+
+    pages = [shop.bot.http.get("/api/v1/cards")]
+    while following := pages[-1].json()["next"]:
+        pages.append(shop.bot.http.get(following))
+
+    assert [[state["id"] for state in page.json()["results"]] for page in pages] == [
+        card_ids[:2:-1],
+        card_ids[2:0:-1],
+        card_ids[:1],
+    ]
+    assert max(len(page.content) for page in pages) < views.BYTES_PER_PAGE
+
+
+def test_a_page_counts_a_cards_records_and_holds_at_least_one_card(shop, monkeypatch):
+    monkeypatch.setattr(views, "BYTES_PER_PAGE", 20_000)
+    older, reported = shop.waiting(), shop.admitted(refund(order=8))
+    shop.bot.report(reported, detail="x" * 30_000)
+
+    first = shop.bot.get("cards")
+    second = shop.bot.http.get(first["next"]).json()
+
+    assert [[state["id"] for state in page["results"]] for page in (first, second)] == [[reported], [older]]
+    assert second["next"] is None
+
+
+def test_an_agents_observations_of_a_card_have_a_size_together(shop):
+    path = f"cards/{shop.admitted()}/observations"
+
+    def seen(summary):
+        return {"effect": "still_unknown", "summary": summary, "evidence": [charges()]}
+
+    for _ in range(2):
+        shop.bot.post(path, seen("x" * 900_000))
+
+    assert shop.bot.post(path, seen("x" * 900_000), expect=400)["code"] == "too_many_observations"
+    assert len(shop.bot.post(path, seen("Still nothing"))["observations"]) == 3
+
+
 def test_a_list_by_status_does_not_wait_for_the_sweep(shop, clock):
     card_id = shop.waiting()
     clock.advance("5h")

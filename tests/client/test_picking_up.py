@@ -47,6 +47,20 @@ def test_a_later_call_picks_the_card_up_by_key_though_its_evidence_is_dated_anew
     assert [each["revision"] for each in cards(robot)] == [1]
 
 
+def test_a_repeated_call_finds_its_spent_card_behind_a_page_of_large_ones(sk, ada, robot):
+    def action(call_id, **options):
+        args = {"text": "x" * 800_000}
+        return ToolCalls(sk, None, {}).action("write", args, conversation="chat", call_id=call_id, **options)
+
+    mended = action("1").submit()
+    sk.revise(mended.id, rollback="Undo it")
+    assert run(action("2", on_state=deciding(ada, "approve", acknowledged=True))).state.id == mended.id
+    newer = [action(call_id).submit().id for call_id in "34"]
+
+    assert [each["id"] for each in cards(robot)] == newer[::-1]
+    refusal(action("2", timeout=0), client.AlreadyAdmitted)
+
+
 def test_a_key_does_not_carry_an_approval_over_to_other_terms(sk, ada):
     ada.decide(sk.action("write", key="job").submit().id, "approve")
     assert "unknowns" in str(refusal(sk.action("write", key="job", unknowns="Its size"), client.InvalidRequest))

@@ -17,6 +17,7 @@ Body = dict[str, Any]
 # Under the minute after which many proxies drop a silent request.
 LONGEST_WAIT = 50
 PAUSE_AFTER_EMPTY_WAIT = 0.5
+_NEWEST = 50
 # A process that comes back for its card has read its evidence anew, and a model rewords its story.
 MAY_DIFFER = ("evidence", "title", "intent")
 
@@ -51,11 +52,18 @@ class Api:
         return state, state.revision == 1
 
     def cards(self, **filters: str) -> Steps[list[Reading]]:
-        """The first page, newest first."""
-        results = _accepted((yield from self._insist(f"cards?{urlencode(filters)}"))).get("results")
-        if not isinstance(results, list):
-            raise _bad_reply("it is not a list of cards")
-        return [_parsed(each) for each in results]
+        """The newest 50. Large cards take several pages."""
+        found: list[Reading] = []
+        query = urlencode(filters)
+        while query and len(found) < _NEWEST:
+            page = _accepted((yield from self._insist(f"cards?{query}")))
+            results, following = page.get("results"), page.get("next")
+            if not isinstance(results, list):
+                raise _bad_reply("it is not a list of cards")
+            found += map(_parsed, results)
+            # Only the query, since the server's public address may not be the one that this client uses.
+            query = following.partition("?")[2] if results and isinstance(following, str) else ""
+        return found[:_NEWEST]
 
     def read(self, card_id: str) -> Steps[Reading]:
         return _state_in((yield from self._insist(_path(card_id))), card_id)
