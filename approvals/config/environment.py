@@ -10,7 +10,7 @@ from email.utils import parseaddr
 from enum import StrEnum
 from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
+from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
 
@@ -19,6 +19,7 @@ from approvals.config import oidc
 
 _LOG_LEVELS = ("DEBUG", "INFO", "WARNING", "ERROR")
 _SMTP_PORTS = {"smtp+starttls": 587, "smtps": 465, "smtp": 25}
+_REDIS_CHECKS = {"ssl_cert_reqs": ("required", "cert_required"), "ssl_check_hostname": ("true", "yes", "1")}
 _HOST_NAME = re.compile(r"([a-z0-9_-]+\.)*[a-z][a-z0-9_-]*")
 # A shorter one would be found in ordinary words.
 _SHORTEST_RECOGNISABLE_SECRET = 12
@@ -93,7 +94,7 @@ def read() -> Environment:
         sign_in_life=_duration("SIGN_IN_LIFE", "12h" if _text("OIDC_ISSUER") else "14d"),
         require_second_factor=_switch("REQUIRE_SECOND_FACTOR"),
         database_url=_service_url("DATABASE_URL", "postgresql", "postgres"),
-        redis_url=_service_url("REDIS_URL", "redis", "rediss"),
+        redis_url=_redis_url(),
         secret_key=_secret("SECRET_KEY"),
         metrics_token=_secret("METRICS_TOKEN"),
     )
@@ -205,6 +206,23 @@ def _service_url(name: str, *schemes: str) -> str:
             name, f"must look like {schemes[0]}://USER:PASSWORD@HOST:PORT/NAME, with the password URL-encoded."
         )
     return url
+
+
+def _redis_url() -> str:
+    """With the checks of TLS spelt out: unless told, Celery makes none, and redis-py 5 checks no host name."""
+    url = _service_url("REDIS_URL", "redis", "rediss")
+    parts = urlsplit(url)
+    options = dict(parse_qsl(parts.query))
+    if parts.scheme != "rediss":
+        if any(name.startswith("ssl_") for name in options):
+            raise _fault("REDIS_URL", "has options for TLS, so it must begin with rediss://.")
+        return url
+    for name, (strict, *synonyms) in _REDIS_CHECKS.items():
+        if options.get(name, strict).lower() not in (strict, *synonyms):
+            remedy = "If a private authority signed its certificate, give ssl_ca_certs=/path/to/ca.pem instead."
+            raise _fault("REDIS_URL", f"sets {name} so that any server could pose as Redis. Remove that. {remedy}")
+        options[name] = strict
+    return parts._replace(query=urlencode(options)).geturl()
 
 
 def _smtp() -> Smtp:
