@@ -15,9 +15,8 @@ unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run test test-postgres test-browser test-faults test-adapters test-install lint messages bench chaos chaos-planted fuzz constraints
 
-# For trying it out, so any HOST may be served without HTTPS. `serve` warns of that.
 run: $(VENV)/.runtime
-	SECONDKEY_ALLOW_UNSAFE="$${SECONDKEY_ALLOW_UNSAFE-http}" $(BIN)/secondkey serve --host $(HOST) --port $(PORT)
+	$(BIN)/secondkey serve --host $(HOST) --port $(PORT)
 
 test: $(VENV)/.development
 	$(BIN)/python -m pytest $(PYTEST_OPTIONS) -m 'not (browser or faults or install)'

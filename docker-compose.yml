@@ -12,10 +12,9 @@ x-secondkey: &secondkey
     SECONDKEY_DATABASE_URL: postgresql://secondkey:${POSTGRES_PASSWORD:?Put it in .env}@postgres:5432/secondkey
     SECONDKEY_REDIS_URL: redis://:${REDIS_PASSWORD:?Put it in .env}@redis:6379/0
     SECONDKEY_URL: ${SECONDKEY_URL:-http://localhost:${SECONDKEY_PORT:-8000}}
-    # A proxy on the host arrives from the gateway of Docker's network. The port is published to the host alone.
+    # A proxy on the host arrives from the gateway of Docker's network.
     SECONDKEY_TRUSTED_PROXIES: ${SECONDKEY_TRUSTED_PROXIES:-172.16.0.0/12,192.168.0.0/16}
-    # For the same reason, the web processes may listen on every address of their container without HTTPS.
-    SECONDKEY_ALLOW_UNSAFE: ${SECONDKEY_ALLOW_UNSAFE:-http}
+    SECONDKEY_ALLOW_UNSAFE: ${SECONDKEY_ALLOW_UNSAFE:-}
     SECONDKEY_ALLOWED_HOSTS: ${SECONDKEY_ALLOWED_HOSTS:-}
     SECONDKEY_WEBHOOK_PRIVATE_HOSTS: ${SECONDKEY_WEBHOOK_PRIVATE_HOSTS:-}
     SECONDKEY_SMTP_URL: ${SECONDKEY_SMTP_URL:-}
@@ -45,8 +44,12 @@ x-secondkey: &secondkey
 services:
   web:
     <<: *secondkey
-    command: [secondkey, serve, --host, 0.0.0.0, --port, "8000", --workers, "${SECONDKEY_WEB_PROCESSES:-2}"]
-    ports: ["127.0.0.1:${SECONDKEY_PORT:-8000}:8000"]
+    command: [
+      secondkey, serve, --host, 0.0.0.0, --port, "8000", --workers, "${SECONDKEY_WEB_PROCESSES:-2}",
+      --published-on, "${SECONDKEY_PUBLISHED_ON:-127.0.0.1}",
+    ]
+    # Change the address in .env and not here, so that `serve` knows it and can insist on HTTPS.
+    ports: ["${SECONDKEY_PUBLISHED_ON:-127.0.0.1}:${SECONDKEY_PORT:-8000}:8000"]
     healthcheck:
       test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/readyz', timeout=8)"]
       interval: 10s

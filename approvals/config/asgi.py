@@ -2,13 +2,14 @@
 
 import gc
 import os
+from typing import Any
 
 from django.conf import settings
 from django.core.wsgi import get_wsgi_application
 from django.urls import get_resolver
 from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 
-from approvals.config import logs
+from approvals.config import environment, logs
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "approvals.config.settings")
 _django = get_wsgi_application()
@@ -18,6 +19,7 @@ get_resolver().check()
 
 from approvals.config import credentials  # noqa: E402 - these need Django's apps loaded.
 from approvals.config.access_log import AccessLog  # noqa: E402
+from approvals.config.plain_http import RefusePlainHttp  # noqa: E402
 from approvals.live import bounds, connections  # noqa: E402
 from approvals.live.gate import Gate  # noqa: E402
 from approvals.live.threads import Threads  # noqa: E402
@@ -26,8 +28,10 @@ _bounds = bounds.Bounds(
     threads=settings.THREADS, connections=connections.capacity(), open_cards=settings.MAX_OPEN_CARDS
 )
 _gate = Gate(Threads(_django, settings.THREADS + bounds.RESERVED_THREADS), _bounds, credentials.look_up)
-_behind_proxies = ProxyHeadersMiddleware(_gate, settings.TRUSTED_PROXIES)  # type: ignore[arg-type]
-application = AccessLog(_behind_proxies, _behind_proxies.trusted_hosts)  # type: ignore[arg-type]
+_behind_proxies: Any = ProxyHeadersMiddleware(_gate, settings.TRUSTED_PROXIES)  # type: ignore[arg-type]
+if settings.SECURE_SSL_REDIRECT and environment.Unsafe.HTTP not in environment.read().allowed_unsafe:
+    _behind_proxies.app = RefusePlainHttp(_gate, settings.PUBLIC_URL, _behind_proxies.trusted_hosts)
+application = AccessLog(_behind_proxies, _behind_proxies.trusted_hosts)
 
 # All that is loaded by now lasts, and a full collection would hold up a request to walk through it.
 gc.collect()

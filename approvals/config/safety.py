@@ -16,7 +16,7 @@ from approvals.config import environment, keys
 from approvals.config.environment import Environment, Unsafe
 
 # They share the prefix, and belong to the agent's side or to the compose file.
-_READ_BY_OTHERS = {"SECONDKEY_TOKEN", "SECONDKEY_ENVIRONMENT", "SECONDKEY_PORT", "SECONDKEY_WEB_PROCESSES"}
+_READ_BY_OTHERS = {f"SECONDKEY_{each}" for each in ("TOKEN", "ENVIRONMENT", "PUBLISHED_ON", "PORT", "WEB_PROCESSES")}
 _READ_ON_DEMAND = {"SECONDKEY_OLD_SECRET_KEY", "SECONDKEY_OLD_SECRET_KEY_FILE"}
 # The tests', and those that Kubernetes sets for each service whose name begins with "secondkey".
 _SET_BY_OTHERS = re.compile(r"SECONDKEY_TEST_.*|.*_SERVICE_(HOST|PORT.*)|.*_PORT(_\d+_(TCP|UDP).*|=(tcp|udp)://.*)")
@@ -66,10 +66,10 @@ def of_every_process(given: Environment) -> Iterator[str]:
 
 
 def of_listening(host: str, given: Environment) -> Iterator[str]:
-    if is_in_the_clear(host, given.url) and Unsafe.HTTP not in given.allowed_unsafe:
-        cause = "SECONDKEY_URL is plain http" if given.url else "SECONDKEY_URL is not set"
+    """`host` is the address on which callers reach the port."""
+    if Unsafe.HTTP not in given.allowed_unsafe and (cause := in_the_clear(host, given)):
         yield (
-            f"--host {host} listens beyond this machine, and {cause}: passwords and tokens would travel unencrypted. "
+            f"{cause}: passwords and tokens would travel unencrypted. "
             f"Put an HTTPS proxy in front, and set SECONDKEY_URL=https://... {_or_allow(Unsafe.HTTP)}"
         )
 
@@ -83,12 +83,25 @@ def of_postgresql(server_settings: dict[str, str], given: Environment) -> Iterat
             )
 
 
-def is_in_the_clear(host: str, url: str) -> bool:
+def in_the_clear(host: str, given: Environment) -> str | None:
+    """Why other machines would be served without HTTPS, whether directly or through a proxy."""
+    if given.url.startswith("https:"):
+        return None
+    no_https = "SECONDKEY_URL is plain http" if given.url else "SECONDKEY_URL is not set"
+    if not is_loopback(host):
+        return f"Other machines can reach {host or 'every address'}, and {no_https}"
+    if given.url and not is_loopback(urlsplit(given.url).hostname or ""):
+        return f"{no_https} and names a host other than localhost"
+    if others := [each for each in given.allowed_hosts if not is_loopback(each.strip("[]"))]:
+        return f"SECONDKEY_ALLOWED_HOSTS names {others[0]}, and {no_https}"
+    return None
+
+
+def is_loopback(host: str) -> bool:
     try:
-        is_loopback = host.lower() == "localhost" or ip_address(host).is_loopback
+        return host.lower().rpartition(".")[2] == "localhost" or ip_address(host).is_loopback
     except ValueError:
-        is_loopback = False
-    return not is_loopback and not url.startswith("https:")
+        return False
 
 
 def _or_allow(risk: Unsafe) -> str:

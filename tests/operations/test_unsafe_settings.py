@@ -6,7 +6,6 @@ import secrets
 from pathlib import Path
 
 import pytest
-import yaml
 
 from approvals.config import environment, keys, safety
 from tests.support.postgres import database_name
@@ -36,8 +35,8 @@ def faults(monkeypatch, tmp_path):
         ({"METRICS_TOKEN": KEY[:31]}, "METRICS_TOKEN is shorter than 32.*openssl rand"),
         ({"METRICS_TOKEN": "x" * 40 + "y"}, "METRICS_TOKEN looks like an example"),
         ({"METRICS_TOKEN": KEY}, "is the secret key"),
-        ({"ALLOWED_HOSTS": "a.test, *"}, r"wildcard '\*'"),
-        ({"ALLOWED_HOSTS": ".a.test"}, "wildcard '.a.test'"),
+        ({"ALLOWED_HOSTS": "a.test, *", "URL": "https://a.test"}, r"wildcard '\*'"),
+        ({"ALLOWED_HOSTS": ".a.test", "URL": "https://a.test"}, "wildcard '.a.test'"),
         ({"URL": "https://*"}, "SECONDKEY_URL holds the wildcard"),
         ({"TRUSTED_PROXIES": "*"}, "anyone could pose"),
         ({"TRUSTED_PROXIES": "10.0.0.1,::/0"}, "'::/0', so anyone"),
@@ -45,6 +44,8 @@ def faults(monkeypatch, tmp_path):
         ({"host": "0.0.0.0"}, "SECONDKEY_URL is not set.*add 'http'"),
         ({"host": ""}, "SECONDKEY_URL is not set"),
         ({"host": "::", "URL": "http://a.test", "ALLOW_UNSAFE": "no-fsync"}, "is plain http"),
+        ({"URL": "http://a.test"}, "plain http and names a host other than localhost.*add 'http'"),
+        ({"ALLOWED_HOSTS": "[::1] a.test"}, "names a.test, and SECONDKEY_URL is not set"),
         ({"DATABSE_URL": KEY}, "DATABSE_URL is not a setting.*mean SECONDKEY_DATABASE_URL\\?"),
         ({"log_level": "INFO"}, "mean SECONDKEY_LOG_LEVEL"),
         ({"DB_URL": "1"}, "DB_URL is not a setting"),
@@ -64,6 +65,7 @@ def test_refused(faults, settings, words):
         {"host": "::1"},
         {"BIN": "/opt", "HOME": "/opt", "VERSION": "1"},
         {"host": "LocalHost"},
+        {"URL": "http://secondkey.localhost:8000", "ALLOWED_HOSTS": "127.0.0.2"},
         {"host": "0.0.0.0", "URL": "https://a.test"},
         {"host": "0.0.0.0", "ALLOW_UNSAFE": " HTTP, file-modes"},
         {"TOKEN": "t", "ENVIRONMENT": "test", "MAIL_FROM": "a@a.test", "EMPTY": ""},
@@ -101,15 +103,9 @@ def test_files_that_others_can_read(faults, tmp_path):
     assert faults(**settings, ALLOW_UNSAFE="file-modes") == []
 
 
-def test_the_containers_may_listen_on_every_address(faults):
-    in_image = re.search(r"^ENV SECONDKEY_ALLOW_UNSAFE=(.*)", (ROOT / "Dockerfile").read_text(), re.MULTILINE)[1]
-    composed = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["x-secondkey"]["environment"]
-    defaults = {
-        name: re.search(":-(.*)}", composed[f"SECONDKEY_{name}"])[1] for name in ("ALLOW_UNSAFE", "TRUSTED_PROXIES")
-    }
-
-    assert faults("0.0.0.0", ALLOW_UNSAFE=in_image) == []
-    assert faults("0.0.0.0", URL="http://localhost:8000", **defaults) == []
+@pytest.mark.parametrize("name", ["Makefile", "Dockerfile"])
+def test_nothing_that_is_shipped_takes_a_risk_unasked(name):
+    assert "SECONDKEY_ALLOW_UNSAFE" not in (ROOT / name).read_text()
 
 
 @pytest.mark.faults

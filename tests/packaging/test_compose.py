@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 import yaml
 
+from approvals.config import environment, safety
+from approvals.management.commands import serve
 from tests.support.cards import plain_card
 from tests.support.programs import require_program
 
@@ -43,6 +45,29 @@ def test_every_service_has_a_health_check_and_only_web_is_published(services):
     assert all(service["healthcheck"]["test"] for service in services.values())
     assert [name for name, service in services.items() if service.get("ports")] == ["web"]
     assert "127.0.0.1" in str(services["web"]["ports"])
+
+
+@pytest.mark.parametrize(
+    ("variables", "starts"),
+    [
+        ({}, True),
+        ({"SECONDKEY_PUBLISHED_ON": "0.0.0.0"}, False),
+        ({"SECONDKEY_URL": "http://secondkey.test"}, False),
+        ({"SECONDKEY_PUBLISHED_ON": "0.0.0.0", "SECONDKEY_URL": "https://secondkey.test"}, True),
+        ({"SECONDKEY_PUBLISHED_ON": "0.0.0.0", "SECONDKEY_ALLOW_UNSAFE": "http"}, True),
+    ],
+)
+def test_other_machines_are_served_only_with_https(tmp_path, monkeypatch, variables, starts):
+    web = yaml.safe_load(compose_config(tmp_path, SECRETS | variables).stdout)["services"]["web"]
+    for name, value in web["environment"].items():
+        # The `docker compose` of the manual fills in a default within a default, and the older program here does not.
+        monkeypatch.setenv(name, value.replace("$${SECONDKEY_PORT:-8000}", "8000"))
+    options = serve.Command().create_parser("secondkey", "serve").parse_args(web["command"][2:])
+    given = environment.read()
+
+    assert options.published_on in str(web["ports"])
+    assert list(safety.of_every_process(given)) == []
+    assert (list(safety.of_listening(options.published_on, given)) == []) == starts
 
 
 @pytest.mark.faults

@@ -51,5 +51,16 @@ def test_a_page_asked_for_without_tls_is_redirected_and_a_probe_is_not(site):
         assert direct.get("/healthz", headers={"Host": "10.0.0.7"}).status_code == 200
 
 
+def test_an_agent_on_another_machine_cannot_go_round_https(site):
+    agent = site.server.keep(Agent(site.server.url, site.server.add_agent("direct")))
+    elsewhere = {"X-Forwarded-For": "192.0.2.7"}
+
+    assert agent.http.get("/api/v1/cards").status_code == 200
+    assert agent.http.get("/api/v1/cards", headers=elsewhere | {"X-Forwarded-Proto": "https"}).status_code == 200
+    refused = agent.http.get("/api/v1/cards", headers=elsewhere)
+    assert (refused.status_code, refused.json()["code"]) == (403, "https_required")
+    assert site.url in refused.json()["detail"]
+
+
 def test_the_deployment_checks_pass(site):
     assert "no issues" in site.server.command("check", "--deploy", "--fail-level", "WARNING")

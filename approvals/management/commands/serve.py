@@ -8,7 +8,7 @@ from django.core.management.base import CommandError, CommandParser
 from django.db import connections
 from uvicorn.supervisors import Multiprocess
 
-from approvals.config import safety
+from approvals.config import environment, safety
 from approvals.live.connections import KEEP_ALIVE_SECONDS, Connection
 from approvals.management import base, running
 from approvals.services import accounts
@@ -23,15 +23,23 @@ class Command(base.Command):
         parser.add_argument("--host", default="127.0.0.1", help="The address to listen on (127.0.0.1).")
         parser.add_argument("--port", type=int, default=8000, help="The port to listen on (8000).")
         parser.add_argument("--workers", type=int, default=1, help="How many web processes to run (1).")
+        parser.add_argument(
+            "--published-on",
+            metavar="ADDRESS",
+            help="In a container: the machine's address on which the port is published. Only loopback needs no HTTPS.",
+        )
 
-    def handle(self, *args: Any, host: str, port: int, workers: int, **options: Any) -> None:
+    def handle(self, *args: Any, host: str, port: int, workers: int, published_on: str | None, **options: Any) -> None:
         if workers < 1:
             raise CommandError("--workers must be 1 or more.")
         host = host.strip().strip("[]")
-        running.refuse_unsafe_settings(host)
+        reached_on = published_on.strip().strip("[]") if published_on else host
+        running.refuse_unsafe_settings(reached_on)
         running.exit_on_signals()
         with _listening(host, port) as listener:
             running.make_database_ready()
+            if cause := safety.in_the_clear(reached_on, environment.read()):
+                self.warn(f"{cause}, so callers are answered without HTTPS.")
             self._greet(host, listener.getsockname()[1])
             connections.close_all()
             with nullcontext() if settings.REDIS_URL else running.celery_in_threads():
@@ -43,8 +51,6 @@ class Command(base.Command):
         self.stdout.write(f"Secondkey is at {url}")
         if not settings.PUBLIC_URL and (host in _EVERY_ADDRESS or reachable not in settings.ALLOWED_HOSTS):
             self.warn("Only requests for localhost are answered until SECONDKEY_URL names the public address.")
-        if safety.is_in_the_clear(host, settings.PUBLIC_URL):
-            self.warn(f"Whoever can reach {host} port {port} is answered without HTTPS.")
         if secret := accounts.invite_first_admin():
             self.stdout.write(f"Create the first admin with this one-time link:\n\n  {url}/setup/?token={secret}\n")
         self.stdout.flush()
