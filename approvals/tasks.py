@@ -15,7 +15,7 @@ from redis import RedisError
 from approvals.config.celery import app
 from approvals.models import News
 from approvals.selectors import outbox
-from approvals.services import backtests, couriers, deadlines, delivery, erasing, news, sign_ins
+from approvals.services import backtests, couriers, deadlines, delivery, erasing, news, sign_ins, submissions
 
 logger = logging.getLogger(__name__)
 
@@ -57,6 +57,7 @@ def tidy() -> None:
     with _using_the_database("Tidying"):
         delivery.tidy()
         sign_ins.tidy()
+        submissions.tidy()
         # While beat runs this itself, the timers wait for it.
         erasing.erase_old(seconds=1 if current_task and current_task.request.is_eager else 20)
         erasing.empty_write_ahead_log()

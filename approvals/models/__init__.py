@@ -11,6 +11,7 @@ from approvals.models.proposals import Proposal, ProposalStatus
 from approvals.models.receipts import ReceiptKey
 from approvals.models.records import Admission, Decision, Observation, Outcome
 from approvals.models.standing import StandingApproval
+from approvals.models.submissions import Submission
 from approvals.models.summaries import Summary
 from approvals.models.totals import DecisionTotal
 
@@ -54,6 +55,7 @@ __all__ = [
     "Routing",
     "RuleUse",
     "StandingApproval",
+    "Submission",
     "Summary",
     "Token",
     "User",

@@ -11,6 +11,7 @@ from approvals.web.access import needs
 from approvals.web.accounts import links
 from approvals.web.history import views as history
 from approvals.web.insights import views as insights
+from approvals.web.submissions import pages, signed_out
 
 urlpatterns = [
     path("", inbox.page, name="inbox"),
@@ -29,6 +30,10 @@ urlpatterns = [
     path("matrix/", needs(Right.SIGN_IN)(RedirectView.as_view(pattern_name="matrix"))),
     path("start", start.page, name="start"),
     path("setup/", links.first_admin, name="setup"),
+    path("forms/already-sent", pages.already_sent, name="already_sent"),
+    path("forms/unanswered", pages.unanswered, name="unanswered"),
+    path("forms/not-sent", signed_out.not_sent, name="not_sent"),
+    path("forms/token", signed_out.token, name="form_token"),
     path("accounts/notices", notices.page, name="notices"),
     path("accounts/language/", login_not_required(set_language), name="set_language"),
     path("accounts/", include("approvals.web.accounts.urls")),

@@ -11,6 +11,7 @@ async function listen(signal) {
     try {
       const patience = AbortSignal.timeout((WAIT_SECONDS + 10) * 1000);
       const response = await fetch(`${banners.dataset.url}?${query}`, { signal: AbortSignal.any([signal, patience]), redirect: "error" });
+      if (response.status === 401) document.getElementById("sign-in-ended").hidden = false;
       if (response.status === 204) continue;
       const seen = response.headers.get("Secondkey-Seen");
       if (seen) {

@@ -22,6 +22,8 @@ EXCUSED = {
     "matrix/": "redirects",
     "admin/": "redirects",
     "resume": "redirects",
+    "forms/not-sent": "redirects",
+    "forms/token": "is JSON",
     "insights/draft": "redirects",
     "accounts/language/": "redirects",
     "accounts/login/passkey": "redirects",
@@ -221,6 +223,8 @@ class Tour:
         yield see("sign in", visitor, "/accounts/login/", next=f"/?{markup('next')}")
         yield see("sign in refused", visitor, "/accounts/login/", post=typed | {"login": self.write("login")})
         yield see("form without its token", visitor, "/accounts/login/", 403, post={"login": "ada"})
+        yield see("form already sent", visitor, "/forms/already-sent", next=f"/?{markup('next')}")
+        yield see("form without an answer", visitor, "/forms/unanswered", next=f"/?{markup('next')}")
         yield see("inactive account", visitor, "/accounts/inactive/")
         yield see("sign out", self.kim, "/accounts/logout/")
         yield see("password refused", self.kim, "/accounts/password/change/", post={"oldpassword": PASSWORD})
