@@ -40,7 +40,7 @@ def origin(request: HttpRequest) -> str:
 
 
 def pauses() -> QuerySet[Pause]:
-    return Pause.objects.select_related("agent").order_by("id")
+    return Pause.objects.select_related("agent", "author").order_by("id")
 
 
 def banners_fingerprint(viewer: object) -> str:

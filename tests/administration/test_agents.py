@@ -1,6 +1,7 @@
 import pytest
 
 from approvals.models import Agent, Pause, Token
+from approvals.services import pauses
 from tests.administration.doing import change_agent, latest_event, post, shown
 from tests.support.cards import plain_card
 from tests.support.shop import codes, refund
@@ -68,6 +69,12 @@ def test_a_reviewer_stops_and_only_an_admin_resumes(site, root, second, choice):
     assert post(ada, "/resume", **choice).status == 403
     post(root, "/resume", **visit(root).root.part("banners").hidden_fields)
     assert (Pause.objects.exists(), latest_event()) == (False, ("resumed", "root"))
+
+
+def test_the_banner_says_who_stopped_it(site, root):
+    pauses.pause(None, "Drill", environment="default")
+    banners = post(site.person("ada"), "/stop", everything="1", reason="Incident")["banners"]
+    assert ("Turned on by ada" in banners, "Turned on from the command line" in banners) == (True, True)
 
 
 @pytest.mark.parametrize("choice", [{}, {"agent": "nobody"}, {"environment": ""}])

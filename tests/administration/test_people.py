@@ -5,7 +5,16 @@ from approvals.selectors import policy
 from approvals.services import accounts
 from tests.administration.doing import change_person, invite, is_signed_in, latest_event, post, shown, use_link, user
 from tests.support.callers import PASSWORD
-from tests.web.reading import open_card, visit
+from tests.web.reading import Page, open_card, visit
+
+
+def test_an_invitation_starts_in_no_group_and_shows_what_it_gives(site, root):
+    form = visit(root, "/admin/people").root.part("invite")
+    assert [each.attributes["name"] for each in form if "checked" in each.attributes] == ["role"]
+    made = invite(root, role="auditor", group="finance")
+    opened = Page(None, site.anonymous().get(shown(made)))
+    for text in (made["invited-as"], opened["invited-as"], visit(root, "/admin/people")["links"]):
+        assert ("Auditor" in text, "finance" in text, "reviewers" in text) == (True, True, False)
 
 
 def test_an_invitation_works_once(site, root):

@@ -38,6 +38,7 @@ def test_an_invitation_from_link_to_first_decision(root, other, robot):
     root.page.goto(root.url)
     root.page.get_by_role("link", name="Admin").click()
     root.page.get_by_label("Username").fill("Kim")
+    root.page.get_by_label("reviewers", exact=True).check()
     root.page.get_by_role("button", name="Create the link").click()
 
     other.page.goto(root.page.locator("#secret pre").inner_text())

@@ -11,9 +11,10 @@ from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
-from admission.administration import Change
+from admission.administration import Change, Invite
 from admission.errors import Refusal
 from admission.roles import Right
+from approvals.models import Role
 from approvals.services import proposals
 from approvals.web.access import View, needs
 from approvals.web.accounts import signed_in
@@ -79,6 +80,7 @@ def _submit(request: HttpRequest, form: ChangeForm) -> HttpResponse | None:
         if form.secret:
             # In this very answer, since a redirect would need the secret to be stored.
             context = {"secret": form.secret, "change": change, "proposal": proposal, "origin": origin(request)}
+            context["role"] = Role(change.role).label if isinstance(change, Invite) else None
             return render(request, "admin/shown_once.html", context)
         if proposal:
             return redirect(proposal)

@@ -10,7 +10,6 @@ from django.utils.translation import gettext_lazy as _
 
 from admission import administration as kinds
 from admission.administration import Change
-from admission.matrix import STARTER_GROUP
 from approvals.display.text import exact
 from approvals.models import Group, Role, User
 from approvals.selectors import accounts, policy
@@ -23,8 +22,8 @@ _ROLES = _("A reviewer decides for their groups. An admin also changes the matri
 _OWNER = _("The person who answers for it. They cannot give an independent approval.")
 
 
-def _ticks(label: Any, *, required: bool = False) -> forms.MultipleChoiceField:
-    return forms.MultipleChoiceField(label=label, required=required, widget=forms.CheckboxSelectMultiple)
+def _ticks(label: Any, **options: Any) -> forms.MultipleChoiceField:
+    return forms.MultipleChoiceField(label=label, widget=forms.CheckboxSelectMultiple, **{"required": False} | options)
 
 
 def _new_group() -> forms.CharField:
@@ -81,12 +80,13 @@ class _Shown(forms.MultipleChoiceField):
 class InviteForm(_Form):
     username = forms.CharField(label=_("Username"), widget=_NAME)
     role = _role()
-    groups = _ticks(_("Groups"))
+    groups = _ticks(
+        _("Groups"), help_text=_("They decide the cards of these groups. In no group, they decide nothing.")
+    )
     group = _new_group()
 
     def prepare(self) -> None:
         self.offer("groups", Group.objects.values_list("name", flat=True))
-        self.initial["groups"] = [STARTER_GROUP]
 
     def change(self) -> Change:
         self.secret, secret_hash = links.new_secret()
