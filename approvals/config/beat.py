@@ -1,6 +1,8 @@
 """Beat's scheduler. Timers must not wait for a broker that is down, or for a queue that nobody reads."""
 
 import logging
+import time
+from typing import Any
 
 from celery import beat
 from django.dispatch import Signal
@@ -19,6 +21,19 @@ class Scheduler(beat.Scheduler):
     # Celery's own waits for the broker without end. Each send borrows one from the app instead.
     producer = None  # type: ignore[assignment]
     _was_sent = True
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self._due_at: dict[str, float] = {}
+
+    def tick(self, *_arguments: Any, **_options: Any) -> float:
+        """Celery's own goes by the wall clock, and would start nothing for an hour after that was set back an hour."""
+        for name, entry in self.schedule.items():
+            interval = entry.schedule.run_every.total_seconds()
+            if self._due_at.setdefault(name, time.monotonic() + interval) <= time.monotonic():
+                self._due_at[name] = time.monotonic() + interval
+                self.apply_entry(entry)
+        return max(min(self._due_at.values()) - time.monotonic(), 0)
 
     def apply_entry(self, entry: beat.ScheduleEntry, producer: object = None) -> None:
         task = self.app.tasks[str(entry.task)]

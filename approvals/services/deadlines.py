@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from approvals.models import Card, Installation
 from approvals.selectors import cards
-from approvals.services import callers, locks
+from approvals.services import callers, locks, pauses
 from approvals.services.transitions import Transition, transition
 
 logger = logging.getLogger(__name__)
@@ -26,6 +26,7 @@ _faulty_until: dict[UUID, float] = {}
 
 def sweep() -> None:
     while True:
+        pauses.store_notes()
         _beat()
         # A change of policy makes every open card due. Newest first, so that a real timer does not wait behind them.
         handled = _catch_up(Card.objects.filter(cards.timer_due(timezone.now())).order_by("-due_at"), _BATCH)

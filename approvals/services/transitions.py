@@ -18,7 +18,7 @@ from admission.state import CardState
 from approvals.models import Card, Content, Mark, Revision, StandingApproval, User, rows
 from approvals.models.prepared import prepared
 from approvals.selectors import cards, facts, policy
-from approvals.services import callers, locks, standing, storing, summaries
+from approvals.services import callers, locks, pauses, standing, stop_notes, storing, summaries
 
 
 class CardConflict(Conflict):
@@ -98,6 +98,7 @@ def transition(
 ) -> Iterator[Transition]:
     """What time did to the card, and what a refused step recorded, is stored before the refusal is raised."""
     refusal = None
+    pauses.store_notes()
     with locks.writing(checks_key=False):
         step = _begin(card_id, person, admitting=admitting)
         if not as_stored:
@@ -107,6 +108,8 @@ def transition(
         except Refusal as refused:
             refusal = refused
         step.store()
+        if admitting:
+            stop_notes.refuse_if_any()
     # The step is committed, so its caller must get its answer.
     with callers.checked_by(None):
         for ended in step.ended_standing:

@@ -52,6 +52,12 @@ def mistype_a_password(server):
         return visitor.post("/accounts/login/", data={"login": "ada", "password": "no", "csrfmiddlewaretoken": csrf})
 
 
+def assert_the_stop_switch_explains(admin, cause):
+    response = admin.http.post("/stop", data={"everything": "1"})
+    assert response.status_code == 503
+    assert f"{cause}. Nothing new is admitted while that lasts." in response.text
+
+
 def serve_from_a_small_disk(server):
     """Returns the data directory as the server sees it: a tmpfs of 8 MiB in a mount namespace of its own."""
     data, seed = server.data_dir, shutil.copytree(server.data_dir, server.directory / "seed")
@@ -67,7 +73,7 @@ def serve_from_a_small_disk(server):
 def test_a_full_disk_under_sqlite(make_server):
     server = make_server()
     server.apply_matrix(matrix_with())
-    server.add_user("ada")
+    server.add_user("ada", admin=True)
     agent = server.keep(Agent(server.url, server.add_agent("robot")))
     disk, ada = serve_from_a_small_disk(server), server.person("ada")
     waiting, approved = ([agent.submit(plain_card()) for _ in range(5)] for _ in range(2))
@@ -92,6 +98,7 @@ def test_a_full_disk_under_sqlite(make_server):
         pass
     assert_unavailable(response)
     assert "database or disk is full" in server.output
+    assert_the_stop_switch_explains(ada, "disk is full")
 
     (disk / "filler").unlink()
 
@@ -110,9 +117,24 @@ def test_a_full_disk_under_sqlite(make_server):
     assert statuses == acknowledged
 
 
+@pytest.mark.parametrize("room", [0, 2**15])
+def test_the_pause_command_says_that_a_full_disk_admits_nothing(make_server, room):
+    server = make_server()
+    server.apply_matrix(matrix_with())
+    data, seed = server.data_dir, shutil.copytree(server.data_dir, server.directory / "seed")
+    sandbox = [require_program("bwrap"), "--dev-bind", "/", "/", "--size", 8 * 2**20, "--tmpfs", data]
+    fill = f'cp -p "$0"/* . && head -c 9M /dev/zero >filler; truncate --size=-{room} filler && exec "$@"'
+    pause = [server.scripts / "secondkey", "pause", "--reason=Incident"]
+    argv = [*sandbox, "--chdir", data, "sh", "-c", fill, seed, *pause]
+    process = Process(argv, server.directory / "pause.log", env=server.environment)
+    assert process.wait() == 1
+    assert "disk is full. Nothing new is admitted while that lasts." in process.output
+
+
 def test_a_read_only_and_a_full_postgresql(make_server, postgres):
     server = make_server("larger", SECONDKEY_METRICS_TOKEN=(token := secrets.token_hex(32)))
     server.apply_matrix(matrix_with())
+    server.add_user("ada", admin=True)
     agent, ada = server.start(workers=1).agent(), server.person()
     state = agent.submit(plain_card())
     read_only = f"ALTER DATABASE {database_name(server.database_url)} SET default_transaction_read_only = "
@@ -123,6 +145,7 @@ def test_a_read_only_and_a_full_postgresql(make_server, postgres):
     assert_unavailable(approve_on_the_page(ada, state))
     assert readiness(agent) == "The database is read-only."
     assert_unavailable(mistype_a_password(server))
+    assert_the_stop_switch_explains(ada, "the database is read-only")
     assert agent.read(state["id"])["status"] == "requires_approval"
 
     # The connections stay, and stay read-only, as they would to a demoted server.
@@ -140,6 +163,8 @@ def test_a_read_only_and_a_full_postgresql(make_server, postgres):
     server.query("CREATE TRIGGER no_room BEFORE INSERT ON approvals_event EXECUTE FUNCTION no_room()")
     agent.preflight(state["id"], expect=503)
     assert readiness(agent) == "The database's disk is full."
+    assert_the_stop_switch_explains(ada, "disk is full")
+    assert "Nothing new is admitted" in server.cli("pause", "--reason=Incident", check=False).stderr
     server.query("DROP TRIGGER no_room ON approvals_event")
     assert agent.preflight(state["id"])["allowed"] is True
     wait_until(lambda: readiness(agent) == "ready", "/readyz to recover", interval=0.5)

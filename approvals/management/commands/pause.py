@@ -14,6 +14,9 @@ class Command(base.Command):
         parser.add_argument("--reason", required=True, help="Agents and reviewers will read it.")
 
     def handle(self, *args: Any, reason: str, agent: str | None, environment: str | None, **options: Any) -> None:
-        base.require_database()
+        with pauses.explaining_failure():
+            base.require_database()
         pause = pauses.pause(None, reason, agent=agent, environment=environment)
         self.stdout.write(f"Paused {pause.subject}.")
+        if pause.pk is None:
+            self.warn("Another process holds the database. The switch is on, and pages show it once that one lets go.")

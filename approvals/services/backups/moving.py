@@ -13,7 +13,7 @@ from django.db.migrations.executor import MigrationExecutor
 
 from approvals.config import directory, environment, keys
 from approvals.models import append_only
-from approvals.services import changes, installation
+from approvals.services import changes, installation, stop_notes
 from approvals.services.backups import archive, checks, copying
 from approvals.services.backups.checks import Origin, Refused
 
@@ -44,6 +44,8 @@ def move(*, accept_broken_log: bool = False) -> Moved:
 def _find_source(place: Path) -> Path:
     if (place / directory.MOVED).exists():
         raise Refused(f"The installation in {place} has already moved to PostgreSQL.")
+    if place.is_dir() and stop_notes.files_in(place):
+        raise Refused(f"A stop switch waits in {place}. Start the server there once, so that it is recorded.")
     for name in (directory.MOVING, keys.DATABASE_FILE):
         if (place / name).exists() and (place / name).stat().st_size:
             return place / name

@@ -12,7 +12,7 @@ from django.views.decorators.http import require_http_methods, require_POST
 
 from admission.errors import Invalid
 from admission.roles import Right
-from approvals.display.reasons import translated
+from approvals.display.reasons import in_words, translated
 from approvals.services import pauses
 from approvals.web import context
 from approvals.web.access import needs
@@ -29,9 +29,12 @@ def page(request: HttpRequest) -> HttpResponse:
         reason = request.POST.get("reason", "").strip() or _("Stopped by %(name)s.") % {"name": user.username}
         try:
             if filters or "everything" in request.POST:
-                pauses.pause(user, reason, **filters)
-                return _back(request)
+                switch = pauses.pause(user, reason, **filters)
+                # Other pages may need the write lock for which the switch waits.
+                return _back(request) if switch.pk else _told(request, {"waiting": switch}, status=202)
             errors = [_("Choose what to stop.")]
+        except pauses.NotStored as refusal:
+            return _told(request, {"errors": [in_words(refusal.reason)], "reason": reason}, status=503)
         except Invalid as refusal:
             errors = [translated(error.detail) for error in refusal.errors]
     shown = {"errors": errors, "choices": context.stoppable(most=None), "reason": request.POST.get("reason", "")}
@@ -47,6 +50,10 @@ def resume(request: HttpRequest) -> HttpResponse:
     except Invalid as refusal:
         messages.warning(request, translated(refusal.errors[0].detail))
     return _back(request)
+
+
+def _told(request: HttpRequest, shown: dict[str, object], status: int) -> HttpResponse:
+    return render(request, "admin/stop.html", shown | {"choices": context.stoppable(most=None)}, status=status)
 
 
 def _filters(request: HttpRequest) -> dict[str, str]:

@@ -1,0 +1,76 @@
+"""On SQLite: stop switches that wait in the data directory, because another writer holds the database.
+
+Nothing can take SQLite's write lock from a frozen or busy process. So the stop is left as a file. No preflight commits
+while such a file exists, and the next writer moves it into the database.
+"""
+
+import os
+import tempfile
+import uuid
+from datetime import datetime
+from pathlib import Path
+
+from django.conf import settings
+from django.db import OperationalError, connection
+from django.utils import timezone
+from pydantic import BaseModel, ValidationError
+
+from approvals.config import directory
+
+_PREFIX = "stop-switch-"
+
+
+class Note(BaseModel, frozen=True):
+    reason: str
+    at: datetime
+    agent_id: int | None = None
+    environment: str = ""
+    author_id: int | None = None
+
+
+def leave(note: Note) -> None:
+    """The file appears whole, and outlasts a power cut."""
+    place = settings.DATA_DIR
+    descriptor, partial = tempfile.mkstemp(dir=place, prefix=f".{_PREFIX}")
+    try:
+        with open(descriptor, "w", encoding="utf-8") as file:
+            if os.geteuid() == 0:
+                # The server must be able to read what `sudo secondkey pause` wrote.
+                os.fchown(descriptor, place.stat().st_uid, place.stat().st_gid)
+            file.write(note.model_dump_json())
+        directory.flush(Path(partial))
+        os.rename(partial, place / f"{_PREFIX}{uuid.uuid4().hex}.json")
+    finally:
+        Path(partial).unlink(missing_ok=True)
+    directory.flush(place)
+
+
+def files_in(place: Path) -> list[Path]:
+    return [place / name for name in os.listdir(place) if name.startswith(_PREFIX)]
+
+
+def waiting() -> list[Path]:
+    return files_in(settings.DATA_DIR) if connection.vendor == "sqlite" else []
+
+
+def read(path: Path) -> Note | None:
+    """None if another process has just moved it into the database."""
+    try:
+        return Note.model_validate_json(path.read_bytes())
+    except FileNotFoundError:
+        return None
+    except (OSError, ValidationError):
+        # Somebody wanted something stopped, and nothing says what.
+        return Note(reason=f"A stop switch was left in {path.name}, which cannot be read.", at=timezone.now())
+
+
+def remove(paths: list[Path]) -> None:
+    for path in paths:
+        path.unlink(missing_ok=True)
+    directory.flush(settings.DATA_DIR)
+
+
+def refuse_if_any() -> None:
+    """Call it last in a transaction that admits. Its caller gets a 503, asks again, and then meets the switch."""
+    if waiting():
+        raise OperationalError("A stop switch was turned on meanwhile, so this preflight was rolled back.")

@@ -1,0 +1,78 @@
+"""On SQLite, the stop switch works while another process holds the write lock."""
+
+import sqlite3
+from contextlib import closing, contextmanager
+from unittest import mock
+
+import pytest
+from django.conf import settings
+from django.core.management import call_command
+from django.db import connection
+from django.urls import reverse
+from django.utils import timezone
+
+from approvals.models import Admission, Event, Pause
+from approvals.services import deadlines, pauses, receipts, stop_notes
+from tests.support.shop import codes, note
+
+pytestmark = pytest.mark.sqlite
+
+
+@pytest.fixture
+def shop(racing_shop):
+    yield racing_shop
+    stop_notes.remove(stop_notes.waiting())
+
+
+@contextmanager
+def another_writer():
+    with closing(sqlite3.connect(connection.settings_dict["NAME"], isolation_level=None)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        yield
+
+
+def test_the_command_stops_agents_behind_a_writer_that_never_lets_go(shop, capsys):
+    card_id = shop.approved()
+    with another_writer():
+        call_command("pause", reason="Incident", agent="bot")
+    assert capsys.readouterr().out == "Paused the agent bot.\n"
+    assert shop.bot.preflight(card_id, expect=409)["code"] == "paused"
+    assert Event.objects.get(type="paused").data == {"agent": "bot", "environment": None, "reason": "Incident"}
+    assert not stop_notes.waiting()
+
+
+def test_the_page_says_that_the_switch_is_on_and_the_sweep_records_who_set_it(shop):
+    admin = shop.site.person("max", admin=True)
+    with another_writer():
+        response = admin.http.post(reverse("stop"), data={"everything": "1"})
+    assert (response.status_code, "The stop switch is on for everything." in response.text) == (202, True)
+    deadlines.sweep()
+    assert (Pause.objects.get().author.username, Event.objects.get(type="paused").actor) == ("max", "max")
+
+
+def test_the_writer_that_held_the_lock_admits_nothing(shop):
+    card_id, sign = shop.approved(), receipts.sign
+
+    def stopped_meanwhile(*arguments):
+        stop_notes.leave(stop_notes.Note(reason="Incident", at=timezone.now()))
+        return sign(*arguments)
+
+    with mock.patch.object(receipts, "sign", stopped_meanwhile):
+        shop.bot.preflight(card_id, expect=503)
+    assert shop.bot.preflight(card_id, expect=409)["code"] == "paused"
+    assert not Admission.objects.exists()
+
+
+def test_a_note_is_stored_once_and_does_not_outlive_a_resume(shop):
+    with another_writer():
+        pauses.pause(None, "Incident")
+    with mock.patch.object(stop_notes, "remove"):
+        pauses.store_notes()
+    assert pauses.resume(None)
+    assert shop.bot.submit(note())["status"] == "auto_candidate"
+    assert Event.objects.filter(type="paused").count() == 1
+
+
+def test_a_note_that_cannot_be_read_stops_everything(shop):
+    (settings.DATA_DIR / "stop-switch-damaged.json").write_text("{")
+    assert codes(shop.bot.submit(note()))[0] == "paused"
