@@ -237,6 +237,7 @@ class Card(Document):
 
     @cached_property
     def fingerprint(self) -> str:
+        """Never to be stored, since arguments can be guessed from it. `Case.action_hash` is for that."""
         found = self.subject.fingerprint(self.environment)
         # A review is never the same as a call of a tool named "review".
         return found if self.action else sha256(found.encode()).hexdigest()

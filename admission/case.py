@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from admission import lifecycle, patterns
+from admission import hashes, lifecycle, patterns
 from admission.assessment import Assessment, assess
 from admission.card import Card
 from admission.demands import Demands
@@ -45,6 +45,18 @@ class Case:
     """A standing approval that was just given."""
     signed_in_at: datetime | None = None
     """When the person who decides last proved who they are."""
+    hash_key: bytes = field(default=b"", repr=False)
+    """Whoever stores the case sets it."""
+
+    @property
+    def action_hash(self) -> str:
+        """Equal for the same action, and safe to store. What is left of an erased card carries the stored one."""
+        return self.card.fingerprint if self.state.erasure else hashes.keyed(self.hash_key, self.card.fingerprint)
+
+    @property
+    def action_hashes(self) -> tuple[str, str]:
+        """Each hash under which another card's claim or mark is about this action."""
+        return self.action_hash, hashes.any_arguments(self.card)
 
     @property
     def assessment(self) -> Assessment:
@@ -67,7 +79,7 @@ class Case:
         return Footprint(
             agent=self.agent.name,
             environment=self.card.environment or "",
-            action=self.card.fingerprint,
+            action=self.action_hash,
             cwd=cwd and patterns.resolved(cwd),
             mild=demands.mild,
             targets=demands.targets,
@@ -86,7 +98,7 @@ class Case:
         self.events.append(Event(type_, actor, person, data))
 
     def mark(self, kind: MarkKind, action: str | None = None) -> None:
-        if (mark := (kind, action or self.card.fingerprint)) not in self.marks:
+        if (mark := (kind, action or self.action_hash)) not in self.marks:
             self.marks.append(mark)
 
     def out_of_turn(self) -> Conflict:

@@ -40,6 +40,12 @@ def footprint_to_check(case: Case) -> Footprint | None:
     return case.footprint(demands) if demands.writing else None
 
 
+def footprints_against_claims(case: Case) -> list[Footprint]:
+    """A claim that blocks one of these blocks the card."""
+    footprint = case.footprint(case.assessment.held)
+    return [footprint.model_copy(update={"action": each}) for each in case.action_hashes]
+
+
 def blocker(footprint: Footprint, claim: Claim, holder: str, now: datetime) -> Blocker | None:
     """How the claim of the card `holder` blocks a writing card, if it does."""
     theirs = claim.footprint

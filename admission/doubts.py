@@ -10,8 +10,8 @@ def take_declared(case: Case) -> None:
     """Part of every routing, since a new matrix can make a card writing, or name more of its targets."""
     state = case.state
     declared = case.card.prior_effect is PriorEffect.UNKNOWN and state.demands.writing
-    if declared and case.card.fingerprint not in state.doubted_actions:
-        state.doubted_actions.append(case.card.fingerprint)
+    if declared and case.action_hash not in state.doubted_actions:
+        state.doubted_actions.append(case.action_hash)
         state.known = None
         case.mark(MarkKind.HELD)
         unsettle(case)
@@ -38,6 +38,6 @@ def unsettle(case: Case, *, contested: bool = False) -> Doubt | None:
 
 def settle(case: Case) -> None:
     if doubt := case.state.doubt:
-        for action in sorted({case.card.fingerprint, *(each.action for each in doubt.footprints)}):
+        for action in sorted({case.action_hash, *(each.action for each in doubt.footprints)}):
             case.mark(MarkKind.HELD, action)
         case.state.doubt = None

@@ -68,10 +68,10 @@ def begin(case: Case, person: str, args: dict[str, Any], digest: str) -> None:
     if len(jsontext.dumps(card.plain()).encode()) > limits.BODY_BYTES:
         raise invalid("args", detail=phrase("With this edit the card is larger than the limit of 1 MiB."))
 
+    case.card, case.assessed = card, assess(card, case.agent, case.matrix)
     if card.prior_effect is PriorEffect.UNKNOWN:
         # The earlier attempt has been looked into, or the card would not be with people.
-        state.doubted_actions.append(card.fingerprint)
-    case.card, case.assessed = card, assess(card, case.agent, case.matrix)
+        state.doubted_actions.append(case.action_hash)
     state.revision += 1
     state.digest, state.demands, state.lost_to_policy = digest, case.assessed.unheld, False
     state.editors = list(dict.fromkeys([*state.editors, person]))

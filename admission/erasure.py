@@ -102,9 +102,9 @@ def left_of_observation(seen: dict[str, Any]) -> dict[str, Any]:
     return {"effect": seen["effect"], "summary": GONE, "evidence": [], ERASED: True}
 
 
-def standing_for(left: Card, fingerprint: str) -> Card:
+def standing_for(left: Card, action_hash: str) -> Card:
     """What is left still stands for the action that was erased, and not for a call with no arguments."""
-    vars(left)["fingerprint"] = fingerprint
+    vars(left)["fingerprint"] = action_hash
     return left
 
 
@@ -112,8 +112,8 @@ def _erase(case: Case, erasure: Erasure, actor: Actor) -> None:
     state, was_open = case.state, case.state.is_open
     if was_open:
         case.close(Act.STOP, Status.STOPPED, reason(ERASED, _("It was stopped so that its content could be erased.")))
+    case.card = standing_for(Card.parse(left_of_card(case.card)), case.action_hash)
     state.erasure, state.erased_up_to = state.erasure or erasure, state.accounts_given
-    case.card = standing_for(Card.parse(left_of_card(case.card)), case.card.fingerprint)
     case.assessed = None
 
     state.reasons, state.gaps = _unquoted(state.reasons), _unquoted(state.gaps)

@@ -13,7 +13,8 @@ from admission.state import CardState, Result
 
 TOLD_ONCE_IN = timedelta(days=1)
 _RETRY_TOLD_ONCE_IN = timedelta(hours=1)
-_RETRY = "again "
+RETRY = "again "
+"""Begins the occasion of a rejected action that is asked for again. The action's hash follows."""
 
 
 class Topic(StrEnum):
@@ -94,7 +95,7 @@ def occasion(topic: Topic, state: CardState, action: str) -> str:
     A card is routed again and again, and an agent may resubmit a rejected action as often as it likes.
     """
     if topic in (Topic.NEW, Topic.ASKED_AGAIN) and _rejected_by(state) is not None:
-        return _RETRY + action
+        return RETRY + action
     if topic in (Topic.NEW, Topic.ANSWERED):
         return f"{'reopened' if state.lost_to_policy else 'asks'} {state.digest} {state.ballot}"
     return ""
@@ -102,7 +103,7 @@ def occasion(topic: Topic, state: CardState, action: str) -> str:
 
 def is_still_told(told: str, ago: timedelta) -> bool:
     """Whether a notice with this occasion makes another needless."""
-    return ago < (_RETRY_TOLD_ONCE_IN if told.startswith(_RETRY) else TOLD_ONCE_IN)
+    return ago < (_RETRY_TOLD_ONCE_IN if told.startswith(RETRY) else TOLD_ONCE_IN)
 
 
 def _rejected_by(state: CardState) -> str | None:

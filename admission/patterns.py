@@ -84,11 +84,12 @@ def hosts_outside(hosts: Iterable[str], patterns: tuple[str, ...]) -> list[str]:
 
 def overlap(ours: Iterable[str], theirs: Iterable[str]) -> bool:
     """Whether a target of one side equals, or lies under, a target of the other."""
-    left, right = sorted(map(_as_folder, ours)), sorted(map(_as_folder, theirs))
+    left, right = sorted(map(as_folder, ours)), sorted(map(as_folder, theirs))
     return _holds_any(left, right) or _holds_any(right, left)
 
 
-def _as_folder(target: str) -> str:
+def as_folder(target: str) -> str:
+    """It ends in a slash, or is empty for a target that holds everything."""
     path = resolved(target)
     if "*" in path:
         before = path.partition("*")[0]

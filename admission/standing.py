@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 from enum import StrEnum
 from hashlib import sha256
 
-from admission import holds, jsontext, quorum
+from admission import hashes, holds, jsontext, quorum
 from admission.card import Effect, comparable
 from admission.case import Case
 from admission.errors import invalid
@@ -35,6 +35,7 @@ class Ending(StrEnum):
     ERASED = "erased"
     REJECTED = "rejected"
     RESTORED = "restored"
+    KEY_LOST = "key_lost"
     HELD = "held"
     """A person asked for evidence or took over, or an outcome was unknown."""
 
@@ -130,7 +131,7 @@ def ended_by_card(case: Case) -> dict[str, Ending]:
     found = {action: endings[kind] for kind, action in case.marks if kind in endings}
     # An action that only reads leaves no mark.
     if any(each.type == "reported" and each.data["result"] is Result.UNKNOWN for each in case.events):
-        found.setdefault(case.card.fingerprint, Ending.HELD)
+        found.setdefault(case.action_hash, Ending.HELD)
     return found
 
 
@@ -170,15 +171,15 @@ def scope(case: Case) -> str:
     access = {name: sorted(set(places)) for name, places in card.access.plain().items()}
     execution = comparable(card.execution)
     return _hashed(
-        [card.fingerprint, demands.effects, sorted(demands.targets), access, execution and execution.plain()]
+        case, [card.fingerprint, demands.effects, sorted(demands.targets), access, execution and execution.plain()]
     )
 
 
 def _concerns(case: Case) -> set[str]:
     """Its unknowns and holds, as hashes, so that an agent's words are kept in one place only."""
     found = [[each.code, each.rule, each.card] for each in (*case.state.demands.remarks, *holds.holds(case))]
-    return {_hashed(each) for each in (*case.card.unknowns, *found)}
+    return {_hashed(case, each) for each in (*case.card.unknowns, *found)}
 
 
-def _hashed(value: object) -> str:
-    return sha256(jsontext.canonical(value).encode()).hexdigest()
+def _hashed(case: Case, value: object) -> str:
+    return hashes.keyed(case.hash_key, sha256(jsontext.canonical(value).encode()).hexdigest())

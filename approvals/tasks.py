@@ -15,7 +15,17 @@ from redis import RedisError
 from approvals.config.celery import app
 from approvals.models import News
 from approvals.selectors import outbox
-from approvals.services import backtests, couriers, deadlines, delivery, erasing, news, sign_ins, submissions
+from approvals.services import (
+    backtests,
+    couriers,
+    deadlines,
+    delivery,
+    erasing,
+    news,
+    sign_ins,
+    submissions,
+    write_ahead_log,
+)
 
 logger = logging.getLogger(__name__)
 
@@ -60,7 +70,7 @@ def tidy() -> None:
         submissions.tidy()
         # While beat runs this itself, the timers wait for it.
         erasing.erase_old(seconds=1 if current_task and current_task.request.is_eager else 20)
-        erasing.empty_write_ahead_log()
+        write_ahead_log.empty()
 
 
 @app.task(name="secondkey.backtest")

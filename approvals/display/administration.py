@@ -69,6 +69,7 @@ _EVENTS = {
     "retention_set": gettext_noop("Set retention to erase the content of cards after %(days)s days"),
     "retention_off": gettext_noop("Turned retention off"),
     "secret_key_changed": gettext_noop("Changed the server's secret key"),
+    "hash_key_replaced": gettext_noop("Replaced the key of the stored hashes, which was lost"),
     "receipt_key_rotated": gettext_noop("Changed the key that signs receipts"),
     "receipt_keys_revoked": gettext_noop("Changed the key that signs receipts, and revoked the earlier ones"),
     "standing_ended": gettext_noop("The standing approval given on card %(card)s ended: %(why)s"),

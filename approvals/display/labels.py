@@ -114,6 +114,7 @@ def ending(kind: str) -> str:
         Ending.ERASED: _("The card on which it was given was erased"),
         Ending.REJECTED: _("The same action was rejected or stopped"),
         Ending.RESTORED: _("The server was restored from a backup"),
+        Ending.KEY_LOST: _("The server's secret key was lost"),
         Ending.HELD: _("The same action was questioned or taken over, or its outcome was unknown"),
     }
     return words[kind] if kind else _("Its time ran out")

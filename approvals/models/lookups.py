@@ -1,5 +1,7 @@
 """Tables that repeat what cards and records say, so that routing and the inbox find it by an index."""
 
+from datetime import UTC, datetime
+
 from django.db import models
 
 from admission import conflicts, limits
@@ -7,6 +9,9 @@ from admission.facts import ClaimKind
 from admission.state import Footprint
 from approvals.models.accounts import NAME_LENGTH, Agent
 from approvals.models.cards import Card
+
+# Not the present, which another machine's clock may trail.
+ALWAYS = datetime(2000, 1, 1, tzinfo=UTC)
 
 
 class Claim(models.Model):
@@ -30,6 +35,13 @@ class Claim(models.Model):
     @property
     def held(self) -> conflicts.Claim:
         return conflicts.Claim(ClaimKind(self.kind), Footprint.model_validate_json(self.footprint), self.lapses_at)
+
+
+class ClaimedTarget(models.Model):
+    """A key of `admission.target_index`, for as long as a takeover or an unknown effect of the card blocks targets."""
+
+    card = models.ForeignKey(Card, models.PROTECT, related_name="+")
+    key = models.BigIntegerField(db_index=True)
 
 
 class Mark(models.Model):

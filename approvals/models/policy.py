@@ -10,6 +10,7 @@ from admission import jsontext, limits
 from admission.matrix import Matrix
 from approvals.models.accounts import Agent, User
 from approvals.models.append_only import Record
+from approvals.models.sealed import SealedField
 
 
 @lru_cache(maxsize=4)
@@ -65,6 +66,10 @@ class Installation(models.Model):
     retention_days = models.PositiveIntegerField(null=True)
     """After so many days without an event, a card's content is erased. Null is off."""
     key_fingerprint = models.CharField(max_length=64, blank=True)
+    sealed_hash_key = SealedField(blank=True, default="")
+    """The key of the hashes that outlive an erasure."""
+    erasures_in_wal = models.PositiveIntegerField(default=0)
+    """On SQLite: how many erasures the write-ahead log may still hold the content of."""
     swept_at = models.DateTimeField(null=True)
 
     class Meta:

@@ -3,8 +3,10 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime
+from functools import reduce
 from inspect import unwrap
 from itertools import takewhile
+from operator import or_
 from typing import Any
 from uuid import UUID
 
@@ -30,9 +32,9 @@ from admission.lifecycle import Status
 from admission.matrix import Limit
 from admission.roles import Right, roles_with
 from admission.state import Result
-from approvals.models import Agent, Card, Claim, Mark, RuleUse, User
+from approvals.models import Agent, Card, Mark, RuleUse, User
 from approvals.models.prepared import prepared
-from approvals.selectors import standing
+from approvals.selectors import claims, standing
 from approvals.selectors.policy import Policy
 
 _BLOCKERS_NAMED = 5
@@ -56,9 +58,10 @@ def gather(case: Case, card: Card, policy: Policy, person: str | None = None, *,
     demands = case.assessment.held
     groups = {demands.default_reviewers}.union(*(each.groups for each in demands.requirements))
     people = {vote.by for vote in case.state.votes} | ({person} if person else set())
-    has_past = _has_past(case, card)
+    wanted = claims.wanted_for(case, card.id)
+    has_past = _has_past(case, card, wanted)
     # Claims before marks: a claim that ends leaves a mark, and the other order could miss both.
-    blockers = _blockers(case, card) if has_past and demands.writing else []
+    blockers = _blockers(case, wanted) if has_past and demands.writing else []
     history = History(
         blockers=tuple(blocker for blocker, _claim in blockers),
         earlier=_earlier(case, card) if has_past else {},
@@ -91,7 +94,7 @@ def _draw(digest: str) -> float:
 def _standing(case: Case, card: Card, policy: Policy) -> tuple[Standing, ...]:
     if not any(each.standing_for for each in case.assessment.held.requirements):
         return ()
-    same = {"agent_id": card.agent_id, "action": case.card.fingerprint, "matrix_id": policy.version}
+    same = {"agent_id": card.agent_id, "action": case.action_hash, "matrix_id": policy.version}
     return tuple(each.facts for each in standing.in_force(case.now).filter(**same))
 
 
@@ -107,29 +110,35 @@ def _deciding(groups: tuple[str, ...], people: tuple[str, ...]) -> QuerySet[Any,
     return rows.values_list("group__name", "user__username", "user__away_until")
 
 
-def _has_past(case: Case, card: Card) -> bool:
+def _has_past(case: Case, card: Card, wanted: claims.Wanted) -> bool:
     """Most actions are new, and then this one query stands for those of claims, marks and runs."""
-    footprint, now = case.footprint(case.assessment.held), case.now
-    place = card.id, card.agent_id, footprint.action, footprint.environment
-    return bool(_any_past(*place, now, now - MEMORY, has_targets=bool(footprint.targets)))
+    return bool(_any_past(*wanted, card.agent_id, case.now - MEMORY))
 
 
 @prepared
 def _any_past(
-    card_id: UUID, agent_id: int, action: str, environment: str, now: datetime, since: datetime, *, has_targets: bool
+    card_id: UUID,
+    actions: tuple[str, ...],
+    environment: str,
+    target_keys: tuple[int, ...],
+    now: datetime,
+    agent_id: int,
+    since: datetime,
 ) -> QuerySet[Agent, int]:
-    claims = unwrap(_claims_near)(card_id, action, environment, now, has_targets=has_targets)
-    marks, runs = unwrap(_marks)(agent_id, action, since), unwrap(_results)(agent_id, action, most=1)
-    return Agent.objects.filter(Exists(claims) | Exists(marks) | Exists(runs), id=agent_id).values_list("id", flat=True)
+    marks, runs = unwrap(_marks)(agent_id, actions, since), unwrap(_results)(agent_id, actions[0], most=1)
+    ways = [*claims.each_way(card_id, actions, environment, target_keys, now), marks, runs]
+    return Agent.objects.filter(reduce(or_, map(Exists, ways)), id=agent_id).values_list("id", flat=True)
 
 
-def _blockers(case: Case, card: Card) -> list[tuple[Blocker, int]]:
-    footprint = case.footprint(case.assessment.held)
-    near = _claims_near(card.id, footprint.action, footprint.environment, case.now, has_targets=bool(footprint.targets))
+def _blockers(case: Case, wanted: claims.Wanted) -> list[tuple[Blocker, int]]:
+    footprints = conflicts.footprints_against_claims(case)
     found: dict[Blocker, int] = {}
-    for claim in near:
-        if blocker := conflicts.blocker(footprint, claim.held, str(claim.card_id), case.now):
-            found.setdefault(blocker, claim.id)
+    for claim in sorted(claims.near(*wanted), key=lambda each: each.id):
+        held = claim.held
+        for footprint in footprints:
+            if blocker := conflicts.blocker(footprint, held, str(claim.card_id), case.now):
+                found.setdefault(blocker, claim.id)
+                break
 
     def precedence(entry: tuple[Blocker, int]) -> tuple[bool, bool, int]:
         """First what the agent can mend itself, and last what ends by itself."""
@@ -140,27 +149,19 @@ def _blockers(case: Case, card: Card) -> list[tuple[Blocker, int]]:
     return sorted(found.items(), key=precedence)[:_BLOCKERS_NAMED]
 
 
-@prepared
-def _claims_near(card_id: UUID, action: str, environment: str, now: datetime, *, has_targets: bool) -> QuerySet[Claim]:
-    near = Q(action=action)
-    if has_targets:
-        near |= Q(environment=environment, covers_targets_from__lte=now)
-    return Claim.objects.filter(near).exclude(card_id=card_id)
-
-
 def _earlier(case: Case, card: Card) -> dict[MarkKind, Earlier]:
-    rows = _marks(card.agent_id, case.card.fingerprint, case.now - MEMORY)
+    rows = _marks(card.agent_id, case.action_hashes, case.now - MEMORY)
     return remembered((MarkKind(kind), Earlier(card=str(at), by=by or None, reason=why)) for kind, at, by, why in rows)
 
 
 @prepared
-def _marks(agent_id: int, action: str, since: datetime) -> QuerySet[Mark, tuple[str, UUID, str, str]]:
-    marks = Mark.objects.filter(Q(agent_id=agent_id) | Q(kind__in=OF_ANY_AGENT), action=action, at__gt=since)
+def _marks(agent_id: int, actions: tuple[str, ...], since: datetime) -> QuerySet[Mark, tuple[str, UUID, str, str]]:
+    marks = Mark.objects.filter(Q(agent_id=agent_id) | Q(kind__in=OF_ANY_AGENT), action__in=actions, at__gt=since)
     return marks.order_by("id").values_list("kind", "card_id", "by", "reason")
 
 
 def _failures(case: Case, card: Card) -> int:
-    latest = _results(card.agent_id, case.card.fingerprint, most=case.assessment.unheld.terms.failure_threshold)
+    latest = _results(card.agent_id, case.action_hash, most=case.assessment.unheld.terms.failure_threshold)
     return len(list(takewhile(lambda result: result == Result.FAILED, latest)))
 
 

@@ -33,9 +33,8 @@ def subject(row: StandingApproval) -> documents.Card:
     """What it approves. The agent may since have revised its card into another action."""
     if row.card.action == row.action or row.card.content.erased_by_id:
         return row.card.body
-    revisions = row.card.revisions.filter(is_refresh=False).select_related("content").order_by("number")
-    bodies = (documents.Card.parse(each.content.value) for each in revisions)
-    return next(each for each in bodies if each.fingerprint == row.action)
+    giving = row.card.decisions.filter(verdict=Verdict.APPROVE, at=row.facts.given_at).earliest("id")
+    return documents.Card.parse(row.card.revisions.get(number=giving.revision).content.value)
 
 
 def endings(ids: Collection[str]) -> list[Event]:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 from uuid import UUID
 
-from django.db import InterfaceError, OperationalError, connection
+from django.db import InterfaceError, OperationalError
 from django.utils import timezone
 
 from admission import erasure, jsontext
@@ -14,7 +14,7 @@ from admission.card import Card as CardBody
 from approvals.audit.contents import residue_hash
 from approvals.models import Author, Card, Content, Event, Installation, Outcome
 from approvals.selectors import retention
-from approvals.services import changes, standing
+from approvals.services import changes, standing, write_ahead_log
 from approvals.services.transitions import Transition, transition
 
 logger = logging.getLogger(__name__)
@@ -22,17 +22,16 @@ logger = logging.getLogger(__name__)
 LeftOf = Callable[[dict[str, Any]], dict[str, Any]]
 
 _BATCH = 100
-# Writers wait while the log waits for a reader, so it does not wait long.
-_READERS_WAITED_FOR_MS = 200
 
 
-def erase(card_id: UUID, author: Author, reason: str) -> None:
+def erase(card_id: UUID, author: Author, reason: str, *, empty_log: bool = True) -> None:
     with transition(card_id) as step:
         changes.check_admin(author)
         erasure.erase_now(step.case, author.username if author else None, reason)
         step.ended_standing += standing.end_given_on(step.card, step.case.now)
         _replace_contents(step)
-    empty_write_ahead_log()
+    if empty_log:
+        write_ahead_log.empty()
 
 
 def set_retention(author: Author, days: int | None) -> None:
@@ -58,21 +57,6 @@ def erase_old(seconds: float) -> int:
             if time.monotonic() > end:
                 return erased
     return erased
-
-
-def empty_write_ahead_log() -> None:
-    """SQLite keeps earlier copies of pages there. If a long read is in the way, the next tidying tries again."""
-    if connection.vendor != "sqlite" or connection.in_atomic_block:
-        return
-    with connection.cursor() as cursor:
-        [(patience,)] = cursor.execute("PRAGMA busy_timeout").fetchall()
-        cursor.execute(f"PRAGMA busy_timeout={_READERS_WAITED_FOR_MS}")
-        try:
-            cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
-        except OperationalError as error:
-            logger.warning("SQLite's write-ahead log is left to the next tidying: %s", error)
-        finally:
-            cursor.execute(f"PRAGMA busy_timeout={patience}")
 
 
 def _erase_if_old(card_id: UUID) -> bool:
@@ -110,6 +94,7 @@ def _replace_contents(step: Transition, also: Callable[[], object] = lambda: Non
         for content_id, text in residues.items():
             Content.objects.filter(id=content_id).update(text=text, salt="", erased_by=event)
         also()
+        write_ahead_log.note_erasure()
 
     step.once_stored = replace
 

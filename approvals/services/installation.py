@@ -13,7 +13,7 @@ from filelock import FileLock
 from approvals.config import keys, timeouts
 from approvals.models import Installation, append_only
 from approvals.selectors import secret_key
-from approvals.services import chaining, changes, locks, matrices, receipts
+from approvals.services import chaining, changes, hash_keys, locks, matrices, receipts
 
 MIGRATION_LOCK = "migrate.lock"
 
@@ -55,6 +55,8 @@ def prepare() -> None:
         chaining.start()
     if not Installation.objects.exists():
         matrices.publish(files("approvals").joinpath("starter_matrix.yaml").read_text("utf-8"), None, "Starter matrix")
+    with suppress(secret_key.AnotherKey):
+        hash_keys.create_missing()
 
 
 def check_key() -> None:

@@ -15,7 +15,7 @@ from approvals.audit import checkpoints
 from approvals.config import keys
 from approvals.models import Installation, Receiver, sealed
 from approvals.selectors import secret_key
-from approvals.services import chaining, changes, locks, receipts
+from approvals.services import chaining, changes, hash_keys, locks, receipts
 
 # Where allauth keeps, in an authenticator's data, what it had us encrypt.
 _AUTHENTICATOR_SECRETS = ("secret", "seed", "migrated_codes")
@@ -30,6 +30,8 @@ class Rekeyed:
     resealed: int = 0
     lost: list[str] = field(default_factory=list)
     """Whatever holds a secret that must be entered again."""
+    hashed_again: bool = False
+    """The key of the stored hashes was lost with the old secret key."""
 
 
 def accept_new_key(old_key: str | None = None) -> Rekeyed | None:
@@ -50,6 +52,7 @@ def accept_new_key(old_key: str | None = None) -> Rekeyed | None:
             chaining.start()
             _reseal_fields(old_key, done)
             _reseal_authenticators(old_key, done)
+            done.hashed_again = hash_keys.create_missing()
             # A process that still has the old key would go on honouring them.
             Session.objects.all().delete()
             changes.record(
@@ -68,8 +71,8 @@ def _reseal_fields(old_key: str | None, done: Rekeyed) -> None:
             except sealed.Unreadable:
                 lost.append(name)
         row.save(update_fields=names)
-        # Nobody enters a webhook's replaced secret again.
-        if set(lost) - {"sealed_old_secret"}:
+        # Nobody enters a webhook's replaced secret again, or the hash key.
+        if set(lost) - {"sealed_old_secret", "sealed_hash_key"}:
             done.lost.append(_named(row))
 
 

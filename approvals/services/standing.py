@@ -22,7 +22,7 @@ def keep(card: Card, case: Case, version: int) -> None:
             id=given.id,
             card=card,
             agent_id=card.agent_id,
-            action=case.card.fingerprint,
+            action=case.action_hash,
             matrix_id=version,
             terms=given.model_dump_json(exclude_defaults=True),
             until=given.until,

@@ -1,7 +1,6 @@
 """Turns what `admission` left in a case into rows."""
 
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from functools import partial
 from typing import Any, Self
 
@@ -14,12 +13,9 @@ from admission.case import Case
 from admission.lifecycle import Actor
 from admission.state import Acceptance, Result
 from approvals.live import wakeups
-from approvals.models import Audience, Card, Claim, Event, Outcome, Routing, rows
+from approvals.models import Audience, Card, Event, Outcome, Routing, rows
 from approvals.models.append_only import Record
-from approvals.services import events, listing
-
-# Not the present, which another machine's clock may trail.
-_ALWAYS = datetime(2000, 1, 1, tzinfo=UTC)
+from approvals.services import claims, events, listing, write_ahead_log
 
 
 @dataclass(frozen=True)
@@ -85,7 +81,7 @@ def _columns(case: Case) -> dict[str, Any]:
         "run": body.run or "",
         "tool": body.subject.tool,
         "environment": body.environment or "",
-        "action": body.fingerprint,
+        "action": case.action_hash,
         "is_erased": state.erasure is not None,
         "holds_content": state.holds_content,
         "votes": len(state.votes),
@@ -136,21 +132,11 @@ def _store_audience(batch: rows.Batch, card: Card, before: Before, groups: set[s
 
 
 def _store_claims(batch: rows.Batch, card: Card, case: Case, before: Before) -> bool:
-    claims = conflicts.claims(case)
-    if claims == before.claims:
+    held = conflicts.claims(case)
+    if held == before.claims:
         return False
-    if before.claims:
-        Claim.objects.filter(card=card).delete()
-    batch.insert(
-        Claim(
-            card=card,
-            kind=each.kind,
-            footprint=each.footprint.model_dump_json(),
-            lapses_at=each.lapses_at,
-            action=each.footprint.action,
-            environment=each.footprint.environment,
-            covers_targets_from=each.lapses_at or _ALWAYS,
-        )
-        for each in claims
-    )
+    claims.replace(batch, card, before.claims, held)
+    if case.state.erasure:
+        # An erased card's targets go with its last claim.
+        write_ahead_log.note_erasure()
     return bool(before.claims)

@@ -17,7 +17,7 @@ from admission.reasons import Reason
 from admission.state import CardState
 from approvals.models import Card, Content, Mark, Revision, StandingApproval, User, rows
 from approvals.models.prepared import prepared
-from approvals.selectors import cards, facts, policy
+from approvals.selectors import cards, facts, hash_key, policy
 from approvals.services import callers, locks, pauses, standing, stop_notes, storing, summaries
 
 
@@ -32,6 +32,7 @@ class CardConflict(Conflict):
 class Transition:
     def __init__(self, card: Card, case: Case, in_force: policy.Policy, person: User | None = None) -> None:
         self.card, self.case, self.policy, self.person = card, case, in_force, person
+        case.hash_key = hash_key.at(in_force.stamp)
         self.records: list[Model] = []
         self.waits_on: int | None = None
         self.ended_a_claim = False

@@ -14,7 +14,7 @@ from approvals.audit import exports, stored
 from approvals.audit.chain import Broken, Walk
 from approvals.models import Card, Content, Event, StandingApproval
 from approvals.selectors import past
-from approvals.services import erasing, news, webhooks
+from approvals.services import erasing, news, webhooks, write_ahead_log
 from tests.administration.doing import post
 from tests.audit.test_chain import as_the_database_s_owner, rewrite_arguments
 from tests.support.shop import MATRIX, charges, codes, note, refund
@@ -109,7 +109,7 @@ def test_nothing_that_an_agent_wrote_is_left_in_any_table_file_page_or_answer(ra
         erase(card_id)
     assert tables_with_the_mark() == {"approvals_card", "approvals_claim"}, "An unsettled card keeps its targets"
     observe(ada, ran)
-    erasing.empty_write_ahead_log()
+    write_ahead_log.empty()
     assert (tables_with_the_mark(), files_with_the_mark()) == (set(), [])
 
     root = shop.site.person("root", admin=True)

@@ -46,7 +46,7 @@ def test_with_the_old_key_nothing_is_lost(old, shop, settings):
     before, keys = checkpoints.own_key(), shop.site.anonymous().get("/.well-known/jwks.json").json()["keys"]
     settings.SECRET_KEY = NEW
     done = rekeying.accept_new_key(old)
-    assert (done.resealed, done.lost, done.tampered) == (3, [], False)
+    assert (done.resealed, done.lost, done.tampered) == (4, [], False)
     hook = Receiver.objects.get(name="billing")
     assert (hook.address, hook.secret) == ("the address", "the secret")
     assert sealed.unseal(hook.sealed_old_secret) == "the old_secret"

@@ -26,10 +26,10 @@ def unpack(release, data_dir):
 
 
 @contextmanager
-def working_in(data_dir):
+def working_in(data_dir, database=None):
     """As a process would that was started on this directory. No worker runs, so nothing is sent."""
     key_file, before = data_dir / keys.SECRET_KEY_FILE, connections["default"]
-    own = ConnectionHandler({"default": databases.sqlite(data_dir / keys.DATABASE_FILE)})["default"]
+    own = ConnectionHandler({"default": database or databases.sqlite(data_dir / keys.DATABASE_FILE)})["default"]
     # The tests' own hasher comes first, to be quick. A kept password needs the real one.
     hashers = [f"django.contrib.auth.hashers.{name}PasswordHasher" for name in ("MD5", "PBKDF2")]
     key = key_file.read_text().strip() if key_file.exists() else ""

@@ -1,12 +1,16 @@
 from typing import Any
 from uuid import UUID
 
+from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
 from django.core.management.base import CommandError, CommandParser
+from django.db import connection
 
+from approvals.config import directory
 from approvals.management import base
 from approvals.models import Card
 from approvals.selectors import card_ids, retention
-from approvals.services import erasing, installation
+from approvals.services import erasing, installation, write_ahead_log
 
 
 class Command(base.Command):
@@ -23,7 +27,17 @@ class Command(base.Command):
             found = Card.objects.get(id=UUID(card_ids.within(card)))
         except (ValueError, Card.DoesNotExist):
             raise CommandError("There is no such card. Give its whole id, or the address of its page.") from None
-        erasing.erase(found.id, None, reason)
+        erasing.erase(found.id, None, reason, empty_log=False)
         self.stdout.write(f"The content of card {found.id} is erased. A secret that it held must still be rotated.")
+        if connection.vendor == "sqlite":
+            self._empty_log()
         if copies := retention.with_same_action(found).count():
             self.warn(f"Other cards of this agent that hold the same arguments: {copies}.")
+
+    def _empty_log(self) -> None:
+        """Only a running server can keep its own writers from racing the checkpoint."""
+        try:
+            with directory.alone_in(settings.DATA_DIR):
+                write_ahead_log.empty()
+        except ImproperlyConfigured:
+            self.stdout.write("The running server empties SQLite's write-ahead log within a minute.")

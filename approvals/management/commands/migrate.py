@@ -42,6 +42,11 @@ class Command(migrate.Command):
             self.stdout.write(f"It was {done.old_audit_key}. Secrets that were encrypted again: {done.resealed}.")
         else:
             self.stderr.write("Warning: without SECONDKEY_OLD_SECRET_KEY, the audit log was taken as it stands.")
+        if done.hashed_again:
+            self.stderr.write(
+                "Warning: the key of the stored hashes was lost too. Standing approvals have ended, and an erased "
+                "card that is unsettled blocks every call of its tool until someone settles it."
+            )
         if done.tampered:
             self.stderr.write("Warning: the audit log was tampered with. Run `secondkey audit verify`.")
         if done.lost:
