@@ -9,7 +9,7 @@ x-secondkey: &secondkey
   stop_grace_period: 20s
   environment:
     SECONDKEY_SECRET_KEY: ${SECONDKEY_SECRET_KEY:?Put it in .env, as docs/deployment.md shows}
-    SECONDKEY_DATABASE_URL: postgresql://secondkey:${POSTGRES_PASSWORD:?Put it in .env}@postgres:5432/secondkey
+    SECONDKEY_DATABASE_URL: postgresql://secondkey:${POSTGRES_PASSWORD:?Put it in .env}@postgres:5432/${POSTGRES_DB:-secondkey}
     SECONDKEY_REDIS_URL: redis://:${REDIS_PASSWORD:?Put it in .env}@redis:6379/0
     SECONDKEY_URL: ${SECONDKEY_URL:-http://localhost:${SECONDKEY_PORT:-8000}}
     # A proxy on the host arrives from the gateway of Docker's network.
@@ -71,6 +71,9 @@ services:
     restart: unless-stopped
     environment:
       POSTGRES_USER: secondkey
+      POSTGRES_DB: ${POSTGRES_DB:-secondkey}
+      # So that pg_dump takes the database in use, which after a restore has another name.
+      PGDATABASE: ${POSTGRES_DB:-secondkey}
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?Put it in .env}
     volumes: ["postgres:/var/lib/postgresql/data"]
     healthcheck:

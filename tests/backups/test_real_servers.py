@@ -18,7 +18,7 @@ from uuid import UUID
 import psycopg
 import pytest
 
-from tests.support import kept
+from tests.support import kept, local_compose
 from tests.support.callers import Agent, Person
 from tests.support.process import PATIENCE, wait_until
 from tests.support.programs import require_program
@@ -52,7 +52,7 @@ def target(postgres):
 
 def follow_manual(server, words, **variables):
     [commands] = [each for each in re.findall(r"```sh\n(.*?)```", MANUAL.read_text(), re.S) if words in each]
-    variables["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    variables["PATH"] = os.pathsep.join(map(str, [server.directory, Path(sys.executable).parent, os.environ["PATH"]]))
     options = {"env": server.environment | variables, "cwd": server.directory, "timeout": PATIENCE}
     return subprocess.run(["sh", "-ec", commands], capture_output=True, text=True, **options)
 
@@ -118,6 +118,30 @@ def test_a_restore_that_is_killed_cannot_be_served_and_can_be_repeated(make_serv
     assert "is whole" in blank.cli("restore", file).stdout
 
 
+def test_the_manual_backs_up_and_restores_under_compose(make_server, postgres, target):
+    require_program("pg_dump")
+    server = make_server(SECONDKEY_DATABASE_URL=target).start()
+    shop = Shop(server)
+    card_id = shop.approved()
+    local_compose.install(server.directory, target)
+
+    succeeded(follow_manual(server, "postgres pg_dump"))
+    assert (server.directory / "secondkey.dump").stat().st_mode & 0o777 == 0o600
+    assert shop.bot.preflight(card_id)["allowed"]
+    server.stop()
+    assert "The audit log is whole" in succeeded(follow_manual(server, "postgres pg_restore"))
+
+    restored = local_compose.database_url(server.directory, target)
+    try:
+        assert restored != target
+        server.settings["SECONDKEY_DATABASE_URL"] = restored
+        server.start()
+        assert_void(shop.bot, card_id)
+    finally:
+        server.kill()
+        postgres.drop_database(restored)
+
+
 def test_the_manual_backs_up_and_restores_postgresql(make_server, postgres, target):
     require_program("pg_dump")
     source = postgres.create_database()
@@ -126,7 +150,7 @@ def test_the_manual_backs_up_and_restores_postgresql(make_server, postgres, targ
         shop = Shop(server)
         granted = [shop.approved(), shop.waiting(note())]
         assert "pg_dump" in refusal(server, "backup", "file")
-        succeeded(follow_manual(server, "pg_dump"))
+        succeeded(follow_manual(server, "pg_dump --format"))
         assert all(shop.bot.preflight(each)["allowed"] for each in granted)
         server.stop()
     finally:
@@ -134,7 +158,7 @@ def test_the_manual_backs_up_and_restores_postgresql(make_server, postgres, targ
 
     server.settings["SECONDKEY_DATABASE_URL"] = target
     assert "holds no installation" in refusal(server, "restore", "--in-place")
-    assert "The audit log is whole" in succeeded(follow_manual(server, "pg_restore", RESTORED_URL=target))
+    assert "The audit log is whole" in succeeded(follow_manual(server, "pg_restore --single", RESTORED_URL=target))
     server.start()
     for card_id in granted:
         assert_void(shop.bot, card_id)
