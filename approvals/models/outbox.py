@@ -9,7 +9,7 @@ from django.utils.translation import gettext_lazy as _
 
 from approvals.models.accounts import NAME_LENGTH, Agent, Group, User
 from approvals.models.events import Event
-from approvals.models.sealed import SealedField, unseal
+from approvals.models.sealed import SealedField, Unreadable, unseal
 
 
 class News(models.Model):
@@ -56,6 +56,16 @@ class Receiver(models.Model):
         return unseal(self.sealed_address)
 
     @property
+    def email_address(self) -> str:
+        """Empty for another kind of address, which may hold a token, and if the key that sealed it is lost."""
+        if self.kind != ChannelKind.EMAIL:
+            return ""
+        try:
+            return self.person.email if self.person else self.address
+        except Unreadable:
+            return ""
+
+    @property
     def secret(self) -> str:
         return unseal(self.sealed_secret)
 
@@ -69,7 +79,6 @@ class DeliveryStatus(models.TextChoices):
 
 class Delivery(models.Model):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
-    """The same in every attempt."""
     receiver = models.ForeignKey(Receiver, models.CASCADE, related_name="deliveries", db_index=False)
     event = models.ForeignKey(Event, models.PROTECT, null=True, related_name="+", db_index=False)
     topic = models.CharField(max_length=64)
@@ -82,6 +91,10 @@ class Delivery(models.Model):
     tried_at = models.DateTimeField(null=True)
     detail = models.TextField(blank=True)
     """How the last attempt ended."""
+    reached = models.TextField(blank=True, default="")
+    """The targets of its address that took it in attempts that failed for others. See `notify.targets`."""
+    repeats = models.UUIDField(null=True)
+    """If an admin had a delivered message sent again, the id of the first delivery."""
 
     class Meta:
         indexes = [
@@ -89,3 +102,8 @@ class Delivery(models.Model):
             models.Index(fields=["receiver", "queued_at"], name="delivery_log"),
             models.Index(fields=["receiver"], condition=Q(status="failed"), name="given_up_deliveries"),
         ]
+
+    @property
+    def message_id(self) -> uuid.UUID:
+        """The same in every attempt and every repeat."""
+        return self.repeats or self.id

@@ -28,6 +28,8 @@ class Message:
     """Any other that was offered is no longer worth sending."""
     send: Callable[[], str]
     """Returns the receiver's answer in a few words, or raises `NotSent`. It must not use the database."""
+    reached: Callable[[], str] = lambda: ""
+    """After `send` has failed: the targets of the address that have the message nevertheless."""
 
 
 @dataclass(frozen=True)
@@ -35,10 +37,13 @@ class Channel:
     address: Callable[[Sequence[Event], Sequence[Receiver]], list[Delivery]]
     """The unsaved deliveries that these events make for these receivers."""
     compose: Callable[[Receiver, Sequence[Delivery]], Message | None]
+    """The deliveries have all reached the same targets so far."""
     most_at_once: int = 1
     """Deliveries in one message."""
     rests: Sequence[timedelta] = ()
     """After the first message of a burst, the second, and so on. What comes meanwhile goes into one message."""
+    is_current: Callable[[Delivery], bool] = lambda _delivery: True
+    """Whether it would be sent now, and not dropped."""
 
     @property
     def sends_digests(self) -> bool:

@@ -12,6 +12,7 @@ from django.utils.translation import gettext_noop
 from approvals.display.notices import Notice, as_markdown, as_text
 from approvals.notify import notices
 from approvals.notify.channel import TIMEOUT, NotSent
+from approvals.notify.targets import Targets
 
 # They act on the machine that they run on, or drive a device, or cannot work without its files.
 _LOCAL = {"blink1", "cups", "cupss", "dbus", "fcm", "gio", "glib", "gnome", "ipp", "ipps", "kde", "macosx", "qt"}
@@ -44,9 +45,10 @@ def service_of(address: str) -> str:
     return str(_plugin(address).service_name)
 
 
-def send(address: str, notice: Notice) -> str:
+def send(address: str, notice: Notice, targets: Targets) -> str:
     plugin, statuses = _plugin(address), list[str]()
     _statuses.set(statuses)
+    targets.watch(plugin)
     # Apprise would escape plain text for such a service, and so break the link.
     form = "markdown" if plugin.resolve_format("text") == "markdown" else "text"
     body = as_markdown(notice) if form == "markdown" else as_text(notice)

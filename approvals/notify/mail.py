@@ -49,4 +49,4 @@ def _cause(error: OSError) -> str:
     return gettext_noop("The mail server was not reached, or did not answer in time.")
 
 
-CHANNEL = notices.channel(send, is_set_up)
+CHANNEL = notices.channel(lambda address, notice, _targets: send(address, notice), is_set_up)

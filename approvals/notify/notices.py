@@ -6,6 +6,7 @@ from functools import partial
 from uuid import UUID
 
 from django.conf import settings
+from django.db.models import Q
 from django.utils import timezone, translation
 
 from admission import notices
@@ -15,6 +16,7 @@ from approvals.display.times import zone_named
 from approvals.models import Card, Delivery, DeliveryStatus, Event, Receiver
 from approvals.notify import cutoff
 from approvals.notify.channel import Channel, Message
+from approvals.notify.targets import Targets
 from approvals.selectors import policy
 from approvals.selectors.receivers import listeners
 
@@ -22,7 +24,7 @@ TEST = "test"
 _RESTS = (timedelta(seconds=15), timedelta(seconds=45), timedelta(minutes=2))
 _MOST_IN_A_DIGEST = 2000
 
-Send = Callable[[str, words.Notice], str]
+Send = Callable[[str, words.Notice, Targets], str]
 """Takes the address, and answers as `Message.send` does."""
 
 
@@ -31,6 +33,7 @@ def channel(send: Send, is_set_up: Callable[[], bool] = lambda: True) -> Channel
     return Channel(
         address=lambda events, receivers: _address(events, receivers) if is_set_up() else [],
         compose=lambda receiver, offered: _compose(send, receiver, offered) if is_set_up() else None,
+        is_current=lambda delivery: is_set_up() and _is_current(delivery),
         most_at_once=_MOST_IN_A_DIGEST,
         rests=_RESTS,
     )
@@ -65,7 +68,12 @@ def _compose(send: Send, receiver: Receiver, offered: Sequence[Delivery]) -> Mes
         notice = words.notice(list(items.values()), policy.in_force().matrix, is_test=bool(tests))
     address = person.email if person and not receiver.sealed_address else receiver.address
     carried = [*tests, *(delivery for delivery, _card in told)]
-    return Message(carried, partial(cutoff.in_time, partial(send, address, notice)))
+    targets = Targets(offered[0].reached)
+    return Message(carried, partial(cutoff.in_time, partial(send, address, notice, targets)), lambda: targets.reached)
+
+
+def _is_current(delivery: Delivery) -> bool:
+    return delivery.topic == TEST or bool(_worth_sending(delivery.receiver, [delivery]))
 
 
 def _worth_sending(receiver: Receiver, offered: Sequence[Delivery]) -> list[tuple[Delivery, Card]]:
@@ -74,15 +82,18 @@ def _worth_sending(receiver: Receiver, offered: Sequence[Delivery]) -> list[tupl
     wanted = [(each, each.event) for topic in Topic for each in offered if each.event and each.topic == topic]
     if not (present and wanted):
         return []
-    lately = receiver.deliveries.filter(status=DeliveryStatus.SENT, queued_at__gt=now - notices.TOLD_ONCE_IN)
+    # What some targets have counts as told, unless it is what the others are about to get.
+    partly_sent = ~Q(reached="") & ~Q(reached=offered[0].reached)
+    was_told = Q(status=DeliveryStatus.SENT) | partly_sent
+    lately = receiver.deliveries.filter(was_told, queued_at__gt=now - notices.TOLD_ONCE_IN)
     occasions = {each.body for each in offered if each.body}
     earlier = lately.filter(body__in=occasions).values_list("body", "queued_at")
     told = {occasion for occasion, at in earlier if notices.is_still_told(occasion, now - at)}
     cards, listener, found = _cards([event for _delivery, event in wanted]), present[0][1], []
     for delivery, event in wanted:
         card, topic = cards[event.card_id], Topic(delivery.topic)
-        is_news = topic in receiver.topics and not (delivery.body and delivery.body in told)
-        if is_news and notices.concerns(topic, event.data, card.state, listener, now):
+        is_told = delivery.body and delivery.body in told and not delivery.repeats
+        if topic in receiver.topics and not is_told and notices.concerns(topic, event.data, card.state, listener, now):
             told.add(delivery.body)
             found.append((delivery, card))
     return found

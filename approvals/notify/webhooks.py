@@ -82,7 +82,7 @@ def _compose(receiver: Receiver, offered: Sequence[Delivery]) -> Message | None:
     written = [delivery] if delivery.body or not delivery.event else _address([delivery.event], [receiver])
     if not written:
         return None
-    return Message(offered, lambda: _send(receiver, str(delivery.id), written[0].body))
+    return Message(offered, lambda: _send(receiver, str(delivery.message_id), written[0].body))
 
 
 def _send(receiver: Receiver, message_id: str, body: str) -> str:

@@ -9,7 +9,7 @@ from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from approvals.models import Delivery, DeliveryStatus, Receiver, sealed
-from approvals.notify.channel import TIMEOUT, Channel, Gone, NotSent
+from approvals.notify.channel import TIMEOUT, Channel, Gone, Message, NotSent
 from approvals.notify.channels import CHANNELS
 from approvals.selectors import outbox
 from approvals.services import events, locks
@@ -43,10 +43,7 @@ def lease(kind: str, *, besides: Collection[int] = (), failing_too: bool = True)
 
 def send_next(receiver: Receiver) -> None:
     channel = CHANNELS[receiver.kind]
-    due = outbox.waiting().filter(receiver=receiver)
-    # A digest also takes what failed earlier, which would otherwise come up to an hour after newer notices.
-    due = due if channel.sends_digests else due.filter(due_at__lte=timezone.now())
-    offered = list(due.select_related("event").order_by("due_at")[: channel.most_at_once])
+    offered, message = _next_for(receiver, channel), None
     try:
         message = channel.compose(receiver, offered) if offered else None
         # A slow receiver must not keep a connection from the pool.
@@ -55,22 +52,24 @@ def send_next(receiver: Receiver) -> None:
     except (OperationalError, InterfaceError):
         raise
     except NotSent as refusal:
-        _note_failure(receiver, channel, offered, refusal)
+        _note_failure(receiver, channel, offered, refusal, message)
     except sealed.Unreadable as error:
-        _note_failure(receiver, channel, offered, NotSent(str(error)))
+        _note_failure(receiver, channel, offered, NotSent(str(error)), message)
     except Exception as error:
         # Only its kind: a library's own text may quote the address, which can hold a token.
-        _note_failure(receiver, channel, offered, NotSent(type(error).__name__))
+        _note_failure(receiver, channel, offered, NotSent(type(error).__name__), message)
     else:
         _note_success(receiver, channel, offered, message.carries if message else [], answer)
 
 
 def send_again(deliveries: QuerySet[Delivery]) -> int:
-    """Each keeps its id. A failing receiver is tried at once."""
-    now = timezone.now()
+    """For those that have not arrived. A failing receiver is tried at once."""
+    now, unsent = timezone.now(), deliveries.exclude(status=DeliveryStatus.SENT)
     with locks.writing():
-        Receiver.objects.filter(id__in=deliveries.values("receiver"), failures__gt=0).update(ready_at=now)
-        return deliveries.update(status=DeliveryStatus.WAITING, queued_at=now, due_at=now)
+        Receiver.objects.filter(id__in=unsent.values("receiver"), failures__gt=0).update(ready_at=now)
+        hurried = unsent.filter(status=DeliveryStatus.WAITING).update(due_at=now)
+        ended = unsent.exclude(status=DeliveryStatus.WAITING)
+        return hurried + ended.update(status=DeliveryStatus.WAITING, queued_at=now, due_at=now)
 
 
 def tidy() -> None:
@@ -83,6 +82,16 @@ def tidy() -> None:
             Delivery.objects.filter(id__in=[each.id for each in old]).delete()
 
 
+def _next_for(receiver: Receiver, channel: Channel) -> list[Delivery]:
+    waiting = outbox.waiting().filter(receiver=receiver).select_related("event").order_by("due_at")
+    if not channel.sends_digests:
+        return list(waiting.filter(due_at__lte=timezone.now())[:1])
+    # A digest also takes what failed earlier, which would otherwise come up to an hour after newer notices. It cannot
+    # join what some targets have with what they lack.
+    reached = waiting.values_list("reached", flat=True).first() or ""
+    return list(waiting.filter(reached=reached)[: channel.most_at_once])
+
+
 def _note_success(
     receiver: Receiver, channel: Channel, offered: Sequence[Delivery], sent: Sequence[Delivery], answer: str
 ) -> None:
@@ -90,15 +99,16 @@ def _note_success(
     with locks.writing():
         if sent:
             _among(sent).update(status=DeliveryStatus.SENT, attempts=F("attempts") + 1, tried_at=now, detail=answer)
-            rest = channel.rests[min(receiver.streak, len(channel.rests) - 1)] if channel.rests else timedelta()
-            _unchanged(receiver).update(ready_at=now + rest, failures=0, streak=receiver.streak + 1)
+            _unchanged(receiver).update(ready_at=now + _rest(receiver, channel), failures=0, streak=receiver.streak + 1)
         else:
             _unchanged(receiver).update(ready_at=now, streak=receiver.streak)
         if len(sent) < len(offered):
             _among(offered).update(status=DeliveryStatus.DROPPED)
 
 
-def _note_failure(receiver: Receiver, channel: Channel, offered: Sequence[Delivery], refusal: NotSent) -> None:
+def _note_failure(
+    receiver: Receiver, channel: Channel, offered: Sequence[Delivery], refusal: NotSent, message: Message | None
+) -> None:
     """The message waits longer than its receiver, so one that is always refused does not hold up the rest."""
     logger.warning("Receiver %s was not reached: %s", receiver.id, refusal)
     now, asked = timezone.now(), min(refusal.retry_after or timedelta(), _LONGEST_RETRY)
@@ -106,10 +116,27 @@ def _note_failure(receiver: Receiver, channel: Channel, offered: Sequence[Delive
         longest = _LONGEST_PAUSE if channel.sends_digests else _LONGEST_RETRY
         due_at = _retry_at(now, min((each.attempts for each in offered), default=0), longest)
         _among(offered).update(due_at=due_at, attempts=F("attempts") + 1, tried_at=now, detail=str(refusal))
+        if message and message.reached():
+            _note_partly_sent(receiver, channel, offered, message)
+            return
         ready_at = max(now + asked, _retry_at(now, receiver.failures, _LONGEST_PAUSE))
         if isinstance(refusal, Gone) and _unchanged(receiver).update(is_active=False):
             events.note("webhook_gone", now, name=receiver.name)
         _unchanged(receiver).update(ready_at=ready_at, failures=F("failures") + 1)
+
+
+def _note_partly_sent(receiver: Receiver, channel: Channel, offered: Sequence[Delivery], message: Message) -> None:
+    """The address rests only as after a success, so that its working targets get later notices on time."""
+    reached = message.reached()
+    _among(message.carries).update(reached=reached)
+    _among(list(set(offered) - set(message.carries))).update(status=DeliveryStatus.DROPPED)
+    was_heard = reached != offered[0].reached
+    ready_at = timezone.now() + (_rest(receiver, channel) if was_heard else timedelta())
+    _unchanged(receiver).update(ready_at=ready_at, failures=F("failures") + 1, streak=receiver.streak + was_heard)
+
+
+def _rest(receiver: Receiver, channel: Channel) -> timedelta:
+    return channel.rests[min(receiver.streak, len(channel.rests) - 1)] if channel.rests else timedelta()
 
 
 def _retry_at(now: datetime, earlier_failures: int, longest: timedelta) -> datetime:

@@ -96,7 +96,7 @@ def send_test(author: Author, receiver: Receiver) -> None:
         # Otherwise a worker may hold it, and the test goes with its next message.
         if fresh.failures or not waiting.exists():
             Receiver.objects.filter(pk=fresh.pk).update(ready_at=now)
-        if not waiting.filter(topic=TEST).update(due_at=now):
+        if not waiting.filter(topic=TEST).update(due_at=now, reached=""):
             Delivery.objects.create(receiver=fresh, topic=TEST)
 
 

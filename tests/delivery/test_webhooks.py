@@ -248,6 +248,12 @@ def test_admins_alone_are_warned_until_a_failure_is_dealt_with(site, root, robot
     work()
     assert (len({each.id for each in hook.got}), "HTTP 200" in log(root, "?status=sent")[0]) == (1, True)
 
+    sent, attempts = Delivery.objects.values().get(id=hook.got[0].id), len(hook.got)
+    post(root, "/admin/deliveries", do="again", delivery=hook.got[0].id)
+    work()
+    assert [each.id for each in hook.got[attempts:]] == [hook.got[0].id]
+    assert (Delivery.objects.values().get(id=sent["id"]), len(log(root, "?status=sent"))) == (sent, 2)
+
 
 def test_the_log_is_filtered_and_paged_and_sends_again_only_what_it_shows(root, monkeypatch):
     monkeypatch.setattr(deliveries, "PAGE_SIZE", 2)

@@ -11,6 +11,7 @@ from approvals.display.notices import Notice, Paragraph
 from approvals.models import Delivery, Group
 from approvals.notify import chat, cutoff
 from approvals.notify.channel import NotSent
+from approvals.notify.targets import Targets
 from approvals.services import couriers, receivers
 from tests.support.cards import plain_card
 from tests.support.mail_server import SENDER
@@ -88,7 +89,7 @@ def test_a_sender_that_wakes_after_the_limit_sends_nothing(monkeypatch):
     def send_late():
         wakes.wait()
         try:
-            return chat.send(listener.url.replace("http", "json"), Notice("Late", [Paragraph(["Late"])]))
+            return chat.send(listener.url.replace("http", "json"), Notice("Late", [Paragraph(["Late"])]), Targets(""))
         finally:
             ended.set()
 

@@ -12,7 +12,9 @@ from django.shortcuts import redirect, render
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import ngettext
 
+from admission.errors import Conflict
 from approvals.display.notices import TOPICS
+from approvals.display.reasons import in_words
 from approvals.display.text import exact
 from approvals.models import Delivery, DeliveryStatus, Receiver
 from approvals.notify.notices import TEST
@@ -53,7 +55,10 @@ def page(request: HttpRequest) -> HttpResponse:
     form = FilterForm(request.GET)
     given_up = form.among(outbox.given_up())
     if request.method == "POST":
-        _act(request, given_up)
+        try:
+            _act(request, given_up)
+        except Conflict as refusal:
+            messages.warning(request, in_words(refusal.reason))
         return redirect(request.get_full_path())
     number = max(whole_number(request.GET, "page"), 1)
     found = form.among(Delivery.objects.select_related("receiver", "event")).order_by("-queued_at", "id")
@@ -73,7 +78,7 @@ def _act(request: HttpRequest, given_up: QuerySet[Delivery]) -> None:
     admin = signed_in(request)
     match request.POST.get("do"):
         case "again":
-            count = redelivery.send_again(admin, Delivery.objects.filter(id=_delivery_id(request)))
+            count = redelivery.send_one_again(admin, _delivery_id(request))
             words = ngettext("%d message waits to be sent.", "%d messages wait to be sent.", count)
         case "all_again":
             count = redelivery.send_again(admin, given_up)
