@@ -5,6 +5,7 @@ from urllib.parse import urlsplit
 
 from admission import limits
 from approvals.config import databases, environment, keys, logs
+from approvals.live.bounds import RESERVED_DATABASE_THREADS
 
 _given = environment.read()
 _package = Path(__file__).resolve().parent.parent
@@ -83,10 +84,11 @@ MIDDLEWARE = [
     "approvals.web.middleware.TimeZoneMiddleware",
     "approvals.web.accounts.middleware.SecondFactorMiddleware",
     "approvals.web.accounts.rechecking.RecheckMiddleware",
+    "approvals.web.downloads.DownloadLimitMiddleware",
 ]
 
 DATABASES = {
-    "default": databases.postgresql(_given.database_url, THREADS)
+    "default": databases.postgresql(_given.database_url, THREADS + RESERVED_DATABASE_THREADS)
     if _given.database_url
     else databases.sqlite(DATA_DIR / keys.DATABASE_FILE)
 }
