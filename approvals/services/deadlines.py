@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from approvals.models import Card, Installation
 from approvals.selectors import cards
-from approvals.services import callers, locks, pauses
+from approvals.services import callers, locks, new_claims, pauses
 from approvals.services.transitions import Transition, transition
 
 logger = logging.getLogger(__name__)
@@ -28,6 +28,7 @@ def sweep() -> None:
     while True:
         pauses.store_notes()
         _beat()
+        new_claims.make_blocked_cards_due()
         # A change of policy makes every open card due. Newest first, so that a real timer does not wait behind them.
         handled = _catch_up(Card.objects.filter(cards.timer_due(timezone.now())).order_by("-due_at"), _BATCH)
         if handled + _catch_up(Card.objects.filter(cards.unblocked()), _BATCH) < _BATCH:
@@ -36,6 +37,7 @@ def sweep() -> None:
 
 def catch_up(among: QuerySet[Card]) -> None:
     """For a list that is about to be read by status."""
+    new_claims.make_blocked_cards_due()
     _catch_up(among.filter(cards.timer_due(timezone.now()) | cards.unblocked()), _BATCH)
 
 
