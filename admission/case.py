@@ -12,7 +12,7 @@ from admission.errors import Conflict
 from admission.facts import Agent, Facts, MarkKind, Pause, Standing
 from admission.lifecycle import Act, Actor, Status
 from admission.matrix import Matrix
-from admission.reasons import Reason, reason
+from admission.reasons import Reason, about, reason
 from admission.reasons import gettext_noop as _
 from admission.state import CardState, Footprint
 
@@ -111,7 +111,8 @@ class Case:
             return Conflict(reason("already_decided", text, people=", ".join(state.approvers)))
         code = "not_awaiting_decision" if state.is_open else "card_closed"
         why = " ".join(each.message for each in state.reasons[:3])
-        return Conflict(reason(code, _("This card is %(status)s. %(why)s"), status=state.status, why=why))
+        found = reason(code, _("This card is %(status)s. %(why)s"), status=state.status, why=why)
+        return Conflict(about(found, because=state.reasons[:3]))
 
 
 def erased() -> Conflict:

@@ -8,10 +8,20 @@ from admission.case import Case, paused
 from admission.errors import Conflict, Forbidden, Refusal, invalid
 from admission.facts import MarkKind
 from admission.lifecycle import Act, Actor, Status
-from admission.reasons import clipped, phrase, reason
+from admission.reasons import Reason, clipped, phrase, reason
 from admission.reasons import gettext_noop as _
 from admission.schema import nearest
-from admission.state import Acceptance, Answer, EvidenceRequest, Judgement, Result, Takeover, TakeoverResult
+from admission.state import (
+    Acceptance,
+    Answer,
+    CardState,
+    Edit,
+    EvidenceRequest,
+    Judgement,
+    Result,
+    Takeover,
+    TakeoverResult,
+)
 from admission.verdicts import Decision, Rejects, Verdict
 
 __all__ = [
@@ -33,6 +43,7 @@ _OF_KIND = {
     Kind.REVIEW: _ON_ANY_CARD | {Verdict.ACCEPT},
     Kind.CHOICE: _ON_ANY_CARD | {Verdict.CHOOSE},
 }
+_ASKED_FOR = {Kind.APPROVAL: "action", Kind.REVIEW: "conclusion", Kind.CHOICE: "options"}
 
 
 def needs_acknowledgement(case: Case) -> bool:
@@ -49,7 +60,7 @@ def obstacle(case: Case, person: str, verdict: Verdict, digest: str | None = Non
     if not quorum.is_eligible(case, person):
         return Forbidden(quorum.not_eligible(state))
     if digest not in (None, state.digest):
-        return Conflict(reason("card_changed", _("The agent has revised this card. Read it again before deciding.")))
+        return Conflict(_changed(state))
     if verdict not in _OF_KIND[case.card.kind]:
         text = _("A card of the kind %(kind)s cannot get the decision %(decision)s.")
         return Conflict(reason("wrong_kind", text, kind=case.card.kind, decision=verdict))
@@ -106,6 +117,7 @@ def decide(
             raise refusal
         _check_acknowledged(preview.needs_acknowledgement, decision)
         edits.begin(case, person, decision.args, new_id)
+        case.state.last_edit = Edit(by=person, digest=new_id)
         look_up_facts()
         if edits.route(case, person):
             _approve(case, person, decision)
@@ -122,6 +134,13 @@ def decide(
     if state.status is Status.REQUIRES_APPROVAL:
         # Those who are left to vote may all be away.
         deadlines.after_routing(case)
+
+
+def _changed(state: CardState) -> Reason:
+    if state.last_edit and state.last_edit.digest == state.digest:
+        text = _("%(by)s has edited this card. Read it again before deciding.")
+        return reason("card_changed", text, by=state.last_edit.by)
+    return reason("card_changed", _("The agent has revised this card. Read it again before deciding."))
 
 
 def _obstacle_to_vote(case: Case, person: str) -> Refusal | None:
@@ -195,7 +214,8 @@ def _reject(case: Case, person: str, decision: Decision) -> None:
     if decision.suggestion:
         text = _("%(by)s rejected the %(what)s: %(reason)s Try instead: %(suggestion)s")
     said = {"reason": _sentence(decision.reason), "suggestion": _sentence(decision.suggestion)}
-    why = reason("rejected", text, by=person, what=decision.rejects or Rejects.ACTION, **said)
+    what = _ASKED_FOR[case.card.kind] if decision.rejects in (None, Rejects.ACTION) else decision.rejects
+    why = reason("rejected", text, by=person, what=what, **said)
     case.close(Act.REJECT, Status.REJECTED, why)
     case.mark(MarkKind.REJECTED)
 
@@ -240,6 +260,8 @@ def _finish_takeover(case: Case, person: str, decision: Decision) -> None:
     takeover.result = decision.result
     why = reason("takeover_finished", _ENDINGS[decision.result], by=person, reason=_sentence(decision.reason))
     case.mark(MarkKind.HELD)
+    if decision.result is TakeoverResult.DONE and not state.demands.mild:
+        case.mark(MarkKind.DONE_BY_HAND)
     if state.admission:
         case.move(Act.FINISH_TAKEOVER, Status.ADMITTED, why)
     elif decision.result is TakeoverResult.HANDED_BACK:

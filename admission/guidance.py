@@ -2,6 +2,7 @@
 
 from enum import StrEnum
 
+from admission.card import Kind
 from admission.facts import ClaimKind
 from admission.lifecycle import GRANTED, Status
 from admission.state import Acceptance, CardState, Finding
@@ -34,15 +35,15 @@ def next_step(state: CardState) -> Next:
     return Next.STOP
 
 
-def message(state: CardState) -> str:
-    return _message(state) + (" The content of this card was erased." if state.erasure else "")
+def message(state: CardState, kind: str = Kind.APPROVAL) -> str:
+    return _message(state, kind) + (" The content of this card was erased." if state.erasure else "")
 
 
-def _message(state: CardState) -> str:
+def _message(state: CardState, kind: str) -> str:
     if state.status is Status.ADMITTED:
         return _after_admission(state)
     reasons = [_ended(each.message) for each in state.reasons[:_REASONS_TOLD]]
-    return " ".join([_STANDING[state.status], *reasons, _advice(state)])
+    return " ".join([_STANDING[state.status], *reasons, _advice(state, kind)])
 
 
 _STANDING = {
@@ -60,28 +61,30 @@ _STANDING = {
 }
 
 
-def _advice(state: CardState) -> str:
-    step = next_step(state)
+def _advice(state: CardState, kind: str) -> str:
+    step, hold_off = next_step(state), "Do not run the action" if kind == Kind.APPROVAL else "Do not act on this"
     if state.status is Status.ANSWERED:
         return "An answer permits no action. Ask for each one on a card of its own."
     if step is Next.WAIT:
-        return f"Do not run the action. Wait on this card; it expires at {format_moment(state.expires_at)}."
+        return f"{hold_off}. Wait on this card; it expires at {format_moment(state.expires_at)}."
     if step is Next.PREFLIGHT and state.valid_until:
         return f"Send it just before running, by {format_moment(state.valid_until)}, and run only if it is allowed."
     if step is Next.OBSERVE:
-        return "Do not run the action. Find out what happened without changing anything, and record that."
+        return f"{hold_off}. Find out what happened without changing anything, and record that."
     if step is Next.REVISE and state.has_reason("evidence_requested"):
         return (
-            "Do not run the action. Revise this card, naming each request's id in an evidence item's `answers`, "
+            f"{hold_off}. Revise this card, naming each request's id in an evidence item's `answers`, "
             "or in `unavailable` with the reason."
         )
     if step is Next.REVISE:
-        return "Do not run the action. Revise this card."
+        return f"{hold_off}. Revise this card."
     if state.erasure and (state.status is Status.EXPIRED or state.has_reason("erased")):
-        return "Do not run the action. If it is still wanted, submit a new card."
+        return f"{hold_off}. If it is still wanted, submit a new card."
     if state.status is Status.EXPIRED:
-        return "Do not run the action. If it is still wanted, revise this card to ask again."
-    return "Do not run the action, and do not try to reach the same end another way."
+        return f"{hold_off}. If it is still wanted, revise this card to ask again."
+    if any(each.code == "rejected" and each.params.get("suggestion") for each in state.reasons):
+        return f"{hold_off}. You may ask for what was suggested, and for nothing else in its place."
+    return f"{hold_off}, and do not try to reach the same end another way."
 
 
 def _after_admission(state: CardState) -> str:

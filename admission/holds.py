@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from admission import restoring
 from admission.card import MILD_EFFECTS, Enforcement, Mode
 from admission.case import Case
-from admission.facts import ClaimKind, MarkKind
+from admission.facts import DONE, ClaimKind, MarkKind
 from admission.reasons import Reason, about, clipped, listed, reason
 from admission.reasons import gettext_noop as _
 from admission.times import format_duration
@@ -17,11 +17,19 @@ def holds(case: Case) -> list[Reason]:
     return [*_in_the_card(case), *_in_its_past(case), *_in_its_runs(case)] or list(_spot_check(case))
 
 
+_DONE_BEFORE = {
+    MarkKind.DONE_BY_HAND: _("%(by)s already did the same action by hand within the last day, on card %(card)s."),
+    MarkKind.HAPPENED: _("The same action was observed to have taken effect within the last day, on card %(card)s."),
+    MarkKind.SUCCEEDED: _("The same action already succeeded within the last day, on card %(card)s."),
+}
+
+
 def warnings(case: Case) -> Iterator[Reason]:
-    earlier = case.facts.history.earlier.get(MarkKind.SUCCEEDED)
-    if earlier and not case.state.demands.mild:
-        text = _("The same action already succeeded within the last day, on card %(card)s.")
-        yield about(reason("repeated", text, card=earlier.card), card=earlier.card)
+    past = case.facts.history.earlier
+    if not case.state.demands.mild and (kind := next((each for each in DONE if each in past), None)):
+        earlier = past[kind]
+        names = {"card": earlier.card} | ({"by": earlier.by} if earlier.by else {})
+        yield about(reason("repeated", _DONE_BEFORE[kind], **names), card=earlier.card)
 
 
 def _in_the_card(case: Case) -> Iterator[Reason]:

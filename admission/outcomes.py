@@ -92,6 +92,7 @@ def observe(case: Case, seen: Observation, person: str | None = None) -> None:
     if seen.effect is Finding.STILL_UNKNOWN:
         return
     state.looked_at = state.admission is not None
+    _remember(case, seen.effect, by_person=person is not None)
     if person is None:
         _hear_agent(case, seen.effect, settles=True)
     else:
@@ -99,6 +100,19 @@ def observe(case: Case, seen: Observation, person: str | None = None) -> None:
         doubts.settle(case)
     if state.is_open:
         routing.route(case, Act.REROUTE)
+
+
+def _remember(case: Case, finding: Finding, *, by_person: bool) -> None:
+    """For the warning on a repeat. Anyone's word that it happened raises that, and only a person's takes it back."""
+    state = case.state
+    if state.demands.mild:
+        return
+    # Without an admission, what was looked into is the earlier attempt, of which the card may since have been revised.
+    action = None if state.admission else state.doubted_actions[-1]
+    if finding is Finding.HAPPENED and state.known is not Finding.HAPPENED:
+        case.mark(MarkKind.HAPPENED, action)
+    elif finding is Finding.NOT_HAPPENED and by_person and state.known:
+        case.mark(MarkKind.NOT_HAPPENED, action)
 
 
 def _check_agent_grounds(case: Case, seen: Observation) -> None:

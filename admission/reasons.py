@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 
 def gettext_noop(text: str) -> str:
@@ -35,6 +35,8 @@ class Reason(BaseModel, frozen=True):
     """The id of another card that this reason is about."""
     own: bool | None = None
     """Whether that card, if it blocks this one, is of the same agent."""
+    because: "tuple[Reason, ...]" = Field(default=(), exclude=True)
+    """In a refusal, the reasons that its `why` quotes, so that a page can put them in its own words."""
 
     @property
     def message(self) -> str:

@@ -130,6 +130,12 @@ class Takeover(BaseModel):
     observed: bool = False
 
 
+class Edit(BaseModel, frozen=True):
+    by: str
+    digest: str
+    """Of the revision that it made."""
+
+
 class Erasure(BaseModel, frozen=True):
     at: datetime
     by: str | None = None
@@ -178,6 +184,7 @@ class CardState(BaseModel):
     reminded_at: datetime | None = None
     editors: list[str] = []
     """Who changed the arguments. They stay named until the agent asks for another action."""
+    last_edit: Edit | None = None
     answer: Answer | None = None
     looked_at: bool = False
     """It has a definite observation from after its admission."""

@@ -27,7 +27,7 @@ def of(card: Card, request: Request) -> shapes.State:
         "seq": card.seq,
         "status": state.status,
         "next": guidance.next_step(state),
-        "message": guidance.message(state),
+        "message": guidance.message(state, card.kind),
         "reasons": [_reason(each) for each in state.reasons],
         "card": card.content.value,
         "erased": cast(shapes.Erasure | None, erasures.plain(state.erasure)),

@@ -1,5 +1,6 @@
 """The reasons of `admission`, in the reader's language and sorted by how loudly a page should say them."""
 
+import re
 from dataclasses import dataclass, field
 
 from django.utils.translation import gettext as _
@@ -8,7 +9,7 @@ from django.utils.translation import pgettext_lazy
 from admission.errors import FieldError
 from admission.reasons import Phrase, Reason
 from admission.times import parse_duration
-from approvals.display import times
+from approvals.display import causes, times
 from approvals.display.labels import Tone
 from approvals.models import Card
 
@@ -16,15 +17,15 @@ SHORT_ID = 8
 _DURATIONS = frozenset({"after", "limit", "per"})
 _WORDS_OF_OURS = frozenset({"decision", "kind", "other_status", "result", "status", "verdict", "what"})
 _TERMS = {
-    "requires_approval": pgettext_lazy("in a sentence", "requires_approval"),
-    "needs_evidence": pgettext_lazy("in a sentence", "needs_evidence"),
+    "requires_approval": pgettext_lazy("in a sentence", "waiting for approval"),
+    "needs_evidence": pgettext_lazy("in a sentence", "with the agent"),
     "blocked": pgettext_lazy("in a sentence", "blocked"),
-    "auto_candidate": pgettext_lazy("in a sentence", "auto_candidate"),
+    "auto_candidate": pgettext_lazy("in a sentence", "allowed without a person"),
     "approved": pgettext_lazy("in a sentence", "approved"),
     "admitted": pgettext_lazy("in a sentence", "admitted"),
     "rejected": pgettext_lazy("in a sentence", "rejected"),
     "expired": pgettext_lazy("in a sentence", "expired"),
-    "taken_over": pgettext_lazy("in a sentence", "taken_over"),
+    "taken_over": pgettext_lazy("in a sentence", "taken over"),
     "stopped": pgettext_lazy("in a sentence", "stopped"),
     "answered": pgettext_lazy("in a sentence", "answered"),
     "withdrawn": pgettext_lazy("in a sentence", "withdrawn"),
@@ -35,21 +36,50 @@ _TERMS = {
     "timing": pgettext_lazy("in a sentence", "timing"),
     "succeeded": pgettext_lazy("in a sentence", "succeeded"),
     "failed": pgettext_lazy("in a sentence", "failed"),
-    "not_executed": pgettext_lazy("in a sentence", "not_executed"),
+    "not_executed": pgettext_lazy("in a sentence", "not executed"),
     "unknown": pgettext_lazy("in a sentence", "unknown"),
     "approval": pgettext_lazy("in a sentence", "approval"),
     "review": pgettext_lazy("in a sentence", "review"),
     "choice": pgettext_lazy("in a sentence", "choice"),
     "approve": pgettext_lazy("in a sentence", "approve"),
     "reject": pgettext_lazy("in a sentence", "reject"),
-    "request_evidence": pgettext_lazy("in a sentence", "request_evidence"),
-    "take_over": pgettext_lazy("in a sentence", "take_over"),
-    "finish_takeover": pgettext_lazy("in a sentence", "finish_takeover"),
+    "request_evidence": pgettext_lazy("in a sentence", "request evidence"),
+    "take_over": pgettext_lazy("in a sentence", "take over"),
+    "finish_takeover": pgettext_lazy("in a sentence", "finish takeover"),
     "stop": pgettext_lazy("in a sentence", "stop"),
     "accept": pgettext_lazy("in a sentence", "accept"),
     "choose": pgettext_lazy("in a sentence", "choose"),
+    "reject_result": pgettext_lazy("in a sentence", "reject result"),
+    "conclusion": pgettext_lazy("in a sentence", "conclusion"),
+    "options": pgettext_lazy("in a sentence", "options"),
     "feedback": pgettext_lazy("in a sentence", "feedback"),
     "note": pgettext_lazy("in a sentence", "note"),
+}
+_EFFECTS = {
+    "read_only": pgettext_lazy("an action that is", "read-only"),
+    "reversible_write": pgettext_lazy("an action that is", "reversible"),
+    "irreversible_write": pgettext_lazy("an action that is", "irreversible"),
+    "sensitive_write": pgettext_lazy("an action that is", "sensitive"),
+    "external": pgettext_lazy("an action that is", "external"),
+    "unknown": pgettext_lazy("an action that is", "unclassified"),
+}
+_PARTS = {
+    "environment": pgettext_lazy("a card must carry", "an environment"),
+    "scope": pgettext_lazy("a card must carry", "a scope"),
+    "effect": pgettext_lazy("a card must carry", "an effect"),
+    "evidence": pgettext_lazy("a card must carry", "evidence"),
+    "success_criteria": pgettext_lazy("a card must carry", "success criteria"),
+    "rollback": pgettext_lazy("a card must carry", "a rollback"),
+    "stop_conditions": pgettext_lazy("a card must carry", "stop conditions"),
+    "access": pgettext_lazy("a card must carry", "the access that it needs"),
+    "execution": pgettext_lazy("a card must carry", "how its process runs"),
+    "requested_by": pgettext_lazy("a card must carry", "who asked for it"),
+}
+# The reasons whose `names` are keys of the API, which an agent needs and a reviewer does not.
+_KEYS_NAMED = {
+    "effect_needs_person": _EFFECTS,
+    "effect_not_allowed_in_environment": _EFFECTS,
+    "action_card_incomplete": _PARTS,
 }
 _ROUTINE = frozenset(
     {"edited", "effect_needs_person", "has_unknowns", "weak_isolation", "limit_reached", "previously_held"}
@@ -79,7 +109,27 @@ def in_words(reason: Reason) -> str:
     """Plain text, which may quote an agent: pass it through `prose` to show it."""
     params = {name: _term(name, value) for name, value in reason.params.items()}
     params |= {"card": reason.card[:SHORT_ID]} if reason.card else {}
-    return _(reason.text) % params
+    if words := _KEYS_NAMED.get(reason.code):
+        params["names"] = re.sub(r"\w+", lambda name: str(words.get(name[0], name[0])), params["names"])
+    if "cause" in params:
+        params["cause"] = causes.in_words(params["cause"])
+    if reason.because:
+        params["why"] = " ".join(map(in_words, reason.because))
+    return _for_people(reason) % params
+
+
+def _for_people(reason: Reason) -> str:
+    """The stored text, unless that is written for the agent."""
+    match reason.code:
+        case "effect_needs_person":
+            return _("An action that is %(names)s always needs a person.")
+        case "effect_not_allowed_in_environment":
+            return _("%(environment)s does not allow an action that is %(names)s.")
+        case "edited":
+            return _("%(people)s changed the arguments.")
+        case "evidence_not_ready" if "observed_at" in reason.text:
+            return _("This evidence has no date, or one in the future: %(ids)s.")
+    return _(reason.text)
 
 
 def translated(said: object) -> str:

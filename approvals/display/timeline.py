@@ -10,7 +10,7 @@ from django.utils.translation import ngettext
 from admission.decisions import Rejects, Verdict
 from admission.lifecycle import Status
 from admission.routing import ROUTED
-from admission.state import Result
+from admission.state import Result, TakeoverResult
 from admission.times import parse_duration
 from approvals.display import erasures, labels, times
 from approvals.models import Decision, Event
@@ -26,7 +26,7 @@ class Entry:
 
 def entries(events: Iterable[Event], decisions: Iterable[Decision]) -> list[Entry]:
     """Leaves out routings that changed no status, and all but the last of a row of refreshes."""
-    quotes = {each.seq: _quotes(each) for each in decisions}
+    by_seq = {each.seq: each for each in decisions}
     found: list[Entry] = []
     status = last_type = ""
     for event in events:
@@ -41,23 +41,25 @@ def entries(events: Iterable[Event], decisions: Iterable[Decision]) -> list[Entr
             if last_type == ROUTED and found[-1].at == event.at:
                 found.pop()
         why_erased = (event.data["reason"],) if event.type == "erased" and "reason" in event.data else ()
-        found.append(Entry(event.at, sentence(event), quotes.get(event.seq or 0, why_erased)))
+        decision = by_seq.get(event.seq or 0)
+        found.append(Entry(event.at, sentence(event, decision), _quotes(decision) if decision else why_erased))
         last_type = event.type
     return found
 
 
 def of_decision(decision: Decision) -> Entry:
-    return Entry(decision.at, _decided(Verdict(decision.verdict)) % {"actor": decision.by.username}, _quotes(decision))
+    words = _decided(Verdict(decision.verdict), decision.details.get("result"))
+    return Entry(decision.at, words % {"actor": decision.by.username}, _quotes(decision))
 
 
-def sentence(event: Event) -> str:
+def sentence(event: Event, decision: Decision | None = None) -> str:
     names: dict[str, str] = event.data | {"actor": event.actor}
     match event.type:
         case "decided" if count := event.data.get("together"):
             said = {"decision": _decided(Verdict(names["decision"])) % names, "count": count}
             return _("%(decision)s, as one of %(count)d cards decided together") % said
         case "decided":
-            return _decided(Verdict(names["decision"])) % names
+            return _decided(Verdict(names["decision"]), decision.details.get("result") if decision else None) % names
         case "standing_ended" if event.actor:
             return _("%(actor)s revoked the standing approval") % names
         case "standing_ended":
@@ -94,7 +96,13 @@ def sentence(event: Event) -> str:
     return plain[event.type] % names if event.type in plain else event.type
 
 
-def _decided(verdict: Verdict) -> str:
+def _decided(verdict: Verdict, takeover_result: str | None = None) -> str:
+    if takeover_result:
+        return {
+            TakeoverResult.DONE: _("%(actor)s did it by hand"),
+            TakeoverResult.ABANDONED: _("%(actor)s abandoned it"),
+            TakeoverResult.HANDED_BACK: _("%(actor)s handed it back to the agent"),
+        }[TakeoverResult(takeover_result)]
     return {
         Verdict.APPROVE: _("%(actor)s approved"),
         Verdict.REJECT: _("%(actor)s rejected it"),

@@ -23,7 +23,7 @@ from admission import (
 from admission.card import Card
 from admission.case import Case
 from admission.errors import Invalid, Refusal
-from admission.facts import MEMORY, Agent, Earlier, Facts, History, MarkKind, remembered
+from admission.facts import MEMORY, OF_ANY_AGENT, Agent, Earlier, Facts, History, MarkKind, remembered
 from admission.lifecycle import Act, Status
 from admission.matrix import Matrix
 from admission.state import CardState, Result
@@ -155,7 +155,7 @@ class World:
             (kind, said)
             for kind, action, agent, at, said in self.marks
             if action == case.card.fingerprint and self.now - at < MEMORY
-            if agent == ticket.agent or kind is MarkKind.SUCCEEDED
+            if agent == ticket.agent or kind in OF_ANY_AGENT
         )
         runs = [each for each in others if each.agent == ticket.agent and each.state.admission]
         results = [
