@@ -1,6 +1,6 @@
 from approvals.models.accounts import Agent, Group, Invitation, Link, LinkPurpose, Role, Token, User
 from approvals.models.backtests import Backtest
-from approvals.models.cards import Card, Content, Revision, Routing
+from approvals.models.cards import Card, Content, Revision, Routing, Sighting
 from approvals.models.chain import ChainHead, ChainLink
 from approvals.models.drafts import AppliedVersion, Draft
 from approvals.models.events import Author, AuthorKind, Event
@@ -54,6 +54,7 @@ __all__ = [
     "Role",
     "Routing",
     "RuleUse",
+    "Sighting",
     "StandingApproval",
     "Submission",
     "Summary",

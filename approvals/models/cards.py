@@ -163,6 +163,19 @@ class Revision(Record):
         constraints = [models.UniqueConstraint(fields=["card", "number"], name="one_revision_per_number")]
 
 
+class Sighting(models.Model):
+    """Which revisions of a revised card a person last had on their page. It is no record: it only picks a diff."""
+
+    card = models.ForeignKey(Card, models.PROTECT, related_name="+", db_index=False)
+    person = models.ForeignKey(User, models.PROTECT, related_name="+", db_index=False)
+    revision = models.PositiveIntegerField()
+    revision_before = models.PositiveIntegerField(null=True)
+    """The one that they saw before it, so that a reload shows the same changes."""
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["card", "person"], name="one_sighting_per_person")]
+
+
 class Routing(Record):
     """One routing of a card, with all that it depended on, so that it can be replayed."""
 

@@ -7,7 +7,7 @@ from uuid import UUID
 from django.db.models import QuerySet
 
 from admission.decisions import Verdict
-from approvals.models import Card, Claim, Decision, Mark, Revision, User
+from approvals.models import Card, Claim, Decision, Mark, User
 from approvals.selectors import cards
 
 LOOK_BACK = 50
@@ -16,19 +16,11 @@ _JUDGEMENTS = (
     Verdict.REJECT,
     Verdict.REQUEST_EVIDENCE,
     Verdict.TAKE_OVER,
+    Verdict.FINISH_TAKEOVER,
     Verdict.STOP,
     Verdict.REJECT_RESULT,
     Verdict.FEEDBACK,
 )
-
-
-def last_two_revisions(card: Card) -> tuple[Revision, Revision] | None:
-    """What was on the card before, and the revision that replaced it. A refresh replaces nothing."""
-    if card.state.revision - card.state.refreshes < 2:
-        return None
-    revisions = card.revisions.filter(number__lte=card.state.revision).select_related("content", "by")
-    current = revisions.filter(is_refresh=False).latest("number")
-    return revisions.get(number=current.number - 1), current
 
 
 def of_run(card: Card, viewer: User) -> list[Card]:
@@ -51,7 +43,10 @@ def decisions_on_same_action(card: Card, viewer: User, recent: Iterable[Card]) -
     # A card may have held another action when it was decided.
     digests = {each.state.digest for each in others.values() if each.action == card.action}
     found = Decision.objects.filter(card__in=others, verdict__in=_JUDGEMENTS).select_related("by").order_by("-at")
-    return [each for each in found[:LOOK_BACK] if each.digest in digests or (each.card_id, each.at) in marks]
+    kept = [each for each in found[:LOOK_BACK] if each.digest in digests or (each.card_id, each.at) in marks]
+    for each in kept:
+        each.card = others[each.card_id]
+    return kept
 
 
 def blocked_by(holders: Iterable[Card], viewer: User) -> dict[UUID, list[Card]]:

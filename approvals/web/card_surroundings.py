@@ -1,52 +1,29 @@
 """What a reviewer would otherwise leave the card to look up."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
-from django.utils.safestring import SafeString
-
-from admission import jsontext
 from admission.card import Kind
-from approvals.display import changes, labels, timeline
+from approvals.display import labels, timeline
 from approvals.models import Card, User
 from approvals.selectors import surroundings
 
 _MOST_OF_RUN = 8
 _MOST_DECISIONS = 5
 _MOST_BLOCKED = 10
-_SUBJECT = ("environment", "action", "execution", "conclusion", "options")
 
 
 @dataclass(frozen=True)
-class Changes:
-    since: int
-    editor: str | None
-    subject: SafeString | None
-    """The diff of what is being decided, if that changed."""
-    other_names: list[str]
-    others: SafeString | None
+class Precedent:
+    card: Card
+    ending: list[labels.Label]
+    decisions: list[timeline.Entry]
 
 
 class Surroundings:
     def __init__(self, card: Card, viewer: User) -> None:
         self._card, self._viewer = card, viewer
-
-    @cached_property
-    def changes(self) -> Changes | None:
-        if self._card.is_erased or not (pair := surroundings.last_two_revisions(self._card)):
-            return None
-        before, after = pair
-        old, new = before.content.value, after.content.value
-        changed = [name for name in old | new if jsontext.canonical(old.get(name)) != jsontext.canonical(new.get(name))]
-        subject = [name for name in changed if name in _SUBJECT]
-        others = [name for name in changed if name not in _SUBJECT]
-        if subject == ["action"] and old["action"]["tool"] == new["action"]["tool"]:
-            diff: SafeString | None = changes.between(old["action"].get("args", {}), new["action"].get("args", {}))
-        else:
-            diff = _diff(old, new, subject)
-        return Changes(before.number, after.by.username if after.by else None, diff, others, _diff(old, new, others))
 
     @cached_property
     def _run(self) -> list[Card]:
@@ -73,12 +50,18 @@ class Surroundings:
         return Counter(labels.standing(each.state) for each in self.recent).most_common()
 
     @cached_property
-    def earlier_decisions(self) -> list[tuple[str, timeline.Entry]]:
-        """Each with the id of its card."""
+    def precedents(self) -> list[Precedent]:
+        """The latest decisions on the same action, by card."""
         if self._card.body.kind is not Kind.APPROVAL:
             return []
-        found = surroundings.decisions_on_same_action(self._card, self._viewer, self.recent)
-        return [(str(each.card_id), timeline.of_decision(each)) for each in found[:_MOST_DECISIONS]]
+        by_card = defaultdict(list)
+        for each in surroundings.decisions_on_same_action(self._card, self._viewer, self.recent)[:_MOST_DECISIONS]:
+            by_card[each.card].append(timeline.of_decision(each))
+        return [
+            # How a card ended says nothing of this action if it was revised into another.
+            Precedent(other, labels.ending_of(other.state) if other.action == self._card.action else [], entries)
+            for other, entries in by_card.items()
+        ]
 
     @cached_property
     def _blocked(self) -> list[Card]:
@@ -91,8 +74,3 @@ class Surroundings:
     @property
     def more_blocked(self) -> int:
         return len(self._blocked) - len(self.blocked)
-
-
-def _diff(old: dict[str, Any], new: dict[str, Any], names: list[str]) -> SafeString | None:
-    before, after = ({name: side[name] for name in names if name in side} for side in (old, new))
-    return changes.between(before, after) if names else None

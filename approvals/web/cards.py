@@ -20,13 +20,15 @@ from approvals.models import Card, User
 from approvals.selectors.cards import visible_to
 from approvals.selectors.inbox import Inbox, Tab
 from approvals.selectors.sign_ins import proved_at
-from approvals.services import cards, decisions, outcomes
+from approvals.services import cards, decisions, outcomes, sightings
 from approvals.web.access import needs, status_of
 from approvals.web.accounts import session, signed_in
 from approvals.web.card_page import CardPage
+from approvals.web.card_revisions import Revisions
 from approvals.web.card_surroundings import Surroundings
 from approvals.web.decision_bar import DecisionBar
 from approvals.web.decision_forms import AcceptResult, CardForm, DecisionForm, Observe, RejectResult, forms_for
+from approvals.web.forms import whole_number
 from approvals.web.insights import shown
 from approvals.web.queue import Queue
 
@@ -100,6 +102,9 @@ def _show(
     context: dict[str, object] = {"card": card, "body": case.card, "state": case.state, "bar": bar}
     context["page"] = CardPage(card, case, user.username)
     context["around"] = Surroundings(card, user)
+    context["revisions"] = revisions = Revisions(card, user, whole_number(request.GET, "since"))
+    if revisions.earlier:
+        sightings.note(card, user, revisions.current.number)
     status = 200 if sent is None else 400 if bar.refusal is None else status_of(bar.refusal)
     if sent is not None and request.headers.get("HX-Request"):
         return retarget(render(request, "cards/card.html#card", context, status=status), "#card")
