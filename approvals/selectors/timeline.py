@@ -1,5 +1,6 @@
 """A card's past, as its page tells it."""
 
+from admission.erasure import ERASED
 from approvals.models import Card, Event
 
 MOST_EVENTS = 200
@@ -16,3 +17,7 @@ def first_matrix_version(card: Card) -> int:
     written = card.revisions.filter(digest=card.state.digest).order_by("number").values("number")[:1]
     versions = card.routings.filter(revision__gte=written).order_by("id").values_list("matrix_id", flat=True)
     return versions.first() or card.matrix_id
+
+
+def was_erased_since(card: Card, seq: int) -> bool:
+    return card.is_erased and card.events.filter(seq__gt=seq, type=ERASED).exists()

@@ -1,8 +1,9 @@
-"""What scripts ask for to keep an open page current: never the card that someone is reading.
+"""What scripts ask for to keep an open page current: never the card that someone is reading, unless it is erased.
 
 Each view answers 401 itself, since a redirect to the sign-in page would take a half-written decision off the screen.
 """
 
+import re
 from dataclasses import dataclass
 from uuid import UUID
 
@@ -20,12 +21,13 @@ from approvals.display import notices as words
 from approvals.display.timeline import entries
 from approvals.live import parking
 from approvals.models import Card, User
-from approvals.selectors import cards, inbox, policy, timeline
+from approvals.selectors import cards, inbox, policy, records, timeline
 from approvals.web import context
 from approvals.web.forms import whole_number
 from approvals.web.queue import Queue
 
 LONGEST_WAIT = 25
+_MOST_CARDS_SHOWN = 200
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,8 @@ def news(request: HttpRequest) -> HttpResponse:
     seen: dict[str, object] = {parking.ANY_CARD: inbox.latest_change(), parking.INSTALLATION: policy.stamp()}
     queue, card = Queue(inbox.Inbox(user), query), _open_card(user, query)
     card_changed = card is not None and card.seq != whole_number(query, "told")
+    if card and card_changed and timeline.was_erased_since(card, whole_number(query, "seq")):
+        return HttpResponse(headers={"Secondkey-Replace-With": card.get_absolute_url()})
     list_changed = queue.fingerprint != query.get("queue")
     if not (list_changed or card_changed or queue.counts_fingerprint != query.get("counts")):
         if wait := min(whole_number(query, "wait"), LONGEST_WAIT):
@@ -61,16 +65,22 @@ def news(request: HttpRequest) -> HttpResponse:
 @require_safe
 @never_cache
 def banners(request: HttpRequest) -> HttpResponse:
-    """For a page that has no queue."""
-    if not request.user.is_authenticated:
+    """For a page that has no queue. `cards` names those whose content it shows, so that it hears of their erasure."""
+    if not isinstance(user := request.user, User):
         return HttpResponse(status=401)
-    stamp, fingerprint = policy.stamp(), context.banners_fingerprint(request.user)
+    stamp, fingerprint = policy.stamp(), context.banners_fingerprint(user)
+    shown = cards.visible_to(user).filter(id__in=_ids(request.GET.get("cards", "")))
+    found = list(shown.values_list("id", "holds_content", "changed_at"))
+    if erased := [card_id.hex for card_id, holds_content, _at in found if not holds_content]:
+        said = _("Its content was erased.")
+        return HttpResponse(said, "text/plain; charset=utf-8", headers={"Secondkey-Erased": ",".join(erased)})
     if fingerprint != request.GET.get("seen"):
         response = render(request, "parts/banners.html")
         response["Secondkey-Seen"] = fingerprint
         return response
     if wait := min(whole_number(request.GET, "wait"), LONGEST_WAIT):
-        parking.hold(request, {parking.INSTALLATION: stamp}, wait)
+        seen: dict[str, object] = {str(card_id): changed_at for card_id, _holds, changed_at in found}
+        parking.hold(request, seen | {parking.INSTALLATION: stamp}, wait)
     return HttpResponse(status=204)
 
 
@@ -92,6 +102,10 @@ def waiting(request: HttpRequest) -> HttpResponse:
     return JsonResponse({"cards": ids, "title": title, "body": body})
 
 
+def _ids(text: str) -> list[UUID]:
+    return [UUID(each) for each in re.findall("[0-9a-f]{32}", text)[:_MOST_CARDS_SHOWN]]
+
+
 def _open_card(user: User, query: QueryDict) -> Card | None:
     try:
         card_id = UUID(query.get("card", ""))
@@ -106,7 +120,7 @@ def _banner(card: Card, query: QueryDict) -> Banner | None:
     if not events:
         return None
     # A routing follows most events, and says less than they do.
-    latest = entries([each for each in events if each.type != "routed"] or events, ())[-1].text
+    latest = entries([each for each in events if each.type != "routed"] or events, records.decisions(card))[-1].text
     if card.state.digest != query.get("digest"):
         return Banner(_("This page shows an old revision, which cannot be approved."), "danger", latest)
     if card.status != query.get("status"):

@@ -1,18 +1,33 @@
-// Keeps the banners current on a page that has no queue. One with a queue hears of them in live.js.
+// Keeps the banners current on a page that has no queue, and takes erased content off it. With a queue, live.js does both.
 
 const WAIT_SECONDS = 25;
 const RETRY = 3000;
 const banners = document.getElementById("banners");
 let listening = new AbortController();
 
+const contents = () => [...document.querySelectorAll("[data-content-of]")];
+const cardsShown = () => [...new Set(contents().map((part) => part.dataset.contentOf))].join(".");
+
+function takeOff(cards, words) {
+  for (const part of contents().filter(({ dataset }) => cards.includes(dataset.contentOf))) {
+    part.textContent = words;
+    delete part.dataset.contentOf;
+  }
+}
+
 async function listen(signal) {
   while (!signal.aborted) {
-    const query = new URLSearchParams({ wait: WAIT_SECONDS, seen: banners.dataset.seen });
+    const query = new URLSearchParams({ wait: WAIT_SECONDS, seen: banners.dataset.seen, cards: cardsShown() });
     try {
       const patience = AbortSignal.timeout((WAIT_SECONDS + 10) * 1000);
       const response = await fetch(`${banners.dataset.url}?${query}`, { signal: AbortSignal.any([signal, patience]), redirect: "error" });
       if (response.status === 401) document.getElementById("sign-in-ended").hidden = false;
       if (response.status === 204) continue;
+      const erased = response.headers.get("Secondkey-Erased");
+      if (erased) {
+        takeOff(erased.split(","), await response.text());
+        continue;
+      }
       const seen = response.headers.get("Secondkey-Seen");
       if (seen) {
         banners.innerHTML = await response.text();

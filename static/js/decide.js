@@ -1,10 +1,11 @@
 // The decision bar: a pause before a new card can be approved, drafts that outlive a reload, and lost requests.
 
 const SETTLE = 600;
-const DRAFTED = ".decide textarea, .argument :is(input, textarea, select)";
+const DRAFTS = `secondkey:draft:${location.pathname}`;
+const DRAFTED = ".decide :is(textarea, [type=radio], [name=valid_for]), .argument :is(input, textarea, select)";
 const draftFields = () => document.querySelectorAll(DRAFTED);
 // An edit belongs to the revision on which it was begun.
-const draftKey = (field) => `secondkey:draft:${location.pathname}:${field.form.dataset.drafts ?? ""}:${field.id}`;
+const draftKey = ({ form, name }) => `${DRAFTS}:${form.dataset.drafts ?? form.elements.decision.value}:${name}`;
 let settling;
 
 // The second half of a double click, or a key meant for another window, must not approve a card that nobody has read.
@@ -21,15 +22,35 @@ function settle() {
 
 const firstArgument = () => document.querySelector(".argument > :is(input, textarea, select)");
 
-function showTerm() {
+// The note and the term are in a panel that is closed when they are sent, so the bar itself shows them.
+function showWhatIsSent() {
   const term = document.getElementById("term");
   if (term) term.textContent = document.getElementById("approve-valid_for").selectedOptions[0].text;
+  const shown = document.getElementById("lead-note");
+  if (!shown) return;
+  const note = document.querySelector("textarea[form=lead]").value.trim();
+  shown.hidden = !note;
+  shown.querySelector("span").textContent = note;
+}
+
+function restore(field) {
+  const draft = sessionStorage.getItem(draftKey(field));
+  if (draft === null) return;
+  if (field.type === "radio") field.checked = field.value === draft;
+  else if (!field.options || [...field.options].some(({ value }) => value === draft)) field.value = draft;
+}
+
+// They hold the agent's arguments.
+function dropEditsOfErasedCard() {
+  if (!document.getElementById("erased")) return;
+  for (const key of Object.keys(sessionStorage)) if (key.startsWith(`${DRAFTS}/`)) sessionStorage.removeItem(key);
 }
 
 function begin() {
   settle();
-  for (const field of draftFields()) field.value = sessionStorage.getItem(draftKey(field)) ?? field.value;
-  showTerm();
+  dropEditsOfErasedCard();
+  draftFields().forEach(restore);
+  showWhatIsSent();
   const invalid = document.querySelector('.card [aria-invalid="true"]');
   // Only one form can be open, and during the swap the old one still was.
   invalid?.closest("details")?.setAttribute("open", "");
@@ -39,7 +60,7 @@ function begin() {
 
 document.addEventListener("input", ({ target }) => {
   if (target.matches(DRAFTED)) sessionStorage.setItem(draftKey(target), target.value);
-  if (target.name === "valid_for") showTerm();
+  showWhatIsSent();
 });
 
 document.addEventListener("click", (event) => {
@@ -52,16 +73,19 @@ document.addEventListener("click", (event) => {
 });
 
 document.addEventListener("keydown", (event) => {
-  const sends = event.key === "Enter" && (event.ctrlKey || event.metaKey) && event.target.matches("form.panel :is(textarea, input), .argument *");
-  if (sends) {
-    event.preventDefault();
-    event.target.form.requestSubmit();
-  }
   // A browser would submit the form, and so approve or choose.
   if (event.key === "Enter" && event.target.matches("#acknowledged, [form=lead]:not(textarea, button)")) event.preventDefault();
 });
 
-document.addEventListener("decided", () => draftFields().forEach((field) => sessionStorage.removeItem(draftKey(field))));
+// Only the form that was sent: a note on a takeover leaves its half-written finish alone.
+document.addEventListener("decided", ({ target }) => {
+  for (const field of draftFields()) if (field.form === target) sessionStorage.removeItem(draftKey(field));
+});
+
+document.addEventListener("drafts-ended", () => {
+  for (const field of draftFields()) field.form.reset();
+  showWhatIsSent();
+});
 
 document.addEventListener("htmx:beforeSwap", ({ detail }) => {
   // A refused decision comes back as the card, with the reason.

@@ -18,10 +18,19 @@ async function ask(wait, signal) {
       // A proxy's own sign-in page is no news.
       redirect: "error",
     });
-    return { ok: response.ok, status: response.status, html: await response.text() };
+    const replacement = response.headers.get("Secondkey-Replace-With");
+    return { ok: response.ok, status: response.status, html: await response.text(), replacement };
   } catch {
     return { ok: false };
   }
+}
+
+// The content goes first, in case the new page is slow or never comes.
+function leaveErasedCard(address) {
+  for (const part of document.querySelectorAll("#card > article, #queue")) part.replaceChildren();
+  // With a fragment in the present address, a browser might only scroll.
+  history.replaceState(null, "", address);
+  location.replace(address);
 }
 
 async function listen(signal) {
@@ -29,7 +38,8 @@ async function listen(signal) {
   // After a failure the answer is wanted at once, to take the warning down.
   for (let wait = live.hidden ? 0 : WAIT_SECONDS; !signal.aborted; ) {
     const asked = performance.now();
-    const { ok, status, html } = await ask(wait, signal);
+    const { ok, status, html, replacement } = await ask(wait, signal);
+    if (replacement) return leaveErasedCard(replacement);
     // Some browsers fail the open request as soon as a link is followed, which is no loss to announce.
     if (!ok) await sleep(RETRY);
     // Replacing a link between press and release would swallow the click.

@@ -1,4 +1,5 @@
-// What every page does: name the reader's time zone, copy snippets, and close what was opened.
+// What every page does: name the reader's time zone, keep drafts to their author, copy snippets, send a form by key,
+// and close what was opened.
 
 document.documentElement.classList.add("scripted");
 
@@ -15,6 +16,29 @@ if (document.documentElement.dataset.zone !== zone) {
     if (!time.dataset.count) time.textContent = at.toLocaleString(lang, { dateStyle, timeStyle: "short", hourCycle: "h23" });
   }
 }
+
+// Drafts and ticks are kept in the tab. They belong to one person, and end when anyone signs out in this browser.
+const OWNER = "secondkey:owner";
+const SIGN_OUT = "secondkey:sign-out";
+
+function dropWhatIsNotTheirs() {
+  const person = document.querySelector(".account > summary")?.textContent;
+  const owner = JSON.parse(sessionStorage.getItem(OWNER) ?? "{}");
+  // A page that names nobody, such as the sign-in page, leaves the drafts to whoever had them.
+  const now = JSON.stringify({ person: person ?? owner.person, signOut: localStorage.getItem(SIGN_OUT) });
+  if (now === JSON.stringify(owner)) return;
+  sessionStorage.clear();
+  sessionStorage.setItem(OWNER, now);
+  document.dispatchEvent(new Event("drafts-ended"));
+}
+
+document.addEventListener("submit", ({ target }) => {
+  if (!target.matches('[action$="/logout/"]')) return;
+  localStorage.setItem(SIGN_OUT, Math.random());
+  dropWhatIsNotTheirs();
+});
+addEventListener("storage", ({ key }) => key === SIGN_OUT && dropWhatIsNotTheirs());
+dropWhatIsNotTheirs();
 
 async function copy(button) {
   const snippet = button.parentElement.querySelector("pre");
@@ -37,6 +61,17 @@ document.addEventListener("click", ({ target }) => {
   for (const menu of document.querySelectorAll(".top details[open]")) menu.open = menu.contains(target);
 });
 
+// The panel's own button comes first: "And again" shares its form with "Approve once".
+function sendByKey(field) {
+  const own = field.closest(".panel")?.querySelector("button.primary");
+  (own ?? [...field.form.elements].find((control) => control.matches("button.primary")))?.click();
+}
+
 document.addEventListener("keydown", (event) => {
+  const sends = event.key === "Enter" && (event.ctrlKey || event.metaKey) && !event.isComposing;
+  if (sends && event.target.matches(":is(.decide .panel, .editing, #together) :is(textarea, input, select)")) {
+    event.preventDefault();
+    if (!event.repeat) sendByKey(event.target);
+  }
   if (event.key === "Escape" && !event.isComposing) document.querySelectorAll("details[data-popup][open]").forEach(close);
 });
