@@ -99,14 +99,6 @@ def standing(state: CardState) -> Label:
     return status(state.status)
 
 
-def ending_of(state: CardState) -> list[Label]:
-    """What came of a card's decisions, with what was observed if that says more, as of a failure that took effect."""
-    if state.status in (Status.REJECTED, Status.STOPPED):
-        return []
-    found = [standing(state), *([finding(state.known)] if state.known and state.observations else [])]
-    return list(dict.fromkeys(found))
-
-
 def percentage(share: float) -> str:
     return f"{(Decimal(str(share)) * 100).normalize():f}%"
 

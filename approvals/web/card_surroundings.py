@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from admission.card import Kind
+from admission.lifecycle import Status
+from admission.state import CardState
 from approvals.display import labels, timeline
 from approvals.models import Card, User
 from approvals.selectors import surroundings
@@ -59,7 +61,7 @@ class Surroundings:
             by_card[each.card].append(timeline.of_decision(each))
         return [
             # How a card ended says nothing of this action if it was revised into another.
-            Precedent(other, labels.ending_of(other.state) if other.action == self._card.action else [], entries)
+            Precedent(other, _ending(other.state) if other.action == self._card.action else [], entries)
             for other, entries in by_card.items()
         ]
 
@@ -74,3 +76,11 @@ class Surroundings:
     @property
     def more_blocked(self) -> int:
         return len(self._blocked) - len(self.blocked)
+
+
+def _ending(state: CardState) -> list[labels.Label]:
+    """What came of a card's decisions, with what was observed if that says more, as of a failure that took effect."""
+    if state.status in (Status.REJECTED, Status.STOPPED):
+        return []
+    observed = [labels.finding(state.known)] if state.known and state.observations else []
+    return list(dict.fromkeys([labels.standing(state), *observed]))

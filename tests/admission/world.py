@@ -23,7 +23,7 @@ from admission import (
 from admission.card import Card
 from admission.case import Case
 from admission.errors import Invalid, Refusal
-from admission.facts import MEMORY, OF_ANY_AGENT, Agent, Earlier, Facts, History, MarkKind, remembered
+from admission.facts import MEMORY, OF_ANY_AGENT, Agent, Earlier, Facts, History, remembered
 from admission.lifecycle import Act, Status
 from admission.matrix import Matrix
 from admission.state import CardState, Result
