@@ -10,6 +10,7 @@ from approvals.models.policy import Installation, MatrixVersion, Pause
 from approvals.models.proposals import Proposal, ProposalStatus
 from approvals.models.receipts import ReceiptKey
 from approvals.models.records import Admission, Decision, Observation, Outcome
+from approvals.models.search import SearchText
 from approvals.models.standing import StandingApproval
 from approvals.models.submissions import Submission
 from approvals.models.summaries import Summary
@@ -54,6 +55,7 @@ __all__ = [
     "Role",
     "Routing",
     "RuleUse",
+    "SearchText",
     "Sighting",
     "StandingApproval",
     "Submission",

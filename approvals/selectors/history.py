@@ -9,11 +9,17 @@ from uuid import UUID
 
 from django.db.models import Exists, OuterRef, Prefetch, Q, QuerySet, prefetch_related_objects
 
-from admission import jsontext
-from approvals.models import Card, Decision, User
+from admission.facts import ClaimKind
+from admission.lifecycle import Status
+from admission.state import Finding, Result, TakeoverResult
+from admission.verdicts import Verdict
+from approvals.models import Agent, Card, Claim, Decision, Observation, SearchText, User
+from approvals.models.search import folded
 from approvals.selectors import accounts, card_ids, cards, days, portions
 
+RESULT_REJECTED = "result_rejected"
 EXPORT_BATCH = 50
+_SHORTEST_ID = 8
 _EXPORT_BATCH_BYTES = 2**20
 
 
@@ -36,9 +42,10 @@ def found(user: User, search: Search) -> QuerySet[Card]:
         "agent__name__iexact": search.agent,
         "tool__icontains": search.tool,
         "environment__iexact": search.environment,
-        "status": search.status,
     }
     conditions = [days.within("created_at", search.since, search.until), *map(_mentions, search.q.split())]
+    if search.status:
+        conditions.append(_stands(search.status))
     if search.person:
         conditions.append(Q(_has_decision(by__username=accounts.normal_username(search.person))))
     matching = cards.visible_to(user).filter(*conditions, **{name: value for name, value in filters.items() if value})
@@ -70,11 +77,31 @@ def _records() -> tuple[Any, ...]:
 
 
 def _mentions(word: str) -> Q:
-    # Spelt as in the stored JSON, where a quote or a backslash is escaped.
-    mentions = Q(content__text__icontains=jsontext.dumps(word)[1:-1]) | Q(_has_decision(reason__icontains=word))
+    mentions = Q(Exists(SearchText.objects.filter(card=OuterRef("pk"), text__contains=folded(word))))
+    # Not in the stored text, since an agent can be renamed.
+    mentions |= Q(agent__in=Agent.objects.filter(name__icontains=word).values("id"))
     with suppress(ValueError):
-        mentions |= Q(id=UUID(card_ids.within(word)))
+        digits = card_ids.within(word).replace("-", "")
+        if len(digits) >= _SHORTEST_ID:
+            mentions |= Q(id__range=(UUID(digits.ljust(32, "0")), UUID(digits.ljust(32, "f"))))
     return mentions
+
+
+def _stands(status: str) -> Q:
+    """A card's status, or what became of it. One that ran is still approved, or automatic."""
+    if status in (Status.APPROVED, Status.AUTO_CANDIDATE):
+        return Q(status=status) | Q(admission__automatic=status == Status.AUTO_CANDIDATE)
+    if status == Result.UNKNOWN:
+        return Q(result=status) | Q(Exists(Claim.objects.filter(card=OuterRef("pk"), kind=ClaimKind.EFFECT_UNKNOWN)))
+    if status in list(Result):
+        return Q(result=status)
+    if status in list(Finding):
+        return Q(Exists(Observation.objects.filter(card=OuterRef("pk"), effect=status)))
+    if status in list(TakeoverResult):
+        return Q(_has_decision(verdict=Verdict.FINISH_TAKEOVER, details__result=status))
+    if status == RESULT_REJECTED:
+        return Q(_has_decision(verdict=Verdict.REJECT_RESULT))
+    return Q(status=status)
 
 
 def _has_decision(**such: str) -> Exists:

@@ -1,25 +1,31 @@
-"""Searches every event, newest first.
+"""Finds the events that may match a search. Whether a row shows the words is told by drawing it.
 
-No index serves most filters, since each would slow every write. A search reads stretches of the primary key instead,
-and when its time is up it says how far it got.
+No index serves most filters, since each would slow every write.
 """
 
 import json
-import time
+import re
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import date
+from functools import reduce
+from itertools import groupby
+from operator import or_
+from typing import Any
 from uuid import UUID
 
-from django.db.models import Exists, F, Max, OuterRef, Q, QuerySet, TextField
+from django.db.models import Exists, F, OuterRef, Q, QuerySet, TextField
 from django.db.models.functions import Cast
 
 from approvals.models import Agent, AuthorKind, Card, ChainLink, Decision, Event
+from approvals.models.search import folded
 from approvals.selectors import accounts, days
 
-STRETCH = 20_000
-SECONDS = 1.0
 _CARDS_BY_PREFIX = 50
 _SIGN_INS = Q(type__in=("signed_in", "signed_out", "sign_in_ended", "sign_in_failed", "identity_confirmed"))
+
+Sentences = Iterable[tuple[str, Mapping[str, Any], str]]
+"""For each common kind of event: its type, the data that choose its sentence, and that sentence without names."""
 
 
 @dataclass(frozen=True)
@@ -37,28 +43,10 @@ class Search:
     """Both days are included, in the reader's time zone."""
 
 
-@dataclass(frozen=True)
-class Found:
-    events: list[Event]
-    before: int | None
-    """Where the search goes on. None once it has reached the first event."""
-
-
-def page(search: Search, before: int | None, size: int) -> Found:
-    """Each event comes with its card's `agent` and `tool`."""
-    matching, end = _matching(search).order_by("-id"), time.monotonic() + SECONDS
-    after_last = Event.objects.aggregate(last=Max("id", default=0))["last"] + 1
-    reached = min(before or after_last, after_last)
-    ids: list[int] = []
-    while reached > 1 and len(ids) <= size:
-        start = 0 if search.card else reached - STRETCH
-        ids += matching.filter(id__gte=start, id__lt=reached).values_list("id", flat=True)[: size + 1 - len(ids)]
-        reached = start
-        if time.monotonic() > end:
-            break
+def with_names(ids: list[int]) -> list[Event]:
+    """Newest first, each with its card's `agent` and `tool`."""
     named = Event.objects.annotate(agent=F("card__agent__name"), tool=F("card__tool"))
-    events: list[Event] = list(named.filter(id__in=ids[:size]).order_by("-id"))
-    return Found(events, ids[size - 1] if len(ids) > size else reached if reached > 1 else None)
+    return list(named.filter(id__in=ids).order_by("-id"))
 
 
 def positions_of(events: list[Event]) -> dict[int, int]:
@@ -73,8 +61,9 @@ def decisions_of(events: list[Event]) -> list[Decision]:
     return [each for each in near if (each.card_id, each.seq) in places]
 
 
-def _matching(search: Search) -> QuerySet[Event]:
-    conditions = [days.within("at", search.since, search.until), *map(_mentions, search.q.split())]
+def candidates(search: Search, sentences: Sentences) -> QuerySet[Event]:
+    conditions = [days.within("at", search.since, search.until)]
+    conditions += [_may_show(word, sentences) for word in search.q.split()]
     if search.about in ("cards", "installation"):
         conditions.append(Q(card__isnull=search.about == "installation"))
     if search.about == "sign-ins":
@@ -93,13 +82,33 @@ def _matching(search: Search) -> QuerySet[Event]:
     return Event.objects.alias(data_text=Cast("data", TextField())).filter(*conditions)
 
 
-def _mentions(word: str) -> Q:
-    found = Q(type__icontains=word) | Q(actor__icontains=word) | Q(card__tool__icontains=word)
+def _may_show(word: str, sentences: Sentences) -> Q:
+    """Rules out the common events that cannot show the word, which leaves few to be drawn."""
+    runs = ("".join(run) for findable, run in groupby(word, _sql_can_find) if findable)
+    if not (part := max(runs, key=len, default="")):
+        return Q()
+    common: dict[str, list[Q]] = {}
+    for event_type, data, sentence in sentences:
+        common.setdefault(event_type, [])
+        if folded(word) in folded(sentence):
+            common[event_type].append(Q(type=event_type, **{f"data__{key}": value for key, value in data.items()}))
+    found = reduce(or_, (each for kinds in common.values() for each in kinds), ~Q(type__in=common))
+    found |= Q(type__icontains=part) | Q(actor__icontains=part) | Q(card__tool__icontains=part)
+    if agents := list(Agent.objects.filter(name__icontains=part).values_list("id", flat=True)):
+        found |= Q(card__agent__in=agents)
+    if re.fullmatch("[0-9a-fA-F]{8}", word):
+        found |= _of_card(word.lower())
     # SQLite stores JSON with all beyond ASCII escaped, and PostgreSQL does not.
-    for spelt in {json.dumps(word)[1:-1], json.dumps(word, ensure_ascii=False)[1:-1]}:
+    for spelt in {part, json.dumps(part)[1:-1]}:
         found |= Q(data_text__icontains=spelt)
-    said = Decision.objects.filter(card=OuterRef("card"), seq=OuterRef("seq"), reason__icontains=word)
-    return found | (Q(type="decided") & Q(Exists(said)))
+    has_more_words = Q(reason__icontains=part) | ~(Q(details={}) | Q(details={"acknowledged": True}))
+    decisions = Decision.objects.filter(has_more_words, card=OuterRef("card"), seq=OuterRef("seq"))
+    return found | (Q(type="decided") & (Q(data__has_key="together") | Q(Exists(decisions))))
+
+
+def _sql_can_find(character: str) -> bool:
+    """SQLite ignores the case of only the letters A to Z, and JSON escapes a quote and a backslash."""
+    return character not in '"\\' and (character.isascii() or character.lower() == character.upper())
 
 
 def _of_agent(name: str) -> Q:

@@ -10,12 +10,13 @@ from django.db.models import Model
 from admission import conflicts, deadlines, quorum, routing
 from admission.backtest import Circumstances
 from admission.case import Case
+from admission.demands import Demands
 from admission.lifecycle import Actor
 from admission.state import Acceptance, Result
 from approvals.live import wakeups
 from approvals.models import Audience, Card, Event, Outcome, Routing, rows
 from approvals.models.append_only import Record
-from approvals.services import claims, events, listing, write_ahead_log
+from approvals.services import claims, events, listing, search_texts, write_ahead_log
 
 
 @dataclass(frozen=True)
@@ -26,12 +27,13 @@ class Before:
     was_open: bool
     groups: set[str]
     claims: list[conflicts.Claim]
+    demands: Demands | None
 
     @classmethod
     def of(cls, card: Card, case: Case) -> Self:
         if not card.state_text:
-            return cls(True, True, set(), [])
-        return cls(False, card.is_open, quorum.eligible_groups(case.state), conflicts.claims(case))
+            return cls(True, True, set(), [], None)
+        return cls(False, card.is_open, quorum.eligible_groups(case.state), conflicts.claims(case), case.state.demands)
 
 
 def store(
@@ -39,7 +41,8 @@ def store(
 ) -> bool:
     """Returns whether a claim of this card ended, which may set others free."""
     state, first_seq = case.state, card.seq + 1
-    columns = _columns(case) | {"waits_on": waits_on if state.is_open else None, "seq": card.seq + len(case.events)}
+    columns: dict[str, Any] = _columns(case)
+    columns |= {"waits_on": waits_on if state.is_open else None, "seq": card.seq + len(case.events)}
     columns |= listing.columns(case, columns["state_text"], before.claims)
     if any(each.type == "decided" for each in case.events):
         columns["has_decisions"] = True
@@ -63,6 +66,7 @@ def store(
     events.add_with(batch, _events(card, case, first_seq), records, card)
     for record in records:
         batch.insert([record])
+    search_texts.keep(batch, card, case, before.demands, records)
     _store_audience(batch, card, before, quorum.eligible_groups(state))
     if is_news:
         transaction.on_commit(partial(wakeups.announce, str(card.id)), robust=True)

@@ -1,6 +1,6 @@
 """What the history and the audit log have in common: filters that live in the URL, and downloads."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import date
 from typing import Any
 
@@ -14,6 +14,7 @@ from approvals.models import Agent, User
 
 MOST_SUGGESTED = 200
 _MOST_WORDS = 12
+_CHUNK = 2**18
 
 
 class Day(forms.DateField):
@@ -63,3 +64,15 @@ class WordsAndDays(forms.Form):
 
 def download_headers(file_name: str) -> dict[str, str]:
     return {"Content-Disposition": content_disposition_header(True, file_name) or ""}
+
+
+def in_chunks(parts: Iterable[str]) -> Iterator[str]:
+    """Each piece of a download costs a change of thread, so small ones are joined."""
+    waiting, size = [], 0
+    for part in parts:
+        waiting.append(part)
+        size += len(part)
+        if size > _CHUNK:
+            yield "".join(waiting)
+            waiting, size = [], 0
+    yield "".join(waiting)

@@ -102,7 +102,7 @@ def test_nothing_that_an_agent_wrote_is_left_in_any_table_file_page_or_answer(ra
     ada.decide(others[-1], "choose", option="a")
     assert {name for each in (answered, *bodies) for name in each} | NAMES | NO_TEXT == set(CardBody.model_fields)
     news.spread_all_so_far()
-    assert tables_with_the_mark() == {"approvals_card", "approvals_claim", "approvals_content"}
+    assert tables_with_the_mark() == {f"approvals_{name}" for name in ("card", "claim", "content", "searchtext")}
     assert connection.vendor != "sqlite" or files_with_the_mark()
 
     for card_id in (ran, *others):

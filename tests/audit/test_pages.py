@@ -2,6 +2,7 @@
 
 import io
 from datetime import timedelta
+from types import SimpleNamespace
 from urllib.parse import urlencode
 
 import pytest
@@ -10,8 +11,8 @@ from django.utils import timezone
 from approvals.audit import checkpoints, exports
 from approvals.audit.chain import Broken, Walk
 from approvals.models import ChainHead, ChainLink, Content, Decision, Event, MatrixVersion
-from approvals.selectors import log
-from approvals.services import news
+from approvals.selectors import stretches
+from approvals.services import news, pauses
 from approvals.web.audit import log as log_page
 from tests.audit.test_chain import as_the_database_s_owner, rewrite_arguments
 from tests.support.shop import charges, note, refund
@@ -66,11 +67,45 @@ def test_each_filter_finds_its_events(shop, root, card):
         assert visit(root, f"{LOG}?{unfit}").status == 400
 
 
+@pytest.mark.parametrize("language", ["en", "zh-hans"])
+def test_every_word_of_a_row_finds_it(shop, root, card, language):
+    fay, gil = (shop.site.person(name, ["finance"]) for name in ("fay", "gil"))
+    large = shop.waiting(refund(900, order=8))
+    shop.approve(large, fay)
+    gil.decide(large, "reject", reason="ЖДЁМ", rejects="timing", suggestion="Tomorrow")
+    pauses.pause(None, reason="Drill")
+    root.http.cookies.set("secondkey_language", language, domain="localhost.local")
+    news.spread_all_so_far()
+
+    def rows(query=""):
+        found = visit(root, f"{LOG}?{query}").root.part("activity") or ()
+        return [each for each in found if each.tag == "li"]
+
+    def words_of(row):
+        return " ".join(each.text for each in row if each.tag in ("p", "blockquote", "span"))
+
+    shown = {tuple(positions(SimpleNamespace(root=row))): words_of(row) for row in rows()}
+    for word in {word for text in shown.values() for word in text.split()} - {"·"}:
+        found = {tuple(positions(SimpleNamespace(root=row))) for row in rows(urlencode({"q": word.swapcase()}))}
+        assert found >= {position for position, text in shown.items() if word in text.split()}, word
+
+
+def test_words_are_found_in_the_sentence_and_not_in_the_json(shop, root):
+    large = shop.waiting(refund(900))
+    for name in ("fay", "gil"):
+        shop.approve(large, shop.site.person(name, ["finance"]))
+    pauses.pause(None, reason="Drill")
+    news.spread_all_so_far()
+    assert positions(visit(root, f"{LOG}?q=stop+switch")) == position_of(event__type="paused")
+    assert positions(visit(root, f"{LOG}?q=approved")) == position_of(event__type="decided")
+    assert positions(visit(root, f"{LOG}?q=revision")) == []
+
+
 @pytest.mark.parametrize("seconds", [0, 60], ids=["out of time", "in time"])
 def test_paging_misses_and_repeats_nothing(root, card, monkeypatch, seconds):
     monkeypatch.setattr(log_page, "PAGE_SIZE", 2)
-    monkeypatch.setattr(log, "STRETCH", 4)
-    monkeypatch.setattr(log, "SECONDS", seconds)
+    monkeypatch.setattr(stretches, "IDS", 4)
+    monkeypatch.setattr(stretches, "SECONDS", seconds)
     # Not the first of all: on PostgreSQL, the tests before this one leave a gap of thousands of ids.
     seen, query, first = [], "?about=cards", Event.objects.filter(card=card).earliest("id").id
     while query and int(query.partition("before=")[2] or first + 1) > first:

@@ -42,6 +42,7 @@ def add_copies(times, dice, *, with_records=True):
             for model in (models.Revision, models.Routing, models.Event, models.Decision, models.Audience):
                 copy_rows(model)
             copy_rows(models.Admission)
+            copy_rows(models.SearchText)
             copy_rows(models.Mark, action="twins.action")
         for statement in connection.ops.sequence_reset_sql(no_style(), [models.Content]):
             cursor.execute(statement)

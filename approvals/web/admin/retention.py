@@ -4,6 +4,7 @@ from uuid import UUID
 
 from django import forms
 from django.contrib import messages
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
@@ -12,15 +13,15 @@ from django.utils.translation import gettext_lazy as _
 from admission import erasure
 from admission.administration import Change, SetRetention
 from admission.errors import Invalid, Refusal
+from approvals.display import telling_values
 from approvals.display.reasons import translated
-from approvals.selectors import cards, retention
+from approvals.models import Card
+from approvals.selectors import cards, copies, records, retention
 from approvals.selectors.proposals import needs_second_admin
 from approvals.services import erasing
 from approvals.web.accounts import signed_in
 from approvals.web.admin.changing import ChangeForm, admin_page, admins_only_page, with_forms
 from approvals.web.forms import Form
-
-_COPIES_LISTED = 10
 
 
 class Days(forms.CharField):
@@ -89,7 +90,23 @@ def erase(request: HttpRequest, card_id: UUID) -> HttpResponse:
             return redirect(card)
     except Refusal as refusal:
         form.refuse(refusal)
-    copies = retention.with_same_action(card)
-    context = {"card": card, "form": form, "copies": copies.count()}
-    context["latest_copies"] = copies.order_by("-created_at").only("id", "created_at")[:_COPIES_LISTED]
+    same_action, others = (
+        retention.with_same_action(card),
+        copies.holding(telling_values.of(records.latest_documents(card)), card),
+    )
+    context = {
+        "card": card,
+        "form": form,
+        "same_action": same_action.count(),
+        "latest_same_action": same_action.order_by("-created_at").only("id", "created_at")[: copies.CARDS_FOR_A_VALUE],
+        "same_values": [
+            (name, _listed(ids), len(ids) > copies.CARDS_FOR_A_VALUE) for name, ids in others.by_name.items()
+        ],
+        "is_complete": others.is_complete,
+    }
     return render(request, "cards/erase.html", context, status=400 if form.errors else 200)
+
+
+def _listed(card_ids: list[UUID]) -> QuerySet[Card]:
+    found = Card.objects.filter(id__in=card_ids[: copies.CARDS_FOR_A_VALUE]).select_related("agent")
+    return found.only("id", "created_at", "tool", "environment", "agent__name").order_by("-created_at")

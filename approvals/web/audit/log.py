@@ -14,14 +14,15 @@ from approvals.audit import checkpoints, entries, exports, stored
 from approvals.audit.chain import Broken
 from approvals.display import log as words
 from approvals.models import Event, Proposal
+from approvals.models.search import folded
 from approvals.selectors import log
+from approvals.selectors.stretches import Stretches
 from approvals.web.access import needs
 from approvals.web.audit.search_form import LogForm
 from approvals.web.forms import whole_number
-from approvals.web.searching import download_headers
+from approvals.web.searching import download_headers, in_chunks
 
 PAGE_SIZE = 100
-_CHUNK = 2**18
 
 
 @needs(Right.READ_ALL)
@@ -31,16 +32,12 @@ def page(request: HttpRequest) -> HttpResponse:
     form = LogForm(request.GET)
     if not form.is_valid():
         return _render(request, {"form": form}, status=400)
-    found = log.page(form.search, whole_number(request.GET, "before"), PAGE_SIZE)
-    proposals = Proposal.objects.in_bulk({entries.number_in(each, "proposal") for each in found.events})
-    said = words.said(found.events, log.decisions_of(found.events))
-    context: dict[str, Any] = {"form": form, "older": found.before}
-    positions = log.positions_of(found.events)
-    context["rows"] = [
-        (each, positions.get(each.event.id), proposals.get(entries.number_in(each.event, "proposal"))) for each in said
-    ]
-    if found.before and len(said) < PAGE_SIZE:
-        context["searched_to"] = Event.objects.filter(id__gte=found.before).order_by("id").first()
+    rows, older = _search(form.search, whole_number(request.GET, "before"))
+    positions = log.positions_of([said.event for said, _proposal in rows])
+    context: dict[str, Any] = {"form": form, "older": older}
+    context["rows"] = [(said, positions.get(said.event.id), proposal) for said, proposal in rows]
+    if older and len(rows) < PAGE_SIZE:
+        context["searched_to"] = Event.objects.filter(id__gte=older).order_by("id").first()
     return _render(request, context)
 
 
@@ -60,20 +57,33 @@ def checkpoint(request: HttpRequest) -> HttpResponse:
 @require_safe
 @never_cache
 def export(request: HttpRequest) -> HttpResponseBase:
-    return StreamingHttpResponse(_chunks(), "application/jsonl", headers=download_headers("secondkey-audit.jsonl"))
+    headers = download_headers("secondkey-audit.jsonl")
+    return StreamingHttpResponse(in_chunks(_lines()), "application/jsonl", headers=headers)
 
 
-def _chunks() -> Iterator[str]:
-    lines, size = [], 0
+def _search(search: log.Search, before: int | None) -> tuple[list[tuple[words.Said, Proposal | None]], int | None]:
+    """A page of rows, and the id before which the search goes on. It is cut short when its time is up."""
+    wanted, rows = folded(search.q).split(), []
+    candidates = log.candidates(search, words.common_sentences())
+    stretches = Stretches(candidates, before, at_once=PAGE_SIZE + 1, few=bool(search.card))
+    for ids in stretches:
+        events = log.with_names(ids)
+        proposals = Proposal.objects.in_bulk({entries.number_in(each, "proposal") for each in events})
+        for said in words.said(events, log.decisions_of(events)):
+            proposal = proposals.get(entries.number_in(said.event, "proposal"))
+            text = words.searchable(said, proposal) if wanted else ""
+            if all(word in text for word in wanted):
+                rows.append((said, proposal))
+        if len(rows) > PAGE_SIZE:
+            return rows[:PAGE_SIZE], rows[PAGE_SIZE - 1][0].event.id
+    return rows, stretches.goes_on_before
+
+
+def _lines() -> Iterator[str]:
     # The signed head names the fault, and verifying the file reports it.
     with suppress(Broken):
         for line in exports.lines():
-            lines.append(line + "\n")
-            size += len(line)
-            if size > _CHUNK:
-                yield "".join(lines)
-                lines, size = [], 0
-    yield "".join(lines)
+            yield line + "\n"
 
 
 def _render(request: HttpRequest, context: dict[str, Any], status: int = 200) -> HttpResponse:

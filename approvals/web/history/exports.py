@@ -7,17 +7,22 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from admission import erasure, jsontext
+from admission.card import Kind
 from admission.times import format_moment
+from admission.verdicts import Verdict
 from approvals.display import erasures
-from approvals.models import Card, StandingApproval
-from approvals.selectors import history, standing
+from approvals.models import Card, Revision, StandingApproval
+from approvals.selectors import history, records, standing
 
 Batches = Iterable[list[Card]]
 
 _COLUMNS = (
     *("id", "submitted_at", "agent", "environment", "kind", "tool", "title", "run", "status"),
     *("decided_by", "decisions", "outcome", "acceptance", "arguments", "covered_by", "standing_approval", "erased"),
+    *("effects", "targets", "rules", "matrix_version", "decided_at", "chosen_option", "edits", "evidence_requests"),
+    *("suggestions", "takeover_result", "report", "observations"),
 )
+_DECIDING = {Verdict.APPROVE, Verdict.REJECT, Verdict.CHOOSE, Verdict.TAKE_OVER, Verdict.STOP}
 # A spreadsheet runs what begins with one of these. In some locales it also splits a line at each semicolon.
 _FORMULA = re.compile(r"(^|[;\t\r\n])(?=[ \"\u00a0\u3000]*[-=+@\uff0d\uff1d\uff0b\uff20])")
 # It would round these, or make a date or a truth value of them.
@@ -29,23 +34,29 @@ _CONVERTED = re.compile(
 def as_json(batches: Batches) -> Iterator[str]:
     """A download that was cut off lacks the last bracket, so no parser takes it for the whole."""
     yield "["
-    for number, batch in enumerate(batches):
-        covers = standing.covering(batch)
-        records = (_record(card, covers.get(card)) for card in batch)
-        yield ("," if number else "") + ",".join(f"\n{jsontext.dumps(each)}" for each in records)
+    for number, (card, cover) in enumerate(_with_covers(batches)):
+        yield f"{',' if number else ''}\n{jsontext.dumps(_record(card, cover))}"
     yield "\n]\n"
 
 
 def as_csv(batches: Batches) -> Iterator[str]:
     # Without the mark, Excel does not read UTF-8.
-    yield "\ufeff" + _lines([_COLUMNS])
+    yield "\ufeff" + _line(_COLUMNS)
+    for card, cover in _with_covers(batches):
+        cells = _cells(card, _record(card, cover))
+        yield _line(cells[name] for name in _COLUMNS)
+
+
+def _with_covers(batches: Batches) -> Iterator[tuple[Card, StandingApproval | None]]:
     for batch in batches:
         covers = standing.covering(batch)
-        yield _lines(_row(card, covers.get(card)) for card in batch)
+        yield from ((card, covers.get(card)) for card in batch)
 
 
 def _record(card: Card, cover: StandingApproval | None) -> dict[str, Any]:
-    state = card.state
+    state, decisions = card.state, card.decisions.all()
+    deciding = _DECIDING if card.kind == Kind.APPROVAL else _DECIDING | {Verdict.ACCEPT}
+    decided_at = max((each.at for each in decisions if each.verdict in deciding), default=None)
     return {
         "id": str(card.id),
         "submitted_at": format_moment(card.created_at),
@@ -55,42 +66,82 @@ def _record(card: Card, cover: StandingApproval | None) -> dict[str, Any]:
         "edited_by": state.editors,
         "card": card.content.value,
         "erased": erasures.plain(state.erasure),
+        "effects": state.demands.effects,
+        "targets": state.demands.targets,
+        "rules": state.demands.rules,
+        "matrix_version": card.matrix_id,
+        "decided_at": decided_at and format_moment(decided_at),
         "decisions": [
             {"decision": each.verdict, "by": each.by.username, "reason": each.reason, "at": format_moment(each.at)}
             | {"revision": each.revision, **each.details}
-            for each in card.decisions.all()
+            for each in decisions
         ],
+        "chosen_option": state.answer and state.answer.option,
+        "edits": [_edit(*each) for each in records.edits(card)],
+        "evidence_requests": [each.model_dump() for each in state.requests],
+        "takeover": state.takeover and {"by": state.takeover.by, "result": state.takeover.result},
         "covered_by": cover and {"standing": cover.id, "by": cover.facts.by, "card": str(cover.card_id)},
         "admitted_at": format_moment(state.admission.at) if state.admission else None,
         "outcome": state.outcome.result if state.outcome else None,
+        "report": records.report(card) or None,
+        "observations": [
+            each.content.value | {"by": each.by and each.by.username, "at": format_moment(each.at)}
+            for each in records.observations(card)
+        ],
         "unsettled": state.unsettled,
         "acceptance": state.acceptance,
     }
 
 
-def _row(card: Card, cover: StandingApproval | None) -> list[str]:
-    body, decisions = card.body, card.decisions.all()
-    texts = [
-        *(card.agent.name, card.environment, card.kind, card.tool, body.title or "", card.run, card.status),
-        ", ".join(history.deciders(card)),
-        "\n".join(f"{each.by.username}: {each.verdict}. {each.reason}".strip() for each in decisions),
-        card.result,
-        card.state.acceptance or "",
-    ]
+def _edit(revision: Revision, before: dict[str, Any], after: dict[str, Any]) -> dict[str, Any]:
+    """Only the arguments that were changed, added or removed."""
+
+    def differing(these: dict[str, Any], those: dict[str, Any]) -> dict[str, Any]:
+        spelt = {name: jsontext.canonical(value) for name, value in those.items()}
+        return {name: value for name, value in these.items() if spelt.get(name) != jsontext.canonical(value)}
+
+    made = {"revision": revision.number, "by": revision.by and revision.by.username, "at": format_moment(revision.at)}
+    return made | {"before": differing(before, after), "after": differing(after, before)}
+
+
+def _cells(card: Card, record: dict[str, Any]) -> dict[str, str]:
+    body, decisions, cover = card.body, record["decisions"], record["covered_by"] or {}
+    gone, chosen = card.state.erasure, [each for each in body.options or () if each.id == record["chosen_option"]]
+    texts = {
+        **{name: record[name] for name in ("agent", "status", "outcome", "acceptance")},
+        **{name: getattr(card, name) for name in ("environment", "kind", "tool", "run")},
+        "title": body.title,
+        "decided_by": ", ".join(history.deciders(card)),
+        "decisions": "\n".join(f"{each['by']}: {each['decision']}. {each['reason']}".strip() for each in decisions),
+        "covered_by": cover.get("by"),
+        "standing_approval": cover.get("standing"),
+        "erased": gone and f"{erasures.sentence(gone.by, gone.days)}, {format_moment(gone.at)}. {gone.reason}".strip(),
+        **{name: "\n".join(record[name]) for name in ("effects", "targets", "rules")},
+        "chosen_option": "".join(f"{each.id}: {each.label}" for each in chosen),
+        "evidence_requests": "\n".join(f"{each['by']}: {item}" for each in decisions for item in each.get("items", ())),
+        "suggestions": "\n".join(f"{each['by']}: {each['suggestion']}" for each in decisions if "suggestion" in each),
+        "takeover_result": (record["takeover"] or {}).get("result"),
+        "report": (record["report"] or {}).get("detail"),
+        "observations": "\n".join(
+            f"{each['by'] or record['agent']}: {each['effect']}. {each['summary']}" for each in record["observations"]
+        ),
+    }
+    return {name: _as_text(text or "") for name, text in texts.items()} | {
+        **{name: str(record[name] or "") for name in ("id", "submitted_at", "decided_at", "matrix_version")},
+        "arguments": erasure.GONE if gone else _as_json_cell(body.subject.args),
+        "edits": _as_json_cell(record["edits"]) if record["edits"] else "",
+    }
+
+
+def _as_json_cell(value: Any) -> str:
     # Still the same JSON: a semicolon can stand only inside a text.
-    arguments = jsontext.dumps(body.subject.args).replace(";", "\\u003b")
-    erased = ""
-    if gone := card.state.erasure:
-        why = f"{erasures.sentence(gone.by, gone.days)}, {format_moment(gone.at)}. {gone.reason}"
-        arguments, erased = erasure.GONE, _as_text(why.strip())
-    covered = map(_as_text, (cover.facts.by, cover.id) if cover else ("", ""))
-    return [str(card.id), format_moment(card.created_at), *map(_as_text, texts), arguments, *covered, erased]
+    return jsontext.dumps(value).replace(";", "\\u003b")
 
 
 def _as_text(text: str) -> str:
     return ("'" if _CONVERTED.match(text) else "") + _FORMULA.sub(r"\1'", text)
 
 
-def _lines(rows: Iterable[Iterable[str]]) -> str:
-    csv.writer(buffer := io.StringIO(), quoting=csv.QUOTE_ALL).writerows(rows)
+def _line(cells: Iterable[str]) -> str:
+    csv.writer(buffer := io.StringIO(), quoting=csv.QUOTE_ALL).writerow(cells)
     return buffer.getvalue()

@@ -1,19 +1,29 @@
 """The history's filters."""
 
 from collections.abc import Iterable
+from typing import Any
 
 from django.utils.translation import gettext_lazy as _
 
 from admission import patterns
 from admission.lifecycle import Status
+from admission.state import Finding, Result, TakeoverResult
 from approvals.display import labels
 from approvals.selectors import policy
-from approvals.selectors.history import Search
+from approvals.selectors.history import RESULT_REJECTED, Search
 from approvals.web.searching import MOST_SUGGESTED, AnyCase, Day, WordsAndDays, name_field
 
 
-def _statuses() -> list[tuple[str, str]]:
-    return [("", str(_("Any"))), *((each.value, labels.status(each).text) for each in Status)]
+def _statuses() -> list[tuple[Any, Any]]:
+    endings = [
+        *((each.value, labels.result(each).text) for each in Result),
+        *((each.value, labels.finding(each).text) for each in (Finding.HAPPENED, Finding.NOT_HAPPENED)),
+        (TakeoverResult.DONE.value, _("Done by hand")),
+        (TakeoverResult.ABANDONED.value, _("Abandoned")),
+        (RESULT_REJECTED, _("Result rejected")),
+    ]
+    statuses = [(each.value, labels.status(each).text) for each in Status]
+    return [("", _("Any")), *statuses, (_("How it ended"), endings)]
 
 
 class SearchForm(WordsAndDays):

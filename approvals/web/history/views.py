@@ -15,7 +15,7 @@ from approvals.web.access import needs
 from approvals.web.accounts import signed_in
 from approvals.web.history import exports
 from approvals.web.history.search_form import SearchForm
-from approvals.web.searching import download_headers
+from approvals.web.searching import download_headers, in_chunks
 
 PAGE_SIZE = 50
 _FORMATS = {"csv": (exports.as_csv, "text/csv; charset=utf-8"), "json": (exports.as_json, "application/json")}
@@ -33,11 +33,11 @@ def page(request: HttpRequest) -> HttpResponseBase:
     if (kind := request.GET.get("export", "").lower()) in _FORMATS:
         write, content_type = _FORMATS[kind]
         headers = download_headers(f"secondkey-history.{kind}")
-        return StreamingHttpResponse(write(history.in_batches(matching)), content_type, headers=headers)
+        return StreamingHttpResponse(in_chunks(write(history.in_batches(matching))), content_type, headers=headers)
 
     with suppress(ValidationError, Card.DoesNotExist):
         matching = history.older_than(matching, cards.visible_to(user).get(id=request.GET.get("before", "")))
-    found = list(matching[: PAGE_SIZE + 1])
+    found = list(cards.listed(matching)[: PAGE_SIZE + 1])
     covers = standing.covering(found)
     rows = [(card, labels.standing(card.state), history.deciders(card), covers.get(card)) for card in found[:PAGE_SIZE]]
     context = {"form": form, "rows": rows, "older": found[-2].id if found[PAGE_SIZE:] else None}
