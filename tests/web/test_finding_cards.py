@@ -5,6 +5,7 @@ import io
 import json
 
 import pytest
+from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
@@ -130,7 +131,7 @@ def listed_copies(page):
     return [link.split("/")[2] for link in links if link]
 
 
-def test_the_erase_page_finds_the_same_values_under_another_tool_environment_or_agent(shop, root):
+def test_the_erase_page_finds_the_same_values_under_another_tool_environment_or_agent(shop, root, capsys):
     key = "sk-Live9aaaabbbbccccdddd"
     leaky = shop.waiting(card("orders.refund", {"order": 1, "amount": 5, "pin": 4711}, intent=f"Paid with {key} today"))
     with_pin = shop.waiting(note("The PIN is 4711", environment="test"))
@@ -141,6 +142,8 @@ def test_the_erase_page_finds_the_same_values_under_another_tool_environment_or_
     assert key not in page["same-values"]
     erasing.erase(with_pin, None, "Leak")
     assert listed_copies(visit(root, f"/cards/{leaky}/erase")) == [with_key]
+    call_command("erase", leaky, "--reason", "Leak")
+    assert f"The value of 'intent' is also on {with_key}." in capsys.readouterr().err
 
 
 def test_a_common_value_hides_no_rare_one_and_a_search_cut_short_says_so(shop, root, monkeypatch):

@@ -7,9 +7,10 @@ from django.core.management.base import CommandError, CommandParser
 from django.db import connection
 
 from approvals.config import directory
+from approvals.display import telling_values
 from approvals.management import base
 from approvals.models import Card
-from approvals.selectors import card_ids, retention
+from approvals.selectors import card_ids, copies, records, retention
 from approvals.services import erasing, installation, write_ahead_log
 
 
@@ -27,12 +28,22 @@ class Command(base.Command):
             found = Card.objects.get(id=UUID(card_ids.within(card)))
         except (ValueError, Card.DoesNotExist):
             raise CommandError("There is no such card. Give its whole id, or the address of its page.") from None
+        values = telling_values.of(records.latest_documents(found))
         erasing.erase(found.id, None, reason, empty_log=False)
         self.stdout.write(f"The content of card {found.id} is erased. A secret that it held must still be rotated.")
         if connection.vendor == "sqlite":
             self._empty_log()
-        if copies := retention.with_same_action(found).count():
-            self.warn(f"Other cards of this agent that hold the same arguments: {copies}.")
+        if same_action := retention.with_same_action(found).count():
+            self.warn(f"Other cards of this agent that hold the same arguments: {same_action}.")
+        self._warn_of(copies.holding(values, found))
+
+    def _warn_of(self, others: copies.Copies) -> None:
+        for name, ids in others.by_name.items():
+            more = ", and more" if len(ids) > copies.CARDS_FOR_A_VALUE else ""
+            # Quoted, so that an agent's text cannot steer the terminal.
+            self.warn(f"The value of {name!r} is also on {', '.join(map(str, ids[: copies.CARDS_FOR_A_VALUE]))}{more}.")
+        if not others.is_complete:
+            self.warn("Only the latest cards were compared. Search the history for a value to find it on older cards.")
 
     def _empty_log(self) -> None:
         """Only a running server can keep its own writers from racing the checkpoint."""

@@ -52,6 +52,6 @@ def _texts(apps: Any, database: str) -> Iterator[tuple[Any, str, bool]]:
 
 
 class Migration(migrations.Migration):
-    dependencies = [("approvals", "0023_search_texts")]
+    dependencies = [("approvals", "0024_search_texts")]
 
     operations = [migrations.RunPython(fill, migrations.RunPython.noop)]

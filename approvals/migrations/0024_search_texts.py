@@ -2,7 +2,7 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-    dependencies = [("approvals", "0022_repeated_deliveries")]
+    dependencies = [("approvals", "0023_sightings")]
 
     operations = [
         migrations.CreateModel(
