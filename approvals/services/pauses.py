@@ -109,6 +109,10 @@ def _store_or_leave_note(switch: Pause) -> None:
 def _store(switch: Pause, at: datetime | None = None) -> None:
     whose, where = switch.agent, switch.environment
     with changes.changing():
+        if same := _switch(whose, where).filter(author=switch.author, reason=switch.reason).first():
+            # Such as a double click, of which nobody needs to be told twice.
+            switch.pk, switch.created_at = same.pk, same.created_at
+            return
         _switch(whose, where).delete()
         named = {"agent": whose and whose.name, "environment": where or None, "reason": switch.reason}
         changes.record("paused", switch.author, **named)

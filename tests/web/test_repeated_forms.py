@@ -192,6 +192,15 @@ def test_the_stop_switch_works_every_time_and_is_never_looked_up(root):
         assert pauses.resume(None)
 
 
+def test_the_same_stop_twice_is_one_event_and_another_reason_replaces_it(root):
+    form = Filled(root, "/stop", everything="1", reason="Incident")
+    assert ["A stop switch is on" in form.send() for _ in range(2)] == [True, True]
+    assert count("paused") == 1
+    form.fields["reason"] = "Worse"
+    form.send()
+    assert (count("paused"), Pause.objects.get().reason) == (2, "Worse")
+
+
 def test_a_change_whose_answer_failed_is_not_made_again(root, robot, monkeypatch):
     def fail(*_arguments, **_options):
         raise KeyboardInterrupt
@@ -234,7 +243,6 @@ def test_submissions_at_the_same_moment_make_one_change_and_get_one_answer(racin
 
 
 def test_a_decision_that_waited_for_a_confirmation_can_be_sent_again(site, ada, robot):
-
     site.apply_matrix(matrix_with({"name": "all", "route": "approval", "signed_in_within": "15m"}))
     page = open_card(ada, robot.submit(plain_card()))
     assert page.decide("approve", acknowledged="on").path == "/accounts/confirm"

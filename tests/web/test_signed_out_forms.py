@@ -37,6 +37,15 @@ def test_without_a_page_of_ours_it_leads_to_the_inbox(root, referrer):
     assert sign_in_from(root.send("/resume", {"Referer": referrer})).response.url == f"{URL}/"
 
 
+def test_the_stop_switch_says_that_nothing_was_stopped_until_something_is(root):
+    asked = root.send("/stop", everything="1")
+    back = sign_in_from(asked)
+    assert ("Nothing was stopped" in asked, "Nothing was stopped" in back, back.path) == (True, True, "/stop")
+    assert not Pause.objects.exists()
+    stopped = root.send("/stop", {"Referer": str(back.response.url)}, everything="1")
+    assert ("A stop switch is on" in stopped, "Nothing was stopped" in stopped) == (True, False)
+
+
 def test_a_button_that_htmx_sends_leads_to_sign_in_and_a_preview_does_not(root):
     htmx = {"HX-Request": "true"}
     pressed = root.http.post("/start", headers=htmx)

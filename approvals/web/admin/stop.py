@@ -3,9 +3,9 @@
 from urllib.parse import urlsplit
 
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
-from django.utils.http import url_has_allowed_host_and_scheme
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.shortcuts import render
+from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_POST
@@ -17,6 +17,7 @@ from approvals.services import pauses
 from approvals.web import context
 from approvals.web.access import needs
 from approvals.web.accounts import signed_in
+from approvals.web.submissions.pages import referring_page
 
 
 @needs(Right.PAUSE)
@@ -37,8 +38,10 @@ def page(request: HttpRequest) -> HttpResponse:
             return _told(request, {"errors": [in_words(refusal.reason)], "reason": reason}, status=503)
         except Invalid as refusal:
             errors = [translated(error.detail) for error in refusal.errors]
+    elif "unsent" in request.GET:
+        errors = [_("Nothing was stopped, because your sign-in had ended. Choose again what to stop.")]
     shown = {"errors": errors, "choices": context.stoppable(most=None), "reason": request.POST.get("reason", "")}
-    return render(request, "admin/stop.html", shown, status=400 if errors else 200)
+    return render(request, "admin/stop.html", shown, status=400 if request.method == "POST" else 200)
 
 
 @needs(Right.ADMINISTER)
@@ -62,6 +65,6 @@ def _filters(request: HttpRequest) -> dict[str, str]:
 
 def _back(request: HttpRequest) -> HttpResponse:
     """By the referrer, since a banner that came as news does not know its page."""
-    came_from = request.headers.get("Referer", "")
-    is_ours = url_has_allowed_host_and_scheme(came_from, {request.get_host()}) and urlsplit(came_from).netloc
-    return redirect(came_from if is_ours else "inbox")
+    came_from = referring_page(request)
+    # Without its query, which may say that nothing was stopped.
+    return HttpResponseRedirect(reverse("stop") if urlsplit(came_from).path == reverse("stop") else came_from)
