@@ -201,7 +201,8 @@ def test_the_same_stop_twice_is_one_event_and_another_reason_replaces_it(root):
     assert (count("paused"), Pause.objects.get().reason) == (2, "Worse")
 
 
-def test_a_change_whose_answer_failed_is_not_made_again(root, robot, monkeypatch):
+@pytest.mark.parametrize("limit", ["_LONGEST_WAIT", "_waiting_places"])
+def test_a_change_whose_answer_failed_is_not_made_again(root, robot, monkeypatch, limit):
     def fail(*_arguments, **_options):
         raise KeyboardInterrupt
 
@@ -209,7 +210,11 @@ def test_a_change_whose_answer_failed_is_not_made_again(root, robot, monkeypatch
     monkeypatch.setattr(changing, "render", fail)
     with pytest.raises(KeyboardInterrupt):
         form.send()
-    monkeypatch.setattr(repeats, "_LONGEST_WAIT", timedelta(seconds=0.1))
+    if limit == "_LONGEST_WAIT":
+        monkeypatch.setattr(repeats, limit, timedelta(seconds=0.1))
+    else:
+        monkeypatch.setattr(repeats, limit, threading.Semaphore(0))
+        monkeypatch.delattr(repeats, "time")
     assert "may have been handled" in form.send()
     assert count("token_issued") == 1
 
@@ -224,7 +229,7 @@ def test_a_secret_is_shown_even_if_its_copy_cannot_be_kept(root, monkeypatch):
 
 def test_submissions_at_the_same_moment_make_one_change_and_get_one_answer(racing_site, monkeypatch):
     racing_site.agent()
-    form, together, submit = new_token(racing_site.person("root", admin=True)), threading.Barrier(4), proposals.submit
+    form, together, submit = new_token(racing_site.person("root", admin=True)), threading.Barrier(3), proposals.submit
 
     def submit_together(*arguments):
         together.wait(60)
@@ -237,8 +242,8 @@ def test_submissions_at_the_same_moment_make_one_change_and_get_one_answer(racin
             connection.close()
 
     monkeypatch.setattr(proposals, "submit", submit_together)
-    with ThreadPoolExecutor(4) as pool:
-        assert len(set(pool.map(send, range(4)))) == 1
+    with ThreadPoolExecutor(3) as pool:
+        assert len(set(pool.map(send, range(3)))) == 1
     assert count("token_issued") == 1
 
 

@@ -1,12 +1,14 @@
 """A form that has changed something changes nothing when it is sent again. It gets the first answer, or is told so."""
 
 import logging
+import threading
 import time
 from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
+from django.conf import settings
 from django.db import DatabaseError, connection
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.utils import timezone
@@ -25,6 +27,8 @@ _REDIRECT_LIFE = timedelta(seconds=15)
 _DOUBLE_CLICK = timedelta(seconds=2)
 _LONGEST_WAIT = timedelta(seconds=15)
 _POLL_SECONDS = 0.05
+# A repeat waits in a web thread, and the stop switch needs one too.
+_waiting_places = threading.Semaphore(settings.THREADS // 2)
 
 
 @dataclass
@@ -126,9 +130,13 @@ def _answered(submission: Submission) -> Submission | None:
     # Counted, so that no step of the clock lengthens the wait.
     polls = min(submission.sent_at + _LONGEST_WAIT - timezone.now(), _LONGEST_WAIT).total_seconds() / _POLL_SECONDS
     found: Submission | None = submission
-    while found and not found.answered_at and polls > 0:
-        time.sleep(_POLL_SECONDS)
-        found, polls = submissions.find(submission.id), polls - 1
+    if not submission.answered_at and _waiting_places.acquire(blocking=False):
+        try:
+            while found and not found.answered_at and polls > 0:
+                time.sleep(_POLL_SECONDS)
+                found, polls = submissions.find(submission.id), polls - 1
+        finally:
+            _waiting_places.release()
     return found if found and found.answered_at and found.ending != Ending.FAILED else None
 
 
