@@ -93,6 +93,32 @@ class IssueToken(OfAgent, frozen=True):
     """How long the agent's other tokens still work. None leaves them as they are."""
 
 
+class RenameAgent(OfAgent, frozen=True):
+    kind: Literal["rename_agent"] = "rename_agent"
+    name: str
+
+
+class RetireAgent(OfAgent, frozen=True):
+    kind: Literal["retire_agent"] = "retire_agent"
+
+
+class ReinstateAgent(OfAgent, frozen=True):
+    kind: Literal["reinstate_agent"] = "reinstate_agent"
+
+
+class OfGroup(BaseModel, frozen=True):
+    group: str
+
+
+class RenameGroup(OfGroup, frozen=True):
+    kind: Literal["rename_group"] = "rename_group"
+    name: str
+
+
+class RetireGroup(OfGroup, frozen=True):
+    kind: Literal["retire_group"] = "retire_group"
+
+
 class SetSecondAdmin(BaseModel, frozen=True):
     kind: Literal["set_second_admin"] = "set_second_admin"
     on: bool
@@ -116,6 +142,11 @@ Change = (
     | ChangeEnvironments
     | SetOwner
     | IssueToken
+    | RenameAgent
+    | RetireAgent
+    | ReinstateAgent
+    | RenameGroup
+    | RetireGroup
     | SetSecondAdmin
     | SetRetention
 )

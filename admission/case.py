@@ -77,7 +77,7 @@ class Case:
         demands = demands or self.state.demands
         cwd = self.card.execution.cwd if self.card.execution else None
         return Footprint(
-            agent=self.agent.name,
+            agent=self.agent.first_name or self.agent.name,
             environment=self.card.environment or "",
             action=self.action_hash,
             cwd=cwd and patterns.resolved(cwd),

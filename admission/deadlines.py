@@ -88,6 +88,8 @@ def expire_if_due(case: Case) -> bool:
         why = reason("approval_expired", _("The time in which it could be admitted ran out."))
     elif state.expires_at <= case.now:
         why = reason("timed_out", _("The deadline passed before it was allowed. Silence is not consent."))
+    elif case.agent.is_retired:
+        why = reason("agent_retired", _("Its agent was retired."))
     else:
         return False
     case.close(Act.EXPIRE, Status.EXPIRED, why)

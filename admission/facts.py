@@ -19,6 +19,9 @@ class Agent:
     name: str
     environments: frozenset[str]
     owner: str | None = None
+    first_name: str | None = None
+    """What it was called when it was added. No other agent can take that name."""
+    is_retired: bool = False
 
     @property
     def only_environment(self) -> str | None:

@@ -6,7 +6,7 @@ from datetime import timedelta
 from pydantic import BaseModel
 
 from admission import erasure
-from admission.administration import Change, SetActive, SetRetention
+from admission.administration import Change, RetireAgent, SetActive, SetRetention
 from admission.errors import Conflict, Forbidden, Refusal
 from admission.reasons import gettext_noop as _
 from admission.reasons import reason
@@ -15,7 +15,7 @@ PROPOSAL_LIFE = timedelta(days=7)
 
 
 class Subject(BaseModel, frozen=True):
-    """How the person, agent or matrix that a change is about stands. Empty if it does not exist."""
+    """How the person, group, agent or matrix that a change is about stands. Empty if it does not exist."""
 
     role: str | None = None
     active: bool | None = None
@@ -24,6 +24,8 @@ class Subject(BaseModel, frozen=True):
     owner: str | None = None
     version: int | None = None
     retention_days: int | None = None
+    members: tuple[str, ...] = ()
+    retired: bool = False
 
 
 def waits(change: Change, subject: Subject, *, is_on: bool) -> bool:
@@ -35,7 +37,7 @@ def waits(change: Change, subject: Subject, *, is_on: bool) -> bool:
     if isinstance(change, SetRetention):
         return is_on and erasure.erases_more(change.days, subject.retention_days)
     deactivates_reviewer = isinstance(change, SetActive) and not change.active and subject.role == "reviewer"
-    return is_on and not deactivates_reviewer
+    return is_on and not deactivates_reviewer and not isinstance(change, RetireAgent)
 
 
 def obstacle(author: str, confirmer: str, admins: Set[str], proposed_on: Subject, subject: Subject) -> Refusal | None:

@@ -35,6 +35,7 @@ class Ending(StrEnum):
     ERASED = "erased"
     REJECTED = "rejected"
     RESTORED = "restored"
+    AGENT_RETIRED = "agent_retired"
     KEY_LOST = "key_lost"
     HELD = "held"
     """A person asked for evidence or took over, or an outcome was unknown."""
@@ -140,6 +141,8 @@ def ended_by_change(
 ) -> Ending | None:
     if not same_matrix:
         return Ending.MATRIX_CHANGED
+    if agent.is_retired:
+        return Ending.AGENT_RETIRED
     if any(each.covers(agent.name, environment) for each in facts.pauses):
         return Ending.PAUSED
     in_groups = all(standing.by in facts.members.get(group, ()) for group in standing.groups)

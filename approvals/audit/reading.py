@@ -15,7 +15,7 @@ BATCH = 500
 
 def of_events(events: QuerySet[Event]) -> dict[int, Entry]:
     """By the event's id. The text of each content is left for `contents.of` to read."""
-    found = list(events.annotate(agent=F("card__agent__name")))
+    found = list(events.annotate(agent=F("card__agent__name"), former_names=F("card__agent__former_names")))
     cards = {each.card_id for each in found if each.card_id}
     revisions = list(_with_seal(Revision.objects.filter(card__in=cards).select_related("by")))
     seals: dict[tuple[UUID, int], str] = {(each.card_id, each.number): each.content.seal for each in revisions}
@@ -28,7 +28,9 @@ def of_events(events: QuerySet[Event]) -> dict[int, Entry]:
         *_with_seal(Observation.objects.filter(card__in=cards).select_related("by")),
         *MatrixVersion.objects.filter(number__in=versions).select_related("author"),
     ]
-    made = entries.of(((each, each.agent) for each in found), records, lambda *place: seals.get(place, ""))
+    # By its first name, so that renaming an agent changes no entry.
+    named = ((each, each.former_names[0][0] if each.former_names else each.agent) for each in found)
+    made = entries.of(named, records, lambda *place: seals.get(place, ""))
     return {each.event.id: each for each in made}
 
 

@@ -25,6 +25,11 @@ _CHANGES = {
     "add_agent": gettext_noop("Add the agent %(agent)s, with a token, in %(environments)s. Owner: %(owner)s"),
     "change_environments": gettext_noop("Change the environments of %(agent)s. Gains: %(grant)s. Loses: %(withdraw)s"),
     "set_owner": gettext_noop("Change the owner of %(agent)s to %(owner)s"),
+    "rename_agent": gettext_noop("Rename the agent %(agent)s to %(name)s"),
+    "retire_agent": gettext_noop("Retire the agent %(agent)s"),
+    "reinstate_agent": gettext_noop("Reinstate the agent %(agent)s"),
+    "rename_group": gettext_noop("Rename the group %(group)s to %(name)s"),
+    "retire_group": gettext_noop("Retire the group %(group)s"),
     "issue_token": gettext_noop("Issue a new token for %(agent)s"),
 }
 
@@ -55,6 +60,11 @@ _EVENTS = {
         "Changed the environments of %(agent)s. Gained: %(granted)s. Lost: %(withdrawn)s"
     ),
     "owner_changed": gettext_noop("Changed the owner of %(agent)s from %(was)s to %(owner)s"),
+    "agent_renamed": gettext_noop("Renamed the agent %(former)s to %(agent)s"),
+    "agent_retired": gettext_noop("Retired the agent %(agent)s"),
+    "agent_reinstated": gettext_noop("Reinstated the agent %(agent)s"),
+    "group_renamed": gettext_noop("Renamed the group %(former)s to %(group)s"),
+    "group_retired": gettext_noop("Retired the group %(group)s. Its members were: %(members)s"),
     "token_issued": gettext_noop("Issued a token for %(agent)s, ending in %(last_digits)s"),
     "token_revoked": gettext_noop("Revoked the token of %(agent)s that ends in %(last_digits)s"),
     "paused": gettext_noop("Turned the stop switch on for %(subject)s. Reason: %(reason)s"),

@@ -113,6 +113,7 @@ def ending(kind: str) -> str:
         Ending.NOT_ELIGIBLE: _("Its author can no longer approve this"),
         Ending.ERASED: _("The card on which it was given was erased"),
         Ending.REJECTED: _("The same action was rejected or stopped"),
+        Ending.AGENT_RETIRED: _("Its agent was retired"),
         Ending.RESTORED: _("The server was restored from a backup"),
         Ending.KEY_LOST: _("The server's secret key was lost"),
         Ending.HELD: _("The same action was questioned or taken over, or its outcome was unknown"),

@@ -1,10 +1,12 @@
 """People, their groups, and agents."""
 
+from datetime import datetime
 from hashlib import sha256
 from typing import Any, ClassVar
 
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.db import models
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
@@ -27,6 +29,12 @@ class Role(models.TextChoices):
 
 class Group(models.Model):
     name = models.CharField(max_length=limits.NAME_LENGTH, unique=True)
+    renamed_to = models.ForeignKey("self", models.CASCADE, null=True, related_name="former_names")
+    """Set where the row is only a former name of that group. Matrices and cards that use it mean that group."""
+
+    @property
+    def names(self) -> set[str]:
+        return {self.name, *(each.name for each in self.former_names.all())}
 
 
 class _People(BaseUserManager["User"]):
@@ -76,8 +84,9 @@ class User(AbstractBaseUser):
 
     @property
     def deciding_groups(self) -> models.QuerySet[Group]:
-        """An auditor decides for no group, even as its member."""
-        return self.groups.all() if roles.Right.REVIEW in self.rights else self.groups.none()
+        """An auditor decides for no group, even as its member. The rows of former names are among these."""
+        named = Group.objects.alias(meant=Coalesce("renamed_to", "id", output_field=models.BigIntegerField()))
+        return named.filter(meant__in=self.groups.values("id")) if roles.Right.REVIEW in self.rights else named.none()
 
     @property
     def is_away(self) -> bool:
@@ -125,10 +134,22 @@ class Agent(models.Model):
     environments = models.JSONField(default=list)
     owner = models.ForeignKey(User, models.PROTECT, null=True, related_name="agents")
     created_at = models.DateTimeField(default=timezone.now)
+    former_names = models.JSONField(default=list)
+    """Each as `[name, when it ended]`, oldest first."""
+    retired_at = models.DateTimeField(null=True)
+
+    @property
+    def names(self) -> list[str]:
+        """Oldest first. The audit chain and the claims of its cards know it by the first."""
+        return [*(name for name, _until in self.former_names), self.name]
+
+    def name_at(self, moment: datetime) -> str:
+        return next((name for name, until in self.former_names if moment < datetime.fromisoformat(until)), self.name)
 
     @property
     def facts(self) -> facts.Agent:
-        return facts.Agent(self.name, frozenset(self.environments), self.owner.username if self.owner else None)
+        owner = self.owner.username if self.owner else None
+        return facts.Agent(self.name, frozenset(self.environments), owner, self.names[0], self.retired_at is not None)
 
 
 class Token(models.Model):

@@ -100,14 +100,15 @@ def _standing(case: Case, card: Card, policy: Policy) -> tuple[Standing, ...]:
 
 def _memberships(groups: set[str], people: set[str]) -> list[_Membership]:
     """All members of these groups, and all groups of these people. An auditor is no member here."""
-    return _deciding(tuple(groups), tuple(people))
+    rows = _deciding(tuple(groups), tuple(people))
+    return [(name, person, until) for present, former, person, until in rows for name in (present, former) if name]
 
 
 @prepared
-def _deciding(groups: tuple[str, ...], people: tuple[str, ...]) -> QuerySet[Any, _Membership]:
-    wanted = Q(group__name__in=groups) | Q(user__username__in=people)
+def _deciding(groups: tuple[str, ...], people: tuple[str, ...]) -> QuerySet[Any, tuple[str, str | None, str, Any]]:
+    wanted = Q(group__name__in=groups) | Q(group__former_names__name__in=groups) | Q(user__username__in=people)
     rows = User.groups.through.objects.filter(wanted, user__is_active=True, user__role__in=roles_with(Right.REVIEW))
-    return rows.values_list("group__name", "user__username", "user__away_until")
+    return rows.values_list("group__name", "group__former_names__name", "user__username", "user__away_until")
 
 
 def _has_past(case: Case, card: Card, wanted: claims.Wanted) -> bool:

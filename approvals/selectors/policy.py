@@ -43,7 +43,9 @@ def group_sizes() -> dict[str, int]:
     """How many people can decide for each group."""
     deciding = Q(members__is_active=True, members__role__in=roles_with(Right.REVIEW))
     sizes = Group.objects.annotate(size=Count("members", filter=deciding))
-    return dict(sizes.order_by("name").values_list("name", "size"))
+    by_name = dict(sizes.values_list("name", "size"))
+    names = Group.objects.order_by("name").values_list("name", "renamed_to__name")
+    return {name: by_name.get(present or name, 0) for name, present in names}
 
 
 def read_matrix(source: str, *, tested: bool = True) -> Matrix:

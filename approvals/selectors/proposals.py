@@ -4,12 +4,12 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from admission import second_admin
-from admission.administration import Change, OfAgent, OfPerson, PublishMatrix, SetRetention
+from admission.administration import Change, OfAgent, OfGroup, OfPerson, PublishMatrix, SetRetention
 from admission.errors import Conflict, Refusal
 from admission.reasons import gettext_noop, reason
 from admission.second_admin import Subject
 from approvals.models import Agent, Installation, Proposal, ProposalStatus, User
-from approvals.selectors import accounts
+from approvals.selectors import accounts, groups
 
 
 def needs_second_admin() -> bool:
@@ -28,7 +28,9 @@ def subject_of(change: Change) -> Subject:
     if isinstance(change, OfPerson) and (user := accounts.person_named(change.username)):
         return Subject(role=user.role, active=user.is_active, groups=tuple(user.group_names))
     if isinstance(change, OfAgent) and (agent := Agent.objects.filter(name=change.agent).first()):
-        return Subject(environments=agent.environments, owner=agent.facts.owner)
+        return Subject(environments=agent.environments, owner=agent.facts.owner, retired=agent.facts.is_retired)
+    if isinstance(change, OfGroup) and (group := groups.present().filter(name=change.group).first()):
+        return Subject(groups=(group.name,), members=tuple(sorted(each.username for each in group.members.all())))
     return Subject()
 
 

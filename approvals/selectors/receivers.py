@@ -18,12 +18,12 @@ def listeners(receivers: Sequence[Receiver]) -> list[tuple[Receiver, Listener]]:
     """Without those of people who are deactivated or away."""
     groups = defaultdict(set)
     memberships = User.groups.through.objects.filter(user__in={each.person_id for each in receivers if each.person_id})
-    for person_id, group in memberships.values_list("user", "group__name"):
-        groups[person_id].add(group)
+    for person_id, *names in memberships.values_list("user", "group__name", "group__former_names__name"):
+        groups[person_id].update(filter(None, names))
     found = []
     for receiver in receivers:
         if receiver.group:
-            found.append((receiver, Listener(frozenset({receiver.group.name}))))
+            found.append((receiver, Listener(frozenset(receiver.group.names))))
         elif (person := receiver.person) and person.is_active and not person.is_away:
             deciding = frozenset(groups[person.pk] if Right.REVIEW in person.rights else ())
             found.append((receiver, Listener(deciding, person.username, Right.READ_ALL in person.rights)))

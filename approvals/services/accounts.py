@@ -11,7 +11,7 @@ from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from admission import jsontext, limits, second_admin
+from admission import jsontext, second_admin
 from admission.administration import ChangeGroups, Invite, ResetPassword, SetActive, SetRole
 from admission.errors import Conflict, invalid
 from admission.matrix import STARTER_GROUP
@@ -19,6 +19,7 @@ from admission.reasons import gettext_noop, reason
 from approvals.models import Author, Group, Invitation, LinkPurpose, Role, User
 from approvals.selectors import accounts, proposals
 from approvals.services import changes, closing, links, locks, names, receivers
+from approvals.services.groups import named_or_new
 
 SETUP_LINK_LIFE = timedelta(days=1)
 
@@ -64,7 +65,7 @@ def add_first_admin(secret: str, username: str, password: str, *, email: str = "
 def invite(author: Author, change: Invite) -> None:
     username = names.check("username", accounts.normal_username(change.username))
     _check_unused(username)
-    role, groups = Role(change.role).value, sorted({_group(typed).name for typed in change.groups})
+    role, groups = Role(change.role).value, sorted({named_or_new(typed).name for typed in change.groups})
     links.issue(author, LinkPurpose.INVITATION, username, change.secret_hash, role=role, groups=groups)
     changes.record("user_invited", author, username=username, role=role, groups=groups)
 
@@ -119,8 +120,8 @@ def change_own_password(user: User, password: str) -> None:
 def change_groups(author: Author, change: ChangeGroups) -> None:
     user = person(change.username)
     before = set(user.group_names)
-    user.groups.add(*map(_group, change.join))
-    user.groups.remove(*Group.objects.filter(name__in=change.leave))
+    user.groups.add(*map(named_or_new, change.join))
+    user.groups.remove(*Group.objects.filter(Q(name__in=change.leave) | Q(former_names__name__in=change.leave)))
     if (after := set(user.group_names)) != before:
         joined, left = sorted(after - before), sorted(before - after)
         changes.record("groups_changed", author, username=user.username, joined=joined, left=left)
@@ -207,18 +208,10 @@ def _unsaved(username: str, password: str, email: str, role: Role) -> User:
 
 def _save(user: User, typed_groups: Iterable[str]) -> dict[str, object]:
     _check_unused(user.username)
-    groups = [_group(typed) for typed in typed_groups]
+    groups = [named_or_new(typed) for typed in typed_groups]
     user.save()
     user.groups.set(groups)
     receivers.keep_mailbox(user)
     # A card that said "nobody can approve" may now have someone.
     changes.route_open_cards_again()
     return {"username": user.username, "role": user.role, "groups": sorted({group.name for group in groups})}
-
-
-def _group(typed: str) -> Group:
-    jsontext.check(typed, ("group",))
-    name = accounts.spelt_as_known(typed, Group.objects.values_list("name", flat=True)) or typed.strip()
-    if not 0 < len(name) <= limits.NAME_LENGTH:
-        raise invalid("group", detail=_("A group's name has 1 to %(most)s characters.") % {"most": limits.NAME_LENGTH})
-    return Group.objects.get_or_create(name=name)[0]

@@ -8,9 +8,19 @@ from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from admission import jsontext
-from admission.administration import AddAgent, ChangeEnvironments, IssueToken, NewToken, SetOwner
-from admission.errors import invalid
+from admission import jsontext, renaming
+from admission.administration import (
+    AddAgent,
+    ChangeEnvironments,
+    IssueToken,
+    NewToken,
+    ReinstateAgent,
+    RenameAgent,
+    RetireAgent,
+    SetOwner,
+)
+from admission.errors import Conflict, invalid
+from admission.reasons import gettext_noop, reason
 from approvals.live import parking
 from approvals.models import Agent, Author, Token, User
 from approvals.models.accounts import hash_secret
@@ -36,9 +46,7 @@ def add_agent(author: Author, name: str, environments: Iterable[str], owner: str
 
 
 def create(author: Author, change: AddAgent) -> Agent:
-    name = names.check("name", change.agent.strip())
-    if any(name.casefold() == each.casefold() for each in Agent.objects.values_list("name", flat=True)):
-        raise invalid("name", detail=_("There is already an agent named '%(name)s'.") % {"name": name})
+    name = _unused(change.agent, Agent.objects.all())
     agent = Agent.objects.create(name=name, environments=_environments(change.environments), owner=_owner(change.owner))
     changes.record("agent_added", author, agent=name, environments=agent.environments, owner=agent.facts.owner)
     _store_token(agent, change.token)
@@ -67,6 +75,8 @@ def set_owner(author: Author, change: SetOwner) -> None:
 
 def issue_token(author: Author, change: IssueToken) -> None:
     agent, now, others_end = named(change.agent), timezone.now(), None
+    if agent.retired_at:
+        raise Conflict(reason("agent_retired", gettext_noop("This agent is retired. Reinstate it first.")))
     if change.overlap is not None:
         others_end = now + change.overlap
         for old in agent.tokens.filter(Q(expires_at=None) | Q(expires_at__gt=others_end), revoked_at=None):
@@ -81,9 +91,38 @@ def revoke_token(author: Author, token_id: int) -> None:
     """Once this returns, no request with that token can write, even if it has already been authenticated."""
     with locks.overtaking(), changes.changing():
         if token := Token.objects.filter(pk=token_id, revoked_at=None).first():
-            token.revoked_at = timezone.now()
-            _shorten(token, "revoked_at")
-            changes.record("token_revoked", author, agent=token.agent.name, last_digits=token.last_digits)
+            _revoke(author, token)
+
+
+def rename(author: Author, change: RenameAgent) -> None:
+    agent = named(change.agent)
+    name = _unused(change.name, Agent.objects.exclude(pk=agent.pk))
+    if name != (former := agent.name):
+        renaming.check_new_name(policy.in_force().matrix, former, name)
+        agent.name, agent.former_names = name, [*agent.former_names, [former, timezone.now().isoformat()]]
+        agent.save(update_fields=["name", "former_names"])
+        changes.record("agent_renamed", author, agent=name, former=former)
+        changes.route_open_cards_again(agent=agent)
+
+
+def retire(author: Author, change: RetireAgent) -> None:
+    agent = named(change.agent)
+    if agent.retired_at is None:
+        for token in agent.tokens.all():
+            if token.works:
+                _revoke(author, token)
+        agent.retired_at = timezone.now()
+        agent.save(update_fields=["retired_at"])
+        changes.record("agent_retired", author, agent=agent.name)
+        changes.route_open_cards_again(agent=agent)
+
+
+def reinstate(author: Author, change: ReinstateAgent) -> None:
+    agent = named(change.agent)
+    if agent.retired_at:
+        agent.retired_at = None
+        agent.save(update_fields=["retired_at"])
+        changes.record("agent_reinstated", author, agent=agent.name)
 
 
 def note_use(token: Token) -> None:
@@ -98,6 +137,23 @@ def named(typed: str) -> Agent:
     if name := accounts.spelt_as_known(typed, Agent.objects.values_list("name", flat=True)):
         return Agent.objects.get(name=name)
     raise invalid("agent", detail=_("There is no agent named '%(name)s'.") % {"name": typed})
+
+
+def _unused(typed: str, others: Iterable[Agent]) -> str:
+    """A former name stays taken, since records and older matrices mean that agent by it."""
+    name = names.check("name", typed.strip())
+    for other in others:
+        if name.casefold() == other.name.casefold():
+            raise invalid("name", detail=_("There is already an agent named '%(name)s'.") % {"name": name})
+        if name.casefold() in map(str.casefold, other.names):
+            raise invalid("name", detail=_("That is a former name of the agent '%(name)s'.") % {"name": other.name})
+    return name
+
+
+def _revoke(author: Author, token: Token) -> None:
+    token.revoked_at = timezone.now()
+    _shorten(token, "revoked_at")
+    changes.record("token_revoked", author, agent=token.agent.name, last_digits=token.last_digits)
 
 
 def _store_token(agent: Agent, new: NewToken) -> None:

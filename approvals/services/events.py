@@ -17,7 +17,7 @@ def add(event: Event, records: Iterable[object] = ()) -> News:
 def add_with(batch: rows.Batch, events: list[Event], records: Iterable[object], card: Card | None = None) -> list[News]:
     """With the records that they tell of. What a decision or an admission was about is taken from `card` itself."""
     rows.insert(events)
-    agent = card.agent.name if card else None
+    agent = card.agent.names[0] if card else None
     told = (each for each in records if isinstance(each, entries.Told))
     made = entries.of(((each, agent) for each in events), told, lambda *_: card.content.true_seal if card else "")
     digests = {each.event.id: chain.digest(each.plain) for each in made}

@@ -13,9 +13,10 @@ from admission.errors import Conflict, Forbidden, Refusal
 from admission.reasons import gettext_noop as _
 from admission.reasons import reason
 from admission.sign_in import ClaimMap, Grant
-from approvals.models import Group, User
+from approvals.models import User
 from approvals.selectors import sign_ins as found
 from approvals.selectors.accounts import spelt_as_known
+from approvals.selectors.groups import present_names
 from approvals.services import accounts, changes, locks, provider_names, sign_ins
 
 ACTOR = "single sign-on"
@@ -128,8 +129,8 @@ def _give_role(person: User, identity: Identity) -> None:
 
 
 def _grant(identity: Identity, person: User | None = None) -> Grant:
-    oidc, known = settings.OIDC, list(Group.objects.values_list("name", flat=True))
-    groups = tuple((value, spelt_as_known(group, known) or group) for value, group in oidc.groups)
+    oidc, known = settings.OIDC, present_names()
+    groups = tuple((value, known.get(spelt_as_known(group, known) or group, group)) for value, group in oidc.groups)
     claim_map = ClaimMap(groups, oidc.admins, oidc.auditors)
     if person is None:
         return claim_map.grant(identity.claimed)

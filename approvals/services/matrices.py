@@ -5,30 +5,31 @@ from dataclasses import dataclass
 from django.db.models import Max
 from django.utils import timezone
 
-from admission import jsontext, matrix_checks
+from admission import jsontext, matrix_checks, renaming
 from admission.errors import Conflict
-from admission.matrix import STARTER_GROUP
+from admission.groups import named_by
+from admission.matrix import Matrix
 from admission.reasons import gettext_noop as _
 from admission.reasons import reason
-from approvals.models import AppliedVersion, Author, Group, Installation, MatrixVersion
+from approvals.models import Agent, AppliedVersion, Author, Group, Installation, MatrixVersion
 from approvals.selectors import policy, reverts
 from approvals.services import changes, locks
 
 
 @dataclass(frozen=True)
 class Checked:
-    """A matrix that has passed its tests. That stays true, since no group is ever deleted."""
+    """A matrix that has passed its tests. If a group that it names is retired meanwhile, it comes back empty."""
 
     source: str
     document: str
-    groups: frozenset[str]
+    parsed: Matrix
 
 
 def check(source: str) -> Checked:
     """Slow for a large matrix, so call it before taking the lock for which every card waits."""
     source = source.replace("\r\n", "\n")
     matrix = matrix_checks.read(source, list(Group.objects.values_list("name", flat=True)))
-    return Checked(source, jsontext.dumps(matrix.plain()), frozenset({STARTER_GROUP, *matrix.groups}))
+    return Checked(source, jsontext.dumps(matrix.plain()), matrix)
 
 
 def publish(source: str, author: Author, note: str = "") -> tuple[MatrixVersion, bool]:
@@ -77,7 +78,9 @@ def put_in_force(matrix: Checked, author: Author, note: str, base: int | None = 
         if present and base not in (None, present.number):
             text = _("Version %(number)s was published meanwhile. This change was made to version %(base)s.")
             raise Conflict(reason("matrix_changed", text, number=present.number, base=base))
-        Group.objects.bulk_create([Group(name=name) for name in matrix.groups], ignore_conflicts=True)
+        renamed = {former: agent.name for agent in Agent.objects.all() for former in agent.names[:-1]}
+        renaming.check_matrix(matrix.parsed, renamed)
+        Group.objects.bulk_create([Group(name=name) for name in sorted(named_by(matrix.parsed))], ignore_conflicts=True)
         version = MatrixVersion.objects.create(
             number=MatrixVersion.objects.aggregate(last=Max("number", default=0))["last"] + 1,
             source=matrix.source,

@@ -13,7 +13,7 @@ from admission.administration import PublishMatrix as PublishMatrix
 from approvals.models import Author, Event, Installation, Proposal, ProposalStatus, User
 from approvals.selectors import proposals
 from approvals.selectors.accounts import admins, open_links
-from approvals.services import accounts, agents, changes, closing, erasing, factors, links, matrices
+from approvals.services import accounts, agents, changes, closing, erasing, factors, groups, links, matrices
 
 
 def submit(author: Author, change: Change) -> Proposal | None:
@@ -101,6 +101,16 @@ def _carry_out(author: Author, change: Change, matrix: matrices.Checked | None) 
             agents.set_owner(author, change)
         case kinds.IssueToken():
             agents.issue_token(author, change)
+        case kinds.RenameAgent():
+            agents.rename(author, change)
+        case kinds.RetireAgent():
+            agents.retire(author, change)
+        case kinds.ReinstateAgent():
+            agents.reinstate(author, change)
+        case kinds.RenameGroup():
+            groups.rename(author, change)
+        case kinds.RetireGroup():
+            groups.retire(author, change)
         case kinds.SetSecondAdmin():
             _set_second_admin(author, on=change.on)
         case kinds.SetRetention():

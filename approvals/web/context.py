@@ -49,7 +49,9 @@ def banners_fingerprint(viewer: object) -> str:
 
 
 def stoppable(most: int | None = _AGENTS_IN_MENU) -> dict[str, object]:
-    agents = list(Agent.objects.order_by("name").values_list("name", flat=True)[: most and most + 1])
+    agents = list(
+        Agent.objects.filter(retired_at=None).order_by("name").values_list("name", flat=True)[: most and most + 1]
+    )
     return {
         "environments": sorted(policy.in_force().matrix.environments),
         "agents": agents[:most],

@@ -60,7 +60,7 @@ def page(request: HttpRequest) -> HttpResponse:
 
 def _add_example(admin: User, url: str) -> dict[str, object]:
     # A token cannot be shown again, so each run of the story gets an agent of its own.
-    taken = {name.casefold() for name in Agent.objects.values_list("name", flat=True)}
+    taken = {name.casefold() for agent in Agent.objects.all() for name in agent.names}
     name = next(name for name in chain(["example"], (f"example-{n}" for n in count(2))) if name not in taken)
     token, stored = agents.new_token()
     try:

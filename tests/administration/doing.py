@@ -1,6 +1,9 @@
 """What an admin does on the pages."""
 
+from approvals.audit import stored
+from approvals.audit.chain import Walk
 from approvals.models import Agent, Event, Proposal, User
+from approvals.services import news
 from tests.web.reading import Page
 
 NEW_PASSWORD = "a password of my own"
@@ -49,3 +52,8 @@ def is_signed_in(person):
 
 def latest_event():
     return Event.objects.filter(card=None).exclude(type="signed_in").values_list("type", "actor").latest("id")
+
+
+def verify_audit_log():
+    news.spread_all_so_far()
+    stored.verify(Walk())

@@ -417,6 +417,12 @@ class Tour:
         yield see("token", ada, "/admin/agents", post=add | {"name": "second"})
         yield (agents := see("agents", ada, "/admin/agents", 400, post=add | {"name": self.write("agent name")}))
         yield see("agent", ada, _address_of("robot", agents))
+        see("agent renamed", ada, second := _address_of("second", agents), post={"do": "rename", "name": "third"})
+        yield see("retired agent", ada, second, post={"do": "retire"})
+        yield see("group in use", ada, _address_of("reviewers", people))
+        see("spare group", ada, _address_of("kim", people), post={"do": "groups", "group": "spare"})
+        spare = _address_of("spare", see("people", ada, "/admin/people"))
+        yield see("renamed group", ada, spare, post={"do": "rename", "name": self.write("group's new name")})
 
     def _webhooks(self):
         """Its address is Secondkey's own, and it hears of no event that follows."""

@@ -37,7 +37,8 @@ def _check_token(token: Token, secret: str) -> None:
     if (current := accounts.working_token(secret)) is None:
         raise exceptions.AuthenticationFailed("This token is not valid.", "invalid_token")
     # The view has handed this very object to the service, which routes a new card by it.
-    token.agent.environments, token.agent.owner = current.agent.environments, current.agent.owner
+    for field in ("name", "former_names", "environments", "owner"):
+        setattr(token.agent, field, getattr(current.agent, field))
 
 
 def _is_still_signed_in(request: HttpRequest, person: User) -> bool:

@@ -1,7 +1,7 @@
 """Agents and their tokens."""
 
 from django.contrib import messages
-from django.db.models import Max
+from django.db.models import F, Max
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.utils.translation import gettext as _
@@ -18,7 +18,8 @@ from approvals.web.admin.changing import admin_page, with_forms
 
 @admin_page
 def listing(request: HttpRequest) -> HttpResponse:
-    found = Agent.objects.select_related("owner").annotate(last_used_at=Max("tokens__last_used_at")).order_by("name")
+    found = Agent.objects.select_related("owner").annotate(last_used_at=Max("tokens__last_used_at"))
+    found = found.order_by(F("retired_at").desc(nulls_first=True), "name")
     return with_forms(request, "admin/agents.html", {"add": forms.AgentForm}, {"agents": found})
 
 
@@ -26,7 +27,12 @@ def listing(request: HttpRequest) -> HttpResponse:
 def page(request: HttpRequest, agent_id: int) -> HttpResponse:
     agent = get_object_or_404(Agent, pk=agent_id)
     kinds = {"environments": forms.EnvironmentsForm, "owner": forms.OwnerForm, "token": forms.TokenForm}
-    context = {"agent": agent, "tokens": agent.tokens.order_by("-id")}
+    kinds |= {"rename": forms.RenameAgentForm, "retire": forms.RetireAgentForm, "reinstate": forms.ReinstateAgentForm}
+    context = {
+        "agent": agent,
+        "former_names": sorted({*agent.names} - {agent.name}),
+        "tokens": agent.tokens.order_by("-id"),
+    }
     return with_forms(request, "admin/agent.html", kinds, context, agent)
 
 

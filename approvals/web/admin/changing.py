@@ -25,6 +25,8 @@ from approvals.web.forms import Form
 class ChangeForm(Form):
     secret = ""
     """A link or token that `change` has made, to be shown once."""
+    onward = ""
+    """The page that follows, if the form's own is gone once the change is made."""
 
     def __init__(self, *args: Any, subject: Any = None, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -85,5 +87,5 @@ def _submit(request: HttpRequest, form: ChangeForm) -> HttpResponse | None:
         if proposal:
             return redirect(proposal)
         messages.success(request, _("Saved."))
-        return redirect(request.path)
+        return redirect(form.onward or request.path)
     return None

@@ -1,4 +1,4 @@
-"""One form for each change to a person, an agent or the second admin."""
+"""One form for each change to a person, a group, an agent or the second admin."""
 
 from collections.abc import Iterable
 from datetime import timedelta
@@ -11,14 +11,15 @@ from django.utils.translation import gettext_lazy as _
 from admission import administration as kinds
 from admission.administration import Change
 from approvals.display.text import exact
-from approvals.models import Group, Role, User
-from approvals.selectors import accounts, policy
+from approvals.models import Role, User
+from approvals.selectors import accounts, groups, policy
 from approvals.services import agents, links
 from approvals.web.admin.changing import ChangeForm
 
 _NAME = forms.TextInput({"autocomplete": "off", "autocapitalize": "none"})
 _ROLES = _("A reviewer decides for their groups. An admin also changes the matrix, people and agents. "
            "An auditor reads everything, and changes and decides nothing.")  # fmt: skip
+_ONE_GROUP = RegexValidator("[,;]", _("Name one group at a time, without a comma or semicolon."), inverse_match=True)
 _OWNER = _("The person who answers for it. They cannot give an independent approval.")
 
 
@@ -27,8 +28,7 @@ def _ticks(label: Any, **options: Any) -> forms.MultipleChoiceField:
 
 
 def _new_group() -> forms.CharField:
-    only_one = RegexValidator("[,;]", _("Name one group at a time, without a comma or semicolon."), inverse_match=True)
-    return forms.CharField(label=_("A new group"), required=False, widget=_NAME, validators=[only_one])
+    return forms.CharField(label=_("A new group"), required=False, widget=_NAME, validators=[_ONE_GROUP])
 
 
 def _role() -> forms.ChoiceField:
@@ -86,7 +86,7 @@ class InviteForm(_Form):
     group = _new_group()
 
     def prepare(self) -> None:
-        self.offer("groups", Group.objects.values_list("name", flat=True))
+        self.offer("groups", groups.present().values_list("name", flat=True))
 
     def change(self) -> Change:
         self.secret, secret_hash = links.new_secret()
@@ -105,7 +105,7 @@ class GroupsForm(_Form):
     shown = _Shown(required=False)
 
     def prepare(self) -> None:
-        self.offer("groups", Group.objects.values_list("name", flat=True))
+        self.offer("groups", groups.present().values_list("name", flat=True))
         self.initial = dict.fromkeys(["groups", "shown"], self.subject.group_names)
 
     def change(self) -> Change:
@@ -203,6 +203,37 @@ class TokenForm(_Form):
     def change(self) -> Change:
         self.secret, token = agents.new_token(self.cleaned_data["life"])
         return kinds.IssueToken(agent=self.subject.name, token=token, overlap=self.cleaned_data["overlap"])
+
+
+class RenameAgentForm(_Form):
+    name = forms.CharField(label=_("New name"), widget=_NAME)
+
+    def change(self) -> Change:
+        return kinds.RenameAgent(agent=self.subject.name, name=self.cleaned_data["name"])
+
+
+class RetireAgentForm(_Form):
+    def change(self) -> Change:
+        return kinds.RetireAgent(agent=self.subject.name)
+
+
+class ReinstateAgentForm(_Form):
+    def change(self) -> Change:
+        return kinds.ReinstateAgent(agent=self.subject.name)
+
+
+class RenameGroupForm(_Form):
+    name = forms.CharField(label=_("New name"), widget=_NAME, validators=[_ONE_GROUP])
+
+    def change(self) -> Change:
+        return kinds.RenameGroup(group=self.subject.name, name=self.cleaned_data["name"])
+
+
+class RetireGroupForm(_Form):
+    onward = "people"
+
+    def change(self) -> Change:
+        return kinds.RetireGroup(group=self.subject.name)
 
 
 class SecondAdminForm(_Form):

@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from admission.roles import Right
-from approvals.selectors import accounts, policy, sign_ins
+from approvals.selectors import accounts, groups, policy, sign_ins
 from approvals.services import links
 from approvals.web.access import needs
 from approvals.web.accounts import signed_in
@@ -17,10 +17,11 @@ from approvals.web.admin.changing import admin_page, with_forms
 
 @admin_page
 def listing(request: HttpRequest) -> HttpResponse:
+    sizes = policy.group_sizes()
     context = {
         "people": sign_ins.people().prefetch_related("groups").order_by("-is_active", "username"),
         "links": accounts.open_links(),
-        "groups": list(policy.group_sizes().items()),
+        "groups": [(group, sizes.get(group.name)) for group in groups.present()],
     }
     return with_forms(request, "admin/people.html", {"invite": forms.InviteForm}, context)
 

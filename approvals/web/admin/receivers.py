@@ -44,7 +44,7 @@ class AddForm(Form):
 
     def __init__(self, data: Any) -> None:
         super().__init__(data)
-        groups = {f"group {each.pk}": each for each in Group.objects.order_by("name")}
+        groups = {f"group {each.pk}": each for each in Group.objects.filter(renamed_to=None).order_by("name")}
         people = {f"person {each.pk}": each for each in User.objects.filter(is_active=True).order_by("username")}
         self.owners: dict[str, Group | User] = {**groups, **people}
         self.fields["owner"].choices = [  # type: ignore[attr-defined]

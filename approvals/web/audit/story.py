@@ -138,7 +138,7 @@ class Story:
         first = max((number for since, number, _text in self._versions if since <= self._began), default=0)
         versions = (parsed(text) for _since, number, text in self._versions if first <= number <= line.record["matrix"])
         asked = not line.record.get("automatic")
-        line.demands = hindsight.demands(self._body, self._card.agent.name, versions, before_people=asked)
+        line.demands = hindsight.demands(self._body, self._card.agent.name_at(at), versions, before_people=asked)
         if line.demands:
             line.seen = [_seen(age, at) for age in evidence.ages(self._body, line.demands.terms, at)]
 

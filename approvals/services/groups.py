@@ -1,0 +1,58 @@
+"""Creates, renames and retires groups, within a change."""
+
+from django.utils.translation import gettext as _
+
+from admission import jsontext, limits
+from admission.administration import RenameGroup, RetireGroup
+from admission.errors import Conflict, invalid
+from admission.groups import obstacles
+from approvals.models import Author, Group
+from approvals.selectors import accounts, groups
+from approvals.services import changes
+
+
+def named_or_new(typed: str) -> Group:
+    known = groups.present_names()
+    name = _checked(typed)
+    return Group.objects.get_or_create(name=known.get(accounts.spelt_as_known(name, known) or name, name))[0]
+
+
+def rename(author: Author, change: RenameGroup) -> None:
+    """The former name stays the group's, so whatever was written with it still means the same people."""
+    group, name = _named(change.group), _checked(change.name)
+    if name == (former := group.name):
+        return
+    others = groups.present_names().keys() - group.names
+    if any(name.casefold() == each.casefold() for each in others):
+        raise invalid("name", detail=_("Another group has or had the name '%(name)s'.") % {"name": name})
+    group.former_names.filter(name=name).delete()
+    group.name = name
+    group.save(update_fields=["name"])
+    Group.objects.create(name=former, renamed_to=group)
+    changes.record("group_renamed", author, group=name, former=former)
+
+
+def retire(author: Author, change: RetireGroup) -> None:
+    """Nothing rests on it, so its row can go. Cards and events keep its name as text."""
+    group = _named(change.group)
+    for obstacle in obstacles(groups.use_of(group)):
+        raise Conflict(obstacle)
+    for receiver in group.receivers.all():
+        receiver.delete()
+        changes.record("receiver_removed", author, name=receiver.name)
+    members = sorted(group.members.values_list("username", flat=True))
+    changes.record("group_retired", author, group=group.name, members=members)
+    group.delete()
+
+
+def _named(name: str) -> Group:
+    if group := groups.present().filter(name=name).first():
+        return group
+    raise invalid("group", detail=_("There is no group named '%(name)s'.") % {"name": name})
+
+
+def _checked(typed: str) -> str:
+    jsontext.check(typed, ("group",))
+    if not 0 < len(name := typed.strip()) <= limits.NAME_LENGTH:
+        raise invalid("group", detail=_("A group's name has 1 to %(most)s characters.") % {"most": limits.NAME_LENGTH})
+    return name
