@@ -17,7 +17,10 @@ _NO_HEADER = (
     "This is no audit export of this version: its first line is missing or different. "
     "An export is JSON Lines, with LF or CRLF at the end of each."
 )
-_IF_REKEYED = "If the secret key was changed, pass what `secondkey audit key` now prints as --key."
+_IF_REKEYED = (
+    "If the secret key was changed, or the export is of another installation, pass as --key what "
+    "`secondkey audit key` printed there when the export was made."
+)
 
 
 class _Record(BaseModel, extra="forbid", strict=True):
@@ -47,7 +50,7 @@ def lines() -> Iterator[str]:
         raise fault
 
 
-def verify(file: IO[bytes], walk: Walk, trusted_keys: Collection[str] = ()) -> tuple[Checkpoint, str]:
+def verify(file: IO[bytes], walk: Walk, trusted_keys: Collection[str]) -> tuple[Checkpoint, str]:
     """Returns the head, and the key that signed it."""
     values = _values(file)
     if next(values, (0, None))[1] != HEADER:
@@ -58,7 +61,7 @@ def verify(file: IO[bytes], walk: Walk, trusted_keys: Collection[str] = ()) -> t
             erasures = _with_erasures(erasures, _step(walk, number, value))
             continue
         signed, key = _signed(walk, number, *value.values())
-        if (trusted_keys and key not in trusted_keys) or signer not in (None, key):
+        if key not in trusted_keys or signer not in (None, key):
             raise Broken(f"Line {number} is signed by another key: {key}. {_IF_REKEYED}")
         if (signed.hash, signed.erasures) != (walk.hash, erasures):
             raise Broken(f"One of the records {signed_up_to + 1} to {walk.position} was rewritten, or called erased.")

@@ -71,7 +71,8 @@ def exported():
 
 
 def check_export(lines, keys=(), kept=()):
-    return exports.verify(io.BytesIO("\n".join(map(json.dumps, lines)).encode()), Walk(list(kept)), keys)
+    trusted = keys or [checkpoints.own_key()]
+    return exports.verify(io.BytesIO("\n".join(map(json.dumps, lines)).encode()), Walk(list(kept)), trusted)
 
 
 def fault_in_export(lines, keys=(), kept=()):
@@ -406,6 +407,20 @@ def test_an_export_with_new_hashes_needs_our_signature(card, settings):
     assert "signed by another key" in fault_in_export(forged, [ours])
 
 
+@pytest.mark.parametrize(
+    ("secret_key", "refusal"), [("another installation's", "signed by another key"), ("", "no installation's key")]
+)
+def test_an_export_is_whole_only_under_a_key_that_is_trusted(card, settings, tmp_path, secret_key, refusal):
+    (export := tmp_path / "log.jsonl").write_text("\n".join(exports.lines()))
+    (kept := tmp_path / "kept.txt").write_text(checkpoints.sign(stored.checkpoint()))
+    signer, settings.SECRET_KEY = checkpoints.own_key(), secret_key
+    with pytest.raises(CommandError, match=refusal):
+        call_command("audit", "verify", str(export))
+    for trust in (f"--key={signer}", f"--checkpoints={kept}"):
+        call_command("audit", "verify", str(export), trust, stdout=(out := io.StringIO()))
+        assert "is whole" in out.getvalue()
+
+
 def test_the_export_of_a_broken_database_says_so(card):
     copy_of(Decision.objects.get(), seq=99, ballot=9)
     out = io.StringIO()
@@ -422,9 +437,9 @@ def test_the_commands_take_files_as_windows_saves_them(card, tmp_path):
     export, kept = tmp_path / "log.jsonl", tmp_path / "kept.txt"
     kept.write_text(run("checkpoint") * 2, "utf-8-sig", newline="\r\n")
     export.write_text(run("export") + "\n", "utf-8-sig", newline="\r\n")
-    assert "Warning" in run("verify", str(export))
+    assert "this installation's key" in run("verify", str(export))
     for trust in (f"--key={run('key')}", f"--checkpoints={kept}"):
-        assert "Warning" not in run("verify", str(export), trust)
+        assert "is whole" in run("verify", str(export), trust)
     assert "is whole" in run("verify", f"--checkpoints={kept}")
     export.write_text(run("export"), "utf-16")
     with pytest.raises(CommandError, match="not UTF-8"):

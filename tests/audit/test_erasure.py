@@ -10,7 +10,7 @@ from django.utils import timezone
 from secondkey_client import _state
 
 from admission.card import Card as CardBody
-from approvals.audit import exports, stored
+from approvals.audit import checkpoints, exports, stored
 from approvals.audit.chain import Broken, Walk
 from approvals.models import Card, Content, Event, StandingApproval
 from approvals.selectors import past
@@ -39,7 +39,7 @@ def verify_everywhere():
     news.spread_all_so_far()
     stored.verify(Walk())
     export = "\n".join(exports.lines())
-    exports.verify(io.BytesIO(export.encode()), Walk())
+    exports.verify(io.BytesIO(export.encode()), Walk(), [checkpoints.own_key()])
     return export
 
 

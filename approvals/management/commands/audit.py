@@ -3,6 +3,7 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
+from django.core.exceptions import ImproperlyConfigured
 from django.core.management.base import CommandError, CommandParser
 from django.db import connection
 
@@ -21,7 +22,9 @@ class Command(base.Command):
         actions.add_parser("export", help="Print the whole log as JSON Lines, ending in a signed head.")
         verify = actions.add_parser("verify", help="Check the database, or an export with no database.")
         verify.add_argument("file", nargs="?", help="An export, or - for standard input.")
-        verify.add_argument("--key", type=str.strip, help="The export must be signed by this key. Write --key=KEY.")
+        verify.add_argument(
+            "--key", type=str.strip, help="Trust this key in place of the installation's. Write --key=KEY."
+        )
         verify.add_argument("--checkpoints", type=Path, metavar="FILE", help="Checkpoints that were kept, one a line.")
         actions.add_parser("checkpoint", help="Print a signed statement of how far the log reaches.")
         actions.add_parser("key", help="Print the thumbprint of the key that signs exports and checkpoints.")
@@ -47,15 +50,15 @@ class Command(base.Command):
     def _verify(self, file: str | None, key: str | None, kept: list[tuple[Checkpoint, str]]) -> None:
         walk = Walk([checkpoint for checkpoint, _key in kept])
         if file:
-            trusted = {key} if key is not None else {signer for _checkpoint, signer in kept}
+            trusted = {key} if key is not None else {signer for _checkpoint, signer in kept} or {_own_key()}
             try:
                 with nullcontext(sys.stdin.buffer) if file == "-" else open(file, "rb") as export:
                     head, signer = exports.verify(export, walk, trusted)
             except OSError as error:
                 raise CommandError(f"The export cannot be read: {error}") from None
             self.stdout.write(f"The export is whole: {walk.position} records, signed at {head.at} by the key {signer}.")
-            if not trusted:
-                self.warn("Anyone can sign with a key of their own. Pass the one from `secondkey audit key` as --key.")
+            if key is None and not kept:
+                self.stdout.write("That is this installation's key.")
         elif key is not None:
             raise CommandError("--key is for an export. The database is checked with the installation's secret key.")
         else:
@@ -63,6 +66,16 @@ class Command(base.Command):
             self.stdout.write(f"The audit log is whole: {walk.position} records are linked.")
         adopted = f", and took {walk.adopted} earlier events as they then stood" if walk.adopted else ""
         self.stdout.write(f"The chain began at {walk.began}{adopted}.")
+
+
+def _own_key() -> str:
+    try:
+        return checkpoints.own_key()
+    except ImproperlyConfigured:
+        raise CommandError(
+            "Anyone can sign an export with a key of their own, and no installation's key is here to compare it with. "
+            "Pass what `secondkey audit key` prints on the server as --key=KEY, or kept checkpoints as --checkpoints."
+        ) from None
 
 
 def _text_or_bytes(stored_text: bytes) -> str | bytes:
