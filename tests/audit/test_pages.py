@@ -134,7 +134,7 @@ def test_the_record_says_who_allowed_it_on_what_evidence_and_what_ran(root, card
     page = visit(root, f"/cards/{card}/record")
     for words in ("ada approved", "Rule defaults needs 1 from reviewers", "charges Aging 16 min old", "Succeeded"):
         assert words in page["answers"]
-    assert "6 of 6 entries match" in page["verdict"]
+    assert "All 6 entries are as they were written" in page["verdict"]
     for link in ChainLink.objects.filter(event__card=card):
         assert f"#{link.position} {link.hash}" in page["entries"]
     assert [each.text for each in page.root.with_class("revealed")] == ["hunter2hunter2"]
@@ -148,7 +148,8 @@ def test_the_record_of_a_covered_card_shows_the_decision_on_the_other(site, root
     page = visit(root, f"/cards/{covered['id']}/record")
     assert f"A standing approval of ada. ada approved on card {given['id'][:8]}" in page["answers"]
     assert "up to 20 runs" in page["cited"]
-    assert "not linked yet" in page["verdict"]
+    assert page["verdict"].startswith("All ")
+    assert "a worker has yet to link them" in page["verdict"]
 
 
 def insert_a_vote(_card):
