@@ -128,9 +128,10 @@ def decide(
     else:
         _EFFECTS[decision.decision](case, person, decision)
     state = case.state
-    case.record(
-        "decided", Actor.PERSON, person, decision=decision.decision, revision=state.revision, status=state.status
-    )
+    told = {"decision": decision.decision, "revision": state.revision, "status": state.status}
+    # The audit compares these with the memberships that the log has recorded.
+    groups = sorted(quorum.groups_of(case, person) & quorum.eligible_groups(state))
+    case.record("decided", Actor.PERSON, person, **told, groups=groups)
     if state.status is Status.REQUIRES_APPROVAL:
         # Those who are left to vote may all be away.
         deadlines.after_routing(case)

@@ -67,6 +67,7 @@ _EVENTS = {
     "group_retired": gettext_noop("Retired the group %(group)s. Its members were: %(members)s"),
     "token_issued": gettext_noop("Issued a token for %(agent)s, ending in %(last_digits)s"),
     "token_revoked": gettext_noop("Revoked the token of %(agent)s that ends in %(last_digits)s"),
+    "tokens_noted": gettext_noop("Recorded which tokens the agents had at the upgrade"),
     "paused": gettext_noop("Turned the stop switch on for %(subject)s. Reason: %(reason)s"),
     "resumed": gettext_noop("Turned the stop switch off for %(subject)s"),
     "backup_restored": gettext_noop("Restored a backup of %(since)s. Approvals made void: %(approvals)s"),

@@ -25,7 +25,7 @@ from approvals.live import parking
 from approvals.models import Agent, Author, Token, User
 from approvals.models.accounts import hash_secret
 from approvals.selectors import accounts, policy
-from approvals.services import changes, locks, names
+from approvals.services import changes, locks, names, token_hashes
 from approvals.services.accounts import person
 
 TOKEN_PREFIX = "skey_"
@@ -48,8 +48,8 @@ def add_agent(author: Author, name: str, environments: Iterable[str], owner: str
 def create(author: Author, change: AddAgent) -> Agent:
     name = _unused(change.agent, Agent.objects.all())
     agent = Agent.objects.create(name=name, environments=_environments(change.environments), owner=_owner(change.owner))
-    changes.record("agent_added", author, agent=name, environments=agent.environments, owner=agent.facts.owner)
-    _store_token(agent, change.token)
+    token = token_hashes.for_event(_store_token(agent, change.token))
+    changes.record("agent_added", author, agent=name, environments=agent.environments, owner=agent.facts.owner, **token)
     return agent
 
 
@@ -82,9 +82,9 @@ def issue_token(author: Author, change: IssueToken) -> None:
         for old in agent.tokens.filter(Q(expires_at=None) | Q(expires_at__gt=others_end), revoked_at=None):
             old.expires_at = others_end
             _shorten(old, "expires_at")
-    _store_token(agent, change.token)
+    token = token_hashes.for_event(_store_token(agent, change.token))
     ends = others_end and others_end.isoformat()
-    changes.record("token_issued", author, agent=agent.name, last_digits=change.token.last_digits, others_end=ends)
+    changes.record("token_issued", author, agent=agent.name, others_end=ends, **token)
 
 
 def revoke_token(author: Author, token_id: int) -> None:
@@ -153,12 +153,14 @@ def _unused(typed: str, others: Iterable[Agent]) -> str:
 def _revoke(author: Author, token: Token) -> None:
     token.revoked_at = timezone.now()
     _shorten(token, "revoked_at")
-    changes.record("token_revoked", author, agent=token.agent.name, last_digits=token.last_digits)
+    changes.record("token_revoked", author, agent=token.agent.name, **token_hashes.for_event(token))
 
 
-def _store_token(agent: Agent, new: NewToken) -> None:
+def _store_token(agent: Agent, new: NewToken) -> Token:
     expires_at = timezone.now() + new.life if new.life else None
-    Token.objects.create(agent=agent, secret_hash=new.secret_hash, last_digits=new.last_digits, expires_at=expires_at)
+    return Token.objects.create(
+        agent=agent, secret_hash=new.secret_hash, last_digits=new.last_digits, expires_at=expires_at
+    )
 
 
 def _shorten(token: Token, field: str) -> None:

@@ -13,7 +13,7 @@ from filelock import FileLock
 from approvals.config import keys, timeouts
 from approvals.models import Installation, append_only
 from approvals.selectors import secret_key
-from approvals.services import chaining, changes, hash_keys, locks, matrices, receipts
+from approvals.services import chaining, changes, hash_keys, locks, matrices, receipts, token_hashes
 
 MIGRATION_LOCK = "migrate.lock"
 
@@ -57,6 +57,7 @@ def prepare() -> None:
         matrices.publish(files("approvals").joinpath("starter_matrix.yaml").read_text("utf-8"), None, "Starter matrix")
     with suppress(secret_key.AnotherKey):
         hash_keys.create_missing()
+        token_hashes.note_earlier_tokens()
 
 
 def check_key() -> None:

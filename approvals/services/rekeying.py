@@ -15,7 +15,7 @@ from approvals.audit import checkpoints
 from approvals.config import keys
 from approvals.models import Installation, Receiver, sealed
 from approvals.selectors import secret_key
-from approvals.services import chaining, changes, hash_keys, locks, receipts
+from approvals.services import chaining, changes, hash_keys, locks, receipts, token_hashes
 
 # Where allauth keeps, in an authenticator's data, what it had us encrypt.
 _AUTHENTICATOR_SECRETS = ("secret", "seed", "migrated_codes")
@@ -53,6 +53,7 @@ def accept_new_key(old_key: str | None = None) -> Rekeyed | None:
             _reseal_fields(old_key, done)
             _reseal_authenticators(old_key, done)
             done.hashed_again = hash_keys.create_missing()
+            token_hashes.note_earlier_tokens()
             # A process that still has the old key would go on honouring them.
             Session.objects.all().delete()
             changes.record(

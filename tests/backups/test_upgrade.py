@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 import time_machine
-from django.core.management import call_command
+from django.core.management import CommandError, call_command
 from django.db import connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 
@@ -23,6 +23,7 @@ from tests.support.in_process import URL, DjangoTransport
 from tests.support.shop import codes, note
 
 RELEASE = kept.FIXTURES / "data-0.1.0"
+TOKEN = "agent_id, secret_hash, last_digits, created_at"
 # The kept directory has no declared doubt, and no notice of a rejected action that was asked for again.
 # A large state gets a shorter copy for lists.
 MORE_PLAIN_HASHES = """
@@ -127,3 +128,22 @@ def test_a_backup_holds_the_hash_key_and_lifts_no_block_without_it(released, run
     assert hashes[0] == hashes[1] if secret_key == "kept" else hashes[0].isdisjoint(hashes[1])
     with kept.working_in(tmp_path / "new"):
         assert_nothing_is_lifted(Agent(URL, released["token"], transport=DjangoTransport()), released["cards"])
+
+
+@pytest.mark.parametrize(
+    ("forgery", "is_before", "named"),
+    [
+        ("UPDATE approvals_user SET role = 'admin' WHERE username = 'ada'", True, "'ada' has an active account as"),
+        (f"INSERT INTO approvals_token ({TOKEN}) VALUES (1, '0', '0', '2026-01-15')", True, "working token"),
+        ("UPDATE approvals_token SET secret_hash = '0'", False, "working token"),
+    ],
+    ids=["a role", "a new token", "a swapped token"],
+)
+def test_the_upgrade_vouches_for_no_forged_right(released, run_in, tmp_path, forgery, is_before, named):
+    if not is_before:
+        run_in(tmp_path / "data", "migrate")
+    with closing(sqlite3.connect(tmp_path / "data" / keys.DATABASE_FILE)) as database, database:
+        database.execute(forgery)
+    run_in(tmp_path / "data", "migrate")
+    with pytest.raises(CommandError, match=named):
+        run_in(tmp_path / "data", "audit", "verify")

@@ -1,0 +1,108 @@
+"""Who may do what, in a form that the log and the tables can both be brought into."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from admission.times import format_moment
+from approvals.models.accounts import hash_secret
+
+
+def token_hash(secret_hash: str) -> str:
+    """By which events name a token. It is not the stored hash, so an export gives nothing to match a table against."""
+    return hash_secret(secret_hash)[:32]
+
+
+@dataclass
+class Person:
+    role: str
+    groups: set[str]
+    is_active: bool = True
+    has_lapsed: bool = False
+    identities: set[tuple[str, str]] = field(default_factory=set)
+    """Each issuer and subject by which they can sign in."""
+
+
+@dataclass
+class Token:
+    hash: str | None
+    """None for one of release 0.1.0, until a `tokens_noted` event gives it."""
+    last_digits: str | None
+    expires_at: datetime | None = None
+    is_revoked: bool = False
+
+
+@dataclass
+class Agent:
+    environments: set[str]
+    owner: str | None
+    tokens: list[Token] = field(default_factory=list)
+    former_names: set[str] = field(default_factory=set)
+
+
+@dataclass
+class Rights:
+    people: dict[str, Person] = field(default_factory=dict)
+    agents: dict[str, Agent] = field(default_factory=dict)
+    renamed_groups: dict[str, str] = field(default_factory=dict)
+    """The present name for each former one."""
+    invitations: dict[str, tuple[str, set[str]]] = field(default_factory=dict)
+    """The role and groups of each open one, by username."""
+    resets: set[str] = field(default_factory=set)
+    """Who has an open link to choose a new password."""
+    pauses: set[tuple[str | None, str | None]] = field(default_factory=set)
+    matrix: int | None = None
+    second_admin: bool = False
+    retention_days: int | None = None
+
+    def statements(self, now: datetime) -> set[str]:
+        """Only of what is in force, so that a forged row stops counting once an admin has switched it off."""
+        return {
+            *(each for name, person in self.people.items() for each in _of_person(_quoted(name), person)),
+            *(each for name, agent in self.agents.items() for each in _of_agent(_quoted(name), agent, now)),
+            *(f"{_quoted(old)} is a name of the group {_quoted(new)}" for old, new in self.renamed_groups.items()),
+            *(f"a stop switch is on for {_switch(*each)}" for each in self.pauses),
+            f"version {self.matrix!a} of the matrix is in force",
+            f"the second admin is {'on' if self.second_admin else 'off'}",
+            f"retention is {f'{self.retention_days!a} days' if self.retention_days else 'off'}",
+        }
+
+    def open_links(self) -> set[str]:
+        """Apart from the rest, since a link expires without an event."""
+        found = {f"a link resets the password of {_quoted(name)}" for name in self.resets}
+        for name, (role, groups) in self.invitations.items():
+            found.add(f"a link invites {_quoted(name)} as {_quoted(role)}")
+            found.update(f"a link invites {_quoted(name)} into the group {_quoted(each)}" for each in groups)
+        return found
+
+
+def _of_person(name: str, person: Person) -> Iterator[str]:
+    if person.is_active:
+        yield f"{name} has an active account as {_quoted(person.role)}"
+        yield from (f"{name} is in the group {_quoted(each)}" for each in person.groups)
+        yield from (f"{name} signs in as {_quoted(who)} at {_quoted(issuer)}" for issuer, who in person.identities)
+        if person.has_lapsed:
+            yield f"the access of {name} has lapsed"
+
+
+def _of_agent(name: str, agent: Agent, now: datetime) -> Iterator[str]:
+    working = [
+        each for each in agent.tokens if not each.is_revoked and not (each.expires_at and each.expires_at <= now)
+    ]
+    for token in working:
+        end = f"until {format_moment(token.expires_at)}" if token.expires_at else "with no end"
+        yield f"the agent {name} has the working token {token.hash}, {end}"
+    if working:
+        yield from (f"the agent {name} may act in {_quoted(each)}" for each in agent.environments)
+        yield from (f"the agent {name} was called {_quoted(each)}" for each in agent.former_names)
+        yield f"the agent {name} is owned by {_quoted(agent.owner) if agent.owner else 'nobody'}"
+
+
+def _switch(agent: str | None, environment: str | None) -> str:
+    whom = f"the agent {_quoted(agent)}" if agent else "every agent"
+    return f"{whom} in {_quoted(environment)}" if environment else whom
+
+
+def _quoted(name: object) -> str:
+    """A forger may have chosen this text, and a terminal shows it."""
+    return ascii(name)

@@ -1,0 +1,217 @@
+"""Works out who may do what by replaying the log's events. Whatever changes that must have its event here."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any
+
+from admission.roles import Right, rights_of
+from approvals.audit import reading
+from approvals.audit.chain import Broken
+from approvals.audit.rights import Agent, Person, Rights, Token
+from approvals.models import AuthorKind, Event
+
+_OF_ONE_PERSON = (
+    *("groups_changed", "role_changed", "user_deactivated", "user_reactivated", "access_lapsed", "access_restored"),
+    *("provider_linked", "provider_unlinked"),
+)
+_OF_ONE_AGENT = ("environments_changed", "owner_changed", "token_issued", "token_revoked")
+_OF_LINKS = ("user_invited", "password_reset", "password_set", "link_cancelled")
+_OF_GROUPS = ("group_renamed", "group_retired")
+_OF_POLICY = (
+    *("paused", "resumed", "matrix_published"),
+    *("second_admin_on", "second_admin_off", "retention_set", "retention_off"),
+)
+_CHANGES = (
+    *("user_added", "user_joined", "agent_added", "agent_renamed", "tokens_noted"),
+    *(*_OF_ONE_PERSON, *_OF_ONE_AGENT, *_OF_LINKS, *_OF_GROUPS, *_OF_POLICY),
+)
+# The server checks these under its lock, so no honest race has one made by someone who is no longer an admin.
+_ONLY_ADMINS = (
+    *("user_invited", "password_reset", "groups_changed", "role_changed", "user_reactivated", "proposal_confirmed"),
+    *("agent_added", "environments_changed", "owner_changed", "token_issued", "matrix_published", "second_admin_off"),
+)
+
+_Data = Mapping[str, Any]
+
+
+class Replay:
+    """No other event is written beside a change of rights, so the ids give the true order."""
+
+    def __init__(self) -> None:
+        self.rights = Rights()
+        self._last_id = 0
+
+    def catch_up(self) -> bool:
+        """Returns whether any rights have changed since the last call."""
+        has_changed = False
+        events = Event.objects.filter(type__in={*_CHANGES, *_ONLY_ADMINS, "decided"}).order_by("id")
+        while batch := list(events.filter(id__gt=self._last_id)[: reading.BATCH]):
+            for event in batch:
+                try:
+                    self._take(event)
+                except (AttributeError, KeyError, TypeError, ValueError):
+                    raise Broken(f"Event {event.id} ({event.type!a}) cannot be read.") from None
+                has_changed |= event.type in _CHANGES
+            self._last_id = batch[-1].id
+        return has_changed
+
+    def _take(self, event: Event) -> None:
+        """A change to a person or an agent that the log never added is passed over, and so gives them nothing."""
+        rights, kind, data = self.rights, event.type, event.data
+        if kind in _ONLY_ADMINS and event.actor_kind == AuthorKind.PERSON:
+            _check_admin(rights, event)
+        if kind == "decided":
+            _check_decider(rights, event)
+        elif kind in ("user_added", "user_joined"):
+            _add_person(rights, event)
+        elif kind == "agent_added":
+            rights.agents[data["agent"]] = Agent(set(data["environments"]), data["owner"], [_token(data)])
+        elif kind == "agent_renamed":
+            _rename_agent(rights, data["former"], data["agent"])
+        elif kind == "tokens_noted":
+            _note_tokens(rights, data["tokens"])
+        elif kind in _OF_ONE_PERSON:
+            if person := rights.people.get(data.get("username", event.actor)):
+                _change_person(person, kind, data)
+        elif kind in _OF_ONE_AGENT:
+            if agent := rights.agents.get(data["agent"]):
+                _change_agent(agent, kind, data)
+        elif kind in _OF_LINKS:
+            _change_links(rights, kind, data)
+        elif kind in _OF_GROUPS:
+            _change_group(rights, data.get("former", data["group"]), data["group"] if "former" in data else None)
+        elif kind in _OF_POLICY:
+            _change_policy(rights, kind, data)
+
+
+def _with_right(rights: Rights, name: str, right: Right) -> Person | None:
+    person = rights.people.get(name)
+    return person if person and person.is_active and right in rights_of(person.role) else None
+
+
+def _check_admin(rights: Rights, event: Event) -> None:
+    """This and the check of a decision find a forged right that was used, even after it was taken away again."""
+    if not _with_right(rights, event.actor, Right.ADMINISTER):
+        raise Broken(f"Event {event.id} ({event.type!a}) is by {event.actor!a}, who by the log was no admin then.")
+
+
+def _check_decider(rights: Rights, event: Event) -> None:
+    told = f"Card {event.card_id} was decided by {event.actor!a}"
+    if not (person := _with_right(rights, event.actor, Right.REVIEW)):
+        raise Broken(f"{told}, who by the log was no active reviewer or admin then.")
+    for group in event.data.get("groups", ()):
+        if rights.renamed_groups.get(group, group) not in person.groups or person.has_lapsed:
+            raise Broken(f"{told} for the group {group!a}, which by the log they were not in then.")
+
+
+def _add_person(rights: Rights, event: Event) -> None:
+    name, role, groups = event.data["username"], event.data["role"], set(event.data["groups"])
+    if event.type == "user_joined":
+        invited_as, invited_into = rights.invitations.pop(name, ("", set()))
+        if role != invited_as:
+            return
+        allowed = {rights.renamed_groups.get(each, each).casefold() for each in invited_into}
+        groups = {each for each in groups if each.casefold() in allowed}
+    rights.people[name] = Person(role, groups)
+
+
+def _change_person(person: Person, kind: str, data: _Data) -> None:
+    match kind:
+        case "groups_changed":
+            person.groups = person.groups.union(data["joined"]).difference(data["left"])
+        case "role_changed":
+            person.role = data["role"]
+        case "user_deactivated" | "user_reactivated":
+            person.is_active = kind == "user_reactivated"
+        case "access_lapsed" | "access_restored":
+            person.has_lapsed = kind == "access_lapsed"
+        case "provider_linked":
+            person.identities.add((data["issuer"], data["identity"]))
+        case "provider_unlinked":
+            person.identities.clear()
+
+
+def _change_links(rights: Rights, kind: str, data: _Data) -> None:
+    name = data["username"]
+    rights.invitations.pop(name, None)
+    rights.resets.discard(name)
+    if kind == "user_invited":
+        rights.invitations[name] = data["role"], set(data["groups"])
+    elif kind == "password_reset":
+        rights.resets.add(name)
+
+
+def _change_group(rights: Rights, former: str, name: str | None) -> None:
+    """With no new name, it is retired."""
+    for person in rights.people.values():
+        if former in person.groups:
+            person.groups.remove(former)
+            person.groups.update([name] if name else [])
+    names = {old: name if new == former else new for old, new in rights.renamed_groups.items()} | {former: name}
+    rights.renamed_groups = {old: new for old, new in names.items() if new and new != old}
+
+
+def _change_agent(agent: Agent, kind: str, data: _Data) -> None:
+    match kind:
+        case "environments_changed":
+            agent.environments = agent.environments.union(data["granted"]).difference(data["withdrawn"])
+        case "owner_changed":
+            agent.owner = data["owner"]
+        case "token_issued":
+            for each in agent.tokens:
+                each.expires_at = _earlier(each.expires_at, _moment(data["others_end"]))
+            agent.tokens.append(_token(data))
+        case "token_revoked":
+            _revoke(agent, data)
+
+
+def _revoke(agent: Agent, data: _Data) -> None:
+    unrevoked = [each for each in agent.tokens if not each.is_revoked]
+    if "token" in data:
+        found = [each for each in unrevoked if each.hash == data["token"]]
+    else:
+        # Release 0.1.0 named a token by its last digits, and did not log those of an agent's first.
+        found = [each for digits in (data["last_digits"], None) for each in unrevoked if each.last_digits == digits]
+    for token in found[:1]:
+        token.is_revoked = True
+
+
+def _rename_agent(rights: Rights, former: str, name: str) -> None:
+    if agent := rights.agents.pop(former, None):
+        agent.former_names.add(former)
+        rights.agents[name] = agent
+    rights.pauses = {(name if whom == former else whom, where) for whom, where in rights.pauses}
+
+
+def _note_tokens(rights: Rights, noted: Mapping[str, list[_Data]]) -> None:
+    """It gives hashes only to tokens that the log issued, oldest first, so it vouches for none that was forged."""
+    for name, agent in rights.agents.items():
+        for token, data in zip(agent.tokens, noted.get(name, ()), strict=False):
+            if token.hash is None:
+                token.hash, token.expires_at = data["token"], _earlier(token.expires_at, _moment(data["expires"]))
+
+
+def _change_policy(rights: Rights, kind: str, data: _Data) -> None:
+    match kind:
+        case "paused":
+            rights.pauses.add((data["agent"], data["environment"]))
+        case "resumed":
+            rights.pauses.discard((data["agent"], data["environment"]))
+        case "matrix_published":
+            rights.matrix = data["version"]
+        case "second_admin_on" | "second_admin_off":
+            rights.second_admin = kind == "second_admin_on"
+        case "retention_set" | "retention_off":
+            rights.retention_days = data["days"]
+
+
+def _token(data: _Data) -> Token:
+    return Token(data.get("token"), data.get("last_digits"), _moment(data.get("expires")))
+
+
+def _moment(text: str | None) -> datetime | None:
+    return datetime.fromisoformat(text) if text else None
+
+
+def _earlier(*ends: datetime | None) -> datetime | None:
+    return min(filter(None, ends), default=None)

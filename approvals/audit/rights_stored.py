@@ -1,0 +1,75 @@
+"""Reads who may do what from the tables, and compares that with the log."""
+
+from allauth.socialaccount.models import SocialAccount
+from django.db import DataError
+from django.utils import timezone
+
+from approvals.audit import rights
+from approvals.audit.chain import Broken
+from approvals.audit.rights import Rights
+from approvals.audit.rights_logged import Replay
+from approvals.models import Agent, Installation, LinkPurpose, Pause, Token, User
+from approvals.selectors import accounts
+
+_MOST_NAMED = 5
+_LONGEST_STATEMENT = 300
+
+
+def check() -> None:
+    """A change and its event are committed together, so a difference counts only if no new event explains it."""
+    replay = Replay()
+    replay.catch_up()
+    while differences := _differences(replay.rights):
+        if not replay.catch_up():
+            more = f" There are {len(differences) - _MOST_NAMED} more." if len(differences) > _MOST_NAMED else ""
+            raise Broken(f"Who may do what was changed with no record. {' '.join(differences[:_MOST_NAMED])}{more}")
+
+
+def _differences(logged: Rights) -> list[str]:
+    now = timezone.now()
+    try:
+        stored = _read()
+        in_tables, in_log = stored.statements(now), logged.statements(now)
+        unlogged = (in_tables - in_log) | (stored.open_links() - logged.open_links())
+    except (AttributeError, DataError, OverflowError, TypeError, ValueError):
+        return ["A row of a person, an agent or a token cannot be read."]
+    return [
+        *(f"Only the tables say that {each[:_LONGEST_STATEMENT]}." for each in sorted(unlogged)),
+        *(f"Only the log says that {each[:_LONGEST_STATEMENT]}." for each in sorted(in_log - in_tables)),
+    ]
+
+
+def _read() -> Rights:
+    found = Rights(people=_people(), agents=_agents())
+    for link in accounts.open_links():
+        if link.purpose == LinkPurpose.INVITATION:
+            found.invitations[link.username] = link.role, set(link.groups)
+        else:
+            found.resets.add(link.username)
+    found.pauses = {(agent, where or None) for agent, where in Pause.objects.values_list("agent__name", "environment")}
+    settings = Installation.objects.values_list("matrix", "second_admin", "retention_days").get()
+    found.matrix, found.second_admin, found.retention_days = settings
+    return found
+
+
+def _people() -> dict[str, rights.Person]:
+    people = {
+        each.username: rights.Person(each.role, set(each.group_names), each.is_active)
+        for each in User.objects.prefetch_related("groups")
+    }
+    for username, issuer, subject in SocialAccount.objects.values_list("user__username", "provider", "uid"):
+        if username in people:
+            people[username].identities.add((issuer, subject))
+    return people
+
+
+def _agents() -> dict[str, rights.Agent]:
+    rows = Agent.objects.select_related("owner").prefetch_related("tokens")
+    return {
+        each.name: rights.Agent(set(each.environments), each.facts.owner, list(map(_token, each.tokens.all())))
+        for each in rows
+    }
+
+
+def _token(row: Token) -> rights.Token:
+    return rights.Token(rights.token_hash(row.secret_hash), row.last_digits, row.expires_at, row.revoked_at is not None)

@@ -1,0 +1,187 @@
+"""`audit verify` compares who may do what with the log."""
+
+from datetime import timedelta
+
+import pytest
+from allauth.socialaccount.models import SocialAccount
+from django.db import transaction
+
+from admission import administration as kinds
+from approvals.audit import rights_stored, stored
+from approvals.audit.chain import Walk
+from approvals.models import Agent, Event, Group, Installation, Link, Pause, Proposal, Token, User
+from approvals.services import accounts, agents, links, news, pauses, proposals, token_hashes
+from tests.administration.doing import NEW_PASSWORD, user
+from tests.audit.test_chain import fault_in_database
+from tests.audit.test_erasure import verify_everywhere
+from tests.support.shop import refund
+
+HOUR = timedelta(hours=1)
+
+
+def make(change, by="root"):
+    proposals.submit(by and user(by), change)
+
+
+def invite(name, role="reviewer", groups=()):
+    secret, secret_hash = links.new_secret()
+    make(kinds.Invite(username=name, role=role, groups=groups, secret_hash=secret_hash))
+    return secret
+
+
+def issue_token(life=None, overlap=None):
+    make(kinds.IssueToken(agent="bot", token=agents.new_token(life)[1], overlap=overlap))
+    return Token.objects.latest("id")
+
+
+def finance():
+    return Group.objects.get(name="finance")
+
+
+@pytest.fixture
+def office(shop, root):
+    """With something of each kind that a forger could bring back."""
+    shop.site.add_user("gone")
+    make(kinds.SetActive(username="gone", active=False))
+    agents.revoke_token(None, issue_token().id)
+    issue_token(life=HOUR)
+    invite("kim")
+    pauses.pause(None, "Stocktaking", environment="test")
+    news.spread_all_so_far()
+    stored.verify(Walk())
+    return shop
+
+
+FORGERIES = {
+    "'ada' is in the group 'finance'": lambda: user("ada").groups.add(finance()),
+    "'ada' is in the group 'reviewers'": lambda: user("ada").groups.clear(),
+    "'ada' is in the group 'other'": lambda: Group.objects.filter(name="reviewers").update(name="other"),
+    "'ada' has an active account as 'admin'": lambda: User.objects.update(role="admin"),
+    "'eve' has an active account": lambda: User.objects.create(username="eve"),
+    "'gone' has an active account": lambda: User.objects.update(is_active=True),
+    "'ada' signs in as 'eve'": lambda: SocialAccount.objects.create(user=user("ada"), provider="x", uid="eve"),
+    "'bot' has the working token": lambda: Token.objects.create(agent=Agent.objects.get(), secret_hash="0"),
+    "'bot' has the working token ": lambda: Token.objects.filter(pk=Token.objects.first().pk).update(secret_hash="0"),
+    "Only the tables say that the agent 'bot' has": lambda: Token.objects.update(revoked_at=None),
+    "with no end": lambda: Token.objects.update(expires_at=None),
+    "'other' has the working token": lambda: Token.objects.update(agent=Agent.objects.create(name="other")),
+    "'bot' may act in 'vault'": lambda: Agent.objects.update(environments=["vault"]),
+    "'bot' is owned by 'ada'": lambda: Agent.objects.update(owner=user("ada")),
+    "a link invites 'kim' as 'admin'": lambda: Link.objects.update(role="admin"),
+    "a link invites 'kim' into the group 'finance'": lambda: Link.objects.update(groups=["finance"]),
+    "a link resets the password of 'root'": lambda: Link.objects.update(purpose="reset", username="root"),
+    "a stop switch is on for every agent in 'test'": lambda: Pause.objects.all().delete(),
+    "version 1 of the matrix is in force": lambda: Installation.objects.update(matrix_id=1),
+    "the second admin is on": lambda: Installation.objects.update(second_admin=True),
+    "retention is 3 days": lambda: Installation.objects.update(retention_days=3),
+    "cannot be read": lambda: Agent.objects.update(environments=7),
+}
+
+
+def test_a_right_that_is_written_straight_into_its_table_is_named(office):
+    for named, forge in FORGERIES.items():
+        with transaction.atomic():
+            forge()
+            assert named in fault_in_database(), named
+            transaction.set_rollback(True)
+
+
+def test_every_honest_change_is_whole(office, clock):
+    accounts.use_link(invite("lee", "admin", ("finance", "new")), NEW_PASSWORD)
+    invite("kim", "auditor")
+    secret, secret_hash = links.new_secret()
+    for step in [
+        lambda: make(kinds.ChangeGroups(username="ada", join=("finance",), leave=("reviewers",))),
+        lambda: make(kinds.SetRole(username="ada", role="auditor")),
+        lambda: make(kinds.SetActive(username="gone", active=True)),
+        lambda: make(kinds.ResetPassword(username="ada", secret_hash=secret_hash)),
+        lambda: accounts.use_link(secret, NEW_PASSWORD),
+        lambda: make(kinds.ChangeEnvironments(agent="bot", grant=("vault",), withdraw=("test",))),
+        lambda: make(kinds.SetOwner(agent="bot", owner="ada")),
+        lambda: issue_token(life=9 * HOUR, overlap=2 * HOUR),
+        lambda: clock.advance("3h"),
+        lambda: pauses.pause(None, "Again", agent="bot"),
+        lambda: pauses.resume(None, environment="test"),
+        lambda: make(kinds.SetRetention(days=30)),
+        lambda: make(kinds.SetSecondAdmin(on=True)),
+        lambda: make(kinds.SetRole(username="ada", role="admin")),
+        lambda: proposals.confirm(user("lee"), Proposal.objects.get().pk),
+        lambda: clock.advance("8d"),
+    ]:
+        step()
+        rights_stored.check()
+    assert user("ada").is_admin
+    verify_everywhere()
+
+
+def test_a_later_honest_change_vouches_for_no_forged_row(office):
+    user("ada").groups.add(finance())
+    make(kinds.ChangeGroups(username="ada", join=("on-call",)))
+    make(kinds.SetRole(username="ada", role="admin"))
+    assert fault_in_database().endswith("no record. Only the tables say that 'ada' is in the group 'finance'.")
+
+
+def test_nor_does_joining_on_a_forged_invitation(office):
+    secret = invite("eve")
+    Link.objects.update(role="admin")
+    accounts.use_link(secret, NEW_PASSWORD)
+    assert "Only the tables say that 'eve' has an active account as 'admin'" in fault_in_database()
+
+
+def test_an_admin_can_end_a_forged_right_that_nobody_used(office):
+    user("ada").groups.add(finance())
+    User.objects.create(username="eve")
+    token = Token.objects.create(agent=Agent.objects.get(), secret_hash="0")
+    make(kinds.ChangeGroups(username="ada", leave=("finance",)))
+    make(kinds.SetActive(username="eve", active=False))
+    assert "working token" in fault_in_database()
+    agents.revoke_token(None, token.id)
+    verify_everywhere()
+
+
+def test_a_forged_membership_that_was_used_is_found_after_it_is_gone(office):
+    user("ada").groups.add(finance())
+    office.approve(card_id := office.waiting(refund(900)))
+    user("ada").groups.remove(finance())
+    assert fault_in_database().startswith(f"Card {card_id} was decided by 'ada' for the group 'finance', which")
+
+
+def test_so_is_a_forged_role(office):
+    User.objects.filter(username="ada").update(role="admin")
+    make(kinds.ChangeGroups(username="ada", join=("finance",)), by="ada")
+    User.objects.filter(username="ada").update(role="reviewer")
+    assert "is by 'ada', who by the log was no admin then" in fault_in_database()
+
+
+def test_the_tokens_that_release_0_1_0_issued_shortened_and_revoked_are_whole(site, root, monkeypatch):
+    def as_the_release_told(token):
+        return {"last_digits": token.last_digits} if token.agent.tokens.count() > 1 else {}
+
+    with monkeypatch.context() as patch:
+        patch.setattr(token_hashes, "for_event", as_the_release_told)
+        site.agent("bot")
+        first, second = Token.objects.get(), issue_token(life=HOUR)
+        issue_token(overlap=9 * HOUR)
+        issue_token()
+        for token in (first, second):
+            agents.revoke_token(None, token.id)
+    for _ in range(2):
+        token_hashes.note_earlier_tokens()
+    assert Event.objects.filter(type="tokens_noted").count() == 1
+    agents.revoke_token(None, Token.objects.latest("id").id)
+    verify_everywhere()
+    Token.objects.filter(id=first.id).update(revoked_at=None)
+    assert "working token" in fault_in_database()
+
+
+def test_a_change_during_the_check_is_no_forgery(office, monkeypatch):
+    read, joining = rights_stored._read, ["finance", "on-call"]
+
+    def read_after_a_change():
+        if joining:
+            make(kinds.ChangeGroups(username="ada", join=(joining.pop(),)))
+        return read()
+
+    monkeypatch.setattr(rights_stored, "_read", read_after_a_change)
+    rights_stored.check()
+    assert user("ada").group_names == ["finance", "on-call", "reviewers"]
