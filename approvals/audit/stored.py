@@ -5,7 +5,7 @@ from typing import Any
 
 from django.db.models import Max
 
-from approvals.audit import chain, contents, macs, reading, rights_stored, strays
+from approvals.audit import chain, contents, macs, reading, rights_stored, standing_uses, strays
 from approvals.audit.chain import Broken, Walk
 from approvals.audit.checkpoints import Checkpoint
 from approvals.models import ChainHead, ChainLink
@@ -54,6 +54,7 @@ def checked_lines(walk: Walk) -> Iterator[Line]:
         raise Broken(f"Records up to {end.position} were rewritten.")
     walk.finish()
     strays.check()
+    standing_uses.check()
     rights_stored.check()
 
 

@@ -5,16 +5,18 @@ from datetime import timedelta
 import pytest
 from allauth.socialaccount.models import SocialAccount
 from django.db import transaction
+from django.utils import timezone
 
 from admission import administration as kinds
 from approvals.audit import rights_stored, stored
 from approvals.audit.chain import Walk
-from approvals.models import Agent, Event, Group, Installation, Link, Pause, Proposal, Token, User
+from approvals.models import Agent, Event, Group, Installation, Link, Pause, Proposal, StandingApproval, Token, User
 from approvals.services import accounts, agents, links, news, pauses, proposals, token_hashes
 from tests.administration.doing import NEW_PASSWORD, user
 from tests.audit.test_chain import fault_in_database
 from tests.audit.test_erasure import verify_everywhere
 from tests.support.shop import refund
+from tests.support.standing import Team, call
 
 HOUR = timedelta(hours=1)
 
@@ -151,6 +153,23 @@ def test_so_is_a_forged_role(office):
     make(kinds.ChangeGroups(username="ada", join=("finance",)), by="ada")
     User.objects.filter(username="ada").update(role="reviewer")
     assert "is by 'ada', who by the log was no admin then" in fault_in_database()
+
+
+@pytest.mark.parametrize("ending", ["used up", "time", "pause"])
+def test_a_standing_approval_that_was_revived_in_its_row_is_found_once_it_is_used(site, clock, ending):
+    team = Team(site)
+    team.run(team.give(uses=1 if ending == "used up" else 5))
+    if ending == "time":
+        clock.advance("2h")
+    elif ending == "pause":
+        pauses.pause(None, "Enough")
+        pauses.resume(None)
+    verify_everywhere()
+    row, until = StandingApproval.objects.get(), timezone.now() + HOUR
+    terms = row.facts.model_copy(update={"uses": 9, "until": until}).model_dump_json()
+    StandingApproval.objects.update(terms=terms, uses=9, until=until, ended_at=None)
+    team.run(team.bot.submit(call()))
+    assert ("had ended" if ending == "pause" else "more often or later") in fault_in_database()
 
 
 def test_the_tokens_that_release_0_1_0_issued_shortened_and_revoked_are_whole(site, root, monkeypatch):
