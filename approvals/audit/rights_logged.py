@@ -29,6 +29,7 @@ _CHANGES = (
 _ONLY_ADMINS = (
     *("user_invited", "password_reset", "groups_changed", "role_changed", "user_reactivated", "proposal_confirmed"),
     *("agent_added", "environments_changed", "owner_changed", "token_issued", "matrix_published", "second_admin_off"),
+    *("agent_renamed", "group_renamed"),
 )
 
 _Data = Mapping[str, Any]

@@ -8,7 +8,7 @@ from approvals.audit import rights
 from approvals.audit.chain import Broken
 from approvals.audit.rights import Rights
 from approvals.audit.rights_logged import Replay
-from approvals.models import Agent, Installation, LinkPurpose, Pause, Token, User
+from approvals.models import Agent, Group, Installation, LinkPurpose, Pause, Token, User
 from approvals.selectors import accounts
 
 _MOST_NAMED = 5
@@ -41,6 +41,7 @@ def _differences(logged: Rights) -> list[str]:
 
 def _read() -> Rights:
     found = Rights(people=_people(), agents=_agents())
+    found.renamed_groups = dict(Group.objects.exclude(renamed_to=None).values_list("name", "renamed_to__name"))
     for link in accounts.open_links():
         if link.purpose == LinkPurpose.INVITATION:
             found.invitations[link.username] = link.role, set(link.groups)
@@ -64,11 +65,11 @@ def _people() -> dict[str, rights.Person]:
 
 
 def _agents() -> dict[str, rights.Agent]:
-    rows = Agent.objects.select_related("owner").prefetch_related("tokens")
-    return {
-        each.name: rights.Agent(set(each.environments), each.facts.owner, list(map(_token, each.tokens.all())))
-        for each in rows
-    }
+    found = {}
+    for each in Agent.objects.select_related("owner").prefetch_related("tokens"):
+        tokens = [_token(row) for row in each.tokens.all()]
+        found[each.name] = rights.Agent(set(each.environments), each.facts.owner, tokens, set(each.names[:-1]))
+    return found
 
 
 def _token(row: Token) -> rights.Token:

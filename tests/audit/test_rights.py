@@ -58,6 +58,10 @@ FORGERIES = {
     "'ada' is in the group 'finance'": lambda: user("ada").groups.add(finance()),
     "'ada' is in the group 'reviewers'": lambda: user("ada").groups.clear(),
     "'ada' is in the group 'other'": lambda: Group.objects.filter(name="reviewers").update(name="other"),
+    "'finance' is a name of the group 'reviewers'": lambda: Group.objects.filter(name="finance").update(
+        renamed_to=Group.objects.get(name="reviewers")
+    ),
+    "'bot' was called 'trusted'": lambda: Agent.objects.update(former_names=[["trusted", "2026-01-01T00:00:00Z"]]),
     "'ada' has an active account as 'admin'": lambda: User.objects.update(role="admin"),
     "'eve' has an active account": lambda: User.objects.create(username="eve"),
     "'gone' has an active account": lambda: User.objects.update(is_active=True),
@@ -104,6 +108,12 @@ def test_every_honest_change_is_whole(office, clock):
         lambda: clock.advance("3h"),
         lambda: pauses.pause(None, "Again", agent="bot"),
         lambda: pauses.resume(None, environment="test"),
+        lambda: make(kinds.RenameAgent(agent="bot", name="robot")),
+        lambda: make(kinds.RenameGroup(group="new", name="newer")),
+        lambda: make(kinds.RenameGroup(group="newer", name="newest")),
+        lambda: make(kinds.RenameGroup(group="newest", name="new")),
+        lambda: make(kinds.RetireGroup(group="new")),
+        lambda: make(kinds.RetireAgent(agent="robot")),
         lambda: make(kinds.SetRetention(days=30)),
         lambda: make(kinds.SetSecondAdmin(on=True)),
         lambda: make(kinds.SetRole(username="ada", role="admin")),
