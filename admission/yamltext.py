@@ -10,7 +10,7 @@ from typing import Any
 
 import yaml
 
-from admission import jsontext, limits
+from admission import jsontext, limits, yaml_faults
 from admission.errors import FieldError, Invalid, Path
 from admission.reasons import gettext_noop as _
 from admission.reasons import phrase
@@ -41,14 +41,17 @@ def loads(text: str, keeps_type: Callable[[Path], bool] = lambda _path: False) -
     """Where `keeps_type` says so, an unquoted number, true or false is read as JSON reads it."""
     if "\t" in text and _is_json(text):
         text = text.replace("\t", " ")
+    reader = _Reader(events(text), keeps_type)
     try:
-        return _Reader(events(text), keeps_type).document()
+        return reader.document()
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         line = mark.line + 1 if mark else None
         if mark and text[mark.index : mark.index + 1] == "\t":
             raise _refusal((), line, phrase("YAML does not allow a tab here. Use spaces.")) from None
         _refuse_pasted(text.split("\n")[:line])
+        if found := yaml_faults.cause(text, error, reader.last_event):
+            raise _refusal((), *found) from None
         hint = phrase(" A pattern that begins with * needs quotes.") if "alias" in (error.context or "") else ""
         raise _refusal(
             (), line, phrase("Not valid YAML: %(problem)s.%(hint)s", problem=error.problem, hint=hint)
@@ -128,10 +131,15 @@ class _Reader:
 
     def __init__(self, events: Iterator[Any], keeps_type: Callable[[Path], bool]) -> None:
         self.keeps_type = keeps_type
-        self.events = events
+        self.last_event: Any = None
+        self.events = map(self._noted, events)
         self.lines: dict[Path, int] = {}
         self.anchors: dict[str, tuple[Any, int, int]] = {}
         self.size = self.characters = 0
+
+    def _noted(self, event: Any) -> Any:
+        self.last_event = event
+        return event
 
     def document(self) -> Parsed:
         value, documents = None, 0
