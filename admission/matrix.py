@@ -15,6 +15,8 @@ DEFAULTS = "defaults"
 """The name under which `defaults` act as an approval rule."""
 STARTER_GROUP = "reviewers"
 TRIAL_AGENT = "any-agent"
+APPROVAL_KEYS = ("reviewers", "count", "independent", "escalate", "standing_for", "signed_in_within")
+"""The keys of a rule that mean something only if it asks people."""
 
 
 class Route(Choice):

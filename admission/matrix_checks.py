@@ -1,15 +1,24 @@
 """Reads a matrix file, and says what refuses it."""
 
+import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from itertools import chain, islice
+from typing import Any
 
 from admission import jsontext, limits, matrix_warnings, trial, yamltext
 from admission.errors import FieldError, Invalid, Path, invalid
 from admission.matrix import DEFAULTS, STARTER_GROUP, Defaults, Matrix, Rule, Sample
 from admission.reasons import Reason, phrase
+from admission.reasons import gettext_noop as _
 from admission.schema import nearest
+
+LIST_SEPARATORS = re.compile("[,;\N{FULLWIDTH COMMA}\N{IDEOGRAPHIC COMMA}\N{FULLWIDTH SEMICOLON}]")
+"""What people type between names. A new group's name that holds one was meant as several."""
+ONE_GROUP = phrase(
+    "Name one group here. To let another decide too, add an escalation step. To need both, write a rule for each."
+)
 
 
 def read(text: str, existing_groups: Collection[str] = ()) -> Matrix:
@@ -36,7 +45,7 @@ def _read(text: str, faults: Callable[[Matrix], Iterable[FieldError]]) -> Matrix
         raise invalid(detail=phrase("The matrix is larger than the limit of 1 MiB."))
     parsed, matrix = _parse(text)
     # No further, since each one's hint costs a search through all the names.
-    if errors := list(islice(faults(matrix), limits.ERRORS_SHOWN)):
+    if errors := list(islice(chain(_unbracketed_lists(parsed.value), faults(matrix)), limits.ERRORS_SHOWN)):
         raise _with_lines(errors, parsed)
     return matrix
 
@@ -88,7 +97,23 @@ def _failed_tests(matrix: Matrix) -> Iterator[FieldError]:
             )
 
 
+def _unbracketed_lists(written: dict[str, Any]) -> Iterator[FieldError]:
+    """`tools: a, b` is one pattern, which matches neither tool. A block that is written so would block nothing."""
+    for index, rule in enumerate(written.get("rules") or ()):
+        for key in ("tools", "environments", "agents"):
+            if isinstance(names := rule.get(key), str) and LIST_SEPARATORS.search(names):
+                yield FieldError(("rules", index, key), _is_one_name(names))
+
+
+def _is_one_name(names: str) -> str:
+    text = _("'%(names)s' is read as one name. Write several as a list: [%(list)s]")
+    return phrase(text, names=names, list=", ".join(each.strip() for each in LIST_SEPARATORS.split(names)))
+
+
 def _broken_references(matrix: Matrix, existing_groups: Collection[str]) -> Iterator[FieldError]:
+    for index, name in enumerate(matrix.groups):
+        if LIST_SEPARATORS.search(name) and name not in existing_groups:
+            yield FieldError(("groups", index), _is_one_name(name))
     groups = {STARTER_GROUP, *matrix.groups, *existing_groups}
     yield from _unknown_groups((DEFAULTS,), matrix.defaults, groups)
     names = {DEFAULTS}
@@ -111,6 +136,8 @@ def _unknown_groups(path: Path, owner: Rule | Defaults, groups: set[str]) -> Ite
     named: list[tuple[Path, str | None]] = [(("reviewers",), owner.reviewers)]
     named += [(("escalate", index, "to"), step.to) for index, step in enumerate(owner.escalate or ())]
     for place, group in named:
-        if group is not None and group not in groups:
+        if group is not None and group not in groups and LIST_SEPARATORS.search(group):
+            yield FieldError((*path, *place), ONE_GROUP)
+        elif group is not None and group not in groups:
             hint = phrase("%(hint)s A new group must be listed under 'groups'.", hint=nearest(group, sorted(groups)))
             yield FieldError((*path, *place), phrase("Unknown group '%(group)s'.%(hint)s", group=group, hint=hint))

@@ -7,7 +7,7 @@ from itertools import product
 
 from admission import conditions, grid, matrix_typos, patterns
 from admission.card import MILD_EFFECTS, Effect
-from admission.matrix import Defaults, Matrix, Route, Rule
+from admission.matrix import APPROVAL_KEYS, Defaults, Matrix, Route, Rule
 from admission.reasons import Reason, about, listed, reason
 from admission.reasons import gettext_noop as _
 from admission.times import format_duration
@@ -85,8 +85,7 @@ def _late_steps(name: str, settings: Defaults) -> Iterator[Reason]:
 
 
 def _idle_keys(rule: Rule) -> Iterator[Reason]:
-    of_approval = ("reviewers", "count", "independent", "escalate", "standing_for", "signed_in_within")
-    keys = [key for key in of_approval if getattr(rule, key)]
+    keys = [key for key in APPROVAL_KEYS if getattr(rule, key)]
     if keys and rule.route is not Route.APPROVAL:
         text = _("Rule %(rule)s asks nobody, so these have no effect: %(keys)s. A held card goes to the defaults.")
         yield reason("keys_without_effect", text, rule=rule.name, keys=listed(keys))

@@ -49,7 +49,7 @@ def with_added_comments(text: str, base: str, changed: str) -> str:
     if not lacking:
         return text
     source, lines = changed.split("\n"), text.split("\n")
-    places = {}
+    places: dict[int, int] = {}
     for _same, left, right in stretches(source, lines):
         places |= {at: min(right.start + at - left.start, right.stop) for at in range(left.start, left.stop)}
     starts = _starts_of_scalars(text)
@@ -104,7 +104,8 @@ def _comments(text: str) -> Iterator[tuple[int, str]]:
 
 def _starts_of_scalars(text: str) -> dict[int, int]:
     """For each line that continues a scalar, the line on which that scalar begins."""
-    found, line, done = {}, 0, 0
+    found: dict[int, int] = {}
+    line = done = 0
     for start, end in _spans(text):
         line, done = line + text.count("\n", done, start), start
         found |= dict.fromkeys(range(line + 1, line + 1 + text.count("\n", start, end)), line)

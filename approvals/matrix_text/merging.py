@@ -123,7 +123,8 @@ class _Merger:
                 self.result.renamed.append((name, free))
             else:
                 result[name] = self._conflict((section, name), part, result[name])
-        return result
+        my_order = [from_mine[name][0] if name in from_mine else name for name in mine]
+        return _in_place(result, my_order, {from_theirs[name][0] if name in from_theirs else name for name in theirs})
 
     def _part(self, place: Place, base: Any, mine: Any, theirs: Any) -> Any:
         sides = (base, mine, theirs)
@@ -166,6 +167,18 @@ class _Merger:
         shown = [None if side is _ABSENT else _shown(side) for side in (mine, theirs)]
         self.result.conflicts.append(conflict := Conflict(" / ".join(place), *shown))
         return theirs if conflict.place in self._take_theirs else mine
+
+
+def _in_place(parts: Parts, my_order: list[str], theirs: set[str]) -> Parts:
+    """Moves each part that only I have from the end to where I put it, which is also where its comments are."""
+    before: dict[str, list[str]] = {}
+    waiting: list[str] = []
+    for name in filter(parts.__contains__, my_order):
+        if name in theirs:
+            before[name], waiting = waiting, []
+        else:
+            waiting.append(name)
+    return {each: parts[each] for name in parts for each in (*before.get(name, ()), name)}
 
 
 def _agree(base: Any, mine: Any, theirs: Any) -> bool:

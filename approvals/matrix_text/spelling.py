@@ -33,6 +33,12 @@ def fits_a_line(value: Any) -> bool:
     return not (isinstance(value, dict) and value)
 
 
+def fits_a_block(value: Any) -> bool:
+    """Whether it is a text that reads back the same from the lines under `|-`."""
+    is_trimmed = isinstance(value, str) and value == value.strip()
+    return is_trimmed and all(line.strip() and line.isprintable() for line in value.split("\n"))
+
+
 def after_key(value: Any, column: int) -> str:
     """What follows the colon of a key that stands in this column."""
     if fits_a_line(value):

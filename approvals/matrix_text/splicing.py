@@ -3,6 +3,7 @@
 A library that loads and dumps, even one that keeps comments, respaces and reindents lines that were not edited.
 """
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -147,6 +148,10 @@ class _Splicer:
 
     def replacement(self, place: _Member, new: Any, *, in_block: bool) -> Splice:
         node = place.node
+        header, _line_end, body = self.text[node.start : node.end].partition("\n")
+        if header.startswith("|") and body.startswith(" ") and spelling.fits_a_block(new):
+            indent = "\n" + " " * (len(body) - len(body.lstrip(" ")))
+            return node.start, node.end, re.sub(r"^\S+", "|-", header) + indent + indent.join(new.split("\n"))
         if in_block and (node.is_block or node.start == node.end or not spelling.fits_a_line(new)):
             written = spelling.after_key(new, self.column(place.start))
             return place.lead, node.end, written if place.key is not None else " " + written.lstrip()

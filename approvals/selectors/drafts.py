@@ -11,7 +11,7 @@ from django.utils import timezone
 from admission import matrix_checks
 from admission.errors import FieldError, Invalid
 from admission.matrix import Matrix
-from approvals.models import Backtest, Draft, Group, MatrixVersion, User
+from approvals.models import Backtest, Card, Draft, Group, MatrixVersion, User
 from approvals.selectors import policy
 
 BACKTEST_LIFE = timedelta(minutes=15)
@@ -83,6 +83,11 @@ def backtest_of(candidate: Candidate) -> Backtest | None:
     fresh = Q(finished_at=None) | Q(finished_at__gt=timezone.now() - BACKTEST_LIFE)
     runs = Backtest.objects.filter(fresh, baseline=candidate.in_force, source=candidate.source)
     return runs.defer("source", "document").order_by("id").last()
+
+
+def is_outdated(run: Backtest) -> bool:
+    """It has finished, and a card has arrived or changed since it began."""
+    return run.finished_at is not None and Card.objects.filter(changed_at__gt=run.created_at).exists()
 
 
 @lru_cache(maxsize=8)

@@ -1,24 +1,29 @@
 """How past cards were routed, a batch at a time."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache, partial
 from itertools import groupby
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Case, Exists, OuterRef, When
+from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, When
 from django.db.models.functions import Length
 from django.db.models.lookups import LessThan
 
 from admission import jsontext
-from admission.backtest import Circumstances, Example
+from admission.backtest import Circumstances, Example, Outcome
 from admission.card import Card as CardBody
 from admission.decisions import Verdict
 from admission.lifecycle import Status
-from approvals.models import Card, Content, Decision, Routing
+from admission.replay import Past
+from admission.state import CardState
+from approvals.models import Card, Content, Decision, MatrixVersion, Routing
+from approvals.models.summaries import Way
 
 BATCH = 500
-_SMALL_CARD = 8000
+_SMALL_TEXT = 8000
 
 
 @dataclass
@@ -26,40 +31,96 @@ class PastRouting:
     card_id: UUID
     agent: str
     version: int
+    revision: int
     at: datetime
+    approved: bool
     rejected: bool
+    admitted_at: datetime | None
+    way: str | None
     status_text: str
     facts: dict[str, Any]
     text: str | None
     content_id: int
+    state_text: str | None
+    """Given if people were asked, and no later version has added to what the state demands."""
 
     @property
     def status(self) -> Status:
         return Status(self.status_text)
 
-    @property
-    def circumstances(self) -> Circumstances:
-        return Circumstances.model_validate(self.facts)
-
     def card(self) -> CardBody:
         text = self.text or Content.objects.values_list("text", flat=True).get(id=self.content_id)
         return CardBody.parse(jsontext.loads_stored(text))
 
+    def recorded(self) -> Outcome:
+        state = CardState.model_validate_json(self.state_text) if self.state_text else None
+        return Outcome.of(self.status, state.demands.requirements if state and state.revision == self.revision else ())
+
     def example(self, card: CardBody) -> Example:
-        tool, environment = card.subject.tool, card.environment or ""
-        return Example(card=str(self.card_id), at=self.at, agent=self.agent, tool=tool, environment=environment)
+        where = {"tool": card.subject.tool, "environment": card.environment or ""}
+        return Example(card=str(self.card_id), at=self.at, agent=self.agent, content=self.content_id, **where)
+
+
+def batches(after: UUID | None, until: datetime) -> Iterator[tuple[Iterator[Past], UUID]]:
+    """The cards after this one, oldest first, with the id of each batch's last."""
+    version = lru_cache(maxsize=2)(lambda number: MatrixVersion.objects.get(number=number).matrix)
+
+    def past(routing: PastRouting) -> Past:
+        card = routing.card()
+        return Past(
+            card=card,
+            example=routing.example(card),
+            circumstances=Circumstances.model_validate(routing.facts),
+            recorded=routing.recorded(),
+            version=partial(version, routing.version),
+            asked=routing.way == Way.ASKED,
+            covered=routing.way == Way.COVERED,
+            approved=routing.approved or routing.way == Way.COVERED,
+            rejected=routing.rejected,
+            admitted=routing.admitted_at is not None,
+        )
+
+    while found := routings(after, until):
+        after = found[-1].card_id
+        yield map(past, found), after
 
 
 def routings(after: UUID | None, until: datetime) -> list[PastRouting]:
     """One for each of the next cards that are not erased: that of its first complete revision, else of its first."""
-    cards = Card.objects.filter(is_erased=False, created_at__lte=until, **{"id__gt": after} if after else {})
-    card_ids = list(cards.order_by("id").values_list("id", flat=True)[:BATCH])
-    refusals = Decision.objects.filter(card=OuterRef("card_id"), verdict__in=[Verdict.REJECT, Verdict.STOP])
-    # Large cards are read one by one, so that a batch of them cannot fill the memory.
-    small = Case(When(LessThan(Length("content__text"), _SMALL_CARD), then="content__text"))
+    cards = _kept().filter(created_at__lte=until)
+    if after:
+        since = Card.objects.values_list("created_at", flat=True).get(id=after)
+        cards = cards.filter(created_at__gte=since).exclude(created_at=since, id__lte=after)
+    card_ids = list(cards.order_by("created_at", "id").values_list("id", flat=True)[:BATCH])
+    decisions = Decision.objects.filter(card=OuterRef("card_id"))
+    as_routed = Q(status=Status.REQUIRES_APPROVAL, card__matrix=F("matrix"))
     rows = Routing.objects.filter(card_id__in=card_ids, afresh=True, content__erased_by=None).order_by("card_id", "id")
     columns = rows.values_list(
-        "card_id", "card__agent__name", "matrix_id", "at", Exists(refusals), "status", "facts", small, "content_id"
+        *("card_id", "card__agent__name", "matrix_id", "revision", "at"),
+        Exists(decisions.filter(verdict=Verdict.APPROVE)),
+        Exists(decisions.filter(verdict__in=[Verdict.REJECT, Verdict.STOP])),
+        *("card__admitted_at", "card__summary__way", "status", "facts"),
+        # Large cards are read one by one, so that a batch of them cannot fill the memory.
+        Case(When(LessThan(Length("content__text"), _SMALL_TEXT), then="content__text")),
+        "content_id",
+        Case(When(as_routed & Q(LessThan(Length("card__state_text"), _SMALL_TEXT)), then="card__state_text")),
     )
     by_card = groupby((PastRouting(*row) for row in columns), key=lambda each: each.card_id)
-    return [min(found, key=lambda each: each.status is Status.NEEDS_EVIDENCE) for _card_id, found in by_card]
+    chosen = {card_id: min(found, key=lambda each: each.status is Status.NEEDS_EVIDENCE) for card_id, found in by_card}
+    return [chosen[card_id] for card_id in card_ids if card_id in chosen]
+
+
+def card_before_latest(count: int) -> UUID | None:
+    """The card after which only this many follow. None if there are no more than that."""
+    return _kept().order_by("-created_at", "-id").values_list("id", flat=True)[count : count + 1].first()
+
+
+def arguments(examples: Iterable[Example]) -> Iterator[tuple[int, dict[str, Any]]]:
+    """By the id of their content, and one at a time, since each may be a megabyte. Erased ones are left out."""
+    for content_id in {each.content for each in examples if each.content}:
+        if content := Content.objects.filter(id=content_id, erased_by=None).first():
+            yield content_id, CardBody.parse(content.value).subject.args
+
+
+def _kept() -> QuerySet[Card]:
+    return Card.objects.filter(is_erased=False)

@@ -4,13 +4,14 @@ from dataclasses import dataclass
 from functools import lru_cache
 from uuid import UUID
 
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet
+from django.utils import timezone
 
-from admission import facts, matrix_checks
+from admission import facts, grants, matrix_checks
 from admission.matrix import Matrix
 from admission.reasons import Reason
 from admission.roles import Right, roles_with
-from approvals.models import Agent, Group, Installation, MatrixVersion, Pause
+from approvals.models import Agent, Group, Installation, MatrixVersion, Pause, Token
 from approvals.models.prepared import prepared
 from approvals.selectors import secret_key
 
@@ -55,7 +56,18 @@ def read_matrix(source: str, *, tested: bool = True) -> Matrix:
 
 
 def warnings(matrix: Matrix) -> list[Reason]:
-    return matrix_checks.warnings(matrix, group_sizes(), list(Agent.objects.values_list("name", flat=True)))
+    found = matrix_checks.warnings(matrix, group_sizes(), list(Agent.objects.values_list("name", flat=True)))
+    return [*grants.stranded(matrix, agents_by_environment()), *found]
+
+
+def agents_by_environment() -> dict[str, list[str]]:
+    """The names of those that are granted each, and have a token that works."""
+    tokens = Token.objects.filter(agent=OuterRef("pk"), revoked_at=None).exclude(expires_at__lte=timezone.now())
+    granted: dict[str, list[str]] = {}
+    for name, environments in Agent.objects.filter(Exists(tokens)).order_by("name").values_list("name", "environments"):
+        for environment in environments:
+            granted.setdefault(environment, []).append(name)
+    return granted
 
 
 @prepared

@@ -8,9 +8,10 @@ from uuid import UUID
 from django.db import InterfaceError, OperationalError
 from django.utils import timezone
 
-from admission import backtest, jsontext
+from admission import jsontext
 from admission.backtest import Tally
 from admission.matrix import Matrix
+from admission.replay import Replay
 from approvals.models import Backtest, Card, MatrixVersion, User
 from approvals.models.policy import parsed
 from approvals.selectors import past, policy
@@ -79,12 +80,9 @@ def replay(
     matrix: Matrix, baseline: MatrixVersion, tally: Tally, until: datetime, after: UUID | None = None
 ) -> Iterator[UUID]:
     """Adds each batch of cards to the tally, and then yields the id of its last."""
-    in_force = baseline.matrix
-    while routings := past.routings(after, until):
-        after = routings[-1].card_id
-        for then in routings:
-            card = then.card()
-            facts = card, then.agent, then.at, then.circumstances
-            before = then.status if then.version == baseline.number else backtest.replay(in_force, *facts)
-            tally.add(before, backtest.replay(matrix, *facts), then.example(card), rejected=then.rejected)
-        yield after
+    again = Replay(baseline.matrix, matrix, tally)
+    for cards, last_card in past.batches(after, until):
+        for card in cards:
+            again.add(card)
+        again.forget_before(card)
+        yield last_card

@@ -85,7 +85,7 @@ def test_changes_to_different_values_all_survive(authors):
     def meaning(text):
         matrix = matrix_checks.read(text)
         comments = sorted(line.partition("#")[2] for line in text.splitlines() if "#" in line)
-        return matrix.plain() | {"rules": {rule.name: rule for rule in matrix.rules}}, comments
+        return matrix, comments
 
     merged = merge(MATRIX, edited("mine"), edited("theirs"))
     assert (meaning(merged.source), merged.conflicts) == (meaning(edited("mine", "theirs")), [])

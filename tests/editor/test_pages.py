@@ -139,7 +139,7 @@ def test_publishing_needs_a_note_and_shows_the_backtest(shop, root):
     assert "required" in send(visit(root, REVIEW), backtested="on")["id_note_error"]
     assert "0 of 1 cards" in send(visit(root, REVIEW), "backtest")["backtest"]
     backtests.run(Backtest.objects.get().id)
-    assert "1 of 1 past card would change route" in visit(root, REVIEW)["backtest"]
+    assert "1 of 1 past card would change route or approvers" in visit(root, REVIEW)["backtest"]
 
 
 def test_history_restores_a_version_as_a_new_one(shop, root):

@@ -11,9 +11,11 @@ RULE, YAML, REVIEW, TRY = (f"/matrix/draft/{name}" for name in ("rule", "yaml", 
 LARGE = f"{RULE}?name=large-refunds"
 
 
-def send(page, having="seen", headers=None, **typed):
-    """Sends the last form that has this field, as a browser would."""
+def send(page, having="seen", headers=None, action=None, **typed):
+    """Sends the last form that has this field, or this action, as a browser would."""
     form = [each for each in page.root if each.tag == "form" and any(x.attributes.get("name") == having for x in each)]
+    if action:
+        form = [each for each in page.root if each.tag == "form" and each.attributes.get("action") == action]
     data = {}
     for each in form[-1]:
         given = each.attributes

@@ -7,8 +7,9 @@ from approvals.selectors.insights import rules
 from approvals.selectors.insights.period import Period
 from approvals.services import backtests, cards
 from approvals.services import drafts as saving
+from tests.editor.using import send
 from tests.insights.office import NO_EVIDENCE, NOTES, TROUBLES, matrix
-from tests.web.reading import Page
+from tests.web.reading import Page, visit
 
 
 def record(name="notes"):
@@ -147,4 +148,27 @@ def test_it_warns_where_held_cards_would_change_reviewers(office):
 def test_the_defaults_lead_to_a_new_rule(office):
     office.went_well(tool="odd")
     needless = office.page().root.part("needless")
-    assert [each.attributes["href"] for each in needless.with_class("button")] == ["/matrix/draft/rule?tool=odd"]
+    [link] = needless.with_class("button")
+    send(visit(office.admin, link.attributes["href"]), name="odd-jobs")
+    rule = drafts.of(office.ada).matrix.rules[-1]
+    assert (rule.route, rule.tools, rule.environments, rule.sample) == ("auto", ("odd",), ("default",), 0.05)
+
+
+def test_a_rule_drafted_as_automatic_keeps_nothing_that_was_about_asking(office):
+    asking = {"note": "A person checks each", "independent": True, "standing_for": "1h", "signed_in_within": "3650d"}
+    office.went_well()
+    office.site.apply_matrix(matrix(NOTES | asking | {"valid_for": "5m"}))
+    click(office, *offers(office))
+    rule = drafts.of(office.ada).matrix.rules[0].plain()
+    assert rule.keys() == {"name", "note", "route", "tools", "sample", "valid_for"}
+    assert "only spot checks" in rule["note"]
+
+
+def test_the_backtest_saves_the_prompts_that_standing_approvals_promised(office):
+    for _hour in range(3):
+        office.went_well(4, args={"same": 1}, unknowns=["Who reads it"])
+        office.clock.advance("61m")
+    assert "could have covered 9 of its latest 12" in office.page()["needless"]
+    click(office, *offers(office))
+    backtests.run(Backtest.objects.get().id)
+    assert "Prompts saved: 9." in visit(office.admin, "/matrix/draft/review")["backtest"]

@@ -6,7 +6,7 @@ import pytest
 from django.core.management import call_command
 from django.utils import timezone
 
-from admission import backtest
+from admission import backtest, replay
 from admission.backtest import Tally
 from approvals.models import Backtest, Card, Event, Routing
 from approvals.selectors import past, policy
@@ -63,7 +63,7 @@ def test_a_backtest_of_the_unchanged_matrix_changes_no_cards_route(shop, clock, 
     shop.site.apply_matrix(source := MATRIX.replace("route: auto", "route: auto, limit: {count: 2, per: 1h}"))
     live_a_while(shop, clock, random.Random(seed))
     tally = finished(source, admin).tally
-    assert (tally.cards, tally.changes) == (60, [])
+    assert (tally.cards, tally.changes, tally.drift) == (60, [], [])
     routes = Counter(each.status for each in past.routings(None, timezone.now()))
     assert min(routes[status] for status in ("auto_candidate", "requires_approval", "blocked")) >= 3
 
@@ -92,22 +92,45 @@ def test_cards_of_older_versions_are_compared_with_the_version_in_force(shop, ad
     shop.waiting(note(intent="Long " * 5000))
     shop.site.apply_matrix(NOTES_ASK)
     assert finished(NOTES_ASK, admin).tally.changes == []
-    assert finished(MATRIX, admin).tally.prompts_saved == 1
+    tally = finished(MATRIX, admin).tally
+    # It was automatic when it came, so there was no prompt to save.
+    assert (tally.changed, tally.prompts_saved, tally.drift) == (1, 0, [])
+
+
+def test_a_new_or_raised_limit_runs_out_as_it_would_have(shop, admin, clock):
+    def limited(count):
+        return MATRIX.replace("route: auto", f"route: auto, limit: {{count: {count}, per: 1h}}")
+
+    def run_five():
+        for order in range(5):
+            card_id = shop.waiting(note(order=order))
+            if shop.status(card_id) == "requires_approval":
+                shop.approve(card_id)
+            shop.bot.preflight(card_id)
+            shop.bot.report(card_id, "succeeded")
+        clock.advance("2h")
+
+    run_five()
+    assert finished(limited(2), admin).tally.prompts_added == 3
+    shop.site.apply_matrix(limited(2))
+    run_five()
+    tally = finished(limited(3), admin).tally
+    assert (tally.changed, tally.prompts_saved, tally.drift) == (2, 1, [])
 
 
 def test_another_worker_goes_on_where_a_dead_one_stopped(shop, admin, clock, monkeypatch):
     for order in range(5):
         shop.waiting(note(order=order))
     monkeypatch.setattr(past, "BATCH", 2)
-    row, replay, calls = backtests.start(NOTES_ASK, admin), backtest.replay, []
+    row, add, calls = backtests.start(NOTES_ASK, admin), replay.Replay.add, []
 
     def dies_on_the_third(*args):
         calls.append(args)
         if len(calls) == 3:
             raise SystemExit
-        return replay(*args)
+        return add(*args)
 
-    monkeypatch.setattr(backtest, "replay", dies_on_the_third)
+    monkeypatch.setattr(replay.Replay, "add", dies_on_the_third)
     assert backtests.lease_unattended() == [row.id]
     with pytest.raises(SystemExit):
         backtests.run(row.id)

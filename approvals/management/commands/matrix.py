@@ -2,6 +2,7 @@ import sys
 from collections import deque
 from pathlib import Path
 from typing import Any
+from uuid import UUID
 
 from django.core.management.base import CommandError, CommandParser
 from django.utils import timezone
@@ -9,10 +10,16 @@ from django.utils import timezone
 from admission import limits, matrix_checks
 from admission.backtest import Tally
 from admission.matrix import Matrix
+from admission.reasons import Reason, listed
 from approvals.display.reverts import in_words
-from approvals.management import base
-from approvals.selectors import policy, reverts
+from approvals.management import backtest_report, base
+from approvals.matrix_text import starter
+from approvals.models import MatrixVersion
+from approvals.selectors import past, policy, reverts
 from approvals.services import backtests, matrices
+
+CARDS_CHECKED = 20_000
+"""`check` runs in CI, so its time must not grow with the history."""
 
 
 class Command(base.Command):
@@ -24,23 +31,27 @@ class Command(base.Command):
         apply = actions.add_parser("apply", help="Put the file in force, as a new version.")
         actions.add_parser("export", help="Print the version in force.")
         backtest = actions.add_parser("backtest", help="Say which past cards the file would route differently.")
-        for each in (check, apply, backtest):
-            each.add_argument("file", help="A path, or - for standard input.")
+        upgrade = actions.add_parser("upgrade", help="Print the file with the starter matrix's newer rules.")
+        for each in (check, backtest, upgrade):
+            each.add_argument("file", nargs="?", help="A path, or - for standard input. Else the version in force.")
+        apply.add_argument("file", help="A path, or - for standard input.")
         apply.add_argument("--note", default="", help="Why. It is kept with the version.")
         apply.add_argument("--force", action="store_true", help="Apply it even if it undoes changes from the editor.")
 
-    def handle(self, *args: Any, action: str, **options: Any) -> None:
-        if action == "check":
-            self._check(_read(options["file"]))
-            return
-        base.require_database()
+    def handle(self, *args: Any, action: str, file: str | None = None, **options: Any) -> None:
+        if file is None or action in ("apply", "backtest"):
+            base.require_database()
+        source = policy.version_in_force().source if file is None else _read(file)
         if action == "export":
-            self.stdout.write(policy.version_in_force().source, ending="")
-            return
-        if action == "backtest":
-            self._backtest(policy.read_matrix(_read(options["file"])))
-            return
-        self._apply(_read(options["file"]), options["note"], force=options["force"])
+            self.stdout.write(source, ending="")
+        elif action == "check":
+            self._check(source)
+        elif action == "backtest":
+            self._backtest(policy.read_matrix(source))
+        elif action == "upgrade":
+            self._upgrade(source)
+        else:
+            self._apply(source, options["note"], force=options["force"])
 
     def _apply(self, source: str, note: str, *, force: bool) -> None:
         try:
@@ -53,35 +64,55 @@ class Command(base.Command):
         self.stdout.write(f"Version {version.number} is {'now' if is_new else 'already'} in force.")
         if undone:
             self.stdout.write(f"It undoes these changes:{_lines(undone)}")
-        self._warn_of(version.matrix, policy.group_sizes())
+        self._warn_of(version.matrix, policy.warnings(version.matrix))
 
     def _check(self, source: str) -> None:
-        sizes = policy.group_sizes() if base.has_database() else None
-        matrix = matrix_checks.read(source, sizes or ())
+        has_database = base.has_database()
+        matrix = policy.read_matrix(source) if has_database else matrix_checks.read(source)
         self.stdout.write("The matrix is valid.")
-        self._warn_of(matrix, sizes)
-        if sizes is not None and (edits := reverts.undone_by_file(source, matrix, policy.in_force().version)[1]):
+        self._warn_of(matrix, policy.warnings(matrix) if has_database else matrix_checks.warnings(matrix, None))
+        if not has_database:
+            return
+        in_force = policy.version_in_force()
+        if edits := reverts.undone_by_file(source, matrix, in_force.number)[1]:
             self.warn(f"The file undoes changes from the editor, so `matrix apply` needs --force:{_lines(edits)}")
+        after = past.card_before_latest(CARDS_CHECKED)
+        if (tally := _replayed(matrix, in_force, after)).drift:
+            self.warn("\n".join(backtest_report.drift(tally)))
+        if after:
+            self.stdout.write(f"The latest {tally.cards} cards were routed again. `matrix backtest` takes them all.")
 
     def _backtest(self, matrix: Matrix) -> None:
-        tally, baseline = Tally(), policy.version_in_force()
-        deque(backtests.replay(matrix, baseline, tally, timezone.now()), maxlen=0)
-        self.stdout.write(
-            f"Of {tally.cards} past cards, {tally.changed} take another route than under version {baseline.number}."
-        )
-        self.stdout.write(f"Prompts saved: {tally.prompts_saved}. Prompts added: {tally.prompts_added}.")
-        for change in tally.changes:
-            alarm = ", although a person rejected or stopped them" if change.was_rejected else ""
-            self.stdout.write(f"\n{change.count} from {change.before} to {change.after}{alarm}. The latest:")
-            for each in change.examples:
-                # Quoted, so that an agent's text cannot steer the terminal.
-                self.stdout.write(
-                    f"  {each.at:%Y-%m-%d %H:%M}  {each.card}  {each.agent}  {each.tool!r} in {each.environment!r}"
-                )
+        in_force = policy.version_in_force()
+        tally = _replayed(matrix, in_force)
+        self.stdout.write("\n".join(backtest_report.changes(tally, in_force.number)))
+        if tally.drift:
+            self.stdout.write("\n" + "\n".join(backtest_report.drift(tally)))
 
-    def _warn_of(self, matrix: Matrix, group_sizes: dict[str, int] | None) -> None:
-        for warning in matrix_checks.warnings(matrix, group_sizes):
+    def _upgrade(self, source: str) -> None:
+        groups = policy.group_sizes() if base.has_database() else ()
+        upgraded = starter.upgraded(source, matrix_checks.read_untested(source, groups))
+        self.stdout.write(upgraded.source, ending="")
+        if upgraded.source == source:
+            self.warn("The matrix has no outdated rule of the starter matrix, so it is printed unchanged.")
+        for name in upgraded.joined:
+            self.warn(f"The condition of {name} had been edited. It is kept, and the new one must hold as well.")
+
+    def _warn_of(self, matrix: Matrix, warnings: list[Reason]) -> None:
+        for warning in warnings:
             self.warn(warning.message)
+        if outdated := starter.outdated(matrix):
+            self.warn(
+                "The starter matrix has stricter rules for coding agents. These rules let an agent edit files that "
+                f"steer CI, a package manager or the agent itself: {listed(outdated)}. To get the new ones and keep "
+                "your own changes, run `secondkey matrix upgrade [FILE] > new.yaml`, and apply new.yaml."
+            )
+
+
+def _replayed(matrix: Matrix, baseline: MatrixVersion, after: UUID | None = None) -> Tally:
+    tally = Tally()
+    deque(backtests.replay(matrix, baseline, tally, timezone.now(), after), maxlen=0)
+    return tally
 
 
 def _lines(undone: list[reverts.Undone]) -> str:

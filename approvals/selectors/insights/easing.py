@@ -8,12 +8,15 @@ from enum import StrEnum
 from typing import Any
 
 from django.db.models.functions import Length
+from django.utils.translation import gettext as _
 
-from admission import standing, trial
+from admission import trial
 from admission.card import Card as CardBody
+from admission.case import Case
 from admission.facts import Agent, Facts
 from admission.lifecycle import Status
-from admission.matrix import DEFAULTS, Matrix, Route, Rule
+from admission.matrix import APPROVAL_KEYS, DEFAULTS, Matrix, Route, Rule
+from admission.repeats import Repeats, longest_standing
 from admission.times import format_duration
 from approvals.models import Card
 from approvals.models.summaries import Ending, Way
@@ -31,11 +34,13 @@ class Change(StrEnum):
     STANDING = "standing"
 
 
-KEYS: dict[Change, dict[str, Any]] = {
-    Change.AUTOMATIC: {"route": Route.AUTO.value, "sample": SAMPLE, "reviewers": None, "count": None, "escalate": None},
-    Change.STANDING: {"standing_for": format_duration(STANDING_FOR)},
-}
-"""What each change writes in the rule. None removes a key."""
+def keys(change: Change) -> dict[str, Any]:
+    """What the change writes in the rule. None removes a key."""
+    if change is Change.STANDING:
+        return {"standing_for": format_duration(STANDING_FOR)}
+    # The old note says why people are asked, and a card would show it as the reason that nobody was.
+    note = _("People kept approving these cards and they went well, so only spot checks go to a person.")
+    return {"route": Route.AUTO.value, "sample": SAMPLE, "note": note} | dict.fromkeys(APPROVAL_KEYS)
 
 
 @dataclass
@@ -45,6 +50,8 @@ class Easing:
     saved: int = 0
     tools: Counter[str] = field(default_factory=Counter)
     """Of the cards that would have been automatic."""
+    environments: dict[str, set[str]] = field(default_factory=dict)
+    """For each of those tools, where its cards ran."""
     to_defaults: int = 0
     """Cards that, with the rule automatic, would go to the reviewers of the defaults in its place."""
     holds: set[str] = field(default_factory=set)
@@ -54,6 +61,10 @@ class Easing:
     @property
     def main_tool(self) -> str:
         return max(sorted(self.tools), key=self.tools.__getitem__, default="")
+
+    @property
+    def main_environments(self) -> list[str]:
+        return sorted(self.environments.get(self.main_tool, ()))
 
 
 @dataclass(frozen=True)
@@ -88,6 +99,7 @@ def _try_automatic(found: Easing, cards: list[_Past], matrix: Matrix, eased: Mat
             if trial.outcome(matrix, card.body, card.agent).status is Status.REQUIRES_APPROVAL:
                 found.saved += 1
                 found.tools[card.body.subject.tool] += 1
+                found.environments.setdefault(card.body.subject.tool, set()).add(card.body.environment or "")
         else:
             asking = {each.rule for each in after.demands.requirements}
             found.to_defaults += DEFAULTS in asking
@@ -97,27 +109,17 @@ def _try_automatic(found: Easing, cards: list[_Past], matrix: Matrix, eased: Mat
 
 def _repeats_covered(cards: list[_Past], matrix: Matrix, eased: Matrix) -> int:
     """As if each approval had been a standing one, where the change newly allows that."""
-    given: dict[object, datetime] = {}
-    covered = 0
-    for card in sorted(cards, key=lambda each: each.at):
-        if (scope := _standing_scope(card, eased)) is None:
-            continue
-        if scope not in given or card.at >= given[scope] + STANDING_FOR:
-            given[scope] = card.at
-        else:
-            covered += _standing_scope(card, matrix) is None
-    return covered
+    repeats, oldest_first = Repeats(), sorted(cards, key=lambda each: each.at)
+    covered = [card for card in oldest_first if repeats.covers(_routed(card, eased))]
+    return sum(longest_standing(_routed(card, matrix)) is None for card in covered)
 
 
-def _standing_scope(card: _Past, matrix: Matrix) -> object | None:
-    """Equal for cards that one standing approval covers. None if the card can get none."""
-    agent = Agent(card.agent, frozenset(matrix.environments))
-    case = trial.routed(card.body, agent, matrix, card.at, Facts())
-    return None if standing.obstacle_for_all(case) else (card.agent, standing.scope(case), card.body.unknowns)
+def _routed(card: _Past, matrix: Matrix) -> Case:
+    return trial.routed(card.body, Agent(card.agent, frozenset(matrix.environments)), matrix, card.at, Facts())
 
 
 def changed(matrix: Matrix, name: str, change: Change) -> Matrix:
-    rules = (Rule.parse(rule.plain() | KEYS[change]) if rule.name == name else rule for rule in matrix.rules)
+    rules = (Rule.parse(rule.plain() | keys(change)) if rule.name == name else rule for rule in matrix.rules)
     return _with(matrix, rules=tuple(rules))
 
 

@@ -55,8 +55,10 @@ def rewritten(draft: Candidate, tree: dict[str, Any]) -> tuple[str, Matrix]:
     return source, matrix
 
 
-def save(request: HttpRequest, draft: Candidate, tree: dict[str, Any]) -> None:
-    saving.save(signed_in(request), rewritten(draft, tree)[0], seen=draft.digest, base=draft.base)
+def save(request: HttpRequest, draft: Candidate, tree: dict[str, Any]) -> Matrix:
+    source, matrix = rewritten(draft, tree)
+    saving.save(signed_in(request), source, seen=draft.digest, base=draft.base)
+    return matrix
 
 
 def merged_as_chosen(request: HttpRequest, base: str, mine: str, theirs: str) -> merging.Merge:

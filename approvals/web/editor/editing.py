@@ -9,20 +9,19 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from admission import jsontext, limits, patterns
+from admission import grants, jsontext, limits, patterns
 from admission.errors import Conflict, FieldError, Invalid, Path, Refusal, invalid
 from admission.matrix import Matrix, Rule
 from admission.roles import Right
 from approvals.display import clauses, sentences
-from approvals.display.reasons import translated
+from approvals.display.reasons import in_words, translated
 from approvals.matrix_text import splicing
 from approvals.selectors import drafts, policy, usage
-from approvals.selectors.accounts import spelt_as_known
 from approvals.selectors.drafts import Candidate
-from approvals.web.editor import drafting, items
+from approvals.web.editor import drafting, items, reading
 from approvals.web.editor.drafting import READ, WRITE, asked, page, with_draft
 from approvals.web.editor.fields import Text
-from approvals.web.editor.item_forms import ItemForm, RuleForm, WithCondition, WithSettings
+from approvals.web.editor.item_forms import ItemForm, RuleForm, WithCondition, WithSettings, groups_in
 from approvals.web.editor.items import Item
 from approvals.web.forms import Form
 
@@ -40,7 +39,8 @@ def item_page(request: HttpRequest, draft: Candidate, matrix: Matrix, kind: type
         # It was removed in another tab. What was typed can still be saved, as a new one.
         item = kind(matrix, None)
     seen = drafts.digest(jsontext.dumps(present))
-    initial = (present or item.blank(asked(request, "tool"))) | {"seen": seen}
+    prefill = items.Prefill(asked(request, "tool"), request.GET.getlist("environment"), asked(request, "route"))
+    initial = (present or item.blank(prefill)) | {"seen": seen}
     data = request.POST.copy() if request.method == "POST" else None
     form = kind.form(data, initial, _groups(matrix), is_new=present is None)
     context: dict[str, Any] = {"form": form, "item": item, "draft": draft, "defaults": matrix.defaults}
@@ -57,6 +57,8 @@ def item_page(request: HttpRequest, draft: Candidate, matrix: Matrix, kind: type
     context |= _preview(kind.form(data or _as_sent(form), initial, form.groups, is_new=form.is_new), item, present)
     offered = {"tools": [*matrix.tools, *usage.tools()], "groups": form.groups, "environments": matrix.environments}
     context["offered"] = [(name, list(dict.fromkeys(values))[:500]) for name, values in offered.items()]
+    if isinstance(item, items.ContractItem):
+        context["granted"] = policy.agents_by_environment().get(item.name or "")
     status = 409 if "overtaken" in context else 400 if form.errors else 200
     return render(request, f"matrix/{kind.kind}_form.html", context, status=status)
 
@@ -71,7 +73,7 @@ def _submit(request: HttpRequest, draft: Candidate, item: Item, form: ItemForm) 
             path = _write(tree, item, form)
         elif not form.is_new:
             item.remove(tree)
-        drafting.save(request, draft, tree)
+        saved = drafting.save(request, draft, tree)
     except Invalid as refusal:
         form.refuse(Invalid([_within(path, error) for error in refusal.errors]))
         return None
@@ -79,8 +81,13 @@ def _submit(request: HttpRequest, draft: Candidate, item: Item, form: ItemForm) 
         form.add_error(None, drafting.words(refusal))
         return None
     messages.success(request, _("Saved in your draft. It is not in force until you publish it."))
+    if isinstance(item, items.ContractItem) and item.name:
+        for warning in grants.stranded(saved, policy.agents_by_environment()):
+            messages.warning(request, in_words(warning))
     if isinstance(form, RuleForm) and not deleting:
         return redirect(reverse("matrix_try", query={"rule": form.cleaned_data["name"]}))
+    if item.kind == "tool" and not deleting:
+        return redirect(reading.address_of_tool(saved, form.cleaned_data["name"], path[-1]))
     return redirect(f"{reverse('matrix_draft')}#{'rules' if item.kind == 'defaults' else item.section}")
 
 
@@ -163,8 +170,8 @@ def groups_page(request: HttpRequest, draft: Candidate, matrix: Matrix) -> HttpR
         name, tree = form.cleaned_data["name"], splicing.value_of(draft.source)
         if "delete" in request.POST:
             tree["groups"] = [each for each in items.listed(tree.get("groups")) if each.strip() != name]
-        elif (name := spelt_as_known(name, _groups(matrix)) or name) not in matrix.groups:
-            items.add_groups(tree, [name])
+        else:
+            items.add_groups(tree, [each for each in groups_in(name, _groups(matrix)) if each not in matrix.groups])
         try:
             drafting.save(request, draft, tree)
             return redirect("matrix_groups")

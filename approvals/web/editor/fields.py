@@ -13,6 +13,7 @@ from django.utils.translation import gettext_lazy as _
 from admission import times
 from admission.card import Effect
 from admission.matrix import Part
+from admission.matrix_checks import LIST_SEPARATORS
 from approvals.display import labels
 from approvals.display.reasons import translated
 
@@ -66,11 +67,14 @@ class Names(Text):
     def prepare_value(self, value: Any) -> Any:
         if not isinstance(value, list):
             return value
-        return ", ".join('"' + name.replace('"', '""') + '"' if re.search('[,"]', name) else name for name in value)
+        quoted = {name for name in value if '"' in name or LIST_SEPARATORS.search(name)}
+        return ", ".join('"' + name.replace('"', '""') + '"' if name in quoted else name for name in value)
 
     def clean(self, value: Any) -> list[str]:
+        # Outside quotes, the commas of a Chinese keyboard and semicolons separate names too.
+        typed = re.sub(rf'("[^"]*")|{LIST_SEPARATORS.pattern}', lambda found: found[1] or ",", super().clean(value))
         try:
-            rows = list(csv.reader(super().clean(value).splitlines(), skipinitialspace=True, strict=True))
+            rows = list(csv.reader(typed.splitlines(), skipinitialspace=True, strict=True))
         except csv.Error:
             raise ValidationError(_("Separate the names with commas, and close each quote.")) from None
         return [name.strip() for row in rows for name in row if name.strip()]

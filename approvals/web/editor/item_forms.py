@@ -10,7 +10,8 @@ from django import forms
 from django.utils.translation import gettext_lazy as _
 
 from admission.card import Mode, Sandbox
-from admission.matrix import Contract, Defaults, Entry, Route, Rule
+from admission.matrix import APPROVAL_KEYS, Contract, Defaults, Entry, Route, Rule
+from admission.matrix_checks import LIST_SEPARATORS, ONE_GROUP
 from admission.schema import Document
 from approvals.display import clauses
 from approvals.display.reasons import translated
@@ -33,6 +34,12 @@ from approvals.web.forms import Form
 _MOST_ROWS = 50
 _PATTERNS = _("Separate several with commas. * stands for anything.")
 _NONE_IF_EMPTY = _("Patterns, separated by commas. * allows all, and an empty field allows none.")
+
+
+def groups_in(typed: str, known: list[str]) -> list[str]:
+    """The groups that a field names, each spelt as it is known. One that exists may have a comma in its name."""
+    names = [typed] if spelt_as_known(typed, known) else LIST_SEPARATORS.split(typed)
+    return list(dict.fromkeys(spelt_as_known(name, known) or name.strip() for name in names if name.strip()))
 
 
 class ItemForm(Form):
@@ -162,13 +169,15 @@ class WithSettings(ItemForm):
 
     def clean(self) -> dict[str, Any] | None:
         cleaned = self.cleaned_data
-        for name in ("reviewers", *(to for _after, to in self.rows["steps"])):
-            if cleaned.get(name):
-                cleaned[name] = spelt_as_known(cleaned[name], self.groups) or cleaned[name]
-        self.steps = []
+        if len(reviewers := groups_in(cleaned.get("reviewers", ""), self.groups)) > 1:
+            self.add_error("reviewers", translated(ONE_GROUP))
+        elif "reviewers" in cleaned:
+            cleaned["reviewers"] = "".join(reviewers)
+        self.steps: list[dict[str, str]] = []
         for after, to in self.rows["steps"]:
             if cleaned.get(after):
-                self.steps.append({"after": cleaned[after]} | ({"to": cleaned[to]} if cleaned.get(to) else {}))
+                step, groups = {"after": cleaned[after]}, groups_in(cleaned.get(to, ""), self.groups)
+                self.steps += [step | {"to": group} for group in groups] or [step]
             elif cleaned.get(to) and after in cleaned:
                 self.add_error(after, _("Say after how long, such as 1h."))
         return super().clean()
@@ -237,8 +246,7 @@ class RuleForm(WithCondition, WithSettings):
             limited = cleaned["route"] == Route.AUTO and cleaned["limit_per"]
             changes["limit"] = {"count": cleaned["limit_count"], "per": cleaned["limit_per"]} if limited else None
         if "route" in changes and cleaned["route"] != Route.APPROVAL:
-            # The page hides these for the other routes.
-            changes |= dict.fromkeys(("reviewers", "count", "escalate", "standing_for", "signed_in_within"))
+            changes |= dict.fromkeys(APPROVAL_KEYS)
         if cleaned["route"] != Route.AUTO and changes.keys() & {"route", "sample"}:
             changes["sample"] = None
         return changes

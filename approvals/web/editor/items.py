@@ -1,15 +1,26 @@
 """Where each part of a matrix lies in its file, and how a form's changes get there."""
 
 import glob
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from django.utils.translation import gettext as _
 
 from admission.errors import Path, invalid
 from admission.matrix import Matrix, Route
+from approvals.selectors.insights.easing import SAMPLE
 from approvals.web.editor import item_forms
 
 Tree = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Prefill:
+    """What the link to a new part's form says of it."""
+
+    tool: str
+    environments: list[str]
+    route: str
 
 
 def listed(value: Any) -> list[Any]:
@@ -44,7 +55,7 @@ class Item:
         """Its values in the normal spelling, or None if the draft has no such part."""
         raise NotImplementedError
 
-    def blank(self, tool: str) -> Tree:
+    def blank(self, asked: Prefill) -> Tree:
         return {}
 
     def write(self, tree: Tree, name: str, changes: Tree) -> Path:
@@ -70,8 +81,12 @@ class RuleItem(Item):
         index = self.index()
         return None if index is None else self.matrix.rules[index].model_dump(mode="json", exclude_none=True)
 
-    def blank(self, tool: str) -> Tree:
-        return {"route": Route.APPROVAL.value, "tools": [tool] if tool else []}
+    def blank(self, asked: Prefill) -> Tree:
+        environments = [glob.escape(name) for name in asked.environments if name in self.matrix.environments]
+        blank: Tree = {"tools": [asked.tool] if asked.tool else [], "environments": environments}
+        if asked.route == Route.AUTO:
+            return blank | {"route": Route.AUTO.value, "sample": SAMPLE}
+        return blank | {"route": Route.APPROVAL.value}
 
     def write(self, tree: Tree, name: str, changes: Tree) -> Path:
         rules = tree["rules"] = listed(tree.get("rules"))
@@ -109,7 +124,7 @@ class ContractItem(Item):
         contract = self.matrix.environments.get(self.name or "")
         return contract.model_dump(mode="json") | {"name": self.name} if contract else None
 
-    def blank(self, tool: str) -> Tree:
+    def blank(self, asked: Prefill) -> Tree:
         return {"require": []}
 
     def write(self, tree: Tree, name: str, changes: Tree) -> Path:
@@ -127,9 +142,9 @@ class EntryItem(Item):
             return None
         return entries[self.place].model_dump(mode="json", exclude_none=True) | {"name": self.name}
 
-    def blank(self, tool: str) -> Tree:
+    def blank(self, asked: Prefill) -> Tree:
         # An agent chose this name, and one such as * must not catalogue every tool.
-        return {"name": glob.escape(tool)}
+        return {"name": glob.escape(asked.tool)}
 
     def write(self, tree: Tree, name: str, changes: Tree) -> Path:
         tools = tree.get("tools") or {}

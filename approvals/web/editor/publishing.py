@@ -4,16 +4,20 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
+from django.db.models import F
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext_lazy as _
 
 from admission.errors import Conflict, Invalid, Refusal
+from admission.lifecycle import Status
 from admission.matrix import Matrix
 from admission.roles import Right
-from approvals.display import differences, labels
+from approvals.display import differences
+from approvals.display.backtests import moves
+from approvals.display.previews import preview
 from approvals.models import Backtest, MatrixVersion, Proposal
-from approvals.selectors import drafts, policy
+from approvals.selectors import drafts, past, policy
 from approvals.selectors.drafts import Candidate
 from approvals.selectors.proposals import needs_second_admin, obstacle
 from approvals.services import backtests, proposals
@@ -122,8 +126,19 @@ def _findings(candidate: Candidate) -> dict[str, Any]:
 
 
 def _progress(run: Backtest | None) -> dict[str, Any]:
-    changes = run.tally.changes if run else []
-    return {"run": run, "moves": [(each, labels.status(each.before), labels.status(each.after)) for each in changes]}
+    if run is None or run.finished_at is None or run.failed:
+        return {"run": run}
+    changes, drift = run.tally.changes, run.tally.drift
+    examples = (each for change in (*changes, *drift) for each in change.examples)
+    previews = {content: preview(args) for content, args in past.arguments(examples)}
+    return {
+        "run": run,
+        "is_in_force": Backtest.objects.filter(id=run.id, source=F("baseline__source")).exists(),
+        "outdated": drafts.is_outdated(run),
+        "moves": moves(changes, previews),
+        "drift": moves(drift, previews),
+        "supposes_standing": any(each.after is Status.APPROVED for each in changes),
+    }
 
 
 def _start_backtest(request: HttpRequest, candidate: Candidate) -> HttpResponse:

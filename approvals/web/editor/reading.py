@@ -8,12 +8,16 @@ from django.contrib.auth.decorators import login_not_required
 from django.core.paginator import Page, Paginator
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
+from django.urls import reverse
 from django.views.decorators.http import require_safe
 
 from admission import grid, patterns
-from admission.matrix import Matrix, Rule
+from admission.grants import STRANDED
+from admission.matrix import Entry, Matrix, Rule
+from admission.reasons import listed
 from admission.roles import Right
 from approvals.display import matrix_schema, sentences
+from approvals.matrix_text import starter
 from approvals.selectors import drafts, policy, usage
 from approvals.selectors.drafts import Candidate
 from approvals.web.accounts import signed_in
@@ -61,6 +65,29 @@ def paged(request: HttpRequest, name: str, things: Any) -> "Page[Any]":
     return found
 
 
+def address_of_tool(matrix: Matrix, name: str, place: object) -> str:
+    """The page of the draft that shows this entry of the catalogue, scrolled to it."""
+    index = next((at for at, each in enumerate(_entries(matrix)) if each[:2] == (name, place)), 0)
+    earlier_pages, on_page = divmod(index, _PAGE_SIZE)
+    return reverse("matrix_draft", query={"tools": earlier_pages + 1}, fragment=f"tool-{on_page + 1}")
+
+
+def _entries(matrix: Matrix) -> list[tuple[str, int, Entry]]:
+    return [(name, *each) for name in sorted(matrix.tools, key=_rank) for each in enumerate(matrix.tools[name])]
+
+
+def _rank(tool: str) -> int:
+    """The starter's coding tools fill more than a page, so they come after the admin's own."""
+    return 2 if tool == grid.ANY_OTHER_TOOL else int(tool in starter.coding_tools())
+
+
+def _narrower(row: str, all_rows: list[str]) -> str:
+    """The rows that this one's pattern matches too. Its cells say nothing of their tools."""
+    if row == grid.ANY_OTHER_TOOL or patterns.is_plain(row):
+        return ""
+    return listed(each for each in all_rows if each != row and patterns.covers(row, each))
+
+
 def _own_draft(request: HttpRequest) -> Candidate | None:
     user = signed_in(request)
     return drafts.of(user) if Right.ADMINISTER in user.rights else None
@@ -83,18 +110,24 @@ def _overview(request: HttpRequest, source: str, matrix: Matrix, context: dict[s
             known[row, environment] = grid.cell(matrix, row, environment)
         return known[row, environment]
 
-    rows = paged(request, "grid", [row for row in grid.rows(matrix) if found([row])])
+    all_rows = grid.rows(matrix)
+    rows = paged(request, "grid", sorted((row for row in all_rows if found([row])), key=_rank))
     rules = paged(request, "rules", [rule for rule in matrix.rules if found([rule.name, *(rule.tools or "*")])])
     # Lists of pairs, since in a template a tool named "items" would hide its dictionary's method.
-    entries = [(name, *each) for name, own in matrix.tools.items() if found([name]) for each in enumerate(own)]
-    lacking = usage.uncatalogued(matrix) if Right.READ_ALL in signed_in(request).rights else []
+    entries = [each for each in _entries(matrix) if found([each[0]])]
+    rights = signed_in(request).rights
+    lacking = usage.uncatalogued(matrix) if Right.READ_ALL in rights else []
     context |= {
         "wanted": wanted,
         "rows": rows,
-        "cells": [(row, [(name, cell(row, name)) for name in matrix.environments]) for row in rows],
+        "cells": [
+            (row, _narrower(row, all_rows), [(name, cell(row, name)) for name in matrix.environments]) for row in rows
+        ],
         "uncatalogued": paged(request, "uncatalogued", [each for each in lacking if found([each[0]])]),
         "defaults": matrix.defaults,
-        "warnings": policy.warnings(matrix),
+        # That one names agents, which a reviewer may know nothing of.
+        "warnings": [each for each in policy.warnings(matrix) if Right.READ_ALL in rights or each.code != STRANDED],
+        "outdated_rules": starter.outdated(matrix) if Right.ADMINISTER in rights else [],
         "environments": list(matrix.environments.items()),
         "tools": paged(request, "tools", entries),
         "groups": list((dict.fromkeys(matrix.groups, 0) | policy.group_sizes()).items()),
@@ -104,10 +137,10 @@ def _overview(request: HttpRequest, source: str, matrix: Matrix, context: dict[s
 
 def _cell(request: HttpRequest, matrix: Matrix, context: dict[str, Any]) -> HttpResponse:
     row, environment = asked(request, "tool"), asked(request, "environment")
-    if environment not in matrix.environments or row not in grid.rows(matrix):
+    if environment not in matrix.environments or row not in (all_rows := grid.rows(matrix)):
         raise Http404
     cell = grid.cell(matrix, row, environment)
-    context |= {"row": row, "environment": environment, "cell": cell}
+    context |= {"row": row, "environment": environment, "cell": cell, "narrower": _narrower(row, all_rows)}
     return render(request, "matrix/cell.html", context | _rules(paged(request, "rules", cell.rules), matrix))
 
 

@@ -1,5 +1,6 @@
 """The Insights page, and the button that puts one of its suggestions in the admin's draft."""
 
+import glob
 from typing import Any
 
 from django import forms
@@ -11,7 +12,7 @@ from django.utils.translation import gettext as _
 
 from admission import reading
 from admission.errors import Refusal, invalid
-from admission.matrix import Matrix
+from admission.matrix import Matrix, Route
 from admission.roles import Right
 from approvals.matrix_text import splicing
 from approvals.models import Card
@@ -60,7 +61,7 @@ def page(request: HttpRequest) -> HttpResponse:
         "everyone": everyone,
         "loads": loads,
         "records": records,
-        "needless": [(record, found, panels.obstacles(found)) for record, found in eased],
+        "needless": [(record, found, panels.obstacles(found), _new_rule(found)) for record, found in eased],
         "unlisted": len(needless[LISTED:]),
         "unread": unread,
         "together": sorted((each for each in records if each.together), key=lambda each: -each.together)[:LISTED],
@@ -79,7 +80,7 @@ def ease(request: HttpRequest, draft: Candidate, drafted: Matrix) -> HttpRespons
         is_new = _write(request, draft, drafted, name, change)
         saved = drafts.of(signed_in(request))
         # A draft that is behind must first be combined with the version in force, and the review page asks for that.
-        if not saved.is_behind and drafts.backtest_of(saved) is None:
+        if not saved.is_behind and ((run := drafts.backtest_of(saved)) is None or drafts.is_outdated(run)):
             backtests.start(saved.source, signed_in(request))
     except Refusal as refusal:
         messages.warning(request, drafting.words(refusal))
@@ -89,6 +90,13 @@ def ease(request: HttpRequest, draft: Candidate, drafted: Matrix) -> HttpRespons
     else:
         messages.success(request, _("Saved in your draft. It is not in force until you publish it."))
     return redirect("matrix_review")
+
+
+def _new_rule(found: easing.Easing) -> str:
+    """The form for an automatic rule that reaches no further than the cards that speak for it."""
+    # An agent chose the tool's name, and one such as * must not make every tool automatic.
+    query = {"tool": glob.escape(found.main_tool), "environment": found.main_environments, "route": Route.AUTO.value}
+    return reverse("matrix_rule", query=query)
 
 
 def _still_offered(name: str, change: str, period: Period, matrix: Matrix) -> easing.Change:
@@ -108,7 +116,7 @@ def _write(request: HttpRequest, draft: Candidate, drafted: Matrix, name: str, c
     if item.present() != items.RuleItem(in_force, name).present():
         raise invalid(detail=_("Your draft has another version of this rule. Publish or discard the draft first."))
     tree = splicing.value_of(draft.source)
-    item.write(tree, name, easing.KEYS[change])
+    item.write(tree, name, easing.keys(change))
     drafting.save(request, draft, tree)
     return True
 

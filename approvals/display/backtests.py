@@ -1,0 +1,54 @@
+"""The groups of cards that a backtest found, in words."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from django.utils.translation import gettext as _
+
+from admission.backtest import Approvers, Change, Example
+from admission.lifecycle import Status
+from approvals.display import labels
+from approvals.display.labels import Label
+
+
+@dataclass(frozen=True)
+class Move:
+    change: Change
+    before: Label
+    after: Label
+    approvers_before: str
+    approvers_after: str
+    examples: list[tuple[Example, str]]
+    """Each with a line of its arguments."""
+
+
+def moves(changes: Iterable[Change], previews: Mapping[int, str]) -> list[Move]:
+    return [
+        Move(
+            change,
+            _route(change.before),
+            _route(change.after),
+            in_words(change.approvers_before),
+            in_words(change.approvers_after),
+            [(each, previews.get(each.content or 0, "")) for each in change.examples],
+        )
+        for change in changes
+    ]
+
+
+def in_words(approvers: Iterable[Approvers]) -> str:
+    """Plain text: pass it through `prose` to show it."""
+    return "; ".join(map(_people, approvers))
+
+
+def _people(approvers: Approvers) -> str:
+    parts = [_("%(number)s from %(group)s") % {"number": approvers.count, "group": approvers.group}]
+    if approvers.independent:
+        parts.append(_("independent"))
+    if approvers.later:
+        parts.append(_("later also %(groups)s") % {"groups": ", ".join(approvers.later)})
+    return ", ".join(parts)
+
+
+def _route(status: Status) -> Label:
+    return Label(_("Standing approval"), "good") if status is Status.APPROVED else labels.status(status)

@@ -1,0 +1,45 @@
+"""The result of a backtest, as lines for a terminal."""
+
+from collections.abc import Iterator
+
+from admission.backtest import Approvers, Change, Tally
+from admission.lifecycle import Status
+from approvals.display.backtests import in_words
+from approvals.display.previews import preview
+from approvals.selectors import past
+
+
+def changes(tally: Tally, baseline: int) -> Iterator[str]:
+    yield f"Of {tally.cards} past cards, {tally.changed} differ in route or approvers from version {baseline}."
+    yield f"Prompts saved: {tally.prompts_saved}. Prompts added: {tally.prompts_added}."
+    if any(each.after is Status.APPROVED for each in tally.changes):
+        yield "This assumes that reviewers give a standing approval wherever the file newly allows one."
+    yield from _groups(tally.changes)
+
+
+def drift(tally: Tally) -> Iterator[str]:
+    yield (
+        f"Of {tally.cards} past cards, {tally.drifted} would not be routed as they were, because this release "
+        "evaluates conditions differently. Comparing values of different types fails a condition, and division does "
+        "not round down. Each group goes from the recorded route to the route under this matrix."
+    )
+    yield from _groups(tally.drift)
+
+
+def _groups(found: list[Change]) -> Iterator[str]:
+    for change in found:
+        before, after = _route(change.before, change.approvers_before), _route(change.after, change.approvers_after)
+        alarm = ", although a person rejected or stopped them" if change.was_rejected else ""
+        part = f". The latest {len(change.examples)}" if change.count > len(change.examples) else ""
+        yield f"\n{change.count} from {before} to {after}{alarm}{part}:"
+        previews = {content: preview(args) for content, args in past.arguments(change.examples)}
+        for each in change.examples:
+            # Quoted, so that an agent's text cannot steer the terminal.
+            call = f"{each.tool!r} in {each.environment!r}  {previews.get(each.content or 0, '')!r}"
+            yield f"  {each.at:%Y-%m-%d %H:%M}  {each.card}  {each.agent}  {call}"
+
+
+def _route(status: Status, approvers: tuple[Approvers, ...]) -> str:
+    if status is Status.APPROVED:
+        return "a standing approval"
+    return f"{status} ({in_words(approvers)})" if approvers else status
