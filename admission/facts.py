@@ -69,6 +69,8 @@ class MarkKind(StrEnum):
     """A person approved the spot check, and it was admitted."""
     RESTORED = "restored"
     """It was open in a backup that has been restored."""
+    FAILED_OVER = "failed_over"
+    """It was open when a replica of the database was promoted."""
 
 
 DONE = (MarkKind.DONE_BY_HAND, MarkKind.HAPPENED, MarkKind.SUCCEEDED)

@@ -57,6 +57,7 @@ def admit(case: Case, request: Preflight) -> bool:
     state.admission = Admission(attempt=request.attempt, at=case.now, report_by=report_by, request=fingerprint)
     # What was found about an earlier attempt says nothing of this one.
     state.known = state.lost_since = None
+    state.lost_in_failover = False
     case.move(Act.PREFLIGHT, Status.ADMITTED, *state.reasons)
     if state.has_reason("spot_check"):
         case.mark(MarkKind.CHECKED)

@@ -36,6 +36,8 @@ class Ending(StrEnum):
     REJECTED = "rejected"
     RESTORED = "restored"
     AGENT_RETIRED = "agent_retired"
+    FAILED_OVER = "failed_over"
+    CLOCK_STEPPED = "clock_stepped"
     KEY_LOST = "key_lost"
     HELD = "held"
     """A person asked for evidence or took over, or an outcome was unknown."""

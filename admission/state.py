@@ -195,6 +195,8 @@ class CardState(BaseModel):
     """`accounts_given` at the latest."""
     lost_since: datetime | None = None
     """It came back from a backup of this time, and what happened to it afterwards is not known."""
+    lost_in_failover: bool = False
+    """That backup was a replica of the database."""
 
     @classmethod
     def unrouted(cls, digest: str, demands: Demands, now: datetime) -> Self:

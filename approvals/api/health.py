@@ -40,6 +40,6 @@ def _fault() -> str | None:
         return "The secret key was changed. Start this process again with the new one."
     except DatabaseError:
         return "The database does not answer."
-    if swept_at is None or timezone.now() - swept_at > _MISSED_HEARTBEATS * deadlines.HEARTBEAT:
+    if swept_at is None or abs(timezone.now() - swept_at) > _MISSED_HEARTBEATS * deadlines.HEARTBEAT:
         return "No recent sweep. Is a worker running, and can it write to the database?"
     return None

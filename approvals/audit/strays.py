@@ -23,7 +23,7 @@ from approvals.models import (
 )
 
 # No vote from before one of these admits anything after it.
-_VOIDS_VOTES = Q(type__in=["expired", "withdrawn", "erased", "restored"]) | Q(
+_VOIDS_VOTES = Q(type__in=["expired", "withdrawn", "erased", "restored", "failed_over"]) | Q(
     type="decided", data__decision__in=["reject", "stop", "take_over"]
 )
 

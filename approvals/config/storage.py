@@ -46,6 +46,13 @@ def note_full() -> None:
     _found_full_at = time.monotonic()
 
 
+def require_writable() -> None:
+    """On PostgreSQL. Raises `ReadOnly`."""
+    with connection.cursor() as cursor:
+        # It locks no row, and only a server that may write accepts it.
+        cursor.execute("SELECT 1 FROM approvals_installation WHERE false FOR UPDATE")
+
+
 def fault() -> str | None:
     """A small write, such as the sweep's, can go on fitting long after cards have stopped to."""
     if connection.vendor == "sqlite":
@@ -53,9 +60,7 @@ def fault() -> str | None:
     else:
         is_full = time.monotonic() - _found_full_at < _FULL_REMEMBERED_SECONDS
         try:
-            with connection.cursor() as cursor:
-                # It locks no row, and only a server that may write accepts it.
-                cursor.execute("SELECT 1 FROM approvals_installation WHERE false FOR UPDATE")
+            require_writable()
         except ReadOnly:
             return "The database is read-only."
     return "The database's disk is full." if is_full else None

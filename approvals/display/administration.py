@@ -71,6 +71,10 @@ _EVENTS = {
     "paused": gettext_noop("Turned the stop switch on for %(subject)s. Reason: %(reason)s"),
     "resumed": gettext_noop("Turned the stop switch off for %(subject)s"),
     "backup_restored": gettext_noop("Restored a backup of %(since)s. Approvals made void: %(approvals)s"),
+    "database_failed_over": gettext_noop(
+        "The database failed over to a replica that reaches to %(since)s. Approvals made void: %(approvals)s"
+    ),
+    "clock_stepped_back": gettext_noop("The server's clock was set back by %(seconds)s s, and deadlines moved with it"),
     "database_moved": gettext_noop("Moved the database to PostgreSQL"),
     "chain_started": gettext_noop("Began the audit chain"),
     "chain_broken": gettext_noop("Found that the end of the audit chain had been changed"),

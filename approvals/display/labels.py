@@ -116,6 +116,8 @@ def ending(kind: str) -> str:
         Ending.AGENT_RETIRED: _("Its agent was retired"),
         Ending.RESTORED: _("The server was restored from a backup"),
         Ending.KEY_LOST: _("The server's secret key was lost"),
+        Ending.FAILED_OVER: _("The database failed over to a replica"),
+        Ending.CLOCK_STEPPED: _("The server's clock was set back"),
         Ending.HELD: _("The same action was questioned or taken over, or its outcome was unknown"),
     }
     return words[kind] if kind else _("Its time ran out")

@@ -19,7 +19,7 @@ from approvals.models.search import as_text, values_of
 CARD_TYPES = (
     *("submitted", "routed", "revised", "refreshed", "edited", "decided", "covered", "escalated", "reminded"),
     *("expired", "withdrawn", "admitted", "preflight_refused", "reported", "outcome_unknown", "observed"),
-    *("contradicted", "erased", "restored"),
+    *("contradicted", "erased", "restored", "failed_over"),
 )
 MALFORMED = (AttributeError, KeyError, TypeError, ValueError)
 """What reading a row raises once it has been tampered with. An auditor must still be shown the page."""

@@ -88,6 +88,7 @@ def sentence(event: Event, decision: Decision | None = None) -> str:
         "reminded": _("A reminder came due"),
         "expired": _("Expired"),
         "restored": _("The server was restored from a backup. Any votes so far are void"),
+        "failed_over": _("The database failed over to a replica. Any votes so far are void"),
         "admitted": _("Admitted for one run"),
         "preflight_refused": _("The agent's preflight was refused"),
         "outcome_unknown": _("No report came in time, so the outcome is unknown"),

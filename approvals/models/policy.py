@@ -71,6 +71,10 @@ class Installation(models.Model):
     erasures_in_wal = models.PositiveIntegerField(default=0)
     """On SQLite: how many erasures the write-ahead log may still hold the content of."""
     swept_at = models.DateTimeField(null=True)
+    clock_stepped_at = models.DateTimeField(null=True)
+    """When the deadlines were last moved after a step back of the clock."""
+    timeline = models.PositiveBigIntegerField(null=True)
+    """PostgreSQL's. It changes when a replica is promoted."""
 
     class Meta:
         constraints = [models.CheckConstraint(condition=models.Q(id=1), name="one_installation")]

@@ -5,12 +5,13 @@ from uuid import UUID
 from admission import preflight
 from admission.receipts import claims
 from approvals.models import Admission, Card, RuleUse
-from approvals.services import receipts, standing
+from approvals.services import continuity, receipts, standing
 from approvals.services.transitions import Transition, transition
 
 
 def admit(card_id: UUID, request: preflight.Preflight, issuer: str) -> tuple[Card, bool, str]:
     """Returns the admitted card, whether this only replays the answer to the same request, and the receipt."""
+    continuity.check()
     with transition(card_id, admitting=True) as step:
         replayed = preflight.admit(step.case, request)
         if not replayed:

@@ -13,7 +13,7 @@ from admission.reasons import gettext_noop as _
 from admission.reasons import reason
 from approvals.models import Agent, Card, User
 from approvals.selectors import cards, policy
-from approvals.services import locks, pauses
+from approvals.services import continuity, locks, pauses
 from approvals.services.transitions import CardConflict, Transition, new_digest, transition
 
 # More submissions than this are never under way at once, so further from the limit they need not queue to be counted.
@@ -22,6 +22,7 @@ _NEAR_THE_LIMIT = 250
 
 def submit(agent: Agent, body: documents.Card) -> tuple[Card, bool]:
     """Returns the card, and whether it is new."""
+    continuity.check()
     pauses.store_notes()
     with locks.writing(checks_key=False):
         earlier = _with_key(agent, body.key) if body.key else None
@@ -39,6 +40,7 @@ def submit(agent: Agent, body: documents.Card) -> tuple[Card, bool]:
 
 
 def revise(card_id: UUID, body: documents.Card) -> Card:
+    continuity.check()
     with transition(card_id) as step:
         if not step.case.state.is_open and lifecycle.allows(Act.REVISE, step.case.state.status):
             _check_room(step.card.agent)

@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from approvals.models import Card, Installation
 from approvals.selectors import cards
-from approvals.services import callers, locks, new_claims, pauses
+from approvals.services import callers, continuity, locks, new_claims, pauses
 from approvals.services.transitions import Transition, transition
 
 logger = logging.getLogger(__name__)
@@ -26,6 +26,7 @@ _faulty_until: dict[UUID, float] = {}
 
 def sweep() -> None:
     while True:
+        continuity.check()
         pauses.store_notes()
         _beat()
         new_claims.make_blocked_cards_due()

@@ -8,7 +8,7 @@ from admission import decisions, routing, together
 from admission.errors import Refusal
 from admission.lifecycle import Act
 from approvals.models import Card, Decision, User
-from approvals.services import deadlines, standing
+from approvals.services import continuity, deadlines, standing
 from approvals.services.transitions import new_digest, transition
 
 
@@ -22,6 +22,7 @@ def decide(
     among: int | None = None,
 ) -> Card:
     """`among` is the size of the selection, if the card was not decided on its own page."""
+    continuity.check()
     with transition(card_id, person) as step:
         step.shown_for, step.case.signed_in_at = shown_for, signed_in_at
         case, state = step.case, step.case.state

@@ -77,6 +77,9 @@ class Clock:
     def advance(self, duration):
         self._traveller.shift(parse_duration(duration))
 
+    def step_back(self, duration):
+        self._traveller.shift(-parse_duration(duration))
+
     def stamp(self, ago=None):
         return (timezone.now() - (parse_duration(ago) if ago else timedelta())).isoformat()
 

@@ -12,10 +12,10 @@ from admission import restoring
 from admission.preflight import REPLAY_WINDOW
 from admission.standing import Ending
 from admission.times import format_moment
-from approvals.models import Card, Event, Invitation
+from approvals.models import Card, Event, Installation, Invitation
 from approvals.selectors import accounts, proposals
 from approvals.selectors.standing import in_force
-from approvals.services import changes, closing, links, standing
+from approvals.services import changes, closing, failovers, links, standing
 from approvals.services.transitions import transition
 
 
@@ -42,6 +42,8 @@ def void(since: datetime) -> Voided:
         Invitation.objects.filter(used_at=None).update(used_at=now)
         closing.lapse(None, proposals.waiting())
         Session.objects.all().delete()
+        # Or a server would take the restored database for a promoted replica, and void everything once more.
+        Installation.objects.update(timeline=failovers.timeline())
         counts = {"approvals": told["expired"], "standing": len(ended), "waiting": told[restoring.RESTORED]}
         changes.record("backup_restored", None, since=format_moment(since), **counts)
     return Voided(since, **counts)

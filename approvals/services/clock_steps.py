@@ -1,0 +1,104 @@
+"""Notices that the wall clock was set back, and moves the stored deadlines back with it."""
+
+import logging
+import threading
+import time
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from django.db.models import F, Q
+from django.utils import timezone
+
+from admission import clock_steps
+from admission.preflight import REPLAY_WINDOW
+from admission.standing import Ending
+from approvals.models import Card, Installation, Receiver
+from approvals.selectors import outbox, vitals
+from approvals.selectors.standing import in_force
+from approvals.services import changes, standing
+from approvals.services.transitions import transition
+
+logger = logging.getLogger(__name__)
+
+TOLERANCE = timedelta(seconds=5)
+"""Some virtual machines correct their clocks by a second or two all day. Smaller steps add up until they pass this."""
+_LONGEST_READING_SECONDS = 0.05
+
+
+@dataclass(frozen=True)
+class _Reading:
+    monotonic: float
+    offset: float
+    """The wall clock less the monotonic one. Only a step changes it."""
+
+
+def _read_clocks() -> _Reading:
+    while True:
+        before, wall, after = time.monotonic(), time.time(), time.monotonic()
+        # A process that was held up between the readings would take that for a step.
+        if after - before < _LONGEST_READING_SECONDS:
+            return _Reading(after, wall - after)
+
+
+class Watch:
+    """One for each process. Several processes see the same step, and only the first may move the deadlines."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._last = _read_clocks()
+        self._has_compared_with_sweep = False
+        self._known_step: datetime | None = None
+
+    def check(self) -> None:
+        with self._lock:
+            self._check()
+
+    def _check(self) -> None:
+        last, reading = self._last, _read_clocks()
+        back = timedelta(seconds=last.offset - reading.offset)
+        if back > TOLERANCE:
+            self._follow_once(last, back)
+            self._last = reading
+        else:
+            self._last = _Reading(reading.monotonic, max(reading.offset, last.offset))
+        if not self._has_compared_with_sweep:
+            _follow_a_step_before_the_start()
+            self._has_compared_with_sweep = True
+
+    def _follow_once(self, last: _Reading, back: timedelta) -> None:
+        with changes.changing():
+            now, followed_at = timezone.now(), Installation.objects.get().clock_stepped_at
+            last_looked = now - timedelta(seconds=time.monotonic() - last.monotonic)
+            is_recent = followed_at is not None and last_looked - TOLERANCE <= followed_at <= now + TOLERANCE
+            if not is_recent or followed_at == self._known_step:
+                _follow(back, followed_at := now)
+        self._known_step = followed_at
+
+
+def _follow_a_step_before_the_start() -> None:
+    """The last sweep is in the future. How long the server was down is not known, so the step may have been larger."""
+    if _lead_of_the_last_sweep() > TOLERANCE:
+        with changes.changing():
+            if (back := _lead_of_the_last_sweep()) > TOLERANCE:
+                _follow(back, timezone.now())
+
+
+def _lead_of_the_last_sweep() -> timedelta:
+    swept_at = vitals.swept_at()
+    return swept_at - timezone.now() if swept_at else timedelta()
+
+
+def _follow(back: timedelta, now: datetime) -> None:
+    seconds = round(back.total_seconds())
+    logger.warning("The clock was set back by %s s. The deadlines of open cards are moved back with it.", seconds)
+    unreported = Q(result="") & (Q(due_at__isnull=False) | Q(admitted_at__gte=now - REPLAY_WINDOW))
+    for card_id in list(Card.objects.filter(Q(needs_attention=True) | unreported).values_list("id", flat=True)):
+        with transition(card_id, as_stored=True) as step:
+            clock_steps.follow(step.case.state, back)
+    # Their terms are a record, so they cannot be shortened. This includes those that the step brought back to life.
+    for each in in_force(now):
+        standing.recall(standing.end(each, Ending.CLOCK_STEPPED, now))
+    Receiver.objects.filter(ready_at__gt=now).update(ready_at=F("ready_at") - back)
+    outbox.waiting().filter(due_at__gt=now).update(due_at=F("due_at") - back)
+    Installation.objects.update(clock_stepped_at=now, swept_at=F("swept_at") - back)
+    changes.record("clock_stepped_back", None, seconds=seconds)
