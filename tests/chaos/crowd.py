@@ -20,6 +20,7 @@ class Crowd:
 
         self.recorder, self.longest_wait = recorder, longest_wait
         self.agents, self.people = clients(installation.agents), clients(installation.people)
+        self._choose_port = installation.choose_port
         self.failures = []
         self._seed, self._numbers, self._held = seed, itertools.count(), {}
         # An errand waits for the threads that it starts, so the pool must never be full.
@@ -29,6 +30,9 @@ class Crowd:
     def start(self):
         for number in range(ERRANDS_AT_ONCE):
             self._workers.append(self.beside(self._work, policy.AGENTS[number % len(policy.AGENTS)]))
+
+    def add_agent(self, name, headers):
+        self.agents[name] = Client(name, headers, self._choose_port, self.recorder)
 
     def errand(self, agent, tool=None):
         return Errand(self, self.agents[agent], f"{self._seed}-{next(self._numbers)}", tool)

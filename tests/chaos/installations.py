@@ -12,9 +12,12 @@ from tests.chaos import policy
 from tests.chaos.cluster import Cluster
 from tests.support.commit_cutter import CommitCutter
 from tests.support.console import Console
+from tests.support.freezing import freeze_in_transaction
 from tests.support.process import Process, wait_until
 from tests.support.server import LargerServer, Server
 
+FROZEN = "process frozen, then stop switch"
+"""The operator does this one, so the run adds it to `faults`."""
 _PLANTS = Path(__file__).with_name("plants.py")
 
 
@@ -25,7 +28,7 @@ class Installation:
     """
 
     def __init__(self, directory, plant=None, migrated=None):
-        self.directory, self._migrated = directory, migrated
+        self.directory, self._migrated, self._plant = directory, migrated, plant
         self._program = [sys.executable, "-P", _PLANTS, plant] if plant else [Path(sys.executable).parent / "secondkey"]
         self._processes, self._console = {}, None
         self._cleanup = contextlib.ExitStack()
@@ -39,10 +42,12 @@ class Installation:
             self.server.command("migrate")
         for name in policy.PEOPLE:
             self.server.add_user(name, [group for group, members in policy.GROUPS.items() if name in members])
+        self.server.add_user("admin", groups=(), admin=True)
         tokens = {name: self.server.add_agent(name, owner=policy.OWNER) for name in policy.AGENTS}
         self.agents = {name: {"Authorization": f"Bearer {token}"} for name, token in tokens.items()}
         self.restart(*self._roles)
         self.people = {name: _credentials(self.server.person(name).http) for name in policy.PEOPLE}
+        self.admin = _credentials(self.server.person("admin").http)
 
     def close(self):
         self._cleanup.close()
@@ -64,18 +69,25 @@ class Installation:
             if url:
                 self.server.wait_until_ready(self._processes[role], url)
 
+    def frozen(self):
+        return freeze_in_transaction(self.server, self._processes[next(iter(self._roles))])
+
     def assert_running(self):
         for role, process in self._processes.items():
             assert process.running, f"The process {role} ended by itself. See {process.log_path}."
 
     def command(self, *args):
         """Like `Server.command`, but the next one works after this one has met a lost database."""
+        if self._plant and args[0] == "pause":
+            done = subprocess.run([*self._program, *args], env=self.server.environment, capture_output=True, text=True)
+            assert done.returncode == 0, done.stderr
+            return done.stdout
         if not self._console:
             with (self.directory / "commands.log").open("a") as log:
                 self._console = Console(sys.executable, env=self.server.environment, cwd=self.directory, stderr=log)
             self._cleanup.callback(self._console.close)
         try:
-            self._console.run(*args)
+            return self._console.run(*args)
         except AssertionError:
             self._console.close()
             self._console = None
@@ -97,7 +109,7 @@ class Installation:
 
 class Embedded(Installation):
     operations_per_fault = 2000
-    outages = ("server killed",)
+    outages = ("server killed", FROZEN)
 
     def _prepare(self):
         self.server = Server(self.directory)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from tests.chaos import checker
 from tests.chaos.checker.history import History
+from tests.chaos.installations import FROZEN
 from tests.chaos.plants import PLANTS
 from tests.chaos.run import run
 from tests.support.server import Server
@@ -32,7 +33,7 @@ for name in names:
         directory / name,
         seed=1,
         operations=plant.operations,
-        faults=[],
+        faults=[FROZEN] if plant.freezes else [],
         plant=name,
         migrated=original.data_dir,
     )

@@ -20,6 +20,8 @@ class Plant:
     says: str
     """Words of the violation that this check must report."""
     operations: int = 700
+    freezes: bool = False
+    """Whether the run must also freeze the server."""
 
     def original(self):
         """Raises if the seam is gone."""
@@ -82,6 +84,15 @@ PLANTS = {
         "admission.preflight._check_same_scope", _with(_nothing), "same arguments", "for another action"
     ),
     "stop-switch-ignored": Plant("admission.case.Case.pause", _with(None), "stop switch", "the stop switch was on"),
+    "stop-waits-for-the-lock": Plant(
+        "approvals.services.pauses._SQLITE_PATIENCE_SECONDS", _with(20), "frozen process", "waited", freezes=True
+    ),
+    "stop-note-ignored": Plant(
+        "approvals.services.stop_notes.waiting", _with(list), "stop switch", "the stop switch was on", freezes=True
+    ),
+    "token-checked-only-once": Plant(
+        "approvals.services.callers.check_again", _with(_nothing), "revocation", "had been revoked", operations=1500
+    ),
     "commits-rolled-back": Plant(
         "django.db.backends.base.base.BaseDatabaseWrapper._commit", _roll_back_some, "no write lost", "was lost"
     ),

@@ -9,7 +9,7 @@ from tests.chaos.changes import Operator
 from tests.chaos.checker.history import AUDIT_EXPORT, HISTORY
 from tests.chaos.client import summary
 from tests.chaos.crowd import Crowd
-from tests.chaos.installations import SIZES
+from tests.chaos.installations import FROZEN, SIZES
 from tests.chaos.recorder import Abandoned, Recorder
 from tests.support.callers import http_client
 from tests.support.process import PATIENCE
@@ -37,7 +37,7 @@ def run(size, directory, *, seed, operations, grace=GRACE, faults=None, plant=No
                 crowd,
                 seed,
                 operations,
-                list(installation.faults if faults is None else faults),
+                [*installation.faults, FROZEN] if faults is None else faults,
             )
         except BaseException as failure:
             # Killing the servers ends the requests for which the threads wait.
@@ -61,6 +61,7 @@ def _work(size, installation, recorder, crowd, seed, operations, faults):
     fault_pace = min(installation.operations_per_fault, operations // (len(faults) + 2))
     meddlers = [crowd.beside(operator.keep_changing, crowd, min(_OPERATIONS_PER_CHANGE, operations // 6))]
     if faults:
+        installation.faults[FROZEN] = lambda _random: operator.stop_behind_a_frozen_process(crowd)
         meddlers.append(crowd.beside(_keep_breaking, installation, recorder, faults, Random(seed), fault_pace, unseen))
     _watch(size, recorder, operations, lambda: not unseen and operator.rounds)
     for each in meddlers:
@@ -104,13 +105,13 @@ def _let_timers_fire(installation, recorder, grace):
 
 
 def _read_every_card(installation, recorder):
-    for agent, headers in installation.agents.items():
-        with http_client(installation.server.url, headers=headers) as http:
-            address = "/api/v1/cards"
-            while address:
-                page = http.get(address).raise_for_status().json()
-                for state in page["results"]:
-                    more = {"key": state["card"]["key"], "result": (state["outcome"] or {}).get("result")}
-                    reasons = [each["reason"] for each in state["decisions"]]
-                    recorder.write("final", agent=agent, reasons=reasons, **more, **summary(state))
-                address = page["next"]
+    """As an admin, since some agents have lost their tokens."""
+    with http_client(installation.server.url, headers=installation.admin) as http:
+        address = "/api/v1/cards"
+        while address:
+            page = http.get(address).raise_for_status().json()
+            for state in page["results"]:
+                more = {"key": state["card"]["key"], "result": (state["outcome"] or {}).get("result")}
+                reasons = [each["reason"] for each in state["decisions"]]
+                recorder.write("final", agent=state["agent"], reasons=reasons, **more, **summary(state))
+            address = page["next"]

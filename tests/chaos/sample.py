@@ -18,6 +18,8 @@ _ADMISSION = {"attempt": "1"}
 class Sample:
     """Card `a` gets two votes, meets a stop switch and is admitted. Card `b` escalates and expires.
 
+    At the end, their agent's token is revoked.
+
     `seen` is what the clients recorded, and `logged` the server's events, each under a name.
     """
 
@@ -35,6 +37,7 @@ class Sample:
         self.ask("read", "read", 12.5, {}, seq=4)
         self.preflight("other action", 13, "0", action=OTHER_ACTION, allowed=False)
         self._command("pause", "pause", 14, {"reason": "Drill"}, "paused", data={"reason": "Drill"})
+        self.seen["freeze"] = {"type": "freeze", "reason": "Drill", "thawed": 14.5}
         self.preflight("paused", 15, "1", allowed=False)
         self._command("resume", "resume", 16, {}, "resumed", data={"agent": None})
         self.preflight("allowed", 17, "1", allowed=True)
@@ -47,6 +50,10 @@ class Sample:
         self.log("escalated", "b", 4, "escalated", 22.2, data={"rule": "escalating", "to": "on-call"})
         self.log("expired", "b", 5, "expired", 80.2, data={"reason": "timed_out"})
         self._finish("b", seq=5, status="expired")
+
+        self._command("revoke", "revoke", 90, {"agent": "robot"}, "token_revoked", data={"agent": "robot"})
+        self.ask("revoked", "read", 91, {}, seq=5)
+        self.seen["revoked"]["status"] = 401
 
     def publish(self, name, at, rules):
         self._command(

@@ -233,6 +233,20 @@ class TestWaiters:
         assert "no news" in violations(sample, "waiters woken")
 
 
+class TestStops:
+    def test_a_stop_switch_that_waited_for_the_thaw(self, sample):
+        sample.seen["freeze"]["thawed"] = 14
+        assert "waited for a frozen process" in violations(sample, "frozen process")
+
+    def test_a_write_that_was_under_way_at_the_revocation(self, sample):
+        sample.log("late", "b", 6, "revised", 90.05, record={"digest": "other"}, content={"action": OTHER_ACTION})
+        assert "after the token of robot had been revoked" in violations(sample, "revocation")
+
+    def test_a_request_that_was_accepted_after_the_revocation(self, sample):
+        sample.seen["revoked"]["status"] = 200
+        assert "accepted after its revocation" in violations(sample, "revocation")
+
+
 class TestChain:
     @pytest.mark.parametrize(
         ("doctor", "says"),
@@ -261,6 +275,7 @@ class TestChain:
     ("change", "says"),
     [
         ({"status": 500}, "got 500"),
+        ({"status": 401}, "got 401"),
         ({"status": 404, "code": "not_found"}, "got 404"),
         ({"status": 403, "who": "ada", "code": "permission_denied"}, "got 403"),
         ({"status": 409}, "got 409"),

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.chaos import checker
+from tests.chaos.installations import FROZEN
 from tests.chaos.run import run
 from tests.support.postgres import MISSING, _find_binaries
 from tests.support.programs import skip_outside_ci
@@ -11,13 +12,14 @@ pytestmark = pytest.mark.faults
 
 # Killing all processes at once is left to the long run, since they are slow to start.
 FAULTS = {
-    "embedded": ["server killed"],
+    "embedded": ["server killed", FROZEN],
     "larger": [
         "web process killed",
         "worker killed",
         "PostgreSQL restarted, immediate",
         "COMMIT's answer lost",
         "Redis emptied",
+        FROZEN,
     ],
 }
 

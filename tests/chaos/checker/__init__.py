@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from tests.chaos.checker import admissions, answers, chain, timers, waiters, writes
+from tests.chaos.checker import admissions, answers, chain, stops, timers, waiters, writes
 from tests.chaos.checker.history import History
 
 # Each yields once for every case that it examines: what is wrong with it, or None.
@@ -12,6 +12,8 @@ CHECKS = {
     "admitted once": admissions.happen_once,
     "same arguments": admissions.have_the_approved_arguments,
     "stop switch": admissions.obey_the_stop_switch,
+    "frozen process": stops.pass_a_frozen_process,
+    "revocation": stops.revocations_hold,
     "no write lost": writes.are_kept,
     "timers": timers.fire_once,
     "waiters woken": waiters.are_woken,
@@ -20,7 +22,7 @@ CHECKS = {
 }
 _VIOLATIONS_SHOWN = 5
 _DROPPED = {"dropped": "reply dropped", "hung up": "hung up before the reply"}
-_CHANGES = {"publish": "matrix changed", "pause": "stop switch turned on"}
+_CHANGES = {"publish": "matrix changed", "pause": "stop switch turned on", "revoke": "token revoked"}
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,7 @@ def _summary(history, results):
     seconds = max(each["ended"] for each in operations) - operations[0]["sent"]
     faults = Counter(each["kind"] for each in history.faults)
     faults.update(filter(None, (_DROPPED.get(each.get("lost")) or _CHANGES.get(each["kind"]) for each in operations)))
+    stopping = [pause["ended"] - pause["sent"] for pause, _freeze in stops.behind_a_freeze(history)]
     lines = [
         f"\n{setup['size']}, seed {setup['seed']}: {len(operations):,} operations"
         f" on {len(history.cards):,} cards in {seconds:.0f} s",
@@ -63,6 +66,7 @@ def _summary(history, results):
         f"Answers: {_counted(Counter(str(each['status'] or 'none') for each in operations))}",
         f"Faults: {_counted(faults)}",
         f"Slowest wake-up: {max(waiters.delays(history), default=0):.1f} s of {setup['grace']} s allowed",
+        f"Slowest stop behind a frozen process: {max(stopping, default=0):.1f} s",
         f"{'Check':<18}{'Cases':>9}{'Violations':>12}",
     ]
     for name, result in results.items():

@@ -33,7 +33,7 @@ class History:
         [self.setup], [self.quiet] = of_type["setup"], of_type["quiet"]
         self.operations = sorted(of_type["operation"], key=lambda each: each["sent"])
         self.faults, self.final = of_type["fault"], {each["id"]: each for each in of_type["final"]}
-        self.export = export
+        self.freezes, self.export = of_type["freeze"], export
         self.cards, self.other_events = {}, []
         for event in (Event(line) for line in export if line.get("entry")):
             (self.cards.setdefault(event.card, []) if event.card else self.other_events).append(event)

@@ -1,5 +1,6 @@
 """Whatever the server acknowledged is in the audit log and in the final state."""
 
+import math
 from collections import Counter
 
 from tests.chaos.checker.history import ROUNDING, is_acknowledged, same
@@ -37,7 +38,9 @@ def _writes_that_last(history):
 
 
 def _during(history, operation):
-    return (each for each in history.other_events if operation["sent"] - ROUNDING <= each.at <= operation["ended"])
+    # On SQLite, a stop switch that meets another writer is on at once, and is logged later. Its reason is its own.
+    end = math.inf if operation["kind"] == "pause" else operation["ended"]
+    return (each for each in history.other_events if operation["sent"] - ROUNDING <= each.at <= end)
 
 
 def _is_kept(history, operation):
@@ -89,5 +92,6 @@ _ON_A_CARD = {
 _OF_THE_OPERATOR = {
     "publish": lambda request, event: event.record.get("source") == request["source"],
     "pause": lambda request, event: event.type == "paused" and event.data["reason"] == request["reason"],
+    "revoke": lambda request, event: event.type == "token_revoked" and event.data["agent"] == request["agent"],
     "resume": lambda request, event: event.type == "resumed" and event.data["agent"] == request.get("agent"),
 }
