@@ -16,7 +16,7 @@ def in_words(change: Revert, author: str | None) -> str:
         "tools": _("the tool %(name)s"),
         "groups": _("the group %(name)s"),
         "comments": _("the comment %(name)s"),
-    }[change.section] % {"name": clipped(change.name)}
+    }[change.section] % {"name": clipped(change.name).removesuffix(".")}
     text = {
         Act.ADDED: _("Version %(number)s (%(author)s) added %(part)s."),
         Act.REMOVED: _("Version %(number)s (%(author)s) removed %(part)s."),

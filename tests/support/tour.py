@@ -25,6 +25,7 @@ EXCUSED = {
     "forms/not-sent": "redirects",
     "forms/token": "is JSON",
     "insights/draft": "redirects",
+    "matrix/draft/starter": "redirects",
     "accounts/language/": "redirects",
     "accounts/login/passkey": "redirects",
     "accounts/security/remove": "redirects",
