@@ -3,11 +3,12 @@
 Invariant: it only ever adds refusals. Each decision is still that of `decisions`, on one card and one digest.
 """
 
-from admission import decisions, holds, limits
+from admission import decisions, holds, lifecycle, limits, quorum
 from admission.case import Case
 from admission.errors import Conflict, Refusal, invalid
 from admission.reasons import Reason, phrase, reason
 from admission.reasons import gettext_noop as _
+from admission.state import CardState
 from admission.verdicts import Decision, Verdict
 
 # These say nothing against the card itself. Any other hold, and any that is added later, has it read alone.
@@ -27,6 +28,11 @@ def check_count(count: int) -> None:
         raise invalid(detail=phrase("Select at least one card."))
     if count > limits.CARDS_TOGETHER:
         raise invalid(detail=phrase("At most %(most)s cards can be decided at once.", most=limits.CARDS_TOGETHER))
+
+
+def can_be_selected(state: CardState, groups: set[str]) -> bool:
+    """Whether a member of these groups could at least reject the card, as it was last stored."""
+    return lifecycle.allows(lifecycle.Act.REJECT, state.status) and not groups.isdisjoint(quorum.eligible_groups(state))
 
 
 def obstacle(case: Case, person: str, verdict: Verdict, digest: str) -> Refusal | None:

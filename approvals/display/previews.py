@@ -11,9 +11,12 @@ from admission import evidence, jsontext
 from admission.card import Card
 from admission.lifecycle import Status
 from admission.state import Acceptance, CardState
+from approvals.display import bulk
 from approvals.display.masks import MASK
 from approvals.models.gists import Gist
 
+SHARE_OF_PAGE = 20
+"""A card among others gets this fraction of the room that it has on its own page."""
 _LINE = 110
 _VALUE = 70
 _TEXT = 120
@@ -51,6 +54,7 @@ def gist(card: Card, state: CardState, now: datetime) -> Gist:
     return Gist(
         arguments=arguments,
         more_arguments=len(args) - len(arguments),
+        has_large_arguments=state.status is Status.REQUIRES_APPROVAL and bulk.too_large(args, SHARE_OF_PAGE),
         question="" if card.action else _start_of(title or card.conclusion or ""),
         options=len(card.options or ()),
         unknowns=len(card.unknowns),

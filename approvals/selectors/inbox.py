@@ -71,8 +71,8 @@ class Inbox:
             return 0
         earlier = Q(created_at__lt=card.created_at)
         if tab is Tab.MINE:
-            is_back = Card.objects.filter(self._asked_for_evidence, pk=card.pk).exists()
-            earlier = earlier & self._asked_for_evidence if is_back else earlier | self._asked_for_evidence
+            back = Q(self._asked_for_evidence)
+            earlier = earlier & back if Card.objects.filter(back, pk=card.pk).exists() else earlier | back
         return self.cards(tab).filter(earlier).count()
 
     def next_after(self, card: Card, tab: Tab = Tab.MINE) -> Card | None:

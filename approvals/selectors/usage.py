@@ -43,4 +43,5 @@ def argument_paths(tool_patterns: tuple[str, ...]) -> list[tuple[str, ...]]:
 
 
 def latest_cards(tool_holds: str) -> list[Card]:
-    return list(cards.whole().filter(tool__icontains=tool_holds, is_erased=False).order_by("-changed_at")[:10])
+    found = Card.objects.filter(tool__icontains=tool_holds, is_erased=False)
+    return list(cards.listed(found).order_by("-changed_at")[:10])

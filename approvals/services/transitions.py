@@ -15,7 +15,7 @@ from admission.case import Case
 from admission.errors import Conflict, Refusal
 from admission.reasons import Reason
 from admission.state import CardState
-from approvals.models import Card, Content, Mark, Revision, StandingApproval, User, rows
+from approvals.models import Card, Content, Mark, Revision, StandingApproval, Summary, User, rows
 from approvals.models.prepared import prepared
 from approvals.selectors import cards, facts, hash_key, policy
 from approvals.services import callers, locks, pauses, standing, stop_notes, storing, summaries
@@ -128,6 +128,9 @@ def _begin(card_id: UUID, person: User | None, *, admitting: bool) -> Transition
     if not (found := _with_summary(card_id)):
         raise Card.DoesNotExist
     card, in_force = found[0], policy.in_force()
+    if summary := getattr(card, "summary", None):
+        # Django links the two both ways. That cycle would keep the parsed body until the next full collection.
+        Summary.card.field.delete_cached_value(summary)
     state = CardState.model_validate_json(card.state_text)
     case = Case(card.body, state, card.agent.facts, in_force.matrix, timezone.now())
     if admitting and state.is_open:

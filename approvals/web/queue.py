@@ -11,7 +11,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from admission import lifecycle, limits, quorum
+from admission import limits, together
 from approvals.display import labels
 from approvals.models import Card
 from approvals.selectors import surroundings
@@ -77,8 +77,7 @@ class Queue:
                 cautions.append(labels.Label(ngettext("Blocks %d card", "Blocks %d cards", count) % count, "warn"))
             if self.tab is Tab.VERIFY and not card.state.looked_at:
                 cautions.append(labels.Label(_("Not observed yet"), "warn"))
-            undecided = lifecycle.allows(lifecycle.Act.REJECT, card.state.status)
-            selectable = undecided and not groups.isdisjoint(quorum.eligible_groups(card.state))
+            selectable = together.can_be_selected(card.state, groups)
             rows.append(Row(card, labels.nature(card.kind, card.state), cautions, selectable))
         return rows
 

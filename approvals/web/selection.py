@@ -7,6 +7,7 @@ from typing import Any, Self
 from uuid import UUID
 
 from django.core.exceptions import BadRequest
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from admission import card as documents
@@ -14,15 +15,14 @@ from admission import together
 from admission.decisions import Verdict, stale_sign_in
 from admission.state import CardState
 from approvals.display import bulk, labels
+from approvals.display.previews import SHARE_OF_PAGE
 from approvals.display.reasons import in_words
 from approvals.models import Card, User
-from approvals.selectors.cards import listed, visible_to, whole
+from approvals.selectors.cards import is_due, listed, visible_to, whole
 from approvals.services import cards
 from approvals.web.card_page import disguises
 
 _TICKED = re.compile(r"([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}):(\w{1,64})", re.ASCII)
-# A card among others gets this fraction of the room that it has on its own page.
-_SHARE = 20
 _SHOWN = ("action", "execution", "scope", "access", "title")
 
 
@@ -77,6 +77,8 @@ class Selection:
         for card_id, digest in digests.items():
             if (card := found.get(card_id)) is None:
                 self.skipped.append(Skipped(None, _("It does not exist, or was not routed to your groups.")))
+            elif verdict is Verdict.APPROVE and card.gist.has_large_arguments:
+                self._skip_large(card)
             else:
                 self.chosen.append(Chosen(card, digest))
 
@@ -92,7 +94,11 @@ class Selection:
     def sift(self, signed_in_at: datetime | None) -> None:
         """Leaves out, before the person reads them, the cards that would be refused as they now stand."""
         candidates, self.chosen = self.chosen, []
+        groups = {each.name for each in self._user.deciding_groups}
         for each in candidates:
+            if self._verdict is Verdict.REJECT and _is_as_ticked(each, groups):
+                self.chosen.append(each)
+                continue
             # Only one body at a time is kept, since each may be a megabyte.
             card, case = cards.look(each.card.id, self._user)
             case.signed_in_at = signed_in_at
@@ -112,6 +118,13 @@ class Selection:
         self.skipped.append(Skipped(card, _("It is too large to show whole among others.")))
 
 
+def _is_as_ticked(chosen: Chosen, groups: set[str]) -> bool:
+    """Then its row says enough for a rejection, and its body need not be read."""
+    card = chosen.card
+    unchanged = card.state.digest == chosen.digest and not is_due(card, timezone.now())
+    return unchanged and together.can_be_selected(card.state, groups)
+
+
 def _parsed(ticked: str) -> tuple[UUID, str]:
     if not (parts := _TICKED.fullmatch(ticked)):
         raise BadRequest("Not a card and its digest.")
@@ -120,4 +133,4 @@ def _parsed(ticked: str) -> tuple[UUID, str]:
 
 def _too_large(card: Card) -> bool:
     shown = [card.content.value.get(name) for name in _SHOWN]
-    return card.body.action is not None and bulk.too_large([*shown, card.state.demands.targets], _SHARE)
+    return card.body.action is not None and bulk.too_large([*shown, card.state.demands.targets], SHARE_OF_PAGE)

@@ -61,6 +61,8 @@ def large_cards(server, agent, ada):
         "inbox": (LOADS, lambda: ada.http.get("/")),
         "history": (LOADS, lambda: ada.http.get("/history")),
         "approve together": (2, lambda: ada.http.post("/cards/together", data={"verdict": "approve", "card": ticked})),
+        "reject together": (2, lambda: ada.http.post("/cards/together", data={"verdict": "reject", "card": ticked})),
+        "one card's page": (LOADS, lambda: ada.http.get(f"/cards/{cards[0]['id']}")),
     }
     for name, (loads, load) in pages.items():
         cost = cpu_each(server, lambda load=load: load().raise_for_status(), loads)

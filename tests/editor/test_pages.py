@@ -128,7 +128,7 @@ def test_a_past_card_is_tried_kept_and_guards_the_matrix(shop, root):
     send(visit(root, LARGE), route="block")
     review = visit(root, REVIEW)
     assert "1 test fails" in review
-    assert "expects requires_approval" in send(review, backtested="on", note="Anyway", backtest=[])
+    assert "expects waiting for approval" in send(review, backtested="on", note="Anyway", backtest=[])
     assert "Not JSON" in send(visit(root, TRY), "args", card="{oops")
 
 

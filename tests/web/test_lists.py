@@ -1,13 +1,15 @@
 """A list of cards costs what it shows: it reads no body, and an update sends only what changed."""
 
+import gc
 import re
+import weakref
 
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from approvals.models import Card
-from approvals.services import deadlines, erasing
+from approvals.services import cards, deadlines, erasing
 from approvals.web import queue
 from tests.support.cards import plain_card
 from tests.support.shop import note, refund
@@ -39,6 +41,7 @@ def test_no_list_reads_a_body(site, robot, ada):
         "/?tab=verify": ["Success means: It is there (+1)"],
         "/?tab=closed": ["order fourth"],
         "/standing": ["order third"],
+        "/history": ["order first", "order fourth"],
     }
 
     with CaptureQueriesContext(connection) as queries:
@@ -56,6 +59,27 @@ def test_a_list_reads_a_short_copy_of_a_large_state(site, robot, ada):
     row = Card.objects.get()
     assert len(row.short_state_text) < 2000 < len(row.state_text) / 10
     assert re.search(r"Blocks writes to db/\d+/x+… \(\+99\)", visit(ada, "/?tab=unsettled")["queue"])
+
+
+@pytest.mark.parametrize(("verdict", "words"), [("approve", "too large to show"), ("reject", "Reject 1 card")])
+def test_a_selection_reads_no_large_body(robot, ada, verdict, words):
+    card = robot.submit(plain_card(rows=list(range(1000))))
+
+    with CaptureQueriesContext(connection) as queries:
+        sent = ada.http.post("/cards/together", data={"verdict": verdict, "card": f"{card['id']}:{card['digest']}"})
+
+    assert words in Page(ada, sent)
+    assert [each["sql"] for each in queries if "approvals_content" in each["sql"]] == []
+
+
+def test_a_body_is_freed_as_soon_as_its_card_has_been_looked_at(shop):
+    card_id = shop.waiting()
+    gc.disable()
+    try:
+        content = weakref.ref(cards.look(card_id)[0].content)
+        assert content() is None
+    finally:
+        gc.enable()
 
 
 def test_an_erased_card_leaves_nothing_in_its_row(site, robot):

@@ -17,7 +17,6 @@ from admission.lifecycle import Status
 from admission.matrix import TRIAL_AGENT, Matrix, Rule
 from admission.roles import Right
 from approvals.display import clauses, labels, sentences
-from approvals.display.previews import preview
 from approvals.display.reasons import translated
 from approvals.matrix_text import splicing
 from approvals.selectors import cards, usage
@@ -63,7 +62,7 @@ def try_page(request: HttpRequest, draft: Candidate, matrix: Matrix) -> HttpResp
     rule = next((each for each in matrix.rules if each.name == asked(request, "rule")), None)
     data = request.POST if request.method == "POST" else _example(rule, matrix) if rule else _past(request)
     form = TrialForm(data, matrix)
-    past = [(card, preview(card.body.subject.args)) for card in usage.latest_cards(asked(request, "q"))]
+    past = usage.latest_cards(asked(request, "q"))
     context: dict[str, Any] = {"draft": draft, "form": form, "past": past}
     if rule:
         context["sentence"] = sentences.rule(rule, matrix.defaults)
