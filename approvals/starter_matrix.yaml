@@ -41,7 +41,7 @@ environments:
     require: [scope, effect, evidence, success_criteria, rollback]
     verify: true
   coding:
-    purpose: A coding agent behind its hook. It reads, and edits its workspace. A person decides the rest.
+    purpose: A coding agent behind its hook. It reads and edits its workspace. A person decides the rest.
     effects: [read_only, reversible_write, irreversible_write, sensitive_write, external, unknown]
     targets: ["*"]
     read_paths: ["*"]
@@ -148,22 +148,35 @@ rules:
     environments: [production]
     effects: [reversible_write, irreversible_write, sensitive_write, external]
     route: approval
+  # The hook lists a read of a secret, or outside the workspace, among the card's unknowns. That sends it to a person.
   - name: coding-reads
     note: Reading changes nothing, so nobody is asked.
     environments: [coding]
     effects: [read_only]
     route: auto
   - name: coding-edits
-    note: An edit inside the workspace can be undone, unless the file steers git, CI, the coding agent or its hook.
+    note: An edit inside the workspace can be undone, unless the file steers git, CI, a package manager or a coding agent.
     environments: [coding]
     tools: [Edit, MultiEdit, NotebookEdit, Write, apply_patch, replace, write_file]
     effects: [reversible_write]
     # The hook follows links, and puts workspace/ before each file that really lies there.
+    # Most tools keep their settings under a name that begins with a dot, so all such names ask, with a few exceptions.
+    # The other names are those of git, CI, package managers and coding agents, in that order.
     when: |-
-      targets.size() > 0 && targets.all(file, file.startsWith("workspace/") && !file.matches(
-        r"(?i)/\.(git|githooks|github/workflows|husky|claude|codex|gemini|vscode|env(\.[^/]*)?|envrc"
-        + r"|mcp\.json|pre-commit-config\.yaml)(/|$)"
-      ) && !file.endsWith("/HEAD"))
+      targets.size() > 0 && targets.all(file, file.startsWith("workspace/")
+        && !file.matches(r"/\.[^/]*/")
+        && (!file.contains("/.") || file.matches(r"/\.(gitignore|gitkeep|editorconfig)$"))
+        && !file.matches(r"/HEAD$|(?i)/("
+          + r"CODEOWNERS|lefthook[^/]*"
+          + r"|Jenkinsfile[^/]*|renovate\.json5?|([^/]*(pipelines?|gitlab-ci)[^/]*|action|appveyor|bitrise|codemagic"
+          + r"|buildspec[^/]*|cloudbuild[^/]*)\.ya?ml"
+          + r"|[^/]*\.lockb?|package(-lock)?\.json|npm-shrinkwrap\.json|pnpm-[^/]*\.yaml|bunfig\.toml|deno\.jsonc?"
+          + r"|(pyproject|uv|poetry|pdm|pixi|pylock|Cargo|rust-toolchain)\.toml|setup\.(py|cfg)|pip\.(conf|ini)|Pipfile"
+          + r"|([^/]*requirements|constraints)([^/]*|/[^/]*)\.(txt|in)|environment\.ya?ml|go\.(mod|sum|work)|Gemfile"
+          + r"|[^/]*\.(gemspec|gradle|gradle\.kts|csproj)|gradle(-wrapper)?\.properties|pom\.xml|composer\.json"
+          + r"|nuget\.config|Podfile|Package\.swift|pubspec\.yaml|mix\.exs"
+          + r"|(CLAUDE|AGENTS?|GEMINI|QWEN|SKILL)(\.local|\.override)?\.md|mcp\.json|opencode\.jsonc?"
+          + r")$"))
     route: auto
     failure_threshold: 0
     report_within: 10m
@@ -188,6 +201,9 @@ tests:
     status: requires_approval
   - name: an edit of a git hook needs a person
     card: {environment: coding, action: {tool: Write}, scope: {targets: [workspace/shop/.git/hooks/pre-commit]}}
+    status: requires_approval
+  - name: an edit of a coding agent's instructions needs a person
+    card: {environment: coding, action: {tool: Write}, scope: {targets: [workspace/shop/CLAUDE.md]}}
     status: requires_approval
   - name: git status is harmless
     card: {environment: coding, action: {tool: Bash, args: {command: git status}}}

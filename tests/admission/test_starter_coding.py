@@ -73,6 +73,25 @@ def test_an_edit_that_is_not_plainly_in_the_workspace_goes_to_a_person(targets):
     assert routed("Edit", {}, scope={"targets": targets}).status == "requires_approval"
 
 
+def edit_of(path):
+    return routed("Write", {}, scope={"targets": [f"workspace/shop/{path}"]}).status
+
+
+def test_an_edit_of_what_steers_git_ci_a_package_manager_or_a_coding_agent_goes_to_a_person():
+    steering = """
+        .gitattributes .gitmodules lefthook.yml docs/CODEOWNERS lib/HEAD .husky/.gitignore
+        .gitlab-ci.yml .circleci/config.yml .github/actions/a/run.sh .travis.yml Jenkinsfile ci/azure-pipelines.yml
+        .npmrc .yarnrc.yml .cargo/config.toml web/package.json pyproject.toml requirements/dev.txt uv.lock pip.conf
+        .cursor/mcp.json .cursorrules CLAUDE.md src/claude.local.md AGENTS.override.md GEMINI.md .a-new-tool/settings
+    """
+    assert [path for path in steering.split() if edit_of(path) != "requires_approval"] == []
+
+
+def test_an_edit_of_an_ordinary_file_is_automatic():
+    ordinary = "app.py README.md .gitignore logs/.gitkeep src/head src/pipeline.py docs/agents/claude-sdk.md a.yml"
+    assert [path for path in ordinary.split() if edit_of(path) != "auto_candidate"] == []
+
+
 def test_an_unknown_tool_asks_and_is_not_blocked():
     assert routed("mcp__tracker__close", {}).status == "requires_approval"
 
