@@ -329,6 +329,50 @@ def test_a_callback_that_raises_or_hangs_is_a_denial(desk, monkeypatch):
     assert "TimeoutError" in denial(Claude(lambda claude: claude.before(claude.call())).play(stuck))
 
 
+@pytest.fixture
+def coding(make_server, monkeypatch, tmp_path):
+    """A desk under the starter matrix, for an agent whose workspace is `tmp_path`."""
+    server = make_server().start()
+    desk = Desk(server.agent("coder", ["coding"]), server.person())
+    monkeypatch.setenv("SECONDKEY_URL", server.url)
+    monkeypatch.setenv("SECONDKEY_TOKEN", desk.robot.token)
+    monkeypatch.chdir(tmp_path)
+    return desk
+
+
+def test_an_automatic_call_is_left_to_claudes_own_check_and_a_read_of_a_secret_asks(coding, tmp_path):
+    def per_call(tool, args):
+        return {"scope": {"targets": ["workspace/shop/a.py"]}} if tool == "Write" else None
+
+    async def turn(claude):
+        def call(tool, path):
+            return claude.call(tool=tool, tool_input={"file_path": path}, cwd=str(tmp_path))
+
+        read, refused = call("Read", "a.py"), call("Write", "a.py")
+        assert [await claude.before(read), await claude.before(refused)] == [None, None]
+        await claude.fire("PostToolUse", **read)
+        await claude.fire("PostToolBatch", tool_calls=[read, refused])
+        assert (await claude.use(call("Read", "../notes")))["permissionDecision"] == "allow"
+        assert "no longer describes" in denial(await claude.use(call("Read", ".env")))
+
+    def move_the_link(card):
+        if ".env" in card.data["card"]["action"]["args"].values() and not (tmp_path / ".env").is_symlink():
+            (tmp_path / ".env").symlink_to("../elsewhere")
+
+    coding.play(turn, APPROVE, APPROVE, per_call=per_call, on_state=move_the_link, timeout=60)
+    assert coding.outcomes() == ["succeeded", "not_executed", "succeeded", "not_executed"]
+    assert "outside its workspace" in coding.cards()[2]["card"]["unknowns"][0]
+
+
+def test_no_variable_hands_the_token_to_claudes_shell(desk, monkeypatch):
+    monkeypatch.setenv("AUTHORIZATION", f"Bearer {desk.robot.token}")
+    given = {"COPY": desk.robot.token, "EDITOR": "vi"}
+    emptied = dict.fromkeys(("SECONDKEY_TOKEN", "AUTHORIZATION", "COPY"), "")
+    assert gate(ClaudeAgentOptions(env=given)).env == emptied | {"EDITOR": "vi"}
+    assert gate(ClaudeAgentOptions(), Secondkey(token="another")).env == {"SECONDKEY_TOKEN": ""}
+    assert Secondkey()._has_token_in(given["COPY"]), "The program's own variables stay as they were."
+
+
 def test_set_up_names_what_cannot_work(desk):
     with pytest.raises(ValueError, match="as a dict"):
         gate(ClaudeAgentOptions(mcp_servers="servers.json"))

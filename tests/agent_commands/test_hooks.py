@@ -68,6 +68,70 @@ def test_ordinary_calls_run_unasked_and_are_reported(host, robot):
 
 
 @every_host
+def test_only_a_persons_approval_skips_the_hosts_own_check(host, robot, ada, risky):
+    assert not host.shell("git status").skips_own_check
+    assert not host.write("app.py").skips_own_check
+    assert approved(host, robot, ada, risky).skips_own_check == (host.name != "codex")
+
+
+@every_host
+def test_a_read_of_a_secret_waits_for_a_person_who_is_told_why(host, robot, ada):
+    assert host.shell("cat .env").denial
+    [card] = cards(robot)
+    assert card["card"]["unknowns"] == [f"Whether the agent may see {host.workspace}/.env, which looks like a secret."]
+    ada.decide(card["id"], "approve", acknowledged=True)
+    assert host.shell("cat .env").runs
+
+
+@slow
+def test_reads_of_secrets_ask_under_a_matrix_that_makes_every_read_automatic(make_server, tmp_path):
+    server = make_server().start()
+    server.apply_matrix(
+        "environments:\n"
+        "  coding: {effects: [read_only], read_paths: '*', modes: shell, sandbox: full_access, require: []}\n"
+        "tools: {'*': {effect: read_only}}\n"
+        "rules: [{name: reads, route: auto}]"
+    )
+    robot = server.agent("coder", ["coding"])
+    host = CodingHost("claude", tmp_path, server.url, robot.token)
+    for path in ("app.py", "~/.ssh/id_ed25519", f"{host.home}/.config/secondkey/agent.env"):
+        host.before("Read", {"file_path": path})
+    host.shell("cat .env")
+    assert [each["status"] for each in cards(robot)] == ["admitted", *["requires_approval"] * 3]
+
+
+@slow
+def test_a_revision_cannot_hide_that_a_read_is_of_a_secret(host, robot):
+    host.shell("cat .env")
+    assert host.type(f"secondkey-agent revise {cards(robot)[0]['id']} -", '{"unknowns": []}').returncode == 0
+    assert "no longer describes" in host.shell("cat .env").denial
+    assert results(robot) == ["not_executed"]
+
+
+@slow
+@pytest.mark.parametrize("host", ["codex"], indirect=True)
+def test_the_folder_that_the_model_picks_for_a_call_is_not_its_workspace(host, tmp_path):
+    host.fire("UserPromptSubmit")
+    assert host.shell("cat notes.txt", cwd=str(host.workspace / "src")).runs
+    assert host.shell("cat notes.txt", cwd=str(tmp_path / "elsewhere")).denial
+    assert host.write("notes.txt", cwd=str(tmp_path / "elsewhere")).denial
+
+
+@slow
+def test_a_file_that_steers_a_tool_asks_under_any_of_its_names(host):
+    root = host.workspace
+    (root / "docs").mkdir()
+    (root / "CLAUDE.md").symlink_to("docs/guide.md")
+    (root / ".circleci").symlink_to("ci")
+    (root / "docs/AGENTS.md").symlink_to("notes.md")
+    (root / ".git").mkdir()
+    (root / ".git/config").write_text("[core]\n\thooksPath = tools/hooks\n")
+    paths = ["docs/guide.md", "ci/config.yml", "docs/AGENTS.md", "tools/hooks/pre-push", "tls/server.key"]
+    assert [path for path in paths if host.write(path).runs] == []
+    assert host.write("tools/build.py").runs
+
+
+@every_host
 def test_a_repeated_call_finds_its_card_and_hears_a_rejection_once(host, robot, ada, risky):
     denial = host.shell(risky).denial
     [card] = cards(robot)
@@ -105,7 +169,8 @@ def test_the_model_answers_an_evidence_request_with_the_command_it_was_given(hos
     denied = host.shell(risky)
     assert "Which version is live?" in denied.denial
     command = offered(denied).replace("WHAT YOU FOUND", "It'\\''s $(1.4); I looked")
-    assert host.shell(command).runs
+    assert (verdict := host.shell(command)).runs
+    assert not verdict.skips_own_check
     assert host.type(command).returncode == 0
     assert robot.read(card["id"])["card"]["evidence"][0]["summary"] == "It's $(1.4); I looked"
     ada.decide(card["id"], "approve", acknowledged=True)

@@ -25,6 +25,7 @@ class Verdict:
     denial: str | None
     runs: dict | None
     """The arguments with which the host would run the tool."""
+    skips_own_check: bool = False
 
 
 class CodingHost:
@@ -86,14 +87,14 @@ class CodingHost:
     def verdict(self, call, reply):
         args, specific = call["tool_input"], reply.get("hookSpecificOutput", {})
         if self.name == "gemini":
-            if reply["decision"] == "deny":
+            if reply.get("decision") == "deny":
                 return Verdict(call, reply["reason"], None)
-            return Verdict(call, None, args | specific.get("tool_input", {}))
+            return Verdict(call, None, args | specific.get("tool_input", {}), reply.get("decision") == "allow")
         if specific.get("permissionDecision") == "deny":
             assert specific.keys() == {"hookEventName", "permissionDecision", "permissionDecisionReason"}
             return Verdict(call, specific["permissionDecisionReason"], None)
         assert self.name == "claude" or reply == {} or "updatedInput" in specific, "Codex refuses a bare allow"
-        return Verdict(call, None, specific.get("updatedInput", args))
+        return Verdict(call, None, specific.get("updatedInput", args), specific.get("permissionDecision") == "allow")
 
     def _run(self, argv, stdin):
         options = {"env": self.env, "cwd": self.workspace, "timeout": PATIENCE}

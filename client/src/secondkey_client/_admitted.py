@@ -37,6 +37,11 @@ class Admitted:
         self._stated |= {name: True for name, holds in (("timed_out", timed_out), ("truncated", truncated)) if holds}
 
 
+def is_approved(admitted: Admitted) -> bool:
+    """By a person, on this card or by a standing approval. Otherwise an automatic rule admitted it."""
+    return any(reason["code"] == "approved" for reason in admitted.state.data["reasons"])
+
+
 def stated_outcome(result: Result, detail: str | None, *, exit_code: int | None) -> dict[str, Any]:
     if result not in get_args(Result):
         raise ValueError(f"The result must be one of: {', '.join(get_args(Result))}.")

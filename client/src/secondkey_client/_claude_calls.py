@@ -8,8 +8,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from secondkey_client._admitted import Admitted, Result
+from secondkey_client._admitted import Admitted, Result, is_approved
 from secondkey_client._errors import InvalidRequest, SecondkeyError
+from secondkey_client._hooks import events, unknowns
+from secondkey_client._hooks.workspace import Workspace
 from secondkey_client._json import reads_as
 from secondkey_client._tool_calls import ToolCalls
 
@@ -30,8 +32,8 @@ _CUT_OFF = re.compile(
 log = logging.getLogger("secondkey_client")
 
 
-class UnfitEdit(Exception):
-    """Its text is for the model."""
+class NotToRun(Exception):
+    """The call was admitted, but not as it would run. The text is for the model."""
 
 
 @dataclass
@@ -45,7 +47,8 @@ class _Call:
 class OpenCalls:
     """Holds each admitted call until the server has its outcome."""
 
-    def __init__(self, calls: ToolCalls) -> None:
+    def __init__(self, calls: ToolCalls, workspace: Workspace) -> None:
+        self._workspace = workspace
         self._calls = calls
         self._open: dict[tuple[str, str], _Call] = {}
 
@@ -53,14 +56,22 @@ class OpenCalls:
         session, call_id = _key(event)
         if not isinstance(given := event["tool_input"], dict):
             raise TypeError("The hook's input has no arguments.")
-        action = self._calls.action(event["tool_name"], given, conversation=session, call_id=call_id, timeout=timeout)
+        checked = events.Event(json.dumps(event).encode())
+        risks = await asyncio.to_thread(unknowns.of_call, self._workspace, checked, given)
+        action = self._calls.action(
+            checked.tool, given, conversation=session, call_id=call_id, more_unknowns=risks, timeout=timeout
+        )
         admitted = await action.aadmit()
         call = self._call(event)
         call.admitted = admitted
         if fault := _fault_of_edit(given, admitted.args):
             call.outcome = "not_executed", f"The reviewer's edit does not fit the tool. {fault}"
             await self._report((session, call_id))
-            raise UnfitEdit(f"A reviewer's edit does not fit this tool, so the call did not run. {fault}")
+            raise NotToRun(f"A reviewer's edit does not fit this tool, so the call did not run. {fault}")
+        if obstacle := await asyncio.to_thread(unknowns.obstacle, self._workspace, checked, admitted, risks):
+            call.outcome = "not_executed", obstacle
+            await self._report((session, call_id))
+            raise NotToRun(f"{obstacle} It has not run, and a new call asks again.")
         return admitted
 
     def note_denial(self, event: Event) -> None:
@@ -72,6 +83,14 @@ class OpenCalls:
         if call and call.admitted:
             call.outcome = _outcome(event, call.admitted)
             await self._report(_key(event))
+
+    async def end_batch(self, event: Event) -> None:
+        """An automatic call still has to pass Claude's own check. One that it refuses ends with no after-hook."""
+        for each in event["tool_calls"]:
+            call = self._open.get(key := (event["session_id"], each["tool_use_id"]))
+            if call and call.admitted and not (call.outcome or is_approved(call.admitted)):
+                call.outcome = "not_executed", "Claude did not run the call."
+                await self._report(key)
 
     async def end_turn(self, event: Event) -> None:
         subagent = event.get("agent_id")

@@ -84,6 +84,7 @@ class FakeCard:
 
     def _approve(self, changes: Body) -> None:
         self.status, self.message = "approved", "Ready for its preflight."
+        self.records["reasons"] = [{"code": "approved", "message": "Approved by reviewer."}]
         if changes and not self.card.get("editable"):
             raise ValueError("The fake was told to edit a card that is not `editable`, which a server would refuse.")
         if changes:

@@ -1,6 +1,6 @@
 """What the adapters and the gateway share: how a model's tool call becomes an action, and what the model is told."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from secondkey_client._action import Action
@@ -20,11 +20,23 @@ class ToolCalls:
         self._per_call = per_call
         self._options = options
 
-    def action(self, tool: str, args: Mapping[str, Any], *, conversation: str, call_id: str, **last: Any) -> Action:
+    def action(
+        self,
+        tool: str,
+        args: Mapping[str, Any],
+        *,
+        conversation: str,
+        call_id: str,
+        more_unknowns: Sequence[str] = (),
+        **last: Any,
+    ) -> Action:
         """The same conversation and call id always lead to the same card, which admits one run."""
         own = self._per_call(tool, dict(args)) if self._per_call else None
         options = {"run": conversation[:LONGEST_RUN], "editable": True, **self._options, **(own or {}), **last}
         options |= {"key": dumps([conversation, call_id]), "pick_up": True}
+        if more_unknowns:
+            given = options.get("unknowns") or ()
+            options["unknowns"] = [*([given] if isinstance(given, str) else given), *more_unknowns]
         if _holds_a_mask(args):
             # An edit would hand the tool the mask in place of the secret.
             options["editable"] = False

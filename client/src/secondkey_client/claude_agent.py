@@ -4,10 +4,11 @@ import asyncio
 import json
 import logging
 import math
+import os
 import warnings
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 from claude_agent_sdk import (
     CanUseToolShadowedWarning,
@@ -18,10 +19,11 @@ from claude_agent_sdk import (
     create_sdk_mcp_server,
 )
 
-from secondkey_client._claude_calls import LONGEST_REPORT, Event, OpenCalls, UnfitEdit
+from secondkey_client._claude_calls import LONGEST_REPORT, Event, NotToRun, OpenCalls
 from secondkey_client._client import Secondkey
 from secondkey_client._errors import SecondkeyError
 from secondkey_client._hooks import events, hosts
+from secondkey_client._hooks.workspace import Workspace
 from secondkey_client._model_tools import OBSERVE, REVISE, ModelTool, told_to_model
 from secondkey_client._tool_calls import PerCall, ToolCalls, edit_note
 
@@ -59,11 +61,11 @@ def gate(
     if _SERVER in servers:
         raise ValueError(f"mcp_servers already has a server named '{_SERVER}'. Gate these options once.")
     if agent_options.can_use_tool or agent_options.permission_prompt_tool_name:
-        text = "A call that Secondkey admits skips the permission prompt. Move your checks to a PreToolUse hook."
+        text = "A call that a person approves skips the permission prompt. Move your checks to a PreToolUse hook."
         warnings.warn(text, CanUseToolShadowedWarning, stacklevel=2)
 
     calls = ToolCalls(client, per_call, options)
-    open_calls = OpenCalls(calls)
+    open_calls = OpenCalls(calls, Workspace(agent_options.cwd or os.getcwd()))
     hooks = {event: list(matchers) for event, matchers in (agent_options.hooks or {}).items()}
     hooks["PreToolUse"] = [
         *(
@@ -74,10 +76,19 @@ def gate(
     ]
     for after_call in ("PostToolUse", "PostToolUseFailure"):
         hooks.setdefault(after_call, []).append(_reporting(open_calls.finish))
+    # The CLI fires this event, although the SDK's types do not list it.
+    hooks.setdefault(cast(Any, "PostToolBatch"), []).append(_reporting(open_calls.end_batch))
     for after_turn in ("Stop", "SubagentStop"):
         hooks.setdefault(after_turn, []).append(_reporting(open_calls.end_turn))
     ways_on = create_sdk_mcp_server(_SERVER, tools=[_as_tool(each) for each in calls.client.model_tools()])
-    return replace(agent_options, hooks=hooks, mcp_servers=servers | {_SERVER: ways_on})
+    variables = _without_token(agent_options.env, calls.client)
+    return replace(agent_options, hooks=hooks, mcp_servers=servers | {_SERVER: ways_on}, env=variables)
+
+
+def _without_token(given: dict[str, str], client: Secondkey) -> dict[str, str]:
+    """Claude's shell inherits every variable. The SDK can replace one but not unset it, so the token's are emptied."""
+    holders = [name for name, value in (dict(os.environ) | given).items() if client._has_token_in(value)]
+    return {"SECONDKEY_TOKEN": ""} | given | dict.fromkeys(holders, "")
 
 
 def _deciding(open_calls: OpenCalls, timeout: float) -> HookCallback:
@@ -89,14 +100,14 @@ def _deciding(open_calls: OpenCalls, timeout: float) -> HookCallback:
             admitted = await asyncio.wait_for(open_calls.admit(event, timeout), timeout + _MARGIN)
         except SecondkeyError as error:
             return _CLAUDE.deny(_with_full_names(told_to_model(error)))
-        except UnfitEdit as error:
+        except NotToRun as error:
             return _CLAUDE.deny(str(error))
         except Exception as error:
             # The type alone: the text may hold a secret.
             cause = f"The Secondkey hook failed with {type(error).__name__}, so the call did not run."
             log.error("%s", cause)
             return _CLAUDE.deny(f"{cause} Do not go ahead without it. Tell a person.")
-        allowance = _CLAUDE.allow(call, admitted.args if admitted.edited else None)
+        allowance = _CLAUDE.let_through(call, admitted)
         if admitted.edited:
             allowance["hookSpecificOutput"]["additionalContext"] = edit_note(admitted)
         return allowance

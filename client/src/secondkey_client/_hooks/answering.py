@@ -54,6 +54,8 @@ class Answering:
         self._fallback = {}
         memory = Memory(event.session)
         ledger = Ledger(host, event, memory, self._connect)
+        if event.name == host.turn_start and not event.subagent:
+            memory.note_folder_of_turn(event.cwd)
         if event.name in host.after:
             self._fallback = host.tell(event, ledger.hear_result())
         elif event.name in (host.turn_start, host.turn_end, host.session_end):

@@ -1,17 +1,19 @@
-"""Before a tool runs: the call becomes a card, and only an admission becomes an allowance."""
+"""Before a tool runs: the call becomes a card, and only an admitted call goes on."""
 
 import contextlib
+import os
 from collections.abc import Callable
 from typing import Any
 
 from secondkey_client import _errors as errors
 from secondkey_client._admitted import Admitted
 from secondkey_client._client import Secondkey
-from secondkey_client._hooks import places, remedies
+from secondkey_client._hooks import places, remedies, unknowns
 from secondkey_client._hooks.events import SHELL_TOOLS, Event, fingerprint
 from secondkey_client._hooks.hosts import Host, Reply
 from secondkey_client._hooks.ledger import UNHEARD, Ledger
 from secondkey_client._hooks.memory import Memory
+from secondkey_client._hooks.workspace import Workspace
 from secondkey_client._json import dumps
 from secondkey_client._tool_calls import LONGEST_RUN
 
@@ -22,9 +24,12 @@ _UNFINISHED = (errors.Pending, errors.EvidenceNeeded, errors.Paused, errors.Unav
 def decide(host: Host, event: Event, connect: Callable[[], Secondkey], wait: float) -> Reply:
     client, memory = connect(), Memory(event.session)
     if remedies.is_offered(event, memory):
-        return host.allow(event)
+        return {}
     ledger = Ledger(host, event, memory, connect)
-    fields = places.claims(host, event, places.edited_files(event, event.args))
+    workspace = Workspace(os.environ.get(host.workspace_variable or "") or memory.folder_of_turn() or event.cwd)
+    fields = places.claims(workspace, places.edited_files(event, event.args))
+    if risks := unknowns.of_call(workspace, event, event.args):
+        fields["unknowns"] = risks
     if event.tool in SHELL_TOOLS:
         fields["execution"] = {"mode": "shell", "cwd": event.cwd}
 
@@ -51,14 +56,15 @@ def decide(host: Host, event: Event, connect: Callable[[], Secondkey], wait: flo
         key.forget()
 
     files = places.edited_files(event, admitted.args)
-    if obstacle := _obstacle(host, event, admitted, places.claims(host, event, files)):
+    obstacle = _obstacle(host, event, admitted, places.claims(workspace, files))
+    if obstacle := obstacle or unknowns.obstacle(workspace, event, admitted, risks):
         ledger.close(admitted.state.id, ("not_executed", obstacle, None))
         with contextlib.suppress(errors.SecondkeyError):
             ledger.report()
         wanted = f" The reviewer wants these arguments: {dumps(admitted.args)}" if admitted.edited else ""
         return host.deny(f"{obstacle} It has not run, and a new call asks again.{wanted} Card: {admitted.state.url}")
     ledger.admit(admitted, files)
-    return host.allow(event, admitted.args if admitted.edited else None)
+    return host.let_through(event, admitted)
 
 
 def _obstacle(host: Host, event: Event, admitted: Admitted, claims: dict[str, Any]) -> str | None:

@@ -4,7 +4,7 @@ import re
 from abc import ABC, abstractmethod
 from typing import Any
 
-from secondkey_client._admitted import Result
+from secondkey_client._admitted import Admitted, Result, is_approved
 from secondkey_client._hooks.events import SHELL_TOOLS, Event
 
 Reply = dict[str, Any]
@@ -31,6 +31,10 @@ class Host(ABC):
 
     def deny(self, reason: str) -> Reply:
         return _specific(self.before, permissionDecision="deny", permissionDecisionReason=reason)
+
+    def let_through(self, event: Event, admitted: Admitted) -> Reply:
+        """Only a person's approval may stand in for the host's own check. An empty answer leaves that in force."""
+        return self.allow(event, admitted.args if admitted.edited else None) if is_approved(admitted) else {}
 
     @abstractmethod
     def allow(self, event: Event, edited: dict[str, Any] | None = None) -> Reply: ...

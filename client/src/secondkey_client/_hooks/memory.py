@@ -70,6 +70,13 @@ class Memory:
         draft.write_text(json.dumps(record | {"card": card_id}))
         draft.replace(self._path(kind, card_id))
 
+    def note_folder_of_turn(self, folder: str) -> None:
+        """Codex names no project directory, and the `cwd` of a call is wherever the model chose to run it."""
+        self.put("turn", "", {"folder": folder})
+
+    def folder_of_turn(self) -> str | None:
+        return next((record["folder"] for record in self.records("turn")), None)
+
     def has(self, kind: str, card_id: str) -> bool:
         return self._path(kind, card_id).exists()
 

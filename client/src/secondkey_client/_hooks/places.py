@@ -1,5 +1,6 @@
 """Which files an edit really reaches. Only this machine can follow its links, so the card says what it found."""
 
+import contextlib
 import os
 import re
 import socket
@@ -10,8 +11,9 @@ from typing import Any
 
 from secondkey_client._cli.settings import config_file
 from secondkey_client._hooks.events import Event, fingerprint
-from secondkey_client._hooks.hosts import Host
 from secondkey_client._hooks.memory import state_directory
+from secondkey_client._hooks.secret_files import looks_secret
+from secondkey_client._hooks.workspace import Workspace, meanings, names_of
 
 _PATH_ARGUMENTS = dict.fromkeys(("Edit", "MultiEdit", "Write", "write_file", "replace"), "file_path")
 _PATH_ARGUMENTS["NotebookEdit"] = "notebook_path"
@@ -26,10 +28,14 @@ _HOST_SETTINGS = (
     ".git/hooks",
     ".git/config",
 )
+_INSTRUCTIONS = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "GEMINI.md")
+# With these, ripgrep searches files that git ignores, and the hook takes such files to be out of a search's reach.
+_SEARCH_SETTINGS = (".ignore", ".rgignore", ".geminiignore")
+_HOOKS_PATH = re.compile(r'^\s*hooksPath\s*=\s*"?([^"\n]*[^"\s])', re.IGNORECASE | re.MULTILINE)
 
 
 def edited_files(event: Event, args: dict[str, Any]) -> list[str] | None:
-    """Real paths. None for a call that is no edit, and empty if its files cannot be told."""
+    """Real paths, and links to them. None for a call that is no edit, and empty if its files cannot be told."""
     named: list[Any]
     if event.tool == "apply_patch":
         named = _PATCH_HEADER.findall(str(args.get("command")))
@@ -39,27 +45,29 @@ def edited_files(event: Event, args: dict[str, Any]) -> list[str] | None:
         return None
     if not all(isinstance(name, str) and name and name == name.strip() and name.isprintable() for name in named):
         return []
-    paths = [os.path.join(event.cwd, form) for name in named for form in (name, os.path.expanduser(name))]
-    if event.tool == "replace" and not os.path.isabs(named[0]) and not os.path.exists(paths[0]):
+    if event.tool == "replace" and not os.path.isabs(named[0]) and not os.path.exists(Path(event.cwd, named[0])):
         # Gemini may look elsewhere for a file whose name ends so.
         return []
-    # One host drops `link/..` before it opens the file, and another leaves that to the system.
-    return sorted({os.path.realpath(form) for path in paths for form in (path, os.path.normpath(path))})
+    return sorted({str(file) for name in named for path in meanings(event, name) for file in names_of(path)})
 
 
-def claims(host: Host, event: Event, files: list[str] | None) -> dict[str, Any]:
+def claims(workspace: Workspace, files: list[str] | None) -> dict[str, Any]:
     """The card's fields: a file of the workspace is `workspace/NAME/PATH`, and any other keeps its absolute path."""
     if files is None:
         return {}
-    root = Path(os.path.realpath(os.environ.get(host.workspace_variable or "") or event.cwd))
-    home = Path(os.path.realpath(os.path.expanduser("~")))
-    apart = [Path(os.path.realpath(each)) for each in _own_places(root, home)]
+    root = workspace.root
+    apart = [Path(os.path.realpath(each)) for each in _own_places(root, workspace.home)]
     # Two checkouts must not share targets, or a doubt in one would block the other.
     name = f"{root.name.lstrip('.')}-{fingerprint(socket.gethostname(), str(root))[:8]}"
 
     def target(file: Path) -> str:
-        is_ordinary = not (home.is_relative_to(root) or any(map(file.is_relative_to, apart)) or _has_other_names(file))
-        return f"workspace/{name}/{file.relative_to(root)}" if file.is_relative_to(root) and is_ordinary else str(file)
+        is_ordinary = workspace.holds(file) and not (
+            any(map(file.is_relative_to, apart))
+            or file.name.lower() in _SEARCH_SETTINGS
+            or looks_secret(file, root)
+            or _has_other_names(file)
+        )
+        return f"workspace/{name}/{file.relative_to(root)}" if is_ordinary else str(file)
 
     targets = [target(Path(file)) for file in files]
     is_contained = targets and not any(map(os.path.isabs, targets))
@@ -75,6 +83,12 @@ def stamps(files: list[str]) -> dict[str, list[int] | None]:
 def _own_places(root: Path, home: Path) -> Iterator[Path]:
     yield from (config_file(), state_directory(), Path(__file__).parents[1], Path(sys.argv[0]))
     yield from (base / name for base in (root, home) for name in _HOST_SETTINGS)
+    # The matrix knows these by name, but not what a link among them leads to.
+    links = [*root.glob(".*"), *(root / name for name in _INSTRUCTIONS)]
+    yield from (link for link in links if link.is_symlink() and not root.is_relative_to(os.path.realpath(link)))
+    with contextlib.suppress(OSError):
+        settings = (root / ".git/config").read_text(errors="replace")
+        yield from (root / folder for folder in _HOOKS_PATH.findall(settings))
     # A virtual environment in the workspace. A prefix such as /usr may lie above it instead.
     if not root.is_relative_to(os.path.realpath(sys.prefix)):
         yield Path(sys.prefix)

@@ -1,0 +1,91 @@
+"""Which files look like secrets, and which of them a search of a folder would reach. No file is opened."""
+
+import os
+import re
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+
+MOST_FILES = 200_000
+GIT_SECONDS = 3
+
+_DATA = r"(?:\.(?:json|ya?ml|toml|ini|conf|cfg|xml|properties|csv|txt))?"
+_SECRET_NAMES = (
+    *(r"\.env(?:[._-].*|rc)?", r".*\.env", r"\.flaskenv", r"\.dev\.vars", r"id_(?:rsa|dsa|ecdsa|ed25519)[\w-]*"),
+    r".*\.(?:pem|key|p8|p12|pfx|ppk|jks|keystore|keytab|kdbx|ovpn|secrets?|token|tfvars|tfstate(?:\.backup)?)",
+    r"[._](?:netrc|npmrc|pypirc|pgpass|my\.cnf|s3cfg|boto|git-credentials|htpasswd|dockercfg|\w+_history)",
+    rf"(?:.*[._-])?(?:credentials|secrets?|passwords?|(?:secret|private|api)[_-]?keys?){_DATA}",
+    *(r"(?:.*[._-])?token(?:\.json|\.txt)?", r"(?:client_secret|.*service[_-]?account).*\.json"),
+    *(r"auth\.json", r"kubeconfig(?:\.ya?ml)?"),
+)
+_SECRET = re.compile(
+    rf"(?:^|/)(?:(?:{'|'.join(_SECRET_NAMES).replace('.*', '[^/]*')}|\.docker/config\.json|\.git/config)$"
+    r"|(?:\.ssh|\.gnupg|\.aws|\.azure|\.kube|gcloud|\.?secrets|\.?credentials)/)",
+    re.IGNORECASE,
+)
+# Templates, public keys, and source code, such as that of a package called `secrets`.
+_HARMLESS = re.compile(
+    r"(?:[._-](?:example|sample|template|dist)|\.(?:pub|md|rst|pyc?|[jt]sx?|go|rs|java|kt|rb|cs|c|h|cpp))$",
+    re.IGNORECASE,
+)
+# What lies in these was published by others, or is git's own record.
+_NOT_SEARCHED = (".git", "node_modules", "site-packages")
+
+
+class TooManyFiles(Exception):
+    pass
+
+
+def looks_secret(path: Path, root: Path) -> bool:
+    """By the part of the path below `root`, since the workspace itself may lie in a folder of any name."""
+    return _is_secret_name(str(path.relative_to(root)))
+
+
+def reached_by_search(folder: Path, root: Path, skips_ignored: bool, endings: tuple[str, ...]) -> list[Path]:
+    """Files that git tracks are left out: everyone with the repository has them, and `git show` prints them too."""
+    listing = ("--others", "--ignored", "--exclude-standard", "--directory")
+    ignored = _listed_by_git(repository_of(folder), *listing) if skips_ignored else set()
+    below_root = len(str(root)) + 1
+    found = [
+        Path(file)
+        for file in _files_under(str(folder), ignored)
+        if file.lower().endswith(endings or "") and _is_secret_name(file[below_root:])
+    ]
+    tracked = {file for each in {repository_of(file.parent) for file in found} for file in _listed_by_git(each)}
+    return sorted(file for file in found if str(file) not in tracked)
+
+
+def repository_of(folder: Path) -> Path | None:
+    return next((each for each in (folder, *folder.parents) if os.path.exists(each / ".git")), None)
+
+
+def _is_secret_name(path: str) -> bool:
+    return bool(_SECRET.search(path)) and not _HARMLESS.search(path)
+
+
+def _files_under(top: str, ignored: set[str]) -> Iterator[str]:
+    """Without links, which a search does not follow."""
+    folders, seen = [top], 0
+    while folders:
+        try:
+            with os.scandir(folders.pop()) as listing:
+                entries = [each for each in listing if each.path not in ignored and each.name not in _NOT_SEARCHED]
+        except OSError:
+            continue
+        if (seen := seen + len(entries)) > MOST_FILES:
+            raise TooManyFiles
+        folders += [each.path for each in entries if each.is_dir(follow_symlinks=False)]
+        yield from (each.path for each in entries if each.is_file(follow_symlinks=False))
+
+
+def _listed_by_git(repository: Path | None, *options: str) -> set[str]:
+    """Empty if git gives no answer, so that every file then counts."""
+    if repository is None:
+        return set()
+    # A repository's own settings can name a program for git to start here.
+    argv = ["git", "-C", str(repository), "-c", "core.fsmonitor=false", "ls-files", "-z", *options]
+    try:
+        done = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, timeout=GIT_SECONDS, check=True)
+    except (OSError, subprocess.SubprocessError):
+        return set()
+    return {os.path.join(repository, name.rstrip("/")) for name in os.fsdecode(done.stdout).split("\0") if name}

@@ -1,0 +1,80 @@
+"""Which of a call's reads may disclose a secret.
+
+Each becomes one of the card's `unknowns`. Those send a card to a person under any matrix, and it remains a read.
+"""
+
+import os
+import re
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from secondkey_client._admitted import Admitted
+from secondkey_client._hooks import secret_files
+from secondkey_client._hooks.events import Event
+from secondkey_client._hooks.reads import Read, reads_of
+from secondkey_client._hooks.search_patterns import may_match
+from secondkey_client._hooks.workspace import Workspace, meanings, names_of
+
+MOST_SHOWN = 10
+
+
+def of_call(workspace: Workspace, event: Event, args: dict[str, Any]) -> list[str]:
+    found = {
+        text
+        for read in set(reads_of(event, args))
+        for path, is_real in _places(event, read)
+        for text in _of_place(workspace, event, read, path, is_real)
+    }
+    # A file's name need not be valid Unicode, and a card must be.
+    texts = sorted(text.encode(errors="replace").decode() for text in found)
+    more = len(texts) - MOST_SHOWN
+    return texts[:MOST_SHOWN] + ([f"The same for {more} more."] if more > 0 else [])
+
+
+def obstacle(workspace: Workspace, event: Event, admitted: Admitted, stated: list[str]) -> str | None:
+    """A revision can drop what was stated, and a link may have moved during a wait. An edit is the reviewer's own."""
+    if admitted.edited:
+        return None
+    on_card = admitted.state.data["card"].get("unknowns", ())
+    has_waited = bool(admitted.state.data["decisions"])
+    real = of_call(workspace, event, admitted.args) if has_waited else stated
+    return None if set(real) <= set(on_card) else "The card no longer describes the files that this call would read."
+
+
+def _places(event: Event, read: Read) -> set[tuple[Path, bool]]:
+    """Each place, and whether its contents are what is read. Otherwise it is a link on the way."""
+    paths = meanings(event, read.name)
+    # Under /proc and /dev, a link leads elsewhere for the host than for this process.
+    unfollowed = {(Path(path), True) for path in map(os.path.normpath, paths) if re.match(r"/+(proc|dev/fd)/", path)}
+    return unfollowed or {(place, not os.path.islink(place)) for path in paths for place in names_of(path)}
+
+
+def _of_place(workspace: Workspace, event: Event, read: Read, path: Path, is_real: bool) -> Iterator[str]:
+    if not workspace.holds(path):
+        if is_real and path != Path(os.devnull) and not _is_kept_for_the_model(workspace, event, path):
+            yield f"Whether the agent may see {path}, which is outside its workspace."
+    elif read.names_only:
+        return
+    elif not os.path.isdir(path):
+        if secret_files.looks_secret(path, workspace.root):
+            yield f"Whether the agent may see {path}, which looks like a secret."
+    elif read.searches and is_real:
+        try:
+            for file in secret_files.reached_by_search(path, workspace.root, read.skips_ignored, read.endings):
+                if may_match(read.pattern, file):
+                    yield f"Whether the agent may see {file}, which this search reaches and which looks like a secret."
+        except secret_files.TooManyFiles:
+            yield f"Whether {path} holds a secret. It has more than {secret_files.MOST_FILES:,} files to check."
+
+
+def _is_kept_for_the_model(workspace: Workspace, event: Event, path: Path) -> bool:
+    """Claude keeps its plans, and this conversation's long or background output, in files for the model to read."""
+    claude = Path(os.path.realpath(os.environ.get("CLAUDE_CONFIG_DIR") or workspace.home / ".claude"))
+    user = os.getuid() if hasattr(os, "getuid") else 0
+    scratch = [Path(os.path.realpath(base), f"claude-{user}") for base in ("/tmp", tempfile.gettempdir())]
+    return path.is_relative_to(claude / "plans") or any(
+        path.is_relative_to(base) and path.relative_to(base).parts[1:2] == (event.session,)
+        for base in (claude / "projects", *scratch)
+    )
