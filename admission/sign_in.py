@@ -15,6 +15,9 @@ TO_CHANGE_FACTORS = timedelta(minutes=10)
 CLOCK_SKEW = timedelta(minutes=1)
 FAILURES_RECORDED = 10
 """For each method, between two sign-ins of an account. So only its owner can make room for more."""
+LAPSE_AFTER = timedelta(days=30)
+"""The default for how long the provider's word holds without another sign-in."""
+_LONGEST_WARNING = timedelta(days=7)
 
 
 class NotRecent(Forbidden):
@@ -38,6 +41,10 @@ def obstacle(signed_in_at: datetime | None, now: datetime, *all_demands: Demands
 def was_asked_again(auth_time: datetime | None, asked_at: datetime) -> bool:
     """A provider may ignore `max_age`, and the browser can take it out of the address."""
     return auth_time is not None and auth_time >= asked_at - CLOCK_SKEW
+
+
+def warning_before_lapse(lapse_after: timedelta) -> timedelta:
+    return min(lapse_after / 4, _LONGEST_WARNING)
 
 
 @dataclass(frozen=True)

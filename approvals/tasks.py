@@ -21,6 +21,7 @@ from approvals.services import (
     deadlines,
     delivery,
     erasing,
+    lapsing,
     news,
     sign_ins,
     submissions,
@@ -67,6 +68,7 @@ def tidy() -> None:
     with _using_the_database("Tidying"):
         delivery.tidy()
         sign_ins.tidy()
+        lapsing.tidy()
         submissions.tidy()
         # While beat runs this itself, the timers wait for it.
         erasing.erase_old(seconds=1 if current_task and current_task.request.is_eager else 20)

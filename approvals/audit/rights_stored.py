@@ -55,7 +55,7 @@ def _read() -> Rights:
 
 def _people() -> dict[str, rights.Person]:
     people = {
-        each.username: rights.Person(each.role, set(each.group_names), each.is_active)
+        each.username: rights.Person(each.role, set(each.group_names), each.is_active, each.lapsed_at is not None)
         for each in User.objects.prefetch_related("groups")
     }
     for username, issuer, subject in SocialAccount.objects.values_list("user__username", "provider", "uid"):

@@ -2,14 +2,20 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import timedelta
 from urllib.parse import urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
 
-from admission import limits
+from admission import limits, sign_in
+from admission.times import parse_duration
 
-NAMES = ("ISSUER", "CLIENT_ID", "NAME", "SCOPES", "USERNAME_CLAIM", "GROUPS_CLAIM", "GROUPS", "ADMINS", "AUDITORS")
+NAMES = (
+    *("ISSUER", "CLIENT_ID", "NAME", "SCOPES", "USERNAME_CLAIM"),
+    *("GROUPS_CLAIM", "GROUPS", "ADMINS", "AUDITORS", "LAPSE_AFTER"),
+)
 DISCOVERY = "/.well-known/openid-configuration"
 GOOGLE = "https://accounts.google.com"
 # It is stored with each identity, in a column of allauth's.
@@ -29,6 +35,8 @@ class Oidc:
     groups: tuple[tuple[str, str], ...] = ()
     admins: frozenset[str] = frozenset()
     auditors: frozenset[str] = frozenset()
+    lapse_after: timedelta = sign_in.LAPSE_AFTER
+    """It also holds for those who were left behind when single sign-on was turned off."""
 
     @property
     def is_google(self) -> bool:
@@ -61,6 +69,7 @@ def parse(given: Mapping[str, str], client_secret: str, public_url: str) -> Oidc
         groups=tuple(map(_pair, _items(given["GROUPS"]))),
         admins=frozenset(_items(given["ADMINS"])),
         auditors=frozenset(_items(given["AUDITORS"])),
+        lapse_after=_lapse_after(given["LAPSE_AFTER"]) if given["LAPSE_AFTER"] else sign_in.LAPSE_AFTER,
     )
     if not (oidc.groups or oidc.admins or oidc.auditors):
         raise _fault("GROUPS", "must map at least one value, such as sre=reviewers. Without one, nobody gets in.")
@@ -75,6 +84,13 @@ def is_protected(url: str) -> bool:
         return False
     is_local = parts.scheme == "http" and parts.hostname in ("localhost", "127.0.0.1", "::1")
     return is_local or (parts.scheme == "https" and bool(parts.hostname))
+
+
+def _lapse_after(text: str) -> timedelta:
+    with suppress(ValueError):
+        if (duration := parse_duration(text)) >= timedelta(hours=1):
+            return duration
+    raise _fault("LAPSE_AFTER", f"must be a duration from 1h up, such as 7d or 90d, not '{text}'.")
 
 
 def _items(text: str) -> list[str]:

@@ -33,6 +33,8 @@ TOPICS = {
     Topic.EXPIRY: gettext_lazy("Expiry"),
 }
 
+LAPSING_WARNING = gettext_lazy("Sign in to keep your access")
+
 Item = tuple[Topic, Card]
 
 
@@ -60,11 +62,19 @@ def as_markdown(notice: Notice) -> str:
     )
 
 
-def notice(items: Sequence[Item], matrix: Matrix, *, is_test: bool = False) -> Notice:
+def notice(
+    items: Sequence[Item], matrix: Matrix, *, is_test: bool = False, lapses_at: datetime | None = None
+) -> Notice:
     """`items` holds each card once."""
     paragraphs = [Paragraph([_("This is a test from Secondkey. Notices reach this address.")], "/")] if is_test else []
+    if lapses_at:
+        warning = _(
+            "Your access to Secondkey lapses on %s, unless you sign in before then. After that your votes and "
+            "standing approvals end, and you get no notices until you sign in again."
+        )
+        paragraphs.append(Paragraph([warning % _moment(lapses_at)], "/"))
     if not items:
-        subject = _("Test notice")
+        subject = str(LAPSING_WARNING) if lapses_at else _("Test notice")
     elif len(items) == 1:
         subject = headline(*items[0], matrix)
         paragraphs.append(Paragraph([details(items[0][1])], items[0][1].get_absolute_url()))
@@ -101,7 +111,7 @@ def details(card: Card) -> str:
         said.append(_("Risk: %s.") % ", ".join(each.text for each in labels.effects_of(state.demands)))
     if state.has_reason("previously_rejected"):
         said.append(_("The same action was rejected before."))
-    deadline = formats.date_format(timezone.localtime(card.expires_at), pgettext("date format", "j M, H:i T"))
+    deadline = _moment(card.expires_at)
     if state.unsettled or state.open_takeover:
         said.append(_("It stays open until a person settles it."))
     elif card.is_open:
@@ -110,6 +120,10 @@ def details(card: Card) -> str:
     else:
         said.append(_("It expired on %s, and was not admitted.") % deadline)
     return " ".join(said)
+
+
+def _moment(at: datetime) -> str:
+    return formats.date_format(timezone.localtime(at), pgettext("date format", "j M, H:i T"))
 
 
 def _digest(items: Sequence[Item], matrix: Matrix) -> list[Paragraph]:

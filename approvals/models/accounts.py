@@ -62,6 +62,8 @@ class User(AbstractBaseUser):
     groups = models.ManyToManyField(Group, related_name="members")
     created_at = models.DateTimeField(default=timezone.now)
     away_until = models.DateTimeField(null=True)
+    lapsed_at = models.DateTimeField(null=True)
+    """Set while the identity provider has not vouched for them. They cannot be signed in, and decide for no group."""
     language = models.CharField(max_length=16, blank=True, default="")
     time_zone = models.CharField(max_length=64, blank=True, default="")
     """Both as their browser last gave them, for notices."""

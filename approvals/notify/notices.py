@@ -1,7 +1,7 @@
 """What email and chat have in common: who gets which notice, and how a burst becomes one message."""
 
 from collections.abc import Callable, Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import partial
 from uuid import UUID
 
@@ -19,8 +19,11 @@ from approvals.notify.channel import Channel, Message
 from approvals.notify.targets import Targets
 from approvals.selectors import policy
 from approvals.selectors.receivers import listeners
+from approvals.selectors.sign_ins import lapses_at
 
 TEST = "test"
+LAPSING = "lapsing"
+"""Warns a person that their access is about to lapse. Nobody can turn it off."""
 _RESTS = (timedelta(seconds=15), timedelta(seconds=45), timedelta(minutes=2))
 _MOST_IN_A_DIGEST = 2000
 
@@ -57,7 +60,8 @@ def _address(events: Sequence[Event], receivers: Sequence[Receiver]) -> list[Del
 
 def _compose(send: Send, receiver: Receiver, offered: Sequence[Delivery]) -> Message | None:
     tests, told = [each for each in offered if each.topic == TEST], _worth_sending(receiver, offered)
-    if not (tests or told):
+    warnings = [each for each in offered if _is_due_warning(receiver, each)]
+    if not (tests or warnings or told):
         return None
     items: dict[UUID, words.Item] = {}
     for delivery, card in told:
@@ -65,15 +69,25 @@ def _compose(send: Send, receiver: Receiver, offered: Sequence[Delivery]) -> Mes
     person = receiver.person
     language, zone = (person.language, person.time_zone) if person else ("", "")
     with translation.override(language or settings.LANGUAGE_CODE), timezone.override(zone_named(zone)):
-        notice = words.notice(list(items.values()), policy.in_force().matrix, is_test=bool(tests))
+        end = datetime.fromisoformat(warnings[0].body) if warnings else None
+        notice = words.notice(list(items.values()), policy.in_force().matrix, is_test=bool(tests), lapses_at=end)
     address = person.email if person and not receiver.sealed_address else receiver.address
-    carried = [*tests, *(delivery for delivery, _card in told)]
+    carried = [*tests, *warnings, *(delivery for delivery, _card in told)]
     targets = Targets(offered[0].reached)
     return Message(carried, partial(cutoff.in_time, partial(send, address, notice, targets)), lambda: targets.reached)
 
 
 def _is_current(delivery: Delivery) -> bool:
-    return delivery.topic == TEST or bool(_worth_sending(delivery.receiver, [delivery]))
+    receiver = delivery.receiver
+    return delivery.topic == TEST or _is_due_warning(receiver, delivery) or bool(_worth_sending(receiver, [delivery]))
+
+
+def _is_due_warning(receiver: Receiver, delivery: Delivery) -> bool:
+    """A sign-in since it was queued has moved the lapse."""
+    person = receiver.person
+    if delivery.topic != LAPSING or not (person and person.is_active):
+        return False
+    return lapses_at(person) == datetime.fromisoformat(delivery.body)
 
 
 def _worth_sending(receiver: Receiver, offered: Sequence[Delivery]) -> list[tuple[Delivery, Card]]:

@@ -108,6 +108,7 @@ def _memberships(groups: set[str], people: set[str]) -> list[_Membership]:
 def _deciding(groups: tuple[str, ...], people: tuple[str, ...]) -> QuerySet[Any, tuple[str, str | None, str, Any]]:
     wanted = Q(group__name__in=groups) | Q(group__former_names__name__in=groups) | Q(user__username__in=people)
     rows = User.groups.through.objects.filter(wanted, user__is_active=True, user__role__in=roles_with(Right.REVIEW))
+    rows = rows.filter(user__lapsed_at=None)
     return rows.values_list("group__name", "group__former_names__name", "user__username", "user__away_until")
 
 

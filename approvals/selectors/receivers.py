@@ -15,8 +15,8 @@ def of_notices() -> QuerySet[Receiver]:
 
 
 def listeners(receivers: Sequence[Receiver]) -> list[tuple[Receiver, Listener]]:
-    """Without those of people who are deactivated or away."""
-    groups = defaultdict(set)
+    """Without those of people who are deactivated or away, or whose access has lapsed."""
+    groups: dict[int | None, set[str]] = defaultdict(set)
     memberships = User.groups.through.objects.filter(user__in={each.person_id for each in receivers if each.person_id})
     for person_id, *names in memberships.values_list("user", "group__name", "group__former_names__name"):
         groups[person_id].update(filter(None, names))
@@ -24,7 +24,7 @@ def listeners(receivers: Sequence[Receiver]) -> list[tuple[Receiver, Listener]]:
     for receiver in receivers:
         if receiver.group:
             found.append((receiver, Listener(frozenset(receiver.group.names))))
-        elif (person := receiver.person) and person.is_active and not person.is_away:
+        elif (person := receiver.person) and person.is_active and not (person.is_away or person.lapsed_at):
             deciding = frozenset(groups[person.pk] if Right.REVIEW in person.rights else ())
             found.append((receiver, Listener(deciding, person.username, Right.READ_ALL in person.rights)))
     return found

@@ -42,6 +42,24 @@ def uses_provider(person: User) -> bool:
     return not person.has_usable_password() and identities().filter(user=person).exists()
 
 
+def not_vouched_for_since(moment: datetime) -> QuerySet[User]:
+    """Those with an identity, at any provider, whose access has not lapsed yet.
+
+    Both times count, since release 0.1.0 left an identity's own at that of its first sign-in.
+    """
+    theirs = SocialAccount.objects.filter(user=OuterRef("pk"))
+    silent = User.objects.filter(Exists(theirs), ~Exists(theirs.filter(last_login__gt=moment)))
+    return silent.filter(is_active=True, lapsed_at=None).exclude(last_login__gt=moment).order_by("pk")
+
+
+def lapses_at(person: User) -> datetime | None:
+    """None for someone with a password, or whose access has lapsed already."""
+    times: list[datetime] = list(SocialAccount.objects.filter(user=person).values_list("last_login", flat=True))
+    if person.lapsed_at or not times:
+        return None
+    return max(filter(None, [*times, person.last_login])) + settings.OIDC.lapse_after
+
+
 def people() -> QuerySet[User]:
     return User.objects.annotate(
         has_second_factor=Exists(Authenticator.objects.filter(user=OuterRef("pk"))),

@@ -153,6 +153,18 @@ def set_active(author: Author, change: SetActive) -> None:
     changes.route_open_cards_again()
 
 
+def set_lapsed(author: Author, user: User, has_lapsed: bool) -> None:
+    """Within a change. While it has lapsed, a person decides for no group and gets no notices."""
+    now = timezone.now() if has_lapsed else None
+    if not User.objects.filter(pk=user.pk, lapsed_at__isnull=has_lapsed).update(lapsed_at=now):
+        return
+    user.lapsed_at = now
+    changes.record("access_lapsed" if has_lapsed else "access_restored", author, username=user.username)
+    if has_lapsed:
+        _void_what_is_pending(author, user)
+    changes.route_open_cards_again()
+
+
 def person(typed: str, field: str = "username") -> User:
     if user := accounts.person_named(typed):
         return user
@@ -174,6 +186,7 @@ def _unlink(author: Author, user: User) -> None:
     """An account has a password or an identity at a provider, never both."""
     if SocialAccount.objects.filter(user=user).delete()[0]:
         changes.record("provider_unlinked", author, username=user.username)
+        set_lapsed(author, user, False)
 
 
 def _store_password(author: Author, user: User, hashed: str) -> None:

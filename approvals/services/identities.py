@@ -4,9 +4,11 @@ Invariant: an account is found by the provider's subject alone, never by a name 
 Invariant: an account has a password or an identity, never both, or a removal at the provider would leave a way in.
 """
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 from django.conf import settings
+from django.utils import timezone
 
 from admission.administration import ChangeGroups, SetRole
 from admission.errors import Conflict, Forbidden, Refusal
@@ -52,17 +54,28 @@ def link(person: User, identity: Identity) -> User:
         sign_ins.check_not_ended(person, current)
         if owner_of(identity) or found.uses_provider(current):
             raise Conflict(reason("identity_taken", _("That identity already has an account here.")))
-        _check_admitted(_grant(identity))
+        _check_admitted(_grant(identity.claimed))
         current.set_unusable_password()
         current.save(update_fields=["password"])
         found.factors(current).delete()
         _keep(current, identity)
         changes.record("provider_linked", current, issuer=settings.OIDC.issuer, identity=identity.subject)
         with changes.as_system(ACTOR):
-            _regroup(current, identity)
-            _give_role(current, identity)
+            _regroup(current, identity.claimed)
+            _give_role(current, identity.claimed)
     current.refresh_from_db()
     return current
+
+
+def lapse(person: User) -> None:
+    """Within a change. It is as if the provider had listed them in no group."""
+    with changes.as_system(ACTOR):
+        accounts.set_lapsed(None, person, True)
+        sign_ins.end_all(person)
+        _regroup(person, frozenset())
+        # The last admin keeps the role, or the installation would have none.
+        with suppress(Conflict):
+            _give_role(person, frozenset())
 
 
 def owner_of(identity: Identity) -> User | None:
@@ -82,7 +95,7 @@ def _person_with(subject: str) -> User | None:
 
 def _add(identity: Identity) -> User:
     # Before the lock, so that a stranger at the provider stops no writer.
-    _check_admitted(grant := _grant(identity))
+    _check_admitted(grant := _grant(identity.claimed))
     _username(identity)
     with changes.changing(), changes.as_system(ACTOR):
         if added_meanwhile := owner_of(identity):
@@ -105,36 +118,51 @@ def _follow_claims(person: User, identity: Identity) -> None:
     """Groups and role apart: a role that cannot be taken away must not keep a group from going."""
     if not person.is_active:
         raise Forbidden(reason("deactivated", _("This account is switched off. An admin can switch it on again.")))
-    grant = _grant(identity, person)
-    if grant.join or grant.leave:
+    grant = _grant(identity.claimed, person)
+    if not grant.admitted and not person.lapsed_at:
+        with changes.changing():
+            lapse(person)
+    elif grant.join or grant.leave:
         with changes.changing(), changes.as_system(ACTOR):
-            _regroup(person, identity)
+            _regroup(person, identity.claimed)
     if grant.role != person.role:
         with changes.changing(), changes.as_system(ACTOR):
-            _give_role(person, identity)
+            _give_role(person, identity.claimed)
     _check_admitted(grant)
+    _vouch_for(person, identity)
 
 
-def _regroup(person: User, identity: Identity) -> None:
-    grant = _grant(identity, person)
+def _vouch_for(person: User, identity: Identity) -> None:
+    with locks.writing():
+        found.identities().filter(user=person).update(last_login=timezone.now())
+    # Read afresh, since it may have lapsed during this very sign-in.
+    if current := User.objects.filter(pk=person.pk).exclude(lapsed_at=None).first():
+        with changes.changing(), changes.as_system(ACTOR):
+            accounts.set_lapsed(None, current, False)
+            _regroup(current, identity.claimed)
+            _give_role(current, identity.claimed)
+
+
+def _regroup(person: User, claimed: frozenset[str]) -> None:
+    grant = _grant(claimed, person)
     accounts.change_groups(None, ChangeGroups(username=person.username, join=grant.join, leave=grant.leave))
 
 
-def _give_role(person: User, identity: Identity) -> None:
+def _give_role(person: User, claimed: frozenset[str]) -> None:
     try:
-        accounts.set_role(None, SetRole(username=person.username, role=_grant(identity, person).role))
+        accounts.set_role(None, SetRole(username=person.username, role=_grant(claimed, person).role))
     except Conflict:
         text = _("The provider does not list you as an admin, but you are the last one. Another is needed first.")
         raise Conflict(reason("last_admin", text)) from None
 
 
-def _grant(identity: Identity, person: User | None = None) -> Grant:
+def _grant(claimed: frozenset[str], person: User | None = None) -> Grant:
     oidc, known = settings.OIDC, present_names()
     groups = tuple((value, known.get(spelt_as_known(group, known) or group, group)) for value, group in oidc.groups)
     claim_map = ClaimMap(groups, oidc.admins, oidc.auditors)
     if person is None:
-        return claim_map.grant(identity.claimed)
-    return claim_map.grant(identity.claimed, person.role, person.group_names)
+        return claim_map.grant(claimed)
+    return claim_map.grant(claimed, person.role, person.group_names)
 
 
 def _check_admitted(grant: Grant) -> None:

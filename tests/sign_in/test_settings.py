@@ -19,6 +19,8 @@ def read(monkeypatch, **given):
         *((name, "") for name in SETTINGS),
         ("OIDC_ISSUER", "http://id.example"),
         ("OIDC_GROUPS", "reviewers"),
+        ("OIDC_LAPSE_AFTER", "30"),
+        ("OIDC_LAPSE_AFTER", "never"),
         ("SIGN_IN_LIFE", "8"),
         ("REQUIRE_SECOND_FACTOR", "maybe"),
     ],

@@ -13,11 +13,11 @@ from django.utils.translation import gettext_lazy as _
 from django.utils.translation import ngettext
 
 from admission.errors import Conflict
-from approvals.display.notices import TOPICS
+from approvals.display.notices import LAPSING_WARNING, TOPICS
 from approvals.display.reasons import in_words
 from approvals.display.text import exact
 from approvals.models import Delivery, DeliveryStatus, Receiver
-from approvals.notify.notices import TEST
+from approvals.notify.notices import LAPSING, TEST
 from approvals.selectors import outbox
 from approvals.services import redelivery
 from approvals.web.accounts import signed_in
@@ -25,7 +25,9 @@ from approvals.web.admin.changing import admins_only_page
 from approvals.web.forms import whole_number
 
 PAGE_SIZE = 50
-_TOPIC_WORDS = {TEST: _("Test notice")} | {topic.value: words for topic, words in TOPICS.items()}
+_TOPIC_WORDS = {TEST: _("Test notice"), LAPSING: LAPSING_WARNING} | {
+    topic.value: words for topic, words in TOPICS.items()
+}
 """A webhook's topics keep the names that its receiver sees."""
 
 
