@@ -3,6 +3,7 @@
 import contextlib
 import time
 from random import Random
+from uuid import UUID
 
 from tests.chaos import policy
 from tests.chaos.changes import Operator
@@ -107,11 +108,8 @@ def _let_timers_fire(installation, recorder, grace):
 def _read_every_card(installation, recorder):
     """As an admin, since some agents have lost their tokens."""
     with http_client(installation.server.url, headers=installation.admin) as http:
-        address = "/api/v1/cards"
-        while address:
-            page = http.get(address).raise_for_status().json()
-            for state in page["results"]:
-                more = {"key": state["card"]["key"], "result": (state["outcome"] or {}).get("result")}
-                reasons = [each["reason"] for each in state["decisions"]]
-                recorder.write("final", agent=state["agent"], reasons=reasons, **more, **summary(state))
-            address = page["next"]
+        for (card_id,) in installation.server.query("SELECT id FROM approvals_card"):
+            state = http.get(f"/api/v1/cards/{UUID(str(card_id))}").raise_for_status().json()
+            more = {"key": state["card"]["key"], "result": (state["outcome"] or {}).get("result")}
+            reasons = [each["reason"] for each in state["decisions"]]
+            recorder.write("final", agent=state["agent"], reasons=reasons, **more, **summary(state))
