@@ -1,8 +1,9 @@
-from datetime import timedelta
+import zoneinfo
+from datetime import datetime, timedelta
 
 import pytest
 
-from approvals.display.times import span
+from approvals.display.times import span, zone_named
 
 
 @pytest.mark.parametrize(
@@ -11,3 +12,10 @@ from approvals.display.times import span
 )
 def test_a_span_is_rounded_down(seconds, words):
     assert span(timedelta(seconds=seconds)) == words
+
+
+def test_a_browsers_zone_is_known_on_a_system_without_a_zone_database(request):
+    request.addfinalizer(zoneinfo.reset_tzpath)
+    zoneinfo.reset_tzpath([])
+    zoneinfo.ZoneInfo.clear_cache(only_keys=["Asia/Calcutta"])
+    assert zone_named("Asia/Calcutta").utcoffset(datetime.fromisoformat("2031-03-04")) == timedelta(hours=5, minutes=30)
