@@ -38,7 +38,7 @@ def subjects(settings):
         smtp.messages.clear()
         news.spread_all_so_far()
         couriers.drain("email")
-        return [each["Subject"].removeprefix("[Secondkey] ").split(":")[0] for each in smtp.messages]
+        return [each["Subject"].strip().removeprefix("[Secondkey] ").split(":")[0] for each in smtp.messages]
 
     with MailServer() as smtp:
         settings.EMAIL_BACKEND = "django.core.mail.backends.smtp.EmailBackend"
