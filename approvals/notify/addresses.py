@@ -3,7 +3,7 @@
 import socket
 import threading
 from concurrent.futures import Future
-from ipaddress import IPv6Address, ip_address
+from ipaddress import IPv4Address, IPv6Address, ip_address
 from urllib.parse import urlsplit
 
 from django.conf import settings
@@ -17,11 +17,18 @@ _PRIVATE = _(
     "The address is private, or otherwise not on the public internet. "
     "To allow it, list its host or network in SECONDKEY_WEBHOOK_PRIVATE_HOSTS."
 )
+_IN_THE_CLEAR = _(
+    "Messages, and any password or token in the address, would cross the internet unencrypted. Use https://, "
+    "or list the host in SECONDKEY_WEBHOOK_PRIVATE_HOSTS if the way to it is safe."
+)
 
 
 def check(url: str) -> None:
     """Raises `NotSent`. It connects to nothing."""
-    reachable(*host_and_port(url))
+    host, port = host_and_port(url)
+    found = reachable(host, port)
+    if urlsplit(url).scheme == "http" and not (_is_listed_name(host) or all(map(_is_in_listed_network, found))):
+        raise NotSent(_IN_THE_CLEAR)
 
 
 def host_and_port(url: str) -> tuple[str, int]:
@@ -47,20 +54,28 @@ def origin(url: str) -> str:
 def reachable(host: str, port: int) -> list[str]:
     """The host's IP addresses that are allowed. Connect to these and not to the name, whose answer may change."""
     found = _resolve(host, port)
-    is_listed = host.lower().removesuffix(".") in settings.WEBHOOK_PRIVATE_HOSTS
-    if allowed := [each for each in found if is_listed or _is_allowed(each)]:
+    if allowed := [each for each in found if _is_listed_name(host) or _is_in_listed_network(each) or _is_public(each)]:
         return allowed
     raise NotSent(_PRIVATE)
 
 
-def _is_allowed(text: str) -> bool:
+def _is_listed_name(host: str) -> bool:
+    return host.lower().removesuffix(".") in settings.WEBHOOK_PRIVATE_HOSTS
+
+
+def _is_in_listed_network(text: str) -> bool:
+    return any(_unmapped(text) in network for network in settings.WEBHOOK_PRIVATE_NETWORKS)
+
+
+def _unmapped(text: str) -> IPv4Address | IPv6Address:
+    address = ip_address(text)
+    return (address.ipv4_mapped or address) if isinstance(address, IPv6Address) else address
+
+
+def _is_public(text: str) -> bool:
     from requests_hardened.ip_filter import InvalidIPAddress, get_ip_address
 
-    address = ip_address(text)
-    if isinstance(address, IPv6Address):
-        address = address.ipv4_mapped or address
-    if any(address in network for network in settings.WEBHOOK_PRIVATE_NETWORKS):
-        return True
+    address = _unmapped(text)
     try:
         get_ip_address(str(address), 0, allow_loopback=False)
     except (InvalidIPAddress, OSError):

@@ -84,11 +84,17 @@ def test_an_address_that_is_not_public_is_refused(dns, address):
 
 
 @pytest.mark.usefixtures("no_connection")
-def test_only_what_is_public_or_listed_is_reachable(dns, settings):
+def test_only_what_is_public_or_listed_is_reachable_and_only_the_listed_by_plain_http(dns, settings):
     dns["hooks.test"] = dns["listed.test"] = everything = ["10.2.0.1", "10.1.2.3", "93.184.216.34"]
     settings.WEBHOOK_PRIVATE_NETWORKS, settings.WEBHOOK_PRIVATE_HOSTS = [ip_network("10.1.0.0/16")], ["listed.test"]
     assert addresses.reachable("hooks.test", 80) == ["10.1.2.3", "93.184.216.34"]
     assert addresses.reachable("listed.test", 80) == everything
+
+    dns["inside.test"] = ["10.1.2.3"]
+    for accepted in ("https://hooks.test", "http://listed.test", "http://inside.test"):
+        addresses.check(accepted)
+    with pytest.raises(NotSent, match="unencrypted"):
+        addresses.check("HTTP://ada:hers@hooks.test")
 
 
 @pytest.mark.parametrize("host", ["127.0.0.1", "hooks.test", "2130706433", "127.1", "hooks.test@127.0.0.1"])
