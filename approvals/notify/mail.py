@@ -29,6 +29,10 @@ def send(address: str, notice: Notice) -> str:
         EmailMessage(f"[Secondkey] {notice.subject}", body, to=[address], headers=headers, connection=connection).send()
     except OSError as error:
         raise NotSent(_cause(error)) from None
+    except UnicodeEncodeError:
+        if (settings.EMAIL_HOST_USER + settings.EMAIL_HOST_PASSWORD).isascii():
+            raise
+        raise NotSent(gettext_noop("The user name and password in SECONDKEY_SMTP_URL may hold only ASCII.")) from None
     return gettext_noop("The mail server took it.")
 
 
