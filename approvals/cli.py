@@ -1,5 +1,6 @@
 """The `secondkey` program."""
 
+import gc
 import io
 import os
 import sys
@@ -45,6 +46,19 @@ usage: secondkey COMMAND [OPTIONS]
 
 def main() -> None:
     arguments = sys.argv[1:]
+    if arguments[:1] != ["pause"]:
+        _run(arguments)
+        return
+    # Collecting garbage while Django loads, and again at the exit, would take a quarter of the stop switch's time.
+    gc.disable()
+    try:
+        _run(arguments)
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+def _run(arguments: list[str]) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # What is exported must import again, whatever the locale.
         sys.stdout.reconfigure(encoding="utf-8")
