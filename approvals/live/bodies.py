@@ -14,11 +14,13 @@ Send = Callable[[Message], Awaitable[None]]
 _UNCOUNTED_BYTES = 16 * 1024
 
 
-async def refuse(send: Send, status: int, code: str, detail: str) -> None:
+async def refuse(send: Send, status: int, code: str, detail: str, *, closing: bool = False) -> None:
     body = problem(status, code, detail)
     headers = [(b"content-type", b"application/problem+json"), (b"content-length", b"%d" % len(body))]
     if status in (429, 503):
         headers.append((b"retry-after", b"2"))
+    if closing:
+        headers.append((b"connection", b"close"))
     await send({"type": "http.response.start", "status": status, "headers": headers})
     await send({"type": "http.response.body", "body": body})
 

@@ -36,8 +36,8 @@ class Bounds:
         # The server buffers the start of a large body while its sender is looked up.
         self.lookups_with_bodies = Quota("", "", {Kind.ANONYMOUS: Share(32, 64)})
 
-        def queue(each: int, together: int, *within: asyncio.Semaphore) -> Queue:
-            return Queue(Share(max(1, each), max(1, together)), requests, *within)
+        def queue(each: int, together: int, *within: asyncio.Semaphore, waiting: int = requests) -> Queue:
+            return Queue(Share(max(1, each), max(1, together)), waiting, *within)
 
         self._stop_switch = queue(1, 1)
         self._decisions = queue(1, 2)
@@ -53,7 +53,8 @@ class Bounds:
             Kind.ANONYMOUS: queue(quarter, quarter, not_people, everyone),
         }
         self._live_pages = queue(1, quarter, everyone)
-        self._arriving = queue(quarter, quarter, not_people, everyone)
+        # With those that are parked, half the connections. Any more would lose theirs before they could be refused.
+        self._arriving = queue(quarter, quarter, not_people, everyone, waiting=min(requests, connections // 6))
         # Waits with news have a queue of their own, or a crowd that reconnects would hold up their answers.
         self._woken = queue(quarter, quarter, not_people, everyone)
         self.download_chunks = queue(1, 1, not_people, everyone)

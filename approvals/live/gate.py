@@ -51,7 +51,9 @@ class Gate:
                     await self._sender.send(answer, caller, scope, send)
         except Full as full:
             detail = f"{full.detail} Send the same request again later."
-            await bodies.refuse(send, 429 if full.code else 503, full.code or "unavailable", detail)
+            # It frees the connection at once. With a body still on its way, the caller would lose the answer.
+            closing = scope["method"] == "GET"
+            await bodies.refuse(send, 429 if full.code else 503, full.code or "unavailable", detail, closing=closing)
         finally:
             scope[connections.SCOPE_KEY].count_for()
         # uvicorn learns of a closed connection a moment later, and until then takes a missing answer for a fault.

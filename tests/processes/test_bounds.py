@@ -331,7 +331,10 @@ def test_requests_sent_ahead_of_their_answers_have_a_limit(site):
 
 def test_waits_have_a_bound_for_one_agent_and_for_all(site):
     def refused_of(name, count, expected):
-        crowd = [site.ask("GET", f"/api/v1{CARD}?wait=300", agent(f"{name}.{number}")) for number in range(count)]
+        crowd, reads = [], len(site.seen)
+        for number in range(count):
+            crowd.append(site.ask("GET", f"/api/v1{CARD}?wait=300", agent(f"{name}.{number}")))
+            wait_until(lambda: len(site.seen) == reads + len(crowd), "the wait to be read", interval=0.001)
         wait_until(lambda: sum(each.has_news for each in crowd) == expected, "the waits past the bound to be refused")
         return {refusal(each) for each in crowd if each.has_news}
 
@@ -342,6 +345,15 @@ def test_waits_have_a_bound_for_one_agent_and_for_all(site):
     live_page = site.ask("GET", "/live?wait=300", person("ada"))
     assert site.status("GET", "/live?wait=0", person("ada")) == 200
     assert not live_page.has_news
+
+
+def test_waits_that_come_faster_than_they_are_read_are_refused_and_not_cut_off(site):
+    crowd = [site.ask("GET", f"/api/v1{CARD}?wait=300&block", agent("bot")) for _ in range(CONNECTIONS // 2)]
+    wait_until(lambda: sum(each.has_news for each in crowd) == CONNECTIONS // 3, "those past the bound to be refused")
+
+    refused = [each for each in crowd if each.has_news]
+    assert {refusal(each) for each in refused} == {(429, "too_many_requests")}
+    assert {each.until_closed() for each in refused} == {b""}
 
 
 @pytest.mark.parametrize("sent", [b"", b"POST / HTTP/1.1\r\ncontent-length: 9\r\n\r\n"], ids=["idle", "unfinished"])
