@@ -1,4 +1,5 @@
 import json
+from typing import Any
 
 import django.db.models.deletion
 from django.db import migrations, models
@@ -6,7 +7,7 @@ from django.db import migrations, models
 from admission import target_index
 
 
-def index_claims(apps, _schema_editor):
+def index_claims(apps: Any, _schema_editor: Any) -> None:
     claimed_target = apps.get_model("approvals", "ClaimedTarget")
     claims = apps.get_model("approvals", "Claim").objects.exclude(kind="in_flight")
     for card_id, environment, footprint in claims.values_list("card", "environment", "footprint").iterator():
