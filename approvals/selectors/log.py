@@ -112,9 +112,9 @@ def _sql_can_find(character: str) -> bool:
 
 
 def _of_agent(name: str) -> Q:
-    agents = dict(Agent.objects.filter(name__iexact=name).values_list("id", "name"))
+    agents = [agent for agent in Agent.objects.all() if name.casefold() in map(str.casefold, agent.names)]
     found = Q(card__agent__in=agents)
-    for each in agents.values():
+    for each in {each for agent in agents for each in agent.names}:
         found |= Q(card=None, data__agent=each)
     return found
 

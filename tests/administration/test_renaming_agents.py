@@ -28,7 +28,8 @@ def test_a_renamed_agent_keeps_its_token_approvals_and_audit_chain(site, root):
     team.run(given)
     assert team.bot.submit(call())["status"] == "approved"
     verify_audit_log()
-    assert "Renamed the agent bot to worker" in Page(root, root.http.get("/admin/activity", params={"agent": "worker"}))
+    log = Page(root, root.http.get("/admin/activity", params={"agent": "worker"}))
+    assert ("Added the agent bot" in log, "Renamed the agent bot to worker" in log) == (True, True)
 
 
 def test_a_new_name_lifts_no_stop_and_no_block_of_a_repeat(site, root):

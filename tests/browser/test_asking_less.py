@@ -42,6 +42,7 @@ def test_deciding_together_then_giving_and_revoking_a_standing_approval(shared_s
     ada.sees("Covered by ada's standing approval", "#standing-approval")
     page.locator("#standing-approval").get_by_role("link", name="Standing approvals").click()
     ada.sees("0 of 3 used", "#in-force")
+    page.get_by_text("Revoke…").click()
     page.get_by_role("button", name="Revoke").click()
     ada.sees("Revoked by ada", "#ended")
     assert robot.read(covered["id"])["status"] == "requires_approval"

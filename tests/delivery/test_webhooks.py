@@ -120,9 +120,10 @@ def test_an_event_that_could_not_be_addressed_can_be_sent_again(root, robot, lis
 
 def test_a_replaced_secret_signs_for_one_more_day(root, listen, clock):
     hook = add_webhook(root, listen())
-    form = visit(root, hook.page).root.part("replace").hidden_fields
+    form, older_page = (visit(root, hook.page).root.part("replace").hidden_fields for _ in range(2))
     new = secret_in(post(root, hook.page, **form).response)
-    assert "has been replaced since" in post(root, hook.page, **form)
+    assert secret_in(post(root, hook.page, **form).response) == new
+    assert "has been replaced since" in post(root, hook.page, **older_page)
     post(root, hook.page, do="test")
     work()
     assert hook.got[0].verified(hook.secret) == hook.got[0].verified(new)
