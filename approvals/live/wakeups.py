@@ -76,6 +76,8 @@ async def _poll(hub: Hub) -> None:
         while True:
             await asyncio.sleep(_POLL_SECONDS)
             started = timezone.now()
+            # In case the clock was set back.
+            since = min(since, started)
             try:
                 if not hub.is_empty:
                     hub.reconcile(await loop.run_in_executor(thread, _changed_since, since - _POLL_OVERLAP))

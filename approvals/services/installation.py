@@ -3,11 +3,14 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib.resources import files
+from pathlib import Path
 
+from django.apps import apps
 from django.conf import settings
 from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.recorder import MigrationRecorder
 from filelock import FileLock
 
 from approvals.config import keys, timeouts
@@ -19,8 +22,17 @@ MIGRATION_LOCK = "migrate.lock"
 
 
 def needs_migration() -> bool:
+    # Loading the migrations would be a tenth of the time that `secondkey pause` takes.
+    if _migration_files() <= MigrationRecorder(connection).applied_migrations().keys():
+        return False
     executor = MigrationExecutor(connection)
     return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
+
+
+def _migration_files() -> set[tuple[str, str]]:
+    return {
+        (app.label, path.stem) for app in apps.get_app_configs() for path in Path(app.path).glob("migrations/[!_]*.py")
+    }
 
 
 def is_ready() -> bool:
