@@ -39,7 +39,7 @@ def admit(identity: Identity) -> User:
     try:
         _follow_claims(person, identity)
     except Refusal:
-        with locks.writing():
+        with locks.writing(changes_policy=True):
             sign_ins.end_all(person)
         sign_ins.failed(person, "provider", identity.address)
         raise
