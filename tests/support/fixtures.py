@@ -13,6 +13,18 @@ from tests.support.programs import require_program, skip_outside_ci
 from tests.support.server import LargerServer, Server
 
 CHROMIUM_FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-sync"]
+# With no name resolved, it calls nobody but the tests' servers, which it knows by their addresses.
+FIREFOX_PREFERENCES = {"network.dns.disabled": True, "network.trr.mode": 5}
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--size",
+        choices=["embedded", "larger"],
+        default="embedded",
+        help="the size of `server` and `shared_server`: SQLite, or several processes on PostgreSQL and Redis",
+    )
+    parser.addoption("--browser-name", choices=["chromium", "firefox"], default="chromium")
 
 
 @pytest.fixture(scope="session")
@@ -77,13 +89,13 @@ def make_shared_server(request, tmp_path_factory):
 
 
 @pytest.fixture
-def server(make_server):
-    return make_server().start()
+def server(make_server, pytestconfig):
+    return make_server(pytestconfig.getoption("size")).start()
 
 
 @pytest.fixture(scope="module")
-def shared_server(make_shared_server):
-    return make_shared_server().start()
+def shared_server(make_shared_server, pytestconfig):
+    return make_shared_server(pytestconfig.getoption("size")).start()
 
 
 @pytest.fixture
@@ -92,16 +104,26 @@ def larger_server(make_server):
 
 
 @pytest.fixture(scope="module")
-def browser():
+def browser(pytestconfig):
     # Playwright keeps an event loop running in this thread, and Django refuses ORM calls beside one.
     # So it lasts for a module only, and a module that uses it cannot use the test database.
     from playwright.sync_api import sync_playwright
 
-    chromium = require_program("chromium", "chromium-browser", "google-chrome")
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=CHROMIUM_FLAGS)
+        browser = _launch(playwright, pytestconfig.getoption("browser_name"))
         yield browser
         browser.close()
+
+
+def _launch(playwright, name):
+    if name == "firefox":
+        # This channel drives an ordinary Firefox over WebDriver BiDi. The default needs Playwright's patched build.
+        firefox = require_program("firefox-esr", "firefox")
+        return playwright.firefox.launch(
+            channel="moz-firefox", executable_path=firefox, firefox_user_prefs=FIREFOX_PREFERENCES
+        )
+    chromium = require_program("chromium", "chromium-browser", "google-chrome")
+    return playwright.chromium.launch(executable_path=chromium, args=CHROMIUM_FLAGS)
 
 
 @pytest.fixture
