@@ -100,7 +100,7 @@ class GatedTool:
 
     def _action(self, call: Validated[Ready], call_id: str) -> Action:
         # An output with a schema has no room to tell the model of an edit.
-        fixed = {"editable": False} if self.tool.output_json_schema else {}
+        fixed: dict[str, Any] = {"editable": False} if self.tool.output_json_schema else {}
         own_id = dumps([self.agent_name, call_id])
         return self.calls.action(
             self.tool.qualified_name, call.shown, conversation=self.conversation, call_id=own_id, **fixed

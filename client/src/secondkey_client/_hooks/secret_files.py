@@ -2,7 +2,6 @@
 
 import os
 import re
-import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -82,6 +81,9 @@ def _listed_by_git(repository: Path | None, *options: str) -> set[str]:
     """Empty if git gives no answer, so that every file then counts."""
     if repository is None:
         return set()
+    # Here, since each call of a tool starts a process that loads this module, and few of them need git.
+    import subprocess
+
     # A repository's own settings can name a program for git to start here.
     argv = ["git", "-C", str(repository), "-c", "core.fsmonitor=false", "ls-files", "-z", *options]
     try:

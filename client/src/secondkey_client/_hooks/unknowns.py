@@ -5,7 +5,6 @@ Each becomes one of the card's `unknowns`. Those send a card to a person under a
 
 import os
 import re
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -73,7 +72,7 @@ def _is_kept_for_the_model(workspace: Workspace, event: Event, path: Path) -> bo
     """Claude keeps its plans, and this conversation's long or background output, in files for the model to read."""
     claude = Path(os.path.realpath(os.environ.get("CLAUDE_CONFIG_DIR") or workspace.home / ".claude"))
     user = os.getuid() if hasattr(os, "getuid") else 0
-    scratch = [Path(os.path.realpath(base), f"claude-{user}") for base in ("/tmp", tempfile.gettempdir())]
+    scratch = [Path(os.path.realpath(base), f"claude-{user}") for base in ("/tmp", os.environ.get("TMPDIR") or "/tmp")]
     return path.is_relative_to(claude / "plans") or any(
         path.is_relative_to(base) and path.relative_to(base).parts[1:2] == (event.session,)
         for base in (claude / "projects", *scratch)
