@@ -10,10 +10,12 @@ MANIFESTS = pyproject.toml client/pyproject.toml constraints.txt
 WHOLE_CLIENT = ./client[claude,langchain,mcp,openai,pydantic-ai,receipts]
 # By file, because the tests of a file may share a server.
 PYTEST_OPTIONS = --numprocesses auto --maxprocesses 6 --dist loadfile
+# The files tests/browser/test_NAME.py that hold a reviewer's flows.
+REVIEWING = decisions every_act asking_less under_the_hand what_is_shown values drafts erasure
 # Containers often set it, and each of the tests' many processes would compile Secondkey anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-postgres test-browser test-faults test-adapters test-install lint messages bench chaos chaos-planted fuzz constraints
+.PHONY: run test test-postgres test-browser test-browser-larger test-firefox test-faults test-adapters test-install lint messages bench chaos chaos-planted fuzz constraints
 
 run: $(VENV)/.runtime
 	$(BIN)/secondkey serve --host $(HOST) --port $(PORT)
@@ -26,6 +28,16 @@ test-postgres: $(VENV)/.development
 
 test-browser: $(VENV)/.development
 	$(BIN)/python -m pytest $(PYTEST_OPTIONS) -m browser
+
+# On two web processes and two workers, with PostgreSQL and Redis. For example: make test-browser-larger ONLY=editor
+test-browser-larger: $(VENV)/.development
+	$(BIN)/python -m pytest $(PYTEST_OPTIONS) --size larger \
+		$(patsubst %,tests/browser/test_%.py,$(or $(ONLY),$(REVIEWING) editor))
+
+# Playwright cannot turn an ordinary Firefox's JavaScript off, so the tests that need that would prove nothing.
+test-firefox: $(VENV)/.development
+	$(BIN)/python -m pytest $(PYTEST_OPTIONS) --browser-name firefox -k 'not (without_javascript or script])' \
+		$(patsubst %,tests/browser/test_%.py,$(or $(ONLY),$(REVIEWING)))
 
 # Kills and restarts servers, Redis and the database. Most of that is waiting, so it takes more processes than cores.
 test-faults: $(VENV)/.fuzzers
