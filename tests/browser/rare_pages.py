@@ -1,0 +1,46 @@
+"""Pages whose forms the tour does not show. They follow it, on a real server."""
+
+from pathlib import Path
+
+import approvals
+from tests.support.callers import PASSWORD, http_client
+from tests.support.cards import matrix_with, plain_card
+
+ENOUGH_FOR_INSIGHTS = 30
+
+
+def rare_pages(server):
+    server.command("setting", "second-admin", "off")
+    server.add_user("max", admin=True)
+    admin = server.person("max")
+
+    def see(path, **post):
+        answer = admin.http.request("POST" if post else "GET", path, data=post or None, follow_redirects=True)
+        return answer.raise_for_status()
+
+    [(with_factor,)] = server.query("SELECT id FROM approvals_user WHERE username = 'ola'")
+    yield see(f"/admin/people/{with_factor}")
+    yield see(f"/admin/people/{with_factor}", do="active")
+    yield see("/admin/agents")
+    yield see("/admin/retention", do="age", days="90")
+
+    yield see("/admin/webhooks/1", do="on")
+    server.query("UPDATE approvals_delivery SET status = 'failed', attempts = 1")
+    yield see("/admin/deliveries")
+
+    server.apply_matrix(matrix_with({"name": "notes", "tools": ["notes.write"], "route": "approval"}))
+    robot = server.agent("steady")
+    for _ in range(ENOUGH_FOR_INSIGHTS):
+        card = robot.submit(plain_card())
+        admin.decide(card["id"], "approve", digest=card["digest"])
+        robot.preflight(card["id"])
+        robot.report(card["id"])
+    yield see("/insights")
+
+    server.apply_matrix((Path(approvals.__file__).parent / "starter_matrix_0.1.0.yaml").read_text())
+    yield see("/matrix")
+
+    see("/accounts/confirm", password=PASSWORD)
+    yield see("/accounts/security/passkey")
+    with http_client(server.url) as visitor:
+        yield visitor.get("/accounts/login/")

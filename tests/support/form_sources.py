@@ -1,0 +1,55 @@
+"""Finds the forms in the templates, so that a test can tell which of them it has never seen on a page."""
+
+import re
+from dataclasses import dataclass
+from html import unescape
+from pathlib import Path
+
+from django.template.base import Lexer, TokenType
+
+TEMPLATES = Path(__file__).parents[2] / "templates"
+_FORM = re.compile(r"<form\b.*?</form>", re.DOTALL)
+_INCLUDED = re.compile(r'include "admin/form\.html" with do="(\w+)".*?button=_\("([^"]+)"\)')
+_BLOCKS = ("if", "for", "blocktranslate", "comment")
+
+
+@dataclass(frozen=True)
+class Source:
+    place: str
+    pieces: tuple[str, ...]
+    """What every rendering of it holds, in this order."""
+
+    def rendered(self, html):
+        rest = html
+        for piece in self.pieces:
+            _before, found, rest = rest.partition(piece)
+            if not found:
+                return False
+        return True
+
+
+def forms_in(html):
+    return [unescape(each) for each in _FORM.findall(html)]
+
+
+def sources(directory=TEMPLATES):
+    """Those that post. Any other form only asks for a page."""
+    for path in sorted(directory.rglob("*.html")):
+        text, name = path.read_text(), path.relative_to(directory)
+        for found in _FORM.finditer(text):
+            if "csrf_token" in found[0] or "{% partial " in found[0].partition(">")[0]:
+                yield Source(f"{name}:{text.count(chr(10), 0, found.start()) + 1}", tuple(_constant(found[0])))
+        for do, button in dict(_INCLUDED.findall(text)).items():
+            yield Source(f"{name}: {button}", (f'name="do" value="{do}"', button))
+
+
+def _constant(template):
+    depth = 0
+    for token in Lexer(template).tokenize():
+        if token.token_type is TokenType.TEXT and not depth:
+            yield unescape(token.contents)
+        elif token.token_type is TokenType.BLOCK:
+            tag, _space, rest = token.contents.partition(" ")
+            depth += (tag in _BLOCKS) - (tag.startswith("end") and tag[3:] in _BLOCKS)
+            if tag == "translate" and not depth and re.fullmatch(r'"[^"]+"', rest):
+                yield rest.strip('"')
