@@ -57,6 +57,13 @@ def test_a_card_can_be_finished_once_the_matrix_has_the_new_name(site, root):
     assert ada.decide(card["id"], "approve")["status"] == "approved"
 
 
+def test_the_editor_offers_a_former_name_only_while_the_matrix_uses_it(site, root):
+    site.add_user("ada", groups=["night"])
+    change(root, "night", "rename", name="graveyard")
+    offered = Page(root, root.http.get("/matrix/draft/groups"))["main"]
+    assert ("graveyard" in offered, "night" in offered) == (True, False)
+
+
 def test_joining_and_leaving_count_under_every_name(site, root):
     robot = site.agent()
     site.apply_matrix(asking("reviewers"))

@@ -3,7 +3,8 @@ import time
 import pytest
 from allauth.mfa.models import Authenticator
 
-from admission.administration import ChangeGroups, SetActive, SetRole
+from admission.administration import ChangeGroups, RenameGroup, RetireGroup, SetActive, SetRole
+from admission.errors import Conflict
 from approvals.models import User
 from approvals.selectors.accounts import admins
 from approvals.services import accounts, proposals
@@ -29,6 +30,20 @@ def test_groups_follow_the_claim_and_only_those_that_are_mapped(site, provider):
     assert user("kim").group_names == ["finance", "on-call"]
     change = events("groups_changed")[-1]
     assert (change.actor_kind, change.actor, change.data["left"]) == ("system", "single sign-on", ["reviewers"])
+
+
+def test_a_mapped_group_can_be_renamed_and_cannot_be_retired(site, provider):
+    provider.knows("kim", ["eng", "sre"])
+    through(Browser(site), "kim")
+    proposals.submit(None, RenameGroup(group="on-call", name="night"))
+    through(Browser(site), "kim")
+    assert (user("kim").group_names, events("groups_changed")) == (["night", "reviewers"], [])
+    provider.knows("kim", ["eng"])
+    through(Browser(site), "kim")
+    assert user("kim").group_names == ["reviewers"]
+    site.apply_matrix("rules: []")
+    with pytest.raises(Conflict, match="Single sign-on"):
+        proposals.submit(None, RetireGroup(group="night"))
 
 
 def test_someone_who_maps_to_nothing_gets_no_account_or_loses_what_they_had(site, provider):

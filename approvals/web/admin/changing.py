@@ -82,8 +82,8 @@ def _submit(request: HttpRequest, form: ChangeForm) -> HttpResponse | None:
         if form.secret:
             # In this very answer, since a redirect would need the secret to be stored.
             context = {"secret": form.secret, "change": change, "proposal": proposal, "origin": origin(request)}
-            context["role"] = Role(change.role).label if isinstance(change, Invite) else None
-            return render(request, "admin/shown_once.html", context)
+            role = Role(change.role).label if isinstance(change, Invite) else None
+            return render(request, "admin/shown_once.html", {**context, "role": role})
         if proposal:
             return redirect(proposal)
         messages.success(request, _("Saved."))

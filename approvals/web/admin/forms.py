@@ -23,8 +23,9 @@ _ONE_GROUP = RegexValidator("[,;]", _("Name one group at a time, without a comma
 _OWNER = _("The person who answers for it. They cannot give an independent approval.")
 
 
-def _ticks(label: Any, **options: Any) -> forms.MultipleChoiceField:
-    return forms.MultipleChoiceField(label=label, widget=forms.CheckboxSelectMultiple, **{"required": False} | options)
+def _ticks(label: Any, *, required: bool = False, help_text: Any = "") -> forms.MultipleChoiceField:
+    widget = forms.CheckboxSelectMultiple
+    return forms.MultipleChoiceField(label=label, required=required, help_text=help_text, widget=widget)
 
 
 def _new_group() -> forms.CharField:

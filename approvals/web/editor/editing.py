@@ -11,6 +11,7 @@ from django.utils.translation import gettext_lazy
 
 from admission import grants, jsontext, limits, patterns
 from admission.errors import Conflict, FieldError, Invalid, Path, Refusal, invalid
+from admission.groups import named_by
 from admission.matrix import Matrix, Rule
 from admission.roles import Right
 from approvals.display import clauses, sentences
@@ -18,6 +19,7 @@ from approvals.display.reasons import in_words, translated
 from approvals.matrix_text import splicing
 from approvals.selectors import drafts, policy, usage
 from approvals.selectors.drafts import Candidate
+from approvals.selectors.groups import present as present_groups
 from approvals.web.editor import drafting, items, reading
 from approvals.web.editor.drafting import READ, WRITE, asked, page, with_draft
 from approvals.web.editor.fields import Text
@@ -155,7 +157,8 @@ def _new_groups(form: ItemForm, changes: items.Tree) -> list[str]:
 
 
 def _groups(matrix: Matrix) -> list[str]:
-    return sorted({*matrix.groups, *drafts.group_names()})
+    """A group's former name is offered only while the matrix uses it."""
+    return sorted({*named_by(matrix), *present_groups().values_list("name", flat=True)})
 
 
 class GroupForm(Form):

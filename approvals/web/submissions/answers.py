@@ -74,7 +74,7 @@ def browser(cookies: dict[str, str]) -> str:
     return signing.mac("submission.browser", json.dumps([cookies.get(name, "") for name in names]))
 
 
-def _digest(upload: UploadedFile) -> str:
+def _digest(upload: "UploadedFile[bytes]") -> str:
     digest = sha256(upload.read()).hexdigest()
     upload.seek(0)
     return digest
