@@ -1,6 +1,8 @@
 """The sweep: it brings every card on which something has come due up to date. Running it twice changes nothing."""
 
 import logging
+import math
+import time
 from datetime import timedelta
 from uuid import UUID
 
@@ -19,6 +21,8 @@ HEARTBEAT = timedelta(seconds=3)
 """How often a sweep notes that it ran."""
 _BATCH = 100
 _RELEASED_AT_ONCE = 10
+# After a change of policy every open card is due. Each may be large, and may wait for the lock that the sweep holds.
+_SECONDS_IN_A_REQUEST = 0.5
 _RETRY_FAULTY = timedelta(minutes=1)
 
 _faulty_until: dict[UUID, float] = {}
@@ -37,22 +41,22 @@ def sweep() -> None:
 
 
 def catch_up(among: QuerySet[Card]) -> None:
-    """For a list that is about to be read by status."""
+    """For a list that is about to be read by status. What is too much for one request is left to the sweep."""
     new_claims.make_blocked_cards_due()
-    _catch_up(among.filter(cards.timer_due(timezone.now()) | cards.unblocked()), _BATCH)
+    _catch_up(among.filter(cards.timer_due(timezone.now()) | cards.unblocked()), _BATCH, _SECONDS_IN_A_REQUEST)
 
 
 def release_after(step: Transition) -> None:
     """Routes again what the step set free, without waiting for the sweep, which takes any that this misses."""
     if step.ended_a_claim:
         try:
-            _catch_up(Card.objects.filter(cards.unblocked()), _RELEASED_AT_ONCE)
+            _catch_up(Card.objects.filter(cards.unblocked()), _RELEASED_AT_ONCE, _SECONDS_IN_A_REQUEST)
         except (OperationalError, InterfaceError) as error:
             logger.warning("Blocked cards are left to the sweep: %s", error)
 
 
-def _catch_up(due: QuerySet[Card], most: int) -> int:
-    now = timezone.now().timestamp()
+def _catch_up(due: QuerySet[Card], most: int, seconds: float = math.inf) -> int:
+    now, started = timezone.now().timestamp(), time.monotonic()
     resting = [card_id for card_id, until in list(_faulty_until.items()) if until > now]
     card_ids = list(due.exclude(id__in=resting).values_list("id", flat=True)[:most])
     for card_id in card_ids:
@@ -65,6 +69,8 @@ def _catch_up(due: QuerySet[Card], most: int) -> int:
             # It stays due, so nothing can be decided or admitted on it, and the other cards go on.
             logger.exception("Card %s cannot be brought up to date", card_id)
             _faulty_until[card_id] = now + _RETRY_FAULTY.total_seconds()
+        if time.monotonic() - started > seconds:
+            break
     return len(card_ids)
 
 

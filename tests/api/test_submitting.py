@@ -4,6 +4,7 @@ import pytest
 
 from approvals.api import views
 from approvals.models import Card, Content, Event
+from approvals.services import deadlines
 from tests.support.cards import plain_card
 from tests.support.shop import charges, codes, note, refund
 
@@ -227,6 +228,16 @@ def test_a_list_by_status_does_not_wait_for_the_sweep(shop, clock):
     card_id = shop.waiting()
     clock.advance("5h")
     assert [state["id"] for state in shop.bot.get("cards", status="expired")["results"]] == [card_id]
+
+
+def test_a_list_leaves_what_is_too_much_to_the_sweep(shop, clock, monkeypatch):
+    monkeypatch.setattr(deadlines, "_SECONDS_IN_A_REQUEST", -1)
+    for order in range(3):
+        shop.waiting(refund(order=order))
+    clock.advance("5h")
+
+    assert len(shop.bot.get("cards", status="expired")["results"]) == 1
+    assert {state["status"] for state in shop.bot.get("cards")["results"]} == {"expired"}
 
 
 def test_the_timeline_is_paged_oldest_first(shop, monkeypatch):
