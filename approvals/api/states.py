@@ -1,11 +1,12 @@
 """A card and its events, as the API tells them."""
 
 from datetime import datetime
-from typing import cast
+from typing import Any, cast
 
 from django.conf import settings
 from django.utils import timezone
 from rest_framework.request import Request
+from simplejson import RawJSON
 
 from admission import evidence, guidance, quorum
 from admission.reasons import Reason
@@ -29,7 +30,8 @@ def of(card: Card, request: Request) -> shapes.State:
         "next": guidance.next_step(state),
         "message": guidance.message(state, card.kind),
         "reasons": [_reason(each) for each in state.reasons],
-        "card": card.content.value,
+        # As it is stored, since writing a large card anew would take as long as reading it.
+        "card": cast(Any, RawJSON(card.content.text)),
         "erased": cast(shapes.Erasure | None, erasures.plain(state.erasure)),
         "edited": bool(state.editors),
         "matrix_version": card.matrix_id,

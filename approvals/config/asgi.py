@@ -2,6 +2,7 @@
 
 import gc
 import os
+import sys
 from typing import Any
 
 from django.conf import settings
@@ -38,3 +39,5 @@ gc.collect()
 gc.freeze()
 # At the usual 700, the young objects of each request are walked several times before they die.
 gc.set_threshold(20_000)
+# The event loop and the reserved threads wait this long for each busy thread, after every system call.
+sys.setswitchinterval(0.001)

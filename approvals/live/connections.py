@@ -31,6 +31,8 @@ _MOST_PIPELINED = 16
 _MOST_UNFINISHED = 2000
 _IDLE = object()
 
+accepted = 0
+"""How many connections there have been."""
 _open: set["Connection"] = set()
 _by_holder: dict[Hashable, dict["Connection", None]] = {}
 """Each holder's connections, the oldest first."""
@@ -79,6 +81,8 @@ class Connection(HttpToolsProtocol):
         self.transport.abort()
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        global accepted
+        accepted += 1
         super().connection_made(transport)
         if len(_open) >= capacity():
             # A new caller always gets in, at the cost of whoever holds the most.

@@ -79,7 +79,9 @@ class Gate:
             # A change is still made, since whoever pressed Stop and closed the tab meant it.
             if scope["method"] in ("GET", "HEAD") and scope[connections.SCOPE_KEY].is_closed:
                 return None
-            return await self._django.answer(scope, body)
+            answer = await self._django.answer(scope, body)
+        self._bounds.note_cost(caller, answer.cost)
+        return answer
 
     async def _answer_when_ready(self, caller: Caller, scope: Message, receive: Receive) -> Answer | None:
         loop = asyncio.get_running_loop()

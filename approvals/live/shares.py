@@ -7,9 +7,11 @@ past it, and a `Queue` makes it wait.
 import asyncio
 from collections import Counter
 from collections.abc import AsyncIterator, Hashable, Iterator, Mapping
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, contextmanager
 from enum import Enum, auto
 from typing import NamedTuple
+
+Within = AbstractAsyncContextManager[None]
 
 
 class Kind(Enum):
@@ -71,10 +73,10 @@ class Quota:
 class Queue:
     """Callers take turns: only `share.each` requests of one caller stand in line, and its others wait behind those.
 
-    `within` are the larger pools that a turn counts against too.
+    `within` are what a turn is taken within as well: larger pools, and last of all the right of way.
     """
 
-    def __init__(self, share: Share, most_waiting: int, *within: asyncio.Semaphore) -> None:
+    def __init__(self, share: Share, most_waiting: int, *within: Within) -> None:
         self._each, self._most_waiting = share.each, most_waiting
         self._pools = (asyncio.Semaphore(share.together), *within)
         self._own: dict[Hashable, asyncio.Semaphore] = {}

@@ -3,6 +3,7 @@
 import asyncio
 import contextvars
 import io
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -34,6 +35,8 @@ class Download:
 class Answer:
     start: Message
     body: bytes | Download
+    cost: float = 0
+    """In seconds of the processor."""
 
 
 class Threads:
@@ -67,13 +70,14 @@ class Threads:
             start["status"] = int(status[:3])
             start["headers"] = [(name.lower().encode(), value.strip().encode("latin1")) for name, value in headers]
 
+        started = time.thread_time()
         response = self._django(environ, begin)
         is_download = is_unbounded(response)
         if is_download and environ["REQUEST_METHOD"] != "HEAD":
             close_old_connections()
             return Answer(start, Download(response))
         try:
-            return Answer(start, b"" if is_download else b"".join(response))
+            return Answer(start, b"" if is_download else b"".join(response), time.thread_time() - started)
         finally:
             response.close()
 

@@ -12,7 +12,7 @@ import uvicorn
 from django.http import HttpResponse, StreamingHttpResponse
 
 from admission.limits import BODY_BYTES
-from approvals.live import answers, bounds, callers, connections, parking
+from approvals.live import answers, bounds, callers, connections, parking, right_of_way
 from approvals.live.gate import Gate
 from approvals.live.shares import Caller, Kind
 from approvals.live.threads import Threads
@@ -150,6 +150,27 @@ def test_nothing_else_takes_the_thread_of_the_stop_switch_or_of_liveness(site):
     assert site.status("GET", "/healthz") == 200
 
 
+def test_no_ordinary_work_starts_while_the_stop_switch_works(site, monkeypatch):
+    monkeypatch.setattr(right_of_way, "_LONGEST_HOLD_SECONDS", PATIENCE)
+    site.ask("POST", "/stop?block", person("ada"))
+    wait_until(lambda: site.blocked, "the switch to begin")
+    held = site.ask("GET", "/api/v1/cards", agent("bot"))
+
+    assert site.status("POST", CARD, person("ben")) == site.status("GET", "/healthz") == 200
+    assert "/api/v1/cards" not in site.seen
+    site.release.set()
+    assert held.response().status == 200
+
+
+def test_a_stop_switch_that_hangs_does_not_hold_the_rest_back_for_good(site, monkeypatch):
+    monkeypatch.setattr(right_of_way, "_LONGEST_HOLD_SECONDS", 0.05)
+    stopping = site.ask("POST", "/stop?block", person("ada"))
+    wait_until(lambda: site.blocked, "the switch to begin")
+
+    assert site.status("GET", "/api/v1/cards", agent("bot")) == 200
+    assert not stopping.has_news
+
+
 @pytest.mark.parametrize(
     ("greedy", "share", "other"),
     [
@@ -168,6 +189,18 @@ def test_threads_are_left_for_others(site, greedy, share, other):
     assert len(site.blocked) == share
     site.release.set()
     assert {each.response().status for each in queued} == {200}
+
+
+def test_an_agent_whose_requests_are_costly_gets_one_thread(site, monkeypatch):
+    monkeypatch.setattr(bounds, "_COSTLY_SECONDS", -1)
+    monkeypatch.setattr(bounds, "_COSTLY_REMEMBERED_SECONDS", PATIENCE)
+    assert site.status("GET", "/api/v1/cards", agent("bot")) == 200
+    for _ in range(4):
+        site.ask("GET", "/api/v1/cards?block", agent("bot"))
+    wait_until(lambda: site.blocked, "the thread to be taken")
+
+    assert site.status("GET", "/api/v1/cards", agent("other")) == 200
+    assert len(site.blocked) == 1
 
 
 def test_a_read_is_dropped_when_its_caller_has_left_and_a_change_is_not(site):
