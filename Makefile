@@ -15,7 +15,7 @@ REVIEWING = decisions every_act asking_less under_the_hand what_is_shown values 
 # Containers often set it, and each of the tests' many processes would compile Secondkey anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-postgres test-browser test-browser-larger test-firefox test-faults test-adapters test-install lint messages bench chaos chaos-planted fuzz constraints
+.PHONY: run test test-postgres test-browser test-browser-larger test-firefox test-faults test-adapters test-install lint messages bench overload chaos chaos-planted fuzz constraints
 
 run: $(VENV)/.runtime
 	$(BIN)/secondkey serve --host $(HOST) --port $(PORT)
@@ -62,6 +62,9 @@ messages: $(VENV)/.development
 
 bench: $(VENV)/.development
 	$(BIN)/python -m tests.benchmarks $(ONLY)
+
+overload: $(VENV)/.development
+	$(BIN)/python -m tests.overload $(OPTIONS)
 
 chaos: $(VENV)/.development
 	$(BIN)/python -m tests.chaos $(OPTIONS)

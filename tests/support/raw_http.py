@@ -37,8 +37,16 @@ class RawCaller:
     @property
     def has_news(self):
         """An answer has begun, or the connection has ended."""
+        return self._shows(select.POLLIN)
+
+    @property
+    def was_reset(self):
+        """Even while some of the answer is unread."""
+        return self._shows(select.POLLHUP)
+
+    def _shows(self, event):
         poll = select.poll()
-        poll.register(self.socket, select.POLLIN)
+        poll.register(self.socket, event)
         return bool(poll.poll(0))
 
     def response(self):
