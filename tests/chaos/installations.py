@@ -18,6 +18,7 @@ from tests.support.server import LargerServer, Server
 
 FROZEN = "process frozen, then stop switch"
 """The operator does this one, so the run adds it to `faults`."""
+_WORKER_STARTED = "The worker is running."
 _PLANTS = Path(__file__).with_name("plants.py")
 
 
@@ -57,12 +58,21 @@ class Installation:
         for role in roles:
             if process := self._processes.pop(role, None):
                 process.kill()
+        workers = {}
         for role in roles:
-            args, settings, _url = self._roles[role]
+            args, settings, url = self._roles[role]
             log, environment = self.directory / f"{role}.log", self.server.environment | settings
+            if not url:
+                workers[role] = log.read_text().count(_WORKER_STARTED) if log.exists() else 0
             self._processes[role] = Process([*self._program, *args], log, env=environment, cwd=self.directory)
             self.server.processes.append(self._processes[role])
+        # A process that finds no database at its start exits, and the next fault may be to restart that.
+        for role, earlier_starts in workers.items():
+            self._wait_for_start(self._processes[role], earlier_starts)
         self.wait_until_ready()
+
+    def _wait_for_start(self, worker, earlier_starts):
+        worker.wait_for(lambda: worker.output.count(_WORKER_STARTED) > earlier_starts, "the worker to start")
 
     def wait_until_ready(self):
         for role, (_args, _settings, url) in self._roles.items():

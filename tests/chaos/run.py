@@ -19,6 +19,7 @@ GRACE = 15
 """Seconds, outside outages, after which a timer or a wake-up counts as missed."""
 _OPERATIONS_PER_CHANGE = 300
 _PROGRESS_EVERY = 15
+_CARDS = "SELECT card.id, agent.name FROM approvals_card card JOIN approvals_agent agent ON agent.id = card.agent_id"
 
 
 def run(size, directory, *, seed, operations, grace=GRACE, faults=None, plant=None, migrated=None):
@@ -108,8 +109,8 @@ def _let_timers_fire(installation, recorder, grace):
 def _read_every_card(installation, recorder):
     """As an admin, since some agents have lost their tokens."""
     with http_client(installation.server.url, headers=installation.admin) as http:
-        for (card_id,) in installation.server.query("SELECT id FROM approvals_card"):
+        for card_id, agent in installation.server.query(_CARDS):
             state = http.get(f"/api/v1/cards/{UUID(str(card_id))}").raise_for_status().json()
             more = {"key": state["card"]["key"], "result": (state["outcome"] or {}).get("result")}
             reasons = [each["reason"] for each in state["decisions"]]
-            recorder.write("final", agent=state["agent"], reasons=reasons, **more, **summary(state))
+            recorder.write("final", agent=agent, reasons=reasons, **more, **summary(state))
