@@ -1,7 +1,9 @@
 """The groups of cards that a backtest found, in words."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from django.utils.translation import gettext as _
 
@@ -9,6 +11,9 @@ from admission.backtest import Approvers, Change, Example
 from admission.lifecycle import Status
 from approvals.display import labels
 from approvals.display.labels import Label
+from approvals.display.previews import preview
+
+_LIKE_ANOTHER_TYPE = re.compile(r"true|false|null|[-+]?[0-9][0-9.e+-]{0,60}", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,16 @@ def moves(changes: Iterable[Change], previews: Mapping[int, str]) -> list[Move]:
         )
         for change in changes
     ]
+
+
+def arguments(args: Mapping[str, Any]) -> str:
+    """Like `preview`, but the text "1" keeps its quotes, since its type may be why the card's route differs."""
+    quoted = {
+        key: f'"{value}"'
+        for key, value in args.items()
+        if isinstance(value, str) and _LIKE_ANOTHER_TYPE.fullmatch(value)
+    }
+    return preview({**args, **quoted})
 
 
 def in_words(approvers: Iterable[Approvers]) -> str:

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 from admission.backtest import Approvers, Change, Tally
 from admission.lifecycle import Status
-from approvals.display.backtests import in_words
-from approvals.display.previews import preview
+from approvals.display.backtests import arguments, in_words
 from approvals.selectors import past
 
 
@@ -32,7 +31,7 @@ def _groups(found: list[Change]) -> Iterator[str]:
         alarm = ", although a person rejected or stopped them" if change.was_rejected else ""
         part = f". The latest {len(change.examples)}" if change.count > len(change.examples) else ""
         yield f"\n{change.count} from {before} to {after}{alarm}{part}:"
-        previews = {content: preview(args) for content, args in past.arguments(change.examples)}
+        previews = {content: arguments(args) for content, args in past.arguments(change.examples)}
         for each in change.examples:
             # Quoted, so that an agent's text cannot steer the terminal.
             call = f"{each.tool!r} in {each.environment!r}  {previews.get(each.content or 0, '')!r}"

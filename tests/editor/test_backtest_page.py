@@ -106,7 +106,9 @@ class TestCardsThatConditionsRoutedInAnotherWay:
             shop.ada.decide(shop.waiting(forced), "reject", reason="No")
 
     def test_they_are_shown_though_the_matrix_is_unchanged(self, root):
-        assert sorted(summaries(backtested(root), "drift")) == [
+        page = backtested(root)
+        assert all(part in page["drift"] for part in ('order "1"', 'force "true"'))
+        assert sorted(summaries(page, "drift")) == [
             "1 Automatic → Blocked",
             "1 Needs approval 1 from reviewers → Needs approval 1 from on-call; 1 from reviewers",
         ]

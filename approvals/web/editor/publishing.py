@@ -14,8 +14,7 @@ from admission.lifecycle import Status
 from admission.matrix import Matrix
 from admission.roles import Right
 from approvals.display import differences
-from approvals.display.backtests import moves
-from approvals.display.previews import preview
+from approvals.display.backtests import arguments, moves
 from approvals.models import Backtest, MatrixVersion, Proposal
 from approvals.selectors import drafts, past, policy
 from approvals.selectors.drafts import Candidate
@@ -130,7 +129,7 @@ def _progress(run: Backtest | None) -> dict[str, Any]:
         return {"run": run}
     changes, drift = run.tally.changes, run.tally.drift
     examples = (each for change in (*changes, *drift) for each in change.examples)
-    previews = {content: preview(args) for content, args in past.arguments(examples)}
+    previews = {content: arguments(args) for content, args in past.arguments(examples)}
     return {
         "run": run,
         "is_in_force": Backtest.objects.filter(id=run.id, source=F("baseline__source")).exists(),
