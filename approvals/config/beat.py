@@ -2,10 +2,9 @@
 
 import logging
 import time
-from typing import Any, cast
+from typing import Any
 
 from celery import beat
-from celery.schedules import schedule
 from django.dispatch import Signal
 from kombu.exceptions import OperationalError
 from redis import RedisError
@@ -30,7 +29,7 @@ class Scheduler(beat.Scheduler):
     def tick(self, *_arguments: Any, **_options: Any) -> float:
         """Celery's own goes by the wall clock, and would start nothing for an hour after that was set back an hour."""
         for name, entry in self.schedule.items():
-            interval = cast(schedule, entry.schedule).run_every.total_seconds()
+            interval = entry.schedule.run_every.total_seconds()  # type: ignore[union-attr]
             if self._due_at.setdefault(name, time.monotonic() + interval) <= time.monotonic():
                 self._due_at[name] = time.monotonic() + interval
                 self.apply_entry(entry)
