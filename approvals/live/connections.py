@@ -13,6 +13,8 @@ from typing import Any
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
+from approvals.live import right_of_way
+
 SCOPE_KEY = "secondkey.connection"
 
 KEEP_ALIVE_SECONDS = 620
@@ -31,8 +33,6 @@ _MOST_PIPELINED = 16
 _MOST_UNFINISHED = 2000
 _IDLE = object()
 
-accepted = 0
-"""How many connections there have been."""
 _open: set["Connection"] = set()
 _by_holder: dict[Hashable, dict["Connection", None]] = {}
 """Each holder's connections, the oldest first."""
@@ -81,8 +81,7 @@ class Connection(HttpToolsProtocol):
         self.transport.abort()
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
-        global accepted
-        accepted += 1
+        right_of_way.note_connection()
         super().connection_made(transport)
         if len(_open) >= capacity():
             # A new caller always gets in, at the cost of whoever holds the most.

@@ -8,8 +8,6 @@ import asyncio
 import math
 import time
 
-from approvals.live import connections
-
 _STEP_SECONDS = 0.005
 # For the page to which a press of the switch leads.
 _LINGER_SECONDS = 0.1
@@ -17,6 +15,13 @@ _LINGER_SECONDS = 0.1
 _LONGEST_HOLD_SECONDS = 2
 # A waiting connection is accepted in one pass of the loop, and announced in the next.
 _PASSES = 3
+
+_connections = 0
+
+
+def note_connection() -> None:
+    global _connections
+    _connections += 1
 
 
 class RightOfWay:
@@ -40,7 +45,7 @@ class GivingWay:
 
     def __init__(self, right_of_way: RightOfWay) -> None:
         self._right_of_way, self._first_in_line = right_of_way, asyncio.Lock()
-        self._accepted = connections.accepted
+        self._accepted = _connections
         # Apart, so that a flood of connections cannot use up what the stop switch needs.
         self._for_switch, self._for_connections = _Allowance(), _Allowance()
 
@@ -49,8 +54,8 @@ class GivingWay:
             while True:
                 if self._right_of_way.is_claimed and self._for_switch.is_left:
                     await self._for_switch.sleep(_STEP_SECONDS)
-                elif self._accepted != connections.accepted and self._for_connections.is_left:
-                    self._accepted = connections.accepted
+                elif self._accepted != _connections and self._for_connections.is_left:
+                    self._accepted = _connections
                     for _ in range(_PASSES):
                         await self._for_connections.sleep(0)
                 else:
