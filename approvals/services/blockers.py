@@ -17,12 +17,16 @@ logger = logging.getLogger(__name__)
 _GRACE_SECONDS = 0.4
 _LOOK_AGAIN_SECONDS = 0.1
 
-# Another change of the policy is ended only if its process has gone silent. It may be a second stop, and nothing is
-# admitted while it runs.
+REPEATABLE = "secondkey: repeatable"
+"""The `application_name` of a transaction that will be done again if it is ended."""
+
+# Another change of the policy is ended only if it is repeatable, or its process has gone silent. It may be a second
+# stop, and nothing is admitted while it runs.
 _END_BLOCKERS = """
     SELECT pid, pg_terminate_backend(pid) FROM pg_stat_activity
     WHERE pid = ANY(pg_blocking_pids(%(waiting)s)) AND backend_type = 'client backend' AND (
         wait_event_type = 'Client' AND state_change < clock_timestamp() - make_interval(secs => %(grace)s)
+        OR application_name = %(repeatable)s
         OR pid NOT IN (
             SELECT pid FROM pg_locks WHERE locktype = 'advisory' AND classid = %(scope)s AND mode = 'ExclusiveLock'
         )
@@ -37,7 +41,7 @@ def ended_after_a_moment(policy_scope: int) -> Iterator[None]:
     connection.ensure_connection()
     values = {"waiting": connection.connection.info.backend_pid, "grace": _GRACE_SECONDS, "scope": policy_scope}
     done = threading.Event()
-    arguments = connection.get_connection_params(), values, done
+    arguments = connection.get_connection_params(), values | {"repeatable": REPEATABLE}, done
     threading.Thread(target=_end_blockers, args=arguments, name="blockers", daemon=True).start()
     try:
         yield

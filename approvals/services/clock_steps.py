@@ -15,7 +15,7 @@ from admission.standing import Ending
 from approvals.models import Card, Installation, Receiver
 from approvals.selectors import outbox, vitals
 from approvals.selectors.standing import in_force
-from approvals.services import changes, standing
+from approvals.services import changes, locks, standing
 from approvals.services.transitions import transition
 
 logger = logging.getLogger(__name__)
@@ -66,7 +66,7 @@ class Watch:
             self._has_compared_with_sweep = True
 
     def _follow_once(self, last: _Reading, back: timedelta) -> None:
-        with changes.changing():
+        with locks.overtakable(), changes.changing():
             now, followed_at = timezone.now(), Installation.objects.get().clock_stepped_at
             last_looked = now - timedelta(seconds=time.monotonic() - last.monotonic)
             is_recent = followed_at is not None and last_looked - TOLERANCE <= followed_at <= now + TOLERANCE
@@ -78,7 +78,7 @@ class Watch:
 def _follow_a_step_before_the_start() -> None:
     """The last sweep is in the future. How long the server was down is not known, so the step may have been larger."""
     if _lead_of_the_last_sweep() > TOLERANCE:
-        with changes.changing():
+        with locks.overtakable(), changes.changing():
             if (back := _lead_of_the_last_sweep()) > TOLERANCE:
                 _follow(back, timezone.now())
 

@@ -83,6 +83,20 @@ def overtaking() -> Iterator[None]:
 
 
 @contextmanager
+def overtakable() -> Iterator[None]:
+    """Around a long change that is tried again if it fails, so that a stop may end it instead of waiting for it."""
+    if connection.vendor != "postgresql":
+        yield
+        return
+    from approvals.services import blockers
+
+    with transaction.atomic():
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT set_config('application_name', %s, true)", [blockers.REPEATABLE])
+        yield
+
+
+@contextmanager
 def sqlite_write_lock_within(seconds: float) -> Iterator[None]:
     """Like `sqlite_write_lock`, and a transaction within it waits as briefly for other processes."""
     with sqlite_write_lock(seconds), connection.cursor() as cursor:

@@ -4,12 +4,14 @@ import contextlib
 import threading
 
 import httpx
+import psycopg
 import pytest
 
 from tests.support.callers import Agent
 from tests.support.cards import matrix_with, plain_card
 from tests.support.freezing import freeze_in_transaction
-from tests.support.process import free_port
+from tests.support.process import free_port, wait_until
+from tests.support.stepped_clock import SteppedClock
 
 pytestmark = pytest.mark.faults
 
@@ -65,3 +67,23 @@ def test_postgresql_takes_its_locks_from_a_frozen_server(pair):
     with freeze_in_transaction(pair, pair.other):
         pair.apply_matrix(matrix_with())
         assert pair.agent().submit(plain_card())["status"] == "requires_approval"
+
+
+def test_the_stop_switch_does_not_wait_while_deadlines_follow_the_clock(make_server, postgres):
+    server = make_server("larger")
+    server.apply_matrix(matrix_with())
+    clock = SteppedClock(server)
+    server.wait_until_ready(server.spawn("serve", "--port", server.port), server.url, "/healthz")
+    server.wait_until_ready(server.spawn("worker"), server.url)
+    server.agent().submit(plain_card())
+    following = "SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'transactionid'"
+
+    # A locked card makes that work as long as thousands of open cards would.
+    with psycopg.connect(server.database_url) as holder:
+        holder.execute("SELECT id FROM approvals_card FOR UPDATE")
+        clock.step(-3600)
+        [(pid,)] = wait_until(lambda: server.query(following), "the deadlines to begin to follow")
+        assert f"Ended PostgreSQL's process {pid}" in server.cli("pause", "--reason=Incident").stderr
+
+    followed = "SELECT id FROM approvals_event WHERE type = 'clock_stepped_back'"
+    assert len(wait_until(lambda: server.query(followed), "the step to be followed after all")) == 1
