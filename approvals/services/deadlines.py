@@ -23,6 +23,8 @@ _BATCH = 100
 _RELEASED_AT_ONCE = 10
 # After a change of policy every open card is due. Each may be large, and may wait for the lock that the sweep holds.
 _SECONDS_IN_A_REQUEST = 0.5
+# Each is compared with every open card.
+_CLAIMS_IN_A_REQUEST = 5
 _RETRY_FAULTY = timedelta(minutes=1)
 
 _faulty_until: dict[UUID, float] = {}
@@ -42,7 +44,7 @@ def sweep() -> None:
 
 def catch_up(among: QuerySet[Card]) -> None:
     """For a list that is about to be read by status. What is too much for one request is left to the sweep."""
-    new_claims.make_blocked_cards_due()
+    new_claims.make_blocked_cards_due(_CLAIMS_IN_A_REQUEST)
     _catch_up(among.filter(cards.timer_due(timezone.now()) | cards.unblocked()), _BATCH, _SECONDS_IN_A_REQUEST)
 
 

@@ -19,8 +19,8 @@ from approvals.services import locks
 _HOLDERS_AT_ONCE = 100
 
 
-def make_blocked_cards_due() -> None:
-    holders = dict(Card.objects.filter(has_new_claim=True).values_list("id", "seq")[:_HOLDERS_AT_ONCE])
+def make_blocked_cards_due(most: int = _HOLDERS_AT_ONCE) -> None:
+    holders = dict(Card.objects.filter(has_new_claim=True).values_list("id", "seq")[:most])
     if not holders:
         return
     now = timezone.now()

@@ -48,15 +48,15 @@ def _store(scale):
 
     from admission.card import Card
     from admission.decisions import Decision
-    from approvals.models import Agent, User
-    from approvals.services import cards, decisions
+    from approvals import models
+    from approvals.services import cards, decisions, news
 
     def submit(agent, body):
         return cards.submit(agents[agent], Card.parse(body))[0]
 
     with connection.cursor() as cursor:
         cursor.execute("PRAGMA synchronous = OFF" if connection.vendor == "sqlite" else "SET synchronous_commit = off")
-    agents, fay = {each.name: each for each in Agent.objects.all()}, User.objects.get(username="fay")
+    agents, fay = {each.name: each for each in models.Agent.objects.all()}, models.User.objects.get(username="fay")
     for order in range(100_000, 100_000 + int(UNSETTLED * scale)):
         assert submit("doubtful", card("orders.note", order) | {"prior_effect": "unknown"}).state.unsettled
     for order in range(200_000, 200_000 + int(HALF_APPROVED * scale)):
@@ -66,6 +66,10 @@ def _store(scale):
     rows = [{"id": number, "name": f"Customer {number}", "n": 1} for number in range(ROWS)]
     for order in range(300_000, 300_000 + LARGE):
         submit("large", card("orders.refund", order, amount=100, rows=rows))
+    # What a running server's sweep would have done meanwhile. No card here shares a target, so none is blocked.
+    models.Card.objects.update(has_new_claim=False)
+    while news.spread():
+        pass
 
 
 if __name__ == "__main__":
