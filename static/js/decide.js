@@ -72,6 +72,15 @@ document.addEventListener("click", (event) => {
   details.querySelector("textarea, [name=uses]").focus();
 });
 
+document.addEventListener("click", (event) => {
+  // On a card that was swapped in, Firefox sends the form although no required option is selected.
+  const first = document.querySelector('[name="option"]');
+  if (!first || !event.target.closest("#choose") || document.querySelector('[name="option"]:checked')) return;
+  event.preventDefault();
+  first.focus();
+  first.reportValidity();
+});
+
 document.addEventListener("keydown", (event) => {
   // A browser would submit the form, and so approve or choose.
   if (event.key === "Enter" && event.target.matches("#acknowledged, [form=lead]:not(textarea, button)")) event.preventDefault();
