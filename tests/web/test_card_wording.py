@@ -1,8 +1,10 @@
 """What a card says of a decision or a failure is true, and in a reviewer's words."""
 
 import pytest
+from django.utils import translation
 
 from admission.reasons import reason
+from approvals.display import causes
 from approvals.display.reasons import in_words
 from tests.support.shop import card, refund
 from tests.web.desk import CHOICE, REVIEW, desk_matrix
@@ -90,3 +92,9 @@ def test_what_a_card_lacks_is_put_in_words():
     lacks = reason("action_card_incomplete", "The card must also carry: %(names)s.", names="success_criteria, rollback")
 
     assert in_words(lacks) == "The card must also carry: success criteria, a rollback."
+
+
+def test_why_a_condition_failed_is_said_in_the_readers_language():
+    with translation.override("zh-hans"):
+        assert causes.in_words("amount is text, not a number").startswith("amount 是文本")
+        assert causes.in_words("amount is missing") == "缺少 amount"
