@@ -120,8 +120,12 @@ def _banner(card: Card, query: QueryDict) -> Banner | None:
     if not events:
         return None
     # A routing follows most events, and says less than they do.
-    latest = entries([each for each in events if each.type != "routed"] or events, records.decisions(card))[-1].text
-    if card.state.digest != query.get("digest"):
+    telling = [each for each in events if each.type != "routed"] or events
+    if is_old := card.state.digest != query.get("digest"):
+        # An edit is always followed by its author's vote, which would not explain why the page is old.
+        telling = [each for each in events if each.type in ("revised", "edited")] or telling
+    latest = entries(telling, records.decisions(card))[-1].text
+    if is_old:
         return Banner(_("This page shows an old revision, which cannot be approved."), "danger", latest)
     if card.status != query.get("status"):
         return Banner(_("%s now.") % labels.standing(card.state).text, "warn", latest)

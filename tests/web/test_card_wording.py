@@ -22,6 +22,21 @@ def test_a_colleagues_edit_is_not_called_the_agents_revision(site, robot, ada, l
     assert "The agent has revised this card" in page.decide("approve", acknowledged="on", reason="Fine")["refusal"]
 
 
+def test_an_open_page_says_who_changed_the_card_although_a_vote_followed(site, robot, ada, lin):
+    site.apply_matrix(desk_matrix())
+    edited, revised = (
+        robot.submit({"action": {"tool": "grave", "args": {"amount": amount}}, "editable": True}) for amount in (5, 50)
+    )
+    page = open_card(ada, edited)
+    lin.decide(edited["id"], "approve", args={"amount": 6}, acknowledged=True)
+    assert "cannot be approved. lin edited the arguments." in page.news()
+
+    page = open_card(ada, revised)
+    robot.revise(revised["id"], {"action": {"tool": "grave", "args": {"amount": 60}}})
+    lin.decide(revised["id"], "approve", acknowledged=True)
+    assert "cannot be approved. The agent revised it." in page.news()
+
+
 def test_a_suggestion_is_not_taken_back_by_the_advice(shop):
     with_one = shop.ada.decide(shop.waiting(), "reject", reason="Too much", suggestion="Send a voucher")["message"]
     without = shop.ada.decide(shop.waiting(refund(order=8)), "reject", reason="Too much")["message"]
