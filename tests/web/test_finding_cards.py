@@ -140,6 +140,8 @@ def test_the_erase_page_finds_the_same_values_under_another_tool_environment_or_
     page = visit(root, f"/cards/{leaky}/erase")
     assert listed_copies(page) == [with_key, with_pin]
     assert key not in page["same-values"]
+    # The list is below the button, where a phone does not show it, and cannot be looked up afterwards.
+    assert "open its cards before you erase this one" in page["erase"]
     erasing.erase(with_pin, None, "Leak")
     assert listed_copies(visit(root, f"/cards/{leaky}/erase")) == [with_key]
     call_command("erase", leaky, "--reason", "Leak")
