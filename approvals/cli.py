@@ -35,6 +35,7 @@ usage: secondkey COMMAND [OPTIONS]
   pause, resume                  Turn the stop switch on and off
   matrix check, apply, export    Work with the approval matrix as a file
   matrix backtest                Say which past cards a file would route differently
+  matrix upgrade                 Print the matrix with the starter's newer rules merged in
   audit export, verify           Write the audit log as JSON Lines; check it, or an export
   audit checkpoint, key          Print a signed checkpoint to keep elsewhere; the key that signs
   receipts rotate                Sign receipts with a new key
