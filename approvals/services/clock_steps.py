@@ -10,12 +10,13 @@ from django.db.models import F, Q
 from django.utils import timezone
 
 from admission import clock_steps
+from admission.lifecycle import Status
 from admission.preflight import REPLAY_WINDOW
 from admission.standing import Ending
-from approvals.models import Card, Installation, Receiver
+from approvals.models import Card, Installation, Receiver, rows
 from approvals.selectors import outbox, vitals
 from approvals.selectors.standing import in_force
-from approvals.services import changes, locks, standing
+from approvals.services import changes, listing, locks, standing
 from approvals.services.transitions import transition
 
 logger = logging.getLogger(__name__)
@@ -23,6 +24,7 @@ logger = logging.getLogger(__name__)
 TOLERANCE = timedelta(seconds=5)
 """Some virtual machines correct their clocks by a second or two all day. Smaller steps add up until they pass this."""
 _LONGEST_READING_SECONDS = 0.05
+_CARDS_AT_ONCE = 50
 
 
 @dataclass(frozen=True)
@@ -91,8 +93,10 @@ def _lead_of_the_last_sweep() -> timedelta:
 def _follow(back: timedelta, now: datetime) -> None:
     seconds = round(back.total_seconds())
     logger.warning("The clock was set back by %s s. The deadlines of open cards are moved back with it.", seconds)
+    _move_open_cards(back)
     unreported = Q(result="") & (Q(due_at__isnull=False) | Q(admitted_at__gte=now - REPLAY_WINDOW))
-    for card_id in list(Card.objects.filter(Q(needs_attention=True) | unreported).values_list("id", flat=True)):
+    under_takeover = Q(needs_attention=True, status=Status.TAKEN_OVER)
+    for card_id in list(Card.objects.filter(under_takeover | unreported, is_open=False).values_list("id", flat=True)):
         with transition(card_id, as_stored=True) as step:
             clock_steps.follow(step.case.state, back)
     # Their terms are a record, so they cannot be shortened. This includes those that the step brought back to life.
@@ -102,3 +106,18 @@ def _follow(back: timedelta, now: datetime) -> None:
     outbox.waiting().filter(due_at__gt=now).update(due_at=F("due_at") - back)
     Installation.objects.update(clock_stepped_at=now, swept_at=F("swept_at") - back)
     changes.record("clock_stepped_back", None, seconds=seconds)
+
+
+def _move_open_cards(back: timedelta) -> None:
+    """Without a transition for each: there may be thousands, and nothing else is written until all have moved."""
+    open_cards = Card.objects.filter(is_open=True)
+    ids = list(open_cards.values_list("id", flat=True))
+    for start in range(0, len(ids), _CARDS_AT_ONCE):
+        with rows.Batch() as batch:
+            for card in Card.objects.filter(id__in=ids[start : start + _CARDS_AT_ONCE]).only("state_text"):
+                clock_steps.follow(card.state, back)
+                card.state_text = card.state.model_dump_json(exclude_defaults=True)
+                card.short_state_text = listing.short_state_text(card.state, card.state_text)
+                batch.update(card, ["state_text", "short_state_text"])
+    # Evidence keeps its dates, so a card may come due early, which only has it looked at again.
+    open_cards.update(expires_at=F("expires_at") - back, due_at=F("due_at") - back)
