@@ -41,6 +41,8 @@ _SECRET = regex.compile(
     """,
     regex.VERBOSE | regex.DOTALL,
 )
+_LIKE_ANOTHER_TYPE = regex.compile(r"|true|false|null|-?\d+(\.\d+)?")
+"""Such a text keeps its quotes, since a rule treats it differently from the value that it spells."""
 
 
 def gist(card: Card, state: CardState, now: datetime) -> Gist:
@@ -106,7 +108,8 @@ def _member(key: str, value: Any) -> str:
             for item in value[:_MOST_MEMBERS]
         ]
         return " ".join(words) + ("\N{HORIZONTAL ELLIPSIS}" if len(value) > _MOST_MEMBERS else "")
-    return value if isinstance(value, str) and value else jsontext.dumps(value)
+    is_plainly_text = isinstance(value, str) and not _LIKE_ANOTHER_TYPE.fullmatch(value[:_SCANNED])
+    return value if is_plainly_text else jsontext.dumps(value)
 
 
 def _shortened(text: str) -> str:

@@ -19,8 +19,9 @@ def changes(tally: Tally, baseline: int) -> Iterator[str]:
 def drift(tally: Tally) -> Iterator[str]:
     yield (
         f"Of {tally.cards} past cards, {tally.drifted} would not be routed as they were, because this release "
-        "evaluates conditions differently. Comparing values of different types fails a condition, and division does "
-        "not round down. Each group goes from the recorded route to the route under this matrix."
+        "evaluates conditions differently. Comparing values of different types fails a condition, whole and "
+        "fractional numbers mix, and division does not round down. Each group goes from the recorded route to the "
+        "route under this matrix."
     )
     yield from _groups(tally.drift)
 

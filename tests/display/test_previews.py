@@ -36,3 +36,7 @@ def test_what_looks_secret_is_left_out(args):
 
 def test_an_ordinary_address_is_not_masked():
     assert MASK not in preview({"url": "https://shop.example:8443/orders/1042"})
+
+
+def test_a_text_that_spells_another_type_keeps_its_quotes():
+    assert preview({"a": "1", "b": 1, "c": "true", "d": True, "e": ""}) == 'a "1" · b 1 · c "true" · d true · e ""'
