@@ -14,7 +14,7 @@ from admission.demands import Demands
 from admission.lifecycle import Status
 from admission.standing import Ending
 from admission.state import CardState, Finding, Result, TakeoverResult
-from approvals.models.gists import Gist
+from approvals.gists import Gist
 
 Tone = Literal["plain", "info", "good", "warn", "danger"]
 

@@ -13,7 +13,7 @@ from admission.lifecycle import Status
 from admission.state import Acceptance, CardState
 from approvals.display import bulk
 from approvals.display.masks import MASK
-from approvals.models.gists import Gist
+from approvals.gists import Gist
 
 SHARE_OF_PAGE = 20
 """A card among others gets this fraction of the room that it has on its own page."""

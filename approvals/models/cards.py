@@ -12,9 +12,9 @@ from django.db.models import Q
 from admission import card, erasure, jsontext, limits
 from admission.lifecycle import OPEN, Status
 from admission.state import CardState
+from approvals.gists import Gist
 from approvals.models.accounts import Agent, User
 from approvals.models.append_only import Record
-from approvals.models.gists import Gist
 from approvals.models.policy import MatrixVersion
 
 
