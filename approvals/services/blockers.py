@@ -14,7 +14,7 @@ from django.db import connection
 
 logger = logging.getLogger(__name__)
 
-_GRACE_SECONDS = 0.4
+_GRACE_SECONDS = 0.2
 _LOOK_AGAIN_SECONDS = 0.1
 
 REPEATABLE = "secondkey: repeatable"

@@ -115,7 +115,10 @@ class Run:
         assert "A drill" in answer.text or "The stop switch is on" in answer.text, Page(admin, answer)
 
     def _press_on_the_command_line(self):
-        assert self._server.cli("pause", "--reason=A drill").stdout == "Paused everything.\n"
+        """In a session of its own, like an operator's shell. Linux shares the processors out among sessions, and this
+        one's share goes to the threads that make the load."""
+        pressed = self._server.cli("pause", "--reason=A drill", start_new_session=True)
+        assert pressed.stdout == "Paused everything.\n"
 
     def _time(self, name, work):
         started = time.monotonic()

@@ -105,7 +105,7 @@ class Server:
 
         process.wait_for(is_ready, f"{url}{path}")
 
-    def cli(self, *args, stdin="", check=True):
+    def cli(self, *args, stdin="", check=True, **run_options):
         """Runs a command in a process of its own, and returns the `CompletedProcess`."""
         result = subprocess.run(
             [self.scripts / "secondkey", *map(str, args)],
@@ -115,6 +115,7 @@ class Server:
             env=self.environment,
             cwd=self.directory,
             timeout=PATIENCE,
+            **run_options,
         )
         assert not (check and result.returncode), f"secondkey {args} exited with {result.returncode}: {result.stderr}"
         return result
