@@ -4,13 +4,9 @@ import gc
 import io
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
-from importlib.metadata import version
-
-from django.core.exceptions import ImproperlyConfigured
-from django.core.management import execute_from_command_line
-
-from approvals.config import environment, keys, safety
 
 SETTINGS = "approvals.config.settings"
 
@@ -50,16 +46,38 @@ def main() -> None:
     if arguments[:1] != ["pause"]:
         _run(arguments)
         return
-    # Collecting garbage while Django loads, and again at the exit, would take a quarter of the stop switch's time.
-    gc.disable()
-    try:
+    with _starting_quickly():
         _run(arguments)
+
+
+@contextmanager
+def _starting_quickly() -> Iterator[None]:
+    """For the stop switch, which spends nearly all its time loading code, and is needed when the machine is busy."""
+    # Collecting garbage while Django loads, and again at the exit, would take a quarter of the time.
+    gc.disable()
+    # Looking for plugins reads the metadata of every installed package.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
+    from admission.schema import Document
+
+    # pydantic reads each document's source for these, and only the published schemas show them.
+    Document.model_config["use_attribute_docstrings"] = False
+    try:
+        yield
     finally:
+        Document.model_config["use_attribute_docstrings"] = True
         gc.freeze()
         gc.enable()
 
 
 def _run(arguments: list[str]) -> None:
+    # Here, so that `_starting_quickly` covers them.
+    from importlib.metadata import version
+
+    from django.core.exceptions import ImproperlyConfigured
+    from django.core.management import execute_from_command_line
+
+    from approvals.config import environment, keys, safety
+
     if isinstance(sys.stdout, io.TextIOWrapper):
         # What is exported must import again, whatever the locale.
         sys.stdout.reconfigure(encoding="utf-8")

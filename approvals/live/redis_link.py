@@ -1,15 +1,17 @@
-"""Redis, for work that must go on without it."""
+"""Redis, for work that must go on without it. Its library is slow to load, so it is loaded only when it is used."""
 
 import logging
+import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
-import redis
 from django.conf import settings
-from redis.backoff import NoBackoff
-from redis.retry import Retry
+
+if TYPE_CHECKING:
+    from redis import Redis
 
 logger = logging.getLogger(__name__)
 
@@ -21,21 +23,38 @@ _REST_SECONDS = 2
 _resting_until = 0.0
 
 
-def attempt(work: Callable[[redis.Redis], T]) -> T | None:
+def attempt(work: Callable[["Redis"], T]) -> T | None:
     """None if there is no Redis. After a failure it is left alone for a while, so that no caller waits for it."""
     global _resting_until
     if not settings.REDIS_URL or time.monotonic() < _resting_until:
         return None
+    from redis import RedisError
+
     try:
         return work(_client(settings.REDIS_URL))
-    except redis.RedisError as error:
+    except RedisError as error:
         _resting_until = time.monotonic() + _REST_SECONDS
         logger.warning("Redis does not answer: %s", error)
         return None
 
 
+@contextmanager
+def left_alone() -> Iterator[None]:
+    """Within it, this process does without Redis."""
+    global _resting_until
+    _resting_until = math.inf
+    try:
+        yield
+    finally:
+        _resting_until = 0.0
+
+
 @cache
-def _client(url: str) -> redis.Redis:
+def _client(url: str) -> "Redis":
+    from redis import Redis
+    from redis.backoff import NoBackoff
+    from redis.retry import Retry
+
     # One retry replaces a connection that a restart of Redis has closed.
     timeouts = {"socket_timeout": _TIMEOUT_SECONDS, "socket_connect_timeout": _TIMEOUT_SECONDS}
-    return redis.Redis.from_url(url, retry=Retry(NoBackoff(), 1), **timeouts)
+    return Redis.from_url(url, retry=Retry(NoBackoff(), 1), **timeouts)

@@ -8,7 +8,6 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
 from typing import Any
 
-import redis.asyncio
 from django.conf import settings
 from django.db import Error as DatabaseError
 from django.db import close_old_connections
@@ -51,6 +50,9 @@ async def feed(hub: Hub) -> None:
 
 
 async def _subscribe(hub: Hub) -> None:
+    # Here, since it is slow to load and only a server listens.
+    import redis.asyncio
+
     options: dict[str, Any] = {
         "decode_responses": True,
         "socket_connect_timeout": 2,

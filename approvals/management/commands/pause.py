@@ -2,6 +2,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from approvals.live import redis_link
 from approvals.management import base
 from approvals.services import pauses
 
@@ -16,7 +17,9 @@ class Command(base.Command):
     def handle(self, *args: Any, reason: str, agent: str | None, environment: str | None, **options: Any) -> None:
         with pauses.explaining_failure():
             base.require_database()
-        pause = pauses.pause(None, reason, agent=agent, environment=environment)
+        # Preflights read the switch from the database, and open pages hear of it within a second by their poll.
+        with redis_link.left_alone():
+            pause = pauses.pause(None, reason, agent=agent, environment=environment)
         self.stdout.write(f"Paused {pause.subject}.")
         if pause.pk is None:
             self.warn("Another process holds the database. The switch is on, and pages show it once that one lets go.")
