@@ -48,7 +48,7 @@ test-adapters: $(VENV)/.frameworks
 
 # Downloads the dependencies afresh, as a user would.
 test-install: $(VENV)/.development
-	$(BIN)/python -m pytest -m install
+	$(BIN)/python -m pytest $(PYTEST_OPTIONS) -m install
 
 lint: $(VENV)/.frameworks
 	$(BIN)/ruff check .
