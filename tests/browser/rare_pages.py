@@ -25,7 +25,7 @@ def rare_pages(server):
     yield see("/admin/retention", do="age", days="90")
 
     yield see("/admin/webhooks/1", do="on")
-    server.query("UPDATE approvals_delivery SET status = 'failed', attempts = 1")
+    server.query("UPDATE approvals_delivery SET status = 'failed', attempts = 1, tried_at = queued_at")
     yield see("/admin/deliveries")
 
     server.apply_matrix(matrix_with({"name": "notes", "tools": ["notes.write"], "route": "approval"}))
