@@ -168,7 +168,7 @@ def comparable(execution: Execution | None) -> Execution | None:
     return execution.model_copy(update={"cwd": cwd, "env_names": tuple(sorted(set(execution.env_names)))})
 
 
-_SUBJECTS = {Kind.APPROVAL: "action", Kind.REVIEW: "conclusion", Kind.CHOICE: "options"}
+SUBJECTS = {Kind.APPROVAL: "action", Kind.REVIEW: "conclusion", Kind.CHOICE: "options"}
 
 
 class Card(Document):
@@ -215,10 +215,10 @@ class Card(Document):
 
     @model_validator(mode="after")
     def _fits_its_kind(self) -> Self:
-        for kind, name in _SUBJECTS.items():
+        for kind, name in SUBJECTS.items():
             if kind is self.kind and getattr(self, name) is None:
                 raise Misplaced(name, phrase("This field is required."))
-        for kind, name in _SUBJECTS.items():
+        for kind, name in SUBJECTS.items():
             if kind is not self.kind and getattr(self, name) is not None:
                 raise Misplaced(name, phrase("This field belongs to a card of the kind '%(kind)s'.", kind=kind))
         if self.action is None and self.prior_effect is PriorEffect.UNKNOWN:
@@ -233,7 +233,7 @@ class Card(Document):
     @property
     def subject(self) -> Action:
         """The action, or what stands in its place, named after the card's kind."""
-        return self.action or Action(tool=self.kind.value, args=self.model_dump(include={_SUBJECTS[self.kind]}))
+        return self.action or Action(tool=self.kind.value, args=self.model_dump(include={SUBJECTS[self.kind]}))
 
     @cached_property
     def fingerprint(self) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from admission import acceptance, deadlines, edits, lifecycle, quorum, routing, sign_in, standing
-from admission.card import Kind
+from admission.card import SUBJECTS, Kind
 from admission.case import Case, paused
 from admission.errors import Conflict, Forbidden, Refusal, invalid
 from admission.facts import MarkKind
@@ -43,7 +43,6 @@ _OF_KIND = {
     Kind.REVIEW: _ON_ANY_CARD | {Verdict.ACCEPT},
     Kind.CHOICE: _ON_ANY_CARD | {Verdict.CHOOSE},
 }
-_ASKED_FOR = {Kind.APPROVAL: "action", Kind.REVIEW: "conclusion", Kind.CHOICE: "options"}
 
 
 def needs_acknowledgement(case: Case) -> bool:
@@ -215,7 +214,7 @@ def _reject(case: Case, person: str, decision: Decision) -> None:
     if decision.suggestion:
         text = _("%(by)s rejected the %(what)s: %(reason)s Try instead: %(suggestion)s")
     said = {"reason": _sentence(decision.reason), "suggestion": _sentence(decision.suggestion)}
-    what = _ASKED_FOR[case.card.kind] if decision.rejects in (None, Rejects.ACTION) else decision.rejects
+    what = SUBJECTS[case.card.kind] if decision.rejects in (None, Rejects.ACTION) else decision.rejects
     why = reason("rejected", text, by=person, what=what, **said)
     case.close(Act.REJECT, Status.REJECTED, why)
     case.mark(MarkKind.REJECTED)
