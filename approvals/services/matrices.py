@@ -47,10 +47,10 @@ class UndoesEdits(Conflict):
 
 def apply(source: str, note: str, *, force: bool = False) -> tuple[MatrixVersion, bool, list[reverts.Undone]]:
     """Publishes a file. Returns the version in force, whether it is new, and the earlier changes that it undid."""
-    checked, matrix = check(source), policy.read_matrix(source, tested=False)
+    checked = check(source)
     while True:
         base = policy.in_force().version
-        undone, edits = reverts.undone_by_file(checked.source, matrix, base)
+        undone, edits = reverts.undone_by_file(checked.source, checked.parsed, base)
         if edits and not force:
             raise UndoesEdits(edits)
         try:
