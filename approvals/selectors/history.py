@@ -5,7 +5,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from typing import Any
-from uuid import UUID
 
 from django.db.models import Exists, OuterRef, Prefetch, Q, QuerySet, prefetch_related_objects
 
@@ -83,7 +82,7 @@ def _mentions(word: str) -> Q:
     with suppress(ValueError):
         digits = card_ids.within(word).replace("-", "")
         if len(digits) >= _SHORTEST_ID:
-            mentions |= Q(id__range=(UUID(digits.ljust(32, "0")), UUID(digits.ljust(32, "f"))))
+            mentions |= Q(id__range=card_ids.beginning_with(digits))
     return mentions
 
 

@@ -12,14 +12,13 @@ from functools import reduce
 from itertools import groupby
 from operator import or_
 from typing import Any
-from uuid import UUID
 
 from django.db.models import Exists, F, OuterRef, Q, QuerySet, TextField
 from django.db.models.functions import Cast
 
 from approvals.models import Agent, AuthorKind, Card, ChainLink, Decision, Event
 from approvals.models.search import folded
-from approvals.selectors import accounts, days
+from approvals.selectors import accounts, card_ids, days
 
 _CARDS_BY_PREFIX = 50
 _SIGN_INS = Q(type__in=("signed_in", "signed_out", "sign_in_ended", "sign_in_failed", "identity_confirmed"))
@@ -120,5 +119,5 @@ def _of_agent(name: str) -> Q:
 
 
 def _of_card(digits: str) -> Q:
-    cards = Card.objects.filter(id__range=(UUID(digits.ljust(32, "0")), UUID(digits.ljust(32, "f"))))
+    cards = Card.objects.filter(id__range=card_ids.beginning_with(digits))
     return Q(card__in=list(cards.values_list("id", flat=True)[:_CARDS_BY_PREFIX]))
