@@ -10,16 +10,15 @@ import secrets
 import subprocess
 import sys
 from collections.abc import Iterable
-from pathlib import Path
 
 import pytest
 from pydantic import BaseModel, Field, SecretStr, field_validator
 from secondkey_client import Secondkey
 
+from tests.support.paths import ROOT
 from tests.support.reviewing import reviewing
 from tests.web.desk import desk_matrix
 
-ROOT = Path(__file__).parents[2]
 PAY = ("pay", {"amount": 50})
 ran = []
 

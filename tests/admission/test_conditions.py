@@ -1,12 +1,12 @@
 import json
 import re
-from pathlib import Path
 
 import pytest
 import re2
 
 from admission import jsontext
 from admission.conditions import Call, Failure
+from tests.support.paths import ROOT
 
 WIDE = 2**63
 
@@ -114,7 +114,7 @@ def test_a_pattern_is_compiled_once_for_all_items_and_cards(monkeypatch):
 
 
 def test_the_manuals_examples():
-    manual = (Path(__file__).parents[2] / "docs/matrix.md").read_text()
+    manual = (ROOT / "docs/matrix.md").read_text()
     rows = re.findall(r"(?m)^\| `(.+)` \| `(\{.*\})` \| (true|false|fails: .+) \|$", manual)
     assert rows
     for source, args, gives in rows:

@@ -2,7 +2,6 @@
 
 import json
 import re
-from pathlib import Path
 
 import pytest
 
@@ -12,8 +11,8 @@ from admission.facts import Agent
 from admission.lifecycle import Status
 from admission.matrix import Contract, Defaults, Entry, Matrix, Rule
 from tests.admission.world import World
+from tests.support.paths import ROOT
 
-ROOT = Path(__file__).parents[2]
 CONCEPTS = (ROOT / "docs/concepts.md").read_text(encoding="utf-8")
 MANUAL = (ROOT / "docs/matrix.md").read_text(encoding="utf-8")
 STARTER = (ROOT / "approvals/starter_matrix.yaml").read_text(encoding="utf-8")

@@ -11,10 +11,11 @@ from pathlib import Path
 
 import yaml
 
+from tests.support.paths import ROOT
 from tests.support.process import PATIENCE
 
 SCRIPTS = Path(sys.executable).parent
-DOCS = Path(__file__).parents[2] / "docs" / "agents"
+DOCS = ROOT / "docs" / "agents"
 
 _ANYTHING = {
     "effects": ["read_only", "reversible_write", "external", "unknown"],

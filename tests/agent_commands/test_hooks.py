@@ -5,11 +5,11 @@ import re
 import secrets
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 
 from tests.support.coding_hosts import SCRIPTS, CodingHost
+from tests.support.paths import ROOT
 from tests.support.process import PATIENCE, free_port
 from tests.support.reviewing import reviewing
 
@@ -347,7 +347,7 @@ def test_a_hook_that_hangs_denies_before_its_host_gives_up(host):
 @slow
 @every_host
 def test_the_manuals_lines_give_settings_that_work_without_variables(host, shared_server):
-    page = (Path(__file__).parents[2] / "docs/agents/hooks.md").read_text()
+    page = (ROOT / "docs/agents/hooks.md").read_text()
     lines = re.search(r"```sh\n(.*?)```", page, re.DOTALL)[1]
     bare = {name: value for name, value in host.env.items() if not name.startswith("SECONDKEY_")}
     host.env = bare | shared_server.settings

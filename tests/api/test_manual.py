@@ -1,10 +1,10 @@
 import os
 import re
 import subprocess
-from pathlib import Path
 
 import pytest
 
+from tests.support.paths import ROOT
 from tests.support.process import PATIENCE, wait_until
 from tests.support.programs import require_program
 
@@ -13,7 +13,7 @@ from tests.support.programs import require_program
 def test_the_four_calls_work_as_pasted(shared_server, decision, runs):
     for program in ("curl", "jq"):
         require_program(program)
-    [script] = re.findall(r"```sh\n(.*?)```", (Path(__file__).parents[2] / "docs/api.md").read_text(), re.DOTALL)
+    [script] = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/api.md").read_text(), re.DOTALL)
     agent, reviewer = shared_server.agent(decision), shared_server.person()
     settings = {"SECONDKEY_URL": shared_server.url, "SECONDKEY_TOKEN": agent.token, "PATH": os.environ["PATH"]}
     with subprocess.Popen(["bash", "-c", script], env=settings, stdout=subprocess.PIPE, text=True) as shell:

@@ -20,6 +20,7 @@ import pytest
 
 from tests.support import kept, local_compose
 from tests.support.callers import Agent, Person
+from tests.support.paths import ROOT
 from tests.support.process import PATIENCE, wait_until
 from tests.support.programs import require_program
 from tests.support.server import Server
@@ -27,7 +28,7 @@ from tests.support.shop import Shop, codes, note, refund
 
 pytestmark = pytest.mark.faults
 
-MANUAL = Path(__file__).parents[2] / "docs/backup.md"
+MANUAL = ROOT / "docs/backup.md"
 DIES_BEFORE_RENAMING = """
 import os, sys
 from approvals.cli import main

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from tests.benchmarks.goals.stage import PEER_PACKAGE, Stage, install_peer
 from tests.benchmarks.servers import new_server
+from tests.support.paths import ROOT
 from tests.support.postgres import postgres_is_available, running_postgres
 from tests.support.programs import find_program
 
@@ -23,7 +24,7 @@ OTHERS = sorted(path.stem.removeprefix("measure_") for path in Path(__file__).pa
 def measure_goals(names, postgres):
     # As pip does for an installed package, the peer included.
     for package in ("admission", "approvals"):
-        compileall.compile_dir(Path(__file__).parents[2] / package, quiet=1)
+        compileall.compile_dir(ROOT / package, quiet=1)
     with tempfile.TemporaryDirectory(prefix="secondkey-peer-") as directory:
         peer = postgres and install_peer(Path(directory))
         print(f"The peer is {PEER_PACKAGE}." if peer else "The peer is not installed, so these are our figures alone.")

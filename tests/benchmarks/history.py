@@ -7,7 +7,8 @@ import os
 import random
 import subprocess
 import sys
-from pathlib import Path
+
+from tests.support.paths import ROOT
 
 LIVED = 200
 
@@ -15,7 +16,7 @@ LIVED = 200
 def fill(server, count, *, chained=False):
     """Applies the shop's matrix, and adds the agent `bot` and the people `fay` and `gus`. Returns its token."""
     command = [sys.executable, "-m", __name__, str(count), *(["chained"] if chained else [])]
-    return subprocess.check_output(command, env=server.environment, cwd=Path(__file__).parents[2], text=True).strip()
+    return subprocess.check_output(command, env=server.environment, cwd=ROOT, text=True).strip()
 
 
 def _live(dice):

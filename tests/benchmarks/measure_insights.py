@@ -7,12 +7,12 @@ import subprocess
 import sys
 import time
 from datetime import timedelta
-from pathlib import Path
 
 import yaml
 
 from tests.benchmarks import history
 from tests.benchmarks.figures import cpu_seconds
+from tests.support.paths import ROOT
 
 CARDS = 100_000
 GROUPS = ["finance", "platform", "support", "security", "data"]
@@ -40,7 +40,7 @@ def matrix():
 
 def fill(server, count):
     command = [sys.executable, "-m", __name__, str(count)]
-    subprocess.run(command, env=server.environment, cwd=Path(__file__).parents[2], check=True)
+    subprocess.run(command, env=server.environment, cwd=ROOT, check=True)
 
 
 def measure(server):

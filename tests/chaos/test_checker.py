@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -10,6 +9,7 @@ from tests.chaos import checker, policy
 from tests.chaos.checker.history import History
 from tests.chaos.plants import PLANTS
 from tests.chaos.sample import OTHER_ACTION, Sample, signed
+from tests.support.paths import ROOT
 
 
 @pytest.fixture
@@ -28,7 +28,7 @@ def with_pair(**terms):
 
 def test_it_loads_nothing_of_secondkey():
     program = "import sys, tests.chaos.checker; print(*{name.partition('.')[0] for name in sys.modules})"
-    loaded = subprocess.check_output([sys.executable, "-c", program], cwd=Path(__file__).parents[2], text=True).split()
+    loaded = subprocess.check_output([sys.executable, "-c", program], cwd=ROOT, text=True).split()
     assert "tests" in loaded
     assert not {"admission", "approvals", "secondkey_client", "django"}.intersection(loaded)
 

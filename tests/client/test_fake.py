@@ -3,12 +3,12 @@
 import asyncio
 import re
 import secrets
-from pathlib import Path
 
 import pytest
 from secondkey_client import Secondkey, SecondkeyError, Unavailable, evidence
 from secondkey_client.testing import FakeSecondkey
 
+from tests.support.paths import ROOT
 from tests.support.reviewing import reviewing
 from tests.web.desk import CHOICE, desk_matrix
 
@@ -82,7 +82,7 @@ def test_the_fake_can_be_down_and_can_be_awaited():
 
 
 def snippets():
-    return re.findall(r"```python\n(.*?)```", (Path(__file__).parents[2] / "docs/client.md").read_text(), re.S)
+    return re.findall(r"```python\n(.*?)```", (ROOT / "docs/client.md").read_text(), re.S)
 
 
 def test_the_manuals_five_lines_run(shared_server, ada, monkeypatch, capsys):

@@ -5,7 +5,6 @@ import os
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 from standardwebhooks import WebhookVerificationError
@@ -17,11 +16,12 @@ from approvals.services import couriers, delivery, news, proposals, rekeying, we
 from approvals.web.admin import deliveries
 from tests.administration.doing import post
 from tests.support.cards import matrix_with, plain_card
+from tests.support.paths import ROOT
 from tests.support.process import Process, accepts_connections, free_port
 from tests.support.receivers import TOKEN, add_webhook, answering, secret_in
 from tests.web.reading import visit
 
-MANUAL = (Path(__file__).parents[2] / "docs/webhooks.md").read_text()
+MANUAL = (ROOT / "docs/webhooks.md").read_text()
 
 
 @pytest.fixture

@@ -7,6 +7,8 @@ import sys
 from collections import Counter
 from pathlib import Path
 
+from tests.support.paths import ROOT
+
 OPERATIONS = {
     "agent": ("submit", "list", "read", "events", "revise", "withdraw", "preflight", "report", "observe"),
     "person": ("read", "events", "observe", "decide"),
@@ -59,7 +61,7 @@ class Fuzzer:
         environment = {
             "FUZZED_SERVER": json.dumps(given),
             "SCHEMATHESIS_HOOKS": "tests.fuzz.api_hooks",
-            "PYTHONPATH": str(Path(__file__).parents[2]),
+            "PYTHONPATH": str(ROOT),
             "no_proxy": "*",
         }
         result = subprocess.run(

@@ -4,7 +4,6 @@ import json
 import secrets
 import subprocess
 import sys
-from pathlib import Path
 
 import psutil
 import pytest
@@ -12,6 +11,7 @@ import pytest
 from tests.fuzz.caps import cap, capped
 from tests.fuzz.large import SHAPES, each
 from tests.support.cards import plain_card
+from tests.support.paths import ROOT
 
 pytestmark = [pytest.mark.faults, pytest.mark.skipif(sys.platform != "linux", reason="The caps need Linux")]
 
@@ -148,6 +148,6 @@ def test_rules(server, tmp_path, rules, words):
 @pytest.mark.parametrize("group", SHAPES)
 def test_the_worst_shapes_below_the_limits(group):
     command = [sys.executable, "-m", "tests.fuzz.caps", group, str(TO_ACCEPT)]
-    result = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
+    result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
     assert result.stdout.splitlines() == list(SHAPES[group])

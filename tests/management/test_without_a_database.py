@@ -1,16 +1,16 @@
 import pkgutil
 import re
-from pathlib import Path
 
 import pytest
 from django.core.management import load_command_class
 
 from approvals import cli
 from approvals.management import commands
+from tests.support.paths import ROOT
 from tests.support.server import Server
 from tests.support.shop import MATRIX
 
-MANUAL = Path(__file__).parents[2] / "docs/commands.md"
+MANUAL = ROOT / "docs/commands.md"
 
 
 def test_a_command_in_the_wrong_directory_begins_no_second_installation(tmp_path):

@@ -3,7 +3,6 @@
 import re
 import secrets
 from importlib import import_module
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -14,9 +13,10 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from approvals.models import DecisionTotal, Delivery, Receiver
 from approvals.services import deadlines, news, pauses
+from tests.support.paths import ROOT
 from tests.support.shop import refund
 
-DOCS = Path(__file__).parents[2] / "docs"
+DOCS = ROOT / "docs"
 TOKEN = secrets.token_hex(32)
 
 

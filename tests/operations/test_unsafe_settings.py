@@ -3,14 +3,13 @@
 import os
 import re
 import secrets
-from pathlib import Path
 
 import pytest
 
 from approvals.config import environment, keys, safety
+from tests.support.paths import ROOT
 from tests.support.postgres import database_name
 
-ROOT = Path(__file__).parents[2]
 KEY = secrets.token_hex(32)
 
 

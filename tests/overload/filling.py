@@ -6,12 +6,12 @@
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 import yaml
 
 from tests.benchmarks import history
 from tests.support import shop
+from tests.support.paths import ROOT
 
 PAST, LARGE, HALF_APPROVED, UNSETTLED = 15_000, 50, 2000, 5000
 ROWS = 22_000
@@ -39,7 +39,7 @@ def fill(server, scale):
     names = ("large", "refunding", "doubtful", "mailing", "waiting", "first", "second", "witness")
     tokens = {name: server.add_agent(name, ["test"]) for name in names}
     command = [sys.executable, "-m", __name__, str(scale)]
-    subprocess.run(command, env=server.environment, cwd=Path(__file__).parents[2], check=True)
+    subprocess.run(command, env=server.environment, cwd=ROOT, check=True)
     return tokens
 
 

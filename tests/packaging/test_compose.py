@@ -4,7 +4,6 @@ import os
 import secrets
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 import yaml
@@ -12,9 +11,9 @@ import yaml
 from approvals.config import environment, safety
 from approvals.management.commands import serve
 from tests.support.cards import plain_card
+from tests.support.paths import ROOT
 from tests.support.programs import require_program
 
-ROOT = Path(__file__).parents[2]
 SECRETS = {name: secrets.token_hex(32) for name in ("SECONDKEY_SECRET_KEY", "POSTGRES_PASSWORD", "REDIS_PASSWORD")}
 
 

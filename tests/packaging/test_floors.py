@@ -5,12 +5,12 @@ import sys
 import sysconfig
 import tomllib
 import venv
-from pathlib import Path
 
 import pytest
 from packaging.requirements import Requirement
 
-ROOT = Path(__file__).parents[2]
+from tests.support.paths import ROOT
+
 SERVER, CLIENT = (tomllib.loads((ROOT / each / "pyproject.toml").read_text())["project"] for each in (".", "client"))
 # A path through each library whose floor can be wrong without any import failing.
 CHECKS = (

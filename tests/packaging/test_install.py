@@ -14,11 +14,10 @@ import pytest
 
 from tests.support.callers import http_client
 from tests.support.cards import plain_card
+from tests.support.paths import ROOT
 from tests.support.process import Process, free_port
 from tests.support.programs import require_program
 from tests.support.server import Server
-
-ROOT = Path(__file__).parents[2]
 
 
 def run(*argv, cwd=None):

@@ -2,14 +2,13 @@
 
 import re
 import sys
-from pathlib import Path
 from uuid import UUID
 
 import pytest
 
+from tests.support.paths import ROOT
 from tests.support.process import Process, wait_until
 
-ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *ROOT.glob("docs/**/*.md")]
 
 

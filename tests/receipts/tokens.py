@@ -1,12 +1,13 @@
 """Reads and forges receipts."""
 
 import re
-from pathlib import Path
 
 import jwt
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-MANUAL = (Path(__file__).parents[2] / "docs/receipts.md").read_text(encoding="utf-8")
+from tests.support.paths import ROOT
+
+MANUAL = (ROOT / "docs/receipts.md").read_text(encoding="utf-8")
 SERVICE, AGENT = re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL)
 
 

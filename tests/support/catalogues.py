@@ -3,12 +3,12 @@
 import io
 import re
 import sys
-from pathlib import Path
 
 from babel.messages import Catalog, extract, mofile, pofile
 from django.utils.translation.template import templatize
 
-ROOT = Path(__file__).parents[2]
+from tests.support.paths import ROOT
+
 CATALOGUES = sorted(ROOT.glob("approvals/locale/*/LC_MESSAGES/django.po"))
 MARKERS = extract.DEFAULT_KEYWORDS | {
     "gettext_lazy": None,

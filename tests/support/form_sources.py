@@ -3,11 +3,12 @@
 import re
 from dataclasses import dataclass
 from html import unescape
-from pathlib import Path
 
 from django.template.base import Lexer, TokenType
 
-TEMPLATES = Path(__file__).parents[2] / "templates"
+from tests.support.paths import ROOT
+
+TEMPLATES = ROOT / "templates"
 _FORM = re.compile(r"<form\b.*?</form>", re.DOTALL)
 _INCLUDED = re.compile(r'include "admin/form\.html" with do="(\w+)".*?button=_\("([^"]+)"\)')
 _BLOCKS = ("if", "for", "blocktranslate", "comment")

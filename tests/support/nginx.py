@@ -4,12 +4,12 @@ import contextlib
 import re
 import ssl
 import subprocess
-from pathlib import Path
 
+from tests.support.paths import ROOT
 from tests.support.process import Process, accepts_connections
 from tests.support.programs import require_program
 
-MANUAL = Path(__file__).parents[2] / "docs" / "deployment.md"
+MANUAL = ROOT / "docs" / "deployment.md"
 
 
 def loopback_certificate(directory):

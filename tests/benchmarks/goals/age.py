@@ -5,7 +5,6 @@ import statistics
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 from tests.benchmarks import history
 from tests.benchmarks.goals.crowd import submit_many
@@ -13,6 +12,7 @@ from tests.benchmarks.goals.report import ratios, told
 from tests.benchmarks.goals.stage import in_rounds, turn_of
 from tests.benchmarks.goals.throughput import settled
 from tests.support.cards import matrix_with
+from tests.support.paths import ROOT
 
 YOUNG, OLD = 5000, 500_000
 ROUNDS, REQUESTS, OPEN_CARDS = 5, 20, 50
@@ -39,7 +39,7 @@ async def requests(contender):
 
 def sweeps(contender):
     command = [sys.executable, "-m", "tests.benchmarks.goals.sweeping"]
-    output = subprocess.check_output(command, env=contender.server.environment, cwd=Path(__file__).parents[3])
+    output = subprocess.check_output(command, env=contender.server.environment, cwd=ROOT)
     return dict(zip(["Sweep, nothing due", f"Sweep, {OPEN_CARDS} due"], map(float, output.split()), strict=True))
 
 
