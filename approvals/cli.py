@@ -57,7 +57,7 @@ def _starting_quickly() -> Iterator[None]:
     gc.disable()
     # Looking for plugins reads the metadata of every installed package.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
-    from admission.schema import Document
+    from admission.base.schema import Document
 
     # pydantic reads each document's source for these, and only the published schemas show them.
     Document.model_config["use_attribute_docstrings"] = False

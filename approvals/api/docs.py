@@ -7,7 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from admission import jsontext
+from admission.base import jsontext
 
 
 @login_not_required

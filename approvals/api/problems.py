@@ -10,8 +10,8 @@ from django.http import Http404
 from rest_framework import exceptions
 from rest_framework.response import Response
 
-from admission import limits
-from admission.errors import Conflict, Forbidden, Invalid, OverLimit, Refusal
+from admission.base import limits
+from admission.base.errors import Conflict, Forbidden, Invalid, OverLimit, Refusal
 from approvals.api import states
 from approvals.services.transitions import CardConflict
 

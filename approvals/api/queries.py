@@ -6,10 +6,10 @@ from uuid import UUID
 from django.http import QueryDict
 from pydantic import Field, field_validator
 
-from admission import jsontext, limits
-from admission.errors import invalid
-from admission.lifecycle import Status
-from admission.schema import Document, Name
+from admission.base import jsontext, limits
+from admission.base.errors import invalid
+from admission.base.schema import Document, Name
+from admission.card.lifecycle import Status
 
 Seq = Annotated[int, Field(ge=0, lt=2**31)]
 

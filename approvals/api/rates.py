@@ -8,9 +8,9 @@ from functools import lru_cache
 from django.conf import settings
 from redis import Redis
 
-from admission.errors import OverLimit
-from admission.reasons import gettext_noop as _
-from admission.reasons import reason
+from admission.base.errors import OverLimit
+from admission.base.reasons import gettext_noop as _
+from admission.base.reasons import reason
 from approvals.live import redis_link
 from approvals.models import Agent
 

@@ -7,7 +7,7 @@ from rest_framework.negotiation import BaseContentNegotiation
 from rest_framework.renderers import BaseRenderer
 from rest_framework.request import Request
 
-from admission import jsontext
+from admission.base import jsontext
 
 
 class ExactJSONRenderer(BaseRenderer):

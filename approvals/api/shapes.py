@@ -5,10 +5,10 @@ from typing import Annotated, Any, Literal, NotRequired
 from pydantic import WithJsonSchema
 from typing_extensions import TypedDict
 
-from admission.evidence import Freshness
-from admission.guidance import Next
-from admission.lifecycle import Status
-from admission.state import Acceptance, Finding, Result, TakeoverResult
+from admission.card.lifecycle import Status
+from admission.routing.evidence import Freshness
+from admission.state.card_state import Acceptance, Finding, Result, TakeoverResult
+from admission.state.guidance import Next
 
 Time = Annotated[str, WithJsonSchema({"type": "string", "format": "date-time"})]
 

@@ -8,9 +8,10 @@ from django.utils import timezone
 from rest_framework.request import Request
 from simplejson import RawJSON
 
-from admission import evidence, guidance, quorum
-from admission.reasons import Reason
-from admission.times import format_moment
+from admission.base.reasons import Reason
+from admission.base.times import format_moment
+from admission.routing import evidence, quorum
+from admission.state import guidance
 from approvals.api import shapes
 from approvals.display import erasures
 from approvals.models import Card, Decision, Event, Observation

@@ -11,13 +11,14 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 from simplejson import RawJSON
 
-from admission import guidance, jsontext
-from admission.card import Card as CardBody
-from admission.decisions import Decision
-from admission.errors import invalid
-from admission.outcomes import Observation, Report
-from admission.preflight import Preflight
-from admission.schema import Document
+from admission.base import jsontext
+from admission.base.errors import invalid
+from admission.base.schema import Document
+from admission.card.document import Card as CardBody
+from admission.commands.decide import Decision
+from admission.commands.preflight import Preflight
+from admission.commands.report import Observation, Report
+from admission.state import guidance
 from approvals.api import callers, problems, queries, rates, shapes, states
 from approvals.api.openapi import operation
 from approvals.live import parking

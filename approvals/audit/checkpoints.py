@@ -5,7 +5,7 @@ from typing import Literal
 from django.utils import timezone
 from pydantic import BaseModel, Field
 
-from admission.times import format_moment
+from admission.base.times import format_moment
 from approvals import signing
 
 _ALGORITHM = "Ed25519"

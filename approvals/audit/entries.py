@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 from uuid import UUID
 
-from admission.times import format_moment
+from admission.base.times import format_moment
 from approvals.models import Admission, Content, Decision, Event, MatrixVersion, Observation, Outcome, Revision
 
 REVISING = ("submitted", "revised", "refreshed", "edited")

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from admission.times import format_moment
+from admission.base.times import format_moment
 from approvals.models.accounts import hash_secret
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
-from admission.roles import Right, rights_of
+from admission.accounts.roles import Right, rights_of
 from approvals.audit import reading
 from approvals.audit.chain import Broken
 from approvals.audit.rights import Agent, Person, Rights, Token

@@ -5,8 +5,8 @@ Whoever extended or revived one in its own row would have had cards admitted by 
 
 from django.db.models import Exists, OuterRef
 
-from admission.standing import Ending
-from admission.times import parse_duration
+from admission.base.times import parse_duration
+from admission.routing.standing_approvals import Ending
 from approvals.audit.chain import Broken
 from approvals.models import Admission, Decision, Event, StandingApproval
 

@@ -14,7 +14,7 @@ from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
 
-from admission.times import parse_duration
+from admission.base.times import parse_duration
 from approvals.config import oidc
 
 _LOG_LEVELS = ("DEBUG", "INFO", "WARNING", "ERROR")

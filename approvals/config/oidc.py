@@ -9,8 +9,9 @@ from urllib.parse import urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
 
-from admission import limits, sign_in
-from admission.times import parse_duration
+from admission.accounts import sign_in
+from admission.base import limits
+from admission.base.times import parse_duration
 
 NAMES = (
     *("ISSUER", "CLIENT_ID", "NAME", "SCOPES", "USERNAME_CLAIM"),

@@ -3,7 +3,7 @@
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from admission import limits
+from admission.base import limits
 from approvals.config import databases, environment, keys, logs
 from approvals.live.bounds import RESERVED_DATABASE_THREADS
 

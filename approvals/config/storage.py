@@ -8,7 +8,7 @@ import time
 from django.conf import settings
 from django.db import InterfaceError, OperationalError, connection
 
-from admission import limits
+from admission.base import limits
 from approvals.config import redaction
 
 _FULL_REMEMBERED_SECONDS = 10

@@ -10,7 +10,7 @@ from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop, pgettext_lazy
 
-from admission import administration as kinds
+from admission.admin import changes
 from approvals.display import labels, sign_ins, text, times
 from approvals.display.reasons import SHORT_ID
 from approvals.models import Event
@@ -123,24 +123,24 @@ _ROLES = {
 }
 
 
-def change_in_words(change: kinds.Change) -> SafeString:
-    if isinstance(change, kinds.SetActive):
+def change_in_words(change: changes.Change) -> SafeString:
+    if isinstance(change, changes.SetActive):
         sentence = _("Reactivate %(username)s") if change.active else _("Deactivate %(username)s")
-    elif isinstance(change, kinds.SetSecondAdmin):
+    elif isinstance(change, changes.SetSecondAdmin):
         sentence = _("Turn the second admin on") if change.on else _("Turn the second admin off")
-    elif isinstance(change, kinds.SetRetention):
+    elif isinstance(change, changes.SetRetention):
         sentence = _("Erase the content of cards after %(days)s days") if change.days else _("Turn retention off")
     else:
         sentence = _(_CHANGES[change.kind])
     return _filled(sentence, {name: value for name, value in change if f"%({name})" in sentence})
 
 
-def token_terms(change: kinds.Change) -> list[str]:
-    if not isinstance(change, kinds.AddAgent | kinds.IssueToken):
+def token_terms(change: changes.Change) -> list[str]:
+    if not isinstance(change, changes.AddAgent | changes.IssueToken):
         return []
     life = change.token.life
     terms = [_("The token expires after %s.") % times.span(life) if life else _("The token never expires.")]
-    if isinstance(change, kinds.IssueToken) and change.overlap is not None:
+    if isinstance(change, changes.IssueToken) and change.overlap is not None:
         ending = _("The agent's other tokens work for %s more.") % times.span(change.overlap)
         terms.append(ending if change.overlap else _("The agent's other tokens stop at once."))
     return terms

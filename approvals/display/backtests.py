@@ -7,8 +7,8 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from admission.backtest import Approvers, Change, Example
-from admission.lifecycle import Status
+from admission.analysis.backtest import Approvers, Change, Example
+from admission.card.lifecycle import Status
 from approvals.display import labels
 from approvals.display.labels import Label
 from approvals.display.previews import preview

@@ -4,7 +4,7 @@ import re
 
 from django.utils.translation import gettext as _
 
-from admission.conditions import values
+from admission.policy.conditions import values
 
 
 def in_words(cause: str) -> str:

@@ -4,7 +4,7 @@ import shlex
 
 import simplejson
 
-from admission.card import Action
+from admission.card.document import Action
 from approvals.display import values
 
 _RUNNABLE = ("command", "cmd", "script", "argv", "sql", "query")

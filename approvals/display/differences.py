@@ -6,8 +6,8 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from admission import jsontext
-from admission.matrix import Matrix
+from admission.base import jsontext
+from admission.policy.matrix import Matrix
 from approvals.display import diffs, labels, sentences
 
 _CONTEXT = 2

@@ -4,8 +4,8 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from admission.state import Erasure
-from admission.times import format_moment
+from admission.base.times import format_moment
+from admission.state.card_state import Erasure
 
 
 def sentence(by: str | None, days: int | None) -> str:

@@ -8,12 +8,12 @@ from typing import Literal
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from admission import quorum
-from admission.card import Effect, Kind
-from admission.demands import Demands
-from admission.lifecycle import Status
-from admission.standing import Ending
-from admission.state import CardState, Finding, Result, TakeoverResult
+from admission.card.document import Effect, Kind
+from admission.card.lifecycle import Status
+from admission.policy.requirements import Demands
+from admission.routing import quorum
+from admission.routing.standing_approvals import Ending
+from admission.state.card_state import CardState, Finding, Result, TakeoverResult
 from approvals.gists import Gist
 
 Tone = Literal["plain", "info", "good", "warn", "danger"]

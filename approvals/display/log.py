@@ -8,9 +8,9 @@ from html import unescape
 from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 
-from admission.lifecycle import Status
-from admission.state import Result
-from admission.verdicts import Verdict
+from admission.card.lifecycle import Status
+from admission.state.card_state import Result
+from admission.state.decision_input import Verdict
 from approvals.display import administration, text, timeline
 from approvals.display.reasons import SHORT_ID
 from approvals.models import AuthorKind, Decision, Event, Proposal

@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 
-from admission.matrix import Matrix
+from admission.policy.matrix import Matrix
 
 
 class _AsPeopleWrite(GenerateJsonSchema):

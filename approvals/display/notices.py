@@ -14,9 +14,9 @@ from django.utils import formats, timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy, ngettext, pgettext
 
-from admission.card import Kind
-from admission.matrix import Matrix
-from admission.notices import Topic
+from admission.card.document import Kind
+from admission.policy.matrix import Matrix
+from admission.routing.audience import Topic
 from approvals.display import labels, times
 from approvals.display.inert import inert
 from approvals.models import Card

@@ -7,10 +7,11 @@ from typing import Any
 import regex
 from django.utils.translation import ngettext
 
-from admission import evidence, jsontext
-from admission.card import Card
-from admission.lifecycle import Status
-from admission.state import Acceptance, CardState
+from admission.base import jsontext
+from admission.card.document import Card
+from admission.card.lifecycle import Status
+from admission.routing import evidence
+from admission.state.card_state import Acceptance, CardState
 from approvals.display import bulk
 from approvals.display.masks import MASK
 from approvals.gists import Gist

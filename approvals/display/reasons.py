@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from django.utils.translation import gettext as _
 from django.utils.translation import pgettext_lazy
 
-from admission.errors import FieldError
-from admission.reasons import Phrase, Reason
-from admission.times import parse_duration
+from admission.base.errors import FieldError
+from admission.base.reasons import Phrase, Reason
+from admission.base.times import parse_duration
 from approvals.display import causes, times
 from approvals.display.labels import Tone
 from approvals.models import Card

@@ -2,8 +2,8 @@
 
 from django.utils.translation import gettext as _
 
-from admission.reasons import clipped
-from admission.reverts import Act, Revert
+from admission.admin.reverts import Act, Revert
+from admission.base.reasons import clipped
 
 
 def in_words(change: Revert, author: str | None) -> str:

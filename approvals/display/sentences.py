@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from admission.matrix import Defaults, Route, Rule
+from admission.policy.matrix import Defaults, Route, Rule
 from approvals.display import clauses, labels, times
 
 

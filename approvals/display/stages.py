@@ -6,8 +6,8 @@ from datetime import datetime
 from django.utils.translation import gettext as _
 from django.utils.translation import pgettext
 
-from admission.decisions import Verdict
-from admission.state import CardState
+from admission.commands.decide import Verdict
+from admission.state.card_state import CardState
 from approvals.display import labels
 from approvals.display.labels import Label
 from approvals.models import Admission, Decision, Observation

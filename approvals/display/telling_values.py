@@ -5,7 +5,7 @@ from heapq import nlargest
 from itertools import islice
 from typing import Any
 
-from admission.reasons import clipped
+from admission.base.reasons import clipped
 from approvals.display import masks
 
 MOST_VALUES = 20

@@ -7,11 +7,11 @@ from datetime import datetime
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from admission.decisions import Rejects, Verdict
-from admission.lifecycle import Status
-from admission.routing import ROUTED
-from admission.state import Result, TakeoverResult
-from admission.times import parse_duration
+from admission.base.times import parse_duration
+from admission.card.lifecycle import Status
+from admission.commands.decide import Rejects, Verdict
+from admission.routing.router import ROUTED
+from admission.state.card_state import Result, TakeoverResult
 from approvals.display import erasures, labels, times
 from approvals.models import Decision, Event
 

@@ -8,7 +8,7 @@ from django.utils import formats, timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import pgettext
 
-from admission.times import format_duration
+from admission.base.times import format_duration
 
 
 def units() -> dict[str, str]:

@@ -9,7 +9,7 @@ from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from admission import jsontext
+from admission.base import jsontext
 from approvals.display import bulk, diffs, lines, masks, shapes
 from approvals.display.colours import Palette
 from approvals.display.scan import Kind, scan

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from admission import limits
+from admission.base import limits
 from approvals.live.connections import problem
 
 Message = dict[str, Any]

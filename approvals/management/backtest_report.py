@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from admission.backtest import Approvers, Change, Tally
-from admission.lifecycle import Status
+from admission.analysis.backtest import Approvers, Change, Tally
+from admission.card.lifecycle import Status
 from approvals.display.backtests import arguments, in_words
 from approvals.selectors import past
 

@@ -12,7 +12,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db import DatabaseError, InterfaceError, OperationalError, connection
 
-from admission.errors import Invalid, Refusal
+from admission.base.errors import Invalid, Refusal
 from approvals.config import timeouts
 from approvals.services import installation
 

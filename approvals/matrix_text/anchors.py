@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import yaml
 
-from admission import yamltext
+from admission.base import yamltext
 
 
 @dataclass

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import yaml
 
-from admission import yamltext
+from admission.base import yamltext
 from approvals.display.diffs import stretches
 
 

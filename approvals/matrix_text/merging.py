@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from itertools import count
 from typing import Any
 
-from admission.errors import Invalid
+from admission.base.errors import Invalid
 from approvals.matrix_text import lines, spelling, splicing
 
 Place = tuple[str, ...]

@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-from admission import jsontext
+from admission.base import jsontext
 
 _PLAIN = re.compile(r"[A-Za-z_]([\w ./<>=+*@()-]*[\w./*)])?|(\d+[dhms])+", re.ASCII)
 _NOT_TEXT_ELSEWHERE = frozenset({"y", "n", "yes", "no", "on", "off", "true", "false", "null"})

@@ -12,8 +12,9 @@ from typing import Any
 import yaml
 from django.utils.translation import gettext as _
 
-from admission import jsontext, matrix_checks, yamltext
-from admission.errors import Invalid, invalid
+from admission.analysis import validation
+from admission.base import jsontext, yamltext
+from admission.base.errors import Invalid, invalid
 from approvals.matrix_text import anchors, spelling
 
 Splice = tuple[int, int, str]
@@ -47,7 +48,7 @@ def value_of(text: str) -> Any:
 
 @lru_cache(maxsize=4)
 def _as_json(text: str) -> str:
-    return jsontext.dumps(yamltext.loads(text, matrix_checks.is_data).value)
+    return jsontext.dumps(yamltext.loads(text, validation.is_data).value)
 
 
 def rewritten(text: str, wanted: dict[str, Any]) -> str:

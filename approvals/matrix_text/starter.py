@@ -7,9 +7,9 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
-from admission import matrix_checks
-from admission.lifecycle import Status
-from admission.matrix import Matrix, Route, Rule
+from admission.analysis import validation
+from admission.card.lifecycle import Status
+from admission.policy.matrix import Matrix, Route, Rule
 from approvals.matrix_text import merging, splicing
 
 _EARLIER = "starter_matrix_0.1.0.yaml"
@@ -82,7 +82,7 @@ def _derives(own: str, earlier: str, present: str) -> bool:
 def _without_unfit_tests(tree: dict[str, Any], matrix: Matrix) -> dict[str, Any]:
     """A new test of the starter would fail where the author blocks its card, or has renamed its environment."""
     own, tests = {each.name for each in matrix.tests}, _read(source()).tests
-    results = matrix_checks.test_results(matrix.model_copy(update={"tests": tests}))
+    results = validation.test_results(matrix.model_copy(update={"tests": tests}))
     routed = (Status.AUTO_CANDIDATE, Status.REQUIRES_APPROVAL)
     unfit = {sample.name for sample, found in results if sample.name not in own and found.status not in routed}
     if not isinstance(tree.get("tests"), list):
@@ -97,4 +97,4 @@ def _indented(condition: str) -> str:
 
 @cache
 def _read(text: str) -> Matrix:
-    return matrix_checks.read_untested(text)
+    return validation.read_untested(text)

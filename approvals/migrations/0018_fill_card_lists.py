@@ -3,10 +3,10 @@ from typing import Any
 from django.db import migrations
 from django.utils import timezone
 
-from admission import jsontext
-from admission.card import Card
-from admission.errors import Refusal
-from admission.state import CardState
+from admission.base import jsontext
+from admission.base.errors import Refusal
+from admission.card.document import Card
+from admission.state.card_state import CardState
 from approvals.display import previews
 from approvals.services import listing
 

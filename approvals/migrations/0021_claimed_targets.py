@@ -4,7 +4,7 @@ from typing import Any
 import django.db.models.deletion
 from django.db import migrations, models
 
-from admission import target_index
+from admission.routing import target_index
 
 
 def index_claims(apps: Any, _schema_editor: Any) -> None:

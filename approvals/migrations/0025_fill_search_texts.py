@@ -7,7 +7,7 @@ from typing import Any
 
 from django.db import migrations
 
-from admission import jsontext
+from admission.base import jsontext
 from approvals.models.search import as_text, values_of
 
 _ROWS_AT_ONCE = 20

@@ -10,7 +10,9 @@ from django.db.models.functions import Coalesce
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from admission import facts, limits, roles
+from admission.accounts import roles
+from admission.base import limits
+from admission.card import facts
 from approvals.models.prepared import prepared
 
 NAME_LENGTH = 150

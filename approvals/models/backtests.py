@@ -5,7 +5,7 @@ from functools import cached_property
 from django.db import models
 from django.db.models import Q
 
-from admission.backtest import Tally
+from admission.analysis.backtest import Tally
 from approvals.models.accounts import User
 from approvals.models.policy import MatrixVersion
 

@@ -9,9 +9,11 @@ from typing import Any, Self
 from django.db import models
 from django.db.models import Q
 
-from admission import card, erasure, jsontext, limits
-from admission.lifecycle import OPEN, Status
-from admission.state import CardState
+from admission.base import jsontext, limits
+from admission.card import document
+from admission.card.lifecycle import OPEN, Status
+from admission.commands import erase
+from admission.state.card_state import CardState
 from approvals.gists import Gist
 from approvals.models.accounts import Agent, User
 from approvals.models.append_only import Record
@@ -143,10 +145,10 @@ class Card(models.Model):
         return Gist.model_validate_json(self.gist_text)
 
     @cached_property
-    def body(self) -> card.Card:
+    def body(self) -> document.Card:
         """The current revision."""
-        body = card.Card.parse(self.content.value)
-        return erasure.standing_for(body, self.action) if self.content.erased_by_id else body
+        body = document.Card.parse(self.content.value)
+        return erase.standing_for(body, self.action) if self.content.erased_by_id else body
 
 
 class Revision(Record):

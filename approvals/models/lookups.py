@@ -4,9 +4,10 @@ from datetime import UTC, datetime
 
 from django.db import models
 
-from admission import conflicts, limits
-from admission.facts import ClaimKind
-from admission.state import Footprint
+from admission.base import limits
+from admission.card.facts import ClaimKind
+from admission.routing import conflicts
+from admission.state.card_state import Footprint
 from approvals.models.accounts import NAME_LENGTH, Agent
 from approvals.models.cards import Card
 
@@ -38,7 +39,7 @@ class Claim(models.Model):
 
 
 class ClaimedTarget(models.Model):
-    """A key of `admission.target_index`, for as long as a takeover or an unknown effect of the card blocks targets."""
+    """A key of `admission.routing.target_index`, for as long as a takeover or an unknown effect of the card blocks targets."""
 
     card = models.ForeignKey(Card, models.PROTECT, related_name="+")
     key = models.BigIntegerField(db_index=True)

@@ -6,8 +6,8 @@ from functools import lru_cache
 from django.db import models
 from django.utils.translation import gettext as _
 
-from admission import jsontext, limits
-from admission.matrix import Matrix
+from admission.base import jsontext, limits
+from admission.policy.matrix import Matrix
 from approvals.models.accounts import Agent, User
 from approvals.models.append_only import Record
 from approvals.models.sealed import SealedField

@@ -7,8 +7,8 @@ from django.db.models import F, Q
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from admission.administration import CHANGES, Change
-from admission.second_admin import Subject
+from admission.admin.changes import CHANGES, Change
+from admission.admin.second_admin import Subject
 from approvals.models.accounts import User
 
 

@@ -6,7 +6,7 @@ Each `seq` is that of the event which tells of the record.
 from django.db import models
 from django.db.models import Q
 
-from admission import limits
+from admission.base import limits
 from approvals.models.accounts import User
 from approvals.models.append_only import Record
 from approvals.models.cards import Card, Content

@@ -3,7 +3,7 @@
 from django.db import models
 from django.db.models import F, Q
 
-from admission.facts import Standing
+from admission.card.facts import Standing
 from approvals.models.accounts import Agent
 from approvals.models.cards import Card
 from approvals.models.policy import MatrixVersion

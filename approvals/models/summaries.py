@@ -6,7 +6,7 @@ from hashlib import sha256
 
 from django.db import models
 
-from admission.matrix import Rule
+from admission.policy.matrix import Rule
 from approvals.models.cards import Card
 
 _FILTERS = ("tools", "environments", "agents", "effects", "when")

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from django.conf import settings
 
-from admission.reasons import gettext_noop as _
+from admission.base.reasons import gettext_noop as _
 from approvals.notify.channel import TIMEOUT, NotSent
 
 _PORTS = {"http": 80, "https": 443}

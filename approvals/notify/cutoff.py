@@ -12,7 +12,7 @@ from datetime import timedelta
 from functools import cache
 from typing import Any
 
-from admission.reasons import gettext_noop as _
+from admission.base.reasons import gettext_noop as _
 from approvals.notify.channel import TIMEOUT, NotSent
 
 LIMIT = 2 * TIMEOUT

@@ -9,8 +9,8 @@ from django.conf import settings
 from django.db.models import Q
 from django.utils import timezone, translation
 
-from admission import notices
-from admission.notices import Topic
+from admission.routing import audience
+from admission.routing.audience import Topic
 from approvals.display import notices as words
 from approvals.display.times import zone_named
 from approvals.models import Card, Delivery, DeliveryStatus, Event, Receiver
@@ -43,16 +43,16 @@ def channel(send: Send, is_set_up: Callable[[], bool] = lambda: True) -> Channel
 
 
 def _address(events: Sequence[Event], receivers: Sequence[Receiver]) -> list[Delivery]:
-    worth_telling = [each for each in events if notices.topics_of(each.type, each.data)]
+    worth_telling = [each for each in events if audience.topics_of(each.type, each.data)]
     if not worth_telling:
         return []
     cards, present, now, deliveries = _cards(worth_telling), listeners(receivers), timezone.now(), []
     for event in worth_telling:
-        card, topics = cards[event.card_id], notices.topics_of(event.type, event.data)
+        card, topics = cards[event.card_id], audience.topics_of(event.type, event.data)
         for receiver, listener in present:
             for topic in topics:
-                if topic in receiver.topics and notices.concerns(topic, event.data, card.state, listener, now):
-                    occasion = notices.occasion(topic, card.state, card.action)
+                if topic in receiver.topics and audience.concerns(topic, event.data, card.state, listener, now):
+                    occasion = audience.occasion(topic, card.state, card.action)
                     deliveries.append(Delivery(receiver=receiver, event=event, topic=topic, body=occasion))
                     break
     return deliveries
@@ -99,15 +99,15 @@ def _worth_sending(receiver: Receiver, offered: Sequence[Delivery]) -> list[tupl
     # What some targets have counts as told, unless it is what the others are about to get.
     partly_sent = ~Q(reached="") & ~Q(reached=offered[0].reached)
     was_told = Q(status=DeliveryStatus.SENT) | partly_sent
-    lately = receiver.deliveries.filter(was_told, queued_at__gt=now - notices.TOLD_ONCE_IN)
+    lately = receiver.deliveries.filter(was_told, queued_at__gt=now - audience.TOLD_ONCE_IN)
     occasions = {each.body for each in offered if each.body}
     earlier = lately.filter(body__in=occasions).values_list("body", "queued_at")
-    told = {occasion for occasion, at in earlier if notices.is_still_told(occasion, now - at)}
+    told = {occasion for occasion, at in earlier if audience.is_still_told(occasion, now - at)}
     cards, listener, found = _cards([event for _delivery, event in wanted]), present[0][1], []
     for delivery, event in wanted:
         card, topic = cards[event.card_id], Topic(delivery.topic)
         is_told = delivery.body and delivery.body in told and not delivery.repeats
-        if topic in receiver.topics and not is_told and notices.concerns(topic, event.data, card.state, listener, now):
+        if topic in receiver.topics and not is_told and audience.concerns(topic, event.data, card.state, listener, now):
             told.add(delivery.body)
             found.append((delivery, card))
     return found

@@ -23,7 +23,7 @@ from urllib3 import HTTPConnectionPool, HTTPSConnectionPool, Retry
 from urllib3.connection import HTTPConnection, HTTPSConnection
 from urllib3.exceptions import HTTPError, InvalidHeader
 
-from admission.reasons import gettext_noop as _
+from admission.base.reasons import gettext_noop as _
 from approvals.notify import addresses, cutoff
 from approvals.notify.channel import TIMEOUT, NotSent
 

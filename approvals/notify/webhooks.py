@@ -10,7 +10,7 @@ from django.conf import settings
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from admission.times import format_moment
+from admission.base.times import format_moment
 from approvals.models import Card, Delivery, Event, Receiver, sealed
 from approvals.notify.channel import Channel, Gone, Message, NotSent
 

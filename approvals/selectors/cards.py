@@ -6,7 +6,7 @@ from uuid import UUID
 from django.db.models import Exists, Func, OuterRef, Q, QuerySet
 from django.db.models.functions import Coalesce
 
-from admission.roles import Right
+from admission.accounts.roles import Right
 from approvals.models import Agent, Audience, Card, Claim, User
 from approvals.models.prepared import prepared
 

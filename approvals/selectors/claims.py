@@ -6,8 +6,8 @@ from uuid import UUID
 
 from django.db.models import QuerySet
 
-from admission import target_index
-from admission.case import Case
+from admission.routing import target_index
+from admission.state.case import Case
 from approvals.models import Claim
 from approvals.models.lookups import ALWAYS, ClaimedTarget
 from approvals.models.prepared import prepared

@@ -8,9 +8,9 @@ from hashlib import sha256
 from django.db.models import Q
 from django.utils import timezone
 
-from admission import matrix_checks
-from admission.errors import FieldError, Invalid
-from admission.matrix import Matrix
+from admission.analysis import validation
+from admission.base.errors import FieldError, Invalid
+from admission.policy.matrix import Matrix
 from approvals.models import Backtest, Card, Draft, Group, MatrixVersion, User
 from approvals.selectors import policy
 
@@ -93,6 +93,6 @@ def is_outdated(run: Backtest) -> bool:
 @lru_cache(maxsize=8)
 def _read(source: str, groups: tuple[str, ...]) -> tuple[Matrix | None, tuple[FieldError, ...]]:
     try:
-        return matrix_checks.read_untested(source, groups), ()
+        return validation.read_untested(source, groups), ()
     except Invalid as refusal:
         return None, refusal.errors

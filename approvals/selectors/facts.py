@@ -13,9 +13,8 @@ from uuid import UUID
 from django.db.models import Exists, Q, QuerySet
 from django.utils.crypto import salted_hmac
 
-from admission import conflicts
-from admission.case import Case
-from admission.facts import (
+from admission.accounts.roles import Right, roles_with
+from admission.card.facts import (
     MEMORY,
     OF_ANY_AGENT,
     Blocker,
@@ -28,10 +27,11 @@ from admission.facts import (
     Standing,
     remembered,
 )
-from admission.lifecycle import Status
-from admission.matrix import Limit
-from admission.roles import Right, roles_with
-from admission.state import Result
+from admission.card.lifecycle import Status
+from admission.policy.matrix import Limit
+from admission.routing import conflicts
+from admission.state.card_state import Result
+from admission.state.case import Case
 from approvals.models import Agent, Card, Mark, RuleUse, User
 from approvals.models.prepared import prepared
 from approvals.selectors import claims, standing

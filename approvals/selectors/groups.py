@@ -3,7 +3,7 @@
 from django.conf import settings
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from admission.groups import Use, named_by
+from admission.admin.references import Use, named_by
 from approvals.models import Audience, Card, Group
 from approvals.selectors import accounts, policy
 

@@ -8,10 +8,10 @@ from typing import Any
 
 from django.db.models import Exists, OuterRef, Prefetch, Q, QuerySet, prefetch_related_objects
 
-from admission.facts import ClaimKind
-from admission.lifecycle import Status
-from admission.state import Finding, Result, TakeoverResult
-from admission.verdicts import Verdict
+from admission.card.facts import ClaimKind
+from admission.card.lifecycle import Status
+from admission.state.card_state import Finding, Result, TakeoverResult
+from admission.state.decision_input import Verdict
 from approvals.models import Agent, Card, Claim, Decision, Observation, SearchText, User
 from approvals.models.search import folded
 from approvals.selectors import accounts, card_ids, cards, days, portions

@@ -7,9 +7,9 @@ from functools import cached_property
 from django.db.models import Case, Count, Exists, F, Max, OuterRef, Q, QuerySet, Value, When
 from django.utils import timezone
 
-from admission.facts import ClaimKind
-from admission.lifecycle import Status
-from admission.verdicts import Verdict
+from admission.card.facts import ClaimKind
+from admission.card.lifecycle import Status
+from admission.state.decision_input import Verdict
 from approvals.models import Audience, Card, Claim, Decision, User
 from approvals.selectors import cards
 

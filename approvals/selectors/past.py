@@ -12,13 +12,13 @@ from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, When
 from django.db.models.functions import Length
 from django.db.models.lookups import LessThan
 
-from admission import jsontext
-from admission.backtest import Circumstances, Example, Outcome
-from admission.card import Card as CardBody
-from admission.decisions import Verdict
-from admission.lifecycle import Status
-from admission.replay import Past
-from admission.state import CardState
+from admission.analysis.backtest import Circumstances, Example, Outcome
+from admission.analysis.replay import Past
+from admission.base import jsontext
+from admission.card.document import Card as CardBody
+from admission.card.lifecycle import Status
+from admission.commands.decide import Verdict
+from admission.state.card_state import CardState
 from approvals.models import Card, Content, Decision, MatrixVersion, Routing
 from approvals.models.summaries import Way
 

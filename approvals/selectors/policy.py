@@ -7,10 +7,12 @@ from uuid import UUID
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from admission import facts, grants, matrix_checks
-from admission.matrix import Matrix
-from admission.reasons import Reason
-from admission.roles import Right, roles_with
+from admission.accounts.roles import Right, roles_with
+from admission.admin import references
+from admission.analysis import validation
+from admission.base.reasons import Reason
+from admission.card import facts
+from admission.policy.matrix import Matrix
 from approvals.models import Agent, Group, Installation, MatrixVersion, Pause, Token
 from approvals.models.prepared import prepared
 from approvals.selectors import secret_key
@@ -52,12 +54,12 @@ def group_sizes() -> dict[str, int]:
 def read_matrix(source: str, *, tested: bool = True) -> Matrix:
     """It may name the groups that exist without listing them."""
     groups = list(Group.objects.values_list("name", flat=True))
-    return matrix_checks.read(source, groups) if tested else matrix_checks.read_untested(source, groups)
+    return validation.read(source, groups) if tested else validation.read_untested(source, groups)
 
 
 def warnings(matrix: Matrix) -> list[Reason]:
-    found = matrix_checks.warnings(matrix, group_sizes(), list(Agent.objects.values_list("name", flat=True)))
-    return [*grants.stranded(matrix, agents_by_environment()), *found]
+    found = validation.warnings(matrix, group_sizes(), list(Agent.objects.values_list("name", flat=True)))
+    return [*references.stranded(matrix, agents_by_environment()), *found]
 
 
 def agents_by_environment() -> dict[str, list[str]]:

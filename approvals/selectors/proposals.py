@@ -3,11 +3,11 @@
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from admission import second_admin
-from admission.administration import Change, OfAgent, OfGroup, OfPerson, PublishMatrix, SetRetention
-from admission.errors import Conflict, Refusal
-from admission.reasons import gettext_noop, reason
-from admission.second_admin import Subject
+from admission.admin import second_admin
+from admission.admin.changes import Change, OfAgent, OfGroup, OfPerson, PublishMatrix, SetRetention
+from admission.admin.second_admin import Subject
+from admission.base.errors import Conflict, Refusal
+from admission.base.reasons import gettext_noop, reason
 from approvals.models import Agent, Installation, Proposal, ProposalStatus, User
 from approvals.selectors import accounts, groups
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from django.db.models import QuerySet
 
-from admission.notices import Listener
-from admission.roles import Right
+from admission.accounts.roles import Right
+from admission.routing.audience import Listener
 from approvals.models import ChannelKind, Receiver, User
 
 

@@ -6,7 +6,7 @@ from uuid import UUID
 
 from django.db.models import QuerySet
 
-from admission import jsontext
+from admission.base import jsontext
 from approvals.models import Admission, Card, Content, Decision, Observation, Outcome, Revision
 from approvals.models.prepared import prepared
 

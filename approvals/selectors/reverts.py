@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from django.db.models import Max, Q
 
-from admission import jsontext, reverts
-from admission.matrix import Matrix
+from admission.admin import reverts
+from admission.base import jsontext
+from admission.policy.matrix import Matrix
 from approvals.models import MatrixVersion
 
 VERSIONS_COMPARED = 100

@@ -6,8 +6,8 @@ from datetime import datetime, timedelta
 from django.db.models import Exists, OuterRef, QuerySet
 from django.db.models.functions import Coalesce
 
-from admission import card as documents
-from admission.verdicts import Verdict
+from admission.card import document
+from admission.state.decision_input import Verdict
 from approvals.models import Card, Decision, Event, StandingApproval, User
 from approvals.selectors import cards
 
@@ -29,12 +29,12 @@ def visible_to(user: User, among: QuerySet[StandingApproval]) -> QuerySet[Standi
     return among.filter(Exists(cards.visible_to(user).filter(pk=OuterRef("card"))))
 
 
-def subject(row: StandingApproval) -> documents.Card:
+def subject(row: StandingApproval) -> document.Card:
     """What it approves. The agent may since have revised its card into another action."""
     if row.card.action == row.action or row.card.content.erased_by_id:
         return row.card.body
     giving = row.card.decisions.filter(verdict=Verdict.APPROVE, at=row.facts.given_at).earliest("id")
-    return documents.Card.parse(row.card.revisions.get(number=giving.revision).content.value)
+    return document.Card.parse(row.card.revisions.get(number=giving.revision).content.value)
 
 
 def endings(ids: Collection[str]) -> list[Event]:

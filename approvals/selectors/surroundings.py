@@ -6,7 +6,7 @@ from uuid import UUID
 
 from django.db.models import QuerySet
 
-from admission.decisions import Verdict
+from admission.commands.decide import Verdict
 from approvals.models import Card, Claim, Decision, Mark, User
 from approvals.selectors import cards
 

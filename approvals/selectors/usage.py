@@ -4,9 +4,9 @@ from collections import Counter
 
 from django.db.models import Count
 
-from admission import patterns
-from admission.card import Kind
-from admission.matrix import Matrix
+from admission.base import patterns
+from admission.card.document import Kind
+from admission.policy.matrix import Matrix
 from approvals.models import Card
 from approvals.selectors import cards
 

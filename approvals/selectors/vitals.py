@@ -5,9 +5,9 @@ from datetime import datetime
 
 from django.db.models import Count, Min, Q
 
-from admission.facts import ClaimKind
-from admission.lifecycle import OPEN
-from admission.verdicts import Verdict
+from admission.card.facts import ClaimKind
+from admission.card.lifecycle import OPEN
+from admission.state.decision_input import Verdict
 from approvals.models import (
     Card,
     ChannelKind,

@@ -1,4 +1,4 @@
-"""People and their groups. What takes a change from `admission.administration` is called through `proposals`."""
+"""People and their groups. What takes a change from `admission.admin.changes` is called through `proposals`."""
 
 from collections.abc import Iterable
 from datetime import timedelta
@@ -11,11 +11,12 @@ from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from admission import jsontext, second_admin
-from admission.administration import ChangeGroups, Invite, ResetPassword, SetActive, SetRole
-from admission.errors import Conflict, invalid
-from admission.matrix import STARTER_GROUP
-from admission.reasons import gettext_noop, reason
+from admission.admin import second_admin
+from admission.admin.changes import ChangeGroups, Invite, ResetPassword, SetActive, SetRole
+from admission.base import jsontext
+from admission.base.errors import Conflict, invalid
+from admission.base.reasons import gettext_noop, reason
+from admission.policy.matrix import STARTER_GROUP
 from approvals.models import Author, Group, Invitation, LinkPurpose, Role, User
 from approvals.selectors import accounts, proposals
 from approvals.services import changes, closing, links, locks, names, receivers

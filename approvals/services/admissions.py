@@ -2,8 +2,8 @@
 
 from uuid import UUID
 
-from admission import preflight
-from admission.receipts import claims
+from admission.commands import preflight
+from admission.commands.receipts import claims
 from approvals.models import Admission, Card, RuleUse
 from approvals.services import continuity, receipts, standing
 from approvals.services.transitions import Transition, transition

@@ -1,4 +1,4 @@
-"""Agents and their tokens. What takes a change from `admission.administration` is called through `proposals`."""
+"""Agents and their tokens. What takes a change from `admission.admin.changes` is called through `proposals`."""
 
 import secrets
 from collections.abc import Iterable
@@ -8,8 +8,8 @@ from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from admission import jsontext, renaming
-from admission.administration import (
+from admission.admin import references
+from admission.admin.changes import (
     AddAgent,
     ChangeEnvironments,
     IssueToken,
@@ -19,8 +19,9 @@ from admission.administration import (
     RetireAgent,
     SetOwner,
 )
-from admission.errors import Conflict, invalid
-from admission.reasons import gettext_noop, reason
+from admission.base import jsontext
+from admission.base.errors import Conflict, invalid
+from admission.base.reasons import gettext_noop, reason
 from approvals.live import parking
 from approvals.models import Agent, Author, Token, User
 from approvals.models.accounts import hash_secret
@@ -98,7 +99,7 @@ def rename(author: Author, change: RenameAgent) -> None:
     agent = named(change.agent)
     name = _unused(change.name, Agent.objects.exclude(pk=agent.pk))
     if name != (former := agent.name):
-        renaming.check_new_name(policy.in_force().matrix, former, name)
+        references.check_new_name(policy.in_force().matrix, former, name)
         agent.name, agent.former_names = name, [*agent.former_names, [former, timezone.now().isoformat()]]
         agent.save(update_fields=["name", "former_names"])
         changes.record("agent_renamed", author, agent=name, former=former)

@@ -8,10 +8,10 @@ from uuid import UUID
 from django.db import InterfaceError, OperationalError
 from django.utils import timezone
 
-from admission import jsontext
-from admission.backtest import Tally
-from admission.matrix import Matrix
-from admission.replay import Replay
+from admission.analysis.backtest import Tally
+from admission.analysis.replay import Replay
+from admission.base import jsontext
+from admission.policy.matrix import Matrix
 from approvals.models import Backtest, Card, MatrixVersion, User
 from approvals.models.policy import parsed
 from approvals.selectors import past, policy

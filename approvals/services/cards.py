@@ -5,12 +5,12 @@ from uuid import UUID
 from django.conf import settings
 from django.utils import timezone
 
-from admission import card as documents
-from admission import lifecycle, revisions
-from admission.case import Case
-from admission.lifecycle import Act
-from admission.reasons import gettext_noop as _
-from admission.reasons import reason
+from admission.base.reasons import gettext_noop as _
+from admission.base.reasons import reason
+from admission.card import document, lifecycle
+from admission.card.lifecycle import Act
+from admission.commands import submit as revisions
+from admission.state.case import Case
 from approvals.models import Agent, Card, User
 from approvals.selectors import cards, policy
 from approvals.services import continuity, locks, pauses
@@ -20,7 +20,7 @@ from approvals.services.transitions import CardConflict, Transition, new_digest,
 _NEAR_THE_LIMIT = 250
 
 
-def submit(agent: Agent, body: documents.Card) -> tuple[Card, bool]:
+def submit(agent: Agent, body: document.Card) -> tuple[Card, bool]:
     """Returns the card, and whether it is new."""
     continuity.check()
     pauses.store_notes()
@@ -33,13 +33,13 @@ def submit(agent: Agent, body: documents.Card) -> tuple[Card, bool]:
     if first.erased_by_id:
         text = _("This key was used for a card that has been erased. Use a new key.")
         raise CardConflict(reason("key_reused", text), cards.whole().get(id=card.id), differs=[])
-    if differs := revisions.differences(documents.Card.parse(first.value), body, agent.facts):
+    if differs := revisions.differences(document.Card.parse(first.value), body, agent.facts):
         text = _("This key was used for another card. Use a new key, or revise that card.")
         raise CardConflict(reason("key_reused", text), card, differs=differs)
     return card, False
 
 
-def revise(card_id: UUID, body: documents.Card) -> Card:
+def revise(card_id: UUID, body: document.Card) -> Card:
     continuity.check()
     with transition(card_id) as step:
         if not step.case.state.is_open and lifecycle.allows(Act.REVISE, step.case.state.status):
@@ -70,7 +70,7 @@ def _with_key(agent: Agent, key: str) -> Card | None:
     return cards.with_key(agent, key)
 
 
-def _create(agent: Agent, body: documents.Card) -> Card:
+def _create(agent: Agent, body: document.Card) -> Card:
     _check_room(agent)
     in_force = policy.in_force()
     case = revisions.begin(body, agent.facts, in_force.matrix, timezone.now(), new_digest())

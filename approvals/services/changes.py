@@ -10,7 +10,7 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
-from admission import second_admin
+from admission.admin import second_admin
 from approvals.live import parking, wakeups
 from approvals.models import Author, AuthorKind, Card, Event, Installation
 from approvals.selectors.accounts import admins

@@ -1,7 +1,7 @@
 """Stores what a card holds against other cards."""
 
-from admission import conflicts, target_index
-from admission.facts import ClaimKind
+from admission.card.facts import ClaimKind
+from admission.routing import conflicts, target_index
 from approvals.models import Card, Claim, rows
 from approvals.models.lookups import ALWAYS, ClaimedTarget
 

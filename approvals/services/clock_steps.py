@@ -9,10 +9,10 @@ from datetime import datetime, timedelta
 from django.db.models import F, Q
 from django.utils import timezone
 
-from admission import clock_steps
-from admission.lifecycle import Status
-from admission.preflight import REPLAY_WINDOW
-from admission.standing import Ending
+from admission.card.lifecycle import Status
+from admission.commands import restore
+from admission.commands.preflight import REPLAY_WINDOW
+from admission.routing.standing_approvals import Ending
 from approvals.models import Card, Installation, Receiver, rows
 from approvals.selectors import outbox, vitals
 from approvals.selectors.standing import in_force
@@ -98,7 +98,7 @@ def _follow(back: timedelta, now: datetime) -> None:
     under_takeover = Q(needs_attention=True, status=Status.TAKEN_OVER)
     for card_id in list(Card.objects.filter(under_takeover | unreported, is_open=False).values_list("id", flat=True)):
         with transition(card_id, as_stored=True) as step:
-            clock_steps.follow(step.case.state, back)
+            restore.follow(step.case.state, back)
     # Their terms are a record, so they cannot be shortened. This includes those that the step brought back to life.
     for each in in_force(now):
         standing.recall(standing.end(each, Ending.CLOCK_STEPPED, now))
@@ -115,7 +115,7 @@ def _move_open_cards(back: timedelta) -> None:
     for start in range(0, len(ids), _CARDS_AT_ONCE):
         with rows.Batch() as batch:
             for card in Card.objects.filter(id__in=ids[start : start + _CARDS_AT_ONCE]).only("state_text"):
-                clock_steps.follow(card.state, back)
+                restore.follow(card.state, back)
                 card.state_text = card.state.model_dump_json(exclude_defaults=True)
                 card.short_state_text = listing.short_state_text(card.state, card.state_text)
                 batch.update(card, ["state_text", "short_state_text"])

@@ -4,9 +4,11 @@ from collections.abc import Mapping
 from datetime import datetime, timedelta
 from uuid import UUID
 
-from admission import decisions, routing, together
-from admission.errors import Refusal
-from admission.lifecycle import Act
+from admission.base.errors import Refusal
+from admission.card.lifecycle import Act
+from admission.commands import bulk
+from admission.commands import decide as decisions
+from admission.routing import router
 from approvals.models import Card, Decision, User
 from approvals.services import continuity, deadlines, standing
 from approvals.services.transitions import new_digest, transition
@@ -29,7 +31,7 @@ def decide(
         if among is None:
             decisions.decide(case, person.username, decision, new_digest(), step.gather)
         else:
-            together.decide(case, person.username, decision, among)
+            bulk.decide(case, person.username, decision, among)
         if edited := state.digest != decision.digest:
             step.keep_revision()
         record = Decision(
@@ -52,7 +54,7 @@ def decide(
             if state.is_open:
                 # The mark is a hold on this card too, and the decision's own event already tells of it.
                 step.gather()
-                routing.route(case, Act.REROUTE, quietly=True)
+                router.route(case, Act.REROUTE, quietly=True)
     deadlines.release_after(step)
     return step.card
 
@@ -61,7 +63,7 @@ def decide_together(
     person: User, selection: Mapping[UUID, decisions.Decision], signed_in_at: datetime | None = None
 ) -> dict[UUID, Refusal]:
     """A transaction for each card, so that one which is refused holds up no other. Returns the refusals."""
-    together.check_count(len(selection))
+    bulk.check_count(len(selection))
     refused = {}
     for card_id, decision in selection.items():
         try:

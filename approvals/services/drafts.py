@@ -1,9 +1,9 @@
 """Keeps each admin's draft of the matrix. A draft changes nothing that is in force."""
 
-from admission import jsontext, limits
-from admission.errors import Conflict, invalid
-from admission.reasons import gettext_noop as _
-from admission.reasons import phrase, reason
+from admission.base import jsontext, limits
+from admission.base.errors import Conflict, invalid
+from admission.base.reasons import gettext_noop as _
+from admission.base.reasons import phrase, reason
 from approvals.models import Draft, User
 from approvals.selectors import drafts
 from approvals.services import locks

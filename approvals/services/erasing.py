@@ -9,8 +9,17 @@ from uuid import UUID
 from django.db import InterfaceError, OperationalError
 from django.utils import timezone
 
-from admission import erasure, jsontext
-from admission.card import Card as CardBody
+from admission.base import jsontext
+from admission.card.document import Card as CardBody
+from admission.commands.erase import (
+    ERASED,
+    check_days,
+    erase_for_age,
+    erase_now,
+    left_of_card,
+    left_of_observation,
+    left_of_report,
+)
 from approvals.audit.contents import residue_hash
 from approvals.models import Author, Card, Content, Event, Installation, Outcome
 from approvals.selectors import retention
@@ -27,7 +36,7 @@ _BATCH = 100
 def erase(card_id: UUID, author: Author, reason: str, *, empty_log: bool = True) -> None:
     with transition(card_id) as step:
         changes.check_admin(author)
-        erasure.erase_now(step.case, author.username if author else None, reason)
+        erase_now(step.case, author.username if author else None, reason)
         step.ended_standing += standing.end_given_on(step.card, step.case.now)
         _replace_contents(step)
     if empty_log:
@@ -35,7 +44,7 @@ def erase(card_id: UUID, author: Author, reason: str, *, empty_log: bool = True)
 
 
 def set_retention(author: Author, days: int | None) -> None:
-    erasure.check_days(days)
+    check_days(days)
     if days != (before := retention.days()):
         Installation.objects.update(retention_days=days)
         changes.record("retention_set" if days else "retention_off", author, days=days, before=before)
@@ -64,7 +73,7 @@ def _erase_if_old(card_id: UUID) -> bool:
         with transition(card_id) as step:
             # Read under the policy's lock, so that nothing is erased once turning it off has returned.
             days, last_change = retention.days(), step.card.changed_at
-            if days is None or not erasure.erase_for_age(step.case, step.case.now - last_change, days):
+            if days is None or not erase_for_age(step.case, step.case.now - last_change, days):
                 return False
             # Or every old card would show in the inbox as one that has just ended.
             _replace_contents(step, lambda: Card.objects.filter(id=card_id).update(changed_at=last_change))
@@ -87,7 +96,7 @@ def _replace_contents(step: Transition, also: Callable[[], object] = lambda: Non
         if content.true_seal == content.seal:
             vouched[content.seal] = residue_hash(residues[content_id])
     step.case.events[-1].data["contents"] = vouched
-    seq = step.seq_of(erasure.ERASED)
+    seq = step.seq_of(ERASED)
 
     def replace() -> None:
         event = Event.objects.get(card=step.card, seq=seq)
@@ -101,9 +110,9 @@ def _replace_contents(step: Transition, also: Callable[[], object] = lambda: Non
 
 def _unerased(card: Card) -> Iterator[tuple[int, LeftOf]]:
     holders: tuple[tuple[Any, LeftOf], ...] = (
-        (card.revisions.values("content"), lambda value: erasure.left_of_card(CardBody.parse(value))),
-        (Outcome.objects.filter(admission_id=card.id).values("content"), erasure.left_of_report),
-        (card.observations.values("content"), erasure.left_of_observation),
+        (card.revisions.values("content"), lambda value: left_of_card(CardBody.parse(value))),
+        (Outcome.objects.filter(admission_id=card.id).values("content"), left_of_report),
+        (card.observations.values("content"), left_of_observation),
     )
     for held, left_of in holders:
         for content_id in Content.objects.filter(id__in=held, erased_by=None).values_list("id", flat=True):

@@ -8,10 +8,10 @@ from allauth.mfa.models import Authenticator
 from allauth.mfa.recovery_codes.internal.auth import RecoveryCodes
 from allauth.mfa.totp.internal.auth import TOTP
 
-from admission.administration import ResetFactors
-from admission.errors import Conflict
-from admission.reasons import gettext_noop as _
-from admission.reasons import reason
+from admission.admin.changes import ResetFactors
+from admission.base.errors import Conflict
+from admission.base.reasons import gettext_noop as _
+from admission.base.reasons import reason
 from approvals.models import Author, User
 from approvals.selectors.sign_ins import factors
 from approvals.services import accounts, changes, locks, sign_ins

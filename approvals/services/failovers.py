@@ -10,11 +10,11 @@ from django.db import DatabaseError, connection, transaction
 from django.db.models import Q
 from django.utils import timezone
 
-from admission import restoring
-from admission.lifecycle import GRANTED
-from admission.preflight import REPLAY_WINDOW
-from admission.standing import Ending
-from admission.times import format_moment
+from admission.base.times import format_moment
+from admission.card.lifecycle import GRANTED
+from admission.commands import restore
+from admission.commands.preflight import REPLAY_WINDOW
+from admission.routing.standing_approvals import Ending
 from approvals.config import storage
 from approvals.models import Card, Event, Installation
 from approvals.selectors.standing import in_force
@@ -71,7 +71,7 @@ def _send_back_to_people(known: int, present: int) -> None:
     for card_id in list(Card.objects.filter(Q(needs_attention=True) | replayable).values_list("id", flat=True)):
         with transition(card_id, as_stored=True) as step:
             was_granted = step.case.state.status in GRANTED
-            restoring.fail_over(step.case, since)
+            restore.fail_over(step.case, since)
             step.catch_up()
         approvals += was_granted and step.case.state.status not in GRANTED
     counts = {"approvals": approvals, "standing": len(ended)}

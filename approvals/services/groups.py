@@ -2,10 +2,10 @@
 
 from django.utils.translation import gettext as _
 
-from admission import jsontext, limits
-from admission.administration import RenameGroup, RetireGroup
-from admission.errors import Conflict, invalid
-from admission.groups import obstacles
+from admission.admin.changes import RenameGroup, RetireGroup
+from admission.admin.references import obstacles
+from admission.base import jsontext, limits
+from admission.base.errors import Conflict, invalid
 from approvals.models import Author, Group
 from approvals.selectors import accounts, groups
 from approvals.services import changes

@@ -13,13 +13,14 @@ from django.db import connection
 from django.db.models import Model, QuerySet
 from django.utils import timezone
 
-from admission import hashes, notices
-from admission.card import Action
-from admission.card import Card as CardBody
-from admission.errors import Refusal
-from admission.facts import MEMORY, MarkKind, Standing
-from admission.standing import Ending
-from admission.state import CardState, Footprint
+from admission.base.errors import Refusal
+from admission.card import hashes
+from admission.card.document import Action
+from admission.card.document import Card as CardBody
+from admission.card.facts import MEMORY, MarkKind, Standing
+from admission.routing import audience
+from admission.routing.standing_approvals import Ending
+from admission.state.card_state import CardState, Footprint
 from approvals.models import Card, Claim, Delivery, Installation, Mark, Revision, StandingApproval, sealed
 from approvals.selectors import hash_key
 from approvals.selectors.standing import in_force
@@ -71,8 +72,8 @@ def _key_plain_hashes(key: bytes) -> None:
         _rewrite(in_doubt, column, lambda text: _state(text, successors))
     _rewrite(Claim.objects.all(), "footprint", lambda text: _footprints(text, successors)[0].model_dump_json())
     _rewrite(StandingApproval.objects.all(), "terms", keyed_terms)
-    retries = Delivery.objects.filter(body__startswith=notices.RETRY)
-    _rewrite(retries, "body", lambda body: notices.RETRY + keyed(body.removeprefix(notices.RETRY)))
+    retries = Delivery.objects.filter(body__startswith=audience.RETRY)
+    _rewrite(retries, "body", lambda body: audience.RETRY + keyed(body.removeprefix(audience.RETRY)))
 
 
 def _hash_again(key: bytes) -> None:

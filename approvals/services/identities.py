@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from django.conf import settings
 from django.utils import timezone
 
-from admission.administration import ChangeGroups, SetRole
-from admission.errors import Conflict, Forbidden, Refusal
-from admission.reasons import gettext_noop as _
-from admission.reasons import reason
-from admission.sign_in import ClaimMap, Grant
+from admission.accounts.sign_in import ClaimMap, Grant
+from admission.admin.changes import ChangeGroups, SetRole
+from admission.base.errors import Conflict, Forbidden, Refusal
+from admission.base.reasons import gettext_noop as _
+from admission.base.reasons import reason
 from approvals.models import User
 from approvals.selectors import sign_ins as found
 from approvals.selectors.accounts import spelt_as_known

@@ -5,7 +5,7 @@ from datetime import datetime
 from django.conf import settings
 from django.utils import timezone
 
-from admission import sign_in
+from admission.accounts import sign_in
 from approvals.models import ChannelKind, Delivery, User
 from approvals.notify import mail, notices
 from approvals.selectors.sign_ins import lapses_at, not_vouched_for_since

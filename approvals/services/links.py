@@ -8,8 +8,8 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from admission.errors import Forbidden, invalid
-from admission.reasons import gettext_noop, reason
+from admission.base.errors import Forbidden, invalid
+from admission.base.reasons import gettext_noop, reason
 from approvals.models import Author, Link, LinkPurpose
 from approvals.models.accounts import hash_secret
 from approvals.selectors import accounts

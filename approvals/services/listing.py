@@ -2,10 +2,11 @@
 
 from typing import Any
 
-from admission import conflicts, decisions
-from admission.case import Case
-from admission.facts import ClaimKind
-from admission.state import CardState
+from admission.card.facts import ClaimKind
+from admission.commands import decide
+from admission.routing import conflicts
+from admission.state.card_state import CardState
+from admission.state.case import Case
 from approvals.display import previews
 
 _LONGEST_LISTED_STATE = 16_000
@@ -15,7 +16,7 @@ def columns(case: Case, state_text: str, claims_before: list[conflicts.Claim]) -
     found: dict[str, Any] = {
         "gist_text": previews.gist(case.card, case.state, case.now).model_dump_json(exclude_defaults=True),
         "short_state_text": short_state_text(case.state, state_text),
-        "finished_voters": "".join(f"\n{name}\n" for name in decisions.finished_voters(case)),
+        "finished_voters": "".join(f"\n{name}\n" for name in decide.finished_voters(case)),
     }
     if any(each.kind is not ClaimKind.IN_FLIGHT and each not in claims_before for each in conflicts.claims(case)):
         found["has_new_claim"] = True

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from django.db.models import Max
 from django.utils import timezone
 
-from admission import jsontext, matrix_checks, renaming
-from admission.errors import Conflict
-from admission.groups import named_by
-from admission.matrix import Matrix
-from admission.reasons import gettext_noop as _
-from admission.reasons import reason
+from admission.admin import references
+from admission.admin.references import named_by
+from admission.analysis import validation
+from admission.base import jsontext
+from admission.base.errors import Conflict
+from admission.base.reasons import gettext_noop as _
+from admission.base.reasons import reason
+from admission.policy.matrix import Matrix
 from approvals.models import Agent, AppliedVersion, Author, Group, Installation, MatrixVersion
 from approvals.selectors import policy, reverts
 from approvals.services import changes, locks
@@ -28,7 +30,7 @@ class Checked:
 def check(source: str) -> Checked:
     """Slow for a large matrix, so call it before taking the lock for which every card waits."""
     source = source.replace("\r\n", "\n")
-    matrix = matrix_checks.read(source, list(Group.objects.values_list("name", flat=True)))
+    matrix = validation.read(source, list(Group.objects.values_list("name", flat=True)))
     return Checked(source, jsontext.dumps(matrix.plain()), matrix)
 
 
@@ -79,7 +81,7 @@ def put_in_force(matrix: Checked, author: Author, note: str, base: int | None = 
             text = _("Version %(number)s was published meanwhile. This change was made to version %(base)s.")
             raise Conflict(reason("matrix_changed", text, number=present.number, base=base))
         renamed = {former: agent.name for agent in Agent.objects.all() for former in agent.names[:-1]}
-        renaming.check_matrix(matrix.parsed, renamed)
+        references.check_matrix(matrix.parsed, renamed)
         Group.objects.bulk_create([Group(name=name) for name in sorted(named_by(matrix.parsed))], ignore_conflicts=True)
         version = MatrixVersion.objects.create(
             number=MatrixVersion.objects.aggregate(last=Max("number", default=0))["last"] + 1,

@@ -4,7 +4,7 @@ import re
 
 from django.utils.translation import gettext as _
 
-from admission.errors import invalid
+from admission.base.errors import invalid
 from approvals.models.accounts import NAME_LENGTH
 
 _PLAIN = re.compile(r"\w[\w.@+-]*")

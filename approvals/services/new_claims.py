@@ -9,10 +9,10 @@ from uuid import UUID
 from django.db.models import Q
 from django.utils import timezone
 
-from admission import conflicts
-from admission.facts import ClaimKind
-from admission.lifecycle import Status
-from admission.state import CardState, Footprint
+from admission.card.facts import ClaimKind
+from admission.card.lifecycle import Status
+from admission.routing import conflicts
+from admission.state.card_state import CardState, Footprint
 from approvals.models import Card, Claim
 from approvals.services import locks
 

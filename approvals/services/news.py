@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from django.db import IntegrityError, InterfaceError, OperationalError, transaction
 from django.db.models import F
 
-from admission.verdicts import Verdict
+from admission.state.decision_input import Verdict
 from approvals.models import DecisionTotal, Delivery, DeliveryStatus, Event, News, Receiver
 from approvals.notify.channel import Channel
 from approvals.notify.channels import CHANNELS

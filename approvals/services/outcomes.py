@@ -2,7 +2,7 @@
 
 from uuid import UUID
 
-from admission import outcomes
+from admission.commands import report as outcomes
 from approvals.models import Card, Observation, Outcome, User
 from approvals.services import deadlines
 from approvals.services.transitions import transition

@@ -10,11 +10,11 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from admission import jsontext, reasons
-from admission.errors import Refusal, invalid
-from admission.lifecycle import Status
-from admission.reasons import gettext_noop, phrase
-from admission.schema import nearest
+from admission.base import jsontext, reasons
+from admission.base.errors import Refusal, invalid
+from admission.base.reasons import gettext_noop, phrase
+from admission.base.schema import nearest
+from admission.card.lifecycle import Status
 from approvals.config import storage
 from approvals.models import Agent, Author, Pause
 from approvals.selectors import accounts, policy, secret_key

@@ -6,10 +6,9 @@ from django.db import transaction
 from django.db.models import Max
 from django.utils import timezone
 
-from admission import administration as kinds
-from admission import second_admin
-from admission.administration import Change
-from admission.administration import PublishMatrix as PublishMatrix
+from admission.admin import changes as kinds
+from admission.admin import second_admin
+from admission.admin.changes import Change, PublishMatrix
 from approvals.models import Author, Event, Installation, Proposal, ProposalStatus, User
 from approvals.selectors import proposals
 from approvals.selectors.accounts import admins, open_links

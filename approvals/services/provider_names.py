@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from hashlib import sha256
 
-from admission.errors import Conflict
-from admission.reasons import gettext_noop as _
-from admission.reasons import reason
+from admission.base.errors import Conflict
+from admission.base.reasons import gettext_noop as _
+from admission.base.reasons import reason
 from approvals.models import User
 from approvals.selectors.accounts import normal_username, open_links, person_named
 from approvals.selectors.sign_ins import uses_provider

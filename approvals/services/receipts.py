@@ -8,7 +8,7 @@ from uuid import UUID
 
 from django.utils import timezone
 
-from admission import receipts
+from admission.commands import receipts
 from approvals.models import Author, ReceiptKey
 from approvals.selectors import receipt_keys
 from approvals.services import changes

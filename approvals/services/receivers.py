@@ -7,9 +7,10 @@ from django.core.exceptions import ValidationError
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from admission import jsontext, notices
-from admission.errors import invalid
-from admission.notices import Topic
+from admission.base import jsontext
+from admission.base.errors import invalid
+from admission.routing import audience
+from admission.routing.audience import Topic
 from approvals.models import Author, ChannelKind, Delivery, Group, Receiver, User, sealed
 from approvals.models.accounts import NAME_LENGTH
 from approvals.notify import chat, mail
@@ -19,7 +20,7 @@ from approvals.services import changes, locks
 
 
 def topics_for(owner: User | Group | None) -> list[Topic]:
-    return [each for each in Topic if isinstance(owner, User) or each not in notices.PERSONAL]
+    return [each for each in Topic if isinstance(owner, User) or each not in audience.PERSONAL]
 
 
 def add(author: Author, owner: User | Group, address: str, label: str = "") -> None:

@@ -4,9 +4,9 @@ from uuid import UUID
 
 from django.db.models import QuerySet
 
-from admission.errors import Conflict
-from admission.reasons import gettext_noop as _
-from admission.reasons import reason
+from admission.base.errors import Conflict
+from admission.base.reasons import gettext_noop as _
+from admission.base.reasons import reason
 from approvals.models import Author, Delivery, DeliveryStatus
 from approvals.notify.channels import CHANNELS
 from approvals.selectors import outbox

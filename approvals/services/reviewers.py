@@ -4,11 +4,11 @@ from datetime import datetime
 
 from django.utils import timezone
 
-from admission import absence, standing
-from admission.errors import Forbidden
-from admission.lifecycle import Status
-from admission.reasons import gettext_noop as _
-from admission.reasons import reason
+from admission.base.errors import Forbidden
+from admission.base.reasons import gettext_noop as _
+from admission.base.reasons import reason
+from admission.card.lifecycle import Status
+from admission.routing import quorum, standing_approvals
 from approvals.models import StandingApproval, User
 from approvals.selectors.standing import in_force
 from approvals.services import changes
@@ -19,18 +19,18 @@ def revoke_standing(person: User, standing_id: str) -> bool:
     """Once this returns, no preflight can spend it. False if it had already ended."""
     with changes.changing():
         row, now = StandingApproval.objects.get(id=standing_id), timezone.now()
-        if not standing.may_revoke(row.facts, {each.name for each in person.deciding_groups}, person.rights):
+        if not standing_approvals.may_revoke(row.facts, {each.name for each in person.deciding_groups}, person.rights):
             raise Forbidden(reason("not_eligible", _("Only its reviewers and admins can revoke a standing approval.")))
         if not in_force(now).filter(id=row.id).exists():
             return False
-        recall(end(row, standing.Ending.REVOKED, now, person))
+        recall(end(row, standing_approvals.Ending.REVOKED, now, person))
         return True
 
 
 def set_away(person: User, until: datetime | None) -> None:
     """None means back."""
     if until:
-        absence.check_return(until, timezone.now())
+        quorum.check_return(until, timezone.now())
     with changes.changing():
         person.away_until = until
         person.save(update_fields=["away_until"])

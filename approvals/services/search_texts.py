@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from django.db.models import Model
 
-from admission.case import Case
-from admission.demands import Demands
-from admission.erasure import ERASED
+from admission.commands.erase import ERASED
+from admission.policy.requirements import Demands
+from admission.state.case import Case
 from approvals.models import Card, Decision, Observation, Outcome, Revision, SearchText, rows
 from approvals.models.search import as_text, values_of
 

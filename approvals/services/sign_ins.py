@@ -10,10 +10,10 @@ from django.db import connection
 from django.db.models import F
 from django.utils import timezone
 
-from admission.errors import Conflict
-from admission.reasons import gettext_noop as _
-from admission.reasons import reason
-from admission.sign_in import FAILURES_RECORDED
+from admission.accounts.sign_in import FAILURES_RECORDED
+from admission.base.errors import Conflict
+from admission.base.reasons import gettext_noop as _
+from admission.base.reasons import reason
 from approvals.models import User
 from approvals.services import changes, locks
 

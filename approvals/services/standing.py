@@ -5,11 +5,11 @@ from datetime import datetime
 from django.db.models import F
 from django.utils import timezone
 
-from admission import standing
-from admission.case import Case
-from admission.facts import Facts
-from admission.lifecycle import Status
-from admission.standing import Ending
+from admission.card.facts import Facts
+from admission.card.lifecycle import Status
+from admission.routing import standing_approvals
+from admission.routing.standing_approvals import Ending
+from admission.state.case import Case
 from approvals.models import Card, StandingApproval, User
 from approvals.selectors import facts, policy
 from approvals.selectors.standing import in_force
@@ -39,7 +39,7 @@ def spend(case: Case) -> list[StandingApproval]:
 
 def end_for_card(case: Case) -> list[StandingApproval]:
     ended = []
-    for action, ending in sorted(standing.ended_by_card(case).items()):
+    for action, ending in sorted(standing_approvals.ended_by_card(case).items()):
         if in_force(case.now).filter(action=action).exists():
             # So that no preflight which missed this is still running when it returns.
             locks.hold(locks.Scope.ACTION, action)
@@ -63,7 +63,7 @@ def end_for_change() -> None:
         known = Facts(present.pauses, facts.members(set(), {each.facts.by for each in found}))
         for each in found:
             same = each.matrix_id == present.version
-            if ending := standing.ended_by_change(
+            if ending := standing_approvals.ended_by_change(
                 each.facts, each.agent.facts, each.card.environment, known, same_matrix=same
             ):
                 recall(end(each, ending, now))

@@ -7,12 +7,13 @@ from typing import Any, Self
 from django.db import transaction
 from django.db.models import Model
 
-from admission import conflicts, deadlines, quorum, routing
-from admission.backtest import Circumstances
-from admission.case import Case
-from admission.demands import Demands
-from admission.lifecycle import Actor
-from admission.state import Acceptance, Result
+from admission.analysis.backtest import Circumstances
+from admission.card.lifecycle import Actor
+from admission.commands import tick
+from admission.policy.requirements import Demands
+from admission.routing import conflicts, quorum, router
+from admission.state.card_state import Acceptance, Result
+from admission.state.case import Case
 from approvals.live import wakeups
 from approvals.models import Audience, Card, Event, Outcome, Routing, rows
 from approvals.models.append_only import Record
@@ -92,7 +93,7 @@ def _columns(case: Case) -> dict[str, Any]:
         "expires_at": state.valid_until or state.expires_at,
         "admitted_at": state.admission.at if state.admission else None,
         "result": state.outcome.result.value if state.outcome else "",
-        "due_at": deadlines.next_due(case),
+        "due_at": tick.next_due(case),
     }
 
 
@@ -117,7 +118,7 @@ def _implied_records(card: Card, case: Case, first_seq: int) -> list[Record]:
     records: list[Record] = []
     if seq := seqs.get("outcome_unknown"):
         records.append(Outcome(admission_id=card.id, seq=seq, result=Result.UNKNOWN, reported=False, at=case.now))
-    if seq := seqs.get(routing.ROUTED):
+    if seq := seqs.get(router.ROUTED):
         facts = Circumstances.of(case).model_dump(mode="json", exclude_defaults=True)
         afresh = "submitted" in seqs or "revised" in seqs
         status = case.events[seq - first_seq].data["status"]

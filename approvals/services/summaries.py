@@ -3,11 +3,12 @@
 import json
 from datetime import timedelta
 
-from admission import quorum, reading
-from admission.case import Case, Event
-from admission.decisions import Verdict
-from admission.lifecycle import Status
-from admission.state import Acceptance, Finding, Result
+from admission.analysis import reading_time
+from admission.card.lifecycle import Status
+from admission.commands.decide import Verdict
+from admission.routing import quorum
+from admission.state.card_state import Acceptance, Finding, Result
+from admission.state.case import Case, Event
 from approvals.models import Card, Summary, rows
 from approvals.models.summaries import Ending, Expiry, Way, reach_of
 
@@ -84,7 +85,7 @@ def _count_approval(summary: Summary, case: Case, event: Event, shown_for: timed
         summary.together += 1
     elif shown_for is not None:
         summary.timed += 1
-        if shown_for < (needed := reading.time_needed(case.card)):
+        if shown_for < (needed := reading_time.time_needed(case.card)):
             summary.hasty += 1
             summary.hasty_took += shown_for.total_seconds()
             summary.hasty_needed += needed.total_seconds()

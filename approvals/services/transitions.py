@@ -10,11 +10,11 @@ from django.db import connection
 from django.db.models import Model, QuerySet
 from django.utils import timezone
 
-from admission import deadlines, erasure
-from admission.case import Case
-from admission.errors import Conflict, Refusal
-from admission.reasons import Reason
-from admission.state import CardState
+from admission.base.errors import Conflict, Refusal
+from admission.base.reasons import Reason
+from admission.commands import erase, tick
+from admission.state.card_state import CardState
+from admission.state.case import Case
 from approvals.models import Card, Content, Mark, Revision, StandingApproval, Summary, User, rows
 from approvals.models.prepared import prepared
 from approvals.selectors import cards, facts, hash_key, policy
@@ -48,9 +48,9 @@ class Transition:
         self.case.facts, self.waits_on = found.facts, found.waits_on
 
     def catch_up(self) -> None:
-        deadlines.expire_without_facts(self.case)
+        tick.expire_without_facts(self.case)
         self.gather()
-        deadlines.catch_up(self.case)
+        tick.catch_up(self.case)
 
     def keep(self, value: dict[str, object]) -> Content:
         content = Content.of(value)
@@ -80,7 +80,7 @@ class Transition:
 
     def store(self) -> None:
         self.store_marks()
-        erasure.drop_needless_targets(self.case)
+        erase.drop_needless_targets(self.case)
         with rows.Batch() as batch:
             self.ended_a_claim = storing.store(
                 batch, self.card, self.case, self._before, self.policy.version, self.waits_on, self.records

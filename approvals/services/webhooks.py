@@ -11,8 +11,8 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from admission.errors import Conflict, invalid
-from admission.reasons import gettext_noop, reason
+from admission.base.errors import Conflict, invalid
+from admission.base.reasons import gettext_noop, reason
 from approvals.models import Agent, Author, ChannelKind, Delivery, Receiver
 from approvals.models.sealed import seal
 from approvals.notify import addresses, webhooks

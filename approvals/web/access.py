@@ -7,8 +7,8 @@ from typing import Any
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponseBase
 
-from admission.errors import Forbidden, Refusal
-from admission.roles import Right
+from admission.accounts.roles import Right
+from admission.base.errors import Forbidden, Refusal
 from approvals.web.accounts import signed_in
 
 View = Callable[..., HttpResponseBase]

@@ -10,8 +10,8 @@ from django import forms
 from django.http import QueryDict
 from django.utils.translation import gettext as _
 
-from admission import jsontext
-from admission.errors import Invalid
+from admission.base import jsontext
+from admission.base.errors import Invalid
 from approvals.display import values
 from approvals.display.reasons import translated
 from approvals.web.forms import Form

@@ -8,12 +8,13 @@ from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
-from admission import decisions, edits, jsontext
-from admission.case import Case
-from admission.decisions import Verdict
-from admission.errors import Invalid, Refusal
-from admission.roles import Right
-from admission.sign_in import NotRecent
+from admission.accounts.roles import Right
+from admission.accounts.sign_in import NotRecent
+from admission.base import jsontext
+from admission.base.errors import Invalid, Refusal
+from admission.commands import edit
+from admission.commands.decide import Verdict, obstacle
+from admission.state.case import Case
 from approvals.display import changes, labels
 from approvals.models import Card
 from approvals.selectors.inbox import Inbox
@@ -39,10 +40,10 @@ def page(request: HttpRequest, card_id: UUID) -> HttpResponse:
     card, case = cards.look(card_id, user)
     sent = request.POST if request.method == "POST" else None
     digest = sent.get("digest", "") if sent is not None else None
-    if refusal := decisions.obstacle(case, user.username, Verdict.APPROVE, digest):
+    if refusal := obstacle(case, user.username, Verdict.APPROVE, digest):
         return _refused(request, card, refusal)
 
-    form = ArgumentForm(case.card.subject.args, edits.editable(case), sent)
+    form = ArgumentForm(case.card.subject.args, edit.editable(case), sent)
     if sent is None or sent.get("step") == "back":
         return _show(request, card, form=form)
     try:
@@ -61,7 +62,7 @@ def page(request: HttpRequest, card_id: UUID) -> HttpResponse:
 
 def _confirm(request: HttpRequest, card: Card, case: Case, form: ArgumentForm) -> HttpResponse:
     user, args = signed_in(request), form.edited()
-    preview = edits.preview(case, user.username, args)
+    preview = edit.preview(case, user.username, args)
     approval = ApproveEdited(request.POST if request.POST.get("step") == "confirm" else None)
     approval.offer_terms(preview.demands.terms.valid_for)
     try:

@@ -7,13 +7,14 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from admission import deadlines, evidence, quorum
-from admission.card import Evidence, Option
-from admission.case import Case
-from admission.deadlines import Timer
-from admission.decisions import Verdict
-from admission.reasons import Reason
-from admission.state import EvidenceRequest
+from admission.base.reasons import Reason
+from admission.card.document import Evidence, Option
+from admission.commands import tick
+from admission.commands.decide import Verdict
+from admission.commands.tick import Timer
+from admission.routing import evidence, quorum
+from admission.state.card_state import EvidenceRequest
+from admission.state.case import Case
 from approvals.display import copying, labels, reasons, values
 from approvals.display.scan import Kind
 from approvals.display.stages import Stage, stages
@@ -188,7 +189,7 @@ class CardPage:
             Timer.EXPIRES: _("It expires. Nothing runs."),
             Timer.OUTCOME_UNKNOWN: _("With no report, the outcome counts as unknown."),
         }
-        upcoming = deadlines.forecast(self._case.card, self._case.state, self._case.now)
+        upcoming = tick.forecast(self._case.card, self._case.state, self._case.now)
         return [(each.at, words[each.timer] % {"group": each.group}) for each in upcoming]
 
     def _with_endings(self, events: list[Event]) -> list[Entry]:

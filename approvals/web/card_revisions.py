@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from django.utils.safestring import SafeString
 
-from admission import jsontext
+from admission.base import jsontext
 from approvals.display import changes
 from approvals.models import Card, Revision, User
 from approvals.selectors import revisions

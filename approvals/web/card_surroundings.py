@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
-from admission.card import Kind
-from admission.lifecycle import Status
-from admission.state import CardState
+from admission.card.document import Kind
+from admission.card.lifecycle import Status
+from admission.state.card_state import CardState
 from approvals.display import labels, timeline
 from approvals.models import Card, User
 from approvals.selectors import surroundings

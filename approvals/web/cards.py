@@ -11,10 +11,10 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 from django_htmx.http import retarget, trigger_client_event
 
-from admission.errors import Invalid, Refusal
-from admission.reasons import clipped
-from admission.roles import Right
-from admission.sign_in import NotRecent
+from admission.accounts.roles import Right
+from admission.accounts.sign_in import NotRecent
+from admission.base.errors import Invalid, Refusal
+from admission.base.reasons import clipped
 from approvals.display.text import exact, prose
 from approvals.models import Card, User
 from approvals.selectors.cards import visible_to

@@ -12,7 +12,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import pgettext
 
-from admission.roles import Right
+from admission.accounts.roles import Right
 from approvals.display import times
 from approvals.models import Agent, Pause, User
 from approvals.selectors import outbox, policy, proposals

@@ -2,14 +2,15 @@
 
 from django.utils.translation import gettext as _
 
-from admission import decisions, edits, outcomes, quorum, standing
-from admission.card import Card, Effect
-from admission.case import Case
-from admission.decisions import Verdict
-from admission.demands import Demands
-from admission.errors import Refusal
-from admission.lifecycle import Status
-from admission.reasons import Reason
+from admission.base.errors import Refusal
+from admission.base.reasons import Reason
+from admission.card.document import Card, Effect
+from admission.card.lifecycle import Status
+from admission.commands import decide, edit, report
+from admission.commands.decide import Verdict
+from admission.policy.requirements import Demands
+from admission.routing import quorum, standing_approvals
+from admission.state.case import Case
 from approvals.web.decision_forms import Approve, ApproveOrStand, CardForm, DecisionForm, LeadForm, Observe, forms_for
 
 
@@ -19,11 +20,11 @@ class DecisionBar:
         self._case, self._person, self.sent = case, person, sent
         if refusal is None and isinstance(sent, DecisionForm):
             # The form comes back with the present digest, so a slip in a field must not hide that the card changed.
-            refusal = decisions.obstacle(case, person, Verdict(sent.name), sent.data.get("digest", ""))
+            refusal = decide.obstacle(case, person, Verdict(sent.name), sent.data.get("digest", ""))
         self.refusal = refusal
 
-        offered: set[str] = set(decisions.available(case, person))
-        if outcomes.can_be_observed(case.state) and quorum.is_eligible(case, person):
+        offered: set[str] = set(decide.available(case, person))
+        if report.can_be_observed(case.state) and quorum.is_eligible(case, person):
             offered.add(Observe.name)
         self._forms = forms_for(case.card.kind)
         shown = [
@@ -35,18 +36,18 @@ class DecisionBar:
         if isinstance(self.lead, Approve):
             self.lead.offer_terms(case.state.demands.terms.valid_for)
         self.may_stand = False
-        if isinstance(self.lead, ApproveOrStand) and (longest := standing.longest(case)):
-            self.may_stand = standing.obstacle(case, person) is None
+        if isinstance(self.lead, ApproveOrStand) and (longest := standing_approvals.longest(case)):
+            self.may_stand = standing_approvals.obstacle(case, person) is None
             self.lead.offer_standing(longest)
 
     @property
     def may_edit(self) -> bool:
-        return isinstance(self.lead, Approve) and bool(edits.editable(self._case))
+        return isinstance(self.lead, Approve) and bool(edit.editable(self._case))
 
     @property
     def stale_sign_in(self) -> Refusal | None:
         is_vote = isinstance(self.lead, DecisionForm)
-        return decisions.stale_sign_in(self._case, Verdict(self.lead.name)) if self.lead and is_vote else None
+        return decide.stale_sign_in(self._case, Verdict(self.lead.name)) if self.lead and is_vote else None
 
     @property
     def hindrance(self) -> Reason | None:
@@ -62,12 +63,12 @@ class DecisionBar:
             expected = Verdict.ACCEPT
         else:
             return None
-        obstacle = decisions.obstacle(case, self._person, expected)
+        obstacle = decide.obstacle(case, self._person, expected)
         return obstacle.reason if obstacle else None
 
     @property
     def acknowledgement(self) -> str | None:
-        if isinstance(self.lead, Approve) and decisions.needs_acknowledgement(self._case):
+        if isinstance(self.lead, Approve) and decide.needs_acknowledgement(self._case):
             return acknowledgement(self._case.card, self._case.state.demands)
         return None
 

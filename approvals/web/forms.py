@@ -3,7 +3,7 @@
 from django import forms
 from django.http import QueryDict
 
-from admission.errors import Invalid, Refusal
+from admission.base.errors import Invalid, Refusal
 from approvals.display.reasons import in_words, translated
 
 

@@ -5,7 +5,7 @@ from django.shortcuts import render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
-from admission.roles import Right
+from admission.accounts.roles import Right
 from approvals.models import Card
 from approvals.selectors.inbox import Inbox
 from approvals.services import deadlines

@@ -15,7 +15,7 @@ from django.utils.translation import ngettext
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
-from admission.notices import Topic
+from admission.routing.audience import Topic
 from approvals.display import labels
 from approvals.display import notices as words
 from approvals.display.timeline import entries

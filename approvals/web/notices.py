@@ -15,8 +15,8 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
-from admission.errors import Invalid
-from admission.roles import Right
+from admission.accounts.roles import Right
+from admission.base.errors import Invalid
 from approvals.display import notices as words
 from approvals.models import ChannelKind, Receiver, User
 from approvals.notify import mail

@@ -11,7 +11,8 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from admission import limits, together
+from admission.base import limits
+from admission.commands import bulk
 from approvals.display import labels
 from approvals.models import Card
 from approvals.selectors import surroundings
@@ -77,7 +78,7 @@ class Queue:
                 cautions.append(labels.Label(ngettext("Blocks %d card", "Blocks %d cards", count) % count, "warn"))
             if self.tab is Tab.VERIFY and not card.state.looked_at:
                 cautions.append(labels.Label(_("Not observed yet"), "warn"))
-            selectable = together.can_be_selected(card.state, groups)
+            selectable = bulk.can_be_selected(card.state, groups)
             rows.append(Row(card, labels.nature(card.kind, card.state), cautions, selectable))
         return rows
 

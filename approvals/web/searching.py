@@ -9,7 +9,7 @@ from django.core.validators import MaxValueValidator, MinValueValidator
 from django.utils.http import content_disposition_header
 from django.utils.translation import gettext_lazy as _
 
-from admission import limits
+from admission.base import limits
 from approvals.models import Agent, User
 
 MOST_SUGGESTED = 200

@@ -10,10 +10,10 @@ from django.core.exceptions import BadRequest
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from admission import card as documents
-from admission import together
-from admission.decisions import Verdict, stale_sign_in
-from admission.state import CardState
+from admission.card import document
+from admission.commands.bulk import can_be_selected, check_count, obstacle
+from admission.commands.decide import Verdict, stale_sign_in
+from admission.state.card_state import CardState
 from approvals.display import bulk, labels
 from approvals.display.previews import SHARE_OF_PAGE
 from approvals.display.reasons import in_words
@@ -30,14 +30,14 @@ _SHOWN = ("action", "execution", "scope", "access", "title")
 class Reading:
     """What is read of a card before it is approved among others. It holds none of the parts that may be large."""
 
-    body: documents.Card
+    body: document.Card
     state: CardState
     pieces_of_evidence: int
     disguises: list[str]
 
     @classmethod
     def of(cls, card: Card) -> Self:
-        body = documents.Card.parse({name: part for name, part in card.content.value.items() if name in _SHOWN})
+        body = document.Card.parse({name: part for name, part in card.content.value.items() if name in _SHOWN})
         return cls(body, card.state, len(card.body.evidence), disguises(card))
 
     @property
@@ -66,7 +66,7 @@ class Skipped:
 class Selection:
     def __init__(self, user: User, verdict: Verdict, ticked: list[str]) -> None:
         """Raises `Invalid` if there are none or too many."""
-        together.check_count(len(ticked))
+        check_count(len(ticked))
         self._user, self._verdict = user, verdict
         self.chosen: list[Chosen] = []
         self.skipped: list[Skipped] = []
@@ -104,7 +104,7 @@ class Selection:
             case.signed_in_at = signed_in_at
             if self._verdict is Verdict.APPROVE and _too_large(card):
                 self._skip_large(each.card)
-            elif refusal := together.obstacle(case, self._user.username, self._verdict, each.digest):
+            elif refusal := obstacle(case, self._user.username, self._verdict, each.digest):
                 self.skipped.append(Skipped(each.card, in_words(refusal.reason)))
             elif refusal := stale_sign_in(case, self._verdict):
                 self.skipped.append(Skipped(each.card, in_words(refusal.reason)))
@@ -122,7 +122,7 @@ def _is_as_ticked(chosen: Chosen, groups: set[str]) -> bool:
     """Then its row says enough for a rejection, and its body need not be read."""
     card = chosen.card
     unchanged = card.state.digest == chosen.digest and not is_due(card, timezone.now())
-    return unchanged and together.can_be_selected(card.state, groups)
+    return unchanged and can_be_selected(card.state, groups)
 
 
 def _parsed(ticked: str) -> tuple[UUID, str]:

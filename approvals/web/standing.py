@@ -13,9 +13,9 @@ from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
-from admission.errors import Forbidden
-from admission.roles import Right
-from admission.standing import may_revoke
+from admission.accounts.roles import Right
+from admission.base.errors import Forbidden
+from admission.routing.standing_approvals import may_revoke
 from approvals.display import previews
 from approvals.models import StandingApproval, User
 from approvals.selectors import standing

@@ -9,8 +9,8 @@ from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
 from django.utils.translation import gettext_lazy as _
 
-from admission.administration import AddAgent
-from admission.errors import Forbidden, Invalid
+from admission.admin.changes import AddAgent
+from admission.base.errors import Forbidden, Invalid
 from approvals.display.reasons import translated
 from approvals.models import Agent, User
 from approvals.selectors import policy

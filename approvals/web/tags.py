@@ -9,9 +9,9 @@ from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
-from admission.demands import Requirement
-from admission.reasons import Reason
-from admission.state import Erasure
+from admission.base.reasons import Reason
+from admission.policy.requirements import Requirement
+from admission.state.card_state import Erasure
 from approvals.display import administration, erasures, labels, previews, reasons, text, times, values
 from approvals.web.insights import shown
 

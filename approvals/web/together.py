@@ -10,10 +10,10 @@ from django.utils.translation import ngettext
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
-from admission.decisions import Verdict
-from admission.errors import Invalid
-from admission.roles import Right
-from admission.sign_in import NotRecent
+from admission.accounts.roles import Right
+from admission.accounts.sign_in import NotRecent
+from admission.base.errors import Invalid
+from admission.commands.decide import Verdict
 from approvals.display.reasons import in_words, translated
 from approvals.selectors.sign_ins import proved_at
 from approvals.services import decisions

@@ -5,7 +5,7 @@ from django.urls import include, path
 from django.views.generic import RedirectView
 from django.views.i18n import set_language
 
-from admission.roles import Right
+from admission.accounts.roles import Right
 from approvals.web import card_edits, cards, inbox, live, notices, standing, start, together
 from approvals.web.access import needs
 from approvals.web.accounts import links

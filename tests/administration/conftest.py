@@ -1,6 +1,6 @@
 import pytest
 
-from admission.administration import SetSecondAdmin
+from admission.admin.changes import SetSecondAdmin
 from approvals.services import proposals
 
 

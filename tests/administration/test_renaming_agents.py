@@ -2,7 +2,7 @@
 
 import pytest
 
-from admission.errors import Conflict
+from admission.base.errors import Conflict
 from approvals.models import Agent, Event, Proposal, StandingApproval
 from approvals.services import pauses
 from tests.administration.doing import answer, change_agent, latest_event, post, shown, verify_audit_log

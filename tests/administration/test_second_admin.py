@@ -4,9 +4,9 @@ import pytest
 from django.core.management import call_command
 from django.db import connection
 
-from admission import matrix_checks
-from admission.administration import PublishMatrix, SetActive, SetRole, SetSecondAdmin
-from admission.errors import Forbidden, Invalid, Refusal
+from admission.admin.changes import PublishMatrix, SetActive, SetRole, SetSecondAdmin
+from admission.analysis import validation
+from admission.base.errors import Forbidden, Invalid, Refusal
 from approvals.models import Agent, Event, Link, Proposal, Token, User
 from approvals.selectors import accounts, policy
 from approvals.selectors.proposals import needs_second_admin
@@ -192,13 +192,13 @@ def test_two_admins_who_leave_at_once_leave_one(racing_site):
 
 
 def test_a_matrix_is_read_and_tested_before_the_lock_that_cards_wait_for(root, second, monkeypatch):
-    read, depths, outside = matrix_checks.read, [], len(connection.atomic_blocks)
+    read, depths, outside = validation.read, [], len(connection.atomic_blocks)
 
     def watched(*args):
         depths.append(len(connection.atomic_blocks))
         return read(*args)
 
-    monkeypatch.setattr(matrix_checks, "read", watched)
+    monkeypatch.setattr(validation, "read", watched)
     proposals.confirm(user("second"), publish(root).pk)
     assert policy.version_in_force().source == MATRIX
     assert depths == [outside, outside]

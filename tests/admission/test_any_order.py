@@ -9,8 +9,8 @@ from contextlib import contextmanager, suppress
 from itertools import permutations
 from random import Random
 
-from admission.errors import Refusal
-from admission.facts import Pause
+from admission.base.errors import Refusal
+from admission.card.facts import Pause
 from tests.admission.ledger import DAY, HOUR, MINUTE, Ledger
 from tests.admission.world import AUTO, OPEN_CONTRACT, World, asks
 

@@ -2,12 +2,12 @@ from decimal import Decimal
 
 import pytest
 
-from admission.card import Card
-from admission.decisions import Decision
-from admission.errors import Invalid
-from admission.matrix import Matrix
-from admission.outcomes import Observation, Report
-from admission.preflight import Preflight
+from admission.base.errors import Invalid
+from admission.card.document import Card
+from admission.commands.decide import Decision
+from admission.commands.preflight import Preflight
+from admission.commands.report import Observation, Report
+from admission.policy.matrix import Matrix
 from tests.admission.world import OPEN_CONTRACT, asks, body, invalid, sent
 
 ITEM = {"id": "e1", "summary": "Seen"}

@@ -4,8 +4,8 @@ import re
 import pytest
 import re2
 
-from admission import jsontext
-from admission.conditions import Call, Failure
+from admission.base import jsontext
+from admission.policy.conditions import Call, Failure
 from tests.support.paths import ROOT
 
 WIDE = 2**63

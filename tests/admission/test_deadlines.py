@@ -2,8 +2,8 @@ from datetime import timedelta
 
 import pytest
 
-from admission import lifecycle
-from admission.lifecycle import Act, Actor, Status
+from admission.card import lifecycle
+from admission.card.lifecycle import Act, Actor, Status
 from tests.admission.world import AUTO, START, World, asks, refused
 
 STEPS = [{"after": "2h", "to": "on-call"}, {"after": "1h"}]

@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from admission import decisions
+from admission.commands import decide
 from tests.admission.world import AUTO, START, World, asks, invalid, refused, sent
 
 
@@ -24,7 +24,7 @@ from tests.admission.world import AUTO, START, World, asks, invalid, refused, se
 )
 def test_malformed_decisions(fields, pointer, cause):
     with invalid(pointer, cause):
-        sent(decisions.Decision, {"digest": "d"} | fields)
+        sent(decide.Decision, {"digest": "d"} | fields)
 
 
 def test_a_mild_approval_needs_no_reason_or_acknowledgement():
@@ -105,6 +105,6 @@ def test_an_admitted_card_is_taken_over_only_on_an_unknown_outcome():
 def test_what_a_person_is_offered():
     card = World(asks(count=2)).approved()
     with card.case() as case:
-        assert decisions.available(case, "ada") == ["reject", "request_evidence", "take_over", "stop"]
-        assert "approve" in decisions.available(case, "ben")
-        assert decisions.available(case, "dee") == []
+        assert decide.available(case, "ada") == ["reject", "request_evidence", "take_over", "stop"]
+        assert "approve" in decide.available(case, "ben")
+        assert decide.available(case, "dee") == []

@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from admission import evidence
+from admission.routing import evidence
 from tests.admission.world import AUTO, START, World, asks
 
 

@@ -9,8 +9,8 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from admission.conditions import Call, Failure
-from admission.lifecycle import Status
+from admission.card.lifecycle import Status
+from admission.policy.conditions import Call, Failure
 from tests.admission.world import AUTO, OPEN_CONTRACT, TOOLS, World, asks
 
 seeded = settings(derandomize=True, database=None, deadline=None)

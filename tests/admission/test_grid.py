@@ -5,9 +5,9 @@ from itertools import product
 
 import pytest
 
-from admission import grid, trial
-from admission.card import Card
-from admission.matrix import Route
+from admission.analysis import grid, simulate
+from admission.card.document import Card
+from admission.policy.matrix import Route
 from tests.admission.world import AUTO, OPEN_CONTRACT, asks, body, matrix, sent
 
 STATUS = {Route.AUTO: "auto_candidate", Route.APPROVAL: "requires_approval", Route.BLOCK: "blocked"}
@@ -99,7 +99,7 @@ def test_a_cell_that_names_one_route_agrees_with_routing_for_every_card_in_it():
         for tool in TOOLS:
             definite = [cells[row] for row in rows_holding(tool, cells) if cells[row].route]
             for cell, args, agent in product(definite, ARGS, ["bot", "rival"]):
-                routed = trial.outcome(found, sent(Card, body(tool, args, environment=environment)), agent)
+                routed = simulate.outcome(found, sent(Card, body(tool, args, environment=environment)), agent)
                 assert routed.status == STATUS[cell.route], (found.plain(), tool, args, agent)
                 assert cell.route is not Route.APPROVAL or people(routed.demands.requirements) == people(
                     cell.requirements

@@ -1,6 +1,6 @@
 import pytest
 
-from admission import jsontext
+from admission.base import jsontext
 from tests.admission.world import invalid
 
 

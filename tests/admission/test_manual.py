@@ -5,11 +5,11 @@ import re
 
 import pytest
 
-from admission import matrix_checks
-from admission.card import Card
-from admission.facts import Agent
-from admission.lifecycle import Status
-from admission.matrix import Contract, Defaults, Entry, Matrix, Rule
+from admission.analysis import validation
+from admission.card.document import Card
+from admission.card.facts import Agent
+from admission.card.lifecycle import Status
+from admission.policy.matrix import Contract, Defaults, Entry, Matrix, Rule
 from tests.admission.world import World
 from tests.support.paths import ROOT
 
@@ -33,14 +33,14 @@ def table(page, heading):
 
 def world_under(text, environment):
     world = World()
-    world.matrix = matrix_checks.read(text)
+    world.matrix = validation.read(text)
     world.agents["bot"] = Agent("bot", frozenset({environment}))
     return world
 
 
 @pytest.mark.parametrize("text", [*examples(MANUAL, "yaml"), STARTER], ids=lambda text: text.split()[0])
 def test_each_matrix_is_accepted_without_a_warning(text):
-    assert matrix_checks.warnings(matrix_checks.read(text), None) == []
+    assert validation.warnings(validation.read(text), None) == []
 
 
 @pytest.mark.parametrize(("tool", "args", "status", "asks"), table(MANUAL, "| Tool | Arguments |"))
@@ -52,7 +52,7 @@ def test_the_first_matrix_routes_as_its_table_says(tool, args, status, asks):
 
 def test_the_stated_defaults_are_the_real_ones():
     stated = "".join(f"  {key}: {value}\n" for key, value, _meaning in table(MANUAL, "| Key | Default |"))
-    defaults = matrix_checks.read(f"defaults:\n{stated}").defaults
+    defaults = validation.read(f"defaults:\n{stated}").defaults
     assert defaults == Defaults()
     assert [key for key, *_rest in table(MANUAL, "| Key | Default |")] == list(Defaults.model_fields)
 

@@ -3,7 +3,8 @@ from datetime import timedelta
 
 import pytest
 
-from admission import matrix_checks, yamltext
+from admission.analysis import validation
+from admission.base import yamltext
 from tests.admission.world import AUTO, asks, invalid, matrix
 
 CLEAN = """\
@@ -19,7 +20,7 @@ rules:
     independent: true
     expire_after: 1h
 """
-PLAIN = matrix_checks.read(CLEAN).plain()
+PLAIN = validation.read(CLEAN).plain()
 
 
 @pytest.mark.parametrize(
@@ -39,15 +40,15 @@ PLAIN = matrix_checks.read(CLEAN).plain()
     ids=["bom", "crlf", "comments", "markers", "case", "scalars", "merge", "nulls", "json", "json with tabs"],
 )
 def test_spellings_of_one_matrix(text):
-    assert matrix_checks.read(text).plain() == PLAIN
+    assert validation.read(text).plain() == PLAIN
 
 
 def test_names_that_yaml_would_convert_stay_text():
-    assert matrix_checks.read("groups: [no, on, 1.10, 2031-03-04]").groups == ("no", "on", "1.10", "2031-03-04")
+    assert validation.read("groups: [no, on, 1.10, 2031-03-04]").groups == ("no", "on", "1.10", "2031-03-04")
 
 
 def test_the_defaults_of_the_defaults():
-    defaults, hour = matrix_checks.read("{}").defaults, timedelta(hours=1)
+    defaults, hour = validation.read("{}").defaults, timedelta(hours=1)
     assert (defaults.reviewers, defaults.count, defaults.failure_threshold) == ("reviewers", 1, 3)
     assert (defaults.valid_for, defaults.report_within) == (hour, hour)
     assert (defaults.expire_after, defaults.max_evidence_age) == (24 * hour, 24 * hour)
@@ -87,7 +88,7 @@ def test_the_defaults_of_the_defaults():
 )
 def test_one_fault_refuses_the_document_with_its_place(line, pointer, cause):
     with invalid(pointer, cause) as caught:
-        matrix_checks.read(CLEAN + line)
+        validation.read(CLEAN + line)
     assert caught.value.errors[0].line == 12
 
 
@@ -105,19 +106,19 @@ def test_one_fault_refuses_the_document_with_its_place(line, pointer, cause):
 )
 def test_a_text_that_is_no_matrix(text, cause):
     with invalid("", cause):
-        matrix_checks.read(text)
+        validation.read(text)
 
 
 @pytest.mark.parametrize("shared", ["x" * 1000, f"{{{'x' * 1000}: }}"], ids=["text", "key"])
 def test_aliases_cannot_multiply_a_long_text(shared):
     with invalid("/b/9998", "10000000 characters"):
-        matrix_checks.read(f"a: &a {shared}\nb: [{'*a,' * 20_000}]")
+        validation.read(f"a: &a {shared}\nb: [{'*a,' * 20_000}]")
 
 
 def test_aliases_cannot_multiply_without_end():
     lines = ["a0: &a0 x", *(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]" for n in range(12))]
     with invalid("/a6/1", "aliases"):
-        matrix_checks.read("\n".join(lines))
+        validation.read("\n".join(lines))
 
 
 @pytest.mark.parametrize("second", ["&a new", "&a [&a new]", "{&a new: x}"])
@@ -132,11 +133,11 @@ def test_an_alias_within_its_own_anchor_is_refused():
 
 def test_the_limit_on_rules():
     with invalid("/rules", "limit of 2000"):
-        matrix_checks.read("rules: [&r {name: a, route: auto}" + ", *r" * 2000 + "]")
+        validation.read("rules: [&r {name: a, route: auto}" + ", *r" * 2000 + "]")
 
 
 def test_a_group_that_the_server_has_need_not_be_listed():
-    assert matrix_checks.read("defaults: {reviewers: ops}", ["ops"]).defaults.reviewers == "ops"
+    assert validation.read("defaults: {reviewers: ops}", ["ops"]).defaults.reviewers == "ops"
 
 
 @pytest.mark.parametrize(
@@ -151,7 +152,7 @@ def test_a_group_that_the_server_has_need_not_be_listed():
     ],
 )
 def test_warnings(rule, codes):
-    found = matrix_checks.warnings(matrix(rule), {"reviewers": 2})
+    found = validation.warnings(matrix(rule), {"reviewers": 2})
     assert [each.code for each in found] == codes
     assert all(rule["name"] in each.message for each in found)
 
@@ -165,5 +166,5 @@ def test_warnings(rule, codes):
 )
 def test_what_pasting_leaves_behind_is_named_with_its_line(text, line, cause):
     with invalid("", cause) as caught:
-        matrix_checks.read(text)
+        validation.read(text)
     assert caught.value.errors[0].line == line

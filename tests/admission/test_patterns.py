@@ -1,6 +1,6 @@
 import pytest
 
-from admission import patterns
+from admission.base import patterns
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 import pytest
 
-from admission.facts import Pause
+from admission.card.facts import Pause
 from tests.admission.world import AUTO, World, invalid, refused
 
 ARGS = {"id": 9007199254740993, "n": 1}

@@ -1,6 +1,6 @@
 import pytest
 
-from admission.errors import Forbidden
+from admission.base.errors import Forbidden
 from tests.admission.world import AUTO, World, asks, refused
 
 

@@ -2,9 +2,9 @@ from datetime import timedelta
 
 import pytest
 
-from admission import revisions
-from admission.card import Card
-from admission.errors import OverLimit
+from admission.base.errors import OverLimit
+from admission.card.document import Card
+from admission.commands import submit
 from tests.admission.world import AUTO, START, World, asks, body, invalid, refused, sent
 
 
@@ -12,8 +12,8 @@ def test_a_resubmission_is_the_same_body_in_any_spelling():
     world = World()
     first, bot = world.submit(args={"n": 1}, key="k").card, world.agents["bot"]
     same = body(args={"n": 1.0}, key="k", title="edit", environment="lab")
-    assert revisions.differences(first, sent(Card, same), bot) == []
-    assert revisions.differences(first, sent(Card, same | {"intent": "New"}), bot) == ["intent"]
+    assert submit.differences(first, sent(Card, same), bot) == []
+    assert submit.differences(first, sent(Card, same | {"intent": "New"}), bot) == ["intent"]
 
 
 def test_a_revision_voids_votes_even_if_it_repeats_the_content():
@@ -133,6 +133,6 @@ def test_an_admitted_card_cannot_be_withdrawn():
 
 
 def test_the_limit_on_open_cards():
-    revisions.check_room(9, 10)
+    submit.check_room(9, 10)
     with refused("too_many_open_cards", OverLimit):
-        revisions.check_room(10, 10)
+        submit.check_room(10, 10)

@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from admission.facts import Agent, Pause
+from admission.card.facts import Agent, Pause
 from tests.admission.world import AUTO, OPEN_CONTRACT, START, World, asks, refused
 
 BLOCK = {"name": "never", "route": "block"}

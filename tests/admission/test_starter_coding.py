@@ -4,15 +4,15 @@ from importlib.resources import files
 
 import pytest
 
-from admission import matrix_checks, trial
-from admission.card import Card
+from admission.analysis import simulate, validation
+from admission.card.document import Card
 
-STARTER = matrix_checks.read(files("approvals").joinpath("starter_matrix.yaml").read_text("utf-8"))
+STARTER = validation.read(files("approvals").joinpath("starter_matrix.yaml").read_text("utf-8"))
 
 
 def routed(tool, args, environment="coding", **fields):
     card = Card.parse({"environment": environment, "action": {"tool": tool, "args": args}} | fields)
-    return trial.outcome(STARTER, card)
+    return simulate.outcome(STARTER, card)
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ from decimal import Decimal
 
 import pytest
 
-from admission import times
+from admission.base import times
 
 
 @pytest.mark.parametrize(

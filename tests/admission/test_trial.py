@@ -1,8 +1,9 @@
 import pytest
 
-from admission import jsontext, matrix_checks, trial
-from admission.card import Card
-from admission.matrix import Matrix
+from admission.analysis import simulate, validation
+from admission.base import jsontext
+from admission.card.document import Card
+from admission.policy.matrix import Matrix
 from tests.admission.world import AUTO, asks, body, invalid, matrix, sent
 
 TESTED = """
@@ -30,7 +31,7 @@ def test_each_rule_that_does_not_apply_says_why():
         AUTO | {"name": "condition_error", "when": "args.absent"},
         asks("applies"),
     ]
-    found = trial.explained(matrix(*rules), sent(Card, body("edit", {"n": 1}, environment="lab")), "bot")
+    found = simulate.explained(matrix(*rules), sent(Card, body("edit", {"n": 1}, environment="lab")), "bot")
     assert [each.why_not and each.why_not.code for each in found.matches] == [
         *(each["name"] for each in rules[:-1]),
         None,
@@ -41,7 +42,7 @@ def test_each_rule_that_does_not_apply_says_why():
 
 def test_a_tests_arguments_keep_their_types_and_survive_storage():
     args = "{amount: 500, id: 9007199254740993, rate: 1.10, sure: True, country: no, at: 1:30, zip: '010', x: null}"
-    found = matrix_checks.read(TESTED.replace("ARGS", args))
+    found = validation.read(TESTED.replace("ARGS", args))
     assert jsontext.dumps(found.tests[0].card.action.args) == (
         '{"amount":500,"id":9007199254740993,"rate":1.10,"sure":true,"country":"no","at":"1:30","zip":"010","x":null}'
     )
@@ -51,7 +52,7 @@ def test_a_tests_arguments_keep_their_types_and_survive_storage():
 @pytest.mark.parametrize("number", ["010", "1_000", "0x1f", ".5", "+5"])
 def test_a_number_that_yaml_readers_disagree_on_is_refused(number):
     with invalid("/tests/0/card/action/args/amount", "number or text"):
-        matrix_checks.read(TESTED.replace("ARGS", f"{{amount: {number}}}"))
+        validation.read(TESTED.replace("ARGS", f"{{amount: {number}}}"))
 
 
 def test_a_failing_test_refuses_the_matrix_but_not_a_draft():
@@ -59,9 +60,9 @@ def test_a_failing_test_refuses_the_matrix_but_not_a_draft():
     with invalid(
         "/tests/0/status", "'a small payment' expects auto_candidate, but its card is requires_approval"
     ) as caught:
-        matrix_checks.read(text)
+        validation.read(text)
     assert caught.value.errors[0].line == 8
-    [(_sample, found)] = matrix_checks.test_results(matrix_checks.read_untested(text))
+    [(_sample, found)] = validation.test_results(validation.read_untested(text))
     assert found.status == "requires_approval"
 
 

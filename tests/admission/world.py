@@ -8,26 +8,19 @@ from random import Random
 
 import pytest
 
-from admission import (
-    conflicts,
-    deadlines,
-    decisions,
-    guidance,
-    jsontext,
-    matrix_checks,
-    outcomes,
-    preflight,
-    revisions,
-    standing,
-)
-from admission.card import Card
-from admission.case import Case
-from admission.errors import Invalid, Refusal
-from admission.facts import MEMORY, OF_ANY_AGENT, Agent, Earlier, Facts, History, remembered
-from admission.lifecycle import Act, Status
-from admission.matrix import Matrix
-from admission.state import CardState, Result
-from admission.times import parse_duration
+from admission.analysis import validation
+from admission.base import jsontext
+from admission.base.errors import Invalid, Refusal
+from admission.base.times import parse_duration
+from admission.card.document import Card
+from admission.card.facts import MEMORY, OF_ANY_AGENT, Agent, Earlier, Facts, History, remembered
+from admission.card.lifecycle import Act, Status
+from admission.commands import decide, preflight, report, submit, tick
+from admission.policy.matrix import Matrix
+from admission.routing import conflicts, standing_approvals
+from admission.state import guidance
+from admission.state.card_state import CardState, Result
+from admission.state.case import Case
 
 START = datetime(2031, 3, 4, 9, 0, tzinfo=UTC)
 
@@ -60,7 +53,7 @@ def matrix(*rules, contract=OPEN_CONTRACT, tools=TOOLS, **more):
 
 @lru_cache(maxsize=256)
 def _stored_matrix(text):
-    return Matrix.parse(jsontext.loads_stored(jsontext.dumps(matrix_checks.read(text).plain())))
+    return Matrix.parse(jsontext.loads_stored(jsontext.dumps(validation.read(text).plain())))
 
 
 def sent(document, body):
@@ -110,7 +103,7 @@ class World:
         """Call it after changing `members` or `pauses`."""
         facts = Facts(tuple(self.pauses), self.members)
         for name, (agent, _action, terms) in list(self.standing.items()):
-            if standing.ended_by_change(terms, self.agents[agent], "lab", facts, same_matrix=True):
+            if standing_approvals.ended_by_change(terms, self.agents[agent], "lab", facts, same_matrix=True):
                 del self.standing[name]
 
     def draw(self, digest):
@@ -126,9 +119,9 @@ class World:
 
     def submit(self, *args, agent="bot", **fields):
         ticket = Ticket(self, f"card-{len(self.tickets) + 1}", agent, body(*args, **fields))
-        case = revisions.begin(sent(Card, ticket.body), self.agents[agent], self.matrix, self.now, self.digest())
+        case = submit.begin(sent(Card, ticket.body), self.agents[agent], self.matrix, self.now, self.digest())
         case.facts = self.facts(ticket, case)
-        revisions.route(case, Act.SUBMIT)
+        submit.route(case, Act.SUBMIT)
         self.tickets.append(ticket)
         ticket.store(case)
         return ticket
@@ -192,7 +185,7 @@ class Ticket:
         self.state = CardState.model_validate_json(case.state.model_dump_json())
         assert self.state == case.state
         self.claims = conflicts.claims(case)
-        self.due = deadlines.next_due(case)
+        self.due = tick.next_due(case)
         self.message = guidance.message(self.state)
         self.events += case.events
         jsontext.dumps([event.data for event in case.events])
@@ -201,7 +194,7 @@ class Ticket:
         self._store_standing(case)
 
     def _store_standing(self, case):
-        kept, ended = dict(self.world.standing), standing.ended_by_card(case)
+        kept, ended = dict(self.world.standing), standing_approvals.ended_by_card(case)
         if case.given:
             kept[case.given.id] = self.agent, case.card.fingerprint, case.given.model_copy(update={"card": self.id})
         if case.state.standing and any(each.type == "admitted" for each in case.events):
@@ -214,7 +207,7 @@ class Ticket:
         world, state = self.world, CardState.model_validate_json(self.state.model_dump_json())
         case = Case(self.card, state, world.agents[self.agent], world.matrix, world.now)
         case.facts = world.facts(self, case)
-        deadlines.catch_up(case)
+        tick.catch_up(case)
         try:
             yield case
         except Refusal:
@@ -253,9 +246,9 @@ class Ticket:
     def revise(self, **changes):
         card = sent(Card, self.body | changes)
         with self.case() as case:
-            act = revisions.revise(case, card, self.world.digest())
+            act = submit.revise(case, card, self.world.digest())
             case.facts = self.world.facts(self, case)
-            revisions.route(case, act)
+            submit.route(case, act)
         self.body |= changes
         return self
 
@@ -265,14 +258,14 @@ class Ticket:
 
     def withdraw(self):
         with self.case() as case:
-            revisions.withdraw(case)
+            submit.withdraw(case)
         return self
 
     def decide(self, person, decision, **fields):
-        parsed = sent(decisions.Decision, {"decision": decision, "digest": self.state.digest, "reason": "Why"} | fields)
+        parsed = sent(decide.Decision, {"decision": decision, "digest": self.state.digest, "reason": "Why"} | fields)
         with self.case(person, parsed.reason) as case:
             digest = self.world.digest() if parsed.args or parsed.standing else ""
-            decisions.decide(case, person, parsed, digest, lambda: setattr(case, "facts", self.world.facts(self, case)))
+            decide.decide(case, person, parsed, digest, lambda: setattr(case, "facts", self.world.facts(self, case)))
         if parsed.args:
             self.body |= {"action": self.body["action"] | {"args": parsed.args}}
         return self
@@ -292,11 +285,11 @@ class Ticket:
 
     def report(self, result, attempt="try-1"):
         with self.case() as case:
-            outcomes.report(case, sent(outcomes.Report, {"attempt": attempt, "result": result}))
+            report.report(case, sent(report.Report, {"attempt": attempt, "result": result}))
         return self
 
     def observe(self, effect, person=None, **fields):
         seen = {"effect": effect, "summary": "Looked", "evidence": [self.world.seen()]} | fields
         with self.case() as case:
-            outcomes.observe(case, sent(outcomes.Observation, seen), person)
+            report.observe(case, sent(report.Observation, seen), person)
         return self

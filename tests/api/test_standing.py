@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from admission.errors import Forbidden
+from admission.base.errors import Forbidden
 from approvals.models import Admission, StandingApproval, User
 from approvals.services import accounts, pauses, reviewers
 from tests.support.shop import codes

@@ -10,7 +10,7 @@ from django.db import connection
 from django.db.models import F
 from django.utils import timezone
 
-from admission.lifecycle import Status
+from admission.card.lifecycle import Status
 from approvals.audit import chain, checkpoints, exports, reading, stored
 from approvals.audit.chain import Broken, Walk
 from approvals.models import (

@@ -9,7 +9,7 @@ from django.db import IntegrityError, connection, transaction
 from django.utils import timezone
 from secondkey_client import _state
 
-from admission.card import Card as CardBody
+from admission.card.document import Card as CardBody
 from approvals.audit import checkpoints, exports, stored
 from approvals.audit.chain import Broken, Walk
 from approvals.models import Card, Content, Event, StandingApproval

@@ -7,8 +7,8 @@ import pytest
 from django.core.management import call_command
 from django.db import connection
 
-from admission import jsontext
-from admission.card import Card as CardBody
+from admission.base import jsontext
+from admission.card.document import Card as CardBody
 from approvals.models import Delivery, Installation, StandingApproval, User
 from approvals.services import changes, installation, news, receivers, rekeying
 from tests.audit.test_erasure import erase, observe, verify_everywhere

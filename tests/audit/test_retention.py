@@ -3,7 +3,7 @@
 import pytest
 from django.core.management import CommandError, call_command
 
-from admission.administration import SetRetention, SetSecondAdmin
+from admission.admin.changes import SetRetention, SetSecondAdmin
 from approvals import tasks
 from approvals.models import Card, Proposal
 from approvals.selectors import retention

@@ -7,7 +7,7 @@ from allauth.socialaccount.models import SocialAccount
 from django.db import transaction
 from django.utils import timezone
 
-from admission import administration as kinds
+from admission.admin import changes
 from approvals.audit import rights_stored, stored
 from approvals.audit.chain import Walk
 from approvals.models import Agent, Event, Group, Installation, Link, Pause, Proposal, StandingApproval, Token, User
@@ -27,12 +27,12 @@ def make(change, by="root"):
 
 def invite(name, role="reviewer", groups=()):
     secret, secret_hash = links.new_secret()
-    make(kinds.Invite(username=name, role=role, groups=groups, secret_hash=secret_hash))
+    make(changes.Invite(username=name, role=role, groups=groups, secret_hash=secret_hash))
     return secret
 
 
 def issue_token(life=None, overlap=None):
-    make(kinds.IssueToken(agent="bot", token=agents.new_token(life)[1], overlap=overlap))
+    make(changes.IssueToken(agent="bot", token=agents.new_token(life)[1], overlap=overlap))
     return Token.objects.latest("id")
 
 
@@ -44,7 +44,7 @@ def finance():
 def office(shop, root):
     """With something of each kind that a forger could bring back."""
     shop.site.add_user("gone")
-    make(kinds.SetActive(username="gone", active=False))
+    make(changes.SetActive(username="gone", active=False))
     agents.revoke_token(None, issue_token().id)
     issue_token(life=HOUR)
     invite("kim")
@@ -97,26 +97,26 @@ def test_every_honest_change_is_whole(office, clock):
     invite("kim", "auditor")
     secret, secret_hash = links.new_secret()
     for step in [
-        lambda: make(kinds.ChangeGroups(username="ada", join=("finance",), leave=("reviewers",))),
-        lambda: make(kinds.SetRole(username="ada", role="auditor")),
-        lambda: make(kinds.SetActive(username="gone", active=True)),
-        lambda: make(kinds.ResetPassword(username="ada", secret_hash=secret_hash)),
+        lambda: make(changes.ChangeGroups(username="ada", join=("finance",), leave=("reviewers",))),
+        lambda: make(changes.SetRole(username="ada", role="auditor")),
+        lambda: make(changes.SetActive(username="gone", active=True)),
+        lambda: make(changes.ResetPassword(username="ada", secret_hash=secret_hash)),
         lambda: accounts.use_link(secret, NEW_PASSWORD),
-        lambda: make(kinds.ChangeEnvironments(agent="bot", grant=("vault",), withdraw=("test",))),
-        lambda: make(kinds.SetOwner(agent="bot", owner="ada")),
+        lambda: make(changes.ChangeEnvironments(agent="bot", grant=("vault",), withdraw=("test",))),
+        lambda: make(changes.SetOwner(agent="bot", owner="ada")),
         lambda: issue_token(life=9 * HOUR, overlap=2 * HOUR),
         lambda: clock.advance("3h"),
         lambda: pauses.pause(None, "Again", agent="bot"),
         lambda: pauses.resume(None, environment="test"),
-        lambda: make(kinds.RenameAgent(agent="bot", name="robot")),
-        lambda: make(kinds.RenameGroup(group="new", name="newer")),
-        lambda: make(kinds.RenameGroup(group="newer", name="newest")),
-        lambda: make(kinds.RenameGroup(group="newest", name="new")),
-        lambda: make(kinds.RetireGroup(group="new")),
-        lambda: make(kinds.RetireAgent(agent="robot")),
-        lambda: make(kinds.SetRetention(days=30)),
-        lambda: make(kinds.SetSecondAdmin(on=True)),
-        lambda: make(kinds.SetRole(username="ada", role="admin")),
+        lambda: make(changes.RenameAgent(agent="bot", name="robot")),
+        lambda: make(changes.RenameGroup(group="new", name="newer")),
+        lambda: make(changes.RenameGroup(group="newer", name="newest")),
+        lambda: make(changes.RenameGroup(group="newest", name="new")),
+        lambda: make(changes.RetireGroup(group="new")),
+        lambda: make(changes.RetireAgent(agent="robot")),
+        lambda: make(changes.SetRetention(days=30)),
+        lambda: make(changes.SetSecondAdmin(on=True)),
+        lambda: make(changes.SetRole(username="ada", role="admin")),
         lambda: proposals.confirm(user("lee"), Proposal.objects.get().pk),
         lambda: clock.advance("8d"),
     ]:
@@ -128,8 +128,8 @@ def test_every_honest_change_is_whole(office, clock):
 
 def test_a_later_honest_change_vouches_for_no_forged_row(office):
     user("ada").groups.add(finance())
-    make(kinds.ChangeGroups(username="ada", join=("on-call",)))
-    make(kinds.SetRole(username="ada", role="admin"))
+    make(changes.ChangeGroups(username="ada", join=("on-call",)))
+    make(changes.SetRole(username="ada", role="admin"))
     assert fault_in_database().endswith("no record. Only the tables say that 'ada' is in the group 'finance'.")
 
 
@@ -144,8 +144,8 @@ def test_an_admin_can_end_a_forged_right_that_nobody_used(office):
     user("ada").groups.add(finance())
     User.objects.create(username="eve")
     token = Token.objects.create(agent=Agent.objects.get(), secret_hash="0")
-    make(kinds.ChangeGroups(username="ada", leave=("finance",)))
-    make(kinds.SetActive(username="eve", active=False))
+    make(changes.ChangeGroups(username="ada", leave=("finance",)))
+    make(changes.SetActive(username="eve", active=False))
     assert "working token" in fault_in_database()
     agents.revoke_token(None, token.id)
     verify_everywhere()
@@ -160,7 +160,7 @@ def test_a_forged_membership_that_was_used_is_found_after_it_is_gone(office):
 
 def test_so_is_a_forged_role(office):
     User.objects.filter(username="ada").update(role="admin")
-    make(kinds.ChangeGroups(username="ada", join=("finance",)), by="ada")
+    make(changes.ChangeGroups(username="ada", join=("finance",)), by="ada")
     User.objects.filter(username="ada").update(role="reviewer")
     assert "is by 'ada', who by the log was no admin then" in fault_in_database()
 
@@ -208,7 +208,7 @@ def test_a_change_during_the_check_is_no_forgery(office, monkeypatch):
 
     def read_after_a_change():
         if joining:
-            make(kinds.ChangeGroups(username="ada", join=(joining.pop(),)))
+            make(changes.ChangeGroups(username="ada", join=(joining.pop(),)))
         return read()
 
     monkeypatch.setattr(rights_stored, "_read", read_after_a_change)

@@ -3,7 +3,7 @@
 import pytest
 from django.utils import timezone
 
-from admission.administration import Invite, SetRole, SetSecondAdmin
+from admission.admin.changes import Invite, SetRole, SetSecondAdmin
 from approvals.audit import stored
 from approvals.audit.chain import Walk
 from approvals.models import Event, Proposal, StandingApproval

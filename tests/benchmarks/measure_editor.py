@@ -5,7 +5,7 @@ import time
 
 import yaml
 
-from admission.limits import RULES
+from admission.base.limits import RULES
 
 TOOLS = 500
 RULE = "/matrix/draft/rule?name=rule-7"

@@ -68,10 +68,10 @@ def _live(dice):
     import time_machine
     from django.utils import timezone
 
-    from admission.card import Card
-    from admission.decisions import Decision
-    from admission.outcomes import Report
-    from admission.preflight import Preflight
+    from admission.card.document import Card
+    from admission.commands.decide import Decision
+    from admission.commands.preflight import Preflight
+    from admission.commands.report import Report
     from approvals.services import accounts, admissions, agents, cards, decisions, matrices, outcomes
     from tests.support.callers import PASSWORD
 

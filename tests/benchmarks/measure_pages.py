@@ -5,7 +5,7 @@ import time
 
 from playwright.sync_api import sync_playwright
 
-from admission.limits import BODY_BYTES
+from admission.base.limits import BODY_BYTES
 from tests.support.programs import find_program
 from tests.support.specimens import MATRIX, MIGRATION, SCRIPT, specimens
 

@@ -3,9 +3,9 @@
 import statistics
 import time
 
-from admission import trial
-from admission.card import Card
-from admission.matrix import Matrix
+from admission.analysis import simulate
+from admission.card.document import Card
+from admission.policy.matrix import Matrix
 
 CARDS = 2000
 
@@ -34,7 +34,7 @@ def microseconds(rules, tools):
     for number in range(CARDS):
         card = Card.parse({"action": {"tool": f"service{number % tools}.write", "args": {"amount": number % 1000}}})
         started = time.perf_counter()
-        trial.outcome(matrix, card)
+        simulate.outcome(matrix, card)
         times.append(time.perf_counter() - started)
     return statistics.median(times) * 1e6
 

@@ -72,18 +72,20 @@ def _skip_some_events(link):
 
 PLANTS = {
     "one-vote-is-a-quorum": Plant(
-        "admission.quorum.Progress.met",
+        "admission.routing.quorum.Progress.met",
         _with(property(lambda progress: bool(progress.voters))),
         "enough approvals",
         "with 1 of 2 valid approvals",
     ),
     "any-attempt-is-a-replay": Plant(
-        "admission.preflight._check_replay", _with(_nothing), "admitted once", "for the attempts"
+        "admission.commands.preflight._check_replay", _with(_nothing), "admitted once", "for the attempts"
     ),
     "arguments-not-compared": Plant(
-        "admission.preflight._check_same_scope", _with(_nothing), "same arguments", "for another action"
+        "admission.commands.preflight._check_same_scope", _with(_nothing), "same arguments", "for another action"
     ),
-    "stop-switch-ignored": Plant("admission.case.Case.pause", _with(None), "stop switch", "the stop switch was on"),
+    "stop-switch-ignored": Plant(
+        "admission.state.case.Case.pause", _with(None), "stop switch", "the stop switch was on"
+    ),
     "stop-waits-for-the-lock": Plant(
         "approvals.services.pauses._SQLITE_PATIENCE_SECONDS", _with(20), "frozen process", "waited", freezes=True
     ),
@@ -96,15 +98,15 @@ PLANTS = {
     "commits-rolled-back": Plant(
         "django.db.backends.base.base.BaseDatabaseWrapper._commit", _roll_back_some, "no write lost", "was lost"
     ),
-    "escalation-doubled": Plant("admission.case.Case.record", _record_steps_twice, "timers", "was doubled"),
-    "escalation-missed": Plant("admission.deadlines._steps", _with(lambda _state: ()), "timers", "was missed"),
+    "escalation-doubled": Plant("admission.state.case.Case.record", _record_steps_twice, "timers", "was doubled"),
+    "escalation-missed": Plant("admission.commands.tick._steps", _with(lambda _state: ()), "timers", "was missed"),
     # A short run, since each of its waits runs out.
     "waiters-left-asleep": Plant(
         "approvals.live.hub._release", _with(_nothing), "waiters woken", "was not woken", operations=150
     ),
     "link-broken": Plant("approvals.audit.chain.link", _forget_the_previous_hash, "chain whole", "does not follow"),
     "events-not-linked": Plant("approvals.services.chaining.link", _skip_some_events, "chain whole", "has the events"),
-    "withdrawal-fails": Plant("admission.revisions.withdraw", _with(_fail), "no server error", "got 500"),
+    "withdrawal-fails": Plant("admission.commands.submit.withdraw", _with(_fail), "no server error", "got 500"),
 }
 
 

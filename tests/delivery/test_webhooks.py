@@ -9,7 +9,7 @@ import sys
 import pytest
 from standardwebhooks import WebhookVerificationError
 
-from admission.administration import SetSecondAdmin
+from admission.admin.changes import SetSecondAdmin
 from approvals.models import Agent, Delivery, Event, Receiver
 from approvals.notify.webhooks import TOPICS, WAKING
 from approvals.services import couriers, delivery, news, proposals, rekeying, webhooks

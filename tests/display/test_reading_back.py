@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from admission import jsontext
+from admission.base import jsontext
 from approvals.display.values import value_html
 from tests.display.reader import parse, read
 from tests.support.specimens import MATRIX, specimens

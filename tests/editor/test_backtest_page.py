@@ -2,7 +2,7 @@
 
 import pytest
 
-from admission import conditions
+from admission.policy import conditions
 from approvals.management.commands import matrix as matrix_command
 from approvals.models import Backtest, Card
 from approvals.services import backtests, erasing

@@ -1,7 +1,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from admission import matrix_checks
+from admission.analysis import validation
 from approvals.matrix_text.merging import Conflict, merge
 from tests.support.shop import MATRIX
 
@@ -15,14 +15,14 @@ def with_test(amount, status):
 
 
 def rules(merged):
-    return {rule.name: rule for rule in matrix_checks.read(merged.source).rules}
+    return {rule.name: rule for rule in validation.read(merged.source).rules}
 
 
 def test_two_new_tests_of_one_name_are_both_kept():
     merged = merge(
         MATRIX, with_test("amount: 900", "requires_approval"), with_test("amount: 90000, vip: true", "blocked")
     )
-    assert [(each.name, each.card.action.args) for each in matrix_checks.read(merged.source).tests] == [
+    assert [(each.name, each.card.action.args) for each in validation.read(merged.source).tests] == [
         ("orders.refund", {"order": 1, "amount": 90000, "vip": True}),
         ("orders.refund 2", {"order": 1, "amount": 900}),
     ]
@@ -83,7 +83,7 @@ def test_changes_to_different_values_all_survive(authors):
         return text
 
     def meaning(text):
-        matrix = matrix_checks.read(text)
+        matrix = validation.read(text)
         comments = sorted(line.partition("#")[2] for line in text.splitlines() if "#" in line)
         return matrix, comments
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from admission import matrix_checks
-from admission.administration import SetSecondAdmin
+from admission.admin.changes import SetSecondAdmin
+from admission.analysis import validation
 from approvals.matrix_text import starter
 from approvals.models import Backtest, Draft, User
 from approvals.selectors import policy
@@ -207,7 +207,7 @@ def test_the_schema_needs_no_sign_in(site):
 def test_a_form_can_change_or_remove_each_tool_of_the_starter_matrix(shop, root):
     """Most of them share their entries through YAML anchors."""
     source = starter.source()
-    before = matrix_checks.read(source).tools
+    before = validation.read(source).tools
     shop.site.apply_matrix(source)
     for name in ("Read", "Glob", "Edit", "Write", "Bash", "run_shell_command"):
         place = len(before[name]) - 1
@@ -216,5 +216,5 @@ def test_a_form_can_change_or_remove_each_tool_of_the_starter_matrix(shop, root)
             saved = send(visit(root, f"/matrix/draft/tool?name={name}&place={place}"), **typed)
             assert "Saved in your draft" in saved
             wanted = {key: value for key, value in (before | {name: entries}).items() if value}
-            assert matrix_checks.read_untested(draft(root)).tools == wanted
+            assert validation.read_untested(draft(root)).tools == wanted
             Draft.objects.all().delete()

@@ -2,8 +2,8 @@
 
 import pytest
 
-from admission import matrix_checks
-from admission.errors import Invalid
+from admission.analysis import validation
+from admission.base.errors import Invalid
 from approvals.matrix_text import starter
 from tests.editor.using import LARGE, REVIEW, RULE, YAML, command, draft, send
 from tests.support.shop import MATRIX
@@ -11,7 +11,7 @@ from tests.web.reading import visit
 
 
 def drafted(admin):
-    return matrix_checks.read_untested(draft(admin))
+    return validation.read_untested(draft(admin))
 
 
 def link(page, text):
@@ -67,11 +67,11 @@ def test_names_with_a_comma_between_them_are_never_one_group(root):
 )
 def test_a_list_without_brackets_is_refused(old, new, words):
     with pytest.raises(Invalid, match=words):
-        matrix_checks.read(MATRIX.replace(old, new))
+        validation.read(MATRIX.replace(old, new))
 
 
 def test_a_group_that_exists_keeps_the_comma_in_its_name():
-    assert matrix_checks.read("groups: ['a, b']\ndefaults: {reviewers: 'a, b'}", ["a, b"]).groups == ("a, b",)
+    assert validation.read("groups: ['a, b']\ndefaults: {reviewers: 'a, b'}", ["a, b"]).groups == ("a, b",)
 
 
 QUOTE, COLON, BRACKET = "A quote is opened", "lacks a colon", "A bracket is opened"
@@ -104,7 +104,7 @@ QUOTE, COLON, BRACKET = "A quote is opened", "lacks a colon", "A bracket is open
 )
 def test_a_slip_in_the_yaml_is_reported_on_its_own_line(text, old, new, words):
     with pytest.raises(Invalid, match=words) as refusal:
-        matrix_checks.read(text.replace(old, new, 1))
+        validation.read(text.replace(old, new, 1))
     assert refusal.value.errors[0].line == text.count("\n", 0, text.index(old)) + 1
 
 

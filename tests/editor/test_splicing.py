@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from admission.conditions import Call
+from admission.policy.conditions import Call
 from approvals.display import clauses
 from approvals.matrix_text import splicing
 from tests.support.shop import MATRIX

@@ -2,8 +2,8 @@
 
 import pytest
 
-from admission import matrix_checks, trial
-from admission.card import Card
+from admission.analysis import simulate, validation
+from admission.card.document import Card
 from approvals.matrix_text import starter
 from approvals.selectors import policy
 from tests.editor.using import command, publish, send
@@ -22,11 +22,11 @@ COPIES = {
 
 def route(source, file, environment="coding"):
     card = {"environment": environment, "action": {"tool": "Write"}, "scope": {"targets": [f"workspace/shop/{file}"]}}
-    return trial.outcome(matrix_checks.read(source), Card.parse(card)).status
+    return simulate.outcome(validation.read(source), Card.parse(card)).status
 
 
 def upgraded(source):
-    return starter.upgraded(source, matrix_checks.read(source))
+    return starter.upgraded(source, validation.read(source))
 
 
 def test_the_released_starter_becomes_the_present_one():
@@ -38,11 +38,9 @@ def test_an_edited_copy_gets_the_new_rules_once(copy):
     new = upgraded(copy).source
     assert [route(each, ".gitlab-ci.yml") for each in (copy, new)] == ["auto_candidate", "requires_approval"]
     assert [route(new, file) for file in ("app.py", "a.sql")] == [route(copy, file) for file in ("app.py", "a.sql")]
-    assert [each.name for each in matrix_checks.read(new).rules] == [
-        each.name for each in matrix_checks.read(copy).rules
-    ]
+    assert [each.name for each in validation.read(new).rules] == [each.name for each in validation.read(copy).rules]
     assert ("# Ours." in new) == ("# Ours." in copy)
-    assert (starter.outdated(matrix_checks.read(new)), upgraded(new).source) == ([], new)
+    assert (starter.outdated(validation.read(new)), upgraded(new).source) == ([], new)
 
 
 def test_a_copy_whose_environment_was_renamed_still_passes_its_tests():
@@ -54,7 +52,7 @@ def test_a_copy_whose_environment_was_renamed_still_passes_its_tests():
 def test_a_matrix_without_the_old_automatic_rule_is_left_alone():
     asking = RELEASED[: RELEASED.index("tests:\n")].replace("route: auto\n    failure", "route: approval\n    failure")
     for source in (MATRIX, starter.source(), asking):
-        assert (starter.outdated(matrix_checks.read(source)), upgraded(source).source) == ([], source)
+        assert (starter.outdated(validation.read(source)), upgraded(source).source) == ([], source)
 
 
 def test_the_matrix_page_offers_them_to_an_admin(shop, root):

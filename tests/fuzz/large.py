@@ -8,11 +8,12 @@ import contextlib
 import json
 import random
 
-from admission import jsontext, matrix_checks, patterns, trial
-from admission.card import Card
-from admission.conditions import Call, check
-from admission.errors import Invalid
-from admission.matrix import Matrix
+from admission.analysis import simulate, validation
+from admission.base import jsontext, patterns
+from admission.base.errors import Invalid
+from admission.card.document import Card
+from admission.policy.conditions import Call, check
+from admission.policy.matrix import Matrix
 from approvals.display import changes, differences, diffs, masks, values
 from approvals.matrix_text import splicing
 
@@ -31,7 +32,7 @@ def calling(function, *arguments):
 def submitting(args, **fields):
     def submit(raw, matrix):
         card = Card.parse(jsontext.loads(raw))
-        return card.fingerprint, jsontext.dumps(card.plain()), trial.outcome(matrix, card)
+        return card.fingerprint, jsontext.dumps(card.plain()), simulate.outcome(matrix, card)
 
     raw = json.dumps({"action": {"tool": "t", "args": args}} | fields, separators=(",", ":"))
     return calling(submit, raw.replace("1e+308", "1e308").encode(), Matrix.parse(ALLOW_ALL))
@@ -50,14 +51,14 @@ def evaluating(source, args, times=1):
 
 
 def reading(text):
-    return calling(lambda: matrix_checks.warnings(matrix_checks.read(text), {}))
+    return calling(lambda: validation.warnings(validation.read(text), {}))
 
 
 def editing(text):
     def edit():
         tree = splicing.value_of(text)
         tree["rules"][1]["count"] = 2
-        matrix_checks.read_untested(splicing.rewritten(text, tree))
+        validation.read_untested(splicing.rewritten(text, tree))
 
     return edit
 

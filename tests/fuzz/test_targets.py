@@ -30,10 +30,10 @@ ONCE_WRONG = {
     ],
 }
 MISREADS = [
-    ("cards", "admission.jsontext._fraction", lambda text: round(float(text))),
-    ("durations", "admission.times._UNITS", {"d": 86400, "h": 3600, "m": 61, "s": 1}),
-    ("patterns", "admission.patterns.resolved", lambda path: path),
-    ("matrix", "admission.yamltext._joined", lambda text: text.replace("é", "e")),
+    ("cards", "admission.base.jsontext._fraction", lambda text: round(float(text))),
+    ("durations", "admission.base.times._UNITS", {"d": 86400, "h": 3600, "m": 61, "s": 1}),
+    ("patterns", "admission.base.patterns.resolved", lambda path: path),
+    ("matrix", "admission.base.yamltext._joined", lambda text: text.replace("é", "e")),
     ("display", "approvals.display.lines.exact_plain", str.strip),
     ("hooks", "secondkey_client._hooks.places._PATCH_HEADER", re.compile(r"\*\*\* Update File: (\S+)")),
 ]

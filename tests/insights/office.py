@@ -4,10 +4,10 @@ from itertools import count
 
 import yaml
 
-from admission.card import Card
-from admission.decisions import Decision
-from admission.outcomes import Observation, Report
-from admission.preflight import Preflight
+from admission.card.document import Card
+from admission.commands.decide import Decision
+from admission.commands.preflight import Preflight
+from admission.commands.report import Observation, Report
 from approvals.services import admissions, agents, cards, decisions, outcomes
 from tests.web.reading import visit
 

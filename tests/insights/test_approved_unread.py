@@ -1,7 +1,7 @@
 from datetime import timedelta
 
-from admission import reading
-from admission.decisions import Decision
+from admission.analysis import reading_time
+from admission.commands.decide import Decision
 from approvals.models import Summary
 from approvals.services import decisions
 from tests.web.reading import open_card
@@ -69,5 +69,5 @@ def test_approvals_that_nobody_read_alone_are_not_timed(office):
 
 
 def test_the_time_needed_has_a_floor_and_a_ceiling(office):
-    needed = [reading.time_needed(office.body(args={"text": text})) for text in ("", LONG * 9)]
+    needed = [reading_time.time_needed(office.body(args={"text": text})) for text in ("", LONG * 9)]
     assert needed == [timedelta(seconds=2), timedelta(seconds=30)]

@@ -12,7 +12,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from admission.administration import SetRole
+from admission.admin.changes import SetRole
 from approvals.models import Audience, Card, Summary
 from approvals.selectors.insights import figures
 from approvals.selectors.insights.period import Period

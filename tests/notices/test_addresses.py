@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from admission.administration import SetSecondAdmin
+from admission.admin.changes import SetSecondAdmin
 from approvals.config import environment
 from approvals.models import Delivery, Event, Group, Receiver, User
 from approvals.services import proposals

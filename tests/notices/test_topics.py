@@ -7,7 +7,7 @@ import pytest
 from django.apps import apps
 from django.utils import timezone
 
-from admission.administration import ChangeGroups, SetActive, SetRole
+from admission.admin.changes import ChangeGroups, SetActive, SetRole
 from approvals.models import Delivery, Group, User
 from approvals.services import accounts, news, proposals, receivers, reviewers
 from tests.support.callers import PASSWORD

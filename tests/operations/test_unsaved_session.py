@@ -4,7 +4,7 @@ from django.db import OperationalError, connection
 from django.http import HttpResponse
 from django.urls import path
 
-from admission.roles import Right
+from admission.accounts.roles import Right
 from approvals.config.urls import handler400, handler500  # noqa: F401 - this module is the URLconf.
 from approvals.config.urls import urlpatterns as real
 from approvals.web.access import needs

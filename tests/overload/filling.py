@@ -46,8 +46,8 @@ def fill(server, scale):
 def _store(scale):
     from django.db import connection
 
-    from admission.card import Card
-    from admission.decisions import Decision
+    from admission.card.document import Card
+    from admission.commands.decide import Decision
     from approvals import models
     from approvals.services import cards, decisions, news
 

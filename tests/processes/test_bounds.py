@@ -11,7 +11,7 @@ import pytest
 import uvicorn
 from django.http import HttpResponse, StreamingHttpResponse
 
-from admission.limits import BODY_BYTES
+from admission.base.limits import BODY_BYTES
 from approvals.live import answers, bounds, callers, connections, parking, right_of_way
 from approvals.live.gate import Gate
 from approvals.live.shares import Caller, Kind

@@ -24,7 +24,7 @@ def test_revoking_in_another_process_ends_a_wait(running):
 def test_a_token_that_runs_out_ends_its_wait(embedded):
     waiter = parked(embedded, embedded.agent("rotated"))
     rotate = (
-        "from datetime import timedelta; from admission.administration import IssueToken; "
+        "from datetime import timedelta; from admission.admin.changes import IssueToken; "
         "from approvals.services import agents, proposals; token = agents.new_token()[1]; "
         "proposals.submit(None, IssueToken(agent='rotated', token=token, overlap=timedelta(seconds=1.5)))"
     )

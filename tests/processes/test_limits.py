@@ -6,7 +6,7 @@ from itertools import count, cycle
 
 import pytest
 
-from admission.limits import BODY_BYTES
+from admission.base.limits import BODY_BYTES
 from tests.support.callers import Agent
 from tests.support.cards import plain_card
 

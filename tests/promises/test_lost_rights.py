@@ -6,7 +6,7 @@ from unittest import mock
 import pytest
 from django.urls import reverse
 
-from admission.administration import ChangeEnvironments, ResetPassword, SetActive, SetRole
+from admission.admin.changes import ChangeEnvironments, ResetPassword, SetActive, SetRole
 from approvals.models import Admission, Card, Decision, Pause, Token, User
 from approvals.services import agents, callers, locks, pauses, proposals, sign_ins
 from tests.support.callers import Person

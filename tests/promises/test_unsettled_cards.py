@@ -4,7 +4,8 @@ import random
 
 import pytest
 
-from admission import patterns, target_index
+from admission.base import patterns
+from admission.routing import target_index
 from approvals.models import Claim
 from tests.promises.test_age import steps_of
 from tests.support.shop import codes, note

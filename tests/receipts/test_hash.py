@@ -9,7 +9,8 @@ from hashlib import sha256
 from secondkey_client import _json
 from secondkey_client._args_hash import args_hash
 
-from admission import jsontext, receipts
+from admission.base import jsontext
+from admission.commands import receipts
 from tests.receipts.tokens import MANUAL
 
 LETTERS = 'ab"\\/ \b\f\n\r\t\x01\x1f\x7f\x85é\u2028\ud7ff\ue000\uff21\U0001f600'

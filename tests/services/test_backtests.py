@@ -6,8 +6,8 @@ import pytest
 from django.core.management import call_command
 from django.utils import timezone
 
-from admission import backtest, replay
-from admission.backtest import Tally
+from admission.analysis import backtest, replay
+from admission.analysis.backtest import Tally
 from approvals.models import Backtest, Card, Event, Routing
 from approvals.selectors import past, policy
 from approvals.services import backtests, pauses

@@ -6,7 +6,7 @@ from django.contrib.sessions.models import Session
 from django.core import mail
 from django.core.management import call_command
 
-from admission.administration import SetActive, SetSecondAdmin
+from admission.admin.changes import SetActive, SetSecondAdmin
 from approvals.models import User
 from approvals.models.sealed import unseal
 from approvals.services import installation, proposals, rekeying

@@ -7,7 +7,7 @@ from allauth.socialaccount.models import SocialAccount
 from django.core.management import CommandError, call_command
 from django.utils import timezone
 
-from admission.administration import ChangeGroups
+from admission.admin.changes import ChangeGroups
 from approvals import tasks
 from approvals.models import StandingApproval, User
 from approvals.selectors import policy

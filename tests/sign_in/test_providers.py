@@ -7,7 +7,7 @@ from urllib.parse import unquote_plus
 
 import pytest
 
-from admission.administration import Invite
+from admission.admin.changes import Invite
 from approvals.config import oidc
 from approvals.models import User
 from approvals.services import accounts, changes

@@ -3,7 +3,7 @@
 import pytest
 import yaml
 
-from admission.matrix import Defaults, Rule
+from admission.policy.matrix import Defaults, Rule
 from approvals.display import sentences
 from tests.sign_in.browsing import signed_in
 from tests.support.callers import PASSWORD

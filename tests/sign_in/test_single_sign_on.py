@@ -3,8 +3,8 @@ import time
 import pytest
 from allauth.mfa.models import Authenticator
 
-from admission.administration import ChangeGroups, RenameGroup, RetireGroup, SetActive, SetRole
-from admission.errors import Conflict
+from admission.admin.changes import ChangeGroups, RenameGroup, RetireGroup, SetActive, SetRole
+from admission.base.errors import Conflict
 from approvals.models import User
 from approvals.selectors.accounts import admins
 from approvals.services import accounts, proposals

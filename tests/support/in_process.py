@@ -12,7 +12,7 @@ from django.test import Client
 from django.utils import timezone
 from django.utils.crypto import get_random_string
 
-from admission.times import parse_duration
+from admission.base.times import parse_duration
 from approvals.models import User, append_only
 from approvals.services import accounts, agents, installation, matrices
 from approvals.web.accounts.cookie import signed

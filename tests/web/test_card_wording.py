@@ -3,7 +3,7 @@
 import pytest
 from django.utils import translation
 
-from admission.reasons import reason
+from admission.base.reasons import reason
 from approvals.display import causes
 from approvals.display.reasons import in_words
 from tests.support.shop import card, refund

@@ -3,7 +3,7 @@ from decimal import Decimal
 import pytest
 from django.http import QueryDict
 
-from admission import jsontext
+from admission.base import jsontext
 from approvals.web.argument_form import ArgumentForm
 from tests.support.cards import plain_card
 from tests.web.desk import desk_matrix

@@ -12,8 +12,8 @@ from django.urls import converters, get_resolver, include, path, resolve
 from django.urls.resolvers import RoutePattern
 from django.utils.regex_helper import normalize
 
-from admission.administration import Invite, PublishMatrix, SetRole, SetSecondAdmin
-from admission.roles import Right, rights_of
+from admission.accounts.roles import Right, rights_of
+from admission.admin.changes import Invite, PublishMatrix, SetRole, SetSecondAdmin
 from approvals.api import callers, views
 from approvals.models import Agent, User
 from approvals.selectors import policy

@@ -8,7 +8,7 @@ import pytest
 from django.urls import resolve
 from pydantic import BaseModel
 
-from admission.card import Card
+from admission.card.document import Card
 from approvals.services import accounts, backtests
 from tests.support.tour import Tour, forgotten, markup
 from tests.web.reading import Page

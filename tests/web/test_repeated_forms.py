@@ -9,7 +9,7 @@ import pytest
 from django.db import OperationalError, connection
 from django.test.utils import CaptureQueriesContext
 
-from admission.administration import SetSecondAdmin
+from admission.admin.changes import SetSecondAdmin
 from approvals.models import Agent, Event, Link, Pause, Proposal, Submission, Token, User
 from approvals.services import pauses, proposals, submissions
 from approvals.web.admin import changing

@@ -7,8 +7,8 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from admission.administration import SetRole
-from admission.standing import Ending
+from admission.admin.changes import SetRole
+from admission.routing.standing_approvals import Ending
 from approvals.display import labels
 from approvals.models import StandingApproval, User
 from approvals.services import proposals, reviewers

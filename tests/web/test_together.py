@@ -4,10 +4,10 @@ from uuid import UUID, uuid4
 
 import pytest
 
-from admission import limits
-from admission.administration import SetRole
-from admission.decisions import Decision
-from admission.errors import Invalid
+from admission.admin.changes import SetRole
+from admission.base import limits
+from admission.base.errors import Invalid
+from admission.commands.decide import Decision
 from approvals.models import User
 from approvals.services import decisions, pauses, proposals
 from tests.support.cards import matrix_with, plain_card

@@ -7,10 +7,11 @@ from uuid import UUID
 from django.core.management.base import CommandError, CommandParser
 from django.utils import timezone
 
-from admission import limits, matrix_checks
-from admission.backtest import Tally
-from admission.matrix import Matrix
-from admission.reasons import Reason, listed
+from admission.analysis import validation
+from admission.analysis.backtest import Tally
+from admission.base import limits
+from admission.base.reasons import Reason, listed
+from admission.policy.matrix import Matrix
 from approvals.display.reverts import in_words
 from approvals.management import backtest_report, base
 from approvals.matrix_text import starter
@@ -68,9 +69,9 @@ class Command(base.Command):
 
     def _check(self, source: str) -> None:
         has_database = base.has_database()
-        matrix = policy.read_matrix(source) if has_database else matrix_checks.read(source)
+        matrix = policy.read_matrix(source) if has_database else validation.read(source)
         self.stdout.write("The matrix is valid.")
-        self._warn_of(matrix, policy.warnings(matrix) if has_database else matrix_checks.warnings(matrix, None))
+        self._warn_of(matrix, policy.warnings(matrix) if has_database else validation.warnings(matrix, None))
         if not has_database:
             return
         in_force = policy.version_in_force()
@@ -91,7 +92,7 @@ class Command(base.Command):
 
     def _upgrade(self, source: str) -> None:
         groups = policy.group_sizes() if base.has_database() else ()
-        upgraded = starter.upgraded(source, matrix_checks.read_untested(source, groups))
+        upgraded = starter.upgraded(source, validation.read_untested(source, groups))
         self.stdout.write(upgraded.source, ending="")
         if upgraded.source == source:
             self.warn("The matrix has no outdated rule of the starter matrix, so it is printed unchanged.")

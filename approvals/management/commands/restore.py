@@ -4,7 +4,7 @@ from typing import Any
 from django.core.management.base import CommandError, CommandParser
 from django.db import connection
 
-from admission.times import format_moment
+from admission.base.times import format_moment
 from approvals.management import base
 from approvals.services.backups import restoring
 

@@ -3,8 +3,8 @@ from typing import Any
 from django.core.management.base import CommandError, CommandParser
 from django.utils import timezone
 
-from admission import erasure
-from admission.administration import SetRetention, SetSecondAdmin
+from admission.admin.changes import SetRetention, SetSecondAdmin
+from admission.commands import erase
 from approvals.management import base
 from approvals.selectors import retention
 from approvals.selectors.proposals import needs_second_admin
@@ -35,8 +35,8 @@ def _second_admin(value: str | None) -> str:
 
 def _retention(value: str | None, *, confirmed: bool) -> str:
     if value is not None:
-        days = None if value == "off" else erasure.parse_days(value)
-        if days and not confirmed and erasure.erases_more(days, retention.days()) and (count := _ripe(days)):
+        days = None if value == "off" else erase.parse_days(value)
+        if days and not confirmed and erase.erases_more(days, retention.days()) and (count := _ripe(days)):
             raise CommandError(f"Nothing has changed. Cards that this would erase now: {count}. To go on, add --yes.")
         proposals.submit(None, SetRetention(days=days))
     if (days := retention.days()) is None:

@@ -3,7 +3,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from admission.administration import ResetFactors, SetActive, SetRole
+from admission.admin.changes import ResetFactors, SetActive, SetRole
 from approvals.management import base
 from approvals.models import Role
 from approvals.services import accounts, proposals

@@ -10,14 +10,14 @@ from typing import Any
 from django.db.models.functions import Length
 from django.utils.translation import gettext as _
 
-from admission import trial
-from admission.card import Card as CardBody
-from admission.case import Case
-from admission.facts import Agent, Facts
-from admission.lifecycle import Status
-from admission.matrix import APPROVAL_KEYS, DEFAULTS, Matrix, Route, Rule
-from admission.repeats import Repeats, longest_standing
-from admission.times import format_duration
+from admission.analysis import simulate
+from admission.analysis.replay import Repeats, longest_standing
+from admission.base.times import format_duration
+from admission.card.document import Card as CardBody
+from admission.card.facts import Agent, Facts
+from admission.card.lifecycle import Status
+from admission.policy.matrix import APPROVAL_KEYS, DEFAULTS, Matrix, Route, Rule
+from admission.state.case import Case
 from approvals.models import Card
 from approvals.models.summaries import Ending, Way
 from approvals.selectors.insights.period import Period
@@ -94,9 +94,9 @@ def of(record: Record, period: Period, matrix: Matrix) -> Easing:
 
 def _try_automatic(found: Easing, cards: list[_Past], matrix: Matrix, eased: Matrix) -> None:
     for card in cards:
-        after = trial.outcome(eased, card.body, card.agent)
+        after = simulate.outcome(eased, card.body, card.agent)
         if after.status is Status.AUTO_CANDIDATE:
-            if trial.outcome(matrix, card.body, card.agent).status is Status.REQUIRES_APPROVAL:
+            if simulate.outcome(matrix, card.body, card.agent).status is Status.REQUIRES_APPROVAL:
                 found.saved += 1
                 found.tools[card.body.subject.tool] += 1
                 found.environments.setdefault(card.body.subject.tool, set()).add(card.body.environment or "")
@@ -115,7 +115,7 @@ def _repeats_covered(cards: list[_Past], matrix: Matrix, eased: Matrix) -> int:
 
 
 def _routed(card: _Past, matrix: Matrix) -> Case:
-    return trial.routed(card.body, Agent(card.agent, frozenset(matrix.environments)), matrix, card.at, Facts())
+    return simulate.routed(card.body, Agent(card.agent, frozenset(matrix.environments)), matrix, card.at, Facts())
 
 
 def changed(matrix: Matrix, name: str, change: Change) -> Matrix:

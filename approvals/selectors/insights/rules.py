@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from django.db.models import Count, Sum
 
-from admission.matrix import DEFAULTS, Matrix, Route, Rule
+from admission.policy.matrix import DEFAULTS, Matrix, Route, Rule
 from approvals.models.summaries import Ending, Way, reach_of
 from approvals.selectors.insights.period import Period
 

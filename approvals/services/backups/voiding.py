@@ -8,10 +8,10 @@ from django.contrib.sessions.models import Session
 from django.db.models import Q
 from django.utils import timezone
 
-from admission import restoring
-from admission.preflight import REPLAY_WINDOW
-from admission.standing import Ending
-from admission.times import format_moment
+from admission.base.times import format_moment
+from admission.commands import restore
+from admission.commands.preflight import REPLAY_WINDOW
+from admission.routing.standing_approvals import Ending
 from approvals.models import Card, Event, Installation, Invitation
 from approvals.selectors import accounts, proposals
 from approvals.selectors.standing import in_force
@@ -44,7 +44,7 @@ def void(since: datetime) -> Voided:
         Session.objects.all().delete()
         # Or a server would take the restored database for a promoted replica, and void everything once more.
         Installation.objects.update(timeline=failovers.timeline())
-        counts = {"approvals": told["expired"], "standing": len(ended), "waiting": told[restoring.RESTORED]}
+        counts = {"approvals": told["expired"], "standing": len(ended), "waiting": told[restore.RESTORED]}
         changes.record("backup_restored", None, since=format_moment(since), **counts)
     return Voided(since, **counts)
 
@@ -56,6 +56,6 @@ def _void_cards(since: datetime, now: datetime) -> Counter[str]:
     told: Counter[str] = Counter()
     for card_id in list(Card.objects.filter(Q(needs_attention=True) | replayable).values_list("id", flat=True)):
         with transition(card_id, as_stored=True) as step:
-            restoring.void(step.case, since)
+            restore.void(step.case, since)
         told.update(each.type for each in step.case.events)
     return told

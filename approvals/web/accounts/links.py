@@ -11,7 +11,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods
 
-from admission.errors import Forbidden, Invalid
+from admission.base.errors import Forbidden, Invalid
 from approvals.selectors.accounts import has_admin, link_with, setup_invitation
 from approvals.services import accounts
 from approvals.web.accounts import session

@@ -11,8 +11,8 @@ from django.forms import ValidationError
 from django.http import HttpRequest, JsonResponse
 from django.utils.translation import gettext as _
 
-from admission import jsontext
-from admission.errors import Invalid
+from admission.base import jsontext
+from admission.base.errors import Invalid
 from approvals.models import User
 from approvals.services import sign_ins
 from approvals.web.accounts import session

@@ -20,8 +20,8 @@ from django.urls import reverse
 from django.utils import timezone
 from requests import RequestException
 
-from admission import claims
-from admission.errors import Forbidden
+from admission.accounts import provider_groups
+from admission.base.errors import Forbidden
 from approvals.config import oidc
 from approvals.services import identities
 from approvals.services.identities import Identity
@@ -105,7 +105,10 @@ def finish(request: HttpRequest, errand: dict[str, Any]) -> tuple[Identity, date
             raise Failed("its ID token was made for another request")
         if not 0 < len(subject) <= _SUBJECT_LENGTH or not subject.isprintable():
             raise Failed(f"its subject is not a text of 1 to {_SUBJECT_LENGTH} characters")
-        is_lacking = None in (claims.find(signed, given.groups_claim), claims.find(signed, given.username_claim))
+        is_lacking = None in (
+            provider_groups.find(signed, given.groups_claim),
+            provider_groups.find(signed, given.username_claim),
+        )
         if is_lacking and "userinfo_endpoint" in client.openid_config:
             if (more := client._fetch_user_info(tokens["access_token"]))["sub"] != subject:
                 raise Failed("its user info is about someone else")
@@ -117,15 +120,15 @@ def finish(request: HttpRequest, errand: dict[str, Any]) -> tuple[Identity, date
 
 
 def _names(told: dict[str, Any]) -> Names:
-    found = (claims.find(told, each) for each in (settings.OIDC.username_claim, "email", "name"))
+    found = (provider_groups.find(told, each) for each in (settings.OIDC.username_claim, "email", "name"))
     username, email, full_name = (each if isinstance(each, str) else "" for each in found)
-    return Names(username, email, claims.is_true(told.get("email_verified")), full_name)
+    return Names(username, email, provider_groups.is_true(told.get("email_verified")), full_name)
 
 
 def _groups(told: dict[str, Any], subject: str, address: str) -> frozenset[str]:
     name = settings.OIDC.groups_claim
     try:
-        groups = claims.groups(told, name)
+        groups = provider_groups.groups(told, name)
     except Forbidden as refusal:
         logger.error(
             "The identity provider did not list the groups of %r in the claim %r (%s). Have it send only the groups "
@@ -136,7 +139,7 @@ def _groups(told: dict[str, Any], subject: str, address: str) -> frozenset[str]:
         )
         identities.note_failure(subject, address)
         raise
-    if claims.find(told, name) is None:
+    if provider_groups.find(told, name) is None:
         logger.warning("The identity provider sent no claim %r for %r. It sent: %r", name, subject, sorted(told)[:50])
     return groups
 

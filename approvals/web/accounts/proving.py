@@ -19,7 +19,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods, require_POST
 
-from admission.roles import Right
+from admission.accounts.roles import Right
 from approvals.models import User
 from approvals.selectors.sign_ins import factors, has_second_factor, uses_provider
 from approvals.services import sign_ins

@@ -17,8 +17,8 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from admission.errors import Refusal
-from admission.roles import Right
+from admission.accounts.roles import Right
+from admission.base.errors import Refusal
 from approvals.display import sign_ins as shown
 from approvals.display.reasons import in_words
 from approvals.models.sealed import Unreadable, seal, unseal

@@ -13,7 +13,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.http import url_has_allowed_host_and_scheme
 
-from admission import sign_in
+from admission.accounts import sign_in
 from approvals.models import User
 from approvals.selectors.sign_ins import PROVED_AT, proved_at
 

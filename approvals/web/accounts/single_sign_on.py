@@ -17,8 +17,8 @@ from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET, require_POST
 
-from admission import sign_in
-from admission.errors import Refusal
+from admission.accounts import sign_in
+from admission.base.errors import Refusal
 from approvals.display.reasons import in_words
 from approvals.services import identities, sign_ins
 from approvals.services.identities import Identity

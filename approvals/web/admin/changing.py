@@ -11,9 +11,9 @@ from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
-from admission.administration import Change, Invite
-from admission.errors import Refusal
-from admission.roles import Right
+from admission.accounts.roles import Right
+from admission.admin.changes import Change, Invite
+from admission.base.errors import Refusal
 from approvals.models import Role
 from approvals.services import proposals
 from approvals.web.access import View, needs

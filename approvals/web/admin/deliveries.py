@@ -12,7 +12,7 @@ from django.shortcuts import redirect, render
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import ngettext
 
-from admission.errors import Conflict
+from admission.base.errors import Conflict
 from approvals.display.notices import LAPSING_WARNING, TOPICS
 from approvals.display.reasons import in_words
 from approvals.display.text import exact

@@ -5,9 +5,9 @@ from django.shortcuts import render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
-from admission.decisions import Verdict
-from admission.matrix import DEFAULTS
-from admission.roles import Right
+from admission.accounts.roles import Right
+from admission.commands.decide import Verdict
+from admission.policy.matrix import DEFAULTS
 from approvals.models import Decision
 from approvals.selectors import policy
 from approvals.web.access import needs

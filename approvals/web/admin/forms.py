@@ -8,8 +8,8 @@ from django import forms
 from django.core.validators import RegexValidator
 from django.utils.translation import gettext_lazy as _
 
-from admission import administration as kinds
-from admission.administration import Change
+from admission.admin import changes
+from admission.admin.changes import Change
 from approvals.display.text import exact
 from approvals.models import Role, User
 from approvals.selectors import accounts, groups, policy
@@ -92,7 +92,7 @@ class InviteForm(_Form):
     def change(self) -> Change:
         self.secret, secret_hash = links.new_secret()
         given = self.cleaned_data
-        return kinds.Invite(
+        return changes.Invite(
             username=accounts.normal_username(given["username"]),
             role=given["role"],
             groups=tuple(filter(None, [*given["groups"], given["group"]])),
@@ -111,7 +111,7 @@ class GroupsForm(_Form):
 
     def change(self) -> Change:
         join, leave = self.difference("groups", self.cleaned_data["group"])
-        return kinds.ChangeGroups(username=self.subject.username, join=join, leave=leave)
+        return changes.ChangeGroups(username=self.subject.username, join=join, leave=leave)
 
 
 class RoleForm(_Form):
@@ -121,18 +121,18 @@ class RoleForm(_Form):
         self.initial["role"] = self.subject.role
 
     def change(self) -> Change:
-        return kinds.SetRole(username=self.subject.username, role=self.cleaned_data["role"])
+        return changes.SetRole(username=self.subject.username, role=self.cleaned_data["role"])
 
 
 class ResetForm(_Form):
     def change(self) -> Change:
         self.secret, secret_hash = links.new_secret()
-        return kinds.ResetPassword(username=self.subject.username, secret_hash=secret_hash)
+        return changes.ResetPassword(username=self.subject.username, secret_hash=secret_hash)
 
 
 class ResetFactorsForm(_Form):
     def change(self) -> Change:
-        return kinds.ResetFactors(username=self.subject.username)
+        return changes.ResetFactors(username=self.subject.username)
 
 
 class ActiveForm(_Form):
@@ -142,7 +142,7 @@ class ActiveForm(_Form):
         self.initial["active"] = not self.subject.is_active
 
     def change(self) -> Change:
-        return kinds.SetActive(username=self.subject.username, active=self.cleaned_data["active"])
+        return changes.SetActive(username=self.subject.username, active=self.cleaned_data["active"])
 
 
 class AgentForm(_Form):
@@ -158,7 +158,7 @@ class AgentForm(_Form):
     def change(self) -> Change:
         given = self.cleaned_data
         self.secret, token = agents.new_token(given["life"])
-        return kinds.AddAgent(
+        return changes.AddAgent(
             agent=given["name"], environments=given["environments"], owner=given["owner"] or None, token=token
         )
 
@@ -173,7 +173,7 @@ class EnvironmentsForm(_Form):
 
     def change(self) -> Change:
         grant, withdraw = self.difference("environments")
-        return kinds.ChangeEnvironments(agent=self.subject.name, grant=grant, withdraw=withdraw)
+        return changes.ChangeEnvironments(agent=self.subject.name, grant=grant, withdraw=withdraw)
 
 
 class OwnerForm(_Form):
@@ -184,7 +184,7 @@ class OwnerForm(_Form):
         self.offer_owners(*filter(None, [owner]))
 
     def change(self) -> Change:
-        return kinds.SetOwner(agent=self.subject.name, owner=self.cleaned_data["owner"] or None)
+        return changes.SetOwner(agent=self.subject.name, owner=self.cleaned_data["owner"] or None)
 
 
 class TokenForm(_Form):
@@ -203,38 +203,38 @@ class TokenForm(_Form):
 
     def change(self) -> Change:
         self.secret, token = agents.new_token(self.cleaned_data["life"])
-        return kinds.IssueToken(agent=self.subject.name, token=token, overlap=self.cleaned_data["overlap"])
+        return changes.IssueToken(agent=self.subject.name, token=token, overlap=self.cleaned_data["overlap"])
 
 
 class RenameAgentForm(_Form):
     name = forms.CharField(label=_("New name"), widget=_NAME)
 
     def change(self) -> Change:
-        return kinds.RenameAgent(agent=self.subject.name, name=self.cleaned_data["name"])
+        return changes.RenameAgent(agent=self.subject.name, name=self.cleaned_data["name"])
 
 
 class RetireAgentForm(_Form):
     def change(self) -> Change:
-        return kinds.RetireAgent(agent=self.subject.name)
+        return changes.RetireAgent(agent=self.subject.name)
 
 
 class ReinstateAgentForm(_Form):
     def change(self) -> Change:
-        return kinds.ReinstateAgent(agent=self.subject.name)
+        return changes.ReinstateAgent(agent=self.subject.name)
 
 
 class RenameGroupForm(_Form):
     name = forms.CharField(label=_("New name"), widget=_NAME, validators=[_ONE_GROUP])
 
     def change(self) -> Change:
-        return kinds.RenameGroup(group=self.subject.name, name=self.cleaned_data["name"])
+        return changes.RenameGroup(group=self.subject.name, name=self.cleaned_data["name"])
 
 
 class RetireGroupForm(_Form):
     onward = "people"
 
     def change(self) -> Change:
-        return kinds.RetireGroup(group=self.subject.name)
+        return changes.RetireGroup(group=self.subject.name)
 
 
 class SecondAdminForm(_Form):
@@ -244,4 +244,4 @@ class SecondAdminForm(_Form):
         self.initial["on"] = not self.subject
 
     def change(self) -> Change:
-        return kinds.SetSecondAdmin(on=self.cleaned_data["on"])
+        return changes.SetSecondAdmin(on=self.cleaned_data["on"])

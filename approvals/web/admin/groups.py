@@ -3,7 +3,7 @@
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 
-from admission.groups import obstacles
+from admission.admin.references import obstacles
 from approvals.selectors import groups
 from approvals.web.admin import forms
 from approvals.web.admin.changing import admin_page, with_forms

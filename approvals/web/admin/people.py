@@ -6,7 +6,7 @@ from django.shortcuts import get_object_or_404, redirect
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from admission.roles import Right
+from admission.accounts.roles import Right
 from approvals.selectors import accounts, groups, policy, sign_ins
 from approvals.services import links
 from approvals.web.access import needs

@@ -7,8 +7,8 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from admission.administration import PublishMatrix, SetRetention
-from admission.errors import Refusal
+from admission.admin.changes import PublishMatrix, SetRetention
+from admission.base.errors import Refusal
 from approvals.display import differences
 from approvals.models import MatrixVersion, Proposal
 from approvals.selectors import accounts, drafts, retention

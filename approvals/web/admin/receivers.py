@@ -11,7 +11,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.debug import sensitive_post_parameters
 
-from admission.errors import Forbidden, Invalid
+from admission.base.errors import Forbidden, Invalid
 from approvals.display import notices as words
 from approvals.display.reasons import translated
 from approvals.display.text import spelled_out

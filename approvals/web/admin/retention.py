@@ -10,9 +10,9 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from admission import erasure
-from admission.administration import Change, SetRetention
-from admission.errors import Invalid, Refusal
+from admission.admin.changes import Change, SetRetention
+from admission.base.errors import Invalid, Refusal
+from admission.commands.erase import FEWEST_DAYS, erases_more, parse_days
 from approvals.display import telling_values
 from approvals.display.reasons import translated
 from approvals.models import Card
@@ -27,7 +27,7 @@ from approvals.web.forms import Form
 class Days(forms.CharField):
     def clean(self, value: object) -> int:
         try:
-            return erasure.parse_days(super().clean(value))
+            return parse_days(super().clean(value))
         except Invalid as refusal:
             raise forms.ValidationError(translated(refusal.errors[0].detail)) from None
 
@@ -73,8 +73,8 @@ def page(request: HttpRequest) -> HttpResponse:
         "age": age,
         "wanted": wanted,
         "ripe": retention.ripe(counted, timezone.now()).count() if counted else 0,
-        "waits": needs_second_admin() and erasure.erases_more(wanted, days),
-        "fewest": erasure.FEWEST_DAYS,
+        "waits": needs_second_admin() and erases_more(wanted, days),
+        "fewest": FEWEST_DAYS,
     }
     return with_forms(request, "admin/retention.html", {"age": SetAgeForm, "off": OffForm}, context, wanted)
 

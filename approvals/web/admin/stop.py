@@ -10,8 +10,8 @@ from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_POST
 
-from admission.errors import Invalid
-from admission.roles import Right
+from admission.accounts.roles import Right
+from admission.base.errors import Invalid
 from approvals.display.reasons import in_words, translated
 from approvals.services import pauses
 from approvals.web import context

@@ -1,7 +1,7 @@
 from django.urls import path
 from django.views.generic import RedirectView
 
-from admission.roles import Right
+from admission.accounts.roles import Right
 from approvals.web.access import needs
 from approvals.web.admin import (
     agents,

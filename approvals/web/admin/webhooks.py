@@ -11,7 +11,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from admission.errors import Refusal
+from admission.base.errors import Refusal
 from approvals.display.reasons import in_words
 from approvals.models import Agent, Receiver, sealed
 from approvals.models.accounts import NAME_LENGTH

@@ -9,7 +9,7 @@ from django.shortcuts import render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
-from admission.roles import Right
+from admission.accounts.roles import Right
 from approvals.audit import checkpoints, entries, exports, stored
 from approvals.audit.chain import Broken
 from approvals.display import log as words

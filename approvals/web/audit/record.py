@@ -8,7 +8,7 @@ from django.utils import timezone
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
-from admission.roles import Right
+from admission.accounts.roles import Right
 from approvals.audit import checkpoints
 from approvals.models import Card
 from approvals.web.access import needs

@@ -7,12 +7,14 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from admission import evidence, hindsight, jsontext
-from admission.card import Card as CardBody
-from admission.demands import Demands
-from admission.errors import Invalid
-from admission.evidence import Freshness
-from admission.verdicts import Verdict
+from admission.analysis import simulate
+from admission.base import jsontext
+from admission.base.errors import Invalid
+from admission.card.document import Card as CardBody
+from admission.policy.requirements import Demands
+from admission.routing import evidence
+from admission.routing.evidence import Freshness
+from admission.state.decision_input import Verdict
 from approvals.audit import one_card
 from approvals.audit.one_card import Checked, Finding
 from approvals.display import log, times
@@ -138,7 +140,7 @@ class Story:
         first = max((number for since, number, _text in self._versions if since <= self._began), default=0)
         versions = (parsed(text) for _since, number, text in self._versions if first <= number <= line.record["matrix"])
         asked = not line.record.get("automatic")
-        line.demands = hindsight.demands(self._body, self._card.agent.name_at(at), versions, before_people=asked)
+        line.demands = simulate.demands(self._body, self._card.agent.name_at(at), versions, before_people=asked)
         if line.demands:
             line.seen = [_seen(age, at) for age in evidence.ages(self._body, line.demands.terms, at)]
 

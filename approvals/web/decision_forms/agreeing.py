@@ -7,9 +7,9 @@ from django import forms
 from django.http import QueryDict
 from django.utils.translation import gettext_lazy as _
 
-from admission import limits
-from admission.decisions import Verdict
-from admission.times import format_duration
+from admission.base import limits
+from admission.base.times import format_duration
+from admission.commands.decide import Verdict
 from approvals.display import times
 from approvals.web.decision_forms.base import LeadForm
 

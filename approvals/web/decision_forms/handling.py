@@ -3,9 +3,9 @@
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
-from admission.decisions import Verdict
-from admission.outcomes import Observation
-from admission.state import Finding, TakeoverResult
+from admission.commands.decide import Verdict
+from admission.commands.report import Observation
+from admission.state.card_state import Finding, TakeoverResult
 from approvals.web.decision_forms.base import CardForm, DecisionForm, text_field
 
 

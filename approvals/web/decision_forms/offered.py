@@ -1,6 +1,6 @@
 """Which forms each kind of card has."""
 
-from admission.card import Kind
+from admission.card.document import Kind
 from approvals.web.decision_forms.agreeing import AcceptConclusion, AcceptResult, ApproveOrStand, Choose
 from approvals.web.decision_forms.base import CardForm
 from approvals.web.decision_forms.handling import Feedback, FinishTakeover, Note, Observe, TakeOver

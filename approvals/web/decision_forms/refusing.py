@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
-from admission.decisions import Rejects, Verdict
+from admission.commands.decide import Rejects, Verdict
 from approvals.web.decision_forms.base import DecisionForm, text_field
 
 if TYPE_CHECKING:

@@ -11,9 +11,9 @@ from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
-from admission.errors import Invalid, Refusal
-from admission.matrix import Matrix
-from admission.roles import Right
+from admission.accounts.roles import Right
+from admission.base.errors import Invalid, Refusal
+from admission.policy.matrix import Matrix
 from approvals.display.reasons import in_words, translated
 from approvals.display.reverts import in_words as revert_in_words
 from approvals.matrix_text import merging, splicing

@@ -9,11 +9,12 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from admission import grants, jsontext, limits, patterns
-from admission.errors import Conflict, FieldError, Invalid, Path, Refusal, invalid
-from admission.groups import named_by
-from admission.matrix import Matrix, Rule
-from admission.roles import Right
+from admission.accounts.roles import Right
+from admission.admin import references
+from admission.admin.references import named_by
+from admission.base import jsontext, limits, patterns
+from admission.base.errors import Conflict, FieldError, Invalid, Path, Refusal, invalid
+from admission.policy.matrix import Matrix, Rule
 from approvals.display import clauses, sentences
 from approvals.display.reasons import in_words, translated
 from approvals.matrix_text import splicing
@@ -84,7 +85,7 @@ def _submit(request: HttpRequest, draft: Candidate, item: Item, form: ItemForm) 
         return None
     messages.success(request, _("Saved in your draft. It is not in force until you publish it."))
     if isinstance(item, items.ContractItem) and item.name:
-        for warning in grants.stranded(saved, policy.agents_by_environment()):
+        for warning in references.stranded(saved, policy.agents_by_environment()):
             messages.warning(request, in_words(warning))
     if isinstance(form, RuleForm) and not deleting:
         return redirect(reverse("matrix_try", query={"rule": form.cleaned_data["name"]}))

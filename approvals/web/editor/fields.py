@@ -10,10 +10,10 @@ from django import forms
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext_lazy as _
 
-from admission import times
-from admission.card import Effect
-from admission.matrix import Part
-from admission.matrix_checks import LIST_SEPARATORS
+from admission.analysis.validation import LIST_SEPARATORS
+from admission.base import times
+from admission.card.document import Effect
+from admission.policy.matrix import Part
 from approvals.display import labels
 from approvals.display.reasons import translated
 

@@ -3,7 +3,7 @@
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
-from admission.roles import Right
+from admission.accounts.roles import Right
 from approvals.display import differences
 from approvals.models import MatrixVersion
 from approvals.selectors import policy

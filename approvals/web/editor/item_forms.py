@@ -9,10 +9,10 @@ from typing import Any, ClassVar
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
-from admission.card import Mode, Sandbox
-from admission.matrix import APPROVAL_KEYS, Contract, Defaults, Entry, Route, Rule
-from admission.matrix_checks import LIST_SEPARATORS, ONE_GROUP
-from admission.schema import Document
+from admission.analysis.validation import LIST_SEPARATORS, ONE_GROUP
+from admission.base.schema import Document
+from admission.card.document import Mode, Sandbox
+from admission.policy.matrix import APPROVAL_KEYS, Contract, Defaults, Entry, Route, Rule
 from approvals.display import clauses
 from approvals.display.reasons import translated
 from approvals.selectors.accounts import spelt_as_known

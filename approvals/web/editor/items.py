@@ -6,8 +6,8 @@ from typing import Any, ClassVar
 
 from django.utils.translation import gettext as _
 
-from admission.errors import Path, invalid
-from admission.matrix import Matrix, Route
+from admission.base.errors import Path, invalid
+from admission.policy.matrix import Matrix, Route
 from approvals.selectors.insights.easing import SAMPLE
 from approvals.web.editor import item_forms
 

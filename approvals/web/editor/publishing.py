@@ -9,10 +9,10 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext_lazy as _
 
-from admission.errors import Conflict, Invalid, Refusal
-from admission.lifecycle import Status
-from admission.matrix import Matrix
-from admission.roles import Right
+from admission.accounts.roles import Right
+from admission.base.errors import Conflict, Invalid, Refusal
+from admission.card.lifecycle import Status
+from admission.policy.matrix import Matrix
 from approvals.display import differences
 from approvals.display.backtests import arguments, moves
 from approvals.models import Backtest, MatrixVersion, Proposal

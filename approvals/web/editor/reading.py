@@ -11,11 +11,12 @@ from django.shortcuts import render
 from django.urls import reverse
 from django.views.decorators.http import require_safe
 
-from admission import grid, patterns
-from admission.grants import STRANDED
-from admission.matrix import Entry, Matrix, Rule
-from admission.reasons import listed
-from admission.roles import Right
+from admission.accounts.roles import Right
+from admission.admin.references import STRANDED
+from admission.analysis import grid
+from admission.base import patterns
+from admission.base.reasons import listed
+from admission.policy.matrix import Entry, Matrix, Rule
 from approvals.display import matrix_schema, sentences
 from approvals.matrix_text import starter
 from approvals.selectors import drafts, policy, usage

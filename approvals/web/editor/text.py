@@ -10,9 +10,9 @@ from django.shortcuts import redirect, render
 from django.utils.http import content_disposition_header
 from django.utils.translation import gettext_lazy as _
 
-from admission import limits
-from admission.errors import Conflict, Invalid
-from admission.roles import Right
+from admission.accounts.roles import Right
+from admission.base import limits
+from admission.base.errors import Conflict, Invalid
 from approvals.display import differences
 from approvals.models import MatrixVersion
 from approvals.selectors import drafts, policy

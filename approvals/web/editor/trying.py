@@ -10,12 +10,13 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext_lazy as _
 
-from admission import jsontext, limits, matrix_checks, patterns, trial
-from admission.card import Card
-from admission.errors import Invalid, Refusal
-from admission.lifecycle import Status
-from admission.matrix import TRIAL_AGENT, Matrix, Rule
-from admission.roles import Right
+from admission.accounts.roles import Right
+from admission.analysis import simulate, validation
+from admission.base import jsontext, limits, patterns
+from admission.base.errors import Invalid, Refusal
+from admission.card.document import Card
+from admission.card.lifecycle import Status
+from admission.policy.matrix import TRIAL_AGENT, Matrix, Rule
 from approvals.display import clauses, labels, sentences
 from approvals.display.reasons import translated
 from approvals.matrix_text import splicing
@@ -68,7 +69,7 @@ def try_page(request: HttpRequest, draft: Candidate, matrix: Matrix) -> HttpResp
         context["sentence"] = sentences.rule(rule, matrix.defaults)
     if form.is_valid():
         agent = form.cleaned_data["agent"] or TRIAL_AGENT
-        found = trial.explained(matrix, form.tried, agent)
+        found = simulate.explained(matrix, form.tried, agent)
         if "keep" in request.POST and _keep(request, draft, matrix, form, found):
             return redirect("matrix_tests")
         # Those for other tools say the least.
@@ -112,7 +113,7 @@ def results(matrix: Matrix) -> list[dict[str, Any]]:
             "wanted": _route(sample.status.value, sample.asks),
             "got": _route(found.status, found.asks),
         }
-        for sample, found in matrix_checks.test_results(matrix)
+        for sample, found in validation.test_results(matrix)
     ]
 
 
@@ -122,7 +123,7 @@ def _route(status: str, asks: dict[str, int] | None) -> str:
     return f"{words} ({people})" if people and status == Status.REQUIRES_APPROVAL else words
 
 
-def _keep(request: HttpRequest, draft: Candidate, matrix: Matrix, form: TrialForm, found: trial.Trial) -> bool:
+def _keep(request: HttpRequest, draft: Candidate, matrix: Matrix, form: TrialForm, found: simulate.Trial) -> bool:
     if request.POST["keep"] != found.status:
         form.add_error(
             None, _("The draft changed, and this card now takes another route. Look again before you keep it.")
@@ -164,7 +165,7 @@ def _example(rule: Rule, matrix: Matrix) -> dict[str, str] | None:
 
     def is_stopped(environment: str) -> bool:
         card = Card.parse({"environment": environment, "action": {"tool": tool}})
-        demands = trial.outcome(matrix, card).demands
+        demands = simulate.outcome(matrix, card).demands
         return not demands.in_contract or bool(demands.missing)
 
     return data | {"environment": min(places, key=is_stopped, default="")}

@@ -5,10 +5,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.utils.translation import gettext as _
 
-from admission.errors import Refusal
-from admission.matrix import Matrix
-from admission.reasons import listed
-from admission.roles import Right
+from admission.accounts.roles import Right
+from admission.base.errors import Refusal
+from admission.base.reasons import listed
+from admission.policy.matrix import Matrix
 from approvals.matrix_text import starter
 from approvals.selectors.drafts import Candidate
 from approvals.services import drafts as saving

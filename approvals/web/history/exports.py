@@ -6,10 +6,11 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from admission import erasure, jsontext
-from admission.card import Kind
-from admission.times import format_moment
-from admission.verdicts import Verdict
+from admission.base import jsontext
+from admission.base.times import format_moment
+from admission.card.document import Kind
+from admission.commands import erase
+from admission.state.decision_input import Verdict
 from approvals.display import erasures
 from approvals.models import Card, Revision, StandingApproval
 from approvals.selectors import history, records, standing
@@ -128,7 +129,7 @@ def _cells(card: Card, record: dict[str, Any]) -> dict[str, str]:
     }
     return {name: _as_text(text or "") for name, text in texts.items()} | {
         **{name: str(record[name] or "") for name in ("id", "submitted_at", "decided_at", "matrix_version")},
-        "arguments": erasure.GONE if gone else _as_json_cell(body.subject.args),
+        "arguments": erase.GONE if gone else _as_json_cell(body.subject.args),
         "edits": _as_json_cell(record["edits"]) if record["edits"] else "",
     }
 

@@ -5,9 +5,9 @@ from typing import Any
 
 from django.utils.translation import gettext_lazy as _
 
-from admission import patterns
-from admission.lifecycle import Status
-from admission.state import Finding, Result, TakeoverResult
+from admission.base import patterns
+from admission.card.lifecycle import Status
+from admission.state.card_state import Finding, Result, TakeoverResult
 from approvals.display import labels
 from approvals.selectors import policy
 from approvals.selectors.history import RESULT_REJECTED, Search

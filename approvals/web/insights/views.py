@@ -10,10 +10,10 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
-from admission import reading
-from admission.errors import Refusal, invalid
-from admission.matrix import Matrix, Route
-from admission.roles import Right
+from admission.accounts.roles import Right
+from admission.analysis import reading_time
+from admission.base.errors import Refusal, invalid
+from admission.policy.matrix import Matrix, Route
 from approvals.matrix_text import splicing
 from approvals.models import Card
 from approvals.selectors import drafts, policy
@@ -34,9 +34,9 @@ _METHOD = {
     "tried": easing.TRIED,
     "one_in": round(1 / easing.SAMPLE),
     "standing_for": easing.STANDING_FOR,
-    "speed": reading.CHARACTERS_A_SECOND,
-    "shortest": reading.SHORTEST,
-    "longest": reading.LONGEST,
+    "speed": reading_time.CHARACTERS_A_SECOND,
+    "shortest": reading_time.SHORTEST,
+    "longest": reading_time.LONGEST,
 }
 
 

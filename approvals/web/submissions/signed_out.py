@@ -13,7 +13,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
-from admission.roles import Right
+from admission.accounts.roles import Right
 from approvals.web.access import needs
 from approvals.web.accounts import signed_in
 from approvals.web.accounts.session import next_page

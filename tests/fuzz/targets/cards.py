@@ -7,11 +7,12 @@ from decimal import Decimal
 
 import simplejson
 
-from admission import jsontext, matrix_checks, trial
-from admission.card import Card
-from admission.errors import Invalid
+from admission.analysis import simulate, validation
+from admission.base import jsontext
+from admission.base.errors import Invalid
+from admission.card.document import Card
 
-MATRIX = matrix_checks.read("""
+MATRIX = validation.read("""
 environments: {live: {effects: [reversible_write, unknown], targets: "orders/*", hosts: "*.test", require: []}}
 tools: {"*": {effect: reversible_write, targets: '"orders/" + string(args.order)'}}
 rules: [{name: small, when: args.amount < 500, route: auto}]
@@ -78,7 +79,7 @@ def check_card(card, sent):
         assert typed(stored.action.args) == typed(sent["action"].get("args") or {})
     for kept, item in zip(stored.evidence, sent.get("evidence") or (), strict=True):
         assert typed(kept.content) == typed(item.get("content"))
-    if trial.outcome(MATRIX, card).status == "auto_candidate":
+    if simulate.outcome(MATRIX, card).status == "auto_candidate":
         assert sent["action"]["args"]["amount"] < 500
 
 

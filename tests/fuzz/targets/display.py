@@ -1,7 +1,7 @@
 """What is drawn can be read back, so no two actions look alike. An input is a form's letter, and two texts."""
 
-from admission import jsontext
-from admission.errors import Invalid
+from admission.base import jsontext
+from admission.base.errors import Invalid
 from approvals.display import changes, differences, inert, previews, values
 from tests.display.reader import parse, read
 

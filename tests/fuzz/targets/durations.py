@@ -4,7 +4,7 @@ import re
 from datetime import UTC, datetime, timedelta
 from fractions import Fraction
 
-from admission import times
+from admission.base import times
 
 SEEDS = [b"90", b"1.5", b"2d 1H 30m 0.25s", b"2030-01-31T09:30:00Z", b"2030-01-31 09:30:59,1234567 -0130"]
 WORDS = ["d", "h", "m", "s", "+01:00", "75", "-23", "T24", ":60", "\xa0", "\u0663", ".000001"]

@@ -4,9 +4,10 @@ import contextlib
 
 import yaml
 
-from admission import jsontext, matrix_checks, yamltext
-from admission.errors import Invalid
-from admission.matrix import Matrix
+from admission.analysis import validation
+from admission.base import jsontext, yamltext
+from admission.base.errors import Invalid
+from admission.policy.matrix import Matrix
 from approvals.matrix_text import splicing
 
 SEEDS = [
@@ -35,7 +36,7 @@ def check(raw):
     text = raw.decode(errors="replace")
     assert told(yamltext.events(text)) == told(pure_events(text))
     try:
-        matrix = matrix_checks.read_untested(text)
+        matrix = validation.read_untested(text)
     except Invalid:
         return False
     if "\t" not in text:
@@ -43,8 +44,8 @@ def check(raw):
         assert comparable(yamltext.loads(text).value) == comparable(document)
     stored = Matrix.parse(jsontext.loads_stored(jsontext.dumps(matrix.plain())))
     assert jsontext.canonical(stored.plain()) == jsontext.canonical(matrix.plain())
-    matrix_checks.warnings(matrix, {})
-    matrix_checks.test_results(matrix)
+    validation.warnings(matrix, {})
+    validation.test_results(matrix)
     check_edit(text, matrix)
     return True
 
@@ -53,7 +54,7 @@ def check_edit(text, matrix):
     tree = splicing.value_of(text)
     tree["defaults"] = (tree.get("defaults") or {}) | {"count": 7}
     with contextlib.suppress(Invalid):
-        edited = matrix_checks.read_untested(splicing.rewritten(text, tree))
+        edited = validation.read_untested(splicing.rewritten(text, tree))
         assert edited.plain() == matrix.plain() | {"defaults": matrix.defaults.plain() | {"count": 7}}
 
 

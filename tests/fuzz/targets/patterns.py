@@ -2,7 +2,7 @@
 
 from fnmatch import fnmatchcase
 
-from admission import patterns
+from admission.base import patterns
 
 SEEDS = [
     b"orders/*\n*/7\norders/7\norders/../admin",

@@ -1,0 +1,100 @@
+"""An agent's new name must not take it out of a rule, or into one."""
+
+import re
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+
+from admission.base import patterns
+from admission.base.errors import Conflict
+from admission.base.reasons import Reason, listed, reason
+from admission.base.reasons import gettext_noop as _
+from admission.policy.matrix import Matrix
+
+_READS_THE_AGENT = re.compile(r"""(?<![\w."'])agent\b""")
+
+
+def check_new_name(matrix: Matrix, old: str, new: str) -> None:
+    if differing := list(dict.fromkeys(_telling_apart(matrix, old, new))):
+        text = _(
+            "The matrix would treat %(new)s differently from %(old)s, in: %(places)s. "
+            "First publish a version that names both of them there."
+        )
+        raise Conflict(reason("name_matters", text, old=old, new=new, places=listed(differing)))
+
+
+def check_matrix(matrix: Matrix, renamed: Mapping[str, str]) -> None:
+    """`renamed` gives the present name for each former one. A file from before a rename would lose its rules."""
+    for old, new in renamed.items():
+        places = [
+            rule.name for rule in matrix.rules if rule.agents and old in rule.agents and not _has(rule.agents, new)
+        ]
+        places += [place for place, source in _expressions(matrix) if _quotes(source, old) and not _quotes(source, new)]
+        if places:
+            text = _("The agent %(old)s has been renamed to %(new)s. Give its new name in: %(places)s.")
+            raise Conflict(reason("agent_renamed", text, old=old, new=new, places=listed(places)))
+
+
+def _telling_apart(matrix: Matrix, old: str, new: str) -> Iterator[str]:
+    yield from (rule.name for rule in matrix.rules if rule.agents and _has(rule.agents, old) != _has(rule.agents, new))
+    # What an expression makes of a name cannot be told without a card, so its author must have thought of both.
+    yield from (place for place, source in _expressions(matrix) if not (_quotes(source, old) and _quotes(source, new)))
+
+
+def _expressions(matrix: Matrix) -> Iterator[tuple[str, str]]:
+    """Those that read the agent's name, each with the name of its rule or tool."""
+    found = [(rule.name, rule.when) for rule in matrix.rules]
+    for tool, entries in matrix.tools.items():
+        found += [(tool, source) for each in entries for source in (each.when, each.targets)]
+    return ((place, source) for place, source in found if source and _READS_THE_AGENT.search(source))
+
+
+def _has(agents: tuple[str, ...], name: str) -> bool:
+    return patterns.matches(name, agents)
+
+
+def _quotes(source: str, name: str) -> bool:
+    return f'"{name}"' in source or f"'{name}'" in source
+
+
+STRANDED = "agents_stranded"
+
+
+def stranded(matrix: Matrix, granted: Mapping[str, Collection[str]]) -> Iterator[Reason]:
+    """`granted` gives the agents of each environment."""
+    for environment in sorted(granted.keys() - matrix.environments.keys()):
+        text = _(
+            "This matrix has no environment %(environment)s, so it blocks the cards that these agents send there: "
+            "%(agents)s. Once it is in force, change the environments that they are granted."
+        )
+        yield reason(STRANDED, text, environment=environment, agents=listed(sorted(granted[environment]), 20))
+
+
+@dataclass(frozen=True)
+class Use:
+    """Under any name that the group has had."""
+
+    names_in_matrix: tuple[str, ...]
+    cards: int
+    """Those that are open, unsettled, taken over or still to be verified."""
+    invitations: int
+    is_mapped: bool
+
+
+def named_by(matrix: Matrix) -> set[str]:
+    asked = [settings for _name, settings in matrix.approval_settings()]
+    escalated = {step.to for each in asked for step in each.escalate if step.to}
+    return {*matrix.groups, *(each.reviewers for each in asked), *escalated}
+
+
+def obstacles(use: Use) -> Iterator[Reason]:
+    """A standing approval is none: it ends with the version of the matrix that named the group."""
+    if use.names_in_matrix:
+        yield reason("group_in_matrix", _("The matrix names this group. First publish a version without it."))
+    if use.cards:
+        text = _("Cards that are not finished still need this group: %(count)s. First decide, settle or verify them.")
+        yield reason("group_has_cards", text, count=use.cards)
+    if use.invitations:
+        yield reason("group_in_invitation", _("An unused invitation names this group. First cancel its link."))
+    if use.is_mapped:
+        text = _("Single sign-on puts people into this group. First take it out of SECONDKEY_OIDC_GROUPS.")
+        yield reason("group_is_mapped", text)

@@ -1,0 +1,72 @@
+"""Which changes wait for a second admin, who may confirm one, and how many admins must remain."""
+
+from collections.abc import Set
+from datetime import timedelta
+
+from pydantic import BaseModel
+
+from admission.admin.changes import Change, RetireAgent, SetActive, SetRetention
+from admission.base.errors import Conflict, Forbidden, Refusal
+from admission.base.reasons import gettext_noop as _
+from admission.base.reasons import reason
+from admission.commands import erase
+
+PROPOSAL_LIFE = timedelta(days=7)
+
+
+class Subject(BaseModel, frozen=True):
+    """How the person, group, agent or matrix that a change is about stands. Empty if it does not exist."""
+
+    role: str | None = None
+    active: bool | None = None
+    groups: tuple[str, ...] = ()
+    environments: tuple[str, ...] = ()
+    owner: str | None = None
+    version: int | None = None
+    retention_days: int | None = None
+    members: tuple[str, ...] = ()
+    retired: bool = False
+
+
+def waits(change: Change, subject: Subject, *, is_on: bool) -> bool:
+    """Whatever is not excepted here waits, so a new kind of change opens no way around the rule.
+
+    Pausing, and revoking a token or a link, are no `Change`: they only take away, and so never wait.
+    Nor is erasing one card, since a secret that has leaked into it cannot wait.
+    """
+    if isinstance(change, SetRetention):
+        return is_on and erase.erases_more(change.days, subject.retention_days)
+    deactivates_reviewer = isinstance(change, SetActive) and not change.active and subject.role == "reviewer"
+    return is_on and not deactivates_reviewer and not isinstance(change, RetireAgent)
+
+
+def obstacle(author: str, confirmer: str, admins: Set[str], proposed_on: Subject, subject: Subject) -> Refusal | None:
+    """Why this person cannot confirm a waiting proposal."""
+    if author not in admins:
+        return Conflict(reason("author_not_admin", _("Its author is no longer an admin.")))
+    if subject != proposed_on:
+        text = _("What it is about has changed since it was proposed. It must be proposed again.")
+        return Conflict(reason("subject_changed", text))
+    if confirmer == author:
+        return Forbidden(reason("own_proposal", _("You proposed this, so another admin must confirm it.")))
+    return None if confirmer in admins else not_an_admin()
+
+
+def not_an_admin() -> Forbidden:
+    return Forbidden(reason("admins_only", _("Only an admin can do this.")))
+
+
+def check_turning_on(admins: Set[str]) -> None:
+    if len(admins) < 2:
+        raise Conflict(reason("too_few_admins", _("This needs two active admins. Invite another one first.")))
+
+
+def check_removal(username: str, admins: Set[str], *, is_on: bool) -> None:
+    """`admins` are those who can sign in."""
+    if username not in admins:
+        return
+    if len(admins) == 1:
+        raise Conflict(reason("last_admin", _("The last admin cannot be removed. Make someone else an admin first.")))
+    if is_on and len(admins) == 2:
+        text = _("One admin alone could confirm nothing. First add another, or turn the second admin off.")
+        raise Conflict(reason("too_few_admins", text))

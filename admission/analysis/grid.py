@@ -1,0 +1,195 @@
+"""The matrix as a grid. A cell routes a plain card for each answer that its conditions could give.
+
+A plain card is complete, stays within its contract, claims nothing beyond the catalogue, and has no history.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from itertools import product
+from math import prod
+from typing import Any, TypeVar
+
+from admission.analysis import simulate
+from admission.base import patterns
+from admission.base.reasons import Reason
+from admission.card.document import Action, Card
+from admission.card.facts import Agent, Facts
+from admission.card.lifecycle import Status
+from admission.policy.assessment import assess
+from admission.policy.conditions import Failure, settled_by
+from admission.policy.matrix import TRIAL_AGENT, Entry, Matrix, Route, Rule
+from admission.policy.requirements import Requirement
+from admission.routing import standing_approvals
+
+Part = TypeVar("Part", Entry, Rule)
+
+ANY_OTHER_TOOL = "*"
+# Past this many, a cell says that it depends, which is never wrong.
+_MOST_SUPPOSITIONS = 250
+_ROUTES = {Status.BLOCKED: Route.BLOCK, Status.REQUIRES_APPROVAL: Route.APPROVAL, Status.AUTO_CANDIDATE: Route.AUTO}
+_FAILURE = Failure("supposed")
+# One absolute and one relative, so that only a contract which allows every target allows both.
+_STRANGE_TARGETS = ("/\x01", "\x01")
+
+
+@dataclass(frozen=True)
+class Cell:
+    usual: Route
+    """The route when no condition holds. The next five describe it."""
+    requirements: tuple[Requirement, ...]
+    blocks: tuple[Reason, ...]
+    holds: tuple[Reason, ...]
+    """Why a person is asked although every rule is automatic."""
+    sample: float = 0
+    standing_for: timedelta | None = None
+    rules: tuple[Rule, ...] = ()
+    depends_on: frozenset[str] = frozenset()
+    """Of "arguments", "agent" and "tool"."""
+
+    @property
+    def route(self) -> Route | None:
+        return None if self.depends_on else self.usual
+
+    def differs_from(self, other: "Cell") -> bool:
+        return self._gist != other._gist
+
+    @property
+    def _gist(self) -> object:
+        return self.usual, {(each.reviewers, each.count, each.independent) for each in self.requirements}
+
+
+def rows(matrix: Matrix) -> list[str]:
+    """Each stands for the tools that it matches and no narrower row does."""
+    named = {*matrix.tools, *(pattern for rule in matrix.rules for pattern in rule.tools or ())}
+    return [*sorted(named - {ANY_OTHER_TOOL}, key=lambda name: (name.casefold(), name)), ANY_OTHER_TOOL]
+
+
+def cell(matrix: Matrix, row: str, environment: str) -> Cell:
+    study = _Study(matrix, row, environment)
+    usual, questions = study.outcome({}), list(study.questions.items())[:_MOST_SUPPOSITIONS]
+    depends_on: set[str] = set()
+    for name, question in questions:
+        if not question.about <= depends_on and any(
+            study.outcome({name: answer}).differs_from(usual) for answer in question.answers[1:]
+        ):
+            depends_on |= question.about
+    if not depends_on and len(questions) > 1 and not study.always_gives(usual):
+        depends_on = {each for question in study.questions.values() for each in question.about}
+    return replace(usual, rules=study.rules, depends_on=frozenset(depends_on))
+
+
+def may_run_unasked(matrix: Matrix, row: str, environment: str) -> bool:
+    """Whether a call is automatic, for some agent, without meeting any condition on its arguments."""
+    study = _Study(matrix, row, environment)
+    by_name = [name for name, question in study.questions.items() if "arguments" not in question.about]
+    suppositions = [{}, *({name: True} for name in by_name[:_MOST_SUPPOSITIONS])]
+    return any(study.outcome(each).usual is Route.AUTO for each in suppositions)
+
+
+@dataclass(frozen=True)
+class _Question:
+    about: set[str]
+    answers: tuple[Any, ...]
+    """The usual one first."""
+
+
+class _Study:
+    """The part of a matrix that bears on one cell, with a numbered question in place of all that varies within it."""
+
+    def __init__(self, matrix: Matrix, row: str, environment: str) -> None:
+        self.questions: dict[str, _Question] = {}
+        self._supposed: dict[str, Any] = {}
+        self._row, self._environment = row, environment
+        plain = patterns.is_plain(row)
+        self.rules = tuple(
+            rule
+            for rule in (matrix.rules_for(row) if plain else matrix.rules_in(environment))
+            if patterns.matches(environment, rule.environments or ("*",))
+            and self._reaches(rule.tools) is not False
+            and self._settled(rule) is not False
+        )
+        always_block = [rule for rule in self.rules if self._blocks_regardless(rule)]
+        names = (
+            matrix.patterns_for(row)
+            if plain
+            else [each for each in matrix.tools if self._reaches((each,)) is not False]
+        )
+        listed = [(each, name) for name in names for each in matrix.tools[name] if self._settled(each) is not False]
+        entries = () if always_block else tuple(self._entry(*each) for each in listed)
+        self._matrix = Matrix.model_construct(
+            environments=matrix.environments,
+            defaults=matrix.defaults,
+            tools={"*": entries},
+            rules=tuple(map(self._rule, always_block or self.rules)),
+        )
+        self._only_rules_block = bool(always_block)
+        self._card = Card(action=Action(tool="tool"), environment=environment)
+        self._agent = Agent(TRIAL_AGENT, frozenset({environment}))
+
+    def outcome(self, supposed: dict[str, Any]) -> Cell:
+        self._supposed = supposed
+        found = assess(self._card, self._agent, self._matrix, call=self)
+        unheld, held = (each.model_copy(update={"missing": ()}) for each in (found.unheld, found.held))
+        complete = replace(found, unheld=unheld, held=held)
+        case = simulate.routed(self._card, self._agent, self._matrix, simulate.SOME_TIME, Facts(), assessed=complete)
+        route, demands = _ROUTES[case.state.status], case.state.demands
+        may_stand = route is Route.APPROVAL and not standing_approvals.obstacle_for_all(case)
+        return Cell(
+            usual=route,
+            requirements=demands.requirements if route is Route.APPROVAL else (),
+            blocks=tuple(each for each in demands.blocks if each.rule or not self._only_rules_block),
+            holds=demands.remarks if route is Route.APPROVAL and not unheld.requirements else (),
+            sample=max(found.samples.values(), default=0) if route is Route.AUTO else 0,
+            standing_for=standing_approvals.longest(case) if may_stand else None,
+        )
+
+    def always_gives(self, usual: Cell) -> bool:
+        choices = [question.answers for question in self.questions.values()]
+        if prod(map(len, choices)) > _MOST_SUPPOSITIONS:
+            return False
+        suppositions = (dict(zip(self.questions, answers, strict=True)) for answers in product(*choices))
+        return not any(self.outcome(each).differs_from(usual) for each in suppositions)
+
+    def holds(self, source: str, targets: tuple[str, ...] | Failure | None = None) -> Any:
+        return self._supposed.get(source, self.questions[source].answers[0])
+
+    def texts(self, source: str) -> Any:
+        return self.holds(source)
+
+    def _reaches(self, tools: tuple[str, ...] | None) -> bool | None:
+        """Whether these patterns match the row's tools. None if they may match only some."""
+        if tools is None or any(patterns.covers(each, self._row) for each in tools):
+            return True
+        crossing = (patterns.may_share(each, self._row) and not patterns.covers(self._row, each) for each in tools)
+        return None if any(crossing) else False
+
+    def _settled(self, part: Entry | Rule) -> bool | None:
+        return settled_by(self._environment, part.when) if part.when else True
+
+    def _blocks_regardless(self, rule: Rule) -> bool:
+        return rule.route is Route.BLOCK and not rule.effects and not any(self._doubts(rule, rule.tools))
+
+    def _entry(self, entry: Entry, pattern: str) -> Entry:
+        targets = self._ask({"arguments"}, (), _STRANGE_TARGETS, _FAILURE) if entry.targets else None
+        return entry.model_copy(update={"when": self._condition(entry, (pattern,)), "targets": targets})
+
+    def _rule(self, rule: Rule) -> Rule:
+        return rule.model_copy(update={"when": self._condition(rule, rule.tools), "tools": None, "agents": None})
+
+    def _condition(self, part: Part, tools: tuple[str, ...] | None) -> str | None:
+        about = set(self._doubts(part, tools))
+        return self._ask(about, False, True, *([_FAILURE] if "arguments" in about else [])) if about else None
+
+    def _doubts(self, part: Part, tools: tuple[str, ...] | None) -> Iterator[str]:
+        if self._settled(part) is None:
+            yield "arguments"
+        if isinstance(part, Rule) and part.agents and "*" not in part.agents:
+            yield "agent"
+        if self._reaches(tools) is None:
+            yield "tool"
+
+    def _ask(self, about: set[str], *answers: Any) -> str:
+        name = str(len(self.questions))
+        self.questions[name] = _Question(about, answers)
+        return name

@@ -1,0 +1,161 @@
+"""Routes past cards again, under a draft and under the version in force, and counts the differences."""
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from admission.analysis import simulate
+from admission.analysis.backtest import Circumstances, Example, Outcome, Tally
+from admission.card.document import Card
+from admission.card.facts import Agent, Facts, Pause
+from admission.card.lifecycle import Status
+from admission.policy.assessment import assess
+from admission.policy.matrix import Limit, Matrix
+from admission.routing import standing_approvals
+from admission.state.case import Case
+
+
+def longest_standing(case: Case) -> timedelta | None:
+    """None unless the card goes to people, and they can give a standing approval on it."""
+    may_stand = case.state.status is Status.REQUIRES_APPROVAL and not standing_approvals.obstacle_for_all(case)
+    return standing_approvals.longest(case) if may_stand else None
+
+
+class Repeats:
+    """Takes the cards oldest first."""
+
+    def __init__(self) -> None:
+        self._until: dict[object, datetime] = {}
+
+    def covers(self, case: Case, *, approved: bool = True, rejected: bool = False) -> bool:
+        """A card that is not covered starts a standing approval if it was approved. A rejection ends one."""
+        if (longest := longest_standing(case)) is None:
+            return False
+        holds = frozenset(each.code for each in case.state.demands.remarks)
+        alike = case.agent.name, standing_approvals.scope(case), hash(case.card.unknowns), holds
+        covered = alike in self._until and case.now < self._until[alike]
+        if rejected:
+            self._until.pop(alike, None)
+        elif approved and not covered:
+            self._until[alike] = case.now + longest
+        return covered
+
+    def forget_before(self, moment: datetime) -> None:
+        self._until = {alike: until for alike, until in self._until.items() if until > moment}
+
+
+class Uses:
+    """Takes the cards oldest first."""
+
+    def __init__(self) -> None:
+        self._admitted: dict[tuple[str, str], deque[datetime]] = {}
+
+    def count(self, agent: str, rule: str, limit: Limit, now: datetime) -> int:
+        times = self._admitted.get((agent, rule), deque())
+        while times and times[0] <= now - limit.per:
+            times.popleft()
+        return len(times)
+
+    def admit(self, case: Case) -> None:
+        if case.state.status is Status.AUTO_CANDIDATE:
+            for rule, limit in case.assessment.limits.items():
+                self._admitted.setdefault((case.agent.name, rule), deque(maxlen=limit.count)).append(case.now)
+
+
+_COVERED = Outcome(Status.APPROVED)
+
+
+@dataclass(frozen=True)
+class Past:
+    """A card, and what really happened to it."""
+
+    card: Card
+    example: Example
+    circumstances: Circumstances
+    recorded: Outcome
+    version: Callable[[], Matrix]
+    """Reads the version that routed it."""
+    asked: bool
+    """It was put to people."""
+    covered: bool
+    """A standing approval covered it."""
+    approved: bool
+    rejected: bool
+    admitted: bool
+
+
+class Replay:
+    """Takes the cards oldest first, and adds each to the tally."""
+
+    def __init__(self, in_force: Matrix, draft: Matrix, tally: Tally) -> None:
+        self._in_force, self._draft, self._tally = in_force, draft, tally
+        self._repeats_in_force, self._repeats_drafted = Repeats(), Repeats()
+        self._uses_in_force, self._uses_drafted = Uses(), Uses()
+
+    def add(self, past: Past) -> None:
+        before = after = _routed(self._in_force, past, self._uses_in_force)
+        if before.assessment.limits or not _treat_alike(self._in_force, self._draft, past):
+            after = _routed(self._draft, past, self._uses_drafted)
+        old, new = _outcome(before), _outcome(after)
+        if not past.recorded.agrees_with(new) and not past.recorded.agrees_with(self._under_its_version(past, old)):
+            self._tally.add_drift(past.recorded, new, past.example, rejected=past.rejected)
+        was_covered, is_covered = self._coverage(past, before, after)
+        old, new = _COVERED if was_covered else old, _COVERED if is_covered else new
+        self._tally.add(old, new, past.example, asked=past.asked, rejected=past.rejected)
+
+    def forget_before(self, past: Past) -> None:
+        for repeats in (self._repeats_in_force, self._repeats_drafted):
+            repeats.forget_before(past.example.at)
+
+    def _under_its_version(self, past: Past, in_force: Outcome) -> Outcome:
+        """If this is not what was recorded, the same conditions are evaluated in another way today."""
+        then = past.version()
+        return in_force if _treat_alike(then, self._in_force, past) else _outcome(_routed(then, past, Uses()))
+
+    def _coverage(self, past: Past, before: Case, after: Case) -> tuple[bool, bool]:
+        """Whether a standing approval covers it under each matrix. Only what the draft changes is supposed."""
+        old, new = longest_standing(before), longest_standing(after)
+        was_covered = past.covered and old is not None
+        if old == new:
+            return was_covered, was_covered
+        could_before = self._repeats_in_force.covers(before, approved=past.approved, rejected=past.rejected)
+        could_after = self._repeats_drafted.covers(after, approved=past.approved, rejected=past.rejected)
+        if (new or timedelta()) < (old or timedelta()):
+            return was_covered, was_covered and could_after
+        return was_covered, was_covered or (could_after and not could_before)
+
+
+def _routed(matrix: Matrix, past: Past, uses: Uses) -> Case:
+    then, at = past.circumstances, past.example.at
+    caller = Agent(past.example.agent, frozenset(then.environments))
+    assessed, history = assess(past.card, caller, matrix), then.history
+    if assessed.limits:
+        counted = {rule.name: rule.limit for rule in past.version().rules_for(past.card.subject.tool)}
+        supposed = {
+            rule: uses.count(caller.name, rule, limit, at)
+            for rule, limit in assessed.limits.items()
+            if limit != counted.get(rule)
+        }
+        history = history.model_copy(update={"uses": history.uses | supposed})
+    facts = Facts(pauses=(Pause(None, None, ""),) if then.paused else (), history=history)
+    case = simulate.routed(past.card, caller, matrix, at, facts, unsettled=then.unsettled, assessed=assessed)
+    if past.admitted:
+        uses.admit(case)
+    return case
+
+
+def _outcome(case: Case) -> Outcome:
+    return Outcome.of(case.state.status, case.state.demands.requirements)
+
+
+def _treat_alike(one: Matrix, other: Matrix, past: Past) -> bool:
+    """Whether they agree in all that can bear on this card, so that routing it once is enough."""
+    tool, environment = past.card.subject.tool, past.card.environment or ""
+
+    def bearing(matrix: Matrix) -> object:
+        rules = matrix.rules_naming(tool, environment, past.example.agent)
+        entries = [matrix.tools[pattern] for pattern in matrix.patterns_for(tool)]
+        return rules, entries, matrix.defaults, matrix.environments.get(environment), matrix.environments.keys()
+
+    return one is other or bearing(one) == bearing(other)

@@ -1,0 +1,88 @@
+"""Tries a card against a matrix, with no history and its evidence taken as fresh."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+
+from admission.base.reasons import Reason
+from admission.card.document import Card
+from admission.card.facts import Agent, Facts
+from admission.card.lifecycle import Act, Status
+from admission.policy import catalogue, rules
+from admission.policy.assessment import Assessment, assess, call_of
+from admission.policy.matrix import TRIAL_AGENT, Matrix, Sample
+from admission.policy.requirements import Demands
+from admission.routing import router
+from admission.state.card_state import CardState, Doubt
+from admission.state.case import Case
+
+SOME_TIME = datetime(2030, 1, 1, tzinfo=UTC)
+
+
+@dataclass(frozen=True)
+class Trial:
+    status: Status
+    reasons: tuple[Reason, ...]
+    demands: Demands
+    """The card's effects and targets, and who must approve."""
+    matches: tuple[rules.Match, ...] = ()
+    """One for every rule. Those that do not apply have a `why_not`."""
+
+    @property
+    def asks(self) -> dict[str, int]:
+        """Each group that must approve, and how many of it."""
+        return dict(sorted((each.reviewers, each.count) for each in self.demands.requirements))
+
+    def passes(self, sample: Sample) -> bool:
+        return self.status == sample.status.value and sample.asks in (None, self.asks)
+
+
+def outcome(matrix: Matrix, card: Card, agent: str = TRIAL_AGENT) -> Trial:
+    """The agent is taken to be granted every environment."""
+    caller = Agent(agent, frozenset(matrix.environments))
+    state = routed(_as_fresh(card, caller), caller, matrix, SOME_TIME, Facts()).state
+    # Who is in the groups is not known here.
+    reasons = tuple(each for each in state.reasons if each.code != "quorum_unreachable")
+    return Trial(state.status, reasons, state.demands)
+
+
+def explained(matrix: Matrix, card: Card, agent: str = TRIAL_AGENT) -> Trial:
+    card = _as_fresh(card, Agent(agent, frozenset(matrix.environments)))
+    call = call_of(card, agent)
+    profile = catalogue.profile(card, matrix, call)
+    matches = tuple(rules.match(rule, card, agent, profile, call) for rule in matrix.rules)
+    return replace(outcome(matrix, card, agent), matches=matches)
+
+
+def routed(
+    card: Card,
+    agent: Agent,
+    matrix: Matrix,
+    now: datetime,
+    facts: Facts,
+    *,
+    unsettled: bool | None = None,
+    assessed: Assessment | None = None,
+) -> Case:
+    """As if it had just been submitted. `unsettled` overrules what the card declares."""
+    assessed = assessed or assess(card, agent, matrix)
+    state = CardState.unrouted("", assessed.unheld, now)
+    if unsettled is not None:
+        state.doubted_actions, state.doubt = [card.fingerprint], Doubt(since=now) if unsettled else None
+    case = Case(card, state, agent, matrix, now, facts, assessed=assessed)
+    router.route(case, Act.SUBMIT, quietly=True)
+    return case
+
+
+def _as_fresh(card: Card, agent: Agent) -> Card:
+    fresh = tuple(item.model_copy(update={"observed_at": SOME_TIME}) for item in card.evidence)
+    return card.model_copy(update={"evidence": fresh}).filled_in(environment=agent.only_environment)
+
+
+def demands(card: Card, agent: str, versions: Iterable[Matrix], *, before_people: bool) -> Demands | None:
+    """`versions` are those that were in force while it was open, oldest first. None if there are none."""
+    caller, found = Agent(agent, frozenset({card.environment or ""})), None
+    for matrix in versions:
+        assessment = assess(card, caller, matrix, found)
+        found = assessment.held if before_people else assessment.unheld
+    return found

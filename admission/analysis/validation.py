@@ -1,0 +1,144 @@
+"""Reads a matrix file, and says what refuses it."""
+
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from itertools import chain, islice
+from typing import Any
+
+from admission.analysis import lint, simulate
+from admission.base import jsontext, limits, yamltext
+from admission.base.errors import FieldError, Invalid, Path, invalid
+from admission.base.reasons import Reason, phrase
+from admission.base.reasons import gettext_noop as _
+from admission.base.schema import nearest
+from admission.policy.matrix import DEFAULTS, STARTER_GROUP, Defaults, Matrix, Rule, Sample
+
+LIST_SEPARATORS = re.compile("[,;\N{FULLWIDTH COMMA}\N{IDEOGRAPHIC COMMA}\N{FULLWIDTH SEMICOLON}]")
+"""What people type between names. A new group's name that holds one was meant as several."""
+ONE_GROUP = phrase(
+    "Name one group here. To let another decide too, add an escalation step. To need both, write a rule for each."
+)
+
+
+def read(text: str, existing_groups: Collection[str] = ()) -> Matrix:
+    """The matrix that a YAML or JSON text describes. Any fault or failing test refuses all of it, with its line."""
+    return _read(text, lambda matrix: chain(_broken_references(matrix, existing_groups), _failed_tests(matrix)))
+
+
+def read_untested(text: str, existing_groups: Collection[str] = ()) -> Matrix:
+    """For a draft, whose tests may fail until it is finished."""
+    return _read(text, lambda matrix: _broken_references(matrix, existing_groups))
+
+
+def test_results(matrix: Matrix) -> list[tuple[Sample, simulate.Trial]]:
+    return [(sample, simulate.outcome(matrix, sample.card, sample.agent)) for sample in matrix.tests]
+
+
+def warnings(matrix: Matrix, group_sizes: Mapping[str, int] | None, agents: Collection[str] = ()) -> list[Reason]:
+    """Without `group_sizes`, groups are not checked. Without `agents`, agents' names are not."""
+    return list(lint.find(matrix, group_sizes, agents))
+
+
+def _read(text: str, faults: Callable[[Matrix], Iterable[FieldError]]) -> Matrix:
+    if len(text.encode(errors="replace")) > limits.BODY_BYTES:
+        raise invalid(detail=phrase("The matrix is larger than the limit of 1 MiB."))
+    parsed, matrix = _parse(text)
+    # No further, since each one's hint costs a search through all the names.
+    if errors := list(islice(chain(_unbracketed_lists(parsed.value), faults(matrix)), limits.ERRORS_SHOWN)):
+        raise _with_lines(errors, parsed)
+    return matrix
+
+
+# Each page of the editor reads the same draft, and the version in force.
+@lru_cache(maxsize=3)
+def _parse(text: str) -> tuple[yamltext.Parsed, Matrix]:
+    parsed = yamltext.loads(text, keeps_type=is_data)
+    if parsed.value is None:
+        raise invalid(detail=phrase("The matrix is empty."))
+    try:
+        jsontext.check(parsed.value)
+        return parsed, Matrix.parse(parsed.value)
+    except Invalid as refusal:
+        raise _with_lines(refusal.errors, parsed) from None
+
+
+def _with_lines(errors: Sequence[FieldError], parsed: yamltext.Parsed) -> Invalid:
+    return Invalid([replace(error, line=parsed.line_of(error.path)) for error in errors])
+
+
+def is_data(path: Path) -> bool:
+    """Whether this is a place in a test's card where 5 and "5" differ."""
+    match path:
+        case ("tests", _, "card", "action", "args", *_) | ("tests", _, "card", "evidence", _, "content", *_):
+            return True
+        case ("tests", _, "card", *_, "editable" | "truncated" | "output_limit"):
+            return True
+    return False
+
+
+def _failed_tests(matrix: Matrix) -> Iterator[FieldError]:
+    for index, (sample, found) in enumerate(test_results(matrix)):
+        if found.status != sample.status.value:
+            why = " ".join(each.message for each in found.reasons[:3])
+            detail = phrase(
+                "The test '%(name)s' expects %(status)s, but its card is %(other_status)s. %(why)s",
+                name=sample.name,
+                status=sample.status,
+                other_status=found.status,
+                why=why,
+            )
+            yield FieldError(("tests", index, "status"), detail)
+        elif not found.passes(sample):
+            asks = ", ".join(f"{count} from {group}" for group, count in found.asks.items()) or "nobody"
+            yield FieldError(
+                ("tests", index, "asks"),
+                phrase("The card of the test '%(name)s' now needs %(asks)s.", name=sample.name, asks=asks),
+            )
+
+
+def _unbracketed_lists(written: dict[str, Any]) -> Iterator[FieldError]:
+    """`tools: a, b` is one pattern, which matches neither tool. A block that is written so would block nothing."""
+    for index, rule in enumerate(written.get("rules") or ()):
+        for key in ("tools", "environments", "agents"):
+            if isinstance(names := rule.get(key), str) and LIST_SEPARATORS.search(names):
+                yield FieldError(("rules", index, key), _is_one_name(names))
+
+
+def _is_one_name(names: str) -> str:
+    text = _("'%(names)s' is read as one name. Write several as a list: [%(list)s]")
+    return phrase(text, names=names, list=", ".join(each.strip() for each in LIST_SEPARATORS.split(names)))
+
+
+def _broken_references(matrix: Matrix, existing_groups: Collection[str]) -> Iterator[FieldError]:
+    for index, name in enumerate(matrix.groups):
+        if LIST_SEPARATORS.search(name) and name not in existing_groups:
+            yield FieldError(("groups", index), _is_one_name(name))
+    groups = {STARTER_GROUP, *matrix.groups, *existing_groups}
+    yield from _unknown_groups((DEFAULTS,), matrix.defaults, groups)
+    names = {DEFAULTS}
+    for index, rule in enumerate(matrix.rules):
+        if rule.name in names:
+            yield FieldError(("rules", index, "name"), phrase("The name '%(name)s' is taken.", name=rule.name))
+        names.add(rule.name)
+        yield from _unknown_groups(("rules", index), rule, groups)
+        for place, pattern in enumerate(rule.environments or ()):
+            if not matrix.environments_matching(pattern):
+                detail = phrase(
+                    "Unknown environment '%(pattern)s'.%(hint)s",
+                    pattern=pattern,
+                    hint=nearest(pattern, list(matrix.environments)),
+                )
+                yield FieldError(("rules", index, "environments", place), detail)
+
+
+def _unknown_groups(path: Path, owner: Rule | Defaults, groups: set[str]) -> Iterator[FieldError]:
+    named: list[tuple[Path, str | None]] = [(("reviewers",), owner.reviewers)]
+    named += [(("escalate", index, "to"), step.to) for index, step in enumerate(owner.escalate or ())]
+    for place, group in named:
+        if group is not None and group not in groups and LIST_SEPARATORS.search(group):
+            yield FieldError((*path, *place), ONE_GROUP)
+        elif group is not None and group not in groups:
+            hint = phrase("%(hint)s A new group must be listed under 'groups'.", hint=nearest(group, sorted(groups)))
+            yield FieldError((*path, *place), phrase("Unknown group '%(group)s'.%(hint)s", group=group, hint=hint))

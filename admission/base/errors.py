@@ -1,0 +1,63 @@
+"""The ways in which a request is refused."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from admission.base.reasons import Reason, reason
+from admission.base.reasons import gettext_noop as _
+
+Path = tuple[str | int, ...]
+
+
+@dataclass(frozen=True)
+class FieldError:
+    path: Path
+    detail: str
+    line: int | None = None
+
+    @property
+    def pointer(self) -> str:
+        """The place as an RFC 6901 JSON pointer."""
+        return "".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in self.path)
+
+    def __str__(self) -> str:
+        place = [f"line {self.line}"] if self.line else []
+        return ": ".join([*place, *([self.pointer] if self.path else []), self.detail])
+
+
+class Refusal(Exception):
+    def __init__(self, why: Reason) -> None:
+        super().__init__(why.message)
+        self.reason = why
+
+    @property
+    def code(self) -> str:
+        return self.reason.code
+
+
+class Invalid(Refusal):
+    """The request is malformed, whatever the card's state."""
+
+    def __init__(self, errors: Sequence[FieldError], code: str = "invalid") -> None:
+        super().__init__(reason(code, _("The request is not valid. %(errors)s"), errors=" ".join(map(str, errors))))
+        self.errors = tuple(errors)
+
+
+class Forbidden(Refusal):
+    """This person may not do that."""
+
+
+class Conflict(Refusal):
+    """The card is in no state for that."""
+
+
+class OverLimit(Refusal):
+    """The same request may succeed later."""
+
+    def __init__(self, why: Reason, retry_after: int) -> None:
+        super().__init__(why)
+        self.retry_after = retry_after
+
+
+def invalid(*path: str | int, detail: str) -> Invalid:
+    return Invalid([FieldError(path, detail)])

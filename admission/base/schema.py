@@ -1,0 +1,173 @@
+"""What every document from outside has in common: its field types, and errors that name place and cause."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from difflib import get_close_matches
+from enum import StrEnum
+from itertools import islice
+from typing import Annotated, Any, ClassVar, Self, TypeVar, get_args
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    ValidationError,
+    WithJsonSchema,
+    model_validator,
+)
+from pydantic_core import ErrorDetails
+
+from admission.base import limits, times
+from admission.base.errors import FieldError, Invalid
+from admission.base.reasons import clipped, phrase
+from admission.base.reasons import gettext_noop as _
+
+T = TypeVar("T")
+
+
+class Choice(StrEnum):
+    """An enumerated value, read without regard to letter case or surrounding spaces."""
+
+    @classmethod
+    def _missing_(cls, value: object) -> Self | None:
+        wanted = value.strip().lower() if isinstance(value, str) else None
+        return next((member for member in cls if member.value == wanted), None)
+
+
+def _as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+def _as_text(value: Any) -> Any:
+    return str(value) if type(value) is int else value
+
+
+def _without_nulls(value: Any) -> Any:
+    return {key: item for key, item in value.items() if item is not None} if isinstance(value, dict) else value
+
+
+def _trimmed(text: str) -> str:
+    if not text.strip():
+        raise ValueError(phrase("Must not be empty."))
+    return text.strip()
+
+
+def _without_blanks(texts: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(text for text in texts if text.strip())
+
+
+Many = Annotated[tuple[T, ...], Field(max_length=limits.LIST_ITEMS), BeforeValidator(_as_list)]
+Words = Annotated[str, AfterValidator(_trimmed)]
+Name = Annotated[str, Field(max_length=limits.NAME_LENGTH), AfterValidator(_trimmed)]
+Label = Annotated[Name, BeforeValidator(_as_text)]
+ByLabel = Annotated[dict[Label, T], BeforeValidator(_without_nulls)]
+Place = Annotated[str, Field(max_length=limits.PATH_LENGTH), AfterValidator(_trimmed)]
+Texts = Annotated[Many[str], AfterValidator(_without_blanks)]
+Duration = Annotated[
+    timedelta,
+    PlainValidator(times.parse_duration),
+    PlainSerializer(times.format_duration, return_type=str),
+    WithJsonSchema({"anyOf": [{"type": "string"}, {"type": "number", "minimum": 1}], "examples": ["1h30m"]}),
+]
+Moment = Annotated[
+    datetime,
+    PlainValidator(times.parse_moment),
+    PlainSerializer(times.format_moment, return_type=str),
+    WithJsonSchema({"type": "string", "format": "date-time"}),
+]
+
+
+@dataclass(frozen=True)
+class _Stray:
+    """Replaces the value of an unknown key, to carry its document's type into the error."""
+
+    within: "type[Document]"
+
+
+class Misplaced(ValueError):
+    """From a check of a whole document, about one of its fields."""
+
+    def __init__(self, name: str, detail: str) -> None:
+        super().__init__(detail)
+        self.name = name
+
+
+class Document(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
+
+    never_null: ClassVar[frozenset[str]] = frozenset()
+    """Keys whose absence widens the document, so that an empty one is more likely a slip."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_means_absent(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        known = cls.model_fields
+        if empty := sorted(key for key in cls.never_null if key in data and data[key] in (None, [], ())):
+            raise ValueError(
+                phrase("'%(name)s' is empty. Fill it in, or leave it out to match anything.", name=empty[0])
+            )
+        read = {key: value for key, value in data.items() if value is not None and key in known}
+        if len(read) < len(data):
+            strays = islice((key for key in data if key not in known), limits.ERRORS_SHOWN)
+            read.update(dict.fromkeys(strays, _Stray(cls)))
+        return read
+
+    @classmethod
+    def parse(cls, data: Any) -> Self:
+        try:
+            return cls.model_validate(data)
+        except ValidationError as failure:
+            found = failure.errors(include_url=False)[: limits.ERRORS_SHOWN]
+            raise Invalid([_field_error(error) for error in found]) from None
+
+    def plain(self) -> dict[str, Any]:
+        """The document in its one normal spelling, which `parse` reads back as an equal document."""
+        return self.model_dump(exclude_none=True)
+
+
+def nearest(word: str, known: list[str]) -> str:
+    close = get_close_matches(clipped(word).strip().lower(), known, n=1, cutoff=0)
+    return phrase(" The nearest known one is '%(name)s'.", name=close[0]) if close else ""
+
+
+_PLAINER = {
+    "missing": _("This field is required."),
+    "model_type": _("Must be an object."),
+    "dict_type": _("Must be an object."),
+    "tuple_type": _("Must be a list."),
+    "string_type": _("Must be text."),
+    "bool_type": _("Must be true or false."),
+    "bool_parsing": _("Must be true or false."),
+    "int_type": _("Must be a whole number."),
+    "int_parsing": _("Must be a whole number."),
+    "too_long": _("Holds more than the limit of %(max_length)s items."),
+    "too_short": _("Must hold at least %(min_length)s."),
+    "string_too_long": _("Is longer than the limit of %(max_length)s characters."),
+    "enum": _("Must be %(expected)s."),
+}
+
+
+def _hint(key: str, within: type[Document]) -> str:
+    for name, field in within.model_fields.items():
+        if key in getattr(next(iter(get_args(field.annotation)), field.annotation), "model_fields", ()):
+            return phrase(" It belongs inside '%(name)s'.", name=name)
+    return nearest(key, list(within.model_fields))
+
+
+def _field_error(error: ErrorDetails) -> FieldError:
+    path = tuple(clipped(step) if isinstance(step, str) else step for step in error["loc"] if step != "[key]")
+    if isinstance(stray := error["input"], _Stray):
+        key = str(path[-1])
+        return FieldError(path, phrase("Unknown field '%(key)s'.%(hint)s", key=key, hint=_hint(key, stray.within)))
+    if isinstance(cause := error.get("ctx", {}).get("error"), Misplaced):
+        path = (*path, cause.name)
+    if error["type"] == "value_error":
+        return FieldError(path, error["ctx"]["error"].args[0])
+    plainer = _PLAINER.get(error["type"])
+    return FieldError(path, phrase(plainer, **error.get("ctx", {})) if plainer else f"{error['msg']}.")

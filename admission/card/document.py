@@ -1,0 +1,259 @@
+"""The action card: what an agent asks to do, and on what grounds."""
+
+from collections import Counter
+from functools import cached_property
+from hashlib import sha256
+from typing import Annotated, Any, Self, TypeVar, cast
+
+from pydantic import BeforeValidator, ConfigDict, Field, StrictBool, StrictInt, field_validator, model_validator
+
+from admission.base import jsontext, limits, patterns
+from admission.base.reasons import phrase
+from admission.base.schema import (
+    ByLabel,
+    Choice,
+    Document,
+    Duration,
+    Label,
+    Many,
+    Misplaced,
+    Moment,
+    Name,
+    Place,
+    Texts,
+    Words,
+)
+
+
+class Kind(Choice):
+    APPROVAL = "approval"
+    REVIEW = "review"
+    CHOICE = "choice"
+
+
+class Effect(Choice):
+    READ_ONLY = "read_only"
+    REVERSIBLE_WRITE = "reversible_write"
+    IRREVERSIBLE_WRITE = "irreversible_write"
+    SENSITIVE_WRITE = "sensitive_write"
+    EXTERNAL = "external"
+    UNKNOWN = "unknown"
+
+
+MILD_EFFECTS = frozenset({Effect.READ_ONLY, Effect.REVERSIBLE_WRITE})
+
+
+class Mode(Choice):
+    ARGV = "argv"
+    SHELL = "shell"
+    TERMINAL = "terminal"
+
+
+class Sandbox(Choice):
+    READ_ONLY = "read_only"
+    WORKSPACE_WRITE = "workspace_write"
+    FULL_ACCESS = "full_access"
+
+    @property
+    def width(self) -> int:
+        return list(Sandbox).index(self)
+
+
+class Enforcement(Choice):
+    COMPLETE = "complete"
+    PARTIAL = "partial"
+    NONE = "none"
+
+
+class PriorEffect(Choice):
+    NONE = "none"
+    UNKNOWN = "unknown"
+
+
+class Action(Document):
+    """Exactly what will run."""
+
+    tool: Annotated[str, Field(min_length=1, max_length=limits.NAME_LENGTH)]
+    args: dict[str, Any] = {}
+
+    @field_validator("tool")
+    @classmethod
+    def _is_not_padded(cls, tool: str) -> str:
+        # Trimming would change the action, and keeping the space would slip past the tool's rules.
+        if tool != tool.strip():
+            raise ValueError(phrase("A tool's name must not begin or end with blank space."))
+        return tool
+
+    def fingerprint(self, environment: str | None) -> str:
+        """Equal for the same action: the same environment, tool and arguments."""
+        return sha256(jsontext.canonical([environment, self.tool, self.args]).encode()).hexdigest()
+
+
+class Scope(Document):
+    targets: Annotated[Many[Place], Field(max_length=limits.TARGETS)] = ()
+    """What the action touches."""
+    excludes: Texts = ()
+    """What it explicitly leaves alone."""
+
+
+class Evidence(Document):
+    id: Label
+    summary: Words
+    observed_at: Moment | None = None
+    """When the agent saw it. An undated item is never ready."""
+    source: str | None = None
+    max_age: Duration | None = None
+    version: Label | None = None
+    """Changes when the thing changes: an ETag, a commit, a hash. The preflight must state it again."""
+    content: Any = None
+    truncated: StrictBool = False
+    answers: Many[Label] = ()
+    """The ids of the evidence requests that this item answers."""
+
+
+class Option(Document):
+    id: Label
+    label: Words
+    tradeoffs: Texts = ()
+
+
+Identified = TypeVar("Identified", Evidence, Option)
+
+
+def check_distinct_ids(items: tuple[Identified, ...]) -> tuple[Identified, ...]:
+    if twice := [name for name, count in Counter(item.id for item in items).items() if count > 1]:
+        raise ValueError(phrase("Two items have the id '%(id)s'.", id=twice[0]))
+    return items
+
+
+def _is_not_bare_text(items: Any) -> Any:
+    if isinstance(items, str) or (isinstance(items, list) and any(isinstance(item, str) for item in items)):
+        raise ValueError(phrase("Must be a list of objects, each with an 'id', a 'summary' and an 'observed_at'."))
+    return items
+
+
+EvidenceList = Annotated[
+    tuple[Evidence, ...], Field(max_length=limits.EVIDENCE_ITEMS), BeforeValidator(_is_not_bare_text)
+]
+
+
+class Access(Document):
+    """Names of what the action needs. Never secrets."""
+
+    credential_scopes: Many[Place] = ()
+    read_paths: Many[Place] = ()
+    write_paths: Many[Place] = ()
+    hosts: Many[Place] = ()
+
+
+class Execution(Document):
+    """How a process will run."""
+
+    mode: Mode | None = None
+    cwd: Place | None = None
+    env_names: Many[Name] = ()
+    timeout: Duration | None = None
+    output_limit: Annotated[StrictInt, Field(ge=0, le=2**63 - 1)] | None = None
+    """In bytes."""
+    sandbox: Sandbox = Sandbox.FULL_ACCESS
+    """The policy wanted."""
+    enforcement: Enforcement | None = None
+    """What the platform really applies."""
+
+
+def comparable(execution: Execution | None) -> Execution | None:
+    if execution is None:
+        return None
+    cwd = execution.cwd and patterns.resolved(execution.cwd)
+    return execution.model_copy(update={"cwd": cwd, "env_names": tuple(sorted(set(execution.env_names)))})
+
+
+SUBJECTS = {Kind.APPROVAL: "action", Kind.REVIEW: "conclusion", Kind.CHOICE: "options"}
+
+
+class Card(Document):
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"action": {"tool": "notes.write", "args": {"text": "Hello"}}}]}
+    )
+    key: Label | None = None
+    """Idempotency key, unique per agent."""
+    kind: Kind = Kind.APPROVAL
+    title: str | None = None
+    """Defaults to the tool's name."""
+    intent: str | None = None
+    environment: Name | None = None
+    """May be left out by an agent that is granted only one."""
+    action: Action | None = None
+    """Required, except on a review or a choice."""
+    conclusion: Words | None = None
+    """What a review asks a person to accept."""
+    options: Annotated[tuple[Option, ...], Field(min_length=2, max_length=limits.OPTIONS)] | None = None
+    """What a choice asks a person to choose from."""
+    effect: Effect | None = None
+    scope: Scope = Scope()
+    evidence: EvidenceList = ()
+    unknowns: Texts = ()
+    success_criteria: Texts = ()
+    stop_conditions: Texts = ()
+    alternatives: Texts = ()
+    rollback: str | None = None
+    access: Access = Access()
+    execution: Execution | None = None
+    prior_effect: PriorEffect = PriorEffect.NONE
+    """`unknown` if an earlier attempt may or may not have happened."""
+    run: Label | None = None
+    """Groups related cards."""
+    requested_by: Name | None = None
+    """The username of the person that the agent works for."""
+    editable: StrictBool = False
+    expires_in: Duration | None = None
+    """Can only shorten the matrix's deadline."""
+    unavailable: ByLabel[Words] = {}
+    """In a revision: why each of these evidence requests cannot be answered."""
+
+    _distinct_ids = field_validator("evidence", "options")(check_distinct_ids)
+
+    @model_validator(mode="after")
+    def _fits_its_kind(self) -> Self:
+        for kind, name in SUBJECTS.items():
+            if kind is self.kind and getattr(self, name) is None:
+                raise Misplaced(name, phrase("This field is required."))
+        for kind, name in SUBJECTS.items():
+            if kind is not self.kind and getattr(self, name) is not None:
+                raise Misplaced(name, phrase("This field belongs to a card of the kind '%(kind)s'.", kind=kind))
+        if self.action is None and self.prior_effect is PriorEffect.UNKNOWN:
+            raise Misplaced("prior_effect", phrase("Only a card with an action can have an unknown earlier effect."))
+        return self
+
+    @field_validator("key", "title", "environment", "run", "requested_by", "rollback", mode="before")
+    @classmethod
+    def _blank_means_absent(cls, value: Any) -> Any:
+        return None if isinstance(value, str) and not value.strip() else value
+
+    @property
+    def subject(self) -> Action:
+        """The action, or what stands in its place, named after the card's kind."""
+        return self.action or Action(tool=self.kind.value, args=self.model_dump(include={SUBJECTS[self.kind]}))
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Never to be stored, since arguments can be guessed from it. `Case.action_hash` is for that."""
+        found = self.subject.fingerprint(self.environment)
+        # A review is never the same as a call of a tool named "review".
+        return found if self.action else sha256(found.encode()).hexdigest()
+
+    def filled_in(self, *, environment: str | None, key: str | None = None) -> Self:
+        """With what the agent may leave unsaid, so that two spellings of one card compare equal."""
+        said = {name: getattr(self, name) for name in type(self).model_fields}
+        defaults = {"title": self.subject.tool, "environment": environment, "key": key}
+        said |= {name: said[name] or value for name, value in defaults.items()}
+        # A copy would carry the cached fingerprint of the old environment.
+        return cast(Self, type(self).model_construct(**said))
+
+    def same_as(self, other: "Card") -> bool:
+        return not self.differs_from(other)
+
+    def differs_from(self, other: "Card") -> list[str]:
+        ours, theirs, spelt = self.plain(), other.plain(), jsontext.canonical
+        # Python's own equality takes True for 1.
+        return [name for name in type(self).model_fields if spelt(ours.get(name)) != spelt(theirs.get(name))]

@@ -1,0 +1,41 @@
+"""The hashes that are stored for a card.
+
+They outlive an erasure, and a plain hash would give away any content that can be guessed, such as a PIN.
+So each is keyed with the installation's hash key before it is stored.
+"""
+
+import hmac
+from hashlib import sha256
+
+from admission.base import jsontext
+from admission.card.document import Card
+
+_PLAIN_LENGTH = 64
+_KEYED_LENGTH = 32
+_ANY_ARGUMENTS = "any:"
+
+
+def keyed(hash_key: bytes, plain_hash: str) -> str:
+    """Of the plain hash and not of the content, so that hashes whose content is already erased can be keyed too.
+
+    The key is empty where nothing is stored, as in a trial.
+    """
+    return hmac.digest(hash_key, plain_hash.encode(), "sha256").hex()[:_KEYED_LENGTH] if hash_key else plain_hash
+
+
+def is_plain(stored_hash: str) -> bool:
+    """As release 0.1.0 stored them."""
+    return len(stored_hash) == _PLAIN_LENGTH
+
+
+def any_arguments(card: Card) -> str:
+    """Stands for every call of the card's tool in its environment.
+
+    It replaces the hash of an erased action once the hash key is lost, since nothing is left to compute that from.
+    """
+    names = jsontext.canonical([card.environment, card.kind.value, card.action and card.action.tool])
+    return _ANY_ARGUMENTS + sha256(names.encode()).hexdigest()[:_KEYED_LENGTH]
+
+
+def is_of_any_arguments(stored_hash: str) -> bool:
+    return stored_hash.startswith(_ANY_ARGUMENTS)

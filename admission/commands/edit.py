@@ -1,0 +1,99 @@
+"""A reviewer changes the arguments before approving. That makes a revision, which is routed afresh."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from admission.base import jsontext, limits, patterns
+from admission.base.errors import FieldError, Invalid, invalid
+from admission.base.reasons import clipped, phrase
+from admission.card import lifecycle
+from admission.card.document import Action, Card, PriorEffect
+from admission.card.lifecycle import Act, Actor
+from admission.commands import submit
+from admission.policy.assessment import assess
+from admission.policy.requirements import Demands
+from admission.routing import quorum
+from admission.state.case import Case
+
+_ABSENT = object()
+
+
+@dataclass(frozen=True)
+class Preview:
+    changed: list[str]
+    demands: Demands
+    blocked: bool
+    """By the matrix. Another card may block it too, which only routing finds."""
+    needs_acknowledgement: bool
+    vote_counts: bool
+
+
+def editable(case: Case) -> list[str]:
+    return [name for name in case.card.subject.args if _may_change(case, name)]
+
+
+def changed(card: Card, args: dict[str, Any]) -> list[str]:
+    """The top-level arguments that differ, whether changed, added or removed."""
+    old, new = ({name: jsontext.canonical(value) for name, value in each.items()} for each in (card.subject.args, args))
+    return [name for name in old | new if old.get(name, _ABSENT) != new.get(name, _ABSENT)]
+
+
+def preview(case: Case, person: str, args: dict[str, Any]) -> Preview:
+    """What `begin` and routing would make of it. Changes nothing."""
+    after = replace(case, state=case.state.model_copy(deep=True), events=[], marks=[])
+    begin(after, person, args, after.state.digest)
+    after.state.demands = demands = after.assessment.held
+    return Preview(
+        changed=changed(case.card, args),
+        demands=demands,
+        blocked=bool(demands.blocks),
+        needs_acknowledgement=case.needs_acknowledgement or after.needs_acknowledgement,
+        vote_counts=not demands.blocks and _may_vote(after, person),
+    )
+
+
+def begin(case: Case, person: str, args: dict[str, Any], digest: str) -> None:
+    """Takes the new arguments. The caller then sets `case.facts`, and calls `route`."""
+    state = case.state
+    if not lifecycle.allows(Act.EDIT, state.status):
+        raise case.out_of_turn()
+    if not case.card.editable:
+        raise invalid(
+            "args", detail=phrase("This agent does not run edited arguments. Reject, and say what to try instead.")
+        )
+    if refused := [name for name in changed(case.card, args) if not _may_change(case, name)][: limits.ERRORS_SHOWN]:
+        detail = phrase("The catalogue does not let a reviewer change this argument.")
+        raise Invalid([FieldError(("args", clipped(name)), detail) for name in refused])
+    submit.check_revisions_left(state)
+    card = Card.parse(case.card.plain() | {"action": Action(tool=case.card.subject.tool, args=args)})
+    # The agent must be able to send it back, in a refresh.
+    jsontext.check(card.plain())
+    if len(jsontext.dumps(card.plain()).encode()) > limits.BODY_BYTES:
+        raise invalid("args", detail=phrase("With this edit the card is larger than the limit of 1 MiB."))
+
+    case.card, case.assessed = card, assess(card, case.agent, case.matrix)
+    if card.prior_effect is PriorEffect.UNKNOWN:
+        # The earlier attempt has been looked into, or the card would not be with people.
+        state.doubted_actions.append(case.action_hash)
+    state.revision += 1
+    state.digest, state.demands, state.lost_to_policy = digest, case.assessed.unheld, False
+    state.editors = list(dict.fromkeys([*state.editors, person]))
+    state.void_votes()
+    case.record("edited", Actor.PERSON, person, revision=state.revision, digest=digest)
+
+
+def route(case: Case, person: str) -> bool:
+    """Returns whether the editor's approval is also a vote on the new revision."""
+    submit.route(case, Act.EDIT)
+    return lifecycle.allows(Act.APPROVE, case.state.status) and _may_vote(case, person)
+
+
+def _may_change(case: Case, name: str) -> bool:
+    return case.card.editable and patterns.matches(name, case.assessment.editable)
+
+
+def _may_vote(case: Case, person: str) -> bool:
+    requirements = case.state.demands.requirements
+    if any(each.independent for each in requirements):
+        return False
+    return any(map(quorum.vote_of(case, person).counts_for, requirements))

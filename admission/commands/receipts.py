@@ -1,0 +1,38 @@
+"""What a receipt states, so that the service which does the work need not trust the agent."""
+
+from datetime import timedelta
+from hashlib import sha256
+from typing import Any
+
+from admission.base import jsontext
+from admission.state.case import Case
+
+LIFETIME = timedelta(minutes=2)
+"""Longer than a preflight can be replayed. Short, because nothing recalls a receipt."""
+
+
+def claims(card_id: str, case: Case) -> dict[str, Any]:
+    """Invariant: none depends on the present time, so a replay states the same."""
+    admission, action = case.state.admission, case.card.action
+    assert admission
+    assert action
+    # After `report_by` someone may look, find that nothing happened, and approve a second try.
+    expires_at = min(admission.at + LIFETIME, admission.report_by)
+    return {
+        # A card is admitted once. Should an old copy of the database admit it again, services still know it as used.
+        "jti": card_id,
+        "iat": int(admission.at.timestamp()),
+        "exp": int(expires_at.timestamp()),
+        "card": card_id,
+        "attempt": admission.attempt,
+        "agent": case.agent.name,
+        "environment": case.card.environment,
+        "tool": action.tool,
+        "args_sha256": args_hash(action.args),
+        "approvers": case.state.approvers,
+    }
+
+
+def args_hash(args: dict[str, Any]) -> str:
+    """Other programs compute this too, as docs/receipts.md tells them, so it must never change."""
+    return sha256(jsontext.canonical(args).encode()).hexdigest()

@@ -1,0 +1,159 @@
+"""What became of an action: the agent's report, observations, and when its effect counts as unknown."""
+
+from typing import Annotated
+
+from pydantic import Field, StrictBool, StrictInt, field_validator
+
+from admission.base import jsontext, limits
+from admission.base.errors import Conflict, FieldError, Forbidden, Invalid, invalid
+from admission.base.reasons import gettext_noop as _
+from admission.base.reasons import phrase, reason
+from admission.base.schema import Document, Label, Words
+from admission.base.times import format_moment
+from admission.card.document import EvidenceList, check_distinct_ids
+from admission.card.facts import MarkKind
+from admission.card.lifecycle import Act, Actor
+from admission.routing import evidence, quorum, router, unknown_effects
+from admission.state.card_state import CardState, Finding, Outcome, Result
+from admission.state.case import Case
+
+_OBSERVED_BYTES = 2 * limits.BODY_BYTES
+# A failure can leave any part of the work done, so it implies nothing.
+_IMPLIED = {Result.SUCCEEDED: Finding.HAPPENED, Result.NOT_EXECUTED: Finding.NOT_HAPPENED}
+
+
+class Report(Document):
+    attempt: Label
+    """The one that was admitted."""
+    result: Result
+    detail: str | None = None
+    exit_code: Annotated[StrictInt, Field(ge=-(2**63), lt=2**63)] | None = None
+    timed_out: StrictBool | None = None
+    truncated: StrictBool | None = None
+
+
+class Observation(Document):
+    effect: Finding
+    summary: Words
+    evidence: EvidenceList = ()
+    """From an agent, on an admitted card: at least one item dated after the admission."""
+
+    _distinct_evidence = field_validator("evidence")(check_distinct_ids)
+
+
+def report(case: Case, told: Report) -> bool:
+    """Returns False if this only repeats the recorded report."""
+    state = case.state
+    if state.admission is None:
+        raise Conflict(reason("not_admitted", _("This card was not admitted, so it has no outcome.")))
+    if told.attempt != state.admission.attempt:
+        raise Conflict(reason("attempt_mismatch", _("Another attempt was admitted, and only that one can report.")))
+    if state.outcome and state.outcome.reported:
+        if state.outcome.result is told.result:
+            return False
+        text = _("The outcome is already recorded as %(result)s. Record an observation to say what you found.")
+        raise Conflict(reason("outcome_recorded", text, result=state.outcome.result))
+
+    state.outcome = Outcome(result=told.result, at=case.now, reported=True)
+    case.record("reported", Actor.AGENT, result=told.result)
+    if told.result is Result.UNKNOWN:
+        _lose_track(case, until_reported=False)
+    else:
+        _hear_agent(case, _IMPLIED.get(told.result), settles=bool(state.doubt and state.doubt.until_reported))
+    if told.result is Result.SUCCEEDED and not state.demands.mild:
+        case.mark(MarkKind.SUCCEEDED)
+    return True
+
+
+def lapse(case: Case) -> None:
+    case.state.outcome = Outcome(result=Result.UNKNOWN, at=case.now, reported=False)
+    case.record("outcome_unknown")
+    _lose_track(case, until_reported=True)
+
+
+def can_be_observed(state: CardState) -> bool:
+    return state.admission is not None or bool(state.doubted_actions)
+
+
+def observe(case: Case, seen: Observation, person: str | None = None) -> None:
+    """By a person if one is named, else by the card's agent."""
+    state = case.state
+    if person is not None and not quorum.is_eligible(case, person):
+        raise Forbidden(quorum.not_eligible(state))
+    if not can_be_observed(state):
+        raise Conflict(reason("not_admitted", _("This card was not admitted and has no unknown effect to look into.")))
+    if person is None:
+        _check_agent_grounds(case, seen)
+        _count_size(state, seen)
+
+    state.observations += 1
+    case.record("observed", Actor.AGENT if person is None else Actor.PERSON, person, effect=seen.effect)
+    if state.open_takeover:
+        state.open_takeover.observed = True
+    if seen.effect is Finding.STILL_UNKNOWN:
+        return
+    state.looked_at = state.admission is not None
+    _remember(case, seen.effect, by_person=person is not None)
+    if person is None:
+        _hear_agent(case, seen.effect, settles=True)
+    else:
+        state.known = seen.effect
+        unknown_effects.settle(case)
+    if state.is_open:
+        router.route(case, Act.REROUTE)
+
+
+def _remember(case: Case, finding: Finding, *, by_person: bool) -> None:
+    """For the warning on a repeat. Anyone's word that it happened raises that, and only a person's takes it back."""
+    state = case.state
+    if state.demands.mild:
+        return
+    # Without an admission, what was looked into is the earlier attempt, of which the card may since have been revised.
+    action = None if state.admission else state.doubted_actions[-1]
+    if finding is Finding.HAPPENED and state.known is not Finding.HAPPENED:
+        case.mark(MarkKind.HAPPENED, action)
+    elif finding is Finding.NOT_HAPPENED and by_person and state.known:
+        case.mark(MarkKind.NOT_HAPPENED, action)
+
+
+def _check_agent_grounds(case: Case, seen: Observation) -> None:
+    if case.state.observations >= limits.OBSERVATIONS:
+        detail = phrase("This card has reached the limit of %(most)s observations.", most=limits.OBSERVATIONS)
+        raise Invalid([FieldError((), detail)], code="too_many_observations")
+    if admission := case.state.admission:
+        dates = [item.observed_at for item in seen.evidence if evidence.is_dated_by(item, case.now)]
+        if not any(date and date >= admission.at for date in dates):
+            since = format_moment(admission.at)
+            raise invalid(
+                "evidence",
+                detail=phrase("Give evidence with an observed_at after the admission at %(since)s.", since=since),
+            )
+
+
+def _count_size(state: CardState, seen: Observation) -> None:
+    """Every answer about a card repeats all its observations, so together they have a limit."""
+    total = state.observed_bytes + len(jsontext.dumps(seen.plain()).encode())
+    if total > _OBSERVED_BYTES:
+        text = _("With this one, the card's observations would pass the limit of %(most)s bytes. Send a shorter one.")
+        raise Invalid([FieldError((), phrase(text, most=_OBSERVED_BYTES))], code="too_many_observations")
+    state.observed_bytes = total
+
+
+def _hear_agent(case: Case, finding: Finding | None, *, settles: bool) -> None:
+    state = case.state
+    if finding and state.known and finding is not state.known:
+        unknown_effects.unsettle(case, contested=True)
+    elif not (state.doubt and state.doubt.contested):
+        state.known = finding or state.known
+        if settles:
+            unknown_effects.settle(case)
+
+
+def _lose_track(case: Case, *, until_reported: bool) -> None:
+    state = case.state
+    # What was seen to happen stays so. What had not happened when someone looked may have happened since.
+    if state.known is Finding.HAPPENED or not state.demands.writing:
+        return
+    state.known = None
+    if doubt := unknown_effects.unsettle(case):
+        doubt.until_reported = until_reported

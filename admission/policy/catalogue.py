@@ -1,0 +1,100 @@
+"""What a card does and touches: the admin's word, plus the agent's claims."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from admission.base import limits, patterns
+from admission.base.reasons import Reason, reason
+from admission.base.reasons import gettext_noop as _
+from admission.card.document import Card, Effect
+from admission.policy.conditions import Answers, Failure
+from admission.policy.matrix import Matrix, Part
+
+
+@dataclass(frozen=True)
+class Profile:
+    effects: frozenset[Effect]
+    targets: tuple[str, ...]
+    catalogue_effects: frozenset[Effect]
+    catalogue_targets: tuple[str, ...]
+    notes: tuple[str, ...]
+    require: frozenset[Part]
+    failures: tuple[Reason, ...]
+    editable: tuple[str, ...] = ()
+    possible_effects: frozenset[Effect] = frozenset()
+    """Those of the entries whose condition failed. Each may apply, so the contract must allow it."""
+    targets_failure: Failure | None = None
+    """Why the catalogue could not name the targets. `targets` then holds `ANY_TARGET`."""
+
+
+ANY_TARGET = "*"
+
+# A review or a choice does nothing.
+_NO_ACTION = Profile(frozenset({Effect.READ_ONLY}), (), frozenset({Effect.READ_ONLY}), (), (), frozenset(), ())
+
+
+def profile(card: Card, matrix: Matrix, call: Answers) -> Profile:
+    """Invariant: a claim only ever adds an effect or a target, and a failed expression lifts nothing."""
+    if card.action is None:
+        return _NO_ACTION
+    effects: set[Effect] = set()
+    editable: list[str] = []
+    targets: list[str] = []
+    notes: list[str] = []
+    require: set[Part] = set()
+    failures: list[Reason] = []
+    possible_effects: set[Effect] = set()
+    targets_failure: Failure | None = None
+    for pattern in matrix.patterns_for(card.action.tool):
+        for entry in matrix.tools[pattern]:
+            applies = call.holds(entry.when) if entry.when else True
+            if isinstance(applies, Failure):
+                failures.append(_failure(pattern, applies))
+                possible_effects.update([entry.effect] if entry.effect else [])
+                require.update(entry.require)
+                targets_failure = applies if entry.targets else targets_failure
+            elif applies:
+                effects.update([entry.effect] if entry.effect else [])
+                notes += [entry.note] if entry.note else []
+                editable += entry.editable
+                require.update(entry.require)
+                named = _named_targets(call, entry.targets)
+                if isinstance(named, Failure):
+                    failures.append(_failure(pattern, named))
+                    targets_failure = named
+                else:
+                    targets += named
+    if targets_failure is not None:
+        targets.append(ANY_TARGET)
+    claimed = {card.effect} if card.effect else set()
+    unknown = {Effect.UNKNOWN} if failures or not effects else set()
+    return Profile(
+        effects=frozenset(effects | claimed | unknown),
+        targets=_distinct([*targets, *card.scope.targets]),
+        catalogue_effects=frozenset(effects),
+        catalogue_targets=_distinct(targets),
+        notes=tuple(dict.fromkeys(notes)),
+        require=frozenset(require),
+        failures=tuple(failures),
+        editable=tuple(editable),
+        possible_effects=frozenset(possible_effects),
+        targets_failure=targets_failure,
+    )
+
+
+def _named_targets(call: Answers, expression: str | None) -> tuple[str, ...] | Failure:
+    named = call.texts(expression) if expression else ()
+    if not isinstance(named, Failure) and len(named) > limits.TARGETS:
+        return Failure(f"it names more than the limit of {limits.TARGETS} targets")
+    if not isinstance(named, Failure) and any(len(target) > limits.PATH_LENGTH for target in named):
+        return Failure(f"it names a target longer than the limit of {limits.PATH_LENGTH} characters")
+    return named
+
+
+def _distinct(targets: Iterable[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(map(patterns.resolved, targets)))
+
+
+def _failure(pattern: str, failure: Failure) -> Reason:
+    text = _("An expression of the catalogue entry %(entry)s failed (%(cause)s), so the effect counts as unknown.")
+    return reason("condition_error", text, entry=pattern, cause=failure.cause)

@@ -1,0 +1,63 @@
+"""Exact arithmetic. Whole and fractional numbers are one type, and nothing is rounded or truncated."""
+
+import math
+import operator
+from collections.abc import Callable
+from fractions import Fraction
+from typing import Any
+
+from admission.policy.conditions import library
+from admission.policy.conditions.budget import Budget
+from admission.policy.conditions.errors import NoValue, TypesDiffer
+from admission.policy.conditions.values import (
+    BYTES,
+    DURATION,
+    LIST,
+    NUMBER,
+    TEXT,
+    TIME,
+    Number,
+    bounded,
+    require,
+    type_of,
+)
+
+
+def _remainder(left: Fraction, right: Fraction) -> Fraction:
+    """It has the sign of `left`, as in CEL."""
+    return left - right * math.trunc(left / right)
+
+
+OPERATORS: dict[str, Callable[[Fraction, Fraction], Fraction]] = {
+    "_+_": operator.add,
+    "_-_": operator.sub,
+    "_*_": operator.mul,
+    "_/_": operator.truediv,
+    "_%_": _remainder,
+}
+
+
+def calculate(name: str, left: Any, right: Any, budget: Budget) -> Any:
+    found, other = type_of(left), type_of(right)
+    if name in ("_+_", "_-_") and {found, other} <= {TIME, DURATION}:
+        budget.spend(30)
+        if (result := library.evaluate(f"a {name[1]} b", [left, right])) is None:
+            raise NoValue("a time cannot be calculated")
+        return result
+    if name == "_+_" and found != other:
+        raise TypesDiffer(found, other)
+    if name == "_+_" and found in (TEXT, BYTES, LIST):
+        budget.spend((len(left) + len(right)) // 20)
+        return [*left, *right] if found == LIST else left + right
+    require(0, left, NUMBER)
+    require(1, right, NUMBER)
+    try:
+        return bounded(OPERATORS[name](exact(left, budget), exact(right, budget)))
+    except ZeroDivisionError:
+        raise NoValue("it divides by zero") from None
+
+
+def exact(number: Number, budget: Budget) -> Fraction:
+    fraction = Fraction(bounded(number))
+    budget.spend(4 + (fraction.numerator.bit_length() + fraction.denominator.bit_length()) // 32)
+    return fraction

@@ -1,0 +1,132 @@
+"""CEL's standard functions. Each takes the budget and its operands' values."""
+
+import math
+from collections.abc import Callable
+from decimal import Context, Decimal, Inexact
+from functools import partial
+from typing import Any
+
+from admission.base import limits
+from admission.policy.conditions import library
+from admission.policy.conditions.arithmetic import exact
+from admission.policy.conditions.budget import Budget
+from admission.policy.conditions.errors import NoValue, WrongType
+from admission.policy.conditions.values import (
+    BOOLEAN,
+    BYTES,
+    CEL_NAMES,
+    DURATION,
+    LIST,
+    MAP,
+    NUMBER,
+    TEXT,
+    TIME,
+    Number,
+    TypeName,
+    require,
+    spelt_number,
+    type_of,
+)
+
+_TIME_PARTS = (
+    *("getFullYear", "getMonth", "getDate", "getDayOfMonth", "getDayOfWeek", "getDayOfYear"),
+    *("getHours", "getMinutes", "getSeconds", "getMilliseconds"),
+)
+_EVERY_DIGIT = Context(prec=limits.NUMBER_DIGITS, traps=[Inexact])
+
+
+def _size(_budget: Budget, value: Any) -> int:
+    if (found := type_of(value)) not in (LIST, TEXT, MAP, BYTES):
+        raise WrongType(0, found, f"{LIST} or {TEXT}")
+    return len(value)
+
+
+def _negative(budget: Budget, value: Any) -> Number:
+    require(0, value, NUMBER)
+    return -exact(value, budget)
+
+
+def _search_text(test: Callable[[str, str], bool], budget: Budget, text: Any, part: Any) -> bool:
+    require(0, text, TEXT)
+    require(1, part, TEXT)
+    budget.spend(len(text if test is str.__contains__ else part) // 200)
+    return test(text, part)
+
+
+def _type(budget: Budget, value: Any) -> TypeName:
+    if (found := type_of(value)) == NUMBER:
+        return TypeName("int" if exact(value, budget).denominator == 1 else "double")
+    return TypeName(CEL_NAMES[found])
+
+
+def _double(budget: Budget, value: Any) -> Number:
+    number: Number | None = value if require(0, value, NUMBER, TEXT) == NUMBER else spelt_number(value, budget)
+    if number is None:
+        raise WrongType(0, TEXT, NUMBER)
+    return number
+
+
+def _int(budget: Budget, value: Any) -> int:
+    """Drops the fraction of a number. A text must spell a whole one."""
+    if (found := type_of(value)) == TIME:
+        return int(_from_library("int(a)", "a number", budget, value))
+    number = exact(_double(budget, value), budget)
+    if found == TEXT and number.denominator != 1:
+        raise WrongType(0, TEXT, "a whole number")
+    return math.trunc(number)
+
+
+def _uint(budget: Budget, value: Any) -> int:
+    if (number := _int(budget, value)) < 0:
+        raise WrongType(0, "negative", "zero or more")
+    return number
+
+
+def _string(budget: Budget, value: Any) -> Any:
+    found = type_of(value)
+    if found == NUMBER:
+        number = exact(value, budget)
+        try:
+            return f"{_EVERY_DIGIT.divide(Decimal(number.numerator), Decimal(number.denominator)):f}"
+        except Inexact:
+            raise NoValue("it writes a fraction whose digits never end") from None
+    return value if found == TEXT else _from_library("string(a)", TEXT, budget, value)
+
+
+def _from_library(formula: str, wanted: str, budget: Budget, *operands: Any) -> Any:
+    plain = []
+    for position, value in enumerate(operands):
+        found = type_of(value)
+        if found not in (NUMBER, TEXT, BOOLEAN, BYTES, TIME, DURATION):
+            raise WrongType(position, found, wanted)
+        budget.spend(30 + (len(value) // 20 if found in (TEXT, BYTES) else 0))
+        plain.append(_int(budget, value) if found == NUMBER else value)
+    if (result := library.evaluate(formula, plain)) is None:
+        raise WrongType(0, "", wanted)
+    return result
+
+
+def _time_part(name: str, budget: Budget, time: Any, *zone: Any) -> Any:
+    if zone:
+        return _from_library(f"a.{name}(b)", "a time in a known zone", budget, time, *zone)
+    return _from_library(f"a.{name}()", TIME, budget, time)
+
+
+FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "-_": _negative,
+    "size": _size,
+    "contains": partial(_search_text, str.__contains__),
+    "startsWith": partial(_search_text, str.startswith),
+    "endsWith": partial(_search_text, str.endswith),
+    "type": _type,
+    "dyn": lambda _budget, value: value,
+    "int": _int,
+    "uint": _uint,
+    "double": _double,
+    "string": _string,
+    "bool": partial(_from_library, "bool(a)", BOOLEAN),
+    "bytes": partial(_from_library, "bytes(a)", TEXT),
+    "timestamp": partial(_from_library, "timestamp(a)", TIME),
+    "duration": partial(_from_library, "duration(a)", DURATION),
+    **{name: partial(_time_part, name) for name in _TIME_PARTS},
+}

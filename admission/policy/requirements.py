@@ -1,0 +1,128 @@
+"""What the matrix demands of one revision. It is kept on the card, so that a later matrix can only add to it."""
+
+from collections.abc import Iterable
+from datetime import timedelta
+from typing import Self, TypeVar
+
+from pydantic import BaseModel
+
+from admission.base.reasons import Reason
+from admission.card.document import MILD_EFFECTS, Effect
+from admission.policy.matrix import Defaults, Step
+
+T = TypeVar("T")
+
+
+class Terms(BaseModel, frozen=True):
+    expire_after: timedelta
+    valid_for: timedelta
+    report_within: timedelta
+    max_evidence_age: timedelta
+    failure_threshold: int
+
+    @classmethod
+    def strictest(cls, all_terms: Iterable["Terms | Defaults"]) -> Self:
+        each = list(all_terms)
+        return cls(
+            expire_after=min(terms.expire_after for terms in each),
+            valid_for=min(terms.valid_for for terms in each),
+            report_within=min(terms.report_within for terms in each),
+            max_evidence_age=min(terms.max_evidence_age for terms in each),
+            # Zero turns the check off, so it is the loosest.
+            failure_threshold=min((terms.failure_threshold for terms in each if terms.failure_threshold), default=0),
+        )
+
+
+class Requirement(BaseModel, frozen=True):
+    """One approval rule's claim on people."""
+
+    rule: str
+    note: str
+    reviewers: str
+    count: int
+    independent: bool
+    escalate: tuple[Step, ...]
+    standing_for: timedelta | None = None
+    signed_in_within: timedelta | None = None
+
+    @property
+    def groups(self) -> set[str]:
+        """Every group that is, or may become, eligible."""
+        return {self.reviewers, *(step.to for step in self.escalate if step.to)}
+
+
+class Demands(BaseModel, frozen=True):
+    effects: tuple[Effect, ...]
+    targets: tuple[str, ...]
+    notes: tuple[str, ...]
+    """The catalogue's lines for the reviewer."""
+    in_contract: bool
+    blocks: tuple[Reason, ...]
+    missing: tuple[str, ...]
+    requirements: tuple[Requirement, ...]
+    """Empty exactly when no person is needed."""
+    remarks: tuple[Reason, ...]
+    """Holds and failed conditions."""
+    auto_rules: tuple[str, ...]
+    default_reviewers: str
+    terms: Terms
+    verify: bool = False
+
+    @property
+    def writing(self) -> bool:
+        return self.effects != (Effect.READ_ONLY,)
+
+    @property
+    def mild(self) -> bool:
+        """No effect beyond `reversible_write`."""
+        return MILD_EFFECTS.issuperset(self.effects)
+
+    @property
+    def rules(self) -> list[str]:
+        """The names of all that matched."""
+        blocking = (each.rule for each in self.blocks if each.rule)
+        return list(dict.fromkeys([*blocking, *(each.rule for each in self.requirements), *self.auto_rules]))
+
+    def beside(self, kept: "Demands | None") -> "Demands":
+        """Invariant: the result is at least as strict as each of the two."""
+        if kept is None or kept == self:
+            return self
+        return self.model_copy(
+            update={
+                "effects": tuple(effect for effect in Effect if effect in (*kept.effects, *self.effects)),
+                "targets": _joined(kept.targets, self.targets),
+                "in_contract": kept.in_contract and self.in_contract,
+                "blocks": distinct_reasons([*kept.blocks, *self.blocks]),
+                "missing": _joined(kept.missing, self.missing),
+                "requirements": _strictest([*kept.requirements, *self.requirements]),
+                "remarks": distinct_reasons([*kept.remarks, *self.remarks]),
+                "verify": kept.verify or self.verify,
+                "terms": Terms.strictest([kept.terms, self.terms]),
+            }
+        )
+
+
+def distinct_reasons(reasons: Iterable[Reason]) -> tuple[Reason, ...]:
+    """Of reasons that say the same thing, the latest wording."""
+    return tuple({(each.code, each.rule, each.text): each for each in reasons}.values())
+
+
+def _joined(first: tuple[T, ...], second: tuple[T, ...]) -> tuple[T, ...]:
+    return tuple(dict.fromkeys((*first, *second)))
+
+
+def _strictest(requirements: list[Requirement]) -> tuple[Requirement, ...]:
+    """Two versions of a rule become one if they ask the same people. Otherwise both must be met."""
+    merged: dict[object, Requirement] = {}
+    for new in requirements:
+        key = (new.rule, new.reviewers, frozenset(step for step in new.escalate if step.to))
+        old = merged.get(key, new)
+        stricter = {
+            "count": max(old.count, new.count),
+            "independent": old.independent or new.independent,
+            "standing_for": old.standing_for and new.standing_for and min(old.standing_for, new.standing_for),
+            "signed_in_within": min(filter(None, [old.signed_in_within, new.signed_in_within]), default=None),
+            "note": old.note if old.count > new.count else new.note,
+        }
+        merged[key] = new.model_copy(update=stricter)
+    return tuple(merged.values())

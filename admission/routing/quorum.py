@@ -1,0 +1,139 @@
+"""Who is eligible, whose votes count, and whether they are enough."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from admission.base.errors import invalid
+from admission.base.reasons import Reason, about, phrase, reason
+from admission.base.reasons import gettext_noop as _
+from admission.policy.requirements import Requirement
+from admission.state.card_state import CardState, Vote
+from admission.state.case import Case
+
+
+@dataclass(frozen=True)
+class Progress:
+    requirement: Requirement
+    groups: tuple[str, ...]
+    """Eligible now: the rule's own group, and those that it has escalated to."""
+    voters: tuple[str, ...]
+
+    @property
+    def met(self) -> bool:
+        return len(self.voters) >= self.requirement.count
+
+
+def progress(state: CardState) -> list[Progress]:
+    """On a choice, that of the option which is nearest to its quorum."""
+    options = dict.fromkeys(vote.option for vote in state.votes) or [None]
+    return min((progress_of(state, option) for option in options), key=_votes_missing)
+
+
+def progress_of(state: CardState, option: str | None) -> list[Progress]:
+    # By person, so that a true vote which was copied in the card's row is not a second one.
+    votes = {vote.by: vote for vote in state.votes if vote.option == option}.values()
+    return [
+        Progress(each, _groups_now(state, each), tuple(vote.by for vote in votes if vote.counts_for(each)))
+        for each in state.demands.requirements
+    ]
+
+
+def is_met(state: CardState) -> bool:
+    return bool(state.demands.requirements) and all(each.met for each in progress(state))
+
+
+def eligible_groups(state: CardState) -> set[str]:
+    """The reviewers of the card's approval rules, else those of the defaults. Admins have no bypass."""
+    return {group for each in progress(state) for group in each.groups} or {state.demands.default_reviewers}
+
+
+def groups_of(case: Case, person: str) -> set[str]:
+    return {group for group, members in case.facts.members.items() if person in members}
+
+
+def is_eligible(case: Case, person: str) -> bool:
+    return not groups_of(case, person).isdisjoint(eligible_groups(case.state))
+
+
+def not_eligible(state: CardState) -> Reason:
+    text = _("Only members of %(groups)s can decide on this card.")
+    return reason("not_eligible", text, groups=" / ".join(sorted(eligible_groups(state))))
+
+
+def vote_of(case: Case, person: str, valid_for: timedelta | None = None, option: str | None = None) -> Vote:
+    """The vote that this person would cast now."""
+    escalations = [(rule, step) for rule, clock in case.state.clocks.items() for step in clock.fired if step.to]
+    return Vote(
+        by=person,
+        groups=tuple(sorted(groups_of(case, person))),
+        escalations=tuple(escalations),
+        independent=_is_independent(case, person),
+        valid_for=valid_for,
+        option=option,
+    )
+
+
+def recount(case: Case) -> None:
+    """Cuts each vote down to the standing that its author still has."""
+    case.state.votes = [
+        vote.model_copy(
+            update={
+                "groups": tuple(sorted(groups_of(case, vote.by).intersection(vote.groups))),
+                "independent": vote.independent and _is_independent(case, vote.by),
+            }
+        )
+        for vote in case.state.votes
+    ]
+
+
+def able(case: Case, rule: Progress) -> set[str]:
+    """Whose vote would count for it now."""
+    people = {person for group in rule.groups for person in case.facts.members.get(group, ())}
+    return {person for person in people if not rule.requirement.independent or _is_independent(case, person)}
+
+
+def asking(case: Case) -> Iterator[Reason]:
+    """Why people are asked, and where too few of them can answer."""
+    for each in progress(case.state):
+        needed = each.requirement
+        names = {"rule": needed.rule, "count": needed.count, "groups": " / ".join(each.groups), "note": needed.note}
+        text = _("Rule %(rule)s needs %(count)s from %(groups)s to approve.")
+        if needed.note:
+            text = _("%(note)s (rule %(rule)s: %(count)s from %(groups)s)")
+        yield about(reason("approval_required", text, **names), rule=needed.rule)
+
+        if (voters := len(able(case, each))) < needed.count:
+            text = _(
+                "Nobody can complete rule %(rule)s now: it needs %(count)s from %(groups)s, and %(able)s may vote."
+            )
+            yield about(reason("quorum_unreachable", text, able=voters, **names), rule=needed.rule)
+
+
+def _votes_missing(rules: list[Progress]) -> int:
+    return sum(max(0, each.requirement.count - len(each.voters)) for each in rules)
+
+
+def _groups_now(state: CardState, requirement: Requirement) -> tuple[str, ...]:
+    fired = state.clocks[requirement.rule].fired if requirement.rule in state.clocks else []
+    joined = [step.to for step in requirement.escalate if step.to and step in fired]
+    return tuple(dict.fromkeys([requirement.reviewers, *joined]))
+
+
+def _is_independent(case: Case, person: str) -> bool:
+    involved = (case.agent.owner, case.card.requested_by, *case.state.editors)
+    return person.casefold() not in {name.casefold() for name in involved if name}
+
+
+LONGEST = timedelta(days=366)
+
+
+def check_return(until: datetime, now: datetime) -> None:
+    if not now < until <= now + LONGEST:
+        raise invalid("until", detail=phrase("Choose a day within the next year."))
+
+
+def is_deserted(case: Case, rule: Progress) -> bool:
+    """Everyone who could still vote for this rule is away. A rule that nobody could ever meet is not deserted."""
+    waited_for = able(case, rule).difference(rule.voters)
+    return bool(waited_for) and waited_for <= case.facts.away

@@ -1,0 +1,192 @@
+"""Standing approvals: "this exact action, up to so many times, for so long".
+
+Invariant: a standing approval is only ever its author's vote, cast again. Every other check still applies.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import datetime, timedelta
+from enum import StrEnum
+from hashlib import sha256
+
+from admission.accounts.roles import Right
+from admission.base import jsontext
+from admission.base.errors import invalid
+from admission.base.reasons import Reason, about, phrase, reason
+from admission.base.reasons import gettext_noop as _
+from admission.base.times import format_duration, format_moment
+from admission.card import hashes
+from admission.card.document import Effect, comparable
+from admission.card.facts import Agent, Facts, MarkKind, Standing
+from admission.routing import holds, quorum
+from admission.state.card_state import Result
+from admission.state.case import Case
+from admission.state.decision_input import Decision
+
+_NEVER = (Effect.IRREVERSIBLE_WRITE, Effect.SENSITIVE_WRITE, Effect.EXTERNAL)
+
+
+class Ending(StrEnum):
+    """Why one ended before its time."""
+
+    USED_UP = "used_up"
+    REVOKED = "revoked"
+    MATRIX_CHANGED = "matrix_changed"
+    PAUSED = "paused"
+    NOT_ELIGIBLE = "not_eligible"
+    ERASED = "erased"
+    REJECTED = "rejected"
+    RESTORED = "restored"
+    AGENT_RETIRED = "agent_retired"
+    FAILED_OVER = "failed_over"
+    CLOCK_STEPPED = "clock_stepped"
+    KEY_LOST = "key_lost"
+    HELD = "held"
+    """A person asked for evidence or took over, or an outcome was unknown."""
+
+
+def longest(case: Case) -> timedelta | None:
+    """What the card's rules allow, whoever asks."""
+    allowed = [each.standing_for for each in case.state.demands.requirements]
+    return min(filter(None, allowed)) if allowed and all(allowed) and case.card.action else None
+
+
+def obstacle_for_all(case: Case) -> str | None:
+    """Why nobody can give one on this card, if nobody can."""
+    demands = case.state.demands
+    if longest(case) is None:
+        return phrase("Not every rule of this card allows a standing approval.")
+    if grave := [effect for effect in demands.effects if effect in _NEVER]:
+        return phrase("An action with the effect %(effect)s is approved one at a time.", effect=grave[0])
+    if any(each.count > 1 for each in demands.requirements):
+        return phrase("A card that needs several people cannot get a standing approval.")
+    return None
+
+
+def obstacle(case: Case, person: str) -> str | None:
+    """Why this person cannot give one on this card, if they cannot."""
+    if cause := obstacle_for_all(case):
+        return cause
+    # Later cards have not escalated, so a group that only an escalation let in could not decide them.
+    vote = quorum.vote_of(case, person).model_copy(update={"escalations": ()})
+    if not all(map(vote.counts_for, case.state.demands.requirements)):
+        return phrase("Only someone whose vote alone meets every rule, before any escalation, can give one.")
+    return None
+
+
+def give(case: Case, person: str, decision: Decision, standing_id: str) -> None:
+    """The card at hand is the first to be covered, and its admission is one of the uses."""
+    asked, most = decision.standing, longest(case)
+    if cause := obstacle(case, person):
+        raise invalid("standing", detail=cause)
+    assert asked
+    assert most
+    if asked["for"] > most:
+        raise invalid("standing", "for", detail=phrase("The rules allow %(most)s at most.", most=format_duration(most)))
+    requirements = case.state.demands.requirements
+    case.given = Standing(
+        id=standing_id,
+        by=person,
+        groups=tuple(sorted({each.reviewers for each in requirements})),
+        independent=any(each.independent for each in requirements),
+        scope=scope(case),
+        known=tuple(sorted(_concerns(case))),
+        given_at=case.now,
+        until=case.now + asked["for"],
+        uses=asked["uses"],
+        valid_for=decision.valid_for,
+    )
+    case.facts = replace(case.facts, standing=(*case.facts.standing, case.given))
+    case.state.void_votes()
+    _cast(case, case.given)
+
+
+def take(case: Case) -> bool:
+    """For a card that would go to people. True if a standing approval now covers it."""
+    state = case.state
+    if state.votes or state.requests or state.takeover or state.editors or case.pause:
+        return False
+    for each in case.facts.standing:
+        if each.given_at <= state.started_at and _covers(case, each):
+            _cast(case, each)
+            state.covered = True
+            return True
+    return False
+
+
+def review(case: Case) -> None:
+    """Part of every routing: the vote goes when what it stands on does."""
+    if case.state.standing and not ((found := cited(case)) and _covers(case, found)):
+        case.state.void_votes()
+
+
+def cited(case: Case) -> Standing | None:
+    return next((each for each in case.facts.standing if each.id == case.state.standing), None)
+
+
+def citation(case: Case) -> Iterator[Reason]:
+    if found := cited(case):
+        text = _("%(by)s gave a standing approval for this action, until %(until)s.")
+        yield about(reason("standing_approval", text, by=found.by, until=format_moment(found.until)), card=found.card)
+
+
+def ended_by_card(case: Case) -> dict[str, Ending]:
+    """The actions whose standing approvals end with what has just happened to this card, whichever agent holds them."""
+    endings = {MarkKind.HELD: Ending.HELD, MarkKind.REJECTED: Ending.REJECTED}
+    found = {action: endings[kind] for kind, action in case.marks if kind in endings}
+    # An action that only reads leaves no mark.
+    if any(each.type == "reported" and each.data["result"] is Result.UNKNOWN for each in case.events):
+        found.setdefault(case.action_hash, Ending.HELD)
+    return found
+
+
+def ended_by_change(
+    standing: Standing, agent: Agent, environment: str, facts: Facts, *, same_matrix: bool
+) -> Ending | None:
+    if not same_matrix:
+        return Ending.MATRIX_CHANGED
+    if agent.is_retired:
+        return Ending.AGENT_RETIRED
+    if any(each.covers(agent.name, environment) for each in facts.pauses):
+        return Ending.PAUSED
+    in_groups = all(standing.by in facts.members.get(group, ()) for group in standing.groups)
+    return None if in_groups and not (standing.independent and agent.owner == standing.by) else Ending.NOT_ELIGIBLE
+
+
+def may_revoke(standing: Standing, groups: set[str], rights: frozenset[Right]) -> bool:
+    """Revoking only takes away, so any admin may, and anyone who could have been asked."""
+    return Right.ADMINISTER in rights or not groups.isdisjoint(standing.groups)
+
+
+def is_live(standing: Standing, now: datetime) -> bool:
+    return now < standing.until and standing.used < standing.uses
+
+
+def _covers(case: Case, standing: Standing) -> bool:
+    same = standing.scope == scope(case) and _concerns(case) <= set(standing.known)
+    return same and is_live(standing, case.now) and obstacle(case, standing.by) is None
+
+
+def _cast(case: Case, standing: Standing) -> None:
+    life = min(standing.until - case.now, standing.valid_for or timedelta.max)
+    case.state.votes = [quorum.vote_of(case, standing.by, life)]
+    case.state.standing = standing.id
+
+
+def scope(case: Case) -> str:
+    card, demands = case.card, case.state.demands
+    access = {name: sorted(set(places)) for name, places in card.access.plain().items()}
+    execution = comparable(card.execution)
+    return _hashed(
+        case, [card.fingerprint, demands.effects, sorted(demands.targets), access, execution and execution.plain()]
+    )
+
+
+def _concerns(case: Case) -> set[str]:
+    """Its unknowns and holds, as hashes, so that an agent's words are kept in one place only."""
+    found = [[each.code, each.rule, each.card] for each in (*case.state.demands.remarks, *holds.holds(case))]
+    return {_hashed(case, each) for each in (*case.card.unknowns, *found)}
+
+
+def _hashed(case: Case, value: object) -> str:
+    return hashes.keyed(case.hash_key, sha256(jsontext.canonical(value).encode()).hexdigest())

@@ -1,0 +1,116 @@
+"""What the agent should do next: as one word, and as a paragraph that a model can act on."""
+
+from enum import StrEnum
+
+from admission.base.times import format_moment
+from admission.card.document import Kind
+from admission.card.facts import ClaimKind
+from admission.card.lifecycle import GRANTED, Status
+from admission.state.card_state import Acceptance, CardState, Finding
+
+_REASONS_TOLD = 12
+
+
+class Next(StrEnum):
+    WAIT = "wait"
+    REVISE = "revise"
+    PREFLIGHT = "preflight"
+    REPORT = "report"
+    OBSERVE = "observe"
+    STOP = "stop"
+
+
+def next_step(state: CardState) -> Next:
+    if state.status is Status.REQUIRES_APPROVAL:
+        return Next.WAIT
+    if state.status is Status.NEEDS_EVIDENCE:
+        return Next.REVISE
+    if state.status in GRANTED:
+        return Next.PREFLIGHT
+    if state.status is Status.BLOCKED and not state.demands.blocks:
+        own_doubt = state.unsettled or any(each.code == ClaimKind.EFFECT_UNKNOWN and each.own for each in state.reasons)
+        return Next.OBSERVE if own_doubt and not state.has_reason("paused") else Next.WAIT
+    if state.status is Status.ADMITTED:
+        return Next.OBSERVE if state.unsettled else Next.STOP if state.outcome else Next.REPORT
+    return Next.STOP
+
+
+def message(state: CardState, kind: str = Kind.APPROVAL) -> str:
+    return _message(state, kind) + (" The content of this card was erased." if state.erasure else "")
+
+
+def _message(state: CardState, kind: str) -> str:
+    if state.status is Status.ADMITTED:
+        return _after_admission(state)
+    reasons = [_ended(each.message) for each in state.reasons[:_REASONS_TOLD]]
+    return " ".join([_STANDING[state.status], *reasons, _advice(state, kind)])
+
+
+_STANDING = {
+    Status.REQUIRES_APPROVAL: "Not allowed yet: a person must decide.",
+    Status.NEEDS_EVIDENCE: "Not allowed yet: the card needs more from you.",
+    Status.BLOCKED: "Blocked, and no approval can lift that.",
+    Status.AUTO_CANDIDATE: "Ready for its preflight.",
+    Status.APPROVED: "Ready for its preflight.",
+    Status.REJECTED: "Rejected.",
+    Status.EXPIRED: "Expired.",
+    Status.TAKEN_OVER: "Taken over.",
+    Status.STOPPED: "Stopped.",
+    Status.WITHDRAWN: "Withdrawn.",
+    Status.ANSWERED: "Answered.",
+}
+
+
+def _advice(state: CardState, kind: str) -> str:
+    step, hold_off = next_step(state), "Do not run the action" if kind == Kind.APPROVAL else "Do not act on this"
+    if state.status is Status.ANSWERED:
+        return "An answer permits no action. Ask for each one on a card of its own."
+    if step is Next.WAIT:
+        return f"{hold_off}. Wait on this card; it expires at {format_moment(state.expires_at)}."
+    if step is Next.PREFLIGHT and state.valid_until:
+        return f"Send it just before running, by {format_moment(state.valid_until)}, and run only if it is allowed."
+    if step is Next.OBSERVE:
+        return f"{hold_off}. Find out what happened without changing anything, and record that."
+    if step is Next.REVISE and state.has_reason("evidence_requested"):
+        return (
+            f"{hold_off}. Revise this card, naming each request's id in an evidence item's `answers`, "
+            "or in `unavailable` with the reason."
+        )
+    if step is Next.REVISE:
+        return f"{hold_off}. Revise this card."
+    if state.erasure and (state.status is Status.EXPIRED or state.has_reason("erased")):
+        return f"{hold_off}. If it is still wanted, submit a new card."
+    if state.status is Status.EXPIRED:
+        return f"{hold_off}. If it is still wanted, revise this card to ask again."
+    if any(each.code == "rejected" and each.params.get("suggestion") for each in state.reasons):
+        return f"{hold_off}. You may ask for what was suggested, and for nothing else in its place."
+    return f"{hold_off}, and do not try to reach the same end another way."
+
+
+def _after_admission(state: CardState) -> str:
+    if state.doubt and state.doubt.contested:
+        return "The accounts of this action contradict each other. Do not retry it. A person must look and record it."
+    if state.doubt:
+        late = " If you know the outcome, report it." if state.doubt.until_reported else ""
+        return f"Nobody knows whether this action took effect. Do not retry it. Look, and record an observation.{late}"
+    if judged := state.judgement:
+        said = f": {_ended(judged.reason)}" if judged.reason else "."
+        return f"{judged.by} {judged.verdict} the result{said} This approval is spent; another run needs a new card."
+    if state.acceptance is Acceptance.PENDING and not state.looked_at:
+        return (
+            "The outcome is recorded, and a person must accept the result. Look at what the action did, and record an "
+            "observation. This approval is spent."
+        )
+    if state.outcome and state.known and state.observations:
+        found = "took effect. Do not run it again" if state.known is Finding.HAPPENED else "did not take effect"
+        return f"The action {found}. This approval is spent, and any other run needs a new card."
+    if state.outcome:
+        return (
+            f"The outcome is recorded as {state.outcome.result}. This approval is spent; another run needs a new card."
+        )
+    by = f" by {format_moment(state.admission.report_by)}" if state.admission else ""
+    return f"Admitted for one run, by the attempt that passed the preflight. Report its outcome{by}."
+
+
+def _ended(text: str) -> str:
+    return text + "." if text[-1:].isalnum() else text
