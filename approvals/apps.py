@@ -21,7 +21,7 @@ def _before_migrations(plan: list[Any], **_details: Any) -> None:
 
 
 def _after_migrations(**_details: Any) -> None:
-    from approvals.services import installation
+    from approvals.operations import installation
 
     if not installation.needs_migration():
         installation.prepare()

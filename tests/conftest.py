@@ -8,7 +8,7 @@ pytest_plugins = ["tests.support.fixtures", "tests.support.in_process"]
 @pytest.fixture(autouse=True)
 def clock_watch(monkeypatch):
     """Tests travel in time, and return. Only one that calls this is to have that taken for a step of the clock."""
-    from approvals.services import clock_steps, continuity
+    from approvals.cards import clock_steps, continuity
 
     monkeypatch.setattr(continuity, "_clock", SimpleNamespace(check=lambda: None))
     return lambda: monkeypatch.setattr(continuity, "_clock", clock_steps.Watch())

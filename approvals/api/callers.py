@@ -7,9 +7,9 @@ from rest_framework.authentication import BaseAuthentication, CSRFCheck
 from rest_framework.permissions import BasePermission
 from rest_framework.request import Request
 
+from approvals.accounts import agents
+from approvals.core import identities, sign_in_methods
 from approvals.models import Agent, Token, User
-from approvals.selectors import accounts, sign_ins
-from approvals.services import agents
 
 if TYPE_CHECKING:
     from rest_framework.views import APIView
@@ -23,7 +23,7 @@ class AgentToken(BaseAuthentication):
         words = request.META.get("HTTP_AUTHORIZATION", "").split()
         if not words or words[0].lower() != "bearer":
             return None
-        if len(words) == 2 and (token := accounts.working_token(words[1])):
+        if len(words) == 2 and (token := identities.working_token(words[1])):
             agents.note_use(token)
             return token.agent, token
         raise exceptions.AuthenticationFailed("This token is not valid.", "invalid_token")
@@ -43,7 +43,7 @@ class SignIn(BaseAuthentication):
         check.process_request(plain)
         if cause := check.process_view(plain, None, (), {}):  # type: ignore[arg-type]
             raise exceptions.PermissionDenied(f"The CSRF check failed: {cause}", "csrf_failed")
-        if sign_ins.lacks_demanded_factor(plain.user):
+        if sign_in_methods.lacks_demanded_factor(plain.user):
             raise exceptions.PermissionDenied("Add a second factor at /accounts/security.", "second_factor_needed")
         return plain.user, None
 

@@ -8,9 +8,10 @@ from django.http import HttpRequest, HttpResponseBase, JsonResponse
 from django.utils import timezone
 
 from approvals.api import metrics
-from approvals.config import storage
-from approvals.selectors import secret_key, vitals
-from approvals.services import deadlines
+from approvals.cards import sweep
+from approvals.core import secret_key
+from approvals.db import storage
+from approvals.operations import monitoring
 
 _MISSED_HEARTBEATS = 4
 
@@ -32,7 +33,7 @@ class HealthMiddleware:
 
 def _fault() -> str | None:
     try:
-        swept_at = vitals.swept_at()
+        swept_at = monitoring.swept_at()
         secret_key.require(secret_key.stored_fingerprint())
         if fault := storage.fault():
             return fault
@@ -40,6 +41,6 @@ def _fault() -> str | None:
         return "The secret key was changed. Start this process again with the new one."
     except DatabaseError:
         return "The database does not answer."
-    if swept_at is None or abs(timezone.now() - swept_at) > _MISSED_HEARTBEATS * deadlines.HEARTBEAT:
+    if swept_at is None or abs(timezone.now() - swept_at) > _MISSED_HEARTBEATS * sweep.HEARTBEAT:
         return "No recent sweep. Is a worker running, and can it write to the database?"
     return None

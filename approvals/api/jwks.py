@@ -5,11 +5,11 @@ from django.http import HttpRequest, JsonResponse
 from django.views.decorators.cache import cache_control
 from django.views.decorators.http import require_safe
 
-from approvals.selectors import receipt_keys
+from approvals.cards import receipts
 
 
 @login_not_required
 @require_safe
 @cache_control(public=True, max_age=60)
 def keys(request: HttpRequest) -> JsonResponse:
-    return JsonResponse({"keys": receipt_keys.published()})
+    return JsonResponse({"keys": receipts.published()})

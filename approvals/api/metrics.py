@@ -12,7 +12,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed
 from django.utils import timezone
 
 from approvals.models import DeliveryStatus
-from approvals.selectors import vitals
+from approvals.operations import monitoring
 
 if TYPE_CHECKING:
     from prometheus_client import Metric
@@ -46,26 +46,26 @@ class _Vitals:
         def age(moment: datetime | None) -> float:
             return max(0, round((now - moment).total_seconds(), 3)) if moment else 0
 
-        def ages(backlogs: Mapping[str, vitals.Backlog]) -> dict[str, float]:
+        def ages(backlogs: Mapping[str, monitoring.Backlog]) -> dict[str, float]:
             return {name: age(each.oldest) for name, each in backlogs.items()}
 
-        def counts(backlogs: Mapping[str, vitals.Backlog]) -> dict[str, float]:
+        def counts(backlogs: Mapping[str, monitoring.Backlog]) -> dict[str, float]:
             return {name: each.count for name, each in backlogs.items()}
 
-        cards, swept_at, unchained = vitals.open_cards(), vitals.swept_at(), vitals.unchained_events()
-        waiting, given_up = vitals.deliveries(DeliveryStatus.WAITING), vitals.deliveries(DeliveryStatus.FAILED)
+        cards, swept_at, unchained = monitoring.open_cards(), monitoring.swept_at(), monitoring.unchained_events()
+        waiting, given_up = monitoring.deliveries(DeliveryStatus.WAITING), monitoring.deliveries(DeliveryStatus.FAILED)
         yield _by("status", "open_cards", "Open cards.", counts(cards))
         yield _by("status", "oldest_wait_seconds", "Since the oldest open card was submitted.", ages(cards))
-        yield _one("sweep_lag_seconds", "How overdue the most overdue timer is.", age(vitals.oldest_due(now)))
+        yield _one("sweep_lag_seconds", "How overdue the most overdue timer is.", age(monitoring.oldest_due(now)))
         yield _one("sweep_age_seconds", "Since a sweep noted that it ran.", age(swept_at) if swept_at else math.inf)
         yield _by("channel", "outbox_depth", "Deliveries that wait to be sent.", counts(waiting))
         yield _by("channel", "outbox_oldest_seconds", "Since the oldest waiting delivery was queued.", ages(waiting))
         yield _by("channel", "outbox_given_up", "Deliveries in the log that were given up.", counts(given_up))
         yield _one("unchained_events", "Events that are not yet in the audit chain.", unchained.count)
         yield _one("unchained_oldest_seconds", "The age of the first such event.", age(unchained.oldest))
-        yield _one("unknown_effects", "Cards whose effect nobody knows.", vitals.unknown_effects(now))
-        yield _one("stop_switches", "Stop switches that are on.", vitals.stop_switches())
-        yield _by("kind", "decisions_total", "Decisions that people have made.", vitals.decisions())
+        yield _one("unknown_effects", "Cards whose effect nobody knows.", monitoring.unknown_effects(now))
+        yield _one("stop_switches", "Stop switches that are on.", monitoring.stop_switches())
+        yield _by("kind", "decisions_total", "Decisions that people have made.", monitoring.decisions())
 
 
 def _one(name: str, meaning: str, value: float) -> "Metric":

@@ -13,7 +13,7 @@ from rest_framework.response import Response
 from admission.base import limits
 from admission.base.errors import Conflict, Forbidden, Invalid, OverLimit, Refusal
 from approvals.api import states
-from approvals.services.transitions import CardConflict
+from approvals.cards.transitions import CardConflict
 
 logger = logging.getLogger(__name__)
 

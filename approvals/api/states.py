@@ -13,9 +13,9 @@ from admission.base.times import format_moment
 from admission.routing import evidence, quorum
 from admission.state import guidance
 from approvals.api import shapes
-from approvals.display import erasures
+from approvals.cards import records
+from approvals.display.wording import erasures
 from approvals.models import Card, Decision, Event, Observation
-from approvals.selectors import records
 
 
 def of(card: Card, request: Request) -> shapes.State:

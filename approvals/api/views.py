@@ -21,12 +21,12 @@ from admission.commands.report import Observation, Report
 from admission.state import guidance
 from approvals.api import callers, problems, queries, rates, shapes, states
 from approvals.api.openapi import operation
+from approvals.cards import queries as found_cards
+from approvals.cards import services, sweep
+from approvals.cards.queries import first
+from approvals.core.sign_in_methods import proved_at
 from approvals.live import parking
 from approvals.models import Agent, Card, Token, User
-from approvals.selectors import cards as found_cards
-from approvals.selectors import portions
-from approvals.selectors.sign_ins import proved_at
-from approvals.services import admissions, cards, deadlines, decisions, outcomes
 
 D = TypeVar("D", bound=Document)
 Row = TypeVar("Row")
@@ -66,8 +66,8 @@ class Call(APIView):
 
     def card(self, card_id: str) -> Card:
         if isinstance(self.caller, Agent):
-            return cards.up_to_date(found_cards.one_of_agent(self.caller, UUID(card_id)))
-        return cards.up_to_date(self.cards.get(id=card_id))
+            return services.up_to_date(found_cards.one_of_agent(self.caller, UUID(card_id)))
+        return services.up_to_date(self.cards.get(id=card_id))
 
     def body(self, kind: type[D]) -> D:
         """Read as JSON whatever type it claims, since curl calls every body a form."""
@@ -100,7 +100,7 @@ class Cards(Call):
     @operation("submit", "Submit a card", body=CardBody, answers={201: shapes.State, 200: shapes.State})
     def post(self, request: Request) -> Response:
         """The same `key` with the same body answers 200, with the card as it now stands."""
-        card, is_new = cards.submit(cast(Agent, self.caller), self.body(CardBody))
+        card, is_new = services.submit(cast(Agent, self.caller), self.body(CardBody))
         return self.state(card, 201 if is_new else 200)
 
     @operation("list", "List this agent's cards, newest first", query=queries.Listing, answers={200: shapes.CardPage})
@@ -115,7 +115,7 @@ class Cards(Call):
         if query.key_prefix:
             # Not `startswith`, which ignores case on SQLite.
             found = found.alias(start=Left("key", len(query.key_prefix))).filter(start=query.key_prefix)
-        deadlines.catch_up(found)
+        sweep.catch_up(found)
         if query.open is False:
             found = found.filter(is_open=False)
         if query.status:
@@ -125,8 +125,8 @@ class Cards(Call):
             if last is None:
                 raise invalid("cursor", detail="Use the `next` of the page before.")
             found = found.filter(Q(created_at__lt=last) | Q(id__lt=query.cursor), created_at__lte=last)
-        rows, has_more = portions.first(found.order_by("-created_at", "-id"), CARDS_PER_PAGE, BYTES_PER_PAGE)
-        return self.page(rows, has_more, lambda card: states.of(cards.up_to_date(card), request), "id")
+        rows, has_more = first(found.order_by("-created_at", "-id"), CARDS_PER_PAGE, BYTES_PER_PAGE)
+        return self.page(rows, has_more, lambda card: states.of(services.up_to_date(card), request), "id")
 
 
 class OneCard(Call):
@@ -166,7 +166,7 @@ class Revisions(Call):
     @operation("revise", "Revise a card", body=CardBody, answers={201: shapes.State})
     def post(self, request: Request, id: str) -> Response:
         """A whole new body. It voids the approvals so far, unless it only dates versioned evidence anew."""
-        return self.state(cards.revise(self.own(id), self.body(CardBody)), 201)
+        return self.state(services.revise(self.own(id), self.body(CardBody)), 201)
 
 
 class Withdrawal(Call):
@@ -177,7 +177,7 @@ class Withdrawal(Call):
         card_id = self.own(id)
         if request._request.body.strip():
             self.body(Document)
-        return self.state(cards.withdraw(card_id))
+        return self.state(services.withdraw(card_id))
 
 
 class Preflights(Call):
@@ -187,7 +187,7 @@ class Preflights(Call):
     def post(self, request: Request, id: str) -> Response:
         """Run the action only if this answers `allowed: true`."""
         issuer = states.absolute("/", request).removesuffix("/")
-        card, replayed, receipt = admissions.admit(self.own(id), self.body(Preflight), issuer)
+        card, replayed, receipt = services.admit(self.own(id), self.body(Preflight), issuer)
         return Response({"allowed": True, "replayed": replayed, "receipt": receipt, **states.of(card, request)})
 
     def handle_exception(self, exc: Exception) -> Response:
@@ -201,7 +201,7 @@ class Outcomes(Call):
 
     @operation("report", "Report the outcome", body=Report)
     def post(self, request: Request, id: str) -> Response:
-        return self.state(outcomes.report(self.own(id), self.body(Report)))
+        return self.state(services.report(self.own(id), self.body(Report)))
 
 
 class Observations(Call):
@@ -210,8 +210,8 @@ class Observations(Call):
     @operation("observe", "Record what was found on looking", body=Observation)
     def post(self, request: Request, id: str) -> Response:
         if isinstance(self.caller, User):
-            return self.state(outcomes.observe(UUID(id), self.body(Observation), self.caller))
-        return self.state(outcomes.observe(self.own(id), self.body(Observation)))
+            return self.state(services.observe(UUID(id), self.body(Observation), self.caller))
+        return self.state(services.observe(self.own(id), self.body(Observation)))
 
 
 class Decisions(Call):
@@ -221,7 +221,7 @@ class Decisions(Call):
     def post(self, request: Request, id: str) -> Response:
         """Needs the sign-in cookie and the `X-CSRFToken` header. No agent token can decide."""
         person, signed_in_at = cast(User, self.caller), proved_at(request._request.session)
-        return self.state(decisions.decide(UUID(id), person, self.body(Decision), signed_in_at=signed_in_at))
+        return self.state(services.decide(UUID(id), person, self.body(Decision), signed_in_at=signed_in_at))
 
 
 class Nowhere(APIView):

@@ -6,7 +6,7 @@ from django.utils import timezone
 from pydantic import BaseModel, Field
 
 from admission.base.times import format_moment
-from approvals import signing
+from approvals.config import signing
 
 _ALGORITHM = "Ed25519"
 

@@ -6,9 +6,10 @@ from typing import IO, Any
 
 from pydantic import BaseModel, ValidationError
 
-from approvals.audit import chain, checkpoints, contents, stored
+from approvals.audit import chain, checkpoints, contents
 from approvals.audit.chain import Broken, Walk
 from approvals.audit.checkpoints import Checkpoint
+from approvals.audit.verify import checked_lines
 
 HEADER = {"format": "secondkey-audit", "version": 1}
 CHECKPOINT_EVERY = 1000
@@ -37,7 +38,7 @@ def lines() -> Iterator[str]:
     reached: dict[str, Any] = {"position": 0, "hash": chain.START, "erasures": chain.START}
     fault = None
     try:
-        for line in stored.checked_lines(Walk()):
+        for line in checked_lines(Walk()):
             yield _spelt(line)
             erasures = _with_erasures(reached["erasures"], line["contents"])
             reached = {"position": line["position"], "hash": line["hash"], "erasures": erasures}

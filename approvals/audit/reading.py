@@ -6,8 +6,8 @@ from uuid import UUID
 from django.db import DataError
 from django.db.models import F, QuerySet
 
-from approvals.audit import entries
-from approvals.audit.entries import Entry
+from approvals.core import audit_entries
+from approvals.core.audit_entries import Entry
 from approvals.models import Admission, ChainLink, Decision, Event, MatrixVersion, Observation, Outcome, Revision
 
 BATCH = 500
@@ -19,8 +19,8 @@ def of_events(events: QuerySet[Event]) -> dict[int, Entry]:
     cards = {each.card_id for each in found if each.card_id}
     revisions = list(_with_seal(Revision.objects.filter(card__in=cards).select_related("by")))
     seals: dict[tuple[UUID, int], str] = {(each.card_id, each.number): each.content.seal for each in revisions}
-    versions = [entries.number_in(each, "version") for each in found if each.type == "matrix_published"]
-    records: Sequence[entries.Told] = [
+    versions = [audit_entries.number_in(each, "version") for each in found if each.type == "matrix_published"]
+    records: Sequence[audit_entries.Told] = [
         *revisions,
         *Decision.objects.filter(card__in=cards).select_related("by").order_by("id"),
         *Admission.objects.filter(card__in=cards),
@@ -30,7 +30,7 @@ def of_events(events: QuerySet[Event]) -> dict[int, Entry]:
     ]
     # By its first name, so that renaming an agent changes no entry.
     named = ((each, each.former_names[0][0] if each.former_names else each.agent) for each in found)
-    made = entries.of(named, records, lambda *place: seals.get(place, ""))
+    made = audit_entries.of(named, records, lambda *place: seals.get(place, ""))
     return {each.event.id: each for each in made}
 
 
@@ -55,5 +55,5 @@ def linked(up_to: int) -> Iterator[list[tuple[ChainLink, Entry | None]]]:
         batch = list(links.filter(position__gt=batch[-1].position)[:BATCH])
 
 
-def _with_seal(records: QuerySet[entries.HoldingContent]) -> QuerySet[entries.HoldingContent]:
+def _with_seal(records: QuerySet[audit_entries.HoldingContent]) -> QuerySet[audit_entries.HoldingContent]:
     return records.select_related("content").defer("content__text").order_by("id")

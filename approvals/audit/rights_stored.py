@@ -8,8 +8,8 @@ from approvals.audit import rights
 from approvals.audit.chain import Broken
 from approvals.audit.rights import Rights
 from approvals.audit.rights_logged import Replay
+from approvals.core import identities
 from approvals.models import Agent, Group, Installation, LinkPurpose, Pause, Token, User
-from approvals.selectors import accounts
 
 _MOST_NAMED = 5
 _LONGEST_STATEMENT = 300
@@ -42,7 +42,7 @@ def _differences(logged: Rights) -> list[str]:
 def _read() -> Rights:
     found = Rights(people=_people(), agents=_agents())
     found.renamed_groups = dict(Group.objects.exclude(renamed_to=None).values_list("name", "renamed_to__name"))
-    for link in accounts.open_links():
+    for link in identities.open_links():
         if link.purpose == LinkPurpose.INVITATION:
             found.invitations[link.username] = link.role, set(link.groups)
         else:

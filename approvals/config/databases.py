@@ -40,4 +40,4 @@ def postgresql(url: str, threads: int) -> dict[str, Any]:
     # Without these, a request would wait for hours on a server that has gone without closing its connections.
     keepalives = {"keepalives_idle": 10, "keepalives_interval": 5, "keepalives_count": 3, "tcp_user_timeout": 25_000}
     options = {"connect_timeout": 5, "pool": pool, **keepalives, **prepared} | database.get("OPTIONS", {})
-    return database | {"ENGINE": "approvals.config.postgresql", "OPTIONS": options}
+    return database | {"ENGINE": "approvals.db.postgresql", "OPTIONS": options}

@@ -35,7 +35,7 @@ DEFAULT_FROM_EMAIL = _given.smtp.sender
 
 DEBUG = False
 SECRET_KEY = keys.secret_key(_given)
-ROOT_URLCONF = "approvals.config.urls"
+ROOT_URLCONF = "approvals.urls"
 DATA_UPLOAD_MAX_MEMORY_SIZE = limits.BODY_BYTES
 TIME_ZONE = "UTC"
 LANGUAGE_CODE = "en"
@@ -63,19 +63,19 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
-    "approvals.config.access_log.VisitMiddleware",
+    "approvals.live.access_log.VisitMiddleware",
     "approvals.api.health.HealthMiddleware",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "approvals.web.middleware.ContentPolicyMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
-    "approvals.web.submissions.repeats.RepeatedFormMiddleware",
+    "approvals.web.form_submissions.repeats.RepeatedFormMiddleware",
     "approvals.web.accounts.cookie.SignedSessionMiddleware",
     "approvals.web.middleware.LanguageMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     # Before the CSRF check, so that someone whose cookies are gone is asked to sign in.
-    "approvals.web.submissions.signed_out.LoginRequiredMiddleware",
+    "approvals.web.form_submissions.signed_out.LoginRequiredMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "allauth.account.middleware.AccountMiddleware",
@@ -84,7 +84,7 @@ MIDDLEWARE = [
     "approvals.web.middleware.TimeZoneMiddleware",
     "approvals.web.accounts.middleware.SecondFactorMiddleware",
     "approvals.web.accounts.rechecking.RecheckMiddleware",
-    "approvals.web.downloads.DownloadLimitMiddleware",
+    "approvals.web.middleware.DownloadLimitMiddleware",
 ]
 
 DATABASES = {
@@ -96,7 +96,7 @@ DATABASES = {
 CACHES = {
     # Sign-in throttling counts here, so it is shared by all processes and outlives Redis.
     "default": {
-        "BACKEND": "approvals.config.cache.DatabaseCache",
+        "BACKEND": "approvals.db.cache.DatabaseCache",
         "LOCATION": "approvals_cache",
         # At Django's 300, trying that many names would evict the count of an account under attack.
         "OPTIONS": {"MAX_ENTRIES": 1_000_000},

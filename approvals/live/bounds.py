@@ -4,7 +4,7 @@ import asyncio
 import re
 import time
 
-from approvals.live.right_of_way import GivingWay, RightOfWay
+from approvals.live.priority import GivingWay, RightOfWay
 from approvals.live.shares import Caller, Kind, Queue, Quota, Share, Within
 
 RESERVED_DATABASE_THREADS = 4

@@ -13,7 +13,7 @@ from typing import Any
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-from approvals.live import right_of_way
+from approvals.live import priority
 
 SCOPE_KEY = "secondkey.connection"
 
@@ -81,7 +81,7 @@ class Connection(HttpToolsProtocol):
         self.transport.abort()
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
-        right_of_way.note_connection()
+        priority.note_connection()
         super().connection_made(transport)
         if len(_open) >= capacity():
             # A new caller always gets in, at the cost of whoever holds the most.

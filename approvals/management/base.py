@@ -13,8 +13,8 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db import DatabaseError, InterfaceError, OperationalError, connection
 
 from admission.base.errors import Invalid, Refusal
-from approvals.config import timeouts
-from approvals.services import installation
+from approvals.db import timeouts
+from approvals.operations import installation
 
 _DJANGO_OPTIONS = {
     "--version",

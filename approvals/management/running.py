@@ -16,14 +16,15 @@ from django.core.management import call_command
 from django.db import connection, connections
 
 from approvals.config import directory, environment, logs, safety
-from approvals.config.beat import Scheduler
-from approvals.config.celery import app
-from approvals.services import couriers, installation
+from approvals.notify import delivery_threads
+from approvals.operations import installation
+from approvals.worker.app import app
+from approvals.worker.beat import Scheduler
 
 logger = logging.getLogger(__name__)
 
 # Couriers never take more than their share, so the sweep always finds a thread. Threads start only when needed.
-_WORKER_THREADS = 6 + couriers.THREADS
+_WORKER_THREADS = 6 + delivery_threads.THREADS
 _SECONDS_TO_STOP_CONSUMING = 3
 
 
@@ -96,7 +97,7 @@ def celery_in_threads() -> Iterator[None]:
         yield
     finally:
         ending.set()
-        couriers.stopping.set()
+        delivery_threads.stopping.set()
         # A task that arrived once Python is exiting would find the pool closed. The next beat wakes the worker to this.
         state.should_stop = 0  # type: ignore[assignment]
         consuming.join(_SECONDS_TO_STOP_CONSUMING)

@@ -7,8 +7,8 @@ from admission.base import jsontext
 from admission.base.errors import Refusal
 from admission.card.document import Card
 from admission.state.card_state import CardState
-from approvals.display import previews
-from approvals.services import listing
+from approvals.cards import list_columns
+from approvals.display.values import previews
 
 _BATCH = 1000
 
@@ -29,7 +29,7 @@ def fill(apps: Any, schema_editor: Any) -> None:
                 continue
             gist = previews.gist(body, state, now).model_dump_json(exclude_defaults=True)
             stored_id = key.get_db_prep_value(card_id, schema_editor.connection)
-            filled.append((gist, listing.short_state_text(state, state_text), stored_id))
+            filled.append((gist, list_columns.short_state_text(state, state_text), stored_id))
         with schema_editor.connection.cursor() as cursor:
             cursor.executemany(statement, filled)
     # Whether a voter has more to add depends on their groups, which the sweep looks up.

@@ -13,7 +13,7 @@ from django.utils.translation import gettext_lazy as _
 from admission.accounts import roles
 from admission.base import limits
 from admission.card import facts
-from approvals.models.prepared import prepared
+from approvals.db.prepared import prepared
 
 NAME_LENGTH = 150
 

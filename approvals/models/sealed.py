@@ -5,7 +5,7 @@ from base64 import urlsafe_b64encode
 from cryptography.fernet import Fernet, InvalidToken
 from django.db import models
 
-from approvals import signing
+from approvals.config import signing
 
 
 class SealedField(models.TextField):

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from django.conf import settings
 
 from admission.base.reasons import gettext_noop as _
-from approvals.notify.channel import TIMEOUT, NotSent
+from approvals.notify.channels.base import TIMEOUT, NotSent
 
 _PORTS = {"http": 80, "https": 443}
 _MALFORMED = _("Give a whole address, such as https://example.com/hook.")

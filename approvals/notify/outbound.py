@@ -24,8 +24,8 @@ from urllib3.connection import HTTPConnection, HTTPSConnection
 from urllib3.exceptions import HTTPError, InvalidHeader
 
 from admission.base.reasons import gettext_noop as _
-from approvals.notify import addresses, cutoff
-from approvals.notify.channel import TIMEOUT, NotSent
+from approvals.notify import addresses, time_limit
+from approvals.notify.channels.base import TIMEOUT, NotSent
 
 _LONGEST_RETRY_AFTER = timedelta(days=1)
 
@@ -45,10 +45,10 @@ def post(url: str, body: bytes, headers: Mapping[str, str]) -> Answer:
             answer = Answer(response.status_code, _retry_after(response.headers.get("Retry-After", "")))
     except (OSError, HTTPError) as error:
         # Never the library's own text, which quotes the address.
-        raise NotSent(cutoff.TOO_SLOW if line.is_overdue else _cause(error)) from None
+        raise NotSent(time_limit.TOO_SLOW if line.is_overdue else _cause(error)) from None
     # Headers that were cut off can look complete.
     if line.is_overdue:
-        raise NotSent(cutoff.TOO_SLOW)
+        raise NotSent(time_limit.TOO_SLOW)
     return answer
 
 
@@ -74,7 +74,7 @@ class _Line(ExitStack):
 
     def _watched(self, connection: socket.socket) -> socket.socket:
         connection.settimeout(TIMEOUT.total_seconds())
-        sockets = cutoff.Sockets()
+        sockets = time_limit.Sockets()
         sockets.add(connection)
         self.callback(sockets.cut)
         timer = threading.Timer(self._seconds_left(), sockets.cut)

@@ -1,118 +1,155 @@
-"""Webhooks, signed to the Standard Webhooks specification. `docs/webhooks.md` is the contract of the payload."""
+"""Admins' changes to webhooks. None waits for a second admin: a webhook only tells, and lets nobody do anything."""
 
-import json
-from collections.abc import Sequence
-from contextlib import suppress
-from datetime import datetime
-from typing import Any
+import secrets
+from base64 import b64encode
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import timedelta
 
-from django.conf import settings
+from django.db.models import QuerySet
 from django.utils import timezone
-from django.utils.translation import gettext_lazy as _
+from django.utils.translation import gettext as _
 
-from admission.base.times import format_moment
-from approvals.models import Card, Delivery, Event, Receiver, sealed
-from approvals.notify.channel import Channel, Gone, Message, NotSent
+from admission.base.errors import Conflict, invalid
+from admission.base.reasons import gettext_noop, reason
+from approvals.core import changes
+from approvals.db import locks
+from approvals.models import Agent, Author, ChannelKind, Delivery, Receiver
+from approvals.models.sealed import seal
+from approvals.notify import addresses, delivery, outbox
+from approvals.notify.channels import webhook as webhooks
+from approvals.notify.channels.base import NotSent
 
-TOPICS = {
-    "card.decided": _("A person decided"),
-    "card.covered": _("A standing approval covered it"),
-    "card.edited": _("A reviewer edited it"),
-    "card.routed": _("The matrix routed it"),
-    "card.expired": _("It expired"),
-    "card.observed": _("Its effect was observed"),
-    "card.erased": _("Its content was erased"),
-    "card.submitted": _("It was submitted"),
-    "card.revised": _("The agent revised it"),
-    "card.withdrawn": _("The agent withdrew it"),
-    "card.reminded": _("A reminder came due"),
-    "card.escalated": _("It was escalated"),
-    "card.admitted": _("It was admitted"),
-    "card.reported": _("The agent reported"),
-    "card.outcome_unknown": _("No report came in time"),
-    "card.contradicted": _("The accounts contradict each other"),
-}
-WAKING = ("card.decided", "card.covered", "card.edited", "card.routed", "card.expired", "card.observed", "card.erased")
-"""All that can end an agent's wait."""
-_TEST = "webhook.test"
+MOST = 100
+OVERLAP = timedelta(days=1)
 
 
-def trial(receiver: Receiver) -> Delivery:
-    return Delivery(receiver=receiver, topic=_TEST, body=_body(_TEST, timezone.now(), {}))
+@dataclass(frozen=True)
+class Terms:
+    name: str
+    agent: Agent | None
+    topics: Sequence[str]
 
 
-def _address(events: Sequence[Event], receivers: Sequence[Receiver]) -> list[Delivery]:
-    wanted = {topic for each in receivers for topic in each.topics}
-    told = [(event, topic) for event in events if event.card_id and (topic := f"card.{event.type}") in wanted]
-    as_of = timezone.now()
-    needed = Card.objects.select_related("agent").only("key", "run", "status", "agent__name")
-    cards = needed.in_bulk({event.card_id for event, _topic in told})
-    deliveries = []
-    for event, topic in told:
-        card = cards[event.card_id]
-        body = _body(topic, event.at, _about(card, event, as_of))
-        deliveries += [
-            Delivery(receiver=each, event=event, topic=topic, body=body)
-            for each in receivers
-            if topic in each.topics and each.agent_id in (None, card.agent_id)
-        ]
-    return deliveries
+def add(author: Author, terms: Terms, address: str) -> tuple[Receiver, str]:
+    """Returns the webhook and its secret."""
+    sealed_address, secret = _checked_and_sealed(address), _new_secret()
+    with _changing(author):
+        if outbox.webhooks().count() >= MOST:
+            raise invalid(detail=_("There can be at most %(most)d webhooks. Remove one first.") % {"most": MOST})
+        _check_name(terms.name, outbox.webhooks())
+        sealed = {"sealed_address": sealed_address, "sealed_secret": seal(secret)}
+        webhook = Receiver.objects.create(kind=ChannelKind.WEBHOOK, **vars(terms), **sealed)
+        changes.record("webhook_added", author, **_told(webhook))
+    return webhook, secret
 
 
-def _about(card: Card, event: Event, as_of: datetime) -> dict[str, Any]:
-    return {
-        "id": str(card.id),
-        "key": card.key or None,
-        "run": card.run or None,
-        "agent": card.agent.name,
-        "seq": event.seq,
-        "status": card.status,
-        "as_of": format_moment(as_of),
-        "url": settings.PUBLIC_URL + card.get_absolute_url() if settings.PUBLIC_URL else None,
-    }
+def edit(author: Author, webhook_id: int, terms: Terms, address: str = "") -> None:
+    """Without an address, it keeps its own. What waits goes to a new one at once."""
+    sealed_address = address and _checked_and_sealed(address)
+    with _changing(author):
+        webhook = _existing(webhook_id)
+        _check_name(terms.name, outbox.webhooks().exclude(id=webhook_id))
+        if terms.name != webhook.name:
+            changes.record("webhook_renamed", author, name=terms.name, former=webhook.name)
+        before = _told(webhook) | {"name": terms.name}
+        _set(webhook, **vars(terms))
+        if _told(webhook) != before:
+            changes.record("webhook_changed", author, **_told(webhook))
+        if sealed_address:
+            _set(webhook, sealed_address=sealed_address)
+            _start_afresh(webhook)
+            changes.record("webhook_moved", author, name=webhook.name)
 
 
-def _body(topic: str, at: datetime, data: dict[str, Any]) -> str:
-    return json.dumps({"type": topic, "timestamp": format_moment(at), "data": data}, separators=(",", ":"))
+def set_active(author: Author, webhook_id: int, *, active: bool) -> None:
+    with _changing(author):
+        webhook = _existing(webhook_id)
+        was_gone = outbox.gone().filter(id=webhook_id).exists()
+        if active != webhook.is_active or was_gone:
+            _set(webhook, is_active=active)
+            _start_afresh(webhook)
+            changes.record("webhook_on" if active else "webhook_off", author, name=webhook.name)
 
 
-def _compose(receiver: Receiver, offered: Sequence[Delivery]) -> Message | None:
-    [delivery] = offered
-    # Only one whose event could not be addressed, and which an admin has sent again, has no body.
-    written = [delivery] if delivery.body or not delivery.event else _address([delivery.event], [receiver])
-    if not written:
-        return None
-    return Message(offered, lambda: _send(receiver, str(delivery.message_id), written[0].body))
+def replace_secret(author: Author, webhook_id: int, seen: str) -> str:
+    """`seen` is the page's `secret_stamp`: a form sent twice must not push out the secret that the receiver has."""
+    secret = _new_secret()
+    with _changing(author):
+        webhook = _existing(webhook_id)
+        if seen != secret_stamp(webhook):
+            text = gettext_noop("The secret has been replaced since this page was opened.")
+            raise Conflict(reason("secret_replaced", text))
+        until = timezone.now() + OVERLAP
+        _set(webhook, sealed_old_secret=webhook.sealed_secret, old_secret_until=until, sealed_secret=seal(secret))
+        changes.record("webhook_secret_replaced", author, name=webhook.name)
+    return secret
 
 
-def _send(receiver: Receiver, message_id: str, body: str) -> str:
-    from standardwebhooks import Webhook
+def secret_stamp(webhook: Receiver) -> str:
+    return webhook.old_secret_until.isoformat() if webhook.old_secret_until else "first"
 
-    from approvals.notify import outbound
 
+def remove(author: Author, webhook_id: int) -> None:
+    with _changing(author):
+        webhook = _existing(webhook_id)
+        changes.record("webhook_removed", author, name=webhook.name)
+        webhook.delete()
+
+
+def send_test(author: Author, webhook_id: int) -> None:
+    with _changing(author):
+        webhook = _existing(webhook_id)
+        if not webhook.is_active:
+            raise Conflict(reason("webhook_off", gettext_noop("Turn the webhook on first.")))
+        (trial := webhooks.trial(webhook)).save(force_insert=True)
+        delivery.send_again(Delivery.objects.filter(id=trial.id))
+
+
+@contextmanager
+def _changing(author: Author) -> Iterator[None]:
+    with locks.writing():
+        locks.hold(locks.Scope.WEBHOOKS)
+        changes.check_admin(author)
+        yield
+
+
+def _existing(webhook_id: int) -> Receiver:
+    if webhook := outbox.webhooks().filter(id=webhook_id).first():
+        return webhook
+    raise Conflict(reason("webhook_removed", gettext_noop("The webhook has been removed.")))
+
+
+def _set(webhook: Receiver, **values: object) -> None:
+    for name, value in values.items():
+        setattr(webhook, name, value)
+    webhook.save(update_fields=list(values))
+
+
+def _start_afresh(webhook: Receiver) -> None:
     now = timezone.now()
-    headers = {
-        "Content-Type": "application/json",
-        "webhook-id": message_id,
-        "webhook-timestamp": str(int(now.timestamp())),
-        "webhook-signature": " ".join(Webhook(each).sign(message_id, now, body) for each in _secrets(receiver, now)),
-    }
-    answer = outbound.post(receiver.address, body.encode(), headers)
-    words = f"HTTP {answer.status}"
-    if answer.status == 410:
-        raise Gone(words)
-    if not 200 <= answer.status < 300:
-        raise NotSent(words, answer.retry_after)
-    return words
+    outbox.waiting().filter(receiver=webhook, due_at__gt=now).update(due_at=now)
+    _set(webhook, failures=0, ready_at=now)
 
 
-def _secrets(receiver: Receiver, now: datetime) -> list[str]:
-    secrets = [receiver.secret]
-    if receiver.old_secret_until and now < receiver.old_secret_until:
-        # It may have been replaced because the server's key was lost.
-        with suppress(sealed.Unreadable):
-            secrets.append(sealed.unseal(receiver.sealed_old_secret))
-    return secrets
+def _checked_and_sealed(address: str) -> str:
+    """Call it outside any transaction, since it asks the DNS."""
+    try:
+        addresses.check(address)
+    except NotSent as refusal:
+        raise invalid("address", detail=_(str(refusal))) from None
+    return seal(address)
 
 
-CHANNEL = Channel(_address, _compose)
+def _check_name(name: str, others: QuerySet[Receiver]) -> None:
+    if any(name.casefold() == each.casefold() for each in others.values_list("name", flat=True)):
+        raise invalid("name", detail=_("There is already a webhook of that name."))
+
+
+def _new_secret() -> str:
+    return "whsec_" + b64encode(secrets.token_bytes(32)).decode()
+
+
+def _told(webhook: Receiver) -> dict[str, object]:
+    return {"name": webhook.name, "agent": webhook.agent and webhook.agent.name, "topics": sorted(webhook.topics)}

@@ -13,9 +13,11 @@ from django.utils.translation import gettext as _
 from django.utils.translation import pgettext
 
 from admission.accounts.roles import Right
-from approvals.display import times
+from approvals.accounts import proposals
+from approvals.core import policy
+from approvals.display.wording import times
 from approvals.models import Agent, Pause, User
-from approvals.selectors import outbox, policy, proposals
+from approvals.notify import outbox
 
 _AGENTS_IN_MENU = 30
 

@@ -4,7 +4,7 @@ from django import forms
 from django.http import QueryDict
 
 from admission.base.errors import Invalid, Refusal
-from approvals.display.reasons import in_words, translated
+from approvals.display.wording.reasons import in_words, translated
 
 
 class Form(forms.Form):

@@ -8,11 +8,14 @@ from zoneinfo import ZoneInfo
 from csp.middleware import CSPMiddleware
 from csp.utils import build_policy
 from django.http import HttpRequest, HttpResponseBase, HttpResponseRedirect
+from django.shortcuts import render
 from django.utils import timezone, translation
-from django.utils.cache import patch_vary_headers
+from django.utils.cache import add_never_cache_headers, patch_vary_headers
 from django_htmx.http import HttpResponseClientRedirect
 
-from approvals.display.times import zone_named
+from approvals.display.wording.times import zone_named
+from approvals.live.answers import NO_DOWNLOADS
+from approvals.live.threads import is_unbounded
 
 Handler = Callable[[HttpRequest], HttpResponseBase]
 
@@ -82,3 +85,17 @@ class TimeZoneMiddleware:
 
 def named_zone(request: HttpRequest) -> ZoneInfo | None:
     return zone_named(unquote(request.COOKIES.get(TIME_ZONE_COOKIE, "")))
+
+
+class DownloadLimitMiddleware:
+    def __init__(self, get_response: Callable[[HttpRequest], HttpResponseBase]) -> None:
+        self.get_response = get_response
+
+    def __call__(self, request: HttpRequest) -> HttpResponseBase:
+        response = self.get_response(request)
+        if not (request.META.get("asgi.scope", {}).get(NO_DOWNLOADS) and is_unbounded(response)):
+            return response
+        refusal = render(request, "too_many_downloads.html", status=429)
+        refusal["Retry-After"] = "10"
+        add_never_cache_headers(refusal)
+        return refusal

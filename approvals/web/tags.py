@@ -12,8 +12,9 @@ from django.utils.safestring import SafeString
 from admission.base.reasons import Reason
 from admission.policy.requirements import Requirement
 from admission.state.card_state import Erasure
-from approvals.display import administration, erasures, labels, previews, reasons, text, times, values
-from approvals.web.insights import shown
+from approvals.display.values import json_html, previews, text
+from approvals.display.wording import admin_changes, erasures, labels, reasons, times
+from approvals.web.cards import shown_at
 
 register = template.Library()
 
@@ -22,12 +23,12 @@ register.filter("translated", reasons.translated)
 register.filter("exact", text.exact)
 register.filter("verbatim", text.verbatim)
 register.filter("spelled_out", text.spelled_out)
-register.filter("value", values.value_html)
-register.filter("raw_json", values.raw_json)
-register.filter("line_count", values.line_count)
-register.filter("content", values.passage)
-register.filter("is_long", values.is_long)
-register.filter("mask_count", values.mask_count)
+register.filter("value", json_html.value_html)
+register.filter("raw_json", json_html.raw_json)
+register.filter("line_count", json_html.line_count)
+register.filter("content", json_html.passage)
+register.filter("is_long", json_html.is_long)
+register.filter("mask_count", json_html.mask_count)
 register.filter("argument_line", previews.argument_line)
 register.filter("duration", times.duration)
 register.filter("span", times.span)
@@ -37,9 +38,9 @@ register.filter("percentage", labels.percentage)
 register.filter("ending", labels.ending)
 register.filter("result_label", labels.result)
 register.filter("finding_label", labels.finding)
-register.filter("change_in_words", administration.change_in_words)
-register.filter("shown_stamp", shown.stamp)
-register.filter("token_terms", administration.token_terms)
+register.filter("change_in_words", admin_changes.change_in_words)
+register.filter("shown_stamp", shown_at.stamp)
+register.filter("token_terms", admin_changes.token_terms)
 
 
 @register.filter

@@ -6,29 +6,31 @@ from django.views.generic import RedirectView
 from django.views.i18n import set_language
 
 from admission.accounts.roles import Right
-from approvals.web import card_edits, cards, inbox, live, notices, standing, start, together
 from approvals.web.access import needs
-from approvals.web.accounts import links
+from approvals.web.accounts import links, notices
+from approvals.web.cards import edits, views
+from approvals.web.form_submissions import pages, signed_out
 from approvals.web.history import views as history
+from approvals.web.inbox import bulk, getting_started, live_updates, standing_approvals
+from approvals.web.inbox.views import page
 from approvals.web.insights import views as insights
-from approvals.web.submissions import pages, signed_out
 
 urlpatterns = [
-    path("", inbox.page, name="inbox"),
-    path("cards/<uuid:card_id>", cards.page, name="card"),
+    path("", page, name="inbox"),
+    path("cards/<uuid:card_id>", views.page, name="card"),
     path("cards/<uuid:card_id>/", needs(Right.SIGN_IN)(RedirectView.as_view(pattern_name="card"))),
-    path("cards/together", together.page, name="together"),
-    path("standing", standing.page, name="standing"),
+    path("cards/together", bulk.page, name="together"),
+    path("standing", standing_approvals.page, name="standing"),
     path("history", history.page, name="history"),
-    path("cards/<uuid:card_id>/edit", card_edits.page, name="edit_card"),
+    path("cards/<uuid:card_id>/edit", edits.page, name="edit_card"),
     path("insights", insights.page, name="insights"),
     path("insights/draft", insights.ease, name="insights_ease"),
-    path("live", live.news, name="live"),
-    path("live/waiting", live.waiting, name="notices_waiting"),
-    path("banners", live.banners, name="banners"),
+    path("live", live_updates.news, name="live"),
+    path("live/waiting", live_updates.waiting, name="notices_waiting"),
+    path("banners", live_updates.banners, name="banners"),
     path("", include("approvals.web.editor.urls")),
     path("matrix/", needs(Right.SIGN_IN)(RedirectView.as_view(pattern_name="matrix"))),
-    path("start", start.page, name="start"),
+    path("start", getting_started.page, name="start"),
     path("setup/", links.first_admin, name="setup"),
     path("forms/already-sent", pages.already_sent, name="already_sent"),
     path("forms/unanswered", pages.unanswered, name="unanswered"),

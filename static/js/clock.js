@@ -4,7 +4,7 @@ const SOON = 10 * 60_000;
 const units = JSON.parse(document.getElementById("time-units").textContent);
 const skew = Date.parse(document.querySelector("[data-now]").dataset.now) - Date.now();
 
-// The same rounding as approvals/display/times.py.
+// The same rounding as approvals/display/wording/times.py.
 function span(milliseconds) {
   const total = Math.max(0, Math.floor(milliseconds / 1000));
   const [days, hours, minutes] = [total / 86400, (total / 3600) % 24, (total / 60) % 60].map(Math.floor);

@@ -1,7 +1,7 @@
 import pytest
 
 from admission.admin.changes import SetSecondAdmin
-from approvals.services import proposals
+from approvals.operations import admin_changes
 
 
 @pytest.fixture
@@ -13,5 +13,5 @@ def root(site):
 def second(site, root):
     """Another admin, with the rule on."""
     second = site.person("second", groups=[], admin=True)
-    proposals.submit(None, SetSecondAdmin(on=True))
+    admin_changes.submit(None, SetSecondAdmin(on=True))
     return second

@@ -1,9 +1,9 @@
 """What an admin does on the pages."""
 
-from approvals.audit import stored
+from approvals.audit import verify
 from approvals.audit.chain import Walk
 from approvals.models import Agent, Event, Proposal, User
-from approvals.services import news
+from approvals.notify import dispatch
 from tests.web.reading import Page
 
 NEW_PASSWORD = "a password of my own"
@@ -55,5 +55,5 @@ def latest_event():
 
 
 def verify_audit_log():
-    news.spread_all_so_far()
-    stored.verify(Walk())
+    dispatch.spread_all_so_far()
+    verify.verify(Walk())

@@ -1,7 +1,7 @@
 import pytest
 
+from approvals.core import pauses
 from approvals.models import Agent, Pause, Token
-from approvals.services import pauses
 from tests.administration.doing import change_agent, latest_event, post, shown
 from tests.support.cards import plain_card
 from tests.support.shop import codes, refund

@@ -2,11 +2,12 @@
 
 import pytest
 
+from approvals.accounts import links
+from approvals.core import policy
+from approvals.core.identities import open_links
 from approvals.models import Group, Receiver, StandingApproval
-from approvals.selectors import policy, receivers
-from approvals.selectors.accounts import open_links
-from approvals.services import links
-from approvals.services import receivers as addresses
+from approvals.notify import receivers as addresses
+from approvals.notify import recipients
 from tests.administration.doing import (
     answer,
     change_person,
@@ -84,7 +85,7 @@ def test_its_addresses_hear_of_cards_under_every_name(site, root):
     for owner in (Group.objects.get(name="reviewers"), user("ada")):
         addresses.add(None, owner, "desk@example.com")
     change(root, "reviewers", "rename", name="desk")
-    heard = [listener.groups for _receiver, listener in receivers.listeners(list(Receiver.objects.all()))]
+    heard = [listener.groups for _receiver, listener in recipients.listeners(list(Receiver.objects.all()))]
     assert heard == [{"desk", "reviewers"}] * 2
 
 

@@ -1,8 +1,8 @@
 import pytest
 
+from approvals.accounts import people
+from approvals.core import policy
 from approvals.models import Card, Link, User
-from approvals.selectors import policy
-from approvals.services import accounts
 from tests.administration.doing import change_person, invite, is_signed_in, latest_event, post, shown, use_link, user
 from tests.support.callers import PASSWORD
 from tests.web.reading import Page, open_card, visit
@@ -59,7 +59,7 @@ def test_changing_ones_password_undoes_no_deactivation_or_reset(site, root):
     stale = site.add_user("ada")
     change_person(root, "ada", "reset")
     change_person(root, "ada", "active", active="False")
-    accounts.change_own_password(stale, "chosen by an intruder")
+    people.change_own_password(stale, "chosen by an intruder")
     assert (user("ada").is_active, user("ada").has_usable_password()) == (False, False)
 
 

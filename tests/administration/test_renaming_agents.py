@@ -3,8 +3,8 @@
 import pytest
 
 from admission.base.errors import Conflict
+from approvals.core import pauses
 from approvals.models import Agent, Event, Proposal, StandingApproval
-from approvals.services import pauses
 from tests.administration.doing import answer, change_agent, latest_event, post, shown, verify_audit_log
 from tests.support.cards import matrix_with, plain_card
 from tests.support.shop import codes

@@ -7,10 +7,10 @@ from django.db import connection
 from admission.admin.changes import PublishMatrix, SetActive, SetRole, SetSecondAdmin
 from admission.analysis import validation
 from admission.base.errors import Forbidden, Invalid, Refusal
+from approvals.accounts.proposals import needs_second_admin
+from approvals.core import identities, policy
 from approvals.models import Agent, Event, Link, Proposal, Token, User
-from approvals.selectors import accounts, policy
-from approvals.selectors.proposals import needs_second_admin
-from approvals.services import proposals
+from approvals.operations import admin_changes
 from tests.administration.doing import (
     NEW_PASSWORD,
     answer,
@@ -30,7 +30,7 @@ from tests.web.reading import visit
 
 
 def publish(admin, source=MATRIX):
-    return proposals.submit(user(admin.name), PublishMatrix(source=source, note="Why", base=1))
+    return admin_changes.submit(user(admin.name), PublishMatrix(source=source, note="Why", base=1))
 
 
 WAYS = {
@@ -132,9 +132,9 @@ def test_a_proposal_that_has_lost_its_ground_cannot_be_confirmed(site, root, sec
     match since:
         case "demoted and back":
             for role in ("reviewer", "admin"):
-                proposals.submit(None, SetRole(username="root", role=role))
+                admin_changes.submit(None, SetRole(username="root", role=role))
         case "subject changed":
-            proposals.submit(None, SetRole(username="ada", role="admin"))
+            admin_changes.submit(None, SetRole(username="ada", role="admin"))
         case "expired":
             clock.advance("169h")
         case _:
@@ -146,7 +146,7 @@ def test_a_role_lost_while_the_request_waited_counts(site, root):
     stale = site.add_user("other", admin=True)
     change_person(root, "other", "role", role="reviewer")
     with pytest.raises(Forbidden):
-        proposals.submit(stale, SetRole(username="other", role="admin"))
+        admin_changes.submit(stale, SetRole(username="other", role="admin"))
 
 
 def test_the_command_line_is_the_recorded_way_around(root, second, monkeypatch):
@@ -177,17 +177,19 @@ def succeeds(call, *args):
 
 def test_two_confirmations_at_once_make_one_change(racing_site):
     author, *others = (racing_site.add_user(name, admin=True) for name in "abc")
-    proposals.submit(None, SetSecondAdmin(on=True))
-    proposal = proposals.submit(author, PublishMatrix(source=MATRIX, base=1))
-    assert sorted(together(*(succeeds(proposals.confirm, each, proposal.pk) for each in others))) == [False, True]
+    admin_changes.submit(None, SetSecondAdmin(on=True))
+    proposal = admin_changes.submit(author, PublishMatrix(source=MATRIX, base=1))
+    assert sorted(together(*(succeeds(admin_changes.confirm, each, proposal.pk) for each in others))) == [False, True]
     assert Event.objects.filter(type="proposal_confirmed").count() == 1
 
 
 def test_two_admins_who_leave_at_once_leave_one(racing_site):
     both = [racing_site.add_user(name, admin=True) for name in "ab"]
     for _ in range(5):
-        together(*(succeeds(proposals.submit, each, SetActive(username=each.username, active=False)) for each in both))
-        assert len(accounts.admins()) == 1
+        together(
+            *(succeeds(admin_changes.submit, each, SetActive(username=each.username, active=False)) for each in both)
+        )
+        assert len(identities.admins()) == 1
         User.objects.update(is_active=True)
 
 
@@ -199,6 +201,6 @@ def test_a_matrix_is_read_and_tested_before_the_lock_that_cards_wait_for(root, s
         return read(*args)
 
     monkeypatch.setattr(validation, "read", watched)
-    proposals.confirm(user("second"), publish(root).pk)
+    admin_changes.confirm(user("second"), publish(root).pk)
     assert policy.version_in_force().source == MATRIX
     assert depths == [outside, outside]

@@ -103,6 +103,6 @@ def test_a_lost_database_is_503(shop, monkeypatch):
     def lost(_secret):
         raise OperationalError("connection refused")
 
-    monkeypatch.setattr("approvals.selectors.accounts.working_token", lost)
+    monkeypatch.setattr("approvals.core.identities.working_token", lost)
     response = shop.bot.http.get("/api/v1/cards")
     assert (response.status_code, response.headers["Retry-After"]) == (503, "2")

@@ -1,5 +1,6 @@
+from approvals.cards import sweep
+from approvals.core import pauses
 from approvals.models import Admission, Card, Outcome
-from approvals.services import deadlines, pauses
 from tests.support.shop import MATRIX, charges, codes, note, refund
 
 
@@ -58,7 +59,7 @@ def test_a_report_is_kept_whole_and_cannot_be_changed(shop):
 def test_silence_after_admission_is_unknown_until_a_late_report(shop, clock):
     card_id = shop.admitted()
     clock.advance("31m")
-    deadlines.sweep()
+    sweep.sweep()
     assert Card.objects.get().result == "unknown"
     state = shop.bot.read(card_id)
     assert (state["next"], state["unsettled"], state["outcome"]["reported"]) == ("observe", True, False)
@@ -122,6 +123,6 @@ def test_one_broken_card_does_not_hold_up_the_sweep(shop, clock, caplog):
     broken, sound = shop.waiting(refund(order=1)), shop.waiting(refund(order=2))
     Card.objects.filter(id=broken).update(state_text="{}")
     clock.advance("5h")
-    deadlines.sweep()
+    sweep.sweep()
     assert Card.objects.get(id=sound).status == "expired"
     assert broken in caplog.text

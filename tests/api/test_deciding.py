@@ -1,5 +1,5 @@
+from approvals.cards import sweep
 from approvals.models import User
-from approvals.services import deadlines
 from tests.support.shop import MATRIX, charges, codes, refund
 
 
@@ -13,7 +13,7 @@ def test_a_rejection_tells_the_agent_why_and_outlasts_every_deadline(shop, clock
     card_id = shop.waiting()
     shop.ada.decide(card_id, "reject", reason="Already refunded", rejects="Timing", suggestion="Wait a day")
     clock.advance("30d")
-    deadlines.sweep()
+    sweep.sweep()
     state = shop.bot.read(card_id)
     assert (state["status"], state["next"]) == ("rejected", "stop")
     assert all(part in state["message"] for part in ("ada", "timing", "Already refunded", "Wait a day"))

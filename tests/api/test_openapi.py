@@ -4,7 +4,7 @@ import jsonschema
 import pytest
 from drf_spectacular.validation import validate_schema
 
-from approvals.services import deadlines
+from approvals.cards import sweep
 from tests.support.shop import charges, refund
 
 
@@ -41,7 +41,7 @@ def test_readiness_needs_a_recent_sweep(site, clock):
         probe = site.anonymous()
         return [probe.get(path, headers={"Host": "10.0.0.7"}).status_code for path in ("/healthz", "/readyz")]
 
-    deadlines.sweep()
+    sweep.sweep()
     assert answers() == [200, 200]
     clock.advance("20s")
     assert answers() == [200, 503]

@@ -2,8 +2,8 @@
 
 import pytest
 
+from approvals.core import pauses
 from approvals.models import Card
-from approvals.services import pauses
 from tests.support.shop import MATRIX, charges, note, refund
 
 REVIEW = {"kind": "review", "environment": "production", "conclusion": "The charge is a duplicate"}

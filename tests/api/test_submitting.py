@@ -3,8 +3,8 @@ import json
 import pytest
 
 from approvals.api import views
+from approvals.cards import sweep
 from approvals.models import Card, Content, Event
-from approvals.services import deadlines
 from tests.support.cards import plain_card
 from tests.support.shop import charges, codes, note, refund
 
@@ -101,7 +101,7 @@ def test_a_malformed_card_names_the_field_and_the_cause_and_stores_nothing(site,
 
 
 def test_a_failure_midway_leaves_nothing_half_written(shop, monkeypatch):
-    monkeypatch.setattr("approvals.services.storing._store_claims", lambda *_args: 1 / 0)
+    monkeypatch.setattr("approvals.cards.storage._store_claims", lambda *_args: 1 / 0)
     assert shop.bot.submit(refund(), expect=500)["code"] == "server_error"
     assert [Card.objects.count(), Content.objects.count(), Event.objects.exclude(card=None).count()] == [0, 0, 0]
 
@@ -231,7 +231,7 @@ def test_a_list_by_status_does_not_wait_for_the_sweep(shop, clock):
 
 
 def test_a_list_leaves_what_is_too_much_to_the_sweep(shop, clock, monkeypatch):
-    monkeypatch.setattr(deadlines, "_SECONDS_IN_A_REQUEST", -1)
+    monkeypatch.setattr(sweep, "_SECONDS_IN_A_REQUEST", -1)
     for order in range(3):
         shop.waiting(refund(order=order))
     clock.advance("5h")

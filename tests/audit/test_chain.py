@@ -11,7 +11,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from admission.card.lifecycle import Status
-from approvals.audit import chain, checkpoints, exports, reading, stored
+from approvals.audit import chain, checkpoints, exports, linking, reading, verify
 from approvals.audit.chain import Broken, Walk
 from approvals.models import (
     Admission,
@@ -31,8 +31,9 @@ from approvals.models import (
     append_only,
 )
 from approvals.models.cards import seal_of
-from approvals.services import chaining, installation, news, rekeying
-from approvals.services.backups import voiding
+from approvals.notify import dispatch
+from approvals.operations import installation, key_rotation
+from approvals.operations.backups import invalidation
 from tests.support.shop import note, refund
 
 
@@ -44,7 +45,7 @@ def card(shop, monkeypatch):
     card_id = shop.admitted(refund(title="Ünïcode \u2028 \x85 and a\nline break"))
     shop.bot.report(card_id, "succeeded")
     shop.waiting(note())
-    news.spread_all_so_far()
+    dispatch.spread_all_so_far()
     return card_id
 
 
@@ -62,7 +63,7 @@ def position_of(event_type):
 
 def fault_in_database(kept=()):
     with pytest.raises(Broken) as caught:
-        stored.verify(Walk(list(kept)))
+        verify.verify(Walk(list(kept)))
     return str(caught.value)
 
 
@@ -110,7 +111,7 @@ def copy_of(row, **changes):
 
 
 def test_an_untouched_log_is_whole_in_both_forms(card):
-    stored.verify(walk := Walk())
+    verify.verify(walk := Walk())
     head, key = check_export(exported(), [checkpoints.own_key()])
     assert (walk.position, head.position, key) == (Event.objects.count(), walk.position, checkpoints.own_key())
 
@@ -172,7 +173,7 @@ def test_arguments_that_were_changed_only_while_a_person_looked_are_caught(shop)
         true = rewrite_arguments(card_id)
         shop.approve(card_id)
         Content.objects.filter(id=true.id).update(text=true.text)
-    news.spread_all_so_far()
+    dispatch.spread_all_so_far()
     assert fault_in_database().startswith(f"Record {position_of('decided')} ")
 
 
@@ -208,7 +209,7 @@ def test_an_approval_that_was_revived_in_the_card_s_row_is_caught_once_spent(sho
     if ending == "withdraw":
         shop.bot.withdraw(card_id)
     elif ending == "restore":
-        voiding.void(timezone.now())
+        invalidation.void(timezone.now())
     else:
         shop.ada.decide(card_id, ending, reason="Not this one")
     with as_the_database_s_owner():
@@ -222,12 +223,12 @@ def test_an_approval_that_was_revived_in_the_card_s_row_is_caught_once_spent(sho
 def test_a_card_that_was_approved_anew_after_a_restore_is_whole(shop):
     card_id = shop.waiting(refund(900))
     shop.approve(card_id, shop.site.person("fay", ["finance"]))
-    voiding.void(timezone.now())
+    invalidation.void(timezone.now())
     for name in ("fay", "gus"):
         shop.approve(card_id, shop.site.person(name, ["finance"]))
     shop.bot.preflight(card_id)
-    news.spread_all_so_far()
-    stored.verify(walk := Walk())
+    dispatch.spread_all_so_far()
+    verify.verify(walk := Walk())
     assert walk.position == Event.objects.count()
 
 
@@ -236,7 +237,7 @@ def test_an_event_that_was_taken_from_the_middle_of_a_card_before_it_was_linked_
     with as_the_database_s_owner():
         News.objects.filter(event__type="routed").delete()
         Event.objects.filter(type="routed").delete()
-    news.spread_all_so_far()
+    dispatch.spread_all_so_far()
     assert fault_in_database().startswith(f"Card {card_id} does not match")
 
 
@@ -262,7 +263,7 @@ def test_a_deleted_record_is_named_even_after_more_were_linked(card, shop, from_
         Event.objects.filter(id=link.event_id).delete()
     assert fault_in_database().startswith(missing)
     shop.waiting(note(order=8))
-    news.spread_all_so_far()
+    dispatch.spread_all_so_far()
     assert fault_in_database().startswith(missing)
 
 
@@ -281,7 +282,7 @@ def test_an_inserted_event_is_never_linked(card, with_news):
         entry = reading.of_events(Event.objects.filter(id=event.id))[event.id]
         News.objects.create(event=event, digest=chain.digest(entry.plain), mac="0")
         assert f"Event {event.id}," in fault_in_database()
-        news.spread_all_so_far()
+        dispatch.spread_all_so_far()
     assert fault_in_database().startswith(f"Event {event.id} ('resumed') is not in the chain")
 
 
@@ -303,7 +304,7 @@ def test_a_change_before_the_worker_has_linked_it_is_caught(shop):
     with as_the_database_s_owner():
         Decision.objects.update(reason="Looked fine")
     assert "not linked yet" in fault_in_database()
-    news.spread_all_so_far()
+    dispatch.spread_all_so_far()
     assert fault_in_database().startswith(f"Record {position_of('decided')} ")
 
 
@@ -326,18 +327,18 @@ def test_the_server_never_signs_over_a_shortened_chain(card, shop):
     ChainHead.objects.update(position=last.position - 1, hash=ChainLink.objects.latest("position").hash)
     assert "end was changed" in fault_in_database()
     shop.waiting(note(order=8))
-    news.spread_all_so_far()
+    dispatch.spread_all_so_far()
     assert "found the chain's end changed" in fault_in_database()
 
 
 def test_a_kept_checkpoint_finds_a_chain_that_was_started_again(card):
-    kept = stored.checkpoint()
+    kept = verify.checkpoint()
     with as_the_database_s_owner():
         Decision.objects.update(reason="Looked fine")
         ChainLink.objects.all().delete()
         ChainHead.objects.all().delete()
-    chaining.start()
-    stored.verify(walk := Walk())
+    linking.start()
+    verify.verify(walk := Walk())
     assert walk.adopted == kept.position
     assert "not those of the checkpoint" in fault_in_database([kept])
     assert "is missing" in fault_in_database([kept.model_copy(update={"position": 500})])
@@ -345,12 +346,12 @@ def test_a_kept_checkpoint_finds_a_chain_that_was_started_again(card):
 
 def test_the_chain_outlives_a_new_secret_key(card, shop, settings):
     installation.check_key()
-    kept, old_key = stored.checkpoint(), checkpoints.own_key()
+    kept, old_key = verify.checkpoint(), checkpoints.own_key()
     shop.waiting(note(order=8))
     settings.SECRET_KEY = "another"
-    rekeying.accept_new_key()
-    news.spread_all_so_far()
-    stored.verify(walk := Walk([kept]))
+    key_rotation.accept_new_key()
+    dispatch.spread_all_so_far()
+    verify.verify(walk := Walk([kept]))
     assert walk.position == Event.objects.count()
     assert "If the secret key was changed" in fault_in_export(exported(), [old_key], [kept])
     assert check_export(exported(), [checkpoints.own_key()], [kept])[0].position == walk.position
@@ -412,7 +413,7 @@ def test_an_export_with_new_hashes_needs_our_signature(card, settings):
 )
 def test_an_export_is_whole_only_under_a_key_that_is_trusted(card, settings, tmp_path, secret_key, refusal):
     (export := tmp_path / "log.jsonl").write_text("\n".join(exports.lines()))
-    (kept := tmp_path / "kept.txt").write_text(checkpoints.sign(stored.checkpoint()))
+    (kept := tmp_path / "kept.txt").write_text(checkpoints.sign(verify.checkpoint()))
     signer, settings.SECRET_KEY = checkpoints.own_key(), secret_key
     with pytest.raises(CommandError, match=refusal):
         call_command("audit", "verify", str(export))

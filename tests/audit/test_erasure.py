@@ -10,11 +10,13 @@ from django.utils import timezone
 from secondkey_client import _state
 
 from admission.card.document import Card as CardBody
-from approvals.audit import checkpoints, exports, stored
+from approvals.audit import checkpoints, exports, verify
 from approvals.audit.chain import Broken, Walk
+from approvals.cards import erasure
+from approvals.core import write_ahead_log
+from approvals.matrices import past_routings
 from approvals.models import Card, Content, Event, StandingApproval
-from approvals.selectors import past
-from approvals.services import erasing, news, webhooks, write_ahead_log
+from approvals.notify import dispatch, webhooks
 from tests.administration.doing import post
 from tests.audit.test_chain import as_the_database_s_owner, rewrite_arguments
 from tests.support.shop import MATRIX, charges, codes, note, refund
@@ -28,7 +30,7 @@ NO_TEXT = {"editable", "expires_in", "prior_effect"}
 
 
 def erase(card_id):
-    erasing.erase(card_id, None, "A token leaked")
+    erasure.erase(card_id, None, "A token leaked")
 
 
 def observe(agent, card_id, effect="happened", summary="Looked", **more):
@@ -36,8 +38,8 @@ def observe(agent, card_id, effect="happened", summary="Looked", **more):
 
 
 def verify_everywhere():
-    news.spread_all_so_far()
-    stored.verify(Walk())
+    dispatch.spread_all_so_far()
+    verify.verify(Walk())
     export = "\n".join(exports.lines())
     exports.verify(io.BytesIO(export.encode()), Walk(), [checkpoints.own_key()])
     return export
@@ -101,7 +103,7 @@ def test_nothing_that_an_agent_wrote_is_left_in_any_table_file_page_or_answer(ra
     others = [shop.waiting(each) for each in bodies]
     ada.decide(others[-1], "choose", option="a")
     assert {name for each in (answered, *bodies) for name in each} | NAMES | NO_TEXT == set(CardBody.model_fields)
-    news.spread_all_so_far()
+    dispatch.spread_all_so_far()
     assert tables_with_the_mark() == {f"approvals_{name}" for name in ("card", "claim", "content", "searchtext")}
     assert connection.vendor != "sqlite" or files_with_the_mark()
 
@@ -120,7 +122,7 @@ def test_nothing_that_an_agent_wrote_is_left_in_any_table_file_page_or_answer(ra
         assert (answer.status_code, MARK in answer.text) == (200, False), path
         assert "No arguments" not in answer.text, path
     assert MARK not in verify_everywhere()
-    assert past.routings(None, timezone.now()) == []
+    assert past_routings.routings(None, timezone.now()) == []
 
 
 def test_pages_and_the_api_say_who_erased_it_when_and_why(shop, root):
@@ -245,7 +247,7 @@ def test_the_database_allows_the_erasure_once_and_no_other_change(shop):
 
 def test_erasing_does_not_hide_that_the_content_was_changed(shop):
     card_id = shop.admitted()
-    news.spread_all_so_far()
+    dispatch.spread_all_so_far()
     with as_the_database_s_owner():
         rewrite_arguments(card_id)
     erase(card_id)

@@ -9,8 +9,10 @@ from django.db import connection
 
 from admission.base import jsontext
 from admission.card.document import Card as CardBody
+from approvals.core import changes
 from approvals.models import Delivery, Installation, StandingApproval, User
-from approvals.services import changes, installation, news, receivers, rekeying
+from approvals.notify import dispatch, receivers
+from approvals.operations import installation, key_rotation
 from tests.audit.test_erasure import erase, observe, verify_everywhere
 from tests.support.shop import card, codes, note, refund
 from tests.support.standing import Team, call
@@ -41,7 +43,7 @@ def elsewhere(body):
 def change_the_secret_key(settings, *, with_old_key):
     installation.check_key()
     old, settings.SECRET_KEY = settings.SECRET_KEY, secrets.token_urlsafe(48)
-    rekeying.accept_new_key(old if with_old_key else None)
+    key_rotation.accept_new_key(old if with_old_key else None)
 
 
 def test_the_plain_hash_of_an_erased_action_is_in_no_table_or_export(shop, settings):
@@ -50,7 +52,7 @@ def test_the_plain_hash_of_an_erased_action_is_in_no_table_or_export(shop, setti
     rejected = shop.waiting(refund(PIN))
     shop.ada.decide(rejected, "reject", reason="No")
     asked_again = shop.waiting(refund(PIN))
-    news.spread_all_so_far()
+    dispatch.spread_all_so_far()
     assert Delivery.objects.filter(body__startswith="again ")
     unsettled = shop.waiting(refund(PIN, prior_effect="unknown"))
     for card_id in (rejected, asked_again, unsettled):

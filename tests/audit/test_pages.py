@@ -10,9 +10,10 @@ from django.utils import timezone
 
 from approvals.audit import checkpoints, exports
 from approvals.audit.chain import Broken, Walk
+from approvals.core import pauses
+from approvals.db import backward_scan
 from approvals.models import ChainHead, ChainLink, Content, Decision, Event, MatrixVersion
-from approvals.selectors import stretches
-from approvals.services import news, pauses
+from approvals.notify import dispatch
 from approvals.web.audit import log as log_page
 from tests.audit.test_chain import as_the_database_s_owner, rewrite_arguments
 from tests.support.shop import charges, note, refund
@@ -31,7 +32,7 @@ def card(shop, root, clock):
     shop.approve(card_id, reason="Geprüft, twice")
     shop.bot.preflight(card_id)
     shop.bot.report(card_id)
-    news.spread_all_so_far()
+    dispatch.spread_all_so_far()
     return card_id
 
 
@@ -46,7 +47,7 @@ def position_of(**such):
 def test_each_filter_finds_its_events(shop, root, card):
     shop.site.agent("other", ["production"]).submit(note(order=9))
     assert positions(visit(root, LOG))[0] == "Not linked yet"
-    news.spread_all_so_far()
+    dispatch.spread_all_so_far()
     today, decided = timezone.localdate(), position_of(event__type="decided")
     for query, expected in [
         ({"q": "TWICE geprüft"}, decided),
@@ -75,7 +76,7 @@ def test_every_word_of_a_row_finds_it(shop, root, card, language):
     gil.decide(large, "reject", reason="ЖДЁМ", rejects="timing", suggestion="Tomorrow")
     pauses.pause(None, reason="Drill")
     root.http.cookies.set("secondkey_language", language, domain="localhost.local")
-    news.spread_all_so_far()
+    dispatch.spread_all_so_far()
 
     def rows(query=""):
         found = visit(root, f"{LOG}?{query}").root.part("activity") or ()
@@ -95,7 +96,7 @@ def test_words_are_found_in_the_sentence_and_not_in_the_json(shop, root):
     for name in ("fay", "gil"):
         shop.approve(large, shop.site.person(name, ["finance"]))
     pauses.pause(None, reason="Drill")
-    news.spread_all_so_far()
+    dispatch.spread_all_so_far()
     assert positions(visit(root, f"{LOG}?q=stop+switch")) == position_of(event__type="paused")
     assert positions(visit(root, f"{LOG}?q=approved")) == position_of(event__type="decided")
     assert positions(visit(root, f"{LOG}?q=revision")) == []
@@ -104,8 +105,8 @@ def test_words_are_found_in_the_sentence_and_not_in_the_json(shop, root):
 @pytest.mark.parametrize("seconds", [0, 60], ids=["out of time", "in time"])
 def test_paging_misses_and_repeats_nothing(root, card, monkeypatch, seconds):
     monkeypatch.setattr(log_page, "PAGE_SIZE", 2)
-    monkeypatch.setattr(stretches, "IDS", 4)
-    monkeypatch.setattr(stretches, "SECONDS", seconds)
+    monkeypatch.setattr(backward_scan, "IDS", 4)
+    monkeypatch.setattr(backward_scan, "SECONDS", seconds)
     # Not the first of all: on PostgreSQL, the tests before this one leave a gap of thousands of ids.
     seen, query, first = [], "?about=cards", Event.objects.filter(card=card).earliest("id").id
     while query and int(query.partition("before=")[2] or first + 1) > first:

@@ -10,10 +10,12 @@ from allauth.mfa.totp.internal.auth import TOTP
 from django.core.management import CommandError, call_command
 from django.db import OperationalError
 
-from approvals.audit import checkpoints, stored
+from approvals.audit import checkpoints
+from approvals.audit import verify as stored
 from approvals.audit.chain import Broken, Walk
 from approvals.models import ChainHead, Event, News, Receiver, User, sealed
-from approvals.services import installation, news, rekeying
+from approvals.notify import dispatch
+from approvals.operations import installation, key_rotation
 from tests.support.shop import note
 
 NEW = secrets.token_urlsafe(48)
@@ -26,13 +28,13 @@ def old(shop, settings):
     kept = {f"sealed_{name}": sealed.seal(f"the {name}") for name in ("address", "secret", "old_secret")}
     Receiver.objects.create(kind="webhook", name="billing", is_active=False, **kept)
     Receiver.objects.create(kind="email", name="without a secret", is_active=False)
-    news.spread_all_so_far()
+    dispatch.spread_all_so_far()
     shop.waiting(note())
     return settings.SECRET_KEY
 
 
 def verify():
-    news.spread_all_so_far()
+    dispatch.spread_all_so_far()
     stored.verify(walk := Walk())
     return walk.position
 
@@ -45,7 +47,7 @@ def migrate():
 def test_with_the_old_key_nothing_is_lost(old, shop, settings):
     before, keys = checkpoints.own_key(), shop.site.anonymous().get("/.well-known/jwks.json").json()["keys"]
     settings.SECRET_KEY = NEW
-    done = rekeying.accept_new_key(old)
+    done = key_rotation.accept_new_key(old)
     assert (done.resealed, done.lost, done.tampered) == (4, [], False)
     hook = Receiver.objects.get(name="billing")
     assert (hook.address, hook.secret) == ("the address", "the secret")
@@ -56,7 +58,7 @@ def test_with_the_old_key_nothing_is_lost(old, shop, settings):
     [key] = shop.site.anonymous().get("/.well-known/jwks.json").json()["keys"]
     assert key not in keys
     assert verify() == Event.objects.count()
-    assert rekeying.accept_new_key(old) is None
+    assert key_rotation.accept_new_key(old) is None
 
 
 def test_without_it_the_command_lists_what_to_enter_again(old, settings):
@@ -71,13 +73,13 @@ def test_second_factors_outlast_the_change_even_if_the_old_key_turns_up_late(old
     TOTP.activate(ada, "JBSWY3DPEHPK3PXP")
     codes = RecoveryCodes.activate(ada).generate_codes()
     settings.SECRET_KEY = NEW
-    assert [each for each in rekeying.accept_new_key().lost if each.endswith(" of ada")] == [
+    assert [each for each in key_rotation.accept_new_key().lost if each.endswith(" of ada")] == [
         "TOTP Authenticator of ada",
         "Recovery codes of ada",
     ]
     for before, after in ((NEW, old), (old, NEW)):
         settings.SECRET_KEY = after
-        assert rekeying.accept_new_key(before).lost == []
+        assert key_rotation.accept_new_key(before).lost == []
     assert sealed.unseal(Authenticator.objects.get(type="totp").data["secret"]) == "JBSWY3DPEHPK3PXP"
     assert Authenticator.objects.get(type="recovery_codes").wrap().generate_codes() == codes
 
@@ -96,10 +98,10 @@ def test_a_failure_half_way_changes_nothing(old, settings, monkeypatch):
     def fail(*_args, **_options):
         raise OperationalError
 
-    monkeypatch.setattr(rekeying.changes, "record", fail)
+    monkeypatch.setattr(key_rotation.changes, "record", fail)
     settings.SECRET_KEY = NEW
     with pytest.raises(OperationalError):
-        rekeying.accept_new_key(old)
+        key_rotation.accept_new_key(old)
     settings.SECRET_KEY = old
     assert (Receiver.objects.get(name="billing").secret, verify()) == ("the secret", Event.objects.count())
 
@@ -108,7 +110,7 @@ def test_a_failure_half_way_changes_nothing(old, settings, monkeypatch):
 def test_what_the_old_key_does_not_vouch_for_stays_broken(old, settings, model, found):
     model.objects.update(mac="0" * 32)
     settings.SECRET_KEY = NEW
-    done = rekeying.accept_new_key(old)
+    done = key_rotation.accept_new_key(old)
     assert (done.tampered, done.lost) == (True, [])
     with pytest.raises(Broken, match=found):
         verify()
@@ -117,7 +119,7 @@ def test_what_the_old_key_does_not_vouch_for_stays_broken(old, settings, model, 
 def test_a_process_with_the_old_key_writes_and_signs_nothing(old, shop, settings):
     card_id = shop.approved()
     settings.SECRET_KEY = NEW
-    rekeying.accept_new_key(old)
+    key_rotation.accept_new_key(old)
     events = Event.objects.count()
 
     settings.SECRET_KEY = old
@@ -127,7 +129,7 @@ def test_a_process_with_the_old_key_writes_and_signs_nothing(old, shop, settings
     with pytest.raises(CommandError, match="another secret key"):
         call_command("agent", "add", "other", "--environment", "test")
     with pytest.raises(OperationalError, match="another secret key"):
-        news.spread()
+        dispatch.spread()
 
     settings.SECRET_KEY = NEW
     assert verify() == events

@@ -4,10 +4,10 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from admission.admin.changes import SetRetention, SetSecondAdmin
-from approvals import tasks
+from approvals.cards import erasure, retention, sweep
 from approvals.models import Card, Proposal
-from approvals.selectors import retention
-from approvals.services import deadlines, erasing, proposals
+from approvals.operations import admin_changes
+from approvals.worker import tasks
 from tests.administration.doing import answer, post
 from tests.audit.test_erasure import observe, verify_everywhere
 from tests.support.shop import MATRIX, refund
@@ -19,7 +19,7 @@ PAGE = "/admin/retention"
 
 
 def keep_for(days):
-    proposals.submit(None, SetRetention(days=days))
+    admin_changes.submit(None, SetRetention(days=days))
 
 
 def erased():
@@ -38,21 +38,21 @@ def test_only_old_cards_that_nobody_needs_are_erased(shop, clock):
     shop.site.apply_matrix(MATRIX.replace("require: [scope, evidence]", "require: []\n    verify: true"))
     _to_accept = finished(shop, 4)
     clock.advance("1h")
-    deadlines.sweep()
+    sweep.sweep()
     clock.advance("2d")
     young = shop.waiting(refund(order=5))
     shop.bot.withdraw(young)
     clock.advance("1d")
-    assert erasing.erase_old(60) == 0
+    assert erasure.erase_old(60) == 0
     keep_for(3)
-    assert (erasing.erase_old(60), erased()) == (1, {old})
+    assert (erasure.erase_old(60), erased()) == (1, {old})
     assert shop.bot.read(old)["erased"]["retention_days"] == 3
     assert visit(shop.ada, "/?tab=closed").listed == [young, old]
 
     observe(shop.ada, old, summary="Later")
-    assert (erasing.erase_old(60), erased()) == (0, set())
+    assert (erasure.erase_old(60), erased()) == (0, set())
     clock.advance("3d")
-    assert (erasing.erase_old(0), erasing.erase_old(60), erased()) == (1, 1, {old, young})
+    assert (erasure.erase_old(0), erasure.erase_old(60), erased()) == (1, 1, {old, young})
     assert shop.bot.read(old)["observations"][0]["erased"]
     assert "Later" not in verify_everywhere()
 
@@ -72,9 +72,9 @@ def test_a_standing_approval_in_force_keeps_its_card(site, clock):
     team.run(team.give(lasts="5d"))
     keep_for(3)
     clock.advance("4d")
-    assert erasing.erase_old(60) == 0
+    assert erasure.erase_old(60) == 0
     clock.advance("2d")
-    assert erasing.erase_old(60) == 1
+    assert erasure.erase_old(60) == 1
 
 
 def test_a_card_that_cannot_be_erased_holds_up_no_other(shop, clock):
@@ -82,7 +82,7 @@ def test_a_card_that_cannot_be_erased_holds_up_no_other(shop, clock):
     Card.objects.filter(id=faulty).update(state_text="{}")
     keep_for(3)
     clock.advance("4d")
-    assert (erasing.erase_old(60), erased()) == (1, {sound})
+    assert (erasure.erase_old(60), erased()) == (1, {sound})
 
 
 def test_the_page_counts_before_it_changes_anything(shop, clock):
@@ -101,7 +101,7 @@ def test_the_page_counts_before_it_changes_anything(shop, clock):
 
 def test_what_erases_more_waits_for_the_second_admin(site, root):
     second = site.person("second", admin=True)
-    proposals.submit(None, SetSecondAdmin(on=True))
+    admin_changes.submit(None, SetSecondAdmin(on=True))
     assert "Erase the content of cards after 30 days" in post(root, PAGE, do="age", days="30")
     assert (retention.days(), answer(root).status) == (None, 403)
     answer(second)

@@ -8,10 +8,13 @@ from django.db import transaction
 from django.utils import timezone
 
 from admission.admin import changes
-from approvals.audit import rights_stored, stored
+from approvals.accounts import agents, links, people
+from approvals.audit import rights_stored, token_hashes, verify
 from approvals.audit.chain import Walk
+from approvals.core import pauses
 from approvals.models import Agent, Event, Group, Installation, Link, Pause, Proposal, StandingApproval, Token, User
-from approvals.services import accounts, agents, links, news, pauses, proposals, token_hashes
+from approvals.notify import dispatch
+from approvals.operations import admin_changes
 from tests.administration.doing import NEW_PASSWORD, user
 from tests.audit.test_chain import fault_in_database
 from tests.audit.test_erasure import verify_everywhere
@@ -22,7 +25,7 @@ HOUR = timedelta(hours=1)
 
 
 def make(change, by="root"):
-    proposals.submit(by and user(by), change)
+    admin_changes.submit(by and user(by), change)
 
 
 def invite(name, role="reviewer", groups=()):
@@ -49,8 +52,8 @@ def office(shop, root):
     issue_token(life=HOUR)
     invite("kim")
     pauses.pause(None, "Stocktaking", environment="test")
-    news.spread_all_so_far()
-    stored.verify(Walk())
+    dispatch.spread_all_so_far()
+    verify.verify(Walk())
     return shop
 
 
@@ -93,7 +96,7 @@ def test_a_right_that_is_written_straight_into_its_table_is_named(office):
 
 
 def test_every_honest_change_is_whole(office, clock):
-    accounts.use_link(invite("lee", "admin", ("finance", "new")), NEW_PASSWORD)
+    people.use_link(invite("lee", "admin", ("finance", "new")), NEW_PASSWORD)
     invite("kim", "auditor")
     secret, secret_hash = links.new_secret()
     for step in [
@@ -101,7 +104,7 @@ def test_every_honest_change_is_whole(office, clock):
         lambda: make(changes.SetRole(username="ada", role="auditor")),
         lambda: make(changes.SetActive(username="gone", active=True)),
         lambda: make(changes.ResetPassword(username="ada", secret_hash=secret_hash)),
-        lambda: accounts.use_link(secret, NEW_PASSWORD),
+        lambda: people.use_link(secret, NEW_PASSWORD),
         lambda: make(changes.ChangeEnvironments(agent="bot", grant=("vault",), withdraw=("test",))),
         lambda: make(changes.SetOwner(agent="bot", owner="ada")),
         lambda: issue_token(life=9 * HOUR, overlap=2 * HOUR),
@@ -117,7 +120,7 @@ def test_every_honest_change_is_whole(office, clock):
         lambda: make(changes.SetRetention(days=30)),
         lambda: make(changes.SetSecondAdmin(on=True)),
         lambda: make(changes.SetRole(username="ada", role="admin")),
-        lambda: proposals.confirm(user("lee"), Proposal.objects.get().pk),
+        lambda: admin_changes.confirm(user("lee"), Proposal.objects.get().pk),
         lambda: clock.advance("8d"),
     ]:
         step()
@@ -136,7 +139,7 @@ def test_a_later_honest_change_vouches_for_no_forged_row(office):
 def test_nor_does_joining_on_a_forged_invitation(office):
     secret = invite("eve")
     Link.objects.update(role="admin")
-    accounts.use_link(secret, NEW_PASSWORD)
+    people.use_link(secret, NEW_PASSWORD)
     assert "Only the tables say that 'eve' has an active account as 'admin'" in fault_in_database()
 
 

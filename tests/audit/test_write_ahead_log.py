@@ -7,8 +7,8 @@ from contextlib import closing, contextmanager
 import pytest
 from django.db import connection
 
-from approvals import tasks
-from approvals.services import locks
+from approvals.db import locks
+from approvals.worker import tasks
 from tests.audit.test_erasure import MARK, erase, files_with_the_mark, observe
 from tests.support.shop import refund
 

@@ -4,7 +4,7 @@ import pytest
 import time_machine
 
 from approvals.models import Receiver
-from approvals.services import news
+from approvals.notify import dispatch
 from tests.sign_in.browsing import Browser
 from tests.support import kept
 from tests.support.authenticators import totp
@@ -50,5 +50,5 @@ def test_a_kept_data_directory_opens_whole(release, run_in, tmp_path):
             for name in ("approved", "covered", "automatic"):
                 assert bot.preflight(expected["cards"][name]["id"])["allowed"], name
             assert bot.preflight(expected["cards"]["succeeded"]["id"], expect=409)["code"] == "already_admitted"
-            news.spread_all_so_far()
+            dispatch.spread_all_so_far()
         assert "is whole" in run_in(data_dir, "audit", "verify", "--checkpoints", checkpoint)

@@ -2,7 +2,7 @@
 
 from django.utils import timezone
 
-from approvals.display import previews
+from approvals.display.values import previews
 from approvals.models import Card
 from tests.support import kept
 

@@ -10,11 +10,11 @@ from django.core.management import CommandError, call_command
 from django.db import connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 
-from approvals.audit import checkpoints, stored
+from approvals.audit import checkpoints, verify
 from approvals.audit.chain import Walk
 from approvals.config import databases, keys
 from approvals.models import Card, Delivery
-from approvals.services.backups import copying
+from approvals.operations.backups import table_copy
 from tests.audit.test_erasure import verify_everywhere
 from tests.audit.test_keyed_hashes import tables_with
 from tests.support import kept
@@ -53,7 +53,7 @@ def fill_as_the_release_did(source):
     with closing(sqlite3.connect(source)) as database, transaction.atomic():
         executor.migrate([*others, ("approvals", "0015_failed_attempts")])
         call_command("createcachetable", verbosity=0)
-        copying.copy_all(database)
+        table_copy.copy_all(database)
 
 
 def upgrade(released):
@@ -79,7 +79,7 @@ def assert_whole(released):
     assert bot.submit(cards["covered"]["state"]["card"])["status"] == "approved"
     for name in ("approved", "covered", "automatic"):
         assert bot.preflight(cards[name]["id"])["allowed"], name
-    stored.verify(Walk([checkpoints.read(released["checkpoint"])[0]]))
+    verify.verify(Walk([checkpoints.read(released["checkpoint"])[0]]))
     verify_everywhere()
 
 

@@ -4,18 +4,19 @@ import pytest
 from django.utils import timezone
 
 from admission.admin.changes import Invite, SetRole, SetSecondAdmin
-from approvals.audit import stored
+from approvals.accounts import links, people
+from approvals.audit import verify
 from approvals.audit.chain import Walk
+from approvals.core import identities
 from approvals.models import Event, Proposal, StandingApproval
-from approvals.selectors import accounts as found
-from approvals.services import accounts, links, proposals
-from approvals.services.backups import voiding
+from approvals.operations import admin_changes
+from approvals.operations.backups import invalidation
 from tests.support.shop import charges, codes, note, refund
 from tests.support.standing import Team, call
 
 
 def restore():
-    return voiding.void(timezone.now())
+    return invalidation.void(timezone.now())
 
 
 @pytest.mark.parametrize("later", ["1s", "2d"])
@@ -28,7 +29,7 @@ def test_every_approval_expires_and_says_why_however_old_the_backup(shop, clock,
         assert (state["status"], codes(state)) == ("expired", ["restored"])
         assert "restored from a backup" in state["message"]
     assert Event.objects.filter(type="backup_restored").get().data["approvals"] == 2
-    stored.verify(Walk())
+    verify.verify(Walk())
 
 
 def test_an_automatic_action_that_may_have_run_goes_to_a_person_who_is_told(shop, clock):
@@ -97,17 +98,17 @@ def test_a_standing_approval_ends(site):
 
 
 def test_sign_ins_links_and_proposals_end(site):
-    first_admin = accounts.invite_first_admin()
+    first_admin = people.invite_first_admin()
     ada = site.person("ada")
     restore()
-    assert found.setup_invitation(first_admin) is None
+    assert identities.setup_invitation(first_admin) is None
     assert ada.http.get("/").status_code == 302
 
     root, _ruth = (site.add_user(name, admin=True) for name in ("root", "ruth"))
     secret, secret_hash = links.new_secret()
-    proposals.submit(None, SetSecondAdmin(on=True))
-    proposals.submit(None, Invite(username="ivy", role="admin", secret_hash=secret_hash))
-    proposals.submit(root, SetRole(username="ada", role="admin"))
-    assert found.link_with(secret)
+    admin_changes.submit(None, SetSecondAdmin(on=True))
+    admin_changes.submit(None, Invite(username="ivy", role="admin", secret_hash=secret_hash))
+    admin_changes.submit(root, SetRole(username="ada", role="admin"))
+    assert identities.link_with(secret)
     restore()
-    assert (found.link_with(secret), Proposal.objects.get().status) == (None, "lapsed")
+    assert (identities.link_with(secret), Proposal.objects.get().status) == (None, "lapsed")

@@ -24,16 +24,19 @@ def _live(dice):
     from admission.commands.decide import Decision
     from admission.commands.preflight import Preflight
     from admission.commands.report import Report
-    from approvals.services import accounts, admissions, agents, cards, decisions, matrices, outcomes
+    from approvals.accounts import agents
+    from approvals.accounts.people import add_user
+    from approvals.cards import services
+    from approvals.matrices import versions
     from tests.support import shop
     from tests.support.callers import PASSWORD
 
-    matrices.publish(shop.MATRIX, None)
+    versions.publish(shop.MATRIX, None)
     bot, token = agents.add_agent(None, "bot", ["production"])
-    people = [accounts.add_user(None, name, PASSWORD, groups=["reviewers", "finance"]) for name in ("fay", "gus")]
+    people = [add_user(None, name, PASSWORD, groups=["reviewers", "finance"]) for name in ("fay", "gus")]
     for order in range(LIVED):
         body = Card.parse(shop.note(order=order) if order % 2 else shop.refund(dice.randrange(1000), order))
-        card, _is_new = cards.submit(bot, body)
+        card, _is_new = services.submit(bot, body)
         verdict = {
             "decision": "reject" if dice.random() < 0.1 else "approve",
             "reason": "Checked",
@@ -41,10 +44,10 @@ def _live(dice):
         }
         for person in people:
             if card.status == "requires_approval":
-                card = decisions.decide(card.id, person, Decision.parse(verdict | {"digest": card.state.digest}))
+                card = services.decide(card.id, person, Decision.parse(verdict | {"digest": card.state.digest}))
         if card.is_open:
-            admissions.admit(card.id, Preflight(attempt="1", digest=card.state.digest, action=body.action), "")
-            outcomes.report(card.id, Report.parse({"attempt": "1", "result": "succeeded"}))
+            services.admit(card.id, Preflight(attempt="1", digest=card.state.digest, action=body.action), "")
+            services.report(card.id, Report.parse({"attempt": "1", "result": "succeeded"}))
     return token
 
 
@@ -61,14 +64,14 @@ def multiply(count, dice, *, with_records=True):
 
 def _chain_afresh():
     """The copies were not written by the services, so the chain must take them as they stand."""
+    from approvals.audit import linking
     from approvals.models import ChainHead, ChainLink, append_only
-    from approvals.services import chaining
 
     append_only.lift()
     ChainLink.objects.all().delete()
     ChainHead.objects.all().delete()
     append_only.enforce()
-    chaining.start()
+    linking.start()
 
 
 if __name__ == "__main__":

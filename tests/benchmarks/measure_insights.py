@@ -72,28 +72,30 @@ def _live(dice):
     from admission.commands.decide import Decision
     from admission.commands.preflight import Preflight
     from admission.commands.report import Report
-    from approvals.services import accounts, admissions, agents, cards, decisions, matrices, outcomes
+    from approvals.accounts import agents, people
+    from approvals.cards import services
+    from approvals.matrices import versions
     from tests.support.callers import PASSWORD
 
-    matrices.publish(matrix(), None)
+    versions.publish(matrix(), None)
     bot, _token = agents.add_agent(None, "bot", ["live"])
-    person = accounts.add_user(None, "fay", PASSWORD, groups=GROUPS)
+    person = people.add_user(None, "fay", PASSWORD, groups=GROUPS)
     for number in range(history.LIVED):
         rule = number % RULES
         tool = f"tool{rule}" if number < 4 * RULES else dice.choice(["read"] * 5 + ["drop"])
         body = Card.parse({"action": {"tool": tool, "args": {"amount": number, "text": "word " * 60}}})
-        card, _is_new = cards.submit(bot, body)
+        card, _is_new = services.submit(bot, body)
         fate = "approve" if rule < CLEAN else dice.choice(["approve"] * 4 + ["reject", "ignore"])
         if card.status == "requires_approval" and fate != "ignore":
             decision = {"decision": fate, "reason": "Checked", "acknowledged": True, "digest": card.state.digest}
             shown_for = timedelta(seconds=dice.uniform(0.5, 3) if rule % 9 == 1 else dice.uniform(8, 60))
-            card = decisions.decide(card.id, person, Decision.parse(decision), shown_for=shown_for)
+            card = services.decide(card.id, person, Decision.parse(decision), shown_for=shown_for)
         if card.status in ("approved", "auto_candidate") and (rule < CLEAN or dice.random() < 0.9):
-            admissions.admit(card.id, Preflight(attempt="1", digest=card.state.digest, action=body.action), "")
-            outcomes.report(card.id, Report.parse({"attempt": "1", "result": "succeeded"}))
+            services.admit(card.id, Preflight(attempt="1", digest=card.state.digest, action=body.action), "")
+            services.report(card.id, Report.parse({"attempt": "1", "result": "succeeded"}))
         elif card.is_open:
             with time_machine.travel(timezone.now() + timedelta(days=2)):
-                cards.look(card.id)
+                services.look(card.id)
 
 
 if __name__ == "__main__":

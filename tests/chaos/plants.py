@@ -87,13 +87,13 @@ PLANTS = {
         "admission.state.case.Case.pause", _with(None), "stop switch", "the stop switch was on"
     ),
     "stop-waits-for-the-lock": Plant(
-        "approvals.services.pauses._SQLITE_PATIENCE_SECONDS", _with(20), "frozen process", "waited", freezes=True
+        "approvals.core.pauses._SQLITE_PATIENCE_SECONDS", _with(20), "frozen process", "waited", freezes=True
     ),
     "stop-note-ignored": Plant(
-        "approvals.services.stop_notes.waiting", _with(list), "stop switch", "the stop switch was on", freezes=True
+        "approvals.core.pause_files.waiting", _with(list), "stop switch", "the stop switch was on", freezes=True
     ),
     "token-checked-only-once": Plant(
-        "approvals.services.callers.check_again", _with(_nothing), "revocation", "had been revoked", operations=1500
+        "approvals.core.transactions.check_again", _with(_nothing), "revocation", "had been revoked", operations=1500
     ),
     "commits-rolled-back": Plant(
         "django.db.backends.base.base.BaseDatabaseWrapper._commit", _roll_back_some, "no write lost", "was lost"
@@ -105,7 +105,7 @@ PLANTS = {
         "approvals.live.hub._release", _with(_nothing), "waiters woken", "was not woken", operations=150
     ),
     "link-broken": Plant("approvals.audit.chain.link", _forget_the_previous_hash, "chain whole", "does not follow"),
-    "events-not-linked": Plant("approvals.services.chaining.link", _skip_some_events, "chain whole", "has the events"),
+    "events-not-linked": Plant("approvals.audit.linking.link", _skip_some_events, "chain whole", "has the events"),
     "withdrawal-fails": Plant("admission.commands.submit.withdraw", _with(_fail), "no server error", "got 500"),
 }
 

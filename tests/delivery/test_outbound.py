@@ -13,7 +13,7 @@ from django.core.exceptions import ImproperlyConfigured
 
 from approvals.config import environment
 from approvals.notify import addresses, outbound
-from approvals.notify.channel import NotSent
+from approvals.notify.channels.base import NotSent
 from tests.support.programs import require_program
 from tests.support.receivers import answering, dripping, hanging
 

@@ -7,10 +7,11 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
+from approvals.core import changes
 from approvals.models import Delivery, Event, News, Receiver, sealed
-from approvals.notify.channel import Channel, Message, NotSent
-from approvals.notify.channels import CHANNELS
-from approvals.services import changes, couriers, delivery, news
+from approvals.notify import delivery, delivery_threads, dispatch
+from approvals.notify.channels.base import Channel, Message, NotSent
+from approvals.notify.channels.registry import CHANNELS
 
 
 class Post:
@@ -36,7 +37,7 @@ class Post:
 @pytest.fixture
 def post(racing_site, monkeypatch):
     post = Post()
-    news.spread()
+    dispatch.spread()
     monkeypatch.setitem(CHANNELS, "webhook", Channel(post.address, post.compose))
     rests = (timedelta(seconds=20), timedelta(minutes=1))
     monkeypatch.setitem(CHANNELS, "apprise", Channel(post.address, post.compose, 100, rests))
@@ -50,7 +51,7 @@ def receiver(name="one", kind="webhook", **more):
 def happen(*types):
     for each in types:
         changes.record(each, None)
-    news.spread()
+    dispatch.spread()
 
 
 def refuse(error):
@@ -80,7 +81,7 @@ def test_a_delivery_is_marked_sent_only_afterwards(post):
     happen("a")
     seen = []
     post.on_send = lambda *_: seen.append(statuses())
-    couriers.drain("webhook")
+    delivery_threads.drain("webhook")
     assert (seen, statuses()) == ([{"a": "waiting"}], {"a": "sent"})
 
 
@@ -90,18 +91,18 @@ def test_two_workers_that_spread_the_same_news_double_nothing(post, monkeypatch)
 
     def overtaken(events, receivers):
         monkeypatch.setitem(CHANNELS, "webhook", Channel(post.address, post.compose))
-        news.spread()
+        dispatch.spread()
         return post.address(events, receivers)
 
     monkeypatch.setitem(CHANNELS, "webhook", Channel(overtaken, post.compose))
-    news.spread()
+    dispatch.spread()
     assert Delivery.objects.count() == 1
 
 
 def test_a_faulty_event_holds_up_no_other(post):
     receiver()
     happen("a", "faulty", "b")
-    couriers.drain("webhook")
+    delivery_threads.drain("webhook")
     assert statuses() == {"a": "sent", "faulty": "failed", "b": "sent"}
 
 
@@ -111,7 +112,7 @@ def test_retries_back_off(post, clock):
     post.on_send = refuse(NotSent("500"))
     attempts = []
     for _second in range(30):
-        couriers.drain("webhook")
+        delivery_threads.drain("webhook")
         attempts.append(Delivery.objects.get().attempts)
         clock.advance("1s")
     assert (attempts[0], attempts[3], attempts[12], attempts[-1]) == (1, 2, 3, 4)
@@ -121,13 +122,13 @@ def test_retry_after_holds_back_every_message_to_that_receiver(post, clock):
     receiver()
     happen("a", "b")
     post.on_send = refuse(NotSent("429", timedelta(minutes=10)))
-    couriers.drain("webhook")
+    delivery_threads.drain("webhook")
     post.on_send = lambda *_: None
     clock.advance("9m")
-    couriers.drain("webhook")
+    delivery_threads.drain("webhook")
     assert post.got == []
     clock.advance("61s")
-    couriers.drain("webhook")
+    delivery_threads.drain("webhook")
     assert statuses() == {"a": "sent", "b": "sent"}
 
 
@@ -135,9 +136,9 @@ def test_a_message_that_is_always_refused_lets_the_others_by(post, clock):
     receiver()
     happen("bad", "good")
     post.on_send = lambda to, topics: topics == ["bad"] and refuse(NotSent("422"))(to, topics)
-    couriers.drain("webhook")
+    delivery_threads.drain("webhook")
     clock.advance("3s")
-    couriers.drain("webhook")
+    delivery_threads.drain("webhook")
     assert statuses() == {"bad": "waiting", "good": "sent"}
 
 
@@ -145,10 +146,10 @@ def test_the_receiver_of_a_dead_worker_goes_to_another(post, clock):
     receiver()
     happen("a")
     assert delivery.lease("webhook")
-    couriers.drain("webhook")
+    delivery_threads.drain("webhook")
     assert post.got == []
     clock.advance("31s")
-    couriers.drain("webhook")
+    delivery_threads.drain("webhook")
     assert post.got == [("one", ["a"])]
 
 
@@ -156,18 +157,18 @@ def test_a_burst_becomes_ever_fewer_messages_and_then_starts_afresh(post, clock)
     receiver(kind="apprise")
     for _tick in range(10):
         happen("a")
-        couriers.drain("apprise")
+        delivery_threads.drain("apprise")
         clock.advance("10s")
     assert [len(topics) for _name, topics in post.got] == [1, 2, 6]
     clock.advance("5m")
-    couriers.drain("apprise")
+    delivery_threads.drain("apprise")
     assert Receiver.objects.get().ready_at - timezone.now() <= timedelta(seconds=20)
 
 
 def test_what_is_no_longer_worth_sending_is_dropped(post):
     receiver(kind="apprise")
     happen("moot", "a")
-    couriers.drain("apprise")
+    delivery_threads.drain("apprise")
     assert statuses() == {"moot": "dropped", "a": "sent"}
 
 
@@ -175,31 +176,31 @@ def test_a_library_s_error_text_is_neither_kept_nor_logged(post, caplog):
     receiver()
     happen("a")
     post.on_send = refuse(OSError("https://chat.example/secret-token"))
-    couriers.drain("webhook")
+    delivery_threads.drain("webhook")
     assert Delivery.objects.get().detail == "OSError"
     assert "OSError" in caplog.text
     assert "secret-token" not in caplog.text
 
 
 def test_failing_receivers_that_hang_leave_threads_for_the_others(post):
-    for number in range(couriers.PER_CHANNEL):
+    for number in range(delivery_threads.PER_CHANNEL):
         receiver(f"dead{number}", failures=1)
     happen("a")
     release, hanging = threading.Event(), threading.Semaphore(0)
     post.on_send = lambda to, _topics: to.failures and (hanging.release(), release.wait(60))
 
     def courier():
-        couriers.drain("webhook")
+        delivery_threads.drain("webhook")
         connection.close()
 
-    threads = [threading.Thread(target=courier) for _ in range(couriers.PER_CHANNEL // 2)]
+    threads = [threading.Thread(target=courier) for _ in range(delivery_threads.PER_CHANNEL // 2)]
     try:
         for thread in threads:
             thread.start()
             assert hanging.acquire(timeout=30)
         receiver("well")
         happen("b")
-        couriers.drain("webhook")
+        delivery_threads.drain("webhook")
         assert post.got == [("well", ["b"])]
     finally:
         Receiver.objects.update(is_active=False)
@@ -216,7 +217,7 @@ def test_it_gives_up_after_days_can_send_again_and_forgets_after_a_month(post, c
     delivery.tidy()
     assert statuses() == {"a": "failed"}
     delivery.send_again(Delivery.objects.all())
-    couriers.drain("webhook")
+    delivery_threads.drain("webhook")
     assert Delivery.objects.values_list("id", "status").get() == (first_id, "sent")
     clock.advance("31d")
     delivery.tidy()

@@ -11,8 +11,9 @@ from standardwebhooks import WebhookVerificationError
 
 from admission.admin.changes import SetSecondAdmin
 from approvals.models import Agent, Delivery, Event, Receiver
-from approvals.notify.webhooks import TOPICS, WAKING
-from approvals.services import couriers, delivery, news, proposals, rekeying, webhooks
+from approvals.notify import delivery, delivery_threads, dispatch, webhooks
+from approvals.notify.channels.webhook import TOPICS, WAKING
+from approvals.operations import admin_changes, key_rotation
 from approvals.web.admin import deliveries
 from tests.administration.doing import post
 from tests.support.cards import matrix_with, plain_card
@@ -27,7 +28,7 @@ MANUAL = (ROOT / "docs/webhooks.md").read_text()
 @pytest.fixture
 def root(site, loopback_is_listed, monkeypatch):
     # Closing the connection would end the test's transaction.
-    for module in (delivery, couriers):
+    for module in (delivery, delivery_threads):
         monkeypatch.setattr(module, "close_old_connections", lambda: None)
     site.apply_matrix(matrix_with({"name": "ask", "tools": ["*"], "route": "approval"}))
     return site.person("root", admin=True)
@@ -39,8 +40,8 @@ def robot(site, root):
 
 
 def work():
-    news.spread()
-    couriers.drain("webhook")
+    dispatch.spread()
+    delivery_threads.drain("webhook")
 
 
 def banner(person):
@@ -111,7 +112,7 @@ def test_a_late_attempt_has_the_same_id_and_body_and_a_fresh_signature(root, rob
 
 def test_an_event_that_could_not_be_addressed_can_be_sent_again(root, robot, listen):
     hook, card = add_webhook(root, listen()), robot.submit(plain_card())
-    news.spread()
+    dispatch.spread()
     Delivery.objects.update(body="", status="failed")
     post(root, "/admin/deliveries", do="all_again")
     work()
@@ -138,7 +139,7 @@ def test_a_replaced_secret_signs_for_one_more_day(root, listen, clock):
 def test_a_webhook_can_be_mended_after_the_server_s_key_is_lost(site, root, listen, settings):
     hook = add_webhook(root, listen())
     settings.SECRET_KEY = "another"
-    rekeying.accept_new_key()
+    key_rotation.accept_new_key()
     root = site.person("root")
     post(root, hook.page, do="test")
     work()
@@ -180,7 +181,7 @@ def test_an_address_is_checked_when_it_is_saved_and_again_when_it_is_used(root, 
 def test_every_change_is_an_event_and_none_waits_or_shows_a_secret(site, root, listen, caplog):
     caplog.set_level("DEBUG")
     site.add_user("second", admin=True)
-    proposals.submit(None, SetSecondAdmin(on=True))
+    admin_changes.submit(None, SetSecondAdmin(on=True))
     hook, moved = add_webhook(root, listen(), name=" Billing "), listen(answering(500))
     assert "already a webhook" in post(root, "/admin/webhooks", name="BILLING", topics=WAKING, address=hook.url)
     address = f" {moved.url.replace('http://', 'HTTP://ada:hers@')}\n"
@@ -225,20 +226,20 @@ def test_these_pages_reach_no_other_kind_of_receiver_and_keep_to_their_limit(roo
 
 def test_admins_alone_are_warned_until_a_failure_is_dealt_with(site, root, robot, listen, clock):
     # The starter matrix is news from when the tests' database was made, which may be minutes ago.
-    news.spread_all_so_far()
+    dispatch.spread_all_so_far()
     hook = add_webhook(root, listen(then=answering(503)))
     robot.submit(plain_card())
     assert banner(root) == ""
     for _unattended in ("news", "delivery"):
         clock.advance("3m")
         assert banner(root) == "Messages are not being sent. Is a worker running?"
-        news.spread()
+        dispatch.spread()
     for _attempt in range(3):
         work()
         clock.advance("20s")
     assert (banner(root), banner(site.person("ada"))) == ("A receiver keeps failing.", "")
     assert "3 failures in a row" in visit(root, "/admin/deliveries")["failing"]
-    news.spread()
+    dispatch.spread()
     clock.advance("73h")
     delivery.tidy()
     assert banner(root) == "Messages were given up."
@@ -277,6 +278,6 @@ def test_the_log_is_filtered_and_paged_and_sends_again_only_what_it_shows(root, 
 
 @pytest.mark.faults
 def test_no_http_library_is_loaded_before_there_is_something_to_send():
-    check = "import sys, django; django.setup(); import approvals.tasks; sys.exit('requests' in sys.modules)"
+    check = "import sys, django; django.setup(); import approvals.worker.tasks; sys.exit('requests' in sys.modules)"
     settings = os.environ | {"DJANGO_SETTINGS_MODULE": "approvals.config.settings"}
     assert subprocess.run([sys.executable, "-c", check], env=settings).returncode == 0

@@ -3,7 +3,7 @@ from decimal import Decimal
 import pytest
 from django.utils.html import strip_tags
 
-from approvals.display.changes import MOST_LISTED, between
+from approvals.display.values.changes import MOST_LISTED, between
 
 
 def test_the_same_value_has_no_changes():

@@ -1,7 +1,7 @@
 import pytest
 
-from approvals.display.colours import MOST_CHARACTERS
-from approvals.display.values import line_count, passage, value_html
+from approvals.display.values.highlighting import MOST_CHARACTERS
+from approvals.display.values.json_html import line_count, passage, value_html
 from tests.display.reader import parse
 from tests.support.specimens import MIGRATION, PATCH, SCRIPT, specimens
 

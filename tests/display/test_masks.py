@@ -1,8 +1,8 @@
 import pytest
 
-from approvals.display import masks
-from approvals.display.previews import preview
-from approvals.display.values import value_html
+from approvals.display.values import masks
+from approvals.display.values.json_html import value_html
+from approvals.display.values.previews import preview
 from tests.display.reader import parse
 from tests.support.specimens import COMMIT
 

@@ -2,7 +2,7 @@ from decimal import Decimal
 
 import pytest
 
-from approvals.display.previews import MASK, preview
+from approvals.display.values.previews import MASK, preview
 
 
 def test_a_preview_names_the_arguments():

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from admission.base import jsontext
-from approvals.display.values import value_html
+from approvals.display.values.json_html import value_html
 from tests.display.reader import parse, read
 from tests.support.specimens import MATRIX, specimens
 

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from approvals.display.scan import scan
-from approvals.display.text import exact, prose, spelled_out, verbatim
+from approvals.display.values.scan import scan
+from approvals.display.values.text import exact, prose, spelled_out, verbatim
 
 each_form = pytest.mark.parametrize("show", [prose, exact, verbatim])
 

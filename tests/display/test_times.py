@@ -3,7 +3,7 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from approvals.display.times import span, zone_named
+from approvals.display.wording.times import span, zone_named
 
 
 @pytest.mark.parametrize(

@@ -3,9 +3,9 @@ from decimal import Decimal
 import pytest
 from django.utils.html import strip_tags
 
-from approvals.display.bulk import MOST_ELEMENTS
-from approvals.display.scan import Kind
-from approvals.display.values import disguises, mask_count, passage, raw_json, value_html
+from approvals.display.values.json_html import disguises, mask_count, passage, raw_json, value_html
+from approvals.display.values.oversized import MOST_ELEMENTS
+from approvals.display.values.scan import Kind
 from tests.display.reader import parse, read
 
 

@@ -3,9 +3,10 @@
 import pytest
 
 from admission.policy import conditions
+from approvals.cards import erasure
 from approvals.management.commands import matrix as matrix_command
+from approvals.matrices import backtests
 from approvals.models import Backtest, Card
-from approvals.services import backtests, erasing
 from tests.editor.using import REVIEW, YAML, command, send
 from tests.support import standing
 from tests.support.shop import MATRIX, note, refund
@@ -57,7 +58,7 @@ def test_a_group_says_how_many_it_lists_and_shows_arguments_until_they_are_erase
     assert all(part in listed for part in ("the latest 10 of 12", "amount 912", "amount 903"))
     assert all(part in command("backtest", source) for part in ("12 from", "The latest 10", "amount 912"))
     shop.bot.http.post(f"/api/v1/cards/{card_ids[-1]}/withdraw", json={})
-    erasing.erase(Card.objects.get(id=card_ids[-1]).id, None, "Private")
+    erasure.erase(Card.objects.get(id=card_ids[-1]).id, None, "Private")
     assert "amount 912" not in visit(root, REVIEW)["backtest"] + Backtest.objects.get().tally_text
 
 

@@ -2,7 +2,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from admission.analysis import validation
-from approvals.matrix_text.merging import Conflict, merge
+from approvals.matrices.text.merging import Conflict, merge
 from tests.support.shop import MATRIX
 
 

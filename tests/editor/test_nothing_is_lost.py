@@ -3,7 +3,7 @@
 import pytest
 from django.core.management import CommandError
 
-from approvals.selectors import policy
+from approvals.core import policy
 from tests.editor.using import LARGE, REVIEW, RULE, YAML, command, draft, publish, send
 from tests.support.shop import MATRIX
 from tests.web.reading import visit

@@ -4,10 +4,11 @@ import pytest
 
 from admission.admin.changes import SetSecondAdmin
 from admission.analysis import validation
-from approvals.matrix_text import starter
+from approvals.core import policy
+from approvals.matrices import backtests
+from approvals.matrices.text import starter
 from approvals.models import Backtest, Draft, User
-from approvals.selectors import policy
-from approvals.services import backtests, proposals
+from approvals.operations import admin_changes
 from tests.editor.using import LARGE, REVIEW, RULE, TRY, YAML, draft, publish, send
 from tests.support.shop import MATRIX, refund
 from tests.web.reading import visit
@@ -152,7 +153,7 @@ def test_history_restores_a_version_as_a_new_one(shop, root):
 
 def test_the_second_admin_sees_the_same_review(shop, root):
     other = shop.site.person("sam", admin=True)
-    proposals.submit(User.objects.get(username="root"), SetSecondAdmin(on=True))
+    admin_changes.submit(User.objects.get(username="root"), SetSecondAdmin(on=True))
     send(visit(root, LARGE), count="3")
     review = visit(root, REVIEW)
     number = publish(review).path.rsplit("/", 1)[1]

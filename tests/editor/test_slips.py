@@ -4,7 +4,7 @@ import pytest
 
 from admission.analysis import validation
 from admission.base.errors import Invalid
-from approvals.matrix_text import starter
+from approvals.matrices.text import starter
 from tests.editor.using import LARGE, REVIEW, RULE, YAML, command, draft, send
 from tests.support.shop import MATRIX
 from tests.web.reading import visit

@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from admission.policy.conditions import Call
-from approvals.display import clauses
-from approvals.matrix_text import splicing
+from approvals.display.wording import clauses
+from approvals.matrices.text import splicing
 from tests.support.shop import MATRIX
 
 ODD = """# Kept in git.

@@ -4,8 +4,8 @@ import pytest
 
 from admission.analysis import simulate, validation
 from admission.card.document import Card
-from approvals.matrix_text import starter
-from approvals.selectors import policy
+from approvals.core import policy
+from approvals.matrices.text import starter
 from tests.editor.using import command, publish, send
 from tests.support.shop import MATRIX
 from tests.web.reading import visit

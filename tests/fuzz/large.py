@@ -14,8 +14,9 @@ from admission.base.errors import Invalid
 from admission.card.document import Card
 from admission.policy.conditions import Call, check
 from admission.policy.matrix import Matrix
-from approvals.display import changes, differences, diffs, masks, values
-from approvals.matrix_text import splicing
+from approvals.display.values import changes, diffs, json_html, masks
+from approvals.display.wording import matrix_diff
+from approvals.matrices.text import splicing
 
 LIVE = "environments:\n  live: {effects: reversible_write, require: []}\ntools:\n  '*': {effect: reversible_write}\n"
 ALLOW_ALL = {"environments": {"live": {"effects": "unknown", "targets": "*", "require": []}}}
@@ -39,7 +40,7 @@ def submitting(args, **fields):
 
 
 def showing(args):
-    return calling(lambda: (values.value_html(args), values.disguises(args), values.raw_json(args)))
+    return calling(lambda: (json_html.value_html(args), json_html.disguises(args), json_html.raw_json(args)))
 
 
 def evaluating(source, args, times=1):
@@ -158,8 +159,8 @@ SHAPES = {
         "lines of two kinds, shuffled": (4000, lambda n: calling(diffs.text_diff, *shuffled(n, 2))),
         "lines of 150 kinds, shuffled": (4000, lambda n: calling(diffs.text_diff, *shuffled(n, 150))),
         "items, 28 levels down": (200_000, lambda n: calling(changes.between, nested([0] * n), nested([0] * n + [1]))),
-        "matrix lines, a twentieth changed": (3000, lambda n: calling(differences.between, *scattered(n))),
-        "matrix lines of 150 kinds, shuffled": (30_000, lambda n: calling(differences.between, *shuffled(n, 150))),
+        "matrix lines, a twentieth changed": (3000, lambda n: calling(matrix_diff.between, *scattered(n))),
+        "matrix lines of 150 kinds, shuffled": (30_000, lambda n: calling(matrix_diff.between, *shuffled(n, 150))),
     },
     "Masks": {
         "secrets": (50_000, lambda n: calling(masks.find, each("token=abcd# ", n))),

@@ -34,7 +34,7 @@ MISREADS = [
     ("durations", "admission.base.times._UNITS", {"d": 86400, "h": 3600, "m": 61, "s": 1}),
     ("patterns", "admission.base.patterns.resolved", lambda path: path),
     ("matrix", "admission.base.yamltext._joined", lambda text: text.replace("é", "e")),
-    ("display", "approvals.display.lines.exact_plain", str.strip),
+    ("display", "approvals.display.values.lines.exact_plain", str.strip),
     ("hooks", "secondkey_client._hooks.places._PATCH_HEADER", re.compile(r"\*\*\* Update File: (\S+)")),
 ]
 

@@ -1,6 +1,6 @@
 import pytest
 
-from approvals.selectors.insights import rules
+from approvals.insights import rules
 from tests.insights.office import Office
 
 

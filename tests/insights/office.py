@@ -8,7 +8,8 @@ from admission.card.document import Card
 from admission.commands.decide import Decision
 from admission.commands.preflight import Preflight
 from admission.commands.report import Observation, Report
-from approvals.services import admissions, agents, cards, decisions, outcomes
+from approvals.accounts import agents
+from approvals.cards import services
 from tests.web.reading import visit
 
 NOTES = {"name": "notes", "tools": ["note"], "route": "approval", "escalate": [{"after": "10m", "to": "on-call"}]}
@@ -54,22 +55,22 @@ class Office:
         return Card.parse({"environment": "default", "action": action, "editable": True} | fields)
 
     def submit(self, tool="note", args=None, **fields):
-        return cards.submit(self.bot, self.body(tool, args, **fields))[0]
+        return services.submit(self.bot, self.body(tool, args, **fields))[0]
 
     def decide(self, card, verdict="approve", by=None, **fields):
         fields |= {"acknowledged": True} if verdict == "approve" else {"reason": "Because"}
         decision = Decision.parse({"decision": verdict, "digest": card.state.digest} | fields)
-        return decisions.decide(card.id, by or self.ada, decision)
+        return services.decide(card.id, by or self.ada, decision)
 
     def run(self, card, result="succeeded"):
         asked = {"attempt": "1", "digest": card.state.digest, "environment": card.environment}
-        admissions.admit(card.id, Preflight(action=card.body.action, **asked), "")
+        services.admit(card.id, Preflight(action=card.body.action, **asked), "")
         if result:
-            outcomes.report(card.id, Report.parse({"attempt": "1", "result": result}))
+            services.report(card.id, Report.parse({"attempt": "1", "result": result}))
         return card
 
     def observe(self, card, effect):
-        return outcomes.observe(card.id, Observation.parse({"effect": effect, "summary": "Looked"}), self.ada)
+        return services.observe(card.id, Observation.parse({"effect": effect, "summary": "Looked"}), self.ada)
 
     def went_well(self, times=3, tool="note", args=None, **fields):
         for _ in range(times):
@@ -78,7 +79,7 @@ class Office:
 
     def later(self, card, duration):
         self.clock.advance(duration)
-        return cards.look(card.id)[0]
+        return services.look(card.id)[0]
 
     def checked(self):
         """It ran where a result needs a person's acceptance."""
@@ -87,7 +88,7 @@ class Office:
 
 TROUBLES = {
     "rejection": lambda o: o.decide(o.submit(), "reject"),
-    "rejection, then success": lambda o: o.run(o.decide(cards.revise(o.decide(o.submit(), "reject").id, o.body()))),
+    "rejection, then success": lambda o: o.run(o.decide(services.revise(o.decide(o.submit(), "reject").id, o.body()))),
     "evidence request": lambda o: o.decide(o.submit(), "request_evidence", items=["The log"]),
     "takeover": lambda o: o.decide(o.submit(), "take_over"),
     "stop": lambda o: o.decide(o.decide(o.submit()), "stop"),
@@ -103,7 +104,7 @@ TROUBLES = {
 NO_EVIDENCE = {
     "unanswered": lambda o: o.later(o.later(o.submit(), "11m"), "2h"),
     "never run": lambda o: o.later(o.decide(o.submit()), "61m"),
-    "withdrawn": lambda o: cards.withdraw(o.submit().id),
+    "withdrawn": lambda o: services.withdraw(o.submit().id),
     "not executed": lambda o: o.run(o.decide(o.submit()), "not_executed"),
     "not yet accepted": lambda o: o.checked(),
     "not yet reported": lambda o: o.run(o.decide(o.submit()), None),

@@ -1,12 +1,13 @@
 import pytest
 from django.db import transaction
 
+from approvals.cards import services
+from approvals.core import policy
+from approvals.insights import rules
+from approvals.insights.period import Period
+from approvals.matrices import backtests, drafts
+from approvals.matrices import drafts as saving
 from approvals.models import Backtest, Draft
-from approvals.selectors import drafts, policy
-from approvals.selectors.insights import rules
-from approvals.selectors.insights.period import Period
-from approvals.services import backtests, cards
-from approvals.services import drafts as saving
 from tests.editor.using import send
 from tests.insights.office import NO_EVIDENCE, NOTES, TROUBLES, matrix
 from tests.web.reading import Page, visit
@@ -58,8 +59,8 @@ def test_a_covered_card_counts_only_when_it_goes_badly(office):
 
 
 def test_success_speaks_for_the_revision_that_ran_and_trouble_for_all(office):
-    office.run(office.decide(cards.revise(office.submit().id, office.body("sync"))))
-    cards.revise(office.decide(office.submit(), "reject").id, office.body("sync"))
+    office.run(office.decide(services.revise(office.submit().id, office.body("sync"))))
+    services.revise(office.decide(office.submit(), "reject").id, office.body("sync"))
     assert (record().well, record().trouble, record("repeats").well) == (0, 1, 1)
 
 

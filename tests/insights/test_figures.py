@@ -13,10 +13,11 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from admission.admin.changes import SetRole
+from approvals.cards import services
+from approvals.insights import figures
+from approvals.insights.period import Period
 from approvals.models import Audience, Card, Summary
-from approvals.selectors.insights import figures
-from approvals.selectors.insights.period import Period
-from approvals.services import cards, proposals
+from approvals.operations import admin_changes
 from tests.insights.office import NO_EVIDENCE, TROUBLES
 from tests.web.reading import visit
 
@@ -31,7 +32,7 @@ def live_a_few_days(office):
     for wait in ("20s", "7m", "20m", "90m"):
         office.run(office.decide(office.later(office.submit(), wait)))
         office.decide(office.later(office.decide(office.submit("pay")), wait), by=office.lin)
-    review = cards.submit(office.bot, office.body(kind="review", conclusion="It is so", action=None))[0]
+    review = services.submit(office.bot, office.body(kind="review", conclusion="It is so", action=None))[0]
     office.decide(office.later(review, "3m"), "accept")
     for life in (*TROUBLES.values(), *NO_EVIDENCE.values()):
         life(office)
@@ -115,7 +116,7 @@ def test_a_transition_costs_at_most_one_statement_and_a_look_none(office):
 
     assert statements(office.submit) == ["INSERT"]
     card = Card.objects.get()
-    assert statements(lambda: cards.look(card.id)) == []
+    assert statements(lambda: services.look(card.id)) == []
     assert statements(lambda: office.decide(card)) == ["UPDATE"]
 
 
@@ -137,7 +138,7 @@ def test_empty_states_periods_and_readers(office):
         assert (page.status, "from 1 to 365" in page) == (400, True)
     assert visit(office.site.person("lin"), "/insights").status == 403
     office.went_well()
-    proposals.submit(None, SetRole(username="lin", role="auditor"))
+    admin_changes.submit(None, SetRole(username="lin", role="auditor"))
     listed = visit(office.site.person("lin"), "/insights")["needless"]
     assert "3 of 3 went well" in listed
     assert "Draft as automatic" not in listed

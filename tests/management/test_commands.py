@@ -3,8 +3,8 @@ import io
 import pytest
 from django.core.management import CommandError, call_command
 
+from approvals.core import identities, policy
 from approvals.models import Agent, Event, MatrixVersion, Pause, User
-from approvals.selectors import accounts, policy
 from tests.support.callers import PASSWORD
 from tests.support.shop import MATRIX
 
@@ -52,7 +52,7 @@ def test_user_add_names_the_cause_and_adds_nobody(run, args, password, cause):
 
 def test_agent_add_prints_the_token_and_nothing_else(run):
     out, err = run("agent", "add", "bot", "--environment", "TEST", "--environment", "staging")
-    assert accounts.working_token(out.removesuffix("\n")).agent.environments == ["staging", "test"]
+    assert identities.working_token(out.removesuffix("\n")).agent.environments == ["staging", "test"]
     assert "'staging'" in err
     with pytest.raises(CommandError, match="already"):
         run("agent", "add", "Bot", "--environment=test")

@@ -7,8 +7,8 @@ from uuid import UUID
 import pytest
 from django.db import models
 
+from approvals.db.prepared import _Statement, prepared
 from approvals.models import Card, User
-from approvals.models.prepared import _Statement, prepared
 from tests.support.shop import refund
 
 

@@ -1,7 +1,8 @@
 import pytest
 
+from approvals.cards import sweep
 from approvals.models import User
-from approvals.services import couriers, deadlines, delivery, news, receivers
+from approvals.notify import delivery, delivery_threads, dispatch, receivers
 from tests.support.mail_server import SENDER, MailServer
 
 
@@ -9,16 +10,16 @@ from tests.support.mail_server import SENDER, MailServer
 def deliver(site, clock, monkeypatch):
     """Lets that much time pass, and then does what a worker would."""
     # The test's own transaction lives on the connection.
-    for module in (couriers, delivery):
+    for module in (delivery_threads, delivery):
         monkeypatch.setattr(module, "close_old_connections", lambda: None)
 
     def deliver(after="1s"):
         clock.advance(after)
-        deadlines.sweep()
-        while news.spread():
+        sweep.sweep()
+        while dispatch.spread():
             pass
-        couriers.drain("email")
-        couriers.drain("apprise")
+        delivery_threads.drain("email")
+        delivery_threads.drain("apprise")
 
     return deliver
 

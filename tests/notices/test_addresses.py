@@ -13,7 +13,7 @@ import pytest
 from admission.admin.changes import SetSecondAdmin
 from approvals.config import environment
 from approvals.models import Delivery, Event, Group, Receiver, User
-from approvals.services import proposals
+from approvals.operations import admin_changes
 from tests.support.shop import refund
 
 TOKEN = "t0ken-in-the-path"
@@ -51,7 +51,7 @@ def add(root, address, owner=None):
 @pytest.mark.faults
 def test_a_group_and_a_person_get_notices_with_no_second_admin(shop, root, chat, deliver):
     shop.site.add_user("second", admin=True)
-    proposals.submit(None, SetSecondAdmin(on=True))
+    admin_changes.submit(None, SetSecondAdmin(on=True))
     assert add(root, f'\ufeff "{chat.address}" ').status_code == 302
     assert "already have" in add(root, chat.address).text
     assert add(root, f"{chat.address}/ada", f"person {User.objects.get(username='ada').pk}").status_code == 302
@@ -207,7 +207,9 @@ def test_a_faulty_mail_setting_is_named(monkeypatch, url, sender, cause):
 
 @pytest.mark.faults
 def test_apprise_is_not_loaded_at_the_start():
-    program = "import django, sys; django.setup(); import approvals.tasks, approvals.web.urls; print(*sys.modules)"
+    program = (
+        "import django, sys; django.setup(); import approvals.worker.tasks, approvals.web.urls; print(*sys.modules)"
+    )
     modules = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout.split()
-    assert "approvals.notify.chat" in modules
+    assert "approvals.notify.channels.chat" in modules
     assert "apprise" not in modules

@@ -5,9 +5,9 @@ import ssl
 import pytest
 from aiosmtpd.smtp import AuthResult
 
-from approvals.display.notices import Notice, Paragraph
-from approvals.notify import mail
-from approvals.notify.channel import NotSent
+from approvals.display.wording.notices import Notice, Paragraph
+from approvals.notify.channels import mail
+from approvals.notify.channels.base import NotSent
 from tests.support.mail_server import SENDER, MailServer
 from tests.support.nginx import loopback_certificate
 

@@ -8,9 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from approvals.models import Delivery, Group, Receiver
-from approvals.notify import cutoff
-from approvals.selectors import outbox
-from approvals.services import delivery, receivers, redelivery
+from approvals.notify import delivery, outbox, receivers, redelivery, time_limit
 from tests.support.shop import refund
 from tests.web.reading import visit
 
@@ -84,7 +82,7 @@ def test_a_target_is_remembered_when_a_slow_one_has_the_attempt_cut_off(shop, nt
     released = threading.Event()
 
     def hang(_message):
-        monkeypatch.setattr(cutoff, "LIMIT", timedelta())
+        monkeypatch.setattr(time_limit, "LIMIT", timedelta())
         released.wait(10)
         return 500
 
@@ -92,8 +90,8 @@ def test_a_target_is_remembered_when_a_slow_one_has_the_attempt_cut_off(shop, nt
     shop.waiting()
     deliver()
     released.set()
-    assert (ntfy.got["good"], Delivery.objects.get().detail) == (["New card"], cutoff.TOO_SLOW)
-    monkeypatch.setattr(cutoff, "LIMIT", timedelta(seconds=20))
+    assert (ntfy.got["good"], Delivery.objects.get().detail) == (["New card"], time_limit.TOO_SLOW)
+    monkeypatch.setattr(time_limit, "LIMIT", timedelta(seconds=20))
     ntfy.answers["bad"] = lambda _: 200
     deliver("1m")
     assert ntfy.got == {"good": ["New card"], "bad": ["New card"]}

@@ -7,12 +7,12 @@ from datetime import timedelta
 
 import pytest
 
-from approvals.display.notices import Notice, Paragraph
+from approvals.display.wording.notices import Notice, Paragraph
 from approvals.models import Delivery, Group
-from approvals.notify import chat, cutoff
-from approvals.notify.channel import NotSent
-from approvals.notify.targets import Targets
-from approvals.services import couriers, receivers
+from approvals.notify import delivery_threads, receivers, time_limit
+from approvals.notify.channels import chat
+from approvals.notify.channels.base import NotSent
+from approvals.notify.channels.chat_targets import Targets
 from tests.support.cards import plain_card
 from tests.support.mail_server import SENDER
 from tests.support.process import wait_until
@@ -70,7 +70,7 @@ ENDLESS_HANDSHAKE = b"\x16\x03\x03\x30\x00", b"x"
 def test_the_courier_hangs_up_and_the_notice_waits_for_another_try(
     shop, smtp, deliver, settings, monkeypatch, scheme, manner
 ):
-    monkeypatch.setattr(cutoff, "LIMIT", timedelta(seconds=2))
+    monkeypatch.setattr(time_limit, "LIMIT", timedelta(seconds=2))
     with Staller(*manner) as slow:
         settings.EMAIL_PORT = slow.port
         address = "team@example.com" if scheme == "smtp" else f"{scheme}://127.0.0.1:{slow.port}"
@@ -83,7 +83,7 @@ def test_the_courier_hangs_up_and_the_notice_waits_for_another_try(
 
 
 def test_a_sender_that_wakes_after_the_limit_sends_nothing(monkeypatch):
-    monkeypatch.setattr(cutoff, "LIMIT", timedelta())
+    monkeypatch.setattr(time_limit, "LIMIT", timedelta())
     wakes, ended = threading.Event(), threading.Event()
 
     def send_late():
@@ -95,7 +95,7 @@ def test_a_sender_that_wakes_after_the_limit_sends_nothing(monkeypatch):
 
     with contextlib.closing(Listener()) as listener:
         with pytest.raises(NotSent):
-            cutoff.in_time(send_late)
+            time_limit.in_time(send_late)
         wakes.set()
         wait_until(ended.is_set, "the sender")
         assert listener.got == []
@@ -114,7 +114,7 @@ def test_they_delay_neither_a_webhook_nor_the_end_of_the_process(make_server):
         root, robot = server.person("root"), server.agent()
         [(group,)] = server.query("SELECT id FROM approvals_group WHERE name = 'reviewers'")
         # More than a channel has threads for.
-        for number in range(couriers.PER_CHANNEL + 1):
+        for number in range(delivery_threads.PER_CHANNEL + 1):
             for address in (f"team{number}@example.com", f"json://127.0.0.1:{service.port}/{number}"):
                 form = {"owner": f"group {group}", "address": address}
                 assert root.http.post("/admin/notices", data=form).status_code == 302

@@ -6,9 +6,9 @@ import re
 import pytest
 import requests
 
-from approvals.display.inert import inert
+from approvals.display.values.message_text import inert
 from approvals.models import Delivery, Group
-from approvals.services import receivers
+from approvals.notify import receivers
 from tests.support.cards import plain_card
 
 NAMES = [

@@ -8,8 +8,10 @@ from django.apps import apps
 from django.utils import timezone
 
 from admission.admin.changes import ChangeGroups, SetActive, SetRole
+from approvals.accounts import absence, people
 from approvals.models import Delivery, Group, User
-from approvals.services import accounts, news, proposals, receivers, reviewers
+from approvals.notify import dispatch, receivers
+from approvals.operations import admin_changes
 from tests.support.callers import PASSWORD
 from tests.support.shop import charges, note, refund
 
@@ -94,7 +96,7 @@ def test_an_unknown_effect_and_a_takeover_are_told_until_they_are_settled(shop, 
 
 
 def go_away(name):
-    reviewers.set_away(User.objects.get(username=name), timezone.now() + timedelta(days=1))
+    absence.set_away(User.objects.get(username=name), timezone.now() + timedelta(days=1))
 
 
 def want_nothing(name):
@@ -107,14 +109,14 @@ def want_nothing(name):
     [
         lambda: go_away("lin"),
         lambda: want_nothing("lin"),
-        lambda: proposals.submit(None, SetActive(username="lin", active=False)),
-        lambda: proposals.submit(None, SetRole(username="lin", role="auditor")),
-        lambda: proposals.submit(None, ChangeGroups(username="lin", leave=("reviewers",))),
+        lambda: admin_changes.submit(None, SetActive(username="lin", active=False)),
+        lambda: admin_changes.submit(None, SetRole(username="lin", role="auditor")),
+        lambda: admin_changes.submit(None, ChangeGroups(username="lin", leave=("reviewers",))),
     ],
 )
 def test_who_may_be_told_is_asked_again_when_sending(shop, team, heard, change):
     shop.waiting()
-    news.spread()
+    dispatch.spread()
     change()
     shop.waiting(refund(order=8))
     assert heard() == {"ada": "News of 2 cards"}
@@ -123,7 +125,7 @@ def test_who_may_be_told_is_asked_again_when_sending(shop, team, heard, change):
 
 def test_a_card_that_was_decided_meanwhile_is_not_told(shop, team, heard):
     card_id = shop.waiting()
-    news.spread()
+    dispatch.spread()
     shop.approve(card_id)
     assert heard() == {}
     assert [each.status for each in Delivery.objects.all()] == ["dropped"] * 2
@@ -171,7 +173,7 @@ def test_without_a_public_address_the_notice_and_the_page_say_so(shop, team, smt
 
 
 def test_a_new_person_and_a_group_need_only_an_address(shop, heard):
-    accounts.add_user(None, "new", PASSWORD, groups=["reviewers"], email="new@example.com")
+    people.add_user(None, "new", PASSWORD, groups=["reviewers"], email="new@example.com")
     receivers.add(None, Group.objects.get(name="reviewers"), "rev@example.com")
     receivers.add(None, Group.objects.get(name="finance"), "fin@example.com")
     shop.waiting()

@@ -9,9 +9,9 @@ import pytest
 from celery import Celery
 from django.db import IntegrityError, OperationalError
 
+from approvals.cards import services
 from approvals.config import environment
 from approvals.config.logs import Formatter
-from approvals.services import cards
 from tests.support.cards import plain_card
 
 MARKER = f"x{secrets.token_hex(8)}"
@@ -31,7 +31,7 @@ def fail(*_arguments, **_options):
 
 
 def test_a_traceback_keeps_its_places_and_causes_and_quotes_no_value(site, log, monkeypatch):
-    monkeypatch.setattr(cards, "submit", fail)
+    monkeypatch.setattr(services, "submit", fail)
 
     site.agent().submit(plain_card(), expect=500)
 

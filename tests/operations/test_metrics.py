@@ -11,8 +11,10 @@ from django.apps import apps
 from django.db import connection
 from prometheus_client.parser import text_string_to_metric_families
 
+from approvals.cards import sweep
+from approvals.core import pauses
 from approvals.models import DecisionTotal, Delivery, Receiver
-from approvals.services import deadlines, news, pauses
+from approvals.notify import dispatch
 from tests.support.paths import ROOT
 from tests.support.shop import refund
 
@@ -61,7 +63,7 @@ def test_cards_and_timers(shop, scrape, clock):
     assert (late["sweep_lag_seconds"] // 60, late["sweep_age_seconds"]) == (2, float("inf"))
     assert (idle["unknown_effects"], late["unknown_effects"]) == (0, 1)
 
-    deadlines.sweep()
+    sweep.sweep()
     clock.advance("1m")
     swept = scrape()
     assert (swept["sweep_lag_seconds"], swept["sweep_age_seconds"] // 60, swept["unknown_effects"]) == (0, 1, 1)
@@ -73,7 +75,7 @@ def test_cards_and_timers(shop, scrape, clock):
 def test_each_decision_counts_once_even_across_the_upgrade(shop, scrape, clock):
     for order in (1, 2):
         shop.approved(refund(order=order))
-        news.spread_all_so_far()
+        dispatch.spread_all_so_far()
     shop.approved(refund(order=3))
     shop.ada.decide(shop.waiting(refund(order=4)), "reject", reason="No.")
     clock.advance("1m")
@@ -84,8 +86,8 @@ def test_each_decision_counts_once_even_across_the_upgrade(shop, scrape, clock):
     DecisionTotal.objects.all().delete()
     migration = import_module("approvals.migrations.0014_decision_totals")
     migration.count_past_decisions(apps, SimpleNamespace(connection=connection))
-    news.spread()
-    news.spread()
+    dispatch.spread()
+    dispatch.spread()
 
     after = scrape()
     assert (after["decisions_total approve"], after["decisions_total reject"], after["unchained_events"]) == (3, 1, 0)

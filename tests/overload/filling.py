@@ -49,10 +49,11 @@ def _store(scale):
     from admission.card.document import Card
     from admission.commands.decide import Decision
     from approvals import models
-    from approvals.services import cards, decisions, news
+    from approvals.cards import services
+    from approvals.notify import dispatch
 
     def submit(agent, body):
-        return cards.submit(agents[agent], Card.parse(body))[0]
+        return services.submit(agents[agent], Card.parse(body))[0]
 
     with connection.cursor() as cursor:
         cursor.execute("PRAGMA synchronous = OFF" if connection.vendor == "sqlite" else "SET synchronous_commit = off")
@@ -62,13 +63,13 @@ def _store(scale):
     for order in range(200_000, 200_000 + int(HALF_APPROVED * scale)):
         refund = submit("refunding", card("orders.refund", order, amount=900))
         vote = Decision.parse({"decision": "approve", "acknowledged": True, "digest": refund.state.digest})
-        assert decisions.decide(refund.id, fay, vote).status == "requires_approval"
+        assert services.decide(refund.id, fay, vote).status == "requires_approval"
     rows = [{"id": number, "name": f"Customer {number}", "n": 1} for number in range(ROWS)]
     for order in range(300_000, 300_000 + LARGE):
         submit("large", card("orders.refund", order, amount=100, rows=rows))
     # What a running server's sweep would have done meanwhile. No card here shares a target, so none is blocked.
     models.Card.objects.update(has_new_claim=False)
-    while news.spread():
+    while dispatch.spread():
         pass
 
 

@@ -2,7 +2,7 @@
 
 from celery import Celery
 
-from approvals.config.beat import LONGEST_QUEUE, Scheduler
+from approvals.worker.beat import LONGEST_QUEUE, Scheduler
 
 
 def test_beat_does_not_flood_a_queue_that_nobody_reads(caplog):

@@ -12,8 +12,8 @@ import uvicorn
 from django.http import HttpResponse, StreamingHttpResponse
 
 from admission.base.limits import BODY_BYTES
-from approvals.live import answers, bounds, callers, connections, parking, right_of_way
-from approvals.live.gate import Gate
+from approvals.live import answers, bounds, callers, connections, parking, priority
+from approvals.live.long_poll import Gate
 from approvals.live.shares import Caller, Kind
 from approvals.live.threads import Threads
 from tests.support.process import PATIENCE, wait_until
@@ -151,7 +151,7 @@ def test_nothing_else_takes_the_thread_of_the_stop_switch_or_of_liveness(site):
 
 
 def test_no_ordinary_work_starts_while_the_stop_switch_works(site, monkeypatch):
-    monkeypatch.setattr(right_of_way, "_LONGEST_HOLD_SECONDS", PATIENCE)
+    monkeypatch.setattr(priority, "_LONGEST_HOLD_SECONDS", PATIENCE)
     site.ask("POST", "/stop?block", person("ada"))
     wait_until(lambda: site.blocked, "the switch to begin")
     held = site.ask("GET", "/api/v1/cards", agent("bot"))
@@ -163,7 +163,7 @@ def test_no_ordinary_work_starts_while_the_stop_switch_works(site, monkeypatch):
 
 
 def test_a_stop_switch_that_hangs_does_not_hold_the_rest_back_for_good(site, monkeypatch):
-    monkeypatch.setattr(right_of_way, "_LONGEST_HOLD_SECONDS", 0.05)
+    monkeypatch.setattr(priority, "_LONGEST_HOLD_SECONDS", 0.05)
     stopping = site.ask("POST", "/stop?block", person("ada"))
     wait_until(lambda: site.blocked, "the switch to begin")
 

@@ -92,5 +92,5 @@ def test_a_parked_request_keeps_its_id_and_has_one_access_line(embedded):
 
     assert waiting.result().headers["X-Request-ID"] == given
     *parkings, access = lines_of(embedded, given)
-    assert {each["logger"] for each in parkings} == {"approvals.live.gate"}
+    assert {each["logger"] for each in parkings} == {"approvals.live.long_poll"}
     assert access["duration_ms"] > 0

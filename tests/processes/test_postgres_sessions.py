@@ -9,7 +9,8 @@ import pytest
 from django.db import OperationalError
 from django.db.utils import ConnectionHandler
 
-from approvals.config import databases, timeouts
+from approvals.config import databases
+from approvals.db import timeouts
 from tests.support.cards import matrix_with, plain_card
 from tests.support.postgres import database_name
 from tests.support.process import wait_until

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from approvals.live import connections, gate, parking
+from approvals.live import connections, long_poll, parking
 from approvals.live.bounds import Bounds
 from approvals.live.threads import Answer
 
@@ -27,8 +27,8 @@ def uvicorns_handlers():
 
 
 def test_those_left_over_are_asked_to_come_again(uvicorns_handlers, monkeypatch):
-    monkeypatch.setattr(gate, "_READING_WHILE_STOPPING", 0.1)
-    server, answers = gate.Gate(SlowDjango(), Bounds(threads=1, connections=10_000, open_cards=50), None), []
+    monkeypatch.setattr(long_poll, "_READING_WHILE_STOPPING", 0.1)
+    server, answers = long_poll.Gate(SlowDjango(), Bounds(threads=1, connections=10_000, open_cards=50), None), []
 
     async def wait():
         messages = asyncio.Queue()

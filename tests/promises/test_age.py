@@ -5,7 +5,8 @@ import random
 import pytest
 from django.db import connection
 
-from approvals.services import deadlines, news
+from approvals.cards import sweep
+from approvals.notify import dispatch
 from tests.support.copies import add_copies
 from tests.support.shop import refund
 
@@ -43,8 +44,8 @@ def steps_of_daily_work(shop, order):
         "report": lambda: shop.bot.report(card_id),
         "events": lambda: shop.bot.events(card_id),
         "withdraw": lambda: shop.bot.withdraw(waiting),
-        "sweep": deadlines.sweep,
-        "news": news.spread,
+        "sweep": sweep.sweep,
+        "news": dispatch.spread,
     }
     return steps | {name: steps_of(each) for name, each in work.items()}
 

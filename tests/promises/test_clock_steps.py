@@ -3,10 +3,10 @@
 import pytest
 from django.utils import timezone
 
-from approvals.audit import stored
+from approvals.audit import verify
 from approvals.audit.chain import Walk
+from approvals.cards import clock_steps, sweep
 from approvals.models import Event, Installation
-from approvals.services import clock_steps, deadlines
 from tests.support.shop import note, refund
 from tests.support.standing import Team, call
 
@@ -28,12 +28,12 @@ def steps():
 def test_an_approval_lasts_as_long_as_it_would_have(shop, clock, step, later, status):
     card_id = shop.approved(undated())
     clock.advance("6m")
-    deadlines.sweep()
+    sweep.sweep()
     clock.step_back(step)
-    deadlines.sweep()
+    sweep.sweep()
     clock.advance(later)
     assert shop.bot.preflight(card_id, expect=status)["allowed"] is (status == 200)
-    stored.verify(Walk())
+    verify.verify(Walk())
 
 
 def test_the_preflight_notices_the_step_without_a_sweep(shop, clock, caplog):
@@ -49,11 +49,11 @@ def test_reminders_reports_and_replays_keep_their_time(shop, clock):
     waiting = shop.waiting(refund(600, order=8, environment="test", evidence=[]))
     admitted = shop.admitted(undated())
     clock.step_back("1h")
-    deadlines.sweep()
+    sweep.sweep()
     clock.advance("2m")
     assert shop.bot.preflight(admitted, expect=409)["code"] == "already_admitted"
     clock.advance("29m")
-    deadlines.sweep()
+    sweep.sweep()
     assert (shop.event_types(waiting)[-1], shop.event_types(admitted)[-1]) == ("reminded", "outcome_unknown")
 
 
@@ -61,7 +61,7 @@ def test_a_standing_approval_that_ran_out_does_not_come_back(site, clock):
     team = Team(site)
     team.run(team.give(lasts="10m"))
     clock.advance("20m")
-    deadlines.sweep()
+    sweep.sweep()
     clock.step_back("15m")
     assert team.bot.submit(call())["status"] == "requires_approval"
 
@@ -81,7 +81,7 @@ def test_of_several_processes_only_one_moves_the_deadlines(site, clock):
 def test_small_steps_add_up(site, clock):
     for expected in ([], [6]):
         clock.step_back("3s")
-        deadlines.sweep()
+        sweep.sweep()
         assert steps() == expected
 
 
@@ -91,6 +91,6 @@ def test_a_step_while_the_server_was_down_is_followed_at_its_start(shop, clock, 
     clock.step_back("1h")
     assert shop.bot.http.get("/readyz").status_code == 503
     clock_watch()
-    deadlines.sweep()
+    sweep.sweep()
     clock.advance("11m")
     assert shop.status(card_id) == "expired"

@@ -3,8 +3,8 @@
 import pytest
 from django.db import connection
 
+from approvals.cards import failovers
 from approvals.models import Event, Installation, StandingApproval
-from approvals.services import failovers
 from tests.support.shop import card, codes, note
 from tests.support.standing import Team, call
 

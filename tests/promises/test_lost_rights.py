@@ -7,8 +7,11 @@ import pytest
 from django.urls import reverse
 
 from admission.admin.changes import ChangeEnvironments, ResetPassword, SetActive, SetRole
+from approvals.accounts import agents, sign_ins
+from approvals.core import pauses, transactions
+from approvals.db import locks
 from approvals.models import Admission, Card, Decision, Pause, Token, User
-from approvals.services import agents, callers, locks, pauses, proposals, sign_ins
+from approvals.operations import admin_changes
 from tests.support.callers import Person
 from tests.support.in_process import URL, DjangoTransport
 from tests.support.shop import MATRIX, codes, note, refund
@@ -21,7 +24,7 @@ def just_before_the_lock(change):
 
     def after_the_change(**options):
         if waiting:
-            with callers.checked_by(None):
+            with transactions.checked_by(None):
                 waiting.pop()()
         return writing(**options)
 
@@ -35,7 +38,7 @@ def revoke():
 
 
 def withdraw_production():
-    proposals.submit(None, ChangeEnvironments(agent="bot", withdraw=("production",)))
+    admin_changes.submit(None, ChangeEnvironments(agent="bot", withdraw=("production",)))
 
 
 def test_a_revoked_token_is_admitted_no_more(shop):
@@ -93,8 +96,8 @@ def end_sign_ins():
 @pytest.mark.parametrize(
     "change",
     [
-        lambda: proposals.submit(None, SetActive(username="ada", active=False)),
-        lambda: proposals.submit(None, ResetPassword(username="ada", secret_hash="0" * 64)),
+        lambda: admin_changes.submit(None, SetActive(username="ada", active=False)),
+        lambda: admin_changes.submit(None, ResetPassword(username="ada", secret_hash="0" * 64)),
         end_sign_ins,
     ],
     ids=["deactivated", "password reset", "sign-in ended"],
@@ -111,6 +114,6 @@ def test_an_admin_who_was_demoted_lifts_no_stop_switch(shop):
     shop.site.add_user("zoe", admin=True)
     admin = shop.site.person("max", admin=True)
     pauses.pause(None, "Incident")
-    with just_before_the_lock(lambda: proposals.submit(None, SetRole(username="max", role="reviewer"))):
+    with just_before_the_lock(lambda: admin_changes.submit(None, SetRole(username="max", role="reviewer"))):
         assert admin.http.post(reverse("resume")).status_code == 403
     assert Pause.objects.exists()

@@ -9,8 +9,10 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
+from approvals.accounts import absence
+from approvals.cards import sweep
+from approvals.core import pauses
 from approvals.models import Admission, Card, Decision, Event, User
-from approvals.services import deadlines, pauses, reviewers
 from tests.support.shop import MATRIX, note, refund
 from tests.support.standing import Team, call
 
@@ -94,7 +96,7 @@ def test_approve_against_revise_never_approves_the_new_revision(shop):
 def test_approve_against_expiry_never_outlives_the_deadline(shop, clock):
     def expire():
         clock.advance("61s")
-        deadlines.sweep()
+        sweep.sweep()
 
     for order in range(ROUNDS):
         card_id = shop.waiting(refund(order=order, expires_in="60s"))
@@ -144,7 +146,7 @@ def test_sweeps_that_run_together_fire_each_step_once(shop, clock):
     for order in range(5):
         shop.waiting(refund(900, order))
     clock.advance("61m")
-    together(*[deadlines.sweep] * 4)
+    together(*[sweep.sweep] * 4)
     by_timers = Event.objects.filter(actor_kind="system", card__isnull=False).exclude(type="routed")
     fired = Counter(by_timers.values_list("type", flat=True))
     assert fired == {"reminded": 5, "escalated": 5}
@@ -164,7 +166,7 @@ def test_nothing_is_admitted_after_a_standing_approval_has_ended(racing_site, en
     team = Team(racing_site)
     for n in range(ROUNDS):
         first, *later = [team.give(call("look", n)), *(team.bot.submit(call("look", n)) for _ in range(4))]
-        end = partial(reviewers.revoke_standing, User.objects.get(username="ben"), first["standing"])
+        end = partial(absence.revoke_standing, User.objects.get(username="ben"), first["standing"])
         end = decision(team.ben, first["id"], "stop") if ending == "stop" else end
         _ended, *answers = together(end, *(preflight(team.bot, each["id"], environment="default") for each in later))
         assert set(statuses(answers)) <= {200, 409}

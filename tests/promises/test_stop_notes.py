@@ -11,8 +11,9 @@ from django.db import connection
 from django.urls import reverse
 from django.utils import timezone
 
+from approvals.cards import receipts, sweep
+from approvals.core import pause_files, pauses
 from approvals.models import Admission, Event, Pause
-from approvals.services import deadlines, pauses, receipts, stop_notes
 from tests.support.shop import codes, note
 
 pytestmark = pytest.mark.sqlite
@@ -21,7 +22,7 @@ pytestmark = pytest.mark.sqlite
 @pytest.fixture
 def shop(racing_shop):
     yield racing_shop
-    stop_notes.remove(stop_notes.waiting())
+    pause_files.remove(pause_files.waiting())
 
 
 @contextmanager
@@ -38,7 +39,7 @@ def test_the_command_stops_agents_behind_a_writer_that_never_lets_go(shop, capsy
     assert capsys.readouterr().out == "Paused the agent bot.\n"
     assert shop.bot.preflight(card_id, expect=409)["code"] == "paused"
     assert Event.objects.get(type="paused").data == {"agent": "bot", "environment": None, "reason": "Incident"}
-    assert not stop_notes.waiting()
+    assert not pause_files.waiting()
 
 
 def test_the_page_says_that_the_switch_is_on_and_the_sweep_records_who_set_it(shop):
@@ -46,7 +47,7 @@ def test_the_page_says_that_the_switch_is_on_and_the_sweep_records_who_set_it(sh
     with another_writer():
         response = admin.http.post(reverse("stop"), data={"everything": "1"})
     assert (response.status_code, "The stop switch is on for everything." in response.text) == (202, True)
-    deadlines.sweep()
+    sweep.sweep()
     assert (Pause.objects.get().author.username, Event.objects.get(type="paused").actor) == ("max", "max")
 
 
@@ -54,7 +55,7 @@ def test_the_writer_that_held_the_lock_admits_nothing(shop):
     card_id, sign = shop.approved(), receipts.sign
 
     def stopped_meanwhile(*arguments):
-        stop_notes.leave(stop_notes.Note(reason="Incident", at=timezone.now()))
+        pause_files.leave(pause_files.Note(reason="Incident", at=timezone.now()))
         return sign(*arguments)
 
     with mock.patch.object(receipts, "sign", stopped_meanwhile):
@@ -66,7 +67,7 @@ def test_the_writer_that_held_the_lock_admits_nothing(shop):
 def test_a_note_is_stored_once_and_does_not_outlive_a_resume(shop):
     with another_writer():
         pauses.pause(None, "Incident")
-    with mock.patch.object(stop_notes, "remove"):
+    with mock.patch.object(pause_files, "remove"):
         pauses.store_notes()
     assert pauses.resume(None)
     assert shop.bot.submit(note())["status"] == "auto_candidate"

@@ -2,9 +2,9 @@ import pytest
 from django.apps import apps
 from django.db import IntegrityError, transaction
 
+from approvals.cards import sweep
 from approvals.models import Card
 from approvals.models.append_only import Record
-from approvals.services import deadlines
 from tests.support.shop import MATRIX, charges, codes, note, refund
 
 
@@ -13,7 +13,7 @@ def test_silence_is_never_consent(shop, clock):
     seen = set()
     for _ in range(20):
         clock.advance("15m")
-        deadlines.sweep()
+        sweep.sweep()
         seen.add(Card.objects.get(id=card_id).status)
         assert shop.bot.preflight(card_id, expect=409)["allowed"] is False
 

@@ -8,9 +8,9 @@ from django.utils import timezone
 
 from admission.analysis import backtest, replay
 from admission.analysis.backtest import Tally
+from approvals.core import pauses, policy
+from approvals.matrices import backtests, past_routings
 from approvals.models import Backtest, Card, Event, Routing
-from approvals.selectors import past, policy
-from approvals.services import backtests, pauses
 from tests.support.shop import MATRIX, charges, note, refund
 
 NOTES_ASK = MATRIX.replace("[read_only, reversible_write], route: auto", "[read_only], route: auto")
@@ -64,7 +64,7 @@ def test_a_backtest_of_the_unchanged_matrix_changes_no_cards_route(shop, clock, 
     live_a_while(shop, clock, random.Random(seed))
     tally = finished(source, admin).tally
     assert (tally.cards, tally.changes, tally.drift) == (60, [], [])
-    routes = Counter(each.status for each in past.routings(None, timezone.now()))
+    routes = Counter(each.status for each in past_routings.routings(None, timezone.now()))
     assert min(routes[status] for status in ("auto_candidate", "requires_approval", "blocked")) >= 3
 
 
@@ -121,7 +121,7 @@ def test_a_new_or_raised_limit_runs_out_as_it_would_have(shop, admin, clock):
 def test_another_worker_goes_on_where_a_dead_one_stopped(shop, admin, clock, monkeypatch):
     for order in range(5):
         shop.waiting(note(order=order))
-    monkeypatch.setattr(past, "BATCH", 2)
+    monkeypatch.setattr(past_routings, "BATCH", 2)
     row, add, calls = backtests.start(NOTES_ASK, admin), replay.Replay.add, []
 
     def dies_on_the_third(*args):

@@ -7,8 +7,8 @@ from django.core.cache import cache
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from approvals.accounts import sign_ins
 from approvals.models import Event
-from approvals.services import sign_ins
 from tests.sign_in.browsing import Browser, events, signed_in
 from tests.support.authenticators import totp
 from tests.support.callers import PASSWORD, http_client

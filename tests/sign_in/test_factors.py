@@ -9,7 +9,7 @@ from django.core.management import call_command
 from admission.admin.changes import SetActive, SetSecondAdmin
 from approvals.models import User
 from approvals.models.sealed import unseal
-from approvals.services import installation, proposals, rekeying
+from approvals.operations import admin_changes, installation, key_rotation
 from tests.administration.doing import NEW_PASSWORD, answer, change_person, shown
 from tests.sign_in.browsing import Browser, events, signed_in
 from tests.support.authenticators import totp
@@ -58,7 +58,7 @@ def test_under_another_secret_key_codes_are_refused_with_the_cause(site, ada, se
     secret, codes = ada.add_app()
     installation.check_key()
     settings.SECRET_KEY = "another key " * 5
-    rekeying.accept_new_key()
+    key_rotation.accept_new_key()
     browser = signed_in(site)
     for code in (totp(secret, 1), codes[0]):
         assert "secret key has changed" in browser.give(code)
@@ -78,7 +78,7 @@ def test_a_reset_link_does_not_get_round_the_factor(site, ada):
 def test_a_deactivation_between_password_and_code_holds(site, ada):
     secret, _codes = ada.add_app()
     browser = signed_in(site)
-    proposals.submit(None, SetActive(username="ada", active=False))
+    admin_changes.submit(None, SetActive(username="ada", active=False))
     assert browser.give(totp(secret, 1)).path == "/accounts/login/"
     assert "switched off" in browser.sign_in()
     assert [each.type for each in events("signed_in", "sign_in_failed")] == ["signed_in", "sign_in_failed"]
@@ -103,7 +103,7 @@ def test_changing_factors_needs_a_recent_sign_in_and_then_the_factor(site, ada, 
 def test_an_admins_reset_waits_for_the_second_admin_and_the_command_does_not(site, ada):
     ada.add_app()
     root, second = site.person("root", admin=True), site.person("second", admin=True)
-    proposals.submit(None, SetSecondAdmin(on=True))
+    admin_changes.submit(None, SetSecondAdmin(on=True))
     assert "Reset the second factor of ada" in change_person(root, "ada", "factors")
     assert not signed_in(site).is_in
     answer(second)

@@ -8,11 +8,13 @@ from django.core.management import CommandError, call_command
 from django.utils import timezone
 
 from admission.admin.changes import ChangeGroups
-from approvals import tasks
+from approvals.accounts import people
+from approvals.core import policy
+from approvals.core.identities import admins
 from approvals.models import StandingApproval, User
-from approvals.selectors import policy
-from approvals.selectors.accounts import admins
-from approvals.services import accounts, couriers, delivery, news, proposals, receivers
+from approvals.notify import delivery, delivery_threads, dispatch, receivers
+from approvals.operations import admin_changes
+from approvals.worker import tasks
 from tests.administration.doing import user
 from tests.sign_in.browsing import Browser, events, through
 from tests.support.callers import PASSWORD
@@ -26,7 +28,7 @@ pytestmark = pytest.mark.faults
 @pytest.fixture(autouse=True)
 def _keep_the_connection(monkeypatch):
     """The test's own transaction lives on it."""
-    for module in (tasks, couriers, delivery):
+    for module in (tasks, delivery_threads, delivery):
         monkeypatch.setattr(module, "close_old_connections", lambda: None)
 
 
@@ -36,8 +38,8 @@ def subjects(settings):
 
     def subjects():
         smtp.messages.clear()
-        news.spread_all_so_far()
-        couriers.drain("email")
+        dispatch.spread_all_so_far()
+        delivery_threads.drain("email")
         return [each["Subject"].strip().removeprefix("[Secondkey] ").split(":")[0] for each in smtp.messages]
 
     with MailServer() as smtp:
@@ -51,7 +53,7 @@ def kim(site, provider):
     """In `reviewers` by the provider's claim, and in `finance` by an admin's hand."""
     provider.knows("kim", ["eng"])
     through(browser := Browser(site), "kim")
-    proposals.submit(None, ChangeGroups(username="kim", join=("finance",)))
+    admin_changes.submit(None, ChangeGroups(username="kim", join=("finance",)))
     receivers.set_email(None, user("kim"), "kim@example.com")
     return browser
 
@@ -125,7 +127,7 @@ def test_the_time_is_a_setting_and_counts_from_the_last_sign_in(site, configure,
     root = site.person("root", admin=True)
     assert "Access lapsed" in visit(root, "/admin/people")
     assert "Suspended the access of kim" in visit(root, "/admin/activity")
-    accounts.set_password("kim", PASSWORD)
+    people.set_password("kim", PASSWORD)
     assert policy.group_sizes()["finance"] == 2
 
 

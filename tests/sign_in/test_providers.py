@@ -8,9 +8,10 @@ from urllib.parse import unquote_plus
 import pytest
 
 from admission.admin.changes import Invite
+from approvals.accounts import people
 from approvals.config import oidc
+from approvals.core import changes
 from approvals.models import User
-from approvals.services import accounts, changes
 from tests.administration.doing import user
 from tests.sign_in.browsing import Browser, events, leave, through
 from tests.support.cards import matrix_with, plain_card
@@ -152,7 +153,7 @@ def test_a_derived_username_takes_nobodys_account_or_name(site, provider):
     second = username_given(site, provider, "s-3", preferred_username="o'brien")
     assert first != second
 
-    accounts.set_password(first, "a password of their own")
+    people.set_password(first, "a password of their own")
     assert f"an invitation for {first}" in through(Browser(site), "s-1")
     assert User.objects.count() == 3
 
@@ -160,7 +161,7 @@ def test_a_derived_username_takes_nobodys_account_or_name(site, provider):
 def test_someone_who_seems_to_have_a_password_account_is_asked_to_link_it(site, provider):
     site.add_user("pat.obrien")
     with changes.changing():
-        accounts.invite(None, Invite(username="kim.lee", role="reviewer", groups=(), secret_hash="0" * 64))
+        people.invite(None, Invite(username="kim.lee", role="reviewer", groups=(), secret_hash="0" * 64))
     for name in ("Pat O'Brien", "Kim Lee"):
         provider.knows("s-1", ["eng"], preferred_username=None, name=name)
         assert "already an account or an invitation" in through(Browser(site), "s-1")

@@ -4,7 +4,7 @@ import pytest
 import yaml
 
 from admission.policy.matrix import Defaults, Rule
-from approvals.display import sentences
+from approvals.display.wording import rules
 from tests.sign_in.browsing import signed_in
 from tests.support.callers import PASSWORD
 from tests.support.cards import matrix_with, plain_card
@@ -106,4 +106,4 @@ def test_the_editor_writes_it_and_the_sentence_tells_it(site):
     root.http.post("/matrix/draft/defaults", data=form | {"reviewers": "reviewers"})
     assert "signed_in_within: 15m" in root.http.get("/matrix/draft/export").text
     rule = Rule.parse({"name": "all", "route": "approval", "signed_in_within": "15m"})
-    assert "must have signed in within 15" in sentences.rule(rule, Defaults())
+    assert "must have signed in within 15" in rules.rule(rule, Defaults())

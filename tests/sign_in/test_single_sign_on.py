@@ -5,9 +5,10 @@ from allauth.mfa.models import Authenticator
 
 from admission.admin.changes import ChangeGroups, RenameGroup, RetireGroup, SetActive, SetRole
 from admission.base.errors import Conflict
+from approvals.accounts import people
+from approvals.core.identities import admins
 from approvals.models import User
-from approvals.selectors.accounts import admins
-from approvals.services import accounts, proposals
+from approvals.operations import admin_changes
 from tests.administration.doing import user
 from tests.sign_in.browsing import Browser, events, leave, signed_in, through, way_back
 from tests.support.callers import PASSWORD
@@ -24,7 +25,7 @@ def test_groups_follow_the_claim_and_only_those_that_are_mapped(site, provider):
     assert through(kim, "kim", next="/history").path == "/history"
     assert (user("kim").role, user("kim").group_names) == ("reviewer", ["reviewers"])
     assert kim.read(card["id"])["id"] == card["id"]
-    proposals.submit(None, ChangeGroups(username="kim", join=("finance",)))
+    admin_changes.submit(None, ChangeGroups(username="kim", join=("finance",)))
     provider.knows("kim", "sre", preferred_username="renamed")
     through(Browser(site), "kim")
     assert user("kim").group_names == ["finance", "on-call"]
@@ -35,7 +36,7 @@ def test_groups_follow_the_claim_and_only_those_that_are_mapped(site, provider):
 def test_a_mapped_group_can_be_renamed_and_cannot_be_retired(site, provider):
     provider.knows("kim", ["eng", "sre"])
     through(Browser(site), "kim")
-    proposals.submit(None, RenameGroup(group="on-call", name="night"))
+    admin_changes.submit(None, RenameGroup(group="on-call", name="night"))
     through(Browser(site), "kim")
     assert (user("kim").group_names, events("groups_changed")) == (["night", "reviewers"], [])
     provider.knows("kim", ["eng"])
@@ -43,7 +44,7 @@ def test_a_mapped_group_can_be_renamed_and_cannot_be_retired(site, provider):
     assert user("kim").group_names == ["reviewers"]
     site.apply_matrix("rules: []")
     with pytest.raises(Conflict, match="Single sign-on"):
-        proposals.submit(None, RetireGroup(group="night"))
+        admin_changes.submit(None, RetireGroup(group="night"))
 
 
 def test_someone_who_maps_to_nothing_gets_no_account_or_loses_what_they_had(site, provider):
@@ -62,7 +63,7 @@ def test_someone_who_maps_to_nothing_gets_no_account_or_loses_what_they_had(site
 
 
 def test_a_matching_name_or_email_takes_over_nothing(site, provider):
-    accounts.add_user(None, "ada", PASSWORD, admin=True, email="ada@example.com")
+    people.add_user(None, "ada", PASSWORD, admin=True, email="ada@example.com")
     provider.knows("stranger", ["eng"], preferred_username="ADA")
     assert "already an account" in through(Browser(site), "stranger")
     provider.knows("stranger", ["eng"], email="ada@example.com", email_verified=True)
@@ -73,7 +74,7 @@ def test_a_matching_name_or_email_takes_over_nothing(site, provider):
 def test_a_deactivated_person_stays_out(site, provider):
     provider.knows("kim", ["eng"])
     through(Browser(site), "kim")
-    proposals.submit(None, SetActive(username="kim", active=False))
+    admin_changes.submit(None, SetActive(username="kim", active=False))
     assert "switched off" in through(kim := Browser(site), "kim")
     assert (kim.is_in, len(events("sign_in_failed"))) == (False, 1)
 
@@ -81,7 +82,7 @@ def test_a_deactivated_person_stays_out(site, provider):
 def test_roles_follow_the_claim_only_where_the_operator_maps_them(site, provider, configure):
     provider.knows("kim", ["eng"])
     through(Browser(site), "kim")
-    proposals.submit(None, SetRole(username="kim", role="admin"))
+    admin_changes.submit(None, SetRole(username="kim", role="admin"))
     through(Browser(site), "kim")
     assert admins() == {"kim"}
     configure(ADMINS="root", AUDITORS="audit", GROUPS_CLAIM="realm.roles")
@@ -104,7 +105,7 @@ def test_linking_makes_the_provider_the_only_way_in_until_a_password_is_set(site
     assert (ada.is_in, signed_in(site).is_in) == (True, False)
     assert visit(ada, "/accounts/password/change/").path == "/accounts/security"
     assert through(Browser(site), "a-1").path == "/"
-    accounts.set_password("ada", PASSWORD)
+    people.set_password("ada", PASSWORD)
     assert through(Browser(site), "a-1").status == 403
     ada = signed_in(site)
     clock.advance("11m")

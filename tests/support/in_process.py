@@ -13,8 +13,10 @@ from django.utils import timezone
 from django.utils.crypto import get_random_string
 
 from admission.base.times import parse_duration
+from approvals.accounts import agents, people
+from approvals.matrices import versions
 from approvals.models import User, append_only
-from approvals.services import accounts, agents, installation, matrices
+from approvals.operations import installation
 from approvals.web.accounts.cookie import signed
 from tests.support.callers import PASSWORD, Agent, Person
 from tests.support.shop import Shop
@@ -60,14 +62,14 @@ class Site:
         return Agent(URL, token, transport=DjangoTransport())
 
     def add_user(self, name, groups=("reviewers",), admin=False):
-        return accounts.add_user(None, name, PASSWORD, groups=groups, admin=admin)
+        return people.add_user(None, name, PASSWORD, groups=groups, admin=admin)
 
     def person(self, name="ada", groups=("reviewers",), admin=False):
         """Signs in, first adding them unless they exist."""
         return SignedIn(User.objects.filter(username=name).first() or self.add_user(name, groups, admin))
 
     def apply_matrix(self, yaml_text):
-        matrices.publish(yaml_text, None)
+        versions.publish(yaml_text, None)
 
 
 class Clock:

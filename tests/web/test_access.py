@@ -3,8 +3,9 @@ import uuid
 import pytest
 from django.apps import apps
 
+from approvals.accounts import people
+from approvals.core import pauses
 from approvals.models import Agent, User
-from approvals.services import accounts, pauses
 from tests.support.callers import PASSWORD
 from tests.support.cards import plain_card
 from tests.web.reading import Page, open_card, visit
@@ -56,7 +57,7 @@ def test_changing_the_password_and_signing_out(site, ada):
 
 
 def test_the_set_up_link_creates_one_admin_and_signs_them_in(site):
-    link = f"/setup/?token={accounts.invite_first_admin()}"
+    link = f"/setup/?token={people.invite_first_admin()}"
     page = send(site.anonymous(), link, username=" Ada ", password=PASSWORD, password_again=PASSWORD)
     assert "Run the example" in page
     assert list(User.objects.values_list("username", "role", "groups__name")) == [("ada", "admin", "reviewers")]
@@ -74,7 +75,7 @@ def test_the_set_up_link_creates_one_admin_and_signs_them_in(site):
     ],
 )
 def test_a_slip_in_set_up_is_named_and_does_not_spend_the_link(site, username, password, again, cause):
-    link = f"/setup/?token={accounts.invite_first_admin()}"
+    link = f"/setup/?token={people.invite_first_admin()}"
     page = send(site.anonymous(), link, username=username, password=password, password_again=again)
     assert cause in page
     assert page.root.part("id_username").attributes["value"] == username
@@ -83,13 +84,13 @@ def test_a_slip_in_set_up_is_named_and_does_not_spend_the_link(site, username, p
 
 @pytest.mark.parametrize("query", ["", "?token=wrong", "?token=%00%ff"])
 def test_set_up_needs_the_printed_token(site, query):
-    accounts.invite_first_admin()
+    people.invite_first_admin()
     assert site.anonymous().get(f"/setup/{query}").status_code == 403
 
 
 def test_get_and_head_change_nothing(site, ada, robot):
     card = robot.submit(plain_card())
-    link = f"/setup/?token={accounts.invite_first_admin()}"
+    link = f"/setup/?token={people.invite_first_admin()}"
     decide = f"/cards/{card['id']}?decision=approve&acknowledged=on&digest={card['digest']}"
 
     def everything():

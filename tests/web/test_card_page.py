@@ -1,5 +1,5 @@
-from approvals.display import labels
-from approvals.selectors import timeline
+from approvals.cards import timeline
+from approvals.display.wording import labels
 from tests.support.cards import matrix_with, plain_card
 from tests.web.reading import open_card, visit
 

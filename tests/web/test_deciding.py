@@ -1,6 +1,6 @@
 import pytest
 
-from approvals.services import pauses
+from approvals.core import pauses
 from tests.support.cards import matrix_with, plain_card
 from tests.web.reading import open_card, visit
 

@@ -4,7 +4,7 @@ import pytest
 from django.http import QueryDict
 
 from admission.base import jsontext
-from approvals.web.argument_form import ArgumentForm
+from approvals.web.cards.argument_form import ArgumentForm
 from tests.support.cards import plain_card
 from tests.web.desk import desk_matrix
 from tests.web.reading import Page, open_card, visit

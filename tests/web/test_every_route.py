@@ -15,9 +15,9 @@ from django.utils.regex_helper import normalize
 from admission.accounts.roles import Right, rights_of
 from admission.admin.changes import Invite, PublishMatrix, SetRole, SetSecondAdmin
 from approvals.api import callers, views
+from approvals.core import policy
 from approvals.models import Agent, User
-from approvals.selectors import policy
-from approvals.services import proposals
+from approvals.operations import admin_changes
 from approvals.web.access import needs
 from approvals.web.accounts.cookie import signed
 from tests.support.cards import plain_card
@@ -91,11 +91,11 @@ def robot(site):
     """With something behind each kind of address."""
     for name in ("root", "second", *ROLES):
         site.add_user(name, admin=name != "reviewer")
-    proposals.submit(None, SetRole(username="auditor", role="auditor"))
-    proposals.submit(None, SetSecondAdmin(on=True))
-    proposals.submit(None, Invite(username="new", role="reviewer", secret_hash="0"))
+    admin_changes.submit(None, SetRole(username="auditor", role="auditor"))
+    admin_changes.submit(None, SetSecondAdmin(on=True))
+    admin_changes.submit(None, Invite(username="new", role="reviewer", secret_hash="0"))
     source = policy.version_in_force().source + "\n# Proposed.\n"
-    proposals.submit(User.objects.get(username="root"), PublishMatrix(source=source, note="Why", base=1))
+    admin_changes.submit(User.objects.get(username="root"), PublishMatrix(source=source, note="Why", base=1))
     return site.agent()
 
 

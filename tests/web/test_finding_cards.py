@@ -9,9 +9,9 @@ from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
+from approvals.cards import erasure
+from approvals.db import backward_scan
 from approvals.models import SearchText, User
-from approvals.selectors import stretches
-from approvals.services import erasing
 from tests.support.shop import MATRIX, card, note, refund
 from tests.web.reading import visit
 from tests.web.test_history import export, found
@@ -96,7 +96,7 @@ def test_cards_from_before_the_searchable_text_are_given_it(root, ended):
 
 def test_an_erased_card_is_found_only_by_what_stays(root, ended):
     for name in ("rejected", "unknown"):
-        erasing.erase(ended[name], User.objects.get(username="root"), "Asked for by the customer")
+        erasure.erase(ended[name], User.objects.get(username="root"), "Asked for by the customer")
     assert found(root, q="orders/1001") == found(root, q="ledger") == []
     assert found(root, q="voucher orders.refund customer") == [ended["rejected"]]
 
@@ -142,14 +142,14 @@ def test_the_erase_page_finds_the_same_values_under_another_tool_environment_or_
     assert key not in page["same-values"]
     # The list is below the button, where a phone does not show it, and cannot be looked up afterwards.
     assert "open its cards before you erase this one" in page["erase"]
-    erasing.erase(with_pin, None, "Leak")
+    erasure.erase(with_pin, None, "Leak")
     assert listed_copies(visit(root, f"/cards/{leaky}/erase")) == [with_key]
     call_command("erase", leaky, "--reason", "Leak")
     assert f"The value of 'intent' is also on {with_key}." in capsys.readouterr().err
 
 
 def test_a_common_value_hides_no_rare_one_and_a_search_cut_short_says_so(shop, root, monkeypatch):
-    monkeypatch.setattr(stretches, "IDS", 3)
+    monkeypatch.setattr(backward_scan, "IDS", 3)
     oldest = shop.waiting(note("9931"))
     for order in range(13):
         shop.waiting(note("common", order=order))
@@ -157,5 +157,5 @@ def test_a_common_value_hides_no_rare_one_and_a_search_cut_short_says_so(shop, r
     page = visit(root, f"/cards/{leaky}/erase")
     assert (len(listed_copies(page)), listed_copies(page)[-1]) == (11, oldest)
     assert ("There are more" in page, "Only the latest" in page) == (True, False)
-    monkeypatch.setattr(stretches, "SECONDS", 0)
+    monkeypatch.setattr(backward_scan, "SECONDS", 0)
     assert "Only the latest cards were compared" in visit(root, f"/cards/{leaky}/erase")

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from approvals.selectors import history
+from approvals.cards import history
 from approvals.web.history import views
 from tests.support.shop import note, refund
 from tests.web.reading import Page, visit

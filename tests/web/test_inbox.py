@@ -5,10 +5,11 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from approvals.cards import sweep
+from approvals.cards.inbox import Tab
+from approvals.core import pauses
 from approvals.models import Card
-from approvals.selectors.inbox import Tab
-from approvals.services import deadlines, pauses
-from approvals.web import queue
+from approvals.web.inbox import queue
 from tests.support.cards import matrix_with, plain_card
 from tests.web.desk import CHOICE, desk_matrix, run
 from tests.web.reading import open_card, visit
@@ -107,7 +108,7 @@ def test_more_rows_need_no_more_queries(site, ada, robot):
         run(robot, ada, plain_card())
         run(robot, ada, doubted := plain_card(), "unknown")
         robot.submit(doubted)
-        deadlines.sweep()
+        sweep.sweep()
 
     paths = ["/live", *(f"/?tab={tab}" for tab in Tab)]
     add_one_of_each()

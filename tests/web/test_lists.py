@@ -8,9 +8,9 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from approvals.cards import erasure, services, sweep
 from approvals.models import Card
-from approvals.services import cards, deadlines, erasing
-from approvals.web import queue
+from approvals.web.inbox import queue
 from tests.support.cards import plain_card
 from tests.support.shop import note, refund
 from tests.web.desk import CHOICE, REVIEW, desk_matrix, run
@@ -76,7 +76,7 @@ def test_a_body_is_freed_as_soon_as_its_card_has_been_looked_at(shop):
     card_id = shop.waiting()
     gc.disable()
     try:
-        content = weakref.ref(cards.look(card_id)[0].content)
+        content = weakref.ref(services.look(card_id)[0].content)
         assert content() is None
     finally:
         gc.enable()
@@ -86,7 +86,7 @@ def test_an_erased_card_leaves_nothing_in_its_row(site, robot):
     card = robot.submit(plain_card(customer="Ada Lovelace"))
     assert "Lovelace" in Card.objects.get().gist_text
 
-    erasing.erase(card["id"], None, "Asked for")
+    erasure.erase(card["id"], None, "Asked for")
 
     assert "Lovelace" not in repr(list(Card.objects.values()))
 
@@ -111,7 +111,7 @@ def test_a_card_leaves_the_queue_once_its_target_is_blocked(shop, cause):
     else:
         shop.bot.report(holder, "unknown")
 
-    deadlines.sweep()
+    sweep.sweep()
 
     assert Card.objects.get(id=same_target).status == "blocked"
     assert visit(shop.ada).listed == [elsewhere]

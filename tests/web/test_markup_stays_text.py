@@ -9,7 +9,8 @@ from django.urls import resolve
 from pydantic import BaseModel
 
 from admission.card.document import Card
-from approvals.services import accounts, backtests
+from approvals.accounts import people
+from approvals.matrices import backtests
 from tests.support.tour import Tour, forgotten, markup
 from tests.web.reading import Page
 
@@ -56,7 +57,7 @@ def keys_of(value):
 
 def test_markup_stays_text_on_every_page(site, settings):
     settings.WEBHOOK_PRIVATE_HOSTS = ["localhost"]
-    tour = Tour(site, site.anonymous(), accounts.invite_first_admin(), run_backtests)
+    tour = Tour(site, site.anonymous(), people.invite_first_admin(), run_backtests)
     faults, shown = [], ""
     for stop in tour:
         try:

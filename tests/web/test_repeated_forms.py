@@ -10,10 +10,11 @@ from django.db import OperationalError, connection
 from django.test.utils import CaptureQueriesContext
 
 from admission.admin.changes import SetSecondAdmin
+from approvals.core import form_submissions, pauses
 from approvals.models import Agent, Event, Link, Pause, Proposal, Submission, Token, User
-from approvals.services import pauses, proposals, submissions
+from approvals.operations import admin_changes
 from approvals.web.admin import changing
-from approvals.web.submissions import repeats
+from approvals.web.form_submissions import repeats
 from tests.administration.doing import NEW_PASSWORD, change_person, invite, shown
 from tests.support.callers import PASSWORD
 from tests.support.cards import matrix_with, plain_card
@@ -71,7 +72,7 @@ def test_a_reload_shows_the_same_invitation(root):
 
 def test_a_double_click_makes_one_proposal_and_shows_the_code_of_its_confirmation(site, root):
     second = site.person("second", admin=True)
-    proposals.submit(None, SetSecondAdmin(on=True))
+    admin_changes.submit(None, SetSecondAdmin(on=True))
     form = Filled(root, "/admin/people", "invite", username="kim", role="reviewer")
     assert shown(form.send_and_drop_the_answer()) == shown(form.send())
     confirm = Filled(second, Proposal.objects.get().get_absolute_url(), "answer", do="confirm")
@@ -132,12 +133,12 @@ def test_a_secret_is_stored_encrypted_for_minutes_and_a_later_repeat_still_chang
     assert form.fields["csrfmiddlewaretoken"] not in str(stored)
     clock.advance("6m")
     assert "already sent" in form.send()
-    submissions.tidy()
+    form_submissions.tidy()
     assert Submission.objects.get().encrypted_answer == ""
     later = form.send()
     assert ("already sent" in later, secret in later, count("agent_added")) == (True, False, 1)
     clock.advance(f"{settings.SESSION_COOKIE_AGE}s")
-    submissions.tidy()
+    form_submissions.tidy()
     assert not Submission.objects.exists()
 
 
@@ -223,13 +224,17 @@ def test_a_secret_is_shown_even_if_its_copy_cannot_be_kept(root, monkeypatch):
     def fail(*_arguments):
         raise OperationalError("disk is full")
 
-    monkeypatch.setattr(submissions, "keep_answer", fail)
+    monkeypatch.setattr(form_submissions, "keep_answer", fail)
     assert shown(new_agent(root).send()).startswith("skey_")
 
 
 def test_submissions_at_the_same_moment_make_one_change_and_get_one_answer(racing_site, monkeypatch):
     racing_site.agent()
-    form, together, submit = new_token(racing_site.person("root", admin=True)), threading.Barrier(3), proposals.submit
+    form, together, submit = (
+        new_token(racing_site.person("root", admin=True)),
+        threading.Barrier(3),
+        admin_changes.submit,
+    )
 
     def submit_together(*arguments):
         together.wait(60)
@@ -241,7 +246,7 @@ def test_submissions_at_the_same_moment_make_one_change_and_get_one_answer(racin
         finally:
             connection.close()
 
-    monkeypatch.setattr(proposals, "submit", submit_together)
+    monkeypatch.setattr(admin_changes, "submit", submit_together)
     with ThreadPoolExecutor(3) as pool:
         assert len(set(pool.map(send, range(3)))) == 1
     assert count("token_issued") == 1

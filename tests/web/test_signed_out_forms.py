@@ -3,8 +3,8 @@
 import pytest
 from django.contrib.sessions.models import Session
 
+from approvals.core import pauses
 from approvals.models import Pause, Token
-from approvals.services import pauses
 from tests.sign_in.browsing import signed_in
 from tests.support.in_process import URL
 

@@ -9,9 +9,10 @@ from django.utils import timezone
 
 from admission.admin.changes import SetRole
 from admission.routing.standing_approvals import Ending
-from approvals.display import labels
+from approvals.accounts import absence
+from approvals.display.wording import labels
 from approvals.models import StandingApproval, User
-from approvals.services import proposals, reviewers
+from approvals.operations import admin_changes
 from tests.support.standing import MATRIX, Team, call
 from tests.web.reading import Page, open_card, visit
 
@@ -126,7 +127,7 @@ def test_auditors_only_read_and_strangers_see_nothing(team, site):
     standing_id = team.give()["standing"]
     site.add_user("kim", groups=())
     auditor, stranger = site.person("aud"), site.person("kim")
-    proposals.submit(None, SetRole(username="aud", role="auditor"))
+    admin_changes.submit(None, SetRole(username="aud", role="auditor"))
     listed = visit(auditor, "/standing")["in-force"]
     assert ("build" in listed, "Revoke" in listed) == (True, False)
     assert "build" not in visit(stranger, "/standing")["in-force"]
@@ -138,7 +139,7 @@ def test_auditors_only_read_and_strangers_see_nothing(team, site):
 def test_the_activity_page_tells_of_endings_and_absences(team, site):
     team.run(team.give(uses=1))
     for until in (timezone.now() + timedelta(days=2), None):
-        reviewers.set_away(User.objects.get(username="ben"), until)
+        absence.set_away(User.objects.get(username="ben"), until)
     activity = visit(site.person("root", admin=True), "/admin/activity?about=installation").root.part("activity")
     back, away, ended = [each.text for each in activity if each.tag == "li" and "Added" not in each.text][:3]
     assert ("No longer away" in back, "Away until" in away) == (True, True)

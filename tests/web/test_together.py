@@ -8,8 +8,10 @@ from admission.admin.changes import SetRole
 from admission.base import limits
 from admission.base.errors import Invalid
 from admission.commands.decide import Decision
+from approvals.cards import services
+from approvals.core import pauses
 from approvals.models import User
-from approvals.services import decisions, pauses, proposals
+from approvals.operations import admin_changes
 from tests.support.cards import matrix_with, plain_card
 from tests.web.desk import CHOICE, REVIEW
 from tests.web.reading import Page, open_card, visit
@@ -97,7 +99,7 @@ def test_cards_to_be_read_alone_are_named_and_the_service_refuses_them(ada, lin,
         UUID(card["id"]): Decision.parse({"decision": "approve", "digest": card["digest"], "acknowledged": True})
         for card in causes.values()
     }
-    refused = decisions.decide_together(User.objects.get(username="ada"), approvals)
+    refused = services.decide_together(User.objects.get(username="ada"), approvals)
     assert [each.code for each in refused.values()] == ["read_alone"] * len(causes)
     assert statuses(robot, *causes.values()) == ["requires_approval"] * len(causes)
 
@@ -164,12 +166,12 @@ def test_the_selection_has_a_limit(ada, robot):
     assert "At most 50 cards" in send(ada, "approve", [*tick(card), *many], confirm="on")
     assert "You approved 1 card." in send(ada, "approve", [*tick(card), *many[1:]], confirm="on")
     with pytest.raises(Invalid):
-        decisions.decide_together(User.objects.get(username="ada"), {uuid4(): None for _ in range(len(many) + 1)})
+        services.decide_together(User.objects.get(username="ada"), {uuid4(): None for _ in range(len(many) + 1)})
 
 
 def test_an_auditor_selects_and_decides_nothing(ada, robot):
     card = robot.submit(plain_card())
-    proposals.submit(None, SetRole(username="ada", role="auditor"))
+    admin_changes.submit(None, SetRole(username="ada", role="auditor"))
     page = visit(ada, "/?tab=waiting")
     assert (page.listed, ticks(page)) == ([card["id"]], [])
     assert send(ada, "approve", tick(card), confirm="on").status == 403

@@ -2,9 +2,9 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from approvals.accounts import agents
+from approvals.core import policy
 from approvals.management import base
-from approvals.selectors import policy
-from approvals.services import agents
 
 
 class Command(base.Command):

@@ -7,11 +7,12 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.management.base import CommandError, CommandParser
 from django.db import connection
 
-from approvals.audit import checkpoints, exports, stored
+from approvals.audit import checkpoints, exports, verify
 from approvals.audit.chain import Broken, Walk
 from approvals.audit.checkpoints import Checkpoint
 from approvals.management import base
-from approvals.services import installation, news
+from approvals.notify import dispatch
+from approvals.operations import installation
 
 
 class Command(base.Command):
@@ -41,8 +42,8 @@ class Command(base.Command):
             elif action == "key":
                 self.stdout.write(checkpoints.own_key())
             else:
-                news.spread_all_so_far()
-                for line in exports.lines() if action == "export" else [checkpoints.sign(stored.checkpoint())]:
+                dispatch.spread_all_so_far()
+                for line in exports.lines() if action == "export" else [checkpoints.sign(verify.checkpoint())]:
                     self.stdout.write(line)
         except Broken as fault:
             raise CommandError(f"The audit log is broken. {fault}") from None
@@ -62,7 +63,7 @@ class Command(base.Command):
         elif key is not None:
             raise CommandError("--key is for an export. The database is checked with the installation's secret key.")
         else:
-            stored.verify(walk)
+            verify.verify(walk)
             self.stdout.write(f"The audit log is whole: {walk.position} records are linked.")
         adopted = f", and took {walk.adopted} earlier events as they then stood" if walk.adopted else ""
         self.stdout.write(f"The chain began at {walk.began}{adopted}.")

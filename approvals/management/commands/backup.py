@@ -5,7 +5,7 @@ from django.core.management.base import CommandError, CommandParser
 from django.db import connection
 
 from approvals.management import base
-from approvals.services.backups import taking
+from approvals.operations.backups import backup
 
 
 class Command(base.Command):
@@ -20,7 +20,7 @@ class Command(base.Command):
         if str(file) == "-":
             raise CommandError("Name a file. On standard output, a backup could end half written.")
         with base.tidy_on_sigterm():
-            manifest = taking.back_up(file)
+            manifest = backup.back_up(file)
         self.stdout.write(f"Wrote {file}, which only its owner can read.")
         if manifest.secret_key:
             self.stdout.write("It holds the secret key. Guard it as you do the data directory.")

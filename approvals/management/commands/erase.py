@@ -6,12 +6,13 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.management.base import CommandError, CommandParser
 from django.db import connection
 
+from approvals.cards import copies, erasure, records, retention
 from approvals.config import directory
-from approvals.display import telling_values
+from approvals.core import card_ids, write_ahead_log
+from approvals.display.values import distinctive
 from approvals.management import base
 from approvals.models import Card
-from approvals.selectors import card_ids, copies, records, retention
-from approvals.services import erasing, installation, write_ahead_log
+from approvals.operations import installation
 
 
 class Command(base.Command):
@@ -28,8 +29,8 @@ class Command(base.Command):
             found = Card.objects.get(id=UUID(card_ids.within(card)))
         except (ValueError, Card.DoesNotExist):
             raise CommandError("There is no such card. Give its whole id, or the address of its page.") from None
-        values = telling_values.of(records.latest_documents(found))
-        erasing.erase(found.id, None, reason, empty_log=False)
+        values = distinctive.of(records.latest_documents(found))
+        erasure.erase(found.id, None, reason, empty_log=False)
         self.stdout.write(f"The content of card {found.id} is erased. A secret that it held must still be rotated.")
         if connection.vendor == "sqlite":
             self._empty_log()

@@ -12,12 +12,12 @@ from admission.analysis.backtest import Tally
 from admission.base import limits
 from admission.base.reasons import Reason, listed
 from admission.policy.matrix import Matrix
-from approvals.display.reverts import in_words
+from approvals.core import policy
+from approvals.display.wording.matrix_diff import in_words
 from approvals.management import backtest_report, base
-from approvals.matrix_text import starter
+from approvals.matrices import backtests, past_routings, reverts, versions
+from approvals.matrices.text import starter
 from approvals.models import MatrixVersion
-from approvals.selectors import past, policy, reverts
-from approvals.services import backtests, matrices
 
 CARDS_CHECKED = 20_000
 """`check` runs in CI, so its time must not grow with the history."""
@@ -56,8 +56,8 @@ class Command(base.Command):
 
     def _apply(self, source: str, note: str, *, force: bool) -> None:
         try:
-            version, is_new, undone = matrices.apply(source, note, force=force)
-        except matrices.UndoesEdits as refusal:
+            version, is_new, undone = versions.apply(source, note, force=force)
+        except versions.UndoesEdits as refusal:
             raise CommandError(
                 f"Nothing was applied. The file would undo changes from the editor:{_lines(refusal.undone)}\n"
                 "Copy them into the file from `secondkey matrix export`, or undo them with --force."
@@ -77,7 +77,7 @@ class Command(base.Command):
         in_force = policy.version_in_force()
         if edits := reverts.undone_by_file(source, matrix, in_force.number)[1]:
             self.warn(f"The file undoes changes from the editor, so `matrix apply` needs --force:{_lines(edits)}")
-        after = past.card_before_latest(CARDS_CHECKED)
+        after = past_routings.card_before_latest(CARDS_CHECKED)
         if (tally := _replayed(matrix, in_force, after)).drift:
             self.warn("\n".join(backtest_report.drift(tally)))
         if after:

@@ -5,7 +5,7 @@ from django.core.management.commands import migrate
 
 from approvals.config import environment
 from approvals.management.base import plain_errors
-from approvals.services import installation, rekeying
+from approvals.operations import installation, key_rotation
 
 
 class Command(migrate.Command):
@@ -29,10 +29,10 @@ class Command(migrate.Command):
         super().handle(*args, **options)
         if installation.is_ready():
             if options["accept_new_key"]:
-                self._tell(rekeying.accept_new_key(environment.old_secret_key()))
+                self._tell(key_rotation.accept_new_key(environment.old_secret_key()))
             installation.check_key()
 
-    def _tell(self, done: rekeying.Rekeyed | None) -> None:
+    def _tell(self, done: key_rotation.Rekeyed | None) -> None:
         if done is None:
             self.stdout.write("The secret key was not changed: this is the one that the database knows.")
             return

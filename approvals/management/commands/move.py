@@ -6,7 +6,7 @@ from django.db import connection
 
 from approvals.config import directory, environment, keys
 from approvals.management import base
-from approvals.services.backups import moving
+from approvals.operations.backups import move
 
 _REPORT = """\
 Moved {moved.rows} rows to PostgreSQL, and every table has as many as before. {moved.chain}
@@ -30,7 +30,7 @@ class Command(base.Command):
         if connection.vendor != "postgresql":
             raise CommandError("Set SECONDKEY_DATABASE_URL to the empty PostgreSQL database that is to be filled.")
         with base.tidy_on_sigterm():
-            moved = moving.move(accept_broken_log=accept_broken_log)
+            moved = move.move(accept_broken_log=accept_broken_log)
         key = f"SECONDKEY_SECRET_KEY_FILE, naming {settings.DATA_DIR / keys.SECRET_KEY_FILE} or a copy of it"
         if environment.read().secret_key:
             key = "SECONDKEY_SECRET_KEY or SECONDKEY_SECRET_KEY_FILE, as it is now"

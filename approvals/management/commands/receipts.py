@@ -2,8 +2,8 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from approvals.cards import receipts
 from approvals.management import base
-from approvals.services import receipts
 
 
 class Command(base.Command):

@@ -6,7 +6,7 @@ from django.db import connection
 
 from admission.base.times import format_moment
 from approvals.management import base
-from approvals.services.backups import restoring
+from approvals.operations.backups import restore
 
 _REPORT = """\
 Restored to {since}. {chain}
@@ -43,7 +43,7 @@ class Command(base.Command):
                 "A backup's file is restored into a data directory, so unset SECONDKEY_DATABASE_URL. "
                 "For PostgreSQL, run pg_restore and then `secondkey restore --in-place`, as docs/backup.md shows."
             )
-        accepting = restoring.Accepting(options["accept_new_key"], options["accept_broken_log"])
+        accepting = restore.Accepting(options["accept_new_key"], options["accept_broken_log"])
         with base.tidy_on_sigterm():
-            done = restoring.from_file(file, accepting) if file else restoring.in_place(accepting)
+            done = restore.from_file(file, accepting) if file else restore.in_place(accepting)
         self.stdout.write(_REPORT.format(since=format_moment(done.voided.since), chain=done.chain, voided=done.voided))

@@ -2,9 +2,9 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from approvals.core import pauses
 from approvals.management import base
 from approvals.models import Pause
-from approvals.services import pauses
 
 
 class Command(base.Command):

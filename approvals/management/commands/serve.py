@@ -8,10 +8,10 @@ from django.core.management.base import CommandError, CommandParser
 from django.db import connections
 from uvicorn.supervisors import Multiprocess
 
+from approvals.accounts import people
 from approvals.config import environment, safety
 from approvals.live.connections import KEEP_ALIVE_SECONDS, Connection
 from approvals.management import base, running
-from approvals.services import accounts
 
 _EVERY_ADDRESS = ("0.0.0.0", "::")
 
@@ -51,7 +51,7 @@ class Command(base.Command):
         self.stdout.write(f"Secondkey is at {url}")
         if not settings.PUBLIC_URL and (host in _EVERY_ADDRESS or reachable not in settings.ALLOWED_HOSTS):
             self.warn("Only requests for localhost are answered until SECONDKEY_URL names the public address.")
-        if secret := accounts.invite_first_admin():
+        if secret := people.invite_first_admin():
             self.stdout.write(f"Create the first admin with this one-time link:\n\n  {url}/setup/?token={secret}\n")
         self.stdout.flush()
 
@@ -67,7 +67,7 @@ def _listening(host: str, port: int) -> socket.socket:
 def _serve(listener: socket.socket, workers: int) -> None:
     running.allow_many_connections()
     config = uvicorn.Config(
-        "approvals.config.asgi:application",
+        "approvals.asgi:application",
         workers=workers,
         http=Connection,
         lifespan="on",

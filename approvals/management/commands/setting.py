@@ -5,10 +5,10 @@ from django.utils import timezone
 
 from admission.admin.changes import SetRetention, SetSecondAdmin
 from admission.commands import erase
+from approvals.accounts.proposals import needs_second_admin
+from approvals.cards import retention
 from approvals.management import base
-from approvals.selectors import retention
-from approvals.selectors.proposals import needs_second_admin
-from approvals.services import proposals
+from approvals.operations import admin_changes
 
 
 class Command(base.Command):
@@ -29,7 +29,7 @@ def _second_admin(value: str | None) -> str:
     if value not in (None, "on", "off"):
         raise CommandError("The second admin is either on or off.")
     if value:
-        proposals.submit(None, SetSecondAdmin(on=value == "on"))
+        admin_changes.submit(None, SetSecondAdmin(on=value == "on"))
     return f"The second admin is {'on' if needs_second_admin() else 'off'}."
 
 
@@ -38,7 +38,7 @@ def _retention(value: str | None, *, confirmed: bool) -> str:
         days = None if value == "off" else erase.parse_days(value)
         if days and not confirmed and erase.erases_more(days, retention.days()) and (count := _ripe(days)):
             raise CommandError(f"Nothing has changed. Cards that this would erase now: {count}. To go on, add --yes.")
-        proposals.submit(None, SetRetention(days=days))
+        admin_changes.submit(None, SetRetention(days=days))
     if (days := retention.days()) is None:
         return "Retention is off."
     return f"The content of cards is erased after {days} days. Cards still to erase: {_ripe(days)}."

@@ -4,9 +4,10 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from admission.admin.changes import ResetFactors, SetActive, SetRole
+from approvals.accounts import people
 from approvals.management import base
 from approvals.models import Role
-from approvals.services import accounts, proposals
+from approvals.operations import admin_changes
 
 
 class Command(base.Command):
@@ -37,18 +38,18 @@ class Command(base.Command):
             self._add(name, options["group"], options["admin"], options["email"])
             return
         if action == "password":
-            accounts.set_password(name, _password())
+            people.set_password(name, _password())
         elif action == "reset-factors":
-            proposals.submit(None, ResetFactors(username=name))
+            admin_changes.submit(None, ResetFactors(username=name))
         elif action == "role":
-            proposals.submit(None, SetRole(username=name, role=options["role"]))
+            admin_changes.submit(None, SetRole(username=name, role=options["role"]))
         else:
-            proposals.submit(None, SetActive(username=name, active=action == "reactivate"))
-        user = accounts.person(name)
+            admin_changes.submit(None, SetActive(username=name, active=action == "reactivate"))
+        user = people.person(name)
         self.stdout.write(f"Saved {user.username}: {user.role}, {'active' if user.is_active else 'deactivated'}.")
 
     def _add(self, name: str, groups: list[str], admin: bool, email: str) -> None:
-        user = accounts.add_user(None, name, _password(), groups=groups, admin=admin, email=email)
+        user = people.add_user(None, name, _password(), groups=groups, admin=admin, email=email)
         self.stdout.write(f"Added {user.username}.")
         if not groups:
             self.warn(f"{user.username} is in no group, and so can decide nothing.")

@@ -6,8 +6,8 @@ from typing import Any
 from django.conf import settings
 from django.core.management.base import CommandError, CommandParser
 
-from approvals.config import beat
 from approvals.management import base, running
+from approvals.worker import beat
 
 
 class Command(base.Command):

@@ -5,7 +5,7 @@ from django.http import HttpRequest
 from django.utils import translation
 
 from approvals.models import User
-from approvals.services import receivers
+from approvals.notify import receivers
 from approvals.web.middleware import named_zone
 
 

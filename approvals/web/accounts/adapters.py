@@ -10,10 +10,10 @@ from django.http import HttpRequest
 from django.urls import reverse
 from django.utils import timezone
 
+from approvals.accounts import people, sign_ins
+from approvals.core.identities import normal_username, person_named
 from approvals.models import User
 from approvals.models.sealed import seal, unseal
-from approvals.selectors.accounts import normal_username, person_named
-from approvals.services import accounts, sign_ins
 from approvals.web.accounts import remember_locale, session, signed_in
 
 
@@ -52,7 +52,7 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
 
     def set_password(self, user: User, password: str) -> None:
         # allauth would save the whole row, and so undo a deactivation or a change of role made meanwhile.
-        accounts.change_own_password(user, password)
+        people.change_own_password(user, password)
 
     def get_password_change_redirect_url(self, request: HttpRequest) -> str:
         return reverse("inbox")

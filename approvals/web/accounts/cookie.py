@@ -12,7 +12,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 
-from approvals.models.prepared import prepared
+from approvals.db.prepared import prepared
 
 
 def signed(session_key: str) -> str:

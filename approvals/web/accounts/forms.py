@@ -12,9 +12,9 @@ from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext_lazy as _
 
+from approvals.accounts import sign_ins
+from approvals.core.sign_in_methods import factors
 from approvals.models.sealed import Unreadable
-from approvals.selectors.sign_ins import factors
-from approvals.services import sign_ins
 from approvals.web.accounts import session
 
 _CODE = {"autocomplete": "one-time-code", "inputmode": "numeric", "autofocus": True}

@@ -12,8 +12,8 @@ from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods
 
 from admission.base.errors import Forbidden, Invalid
-from approvals.selectors.accounts import has_admin, link_with, setup_invitation
-from approvals.services import accounts
+from approvals.accounts import people
+from approvals.core.identities import has_admin, link_with, setup_invitation
 from approvals.web.accounts import session
 from approvals.web.forms import Form
 
@@ -60,7 +60,7 @@ def first_admin(request: HttpRequest) -> HttpResponse:
     form = FirstAdminForm(request.POST if request.method == "POST" else None)
     if form.is_valid():
         try:
-            user = accounts.add_first_admin(secret, form.cleaned_data["username"], form.cleaned_data["password"])
+            user = people.add_first_admin(secret, form.cleaned_data["username"], form.cleaned_data["password"])
         except Invalid as refusal:
             form.refuse(refusal)
         except Forbidden:
@@ -81,7 +81,7 @@ def invitation_or_reset(request: HttpRequest) -> HttpResponse:
     form = (CodeAndPasswordForm if link.code_hash else PasswordForm)(request.POST if request.method == "POST" else None)
     if form.is_valid():
         try:
-            user = accounts.use_link(secret, form.cleaned_data["password"], form.cleaned_data.get("code", ""))
+            user = people.use_link(secret, form.cleaned_data["password"], form.cleaned_data.get("code", ""))
         except Invalid as refusal:
             form.refuse(refusal)
         except Forbidden:

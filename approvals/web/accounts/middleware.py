@@ -7,8 +7,8 @@ from django.core.exceptions import MiddlewareNotUsed
 from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import redirect
 
+from approvals.core.sign_in_methods import lacks_demanded_factor
 from approvals.models import User
-from approvals.selectors.sign_ins import lacks_demanded_factor
 from approvals.web.middleware import Handler
 
 _STILL_OPEN = frozenset(

@@ -13,8 +13,8 @@ from django.utils.translation import gettext as _
 
 from admission.base import jsontext
 from admission.base.errors import Invalid
+from approvals.accounts import sign_ins
 from approvals.models import User
-from approvals.services import sign_ins
 from approvals.web.accounts import session
 
 _LONGEST_ANSWER = 32_000

@@ -22,10 +22,10 @@ from requests import RequestException
 
 from admission.accounts import provider_groups
 from admission.base.errors import Forbidden
+from approvals.accounts import single_sign_on
+from approvals.accounts.provider_usernames import Names
+from approvals.accounts.single_sign_on import Identity
 from approvals.config import oidc
-from approvals.services import identities
-from approvals.services.identities import Identity
-from approvals.services.provider_names import Names
 from approvals.web.accounts import session, token_endpoint
 
 logger = logging.getLogger(__name__)
@@ -137,7 +137,7 @@ def _groups(told: dict[str, Any], subject: str, address: str) -> frozenset[str]:
             name,
             refusal.reason.code,
         )
-        identities.note_failure(subject, address)
+        single_sign_on.note_failure(subject, address)
         raise
     if provider_groups.find(told, name) is None:
         logger.warning("The identity provider sent no claim %r for %r. It sent: %r", name, subject, sorted(told)[:50])

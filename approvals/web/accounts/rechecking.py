@@ -6,9 +6,8 @@ from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponseBase
 from rest_framework import exceptions
 
+from approvals.core import identities, transactions
 from approvals.models import Token, User
-from approvals.selectors import accounts
-from approvals.services import callers
 from approvals.web.middleware import Handler
 
 
@@ -19,7 +18,7 @@ class RecheckMiddleware:
     def __call__(self, request: HttpRequest) -> HttpResponseBase:
         if request.method in ("GET", "HEAD"):
             return self.get_response(request)
-        with callers.checked_by(partial(_check, request)):
+        with transactions.checked_by(partial(_check, request)):
             return self.get_response(request)
 
 
@@ -34,7 +33,7 @@ def _check(request: HttpRequest) -> None:
 
 
 def _check_token(token: Token, secret: str) -> None:
-    if (current := accounts.working_token(secret)) is None:
+    if (current := identities.working_token(secret)) is None:
         raise exceptions.AuthenticationFailed("This token is not valid.", "invalid_token")
     # The view has handed this very object to the service, which routes a new card by it.
     for field in ("name", "former_names", "environments", "owner"):

@@ -19,11 +19,11 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 
 from admission.accounts.roles import Right
 from admission.base.errors import Refusal
-from approvals.display import sign_ins as shown
-from approvals.display.reasons import in_words
+from approvals.accounts import second_factors, sign_ins
+from approvals.core import sign_in_methods
+from approvals.display.wording import sign_ins as shown
+from approvals.display.wording.reasons import in_words
 from approvals.models.sealed import Unreadable, seal, unseal
-from approvals.selectors import sign_ins as found
-from approvals.services import factors, sign_ins
 from approvals.web.access import View, needs
 from approvals.web.accounts import passkeys, session, signed_in
 from approvals.web.accounts.forms import AppForm, PasskeyNameForm
@@ -38,7 +38,7 @@ _NEW_SECRET = "secondkey_new_totp"
 @never_cache
 def page(request: HttpRequest) -> HttpResponse:
     person = signed_in(request)
-    own = list(found.factors(person))
+    own = list(sign_in_methods.factors(person))
     codes = next((each for each in own if each.type == Kind.RECOVERY_CODES), None)
     try:
         codes_left = len(codes.wrap().get_unused_codes()) if codes else None
@@ -49,7 +49,7 @@ def page(request: HttpRequest) -> HttpResponse:
         "passkeys": [each for each in own if each.type == Kind.WEBAUTHN],
         "codes": codes,
         "codes_left": codes_left,
-        "is_demanded": found.lacks_demanded_factor(person),
+        "is_demanded": sign_in_methods.lacks_demanded_factor(person),
         "provider": settings.OIDC.name,
         "sign_ins": [(each, shown.browser(each.user_agent)) for each in sign_ins.of(person)],
     }
@@ -91,7 +91,7 @@ def add_app(request: HttpRequest) -> HttpResponse:
     form = AppForm(request.POST if request.method == "POST" else None, secret)
     if form.is_valid():
         del request.session[_NEW_SECRET]
-        return _added(request, factors.add_totp(person, secret, form.cleaned_data["code"]))
+        return _added(request, second_factors.add_totp(person, secret, form.cleaned_data["code"]))
     adapter = get_adapter()
     picture = b64encode(adapter.build_totp_svg(adapter.build_totp_url(person, secret)).encode()).decode()
     context = {"form": form, "picture": picture, "secret": shown.in_fours(secret, " ")}
@@ -110,14 +110,16 @@ def add_passkey(request: HttpRequest) -> HttpResponse:
         except passkeys.Refused as refusal:
             form.add_error(None, str(refusal))
         else:
-            return _added(request, factors.add_passkey(person, form.cleaned_data["name"] or _("Passkey"), credential))
+            return _added(
+                request, second_factors.add_passkey(person, form.cleaned_data["name"] or _("Passkey"), credential)
+            )
     return render(request, "account/add_passkey.html", {"form": form}, status=400 if form.is_bound else 200)
 
 
 @changes_factors
 def remove_factor(request: HttpRequest) -> HttpResponse:
     if request.method == "POST":
-        factors.remove(signed_in(request), whole_number(request.POST, "which"))
+        second_factors.remove(signed_in(request), whole_number(request.POST, "which"))
         messages.success(request, _("Removed."))
     return redirect("security")
 
@@ -126,7 +128,7 @@ def remove_factor(request: HttpRequest) -> HttpResponse:
 def new_recovery_codes(request: HttpRequest) -> HttpResponse:
     if request.method != "POST":
         return redirect("security")
-    return _added(request, factors.replace_recovery_codes(signed_in(request)))
+    return _added(request, second_factors.replace_recovery_codes(signed_in(request)))
 
 
 def _added(request: HttpRequest, recovery_codes: list[str]) -> HttpResponse:

@@ -14,8 +14,8 @@ from django.utils import timezone
 from django.utils.http import url_has_allowed_host_and_scheme
 
 from admission.accounts import sign_in
+from approvals.core.sign_in_methods import PROVED_AT, proved_at
 from approvals.models import User
-from approvals.selectors.sign_ins import PROVED_AT, proved_at
 
 _STRANGERS_STAY = timedelta(minutes=15)
 

@@ -19,11 +19,11 @@ from django.views.decorators.http import require_GET, require_POST
 
 from admission.accounts import sign_in
 from admission.base.errors import Refusal
-from approvals.display.reasons import in_words
-from approvals.services import identities, sign_ins
-from approvals.services.identities import Identity
+from approvals.accounts import sign_ins, single_sign_on
+from approvals.accounts.single_sign_on import Identity
+from approvals.display.wording.reasons import in_words
 from approvals.web.accounts import session, signed_in
-from approvals.web.accounts.proving import carry_on
+from approvals.web.accounts.login import carry_on
 
 logger = logging.getLogger(__name__)
 
@@ -83,7 +83,7 @@ def _arrive(
     if errand["purpose"] == "confirm":
         return _confirm(request, errand, identity, auth_time)
     is_linking = errand["purpose"] == "link"
-    person = identities.link(signed_in(request), identity) if is_linking else identities.admit(identity)
+    person = single_sign_on.link(signed_in(request), identity) if is_linking else single_sign_on.admit(identity)
     response = session.enter(request, person, "provider", errand["next"], auth_time=auth_time and auth_time.timestamp())
     if is_linking:
         messages.success(request, _("Linked. From now on you sign in through your provider."))
@@ -94,10 +94,10 @@ def _confirm(
     request: HttpRequest, errand: dict[str, Any], identity: Identity, auth_time: datetime | None
 ) -> HttpResponse:
     person = signed_in(request)
-    if identities.owner_of(identity) != person:
+    if single_sign_on.owner_of(identity) != person:
         sign_ins.failed(person, "provider", identity.address)
         return _refused(request, _("You signed in at the provider as someone else."))
-    identities.admit(identity)
+    single_sign_on.admit(identity)
     if not sign_in.was_asked_again(auth_time, datetime.fromtimestamp(errand["at"], UTC)):
         sign_ins.failed(person, "provider", identity.address)
         return _not_asked_again(request, auth_time, errand["next"])

@@ -3,17 +3,17 @@
 from allauth.account import views as account
 from django.urls import path
 
-from approvals.web.accounts import links, proving, security, single_sign_on
+from approvals.web.accounts import links, login, security, single_sign_on
 
 urlpatterns = [
-    path("login/", proving.sign_in, name="account_login"),
-    path("login/passkey", proving.with_passkey, name="sign_in_with_passkey"),
-    path("login/second-factor", proving.second_factor, name="mfa_authenticate"),
+    path("login/", login.sign_in, name="account_login"),
+    path("login/passkey", login.with_passkey, name="sign_in_with_passkey"),
+    path("login/second-factor", login.second_factor, name="mfa_authenticate"),
     path("logout/", account.logout, name="account_logout"),
     path("inactive/", account.account_inactive, name="account_inactive"),
     path("link", links.invitation_or_reset, name="link"),
-    path("confirm", proving.confirm, name="confirm_identity"),
-    path("password/change/", proving.change_password, name="account_change_password"),
+    path("confirm", login.confirm, name="confirm_identity"),
+    path("password/change/", login.change_password, name="account_change_password"),
     path("oidc/start", single_sign_on.start, name="oidc_start"),
     path("oidc/callback", single_sign_on.callback, name="oidc_callback"),
     path("security", security.page, name="security"),

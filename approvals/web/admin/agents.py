@@ -8,8 +8,8 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from admission.accounts.roles import Right
+from approvals.accounts import agents
 from approvals.models import Agent, Token
-from approvals.services import agents
 from approvals.web.access import needs
 from approvals.web.accounts import signed_in
 from approvals.web.admin import forms

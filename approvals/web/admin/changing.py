@@ -15,7 +15,7 @@ from admission.accounts.roles import Right
 from admission.admin.changes import Change, Invite
 from admission.base.errors import Refusal
 from approvals.models import Role
-from approvals.services import proposals
+from approvals.operations import admin_changes
 from approvals.web.access import View, needs
 from approvals.web.accounts import signed_in
 from approvals.web.context import origin
@@ -75,7 +75,7 @@ def _submit(request: HttpRequest, form: ChangeForm) -> HttpResponse | None:
         return None
     change = form.change()
     try:
-        proposal = proposals.submit(signed_in(request), change)
+        proposal = admin_changes.submit(signed_in(request), change)
     except Refusal as refusal:
         form.refuse(refusal)
     else:

@@ -13,13 +13,12 @@ from django.utils.translation import gettext_lazy as _
 from django.utils.translation import ngettext
 
 from admission.base.errors import Conflict
-from approvals.display.notices import LAPSING_WARNING, TOPICS
-from approvals.display.reasons import in_words
-from approvals.display.text import exact
+from approvals.display.values.text import exact
+from approvals.display.wording.notices import LAPSING_WARNING, TOPICS
+from approvals.display.wording.reasons import in_words
 from approvals.models import Delivery, DeliveryStatus, Receiver
-from approvals.notify.notices import LAPSING, TEST
-from approvals.selectors import outbox
-from approvals.services import redelivery
+from approvals.notify import outbox, redelivery
+from approvals.notify.channels.notices import LAPSING, TEST
 from approvals.web.accounts import signed_in
 from approvals.web.admin.changing import admins_only_page
 from approvals.web.forms import whole_number

@@ -8,8 +8,8 @@ from django.views.decorators.http import require_safe
 from admission.accounts.roles import Right
 from admission.commands.decide import Verdict
 from admission.policy.matrix import DEFAULTS
+from approvals.core import policy
 from approvals.models import Decision
-from approvals.selectors import policy
 from approvals.web.access import needs
 from approvals.web.forms import whole_number
 

@@ -10,10 +10,10 @@ from django.utils.translation import gettext_lazy as _
 
 from admission.admin import changes
 from admission.admin.changes import Change
-from approvals.display.text import exact
+from approvals.accounts import agents, groups, links
+from approvals.core import identities, policy
+from approvals.display.values.text import exact
 from approvals.models import Role, User
-from approvals.selectors import accounts, groups, policy
-from approvals.services import agents, links
 from approvals.web.admin.changing import ChangeForm
 
 _NAME = forms.TextInput({"autocomplete": "off", "autocapitalize": "none"})
@@ -93,7 +93,7 @@ class InviteForm(_Form):
         self.secret, secret_hash = links.new_secret()
         given = self.cleaned_data
         return changes.Invite(
-            username=accounts.normal_username(given["username"]),
+            username=identities.normal_username(given["username"]),
             role=given["role"],
             groups=tuple(filter(None, [*given["groups"], given["group"]])),
             secret_hash=secret_hash,

@@ -4,7 +4,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 
 from admission.admin.references import obstacles
-from approvals.selectors import groups
+from approvals.accounts import groups
 from approvals.web.admin import forms
 from approvals.web.admin.changing import admin_page, with_forms
 

@@ -7,8 +7,8 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from admission.accounts.roles import Right
-from approvals.selectors import accounts, groups, policy, sign_ins
-from approvals.services import links
+from approvals.accounts import groups, links
+from approvals.core import identities, policy, sign_in_methods
 from approvals.web.access import needs
 from approvals.web.accounts import signed_in
 from approvals.web.admin import forms
@@ -19,8 +19,8 @@ from approvals.web.admin.changing import admin_page, with_forms
 def listing(request: HttpRequest) -> HttpResponse:
     sizes = policy.group_sizes()
     context = {
-        "people": sign_ins.people().prefetch_related("groups").order_by("-is_active", "username"),
-        "links": accounts.open_links(),
+        "people": sign_in_methods.people().prefetch_related("groups").order_by("-is_active", "username"),
+        "links": identities.open_links(),
         "groups": [(group, sizes.get(group.name)) for group in groups.present()],
     }
     return with_forms(request, "admin/people.html", {"invite": forms.InviteForm}, context)
@@ -28,7 +28,7 @@ def listing(request: HttpRequest) -> HttpResponse:
 
 @admin_page
 def page(request: HttpRequest, user_id: int) -> HttpResponse:
-    person = get_object_or_404(sign_ins.people(), pk=user_id)
+    person = get_object_or_404(sign_in_methods.people(), pk=user_id)
     kinds = {"groups": forms.GroupsForm, "role": forms.RoleForm, "reset": forms.ResetForm, "active": forms.ActiveForm}
     return with_forms(
         request, "admin/person.html", kinds | {"factors": forms.ResetFactorsForm}, {"person": person}, person

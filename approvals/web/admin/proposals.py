@@ -9,11 +9,13 @@ from django.utils.translation import gettext as _
 
 from admission.admin.changes import PublishMatrix, SetRetention
 from admission.base.errors import Refusal
-from approvals.display import differences
+from approvals.accounts.proposals import needs_second_admin, obstacle, waiting
+from approvals.cards import retention
+from approvals.core import identities
+from approvals.display.wording import matrix_diff
+from approvals.matrices import drafts
 from approvals.models import MatrixVersion, Proposal
-from approvals.selectors import accounts, drafts, retention
-from approvals.selectors.proposals import needs_second_admin, obstacle, waiting
-from approvals.services import proposals
+from approvals.operations import admin_changes
 from approvals.web.access import status_of
 from approvals.web.accounts import signed_in
 from approvals.web.admin.changing import admin_page, with_forms
@@ -23,7 +25,7 @@ from approvals.web.admin.forms import SecondAdminForm
 @admin_page
 def listing(request: HttpRequest) -> HttpResponse:
     is_on = needs_second_admin()
-    context = {"is_on": is_on, "admins": sorted(accounts.admins()), "proposals": waiting().select_related("author")}
+    context = {"is_on": is_on, "admins": sorted(identities.admins()), "proposals": waiting().select_related("author")}
     return with_forms(request, "admin/proposals.html", {"setting": SecondAdminForm}, context, is_on)
 
 
@@ -35,11 +37,11 @@ def page(request: HttpRequest, proposal_id: int) -> HttpResponse:
     try:
         match request.POST.get("do"):
             case "confirm":
-                if code := proposals.confirm(user, proposal.pk):
+                if code := admin_changes.confirm(user, proposal.pk):
                     return render(request, "admin/code.html", {"code": code, "proposal": proposal})
                 messages.success(request, _("Confirmed. The change is made."))
             case "decline":
-                proposals.decline(user, proposal.pk)
+                admin_changes.decline(user, proposal.pk)
             case _other:
                 raise BadRequest("Confirm or decline.")
     except Refusal as refusal:
@@ -63,6 +65,6 @@ def _difference(proposal: Proposal) -> dict[str, object]:
     before = MatrixVersion.objects.get(pk=proposal.subject.version or 0)
     proposed = drafts.Candidate(proposal.change.source.replace("\r\n", "\n"), before.number, before)
     return {
-        "difference": differences.between(before.source, proposed.source),
-        "changes": differences.changes(before.matrix, proposed.matrix) if proposed.matrix else [],
+        "difference": matrix_diff.between(before.source, proposed.source),
+        "changes": matrix_diff.changes(before.matrix, proposed.matrix) if proposed.matrix else [],
     }

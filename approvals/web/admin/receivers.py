@@ -12,17 +12,17 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.debug import sensitive_post_parameters
 
 from admission.base.errors import Forbidden, Invalid
-from approvals.display import notices as words
-from approvals.display.reasons import translated
-from approvals.display.text import spelled_out
+from approvals.display.values.text import spelled_out
+from approvals.display.wording import notices as words
+from approvals.display.wording.reasons import translated
 from approvals.models import Group, Receiver, User
-from approvals.notify.notices import TEST
-from approvals.selectors.receivers import of_notices
-from approvals.services import receivers
+from approvals.notify import receivers
+from approvals.notify.channels.notices import TEST
+from approvals.notify.recipients import of_notices
 from approvals.web.accounts import signed_in
+from approvals.web.accounts.notices import server_set_up, topics_field
 from approvals.web.admin.changing import admin_page
 from approvals.web.forms import Form
-from approvals.web.notices import server_set_up, topics_field
 
 
 class _NeverShownAgain(forms.TextInput):

@@ -13,12 +13,11 @@ from django.utils.translation import gettext_lazy as _
 from admission.admin.changes import Change, SetRetention
 from admission.base.errors import Invalid, Refusal
 from admission.commands.erase import FEWEST_DAYS, erases_more, parse_days
-from approvals.display import telling_values
-from approvals.display.reasons import translated
+from approvals.accounts.proposals import needs_second_admin
+from approvals.cards import copies, erasure, queries, records, retention
+from approvals.display.values import distinctive
+from approvals.display.wording.reasons import translated
 from approvals.models import Card
-from approvals.selectors import cards, copies, records, retention
-from approvals.selectors.proposals import needs_second_admin
-from approvals.services import erasing
 from approvals.web.accounts import signed_in
 from approvals.web.admin.changing import ChangeForm, admin_page, admins_only_page, with_forms
 from approvals.web.forms import Form
@@ -81,18 +80,18 @@ def page(request: HttpRequest) -> HttpResponse:
 
 @admins_only_page
 def erase(request: HttpRequest, card_id: UUID) -> HttpResponse:
-    card = get_object_or_404(cards.whole(), id=card_id)
+    card = get_object_or_404(queries.whole(), id=card_id)
     form = EraseForm(request.POST if request.method == "POST" else None)
     try:
         if form.is_valid():
-            erasing.erase(card_id, signed_in(request), form.cleaned_data["reason"])
+            erasure.erase(card_id, signed_in(request), form.cleaned_data["reason"])
             messages.success(request, _("Erased. A secret that it held must still be rotated."))
             return redirect(card)
     except Refusal as refusal:
         form.refuse(refusal)
     same_action, others = (
         retention.with_same_action(card),
-        copies.holding(telling_values.of(records.latest_documents(card)), card),
+        copies.holding(distinctive.of(records.latest_documents(card)), card),
     )
     context = {
         "card": card,

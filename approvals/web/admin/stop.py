@@ -12,12 +12,12 @@ from django.views.decorators.http import require_http_methods, require_POST
 
 from admission.accounts.roles import Right
 from admission.base.errors import Invalid
-from approvals.display.reasons import in_words, translated
-from approvals.services import pauses
+from approvals.core import pauses
+from approvals.display.wording.reasons import in_words, translated
 from approvals.web import context
 from approvals.web.access import needs
 from approvals.web.accounts import signed_in
-from approvals.web.submissions.pages import referring_page
+from approvals.web.form_submissions.pages import referring_page
 
 
 @needs(Right.PAUSE)

@@ -12,13 +12,11 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from admission.base.errors import Refusal
-from approvals.display.reasons import in_words
+from approvals.display.wording.reasons import in_words
 from approvals.models import Agent, Receiver, sealed
 from approvals.models.accounts import NAME_LENGTH
-from approvals.notify import addresses
-from approvals.notify.webhooks import TOPICS, WAKING
-from approvals.selectors import outbox
-from approvals.services import webhooks
+from approvals.notify import addresses, outbox, webhooks
+from approvals.notify.channels.webhook import TOPICS, WAKING
 from approvals.web.accounts import signed_in
 from approvals.web.admin.changing import admins_only_page
 from approvals.web.forms import Form

@@ -10,13 +10,14 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from admission.accounts.roles import Right
-from approvals.audit import checkpoints, entries, exports, stored
+from approvals.audit import checkpoints, exports, verify
+from approvals.audit import search as log
 from approvals.audit.chain import Broken
-from approvals.display import log as words
+from approvals.core import audit_entries
+from approvals.db.backward_scan import Stretches
+from approvals.display.wording import audit_log
 from approvals.models import Event, Proposal
 from approvals.models.search import folded
-from approvals.selectors import log
-from approvals.selectors.stretches import Stretches
 from approvals.web.access import needs
 from approvals.web.audit.search_form import LogForm
 from approvals.web.forms import whole_number
@@ -46,7 +47,7 @@ def page(request: HttpRequest) -> HttpResponse:
 @never_cache
 def checkpoint(request: HttpRequest) -> HttpResponse:
     try:
-        end = stored.checkpoint()
+        end = verify.checkpoint()
     except Broken:
         return _render(request, {"form": LogForm()}, status=409)
     headers = download_headers(f"secondkey-checkpoint-{end.position}.txt")
@@ -61,17 +62,17 @@ def export(request: HttpRequest) -> HttpResponseBase:
     return StreamingHttpResponse(in_chunks(_lines()), "application/jsonl", headers=headers)
 
 
-def _search(search: log.Search, before: int | None) -> tuple[list[tuple[words.Said, Proposal | None]], int | None]:
+def _search(search: log.Search, before: int | None) -> tuple[list[tuple[audit_log.Said, Proposal | None]], int | None]:
     """A page of rows, and the id before which the search goes on. It is cut short when its time is up."""
     wanted, rows = folded(search.q).split(), []
-    candidates = log.candidates(search, words.common_sentences())
+    candidates = log.candidates(search, audit_log.common_sentences())
     stretches = Stretches(candidates, before, at_once=PAGE_SIZE + 1, few=bool(search.card))
     for ids in stretches:
         events = log.with_names(ids)
-        proposals = Proposal.objects.in_bulk({entries.number_in(each, "proposal") for each in events})
-        for said in words.said(events, log.decisions_of(events)):
-            proposal = proposals.get(entries.number_in(said.event, "proposal"))
-            text = words.searchable(said, proposal) if wanted else ""
+        proposals = Proposal.objects.in_bulk({audit_entries.number_in(each, "proposal") for each in events})
+        for said in audit_log.said(events, log.decisions_of(events)):
+            proposal = proposals.get(audit_entries.number_in(said.event, "proposal"))
+            text = audit_log.searchable(said, proposal) if wanted else ""
             if all(word in text for word in wanted):
                 rows.append((said, proposal))
         if len(rows) > PAGE_SIZE:
@@ -88,5 +89,5 @@ def _lines() -> Iterator[str]:
 
 def _render(request: HttpRequest, context: dict[str, Any], status: int = 200) -> HttpResponse:
     with suppress(Broken):
-        context["end"] = stored.head()
+        context["end"] = verify.head()
     return render(request, "audit/log.html", context | {"key": checkpoints.own_key()}, status=status)

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
-from approvals.display import log
-from approvals.selectors import card_ids
-from approvals.selectors.log import Search
+from approvals.audit.search import Search
+from approvals.core import card_ids
+from approvals.display.wording import audit_log
 from approvals.web.searching import AnyCase, Day, WordsAndDays, name_field
 
 _ABOUT = [
@@ -44,4 +44,4 @@ class LogForm(WordsAndDays):
         return Search(**self.cleaned_data)
 
     def suggestions(self) -> dict[str, Iterable[str]]:
-        return super().suggestions() | {"types": log.types()}
+        return super().suggestions() | {"types": audit_log.types()}

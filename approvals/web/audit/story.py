@@ -15,10 +15,10 @@ from admission.policy.requirements import Demands
 from admission.routing import evidence
 from admission.routing.evidence import Freshness
 from admission.state.decision_input import Verdict
-from approvals.audit import one_card
-from approvals.audit.one_card import Checked, Finding
-from approvals.display import log, times
-from approvals.display.labels import Label
+from approvals.audit import verify_card
+from approvals.audit.verify_card import Checked, Finding
+from approvals.display.wording import audit_log, times
+from approvals.display.wording.labels import Label
 from approvals.models import Card, ChainLink
 from approvals.models.policy import parsed
 
@@ -37,7 +37,7 @@ class Seen:
 
 @dataclass
 class Line:
-    said: log.Said
+    said: audit_log.Said
     link: ChainLink | None
     finding: Finding
     record: dict[str, Any] = field(default_factory=dict)
@@ -61,10 +61,10 @@ class Story:
         self._began = card.created_at
         self._is_admitted = False
         self._decisions = list(card.decisions.all())
-        self.cited = [self._line(each) for each in one_card.checked(one_card.cited(card))]
-        self.lines = [self._line(each) for each in one_card.checked(one_card.own(card))]
-        self.is_complete = one_card.is_complete(card)
-        self.left_out = max(0, card.seq - one_card.MOST_EVENTS)
+        self.cited = [self._line(each) for each in verify_card.checked(verify_card.cited(card))]
+        self.lines = [self._line(each) for each in verify_card.checked(verify_card.own(card))]
+        self.is_complete = verify_card.is_complete(card)
+        self.left_out = max(0, card.seq - verify_card.MOST_EVENTS)
 
     @property
     def findings(self) -> dict[str, int]:
@@ -112,9 +112,9 @@ class Story:
     def _line(self, checked: Checked) -> Line:
         event, records = checked.entry.event, checked.entry.plain["records"]
         is_own = event.card_id == self._card.id
-        [said] = log.said([event], self._decisions if is_own or not event.card else event.card.decisions.all())
+        [said] = audit_log.said([event], self._decisions if is_own or not event.card else event.card.decisions.all())
         line = Line(said, checked.link, checked.finding, records[0] if records else {})
-        with suppress(Invalid, *log.MALFORMED):
+        with suppress(Invalid, *audit_log.MALFORMED):
             if line.record.get("kind") == "matrix":
                 self._versions.append((event.at, line.record["number"], line.record["document"]))
             elif is_own and line.record:

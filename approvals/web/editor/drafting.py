@@ -14,12 +14,12 @@ from django.views.decorators.http import require_http_methods
 from admission.accounts.roles import Right
 from admission.base.errors import Invalid, Refusal
 from admission.policy.matrix import Matrix
-from approvals.display.reasons import in_words, translated
-from approvals.display.reverts import in_words as revert_in_words
-from approvals.matrix_text import merging, splicing
-from approvals.selectors import drafts, reverts
-from approvals.selectors.drafts import Candidate
-from approvals.services import drafts as saving
+from approvals.display.wording.matrix_diff import in_words as revert_in_words
+from approvals.display.wording.reasons import in_words, translated
+from approvals.matrices import drafts, reverts
+from approvals.matrices import drafts as saving
+from approvals.matrices.drafts import Candidate
+from approvals.matrices.text import merging, splicing
 from approvals.web.access import View, needs
 from approvals.web.accounts import signed_in
 from approvals.web.forms import whole_number

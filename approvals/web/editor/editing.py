@@ -15,12 +15,13 @@ from admission.admin.references import named_by
 from admission.base import jsontext, limits, patterns
 from admission.base.errors import Conflict, FieldError, Invalid, Path, Refusal, invalid
 from admission.policy.matrix import Matrix, Rule
-from approvals.display import clauses, sentences
-from approvals.display.reasons import in_words, translated
-from approvals.matrix_text import splicing
-from approvals.selectors import drafts, policy, usage
-from approvals.selectors.drafts import Candidate
-from approvals.selectors.groups import present as present_groups
+from approvals.accounts.groups import present as present_groups
+from approvals.core import policy
+from approvals.display.wording import clauses, rules
+from approvals.display.wording.reasons import in_words, translated
+from approvals.matrices import drafts, usage
+from approvals.matrices.drafts import Candidate
+from approvals.matrices.text import splicing
 from approvals.web.editor import drafting, items, reading
 from approvals.web.editor.drafting import READ, WRITE, asked, page, with_draft
 from approvals.web.editor.fields import Text
@@ -137,7 +138,7 @@ def _preview(form: ItemForm, item: Item, present: items.Tree | None) -> dict[str
     except Invalid as refusal:
         return found | {"faults": [translated(error.detail) for error in refusal.errors]}
     if isinstance(parsed, Rule):
-        found["sentence"] = sentences.rule(parsed, item.matrix.defaults)
+        found["sentence"] = rules.rule(parsed, item.matrix.defaults)
     return found | {"condition": values.get("when"), "new_groups": _new_groups(form, changes)}
 
 

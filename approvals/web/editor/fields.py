@@ -14,8 +14,8 @@ from admission.analysis.validation import LIST_SEPARATORS
 from admission.base import times
 from admission.card.document import Effect
 from admission.policy.matrix import Part
-from approvals.display import labels
-from approvals.display.reasons import translated
+from approvals.display.wording import labels
+from approvals.display.wording.reasons import translated
 
 EFFECTS = [
     (Effect.READ_ONLY.value, _("Only reads")),

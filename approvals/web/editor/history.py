@@ -4,9 +4,9 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
 from admission.accounts.roles import Right
-from approvals.display import differences
+from approvals.core import policy
+from approvals.display.wording import matrix_diff
 from approvals.models import MatrixVersion
-from approvals.selectors import policy
 from approvals.web.editor.drafting import page
 from approvals.web.editor.reading import paged
 from approvals.web.editor.text import download
@@ -26,8 +26,8 @@ def version(request: HttpRequest, number: int) -> HttpResponse:
     context = {
         "version": shown,
         "in_force": policy.in_force().version,
-        "changes": differences.changes(before.matrix, shown.matrix) if before else [],
-        "difference": differences.between(before.source if before else "", shown.source),
+        "changes": matrix_diff.changes(before.matrix, shown.matrix) if before else [],
+        "difference": matrix_diff.between(before.source if before else "", shown.source),
     }
     return render(request, "matrix/version.html", context)
 

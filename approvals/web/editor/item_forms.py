@@ -13,9 +13,9 @@ from admission.analysis.validation import LIST_SEPARATORS, ONE_GROUP
 from admission.base.schema import Document
 from admission.card.document import Mode, Sandbox
 from admission.policy.matrix import APPROVAL_KEYS, Contract, Defaults, Entry, Route, Rule
-from approvals.display import clauses
-from approvals.display.reasons import translated
-from approvals.selectors.accounts import spelt_as_known
+from approvals.core.identities import spelt_as_known
+from approvals.display.wording import clauses
+from approvals.display.wording.reasons import translated
 from approvals.web.editor.fields import (
     EFFECTS,
     PARTS,

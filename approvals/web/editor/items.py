@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 
 from admission.base.errors import Path, invalid
 from admission.policy.matrix import Matrix, Route
-from approvals.selectors.insights.easing import SAMPLE
+from approvals.insights.suggestions import SAMPLE
 from approvals.web.editor import item_forms
 
 Tree = dict[str, Any]

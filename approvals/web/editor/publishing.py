@@ -13,16 +13,17 @@ from admission.accounts.roles import Right
 from admission.base.errors import Conflict, Invalid, Refusal
 from admission.card.lifecycle import Status
 from admission.policy.matrix import Matrix
-from approvals.display import differences
-from approvals.display.backtests import arguments, moves
+from approvals.accounts.proposals import needs_second_admin, obstacle
+from approvals.core import policy
+from approvals.display.wording import matrix_diff
+from approvals.display.wording.backtests import arguments, moves
+from approvals.matrices import backtests, drafts, past_routings
+from approvals.matrices import drafts as saving
+from approvals.matrices.drafts import Candidate
 from approvals.models import Backtest, MatrixVersion, Proposal
-from approvals.selectors import drafts, past, policy
-from approvals.selectors.drafts import Candidate
-from approvals.selectors.proposals import needs_second_admin, obstacle
-from approvals.services import backtests, proposals
-from approvals.services import drafts as saving
+from approvals.operations import admin_changes
 from approvals.web.accounts import signed_in
-from approvals.web.editor import trying
+from approvals.web.editor import simulate
 from approvals.web.editor.drafting import READ, WRITE, merged_as_chosen, page, undone, with_draft, words
 from approvals.web.editor.fields import Passage, Text
 from approvals.web.forms import Form
@@ -62,7 +63,7 @@ def restore(request: HttpRequest, number: int) -> HttpResponse:
 def proposed(request: HttpRequest, proposal_id: int) -> HttpResponse:
     proposal, in_force = get_object_or_404(Proposal, pk=proposal_id), policy.version_in_force()
     change = proposal.change
-    if not isinstance(change, proposals.PublishMatrix):
+    if not isinstance(change, admin_changes.PublishMatrix):
         raise Http404
     candidate = Candidate(change.source, change.base or in_force.number, in_force)
     if request.method == "POST":
@@ -87,9 +88,11 @@ def _publishing(request: HttpRequest, candidate: Candidate, context: dict[str, A
         data["seen"] = seen
         form.add_error(None, _("The matrix changed after you opened this page, so nothing was published. Look again."))
     elif form.is_valid():
-        change = proposals.PublishMatrix(source=candidate.source, note=form.cleaned_data["note"], base=candidate.base)
+        change = admin_changes.PublishMatrix(
+            source=candidate.source, note=form.cleaned_data["note"], base=candidate.base
+        )
         try:
-            proposal = proposals.submit(signed_in(request), change)
+            proposal = admin_changes.submit(signed_in(request), change)
         except Refusal as refusal:
             form.add_error(None, words(refusal))
         else:
@@ -109,13 +112,13 @@ def _seen(candidate: Candidate) -> str:
 def _findings(candidate: Candidate) -> dict[str, Any]:
     found: dict[str, Any] = {
         "candidate": candidate,
-        "difference": differences.between(candidate.in_force.source, candidate.source),
+        "difference": matrix_diff.between(candidate.in_force.source, candidate.source),
     }
     if (matrix := candidate.matrix) is None:
         return found
-    results = trying.results(matrix)
+    results = simulate.results(matrix)
     return found | {
-        "changes": differences.changes(candidate.in_force.matrix, matrix),
+        "changes": matrix_diff.changes(candidate.in_force.matrix, matrix),
         "undone": undone(candidate),
         "warnings": policy.warnings(matrix),
         "results": results,
@@ -129,7 +132,7 @@ def _progress(run: Backtest | None) -> dict[str, Any]:
         return {"run": run}
     changes, drift = run.tally.changes, run.tally.drift
     examples = (each for change in (*changes, *drift) for each in change.examples)
-    previews = {content: arguments(args) for content, args in past.arguments(examples)}
+    previews = {content: arguments(args) for content, args in past_routings.arguments(examples)}
     return {
         "run": run,
         "is_in_force": Backtest.objects.filter(id=run.id, source=F("baseline__source")).exists(),
@@ -175,7 +178,7 @@ def _behind(request: HttpRequest, draft: Candidate) -> HttpResponse:
         "merge": merge,
         "seen": _seen(draft),
         "note": request.POST.get("note"),
-        "changes": differences.changes(base.matrix, draft.in_force.matrix),
-        "difference": differences.between(base.source, draft.in_force.source),
+        "changes": matrix_diff.changes(base.matrix, draft.in_force.matrix),
+        "difference": matrix_diff.between(base.source, draft.in_force.source),
     }
     return render(request, "matrix/behind.html", context, status=409 if request.method == "POST" else 200)

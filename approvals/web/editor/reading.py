@@ -17,10 +17,11 @@ from admission.analysis import grid
 from admission.base import patterns
 from admission.base.reasons import listed
 from admission.policy.matrix import Entry, Matrix, Rule
-from approvals.display import matrix_schema, sentences
-from approvals.matrix_text import starter
-from approvals.selectors import drafts, policy, usage
-from approvals.selectors.drafts import Candidate
+from approvals.core import policy
+from approvals.display.wording import rules as sentences
+from approvals.matrices import drafts, json_schema, usage
+from approvals.matrices.drafts import Candidate
+from approvals.matrices.text import starter
 from approvals.web.accounts import signed_in
 from approvals.web.editor.drafting import asked, page, with_draft
 
@@ -54,7 +55,7 @@ def cell_drafted(request: HttpRequest, draft: Candidate, matrix: Matrix) -> Http
 @require_safe
 def schema(request: HttpRequest) -> HttpResponse:
     """Open to all, since a text editor cannot sign in. It says nothing of this installation."""
-    return JsonResponse(matrix_schema.schema(), json_dumps_params={"indent": 2})
+    return JsonResponse(json_schema.schema(), json_dumps_params={"indent": 2})
 
 
 def paged(request: HttpRequest, name: str, things: Any) -> "Page[Any]":

@@ -13,10 +13,11 @@ from django.utils.translation import gettext_lazy as _
 from admission.accounts.roles import Right
 from admission.base import limits
 from admission.base.errors import Conflict, Invalid
-from approvals.display import differences
+from approvals.core import policy
+from approvals.display.wording import matrix_diff
+from approvals.matrices import drafts
+from approvals.matrices import drafts as saving
 from approvals.models import MatrixVersion
-from approvals.selectors import drafts, policy
-from approvals.services import drafts as saving
 from approvals.web.accounts import signed_in
 from approvals.web.editor.drafting import READ, WRITE, page, undone, words
 from approvals.web.editor.fields import Text
@@ -66,7 +67,7 @@ def yaml_page(request: HttpRequest) -> HttpResponse:
             form.refuse(refusal)
         except Conflict:
             form = TextForm({"source": source, "seen": draft.digest, "base": base})
-            context |= {"overtaken": True, "difference": differences.between(draft.source, source)}
+            context |= {"overtaken": True, "difference": matrix_diff.between(draft.source, source)}
     if not form.is_bound:
         context["undone"] = undone(draft)
     status = 409 if "overtaken" in context else 400 if form.errors else 200
@@ -87,8 +88,8 @@ def discard(request: HttpRequest) -> HttpResponse:
     base = MatrixVersion.objects.get(number=draft.base)
     context = {
         "draft": draft,
-        "difference": differences.between(base.source, draft.source),
-        "changes": differences.changes(base.matrix, draft.matrix) if draft.matrix else [],
+        "difference": matrix_diff.between(base.source, draft.source),
+        "changes": matrix_diff.changes(base.matrix, draft.matrix) if draft.matrix else [],
     }
     return render(request, "matrix/discard.html", context)
 

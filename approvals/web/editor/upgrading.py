@@ -9,9 +9,9 @@ from admission.accounts.roles import Right
 from admission.base.errors import Refusal
 from admission.base.reasons import listed
 from admission.policy.matrix import Matrix
-from approvals.matrix_text import starter
-from approvals.selectors.drafts import Candidate
-from approvals.services import drafts as saving
+from approvals.matrices import drafts as saving
+from approvals.matrices.drafts import Candidate
+from approvals.matrices.text import starter
 from approvals.web.accounts import signed_in
 from approvals.web.editor.drafting import WRITE, page, with_draft, words
 

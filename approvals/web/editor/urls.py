@@ -1,6 +1,6 @@
 from django.urls import path
 
-from approvals.web.editor import editing, history, items, publishing, reading, text, trying, upgrading
+from approvals.web.editor import editing, history, items, publishing, reading, simulate, text, upgrading
 
 urlpatterns = [
     path("matrix", reading.in_force, name="matrix"),
@@ -18,8 +18,8 @@ urlpatterns = [
     path("matrix/draft/export", text.export_draft, name="matrix_draft_export"),
     path("matrix/draft/discard", text.discard, name="matrix_discard"),
     path("matrix/draft/starter", upgrading.upgrade, name="matrix_starter"),
-    path("matrix/draft/try", trying.try_page, name="matrix_try"),
-    path("matrix/draft/tests", trying.tests_page, name="matrix_tests"),
+    path("matrix/draft/try", simulate.try_page, name="matrix_try"),
+    path("matrix/draft/tests", simulate.tests_page, name="matrix_tests"),
     path("matrix/draft/review", publishing.review, name="matrix_review"),
     path("matrix/backtests/<int:backtest_id>", publishing.backtest, name="matrix_backtest"),
     path("matrix/proposals/<int:proposal_id>", publishing.proposed, name="matrix_proposal"),

@@ -11,9 +11,9 @@ from admission.base.times import format_moment
 from admission.card.document import Kind
 from admission.commands import erase
 from admission.state.decision_input import Verdict
-from approvals.display import erasures
+from approvals.cards import history, records, standing_approvals
+from approvals.display.wording import erasures
 from approvals.models import Card, Revision, StandingApproval
-from approvals.selectors import history, records, standing
 
 Batches = Iterable[list[Card]]
 
@@ -50,7 +50,7 @@ def as_csv(batches: Batches) -> Iterator[str]:
 
 def _with_covers(batches: Batches) -> Iterator[tuple[Card, StandingApproval | None]]:
     for batch in batches:
-        covers = standing.covering(batch)
+        covers = standing_approvals.covering(batch)
         yield from ((card, covers.get(card)) for card in batch)
 
 

@@ -8,9 +8,9 @@ from django.utils.translation import gettext_lazy as _
 from admission.base import patterns
 from admission.card.lifecycle import Status
 from admission.state.card_state import Finding, Result, TakeoverResult
-from approvals.display import labels
-from approvals.selectors import policy
-from approvals.selectors.history import RESULT_REJECTED, Search
+from approvals.cards.history import RESULT_REJECTED, Search
+from approvals.core import policy
+from approvals.display.wording import labels
 from approvals.web.searching import MOST_SUGGESTED, AnyCase, Day, WordsAndDays, name_field
 
 

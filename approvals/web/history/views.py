@@ -7,10 +7,9 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from admission.accounts.roles import Right
-from approvals.display import labels
+from approvals.cards import history, queries, standing_approvals, sweep
+from approvals.display.wording import labels
 from approvals.models import Card
-from approvals.selectors import cards, history, standing
-from approvals.services import deadlines
 from approvals.web.access import needs
 from approvals.web.accounts import signed_in
 from approvals.web.history import exports
@@ -28,7 +27,7 @@ def page(request: HttpRequest) -> HttpResponseBase:
     user, form = signed_in(request), SearchForm(request.GET)
     if not form.is_valid():
         return render(request, "history/history.html", {"form": form}, status=400)
-    deadlines.catch_up(Card.objects.all())
+    sweep.catch_up(Card.objects.all())
     matching = history.found(user, form.search)
     if (kind := request.GET.get("export", "").lower()) in _FORMATS:
         write, content_type = _FORMATS[kind]
@@ -36,9 +35,9 @@ def page(request: HttpRequest) -> HttpResponseBase:
         return StreamingHttpResponse(in_chunks(write(history.in_batches(matching))), content_type, headers=headers)
 
     with suppress(ValidationError, Card.DoesNotExist):
-        matching = history.older_than(matching, cards.visible_to(user).get(id=request.GET.get("before", "")))
-    found = list(cards.listed(matching)[: PAGE_SIZE + 1])
-    covers = standing.covering(found)
+        matching = history.older_than(matching, queries.visible_to(user).get(id=request.GET.get("before", "")))
+    found = list(queries.listed(matching)[: PAGE_SIZE + 1])
+    covers = standing_approvals.covering(found)
     rows = [(card, labels.standing(card.state), history.deciders(card), covers.get(card)) for card in found[:PAGE_SIZE]]
     context = {"form": form, "rows": rows, "older": found[-2].id if found[PAGE_SIZE:] else None}
     return render(request, "history/history.html", context)

@@ -8,10 +8,10 @@ from django.utils import formats
 from django.utils.translation import gettext as _
 from django.utils.translation import pgettext
 
-from approvals.display import times
+from approvals.display.wording import times
+from approvals.insights.figures import Day, Load
+from approvals.insights.suggestions import Easing
 from approvals.models.summaries import Expiry, Way
-from approvals.selectors.insights.easing import Easing
-from approvals.selectors.insights.figures import Day, Load
 from approvals.web.insights.charts import Chart, Row, Series
 
 _WAITS = (10, 60, 5 * 60, 15 * 60, 3600, 4 * 3600)

@@ -14,13 +14,13 @@ from admission.accounts.roles import Right
 from admission.analysis import reading_time
 from admission.base.errors import Refusal, invalid
 from admission.policy.matrix import Matrix, Route
-from approvals.matrix_text import splicing
+from approvals.core import policy
+from approvals.insights import figures, rules, suggestions
+from approvals.insights.period import LENGTHS, LONGEST, USUAL, Period
+from approvals.matrices import backtests, drafts
+from approvals.matrices.drafts import Candidate
+from approvals.matrices.text import splicing
 from approvals.models import Card
-from approvals.selectors import drafts, policy
-from approvals.selectors.drafts import Candidate
-from approvals.selectors.insights import easing, figures, rules
-from approvals.selectors.insights.period import LENGTHS, LONGEST, USUAL, Period
-from approvals.services import backtests
 from approvals.web.accounts import signed_in
 from approvals.web.editor import drafting, items
 from approvals.web.insights import panels
@@ -31,9 +31,9 @@ _METHOD = {
     "percent_well": rules.PERCENT_WELL,
     "fewest_timed": rules.FEWEST_TIMED,
     "percent_hasty": rules.PERCENT_HASTY,
-    "tried": easing.TRIED,
-    "one_in": round(1 / easing.SAMPLE),
-    "standing_for": easing.STANDING_FOR,
+    "tried": suggestions.TRIED,
+    "one_in": round(1 / suggestions.SAMPLE),
+    "standing_for": suggestions.STANDING_FOR,
     "speed": reading_time.CHARACTERS_A_SECOND,
     "shortest": reading_time.SHORTEST,
     "longest": reading_time.LONGEST,
@@ -47,7 +47,7 @@ def page(request: HttpRequest) -> HttpResponse:
     days, (everyone, loads), records = figures.days(period), figures.loads(period), rules.records(period, matrix)
     needless = [each for each in records if each.asks_for_nothing]
     unread = sorted((each for each in records if each.is_unread), key=lambda each: (-each.hasty, each.name))
-    eased = [(each, easing.of(each, period, matrix)) for each in needless[:LISTED]]
+    eased = [(each, suggestions.of(each, period, matrix)) for each in needless[:LISTED]]
     context: dict[str, Any] = {
         "period": period,
         "since": panels.day_name(period.dates[0]),
@@ -92,31 +92,31 @@ def ease(request: HttpRequest, draft: Candidate, drafted: Matrix) -> HttpRespons
     return redirect("matrix_review")
 
 
-def _new_rule(found: easing.Easing) -> str:
+def _new_rule(found: suggestions.Easing) -> str:
     """The form for an automatic rule that reaches no further than the cards that speak for it."""
     # An agent chose the tool's name, and one such as * must not make every tool automatic.
     query = {"tool": glob.escape(found.main_tool), "environment": found.main_environments, "route": Route.AUTO.value}
     return reverse("matrix_rule", query=query)
 
 
-def _still_offered(name: str, change: str, period: Period, matrix: Matrix) -> easing.Change:
+def _still_offered(name: str, change: str, period: Period, matrix: Matrix) -> suggestions.Change:
     """A card may have gone badly since the page was drawn."""
     record = next((each for each in rules.records(period, matrix) if each.name == name), None)
-    offered = easing.of(record, period, matrix).change if record and record.asks_for_nothing else None
+    offered = suggestions.of(record, period, matrix).change if record and record.asks_for_nothing else None
     if offered is None or offered != change:
         raise invalid(detail=_("That is no longer suggested, so your draft is unchanged."))
     return offered
 
 
-def _write(request: HttpRequest, draft: Candidate, drafted: Matrix, name: str, change: easing.Change) -> bool:
+def _write(request: HttpRequest, draft: Candidate, drafted: Matrix, name: str, change: suggestions.Change) -> bool:
     """Returns False if the draft has the change already."""
     in_force, item = draft.in_force.matrix, items.RuleItem(drafted, name)
-    if item.present() == items.RuleItem(easing.changed(in_force, name, change), name).present():
+    if item.present() == items.RuleItem(suggestions.changed(in_force, name, change), name).present():
         return False
     if item.present() != items.RuleItem(in_force, name).present():
         raise invalid(detail=_("Your draft has another version of this rule. Publish or discard the draft first."))
     tree = splicing.value_of(draft.source)
-    item.write(tree, name, easing.keys(change))
+    item.write(tree, name, suggestions.keys(change))
     drafting.save(request, draft, tree)
     return True
 

@@ -11,15 +11,15 @@ django.setup()
 
 from django.utils import timezone  # noqa: E402 - these need Django's apps loaded.
 
+from approvals.cards import sweep  # noqa: E402
 from approvals.models import Card  # noqa: E402
-from approvals.services import deadlines  # noqa: E402
 
 
 def sweep_ms(*, due):
     if due:
         assert Card.objects.filter(is_open=True).update(due_at=timezone.now())
     started = time.perf_counter()
-    deadlines.sweep()
+    sweep.sweep()
     return 1000 * (time.perf_counter() - started)
 
 

@@ -2,7 +2,8 @@
 
 from admission.base import jsontext
 from admission.base.errors import Invalid
-from approvals.display import changes, differences, inert, previews, values
+from approvals.display.values import changes, json_html, message_text, previews
+from approvals.display.wording import matrix_diff
 from tests.display.reader import parse, read
 
 FORMS = [
@@ -51,11 +52,11 @@ def check(raw):
         args = FORMS[raw[0] % len(FORMS)](one, other)
     except (IndexError, Invalid):
         return False
-    assert jsontext.canonical(read(parse(values.value_html(args)))) == jsontext.canonical(args)
+    assert jsontext.canonical(read(parse(json_html.value_html(args)))) == jsontext.canonical(args)
     assert bool(changes.between({"a": one}, {"a": other})) == (one != other)
-    assert patched(one, differences.between(one, other)) == other
+    assert patched(one, matrix_diff.between(one, other)) == other
     assert "\n" not in previews.preview({other: one})
-    assert not set(inert.inert(one)) & set("<>@*`[]\n")
+    assert not set(message_text.inert(one)) & set("<>@*`[]\n")
     return True
 
 

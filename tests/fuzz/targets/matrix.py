@@ -8,7 +8,7 @@ from admission.analysis import validation
 from admission.base import jsontext, yamltext
 from admission.base.errors import Invalid
 from admission.policy.matrix import Matrix
-from approvals.matrix_text import splicing
+from approvals.matrices.text import splicing
 
 SEEDS = [
     b"environments:\n  live: &a {effects: [read_only], targets: 'a/*'}\n  lab:\n    <<: *a\n    verify: yes\n",

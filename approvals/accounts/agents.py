@@ -1,0 +1,186 @@
+"""Agents and their tokens. What takes a change from `admission.admin.changes` is called through `proposals`."""
+
+import secrets
+from collections.abc import Iterable
+from datetime import timedelta
+
+from django.db.models import Q
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from admission.admin import references
+from admission.admin.changes import (
+    AddAgent,
+    ChangeEnvironments,
+    IssueToken,
+    NewToken,
+    ReinstateAgent,
+    RenameAgent,
+    RetireAgent,
+    SetOwner,
+)
+from admission.base import jsontext
+from admission.base.errors import Conflict, invalid
+from admission.base.reasons import gettext_noop, reason
+from approvals.accounts import names
+from approvals.accounts.people import person
+from approvals.audit import token_hashes
+from approvals.core import changes, identities, policy
+from approvals.db import locks
+from approvals.live import parking
+from approvals.models import Agent, Author, Token, User
+from approvals.models.accounts import hash_secret
+
+TOKEN_PREFIX = "skey_"
+_USE_NOTED_EVERY = timedelta(minutes=5)
+
+
+def new_token(life: timedelta | None = None) -> tuple[str, NewToken]:
+    """The secret, and what is stored of it. It works once a change has given it to an agent."""
+    secret = TOKEN_PREFIX + secrets.token_hex(24)
+    return secret, NewToken(secret_hash=hash_secret(secret), last_digits=secret[-4:], life=life)
+
+
+def add_agent(author: Author, name: str, environments: Iterable[str], owner: str | None = None) -> tuple[Agent, str]:
+    """For the command line, since it asks no second admin. Returns the agent and its token."""
+    secret, token = new_token()
+    with changes.changing():
+        return create(author, AddAgent(agent=name, environments=tuple(environments), owner=owner, token=token)), secret
+
+
+def create(author: Author, change: AddAgent) -> Agent:
+    name = _unused(change.agent, Agent.objects.all())
+    agent = Agent.objects.create(name=name, environments=_environments(change.environments), owner=_owner(change.owner))
+    token = token_hashes.for_event(_store_token(agent, change.token))
+    changes.record("agent_added", author, agent=name, environments=agent.environments, owner=agent.facts.owner, **token)
+    return agent
+
+
+def change_environments(author: Author, change: ChangeEnvironments) -> None:
+    agent = named(change.agent)
+    before = set(agent.environments)
+    agent.environments = _environments([*(before - set(change.withdraw)), *change.grant])
+    if (after := set(agent.environments)) != before:
+        agent.save(update_fields=["environments"])
+        granted, withdrawn = sorted(after - before), sorted(before - after)
+        changes.record("environments_changed", author, agent=agent.name, granted=granted, withdrawn=withdrawn)
+        changes.route_open_cards_again(agent=agent)
+
+
+def set_owner(author: Author, change: SetOwner) -> None:
+    agent, owner = named(change.agent), _owner(change.owner)
+    if owner != agent.owner:
+        was, agent.owner = agent.facts.owner, owner
+        agent.save(update_fields=["owner"])
+        changes.record("owner_changed", author, agent=agent.name, owner=agent.facts.owner, was=was)
+        changes.route_open_cards_again(agent=agent)
+
+
+def issue_token(author: Author, change: IssueToken) -> None:
+    agent, now, others_end = named(change.agent), timezone.now(), None
+    if agent.retired_at:
+        raise Conflict(reason("agent_retired", gettext_noop("This agent is retired. Reinstate it first.")))
+    if change.overlap is not None:
+        others_end = now + change.overlap
+        for old in agent.tokens.filter(Q(expires_at=None) | Q(expires_at__gt=others_end), revoked_at=None):
+            old.expires_at = others_end
+            _shorten(old, "expires_at")
+    token = token_hashes.for_event(_store_token(agent, change.token))
+    ends = others_end and others_end.isoformat()
+    changes.record("token_issued", author, agent=agent.name, others_end=ends, **token)
+
+
+def revoke_token(author: Author, token_id: int) -> None:
+    """Once this returns, no request with that token can write, even if it has already been authenticated."""
+    with locks.overtaking(), changes.changing():
+        if token := Token.objects.filter(pk=token_id, revoked_at=None).first():
+            _revoke(author, token)
+
+
+def rename(author: Author, change: RenameAgent) -> None:
+    agent = named(change.agent)
+    name = _unused(change.name, Agent.objects.exclude(pk=agent.pk))
+    if name != (former := agent.name):
+        references.check_new_name(policy.in_force().matrix, former, name)
+        agent.name, agent.former_names = name, [*agent.former_names, [former, timezone.now().isoformat()]]
+        agent.save(update_fields=["name", "former_names"])
+        changes.record("agent_renamed", author, agent=name, former=former)
+        changes.route_open_cards_again(agent=agent)
+
+
+def retire(author: Author, change: RetireAgent) -> None:
+    agent = named(change.agent)
+    if agent.retired_at is None:
+        for token in agent.tokens.all():
+            if token.works:
+                _revoke(author, token)
+        agent.retired_at = timezone.now()
+        agent.save(update_fields=["retired_at"])
+        changes.record("agent_retired", author, agent=agent.name)
+        changes.route_open_cards_again(agent=agent)
+
+
+def reinstate(author: Author, change: ReinstateAgent) -> None:
+    agent = named(change.agent)
+    if agent.retired_at:
+        agent.retired_at = None
+        agent.save(update_fields=["retired_at"])
+        changes.record("agent_reinstated", author, agent=agent.name)
+
+
+def note_use(token: Token) -> None:
+    """Only now and then, so that a read stays a read."""
+    now = timezone.now()
+    if token.last_used_at is None or now - token.last_used_at >= _USE_NOTED_EVERY:
+        with locks.writing():
+            Token.objects.filter(pk=token.pk).update(last_used_at=now)
+
+
+def named(typed: str) -> Agent:
+    if name := identities.spelt_as_known(typed, Agent.objects.values_list("name", flat=True)):
+        return Agent.objects.get(name=name)
+    raise invalid("agent", detail=_("There is no agent named '%(name)s'.") % {"name": typed})
+
+
+def _unused(typed: str, others: Iterable[Agent]) -> str:
+    """A former name stays taken, since records and older matrices mean that agent by it."""
+    name = names.check("name", typed.strip())
+    for other in others:
+        if name.casefold() == other.name.casefold():
+            raise invalid("name", detail=_("There is already an agent named '%(name)s'.") % {"name": name})
+        if name.casefold() in map(str.casefold, other.names):
+            raise invalid("name", detail=_("That is a former name of the agent '%(name)s'.") % {"name": other.name})
+    return name
+
+
+def _revoke(author: Author, token: Token) -> None:
+    token.revoked_at = timezone.now()
+    _shorten(token, "revoked_at")
+    changes.record("token_revoked", author, agent=token.agent.name, **token_hashes.for_event(token))
+
+
+def _store_token(agent: Agent, new: NewToken) -> Token:
+    expires_at = timezone.now() + new.life if new.life else None
+    return Token.objects.create(
+        agent=agent, secret_hash=new.secret_hash, last_digits=new.last_digits, expires_at=expires_at
+    )
+
+
+def _shorten(token: Token, field: str) -> None:
+    token.shortened_at = timezone.now()
+    token.save(update_fields=[field, "shortened_at"])
+    changes.announce(parking.token_topic(token.pk))
+
+
+def _environments(typed: Iterable[str]) -> list[str]:
+    """One that the matrix lacks may be granted ahead of it. Until it is there, its cards are blocked."""
+    known = policy.in_force().matrix.environments
+    granted = sorted({identities.spelt_as_known(each, known) or each.strip() for each in typed})
+    jsontext.check(granted, ("environments",))
+    if not granted or not all(granted):
+        raise invalid("environments", detail=_("Name at least one environment, and leave no name empty."))
+    return granted
+
+
+def _owner(typed: str | None) -> User | None:
+    return None if typed is None else person(typed, "owner")

@@ -1,0 +1,80 @@
+"""Groups, under their present and former names."""
+
+from django.conf import settings
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.utils.translation import gettext as _
+
+from admission.admin.changes import RenameGroup, RetireGroup
+from admission.admin.references import Use, named_by, obstacles
+from admission.base import jsontext, limits
+from admission.base.errors import Conflict, invalid
+from approvals.core import changes, identities, policy
+from approvals.models import Audience, Author, Card, Group
+
+
+def present() -> QuerySet[Group]:
+    return Group.objects.filter(renamed_to=None).order_by("name")
+
+
+def present_names() -> dict[str, str]:
+    """For each name that a group has or had, the one that it has."""
+    return {name: renamed or name for name, renamed in Group.objects.values_list("name", "renamed_to__name")}
+
+
+def use_of(group: Group) -> Use:
+    names = group.names
+    asked = Audience.objects.filter(card=OuterRef("pk"), group__in=names, current=True)
+    mapped = [name for _value, name in settings.OIDC.groups] if settings.OIDC else []
+    return Use(
+        names_in_matrix=tuple(sorted(names & named_by(policy.in_force().matrix))),
+        cards=Card.objects.filter(Q(needs_attention=True) | Q(awaits_acceptance=True), Exists(asked)).count(),
+        invitations=sum(not names.isdisjoint(link.groups) for link in identities.open_links()),
+        is_mapped=any(identities.spelt_as_known(name, names) for name in mapped),
+    )
+
+
+def named_or_new(typed: str) -> Group:
+    known = present_names()
+    name = _checked(typed)
+    return Group.objects.get_or_create(name=known.get(identities.spelt_as_known(name, known) or name, name))[0]
+
+
+def rename(author: Author, change: RenameGroup) -> None:
+    """The former name stays the group's, so whatever was written with it still means the same people."""
+    group, name = _named(change.group), _checked(change.name)
+    if name == (former := group.name):
+        return
+    others = present_names().keys() - group.names
+    if any(name.casefold() == each.casefold() for each in others):
+        raise invalid("name", detail=_("Another group has or had the name '%(name)s'.") % {"name": name})
+    group.former_names.filter(name=name).delete()
+    group.name = name
+    group.save(update_fields=["name"])
+    Group.objects.create(name=former, renamed_to=group)
+    changes.record("group_renamed", author, group=name, former=former)
+
+
+def retire(author: Author, change: RetireGroup) -> None:
+    """Nothing rests on it, so its row can go. Cards and events keep its name as text."""
+    group = _named(change.group)
+    for obstacle in obstacles(use_of(group)):
+        raise Conflict(obstacle)
+    for receiver in group.receivers.all():
+        receiver.delete()
+        changes.record("receiver_removed", author, name=receiver.name)
+    members = sorted(group.members.values_list("username", flat=True))
+    changes.record("group_retired", author, group=group.name, members=members)
+    group.delete()
+
+
+def _named(name: str) -> Group:
+    if group := present().filter(name=name).first():
+        return group
+    raise invalid("group", detail=_("There is no group named '%(name)s'.") % {"name": name})
+
+
+def _checked(typed: str) -> str:
+    jsontext.check(typed, ("group",))
+    if not 0 < len(name := typed.strip()) <= limits.NAME_LENGTH:
+        raise invalid("group", detail=_("A group's name has 1 to %(most)s characters.") % {"most": limits.NAME_LENGTH})
+    return name

@@ -1,0 +1,233 @@
+"""People and their groups. What takes a change from `admission.admin.changes` is called through `proposals`."""
+
+from collections.abc import Iterable
+from datetime import timedelta
+
+from allauth.socialaccount.models import SocialAccount
+from django.contrib.auth.hashers import make_password
+from django.contrib.auth.password_validation import validate_password
+from django.core.exceptions import ValidationError
+from django.db.models import Q
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from admission.admin import second_admin
+from admission.admin.changes import ChangeGroups, Invite, ResetPassword, SetActive, SetRole
+from admission.base import jsontext
+from admission.base.errors import Conflict, invalid
+from admission.base.reasons import gettext_noop, reason
+from admission.policy.matrix import STARTER_GROUP
+from approvals.accounts import links, names, proposals
+from approvals.accounts.groups import named_or_new
+from approvals.core import changes, identities
+from approvals.db import locks
+from approvals.models import Author, Group, Invitation, LinkPurpose, Role, User
+from approvals.notify import receivers
+
+SETUP_LINK_LIFE = timedelta(days=1)
+
+
+def add_user(
+    author: Author, username: str, password: str, *, groups: Iterable[str] = (), admin: bool = False, email: str = ""
+) -> User:
+    """Creates missing groups too."""
+    user = _unsaved(username, password, email, Role.ADMIN if admin else Role.REVIEWER)
+    with changes.changing():
+        changes.record("user_added", author, **_save(user, groups))
+    return user
+
+
+def add_without_password(username: str, role: str, groups: Iterable[str]) -> User:
+    """Within a change, for someone whom the identity provider vouches for."""
+    user = User(username=names.check("username", identities.normal_username(username)), role=Role(role).value)
+    user.set_unusable_password()
+    changes.record("user_added", None, **_save(user, groups))
+    return user
+
+
+def invite_first_admin() -> str | None:
+    """The secret of a one-time link, unless there is an admin."""
+    if identities.has_admin():
+        return None
+    secret, secret_hash = links.new_secret()
+    with locks.writing():
+        Invitation.objects.create(secret_hash=secret_hash, expires_at=timezone.now() + SETUP_LINK_LIFE)
+    return secret
+
+
+def add_first_admin(secret: str, username: str, password: str, *, email: str = "") -> User:
+    user = _unsaved(username, password, email, Role.ADMIN)
+    with changes.changing():
+        if identities.setup_invitation(secret) is None:
+            raise links.not_valid()
+        Invitation.objects.filter(used_at=None).update(used_at=timezone.now())
+        changes.record("user_added", user, **_save(user, [STARTER_GROUP]))
+    return user
+
+
+def invite(author: Author, change: Invite) -> None:
+    username = names.check("username", identities.normal_username(change.username))
+    _check_unused(username)
+    role, groups = Role(change.role).value, sorted({named_or_new(typed).name for typed in change.groups})
+    links.issue(author, LinkPurpose.INVITATION, username, change.secret_hash, role=role, groups=groups)
+    changes.record("user_invited", author, username=username, role=role, groups=groups)
+
+
+def reset_password(author: Author, change: ResetPassword) -> None:
+    """The old password stops working now, since a leak is a common cause for a reset."""
+    user = person(change.username)
+    if user == author:
+        raise Conflict(reason("own_password", gettext_noop("For your own account, use Change password.")))
+    if not user.is_active:
+        raise Conflict(reason("deactivated", gettext_noop("Reactivate this person first.")))
+    user.set_unusable_password()
+    user.save(update_fields=["password"])
+    _unlink(author, user)
+    _void_what_is_pending(author, user)
+    links.issue(author, LinkPurpose.RESET, user.username, change.secret_hash)
+    changes.record("password_reset", author, username=user.username)
+
+
+def use_link(secret: str, password: str, code: str = "") -> User:
+    hashed = _hashed(password)
+    with changes.changing():
+        link = links.spend(secret, code)
+        if link.purpose == LinkPurpose.INVITATION:
+            user = User(username=link.username, role=link.role, password=hashed)
+            changes.record("user_joined", user, **_save(user, link.groups))
+        else:
+            user = person(link.username)
+            _store_password(user, user, hashed)
+    return user
+
+
+def set_password(username: str, password: str) -> User:
+    """From the command line. It ends their sign-ins."""
+    hashed = _hashed(password)
+    with changes.changing():
+        user = person(username)
+        _unlink(None, user)
+        _void_what_is_pending(None, user)
+        _store_password(None, user, hashed)
+    return user
+
+
+def change_own_password(user: User, password: str) -> None:
+    hashed = make_password(password)
+    with locks.writing(changes_policy=True):
+        # A reset that came while the password was being hashed must not be undone.
+        if User.objects.select_for_update(no_key=True).filter(pk=user.pk, password=user.password).exists():
+            _store_password(user, user, hashed)
+
+
+def change_groups(author: Author, change: ChangeGroups) -> None:
+    user = person(change.username)
+    before = set(user.group_names)
+    user.groups.add(*map(named_or_new, change.join))
+    user.groups.remove(*Group.objects.filter(Q(name__in=change.leave) | Q(former_names__name__in=change.leave)))
+    if (after := set(user.group_names)) != before:
+        joined, left = sorted(after - before), sorted(before - after)
+        changes.record("groups_changed", author, username=user.username, joined=joined, left=left)
+        changes.route_open_cards_again()
+
+
+def set_role(author: Author, change: SetRole) -> None:
+    user, role = person(change.username), Role(change.role).value
+    if role == user.role:
+        return
+    _check_removal(author, user)
+    changes.record("role_changed", author, username=user.username, role=role, was=user.role)
+    user.role = role
+    user.save(update_fields=["role"])
+    _void_what_is_pending(author, user)
+    changes.route_open_cards_again()
+
+
+def set_active(author: Author, change: SetActive) -> None:
+    user = person(change.username)
+    if change.active == user.is_active:
+        return
+    _check_removal(author, user)
+    user.is_active = change.active
+    user.times_signed_out += 1
+    user.save(update_fields=["is_active", "times_signed_out"])
+    changes.record("user_reactivated" if change.active else "user_deactivated", author, username=user.username)
+    _void_what_is_pending(author, user)
+    changes.route_open_cards_again()
+
+
+def set_lapsed(author: Author, user: User, has_lapsed: bool) -> None:
+    """Within a change. While it has lapsed, a person decides for no group and gets no notices."""
+    now = timezone.now() if has_lapsed else None
+    if not User.objects.filter(pk=user.pk, lapsed_at__isnull=has_lapsed).update(lapsed_at=now):
+        return
+    user.lapsed_at = now
+    changes.record("access_lapsed" if has_lapsed else "access_restored", author, username=user.username)
+    if has_lapsed:
+        _void_what_is_pending(author, user)
+    changes.route_open_cards_again()
+
+
+def person(typed: str, field: str = "username") -> User:
+    if user := identities.person_named(typed):
+        return user
+    raise invalid(field, detail=_("There is no person named '%(name)s'.") % {"name": typed})
+
+
+def _check_removal(author: Author, user: User) -> None:
+    is_on = author is not None and proposals.needs_second_admin()
+    second_admin.check_removal(user.username, identities.admins(), is_on=is_on)
+
+
+def _void_what_is_pending(author: Author, user: User) -> None:
+    """Links for this person or from them, and their proposals, rested on a standing that has changed."""
+    links.cancel(author, identities.open_links().filter(Q(username=user.username) | Q(author=user)))
+    proposals.lapse(author, proposals.waiting().filter(author=user))
+
+
+def _unlink(author: Author, user: User) -> None:
+    """An account has a password or an identity at a provider, never both."""
+    if SocialAccount.objects.filter(user=user).delete()[0]:
+        changes.record("provider_unlinked", author, username=user.username)
+        set_lapsed(author, user, False)
+
+
+def _store_password(author: Author, user: User, hashed: str) -> None:
+    user.password = hashed
+    user.save(update_fields=["password"])
+    changes.record("password_set", author, username=user.username)
+
+
+def _hashed(password: str) -> str:
+    """Slow, so it is done before any lock is taken."""
+    jsontext.check({"password": password})
+    try:
+        validate_password(password)
+    except ValidationError as error:
+        raise invalid("password", detail=" ".join(error.messages)) from None
+    return make_password(password)
+
+
+def _check_unused(username: str) -> None:
+    if User.objects.filter(username=username).exists():
+        raise invalid("username", detail=_("There is already a person named '%(name)s'.") % {"name": username})
+
+
+def _unsaved(username: str, password: str, email: str, role: Role) -> User:
+    user = User(username=names.check("username", identities.normal_username(username)), email=email.strip(), role=role)
+    jsontext.check({"email": email})
+    if user.email:
+        receivers.check_email(user.email, "email")
+    user.password = _hashed(password)
+    return user
+
+
+def _save(user: User, typed_groups: Iterable[str]) -> dict[str, object]:
+    _check_unused(user.username)
+    groups = [named_or_new(typed) for typed in typed_groups]
+    user.save()
+    user.groups.set(groups)
+    receivers.keep_mailbox(user)
+    # A card that said "nobody can approve" may now have someone.
+    changes.route_open_cards_again()
+    return {"username": user.username, "role": user.role, "groups": sorted({group.name for group in groups})}

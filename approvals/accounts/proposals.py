@@ -1,0 +1,58 @@
+"""Changes that wait for a second admin, and how their subjects stand."""
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from admission.admin import second_admin
+from admission.admin.changes import Change, OfAgent, OfGroup, OfPerson, PublishMatrix, SetRetention
+from admission.admin.second_admin import Subject
+from admission.base.errors import Conflict, Refusal
+from admission.base.reasons import gettext_noop, reason
+from approvals.accounts import groups
+from approvals.core import changes, identities
+from approvals.models import Agent, Author, Installation, Proposal, ProposalStatus, User
+
+
+def needs_second_admin() -> bool:
+    return Installation.objects.filter(second_admin=True).exists()
+
+
+def waiting() -> QuerySet[Proposal]:
+    return Proposal.objects.filter(status=ProposalStatus.WAITING, expires_at__gt=timezone.now()).order_by("id")
+
+
+def subject_of(change: Change) -> Subject:
+    if isinstance(change, PublishMatrix):
+        return Subject(version=Installation.objects.get().matrix_id)
+    if isinstance(change, SetRetention):
+        return Subject(retention_days=Installation.objects.get().retention_days)
+    if isinstance(change, OfPerson) and (user := identities.person_named(change.username)):
+        return Subject(role=user.role, active=user.is_active, groups=tuple(user.group_names))
+    if isinstance(change, OfAgent) and (agent := Agent.objects.filter(name=change.agent).first()):
+        return Subject(environments=agent.environments, owner=agent.facts.owner, retired=agent.facts.is_retired)
+    if isinstance(change, OfGroup) and (group := groups.present().filter(name=change.group).first()):
+        return Subject(groups=(group.name,), members=tuple(sorted(each.username for each in group.members.all())))
+    return Subject()
+
+
+def no_longer_waiting() -> Conflict:
+    return Conflict(reason("proposal_closed", gettext_noop("This proposal is no longer waiting.")))
+
+
+def obstacle(proposal: Proposal, confirmer: User) -> Refusal | None:
+    if not proposal.is_waiting:
+        return no_longer_waiting()
+    return second_admin.obstacle(
+        proposal.author.username, confirmer.username, identities.admins(), proposal.subject, subject_of(proposal.change)
+    )
+
+
+def close(author: Author, proposal: Proposal, status: ProposalStatus) -> None:
+    proposal.status, proposal.closed_by, proposal.closed_at = status, author, timezone.now()
+    proposal.save(update_fields=["status", "closed_by", "closed_at"])
+    changes.record(f"proposal_{status.value}", author, proposal=proposal.pk)
+
+
+def lapse(author: Author, proposals: QuerySet[Proposal]) -> None:
+    for proposal in proposals:
+        close(author, proposal, ProposalStatus.LAPSED)

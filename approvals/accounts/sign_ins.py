@@ -1,0 +1,86 @@
+"""Records who came and went, and ends sign-ins."""
+
+from collections.abc import Iterable
+
+from allauth.usersessions.internal.flows.sessions import clear_expired
+from allauth.usersessions.models import UserSession
+from django.conf import settings
+from django.contrib.sessions.backends.db import SessionStore
+from django.db import connection
+from django.db.models import F
+from django.utils import timezone
+
+from admission.accounts.sign_in import FAILURES_RECORDED
+from admission.base.errors import Conflict
+from admission.base.reasons import gettext_noop as _
+from admission.base.reasons import reason
+from approvals.core import changes
+from approvals.db import locks
+from approvals.models import User
+
+
+def began(person: User, methods: Iterable[str], address: str) -> None:
+    with locks.writing():
+        failures = sum(_failures(person).values())
+        if failures:
+            User.objects.filter(pk=person.pk).update(failed_attempts={})
+        changes.record("signed_in", person, methods=list(methods), address=address, failures=failures)
+
+
+def confirmed(person: User, method: str, address: str) -> None:
+    with locks.writing():
+        changes.record("identity_confirmed", person, methods=[method], address=address)
+
+
+def failed(person: User, method: str, address: str) -> None:
+    """Counted by method, so that a stranger's passwords cannot hide the codes tried by someone who has the password."""
+    with locks.writing(), changes.as_system():
+        failures = _failures(person)
+        count = failures[method] = failures.get(method, 0) + 1
+        User.objects.filter(pk=person.pk).update(failed_attempts=failures)
+        if count <= FAILURES_RECORDED:
+            told = {"username": person.username, "methods": [method], "address": address}
+            changes.record("sign_in_failed", None, **told, is_last=count == FAILURES_RECORDED)
+
+
+def signed_out(person: User) -> None:
+    with locks.writing():
+        changes.record("signed_out", person)
+
+
+def of(person: User) -> list[UserSession]:
+    """Newest first. Those that have ended some other way are dropped here."""
+    return sorted(UserSession.objects.purge_and_list(person), key=lambda each: each.created_at, reverse=True)
+
+
+def end(person: User, sign_ins: Iterable[UserSession]) -> None:
+    """Once this returns, no request of those sign-ins is still writing."""
+    with locks.writing(changes_policy=True):
+        for each in sign_ins:
+            each.end()
+            changes.record("sign_in_ended", person, address=each.ip)
+
+
+def end_all(person: User) -> None:
+    User.objects.filter(pk=person.pk).update(times_signed_out=F("times_signed_out") + 1)
+
+
+def check_not_ended(person: User, current: User) -> None:
+    """`current` is their row as read under the lock. A reset may have come while the request waited for that."""
+    if current.get_session_auth_hash() != person.get_session_auth_hash():
+        raise Conflict(reason("signed_out", _("Your sign-in has ended.")))
+
+
+def tidy() -> None:
+    """A stranger can leave a session or a counter behind, and Django removes neither when it runs out."""
+    counters = connection.ops.quote_name(str(settings.CACHES["default"]["LOCATION"]))
+    now = connection.ops.adapt_datetimefield_value(timezone.now())
+    with locks.writing(), connection.cursor() as cursor:
+        SessionStore.clear_expired()
+        clear_expired()
+        cursor.execute(f"DELETE FROM {counters} WHERE expires < %s", [now])
+
+
+def _failures(person: User) -> dict[str, int]:
+    locked = User.objects.select_for_update(no_key=True).filter(pk=person.pk)
+    return dict(locked.values_list("failed_attempts", flat=True).get())

@@ -1,0 +1,172 @@
+"""People whom the identity provider vouches for.
+
+Invariant: an account is found by the provider's subject alone, never by a name or an email address.
+Invariant: an account has a password or an identity, never both, or a removal at the provider would leave a way in.
+"""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+from django.conf import settings
+from django.utils import timezone
+
+from admission.accounts.sign_in import ClaimMap, Grant
+from admission.admin.changes import ChangeGroups, SetRole
+from admission.base.errors import Conflict, Forbidden, Refusal
+from admission.base.reasons import gettext_noop as _
+from admission.base.reasons import reason
+from approvals.accounts import people, provider_usernames, sign_ins
+from approvals.accounts.groups import present_names
+from approvals.core import changes, sign_in_methods
+from approvals.core.identities import spelt_as_known
+from approvals.db import locks
+from approvals.models import User
+
+ACTOR = "single sign-on"
+"""No username has a space."""
+
+
+@dataclass(frozen=True)
+class Identity:
+    subject: str
+    names: provider_usernames.Names
+    claimed: frozenset[str]
+    address: str
+
+
+def admit(identity: Identity) -> User:
+    """The person, with their groups and role brought up to date. The first time, they get an account."""
+    person = owner_of(identity) or _add(identity)
+    try:
+        _follow_claims(person, identity)
+    except Refusal:
+        with locks.writing(changes_policy=True):
+            sign_ins.end_all(person)
+        sign_ins.failed(person, "provider", identity.address)
+        raise
+    person.refresh_from_db()
+    return person
+
+
+def link(person: User, identity: Identity) -> User:
+    """For someone who has just proved both that the account is theirs and that the identity is."""
+    with changes.changing():
+        current = User.objects.get(pk=person.pk)
+        sign_ins.check_not_ended(person, current)
+        if owner_of(identity) or sign_in_methods.uses_provider(current):
+            raise Conflict(reason("identity_taken", _("That identity already has an account here.")))
+        _check_admitted(_grant(identity.claimed))
+        current.set_unusable_password()
+        current.save(update_fields=["password"])
+        sign_in_methods.factors(current).delete()
+        _keep(current, identity)
+        changes.record("provider_linked", current, issuer=settings.OIDC.issuer, identity=identity.subject)
+        with changes.as_system(ACTOR):
+            _regroup(current, identity.claimed)
+            _give_role(current, identity.claimed)
+    current.refresh_from_db()
+    return current
+
+
+def lapse(person: User) -> None:
+    """Within a change. It is as if the provider had listed them in no group."""
+    with changes.as_system(ACTOR):
+        people.set_lapsed(None, person, True)
+        sign_ins.end_all(person)
+        _regroup(person, frozenset())
+        # The last admin keeps the role, or the installation would have none.
+        with suppress(Conflict):
+            _give_role(person, frozenset())
+
+
+def owner_of(identity: Identity) -> User | None:
+    return _person_with(identity.subject)
+
+
+def note_failure(subject: str, address: str) -> None:
+    """For a sign-in that is refused before anything about the person is changed."""
+    if person := _person_with(subject):
+        sign_ins.failed(person, "provider", address)
+
+
+def _person_with(subject: str) -> User | None:
+    known = sign_in_methods.identities().filter(uid=subject).select_related("user").first()
+    return known.user if known else None
+
+
+def _add(identity: Identity) -> User:
+    # Before the lock, so that a stranger at the provider stops no writer.
+    _check_admitted(grant := _grant(identity.claimed))
+    _username(identity)
+    with changes.changing(), changes.as_system(ACTOR):
+        if added_meanwhile := owner_of(identity):
+            return added_meanwhile
+        person = people.add_without_password(_username(identity), grant.role, grant.join)
+        _keep(person, identity)
+        changes.record("provider_linked", person, issuer=settings.OIDC.issuer, identity=identity.subject)
+    return person
+
+
+def _username(identity: Identity) -> str:
+    return provider_usernames.choose(identity.names, f"{settings.OIDC.issuer} {identity.subject}")
+
+
+def _keep(person: User, identity: Identity) -> None:
+    sign_in_methods.identities().create(user=person, provider=settings.OIDC.issuer, uid=identity.subject)
+
+
+def _follow_claims(person: User, identity: Identity) -> None:
+    """Groups and role apart: a role that cannot be taken away must not keep a group from going."""
+    if not person.is_active:
+        raise Forbidden(reason("deactivated", _("This account is switched off. An admin can switch it on again.")))
+    grant = _grant(identity.claimed, person)
+    if not grant.admitted and not person.lapsed_at:
+        with changes.changing():
+            lapse(person)
+    elif grant.join or grant.leave:
+        with changes.changing(), changes.as_system(ACTOR):
+            _regroup(person, identity.claimed)
+    if grant.role != person.role:
+        with changes.changing(), changes.as_system(ACTOR):
+            _give_role(person, identity.claimed)
+    _check_admitted(grant)
+    _vouch_for(person, identity)
+
+
+def _vouch_for(person: User, identity: Identity) -> None:
+    with locks.writing():
+        sign_in_methods.identities().filter(user=person).update(last_login=timezone.now())
+    # Read afresh, since it may have lapsed during this very sign-in.
+    if current := User.objects.filter(pk=person.pk).exclude(lapsed_at=None).first():
+        with changes.changing(), changes.as_system(ACTOR):
+            people.set_lapsed(None, current, False)
+            _regroup(current, identity.claimed)
+            _give_role(current, identity.claimed)
+
+
+def _regroup(person: User, claimed: frozenset[str]) -> None:
+    grant = _grant(claimed, person)
+    people.change_groups(None, ChangeGroups(username=person.username, join=grant.join, leave=grant.leave))
+
+
+def _give_role(person: User, claimed: frozenset[str]) -> None:
+    try:
+        people.set_role(None, SetRole(username=person.username, role=_grant(claimed, person).role))
+    except Conflict:
+        text = _("The provider does not list you as an admin, but you are the last one. Another is needed first.")
+        raise Conflict(reason("last_admin", text)) from None
+
+
+def _grant(claimed: frozenset[str], person: User | None = None) -> Grant:
+    oidc, known = settings.OIDC, present_names()
+    groups = tuple((value, known.get(spelt_as_known(group, known) or group, group)) for value, group in oidc.groups)
+    claim_map = ClaimMap(groups, oidc.admins, oidc.auditors)
+    if person is None:
+        return claim_map.grant(claimed)
+    return claim_map.grant(claimed, person.role, person.group_names)
+
+
+def _check_admitted(grant: Grant) -> None:
+    if not grant.admitted:
+        text = _("The provider lists you in no group that has access here. Ask an admin.")
+        raise Forbidden(reason("not_mapped", text))

@@ -1,0 +1,29 @@
+"""What the log says of a token, so that `audit verify` can tell it from one that was written into its table."""
+
+from collections import defaultdict
+
+from approvals.audit import rights
+from approvals.core import changes
+from approvals.models import Event, Token
+
+
+def for_event(token: Token) -> dict[str, str | None]:
+    expires = token.expires_at.isoformat() if token.expires_at else None
+    return {"token": rights.token_hash(token.secret_hash), "last_digits": token.last_digits, "expires": expires}
+
+
+def note_earlier_tokens() -> None:
+    """Release 0.1.0 logged that it issued a token, but not which. Safe to repeat."""
+    if not _is_due():
+        return
+    with changes.changing(), changes.as_system():
+        tokens = defaultdict(list)
+        for each in Token.objects.select_related("agent").order_by("id"):
+            tokens[each.agent.name].append(for_event(each))
+        changes.record("tokens_noted", None, tokens=dict(tokens))
+
+
+def _is_due() -> bool:
+    events = Event.objects.filter(card=None)
+    is_from_then = events.filter(type="agent_added").exclude(data__has_key="token").exists()
+    return is_from_then and not events.filter(type="tokens_noted").exists()

@@ -1,0 +1,128 @@
+"""Finds rows that the chain does not vouch for. Each question is one statement, so new writes cannot confuse it."""
+
+from typing import Any
+from uuid import UUID
+
+from django.db.models import Count, Exists, F, IntegerField, OuterRef, Q, QuerySet, Subquery
+from django.db.models.functions import Coalesce
+
+from approvals.audit import chain, contents, reading
+from approvals.audit.chain import Broken
+from approvals.core import audit_entries, macs
+from approvals.models import (
+    Admission,
+    Card,
+    ChainHead,
+    ChainLink,
+    Decision,
+    Event,
+    MatrixVersion,
+    News,
+    Observation,
+    Outcome,
+    Revision,
+)
+
+# No vote from before one of these admits anything after it.
+_VOIDS_VOTES = Q(type__in=["expired", "withdrawn", "erased", "restored", "failed_over"]) | Q(
+    type="decided", data__decision__in=["reject", "stop", "take_over"]
+)
+
+
+def check() -> None:
+    _check_events()
+    _check_unlinked()
+    _check_records()
+    _check_versions()
+    _check_cards()
+    _check_approvers()
+
+
+def check_card(card_id: UUID) -> None:
+    _check_records(card_id)
+    _check_cards(pk=card_id)
+    _check_approvers(pk=card_id)
+
+
+def _check_events() -> None:
+    if stray := ChainLink.objects.filter(position__gt=Subquery(ChainHead.objects.values("position")[:1])).first():
+        raise Broken(f"Record {stray.position} was inserted after the chain's end.")
+    vouched = Exists(ChainLink.objects.filter(event=OuterRef("pk"))) | Exists(News.objects.filter(event=OuterRef("pk")))
+    if event := Event.objects.exclude(vouched).first():
+        raise Broken(f"Event {event.id} ({event.type!a}) is not in the chain: it was inserted.")
+
+
+def _check_unlinked() -> None:
+    """Those that a worker has yet to link."""
+    last = News.objects.order_by("event_id").values_list("pk", flat=True).last() or 0
+    waiting = News.objects.filter(event_id__lte=last).exclude(Exists(ChainLink.objects.filter(event=OuterRef("pk"))))
+    after = -(2**63)
+    while batch := list(waiting.filter(event_id__gt=after).order_by("event_id")[: reading.BATCH]):
+        after = batch[-1].event_id
+        found = reading.readable([each.event_id for each in batch])
+        for each in batch:
+            entry = found.get(each.event_id)
+            if not entry or each.mac != macs.of_news(each.event_id, chain.digest(entry.plain)):
+                raise Broken(f"Event {each.event_id}, which is not linked yet, was changed, deleted or inserted.")
+            if not all(map(contents.is_whole, contents.of(entry.contents))):
+                raise Broken(f"Event {each.event_id}, which is not linked yet, has content that was changed.")
+
+
+def _check_records(only: UUID | None = None) -> None:
+    tables = [(Decision, "card"), (Admission, "card"), (Observation, "card"), (Outcome, "admission")]
+    for model, card in tables:
+        told = Event.objects.filter(card=OuterRef(f"{card}_id"), seq=OuterRef("seq"))
+        rows = model._default_manager.filter(**{f"{card}_id": only} if only else {})
+        if card_id := rows.exclude(Exists(told)).values_list(f"{card}_id", flat=True).first():
+            raise Broken(f"The {model._meta.verbose_name} on card {card_id} has no event: it was inserted.")
+
+
+def _check_versions() -> None:
+    # Versions first: one that is published meanwhile then has its event.
+    versions = set(MatrixVersion.objects.values_list("number", flat=True))
+    published = {audit_entries.number_in(each, "version") for each in Event.objects.filter(type="matrix_published")}
+    if unpublished := versions - published:
+        raise Broken(f"Version {min(unpublished)} of the matrix has no event: it was inserted.")
+
+
+def _check_cards(**only: UUID) -> None:
+    events, revisions = Event.objects.filter(card=OuterRef("pk")), Revision.objects.filter(card=OuterRef("pk"))
+    cards = Card.objects.filter(**only).alias(
+        last_seq=_or_zero(events.order_by("-seq").values("seq")[:1]),
+        last_content=_or_zero(revisions.order_by("-number").values("content")[:1]),
+        all_events=_count(events),
+        kept=_count(revisions),
+        told=_count(events.filter(type__in=audit_entries.REVISING)),
+    )
+    sound = {"last_seq": F("seq"), "all_events": F("seq"), "content": F("last_content"), "kept": F("told")}
+    if card_id := cards.exclude(**sound).values_list("id", flat=True).first():
+        raise Broken(f"Card {card_id} does not match its recorded events and revisions.")
+
+
+def _check_approvers(**only: UUID) -> None:
+    """Someone who forged a card's votes in its own row would have had it admitted by an honest server."""
+    rows = Admission.objects.filter(automatic=False, **only).order_by("pk")
+    voiding = Event.objects.filter(_VOIDS_VOTES, card=OuterRef("card"), seq__lt=OuterRef("seq")).order_by("-seq")
+    rows = rows.annotate(given_on=Coalesce("standing__card", "card"), void_up_to=_or_zero(voiding.values("seq")[:1]))
+    batch = list(rows[: reading.BATCH])
+    while batch:
+        approvals = Decision.objects.filter(card__in=[each.given_on for each in batch], verdict="approve")
+        columns = ("card", "by__username", "digest", "details", "seq")
+        given = {}
+        for card, by, digest, details, seq in approvals.order_by("seq").values_list(*columns):
+            given[card, by, digest] = given[card, by, "standing" if "standing" in details else digest] = seq
+        for each in batch:
+            wanted = {(each.given_on, by, "standing" if each.standing_id else each.digest) for by in each.approvers}
+            if not wanted <= given.keys():
+                raise Broken(f"Card {each.card_id} was admitted on an approval that is not recorded.")
+            if not each.standing_id and any(given[vote] < each.void_up_to for vote in wanted):
+                raise Broken(f"Card {each.card_id} was admitted on an approval that had ended.")
+        batch = list(rows.filter(pk__gt=batch[-1].pk)[: reading.BATCH])
+
+
+def _count(of_one_card: QuerySet[Any]) -> Coalesce:
+    return _or_zero(of_one_card.values("card").annotate(count=Count("*")).values("count"))
+
+
+def _or_zero(one_value: Any) -> Coalesce:
+    return Coalesce(Subquery(one_value), 0, output_field=IntegerField())

@@ -1,0 +1,79 @@
+"""Checks the chain in the database against the tables. It only reads, and may run beside a busy server."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from django.db.models import Max
+
+from approvals.audit import chain, contents, reading, rights_stored, standing_uses, unchained_rows
+from approvals.audit.chain import Broken, Walk
+from approvals.audit.checkpoints import Checkpoint
+from approvals.core import macs
+from approvals.models import ChainHead, ChainLink
+
+Line = dict[str, Any]
+
+
+def head() -> ChainHead:
+    found = ChainHead.objects.first()
+    if found is None or found.mac != macs.of_head(found):
+        raise Broken("The chain's end was changed or removed, or this is not the installation's secret key.")
+    return found
+
+
+def checkpoint() -> Checkpoint:
+    end = head()
+    return Checkpoint(use="checkpoint", position=end.position, hash=end.hash)
+
+
+def verify(walk: Walk) -> None:
+    for _line in checked_lines(walk):
+        pass
+
+
+def checked_lines(walk: Walk) -> Iterator[Line]:
+    """Yields every record, so that a broken chain can be studied, and then raises for the first fault."""
+    fault: Broken | None = None
+    bad_end: Broken | None = None
+    try:
+        end = head()
+    except Broken as error:
+        last = ChainLink.objects.aggregate(last=Max("position", default=0))["last"]
+        end, bad_end = ChainHead(position=last, keyed_after=last), error
+    for link, line in _lines(end.position):
+        if fault is None:
+            try:
+                _check(walk, link, line, end)
+            except Broken as error:
+                fault = error
+        yield line
+    if fault := fault or bad_end:
+        raise fault
+    if walk.position < end.position:
+        raise Broken(f"Record {walk.position + 1} is missing: the chain reached {end.position}.")
+    if walk.hash != end.hash:
+        raise Broken(f"Records up to {end.position} were rewritten.")
+    walk.finish()
+    unchained_rows.check()
+    standing_uses.check()
+    rights_stored.check()
+
+
+def _lines(up_to: int) -> Iterator[tuple[ChainLink, Line]]:
+    for batch in reading.linked(up_to):
+        texts = contents.of(content for _link, entry in batch if entry for content in entry.contents)
+        for link, entry in batch:
+            line: Line = {"position": link.position, "entry": entry and entry.plain}
+            line |= {"contents": [next(texts) for _content in entry.contents] if entry else []}
+            yield link, line | {"digest": link.digest, "hash": link.hash}
+
+
+def _check(walk: Walk, link: ChainLink, line: Line, end: ChainHead) -> None:
+    if line["entry"] is None and link.position == walk.position + 1:
+        raise Broken(f"Record {link.position} is missing: its event was deleted, or a row of its card cannot be read.")
+    walk.step(link.position, line["entry"], link.digest, link.hash)
+    name = chain.named(link.position, line["entry"])
+    if link.position > end.keyed_after and link.mac != macs.of_link(link.hash):
+        raise Broken(f"{name} was rewritten or inserted, with its hash.")
+    if not all(map(contents.is_whole, line["contents"])):
+        raise Broken(f"{name} has content that was changed, or erased with no record of it.")

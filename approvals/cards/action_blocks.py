@@ -1,0 +1,87 @@
+"""Finds the claims of other cards that may block a card. The cost does not grow with those that cannot."""
+
+from datetime import datetime
+from typing import NamedTuple
+from uuid import UUID
+
+from django.db.models import QuerySet
+
+from admission.card.facts import ClaimKind
+from admission.routing import conflicts, target_index
+from admission.state.case import Case
+from approvals.db import rows
+from approvals.db.prepared import prepared
+from approvals.models import Card, Claim
+from approvals.models.lookups import ALWAYS, ClaimedTarget
+
+
+class Wanted(NamedTuple):
+    """The arguments of `each_way`."""
+
+    card_id: UUID
+    actions: tuple[str, ...]
+    environment: str
+    target_keys: tuple[int, ...]
+    now: datetime
+
+
+def wanted_for(case: Case, card_id: UUID) -> Wanted:
+    demands, environment = case.assessment.held, case.card.environment or ""
+    keys = list(target_index.to_look_up(environment, demands.targets)) if demands.writing else []
+    # Each number of keys needs a statement of its own, so the last is repeated up to a power of two.
+    padding = keys[-1:] * (2 ** (len(keys) - 1).bit_length() - len(keys))
+    return Wanted(card_id, case.action_hashes, environment, (*keys, *padding), case.now)
+
+
+def each_way(
+    card_id: UUID, actions: tuple[str, ...], environment: str, target_keys: tuple[int, ...], now: datetime
+) -> list[QuerySet[Claim]]:
+    """Apart, since PostgreSQL would read every claim if they were joined by OR."""
+    others = Claim.objects.exclude(card_id=card_id)
+    ways = [others.filter(action__in=actions)]
+    if target_keys:
+        ways.append(others.filter(card__in=ClaimedTarget.objects.filter(key__in=target_keys).values("card")))
+        # Flights that have lapsed. Their targets are indexed only once the sweep has made them unknown effects.
+        ways.append(
+            others.filter(environment=environment, covers_targets_from__gt=ALWAYS, covers_targets_from__lte=now)
+        )
+    return ways
+
+
+@prepared
+def near(
+    card_id: UUID, actions: tuple[str, ...], environment: str, target_keys: tuple[int, ...], now: datetime
+) -> QuerySet[Claim]:
+    """In one statement, so that a flight which becomes an unknown effect meanwhile is found as one or the other."""
+    first, *rest = each_way(card_id, actions, environment, target_keys, now)
+    return first.union(*rest) if rest else first
+
+
+_KEYS_IN_A_STATEMENT = 10_000
+
+
+def replace(batch: rows.Batch, card: Card, before: list[conflicts.Claim], claims: list[conflicts.Claim]) -> None:
+    if before:
+        Claim.objects.filter(card=card).delete()
+    batch.insert(
+        Claim(
+            card=card,
+            kind=each.kind,
+            footprint=each.footprint.model_dump_json(),
+            lapses_at=each.lapses_at,
+            action=each.footprint.action,
+            environment=each.footprint.environment,
+            covers_targets_from=each.lapses_at or ALWAYS,
+        )
+        for each in claims
+    )
+    old_keys, keys = _target_keys(before), _target_keys(claims)
+    if keys != old_keys:
+        ClaimedTarget.objects.filter(card=card).delete()
+        ClaimedTarget.objects.bulk_create((ClaimedTarget(card=card, key=key) for key in keys), _KEYS_IN_A_STATEMENT)
+
+
+def _target_keys(claims: list[conflicts.Claim]) -> set[int]:
+    """A flight blocks no target, so an ordinary run writes none of these."""
+    footprints = (each.footprint for each in claims if each.kind is not ClaimKind.IN_FLIGHT)
+    return {key for each in footprints for key in target_index.to_store(each.environment, each.targets)}

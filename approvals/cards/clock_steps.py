@@ -1,0 +1,126 @@
+"""Notices that the wall clock was set back, and moves the stored deadlines back with it."""
+
+import logging
+import threading
+import time
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from django.db.models import F, Q
+from django.utils import timezone
+
+from admission.card.lifecycle import Status
+from admission.commands import restore
+from admission.commands.preflight import REPLAY_WINDOW
+from admission.routing.standing_approvals import Ending
+from approvals.cards import list_columns
+from approvals.cards.standing_approvals import in_force
+from approvals.cards.transitions import transition
+from approvals.core import changes, standing_approvals
+from approvals.db import locks, rows
+from approvals.models import Card, Installation, Receiver
+from approvals.notify import outbox
+from approvals.operations import monitoring
+
+logger = logging.getLogger(__name__)
+
+TOLERANCE = timedelta(seconds=5)
+"""Some virtual machines correct their clocks by a second or two all day. Smaller steps add up until they pass this."""
+_LONGEST_READING_SECONDS = 0.05
+_CARDS_AT_ONCE = 50
+
+
+@dataclass(frozen=True)
+class _Reading:
+    monotonic: float
+    offset: float
+    """The wall clock less the monotonic one. Only a step changes it."""
+
+
+def _read_clocks() -> _Reading:
+    while True:
+        before, wall, after = time.monotonic(), time.time(), time.monotonic()
+        # A process that was held up between the readings would take that for a step.
+        if after - before < _LONGEST_READING_SECONDS:
+            return _Reading(after, wall - after)
+
+
+class Watch:
+    """One for each process. Several processes see the same step, and only the first may move the deadlines."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._last = _read_clocks()
+        self._has_compared_with_sweep = False
+        self._known_step: datetime | None = None
+
+    def check(self) -> None:
+        with self._lock:
+            self._check()
+
+    def _check(self) -> None:
+        last, reading = self._last, _read_clocks()
+        back = timedelta(seconds=last.offset - reading.offset)
+        if back > TOLERANCE:
+            self._follow_once(last, back)
+            self._last = reading
+        else:
+            self._last = _Reading(reading.monotonic, max(reading.offset, last.offset))
+        if not self._has_compared_with_sweep:
+            _follow_a_step_before_the_start()
+            self._has_compared_with_sweep = True
+
+    def _follow_once(self, last: _Reading, back: timedelta) -> None:
+        with locks.overtakable(), changes.changing():
+            now, followed_at = timezone.now(), Installation.objects.get().clock_stepped_at
+            last_looked = now - timedelta(seconds=time.monotonic() - last.monotonic)
+            is_recent = followed_at is not None and last_looked - TOLERANCE <= followed_at <= now + TOLERANCE
+            if not is_recent or followed_at == self._known_step:
+                _follow(back, followed_at := now)
+        self._known_step = followed_at
+
+
+def _follow_a_step_before_the_start() -> None:
+    """The last sweep is in the future. How long the server was down is not known, so the step may have been larger."""
+    if _lead_of_the_last_sweep() > TOLERANCE:
+        with locks.overtakable(), changes.changing():
+            if (back := _lead_of_the_last_sweep()) > TOLERANCE:
+                _follow(back, timezone.now())
+
+
+def _lead_of_the_last_sweep() -> timedelta:
+    swept_at = monitoring.swept_at()
+    return swept_at - timezone.now() if swept_at else timedelta()
+
+
+def _follow(back: timedelta, now: datetime) -> None:
+    seconds = round(back.total_seconds())
+    logger.warning("The clock was set back by %s s. The deadlines of open cards are moved back with it.", seconds)
+    _move_open_cards(back)
+    unreported = Q(result="") & (Q(due_at__isnull=False) | Q(admitted_at__gte=now - REPLAY_WINDOW))
+    under_takeover = Q(needs_attention=True, status=Status.TAKEN_OVER)
+    for card_id in list(Card.objects.filter(under_takeover | unreported, is_open=False).values_list("id", flat=True)):
+        with transition(card_id, as_stored=True) as step:
+            restore.follow(step.case.state, back)
+    # Their terms are a record, so they cannot be shortened. This includes those that the step brought back to life.
+    for each in in_force(now):
+        standing_approvals.recall(standing_approvals.end(each, Ending.CLOCK_STEPPED, now))
+    Receiver.objects.filter(ready_at__gt=now).update(ready_at=F("ready_at") - back)
+    outbox.waiting().filter(due_at__gt=now).update(due_at=F("due_at") - back)
+    Installation.objects.update(clock_stepped_at=now, swept_at=F("swept_at") - back)
+    changes.record("clock_stepped_back", None, seconds=seconds)
+
+
+def _move_open_cards(back: timedelta) -> None:
+    """Without a transition for each: there may be thousands, and nothing else is written until all have moved."""
+    open_cards = Card.objects.filter(is_open=True)
+    ids = list(open_cards.values_list("id", flat=True))
+    for start in range(0, len(ids), _CARDS_AT_ONCE):
+        with rows.Batch() as batch:
+            for card in Card.objects.filter(id__in=ids[start : start + _CARDS_AT_ONCE]).only("state_text"):
+                restore.follow(card.state, back)
+                card.state_text = card.state.model_dump_json(exclude_defaults=True)
+                card.short_state_text = list_columns.short_state_text(card.state, card.state_text)
+                batch.update(card, ["state_text", "short_state_text"])
+    # Evidence keeps its dates, so a card may come due early, which only has it looked at again.
+    open_cards.update(expires_at=F("expires_at") - back, due_at=F("due_at") - back)

@@ -1,0 +1,83 @@
+"""Notices that PostgreSQL is a promoted replica, which may lack the last commits of the server that it replaced.
+
+Every promotion begins a new timeline. A connection that can write stays on one timeline, so each is asked only once.
+"""
+
+import logging
+from weakref import WeakSet
+
+from django.db import DatabaseError, connection, transaction
+from django.db.models import Q
+from django.utils import timezone
+
+from admission.base.times import format_moment
+from admission.card.lifecycle import GRANTED
+from admission.commands import restore
+from admission.commands.preflight import REPLAY_WINDOW
+from admission.routing.standing_approvals import Ending
+from approvals.cards.standing_approvals import in_force
+from approvals.cards.transitions import transition
+from approvals.core import changes, standing_approvals
+from approvals.db import storage
+from approvals.models import Card, Event, Installation
+
+logger = logging.getLogger(__name__)
+
+# A log file's name begins with it. The control file gives the old one until the next checkpoint.
+_TIMELINE = "SELECT left(pg_walfile_name(pg_current_wal_insert_lsn()), 8)"
+# Not supported, not permitted, not in the right state: some hosted services keep their log to themselves.
+_REFUSALS = ("0A000", "42501", "55000")
+
+_checked: WeakSet[object] = WeakSet()
+
+
+def check() -> None:
+    if connection.vendor != "postgresql" or connection.connection in _checked:
+        return
+    # A standby has no timeline of its own yet, and keeps its connections when it is promoted.
+    storage.require_writable()
+    if (present := timeline()) and present != _known_timeline():
+        with changes.changing():
+            if (known := _known_timeline()) and known != present:
+                _send_back_to_people(known, present)
+            Installation.objects.update(timeline=present)
+    _checked.add(connection.connection)
+
+
+def timeline() -> int | None:
+    if connection.vendor != "postgresql":
+        return None
+    try:
+        with transaction.atomic(), connection.cursor() as cursor:
+            cursor.execute(_TIMELINE)
+            return int(cursor.fetchone()[0], 16)
+    except DatabaseError as error:
+        if getattr(error.__cause__, "sqlstate", None) not in _REFUSALS:
+            raise
+        logger.warning("PostgreSQL does not tell its timeline, so a failover cannot be noticed: %s", error)
+        return None
+
+
+def _known_timeline() -> int | None:
+    return Installation.objects.values_list("timeline", flat=True).first()
+
+
+def _send_back_to_people(known: int, present: int) -> None:
+    now = timezone.now()
+    since = Event.objects.order_by("id").values_list("at", flat=True).last() or now
+    ended = [standing_approvals.end(each, Ending.FAILED_OVER, now) for each in in_force(now)]
+    replayable = Q(admitted_at__gte=min(since, now) - REPLAY_WINDOW, result="")
+    approvals = 0
+    for card_id in list(Card.objects.filter(Q(needs_attention=True) | replayable).values_list("id", flat=True)):
+        with transition(card_id, as_stored=True) as step:
+            was_granted = step.case.state.status in GRANTED
+            restore.fail_over(step.case, since)
+            step.catch_up()
+        approvals += was_granted and step.case.state.status not in GRANTED
+    counts = {"approvals": approvals, "standing": len(ended)}
+    changes.record("database_failed_over", None, since=format_moment(since), was=known, timeline=present, **counts)
+    logger.error(
+        "PostgreSQL has failed over, from timeline %s to %s. Unspent approvals went back to people. Whatever was "
+        "changed after %s may be lost: check the stop switches, tokens and people.",
+        *(known, present, format_moment(since)),
+    )

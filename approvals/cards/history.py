@@ -1,0 +1,108 @@
+"""Searches all the cards that a person may see."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
+
+from django.db.models import Exists, OuterRef, Prefetch, Q, QuerySet, prefetch_related_objects
+
+from admission.card.facts import ClaimKind
+from admission.card.lifecycle import Status
+from admission.state.card_state import Finding, Result, TakeoverResult
+from admission.state.decision_input import Verdict
+from approvals.cards import queries
+from approvals.core import card_ids, days, identities
+from approvals.models import Agent, Card, Claim, Decision, Observation, SearchText, User
+from approvals.models.search import folded
+
+RESULT_REJECTED = "result_rejected"
+EXPORT_BATCH = 50
+_SHORTEST_ID = 8
+_EXPORT_BATCH_BYTES = 2**20
+
+
+@dataclass(frozen=True)
+class Search:
+    q: str = ""
+    agent: str = ""
+    tool: str = ""
+    environment: str = ""
+    person: str = ""
+    status: str = ""
+    since: date | None = None
+    until: date | None = None
+    """Both days are included, in the reader's time zone."""
+
+
+def found(user: User, search: Search) -> QuerySet[Card]:
+    """Newest first."""
+    filters = {
+        "agent__name__iexact": search.agent,
+        "tool__icontains": search.tool,
+        "environment__iexact": search.environment,
+    }
+    conditions = [days.within("created_at", search.since, search.until), *map(_mentions, search.q.split())]
+    if search.status:
+        conditions.append(_stands(search.status))
+    if search.person:
+        conditions.append(Q(_has_decision(by__username=identities.normal_username(search.person))))
+    matching = queries.visible_to(user).filter(*conditions, **{name: value for name, value in filters.items() if value})
+    return matching.prefetch_related(*_records()).order_by("-created_at", "-id")
+
+
+def older_than(matching: QuerySet[Card], card: Card) -> QuerySet[Card]:
+    return matching.filter(Q(created_at__lt=card.created_at) | Q(id__lt=card.id), created_at__lte=card.created_at)
+
+
+def in_batches(matching: QuerySet[Card]) -> Iterator[list[Card]]:
+    """A query for each, so that a slow download holds no transaction open."""
+    rest, has_more = matching, True
+    while has_more:
+        batch, has_more = queries.first(rest, EXPORT_BATCH, _EXPORT_BATCH_BYTES)
+        if batch:
+            prefetch_related_objects(batch, *_records())
+            rest = older_than(matching, batch[-1])
+            yield batch
+
+
+def deciders(card: Card) -> list[str]:
+    """Each once, in the order of their first decisions."""
+    return list(dict.fromkeys(each.by.username for each in card.decisions.all()))
+
+
+def _records() -> tuple[Any, ...]:
+    return Prefetch("decisions", Decision.objects.select_related("by").order_by("seq")), "admission"
+
+
+def _mentions(word: str) -> Q:
+    mentions = Q(Exists(SearchText.objects.filter(card=OuterRef("pk"), text__contains=folded(word))))
+    # Not in the stored text, since an agent can be renamed.
+    mentions |= Q(agent__in=Agent.objects.filter(name__icontains=word).values("id"))
+    with suppress(ValueError):
+        digits = card_ids.within(word).replace("-", "")
+        if len(digits) >= _SHORTEST_ID:
+            mentions |= Q(id__range=card_ids.beginning_with(digits))
+    return mentions
+
+
+def _stands(status: str) -> Q:
+    """A card's status, or what became of it. One that ran is still approved, or automatic."""
+    if status in (Status.APPROVED, Status.AUTO_CANDIDATE):
+        return Q(status=status) | Q(admission__automatic=status == Status.AUTO_CANDIDATE)
+    if status == Result.UNKNOWN:
+        return Q(result=status) | Q(Exists(Claim.objects.filter(card=OuterRef("pk"), kind=ClaimKind.EFFECT_UNKNOWN)))
+    if status in list(Result):
+        return Q(result=status)
+    if status in list(Finding):
+        return Q(Exists(Observation.objects.filter(card=OuterRef("pk"), effect=status)))
+    if status in list(TakeoverResult):
+        return Q(_has_decision(verdict=Verdict.FINISH_TAKEOVER, details__result=status))
+    if status == RESULT_REJECTED:
+        return Q(_has_decision(verdict=Verdict.REJECT_RESULT))
+    return Q(status=status)
+
+
+def _has_decision(**such: str) -> Exists:
+    return Exists(Decision.objects.filter(card=OuterRef("pk"), **such))

@@ -1,0 +1,38 @@
+"""The columns of a card's row from which the inbox and other lists are drawn."""
+
+from typing import Any
+
+from admission.card.facts import ClaimKind
+from admission.commands import decide
+from admission.routing import conflicts
+from admission.state.card_state import CardState
+from admission.state.case import Case
+from approvals.display.values import previews
+
+_LONGEST_LISTED_STATE = 16_000
+
+
+def columns(case: Case, state_text: str, claims_before: list[conflicts.Claim]) -> dict[str, Any]:
+    found: dict[str, Any] = {
+        "gist_text": previews.gist(case.card, case.state, case.now).model_dump_json(exclude_defaults=True),
+        "short_state_text": short_state_text(case.state, state_text),
+        "finished_voters": "".join(f"\n{name}\n" for name in decide.finished_voters(case)),
+    }
+    if any(each.kind is not ClaimKind.IN_FLIGHT and each not in claims_before for each in conflicts.claims(case)):
+        found["has_new_claim"] = True
+    return found
+
+
+def short_state_text(state: CardState, state_text: str) -> str | None:
+    """For a large state: a copy without the parts that can be as large as a body. No list shows them."""
+    if len(state_text) <= _LONGEST_LISTED_STATE:
+        return None
+    short = state.model_copy(
+        update={
+            "demands": state.demands.model_copy(update={"targets": ()}),
+            "doubt": state.doubt and state.doubt.model_copy(update={"footprints": []}),
+            "requests": list({each.by: each.model_copy(update={"text": ""}) for each in state.requests}.values()),
+            "reasons": tuple({each.code: each for each in state.reasons}.values()),
+        }
+    )
+    return short.model_dump_json(exclude_defaults=True)

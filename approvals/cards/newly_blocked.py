@@ -1,0 +1,55 @@
+"""Finds the open cards that a new takeover or unknown effect blocks, so that lists do not show them as waiting.
+
+Safety does not depend on this: every decision and preflight looks for claims itself.
+"""
+
+from datetime import datetime
+from uuid import UUID
+
+from django.db.models import Q
+from django.utils import timezone
+
+from admission.card.facts import ClaimKind
+from admission.card.lifecycle import Status
+from admission.routing import conflicts
+from admission.state.card_state import CardState, Footprint
+from approvals.db import locks
+from approvals.models import Card, Claim
+
+_HOLDERS_AT_ONCE = 100
+
+
+def make_blocked_cards_due(most: int = _HOLDERS_AT_ONCE) -> None:
+    holders = dict(Card.objects.filter(has_new_claim=True).values_list("id", "seq")[:most])
+    if not holders:
+        return
+    now = timezone.now()
+    # One card in each transaction, since the lock order allows no more.
+    for card_id in _blocked_by(list(holders), now):
+        with locks.writing():
+            Card.objects.filter(id=card_id, is_open=True, due_at__gt=now).update(due_at=now)
+    for card_id, seq in holders.items():
+        with locks.writing():
+            Card.objects.filter(id=card_id, seq=seq).update(has_new_claim=False)
+
+
+def _blocked_by(holders: list[UUID], now: datetime) -> list[UUID]:
+    claims = [each.held for each in Claim.objects.filter(card__in=holders).exclude(kind=ClaimKind.IN_FLIGHT)]
+    near = Q(action__in={each.footprint.action for each in claims})
+    near |= Q(environment__in={each.footprint.environment for each in claims if each.footprint.targets})
+    waiting = Card.objects.filter(near, is_open=True).exclude(status=Status.BLOCKED)
+    rows = waiting.values_list("id", "environment", "action", "state_text")
+    found = []
+    for card_id, environment, action, state_text in rows.iterator(chunk_size=20):
+        try:
+            demands = CardState.model_validate_json(state_text).demands
+        except ValueError:
+            # A damaged card must not hold up the sweep, which logs it when it comes due.
+            continue
+        # This takes every card with the same action for a repeat. Routing then decides whether it is one.
+        ours = Footprint(
+            agent="", environment=environment, action=action, cwd=None, mild=False, targets=demands.targets
+        )
+        if demands.writing and any(conflicts.blocker(ours, each, "", now) for each in claims):
+            found.append(card_id)
+    return found

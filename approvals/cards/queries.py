@@ -1,0 +1,118 @@
+"""Cards, and who may see them."""
+
+from datetime import datetime
+from itertools import accumulate
+from typing import Any
+from uuid import UUID
+
+from django.db.models import Exists, Func, IntegerField, OuterRef, Q, QuerySet
+from django.db.models.functions import Coalesce
+
+from admission.accounts.roles import Right
+from approvals.db.prepared import prepared
+from approvals.models import Agent, Audience, Card, Claim, User
+
+
+def whole() -> QuerySet[Card]:
+    """With all that `Card.body` and `Agent.facts` read."""
+    return Card.objects.select_related("content", "agent__owner")
+
+
+def listed(among: QuerySet[Card]) -> QuerySet[Card]:
+    """For a list, which shows each card's `gist`. However large the cards are, it reads little of each."""
+    light = among.select_related(None).select_related("agent").defer("state_text", "short_state_text")
+    return light.annotate(listed_state_text=Coalesce("short_state_text", "state_text"))
+
+
+def of_agent(agent: Agent) -> QuerySet[Card]:
+    return whole().filter(agent=agent)
+
+
+def one_of_agent(agent: Agent, card_id: UUID) -> Card:
+    for card in _of_agent(agent.id, card_id):
+        card.agent = agent
+        return card
+    raise Card.DoesNotExist
+
+
+def require_own(agent: Agent, card_id: UUID) -> None:
+    if _agent_of(card_id) != [agent.id]:
+        raise Card.DoesNotExist
+
+
+def with_key(agent: Agent, key: str) -> Card | None:
+    return next((one_of_agent(agent, card_id) for card_id in ids_with_key(agent.id, key)), None)
+
+
+@prepared
+def ids_with_key(agent_id: int, key: str) -> QuerySet[Card, UUID]:
+    """On its own. With a join or an order, SQLite would read through all of the agent's cards."""
+    return Card.objects.filter(agent_id=agent_id, key=key).values_list("id", flat=True)
+
+
+def open_of_agent(agent_id: int) -> QuerySet[Card]:
+    """By a subquery, or SQLite would find the newest by walking through the closed ones too."""
+    return whole().filter(id__in=_open(agent_id).values("id"))
+
+
+def _open(agent_id: int) -> QuerySet[Card]:
+    return Card.objects.filter(agent_id=agent_id, is_open=True)
+
+
+@prepared
+def open_count(agent_id: int) -> QuerySet[Card, int]:
+    return _open(agent_id).values_list(Func(1, function="COUNT"), flat=True)
+
+
+@prepared
+def _of_agent(agent_id: int, card_id: UUID) -> QuerySet[Card]:
+    return Card.objects.select_related("content").filter(agent_id=agent_id, id=card_id)
+
+
+@prepared
+def _agent_of(card_id: UUID) -> QuerySet[Card, int]:
+    return Card.objects.filter(id=card_id).values_list("agent_id", flat=True)
+
+
+def visible_to(user: User) -> QuerySet[Card]:
+    """Admins and auditors see every card, and others those that are or were routed to their groups."""
+    return whole() if Right.READ_ALL in user.rights else whole().filter(Exists(_audiences(user)))
+
+
+def timer_due(now: datetime) -> Q:
+    return Q(due_at__lte=now)
+
+
+def unblocked() -> Q:
+    """The claim that the card waited on has ended."""
+    return Q(~Exists(Claim.objects.filter(id=OuterRef("waits_on"))), waits_on__isnull=False)
+
+
+def is_due(card: Card, now: datetime) -> bool:
+    if card.due_at and card.due_at <= now:
+        return True
+    return card.waits_on is not None and not Claim.objects.filter(id=card.waits_on).exists()
+
+
+def _audiences(user: User) -> QuerySet[Audience]:
+    return Audience.objects.filter(card=OuterRef("pk"), group__in=user.deciding_groups.values("name"))
+
+
+class _Bytes(Func):
+    function = "OCTET_LENGTH"
+    output_field = IntegerField()
+
+    def as_sqlite(self, compiler: Any, connection: Any, **_more: Any) -> Any:
+        # SQLite has OCTET_LENGTH only from 3.43.
+        return self.as_sql(compiler, connection, template="LENGTH(CAST(%(expressions)s AS BLOB))")
+
+
+def first(ordered: QuerySet[Card], most_cards: int, most_bytes: int) -> tuple[list[Card], bool]:
+    """As many whole cards as fit, and at least one. Also says whether more follow."""
+    sizes = ordered.prefetch_related(None).values_list("id", _Bytes("content__text") + _Bytes("state_text"))
+    found = list(sizes[: most_cards + 1])
+    fitting = sum(total <= most_bytes for total in accumulate(size for _id, size in found[:most_cards]))
+    ids = [card_id for card_id, _size in found[: max(1, fitting)]]
+    # By id alone, so that a card which has just changed leaves no gap, and a search is not run twice.
+    by_id = whole().in_bulk(ids)
+    return [by_id[each] for each in ids], len(found) > len(ids)

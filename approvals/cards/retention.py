@@ -1,0 +1,24 @@
+"""Which cards are old enough to be erased."""
+
+from datetime import datetime, timedelta
+
+from django.db.models import QuerySet
+
+from approvals.cards import standing_approvals
+from approvals.models import Card, Installation
+
+
+def days() -> int | None:
+    return Installation.objects.values_list("retention_days", flat=True).get()
+
+
+def ripe(age_in_days: int, now: datetime) -> QuerySet[Card]:
+    """`admission.commands.erase` has the last word on each. A standing approval in force keeps the card that shows it."""
+    old = Card.objects.filter(holds_content=True, is_open=False, changed_at__lte=now - timedelta(days=age_in_days))
+    at_rest = old.filter(needs_attention=False, awaits_acceptance=False, due_at=None)
+    return at_rest.exclude(id__in=standing_approvals.in_force(now).values("card"))
+
+
+def with_same_action(card: Card) -> QuerySet[Card]:
+    """This agent's other cards, which hold the same arguments."""
+    return Card.objects.filter(agent=card.agent_id, action=card.action, is_erased=False).exclude(id=card.id)

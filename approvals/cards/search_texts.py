@@ -1,0 +1,44 @@
+"""Keeps the text by which a card is found up to date with one transition."""
+
+from collections.abc import Iterator
+
+from django.db.models import Model
+
+from admission.commands.erase import ERASED
+from admission.policy.requirements import Demands
+from admission.state.case import Case
+from approvals.db import rows
+from approvals.models import Card, Decision, Observation, Outcome, Revision, SearchText
+from approvals.models.search import as_text, values_of
+
+
+def keep(batch: rows.Batch, card: Card, case: Case, before: Demands | None, records: list[Model]) -> None:
+    """`before` is what the matrix said of the card until this transition."""
+    erasable, lasting = list(_written_by_agents_and_observers(case, records)), list(_written_in_decisions(records))
+    demands = case.state.demands
+    if erased := next((each for each in case.events if each.type == ERASED), None):
+        SearchText.objects.filter(card=card, erasable=True).delete()
+        erasable = [*values_of(case.card.plain()), *demands.rules]
+        lasting.append(erased.data.get("reason", ""))
+    elif not case.state.erasure and (before is None or _named(before) != _named(demands)):
+        erasable += _named(demands)
+    texts = {True: as_text(erasable), False: as_text(lasting)}
+    batch.insert(SearchText(card=card, text=text, erasable=goes) for goes, text in texts.items() if text)
+
+
+def _named(demands: Demands) -> list[str]:
+    return [*demands.targets, *demands.rules]
+
+
+def _written_by_agents_and_observers(case: Case, records: list[Model]) -> Iterator[str]:
+    for record in records:
+        if isinstance(record, Revision) and not record.is_refresh:
+            yield from values_of(case.card.plain())
+        elif isinstance(record, Outcome | Observation) and record.content:
+            yield from values_of(record.content.value)
+
+
+def _written_in_decisions(records: list[Model]) -> Iterator[str]:
+    for record in records:
+        if isinstance(record, Decision):
+            yield from (record.by.username, record.reason, *values_of(record.details))

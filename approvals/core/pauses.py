@@ -1,0 +1,145 @@
+"""The stop switch."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from functools import partial
+
+from django.db import OperationalError, connection, transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from admission.base import jsontext, reasons
+from admission.base.errors import Refusal, invalid
+from admission.base.reasons import gettext_noop, phrase
+from admission.base.schema import nearest
+from admission.card.lifecycle import Status
+from approvals.core import changes, identities, pause_files, policy, secret_key, transactions
+from approvals.db import locks, storage
+from approvals.models import Agent, Author, Pause
+
+_SQLITE_PATIENCE_SECONDS = 0.2
+
+
+class NotStored(Refusal):
+    """The database can store nothing at all."""
+
+
+def pause(author: Author, reason: str, *, agent: str | None = None, environment: str | None = None) -> Pause:
+    """With no filter, everything. Once this returns, no preflight that it covers can succeed.
+
+    The switch that it returns has no id if it is on, but waits as a note for SQLite's write lock.
+    """
+    reason = reason.strip()
+    jsontext.check(reason, ("reason",))
+    if not reason:
+        raise invalid("reason", detail=_("Say why. Agents and reviewers will read it."))
+    with explaining_failure():
+        secret_key.require(secret_key.stored_fingerprint())
+        switch = Pause(agent=_agent(agent), environment=_environment(environment), reason=reason, author=author)
+        if connection.vendor == "sqlite":
+            _store_or_leave_note(switch)
+        else:
+            with locks.overtaking():
+                _store(switch)
+    return switch
+
+
+@contextmanager
+def explaining_failure() -> Iterator[None]:
+    """Whoever could not stop the agents needs to know whether they are still at work."""
+    try:
+        yield
+    except storage.ReadOnly as error:
+        text = gettext_noop(
+            "The stop switch is not on, because the database is read-only. Nothing new is admitted while that lasts. "
+            "Agents can go on as soon as it can be written, so turn the switch on again then."
+        )
+        raise NotStored(reasons.reason("unavailable", text)) from error
+    except (OperationalError, OSError) as error:
+        if not storage.is_caused_by_full_disk(error):
+            raise
+        text = gettext_noop(
+            "The stop switch is not on, because the database's disk is full. Nothing new is admitted while that lasts. "
+            "Agents can go on as soon as there is room, so turn the switch on again then."
+        )
+        raise NotStored(reasons.reason("unavailable", text)) from error
+
+
+def store_notes() -> None:
+    """Moves the switches that wait as notes into the database. Call it before a transaction that must see them."""
+    if not pause_files.waiting():
+        return
+    with transactions.checked_by(None), locks.writing():
+        paths = pause_files.waiting()
+        for note in sorted(filter(None, map(pause_files.read, paths)), key=lambda each: each.at):
+            switch = Pause(**note.model_dump(exclude={"at"}))
+            # A process may have died between storing a note and removing it.
+            if not _switch(switch.agent, switch.environment).filter(created_at=note.at).exists():
+                _store(switch, note.at)
+        transaction.on_commit(partial(pause_files.remove, paths))
+
+
+def resume(author: Author, *, agent: str | None = None, environment: str | None = None) -> bool:
+    """Lifts only the switch with these very filters: another was set for reasons of its own. False if it was off."""
+    store_notes()
+    with changes.changing():
+        whose, where = _agent(agent), _environment(environment)
+        lifted, _kinds = _switch(whose, where).delete()
+        if lifted:
+            changes.record("resumed", author, agent=whose and whose.name, environment=where or None)
+            changes.route_open_cards_again(status=Status.BLOCKED)
+        return bool(lifted)
+
+
+def _store_or_leave_note(switch: Pause) -> None:
+    try:
+        with locks.sqlite_write_lock_within(_SQLITE_PATIENCE_SECONDS):
+            store_notes()
+            _store(switch)
+    except OperationalError as error:
+        if "database is locked" not in str(error):
+            raise
+        named = {name: getattr(switch, name) for name in ("agent_id", "environment", "reason", "author_id")}
+        pause_files.leave(pause_files.Note(**named, at=timezone.now()))
+
+
+def _store(switch: Pause, at: datetime | None = None) -> None:
+    whose, where = switch.agent, switch.environment
+    with changes.changing():
+        if same := _switch(whose, where).filter(author=switch.author, reason=switch.reason).first():
+            # Such as a double click, of which nobody needs to be told twice.
+            switch.pk, switch.created_at = same.pk, same.created_at
+            return
+        _switch(whose, where).delete()
+        named = {"agent": whose and whose.name, "environment": where or None, "reason": switch.reason}
+        changes.record("paused", switch.author, **named)
+        switch.created_at = at or timezone.now()
+        switch.save()
+
+
+def _switch(agent: Agent | None, environment: str) -> QuerySet[Pause]:
+    return Pause.objects.filter(agent=agent, environment=environment)
+
+
+def _agent(typed: str | None) -> Agent | None:
+    if typed is None:
+        return None
+    return Agent.objects.get(name=_known("agent", typed, list(Agent.objects.values_list("name", flat=True))))
+
+
+def _environment(typed: str | None) -> str:
+    if typed is None:
+        return ""
+    # One that has left the matrix can still have its switch on.
+    paused = Pause.objects.exclude(environment="").values_list("environment", flat=True)
+    return _known("environment", typed, sorted({*policy.in_force().matrix.environments, *paused}))
+
+
+def _known(field: str, typed: str, names: list[str]) -> str:
+    """A misspelt name would stop nothing, and seem to."""
+    if name := identities.spelt_as_known(typed, names):
+        return name
+    hint = nearest(typed, names)
+    raise invalid(field, detail=phrase("There is none named '%(name)s'.%(hint)s", name=typed, hint=hint))

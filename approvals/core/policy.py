@@ -1,0 +1,84 @@
+"""The matrix and the stop switches in force."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from uuid import UUID
+
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet
+from django.utils import timezone
+
+from admission.accounts.roles import Right, roles_with
+from admission.admin import references
+from admission.analysis import validation
+from admission.base.reasons import Reason
+from admission.card import facts
+from admission.policy.matrix import Matrix
+from approvals.core import secret_key
+from approvals.db.prepared import prepared
+from approvals.models import Agent, Group, Installation, MatrixVersion, Pause, Token
+
+
+@dataclass(frozen=True)
+class Policy:
+    version: int
+    matrix: Matrix
+    pauses: tuple[facts.Pause, ...]
+    stamp: UUID
+
+
+def in_force() -> Policy:
+    [(present, version, fingerprint)] = _installation()
+    secret_key.require(fingerprint)
+    return _policy(present, version)
+
+
+def stamp() -> UUID:
+    """New after every change to the installation."""
+    [(present, _version, _fingerprint)] = _installation()
+    return present
+
+
+def version_in_force() -> MatrixVersion:
+    return Installation.objects.select_related("matrix__author").get(pk=1).matrix
+
+
+def group_sizes() -> dict[str, int]:
+    """How many people can decide for each group."""
+    deciding = Q(members__is_active=True, members__lapsed_at=None, members__role__in=roles_with(Right.REVIEW))
+    sizes = Group.objects.annotate(size=Count("members", filter=deciding))
+    by_name = dict(sizes.values_list("name", "size"))
+    names = Group.objects.order_by("name").values_list("name", "renamed_to__name")
+    return {name: by_name.get(present or name, 0) for name, present in names}
+
+
+def read_matrix(source: str, *, tested: bool = True) -> Matrix:
+    """It may name the groups that exist without listing them."""
+    groups = list(Group.objects.values_list("name", flat=True))
+    return validation.read(source, groups) if tested else validation.read_untested(source, groups)
+
+
+def warnings(matrix: Matrix) -> list[Reason]:
+    found = validation.warnings(matrix, group_sizes(), list(Agent.objects.values_list("name", flat=True)))
+    return [*references.stranded(matrix, agents_by_environment()), *found]
+
+
+def agents_by_environment() -> dict[str, list[str]]:
+    """The names of those that are granted each, and have a token that works."""
+    tokens = Token.objects.filter(agent=OuterRef("pk"), revoked_at=None).exclude(expires_at__lte=timezone.now())
+    granted: dict[str, list[str]] = {}
+    for name, environments in Agent.objects.filter(Exists(tokens)).order_by("name").values_list("name", "environments"):
+        for environment in environments:
+            granted.setdefault(environment, []).append(name)
+    return granted
+
+
+@prepared
+def _installation() -> QuerySet[Installation, tuple[UUID, int, str]]:
+    return Installation.objects.filter(pk=1).values_list("stamp", "matrix_id", "key_fingerprint")
+
+
+@lru_cache(maxsize=2)
+def _policy(stamp: UUID, version: int) -> Policy:
+    switches = Pause.objects.order_by("id").values_list("agent__name", "environment", "reason")
+    pauses = tuple(facts.Pause(agent, environment or None, reason) for agent, environment, reason in switches)
+    return Policy(version, MatrixVersion.objects.get(pk=version).matrix, pauses, stamp)

@@ -1,0 +1,131 @@
+"""Django's backend, with time-outs, and a pool that recovers at once from a restart or a failover of the database."""
+
+import math
+import select
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any, Self
+
+import psycopg
+from django.db import OperationalError
+from django.db.backends.postgresql import base
+from django.db.backends.utils import CursorWrapper
+from django.db.utils import DatabaseErrorWrapper
+
+from approvals.db import storage
+from approvals.db.postgresql import session
+
+_MOMENT = psycopg.adapters.types["timestamptz"].oid
+_load_moment: Any = psycopg.adapters.get_loader(_MOMENT, psycopg.pq.Format.TEXT)
+_CURSORS_KEPT = 100
+_TRUSTED_SECONDS = 1
+
+
+class _Errors(DatabaseErrorWrapper):
+    wrapper: base.DatabaseWrapper
+
+    def __exit__(self, kind: Any, error: Any, traceback: Any) -> None:
+        if isinstance(error, psycopg.errors.DiskFull):
+            storage.note_full()
+        if isinstance(error, psycopg.errors.ReadOnlySqlTransaction):
+            # After a failover, only a new connection reaches the server that can write.
+            if pool := self.wrapper.pool:
+                pool.drain()
+            raise storage.ReadOnly(*error.args) from error
+        if isinstance(error, psycopg.errors.IdleInTransactionSessionTimeout):
+            # psycopg calls it an internal error, but it is a lost connection like any other.
+            raise OperationalError(*error.args) from error
+        super().__exit__(kind, error, traceback)
+
+
+class _CursorOfOneStatement(psycopg.RawCursor[Any]):
+    """psycopg would look for the placeholders each time, in a statement that has more than 50."""
+
+    def __init__(self, connection: psycopg.Connection[Any], sql: str) -> None:
+        super().__init__(connection)
+        # psycopg's own is compiled. Django's, in Python, only adds the zone that the connection has anyway.
+        self.adapters.register_loader(_MOMENT, _load_moment)
+        self._numbered = (sql % tuple(f"${number + 1}" for number in range(sql.count("%s")))).encode()
+
+    def execute(self, _sql: Any, params: Any = None, **_options: Any) -> Self:  # type: ignore[override]
+        return super().execute(self._numbered, params)
+
+
+class DatabaseWrapper(base.DatabaseWrapper):
+    _lifted: frozenset[str] = frozenset()
+
+    @contextmanager
+    def without_timeouts(self, *names: str) -> Iterator[None]:
+        """For this thread. It opens no connection, and also holds for one that is opened within it."""
+        before = self._lifted
+        try:
+            self._lift(before.union(names))
+            yield
+        finally:
+            self._lift(before)
+
+    def _lift(self, names: frozenset[str]) -> None:
+        was_lifted, self._lifted = self._lifted, names
+        if self.connection is not None and names != was_lifted:
+            self._set_timeouts(names)
+
+    def _set_timeouts(self, lifted: frozenset[str]) -> None:
+        try:
+            session.lift(self.connection, lifted)
+        except psycopg.Error:
+            # The pool must not hand it out with the wrong time-outs. Whoever uses it next gets the error.
+            self.connection.close()
+
+    def _configure_connection(self, connection: psycopg.Connection[Any]) -> bool:
+        session.configure(connection)
+        return bool(super()._configure_connection(connection))  # type: ignore[misc]
+
+    def init_connection_state(self) -> None:
+        super().init_connection_state()
+        if self._lifted:
+            self._set_timeouts(self._lifted)
+
+    def _close(self) -> None:
+        if self.connection is not None and self._lifted:
+            self._set_timeouts(frozenset())
+        super()._close()  # type: ignore[misc]
+
+    def cursor_for(self, sql: str) -> CursorWrapper:
+        """psycopg works out anew how to convert each value, unless a cursor runs the same statement again."""
+        if self.connection is None or self.connection.closed:
+            self.cursor().close()
+        kept = vars(self.connection).setdefault("kept_cursors", {})
+        if sql not in kept:
+            if len(kept) >= _CURSORS_KEPT:
+                kept.clear()
+            kept[sql] = _CursorOfOneStatement(self.connection, sql)
+        return self.make_debug_cursor(kept[sql]) if self.queries_logged else self.make_cursor(kept[sql])
+
+    @cached_property
+    def wrap_database_errors(self) -> DatabaseErrorWrapper:
+        return _Errors(self)
+
+    def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
+        """The pool's own check sleeps longer after each dead connection, and times out before it reaches a new one."""
+        connection = super().get_new_connection(conn_params)
+        if (pool := self.pool) is None or _is_surely_alive(connection):
+            return connection
+        try:
+            pool.check_connection(connection)
+        except psycopg.OperationalError:
+            pool.putconn(connection)
+            pool.drain()
+            return super().get_new_connection(conn_params)
+        connection.checked_at = time.monotonic()
+        return connection
+
+
+def _is_surely_alive(connection: Any) -> bool:
+    """It has just been checked, and the server has said nothing since, as it does when it ends a connection."""
+    if time.monotonic() - getattr(connection, "checked_at", -math.inf) > _TRUSTED_SECONDS:
+        return False
+    socket = select.poll()
+    socket.register(connection.fileno(), select.POLLIN)
+    return not socket.poll(0)

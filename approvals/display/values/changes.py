@@ -1,0 +1,124 @@
+"""How two JSON values differ."""
+
+from collections.abc import Iterator, Mapping
+from html import escape
+from itertools import islice, zip_longest
+from typing import Any, NamedTuple
+
+from django.utils.safestring import SafeString
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
+from admission.base import jsontext
+from approvals.display.values import diffs, oversized
+from approvals.display.values.json_html import value_html
+from approvals.display.values.text import exact
+
+MOST_LISTED = 200
+_SHORT_TEXT = 60
+_LONGEST_STEP = 200
+_MOST_ALIGNED = 5_000
+_ABSENT: Any = object()
+
+
+class _Change(NamedTuple):
+    path: tuple[str | int, ...]
+    old: Any
+    new: Any
+
+
+def between(old: Any, new: Any) -> SafeString:
+    """Empty if they are the same value. Key order does not count, and 1.0 is 1."""
+    changes = list(islice(_changes((), old, new), MOST_LISTED + 1))
+    if not changes:
+        return SafeString("")
+    sides = [[*change.path, *(side for side in change[1:] if side is not _ABSENT)] for change in changes]
+    if len(changes) <= MOST_LISTED and not oversized.too_large(sides):
+        return SafeString(f'<dl class="changes">{"".join(map(_row, changes))}</dl>')
+    if len(changes) > MOST_LISTED:
+        note = _("More than %d changes. Here are both versions, whole.") % MOST_LISTED
+        rows = _entry(escape(note), "", _side("del", oversized.whole(old)) + _side("ins", oversized.whole(new)))
+    else:
+        rows = "".join(map(_bulky_row, changes))
+    return SafeString(f'<dl class="changes">{rows}</dl>')
+
+
+def _changes(path: tuple[str | int, ...], old: Any, new: Any) -> Iterator[_Change]:
+    if isinstance(old, Mapping) and isinstance(new, Mapping):
+        for key in {**old, **new}:
+            yield from _changes((*path, key), old.get(key, _ABSENT), new.get(key, _ABSENT))
+    elif isinstance(old, list | tuple) and isinstance(new, list | tuple):
+        for left, right in _unlike(old, new, len(path)):
+            for was, now in zip_longest(range(left.start, left.stop), range(right.start, right.stop)):
+                pair = _ABSENT if was is None else old[was], _ABSENT if now is None else new[now]
+                yield from _changes((*path, was if now is None else now), *pair)
+    elif old != new or isinstance(old, bool) != isinstance(new, bool):
+        yield _Change(path, old, new)
+
+
+def _unlike(old: Any, new: Any, depth: int) -> list[tuple[slice, slice]]:
+    """Aligned, so that one inserted item is one change. Each level costs a pass over all below it, hence the limits."""
+    if depth > 4 or len(old) + len(new) > _MOST_ALIGNED:
+        return [(slice(0, len(old)), slice(0, len(new)))]
+    found = diffs.stretches([*map(jsontext.dumps, old)], [*map(jsontext.dumps, new)])
+    return [(left, right) for same, left, right in found if not same]
+
+
+def _row(change: _Change) -> str:
+    path, old, new = change
+    name = path[-1] if path and isinstance(path[-1], str) else ""
+    if isinstance(old, str) and isinstance(new, str) and (len(old + new) > 2 * _SHORT_TEXT or "\n" in old + new):
+        return _entry(_path(path), _kind(change), diffs.text_diff(old, new, name))
+    sides = (_side(tag, value_html(side, name)) for tag, side in (("del", old), ("ins", new)) if side is not _ABSENT)
+    return _entry(_path(path), _kind(change), "".join(sides))
+
+
+def _bulky_row(change: _Change) -> str:
+    path, old, new = change
+    note = ""
+    if isinstance(old, str) and isinstance(new, str):
+        old, new, same = _without_shared_lines(old, new)
+        if same:
+            words = ngettext("%d unchanged line is left out.", "%d unchanged lines are left out.", same) % same
+            note = f'<p class="size">{escape(words)}</p>'
+    name = path[-1] if path and isinstance(path[-1], str) else ""
+    sides = (
+        _side(tag, oversized.whole({name: side} if name else side))
+        for tag, side in (("del", old), ("ins", new))
+        if side is not _ABSENT
+    )
+    return _entry(_path(path), _kind(change), note + "".join(sides))
+
+
+def _without_shared_lines(old: str, new: str) -> tuple[str, str, int]:
+    before, after = old.split("\n"), new.split("\n")
+    shortest = min(len(before), len(after)) - 1
+    head = next((i for i in range(shortest) if before[i] != after[i]), shortest)
+    tail = next((i for i in range(shortest - head) if before[-1 - i] != after[-1 - i]), shortest - head)
+    return "\n".join(before[head : len(before) - tail]), "\n".join(after[head : len(after) - tail]), head + tail
+
+
+def _kind(change: _Change) -> str:
+    return _("added") if change.old is _ABSENT else _("removed") if change.new is _ABSENT else _("changed")
+
+
+def _entry(path: str, kind: str, html: str) -> str:
+    return f'<div><dt>{path} <span class="size">{escape(kind)}</span></dt><dd>{html}</dd></div>'
+
+
+def _side(tag: str, html: str) -> str:
+    tone, sign = ("removed", diffs.REMOVED) if tag == "del" else ("added", diffs.ADDED)
+    return f'<{tag} class="side {tone}"><b class="sign">{sign}</b><div>{html}</div></{tag}>'
+
+
+def _path(path: tuple[str | int, ...]) -> str:
+    return f"<code>{''.join(map(_step, path)).removeprefix('.')}</code>"
+
+
+def _step(step: str | int) -> str:
+    if isinstance(step, int):
+        return f"[{step}]"
+    if more := step[_LONGEST_STEP:]:
+        rest = ngettext("%d more character", "%d more characters", len(more)) % len(more)
+        return f'["{exact(step[:_LONGEST_STEP])}" <mark class="blank-run">{escape(rest)}</mark>]'
+    return f".{exact(step)}" if step.isidentifier() else f"[{exact(jsontext.dumps(step))}]"

@@ -1,0 +1,223 @@
+"""JSON values as HTML, each in the form that suits it. Nothing is cut, and no two values look alike."""
+
+from collections.abc import Mapping, Sequence
+from html import escape
+from itertools import islice
+from typing import Any
+
+from django.utils.safestring import SafeString
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
+from admission.base import jsontext
+from approvals.display.values import diffs, lines, masks, oversized, shapes
+from approvals.display.values.highlighting import Palette
+from approvals.display.values.scan import Kind, scan
+from approvals.display.values.text import MOST_MARKERS
+
+_LONG_TEXT = 400
+_MOST_WORDS_IN_A_ROW = 24
+_MOST_MEMBERS_APART = 50
+_LONGEST_WORD = 80
+_LINES_ON_FIRST_SCREEN = 10
+_CHARACTERS_IN_A_LINE = 60
+_QUOTE = '<i class="quote">"</i>'
+
+
+def value_html(value: Any, name: str = "") -> SafeString:
+    """`name` is the key that the value was found under."""
+    if not oversized.too_large(value):
+        return SafeString(_Layout().html(value, name))
+    # A file's path must not be lost in its ten thousand lines.
+    if isinstance(value, Mapping) and len(value) <= _MOST_MEMBERS_APART:
+        large = {key: member for key, member in value.items() if oversized.too_large(member)}
+        small = {key: member for key, member in value.items() if key not in large}
+        if not oversized.too_large([small, *large]):
+            rows = "".join(_row(key, oversized.whole(member, len(large))) for key, member in large.items())
+            return SafeString(_Layout().members(small, rows))
+    return SafeString(oversized.whole(value))
+
+
+def passage(value: Any, among: int = 1) -> SafeString:
+    """Evidence or a report, one of `among`. Its plain text has no signs at line ends, which in a log are only noise."""
+    if not oversized.too_large(value, among):
+        html = _Layout().html(value)
+    elif isinstance(value, str) and all(kind is Kind.PLAIN for kind, _piece in scan(value)):
+        html = oversized.bare(value, _size(value, ""), among)
+    else:
+        html = oversized.whole(value, among)
+    return SafeString(f'<div class="passage">{html}</div>')
+
+
+def raw_json(value: Any) -> SafeString:
+    """JSON in plain ASCII, in which every character that could hide is an escape."""
+    return SafeString(
+        escape(oversized.ascii_json(value, indent=None if oversized.too_large(value) else 2), quote=False)
+    )
+
+
+def line_count(value: Any) -> int:
+    """How much a fold hides: the lines of a text, or of anything else as JSON."""
+    if isinstance(value, str):
+        return value.rstrip("\n").count("\n") + 1
+    return sum(_json_lines(item) for item in oversized.walk(value))
+
+
+def is_long(value: Any) -> bool:
+    """Whether it may push what follows it off the first screen."""
+    return _height(value) > _LINES_ON_FIRST_SCREEN
+
+
+def mask_count(html: str) -> int:
+    # Escaped text cannot hold a tag, so only real masks are counted.
+    return html.count(masks.OPENING)
+
+
+def disguises(value: Any) -> set[Kind]:
+    """The kinds of marker that showing this value needs, in its keys or anywhere else."""
+    # One pass. A full stop joins nothing: neither words, nor blank runs, nor emoji.
+    text = ".".join(leaf for leaf in oversized.walk(value) if isinstance(leaf, str))
+    found: set[Kind] = set()
+    odd = 0
+    for kind, _piece in scan(text):
+        found.add(kind)
+        odd += kind in (Kind.HIDDEN, Kind.LOOKALIKE)
+        if odd > MOST_MARKERS:
+            break
+    return found - {Kind.PLAIN}
+
+
+def _json_lines(item: Any) -> int:
+    # A key is walked too, but shares its value's line.
+    if isinstance(item, Mapping) and item:
+        return 2 - len(item)
+    return 2 if isinstance(item, list | tuple) and item else 1
+
+
+def _height(value: Any) -> float:
+    """Roughly, in lines, and only until it is clearly a lot."""
+    return sum(
+        0.5 + (item.count("\n") + len(item) // _CHARACTERS_IN_A_LINE if isinstance(item, str) else 0)
+        for item in islice(oversized.walk(value), 100)
+    )
+
+
+class _Layout:
+    def __init__(self) -> None:
+        self._palette = Palette()
+
+    def html(self, value: Any, key: str = "") -> str:
+        if isinstance(value, str):
+            return self._text(value, key, shapes.language(value, key))
+        if isinstance(value, Mapping) and value:
+            return self.members(value)
+        if isinstance(value, list | tuple) and value:
+            return self._list(value, key)
+        literal = escape(jsontext.dumps(value))
+        if isinstance(value, int) and masks.is_password(key) and not isinstance(value, bool):
+            literal = masks.masked(literal, len(literal))
+        return f'<code class="literal">{literal}</code>'
+
+    def _text(self, text: str, key: str, language: str, label: str = "") -> str:
+        styles = self._palette.styles(text, language)
+        label = label or {"shell": _("Shell"), "sql": _("SQL"), "patch": _("Patch")}.get(language, "")
+        natural = not language and shapes.is_prose(key)
+        if "\n" not in text and len(text) <= _LONG_TEXT:
+            html = lines.inline(text, styles, name=key, natural=natural)
+            html = f"<bdi>{html}</bdi>" if natural else html
+            return f'<code class="string {language}">{_QUOTE}{html}{_QUOTE}</code>'
+        if natural:
+            return _letter(text, label)
+        shown = lines.styled(text, styles, name=key)
+        tones = _patch_tones(text) if language == "patch" else {}
+        rows = "".join(lines.row(line.html, line.number, tone=tones.get(line.number, "")) for line in shown)
+        size = _size(text, label)
+        if tones:
+            counts = list(tones.values())
+            size += " \N{MIDDLE DOT} " + diffs.tally(counts.count("removed"), counts.count("added"))
+        return f'<p class="size">{size}</p><div class="lines {language}">{rows}</div>'
+
+    def members(self, members: Mapping[str, Any], last_rows: str = "") -> str:
+        edit, file, body = shapes.edit_keys(members), shapes.file_content(members), shapes.message_body(members)
+        # Short members first: `force: true` must not lie below 300 lines. The order of keys means nothing in JSON.
+        keys = sorted(
+            (key for key in members if key not in (edit or ())),
+            key=lambda key: (shapes.header_rank(key) if body else 0, key == body, _height(members[key]) > 4),
+        )
+        rows = []
+        for key in keys:
+            value = members[key]
+            if key == body and value:
+                html = _letter(value, _("Message"))
+            elif file and key == file[0]:
+                html = self._text(value, key, file[1] or shapes.language(value), _("File content"))
+            else:
+                html = self.html(value, key)
+            rows.append(_row(key, html))
+        if edit:
+            old, new = edit
+            rows.append(
+                f'<div class="edit"><dt>{diffs.REMOVED} {_key(old)} {diffs.ADDED} {_key(new)}</dt>'
+                f"<dd>{diffs.text_diff(members[old], members[new])}</dd></div>"
+            )
+        return f'<dl class="object{" message" if body else ""}">{"".join(rows)}{last_rows}</dl>'
+
+    def _list(self, items: Sequence[Any], key: str) -> str:
+        size = ngettext("list of %d", "list of %d", len(items)) % len(items)
+        layout = "items"
+        if all(map(_is_word, items)):
+            layout = "words" if len(items) <= _MOST_WORDS_IN_A_ROW else "items columns"
+        if shapes.is_argv(items, key):
+            size = ngettext("Command of %d word", "Command of %d words", len(items)) % len(items)
+            layout += " argv"
+            shown = [self._argument(items, index) for index in range(len(items))]
+        else:
+            shown = [self.html(item, key) for item in items]
+        rows = "".join(f"<li>{html}</li>" for html in shown)
+        return f'<p class="size">{escape(size)}</p><ol class="{layout}">{rows}</ol>'
+
+    def _argument(self, argv: Sequence[str], index: int) -> str:
+        option = argv[index - 1] if index and argv[index - 1].startswith("--") else ""
+        language = "shell" if shapes.is_inline_script(argv, index) else shapes.language(argv[index])
+        return self._text(argv[index], option, language)
+
+
+def _letter(text: str, label: str) -> str:
+    rows = "".join(f'<p dir="auto">{line.html}</p>' for line in lines.styled(text, natural=True))
+    return f'<p class="size">{_size(text, label)}</p><div class="letter">{rows}</div>'
+
+
+def _size(text: str, label: str) -> str:
+    count = text.removesuffix("\n").count("\n") + 1
+    size = ngettext("%d line", "%d lines", count) % count
+    size += ", " + ngettext("%d character", "%d characters", len(text)) % len(text)
+    return (f"<b>{escape(label)}</b> \N{MIDDLE DOT} " if label else "") + escape(size)
+
+
+def _patch_tones(patch: str) -> dict[int, str]:
+    rows = patch.split("\n")
+    tones = {}
+    for index, line in enumerate(rows):
+        names_file = line.startswith("--- ") and "".join(rows[index + 1 : index + 2]).startswith("+++ ")
+        names_file |= index > 0 and line.startswith("+++ ") and rows[index - 1].startswith("--- ")
+        if names_file or line.startswith(("@@", "diff ", "*** ")):
+            tones[index + 1] = "heading"
+        elif line.startswith(("+", "-")):
+            tones[index + 1] = "added" if line[0] == "+" else "removed"
+    return tones
+
+
+def _row(key: str, html: str) -> str:
+    return f"<div><dt>{_key(key)}</dt><dd>{html}</dd></div>"
+
+
+def _key(key: str) -> str:
+    # Quotes show where a key ends, if it is empty or holds blank space.
+    quote = "" if key.split() == [key] else _QUOTE
+    return f"<code>{quote}{lines.inline(key)}{quote}</code>"
+
+
+def _is_word(item: Any) -> bool:
+    if isinstance(item, str):
+        return len(item) <= _LONGEST_WORD and "\n" not in item
+    return not isinstance(item, Mapping | list | tuple)

@@ -1,0 +1,76 @@
+"""Any event in words, for the audit log."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from html import unescape
+
+from django.utils.safestring import SafeString
+from django.utils.translation import gettext as _
+
+from admission.card.lifecycle import Status
+from admission.state.card_state import Result
+from admission.state.decision_input import Verdict
+from approvals.display.values import text
+from approvals.display.wording import admin_changes, timeline
+from approvals.display.wording.reasons import SHORT_ID
+from approvals.models import AuthorKind, Decision, Event, Proposal
+from approvals.models.search import as_text, values_of
+
+CARD_TYPES = (
+    *("submitted", "routed", "revised", "refreshed", "edited", "decided", "covered", "escalated", "reminded"),
+    *("expired", "withdrawn", "admitted", "preflight_refused", "reported", "outcome_unknown", "observed"),
+    *("contradicted", "erased", "restored", "failed_over"),
+)
+MALFORMED = (AttributeError, KeyError, TypeError, ValueError)
+"""What reading a row raises once it has been tampered with. An auditor must still be shown the page."""
+_TAG = re.compile("<[^>]*>")
+
+
+@dataclass(frozen=True)
+class Said:
+    event: Event
+    words: SafeString
+    quotes: tuple[str, ...] = ()
+
+
+def types() -> list[str]:
+    return sorted({*CARD_TYPES, *admin_changes.EVENT_TYPES})
+
+
+def common_sentences() -> list[tuple[str, dict[str, str], str]]:
+    """Each sentence that the most numerous types of event can have, without names, and the data that choose it."""
+    kinds: list[tuple[str, dict[str, str]]] = [
+        *((each, {}) for each in ("submitted", "revised", "refreshed", "covered", "reminded", "admitted", "withdrawn")),
+        *(("routed", {"status": each.value}) for each in Status),
+        *(("reported", {"result": each.value}) for each in Result),
+        *(("decided", {"decision": each.value}) for each in Verdict),
+    ]
+    return [(name, data, timeline.sentence(Event(type=name, data=data | {"by": ""}))) for name, data in kinds]
+
+
+def searchable(row: Said, proposal: Proposal | None) -> str:
+    """All that the event's row shows, and the values of its data."""
+    event = row.event
+    sentences = [row.words, *([admin_changes.change_in_words(proposal.change)] if proposal else [])]
+    names = [getattr(event, "tool", None), getattr(event, "agent", None), str(event.card_id or "")[:SHORT_ID]]
+    nobody = _("Command line") if event.actor_kind == AuthorKind.COMMAND else "Secondkey"
+    author = event.actor or ("" if event.card_id else nobody)
+    shown = [*(unescape(_TAG.sub("", each)) for each in sentences), *row.quotes, *names, author, event.type]
+    data = list(event.data.values()) if isinstance(event.data, dict) else event.data
+    return as_text([*filter(None, shown), *values_of(data)])
+
+
+def said(events: Iterable[Event], decisions: Iterable[Decision]) -> list[Said]:
+    placed: dict[object, Decision] = {(each.card_id, each.seq): each for each in decisions}
+    return [_said(each, placed.get((each.card_id, each.seq))) for each in events]
+
+
+def _said(event: Event, decision: Decision | None) -> Said:
+    try:
+        if event.card_id is None:
+            return Said(event, admin_changes.event_in_words(event))
+        [entry] = timeline.entries([event], [decision] if decision else [])
+        return Said(event, text.prose(entry.text), entry.quotes)
+    except MALFORMED:
+        return Said(event, text.exact(event.type))

@@ -1,0 +1,117 @@
+"""How two matrices differ: in meaning, and line by line."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from admission.admin.reverts import Act, Revert
+from admission.base import jsontext
+from admission.base.reasons import clipped
+from admission.policy.matrix import Matrix
+from approvals.display.values import diffs
+from approvals.display.wording import labels, rules
+
+_CONTEXT = 2
+
+
+@dataclass(frozen=True)
+class Line:
+    sign: str
+    """+, -, a space, or empty where unchanged lines are left out."""
+    number: int = 0
+    text: str = ""
+
+
+@dataclass(frozen=True)
+class Change:
+    kind: str
+    name: str
+    before: str | None
+    after: str | None
+
+
+def between(before: str, after: str) -> list[Line]:
+    old, new = before.split("\n"), after.split("\n")
+    found = diffs.stretches(old, new)
+    if all(same for same, _left, _right in found):
+        return []
+    lines: list[Line] = []
+    for index, (same, left, right) in enumerate(found):
+        shown = [Line(" " if same else "+", at + 1, new[at]) for at in range(right.start, right.stop)]
+        if not same:
+            lines += [Line("-", at + 1, old[at]) for at in range(left.start, left.stop)]
+        elif index == 0:
+            shown = shown[-_CONTEXT:]
+        elif index == len(found) - 1:
+            shown = shown[:_CONTEXT]
+        elif len(shown) > 2 * _CONTEXT:
+            shown[_CONTEXT:-_CONTEXT] = [Line("")]
+        lines += shown
+    return lines
+
+
+def changes(before: Matrix, after: Matrix) -> list[Change]:
+    old, new = dict(_parts(before)), dict(_parts(after))
+    found = []
+    for key in old | new:
+        was, now = old.get(key), new.get(key)
+        if was != now:
+            if was and now and was.get("") != now.get(""):
+                was, now = {"": was[""]}, {"": now[""]}
+            elif was and now:
+                differing = [name for name in was | now if was.get(name) != now.get(name)]
+                was, now = ({name: side.get(name) for name in differing} for side in (was, now))
+            found.append(Change(*key, _told(was), _told(now)))
+    return found
+
+
+def _parts(matrix: Matrix) -> Iterator[tuple[tuple[str, str], dict[str, Any]]]:
+    """Each part's values. Under the empty key is a sentence that can stand for them."""
+    for rule in matrix.rules:
+        yield (_("Rule"), rule.name), rule.plain() | {"": rules.rule(rule, matrix.defaults)}
+    yield (_("Defaults"), ""), matrix.defaults.plain()
+    for name, contract in matrix.environments.items():
+        yield (_("Environment"), name), contract.plain()
+    for name, entries in matrix.tools.items():
+        for place, entry in enumerate(entries, start=1):
+            yield (_("Tool"), name if place == 1 else f"{name} ({place})"), entry.model_dump(exclude_defaults=True)
+    for name in matrix.groups:
+        yield (_("Group"), name), {}
+    for sample in matrix.tests:
+        yield (_("Test"), sample.name), sample.plain() | {"": labels.status(sample.status.value).text}
+
+
+def _told(values: dict[str, Any] | None) -> str | None:
+    if values is None:
+        return None
+    if "" in values:
+        return str(values[""])
+    return "; ".join(f"{key}: {_value(each)}" for key, each in values.items())
+
+
+def _value(value: Any) -> str:
+    if value is None or value == "":
+        return _("(not set)")
+    return value if isinstance(value, str) else jsontext.dumps(value)
+
+
+def in_words(change: Revert, author: str | None) -> str:
+    """Plain text: pass it through `prose` to show it."""
+    part = {
+        "rules": _("the rule %(name)s"),
+        "tests": _("the test %(name)s"),
+        "defaults": _("the defaults"),
+        "environments": _("the environment %(name)s"),
+        "tools": _("the tool %(name)s"),
+        "groups": _("the group %(name)s"),
+        "comments": _("the comment %(name)s"),
+    }[change.section] % {"name": clipped(change.name).removesuffix(".")}
+    text = {
+        Act.ADDED: _("Version %(number)s (%(author)s) added %(part)s."),
+        Act.REMOVED: _("Version %(number)s (%(author)s) removed %(part)s."),
+        Act.CHANGED: _("Version %(number)s (%(author)s) changed %(keys)s in %(part)s."),
+    }[change.act]
+    by = author or _("applied on the server")
+    return text % {"number": change.version, "author": by, "part": part, "keys": ", ".join(change.keys)}

@@ -1,0 +1,150 @@
+"""Notices in words.
+
+Of all that an agent wrote, they hold only the names of the tool and the environment. Titles and targets often repeat
+argument values, and no mask finds them all.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.conf import settings
+from django.utils import formats, timezone
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy, ngettext, pgettext
+
+from admission.card.document import Kind
+from admission.policy.matrix import Matrix
+from admission.routing.audience import Topic
+from approvals.display.values.message_text import inert
+from approvals.display.wording import labels, times
+from approvals.models import Card
+
+MOST_LISTED = 3
+
+TOPICS = {
+    Topic.NEW: gettext_lazy("New card"),
+    Topic.REMINDER: gettext_lazy("Reminder"),
+    Topic.ESCALATION: gettext_lazy("Escalation"),
+    Topic.ANSWERED: gettext_lazy("Evidence request answered"),
+    Topic.ASKED_AGAIN: gettext_lazy("Rejected action asked again"),
+    Topic.UNSETTLED: gettext_lazy("Unknown effect or open takeover"),
+    Topic.EXPIRY: gettext_lazy("Expiry"),
+}
+
+LAPSING_WARNING = gettext_lazy("Sign in to keep your access")
+
+Item = tuple[Topic, Card]
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    lines: Sequence[str]
+    path: str = ""
+    """Of the page that it links to."""
+
+
+@dataclass(frozen=True)
+class Notice:
+    subject: str
+    paragraphs: Sequence[Paragraph]
+
+
+def as_text(notice: Notice) -> str:
+    return "\n\n".join("\n".join([*each.lines, *_address(each)]) for each in notice.paragraphs)
+
+
+def as_markdown(notice: Notice) -> str:
+    """Nothing in it needs escaping. Some services join lines that no blank one parts, and link no bare address."""
+    return "\n\n".join(
+        line for each in notice.paragraphs for line in [*each.lines, *(f"[{url}]({url})" for url in _address(each))]
+    )
+
+
+def notice(
+    items: Sequence[Item], matrix: Matrix, *, is_test: bool = False, lapses_at: datetime | None = None
+) -> Notice:
+    """`items` holds each card once."""
+    paragraphs = [Paragraph([_("This is a test from Secondkey. Notices reach this address.")], "/")] if is_test else []
+    if lapses_at:
+        warning = _(
+            "Your access to Secondkey lapses on %s, unless you sign in before then. After that your votes and "
+            "standing approvals end, and you get no notices until you sign in again."
+        )
+        paragraphs.append(Paragraph([warning % _moment(lapses_at)], "/"))
+    if not items:
+        subject = str(LAPSING_WARNING) if lapses_at else _("Test notice")
+    elif len(items) == 1:
+        subject = headline(*items[0], matrix)
+        paragraphs.append(Paragraph([details(items[0][1])], items[0][1].get_absolute_url()))
+    else:
+        subject = ngettext("News of %d card", "News of %d cards", len(items)) % len(items)
+        paragraphs += _digest(items, matrix)
+    if not settings.PUBLIC_URL:
+        paragraphs.append(Paragraph([_("There is no link, since SECONDKEY_URL is not set on the server.")]))
+    return Notice(subject, paragraphs)
+
+
+def headline(topic: Topic, card: Card, matrix: Matrix) -> str:
+    names = {"agent": inert(card.agent.name, by_admin=True)}
+    if card.kind == Kind.REVIEW:
+        wish = _("%(agent)s asks for a review")
+    elif card.kind == Kind.CHOICE:
+        wish = _("%(agent)s asks for a choice")
+    else:
+        names["tool"] = inert(card.tool, by_admin=card.tool in matrix.tools)
+        names["environment"] = inert(card.environment, by_admin=card.environment in matrix.environments)
+        if card.is_open:
+            wish = _("%(agent)s wants %(tool)s in %(environment)s")
+        else:
+            wish = _("%(agent)s asked for %(tool)s in %(environment)s")
+    what = str(TOPICS[topic])
+    if topic is Topic.UNSETTLED:
+        what = _("Takeover still open") if card.state.open_takeover else _("Effect unknown")
+    return _("%(topic)s: %(wish)s") % {"topic": what, "wish": wish % names}
+
+
+def details(card: Card) -> str:
+    state, said = card.state, []
+    if card.kind == Kind.APPROVAL:
+        said.append(_("Risk: %s.") % ", ".join(each.text for each in labels.effects_of(state.demands)))
+    if state.has_reason("previously_rejected"):
+        said.append(_("The same action was rejected before."))
+    deadline = _moment(card.expires_at)
+    if state.unsettled or state.open_takeover:
+        said.append(_("It stays open until a person settles it."))
+    elif card.is_open:
+        left = times.span(card.expires_at - timezone.now())
+        said.append(_("Deadline: %(deadline)s, in %(left)s.") % {"deadline": deadline, "left": left})
+    else:
+        said.append(_("It expired on %s, and was not admitted.") % deadline)
+    return " ".join(said)
+
+
+def _moment(at: datetime) -> str:
+    return formats.date_format(timezone.localtime(at), pgettext("date format", "j M, H:i T"))
+
+
+def _digest(items: Sequence[Item], matrix: Matrix) -> list[Paragraph]:
+    counts = Counter(topic for topic, _card in items)
+    tally = " · ".join(f"{words}: {counts[topic]}" for topic, words in TOPICS.items() if counts[topic])
+    urgent = sorted(items, key=_urgency)[:MOST_LISTED]
+    paragraphs = [Paragraph([tally])]
+    for topic, card in urgent:
+        paragraphs.append(Paragraph([headline(topic, card, matrix), details(card)], card.get_absolute_url()))
+    if more := len(items) - len(urgent):
+        paragraphs.append(
+            Paragraph([ngettext("%d more is in the inbox.", "%d more are in the inbox.", more) % more], "/")
+        )
+    return paragraphs
+
+
+def _urgency(item: Item) -> tuple[bool, bool, datetime]:
+    """What can still be decided, by its deadline. Then what must be settled, and last what is over."""
+    topic, card = item
+    return topic is Topic.EXPIRY, not card.is_open, card.expires_at
+
+
+def _address(paragraph: Paragraph) -> list[str]:
+    return [settings.PUBLIC_URL + paragraph.path] if paragraph.path and settings.PUBLIC_URL else []

@@ -1,0 +1,173 @@
+"""The reasons of `admission`, in the reader's language and sorted by how loudly a page should say them."""
+
+import re
+from dataclasses import dataclass, field
+
+from django.utils.translation import gettext as _
+from django.utils.translation import pgettext_lazy
+
+from admission.base.errors import FieldError
+from admission.base.reasons import Phrase, Reason
+from admission.base.times import parse_duration
+from approvals.display.wording import condition_errors, times
+from approvals.display.wording.labels import Tone
+from approvals.models import Card
+
+SHORT_ID = 8
+_DURATIONS = frozenset({"after", "limit", "per"})
+_WORDS_OF_OURS = frozenset({"decision", "kind", "other_status", "result", "status", "verdict", "what"})
+_TERMS = {
+    "requires_approval": pgettext_lazy("in a sentence", "waiting for approval"),
+    "needs_evidence": pgettext_lazy("in a sentence", "with the agent"),
+    "blocked": pgettext_lazy("in a sentence", "blocked"),
+    "auto_candidate": pgettext_lazy("in a sentence", "allowed without a person"),
+    "approved": pgettext_lazy("in a sentence", "approved"),
+    "admitted": pgettext_lazy("in a sentence", "admitted"),
+    "rejected": pgettext_lazy("in a sentence", "rejected"),
+    "expired": pgettext_lazy("in a sentence", "expired"),
+    "taken_over": pgettext_lazy("in a sentence", "taken over"),
+    "stopped": pgettext_lazy("in a sentence", "stopped"),
+    "answered": pgettext_lazy("in a sentence", "answered"),
+    "withdrawn": pgettext_lazy("in a sentence", "withdrawn"),
+    "accepted": pgettext_lazy("in a sentence", "accepted"),
+    "action": pgettext_lazy("in a sentence", "action"),
+    "scope": pgettext_lazy("in a sentence", "scope"),
+    "evidence": pgettext_lazy("in a sentence", "evidence"),
+    "timing": pgettext_lazy("in a sentence", "timing"),
+    "succeeded": pgettext_lazy("in a sentence", "succeeded"),
+    "failed": pgettext_lazy("in a sentence", "failed"),
+    "not_executed": pgettext_lazy("in a sentence", "not executed"),
+    "unknown": pgettext_lazy("in a sentence", "unknown"),
+    "approval": pgettext_lazy("in a sentence", "approval"),
+    "review": pgettext_lazy("in a sentence", "review"),
+    "choice": pgettext_lazy("in a sentence", "choice"),
+    "approve": pgettext_lazy("in a sentence", "approve"),
+    "reject": pgettext_lazy("in a sentence", "reject"),
+    "request_evidence": pgettext_lazy("in a sentence", "request evidence"),
+    "take_over": pgettext_lazy("in a sentence", "take over"),
+    "finish_takeover": pgettext_lazy("in a sentence", "finish takeover"),
+    "stop": pgettext_lazy("in a sentence", "stop"),
+    "accept": pgettext_lazy("in a sentence", "accept"),
+    "choose": pgettext_lazy("in a sentence", "choose"),
+    "reject_result": pgettext_lazy("in a sentence", "reject result"),
+    "conclusion": pgettext_lazy("in a sentence", "conclusion"),
+    "options": pgettext_lazy("in a sentence", "options"),
+    "feedback": pgettext_lazy("in a sentence", "feedback"),
+    "note": pgettext_lazy("in a sentence", "note"),
+}
+_EFFECTS = {
+    "read_only": pgettext_lazy("an action that is", "read-only"),
+    "reversible_write": pgettext_lazy("an action that is", "reversible"),
+    "irreversible_write": pgettext_lazy("an action that is", "irreversible"),
+    "sensitive_write": pgettext_lazy("an action that is", "sensitive"),
+    "external": pgettext_lazy("an action that is", "external"),
+    "unknown": pgettext_lazy("an action that is", "unclassified"),
+}
+_PARTS = {
+    "environment": pgettext_lazy("a card must carry", "an environment"),
+    "scope": pgettext_lazy("a card must carry", "a scope"),
+    "effect": pgettext_lazy("a card must carry", "an effect"),
+    "evidence": pgettext_lazy("a card must carry", "evidence"),
+    "success_criteria": pgettext_lazy("a card must carry", "success criteria"),
+    "rollback": pgettext_lazy("a card must carry", "a rollback"),
+    "stop_conditions": pgettext_lazy("a card must carry", "stop conditions"),
+    "access": pgettext_lazy("a card must carry", "the access that it needs"),
+    "execution": pgettext_lazy("a card must carry", "how its process runs"),
+    "requested_by": pgettext_lazy("a card must carry", "who asked for it"),
+}
+# The reasons whose `names` are keys of the API, which an agent needs and a reviewer does not.
+_KEYS_NAMED = {
+    "effect_needs_person": _EFFECTS,
+    "effect_not_allowed_in_environment": _EFFECTS,
+    "action_card_incomplete": _PARTS,
+}
+_ROUTINE = frozenset(
+    {"edited", "effect_needs_person", "has_unknowns", "weak_isolation", "limit_reached", "previously_held"}
+)
+# The page has a part of its own for each.
+_TOLD_APART = frozenset({"approval_required", "spot_check", "standing_approval"})
+
+
+@dataclass(frozen=True)
+class Alarm:
+    title: str
+    tone: Tone
+    reason: Reason
+
+
+@dataclass(frozen=True)
+class Sorted:
+    standing: list[Reason] = field(default_factory=list)
+    """Why the card has its status."""
+    alarms: list[Alarm] = field(default_factory=list)
+    """What a reviewer must not miss."""
+    holds: list[Reason] = field(default_factory=list)
+    """Why a person is asked, besides the rules."""
+
+
+def in_words(reason: Reason) -> str:
+    """Plain text, which may quote an agent: pass it through `prose` to show it."""
+    params = {name: _term(name, value) for name, value in reason.params.items()}
+    params |= {"card": reason.card[:SHORT_ID]} if reason.card else {}
+    if words := _KEYS_NAMED.get(reason.code):
+        params["names"] = re.sub(r"\w+", lambda name: str(words.get(name[0], name[0])), params["names"])
+    if "cause" in params:
+        params["cause"] = condition_errors.in_words(params["cause"])
+    if reason.because:
+        params["why"] = " ".join(map(in_words, reason.because))
+    return _for_people(reason) % params
+
+
+def _for_people(reason: Reason) -> str:
+    """The stored text, unless that is written for the agent."""
+    match reason.code:
+        case "effect_needs_person":
+            return _("An action that is %(names)s always needs a person.")
+        case "effect_not_allowed_in_environment":
+            return _("%(environment)s does not allow an action that is %(names)s.")
+        case "edited":
+            return _("%(people)s changed the arguments.")
+        case "evidence_not_ready" if "observed_at" in reason.text:
+            return _("This evidence has no date, or one in the future: %(ids)s.")
+    return _(reason.text)
+
+
+def translated(said: object) -> str:
+    """A complaint of `admission`, or the exception that carries one. Plain text, like `in_words`."""
+    if isinstance(said, FieldError):
+        place = [_("line %d") % said.line] if said.line else []
+        return ": ".join([*place, *([said.pointer] if said.path else []), translated(said.detail)])
+    if isinstance(said, ValueError) and len(said.args) == 1:
+        return translated(said.args[0])
+    if isinstance(said, Phrase):
+        return _(said.text) % {name: _term(name, translated(value)) for name, value in said.params.items()}
+    return str(said)
+
+
+def _term(name: str, value: str) -> str:
+    """Only where a parameter holds a word of ours. What someone wrote is never looked up."""
+    if name in _DURATIONS:
+        return times.duration(parse_duration(value))
+    return str(_TERMS.get(value, value)) if name in _WORDS_OF_OURS else value
+
+
+def sort(card: Card) -> Sorted:
+    alarms: dict[str, tuple[str, Tone]] = {
+        "quorum_unreachable": (_("Nobody can approve"), "danger"),
+        "previously_rejected": (_("Rejected before"), "danger"),
+        "previously_held": (_("Held before"), "warn"),
+        "open_in_backup": (_("It may have run already"), "danger"),
+        "repeated": (_("Already done once"), "warn"),
+        "repeated_failures": (_("It keeps failing"), "warn"),
+        "condition_error": (_("The matrix could not judge this"), "warn"),
+    }
+    found = Sorted()
+    for reason in card.state.reasons:
+        # A hold that this very card earned is already in its timeline.
+        if reason.code in _ROUTINE and reason.card in (None, str(card.id)):
+            found.holds.append(reason)
+        elif reason.code in alarms:
+            found.alarms.append(Alarm(*alarms[reason.code], reason))
+        elif reason.code not in _TOLD_APART:
+            found.standing.append(reason)
+    return found

@@ -1,0 +1,149 @@
+"""A card's events as sentences."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
+from admission.base.times import parse_duration
+from admission.card.lifecycle import Status
+from admission.commands.decide import Rejects, Verdict
+from admission.routing.router import ROUTED
+from admission.state.card_state import Result, TakeoverResult
+from approvals.display.wording import erasures, labels, times
+from approvals.models import Decision, Event
+
+
+@dataclass(frozen=True)
+class Entry:
+    at: datetime
+    text: str
+    quotes: tuple[str, ...] = ()
+    """What the person wrote with their decision."""
+
+
+def entries(events: Iterable[Event], decisions: Iterable[Decision]) -> list[Entry]:
+    """Leaves out routings that changed no status, and all but the last of a row of refreshes."""
+    by_seq = {each.seq: each for each in decisions}
+    found: list[Entry] = []
+    status = last_type = ""
+    for event in events:
+        before, status = status, event.data.get("status", status)
+        if event.type == ROUTED and status == before:
+            continue
+        if event.type == last_type == "refreshed":
+            found.pop()
+        if event.type == "covered":
+            status = Status.APPROVED
+            # It was routed to people and covered in one step, so none of them ever had it.
+            if last_type == ROUTED and found[-1].at == event.at:
+                found.pop()
+        why_erased = (event.data["reason"],) if event.type == "erased" and "reason" in event.data else ()
+        decision = by_seq.get(event.seq or 0)
+        found.append(Entry(event.at, sentence(event, decision), _quotes(decision) if decision else why_erased))
+        last_type = event.type
+    return found
+
+
+def of_decision(decision: Decision) -> Entry:
+    words = _decided(Verdict(decision.verdict), decision.details.get("result"))
+    return Entry(decision.at, words % {"actor": decision.by.username}, _quotes(decision))
+
+
+def sentence(event: Event, decision: Decision | None = None) -> str:
+    names: dict[str, str] = event.data | {"actor": event.actor}
+    match event.type:
+        case "decided" if count := event.data.get("together"):
+            said = {"decision": _decided(Verdict(names["decision"])) % names, "count": count}
+            return _("%(decision)s, as one of %(count)d cards decided together") % said
+        case "decided":
+            return _decided(Verdict(names["decision"]), decision.details.get("result") if decision else None) % names
+        case "standing_ended" if event.actor:
+            return _("%(actor)s revoked the standing approval") % names
+        case "standing_ended":
+            return _("The standing approval ended: %s") % labels.ending(names["ending"])
+        case "erased":
+            erased = erasures.sentence(event.actor, event.data.get("days"))
+            return _("%s, which stopped the card") % erased if event.data.get("stopped") else erased
+        case "routed":
+            return _routed(Status(names["status"]))
+        case "escalated" if event.data.get("away"):
+            return _("Escalated to %(to)s early, since everyone who was asked is away") % names
+        case "reported":
+            return _("The agent reported: %s") % labels.result(Result(names["result"])).text
+        case "observed":
+            return _("%(actor)s observed: %(found)s") % (names | {"found": labels.finding(names["effect"]).text})
+        case "preflight_refused" if names["code"] == "approval_scope_mismatch":
+            return _("The agent tried to run something other than what was approved, and was refused")
+    plain = {
+        "submitted": _("Submitted by %(actor)s"),
+        "revised": _("The agent revised it"),
+        "edited": _("%(actor)s edited the arguments"),
+        "refreshed": _("The agent read its evidence again and found no change"),
+        "withdrawn": _("The agent withdrew it"),
+        "covered": _("Covered by %(by)s's standing approval. Nobody was asked"),
+        "escalated": _("Escalated to %(to)s"),
+        "reminded": _("A reminder came due"),
+        "expired": _("Expired"),
+        "restored": _("The server was restored from a backup. Any votes so far are void"),
+        "failed_over": _("The database failed over to a replica. Any votes so far are void"),
+        "admitted": _("Admitted for one run"),
+        "preflight_refused": _("The agent's preflight was refused"),
+        "outcome_unknown": _("No report came in time, so the outcome is unknown"),
+        "contradicted": _("The accounts of what happened contradict each other"),
+    }
+    return plain[event.type] % names if event.type in plain else event.type
+
+
+def _decided(verdict: Verdict, takeover_result: str | None = None) -> str:
+    if takeover_result:
+        return {
+            TakeoverResult.DONE: _("%(actor)s did it by hand"),
+            TakeoverResult.ABANDONED: _("%(actor)s abandoned it"),
+            TakeoverResult.HANDED_BACK: _("%(actor)s handed it back to the agent"),
+        }[TakeoverResult(takeover_result)]
+    return {
+        Verdict.APPROVE: _("%(actor)s approved"),
+        Verdict.REJECT: _("%(actor)s rejected it"),
+        Verdict.REQUEST_EVIDENCE: _("%(actor)s asked for evidence"),
+        Verdict.TAKE_OVER: _("%(actor)s took it over"),
+        Verdict.FINISH_TAKEOVER: _("%(actor)s finished the takeover"),
+        Verdict.STOP: _("%(actor)s stopped it"),
+        Verdict.ACCEPT: _("%(actor)s accepted it"),
+        Verdict.CHOOSE: _("%(actor)s chose an option"),
+        Verdict.REJECT_RESULT: _("%(actor)s rejected the result"),
+        Verdict.FEEDBACK: _("%(actor)s left feedback"),
+        Verdict.NOTE: _("%(actor)s added a note"),
+    }[verdict]
+
+
+def _routed(status: Status) -> str:
+    moves = {
+        Status.REQUIRES_APPROVAL: _("Put before people"),
+        Status.NEEDS_EVIDENCE: _("Returned to the agent"),
+        Status.AUTO_CANDIDATE: _("Allowed without a person"),
+    }
+    return moves.get(status) or labels.status(status).text
+
+
+def _quotes(decision: Decision) -> tuple[str, ...]:
+    details = decision.details
+    faults = {
+        Rejects.SCOPE: _("What is wrong: its scope"),
+        Rejects.EVIDENCE: _("What is wrong: the evidence"),
+        Rejects.TIMING: _("What is wrong: the timing"),
+    }
+    framed = {"option": _("Option: %s"), "suggestion": _("Try instead: %s"), "valid_for": _("Valid for %s at most")}
+    written = [faults.get(details.get("rejects")), *details.get("items", ()), decision.reason]
+    written += [words % details[name] for name, words in framed.items() if details.get(name)]
+    if asked := details.get("standing"):
+        terms = {"uses": asked["uses"], "span": times.duration(parse_duration(asked["for"]))}
+        words = ngettext(
+            "Standing approval: %(uses)d run within %(span)s",
+            "Standing approval: up to %(uses)d runs within %(span)s",
+            asked["uses"],
+        )
+        written.append(words % terms)
+    return tuple(text for text in written if text)

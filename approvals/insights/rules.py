@@ -1,0 +1,79 @@
+"""How each approval rule in force has fared, and which of them belong on the two lists."""
+
+import json
+import math
+from dataclasses import dataclass, field
+
+from django.db.models import Count, Sum
+
+from admission.policy.matrix import DEFAULTS, Matrix, Route, Rule
+from approvals.insights.period import Period
+from approvals.models.summaries import Ending, Way, reach_of
+
+FEWEST_CARDS = 30
+PERCENT_WELL = 80
+FEWEST_TIMED = 10
+PERCENT_HASTY = 50
+_SUMMED = ("together", "timed", "hasty", "hasty_took", "hasty_needed")
+
+
+@dataclass
+class Record:
+    name: str
+    rule: Rule | None
+    """None for the defaults."""
+    asked: int = 0
+    """Cards that it put before people under its present filters, apart from those that still wait."""
+    well: int = 0
+    trouble: int = 0
+    """Of all its cards, whatever its filters were and whether or not a person was asked."""
+    rule_sets: set[str] = field(default_factory=set)
+    """The values of `Summary.rules` under which the cards that went well are found."""
+    together: int = 0
+    timed: int = 0
+    hasty: int = 0
+    hasty_took: float = 0
+    hasty_needed: float = 0
+
+    @property
+    def asks_for_nothing(self) -> bool:
+        return not self.trouble and self.well >= FEWEST_CARDS and self.well * 100 >= self.asked * PERCENT_WELL
+
+    @property
+    def is_unread(self) -> bool:
+        return self.timed >= FEWEST_TIMED and self.hasty * 100 >= self.timed * PERCENT_HASTY
+
+    @property
+    def mean_took(self) -> float:
+        return self.hasty_took / self.hasty
+
+    @property
+    def mean_needed(self) -> float:
+        return self.hasty_needed / self.hasty
+
+    @property
+    def trouble_not_ruled_out(self) -> float:
+        """In percent, rounded up: the rate at which so many independent cards all go well one time in twenty."""
+        return math.ceil(1000 * (1 - math.pow(0.05, 1 / self.well))) / 10
+
+
+def records(period: Period, matrix: Matrix) -> list[Record]:
+    """Of the rules that had a card, with the most cards that went well first."""
+    rules = {DEFAULTS: None} | {rule.name: rule for rule in matrix.rules if rule.route is Route.APPROVAL}
+    kinds = period.summaries().exclude(rules="{}").values_list("rules", "way", "ending", "waiting")
+    rows = kinds.annotate(cards=Count("*"), **{f"all_{name}": Sum(name) for name in _SUMMED})
+    found: dict[str, Record] = {}
+    for text, way, ending, waiting, count, *sums in rows:
+        for name, reach in json.loads(text).items():
+            if name not in rules:
+                continue
+            record = found.setdefault(name, Record(name, rules[name]))
+            record.trouble += count * (ending == Ending.TROUBLE)
+            for column, value in zip(_SUMMED, sums, strict=True):
+                setattr(record, column, getattr(record, column) + value)
+            if way == Way.ASKED and not waiting and reach == reach_of(record.rule):
+                record.asked += count
+                if ending == Ending.WELL:
+                    record.well += count
+                    record.rule_sets.add(text)
+    return sorted(found.values(), key=lambda each: (-each.well, each.name))

@@ -1,0 +1,112 @@
+"""Brings a card's summary up to date with one transition, in at most one statement."""
+
+import json
+from datetime import timedelta
+
+from admission.analysis import reading_time
+from admission.card.lifecycle import Status
+from admission.commands.decide import Verdict
+from admission.routing import quorum
+from admission.state.card_state import Acceptance, Finding, Result
+from admission.state.case import Case, Event
+from approvals.db import rows
+from approvals.models import Card, Summary
+from approvals.models.summaries import Ending, Expiry, Way, reach_of
+
+_WAYS = {Status.BLOCKED: Way.BLOCKED, Status.AUTO_CANDIDATE: Way.AUTOMATIC, Status.REQUIRES_APPROVAL: Way.ASKED}
+_INTERVENTIONS = {Verdict.REJECT, Verdict.REQUEST_EVIDENCE, Verdict.TAKE_OVER, Verdict.STOP}
+_OBJECTIONS = _INTERVENTIONS | {Verdict.REJECT_RESULT, Verdict.FEEDBACK}
+_COLUMNS = [field.name for field in Summary._meta.fields if not field.primary_key]
+
+
+def keep(batch: rows.Batch, card: Card, case: Case, shown_for: timedelta | None, *, is_new: bool) -> None:
+    """`shown_for` is how long the person who decided had had the card on their page."""
+    summary = Summary(card=card, submitted=int(card.created_at.timestamp())) if is_new else _stored(card)
+    if summary is None:
+        return
+    before = {name: getattr(summary, name) for name in _COLUMNS}
+    covered = any(each.type == "covered" for each in case.events)
+    for event in case.events:
+        _follow(summary, case, event, covered=covered)
+        if event.type == "decided" and event.data["decision"] == Verdict.APPROVE:
+            _count_approval(summary, case, event, shown_for)
+    _conclude(summary, case)
+    if is_new:
+        batch.insert([summary])
+    elif changed := [name for name in _COLUMNS if getattr(summary, name) != before[name]]:
+        batch.update(summary, changed)
+
+
+def _stored(card: Card) -> Summary | None:
+    # During an upgrade, a process of the release before may have made a card without one.
+    return getattr(card, "summary", None)
+
+
+def _follow(summary: Summary, case: Case, event: Event, *, covered: bool) -> None:
+    status = event.data.get("status")
+    if event.type == "routed" and status in _WAYS:
+        # A card is routed to people just before a standing approval covers it.
+        way = Way.COVERED if covered and status == Status.REQUIRES_APPROVAL else _WAYS[status]
+        summary.way = max(Way(summary.way), way, key=list(Way).index)
+        summary.waiting = way is Way.ASKED
+    elif event.type == "decided" and status == Status.REQUIRES_APPROVAL:
+        summary.way, summary.waiting = Way.ASKED, True
+    elif event.type in ("routed", "decided"):
+        summary.waiting = False
+    elif event.type == "expired" and not summary.expiry:
+        unused = event.data["reason"] in ("approval_expired", "restored")
+        summary.expiry = Expiry.UNUSED if unused else Expiry.UNANSWERED if summary.waiting else Expiry.STUCK
+    if summary.way == Way.ASKED:
+        summary.asked_at = summary.asked_at or case.now
+    if summary.asked_at and summary.waited is None and _answers(event):
+        summary.waited = max(0, int((case.now - summary.asked_at).total_seconds()))
+    if _is_trouble(event):
+        summary.ending = Ending.TROUBLE
+
+
+def _answers(event: Event) -> bool:
+    if event.type != "decided" or event.data["status"] == Status.REQUIRES_APPROVAL:
+        return False
+    verdict = event.data["decision"]
+    if event.data["status"] == Status.ANSWERED:
+        return bool(verdict != Verdict.FEEDBACK)
+    return verdict == Verdict.APPROVE or verdict in _INTERVENTIONS
+
+
+def _is_trouble(event: Event) -> bool:
+    return (
+        event.type in ("edited", "outcome_unknown", "contradicted")
+        or (event.type == "decided" and event.data["decision"] in _OBJECTIONS)
+        or (event.type == "reported" and event.data["result"] in (Result.FAILED, Result.UNKNOWN))
+    )
+
+
+def _count_approval(summary: Summary, case: Case, event: Event, shown_for: timedelta | None) -> None:
+    if event.data.get("together"):
+        summary.together += 1
+    elif shown_for is not None:
+        summary.timed += 1
+        if shown_for < (needed := reading_time.time_needed(case.card)):
+            summary.hasty += 1
+            summary.hasty_took += shown_for.total_seconds()
+            summary.hasty_needed += needed.total_seconds()
+
+
+def _conclude(summary: Summary, case: Case) -> None:
+    state = case.state
+    summary.waiting = state.status is Status.REQUIRES_APPROVAL
+    if summary.waiting:
+        summary.groups = json.dumps(sorted({*json.loads(summary.groups), *quorum.eligible_groups(state)}))
+    succeeded = state.outcome is not None and state.outcome.result is Result.SUCCEEDED
+    if state.doubted_actions or (succeeded and state.known is Finding.NOT_HAPPENED):
+        summary.ending = Ending.TROUBLE
+    elif succeeded and not (summary.ending or summary.expiry):
+        summary.ending = "" if state.acceptance is Acceptance.PENDING else Ending.WELL
+
+    rules, names = json.loads(summary.rules), {each.rule for each in state.demands.requirements}
+    if new := names - rules.keys():
+        named = {rule.name: rule for rule in case.matrix.rules_for(case.card.subject.tool)}
+        rules |= {name: reach_of(named.get(name)) for name in new}
+    # Trouble counts against the rules of every revision. Success speaks only for those of the one that ran.
+    kept = names if summary.ending == Ending.WELL else rules
+    summary.rules = json.dumps({name: rules[name] for name in sorted(kept)})

@@ -1,0 +1,89 @@
+"""Replays past cards under another matrix. It changes no card."""
+
+import logging
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from uuid import UUID
+
+from django.db import InterfaceError, OperationalError
+from django.utils import timezone
+
+from admission.analysis.backtest import Tally
+from admission.analysis.replay import Replay
+from admission.base import jsontext
+from admission.policy.matrix import Matrix
+from approvals.core import policy
+from approvals.db import locks
+from approvals.matrices import past_routings
+from approvals.models import Backtest, Card, MatrixVersion, User
+from approvals.models.policy import parsed
+
+logger = logging.getLogger(__name__)
+
+# A worker that dies loses its backtest to another after this long.
+LEASE = timedelta(seconds=15)
+_KEPT = timedelta(days=1)
+
+
+def start(source: str, author: User) -> Backtest:
+    """Celery takes it up with its next sweep. It replaces the author's earlier one, if that is still running."""
+    matrix, now = policy.read_matrix(source, tested=False), timezone.now()
+    baseline, total = policy.in_force().version, Card.objects.filter(is_erased=False).count()
+    with locks.writing():
+        Backtest.objects.filter(created_at__lt=now - _KEPT).delete()
+        author.backtests.filter(finished_at=None).update(finished_at=now, failed=True)
+        return Backtest.objects.create(
+            author=author,
+            source=source,
+            document=jsontext.dumps(matrix.plain()),
+            baseline_id=baseline,
+            created_at=now,
+            total=total,
+            leased_until=now,
+        )
+
+
+def lease_unattended() -> list[int]:
+    """The ids of those that no worker is running. The caller must have each run."""
+    now = timezone.now()
+    unattended = Backtest.objects.filter(finished_at=None, leased_until__lte=now)
+    leased = []
+    for backtest_id in unattended.values_list("id", flat=True):
+        with locks.writing():
+            leased += [backtest_id] * unattended.filter(id=backtest_id).update(leased_until=now + LEASE)
+    return leased
+
+
+def run(backtest_id: int) -> None:
+    if (row := Backtest.objects.filter(id=backtest_id, finished_at=None).first()) is None:
+        return
+    tally, reached = row.tally, row.last_card
+
+    def save(**changes: object) -> bool:
+        """False once it is replaced, or another worker has got further."""
+        with locks.writing():
+            return bool(Backtest.objects.filter(id=row.id, finished_at=None, last_card=reached).update(**changes))
+
+    try:
+        for last_card in replay(parsed(row.document), row.baseline, tally, row.created_at, reached):
+            if not save(last_card=last_card, tally_text=tally.model_dump_json(), leased_until=timezone.now() + LEASE):
+                return
+            reached = last_card
+        save(finished_at=timezone.now())
+    except (OperationalError, InterfaceError) as error:
+        logger.warning("Backtest %s waits for the database: %s", row.id, error)
+    except Exception:
+        logger.exception("Backtest %s failed", row.id)
+        save(finished_at=timezone.now(), failed=True)
+
+
+def replay(
+    matrix: Matrix, baseline: MatrixVersion, tally: Tally, until: datetime, after: UUID | None = None
+) -> Iterator[UUID]:
+    """Adds each batch of cards to the tally, and then yields the id of its last."""
+    again = Replay(baseline.matrix, matrix, tally)
+    for cards, last_card in past_routings.batches(after, until):
+        for card in cards:
+            again.add(card)
+        again.forget_before(card)
+        yield last_card

@@ -1,0 +1,266 @@
+"""Merges two changes that were made to the same matrix.
+
+The values are merged part by part, and decide what the result means. A merge of the lines supplies its comments and
+layout.
+"""
+
+import json
+import re
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import count
+from typing import Any
+
+from admission.base.errors import Invalid
+from approvals.matrices.text import lines, spelling, splicing
+
+Place = tuple[str, ...]
+Parts = dict[str, Any]
+
+_ABSENT: Any = object()
+_NAMED_LISTS = ("rules", "tests")
+_NAMED_MAPPINGS = ("environments", "tools")
+_LISTS_OF_NAMES = frozenset(
+    {"tools", "environments", "agents", "effects", "require", "editable", "modes"}
+    | {"targets", "credential_scopes", "read_paths", "write_paths", "hosts"}
+)
+_LEAST_ALIKE = 0.6
+_MOST_PAIRS_COMPARED = 10_000
+
+
+@dataclass(frozen=True)
+class Conflict:
+    """A place that both sides changed, in ways that cannot both hold. None stands for a value that was removed."""
+
+    place: str
+    mine: str | None
+    theirs: str | None
+
+
+@dataclass
+class Merge:
+    source: str = ""
+    conflicts: list[Conflict] = field(default_factory=list)
+    combined: list[str] = field(default_factory=list)
+    """The parts that hold a change from each side, and so deserve a second look."""
+    renamed: list[tuple[str, str]] = field(default_factory=list)
+    """Both sides gave this name to different rules or tests. Both are kept, and mine takes the second name."""
+
+
+def merge(base: str, mine: str, theirs: str, take_theirs: Collection[str] = ()) -> Merge:
+    """In a conflict my value stands, unless `take_theirs` names its place. Refuses texts that it cannot rewrite."""
+    merger = _Merger(take_theirs)
+    value = merger.matrix(*(splicing.value_of(text) for text in (base, mine, theirs)))
+    value = {key: part if key == "tests" else _unquoted(part) for key, part in value.items()}
+    text = _written(value, lines.merged(base, mine, theirs), theirs, mine)
+    for side in (theirs, mine):
+        text = lines.with_added_comments(text, base, side)
+    merger.result.source = splicing.rewritten(text, value)
+    return merger.result
+
+
+def _written(value: Parts, *texts: str) -> str:
+    """The first of the texts that can be changed to mean this value."""
+    for text in texts[:-1]:
+        with suppress(Invalid):
+            if isinstance(splicing.value_of(text), dict):
+                return splicing.rewritten(text, value)
+    return splicing.rewritten(texts[-1], value)
+
+
+class _Merger:
+    def __init__(self, take_theirs: Collection[str]) -> None:
+        self.result, self._take_theirs = Merge(), take_theirs
+
+    def matrix(self, base: Parts, mine: Parts, theirs: Parts) -> Parts:
+        merged = {}
+        for key in theirs | mine:
+            sides = [side.get(key, _ABSENT) for side in (base, mine, theirs)]
+            merged[key] = _one_sided(*sides) if _agree(*sides) else self._section(key, *sides)
+        return _present(merged)
+
+    def _section(self, key: str, base: Any, mine: Any, theirs: Any) -> Any:
+        sides = (base, mine, theirs)
+        if key in _NAMED_LISTS:
+            named = [_by_name(side) for side in sides]
+            if list(map(len, named)) == [len(_listed(side)) for side in sides]:
+                return [_named(name, part) for name, part in self._parts(key, *named).items()]
+        elif key in _NAMED_MAPPINGS:
+            return self._parts(key, *map(_mapping, sides))
+        elif key == "groups":
+            return _joined(*map(_listed, sides))
+        elif key == "defaults":
+            return self._keys((key,), *map(_mapping, sides))
+        return self._conflict((key,), mine, theirs)
+
+    def _parts(self, section: str, base: Parts, mine: Parts, theirs: Parts) -> Parts:
+        """Each part is followed through a renaming, so that the other side's change to it is not lost."""
+        my_names, their_names = _renames(base, mine), _renames(base, theirs)
+        from_theirs, from_mine = {}, {}
+        for old, part in base.items():
+            my_name, their_name = my_names.get(old, old), their_names.get(old, old)
+            name = _one_sided(old, my_name, their_name)
+            if not _agree(old, my_name, their_name):
+                name = self._conflict((section, old, "name"), my_name, their_name)
+            merged = self._part((section, name), part, mine.get(my_name, _ABSENT), theirs.get(their_name, _ABSENT))
+            from_theirs[their_name], from_mine[my_name] = (name, merged), (name, merged)
+        result: Parts = {}
+        # In their order, and then what only I have.
+        everything = [from_theirs.get(name, (name, part)) for name, part in theirs.items()]
+        kept = {my_names.get(old, old) for old in base if their_names.get(old, old) in theirs}
+        everything += [from_mine.get(name, (name, part)) for name, part in mine.items() if name not in kept]
+        taken = {name for name, _part in everything}
+        for name, part in everything:
+            if part is _ABSENT or result.get(name, _ABSENT) == part:
+                continue
+            if name not in result:
+                result[name] = part
+            elif section in _NAMED_LISTS:
+                free = next(each for number in count(2) if (each := f"{name} {number}") not in taken)
+                taken.add(free)
+                result[free] = part
+                self.result.renamed.append((name, free))
+            else:
+                result[name] = self._conflict((section, name), part, result[name])
+        my_order = [from_mine[name][0] if name in from_mine else name for name in mine]
+        return _in_place(result, my_order, {from_theirs[name][0] if name in from_theirs else name for name in theirs})
+
+    def _part(self, place: Place, base: Any, mine: Any, theirs: Any) -> Any:
+        sides = (base, mine, theirs)
+        if _agree(*sides):
+            return _one_sided(*sides)
+        # A test is one card with its result, and a rule's keys were chosen for its route. Neither can be mixed.
+        is_whole = place[0] == "tests" or (place[0] == "rules" and _ABSENT not in sides and _route_differs(*sides))
+        if is_whole or _ABSENT in sides:
+            return self._conflict(place, mine, theirs)
+        if place[0] == "tools" and any(isinstance(side, list) for side in sides):
+            return self._entries(place, *map(_listed, sides))
+        return self._keys(place, *map(_mapping, sides))
+
+    def _entries(self, place: Place, base: list[Any], mine: list[Any], theirs: list[Any]) -> Any:
+        """A tool's entries have no names, so one that both sides rewrote cannot be followed."""
+        if any(entry not in mine and entry not in theirs for entry in base):
+            return self._conflict(place, mine, theirs)
+        return self._noting(place, _joined(base, mine, theirs), mine, theirs)
+
+    def _keys(self, place: Place, base: Parts, mine: Parts, theirs: Parts) -> Any:
+        merged = {}
+        for key in theirs | mine:
+            sides = [side.get(key, _ABSENT) for side in (base, mine, theirs)]
+            # A list that is left out may mean "any", which no list of names can be joined with.
+            are_names = key in _LISTS_OF_NAMES and all(isinstance(side, list) for side in sides)
+            if _agree(*sides):
+                merged[key] = _one_sided(*sides)
+            elif are_names and (names := _joined(*sides)):
+                merged[key] = names
+            else:
+                merged[key] = self._conflict((*place, key), *sides[1:])
+        return self._noting(place, _present(merged), mine, theirs)
+
+    def _noting(self, place: Place, merged: Any, mine: Any, theirs: Any) -> Any:
+        if merged not in (mine, theirs):
+            self.result.combined.append(" / ".join(place))
+        return merged
+
+    def _conflict(self, place: Place, mine: Any, theirs: Any) -> Any:
+        shown = [None if side is _ABSENT else _shown(side) for side in (mine, theirs)]
+        self.result.conflicts.append(conflict := Conflict(" / ".join(place), *shown))
+        return theirs if conflict.place in self._take_theirs else mine
+
+
+def _in_place(parts: Parts, my_order: list[str], theirs: set[str]) -> Parts:
+    """Moves each part that only I have from the end to where I put it, which is also where its comments are."""
+    before: dict[str, list[str]] = {}
+    waiting: list[str] = []
+    for name in filter(parts.__contains__, my_order):
+        if name in theirs:
+            before[name], waiting = waiting, []
+        else:
+            waiting.append(name)
+    return {each: parts[each] for name in parts for each in (*before.get(name, ()), name)}
+
+
+def _agree(base: Any, mine: Any, theirs: Any) -> bool:
+    """At most one side changed it, or both did alike."""
+    return _same(mine, base) or _same(mine, theirs) or _same(theirs, base)
+
+
+def _one_sided(base: Any, mine: Any, theirs: Any) -> Any:
+    return theirs if _same(mine, base) else mine
+
+
+def _same(one: Any, other: Any) -> bool:
+    """To Python 1 equals true. In the arguments of a test they differ."""
+    if isinstance(one, dict) and isinstance(other, dict):
+        return one.keys() == other.keys() and all(_same(one[key], other[key]) for key in one)
+    if isinstance(one, list) and isinstance(other, list):
+        return len(one) == len(other) and all(map(_same, one, other))
+    return bool(one == other) and isinstance(one, bool) == isinstance(other, bool)
+
+
+def _route_differs(base: Parts, mine: Parts, theirs: Parts) -> bool:
+    """One side changed the route, and the other changed more than the rule's wording."""
+    if mine.get("route") == theirs.get("route"):
+        return False
+    return all(side | {"note": None} != base | {"note": None} for side in (mine, theirs))
+
+
+def _renames(base: Parts, side: Parts) -> dict[str, str]:
+    """A part counts as renamed if its name is gone, and a new name holds much the same."""
+    gone, new = [name for name in base if name not in side], [name for name in side if name not in base]
+    if len(gone) * len(new) > _MOST_PAIRS_COMPARED:
+        return {}
+    scored = [(_likeness(base[old], side[name]), old, name) for old in gone for name in new]
+    found: dict[str, str] = {}
+    for likeness, old, name in sorted(scored, key=lambda each: -each[0]):
+        if likeness >= _LEAST_ALIKE and old not in found and name not in found.values():
+            found[old] = name
+    return found
+
+
+def _likeness(one: Any, other: Any) -> float:
+    if one == other or not (isinstance(one, dict) and isinstance(other, dict)):
+        return float(one == other)
+    keys = one.keys() | other.keys()
+    return sum(one.get(key) == other.get(key) for key in keys) / len(keys)
+
+
+def _joined(base: list[Any], mine: list[Any], theirs: list[Any]) -> list[Any]:
+    """What neither side removed, and what either added."""
+    kept = [each for each in theirs if each in mine or each not in base]
+    return kept + [each for each in mine if each not in base and each not in theirs]
+
+
+def _by_name(section: Any) -> Parts:
+    return {part["name"]: {key: part[key] for key in part if key != "name"} for part in _listed(section)}
+
+
+def _named(name: str, part: Parts) -> Parts:
+    return {"name": name} | part
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [] if value is None or value is _ABSENT else [value]
+
+
+def _mapping(value: Any) -> Parts:
+    return value if isinstance(value, dict) else {}
+
+
+def _present(parts: Parts) -> Parts:
+    return {key: value for key, value in parts.items() if value is not _ABSENT}
+
+
+def _shown(value: Any) -> str:
+    return value if isinstance(value, str) else spelling.inline(_unquoted(value))
+
+
+def _unquoted(value: Any) -> Any:
+    """So that a count that is carried over is written 2, not '2'. Outside the tests, both read the same."""
+    if isinstance(value, dict):
+        return {key: _unquoted(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_unquoted(item) for item in value]
+    is_bare = isinstance(value, str) and re.fullmatch("true|false|0|[1-9][0-9]{0,9}", value)
+    return json.loads(value) if is_bare else value

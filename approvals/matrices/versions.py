@@ -1,0 +1,98 @@
+"""Puts a new version of the matrix in force."""
+
+from dataclasses import dataclass
+
+from django.db.models import Max
+from django.utils import timezone
+
+from admission.admin import references
+from admission.admin.references import named_by
+from admission.analysis import validation
+from admission.base import jsontext
+from admission.base.errors import Conflict
+from admission.base.reasons import gettext_noop as _
+from admission.base.reasons import reason
+from admission.policy.matrix import Matrix
+from approvals.core import changes, policy
+from approvals.db import locks
+from approvals.matrices import reverts
+from approvals.models import Agent, AppliedVersion, Author, Group, Installation, MatrixVersion
+
+
+@dataclass(frozen=True)
+class Checked:
+    """A matrix that has passed its tests. If a group that it names is retired meanwhile, it comes back empty."""
+
+    source: str
+    document: str
+    parsed: Matrix
+
+
+def check(source: str) -> Checked:
+    """Slow for a large matrix, so call it before taking the lock for which every card waits."""
+    source = source.replace("\r\n", "\n")
+    matrix = validation.read(source, list(Group.objects.values_list("name", flat=True)))
+    return Checked(source, jsontext.dumps(matrix.plain()), matrix)
+
+
+def publish(source: str, author: Author, note: str = "") -> tuple[MatrixVersion, bool]:
+    """A refused matrix changes nothing."""
+    return put_in_force(check(source), author, note)
+
+
+class UndoesEdits(Conflict):
+    """A file would put back something that was changed in the editor."""
+
+    def __init__(self, undone: list[reverts.Undone]) -> None:
+        super().__init__(reason("matrix_changed", _("The file would undo changes that were published in the editor.")))
+        self.undone = undone
+
+
+def apply(source: str, note: str, *, force: bool = False) -> tuple[MatrixVersion, bool, list[reverts.Undone]]:
+    """Publishes a file. Returns the version in force, whether it is new, and the earlier changes that it undid."""
+    checked = check(source)
+    while True:
+        base = policy.in_force().version
+        undone, edits = reverts.undone_by_file(checked.source, checked.parsed, base)
+        if edits and not force:
+            raise UndoesEdits(edits)
+        try:
+            version, is_new = put_in_force(checked, None, note, base)
+        except Conflict as refusal:
+            if refusal.code != "matrix_changed":
+                raise
+            # Someone published during the comparison, so compare with that version too.
+            continue
+        if version.author_id:
+            with locks.writing():
+                AppliedVersion.objects.bulk_create([AppliedVersion(version=version)], ignore_conflicts=True)
+        return version, is_new, undone
+
+
+def put_in_force(matrix: Checked, author: Author, note: str, base: int | None = None) -> tuple[MatrixVersion, bool]:
+    """Returns the version in force, and whether it is new.
+
+    `base` is the version that the author means to replace. If another is in force by now, that is a conflict.
+    """
+    with changes.changing():
+        present = MatrixVersion.objects.filter(pk__in=Installation.objects.values("matrix_id")).first()
+        if present and present.source == matrix.source:
+            return present, False
+        if present and base not in (None, present.number):
+            text = _("Version %(number)s was published meanwhile. This change was made to version %(base)s.")
+            raise Conflict(reason("matrix_changed", text, number=present.number, base=base))
+        renamed = {former: agent.name for agent in Agent.objects.all() for former in agent.names[:-1]}
+        references.check_matrix(matrix.parsed, renamed)
+        Group.objects.bulk_create([Group(name=name) for name in sorted(named_by(matrix.parsed))], ignore_conflicts=True)
+        version = MatrixVersion.objects.create(
+            number=MatrixVersion.objects.aggregate(last=Max("number", default=0))["last"] + 1,
+            source=matrix.source,
+            document=matrix.document,
+            note=note,
+            author=author,
+            created_at=timezone.now(),
+        )
+        Installation.objects.update_or_create(pk=1, defaults={"matrix": version})
+        changes.record("matrix_published", author, version, version=version.number)
+        changes.route_open_cards_again()
+    return version, True

@@ -1,0 +1,120 @@
+"""What email and chat have in common: who gets which notice, and how a burst becomes one message."""
+
+from collections.abc import Callable, Sequence
+from datetime import datetime, timedelta
+from functools import partial
+from uuid import UUID
+
+from django.conf import settings
+from django.db.models import Q
+from django.utils import timezone, translation
+
+from admission.routing import audience
+from admission.routing.audience import Topic
+from approvals.core import policy
+from approvals.core.sign_in_methods import lapses_at
+from approvals.display.wording import notices as words
+from approvals.display.wording.times import zone_named
+from approvals.models import Card, Delivery, DeliveryStatus, Event, Receiver
+from approvals.notify import time_limit
+from approvals.notify.channels.base import Channel, Message
+from approvals.notify.channels.chat_targets import Targets
+from approvals.notify.recipients import listeners
+
+TEST = "test"
+LAPSING = "lapsing"
+"""Warns a person that their access is about to lapse. Nobody can turn it off."""
+_RESTS = (timedelta(seconds=15), timedelta(seconds=45), timedelta(minutes=2))
+_MOST_IN_A_DIGEST = 2000
+
+Send = Callable[[str, words.Notice, Targets], str]
+"""Takes the address, and answers as `Message.send` does."""
+
+
+def channel(send: Send, is_set_up: Callable[[], bool] = lambda: True) -> Channel:
+    """One that is not set up queues nothing, and drops what waited."""
+    return Channel(
+        address=lambda events, receivers: _address(events, receivers) if is_set_up() else [],
+        compose=lambda receiver, offered: _compose(send, receiver, offered) if is_set_up() else None,
+        is_current=lambda delivery: is_set_up() and _is_current(delivery),
+        most_at_once=_MOST_IN_A_DIGEST,
+        rests=_RESTS,
+    )
+
+
+def _address(events: Sequence[Event], receivers: Sequence[Receiver]) -> list[Delivery]:
+    worth_telling = [each for each in events if audience.topics_of(each.type, each.data)]
+    if not worth_telling:
+        return []
+    cards, present, now, deliveries = _cards(worth_telling), listeners(receivers), timezone.now(), []
+    for event in worth_telling:
+        card, topics = cards[event.card_id], audience.topics_of(event.type, event.data)
+        for receiver, listener in present:
+            for topic in topics:
+                if topic in receiver.topics and audience.concerns(topic, event.data, card.state, listener, now):
+                    occasion = audience.occasion(topic, card.state, card.action)
+                    deliveries.append(Delivery(receiver=receiver, event=event, topic=topic, body=occasion))
+                    break
+    return deliveries
+
+
+def _compose(send: Send, receiver: Receiver, offered: Sequence[Delivery]) -> Message | None:
+    tests, told = [each for each in offered if each.topic == TEST], _worth_sending(receiver, offered)
+    warnings = [each for each in offered if _is_due_warning(receiver, each)]
+    if not (tests or warnings or told):
+        return None
+    items: dict[UUID, words.Item] = {}
+    for delivery, card in told:
+        items.setdefault(card.id, (Topic(delivery.topic), card))
+    person = receiver.person
+    language, zone = (person.language, person.time_zone) if person else ("", "")
+    with translation.override(language or settings.LANGUAGE_CODE), timezone.override(zone_named(zone)):
+        end = datetime.fromisoformat(warnings[0].body) if warnings else None
+        notice = words.notice(list(items.values()), policy.in_force().matrix, is_test=bool(tests), lapses_at=end)
+    address = person.email if person and not receiver.sealed_address else receiver.address
+    carried = [*tests, *warnings, *(delivery for delivery, _card in told)]
+    targets = Targets(offered[0].reached)
+    return Message(
+        carried, partial(time_limit.in_time, partial(send, address, notice, targets)), lambda: targets.reached
+    )
+
+
+def _is_current(delivery: Delivery) -> bool:
+    receiver = delivery.receiver
+    return delivery.topic == TEST or _is_due_warning(receiver, delivery) or bool(_worth_sending(receiver, [delivery]))
+
+
+def _is_due_warning(receiver: Receiver, delivery: Delivery) -> bool:
+    """A sign-in since it was queued has moved the lapse."""
+    person = receiver.person
+    if delivery.topic != LAPSING or not (person and person.is_active):
+        return False
+    return lapses_at(person) == datetime.fromisoformat(delivery.body)
+
+
+def _worth_sending(receiver: Receiver, offered: Sequence[Delivery]) -> list[tuple[Delivery, Card]]:
+    """As people and cards stand now, the weightiest topic first."""
+    present, now = listeners([receiver]), timezone.now()
+    wanted = [(each, each.event) for topic in Topic for each in offered if each.event and each.topic == topic]
+    if not (present and wanted):
+        return []
+    # What some targets have counts as told, unless it is what the others are about to get.
+    partly_sent = ~Q(reached="") & ~Q(reached=offered[0].reached)
+    was_told = Q(status=DeliveryStatus.SENT) | partly_sent
+    lately = receiver.deliveries.filter(was_told, queued_at__gt=now - audience.TOLD_ONCE_IN)
+    occasions = {each.body for each in offered if each.body}
+    earlier = lately.filter(body__in=occasions).values_list("body", "queued_at")
+    told = {occasion for occasion, at in earlier if audience.is_still_told(occasion, now - at)}
+    cards, listener, found = _cards([event for _delivery, event in wanted]), present[0][1], []
+    for delivery, event in wanted:
+        card, topic = cards[event.card_id], Topic(delivery.topic)
+        is_told = delivery.body and delivery.body in told and not delivery.repeats
+        if topic in receiver.topics and not is_told and audience.concerns(topic, event.data, card.state, listener, now):
+            told.add(delivery.body)
+            found.append((delivery, card))
+    return found
+
+
+def _cards(events: Sequence[Event]) -> dict[UUID | None, Card]:
+    """Without what the agents wrote, which no notice needs."""
+    return Card.objects.select_related("agent").in_bulk({each.card_id for each in events})

@@ -1,0 +1,118 @@
+"""Webhooks, signed to the Standard Webhooks specification. `docs/webhooks.md` is the contract of the payload."""
+
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import datetime
+from typing import Any
+
+from django.conf import settings
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from admission.base.times import format_moment
+from approvals.models import Card, Delivery, Event, Receiver, sealed
+from approvals.notify.channels.base import Channel, Gone, Message, NotSent
+
+TOPICS = {
+    "card.decided": _("A person decided"),
+    "card.covered": _("A standing approval covered it"),
+    "card.edited": _("A reviewer edited it"),
+    "card.routed": _("The matrix routed it"),
+    "card.expired": _("It expired"),
+    "card.observed": _("Its effect was observed"),
+    "card.erased": _("Its content was erased"),
+    "card.submitted": _("It was submitted"),
+    "card.revised": _("The agent revised it"),
+    "card.withdrawn": _("The agent withdrew it"),
+    "card.reminded": _("A reminder came due"),
+    "card.escalated": _("It was escalated"),
+    "card.admitted": _("It was admitted"),
+    "card.reported": _("The agent reported"),
+    "card.outcome_unknown": _("No report came in time"),
+    "card.contradicted": _("The accounts contradict each other"),
+}
+WAKING = ("card.decided", "card.covered", "card.edited", "card.routed", "card.expired", "card.observed", "card.erased")
+"""All that can end an agent's wait."""
+_TEST = "webhook.test"
+
+
+def trial(receiver: Receiver) -> Delivery:
+    return Delivery(receiver=receiver, topic=_TEST, body=_body(_TEST, timezone.now(), {}))
+
+
+def _address(events: Sequence[Event], receivers: Sequence[Receiver]) -> list[Delivery]:
+    wanted = {topic for each in receivers for topic in each.topics}
+    told = [(event, topic) for event in events if event.card_id and (topic := f"card.{event.type}") in wanted]
+    as_of = timezone.now()
+    needed = Card.objects.select_related("agent").only("key", "run", "status", "agent__name")
+    cards = needed.in_bulk({event.card_id for event, _topic in told})
+    deliveries = []
+    for event, topic in told:
+        card = cards[event.card_id]
+        body = _body(topic, event.at, _about(card, event, as_of))
+        deliveries += [
+            Delivery(receiver=each, event=event, topic=topic, body=body)
+            for each in receivers
+            if topic in each.topics and each.agent_id in (None, card.agent_id)
+        ]
+    return deliveries
+
+
+def _about(card: Card, event: Event, as_of: datetime) -> dict[str, Any]:
+    return {
+        "id": str(card.id),
+        "key": card.key or None,
+        "run": card.run or None,
+        "agent": card.agent.name,
+        "seq": event.seq,
+        "status": card.status,
+        "as_of": format_moment(as_of),
+        "url": settings.PUBLIC_URL + card.get_absolute_url() if settings.PUBLIC_URL else None,
+    }
+
+
+def _body(topic: str, at: datetime, data: dict[str, Any]) -> str:
+    return json.dumps({"type": topic, "timestamp": format_moment(at), "data": data}, separators=(",", ":"))
+
+
+def _compose(receiver: Receiver, offered: Sequence[Delivery]) -> Message | None:
+    [delivery] = offered
+    # Only one whose event could not be addressed, and which an admin has sent again, has no body.
+    written = [delivery] if delivery.body or not delivery.event else _address([delivery.event], [receiver])
+    if not written:
+        return None
+    return Message(offered, lambda: _send(receiver, str(delivery.message_id), written[0].body))
+
+
+def _send(receiver: Receiver, message_id: str, body: str) -> str:
+    from standardwebhooks import Webhook
+
+    from approvals.notify import outbound
+
+    now = timezone.now()
+    headers = {
+        "Content-Type": "application/json",
+        "webhook-id": message_id,
+        "webhook-timestamp": str(int(now.timestamp())),
+        "webhook-signature": " ".join(Webhook(each).sign(message_id, now, body) for each in _secrets(receiver, now)),
+    }
+    answer = outbound.post(receiver.address, body.encode(), headers)
+    words = f"HTTP {answer.status}"
+    if answer.status == 410:
+        raise Gone(words)
+    if not 200 <= answer.status < 300:
+        raise NotSent(words, answer.retry_after)
+    return words
+
+
+def _secrets(receiver: Receiver, now: datetime) -> list[str]:
+    secrets = [receiver.secret]
+    if receiver.old_secret_until and now < receiver.old_secret_until:
+        # It may have been replaced because the server's key was lost.
+        with suppress(sealed.Unreadable):
+            secrets.append(sealed.unseal(receiver.sealed_old_secret))
+    return secrets
+
+
+CHANNEL = Channel(_address, _compose)

@@ -1,0 +1,153 @@
+"""Sends what waits in the outbox: at least once, and marked as sent only afterwards."""
+
+import logging
+from collections.abc import Collection, Sequence
+from datetime import datetime, timedelta
+
+from django.db import InterfaceError, OperationalError, close_old_connections
+from django.db.models import F, QuerySet
+from django.utils import timezone
+
+from approvals.core import events
+from approvals.db import locks
+from approvals.models import Delivery, DeliveryStatus, Receiver, sealed
+from approvals.notify import outbox
+from approvals.notify.channels.base import TIMEOUT, Channel, Gone, Message, NotSent
+from approvals.notify.channels.registry import CHANNELS
+
+logger = logging.getLogger(__name__)
+
+LEASE = 3 * TIMEOUT
+"""A worker that dies loses its receiver to another after this long."""
+TRIED_FOR = timedelta(days=3)
+LOGGED_FOR = timedelta(days=30)
+_FIRST_RETRY = timedelta(seconds=2)
+_LONGEST_RETRY = timedelta(hours=1)
+_LONGEST_PAUSE = timedelta(minutes=5)
+_TIDIED_AT_ONCE = 500
+
+
+def lease(kind: str, *, besides: Collection[int] = (), failing_too: bool = True) -> Receiver | None:
+    """The receiver that has waited longest, those that work first. The caller must `send_next` to it."""
+    now = timezone.now()
+    ready = outbox.ready(now).filter(kind=kind).exclude(id__in=besides).select_related("person", "group", "agent")
+    for receiver in (ready if failing_too else ready.filter(failures=0)).order_by("failures", "ready_at")[:10]:
+        with locks.writing():
+            if _unchanged(receiver).update(ready_at=now + LEASE):
+                rests = CHANNELS[kind].rests
+                if not rests or now - receiver.ready_at > rests[0]:
+                    receiver.streak = 0
+                receiver.ready_at = now + LEASE
+                return receiver
+    return None
+
+
+def send_next(receiver: Receiver) -> None:
+    channel = CHANNELS[receiver.kind]
+    offered, message = _next_for(receiver, channel), None
+    try:
+        message = channel.compose(receiver, offered) if offered else None
+        # A slow receiver must not keep a connection from the pool.
+        close_old_connections()
+        answer = message.send() if message else ""
+    except (OperationalError, InterfaceError):
+        raise
+    except NotSent as refusal:
+        _note_failure(receiver, channel, offered, refusal, message)
+    except sealed.Unreadable as error:
+        _note_failure(receiver, channel, offered, NotSent(str(error)), message)
+    except Exception as error:
+        # Only its kind: a library's own text may quote the address, which can hold a token.
+        _note_failure(receiver, channel, offered, NotSent(type(error).__name__), message)
+    else:
+        _note_success(receiver, channel, offered, message.carries if message else [], answer)
+
+
+def send_again(deliveries: QuerySet[Delivery]) -> int:
+    """For those that have not arrived. A failing receiver is tried at once."""
+    now, unsent = timezone.now(), deliveries.exclude(status=DeliveryStatus.SENT)
+    with locks.writing():
+        Receiver.objects.filter(id__in=unsent.values("receiver"), failures__gt=0).update(ready_at=now)
+        hurried = unsent.filter(status=DeliveryStatus.WAITING).update(due_at=now)
+        ended = unsent.exclude(status=DeliveryStatus.WAITING)
+        return hurried + ended.update(status=DeliveryStatus.WAITING, queued_at=now, due_at=now)
+
+
+def tidy() -> None:
+    now = timezone.now()
+    while overdue := list(outbox.waiting().filter(queued_at__lt=now - TRIED_FOR).only("id")[:_TIDIED_AT_ONCE]):
+        with locks.writing():
+            _among(overdue).update(status=DeliveryStatus.FAILED)
+    while old := list(Delivery.objects.filter(queued_at__lt=now - LOGGED_FOR).only("id")[:_TIDIED_AT_ONCE]):
+        with locks.writing():
+            Delivery.objects.filter(id__in=[each.id for each in old]).delete()
+
+
+def _next_for(receiver: Receiver, channel: Channel) -> list[Delivery]:
+    waiting = outbox.waiting().filter(receiver=receiver).select_related("event").order_by("due_at")
+    if not channel.sends_digests:
+        return list(waiting.filter(due_at__lte=timezone.now())[:1])
+    # A digest also takes what failed earlier, which would otherwise come up to an hour after newer notices. It cannot
+    # join what some targets have with what they lack.
+    reached = waiting.values_list("reached", flat=True).first() or ""
+    return list(waiting.filter(reached=reached)[: channel.most_at_once])
+
+
+def _note_success(
+    receiver: Receiver, channel: Channel, offered: Sequence[Delivery], sent: Sequence[Delivery], answer: str
+) -> None:
+    now = timezone.now()
+    with locks.writing():
+        if sent:
+            _among(sent).update(status=DeliveryStatus.SENT, attempts=F("attempts") + 1, tried_at=now, detail=answer)
+            _unchanged(receiver).update(ready_at=now + _rest(receiver, channel), failures=0, streak=receiver.streak + 1)
+        else:
+            _unchanged(receiver).update(ready_at=now, streak=receiver.streak)
+        if len(sent) < len(offered):
+            _among(offered).update(status=DeliveryStatus.DROPPED)
+
+
+def _note_failure(
+    receiver: Receiver, channel: Channel, offered: Sequence[Delivery], refusal: NotSent, message: Message | None
+) -> None:
+    """The message waits longer than its receiver, so one that is always refused does not hold up the rest."""
+    logger.warning("Receiver %s was not reached: %s", receiver.id, refusal)
+    now, asked = timezone.now(), min(refusal.retry_after or timedelta(), _LONGEST_RETRY)
+    with locks.writing():
+        longest = _LONGEST_PAUSE if channel.sends_digests else _LONGEST_RETRY
+        due_at = _retry_at(now, min((each.attempts for each in offered), default=0), longest)
+        _among(offered).update(due_at=due_at, attempts=F("attempts") + 1, tried_at=now, detail=str(refusal))
+        if message and message.reached():
+            _note_partly_sent(receiver, channel, offered, message)
+            return
+        ready_at = max(now + asked, _retry_at(now, receiver.failures, _LONGEST_PAUSE))
+        if isinstance(refusal, Gone) and _unchanged(receiver).update(is_active=False):
+            events.note("webhook_gone", now, name=receiver.name)
+        _unchanged(receiver).update(ready_at=ready_at, failures=F("failures") + 1)
+
+
+def _note_partly_sent(receiver: Receiver, channel: Channel, offered: Sequence[Delivery], message: Message) -> None:
+    """The address rests only as after a success, so that its working targets get later notices on time."""
+    reached = message.reached()
+    _among(message.carries).update(reached=reached)
+    _among(list(set(offered) - set(message.carries))).update(status=DeliveryStatus.DROPPED)
+    was_heard = reached != offered[0].reached
+    ready_at = timezone.now() + (_rest(receiver, channel) if was_heard else timedelta())
+    _unchanged(receiver).update(ready_at=ready_at, failures=F("failures") + 1, streak=receiver.streak + was_heard)
+
+
+def _rest(receiver: Receiver, channel: Channel) -> timedelta:
+    return channel.rests[min(receiver.streak, len(channel.rests) - 1)] if channel.rests else timedelta()
+
+
+def _retry_at(now: datetime, earlier_failures: int, longest: timedelta) -> datetime:
+    return now + min(_FIRST_RETRY * 3 ** min(earlier_failures, 10), longest)
+
+
+def _among(deliveries: Sequence[Delivery]) -> QuerySet[Delivery]:
+    return outbox.waiting().filter(id__in=[each.id for each in deliveries])
+
+
+def _unchanged(receiver: Receiver) -> QuerySet[Receiver]:
+    """Empty once another worker holds it."""
+    return Receiver.objects.filter(id=receiver.id, ready_at=receiver.ready_at)

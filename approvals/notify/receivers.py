@@ -1,0 +1,133 @@
+"""Where notices go. An address lets nobody do more than before, so no change here waits for a second admin."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+
+from django.core.exceptions import ValidationError
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from admission.base import jsontext
+from admission.base.errors import invalid
+from admission.routing import audience
+from admission.routing.audience import Topic
+from approvals.core import changes
+from approvals.db import locks
+from approvals.models import Author, ChannelKind, Delivery, Group, Receiver, User, sealed
+from approvals.models.accounts import NAME_LENGTH
+from approvals.notify import outbox, recipients
+from approvals.notify.channels import chat, mail
+from approvals.notify.channels.notices import TEST
+
+
+def topics_for(owner: User | Group | None) -> list[Topic]:
+    return [each for each in Topic if isinstance(owner, User) or each not in audience.PERSONAL]
+
+
+def add(author: Author, owner: User | Group, address: str, label: str = "") -> None:
+    """An Apprise address, or one for email. A person has one of the latter, which this replaces."""
+    jsontext.check({"address": address, "label": label})
+    is_email = "://" not in address and "@" in address
+    if is_email and isinstance(owner, User):
+        with _administering(author):
+            return set_email(author, owner, address, field="address")
+    if is_email:
+        check_email(address, "address")
+    whose = owner.username if isinstance(owner, User) else owner.name
+    name = " · ".join(filter(None, [whose[:60], "" if is_email else _service_of(address), label]))[:NAME_LENGTH]
+    kind, of = ChannelKind.EMAIL if is_email else ChannelKind.APPRISE, "person" if isinstance(owner, User) else "group"
+    with _administering(author):
+        if any(_is_at(each, address) for each in owner.receivers.filter(kind=kind)):
+            raise invalid("address", detail=_("They already have this address."))
+        sealed_address, topics = sealed.seal(address), topics_for(owner)
+        Receiver.objects.create(kind=kind, name=name, sealed_address=sealed_address, topics=topics, **{of: owner})
+        return changes.record("receiver_added", author, name=name)
+
+
+def remove(author: Author, receiver: Receiver) -> None:
+    with _administering(author):
+        if receiver.person and receiver.kind == ChannelKind.EMAIL:
+            set_email(author, receiver.person, "")
+        elif recipients.of_notices().filter(pk=receiver.pk).delete()[0]:
+            changes.record("receiver_removed", author, name=receiver.name)
+
+
+def set_email(author: Author, person: User, address: str, *, field: str = "email") -> None:
+    """By that person or an admin. An empty one ends their mail."""
+    if address:
+        check_email(address, field)
+    with locks.writing(changes_policy=True):
+        if User.objects.filter(pk=person.pk).exclude(email=address).update(email=address):
+            person.email = address
+            keep_mailbox(person)
+            changes.record("email_set" if address else "email_removed", author, username=person.username)
+
+
+def check_email(address: str, field: str) -> None:
+    try:
+        User._meta.get_field("email").run_validators(address)
+    except ValidationError as error:
+        raise invalid(field, detail=" ".join(error.messages)) from None
+
+
+def keep_mailbox(person: User) -> None:
+    """Whoever has an email address has one receiver for it, which at first wants everything."""
+    if person.email:
+        first = {"name": person.username, "topics": topics_for(person)}
+        Receiver.objects.get_or_create(kind=ChannelKind.EMAIL, person=person, defaults=first)
+    else:
+        person.receivers.filter(kind=ChannelKind.EMAIL).delete()
+
+
+def choose_topics(author: User, receiver: Receiver, chosen: Collection[str]) -> None:
+    """A person chooses for their own addresses, and an admin for those of groups."""
+    topics = [each for each in topics_for(receiver.person) if each in chosen]
+    is_own = receiver.person == author
+    with locks.writing() if is_own else _administering(author):
+        if topics != receiver.topics and Receiver.objects.filter(pk=receiver.pk).update(topics=topics):
+            changes.record("receiver_changed", author, name=receiver.name, topics=topics)
+
+
+def send_test(author: Author, receiver: Receiver) -> None:
+    if receiver.kind == ChannelKind.EMAIL and not mail.is_set_up():
+        raise invalid(detail=_("Mail is not set up on this server."))
+    with _administering(author):
+        if (fresh := Receiver.objects.filter(pk=receiver.pk).first()) is None:
+            return
+        waiting, now = outbox.waiting().filter(receiver=fresh), timezone.now()
+        # Otherwise a worker may hold it, and the test goes with its next message.
+        if fresh.failures or not waiting.exists():
+            Receiver.objects.filter(pk=fresh.pk).update(ready_at=now)
+        if not waiting.filter(topic=TEST).update(due_at=now, reached=""):
+            Delivery.objects.create(receiver=fresh, topic=TEST)
+
+
+def remember_locale(person: User, language: str, time_zone: str) -> None:
+    """An empty time zone is one that the browser did not name."""
+    given = {"language": language, "time_zone": time_zone if 0 < len(time_zone) <= 64 else person.time_zone}
+    if given != {"language": person.language, "time_zone": person.time_zone}:
+        with locks.writing():
+            User.objects.filter(pk=person.pk).update(**given)
+
+
+@contextmanager
+def _administering(author: Author) -> Iterator[None]:
+    with locks.writing(changes_policy=True):
+        changes.check_admin(author)
+        yield
+
+
+def _service_of(address: str) -> str:
+    if any(sign.isspace() for sign in address):
+        raise invalid("address", detail=_("Give one address, with no spaces in it."))
+    try:
+        return chat.service_of(address)
+    except chat.Unusable as refusal:
+        raise invalid("address", detail=str(refusal)) from None
+
+
+def _is_at(receiver: Receiver, address: str) -> bool:
+    try:
+        return receiver.address == address
+    except sealed.Unreadable:
+        return False

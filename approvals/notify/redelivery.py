@@ -1,0 +1,51 @@
+"""What an admin does about messages that did not arrive, or are wanted once more."""
+
+from uuid import UUID
+
+from django.db.models import QuerySet
+
+from admission.base.errors import Conflict
+from admission.base.reasons import gettext_noop as _
+from admission.base.reasons import reason
+from approvals.core import changes
+from approvals.db import locks
+from approvals.models import Author, Delivery, DeliveryStatus
+from approvals.notify import delivery, outbox
+from approvals.notify.channels.registry import CHANNELS
+
+
+def send_again(author: Author, deliveries: QuerySet[Delivery]) -> int:
+    with locks.writing():
+        if count := delivery.send_again(deliveries.filter(receiver__is_active=True)):
+            changes.record("deliveries_repeated", author, count=count)
+        return count
+
+
+def send_one_again(author: Author, delivery_id: UUID) -> int:
+    """One that was delivered is repeated in a row of its own, so that the log keeps when and how it was sent."""
+    with locks.writing():
+        found = Delivery.objects.filter(id=delivery_id, receiver__is_active=True)
+        if (chosen := found.select_for_update(of=["self"]).first()) is None:
+            return 0
+        if chosen.status == DeliveryStatus.SENT:
+            chosen = _repeat_of(chosen)
+        if not CHANNELS[chosen.receiver.kind].is_current(chosen):
+            text = _("This notice is out of date, or its receiver is away or no longer wants it. It is not sent again.")
+            raise Conflict(reason("out_of_date", text))
+        return send_again(author, Delivery.objects.filter(id=chosen.id))
+
+
+def dismiss(author: Author, deliveries: QuerySet[Delivery]) -> int:
+    """They stay in the log, and no banner asks for attention to them."""
+    with locks.writing():
+        if count := deliveries.filter(status=DeliveryStatus.FAILED).update(status=DeliveryStatus.DROPPED):
+            changes.record("deliveries_dismissed", author, count=count)
+        return count
+
+
+def _repeat_of(sent: Delivery) -> Delivery:
+    """One that still waits serves a second request too."""
+    same = {"receiver": sent.receiver, "repeats": sent.message_id}
+    return outbox.waiting().filter(**same).first() or Delivery.objects.create(
+        event=sent.event, topic=sent.topic, body=sent.body, **same
+    )

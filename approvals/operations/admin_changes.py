@@ -1,0 +1,132 @@
+"""The one door through which a signed-in admin changes the installation, alone or with a second admin."""
+
+from typing import assert_never
+
+from django.db import transaction
+from django.db.models import Max
+from django.utils import timezone
+
+from admission.admin import changes as kinds
+from admission.admin import second_admin
+from admission.admin.changes import Change, PublishMatrix
+from approvals.accounts import agents, groups, links, people, proposals, second_factors
+from approvals.cards import erasure
+from approvals.core import changes
+from approvals.core.identities import admins, open_links
+from approvals.matrices import versions
+from approvals.models import Author, Event, Installation, Proposal, ProposalStatus, User
+
+
+def submit(author: Author, change: Change) -> Proposal | None:
+    """Makes the change and returns None, or returns the proposal that a second admin must confirm.
+
+    A change that would be refused is refused at once either way. The command line never waits.
+    """
+    matrix = _checked_matrix(change)
+    with changes.changing():
+        changes.check_admin(author)
+        subject = proposals.subject_of(change)
+        if author is None or not second_admin.waits(change, subject, is_on=proposals.needs_second_admin()):
+            _carry_out(author, change, matrix)
+            return None
+        if not _would_change_anything(author, change, matrix):
+            return None
+        stored = {"author": author, "change_text": change.model_dump_json(), "subject_text": subject.model_dump_json()}
+        if sent_twice := proposals.waiting().filter(**stored).first():
+            return sent_twice
+        proposal = Proposal.objects.create(**stored, expires_at=timezone.now() + second_admin.PROPOSAL_LIFE)
+        changes.record("proposal_made", author, proposal=proposal.pk)
+        return proposal
+
+
+def confirm(confirmer: User, proposal_id: int) -> str | None:
+    """Makes the change in its author's name. For a link, returns the code that it needs, which is not kept."""
+    change = Proposal.objects.get(pk=proposal_id).change
+    matrix = _checked_matrix(change)
+    with changes.changing():
+        proposal = Proposal.objects.get(pk=proposal_id)
+        if refusal := proposals.obstacle(proposal, confirmer):
+            raise refusal
+        proposals.close(confirmer, proposal, ProposalStatus.CONFIRMED)
+        _carry_out(proposal.author, change, matrix)
+        return links.lock_with_code(change.secret_hash) if isinstance(change, kinds.WithLink) else None
+
+
+def decline(admin: User, proposal_id: int) -> None:
+    """By its author, that withdraws it."""
+    with changes.changing():
+        changes.check_admin(admin)
+        if (proposal := proposals.waiting().filter(pk=proposal_id).first()) is None:
+            raise proposals.no_longer_waiting()
+        proposals.close(
+            admin, proposal, ProposalStatus.WITHDRAWN if proposal.author == admin else ProposalStatus.DECLINED
+        )
+
+
+def _checked_matrix(change: Change) -> versions.Checked | None:
+    return versions.check(change.source) if isinstance(change, PublishMatrix) else None
+
+
+def _would_change_anything(author: User, change: Change, matrix: versions.Checked | None) -> bool:
+    """Tries it and takes it back, so that no check is written twice. Whatever changes something leaves an event."""
+    before = Event.objects.aggregate(last=Max("id", default=0))["last"]
+    with transaction.atomic():
+        _carry_out(author, change, matrix)
+        changed = Event.objects.filter(id__gt=before).exists()
+        transaction.set_rollback(True)
+    return changed
+
+
+def _carry_out(author: Author, change: Change, matrix: versions.Checked | None) -> None:
+    match change:
+        case PublishMatrix():
+            assert matrix is not None
+            versions.put_in_force(matrix, author, change.note, base=change.base)
+        case kinds.Invite():
+            people.invite(author, change)
+        case kinds.ResetPassword():
+            people.reset_password(author, change)
+        case kinds.ResetFactors():
+            second_factors.reset(author, change)
+        case kinds.ChangeGroups():
+            people.change_groups(author, change)
+        case kinds.SetRole():
+            people.set_role(author, change)
+        case kinds.SetActive():
+            people.set_active(author, change)
+        case kinds.AddAgent():
+            agents.create(author, change)
+        case kinds.ChangeEnvironments():
+            agents.change_environments(author, change)
+        case kinds.SetOwner():
+            agents.set_owner(author, change)
+        case kinds.IssueToken():
+            agents.issue_token(author, change)
+        case kinds.RenameAgent():
+            agents.rename(author, change)
+        case kinds.RetireAgent():
+            agents.retire(author, change)
+        case kinds.ReinstateAgent():
+            agents.reinstate(author, change)
+        case kinds.RenameGroup():
+            groups.rename(author, change)
+        case kinds.RetireGroup():
+            groups.retire(author, change)
+        case kinds.SetSecondAdmin():
+            _set_second_admin(author, on=change.on)
+        case kinds.SetRetention():
+            erasure.set_retention(author, change.days)
+        case _:
+            assert_never(change)
+
+
+def _set_second_admin(author: Author, *, on: bool) -> None:
+    if on == proposals.needs_second_admin():
+        return
+    if on:
+        second_admin.check_turning_on(admins())
+        # One admin alone issued these, and may still hold them.
+        links.cancel(author, open_links())
+    proposals.lapse(author, proposals.waiting())
+    Installation.objects.update(second_admin=on)
+    changes.record("second_admin_on" if on else "second_admin_off", author)

@@ -1,0 +1,62 @@
+"""Ends, in one transaction, all that a restored database holds and that may have been used up since its backup."""
+
+from collections import Counter
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.contrib.sessions.models import Session
+from django.db.models import Q
+from django.utils import timezone
+
+from admission.base.times import format_moment
+from admission.commands import restore
+from admission.commands.preflight import REPLAY_WINDOW
+from admission.routing.standing_approvals import Ending
+from approvals.accounts import links, proposals
+from approvals.cards import failovers
+from approvals.cards.standing_approvals import in_force
+from approvals.cards.transitions import transition
+from approvals.core import changes, identities, standing_approvals
+from approvals.models import Card, Event, Installation, Invitation
+
+
+@dataclass(frozen=True)
+class Voided:
+    since: datetime
+    approvals: int
+    standing: int
+    waiting: int
+
+
+def last_record() -> datetime:
+    """How far a backup reaches that does not say when it was taken."""
+    return Event.objects.order_by("id").values_list("at", flat=True).last() or timezone.now()
+
+
+def void(since: datetime) -> Voided:
+    with changes.changing():
+        now = timezone.now()
+        ended = [standing_approvals.end(each, Ending.RESTORED, now) for each in in_force(now)]
+        told = _void_cards(since, now)
+        changes.route_open_cards_again()
+        links.cancel(None, identities.open_links())
+        Invitation.objects.filter(used_at=None).update(used_at=now)
+        proposals.lapse(None, proposals.waiting())
+        Session.objects.all().delete()
+        # Or a server would take the restored database for a promoted replica, and void everything once more.
+        Installation.objects.update(timeline=failovers.timeline())
+        counts = {"approvals": told["expired"], "standing": len(ended), "waiting": told[restore.RESTORED]}
+        changes.record("backup_restored", None, since=format_moment(since), **counts)
+    return Voided(since, **counts)
+
+
+def _void_cards(since: datetime, now: datetime) -> Counter[str]:
+    """Counts the events by type."""
+    # By either clock, since this may be another machine.
+    replayable = Q(admitted_at__gte=min(since, now) - REPLAY_WINDOW, result="")
+    told: Counter[str] = Counter()
+    for card_id in list(Card.objects.filter(Q(needs_attention=True) | replayable).values_list("id", flat=True)):
+        with transition(card_id, as_stored=True) as step:
+            restore.void(step.case, since)
+        told.update(each.type for each in step.case.events)
+    return told

@@ -1,0 +1,167 @@
+"""Gives the installation a hash key, and brings every stored hash under it, in one transaction.
+
+Release 0.1.0 stored plain hashes, which are simply keyed. Hashes under a key that is lost are computed again.
+"""
+
+import secrets
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from typing import Any
+from uuid import UUID
+
+from django.db import connection
+from django.db.models import Model, QuerySet
+from django.utils import timezone
+
+from admission.base.errors import Refusal
+from admission.card import hashes
+from admission.card.document import Action
+from admission.card.document import Card as CardBody
+from admission.card.facts import MEMORY, MarkKind, Standing
+from admission.routing import audience
+from admission.routing.standing_approvals import Ending
+from admission.state.card_state import CardState, Footprint
+from approvals.cards.standing_approvals import in_force
+from approvals.core import changes, hash_key, standing_approvals, write_ahead_log
+from approvals.models import Card, Claim, Delivery, Installation, Mark, Revision, StandingApproval, sealed
+
+_BATCH = 500
+# The other kinds vouch for an action, and must not pass to one that may be another.
+_HOLDING = (MarkKind.REJECTED, MarkKind.HELD, MarkKind.DRAWN, MarkKind.RESTORED)
+
+_Successors = Callable[[str], list[str]]
+"""For one card: the new hashes that stand for a stored one."""
+
+
+def create_missing() -> bool:
+    """Safe to repeat. Returns whether it replaced a key that was lost."""
+    if hash_key.stored():
+        return False
+    with changes.changing():
+        if hash_key.stored():
+            return False
+        key, any_hash = secrets.token_bytes(32), Card.objects.values_list("action", flat=True).first()
+        is_lost = any_hash is not None and not hashes.is_plain(any_hash)
+        Installation.objects.update(sealed_hash_key=sealed.seal(key.hex()))
+        if is_lost:
+            _hash_again(key)
+        elif any_hash:
+            _key_plain_hashes(key)
+            write_ahead_log.note_erasure()
+    write_ahead_log.empty()
+    return is_lost
+
+
+def _key_plain_hashes(key: bytes) -> None:
+    def keyed(plain: str) -> str:
+        return hashes.keyed(key, plain)
+
+    def keyed_terms(text: str) -> str:
+        terms = Standing.model_validate_json(text)
+        changed = {"scope": keyed(terms.scope), "known": tuple(sorted(map(keyed, terms.known)))}
+        return terms.model_copy(update=changed).model_dump_json(exclude_defaults=True)
+
+    def successors(plain: str) -> list[str]:
+        return [keyed(plain)]
+
+    for model in (Card, Claim, Mark, StandingApproval):
+        _rewrite(model.objects.all(), "action", keyed)
+    for column in ("state_text", "short_state_text"):
+        in_doubt = Card.objects.filter(**{f"{column}__contains": '"doubt'})
+        _rewrite(in_doubt, column, lambda text: _state(text, successors))
+    _rewrite(Claim.objects.all(), "footprint", lambda text: _footprints(text, successors)[0].model_dump_json())
+    _rewrite(StandingApproval.objects.all(), "terms", keyed_terms)
+    retries = Delivery.objects.filter(body__startswith=audience.RETRY)
+    _rewrite(retries, "body", lambda body: audience.RETRY + keyed(body.removeprefix(audience.RETRY)))
+
+
+def _hash_again(key: bytes) -> None:
+    """Invariant: whatever a stored hash blocked or held, its successors do too."""
+    now = timezone.now()
+    for each in in_force(now):
+        standing_approvals.end(each, Ending.KEY_LOST, now)
+    marks = defaultdict(list)
+    for mark in Mark.objects.filter(at__gt=now - MEMORY).order_by("id"):
+        marks[mark.card_id].append(mark)
+    for batch in _batches(Card.objects.all(), "action", "state_text", "needs_attention", "admitted_at"):
+        for card_id, old, text, needs_attention, admitted_at in batch:
+            successors = _successors(key, card_id, old)
+            Card.objects.filter(id=card_id).update(action=successors(old)[0], state_text=_state(text, successors))
+            if needs_attention or admitted_at:
+                _replace_claims(card_id, successors)
+            _replace_marks(marks.get(card_id, []), old, successors)
+    changes.route_open_cards_again()
+    changes.record("hash_key_replaced", None)
+
+
+def _successors(key: bytes, card_id: UUID, latest_hash: str) -> _Successors:
+    """Nothing says which revision an earlier hash was of, so it passes to each that it may have been."""
+    found = []
+    for revision in Revision.objects.filter(card=card_id).select_related("content").order_by("-number").iterator(1):
+        try:
+            body, is_erased = CardBody.parse(revision.content.value), revision.content.erased_by_id is not None
+        except (Refusal, ValueError):
+            environment, tool = Card.objects.values_list("environment", "tool").get(id=card_id)
+            body, is_erased = CardBody(environment=environment or None, action=Action(tool=tool)), True
+        found.append(hashes.any_arguments(body) if is_erased else hashes.keyed(key, body.fingerprint))
+    latest, earlier = found[:1], sorted(set(found[1:]))
+    return lambda old: latest if old == latest_hash else earlier or latest
+
+
+def _replace_claims(card_id: UUID, successors: _Successors) -> None:
+    for claim in list(Claim.objects.filter(card=card_id)):
+        for footprint in _footprints(claim.footprint, successors):
+            claim.action, claim.footprint = footprint.action, footprint.model_dump_json()
+            claim.save()
+            claim.pk = None
+
+
+def _replace_marks(marks: list[Mark], latest_hash: str, successors: _Successors) -> None:
+    for mark in marks:
+        actions = successors(mark.action)
+        if mark.kind in _HOLDING or (mark.action == latest_hash and not hashes.is_of_any_arguments(actions[0])):
+            for action in actions:
+                mark.action = action
+                mark.save()
+                mark.pk = None
+
+
+def _state(text: str, successors: _Successors) -> str:
+    try:
+        state = CardState.model_validate_json(text)
+    except ValueError:
+        # Nothing can be admitted on a damaged card, and it must not keep the server from starting.
+        return text
+    if not (state.doubt or state.doubted_actions):
+        return text
+    # These say that a declaration was already taken, so one that is in doubt is better forgotten.
+    state.doubted_actions = [found[0] for each in state.doubted_actions if len(found := successors(each)) == 1]
+    if state.doubt:
+        before = state.doubt.footprints
+        state.doubt.footprints = [new for each in before for new in _footprints(each.model_dump_json(), successors)]
+    return state.model_dump_json(exclude_defaults=True)
+
+
+def _footprints(text: str, successors: _Successors) -> list[Footprint]:
+    footprint = Footprint.model_validate_json(text)
+    return [footprint.model_copy(update={"action": each}) for each in successors(footprint.action)]
+
+
+def _rewrite(found: QuerySet[Any], column: str, change: Callable[[str], str]) -> None:
+    """With plain SQL, since there may be millions of rows and Django builds a statement for each."""
+    model: type[Model] = found.model
+    sql = f'UPDATE "{model._meta.db_table}" SET "{column}" = %s WHERE "id" = %s'
+    for batch in _batches(found, column):
+        with connection.cursor() as cursor:
+            cursor.executemany(
+                sql, [(change(old), model._meta.pk.get_db_prep_value(pk, connection)) for pk, old in batch]
+            )
+
+
+def _batches(found: QuerySet[Any], *columns: str) -> Iterator[list[tuple[Any, ...]]]:
+    """Each row begins with its id."""
+    ordered = found.order_by("pk").values_list("pk", *columns)
+    batch = list(ordered[:_BATCH])
+    while batch:
+        yield batch
+        batch = list(ordered.filter(pk__gt=batch[-1][0])[:_BATCH])

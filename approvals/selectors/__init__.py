@@ -1,1 +1,0 @@
-"""Reads that are worth a name. Nothing here writes."""

@@ -1,0 +1,98 @@
+"""Edit, then approve: first the arguments, then their diff and route to confirm. Only the last step writes."""
+
+from uuid import UUID
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.utils.translation import gettext as _
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_http_methods
+
+from admission.accounts.roles import Right
+from admission.accounts.sign_in import NotRecent
+from admission.base import jsontext
+from admission.base.errors import Invalid, Refusal
+from admission.commands import edit
+from admission.commands.decide import Verdict, obstacle
+from admission.state.case import Case
+from approvals.cards import services
+from approvals.cards.inbox import Inbox
+from approvals.cards.services import decide
+from approvals.core.sign_in_methods import proved_at
+from approvals.display.values import changes
+from approvals.display.wording import labels
+from approvals.models import Card
+from approvals.web.access import needs, status_of
+from approvals.web.accounts import session, signed_in
+from approvals.web.cards.argument_form import ArgumentForm
+from approvals.web.cards.decision_bar import acknowledgement
+from approvals.web.cards.decision_forms import ApproveEdited
+from approvals.web.cards.views import move_on, not_yours, visible_card
+from approvals.web.inbox.queue import Queue
+
+
+@needs(Right.REVIEW)
+@require_http_methods(["GET", "HEAD", "POST"])
+@never_cache
+def page(request: HttpRequest, card_id: UUID) -> HttpResponse:
+    user = signed_in(request)
+    if visible_card(user, card_id) is None:
+        return not_yours(request)
+    card, case = services.look(card_id, user)
+    sent = request.POST if request.method == "POST" else None
+    digest = sent.get("digest", "") if sent is not None else None
+    if refusal := obstacle(case, user.username, Verdict.APPROVE, digest):
+        return _refused(request, card, refusal)
+
+    form = ArgumentForm(case.card.subject.args, edit.editable(case), sent)
+    if sent is None or sent.get("step") == "back":
+        return _show(request, card, form=form)
+    try:
+        if form.is_valid() and jsontext.canonical(form.edited()) == jsontext.canonical(case.card.subject.args):
+            form.add_error(None, _("Nothing is changed. To approve the action as it is, go back to the card."))
+        if form.is_valid():
+            return _confirm(request, card, case, form)
+    except Invalid as invalid:
+        form.refuse(invalid)
+    except NotRecent:
+        return session.to_confirmation(request.path)
+    except Refusal as late:
+        return _refused(request, card, late)
+    return _show(request, card, 400, form=form)
+
+
+def _confirm(request: HttpRequest, card: Card, case: Case, form: ArgumentForm) -> HttpResponse:
+    user, args = signed_in(request), form.edited()
+    preview = edit.preview(case, user.username, args)
+    approval = ApproveEdited(request.POST if request.POST.get("step") == "confirm" else None)
+    approval.offer_terms(preview.demands.terms.valid_for)
+    try:
+        if approval.is_valid():
+            decision = approval.decision(case.state.digest, args=args)
+            return move_on(request, decide(card.id, user, decision, signed_in_at=proved_at(request.session)), approval)
+    except Invalid as invalid:
+        approval.refuse(invalid)
+    return _show(
+        request,
+        card,
+        400 if approval.is_bound else 200,
+        form=form,
+        preview=preview,
+        approval=approval,
+        diff=changes.between(case.card.subject.args, args),
+        edited=args,
+        effects=labels.effects_of(preview.demands),
+        acknowledgement=acknowledgement(case.card, preview.demands) if preview.needs_acknowledgement else None,
+    )
+
+
+def _refused(request: HttpRequest, card: Card, refusal: Refusal) -> HttpResponse:
+    written = [text for name, text in request.POST.items() if name.startswith("argument-")]
+    return _show(request, card, status_of(refusal), refusal=refusal, written=written)
+
+
+def _show(request: HttpRequest, card: Card, status: int = 200, **context: object) -> HttpResponse:
+    queue = Queue(Inbox(signed_in(request)), request.GET, card)
+    return render(
+        request, "cards/edit.html", {"card": card, "state": card.state, "queue": queue} | context, status=status
+    )

@@ -1,0 +1,86 @@
+"""What a reviewer would otherwise leave the card to look up."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+
+from admission.card.document import Kind
+from admission.card.lifecycle import Status
+from admission.state.card_state import CardState
+from approvals.cards import related
+from approvals.display.wording import labels, timeline
+from approvals.models import Card, User
+
+_MOST_OF_RUN = 8
+_MOST_DECISIONS = 5
+_MOST_BLOCKED = 10
+
+
+@dataclass(frozen=True)
+class Precedent:
+    card: Card
+    ending: list[labels.Label]
+    decisions: list[timeline.Entry]
+
+
+class Surroundings:
+    def __init__(self, card: Card, viewer: User) -> None:
+        self._card, self._viewer = card, viewer
+
+    @cached_property
+    def _run(self) -> list[Card]:
+        found = related.of_run(self._card, self._viewer)
+        return [] if found == [self._card] else found
+
+    @property
+    def run(self) -> list[Card]:
+        """Those nearest to this card."""
+        place = self._run.index(self._card) if self._card in self._run else len(self._run)
+        end = min(len(self._run), max(_MOST_OF_RUN, place + _MOST_OF_RUN // 2))
+        return self._run[:end][-_MOST_OF_RUN:]
+
+    @property
+    def run_is_cut(self) -> bool:
+        return len(self._run) > _MOST_OF_RUN
+
+    @cached_property
+    def recent(self) -> list[Card]:
+        return related.with_same_tool(self._card, self._viewer) if self._card.body.kind is Kind.APPROVAL else []
+
+    @property
+    def record(self) -> list[tuple[labels.Label, int]]:
+        return Counter(labels.standing(each.state) for each in self.recent).most_common()
+
+    @cached_property
+    def precedents(self) -> list[Precedent]:
+        """The latest decisions on the same action, by card."""
+        if self._card.body.kind is not Kind.APPROVAL:
+            return []
+        by_card = defaultdict(list)
+        for each in related.decisions_on_same_action(self._card, self._viewer, self.recent)[:_MOST_DECISIONS]:
+            by_card[each.card].append(timeline.of_decision(each))
+        return [
+            # How a card ended says nothing of this action if it was revised into another.
+            Precedent(other, _ending(other.state) if other.action == self._card.action else [], entries)
+            for other, entries in by_card.items()
+        ]
+
+    @cached_property
+    def _blocked(self) -> list[Card]:
+        return related.blocked_by([self._card], self._viewer).get(self._card.id, [])
+
+    @property
+    def blocked(self) -> list[Card]:
+        return self._blocked[:_MOST_BLOCKED]
+
+    @property
+    def more_blocked(self) -> int:
+        return len(self._blocked) - len(self.blocked)
+
+
+def _ending(state: CardState) -> list[labels.Label]:
+    """What came of a card's decisions, with what was observed if that says more, as of a failure that took effect."""
+    if state.status in (Status.REJECTED, Status.STOPPED):
+        return []
+    observed = [labels.finding(state.known)] if state.known and state.observations else []
+    return list(dict.fromkeys([labels.standing(state), *observed]))

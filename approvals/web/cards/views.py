@@ -1,0 +1,113 @@
+"""A card's page. Decisions are posted to the same address, so that signing in again leads back to the card."""
+
+from uuid import UUID
+
+from django.contrib import messages
+from django.core.exceptions import BadRequest
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.html import format_html
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_http_methods
+from django_htmx.http import retarget, trigger_client_event
+
+from admission.accounts.roles import Right
+from admission.accounts.sign_in import NotRecent
+from admission.base.errors import Invalid, Refusal
+from admission.base.reasons import clipped
+from approvals.cards import services
+from approvals.cards.inbox import Inbox, Tab
+from approvals.cards.queries import visible_to
+from approvals.cards.revisions import note
+from approvals.core.sign_in_methods import proved_at
+from approvals.display.values.text import exact, prose
+from approvals.models import Card, User
+from approvals.web.access import needs, status_of
+from approvals.web.accounts import session, signed_in
+from approvals.web.cards import shown_at
+from approvals.web.cards.decision_bar import DecisionBar
+from approvals.web.cards.decision_forms import AcceptResult, CardForm, DecisionForm, Observe, RejectResult, forms_for
+from approvals.web.cards.page import CardPage
+from approvals.web.cards.related import Surroundings
+from approvals.web.cards.revisions import Revisions
+from approvals.web.forms import whole_number
+from approvals.web.inbox.queue import Queue
+
+
+@needs(Right.SIGN_IN, to_post=Right.REVIEW)
+@require_http_methods(["GET", "HEAD", "POST"])
+@never_cache
+def page(request: HttpRequest, card_id: UUID) -> HttpResponse:
+    user = signed_in(request)
+    if (card := visible_card(user, card_id)) is None:
+        return not_yours(request)
+    if request.method != "POST":
+        return _show(request, card_id)
+
+    if (form_class := forms_for(card.body.kind).get(request.POST.get("decision", ""))) is None:
+        raise BadRequest("No such decision.")
+    form = form_class(request.POST)
+    try:
+        if form.is_valid():
+            return move_on(request, _record(request, card_id, form), form)
+    except Invalid as refusal:
+        form.refuse(refusal)
+    except NotRecent:
+        return session.to_confirmation(card.get_absolute_url())
+    except Refusal as refusal:
+        return _show(request, card_id, form, refusal)
+    return _show(request, card_id, form)
+
+
+def visible_card(user: User, card_id: UUID) -> Card | None:
+    """None if the card exists, but not for this person."""
+    card = visible_to(user).select_related(None).filter(id=card_id).first()
+    if card is None:
+        get_object_or_404(Card, id=card_id)
+    return card
+
+
+def not_yours(request: HttpRequest) -> HttpResponse:
+    return render(request, "cards/not_yours.html", status=403)
+
+
+def _record(request: HttpRequest, card_id: UUID, form: CardForm) -> Card:
+    user, digest = signed_in(request), request.POST.get("digest", "")
+    if isinstance(form, Observe):
+        return services.observe(card_id, form.observation(), user)
+    assert isinstance(form, DecisionForm)
+    decision, shown_for = form.decision(digest), shown_at.elapsed(request, digest)
+    return services.decide(card_id, user, decision, signed_in_at=proved_at(request.session), shown_for=shown_for)
+
+
+def move_on(request: HttpRequest, card: Card, form: CardForm) -> HttpResponse:
+    if card.body.action:
+        name = format_html("<code>{}</code>", exact(card.tool))
+    else:
+        name = prose(card.agent.name if card.body.title in (None, card.tool) else clipped(card.body.title or ""))
+    link = format_html('<a href="{}">{}</a>', card.get_absolute_url(), name)
+    messages.success(request, format_html(str(form.done).replace("%s", "{}"), link))
+    tab = Tab.VERIFY if isinstance(form, AcceptResult | RejectResult) else Tab.MINE
+    onward = redirect((Inbox(signed_in(request)).next_after(card, tab) or "inbox") if form.opens_next_card else card)
+    # The page drops its drafts only on this word, since a redirect may also lead to the sign-in page.
+    return trigger_client_event(onward, "decided")
+
+
+def _show(
+    request: HttpRequest, card_id: UUID, sent: CardForm | None = None, refusal: Refusal | None = None
+) -> HttpResponse:
+    user = signed_in(request)
+    card, case = services.look(card_id, user)
+    case.signed_in_at = proved_at(request.session)
+    bar = DecisionBar(case, user.username, sent, refusal)
+    context: dict[str, object] = {"card": card, "body": case.card, "state": case.state, "bar": bar}
+    context["page"] = CardPage(card, case, user.username)
+    context["around"] = Surroundings(card, user)
+    context["revisions"] = revisions = Revisions(card, user, whole_number(request.GET, "since"))
+    if revisions.earlier:
+        note(card, user, revisions.current.number)
+    status = 200 if sent is None else 400 if bar.refusal is None else status_of(bar.refusal)
+    if sent is not None and request.headers.get("HX-Request"):
+        return retarget(render(request, "cards/card.html#card", context, status=status), "#card")
+    context["queue"] = Queue(Inbox(user), request.GET, card)
+    return render(request, "cards/card.html", context, status=status)

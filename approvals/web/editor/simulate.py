@@ -1,0 +1,180 @@
+"""Tries a card against the draft, and keeps it among the matrix's tests."""
+
+import uuid
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.core.exceptions import ValidationError
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils.translation import gettext_lazy as _
+
+from admission.accounts.roles import Right
+from admission.analysis import simulate, validation
+from admission.base import jsontext, limits, patterns
+from admission.base.errors import Invalid, Refusal
+from admission.card.document import Card
+from admission.card.lifecycle import Status
+from admission.policy.matrix import TRIAL_AGENT, Matrix, Rule
+from approvals.cards import queries
+from approvals.display.wording import clauses, labels, rules
+from approvals.display.wording.reasons import translated
+from approvals.matrices import usage
+from approvals.matrices.drafts import Candidate
+from approvals.matrices.text import splicing
+from approvals.web.editor import drafting, items
+from approvals.web.editor.drafting import READ, WRITE, asked, page, with_draft
+from approvals.web.editor.fields import Expression, Text
+from approvals.web.forms import Form
+
+_MISSES_SHOWN = 100
+_JSON_BOX = {"class": "code", "spellcheck": "false", "autocapitalize": "none"}
+
+
+class TrialForm(Form):
+    tool = Text(label=_("Tool"))
+    environment = forms.ChoiceField(label=_("Environment"), required=False)
+    args = Expression(label=_("Arguments"), help_text=_('In JSON, such as {"amount": 900}.'))
+    agent = Text(label=_("Agent"), max_length=limits.NAME_LENGTH, help_text=_("For rules that name agents."))
+    card = Text(label=_("The card, in JSON"), widget=forms.Textarea(_JSON_BOX | {"rows": 12}))
+
+    def __init__(self, data: Any, matrix: Matrix) -> None:
+        super().__init__(data)
+        self.fields["environment"].choices = [(name, name) for name in matrix.environments]  # type: ignore[attr-defined]
+
+    def clean(self) -> None:
+        cleaned, field = self.cleaned_data, "card" if self.cleaned_data.get("card") else "args"
+        if self.errors:
+            return
+        if field == "args" and not cleaned["tool"]:
+            raise ValidationError({"tool": _("Name a tool, or paste a whole card.")})
+        try:
+            sent = jsontext.loads((cleaned[field] or "{}").encode())
+            if field == "args":
+                sent = {"environment": cleaned["environment"], "action": {"tool": cleaned["tool"], "args": sent}}
+            self.tried = Card.parse(sent)
+        except Invalid as refusal:
+            raise ValidationError({field: [translated(error) for error in refusal.errors]}) from None
+
+
+@page(Right.ADMINISTER, READ + WRITE)
+@with_draft
+def try_page(request: HttpRequest, draft: Candidate, matrix: Matrix) -> HttpResponse:
+    rule = next((each for each in matrix.rules if each.name == asked(request, "rule")), None)
+    data = request.POST if request.method == "POST" else _example(rule, matrix) if rule else _past(request)
+    form = TrialForm(data, matrix)
+    past = usage.latest_cards(asked(request, "q"))
+    context: dict[str, Any] = {"draft": draft, "form": form, "past": past}
+    if rule:
+        context["sentence"] = rules.rule(rule, matrix.defaults)
+    if form.is_valid():
+        agent = form.cleaned_data["agent"] or TRIAL_AGENT
+        found = simulate.explained(matrix, form.tried, agent)
+        if "keep" in request.POST and _keep(request, draft, matrix, form, found):
+            return redirect("matrix_tests")
+        # Those for other tools say the least.
+        missed = sorted((each for each in found.matches if not each.applies), key=lambda each: each.missed == "tools")
+        context |= {
+            "trial": found,
+            "status": labels.status(found.status),
+            "matched": [(m.rule, rules.rule(m.rule, matrix.defaults)) for m in found.matches if m.applies],
+            "missed": missed[:_MISSES_SHOWN],
+            "more_missed": len(missed[_MISSES_SHOWN:]),
+            "tried": jsontext.dumps(_brief(form.tried)),
+        }
+    return render(request, "matrix/try.html", context, status=400 if form.errors else 200)
+
+
+@page(Right.ADMINISTER, READ + WRITE)
+@with_draft
+def tests_page(request: HttpRequest, draft: Candidate, matrix: Matrix) -> HttpResponse:
+    if request.method == "POST":
+        place = request.POST.get("delete", "")
+        if request.POST.get("seen") != draft.digest or place not in map(str, range(len(matrix.tests))):
+            messages.warning(request, _("The draft changed after you opened this page. Nothing was saved."))
+            return redirect("matrix_tests")
+        tree = splicing.value_of(draft.source)
+        del tree["tests"][int(place)]
+        try:
+            drafting.save(request, draft, tree)
+        except Refusal as refusal:
+            messages.warning(request, drafting.words(refusal))
+        return redirect("matrix_tests")
+    return render(request, "matrix/tests.html", {"draft": draft, "results": results(matrix), "editable": True})
+
+
+def results(matrix: Matrix) -> list[dict[str, Any]]:
+    return [
+        {
+            "sample": sample,
+            "arguments": jsontext.dumps(sample.card.subject.args),
+            "trial": found,
+            "passes": found.passes(sample),
+            "wanted": _route(sample.status.value, sample.asks),
+            "got": _route(found.status, found.asks),
+        }
+        for sample, found in validation.test_results(matrix)
+    ]
+
+
+def _route(status: str, asks: dict[str, int] | None) -> str:
+    people = ", ".join(f"{group}: {count}" for group, count in (asks or {}).items())
+    words = labels.status(status).text
+    return f"{words} ({people})" if people and status == Status.REQUIRES_APPROVAL else words
+
+
+def _keep(request: HttpRequest, draft: Candidate, matrix: Matrix, form: TrialForm, found: simulate.Trial) -> bool:
+    if request.POST["keep"] != found.status:
+        form.add_error(
+            None, _("The draft changed, and this card now takes another route. Look again before you keep it.")
+        )
+        return False
+    card, agent = form.tried, form.cleaned_data["agent"]
+    if any(each.card.same_as(card) and each.agent == (agent or TRIAL_AGENT) for each in matrix.tests):
+        messages.warning(request, _("This card is already among the tests."))
+        return True
+    stem, taken = (card.title or card.subject.tool)[:100].strip(), {each.name for each in matrix.tests}
+    name = next(name for name in (stem, *(f"{stem} {n}" for n in range(2, len(taken) + 3))) if name not in taken)
+    asks = found.asks if found.status is Status.REQUIRES_APPROVAL else None
+    said = {"name": name, "status": found.status.value, "asks": asks, "agent": agent, "card": _brief(card)}
+    sample = {key: value for key, value in said.items() if value}
+    tree = splicing.value_of(draft.source)
+    tree["tests"] = [*items.listed(tree.get("tests")), sample]
+    try:
+        drafting.save(request, draft, tree)
+    except Refusal as refusal:
+        form.add_error(None, drafting.words(refusal))
+        return False
+    messages.success(request, _("Kept as a test. Every publish will run it."))
+    return True
+
+
+def _brief(card: Card) -> dict[str, Any]:
+    brief: dict[str, Any] = jsontext.loads_stored(jsontext.dumps(card.model_dump(exclude_defaults=True)))
+    return brief
+
+
+def _example(rule: Rule, matrix: Matrix) -> dict[str, str] | None:
+    """A card that the rule is likely to match, in the environment where it gets furthest."""
+    tool = next(filter(patterns.is_plain, rule.tools or ()), None)
+    if tool is None:
+        return None
+    args = jsontext.dumps(clauses.example(rule.when or ""))
+    data = {"tool": tool, "args": args, "agent": next(filter(patterns.is_plain, rule.agents or ()), "")}
+    places = [name for name in matrix.environments if patterns.matches(name, rule.environments or ("*",))]
+
+    def is_stopped(environment: str) -> bool:
+        card = Card.parse({"environment": environment, "action": {"tool": tool}})
+        demands = simulate.outcome(matrix, card).demands
+        return not demands.in_contract or bool(demands.missing)
+
+    return data | {"environment": min(places, key=is_stopped, default="")}
+
+
+def _past(request: HttpRequest) -> dict[str, str] | None:
+    try:
+        card = queries.whole().filter(id=uuid.UUID(asked(request, "card")), is_erased=False).first()
+    except ValueError:
+        return None
+    return {"card": jsontext.dumps(_brief(card.body), indent=2), "agent": card.agent.name} if card else None

@@ -1,0 +1,80 @@
+"""What tells one submission of a form from another, and the encrypted copy of its answer."""
+
+import json
+from base64 import urlsafe_b64encode
+from dataclasses import asdict, dataclass
+from hashlib import sha256
+
+from cryptography.fernet import Fernet, InvalidToken
+from django.conf import settings
+from django.core.files.uploadedfile import UploadedFile
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+
+from approvals.config import signing
+
+
+@dataclass(frozen=True)
+class Answer:
+    status: int
+    headers: dict[str, str]
+    cookies: list[str]
+    """As `Set-Cookie` gives them. A browser drops the first answer to a double click, with its sign-in."""
+    text: str
+    browsers: list[str]
+    """The browser that sent the form, before and after it took those cookies."""
+    person: str
+    """Who was signed in, and in which role."""
+
+    @classmethod
+    def of(cls, request: HttpRequest, response: HttpResponse, person: str) -> "Answer":
+        after = request.COOKIES | {name: cookie.value for name, cookie in response.cookies.items()}
+        cookies = [each.OutputString() for each in response.cookies.values()]
+        browsers = [browser(request.COOKIES), browser(after)]
+        return cls(response.status_code, dict(response.items()), cookies, response.text, browsers, person)
+
+    @property
+    def location(self) -> str | None:
+        return self.headers.get("Location") or self.headers.get("HX-Redirect")
+
+    def response(self) -> HttpResponseBase:
+        response = HttpResponse(self.text, status=self.status, headers=self.headers)
+        for cookie in self.cookies:
+            response.cookies.load(cookie)
+        response["Cache-Control"] = "no-store"
+        return response
+
+
+class Fingerprint:
+    """Of everything that was sent.
+
+    Django masks the CSRF token anew each time that it renders a page. So the same form with the same values has
+    another fingerprint on a page that was loaded again, and only that page's browser can know either.
+    """
+
+    def __init__(self, request: HttpRequest) -> None:
+        files = [(name, [_digest(each) for each in uploads]) for name, uploads in sorted(request.FILES.lists())]
+        sent = json.dumps(
+            [request.get_full_path(), "HX-Request" in request.headers, sorted(request.POST.lists()), files]
+        )
+        self.id = signing.derived("submission.id", sent).hex()
+        self._cipher = Fernet(urlsafe_b64encode(signing.derived("submission.answer", sent)))
+
+    def encrypt(self, answer: Answer) -> str:
+        return self._cipher.encrypt(json.dumps(asdict(answer)).encode()).decode()
+
+    def decrypt(self, encrypted: str) -> Answer | None:
+        try:
+            return Answer(**json.loads(self._cipher.decrypt(encrypted)))
+        except InvalidToken:
+            return None
+
+
+def browser(cookies: dict[str, str]) -> str:
+    names = (settings.SESSION_COOKIE_NAME, settings.CSRF_COOKIE_NAME)
+    return signing.mac("submission.browser", json.dumps([cookies.get(name, "") for name in names]))
+
+
+def _digest(upload: "UploadedFile[bytes]") -> str:
+    digest = sha256(upload.read()).hexdigest()
+    upload.seek(0)
+    return digest

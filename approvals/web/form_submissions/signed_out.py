@@ -1,0 +1,56 @@
+"""A form that arrives after its sign-in has ended. Nothing is done, and the person is told so."""
+
+from typing import Any
+
+from django.conf import settings
+from django.contrib import messages
+from django.contrib.auth import middleware
+from django.contrib.auth.views import redirect_to_login
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect, JsonResponse
+from django.middleware.csrf import get_token
+from django.urls import reverse
+from django.utils.translation import gettext as _
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_safe
+
+from admission.accounts.roles import Right
+from approvals.web.access import needs
+from approvals.web.accounts import signed_in
+from approvals.web.accounts.session import next_page
+from approvals.web.form_submissions.pages import referring_page
+
+
+class LoginRequiredMiddleware(middleware.LoginRequiredMiddleware):
+    """Django's own would lead back to the form's address with a GET, and say nothing."""
+
+    def handle_no_permission(self, request: HttpRequest, view_func: Any) -> HttpResponseRedirect:
+        if request.method in ("GET", "HEAD") and "HX-Request" not in request.headers:
+            return super().handle_no_permission(request, view_func)
+        if request.method in ("GET", "HEAD") or "Secondkey-Background" in request.headers:
+            # Nobody pressed a button, so the page stays as it is, with what was typed into it.
+            return HttpResponse(status=401)  # type: ignore[return-value]
+        if request.path_info == reverse("stop"):
+            messages.error(
+                request, _("Nothing was stopped, because your sign-in had ended. Sign in, and stop it again.")
+            )
+            onward = reverse("stop", query={"unsent": "1"})
+        else:
+            messages.error(request, _("Nothing was done, because your sign-in had ended. Sign in, and try again."))
+            onward = reverse("not_sent", query={"next": referring_page(request)})
+        return redirect_to_login(onward, settings.LOGIN_URL)
+
+
+@needs(Right.SIGN_IN)
+@require_safe
+@never_cache
+def not_sent(request: HttpRequest) -> HttpResponse:
+    messages.warning(request, _("You are signed in again. What you sent before that was not done."))
+    return HttpResponseRedirect(next_page(request))
+
+
+@needs(Right.SIGN_IN)
+@require_safe
+@never_cache
+def token(request: HttpRequest) -> HttpResponse:
+    """Signing in replaces the CSRF token. A page that has stayed open asks for the new one."""
+    return JsonResponse({"person": str(signed_in(request).pk), "token": get_token(request)})

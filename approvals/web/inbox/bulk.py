@@ -1,0 +1,83 @@
+"""Deciding several cards at once: first a page that shows them, then the decisions. Only the last step writes any."""
+
+from django.contrib import messages
+from django.core.exceptions import BadRequest
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.utils.http import urlencode
+from django.utils.translation import ngettext
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_http_methods
+
+from admission.accounts.roles import Right
+from admission.accounts.sign_in import NotRecent
+from admission.base.errors import Invalid
+from admission.commands.decide import Verdict
+from approvals.cards import services
+from approvals.core.sign_in_methods import proved_at
+from approvals.display.wording.reasons import in_words, translated
+from approvals.web.access import needs
+from approvals.web.accounts import signed_in
+from approvals.web.cards.decision_forms import DecisionForm, Reject
+from approvals.web.inbox.selection import Selection, Skipped
+
+
+class _Approve(DecisionForm):
+    """It has no fields: a card that needs a tick or other terms is read alone."""
+
+    name = Verdict.APPROVE
+
+
+_FORMS: dict[str, type[DecisionForm]] = {Verdict.APPROVE: _Approve, Verdict.REJECT: Reject}
+
+
+@needs(Right.REVIEW)
+@require_http_methods(["GET", "HEAD", "POST"])
+@never_cache
+def page(request: HttpRequest) -> HttpResponse:
+    if request.method != "POST":
+        return redirect("inbox")
+    if (form_class := _FORMS.get(request.POST.get("verdict", ""))) is None:
+        raise BadRequest("No such decision.")
+    try:
+        selection = Selection(signed_in(request), Verdict(form_class.name), request.POST.getlist("card"))
+    except Invalid as refusal:
+        messages.warning(request, translated(refusal.errors[0]))
+        return redirect(_way_back(request))
+
+    form = form_class(request.POST if "confirm" in request.POST else None)
+    try:
+        if form.is_valid():
+            return _decide(request, selection, form)
+    except Invalid as refusal:
+        form.refuse(refusal)
+    selection.sift(proved_at(request.session))
+    context = {"selection": selection, "form": form, "way_back": _way_back(request)}
+    return render(request, "inbox/together.html", context, status=400 if form.is_bound else 200)
+
+
+def _decide(request: HttpRequest, selection: Selection, form: DecisionForm) -> HttpResponse:
+    selection.leave_out_large()
+    wanted = {each.card.id: form.decision(each.digest) for each in selection.chosen}
+    refused = services.decide_together(signed_in(request), wanted, proved_at(request.session)) if wanted else {}
+    cards = {each.card.id: each.card for each in selection.chosen}
+    skipped = selection.skipped + [Skipped(cards[name], in_words(each.reason)) for name, each in refused.items()]
+    count = len(wanted) - len(refused)
+    if form.name == Verdict.APPROVE:
+        done = ngettext("You approved %d card.", "You approved %d cards.", count) % count
+    else:
+        done = ngettext("You rejected %d card.", "You rejected %d cards.", count) % count
+    if skipped:
+        # A page, since a toast would be gone before it was read.
+        is_stale = any(isinstance(each, NotRecent) for each in refused.values())
+        context = {"done": done, "skipped": skipped, "is_stale": is_stale, "way_back": _way_back(request)}
+        return render(request, "inbox/together_done.html", context)
+    messages.success(request, done)
+    return redirect(_way_back(request))
+
+
+def _way_back(request: HttpRequest) -> str:
+    """To the page of the queue on which the cards were ticked."""
+    place = urlencode({name: request.GET[name] for name in ("tab", "page") if name in request.GET})
+    return reverse("inbox") + (f"?{place}" if place else "")
