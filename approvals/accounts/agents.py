@@ -25,7 +25,7 @@ from admission.base.reasons import gettext_noop, reason
 from approvals.accounts import names
 from approvals.accounts.people import person
 from approvals.audit import token_hashes
-from approvals.core import changes, identities, policy
+from approvals.core import changes, identities, policy, transactions
 from approvals.db import locks
 from approvals.live import parking
 from approvals.models import Agent, Author, Token, User
@@ -132,7 +132,7 @@ def note_use(token: Token) -> None:
     """Only now and then, so that a read stays a read."""
     now = timezone.now()
     if token.last_used_at is None or now - token.last_used_at >= _USE_NOTED_EVERY:
-        with locks.writing():
+        with transactions.writing():
             Token.objects.filter(pk=token.pk).update(last_used_at=now)
 
 

@@ -7,9 +7,8 @@ from django.utils import timezone
 
 from admission.accounts import sign_in
 from approvals.accounts import single_sign_on
-from approvals.core import changes
+from approvals.core import changes, transactions
 from approvals.core.sign_in_methods import lapses_at, not_vouched_for_since
-from approvals.db import locks
 from approvals.models import ChannelKind, Delivery, User
 from approvals.notify.channels import mail, notices
 
@@ -36,5 +35,5 @@ def _warn(person: User, end: datetime) -> None:
     addresses = person.receivers.all() if mail.is_set_up() else person.receivers.exclude(kind=ChannelKind.EMAIL)
     unwarned = addresses.exclude(id__in=Delivery.objects.filter(receiver__person=person, **warning).values("receiver"))
     if unwarned.exists():
-        with locks.writing():
+        with transactions.writing():
             Delivery.objects.bulk_create(Delivery(receiver=each, **warning) for each in unwarned.select_for_update())

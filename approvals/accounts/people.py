@@ -1,7 +1,7 @@
 """People and their groups. What takes a change from `admission.admin.changes` is called through `proposals`."""
 
 from collections.abc import Iterable
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from allauth.socialaccount.models import SocialAccount
 from django.contrib.auth.hashers import make_password
@@ -16,11 +16,13 @@ from admission.admin.changes import ChangeGroups, Invite, ResetPassword, SetActi
 from admission.base import jsontext
 from admission.base.errors import Conflict, invalid
 from admission.base.reasons import gettext_noop, reason
+from admission.base.reasons import gettext_noop as _
+from admission.card.lifecycle import Status
 from admission.policy.matrix import STARTER_GROUP
+from admission.routing import quorum
 from approvals.accounts import links, names, proposals
 from approvals.accounts.groups import named_or_new
-from approvals.core import changes, identities
-from approvals.db import locks
+from approvals.core import changes, identities, transactions
 from approvals.models import Author, Group, Invitation, LinkPurpose, Role, User
 from approvals.notify import receivers
 
@@ -50,7 +52,7 @@ def invite_first_admin() -> str | None:
     if identities.has_admin():
         return None
     secret, secret_hash = links.new_secret()
-    with locks.writing():
+    with transactions.writing():
         Invitation.objects.create(secret_hash=secret_hash, expires_at=timezone.now() + SETUP_LINK_LIFE)
     return secret
 
@@ -114,7 +116,7 @@ def set_password(username: str, password: str) -> User:
 
 def change_own_password(user: User, password: str) -> None:
     hashed = make_password(password)
-    with locks.writing(changes_policy=True):
+    with transactions.writing(changes_policy=True):
         # A reset that came while the password was being hashed must not be undone.
         if User.objects.select_for_update(no_key=True).filter(pk=user.pk, password=user.password).exists():
             _store_password(user, user, hashed)
@@ -231,3 +233,15 @@ def _save(user: User, typed_groups: Iterable[str]) -> dict[str, object]:
     # A card that said "nobody can approve" may now have someone.
     changes.route_open_cards_again()
     return {"username": user.username, "role": user.role, "groups": sorted({group.name for group in groups})}
+
+
+def set_away(person: User, until: datetime | None) -> None:
+    """None means back."""
+    if until:
+        quorum.check_return(until, timezone.now())
+    with changes.changing():
+        person.away_until = until
+        person.save(update_fields=["away_until"])
+        changes.record("away" if until else "back", person, until=until and until.isoformat())
+        if until:
+            changes.route_open_cards_again(status=Status.REQUIRES_APPROVAL)

@@ -13,9 +13,8 @@ from admission.base.errors import Conflict
 from admission.base.reasons import gettext_noop as _
 from admission.base.reasons import reason
 from approvals.accounts import people, sign_ins
-from approvals.core import changes
+from approvals.core import changes, transactions
 from approvals.core.sign_in_methods import factors
-from approvals.db import locks
 from approvals.models import Author, User
 
 MOST_PASSKEYS = 20
@@ -81,7 +80,7 @@ def reset(author: Author, change: ResetFactors) -> None:
 
 @contextmanager
 def _changing(person: User) -> Iterator[None]:
-    with locks.writing():
+    with transactions.writing():
         current = User.objects.select_for_update(no_key=True).get(pk=person.pk)
         sign_ins.check_not_ended(person, current)
         if not current.has_usable_password():

@@ -14,13 +14,12 @@ from admission.accounts.sign_in import FAILURES_RECORDED
 from admission.base.errors import Conflict
 from admission.base.reasons import gettext_noop as _
 from admission.base.reasons import reason
-from approvals.core import changes
-from approvals.db import locks
+from approvals.core import changes, transactions
 from approvals.models import User
 
 
 def began(person: User, methods: Iterable[str], address: str) -> None:
-    with locks.writing():
+    with transactions.writing():
         failures = sum(_failures(person).values())
         if failures:
             User.objects.filter(pk=person.pk).update(failed_attempts={})
@@ -28,13 +27,13 @@ def began(person: User, methods: Iterable[str], address: str) -> None:
 
 
 def confirmed(person: User, method: str, address: str) -> None:
-    with locks.writing():
+    with transactions.writing():
         changes.record("identity_confirmed", person, methods=[method], address=address)
 
 
 def failed(person: User, method: str, address: str) -> None:
     """Counted by method, so that a stranger's passwords cannot hide the codes tried by someone who has the password."""
-    with locks.writing(), changes.as_system():
+    with transactions.writing(), changes.as_system():
         failures = _failures(person)
         count = failures[method] = failures.get(method, 0) + 1
         User.objects.filter(pk=person.pk).update(failed_attempts=failures)
@@ -44,7 +43,7 @@ def failed(person: User, method: str, address: str) -> None:
 
 
 def signed_out(person: User) -> None:
-    with locks.writing():
+    with transactions.writing():
         changes.record("signed_out", person)
 
 
@@ -55,7 +54,7 @@ def of(person: User) -> list[UserSession]:
 
 def end(person: User, sign_ins: Iterable[UserSession]) -> None:
     """Once this returns, no request of those sign-ins is still writing."""
-    with locks.writing(changes_policy=True):
+    with transactions.writing(changes_policy=True):
         for each in sign_ins:
             each.end()
             changes.record("sign_in_ended", person, address=each.ip)
@@ -75,7 +74,7 @@ def tidy() -> None:
     """A stranger can leave a session or a counter behind, and Django removes neither when it runs out."""
     counters = connection.ops.quote_name(str(settings.CACHES["default"]["LOCATION"]))
     now = connection.ops.adapt_datetimefield_value(timezone.now())
-    with locks.writing(), connection.cursor() as cursor:
+    with transactions.writing(), connection.cursor() as cursor:
         SessionStore.clear_expired()
         clear_expired()
         cursor.execute(f"DELETE FROM {counters} WHERE expires < %s", [now])

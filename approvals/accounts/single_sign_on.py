@@ -17,9 +17,8 @@ from admission.base.reasons import gettext_noop as _
 from admission.base.reasons import reason
 from approvals.accounts import people, provider_usernames, sign_ins
 from approvals.accounts.groups import present_names
-from approvals.core import changes, sign_in_methods
+from approvals.core import changes, sign_in_methods, transactions
 from approvals.core.identities import spelt_as_known
-from approvals.db import locks
 from approvals.models import User
 
 ACTOR = "single sign-on"
@@ -40,7 +39,7 @@ def admit(identity: Identity) -> User:
     try:
         _follow_claims(person, identity)
     except Refusal:
-        with locks.writing(changes_policy=True):
+        with transactions.writing(changes_policy=True):
             sign_ins.end_all(person)
         sign_ins.failed(person, "provider", identity.address)
         raise
@@ -134,7 +133,7 @@ def _follow_claims(person: User, identity: Identity) -> None:
 
 
 def _vouch_for(person: User, identity: Identity) -> None:
-    with locks.writing():
+    with transactions.writing():
         sign_in_methods.identities().filter(user=person).update(last_login=timezone.now())
     # Read afresh, since it may have lapsed during this very sign-in.
     if current := User.objects.filter(pk=person.pk).exclude(lapsed_at=None).first():

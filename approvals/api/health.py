@@ -8,10 +8,9 @@ from django.http import HttpRequest, HttpResponseBase, JsonResponse
 from django.utils import timezone
 
 from approvals.api import metrics
-from approvals.cards import sweep
+from approvals.cards import clock_steps, sweep
 from approvals.core import secret_key
 from approvals.db import storage
-from approvals.operations import monitoring
 
 _MISSED_HEARTBEATS = 4
 
@@ -33,7 +32,7 @@ class HealthMiddleware:
 
 def _fault() -> str | None:
     try:
-        swept_at = monitoring.swept_at()
+        swept_at = clock_steps.swept_at()
         secret_key.require(secret_key.stored_fingerprint())
         if fault := storage.fault():
             return fault

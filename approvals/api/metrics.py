@@ -11,6 +11,7 @@ from django.conf import settings
 from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed
 from django.utils import timezone
 
+from approvals.cards import clock_steps
 from approvals.models import DeliveryStatus
 from approvals.operations import monitoring
 
@@ -52,7 +53,7 @@ class _Vitals:
         def counts(backlogs: Mapping[str, monitoring.Backlog]) -> dict[str, float]:
             return {name: each.count for name, each in backlogs.items()}
 
-        cards, swept_at, unchained = monitoring.open_cards(), monitoring.swept_at(), monitoring.unchained_events()
+        cards, swept_at, unchained = monitoring.open_cards(), clock_steps.swept_at(), monitoring.unchained_events()
         waiting, given_up = monitoring.deliveries(DeliveryStatus.WAITING), monitoring.deliveries(DeliveryStatus.FAILED)
         yield _by("status", "open_cards", "Open cards.", counts(cards))
         yield _by("status", "oldest_wait_seconds", "Since the oldest open card was submitted.", ages(cards))

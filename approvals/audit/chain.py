@@ -1,11 +1,11 @@
 """The hashes, and the walk along them that a database and an export have in common."""
 
-import json
 from dataclasses import dataclass, field
 from hashlib import sha256
 from typing import Any
 
 from approvals.audit.checkpoints import Checkpoint
+from approvals.core.audit_entries import digest
 
 START = "0" * 64
 TAMPERING_NOTICED = "chain_broken"
@@ -13,11 +13,6 @@ TAMPERING_NOTICED = "chain_broken"
 
 class Broken(Exception):
     """Its text names the first record that is wrong."""
-
-
-def digest(value: object) -> str:
-    """SQLite lets a forger put bytes where text was. They get a digest too, so that their record can be named."""
-    return sha256(json.dumps(value, sort_keys=True, separators=(",", ":"), default=repr).encode()).hexdigest()
 
 
 def link(previous: str, position: int, entry_digest: str) -> str:

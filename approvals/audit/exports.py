@@ -10,6 +10,7 @@ from approvals.audit import chain, checkpoints, contents
 from approvals.audit.chain import Broken, Walk
 from approvals.audit.checkpoints import Checkpoint
 from approvals.audit.verify import checked_lines
+from approvals.core import audit_entries
 
 HEADER = {"format": "secondkey-audit", "version": 1}
 CHECKPOINT_EVERY = 1000
@@ -134,7 +135,7 @@ def _unreadable(position: int, number: int) -> Broken:
 
 def _with_erasures(so_far: str, given: list[dict[str, Any]]) -> str:
     erased = [each for each in given if "erased_by" in each]
-    return chain.digest([so_far, erased]) if erased else so_far
+    return audit_entries.digest([so_far, erased]) if erased else so_far
 
 
 def _spelt(value: object) -> str:

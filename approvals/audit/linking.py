@@ -6,8 +6,7 @@ from collections.abc import Iterable, Sequence
 from django.utils import timezone
 
 from approvals.audit import chain, reading
-from approvals.core import events, macs
-from approvals.db import locks
+from approvals.core import audit_entries, events, macs, transactions
 from approvals.models import ChainHead, ChainLink, Event, News
 
 logger = logging.getLogger(__name__)
@@ -26,11 +25,11 @@ def start() -> None:
     """Events from before there was a chain are taken as they stand, and the chain says how many those were."""
     if ChainHead.objects.exists() or ChainLink.objects.exists():
         return
-    with locks.writing(changes_policy=True):
+    with transactions.writing(changes_policy=True):
         head = ChainHead(id=1, position=0, hash=chain.START, keyed_after=0)
         after = 0
         while found := reading.of_events(Event.objects.filter(id__gt=after).order_by("id")[: reading.BATCH]):
-            _extend(head, [(event_id, chain.digest(entry.plain)) for event_id, entry in found.items()])
+            _extend(head, [(event_id, audit_entries.digest(entry.plain)) for event_id, entry in found.items()])
             after = max(found)
         # Their news is still to be told, and must not look forged.
         _vouch_for_news()

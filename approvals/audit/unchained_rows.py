@@ -6,7 +6,7 @@ from uuid import UUID
 from django.db.models import Count, Exists, F, IntegerField, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 
-from approvals.audit import chain, contents, reading
+from approvals.audit import contents, reading
 from approvals.audit.chain import Broken
 from approvals.core import audit_entries, macs
 from approvals.models import (
@@ -62,7 +62,7 @@ def _check_unlinked() -> None:
         found = reading.readable([each.event_id for each in batch])
         for each in batch:
             entry = found.get(each.event_id)
-            if not entry or each.mac != macs.of_news(each.event_id, chain.digest(entry.plain)):
+            if not entry or each.mac != macs.of_news(each.event_id, audit_entries.digest(entry.plain)):
                 raise Broken(f"Event {each.event_id}, which is not linked yet, was changed, deleted or inserted.")
             if not all(map(contents.is_whole, contents.of(entry.contents))):
                 raise Broken(f"Event {each.event_id}, which is not linked yet, has content that was changed.")

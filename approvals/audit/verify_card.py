@@ -9,8 +9,7 @@ from django.db.models import Q, QuerySet
 
 from approvals.audit import chain, contents, reading, unchained_rows, verify
 from approvals.audit.chain import Broken
-from approvals.cards import standing_approvals
-from approvals.core import macs
+from approvals.core import audit_entries, macs, standing_approvals
 from approvals.core.audit_entries import Entry
 from approvals.models import Admission, Card, ChainHead, ChainLink, Event, MatrixVersion, News, StandingApproval
 
@@ -65,7 +64,7 @@ def checked(events: QuerySet[Event]) -> Iterator[Checked]:
     end = _end()
     texts = contents.of(content for entry in found.values() for content in entry.contents)
     for event_id, entry in found.items():
-        digest, held = chain.digest(entry.plain), [next(texts) for _content in entry.contents]
+        digest, held = audit_entries.digest(entry.plain), [next(texts) for _content in entry.contents]
         finding = Finding.CHANGED
         if all(map(contents.is_whole, held)):
             if link := links.get(event_id):

@@ -14,13 +14,12 @@ from admission.commands import restore
 from admission.commands.preflight import REPLAY_WINDOW
 from admission.routing.standing_approvals import Ending
 from approvals.cards import list_columns
-from approvals.cards.standing_approvals import in_force
 from approvals.cards.transitions import transition
 from approvals.core import changes, standing_approvals
+from approvals.core.standing_approvals import in_force
 from approvals.db import locks, rows
 from approvals.models import Card, Installation, Receiver
 from approvals.notify import outbox
-from approvals.operations import monitoring
 
 logger = logging.getLogger(__name__)
 
@@ -89,7 +88,7 @@ def _follow_a_step_before_the_start() -> None:
 
 
 def _lead_of_the_last_sweep() -> timedelta:
-    swept_at = monitoring.swept_at()
+    swept_at = swept_at()
     return swept_at - timezone.now() if swept_at else timedelta()
 
 
@@ -124,3 +123,7 @@ def _move_open_cards(back: timedelta) -> None:
                 batch.update(card, ["state_text", "short_state_text"])
     # Evidence keeps its dates, so a card may come due early, which only has it looked at again.
     open_cards.update(expires_at=F("expires_at") - back, due_at=F("due_at") - back)
+
+
+def swept_at() -> datetime | None:
+    return Installation.objects.values_list("swept_at", flat=True).first()

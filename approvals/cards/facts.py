@@ -1,19 +1,16 @@
 """Looks up what `admission` needs to know of other cards and of people."""
 
-from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime
 from functools import reduce
 from inspect import unwrap
 from itertools import takewhile
 from operator import or_
-from typing import Any
 from uuid import UUID
 
 from django.db.models import Exists, Q, QuerySet
 from django.utils.crypto import salted_hmac
 
-from admission.accounts.roles import Right, roles_with
 from admission.card.facts import (
     MEMORY,
     OF_ANY_AGENT,
@@ -23,7 +20,6 @@ from admission.card.facts import (
     Facts,
     History,
     MarkKind,
-    Members,
     Standing,
     remembered,
 )
@@ -32,15 +28,14 @@ from admission.policy.matrix import Limit
 from admission.routing import conflicts
 from admission.state.card_state import Result
 from admission.state.case import Case
-from approvals.cards import action_blocks, standing_approvals
+from approvals.cards import action_blocks
+from approvals.core import standing_approvals
+from approvals.core.memberships import by_group, look_up, members
 from approvals.core.policy import Policy
 from approvals.db.prepared import prepared
-from approvals.models import Agent, Card, Mark, RuleUse, User
+from approvals.models import Agent, Card, Mark, RuleUse
 
 _BLOCKERS_NAMED = 5
-
-_Membership = tuple[str, str, datetime | None]
-"""A group, a member, and until when they are away."""
 
 
 @dataclass(frozen=True)
@@ -69,21 +64,10 @@ def gather(case: Case, card: Card, policy: Policy, person: str | None = None, *,
         uses=_uses(case, card),
         draw=_draw(case.state.digest),
     )
-    memberships = _memberships(groups, people)
+    memberships = look_up(groups, people)
     away = frozenset(name for _group, name, until in memberships if until and until > case.now)
-    found = Facts(policy.pauses, _by_group(memberships), history, _standing(case, card, policy), away)
+    found = Facts(policy.pauses, by_group(memberships), history, _standing(case, card, policy), away)
     return Gathered(found, blockers[0][1] if blockers else None)
-
-
-def members(groups: set[str], people: set[str]) -> Members:
-    return _by_group(_memberships(groups, people))
-
-
-def _by_group(memberships: list[_Membership]) -> Members:
-    found = defaultdict(set)
-    for group, username, _away_until in memberships:
-        found[group].add(username)
-    return {group: frozenset(usernames) for group, usernames in found.items()}
 
 
 def _draw(digest: str) -> float:
@@ -96,20 +80,6 @@ def _standing(case: Case, card: Card, policy: Policy) -> tuple[Standing, ...]:
         return ()
     same = {"agent_id": card.agent_id, "action": case.action_hash, "matrix_id": policy.version}
     return tuple(each.facts for each in standing_approvals.in_force(case.now).filter(**same))
-
-
-def _memberships(groups: set[str], people: set[str]) -> list[_Membership]:
-    """All members of these groups, and all groups of these people. An auditor is no member here."""
-    rows = _deciding(tuple(groups), tuple(people))
-    return [(name, person, until) for present, former, person, until in rows for name in (present, former) if name]
-
-
-@prepared
-def _deciding(groups: tuple[str, ...], people: tuple[str, ...]) -> QuerySet[Any, tuple[str, str | None, str, Any]]:
-    wanted = Q(group__name__in=groups) | Q(group__former_names__name__in=groups) | Q(user__username__in=people)
-    rows = User.groups.through.objects.filter(wanted, user__is_active=True, user__role__in=roles_with(Right.REVIEW))
-    rows = rows.filter(user__lapsed_at=None)
-    return rows.values_list("group__name", "group__former_names__name", "user__username", "user__away_until")
 
 
 def _has_past(case: Case, card: Card, wanted: action_blocks.Wanted) -> bool:

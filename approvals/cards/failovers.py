@@ -15,9 +15,9 @@ from admission.card.lifecycle import GRANTED
 from admission.commands import restore
 from admission.commands.preflight import REPLAY_WINDOW
 from admission.routing.standing_approvals import Ending
-from approvals.cards.standing_approvals import in_force
 from approvals.cards.transitions import transition
 from approvals.core import changes, standing_approvals
+from approvals.core.standing_approvals import in_force
 from approvals.db import storage
 from approvals.models import Card, Event, Installation
 

@@ -13,7 +13,7 @@ from admission.card.facts import ClaimKind
 from admission.card.lifecycle import Status
 from admission.routing import conflicts
 from admission.state.card_state import CardState, Footprint
-from approvals.db import locks
+from approvals.core import transactions
 from approvals.models import Card, Claim
 
 _HOLDERS_AT_ONCE = 100
@@ -26,10 +26,10 @@ def make_blocked_cards_due(most: int = _HOLDERS_AT_ONCE) -> None:
     now = timezone.now()
     # One card in each transaction, since the lock order allows no more.
     for card_id in _blocked_by(list(holders), now):
-        with locks.writing():
+        with transactions.writing():
             Card.objects.filter(id=card_id, is_open=True, due_at__gt=now).update(due_at=now)
     for card_id, seq in holders.items():
-        with locks.writing():
+        with transactions.writing():
             Card.objects.filter(id=card_id, seq=seq).update(has_new_claim=False)
 
 

@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 
 from django.db.models import QuerySet
 
-from approvals.cards import standing_approvals
+from approvals.core import standing_approvals
 from approvals.models import Card, Installation
 
 

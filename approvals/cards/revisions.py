@@ -2,7 +2,7 @@
 
 from django.db.models import F
 
-from approvals.db import locks
+from approvals.core import transactions
 from approvals.models import Card, Revision, Sighting, User
 
 
@@ -27,6 +27,6 @@ def note(card: Card, person: User, revision: int) -> None:
     theirs = Sighting.objects.filter(card=card, person=person)
     if theirs.filter(revision__gte=revision).exists():
         return
-    with locks.writing():
+    with transactions.writing():
         Sighting.objects.bulk_create([Sighting(card=card, person=person, revision=revision)], ignore_conflicts=True)
         theirs.filter(revision__lt=revision).update(revision_before=F("revision"), revision=revision)

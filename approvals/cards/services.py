@@ -21,7 +21,7 @@ from admission.routing import router
 from admission.state.case import Case
 from approvals.cards import continuity, queries, receipts, sweep
 from approvals.cards.transitions import CardConflict, Transition, new_digest, transition
-from approvals.core import pauses, policy, standing_approvals
+from approvals.core import pauses, policy, standing_approvals, transactions
 from approvals.db import locks
 from approvals.models import Admission, Agent, Card, Decision, Observation, Outcome, RuleUse, User
 
@@ -33,7 +33,7 @@ def submit(agent: Agent, body: document.Card) -> tuple[Card, bool]:
     """Returns the card, and whether it is new."""
     continuity.check()
     pauses.store_notes()
-    with locks.writing(checks_key=False):
+    with transactions.writing(checks_key=False):
         earlier = _with_key(agent, body.key) if body.key else None
         if earlier is None:
             return _create(agent, body), True

@@ -5,17 +5,20 @@ from datetime import datetime, timedelta
 
 from django.db.models import Exists, OuterRef, QuerySet
 from django.db.models.functions import Coalesce
+from django.utils import timezone
 
+from admission.base.errors import Forbidden
+from admission.base.reasons import gettext_noop as _
+from admission.base.reasons import reason
 from admission.card import document
+from admission.routing import standing_approvals
 from admission.state.decision_input import Verdict
 from approvals.cards import queries
-from approvals.models import Card, Decision, Event, StandingApproval, User
+from approvals.core import changes
+from approvals.core.standing_approvals import end, in_force, recall
+from approvals.models import Card, Decision, StandingApproval, User
 
 RECENT = timedelta(days=7)
-
-
-def in_force(now: datetime) -> QuerySet[StandingApproval]:
-    return StandingApproval.objects.filter(ended_at=None, until__gt=now).order_by("until", "id")
 
 
 def recently_ended(now: datetime) -> QuerySet[StandingApproval]:
@@ -37,10 +40,6 @@ def subject(row: StandingApproval) -> document.Card:
     return document.Card.parse(row.card.revisions.get(number=giving.revision).content.value)
 
 
-def endings(ids: Collection[str]) -> list[Event]:
-    return list(Event.objects.filter(card=None, type="standing_ended", data__standing__in=ids)) if ids else []
-
-
 def cited_id(card: Card) -> str | None:
     """Of the one that the card's approval rests on. The admission knows it even after a takeover voids the vote."""
     return card.admission.standing_id if card.state.admission else card.state.standing
@@ -57,3 +56,15 @@ def covering(found: Collection[Card]) -> dict[Card, StandingApproval]:
     cited = {card: standing_id for card in found if (standing_id := cited_id(card))}
     rows = StandingApproval.objects.in_bulk(set(cited.values()))
     return {card: rows[name] for card, name in cited.items() if is_covered(card, rows[name], card.decisions.all())}
+
+
+def revoke(person: User, standing_id: str) -> bool:
+    """Once this returns, no preflight can spend it. False if it had already ended."""
+    with changes.changing():
+        row, now = StandingApproval.objects.get(id=standing_id), timezone.now()
+        if not standing_approvals.may_revoke(row.facts, {each.name for each in person.deciding_groups}, person.rights):
+            raise Forbidden(reason("not_eligible", _("Only its reviewers and admins can revoke a standing approval.")))
+        if not in_force(now).filter(id=row.id).exists():
+            return False
+        recall(end(row, standing_approvals.Ending.REVOKED, now, person))
+        return True

@@ -13,7 +13,6 @@ from django.utils import timezone
 from approvals.cards import continuity, newly_blocked, queries
 from approvals.cards.transitions import Transition, transition
 from approvals.core import pauses, transactions
-from approvals.db import locks
 from approvals.models import Card, Installation
 
 logger = logging.getLogger(__name__)
@@ -81,5 +80,5 @@ def _beat() -> None:
     now = timezone.now()
     overdue = Installation.objects.filter(Q(swept_at=None) | ~Q(swept_at__range=(now - HEARTBEAT, now + HEARTBEAT)))
     if overdue.exists():
-        with locks.writing():
+        with transactions.writing():
             overdue.update(swept_at=now)

@@ -102,7 +102,7 @@ def transition(
     """What time did to the card, and what a refused step recorded, is stored before the refusal is raised."""
     refusal = None
     pauses.store_notes()
-    with locks.writing(checks_key=False):
+    with transactions.writing(checks_key=False):
         step = _begin(card_id, person, admitting=admitting)
         if not as_stored:
             step.catch_up()

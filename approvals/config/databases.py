@@ -41,3 +41,7 @@ def postgresql(url: str, threads: int) -> dict[str, Any]:
     keepalives = {"keepalives_idle": 10, "keepalives_interval": 5, "keepalives_count": 3, "tcp_user_timeout": 25_000}
     options = {"connect_timeout": 5, "pool": pool, **keepalives, **prepared} | database.get("OPTIONS", {})
     return database | {"ENGINE": "approvals.db.postgresql", "OPTIONS": options}
+
+
+RESERVED_DATABASE_THREADS = 4
+"""Beside `SECONDKEY_THREADS`: one for the stop switch, two for decisions, and one for checks."""

@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from admission.base import limits
 from approvals.config import databases, environment, keys, logs
-from approvals.live.bounds import RESERVED_DATABASE_THREADS
+from approvals.config.databases import RESERVED_DATABASE_THREADS
 
 _given = environment.read()
 _package = Path(__file__).resolve().parent.parent

@@ -4,9 +4,11 @@ Stored digests depend on this shape. An entry that exists must always come out t
 only where old rows lack it.
 """
 
+import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from hashlib import sha256
 from typing import Any, TypeVar
 from uuid import UUID
 
@@ -103,3 +105,8 @@ def _subject(record: Decision | Admission, seal_of: SealOfRevision) -> dict[str,
 
 def _fields(record: Told, *names: str) -> dict[str, Any]:
     return {name: getattr(record, name) for name in names}
+
+
+def digest(value: object) -> str:
+    """SQLite lets a forger put bytes where text was. They get a digest too, so that their record can be named."""
+    return sha256(json.dumps(value, sort_keys=True, separators=(",", ":"), default=repr).encode()).hexdigest()

@@ -11,9 +11,8 @@ from django.db import transaction
 from django.utils import timezone
 
 from admission.admin import second_admin
-from approvals.core import events, standing_approvals
+from approvals.core import events, standing_approvals, transactions
 from approvals.core.identities import admins
-from approvals.db import locks
 from approvals.live import parking, wakeups
 from approvals.models import Author, AuthorKind, Card, Event, Installation
 
@@ -33,7 +32,7 @@ def as_system(name: str = "") -> Iterator[None]:
 @contextmanager
 def changing() -> Iterator[None]:
     """No card's transaction runs beside this one."""
-    with locks.writing(changes_policy=True):
+    with transactions.writing(changes_policy=True):
         yield
         Installation.objects.update(stamp=uuid.uuid4())
         standing_approvals.end_for_change()

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from datetime import datetime
 
-from approvals.audit import chain
 from approvals.core import audit_entries, macs
 from approvals.db import rows
 from approvals.models import AuthorKind, Card, Event, News, User
@@ -22,7 +21,7 @@ def add_with(batch: rows.Batch, events: list[Event], records: Iterable[object], 
     agent = card.agent.names[0] if card else None
     told = (each for each in records if isinstance(each, audit_entries.Told))
     made = audit_entries.of(((each, agent) for each in events), told, lambda *_: card.content.true_seal if card else "")
-    digests = {each.event.id: chain.digest(each.plain) for each in made}
+    digests = {each.event.id: audit_entries.digest(each.plain) for each in made}
     news = [News(event_id=id_, digest=digest, mac=macs.of_news(id_, digest)) for id_, digest in digests.items()]
     batch.insert(news)
     return news

@@ -10,7 +10,7 @@ from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
-from approvals.db import locks
+from approvals.core import transactions
 from approvals.models.submissions import Ending, Submission
 
 ANSWER_LIFE = timedelta(minutes=5)
@@ -63,14 +63,14 @@ def find(submission_id: str) -> Submission | None:
 
 
 def keep_answer(submission: Submission, ending: Ending, encrypted_answer: str = "") -> None:
-    with locks.writing(checks_key=False):
+    with transactions.writing(checks_key=False):
         Submission.objects.filter(id=submission.id, attempt=submission.attempt).update(
             answered_at=timezone.now(), ending=ending, encrypted_answer=encrypted_answer
         )
 
 
 def forget(submission: Submission) -> None:
-    with locks.writing(checks_key=False):
+    with transactions.writing(checks_key=False):
         Submission.objects.filter(id=submission.id, attempt=submission.attempt).delete()
 
 
@@ -80,6 +80,6 @@ def tidy() -> None:
     old = Submission.objects.filter(sent_at__lt=now - ANSWER_LIFE - timedelta(seconds=settings.SESSION_COOKIE_AGE))
     answers = Submission.objects.filter(answered_at__lt=now - ANSWER_LIFE).exclude(encrypted_answer="")
     if old.exists() or answers.exists():
-        with locks.writing():
+        with transactions.writing():
             old.delete()
             answers.update(encrypted_answer="")

@@ -71,7 +71,7 @@ def store_notes() -> None:
     """Moves the switches that wait as notes into the database. Call it before a transaction that must see them."""
     if not pause_files.waiting():
         return
-    with transactions.checked_by(None), locks.writing():
+    with transactions.checked_by(None), transactions.writing():
         paths = pause_files.waiting()
         for note in sorted(filter(None, map(pause_files.read, paths)), key=lambda each: each.at):
             switch = Pause(**note.model_dump(exclude={"at"}))

@@ -4,18 +4,14 @@ from dataclasses import dataclass
 from functools import lru_cache
 from uuid import UUID
 
-from django.db.models import Count, Exists, OuterRef, Q, QuerySet
-from django.utils import timezone
+from django.db.models import Count, Q, QuerySet
 
 from admission.accounts.roles import Right, roles_with
-from admission.admin import references
-from admission.analysis import validation
-from admission.base.reasons import Reason
 from admission.card import facts
 from admission.policy.matrix import Matrix
 from approvals.core import secret_key
 from approvals.db.prepared import prepared
-from approvals.models import Agent, Group, Installation, MatrixVersion, Pause, Token
+from approvals.models import Group, Installation, MatrixVersion, Pause
 
 
 @dataclass(frozen=True)
@@ -49,27 +45,6 @@ def group_sizes() -> dict[str, int]:
     by_name = dict(sizes.values_list("name", "size"))
     names = Group.objects.order_by("name").values_list("name", "renamed_to__name")
     return {name: by_name.get(present or name, 0) for name, present in names}
-
-
-def read_matrix(source: str, *, tested: bool = True) -> Matrix:
-    """It may name the groups that exist without listing them."""
-    groups = list(Group.objects.values_list("name", flat=True))
-    return validation.read(source, groups) if tested else validation.read_untested(source, groups)
-
-
-def warnings(matrix: Matrix) -> list[Reason]:
-    found = validation.warnings(matrix, group_sizes(), list(Agent.objects.values_list("name", flat=True)))
-    return [*references.stranded(matrix, agents_by_environment()), *found]
-
-
-def agents_by_environment() -> dict[str, list[str]]:
-    """The names of those that are granted each, and have a token that works."""
-    tokens = Token.objects.filter(agent=OuterRef("pk"), revoked_at=None).exclude(expires_at__lte=timezone.now())
-    granted: dict[str, list[str]] = {}
-    for name, environments in Agent.objects.filter(Exists(tokens)).order_by("name").values_list("name", "environments"):
-        for environment in environments:
-            granted.setdefault(environment, []).append(name)
-    return granted
 
 
 @prepared

@@ -1,8 +1,9 @@
 """Stores, spends and ends standing approvals, inside the transaction of whatever does so."""
 
+from collections.abc import Collection
 from datetime import datetime
 
-from django.db.models import F
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from admission.card.facts import Facts
@@ -10,11 +11,9 @@ from admission.card.lifecycle import Status
 from admission.routing import standing_approvals
 from admission.routing.standing_approvals import Ending
 from admission.state.case import Case
-from approvals.cards import facts
-from approvals.cards.standing_approvals import in_force
-from approvals.core import events, policy
+from approvals.core import events, memberships, policy, transactions
 from approvals.db import locks
-from approvals.models import Card, StandingApproval, User
+from approvals.models import Card, Event, StandingApproval, User
 
 
 def keep(card: Card, case: Case, version: int) -> None:
@@ -61,7 +60,7 @@ def end_for_change() -> None:
     now = timezone.now()
     if found := list(in_force(now).select_related("agent__owner", "card")):
         present = policy.in_force()
-        known = Facts(present.pauses, facts.members(set(), {each.facts.by for each in found}))
+        known = Facts(present.pauses, memberships.members(set(), {each.facts.by for each in found}))
         for each in found:
             same = each.matrix_id == present.version
             if ending := standing_approvals.ended_by_change(
@@ -84,5 +83,13 @@ def recall(row: StandingApproval) -> None:
     """
     unspent = Card.objects.filter(agent_id=row.agent_id, action=row.action, is_open=True, status=Status.APPROVED)
     for card_id in list(unspent.values_list("id", flat=True)):
-        with locks.writing():
+        with transactions.writing():
             unspent.filter(id=card_id).update(due_at=timezone.now())
+
+
+def in_force(now: datetime) -> QuerySet[StandingApproval]:
+    return StandingApproval.objects.filter(ended_at=None, until__gt=now).order_by("until", "id")
+
+
+def endings(ids: Collection[str]) -> list[Event]:
+    return list(Event.objects.filter(card=None, type="standing_ended", data__standing__in=ids)) if ids else []

@@ -8,6 +8,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+from django.db import transaction
+
+from approvals.core import secret_key
+from approvals.db.locks import Scope, hold, sqlite_write_lock
+
 _check: ContextVar[Callable[[], None] | None] = ContextVar("check_of_the_caller", default=None)
 
 
@@ -25,3 +30,16 @@ def check_again() -> None:
     """Call it while holding the policy lock, for which every change that takes a right away has to wait."""
     if check := _check.get():
         check()
+
+
+@contextmanager
+def writing(*, changes_policy: bool = False, checks_key: bool = True) -> Iterator[None]:
+    """Whoever reads the policy before writing can save the check of the secret key, which that includes."""
+    with sqlite_write_lock(), transaction.atomic():
+        hold(Scope.POLICY, shared=not changes_policy)
+        if checks_key:
+            secret_key.require(secret_key.stored_fingerprint())
+        check_again()
+        # Once is enough, and the caller may go on to change their own rights.
+        with checked_by(None):
+            yield

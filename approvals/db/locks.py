@@ -22,7 +22,6 @@ from zlib import crc32
 from django.db import DEFAULT_DB_ALIAS, OperationalError, connection, connections, transaction
 
 from approvals.config.databases import SQLITE_WAIT_SECONDS
-from approvals.core import secret_key, transactions
 from approvals.db import timeouts
 from approvals.db.prepared import execute
 
@@ -38,19 +37,6 @@ class Scope(IntEnum):
     MIGRATION = 0x534B_0005
     WEBHOOKS = 0x534B_0010
     CHAIN = 0x534B_0011
-
-
-@contextmanager
-def writing(*, changes_policy: bool = False, checks_key: bool = True) -> Iterator[None]:
-    """Whoever reads the policy before writing can save the check of the secret key, which that includes."""
-    with sqlite_write_lock(), transaction.atomic():
-        hold(Scope.POLICY, shared=not changes_policy)
-        if checks_key:
-            secret_key.require(secret_key.stored_fingerprint())
-        transactions.check_again()
-        # Once is enough, and the caller may go on to change their own rights.
-        with transactions.checked_by(None):
-            yield
 
 
 @contextmanager

@@ -4,11 +4,10 @@ import asyncio
 import re
 import time
 
+from approvals.config.databases import RESERVED_DATABASE_THREADS
 from approvals.live.priority import GivingWay, RightOfWay
 from approvals.live.shares import Caller, Kind, Queue, Quota, Share, Within
 
-RESERVED_DATABASE_THREADS = 4
-"""Beside `SECONDKEY_THREADS`: one for the stop switch, two for decisions, and one for checks."""
 RESERVED_THREADS = RESERVED_DATABASE_THREADS + 1
 """The last one serves what needs no database."""
 

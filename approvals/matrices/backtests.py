@@ -12,9 +12,8 @@ from admission.analysis.backtest import Tally
 from admission.analysis.replay import Replay
 from admission.base import jsontext
 from admission.policy.matrix import Matrix
-from approvals.core import policy
-from approvals.db import locks
-from approvals.matrices import past_routings
+from approvals.core import policy, transactions
+from approvals.matrices import checks, past_routings
 from approvals.models import Backtest, Card, MatrixVersion, User
 from approvals.models.policy import parsed
 
@@ -27,9 +26,9 @@ _KEPT = timedelta(days=1)
 
 def start(source: str, author: User) -> Backtest:
     """Celery takes it up with its next sweep. It replaces the author's earlier one, if that is still running."""
-    matrix, now = policy.read_matrix(source, tested=False), timezone.now()
+    matrix, now = checks.read_matrix(source, tested=False), timezone.now()
     baseline, total = policy.in_force().version, Card.objects.filter(is_erased=False).count()
-    with locks.writing():
+    with transactions.writing():
         Backtest.objects.filter(created_at__lt=now - _KEPT).delete()
         author.backtests.filter(finished_at=None).update(finished_at=now, failed=True)
         return Backtest.objects.create(
@@ -49,7 +48,7 @@ def lease_unattended() -> list[int]:
     unattended = Backtest.objects.filter(finished_at=None, leased_until__lte=now)
     leased = []
     for backtest_id in unattended.values_list("id", flat=True):
-        with locks.writing():
+        with transactions.writing():
             leased += [backtest_id] * unattended.filter(id=backtest_id).update(leased_until=now + LEASE)
     return leased
 
@@ -61,7 +60,7 @@ def run(backtest_id: int) -> None:
 
     def save(**changes: object) -> bool:
         """False once it is replaced, or another worker has got further."""
-        with locks.writing():
+        with transactions.writing():
             return bool(Backtest.objects.filter(id=row.id, finished_at=None, last_card=reached).update(**changes))
 
     try:

@@ -14,8 +14,7 @@ from admission.base.errors import Conflict, FieldError, Invalid, invalid
 from admission.base.reasons import gettext_noop as _
 from admission.base.reasons import phrase, reason
 from admission.policy.matrix import Matrix
-from approvals.core import policy
-from approvals.db import locks
+from approvals.core import policy, transactions
 from approvals.models import Backtest, Card, Draft, Group, MatrixVersion, User
 
 BACKTEST_LIFE = timedelta(minutes=15)
@@ -108,7 +107,7 @@ def save(author: User, source: str, *, seen: str, base: int | None = None) -> No
     jsontext.check(source)
     if len(source.encode()) > limits.BODY_BYTES:
         raise invalid(detail=phrase("The matrix is larger than the limit of 1 MiB."))
-    with locks.writing():
+    with transactions.writing():
         present = _locked(author)
         known = base if base and base <= present.in_force.number else None
         if present.differs or known is None:
@@ -120,7 +119,7 @@ def save(author: User, source: str, *, seen: str, base: int | None = None) -> No
 
 
 def discard(author: User, *, seen: str) -> None:
-    with locks.writing():
+    with transactions.writing():
         _require_seen(_locked(author), seen)
         Draft.objects.filter(author=author).delete()
 

@@ -13,8 +13,7 @@ from admission.base.errors import Conflict
 from admission.base.reasons import gettext_noop as _
 from admission.base.reasons import reason
 from admission.policy.matrix import Matrix
-from approvals.core import changes, policy
-from approvals.db import locks
+from approvals.core import changes, policy, transactions
 from approvals.matrices import reverts
 from approvals.models import Agent, AppliedVersion, Author, Group, Installation, MatrixVersion
 
@@ -64,7 +63,7 @@ def apply(source: str, note: str, *, force: bool = False) -> tuple[MatrixVersion
             # Someone published during the comparison, so compare with that version too.
             continue
         if version.author_id:
-            with locks.writing():
+            with transactions.writing():
                 AppliedVersion.objects.bulk_create([AppliedVersion(version=version)], ignore_conflicts=True)
         return version, is_new, undone
 

@@ -8,8 +8,7 @@ from django.db import InterfaceError, OperationalError, close_old_connections
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
-from approvals.core import events
-from approvals.db import locks
+from approvals.core import events, transactions
 from approvals.models import Delivery, DeliveryStatus, Receiver, sealed
 from approvals.notify import outbox
 from approvals.notify.channels.base import TIMEOUT, Channel, Gone, Message, NotSent
@@ -32,7 +31,7 @@ def lease(kind: str, *, besides: Collection[int] = (), failing_too: bool = True)
     now = timezone.now()
     ready = outbox.ready(now).filter(kind=kind).exclude(id__in=besides).select_related("person", "group", "agent")
     for receiver in (ready if failing_too else ready.filter(failures=0)).order_by("failures", "ready_at")[:10]:
-        with locks.writing():
+        with transactions.writing():
             if _unchanged(receiver).update(ready_at=now + LEASE):
                 rests = CHANNELS[kind].rests
                 if not rests or now - receiver.ready_at > rests[0]:
@@ -66,7 +65,7 @@ def send_next(receiver: Receiver) -> None:
 def send_again(deliveries: QuerySet[Delivery]) -> int:
     """For those that have not arrived. A failing receiver is tried at once."""
     now, unsent = timezone.now(), deliveries.exclude(status=DeliveryStatus.SENT)
-    with locks.writing():
+    with transactions.writing():
         Receiver.objects.filter(id__in=unsent.values("receiver"), failures__gt=0).update(ready_at=now)
         hurried = unsent.filter(status=DeliveryStatus.WAITING).update(due_at=now)
         ended = unsent.exclude(status=DeliveryStatus.WAITING)
@@ -76,10 +75,10 @@ def send_again(deliveries: QuerySet[Delivery]) -> int:
 def tidy() -> None:
     now = timezone.now()
     while overdue := list(outbox.waiting().filter(queued_at__lt=now - TRIED_FOR).only("id")[:_TIDIED_AT_ONCE]):
-        with locks.writing():
+        with transactions.writing():
             _among(overdue).update(status=DeliveryStatus.FAILED)
     while old := list(Delivery.objects.filter(queued_at__lt=now - LOGGED_FOR).only("id")[:_TIDIED_AT_ONCE]):
-        with locks.writing():
+        with transactions.writing():
             Delivery.objects.filter(id__in=[each.id for each in old]).delete()
 
 
@@ -97,7 +96,7 @@ def _note_success(
     receiver: Receiver, channel: Channel, offered: Sequence[Delivery], sent: Sequence[Delivery], answer: str
 ) -> None:
     now = timezone.now()
-    with locks.writing():
+    with transactions.writing():
         if sent:
             _among(sent).update(status=DeliveryStatus.SENT, attempts=F("attempts") + 1, tried_at=now, detail=answer)
             _unchanged(receiver).update(ready_at=now + _rest(receiver, channel), failures=0, streak=receiver.streak + 1)
@@ -113,7 +112,7 @@ def _note_failure(
     """The message waits longer than its receiver, so one that is always refused does not hold up the rest."""
     logger.warning("Receiver %s was not reached: %s", receiver.id, refusal)
     now, asked = timezone.now(), min(refusal.retry_after or timedelta(), _LONGEST_RETRY)
-    with locks.writing():
+    with transactions.writing():
         longest = _LONGEST_PAUSE if channel.sends_digests else _LONGEST_RETRY
         due_at = _retry_at(now, min((each.attempts for each in offered), default=0), longest)
         _among(offered).update(due_at=due_at, attempts=F("attempts") + 1, tried_at=now, detail=str(refusal))

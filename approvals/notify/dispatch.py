@@ -8,6 +8,7 @@ from django.db.models import F
 
 from admission.state.decision_input import Verdict
 from approvals.audit import linking
+from approvals.core import transactions
 from approvals.db import locks
 from approvals.models import DecisionTotal, Delivery, DeliveryStatus, Event, News, Receiver
 from approvals.notify.channels.base import Channel
@@ -26,7 +27,7 @@ def spread() -> bool:
         return False
     deliveries = _deliveries(event_ids)
     try:
-        with locks.writing():
+        with transactions.writing():
             # Before any row is locked, so that two who spread cannot each hold what the other wants.
             locks.hold(locks.Scope.CHAIN)
             taken, _kinds = News.objects.filter(event_id__in=event_ids).delete()

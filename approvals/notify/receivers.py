@@ -11,8 +11,7 @@ from admission.base import jsontext
 from admission.base.errors import invalid
 from admission.routing import audience
 from admission.routing.audience import Topic
-from approvals.core import changes
-from approvals.db import locks
+from approvals.core import changes, transactions
 from approvals.models import Author, ChannelKind, Delivery, Group, Receiver, User, sealed
 from approvals.models.accounts import NAME_LENGTH
 from approvals.notify import outbox, recipients
@@ -56,7 +55,7 @@ def set_email(author: Author, person: User, address: str, *, field: str = "email
     """By that person or an admin. An empty one ends their mail."""
     if address:
         check_email(address, field)
-    with locks.writing(changes_policy=True):
+    with transactions.writing(changes_policy=True):
         if User.objects.filter(pk=person.pk).exclude(email=address).update(email=address):
             person.email = address
             keep_mailbox(person)
@@ -83,7 +82,7 @@ def choose_topics(author: User, receiver: Receiver, chosen: Collection[str]) -> 
     """A person chooses for their own addresses, and an admin for those of groups."""
     topics = [each for each in topics_for(receiver.person) if each in chosen]
     is_own = receiver.person == author
-    with locks.writing() if is_own else _administering(author):
+    with transactions.writing() if is_own else _administering(author):
         if topics != receiver.topics and Receiver.objects.filter(pk=receiver.pk).update(topics=topics):
             changes.record("receiver_changed", author, name=receiver.name, topics=topics)
 
@@ -106,13 +105,13 @@ def remember_locale(person: User, language: str, time_zone: str) -> None:
     """An empty time zone is one that the browser did not name."""
     given = {"language": language, "time_zone": time_zone if 0 < len(time_zone) <= 64 else person.time_zone}
     if given != {"language": person.language, "time_zone": person.time_zone}:
-        with locks.writing():
+        with transactions.writing():
             User.objects.filter(pk=person.pk).update(**given)
 
 
 @contextmanager
 def _administering(author: Author) -> Iterator[None]:
-    with locks.writing(changes_policy=True):
+    with transactions.writing(changes_policy=True):
         changes.check_admin(author)
         yield
 

@@ -7,15 +7,14 @@ from django.db.models import QuerySet
 from admission.base.errors import Conflict
 from admission.base.reasons import gettext_noop as _
 from admission.base.reasons import reason
-from approvals.core import changes
-from approvals.db import locks
+from approvals.core import changes, transactions
 from approvals.models import Author, Delivery, DeliveryStatus
 from approvals.notify import delivery, outbox
 from approvals.notify.channels.registry import CHANNELS
 
 
 def send_again(author: Author, deliveries: QuerySet[Delivery]) -> int:
-    with locks.writing():
+    with transactions.writing():
         if count := delivery.send_again(deliveries.filter(receiver__is_active=True)):
             changes.record("deliveries_repeated", author, count=count)
         return count
@@ -23,7 +22,7 @@ def send_again(author: Author, deliveries: QuerySet[Delivery]) -> int:
 
 def send_one_again(author: Author, delivery_id: UUID) -> int:
     """One that was delivered is repeated in a row of its own, so that the log keeps when and how it was sent."""
-    with locks.writing():
+    with transactions.writing():
         found = Delivery.objects.filter(id=delivery_id, receiver__is_active=True)
         if (chosen := found.select_for_update(of=["self"]).first()) is None:
             return 0
@@ -37,7 +36,7 @@ def send_one_again(author: Author, delivery_id: UUID) -> int:
 
 def dismiss(author: Author, deliveries: QuerySet[Delivery]) -> int:
     """They stay in the log, and no banner asks for attention to them."""
-    with locks.writing():
+    with transactions.writing():
         if count := deliveries.filter(status=DeliveryStatus.FAILED).update(status=DeliveryStatus.DROPPED):
             changes.record("deliveries_dismissed", author, count=count)
         return count

@@ -13,7 +13,7 @@ from django.utils.translation import gettext as _
 
 from admission.base.errors import Conflict, invalid
 from admission.base.reasons import gettext_noop, reason
-from approvals.core import changes
+from approvals.core import changes, transactions
 from approvals.db import locks
 from approvals.models import Agent, Author, ChannelKind, Delivery, Receiver
 from approvals.models.sealed import seal
@@ -109,7 +109,7 @@ def send_test(author: Author, webhook_id: int) -> None:
 
 @contextmanager
 def _changing(author: Author) -> Iterator[None]:
-    with locks.writing():
+    with transactions.writing():
         locks.hold(locks.Scope.WEBHOOKS)
         changes.check_admin(author)
         yield

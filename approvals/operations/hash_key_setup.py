@@ -21,8 +21,8 @@ from admission.card.facts import MEMORY, MarkKind, Standing
 from admission.routing import audience
 from admission.routing.standing_approvals import Ending
 from admission.state.card_state import CardState, Footprint
-from approvals.cards.standing_approvals import in_force
 from approvals.core import changes, hash_key, standing_approvals, write_ahead_log
+from approvals.core.standing_approvals import in_force
 from approvals.models import Card, Claim, Delivery, Installation, Mark, Revision, StandingApproval, sealed
 
 _BATCH = 500

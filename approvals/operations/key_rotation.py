@@ -14,8 +14,7 @@ from django.db.models import Model
 from approvals.audit import checkpoints, linking, token_hashes
 from approvals.cards import receipts
 from approvals.config import keys
-from approvals.core import changes, secret_key
-from approvals.db import locks
+from approvals.core import changes, secret_key, transactions
 from approvals.models import Installation, Receiver, sealed
 from approvals.operations import hash_key_setup
 
@@ -39,7 +38,7 @@ class Rekeyed:
 def accept_new_key(old_key: str | None = None) -> Rekeyed | None:
     """None if the database already knows this key. Without the old one, the operator vouches for the chain."""
     ours = keys.fingerprint(settings.SECRET_KEY)
-    with locks.writing(changes_policy=True, checks_key=False):
+    with transactions.writing(changes_policy=True, checks_key=False):
         stored = secret_key.stored_fingerprint()
         if stored in ("", ours):
             return None

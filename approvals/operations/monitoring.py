@@ -16,7 +16,6 @@ from approvals.models import (
     DecisionTotal,
     Delivery,
     DeliveryStatus,
-    Installation,
     News,
     Pause,
     Receiver,
@@ -39,10 +38,6 @@ def open_cards() -> dict[str, Backlog]:
 
 def oldest_due(now: datetime) -> datetime | None:
     return Card.objects.filter(queries.timer_due(now)).order_by("due_at").values_list("due_at", flat=True).first()
-
-
-def swept_at() -> datetime | None:
-    return Installation.objects.values_list("swept_at", flat=True).first()
 
 
 def deliveries(status: DeliveryStatus) -> dict[str, Backlog]:

@@ -6,7 +6,8 @@ import pytest
 from django.utils import timezone
 
 from admission.base.errors import Forbidden
-from approvals.accounts import absence, people
+from approvals.accounts import people
+from approvals.cards import standing_approvals
 from approvals.core import pauses
 from approvals.models import Admission, StandingApproval, User
 from tests.support.shop import codes
@@ -40,7 +41,7 @@ def test_only_the_revision_that_she_read_is_said_to_be_approved_by_her(team):
         assert "nobody was asked to read this card. ada gave a standing approval" in covered["message"]
         assert "covered by the standing approval of ada" in refusal["detail"]
         assert "approved by" not in str([covered, refusal]).lower()
-    absence.revoke_standing(User.objects.get(username="ben"), first["standing"])
+    standing_approvals.revoke(User.objects.get(username="ben"), first["standing"])
     assert "Approved by ben." in team.ben.decide(first["id"], "approve")["message"]
 
 
@@ -96,7 +97,7 @@ def report_unknown(team):
 
 
 ENDINGS = {
-    "revoked": lambda team: absence.revoke_standing(
+    "revoked": lambda team: standing_approvals.revoke(
         User.objects.get(username="ben"), StandingApproval.objects.get().id
     ),
     "matrix_changed": lambda team: team.site.apply_matrix(MATRIX + "# Again"),
@@ -149,7 +150,7 @@ def test_it_is_refused_with_the_cause(team, card, fields, cause):
 
 def test_an_outsider_cannot_revoke_it(team, site):
     with pytest.raises(Forbidden):
-        absence.revoke_standing(site.add_user("oz", ["other"]), team.give()["standing"])
+        standing_approvals.revoke(site.add_user("oz", ["other"]), team.give()["standing"])
 
 
 def test_a_drawn_action_stays_drawn_until_a_person_has_passed_it(team):
@@ -176,7 +177,7 @@ def test_being_away_escalates_the_cards_that_wait(team, clock):
     card = team.bot.submit(call())
     for name in ("ada", "ben"):
         assert team.bot.read(card["id"])["approvals_needed"][0]["reviewers"] == ["reviewers"]
-        absence.set_away(User.objects.get(username=name), timezone.now() + timedelta(days=1))
+        people.set_away(User.objects.get(username=name), timezone.now() + timedelta(days=1))
     assert team.bot.read(card["id"])["approvals_needed"][0]["reviewers"] == ["reviewers", "on-call"]
     assert "since everyone who was asked is away" in team.ada.http.get(f"/cards/{card['id']}").text
     clock.advance("1d")

@@ -13,6 +13,7 @@ from django.utils import timezone
 from admission.card.lifecycle import Status
 from approvals.audit import chain, checkpoints, exports, linking, reading, verify
 from approvals.audit.chain import Broken, Walk
+from approvals.core import audit_entries
 from approvals.models import (
     Admission,
     Agent,
@@ -89,7 +90,7 @@ def index_of(lines, event_type):
 def rehash(lines):
     previous = chain.START
     for position, line in enumerate((each for each in lines if "entry" in each), 1):
-        line |= {"position": position, "digest": chain.digest(line["entry"])}
+        line |= {"position": position, "digest": audit_entries.digest(line["entry"])}
         line["hash"] = previous = chain.link(previous, position, line["digest"])
 
 
@@ -280,7 +281,7 @@ def test_an_inserted_event_is_never_linked(card, with_news):
     event = Event.objects.create(type="resumed", actor_kind="command", at=timezone.now())
     if with_news:
         entry = reading.of_events(Event.objects.filter(id=event.id))[event.id]
-        News.objects.create(event=event, digest=chain.digest(entry.plain), mac="0")
+        News.objects.create(event=event, digest=audit_entries.digest(entry.plain), mac="0")
         assert f"Event {event.id}," in fault_in_database()
         dispatch.spread_all_so_far()
     assert fault_in_database().startswith(f"Event {event.id} ('resumed') is not in the chain")

@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 import pytest
 from django.db import connection
 
-from approvals.db import locks
+from approvals.core import transactions
 from approvals.worker import tasks
 from tests.audit.test_erasure import MARK, erase, files_with_the_mark, observe
 from tests.support.shop import refund
@@ -43,7 +43,7 @@ def test_no_thread_writes_during_the_checkpoint(racing_shop):
     wrote = threading.Event()
 
     def write():
-        with closing(connection), locks.writing():
+        with closing(connection), transactions.writing():
             wrote.set()
 
     def start_a_writer():

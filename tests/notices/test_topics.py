@@ -8,7 +8,7 @@ from django.apps import apps
 from django.utils import timezone
 
 from admission.admin.changes import ChangeGroups, SetActive, SetRole
-from approvals.accounts import absence, people
+from approvals.accounts import people
 from approvals.models import Delivery, Group, User
 from approvals.notify import dispatch, receivers
 from approvals.operations import admin_changes
@@ -96,7 +96,7 @@ def test_an_unknown_effect_and_a_takeover_are_told_until_they_are_settled(shop, 
 
 
 def go_away(name):
-    absence.set_away(User.objects.get(username=name), timezone.now() + timedelta(days=1))
+    people.set_away(User.objects.get(username=name), timezone.now() + timedelta(days=1))
 
 
 def want_nothing(name):

@@ -9,7 +9,6 @@ from django.urls import reverse
 from admission.admin.changes import ChangeEnvironments, ResetPassword, SetActive, SetRole
 from approvals.accounts import agents, sign_ins
 from approvals.core import pauses, transactions
-from approvals.db import locks
 from approvals.models import Admission, Card, Decision, Pause, Token, User
 from approvals.operations import admin_changes
 from tests.support.callers import Person
@@ -20,7 +19,7 @@ from tests.support.shop import MATRIX, codes, note, refund
 @contextmanager
 def just_before_the_lock(change):
     """Makes `change` once the next request has been authenticated, as if it had won the race for the lock."""
-    writing, waiting = locks.writing, [change]
+    writing, waiting = transactions.writing, [change]
 
     def after_the_change(**options):
         if waiting:
@@ -28,7 +27,7 @@ def just_before_the_lock(change):
                 waiting.pop()()
         return writing(**options)
 
-    with mock.patch.object(locks, "writing", after_the_change):
+    with mock.patch.object(transactions, "writing", after_the_change):
         yield
     assert not waiting
 

@@ -9,8 +9,7 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
-from approvals.accounts import absence
-from approvals.cards import sweep
+from approvals.cards import standing_approvals, sweep
 from approvals.core import pauses
 from approvals.models import Admission, Card, Decision, Event, User
 from tests.support.shop import MATRIX, note, refund
@@ -166,7 +165,7 @@ def test_nothing_is_admitted_after_a_standing_approval_has_ended(racing_site, en
     team = Team(racing_site)
     for n in range(ROUNDS):
         first, *later = [team.give(call("look", n)), *(team.bot.submit(call("look", n)) for _ in range(4))]
-        end = partial(absence.revoke_standing, User.objects.get(username="ben"), first["standing"])
+        end = partial(standing_approvals.revoke, User.objects.get(username="ben"), first["standing"])
         end = decision(team.ben, first["id"], "stop") if ending == "stop" else end
         _ended, *answers = together(end, *(preflight(team.bot, each["id"], environment="default") for each in later))
         assert set(statuses(answers)) <= {200, 409}

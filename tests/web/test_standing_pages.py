@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from admission.admin.changes import SetRole
 from admission.routing.standing_approvals import Ending
-from approvals.accounts import absence
+from approvals.accounts import people
 from approvals.display.wording import labels
 from approvals.models import StandingApproval, User
 from approvals.operations import admin_changes
@@ -139,7 +139,7 @@ def test_auditors_only_read_and_strangers_see_nothing(team, site):
 def test_the_activity_page_tells_of_endings_and_absences(team, site):
     team.run(team.give(uses=1))
     for until in (timezone.now() + timedelta(days=2), None):
-        absence.set_away(User.objects.get(username="ben"), until)
+        people.set_away(User.objects.get(username="ben"), until)
     activity = visit(site.person("root", admin=True), "/admin/activity?about=installation").root.part("activity")
     back, away, ended = [each.text for each in activity if each.tag == "li" and "Added" not in each.text][:3]
     assert ("No longer away" in back, "Away until" in away) == (True, True)

@@ -15,7 +15,7 @@ from admission.policy.matrix import Matrix
 from approvals.core import policy
 from approvals.display.wording.matrix_diff import in_words
 from approvals.management import backtest_report, base
-from approvals.matrices import backtests, past_routings, reverts, versions
+from approvals.matrices import backtests, checks, past_routings, reverts, versions
 from approvals.matrices.text import starter
 from approvals.models import MatrixVersion
 
@@ -48,7 +48,7 @@ class Command(base.Command):
         elif action == "check":
             self._check(source)
         elif action == "backtest":
-            self._backtest(policy.read_matrix(source))
+            self._backtest(checks.read_matrix(source))
         elif action == "upgrade":
             self._upgrade(source)
         else:
@@ -65,13 +65,13 @@ class Command(base.Command):
         self.stdout.write(f"Version {version.number} is {'now' if is_new else 'already'} in force.")
         if undone:
             self.stdout.write(f"It undoes these changes:{_lines(undone)}")
-        self._warn_of(version.matrix, policy.warnings(version.matrix))
+        self._warn_of(version.matrix, checks.warnings(version.matrix))
 
     def _check(self, source: str) -> None:
         has_database = base.has_database()
-        matrix = policy.read_matrix(source) if has_database else validation.read(source)
+        matrix = checks.read_matrix(source) if has_database else validation.read(source)
         self.stdout.write("The matrix is valid.")
-        self._warn_of(matrix, policy.warnings(matrix) if has_database else validation.warnings(matrix, None))
+        self._warn_of(matrix, checks.warnings(matrix) if has_database else validation.warnings(matrix, None))
         if not has_database:
             return
         in_force = policy.version_in_force()

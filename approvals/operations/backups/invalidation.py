@@ -14,9 +14,9 @@ from admission.commands.preflight import REPLAY_WINDOW
 from admission.routing.standing_approvals import Ending
 from approvals.accounts import links, proposals
 from approvals.cards import failovers
-from approvals.cards.standing_approvals import in_force
 from approvals.cards.transitions import transition
 from approvals.core import changes, identities, standing_approvals
+from approvals.core.standing_approvals import in_force
 from approvals.models import Card, Event, Installation, Invitation
 
 

@@ -17,7 +17,7 @@ from django.views.decorators.http import require_http_methods
 
 from admission.accounts.roles import Right
 from admission.base.errors import Invalid
-from approvals.accounts import absence
+from approvals.accounts import people
 from approvals.display.wording import notices as words
 from approvals.models import ChannelKind, Receiver, User
 from approvals.notify import receivers
@@ -32,7 +32,7 @@ class AwayForm(Form):
     until = forms.DateField(label=_("Back on"), widget=forms.DateInput({"type": "date"}, format="%Y-%m-%d"))
 
     def save(self, person: User) -> None:
-        absence.set_away(person, timezone.make_aware(datetime.combine(self.cleaned_data["until"], time.min)))
+        people.set_away(person, timezone.make_aware(datetime.combine(self.cleaned_data["until"], time.min)))
 
 
 class EmailForm(Form):
@@ -94,7 +94,7 @@ def _save(request: HttpRequest, sent: str, shown: Mapping[str, AwayForm | EmailF
     person = signed_in(request)
     if sent == "back":
         if person.is_away:
-            absence.set_away(person, None)
+            people.set_away(person, None)
     elif sent not in shown:
         raise BadRequest("No such change.")
     elif not shown[sent].is_valid():

@@ -16,6 +16,7 @@ from admission.routing import evidence, quorum
 from admission.state.card_state import EvidenceRequest
 from admission.state.case import Case
 from approvals.cards import records, standing_approvals, timeline
+from approvals.core.standing_approvals import endings
 from approvals.display.values import json_html, plain_text
 from approvals.display.values.scan import Kind
 from approvals.display.wording import labels, reasons
@@ -198,9 +199,7 @@ class CardPage:
         ids = {each.data["standing"] for each in events if each.type == "covered"}
         if any("standing" in each.details for each in self._decisions):
             ids.update(self._card.standing_approvals.values_list("id", flat=True))
-        return sorted(
-            entries(events, self._decisions) + entries(standing_approvals.endings(ids), ()), key=lambda each: each.at
-        )
+        return sorted(entries(events, self._decisions) + entries(endings(ids), ()), key=lambda each: each.at)
 
     def _candidates(self, progress: quorum.Progress) -> list[str]:
         members = {name for group in progress.groups for name in self._case.facts.members.get(group, ())}

@@ -19,7 +19,7 @@ from approvals.accounts.groups import present as present_groups
 from approvals.core import policy
 from approvals.display.wording import clauses, rules
 from approvals.display.wording.reasons import in_words, translated
-from approvals.matrices import drafts, usage
+from approvals.matrices import checks, drafts, usage
 from approvals.matrices.drafts import Candidate
 from approvals.matrices.text import splicing
 from approvals.web.editor import drafting, items, reading
@@ -62,7 +62,7 @@ def item_page(request: HttpRequest, draft: Candidate, matrix: Matrix, kind: type
     offered = {"tools": [*matrix.tools, *usage.tools()], "groups": form.groups, "environments": matrix.environments}
     context["offered"] = [(name, list(dict.fromkeys(values))[:500]) for name, values in offered.items()]
     if isinstance(item, items.ContractItem):
-        context["granted"] = policy.agents_by_environment().get(item.name or "")
+        context["granted"] = checks.agents_by_environment().get(item.name or "")
     status = 409 if "overtaken" in context else 400 if form.errors else 200
     return render(request, f"matrix/{kind.kind}_form.html", context, status=status)
 
@@ -86,7 +86,7 @@ def _submit(request: HttpRequest, draft: Candidate, item: Item, form: ItemForm) 
         return None
     messages.success(request, _("Saved in your draft. It is not in force until you publish it."))
     if isinstance(item, items.ContractItem) and item.name:
-        for warning in references.stranded(saved, policy.agents_by_environment()):
+        for warning in references.stranded(saved, checks.agents_by_environment()):
             messages.warning(request, in_words(warning))
     if isinstance(form, RuleForm) and not deleting:
         return redirect(reverse("matrix_try", query={"rule": form.cleaned_data["name"]}))

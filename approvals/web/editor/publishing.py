@@ -17,7 +17,7 @@ from approvals.accounts.proposals import needs_second_admin, obstacle
 from approvals.core import policy
 from approvals.display.wording import matrix_diff
 from approvals.display.wording.backtests import arguments, moves
-from approvals.matrices import backtests, drafts, past_routings
+from approvals.matrices import backtests, checks, drafts, past_routings
 from approvals.matrices import drafts as saving
 from approvals.matrices.drafts import Candidate
 from approvals.models import Backtest, MatrixVersion, Proposal
@@ -120,7 +120,7 @@ def _findings(candidate: Candidate) -> dict[str, Any]:
     return found | {
         "changes": matrix_diff.changes(candidate.in_force.matrix, matrix),
         "undone": undone(candidate),
-        "warnings": policy.warnings(matrix),
+        "warnings": checks.warnings(matrix),
         "results": results,
         "failing": sum(not each["passes"] for each in results),
         **_progress(drafts.backtest_of(candidate)),

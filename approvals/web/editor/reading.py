@@ -19,7 +19,7 @@ from admission.base.reasons import listed
 from admission.policy.matrix import Entry, Matrix, Rule
 from approvals.core import policy
 from approvals.display.wording import rules as sentences
-from approvals.matrices import drafts, json_schema, usage
+from approvals.matrices import checks, drafts, json_schema, usage
 from approvals.matrices.drafts import Candidate
 from approvals.matrices.text import starter
 from approvals.web.accounts import signed_in
@@ -128,7 +128,7 @@ def _overview(request: HttpRequest, source: str, matrix: Matrix, context: dict[s
         "uncatalogued": paged(request, "uncatalogued", [each for each in lacking if found([each[0]])]),
         "defaults": matrix.defaults,
         # That one names agents, which a reviewer may know nothing of.
-        "warnings": [each for each in policy.warnings(matrix) if Right.READ_ALL in rights or each.code != STRANDED],
+        "warnings": [each for each in checks.warnings(matrix) if Right.READ_ALL in rights or each.code != STRANDED],
         "outdated_rules": starter.outdated(matrix) if Right.ADMINISTER in rights else [],
         "environments": list(matrix.environments.items()),
         "tools": paged(request, "tools", entries),

@@ -16,8 +16,8 @@ from django.views.decorators.http import require_http_methods
 from admission.accounts.roles import Right
 from admission.base.errors import Forbidden
 from admission.routing.standing_approvals import may_revoke
-from approvals.accounts import absence
 from approvals.cards import standing_approvals
+from approvals.core import standing_approvals as core_standing_approvals
 from approvals.display.values import previews
 from approvals.models import StandingApproval, User
 from approvals.web.access import needs
@@ -60,11 +60,13 @@ def page(request: HttpRequest) -> HttpResponse:
         return _revoke(request, user, request.POST.get("revoke", ""))
     in_force, ended = (
         standing_approvals.visible_to(user, rows).select_related("agent", "card").defer("card__state_text")
-        for rows in (standing_approvals.in_force(now), standing_approvals.recently_ended(now))
+        for rows in (core_standing_approvals.in_force(now), standing_approvals.recently_ended(now))
     )
     listed = Paginator(in_force, PAGE_SIZE).get_page(request.GET.get("page"))
     groups, latest = {each.name for each in user.deciding_groups}, list(ended[:PAGE_SIZE])
-    revokers = {each.data["standing"]: each.actor for each in standing_approvals.endings([row.id for row in latest])}
+    revokers = {
+        each.data["standing"]: each.actor for each in core_standing_approvals.endings([row.id for row in latest])
+    }
     context = {
         "page": listed,
         "in_force": [Entry(row, Subject.of(row), may_revoke(row.facts, groups, user.rights)) for row in listed],
@@ -78,7 +80,7 @@ def _revoke(request: HttpRequest, user: User, standing_id: str) -> HttpResponse:
     if not standing_id.isalnum():
         raise Http404
     try:
-        revoked = absence.revoke_standing(user, get_object_or_404(StandingApproval, id=standing_id).id)
+        revoked = standing_approvals.revoke(user, get_object_or_404(StandingApproval, id=standing_id).id)
     except Forbidden:
         raise PermissionDenied from None
     if revoked:

@@ -1,0 +1,40 @@
+from collections import defaultdict
+from datetime import datetime
+from typing import Any
+
+from django.db.models import Q, QuerySet
+
+from admission.accounts.roles import Right, roles_with
+from admission.card.facts import (
+    Members,
+)
+from approvals.db.prepared import prepared
+from approvals.models import User
+
+Membership = tuple[str, str, datetime | None]
+"""A group, a member, and until when they are away."""
+
+
+def members(groups: set[str], people: set[str]) -> Members:
+    return by_group(look_up(groups, people))
+
+
+def by_group(memberships: list[Membership]) -> Members:
+    found = defaultdict(set)
+    for group, username, _away_until in memberships:
+        found[group].add(username)
+    return {group: frozenset(usernames) for group, usernames in found.items()}
+
+
+def look_up(groups: set[str], people: set[str]) -> list[Membership]:
+    """All members of these groups, and all groups of these people. An auditor is no member here."""
+    rows = _deciding(tuple(groups), tuple(people))
+    return [(name, person, until) for present, former, person, until in rows for name in (present, former) if name]
+
+
+@prepared
+def _deciding(groups: tuple[str, ...], people: tuple[str, ...]) -> QuerySet[Any, tuple[str, str | None, str, Any]]:
+    wanted = Q(group__name__in=groups) | Q(group__former_names__name__in=groups) | Q(user__username__in=people)
+    rows = User.groups.through.objects.filter(wanted, user__is_active=True, user__role__in=roles_with(Right.REVIEW))
+    rows = rows.filter(user__lapsed_at=None)
+    return rows.values_list("group__name", "group__former_names__name", "user__username", "user__away_until")

@@ -1,0 +1,30 @@
+from django.db.models import Exists, OuterRef
+from django.utils import timezone
+
+from admission.admin import references
+from admission.analysis import validation
+from admission.base.reasons import Reason
+from admission.policy.matrix import Matrix
+from approvals.core.policy import group_sizes
+from approvals.models import Agent, Group, Token
+
+
+def read_matrix(source: str, *, tested: bool = True) -> Matrix:
+    """It may name the groups that exist without listing them."""
+    groups = list(Group.objects.values_list("name", flat=True))
+    return validation.read(source, groups) if tested else validation.read_untested(source, groups)
+
+
+def warnings(matrix: Matrix) -> list[Reason]:
+    found = validation.warnings(matrix, group_sizes(), list(Agent.objects.values_list("name", flat=True)))
+    return [*references.stranded(matrix, agents_by_environment()), *found]
+
+
+def agents_by_environment() -> dict[str, list[str]]:
+    """The names of those that are granted each, and have a token that works."""
+    tokens = Token.objects.filter(agent=OuterRef("pk"), revoked_at=None).exclude(expires_at__lte=timezone.now())
+    granted: dict[str, list[str]] = {}
+    for name, environments in Agent.objects.filter(Exists(tokens)).order_by("name").values_list("name", "environments"):
+        for environment in environments:
+            granted.setdefault(environment, []).append(name)
+    return granted
