@@ -7,7 +7,7 @@ import pytest
 from django.core.management import CommandError, call_command
 from django.db import IntegrityError, connection, transaction
 from django.utils import timezone
-from secondkey_client import _state
+from secondkey_client._protocol import state
 
 from admission.card.document import Card as CardBody
 from approvals.audit import checkpoints, exports, verify
@@ -222,7 +222,7 @@ def test_the_client_reads_an_edited_card_and_questions_that_were_erased(site):
     ada.decide(cards[0], "approve", args={"amount": 2})
     for card_id in cards:
         erase(card_id)
-        assert _state.parse(bot.read(card_id)).next == "stop"
+        assert state.parse(bot.read(card_id)).next == "stop"
 
 
 def test_the_database_allows_the_erasure_once_and_no_other_change(shop):

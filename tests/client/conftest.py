@@ -2,7 +2,9 @@ import time
 from types import SimpleNamespace
 
 import pytest
-from secondkey_client import Secondkey, _api, _drivers, _gate, _retries
+from secondkey_client import Secondkey
+from secondkey_client._flow import approval
+from secondkey_client._protocol import api, drivers, retries
 
 from tests.client.scripted import TOKEN, ScriptedServer
 
@@ -24,7 +26,7 @@ def sleeps(monkeypatch):
     """The client's pauses. They move its clock, and take no time."""
     taken = []
     clock = SimpleNamespace(sleep=taken.append, monotonic=lambda: time.monotonic() + sum(taken))
-    for module in (_api, _drivers, _gate, _retries):
+    for module in (api, drivers, approval, retries):
         monkeypatch.setattr(module, "time", clock)
     return taken
 

@@ -4,7 +4,8 @@ import logging
 import traceback
 
 import pytest
-from secondkey_client import Refused, Secondkey, SecondkeyError, Unauthorized, Unavailable, _api
+from secondkey_client import Refused, Secondkey, SecondkeyError, Unauthorized, Unavailable
+from secondkey_client._protocol import api
 
 from tests.client.attempts import refusal, run
 from tests.client.scripted import TOKEN, ScriptedServer, admit, drop, hang, refuse, reply, state, trickle
@@ -46,7 +47,7 @@ def test_a_reply_that_never_ends_is_given_up(scripted, call, fault):
 
 
 def test_a_hang_during_the_wait_is_given_up(scripted, monkeypatch):
-    monkeypatch.setattr(_api, "LONGEST_WAIT", 1)
+    monkeypatch.setattr(api, "LONGEST_WAIT", 1)
     scripted.script(read=hang)
     refusal(Secondkey(scripted.url, TOKEN, request_timeout=0.2, retry_for=0).action("notes.write"), Unavailable)
     assert "preflight" not in scripted.calls

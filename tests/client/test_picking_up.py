@@ -6,7 +6,7 @@ from decimal import Decimal
 import pytest
 import secondkey_client as client
 from secondkey_client import Secondkey, evidence, file_evidence, told_to_model
-from secondkey_client._tool_calls import ToolCalls
+from secondkey_client._adapters.tool_calls import ToolCalls
 
 from tests.client.attempts import refusal, run
 from tests.web.desk import CHOICE, desk_matrix

@@ -6,8 +6,8 @@ import struct
 from decimal import Decimal
 from hashlib import sha256
 
-from secondkey_client import _json
-from secondkey_client._args_hash import args_hash
+from secondkey_client._protocol import exact_json
+from secondkey_client._protocol.args_hash import args_hash
 
 from admission.base import jsontext
 from admission.commands import receipts
@@ -45,8 +45,8 @@ def test_both_sides_agree_on_random_arguments():
     dice = random.Random(7)
     for _ in range(1500):
         args = {text(dice): value(dice) for _ in range(3)}
-        sent = _json.dumps(args).encode()
-        assert receipts.args_hash(jsontext.loads(sent)) == args_hash(args) == args_hash(_json.loads(sent)), sent
+        sent = exact_json.dumps(args).encode()
+        assert receipts.args_hash(jsontext.loads(sent)) == args_hash(args) == args_hash(exact_json.loads(sent)), sent
 
 
 def test_the_manual_s_vectors_hold():
@@ -54,4 +54,4 @@ def test_the_manual_s_vectors_hold():
     assert len(vectors) == 6
     for given, spelling, digest in vectors:
         assert sha256(spelling.encode()).hexdigest() == digest
-        assert receipts.args_hash(jsontext.loads(given.encode())) == args_hash(_json.loads(given)) == digest
+        assert receipts.args_hash(jsontext.loads(given.encode())) == args_hash(exact_json.loads(given)) == digest

@@ -7,8 +7,9 @@ import jwt
 import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from jwt.algorithms import OKPAlgorithm
-from secondkey_client import Unavailable, _receipt_keys
-from secondkey_client._args_hash import args_hash
+from secondkey_client import Unavailable
+from secondkey_client._protocol import receipt_keys
+from secondkey_client._protocol.args_hash import args_hash
 from secondkey_client.receipts import InvalidReceipt, Verifier
 from secondkey_client.testing import FakeSecondkey
 
@@ -65,7 +66,7 @@ def key_server():
 def service(key_server, monkeypatch):
     key_server.requests.clear()
     service = Service(key_server)
-    monkeypatch.setattr(_receipt_keys, "time", SimpleNamespace(monotonic=lambda: service.now))
+    monkeypatch.setattr(receipt_keys, "time", SimpleNamespace(monotonic=lambda: service.now))
     return service
 
 

@@ -1,9 +1,11 @@
 """Ask a Secondkey server before an AI agent acts. Only the names exported here are public."""
 
-from secondkey_client._action import Action
-from secondkey_client._admitted import Admitted
 from secondkey_client._client import Secondkey
-from secondkey_client._errors import (
+from secondkey_client._flow.action import Action
+from secondkey_client._flow.admitted import Admitted
+from secondkey_client._flow.evidence_items import evidence, file_evidence
+from secondkey_client._flow.model_tools import ModelTool, told_to_model
+from secondkey_client._protocol.errors import (
     AlreadyAdmitted,
     Blocked,
     CardChanged,
@@ -24,9 +26,7 @@ from secondkey_client._errors import (
     Unavailable,
     Withdrawn,
 )
-from secondkey_client._evidence import evidence, file_evidence
-from secondkey_client._model_tools import ModelTool, told_to_model
-from secondkey_client._state import CardState
+from secondkey_client._protocol.state import CardState
 
 __all__ = [
     "Action",

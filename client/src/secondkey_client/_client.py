@@ -6,20 +6,20 @@ import os
 from collections.abc import Callable, Collection, Coroutine, Iterable, Mapping
 from typing import Any, Concatenate, ParamSpec, TypeVar, overload
 
-from secondkey_client._action import Action
-from secondkey_client._admitted import Result, stated_outcome
-from secondkey_client._amendments import amend
-from secondkey_client._api import Api
-from secondkey_client._draft import Draft
-from secondkey_client._drivers import Transport, aperform, perform
-from secondkey_client._gate import Gate
-from secondkey_client._http import Http
-from secondkey_client._manner import Callbacks, Manner, OnState, ReadEvidence, Revise
-from secondkey_client._model_tools import ModelTool, model_tools
-from secondkey_client._observations import Finding, observe, report
-from secondkey_client._retries import Patience
-from secondkey_client._state import CardState
-from secondkey_client._steps import Steps
+from secondkey_client._flow.action import Action
+from secondkey_client._flow.admitted import Result, stated_outcome
+from secondkey_client._flow.approval import Gate
+from secondkey_client._flow.draft import Draft
+from secondkey_client._flow.model_tools import ModelTool, model_tools
+from secondkey_client._flow.observations import Finding, observe, report
+from secondkey_client._flow.options import Callbacks, Manner, OnState, ReadEvidence, Revise
+from secondkey_client._flow.revisions import amend
+from secondkey_client._protocol.api import Api
+from secondkey_client._protocol.drivers import Transport, aperform, perform
+from secondkey_client._protocol.http import Http
+from secondkey_client._protocol.retries import Patience
+from secondkey_client._protocol.state import CardState
+from secondkey_client._protocol.steps import Steps
 
 T = TypeVar("T")
 P = ParamSpec("P")
@@ -132,7 +132,7 @@ class Secondkey:
         ignore: parameters to leave off the card, such as a connection. Nobody reviews those.
         per_call: given the arguments by name, returns more options.
         """
-        from secondkey_client._guard import Guard
+        from secondkey_client._flow.guard import Guard
 
         ignored = [ignore] if isinstance(ignore, str) else ignore
         guard = Guard(self.action, None if callable(tool) else tool, ignored, per_call, options)

@@ -19,13 +19,13 @@ from claude_agent_sdk import (
     create_sdk_mcp_server,
 )
 
-from secondkey_client._claude_calls import LONGEST_REPORT, Event, NotToRun, OpenCalls
+from secondkey_client._adapters.claude_calls import LONGEST_REPORT, Event, NotToRun, OpenCalls
+from secondkey_client._adapters.tool_calls import PerCall, ToolCalls, edit_note
 from secondkey_client._client import Secondkey
-from secondkey_client._errors import SecondkeyError
+from secondkey_client._flow.model_tools import OBSERVE, REVISE, ModelTool, told_to_model
 from secondkey_client._hooks import events, hosts
 from secondkey_client._hooks.workspace import Workspace
-from secondkey_client._model_tools import OBSERVE, REVISE, ModelTool, told_to_model
-from secondkey_client._tool_calls import PerCall, ToolCalls, edit_note
+from secondkey_client._protocol.errors import SecondkeyError
 
 __all__ = ["gate"]
 

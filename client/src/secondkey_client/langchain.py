@@ -12,9 +12,9 @@ from langchain_core.tools import BaseTool
 from langgraph.prebuilt.tool_node import ToolCallRequest, ToolNode
 from langgraph.runtime import Runtime
 
+from secondkey_client._adapters.langchain_tools import GatedCall, not_run, pause_for, structured_tool_of
+from secondkey_client._adapters.tool_calls import PerCall, ToolCalls
 from secondkey_client._client import Secondkey
-from secondkey_client._langchain_tools import GatedCall, not_run, pause_for, structured_tool_of
-from secondkey_client._tool_calls import PerCall, ToolCalls
 
 __all__ = ["SecondkeyMiddleware"]
 

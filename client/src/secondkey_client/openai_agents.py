@@ -7,9 +7,9 @@ from weakref import WeakKeyDictionary
 
 from agents import Agent, FunctionTool, Handoff, RunContextWrapper, RunState, Tool
 
+from secondkey_client._adapters.openai_tools import GatedTool, function_tool_of
+from secondkey_client._adapters.tool_calls import PerCall, ToolCalls
 from secondkey_client._client import Secondkey
-from secondkey_client._openai_tools import GatedTool, function_tool_of
-from secondkey_client._tool_calls import PerCall, ToolCalls
 
 __all__ = ["gate", "release_decided"]
 

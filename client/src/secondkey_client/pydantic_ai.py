@@ -25,14 +25,14 @@ from pydantic_ai import (
 from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering
 from pydantic_ai.models import ModelRequestContext
 
-from secondkey_client._action import Action
-from secondkey_client._admitted import Admitted
+from secondkey_client._adapters.pydantic_args import UnfitEdit, with_edit
+from secondkey_client._adapters.tool_calls import PerCall, ToolCalls, edit_note
 from secondkey_client._client import Secondkey
-from secondkey_client._described import described
-from secondkey_client._errors import NotReported, Pending, SecondkeyError
-from secondkey_client._model_tools import OBSERVE, REVISE, ModelTool, told_to_model
-from secondkey_client._pydantic_args import UnfitEdit, with_edit
-from secondkey_client._tool_calls import PerCall, ToolCalls, edit_note
+from secondkey_client._flow.action import Action
+from secondkey_client._flow.admitted import Admitted
+from secondkey_client._flow.arguments import described
+from secondkey_client._flow.model_tools import OBSERVE, REVISE, ModelTool, told_to_model
+from secondkey_client._protocol.errors import NotReported, Pending, SecondkeyError
 
 __all__ = ["SecondkeyCapability"]
 

@@ -11,9 +11,9 @@ try:
 except ImportError as error:
     raise ImportError("Checking receipts needs the extra: pip install 'secondkey-client[receipts]'") from error
 
-from secondkey_client._args_hash import args_hash
-from secondkey_client._errors import SecondkeyError
-from secondkey_client._receipt_keys import ALGORITHM, Keys
+from secondkey_client._protocol.args_hash import args_hash
+from secondkey_client._protocol.errors import SecondkeyError
+from secondkey_client._protocol.receipt_keys import ALGORITHM, Keys
 
 __all__ = ["InvalidReceipt", "Receipt", "Verifier"]
 

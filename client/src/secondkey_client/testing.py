@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from secondkey_client._client import Secondkey
-from secondkey_client._fake_server import FakeServer, Plan
-from secondkey_client._json import snapshot
-from secondkey_client._state import CardState, parse
+from secondkey_client._protocol.exact_json import snapshot
+from secondkey_client._protocol.fake_server import FakeServer, Plan
+from secondkey_client._protocol.state import CardState, parse
 
 __all__ = ["FakeSecondkey"]
 

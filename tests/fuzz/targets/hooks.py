@@ -9,10 +9,10 @@ import shlex
 import string
 from decimal import Decimal
 
-from secondkey_client import _json
 from secondkey_client._hooks import places, remedies
 from secondkey_client._hooks.events import Event, fingerprint
 from secondkey_client._hooks.hosts import HOSTS
+from secondkey_client._protocol import exact_json
 
 CALL = {"hook_event_name": "PostToolUse", "session_id": "s", "cwd": "/no/such/folder", "tool_name": "Bash"}
 SEEDS = [
@@ -45,8 +45,8 @@ def check_event(raw):
     except ValueError:
         return False
     sent = exactly(raw)
-    assert exactly(_json.dumps(call)) == [sent["session_id"], sent["tool_name"], sent["tool_input"]]
-    assert fingerprint(*call) == fingerprint(*_json.loads(_json.dumps(call)))
+    assert exactly(exact_json.dumps(call)) == [sent["session_id"], sent["tool_name"], sent["tool_input"]]
+    assert fingerprint(*call) == fingerprint(*exact_json.loads(exact_json.dumps(call)))
     for host in HOSTS.values():
         result, _detail, code = host.ending(event)
         assert code is None or (result == "succeeded") == (code == 0)

@@ -5,17 +5,17 @@ import contextlib
 import re
 from typing import Any, get_args
 
-from secondkey_client import _json
-from secondkey_client._admitted import Result
 from secondkey_client._cli import settings
 from secondkey_client._cli.card_file import read_card
 from secondkey_client._cli.console import Parser, action_for, command, finish_undisturbed, say, tell_of_wait, write
 from secondkey_client._cli.ways_on import to_observe, to_revise
-from secondkey_client._errors import SecondkeyError
-from secondkey_client._manner import OnState
-from secondkey_client._observations import Finding
-from secondkey_client._parting import PARTING_TIMEOUT
-from secondkey_client._state import CardState
+from secondkey_client._flow.admitted import Result
+from secondkey_client._flow.cleanup import PARTING_TIMEOUT
+from secondkey_client._flow.observations import Finding
+from secondkey_client._flow.options import OnState
+from secondkey_client._protocol import exact_json
+from secondkey_client._protocol.errors import SecondkeyError
+from secondkey_client._protocol.state import CardState
 
 _FILE = "a JSON file, or - for standard input"
 
@@ -62,7 +62,7 @@ def revise(argv: list[str]) -> int:
     stored = sk.read(given.id).data["card"]
     for name in ("action", "environment", "execution", "key"):
         # The file may be the whole card, mended.
-        if name in changes and not _json.reads_as(_with_args(changes)[name], _with_args(stored).get(name)):
+        if name in changes and not exact_json.reads_as(_with_args(changes)[name], _with_args(stored).get(name)):
             raise ValueError(f"A revision cannot change the card's {name}. Leave it out of the file.")
         changes.pop(name, None)
     state = sk.revise(given.id, **changes)
@@ -138,7 +138,7 @@ def _afresh(state: CardState) -> CardState:
 
 
 def _show(state: CardState) -> None:
-    write(1, _json.dumps(state.data) + "\n")
+    write(1, exact_json.dumps(state.data) + "\n")
 
 
 def _show_if_possible(state: CardState) -> None:

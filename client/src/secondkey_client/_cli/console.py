@@ -8,13 +8,13 @@ import signal
 from collections.abc import Callable
 from typing import Any, NoReturn
 
-from secondkey_client._action import Action
 from secondkey_client._cli.main import NOT_RUN
 from secondkey_client._cli.ways_on import way_on
 from secondkey_client._client import Secondkey
-from secondkey_client._errors import SecondkeyError
-from secondkey_client._manner import Callbacks, Manner, OnState, ReadEvidence
-from secondkey_client._state import CardState
+from secondkey_client._flow.action import Action
+from secondkey_client._flow.options import Callbacks, Manner, OnState, ReadEvidence
+from secondkey_client._protocol.errors import SecondkeyError
+from secondkey_client._protocol.state import CardState
 
 Command = Callable[[list[str]], int]
 

@@ -7,19 +7,19 @@ import re
 import stat
 from pathlib import Path
 
-from secondkey_client._admitted import Admitted
 from secondkey_client._cli import settings
 from secondkey_client._cli.card_file import read_card
 from secondkey_client._cli.console import Parser, action_for, command, on_interrupt, raise_once, say, tell_of_wait
 from secondkey_client._cli.ways_on import to_observe
-from secondkey_client._errors import NotReported
+from secondkey_client._flow.admitted import Admitted
+from secondkey_client._protocol.errors import NotReported
+from secondkey_client._protocol.state import CardState
 from secondkey_client._runner.boundary import POLICIES, WORKSPACE_WRITE, Boundary
 from secondkey_client._runner.card import card_for, check_story
 from secondkey_client._runner.launch import Ending, Launch, Plan, probe
 from secondkey_client._runner.outcome import Outcome, outcome_of
 from secondkey_client._runner.secrets import passed_variables, secret_values
 from secondkey_client._runner.watch import CHANGED, Watch
-from secondkey_client._state import CardState
 
 # How long a slow reader of the output can hold the report up.
 DRAIN_SECONDS = 1.0

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from secondkey_client._client import Secondkey
-from secondkey_client._http import ALLOW_UNSAFE, lists_http
+from secondkey_client._protocol.http import ALLOW_UNSAFE, lists_http
 
 URL, TOKEN, ENVIRONMENT = "SECONDKEY_URL", "SECONDKEY_TOKEN", "SECONDKEY_ENVIRONMENT"
 NAMES = (URL, TOKEN, ENVIRONMENT, ALLOW_UNSAFE)

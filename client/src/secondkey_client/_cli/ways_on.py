@@ -4,8 +4,8 @@ import json
 import shlex
 from typing import Any
 
-from secondkey_client._errors import EffectUnknown, EvidenceNeeded, SecondkeyError
-from secondkey_client._state import CardState
+from secondkey_client._protocol.errors import EffectUnknown, EvidenceNeeded, SecondkeyError
+from secondkey_client._protocol.state import CardState
 
 WATCHED_FILE_CHANGED = "watched_file_changed"
 

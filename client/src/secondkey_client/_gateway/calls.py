@@ -11,14 +11,14 @@ from mcp import MCPError, types
 from mcp.shared.dispatcher import ProgressFnT
 from mcp.shared.exceptions import ConnectionClosedError
 
-from secondkey_client import _errors as errors
-from secondkey_client._admitted import Admitted
+from secondkey_client._adapters.tool_calls import ToolCalls, edit_note
 from secondkey_client._client import Secondkey
+from secondkey_client._flow.admitted import Admitted
+from secondkey_client._flow.model_tools import OBSERVE, told_to_model
 from secondkey_client._gateway.unspent import Unspent
 from secondkey_client._gateway.upstream import Upstream
-from secondkey_client._json import dumps, reads_as, snapshot
-from secondkey_client._model_tools import OBSERVE, told_to_model
-from secondkey_client._tool_calls import ToolCalls, edit_note
+from secondkey_client._protocol import errors
+from secondkey_client._protocol.exact_json import dumps, reads_as, snapshot
 
 # In seconds. A slow or absent Secondkey gets the longer of this and the wait, and then the grace.
 LEAST_PATIENCE = 3.0

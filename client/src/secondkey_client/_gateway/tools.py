@@ -7,8 +7,8 @@ from mcp import Client, types
 from mcp.server.context import ServerRequestContext
 
 from secondkey_client._client import Secondkey
+from secondkey_client._flow.model_tools import OBSERVE, REVISE
 from secondkey_client._gateway.calls import GatedCalls, text_result
-from secondkey_client._model_tools import OBSERVE, REVISE
 
 # Refusals name Secondkey's tools, so in a clash the server's gives way. So does one that it would then clash with.
 _ESCAPE = "upstream_"

@@ -8,9 +8,9 @@ from typing import Any
 import anyio
 
 from secondkey_client._client import Secondkey
-from secondkey_client._errors import SecondkeyError
-from secondkey_client._json import canonical
-from secondkey_client._state import CardState
+from secondkey_client._protocol.errors import SecondkeyError
+from secondkey_client._protocol.exact_json import canonical
+from secondkey_client._protocol.state import CardState
 
 
 @dataclass

@@ -7,13 +7,13 @@ import sys
 import threading
 
 from secondkey_client._cli.settings import client
-from secondkey_client._errors import SecondkeyError
 from secondkey_client._hooks.before import decide
 from secondkey_client._hooks.events import Event
 from secondkey_client._hooks.hosts import Host, Reply
 from secondkey_client._hooks.ledger import Ledger
 from secondkey_client._hooks.memory import Memory
-from secondkey_client._json import dumps
+from secondkey_client._protocol.errors import SecondkeyError
+from secondkey_client._protocol.exact_json import dumps
 
 GRACE_SECONDS = 12
 """Beyond the wait for a person, after which the hook answers whatever is going on."""

@@ -5,17 +5,17 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from secondkey_client import _errors as errors
-from secondkey_client._admitted import Admitted
+from secondkey_client._adapters.tool_calls import LONGEST_RUN
 from secondkey_client._client import Secondkey
+from secondkey_client._flow.admitted import Admitted
 from secondkey_client._hooks import places, remedies, unknowns
 from secondkey_client._hooks.events import SHELL_TOOLS, Event, fingerprint
 from secondkey_client._hooks.hosts import Host, Reply
 from secondkey_client._hooks.ledger import UNHEARD, Ledger
 from secondkey_client._hooks.memory import Memory
 from secondkey_client._hooks.workspace import Workspace
-from secondkey_client._json import dumps
-from secondkey_client._tool_calls import LONGEST_RUN
+from secondkey_client._protocol import errors
+from secondkey_client._protocol.exact_json import dumps
 
 # After these the card may still be of use, so the repeated call must find it.
 _UNFINISHED = (errors.Pending, errors.EvidenceNeeded, errors.Paused, errors.Unavailable, errors.Unauthorized)

@@ -4,7 +4,7 @@ import hashlib
 import os
 from typing import Any
 
-from secondkey_client._json import canonical, loads
+from secondkey_client._protocol.exact_json import canonical, loads
 
 SHELL_TOOLS = ("Bash", "run_shell_command")
 

@@ -4,7 +4,7 @@ import re
 from abc import ABC, abstractmethod
 from typing import Any
 
-from secondkey_client._admitted import Admitted, Result, is_approved
+from secondkey_client._flow.admitted import Admitted, Result, is_approved
 from secondkey_client._hooks.events import SHELL_TOOLS, Event
 
 Reply = dict[str, Any]

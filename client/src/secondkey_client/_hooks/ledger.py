@@ -4,15 +4,15 @@ import contextlib
 import time
 from collections.abc import Callable
 
-from secondkey_client._admitted import Admitted
+from secondkey_client._adapters.tool_calls import edit_note
 from secondkey_client._client import Secondkey
-from secondkey_client._errors import InvalidRequest
+from secondkey_client._flow.admitted import Admitted
 from secondkey_client._hooks.events import Event, fingerprint
 from secondkey_client._hooks.hosts import Ending, Host
 from secondkey_client._hooks.memory import Memory, Record
 from secondkey_client._hooks.places import stamps
-from secondkey_client._state import CardState
-from secondkey_client._tool_calls import edit_note
+from secondkey_client._protocol.errors import InvalidRequest
+from secondkey_client._protocol.state import CardState
 
 TWIN_SECONDS = 3
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from secondkey_client._admitted import Admitted
+from secondkey_client._flow.admitted import Admitted
 from secondkey_client._hooks import secret_files
 from secondkey_client._hooks.events import Event
 from secondkey_client._hooks.reads import Read, reads_of

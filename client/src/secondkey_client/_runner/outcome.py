@@ -3,8 +3,8 @@
 import signal
 from dataclasses import dataclass
 
-from secondkey_client._admitted import Result
 from secondkey_client._cli.main import NOT_RUN
+from secondkey_client._flow.admitted import Result
 from secondkey_client._runner.launch import Ending
 
 TIMED_OUT = 124

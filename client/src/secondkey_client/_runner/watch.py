@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from secondkey_client._cli.ways_on import WATCHED_FILE_CHANGED
-from secondkey_client._errors import EvidenceNeeded
-from secondkey_client._evidence import file_evidence
-from secondkey_client._state import CardState
+from secondkey_client._flow.evidence_items import file_evidence
+from secondkey_client._protocol.errors import EvidenceNeeded
+from secondkey_client._protocol.state import CardState
 
 CHANGED = "A watched file changed after it was put on the card, so nothing ran. Make the same call to ask again."
 

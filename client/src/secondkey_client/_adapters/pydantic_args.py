@@ -7,8 +7,8 @@ from typing import Any
 from pydantic_ai import ModelRetry, RunContext, ToolFailed, ToolsetTool
 from pydantic_core import ValidationError
 
-from secondkey_client._described import described
-from secondkey_client._json import dumps, reads_as
+from secondkey_client._flow.arguments import described
+from secondkey_client._protocol.exact_json import dumps, reads_as
 
 
 class UnfitEdit(Exception):

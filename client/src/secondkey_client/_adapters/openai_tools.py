@@ -19,13 +19,13 @@ from agents._function_tool_arguments import PreparedFunctionArguments
 from agents.tool_context import ToolContext
 from agents.util._approvals import evaluate_function_tool_approval
 
-from secondkey_client._action import Action
-from secondkey_client._admitted import Admitted, outcome_of
-from secondkey_client._errors import NotReported, SecondkeyError
-from secondkey_client._json import dumps, snapshot
-from secondkey_client._model_tools import ModelTool, told_to_model
-from secondkey_client._tool_calls import ToolCalls, edit_note
-from secondkey_client._validated import Validated
+from secondkey_client._adapters.tool_calls import ToolCalls, edit_note
+from secondkey_client._adapters.validated_args import Validated
+from secondkey_client._flow.action import Action
+from secondkey_client._flow.admitted import Admitted, outcome_of
+from secondkey_client._flow.model_tools import ModelTool, told_to_model
+from secondkey_client._protocol.errors import NotReported, SecondkeyError
+from secondkey_client._protocol.exact_json import dumps, snapshot
 
 Ready = tuple[str, PreparedFunctionArguments | None]
 

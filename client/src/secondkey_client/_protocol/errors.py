@@ -1,6 +1,6 @@
 """What the client raises. Each text is written to be handed to a model."""
 
-from secondkey_client._state import CardState
+from secondkey_client._protocol.state import CardState
 
 
 class SecondkeyError(Exception):

@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
-from secondkey_client import _refusals as refusals
-from secondkey_client._api import Api
-from secondkey_client._draft import Draft
-from secondkey_client._state import Reading
-from secondkey_client._steps import Steps
+from secondkey_client._flow import refusals
+from secondkey_client._flow.draft import Draft
+from secondkey_client._protocol.api import Api
+from secondkey_client._protocol.state import Reading
+from secondkey_client._protocol.steps import Steps
 
 _REVISABLE = ("needs_evidence", "requires_approval", "blocked", "auto_candidate", "approved", "rejected", "expired")
 

@@ -10,18 +10,17 @@ import uuid
 from dataclasses import replace
 from datetime import datetime, timezone
 
-from secondkey_client import _errors as errors
-from secondkey_client import _parting as parting
-from secondkey_client import _refusals as refusals
-from secondkey_client._admitted import Admitted
-from secondkey_client._api import Api
-from secondkey_client._draft import Draft
-from secondkey_client._manner import Callbacks, Manner
-from secondkey_client._pick_up import PickUp
-from secondkey_client._retries import Patience
-from secondkey_client._state import Reading
-from secondkey_client._steps import Call, Steps
-from secondkey_client._upkeep import MOST_REVISIONS_WITHOUT_WAITING, Upkeep
+from secondkey_client._flow import cleanup, refusals
+from secondkey_client._flow.admitted import Admitted
+from secondkey_client._flow.draft import Draft
+from secondkey_client._flow.evidence import MOST_REVISIONS_WITHOUT_WAITING, Upkeep
+from secondkey_client._flow.options import Callbacks, Manner
+from secondkey_client._flow.resume import PickUp
+from secondkey_client._protocol import errors
+from secondkey_client._protocol.api import Api
+from secondkey_client._protocol.retries import Patience
+from secondkey_client._protocol.state import Reading
+from secondkey_client._protocol.steps import Call, Steps
 
 
 class Gate:
@@ -35,7 +34,7 @@ class Gate:
         self._pick_up = PickUp(draft) if manner.pick_up else None
         self._deadline = math.inf
         self._api = Api(patience)
-        self._trail = parting.Trail()
+        self._trail = cleanup.Trail()
         self._upkeep = Upkeep(draft, callbacks, self._trail)
         self._told: Reading | None = None
 
@@ -65,10 +64,10 @@ class Gate:
         return state
 
     def give_up(self, error: BaseException) -> Steps[None]:
-        return parting.give_up(self._trail, error, self._patience, keep_open=self._manner.keep_open)
+        return cleanup.give_up(self._trail, error, self._patience, keep_open=self._manner.keep_open)
 
     def report(self, admitted: Admitted, error: BaseException | None) -> Steps[None]:
-        return parting.report(self._trail, admitted, error, self._patience)
+        return cleanup.report(self._trail, admitted, error, self._patience)
 
     def _open(self) -> Steps[Reading]:
         if self._manner.timeout is not None:

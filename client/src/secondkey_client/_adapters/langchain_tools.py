@@ -15,13 +15,13 @@ from langgraph.errors import GraphBubbleUp, ParentCommand
 from langgraph.prebuilt.tool_node import ToolCallRequest, _get_all_injected_args
 from langgraph.types import Command, interrupt
 
-from secondkey_client._action import Action
-from secondkey_client._admitted import Admitted, outcome_of
-from secondkey_client._errors import NotReported, Pending, SecondkeyError
-from secondkey_client._model_tools import ModelTool, told_to_model
-from secondkey_client._state import CardState
-from secondkey_client._tool_calls import edit_note
-from secondkey_client._validated import Validated
+from secondkey_client._adapters.tool_calls import edit_note
+from secondkey_client._adapters.validated_args import Validated
+from secondkey_client._flow.action import Action
+from secondkey_client._flow.admitted import Admitted, outcome_of
+from secondkey_client._flow.model_tools import ModelTool, told_to_model
+from secondkey_client._protocol.errors import NotReported, Pending, SecondkeyError
+from secondkey_client._protocol.state import CardState
 
 Ready = tuple[tuple[Any, ...], dict[str, Any]]
 

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from secondkey_client._state import CardState
+from secondkey_client._protocol.state import CardState
 
 ReadEvidence = Callable[[], Iterable[Mapping[str, Any]] | Awaitable[Iterable[Mapping[str, Any]]]]
 Revise = Callable[[CardState], Mapping[str, Any] | Awaitable[Mapping[str, Any] | None] | None]

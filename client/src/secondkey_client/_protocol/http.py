@@ -17,7 +17,7 @@ from types import SimpleNamespace
 from typing import cast
 from urllib.parse import quote, urlsplit
 
-from secondkey_client._steps import NoReply, Reply, Send
+from secondkey_client._protocol.steps import NoReply, Reply, Send
 
 ALLOW_UNSAFE = "SECONDKEY_ALLOW_UNSAFE"
 LARGEST_REPLY = 32 * 1024 * 1024

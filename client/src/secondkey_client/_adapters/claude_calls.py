@@ -8,12 +8,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from secondkey_client._admitted import Admitted, Result, is_approved
-from secondkey_client._errors import InvalidRequest, SecondkeyError
+from secondkey_client._adapters.tool_calls import ToolCalls
+from secondkey_client._flow.admitted import Admitted, Result, is_approved
 from secondkey_client._hooks import events, unknowns
 from secondkey_client._hooks.workspace import Workspace
-from secondkey_client._json import reads_as
-from secondkey_client._tool_calls import ToolCalls
+from secondkey_client._protocol.errors import InvalidRequest, SecondkeyError
+from secondkey_client._protocol.exact_json import reads_as
 
 Event = Mapping[str, Any]
 """A hook's input."""

@@ -2,11 +2,11 @@
 
 from typing import TypeVar
 
-from secondkey_client._admitted import Admitted
-from secondkey_client._drivers import Transport, aperform, aperform_to_the_end, perform
-from secondkey_client._gate import Gate
-from secondkey_client._state import CardState
-from secondkey_client._steps import Steps
+from secondkey_client._flow.admitted import Admitted
+from secondkey_client._flow.approval import Gate
+from secondkey_client._protocol.drivers import Transport, aperform, aperform_to_the_end, perform
+from secondkey_client._protocol.state import CardState
+from secondkey_client._protocol.steps import Steps
 
 T = TypeVar("T")
 

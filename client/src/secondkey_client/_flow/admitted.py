@@ -2,9 +2,9 @@
 
 from typing import Any, Literal, get_args
 
-from secondkey_client._json import storable
-from secondkey_client._state import CardState
-from secondkey_client._uncertain import is_uncertain
+from secondkey_client._flow.uncertain_errors import is_uncertain
+from secondkey_client._protocol.exact_json import storable
+from secondkey_client._protocol.state import CardState
 
 Result = Literal["succeeded", "failed", "not_executed", "unknown"]
 

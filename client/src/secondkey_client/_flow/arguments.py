@@ -13,7 +13,7 @@ from typing import Any
 from uuid import UUID
 from zoneinfo import ZoneInfo
 
-from secondkey_client._json import MASK, canonical, dumps, snapshot
+from secondkey_client._protocol.exact_json import MASK, canonical, dumps, snapshot
 
 # Not any type with a text of its own: that of an array, for one, leaves the middle out.
 _WHOLE_AS_TEXT = (PurePath, UUID, Fraction, complex, ZoneInfo, IPv4Address, IPv4Network, IPv6Address, IPv6Network)

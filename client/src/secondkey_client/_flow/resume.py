@@ -7,11 +7,11 @@ import hashlib
 import uuid
 from typing import Any
 
-from secondkey_client._api import Api
-from secondkey_client._draft import Draft
-from secondkey_client._json import canonical
-from secondkey_client._state import Reading
-from secondkey_client._steps import Steps
+from secondkey_client._flow.draft import Draft
+from secondkey_client._protocol.api import Api
+from secondkey_client._protocol.exact_json import canonical
+from secondkey_client._protocol.state import Reading
+from secondkey_client._protocol.steps import Steps
 
 
 class PickUp:

@@ -3,13 +3,13 @@
 import math
 from datetime import datetime
 
-from secondkey_client import _refusals as refusals
-from secondkey_client._api import Api
-from secondkey_client._draft import Draft, Items, dated
-from secondkey_client._manner import Callbacks
-from secondkey_client._parting import Trail
-from secondkey_client._state import Reading
-from secondkey_client._steps import Call, Steps
+from secondkey_client._flow import refusals
+from secondkey_client._flow.cleanup import Trail
+from secondkey_client._flow.draft import Draft, Items, dated
+from secondkey_client._flow.options import Callbacks
+from secondkey_client._protocol.api import Api
+from secondkey_client._protocol.state import Reading
+from secondkey_client._protocol.steps import Call, Steps
 
 # Ends a callback that never satisfies the server, and evidence that changes at every reading.
 MOST_REVISIONS_WITHOUT_WAITING = 5

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote, urlencode
 
-from secondkey_client import _json, _state
-from secondkey_client._errors import InvalidRequest, SecondkeyError, Unauthorized, Unavailable
-from secondkey_client._retries import Patience, Retries, Setback, may_pass, seconds_asked, unavailable
-from secondkey_client._state import Reading
-from secondkey_client._steps import NoReply, Reply, Send, Sleep, Steps
+from secondkey_client._protocol import exact_json
+from secondkey_client._protocol.errors import InvalidRequest, SecondkeyError, Unauthorized, Unavailable
+from secondkey_client._protocol.retries import Patience, Retries, Setback, may_pass, seconds_asked, unavailable
+from secondkey_client._protocol.state import Reading, parse
+from secondkey_client._protocol.steps import NoReply, Reply, Send, Sleep, Steps
 
 Body = dict[str, Any]
 
@@ -136,7 +136,7 @@ class Api:
         return answer
 
     def _try(self, path: str, body: Body | None = None, *, held: int = 0) -> Steps[Answer | Setback]:
-        encoded = None if body is None else _json.dumps(body).encode()
+        encoded = None if body is None else exact_json.dumps(body).encode()
         result: Reply | NoReply = yield Send(path, encoded, self.patience.timeout(held))
         if isinstance(result, NoReply):
             if may_pass(result):
@@ -162,7 +162,7 @@ def _path(card_id: str) -> str:
 
 def _object_in(body: bytes) -> Body | None:
     with contextlib.suppress(ValueError, ArithmeticError, RecursionError):
-        if isinstance(data := _json.loads(body), dict):
+        if isinstance(data := exact_json.loads(body), dict):
             return data
     return None
 
@@ -179,7 +179,7 @@ def _accepted(answer: Answer) -> Body:
 
 def _parsed(data: object, card_id: str | None = None) -> Reading:
     try:
-        state = _state.parse(data)
+        state = parse(data)
     except ValueError as fault:
         raise _bad_reply(str(fault)) from None
     if card_id not in (None, state.id):

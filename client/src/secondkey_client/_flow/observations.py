@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
-from secondkey_client._api import Api
-from secondkey_client._draft import dated
-from secondkey_client._errors import InvalidRequest
-from secondkey_client._state import Reading
-from secondkey_client._steps import Steps
+from secondkey_client._flow.draft import dated
+from secondkey_client._protocol.api import Api
+from secondkey_client._protocol.errors import InvalidRequest
+from secondkey_client._protocol.state import Reading
+from secondkey_client._protocol.steps import Steps
 
 Finding = Literal["happened", "not_happened", "still_unknown"]
 

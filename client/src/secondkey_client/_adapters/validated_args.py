@@ -3,10 +3,10 @@
 from collections.abc import Callable, Mapping
 from typing import Any, Generic, TypeVar
 
-from secondkey_client._admitted import Admitted
-from secondkey_client._described import described
-from secondkey_client._errors import InvalidRequest, Refused
-from secondkey_client._json import dumps, reads_as
+from secondkey_client._flow.admitted import Admitted
+from secondkey_client._flow.arguments import described
+from secondkey_client._protocol.errors import InvalidRequest, Refused
+from secondkey_client._protocol.exact_json import dumps, reads_as
 
 T = TypeVar("T")
 

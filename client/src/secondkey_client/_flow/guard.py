@@ -9,11 +9,11 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, TypeVar, cast
 
-from secondkey_client._action import Action
-from secondkey_client._admitted import Admitted
-from secondkey_client._described import described, is_plain
-from secondkey_client._errors import NotReported
-from secondkey_client._json import reads_as
+from secondkey_client._flow.action import Action
+from secondkey_client._flow.admitted import Admitted
+from secondkey_client._flow.arguments import described, is_plain
+from secondkey_client._protocol.errors import NotReported
+from secondkey_client._protocol.exact_json import reads_as
 
 F = TypeVar("F", bound=Callable[..., Any])
 Options = Callable[[dict[str, Any]], Mapping[str, Any]]

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from secondkey_client._action import Action
-from secondkey_client._admitted import Admitted
 from secondkey_client._client import Secondkey
-from secondkey_client._json import MASK, dumps
+from secondkey_client._flow.action import Action
+from secondkey_client._flow.admitted import Admitted
+from secondkey_client._protocol.exact_json import MASK, dumps
 
 PerCall = Callable[[str, dict[str, Any]], Mapping[str, Any] | None]
 """Given a tool's name and arguments, returns keywords for `Secondkey.action`."""

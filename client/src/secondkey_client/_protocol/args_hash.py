@@ -6,7 +6,7 @@ from decimal import Decimal
 from hashlib import sha256
 from typing import Any
 
-from secondkey_client._json import snapshot
+from secondkey_client._protocol.exact_json import snapshot
 
 
 def args_hash(args: Mapping[str, Any]) -> str:

@@ -7,7 +7,7 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
-from secondkey_client._json import reads_as, snapshot
+from secondkey_client._protocol.exact_json import reads_as, snapshot
 
 Items = dict[str, dict[str, Any]]
 """Evidence items by id."""

@@ -1,7 +1,7 @@
 """Which exception a card's state calls for, and what it tells the model."""
 
-from secondkey_client import _errors as errors
-from secondkey_client._state import Reading
+from secondkey_client._protocol import errors
+from secondkey_client._protocol.state import Reading
 
 _BY_STATUS: dict[str, type[errors.Refused]] = {
     "blocked": errors.Blocked,

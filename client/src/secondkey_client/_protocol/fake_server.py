@@ -7,8 +7,8 @@ from fnmatch import fnmatchcase
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
-from secondkey_client._json import dumps, loads, reads_as
-from secondkey_client._steps import NoReply, Reply, Send
+from secondkey_client._protocol.exact_json import dumps, loads, reads_as
+from secondkey_client._protocol.steps import NoReply, Reply, Send
 
 Body = dict[str, Any]
 

@@ -5,12 +5,12 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from secondkey_client import _errors as errors
-from secondkey_client._amendments import amend
-from secondkey_client._api import Api
-from secondkey_client._drivers import Transport, aperform, perform
-from secondkey_client._observations import observe
-from secondkey_client._steps import Steps
+from secondkey_client._flow.observations import observe
+from secondkey_client._flow.revisions import amend
+from secondkey_client._protocol import errors
+from secondkey_client._protocol.api import Api
+from secondkey_client._protocol.drivers import Transport, aperform, perform
+from secondkey_client._protocol.steps import Steps
 
 REVISE, OBSERVE = "secondkey_revise", "secondkey_observe"
 SOURCE = "the model's own statement"

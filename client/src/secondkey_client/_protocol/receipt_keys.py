@@ -7,9 +7,9 @@ import time
 
 import jwt
 
-from secondkey_client._errors import Unavailable
-from secondkey_client._http import Http
-from secondkey_client._steps import NoReply, Send
+from secondkey_client._protocol.errors import Unavailable
+from secondkey_client._protocol.http import Http
+from secondkey_client._protocol.steps import NoReply, Send
 
 ALGORITHM = "EdDSA"
 KEPT_FOR = 60

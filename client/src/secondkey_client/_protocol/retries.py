@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from datetime import datetime, timezone
 from email.utils import parsedate_to_datetime
 
-from secondkey_client._errors import Unavailable
-from secondkey_client._steps import NoReply, Reply, Sleep, Steps
+from secondkey_client._protocol.errors import Unavailable
+from secondkey_client._protocol.steps import NoReply, Reply, Sleep, Steps
 
 FIRST_PAUSE = 0.1
 LONGEST_PAUSE = 3.0

@@ -6,7 +6,7 @@ from collections.abc import Awaitable
 from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
 
-from secondkey_client._steps import Call, NoReply, Reply, Send, Sleep, Steps
+from secondkey_client._protocol.steps import Call, NoReply, Reply, Send, Sleep, Steps
 
 T = TypeVar("T")
 

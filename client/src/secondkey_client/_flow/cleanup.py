@@ -4,12 +4,12 @@ import contextlib
 import logging
 from dataclasses import dataclass
 
-from secondkey_client import _errors as errors
-from secondkey_client._admitted import Admitted, outcome_of
-from secondkey_client._api import Api
-from secondkey_client._retries import Patience
-from secondkey_client._state import Reading
-from secondkey_client._steps import Steps
+from secondkey_client._flow.admitted import Admitted, outcome_of
+from secondkey_client._protocol import errors
+from secondkey_client._protocol.api import Api
+from secondkey_client._protocol.retries import Patience
+from secondkey_client._protocol.state import Reading
+from secondkey_client._protocol.steps import Steps
 
 PARTING_TIMEOUT = 3.0
 
