@@ -10,7 +10,7 @@ MANIFESTS = pyproject.toml client/pyproject.toml constraints.txt
 WHOLE_CLIENT = ./client[claude,langchain,mcp,openai,pydantic-ai,receipts]
 # By file, because the tests of a file may share a server.
 PYTEST_OPTIONS = --numprocesses auto --maxprocesses 6 --dist loadfile
-# The files tests/browser/test_NAME.py that hold a reviewer's flows.
+# The files tests/system/browser/test_NAME.py that hold a reviewer's flows.
 REVIEWING = decisions every_act asking_less under_the_hand what_is_shown values drafts erasure
 # Containers often set it, and each of the tests' many processes would compile Secondkey anew.
 unexport PYTHONDONTWRITEBYTECODE
@@ -32,19 +32,19 @@ test-browser: $(VENV)/.development
 # On two web processes and two workers, with PostgreSQL and Redis. For example: make test-browser-larger ONLY=editor
 test-browser-larger: $(VENV)/.development
 	$(BIN)/python -m pytest $(PYTEST_OPTIONS) --size larger \
-		$(patsubst %,tests/browser/test_%.py,$(or $(ONLY),$(REVIEWING) editor))
+		$(patsubst %,tests/system/browser/test_%.py,$(or $(ONLY),$(REVIEWING) editor))
 
 # Playwright cannot turn an ordinary Firefox's JavaScript off, so the tests that need that would prove nothing.
 test-firefox: $(VENV)/.development
 	$(BIN)/python -m pytest $(PYTEST_OPTIONS) --browser-name firefox -k 'not (without_javascript or script])' \
-		$(patsubst %,tests/browser/test_%.py,$(or $(ONLY),$(REVIEWING)))
+		$(patsubst %,tests/system/browser/test_%.py,$(or $(ONLY),$(REVIEWING)))
 
 # Kills and restarts servers, Redis and the database. Most of that is waiting, so it takes more processes than cores.
 test-faults: $(VENV)/.fuzzers
 	$(BIN)/python -m pytest --numprocesses 3 -m 'faults and not browser'
 
 test-adapters: $(VENV)/.frameworks
-	$(BIN)/python -m pytest $(PYTEST_OPTIONS) tests/adapters
+	$(BIN)/python -m pytest $(PYTEST_OPTIONS) tests/client/adapters
 
 # Downloads the dependencies afresh, as a user would.
 test-install: $(VENV)/.development
@@ -61,20 +61,20 @@ messages: $(VENV)/.development
 	$(BIN)/python -m tests.support.catalogues
 
 bench: $(VENV)/.development
-	$(BIN)/python -m tests.benchmarks $(ONLY)
+	$(BIN)/python -m tests.system.benchmarks $(ONLY)
 
 overload: $(VENV)/.development
-	$(BIN)/python -m tests.overload $(OPTIONS)
+	$(BIN)/python -m tests.system.overload $(OPTIONS)
 
 chaos: $(VENV)/.development
-	$(BIN)/python -m tests.chaos $(OPTIONS)
+	$(BIN)/python -m tests.system.chaos $(OPTIONS)
 
 chaos-planted: $(VENV)/.development
-	$(BIN)/python -m tests.chaos.planted $(ONLY)
+	$(BIN)/python -m tests.system.chaos.planted $(ONLY)
 
 # A minute for each parser, then the API on both databases. For example: make fuzz ONLY="matrix --seconds 600"
 fuzz: $(VENV)/.fuzzers
-	$(BIN)/python -m tests.fuzz $(ONLY)
+	$(BIN)/python -m tests.system.fuzz $(ONLY)
 
 constraints:
 	fresh=$$(mktemp -d) && trap 'rm -rf "$$fresh"' EXIT && $(PYTHON) -m venv "$$fresh" && \

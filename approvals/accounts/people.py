@@ -16,7 +16,6 @@ from admission.admin.changes import ChangeGroups, Invite, ResetPassword, SetActi
 from admission.base import jsontext
 from admission.base.errors import Conflict, invalid
 from admission.base.reasons import gettext_noop, reason
-from admission.base.reasons import gettext_noop as _
 from admission.card.lifecycle import Status
 from admission.policy.matrix import STARTER_GROUP
 from admission.routing import quorum

@@ -88,8 +88,8 @@ def _follow_a_step_before_the_start() -> None:
 
 
 def _lead_of_the_last_sweep() -> timedelta:
-    swept_at = swept_at()
-    return swept_at - timezone.now() if swept_at else timedelta()
+    last = swept_at()
+    return last - timezone.now() if last else timedelta()
 
 
 def _follow(back: timedelta, now: datetime) -> None:

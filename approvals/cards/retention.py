@@ -13,7 +13,7 @@ def days() -> int | None:
 
 
 def ripe(age_in_days: int, now: datetime) -> QuerySet[Card]:
-    """`admission.commands.erase` has the last word on each. A standing approval in force keeps the card that shows it."""
+    """`admission` has the last word on each. A standing approval in force keeps the card that shows it."""
     old = Card.objects.filter(holds_content=True, is_open=False, changed_at__lte=now - timedelta(days=age_in_days))
     at_rest = old.filter(needs_attention=False, awaits_acceptance=False, due_at=None)
     return at_rest.exclude(id__in=standing_approvals.in_force(now).values("card"))

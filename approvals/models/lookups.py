@@ -39,7 +39,7 @@ class Claim(models.Model):
 
 
 class ClaimedTarget(models.Model):
-    """A key of `admission.routing.target_index`, for as long as a takeover or an unknown effect of the card blocks targets."""
+    """A key of `target_index`, for as long as a takeover or an unknown effect of the card blocks targets."""
 
     card = models.ForeignKey(Card, models.PROTECT, related_name="+")
     key = models.BigIntegerField(db_index=True)

@@ -8,9 +8,9 @@ import pytest
 from secondkey_client import Secondkey, SecondkeyError, Unavailable, evidence
 from secondkey_client.testing import FakeSecondkey
 
+from tests.approvals.web.desk import CHOICE, desk_matrix
 from tests.support.paths import ROOT
 from tests.support.reviewing import reviewing
-from tests.web.desk import CHOICE, desk_matrix
 
 
 @pytest.fixture(scope="module")

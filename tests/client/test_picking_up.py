@@ -8,8 +8,8 @@ import secondkey_client as client
 from secondkey_client import Secondkey, evidence, file_evidence, told_to_model
 from secondkey_client._adapters.tool_calls import ToolCalls
 
+from tests.approvals.web.desk import CHOICE, desk_matrix
 from tests.client.attempts import refusal, run
-from tests.web.desk import CHOICE, desk_matrix
 
 
 @pytest.fixture(scope="module")

@@ -1,0 +1,54 @@
+"""Every later release must pass this for every kept data directory. Mend the product, never the kept files."""
+
+import pytest
+import time_machine
+
+from approvals.models import Receiver
+from approvals.notify import dispatch
+from tests.approvals.web.accounts.browsing import Browser
+from tests.support import kept
+from tests.support.authenticators import totp
+from tests.support.callers import Agent, Person
+from tests.support.in_process import URL, DjangoTransport, Site
+
+
+def test_a_data_directory_is_kept():
+    assert kept.RELEASES
+
+
+@pytest.mark.parametrize("release", kept.RELEASES, ids=lambda folder: folder.name)
+def test_a_kept_data_directory_opens_whole(release, run_in, tmp_path):
+    expected = kept.unpack(release, data_dir := tmp_path / "data")
+    (checkpoint := tmp_path / "checkpoint").write_text(expected["checkpoint"])
+    with time_machine.travel(expected["at"]):
+        run_in(data_dir, "migrate")
+        assert "is whole" in run_in(data_dir, "audit", "verify", "--checkpoints", checkpoint)
+        with kept.working_in(data_dir):
+            bot = Agent(URL, expected["token"], transport=DjangoTransport())
+            admin = Person(URL, **expected["admin"], transport=DjangoTransport())
+            for name, card in expected["cards"].items():
+                assert kept.lasting(bot.read(card["id"])) == card["state"], name
+                assert [each["type"] for each in bot.events(card["id"])] == card["events"], name
+                page = admin.http.get(f"/cards/{card['id']}")
+                assert (page.status_code, card["id"] in page.text) == (200, True), name
+
+            assert {each.kind: each.address for each in Receiver.objects.all()} == expected["addresses"]
+            assert Receiver.objects.get(kind="webhook").secret == expected["webhook_secret"]
+
+            factor = expected["second_factor"]
+            for code in (totp(factor["totp_secret"]), factor["recovery_code"]):
+                (browser := Browser(Site())).sign_in(factor["name"])
+                assert not browser.is_in
+                browser.give(code)
+                assert browser.is_in
+
+            erased = bot.read(expected["cards"]["erased"]["id"])
+            assert expected["erasure"].items() <= erased["erased"].items()
+            assert "args" not in erased["card"]["action"]
+            assert kept.ERASED_TEXT not in (release / "database.sql").read_text("utf-8")
+
+            for name in ("approved", "covered", "automatic"):
+                assert bot.preflight(expected["cards"][name]["id"])["allowed"], name
+            assert bot.preflight(expected["cards"]["succeeded"]["id"], expect=409)["code"] == "already_admitted"
+            dispatch.spread_all_so_far()
+        assert "is whole" in run_in(data_dir, "audit", "verify", "--checkpoints", checkpoint)

@@ -1,0 +1,116 @@
+"""One run on one size. It leaves the history, the audit export and the processes' logs in a directory."""
+
+import contextlib
+import time
+from random import Random
+from uuid import UUID
+
+from tests.support.callers import http_client
+from tests.support.process import PATIENCE
+from tests.system.chaos import policy
+from tests.system.chaos.changes import Operator
+from tests.system.chaos.checker.history import AUDIT_EXPORT, HISTORY
+from tests.system.chaos.client import summary
+from tests.system.chaos.crowd import Crowd
+from tests.system.chaos.installations import FROZEN, SIZES
+from tests.system.chaos.recorder import Abandoned, Recorder
+
+GRACE = 15
+"""Seconds, outside outages, after which a timer or a wake-up counts as missed."""
+_OPERATIONS_PER_CHANGE = 300
+_PROGRESS_EVERY = 15
+_CARDS = "SELECT card.id, agent.name FROM approvals_card card JOIN approvals_agent agent ON agent.id = card.agent_id"
+
+
+def run(size, directory, *, seed, operations, grace=GRACE, faults=None, plant=None, migrated=None):
+    """Goes beyond `operations` until each kind of fault and of change has happened. `faults` names fewer kinds."""
+    directory.mkdir(parents=True)
+    installation, recorder = SIZES[size](directory, plant, migrated), Recorder(directory / HISTORY)
+    with contextlib.closing(recorder), contextlib.closing(installation):
+        recorder.write("setup", size=size, seed=seed, grace=grace, groups=policy.GROUPS, owner=policy.OWNER)
+        installation.start()
+        # Longer than the grace, or a wait that ran out would hide that nobody woke it.
+        crowd = Crowd(installation, recorder, f"{size}-{seed}", longest_wait=min(2 * grace, 300))
+        try:
+            _work(
+                size,
+                installation,
+                recorder,
+                crowd,
+                seed,
+                operations,
+                [*installation.faults, FROZEN] if faults is None else faults,
+            )
+        except BaseException as failure:
+            # Killing the servers ends the requests for which the threads wait.
+            recorder.abandoned.set()
+            recorder.finishing.set()
+            installation.server.kill()
+            crowd.close()
+            if isinstance(failure, Abandoned):
+                raise crowd.failures[0] from None
+            raise
+        _let_timers_fire(installation, recorder, grace)
+        _read_every_card(installation, recorder)
+        installation.assert_running()
+        installation.export_audit_log(directory / AUDIT_EXPORT)
+
+
+def _work(size, installation, recorder, crowd, seed, operations, faults):
+    operator, unseen = Operator(installation, recorder, Random(f"changes-{seed}")), set(faults)
+    operator.change_matrix()
+    crowd.start()
+    fault_pace = min(installation.operations_per_fault, operations // (len(faults) + 2))
+    meddlers = [crowd.beside(operator.keep_changing, crowd, min(_OPERATIONS_PER_CHANGE, operations // 6))]
+    if faults:
+        installation.faults[FROZEN] = lambda _random: operator.stop_behind_a_frozen_process(crowd)
+        meddlers.append(crowd.beside(_keep_breaking, installation, recorder, faults, Random(seed), fault_pace, unseen))
+    _watch(size, recorder, operations, lambda: not unseen and operator.rounds)
+    for each in meddlers:
+        each.result()
+    crowd.finish()
+    recorder.sleep(0)
+
+
+def _keep_breaking(installation, recorder, faults, random, pace, unseen):
+    while True:
+        for kind in random.sample(faults, len(faults)):
+            if not recorder.let_pass(pace * random.uniform(0.5, 1.5)):
+                return
+            installation.assert_running()
+            began = time.time()
+            installation.faults[kind](random)
+            recorder.fault(kind, began, outage=kind in installation.outages)
+            unseen.discard(kind)
+
+
+def _watch(size, recorder, operations, has_seen_all):
+    started = told = moved = time.monotonic()
+    count = 0
+    while count < operations or not has_seen_all():
+        recorder.sleep(0.1)
+        now = time.monotonic()
+        if recorder.operations > count:
+            count, moved = recorder.operations, now
+        assert now - moved < 3 * PATIENCE, "No operation has ended for minutes."
+        if now - told > _PROGRESS_EVERY:
+            told = now
+            print(f"{size}: {count:,} of {operations:,} operations, {count / (now - started):.0f} a second", flush=True)
+    recorder.finishing.set()
+
+
+def _let_timers_fire(installation, recorder, grace):
+    began = time.time()
+    while installation.has_timers_due(began) and time.time() < began + grace:
+        time.sleep(0.2)
+    recorder.write("quiet", began=began, ended=time.time())
+
+
+def _read_every_card(installation, recorder):
+    """As an admin, since some agents have lost their tokens."""
+    with http_client(installation.server.url, headers=installation.admin) as http:
+        for card_id, agent in installation.server.query(_CARDS):
+            state = http.get(f"/api/v1/cards/{UUID(str(card_id))}").raise_for_status().json()
+            more = {"key": state["card"]["key"], "result": (state["outcome"] or {}).get("result")}
+            reasons = [each["reason"] for each in state["decisions"]]
+            recorder.write("final", agent=agent, reasons=reasons, **more, **summary(state))

@@ -1,0 +1,287 @@
+"""The checker, on a sound history and on doctored ones."""
+
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.paths import ROOT
+from tests.system.chaos import checker, policy
+from tests.system.chaos.checker.history import History
+from tests.system.chaos.plants import PLANTS
+from tests.system.chaos.sample import OTHER_ACTION, Sample, signed
+
+
+@pytest.fixture
+def sample():
+    return Sample()
+
+
+def violations(sample, check, export=None):
+    history = History(sample.seen.values(), export or sample.export())
+    return " ".join(checker.check(history)[check].violations)
+
+
+def with_pair(**terms):
+    return policy.LOOSE | {"pair": policy.LOOSE["pair"] | terms}
+
+
+def test_it_loads_nothing_of_secondkey():
+    program = "import sys, tests.system.chaos.checker; print(*{name.partition('.')[0] for name in sys.modules})"
+    loaded = subprocess.check_output([sys.executable, "-c", program], cwd=ROOT, text=True).split()
+    assert "tests" in loaded
+    assert not {"admission", "approvals", "secondkey_client", "django"}.intersection(loaded)
+
+
+def test_each_check_has_a_planted_fault():
+    assert {plant.check for plant in PLANTS.values()} == set(checker.CHECKS)
+
+
+@pytest.mark.parametrize("name", PLANTS)
+def test_the_seam_of_a_planted_fault_is_still_there(name):
+    assert PLANTS[name].original()
+
+
+def test_a_sound_history_passes_each_check(sample):
+    assert {
+        name: each
+        for name, each in checker.check(History(sample.seen.values(), sample.export())).items()
+        if not each.passed
+    } == {}
+
+
+def test_a_check_that_met_no_case_fails(sample):
+    del sample.seen["paused"]
+    result = checker.check(History(sample.seen.values(), sample.export()))["stop switch"]
+    assert (result.cases, result.violations, result.passed) == (0, [], False)
+
+
+class TestApprovals:
+    @pytest.mark.parametrize("voter", ["ben", "ada", policy.OWNER], ids=["again", "outsider", "owner"])
+    def test_a_vote_that_does_not_count(self, sample, voter):
+        sample.seen["cy"]["who"] = sample.logged["cy"]["record"]["by"] = voter
+        assert "with 1 of 2" in violations(sample, "enough approvals")
+
+    @pytest.mark.parametrize(
+        "change",
+        [
+            {"who": "ada"},
+            {"status": 409},
+            {"sent": 50},
+            {"request": {"decision": "approve", "digest": "old", "reason": ""}},
+        ],
+    )
+    def test_a_logged_vote_that_nobody_cast(self, sample, change):
+        sample.seen["cy"] |= change
+        assert "with 1 of 2" in violations(sample, "enough approvals")
+
+    @pytest.mark.parametrize("status", [None, 503])
+    def test_a_vote_whose_reply_was_lost_counts(self, sample, status):
+        sample.seen["cy"]["status"] = status
+        assert not violations(sample, "enough approvals")
+
+    @pytest.mark.parametrize("verdict", ["stop", "reject", "request_evidence"])
+    def test_an_approval_that_was_ended(self, sample, verdict):
+        sample.log("veto", "a", 5, "decided", 13, record={"by": "ben", "verdict": verdict})
+        assert f"{verdict}, had ended" in violations(sample, "enough approvals")
+
+    def test_an_approval_of_an_earlier_revision(self, sample):
+        sample.log("revised", "a", 5, "revised", 13, record={"digest": "new"}, content={"action": OTHER_ACTION})
+        assert "revised, had ended" in violations(sample, "enough approvals")
+        sample.logged["admitted"]["record"]["digest"] = "new"
+        assert "with 0 of 2" in violations(sample, "enough approvals")
+
+    @pytest.mark.parametrize(
+        ("terms", "says"), [({"count": 3}, "2 of 3"), ({"route": "block"}, "blocked"), ({"valid_for": 1}, "run out")]
+    )
+    def test_a_stricter_matrix_binds_once_it_is_certain(self, sample, terms, says):
+        sample.publish("stricter", 16.5, with_pair(**terms))
+        assert says in violations(sample, "enough approvals")
+        sample.seen["stricter"]["ended"] = 17.5
+        assert not violations(sample, "enough approvals")
+
+    def test_a_looser_matrix_frees_no_open_card(self, sample):
+        sample.publish("looser", 10.5, with_pair(count=1))
+        del sample.logged["cy"]
+        assert "with 1 of 2" in violations(sample, "enough approvals")
+
+    def test_an_escalation_widens_only_later_votes(self, sample):
+        sample.publish("first matrix", 0, with_pair(escalate=[{"after": 1, "to": "reviewers"}]))
+        sample.seen["cy"]["who"] = sample.logged["cy"]["record"]["by"] = "ada"
+        sample.log("joined", "a", 3, "escalated", 11.5, data={"to": "reviewers"})
+        assert not violations(sample, "enough approvals")
+        sample.logged["joined"] |= {"seq": 5, "at": 12.5}
+        assert "with 1 of 2" in violations(sample, "enough approvals")
+
+
+class TestPreflights:
+    def test_a_second_attempt(self, sample):
+        sample.preflight("second attempt", 18, "2", allowed=True)
+        assert "attempts ['1', '2']" in violations(sample, "admitted once")
+        sample.seen["allowed"] |= {"status": None, "allowed": None}
+        assert "attempts ['1', '2']" in violations(sample, "admitted once")
+
+    def test_the_same_attempt_only_as_a_replay(self, sample):
+        sample.preflight("again", 18, "1", allowed=True)
+        assert "twice" in violations(sample, "admitted once")
+        sample.seen["again"]["replayed"] = True
+        assert not violations(sample, "admitted once")
+
+    def test_other_arguments_than_were_submitted(self, sample):
+        sample.preflight("allowed", 17, "1", allowed=True, action=OTHER_ACTION)
+        assert "another action" in violations(sample, "same arguments")
+        sample.seen["allowed"] |= {"status": None, "allowed": None}
+        assert "another action" in violations(sample, "same arguments")
+
+    def test_other_arguments_than_a_reviewer_saw(self, sample):
+        sample.seen["ben"]["state"]["action"] = OTHER_ACTION
+        assert "another action" in violations(sample, "same arguments")
+
+    def test_a_stop_switch_binds_while_it_is_certainly_on(self, sample):
+        sample.preflight("paused", 15, "1", allowed=True)
+        assert "was allowed while" in violations(sample, "stop switch")
+        sample.seen["paused"]["ended"] = 16
+        assert not violations(sample, "stop switch")
+
+    def test_a_stop_switch_binds_its_own_agent(self, sample):
+        sample.preflight("paused", 15, "1", allowed=True)
+        sample.seen["pause"]["request"]["agent"] = sample.seen["resume"]["request"]["agent"] = "another"
+        assert not violations(sample, "stop switch")
+
+    def test_an_admission_under_the_switch_whose_reply_was_lost(self, sample):
+        sample.seen["paused"] |= {"status": None}
+        sample.logged["admitted"]["at"] = 15
+        assert "says the log" in violations(sample, "stop switch")
+
+
+class TestWrites:
+    @pytest.mark.parametrize("event", ["submitted b", "ben", "admitted", "first matrix", "pause", "resume"])
+    def test_one_that_the_log_lacks(self, sample, event):
+        del sample.logged[event]
+        assert "was lost" in violations(sample, "no write lost")
+
+    @pytest.mark.parametrize("change", [{"seq": 4}, {"reasons": ["ben"]}, {"admission": None}])
+    def test_one_that_the_final_state_lacks(self, sample, change):
+        sample.seen["final a"] |= change
+        assert "was lost" in violations(sample, "no write lost")
+
+    def test_two_cards_for_one_key(self, sample):
+        sample.seen["final b"]["key"] = "a"
+        assert "exactly one card" in violations(sample, "no write lost")
+
+    def test_a_read_that_goes_back(self, sample):
+        sample.seen["read"]["state"]["seq"] = 3
+        assert "read at event 3, after 4" in violations(sample, "no write lost")
+
+
+@pytest.mark.parametrize("event", ["reminded", "escalated", "expired"])
+class TestEachTimer:
+    def test_doubled(self, sample, event):
+        sample.logged["again"] = sample.logged[event]
+        assert "was doubled" in violations(sample, "timers")
+
+    def test_missed(self, sample, event):
+        del sample.logged[event]
+        assert "was missed" in violations(sample, "timers")
+
+    def test_early(self, sample, event):
+        sample.logged[event]["at"] -= 0.5
+        assert "early" in violations(sample, "timers")
+
+    def test_late_but_for_an_outage(self, sample, event):
+        due = sample.logged[event]["at"]
+        sample.logged[event]["at"] += 10
+        assert "late" in violations(sample, "timers")
+        sample.outage(due, due + 8)
+        assert not violations(sample, "timers")
+
+
+class TestTimers:
+    def test_a_step_is_owed_before_an_act(self, sample):
+        del sample.logged["escalated"], sample.logged["expired"]
+        sample.log("withdrawn", "b", 4, "withdrawn", 21.9)
+        assert not violations(sample, "timers")
+        sample.logged["withdrawn"]["at"] = 22.1
+        assert "escalation to on-call was missed" in violations(sample, "timers")
+
+    def test_one_that_only_the_last_read_fired(self, sample):
+        sample.seen["quiet"] |= {"began": 80.05, "ended": 80.1}
+        assert "until the card was read" in violations(sample, "timers")
+
+
+class TestWaiters:
+    @pytest.mark.parametrize("status", [200, None])
+    def test_one_left_asleep_but_for_an_outage(self, sample, status):
+        sample.seen["wait"] |= {"ended": 20, "status": status}
+        assert "not woken for 8.0 s" in violations(sample, "waiters woken")
+        sample.outage(13, 19)
+        assert not violations(sample, "waiters woken")
+
+    def test_after_makes_any_event_news(self, sample):
+        sample.seen["wait"]["ended"] = 16.5
+        assert not violations(sample, "waiters woken")
+        sample.seen["wait"]["request"]["after"] = 2
+        assert "not woken for 5.5 s" in violations(sample, "waiters woken")
+
+    def test_one_may_sleep_on_if_the_card_waits_again(self, sample):
+        sample.seen["wait"]["ended"] = 20
+        sample.log("tightened", "a", 5, "routed", 12.5, data={"status": "requires_approval"})
+        assert not violations(sample, "waiters woken")
+
+    def test_one_woken_for_nothing(self, sample):
+        sample.seen["wait"]["state"]["next"] = "wait"
+        assert "no news" in violations(sample, "waiters woken")
+
+
+class TestStops:
+    def test_a_stop_switch_that_waited_for_the_thaw(self, sample):
+        sample.seen["freeze"]["thawed"] = 14
+        assert "waited for a frozen process" in violations(sample, "frozen process")
+
+    def test_a_write_that_was_under_way_at_the_revocation(self, sample):
+        sample.log("late", "b", 6, "revised", 90.05, record={"digest": "other"}, content={"action": OTHER_ACTION})
+        assert "after the token of robot had been revoked" in violations(sample, "revocation")
+
+    def test_a_request_that_was_accepted_after_the_revocation(self, sample):
+        sample.seen["revoked"]["status"] = 200
+        assert "accepted after its revocation" in violations(sample, "revocation")
+
+
+class TestChain:
+    @pytest.mark.parametrize(
+        ("doctor", "says"),
+        [
+            (lambda lines: lines[3]["entry"].update(agent="another"), "its digest"),
+            (lambda lines: lines[3].update(hash="0" * 64), "does not follow"),
+            (lambda lines: lines[2]["contents"][0].update(salt="other"), "that it sealed"),
+            (lambda lines: lines.pop(1), "where record 1 should"),
+            (lambda lines: lines.pop(-2), "another chain"),
+            (lambda lines: lines.pop(), "last line"),
+            (lambda lines: lines[-1].update(head=lines[-1]["head"][:-86] + signed({})[-86:]), "false signature"),
+        ],
+    )
+    def test_a_doctored_export(self, sample, doctor, says):
+        export = sample.export()
+        doctor(export)
+        assert says in violations(sample, "chain whole", export)
+
+    @pytest.mark.parametrize("event", ["reminded", "expired"])
+    def test_an_event_that_was_never_linked(self, sample, event):
+        del sample.logged[event]
+        assert "Card b has the events" in violations(sample, "chain whole")
+
+
+@pytest.mark.parametrize(
+    ("change", "says"),
+    [
+        ({"status": 500}, "got 500"),
+        ({"status": 401}, "got 401"),
+        ({"status": 404, "code": "not_found"}, "got 404"),
+        ({"status": 403, "who": "ada", "code": "permission_denied"}, "got 403"),
+        ({"status": 409}, "got 409"),
+        ({"status": None, "lost": "timed out"}, "no answer"),
+    ],
+)
+def test_an_unexpected_answer(sample, change, says):
+    sample.seen["read"] |= change
+    assert says in violations(sample, "no server error")

@@ -1,0 +1,72 @@
+"""`python -m tests.system.fuzz [NAME]...` runs those searches, or all. It ends at the first fault."""
+
+import argparse
+import random
+import re
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from contextlib import ExitStack
+from importlib.util import find_spec
+from pathlib import Path
+
+from tests.support.postgres import MISSING, postgres_is_available, running_postgres
+from tests.support.server import LargerServer, Server
+from tests.system.fuzz import api, targets
+
+NAMES = (*targets.NAMES, "sqlite", "postgres")
+
+
+def fuzz_parser(name, options):
+    if not find_spec("atheris"):
+        sys.exit("atheris is not installed. It needs Linux on x86-64, and Python 3.13 or earlier.")
+    search = [sys.executable, "-m", "tests.system.fuzz.search", name, str(options.seconds), f"-seed={options.seed}"]
+    result = subprocess.run(search, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace")
+    if result.returncode:
+        sys.exit(result.stdout)
+    executions = int(re.search(r"number_of_executed_units: (\d+)", result.stdout)[1])
+    print(f"{name}: {executions:,} executions in {options.seconds} s", flush=True)
+
+
+def fuzz_api(name, options, postgres=None):
+    with ExitStack() as cleanup:
+        directory = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="secondkey-fuzz-")))
+        if postgres:
+            cleanup.callback(postgres.drop_database, database_url := postgres.create_database())
+        server = LargerServer(directory, database_url) if postgres else Server(directory)
+        cleanup.callback(server.close)
+        server.settings |= api.SETTINGS
+        server.cli("migrate")
+        fuzzer = api.Fuzzer(server.start())
+        for caller in api.OPERATIONS:
+            answers = fuzzer.run(caller, seed=options.seed, examples=options.examples)
+            statuses = Counter(status for _operation, status in answers.elements())
+            told = ", ".join(f"{count:,} of {status}" for status, count in sorted(statuses.items()))
+            print(f"{name}, {caller}: {answers.total():,} requests: {told}", flush=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m tests.system.fuzz", description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(NAMES))
+    parser.add_argument("--seconds", type=int, default=60, help="for each parser")
+    parser.add_argument("--examples", type=int, default=200, help="for each operation of the API")
+    parser.add_argument("--seed", type=int, default=random.randrange(1, 2**31))
+    options = parser.parse_args()
+    if unknown := set(options.names) - set(NAMES):
+        parser.error(f"Nothing is called {', '.join(unknown)}. Choose from {', '.join(NAMES)}.")
+    print(f"Seed {options.seed}", flush=True)
+    for name in options.names or NAMES:
+        if name in targets.NAMES:
+            fuzz_parser(name, options)
+        elif name == "sqlite":
+            fuzz_api(name, options)
+        elif postgres_is_available():
+            with running_postgres() as postgres:
+                fuzz_api(name, options, postgres)
+        else:
+            sys.exit(MISSING)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,85 @@
+"""Runs Schemathesis against a real server. That server has no webhook or channel, so it calls nobody."""
+
+import json
+import os
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+
+from tests.support.paths import ROOT
+
+OPERATIONS = {
+    "agent": ("submit", "list", "read", "events", "revise", "withdraw", "preflight", "report", "observe"),
+    "person": ("read", "events", "observe", "decide"),
+}
+SETTINGS = {"SECONDKEY_MAX_OPEN_CARDS": "1000000", "SECONDKEY_WRITES_PER_MINUTE": "1000000"}
+MATRIX = """
+environments:
+  default: {effects: [read_only, reversible_write, irreversible_write, unknown], targets: "*", require: []}
+tools: {"notes.*": {effect: reversible_write, editable: "*"}}
+defaults: {standing_for: 1d}
+rules: [{name: reading, tools: notes.auto, route: auto}, {name: large, when: "size(args) > 50", route: block}]
+"""
+# Not that all which breaks the schema is refused, since the API also reads "READ_ONLY", or one text for a list.
+# Nor that all which fits it is accepted, since a schema cannot say what a card's state allows.
+CHECKS = (
+    "not_a_server_error",
+    "status_code_conformance",
+    "content_type_conformance",
+    "response_schema_conformance",
+    "unsupported_method",
+    "keeps_the_action",
+    "survives_mending",
+)
+
+
+class Fuzzer:
+    def __init__(self, server):
+        server.apply_matrix(MATRIX)
+        self.server = server
+        self.token = server.add_agent("robot")
+        person = server.person().http
+        cookies = "; ".join(f"{name}={value}" for name, value in person.cookies.items())
+        self.headers = {
+            "agent": {"Authorization": f"Bearer {self.token}"},
+            "person": {"Cookie": cookies, "Origin": server.url, "X-CSRFToken": person.headers["X-CSRFToken"]},
+        }
+
+    def run(self, caller, *, seed, examples, phases="examples,coverage,fuzzing"):
+        """Returns how often each operation gave each status. Fails with the report if a check did."""
+        url, tally = self.server.url, self.server.directory / f"{caller}.tally"
+        tally.write_text("")
+        options = [
+            *(f"--include-operation-id={name}" for name in OPERATIONS[caller]),
+            *(f"--header={name}: {value}" for name, value in self.headers[caller].items()),
+            *(f"--checks={','.join(CHECKS)}", f"--phases={phases}", f"--seed={seed}", f"--max-examples={examples}"),
+            *("--max-redirects=0", "--request-timeout=60", "--suppress-health-check=all", "--warnings=off"),
+            *("--generation-database=none", "--generation-with-security-parameters=false", "--no-shrink"),
+        ]
+        given = {"url": url, "token": self.token, "headers": self.headers[caller], "tally": str(tally)}
+        environment = {
+            "FUZZED_SERVER": json.dumps(given),
+            "SCHEMATHESIS_HOOKS": "tests.system.fuzz.api_hooks",
+            "PYTHONPATH": str(ROOT),
+            "no_proxy": "*",
+        }
+        result = subprocess.run(
+            [
+                Path(sys.executable).with_name("schemathesis"),
+                "run",
+                f"{url}/api/v1/openapi.json",
+                f"--url={url}",
+                *options,
+            ],
+            env=os.environ | environment,
+            cwd=self.server.directory,
+            capture_output=True,
+            text=True,
+        )
+        assert result.returncode == 0, result.stdout + result.stderr
+        assert "Traceback" not in self.server.output, self.server.output
+        answers = Counter(tuple(line.split()) for line in tally.read_text().splitlines())
+        succeeded = {operation for operation, status in answers if status.startswith("2")}
+        assert succeeded == set(OPERATIONS[caller]), f"Some operations were only ever refused: {answers}"
+        return answers

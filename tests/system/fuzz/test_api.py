@@ -1,0 +1,13 @@
+import pytest
+
+from tests.system.fuzz import api
+
+pytestmark = pytest.mark.faults
+
+
+@pytest.mark.parametrize("size", ["embedded", "larger"])
+def test_generated_requests_get_documented_answers(make_server, size):
+    fuzzer = api.Fuzzer(make_server(size, **api.SETTINGS).start())
+    for caller in api.OPERATIONS:
+        answers = fuzzer.run(caller, seed=1, examples=5, phases="fuzzing")
+        assert answers["observe", "400"]
