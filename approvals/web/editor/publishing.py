@@ -10,6 +10,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext_lazy as _
 
 from admission.accounts.roles import Right
+from admission.admin.changes import PublishMatrix
 from admission.base.errors import Conflict, Invalid, Refusal
 from admission.card.lifecycle import Status
 from admission.policy.matrix import Matrix
@@ -18,7 +19,6 @@ from approvals.core import policy
 from approvals.display.wording import matrix_diff
 from approvals.display.wording.backtests import arguments, moves
 from approvals.matrices import backtests, checks, drafts, past_routings
-from approvals.matrices import drafts as saving
 from approvals.matrices.drafts import Candidate
 from approvals.models import Backtest, MatrixVersion, Proposal
 from approvals.operations import admin_changes
@@ -63,7 +63,7 @@ def restore(request: HttpRequest, number: int) -> HttpResponse:
 def proposed(request: HttpRequest, proposal_id: int) -> HttpResponse:
     proposal, in_force = get_object_or_404(Proposal, pk=proposal_id), policy.version_in_force()
     change = proposal.change
-    if not isinstance(change, admin_changes.PublishMatrix):
+    if not isinstance(change, PublishMatrix):
         raise Http404
     candidate = Candidate(change.source, change.base or in_force.number, in_force)
     if request.method == "POST":
@@ -88,9 +88,7 @@ def _publishing(request: HttpRequest, candidate: Candidate, context: dict[str, A
         data["seen"] = seen
         form.add_error(None, _("The matrix changed after you opened this page, so nothing was published. Look again."))
     elif form.is_valid():
-        change = admin_changes.PublishMatrix(
-            source=candidate.source, note=form.cleaned_data["note"], base=candidate.base
-        )
+        change = PublishMatrix(source=candidate.source, note=form.cleaned_data["note"], base=candidate.base)
         try:
             proposal = admin_changes.submit(signed_in(request), change)
         except Refusal as refusal:
@@ -166,7 +164,7 @@ def _behind(request: HttpRequest, draft: Candidate) -> HttpResponse:
     sources = {"mine": draft.source} | ({"merge": merge.source} if merge else {})
     if (source := sources.get(request.POST.get("way", ""))) and request.POST.get("seen") == _seen(draft):
         try:
-            saving.save(signed_in(request), source, seen=draft.digest, base=draft.in_force.number)
+            drafts.save(signed_in(request), source, seen=draft.digest, base=draft.in_force.number)
         except (Conflict, Invalid) as refusal:
             messages.warning(request, words(refusal))
         request.session[_HELD_NOTE] = request.POST.get("note", "")
