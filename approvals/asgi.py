@@ -20,7 +20,7 @@ get_resolver().check()
 
 from approvals.live import bounds, connections  # noqa: E402
 from approvals.live.access_log import AccessLog  # noqa: E402
-from approvals.live.long_poll import Gate  # noqa: E402
+from approvals.live.long_poll import LongPollMiddleware  # noqa: E402
 from approvals.live.plain_http import RefusePlainHttp  # noqa: E402
 from approvals.live.threads import Threads  # noqa: E402
 from approvals.web.accounts import credentials  # noqa: E402 - these need Django's apps loaded.
@@ -28,7 +28,7 @@ from approvals.web.accounts import credentials  # noqa: E402 - these need Django
 _bounds = bounds.Bounds(
     threads=settings.THREADS, connections=connections.capacity(), open_cards=settings.MAX_OPEN_CARDS
 )
-_gate = Gate(Threads(_django, settings.THREADS + bounds.RESERVED_THREADS), _bounds, credentials.look_up)
+_gate = LongPollMiddleware(Threads(_django, settings.THREADS + bounds.RESERVED_THREADS), _bounds, credentials.look_up)
 _behind_proxies: Any = ProxyHeadersMiddleware(_gate, settings.TRUSTED_PROXIES)  # type: ignore[arg-type]
 if settings.SECURE_SSL_REDIRECT and environment.Unsafe.HTTP not in environment.read().allowed_unsafe:
     _behind_proxies.app = RefusePlainHttp(_gate, settings.PUBLIC_URL, _behind_proxies.trusted_hosts)

@@ -8,7 +8,7 @@ from admission.base.errors import Forbidden
 from admission.base.reasons import gettext_noop as _
 from admission.base.reasons import reason
 from admission.base.times import format_duration
-from admission.policy.requirements import Demands
+from admission.policy.requirements import Requirements
 
 TO_CHANGE_FACTORS = timedelta(minutes=10)
 """Or whoever finds a browser unlocked could add a way in of their own."""
@@ -28,9 +28,9 @@ def is_recent(signed_in_at: datetime | None, now: datetime, within: timedelta) -
     return signed_in_at is not None and now - signed_in_at <= within
 
 
-def obstacle(signed_in_at: datetime | None, now: datetime, *all_demands: Demands) -> NotRecent | None:
+def why_refused(signed_in_at: datetime | None, now: datetime, *all_requirements: Requirements) -> NotRecent | None:
     """The shortest time of any rule binds every approver, whichever rule their vote is for."""
-    limits = (each.signed_in_within for demands in all_demands for each in demands.requirements)
+    limits = (each.signed_in_within for requirements in all_requirements for each in requirements.approvals)
     within = min(filter(None, limits), default=None)
     if within is None or is_recent(signed_in_at, now, within):
         return None

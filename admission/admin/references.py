@@ -13,7 +13,7 @@ from admission.policy.matrix import Matrix
 _READS_THE_AGENT = re.compile(r"""(?<![\w."'])agent\b""")
 
 
-def check_new_name(matrix: Matrix, old: str, new: str) -> None:
+def check_agent_name(matrix: Matrix, old: str, new: str) -> None:
     if differing := list(dict.fromkeys(_telling_apart(matrix, old, new))):
         text = _(
             "The matrix would treat %(new)s differently from %(old)s, in: %(places)s. "
@@ -70,7 +70,7 @@ def stranded(matrix: Matrix, granted: Mapping[str, Collection[str]]) -> Iterator
 
 
 @dataclass(frozen=True)
-class Use:
+class GroupUse:
     """Under any name that the group has had."""
 
     names_in_matrix: tuple[str, ...]
@@ -80,13 +80,13 @@ class Use:
     is_mapped: bool
 
 
-def named_by(matrix: Matrix) -> set[str]:
+def groups_named_by(matrix: Matrix) -> set[str]:
     asked = [settings for _name, settings in matrix.approval_settings()]
     escalated = {step.to for each in asked for step in each.escalate if step.to}
     return {*matrix.groups, *(each.reviewers for each in asked), *escalated}
 
 
-def obstacles(use: Use) -> Iterator[Reason]:
+def why_not_retirable(use: GroupUse) -> Iterator[Reason]:
     """A standing approval is none: it ends with the version of the matrix that named the group."""
     if use.names_in_matrix:
         yield reason("group_in_matrix", _("The matrix names this group. First publish a version without it."))

@@ -40,7 +40,9 @@ def waits(change: Change, subject: Subject, *, is_on: bool) -> bool:
     return is_on and not deactivates_reviewer and not isinstance(change, RetireAgent)
 
 
-def obstacle(author: str, confirmer: str, admins: Set[str], proposed_on: Subject, subject: Subject) -> Refusal | None:
+def why_refused(
+    author: str, confirmer: str, admins: Set[str], proposed_on: Subject, subject: Subject
+) -> Refusal | None:
     """Why this person cannot confirm a waiting proposal."""
     if author not in admins:
         return Conflict(reason("author_not_admin", _("Its author is no longer an admin.")))

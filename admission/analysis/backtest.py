@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from admission.card.facts import History
 from admission.card.lifecycle import Status
-from admission.policy.requirements import Requirement
+from admission.policy.requirements import RequiredApproval
 from admission.state.case import Case
 
 EXAMPLES_KEPT = 10
@@ -58,13 +58,13 @@ class Outcome:
     """Empty if nobody is asked, or if the record does not say who was."""
 
     @classmethod
-    def of(cls, status: Status, requirements: Iterable[Requirement]) -> Self:
+    def of(cls, status: Status, approvals: Iterable[RequiredApproval]) -> Self:
         """Without the rules' names, so that renaming a rule, or dropping one that adds nobody, is no change."""
         if status is not Status.REQUIRES_APPROVAL:
             return cls(status)
         asked = {
             Approvers(each.reviewers, each.count, each.independent, tuple(sorted(each.groups - {each.reviewers})))
-            for each in requirements
+            for each in approvals
         }
         return cls(status, tuple(sorted(one for one in asked if not any(each.implies(one) for each in asked - {one}))))
 

@@ -19,7 +19,7 @@ from admission.card.lifecycle import Status
 from admission.policy.assessment import assess
 from admission.policy.conditions import Failure, settled_by
 from admission.policy.matrix import TRIAL_AGENT, Entry, Matrix, Route, Rule
-from admission.policy.requirements import Requirement
+from admission.policy.requirements import RequiredApproval
 from admission.routing import standing_approvals
 
 Part = TypeVar("Part", Entry, Rule)
@@ -37,7 +37,7 @@ _STRANGE_TARGETS = ("/\x01", "\x01")
 class Cell:
     usual: Route
     """The route when no condition holds. The next five describe it."""
-    requirements: tuple[Requirement, ...]
+    approvals: tuple[RequiredApproval, ...]
     blocks: tuple[Reason, ...]
     holds: tuple[Reason, ...]
     """Why a person is asked although every rule is automatic."""
@@ -56,7 +56,7 @@ class Cell:
 
     @property
     def _gist(self) -> object:
-        return self.usual, {(each.reviewers, each.count, each.independent) for each in self.requirements}
+        return self.usual, {(each.reviewers, each.count, each.independent) for each in self.approvals}
 
 
 def rows(matrix: Matrix) -> list[str]:
@@ -133,13 +133,13 @@ class _Study:
         unheld, held = (each.model_copy(update={"missing": ()}) for each in (found.unheld, found.held))
         complete = replace(found, unheld=unheld, held=held)
         case = simulate.routed(self._card, self._agent, self._matrix, simulate.SOME_TIME, Facts(), assessed=complete)
-        route, demands = _ROUTES[case.state.status], case.state.demands
-        may_stand = route is Route.APPROVAL and not standing_approvals.obstacle_for_all(case)
+        route, requirements = _ROUTES[case.state.status], case.state.requirements
+        may_stand = route is Route.APPROVAL and not standing_approvals.why_impossible(case)
         return Cell(
             usual=route,
-            requirements=demands.requirements if route is Route.APPROVAL else (),
-            blocks=tuple(each for each in demands.blocks if each.rule or not self._only_rules_block),
-            holds=demands.remarks if route is Route.APPROVAL and not unheld.requirements else (),
+            approvals=requirements.approvals if route is Route.APPROVAL else (),
+            blocks=tuple(each for each in requirements.blocks if each.rule or not self._only_rules_block),
+            holds=requirements.remarks if route is Route.APPROVAL and not unheld.approvals else (),
             sample=max(found.samples.values(), default=0) if route is Route.AUTO else 0,
             standing_for=standing_approvals.longest(case) if may_stand else None,
         )

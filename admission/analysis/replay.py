@@ -18,7 +18,7 @@ from admission.state.case import Case
 
 def longest_standing(case: Case) -> timedelta | None:
     """None unless the card goes to people, and they can give a standing approval on it."""
-    may_stand = case.state.status is Status.REQUIRES_APPROVAL and not standing_approvals.obstacle_for_all(case)
+    may_stand = case.state.status is Status.REQUIRES_APPROVAL and not standing_approvals.why_impossible(case)
     return standing_approvals.longest(case) if may_stand else None
 
 
@@ -32,7 +32,7 @@ class Repeats:
         """A card that is not covered starts a standing approval if it was approved. A rejection ends one."""
         if (longest := longest_standing(case)) is None:
             return False
-        holds = frozenset(each.code for each in case.state.demands.remarks)
+        holds = frozenset(each.code for each in case.state.requirements.remarks)
         alike = case.agent.name, standing_approvals.scope(case), hash(case.card.unknowns), holds
         covered = alike in self._until and case.now < self._until[alike]
         if rejected:
@@ -146,7 +146,7 @@ def _routed(matrix: Matrix, past: Past, uses: Uses) -> Case:
 
 
 def _outcome(case: Case) -> Outcome:
-    return Outcome.of(case.state.status, case.state.demands.requirements)
+    return Outcome.of(case.state.status, case.state.requirements.approvals)
 
 
 def _treat_alike(one: Matrix, other: Matrix, past: Past) -> bool:

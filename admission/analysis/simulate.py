@@ -11,9 +11,9 @@ from admission.card.lifecycle import Act, Status
 from admission.policy import catalogue, rules
 from admission.policy.assessment import Assessment, assess, call_of
 from admission.policy.matrix import TRIAL_AGENT, Matrix, Sample
-from admission.policy.requirements import Demands
+from admission.policy.requirements import Requirements
 from admission.routing import router
-from admission.state.card_state import CardState, Doubt
+from admission.state.card_state import CardState, UnknownEffect
 from admission.state.case import Case
 
 SOME_TIME = datetime(2030, 1, 1, tzinfo=UTC)
@@ -23,7 +23,7 @@ SOME_TIME = datetime(2030, 1, 1, tzinfo=UTC)
 class Trial:
     status: Status
     reasons: tuple[Reason, ...]
-    demands: Demands
+    requirements: Requirements
     """The card's effects and targets, and who must approve."""
     matches: tuple[rules.Match, ...] = ()
     """One for every rule. Those that do not apply have a `why_not`."""
@@ -31,7 +31,7 @@ class Trial:
     @property
     def asks(self) -> dict[str, int]:
         """Each group that must approve, and how many of it."""
-        return dict(sorted((each.reviewers, each.count) for each in self.demands.requirements))
+        return dict(sorted((each.reviewers, each.count) for each in self.requirements.approvals))
 
     def passes(self, sample: Sample) -> bool:
         return self.status == sample.status.value and sample.asks in (None, self.asks)
@@ -43,7 +43,7 @@ def outcome(matrix: Matrix, card: Card, agent: str = TRIAL_AGENT) -> Trial:
     state = routed(_as_fresh(card, caller), caller, matrix, SOME_TIME, Facts()).state
     # Who is in the groups is not known here.
     reasons = tuple(each for each in state.reasons if each.code != "quorum_unreachable")
-    return Trial(state.status, reasons, state.demands)
+    return Trial(state.status, reasons, state.requirements)
 
 
 def explained(matrix: Matrix, card: Card, agent: str = TRIAL_AGENT) -> Trial:
@@ -68,7 +68,10 @@ def routed(
     assessed = assessed or assess(card, agent, matrix)
     state = CardState.unrouted("", assessed.unheld, now)
     if unsettled is not None:
-        state.doubted_actions, state.doubt = [card.fingerprint], Doubt(since=now) if unsettled else None
+        state.declared_unknown, state.unknown_effect = (
+            [card.fingerprint],
+            UnknownEffect(since=now) if unsettled else None,
+        )
     case = Case(card, state, agent, matrix, now, facts, assessed=assessed)
     router.route(case, Act.SUBMIT, quietly=True)
     return case
@@ -79,7 +82,7 @@ def _as_fresh(card: Card, agent: Agent) -> Card:
     return card.model_copy(update={"evidence": fresh}).filled_in(environment=agent.only_environment)
 
 
-def demands(card: Card, agent: str, versions: Iterable[Matrix], *, before_people: bool) -> Demands | None:
+def requirements(card: Card, agent: str, versions: Iterable[Matrix], *, before_people: bool) -> Requirements | None:
     """`versions` are those that were in force while it was open, oldest first. None if there are none."""
     caller, found = Agent(agent, frozenset({card.environment or ""})), None
     for matrix in versions:

@@ -7,7 +7,7 @@ from enum import StrEnum
 
 from pydantic import BaseModel
 
-MEMORY = timedelta(days=1)
+HISTORY_PERIOD = timedelta(days=1)
 """How long a rejection, a hold or a success bears on the same action."""
 
 Members = Mapping[str, frozenset[str]]
@@ -38,7 +38,7 @@ class Pause:
         return self.agent in (None, agent) and self.environment in (None, environment)
 
 
-class ClaimKind(StrEnum):
+class BlockKind(StrEnum):
     """Why one card stands in the way of others. Each is also the code of the reason."""
 
     EFFECT_UNKNOWN = "effect_unknown"
@@ -47,13 +47,13 @@ class ClaimKind(StrEnum):
 
 
 class Blocker(BaseModel, frozen=True):
-    kind: ClaimKind
+    kind: BlockKind
     card: str
     own: bool
     """It is a card of the same agent."""
 
 
-class MarkKind(StrEnum):
+class HistoryKind(StrEnum):
     """What is remembered of an action."""
 
     REJECTED = "rejected"
@@ -73,30 +73,30 @@ class MarkKind(StrEnum):
     """It was open when a replica of the database was promoted."""
 
 
-DONE = (MarkKind.DONE_BY_HAND, MarkKind.HAPPENED, MarkKind.SUCCEEDED)
+DONE = (HistoryKind.DONE_BY_HAND, HistoryKind.HAPPENED, HistoryKind.SUCCEEDED)
 """The ways in which an action is known to have taken effect."""
-OF_ANY_AGENT = (*DONE, MarkKind.NOT_HAPPENED)
+OF_ANY_AGENT = (*DONE, HistoryKind.NOT_HAPPENED)
 """These bear on the same action whichever agent asks for it."""
 
 
-class Earlier(BaseModel, frozen=True):
+class EarlierCard(BaseModel, frozen=True):
     card: str
     by: str | None = None
     reason: str = ""
 
 
-def remembered(marks: Iterable[tuple[MarkKind, Earlier]]) -> dict[MarkKind, Earlier]:
+def remembered(marks: Iterable[tuple[HistoryKind, EarlierCard]]) -> dict[HistoryKind, EarlierCard]:
     """Of marks in their order, the latest of each kind that no later mark has cancelled."""
-    found: dict[MarkKind, Earlier] = {}
+    found: dict[HistoryKind, EarlierCard] = {}
     is_checked, not_happened = False, set[str]()
     for kind, earlier in reversed(list(marks)):
-        if kind is MarkKind.CHECKED:
+        if kind is HistoryKind.CHECKED:
             is_checked = True
-        elif kind is MarkKind.NOT_HAPPENED:
+        elif kind is HistoryKind.NOT_HAPPENED:
             not_happened.add(earlier.card)
-        elif kind is MarkKind.DRAWN and is_checked:
+        elif kind is HistoryKind.DRAWN and is_checked:
             continue
-        elif kind not in (MarkKind.SUCCEEDED, MarkKind.HAPPENED) or earlier.card not in not_happened:
+        elif kind not in (HistoryKind.SUCCEEDED, HistoryKind.HAPPENED) or earlier.card not in not_happened:
             found.setdefault(kind, earlier)
     return found
 
@@ -105,7 +105,7 @@ class History(BaseModel, frozen=True):
     """What other cards mean for this one. Each routing is stored with the history that it used."""
 
     blockers: tuple[Blocker, ...] = ()
-    earlier: dict[MarkKind, Earlier] = {}
+    earlier: dict[HistoryKind, EarlierCard] = {}
     """The latest of each kind within `MEMORY`. Only those in `OF_ANY_AGENT` can be of another agent."""
     failures: int = 0
     """How many of this agent's latest runs of the action failed in a row."""
@@ -115,7 +115,7 @@ class History(BaseModel, frozen=True):
     """From 0 up to 1: new for each revision, and unknown to the agent. A rule's `sample` takes those below it."""
 
 
-class Standing(BaseModel, frozen=True):
+class StandingTerms(BaseModel, frozen=True):
     """A standing approval."""
 
     id: str
@@ -139,6 +139,6 @@ class Facts:
     pauses: tuple[Pause, ...] = ()
     members: Members = field(default_factory=dict)
     history: History = field(default_factory=History)
-    standing: tuple[Standing, ...] = ()
+    standing: tuple[StandingTerms, ...] = ()
     """This agent's for this action, of those that have not ended."""
     away: frozenset[str] = frozenset()

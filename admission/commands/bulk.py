@@ -38,13 +38,13 @@ def can_be_selected(state: CardState, groups: set[str]) -> bool:
     return lifecycle.allows(lifecycle.Act.REJECT, state.status) and not groups.isdisjoint(quorum.eligible_groups(state))
 
 
-def obstacle(case: Case, person: str, verdict: Verdict, digest: str) -> Refusal | None:
+def why_refused(case: Case, person: str, verdict: Verdict, digest: str) -> Refusal | None:
     """Why this person cannot make this decision on this card among others, if they cannot."""
     if verdict not in (Verdict.APPROVE, Verdict.REJECT):
         return Conflict(_alone(_("Only approvals and rejections can be made together.")))
     if verdict is Verdict.APPROVE and case.card.action is None:
         return Conflict(_alone(_("It asks for a review or a choice, which is answered on its own page.")))
-    if refusal := decisions.obstacle(case, person, verdict, digest):
+    if refusal := decisions.why_refused(case, person, verdict, digest):
         return refusal
     cause = _why_alone(case) if verdict is Verdict.APPROVE else None
     return Conflict(_alone(cause)) if cause else None
@@ -54,7 +54,7 @@ def decide(case: Case, person: str, decision: Decision, count: int) -> None:
     """`count` cards were sent together, this one included."""
     if decision.args is not None or decision.standing:
         raise Conflict(_alone(_("An edit or a standing approval is made on the card's own page.")))
-    if refusal := obstacle(case, person, decision.decision, decision.digest):
+    if refusal := why_refused(case, person, decision.decision, decision.digest):
         raise refusal
     decisions.decide(case, person, decision)
     if count > 1:
@@ -63,13 +63,13 @@ def decide(case: Case, person: str, decision: Decision, count: int) -> None:
 
 def _why_alone(case: Case) -> str | None:
     card, state = case.card, case.state
-    if not state.demands.mild:
+    if not state.requirements.mild:
         return _("Its effect is not known to be reversible.")
     if card.unknowns or card.prior_effect == "unknown":
         return _("The agent lists things that it does not know.")
     if state.requests or state.editors or state.takeover:
         return _("A person has asked for evidence on it, edited it or taken it over.")
-    for hold in (*state.demands.remarks, *holds.holds(case)):
+    for hold in (*state.requirements.remarks, *holds.holds(case)):
         if hold.code not in _HARMLESS:
             return _HOLDS.get(hold.code, _("It carries a warning that only its own page shows."))
     return None

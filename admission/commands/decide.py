@@ -9,9 +9,9 @@ from admission.base.reasons import gettext_noop as _
 from admission.base.schema import nearest
 from admission.card import lifecycle
 from admission.card.document import SUBJECTS, Kind
-from admission.card.facts import MarkKind
+from admission.card.facts import HistoryKind
 from admission.card.lifecycle import Act, Actor, Status
-from admission.commands import acceptance, edit, tick
+from admission.commands import edit, tick
 from admission.routing import quorum, router, standing_approvals
 from admission.state.card_state import (
     Acceptance,
@@ -20,7 +20,7 @@ from admission.state.card_state import (
     Edit,
     EvidenceRequest,
     Judgement,
-    Result,
+    RunResult,
     Takeover,
     TakeoverResult,
 )
@@ -35,8 +35,8 @@ __all__ = [
     "decide",
     "finished_voters",
     "needs_acknowledgement",
-    "obstacle",
     "stale_sign_in",
+    "why_refused",
 ]
 
 _VOTES = {Verdict.APPROVE: Act.APPROVE, Verdict.ACCEPT: Act.ANSWER, Verdict.CHOOSE: Act.ANSWER}
@@ -53,10 +53,10 @@ def needs_acknowledgement(case: Case) -> bool:
 
 
 def available(case: Case, person: str) -> list[Verdict]:
-    return [verdict for verdict in Verdict if obstacle(case, person, verdict) is None]
+    return [verdict for verdict in Verdict if why_refused(case, person, verdict) is None]
 
 
-def obstacle(case: Case, person: str, verdict: Verdict, digest: str | None = None) -> Refusal | None:
+def why_refused(case: Case, person: str, verdict: Verdict, digest: str | None = None) -> Refusal | None:
     """Why this person cannot make this decision now, if they cannot."""
     state = case.state
     if not quorum.is_eligible(case, person):
@@ -73,15 +73,15 @@ def obstacle(case: Case, person: str, verdict: Verdict, digest: str | None = Non
     if verdict is Verdict.NOTE:
         return None if state.open_takeover else case.out_of_turn()
     if case.card.action and verdict in (Verdict.ACCEPT, Verdict.REJECT_RESULT):
-        return acceptance.obstacle(case)
+        return _why_not_acceptable(case)
     if verdict in _VOTES and state.is_open and case.pause:
         return Conflict(paused(case.pause))
     if not lifecycle.allows(_VOTES.get(verdict) or Act(verdict), state.status):
         return case.out_of_turn()
     if verdict in _VOTES:
-        return _obstacle_to_vote(case, person)
+        return _why_no_vote(case, person)
     if verdict is Verdict.TAKE_OVER and state.status is Status.ADMITTED:
-        unknown = state.unsettled or (state.outcome and state.outcome.result is Result.UNKNOWN and not state.known)
+        unknown = state.unsettled or (state.outcome and state.outcome.result is RunResult.UNKNOWN and not state.known)
         return None if unknown else case.out_of_turn()
     if verdict is Verdict.FINISH_TAKEOVER:
         if not state.open_takeover:
@@ -95,27 +95,27 @@ def obstacle(case: Case, person: str, verdict: Verdict, digest: str | None = Non
 def finished_voters(case: Case) -> list[str]:
     """Who has voted on a card that still waits, and has nothing to add. A choice can be changed, but need not be."""
     voters = [vote.by for vote in case.state.votes] if case.state.status is Status.REQUIRES_APPROVAL else []
-    return [person for person in voters if case.card.options or _obstacle_to_vote(case, person)]
+    return [person for person in voters if case.card.options or _why_no_vote(case, person)]
 
 
 def stale_sign_in(case: Case, verdict: Verdict) -> Refusal | None:
     """No `obstacle`, since the person can remove it. Accepting the result of an action allows nothing."""
     is_vote = verdict in _VOTES and not (case.card.action and verdict is Verdict.ACCEPT)
-    return sign_in.obstacle(case.signed_in_at, case.now, case.state.demands) if is_vote else None
+    return sign_in.why_refused(case.signed_in_at, case.now, case.state.requirements) if is_vote else None
 
 
 def decide(
     case: Case, person: str, decision: Decision, new_id: str = "", look_up_facts: Callable[[], None] = lambda: None
 ) -> None:
     """An edit or a standing approval is named by `new_id`. An edit calls `look_up_facts` once the case holds it."""
-    if refusal := obstacle(case, person, decision.decision, decision.digest):
+    if refusal := why_refused(case, person, decision.decision, decision.digest):
         raise refusal
     if refusal := stale_sign_in(case, decision.decision):
         raise refusal
     if decision.args is not None and edit.changed(case.card, decision.args):
         preview = edit.preview(case, person, decision.args)
         # The new arguments may reach a stricter rule.
-        if refusal := sign_in.obstacle(case.signed_in_at, case.now, preview.demands):
+        if refusal := sign_in.why_refused(case.signed_in_at, case.now, preview.requirements):
             raise refusal
         _check_acknowledged(preview.needs_acknowledgement, decision)
         edit.begin(case, person, decision.args, new_id)
@@ -146,7 +146,7 @@ def _changed(state: CardState) -> Reason:
     return reason("card_changed", _("The agent has revised this card. Read it again before deciding."))
 
 
-def _obstacle_to_vote(case: Case, person: str) -> Refusal | None:
+def _why_no_vote(case: Case, person: str) -> Refusal | None:
     vote = quorum.vote_of(case, person)
     reached = [each for each in quorum.progress(case.state) if vote.counts_for(each.requirement)]
     if not reached:
@@ -220,13 +220,13 @@ def _reject(case: Case, person: str, decision: Decision) -> None:
     what = SUBJECTS[case.card.kind] if decision.rejects in (None, Rejects.ACTION) else decision.rejects
     why = reason("rejected", text, by=person, what=what, **said)
     case.close(Act.REJECT, Status.REJECTED, why)
-    case.mark(MarkKind.REJECTED)
+    case.mark(HistoryKind.REJECTED)
 
 
 def _stop(case: Case, person: str, decision: Decision) -> None:
     why = reason("stopped", _("%(by)s stopped it: %(reason)s"), by=person, reason=_sentence(decision.reason))
     case.close(Act.STOP, Status.STOPPED, why)
-    case.mark(MarkKind.REJECTED)
+    case.mark(HistoryKind.REJECTED)
 
 
 def _request_evidence(case: Case, person: str, decision: Decision) -> None:
@@ -234,7 +234,7 @@ def _request_evidence(case: Case, person: str, decision: Decision) -> None:
     for text in decision.items:
         requests.append(EvidenceRequest(id=f"r{len(requests) + 1}", text=text.strip(), by=person))
     router.route(case, Act.REQUEST_EVIDENCE, quietly=True)
-    case.mark(MarkKind.HELD)
+    case.mark(HistoryKind.HELD)
 
 
 def _take_over(case: Case, person: str, decision: Decision) -> None:
@@ -242,7 +242,7 @@ def _take_over(case: Case, person: str, decision: Decision) -> None:
     case.close(Act.TAKE_OVER, Status.TAKEN_OVER, why)
     case.state.void_votes()
     case.state.takeover = Takeover(by=person, at=case.now)
-    case.mark(MarkKind.HELD)
+    case.mark(HistoryKind.HELD)
 
 
 _ENDINGS = {
@@ -262,9 +262,9 @@ def _finish_takeover(case: Case, person: str, decision: Decision) -> None:
         raise invalid("result", detail=phrase("This card was erased, so it cannot go back to the agent."))
     takeover.result = decision.result
     why = reason("takeover_finished", _ENDINGS[decision.result], by=person, reason=_sentence(decision.reason))
-    case.mark(MarkKind.HELD)
-    if decision.result is TakeoverResult.DONE and not state.demands.mild:
-        case.mark(MarkKind.DONE_BY_HAND)
+    case.mark(HistoryKind.HELD)
+    if decision.result is TakeoverResult.DONE and not state.requirements.mild:
+        case.mark(HistoryKind.DONE_BY_HAND)
     if state.admission:
         case.move(Act.FINISH_TAKEOVER, Status.ADMITTED, why)
     elif decision.result is TakeoverResult.HANDED_BACK:
@@ -294,3 +294,17 @@ _EFFECTS: dict[Verdict, Callable[[Case, str, Decision], None]] = {
     Verdict.FEEDBACK: _only_record,
     Verdict.NOTE: _only_record,
 }
+
+
+def _why_not_acceptable(case: Case) -> Conflict | None:
+    state = case.state
+    if state.judgement:
+        text = _("%(by)s has already judged this result: %(verdict)s.")
+        return Conflict(reason("already_decided", text, by=state.judgement.by, verdict=state.judgement.verdict))
+    if state.acceptance is not Acceptance.PENDING:
+        return Conflict(reason("nothing_to_accept", _("This card has no result that awaits acceptance.")))
+    if state.open_takeover:
+        return case.out_of_turn()
+    if state.unsettled or not state.looked_at:
+        return Conflict(reason("observation_needed", _("Record an observation of what happened first.")))
+    return None

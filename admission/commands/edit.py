@@ -11,7 +11,7 @@ from admission.card.document import Action, Card, PriorEffect
 from admission.card.lifecycle import Act, Actor
 from admission.commands import submit
 from admission.policy.assessment import assess
-from admission.policy.requirements import Demands
+from admission.policy.requirements import Requirements
 from admission.routing import quorum
 from admission.state.case import Case
 
@@ -21,7 +21,7 @@ _ABSENT = object()
 @dataclass(frozen=True)
 class Preview:
     changed: list[str]
-    demands: Demands
+    requirements: Requirements
     blocked: bool
     """By the matrix. Another card may block it too, which only routing finds."""
     needs_acknowledgement: bool
@@ -42,13 +42,13 @@ def preview(case: Case, person: str, args: dict[str, Any]) -> Preview:
     """What `begin` and routing would make of it. Changes nothing."""
     after = replace(case, state=case.state.model_copy(deep=True), events=[], marks=[])
     begin(after, person, args, after.state.digest)
-    after.state.demands = demands = after.assessment.held
+    after.state.requirements = requirements = after.assessment.held
     return Preview(
         changed=changed(case.card, args),
-        demands=demands,
-        blocked=bool(demands.blocks),
+        requirements=requirements,
+        blocked=bool(requirements.blocks),
         needs_acknowledgement=case.needs_acknowledgement or after.needs_acknowledgement,
-        vote_counts=not demands.blocks and _may_vote(after, person),
+        vote_counts=not requirements.blocks and _may_vote(after, person),
     )
 
 
@@ -74,9 +74,9 @@ def begin(case: Case, person: str, args: dict[str, Any], digest: str) -> None:
     case.card, case.assessed = card, assess(card, case.agent, case.matrix)
     if card.prior_effect is PriorEffect.UNKNOWN:
         # The earlier attempt has been looked into, or the card would not be with people.
-        state.doubted_actions.append(case.action_hash)
+        state.declared_unknown.append(case.action_hash)
     state.revision += 1
-    state.digest, state.demands, state.lost_to_policy = digest, case.assessed.unheld, False
+    state.digest, state.requirements, state.lost_to_policy = digest, case.assessed.unheld, False
     state.editors = list(dict.fromkeys([*state.editors, person]))
     state.void_votes()
     case.record("edited", Actor.PERSON, person, revision=state.revision, digest=digest)
@@ -93,7 +93,7 @@ def _may_change(case: Case, name: str) -> bool:
 
 
 def _may_vote(case: Case, person: str) -> bool:
-    requirements = case.state.demands.requirements
-    if any(each.independent for each in requirements):
+    approvals = case.state.requirements.approvals
+    if any(each.independent for each in approvals):
         return False
-    return any(map(quorum.vote_of(case, person).counts_for, requirements))
+    return any(map(quorum.vote_of(case, person).counts_for, approvals))

@@ -80,8 +80,8 @@ def erase_now(case: Case, admin: str | None, why: str) -> None:
 def drop_needless_targets(case: Case) -> None:
     """After every step, since any may be the one that settles the card."""
     state = case.state
-    if state.erasure and state.demands.targets and not conflicts.claims(case):
-        state.demands = state.demands.model_copy(update={"targets": ()})
+    if state.erasure and state.requirements.targets and not conflicts.blocks_by(case):
+        state.requirements = state.requirements.model_copy(update={"targets": ()})
 
 
 def left_of_card(card: Card) -> dict[str, Any]:
@@ -102,7 +102,7 @@ def left_of_observation(seen: dict[str, Any]) -> dict[str, Any]:
     return {"effect": seen["effect"], "summary": GONE, "evidence": [], ERASED: True}
 
 
-def standing_for(left: Card, action_hash: str) -> Card:
+def with_action_hash(left: Card, action_hash: str) -> Card:
     """What is left still stands for the action that was erased, and not for a call with no arguments."""
     vars(left)["fingerprint"] = action_hash
     return left
@@ -112,16 +112,18 @@ def _erase(case: Case, erasure: Erasure, actor: Actor) -> None:
     state, was_open = case.state, case.state.is_open
     if was_open:
         case.close(Act.STOP, Status.STOPPED, reason(ERASED, _("It was stopped so that its content could be erased.")))
-    case.card = standing_for(Card.parse(left_of_card(case.card)), case.action_hash)
+    case.card = with_action_hash(Card.parse(left_of_card(case.card)), case.action_hash)
     state.erasure, state.erased_up_to = state.erasure or erasure, state.accounts_given
     case.assessed = None
 
     state.reasons, state.gaps = _unquoted(state.reasons), _unquoted(state.gaps)
-    cleaned = {"blocks": _unquoted(state.demands.blocks), "remarks": _unquoted(state.demands.remarks)}
-    state.demands = state.demands.model_copy(update=cleaned)
-    if state.doubt:
+    cleaned = {"blocks": _unquoted(state.requirements.blocks), "remarks": _unquoted(state.requirements.remarks)}
+    state.requirements = state.requirements.model_copy(update=cleaned)
+    if state.unknown_effect:
         anywhere = {"cwd": None, "in_any_cwd": True}
-        state.doubt.footprints = [each.model_copy(update=anywhere) for each in state.doubt.footprints]
+        state.unknown_effect.conflict_keys = [
+            each.model_copy(update=anywhere) for each in state.unknown_effect.conflict_keys
+        ]
     if state.admission:
         # A hash of the whole preflight. Without it, no request can pass for a replay.
         state.admission = state.admission.model_copy(update={"request": ""})

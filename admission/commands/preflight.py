@@ -9,7 +9,7 @@ from admission.base.reasons import Reason, listed, reason
 from admission.base.reasons import gettext_noop as _
 from admission.base.schema import ByLabel, Document, Label, Many, Name, Place
 from admission.card.document import Action, Execution, comparable
-from admission.card.facts import ClaimKind, MarkKind
+from admission.card.facts import BlockKind, HistoryKind
 from admission.card.lifecycle import GRANTED, Act, Actor, Status
 from admission.routing import router
 from admission.state.card_state import Admission
@@ -18,7 +18,7 @@ from admission.state.case import Case, paused
 REPLAY_WINDOW = timedelta(seconds=60)
 
 # Reasons that name the cause of a refusal themselves, most telling first.
-_CAUSES = ("approval_expired", "approval_evidence_mismatch", "evidence_not_ready", *ClaimKind)
+_CAUSES = ("approval_expired", "approval_evidence_mismatch", "evidence_not_ready", *BlockKind)
 
 
 class Preflight(Document):
@@ -54,14 +54,14 @@ def admit(case: Case, request: Preflight) -> bool:
     _check_same_scope(case, request)
     _check_same_evidence(case, request)
 
-    report_by = case.now + state.demands.terms.report_within
+    report_by = case.now + state.requirements.terms.report_within
     state.admission = Admission(attempt=request.attempt, at=case.now, report_by=report_by, request=fingerprint)
     # What was found about an earlier attempt says nothing of this one.
     state.known = state.lost_since = None
     state.lost_in_failover = False
     case.move(Act.PREFLIGHT, Status.ADMITTED, *state.reasons)
     if state.has_reason("spot_check"):
-        case.mark(MarkKind.CHECKED)
+        case.mark(HistoryKind.CHECKED)
     case.record("admitted", Actor.AGENT, revision=state.revision, approvers=state.approvers)
     return False
 
@@ -86,9 +86,9 @@ def _cause(case: Case) -> Reason:
     state = case.state
     why = " ".join(each.message for each in state.reasons[:3])
     named = next((each for code in _CAUSES for each in state.reasons if each.code == code), None)
-    if state.is_open and state.lost_to_policy and (named is None or state.demands.blocks):
+    if state.is_open and state.lost_to_policy and (named is None or state.requirements.blocks):
         return _policy_changed(why)
-    if named and not state.demands.blocks:
+    if named and not state.requirements.blocks:
         return named
     return reason("not_approved", _("This card is %(status)s. %(why)s"), status=state.status, why=why)
 
@@ -113,7 +113,7 @@ def _check_same_scope(case: Case, request: Preflight) -> None:
         "environment": request.environment == card.environment,
         "action": request.action.fingerprint(card.environment) == card.fingerprint,
         "execution": comparable(request.execution) == comparable(card.execution),
-        "targets": set(map(patterns.resolved, request.targets or ())) <= set(case.state.demands.targets),
+        "targets": set(map(patterns.resolved, request.targets or ())) <= set(case.state.requirements.targets),
     }
     if differing := [name for name, equal in same.items() if not equal]:
         case.record("preflight_refused", Actor.AGENT, code="approval_scope_mismatch", differs=differing)

@@ -11,21 +11,21 @@ from admission.base.reasons import phrase, reason
 from admission.base.schema import Document, Label, Words
 from admission.base.times import format_moment
 from admission.card.document import EvidenceList, check_distinct_ids
-from admission.card.facts import MarkKind
+from admission.card.facts import HistoryKind
 from admission.card.lifecycle import Act, Actor
 from admission.routing import evidence, quorum, router, unknown_effects
-from admission.state.card_state import CardState, Finding, Outcome, Result
+from admission.state.card_state import CardState, Finding, Outcome, RunResult
 from admission.state.case import Case
 
 _OBSERVED_BYTES = 2 * limits.BODY_BYTES
 # A failure can leave any part of the work done, so it implies nothing.
-_IMPLIED = {Result.SUCCEEDED: Finding.HAPPENED, Result.NOT_EXECUTED: Finding.NOT_HAPPENED}
+_IMPLIED = {RunResult.SUCCEEDED: Finding.HAPPENED, RunResult.NOT_EXECUTED: Finding.NOT_HAPPENED}
 
 
 class Report(Document):
     attempt: Label
     """The one that was admitted."""
-    result: Result
+    result: RunResult
     detail: str | None = None
     exit_code: Annotated[StrictInt, Field(ge=-(2**63), lt=2**63)] | None = None
     timed_out: StrictBool | None = None
@@ -56,23 +56,25 @@ def report(case: Case, told: Report) -> bool:
 
     state.outcome = Outcome(result=told.result, at=case.now, reported=True)
     case.record("reported", Actor.AGENT, result=told.result)
-    if told.result is Result.UNKNOWN:
+    if told.result is RunResult.UNKNOWN:
         _lose_track(case, until_reported=False)
     else:
-        _hear_agent(case, _IMPLIED.get(told.result), settles=bool(state.doubt and state.doubt.until_reported))
-    if told.result is Result.SUCCEEDED and not state.demands.mild:
-        case.mark(MarkKind.SUCCEEDED)
+        _hear_agent(
+            case, _IMPLIED.get(told.result), settles=bool(state.unknown_effect and state.unknown_effect.until_reported)
+        )
+    if told.result is RunResult.SUCCEEDED and not state.requirements.mild:
+        case.mark(HistoryKind.SUCCEEDED)
     return True
 
 
 def lapse(case: Case) -> None:
-    case.state.outcome = Outcome(result=Result.UNKNOWN, at=case.now, reported=False)
+    case.state.outcome = Outcome(result=RunResult.UNKNOWN, at=case.now, reported=False)
     case.record("outcome_unknown")
     _lose_track(case, until_reported=True)
 
 
 def can_be_observed(state: CardState) -> bool:
-    return state.admission is not None or bool(state.doubted_actions)
+    return state.admission is not None or bool(state.declared_unknown)
 
 
 def observe(case: Case, seen: Observation, person: str | None = None) -> None:
@@ -106,14 +108,14 @@ def observe(case: Case, seen: Observation, person: str | None = None) -> None:
 def _remember(case: Case, finding: Finding, *, by_person: bool) -> None:
     """For the warning on a repeat. Anyone's word that it happened raises that, and only a person's takes it back."""
     state = case.state
-    if state.demands.mild:
+    if state.requirements.mild:
         return
     # Without an admission, what was looked into is the earlier attempt, of which the card may since have been revised.
-    action = None if state.admission else state.doubted_actions[-1]
+    action = None if state.admission else state.declared_unknown[-1]
     if finding is Finding.HAPPENED and state.known is not Finding.HAPPENED:
-        case.mark(MarkKind.HAPPENED, action)
+        case.mark(HistoryKind.HAPPENED, action)
     elif finding is Finding.NOT_HAPPENED and by_person and state.known:
-        case.mark(MarkKind.NOT_HAPPENED, action)
+        case.mark(HistoryKind.NOT_HAPPENED, action)
 
 
 def _check_agent_grounds(case: Case, seen: Observation) -> None:
@@ -142,8 +144,8 @@ def _count_size(state: CardState, seen: Observation) -> None:
 def _hear_agent(case: Case, finding: Finding | None, *, settles: bool) -> None:
     state = case.state
     if finding and state.known and finding is not state.known:
-        unknown_effects.unsettle(case, contested=True)
-    elif not (state.doubt and state.doubt.contested):
+        unknown_effects.begin(case, contested=True)
+    elif not (state.unknown_effect and state.unknown_effect.contested):
         state.known = finding or state.known
         if settles:
             unknown_effects.settle(case)
@@ -152,8 +154,8 @@ def _hear_agent(case: Case, finding: Finding | None, *, settles: bool) -> None:
 def _lose_track(case: Case, *, until_reported: bool) -> None:
     state = case.state
     # What was seen to happen stays so. What had not happened when someone looked may have happened since.
-    if state.known is Finding.HAPPENED or not state.demands.writing:
+    if state.known is Finding.HAPPENED or not state.requirements.writing:
         return
     state.known = None
-    if doubt := unknown_effects.unsettle(case):
-        doubt.until_reported = until_reported
+    if unknown_effect := unknown_effects.begin(case):
+        unknown_effect.until_reported = until_reported

@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 
 from admission.base.reasons import Reason, about, reason
 from admission.base.reasons import gettext_noop as _
-from admission.card.facts import MarkKind
+from admission.card.facts import HistoryKind
 from admission.card.lifecycle import Act, Status, allows
 from admission.state.card_state import CardState
 from admission.state.case import Case
@@ -24,7 +24,7 @@ def void(case: Case, since: datetime) -> None:
     For a card as it was stored. Catching up first would call an approval unused that may have been spent.
     """
     state = case.state
-    if not _note_the_gap(case, since, MarkKind.RESTORED):
+    if not _note_the_gap(case, since, HistoryKind.RESTORED):
         return
     if allows(Act.VOID, state.status):
         text = _(
@@ -40,31 +40,31 @@ def void(case: Case, since: datetime) -> None:
 
 def fail_over(case: Case, since: datetime) -> None:
     """Like `void`, but the card's agent is still there, so an approved card stays open and is put to people again."""
-    if _note_the_gap(case, since, MarkKind.FAILED_OVER):
+    if _note_the_gap(case, since, HistoryKind.FAILED_OVER):
         case.record(FAILED_OVER, votes=len(case.state.votes))
         case.state.void_votes()
 
 
-def _note_the_gap(case: Case, since: datetime, kind: MarkKind) -> bool:
+def _note_the_gap(case: Case, since: datetime, kind: HistoryKind) -> bool:
     """Returns whether the card could still be admitted."""
     state = case.state
     if not (state.is_open or state.open_takeover or (state.admission and not state.outcome)):
         return False
     # After two restores, the earlier gap counts too.
     if not state.lost_since:
-        state.lost_since, state.lost_in_failover = since, kind is MarkKind.FAILED_OVER
+        state.lost_since, state.lost_in_failover = since, kind is HistoryKind.FAILED_OVER
     if state.admission:
         # Its report may be among what was lost, so `preflight` no longer replays its answer.
         return False
-    if case.card.action and state.demands.writing:
+    if case.card.action and state.requirements.writing:
         case.mark(kind)
     return True
 
 
 def warning(case: Case) -> Iterator[Reason]:
     """A hold. It stays with the card through every revision, and for a day it follows the action to other cards."""
-    demands, earlier = case.assessment.unheld, case.facts.history.earlier.get(MarkKind.RESTORED)
-    if case.state.lost_since and (demands.writing or demands.requirements):
+    requirements, earlier = case.assessment.unheld, case.facts.history.earlier.get(HistoryKind.RESTORED)
+    if case.state.lost_since and (requirements.writing or requirements.approvals):
         text = _(
             "The server was restored from a backup of %(since)s, in which this card was open. "
             "It may have been decided, and its action may have run, since then."
@@ -78,7 +78,7 @@ def warning(case: Case) -> Iterator[Reason]:
     elif earlier:
         text = _("The server was restored from a backup. The same action was open on card %(card)s, and may have run.")
         yield about(reason(OPEN_IN_BACKUP, text, card=earlier.card), card=earlier.card)
-    elif earlier := case.facts.history.earlier.get(MarkKind.FAILED_OVER):
+    elif earlier := case.facts.history.earlier.get(HistoryKind.FAILED_OVER):
         text = _("The database failed over to a replica. The same action was open on card %(card)s, and may have run.")
         yield about(reason(OPEN_IN_BACKUP, text, card=earlier.card), card=earlier.card)
 

@@ -83,7 +83,7 @@ def revise(case: Case, card: Card, digest: str) -> Act:
     state.digest, state.lost_to_policy = digest, False
     state.void_votes()
     case.assessed = assess(card, case.agent, case.matrix)
-    state.demands = case.assessed.unheld
+    state.requirements = case.assessed.unheld
     for request in answered:
         request.answered_in = request.answered_in or state.revision
     case.record("revised", Actor.AGENT, revision=state.revision, digest=digest)

@@ -68,7 +68,7 @@ def forecast(card: Card, state: CardState, now: datetime) -> list[Upcoming]:
         if state.valid_until:
             end = Upcoming(state.valid_until, Timer.APPROVAL_EXPIRES)
         found = [Upcoming(at, Timer.ESCALATION if s.to else Timer.REMINDER, s.to) for at, _rule, s in _steps(state)]
-        stale_at = evidence.first_stale_moment(card, state.demands.terms, now)
+        stale_at = evidence.first_stale_moment(card, state.requirements.terms, now)
         if stale_at and state.status is not Status.NEEDS_EVIDENCE:
             found.append(Upcoming(stale_at, Timer.EVIDENCE_STALE))
         found = [*(each for each in dict.fromkeys(found) if each.at < end.at), end]
@@ -126,7 +126,7 @@ def _pass_over_the_absent(case: Case) -> bool:
     """Takes a deserted rule's next steps now, until one reaches somebody. It adds no step."""
     fired = False
     while case.facts.away:
-        deserted = {each.requirement.rule for each in quorum.progress(case.state) if quorum.is_deserted(case, each)}
+        deserted = {each.requirement.rule for each in quorum.progress(case.state) if quorum.are_all_away(case, each)}
         ahead = [(at, rule, step) for at, rule, step in _steps(case.state) if step.to and rule in deserted]
         if not ahead:
             break
@@ -139,7 +139,9 @@ def _pass_over_the_absent(case: Case) -> bool:
 
 def _next_reminder(state: CardState) -> datetime | None:
     """Takeovers and unknown effects never lapse. Their reminders come at doubling intervals, then daily."""
-    since = state.open_takeover.at if state.open_takeover else state.doubt.since if state.doubt else None
+    since = (
+        state.open_takeover.at if state.open_takeover else state.unknown_effect.since if state.unknown_effect else None
+    )
     if since is None:
         return None
     last = max(since, state.reminded_at or since)

@@ -10,13 +10,13 @@ from admission.card.facts import Agent
 from admission.policy import catalogue, contract, rules
 from admission.policy.conditions import Answers, Call
 from admission.policy.matrix import DEFAULTS, Defaults, Limit, Matrix, Route, Rule
-from admission.policy.requirements import Demands, Requirement, Terms
+from admission.policy.requirements import RequiredApproval, Requirements, Terms
 
 
 @dataclass(frozen=True)
 class Assessment:
-    unheld: Demands
-    held: Demands
+    unheld: Requirements
+    held: Requirements
     """The demands if a hold puts the card before people. The same as `unheld` unless its rules are all automatic."""
     limits: dict[str, Limit]
     samples: dict[str, float]
@@ -29,7 +29,7 @@ def call_of(card: Card, agent: str) -> Call:
 
 
 def assess(
-    card: Card, agent: Agent, matrix: Matrix, kept: Demands | None = None, call: Answers | None = None
+    card: Card, agent: Agent, matrix: Matrix, kept: Requirements | None = None, call: Answers | None = None
 ) -> Assessment:
     """`kept` holds what earlier versions of the matrix demanded of this same revision."""
     call = call or call_of(card, agent.name)
@@ -43,20 +43,20 @@ def assess(
     if environment and card.action and not breaches:
         breaches += contract.breaches(card, profile, environment)
 
-    def demands(*, with_defaults: bool) -> Demands:
+    def requirements(*, with_defaults: bool) -> Requirements:
         asking = [(rule.name, rule.note, settings) for rule, settings in applying if rule.route is Route.APPROVAL]
         asking += [(DEFAULTS, "", matrix.defaults)] if with_defaults else []
         all_settings = [settings for _rule, settings in applying] + ([matrix.defaults] if with_defaults else [])
         required = profile.require.union(environment.require if environment else (), *(s.require for s in all_settings))
         lacking = contract.missing(card, profile, required) if card.action else ()
-        return Demands(
+        return Requirements(
             effects=tuple(effect for effect in Effect if effect in profile.effects),
             targets=profile.targets,
             notes=profile.notes,
             in_contract=environment is not None and not breaches,
             blocks=(*breaches, *map(_blocked_by, by_route[Route.BLOCK])),
             missing=(*([] if card.environment else ["environment"]), *lacking),
-            requirements=tuple(_requirement(*each) for each in asking),
+            approvals=tuple(_requirement(*each) for each in asking),
             remarks=(*profile.failures, *_failed_conditions(matches)),
             auto_rules=tuple(rule.name for rule in by_route[Route.AUTO]),
             default_reviewers=matrix.defaults.reviewers,
@@ -66,10 +66,10 @@ def assess(
 
     # A rule that only the agent's claim, or a doubt, has reached adds reviewers and replaces none.
     vouched = any(each.on_catalogue_word and each.rule.route is Route.APPROVAL for each in matches)
-    held = demands(with_defaults=not vouched)
+    held = requirements(with_defaults=not vouched)
     automatic = bool(applying) and len(by_route[Route.AUTO]) == len(applying)
     return Assessment(
-        unheld=demands(with_defaults=False) if automatic else held,
+        unheld=requirements(with_defaults=False) if automatic else held,
         held=held,
         limits={rule.name: rule.limit for rule in by_route[Route.AUTO] if rule.limit},
         samples={rule.name: rule.sample for rule in by_route[Route.AUTO] if rule.sample},
@@ -87,8 +87,8 @@ def _environment_refusal(card: Card, agent: Agent, matrix: Matrix) -> Iterator[R
     yield reason("environment_not_allowed", text, environment=clipped(card.environment or ""), usable=listed(usable))
 
 
-def _requirement(name: str, note: str, settings: Defaults) -> Requirement:
-    return Requirement(
+def _requirement(name: str, note: str, settings: Defaults) -> RequiredApproval:
+    return RequiredApproval(
         rule=name,
         note=note,
         reviewers=settings.reviewers,

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from datetime import timedelta
 from typing import Self, TypeVar
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from admission.base.reasons import Reason
 from admission.card.document import MILD_EFFECTS, Effect
@@ -33,7 +33,7 @@ class Terms(BaseModel, frozen=True):
         )
 
 
-class Requirement(BaseModel, frozen=True):
+class RequiredApproval(BaseModel, frozen=True):
     """One approval rule's claim on people."""
 
     rule: str
@@ -51,7 +51,7 @@ class Requirement(BaseModel, frozen=True):
         return {self.reviewers, *(step.to for step in self.escalate if step.to)}
 
 
-class Demands(BaseModel, frozen=True):
+class Requirements(BaseModel, frozen=True, validate_by_name=True, serialize_by_alias=True):
     effects: tuple[Effect, ...]
     targets: tuple[str, ...]
     notes: tuple[str, ...]
@@ -59,7 +59,7 @@ class Demands(BaseModel, frozen=True):
     in_contract: bool
     blocks: tuple[Reason, ...]
     missing: tuple[str, ...]
-    requirements: tuple[Requirement, ...]
+    approvals: tuple[RequiredApproval, ...] = Field(alias="requirements")
     """Empty exactly when no person is needed."""
     remarks: tuple[Reason, ...]
     """Holds and failed conditions."""
@@ -81,9 +81,9 @@ class Demands(BaseModel, frozen=True):
     def rules(self) -> list[str]:
         """The names of all that matched."""
         blocking = (each.rule for each in self.blocks if each.rule)
-        return list(dict.fromkeys([*blocking, *(each.rule for each in self.requirements), *self.auto_rules]))
+        return list(dict.fromkeys([*blocking, *(each.rule for each in self.approvals), *self.auto_rules]))
 
-    def beside(self, kept: "Demands | None") -> "Demands":
+    def beside(self, kept: "Requirements | None") -> "Requirements":
         """Invariant: the result is at least as strict as each of the two."""
         if kept is None or kept == self:
             return self
@@ -94,7 +94,7 @@ class Demands(BaseModel, frozen=True):
                 "in_contract": kept.in_contract and self.in_contract,
                 "blocks": distinct_reasons([*kept.blocks, *self.blocks]),
                 "missing": _joined(kept.missing, self.missing),
-                "requirements": _strictest([*kept.requirements, *self.requirements]),
+                "approvals": _strictest([*kept.approvals, *self.approvals]),
                 "remarks": distinct_reasons([*kept.remarks, *self.remarks]),
                 "verify": kept.verify or self.verify,
                 "terms": Terms.strictest([kept.terms, self.terms]),
@@ -111,10 +111,10 @@ def _joined(first: tuple[T, ...], second: tuple[T, ...]) -> tuple[T, ...]:
     return tuple(dict.fromkeys((*first, *second)))
 
 
-def _strictest(requirements: list[Requirement]) -> tuple[Requirement, ...]:
+def _strictest(approvals: list[RequiredApproval]) -> tuple[RequiredApproval, ...]:
     """Two versions of a rule become one if they ask the same people. Otherwise both must be met."""
-    merged: dict[object, Requirement] = {}
-    for new in requirements:
+    merged: dict[object, RequiredApproval] = {}
+    for new in approvals:
         key = (new.rule, new.reviewers, frozenset(step for step in new.escalate if step.to))
         old = merged.get(key, new)
         stricter = {

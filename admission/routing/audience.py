@@ -9,7 +9,7 @@ from typing import Any
 from admission.card.lifecycle import Status
 from admission.routing import quorum
 from admission.routing.router import ROUTED
-from admission.state.card_state import CardState, Result
+from admission.state.card_state import CardState, RunResult
 
 TOLD_ONCE_IN = timedelta(days=1)
 _RETRY_TOLD_ONCE_IN = timedelta(hours=1)
@@ -44,7 +44,7 @@ _TOPICS_OF_EVENT: Mapping[str, tuple[Topic, ...]] = {
 
 
 @dataclass(frozen=True)
-class Listener:
+class Recipient:
     """A person who is active and not away, or else a whole group."""
 
     groups: frozenset[str]
@@ -56,14 +56,14 @@ def topics_of(event_type: str, data: Mapping[str, Any]) -> tuple[Topic, ...]:
     """A listener gets the first of these that concerns them and that they want."""
     if event_type == ROUTED and data["status"] != Status.REQUIRES_APPROVAL:
         return ()
-    if event_type == "reported" and data["result"] != Result.UNKNOWN:
+    if event_type == "reported" and data["result"] != RunResult.UNKNOWN:
         return ()
     if event_type == "reminded":
         return (Topic.UNSETTLED if "about" in data else Topic.REMINDER,)
     return _TOPICS_OF_EVENT.get(event_type, ())
 
 
-def concerns(topic: Topic, data: Mapping[str, Any], state: CardState, listener: Listener, now: datetime) -> bool:
+def concerns(topic: Topic, data: Mapping[str, Any], state: CardState, listener: Recipient, now: datetime) -> bool:
     """Invariant: nobody is told of a card that they may not see. `data` is that of the event."""
     is_eligible = not listener.groups.isdisjoint(quorum.eligible_groups(state))
     if not (is_eligible or (listener.reads_all and topic in PERSONAL)):
@@ -89,7 +89,7 @@ def concerns(topic: Topic, data: Mapping[str, Any], state: CardState, listener: 
     )
 
 
-def occasion(topic: Topic, state: CardState, action: str) -> str:
+def deduplication_key(topic: Topic, state: CardState, action: str) -> str:
     """Notices with the same occasion are told once. Empty if each is worth telling.
 
     A card is routed again and again, and an agent may resubmit a rejected action as often as it likes.
@@ -101,7 +101,7 @@ def occasion(topic: Topic, state: CardState, action: str) -> str:
     return ""
 
 
-def is_still_told(told: str, ago: timedelta) -> bool:
+def is_duplicate(told: str, ago: timedelta) -> bool:
     """Whether a notice with this occasion makes another needless."""
     return ago < (_RETRY_TOLD_ONCE_IN if told.startswith(RETRY) else TOLD_ONCE_IN)
 

@@ -6,7 +6,7 @@ from admission.base.reasons import Reason, about, clipped, listed, reason
 from admission.base.reasons import gettext_noop as _
 from admission.base.times import format_duration
 from admission.card.document import MILD_EFFECTS, Enforcement, Mode
-from admission.card.facts import DONE, ClaimKind, MarkKind
+from admission.card.facts import DONE, BlockKind, HistoryKind
 from admission.commands import restore
 from admission.state.case import Case
 
@@ -18,15 +18,15 @@ def holds(case: Case) -> list[Reason]:
 
 
 _DONE_BEFORE = {
-    MarkKind.DONE_BY_HAND: _("%(by)s already did the same action by hand within the last day, on card %(card)s."),
-    MarkKind.HAPPENED: _("The same action was observed to have taken effect within the last day, on card %(card)s."),
-    MarkKind.SUCCEEDED: _("The same action already succeeded within the last day, on card %(card)s."),
+    HistoryKind.DONE_BY_HAND: _("%(by)s already did the same action by hand within the last day, on card %(card)s."),
+    HistoryKind.HAPPENED: _("The same action was observed to have taken effect within the last day, on card %(card)s."),
+    HistoryKind.SUCCEEDED: _("The same action already succeeded within the last day, on card %(card)s."),
 }
 
 
 def warnings(case: Case) -> Iterator[Reason]:
     past = case.facts.history.earlier
-    if not case.state.demands.mild and (kind := next((each for each in DONE if each in past), None)):
+    if not case.state.requirements.mild and (kind := next((each for each in DONE if each in past), None)):
         earlier = past[kind]
         names = {"card": earlier.card} | ({"by": earlier.by} if earlier.by else {})
         yield about(reason("repeated", _DONE_BEFORE[kind], **names), card=earlier.card)
@@ -51,16 +51,16 @@ def _in_the_card(case: Case) -> Iterator[Reason]:
 def _in_its_past(case: Case) -> Iterator[Reason]:
     history = case.facts.history
     yield from restore.warning(case)
-    if earlier := history.earlier.get(MarkKind.REJECTED):
+    if earlier := history.earlier.get(HistoryKind.REJECTED):
         text = _("%(by)s rejected or stopped the same action within the last day: %(reason)s")
         found = reason("previously_rejected", text, by=earlier.by, reason=clipped(earlier.reason, 1000))
         yield about(found, card=earlier.card)
-    earlier = history.earlier.get(MarkKind.HELD)
+    earlier = history.earlier.get(HistoryKind.HELD)
     if earlier and earlier.by:
         text = _("%(by)s asked for evidence on the same action, or took it over, within the last day.")
         yield about(reason("previously_held", text, by=earlier.by), card=earlier.card)
     # Before the mark that this very doubt leaves, or reading the card again would reword the reason.
-    elif case.state.unsettled or any(each.kind is not ClaimKind.IN_FLIGHT for each in history.blockers):
+    elif case.state.unsettled or any(each.kind is not BlockKind.IN_FLIGHT for each in history.blockers):
         yield reason("previously_held", _("After an unknown effect or a takeover in its way, a person decides."))
     elif earlier:
         text = _("The effect of the same action was unknown within the last day.")
@@ -70,18 +70,18 @@ def _in_its_past(case: Case) -> Iterator[Reason]:
 def _spot_check(case: Case) -> Iterator[Reason]:
     """Only of a card that nothing else puts before people. A drawn action stays drawn, so resubmitting is no escape."""
     samples, history = case.assessment.samples, case.facts.history
-    if samples and not case.state.demands.requirements:
-        rule, was_drawn = max(samples, key=lambda name: samples[name]), MarkKind.DRAWN in history.earlier
+    if samples and not case.state.requirements.approvals:
+        rule, was_drawn = max(samples, key=lambda name: samples[name]), HistoryKind.DRAWN in history.earlier
         if was_drawn or history.draw < samples[rule]:
             text = _("A spot check: rule %(rule)s is automatic, but sends %(share)s of its cards to a person.")
             yield about(reason("spot_check", text, rule=rule, share=f"{samples[rule] * 100:g}%"), rule=rule)
 
 
 def _in_its_runs(case: Case) -> Iterator[Reason]:
-    history, demands = case.facts.history, case.assessment.unheld
-    if demands.writing and 0 < demands.terms.failure_threshold <= history.failures:
+    history, requirements = case.facts.history, case.assessment.unheld
+    if requirements.writing and 0 < requirements.terms.failure_threshold <= history.failures:
         text = _("The last %(count)s runs of the same action failed.")
-        yield reason("repeated_failures", text, count=demands.terms.failure_threshold)
+        yield reason("repeated_failures", text, count=requirements.terms.failure_threshold)
     for rule, limit in case.assessment.limits.items():
         if history.uses.get(rule, 0) >= limit.count:
             text = _("Rule %(rule)s admits %(count)s per %(per)s without a person, and those are used up.")

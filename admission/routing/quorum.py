@@ -7,14 +7,14 @@ from datetime import datetime, timedelta
 from admission.base.errors import invalid
 from admission.base.reasons import Reason, about, phrase, reason
 from admission.base.reasons import gettext_noop as _
-from admission.policy.requirements import Requirement
+from admission.policy.requirements import RequiredApproval
 from admission.state.card_state import CardState, Vote
 from admission.state.case import Case
 
 
 @dataclass(frozen=True)
 class Progress:
-    requirement: Requirement
+    requirement: RequiredApproval
     groups: tuple[str, ...]
     """Eligible now: the rule's own group, and those that it has escalated to."""
     voters: tuple[str, ...]
@@ -35,17 +35,17 @@ def progress_of(state: CardState, option: str | None) -> list[Progress]:
     votes = {vote.by: vote for vote in state.votes if vote.option == option}.values()
     return [
         Progress(each, _groups_now(state, each), tuple(vote.by for vote in votes if vote.counts_for(each)))
-        for each in state.demands.requirements
+        for each in state.requirements.approvals
     ]
 
 
 def is_met(state: CardState) -> bool:
-    return bool(state.demands.requirements) and all(each.met for each in progress(state))
+    return bool(state.requirements.approvals) and all(each.met for each in progress(state))
 
 
 def eligible_groups(state: CardState) -> set[str]:
     """The reviewers of the card's approval rules, else those of the defaults. Admins have no bypass."""
-    return {group for each in progress(state) for group in each.groups} or {state.demands.default_reviewers}
+    return {group for each in progress(state) for group in each.groups} or {state.requirements.default_reviewers}
 
 
 def groups_of(case: Case, person: str) -> set[str]:
@@ -87,13 +87,13 @@ def recount(case: Case) -> None:
     ]
 
 
-def able(case: Case, rule: Progress) -> set[str]:
+def possible_voters(case: Case, rule: Progress) -> set[str]:
     """Whose vote would count for it now."""
     people = {person for group in rule.groups for person in case.facts.members.get(group, ())}
     return {person for person in people if not rule.requirement.independent or _is_independent(case, person)}
 
 
-def asking(case: Case) -> Iterator[Reason]:
+def reasons(case: Case) -> Iterator[Reason]:
     """Why people are asked, and where too few of them can answer."""
     for each in progress(case.state):
         needed = each.requirement
@@ -103,7 +103,7 @@ def asking(case: Case) -> Iterator[Reason]:
             text = _("%(note)s (rule %(rule)s: %(count)s from %(groups)s)")
         yield about(reason("approval_required", text, **names), rule=needed.rule)
 
-        if (voters := len(able(case, each))) < needed.count:
+        if (voters := len(possible_voters(case, each))) < needed.count:
             text = _(
                 "Nobody can complete rule %(rule)s now: it needs %(count)s from %(groups)s, and %(able)s may vote."
             )
@@ -114,7 +114,7 @@ def _votes_missing(rules: list[Progress]) -> int:
     return sum(max(0, each.requirement.count - len(each.voters)) for each in rules)
 
 
-def _groups_now(state: CardState, requirement: Requirement) -> tuple[str, ...]:
+def _groups_now(state: CardState, requirement: RequiredApproval) -> tuple[str, ...]:
     fired = state.clocks[requirement.rule].fired if requirement.rule in state.clocks else []
     joined = [step.to for step in requirement.escalate if step.to and step in fired]
     return tuple(dict.fromkeys([requirement.reviewers, *joined]))
@@ -125,15 +125,15 @@ def _is_independent(case: Case, person: str) -> bool:
     return person.casefold() not in {name.casefold() for name in involved if name}
 
 
-LONGEST = timedelta(days=366)
+LONGEST_ABSENCE = timedelta(days=366)
 
 
-def check_return(until: datetime, now: datetime) -> None:
-    if not now < until <= now + LONGEST:
+def check_away_until(until: datetime, now: datetime) -> None:
+    if not now < until <= now + LONGEST_ABSENCE:
         raise invalid("until", detail=phrase("Choose a day within the next year."))
 
 
-def is_deserted(case: Case, rule: Progress) -> bool:
+def are_all_away(case: Case, rule: Progress) -> bool:
     """Everyone who could still vote for this rule is away. A rule that nobody could ever meet is not deserted."""
-    waited_for = able(case, rule).difference(rule.voters)
+    waited_for = possible_voters(case, rule).difference(rule.voters)
     return bool(waited_for) and waited_for <= case.facts.away

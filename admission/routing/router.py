@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from admission.base.reasons import Reason, about, clipped, listed, reason
 from admission.base.reasons import gettext_noop as _
-from admission.card.facts import ClaimKind, MarkKind
+from admission.card.facts import BlockKind, HistoryKind
 from admission.card.lifecycle import GRANTED, MOVES, Act, Actor, Status
 from admission.policy.requirements import distinct_reasons
 from admission.routing import conflicts, evidence, holds, quorum, standing_approvals, unknown_effects
-from admission.state.card_state import CardState, Clock
+from admission.state.card_state import CardState, EscalationTimer
 from admission.state.case import Case, paused
 
 ROUTED = "routed"
@@ -17,7 +17,7 @@ ROUTED = "routed"
 def route(case: Case, act: Act, *, quietly: bool = False) -> None:
     """`quietly` leaves the timeline to the caller, whose own event tells what changed."""
     _route(case, act, quietly)
-    if case.state.status is Status.REQUIRES_APPROVAL and standing_approvals.take(case):
+    if case.state.status is Status.REQUIRES_APPROVAL and standing_approvals.try_to_cover(case):
         _route(case, Act.COVER, quietly=True)
         case.record("covered", standing=case.state.standing, by=case.state.votes[0].by)
 
@@ -27,16 +27,16 @@ def _route(case: Case, act: Act, quietly: bool) -> None:
     before, was_granted = _outline(state), state.granted_at is not None
     _settle_demands(case)
     quorum.recount(case)
-    standing_approvals.review(case)
+    standing_approvals.recheck(case)
 
     # A pause stops what arrives during it. Other cards keep their place, and are refused at approval and preflight.
     pause = case.pause if actor is Actor.AGENT or state.has_reason("paused") else None
-    outside = [*([paused(pause)] if pause else []), *state.demands.blocks]
-    unready = evidence.faults(case.card, state.demands.terms, case.now)
+    outside = [*([paused(pause)] if pause else []), *state.requirements.blocks]
+    unready = evidence.faults(case.card, state.requirements.terms, case.now)
     # Kept until the next revision, or a card dated ahead would become ready by waiting.
     state.gaps = distinct_reasons([*state.gaps, *unready])
     lacking = list(_lacking(state))
-    in_the_way = list(conflicts.blocks(case))
+    in_the_way = list(conflicts.reasons(case))
     if outside or in_the_way:
         state.void_votes()
 
@@ -44,9 +44,9 @@ def _route(case: Case, act: Act, quietly: bool) -> None:
     _keep_time(case, status)
     if status in GRANTED:
         state.lost_to_policy = False
-    elif was_granted and not in_the_way and (state.granted_at is None or state.demands.missing):
-        state.lost_to_policy = bool(state.demands.blocks) or not pause
-    found = [*outside, *lacking, *in_the_way, *_own_reasons(case, status), *state.demands.remarks]
+    elif was_granted and not in_the_way and (state.granted_at is None or state.requirements.missing):
+        state.lost_to_policy = bool(state.requirements.blocks) or not pause
+    found = [*outside, *lacking, *in_the_way, *_own_reasons(case, status), *state.requirements.remarks]
     case.move(act, status, *found, *holds.warnings(case))
     if not quietly and (actor is Actor.AGENT or act is Act.EDIT or _outline(state) != before):
         case.record(ROUTED, status=status, reasons=list(dict.fromkeys(each.code for each in state.reasons)))
@@ -63,7 +63,7 @@ def _status(case: Case, *, outside: bool, lacking: bool, in_the_way: bool) -> St
     if case.card.action is None:
         # Invariant: a review or a choice is never granted. A person's answer closes it.
         return Status.REQUIRES_APPROVAL
-    if not state.demands.requirements:
+    if not state.requirements.approvals:
         return Status.AUTO_CANDIDATE
     return Status.APPROVED if quorum.is_met(state) else Status.REQUIRES_APPROVAL
 
@@ -71,21 +71,23 @@ def _status(case: Case, *, outside: bool, lacking: bool, in_the_way: bool) -> St
 def _settle_demands(case: Case) -> None:
     """A hold, like a requirement, stays until the next revision: a card that is with people is left to them."""
     # The assessment may be older than the last routing of this same case.
-    earlier = case.state.demands
-    case.state.demands = case.assessment.unheld.beside(earlier)
-    unknown_effects.take_declared(case)
+    earlier = case.state.requirements
+    case.state.requirements = case.assessment.unheld.beside(earlier)
+    unknown_effects.record_declared(case)
     found = holds.holds(case)
-    if any(each.code == "spot_check" for each in found) and MarkKind.DRAWN not in case.facts.history.earlier:
-        case.mark(MarkKind.DRAWN)
-    demands = case.assessment.held.beside(earlier) if found else case.state.demands
+    if any(each.code == "spot_check" for each in found) and HistoryKind.DRAWN not in case.facts.history.earlier:
+        case.mark(HistoryKind.DRAWN)
+    requirements = case.assessment.held.beside(earlier) if found else case.state.requirements
     if found:
-        kept = [each for each in demands.remarks if (each.code, each.rule) not in {(f.code, f.rule) for f in found}]
-        demands = demands.model_copy(update={"remarks": (*kept, *found)})
-    case.state.demands = demands
+        kept = [
+            each for each in requirements.remarks if (each.code, each.rule) not in {(f.code, f.rule) for f in found}
+        ]
+        requirements = requirements.model_copy(update={"remarks": (*kept, *found)})
+    case.state.requirements = requirements
 
 
 def _lacking(state: CardState) -> Iterator[Reason]:
-    if missing := state.demands.missing:
+    if missing := state.requirements.missing:
         found = reason("action_card_incomplete", _("The card must also carry: %(names)s."), names=", ".join(missing))
         yield about(found, missing=missing)
     yield from state.gaps
@@ -96,9 +98,9 @@ def _lacking(state: CardState) -> Iterator[Reason]:
 
 
 def _keep_time(case: Case, status: Status) -> None:
-    state, terms = case.state, case.state.demands.terms
+    state, terms = case.state, case.state.requirements.terms
     state.expires_at = state.started_at + min(terms.expire_after, case.card.expires_in or terms.expire_after)
-    if state.demands.requirements and not quorum.is_met(state):
+    if state.requirements.approvals and not quorum.is_met(state):
         state.drop_grant()
     elif status in GRANTED and state.granted_at is None:
         state.granted_at = case.now
@@ -106,26 +108,26 @@ def _keep_time(case: Case, status: Status) -> None:
         life = min([terms.valid_for, *(vote.valid_for for vote in state.votes if vote.valid_for)])
         state.valid_until = min(state.granted_at + life, state.expires_at)
     if status is Status.REQUIRES_APPROVAL:
-        for requirement in state.demands.requirements:
-            state.clocks.setdefault(requirement.rule, Clock(since=case.now))
+        for requirement in state.requirements.approvals:
+            state.clocks.setdefault(requirement.rule, EscalationTimer(since=case.now))
 
 
 def _own_reasons(case: Case, status: Status) -> Iterator[Reason]:
     state = case.state
     if status is Status.REQUIRES_APPROVAL:
-        yield from quorum.asking(case)
+        yield from quorum.reasons(case)
     elif status is Status.APPROVED:
         unread = _("Covered by a standing approval: nobody was asked to read this card.")
         text = unread if state.covered else _("Approved by %(people)s.")
         yield reason("approved", text, people=listed(state.approvers))
         yield from standing_approvals.citation(case)
     elif status is Status.AUTO_CANDIDATE:
-        for rule in state.demands.auto_rules:
+        for rule in state.requirements.auto_rules:
             yield about(reason("auto_candidate", _("Rule %(rule)s needs no person for this."), rule=rule), rule=rule)
 
 
 def _outline(state: CardState) -> object:
     """What an agent or a reviewer would notice if it changed."""
-    reasons = {(each.code, each.rule, each.card if each.code in tuple(ClaimKind) else None) for each in state.reasons}
+    reasons = {(each.code, each.rule, each.card if each.code in tuple(BlockKind) else None) for each in state.reasons}
     needed = [(each.requirement, each.voters) for each in quorum.progress(state)]
-    return state.status, reasons, needed, state.demands.missing, state.expires_at, state.valid_until
+    return state.status, reasons, needed, state.requirements.missing, state.expires_at, state.valid_until

@@ -17,9 +17,9 @@ from admission.base.reasons import gettext_noop as _
 from admission.base.times import format_duration, format_moment
 from admission.card import hashes
 from admission.card.document import Effect, comparable
-from admission.card.facts import Agent, Facts, MarkKind, Standing
+from admission.card.facts import Agent, Facts, HistoryKind, StandingTerms
 from admission.routing import holds, quorum
-from admission.state.card_state import Result
+from admission.state.card_state import RunResult
 from admission.state.case import Case
 from admission.state.decision_input import Decision
 
@@ -47,29 +47,29 @@ class Ending(StrEnum):
 
 def longest(case: Case) -> timedelta | None:
     """What the card's rules allow, whoever asks."""
-    allowed = [each.standing_for for each in case.state.demands.requirements]
+    allowed = [each.standing_for for each in case.state.requirements.approvals]
     return min(filter(None, allowed)) if allowed and all(allowed) and case.card.action else None
 
 
-def obstacle_for_all(case: Case) -> str | None:
+def why_impossible(case: Case) -> str | None:
     """Why nobody can give one on this card, if nobody can."""
-    demands = case.state.demands
+    requirements = case.state.requirements
     if longest(case) is None:
         return phrase("Not every rule of this card allows a standing approval.")
-    if grave := [effect for effect in demands.effects if effect in _NEVER]:
+    if grave := [effect for effect in requirements.effects if effect in _NEVER]:
         return phrase("An action with the effect %(effect)s is approved one at a time.", effect=grave[0])
-    if any(each.count > 1 for each in demands.requirements):
+    if any(each.count > 1 for each in requirements.approvals):
         return phrase("A card that needs several people cannot get a standing approval.")
     return None
 
 
-def obstacle(case: Case, person: str) -> str | None:
+def why_refused(case: Case, person: str) -> str | None:
     """Why this person cannot give one on this card, if they cannot."""
-    if cause := obstacle_for_all(case):
+    if cause := why_impossible(case):
         return cause
     # Later cards have not escalated, so a group that only an escalation let in could not decide them.
     vote = quorum.vote_of(case, person).model_copy(update={"escalations": ()})
-    if not all(map(vote.counts_for, case.state.demands.requirements)):
+    if not all(map(vote.counts_for, case.state.requirements.approvals)):
         return phrase("Only someone whose vote alone meets every rule, before any escalation, can give one.")
     return None
 
@@ -77,18 +77,18 @@ def obstacle(case: Case, person: str) -> str | None:
 def give(case: Case, person: str, decision: Decision, standing_id: str) -> None:
     """The card at hand is the first to be covered, and its admission is one of the uses."""
     asked, most = decision.standing, longest(case)
-    if cause := obstacle(case, person):
+    if cause := why_refused(case, person):
         raise invalid("standing", detail=cause)
     assert asked
     assert most
     if asked["for"] > most:
         raise invalid("standing", "for", detail=phrase("The rules allow %(most)s at most.", most=format_duration(most)))
-    requirements = case.state.demands.requirements
-    case.given = Standing(
+    approvals = case.state.requirements.approvals
+    case.given = StandingTerms(
         id=standing_id,
         by=person,
-        groups=tuple(sorted({each.reviewers for each in requirements})),
-        independent=any(each.independent for each in requirements),
+        groups=tuple(sorted({each.reviewers for each in approvals})),
+        independent=any(each.independent for each in approvals),
         scope=scope(case),
         known=tuple(sorted(_concerns(case))),
         given_at=case.now,
@@ -101,7 +101,7 @@ def give(case: Case, person: str, decision: Decision, standing_id: str) -> None:
     _cast(case, case.given)
 
 
-def take(case: Case) -> bool:
+def try_to_cover(case: Case) -> bool:
     """For a card that would go to people. True if a standing approval now covers it."""
     state = case.state
     if state.votes or state.requests or state.takeover or state.editors or case.pause:
@@ -114,13 +114,13 @@ def take(case: Case) -> bool:
     return False
 
 
-def review(case: Case) -> None:
+def recheck(case: Case) -> None:
     """Part of every routing: the vote goes when what it stands on does."""
     if case.state.standing and not ((found := cited(case)) and _covers(case, found)):
         case.state.void_votes()
 
 
-def cited(case: Case) -> Standing | None:
+def cited(case: Case) -> StandingTerms | None:
     return next((each for each in case.facts.standing if each.id == case.state.standing), None)
 
 
@@ -132,16 +132,16 @@ def citation(case: Case) -> Iterator[Reason]:
 
 def ended_by_card(case: Case) -> dict[str, Ending]:
     """The actions whose standing approvals end with what has just happened to this card, whichever agent holds them."""
-    endings = {MarkKind.HELD: Ending.HELD, MarkKind.REJECTED: Ending.REJECTED}
+    endings = {HistoryKind.HELD: Ending.HELD, HistoryKind.REJECTED: Ending.REJECTED}
     found = {action: endings[kind] for kind, action in case.marks if kind in endings}
     # An action that only reads leaves no mark.
-    if any(each.type == "reported" and each.data["result"] is Result.UNKNOWN for each in case.events):
+    if any(each.type == "reported" and each.data["result"] is RunResult.UNKNOWN for each in case.events):
         found.setdefault(case.action_hash, Ending.HELD)
     return found
 
 
 def ended_by_change(
-    standing: Standing, agent: Agent, environment: str, facts: Facts, *, same_matrix: bool
+    standing: StandingTerms, agent: Agent, environment: str, facts: Facts, *, same_matrix: bool
 ) -> Ending | None:
     if not same_matrix:
         return Ending.MATRIX_CHANGED
@@ -153,38 +153,39 @@ def ended_by_change(
     return None if in_groups and not (standing.independent and agent.owner == standing.by) else Ending.NOT_ELIGIBLE
 
 
-def may_revoke(standing: Standing, groups: set[str], rights: frozenset[Right]) -> bool:
+def may_revoke(standing: StandingTerms, groups: set[str], rights: frozenset[Right]) -> bool:
     """Revoking only takes away, so any admin may, and anyone who could have been asked."""
     return Right.ADMINISTER in rights or not groups.isdisjoint(standing.groups)
 
 
-def is_live(standing: Standing, now: datetime) -> bool:
+def is_live(standing: StandingTerms, now: datetime) -> bool:
     return now < standing.until and standing.used < standing.uses
 
 
-def _covers(case: Case, standing: Standing) -> bool:
+def _covers(case: Case, standing: StandingTerms) -> bool:
     same = standing.scope == scope(case) and _concerns(case) <= set(standing.known)
-    return same and is_live(standing, case.now) and obstacle(case, standing.by) is None
+    return same and is_live(standing, case.now) and why_refused(case, standing.by) is None
 
 
-def _cast(case: Case, standing: Standing) -> None:
+def _cast(case: Case, standing: StandingTerms) -> None:
     life = min(standing.until - case.now, standing.valid_for or timedelta.max)
     case.state.votes = [quorum.vote_of(case, standing.by, life)]
     case.state.standing = standing.id
 
 
 def scope(case: Case) -> str:
-    card, demands = case.card, case.state.demands
+    card, requirements = case.card, case.state.requirements
     access = {name: sorted(set(places)) for name, places in card.access.plain().items()}
     execution = comparable(card.execution)
     return _hashed(
-        case, [card.fingerprint, demands.effects, sorted(demands.targets), access, execution and execution.plain()]
+        case,
+        [card.fingerprint, requirements.effects, sorted(requirements.targets), access, execution and execution.plain()],
     )
 
 
 def _concerns(case: Case) -> set[str]:
     """Its unknowns and holds, as hashes, so that an agent's words are kept in one place only."""
-    found = [[each.code, each.rule, each.card] for each in (*case.state.demands.remarks, *holds.holds(case))]
+    found = [[each.code, each.rule, each.card] for each in (*case.state.requirements.remarks, *holds.holds(case))]
     return {_hashed(case, each) for each in (*case.card.unknowns, *found)}
 
 

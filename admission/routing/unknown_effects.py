@@ -1,43 +1,47 @@
 """When a card is unsettled: nobody knows whether its action took effect."""
 
 from admission.card.document import PriorEffect
-from admission.card.facts import MarkKind
-from admission.state.card_state import Doubt
+from admission.card.facts import HistoryKind
+from admission.state.card_state import UnknownEffect
 from admission.state.case import Case
 
 
-def take_declared(case: Case) -> None:
+def record_declared(case: Case) -> None:
     """Part of every routing, since a new matrix can make a card writing, or name more of its targets."""
     state = case.state
-    declared = case.card.prior_effect is PriorEffect.UNKNOWN and state.demands.writing
-    if declared and case.action_hash not in state.doubted_actions:
-        state.doubted_actions.append(case.action_hash)
+    declared = case.card.prior_effect is PriorEffect.UNKNOWN and state.requirements.writing
+    if declared and case.action_hash not in state.declared_unknown:
+        state.declared_unknown.append(case.action_hash)
         state.known = None
-        case.mark(MarkKind.HELD)
-        unsettle(case)
-    elif state.doubt:
-        unsettle(case)
+        case.mark(HistoryKind.HELD)
+        begin(case)
+    elif state.unknown_effect:
+        begin(case)
 
 
-def unsettle(case: Case, *, contested: bool = False) -> Doubt | None:
+def begin(case: Case, *, contested: bool = False) -> UnknownEffect | None:
     state = case.state
-    if state.doubt is None:
-        if not state.demands.writing:
+    if state.unknown_effect is None:
+        if not state.requirements.writing:
             return None
-        state.doubt = Doubt(since=case.now)
+        state.unknown_effect = UnknownEffect(since=case.now)
         # Also holds the copies of this action that the doubt does not block, such as one in another folder.
-        case.mark(MarkKind.HELD)
-    doubt = state.doubt
-    if contested and not doubt.contested:
-        doubt.contested = True
+        case.mark(HistoryKind.HELD)
+    unknown_effect = state.unknown_effect
+    if contested and not unknown_effect.contested:
+        unknown_effect.contested = True
         case.record("contradicted")
-    if state.demands.in_contract and state.demands.writing and case.footprint() not in doubt.footprints:
-        doubt.footprints.append(case.footprint())
-    return doubt
+    if (
+        state.requirements.in_contract
+        and state.requirements.writing
+        and case.conflict_key() not in unknown_effect.conflict_keys
+    ):
+        unknown_effect.conflict_keys.append(case.conflict_key())
+    return unknown_effect
 
 
 def settle(case: Case) -> None:
-    if doubt := case.state.doubt:
-        for action in sorted({case.action_hash, *(each.action for each in doubt.footprints)}):
-            case.mark(MarkKind.HELD, action)
-        case.state.doubt = None
+    if unknown_effect := case.state.unknown_effect:
+        for action in sorted({case.action_hash, *(each.action for each in unknown_effect.conflict_keys)}):
+            case.mark(HistoryKind.HELD, action)
+        case.state.unknown_effect = None

@@ -1,18 +1,21 @@
-"""Where a card stands. Stored as JSON, so a new field needs a default and an old one keeps its meaning."""
+"""The state of a card.
+
+It is stored as JSON, so a new field needs a default and an old one keeps its meaning. An alias is a field's stored name.
+"""
 
 from datetime import datetime, timedelta
 from typing import Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from admission.base.reasons import Reason
 from admission.base.schema import Choice
 from admission.card.lifecycle import OPEN, Status
 from admission.policy.matrix import Step
-from admission.policy.requirements import Demands, Requirement
+from admission.policy.requirements import RequiredApproval, Requirements
 
 
-class Result(Choice):
+class RunResult(Choice):
     SUCCEEDED = "succeeded"
     FAILED = "failed"
     NOT_EXECUTED = "not_executed"
@@ -50,7 +53,7 @@ class Answer(BaseModel, frozen=True):
     option: str | None = None
 
 
-class Footprint(BaseModel, frozen=True):
+class ConflictKey(BaseModel, frozen=True):
     """As much of a card as says whether it collides with another."""
 
     agent: str
@@ -74,14 +77,14 @@ class Vote(BaseModel, frozen=True):
     valid_for: timedelta | None = None
     option: str | None = None
 
-    def counts_for(self, requirement: Requirement) -> bool:
+    def counts_for(self, requirement: RequiredApproval) -> bool:
         """Invariant: an escalation after a vote does not widen that vote, or a timer could complete a quorum."""
         joined = [step.to for step in requirement.escalate if (requirement.rule, step) in self.escalations]
         in_group = any(group in self.groups for group in (requirement.reviewers, *joined))
         return in_group and (self.independent or not requirement.independent)
 
 
-class Clock(BaseModel):
+class EscalationTimer(BaseModel):
     """One rule's escalation."""
 
     since: datetime
@@ -105,17 +108,17 @@ class Admission(BaseModel, frozen=True):
 
 
 class Outcome(BaseModel, frozen=True):
-    result: Result
+    result: RunResult
     at: datetime
     reported: bool
     """False if the agent said nothing in time."""
 
 
-class Doubt(BaseModel):
+class UnknownEffect(BaseModel, validate_by_name=True, serialize_by_alias=True):
     """Nobody knows whether the action happened."""
 
     since: datetime
-    footprints: list[Footprint] = []
+    conflict_keys: list[ConflictKey] = Field(default=[], alias="footprints")
     """Of every revision made under the doubt, so that revising sheds nothing."""
     contested: bool = False
     """Accounts contradict each other, and only a person can settle it."""
@@ -145,13 +148,13 @@ class Erasure(BaseModel, frozen=True):
     """The retention age, if that is why."""
 
 
-class CardState(BaseModel):
+class CardState(BaseModel, validate_by_name=True, serialize_by_alias=True):
     status: Status
     reasons: tuple[Reason, ...] = ()
     revision: int = 1
     refreshes: int = 0
     digest: str
-    demands: Demands
+    requirements: Requirements = Field(alias="demands")
     started_at: datetime
     """From when the final deadline is counted."""
     expires_at: datetime
@@ -167,14 +170,14 @@ class CardState(BaseModel):
     """That vote was cast for its author, who did not read this revision."""
     ballot: int = 1
     """Rises whenever someone who has voted on this digest may rightly vote again."""
-    clocks: dict[str, Clock] = {}
+    clocks: dict[str, EscalationTimer] = {}
     requests: list[EvidenceRequest] = []
     gaps: tuple[Reason, ...] = ()
     """Why the card is with the agent until its next revision, whatever else changes."""
     admission: Admission | None = None
     outcome: Outcome | None = None
-    doubt: Doubt | None = None
-    doubted_actions: list[str] = []
+    unknown_effect: UnknownEffect | None = Field(default=None, alias="doubt")
+    declared_unknown: list[str] = Field(default=[], alias="doubted_actions")
     """Those declared with `prior_effect: unknown`. Repeating the declaration does not reopen a settled one."""
     known: Finding | None = None
     observations: int = 0
@@ -199,9 +202,9 @@ class CardState(BaseModel):
     """That backup was a replica of the database."""
 
     @classmethod
-    def unrouted(cls, digest: str, demands: Demands, now: datetime) -> Self:
+    def unrouted(cls, digest: str, requirements: Requirements, now: datetime) -> Self:
         """Blocked until routing says otherwise."""
-        return cls(status=Status.BLOCKED, digest=digest, demands=demands, started_at=now, expires_at=now)
+        return cls(status=Status.BLOCKED, digest=digest, requirements=requirements, started_at=now, expires_at=now)
 
     @property
     def is_open(self) -> bool:
@@ -209,7 +212,7 @@ class CardState(BaseModel):
 
     @property
     def unsettled(self) -> bool:
-        return self.doubt is not None
+        return self.unknown_effect is not None
 
     @property
     def accounts_given(self) -> int:
@@ -228,19 +231,19 @@ class CardState(BaseModel):
     def acceptance(self) -> Acceptance | None:
         if self.judgement:
             return self.judgement.verdict
-        reported = self.outcome is not None and self.outcome.result in (Result.SUCCEEDED, Result.FAILED)
+        reported = self.outcome is not None and self.outcome.result in (RunResult.SUCCEEDED, RunResult.FAILED)
         executed = self.admission is not None and (reported or self.known is Finding.HAPPENED)
-        return Acceptance.PENDING if executed and self.demands.verify and self.demands.writing else None
+        return Acceptance.PENDING if executed and self.requirements.verify and self.requirements.writing else None
 
     @property
     def report_due(self) -> datetime | None:
         """Set while a writing action is in flight."""
-        return self.admission.report_by if self.admission and self.demands.writing and not self.outcome else None
+        return self.admission.report_by if self.admission and self.requirements.writing and not self.outcome else None
 
     @property
     def approvers(self) -> list[str]:
         """Those whose votes count. Someone who has left the group since is not among them."""
-        return [vote.by for vote in self.votes if any(map(vote.counts_for, self.demands.requirements))]
+        return [vote.by for vote in self.votes if any(map(vote.counts_for, self.requirements.approvals))]
 
     def has_reason(self, *codes: str) -> bool:
         return any(each.code in codes for each in self.reasons)

@@ -10,12 +10,12 @@ from admission.base.reasons import Reason, about, reason
 from admission.base.reasons import gettext_noop as _
 from admission.card import hashes, lifecycle
 from admission.card.document import Card
-from admission.card.facts import Agent, Facts, MarkKind, Pause, Standing
+from admission.card.facts import Agent, Facts, HistoryKind, Pause, StandingTerms
 from admission.card.lifecycle import Act, Actor, Status
 from admission.policy.assessment import Assessment, assess
 from admission.policy.matrix import Matrix
-from admission.policy.requirements import Demands
-from admission.state.card_state import CardState, Footprint
+from admission.policy.requirements import Requirements
+from admission.state.card_state import CardState, ConflictKey
 
 
 @dataclass(frozen=True)
@@ -39,10 +39,10 @@ class Case:
     now: datetime
     facts: Facts = field(default_factory=Facts)
     events: list[Event] = field(default_factory=list)
-    marks: list[tuple[MarkKind, str]] = field(default_factory=list)
+    marks: list[tuple[HistoryKind, str]] = field(default_factory=list)
     """What to remember, and of which action."""
     assessed: Assessment | None = None
-    given: Standing | None = None
+    given: StandingTerms | None = None
     """A standing approval that was just given."""
     signed_in_at: datetime | None = None
     """When the person who decides last proved who they are."""
@@ -63,7 +63,7 @@ class Case:
     def assessment(self) -> Assessment:
         """Under the present matrix, beside what earlier ones demanded."""
         if self.assessed is None:
-            self.assessed = assess(self.card, self.agent, self.matrix, self.state.demands)
+            self.assessed = assess(self.card, self.agent, self.matrix, self.state.requirements)
         return self.assessed
 
     @property
@@ -72,18 +72,18 @@ class Case:
 
     @property
     def needs_acknowledgement(self) -> bool:
-        return bool(self.card.unknowns) or not self.state.demands.mild
+        return bool(self.card.unknowns) or not self.state.requirements.mild
 
-    def footprint(self, demands: Demands | None = None) -> Footprint:
-        demands = demands or self.state.demands
+    def conflict_key(self, requirements: Requirements | None = None) -> ConflictKey:
+        requirements = requirements or self.state.requirements
         cwd = self.card.execution.cwd if self.card.execution else None
-        return Footprint(
+        return ConflictKey(
             agent=self.agent.first_name or self.agent.name,
             environment=self.card.environment or "",
             action=self.action_hash,
             cwd=cwd and patterns.resolved(cwd),
-            mild=demands.mild,
-            targets=demands.targets,
+            mild=requirements.mild,
+            targets=requirements.targets,
             in_any_cwd=self.state.erasure is not None,
         )
 
@@ -98,7 +98,7 @@ class Case:
     def record(self, type_: str, actor: Actor = Actor.SYSTEM, person: str | None = None, **data: Any) -> None:
         self.events.append(Event(type_, actor, person, data))
 
-    def mark(self, kind: MarkKind, action: str | None = None) -> None:
+    def mark(self, kind: HistoryKind, action: str | None = None) -> None:
         if (mark := (kind, action or self.action_hash)) not in self.marks:
             self.marks.append(mark)
 

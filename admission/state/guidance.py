@@ -4,7 +4,7 @@ from enum import StrEnum
 
 from admission.base.times import format_moment
 from admission.card.document import Kind
-from admission.card.facts import ClaimKind
+from admission.card.facts import BlockKind
 from admission.card.lifecycle import GRANTED, Status
 from admission.state.card_state import Acceptance, CardState, Finding
 
@@ -27,8 +27,8 @@ def next_step(state: CardState) -> Next:
         return Next.REVISE
     if state.status in GRANTED:
         return Next.PREFLIGHT
-    if state.status is Status.BLOCKED and not state.demands.blocks:
-        own_doubt = state.unsettled or any(each.code == ClaimKind.EFFECT_UNKNOWN and each.own for each in state.reasons)
+    if state.status is Status.BLOCKED and not state.requirements.blocks:
+        own_doubt = state.unsettled or any(each.code == BlockKind.EFFECT_UNKNOWN and each.own for each in state.reasons)
         return Next.OBSERVE if own_doubt and not state.has_reason("paused") else Next.WAIT
     if state.status is Status.ADMITTED:
         return Next.OBSERVE if state.unsettled else Next.STOP if state.outcome else Next.REPORT
@@ -43,10 +43,10 @@ def _message(state: CardState, kind: str) -> str:
     if state.status is Status.ADMITTED:
         return _after_admission(state)
     reasons = [_ended(each.message) for each in state.reasons[:_REASONS_TOLD]]
-    return " ".join([_STANDING[state.status], *reasons, _advice(state, kind)])
+    return " ".join([_OPENINGS[state.status], *reasons, _advice(state, kind)])
 
 
-_STANDING = {
+_OPENINGS = {
     Status.REQUIRES_APPROVAL: "Not allowed yet: a person must decide.",
     Status.NEEDS_EVIDENCE: "Not allowed yet: the card needs more from you.",
     Status.BLOCKED: "Blocked, and no approval can lift that.",
@@ -88,10 +88,10 @@ def _advice(state: CardState, kind: str) -> str:
 
 
 def _after_admission(state: CardState) -> str:
-    if state.doubt and state.doubt.contested:
+    if state.unknown_effect and state.unknown_effect.contested:
         return "The accounts of this action contradict each other. Do not retry it. A person must look and record it."
-    if state.doubt:
-        late = " If you know the outcome, report it." if state.doubt.until_reported else ""
+    if state.unknown_effect:
+        late = " If you know the outcome, report it." if state.unknown_effect.until_reported else ""
         return f"Nobody knows whether this action took effect. Do not retry it. Look, and record an observation.{late}"
     if judged := state.judgement:
         said = f": {_ended(judged.reason)}" if judged.reason else "."

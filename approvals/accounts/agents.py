@@ -101,7 +101,7 @@ def rename(author: Author, change: RenameAgent) -> None:
     agent = named(change.agent)
     name = _unused(change.name, Agent.objects.exclude(pk=agent.pk))
     if name != (former := agent.name):
-        references.check_new_name(policy.in_force().matrix, former, name)
+        references.check_agent_name(policy.in_force().matrix, former, name)
         agent.name, agent.former_names = name, [*agent.former_names, [former, timezone.now().isoformat()]]
         agent.save(update_fields=["name", "former_names"])
         changes.record("agent_renamed", author, agent=name, former=former)

@@ -5,7 +5,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils.translation import gettext as _
 
 from admission.admin.changes import RenameGroup, RetireGroup
-from admission.admin.references import Use, named_by, obstacles
+from admission.admin.references import GroupUse, groups_named_by, why_not_retirable
 from admission.base import jsontext, limits
 from admission.base.errors import Conflict, invalid
 from approvals.core import changes, identities, policy
@@ -21,12 +21,12 @@ def present_names() -> dict[str, str]:
     return {name: renamed or name for name, renamed in Group.objects.values_list("name", "renamed_to__name")}
 
 
-def use_of(group: Group) -> Use:
+def use_of(group: Group) -> GroupUse:
     names = group.names
     asked = Audience.objects.filter(card=OuterRef("pk"), group__in=names, current=True)
     mapped = [name for _value, name in settings.OIDC.groups] if settings.OIDC else []
-    return Use(
-        names_in_matrix=tuple(sorted(names & named_by(policy.in_force().matrix))),
+    return GroupUse(
+        names_in_matrix=tuple(sorted(names & groups_named_by(policy.in_force().matrix))),
         cards=Card.objects.filter(Q(needs_attention=True) | Q(awaits_acceptance=True), Exists(asked)).count(),
         invitations=sum(not names.isdisjoint(link.groups) for link in identities.open_links()),
         is_mapped=any(identities.spelt_as_known(name, names) for name in mapped),
@@ -57,7 +57,7 @@ def rename(author: Author, change: RenameGroup) -> None:
 def retire(author: Author, change: RetireGroup) -> None:
     """Nothing rests on it, so its row can go. Cards and events keep its name as text."""
     group = _named(change.group)
-    for obstacle in obstacles(use_of(group)):
+    for obstacle in why_not_retirable(use_of(group)):
         raise Conflict(obstacle)
     for receiver in group.receivers.all():
         receiver.delete()

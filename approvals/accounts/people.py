@@ -237,7 +237,7 @@ def _save(user: User, typed_groups: Iterable[str]) -> dict[str, object]:
 def set_away(person: User, until: datetime | None) -> None:
     """None means back."""
     if until:
-        quorum.check_return(until, timezone.now())
+        quorum.check_away_until(until, timezone.now())
     with changes.changing():
         person.away_until = until
         person.save(update_fields=["away_until"])

@@ -39,10 +39,10 @@ def no_longer_waiting() -> Conflict:
     return Conflict(reason("proposal_closed", gettext_noop("This proposal is no longer waiting.")))
 
 
-def obstacle(proposal: Proposal, confirmer: User) -> Refusal | None:
+def why_refused(proposal: Proposal, confirmer: User) -> Refusal | None:
     if not proposal.is_waiting:
         return no_longer_waiting()
-    return second_admin.obstacle(
+    return second_admin.why_refused(
         proposal.author.username, confirmer.username, identities.admins(), proposal.subject, subject_of(proposal.change)
     )
 

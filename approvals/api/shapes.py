@@ -7,7 +7,7 @@ from typing_extensions import TypedDict
 
 from admission.card.lifecycle import Status
 from admission.routing.evidence import Freshness
-from admission.state.card_state import Acceptance, Finding, Result, TakeoverResult
+from admission.state.card_state import Acceptance, Finding, RunResult, TakeoverResult
 from admission.state.guidance import Next
 
 Time = Annotated[str, WithJsonSchema({"type": "string", "format": "date-time"})]
@@ -64,7 +64,7 @@ class AdmissionRecord(TypedDict):
 class OutcomeRecord(TypedDict):
     """It also has the other fields of the report. `reported` is false if the agent said nothing in time."""
 
-    result: Result
+    result: RunResult
     at: Time
     reported: bool
     erased: NotRequired[Literal[True]]

@@ -38,7 +38,7 @@ def of(card: Card, request: Request) -> shapes.State:
         "matrix_version": card.matrix_id,
         "approvals_needed": [_needed(each) for each in quorum.progress(state)],
         "decisions": [_decision(each) for each in records.decisions(card)],
-        "evidence": [_age(each) for each in evidence.ages(card.body, state.demands.terms, now)],
+        "evidence": [_age(each) for each in evidence.ages(card.body, state.requirements.terms, now)],
         "evidence_requests": [
             {"id": each.id, "text": each.text, "by": each.by, "answered": each.answered_in is not None}
             for each in state.requests

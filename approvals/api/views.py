@@ -143,7 +143,7 @@ class OneCard(Call):
             if isinstance(token := request.auth, Token):
                 seen[parking.token_topic(token.pk)] = token.shortened_at
                 due.append(token.expires_at)
-            parking.hold(request._request, seen, query.wait, min(filter(None, due), default=None))
+            parking.park(request._request, seen, query.wait, min(filter(None, due), default=None))
         return self.state(card)
 
 

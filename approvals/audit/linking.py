@@ -7,12 +7,12 @@ from django.utils import timezone
 
 from approvals.audit import chain, reading
 from approvals.core import audit_entries, events, macs, transactions
-from approvals.models import ChainHead, ChainLink, Event, News
+from approvals.models import ChainHead, ChainLink, Event, OutboxEntry
 
 logger = logging.getLogger(__name__)
 
 
-def link(news: Sequence[News]) -> None:
+def link(news: Sequence[OutboxEntry]) -> None:
     """Inside the transaction that takes the news, which holds the chain's lock."""
     linked = set(ChainLink.objects.filter(event__in=[each.event_id for each in news]).values_list("event", flat=True))
     genuine = [each for each in news if each.mac == macs.of_news(each.event_id, each.digest)]
@@ -51,10 +51,10 @@ def take_new_key(old_key: str | None) -> bool:
 
 
 def _vouch_for_news(old_key: str | None = None) -> bool:
-    waiting = list(News.objects.all())
+    waiting = list(OutboxEntry.objects.all())
     genuine = [each for each in waiting if not old_key or each.mac == macs.of_news(each.event_id, each.digest, old_key)]
     for each in genuine:
-        News.objects.filter(pk=each.pk).update(mac=macs.of_news(each.event_id, each.digest))
+        OutboxEntry.objects.filter(pk=each.pk).update(mac=macs.of_news(each.event_id, each.digest))
     return len(genuine) == len(waiting)
 
 

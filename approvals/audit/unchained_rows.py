@@ -17,8 +17,8 @@ from approvals.models import (
     Decision,
     Event,
     MatrixVersion,
-    News,
     Observation,
+    OutboxEntry,
     Outcome,
     Revision,
 )
@@ -47,15 +47,19 @@ def check_card(card_id: UUID) -> None:
 def _check_events() -> None:
     if stray := ChainLink.objects.filter(position__gt=Subquery(ChainHead.objects.values("position")[:1])).first():
         raise Broken(f"Record {stray.position} was inserted after the chain's end.")
-    vouched = Exists(ChainLink.objects.filter(event=OuterRef("pk"))) | Exists(News.objects.filter(event=OuterRef("pk")))
+    vouched = Exists(ChainLink.objects.filter(event=OuterRef("pk"))) | Exists(
+        OutboxEntry.objects.filter(event=OuterRef("pk"))
+    )
     if event := Event.objects.exclude(vouched).first():
         raise Broken(f"Event {event.id} ({event.type!a}) is not in the chain: it was inserted.")
 
 
 def _check_unlinked() -> None:
     """Those that a worker has yet to link."""
-    last = News.objects.order_by("event_id").values_list("pk", flat=True).last() or 0
-    waiting = News.objects.filter(event_id__lte=last).exclude(Exists(ChainLink.objects.filter(event=OuterRef("pk"))))
+    last = OutboxEntry.objects.order_by("event_id").values_list("pk", flat=True).last() or 0
+    waiting = OutboxEntry.objects.filter(event_id__lte=last).exclude(
+        Exists(ChainLink.objects.filter(event=OuterRef("pk")))
+    )
     after = -(2**63)
     while batch := list(waiting.filter(event_id__gt=after).order_by("event_id")[: reading.BATCH]):
         after = batch[-1].event_id

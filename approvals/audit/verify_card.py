@@ -11,7 +11,7 @@ from approvals.audit import chain, contents, reading, unchained_rows, verify
 from approvals.audit.chain import Broken
 from approvals.core import audit_entries, macs, standing_approvals
 from approvals.core.audit_entries import Entry
-from approvals.models import Admission, Card, ChainHead, ChainLink, Event, MatrixVersion, News, StandingApproval
+from approvals.models import Admission, Card, ChainHead, ChainLink, Event, MatrixVersion, OutboxEntry, StandingApproval
 
 MOST_EVENTS = 2000
 
@@ -57,7 +57,7 @@ def checked(events: QuerySet[Event]) -> Iterator[Checked]:
     """Oldest first, with only a few contents in memory at a time."""
     found = reading.of_events(events.order_by("id"))
     # In this order, so that one which a worker links meanwhile is found in one place or the other.
-    news = News.objects.in_bulk(list(found))
+    news = OutboxEntry.objects.in_bulk(list(found))
     links = {each.event_id: each for each in ChainLink.objects.filter(event__in=list(found))}
     before = ChainLink.objects.filter(position__in=[each.position - 1 for each in links.values()])
     hashes = {0: chain.START} | dict(before.values_list("position", "hash"))

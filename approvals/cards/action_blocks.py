@@ -6,13 +6,13 @@ from uuid import UUID
 
 from django.db.models import QuerySet
 
-from admission.card.facts import ClaimKind
+from admission.card.facts import BlockKind
 from admission.routing import conflicts, target_index
 from admission.state.case import Case
 from approvals.db import rows
 from approvals.db.prepared import prepared
-from approvals.models import Card, Claim
-from approvals.models.lookups import ALWAYS, ClaimedTarget
+from approvals.models import ActionBlock, Card
+from approvals.models.lookups import ALWAYS, BlockedTarget
 
 
 class Wanted(NamedTuple):
@@ -26,8 +26,8 @@ class Wanted(NamedTuple):
 
 
 def wanted_for(case: Case, card_id: UUID) -> Wanted:
-    demands, environment = case.assessment.held, case.card.environment or ""
-    keys = list(target_index.to_look_up(environment, demands.targets)) if demands.writing else []
+    requirements, environment = case.assessment.held, case.card.environment or ""
+    keys = list(target_index.to_look_up(environment, requirements.targets)) if requirements.writing else []
     # Each number of keys needs a statement of its own, so the last is repeated up to a power of two.
     padding = keys[-1:] * (2 ** (len(keys) - 1).bit_length() - len(keys))
     return Wanted(card_id, case.action_hashes, environment, (*keys, *padding), case.now)
@@ -35,12 +35,12 @@ def wanted_for(case: Case, card_id: UUID) -> Wanted:
 
 def each_way(
     card_id: UUID, actions: tuple[str, ...], environment: str, target_keys: tuple[int, ...], now: datetime
-) -> list[QuerySet[Claim]]:
+) -> list[QuerySet[ActionBlock]]:
     """Apart, since PostgreSQL would read every claim if they were joined by OR."""
-    others = Claim.objects.exclude(card_id=card_id)
+    others = ActionBlock.objects.exclude(card_id=card_id)
     ways = [others.filter(action__in=actions)]
     if target_keys:
-        ways.append(others.filter(card__in=ClaimedTarget.objects.filter(key__in=target_keys).values("card")))
+        ways.append(others.filter(card__in=BlockedTarget.objects.filter(key__in=target_keys).values("card")))
         # Flights that have lapsed. Their targets are indexed only once the sweep has made them unknown effects.
         ways.append(
             others.filter(environment=environment, covers_targets_from__gt=ALWAYS, covers_targets_from__lte=now)
@@ -51,7 +51,7 @@ def each_way(
 @prepared
 def near(
     card_id: UUID, actions: tuple[str, ...], environment: str, target_keys: tuple[int, ...], now: datetime
-) -> QuerySet[Claim]:
+) -> QuerySet[ActionBlock]:
     """In one statement, so that a flight which becomes an unknown effect meanwhile is found as one or the other."""
     first, *rest = each_way(card_id, actions, environment, target_keys, now)
     return first.union(*rest) if rest else first
@@ -60,11 +60,11 @@ def near(
 _KEYS_IN_A_STATEMENT = 10_000
 
 
-def replace(batch: rows.Batch, card: Card, before: list[conflicts.Claim], claims: list[conflicts.Claim]) -> None:
+def replace(batch: rows.Batch, card: Card, before: list[conflicts.Block], claims: list[conflicts.Block]) -> None:
     if before:
-        Claim.objects.filter(card=card).delete()
+        ActionBlock.objects.filter(card=card).delete()
     batch.insert(
-        Claim(
+        ActionBlock(
             card=card,
             kind=each.kind,
             footprint=each.footprint.model_dump_json(),
@@ -77,11 +77,11 @@ def replace(batch: rows.Batch, card: Card, before: list[conflicts.Claim], claims
     )
     old_keys, keys = _target_keys(before), _target_keys(claims)
     if keys != old_keys:
-        ClaimedTarget.objects.filter(card=card).delete()
-        ClaimedTarget.objects.bulk_create((ClaimedTarget(card=card, key=key) for key in keys), _KEYS_IN_A_STATEMENT)
+        BlockedTarget.objects.filter(card=card).delete()
+        BlockedTarget.objects.bulk_create((BlockedTarget(card=card, key=key) for key in keys), _KEYS_IN_A_STATEMENT)
 
 
-def _target_keys(claims: list[conflicts.Claim]) -> set[int]:
+def _target_keys(claims: list[conflicts.Block]) -> set[int]:
     """A flight blocks no target, so an ordinary run writes none of these."""
-    footprints = (each.footprint for each in claims if each.kind is not ClaimKind.IN_FLIGHT)
+    footprints = (each.footprint for each in claims if each.kind is not BlockKind.IN_FLIGHT)
     return {key for each in footprints for key in target_index.to_store(each.environment, each.targets)}

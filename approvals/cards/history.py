@@ -8,13 +8,13 @@ from typing import Any
 
 from django.db.models import Exists, OuterRef, Prefetch, Q, QuerySet, prefetch_related_objects
 
-from admission.card.facts import ClaimKind
+from admission.card.facts import BlockKind
 from admission.card.lifecycle import Status
-from admission.state.card_state import Finding, Result, TakeoverResult
+from admission.state.card_state import Finding, RunResult, TakeoverResult
 from admission.state.decision_input import Verdict
 from approvals.cards import queries
 from approvals.core import card_ids, days, identities
-from approvals.models import Agent, Card, Claim, Decision, Observation, SearchText, User
+from approvals.models import ActionBlock, Agent, Card, Decision, Observation, SearchText, User
 from approvals.models.search import folded
 
 RESULT_REJECTED = "result_rejected"
@@ -91,9 +91,11 @@ def _stands(status: str) -> Q:
     """A card's status, or what became of it. One that ran is still approved, or automatic."""
     if status in (Status.APPROVED, Status.AUTO_CANDIDATE):
         return Q(status=status) | Q(admission__automatic=status == Status.AUTO_CANDIDATE)
-    if status == Result.UNKNOWN:
-        return Q(result=status) | Q(Exists(Claim.objects.filter(card=OuterRef("pk"), kind=ClaimKind.EFFECT_UNKNOWN)))
-    if status in list(Result):
+    if status == RunResult.UNKNOWN:
+        return Q(result=status) | Q(
+            Exists(ActionBlock.objects.filter(card=OuterRef("pk"), kind=BlockKind.EFFECT_UNKNOWN))
+        )
+    if status in list(RunResult):
         return Q(result=status)
     if status in list(Finding):
         return Q(Exists(Observation.objects.filter(card=OuterRef("pk"), effect=status)))

@@ -7,11 +7,11 @@ from functools import cached_property
 from django.db.models import Case, Count, Exists, F, Max, OuterRef, Q, QuerySet, Value, When
 from django.utils import timezone
 
-from admission.card.facts import ClaimKind
+from admission.card.facts import BlockKind
 from admission.card.lifecycle import Status
 from admission.state.decision_input import Verdict
 from approvals.cards import queries
-from approvals.models import Audience, Card, Claim, Decision, User
+from approvals.models import ActionBlock, Audience, Card, Decision, User
 
 RECENT = timedelta(days=7)
 """How long a closed card stays in the inbox."""
@@ -97,7 +97,7 @@ class Inbox:
     @cached_property
     def _conditions(self) -> dict[Tab, Q]:
         routed_here = Audience.objects.filter(card=OuterRef("pk"), current=True, group__in=self.groups)
-        doubted = Claim.objects.filter(card=OuterRef("pk"), kind=ClaimKind.EFFECT_UNKNOWN)
+        doubted = ActionBlock.objects.filter(card=OuterRef("pk"), kind=BlockKind.EFFECT_UNKNOWN)
         # Usernames are in lower case, so it does no harm that SQLite ignores case here.
         has_voted = Q(finished_voters__contains=f"\n{self.user.username}\n")
         mine = Q(status=Status.REQUIRES_APPROVAL) & ~has_voted & Q(Exists(routed_here))

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from admission.card.facts import ClaimKind
+from admission.card.facts import BlockKind
 from admission.commands import decide
 from admission.routing import conflicts
 from admission.state.card_state import CardState
@@ -12,13 +12,13 @@ from approvals.display.values import previews
 _LONGEST_LISTED_STATE = 16_000
 
 
-def columns(case: Case, state_text: str, claims_before: list[conflicts.Claim]) -> dict[str, Any]:
+def columns(case: Case, state_text: str, claims_before: list[conflicts.Block]) -> dict[str, Any]:
     found: dict[str, Any] = {
         "gist_text": previews.gist(case.card, case.state, case.now).model_dump_json(exclude_defaults=True),
         "short_state_text": short_state_text(case.state, state_text),
         "finished_voters": "".join(f"\n{name}\n" for name in decide.finished_voters(case)),
     }
-    if any(each.kind is not ClaimKind.IN_FLIGHT and each not in claims_before for each in conflicts.claims(case)):
+    if any(each.kind is not BlockKind.IN_FLIGHT and each not in claims_before for each in conflicts.blocks_by(case)):
         found["has_new_claim"] = True
     return found
 
@@ -29,8 +29,8 @@ def short_state_text(state: CardState, state_text: str) -> str | None:
         return None
     short = state.model_copy(
         update={
-            "demands": state.demands.model_copy(update={"targets": ()}),
-            "doubt": state.doubt and state.doubt.model_copy(update={"footprints": []}),
+            "requirements": state.requirements.model_copy(update={"targets": ()}),
+            "unknown_effect": state.unknown_effect and state.unknown_effect.model_copy(update={"conflict_keys": []}),
             "requests": list({each.by: each.model_copy(update={"text": ""}) for each in state.requests}.values()),
             "reasons": tuple({each.code: each for each in state.reasons}.values()),
         }

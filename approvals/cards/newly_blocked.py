@@ -9,12 +9,12 @@ from uuid import UUID
 from django.db.models import Q
 from django.utils import timezone
 
-from admission.card.facts import ClaimKind
+from admission.card.facts import BlockKind
 from admission.card.lifecycle import Status
 from admission.routing import conflicts
-from admission.state.card_state import CardState, Footprint
+from admission.state.card_state import CardState, ConflictKey
 from approvals.core import transactions
-from approvals.models import Card, Claim
+from approvals.models import ActionBlock, Card
 
 _HOLDERS_AT_ONCE = 100
 
@@ -34,7 +34,7 @@ def make_blocked_cards_due(most: int = _HOLDERS_AT_ONCE) -> None:
 
 
 def _blocked_by(holders: list[UUID], now: datetime) -> list[UUID]:
-    claims = [each.held for each in Claim.objects.filter(card__in=holders).exclude(kind=ClaimKind.IN_FLIGHT)]
+    claims = [each.held for each in ActionBlock.objects.filter(card__in=holders).exclude(kind=BlockKind.IN_FLIGHT)]
     near = Q(action__in={each.footprint.action for each in claims})
     near |= Q(environment__in={each.footprint.environment for each in claims if each.footprint.targets})
     waiting = Card.objects.filter(near, is_open=True).exclude(status=Status.BLOCKED)
@@ -42,14 +42,14 @@ def _blocked_by(holders: list[UUID], now: datetime) -> list[UUID]:
     found = []
     for card_id, environment, action, state_text in rows.iterator(chunk_size=20):
         try:
-            demands = CardState.model_validate_json(state_text).demands
+            requirements = CardState.model_validate_json(state_text).requirements
         except ValueError:
             # A damaged card must not hold up the sweep, which logs it when it comes due.
             continue
         # This takes every card with the same action for a repeat. Routing then decides whether it is one.
-        ours = Footprint(
-            agent="", environment=environment, action=action, cwd=None, mild=False, targets=demands.targets
+        ours = ConflictKey(
+            agent="", environment=environment, action=action, cwd=None, mild=False, targets=requirements.targets
         )
-        if demands.writing and any(conflicts.blocker(ours, each, "", now) for each in claims):
+        if requirements.writing and any(conflicts.blocker(ours, each, "", now) for each in claims):
             found.append(card_id)
     return found

@@ -10,22 +10,22 @@ from django.db.models.functions import Coalesce
 
 from admission.accounts.roles import Right
 from approvals.db.prepared import prepared
-from approvals.models import Agent, Audience, Card, Claim, User
+from approvals.models import ActionBlock, Agent, Audience, Card, User
 
 
-def whole() -> QuerySet[Card]:
+def with_content() -> QuerySet[Card]:
     """With all that `Card.body` and `Agent.facts` read."""
     return Card.objects.select_related("content", "agent__owner")
 
 
-def listed(among: QuerySet[Card]) -> QuerySet[Card]:
+def for_list(among: QuerySet[Card]) -> QuerySet[Card]:
     """For a list, which shows each card's `gist`. However large the cards are, it reads little of each."""
     light = among.select_related(None).select_related("agent").defer("state_text", "short_state_text")
     return light.annotate(listed_state_text=Coalesce("short_state_text", "state_text"))
 
 
 def of_agent(agent: Agent) -> QuerySet[Card]:
-    return whole().filter(agent=agent)
+    return with_content().filter(agent=agent)
 
 
 def one_of_agent(agent: Agent, card_id: UUID) -> Card:
@@ -52,7 +52,7 @@ def ids_with_key(agent_id: int, key: str) -> QuerySet[Card, UUID]:
 
 def open_of_agent(agent_id: int) -> QuerySet[Card]:
     """By a subquery, or SQLite would find the newest by walking through the closed ones too."""
-    return whole().filter(id__in=_open(agent_id).values("id"))
+    return with_content().filter(id__in=_open(agent_id).values("id"))
 
 
 def _open(agent_id: int) -> QuerySet[Card]:
@@ -76,7 +76,7 @@ def _agent_of(card_id: UUID) -> QuerySet[Card, int]:
 
 def visible_to(user: User) -> QuerySet[Card]:
     """Admins and auditors see every card, and others those that are or were routed to their groups."""
-    return whole() if Right.READ_ALL in user.rights else whole().filter(Exists(_audiences(user)))
+    return with_content() if Right.READ_ALL in user.rights else with_content().filter(Exists(_audiences(user)))
 
 
 def timer_due(now: datetime) -> Q:
@@ -85,13 +85,13 @@ def timer_due(now: datetime) -> Q:
 
 def unblocked() -> Q:
     """The claim that the card waited on has ended."""
-    return Q(~Exists(Claim.objects.filter(id=OuterRef("waits_on"))), waits_on__isnull=False)
+    return Q(~Exists(ActionBlock.objects.filter(id=OuterRef("waits_on"))), waits_on__isnull=False)
 
 
 def is_due(card: Card, now: datetime) -> bool:
     if card.due_at and card.due_at <= now:
         return True
-    return card.waits_on is not None and not Claim.objects.filter(id=card.waits_on).exists()
+    return card.waits_on is not None and not ActionBlock.objects.filter(id=card.waits_on).exists()
 
 
 def _audiences(user: User) -> QuerySet[Audience]:
@@ -114,5 +114,5 @@ def first(ordered: QuerySet[Card], most_cards: int, most_bytes: int) -> tuple[li
     fitting = sum(total <= most_bytes for total in accumulate(size for _id, size in found[:most_cards]))
     ids = [card_id for card_id, _size in found[: max(1, fitting)]]
     # By id alone, so that a card which has just changed leaves no gap, and a search is not run twice.
-    by_id = whole().in_bulk(ids)
+    by_id = with_content().in_bulk(ids)
     return [by_id[each] for each in ids], len(found) > len(ids)

@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 
 from admission.commands.decide import Verdict
 from approvals.cards import queries
-from approvals.models import Card, Claim, Decision, Mark, User
+from approvals.models import ActionBlock, ActionHistory, Card, Decision, User
 
 LOOK_BACK = 50
 _JUDGEMENTS = (
@@ -35,7 +35,7 @@ def with_same_tool(card: Card, viewer: User) -> list[Card]:
 
 def decisions_on_same_action(card: Card, viewer: User, recent: Iterable[Card]) -> list[Decision]:
     """Newest first: on the `recent` cards, on this agent's runs of it, and where it was refused to any agent."""
-    marks = set(Mark.objects.filter(action=card.action).order_by("-at").values_list("card", "at")[:LOOK_BACK])
+    marks = set(ActionHistory.objects.filter(action=card.action).order_by("-at").values_list("card", "at")[:LOOK_BACK])
     runs = Card.objects.filter(agent=card.agent_id, action=card.action, admitted_at__isnull=False)
     ids = {each.id for each in recent if each.action == card.action} | {card_id for card_id, _at in marks}
     ids.update(runs.order_by("-admitted_at").values_list("id", flat=True)[:LOOK_BACK])
@@ -51,7 +51,7 @@ def decisions_on_same_action(card: Card, viewer: User, recent: Iterable[Card]) -
 
 def blocked_by(holders: Iterable[Card], viewer: User) -> dict[UUID, list[Card]]:
     """The open cards that wait for each of these to be settled."""
-    holder_of = dict(Claim.objects.filter(card__in=[each.id for each in holders]).values_list("id", "card"))
+    holder_of = dict(ActionBlock.objects.filter(card__in=[each.id for each in holders]).values_list("id", "card"))
     found = defaultdict(list)
     for card in _visible(viewer).filter(waits_on__in=holder_of):
         found[holder_of[card.waits_on or 0]].append(card)
@@ -59,7 +59,7 @@ def blocked_by(holders: Iterable[Card], viewer: User) -> dict[UUID, list[Card]]:
 
 
 def _visible(viewer: User) -> QuerySet[Card]:
-    return queries.listed(queries.visible_to(viewer))
+    return queries.for_list(queries.visible_to(viewer))
 
 
 def _latest(viewer: User, among: QuerySet[Card]) -> list[Card]:

@@ -5,29 +5,29 @@ from collections.abc import Iterator
 from django.db.models import Model
 
 from admission.commands.erase import ERASED
-from admission.policy.requirements import Demands
+from admission.policy.requirements import Requirements
 from admission.state.case import Case
 from approvals.db import rows
 from approvals.models import Card, Decision, Observation, Outcome, Revision, SearchText
 from approvals.models.search import as_text, values_of
 
 
-def keep(batch: rows.Batch, card: Card, case: Case, before: Demands | None, records: list[Model]) -> None:
+def keep(batch: rows.Batch, card: Card, case: Case, before: Requirements | None, records: list[Model]) -> None:
     """`before` is what the matrix said of the card until this transition."""
     erasable, lasting = list(_written_by_agents_and_observers(case, records)), list(_written_in_decisions(records))
-    demands = case.state.demands
+    requirements = case.state.requirements
     if erased := next((each for each in case.events if each.type == ERASED), None):
         SearchText.objects.filter(card=card, erasable=True).delete()
-        erasable = [*values_of(case.card.plain()), *demands.rules]
+        erasable = [*values_of(case.card.plain()), *requirements.rules]
         lasting.append(erased.data.get("reason", ""))
-    elif not case.state.erasure and (before is None or _named(before) != _named(demands)):
-        erasable += _named(demands)
+    elif not case.state.erasure and (before is None or _named(before) != _named(requirements)):
+        erasable += _named(requirements)
     texts = {True: as_text(erasable), False: as_text(lasting)}
     batch.insert(SearchText(card=card, text=text, erasable=goes) for goes, text in texts.items() if text)
 
 
-def _named(demands: Demands) -> list[str]:
-    return [*demands.targets, *demands.rules]
+def _named(requirements: Requirements) -> list[str]:
+    return [*requirements.targets, *requirements.rules]
 
 
 def _written_by_agents_and_observers(case: Case, records: list[Model]) -> Iterator[str]:

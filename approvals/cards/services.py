@@ -32,7 +32,7 @@ _NEAR_THE_LIMIT = 250
 def submit(agent: Agent, body: document.Card) -> tuple[Card, bool]:
     """Returns the card, and whether it is new."""
     continuity.check()
-    pauses.store_notes()
+    pauses.store_waiting()
     with transactions.writing(checks_key=False):
         earlier = _with_key(agent, body.key) if body.key else None
         if earlier is None:
@@ -41,7 +41,7 @@ def submit(agent: Agent, body: document.Card) -> tuple[Card, bool]:
     first = card.revisions.select_related("content").get(number=1).content
     if first.erased_by_id:
         text = _("This key was used for a card that has been erased. Use a new key.")
-        raise CardConflict(reason("key_reused", text), queries.whole().get(id=card.id), differs=[])
+        raise CardConflict(reason("key_reused", text), queries.with_content().get(id=card.id), differs=[])
     if differs := revisions.differences(document.Card.parse(first.value), body, agent.facts):
         text = _("This key was used for another card. Use a new key, or revise that card.")
         raise CardConflict(reason("key_reused", text), card, differs=differs)
@@ -65,17 +65,17 @@ def withdraw(card_id: UUID) -> Card:
 
 def up_to_date(card: Card) -> Card:
     """The card itself, unless something has come due on it. Safety never waits for the sweep."""
-    return look(card.id)[0] if queries.is_due(card, timezone.now()) else card
+    return refresh(card.id)[0] if queries.is_due(card, timezone.now()) else card
 
 
-def look(card_id: UUID, person: User | None = None) -> tuple[Card, Case]:
+def refresh(card_id: UUID, person: User | None = None) -> tuple[Card, Case]:
     """The card under the present matrix, clock and history, with the case from which to ask what `person` may do."""
     with transition(card_id, person) as step:
         return step.card, step.case
 
 
 def _with_key(agent: Agent, key: str) -> Card | None:
-    locks.hold(locks.Scope.KEY, (agent.id, key))
+    locks.acquire(locks.Scope.KEY, (agent.id, key))
     return queries.with_key(agent, key)
 
 
@@ -98,7 +98,7 @@ def _take_revision(step: Transition, act: Act) -> None:
 def _check_room(agent: Agent) -> None:
     [count] = queries.open_count(agent.id)
     if count + _NEAR_THE_LIMIT >= settings.MAX_OPEN_CARDS:
-        locks.hold(locks.Scope.AGENT, agent.id)
+        locks.acquire(locks.Scope.AGENT, agent.id)
         [count] = queries.open_count(agent.id)
     revisions.check_room(count, settings.MAX_OPEN_CARDS)
 
@@ -118,7 +118,7 @@ def admit(card_id: UUID, request: preflight.Preflight, issuer: str) -> tuple[Car
 def _record(step: Transition) -> None:
     card, state = step.card, step.case.state
     assert state.admission
-    automatic = not state.demands.requirements
+    automatic = not state.requirements.approvals
     record = Admission(
         card=card,
         seq=step.seq_of("admitted"),
@@ -136,7 +136,7 @@ def _record(step: Transition) -> None:
     if state.standing:
         step.ended_standing += standing_approvals.spend(step.case)
     if automatic:
-        rules = state.demands.auto_rules
+        rules = state.requirements.auto_rules
         step.records += [RuleUse(agent_id=card.agent_id, rule=rule, at=record.at) for rule in rules]
 
 

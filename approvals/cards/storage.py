@@ -10,9 +10,9 @@ from django.db.models import Model
 from admission.analysis.backtest import Circumstances
 from admission.card.lifecycle import Actor
 from admission.commands import tick
-from admission.policy.requirements import Demands
+from admission.policy.requirements import Requirements
 from admission.routing import conflicts, quorum, router
-from admission.state.card_state import Acceptance, Result
+from admission.state.card_state import Acceptance, RunResult
 from admission.state.case import Case
 from approvals.cards import action_blocks, list_columns, search_texts
 from approvals.core import events, write_ahead_log
@@ -29,14 +29,16 @@ class Before:
     is_new: bool
     was_open: bool
     groups: set[str]
-    claims: list[conflicts.Claim]
-    demands: Demands | None
+    claims: list[conflicts.Block]
+    requirements: Requirements | None
 
     @classmethod
     def of(cls, card: Card, case: Case) -> Self:
         if not card.state_text:
             return cls(True, True, set(), [], None)
-        return cls(False, card.is_open, quorum.eligible_groups(case.state), conflicts.claims(case), case.state.demands)
+        return cls(
+            False, card.is_open, quorum.eligible_groups(case.state), conflicts.blocks_by(case), case.state.requirements
+        )
 
 
 def store(
@@ -69,7 +71,7 @@ def store(
     events.add_with(batch, _events(card, case, first_seq), records, card)
     for record in records:
         batch.insert([record])
-    search_texts.keep(batch, card, case, before.demands, records)
+    search_texts.keep(batch, card, case, before.requirements, records)
     _store_audience(batch, card, before, quorum.eligible_groups(state))
     if is_news:
         transaction.on_commit(partial(wakeups.announce, str(card.id)), robust=True)
@@ -119,7 +121,7 @@ def _implied_records(card: Card, case: Case, first_seq: int) -> list[Record]:
     seqs = {each.type: seq for seq, each in enumerate(case.events, first_seq)}
     records: list[Record] = []
     if seq := seqs.get("outcome_unknown"):
-        records.append(Outcome(admission_id=card.id, seq=seq, result=Result.UNKNOWN, reported=False, at=case.now))
+        records.append(Outcome(admission_id=card.id, seq=seq, result=RunResult.UNKNOWN, reported=False, at=case.now))
     if seq := seqs.get(router.ROUTED):
         facts = Circumstances.of(case).model_dump(mode="json", exclude_defaults=True)
         afresh = "submitted" in seqs or "revised" in seqs
@@ -139,7 +141,7 @@ def _store_audience(batch: rows.Batch, card: Card, before: Before, groups: set[s
 
 
 def _store_claims(batch: rows.Batch, card: Card, case: Case, before: Before) -> bool:
-    held = conflicts.claims(case)
+    held = conflicts.blocks_by(case)
     if held == before.claims:
         return False
     action_blocks.replace(batch, card, before.claims, held)

@@ -33,7 +33,7 @@ _faulty_until: dict[UUID, float] = {}
 def sweep() -> None:
     while True:
         continuity.check()
-        pauses.store_notes()
+        pauses.store_waiting()
         _beat()
         newly_blocked.make_blocked_cards_due()
         # A change of policy makes every open card due. Newest first, so that a real timer does not wait behind them.

@@ -20,7 +20,7 @@ from approvals.core import hash_key, pause_files, pauses, policy, standing_appro
 from approvals.db import locks, rows
 from approvals.db.prepared import prepared
 from approvals.insights import summaries
-from approvals.models import Card, Content, Mark, Revision, StandingApproval, Summary, User
+from approvals.models import ActionHistory, Card, Content, Revision, StandingApproval, Summary, User
 
 
 class CardConflict(Conflict):
@@ -74,7 +74,7 @@ class Transition:
         self.ended_standing += standing_approvals.end_for_card(self.case)
         rows.insert(
             [
-                Mark(card=card, agent_id=card.agent_id, action=action, kind=kind, by=by, reason=reason, at=now)
+                ActionHistory(card=card, agent_id=card.agent_id, action=action, kind=kind, by=by, reason=reason, at=now)
                 for kind, action in self.case.marks
             ]
         )
@@ -101,7 +101,7 @@ def transition(
 ) -> Iterator[Transition]:
     """What time did to the card, and what a refused step recorded, is stored before the refusal is raised."""
     refusal = None
-    pauses.store_notes()
+    pauses.store_waiting()
     with transactions.writing(checks_key=False):
         step = _begin(card_id, person, admitting=admitting)
         if not as_stored:
@@ -136,10 +136,10 @@ def _begin(card_id: UUID, person: User | None, *, admitting: bool) -> Transition
     state = CardState.model_validate_json(card.state_text)
     case = Case(card.body, state, card.agent.facts, in_force.matrix, timezone.now())
     if admitting and state.is_open:
-        if case.assessment.held.writing or any(each.standing_for for each in case.assessment.held.requirements):
-            locks.hold(locks.Scope.ACTION, card.action)
+        if case.assessment.held.writing or any(each.standing_for for each in case.assessment.held.approvals):
+            locks.acquire(locks.Scope.ACTION, card.action)
         if case.assessment.limits:
-            locks.hold(locks.Scope.AGENT, card.agent_id)
+            locks.acquire(locks.Scope.AGENT, card.agent_id)
         # An approval may have run out during the wait for those.
         case.now = timezone.now()
     return Transition(card, case, in_force, person)
@@ -152,4 +152,4 @@ def _lock(card_id: UUID) -> QuerySet[Card, UUID]:
 
 @prepared
 def _with_summary(card_id: UUID) -> QuerySet[Card]:
-    return queries.whole().select_related("summary").filter(id=card_id)
+    return queries.with_content().select_related("summary").filter(id=card_id)

@@ -67,7 +67,7 @@ def explaining_failure() -> Iterator[None]:
         raise NotStored(reasons.reason("unavailable", text)) from error
 
 
-def store_notes() -> None:
+def store_waiting() -> None:
     """Moves the switches that wait as notes into the database. Call it before a transaction that must see them."""
     if not pause_files.waiting():
         return
@@ -83,7 +83,7 @@ def store_notes() -> None:
 
 def resume(author: Author, *, agent: str | None = None, environment: str | None = None) -> bool:
     """Lifts only the switch with these very filters: another was set for reasons of its own. False if it was off."""
-    store_notes()
+    store_waiting()
     with changes.changing():
         whose, where = _agent(agent), _environment(environment)
         lifted, _kinds = _switch(whose, where).delete()
@@ -96,7 +96,7 @@ def resume(author: Author, *, agent: str | None = None, environment: str | None 
 def _store_or_leave_note(switch: Pause) -> None:
     try:
         with locks.sqlite_write_lock_within(_SQLITE_PATIENCE_SECONDS):
-            store_notes()
+            store_waiting()
             _store(switch)
     except OperationalError as error:
         if "database is locked" not in str(error):

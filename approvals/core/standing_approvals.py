@@ -42,7 +42,7 @@ def end_for_card(case: Case) -> list[StandingApproval]:
     for action, ending in sorted(standing_approvals.ended_by_card(case).items()):
         if in_force(case.now).filter(action=action).exists():
             # So that no preflight which missed this is still running when it returns.
-            locks.hold(locks.Scope.ACTION, action)
+            locks.acquire(locks.Scope.ACTION, action)
             ended += [end(each, ending, case.now) for each in in_force(case.now).filter(action=action)]
     return ended
 
@@ -51,7 +51,7 @@ def end_given_on(card: Card, now: datetime) -> list[StandingApproval]:
     """Nobody could see any longer what they approve."""
     given = in_force(now).filter(card=card)
     for action in sorted(set(given.values_list("action", flat=True))):
-        locks.hold(locks.Scope.ACTION, action)
+        locks.acquire(locks.Scope.ACTION, action)
     return [end(each, Ending.ERASED, now) for each in given]
 
 

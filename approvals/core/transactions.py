@@ -11,7 +11,7 @@ from contextvars import ContextVar
 from django.db import transaction
 
 from approvals.core import secret_key
-from approvals.db.locks import Scope, hold, sqlite_write_lock
+from approvals.db.locks import Scope, acquire, sqlite_write_lock
 
 _check: ContextVar[Callable[[], None] | None] = ContextVar("check_of_the_caller", default=None)
 
@@ -36,7 +36,7 @@ def check_again() -> None:
 def writing(*, changes_policy: bool = False, checks_key: bool = True) -> Iterator[None]:
     """Whoever reads the policy before writing can save the check of the secret key, which that includes."""
     with sqlite_write_lock(), transaction.atomic():
-        hold(Scope.POLICY, shared=not changes_policy)
+        acquire(Scope.POLICY, shared=not changes_policy)
         if checks_key:
             secret_key.require(secret_key.stored_fingerprint())
         check_again()

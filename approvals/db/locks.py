@@ -92,7 +92,7 @@ def sqlite_write_lock_within(seconds: float) -> Iterator[None]:
             cursor.execute(f"PRAGMA busy_timeout={SQLITE_WAIT_SECONDS * 1000}")
 
 
-def hold(scope: Scope, name: object = "", *, shared: bool = False) -> None:
+def acquire(scope: Scope, name: object = "", *, shared: bool = False) -> None:
     """Until the transaction ends. Two names with the same checksum only wait for each other needlessly."""
     database = connections[DEFAULT_DB_ALIAS]
     if database.vendor == "postgresql":

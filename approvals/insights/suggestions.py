@@ -101,10 +101,10 @@ def _try_automatic(found: Easing, cards: list[_Past], matrix: Matrix, eased: Mat
                 found.tools[card.body.subject.tool] += 1
                 found.environments.setdefault(card.body.subject.tool, set()).add(card.body.environment or "")
         else:
-            asking = {each.rule for each in after.demands.requirements}
+            asking = {each.rule for each in after.requirements.approvals}
             found.to_defaults += DEFAULTS in asking
             found.other_rules |= asking - {DEFAULTS}
-            found.holds |= {each.code for each in after.demands.remarks}
+            found.holds |= {each.code for each in after.requirements.remarks}
 
 
 def _repeats_covered(cards: list[_Past], matrix: Matrix, eased: Matrix) -> int:

@@ -7,7 +7,7 @@ from admission.analysis import reading_time
 from admission.card.lifecycle import Status
 from admission.commands.decide import Verdict
 from admission.routing import quorum
-from admission.state.card_state import Acceptance, Finding, Result
+from admission.state.card_state import Acceptance, Finding, RunResult
 from admission.state.case import Case, Event
 from approvals.db import rows
 from approvals.models import Card, Summary
@@ -77,7 +77,7 @@ def _is_trouble(event: Event) -> bool:
     return (
         event.type in ("edited", "outcome_unknown", "contradicted")
         or (event.type == "decided" and event.data["decision"] in _OBJECTIONS)
-        or (event.type == "reported" and event.data["result"] in (Result.FAILED, Result.UNKNOWN))
+        or (event.type == "reported" and event.data["result"] in (RunResult.FAILED, RunResult.UNKNOWN))
     )
 
 
@@ -97,13 +97,13 @@ def _conclude(summary: Summary, case: Case) -> None:
     summary.waiting = state.status is Status.REQUIRES_APPROVAL
     if summary.waiting:
         summary.groups = json.dumps(sorted({*json.loads(summary.groups), *quorum.eligible_groups(state)}))
-    succeeded = state.outcome is not None and state.outcome.result is Result.SUCCEEDED
-    if state.doubted_actions or (succeeded and state.known is Finding.NOT_HAPPENED):
+    succeeded = state.outcome is not None and state.outcome.result is RunResult.SUCCEEDED
+    if state.declared_unknown or (succeeded and state.known is Finding.NOT_HAPPENED):
         summary.ending = Ending.TROUBLE
     elif succeeded and not (summary.ending or summary.expiry):
         summary.ending = "" if state.acceptance is Acceptance.PENDING else Ending.WELL
 
-    rules, names = json.loads(summary.rules), {each.rule for each in state.demands.requirements}
+    rules, names = json.loads(summary.rules), {each.rule for each in state.requirements.approvals}
     if new := names - rules.keys():
         named = {rule.name: rule for rule in case.matrix.rules_for(case.card.subject.tool)}
         rules |= {name: reach_of(named.get(name)) for name in new}

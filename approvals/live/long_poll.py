@@ -27,7 +27,7 @@ _SHORTEST_PARK = 0.02
 _READING_WHILE_STOPPING = 4
 
 
-class Gate:
+class LongPollMiddleware:
     def __init__(self, django: Threads, bounds: Bounds, look_up: LookUp) -> None:
         self._django, self._bounds = django, bounds
         self._callers = Callers(look_up, django, bounds)

@@ -25,7 +25,7 @@ def token_topic(token_id: int) -> str:
     return f"token:{token_id}"
 
 
-def hold(request: HttpRequest, seen: Mapping[str, object], seconds: float, due_at: datetime | None = None) -> None:
+def park(request: HttpRequest, seen: Mapping[str, object], seconds: float, due_at: datetime | None = None) -> None:
     """Discards the view's response, and calls the view again when there is news, until `seconds` have passed.
 
     Only for a GET whose query has `wait`. `seen` maps each topic to what the view has read of it: a card's id or

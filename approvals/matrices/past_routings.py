@@ -54,7 +54,9 @@ class PastRouting:
 
     def recorded(self) -> Outcome:
         state = CardState.model_validate_json(self.state_text) if self.state_text else None
-        return Outcome.of(self.status, state.demands.requirements if state and state.revision == self.revision else ())
+        return Outcome.of(
+            self.status, state.requirements.approvals if state and state.revision == self.revision else ()
+        )
 
     def example(self, card: CardBody) -> Example:
         where = {"tool": card.subject.tool, "environment": card.environment or ""}

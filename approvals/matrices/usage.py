@@ -37,11 +37,11 @@ def argument_paths(tool_patterns: tuple[str, ...]) -> list[tuple[str, ...]]:
     latest = Card.objects.filter(tool__in=used, is_erased=False).order_by("-changed_at")[:_CARDS_READ]
     for card_id in list(latest.values_list("id", flat=True)):
         # One at a time, since each may be a megabyte.
-        for name, value in queries.whole().get(id=card_id).body.subject.args.items():
+        for name, value in queries.with_content().get(id=card_id).body.subject.args.items():
             found.update([(name, inner) for inner in value] if isinstance(value, dict) else [(name,)])
     return [path for path, _count in found.most_common(_NAMES_OFFERED)]
 
 
 def latest_cards(tool_holds: str) -> list[Card]:
     found = Card.objects.filter(tool__icontains=tool_holds, is_erased=False)
-    return list(queries.listed(found).order_by("-changed_at")[:10])
+    return list(queries.for_list(found).order_by("-changed_at")[:10])

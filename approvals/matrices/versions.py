@@ -6,7 +6,7 @@ from django.db.models import Max
 from django.utils import timezone
 
 from admission.admin import references
-from admission.admin.references import named_by
+from admission.admin.references import groups_named_by
 from admission.analysis import validation
 from admission.base import jsontext
 from admission.base.errors import Conflict
@@ -82,7 +82,9 @@ def put_in_force(matrix: Checked, author: Author, note: str, base: int | None = 
             raise Conflict(reason("matrix_changed", text, number=present.number, base=base))
         renamed = {former: agent.name for agent in Agent.objects.all() for former in agent.names[:-1]}
         references.check_matrix(matrix.parsed, renamed)
-        Group.objects.bulk_create([Group(name=name) for name in sorted(named_by(matrix.parsed))], ignore_conflicts=True)
+        Group.objects.bulk_create(
+            [Group(name=name) for name in sorted(groups_named_by(matrix.parsed))], ignore_conflicts=True
+        )
         version = MatrixVersion.objects.create(
             number=MatrixVersion.objects.aggregate(last=Max("number", default=0))["last"] + 1,
             source=matrix.source,

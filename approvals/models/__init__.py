@@ -4,8 +4,8 @@ from approvals.models.cards import Card, Content, Revision, Routing, Sighting
 from approvals.models.chain import ChainHead, ChainLink
 from approvals.models.drafts import AppliedVersion, Draft
 from approvals.models.events import Author, AuthorKind, Event
-from approvals.models.lookups import Audience, Claim, Mark, RuleUse
-from approvals.models.outbox import ChannelKind, Delivery, DeliveryStatus, News, Receiver
+from approvals.models.lookups import ActionBlock, ActionHistory, Audience, RuleUse
+from approvals.models.outbox import ChannelKind, Delivery, DeliveryStatus, OutboxEntry, Receiver
 from approvals.models.policy import Installation, MatrixVersion, Pause
 from approvals.models.proposals import Proposal, ProposalStatus
 from approvals.models.receipts import ReceiptKey
@@ -17,6 +17,8 @@ from approvals.models.summaries import Summary
 from approvals.models.totals import DecisionTotal
 
 __all__ = [
+    "ActionBlock",
+    "ActionHistory",
     "Admission",
     "Agent",
     "AppliedVersion",
@@ -28,7 +30,6 @@ __all__ = [
     "ChainHead",
     "ChainLink",
     "ChannelKind",
-    "Claim",
     "Content",
     "Decision",
     "DecisionTotal",
@@ -41,10 +42,9 @@ __all__ = [
     "Invitation",
     "Link",
     "LinkPurpose",
-    "Mark",
     "MatrixVersion",
-    "News",
     "Observation",
+    "OutboxEntry",
     "Outcome",
     "Pause",
     "Proposal",

@@ -148,7 +148,7 @@ class Card(models.Model):
     def body(self) -> document.Card:
         """The current revision."""
         body = document.Card.parse(self.content.value)
-        return erase.standing_for(body, self.action) if self.content.erased_by_id else body
+        return erase.with_action_hash(body, self.action) if self.content.erased_by_id else body
 
 
 class Revision(Record):

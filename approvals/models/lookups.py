@@ -5,9 +5,9 @@ from datetime import UTC, datetime
 from django.db import models
 
 from admission.base import limits
-from admission.card.facts import ClaimKind
+from admission.card.facts import BlockKind
 from admission.routing import conflicts
-from admission.state.card_state import Footprint
+from admission.state.card_state import ConflictKey
 from approvals.models.accounts import NAME_LENGTH, Agent
 from approvals.models.cards import Card
 
@@ -15,10 +15,10 @@ from approvals.models.cards import Card
 ALWAYS = datetime(2000, 1, 1, tzinfo=UTC)
 
 
-class Claim(models.Model):
+class ActionBlock(models.Model):
     """A card's flight, takeover or unknown effect, for as long as it stands in the way of others."""
 
-    card = models.ForeignKey(Card, models.PROTECT, related_name="claims")
+    card = models.ForeignKey(Card, models.PROTECT, related_name="blocks")
     kind = models.CharField(max_length=16)
     footprint = models.TextField()
     lapses_at = models.DateTimeField(null=True)
@@ -28,24 +28,28 @@ class Claim(models.Model):
     """A flight blocks only the same action, until it lapses."""
 
     class Meta:
+        db_table = "approvals_claim"
         indexes = [
             models.Index(fields=["action"], name="claims_on_action"),
             models.Index(fields=["environment", "covers_targets_from"], name="claims_on_targets"),
         ]
 
     @property
-    def held(self) -> conflicts.Claim:
-        return conflicts.Claim(ClaimKind(self.kind), Footprint.model_validate_json(self.footprint), self.lapses_at)
+    def held(self) -> conflicts.Block:
+        return conflicts.Block(BlockKind(self.kind), ConflictKey.model_validate_json(self.footprint), self.lapses_at)
 
 
-class ClaimedTarget(models.Model):
+class BlockedTarget(models.Model):
     """A key of `target_index`, for as long as a takeover or an unknown effect of the card blocks targets."""
 
     card = models.ForeignKey(Card, models.PROTECT, related_name="+")
     key = models.BigIntegerField(db_index=True)
 
+    class Meta:
+        db_table = "approvals_claimedtarget"
 
-class Mark(models.Model):
+
+class ActionHistory(models.Model):
     """A rejection, hold or success that bears on later cards with the same action."""
 
     card = models.ForeignKey(Card, models.PROTECT, related_name="+", db_index=False)
@@ -57,6 +61,7 @@ class Mark(models.Model):
     at = models.DateTimeField()
 
     class Meta:
+        db_table = "approvals_mark"
         indexes = [models.Index(fields=["action", "at"], name="marks_of_action")]
 
 

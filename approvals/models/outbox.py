@@ -12,13 +12,16 @@ from approvals.models.events import Event
 from approvals.models.sealed import SealedField, Unreadable, unseal
 
 
-class News(models.Model):
+class OutboxEntry(models.Model):
     """An event that no worker has looked at yet. It is written in the event's own transaction."""
 
     event = models.OneToOneField(Event, models.PROTECT, primary_key=True, related_name="+")
     digest = models.CharField(max_length=64, default="")
     """For the audit chain: of the event and its records, as they were written."""
     mac = models.CharField(max_length=32, default="")
+
+    class Meta:
+        db_table = "approvals_news"
 
 
 class ChannelKind(models.TextChoices):

@@ -3,7 +3,7 @@
 from django.db import models
 from django.db.models import F, Q
 
-from admission.card.facts import Standing
+from admission.card.facts import StandingTerms
 from approvals.models.accounts import Agent
 from approvals.models.cards import Card
 from approvals.models.policy import MatrixVersion
@@ -32,7 +32,7 @@ class StandingApproval(models.Model):
         ]
 
     @property
-    def facts(self) -> Standing:
-        return Standing.model_validate_json(self.terms).model_copy(
+    def facts(self) -> StandingTerms:
+        return StandingTerms.model_validate_json(self.terms).model_copy(
             update={"card": str(self.card_id), "used": self.used}
         )

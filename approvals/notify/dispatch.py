@@ -10,7 +10,7 @@ from admission.state.decision_input import Verdict
 from approvals.audit import linking
 from approvals.core import transactions
 from approvals.db import locks
-from approvals.models import DecisionTotal, Delivery, DeliveryStatus, Event, News, Receiver
+from approvals.models import DecisionTotal, Delivery, DeliveryStatus, Event, OutboxEntry, Receiver
 from approvals.notify.channels.base import Channel
 from approvals.notify.channels.registry import CHANNELS
 
@@ -19,9 +19,9 @@ logger = logging.getLogger(__name__)
 _BATCH = 100
 
 
-def spread() -> bool:
+def dispatch() -> bool:
     """Takes one batch, and returns whether more may wait. Running it twice at once doubles nothing."""
-    batch = list(News.objects.order_by("event_id")[:_BATCH])
+    batch = list(OutboxEntry.objects.order_by("event_id")[:_BATCH])
     event_ids = [each.event_id for each in batch]
     if not event_ids:
         return False
@@ -29,8 +29,8 @@ def spread() -> bool:
     try:
         with transactions.writing():
             # Before any row is locked, so that two who spread cannot each hold what the other wants.
-            locks.hold(locks.Scope.CHAIN)
-            taken, _kinds = News.objects.filter(event_id__in=event_ids).delete()
+            locks.acquire(locks.Scope.CHAIN)
+            taken, _kinds = OutboxEntry.objects.filter(event_id__in=event_ids).delete()
             if taken < len(event_ids):
                 transaction.set_rollback(True)
                 return False
@@ -47,9 +47,9 @@ def spread() -> bool:
 
 
 def spread_all_so_far() -> None:
-    last = News.objects.order_by("event_id").values_list("pk", flat=True).last()
-    while last and News.objects.filter(event_id__lte=last).exists():
-        spread()
+    last = OutboxEntry.objects.order_by("event_id").values_list("pk", flat=True).last()
+    while last and OutboxEntry.objects.filter(event_id__lte=last).exists():
+        dispatch()
 
 
 def _count_decisions(event_ids: list[int]) -> None:

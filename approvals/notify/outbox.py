@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 
 from django.db.models import Exists, OuterRef, QuerySet
 
-from approvals.models import ChannelKind, Delivery, DeliveryStatus, News, Receiver
+from approvals.models import ChannelKind, Delivery, DeliveryStatus, OutboxEntry, Receiver
 
 _FAILURES_WORTH_TELLING = 3
 _STALLED_AFTER = timedelta(minutes=2)
@@ -43,7 +43,7 @@ def troubles(now: datetime) -> list[str]:
     if not Receiver.objects.exists():
         return []
     long_ago = now - _STALLED_AFTER
-    oldest_news = News.objects.order_by("event_id").values_list("event__at", flat=True).first() or now
+    oldest_news = OutboxEntry.objects.order_by("event_id").values_list("event__at", flat=True).first() or now
     found = {
         "stalled": oldest_news < long_ago or ready(long_ago).filter(failures=0).exists(),
         "failing": failing().exists(),

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from django.db.models import QuerySet
 
 from admission.accounts.roles import Right
-from admission.routing.audience import Listener
+from admission.routing.audience import Recipient
 from approvals.models import ChannelKind, Receiver, User
 
 
@@ -14,7 +14,7 @@ def of_notices() -> QuerySet[Receiver]:
     return Receiver.objects.filter(kind__in=(ChannelKind.EMAIL, ChannelKind.APPRISE)).select_related("person", "group")
 
 
-def listeners(receivers: Sequence[Receiver]) -> list[tuple[Receiver, Listener]]:
+def listeners(receivers: Sequence[Receiver]) -> list[tuple[Receiver, Recipient]]:
     """Without those of people who are deactivated or away, or whose access has lapsed."""
     groups: dict[int | None, set[str]] = defaultdict(set)
     memberships = User.groups.through.objects.filter(user__in={each.person_id for each in receivers if each.person_id})
@@ -23,8 +23,8 @@ def listeners(receivers: Sequence[Receiver]) -> list[tuple[Receiver, Listener]]:
     found = []
     for receiver in receivers:
         if receiver.group:
-            found.append((receiver, Listener(frozenset(receiver.group.names))))
+            found.append((receiver, Recipient(frozenset(receiver.group.names))))
         elif (person := receiver.person) and person.is_active and not (person.is_away or person.lapsed_at):
             deciding = frozenset(groups[person.pk] if Right.REVIEW in person.rights else ())
-            found.append((receiver, Listener(deciding, person.username, Right.READ_ALL in person.rights)))
+            found.append((receiver, Recipient(deciding, person.username, Right.READ_ALL in person.rights)))
     return found

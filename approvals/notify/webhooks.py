@@ -110,7 +110,7 @@ def send_test(author: Author, webhook_id: int) -> None:
 @contextmanager
 def _changing(author: Author) -> Iterator[None]:
     with transactions.writing():
-        locks.hold(locks.Scope.WEBHOOKS)
+        locks.acquire(locks.Scope.WEBHOOKS)
         changes.check_admin(author)
         yield
 

@@ -45,7 +45,7 @@ def confirm(confirmer: User, proposal_id: int) -> str | None:
     matrix = _checked_matrix(change)
     with changes.changing():
         proposal = Proposal.objects.get(pk=proposal_id)
-        if refusal := proposals.obstacle(proposal, confirmer):
+        if refusal := proposals.why_refused(proposal, confirmer):
             raise refusal
         proposals.close(confirmer, proposal, ProposalStatus.CONFIRMED)
         _carry_out(proposal.author, change, matrix)

@@ -17,17 +17,26 @@ from admission.base.errors import Refusal
 from admission.card import hashes
 from admission.card.document import Action
 from admission.card.document import Card as CardBody
-from admission.card.facts import MEMORY, MarkKind, Standing
+from admission.card.facts import HISTORY_PERIOD, HistoryKind, StandingTerms
 from admission.routing import audience
 from admission.routing.standing_approvals import Ending
-from admission.state.card_state import CardState, Footprint
+from admission.state.card_state import CardState, ConflictKey
 from approvals.core import changes, hash_key, standing_approvals, write_ahead_log
 from approvals.core.standing_approvals import in_force
-from approvals.models import Card, Claim, Delivery, Installation, Mark, Revision, StandingApproval, sealed
+from approvals.models import (
+    ActionBlock,
+    ActionHistory,
+    Card,
+    Delivery,
+    Installation,
+    Revision,
+    StandingApproval,
+    sealed,
+)
 
 _BATCH = 500
 # The other kinds vouch for an action, and must not pass to one that may be another.
-_HOLDING = (MarkKind.REJECTED, MarkKind.HELD, MarkKind.DRAWN, MarkKind.RESTORED)
+_HOLDING = (HistoryKind.REJECTED, HistoryKind.HELD, HistoryKind.DRAWN, HistoryKind.RESTORED)
 
 _Successors = Callable[[str], list[str]]
 """For one card: the new hashes that stand for a stored one."""
@@ -57,19 +66,19 @@ def _key_plain_hashes(key: bytes) -> None:
         return hashes.keyed(key, plain)
 
     def keyed_terms(text: str) -> str:
-        terms = Standing.model_validate_json(text)
+        terms = StandingTerms.model_validate_json(text)
         changed = {"scope": keyed(terms.scope), "known": tuple(sorted(map(keyed, terms.known)))}
         return terms.model_copy(update=changed).model_dump_json(exclude_defaults=True)
 
     def successors(plain: str) -> list[str]:
         return [keyed(plain)]
 
-    for model in (Card, Claim, Mark, StandingApproval):
+    for model in (Card, ActionBlock, ActionHistory, StandingApproval):
         _rewrite(model.objects.all(), "action", keyed)
     for column in ("state_text", "short_state_text"):
         in_doubt = Card.objects.filter(**{f"{column}__contains": '"doubt'})
         _rewrite(in_doubt, column, lambda text: _state(text, successors))
-    _rewrite(Claim.objects.all(), "footprint", lambda text: _footprints(text, successors)[0].model_dump_json())
+    _rewrite(ActionBlock.objects.all(), "footprint", lambda text: _footprints(text, successors)[0].model_dump_json())
     _rewrite(StandingApproval.objects.all(), "terms", keyed_terms)
     retries = Delivery.objects.filter(body__startswith=audience.RETRY)
     _rewrite(retries, "body", lambda body: audience.RETRY + keyed(body.removeprefix(audience.RETRY)))
@@ -81,7 +90,7 @@ def _hash_again(key: bytes) -> None:
     for each in in_force(now):
         standing_approvals.end(each, Ending.KEY_LOST, now)
     marks = defaultdict(list)
-    for mark in Mark.objects.filter(at__gt=now - MEMORY).order_by("id"):
+    for mark in ActionHistory.objects.filter(at__gt=now - HISTORY_PERIOD).order_by("id"):
         marks[mark.card_id].append(mark)
     for batch in _batches(Card.objects.all(), "action", "state_text", "needs_attention", "admitted_at"):
         for card_id, old, text, needs_attention, admitted_at in batch:
@@ -109,14 +118,14 @@ def _successors(key: bytes, card_id: UUID, latest_hash: str) -> _Successors:
 
 
 def _replace_claims(card_id: UUID, successors: _Successors) -> None:
-    for claim in list(Claim.objects.filter(card=card_id)):
+    for claim in list(ActionBlock.objects.filter(card=card_id)):
         for footprint in _footprints(claim.footprint, successors):
             claim.action, claim.footprint = footprint.action, footprint.model_dump_json()
             claim.save()
             claim.pk = None
 
 
-def _replace_marks(marks: list[Mark], latest_hash: str, successors: _Successors) -> None:
+def _replace_marks(marks: list[ActionHistory], latest_hash: str, successors: _Successors) -> None:
     for mark in marks:
         actions = successors(mark.action)
         if mark.kind in _HOLDING or (mark.action == latest_hash and not hashes.is_of_any_arguments(actions[0])):
@@ -132,18 +141,20 @@ def _state(text: str, successors: _Successors) -> str:
     except ValueError:
         # Nothing can be admitted on a damaged card, and it must not keep the server from starting.
         return text
-    if not (state.doubt or state.doubted_actions):
+    if not (state.unknown_effect or state.declared_unknown):
         return text
     # These say that a declaration was already taken, so one that is in doubt is better forgotten.
-    state.doubted_actions = [found[0] for each in state.doubted_actions if len(found := successors(each)) == 1]
-    if state.doubt:
-        before = state.doubt.footprints
-        state.doubt.footprints = [new for each in before for new in _footprints(each.model_dump_json(), successors)]
+    state.declared_unknown = [found[0] for each in state.declared_unknown if len(found := successors(each)) == 1]
+    if state.unknown_effect:
+        before = state.unknown_effect.footprints
+        state.unknown_effect.footprints = [
+            new for each in before for new in _footprints(each.model_dump_json(), successors)
+        ]
     return state.model_dump_json(exclude_defaults=True)
 
 
-def _footprints(text: str, successors: _Successors) -> list[Footprint]:
-    footprint = Footprint.model_validate_json(text)
+def _footprints(text: str, successors: _Successors) -> list[ConflictKey]:
+    footprint = ConflictKey.model_validate_json(text)
     return [footprint.model_copy(update={"action": each}) for each in successors(footprint.action)]
 
 

@@ -5,18 +5,18 @@ from datetime import datetime
 
 from django.db.models import Count, Min, Q
 
-from admission.card.facts import ClaimKind
+from admission.card.facts import BlockKind
 from admission.card.lifecycle import OPEN
 from admission.state.decision_input import Verdict
 from approvals.cards import queries
 from approvals.models import (
+    ActionBlock,
     Card,
     ChannelKind,
-    Claim,
     DecisionTotal,
     Delivery,
     DeliveryStatus,
-    News,
+    OutboxEntry,
     Pause,
     Receiver,
 )
@@ -53,12 +53,15 @@ def deliveries(status: DeliveryStatus) -> dict[str, Backlog]:
 
 
 def unchained_events() -> Backlog:
-    return Backlog(News.objects.count(), News.objects.order_by("event_id").values_list("event__at", flat=True).first())
+    return Backlog(
+        OutboxEntry.objects.count(),
+        OutboxEntry.objects.order_by("event_id").values_list("event__at", flat=True).first(),
+    )
 
 
 def unknown_effects(now: datetime) -> int:
     """With the flights that have lapsed, in case the sweep is late."""
-    unknown = Claim.objects.filter(Q(kind=ClaimKind.EFFECT_UNKNOWN) | Q(lapses_at__lte=now))
+    unknown = ActionBlock.objects.filter(Q(kind=BlockKind.EFFECT_UNKNOWN) | Q(lapses_at__lte=now))
     return unknown.values("card").distinct().count()
 
 

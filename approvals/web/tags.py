@@ -10,7 +10,7 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from admission.base.reasons import Reason
-from admission.policy.requirements import Requirement
+from admission.policy.requirements import RequiredApproval
 from admission.state.card_state import Erasure
 from approvals.display.values import json_html, previews, text
 from approvals.display.wording import admin_changes, erasures, labels, reasons, times
@@ -33,7 +33,7 @@ register.filter("argument_line", previews.argument_line)
 register.filter("duration", times.duration)
 register.filter("span", times.span)
 register.filter("effect_label", labels.effect)
-register.filter("status_label", labels.standing)
+register.filter("status_label", labels.status_label)
 register.filter("percentage", labels.percentage)
 register.filter("ending", labels.ending)
 register.filter("result_label", labels.result)
@@ -86,9 +86,9 @@ def countdown(at: datetime) -> SafeString:
 
 
 @register.filter
-def largest_by_group(requirements: Iterable[Requirement]) -> list[Requirement]:
+def largest_by_group(approvals: Iterable[RequiredApproval]) -> list[RequiredApproval]:
     """One approval counts for every rule of its group, so two rules do not add up."""
-    return list({each.reviewers: each for each in sorted(requirements, key=lambda each: each.count)}.values())
+    return list({each.reviewers: each for each in sorted(approvals, key=lambda each: each.count)}.values())
 
 
 @register.filter

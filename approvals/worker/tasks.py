@@ -17,7 +17,7 @@ from approvals.cards import erasure
 from approvals.cards import sweep as deadlines
 from approvals.core import form_submissions, write_ahead_log
 from approvals.matrices import backtests
-from approvals.models import News
+from approvals.models import OutboxEntry
 from approvals.notify import delivery, delivery_threads, dispatch, outbox
 from approvals.worker.app import app
 
@@ -31,7 +31,7 @@ _spreading = threading.Lock()
 def sweep() -> None:
     with _using_the_database("The sweep"):
         # First, so that a long sweep in another thread keeps no message waiting.
-        if not _spreading.locked() and News.objects.exists():
+        if not _spreading.locked() and OutboxEntry.objects.exists():
             _start(spread)
         _call_couriers()
         with _alone(_sweeping) as is_alone:
@@ -45,7 +45,7 @@ def sweep() -> None:
 def spread() -> None:
     with _using_the_database("The outbox"), _alone(_spreading) as is_alone:
         if is_alone:
-            while dispatch.spread():
+            while dispatch.dispatch():
                 pass
             _call_couriers()
 

@@ -13,13 +13,13 @@ from admission.base import jsontext
 from admission.base.errors import Invalid, Refusal
 from admission.base.times import parse_duration
 from admission.card.document import Card
-from admission.card.facts import MEMORY, OF_ANY_AGENT, Agent, Earlier, Facts, History, remembered
+from admission.card.facts import HISTORY_PERIOD, OF_ANY_AGENT, Agent, EarlierCard, Facts, History, remembered
 from admission.card.lifecycle import Act, Status
 from admission.commands import decide, preflight, report, submit, tick
 from admission.policy.matrix import Matrix
 from admission.routing import conflicts, standing_approvals
 from admission.state import guidance
-from admission.state.card_state import CardState, Result
+from admission.state.card_state import CardState, RunResult
 from admission.state.case import Case
 
 START = datetime(2031, 3, 4, 9, 0, tzinfo=UTC)
@@ -141,13 +141,13 @@ class World:
 
     def facts(self, ticket, case):
         others = [each for each in self.tickets if each is not ticket]
-        footprint = conflicts.footprint_to_check(case)
-        claims = [(claim, each.id) for each in others for claim in each.claims] if footprint else []
-        blockers = [conflicts.blocker(footprint, claim, holder, self.now) for claim, holder in claims]
+        conflict_key = conflicts.footprint_to_check(case)
+        claims = [(claim, each.id) for each in others for claim in each.claims] if conflict_key else []
+        blockers = [conflicts.blocker(conflict_key, claim, holder, self.now) for claim, holder in claims]
         earlier = remembered(
             (kind, said)
             for kind, action, agent, at, said in self.marks
-            if action == case.card.fingerprint and self.now - at < MEMORY
+            if action == case.card.fingerprint and self.now - at < HISTORY_PERIOD
             if agent == ticket.agent or kind in OF_ANY_AGENT
         )
         runs = [each for each in others if each.agent == ticket.agent and each.state.admission]
@@ -156,15 +156,15 @@ class World:
             for each in reversed(runs)
             if each.card.fingerprint == case.card.fingerprint and each.state.outcome
         ]
-        automatic = [each.state for each in runs if not each.state.demands.requirements]
+        automatic = [each.state for each in runs if not each.state.requirements.approvals]
         uses = {
-            rule: sum(rule in s.demands.auto_rules and self.now - s.admission.at < limit.per for s in automatic)
+            rule: sum(rule in s.requirements.auto_rules and self.now - s.admission.at < limit.per for s in automatic)
             for rule, limit in case.assessment.limits.items()
         }
         history = History(
             blockers=tuple(dict.fromkeys(filter(None, blockers))),
             earlier=earlier,
-            failures=len(list(takewhile(lambda result: result is Result.FAILED, results))),
+            failures=len(list(takewhile(lambda result: result is RunResult.FAILED, results))),
             uses=uses,
             draw=self.draw(case.state.digest),
         )
@@ -184,12 +184,12 @@ class Ticket:
         self.card = Card.parse(jsontext.loads_stored(jsontext.dumps(case.card.plain())))
         self.state = CardState.model_validate_json(case.state.model_dump_json())
         assert self.state == case.state
-        self.claims = conflicts.claims(case)
+        self.claims = conflicts.blocks_by(case)
         self.due = tick.next_due(case)
         self.message = guidance.message(self.state)
         self.events += case.events
         jsontext.dumps([event.data for event in case.events])
-        said = Earlier(card=self.id, by=person, reason=reason)
+        said = EarlierCard(card=self.id, by=person, reason=reason)
         self.world.marks += [(kind, action, self.agent, case.now, said) for kind, action in case.marks]
         self._store_standing(case)
 
@@ -234,7 +234,7 @@ class Ticket:
 
     @property
     def rules(self):
-        return {each.rule for each in self.read().demands.requirements}
+        return {each.rule for each in self.read().requirements.approvals}
 
     def reason(self, code):
         return next(each for each in self.read().reasons if each.code == code)

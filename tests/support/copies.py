@@ -43,7 +43,7 @@ def add_copies(times, dice, *, with_records=True):
                 copy_rows(model)
             copy_rows(models.Admission)
             copy_rows(models.SearchText)
-            copy_rows(models.Mark, action="twins.action")
+            copy_rows(models.ActionHistory, action="twins.action")
         for statement in connection.ops.sequence_reset_sql(no_style(), [models.Content]):
             cursor.execute(statement)
         cursor.execute("DROP TABLE twins")

@@ -51,8 +51,8 @@ def gist(card: Card, state: CardState, now: datetime) -> Gist:
     args = card.action.args if card.action else {}
     arguments = _first_arguments(args)
     title = None if card.title == card.subject.tool else card.title
-    ages = evidence.ages(card, state.demands.terms, now) if state.status is Status.REQUIRES_APPROVAL else []
-    targets = state.demands.targets if state.unsettled or state.open_takeover else ()
+    ages = evidence.ages(card, state.requirements.terms, now) if state.status is Status.REQUIRES_APPROVAL else []
+    targets = state.requirements.targets if state.unsettled or state.open_takeover else ()
     criteria = card.success_criteria if state.acceptance is Acceptance.PENDING else ()
     return Gist(
         arguments=arguments,

@@ -9,7 +9,7 @@ from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 
 from admission.card.lifecycle import Status
-from admission.state.card_state import Result
+from admission.state.card_state import RunResult
 from admission.state.decision_input import Verdict
 from approvals.display.values import text
 from approvals.display.wording import admin_changes, timeline
@@ -43,7 +43,7 @@ def common_sentences() -> list[tuple[str, dict[str, str], str]]:
     kinds: list[tuple[str, dict[str, str]]] = [
         *((each, {}) for each in ("submitted", "revised", "refreshed", "covered", "reminded", "admitted", "withdrawn")),
         *(("routed", {"status": each.value}) for each in Status),
-        *(("reported", {"result": each.value}) for each in Result),
+        *(("reported", {"result": each.value}) for each in RunResult),
         *(("decided", {"decision": each.value}) for each in Verdict),
     ]
     return [(name, data, timeline.sentence(Event(type=name, data=data | {"by": ""}))) for name, data in kinds]

@@ -10,10 +10,10 @@ from django.utils.translation import ngettext
 
 from admission.card.document import Effect, Kind
 from admission.card.lifecycle import Status
-from admission.policy.requirements import Demands
+from admission.policy.requirements import Requirements
 from admission.routing import quorum
 from admission.routing.standing_approvals import Ending
-from admission.state.card_state import CardState, Finding, Result, TakeoverResult
+from admission.state.card_state import CardState, Finding, RunResult, TakeoverResult
 from approvals.gists import Gist
 
 Tone = Literal["plain", "info", "good", "warn", "danger"]
@@ -39,22 +39,22 @@ def effect(kind: Effect) -> Label:
 def nature(kind: str, state: CardState) -> list[Label]:
     """An action's effects. A question has none, and says which act it asks for."""
     if kind == Kind.APPROVAL:
-        return effects_of(state.demands)
+        return effects_of(state.requirements)
     return [Label(_("Review") if kind == Kind.REVIEW else _("Choice"), "info")]
 
 
-def effects_of(demands: Demands) -> list[Label]:
+def effects_of(requirements: Requirements) -> list[Label]:
     """The gravest first. The mild ones are left out beside any other, since "Reversible" would then mislead."""
-    found = [effect(each) for each in demands.effects]
+    found = [effect(each) for each in requirements.effects]
     return [each for each in found if each.tone != "plain"] or found[-1:]
 
 
-def result(kind: Result) -> Label:
+def result(kind: RunResult) -> Label:
     return {
-        Result.SUCCEEDED: Label(_("Succeeded"), "good"),
-        Result.FAILED: Label(_("Failed"), "danger"),
-        Result.NOT_EXECUTED: Label(_("Not executed")),
-        Result.UNKNOWN: Label(_("Outcome unknown"), "warn"),
+        RunResult.SUCCEEDED: Label(_("Succeeded"), "good"),
+        RunResult.FAILED: Label(_("Failed"), "danger"),
+        RunResult.NOT_EXECUTED: Label(_("Not executed")),
+        RunResult.UNKNOWN: Label(_("Outcome unknown"), "warn"),
     }[kind]
 
 
@@ -83,14 +83,14 @@ def status(kind: str) -> Label:
     }[Status(kind)]
 
 
-def standing(state: CardState) -> Label:
+def status_label(state: CardState) -> Label:
     """The status, or what came after it where that says more."""
     if state.status is Status.ADMITTED:
         if state.unsettled:
             return Label(_("Effect unknown"), "danger")
         if state.acceptance == "rejected":
             return Label(_("Result rejected"), "danger")
-        if state.known and (state.outcome is None or state.outcome.result is Result.UNKNOWN):
+        if state.known and (state.outcome is None or state.outcome.result is RunResult.UNKNOWN):
             return finding(state.known)
         if state.outcome:
             return result(state.outcome.result)
@@ -128,7 +128,7 @@ def cautions(gist: Gist, state: CardState, now: datetime) -> list[Label]:
     if state.status is not Status.REQUIRES_APPROVAL:
         also_unsettled = state.unsettled and state.status is not Status.ADMITTED
         return [
-            standing(state),
+            status_label(state),
             *([Label(_("Standing approval"), "info")] if state.standing else []),
             *([Label(_("Effect unknown"), "danger")] if also_unsettled else []),
         ]

@@ -108,7 +108,7 @@ def headline(topic: Topic, card: Card, matrix: Matrix) -> str:
 def details(card: Card) -> str:
     state, said = card.state, []
     if card.kind == Kind.APPROVAL:
-        said.append(_("Risk: %s.") % ", ".join(each.text for each in labels.effects_of(state.demands)))
+        said.append(_("Risk: %s.") % ", ".join(each.text for each in labels.effects_of(state.requirements)))
     if state.has_reason("previously_rejected"):
         said.append(_("The same action was rejected before."))
     deadline = _moment(card.expires_at)

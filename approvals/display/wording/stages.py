@@ -58,7 +58,11 @@ def _observed(state: CardState, observations: list[Observation]) -> Stage:
     if not observations:
         return Stage(pgettext("stage", "Observed"), Label(_("Nobody looked"), "warn" if state.unsettled else "plain"))
     last = observations[-1]
-    fact = Label(_("Contradicted"), "danger") if state.doubt and state.doubt.contested else labels.finding(last.effect)
+    fact = (
+        Label(_("Contradicted"), "danger")
+        if state.unknown_effect and state.unknown_effect.contested
+        else labels.finding(last.effect)
+    )
     return Stage(
         pgettext("stage", "Observed"), fact, _("by %s") % last.by.username if last.by else _("says the agent"), last.at
     )
@@ -71,5 +75,5 @@ def _accepted(state: CardState, decisions: list[Decision]) -> Stage:
         return Stage(pgettext("stage", "Accepted"), fact, _("by %s") % verdicts[-1].by.username, verdicts[-1].at)
     if state.acceptance == "pending":
         return Stage(pgettext("stage", "Accepted"), Label(_("Awaits a person"), "warn"))
-    may_fall_due = state.demands.verify and state.demands.writing and (state.unsettled or not state.outcome)
+    may_fall_due = state.requirements.verify and state.requirements.writing and (state.unsettled or not state.outcome)
     return Stage(pgettext("stage", "Accepted"), Label(_("Not yet") if may_fall_due else _("Not required")))

@@ -11,7 +11,7 @@ from admission.base.times import parse_duration
 from admission.card.lifecycle import Status
 from admission.commands.decide import Rejects, Verdict
 from admission.routing.router import ROUTED
-from admission.state.card_state import Result, TakeoverResult
+from admission.state.card_state import RunResult, TakeoverResult
 from approvals.display.wording import erasures, labels, times
 from approvals.models import Decision, Event
 
@@ -72,7 +72,7 @@ def sentence(event: Event, decision: Decision | None = None) -> str:
         case "escalated" if event.data.get("away"):
             return _("Escalated to %(to)s early, since everyone who was asked is away") % names
         case "reported":
-            return _("The agent reported: %s") % labels.result(Result(names["result"])).text
+            return _("The agent reported: %s") % labels.result(RunResult(names["result"])).text
         case "observed":
             return _("%(actor)s observed: %(found)s") % (names | {"found": labels.finding(names["effect"]).text})
         case "preflight_refused" if names["code"] == "approval_scope_mismatch":

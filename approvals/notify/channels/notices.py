@@ -52,7 +52,7 @@ def _address(events: Sequence[Event], receivers: Sequence[Receiver]) -> list[Del
         for receiver, listener in present:
             for topic in topics:
                 if topic in receiver.topics and audience.concerns(topic, event.data, card.state, listener, now):
-                    occasion = audience.occasion(topic, card.state, card.action)
+                    occasion = audience.deduplication_key(topic, card.state, card.action)
                     deliveries.append(Delivery(receiver=receiver, event=event, topic=topic, body=occasion))
                     break
     return deliveries
@@ -104,7 +104,7 @@ def _worth_sending(receiver: Receiver, offered: Sequence[Delivery]) -> list[tupl
     lately = receiver.deliveries.filter(was_told, queued_at__gt=now - audience.TOLD_ONCE_IN)
     occasions = {each.body for each in offered if each.body}
     earlier = lately.filter(body__in=occasions).values_list("body", "queued_at")
-    told = {occasion for occasion, at in earlier if audience.is_still_told(occasion, now - at)}
+    told = {occasion for occasion, at in earlier if audience.is_duplicate(occasion, now - at)}
     cards, listener, found = _cards([event for _delivery, event in wanted]), present[0][1], []
     for delivery, event in wanted:
         card, topic = cards[event.card_id], Topic(delivery.topic)

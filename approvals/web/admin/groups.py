@@ -3,7 +3,7 @@
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 
-from admission.admin.references import obstacles
+from admission.admin.references import why_not_retirable
 from approvals.accounts import groups
 from approvals.web.admin import forms
 from approvals.web.admin.changing import admin_page, with_forms
@@ -18,7 +18,7 @@ def page(request: HttpRequest, group_id: int) -> HttpResponse:
         "members": group.members.order_by("-is_active", "username"),
         "former_names": sorted(group.names - {group.name}),
         "former_in_matrix": [name for name in use.names_in_matrix if name != group.name],
-        "obstacles": list(obstacles(use)),
+        "obstacles": list(why_not_retirable(use)),
     }
     kinds = {"rename": forms.RenameGroupForm, "retire": forms.RetireGroupForm}
     return with_forms(request, "admin/group.html", kinds, context, group)

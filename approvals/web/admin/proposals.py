@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 
 from admission.admin.changes import PublishMatrix, SetRetention
 from admission.base.errors import Refusal
-from approvals.accounts.proposals import needs_second_admin, obstacle, waiting
+from approvals.accounts.proposals import needs_second_admin, waiting, why_refused
 from approvals.cards import retention
 from approvals.core import identities
 from approvals.display.wording import matrix_diff
@@ -51,7 +51,7 @@ def page(request: HttpRequest, proposal_id: int) -> HttpResponse:
 
 
 def _show(request: HttpRequest, proposal: Proposal, refusal: Refusal | None = None) -> HttpResponse:
-    hindrance = refusal or (obstacle(proposal, signed_in(request)) if proposal.is_waiting else None)
+    hindrance = refusal or (why_refused(proposal, signed_in(request)) if proposal.is_waiting else None)
     context = {"proposal": proposal, "hindrance": hindrance, **_difference(proposal)}
     if proposal.is_waiting and isinstance(proposal.change, SetRetention) and proposal.change.days:
         context["ripe"] = retention.ripe(proposal.change.days, timezone.now()).count()

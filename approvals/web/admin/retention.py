@@ -80,7 +80,7 @@ def page(request: HttpRequest) -> HttpResponse:
 
 @admins_only_page
 def erase(request: HttpRequest, card_id: UUID) -> HttpResponse:
-    card = get_object_or_404(queries.whole(), id=card_id)
+    card = get_object_or_404(queries.with_content(), id=card_id)
     form = EraseForm(request.POST if request.method == "POST" else None)
     try:
         if form.is_valid():

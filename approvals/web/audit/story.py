@@ -11,7 +11,7 @@ from admission.analysis import simulate
 from admission.base import jsontext
 from admission.base.errors import Invalid
 from admission.card.document import Card as CardBody
-from admission.policy.requirements import Demands
+from admission.policy.requirements import Requirements
 from admission.routing import evidence
 from admission.routing.evidence import Freshness
 from admission.state.decision_input import Verdict
@@ -43,7 +43,7 @@ class Line:
     record: dict[str, Any] = field(default_factory=dict)
     content: dict[str, Any] | None = None
     is_erased: bool = False
-    demands: Demands | None = None
+    requirements: Requirements | None = None
     seen: list[Seen] | None = None
     """None where it cannot be told."""
 
@@ -140,9 +140,11 @@ class Story:
         first = max((number for since, number, _text in self._versions if since <= self._began), default=0)
         versions = (parsed(text) for _since, number, text in self._versions if first <= number <= line.record["matrix"])
         asked = not line.record.get("automatic")
-        line.demands = simulate.demands(self._body, self._card.agent.name_at(at), versions, before_people=asked)
-        if line.demands:
-            line.seen = [_seen(age, at) for age in evidence.ages(self._body, line.demands.terms, at)]
+        line.requirements = simulate.requirements(
+            self._body, self._card.agent.name_at(at), versions, before_people=asked
+        )
+        if line.requirements:
+            line.seen = [_seen(age, at) for age in evidence.ages(self._body, line.requirements.terms, at)]
 
 
 def _seen(age: evidence.Age, at: datetime) -> Seen:

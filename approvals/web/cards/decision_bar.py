@@ -8,7 +8,7 @@ from admission.card.document import Card, Effect
 from admission.card.lifecycle import Status
 from admission.commands import decide, edit, report
 from admission.commands.decide import Verdict
-from admission.policy.requirements import Demands
+from admission.policy.requirements import Requirements
 from admission.routing import quorum, standing_approvals
 from admission.state.case import Case
 from approvals.web.cards.decision_forms import (
@@ -28,7 +28,7 @@ class DecisionBar:
         self._case, self._person, self.sent = case, person, sent
         if refusal is None and isinstance(sent, DecisionForm):
             # The form comes back with the present digest, so a slip in a field must not hide that the card changed.
-            refusal = decide.obstacle(case, person, Verdict(sent.name), sent.data.get("digest", ""))
+            refusal = decide.why_refused(case, person, Verdict(sent.name), sent.data.get("digest", ""))
         self.refusal = refusal
 
         offered: set[str] = set(decide.available(case, person))
@@ -42,10 +42,10 @@ class DecisionBar:
         self.lead = next((form for form in shown if isinstance(form, LeadForm)), None)
         self.others = [form for form in shown if form is not self.lead]
         if isinstance(self.lead, Approve):
-            self.lead.offer_terms(case.state.demands.terms.valid_for)
+            self.lead.offer_terms(case.state.requirements.terms.valid_for)
         self.may_stand = False
         if isinstance(self.lead, ApproveOrStand) and (longest := standing_approvals.longest(case)):
-            self.may_stand = standing_approvals.obstacle(case, person) is None
+            self.may_stand = standing_approvals.why_refused(case, person) is None
             self.lead.offer_standing(longest)
 
     @property
@@ -71,17 +71,17 @@ class DecisionBar:
             expected = Verdict.ACCEPT
         else:
             return None
-        obstacle = decide.obstacle(case, self._person, expected)
+        obstacle = decide.why_refused(case, self._person, expected)
         return obstacle.reason if obstacle else None
 
     @property
     def acknowledgement(self) -> str | None:
         if isinstance(self.lead, Approve) and decide.needs_acknowledgement(self._case):
-            return acknowledgement(self._case.card, self._case.state.demands)
+            return acknowledgement(self._case.card, self._case.state.requirements)
         return None
 
 
-def acknowledgement(card: Card, demands: Demands) -> str:
+def acknowledgement(card: Card, requirements: Requirements) -> str:
     """What the person confirms before approving."""
     risks = {
         Effect.IRREVERSIBLE_WRITE: _("I know that this cannot be undone."),
@@ -90,4 +90,4 @@ def acknowledgement(card: Card, demands: Demands) -> str:
         Effect.UNKNOWN: _("I know that the matrix does not say what this tool does."),
     }
     said = [_("I have read what the agent does not know.")] if card.unknowns else []
-    return " ".join(said + [words for effect, words in risks.items() if effect in demands.effects])
+    return " ".join(said + [words for effect, words in risks.items() if effect in requirements.effects])

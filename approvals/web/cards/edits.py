@@ -13,7 +13,7 @@ from admission.accounts.sign_in import NotRecent
 from admission.base import jsontext
 from admission.base.errors import Invalid, Refusal
 from admission.commands import edit
-from admission.commands.decide import Verdict, obstacle
+from admission.commands.decide import Verdict, why_refused
 from admission.state.case import Case
 from approvals.cards import services
 from approvals.cards.inbox import Inbox
@@ -38,10 +38,10 @@ def page(request: HttpRequest, card_id: UUID) -> HttpResponse:
     user = signed_in(request)
     if visible_card(user, card_id) is None:
         return not_yours(request)
-    card, case = services.look(card_id, user)
+    card, case = services.refresh(card_id, user)
     sent = request.POST if request.method == "POST" else None
     digest = sent.get("digest", "") if sent is not None else None
-    if refusal := obstacle(case, user.username, Verdict.APPROVE, digest):
+    if refusal := why_refused(case, user.username, Verdict.APPROVE, digest):
         return _refused(request, card, refusal)
 
     form = ArgumentForm(case.card.subject.args, edit.editable(case), sent)
@@ -65,7 +65,7 @@ def _confirm(request: HttpRequest, card: Card, case: Case, form: ArgumentForm) -
     user, args = signed_in(request), form.edited()
     preview = edit.preview(case, user.username, args)
     approval = ApproveEdited(request.POST if request.POST.get("step") == "confirm" else None)
-    approval.offer_terms(preview.demands.terms.valid_for)
+    approval.offer_terms(preview.requirements.terms.valid_for)
     try:
         if approval.is_valid():
             decision = approval.decision(case.state.digest, args=args)
@@ -81,8 +81,8 @@ def _confirm(request: HttpRequest, card: Card, case: Case, form: ArgumentForm) -
         approval=approval,
         diff=changes.between(case.card.subject.args, args),
         edited=args,
-        effects=labels.effects_of(preview.demands),
-        acknowledgement=acknowledgement(case.card, preview.demands) if preview.needs_acknowledgement else None,
+        effects=labels.effects_of(preview.requirements),
+        acknowledgement=acknowledgement(case.card, preview.requirements) if preview.needs_acknowledgement else None,
     )
 
 

@@ -73,7 +73,7 @@ class CardPage:
         self._card, self._case = card, case
         self.is_eligible = quorum.is_eligible(case, person)
         self.effects = labels.nature(case.card.kind, case.state)
-        self.status = labels.standing(case.state)
+        self.status = labels.status_label(case.state)
         self.reasons = reasons.sort(card)
         self.is_back = self.is_eligible and any(each.by == person and each.answered_in for each in case.state.requests)
         self._decisions = records.decisions(card)
@@ -102,7 +102,7 @@ class CardPage:
 
     @property
     def spot_check(self) -> Reason | None:
-        return next((each for each in self._case.state.demands.remarks if each.code == "spot_check"), None)
+        return next((each for each in self._case.state.requirements.remarks if each.code == "spot_check"), None)
 
     @cached_property
     def earlier_matrix(self) -> int | None:
@@ -131,7 +131,7 @@ class CardPage:
     @cached_property
     def exhibits(self) -> list[Exhibit]:
         case = self._case
-        return [self._exhibit(age) for age in evidence.ages(case.card, case.state.demands.terms, case.now)]
+        return [self._exhibit(age) for age in evidence.ages(case.card, case.state.requirements.terms, case.now)]
 
     @cached_property
     def checklist(self) -> list[Check]:

@@ -49,7 +49,7 @@ class Surroundings:
 
     @property
     def record(self) -> list[tuple[labels.Label, int]]:
-        return Counter(labels.standing(each.state) for each in self.recent).most_common()
+        return Counter(labels.status_label(each.state) for each in self.recent).most_common()
 
     @cached_property
     def precedents(self) -> list[Precedent]:
@@ -83,4 +83,4 @@ def _ending(state: CardState) -> list[labels.Label]:
     if state.status in (Status.REJECTED, Status.STOPPED):
         return []
     observed = [labels.finding(state.known)] if state.known and state.observations else []
-    return list(dict.fromkeys([labels.standing(state), *observed]))
+    return list(dict.fromkeys([labels.status_label(state), *observed]))

@@ -97,7 +97,7 @@ def _show(
     request: HttpRequest, card_id: UUID, sent: CardForm | None = None, refusal: Refusal | None = None
 ) -> HttpResponse:
     user = signed_in(request)
-    card, case = services.look(card_id, user)
+    card, case = services.refresh(card_id, user)
     case.signed_in_at = proved_at(request.session)
     bar = DecisionBar(case, user.username, sent, refusal)
     context: dict[str, object] = {"card": card, "body": case.card, "state": case.state, "bar": bar}

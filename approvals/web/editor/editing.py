@@ -11,7 +11,7 @@ from django.utils.translation import gettext_lazy
 
 from admission.accounts.roles import Right
 from admission.admin import references
-from admission.admin.references import named_by
+from admission.admin.references import groups_named_by
 from admission.base import jsontext, limits, patterns
 from admission.base.errors import Conflict, FieldError, Invalid, Path, Refusal, invalid
 from admission.policy.matrix import Matrix, Rule
@@ -160,7 +160,7 @@ def _new_groups(form: ItemForm, changes: items.Tree) -> list[str]:
 
 def _groups(matrix: Matrix) -> list[str]:
     """A group's former name is offered only while the matrix uses it."""
-    return sorted({*named_by(matrix), *present_groups().values_list("name", flat=True)})
+    return sorted({*groups_named_by(matrix), *present_groups().values_list("name", flat=True)})
 
 
 class GroupForm(Form):

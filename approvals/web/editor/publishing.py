@@ -14,7 +14,7 @@ from admission.admin.changes import PublishMatrix
 from admission.base.errors import Conflict, Invalid, Refusal
 from admission.card.lifecycle import Status
 from admission.policy.matrix import Matrix
-from approvals.accounts.proposals import needs_second_admin, obstacle
+from approvals.accounts.proposals import needs_second_admin, why_refused
 from approvals.core import policy
 from approvals.display.wording import matrix_diff
 from approvals.display.wording.backtests import arguments, moves
@@ -68,7 +68,7 @@ def proposed(request: HttpRequest, proposal_id: int) -> HttpResponse:
     candidate = Candidate(change.source, change.base or in_force.number, in_force)
     if request.method == "POST":
         return _start_backtest(request, candidate)
-    context = {"proposal": proposal, "may_confirm": obstacle(proposal, signed_in(request)) is None}
+    context = {"proposal": proposal, "may_confirm": why_refused(proposal, signed_in(request)) is None}
     return render(request, "matrix/review.html", _findings(candidate) | context)
 
 

@@ -166,15 +166,15 @@ def _example(rule: Rule, matrix: Matrix) -> dict[str, str] | None:
 
     def is_stopped(environment: str) -> bool:
         card = Card.parse({"environment": environment, "action": {"tool": tool}})
-        demands = simulate.outcome(matrix, card).demands
-        return not demands.in_contract or bool(demands.missing)
+        requirements = simulate.outcome(matrix, card).requirements
+        return not requirements.in_contract or bool(requirements.missing)
 
     return data | {"environment": min(places, key=is_stopped, default="")}
 
 
 def _past(request: HttpRequest) -> dict[str, str] | None:
     try:
-        card = queries.whole().filter(id=uuid.UUID(asked(request, "card")), is_erased=False).first()
+        card = queries.with_content().filter(id=uuid.UUID(asked(request, "card")), is_erased=False).first()
     except ValueError:
         return None
     return {"card": jsontext.dumps(_brief(card.body), indent=2), "agent": card.agent.name} if card else None

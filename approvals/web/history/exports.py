@@ -67,9 +67,9 @@ def _record(card: Card, cover: StandingApproval | None) -> dict[str, Any]:
         "edited_by": state.editors,
         "card": card.content.value,
         "erased": erasures.plain(state.erasure),
-        "effects": state.demands.effects,
-        "targets": state.demands.targets,
-        "rules": state.demands.rules,
+        "effects": state.requirements.effects,
+        "targets": state.requirements.targets,
+        "rules": state.requirements.rules,
         "matrix_version": card.matrix_id,
         "decided_at": decided_at and format_moment(decided_at),
         "decisions": [

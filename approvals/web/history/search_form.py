@@ -7,7 +7,7 @@ from django.utils.translation import gettext_lazy as _
 
 from admission.base import patterns
 from admission.card.lifecycle import Status
-from admission.state.card_state import Finding, Result, TakeoverResult
+from admission.state.card_state import Finding, RunResult, TakeoverResult
 from approvals.cards.history import RESULT_REJECTED, Search
 from approvals.core import policy
 from approvals.display.wording import labels
@@ -16,7 +16,7 @@ from approvals.web.searching import MOST_SUGGESTED, AnyCase, Day, WordsAndDays, 
 
 def _statuses() -> list[tuple[Any, Any]]:
     endings = [
-        *((each.value, labels.result(each).text) for each in Result),
+        *((each.value, labels.result(each).text) for each in RunResult),
         *((each.value, labels.finding(each).text) for each in (Finding.HAPPENED, Finding.NOT_HAPPENED)),
         (TakeoverResult.DONE.value, _("Done by hand")),
         (TakeoverResult.ABANDONED.value, _("Abandoned")),

@@ -36,8 +36,10 @@ def page(request: HttpRequest) -> HttpResponseBase:
 
     with suppress(ValidationError, Card.DoesNotExist):
         matching = history.older_than(matching, queries.visible_to(user).get(id=request.GET.get("before", "")))
-    found = list(queries.listed(matching)[: PAGE_SIZE + 1])
+    found = list(queries.for_list(matching)[: PAGE_SIZE + 1])
     covers = standing_approvals.covering(found)
-    rows = [(card, labels.standing(card.state), history.deciders(card), covers.get(card)) for card in found[:PAGE_SIZE]]
+    rows = [
+        (card, labels.status_label(card.state), history.deciders(card), covers.get(card)) for card in found[:PAGE_SIZE]
+    ]
     context = {"form": form, "rows": rows, "older": found[-2].id if found[PAGE_SIZE:] else None}
     return render(request, "history/history.html", context)

@@ -55,7 +55,7 @@ def news(request: HttpRequest) -> HttpResponse:
     if not (list_changed or card_changed or queue.counts_fingerprint != query.get("counts")):
         if wait := min(whole_number(query, "wait"), LONGEST_WAIT):
             # News of the open card is not merged with the rest.
-            parking.hold(request, seen | ({str(card.id): card.changed_at} if card else {}), wait)
+            parking.park(request, seen | ({str(card.id): card.changed_at} if card else {}), wait)
         return HttpResponse(status=204)
     banner = _banner(card, query) if card and card_changed else None
     shown = {"queue": queue, "list_changed": list_changed, "card": card, "banner": banner}
@@ -81,7 +81,7 @@ def banners(request: HttpRequest) -> HttpResponse:
         return response
     if wait := min(whole_number(request.GET, "wait"), LONGEST_WAIT):
         seen: dict[str, object] = {str(card_id): changed_at for card_id, _holds, changed_at in found}
-        parking.hold(request, seen | {parking.INSTALLATION: stamp}, wait)
+        parking.park(request, seen | {parking.INSTALLATION: stamp}, wait)
     return HttpResponse(status=204)
 
 
@@ -97,7 +97,7 @@ def waiting(request: HttpRequest) -> HttpResponse:
     ids = [each.hex[:12] for each in found]
     if person.is_away or not found:
         return JsonResponse({"cards": ids})
-    latest = queries.listed(Card.objects.all()).get(id=found[0])
+    latest = queries.for_list(Card.objects.all()).get(id=found[0])
     title = ngettext("%d card waits for you", "%d cards wait for you", len(ids)) % len(ids)
     body = f"{words.headline(Topic.NEW, latest, policy.in_force().matrix)}\n{words.details(latest)}"
     return JsonResponse({"cards": ids, "title": title, "body": body})
@@ -112,7 +112,7 @@ def _open_card(user: User, query: QueryDict) -> Card | None:
         card_id = UUID(query.get("card", ""))
     except ValueError:
         return None
-    return queries.listed(queries.visible_to(user)).filter(id=card_id).first()
+    return queries.for_list(queries.visible_to(user)).filter(id=card_id).first()
 
 
 def _banner(card: Card, query: QueryDict) -> Banner | None:
@@ -129,5 +129,5 @@ def _banner(card: Card, query: QueryDict) -> Banner | None:
     if is_old:
         return Banner(_("This page shows an old revision, which cannot be approved."), "danger", latest)
     if card.status != query.get("status"):
-        return Banner(_("%s now.") % labels.standing(card.state).text, "warn", latest)
+        return Banner(_("%s now.") % labels.status_label(card.state).text, "warn", latest)
     return Banner(_("This card has changed."), "info", latest)

@@ -15,7 +15,7 @@ from admission.base import limits
 from admission.commands import bulk
 from approvals.cards import related
 from approvals.cards.inbox import Inbox, Tab
-from approvals.cards.queries import listed
+from approvals.cards.queries import for_list
 from approvals.display.wording import labels
 from approvals.models import Card
 from approvals.web import context
@@ -66,7 +66,7 @@ class Queue:
     @cached_property
     def rows(self) -> list[Row]:
         now, viewer, ids = timezone.now(), self._inbox.user, [card_id for card_id, _seq in self._versions[:PAGE_SIZE]]
-        found = listed(Card.objects.all()).in_bulk(ids)
+        found = for_list(Card.objects.all()).in_bulk(ids)
         cards = [found[card_id] for card_id in ids]
         blocked = related.blocked_by(cards, viewer) if self.tab is Tab.UNSETTLED else {}
         groups, rows = set(self._inbox.groups), []

@@ -11,11 +11,11 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from admission.card import document
-from admission.commands.bulk import can_be_selected, check_count, obstacle
+from admission.commands.bulk import can_be_selected, check_count, why_refused
 from admission.commands.decide import Verdict, stale_sign_in
 from admission.state.card_state import CardState
 from approvals.cards import services
-from approvals.cards.queries import is_due, listed, visible_to, whole
+from approvals.cards.queries import for_list, is_due, visible_to, with_content
 from approvals.display.values import oversized
 from approvals.display.values.previews import SHARE_OF_PAGE
 from approvals.display.wording import labels
@@ -47,7 +47,7 @@ class Reading:
 
     @property
     def effects(self) -> list[labels.Label]:
-        return labels.effects_of(self.state.demands)
+        return labels.effects_of(self.state.requirements)
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ class Selection:
         self.is_stale = False
         """Some are left out only until the person has confirmed who they are."""
         digests = dict(map(_parsed, ticked))
-        found = listed(visible_to(user)).in_bulk(digests)
+        found = for_list(visible_to(user)).in_bulk(digests)
         for card_id, digest in digests.items():
             if (card := found.get(card_id)) is None:
                 self.skipped.append(Skipped(None, _("It does not exist, or was not routed to your groups.")))
@@ -87,7 +87,7 @@ class Selection:
         """Before an approval is recorded. These cannot have been on the page that the person read."""
         candidates, self.chosen = self.chosen, []
         for each in candidates:
-            if self._verdict is Verdict.APPROVE and _too_large(whole().get(id=each.card.id)):
+            if self._verdict is Verdict.APPROVE and _too_large(with_content().get(id=each.card.id)):
                 self._skip_large(each.card)
             else:
                 self.chosen.append(each)
@@ -101,11 +101,11 @@ class Selection:
                 self.chosen.append(each)
                 continue
             # Only one body at a time is kept, since each may be a megabyte.
-            card, case = services.look(each.card.id, self._user)
+            card, case = services.refresh(each.card.id, self._user)
             case.signed_in_at = signed_in_at
             if self._verdict is Verdict.APPROVE and _too_large(card):
                 self._skip_large(each.card)
-            elif refusal := obstacle(case, self._user.username, self._verdict, each.digest):
+            elif refusal := why_refused(case, self._user.username, self._verdict, each.digest):
                 self.skipped.append(Skipped(each.card, in_words(refusal.reason)))
             elif refusal := stale_sign_in(case, self._verdict):
                 self.skipped.append(Skipped(each.card, in_words(refusal.reason)))
@@ -134,4 +134,6 @@ def _parsed(ticked: str) -> tuple[UUID, str]:
 
 def _too_large(card: Card) -> bool:
     shown = [card.content.value.get(name) for name in _SHOWN]
-    return card.body.action is not None and oversized.too_large([*shown, card.state.demands.targets], SHARE_OF_PAGE)
+    return card.body.action is not None and oversized.too_large(
+        [*shown, card.state.requirements.targets], SHARE_OF_PAGE
+    )

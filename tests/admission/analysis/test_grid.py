@@ -18,8 +18,8 @@ CONDITIONS += ["environment == 'lab'", "environment == 'live' && args.n > 5", "e
 ARGS = [{}, {"n": 1}, {"n": 3, "to": "ok/1"}, {"n": 9, "to": "elsewhere"}, {"n": "text"}]
 
 
-def people(requirements):
-    return {(each.reviewers, each.count) for each in requirements}
+def people(approvals):
+    return {(each.reviewers, each.count) for each in approvals}
 
 
 def test_a_cell_names_its_route_and_who_must_approve():
@@ -32,7 +32,7 @@ def test_a_cell_names_its_route_and_who_must_approve():
         "auto",
         "approval",
     ]
-    assert people(grid.cell(found, "edit", "lab").requirements) == {("dba", 2)}
+    assert people(grid.cell(found, "edit", "lab").approvals) == {("dba", 2)}
     assert [rule.name for rule in grid.cell(found, "drop", "live").rules] == ["easy", "no"]
 
 
@@ -101,8 +101,8 @@ def test_a_cell_that_names_one_route_agrees_with_routing_for_every_card_in_it():
             for cell, args, agent in product(definite, ARGS, ["bot", "rival"]):
                 routed = simulate.outcome(found, sent(Card, body(tool, args, environment=environment)), agent)
                 assert routed.status == STATUS[cell.route], (found.plain(), tool, args, agent)
-                assert cell.route is not Route.APPROVAL or people(routed.demands.requirements) == people(
-                    cell.requirements
+                assert cell.route is not Route.APPROVAL or people(routed.requirements.approvals) == people(
+                    cell.approvals
                 )
                 checked[cell.route] += 1
     assert min(checked[route] for route in Route) > 100

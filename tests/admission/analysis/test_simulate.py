@@ -37,7 +37,7 @@ def test_each_rule_that_does_not_apply_says_why():
         None,
     ]
     assert "args.n > 5" in found.matches[4].why_not.message
-    assert (found.status, [each.rule for each in found.demands.requirements]) == ("requires_approval", ["applies"])
+    assert (found.status, [each.rule for each in found.requirements.approvals]) == ("requires_approval", ["applies"])
 
 
 def test_a_tests_arguments_keep_their_types_and_survive_storage():

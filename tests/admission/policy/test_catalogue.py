@@ -25,14 +25,14 @@ TOOLS = {
     ],
 )
 def test_claims_add_to_every_matching_entry(tool, args, claim, effects):
-    demands = World(tools=TOOLS).submit(tool, args, effect=claim).state.demands
-    assert set(demands.effects) == effects
-    assert demands.writing is (effects != {"read_only"})
+    requirements = World(tools=TOOLS).submit(tool, args, effect=claim).state.requirements
+    assert set(requirements.effects) == effects
+    assert requirements.writing is (effects != {"read_only"})
 
 
 def test_declared_targets_add_to_those_that_the_arguments_name():
-    demands = World(tools=TOOLS).submit("db.get", {"tables": ["a", "x/../b"]}, ["b", "c"]).state.demands
-    assert (demands.targets, demands.notes) == (("a", "b", "c"), ("Touches the database.",))
+    requirements = World(tools=TOOLS).submit("db.get", {"tables": ["a", "x/../b"]}, ["b", "c"]).state.requirements
+    assert (requirements.targets, requirements.notes) == (("a", "b", "c"), ("Touches the database.",))
 
 
 @pytest.mark.parametrize(
@@ -47,6 +47,6 @@ def test_declared_targets_add_to_those_that_the_arguments_name():
 )
 def test_a_failed_expression_makes_the_effect_unknown(tool, args):
     card = World(AUTO, tools=TOOLS).submit(tool, args)
-    assert "unknown" in card.state.demands.effects
+    assert "unknown" in card.state.requirements.effects
     assert card.status == "requires_approval"
     assert "condition_error" in card.codes

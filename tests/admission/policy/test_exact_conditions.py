@@ -129,7 +129,7 @@ def retyped(value):
 
 def demanded(world, args):
     card = world.submit("edit", args)
-    return card.state.status, {each.reviewers for each in card.state.demands.requirements}
+    return card.state.status, {each.reviewers for each in card.state.requirements.approvals}
 
 
 def names_null(part):

@@ -84,6 +84,8 @@ def test_a_declared_target_neither_dodges_nor_reaches_a_rule():
 
 def test_a_rule_inherits_and_the_shortest_term_applies():
     rules = asks("a", valid_for="2h", expire_after="3d"), asks("b", valid_for="3h", count=1)
-    demands = World(*rules, defaults={"count": 2, "expire_after": "2d", "reviewers": "dba"}).submit().state.demands
-    assert [(each.reviewers, each.count) for each in demands.requirements] == [("dba", 2), ("dba", 1)]
-    assert (demands.terms.valid_for, demands.terms.expire_after) == (timedelta(hours=2), timedelta(days=2))
+    requirements = (
+        World(*rules, defaults={"count": 2, "expire_after": "2d", "reviewers": "dba"}).submit().state.requirements
+    )
+    assert [(each.reviewers, each.count) for each in requirements.approvals] == [("dba", 2), ("dba", 1)]
+    assert (requirements.terms.valid_for, requirements.terms.expire_after) == (timedelta(hours=2), timedelta(days=2))

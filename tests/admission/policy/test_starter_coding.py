@@ -99,4 +99,4 @@ def test_an_unknown_tool_asks_and_is_not_blocked():
 @pytest.mark.parametrize("environment", ["default", "dry-run", "test", "production"])
 def test_the_coding_tools_stay_uncatalogued_elsewhere(environment):
     for tool in ("Read", "Edit", "Bash"):
-        assert list(routed(tool, {"command": "ls"}, environment).demands.effects) == ["unknown"]
+        assert list(routed(tool, {"command": "ls"}, environment).requirements.effects) == ["unknown"]

@@ -14,7 +14,7 @@ from tests.admission.world import AUTO, START, World, asks
 def test_freshness_follows_the_smaller_age(own, matrix, age, freshness):
     world = World(AUTO | {"max_evidence_age": matrix})
     card = world.submit(evidence=[world.seen(max_age=own, observed_at=(START - timedelta(seconds=age)).isoformat())])
-    assert [each.freshness for each in evidence.ages(card.card, card.state.demands.terms, START)] == [freshness]
+    assert [each.freshness for each in evidence.ages(card.card, card.state.requirements.terms, START)] == [freshness]
     assert card.status == ("auto_candidate" if freshness in ("fresh", "aging") else "needs_evidence")
 
 

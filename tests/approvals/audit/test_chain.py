@@ -15,18 +15,18 @@ from approvals.audit import chain, checkpoints, exports, linking, reading, verif
 from approvals.audit.chain import Broken, Walk
 from approvals.core import audit_entries
 from approvals.models import (
+    ActionBlock,
+    ActionHistory,
     Admission,
     Agent,
     Card,
     ChainHead,
     ChainLink,
-    Claim,
     Content,
     Decision,
     Event,
-    Mark,
     MatrixVersion,
-    News,
+    OutboxEntry,
     Outcome,
     Revision,
     append_only,
@@ -215,8 +215,8 @@ def test_an_approval_that_was_revived_in_the_card_s_row_is_caught_once_spent(sho
         shop.ada.decide(card_id, ending, reason="Not this one")
     with as_the_database_s_owner():
         Card.objects.filter(id=card_id).update(**row | {"seq": F("seq")})
-        Mark.objects.all().delete()
-        Claim.objects.all().delete()
+        ActionHistory.objects.all().delete()
+        ActionBlock.objects.all().delete()
     shop.bot.preflight(card_id)
     assert fault_in_database() == f"Card {card_id} was admitted on an approval that had ended."
 
@@ -236,7 +236,7 @@ def test_a_card_that_was_approved_anew_after_a_restore_is_whole(shop):
 def test_an_event_that_was_taken_from_the_middle_of_a_card_before_it_was_linked_is_caught(shop):
     card_id = shop.approved()
     with as_the_database_s_owner():
-        News.objects.filter(event__type="routed").delete()
+        OutboxEntry.objects.filter(event__type="routed").delete()
         Event.objects.filter(type="routed").delete()
     dispatch.spread_all_so_far()
     assert fault_in_database().startswith(f"Card {card_id} does not match")
@@ -281,7 +281,7 @@ def test_an_inserted_event_is_never_linked(card, with_news):
     event = Event.objects.create(type="resumed", actor_kind="command", at=timezone.now())
     if with_news:
         entry = reading.of_events(Event.objects.filter(id=event.id))[event.id]
-        News.objects.create(event=event, digest=audit_entries.digest(entry.plain), mac="0")
+        OutboxEntry.objects.create(event=event, digest=audit_entries.digest(entry.plain), mac="0")
         assert f"Event {event.id}," in fault_in_database()
         dispatch.spread_all_so_far()
     assert fault_in_database().startswith(f"Event {event.id} ('resumed') is not in the chain")

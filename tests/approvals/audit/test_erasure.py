@@ -171,7 +171,7 @@ def test_a_card_in_flight_blocks_until_it_is_settled(shop, clock):
     nearby = shop.waiting(note())
     assert "effect_unknown" in codes(shop.bot.read(nearby))
     shop.bot.report(card_id, detail="Late")
-    assert (shop.status(nearby), Card.objects.get(id=card_id).state.demands.targets) == ("requires_approval", ())
+    assert (shop.status(nearby), Card.objects.get(id=card_id).state.requirements.targets) == ("requires_approval", ())
     assert "repeated" in codes(shop.bot.submit(refund()))
     assert shop.bot.read(card_id)["outcome"]["detail"] == "Late"
     erase(card_id)
@@ -198,7 +198,7 @@ def test_a_takeover_goes_on_blocking_and_is_not_handed_back(shop):
     assert "Copy the action" not in page
     assert "cannot go back" in page.decide("finish_takeover", reason="Yours", result="handed_back")
     shop.ada.decide(card_id, "finish_takeover", reason="Done", result="done")
-    assert Card.objects.get(id=card_id).state.demands.targets == ()
+    assert Card.objects.get(id=card_id).state.requirements.targets == ()
     verify_everywhere()
 
 

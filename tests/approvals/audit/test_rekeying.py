@@ -13,7 +13,7 @@ from django.db import OperationalError
 from approvals.audit import checkpoints
 from approvals.audit import verify as stored
 from approvals.audit.chain import Broken, Walk
-from approvals.models import ChainHead, Event, News, Receiver, User, sealed
+from approvals.models import ChainHead, Event, OutboxEntry, Receiver, User, sealed
 from approvals.notify import dispatch
 from approvals.operations import installation, key_rotation
 from tests.support.shop import note
@@ -106,7 +106,9 @@ def test_a_failure_half_way_changes_nothing(old, settings, monkeypatch):
     assert (Receiver.objects.get(name="billing").secret, verify()) == ("the secret", Event.objects.count())
 
 
-@pytest.mark.parametrize(("model", "found"), [(ChainHead, "found the chain's end changed"), (News, "it was inserted")])
+@pytest.mark.parametrize(
+    ("model", "found"), [(ChainHead, "found the chain's end changed"), (OutboxEntry, "it was inserted")]
+)
 def test_what_the_old_key_does_not_vouch_for_stays_broken(old, settings, model, found):
     model.objects.update(mac="0" * 32)
     settings.SECRET_KEY = NEW
@@ -129,7 +131,7 @@ def test_a_process_with_the_old_key_writes_and_signs_nothing(old, shop, settings
     with pytest.raises(CommandError, match="another secret key"):
         call_command("agent", "add", "other", "--environment", "test")
     with pytest.raises(OperationalError, match="another secret key"):
-        dispatch.spread()
+        dispatch.dispatch()
 
     settings.SECRET_KEY = NEW
     assert verify() == events

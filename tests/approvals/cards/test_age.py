@@ -45,7 +45,7 @@ def steps_of_daily_work(shop, order):
         "events": lambda: shop.bot.events(card_id),
         "withdraw": lambda: shop.bot.withdraw(waiting),
         "sweep": sweep.sweep,
-        "news": dispatch.spread,
+        "news": dispatch.dispatch,
     }
     return steps | {name: steps_of(each) for name, each in work.items()}
 

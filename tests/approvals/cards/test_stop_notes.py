@@ -68,7 +68,7 @@ def test_a_note_is_stored_once_and_does_not_outlive_a_resume(shop):
     with another_writer():
         pauses.pause(None, "Incident")
     with mock.patch.object(pause_files, "remove"):
-        pauses.store_notes()
+        pauses.store_waiting()
     assert pauses.resume(None)
     assert shop.bot.submit(note())["status"] == "auto_candidate"
     assert Event.objects.filter(type="paused").count() == 1

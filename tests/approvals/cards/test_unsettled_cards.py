@@ -6,7 +6,7 @@ import pytest
 
 from admission.base import patterns
 from admission.routing import target_index
-from approvals.models import Claim
+from approvals.models import ActionBlock
 from tests.approvals.cards.test_age import steps_of
 from tests.support.shop import codes, note
 
@@ -28,8 +28,8 @@ def on(*targets, **fields):
 
 def test_a_round_trip_reads_no_claim_on_another_target(shop, monkeypatch):
     unsettle(shop, range(100, 110))
-    read, held = [], Claim.held.fget
-    monkeypatch.setattr(Claim, "held", property(lambda claim: read.append(claim) or held(claim)))
+    read, held = [], ActionBlock.held.fget
+    monkeypatch.setattr(ActionBlock, "held", property(lambda claim: read.append(claim) or held(claim)))
     round_trip(shop, 1)
     assert len(read) == 0
     assert "effect_unknown" in codes(shop.bot.submit(note("Again", order=100)))

@@ -79,7 +79,7 @@ class Office:
 
     def later(self, card, duration):
         self.clock.advance(duration)
-        return services.look(card.id)[0]
+        return services.refresh(card.id)[0]
 
     def checked(self):
         """It ran where a result needs a person's acceptance."""

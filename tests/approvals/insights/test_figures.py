@@ -116,7 +116,7 @@ def test_a_transition_costs_at_most_one_statement_and_a_look_none(office):
 
     assert statements(office.submit) == ["INSERT"]
     card = Card.objects.get()
-    assert statements(lambda: services.look(card.id)) == []
+    assert statements(lambda: services.refresh(card.id)) == []
     assert statements(lambda: office.decide(card)) == ["UPDATE"]
 
 

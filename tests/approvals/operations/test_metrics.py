@@ -86,8 +86,8 @@ def test_each_decision_counts_once_even_across_the_upgrade(shop, scrape, clock):
     DecisionTotal.objects.all().delete()
     migration = import_module("approvals.migrations.0014_decision_totals")
     migration.count_past_decisions(apps, SimpleNamespace(connection=connection))
-    dispatch.spread()
-    dispatch.spread()
+    dispatch.dispatch()
+    dispatch.dispatch()
 
     after = scrape()
     assert (after["decisions_total approve"], after["decisions_total reject"], after["unchained_events"]) == (3, 1, 0)

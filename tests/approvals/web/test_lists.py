@@ -76,7 +76,7 @@ def test_a_body_is_freed_as_soon_as_its_card_has_been_looked_at(shop):
     card_id = shop.waiting()
     gc.disable()
     try:
-        content = weakref.ref(services.look(card_id)[0].content)
+        content = weakref.ref(services.refresh(card_id)[0].content)
         assert content() is None
     finally:
         gc.enable()

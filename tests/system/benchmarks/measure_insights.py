@@ -95,7 +95,7 @@ def _live(dice):
             services.report(card.id, Report.parse({"attempt": "1", "result": "succeeded"}))
         elif card.is_open:
             with time_machine.travel(timezone.now() + timedelta(days=2)):
-                services.look(card.id)
+                services.refresh(card.id)
 
 
 if __name__ == "__main__":

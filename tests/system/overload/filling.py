@@ -69,7 +69,7 @@ def _store(scale):
         submit("large", card("orders.refund", order, amount=100, rows=rows))
     # What a running server's sweep would have done meanwhile. No card here shares a target, so none is blocked.
     models.Card.objects.update(has_new_claim=False)
-    while dispatch.spread():
+    while dispatch.dispatch():
         pass
 
 

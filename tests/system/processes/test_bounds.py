@@ -13,7 +13,7 @@ from django.http import HttpResponse, StreamingHttpResponse
 
 from admission.base.limits import BODY_BYTES
 from approvals.live import answers, bounds, callers, connections, parking, priority
-from approvals.live.long_poll import Gate
+from approvals.live.long_poll import LongPollMiddleware
 from approvals.live.shares import Caller, Kind
 from approvals.live.threads import Threads
 from tests.support.process import PATIENCE, wait_until
@@ -99,7 +99,7 @@ def site(monkeypatch):
         site = Site(cleanup)
         site.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         limits = bounds.Bounds(threads=THREADS, connections=CONNECTIONS, open_cards=1000)
-        gate = Gate(Threads(site, THREADS + bounds.RESERVED_THREADS), limits, site.look_up)
+        gate = LongPollMiddleware(Threads(site, THREADS + bounds.RESERVED_THREADS), limits, site.look_up)
         options = {"lifespan": "off", "ws": "none", "log_config": None, "timeout_keep_alive": PATIENCE}
         server = uvicorn.Server(uvicorn.Config(gate, http=connections.Connection, **options))
         serving = threading.Thread(target=server.run, args=[[listener]], daemon=True)

@@ -28,7 +28,10 @@ def uvicorns_handlers():
 
 def test_those_left_over_are_asked_to_come_again(uvicorns_handlers, monkeypatch):
     monkeypatch.setattr(long_poll, "_READING_WHILE_STOPPING", 0.1)
-    server, answers = long_poll.Gate(SlowDjango(), Bounds(threads=1, connections=10_000, open_cards=50), None), []
+    server, answers = (
+        long_poll.LongPollMiddleware(SlowDjango(), Bounds(threads=1, connections=10_000, open_cards=50), None),
+        [],
+    )
 
     async def wait():
         messages = asyncio.Queue()

@@ -8,7 +8,7 @@ from django.db import connection
 from django.utils import timezone
 
 from approvals.core import changes
-from approvals.models import Delivery, Event, News, Receiver, sealed
+from approvals.models import Delivery, Event, OutboxEntry, Receiver, sealed
 from approvals.notify import delivery, delivery_threads, dispatch
 from approvals.notify.channels.base import Channel, Message, NotSent
 from approvals.notify.channels.registry import CHANNELS
@@ -37,7 +37,7 @@ class Post:
 @pytest.fixture
 def post(racing_site, monkeypatch):
     post = Post()
-    dispatch.spread()
+    dispatch.dispatch()
     monkeypatch.setitem(CHANNELS, "webhook", Channel(post.address, post.compose))
     rests = (timedelta(seconds=20), timedelta(minutes=1))
     monkeypatch.setitem(CHANNELS, "apprise", Channel(post.address, post.compose, 100, rests))
@@ -51,7 +51,7 @@ def receiver(name="one", kind="webhook", **more):
 def happen(*types):
     for each in types:
         changes.record(each, None)
-    dispatch.spread()
+    dispatch.dispatch()
 
 
 def refuse(error):
@@ -73,7 +73,7 @@ def test_an_event_that_is_rolled_back_is_never_told(post):
 
     with pytest.raises(ZeroDivisionError):
         fail()
-    assert not News.objects.exists()
+    assert not OutboxEntry.objects.exists()
 
 
 def test_a_delivery_is_marked_sent_only_afterwards(post):
@@ -91,11 +91,11 @@ def test_two_workers_that_spread_the_same_news_double_nothing(post, monkeypatch)
 
     def overtaken(events, receivers):
         monkeypatch.setitem(CHANNELS, "webhook", Channel(post.address, post.compose))
-        dispatch.spread()
+        dispatch.dispatch()
         return post.address(events, receivers)
 
     monkeypatch.setitem(CHANNELS, "webhook", Channel(overtaken, post.compose))
-    dispatch.spread()
+    dispatch.dispatch()
     assert Delivery.objects.count() == 1
 
 

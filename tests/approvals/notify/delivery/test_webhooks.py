@@ -40,7 +40,7 @@ def robot(site, root):
 
 
 def work():
-    dispatch.spread()
+    dispatch.dispatch()
     delivery_threads.drain("webhook")
 
 
@@ -112,7 +112,7 @@ def test_a_late_attempt_has_the_same_id_and_body_and_a_fresh_signature(root, rob
 
 def test_an_event_that_could_not_be_addressed_can_be_sent_again(root, robot, listen):
     hook, card = add_webhook(root, listen()), robot.submit(plain_card())
-    dispatch.spread()
+    dispatch.dispatch()
     Delivery.objects.update(body="", status="failed")
     post(root, "/admin/deliveries", do="all_again")
     work()
@@ -233,13 +233,13 @@ def test_admins_alone_are_warned_until_a_failure_is_dealt_with(site, root, robot
     for _unattended in ("news", "delivery"):
         clock.advance("3m")
         assert banner(root) == "Messages are not being sent. Is a worker running?"
-        dispatch.spread()
+        dispatch.dispatch()
     for _attempt in range(3):
         work()
         clock.advance("20s")
     assert (banner(root), banner(site.person("ada"))) == ("A receiver keeps failing.", "")
     assert "3 failures in a row" in visit(root, "/admin/deliveries")["failing"]
-    dispatch.spread()
+    dispatch.dispatch()
     clock.advance("73h")
     delivery.tidy()
     assert banner(root) == "Messages were given up."

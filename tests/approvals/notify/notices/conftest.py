@@ -16,7 +16,7 @@ def deliver(site, clock, monkeypatch):
     def deliver(after="1s"):
         clock.advance(after)
         sweep.sweep()
-        while dispatch.spread():
+        while dispatch.dispatch():
             pass
         delivery_threads.drain("email")
         delivery_threads.drain("apprise")

@@ -116,7 +116,7 @@ def want_nothing(name):
 )
 def test_who_may_be_told_is_asked_again_when_sending(shop, team, heard, change):
     shop.waiting()
-    dispatch.spread()
+    dispatch.dispatch()
     change()
     shop.waiting(refund(order=8))
     assert heard() == {"ada": "News of 2 cards"}
@@ -125,7 +125,7 @@ def test_who_may_be_told_is_asked_again_when_sending(shop, team, heard, change):
 
 def test_a_card_that_was_decided_meanwhile_is_not_told(shop, team, heard):
     card_id = shop.waiting()
-    dispatch.spread()
+    dispatch.dispatch()
     shop.approve(card_id)
     assert heard() == {}
     assert [each.status for each in Delivery.objects.all()] == ["dropped"] * 2
