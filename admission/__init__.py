@@ -1,10 +1,14 @@
-"""Every rule about what is allowed. No Django, no I/O and no clock: time and facts are arguments.
+"""Every rule about what is allowed, as plain Python with no Django, I/O or clock.
 
-Read it in this order:
+`engine.apply` is the only call that changes a card, and `permissions.Permissions` says what a person may do with one.
+Each package imports only those above it in this list:
 
-1. What is asked and what is set: `card`, `matrix`.
-2. What the matrix says of a card: `catalogue`, `contract`, `rules`, joined in `assessment`.
-3. What the moment adds: `evidence`, `doubts`, `conflicts`, `holds`, `quorum`, joined in `routing`.
-4. What may happen next: `lifecycle`, then `revisions`, `decisions`, `deadlines`, `preflight`, `outcomes`, `restoring`.
-5. What an erasure leaves of it: `erasure`.
+- `base`: errors, reasons, limits, JSON, YAML, times and patterns.
+- `card`: the document that an agent sends, its kinds and its lifecycle.
+- `policy`: the matrix, and what it requires of a card.
+- `state`: what is stored of a card, its events, and the facts that a command needs.
+- `accounts`: roles and sign-ins.
+- `routing`: from requirements and facts to a status.
+- `commands`: what each command does.
+- `analysis` tries a matrix out, and `admin` has the rules for changes to the installation.
 """

@@ -1,4 +1,8 @@
-"""An agent's new name must not take it out of a rule, or into one."""
+"""Rules for names that the matrix and the installation share: those of agents, environments and groups.
+
+An agent's new name must not take it out of a rule or into one. A matrix that drops an environment strands the agents
+that are granted it. A group cannot be retired while something depends on it.
+"""
 
 import re
 from collections.abc import Collection, Iterator, Mapping

@@ -5,11 +5,11 @@ from datetime import timedelta
 
 from pydantic import BaseModel
 
+from admission.admin import retention
 from admission.admin.changes import Change, RetireAgent, SetActive, SetRetention
 from admission.base.errors import Conflict, Forbidden, Refusal
 from admission.base.reasons import gettext_noop as _
 from admission.base.reasons import reason
-from admission.commands import erase
 
 PROPOSAL_LIFE = timedelta(days=7)
 
@@ -35,7 +35,7 @@ def waits(change: Change, subject: Subject, *, is_on: bool) -> bool:
     Nor is erasing one card, since a secret that has leaked into it cannot wait.
     """
     if isinstance(change, SetRetention):
-        return is_on and erase.erases_more(change.days, subject.retention_days)
+        return is_on and retention.erases_more(change.days, subject.retention_days)
     deactivates_reviewer = isinstance(change, SetActive) and not change.active and subject.role == "reviewer"
     return is_on and not deactivates_reviewer and not isinstance(change, RetireAgent)
 

@@ -1,0 +1,1 @@
+"""Tries a matrix out on sample cards and past cards, and finds its mistakes. Nothing here changes a stored card."""

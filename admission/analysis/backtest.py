@@ -1,4 +1,4 @@
-"""The result of a backtest, and what a routing must keep so that `replay` can repeat it."""
+"""The result of a backtest."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -7,33 +7,13 @@ from typing import Self
 
 from pydantic import BaseModel
 
-from admission.card.facts import History
 from admission.card.lifecycle import Status
 from admission.policy.requirements import RequiredApproval
-from admission.state.case import Case
 
 EXAMPLES_KEPT = 10
 # Past this many groups of changes, further ones are told apart only by their routes.
 _MOST_GROUPS = 40
 _UNASKED = (Status.AUTO_CANDIDATE, Status.APPROVED)
-
-
-class Circumstances(BaseModel, frozen=True):
-    """All that a routing depended on, besides the card, the matrix and the time."""
-
-    history: History = History()
-    paused: bool = False
-    unsettled: bool = False
-    environments: tuple[str, ...] = ()
-
-    @classmethod
-    def of(cls, case: Case) -> Self:
-        return cls(
-            history=case.facts.history,
-            paused=case.pause is not None,
-            unsettled=case.state.unsettled,
-            environments=tuple(sorted(case.agent.environments)),
-        )
 
 
 @dataclass(frozen=True, order=True)

@@ -14,7 +14,7 @@ from admission.analysis import simulate
 from admission.base import patterns
 from admission.base.reasons import Reason
 from admission.card.document import Action, Card
-from admission.card.facts import Agent, Facts
+from admission.card.facts import Agent
 from admission.card.lifecycle import Status
 from admission.policy.assessment import assess
 from admission.policy.conditions import Failure, settled_by
@@ -132,7 +132,7 @@ class _Study:
         found = assess(self._card, self._agent, self._matrix, call=self)
         unheld, held = (each.model_copy(update={"missing": ()}) for each in (found.unheld, found.held))
         complete = replace(found, unheld=unheld, held=held)
-        case = simulate.routed(self._card, self._agent, self._matrix, simulate.SOME_TIME, Facts(), assessed=complete)
+        case = simulate.routed(self._card, self._agent, self._matrix, simulate.SOME_TIME, assessed=complete)
         route, requirements = _ROUTES[case.state.status], case.state.requirements
         may_stand = route is Route.APPROVAL and not standing_approvals.why_impossible(case)
         return Cell(

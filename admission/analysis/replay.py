@@ -6,14 +6,15 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from admission.analysis import simulate
-from admission.analysis.backtest import Circumstances, Example, Outcome, Tally
+from admission.analysis.backtest import Example, Outcome, Tally
 from admission.card.document import Card
-from admission.card.facts import Agent, Facts, Pause
+from admission.card.facts import Agent
 from admission.card.lifecycle import Status
 from admission.policy.assessment import assess
 from admission.policy.matrix import Limit, Matrix
 from admission.routing import standing_approvals
 from admission.state.case import Case
+from admission.state.events import Circumstances
 
 
 def longest_standing(case: Case) -> timedelta | None:
@@ -23,7 +24,10 @@ def longest_standing(case: Case) -> timedelta | None:
 
 
 class Repeats:
-    """Takes the cards oldest first."""
+    """Which past cards a standing approval could have covered, had reviewers given one wherever the matrix allows it.
+
+    It takes the cards oldest first.
+    """
 
     def __init__(self) -> None:
         self._until: dict[object, datetime] = {}
@@ -46,7 +50,10 @@ class Repeats:
 
 
 class Uses:
-    """Takes the cards oldest first."""
+    """How much of a rule's `limit` past cards would have used. Their records count only under the limit of their time.
+
+    It takes the cards oldest first.
+    """
 
     def __init__(self) -> None:
         self._admitted: dict[tuple[str, str], deque[datetime]] = {}
@@ -138,8 +145,9 @@ def _routed(matrix: Matrix, past: Past, uses: Uses) -> Case:
             if limit != counted.get(rule)
         }
         history = history.model_copy(update={"uses": history.uses | supposed})
-    facts = Facts(pauses=(Pause(None, None, ""),) if then.paused else (), history=history)
-    case = simulate.routed(past.card, caller, matrix, at, facts, unsettled=then.unsettled, assessed=assessed)
+    case = simulate.routed(
+        past.card, caller, matrix, at, history=history, paused=then.paused, unsettled=then.unsettled, assessed=assessed
+    )
     if past.admitted:
         uses.admit(case)
     return case

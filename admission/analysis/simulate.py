@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from admission.base.reasons import Reason
 from admission.card.document import Card
-from admission.card.facts import Agent, Facts
+from admission.card.facts import Agent, History, Pause
 from admission.card.lifecycle import Act, Status
 from admission.policy import catalogue, rules
 from admission.policy.assessment import Assessment, assess, call_of
@@ -15,6 +15,7 @@ from admission.policy.requirements import Requirements
 from admission.routing import router
 from admission.state.card_state import CardState, UnknownEffect
 from admission.state.case import Case
+from admission.state.lookup import Facts
 
 SOME_TIME = datetime(2030, 1, 1, tzinfo=UTC)
 
@@ -40,7 +41,7 @@ class Trial:
 def outcome(matrix: Matrix, card: Card, agent: str = TRIAL_AGENT) -> Trial:
     """The agent is taken to be granted every environment."""
     caller = Agent(agent, frozenset(matrix.environments))
-    state = routed(_as_fresh(card, caller), caller, matrix, SOME_TIME, Facts()).state
+    state = routed(_as_fresh(card, caller), caller, matrix, SOME_TIME).state
     # Who is in the groups is not known here.
     reasons = tuple(each for each in state.reasons if each.code != "quorum_unreachable")
     return Trial(state.status, reasons, state.requirements)
@@ -59,8 +60,9 @@ def routed(
     agent: Agent,
     matrix: Matrix,
     now: datetime,
-    facts: Facts,
     *,
+    history: History | None = None,
+    paused: bool = False,
     unsettled: bool | None = None,
     assessed: Assessment | None = None,
 ) -> Case:
@@ -72,7 +74,9 @@ def routed(
             [card.fingerprint],
             UnknownEffect(since=now) if unsettled else None,
         )
-    case = Case(card, state, agent, matrix, now, facts, assessed=assessed)
+    facts = Facts(now, (Pause(None, None, ""),) if paused else ())
+    case = Case("", lambda: card, state, agent, matrix, lambda _needs: facts, facts, assessed=assessed)
+    case.history = history or case.history
     router.route(case, Act.SUBMIT, quietly=True)
     return case
 
@@ -83,7 +87,9 @@ def _as_fresh(card: Card, agent: Agent) -> Card:
 
 
 def requirements(card: Card, agent: str, versions: Iterable[Matrix], *, before_people: bool) -> Requirements | None:
-    """`versions` are those that were in force while it was open, oldest first. None if there are none."""
+    """What the matrix required of a past revision, worked out again for its record.
+
+    `versions` are those that were in force while it was open, oldest first. None if there are none."""
     caller, found = Agent(agent, frozenset({card.environment or ""})), None
     for matrix in versions:
         assessment = assess(card, caller, matrix, found)

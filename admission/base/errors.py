@@ -48,7 +48,11 @@ class Forbidden(Refusal):
 
 
 class Conflict(Refusal):
-    """The card is in no state for that."""
+    """The card is in no state for that. `details` are further fields for the answer."""
+
+    def __init__(self, why: Reason, **details: object) -> None:
+        super().__init__(why)
+        self.details = details
 
 
 class OverLimit(Refusal):

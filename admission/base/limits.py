@@ -1,5 +1,7 @@
 """Sizes past which a request is refused."""
 
+from datetime import timedelta
+
 BODY_BYTES = 1024 * 1024
 NESTING = 32
 EVIDENCE_ITEMS = 100
@@ -21,3 +23,5 @@ NAME_LENGTH = 500
 ERRORS_SHOWN = 20
 STANDING_USES = 10_000
 CARDS_TOGETHER = 50
+REPLAY_WINDOW = timedelta(seconds=60)
+"""For how long a preflight whose reply was lost gets the same answer."""

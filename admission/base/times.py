@@ -70,3 +70,7 @@ def _seconds(value: object) -> Decimal | None:
     if not text or not (parts := _DURATION.fullmatch(text)):
         return None
     return Decimal(sum(Decimal(count or 0) * size for count, size in zip(parts.groups(), _UNITS.values(), strict=True)))
+
+
+def format_minute(moment: datetime) -> str:
+    return f"{moment.astimezone(UTC):%Y-%m-%d %H:%M} UTC"

@@ -1,0 +1,1 @@
+"""The document that an agent sends, its kinds and its lifecycle."""

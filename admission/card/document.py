@@ -23,12 +23,7 @@ from admission.base.schema import (
     Texts,
     Words,
 )
-
-
-class Kind(Choice):
-    APPROVAL = "approval"
-    REVIEW = "review"
-    CHOICE = "choice"
+from admission.card.kinds import KINDS, Kind
 
 
 class Effect(Choice):
@@ -168,9 +163,6 @@ def comparable(execution: Execution | None) -> Execution | None:
     return execution.model_copy(update={"cwd": cwd, "env_names": tuple(sorted(set(execution.env_names)))})
 
 
-SUBJECTS = {Kind.APPROVAL: "action", Kind.REVIEW: "conclusion", Kind.CHOICE: "options"}
-
-
 class Card(Document):
     model_config = ConfigDict(
         json_schema_extra={"examples": [{"action": {"tool": "notes.write", "args": {"text": "Hello"}}}]}
@@ -215,11 +207,10 @@ class Card(Document):
 
     @model_validator(mode="after")
     def _fits_its_kind(self) -> Self:
-        for kind, name in SUBJECTS.items():
-            if kind is self.kind and getattr(self, name) is None:
-                raise Misplaced(name, phrase("This field is required."))
-        for kind, name in SUBJECTS.items():
-            if kind is not self.kind and getattr(self, name) is not None:
+        if getattr(self, own := KINDS[self.kind].subject_field) is None:
+            raise Misplaced(own, phrase("This field is required."))
+        for kind, other in KINDS.items():
+            if (name := other.subject_field) != own and getattr(self, name) is not None:
                 raise Misplaced(name, phrase("This field belongs to a card of the kind '%(kind)s'.", kind=kind))
         if self.action is None and self.prior_effect is PriorEffect.UNKNOWN:
             raise Misplaced("prior_effect", phrase("Only a card with an action can have an unknown earlier effect."))
@@ -233,7 +224,9 @@ class Card(Document):
     @property
     def subject(self) -> Action:
         """The action, or what stands in its place, named after the card's kind."""
-        return self.action or Action(tool=self.kind.value, args=self.model_dump(include={SUBJECTS[self.kind]}))
+        return self.action or Action(
+            tool=self.kind.value, args=self.model_dump(include={KINDS[self.kind].subject_field})
+        )
 
     @cached_property
     def fingerprint(self) -> str:

@@ -1,7 +1,7 @@
-"""What the rules need to know of the world. The caller looks it up."""
+"""The things around a card that rules speak of: its agent, stop switches, other cards and standing approvals."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
 
@@ -75,8 +75,6 @@ class HistoryKind(StrEnum):
 
 DONE = (HistoryKind.DONE_BY_HAND, HistoryKind.HAPPENED, HistoryKind.SUCCEEDED)
 """The ways in which an action is known to have taken effect."""
-OF_ANY_AGENT = (*DONE, HistoryKind.NOT_HAPPENED)
-"""These bear on the same action whichever agent asks for it."""
 
 
 class EarlierCard(BaseModel, frozen=True):
@@ -85,28 +83,12 @@ class EarlierCard(BaseModel, frozen=True):
     reason: str = ""
 
 
-def remembered(marks: Iterable[tuple[HistoryKind, EarlierCard]]) -> dict[HistoryKind, EarlierCard]:
-    """Of marks in their order, the latest of each kind that no later mark has cancelled."""
-    found: dict[HistoryKind, EarlierCard] = {}
-    is_checked, not_happened = False, set[str]()
-    for kind, earlier in reversed(list(marks)):
-        if kind is HistoryKind.CHECKED:
-            is_checked = True
-        elif kind is HistoryKind.NOT_HAPPENED:
-            not_happened.add(earlier.card)
-        elif kind is HistoryKind.DRAWN and is_checked:
-            continue
-        elif kind not in (HistoryKind.SUCCEEDED, HistoryKind.HAPPENED) or earlier.card not in not_happened:
-            found.setdefault(kind, earlier)
-    return found
-
-
 class History(BaseModel, frozen=True):
     """What other cards mean for this one. Each routing is stored with the history that it used."""
 
     blockers: tuple[Blocker, ...] = ()
     earlier: dict[HistoryKind, EarlierCard] = {}
-    """The latest of each kind within `MEMORY`. Only those in `OF_ANY_AGENT` can be of another agent."""
+    """The latest history entry of each kind that counts for this card."""
     failures: int = 0
     """How many of this agent's latest runs of the action failed in a row."""
     uses: dict[str, int] = {}
@@ -132,13 +114,3 @@ class StandingTerms(BaseModel, frozen=True):
     valid_for: timedelta | None = None
     used: int = 0
     card: str | None = None
-
-
-@dataclass(frozen=True)
-class Facts:
-    pauses: tuple[Pause, ...] = ()
-    members: Members = field(default_factory=dict)
-    history: History = field(default_factory=History)
-    standing: tuple[StandingTerms, ...] = ()
-    """This agent's for this action, of those that have not ended."""
-    away: frozenset[str] = frozenset()

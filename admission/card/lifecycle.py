@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from admission.base.schema import Choice
+
 
 class Status(StrEnum):
     REQUIRES_APPROVAL = "requires_approval"
@@ -103,3 +105,17 @@ def checked(act: Act, start: Status, end: Status) -> Status:
     if not allows(act, start) or (end is not start and end not in MOVES[act].end):
         raise IllegalMove(f"{act} cannot take a card from {start} to {end}")
     return end
+
+
+class Verdict(Choice):
+    APPROVE = "approve"
+    REJECT = "reject"
+    REQUEST_EVIDENCE = "request_evidence"
+    TAKE_OVER = "take_over"
+    FINISH_TAKEOVER = "finish_takeover"
+    STOP = "stop"
+    ACCEPT = "accept"
+    CHOOSE = "choose"
+    REJECT_RESULT = "reject_result"
+    FEEDBACK = "feedback"
+    NOTE = "note"

@@ -1,0 +1,1 @@
+"""What each command does to a card. Only the engine and `permissions` import these modules."""

@@ -1,18 +1,16 @@
 """Deciding several cards at once. Any can be rejected; few can be approved.
 
-Invariant: it only ever adds refusals. Each decision is still that of `decisions`, on one card and one digest.
+Invariant: it only ever adds refusals. Each decision is still that of `decide`, on one card and one digest.
 """
 
-from admission.base import limits
-from admission.base.errors import Conflict, Refusal, invalid
-from admission.base.reasons import Reason, phrase, reason
+from admission.base.errors import Conflict, Refusal
+from admission.base.reasons import Reason, reason
 from admission.base.reasons import gettext_noop as _
-from admission.card import lifecycle
-from admission.commands import decide as decisions
-from admission.routing import holds, quorum
-from admission.state.card_state import CardState
+from admission.card.lifecycle import Verdict
+from admission.commands import decide
+from admission.routing import holds
 from admission.state.case import Case
-from admission.state.decision_input import Decision, Verdict
+from admission.state.decision_input import Decision
 
 # These say nothing against the card itself. Any other hold, and any that is added later, has it read alone.
 _HARMLESS = frozenset({"limit_reached"})
@@ -26,39 +24,23 @@ _HOLDS = {
 }
 
 
-def check_count(count: int) -> None:
-    if not count:
-        raise invalid(detail=phrase("Select at least one card."))
-    if count > limits.CARDS_TOGETHER:
-        raise invalid(detail=phrase("At most %(most)s cards can be decided at once.", most=limits.CARDS_TOGETHER))
-
-
-def can_be_selected(state: CardState, groups: set[str]) -> bool:
-    """Whether a member of these groups could at least reject the card, as it was last stored."""
-    return lifecycle.allows(lifecycle.Act.REJECT, state.status) and not groups.isdisjoint(quorum.eligible_groups(state))
-
-
 def why_refused(case: Case, person: str, verdict: Verdict, digest: str) -> Refusal | None:
     """Why this person cannot make this decision on this card among others, if they cannot."""
     if verdict not in (Verdict.APPROVE, Verdict.REJECT):
         return Conflict(_alone(_("Only approvals and rejections can be made together.")))
     if verdict is Verdict.APPROVE and case.card.action is None:
         return Conflict(_alone(_("It asks for a review or a choice, which is answered on its own page.")))
-    if refusal := decisions.why_refused(case, person, verdict, digest):
+    if refusal := decide.why_refused(case, person, verdict, digest):
         return refusal
     cause = _why_alone(case) if verdict is Verdict.APPROVE else None
     return Conflict(_alone(cause)) if cause else None
 
 
-def decide(case: Case, person: str, decision: Decision, count: int) -> None:
-    """`count` cards were sent together, this one included."""
+def check(case: Case, person: str, decision: Decision) -> None:
     if decision.args is not None or decision.standing:
         raise Conflict(_alone(_("An edit or a standing approval is made on the card's own page.")))
     if refusal := why_refused(case, person, decision.decision, decision.digest):
         raise refusal
-    decisions.decide(case, person, decision)
-    if count > 1:
-        next(each for each in case.events if each.type == "decided").data["together"] = count
 
 
 def _why_alone(case: Case) -> str | None:

@@ -1,6 +1,8 @@
 """What a person may decide, and what each decision does."""
 
 from collections.abc import Callable
+from datetime import datetime
+from typing import Any
 
 from admission.accounts import sign_in
 from admission.base.errors import Conflict, Forbidden, Refusal, invalid
@@ -8,16 +10,15 @@ from admission.base.reasons import Reason, clipped, phrase, reason
 from admission.base.reasons import gettext_noop as _
 from admission.base.schema import nearest
 from admission.card import lifecycle
-from admission.card.document import SUBJECTS, Kind
 from admission.card.facts import HistoryKind
-from admission.card.lifecycle import Act, Actor, Status
+from admission.card.kinds import QuestionKind
+from admission.card.lifecycle import Act, Actor, Status, Verdict
 from admission.commands import edit, tick
-from admission.routing import quorum, router, standing_approvals
+from admission.routing import history, quorum, router, standing_approvals
 from admission.state.card_state import (
     Acceptance,
     Answer,
     CardState,
-    Edit,
     EvidenceRequest,
     Judgement,
     RunResult,
@@ -25,35 +26,8 @@ from admission.state.card_state import (
     TakeoverResult,
 )
 from admission.state.case import Case, paused
-from admission.state.decision_input import Decision, Rejects, Verdict
-
-__all__ = [
-    "Decision",
-    "Rejects",
-    "Verdict",
-    "available",
-    "decide",
-    "finished_voters",
-    "needs_acknowledgement",
-    "stale_sign_in",
-    "why_refused",
-]
-
-_VOTES = {Verdict.APPROVE: Act.APPROVE, Verdict.ACCEPT: Act.ANSWER, Verdict.CHOOSE: Act.ANSWER}
-_ON_ANY_CARD = {Verdict.REJECT, Verdict.REQUEST_EVIDENCE, Verdict.FEEDBACK}
-_OF_KIND = {
-    Kind.APPROVAL: set(Verdict) - {Verdict.CHOOSE},
-    Kind.REVIEW: _ON_ANY_CARD | {Verdict.ACCEPT},
-    Kind.CHOICE: _ON_ANY_CARD | {Verdict.CHOOSE},
-}
-
-
-def needs_acknowledgement(case: Case) -> bool:
-    return case.needs_acknowledgement
-
-
-def available(case: Case, person: str) -> list[Verdict]:
-    return [verdict for verdict in Verdict if why_refused(case, person, verdict) is None]
+from admission.state.decision_input import Decision, Rejects
+from admission.state.events import DecisionRecord, EventType
 
 
 def why_refused(case: Case, person: str, verdict: Verdict, digest: str | None = None) -> Refusal | None:
@@ -63,7 +37,7 @@ def why_refused(case: Case, person: str, verdict: Verdict, digest: str | None = 
         return Forbidden(quorum.not_eligible(state))
     if digest not in (None, state.digest):
         return Conflict(_changed(state))
-    if verdict not in _OF_KIND[case.card.kind]:
+    if verdict not in case.kind.verdicts:
         text = _("A card of the kind %(kind)s cannot get the decision %(decision)s.")
         return Conflict(reason("wrong_kind", text, kind=case.card.kind, decision=verdict))
     if verdict is Verdict.FEEDBACK:
@@ -71,21 +45,22 @@ def why_refused(case: Case, person: str, verdict: Verdict, digest: str | None = 
             Conflict(reason("card_open", _("This card is still open. Decide on it first."))) if state.is_open else None
         )
     if verdict is Verdict.NOTE:
-        return None if state.open_takeover else case.out_of_turn()
+        return None if state.open_takeover else case.wrong_status()
     if case.card.action and verdict in (Verdict.ACCEPT, Verdict.REJECT_RESULT):
         return _why_not_acceptable(case)
-    if verdict in _VOTES and state.is_open and case.pause:
+    is_vote = verdict is case.kind.vote
+    if is_vote and state.is_open and case.pause:
         return Conflict(paused(case.pause))
-    if not lifecycle.allows(_VOTES.get(verdict) or Act(verdict), state.status):
-        return case.out_of_turn()
-    if verdict in _VOTES:
+    if not lifecycle.allows(case.kind.vote_act if is_vote else Act(verdict), state.status):
+        return case.wrong_status()
+    if is_vote:
         return _why_no_vote(case, person)
     if verdict is Verdict.TAKE_OVER and state.status is Status.ADMITTED:
         unknown = state.unsettled or (state.outcome and state.outcome.result is RunResult.UNKNOWN and not state.known)
-        return None if unknown else case.out_of_turn()
+        return None if unknown else case.wrong_status()
     if verdict is Verdict.FINISH_TAKEOVER:
         if not state.open_takeover:
-            return case.out_of_turn()
+            return case.wrong_status()
         if state.admission and not state.open_takeover.observed:
             text = _("This action was admitted. Record an observation of what happened before finishing.")
             return Conflict(reason("observation_needed", text))
@@ -95,48 +70,61 @@ def why_refused(case: Case, person: str, verdict: Verdict, digest: str | None = 
 def finished_voters(case: Case) -> list[str]:
     """Who has voted on a card that still waits, and has nothing to add. A choice can be changed, but need not be."""
     voters = [vote.by for vote in case.state.votes] if case.state.status is Status.REQUIRES_APPROVAL else []
-    return [person for person in voters if case.card.options or _why_no_vote(case, person)]
+    return [person for person in voters if case.kind.can_change_vote or _why_no_vote(case, person)]
 
 
-def stale_sign_in(case: Case, verdict: Verdict) -> Refusal | None:
-    """No `obstacle`, since the person can remove it. Accepting the result of an action allows nothing."""
-    is_vote = verdict in _VOTES and not (case.card.action and verdict is Verdict.ACCEPT)
-    return sign_in.why_refused(case.signed_in_at, case.now, case.state.requirements) if is_vote else None
+def stale_sign_in(case: Case, verdict: Verdict, signed_in_at: datetime | None) -> Refusal | None:
+    """Only a vote needs a recent sign-in, since no other decision allows anything."""
+    return sign_in.why_refused(signed_in_at, case.now, case.state.requirements) if verdict is case.kind.vote else None
 
 
 def decide(
-    case: Case, person: str, decision: Decision, new_id: str = "", look_up_facts: Callable[[], None] = lambda: None
+    case: Case, person: str, decision: Decision, new_id: str, signed_in_at: datetime | None, bulk_size: int
 ) -> None:
-    """An edit or a standing approval is named by `new_id`. An edit calls `look_up_facts` once the case holds it."""
-    if refusal := why_refused(case, person, decision.decision, decision.digest):
-        raise refusal
-    if refusal := stale_sign_in(case, decision.decision):
+    state, verdict = case.state, decision.decision
+    if refusal := why_refused(case, person, verdict, decision.digest) or stale_sign_in(case, verdict, signed_in_at):
         raise refusal
     if decision.args is not None and edit.changed(case.card, decision.args):
         preview = edit.preview(case, person, decision.args)
         # The new arguments may reach a stricter rule.
-        if refusal := sign_in.why_refused(case.signed_in_at, case.now, preview.requirements):
+        if refusal := sign_in.why_refused(signed_in_at, case.now, preview.requirements):
             raise refusal
         _check_acknowledged(preview.needs_acknowledgement, decision)
-        edit.begin(case, person, decision.args, new_id)
-        case.state.last_edit = Edit(by=person, digest=new_id)
-        look_up_facts()
-        if edit.route(case, person):
+        if edit.apply(case, person, decision.args, new_id):
             _approve(case, person, decision)
     elif decision.standing:
         _check_acknowledged(case.needs_acknowledgement, decision)
         standing_approvals.give(case, person, decision, new_id)
         router.route(case, Act.APPROVE, quietly=True)
     else:
-        _EFFECTS[decision.decision](case, person, decision)
-    state = case.state
-    told = {"decision": decision.decision, "revision": state.revision, "status": state.status}
-    # The audit compares these with the memberships that the log has recorded.
-    groups = sorted(quorum.groups_of(case, person) & quorum.eligible_groups(state))
-    case.record("decided", Actor.PERSON, person, **told, groups=groups)
+        _EFFECTS[verdict](case, person, decision)
+    _add_event(case, person, decision, bulk_size)
     if state.status is Status.REQUIRES_APPROVAL:
         # Those who are left to vote may all be away.
         tick.after_routing(case)
+    if case.unsaved_history:
+        history.save(case, person, decision.reason)
+        if state.is_open:
+            # The new history is a hold on this card too, and the decision's own event already tells of it.
+            history.look_up(case)
+            router.route(case, Act.REROUTE, quietly=True)
+
+
+def _add_event(case: Case, person: str, decision: Decision, bulk_size: int) -> None:
+    state, verdict = case.state, decision.decision
+    # Edited arguments are kept with the revision.
+    details = decision.model_dump(mode="json", exclude_defaults=True, exclude={"decision", "digest", "reason", "args"})
+    if verdict is Verdict.REJECT:
+        details = {"rejects": Rejects.ACTION} | details
+    if state.digest != decision.digest:
+        details["edited"] = True
+    record = DecisionRecord(verdict, decision.reason, details, state.revision, state.digest, state.ballot)
+    data: dict[str, Any] = {"decision": verdict, "revision": state.revision, "status": state.status}
+    # The audit compares these with the memberships that the log has recorded.
+    data["groups"] = sorted(quorum.groups_of(case, person) & quorum.eligible_groups(state))
+    if bulk_size > 1:
+        data["together"] = bulk_size
+    case.add_event(EventType.DECIDED, Actor.PERSON, person, record, **data)
 
 
 def _changed(state: CardState) -> Reason:
@@ -154,8 +142,7 @@ def _why_no_vote(case: Case, person: str) -> Refusal | None:
             "This needs an independent approval. The agent's owner, the person who asked and an editor cannot give it."
         )
         return Forbidden(reason("not_independent", text))
-    # Someone may change their choice, or two people who differ would leave it open for good.
-    voted = case.card.options is None and any(each.by == person for each in case.state.votes)
+    voted = not case.kind.can_change_vote and any(each.by == person for each in case.state.votes)
     if voted and all(each.met or person in each.voters for each in reached):
         return Conflict(reason("already_voted", _("You have already approved this. It waits for someone else.")))
     return None
@@ -181,20 +168,16 @@ def _vote(case: Case, person: str, decision: Decision) -> None:
 
 
 def _answer(case: Case, person: str, decision: Decision) -> None:
-    labels = {each.id: each.label for each in case.card.options or ()}
-    if decision.option is not None and decision.option not in labels:
-        raise invalid(
-            "option", detail=phrase("The card has no such option.%(hint)s", hint=nearest(decision.option, list(labels)))
-        )
+    kind, options = case.kind, [each.id for each in case.card.options or ()]
+    assert isinstance(kind, QuestionKind)
+    if decision.option is not None and decision.option not in options:
+        hint = nearest(decision.option, options)
+        raise invalid("option", detail=phrase("The card has no such option.%(hint)s", hint=hint))
     _vote(case, person, decision)
     if not quorum.is_met(case.state):
         router.route(case, Act.ANSWER, quietly=True)
         return
-    said = {"by": person, "reason": _sentence(decision.reason)}
-    why = reason("accepted", _("%(by)s accepted the conclusion. %(reason)s"), **said)
-    if option := decision.option:
-        text = _("%(by)s chose %(option)s (%(label)s). %(reason)s")
-        why = reason("chosen", text, option=option, label=clipped(labels[option]), **said)
+    why = kind.answer(getattr(case.card, kind.subject_field), decision.option, person, _sentence(decision.reason))
     case.close(Act.ANSWER, Status.ANSWERED, why)
     case.state.answer = Answer(decision=decision.decision.value, by=person, option=decision.option)
 
@@ -217,16 +200,16 @@ def _reject(case: Case, person: str, decision: Decision) -> None:
     if decision.suggestion:
         text = _("%(by)s rejected the %(what)s: %(reason)s Try instead: %(suggestion)s")
     said = {"reason": _sentence(decision.reason), "suggestion": _sentence(decision.suggestion)}
-    what = SUBJECTS[case.card.kind] if decision.rejects in (None, Rejects.ACTION) else decision.rejects
+    what = case.kind.subject_field if decision.rejects in (None, Rejects.ACTION) else decision.rejects
     why = reason("rejected", text, by=person, what=what, **said)
     case.close(Act.REJECT, Status.REJECTED, why)
-    case.mark(HistoryKind.REJECTED)
+    case.remember(HistoryKind.REJECTED)
 
 
 def _stop(case: Case, person: str, decision: Decision) -> None:
     why = reason("stopped", _("%(by)s stopped it: %(reason)s"), by=person, reason=_sentence(decision.reason))
     case.close(Act.STOP, Status.STOPPED, why)
-    case.mark(HistoryKind.REJECTED)
+    case.remember(HistoryKind.REJECTED)
 
 
 def _request_evidence(case: Case, person: str, decision: Decision) -> None:
@@ -234,7 +217,7 @@ def _request_evidence(case: Case, person: str, decision: Decision) -> None:
     for text in decision.items:
         requests.append(EvidenceRequest(id=f"r{len(requests) + 1}", text=text.strip(), by=person))
     router.route(case, Act.REQUEST_EVIDENCE, quietly=True)
-    case.mark(HistoryKind.HELD)
+    case.remember(HistoryKind.HELD)
 
 
 def _take_over(case: Case, person: str, decision: Decision) -> None:
@@ -242,7 +225,7 @@ def _take_over(case: Case, person: str, decision: Decision) -> None:
     case.close(Act.TAKE_OVER, Status.TAKEN_OVER, why)
     case.state.void_votes()
     case.state.takeover = Takeover(by=person, at=case.now)
-    case.mark(HistoryKind.HELD)
+    case.remember(HistoryKind.HELD)
 
 
 _ENDINGS = {
@@ -255,16 +238,16 @@ _ENDINGS = {
 def _finish_takeover(case: Case, person: str, decision: Decision) -> None:
     state, takeover = case.state, case.state.open_takeover
     if takeover is None:
-        raise case.out_of_turn()
+        raise case.wrong_status()
     if decision.result is None:
         raise invalid("result", detail=phrase("This field is required."))
     if state.erasure and decision.result is TakeoverResult.HANDED_BACK and not state.admission:
         raise invalid("result", detail=phrase("This card was erased, so it cannot go back to the agent."))
     takeover.result = decision.result
     why = reason("takeover_finished", _ENDINGS[decision.result], by=person, reason=_sentence(decision.reason))
-    case.mark(HistoryKind.HELD)
+    case.remember(HistoryKind.HELD)
     if decision.result is TakeoverResult.DONE and not state.requirements.mild:
-        case.mark(HistoryKind.DONE_BY_HAND)
+        case.remember(HistoryKind.DONE_BY_HAND)
     if state.admission:
         case.move(Act.FINISH_TAKEOVER, Status.ADMITTED, why)
     elif decision.result is TakeoverResult.HANDED_BACK:
@@ -297,6 +280,7 @@ _EFFECTS: dict[Verdict, Callable[[Case, str, Decision], None]] = {
 
 
 def _why_not_acceptable(case: Case) -> Conflict | None:
+    """After an action has run where the contract says `verify`, a person judges its result."""
     state = case.state
     if state.judgement:
         text = _("%(by)s has already judged this result: %(verdict)s.")
@@ -304,7 +288,7 @@ def _why_not_acceptable(case: Case) -> Conflict | None:
     if state.acceptance is not Acceptance.PENDING:
         return Conflict(reason("nothing_to_accept", _("This card has no result that awaits acceptance.")))
     if state.open_takeover:
-        return case.out_of_turn()
+        return case.wrong_status()
     if state.unsettled or not state.looked_at:
         return Conflict(reason("observation_needed", _("Record an observation of what happened first.")))
     return None

@@ -13,7 +13,9 @@ from admission.commands import submit
 from admission.policy.assessment import assess
 from admission.policy.requirements import Requirements
 from admission.routing import quorum
+from admission.state.card_state import Edit
 from admission.state.case import Case
+from admission.state.events import EventType, RevisionRecord
 
 _ABSENT = object()
 
@@ -39,9 +41,9 @@ def changed(card: Card, args: dict[str, Any]) -> list[str]:
 
 
 def preview(case: Case, person: str, args: dict[str, Any]) -> Preview:
-    """What `begin` and routing would make of it. Changes nothing."""
-    after = replace(case, state=case.state.model_copy(deep=True), events=[], marks=[])
-    begin(after, person, args, after.state.digest)
+    """What `apply` would make of it. Changes nothing."""
+    after = replace(case, read_card=lambda: case.card, state=case.state.model_copy(deep=True), events=[])
+    _take_arguments(after, person, args, after.state.digest)
     after.state.requirements = requirements = after.assessment.held
     return Preview(
         changed=changed(case.card, args),
@@ -52,11 +54,18 @@ def preview(case: Case, person: str, args: dict[str, Any]) -> Preview:
     )
 
 
-def begin(case: Case, person: str, args: dict[str, Any], digest: str) -> None:
-    """Takes the new arguments. The caller then sets `case.facts`, and calls `route`."""
+def apply(case: Case, person: str, args: dict[str, Any], digest: str) -> bool:
+    """Returns whether the editor's approval is also a vote on the new revision."""
+    _take_arguments(case, person, args, digest)
+    case.state.last_edit = Edit(by=person, digest=digest)
+    submit.route_revision(case, Act.EDIT)
+    return lifecycle.allows(Act.APPROVE, case.state.status) and _may_vote(case, person)
+
+
+def _take_arguments(case: Case, person: str, args: dict[str, Any], digest: str) -> None:
     state = case.state
     if not lifecycle.allows(Act.EDIT, state.status):
-        raise case.out_of_turn()
+        raise case.wrong_status()
     if not case.card.editable:
         raise invalid(
             "args", detail=phrase("This agent does not run edited arguments. Reject, and say what to try instead.")
@@ -79,13 +88,8 @@ def begin(case: Case, person: str, args: dict[str, Any], digest: str) -> None:
     state.digest, state.requirements, state.lost_to_policy = digest, case.assessed.unheld, False
     state.editors = list(dict.fromkeys([*state.editors, person]))
     state.void_votes()
-    case.record("edited", Actor.PERSON, person, revision=state.revision, digest=digest)
-
-
-def route(case: Case, person: str) -> bool:
-    """Returns whether the editor's approval is also a vote on the new revision."""
-    submit.route(case, Act.EDIT)
-    return lifecycle.allows(Act.APPROVE, case.state.status) and _may_vote(case, person)
+    record = RevisionRecord(state.revision, digest, card)
+    case.add_event(EventType.EDITED, Actor.PERSON, person, record, revision=state.revision, digest=digest)
 
 
 def _may_change(case: Case, name: str) -> bool:

@@ -3,26 +3,22 @@
 Invariant: an erased card is closed for good, and whatever it blocked stays blocked until it is settled.
 """
 
-import re
-from datetime import timedelta
-from typing import Any
+from datetime import datetime, timedelta
 
 from admission.base.errors import Conflict, invalid
 from admission.base.reasons import Reason, phrase, reason
 from admission.base.reasons import gettext_noop as _
 from admission.card.document import Card
+from admission.card.erased import ERASED, left_of_card, with_action_hash
+from admission.card.kinds import ERASED_TEXT
 from admission.card.lifecycle import Act, Actor, Status
 from admission.routing import conflicts
 from admission.state.card_state import Acceptance, CardState, Erasure
 from admission.state.case import Case
+from admission.state.events import ErasureRecord, EventType
 
-ERASED = "erased"
-GONE = "[erased]"
-"""Stands where a document or a sentence needs a text."""
-FEWEST_DAYS, MOST_DAYS = 3, 3650
 REASON_LENGTH = 1000
 
-_NAMES = ("key", "kind", "environment", "run", "effect")
 # Any other parameter of a reason may quote the agent, so a new one is erased until it is listed here.
 _HARMLESS_PARAMS = frozenset(
     {"by", "people", "reason", "suggestion", "what", "id", "text", "rule", "note", "entry", "groups"}
@@ -31,36 +27,15 @@ _HARMLESS_PARAMS = frozenset(
 _NAMING_OUR_WORDS = ("action_card_incomplete", "effect_needs_person", "effect_not_allowed_in_environment")
 
 
-def check_days(days: int | None) -> None:
-    if days is not None and not FEWEST_DAYS <= days <= MOST_DAYS:
-        text = phrase("The age must be from %(fewest)s to %(most)s days.", fewest=FEWEST_DAYS, most=MOST_DAYS)
-        raise invalid("days", detail=text)
-
-
-def parse_days(text: str) -> int:
-    if not (found := re.fullmatch(r"([0-9]{1,9}) *(d|days?)?", text.strip().lower())):
-        raise invalid("days", detail=phrase("Write a whole number of days, such as 90."))
-    check_days(int(found[1]))
-    return int(found[1])
-
-
-def erases_more(days: int | None, before: int | None) -> bool:
-    """None is off."""
-    return days is not None and (before is None or days < before)
-
-
 def is_at_rest(state: CardState) -> bool:
     """Nobody still needs its content to decide, settle or accept anything."""
     busy = state.is_open or state.unsettled or state.open_takeover or state.report_due
     return not busy and state.acceptance is not Acceptance.PENDING
 
 
-def erase_for_age(case: Case, quiet_for: timedelta, days: int) -> bool:
-    """Returns whether it did."""
-    if not (case.state.holds_content and is_at_rest(case.state) and quiet_for >= timedelta(days=days)):
-        return False
-    _erase(case, Erasure(at=case.now, days=days), Actor.SYSTEM)
-    return True
+def erase_if_old(case: Case, last_change: datetime, days: int) -> None:
+    if case.state.holds_content and is_at_rest(case.state) and case.now - last_change >= timedelta(days=days):
+        _erase(case, Erasure(at=case.now, days=days), Actor.SYSTEM)
 
 
 def erase_now(case: Case, admin: str | None, why: str) -> None:
@@ -84,30 +59,6 @@ def drop_needless_targets(case: Case) -> None:
         state.requirements = state.requirements.model_copy(update={"targets": ()})
 
 
-def left_of_card(card: Card) -> dict[str, Any]:
-    """Names only. It has no `args`, since an empty object would read as the arguments."""
-    left = card.model_dump(mode="json", include=set(_NAMES), exclude_none=True) | {"title": card.subject.tool}
-    if card.action:
-        return left | {"action": {"tool": card.action.tool}}
-    if card.options:
-        return left | {"options": [{"id": each.id, "label": GONE} for each in card.options]}
-    return left | {"conclusion": GONE}
-
-
-def left_of_report(report: dict[str, Any]) -> dict[str, Any]:
-    return {"attempt": report["attempt"], "result": report["result"], ERASED: True}
-
-
-def left_of_observation(seen: dict[str, Any]) -> dict[str, Any]:
-    return {"effect": seen["effect"], "summary": GONE, "evidence": [], ERASED: True}
-
-
-def with_action_hash(left: Card, action_hash: str) -> Card:
-    """What is left still stands for the action that was erased, and not for a call with no arguments."""
-    vars(left)["fingerprint"] = action_hash
-    return left
-
-
 def _erase(case: Case, erasure: Erasure, actor: Actor) -> None:
     state, was_open = case.state, case.state.is_open
     if was_open:
@@ -128,12 +79,14 @@ def _erase(case: Case, erasure: Erasure, actor: Actor) -> None:
         # A hash of the whole preflight. Without it, no request can pass for a replay.
         state.admission = state.admission.model_copy(update={"request": ""})
     said = {"days": erasure.days} if erasure.days else {"reason": erasure.reason}
-    case.record(ERASED, actor, erasure.by, **said, stopped=was_open)
+    case.add_event(
+        EventType.ERASED, actor, erasure.by, ErasureRecord(for_age=actor is Actor.SYSTEM), **said, stopped=was_open
+    )
 
 
 def _unquoted(reasons: tuple[Reason, ...]) -> tuple[Reason, ...]:
     def params(why: Reason) -> dict[str, str]:
         harmless = _HARMLESS_PARAMS | ({"names"} if why.code in _NAMING_OUR_WORDS else set())
-        return {name: value if name in harmless else GONE for name, value in why.params.items()}
+        return {name: value if name in harmless else ERASED_TEXT for name, value in why.params.items()}
 
     return tuple(each.model_copy(update={"params": params(each)}) for each in reasons)

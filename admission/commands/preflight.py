@@ -1,49 +1,63 @@
 """The last check before an action runs, which spends its approval."""
 
-from datetime import timedelta
 from hashlib import sha256
 
 from admission.base import jsontext, patterns
 from admission.base.errors import Conflict, FieldError, Invalid
+from admission.base.limits import REPLAY_WINDOW
 from admission.base.reasons import Reason, listed, reason
 from admission.base.reasons import gettext_noop as _
-from admission.base.schema import ByLabel, Document, Label, Many, Name, Place
-from admission.card.document import Action, Execution, comparable
+from admission.card.document import Card, comparable
 from admission.card.facts import BlockKind, HistoryKind
 from admission.card.lifecycle import GRANTED, Act, Actor, Status
 from admission.routing import router
 from admission.state.card_state import Admission
 from admission.state.case import Case, paused
-
-REPLAY_WINDOW = timedelta(seconds=60)
+from admission.state.events import AdmissionRecord, EventType
+from admission.state.lookup import Needs
+from admission.state.requests import Preflight, PreflightAnswer
 
 # Reasons that name the cause of a refusal themselves, most telling first.
 _CAUSES = ("approval_expired", "approval_evidence_mismatch", "evidence_not_ready", *BlockKind)
 
 
-class Preflight(Document):
-    """What is about to run, read from the call itself and not copied from the card."""
+def lock(case: Case, *, agent: bool = False) -> None:
+    """Takes the locks that an admission needs, and reads the clock again: an approval may run out during the wait.
 
-    attempt: Label
-    """New for each try. Send the same one again only when a reply was lost."""
-    digest: Name
-    environment: Name | None = None
-    action: Action
-    targets: Many[Place] | None = None
-    execution: Execution | None = None
-    """Required if the card has one."""
-    evidence_versions: ByLabel[Label] = {}
-    """The present version of each evidence item that has one."""
+    With the action's lock, two cards for it cannot both start, or spend the same use of a standing approval.
+    With the agent's, two cards cannot take the last use of a limit.
+    """
+    requirements = case.assessment.held
+    action = case.action_hash if requirements.writing or requirements.allow_standing else None
+    case.facts = case.lookup(Needs(action, agent or bool(case.assessment.limits), open_cards=agent))
 
 
-def admit(case: Case, request: Preflight) -> bool:
-    """Spends the approval of a case that has caught up, or raises. Returns True for a replay, which spends nothing."""
+def admit_as_submitted(case: Case, card: Card, attempt: str) -> PreflightAnswer:
+    """Takes the card, which the agent has sent just now, as its own preflight."""
+    assert card.action
+    request = Preflight.model_construct(
+        attempt=attempt,
+        digest=case.state.digest,
+        environment=card.environment,
+        action=card.action,
+        targets=card.scope.targets,
+        execution=card.execution,
+        evidence_versions={item.id: item.version for item in card.evidence if item.version},
+    )
+    try:
+        return admit(case, request)
+    except Conflict as refusal:
+        return PreflightAnswer(allowed=False, why_not=refusal.reason)
+
+
+def admit(case: Case, request: Preflight) -> PreflightAnswer:
+    """Spends the approval of a card that is locked and up to date, or raises."""
     state = case.state
     request = request.model_copy(update={"environment": request.environment or case.agent.only_environment})
     fingerprint = sha256(jsontext.canonical(request.plain()).encode()).hexdigest()
     if state.admission:
         _check_replay(case, state.admission, fingerprint)
-        return True
+        return PreflightAnswer(allowed=True, replayed=True)
     if case.pause and state.is_open:
         raise Conflict(paused(case.pause))
     if request.digest != state.digest:
@@ -61,9 +75,21 @@ def admit(case: Case, request: Preflight) -> bool:
     state.lost_in_failover = False
     case.move(Act.PREFLIGHT, Status.ADMITTED, *state.reasons)
     if state.has_reason("spot_check"):
-        case.mark(HistoryKind.CHECKED)
-    case.record("admitted", Actor.AGENT, revision=state.revision, approvers=state.approvers)
-    return False
+        case.remember(HistoryKind.CHECKED)
+    automatic, approvers = not state.requirements.approvals, state.approvers
+    record = AdmissionRecord(
+        attempt=request.attempt,
+        revision=state.revision,
+        digest=state.digest,
+        approvers=approvers,
+        automatic=automatic,
+        standing=state.standing,
+        # An action that a person approved uses up no limit.
+        used_rules=state.requirements.auto_rules if automatic else (),
+        report_by=report_by,
+    )
+    case.add_event(EventType.ADMITTED, Actor.AGENT, record=record, revision=state.revision, approvers=approvers)
+    return PreflightAnswer(allowed=True)
 
 
 def _check_replay(case: Case, admission: Admission, fingerprint: str) -> None:
@@ -116,7 +142,7 @@ def _check_same_scope(case: Case, request: Preflight) -> None:
         "targets": set(map(patterns.resolved, request.targets or ())) <= set(case.state.requirements.targets),
     }
     if differing := [name for name, equal in same.items() if not equal]:
-        case.record("preflight_refused", Actor.AGENT, code="approval_scope_mismatch", differs=differing)
+        case.add_event(EventType.PREFLIGHT_REFUSED, Actor.AGENT, code="approval_scope_mismatch", differs=differing)
         text = _("This is not what was approved. It differs in: %(names)s.")
         raise Conflict(reason("approval_scope_mismatch", text, names=listed(differing)))
 
@@ -126,7 +152,7 @@ def _check_same_evidence(case: Case, request: Preflight) -> None:
     if changed := [item.id for item in case.card.evidence if item.version and versions[item.id] != item.version]:
         text = _("This evidence has changed since the card was written: %(ids)s.")
         why = reason("approval_evidence_mismatch", text, ids=listed(changed))
-        case.record("preflight_refused", Actor.AGENT, code=why.code)
+        case.add_event(EventType.PREFLIGHT_REFUSED, Actor.AGENT, code=why.code)
         case.state.void_votes()
         case.state.gaps = (*case.state.gaps, why)
         router.route(case, Act.REROUTE)

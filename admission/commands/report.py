@@ -1,48 +1,26 @@
 """What became of an action: the agent's report, observations, and when its effect counts as unknown."""
 
-from typing import Annotated
-
-from pydantic import Field, StrictBool, StrictInt, field_validator
-
 from admission.base import jsontext, limits
 from admission.base.errors import Conflict, FieldError, Forbidden, Invalid, invalid
 from admission.base.reasons import gettext_noop as _
 from admission.base.reasons import phrase, reason
-from admission.base.schema import Document, Label, Words
 from admission.base.times import format_moment
-from admission.card.document import EvidenceList, check_distinct_ids
 from admission.card.facts import HistoryKind
 from admission.card.lifecycle import Act, Actor
-from admission.routing import evidence, quorum, router, unknown_effects
+from admission.commands import tick
+from admission.routing import evidence, history, quorum, router, unknown_effects
 from admission.state.card_state import CardState, Finding, Outcome, RunResult
 from admission.state.case import Case
+from admission.state.events import EventType, ObservationRecord, OutcomeRecord
+from admission.state.requests import Observation, Report
 
 _OBSERVED_BYTES = 2 * limits.BODY_BYTES
 # A failure can leave any part of the work done, so it implies nothing.
 _IMPLIED = {RunResult.SUCCEEDED: Finding.HAPPENED, RunResult.NOT_EXECUTED: Finding.NOT_HAPPENED}
 
 
-class Report(Document):
-    attempt: Label
-    """The one that was admitted."""
-    result: RunResult
-    detail: str | None = None
-    exit_code: Annotated[StrictInt, Field(ge=-(2**63), lt=2**63)] | None = None
-    timed_out: StrictBool | None = None
-    truncated: StrictBool | None = None
-
-
-class Observation(Document):
-    effect: Finding
-    summary: Words
-    evidence: EvidenceList = ()
-    """From an agent, on an admitted card: at least one item dated after the admission."""
-
-    _distinct_evidence = field_validator("evidence")(check_distinct_ids)
-
-
-def report(case: Case, told: Report) -> bool:
-    """Returns False if this only repeats the recorded report."""
+def report(case: Case, told: Report) -> None:
+    """A repeat of the recorded report changes nothing."""
     state = case.state
     if state.admission is None:
         raise Conflict(reason("not_admitted", _("This card was not admitted, so it has no outcome.")))
@@ -50,27 +28,20 @@ def report(case: Case, told: Report) -> bool:
         raise Conflict(reason("attempt_mismatch", _("Another attempt was admitted, and only that one can report.")))
     if state.outcome and state.outcome.reported:
         if state.outcome.result is told.result:
-            return False
+            return
         text = _("The outcome is already recorded as %(result)s. Record an observation to say what you found.")
         raise Conflict(reason("outcome_recorded", text, result=state.outcome.result))
 
     state.outcome = Outcome(result=told.result, at=case.now, reported=True)
-    case.record("reported", Actor.AGENT, result=told.result)
+    case.add_event(EventType.REPORTED, Actor.AGENT, record=OutcomeRecord(told.result, told), result=told.result)
     if told.result is RunResult.UNKNOWN:
-        _lose_track(case, until_reported=False)
+        unknown_effects.after_unknown_outcome(case, until_reported=False)
     else:
         _hear_agent(
             case, _IMPLIED.get(told.result), settles=bool(state.unknown_effect and state.unknown_effect.until_reported)
         )
     if told.result is RunResult.SUCCEEDED and not state.requirements.mild:
-        case.mark(HistoryKind.SUCCEEDED)
-    return True
-
-
-def lapse(case: Case) -> None:
-    case.state.outcome = Outcome(result=RunResult.UNKNOWN, at=case.now, reported=False)
-    case.record("outcome_unknown")
-    _lose_track(case, until_reported=True)
+        case.remember(HistoryKind.SUCCEEDED)
 
 
 def can_be_observed(state: CardState) -> bool:
@@ -89,11 +60,19 @@ def observe(case: Case, seen: Observation, person: str | None = None) -> None:
         _count_size(state, seen)
 
     state.observations += 1
-    case.record("observed", Actor.AGENT if person is None else Actor.PERSON, person, effect=seen.effect)
+    actor = Actor.AGENT if person is None else Actor.PERSON
+    case.add_event(EventType.OBSERVED, actor, person, ObservationRecord(seen), effect=seen.effect)
     if state.open_takeover:
         state.open_takeover.observed = True
-    if seen.effect is Finding.STILL_UNKNOWN:
-        return
+    if seen.effect is not Finding.STILL_UNKNOWN:
+        _take_finding(case, seen, person)
+    # An open card may have been blocked by the very unknown effect that this settles.
+    history.save(case)
+    tick.catch_up(case)
+
+
+def _take_finding(case: Case, seen: Observation, person: str | None) -> None:
+    state = case.state
     state.looked_at = state.admission is not None
     _remember(case, seen.effect, by_person=person is not None)
     if person is None:
@@ -113,9 +92,9 @@ def _remember(case: Case, finding: Finding, *, by_person: bool) -> None:
     # Without an admission, what was looked into is the earlier attempt, of which the card may since have been revised.
     action = None if state.admission else state.declared_unknown[-1]
     if finding is Finding.HAPPENED and state.known is not Finding.HAPPENED:
-        case.mark(HistoryKind.HAPPENED, action)
+        case.remember(HistoryKind.HAPPENED, action)
     elif finding is Finding.NOT_HAPPENED and by_person and state.known:
-        case.mark(HistoryKind.NOT_HAPPENED, action)
+        case.remember(HistoryKind.NOT_HAPPENED, action)
 
 
 def _check_agent_grounds(case: Case, seen: Observation) -> None:
@@ -149,13 +128,3 @@ def _hear_agent(case: Case, finding: Finding | None, *, settles: bool) -> None:
         state.known = finding or state.known
         if settles:
             unknown_effects.settle(case)
-
-
-def _lose_track(case: Case, *, until_reported: bool) -> None:
-    state = case.state
-    # What was seen to happen stays so. What had not happened when someone looked may have happened since.
-    if state.known is Finding.HAPPENED or not state.requirements.writing:
-        return
-    state.known = None
-    if unknown_effect := unknown_effects.begin(case):
-        unknown_effect.until_reported = until_reported

@@ -1,31 +1,77 @@
-"""What an agent may do to its card before admission: submit, revise, refresh and withdraw.
-
-Submitting and revising take two steps, because the facts to look up depend on the new content:
-`begin` or `revise`, then the caller sets `case.facts`, then `route`.
-"""
-
-from datetime import datetime
+"""What an agent may do to its card before admission: submit it, revise it and withdraw it."""
 
 from admission.base import limits
-from admission.base.errors import FieldError, Invalid, OverLimit, Path, invalid
+from admission.base.errors import Conflict, FieldError, Invalid, OverLimit, Path, invalid
 from admission.base.reasons import gettext_noop as _
 from admission.base.reasons import phrase, reason
 from admission.card import lifecycle
 from admission.card.document import Card
 from admission.card.facts import Agent
-from admission.card.lifecycle import Act, Actor, Status
-from admission.commands import tick
+from admission.card.lifecycle import GRANTED, Act, Actor, Status
+from admission.commands import preflight, tick
 from admission.policy.assessment import assess
 from admission.policy.matrix import Matrix
-from admission.routing import router
+from admission.routing import history, router
 from admission.state.card_state import CardState, EvidenceRequest
-from admission.state.case import Case, erased
+from admission.state.case import Case
+from admission.state.events import EventType, RevisionRecord
+from admission.state.lookup import Facts, Lookup, Needs
+from admission.state.requests import PreflightAnswer
+
+# More submissions than this are never under way at once, so further from the limit they need no lock to be counted.
+_NEAR_THE_LIMIT = 250
 
 
-def check_room(open_cards: int, most: int) -> None:
-    if open_cards >= most:
+def new_case(
+    card_id: str, card: Card, digest: str, agent: Agent, matrix: Matrix, lookup: Lookup, facts: Facts, hash_key: bytes
+) -> Case:
+    card = card.filled_in(environment=agent.only_environment)
+    _answered(card, [])
+    assessment = assess(card, agent, matrix)
+    state = CardState.unrouted(digest, assessment.unheld, facts.now)
+    return Case(card_id, lambda: card, state, agent, matrix, lookup, facts, hash_key, assessed=assessment)
+
+
+def submit(case: Case, open_card_limit: int, attempt: str | None) -> PreflightAnswer | None:
+    """Routes a new card. With an `attempt`, also admits it if it needs nobody."""
+    state, is_near_limit = case.state, case.facts.open_cards + _NEAR_THE_LIMIT >= open_card_limit
+    may_need_nobody = not state.requirements.approvals or state.requirements.allow_standing
+    may_admit = attempt is not None and case.card.action is not None and may_need_nobody
+    if may_admit:
+        # All locks in one lookup, since the action's comes before the agent's.
+        preflight.lock(case, agent=is_near_limit)
+    elif is_near_limit:
+        case.facts = case.lookup(Needs(lock_agent=True, open_cards=True))
+    check_open_cards(case.facts.open_cards, open_card_limit)
+    state.started_at = case.now
+    record = RevisionRecord(1, state.digest, case.card)
+    case.add_event(EventType.SUBMITTED, Actor.AGENT, record=record, revision=1, digest=state.digest)
+    route_revision(case, Act.SUBMIT)
+    if attempt is None:
+        return None
+    if may_admit and state.status in GRANTED:
+        return preflight.admit_as_submitted(case, case.card, attempt)
+    return PreflightAnswer(allowed=False)
+
+
+def resubmit(case: Case, card: Card, first_revision: Card | None, attempt: str | None) -> PreflightAnswer | None:
+    """Repeats the answer to a submission. It never admits, since the card or its evidence may have changed by now."""
+    if first_revision is None:
+        text = _("This key was used for a card that has been erased. Use a new key.")
+        raise Conflict(reason("key_reused", text), differs=[])
+    card = card.filled_in(environment=case.agent.only_environment)
+    if differs := card.differs_from(first_revision):
+        text = _("This key was used for another card. Use a new key, or revise that card.")
+        raise Conflict(reason("key_reused", text), differs=differs)
+    if attempt is None:
+        return None
+    return preflight.admit_as_submitted(case, card, attempt) if case.state.admission else PreflightAnswer(allowed=False)
+
+
+def check_open_cards(open_cards: int, limit: int) -> None:
+    if open_cards >= limit:
         text = _("This agent has reached its limit of %(most)s open cards. Withdraw some, or wait for them to close.")
-        raise OverLimit(reason("too_many_open_cards", text, most=most), retry_after=30)
+        raise OverLimit(reason("too_many_open_cards", text, most=limit), retry_after=30)
 
 
 def check_revisions_left(state: CardState) -> None:
@@ -36,28 +82,15 @@ def check_revisions_left(state: CardState) -> None:
         raise Invalid([FieldError((), detail)], code="too_many_revisions")
 
 
-def begin(card: Card, agent: Agent, matrix: Matrix, now: datetime, digest: str) -> Case:
-    card = card.filled_in(environment=agent.only_environment)
-    _answered(card, [])
-    assessment = assess(card, agent, matrix)
-    state = CardState.unrouted(digest, assessment.unheld, now)
-    case = Case(card, state, agent, matrix, now, assessed=assessment)
-    case.record("submitted", Actor.AGENT, revision=1, digest=digest)
-    return case
-
-
-def differences(first: Card, card: Card, agent: Agent) -> list[str]:
-    """The fields in which a card sent under a used key differs from that key's first revision."""
-    return card.filled_in(environment=agent.only_environment).differs_from(first)
-
-
-def revise(case: Case, card: Card, digest: str) -> Act:
-    """Takes the new content. `digest` is used unless it is only a refresh."""
+def revise(case: Case, card: Card, digest: str, open_card_limit: int) -> None:
+    """`digest` names the new revision, unless that only refreshes the dates of evidence."""
     state = case.state
+    if not state.is_open and lifecycle.allows(Act.REVISE, state.status):
+        _check_room_to_reopen(case, open_card_limit)
     if state.erasure:
-        raise erased()
+        raise Conflict(reason("card_closed", _("This card was erased, and never opens again. Submit a new one.")))
     if not lifecycle.allows(Act.REVISE, state.status):
-        raise case.out_of_turn()
+        raise case.wrong_status()
     card = card.filled_in(environment=case.agent.only_environment, key=case.card.key)
     if card.key != case.card.key:
         raise invalid("key", detail=phrase("A revision keeps the card's key."))
@@ -75,8 +108,10 @@ def revise(case: Case, card: Card, digest: str) -> Act:
     state.gaps = ()
     if refresh:
         state.refreshes += 1
-        case.record("refreshed", Actor.AGENT, revision=state.revision, digest=state.digest)
-        return Act.REFRESH
+        record = RevisionRecord(state.revision, state.digest, card, is_refresh=True)
+        case.add_event(EventType.REFRESHED, Actor.AGENT, record=record, revision=state.revision, digest=state.digest)
+        route_revision(case, Act.REFRESH)
+        return
 
     if state.status in (Status.APPROVED, Status.REJECTED, Status.EXPIRED):
         state.started_at, state.clocks = case.now, {}
@@ -86,11 +121,14 @@ def revise(case: Case, card: Card, digest: str) -> Act:
     state.requirements = case.assessed.unheld
     for request in answered:
         request.answered_in = request.answered_in or state.revision
-    case.record("revised", Actor.AGENT, revision=state.revision, digest=digest)
-    return Act.REVISE
+    record = RevisionRecord(state.revision, digest, card)
+    case.add_event(EventType.REVISED, Actor.AGENT, record=record, revision=state.revision, digest=digest)
+    route_revision(case, Act.REVISE)
 
 
-def route(case: Case, act: Act) -> None:
+def route_revision(case: Case, act: Act) -> None:
+    """New content needs its own facts."""
+    history.look_up(case, reopening=True)
     router.route(case, act)
     tick.after_routing(case)
 
@@ -99,9 +137,17 @@ def withdraw(case: Case) -> None:
     if case.state.status is Status.WITHDRAWN:
         return
     if not lifecycle.allows(Act.WITHDRAW, case.state.status):
-        raise case.out_of_turn()
+        raise case.wrong_status()
     case.close(Act.WITHDRAW, Status.WITHDRAWN, reason("withdrawn", _("The agent gave up.")))
-    case.record("withdrawn", Actor.AGENT)
+    case.add_event(EventType.WITHDRAWN, Actor.AGENT)
+
+
+def _check_room_to_reopen(case: Case, limit: int) -> None:
+    open_cards = case.lookup(Needs(open_cards=True)).open_cards
+    if open_cards + _NEAR_THE_LIMIT >= limit:
+        case.facts = case.lookup(Needs(lock_agent=True, open_cards=True))
+        open_cards = case.facts.open_cards
+    check_open_cards(open_cards, limit)
 
 
 def _is_refresh(old: Card, new: Card) -> bool:

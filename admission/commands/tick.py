@@ -1,89 +1,38 @@
-"""What time does to a card. Invariant: nothing here grants anything."""
-
-from collections.abc import Iterator
-from dataclasses import dataclass
-from datetime import datetime, timedelta
-from enum import StrEnum
+"""Brings a card up to date with the clock. Invariant: nothing here grants anything."""
 
 from admission.base.reasons import gettext_noop as _
 from admission.base.reasons import reason
 from admission.base.times import format_duration
-from admission.card.document import Card
 from admission.card.lifecycle import Act, Status
-from admission.commands import report, restore
-from admission.policy.matrix import Step
-from admission.routing import evidence, quorum, router
-from admission.state.card_state import CardState
+from admission.routing import history, holds, quorum, router, unknown_effects
+from admission.routing.deadlines import next_reminder, steps_to_come
 from admission.state.case import Case
-
-FIRST_REMINDER = timedelta(hours=1)
-LONGEST_SILENCE = timedelta(days=1)
-
-
-class Timer(StrEnum):
-    EVIDENCE_STALE = "evidence_stale"
-    REMINDER = "reminder"
-    ESCALATION = "escalation"
-    APPROVAL_EXPIRES = "approval_expires"
-    EXPIRES = "expires"
-    OUTCOME_UNKNOWN = "outcome_unknown"
-
-
-@dataclass(frozen=True)
-class Upcoming:
-    at: datetime
-    timer: Timer
-    group: str | None = None
+from admission.state.events import EventType
 
 
 def catch_up(case: Case) -> None:
     """Applies everything that has come due, and the present matrix and facts. Doing it twice changes nothing."""
+    # A card that has run out needs no facts, unless it must be told that it may have run before a restore.
+    if case.state.is_open and not case.state.lost_since:
+        _expire_if_due(case)
+    history.look_up(case)
     # Before routing, so that a card is not routed after its end; and after, since routing can shorten a deadline.
-    if case.state.is_open and not expire_if_due(case):
+    if case.state.is_open and not _expire_if_due(case):
         router.route(case, Act.REROUTE)
         after_routing(case)
     if case.state.report_due and case.state.report_due <= case.now:
-        report.lapse(case)
-    if (moment := _next_reminder(case.state)) and moment <= case.now:
+        unknown_effects.record_silence(case)
+    if (moment := next_reminder(case.state)) and moment <= case.now:
         case.state.reminded_at = case.now
-        case.record("reminded", about="takeover" if case.state.open_takeover else "unknown_effect")
-
-
-def expire_without_facts(case: Case) -> None:
-    """Saves looking them up for a card that has run out. Only the warning after a restore needs them."""
-    if case.state.is_open and not case.state.lost_since:
-        expire_if_due(case)
+        case.add_event(EventType.REMINDED, about="takeover" if case.state.open_takeover else "unknown_effect")
 
 
 def after_routing(case: Case) -> None:
-    if not expire_if_due(case) and _escalate(case) | _pass_over_the_absent(case):
+    if not _expire_if_due(case) and _escalate(case) | _pass_over_the_absent(case):
         router.route(case, Act.REROUTE, quietly=True)
 
 
-def forecast(card: Card, state: CardState, now: datetime) -> list[Upcoming]:
-    """What will happen if nobody does anything, earliest first."""
-    found = []
-    if state.is_open:
-        end = Upcoming(state.expires_at, Timer.EXPIRES)
-        if state.valid_until:
-            end = Upcoming(state.valid_until, Timer.APPROVAL_EXPIRES)
-        found = [Upcoming(at, Timer.ESCALATION if s.to else Timer.REMINDER, s.to) for at, _rule, s in _steps(state)]
-        stale_at = evidence.first_stale_moment(card, state.requirements.terms, now)
-        if stale_at and state.status is not Status.NEEDS_EVIDENCE:
-            found.append(Upcoming(stale_at, Timer.EVIDENCE_STALE))
-        found = [*(each for each in dict.fromkeys(found) if each.at < end.at), end]
-    if state.report_due:
-        found.append(Upcoming(state.report_due, Timer.OUTCOME_UNKNOWN))
-    if moment := _next_reminder(state):
-        found.append(Upcoming(moment, Timer.REMINDER))
-    return sorted(found, key=lambda each: each.at)
-
-
-def next_due(case: Case) -> datetime | None:
-    return next((each.at for each in forecast(case.card, case.state, case.now)), None)
-
-
-def expire_if_due(case: Case) -> bool:
+def _expire_if_due(case: Case) -> bool:
     state = case.state
     if state.valid_until and state.valid_until <= case.now:
         why = reason("approval_expired", _("The time in which it could be admitted ran out."))
@@ -95,30 +44,21 @@ def expire_if_due(case: Case) -> bool:
         return False
     case.close(Act.EXPIRE, Status.EXPIRED, why)
     if state.lost_since:
-        state.reasons += tuple(restore.warning(case))
-    case.record("expired", reason=why.code)
+        state.reasons += tuple(holds.after_restore(case))
+    case.add_event(EventType.EXPIRED, reason=why.code)
     return True
 
 
-def _steps(state: CardState) -> Iterator[tuple[datetime, str, Step]]:
-    """The steps still to come, of the rules that still wait for someone."""
-    if state.status is not Status.REQUIRES_APPROVAL:
-        return
-    for each in quorum.progress(state):
-        clock = state.clocks[each.requirement.rule]
-        for step in () if each.met else each.requirement.escalate:
-            if step not in clock.fired:
-                yield clock.since + step.after, each.requirement.rule, step
-
-
 def _escalate(case: Case) -> bool:
-    due = sorted(dict.fromkeys(each for each in _steps(case.state) if each[0] <= case.now), key=lambda each: each[:2])
+    due = sorted(
+        dict.fromkeys(each for each in steps_to_come(case.state) if each[0] <= case.now), key=lambda each: each[:2]
+    )
     for _at, rule, step in due:
         case.state.clocks[rule].fired.append(step)
         if step.to:
-            case.record("escalated", rule=rule, after=format_duration(step.after), to=step.to)
+            case.add_event(EventType.ESCALATED, rule=rule, after=format_duration(step.after), to=step.to)
         else:
-            case.record("reminded", rule=rule, after=format_duration(step.after))
+            case.add_event(EventType.REMINDED, rule=rule, after=format_duration(step.after))
     return bool(due)
 
 
@@ -127,22 +67,11 @@ def _pass_over_the_absent(case: Case) -> bool:
     fired = False
     while case.facts.away:
         deserted = {each.requirement.rule for each in quorum.progress(case.state) if quorum.are_all_away(case, each)}
-        ahead = [(at, rule, step) for at, rule, step in _steps(case.state) if step.to and rule in deserted]
+        ahead = [(at, rule, step) for at, rule, step in steps_to_come(case.state) if step.to and rule in deserted]
         if not ahead:
             break
         _at, rule, step = min(ahead, key=lambda each: each[:2])
         case.state.clocks[rule].fired.append(step)
-        case.record("escalated", rule=rule, after=format_duration(step.after), to=step.to, away=True)
+        case.add_event(EventType.ESCALATED, rule=rule, after=format_duration(step.after), to=step.to, away=True)
         fired = True
     return fired
-
-
-def _next_reminder(state: CardState) -> datetime | None:
-    """Takeovers and unknown effects never lapse. Their reminders come at doubling intervals, then daily."""
-    since = (
-        state.open_takeover.at if state.open_takeover else state.unknown_effect.since if state.unknown_effect else None
-    )
-    if since is None:
-        return None
-    last = max(since, state.reminded_at or since)
-    return last + min(max(last - since, FIRST_REMINDER), LONGEST_SILENCE)

@@ -78,6 +78,11 @@ class Requirements(BaseModel, frozen=True, validate_by_name=True, serialize_by_a
         return MILD_EFFECTS.issuperset(self.effects)
 
     @property
+    def allow_standing(self) -> bool:
+        """Whether a standing approval could play a part."""
+        return any(each.standing_for for each in self.approvals)
+
+    @property
     def rules(self) -> list[str]:
         """The names of all that matched."""
         blocking = (each.rule for each in self.blocks if each.rule)

@@ -1,0 +1,1 @@
+"""Works out a card's status from the matrix's requirements and the facts of the moment."""

@@ -1,4 +1,4 @@
-"""Who hears of what. The same questions are asked when a notice is queued, and again when it is sent."""
+"""Who sees a card, and who is notified of what. That is asked when a notice is queued, and again when it is sent."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -6,10 +6,11 @@ from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import Any
 
+from admission.accounts.roles import Right
 from admission.card.lifecycle import Status
 from admission.routing import quorum
-from admission.routing.router import ROUTED
 from admission.state.card_state import CardState, RunResult
+from admission.state.events import EventType
 
 TOLD_ONCE_IN = timedelta(days=1)
 _RETRY_TOLD_ONCE_IN = timedelta(hours=1)
@@ -33,13 +34,13 @@ PERSONAL = frozenset({Topic.ANSWERED, Topic.ASKED_AGAIN})
 """These follow from what one person did, so no group gets them."""
 
 _TOPICS_OF_EVENT: Mapping[str, tuple[Topic, ...]] = {
-    ROUTED: (Topic.ASKED_AGAIN, Topic.NEW),
-    "revised": (Topic.ANSWERED,),
-    "escalated": (Topic.ESCALATION,),
-    "expired": (Topic.EXPIRY,),
-    "reported": (Topic.UNSETTLED,),
-    "outcome_unknown": (Topic.UNSETTLED,),
-    "contradicted": (Topic.UNSETTLED,),
+    EventType.ROUTED: (Topic.ASKED_AGAIN, Topic.NEW),
+    EventType.REVISED: (Topic.ANSWERED,),
+    EventType.ESCALATED: (Topic.ESCALATION,),
+    EventType.EXPIRED: (Topic.EXPIRY,),
+    EventType.REPORTED: (Topic.UNSETTLED,),
+    EventType.OUTCOME_UNKNOWN: (Topic.UNSETTLED,),
+    EventType.CONTRADICTED: (Topic.UNSETTLED,),
 }
 
 
@@ -52,13 +53,22 @@ class Recipient:
     reads_all: bool = False
 
 
+def groups(state: CardState) -> set[str]:
+    """The groups whose members see the card now. Each goes on seeing it after it has been routed elsewhere."""
+    return quorum.eligible_groups(state)
+
+
+def sees_every_card(rights: frozenset[Right]) -> bool:
+    return Right.READ_ALL in rights
+
+
 def topics_of(event_type: str, data: Mapping[str, Any]) -> tuple[Topic, ...]:
     """A listener gets the first of these that concerns them and that they want."""
-    if event_type == ROUTED and data["status"] != Status.REQUIRES_APPROVAL:
+    if event_type == EventType.ROUTED and data["status"] != Status.REQUIRES_APPROVAL:
         return ()
-    if event_type == "reported" and data["result"] != RunResult.UNKNOWN:
+    if event_type == EventType.REPORTED and data["result"] != RunResult.UNKNOWN:
         return ()
-    if event_type == "reminded":
+    if event_type == EventType.REMINDED:
         return (Topic.UNSETTLED if "about" in data else Topic.REMINDER,)
     return _TOPICS_OF_EVENT.get(event_type, ())
 

@@ -1,7 +1,6 @@
 """When one card stands in the way of another."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import datetime
 
 from admission.base import patterns
@@ -10,14 +9,7 @@ from admission.base.reasons import gettext_noop as _
 from admission.card.facts import Blocker, BlockKind
 from admission.state.card_state import ConflictKey
 from admission.state.case import Case
-
-
-@dataclass(frozen=True)
-class Block:
-    kind: BlockKind
-    conflict_key: ConflictKey
-    lapses_at: datetime | None = None
-    """When a flight that nobody reported becomes an unknown effect."""
+from admission.state.lookup import Block
 
 
 def blocks_by(case: Case) -> list[Block]:
@@ -35,16 +27,7 @@ def blocks_by(case: Case) -> list[Block]:
     return held
 
 
-def footprint_to_check(case: Case) -> ConflictKey | None:
-    """What to hold against other cards' claims, or None for a card that only reads.
-
-    It follows the present matrix, which may name effects and targets that the stored state has not seen yet.
-    """
-    requirements = case.assessment.unheld
-    return case.conflict_key(requirements) if requirements.writing else None
-
-
-def footprints_against_claims(case: Case) -> list[ConflictKey]:
+def keys_to_check(case: Case) -> list[ConflictKey]:
     """A claim that blocks one of these blocks the card."""
     conflict_key = case.conflict_key(case.assessment.held)
     return [conflict_key.model_copy(update={"action": each}) for each in case.action_hashes]
@@ -83,5 +66,5 @@ def reasons(case: Case) -> Iterator[Reason]:
     if case.state.unsettled:
         text = _("An earlier attempt may or may not have taken effect. Look, and record an observation on this card.")
         yield reason(BlockKind.EFFECT_UNKNOWN, text)
-    for each in case.facts.history.blockers:
+    for each in case.history.blockers:
         yield about(reason(each.kind, _TEXTS[each.kind], card=each.card), card=each.card, own=each.own)

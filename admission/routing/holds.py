@@ -4,10 +4,9 @@ from collections.abc import Iterator
 
 from admission.base.reasons import Reason, about, clipped, listed, reason
 from admission.base.reasons import gettext_noop as _
-from admission.base.times import format_duration
+from admission.base.times import format_duration, format_minute
 from admission.card.document import MILD_EFFECTS, Enforcement, Mode
 from admission.card.facts import DONE, BlockKind, HistoryKind
-from admission.commands import restore
 from admission.state.case import Case
 
 
@@ -25,7 +24,7 @@ _DONE_BEFORE = {
 
 
 def warnings(case: Case) -> Iterator[Reason]:
-    past = case.facts.history.earlier
+    past = case.history.earlier
     if not case.state.requirements.mild and (kind := next((each for each in DONE if each in past), None)):
         earlier = past[kind]
         names = {"card": earlier.card} | ({"by": earlier.by} if earlier.by else {})
@@ -49,8 +48,8 @@ def _in_the_card(case: Case) -> Iterator[Reason]:
 
 
 def _in_its_past(case: Case) -> Iterator[Reason]:
-    history = case.facts.history
-    yield from restore.warning(case)
+    history = case.history
+    yield from after_restore(case)
     if earlier := history.earlier.get(HistoryKind.REJECTED):
         text = _("%(by)s rejected or stopped the same action within the last day: %(reason)s")
         found = reason("previously_rejected", text, by=earlier.by, reason=clipped(earlier.reason, 1000))
@@ -69,7 +68,7 @@ def _in_its_past(case: Case) -> Iterator[Reason]:
 
 def _spot_check(case: Case) -> Iterator[Reason]:
     """Only of a card that nothing else puts before people. A drawn action stays drawn, so resubmitting is no escape."""
-    samples, history = case.assessment.samples, case.facts.history
+    samples, history = case.assessment.samples, case.history
     if samples and not case.state.requirements.approvals:
         rule, was_drawn = max(samples, key=lambda name: samples[name]), HistoryKind.DRAWN in history.earlier
         if was_drawn or history.draw < samples[rule]:
@@ -78,7 +77,7 @@ def _spot_check(case: Case) -> Iterator[Reason]:
 
 
 def _in_its_runs(case: Case) -> Iterator[Reason]:
-    history, requirements = case.facts.history, case.assessment.unheld
+    history, requirements = case.history, case.assessment.unheld
     if requirements.writing and 0 < requirements.terms.failure_threshold <= history.failures:
         text = _("The last %(count)s runs of the same action failed.")
         yield reason("repeated_failures", text, count=requirements.terms.failure_threshold)
@@ -87,3 +86,28 @@ def _in_its_runs(case: Case) -> Iterator[Reason]:
             text = _("Rule %(rule)s admits %(count)s per %(per)s without a person, and those are used up.")
             found = reason("limit_reached", text, rule=rule, count=limit.count, per=format_duration(limit.per))
             yield about(found, rule=rule)
+
+
+OPEN_IN_BACKUP = "open_in_backup"
+
+
+def after_restore(case: Case) -> Iterator[Reason]:
+    """A hold. It stays with the card through every revision, and for a day it follows the action to other cards."""
+    requirements, earlier = case.assessment.unheld, case.history.earlier.get(HistoryKind.RESTORED)
+    if case.state.lost_since and (requirements.writing or requirements.approvals):
+        text = _(
+            "The server was restored from a backup of %(since)s, in which this card was open. "
+            "It may have been decided, and its action may have run, since then."
+        )
+        if case.state.lost_in_failover:
+            text = _(
+                "The database failed over to a replica, which may lack what happened after %(since)s. "
+                "This card was open then. It may have been decided, and its action may have run."
+            )
+        yield reason(OPEN_IN_BACKUP, text, since=format_minute(case.state.lost_since))
+    elif earlier:
+        text = _("The server was restored from a backup. The same action was open on card %(card)s, and may have run.")
+        yield about(reason(OPEN_IN_BACKUP, text, card=earlier.card), card=earlier.card)
+    elif earlier := case.history.earlier.get(HistoryKind.FAILED_OVER):
+        text = _("The database failed over to a replica. The same action was open on card %(card)s, and may have run.")
+        yield about(reason(OPEN_IN_BACKUP, text, card=earlier.card), card=earlier.card)

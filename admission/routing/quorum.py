@@ -1,4 +1,7 @@
-"""Who is eligible, whose votes count, and whether they are enough."""
+"""Who is eligible, whose votes count, and whether they are enough.
+
+Someone who is away may still decide, but nobody waits for them.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

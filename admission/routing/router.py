@@ -10,8 +10,7 @@ from admission.policy.requirements import distinct_reasons
 from admission.routing import conflicts, evidence, holds, quorum, standing_approvals, unknown_effects
 from admission.state.card_state import CardState, EscalationTimer
 from admission.state.case import Case, paused
-
-ROUTED = "routed"
+from admission.state.events import Circumstances, EventType, RoutingRecord
 
 
 def route(case: Case, act: Act, *, quietly: bool = False) -> None:
@@ -19,7 +18,20 @@ def route(case: Case, act: Act, *, quietly: bool = False) -> None:
     _route(case, act, quietly)
     if case.state.status is Status.REQUIRES_APPROVAL and standing_approvals.try_to_cover(case):
         _route(case, Act.COVER, quietly=True)
-        case.record("covered", standing=case.state.standing, by=case.state.votes[0].by)
+        case.add_event(EventType.COVERED, standing=case.state.standing, by=case.state.votes[0].by)
+
+
+def record_last_routing(case: Case) -> None:
+    """Once the command is done, keeps with its last routing the facts that a backtest needs to repeat it."""
+    if routings := [each for each in case.events if each.type is EventType.ROUTED]:
+        circumstances = Circumstances(
+            history=case.history,
+            paused=case.pause is not None,
+            unsettled=case.state.unsettled,
+            environments=tuple(sorted(case.agent.environments)),
+        )
+        is_first = any(each.type in (EventType.SUBMITTED, EventType.REVISED) for each in case.events)
+        routings[-1].record = RoutingRecord(case.state.revision, routings[-1].data["status"], is_first, circumstances)
 
 
 def _route(case: Case, act: Act, quietly: bool) -> None:
@@ -49,7 +61,9 @@ def _route(case: Case, act: Act, quietly: bool) -> None:
     found = [*outside, *lacking, *in_the_way, *_own_reasons(case, status), *state.requirements.remarks]
     case.move(act, status, *found, *holds.warnings(case))
     if not quietly and (actor is Actor.AGENT or act is Act.EDIT or _outline(state) != before):
-        case.record(ROUTED, status=status, reasons=list(dict.fromkeys(each.code for each in state.reasons)))
+        case.add_event(
+            EventType.ROUTED, status=status, reasons=list(dict.fromkeys(each.code for each in state.reasons))
+        )
 
 
 def _status(case: Case, *, outside: bool, lacking: bool, in_the_way: bool) -> Status:
@@ -75,8 +89,8 @@ def _settle_demands(case: Case) -> None:
     case.state.requirements = case.assessment.unheld.beside(earlier)
     unknown_effects.record_declared(case)
     found = holds.holds(case)
-    if any(each.code == "spot_check" for each in found) and HistoryKind.DRAWN not in case.facts.history.earlier:
-        case.mark(HistoryKind.DRAWN)
+    if any(each.code == "spot_check" for each in found) and HistoryKind.DRAWN not in case.history.earlier:
+        case.remember(HistoryKind.DRAWN)
     requirements = case.assessment.held.beside(earlier) if found else case.state.requirements
     if found:
         kept = [

@@ -17,11 +17,13 @@ from admission.base.reasons import gettext_noop as _
 from admission.base.times import format_duration, format_moment
 from admission.card import hashes
 from admission.card.document import Effect, comparable
-from admission.card.facts import Agent, Facts, HistoryKind, StandingTerms
+from admission.card.facts import Agent, HistoryKind, StandingTerms
 from admission.routing import holds, quorum
 from admission.state.card_state import RunResult
 from admission.state.case import Case
 from admission.state.decision_input import Decision
+from admission.state.events import EventType
+from admission.state.lookup import Facts
 
 _NEVER = (Effect.IRREVERSIBLE_WRITE, Effect.SENSITIVE_WRITE, Effect.EXTERNAL)
 
@@ -84,7 +86,7 @@ def give(case: Case, person: str, decision: Decision, standing_id: str) -> None:
     if asked["for"] > most:
         raise invalid("standing", "for", detail=phrase("The rules allow %(most)s at most.", most=format_duration(most)))
     approvals = case.state.requirements.approvals
-    case.given = StandingTerms(
+    case.standing_given = StandingTerms(
         id=standing_id,
         by=person,
         groups=tuple(sorted({each.reviewers for each in approvals})),
@@ -96,9 +98,9 @@ def give(case: Case, person: str, decision: Decision, standing_id: str) -> None:
         uses=asked["uses"],
         valid_for=decision.valid_for,
     )
-    case.facts = replace(case.facts, standing=(*case.facts.standing, case.given))
+    case.facts = replace(case.facts, standing=(*case.facts.standing, case.standing_given))
     case.state.void_votes()
-    _cast(case, case.given)
+    _cast(case, case.standing_given)
 
 
 def try_to_cover(case: Case) -> bool:
@@ -133,9 +135,9 @@ def citation(case: Case) -> Iterator[Reason]:
 def ended_by_card(case: Case) -> dict[str, Ending]:
     """The actions whose standing approvals end with what has just happened to this card, whichever agent holds them."""
     endings = {HistoryKind.HELD: Ending.HELD, HistoryKind.REJECTED: Ending.REJECTED}
-    found = {action: endings[kind] for kind, action in case.marks if kind in endings}
+    found = {action: endings[kind] for kind, action in case.unsaved_history if kind in endings}
     # An action that only reads leaves no mark.
-    if any(each.type == "reported" and each.data["result"] is RunResult.UNKNOWN for each in case.events):
+    if any(each.type is EventType.REPORTED and each.data["result"] is RunResult.UNKNOWN for each in case.events):
         found.setdefault(case.action_hash, Ending.HELD)
     return found
 

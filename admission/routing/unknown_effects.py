@@ -2,8 +2,9 @@
 
 from admission.card.document import PriorEffect
 from admission.card.facts import HistoryKind
-from admission.state.card_state import UnknownEffect
+from admission.state.card_state import Finding, Outcome, RunResult, UnknownEffect
 from admission.state.case import Case
+from admission.state.events import EventType, OutcomeRecord
 
 
 def record_declared(case: Case) -> None:
@@ -13,7 +14,7 @@ def record_declared(case: Case) -> None:
     if declared and case.action_hash not in state.declared_unknown:
         state.declared_unknown.append(case.action_hash)
         state.known = None
-        case.mark(HistoryKind.HELD)
+        case.remember(HistoryKind.HELD)
         begin(case)
     elif state.unknown_effect:
         begin(case)
@@ -26,11 +27,11 @@ def begin(case: Case, *, contested: bool = False) -> UnknownEffect | None:
             return None
         state.unknown_effect = UnknownEffect(since=case.now)
         # Also holds the copies of this action that the doubt does not block, such as one in another folder.
-        case.mark(HistoryKind.HELD)
+        case.remember(HistoryKind.HELD)
     unknown_effect = state.unknown_effect
     if contested and not unknown_effect.contested:
         unknown_effect.contested = True
-        case.record("contradicted")
+        case.add_event(EventType.CONTRADICTED)
     if (
         state.requirements.in_contract
         and state.requirements.writing
@@ -43,5 +44,22 @@ def begin(case: Case, *, contested: bool = False) -> UnknownEffect | None:
 def settle(case: Case) -> None:
     if unknown_effect := case.state.unknown_effect:
         for action in sorted({case.action_hash, *(each.action for each in unknown_effect.conflict_keys)}):
-            case.mark(HistoryKind.HELD, action)
+            case.remember(HistoryKind.HELD, action)
         case.state.unknown_effect = None
+
+
+def record_silence(case: Case) -> None:
+    """The agent has not reported in time."""
+    case.state.outcome = Outcome(result=RunResult.UNKNOWN, at=case.now, reported=False)
+    case.add_event(EventType.OUTCOME_UNKNOWN, record=OutcomeRecord(RunResult.UNKNOWN, None))
+    after_unknown_outcome(case, until_reported=True)
+
+
+def after_unknown_outcome(case: Case, *, until_reported: bool) -> None:
+    state = case.state
+    # What was seen to happen stays so. What had not happened when someone looked may have happened since.
+    if state.known is Finding.HAPPENED or not state.requirements.writing:
+        return
+    state.known = None
+    if unknown_effect := begin(case):
+        unknown_effect.until_reported = until_reported

@@ -1,6 +1,7 @@
 """The state of a card.
 
-It is stored as JSON, so a new field needs a default and an old one keeps its meaning. An alias is a field's stored name.
+It is stored as JSON, so a new field needs a default and an old one keeps its meaning.
+An alias is the name under which a field is stored.
 """
 
 from datetime import datetime, timedelta

@@ -1,7 +1,9 @@
-"""One card at one moment: what every step reads, and where it leaves its results."""
+"""The working copy of one card while a command runs: what each rule reads, and where it leaves its results."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
 from typing import Any
 
 from admission.base import patterns
@@ -10,44 +12,55 @@ from admission.base.reasons import Reason, about, reason
 from admission.base.reasons import gettext_noop as _
 from admission.card import hashes, lifecycle
 from admission.card.document import Card
-from admission.card.facts import Agent, Facts, HistoryKind, Pause, StandingTerms
+from admission.card.facts import Agent, History, HistoryKind, Pause, StandingTerms
+from admission.card.kinds import KINDS, CardKind
 from admission.card.lifecycle import Act, Actor, Status
 from admission.policy.assessment import Assessment, assess
 from admission.policy.matrix import Matrix
 from admission.policy.requirements import Requirements
 from admission.state.card_state import CardState, ConflictKey
-
-
-@dataclass(frozen=True)
-class Event:
-    """An entry for the timeline. Its data holds nothing that an agent wrote, so that such text can be erased."""
-
-    type: str
-    actor: Actor
-    person: str | None
-    data: dict[str, Any]
+from admission.state.events import Event, EventType, Record
+from admission.state.lookup import Facts, HistoryEntry, Lookup
 
 
 @dataclass
 class Case:
-    """Steps change `state` and add to `events` and `marks`. All of that is to be stored, even after a refusal."""
-
-    card: Card
+    id: str
+    read_card: Callable[[], Card]
     state: CardState
     agent: Agent
     matrix: Matrix
-    now: datetime
-    facts: Facts = field(default_factory=Facts)
-    events: list[Event] = field(default_factory=list)
-    marks: list[tuple[HistoryKind, str]] = field(default_factory=list)
-    """What to remember, and of which action."""
-    assessed: Assessment | None = None
-    given: StandingTerms | None = None
-    """A standing approval that was just given."""
-    signed_in_at: datetime | None = None
-    """When the person who decides last proved who they are."""
+    lookup: Lookup
+    facts: Facts
+    """The lookup's latest answer."""
     hash_key: bytes = field(default=b"", repr=False)
-    """Whoever stores the case sets it."""
+    person: str | None = None
+    """Who acts or looks at the card, if a person does."""
+    assessed: Assessment | None = None
+    history: History = field(default_factory=History)
+    """What `facts` mean for this card."""
+    waits_on: int | None = None
+    """The id of the block behind the first of `history.blockers`."""
+
+    events: list[Event] = field(default_factory=list)
+    unsaved_history: list[tuple[HistoryKind, str]] = field(default_factory=list)
+    """What to remember, and of which action. `history.save` turns these into `new_history`."""
+    new_history: list[HistoryEntry] = field(default_factory=list)
+    standing_given: StandingTerms | None = None
+    standing_ended: dict[str, str] = field(default_factory=dict)
+    """The actions whose standing approvals end, each with its `Ending`."""
+
+    @cached_property
+    def card(self) -> Card:
+        return self.read_card()
+
+    @property
+    def kind(self) -> CardKind:
+        return KINDS[self.card.kind]
+
+    @property
+    def now(self) -> datetime:
+        return self.facts.now
 
     @property
     def action_hash(self) -> str:
@@ -56,12 +69,12 @@ class Case:
 
     @property
     def action_hashes(self) -> tuple[str, str]:
-        """Each hash under which another card's claim or mark is about this action."""
+        """Each hash under which another card's block or history entry is about this action."""
         return self.action_hash, hashes.any_arguments(self.card)
 
     @property
     def assessment(self) -> Assessment:
-        """Under the present matrix, beside what earlier ones demanded."""
+        """What the present matrix requires, joined with what earlier ones required of this revision."""
         if self.assessed is None:
             self.assessed = assess(self.card, self.agent, self.matrix, self.state.requirements)
         return self.assessed
@@ -95,14 +108,21 @@ class Case:
         self.move(act, status, why)
         self.state.drop_grant()
 
-    def record(self, type_: str, actor: Actor = Actor.SYSTEM, person: str | None = None, **data: Any) -> None:
-        self.events.append(Event(type_, actor, person, data))
+    def add_event(
+        self,
+        event_type: EventType,
+        actor: Actor = Actor.SYSTEM,
+        person: str | None = None,
+        record: Record | None = None,
+        **data: Any,
+    ) -> None:
+        self.events.append(Event(event_type, actor, person, data, record))
 
-    def mark(self, kind: HistoryKind, action: str | None = None) -> None:
-        if (mark := (kind, action or self.action_hash)) not in self.marks:
-            self.marks.append(mark)
+    def remember(self, kind: HistoryKind, action: str | None = None) -> None:
+        if (entry := (kind, action or self.action_hash)) not in self.unsaved_history:
+            self.unsaved_history.append(entry)
 
-    def out_of_turn(self) -> Conflict:
+    def wrong_status(self) -> Conflict:
         """The refusal for an act that the card's status does not allow. It names what happened instead."""
         state = self.state
         if state.status is Status.APPROVED:
@@ -114,10 +134,6 @@ class Case:
         why = " ".join(each.message for each in state.reasons[:3])
         found = reason(code, _("This card is %(status)s. %(why)s"), status=state.status, why=why)
         return Conflict(about(found, because=state.reasons[:3]))
-
-
-def erased() -> Conflict:
-    return Conflict(reason("card_closed", _("This card was erased, and never opens again. Submit a new one.")))
 
 
 def paused(pause: Pause) -> Reason:

@@ -9,21 +9,8 @@ from admission.base import limits
 from admission.base.errors import FieldError, Invalid
 from admission.base.reasons import phrase
 from admission.base.schema import Choice, Document, Duration, Label, Name, Texts
+from admission.card.lifecycle import Verdict
 from admission.state.card_state import TakeoverResult
-
-
-class Verdict(Choice):
-    APPROVE = "approve"
-    REJECT = "reject"
-    REQUEST_EVIDENCE = "request_evidence"
-    TAKE_OVER = "take_over"
-    FINISH_TAKEOVER = "finish_takeover"
-    STOP = "stop"
-    ACCEPT = "accept"
-    CHOOSE = "choose"
-    REJECT_RESULT = "reject_result"
-    FEEDBACK = "feedback"
-    NOTE = "note"
 
 
 class Rejects(Choice):

@@ -3,8 +3,8 @@
 from enum import StrEnum
 
 from admission.base.times import format_moment
-from admission.card.document import Kind
 from admission.card.facts import BlockKind
+from admission.card.kinds import KINDS, Kind
 from admission.card.lifecycle import GRANTED, Status
 from admission.state.card_state import Acceptance, CardState, Finding
 
@@ -62,7 +62,7 @@ _OPENINGS = {
 
 
 def _advice(state: CardState, kind: str) -> str:
-    step, hold_off = next_step(state), "Do not run the action" if kind == Kind.APPROVAL else "Do not act on this"
+    step, hold_off = next_step(state), KINDS[Kind(kind)].warning
     if state.status is Status.ANSWERED:
         return "An answer permits no action. Ask for each one on a card of its own."
     if step is Next.WAIT:

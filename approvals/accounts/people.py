@@ -11,6 +11,7 @@ from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from admission.accounts import roles
 from admission.admin import second_admin
 from admission.admin.changes import ChangeGroups, Invite, ResetPassword, SetActive, SetRole
 from admission.base import jsontext
@@ -77,8 +78,7 @@ def invite(author: Author, change: Invite) -> None:
 def reset_password(author: Author, change: ResetPassword) -> None:
     """The old password stops working now, since a leak is a common cause for a reset."""
     user = person(change.username)
-    if user == author:
-        raise Conflict(reason("own_password", gettext_noop("For your own account, use Change password.")))
+    roles.check_password_reset(author.username if author else None, user.username)
     if not user.is_active:
         raise Conflict(reason("deactivated", gettext_noop("Reactivate this person first.")))
     user.set_unusable_password()

@@ -8,6 +8,7 @@ from allauth.mfa.models import Authenticator
 from allauth.mfa.recovery_codes.internal.auth import RecoveryCodes
 from allauth.mfa.totp.internal.auth import TOTP
 
+from admission.accounts import roles
 from admission.admin.changes import ResetFactors
 from admission.base.errors import Conflict
 from admission.base.reasons import gettext_noop as _
@@ -69,8 +70,7 @@ def replace_recovery_codes(person: User) -> list[str]:
 def reset(author: Author, change: ResetFactors) -> None:
     """Their sign-ins end, since one may be on the device that was lost."""
     person = people.person(change.username)
-    if person == author:
-        raise Conflict(reason("own_factors", _("For your own account, use Sign-in and security.")))
+    roles.check_factor_reset(author.username if author else None, person.username)
     if not factors(person).exists():
         raise Conflict(reason("no_factor", _("This person has no second factor.")))
     factors(person).delete()

@@ -56,7 +56,7 @@ def _refused(refusal: Refusal, context: dict[str, Any]) -> Response:
     if isinstance(refusal, Invalid):
         response.data["errors"] = [{"pointer": each.pointer, "detail": each.detail} for each in refusal.errors]
     if isinstance(refusal, CardConflict):
-        response.data |= refusal.more | {"state": states.of(refusal.card, context["request"])}
+        response.data |= refusal.details | {"state": states.of(refusal.card, context["request"])}
     if isinstance(refusal, OverLimit):
         response["Retry-After"] = str(refusal.retry_after)
     return response

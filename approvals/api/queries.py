@@ -8,7 +8,7 @@ from pydantic import Field, field_validator
 
 from admission.base import jsontext, limits
 from admission.base.errors import invalid
-from admission.base.schema import Document, Name
+from admission.base.schema import Document, Label, Name
 from admission.card.lifecycle import Status
 
 Seq = Annotated[int, Field(ge=0, lt=2**31)]
@@ -22,6 +22,18 @@ class Query(Document):
         if repeated := [name for name, values in given.items() if len(values) > 1]:
             raise invalid(repeated[0], detail="This parameter is given twice.")
         return cls.parse({name: values[0] for name, values in given.items()})
+
+
+class Submitting(Query):
+    admit: Label | None = None
+    """The name of an attempt. If the card needs nobody, it is admitted at once, as its own preflight."""
+
+    @field_validator("admit", mode="before")
+    @classmethod
+    def _is_named(cls, attempt: Any) -> Any:
+        if not attempt.strip():
+            raise ValueError("Name the attempt, as in ?admit=try-1.")
+        return attempt
 
 
 class Reading(Query):

@@ -129,6 +129,16 @@ class State(TypedDict):
     answer: dict[str, Any] | None
 
 
+class Submitted(State):
+    """The further fields come only with `admit`. Run the action only if `allowed` is true."""
+
+    allowed: NotRequired[bool]
+    replayed: NotRequired[bool]
+    receipt: NotRequired[str]
+    code: NotRequired[str]
+    detail: NotRequired[str]
+
+
 class Admitted(State):
     """Run the action now, once. `receipt` is a compact JWS, and its keys are at `/.well-known/jwks.json`."""
 

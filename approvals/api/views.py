@@ -15,10 +15,9 @@ from admission.base import jsontext
 from admission.base.errors import invalid
 from admission.base.schema import Document
 from admission.card.document import Card as CardBody
-from admission.commands.decide import Decision
-from admission.commands.preflight import Preflight
-from admission.commands.report import Observation, Report
 from admission.state import guidance
+from admission.state.decision_input import Decision
+from admission.state.requests import Observation, Preflight, Report
 from approvals.api import callers, problems, queries, rates, shapes, states
 from approvals.api.openapi import operation
 from approvals.cards import queries as found_cards
@@ -38,11 +37,13 @@ BYTES_PER_PAGE = 2 * 2**20
 
 class Call(APIView):
     authentication_classes = (callers.AgentToken, callers.SignIn)
+    takes_query_in_post = False
 
     def check_throttles(self, request: Request) -> None:
         # Any other method gets 405, which says more than a fault in its query would.
         if request.method == "POST" and hasattr(self, "post"):
-            queries.Query.read(request.query_params)
+            if not self.takes_query_in_post:
+                queries.Query.read(request.query_params)
             if isinstance(self.caller, Agent):
                 rates.count_write(self.caller)
 
@@ -76,6 +77,20 @@ class Call(APIView):
     def state(self, card: Card, status: int = 200) -> Response:
         return Response(states.of(card, self.request), status)
 
+    def answer(self, answer: services.Answer) -> Response:
+        fields: dict[str, object] = {}
+        if preflight := answer.preflight:
+            fields["allowed"] = preflight.allowed
+            if preflight.allowed:
+                fields |= {"replayed": preflight.replayed, "receipt": answer.receipt}
+            elif preflight.why_not:
+                fields |= {"code": preflight.why_not.code, "detail": preflight.why_not.message}
+        return Response({**fields, **states.of(answer.card, self.request)}, 201 if answer.is_new else 200)
+
+    @property
+    def issuer(self) -> str:
+        return states.absolute("/", self.request).removesuffix("/")
+
     def page(self, rows: Sequence[Row], has_more: bool, tell: Callable[[Row], Any], cursor: str) -> Response:
         """It holds at least one row, however large. `cursor` names the field that the next page starts after."""
         results: list[RawJSON] = []
@@ -96,12 +111,20 @@ class Call(APIView):
 
 class Cards(Call):
     permission_classes = (callers.Agents,)
+    takes_query_in_post = True
 
-    @operation("submit", "Submit a card", body=CardBody, answers={201: shapes.State, 200: shapes.State})
+    @operation(
+        "submit",
+        "Submit a card",
+        query=queries.Submitting,
+        body=CardBody,
+        answers={201: shapes.Submitted, 200: shapes.Submitted},
+    )
     def post(self, request: Request) -> Response:
         """The same `key` with the same body answers 200, with the card as it now stands."""
-        card, is_new = services.submit(cast(Agent, self.caller), self.body(CardBody))
-        return self.state(card, 201 if is_new else 200)
+        attempt = queries.Submitting.read(request.query_params).admit
+        body, issuer = self.body(CardBody), self.issuer if attempt else ""
+        return self.answer(services.submit(cast(Agent, self.caller), body, attempt, issuer))
 
     @operation("list", "List this agent's cards, newest first", query=queries.Listing, answers={200: shapes.CardPage})
     def get(self, request: Request) -> Response:
@@ -186,9 +209,7 @@ class Preflights(Call):
     @operation("preflight", "Spend the approval, just before running", body=Preflight, answers={200: shapes.Admitted})
     def post(self, request: Request, id: str) -> Response:
         """Run the action only if this answers `allowed: true`."""
-        issuer = states.absolute("/", request).removesuffix("/")
-        card, replayed, receipt = services.admit(self.own(id), self.body(Preflight), issuer)
-        return Response({"allowed": True, "replayed": replayed, "receipt": receipt, **states.of(card, request)})
+        return self.answer(services.admit(self.own(id), self.body(Preflight), self.issuer))
 
     def handle_exception(self, exc: Exception) -> Response:
         response = super().handle_exception(exc)

@@ -1,4 +1,4 @@
-"""Finds the claims of other cards that may block a card. The cost does not grow with those that cannot."""
+"""Stores a card's blocks, and finds those that may block another. The cost does not grow with those that cannot."""
 
 from datetime import datetime
 from typing import NamedTuple
@@ -7,15 +7,17 @@ from uuid import UUID
 from django.db.models import QuerySet
 
 from admission.card.facts import BlockKind
-from admission.routing import conflicts, target_index
-from admission.state.case import Case
+from admission.routing import target_index
+from admission.state.lookup import ActionNeeds, Block
 from approvals.db import rows
 from approvals.db.prepared import prepared
 from approvals.models import ActionBlock, Card
 from approvals.models.lookups import ALWAYS, BlockedTarget
 
+_KEYS_IN_A_STATEMENT = 10_000
 
-class Wanted(NamedTuple):
+
+class Search(NamedTuple):
     """The arguments of `each_way`."""
 
     card_id: UUID
@@ -25,18 +27,17 @@ class Wanted(NamedTuple):
     now: datetime
 
 
-def wanted_for(case: Case, card_id: UUID) -> Wanted:
-    requirements, environment = case.assessment.held, case.card.environment or ""
-    keys = list(target_index.to_look_up(environment, requirements.targets)) if requirements.writing else []
+def search_for(action: ActionNeeds, card_id: UUID, now: datetime) -> Search:
+    keys = list(target_index.to_look_up(action.environment, action.targets)) if action.blocks else []
     # Each number of keys needs a statement of its own, so the last is repeated up to a power of two.
     padding = keys[-1:] * (2 ** (len(keys) - 1).bit_length() - len(keys))
-    return Wanted(card_id, case.action_hashes, environment, (*keys, *padding), case.now)
+    return Search(card_id, action.hashes, action.environment, (*keys, *padding), now)
 
 
 def each_way(
     card_id: UUID, actions: tuple[str, ...], environment: str, target_keys: tuple[int, ...], now: datetime
 ) -> list[QuerySet[ActionBlock]]:
-    """Apart, since PostgreSQL would read every claim if they were joined by OR."""
+    """Apart, since PostgreSQL would read every block if they were joined by OR."""
     others = ActionBlock.objects.exclude(card_id=card_id)
     ways = [others.filter(action__in=actions)]
     if target_keys:
@@ -57,31 +58,28 @@ def near(
     return first.union(*rest) if rest else first
 
 
-_KEYS_IN_A_STATEMENT = 10_000
-
-
-def replace(batch: rows.Batch, card: Card, before: list[conflicts.Block], claims: list[conflicts.Block]) -> None:
+def replace(batch: rows.Batch, card: Card, before: list[Block], blocks: list[Block]) -> None:
     if before:
         ActionBlock.objects.filter(card=card).delete()
     batch.insert(
         ActionBlock(
             card=card,
             kind=each.kind,
-            footprint=each.footprint.model_dump_json(),
+            footprint=each.conflict_key.model_dump_json(),
             lapses_at=each.lapses_at,
-            action=each.footprint.action,
-            environment=each.footprint.environment,
+            action=each.conflict_key.action,
+            environment=each.conflict_key.environment,
             covers_targets_from=each.lapses_at or ALWAYS,
         )
-        for each in claims
+        for each in blocks
     )
-    old_keys, keys = _target_keys(before), _target_keys(claims)
+    old_keys, keys = _target_keys(before), _target_keys(blocks)
     if keys != old_keys:
         BlockedTarget.objects.filter(card=card).delete()
         BlockedTarget.objects.bulk_create((BlockedTarget(card=card, key=key) for key in keys), _KEYS_IN_A_STATEMENT)
 
 
-def _target_keys(claims: list[conflicts.Block]) -> set[int]:
+def _target_keys(blocks: list[Block]) -> set[int]:
     """A flight blocks no target, so an ordinary run writes none of these."""
-    footprints = (each.footprint for each in claims if each.kind is not BlockKind.IN_FLIGHT)
-    return {key for each in footprints for key in target_index.to_store(each.environment, each.targets)}
+    conflict_keys = (each.conflict_key for each in blocks if each.kind is not BlockKind.IN_FLIGHT)
+    return {key for each in conflict_keys for key in target_index.to_store(each.environment, each.targets)}

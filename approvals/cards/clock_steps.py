@@ -9,14 +9,13 @@ from datetime import datetime, timedelta
 from django.db.models import F, Q
 from django.utils import timezone
 
+from admission import engine
+from admission.base.limits import REPLAY_WINDOW
 from admission.card.lifecycle import Status
-from admission.commands import restore
-from admission.commands.preflight import REPLAY_WINDOW
 from admission.routing.standing_approvals import Ending
-from approvals.cards import list_columns
-from approvals.cards.transitions import transition
-from approvals.core import changes, standing_approvals
-from approvals.core.standing_approvals import in_force
+from approvals.cards import list_columns, transitions
+from approvals.cards.lookup import DatabaseLookup
+from approvals.core import changes, policy, standing_approvals
 from approvals.db import locks, rows
 from approvals.models import Card, Installation, Receiver
 from approvals.notify import outbox
@@ -99,10 +98,9 @@ def _follow(back: timedelta, now: datetime) -> None:
     unreported = Q(result="") & (Q(due_at__isnull=False) | Q(admitted_at__gte=now - REPLAY_WINDOW))
     under_takeover = Q(needs_attention=True, status=Status.TAKEN_OVER)
     for card_id in list(Card.objects.filter(under_takeover | unreported, is_open=False).values_list("id", flat=True)):
-        with transition(card_id, as_stored=True) as step:
-            restore.follow(step.case.state, back)
+        transitions.apply(card_id, engine.ShiftClock(back))
     # Their terms are a record, so they cannot be shortened. This includes those that the step brought back to life.
-    for each in in_force(now):
+    for each in standing_approvals.in_force(now):
         standing_approvals.recall(standing_approvals.end(each, Ending.CLOCK_STEPPED, now))
     Receiver.objects.filter(ready_at__gt=now).update(ready_at=F("ready_at") - back)
     outbox.waiting().filter(due_at__gt=now).update(due_at=F("due_at") - back)
@@ -111,15 +109,18 @@ def _follow(back: timedelta, now: datetime) -> None:
 
 
 def _move_open_cards(back: timedelta) -> None:
-    """Without a transition for each: there may be thousands, and nothing else is written until all have moved."""
+    """In batches, and with no body read: there may be thousands, and nothing else is written until all have moved."""
+    in_force, command = policy.in_force(), engine.ShiftClock(back)
     open_cards = Card.objects.filter(is_open=True)
     ids = list(open_cards.values_list("id", flat=True))
     for start in range(0, len(ids), _CARDS_AT_ONCE):
         with rows.Batch() as batch:
-            for card in Card.objects.filter(id__in=ids[start : start + _CARDS_AT_ONCE]).only("state_text"):
-                restore.follow(card.state, back)
-                card.state_text = card.state.model_dump_json(exclude_defaults=True)
-                card.short_state_text = list_columns.short_state_text(card.state, card.state_text)
+            some = Card.objects.filter(id__in=ids[start : start + _CARDS_AT_ONCE]).select_related("agent__owner")
+            for card in some.only("state_text", "agent"):
+                lookup = DatabaseLookup(card.id, card.agent_id, in_force)
+                result = engine.apply(transitions.snapshot(card, in_force), command, in_force.matrix, lookup)
+                card.state_text = result.case.state.model_dump_json(exclude_defaults=True)
+                card.short_state_text = list_columns.short_state_text(result.case.state, card.state_text)
                 batch.update(card, ["state_text", "short_state_text"])
     # Evidence keeps its dates, so a card may come due early, which only has it looked at again.
     open_cards.update(expires_at=F("expires_at") - back, due_at=F("due_at") - back)

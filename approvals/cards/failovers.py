@@ -10,12 +10,12 @@ from django.db import DatabaseError, connection, transaction
 from django.db.models import Q
 from django.utils import timezone
 
+from admission import engine
+from admission.base.limits import REPLAY_WINDOW
 from admission.base.times import format_moment
 from admission.card.lifecycle import GRANTED
-from admission.commands import restore
-from admission.commands.preflight import REPLAY_WINDOW
 from admission.routing.standing_approvals import Ending
-from approvals.cards.transitions import transition
+from approvals.cards import transitions
 from approvals.core import changes, standing_approvals
 from approvals.core.standing_approvals import in_force
 from approvals.db import storage
@@ -68,12 +68,10 @@ def _send_back_to_people(known: int, present: int) -> None:
     ended = [standing_approvals.end(each, Ending.FAILED_OVER, now) for each in in_force(now)]
     replayable = Q(admitted_at__gte=min(since, now) - REPLAY_WINDOW, result="")
     approvals = 0
-    for card_id in list(Card.objects.filter(Q(needs_attention=True) | replayable).values_list("id", flat=True)):
-        with transition(card_id, as_stored=True) as step:
-            was_granted = step.case.state.status in GRANTED
-            restore.fail_over(step.case, since)
-            step.catch_up()
-        approvals += was_granted and step.case.state.status not in GRANTED
+    affected = Card.objects.filter(Q(needs_attention=True) | replayable)
+    for card_id, status in list(affected.values_list("id", "status")):
+        card = transitions.apply(card_id, engine.FailOver(since)).card
+        approvals += status in GRANTED and card.status not in GRANTED
     counts = {"approvals": approvals, "standing": len(ended)}
     changes.record("database_failed_over", None, since=format_moment(since), was=known, timeline=present, **counts)
     logger.error(

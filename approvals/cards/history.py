@@ -9,9 +9,8 @@ from typing import Any
 from django.db.models import Exists, OuterRef, Prefetch, Q, QuerySet, prefetch_related_objects
 
 from admission.card.facts import BlockKind
-from admission.card.lifecycle import Status
+from admission.card.lifecycle import Status, Verdict
 from admission.state.card_state import Finding, RunResult, TakeoverResult
-from admission.state.decision_input import Verdict
 from approvals.cards import queries
 from approvals.core import card_ids, days, identities
 from approvals.models import ActionBlock, Agent, Card, Decision, Observation, SearchText, User

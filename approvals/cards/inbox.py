@@ -8,8 +8,7 @@ from django.db.models import Case, Count, Exists, F, Max, OuterRef, Q, QuerySet,
 from django.utils import timezone
 
 from admission.card.facts import BlockKind
-from admission.card.lifecycle import Status
-from admission.state.decision_input import Verdict
+from admission.card.lifecycle import Status, Verdict
 from approvals.cards import queries
 from approvals.models import ActionBlock, Audience, Card, Decision, User
 

@@ -3,22 +3,21 @@
 from typing import Any
 
 from admission.card.facts import BlockKind
-from admission.commands import decide
-from admission.routing import conflicts
+from admission.engine import Result
 from admission.state.card_state import CardState
-from admission.state.case import Case
 from approvals.display.values import previews
 
 _LONGEST_LISTED_STATE = 16_000
 
 
-def columns(case: Case, state_text: str, claims_before: list[conflicts.Block]) -> dict[str, Any]:
+def columns(result: Result, state_text: str) -> dict[str, Any]:
+    case, before = result.case, result.before.blocks if result.before else []
     found: dict[str, Any] = {
         "gist_text": previews.gist(case.card, case.state, case.now).model_dump_json(exclude_defaults=True),
         "short_state_text": short_state_text(case.state, state_text),
-        "finished_voters": "".join(f"\n{name}\n" for name in decide.finished_voters(case)),
+        "finished_voters": "".join(f"\n{name}\n" for name in result.finished_voters),
     }
-    if any(each.kind is not BlockKind.IN_FLIGHT and each not in claims_before for each in conflicts.blocks_by(case)):
+    if any(each.kind is not BlockKind.IN_FLIGHT and each not in before for each in result.after.blocks):
         found["has_new_claim"] = True
     return found
 

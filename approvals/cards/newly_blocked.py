@@ -34,9 +34,11 @@ def make_blocked_cards_due(most: int = _HOLDERS_AT_ONCE) -> None:
 
 
 def _blocked_by(holders: list[UUID], now: datetime) -> list[UUID]:
-    claims = [each.held for each in ActionBlock.objects.filter(card__in=holders).exclude(kind=BlockKind.IN_FLIGHT)]
-    near = Q(action__in={each.footprint.action for each in claims})
-    near |= Q(environment__in={each.footprint.environment for each in claims if each.footprint.targets})
+    claims = [
+        each.stored.block for each in ActionBlock.objects.filter(card__in=holders).exclude(kind=BlockKind.IN_FLIGHT)
+    ]
+    near = Q(action__in={each.conflict_key.action for each in claims})
+    near |= Q(environment__in={each.conflict_key.environment for each in claims if each.conflict_key.targets})
     waiting = Card.objects.filter(near, is_open=True).exclude(status=Status.BLOCKED)
     rows = waiting.values_list("id", "environment", "action", "state_text")
     found = []

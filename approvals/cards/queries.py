@@ -8,7 +8,7 @@ from uuid import UUID
 from django.db.models import Exists, Func, IntegerField, OuterRef, Q, QuerySet
 from django.db.models.functions import Coalesce
 
-from admission.accounts.roles import Right
+from admission.routing import audience
 from approvals.db.prepared import prepared
 from approvals.models import ActionBlock, Agent, Audience, Card, User
 
@@ -38,10 +38,6 @@ def one_of_agent(agent: Agent, card_id: UUID) -> Card:
 def require_own(agent: Agent, card_id: UUID) -> None:
     if _agent_of(card_id) != [agent.id]:
         raise Card.DoesNotExist
-
-
-def with_key(agent: Agent, key: str) -> Card | None:
-    return next((one_of_agent(agent, card_id) for card_id in ids_with_key(agent.id, key)), None)
 
 
 @prepared
@@ -76,7 +72,7 @@ def _agent_of(card_id: UUID) -> QuerySet[Card, int]:
 
 def visible_to(user: User) -> QuerySet[Card]:
     """Admins and auditors see every card, and others those that are or were routed to their groups."""
-    return with_content() if Right.READ_ALL in user.rights else with_content().filter(Exists(_audiences(user)))
+    return with_content() if audience.sees_every_card(user.rights) else with_content().filter(Exists(_audiences(user)))
 
 
 def timer_due(now: datetime) -> Q:

@@ -9,7 +9,7 @@ from uuid import UUID
 
 from django.utils import timezone
 
-from admission.commands import receipts
+from admission.state import receipts
 from approvals.config import signing
 from approvals.core import changes, policy
 from approvals.models import Author, ReceiptKey

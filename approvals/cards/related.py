@@ -6,7 +6,7 @@ from uuid import UUID
 
 from django.db.models import QuerySet
 
-from admission.commands.decide import Verdict
+from admission.card.lifecycle import Verdict
 from approvals.cards import queries
 from approvals.models import ActionBlock, ActionHistory, Card, Decision, User
 

@@ -4,19 +4,20 @@ from collections.abc import Iterator
 
 from django.db.models import Model
 
-from admission.commands.erase import ERASED
+from admission.engine import Result
 from admission.policy.requirements import Requirements
 from admission.state.case import Case
+from admission.state.events import EventType
 from approvals.db import rows
 from approvals.models import Card, Decision, Observation, Outcome, Revision, SearchText
 from approvals.models.search import as_text, values_of
 
 
-def keep(batch: rows.Batch, card: Card, case: Case, before: Requirements | None, records: list[Model]) -> None:
-    """`before` is what the matrix said of the card until this transition."""
+def store(batch: rows.Batch, card: Card, result: Result, records: list[Model]) -> None:
+    case, before = result.case, result.before.requirements if result.before else None
     erasable, lasting = list(_written_by_agents_and_observers(case, records)), list(_written_in_decisions(records))
     requirements = case.state.requirements
-    if erased := next((each for each in case.events if each.type == ERASED), None):
+    if erased := next((each for each in case.events if each.type is EventType.ERASED), None):
         SearchText.objects.filter(card=card, erasable=True).delete()
         erasable = [*values_of(case.card.plain()), *requirements.rules]
         lasting.append(erased.data.get("reason", ""))

@@ -11,8 +11,8 @@ from admission.base.errors import Forbidden
 from admission.base.reasons import gettext_noop as _
 from admission.base.reasons import reason
 from admission.card import document
+from admission.card.lifecycle import Verdict
 from admission.routing import standing_approvals
-from admission.state.decision_input import Verdict
 from approvals.cards import queries
 from approvals.core import changes
 from approvals.core.standing_approvals import end, in_force, recall

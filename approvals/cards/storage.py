@@ -1,87 +1,96 @@
-"""Turns what `admission` left in a case into rows."""
+"""Writes a result of the engine into the database, inside the transition's transaction."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from datetime import timedelta
 from functools import partial
-from typing import Any, Self
+from typing import Any
 
 from django.db import transaction
 from django.db.models import Model
 
-from admission.analysis.backtest import Circumstances
 from admission.card.lifecycle import Actor
-from admission.commands import tick
-from admission.policy.requirements import Requirements
-from admission.routing import conflicts, quorum, router
-from admission.state.card_state import Acceptance, RunResult
+from admission.engine import Result
+from admission.state import events as typed
+from admission.state.card_state import Acceptance
 from admission.state.case import Case
 from approvals.cards import action_blocks, list_columns, search_texts
-from approvals.core import events, write_ahead_log
+from approvals.cards.erased_content import ErasedContent
+from approvals.core import events, standing_approvals, write_ahead_log
 from approvals.db import rows
+from approvals.insights import summaries
 from approvals.live import wakeups
-from approvals.models import Audience, Card, Event, Outcome, Routing
-from approvals.models.append_only import Record
-
-
-@dataclass(frozen=True)
-class Before:
-    """What is already stored, so that only differences are written."""
-
-    is_new: bool
-    was_open: bool
-    groups: set[str]
-    claims: list[conflicts.Block]
-    requirements: Requirements | None
-
-    @classmethod
-    def of(cls, card: Card, case: Case) -> Self:
-        if not card.state_text:
-            return cls(True, True, set(), [], None)
-        return cls(
-            False, card.is_open, quorum.eligible_groups(case.state), conflicts.blocks_by(case), case.state.requirements
-        )
+from approvals.models import (
+    ActionHistory,
+    Admission,
+    Audience,
+    Card,
+    Content,
+    Decision,
+    Event,
+    Observation,
+    Outcome,
+    Revision,
+    Routing,
+    RuleUse,
+    StandingApproval,
+    User,
+)
 
 
 def store(
-    batch: rows.Batch, card: Card, case: Case, before: Before, version: int, waits_on: int | None, records: list[Model]
-) -> bool:
-    """Returns whether a claim of this card ended, which may set others free."""
-    state, first_seq = case.state, card.seq + 1
-    columns: dict[str, Any] = _columns(case)
-    columns |= {"waits_on": waits_on if state.is_open else None, "seq": card.seq + len(case.events)}
-    columns |= list_columns.columns(case, columns["state_text"], before.claims)
-    if any(each.type == "decided" for each in case.events):
-        columns["has_decisions"] = True
-    if before.was_open or state.is_open:
+    card: Card, result: Result, version: int, person: User | None, shown_for: timedelta | None
+) -> list[StandingApproval]:
+    """`version` is that of the matrix in force. Returns the standing approvals that ended."""
+    case = result.case
+    if result.before is None:
+        card.created_at = case.now
+    ended = standing_approvals.store(card, case, version)
+    erasure = ErasedContent.of(card, case)
+    with rows.Batch() as batch:
+        records = list(_records(card, case, version, person))
+        first_seq = card.seq + 1
+        if _store_card(batch, card, result, version, keeps_date=bool(erasure and erasure.for_age)):
+            events.add_with(batch, _events(card, case, first_seq), records, card)
+            for record in records:
+                batch.insert([record])
+            search_texts.store(batch, card, result, records)
+            _store_audience(batch, card, result)
+            _store_blocks(batch, card, result)
+        batch.insert(_history(card, case))
+        summaries.update(batch, card, case, shown_for, is_new=result.before is None)
+    if erasure:
+        erasure.replace()
+    return ended
+
+
+def _store_card(batch: rows.Batch, card: Card, result: Result, version: int, *, keeps_date: bool) -> bool:
+    """Returns whether anything changed. An erasure for age `keeps_date`, or old cards would show as just ended."""
+    case, columns = result.case, _columns(card, result)
+    columns |= list_columns.columns(result, columns["state_text"])
+    if result.before is None or card.is_open or case.state.is_open:
         columns["matrix_id"] = version
     changed = [name for name, value in columns.items() if getattr(card, name) != value]
     if not changed:
         return False
     for name, value in columns.items():
         setattr(card, name, value)
-    card.state, card.body = state, case.card
-    is_news = bool(case.events) or "state_text" in changed
-    if is_news:
-        card.changed_at = case.now
-    if before.is_new:
+    card.state, card.body = case.state, case.card
+    if case.events or "state_text" in changed:
+        card.changed_at = card.changed_at if keeps_date else case.now
+        transaction.on_commit(partial(wakeups.announce, str(card.id)), robust=True)
+    if result.before is None:
         batch.insert([card])
     else:
         batch.update(card, [*changed, "changed_at", "content"])
-
-    records = [*_implied_records(card, case, first_seq), *records]
-    events.add_with(batch, _events(card, case, first_seq), records, card)
-    for record in records:
-        batch.insert([record])
-    search_texts.keep(batch, card, case, before.requirements, records)
-    _store_audience(batch, card, before, quorum.eligible_groups(state))
-    if is_news:
-        transaction.on_commit(partial(wakeups.announce, str(card.id)), robust=True)
-    return _store_claims(batch, card, case, before)
+    return True
 
 
-def _columns(case: Case) -> dict[str, Any]:
+def _columns(card: Card, result: Result) -> dict[str, Any]:
+    case = result.case
     state, body = case.state, case.card
     return {
         "state_text": state.model_dump_json(exclude_defaults=True),
+        "seq": card.seq + len(case.events),
         "status": state.status.value,
         "is_open": state.is_open,
         "needs_attention": state.is_open or state.unsettled or state.open_takeover is not None,
@@ -94,10 +103,12 @@ def _columns(case: Case) -> dict[str, Any]:
         "is_erased": state.erasure is not None,
         "holds_content": state.holds_content,
         "votes": len(state.votes),
+        "has_decisions": card.has_decisions or any(each.type is typed.EventType.DECIDED for each in case.events),
         "expires_at": state.valid_until or state.expires_at,
         "admitted_at": state.admission.at if state.admission else None,
         "result": state.outcome.result.value if state.outcome else "",
-        "due_at": tick.next_due(case),
+        "due_at": result.due_at,
+        "waits_on": case.waits_on if state.is_open else None,
     }
 
 
@@ -106,7 +117,7 @@ def _events(card: Card, case: Case, first_seq: int) -> list[Event]:
         Event(
             card=card,
             seq=seq,
-            type=each.type,
+            type=each.type.value,
             actor_kind=each.actor.value,
             actor=case.agent.name if each.actor is Actor.AGENT else each.person or "",
             data=each.data,
@@ -116,36 +127,79 @@ def _events(card: Card, case: Case, first_seq: int) -> list[Event]:
     ]
 
 
-def _implied_records(card: Card, case: Case, first_seq: int) -> list[Record]:
-    """The records that any transition can give rise to."""
-    seqs = {each.type: seq for seq, each in enumerate(case.events, first_seq)}
-    records: list[Record] = []
-    if seq := seqs.get("outcome_unknown"):
-        records.append(Outcome(admission_id=card.id, seq=seq, result=RunResult.UNKNOWN, reported=False, at=case.now))
-    if seq := seqs.get(router.ROUTED):
-        facts = Circumstances.of(case).model_dump(mode="json", exclude_defaults=True)
-        afresh = "submitted" in seqs or "revised" in seqs
-        status = case.events[seq - first_seq].data["status"]
-        place = {"card": card, "revision": case.state.revision, "content": card.content, "matrix_id": card.matrix_id}
-        records.append(Routing(**place, status=status, afresh=afresh, facts=facts, at=case.now))
-    return records
+def _records(card: Card, case: Case, version: int, person: User | None) -> Iterator[Model]:
+    """A row for each event's record. What agents wrote is stored at once, since the rows need its id."""
+    at = case.now
+    for seq, event in enumerate(case.events, card.seq + 1):
+        match record := event.record:
+            case typed.RevisionRecord(number, digest, document, is_refresh):
+                card.content = content = _content(document.plain())
+                yield Revision(
+                    card=card, number=number, digest=digest, is_refresh=is_refresh, by=person, content=content, at=at
+                )
+            case typed.DecisionRecord():
+                yield Decision(card=card, seq=seq, by=person, matrix_id=version, at=at, **vars(record))
+            case typed.AdmissionRecord():
+                yield Admission(
+                    card=card,
+                    seq=seq,
+                    attempt=record.attempt,
+                    revision=record.revision,
+                    digest=record.digest,
+                    approvers=record.approvers,
+                    automatic=record.automatic,
+                    standing_id=record.standing,
+                    matrix_id=version,
+                    at=at,
+                    report_by=record.report_by,
+                )
+                yield from (RuleUse(agent_id=card.agent_id, rule=rule, at=at) for rule in record.used_rules)
+            case typed.OutcomeRecord(result, report):
+                sent = _content(report.plain()) if report else None
+                yield Outcome(admission_id=card.id, seq=seq, result=result, reported=bool(sent), content=sent, at=at)
+            case typed.ObservationRecord(observation):
+                content = _content(observation.plain())
+                yield Observation(card=card, seq=seq, by=person, effect=observation.effect, content=content, at=at)
+    # Last, since it names the content of the card's latest revision.
+    for routing in (each.record for each in case.events if isinstance(each.record, typed.RoutingRecord)):
+        yield Routing(
+            card=card,
+            revision=routing.revision,
+            content=card.content,
+            matrix_id=version,
+            status=routing.status,
+            afresh=routing.is_first,
+            facts=routing.circumstances.model_dump(mode="json", exclude_defaults=True),
+            at=at,
+        )
 
 
-def _store_audience(batch: rows.Batch, card: Card, before: Before, groups: set[str]) -> None:
-    if gone := before.groups - groups:
+def _content(value: dict[str, Any]) -> Content:
+    content = Content.of(value)
+    rows.insert([content])
+    return content
+
+
+def _history(card: Card, case: Case) -> Iterator[ActionHistory]:
+    for each in case.new_history:
+        fields = {"action": each.action, "kind": each.kind, "by": each.by, "reason": each.reason}
+        yield ActionHistory(card=card, agent_id=card.agent_id, at=case.now, **fields)
+
+
+def _store_audience(batch: rows.Batch, card: Card, result: Result) -> None:
+    before, groups = result.before.groups if result.before else set(), result.after.groups
+    if gone := before - groups:
         Audience.objects.filter(card=card, group__in=gone).update(current=False)
     batch.insert(
-        (Audience(card=card, group=group) for group in sorted(groups - before.groups)),
+        (Audience(card=card, group=group) for group in sorted(groups - before)),
         on_conflict='ON CONFLICT ("card_id", "group") DO UPDATE SET "current" = TRUE',
     )
 
 
-def _store_claims(batch: rows.Batch, card: Card, case: Case, before: Before) -> bool:
-    held = conflicts.blocks_by(case)
-    if held == before.claims:
-        return False
-    action_blocks.replace(batch, card, before.claims, held)
-    if case.state.erasure:
-        # An erased card's targets go with its last claim.
-        write_ahead_log.note_erasure()
-    return bool(before.claims)
+def _store_blocks(batch: rows.Batch, card: Card, result: Result) -> None:
+    before = result.before.blocks if result.before else []
+    if result.after.blocks != before:
+        action_blocks.replace(batch, card, before, result.after.blocks)
+        if result.case.state.erasure:
+            # An erased card's targets go with its last block.
+            write_ahead_log.note_erasure()

@@ -10,8 +10,8 @@ from django.db import InterfaceError, OperationalError
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from approvals.cards import continuity, newly_blocked, queries
-from approvals.cards.transitions import Transition, transition
+from admission import engine
+from approvals.cards import continuity, newly_blocked, queries, transitions
 from approvals.core import pauses, transactions
 from approvals.models import Card, Installation
 
@@ -48,13 +48,12 @@ def catch_up(among: QuerySet[Card]) -> None:
     _catch_up(among.filter(queries.timer_due(timezone.now()) | queries.unblocked()), _BATCH, _SECONDS_IN_A_REQUEST)
 
 
-def release_after(step: Transition) -> None:
-    """Routes again what the step set free, without waiting for the sweep, which takes any that this misses."""
-    if step.ended_a_claim:
-        try:
-            _catch_up(Card.objects.filter(queries.unblocked()), _RELEASED_AT_ONCE, _SECONDS_IN_A_REQUEST)
-        except (OperationalError, InterfaceError) as error:
-            logger.warning("Blocked cards are left to the sweep: %s", error)
+def route_unblocked() -> None:
+    """Call it after a block has ended, so that the cards behind it need not wait for the sweep."""
+    try:
+        _catch_up(Card.objects.filter(queries.unblocked()), _RELEASED_AT_ONCE, _SECONDS_IN_A_REQUEST)
+    except (OperationalError, InterfaceError) as error:
+        logger.warning("Blocked cards are left to the sweep: %s", error)
 
 
 def _catch_up(due: QuerySet[Card], most: int, seconds: float = math.inf) -> int:
@@ -63,8 +62,9 @@ def _catch_up(due: QuerySet[Card], most: int, seconds: float = math.inf) -> int:
     card_ids = list(due.exclude(id__in=resting).values_list("id", flat=True)[:most])
     for card_id in card_ids:
         try:
-            with transactions.checked_by(None), transition(card_id):
-                _faulty_until.pop(card_id, None)
+            with transactions.checked_by(None):
+                transitions.apply(card_id, engine.Tick())
+            _faulty_until.pop(card_id, None)
         except (OperationalError, InterfaceError):
             raise
         except Exception:

@@ -1,6 +1,6 @@
 """A card's past, as its page tells it."""
 
-from admission.commands.erase import ERASED
+from admission.card.erased import ERASED
 from approvals.models import Card, Event
 
 MOST_EVENTS = 200

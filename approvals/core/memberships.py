@@ -1,4 +1,7 @@
+"""Who can decide for which group."""
+
 from collections import defaultdict
+from collections.abc import Set
 from datetime import datetime
 from typing import Any
 
@@ -15,7 +18,7 @@ Membership = tuple[str, str, datetime | None]
 """A group, a member, and until when they are away."""
 
 
-def members(groups: set[str], people: set[str]) -> Members:
+def members(groups: Set[str], people: Set[str]) -> Members:
     return by_group(look_up(groups, people))
 
 
@@ -26,7 +29,7 @@ def by_group(memberships: list[Membership]) -> Members:
     return {group: frozenset(usernames) for group, usernames in found.items()}
 
 
-def look_up(groups: set[str], people: set[str]) -> list[Membership]:
+def look_up(groups: Set[str], people: Set[str]) -> list[Membership]:
     """All members of these groups, and all groups of these people. An auditor is no member here."""
     rows = _deciding(tuple(groups), tuple(people))
     return [(name, person, until) for present, former, person, until in rows for name in (present, former) if name]

@@ -1,4 +1,4 @@
-"""Stores, spends and ends standing approvals, inside the transaction of whatever does so."""
+"""Finds, stores, spends and ends the standing approvals in force, inside the transaction of whatever does so."""
 
 from collections.abc import Collection
 from datetime import datetime
@@ -6,18 +6,20 @@ from datetime import datetime
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
-from admission.card.facts import Facts
 from admission.card.lifecycle import Status
 from admission.routing import standing_approvals
 from admission.routing.standing_approvals import Ending
 from admission.state.case import Case
+from admission.state.events import AdmissionRecord, ErasureRecord
+from admission.state.lookup import Facts
 from approvals.core import events, memberships, policy, transactions
 from approvals.db import locks
 from approvals.models import Card, Event, StandingApproval, User
 
 
-def keep(card: Card, case: Case, version: int) -> None:
-    if given := case.given:
+def store(card: Card, case: Case, version: int) -> list[StandingApproval]:
+    """Gives, spends and ends them as one command has decided. Returns those that ended."""
+    if given := case.standing_given:
         StandingApproval.objects.create(
             id=given.id,
             card=card,
@@ -28,31 +30,27 @@ def keep(card: Card, case: Case, version: int) -> None:
             until=given.until,
             uses=given.uses,
         )
-
-
-def spend(case: Case) -> list[StandingApproval]:
-    """The caller holds the action's lock. Returns the standing approval if this was its last use."""
-    row = StandingApproval.objects.filter(id=case.state.standing)
-    row.update(used=F("used") + 1)
-    return [end(each, Ending.USED_UP, case.now) for each in row.filter(used=F("uses"))]
-
-
-def end_for_card(case: Case) -> list[StandingApproval]:
     ended = []
-    for action, ending in sorted(standing_approvals.ended_by_card(case).items()):
-        if in_force(case.now).filter(action=action).exists():
-            # So that no preflight which missed this is still running when it returns.
-            locks.acquire(locks.Scope.ACTION, action)
-            ended += [end(each, ending, case.now) for each in in_force(case.now).filter(action=action)]
+    for record in (each.record for each in case.events):
+        if isinstance(record, AdmissionRecord) and record.standing:
+            # The preflight holds the action's lock.
+            spent = StandingApproval.objects.filter(id=record.standing)
+            spent.update(used=F("used") + 1)
+            ended += [end(each, Ending.USED_UP, case.now) for each in spent.filter(used=F("uses"))]
+        elif isinstance(record, ErasureRecord):
+            # Nobody could see any longer what they approve.
+            ended += _end_all(in_force(case.now).filter(card=card), Ending.ERASED, case.now)
+    for action, ending in case.standing_ended.items():
+        ended += _end_all(in_force(case.now).filter(action=action), Ending(ending), case.now)
     return ended
 
 
-def end_given_on(card: Card, now: datetime) -> list[StandingApproval]:
-    """Nobody could see any longer what they approve."""
-    given = in_force(now).filter(card=card)
-    for action in sorted(set(given.values_list("action", flat=True))):
+def _end_all(found: QuerySet[StandingApproval], ending: Ending, now: datetime) -> list[StandingApproval]:
+    actions = sorted(set(found.values_list("action", flat=True)))
+    for action in actions:
+        # So that no preflight which missed this is still running when it returns.
         locks.acquire(locks.Scope.ACTION, action)
-    return [end(each, Ending.ERASED, now) for each in given]
+    return [end(each, ending, now) for each in found] if actions else []
 
 
 def end_for_change() -> None:
@@ -60,7 +58,7 @@ def end_for_change() -> None:
     now = timezone.now()
     if found := list(in_force(now).select_related("agent__owner", "card")):
         present = policy.in_force()
-        known = Facts(present.pauses, memberships.members(set(), {each.facts.by for each in found}))
+        known = Facts(now, present.pauses, members=memberships.members(set(), {each.facts.by for each in found}))
         for each in found:
             same = each.matrix_id == present.version
             if ending := standing_approvals.ended_by_change(

@@ -14,7 +14,7 @@ from admission.analysis import simulate
 from admission.analysis.replay import Repeats, longest_standing
 from admission.base.times import format_duration
 from admission.card.document import Card as CardBody
-from admission.card.facts import Agent, Facts
+from admission.card.facts import Agent
 from admission.card.lifecycle import Status
 from admission.policy.matrix import APPROVAL_KEYS, DEFAULTS, Matrix, Route, Rule
 from admission.state.case import Case
@@ -115,7 +115,7 @@ def _repeats_covered(cards: list[_Past], matrix: Matrix, eased: Matrix) -> int:
 
 
 def _routed(card: _Past, matrix: Matrix) -> Case:
-    return simulate.routed(card.body, Agent(card.agent, frozenset(matrix.environments)), matrix, card.at, Facts())
+    return simulate.routed(card.body, Agent(card.agent, frozenset(matrix.environments)), matrix, card.at)
 
 
 def changed(matrix: Matrix, name: str, change: Change) -> Matrix:

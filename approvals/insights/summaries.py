@@ -4,11 +4,11 @@ import json
 from datetime import timedelta
 
 from admission.analysis import reading_time
-from admission.card.lifecycle import Status
-from admission.commands.decide import Verdict
+from admission.card.lifecycle import Status, Verdict
 from admission.routing import quorum
 from admission.state.card_state import Acceptance, Finding, RunResult
-from admission.state.case import Case, Event
+from admission.state.case import Case
+from admission.state.events import Event, EventType
 from approvals.db import rows
 from approvals.models import Card, Summary
 from approvals.models.summaries import Ending, Expiry, Way, reach_of
@@ -19,16 +19,16 @@ _OBJECTIONS = _INTERVENTIONS | {Verdict.REJECT_RESULT, Verdict.FEEDBACK}
 _COLUMNS = [field.name for field in Summary._meta.fields if not field.primary_key]
 
 
-def keep(batch: rows.Batch, card: Card, case: Case, shown_for: timedelta | None, *, is_new: bool) -> None:
+def update(batch: rows.Batch, card: Card, case: Case, shown_for: timedelta | None, *, is_new: bool) -> None:
     """`shown_for` is how long the person who decided had had the card on their page."""
     summary = Summary(card=card, submitted=int(card.created_at.timestamp())) if is_new else _stored(card)
     if summary is None:
         return
     before = {name: getattr(summary, name) for name in _COLUMNS}
-    covered = any(each.type == "covered" for each in case.events)
+    covered = any(each.type is EventType.COVERED for each in case.events)
     for event in case.events:
         _follow(summary, case, event, covered=covered)
-        if event.type == "decided" and event.data["decision"] == Verdict.APPROVE:
+        if event.type is EventType.DECIDED and event.data["decision"] == Verdict.APPROVE:
             _count_approval(summary, case, event, shown_for)
     _conclude(summary, case)
     if is_new:
@@ -44,16 +44,16 @@ def _stored(card: Card) -> Summary | None:
 
 def _follow(summary: Summary, case: Case, event: Event, *, covered: bool) -> None:
     status = event.data.get("status")
-    if event.type == "routed" and status in _WAYS:
+    if event.type is EventType.ROUTED and status in _WAYS:
         # A card is routed to people just before a standing approval covers it.
         way = Way.COVERED if covered and status == Status.REQUIRES_APPROVAL else _WAYS[status]
         summary.way = max(Way(summary.way), way, key=list(Way).index)
         summary.waiting = way is Way.ASKED
-    elif event.type == "decided" and status == Status.REQUIRES_APPROVAL:
+    elif event.type is EventType.DECIDED and status == Status.REQUIRES_APPROVAL:
         summary.way, summary.waiting = Way.ASKED, True
-    elif event.type in ("routed", "decided"):
+    elif event.type in (EventType.ROUTED, EventType.DECIDED):
         summary.waiting = False
-    elif event.type == "expired" and not summary.expiry:
+    elif event.type is EventType.EXPIRED and not summary.expiry:
         unused = event.data["reason"] in ("approval_expired", "restored")
         summary.expiry = Expiry.UNUSED if unused else Expiry.UNANSWERED if summary.waiting else Expiry.STUCK
     if summary.way == Way.ASKED:
@@ -65,7 +65,7 @@ def _follow(summary: Summary, case: Case, event: Event, *, covered: bool) -> Non
 
 
 def _answers(event: Event) -> bool:
-    if event.type != "decided" or event.data["status"] == Status.REQUIRES_APPROVAL:
+    if event.type is not EventType.DECIDED or event.data["status"] == Status.REQUIRES_APPROVAL:
         return False
     verdict = event.data["decision"]
     if event.data["status"] == Status.ANSWERED:
@@ -75,9 +75,9 @@ def _answers(event: Event) -> bool:
 
 def _is_trouble(event: Event) -> bool:
     return (
-        event.type in ("edited", "outcome_unknown", "contradicted")
-        or (event.type == "decided" and event.data["decision"] in _OBJECTIONS)
-        or (event.type == "reported" and event.data["result"] in (RunResult.FAILED, RunResult.UNKNOWN))
+        event.type in (EventType.EDITED, EventType.OUTCOME_UNKNOWN, EventType.CONTRADICTED)
+        or (event.type is EventType.DECIDED and event.data["decision"] in _OBJECTIONS)
+        or (event.type is EventType.REPORTED and event.data["result"] in (RunResult.FAILED, RunResult.UNKNOWN))
     )
 
 

@@ -12,13 +12,13 @@ from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, When
 from django.db.models.functions import Length
 from django.db.models.lookups import LessThan
 
-from admission.analysis.backtest import Circumstances, Example, Outcome
+from admission.analysis.backtest import Example, Outcome
 from admission.analysis.replay import Past
 from admission.base import jsontext
 from admission.card.document import Card as CardBody
-from admission.card.lifecycle import Status
-from admission.commands.decide import Verdict
+from admission.card.lifecycle import Status, Verdict
 from admission.state.card_state import CardState
+from admission.state.events import Circumstances
 from approvals.models import Card, Content, Decision, MatrixVersion, Routing
 from approvals.models.summaries import Way
 

@@ -5,7 +5,7 @@ from collections import Counter
 from django.db.models import Count
 
 from admission.base import patterns
-from admission.card.document import Kind
+from admission.card.kinds import Kind
 from admission.policy.matrix import Matrix
 from approvals.cards import queries
 from approvals.models import Card

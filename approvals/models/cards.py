@@ -10,9 +10,8 @@ from django.db import models
 from django.db.models import Q
 
 from admission.base import jsontext, limits
-from admission.card import document
+from admission.card import document, erased
 from admission.card.lifecycle import OPEN, Status
-from admission.commands import erase
 from admission.state.card_state import CardState
 from approvals.gists import Gist
 from approvals.models.accounts import Agent, User
@@ -137,7 +136,7 @@ class Card(models.Model):
 
     @cached_property
     def state(self) -> CardState:
-        """On a card from `selectors.cards.listed`, it may lack its targets and other long parts."""
+        """On a card from `queries.for_list`, it may lack its targets and other long parts."""
         return CardState.model_validate_json(getattr(self, "listed_state_text", None) or self.state_text)
 
     @cached_property
@@ -148,7 +147,7 @@ class Card(models.Model):
     def body(self) -> document.Card:
         """The current revision."""
         body = document.Card.parse(self.content.value)
-        return erase.with_action_hash(body, self.action) if self.content.erased_by_id else body
+        return erased.with_action_hash(body, self.action) if self.content.erased_by_id else body
 
 
 class Revision(Record):

@@ -6,8 +6,8 @@ from django.db import models
 
 from admission.base import limits
 from admission.card.facts import BlockKind
-from admission.routing import conflicts
 from admission.state.card_state import ConflictKey
+from admission.state.lookup import Block, StoredBlock
 from approvals.models.accounts import NAME_LENGTH, Agent
 from approvals.models.cards import Card
 
@@ -35,8 +35,9 @@ class ActionBlock(models.Model):
         ]
 
     @property
-    def held(self) -> conflicts.Block:
-        return conflicts.Block(BlockKind(self.kind), ConflictKey.model_validate_json(self.footprint), self.lapses_at)
+    def stored(self) -> StoredBlock:
+        block = Block(BlockKind(self.kind), ConflictKey.model_validate_json(self.footprint), self.lapses_at)
+        return StoredBlock(self.id, str(self.card_id), block)
 
 
 class BlockedTarget(models.Model):

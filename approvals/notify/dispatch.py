@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from django.db import IntegrityError, InterfaceError, OperationalError, transaction
 from django.db.models import F
 
-from admission.state.decision_input import Verdict
+from admission.card.lifecycle import Verdict
 from approvals.audit import linking
 from approvals.core import transactions
 from approvals.db import locks

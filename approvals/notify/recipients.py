@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from django.db.models import QuerySet
 
 from admission.accounts.roles import Right
-from admission.routing.audience import Recipient
+from admission.routing.audience import Recipient, sees_every_card
 from approvals.models import ChannelKind, Receiver, User
 
 
@@ -26,5 +26,5 @@ def listeners(receivers: Sequence[Receiver]) -> list[tuple[Receiver, Recipient]]
             found.append((receiver, Recipient(frozenset(receiver.group.names))))
         elif (person := receiver.person) and person.is_active and not (person.is_away or person.lapsed_at):
             deciding = frozenset(groups[person.pk] if Right.REVIEW in person.rights else ())
-            found.append((receiver, Recipient(deciding, person.username, Right.READ_ALL in person.rights)))
+            found.append((receiver, Recipient(deciding, person.username, sees_every_card(person.rights))))
     return found

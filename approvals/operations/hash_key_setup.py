@@ -146,8 +146,8 @@ def _state(text: str, successors: _Successors) -> str:
     # These say that a declaration was already taken, so one that is in doubt is better forgotten.
     state.declared_unknown = [found[0] for each in state.declared_unknown if len(found := successors(each)) == 1]
     if state.unknown_effect:
-        before = state.unknown_effect.footprints
-        state.unknown_effect.footprints = [
+        before = state.unknown_effect.conflict_keys
+        state.unknown_effect.conflict_keys = [
             new for each in before for new in _footprints(each.model_dump_json(), successors)
         ]
     return state.model_dump_json(exclude_defaults=True)

@@ -6,8 +6,7 @@ from datetime import datetime
 from django.db.models import Count, Min, Q
 
 from admission.card.facts import BlockKind
-from admission.card.lifecycle import OPEN
-from admission.state.decision_input import Verdict
+from admission.card.lifecycle import OPEN, Verdict
 from approvals.cards import queries
 from approvals.models import (
     ActionBlock,

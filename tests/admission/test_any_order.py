@@ -323,12 +323,13 @@ class AnyOrder:
 
     @contextmanager
     def _undone(self, ticket, entry):
-        standing, drawn, seen_drawn = self.world.standing, [*self.ledger.drawn], entry.seen_drawn
-        stored, marks, policies = vars(ticket) | {"events": [*ticket.events]}, [*self.world.marks], [*entry.policies]
+        drawn, seen_drawn, policies = [*self.ledger.drawn], entry.seen_drawn, [*entry.policies]
+        # Storing a result replaces these lists, and changes none in place.
+        card, world = vars(ticket).copy(), vars(self.world).copy()
         yield
-        vars(ticket).update(stored)
-        self.world.marks, entry.policies = marks, policies
-        self.world.standing, self.ledger.drawn, entry.seen_drawn = standing, drawn, seen_drawn
+        vars(ticket).update(card)
+        vars(self.world).update(world)
+        self.ledger.drawn, entry.seen_drawn, entry.policies = drawn, seen_drawn, policies
 
     def _card(self, card):
         return self.cards[card % len(self.cards)]

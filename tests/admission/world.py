@@ -1,27 +1,36 @@
-"""A server in memory. It drives cases as the services do, and everything that it keeps passes through JSON."""
+"""A server in memory: tables as lists, around the same `engine.apply` that the services call.
+
+Everything that it keeps of a card passes through JSON.
+"""
 
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import lru_cache
-from itertools import count, takewhile
+from itertools import count
 from random import Random
 
 import pytest
 
+from admission import engine
 from admission.analysis import validation
 from admission.base import jsontext
 from admission.base.errors import Invalid, Refusal
 from admission.base.times import parse_duration
 from admission.card.document import Card
-from admission.card.facts import HISTORY_PERIOD, OF_ANY_AGENT, Agent, EarlierCard, Facts, History, remembered
-from admission.card.lifecycle import Act, Status
-from admission.commands import decide, preflight, report, submit, tick
+from admission.card.facts import HISTORY_PERIOD, Agent
+from admission.card.lifecycle import Status
+from admission.permissions import Permissions
 from admission.policy.matrix import Matrix
-from admission.routing import conflicts, standing_approvals
+from admission.routing import standing_approvals
 from admission.state import guidance
-from admission.state.card_state import CardState, RunResult
-from admission.state.case import Case
+from admission.state.card_state import CardState
+from admission.state.decision_input import Decision
+from admission.state.events import AdmissionRecord, RevisionRecord
+from admission.state.lookup import COUNTED_RESULTS, Facts, StoredBlock
+from admission.state.requests import Observation, Preflight, Report
 
+HASH_KEY = b"A key for tests"
 START = datetime(2031, 3, 4, 9, 0, tzinfo=UTC)
 
 OPEN_CONTRACT = {
@@ -90,9 +99,13 @@ class World:
         }
         self.members = {"reviewers": {"ada", "ben", "olga"}, "dba": {"dee", "dan"}, "on-call": {"oz"}}
         self.pauses = []
+        self.open_card_limit = 1000
         self.tickets = []
-        self.marks = []
-        self.serial = count(1)
+        self.history = []
+        """Each entry with its agent and time."""
+        self.uses = []
+        """Each automatic admission under a rule: the agent, the rule and the time."""
+        self.serial, self.block_ids = count(1), count(1)
 
     def apply(self, *rules, **more):
         self.matrix = matrix(*rules, **more)
@@ -101,7 +114,7 @@ class World:
 
     def changed(self):
         """Call it after changing `members` or `pauses`."""
-        facts = Facts(tuple(self.pauses), self.members)
+        facts = Facts(self.now, tuple(self.pauses), members=self.members)
         for name, (agent, _action, terms) in list(self.standing.items()):
             if standing_approvals.ended_by_change(terms, self.agents[agent], "lab", facts, same_matrix=True):
                 del self.standing[name]
@@ -117,13 +130,12 @@ class World:
         at = self.now - parse_duration(ago) if ago else self.now
         return {"id": id_, "summary": "Looked at it", "observed_at": at.isoformat(), **fields}
 
-    def submit(self, *args, agent="bot", **fields):
+    def submit(self, *args, agent="bot", attempt=None, **fields):
         ticket = Ticket(self, f"card-{len(self.tickets) + 1}", agent, body(*args, **fields))
-        case = submit.begin(sent(Card, ticket.body), self.agents[agent], self.matrix, self.now, self.digest())
-        case.facts = self.facts(ticket, case)
-        submit.route(case, Act.SUBMIT)
+        document, facts = sent(Card, ticket.body), self.agents[agent]
+        command = engine.Submit(ticket.id, facts, document, self.digest(), HASH_KEY, self.open_card_limit, attempt)
+        ticket.answer = ticket.apply(command).preflight
         self.tickets.append(ticket)
-        ticket.store(case)
         return ticket
 
     def approved(self, *args, **fields):
@@ -139,38 +151,37 @@ class World:
     def digest(self):
         return f"digest-{next(self.serial)}"
 
-    def facts(self, ticket, case):
-        others = [each for each in self.tickets if each is not ticket]
-        conflict_key = conflicts.footprint_to_check(case)
-        claims = [(claim, each.id) for each in others for claim in each.claims] if conflict_key else []
-        blockers = [conflicts.blocker(conflict_key, claim, holder, self.now) for claim, holder in claims]
-        earlier = remembered(
-            (kind, said)
-            for kind, action, agent, at, said in self.marks
-            if action == case.card.fingerprint and self.now - at < HISTORY_PERIOD
-            if agent == ticket.agent or kind in OF_ANY_AGENT
-        )
-        runs = [each for each in others if each.agent == ticket.agent and each.state.admission]
-        results = [
-            each.state.outcome.result
-            for each in reversed(runs)
-            if each.card.fingerprint == case.card.fingerprint and each.state.outcome
-        ]
-        automatic = [each.state for each in runs if not each.state.requirements.approvals]
-        uses = {
-            rule: sum(rule in s.requirements.auto_rules and self.now - s.admission.at < limit.per for s in automatic)
-            for rule, limit in case.assessment.limits.items()
+    def look_up(self, ticket, needs):
+        """Gives only what is asked for, so that a rule which reads more than it asks for fails here too."""
+        own = [each for each in self.tickets if each.agent == ticket.agent]
+        members = {
+            group: frozenset(names if group in needs.groups else needs.people.intersection(names))
+            for group, names in self.members.items()
         }
-        history = History(
-            blockers=tuple(dict.fromkeys(filter(None, blockers))),
-            earlier=earlier,
-            failures=len(list(takewhile(lambda result: result is RunResult.FAILED, results))),
-            uses=uses,
-            draw=self.draw(case.state.digest),
+        open_cards = sum(each.state.is_open for each in own) if needs.open_cards else 0
+        facts = Facts(self.now, tuple(self.pauses), open_cards, members, frozenset(self.away))
+        if (action := needs.action) is None:
+            return facts
+        runs = [each.state for each in own if each.action == action.hashes[0] and each.state.outcome]
+        runs.sort(key=lambda state: state.admission.at, reverse=True)
+        standing = [terms for *whose, terms in self.standing.values() if whose == [ticket.agent, action.hashes[0]]]
+        standing = sorted((each for each in standing if each.until > self.now), key=lambda each: (each.until, each.id))
+        return replace(
+            facts,
+            blocks=[block for each in self.tickets if each is not ticket and action.blocks for block in each.blocks],
+            history=[
+                replace(entry, own=agent == ticket.agent)
+                for entry, agent, at in self.history
+                if entry.action in action.hashes and self.now - at < HISTORY_PERIOD
+            ],
+            results=[each.outcome.result for each in runs if each.outcome.result in COUNTED_RESULTS][: action.results],
+            uses={rule: self._uses(ticket.agent, rule, limit) for rule, limit in action.limits.items()},
+            standing=tuple(standing) if action.standing else (),
+            draw=self.draw(action.digest),
         )
-        members = {group: frozenset(names) for group, names in self.members.items()}
-        own = [terms for *whose, terms in self.standing.values() if whose == [ticket.agent, case.card.fingerprint]]
-        return Facts(tuple(self.pauses), members, history, tuple(own), frozenset(self.away))
+
+    def _uses(self, agent, rule, limit):
+        return min(limit.count, sum(whose == [agent, rule] and self.now - at < limit.per for *whose, at in self.uses))
 
 
 class Ticket:
@@ -178,47 +189,47 @@ class Ticket:
 
     def __init__(self, world, id_, agent, body):
         self.world, self.id, self.agent, self.body = world, id_, agent, body
-        self.events = []
+        self.events, self.blocks, self.state_text = [], [], None
 
-    def store(self, case, person=None, reason=""):
-        self.card = Card.parse(jsontext.loads_stored(jsontext.dumps(case.card.plain())))
-        self.state = CardState.model_validate_json(case.state.model_dump_json())
+    def apply(self, command):
+        world, agent = self.world, self.world.agents[self.agent]
+        stored = self.state_text and engine.Snapshot(self.id, agent, self.state_text, lambda: self.card, HASH_KEY)
+        result = engine.apply(stored, command, world.matrix, lambda needs: world.look_up(self, needs))
+        self._store(result)
+        if result.refusal:
+            raise result.refusal
+        return result
+
+    def _store(self, result):
+        world, case = self.world, result.case
+        self.state_text = case.state.model_dump_json(exclude_defaults=True)
+        self.state = CardState.model_validate_json(self.state_text)
         assert self.state == case.state
-        self.claims = conflicts.blocks_by(case)
-        self.due = tick.next_due(case)
-        self.message = guidance.message(self.state)
-        self.events += case.events
+        self.action, self.due, self.message = case.action_hash, result.due_at, guidance.message(self.state)
+        if result.after.blocks != [each.block for each in self.blocks]:
+            self.blocks = [StoredBlock(next(world.block_ids), self.id, each) for each in result.after.blocks]
+        self.events = [*self.events, *case.events]
         jsontext.dumps([event.data for event in case.events])
-        said = EarlierCard(card=self.id, by=person, reason=reason)
-        self.world.marks += [(kind, action, self.agent, case.now, said) for kind, action in case.marks]
-        self._store_standing(case)
-
-    def _store_standing(self, case):
-        kept, ended = dict(self.world.standing), standing_approvals.ended_by_card(case)
-        if case.given:
-            kept[case.given.id] = self.agent, case.card.fingerprint, case.given.model_copy(update={"card": self.id})
-        if case.state.standing and any(each.type == "admitted" for each in case.events):
-            *whose, terms = kept[case.state.standing]
-            kept[terms.id] = *whose, terms.model_copy(update={"used": terms.used + 1})
-        self.world.standing = {name: each for name, each in kept.items() if each[1] not in ended}
-
-    @contextmanager
-    def case(self, person=None, reason=""):
-        world, state = self.world, CardState.model_validate_json(self.state.model_dump_json())
-        case = Case(self.card, state, world.agents[self.agent], world.matrix, world.now)
-        case.facts = world.facts(self, case)
-        tick.catch_up(case)
-        try:
-            yield case
-        except Refusal:
-            self.store(case, person, reason)
-            raise
-        self.store(case, person, reason)
+        world.history = [*world.history, *((each, self.agent, case.now) for each in case.new_history)]
+        standing = dict(world.standing)
+        if given := case.standing_given:
+            standing[given.id] = self.agent, self.action, given.model_copy(update={"card": self.id})
+        for record in (each.record for each in case.events):
+            if isinstance(record, RevisionRecord):
+                self.card = Card.parse(jsontext.loads_stored(jsontext.dumps(record.document.plain())))
+            elif isinstance(record, AdmissionRecord):
+                world.uses = [*world.uses, *((self.agent, rule, case.now) for rule in record.used_rules)]
+                if record.standing:
+                    *whose, terms = standing[record.standing]
+                    standing[terms.id] = *whose, terms.model_copy(update={"used": terms.used + 1})
+        world.standing = {name: each for name, each in standing.items() if each[1] not in case.standing_ended}
 
     def read(self):
-        with self.case():
-            pass
+        self.apply(engine.Tick())
         return self.state
+
+    def permissions(self, person):
+        return Permissions(self.apply(engine.Tick(person)).case, person)
 
     @property
     def status(self):
@@ -244,11 +255,7 @@ class Ticket:
         return [event.data for event in self.events if event.type == type_]
 
     def revise(self, **changes):
-        card = sent(Card, self.body | changes)
-        with self.case() as case:
-            act = submit.revise(case, card, self.world.digest())
-            case.facts = self.world.facts(self, case)
-            submit.route(case, act)
+        self.apply(engine.Revise(sent(Card, self.body | changes), self.world.digest(), self.world.open_card_limit))
         self.body |= changes
         return self
 
@@ -257,15 +264,12 @@ class Ticket:
         return self.revise(evidence=[item | {"observed_at": now} for item in self.body["evidence"]])
 
     def withdraw(self):
-        with self.case() as case:
-            submit.withdraw(case)
+        self.apply(engine.Withdraw())
         return self
 
     def decide(self, person, decision, **fields):
-        parsed = sent(decide.Decision, {"decision": decision, "digest": self.state.digest, "reason": "Why"} | fields)
-        with self.case(person, parsed.reason) as case:
-            digest = self.world.digest() if parsed.args or parsed.standing else ""
-            decide.decide(case, person, parsed, digest, lambda: setattr(case, "facts", self.world.facts(self, case)))
+        parsed = sent(Decision, {"decision": decision, "digest": self.state.digest, "reason": "Why"} | fields)
+        self.apply(engine.Decide(person, parsed, self.world.digest() if parsed.args or parsed.standing else ""))
         if parsed.args:
             self.body |= {"action": self.body["action"] | {"args": parsed.args}}
         return self
@@ -279,17 +283,14 @@ class Ticket:
         """Returns whether it was a replay."""
         request = {name: self.body.get(name) for name in ("environment", "action", "execution")}
         request["evidence_versions"] = {item["id"]: item.get("version") for item in self.body.get("evidence", ())}
-        parsed = sent(preflight.Preflight, request | {"attempt": "try-1", "digest": self.state.digest} | changes)
-        with self.case() as case:
-            return preflight.admit(case, parsed)
+        parsed = sent(Preflight, request | {"attempt": "try-1", "digest": self.state.digest} | changes)
+        return self.apply(engine.Admit(parsed)).preflight.replayed
 
     def report(self, result, attempt="try-1"):
-        with self.case() as case:
-            report.report(case, sent(report.Report, {"attempt": attempt, "result": result}))
+        self.apply(engine.ReportOutcome(sent(Report, {"attempt": attempt, "result": result})))
         return self
 
     def observe(self, effect, person=None, **fields):
         seen = {"effect": effect, "summary": "Looked", "evidence": [self.world.seen()]} | fields
-        with self.case() as case:
-            report.observe(case, sent(report.Observation, seen), person)
+        self.apply(engine.Observe(sent(Observation, seen), person))
         return self

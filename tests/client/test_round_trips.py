@@ -196,7 +196,7 @@ def test_an_agents_wrong_clock_is_corrected_by_the_servers(sk, ada, note, monkey
         def now(cls, zone):
             return datetime.now(UTC) + timedelta(hours=hours)
 
-    monkeypatch.setattr(client._gate, "datetime", WrongClock)
+    monkeypatch.setattr("secondkey_client._flow.approval.datetime", WrongClock)
     admitted = run(sk.action("notes.write", note, read_evidence=stock, on_state=approving(ada)))
     assert admitted.state.data["revision"] == 2
 

@@ -8,9 +8,8 @@ from html import unescape
 from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 
-from admission.card.lifecycle import Status
+from admission.card.lifecycle import Status, Verdict
 from admission.state.card_state import RunResult
-from admission.state.decision_input import Verdict
 from approvals.display.values import text
 from approvals.display.wording import admin_changes, timeline
 from approvals.display.wording.reasons import SHORT_ID

@@ -8,7 +8,8 @@ from typing import Literal
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from admission.card.document import Effect, Kind
+from admission.card.document import Effect
+from admission.card.kinds import Kind
 from admission.card.lifecycle import Status
 from admission.policy.requirements import Requirements
 from admission.routing import quorum

@@ -14,7 +14,7 @@ from django.utils import formats, timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy, ngettext, pgettext
 
-from admission.card.document import Kind
+from admission.card.kinds import Kind
 from admission.policy.matrix import Matrix
 from admission.routing.audience import Topic
 from approvals.display.values.message_text import inert

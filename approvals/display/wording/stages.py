@@ -6,7 +6,7 @@ from datetime import datetime
 from django.utils.translation import gettext as _
 from django.utils.translation import pgettext
 
-from admission.commands.decide import Verdict
+from admission.card.lifecycle import Verdict
 from admission.state.card_state import CardState
 from approvals.display.wording import labels
 from approvals.display.wording.labels import Label

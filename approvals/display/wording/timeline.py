@@ -8,10 +8,10 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from admission.base.times import parse_duration
-from admission.card.lifecycle import Status
-from admission.commands.decide import Rejects, Verdict
-from admission.routing.router import ROUTED
+from admission.card.lifecycle import Status, Verdict
 from admission.state.card_state import RunResult, TakeoverResult
+from admission.state.decision_input import Rejects
+from admission.state.events import EventType
 from approvals.display.wording import erasures, labels, times
 from approvals.models import Decision, Event
 
@@ -31,14 +31,14 @@ def entries(events: Iterable[Event], decisions: Iterable[Decision]) -> list[Entr
     status = last_type = ""
     for event in events:
         before, status = status, event.data.get("status", status)
-        if event.type == ROUTED and status == before:
+        if event.type == EventType.ROUTED and status == before:
             continue
         if event.type == last_type == "refreshed":
             found.pop()
         if event.type == "covered":
             status = Status.APPROVED
             # It was routed to people and covered in one step, so none of them ever had it.
-            if last_type == ROUTED and found[-1].at == event.at:
+            if last_type == EventType.ROUTED and found[-1].at == event.at:
                 found.pop()
         why_erased = (event.data["reason"],) if event.type == "erased" and "reason" in event.data else ()
         decision = by_seq.get(event.seq or 0)

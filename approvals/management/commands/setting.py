@@ -3,10 +3,10 @@ from typing import Any
 from django.core.management.base import CommandError, CommandParser
 from django.utils import timezone
 
+from admission.admin import retention
 from admission.admin.changes import SetRetention, SetSecondAdmin
-from admission.commands import erase
 from approvals.accounts.proposals import needs_second_admin
-from approvals.cards import retention
+from approvals.cards import retention as cards_retention
 from approvals.management import base
 from approvals.operations import admin_changes
 
@@ -35,14 +35,14 @@ def _second_admin(value: str | None) -> str:
 
 def _retention(value: str | None, *, confirmed: bool) -> str:
     if value is not None:
-        days = None if value == "off" else erase.parse_days(value)
-        if days and not confirmed and erase.erases_more(days, retention.days()) and (count := _ripe(days)):
+        days = None if value == "off" else retention.parse_days(value)
+        if days and not confirmed and retention.erases_more(days, cards_retention.days()) and (count := _ripe(days)):
             raise CommandError(f"Nothing has changed. Cards that this would erase now: {count}. To go on, add --yes.")
         admin_changes.submit(None, SetRetention(days=days))
-    if (days := retention.days()) is None:
+    if (days := cards_retention.days()) is None:
         return "Retention is off."
     return f"The content of cards is erased after {days} days. Cards still to erase: {_ripe(days)}."
 
 
 def _ripe(days: int) -> int:
-    return retention.ripe(days, timezone.now()).count()
+    return cards_retention.ripe(days, timezone.now()).count()

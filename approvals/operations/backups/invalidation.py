@@ -8,13 +8,13 @@ from django.contrib.sessions.models import Session
 from django.db.models import Q
 from django.utils import timezone
 
+from admission import engine
+from admission.base.limits import REPLAY_WINDOW
 from admission.base.times import format_moment
-from admission.commands import restore
-from admission.commands.preflight import REPLAY_WINDOW
 from admission.routing.standing_approvals import Ending
+from admission.state.events import EventType
 from approvals.accounts import links, proposals
-from approvals.cards import failovers
-from approvals.cards.transitions import transition
+from approvals.cards import failovers, transitions
 from approvals.core import changes, identities, standing_approvals
 from approvals.core.standing_approvals import in_force
 from approvals.models import Card, Event, Installation, Invitation
@@ -45,7 +45,7 @@ def void(since: datetime) -> Voided:
         Session.objects.all().delete()
         # Or a server would take the restored database for a promoted replica, and void everything once more.
         Installation.objects.update(timeline=failovers.timeline())
-        counts = {"approvals": told["expired"], "standing": len(ended), "waiting": told[restore.RESTORED]}
+        counts = {"approvals": told[EventType.EXPIRED], "standing": len(ended), "waiting": told[EventType.RESTORED]}
         changes.record("backup_restored", None, since=format_moment(since), **counts)
     return Voided(since, **counts)
 
@@ -56,7 +56,5 @@ def _void_cards(since: datetime, now: datetime) -> Counter[str]:
     replayable = Q(admitted_at__gte=min(since, now) - REPLAY_WINDOW, result="")
     told: Counter[str] = Counter()
     for card_id in list(Card.objects.filter(Q(needs_attention=True) | replayable).values_list("id", flat=True)):
-        with transition(card_id, as_stored=True) as step:
-            restore.void(step.case, since)
-        told.update(each.type for each in step.case.events)
+        told.update(each.type for each in transitions.apply(card_id, engine.Restore(since)).result.case.events)
     return told

@@ -6,7 +6,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from admission.accounts.roles import Right
-from admission.commands.decide import Verdict
+from admission.card.lifecycle import Verdict
 from admission.policy.matrix import DEFAULTS
 from approvals.core import policy
 from approvals.models import Decision

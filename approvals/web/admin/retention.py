@@ -11,8 +11,8 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from admission.admin.changes import Change, SetRetention
+from admission.admin.retention import FEWEST_DAYS, erases_more, parse_days
 from admission.base.errors import Invalid, Refusal
-from admission.commands.erase import FEWEST_DAYS, erases_more, parse_days
 from approvals.accounts.proposals import needs_second_admin
 from approvals.cards import copies, erasure, queries, records, retention
 from approvals.display.values import distinctive

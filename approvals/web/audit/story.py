@@ -11,10 +11,10 @@ from admission.analysis import simulate
 from admission.base import jsontext
 from admission.base.errors import Invalid
 from admission.card.document import Card as CardBody
+from admission.card.lifecycle import Verdict
 from admission.policy.requirements import Requirements
 from admission.routing import evidence
 from admission.routing.evidence import Freshness
-from admission.state.decision_input import Verdict
 from approvals.audit import verify_card
 from approvals.audit.verify_card import Checked, Finding
 from approvals.display.wording import audit_log, times

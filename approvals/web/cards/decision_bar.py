@@ -5,12 +5,9 @@ from django.utils.translation import gettext as _
 from admission.base.errors import Refusal
 from admission.base.reasons import Reason
 from admission.card.document import Card, Effect
-from admission.card.lifecycle import Status
-from admission.commands import decide, edit, report
-from admission.commands.decide import Verdict
+from admission.card.lifecycle import Verdict
+from admission.permissions import Permissions
 from admission.policy.requirements import Requirements
-from admission.routing import quorum, standing_approvals
-from admission.state.case import Case
 from approvals.web.cards.decision_forms import (
     Approve,
     ApproveOrStand,
@@ -23,61 +20,48 @@ from approvals.web.cards.decision_forms import (
 
 
 class DecisionBar:
-    def __init__(self, case: Case, person: str, sent: CardForm | None, refusal: Refusal | None) -> None:
+    def __init__(self, may: Permissions, sent: CardForm | None, refusal: Refusal | None) -> None:
         """`sent` is a form that was not recorded, and `refusal` the reason, unless that lies in its fields."""
-        self._case, self._person, self.sent = case, person, sent
+        self._may, self.sent, case = may, sent, may.case
         if refusal is None and isinstance(sent, DecisionForm):
             # The form comes back with the present digest, so a slip in a field must not hide that the card changed.
-            refusal = decide.why_refused(case, person, Verdict(sent.name), sent.data.get("digest", ""))
+            refusal = may.why_refused(Verdict(sent.name), sent.data.get("digest", ""))
         self.refusal = refusal
 
-        offered: set[str] = set(decide.available(case, person))
-        if report.can_be_observed(case.state) and quorum.is_eligible(case, person):
+        offered: set[str] = set(may.verdicts)
+        if may.may_observe:
             offered.add(Observe.name)
-        self._forms = forms_for(case.card.kind)
-        shown = [
-            sent if sent and sent.name == name else form() for name, form in self._forms.items() if name in offered
-        ]
+        forms = forms_for(case.card.kind)
+        shown = [sent if sent and sent.name == name else form() for name, form in forms.items() if name in offered]
         self.sent_is_gone = sent is not None and sent not in shown
         self.lead = next((form for form in shown if isinstance(form, LeadForm)), None)
         self.others = [form for form in shown if form is not self.lead]
         if isinstance(self.lead, Approve):
             self.lead.offer_terms(case.state.requirements.terms.valid_for)
         self.may_stand = False
-        if isinstance(self.lead, ApproveOrStand) and (longest := standing_approvals.longest(case)):
-            self.may_stand = standing_approvals.why_refused(case, person) is None
+        if isinstance(self.lead, ApproveOrStand) and (longest := may.longest_standing):
+            self.may_stand = may.may_give_standing
             self.lead.offer_standing(longest)
 
     @property
     def may_edit(self) -> bool:
-        return isinstance(self.lead, Approve) and bool(edit.editable(self._case))
+        return isinstance(self.lead, Approve) and bool(self._may.editable_arguments)
 
     @property
     def stale_sign_in(self) -> Refusal | None:
         is_vote = isinstance(self.lead, DecisionForm)
-        return decide.stale_sign_in(self._case, Verdict(self.lead.name)) if self.lead and is_vote else None
+        return self._may.stale_sign_in(Verdict(self.lead.name)) if self.lead and is_vote else None
 
     @property
     def hindrance(self) -> Reason | None:
         """Why the button that this person would look for is missing."""
-        case, state = self._case, self._case.state
-        if not quorum.is_eligible(case, self._person):
-            return quorum.not_eligible(state)
-        if state.open_takeover:
-            expected = Verdict.FINISH_TAKEOVER
-        elif state.status is Status.REQUIRES_APPROVAL:
-            expected = Verdict(next(iter(self._forms)))
-        elif state.acceptance == "pending":
-            expected = Verdict.ACCEPT
-        else:
-            return None
-        obstacle = decide.why_refused(case, self._person, expected)
-        return obstacle.reason if obstacle else None
+        return self._may.why_not_next_step
 
     @property
     def acknowledgement(self) -> str | None:
-        if isinstance(self.lead, Approve) and decide.needs_acknowledgement(self._case):
-            return acknowledgement(self._case.card, self._case.state.requirements)
+        case = self._may.case
+        if isinstance(self.lead, Approve) and case.needs_acknowledgement:
+            return acknowledgement(case.card, case.state.requirements)
         return None
 
 

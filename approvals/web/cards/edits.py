@@ -12,9 +12,8 @@ from admission.accounts.roles import Right
 from admission.accounts.sign_in import NotRecent
 from admission.base import jsontext
 from admission.base.errors import Invalid, Refusal
-from admission.commands import edit
-from admission.commands.decide import Verdict, why_refused
-from admission.state.case import Case
+from admission.card.lifecycle import Verdict
+from admission.permissions import Permissions
 from approvals.cards import services
 from approvals.cards.inbox import Inbox
 from approvals.cards.services import decide
@@ -38,20 +37,21 @@ def page(request: HttpRequest, card_id: UUID) -> HttpResponse:
     user = signed_in(request)
     if visible_card(user, card_id) is None:
         return not_yours(request)
-    card, case = services.refresh(card_id, user)
+    card, may = services.refresh(card_id, user)
+    case = may.case
     sent = request.POST if request.method == "POST" else None
     digest = sent.get("digest", "") if sent is not None else None
-    if refusal := why_refused(case, user.username, Verdict.APPROVE, digest):
+    if refusal := may.why_refused(Verdict.APPROVE, digest):
         return _refused(request, card, refusal)
 
-    form = ArgumentForm(case.card.subject.args, edit.editable(case), sent)
+    form = ArgumentForm(case.card.subject.args, may.editable_arguments, sent)
     if sent is None or sent.get("step") == "back":
         return _show(request, card, form=form)
     try:
         if form.is_valid() and jsontext.canonical(form.edited()) == jsontext.canonical(case.card.subject.args):
             form.add_error(None, _("Nothing is changed. To approve the action as it is, go back to the card."))
         if form.is_valid():
-            return _confirm(request, card, case, form)
+            return _confirm(request, card, may, form)
     except Invalid as invalid:
         form.refuse(invalid)
     except NotRecent:
@@ -61,9 +61,9 @@ def page(request: HttpRequest, card_id: UUID) -> HttpResponse:
     return _show(request, card, 400, form=form)
 
 
-def _confirm(request: HttpRequest, card: Card, case: Case, form: ArgumentForm) -> HttpResponse:
-    user, args = signed_in(request), form.edited()
-    preview = edit.preview(case, user.username, args)
+def _confirm(request: HttpRequest, card: Card, may: Permissions, form: ArgumentForm) -> HttpResponse:
+    user, case, args = signed_in(request), may.case, form.edited()
+    preview = may.preview_edit(args)
     approval = ApproveEdited(request.POST if request.POST.get("step") == "confirm" else None)
     approval.offer_terms(preview.requirements.terms.valid_for)
     try:

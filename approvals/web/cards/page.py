@@ -9,10 +9,9 @@ from django.utils.translation import gettext as _
 
 from admission.base.reasons import Reason
 from admission.card.document import Evidence, Option
-from admission.commands import tick
-from admission.commands.decide import Verdict
-from admission.commands.tick import Timer
-from admission.routing import evidence, quorum
+from admission.card.lifecycle import Verdict
+from admission.routing import deadlines, evidence, quorum
+from admission.routing.deadlines import Timer
 from admission.state.card_state import EvidenceRequest
 from admission.state.case import Case
 from approvals.cards import records, standing_approvals, timeline
@@ -191,7 +190,7 @@ class CardPage:
             Timer.EXPIRES: _("It expires. Nothing runs."),
             Timer.OUTCOME_UNKNOWN: _("With no report, the outcome counts as unknown."),
         }
-        upcoming = tick.forecast(self._case.card, self._case.state, self._case.now)
+        upcoming = deadlines.forecast(self._case.card, self._case.state, self._case.now)
         return [(each.at, words[each.timer] % {"group": each.group}) for each in upcoming]
 
     def _with_endings(self, events: list[Event]) -> list[Entry]:

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
-from admission.card.document import Kind
+from admission.card.kinds import Kind
 from admission.card.lifecycle import Status
 from admission.state.card_state import CardState
 from approvals.cards import related

@@ -97,9 +97,8 @@ def _show(
     request: HttpRequest, card_id: UUID, sent: CardForm | None = None, refusal: Refusal | None = None
 ) -> HttpResponse:
     user = signed_in(request)
-    card, case = services.refresh(card_id, user)
-    case.signed_in_at = proved_at(request.session)
-    bar = DecisionBar(case, user.username, sent, refusal)
+    card, may = services.refresh(card_id, user, proved_at(request.session))
+    bar, case = DecisionBar(may, sent, refusal), may.case
     context: dict[str, object] = {"card": card, "body": case.card, "state": case.state, "bar": bar}
     context["page"] = CardPage(card, case, user.username)
     context["around"] = Surroundings(card, user)

@@ -8,9 +8,8 @@ from typing import Any
 
 from admission.base import jsontext
 from admission.base.times import format_moment
-from admission.card.document import Kind
-from admission.commands import erase
-from admission.state.decision_input import Verdict
+from admission.card.kinds import ERASED_TEXT, Kind
+from admission.card.lifecycle import Verdict
 from approvals.cards import history, records, standing_approvals
 from approvals.display.wording import erasures
 from approvals.models import Card, Revision, StandingApproval
@@ -129,7 +128,7 @@ def _cells(card: Card, record: dict[str, Any]) -> dict[str, str]:
     }
     return {name: _as_text(text or "") for name, text in texts.items()} | {
         **{name: str(record[name] or "") for name in ("id", "submitted_at", "decided_at", "matrix_version")},
-        "arguments": erase.GONE if gone else _as_json_cell(body.subject.args),
+        "arguments": ERASED_TEXT if gone else _as_json_cell(body.subject.args),
         "edits": _as_json_cell(record["edits"]) if record["edits"] else "",
     }
 

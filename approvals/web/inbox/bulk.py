@@ -13,7 +13,7 @@ from django.views.decorators.http import require_http_methods
 from admission.accounts.roles import Right
 from admission.accounts.sign_in import NotRecent
 from admission.base.errors import Invalid
-from admission.commands.decide import Verdict
+from admission.card.lifecycle import Verdict
 from approvals.cards import services
 from approvals.core.sign_in_methods import proved_at
 from approvals.display.wording.reasons import in_words, translated
@@ -60,7 +60,7 @@ def page(request: HttpRequest) -> HttpResponse:
 def _decide(request: HttpRequest, selection: Selection, form: DecisionForm) -> HttpResponse:
     selection.leave_out_large()
     wanted = {each.card.id: form.decision(each.digest) for each in selection.chosen}
-    refused = services.decide_together(signed_in(request), wanted, proved_at(request.session)) if wanted else {}
+    refused = services.decide_in_bulk(signed_in(request), wanted, proved_at(request.session)) if wanted else {}
     cards = {each.card.id: each.card for each in selection.chosen}
     skipped = selection.skipped + [Skipped(cards[name], in_words(each.reason)) for name, each in refused.items()]
     count = len(wanted) - len(refused)

@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from admission.base import limits
-from admission.commands import bulk
+from admission.permissions import can_be_selected
 from approvals.cards import related
 from approvals.cards.inbox import Inbox, Tab
 from approvals.cards.queries import for_list
@@ -78,7 +78,7 @@ class Queue:
                 cautions.append(labels.Label(ngettext("Blocks %d card", "Blocks %d cards", count) % count, "warn"))
             if self.tab is Tab.VERIFY and not card.state.looked_at:
                 cautions.append(labels.Label(_("Not observed yet"), "warn"))
-            selectable = bulk.can_be_selected(card.state, groups)
+            selectable = can_be_selected(card.state, groups)
             rows.append(Row(card, labels.nature(card.kind, card.state), cautions, selectable))
         return rows
 

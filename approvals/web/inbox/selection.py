@@ -11,8 +11,8 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from admission.card import document
-from admission.commands.bulk import can_be_selected, check_count, why_refused
-from admission.commands.decide import Verdict, stale_sign_in
+from admission.card.lifecycle import Verdict
+from admission.permissions import can_be_selected, check_bulk_size
 from admission.state.card_state import CardState
 from approvals.cards import services
 from approvals.cards.queries import for_list, is_due, visible_to, with_content
@@ -67,7 +67,7 @@ class Skipped:
 class Selection:
     def __init__(self, user: User, verdict: Verdict, ticked: list[str]) -> None:
         """Raises `Invalid` if there are none or too many."""
-        check_count(len(ticked))
+        check_bulk_size(len(ticked))
         self._user, self._verdict = user, verdict
         self.chosen: list[Chosen] = []
         self.skipped: list[Skipped] = []
@@ -101,13 +101,12 @@ class Selection:
                 self.chosen.append(each)
                 continue
             # Only one body at a time is kept, since each may be a megabyte.
-            card, case = services.refresh(each.card.id, self._user)
-            case.signed_in_at = signed_in_at
+            card, may = services.refresh(each.card.id, self._user, signed_in_at)
             if self._verdict is Verdict.APPROVE and _too_large(card):
                 self._skip_large(each.card)
-            elif refusal := why_refused(case, self._user.username, self._verdict, each.digest):
+            elif refusal := may.why_refused_in_bulk(self._verdict, each.digest):
                 self.skipped.append(Skipped(each.card, in_words(refusal.reason)))
-            elif refusal := stale_sign_in(case, self._verdict):
+            elif refusal := may.stale_sign_in(self._verdict):
                 self.skipped.append(Skipped(each.card, in_words(refusal.reason)))
                 self.is_stale = True
             else:

@@ -4,10 +4,9 @@ import pytest
 
 from admission.base.errors import Invalid
 from admission.card.document import Card
-from admission.commands.decide import Decision
-from admission.commands.preflight import Preflight
-from admission.commands.report import Observation, Report
 from admission.policy.matrix import Matrix
+from admission.state.decision_input import Decision
+from admission.state.requests import Observation, Preflight, Report
 from tests.admission.world import OPEN_CONTRACT, asks, body, invalid, sent
 
 ITEM = {"id": "e1", "summary": "Seen"}

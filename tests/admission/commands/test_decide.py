@@ -104,7 +104,6 @@ def test_an_admitted_card_is_taken_over_only_on_an_unknown_outcome():
 
 def test_what_a_person_is_offered():
     card = World(asks(count=2)).approved()
-    with card.case() as case:
-        assert decide.available(case, "ada") == ["reject", "request_evidence", "take_over", "stop"]
-        assert "approve" in decide.available(case, "ben")
-        assert decide.available(case, "dee") == []
+    assert card.permissions("ada").verdicts == ["reject", "request_evidence", "take_over", "stop"]
+    assert "approve" in card.permissions("ben").verdicts
+    assert card.permissions("dee").verdicts == []

@@ -2,18 +2,19 @@ from datetime import timedelta
 
 import pytest
 
+from admission import engine
 from admission.base.errors import OverLimit
 from admission.card.document import Card
-from admission.commands import submit
 from tests.admission.world import AUTO, START, World, asks, body, invalid, refused, sent
 
 
 def test_a_resubmission_is_the_same_body_in_any_spelling():
-    world = World()
-    first, bot = world.submit(args={"n": 1}, key="k").card, world.agents["bot"]
+    card = World().submit(args={"n": 1}, key="k")
     same = body(args={"n": 1.0}, key="k", title="edit", environment="lab")
-    assert submit.differences(first, sent(Card, same), bot) == []
-    assert submit.differences(first, sent(Card, same | {"intent": "New"}), bot) == ["intent"]
+    assert card.apply(engine.Resubmit(sent(Card, same), card.card)).case.events == []
+    with refused("key_reused") as caught:
+        card.apply(engine.Resubmit(sent(Card, same | {"intent": "New"}), card.card))
+    assert caught.value.details == {"differs": ["intent"]}
 
 
 def test_a_revision_voids_votes_even_if_it_repeats_the_content():
@@ -133,6 +134,12 @@ def test_an_admitted_card_cannot_be_withdrawn():
 
 
 def test_the_limit_on_open_cards():
-    submit.check_room(9, 10)
-    with refused("too_many_open_cards", OverLimit):
-        submit.check_room(10, 10)
+    world = World()
+    world.open_card_limit = 2
+    rejected = world.submit(args={"n": 1}).decide("ada", "reject")
+    world.submit(args={"n": 2})
+    world.submit(args={"n": 3})
+    for more in (world.submit, rejected.revise):
+        with refused("too_many_open_cards", OverLimit):
+            more()
+    assert world.submit(agent="rival").status == "requires_approval"

@@ -115,5 +115,5 @@ def test_an_automatic_card_loses_its_rule_or_its_grant():
 def test_reading_a_card_changes_nothing():
     world = World(AUTO, asks(when="args.absent", count=9))
     card = world.submit("drop", unknowns="x", prior_effect="unknown", evidence=[world.seen(ago="2d")])
-    before = card.state, len(card.events), len(world.marks)
-    assert (card.read(), len(card.events), len(world.marks)) == before
+    before = card.state, len(card.events), len(world.history)
+    assert (card.read(), len(card.events), len(world.history)) == before

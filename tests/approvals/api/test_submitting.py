@@ -101,7 +101,7 @@ def test_a_malformed_card_names_the_field_and_the_cause_and_stores_nothing(site,
 
 
 def test_a_failure_midway_leaves_nothing_half_written(shop, monkeypatch):
-    monkeypatch.setattr("approvals.cards.storage._store_claims", lambda *_args: 1 / 0)
+    monkeypatch.setattr("approvals.cards.storage._store_blocks", lambda *_args: 1 / 0)
     assert shop.bot.submit(refund(), expect=500)["code"] == "server_error"
     assert [Card.objects.count(), Content.objects.count(), Event.objects.exclude(card=None).count()] == [0, 0, 0]
 

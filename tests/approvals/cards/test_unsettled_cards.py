@@ -28,8 +28,8 @@ def on(*targets, **fields):
 
 def test_a_round_trip_reads_no_claim_on_another_target(shop, monkeypatch):
     unsettle(shop, range(100, 110))
-    read, held = [], ActionBlock.held.fget
-    monkeypatch.setattr(ActionBlock, "held", property(lambda claim: read.append(claim) or held(claim)))
+    read, held = [], ActionBlock.stored.fget
+    monkeypatch.setattr(ActionBlock, "stored", property(lambda claim: read.append(claim) or held(claim)))
     round_trip(shop, 1)
     assert len(read) == 0
     assert "effect_unknown" in codes(shop.bot.submit(note("Again", order=100)))

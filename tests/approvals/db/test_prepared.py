@@ -45,7 +45,7 @@ def test_every_prepared_query_reads_as_its_queryset_does(shop, monkeypatch):
 
     assert answered >= {
         *("_tokens_with", "_stored", "_person", "_installation", "_of_agent", "_agent_of", "ids_with_key"),
-        *("open_count", "_with_summary", "_deciding", "_any_past", "near", "_marks", "_results", "_decisions"),
+        *("open_count", "_with_summary", "_deciding", "_any_past", "near", "_history", "_results", "_decisions"),
     }
 
 

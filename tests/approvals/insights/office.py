@@ -4,12 +4,12 @@ from itertools import count
 
 import yaml
 
+from admission import engine
 from admission.card.document import Card
-from admission.commands.decide import Decision
-from admission.commands.preflight import Preflight
-from admission.commands.report import Observation, Report
+from admission.state.decision_input import Decision
+from admission.state.requests import Observation, Preflight, Report
 from approvals.accounts import agents
-from approvals.cards import services
+from approvals.cards import services, transitions
 from tests.approvals.web.reading import visit
 
 NOTES = {"name": "notes", "tools": ["note"], "route": "approval", "escalate": [{"after": "10m", "to": "on-call"}]}
@@ -55,7 +55,7 @@ class Office:
         return Card.parse({"environment": "default", "action": action, "editable": True} | fields)
 
     def submit(self, tool="note", args=None, **fields):
-        return services.submit(self.bot, self.body(tool, args, **fields))[0]
+        return services.submit(self.bot, self.body(tool, args, **fields)).card
 
     def decide(self, card, verdict="approve", by=None, **fields):
         fields |= {"acknowledged": True} if verdict == "approve" else {"reason": "Because"}
@@ -79,7 +79,7 @@ class Office:
 
     def later(self, card, duration):
         self.clock.advance(duration)
-        return services.refresh(card.id)[0]
+        return transitions.apply(card.id, engine.Tick()).card
 
     def checked(self):
         """It ran where a result needs a person's acceptance."""

@@ -1,7 +1,7 @@
 from datetime import timedelta
 
 from admission.analysis import reading_time
-from admission.commands.decide import Decision
+from admission.state.decision_input import Decision
 from approvals.cards import services
 from approvals.models import Summary
 from tests.approvals.web.reading import open_card
@@ -61,7 +61,7 @@ def test_a_stamp_counts_only_for_its_own_card_and_person(office):
 def test_approvals_that_nobody_read_alone_are_not_timed(office):
     cards = [office.submit(), office.submit()]
     selection = {each.id: Decision.parse({"decision": "approve", "digest": each.state.digest}) for each in cards}
-    assert services.decide_together(office.ada, selection) == {}
+    assert services.decide_in_bulk(office.ada, selection) == {}
     office.decide(office.submit("sync", {"same": 1}), standing={"for": "1h", "uses": 5})
     assert office.submit("sync", {"same": 1}).status == "approved"
     assert sorted(counts()) == [(0, 0, 0)] * 2 + [(0, 0, 1)] * 2

@@ -12,8 +12,9 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
+from admission import engine
 from admission.admin.changes import SetRole
-from approvals.cards import services
+from approvals.cards import services, transitions
 from approvals.insights import figures
 from approvals.insights.period import Period
 from approvals.models import Audience, Card, Summary
@@ -32,7 +33,7 @@ def live_a_few_days(office):
     for wait in ("20s", "7m", "20m", "90m"):
         office.run(office.decide(office.later(office.submit(), wait)))
         office.decide(office.later(office.decide(office.submit("pay")), wait), by=office.lin)
-    review = services.submit(office.bot, office.body(kind="review", conclusion="It is so", action=None))[0]
+    review = services.submit(office.bot, office.body(kind="review", conclusion="It is so", action=None)).card
     office.decide(office.later(review, "3m"), "accept")
     for life in (*TROUBLES.values(), *NO_EVIDENCE.values()):
         life(office)
@@ -116,7 +117,7 @@ def test_a_transition_costs_at_most_one_statement_and_a_look_none(office):
 
     assert statements(office.submit) == ["INSERT"]
     card = Card.objects.get()
-    assert statements(lambda: services.refresh(card.id)) == []
+    assert statements(lambda: transitions.apply(card.id, engine.Tick())) == []
     assert statements(lambda: office.decide(card)) == ["UPDATE"]
 
 

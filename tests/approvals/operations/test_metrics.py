@@ -7,8 +7,8 @@ from types import SimpleNamespace
 
 import pytest
 import yaml
-from django.apps import apps
 from django.db import connection
+from django.db.migrations.loader import MigrationLoader
 from prometheus_client.parser import text_string_to_metric_families
 
 from approvals.cards import sweep
@@ -85,7 +85,10 @@ def test_each_decision_counts_once_even_across_the_upgrade(shop, scrape, clock):
 
     DecisionTotal.objects.all().delete()
     migration = import_module("approvals.migrations.0014_decision_totals")
-    migration.count_past_decisions(apps, SimpleNamespace(connection=connection))
+    migration.count_past_decisions(
+        MigrationLoader(None).project_state(("approvals", "0014_decision_totals")).apps,
+        SimpleNamespace(connection=connection),
+    )
     dispatch.dispatch()
     dispatch.dispatch()
 

@@ -8,7 +8,8 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from approvals.cards import erasure, services, sweep
+from admission import engine
+from approvals.cards import erasure, sweep, transitions
 from approvals.models import Card
 from approvals.web.inbox import queue
 from tests.approvals.web.desk import CHOICE, REVIEW, desk_matrix, run
@@ -76,7 +77,7 @@ def test_a_body_is_freed_as_soon_as_its_card_has_been_looked_at(shop):
     card_id = shop.waiting()
     gc.disable()
     try:
-        content = weakref.ref(services.refresh(card_id)[0].content)
+        content = weakref.ref(transitions.apply(card_id, engine.Tick()).card.content)
         assert content() is None
     finally:
         gc.enable()

@@ -7,7 +7,7 @@ import pytest
 from admission.admin.changes import SetRole
 from admission.base import limits
 from admission.base.errors import Invalid
-from admission.commands.decide import Decision
+from admission.state.decision_input import Decision
 from approvals.cards import services
 from approvals.core import pauses
 from approvals.models import User
@@ -99,7 +99,7 @@ def test_cards_to_be_read_alone_are_named_and_the_service_refuses_them(ada, lin,
         UUID(card["id"]): Decision.parse({"decision": "approve", "digest": card["digest"], "acknowledged": True})
         for card in causes.values()
     }
-    refused = services.decide_together(User.objects.get(username="ada"), approvals)
+    refused = services.decide_in_bulk(User.objects.get(username="ada"), approvals)
     assert [each.code for each in refused.values()] == ["read_alone"] * len(causes)
     assert statuses(robot, *causes.values()) == ["requires_approval"] * len(causes)
 
@@ -166,7 +166,7 @@ def test_the_selection_has_a_limit(ada, robot):
     assert "At most 50 cards" in send(ada, "approve", [*tick(card), *many], confirm="on")
     assert "You approved 1 card." in send(ada, "approve", [*tick(card), *many[1:]], confirm="on")
     with pytest.raises(Invalid):
-        services.decide_together(User.objects.get(username="ada"), {uuid4(): None for _ in range(len(many) + 1)})
+        services.decide_in_bulk(User.objects.get(username="ada"), {uuid4(): None for _ in range(len(many) + 1)})
 
 
 def test_an_auditor_selects_and_decides_nothing(ada, robot):

@@ -21,9 +21,8 @@ def fill(server, count, *, chained=False):
 
 def _live(dice):
     from admission.card.document import Card
-    from admission.commands.decide import Decision
-    from admission.commands.preflight import Preflight
-    from admission.commands.report import Report
+    from admission.state.decision_input import Decision
+    from admission.state.requests import Preflight, Report
     from approvals.accounts import agents
     from approvals.accounts.people import add_user
     from approvals.cards import services
@@ -36,7 +35,7 @@ def _live(dice):
     people = [add_user(None, name, PASSWORD, groups=["reviewers", "finance"]) for name in ("fay", "gus")]
     for order in range(LIVED):
         body = Card.parse(shop.note(order=order) if order % 2 else shop.refund(dice.randrange(1000), order))
-        card, _is_new = services.submit(bot, body)
+        card = services.submit(bot, body).card
         verdict = {
             "decision": "reject" if dice.random() < 0.1 else "approve",
             "reason": "Checked",

@@ -68,12 +68,12 @@ def _live(dice):
     import time_machine
     from django.utils import timezone
 
+    from admission import engine
     from admission.card.document import Card
-    from admission.commands.decide import Decision
-    from admission.commands.preflight import Preflight
-    from admission.commands.report import Report
+    from admission.state.decision_input import Decision
+    from admission.state.requests import Preflight, Report
     from approvals.accounts import agents, people
-    from approvals.cards import services
+    from approvals.cards import services, transitions
     from approvals.matrices import versions
     from tests.support.callers import PASSWORD
 
@@ -84,7 +84,7 @@ def _live(dice):
         rule = number % RULES
         tool = f"tool{rule}" if number < 4 * RULES else dice.choice(["read"] * 5 + ["drop"])
         body = Card.parse({"action": {"tool": tool, "args": {"amount": number, "text": "word " * 60}}})
-        card, _is_new = services.submit(bot, body)
+        card = services.submit(bot, body).card
         fate = "approve" if rule < CLEAN else dice.choice(["approve"] * 4 + ["reject", "ignore"])
         if card.status == "requires_approval" and fate != "ignore":
             decision = {"decision": fate, "reason": "Checked", "acknowledged": True, "digest": card.state.digest}
@@ -95,7 +95,7 @@ def _live(dice):
             services.report(card.id, Report.parse({"attempt": "1", "result": "succeeded"}))
         elif card.is_open:
             with time_machine.travel(timezone.now() + timedelta(days=2)):
-                services.refresh(card.id)
+                transitions.apply(card.id, engine.Tick())
 
 
 if __name__ == "__main__":

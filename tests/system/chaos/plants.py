@@ -98,8 +98,10 @@ PLANTS = {
     "commits-rolled-back": Plant(
         "django.db.backends.base.base.BaseDatabaseWrapper._commit", _roll_back_some, "no write lost", "was lost"
     ),
-    "escalation-doubled": Plant("admission.state.case.Case.record", _record_steps_twice, "timers", "was doubled"),
-    "escalation-missed": Plant("admission.commands.tick._steps", _with(lambda _state: ()), "timers", "was missed"),
+    "escalation-doubled": Plant("admission.state.case.Case.add_event", _record_steps_twice, "timers", "was doubled"),
+    "escalation-missed": Plant(
+        "admission.routing.deadlines.steps_to_come", _with(lambda _state: ()), "timers", "was missed"
+    ),
     # A short run, since each of its waits runs out.
     "waiters-left-asleep": Plant(
         "approvals.live.hub._release", _with(_nothing), "waiters woken", "was not woken", operations=150

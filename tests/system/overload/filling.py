@@ -47,13 +47,13 @@ def _store(scale):
     from django.db import connection
 
     from admission.card.document import Card
-    from admission.commands.decide import Decision
+    from admission.state.decision_input import Decision
     from approvals import models
     from approvals.cards import services
     from approvals.notify import dispatch
 
     def submit(agent, body):
-        return services.submit(agents[agent], Card.parse(body))[0]
+        return services.submit(agents[agent], Card.parse(body)).card
 
     with connection.cursor() as cursor:
         cursor.execute("PRAGMA synchronous = OFF" if connection.vendor == "sqlite" else "SET synchronous_commit = off")

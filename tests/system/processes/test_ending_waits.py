@@ -25,8 +25,9 @@ def test_a_token_that_runs_out_ends_its_wait(embedded):
     waiter = parked(embedded, embedded.agent("rotated"))
     rotate = (
         "from datetime import timedelta; from admission.admin.changes import IssueToken; "
-        "from approvals.services import agents, proposals; token = agents.new_token()[1]; "
-        "proposals.submit(None, IssueToken(agent='rotated', token=token, overlap=timedelta(seconds=1.5)))"
+        "from approvals.accounts import agents; from approvals.operations import admin_changes; "
+        "token = agents.new_token()[1]; "
+        "admin_changes.submit(None, IssueToken(agent='rotated', token=token, overlap=timedelta(seconds=1.5)))"
     )
     embedded.command("shell", "-c", rotate)
     with pytest.raises(AssertionError, match=r"401 .*invalid_token"):

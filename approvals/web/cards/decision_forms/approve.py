@@ -9,7 +9,7 @@ from django.utils.translation import gettext_lazy as _
 
 from admission.base import limits
 from admission.base.times import format_duration
-from admission.commands.decide import Verdict
+from admission.card.lifecycle import Verdict
 from approvals.display.wording import times
 from approvals.web.cards.decision_forms.base import LeadForm
 

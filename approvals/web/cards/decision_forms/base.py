@@ -6,7 +6,7 @@ from django import forms
 from django.http import QueryDict
 from django.utils.translation import gettext_lazy as _
 
-from admission.commands.decide import Decision
+from admission.state.decision_input import Decision
 from approvals.web.forms import Form
 
 if TYPE_CHECKING:

@@ -1,6 +1,6 @@
 """Which forms each kind of card has."""
 
-from admission.card.document import Kind
+from admission.card.kinds import Kind
 from approvals.web.cards.decision_forms.approve import AcceptConclusion, AcceptResult, ApproveOrStand, Choose
 from approvals.web.cards.decision_forms.base import CardForm
 from approvals.web.cards.decision_forms.reject import (

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
-from admission.commands.decide import Rejects, Verdict
+from admission.card.lifecycle import Verdict
+from admission.state.decision_input import Rejects
 from approvals.web.cards.decision_forms.base import DecisionForm, text_field
 
 if TYPE_CHECKING:

@@ -3,9 +3,9 @@
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
-from admission.commands.decide import Verdict
-from admission.commands.report import Observation
+from admission.card.lifecycle import Verdict
 from admission.state.card_state import Finding, TakeoverResult
+from admission.state.requests import Observation
 from approvals.web.cards.decision_forms.base import CardForm, DecisionForm, text_field
 
 

@@ -10,7 +10,7 @@ from secondkey_client._protocol import exact_json
 from secondkey_client._protocol.args_hash import args_hash
 
 from admission.base import jsontext
-from admission.commands import receipts
+from admission.state import receipts
 from tests.approvals.cards.receipts.tokens import MANUAL
 
 LETTERS = 'ab"\\/ \b\f\n\r\t\x01\x1f\x7f\x85é\u2028\ud7ff\ue000\uff21\U0001f600'

@@ -11,7 +11,7 @@ LIFETIME = timedelta(minutes=2)
 """Longer than a preflight can be replayed. Short, because nothing recalls a receipt."""
 
 
-def claims(card_id: str, case: Case) -> dict[str, Any]:
+def claims(case: Case) -> dict[str, Any]:
     """Invariant: none depends on the present time, so a replay states the same."""
     admission, action = case.state.admission, case.card.action
     assert admission
@@ -20,10 +20,10 @@ def claims(card_id: str, case: Case) -> dict[str, Any]:
     expires_at = min(admission.at + LIFETIME, admission.report_by)
     return {
         # A card is admitted once. Should an old copy of the database admit it again, services still know it as used.
-        "jti": card_id,
+        "jti": case.id,
         "iat": int(admission.at.timestamp()),
         "exp": int(expires_at.timestamp()),
-        "card": card_id,
+        "card": case.id,
         "attempt": admission.attempt,
         "agent": case.agent.name,
         "environment": case.card.environment,

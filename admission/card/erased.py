@@ -1,0 +1,30 @@
+"""What an erasure leaves of a card, a report and an observation."""
+
+from typing import Any
+
+from admission.card.document import Card
+from admission.card.kinds import ERASED_TEXT, KINDS
+
+ERASED = "erased"
+_NAMES = ("key", "kind", "environment", "run", "effect")
+
+
+def left_of_card(card: Card) -> dict[str, Any]:
+    """Only its names."""
+    kind, names = KINDS[card.kind], card.model_dump(mode="json", include=set(_NAMES), exclude_none=True)
+    subject = kind.erased_subject(getattr(card, kind.subject_field))
+    return names | {"title": card.subject.tool, kind.subject_field: subject}
+
+
+def left_of_report(report: dict[str, Any]) -> dict[str, Any]:
+    return {"attempt": report["attempt"], "result": report["result"], ERASED: True}
+
+
+def left_of_observation(seen: dict[str, Any]) -> dict[str, Any]:
+    return {"effect": seen["effect"], "summary": ERASED_TEXT, "evidence": [], ERASED: True}
+
+
+def with_action_hash(left: Card, action_hash: str) -> Card:
+    """What is left still stands for the action that was erased, and not for a call with no arguments."""
+    vars(left)["fingerprint"] = action_hash
+    return left

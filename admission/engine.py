@@ -1,0 +1,249 @@
+"""`apply` is the only call that changes a card. Its caller locks the card, applies a command and stores the result."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import assert_never
+
+from admission.base.errors import Refusal
+from admission.card.document import Card
+from admission.card.facts import Agent
+from admission.commands import bulk, decide, erase, preflight, report, restore, submit, tick
+from admission.policy.matrix import Matrix
+from admission.policy.requirements import Requirements
+from admission.routing import audience, conflicts, deadlines, history, router
+from admission.state.card_state import CardState
+from admission.state.case import Case
+from admission.state.decision_input import Decision
+from admission.state.lookup import Block, Lookup, Needs
+from admission.state.requests import Observation, Preflight, PreflightAnswer, Report
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """A card as it is stored."""
+
+    id: str
+    agent: Agent
+    state_text: str
+    read_document: Callable[[], Card]
+    """A function, since a document may be a megabyte and not every command reads it."""
+    hash_key: bytes
+
+
+@dataclass(frozen=True)
+class Submit:
+    id: str
+    agent: Agent
+    document: Card
+    digest: str
+    hash_key: bytes
+    open_card_limit: int
+    attempt: str | None = None
+    """If it is given and the card needs nobody, the card is also admitted."""
+
+
+@dataclass(frozen=True)
+class Resubmit:
+    """The agent sent a card with this card's key."""
+
+    document: Card
+    first_revision: Card | None
+    """None if it was erased."""
+    attempt: str | None = None
+
+
+@dataclass(frozen=True)
+class Revise:
+    document: Card
+    digest: str
+    open_card_limit: int
+
+
+@dataclass(frozen=True)
+class Withdraw:
+    pass
+
+
+@dataclass(frozen=True)
+class Decide:
+    person: str
+    decision: Decision
+    new_id: str
+    """Names the revision or the standing approval that the decision may create."""
+    signed_in_at: datetime | None = None
+    bulk_size: int | None = None
+    """How many cards were decided at once, if this one was not decided on its own page."""
+
+
+@dataclass(frozen=True)
+class Admit:
+    request: Preflight
+
+
+@dataclass(frozen=True)
+class ReportOutcome:
+    report: Report
+
+
+@dataclass(frozen=True)
+class Observe:
+    observation: Observation
+    person: str | None = None
+    """None for the card's agent."""
+
+
+@dataclass(frozen=True)
+class Tick:
+    """Only brings the card up to date with the clock, the matrix and other cards."""
+
+    person: str | None = None
+    """Who is looking, so that `Permissions` can be asked about them afterwards."""
+
+
+@dataclass(frozen=True)
+class Erase:
+    admin: str | None
+    """None for the command line."""
+    reason: str
+
+
+@dataclass(frozen=True)
+class EraseIfOld:
+    last_change: datetime
+    days: int
+
+
+@dataclass(frozen=True)
+class Restore:
+    """The database came back from a backup that reaches until `since`."""
+
+    since: datetime
+
+
+@dataclass(frozen=True)
+class FailOver:
+    """A replica took over, and may lack what happened after `since`."""
+
+    since: datetime
+
+
+@dataclass(frozen=True)
+class ShiftClock:
+    """The server's clock was set back."""
+
+    back: timedelta
+
+
+_FromAgent = Resubmit | Revise | Withdraw | Admit | ReportOutcome
+_Maintenance = Erase | EraseIfOld | Restore | FailOver | ShiftClock
+Command = Submit | _FromAgent | Decide | Observe | Tick | _Maintenance
+
+
+@dataclass(frozen=True)
+class Indexed:
+    """What other cards and the lists find a card by. Whoever stores a result writes only what differs."""
+
+    groups: set[str]
+    blocks: list[Block]
+    requirements: Requirements
+
+
+@dataclass(frozen=True)
+class Result:
+    """All that is to be stored, even after a refusal: time, and the refused command itself, may have left events."""
+
+    case: Case
+    """Its `state`, `events`, `new_history`, `standing_given` and `standing_ended` are to be stored."""
+    before: Indexed | None
+    """None for a new card."""
+    after: Indexed
+    refusal: Refusal | None = None
+    preflight: PreflightAnswer | None = None
+
+    @property
+    def due_at(self) -> datetime | None:
+        """When the card next needs a `Tick`."""
+        return deadlines.next_due(self.case)
+
+    @property
+    def finished_voters(self) -> list[str]:
+        return decide.finished_voters(self.case)
+
+
+def apply(card: Snapshot | None, command: Command, matrix: Matrix, lookup: Lookup) -> Result:
+    """`card` is None for `Submit`. A refused `Submit` leaves nothing to store, so only that one raises its refusal."""
+    if isinstance(command, Submit):
+        return _submit(command, matrix, lookup)
+    assert card
+    state = CardState.model_validate_json(card.state_text)
+    person = command.person if isinstance(command, Decide | Observe | Tick) else None
+    case = Case(card.id, card.read_document, state, card.agent, matrix, lookup, lookup(Needs()), card.hash_key, person)
+    before = _indexed(case)
+    if isinstance(command, Admit) and state.is_open:
+        preflight.lock(case)
+    # These mend what is stored, so catching up first would judge the card by deadlines and approvals that are wrong.
+    if not isinstance(command, Restore | FailOver | ShiftClock):
+        tick.catch_up(case)
+    try:
+        answer = _run(case, command)
+    except Refusal as refusal:
+        return _result(case, before, refusal=refusal)
+    return _result(case, before, answer)
+
+
+def _submit(command: Submit, matrix: Matrix, lookup: Lookup) -> Result:
+    facts = lookup(Needs(open_cards=True))
+    submit.check_open_cards(facts.open_cards, command.open_card_limit)
+    case = submit.new_case(
+        command.id, command.document, command.digest, command.agent, matrix, lookup, facts, command.hash_key
+    )
+    return _result(case, None, submit.submit(case, command.open_card_limit, command.attempt))
+
+
+def _run(case: Case, command: _FromAgent | Decide | Observe | Tick | _Maintenance) -> PreflightAnswer | None:
+    match command:
+        case Admit(request):
+            return preflight.admit(case, request)
+        case Resubmit(document, first_revision, attempt):
+            return submit.resubmit(case, document, first_revision, attempt)
+        case Revise(document, digest, open_card_limit):
+            submit.revise(case, document, digest, open_card_limit)
+        case Withdraw():
+            submit.withdraw(case)
+        case Decide(person, decision, new_id, signed_in_at, bulk_size):
+            if bulk_size is not None:
+                bulk.check(case, person, decision)
+            decide.decide(case, person, decision, new_id, signed_in_at, bulk_size or 1)
+        case ReportOutcome(reported):
+            report.report(case, reported)
+        case Observe(observation, person):
+            report.observe(case, observation, person)
+        case Erase(admin, reason):
+            erase.erase_now(case, admin, reason)
+        case EraseIfOld(last_change, days):
+            erase.erase_if_old(case, last_change, days)
+        case Restore(since):
+            restore.void(case, since)
+        case FailOver(since):
+            restore.fail_over(case, since)
+        case ShiftClock(back):
+            restore.shift_deadlines(case.state, back)
+        case Tick():
+            pass
+        case _:
+            assert_never(command)
+    return None
+
+
+def _result(
+    case: Case, before: Indexed | None, answer: PreflightAnswer | None = None, refusal: Refusal | None = None
+) -> Result:
+    history.save(case)
+    erase.drop_needless_targets(case)
+    router.record_last_routing(case)
+    return Result(case, before, _indexed(case), refusal, answer)
+
+
+def _indexed(case: Case) -> Indexed:
+    return Indexed(audience.groups(case.state), conflicts.blocks_by(case), case.state.requirements)

@@ -1,0 +1,87 @@
+"""What a person may do with a card. Pages ask here, and the commands refuse by the same rules. Nothing is changed."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+
+from admission.base import limits
+from admission.base.errors import Refusal, invalid
+from admission.base.reasons import Reason, phrase
+from admission.card import lifecycle
+from admission.card.lifecycle import Act, Status, Verdict
+from admission.commands import bulk, decide, edit, report
+from admission.routing import quorum, standing_approvals
+from admission.state.card_state import Acceptance, CardState
+from admission.state.case import Case
+
+
+@dataclass(frozen=True)
+class Permissions:
+    case: Case
+    """From the result of a `Tick` for this person."""
+    person: str
+    signed_in_at: datetime | None = None
+
+    @property
+    def is_eligible(self) -> bool:
+        return quorum.is_eligible(self.case, self.person)
+
+    @property
+    def verdicts(self) -> list[Verdict]:
+        return [verdict for verdict in Verdict if self.why_refused(verdict) is None]
+
+    @property
+    def may_observe(self) -> bool:
+        return report.can_be_observed(self.case.state) and self.is_eligible
+
+    @property
+    def editable_arguments(self) -> list[str]:
+        return edit.editable(self.case)
+
+    @property
+    def longest_standing(self) -> timedelta | None:
+        """How long a standing approval of this card could last, whoever gives it."""
+        return standing_approvals.longest(self.case)
+
+    @property
+    def may_give_standing(self) -> bool:
+        return standing_approvals.why_refused(self.case, self.person) is None
+
+    @property
+    def why_not_next_step(self) -> Reason | None:
+        """Why this person cannot make the decision that the card waits for, if it waits for one."""
+        state = self.case.state
+        if not self.is_eligible:
+            return quorum.not_eligible(state)
+        if state.open_takeover:
+            refusal = self.why_refused(Verdict.FINISH_TAKEOVER)
+        elif state.status is Status.REQUIRES_APPROVAL:
+            refusal = self.why_refused(self.case.kind.vote)
+        else:
+            refusal = self.why_refused(Verdict.ACCEPT) if state.acceptance is Acceptance.PENDING else None
+        return refusal.reason if refusal else None
+
+    def why_refused(self, verdict: Verdict, digest: str | None = None) -> Refusal | None:
+        return decide.why_refused(self.case, self.person, verdict, digest)
+
+    def why_refused_in_bulk(self, verdict: Verdict, digest: str) -> Refusal | None:
+        return bulk.why_refused(self.case, self.person, verdict, digest)
+
+    def stale_sign_in(self, verdict: Verdict) -> Refusal | None:
+        """Apart from `why_refused`, since the person can remove this refusal by signing in again."""
+        return decide.stale_sign_in(self.case, verdict, self.signed_in_at)
+
+    def preview_edit(self, args: dict[str, Any]) -> edit.Preview:
+        return edit.preview(self.case, self.person, args)
+
+
+def check_bulk_size(count: int) -> None:
+    if not count:
+        raise invalid(detail=phrase("Select at least one card."))
+    if count > limits.CARDS_TOGETHER:
+        raise invalid(detail=phrase("At most %(most)s cards can be decided at once.", most=limits.CARDS_TOGETHER))
+
+
+def can_be_selected(state: CardState, groups: set[str]) -> bool:
+    """Whether a member of these groups could at least reject the card, as it was last stored."""
+    return lifecycle.allows(Act.REJECT, state.status) and not groups.isdisjoint(quorum.eligible_groups(state))

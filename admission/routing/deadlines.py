@@ -1,0 +1,79 @@
+"""The timers of a card: what will happen, and when, if nobody does anything."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from enum import StrEnum
+
+from admission.card.document import Card
+from admission.card.lifecycle import Status
+from admission.policy.matrix import Step
+from admission.routing import evidence, quorum
+from admission.state.card_state import CardState
+from admission.state.case import Case
+
+FIRST_REMINDER = timedelta(hours=1)
+LONGEST_SILENCE = timedelta(days=1)
+
+
+class Timer(StrEnum):
+    EVIDENCE_STALE = "evidence_stale"
+    REMINDER = "reminder"
+    ESCALATION = "escalation"
+    APPROVAL_EXPIRES = "approval_expires"
+    EXPIRES = "expires"
+    OUTCOME_UNKNOWN = "outcome_unknown"
+
+
+@dataclass(frozen=True)
+class Upcoming:
+    at: datetime
+    timer: Timer
+    group: str | None = None
+
+
+def forecast(card: Card, state: CardState, now: datetime) -> list[Upcoming]:
+    """What will happen if nobody does anything, earliest first."""
+    found = []
+    if state.is_open:
+        end = Upcoming(state.expires_at, Timer.EXPIRES)
+        if state.valid_until:
+            end = Upcoming(state.valid_until, Timer.APPROVAL_EXPIRES)
+        found = [
+            Upcoming(at, Timer.ESCALATION if s.to else Timer.REMINDER, s.to) for at, _rule, s in steps_to_come(state)
+        ]
+        stale_at = evidence.first_stale_moment(card, state.requirements.terms, now)
+        if stale_at and state.status is not Status.NEEDS_EVIDENCE:
+            found.append(Upcoming(stale_at, Timer.EVIDENCE_STALE))
+        found = [*(each for each in dict.fromkeys(found) if each.at < end.at), end]
+    if state.report_due:
+        found.append(Upcoming(state.report_due, Timer.OUTCOME_UNKNOWN))
+    if moment := next_reminder(state):
+        found.append(Upcoming(moment, Timer.REMINDER))
+    return sorted(found, key=lambda each: each.at)
+
+
+def next_due(case: Case) -> datetime | None:
+    return next((each.at for each in forecast(case.card, case.state, case.now)), None)
+
+
+def steps_to_come(state: CardState) -> Iterator[tuple[datetime, str, Step]]:
+    """The steps still to come, of the rules that still wait for someone."""
+    if state.status is not Status.REQUIRES_APPROVAL:
+        return
+    for each in quorum.progress(state):
+        clock = state.clocks[each.requirement.rule]
+        for step in () if each.met else each.requirement.escalate:
+            if step not in clock.fired:
+                yield clock.since + step.after, each.requirement.rule, step
+
+
+def next_reminder(state: CardState) -> datetime | None:
+    """Takeovers and unknown effects never lapse. Their reminders come at doubling intervals, then daily."""
+    since = (
+        state.open_takeover.at if state.open_takeover else state.unknown_effect.since if state.unknown_effect else None
+    )
+    if since is None:
+        return None
+    last = max(since, state.reminded_at or since)
+    return last + min(max(last - since, FIRST_REMINDER), LONGEST_SILENCE)

@@ -1,0 +1,112 @@
+"""Which facts a card is routed by, and what the past of other cards means for it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import takewhile
+
+from admission.card.facts import DONE, Blocker, BlockKind, EarlierCard, History, HistoryKind, StandingTerms
+from admission.card.lifecycle import Status
+from admission.routing import conflicts, standing_approvals
+from admission.state.card_state import RunResult
+from admission.state.case import Case
+from admission.state.lookup import ActionNeeds, HistoryEntry, Needs
+
+_BLOCKERS_NAMED = 5
+# These bear on the same action whichever agent asks for it. The other kinds count only for their own agent.
+_OF_ANY_AGENT = (*DONE, HistoryKind.NOT_HAPPENED)
+
+
+def look_up(case: Case, *, reopening: bool = False) -> None:
+    """Reads the facts for the card as it now is. What this command has saved counts as if it were already stored."""
+    viewer = frozenset([case.person] if case.person else [])
+    if not (reopening or case.state.is_open or case.state.status is Status.TAKEN_OVER):
+        case.facts, case.history, case.waits_on = case.lookup(Needs(people=viewer)), History(), None
+        return
+
+    requirements, action = case.assessment.held, _action_needs(case)
+    groups = frozenset({requirements.default_reviewers}.union(*(each.groups for each in requirements.approvals)))
+    people = viewer.union(vote.by for vote in case.state.votes)
+    case.facts = facts = case.lookup(Needs(groups=groups, people=people, action=action))
+    if action.standing:
+        case.facts = replace(facts, standing=_standing_in_force(case))
+    blockers = _blockers(case) if facts.blocks else []
+    case.waits_on = blockers[0][1] if blockers else None
+    case.history = History(
+        blockers=tuple(blocker for blocker, _block_id in blockers),
+        earlier=_latest([*facts.history, *(each for each in case.new_history if each.action in action.hashes)]),
+        failures=_failure_streak(facts.results),
+        uses=dict(facts.uses),
+        draw=facts.draw,
+    )
+
+
+def save(case: Case, by: str = "", reason: str = "") -> None:
+    """Turns what the command has remembered into history entries, and ends the standing approvals they concern."""
+    for action, ending in sorted(standing_approvals.ended_by_card(case).items()):
+        case.standing_ended.setdefault(action, ending)
+    case.new_history += [HistoryEntry(kind, action, case.id, by, reason) for kind, action in case.unsaved_history]
+    case.unsaved_history.clear()
+
+
+def _action_needs(case: Case) -> ActionNeeds:
+    """Asks for what the card needs if a hold puts it before people, since the facts decide whether one does."""
+    held, writing = case.assessment.held, case.assessment.held.writing
+    return ActionNeeds(
+        hashes=case.action_hashes,
+        environment=case.card.environment or "",
+        blocks=writing,
+        targets=held.targets if writing else (),
+        results=case.assessment.unheld.terms.failure_threshold if writing else 0,
+        limits=case.assessment.limits,
+        standing=held.allow_standing,
+        digest=case.state.digest,
+    )
+
+
+def _standing_in_force(case: Case) -> tuple[StandingTerms, ...]:
+    if case.action_hash in case.standing_ended:
+        return ()
+    given = [case.standing_given.model_copy(update={"card": case.id})] if case.standing_given else []
+    return (*case.facts.standing, *given)
+
+
+def _blockers(case: Case) -> list[tuple[Blocker, int]]:
+    """The most useful to name, each with the id of its oldest block."""
+    keys = conflicts.keys_to_check(case)
+    found: dict[Blocker, int] = {}
+    for stored in sorted(case.facts.blocks, key=lambda each: each.id):
+        for key in keys:
+            if blocker := conflicts.blocker(key, stored.block, stored.card, case.now):
+                found.setdefault(blocker, stored.id)
+                break
+
+    def precedence(entry: tuple[Blocker, int]) -> tuple[bool, bool, int]:
+        """First what the agent can settle itself, and last what ends by itself."""
+        blocker, block_id = entry
+        can_settle = blocker.own and blocker.kind is BlockKind.EFFECT_UNKNOWN
+        return not can_settle, blocker.kind is BlockKind.IN_FLIGHT, block_id
+
+    return sorted(found.items(), key=precedence)[:_BLOCKERS_NAMED]
+
+
+def _latest(entries: Sequence[HistoryEntry]) -> dict[HistoryKind, EarlierCard]:
+    """The latest entry of each kind that counts for this agent, and that no later entry has cancelled."""
+    found: dict[HistoryKind, EarlierCard] = {}
+    is_checked, not_happened = False, set[str]()
+    for entry in reversed(entries):
+        kind = entry.kind
+        if kind in found or not (entry.own or kind in _OF_ANY_AGENT):
+            continue
+        if kind is HistoryKind.CHECKED:
+            is_checked = True
+        elif kind is HistoryKind.NOT_HAPPENED:
+            not_happened.add(entry.card)
+        elif kind is HistoryKind.DRAWN and is_checked:
+            continue
+        elif kind not in (HistoryKind.SUCCEEDED, HistoryKind.HAPPENED) or entry.card not in not_happened:
+            found[kind] = EarlierCard(card=entry.card, by=entry.by or None, reason=entry.reason)
+    return found
+
+
+def _failure_streak(newest_first: Iterable[str]) -> int:
+    return len(list(takewhile(lambda result: result == RunResult.FAILED, newest_first)))

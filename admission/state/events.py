@@ -1,0 +1,128 @@
+"""A card's events, and the records that are stored with them. Types and data are hashed, so they must never change."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+
+from pydantic import BaseModel
+
+from admission.card.document import Card
+from admission.card.facts import History
+from admission.card.lifecycle import Actor, Status, Verdict
+from admission.state.card_state import RunResult
+from admission.state.requests import Observation, Report
+
+
+class EventType(StrEnum):
+    SUBMITTED = "submitted"
+    REVISED = "revised"
+    REFRESHED = "refreshed"
+    EDITED = "edited"
+    ROUTED = "routed"
+    COVERED = "covered"
+    DECIDED = "decided"
+    ESCALATED = "escalated"
+    REMINDED = "reminded"
+    EXPIRED = "expired"
+    WITHDRAWN = "withdrawn"
+    PREFLIGHT_REFUSED = "preflight_refused"
+    ADMITTED = "admitted"
+    REPORTED = "reported"
+    OUTCOME_UNKNOWN = "outcome_unknown"
+    OBSERVED = "observed"
+    CONTRADICTED = "contradicted"
+    RESTORED = "restored"
+    FAILED_OVER = "failed_over"
+    ERASED = "erased"
+
+
+class Circumstances(BaseModel, frozen=True):
+    """All that a routing depended on, besides the card, the matrix and the time. A backtest routes with it again."""
+
+    history: History = History()
+    paused: bool = False
+    unsettled: bool = False
+    environments: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class RevisionRecord:
+    number: int
+    digest: str
+    document: Card
+    is_refresh: bool = False
+
+
+@dataclass(frozen=True)
+class RoutingRecord:
+    revision: int
+    status: Status
+    is_first: bool
+    """The first routing of a revision, which owes nothing to earlier votes or versions of the matrix."""
+    circumstances: Circumstances
+
+
+@dataclass(frozen=True)
+class DecisionRecord:
+    verdict: Verdict
+    reason: str
+    details: dict[str, Any]
+    revision: int
+    digest: str
+    ballot: int
+
+
+@dataclass(frozen=True)
+class AdmissionRecord:
+    attempt: str
+    revision: int
+    digest: str
+    approvers: list[str]
+    automatic: bool
+    standing: str | None
+    """The standing approval of which it spends one use."""
+    used_rules: tuple[str, ...]
+    """The rules against whose limits it counts."""
+    report_by: datetime
+
+
+@dataclass(frozen=True)
+class OutcomeRecord:
+    result: RunResult
+    report: Report | None
+    """None if the agent said nothing in time."""
+
+
+@dataclass(frozen=True)
+class ObservationRecord:
+    observation: Observation
+
+
+@dataclass(frozen=True)
+class ErasureRecord:
+    """Whoever stores it replaces all that was written on the card, as `card.erased` says."""
+
+    for_age: bool
+
+
+Record = (
+    RevisionRecord
+    | RoutingRecord
+    | DecisionRecord
+    | AdmissionRecord
+    | OutcomeRecord
+    | ObservationRecord
+    | ErasureRecord
+)
+
+
+@dataclass
+class Event:
+    """An entry in a card's timeline. Its data holds nothing that an agent wrote, so that such text can be erased."""
+
+    type: EventType
+    actor: Actor
+    person: str | None
+    data: dict[str, Any]
+    record: Record | None = None

@@ -1,0 +1,109 @@
+"""How the engine learns about the world: it passes `Needs` to a `Lookup`, which answers with `Facts`.
+
+A lookup only reads rows. What they mean for a card is decided in `routing.history`.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from admission.card.facts import BlockKind, HistoryKind, Members, Pause, StandingTerms
+from admission.policy.matrix import Limit
+from admission.state.card_state import ConflictKey, RunResult
+
+COUNTED_RESULTS = (RunResult.SUCCEEDED, RunResult.FAILED)
+"""A run that never began, or whose result nobody knows, neither extends nor ends a streak of failures."""
+
+
+@dataclass(frozen=True)
+class Block:
+    """A card's run in flight, takeover or unknown effect, which keeps conflicting cards from being admitted."""
+
+    kind: BlockKind
+    conflict_key: ConflictKey
+    lapses_at: datetime | None = None
+    """When a run that nobody reported becomes an unknown effect."""
+
+
+@dataclass(frozen=True)
+class StoredBlock:
+    id: int
+    """Larger for a later block."""
+    card: str
+    block: Block
+
+
+@dataclass(frozen=True)
+class HistoryEntry:
+    """Something that happened to an action, and that bears on later cards for the same action."""
+
+    kind: HistoryKind
+    action: str
+    card: str
+    by: str = ""
+    reason: str = ""
+    own: bool = True
+    """It is from a card of the same agent."""
+
+
+@dataclass(frozen=True)
+class ActionNeeds:
+    """What is needed about other cards for the same action or targets."""
+
+    hashes: tuple[str, ...]
+    """Each hash under which the action may be stored. The first is its own."""
+    environment: str
+    blocks: bool
+    """Whether to find the blocks of other cards that have one of `hashes`, or that overlap `targets`."""
+    targets: tuple[str, ...]
+    results: int
+    """How many of this agent's latest `COUNTED_RESULTS` to find."""
+    limits: Mapping[str, Limit]
+    """For each of these rules, count this agent's uses within the limit's period, up to its count."""
+    standing: bool
+    """Whether to find this agent's standing approvals of the action."""
+    digest: str
+    """The revision for which to draw a number."""
+
+
+@dataclass(frozen=True)
+class Needs:
+    """With no field set, it asks only for the time and the stop switches.
+
+    A lookup takes the locks first, the action's before the agent's, and keeps them until the result is stored. It reads
+    the clock after them, and blocks before history: a block that ends leaves a history entry, so the other order could
+    miss both.
+    """
+
+    lock_action: str | None = None
+    lock_agent: bool = False
+    open_cards: bool = False
+    groups: frozenset[str] = frozenset()
+    """Find all members of these."""
+    people: frozenset[str] = frozenset()
+    """Find all groups of these."""
+    action: ActionNeeds | None = None
+
+
+@dataclass(frozen=True)
+class Facts:
+    now: datetime
+    pauses: tuple[Pause, ...] = ()
+    open_cards: int = 0
+    """Of this agent."""
+    members: Members = field(default_factory=dict)
+    away: frozenset[str] = frozenset()
+    blocks: Sequence[StoredBlock] = ()
+    """It may hold more than were asked for."""
+    history: Sequence[HistoryEntry] = ()
+    """Of every agent within `HISTORY_PERIOD`, oldest first."""
+    results: Sequence[str] = ()
+    """Newest first."""
+    uses: Mapping[str, int] = field(default_factory=dict)
+    standing: tuple[StandingTerms, ...] = ()
+    """Those that have not ended, the one that ends first at the front."""
+    draw: float = 1
+    """From 0 up to 1. It is the same for the same digest, and the agent cannot predict it."""
+
+
+Lookup = Callable[[Needs], Facts]

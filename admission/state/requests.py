@@ -1,0 +1,54 @@
+"""The requests about a card that exists: a preflight, a report and an observation."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import Field, StrictBool, StrictInt, field_validator
+
+from admission.base.reasons import Reason
+from admission.base.schema import ByLabel, Document, Label, Many, Name, Place, Words
+from admission.card.document import Action, EvidenceList, Execution, check_distinct_ids
+from admission.state.card_state import Finding, RunResult
+
+
+class Preflight(Document):
+    """What is about to run, read from the call itself and not copied from the card."""
+
+    attempt: Label
+    """New for each try. Send the same one again only when a reply was lost."""
+    digest: Name
+    environment: Name | None = None
+    action: Action
+    targets: Many[Place] | None = None
+    execution: Execution | None = None
+    """Required if the card has one."""
+    evidence_versions: ByLabel[Label] = {}
+    """The present version of each evidence item that has one."""
+
+
+class Report(Document):
+    attempt: Label
+    """The one that was admitted."""
+    result: RunResult
+    detail: str | None = None
+    exit_code: Annotated[StrictInt, Field(ge=-(2**63), lt=2**63)] | None = None
+    timed_out: StrictBool | None = None
+    truncated: StrictBool | None = None
+
+
+class Observation(Document):
+    effect: Finding
+    summary: Words
+    evidence: EvidenceList = ()
+    """From an agent, on an admitted card: at least one item dated after the admission."""
+
+    _distinct_evidence = field_validator("evidence")(check_distinct_ids)
+
+
+@dataclass(frozen=True)
+class PreflightAnswer:
+    allowed: bool
+    replayed: bool = False
+    """It repeats an earlier answer, and has spent nothing."""
+    why_not: Reason | None = None
+    """Set if a card that was its own preflight failed a check. None if it simply has to wait."""

@@ -1,0 +1,58 @@
+"""Replaces what was written on an erased card. It is the only change that is ever made to a record."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, Self
+
+from admission.base import jsontext
+from admission.card import document, erased
+from admission.state.case import Case
+from admission.state.events import ErasureRecord
+from approvals.audit.contents import residue_hash
+from approvals.core import write_ahead_log
+from approvals.models import Card, Content, Event, Outcome
+
+_LeftOf = Callable[[dict[str, Any]], dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class ErasedContent:
+    card: Card
+    seq: int
+    for_age: bool
+    residues: dict[int, str]
+    """What is left of each `Content`, by its id."""
+
+    @classmethod
+    def of(cls, card: Card, case: Case) -> Self | None:
+        """None unless the command erased the card. Call it before the events are stored: it adds hashes to one."""
+        if not (case.events and isinstance(record := case.events[-1].record, ErasureRecord)):
+            return None
+        residues, vouched = {}, {}
+        for content_id, left_of in _not_yet_erased(card):
+            # One at a time, since each may be a megabyte.
+            content = Content.objects.get(id=content_id)
+            residues[content_id] = jsontext.dumps(left_of(content.value))
+            # Text that was tampered with goes too, but gets no hash, so that erasing hides nothing from `audit verify`.
+            if content.true_seal == content.seal:
+                vouched[content.seal] = residue_hash(residues[content_id])
+        case.events[-1].data["contents"] = vouched
+        return cls(card, card.seq + len(case.events), record.for_age, residues)
+
+    def replace(self) -> None:
+        """Call it after the events are stored, since each row names the one that erased it."""
+        event = Event.objects.get(card=self.card, seq=self.seq)
+        for content_id, text in self.residues.items():
+            Content.objects.filter(id=content_id).update(text=text, salt="", erased_by=event)
+        write_ahead_log.note_erasure()
+
+
+def _not_yet_erased(card: Card) -> Iterator[tuple[int, _LeftOf]]:
+    holders: tuple[tuple[Any, _LeftOf], ...] = (
+        (card.revisions.values("content"), lambda value: erased.left_of_card(document.Card.parse(value))),
+        (Outcome.objects.filter(admission_id=card.id).values("content"), erased.left_of_report),
+        (card.observations.values("content"), erased.left_of_observation),
+    )
+    for held, left_of in holders:
+        for content_id in Content.objects.filter(id__in=held, erased_by=None).values_list("id", flat=True):
+            yield content_id, left_of

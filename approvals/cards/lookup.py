@@ -1,0 +1,106 @@
+"""Answers the engine's `Needs` from the database."""
+
+from datetime import datetime
+from functools import reduce
+from inspect import unwrap
+from operator import or_
+from uuid import UUID
+
+from django.db.models import Exists, QuerySet
+from django.utils import timezone
+from django.utils.crypto import salted_hmac
+
+from admission.card.facts import HISTORY_PERIOD, HistoryKind, StandingTerms
+from admission.policy.matrix import Limit
+from admission.state.lookup import COUNTED_RESULTS, ActionNeeds, Facts, HistoryEntry, Needs, StoredBlock
+from approvals.cards import action_blocks, queries
+from approvals.core import memberships, standing_approvals
+from approvals.core.policy import Policy
+from approvals.db import locks
+from approvals.db.prepared import prepared
+from approvals.models import ActionHistory, Agent, Card, RuleUse
+
+
+class DatabaseLookup:
+    """For one card in one transaction. Its clock stands still, except while it waits for a lock."""
+
+    def __init__(self, card_id: UUID, agent_id: int, policy: Policy) -> None:
+        self._card_id, self._agent_id, self._policy = card_id, agent_id, policy
+        self._now = timezone.now()
+
+    def __call__(self, needs: Needs) -> Facts:
+        if needs.lock_action:
+            locks.acquire(locks.Scope.ACTION, needs.lock_action)
+        if needs.lock_agent:
+            locks.acquire(locks.Scope.AGENT, self._agent_id)
+        if needs.lock_action or needs.lock_agent:
+            self._now = timezone.now()
+        open_cards = queries.open_count(self._agent_id)[0] if needs.open_cards else 0
+        found = memberships.look_up(needs.groups, needs.people) if needs.groups or needs.people else []
+        members = memberships.by_group(found)
+        away = frozenset(name for _group, name, until in found if until and until > self._now)
+        if (action := needs.action) is None:
+            return Facts(self._now, self._policy.pauses, open_cards, members, away)
+        blocks, history, results = self._past(action)
+        uses = {rule: self._uses(rule, limit) for rule, limit in action.limits.items()}
+        standing, draw = self._standing(action), _draw(action.digest)
+        return Facts(
+            self._now, self._policy.pauses, open_cards, members, away, blocks, history, results, uses, standing, draw
+        )
+
+    def _past(self, action: ActionNeeds) -> tuple[list[StoredBlock], list[HistoryEntry], list[str]]:
+        agent_id, since = self._agent_id, self._now - HISTORY_PERIOD
+        search = action_blocks.search_for(action, self._card_id, self._now)
+        # Most actions are new, and then this one query stands for the three below.
+        if not _any_past(*search, agent_id, since):
+            return [], [], []
+        blocks = [each.stored for each in action_blocks.near(*search)] if action.blocks else []
+        history = [
+            HistoryEntry(HistoryKind(kind), hash_, str(card_id), by, reason, own=whose == agent_id)
+            for kind, hash_, card_id, by, reason, whose in _history(action.hashes, since)
+        ]
+        return blocks, history, _results(agent_id, action.hashes[0], most=action.results)
+
+    def _uses(self, rule: str, limit: Limit) -> int:
+        recent = RuleUse.objects.filter(agent_id=self._agent_id, rule=rule, at__gt=self._now - limit.per)
+        return recent[: limit.count].count()
+
+    def _standing(self, action: ActionNeeds) -> tuple[StandingTerms, ...]:
+        if not action.standing:
+            return ()
+        same = {"agent_id": self._agent_id, "action": action.hashes[0], "matrix_id": self._policy.version}
+        return tuple(each.facts for each in standing_approvals.in_force(self._now).filter(**same))
+
+
+def _draw(digest: str) -> float:
+    """The agent knows the digest, but not the key."""
+    return int.from_bytes(salted_hmac("spot check", digest, algorithm="sha256").digest()[:6]) / 2**48
+
+
+@prepared
+def _any_past(
+    card_id: UUID,
+    actions: tuple[str, ...],
+    environment: str,
+    target_keys: tuple[int, ...],
+    now: datetime,
+    agent_id: int,
+    since: datetime,
+) -> QuerySet[Agent, int]:
+    history, runs = unwrap(_history)(actions, since), unwrap(_results)(agent_id, actions[0], most=1)
+    ways = [*action_blocks.each_way(card_id, actions, environment, target_keys, now), history, runs]
+    return Agent.objects.filter(reduce(or_, map(Exists, ways)), id=agent_id).values_list("id", flat=True)
+
+
+@prepared
+def _history(
+    actions: tuple[str, ...], since: datetime
+) -> QuerySet[ActionHistory, tuple[str, str, UUID, str, str, int]]:
+    entries = ActionHistory.objects.filter(action__in=actions, at__gt=since).order_by("id")
+    return entries.values_list("kind", "action", "card_id", "by", "reason", "agent_id")
+
+
+@prepared
+def _results(agent_id: int, action: str, *, most: int) -> QuerySet[Card, str]:
+    runs = Card.objects.filter(agent_id=agent_id, action=action, result__in=COUNTED_RESULTS)
+    return runs.order_by("-admitted_at").values_list("result", flat=True)[:most]
