@@ -8,6 +8,7 @@ import platform
 import resource
 import sys
 import tempfile
+import time
 from importlib import import_module
 from pathlib import Path
 
@@ -17,7 +18,9 @@ from tests.support.programs import find_program
 from tests.system.benchmarks.goals.stage import PEER_PACKAGE, Stage, install_peer
 from tests.system.benchmarks.servers import new_server
 
-GOALS = ["latency", "throughput", "crowd", "age", "rush", "footprint"]
+MAIN_TABLE = ["throughput", "latency", "automatic", "backlog", "crowd", "footprint"]
+GOALS = [*MAIN_TABLE, "age", "rush"]
+WITH_THE_PEER = {"throughput", "latency", "crowd", "footprint"}
 OTHERS = sorted(path.stem.removeprefix("measure_") for path in Path(__file__).parent.glob("measure_*.py"))
 
 
@@ -26,12 +29,14 @@ def measure_goals(names, postgres):
     for package in ("admission", "approvals"):
         compileall.compile_dir(ROOT / package, quiet=1)
     with tempfile.TemporaryDirectory(prefix="secondkey-peer-") as directory:
-        peer = postgres and install_peer(Path(directory))
+        peer = postgres and WITH_THE_PEER.intersection(names) and install_peer(Path(directory))
         print(f"The peer is {PEER_PACKAGE}." if peer else "The peer is not installed, so these are our figures alone.")
         print("A figure is the median of its rounds, with the least and the most in brackets.")
         for name in names:
             print(f"\n== {name} (load average {os.getloadavg()[0]:.1f})", flush=True)
+            started = time.monotonic()
             asyncio.run(import_module(f"tests.system.benchmarks.goals.{name}").measure(Stage(postgres, peer)))
+            print(f"\nThat took {time.monotonic() - started:.0f} s.")
 
 
 def measure_other(name, size, postgres=None):
@@ -62,4 +67,4 @@ def main(names):
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:] or GOALS))
+    sys.exit(main(sys.argv[1:] or MAIN_TABLE))

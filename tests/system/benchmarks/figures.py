@@ -1,6 +1,8 @@
 """How figures are taken and told."""
 
+import ctypes
 import statistics
+import time
 
 
 def spread(seconds):
@@ -11,7 +13,12 @@ def spread(seconds):
 
 
 def cpu_seconds(processes):
-    return sum(process.cpu_times().user + process.cpu_times().system for process in processes)
+    """By each process's own clock. psutil counts in hundredths of a second, which is too coarse for an idle server."""
+    total, clock = 0, ctypes.c_int()
+    for process in processes:
+        assert ctypes.CDLL(None).clock_getcpuclockid(process.pid, ctypes.byref(clock)) == 0
+        total += time.clock_gettime(clock.value)
+    return total
 
 
 def resident_mib(processes):

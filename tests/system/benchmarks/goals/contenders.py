@@ -7,12 +7,15 @@ import os
 import random
 import secrets
 import time
+from types import SimpleNamespace
+from urllib.parse import urlsplit
 
 import httpx
 import psutil
 
 from tests.support.callers import http_client
 from tests.support.process import Process, free_port, wait_until
+from tests.support.receivers import add_webhook
 from tests.support.server import LargerServer
 from tests.system.benchmarks.goals.line import Line
 
@@ -63,9 +66,10 @@ class Secondkey(Contender):
 
     def __init__(self, name, server, webs=1):
         self.name, self.server, self.port, self._webs = name, server, server.port, webs
-        self.family = server.family
+        self.family, self._admin = server.family, None
         # Both are still counted. The peer's limits are off.
         server.settings |= {"SECONDKEY_WRITES_PER_MINUTE": "1000000", "SECONDKEY_MAX_OPEN_CARDS": "100000"}
+        server.settings["SECONDKEY_WEBHOOK_PRIVATE_HOSTS"] = "127.0.0.1"
 
     def _spawn(self):
         self.web = self.server.spawn("serve", "--port", self.port, "--workers", self._webs)
@@ -83,6 +87,19 @@ class Secondkey(Contender):
 
     def act_as(self, token):
         self._tokens = itertools.repeat(token)
+
+    @contextlib.contextmanager
+    def webhook(self, url):
+        """While it lasts, each decision is sent there. It gives the fields that a card needs for that."""
+        if self._admin is None:
+            self.server.add_user("root", admin=True)
+            self._admin = self.server.person("root")
+        added = add_webhook(self._admin, SimpleNamespace(url=url, server_port=urlsplit(url).port), ["card.decided"])
+        yield {}
+        self._admin.http.post(added.page, data={"do": "off"})
+
+    def card_in_webhook(self, payload):
+        return payload["data"]["id"]
 
     def backlog(self):
         return self.server.query("SELECT count(*) FROM approvals_news")[0][0]
@@ -149,6 +166,12 @@ class Peer(Contender):
         with http_client(f"http://127.0.0.1:{self.port}", headers=self._reviewer_headers) as http:
             made = [http.post("/api/admin/tokens", json={"kind": "service", "agent": f"a{n}"}) for n in range(AGENTS)]
         self._tokens = itertools.cycle([each.raise_for_status().json()["token"] for each in made])
+
+    def webhook(self, url):
+        return contextlib.nullcontext({"callback_url": url})
+
+    def card_in_webhook(self, payload):
+        return payload["approval_id"]
 
     async def submit(self, agent, **fields):
         card = {"run_id": secrets.token_hex(8), "call_id": secrets.token_hex(8), "tool": TOOL, "reasoning": REASON}

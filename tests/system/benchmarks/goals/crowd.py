@@ -5,16 +5,12 @@ import contextlib
 import statistics
 import time
 
-import psutil
-
-from tests.system.benchmarks.figures import resident_mb
 from tests.system.benchmarks.goals.contenders import AGENTS, Peer
-from tests.system.benchmarks.goals.report import ratios, show
-from tests.system.benchmarks.goals.stage import in_rounds, turn_of
+from tests.system.benchmarks.goals.report import show
+from tests.system.benchmarks.goals.stage import in_rounds
 from tests.system.benchmarks.goals.throughput import settled
 
-ROUNDS, DECISIONS = 3, 15
-CROWD, THRONG = 1000, 10_000
+ROUNDS, DECISIONS, CROWD = 3, 11, 1000
 
 
 async def submit_many(contender, count, more_fields=dict):
@@ -72,7 +68,7 @@ async def _all_have_asked(contender, last):
     await asyncio.sleep(1)
 
 
-async def beside_the_peer(stage):
+async def measure(stage):
     crowds = {}
 
     async def with_a_crowd(contender):
@@ -84,27 +80,3 @@ async def beside_the_peer(stage):
 
     with stage.everyone() as contenders:
         show(f"A decision while {CROWD:,} agents wait, ms", await in_rounds(contenders, with_a_crowd, ROUNDS))
-
-
-async def with_a_throng(contender):
-    throng, spare = await submit_many(contender, THRONG), await submit_many(contender, 2 * ROUNDS * DECISIONS)
-    idle = [await decision_ms(contender, spare) for _ in range(ROUNDS)]
-    async with waiting(contender, throng):
-        busy = [await decision_ms(contender, spare) for _ in range(ROUNDS)]
-        memory = resident_mb([psutil.Process(contender.web.pid)])
-    return {
-        f"Memory of the web process while {THRONG:,} agents wait, MB": [memory],
-        "A decision while nobody waits, ms": idle,
-        f"A decision while {THRONG:,} agents wait, ms": busy,
-        "The one over the other": ratios(busy, idle),
-    }
-
-
-async def measure(stage):
-    await beside_the_peer(stage)
-    figures = {}
-    for size in stage.sizes:
-        with stage.secondkey(size) as contender, turn_of(contender):
-            figures[size] = await with_a_throng(contender)
-    for title in figures[size]:
-        show(title, {name: each[title] for name, each in figures.items()})

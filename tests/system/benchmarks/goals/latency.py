@@ -6,13 +6,12 @@ import random
 import statistics
 import time
 
-from tests.system.benchmarks.goals.contenders import Peer
 from tests.system.benchmarks.goals.line import read_message
-from tests.system.benchmarks.goals.report import show
+from tests.system.benchmarks.goals.report import ratios, show
 from tests.system.benchmarks.goals.stage import in_rounds
 from tests.system.benchmarks.goals.throughput import round_trip
 
-ROUNDS, CARDS = 5, 30
+ROUNDS, CARDS = 3, 20
 
 
 async def delay(contender, hear, **fields):
@@ -29,7 +28,7 @@ async def delay(contender, hear, **fields):
             await round_trip(contender, agent, reviewer)
         cards = [await contender.submit(each, **fields) for each in agents]
         hearing = [asyncio.create_task(heard_at(*each)) for each in zip(agents, cards, strict=True)]
-        await asyncio.sleep(1.5)
+        await asyncio.sleep(1.2)
         sent = []
         for card in cards:
             sent.append(time.perf_counter())
@@ -40,7 +39,7 @@ async def delay(contender, hear, **fields):
     )
 
 
-async def delay_by_webhook(peer):
+async def delay_by_webhook(contender):
     told = {}
 
     def telling(card_id):
@@ -48,7 +47,7 @@ async def delay_by_webhook(peer):
 
     async def receive(reader, writer):
         _head, body = await read_message(reader)
-        telling(json.loads(body)["approval_id"]).set()
+        telling(contender.card_in_webhook(json.loads(body))).set()
         writer.write(b"HTTP/1.1 200 OK\r\nContent-Length: 0\r\nConnection: close\r\n\r\n")
         writer.close()
 
@@ -56,16 +55,17 @@ async def delay_by_webhook(peer):
         await asyncio.wait_for(telling(card["path"].rpartition("/")[2]).wait(), 60)
 
     async with await asyncio.start_server(receive, "127.0.0.1") as receiver:
-        return await delay(peer, hear, callback_url=f"http://127.0.0.1:{receiver.sockets[0].getsockname()[1]}/")
+        with contender.webhook(f"http://127.0.0.1:{receiver.sockets[0].getsockname()[1]}/") as fields:
+            return await delay(contender, hear, **fields)
 
 
 async def measure(stage):
     async def both_ways(contender):
-        waited = await delay(contender, contender.wait)
-        return waited, await delay_by_webhook(contender) if isinstance(contender, Peer) else waited
+        return await delay(contender, contender.wait), await delay_by_webhook(contender)
 
     with stage.everyone() as contenders:
         figures = await in_rounds(contenders, both_ways, ROUNDS)
-    ways = [", the peer polling", ", the peer by webhook"] if Peer.name in figures else [""]
-    for at, way in enumerate(ways):
-        show(f"Decision to waiting agent, ms{way}", {name: [each[at] for each in figures[name]] for name in figures})
+    waiting, webhook = ({name: [each[at] for each in rounds] for name, rounds in figures.items()} for at in (0, 1))
+    show("Decision to waiting agent, ms. The peer's agent polls", waiting)
+    show("Decision to webhook, ms", webhook)
+    show("The one over the other", {name: ratios(webhook[name], waiting[name]) for name in stage.sizes})

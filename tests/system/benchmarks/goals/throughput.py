@@ -6,9 +6,9 @@ import time
 from tests.system.benchmarks.goals.report import show
 from tests.system.benchmarks.goals.stage import in_rounds
 
-CALLERS, ROUNDS = 8, 5
-# Longer than the sweep's period, so that the work in the background is in full swing while we count.
-WARM_UP_SECONDS, SECONDS = 1, 4
+CALLERS = 8
+# The warm-up lets the work in the background reach its full swing before we count.
+WARM_UP_SECONDS, SECONDS = 0.7, 3
 
 
 async def round_trip(contender, agent, reviewer, _card=None):
@@ -53,6 +53,6 @@ async def settled(contender):
 
 async def measure(stage):
     with stage.everyone(two_webs=True) as contenders:
-        for title, step in [("Round trips", round_trip), ("Reads", read), ("Submissions", submission)]:
-            figures = await in_rounds(contenders, lambda each, step=step: rate(each, step), ROUNDS)
+        for title, step, rounds in [("Round trips", round_trip, 5), ("Reads", read, 2), ("Submissions", submission, 2)]:
+            figures = await in_rounds(contenders, lambda each, step=step: rate(each, step), rounds)
             show(f"{title} a second", figures)
