@@ -75,6 +75,8 @@ class HistoryKind(StrEnum):
 
 DONE = (HistoryKind.DONE_BY_HAND, HistoryKind.HAPPENED, HistoryKind.SUCCEEDED)
 """The ways in which an action is known to have taken effect."""
+HOLDING = (HistoryKind.REJECTED, HistoryKind.HELD, HistoryKind.DRAWN, HistoryKind.RESTORED, HistoryKind.FAILED_OVER)
+"""The kinds that put a hold on an action. The others vouch for it, and must not pass to one that may be another."""
 
 
 class EarlierCard(BaseModel, frozen=True):

@@ -17,7 +17,7 @@ from admission.base.errors import Refusal
 from admission.card import hashes
 from admission.card.document import Action
 from admission.card.document import Card as CardBody
-from admission.card.facts import HISTORY_PERIOD, HistoryKind, StandingTerms
+from admission.card.facts import HISTORY_PERIOD, HOLDING, StandingTerms
 from admission.routing import audience
 from admission.routing.standing_approvals import Ending
 from admission.state.card_state import CardState, ConflictKey
@@ -35,8 +35,6 @@ from approvals.models import (
 )
 
 _BATCH = 500
-# The other kinds vouch for an action, and must not pass to one that may be another.
-_HOLDING = (HistoryKind.REJECTED, HistoryKind.HELD, HistoryKind.DRAWN, HistoryKind.RESTORED)
 
 _Successors = Callable[[str], list[str]]
 """For one card: the new hashes that stand for a stored one."""
@@ -128,7 +126,7 @@ def _replace_claims(card_id: UUID, successors: _Successors) -> None:
 def _replace_marks(marks: list[ActionHistory], latest_hash: str, successors: _Successors) -> None:
     for mark in marks:
         actions = successors(mark.action)
-        if mark.kind in _HOLDING or (mark.action == latest_hash and not hashes.is_of_any_arguments(actions[0])):
+        if mark.kind in HOLDING or (mark.action == latest_hash and not hashes.is_of_any_arguments(actions[0])):
             for action in actions:
                 mark.action = action
                 mark.save()

@@ -9,10 +9,12 @@ from django.db import connection
 
 from admission.base import jsontext
 from admission.card.document import Card as CardBody
+from approvals.cards import failovers
 from approvals.core import changes
 from approvals.models import Delivery, Installation, StandingApproval, User
 from approvals.notify import dispatch, receivers
 from approvals.operations import installation, key_rotation
+from approvals.operations.backups import invalidation
 from tests.approvals.audit.test_erasure import erase, observe, verify_everywhere
 from tests.approvals.web.reading import visit
 from tests.support.shop import card, codes, note, refund
@@ -126,6 +128,20 @@ def test_once_the_key_is_lost_an_erased_card_blocks_its_whole_tool_until_it_is_s
     assert "previously_rejected" in codes(bot.submit(refund(order=8)))
     observe(shop.site.person("ada"), card_id, "not_happened")
     assert shop.status(repeat) == "requires_approval"
+
+
+@pytest.mark.parametrize("gap", ["restore", "failover"])
+def test_the_hold_on_an_erased_action_that_may_have_run_outlives_a_lost_key(shop, settings, gap):
+    card_id = shop.waiting(note("secret"))
+    if gap == "restore":
+        invalidation.void(invalidation.last_record())
+    else:
+        with changes.changing():
+            failovers._send_back_to_people(1, 2)
+    erase(card_id)
+    assert "open_in_backup" in codes(shop.bot.submit(note("secret")))
+    change_the_secret_key(settings, with_old_key=False)
+    assert "open_in_backup" in codes(shop.bot.submit(note("secret")))
 
 
 def test_a_standing_approval_outlives_a_new_secret_key_and_ends_if_the_old_one_is_lost(site, settings):
