@@ -5,6 +5,7 @@ from datetime import datetime
 
 from approvals.core import audit_entries, macs
 from approvals.db import rows
+from approvals.live import worker_wakeups
 from approvals.models import AuthorKind, Card, Event, OutboxEntry, User
 
 
@@ -26,6 +27,8 @@ def add_with(
     digests = {each.event.id: audit_entries.digest(each.plain) for each in made}
     news = [OutboxEntry(event_id=id_, digest=digest, mac=macs.of_news(id_, digest)) for id_, digest in digests.items()]
     batch.insert(news)
+    if card:
+        worker_wakeups.wake_on_commit(each.type for each in events)
     return news
 
 

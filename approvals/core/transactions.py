@@ -12,6 +12,7 @@ from django.db import transaction
 
 from approvals.core import secret_key
 from approvals.db.locks import Scope, acquire, sqlite_write_lock
+from approvals.live import worker_wakeups
 
 _check: ContextVar[Callable[[], None] | None] = ContextVar("check_of_the_caller", default=None)
 
@@ -33,7 +34,7 @@ def check_again() -> None:
 
 
 @contextmanager
-def writing(*, changes_policy: bool = False, checks_key: bool = True) -> Iterator[None]:
+def writing(*, changes_policy: bool = False, checks_key: bool = True, wakes_worker: bool = True) -> Iterator[None]:
     """Whoever reads the policy before writing can save the check of the secret key, which that includes."""
     with sqlite_write_lock(), transaction.atomic():
         acquire(Scope.POLICY, shared=not changes_policy)
@@ -43,3 +44,6 @@ def writing(*, changes_policy: bool = False, checks_key: bool = True) -> Iterato
         # Once is enough, and the caller may go on to change their own rights.
         with checked_by(None):
             yield
+        if wakes_worker:
+            # Any write may have left work or an earlier deadline behind.
+            worker_wakeups.wake_on_commit()

@@ -31,7 +31,7 @@ def attempt(work: Callable[["Redis"], T]) -> T | None:
     from redis import RedisError
 
     try:
-        return work(_client(settings.REDIS_URL))
+        return work(client(settings.REDIS_URL))
     except RedisError as error:
         _resting_until = time.monotonic() + _REST_SECONDS
         logger.warning("Redis does not answer: %s", error)
@@ -50,7 +50,7 @@ def left_alone() -> Iterator[None]:
 
 
 @cache
-def _client(url: str) -> "Redis":
+def client(url: str) -> "Redis":
     from redis import Redis
     from redis.backoff import NoBackoff
     from redis.retry import Retry
