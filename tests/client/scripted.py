@@ -5,7 +5,7 @@ import json
 import threading
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import urlsplit
+from urllib.parse import parse_qs, urlsplit
 
 TOKEN = "sk_only-for-these-tests"
 NEXT = {
@@ -52,7 +52,7 @@ def reply(body, status=200, **headers):
 
 def admit(http_status=200, **fields):
     def answer(handler):
-        granted = state("admitted", allowed=True, admission={"attempt": handler.seen.json["attempt"]})
+        granted = state("admitted", allowed=True, admission={"attempt": handler.seen.attempt})
         reply(granted | fields, http_status)(handler)
 
     return answer
@@ -86,6 +86,10 @@ class Request:
     @property
     def json(self):
         return json.loads(self.raw)
+
+    @property
+    def attempt(self):
+        return parse_qs(urlsplit(self.path).query).get("admit", [self.json.get("attempt")])[0]
 
 
 class _Handler(BaseHTTPRequestHandler):

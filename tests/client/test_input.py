@@ -21,14 +21,15 @@ def test_settings_fall_back_to_the_environment(scripted, monkeypatch):
     monkeypatch.setenv("SECONDKEY_ENVIRONMENT", "test")
     run(Secondkey().action("notes.write"))
     run(Secondkey().action("notes.write", environment="production"))
-    assert (scripted.requests[0].path, scripted.requests[0].authorization) == ("/gate/api/v1/cards", f"Bearer {TOKEN}")
+    assert scripted.requests[0].path.startswith("/gate/api/v1/cards?")
+    assert scripted.requests[0].authorization == f"Bearer {TOKEN}"
     for call in ("submit", "preflight"):
         assert [body["environment"] for body in scripted.bodies(call)] == ["test", "production"]
 
 
 def test_the_address_of_the_api_serves_as_the_servers(scripted):
     run(Secondkey(f"{scripted.url}/api/v1/", TOKEN).action("notes.write"))
-    assert scripted.requests[0].path == "/api/v1/cards"
+    assert scripted.requests[0].path.startswith("/api/v1/cards?")
 
 
 @pytest.mark.parametrize("timeout", ["3m", timedelta(minutes=3), -1, float("nan")])

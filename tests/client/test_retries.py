@@ -21,9 +21,10 @@ def stock():
 def test_a_lost_reply_is_asked_for_again_with_the_same_request(scripted, sk, call, answer):
     scripted.script(**{call: [drop, reply("", 502), answer]})
     run(sk.action("notes.write"))
-    first, *others = scripted.bodies(call)
+    first, *others = [each for each in scripted.requests if each.call == call]
     assert others == [first, first]
-    assert first["key" if call == "submit" else "attempt"]
+    assert first.attempt
+    assert call != "submit" or first.json["key"]
 
 
 @pytest.mark.parametrize("key", [None, "", " "])
@@ -84,7 +85,7 @@ def test_ctrl_c_during_the_wait_withdraws_the_card(scripted, sk, monkeypatch):
 
 def test_a_card_whose_submission_was_never_answered_is_found_and_withdrawn(scripted, sk):
     scripted.script(submit=drop, find={"results": [state("requires_approval")]})
-    refusal(sk.action("notes.write"), Unavailable)
+    refusal(sk.action("notes.write", read_evidence=stock), Unavailable)
     assert scripted.calls[-2:] == ["find", "withdraw"]
     assert scripted.requests[-2].path.endswith(f"?key={scripted.bodies('submit')[0]['key']}")
 

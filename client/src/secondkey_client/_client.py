@@ -12,7 +12,7 @@ from secondkey_client._flow.approval import Gate
 from secondkey_client._flow.draft import Draft
 from secondkey_client._flow.model_tools import ModelTool, model_tools
 from secondkey_client._flow.observations import Finding, observe, report
-from secondkey_client._flow.options import Callbacks, Manner, OnState, ReadEvidence, Revise
+from secondkey_client._flow.options import CallOptions, OnState, ReadEvidence, Revise
 from secondkey_client._flow.revisions import amend
 from secondkey_client._protocol.api import Api
 from secondkey_client._protocol.drivers import Transport, aperform, perform
@@ -104,7 +104,7 @@ class Secondkey:
         if "action" in card_fields:
             raise TypeError("Give the action as tool and args.")
         card = card_fields | {"action": {"tool": tool, "args": args or {}}}
-        return self._for(card, Manner(timeout, keep_open, pick_up), Callbacks(read_evidence, revise, on_state))
+        return self._for(card, CallOptions(timeout, keep_open, pick_up, read_evidence, revise, on_state))
 
     @overload
     def guard(
@@ -190,21 +190,13 @@ class Secondkey:
         """Tools with which a model can answer an evidence request and record an observation."""
         return model_tools(self._transport, self._api)
 
-    def _question(
-        self,
-        *,
-        timeout: float | None = None,
-        keep_open: bool = False,
-        read_evidence: ReadEvidence | None = None,
-        revise: Revise | None = None,
-        on_state: OnState | None = None,
-        **card: Any,
-    ) -> Action:
-        return self._for(card, Manner(timeout, keep_open), Callbacks(read_evidence, revise, on_state))
+    def _question(self, **keywords: Any) -> Action:
+        options = {name: keywords.pop(name) for name in CallOptions._fields if name in keywords and name != "pick_up"}
+        return self._for(keywords, CallOptions(**options))
 
-    def _for(self, card: dict[str, Any], manner: Manner, callbacks: Callbacks) -> Action:
+    def _for(self, card: dict[str, Any], options: CallOptions) -> Action:
         draft = Draft(card | {"environment": card.get("environment") or self._environment})
-        return Action(self._transport, Gate(draft, callbacks, self._api.patience, manner))
+        return Action(self._transport, Gate(draft, options, self._api.patience))
 
 
 def _chosen(state: CardState) -> str:

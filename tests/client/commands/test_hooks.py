@@ -3,11 +3,13 @@
 import json
 import re
 import secrets
+import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tests.client.scripted import hang, reply
 from tests.support.coding_hosts import SCRIPTS, CodingHost
 from tests.support.paths import ROOT
 from tests.support.process import PATIENCE, free_port
@@ -308,6 +310,30 @@ def test_one_approval_lets_one_of_two_parallel_repeats_run(host, robot, ada, ris
     ada.decide(cards(robot)[0]["id"], "approve", acknowledged=True)
     with ThreadPoolExecutor(2) as pool:
         assert sum(bool(each.runs) for each in pool.map(host.shell, [risky] * 2)) == 1
+
+
+@slow
+@pytest.mark.parametrize(("number", "result"), [(signal.SIGTERM, "not_executed"), (signal.SIGKILL, "unknown")])
+def test_an_admission_is_accounted_for_when_its_hook_is_stopped_before_the_reply(host, robot, scripted, number, result):
+    event = host.event("PreToolUse", tool_name="Write", tool_input={"file_path": "app.py", "content": "x"})
+    server_url, host.env["SECONDKEY_URL"] = host.env["SECONDKEY_URL"], scripted.url
+
+    def forward(handler):
+        headers = {"Authorization": handler.seen.authorization}
+        answer = robot.http.post(server_url + handler.path, content=handler.seen.raw, headers=headers)
+        if len(scripted.requests) == 1:
+            process.send_signal(number)
+            hang(handler)
+        reply(answer.text, answer.status_code)(handler)
+
+    scripted.script(submit=forward, outcome=forward)
+    argv = [SCRIPTS / "secondkey-agent", "hook", "claude"]
+    with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=host.env, text=True) as process:
+        assert ("deny" in process.communicate(event, PATIENCE)[0]) == (number == signal.SIGTERM)
+    assert "spent" in host.write("app.py").denial
+    host.env["SECONDKEY_URL"] = server_url
+    host.fire("Stop")
+    assert results(robot) == [result]
 
 
 @slow

@@ -12,7 +12,7 @@ from secondkey_client._cli.main import NOT_RUN
 from secondkey_client._cli.ways_on import way_on
 from secondkey_client._client import Secondkey
 from secondkey_client._flow.action import Action
-from secondkey_client._flow.options import Callbacks, Manner, OnState, ReadEvidence
+from secondkey_client._flow.options import CallOptions, OnState, PassiveCallback, ReadEvidence
 from secondkey_client._protocol.errors import SecondkeyError
 from secondkey_client._protocol.state import CardState
 
@@ -115,5 +115,5 @@ def action_for(
     sk: Secondkey, card: dict[str, Any], on_state: OnState, read_evidence: ReadEvidence | None = None
 ) -> Action:
     """Not through `sk.action`, where a file's field could pass for an option. A card with a key is found by that."""
-    manner = Manner(timeout=None, keep_open=False, pick_up=not str(card.get("key", "")).strip())
-    return sk._for(card, manner, Callbacks(read_evidence, None, on_state))
+    pick_up = not str(card.get("key", "")).strip()
+    return sk._for(card, CallOptions(pick_up=pick_up, read_evidence=read_evidence, on_state=PassiveCallback(on_state)))

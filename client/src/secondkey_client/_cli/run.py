@@ -45,8 +45,9 @@ def run(argv: list[str]) -> int:
         watch.notice(state)
         tell_of_wait(state)
 
+    action = action_for(sk, card_for(plan, given.env, story), notice, watch.read if given.watch else None)
     try:
-        with action_for(sk, card_for(plan, given.env, story), notice, watch.read) as admitted:
+        with action as admitted:
             outcome = _carry_out(launch, watch, admitted)
     except NotReported as error:
         say(str(error))

@@ -2,11 +2,10 @@
 
 import contextlib
 import logging
-from dataclasses import dataclass
 
 from secondkey_client._flow.admitted import Admitted, outcome_of
 from secondkey_client._protocol import errors
-from secondkey_client._protocol.api import Api
+from secondkey_client._protocol.api import Api, Body
 from secondkey_client._protocol.retries import Patience
 from secondkey_client._protocol.state import Reading
 from secondkey_client._protocol.steps import Steps
@@ -16,36 +15,53 @@ PARTING_TIMEOUT = 3.0
 log = logging.getLogger("secondkey_client")
 
 
-@dataclass
 class Trail:
-    """What a call may have left on the server so far."""
+    """What a call has sent and received so far, and so what it may have left on the server."""
 
-    own_key: str | None = None
-    """Of a card that this call may have made, even if no reply came."""
-    state: Reading | None = None
-    attempt: str | None = None
+    def __init__(self, attempt: str) -> None:
+        self.attempt = attempt
+        self.submission: Body | None = None
+        self.owns_key = self.submitted_with_attempt = self.sent_preflight = False
+        self.state: Reading | None = None
 
 
 def give_up(trail: Trail, error: BaseException, patience: Patience, *, keep_open: bool) -> Steps[None]:
-    """Leaves no card before people that nobody waits for, and no admission unreported."""
+    """Withdraws a card that nobody will wait for, and reports an admission that never reached the caller.
+
+    Each request gets one quick try. The card's deadlines cover what is missed.
+    """
     if isinstance(error, errors.SecondkeyError):
         error.state = error.state or trail.state
-    api = Api(_brief(patience))
-    stays = keep_open and not isinstance(error, errors.EffectUnknown)
-    # Each is one quick try. The card's deadlines cover what is missed.
+    api, state = Api(_brief(patience)), trail.state
+    may_withdraw = not keep_open or isinstance(error, errors.EffectUnknown)
     with contextlib.suppress(errors.SecondkeyError):
-        state, was_turned_away = trail.state, isinstance(error, errors.InvalidRequest | errors.Unauthorized)
-        if state is None and not stays and trail.own_key and not was_turned_away:
-            state = next(iter((yield from api.cards(key=trail.own_key))), None)
-        if state and not stays and _leaves_ghost(state, error):
+        if state is None:
+            may_withdraw &= trail.owns_key
+            if may_withdraw or trail.submitted_with_attempt:
+                state = yield from _find_submitted(api, trail, error)
+        if state and may_withdraw and _leaves_ghost(state, error):
             yield from api.withdraw(state.id)
             return
-    with contextlib.suppress(errors.SecondkeyError):
-        # The preflight may have been admitted unheard. If another attempt was, the server refuses this.
-        if trail.state and trail.attempt and trail.state.admitted_attempt in (None, trail.attempt):
+    if state is None:
+        return
+    # If an unanswered preflight admitted nothing, or another attempt was admitted, the server refuses the report.
+    may_be_admitted = trail.sent_preflight and not (state.admitted_attempt or isinstance(error, errors.Refused))
+    if may_be_admitted or state.admitted_attempt == trail.attempt:
+        with contextlib.suppress(errors.SecondkeyError):
             outcome = {"attempt": trail.attempt, "result": "not_executed", "detail": "No admission was received."}
-            if trail.state.admitted_attempt or not isinstance(error, errors.Refused):
-                yield from api.report(trail.state.id, outcome)
+            yield from api.report(state.id, outcome)
+
+
+def _find_submitted(api: Api, trail: Trail, error: BaseException) -> Steps[Reading | None]:
+    """Returns the card of a submission whose reply never came, if there is one."""
+    if trail.submission is None or isinstance(error, errors.InvalidRequest | errors.Unauthorized):
+        return None
+    if trail.submitted_with_attempt and not (isinstance(error, errors.Unavailable) and error._retry_after):
+        # A search could overtake the request, which would then be admitted unseen. A plain repeat cannot: if it
+        # arrives first, the original becomes the repeat, and the server never admits a repeat.
+        verdict, _ = yield from api.submit(trail.submission)
+        return verdict.state
+    return next(iter((yield from api.cards(key=trail.submission["key"]))), None)
 
 
 def report(trail: Trail, admitted: Admitted, error: BaseException | None, patience: Patience) -> Steps[None]:

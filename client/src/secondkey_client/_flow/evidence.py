@@ -6,7 +6,7 @@ from datetime import datetime
 from secondkey_client._flow import refusals
 from secondkey_client._flow.cleanup import Trail
 from secondkey_client._flow.draft import Draft, Items, dated
-from secondkey_client._flow.options import Callbacks
+from secondkey_client._flow.options import CallOptions
 from secondkey_client._protocol.api import Api
 from secondkey_client._protocol.state import Reading
 from secondkey_client._protocol.steps import Call, Steps
@@ -16,18 +16,18 @@ MOST_REVISIONS_WITHOUT_WAITING = 5
 
 
 class Upkeep:
-    def __init__(self, draft: Draft, callbacks: Callbacks, trail: Trail) -> None:
+    def __init__(self, draft: Draft, options: CallOptions, trail: Trail) -> None:
         self._draft = draft
-        self._callbacks = callbacks
+        self._options = options
         self._trail = trail
         self.own_digest: str | None = None
         self.revisions_without_waiting = 0
 
     def read_evidence(self, now: datetime) -> Steps[Items]:
         """`now` comes from the server's last reply, so the agent's clock cannot make evidence look newer or older."""
-        if self._callbacks.read_evidence is None:
+        if self._options.read_evidence is None:
             return {}
-        return dated((yield Call(self._callbacks.read_evidence)), now)
+        return dated((yield Call(self._options.read_evidence)), now)
 
     def take_in(self, state: Reading) -> bool:
         """Takes over what others changed. True if this call has evidence that the card lacks."""
@@ -52,7 +52,7 @@ class Upkeep:
             if self._draft.take_reading(present, unusable):
                 return (yield from self.send_revision(api, state))
 
-        changes = (yield Call(self._callbacks.revise, (state,))) if self._callbacks.revise else None
+        changes = (yield Call(self._options.revise, (state,))) if self._options.revise else None
         if not changes:
             raise refusals.of_state(state)
         self._draft.amend(changes, state.now)

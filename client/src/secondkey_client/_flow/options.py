@@ -1,8 +1,7 @@
 """What a caller chooses about one call, beside its card."""
 
 from collections.abc import Awaitable, Callable, Iterable, Mapping
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from secondkey_client._protocol.state import CardState
 
@@ -11,19 +10,27 @@ Revise = Callable[[CardState], Mapping[str, Any] | Awaitable[Mapping[str, Any] |
 OnState = Callable[[CardState], object]
 
 
-@dataclass(frozen=True)
-class Callbacks:
-    read_evidence: ReadEvidence | None
-    revise: Revise | None
-    on_state: OnState | None
+class PassiveCallback:
+    """Marks an `on_state` callback that need not see a card before its admission, such as one that prints a link."""
+
+    def __init__(self, function: OnState) -> None:
+        self._function = function
+
+    def __call__(self, state: CardState) -> object:
+        return self._function(state)
 
 
-@dataclass(frozen=True)
-class Manner:
-    timeout: float | None
-    keep_open: bool
+class CallOptions(NamedTuple):
+    """The keywords of `Secondkey.action` that are not card fields."""
+
+    timeout: float | None = None
+    keep_open: bool = False
     pick_up: bool = False
+    read_evidence: ReadEvidence | None = None
+    revise: Revise | None = None
+    on_state: OnState | None = None
 
-    def __post_init__(self) -> None:
-        if self.timeout is not None and not (isinstance(self.timeout, int | float) and self.timeout >= 0):
-            raise ValueError("timeout must be a number of seconds, 0 or more, or None.")
+    @property
+    def runs_code_before_preflight(self) -> bool:
+        """Whether a callback runs between submission and admission, where it may find a reason not to go ahead."""
+        return self.read_evidence is not None or not isinstance(self.on_state, PassiveCallback | None)

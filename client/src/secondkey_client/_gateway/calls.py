@@ -15,6 +15,7 @@ from secondkey_client._adapters.tool_calls import ToolCalls, edit_note
 from secondkey_client._client import Secondkey
 from secondkey_client._flow.admitted import Admitted
 from secondkey_client._flow.model_tools import OBSERVE, told_to_model
+from secondkey_client._flow.options import PassiveCallback
 from secondkey_client._gateway.unspent import Unspent
 from secondkey_client._gateway.upstream import Upstream
 from secondkey_client._protocol import errors
@@ -51,9 +52,8 @@ class GatedCalls:
             return text_result(f"{error} The call did not run.", is_error=True)
 
         ticket = self._unspent.take(tool, args)
-        action = self._calls.action(
-            self._prefix + tool, args, conversation=self._run, call_id=ticket.call_id, on_state=ticket.note
-        )
+        name, note = self._prefix + tool, PassiveCallback(ticket.note)
+        action = self._calls.action(name, args, conversation=self._run, call_id=ticket.call_id, on_state=note)
         answer: Answer = text_result(_TOO_SLOW, is_error=True)
         # Also after a cancel, which is how a client's timeout arrives.
         card_stays = True

@@ -8,6 +8,7 @@ from typing import Any
 from secondkey_client._adapters.tool_calls import LONGEST_RUN
 from secondkey_client._client import Secondkey
 from secondkey_client._flow.admitted import Admitted
+from secondkey_client._flow.options import PassiveCallback
 from secondkey_client._hooks import places, remedies, unknowns
 from secondkey_client._hooks.events import SHELL_TOOLS, Event, fingerprint
 from secondkey_client._hooks.hosts import Host, Reply
@@ -41,7 +42,7 @@ def decide(host: Host, event: Event, connect: Callable[[], Secondkey], wait: flo
                 key=key.text,
                 keep_open=True,
                 timeout=wait,
-                on_state=ledger.clear_the_way,
+                on_state=PassiveCallback(ledger.clear_the_way),
                 run=event.session[:LONGEST_RUN],
                 editable=True,
                 **fields,
@@ -50,7 +51,7 @@ def decide(host: Host, event: Event, connect: Callable[[], Secondkey], wait: flo
             if not isinstance(error, _UNFINISHED):
                 key.forget()
             if isinstance(error, errors.AlreadyAdmitted) and error.state and error.state.next == "report":
-                # A hook died between its preflight and its answer, and its host may have gone ahead.
+                # A hook died between its admission and its answer, and its host may have gone ahead.
                 ledger.close(error.state.id, UNHEARD)
             return host.deny(remedies.offer(error, memory))
         key.forget()

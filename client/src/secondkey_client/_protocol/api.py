@@ -30,7 +30,7 @@ class Answer:
 
 @dataclass(frozen=True)
 class Verdict:
-    """The answer to a preflight."""
+    """The server's answer to a request for admission: a preflight, or a submission that names an attempt."""
 
     state: Reading
     allowed: bool
@@ -42,14 +42,22 @@ class Api:
     def __init__(self, patience: Patience) -> None:
         self.patience = patience
 
-    def submit(self, card: Body) -> Steps[tuple[Reading, bool]]:
-        """Under a used key, gives that key's card if it asks the same. Also says whether it holds this very body."""
-        answer = yield from self._insist("cards", card)
+    def submit(self, card: Body, attempt: str | None = None) -> Steps[tuple[Verdict, bool]]:
+        """Submits a card. With an `attempt`, the server also admits it if it is new and needs nobody.
+
+        A used key gives that key's card if it asks for the same thing. The flag is true if the card is this very body.
+        """
+        answer = yield from self._insist(f"cards?admit={attempt}" if attempt else "cards", card)
         differs = answer.data.get("differs")
         if answer.status == 409 and isinstance(differs, list) and all(each in MAY_DIFFER for each in differs):
-            return _parsed(answer.data.get("state")), False
+            return Verdict(_parsed(answer.data.get("state")), allowed=False), False
         state = _state_in(answer)
-        return state, state.revision == 1
+        is_this_body = state.revision == 1
+        if attempt is None or answer.data.get("allowed") is not True:
+            return Verdict(state, False, str(answer.data.get("code", "")), _detail(answer.data)), is_this_body
+        if not (is_this_body and state.status == "admitted" and state.admitted_attempt == attempt):
+            raise _bad_reply("it does not admit this attempt")
+        return Verdict(state, allowed=True), True
 
     def cards(self, **filters: str) -> Steps[list[Reading]]:
         """The newest 50. Large cards take several pages."""
@@ -192,6 +200,9 @@ def _problem(answer: Answer) -> SecondkeyError:
     if answer.status < 400 or not isinstance(code, str):
         return _bad_reply(f"HTTP {answer.status} without a problem document")
     listed = [each for each in errors if isinstance(each, dict)] if isinstance(errors, list) else []
+    if code == "invalid" and any(each.get("pointer") == "/admit" for each in listed):
+        text = "Secondkey is older than this client. Do not go ahead. Ask a person to upgrade the server first."
+        return InvalidRequest(text, code="server_too_old")
     faults = " ".join(f"{each.get('pointer') or 'The body'}: {each.get('detail')}" for each in listed)
     state = _parsed(answer.data["state"]) if answer.data.get("state") else None
     text = f"Secondkey refused the request ({code}). {faults or _detail(answer.data)}"

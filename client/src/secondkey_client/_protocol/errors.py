@@ -15,6 +15,8 @@ class SecondkeyError(Exception):
 class Unavailable(SecondkeyError):
     """The server could not be reached, or its reply made no sense."""
 
+    _retry_after: float = 0
+
 
 class Unauthorized(SecondkeyError):
     """The server does not accept the token."""

@@ -82,6 +82,10 @@ class FakeCard:
         else:
             self._approve(plan.given)
 
+    def admit(self, attempt: str) -> Body:
+        self.status, self.records["admission"] = "admitted", {"attempt": attempt}
+        return self.told() | {"allowed": True, "replayed": False, "receipt": f"fake-receipt-for-{self.id}"}
+
     def _approve(self, changes: Body) -> None:
         self.status, self.message = "approved", "Ready for its preflight."
         self.records["reasons"] = [{"code": "approved", "message": "Approved by reviewer."}]
@@ -116,7 +120,7 @@ class FakeServer:
 
     def _answer(self, path: list[str], query: dict[str, str], body: bytes | None) -> tuple[int, Body]:
         if not path:
-            return self._submit(loads(body)) if body else (200, {"results": self._listed(query)})
+            return self._submit(loads(body), query.get("admit")) if body else (200, {"results": self._listed(query)})
         if (card := self.cards.get(path[0])) is None:
             return 404, {"code": "not_found", "detail": "There is no such card."}
         return self._change(card, path[1], loads(body)) if body else (200, card.told())
@@ -130,26 +134,28 @@ class FakeServer:
             and ("open" not in query or each.status in ("needs_evidence", "approved"))
         ]
 
-    def _submit(self, body: Body) -> tuple[int, Body]:
-        for card in self.cards.values():
-            if card.first["key"] == body["key"]:
-                differs = [name for name in body | card.first if not reads_as(body.get(name), card.first.get(name))]
-                return (
-                    (409, {"code": "key_reused", "differs": differs, "state": card.told()})
-                    if differs
-                    else (200, card.told())
-                )
-        card = FakeCard(f"card-{len(self.cards) + 1}", body, body)
-        self.cards[card.id] = card
-        card.decide(self.plans)
-        return 201, card.told()
+    def _submit(self, body: Body, attempt: str | None) -> tuple[int, Body]:
+        card = next((each for each in self.cards.values() if each.first["key"] == body["key"]), None)
+        if card is None:
+            card = FakeCard(f"card-{len(self.cards) + 1}", body, body)
+            self.cards[card.id] = card
+            card.decide(self.plans)
+            # An edited card is not the one that was sent, so it needs a preflight.
+            if attempt and card.status == "approved" and card.revision == 1:
+                return 201, card.admit(attempt)
+            return 201, card.told() | ({"allowed": False} if attempt else {})
+        if differs := [name for name in body | card.first if not reads_as(body.get(name), card.first.get(name))]:
+            return 409, {"code": "key_reused", "differs": differs, "state": card.told()}
+        if attempt and card.records.get("admission") == {"attempt": attempt} and "outcome" not in card.records:
+            return 200, card.admit(attempt) | {"replayed": True}
+        spent = {"code": "already_admitted"} if card.status == "admitted" else {}
+        return 200, card.told() | ({"allowed": False, **spent} if attempt else {})
 
     def _change(self, card: FakeCard, call: str, body: Body) -> tuple[int, Body]:
         if call == "preflight":
             if card.status != "approved" or not reads_as(body["action"], card.card["action"]):
                 return 409, {"code": "not_approved", "allowed": False, "state": card.told()}
-            card.status, card.records["admission"] = "admitted", {"attempt": body["attempt"]}
-            return 200, card.told() | {"allowed": True, "receipt": f"fake-receipt-for-{card.id}"}
+            return 200, card.admit(body["attempt"])
         if call == "revisions":
             card.card, card.revision = body | {"key": card.first["key"]}, card.revision + 1
             card.decide(self.plans)

@@ -68,7 +68,9 @@ class Retries:
 def unavailable(cause: str, retry_after: float = 0) -> Unavailable:
     when = f"in {retry_after:.0f} seconds" if retry_after >= 1 else "later"
     advice = f"Do not go ahead without it. Try again {when}, or tell a person."
-    return Unavailable(f"Secondkey is unavailable ({cause}). {advice}", code="unavailable")
+    error = Unavailable(f"Secondkey is unavailable ({cause}). {advice}", code="unavailable")
+    error._retry_after = retry_after
+    return error
 
 
 def may_pass(result: Reply | NoReply) -> bool:
