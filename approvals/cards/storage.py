@@ -67,6 +67,7 @@ def _store_card(batch: rows.Batch, card: Card, result: Result, version: int, *, 
     """Returns whether anything changed. An erasure for age `keeps_date`, or old cards would show as just ended."""
     case, columns = result.case, _columns(card, result)
     columns |= list_columns.columns(result, columns["state_text"])
+    columns["inbox_key"] = "" if columns["has_decisions"] else list_columns.inbox_key(card, result)
     if result.before is None or card.is_open or case.state.is_open:
         columns["matrix_id"] = version
     changed = [name for name, value in columns.items() if getattr(card, name) != value]

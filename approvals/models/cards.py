@@ -97,6 +97,8 @@ class Card(models.Model):
     """It was taken over or its effect became unknown, and the open cards that this blocks are yet to be found."""
     finished_voters = models.TextField(db_default="")
     """Whose inbox it has left while it waits for other votes. Each name stands between two line breaks."""
+    inbox_key = models.TextField(db_default="")
+    """Its status and groups as a JSON list, while those alone decide its place in every inbox. Otherwise empty."""
     gist_text = models.TextField(db_default="{}")
     short_state_text = models.TextField(null=True)  # noqa: DJ001
     """What lists read in place of a large `state_text`."""
@@ -119,7 +121,7 @@ class Card(models.Model):
             models.Index(fields=["agent", "key"], name="cards_by_key"),
             models.Index(fields=["agent", "run", "created_at"], name="cards_of_run"),
             models.Index(fields=["agent"], condition=Q(is_open=True), name="open_cards"),
-            models.Index(fields=["created_at"], condition=Q(needs_attention=True), name="inbox_cards"),
+            models.Index(fields=["inbox_key", "created_at"], condition=Q(needs_attention=True), name="inbox_cards"),
             models.Index(fields=["agent", "action", "admitted_at"], name="runs_of_action"),
             models.Index(fields=["agent", "tool", "created_at"], name="cards_of_tool"),
             models.Index(fields=["created_at"], condition=Q(awaits_acceptance=True), name="cards_to_accept"),
