@@ -9,6 +9,7 @@ from admission.base.errors import Refusal
 from admission.card.document import Card
 from admission.card.facts import Agent
 from admission.commands import bulk, decide, erase, preflight, report, restore, submit, tick
+from admission.policy.assessment import assess
 from admission.policy.matrix import Matrix
 from admission.policy.requirements import Requirements
 from admission.routing import audience, conflicts, deadlines, history, router
@@ -195,9 +196,11 @@ def apply(card: Snapshot | None, command: Command, matrix: Matrix, lookup: Looku
 def _submit(command: Submit, matrix: Matrix, lookup: Lookup) -> Result:
     facts = lookup(Needs(open_cards=True))
     submit.check_open_cards(facts.open_cards, command.open_card_limit)
-    case = submit.new_case(
-        command.id, command.document, command.digest, command.agent, matrix, lookup, facts, command.hash_key
-    )
+    agent = command.agent
+    card = command.document.filled_in(environment=agent.only_environment)
+    assessment = assess(card, agent, matrix)
+    state = CardState.unrouted(command.digest, assessment.unheld, facts.now)
+    case = Case(command.id, lambda: card, state, agent, matrix, lookup, facts, command.hash_key, assessed=assessment)
     return _result(case, None, submit.submit(case, command.open_card_limit, command.attempt))
 
 

@@ -4,44 +4,31 @@ from admission.base import limits
 from admission.base.errors import Conflict, FieldError, Invalid, OverLimit, Path, invalid
 from admission.base.reasons import gettext_noop as _
 from admission.base.reasons import phrase, reason
-from admission.card import lifecycle
+from admission.card import hashes, lifecycle
 from admission.card.document import Card
-from admission.card.facts import Agent
 from admission.card.lifecycle import GRANTED, Act, Actor, Status
 from admission.commands import preflight, tick
 from admission.policy.assessment import assess
-from admission.policy.matrix import Matrix
 from admission.routing import history, router
 from admission.state.card_state import CardState, EvidenceRequest
 from admission.state.case import Case
 from admission.state.events import EventType, RevisionRecord
-from admission.state.lookup import Facts, Lookup, Needs
+from admission.state.lookup import Needs
 from admission.state.requests import PreflightAnswer
 
 # More submissions than this are never under way at once, so further from the limit they need no lock to be counted.
 _NEAR_THE_LIMIT = 250
 
 
-def new_case(
-    card_id: str, card: Card, digest: str, agent: Agent, matrix: Matrix, lookup: Lookup, facts: Facts, hash_key: bytes
-) -> Case:
-    card = card.filled_in(environment=agent.only_environment)
-    _answered(card, [])
-    assessment = assess(card, agent, matrix)
-    state = CardState.unrouted(digest, assessment.unheld, facts.now)
-    return Case(card_id, lambda: card, state, agent, matrix, lookup, facts, hash_key, assessed=assessment)
-
-
 def submit(case: Case, open_card_limit: int, attempt: str | None) -> PreflightAnswer | None:
     """Routes a new card. With an `attempt`, also admits it if it needs nobody."""
+    _answered(case.card, [])
     state, is_near_limit = case.state, case.facts.open_cards + _NEAR_THE_LIMIT >= open_card_limit
     may_need_nobody = not state.requirements.approvals or state.requirements.allow_standing
     may_admit = attempt is not None and case.card.action is not None and may_need_nobody
-    if may_admit:
-        # All locks in one lookup, since the action's comes before the agent's.
+    if may_admit or is_near_limit:
+        # Both locks in one lookup, the action's first: ending a standing approval needs that one later.
         preflight.lock(case, agent=is_near_limit)
-    elif is_near_limit:
-        case.facts = case.lookup(Needs(lock_agent=True, open_cards=True))
     check_open_cards(case.facts.open_cards, open_card_limit)
     state.started_at = case.now
     record = RevisionRecord(1, state.digest, case.card)
@@ -85,13 +72,13 @@ def check_revisions_left(state: CardState) -> None:
 def revise(case: Case, card: Card, digest: str, open_card_limit: int) -> None:
     """`digest` names the new revision, unless that only refreshes the dates of evidence."""
     state = case.state
+    card = card.filled_in(environment=case.agent.only_environment, key=case.card.key)
     if not state.is_open and lifecycle.allows(Act.REVISE, state.status):
-        _check_room_to_reopen(case, open_card_limit)
+        _check_room_to_reopen(case, card, open_card_limit)
     if state.erasure:
         raise Conflict(reason("card_closed", _("This card was erased, and never opens again. Submit a new one.")))
     if not lifecycle.allows(Act.REVISE, state.status):
         raise case.wrong_status()
-    card = card.filled_in(environment=case.agent.only_environment, key=case.card.key)
     if card.key != case.card.key:
         raise invalid("key", detail=phrase("A revision keeps the card's key."))
     if card.kind is not case.card.kind:
@@ -142,10 +129,10 @@ def withdraw(case: Case) -> None:
     case.add_event(EventType.WITHDRAWN, Actor.AGENT)
 
 
-def _check_room_to_reopen(case: Case, limit: int) -> None:
+def _check_room_to_reopen(case: Case, card: Card, limit: int) -> None:
     open_cards = case.lookup(Needs(open_cards=True)).open_cards
     if open_cards + _NEAR_THE_LIMIT >= limit:
-        case.facts = case.lookup(Needs(lock_agent=True, open_cards=True))
+        case.facts = case.lookup(Needs(hashes.keyed(case.hash_key, card.fingerprint), lock_agent=True, open_cards=True))
         open_cards = case.facts.open_cards
     check_open_cards(open_cards, limit)
 
