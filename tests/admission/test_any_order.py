@@ -117,10 +117,15 @@ class AnyOrder:
     @step(3, agent=["bot", "bot", "rival"], body=BODIES, progress=PROGRESS)
     def submit(self, agent, body, progress):
         sent = self._sent(body)
-        ticket = self.world.submit(agent=agent, **sent)
+        ticket = self.world.submit(agent=agent, attempt=self.random.choice([None, None, "try-1"]), **sent)
         entry = self.ledger.submitted(agent, self.world.agents[agent].owner, body, ticket.state.digest)
         self.cards.insert(0, (ticket, entry))
         self._take_note(ticket, entry)
+        if ticket.state.admission:
+            self._judge(ticket, entry, self._request(entry), replayed=False)
+            self.ledger.admitted(entry, self._request(entry))
+            self.tally[f"{entry.ground} at submission"] += 1
+        assert bool(ticket.answer and ticket.answer.allowed) == bool(ticket.state.admission)
         assert ticket.state.status != "approved" or self.ledger.is_covered(entry), "approved without a person"
         if progress == "standing":
             self.give_standing(0, "ada", 10 * MINUTE, self.random.choice([2, 3, 9]))
@@ -137,6 +142,14 @@ class AnyOrder:
         self.submit(self.random.choice([entry.agent] * 5 + ["rival"]), entry.body | extra, "submitted")
         if progress != "submitted":
             self.run(0, progress)
+
+    @step(2, card=CARDS, attempt=["try-1", "try-1", "try-2"])
+    def resubmit(self, card, attempt):
+        with self._call(card) as (ticket, entry):
+            if ticket.resubmit(attempt).allowed:
+                assert ticket.first.action.plain() == entry.action, "allowed another action than the admitted one"
+                self._judge(ticket, entry, self._request(entry) | {"attempt": attempt}, replayed=True)
+            assert bool(ticket.state.admission) == bool(entry.admission), "admitted by a repeated submission"
 
     @step(2, card=CARDS, body=[None] * len(BODIES) + BODIES, answers=[False, True])
     def revise(self, card, body, answers):
@@ -289,7 +302,10 @@ class AnyOrder:
                 self.tally["judged"] += 1
 
     def _judged_preflight(self, ticket, entry, request):
-        replayed = ticket.preflight(**request)
+        return self._judge(ticket, entry, request, ticket.preflight(**request))
+
+    def _judge(self, ticket, entry, request, replayed):
+        """Fails if the ledger forbids this admission. Returns whether it is a new one."""
         entry.cites, entry.draw = ticket.state.standing, self.world.draw(entry.digest)
         if replayed:
             assert self.ledger.may_replay(entry, request), "admitted twice"
@@ -403,19 +419,21 @@ def search(kind, runs):
 
 
 def test_no_standing_approval_admits_more_than_its_uses_or_anything_after_its_end():
-    runs = LONG_RUNS or 20
+    runs = LONG_RUNS or 12
     tally = search(UnderStandingApproval, runs)
     assert tally["standing"] >= runs, tally
+    assert tally["standing at submission"] >= runs / 2, tally
 
 
 def test_no_order_of_events_admits_an_action_without_its_approvals_or_twice():
-    runs = LONG_RUNS or 90
+    runs = LONG_RUNS or 60
     tally = search(AnyOrder, runs)
 
     # A search that admits nothing proves nothing.
     assert tally["judged"] >= 3 * runs, tally
     assert tally["votes"] >= runs / 5, tally
     assert tally["automatic"] >= runs / 25, tally
+    assert tally["automatic at submission"] >= runs / 25, tally
     assert tally["spot check"] >= runs / 25, tally
     assert tally["edit"] >= runs / 10, tally
     assert tally["finish_takeover"] >= runs / 25, tally

@@ -134,7 +134,7 @@ class World:
         ticket = Ticket(self, f"card-{len(self.tickets) + 1}", agent, body(*args, **fields))
         document, facts = sent(Card, ticket.body), self.agents[agent]
         command = engine.Submit(ticket.id, facts, document, self.digest(), HASH_KEY, self.open_card_limit, attempt)
-        ticket.answer = ticket.apply(command).preflight
+        ticket.answer, ticket.first = ticket.apply(command).preflight, document
         self.tickets.append(ticket)
         return ticket
 
@@ -253,6 +253,11 @@ class Ticket:
     def happened(self, type_):
         self.read()
         return [event.data for event in self.events if event.type == type_]
+
+    def resubmit(self, attempt):
+        """Sends the first revision again, as an agent does that has lost the reply."""
+        first = self.first.filled_in(environment=self.world.agents[self.agent].only_environment)
+        return self.apply(engine.Resubmit(self.first, first, attempt)).preflight
 
     def revise(self, **changes):
         self.apply(engine.Revise(sent(Card, self.body | changes), self.world.digest(), self.world.open_card_limit))

@@ -143,3 +143,32 @@ def test_the_limit_on_open_cards():
         with refused("too_many_open_cards", OverLimit):
             more()
     assert world.submit(agent="rival").status == "requires_approval"
+
+
+@pytest.mark.parametrize("rule", [AUTO, AUTO | {"limit": {"count": 2, "per": "1h"}}, asks(standing_for="1h")])
+def test_admitting_at_submission_leaves_what_a_preflight_would(rule):
+    one, two = World(rule), World(rule)
+    process = {"mode": "argv", "cwd": "/srv"}
+    if "standing_for" in rule:
+        for world in (one, two):
+            world.submit("edit", {"n": 1}, "db/a", execution=process).approve("ada", standing={"for": 60, "uses": 2})
+    fields = {"execution": process, "evidence": [one.seen(version="v1")]}
+    at_once = one.submit("edit", {"n": 1}, "db/a", attempt="try-1", **fields)
+    in_two_calls = two.submit("edit", {"n": 1}, "db/a", **fields)
+    in_two_calls.preflight(targets="db/a")
+    assert (at_once.answer.allowed, at_once.status) == (True, "admitted")
+    for name in ("state", "events", "blocks", "due"):
+        assert getattr(at_once, name) == getattr(in_two_calls, name), name
+    assert (one.history, one.uses, one.standing) == (two.history, two.uses, two.standing)
+
+
+@pytest.mark.parametrize("attempt", [None, "try-1"])
+def test_near_the_limit_of_open_cards_no_lock_is_taken_after_the_agents(attempt):
+    """Ending a standing approval takes the action's lock, so that must already be held."""
+    world, locks = World(asks(standing_for="1h")), []
+    world.open_card_limit, look_up = 5, world.look_up
+    world.look_up = lambda ticket, needs: locks.append((needs.lock_action, needs.lock_agent)) or look_up(ticket, needs)
+    card = world.submit(attempt=attempt).decide("ada", "reject")
+    first = card.action
+    card.revise(action={"tool": "edit", "args": {"n": 2}}, prior_effect="unknown")
+    assert [each for each in locks if any(each)] == [(first, True), (card.action, True)]

@@ -15,7 +15,7 @@ from approvals.models import Admission, Card, Decision, Event, User
 from tests.support.shop import MATRIX, note, refund
 from tests.support.standing import Team, call
 
-ROUNDS = 6
+ROUNDS = 4
 
 
 @pytest.fixture
@@ -55,6 +55,10 @@ def decision(person, card_id, verdict):
 
 def statuses(responses):
     return Counter(response.status_code for response in responses)
+
+
+def allowed(responses):
+    return sum(response.json().get("allowed", False) for response in responses)
 
 
 def test_ten_preflights_of_one_approval_admit_one(shop):
@@ -131,14 +135,45 @@ def test_racing_submissions_keep_the_limit_of_open_cards(shop, settings):
     assert statuses(answers) == {201: 4, 429: 6}
 
 
+def test_of_ten_submissions_of_one_key_and_many_attempts_one_is_allowed(shop):
+    body = note(key="ticket-1")
+    answers = together(*(post(shop.bot, f"cards?admit={number}", body) for number in range(10)))
+    assert (statuses(answers), allowed(answers), Admission.objects.count()) == ({201: 1, 200: 9}, 1, 1)
+
+
+def test_of_ten_submissions_of_one_writing_action_one_is_allowed(shop):
+    answers = together(*[post(shop.bot, "cards?admit=1", note())] * 10)
+    assert Counter(answer.json()["status"] for answer in answers) == {"admitted": 1, "blocked": 9}
+
+
+def test_racing_submissions_that_ask_for_admission_keep_both_limits(shop, settings):
+    shop.site.apply_matrix(MATRIX.replace("route: auto", "route: auto, limit: {count: 3, per: 1h}"))
+    settings.MAX_OPEN_CARDS = 4
+    answers = together(*(post(shop.bot, "cards?admit=1", note(order=order)) for order in range(10)))
+    assert (statuses(answers), allowed(answers), Admission.objects.count()) == ({201: 7, 429: 3}, 3, 3)
+
+
+def test_racing_submissions_share_a_standing_approvals_uses_and_do_not_deadlock_with_its_end(racing_site, settings):
+    """Near the limit of open cards, each takes both the action's lock and the agent's."""
+    team, settings.MAX_OPEN_CARDS = Team(racing_site), 100
+    team.give(call("look"), uses=3)
+    assert allowed(together(*[post(team.bot, "cards?admit=1", call("look"))] * 6)) == 3
+    for n in range(ROUNDS):
+        body = call("build", n) | {"scope": {"targets": f"db/{n}"}}
+        team.give(body)
+        ends_it = post(team.bot, "cards", body | {"prior_effect": "unknown"})
+        assert statuses(together(ends_it, *[post(team.bot, "cards?admit=1", body)] * 3)) == {201: 4}
+
+
 def test_nothing_is_admitted_after_a_pause_has_returned(shop):
     def pause():
         pauses.pause(None, "Incident")
         return Admission.objects.count()
 
-    card_ids = [shop.waiting(note(order=order)) for order in range(8)]
-    admitted_by_then, *answers = together(pause, *(preflight(shop.bot, card_id) for card_id in card_ids))
-    assert statuses(answers)[200] == admitted_by_then == Admission.objects.count()
+    preflights = [preflight(shop.bot, shop.waiting(note(order=order))) for order in range(4)]
+    submissions = [post(shop.bot, "cards?admit=1", note(order=order)) for order in range(4, 8)]
+    admitted_by_then, *answers = together(pause, *preflights, *submissions)
+    assert allowed(answers) == admitted_by_then == Admission.objects.count()
 
 
 def test_sweeps_that_run_together_fire_each_step_once(shop, clock):

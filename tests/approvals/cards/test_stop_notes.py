@@ -13,7 +13,7 @@ from django.utils import timezone
 
 from approvals.cards import receipts, sweep
 from approvals.core import pause_files, pauses
-from approvals.models import Admission, Event, Pause
+from approvals.models import Admission, Card, Event, Pause
 from tests.support.shop import codes, note
 
 pytestmark = pytest.mark.sqlite
@@ -51,14 +51,29 @@ def test_the_page_says_that_the_switch_is_on_and_the_sweep_records_who_set_it(sh
     assert (Pause.objects.get().author.username, Event.objects.get(type="paused").actor) == ("max", "max")
 
 
-def test_the_writer_that_held_the_lock_admits_nothing(shop):
-    card_id, sign = shop.approved(), receipts.sign
+@contextmanager
+def paused_while_signing():
+    sign = receipts.sign
 
     def stopped_meanwhile(*arguments):
         pause_files.leave(pause_files.Note(reason="Incident", at=timezone.now()))
         return sign(*arguments)
 
     with mock.patch.object(receipts, "sign", stopped_meanwhile):
+        yield
+
+
+def test_the_writer_that_held_the_lock_stores_no_card_that_it_has_admitted(shop):
+    with paused_while_signing():
+        shop.bot.post("cards?admit=1", note(key="k"), expect=503)
+    assert not Card.objects.exists()
+    answer = shop.bot.post("cards?admit=1", note(key="k"), expect=201)
+    assert (answer["allowed"], codes(answer)[0]) == (False, "paused")
+
+
+def test_the_writer_that_held_the_lock_admits_nothing(shop):
+    card_id = shop.approved()
+    with paused_while_signing():
         shop.bot.preflight(card_id, expect=503)
     assert shop.bot.preflight(card_id, expect=409)["code"] == "paused"
     assert not Admission.objects.exists()
