@@ -3,7 +3,7 @@
 from collections import Counter
 from functools import cached_property
 from hashlib import sha256
-from typing import Annotated, Any, Self, TypeVar, cast
+from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import BeforeValidator, ConfigDict, Field, StrictBool, StrictInt, field_validator, model_validator
 
@@ -237,11 +237,11 @@ class Card(Document):
 
     def filled_in(self, *, environment: str | None, key: str | None = None) -> Self:
         """With what the agent may leave unsaid, so that two spellings of one card compare equal."""
-        said = {name: getattr(self, name) for name in type(self).model_fields}
         defaults = {"title": self.subject.tool, "environment": environment, "key": key}
-        said |= {name: said[name] or value for name, value in defaults.items()}
-        # A copy would carry the cached fingerprint of the old environment.
-        return cast(Self, type(self).model_construct(**said))
+        filled = self.model_copy(update={name: getattr(self, name) or value for name, value in defaults.items()})
+        # The cached one may be that of the card without its environment.
+        vars(filled).pop("fingerprint", None)
+        return filled
 
     def same_as(self, other: "Card") -> bool:
         return not self.differs_from(other)

@@ -5,6 +5,7 @@ So each is keyed with the installation's hash key before it is stored.
 """
 
 import hmac
+from functools import lru_cache
 from hashlib import sha256
 
 from admission.base import jsontext
@@ -33,8 +34,12 @@ def any_arguments(card: Card) -> str:
 
     It replaces the hash of an erased action once the hash key is lost, since nothing is left to compute that from.
     """
-    names = jsontext.canonical([card.environment, card.kind.value, card.action and card.action.tool])
-    return _ANY_ARGUMENTS + sha256(names.encode()).hexdigest()[:_KEYED_LENGTH]
+    return _hash_of_names(card.environment, card.kind.value, card.action.tool if card.action else None)
+
+
+@lru_cache(maxsize=256)
+def _hash_of_names(*names: str | None) -> str:
+    return _ANY_ARGUMENTS + sha256(jsontext.canonical(names).encode()).hexdigest()[:_KEYED_LENGTH]
 
 
 def is_of_any_arguments(stored_hash: str) -> bool:

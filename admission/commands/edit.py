@@ -80,7 +80,8 @@ def _take_arguments(case: Case, person: str, args: dict[str, Any], digest: str) 
     if len(jsontext.dumps(card.plain()).encode()) > limits.BODY_BYTES:
         raise invalid("args", detail=phrase("With this edit the card is larger than the limit of 1 MiB."))
 
-    case.card, case.assessed = card, assess(card, case.agent, case.matrix)
+    case.replace_card(card)
+    case.assessed = assess(card, case.agent, case.matrix)
     if card.prior_effect is PriorEffect.UNKNOWN:
         # The earlier attempt has been looked into, or the card would not be with people.
         state.declared_unknown.append(case.action_hash)

@@ -63,7 +63,7 @@ def _erase(case: Case, erasure: Erasure, actor: Actor) -> None:
     state, was_open = case.state, case.state.is_open
     if was_open:
         case.close(Act.STOP, Status.STOPPED, reason(ERASED, _("It was stopped so that its content could be erased.")))
-    case.card = with_action_hash(Card.parse(left_of_card(case.card)), case.action_hash)
+    case.replace_card(with_action_hash(Card.parse(left_of_card(case.card)), case.action_hash))
     state.erasure, state.erased_up_to = state.erasure or erasure, state.accounts_given
     case.assessed = None
 

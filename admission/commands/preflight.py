@@ -53,7 +53,8 @@ def admit_as_submitted(case: Case, card: Card, attempt: str) -> PreflightAnswer:
 def admit(case: Case, request: Preflight) -> PreflightAnswer:
     """Spends the approval of a card that is locked and up to date, or raises."""
     state = case.state
-    request = request.model_copy(update={"environment": request.environment or case.agent.only_environment})
+    if request.environment is None:
+        request = request.model_copy(update={"environment": case.agent.only_environment})
     fingerprint = sha256(jsontext.canonical(request.plain()).encode()).hexdigest()
     if state.admission:
         _check_replay(case, state.admission, fingerprint)
@@ -137,7 +138,7 @@ def _check_same_scope(case: Case, request: Preflight) -> None:
     card = case.card
     same = {
         "environment": request.environment == card.environment,
-        "action": request.action.fingerprint(card.environment) == card.fingerprint,
+        "action": request.action is card.action or request.action.fingerprint(card.environment) == card.fingerprint,
         "execution": comparable(request.execution) == comparable(card.execution),
         "targets": set(map(patterns.resolved, request.targets or ())) <= set(case.state.requirements.targets),
     }

@@ -90,7 +90,7 @@ def revise(case: Case, card: Card, digest: str, open_card_limit: int) -> None:
 
     if card.fingerprint != case.card.fingerprint:
         state.editors = []
-    case.card = card
+    case.replace_card(card)
     state.revision += 1
     state.gaps = ()
     if refresh:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 from admission.base.reasons import Reason, about, clipped, listed, reason
 from admission.base.reasons import gettext_noop as _
@@ -9,7 +10,7 @@ from admission.card.document import Card, Effect
 from admission.card.facts import Agent
 from admission.policy import catalogue, contract, rules
 from admission.policy.conditions import Answers, Call
-from admission.policy.matrix import DEFAULTS, Defaults, Limit, Matrix, Route, Rule
+from admission.policy.matrix import DEFAULTS, Defaults, Limit, Matrix, Part, Route, Rule
 from admission.policy.requirements import RequiredApproval, Requirements, Terms
 
 
@@ -36,45 +37,54 @@ def assess(
     profile = catalogue.profile(card, matrix, call)
     named = matrix.rules_naming(card.subject.tool, card.environment or "", agent.name)
     matches = [rules.match(rule, card, agent.name, profile, call) for rule in named]
-    applying = [(each.rule, each.rule.settings(matrix.defaults)) for each in matches if each.applies]
-    by_route = {route: [rule for rule, _settings in applying if rule.route is route] for route in Route}
+    applying = tuple(each.rule for each in matches if each.applies)
+    automatic = [rule for rule in applying if rule.route is Route.AUTO]
     environment = matrix.environments.get(card.environment or "")
     breaches = list(_environment_refusal(card, agent, matrix))
     if environment and card.action and not breaches:
         breaches += contract.breaches(card, profile, environment)
 
     def requirements(*, with_defaults: bool) -> Requirements:
-        asking = [(rule.name, rule.note, settings) for rule, settings in applying if rule.route is Route.APPROVAL]
-        asking += [(DEFAULTS, "", matrix.defaults)] if with_defaults else []
-        all_settings = [settings for _rule, settings in applying] + ([matrix.defaults] if with_defaults else [])
-        required = profile.require.union(environment.require if environment else (), *(s.require for s in all_settings))
-        lacking = contract.missing(card, profile, required) if card.action else ()
+        approvals, terms, required = _combined(applying, matrix.defaults, with_defaults=with_defaults)
+        required = required.union(profile.require, environment.require if environment else ())
+        lacking = contract.missing(card, profile, required) if card.action and required else ()
         return Requirements(
             effects=tuple(effect for effect in Effect if effect in profile.effects),
             targets=profile.targets,
             notes=profile.notes,
             in_contract=environment is not None and not breaches,
-            blocks=(*breaches, *map(_blocked_by, by_route[Route.BLOCK])),
+            blocks=(*breaches, *(_blocked_by(rule) for rule in applying if rule.route is Route.BLOCK)),
             missing=(*([] if card.environment else ["environment"]), *lacking),
-            approvals=tuple(_requirement(*each) for each in asking),
+            approvals=approvals,
             remarks=(*profile.failures, *_failed_conditions(matches)),
-            auto_rules=tuple(rule.name for rule in by_route[Route.AUTO]),
+            auto_rules=tuple(rule.name for rule in automatic),
             default_reviewers=matrix.defaults.reviewers,
-            terms=Terms.strictest(all_settings),
+            terms=terms,
             verify=environment is not None and environment.verify,
         ).beside(kept)
 
     # A rule that only the agent's claim, or a doubt, has reached adds reviewers and replaces none.
     vouched = any(each.on_catalogue_word and each.rule.route is Route.APPROVAL for each in matches)
     held = requirements(with_defaults=not vouched)
-    automatic = bool(applying) and len(by_route[Route.AUTO]) == len(applying)
     return Assessment(
-        unheld=requirements(with_defaults=False) if automatic else held,
+        unheld=requirements(with_defaults=False) if automatic and len(automatic) == len(applying) else held,
         held=held,
-        limits={rule.name: rule.limit for rule in by_route[Route.AUTO] if rule.limit},
-        samples={rule.name: rule.sample for rule in by_route[Route.AUTO] if rule.sample},
+        limits={rule.name: rule.limit for rule in automatic if rule.limit},
+        samples={rule.name: rule.sample for rule in automatic if rule.sample},
         editable=profile.editable,
     )
+
+
+@lru_cache(maxsize=256)
+def _combined(
+    applying: tuple[Rule, ...], defaults: Defaults, *, with_defaults: bool
+) -> tuple[tuple[RequiredApproval, ...], Terms, frozenset[Part]]:
+    """The approvals, terms and parts that these rules require together. It is cached, as no card enters into it."""
+    settings = [(rule.name, rule.note, rule.route, rule.settings(defaults)) for rule in applying]
+    settings += [(DEFAULTS, "", Route.APPROVAL, defaults)] if with_defaults else []
+    approvals = tuple(_requirement(name, note, each) for name, note, route, each in settings if route is Route.APPROVAL)
+    parts = frozenset(part for *_rule, each in settings for part in each.require)
+    return approvals, Terms.strictest(each for *_rule, each in settings), parts
 
 
 def _environment_refusal(card: Card, agent: Agent, matrix: Matrix) -> Iterator[Reason]:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from admission.base import patterns
 from admission.base.reasons import Reason, about, listed, reason
 from admission.base.reasons import gettext_noop as _
-from admission.card.document import Access, Card, Effect, Enforcement, Execution, Mode, Sandbox
+from admission.card.document import Card, Effect, Enforcement, Execution, Mode, Sandbox
 from admission.policy.catalogue import Profile
 from admission.policy.matrix import Contract, Part
 
@@ -49,8 +49,8 @@ def missing(card: Card, profile: Profile, required: Collection[Part]) -> tuple[s
         Part.SUCCESS_CRITERIA: card.success_criteria,
         Part.ROLLBACK: card.rollback,
         Part.STOP_CONDITIONS: card.stop_conditions,
-        Part.ACCESS: card.access != Access(),
-        Part.EXECUTION: card.execution not in (None, Execution()),
+        Part.ACCESS: any(vars(card.access).values()),
+        Part.EXECUTION: card.execution and card.execution != Execution(),
         Part.REQUESTED_BY: card.requested_by,
     }
     return tuple(part.value for part in Part if part in required and not carried[part])

@@ -7,6 +7,7 @@ from admission.base import patterns
 from admission.base.reasons import Reason, about, reason
 from admission.base.reasons import gettext_noop as _
 from admission.card.facts import Blocker, BlockKind
+from admission.policy.requirements import Requirements
 from admission.state.card_state import ConflictKey
 from admission.state.case import Case
 from admission.state.lookup import Block
@@ -42,6 +43,19 @@ def blocker(conflict_key: ConflictKey, claim: Block, holder: str, now: datetime)
     if repeats(conflict_key, theirs) or (nearby and patterns.overlap(conflict_key.targets, theirs.targets)):
         return Blocker(kind=kind, card=holder, own=theirs.agent == conflict_key.agent)
     return None
+
+
+def may_be_blocked(
+    requirements: Requirements, action: str, environment: str, blocks: list[Block], now: datetime
+) -> bool:
+    """Whether an open card should be routed again because of these blocks, judged without reading its document.
+
+    It takes every card with the same action for a repeat. Routing then decides whether it is one.
+    """
+    ours = ConflictKey(
+        agent="", environment=environment, action=action, cwd=None, mild=False, targets=requirements.targets
+    )
+    return requirements.writing and any(blocker(ours, each, "", now) for each in blocks)
 
 
 def repeats(ours: ConflictKey, theirs: ConflictKey) -> bool:

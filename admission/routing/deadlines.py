@@ -59,7 +59,7 @@ def next_due(case: Case) -> datetime | None:
 
 def steps_to_come(state: CardState) -> Iterator[tuple[datetime, str, Step]]:
     """The steps still to come, of the rules that still wait for someone."""
-    if state.status is not Status.REQUIRES_APPROVAL:
+    if state.status is not Status.REQUIRES_APPROVAL or not any(each.escalate for each in state.requirements.approvals):
         return
     for each in quorum.progress(state):
         clock = state.clocks[each.requirement.rule]

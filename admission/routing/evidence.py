@@ -19,6 +19,12 @@ class Freshness(StrEnum):
     NOT_READY = "not_ready"
 
 
+_FAULTS = {
+    Freshness.STALE: _("This evidence is stale and must be read again: %(ids)s."),
+    Freshness.NOT_READY: _("This evidence has no observed_at, or one in the future: %(ids)s."),
+}
+
+
 @dataclass(frozen=True)
 class Age:
     item: Evidence
@@ -42,14 +48,10 @@ def first_stale_moment(card: Card, terms: Terms, now: datetime) -> datetime | No
 
 
 def faults(card: Card, terms: Terms, now: datetime) -> list[Reason]:
-    texts = {
-        Freshness.STALE: _("This evidence is stale and must be read again: %(ids)s."),
-        Freshness.NOT_READY: _("This evidence has no observed_at, or one in the future: %(ids)s."),
-    }
     found = ages(card, terms, now)
     return [
         reason("evidence_not_ready", text, ids=listed(ids, most=10))
-        for freshness, text in texts.items()
+        for freshness, text in _FAULTS.items()
         if (ids := [age.item.id for age in found if age.freshness is freshness])
     ]
 

@@ -7,7 +7,7 @@ from itertools import takewhile
 from admission.card.facts import DONE, Blocker, BlockKind, EarlierCard, History, HistoryKind, StandingTerms
 from admission.card.lifecycle import Status
 from admission.routing import conflicts, standing_approvals
-from admission.state.card_state import RunResult
+from admission.state.card_state import RunResult, Vote
 from admission.state.case import Case
 from admission.state.lookup import ActionNeeds, HistoryEntry, Needs
 
@@ -18,15 +18,14 @@ _OF_ANY_AGENT = (*DONE, HistoryKind.NOT_HAPPENED)
 
 def look_up(case: Case, *, reopening: bool = False) -> None:
     """Reads the facts for the card as it now is. What this command has saved counts as if it were already stored."""
-    viewer = frozenset([case.person] if case.person else [])
     if not (reopening or case.state.is_open or case.state.status is Status.TAKEN_OVER):
-        case.facts, case.history, case.waits_on = case.lookup(Needs(people=viewer)), History(), None
+        case.facts, case.history, case.waits_on = case.lookup(Needs(people=_people(case, ()))), History(), None
         return
 
-    requirements, action = case.assessment.held, _action_needs(case)
-    groups = frozenset({requirements.default_reviewers}.union(*(each.groups for each in requirements.approvals)))
-    people = viewer.union(vote.by for vote in case.state.votes)
-    case.facts = facts = case.lookup(Needs(groups=groups, people=people, action=action))
+    # An automatic card needs no reviewers, unless routing finds a hold and calls `look_up_reviewers`.
+    asks_people, action = case.assessment.unheld.approvals or case.state.requirements.approvals, _action_needs(case)
+    groups = _reviewer_groups(case) if asks_people else frozenset()
+    case.facts = facts = case.lookup(Needs(groups=groups, people=_people(case, case.state.votes), action=action))
     if action.standing:
         case.facts = replace(facts, standing=_standing_in_force(case))
     blockers = _blockers(case) if facts.blocks else []
@@ -40,12 +39,26 @@ def look_up(case: Case, *, reopening: bool = False) -> None:
     )
 
 
+def look_up_reviewers(case: Case) -> None:
+    facts = case.lookup(Needs(groups=_reviewer_groups(case), people=_people(case, case.state.votes)))
+    case.facts = replace(case.facts, members=facts.members, away=facts.away)
+
+
 def save(case: Case, by: str = "", reason: str = "") -> None:
     """Turns what the command has remembered into history entries, and ends the standing approvals they concern."""
     for action, ending in sorted(standing_approvals.ended_by_card(case).items()):
         case.standing_ended.setdefault(action, ending)
     case.new_history += [HistoryEntry(kind, action, case.id, by, reason) for kind, action in case.unsaved_history]
     case.unsaved_history.clear()
+
+
+def _people(case: Case, votes: Iterable[Vote]) -> frozenset[str]:
+    return frozenset(filter(None, [case.person, *(vote.by for vote in votes)]))
+
+
+def _reviewer_groups(case: Case) -> frozenset[str]:
+    held = case.assessment.held
+    return frozenset({held.default_reviewers}.union(*(each.groups for each in held.approvals)))
 
 
 def _action_needs(case: Case) -> ActionNeeds:

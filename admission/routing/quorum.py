@@ -29,7 +29,8 @@ class Progress:
 
 def progress(state: CardState) -> list[Progress]:
     """On a choice, that of the option which is nearest to its quorum."""
-    options = dict.fromkeys(vote.option for vote in state.votes) or [None]
+    if len(options := dict.fromkeys(vote.option for vote in state.votes)) < 2:
+        return progress_of(state, next(iter(options), None))
     return min((progress_of(state, option) for option in options), key=_votes_missing)
 
 
@@ -48,7 +49,8 @@ def is_met(state: CardState) -> bool:
 
 def eligible_groups(state: CardState) -> set[str]:
     """The reviewers of the card's approval rules, else those of the defaults. Admins have no bypass."""
-    return {group for each in progress(state) for group in each.groups} or {state.requirements.default_reviewers}
+    groups = {group for each in state.requirements.approvals for group in _groups_now(state, each)}
+    return groups or {state.requirements.default_reviewers}
 
 
 def groups_of(case: Case, person: str) -> set[str]:
@@ -79,15 +81,11 @@ def vote_of(case: Case, person: str, valid_for: timedelta | None = None, option:
 
 def recount(case: Case) -> None:
     """Cuts each vote down to the standing that its author still has."""
-    case.state.votes = [
-        vote.model_copy(
-            update={
-                "groups": tuple(sorted(groups_of(case, vote.by).intersection(vote.groups))),
-                "independent": vote.independent and _is_independent(case, vote.by),
-            }
-        )
-        for vote in case.state.votes
-    ]
+    for at, vote in enumerate(case.state.votes):
+        groups = tuple(sorted(groups_of(case, vote.by).intersection(vote.groups)))
+        independent = vote.independent and _is_independent(case, vote.by)
+        if (groups, independent) != (vote.groups, vote.independent):
+            case.state.votes[at] = vote.model_copy(update={"groups": groups, "independent": independent})
 
 
 def possible_voters(case: Case, rule: Progress) -> set[str]:

@@ -7,10 +7,12 @@ from admission.base.reasons import gettext_noop as _
 from admission.card.facts import BlockKind, HistoryKind
 from admission.card.lifecycle import GRANTED, MOVES, Act, Actor, Status
 from admission.policy.requirements import distinct_reasons
-from admission.routing import conflicts, evidence, holds, quorum, standing_approvals, unknown_effects
+from admission.routing import conflicts, evidence, history, holds, quorum, standing_approvals, unknown_effects
 from admission.state.card_state import CardState, EscalationTimer
 from admission.state.case import Case, paused
 from admission.state.events import Circumstances, EventType, RoutingRecord
+
+_BLOCK_CODES = frozenset(BlockKind)
 
 
 def route(case: Case, act: Act, *, quietly: bool = False) -> None:
@@ -36,7 +38,9 @@ def record_last_routing(case: Case) -> None:
 
 def _route(case: Case, act: Act, quietly: bool) -> None:
     state, actor = case.state, MOVES[act].actor
-    before, was_granted = _outline(state), state.granted_at is not None
+    # New content always gets its event. Otherwise only a change does.
+    before = None if quietly or actor is Actor.AGENT or act is Act.EDIT else _outline(state)
+    was_granted = state.granted_at is not None
     _settle_demands(case)
     quorum.recount(case)
     standing_approvals.recheck(case)
@@ -60,7 +64,7 @@ def _route(case: Case, act: Act, quietly: bool) -> None:
         state.lost_to_policy = bool(state.requirements.blocks) or not pause
     found = [*outside, *lacking, *in_the_way, *_own_reasons(case, status), *state.requirements.remarks]
     case.move(act, status, *found, *holds.warnings(case))
-    if not quietly and (actor is Actor.AGENT or act is Act.EDIT or _outline(state) != before):
+    if not quietly and (before is None or _outline(state) != before):
         case.add_event(
             EventType.ROUTED, status=status, reasons=list(dict.fromkeys(each.code for each in state.reasons))
         )
@@ -91,13 +95,12 @@ def _settle_demands(case: Case) -> None:
     found = holds.holds(case)
     if any(each.code == "spot_check" for each in found) and HistoryKind.DRAWN not in case.history.earlier:
         case.remember(HistoryKind.DRAWN)
-    requirements = case.assessment.held.beside(earlier) if found else case.state.requirements
     if found:
-        kept = [
-            each for each in requirements.remarks if (each.code, each.rule) not in {(f.code, f.rule) for f in found}
-        ]
-        requirements = requirements.model_copy(update={"remarks": (*kept, *found)})
-    case.state.requirements = requirements
+        if not case.state.requirements.approvals:
+            history.look_up_reviewers(case)
+        held, renewed = case.assessment.held.beside(earlier), {(each.code, each.rule) for each in found}
+        others = [each for each in held.remarks if (each.code, each.rule) not in renewed]
+        case.state.requirements = held.model_copy(update={"remarks": (*others, *found)})
 
 
 def _lacking(state: CardState) -> Iterator[Reason]:
@@ -142,6 +145,6 @@ def _own_reasons(case: Case, status: Status) -> Iterator[Reason]:
 
 def _outline(state: CardState) -> object:
     """What an agent or a reviewer would notice if it changed."""
-    reasons = {(each.code, each.rule, each.card if each.code in tuple(BlockKind) else None) for each in state.reasons}
+    reasons = {(each.code, each.rule, each.card if each.code in _BLOCK_CODES else None) for each in state.reasons}
     needed = [(each.requirement, each.voters) for each in quorum.progress(state)]
     return state.status, reasons, needed, state.requirements.missing, state.expires_at, state.valid_until

@@ -62,7 +62,7 @@ class Case:
     def now(self) -> datetime:
         return self.facts.now
 
-    @property
+    @cached_property
     def action_hash(self) -> str:
         """Equal for the same action, and safe to store. What is left of an erased card carries the stored one."""
         return self.card.fingerprint if self.state.erasure else hashes.keyed(self.hash_key, self.card.fingerprint)
@@ -86,6 +86,10 @@ class Case:
     @property
     def needs_acknowledgement(self) -> bool:
         return bool(self.card.unknowns) or not self.state.requirements.mild
+
+    def replace_card(self, card: Card) -> None:
+        self.card = card
+        vars(self).pop("action_hash", None)
 
     def conflict_key(self, requirements: Requirements | None = None) -> ConflictKey:
         requirements = requirements or self.state.requirements

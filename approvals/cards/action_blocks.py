@@ -28,7 +28,7 @@ class Search(NamedTuple):
 
 
 def search_for(action: ActionNeeds, card_id: UUID, now: datetime) -> Search:
-    keys = list(target_index.to_look_up(action.environment, action.targets)) if action.blocks else []
+    keys = list(target_index.to_look_up(action.environment, action.targets))
     # Each number of keys needs a statement of its own, so the last is repeated up to a power of two.
     padding = keys[-1:] * (2 ** (len(keys) - 1).bit_length() - len(keys))
     return Search(card_id, action.hashes, action.environment, (*keys, *padding), now)

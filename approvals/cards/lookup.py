@@ -6,19 +6,18 @@ from inspect import unwrap
 from operator import or_
 from uuid import UUID
 
-from django.db.models import Exists, QuerySet
+from django.db.models import Exists, IntegerField, QuerySet, Subquery
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
-from admission.card.facts import HISTORY_PERIOD, HistoryKind, StandingTerms
-from admission.policy.matrix import Limit
+from admission.card.facts import HISTORY_PERIOD, HistoryKind
 from admission.state.lookup import COUNTED_RESULTS, ActionNeeds, Facts, HistoryEntry, Needs, StoredBlock
 from approvals.cards import action_blocks, queries
 from approvals.core import memberships, standing_approvals
 from approvals.core.policy import Policy
 from approvals.db import locks
 from approvals.db.prepared import prepared
-from approvals.models import ActionHistory, Agent, Card, RuleUse
+from approvals.models import ActionHistory, Agent, Card, RuleUse, StandingApproval
 
 
 class DatabaseLookup:
@@ -42,34 +41,30 @@ class DatabaseLookup:
         if (action := needs.action) is None:
             return Facts(self._now, self._policy.pauses, open_cards, members, away)
         blocks, history, results = self._past(action)
-        uses = {rule: self._uses(rule, limit) for rule, limit in action.limits.items()}
-        standing, draw = self._standing(action), _draw(action.digest)
+        now, agent_id = self._now, self._agent_id
+        uses = {
+            rule: _uses(agent_id, rule, now - limit.per, most=limit.count)[0] if limit.count else 0
+            for rule, limit in action.limits.items()
+        }
+        rows = _standing(agent_id, action.hashes[0], self._policy.version, now) if action.standing else []
+        standing, draw = tuple(each.facts for each in rows), _draw(action.digest)
         return Facts(
-            self._now, self._policy.pauses, open_cards, members, away, blocks, history, results, uses, standing, draw
+            now, self._policy.pauses, open_cards, members, away, blocks, history, results, uses, standing, draw
         )
 
     def _past(self, action: ActionNeeds) -> tuple[list[StoredBlock], list[HistoryEntry], list[str]]:
-        agent_id, since = self._agent_id, self._now - HISTORY_PERIOD
-        search = action_blocks.search_for(action, self._card_id, self._now)
-        # Most actions are new, and then this one query stands for the three below.
-        if not _any_past(*search, agent_id, since):
-            return [], [], []
-        blocks = [each.stored for each in action_blocks.near(*search)] if action.blocks else []
+        agent_id, since, blocks = self._agent_id, self._now - HISTORY_PERIOD, []
+        if action.blocks:
+            search = action_blocks.search_for(action, self._card_id, self._now)
+            # Most actions are new, and then this one query stands for the three below.
+            if not _any_past(*search, agent_id, since):
+                return [], [], []
+            blocks = [each.stored for each in action_blocks.near(*search)]
         history = [
             HistoryEntry(HistoryKind(kind), hash_, str(card_id), by, reason, own=whose == agent_id)
             for kind, hash_, card_id, by, reason, whose in _history(action.hashes, since)
         ]
-        return blocks, history, _results(agent_id, action.hashes[0], most=action.results)
-
-    def _uses(self, rule: str, limit: Limit) -> int:
-        recent = RuleUse.objects.filter(agent_id=self._agent_id, rule=rule, at__gt=self._now - limit.per)
-        return recent[: limit.count].count()
-
-    def _standing(self, action: ActionNeeds) -> tuple[StandingTerms, ...]:
-        if not action.standing:
-            return ()
-        same = {"agent_id": self._agent_id, "action": action.hashes[0], "matrix_id": self._policy.version}
-        return tuple(each.facts for each in standing_approvals.in_force(self._now).filter(**same))
+        return blocks, history, _results(agent_id, action.hashes[0], most=action.results) if action.results else []
 
 
 def _draw(digest: str) -> float:
@@ -104,3 +99,16 @@ def _history(
 def _results(agent_id: int, action: str, *, most: int) -> QuerySet[Card, str]:
     runs = Card.objects.filter(agent_id=agent_id, action=action, result__in=COUNTED_RESULTS)
     return runs.order_by("-admitted_at").values_list("result", flat=True)[:most]
+
+
+@prepared
+def _uses(agent_id: int, rule: str, since: datetime, *, most: int) -> QuerySet[Agent, int]:
+    """Stops counting at `most`, so that a long history costs nothing."""
+    uses = RuleUse.objects.filter(agent_id=agent_id, rule=rule, at__gt=since).values("at")[:most]
+    count = Subquery(uses, IntegerField(), template="(SELECT COUNT(*) FROM (%(subquery)s) uses)")
+    return Agent.objects.filter(id=agent_id).values_list(count, flat=True)
+
+
+@prepared
+def _standing(agent_id: int, action: str, version: int, now: datetime) -> QuerySet[StandingApproval]:
+    return standing_approvals.in_force(now).filter(agent_id=agent_id, action=action, matrix_id=version)

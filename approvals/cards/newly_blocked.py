@@ -12,7 +12,7 @@ from django.utils import timezone
 from admission.card.facts import BlockKind
 from admission.card.lifecycle import Status
 from admission.routing import conflicts
-from admission.state.card_state import CardState, ConflictKey
+from admission.state.card_state import CardState
 from approvals.core import transactions
 from approvals.models import ActionBlock, Card
 
@@ -48,10 +48,6 @@ def _blocked_by(holders: list[UUID], now: datetime) -> list[UUID]:
         except ValueError:
             # A damaged card must not hold up the sweep, which logs it when it comes due.
             continue
-        # This takes every card with the same action for a repeat. Routing then decides whether it is one.
-        ours = ConflictKey(
-            agent="", environment=environment, action=action, cwd=None, mild=False, targets=requirements.targets
-        )
-        if requirements.writing and any(conflicts.blocker(ours, each, "", now) for each in claims):
+        if conflicts.may_be_blocked(requirements, action, environment, claims, now):
             found.append(card_id)
     return found

@@ -3,11 +3,12 @@
 import json
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from functools import cache, lru_cache
-from typing import TYPE_CHECKING, Any
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, cast
 from uuid import UUID
 
 from django.utils import timezone
+from django.utils.http import urlsafe_base64_encode
 
 from admission.state import receipts
 from approvals.config import signing
@@ -15,10 +16,13 @@ from approvals.core import changes, policy
 from approvals.models import Author, ReceiptKey
 
 if TYPE_CHECKING:
+    from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
     from joserfc.jwk import OKPKey
 
 ALGORITHM = "EdDSA"
 """RFC 9864 prefers the name "Ed25519", which PyJWT does not know."""
+TYPE = "secondkey-receipt+jwt"
+_CLOCK_SKEW = timedelta(minutes=1)
 
 
 @dataclass(frozen=True)
@@ -29,8 +33,13 @@ class Key:
     published_until: datetime | None
 
 
-def signer(stamp: UUID) -> Key:
-    return _keys(stamp)[0]
+def sign(claims: dict[str, Any], stamp: UUID) -> str:
+    """Returns a compact JWS (RFC 7515). joserfc would spend longer on checking our header than on signing."""
+    key = _keys(stamp)[0]
+    parts = {"alg": ALGORITHM, "typ": TYPE, "kid": key.id}, claims
+    signed = ".".join(urlsafe_base64_encode(json.dumps(each, separators=(",", ":")).encode()) for each in parts)
+    signature = cast("Ed25519PrivateKey", key.pair.private_key).sign(signed.encode())
+    return f"{signed}.{urlsafe_base64_encode(signature)}"
 
 
 def published() -> list[dict[str, Any]]:
@@ -43,29 +52,14 @@ def published() -> list[dict[str, Any]]:
     ]
 
 
-def derived(row: ReceiptKey) -> Key:
+def _derive_key(row: ReceiptKey) -> Key:
     pair = signing.signing_key("receipt", row.salt)
     return Key(pair.thumbprint(), pair, row.published_until)
 
 
 @lru_cache(maxsize=2)
 def _keys(_stamp: UUID) -> tuple[Key, ...]:
-    return tuple(map(derived, ReceiptKey.objects.order_by("-id")))
-
-
-if TYPE_CHECKING:
-    from joserfc.jws import JWSRegistry
-
-TYPE = "secondkey-receipt+jwt"
-_CLOCKS_MAY_DIFFER_BY = timedelta(minutes=1)
-
-
-def sign(claims: dict[str, Any], stamp: UUID) -> str:
-    from joserfc import jws
-
-    key = signer(stamp)
-    header = {"alg": ALGORITHM, "typ": TYPE, "kid": key.id}
-    return jws.serialize_compact(header, json.dumps(claims, separators=(",", ":")), key.pair, registry=_registry())
+    return tuple(map(_derive_key, ReceiptKey.objects.order_by("-id")))
 
 
 def create_first_key() -> None:
@@ -78,20 +72,7 @@ def rotate_key(author: Author, *, revoke: bool = False) -> str:
     with changes.changing():
         now, earlier = timezone.now(), ReceiptKey.objects.all()
         (earlier if revoke else earlier.filter(published_until__lte=now)).delete()
-        earlier.filter(published_until=None).update(published_until=now + receipts.LIFETIME + _CLOCKS_MAY_DIFFER_BY)
-        key_id = derived(ReceiptKey.objects.create()).id
+        earlier.filter(published_until=None).update(published_until=now + receipts.LIFETIME + _CLOCK_SKEW)
+        key_id = _derive_key(ReceiptKey.objects.create()).id
         changes.record("receipt_keys_revoked" if revoke else "receipt_key_rotated", author, key=key_id)
     return key_id
-
-
-@cache
-def _registry() -> "JWSRegistry":
-    from joserfc import jws
-
-    class OnlyEd25519(jws.JWSRegistry):
-        """The same signature under its older name, without joserfc's warning about that name."""
-
-        def get_alg(self, name: str) -> Any:
-            return super().get_alg("Ed25519")
-
-    return OnlyEd25519(algorithms=["Ed25519"])

@@ -88,15 +88,17 @@ def decide_in_bulk(
     return refused
 
 
-def admit(card_id: UUID, request: Preflight, issuer: str) -> Answer:
+def admit(card_id: UUID, request: Preflight, issuer: str, agent: Agent | None = None) -> Answer:
     continuity.check()
     with transition() as step:
-        step.apply(transitions.lock(card_id), engine.Admit(request))
+        step.apply(transitions.lock(card_id, agent), engine.Admit(request))
         return _answer(step, issuer)
 
 
-def report(card_id: UUID, reported: Report) -> Card:
-    return _unblocking(transitions.apply(card_id, engine.ReportOutcome(reported)))
+def report(card_id: UUID, reported: Report, agent: Agent | None = None) -> Card:
+    with transition() as step:
+        step.apply(transitions.lock(card_id, agent), engine.ReportOutcome(reported))
+    return _unblocking(step)
 
 
 def observe(card_id: UUID, observation: Observation, person: User | None = None) -> Card:

@@ -15,7 +15,7 @@ from approvals.cards import queries, storage
 from approvals.cards.lookup import DatabaseLookup
 from approvals.core import hash_key, pause_files, pauses, policy, standing_approvals, transactions
 from approvals.db.prepared import prepared
-from approvals.models import Card, StandingApproval, Summary, User
+from approvals.models import Agent, Card, StandingApproval, Summary, User
 
 
 class CardConflict(Conflict):
@@ -54,8 +54,8 @@ def transition() -> Iterator[Transition]:
         if step.result.preflight and step.result.preflight.allowed:
             pause_files.refuse_if_any()
     # The result is committed, so its caller must get the answer even if their access has ended since.
-    with transactions.checked_by(None):
-        for ended in step.ended_standing:
+    for ended in step.ended_standing:
+        with transactions.checked_by(None):
             standing_approvals.recall(ended)
     if refusal := step.result.refusal:
         raise CardConflict(refusal, step.card) if isinstance(refusal, Conflict) else refusal
@@ -69,11 +69,12 @@ def apply(
     return step
 
 
-def lock(card_id: UUID) -> Card:
+def lock(card_id: UUID, agent: Agent | None = None) -> Card:
+    """Locks and reads a card. If an `agent` is given, another agent's card does not exist."""
     if connection.vendor == "postgresql":
         # On its own: a locking read that had to wait would join the new row to the old revision's content.
         _lock(card_id)
-    if not (found := _with_summary(card_id)):
+    if not (found := _with_summary(card_id)) or (agent and found[0].agent_id != agent.id):
         raise Card.DoesNotExist
     if summary := getattr(found[0], "summary", None):
         # Django links the two both ways. That cycle would keep the parsed body until the next full collection.
