@@ -25,6 +25,8 @@ class Errand:
         self.crowd, self.client, self.key = crowd, client, key
         self.random = Random(key)
         self.tool = tool or self.random.choices(list(_TOOLS), list(_TOOLS.values()))[0]
+        # Whoever names the tool wants a card that is yet to be admitted.
+        self.may_admit = tool is None
         self.state = None
         self._attempts = 0
 
@@ -46,7 +48,12 @@ class Errand:
                     self._read()
 
     def submit(self):
-        self._send(*[("submit", self._card())] * (3 if self._chance(0.1) else 1))
+        card, times = self._card(), 3 if self._chance(0.1) else 1
+        if self.may_admit and self._chance(0.5):
+            # The copies race each other, with the same attempt or another.
+            self._send(*[("submit", card, {"admit": self.random.choice("AAB")}) for _ in range(times)])
+        else:
+            self._send(*[("submit", card)] * times)
 
     def preflight(self):
         self._send(self._preflight())
@@ -128,9 +135,13 @@ class Errand:
     def _send(self, *requests):
         """All at once."""
         card_id = self.state and self.state["id"]
-        (kind, body), *others = requests
-        racing = [self.crowd.beside(self.client.call, self._branch(), each[0], card_id, each[1]) for each in others]
-        self._take(self.client.call(self.random, kind, card_id, body))
+
+        def call(random, kind, body, query=None):
+            return self.client.call(random, kind, card_id, body, **query or {})
+
+        first, *others = requests
+        racing = [self.crowd.beside(call, self._branch(), *each) for each in others]
+        self._take(call(self.random, *first))
         for each in racing:
             self._take(each.result())
 

@@ -50,6 +50,7 @@ class Client:
             dropping = random.choice(["hung up", "dropped"]) if random.random() < DROPPED_SHARE else None
             connection.sock.settimeout(PATIENCE + query.get("wait", 0))
             answer, told = self._exchange(connection, path, body, dropping)
+            told |= {"admit": query["admit"]} if "admit" in query else {}
             self._recorder.operation(kind, self.name, sent, card=card_id, request=body or query, **told)
             if answer is None:
                 connection.close()

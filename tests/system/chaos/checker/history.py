@@ -38,10 +38,17 @@ class History:
         for event in (Event(line) for line in export if line.get("entry")):
             (self.cards.setdefault(event.card, []) if event.card else self.other_events).append(event)
         self._by_kind, self._by_card = defaultdict(list), defaultdict(list)
-        for each in self.operations:
+        for each in sorted([*self.operations, *self._own_preflights()], key=lambda each: each["sent"]):
             self._by_kind[each["kind"]].append(each)
             self._by_card[each["card"] or each.get("state", {}).get("id")].append(each)
         self._outages = [each for each in self.faults if each["outage"]]
+
+    def _own_preflights(self):
+        """A submission with `admit` is a preflight too, and every check of preflights applies to it."""
+        for each in self.operations:
+            if "admit" in each and (state := each.get("state")):
+                request = {"attempt": each["admit"], "digest": state["digest"], "action": each["request"]["action"]}
+                yield each | {"kind": "preflight", "card": state["id"], "request": request}
 
     @classmethod
     def read(cls, directory):
