@@ -22,7 +22,7 @@ from admission.admin.changes import (
 from admission.base import jsontext
 from admission.base.errors import Conflict, invalid
 from admission.base.reasons import gettext_noop, reason
-from approvals.accounts import names
+from approvals.accounts import people
 from approvals.accounts.people import person
 from approvals.audit import token_hashes
 from approvals.core import changes, identities, policy, transactions
@@ -144,7 +144,7 @@ def named(typed: str) -> Agent:
 
 def _unused(typed: str, others: Iterable[Agent]) -> str:
     """A former name stays taken, since records and older matrices mean that agent by it."""
-    name = names.check("name", typed.strip())
+    name = people.check_name("name", typed.strip())
     for other in others:
         if name.casefold() == other.name.casefold():
             raise invalid("name", detail=_("There is already an agent named '%(name)s'.") % {"name": name})

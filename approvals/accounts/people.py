@@ -1,5 +1,6 @@
 """People and their groups. What takes a change from `admission.admin.changes` is called through `proposals`."""
 
+import re
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 
@@ -20,10 +21,11 @@ from admission.base.reasons import gettext_noop, reason
 from admission.card.lifecycle import Status
 from admission.policy.matrix import STARTER_GROUP
 from admission.routing import quorum
-from approvals.accounts import links, names, proposals
+from approvals.accounts import links, proposals
 from approvals.accounts.groups import named_or_new
 from approvals.core import changes, identities, transactions
 from approvals.models import Author, Group, Invitation, LinkPurpose, Role, User
+from approvals.models.accounts import NAME_LENGTH
 from approvals.notify import receivers
 
 SETUP_LINK_LIFE = timedelta(days=1)
@@ -41,7 +43,7 @@ def add_user(
 
 def add_without_password(username: str, role: str, groups: Iterable[str]) -> User:
     """Within a change, for someone whom the identity provider vouches for."""
-    user = User(username=names.check("username", identities.normal_username(username)), role=Role(role).value)
+    user = User(username=check_name("username", identities.normal_username(username)), role=Role(role).value)
     user.set_unusable_password()
     changes.record("user_added", None, **_save(user, groups))
     return user
@@ -68,7 +70,7 @@ def add_first_admin(secret: str, username: str, password: str, *, email: str = "
 
 
 def invite(author: Author, change: Invite) -> None:
-    username = names.check("username", identities.normal_username(change.username))
+    username = check_name("username", identities.normal_username(change.username))
     _check_unused(username)
     role, groups = Role(change.role).value, sorted({named_or_new(typed).name for typed in change.groups})
     links.issue(author, LinkPurpose.INVITATION, username, change.secret_hash, role=role, groups=groups)
@@ -215,7 +217,7 @@ def _check_unused(username: str) -> None:
 
 
 def _unsaved(username: str, password: str, email: str, role: Role) -> User:
-    user = User(username=names.check("username", identities.normal_username(username)), email=email.strip(), role=role)
+    user = User(username=check_name("username", identities.normal_username(username)), email=email.strip(), role=role)
     jsontext.check({"email": email})
     if user.email:
         receivers.check_email(user.email, "email")
@@ -244,3 +246,18 @@ def set_away(person: User, until: datetime | None) -> None:
         changes.record("away" if until else "back", person, until=until and until.isoformat())
         if until:
             changes.route_open_cards_again(status=Status.REQUIRES_APPROVAL)
+
+
+_VALID_NAME = re.compile(r"\w[\w.@+-]*")
+
+
+def is_valid_name(name: str) -> bool:
+    return len(name) <= NAME_LENGTH and bool(_VALID_NAME.fullmatch(name))
+
+
+def check_name(field: str, name: str) -> str:
+    """Names are matched by patterns and shown beside decisions, so they hold nothing that could hide or mislead."""
+    if not is_valid_name(name):
+        detail = _("Use up to %(most)s letters, digits and . @ + - _ and begin with a letter or digit.")
+        raise invalid(field, detail=detail % {"most": NAME_LENGTH})
+    return name

@@ -10,12 +10,13 @@ from dataclasses import dataclass
 from django.conf import settings
 from django.utils import timezone
 
+from admission.accounts import usernames
 from admission.accounts.sign_in import ClaimMap, Grant
 from admission.admin.changes import ChangeGroups, SetRole
 from admission.base.errors import Conflict, Forbidden, Refusal
 from admission.base.reasons import gettext_noop as _
 from admission.base.reasons import reason
-from approvals.accounts import people, provider_usernames, sign_ins
+from approvals.accounts import people, sign_ins
 from approvals.accounts.groups import present_names
 from approvals.core import changes, sign_in_methods, transactions
 from approvals.core.identities import spelt_as_known
@@ -28,7 +29,7 @@ ACTOR = "single sign-on"
 @dataclass(frozen=True)
 class Identity:
     subject: str
-    names: provider_usernames.Names
+    names: usernames.Names
     claimed: frozenset[str]
     address: str
 
@@ -107,7 +108,7 @@ def _add(identity: Identity) -> User:
 
 
 def _username(identity: Identity) -> str:
-    return provider_usernames.choose(identity.names, f"{settings.OIDC.issuer} {identity.subject}")
+    return usernames.choose(identity.names, f"{settings.OIDC.issuer} {identity.subject}")
 
 
 def _keep(person: User, identity: Identity) -> None:

@@ -2,16 +2,19 @@
 
 import json
 import logging
+import re
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from enum import StrEnum
 from functools import cached_property
 from typing import Any
+from urllib.parse import quote_plus
 
 from allauth.socialaccount.internal import statekit
 from allauth.socialaccount.models import SocialApp
-from allauth.socialaccount.providers.oauth2.client import OAuth2Error
+from allauth.socialaccount.providers.oauth2.client import OAuth2Client, OAuth2Error
 from allauth.socialaccount.providers.openid_connect.provider import OpenIDConnectProvider
 from allauth.socialaccount.providers.openid_connect.views import OpenIDConnectOAuth2Adapter
 from django.conf import settings
@@ -21,12 +24,12 @@ from django.utils import timezone
 from requests import RequestException
 
 from admission.accounts import provider_groups
+from admission.accounts.usernames import Names
 from admission.base.errors import Forbidden
 from approvals.accounts import single_sign_on
-from approvals.accounts.provider_usernames import Names
 from approvals.accounts.single_sign_on import Identity
 from approvals.config import oidc
-from approvals.web.accounts import session, token_endpoint
+from approvals.web.accounts import session
 
 logger = logging.getLogger(__name__)
 
@@ -71,7 +74,7 @@ class _Client(OpenIDConnectOAuth2Adapter):  # type: ignore[misc]
     def redeem_code(self, app: SocialApp, verifier: str) -> dict[str, Any]:
         advertised = self.openid_config.get("token_endpoint_auth_methods_supported") or []
         client = self.get_client(self.request, app)
-        tokens = token_endpoint.redeem(client, self.request.GET["code"], verifier, advertised)
+        tokens = redeem(client, self.request.GET["code"], verifier, advertised)
         self.did_fetch_access_token = True
         return tokens
 
@@ -150,9 +153,49 @@ def _talking() -> Iterator[None]:
         yield
     except OAuth2Error as error:
         raise Failed(f"it gave no valid token ({type(error.__cause__).__name__})") from None
-    except token_endpoint.Refused as error:
+    except Refused as error:
         raise Failed(str(error)) from None
     except RequestException as error:
         raise Failed(f"it does not answer as it should ({error})") from None
     except (LookupError, TypeError, AttributeError, ValueError, OverflowError) as error:
         raise Failed(f"its answer is malformed ({type(error).__name__})") from None
+
+
+_ERROR_CODE = re.compile(r'"error": ?"(\w{1,40})"')
+
+
+class Refused(Exception):
+    """Its text is for the log. allauth's own would quote the provider's whole answer."""
+
+
+class _Method(StrEnum):
+    POST = "client_secret_post"
+    BASIC = "client_secret_basic"
+    UNENCODED_BASIC = "client_secret_basic without URL-encoding"
+    """The standard demands that encoding, and some providers do not undo it."""
+
+
+_last_accepted: dict[str, _Method] = {}
+
+
+def redeem(client: OAuth2Client, code: str, verifier: str, advertised: list[str]) -> dict[str, Any]:
+    plain = client.consumer_key, client.consumer_secret
+    encoded = quote_plus(plain[0]), quote_plus(plain[1])
+    methods = [_Method.BASIC] if encoded == plain else [_Method.BASIC, _Method.UNENCODED_BASIC]
+    methods.insert(0 if _Method.POST in advertised else len(methods), _Method.POST)
+    methods.sort(key=lambda each: each is not _last_accepted.get(client.access_token_url))
+    errors: dict[_Method, str] = {}
+    for method in methods:
+        client.basic_auth = method is not _Method.POST
+        client.consumer_key, client.consumer_secret = encoded if method is _Method.BASIC else plain
+        try:
+            tokens: dict[str, Any] = client.get_access_token(code, pkce_code_verifier=verifier)
+        except OAuth2Error as error:
+            errors[method] = found[1] if (found := _ERROR_CODE.search(str(error))) else "no error code"
+            if errors[method] == "invalid_grant":
+                raise Refused("it refused the code (invalid_grant)") from None
+        else:
+            _last_accepted[client.access_token_url] = method
+            return tokens
+    told = ", ".join(f"{method}: {error}" for method, error in errors.items())
+    raise Refused(f"it gave no token ({told}). Check SECONDKEY_OIDC_CLIENT_ID and SECONDKEY_OIDC_CLIENT_SECRET")

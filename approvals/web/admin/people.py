@@ -7,6 +7,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from admission.accounts.roles import Right
+from admission.admin.references import why_not_retirable
 from approvals.accounts import groups, links
 from approvals.core import identities, policy, sign_in_methods
 from approvals.web.access import needs
@@ -41,3 +42,18 @@ def revoke_link(request: HttpRequest, link_id: int) -> HttpResponse:
     links.revoke(signed_in(request), link_id)
     messages.success(request, _("The link no longer works."))
     return redirect("people")
+
+
+@admin_page
+def group_page(request: HttpRequest, group_id: int) -> HttpResponse:
+    group = get_object_or_404(groups.present(), pk=group_id)
+    use = groups.use_of(group)
+    context = {
+        "group": group,
+        "members": group.members.order_by("-is_active", "username"),
+        "former_names": sorted(group.names - {group.name}),
+        "former_in_matrix": [name for name in use.names_in_matrix if name != group.name],
+        "obstacles": list(why_not_retirable(use)),
+    }
+    kinds = {"rename": forms.RenameGroupForm, "retire": forms.RetireGroupForm}
+    return with_forms(request, "admin/group.html", kinds, context, group)

@@ -3,24 +3,13 @@ from django.views.generic import RedirectView
 
 from admission.accounts.roles import Right
 from approvals.web.access import needs
-from approvals.web.admin import (
-    agents,
-    deliveries,
-    feedback,
-    groups,
-    people,
-    proposals,
-    receivers,
-    retention,
-    stop,
-    webhooks,
-)
+from approvals.web.admin import agents, deliveries, feedback, people, proposals, receivers, retention, stop, webhooks
 
 urlpatterns = [
     path("admin/", needs(Right.READ_ALL)(RedirectView.as_view(pattern_name="people"))),
     path("admin/people", people.listing, name="people"),
     path("admin/people/<int:user_id>", people.page, name="person"),
-    path("admin/groups/<int:group_id>", groups.page, name="group"),
+    path("admin/groups/<int:group_id>", people.group_page, name="group"),
     path("admin/links/<int:link_id>/revoke", people.revoke_link, name="revoke_link"),
     path("admin/agents", agents.listing, name="agents"),
     path("admin/agents/<int:agent_id>", agents.page, name="agent"),

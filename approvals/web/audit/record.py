@@ -1,18 +1,34 @@
 """One card's record, to read or to print."""
 
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
 from uuid import UUID
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.utils import timezone
+from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from admission.accounts.roles import Right
-from approvals.audit import checkpoints
-from approvals.models import Card
+from admission.analysis import simulate
+from admission.base import jsontext
+from admission.base.errors import Invalid
+from admission.card.document import Card as CardBody
+from admission.card.lifecycle import Verdict
+from admission.policy.requirements import Requirements
+from admission.routing import evidence
+from admission.routing.evidence import Freshness
+from approvals.audit import checkpoints, verify_card
+from approvals.audit.verify_card import Checked, Finding
+from approvals.display.wording import audit_log, times
+from approvals.display.wording.labels import Label
+from approvals.models import Card, ChainLink
+from approvals.models.policy import parsed
 from approvals.web.access import needs
-from approvals.web.audit.story import Story
 
 
 @needs(Right.READ_ALL)
@@ -22,3 +38,149 @@ def page(request: HttpRequest, card_id: UUID) -> HttpResponse:
     card = get_object_or_404(Card.objects.select_related("agent"), id=card_id)
     context = {"card": card, "state": card.state, "story": Story(card)}
     return render(request, "audit/record.html", context | {"key": checkpoints.own_key(), "now": timezone.now()})
+
+
+_ON_THE_EVIDENCE = (Verdict.APPROVE, Verdict.REJECT, Verdict.REQUEST_EVIDENCE, Verdict.CHOOSE, Verdict.ACCEPT)
+_TOLD_APART = ("key", "kind", "action", "evidence")
+
+
+@dataclass(frozen=True)
+class Seen:
+    """An item of evidence at the moment of a decision or an admission."""
+
+    id: str
+    age: str
+    label: Label
+
+
+@dataclass
+class Line:
+    said: audit_log.Said
+    link: ChainLink | None
+    finding: Finding
+    record: dict[str, Any] = field(default_factory=dict)
+    content: dict[str, Any] | None = None
+    is_erased: bool = False
+    requirements: Requirements | None = None
+    seen: list[Seen] | None = None
+    """None where it cannot be told."""
+
+    @property
+    def rest(self) -> dict[str, Any]:
+        """Of a revision, all but what has a place of its own."""
+        return {name: value for name, value in _stated(self.content or {}).items() if name not in _TOLD_APART}
+
+
+class Story:
+    def __init__(self, card: Card) -> None:
+        self._card = card
+        self._versions: list[tuple[datetime, int, str]] = []
+        self._body: CardBody | None = None
+        self._began = card.created_at
+        self._is_admitted = False
+        self._decisions = list(card.decisions.all())
+        self.cited = [self._line(each) for each in verify_card.checked(verify_card.cited(card))]
+        self.lines = [self._line(each) for each in verify_card.checked(verify_card.own(card))]
+        self.is_complete = verify_card.is_complete(card)
+        self.left_out = max(0, card.seq - verify_card.MOST_EVENTS)
+
+    @property
+    def findings(self) -> dict[str, int]:
+        found = [each.finding for each in (*self.cited, *self.lines)]
+        return {each.value: found.count(each) for each in Finding} | {"all": len(found)}
+
+    @property
+    def admission(self) -> Line | None:
+        return next(iter(self._of_kind("admission")), None)
+
+    @property
+    def approvals(self) -> list[Line]:
+        """The latest vote of each person on whom the admission rests, or the giving of its standing approval."""
+        if self.admission is None:
+            return []
+        admitted, found = self.admission.record, {}
+        for line in (each for each in (*self.cited, *self.lines) if each.record.get("verdict") == Verdict.APPROVE):
+            vote = line.record
+            counted = "standing" in vote["details"] if admitted["standing"] else vote["digest"] == admitted["digest"]
+            if counted and vote["by"] in admitted["approvers"]:
+                found[vote["by"]] = line
+        return list(found.values())
+
+    @property
+    def outcome(self) -> Line | None:
+        return next(reversed(self._of_kind("outcome")), None)
+
+    @property
+    def observations(self) -> list[Line]:
+        return self._of_kind("observation")
+
+    @property
+    def judgement(self) -> Line | None:
+        verdicts = (Verdict.ACCEPT, Verdict.REJECT_RESULT)
+        return next((each for each in self._of_kind("decision") if each.record["verdict"] in verdicts), None)
+
+    @property
+    def passages(self) -> int:
+        """How many logs and the like share the page."""
+        return max(1, sum(1 + len(each.content.get("evidence") or ()) for each in self.lines if each.content))
+
+    def _of_kind(self, kind: str) -> list[Line]:
+        return [each for each in self.lines if each.record.get("kind") == kind]
+
+    def _line(self, checked: Checked) -> Line:
+        event, records = checked.entry.event, checked.entry.plain["records"]
+        is_own = event.card_id == self._card.id
+        [said] = audit_log.said([event], self._decisions if is_own or not event.card else event.card.decisions.all())
+        line = Line(said, checked.link, checked.finding, records[0] if records else {})
+        with suppress(Invalid, *audit_log.MALFORMED):
+            if line.record.get("kind") == "matrix":
+                self._versions.append((event.at, line.record["number"], line.record["document"]))
+            elif is_own and line.record:
+                self._follow(line, checked.contents[0] if checked.contents else None)
+        return line
+
+    def _follow(self, line: Line, content: dict[str, Any] | None) -> None:
+        record, at = line.record, line.said.event.at
+        if record["kind"] == "revision":
+            self._body, self._began = None, self._began if record["is_refresh"] else at
+        if content:
+            value, line.is_erased = jsontext.loads_stored(content["text"]), "erased_by" in content
+            line.content = _dates(value) if record.get("is_refresh") else dict(value)
+            if record["kind"] == "revision" and not line.is_erased:
+                self._body = CardBody.parse(value)
+        elif record["kind"] == "admission" or (record.get("verdict") in _ON_THE_EVIDENCE and not self._is_admitted):
+            self._is_admitted = record["kind"] == "admission"
+            self._look_back(line, at)
+
+    def _look_back(self, line: Line, at: datetime) -> None:
+        if self._body is None:
+            return
+        first = max((number for since, number, _text in self._versions if since <= self._began), default=0)
+        versions = (parsed(text) for _since, number, text in self._versions if first <= number <= line.record["matrix"])
+        asked = not line.record.get("automatic")
+        line.requirements = simulate.requirements(
+            self._body, self._card.agent.name_at(at), versions, before_people=asked
+        )
+        if line.requirements:
+            line.seen = [_seen(age, at) for age in evidence.ages(self._body, line.requirements.terms, at)]
+
+
+def _seen(age: evidence.Age, at: datetime) -> Seen:
+    label = {
+        Freshness.FRESH: Label(_("Fresh"), "good"),
+        Freshness.AGING: Label(_("Aging"), "warn"),
+        Freshness.STALE: Label(_("Stale"), "danger"),
+        Freshness.NOT_READY: Label(_("No valid date"), "danger"),
+    }[age.freshness]
+    return Seen(age.item.id, times.span(at - age.item.observed_at) if age.item.observed_at else "", label)
+
+
+def _dates(refresh: dict[str, Any]) -> dict[str, Any]:
+    """A refresh changes nothing else, and a card may have very many."""
+    items = refresh.get("evidence", ())
+    return {"evidence": [{"id": each["id"], "observed_at": each.get("observed_at")} for each in items]}
+
+
+def _stated(value: dict[str, Any]) -> dict[str, Any]:
+    inner = {name: _stated(part) if isinstance(part, dict) else part for name, part in value.items()}
+    return {name: part for name, part in inner.items() if part is not False and part not in ([], {}, None)}

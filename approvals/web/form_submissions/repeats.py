@@ -17,7 +17,7 @@ from approvals.core import form_submissions
 from approvals.models import User
 from approvals.models.submissions import Ending, Submission
 from approvals.web.form_submissions import pages
-from approvals.web.form_submissions.answers import Answer, Fingerprint, browser
+from approvals.web.form_submissions.responses import Answer, Fingerprint, browser
 from approvals.web.middleware import Handler
 
 logger = logging.getLogger(__name__)

@@ -8,7 +8,7 @@ from hashlib import sha256
 from admission.base.errors import Conflict
 from admission.base.reasons import gettext_noop as _
 from admission.base.reasons import reason
-from approvals.accounts import names
+from approvals.accounts import people
 from approvals.core.identities import normal_username, open_links, person_named
 from approvals.core.sign_in_methods import uses_provider
 from approvals.models import User
@@ -34,7 +34,7 @@ def choose(given: Names, identity: str) -> str:
     not be able to pick the very name by which agents and rules know a colleague.
     """
     vouched_for = normal_username(given.username) or (normal_username(given.email) if given.is_email_verified else "")
-    if names.is_plain(vouched_for):
+    if people.is_valid_name(vouched_for):
         if person_named(vouched_for) or _is_invited(vouched_for):
             raise _taken(vouched_for)
         return vouched_for
