@@ -2,10 +2,6 @@
 
 from enum import StrEnum
 
-from admission.base.errors import Conflict
-from admission.base.reasons import gettext_noop as _
-from admission.base.reasons import reason
-
 
 class Right(StrEnum):
     SIGN_IN = "sign_in"
@@ -30,15 +26,3 @@ def rights_of(role: str) -> frozenset[Right]:
 
 def roles_with(right: Right) -> list[str]:
     return [role for role, rights in _RIGHTS.items() if right in rights]
-
-
-def check_password_reset(admin: str | None, person: str) -> None:
-    """Changing one's own password takes the old one, and a reset would be a way round that."""
-    if admin == person:
-        raise Conflict(reason("own_password", _("For your own account, use Change password.")))
-
-
-def check_factor_reset(admin: str | None, person: str) -> None:
-    """Removing one's own second factor takes a recent sign-in, and a reset would be a way round that."""
-    if admin == person:
-        raise Conflict(reason("own_factors", _("For your own account, use Sign-in and security.")))

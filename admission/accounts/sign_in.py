@@ -4,7 +4,7 @@ from collections.abc import Iterable, Set
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from admission.base.errors import Forbidden
+from admission.base.errors import Conflict, Forbidden
 from admission.base.reasons import gettext_noop as _
 from admission.base.reasons import reason
 from admission.base.times import format_duration
@@ -38,6 +38,22 @@ def why_refused(signed_in_at: datetime | None, now: datetime, *all_requirements:
     return NotRecent(reason("recent_sign_in_needed", text, limit=format_duration(within)))
 
 
+def check_not_ended(session_hash: str, current_hash: str) -> None:
+    """A sign-in ends when its account's session hash changes, as it does with a new password or a reset."""
+    if session_hash != current_hash:
+        raise Conflict(reason("signed_out", _("Your sign-in has ended.")))
+
+
+def check_active(*, is_active: bool) -> None:
+    if not is_active:
+        raise Forbidden(reason("deactivated", _("This account is switched off. An admin can switch it on again.")))
+
+
+def check_linking(*, identity_has_account: bool, account_has_identity: bool) -> None:
+    if identity_has_account or account_has_identity:
+        raise Conflict(reason("identity_taken", _("That identity already has an account here.")))
+
+
 def was_asked_again(auth_time: datetime | None, asked_at: datetime) -> bool:
     """A provider may ignore `max_age`, and the browser can take it out of the address."""
     return auth_time is not None and auth_time >= asked_at - CLOCK_SKEW
@@ -53,6 +69,11 @@ class Grant:
     role: str
     join: tuple[str, ...]
     leave: tuple[str, ...]
+
+    def check_admitted(self) -> None:
+        if not self.admitted:
+            text = _("The provider lists you in no group that has access here. Ask an admin.")
+            raise Forbidden(reason("not_mapped", text))
 
 
 @dataclass(frozen=True)

@@ -1,64 +1,59 @@
-"""The username for someone who signs in through the identity provider for the first time."""
+"""Chooses the username of someone who signs in through the identity provider for the first time."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
+from enum import Enum, auto
 from hashlib import sha256
 
 from admission.base.errors import Conflict
 from admission.base.reasons import gettext_noop as _
 from admission.base.reasons import reason
-from approvals.accounts import people
-from approvals.core.identities import normal_username, open_links, person_named
-from approvals.core.sign_in_methods import uses_provider
-from approvals.models import User
 
 _STEM_LENGTH = 60
 _SUFFIX_LENGTHS = (4, 8, 16, 64)
 
 
 @dataclass(frozen=True)
-class Names:
-    """What the provider calls a person. Any of them may be empty."""
+class ProviderNames:
+    """What the provider calls a person, each normalized as a username is. Any of them may be empty."""
 
     username: str = ""
     email: str = ""
-    is_email_verified: bool = False
     full_name: str = ""
+    is_email_verified: bool = False
 
 
-def choose(given: Names, identity: str) -> str:
-    """Raises `Conflict` if the person seems to have an account already, since a second would be a second vote.
+class NameStatus(Enum):
+    INVALID = auto()
+    FREE = auto()
+    PROVIDER_ACCOUNT = auto()
+    LOCAL_ACCOUNT = auto()
+    """An invitation, or an account that is not linked to the provider."""
+
+
+def choose(names: ProviderNames, identity: str, status_of: Callable[[str], NameStatus]) -> str:
+    """Returns a username. Raises `Conflict` if the person seems to have an account, since two would be two votes.
 
     A derived name ends in digits that follow from `identity`. People can often edit what it is derived from, and must
     not be able to pick the very name by which agents and rules know a colleague.
     """
-    vouched_for = normal_username(given.username) or (normal_username(given.email) if given.is_email_verified else "")
-    if people.is_valid_name(vouched_for):
-        if person_named(vouched_for) or _is_invited(vouched_for):
-            raise _taken(vouched_for)
-        return vouched_for
-    stem = next(filter(None, map(_stem, (given.username, given.email, given.full_name))), "")
+    asserted = names.username or (names.email if names.is_email_verified else "")
+    if (status := status_of(asserted)) is NameStatus.FREE:
+        return asserted
+    if status is not NameStatus.INVALID:
+        raise _taken(asserted)
+    stem = next(filter(None, map(_stem, (names.username, names.email, names.full_name))), "")
     digits = sha256(identity.encode()).hexdigest()
     candidates = [f"{stem or 'user'}-{digits[:length]}" for length in _SUFFIX_LENGTHS]
-    _check_no_account_to_link(filter(None, [stem, *candidates]))
-    return next((each for each in candidates if not person_named(each)), candidates[-1])
+    for name in (stem, *candidates):
+        if status_of(name) is NameStatus.LOCAL_ACCOUNT:
+            raise _taken(name)
+    return next((each for each in candidates if status_of(each) is NameStatus.FREE), candidates[-1])
 
 
 def _stem(text: str) -> str:
-    words = normal_username(text).partition("@")[0].split()
-    return re.sub(r"^\W+|[^\w.+-]", "", ".".join(words))[:_STEM_LENGTH].strip(".+-")
-
-
-def _check_no_account_to_link(usernames: Iterable[str]) -> None:
-    for name in usernames:
-        person = User.objects.filter(username=name).first()
-        if (person and not uses_provider(person)) or _is_invited(name):
-            raise _taken(name)
-
-
-def _is_invited(name: str) -> bool:
-    return open_links().filter(username=name).exists()
+    return re.sub(r"^\W+|[^\w.+-]", "", ".".join(text.partition("@")[0].split()))[:_STEM_LENGTH].strip(".+-")
 
 
 def _taken(name: str) -> Conflict:

@@ -5,19 +5,34 @@ that are granted it. A group cannot be retired while something depends on it.
 """
 
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from admission.base import patterns
-from admission.base.errors import Conflict
-from admission.base.reasons import Reason, listed, reason
+from admission.base.errors import Conflict, invalid
+from admission.base.reasons import Reason, listed, phrase, reason
 from admission.base.reasons import gettext_noop as _
 from admission.policy.matrix import Matrix
 
+STRANDED = "agents_stranded"
 _READS_THE_AGENT = re.compile(r"""(?<![\w."'])agent\b""")
 
 
-def check_agent_name(matrix: Matrix, old: str, new: str) -> None:
+def check_agent_name_free(name: str, others: Iterable[Sequence[str]]) -> None:
+    """Former names stay taken, since records and older matrices use them. Each of `others` ends in its current name."""
+    for *former, current in others:
+        if name.casefold() == current.casefold():
+            raise invalid("name", detail=phrase("There is already an agent named '%(name)s'.", name=name))
+        if name.casefold() in map(str.casefold, former):
+            raise invalid("name", detail=phrase("That is a former name of the agent '%(name)s'.", name=current))
+
+
+def check_group_name_free(name: str, taken: Iterable[str]) -> None:
+    if name.casefold() in map(str.casefold, taken):
+        raise invalid("name", detail=phrase("Another group has or had the name '%(name)s'.", name=name))
+
+
+def check_agent_rename(matrix: Matrix, old: str, new: str) -> None:
     if differing := list(dict.fromkeys(_telling_apart(matrix, old, new))):
         text = _(
             "The matrix would treat %(new)s differently from %(old)s, in: %(places)s. "
@@ -58,9 +73,6 @@ def _has(agents: tuple[str, ...], name: str) -> bool:
 
 def _quotes(source: str, name: str) -> bool:
     return f'"{name}"' in source or f"'{name}'" in source
-
-
-STRANDED = "agents_stranded"
 
 
 def stranded(matrix: Matrix, granted: Mapping[str, Collection[str]]) -> Iterator[Reason]:

@@ -28,22 +28,26 @@ class Subject(BaseModel, frozen=True):
     retired: bool = False
 
 
-def waits(change: Change, subject: Subject, *, is_on: bool) -> bool:
+def waits(change: Change, subject: Subject, author: str | None, *, is_on: bool) -> bool:
     """Whatever is not excepted here waits, so a new kind of change opens no way around the rule.
 
     Pausing, and revoking a token or a link, are no `Change`: they only take away, and so never wait.
     Nor is erasing one card, since a secret that has leaked into it cannot wait.
     """
+    if not is_on or author is None:
+        return False
     if isinstance(change, SetRetention):
-        return is_on and retention.erases_more(change.days, subject.retention_days)
+        return retention.erases_more(change.days, subject.retention_days)
     deactivates_reviewer = isinstance(change, SetActive) and not change.active and subject.role == "reviewer"
-    return is_on and not deactivates_reviewer and not isinstance(change, RetireAgent)
+    return not deactivates_reviewer and not isinstance(change, RetireAgent)
 
 
 def why_refused(
-    author: str, confirmer: str, admins: Set[str], proposed_on: Subject, subject: Subject
+    author: str, confirmer: str, admins: Set[str], proposed_on: Subject, subject: Subject, *, is_waiting: bool
 ) -> Refusal | None:
     """Why this person cannot confirm a waiting proposal."""
+    if not is_waiting:
+        return no_longer_waiting()
     if author not in admins:
         return Conflict(reason("author_not_admin", _("Its author is no longer an admin.")))
     if subject != proposed_on:
@@ -52,6 +56,10 @@ def why_refused(
     if confirmer == author:
         return Forbidden(reason("own_proposal", _("You proposed this, so another admin must confirm it.")))
     return None if confirmer in admins else not_an_admin()
+
+
+def no_longer_waiting() -> Conflict:
+    return Conflict(reason("proposal_closed", _("This proposal is no longer waiting.")))
 
 
 def not_an_admin() -> Forbidden:
@@ -63,12 +71,12 @@ def check_turning_on(admins: Set[str]) -> None:
         raise Conflict(reason("too_few_admins", _("This needs two active admins. Invite another one first.")))
 
 
-def check_removal(username: str, admins: Set[str], *, is_on: bool) -> None:
+def check_removal(username: str, admins: Set[str], author: str | None, *, is_on: bool) -> None:
     """`admins` are those who can sign in."""
     if username not in admins:
         return
     if len(admins) == 1:
         raise Conflict(reason("last_admin", _("The last admin cannot be removed. Make someone else an admin first.")))
-    if is_on and len(admins) == 2:
+    if is_on and author is not None and len(admins) == 2:
         text = _("One admin alone could confirm nothing. First add another, or turn the second admin off.")
         raise Conflict(reason("too_few_admins", text))

@@ -8,6 +8,7 @@ from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from admission.accounts import credentials
 from admission.admin import references
 from admission.admin.changes import (
     AddAgent,
@@ -20,10 +21,8 @@ from admission.admin.changes import (
     SetOwner,
 )
 from admission.base import jsontext
-from admission.base.errors import Conflict, invalid
-from admission.base.reasons import gettext_noop, reason
+from admission.base.errors import invalid
 from approvals.accounts import people
-from approvals.accounts.people import person
 from approvals.audit import token_hashes
 from approvals.core import changes, identities, policy, transactions
 from approvals.db import locks
@@ -78,8 +77,7 @@ def set_owner(author: Author, change: SetOwner) -> None:
 
 def issue_token(author: Author, change: IssueToken) -> None:
     agent, now, others_end = named(change.agent), timezone.now(), None
-    if agent.retired_at:
-        raise Conflict(reason("agent_retired", gettext_noop("This agent is retired. Reinstate it first.")))
+    credentials.check_new_token(is_retired=agent.retired_at is not None)
     if change.overlap is not None:
         others_end = now + change.overlap
         for old in agent.tokens.filter(Q(expires_at=None) | Q(expires_at__gt=others_end), revoked_at=None):
@@ -101,7 +99,7 @@ def rename(author: Author, change: RenameAgent) -> None:
     agent = named(change.agent)
     name = _unused(change.name, Agent.objects.exclude(pk=agent.pk))
     if name != (former := agent.name):
-        references.check_agent_name(policy.in_force().matrix, former, name)
+        references.check_agent_rename(policy.in_force().matrix, former, name)
         agent.name, agent.former_names = name, [*agent.former_names, [former, timezone.now().isoformat()]]
         agent.save(update_fields=["name", "former_names"])
         changes.record("agent_renamed", author, agent=name, former=former)
@@ -143,13 +141,8 @@ def named(typed: str) -> Agent:
 
 
 def _unused(typed: str, others: Iterable[Agent]) -> str:
-    """A former name stays taken, since records and older matrices mean that agent by it."""
     name = people.check_name("name", typed.strip())
-    for other in others:
-        if name.casefold() == other.name.casefold():
-            raise invalid("name", detail=_("There is already an agent named '%(name)s'.") % {"name": name})
-        if name.casefold() in map(str.casefold, other.names):
-            raise invalid("name", detail=_("That is a former name of the agent '%(name)s'.") % {"name": other.name})
+    references.check_agent_name_free(name, (each.names for each in others))
     return name
 
 
@@ -183,4 +176,4 @@ def _environments(typed: Iterable[str]) -> list[str]:
 
 
 def _owner(typed: str | None) -> User | None:
-    return None if typed is None else person(typed, "owner")
+    return None if typed is None else people.person(typed, "owner")

@@ -5,7 +5,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils.translation import gettext as _
 
 from admission.admin.changes import RenameGroup, RetireGroup
-from admission.admin.references import GroupUse, groups_named_by, why_not_retirable
+from admission.admin.references import GroupUse, check_group_name_free, groups_named_by, why_not_retirable
 from admission.base import jsontext, limits
 from admission.base.errors import Conflict, invalid
 from approvals.core import changes, identities, policy
@@ -33,10 +33,12 @@ def use_of(group: Group) -> GroupUse:
     )
 
 
+def current_name(name: str, known: dict[str, str]) -> str:
+    return known.get(identities.spelt_as_known(name, known) or name, name)
+
+
 def named_or_new(typed: str) -> Group:
-    known = present_names()
-    name = _checked(typed)
-    return Group.objects.get_or_create(name=known.get(identities.spelt_as_known(name, known) or name, name))[0]
+    return Group.objects.get_or_create(name=current_name(_checked(typed), present_names()))[0]
 
 
 def rename(author: Author, change: RenameGroup) -> None:
@@ -44,9 +46,7 @@ def rename(author: Author, change: RenameGroup) -> None:
     group, name = _named(change.group), _checked(change.name)
     if name == (former := group.name):
         return
-    others = present_names().keys() - group.names
-    if any(name.casefold() == each.casefold() for each in others):
-        raise invalid("name", detail=_("Another group has or had the name '%(name)s'.") % {"name": name})
+    check_group_name_free(name, present_names().keys() - group.names)
     group.former_names.filter(name=name).delete()
     group.name = name
     group.save(update_fields=["name"])

@@ -1,20 +1,15 @@
 """One-time links, which invite a person or let them choose a new password."""
 
 import secrets
-from datetime import timedelta
 from typing import Any
 
 from django.db.models import QuerySet
 from django.utils import timezone
-from django.utils.translation import gettext as _
 
-from admission.base.errors import Forbidden, invalid
-from admission.base.reasons import gettext_noop, reason
+from admission.accounts import credentials
 from approvals.core import changes, identities
 from approvals.models import Author, Link, LinkPurpose
 from approvals.models.accounts import hash_secret
-
-LIFE = {LinkPurpose.INVITATION: timedelta(days=7), LinkPurpose.RESET: timedelta(days=1)}
 
 
 def new_secret() -> tuple[str, str]:
@@ -25,7 +20,7 @@ def new_secret() -> tuple[str, str]:
 
 def issue(author: Author, purpose: LinkPurpose, username: str, secret_hash: str, **fields: Any) -> None:
     cancel(author, identities.open_links().filter(username=username))
-    expires_at = timezone.now() + LIFE[purpose]
+    expires_at = timezone.now() + credentials.LINK_LIFE[purpose]
     Link.objects.create(
         author=author, purpose=purpose, username=username, secret_hash=secret_hash, expires_at=expires_at, **fields
     )
@@ -41,17 +36,11 @@ def lock_with_code(secret_hash: str) -> str:
 def spend(secret: str, code: str) -> Link:
     """Within a change, which gives the link back if it fails."""
     if (link := identities.link_with(secret)) is None:
-        raise not_valid()
-    typed = hash_secret("".join(filter(str.isalnum, code)).lower())
-    if link.code_hash and not secrets.compare_digest(link.code_hash, typed):
-        raise invalid("code", detail=_("This is not the code of this link. The admin who confirmed it has the code."))
+        raise credentials.link_not_valid()
+    credentials.check_link_code(link.code_hash, hash_secret("".join(filter(str.isalnum, code)).lower()))
     link.closed_at = timezone.now()
     link.save(update_fields=["closed_at"])
     return link
-
-
-def not_valid() -> Forbidden:
-    return Forbidden(reason("link_not_valid", gettext_noop("This link has been used, or has expired.")))
 
 
 def revoke(author: Author, link_id: int) -> None:

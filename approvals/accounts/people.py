@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from allauth.socialaccount.models import SocialAccount
 from django.contrib.auth.hashers import make_password
@@ -12,12 +12,11 @@ from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from admission.accounts import roles
+from admission.accounts import credentials
 from admission.admin import second_admin
 from admission.admin.changes import ChangeGroups, Invite, ResetPassword, SetActive, SetRole
 from admission.base import jsontext
-from admission.base.errors import Conflict, invalid
-from admission.base.reasons import gettext_noop, reason
+from admission.base.errors import invalid
 from admission.card.lifecycle import Status
 from admission.policy.matrix import STARTER_GROUP
 from admission.routing import quorum
@@ -28,7 +27,7 @@ from approvals.models import Author, Group, Invitation, LinkPurpose, Role, User
 from approvals.models.accounts import NAME_LENGTH
 from approvals.notify import receivers
 
-SETUP_LINK_LIFE = timedelta(days=1)
+_VALID_NAME = re.compile(r"\w[\w.@+-]*")
 
 
 def add_user(
@@ -55,7 +54,7 @@ def invite_first_admin() -> str | None:
         return None
     secret, secret_hash = links.new_secret()
     with transactions.writing():
-        Invitation.objects.create(secret_hash=secret_hash, expires_at=timezone.now() + SETUP_LINK_LIFE)
+        Invitation.objects.create(secret_hash=secret_hash, expires_at=timezone.now() + credentials.LINK_LIFE["setup"])
     return secret
 
 
@@ -63,7 +62,7 @@ def add_first_admin(secret: str, username: str, password: str, *, email: str = "
     user = _unsaved(username, password, email, Role.ADMIN)
     with changes.changing():
         if identities.setup_invitation(secret) is None:
-            raise links.not_valid()
+            raise credentials.link_not_valid()
         Invitation.objects.filter(used_at=None).update(used_at=timezone.now())
         changes.record("user_added", user, **_save(user, [STARTER_GROUP]))
     return user
@@ -80,9 +79,7 @@ def invite(author: Author, change: Invite) -> None:
 def reset_password(author: Author, change: ResetPassword) -> None:
     """The old password stops working now, since a leak is a common cause for a reset."""
     user = person(change.username)
-    roles.check_password_reset(author.username if author else None, user.username)
-    if not user.is_active:
-        raise Conflict(reason("deactivated", gettext_noop("Reactivate this person first.")))
+    credentials.check_password_reset(author.username if author else None, user.username, is_active=user.is_active)
     user.set_unusable_password()
     user.save(update_fields=["password"])
     _unlink(author, user)
@@ -171,15 +168,39 @@ def set_lapsed(author: Author, user: User, has_lapsed: bool) -> None:
     changes.route_open_cards_again()
 
 
+def set_away(person: User, until: datetime | None) -> None:
+    """None means back."""
+    if until:
+        quorum.check_away_until(until, timezone.now())
+    with changes.changing():
+        person.away_until = until
+        person.save(update_fields=["away_until"])
+        changes.record("away" if until else "back", person, until=until and until.isoformat())
+        if until:
+            changes.route_open_cards_again(status=Status.REQUIRES_APPROVAL)
+
+
 def person(typed: str, field: str = "username") -> User:
     if user := identities.person_named(typed):
         return user
     raise invalid(field, detail=_("There is no person named '%(name)s'.") % {"name": typed})
 
 
+def is_valid_name(name: str) -> bool:
+    return len(name) <= NAME_LENGTH and bool(_VALID_NAME.fullmatch(name))
+
+
+def check_name(field: str, name: str) -> str:
+    """Names are matched by patterns and shown beside decisions, so they hold nothing that could hide or mislead."""
+    if not is_valid_name(name):
+        detail = _("Use up to %(most)s letters, digits and . @ + - _ and begin with a letter or digit.")
+        raise invalid(field, detail=detail % {"most": NAME_LENGTH})
+    return name
+
+
 def _check_removal(author: Author, user: User) -> None:
-    is_on = author is not None and proposals.needs_second_admin()
-    second_admin.check_removal(user.username, identities.admins(), is_on=is_on)
+    author_name = author.username if author else None
+    second_admin.check_removal(user.username, identities.admins(), author_name, is_on=proposals.needs_second_admin())
 
 
 def _void_what_is_pending(author: Author, user: User) -> None:
@@ -234,30 +255,3 @@ def _save(user: User, typed_groups: Iterable[str]) -> dict[str, object]:
     # A card that said "nobody can approve" may now have someone.
     changes.route_open_cards_again()
     return {"username": user.username, "role": user.role, "groups": sorted({group.name for group in groups})}
-
-
-def set_away(person: User, until: datetime | None) -> None:
-    """None means back."""
-    if until:
-        quorum.check_away_until(until, timezone.now())
-    with changes.changing():
-        person.away_until = until
-        person.save(update_fields=["away_until"])
-        changes.record("away" if until else "back", person, until=until and until.isoformat())
-        if until:
-            changes.route_open_cards_again(status=Status.REQUIRES_APPROVAL)
-
-
-_VALID_NAME = re.compile(r"\w[\w.@+-]*")
-
-
-def is_valid_name(name: str) -> bool:
-    return len(name) <= NAME_LENGTH and bool(_VALID_NAME.fullmatch(name))
-
-
-def check_name(field: str, name: str) -> str:
-    """Names are matched by patterns and shown beside decisions, so they hold nothing that could hide or mislead."""
-    if not is_valid_name(name):
-        detail = _("Use up to %(most)s letters, digits and . @ + - _ and begin with a letter or digit.")
-        raise invalid(field, detail=detail % {"most": NAME_LENGTH})
-    return name

@@ -6,8 +6,7 @@ from django.utils import timezone
 from admission.admin import second_admin
 from admission.admin.changes import Change, OfAgent, OfGroup, OfPerson, PublishMatrix, SetRetention
 from admission.admin.second_admin import Subject
-from admission.base.errors import Conflict, Refusal
-from admission.base.reasons import gettext_noop, reason
+from admission.base.errors import Refusal
 from approvals.accounts import groups
 from approvals.core import changes, identities
 from approvals.models import Agent, Author, Installation, Proposal, ProposalStatus, User
@@ -35,16 +34,9 @@ def subject_of(change: Change) -> Subject:
     return Subject()
 
 
-def no_longer_waiting() -> Conflict:
-    return Conflict(reason("proposal_closed", gettext_noop("This proposal is no longer waiting.")))
-
-
 def why_refused(proposal: Proposal, confirmer: User) -> Refusal | None:
-    if not proposal.is_waiting:
-        return no_longer_waiting()
-    return second_admin.why_refused(
-        proposal.author.username, confirmer.username, identities.admins(), proposal.subject, subject_of(proposal.change)
-    )
+    names, subjects = (proposal.author.username, confirmer.username), (proposal.subject, subject_of(proposal.change))
+    return second_admin.why_refused(*names, identities.admins(), *subjects, is_waiting=proposal.is_waiting)
 
 
 def close(author: Author, proposal: Proposal, status: ProposalStatus) -> None:

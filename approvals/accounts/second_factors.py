@@ -5,43 +5,34 @@ from contextlib import contextmanager
 from typing import Any
 
 from allauth.mfa.models import Authenticator
-from allauth.mfa.recovery_codes.internal.auth import RecoveryCodes
-from allauth.mfa.totp.internal.auth import TOTP
 
-from admission.accounts import roles
+from admission.accounts import credentials
 from admission.admin.changes import ResetFactors
-from admission.base.errors import Conflict
-from admission.base.reasons import gettext_noop as _
-from admission.base.reasons import reason
-from approvals.accounts import people, sign_ins
+from approvals.accounts import allauth_internals, people, sign_ins
 from approvals.core import changes, transactions
 from approvals.core.sign_in_methods import factors
 from approvals.models import Author, User
 
-MOST_PASSKEYS = 20
 Kind = Authenticator.Type
 
 
 def add_totp(person: User, secret: str, code: str) -> list[str]:
     """Returns recovery codes, if this is their first factor."""
     with _changing(person):
-        if factors(person).filter(type=Kind.TOTP).exists():
-            raise Conflict(reason("has_app", _("You already have an authenticator app. Remove it first.")))
+        credentials.check_new_app(has_app=factors(person).filter(type=Kind.TOTP).exists())
         # Spends the code, which someone may have seen typed.
-        TOTP.activate(person, secret).validate_code(code)
+        allauth_internals.TOTP.activate(person, secret).validate_code(code)
         changes.record("factor_added", person, methods=[Kind.TOTP.value])
         return _missing_codes(person)
 
 
 def add_passkey(person: User, name: str, credential: dict[str, Any]) -> list[str]:
     """Returns recovery codes, if this is their first factor."""
-    # Here, since it loads fido2, which most processes never need.
-    from allauth.mfa.webauthn.internal.auth import WebAuthn
-
+    # Loaded before the lock is acquired, since that is slow.
+    webauthn = allauth_internals.webauthn
     with _changing(person):
-        if factors(person).filter(type=Kind.WEBAUTHN).count() >= MOST_PASSKEYS:
-            raise Conflict(reason("too_many", _("You can have %(most)s passkeys at most."), most=MOST_PASSKEYS))
-        WebAuthn.add(person, name, credential)
+        credentials.check_new_passkey(factors(person).filter(type=Kind.WEBAUTHN).count())
+        webauthn.WebAuthn.add(person, name, credential)
         changes.record("factor_added", person, methods=[Kind.WEBAUTHN.value])
         return _missing_codes(person)
 
@@ -60,8 +51,7 @@ def remove(person: User, factor_id: int) -> None:
 
 def replace_recovery_codes(person: User) -> list[str]:
     with _changing(person):
-        if not factors(person).exists():
-            raise Conflict(reason("no_factor", _("Add an authenticator app or a passkey first.")))
+        credentials.check_new_recovery_codes(has_factor=factors(person).exists())
         factors(person).filter(type=Kind.RECOVERY_CODES).delete()
         changes.record("recovery_codes_replaced", person)
         return _missing_codes(person)
@@ -70,9 +60,8 @@ def replace_recovery_codes(person: User) -> list[str]:
 def reset(author: Author, change: ResetFactors) -> None:
     """Their sign-ins end, since one may be on the device that was lost."""
     person = people.person(change.username)
-    roles.check_factor_reset(author.username if author else None, person.username)
-    if not factors(person).exists():
-        raise Conflict(reason("no_factor", _("This person has no second factor.")))
+    admin = author.username if author else None
+    credentials.check_factor_reset(admin, person.username, has_factor=factors(person).exists())
     factors(person).delete()
     sign_ins.end_all(person)
     changes.record("factors_reset", author, username=person.username)
@@ -81,14 +70,12 @@ def reset(author: Author, change: ResetFactors) -> None:
 @contextmanager
 def _changing(person: User) -> Iterator[None]:
     with transactions.writing():
-        current = User.objects.select_for_update(no_key=True).get(pk=person.pk)
-        sign_ins.check_not_ended(person, current)
-        if not current.has_usable_password():
-            raise Conflict(reason("uses_provider", _("Your identity provider keeps your second factors.")))
+        current = sign_ins.lock_account(person)
+        credentials.check_factor_change(has_password=current.has_usable_password())
         yield
 
 
 def _missing_codes(person: User) -> list[str]:
     if factors(person).filter(type=Kind.RECOVERY_CODES).exists():
         return []
-    return list(RecoveryCodes.activate(person).generate_codes())
+    return list(allauth_internals.RecoveryCodes.activate(person).generate_codes())

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 
-from allauth.usersessions.internal.flows.sessions import clear_expired
 from allauth.usersessions.models import UserSession
 from django.conf import settings
 from django.contrib.sessions.backends.db import SessionStore
@@ -10,10 +9,8 @@ from django.db import connection
 from django.db.models import F
 from django.utils import timezone
 
-from admission.accounts.sign_in import FAILURES_RECORDED
-from admission.base.errors import Conflict
-from admission.base.reasons import gettext_noop as _
-from admission.base.reasons import reason
+from admission.accounts import sign_in
+from approvals.accounts import allauth_internals
 from approvals.core import changes, transactions
 from approvals.models import User
 
@@ -37,9 +34,9 @@ def failed(person: User, method: str, address: str) -> None:
         failures = _failures(person)
         count = failures[method] = failures.get(method, 0) + 1
         User.objects.filter(pk=person.pk).update(failed_attempts=failures)
-        if count <= FAILURES_RECORDED:
+        if count <= sign_in.FAILURES_RECORDED:
             told = {"username": person.username, "methods": [method], "address": address}
-            changes.record("sign_in_failed", None, **told, is_last=count == FAILURES_RECORDED)
+            changes.record("sign_in_failed", None, **told, is_last=count == sign_in.FAILURES_RECORDED)
 
 
 def signed_out(person: User) -> None:
@@ -64,10 +61,11 @@ def end_all(person: User) -> None:
     User.objects.filter(pk=person.pk).update(times_signed_out=F("times_signed_out") + 1)
 
 
-def check_not_ended(person: User, current: User) -> None:
-    """`current` is their row as read under the lock. A reset may have come while the request waited for that."""
-    if current.get_session_auth_hash() != person.get_session_auth_hash():
-        raise Conflict(reason("signed_out", _("Your sign-in has ended.")))
+def lock_account(person: User) -> User:
+    """Locks and reads the person's row. Refuses if a reset ended their sign-in while the request waited for that."""
+    current = User.objects.select_for_update(no_key=True).get(pk=person.pk)
+    sign_in.check_not_ended(person.get_session_auth_hash(), current.get_session_auth_hash())
+    return current
 
 
 def tidy() -> None:
@@ -76,7 +74,7 @@ def tidy() -> None:
     now = connection.ops.adapt_datetimefield_value(timezone.now())
     with transactions.writing(), connection.cursor() as cursor:
         SessionStore.clear_expired()
-        clear_expired()
+        allauth_internals.clear_expired()
         cursor.execute(f"DELETE FROM {counters} WHERE expires < %s", [now])
 
 

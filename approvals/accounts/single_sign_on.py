@@ -10,16 +10,16 @@ from dataclasses import dataclass
 from django.conf import settings
 from django.utils import timezone
 
-from admission.accounts import usernames
+from admission.accounts import sign_in, usernames
 from admission.accounts.sign_in import ClaimMap, Grant
+from admission.accounts.usernames import NameStatus
 from admission.admin.changes import ChangeGroups, SetRole
-from admission.base.errors import Conflict, Forbidden, Refusal
+from admission.base.errors import Conflict, Refusal
 from admission.base.reasons import gettext_noop as _
 from admission.base.reasons import reason
 from approvals.accounts import people, sign_ins
-from approvals.accounts.groups import present_names
-from approvals.core import changes, sign_in_methods, transactions
-from approvals.core.identities import spelt_as_known
+from approvals.accounts.groups import current_name, present_names
+from approvals.core import changes, identities, sign_in_methods, transactions
 from approvals.models import User
 
 ACTOR = "single sign-on"
@@ -29,14 +29,14 @@ ACTOR = "single sign-on"
 @dataclass(frozen=True)
 class Identity:
     subject: str
-    names: usernames.Names
+    names: usernames.ProviderNames
     claimed: frozenset[str]
     address: str
 
 
 def admit(identity: Identity) -> User:
     """The person, with their groups and role brought up to date. The first time, they get an account."""
-    person = owner_of(identity) or _add(identity)
+    person = owner_of(identity.subject) or _add(identity)
     try:
         _follow_claims(person, identity)
     except Refusal:
@@ -51,16 +51,14 @@ def admit(identity: Identity) -> User:
 def link(person: User, identity: Identity) -> User:
     """For someone who has just proved both that the account is theirs and that the identity is."""
     with changes.changing():
-        current = User.objects.get(pk=person.pk)
-        sign_ins.check_not_ended(person, current)
-        if owner_of(identity) or sign_in_methods.uses_provider(current):
-            raise Conflict(reason("identity_taken", _("That identity already has an account here.")))
-        _check_admitted(_grant(identity.claimed))
+        current = sign_ins.lock_account(person)
+        owner, is_linked = owner_of(identity.subject), sign_in_methods.uses_provider(current)
+        sign_in.check_linking(identity_has_account=owner is not None, account_has_identity=is_linked)
+        _grant(identity.claimed).check_admitted()
         current.set_unusable_password()
         current.save(update_fields=["password"])
         sign_in_methods.factors(current).delete()
         _keep(current, identity)
-        changes.record("provider_linked", current, issuer=settings.OIDC.issuer, identity=identity.subject)
         with changes.as_system(ACTOR):
             _regroup(current, identity.claimed)
             _give_role(current, identity.claimed)
@@ -79,46 +77,50 @@ def lapse(person: User) -> None:
             _give_role(person, frozenset())
 
 
-def owner_of(identity: Identity) -> User | None:
-    return _person_with(identity.subject)
-
-
 def note_failure(subject: str, address: str) -> None:
     """For a sign-in that is refused before anything about the person is changed."""
-    if person := _person_with(subject):
+    if person := owner_of(subject):
         sign_ins.failed(person, "provider", address)
 
 
-def _person_with(subject: str) -> User | None:
+def owner_of(subject: str) -> User | None:
     known = sign_in_methods.identities().filter(uid=subject).select_related("user").first()
     return known.user if known else None
 
 
 def _add(identity: Identity) -> User:
     # Before the lock, so that a stranger at the provider stops no writer.
-    _check_admitted(grant := _grant(identity.claimed))
+    (grant := _grant(identity.claimed)).check_admitted()
     _username(identity)
     with changes.changing(), changes.as_system(ACTOR):
-        if added_meanwhile := owner_of(identity):
+        if added_meanwhile := owner_of(identity.subject):
             return added_meanwhile
         person = people.add_without_password(_username(identity), grant.role, grant.join)
         _keep(person, identity)
-        changes.record("provider_linked", person, issuer=settings.OIDC.issuer, identity=identity.subject)
     return person
 
 
 def _username(identity: Identity) -> str:
-    return usernames.choose(identity.names, f"{settings.OIDC.issuer} {identity.subject}")
+    return usernames.choose(identity.names, f"{settings.OIDC.issuer} {identity.subject}", _name_status)
+
+
+def _name_status(name: str) -> NameStatus:
+    if not people.is_valid_name(name):
+        return NameStatus.INVALID
+    person, is_invited = identities.person_named(name), identities.open_links().filter(username=name).exists()
+    if is_invited or (person and not sign_in_methods.uses_provider(person)):
+        return NameStatus.LOCAL_ACCOUNT
+    return NameStatus.PROVIDER_ACCOUNT if person else NameStatus.FREE
 
 
 def _keep(person: User, identity: Identity) -> None:
     sign_in_methods.identities().create(user=person, provider=settings.OIDC.issuer, uid=identity.subject)
+    changes.record("provider_linked", person, issuer=settings.OIDC.issuer, identity=identity.subject)
 
 
 def _follow_claims(person: User, identity: Identity) -> None:
     """Groups and role apart: a role that cannot be taken away must not keep a group from going."""
-    if not person.is_active:
-        raise Forbidden(reason("deactivated", _("This account is switched off. An admin can switch it on again.")))
+    sign_in.check_active(is_active=person.is_active)
     grant = _grant(identity.claimed, person)
     if not grant.admitted and not person.lapsed_at:
         with changes.changing():
@@ -129,7 +131,7 @@ def _follow_claims(person: User, identity: Identity) -> None:
     if grant.role != person.role:
         with changes.changing(), changes.as_system(ACTOR):
             _give_role(person, identity.claimed)
-    _check_admitted(grant)
+    grant.check_admitted()
     _vouch_for(person, identity)
 
 
@@ -159,14 +161,8 @@ def _give_role(person: User, claimed: frozenset[str]) -> None:
 
 def _grant(claimed: frozenset[str], person: User | None = None) -> Grant:
     oidc, known = settings.OIDC, present_names()
-    groups = tuple((value, known.get(spelt_as_known(group, known) or group, group)) for value, group in oidc.groups)
+    groups = tuple((value, current_name(group, known)) for value, group in oidc.groups)
     claim_map = ClaimMap(groups, oidc.admins, oidc.auditors)
     if person is None:
         return claim_map.grant(claimed)
     return claim_map.grant(claimed, person.role, person.group_names)
-
-
-def _check_admitted(grant: Grant) -> None:
-    if not grant.admitted:
-        text = _("The provider lists you in no group that has access here. Ask an admin.")
-        raise Forbidden(reason("not_mapped", text))

@@ -25,8 +25,8 @@ def submit(author: Author, change: Change) -> Proposal | None:
     matrix = _checked_matrix(change)
     with changes.changing():
         changes.check_admin(author)
-        subject = proposals.subject_of(change)
-        if author is None or not second_admin.waits(change, subject, is_on=proposals.needs_second_admin()):
+        subject, author_name = proposals.subject_of(change), author.username if author else None
+        if not second_admin.waits(change, subject, author_name, is_on=proposals.needs_second_admin()):
             _carry_out(author, change, matrix)
             return None
         if not _would_change_anything(author, change, matrix):
@@ -57,17 +57,16 @@ def decline(admin: User, proposal_id: int) -> None:
     with changes.changing():
         changes.check_admin(admin)
         if (proposal := proposals.waiting().filter(pk=proposal_id).first()) is None:
-            raise proposals.no_longer_waiting()
-        proposals.close(
-            admin, proposal, ProposalStatus.WITHDRAWN if proposal.author == admin else ProposalStatus.DECLINED
-        )
+            raise second_admin.no_longer_waiting()
+        status = ProposalStatus.WITHDRAWN if proposal.author == admin else ProposalStatus.DECLINED
+        proposals.close(admin, proposal, status)
 
 
 def _checked_matrix(change: Change) -> versions.Checked | None:
     return versions.check(change.source) if isinstance(change, PublishMatrix) else None
 
 
-def _would_change_anything(author: User, change: Change, matrix: versions.Checked | None) -> bool:
+def _would_change_anything(author: Author, change: Change, matrix: versions.Checked | None) -> bool:
     """Tries it and takes it back, so that no check is written twice. Whatever changes something leaves an event."""
     before = Event.objects.aggregate(last=Max("id", default=0))["last"]
     with transaction.atomic():

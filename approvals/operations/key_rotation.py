@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+from allauth.mfa.models import Authenticator
 from django.apps import apps
 from django.conf import settings
 from django.contrib.sessions.models import Session
@@ -86,9 +87,7 @@ def _sealed_rows() -> Iterator[tuple[Model, list[str]]]:
 
 def _reseal_authenticators(old_key: str | None, done: Rekeyed) -> None:
     """One that is lost stays, so that its owner is not let in on a password alone."""
-    if not apps.is_installed("allauth.mfa"):
-        return
-    for each in apps.get_model("mfa", "Authenticator").objects.select_related("user").order_by("pk"):
+    for each in Authenticator.objects.select_related("user").order_by("pk"):
         try:
             names = each.data.keys() & _AUTHENTICATOR_SECRETS
             each.data |= {name: _resealed(each.data[name], old_key, done) for name in names}

@@ -83,9 +83,8 @@ def in_place(accepting: Accepting) -> Restored:
         _choose_key(origin, key, "", accepting)
         _migrate(accepting)
         voided = invalidation.void(invalidation.last_record())
-        return Restored(
-            voided, checks.chain_verdict(accept_broken=accepting.broken_log, otherwise="Its approvals are void.")
-        )
+        chain = checks.chain_verdict(accept_broken=accepting.broken_log, otherwise="Its approvals are void.")
+        return Restored(voided, chain)
 
 
 @contextmanager

@@ -21,9 +21,8 @@ def copy_all(source: sqlite3.Connection) -> int:
     """Inside a transaction, since rows come before those that they refer to. Returns how many there are."""
     with connection.cursor() as cursor:
         # The target has its own record of the same migrations.
-        tables = sorted(
-            set(connection.introspection.table_names(cursor)) - {MigrationRecorder.Migration._meta.db_table}
-        )
+        migrations_table = MigrationRecorder.Migration._meta.db_table
+        tables = sorted(set(connection.introspection.table_names(cursor)) - {migrations_table})
         # A migration may have added rows, which the source has too.
         connection.check_constraints()
         connection.ops.execute_sql_flush(connection.ops.sql_flush(no_style(), tables))

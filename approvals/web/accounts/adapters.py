@@ -4,13 +4,13 @@ from datetime import UTC, datetime
 from typing import Any
 
 from allauth.account.adapter import DefaultAccountAdapter
-from allauth.account.internal.flows.login import get_authentication_records
 from allauth.mfa.adapter import DefaultMFAAdapter
 from django.http import HttpRequest
 from django.urls import reverse
 from django.utils import timezone
 
 from approvals.accounts import people, sign_ins
+from approvals.accounts.allauth_internals import get_authentication_records
 from approvals.core.identities import normal_username, person_named
 from approvals.models import User
 from approvals.models.sealed import seal, unseal

@@ -5,14 +5,13 @@ from typing import Any
 
 from allauth.account import forms as account
 from allauth.account.adapter import get_adapter
-from allauth.core import context, ratelimit
 from allauth.mfa.base.forms import AuthenticateForm
-from allauth.mfa.totp.internal.auth import validate_totp_code
 from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext_lazy as _
 
 from approvals.accounts import sign_ins
+from approvals.accounts.allauth_internals import context, ratelimit, validate_totp_code
 from approvals.core.sign_in_methods import factors
 from approvals.models.sealed import Unreadable
 from approvals.web.accounts import session

@@ -1,5 +1,7 @@
 """The pages behind a one-time link: for the first admin, an invitation or a password reset."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from django import forms
@@ -14,6 +16,8 @@ from django.views.decorators.http import require_http_methods
 from admission.base.errors import Forbidden, Invalid
 from approvals.accounts import people
 from approvals.core.identities import has_admin, link_with, setup_invitation
+from approvals.models import User
+from approvals.web.access import View
 from approvals.web.accounts import session
 from approvals.web.forms import Form
 
@@ -30,6 +34,14 @@ class PasswordForm(Form):
         if again != self.cleaned_data.get("password", again):
             raise forms.ValidationError(_("The two passwords differ."))
         return again
+
+    def submit(self, use_link: Callable[[dict[str, Any]], User]) -> User | None:
+        """Uses the link if the form is valid. Raises `Forbidden` if the link has been spent meanwhile."""
+        try:
+            return use_link(self.cleaned_data) if self.is_valid() else None
+        except Invalid as refusal:
+            self.refuse(refusal)
+            return None
 
 
 class FirstAdminForm(PasswordForm):
@@ -49,51 +61,35 @@ class CodeAndPasswordForm(PasswordForm):
     field_order = ["code"]
 
 
-@login_not_required
-@require_http_methods(["GET", "HEAD", "POST"])
-@sensitive_post_parameters()
-@never_cache
+def _link_page(view: View) -> View:
+    methods = require_http_methods(["GET", "HEAD", "POST"])
+    return login_not_required(methods(sensitive_post_parameters()(never_cache(view))))
+
+
+@_link_page
 def first_admin(request: HttpRequest) -> HttpResponse:
     secret = request.GET.get("token", "").strip()
-    if setup_invitation(secret) is None:
-        return _setup_spent(request)
-    form = FirstAdminForm(request.POST if request.method == "POST" else None)
-    if form.is_valid():
-        try:
-            user = people.add_first_admin(secret, form.cleaned_data["username"], form.cleaned_data["password"])
-        except Invalid as refusal:
-            form.refuse(refusal)
-        except Forbidden:
-            return _setup_spent(request)
-        else:
-            return session.enter(request, user, "link")
-    return render(request, "account/setup.html", {"form": form}, status=400 if form.errors else 200)
-
-
-@login_not_required
-@require_http_methods(["GET", "HEAD", "POST"])
-@sensitive_post_parameters()
-@never_cache
-def invitation_or_reset(request: HttpRequest) -> HttpResponse:
-    secret = request.GET.get("token", "").strip()
-    if (link := link_with(secret)) is None:
-        return _link_spent(request)
-    form = (CodeAndPasswordForm if link.code_hash else PasswordForm)(request.POST if request.method == "POST" else None)
-    if form.is_valid():
-        try:
-            user = people.use_link(secret, form.cleaned_data["password"], form.cleaned_data.get("code", ""))
-        except Invalid as refusal:
-            form.refuse(refusal)
-        except Forbidden:
-            return _link_spent(request)
-        else:
-            return session.enter(request, user, "link")
-    return render(request, "account/link.html", {"form": form, "link": link}, status=400 if form.errors else 200)
-
-
-def _setup_spent(request: HttpRequest) -> HttpResponse:
+    if setup_invitation(secret):
+        form = FirstAdminForm(request.POST if request.method == "POST" else None)
+        with suppress(Forbidden):
+            user = form.submit(lambda data: people.add_first_admin(secret, data["username"], data["password"]))
+            return _respond(request, user, "account/setup.html", form)
     return render(request, "account/setup_spent.html", {"has_admin": has_admin()}, status=403)
 
 
-def _link_spent(request: HttpRequest) -> HttpResponse:
+@_link_page
+def invitation_or_reset(request: HttpRequest) -> HttpResponse:
+    secret = request.GET.get("token", "").strip()
+    if link := link_with(secret):
+        form_class = CodeAndPasswordForm if link.code_hash else PasswordForm
+        form = form_class(request.POST if request.method == "POST" else None)
+        with suppress(Forbidden):
+            user = form.submit(lambda data: people.use_link(secret, data["password"], data.get("code", "")))
+            return _respond(request, user, "account/link.html", form, link=link)
     return render(request, "account/link_spent.html", status=403)
+
+
+def _respond(request: HttpRequest, user: User | None, template: str, form: Form, **context: object) -> HttpResponse:
+    if user:
+        return session.enter(request, user, "link")
+    return render(request, template, {"form": form, **context}, status=400 if form.errors else 200)

@@ -1,10 +1,6 @@
 """The pages on which someone proves who they are: to sign in, or again before approving."""
 
 from allauth.account import views as account
-from allauth.account.internal.flows.login import perform_login
-from allauth.account.models import Login
-from allauth.account.stages import LoginStageController
-from allauth.core import ratelimit
 from allauth.mfa.models import Authenticator
 from django.conf import settings
 from django.contrib import messages
@@ -21,6 +17,7 @@ from django.views.decorators.http import require_http_methods, require_POST
 
 from admission.accounts.roles import Right
 from approvals.accounts import sign_ins
+from approvals.accounts.allauth_internals import LoginStageController, perform_login, ratelimit
 from approvals.core.sign_in_methods import factors, has_second_factor, uses_provider
 from approvals.models import User
 from approvals.web.access import needs
@@ -48,7 +45,7 @@ def with_passkey(request: HttpRequest) -> HttpResponse:
     except passkeys.Refused as refusal:
         messages.error(request, str(refusal))
         return HttpResponseRedirect(reverse("account_login", query={"next": onward}))
-    return perform_login(request, Login(passkey.user, redirect_url=onward))  # type: ignore[no-any-return]
+    return perform_login(request, passkey.user, redirect_url=onward)  # type: ignore[no-any-return]
 
 
 @login_not_required

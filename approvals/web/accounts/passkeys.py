@@ -11,9 +11,10 @@ from django.forms import ValidationError
 from django.http import HttpRequest, JsonResponse
 from django.utils.translation import gettext as _
 
+from admission.accounts import credentials
 from admission.base import jsontext
 from admission.base.errors import Invalid
-from approvals.accounts import sign_ins
+from approvals.accounts import allauth_internals, sign_ins
 from approvals.models import User
 from approvals.web.accounts import session
 
@@ -30,15 +31,11 @@ def wants_challenge(request: HttpRequest) -> bool:
 
 def challenge(person: User | None) -> JsonResponse:
     """With no person, any passkey may answer, and it must check a PIN or a fingerprint."""
-    from allauth.mfa.webauthn.internal import auth
-
-    return JsonResponse({"get": auth.begin_authentication(person)})
+    return JsonResponse({"get": allauth_internals.webauthn.begin_authentication(person)})
 
 
 def challenge_for_new(person: User) -> JsonResponse:
-    from allauth.mfa.webauthn.internal import auth
-
-    options = auth.begin_registration(person, passwordless=False)
+    options = allauth_internals.webauthn.begin_registration(person, passwordless=False)
     # A device that can keep the username signs in alone. Any other is still a second factor.
     options["publicKey"]["authenticatorSelection"]["residentKey"] = "preferred"
     return JsonResponse({"create": options})
@@ -46,22 +43,17 @@ def challenge_for_new(person: User) -> JsonResponse:
 
 def answered(request: HttpRequest, person: User | None) -> Authenticator:
     """The passkey that answered the challenge, noted as a step of this sign-in."""
-    from allauth.mfa.webauthn import forms
-    from allauth.mfa.webauthn.internal import auth
-
-    form = (
-        forms.AuthenticateWebAuthnForm(request.POST, user=person) if person else forms.LoginWebAuthnForm(request.POST)
-    )
+    forms, data = allauth_internals.webauthn_forms, request.POST
+    form = forms.AuthenticateWebAuthnForm(data, user=person) if person else forms.LoginWebAuthnForm(data)
     with _checking(request) as credential:
-        named = person or auth.extract_user_from_response(credential)
+        named = person or allauth_internals.webauthn.extract_user_from_response(credential)
         is_right = form.is_valid()
     if form.has_error("credential", "too_many_login_attempts"):
         raise Refused(form.errors["credential"][0])
     if not is_right:
         sign_ins.failed(named, "webauthn", session.address(request))
         raise _not_accepted()
-    if not named.has_usable_password():
-        # A reset must also shut out a passkey that a thief has added.
+    if not credentials.accepts_passkeys(has_password=named.has_usable_password()):
         sign_ins.failed(named, "webauthn", session.address(request))
         raise Refused(_("Your password has been reset. First use the link that your admin has for you."))
     form.save()
@@ -69,10 +61,8 @@ def answered(request: HttpRequest, person: User | None) -> Authenticator:
 
 
 def registered(request: HttpRequest) -> dict[str, Any]:
-    from allauth.mfa.webauthn.internal import auth
-
     with _checking(request) as credential:
-        auth.complete_registration(credential)
+        allauth_internals.webauthn.complete_registration(credential)
     return dict(credential)
 
 

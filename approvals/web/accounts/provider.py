@@ -12,11 +12,7 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import quote_plus
 
-from allauth.socialaccount.internal import statekit
 from allauth.socialaccount.models import SocialApp
-from allauth.socialaccount.providers.oauth2.client import OAuth2Client, OAuth2Error
-from allauth.socialaccount.providers.openid_connect.provider import OpenIDConnectProvider
-from allauth.socialaccount.providers.openid_connect.views import OpenIDConnectOAuth2Adapter
 from django.conf import settings
 from django.http import HttpRequest
 from django.urls import reverse
@@ -24,22 +20,40 @@ from django.utils import timezone
 from requests import RequestException
 
 from admission.accounts import provider_groups
-from admission.accounts.usernames import Names
+from admission.accounts.usernames import ProviderNames
 from admission.base.errors import Forbidden
 from approvals.accounts import single_sign_on
+from approvals.accounts.allauth_internals import (
+    OAuth2Error,
+    OpenIDConnectOAuth2Adapter,
+    OpenIDConnectProvider,
+    statekit,
+)
 from approvals.accounts.single_sign_on import Identity
 from approvals.config import oidc
+from approvals.core.identities import normal_username
 from approvals.web.accounts import session
 
 logger = logging.getLogger(__name__)
 
 _ID = "oidc"
 _SUBJECT_LENGTH = 191
+_ERROR_CODE = re.compile(r'"error": ?"(\w{1,40})"')
 _WITH_AUTH_TIME = json.dumps({"id_token": {"auth_time": {"essential": True}}})
 
 
 class Failed(Exception):
     """Its text is for the log, and holds no token."""
+
+
+class _Method(StrEnum):
+    POST = "client_secret_post"
+    BASIC = "client_secret_basic"
+    UNENCODED_BASIC = "client_secret_basic without URL-encoding"
+    """The standard demands that encoding, and some providers do not undo it."""
+
+
+_last_accepted: dict[str, _Method] = {}
 
 
 class _Provider(OpenIDConnectProvider):  # type: ignore[misc]
@@ -74,7 +88,7 @@ class _Client(OpenIDConnectOAuth2Adapter):  # type: ignore[misc]
     def redeem_code(self, app: SocialApp, verifier: str) -> dict[str, Any]:
         advertised = self.openid_config.get("token_endpoint_auth_methods_supported") or []
         client = self.get_client(self.request, app)
-        tokens = redeem(client, self.request.GET["code"], verifier, advertised)
+        tokens = _redeem(client, self.request.GET["code"], verifier, advertised)
         self.did_fetch_access_token = True
         return tokens
 
@@ -122,10 +136,10 @@ def finish(request: HttpRequest, errand: dict[str, Any]) -> tuple[Identity, date
     return Identity(subject, _names(told), _groups(told, subject, address), address), auth_time
 
 
-def _names(told: dict[str, Any]) -> Names:
+def _names(told: dict[str, Any]) -> ProviderNames:
     found = (provider_groups.find(told, each) for each in (settings.OIDC.username_claim, "email", "name"))
-    username, email, full_name = (each if isinstance(each, str) else "" for each in found)
-    return Names(username, email, provider_groups.is_true(told.get("email_verified")), full_name)
+    username, email, full_name = (normal_username(each) if isinstance(each, str) else "" for each in found)
+    return ProviderNames(username, email, full_name, provider_groups.is_true(told.get("email_verified")))
 
 
 def _groups(told: dict[str, Any], subject: str, address: str) -> frozenset[str]:
@@ -153,32 +167,13 @@ def _talking() -> Iterator[None]:
         yield
     except OAuth2Error as error:
         raise Failed(f"it gave no valid token ({type(error.__cause__).__name__})") from None
-    except Refused as error:
-        raise Failed(str(error)) from None
     except RequestException as error:
         raise Failed(f"it does not answer as it should ({error})") from None
     except (LookupError, TypeError, AttributeError, ValueError, OverflowError) as error:
         raise Failed(f"its answer is malformed ({type(error).__name__})") from None
 
 
-_ERROR_CODE = re.compile(r'"error": ?"(\w{1,40})"')
-
-
-class Refused(Exception):
-    """Its text is for the log. allauth's own would quote the provider's whole answer."""
-
-
-class _Method(StrEnum):
-    POST = "client_secret_post"
-    BASIC = "client_secret_basic"
-    UNENCODED_BASIC = "client_secret_basic without URL-encoding"
-    """The standard demands that encoding, and some providers do not undo it."""
-
-
-_last_accepted: dict[str, _Method] = {}
-
-
-def redeem(client: OAuth2Client, code: str, verifier: str, advertised: list[str]) -> dict[str, Any]:
+def _redeem(client: Any, code: str, verifier: str, advertised: list[str]) -> dict[str, Any]:
     plain = client.consumer_key, client.consumer_secret
     encoded = quote_plus(plain[0]), quote_plus(plain[1])
     methods = [_Method.BASIC] if encoded == plain else [_Method.BASIC, _Method.UNENCODED_BASIC]
@@ -193,9 +188,9 @@ def redeem(client: OAuth2Client, code: str, verifier: str, advertised: list[str]
         except OAuth2Error as error:
             errors[method] = found[1] if (found := _ERROR_CODE.search(str(error))) else "no error code"
             if errors[method] == "invalid_grant":
-                raise Refused("it refused the code (invalid_grant)") from None
+                raise Failed("it refused the code (invalid_grant)") from None
         else:
             _last_accepted[client.access_token_url] = method
             return tokens
     told = ", ".join(f"{method}: {error}" for method, error in errors.items())
-    raise Refused(f"it gave no token ({told}). Check SECONDKEY_OIDC_CLIENT_ID and SECONDKEY_OIDC_CLIENT_SECRET")
+    raise Failed(f"it gave no token ({told}). Check SECONDKEY_OIDC_CLIENT_ID and SECONDKEY_OIDC_CLIENT_SECRET")

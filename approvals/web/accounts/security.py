@@ -6,7 +6,6 @@ from functools import wraps
 
 from allauth.mfa.adapter import get_adapter
 from allauth.mfa.models import Authenticator
-from allauth.mfa.totp.internal.auth import generate_totp_secret
 from django.conf import settings
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
@@ -20,6 +19,7 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 from admission.accounts.roles import Right
 from admission.base.errors import Refusal
 from approvals.accounts import second_factors, sign_ins
+from approvals.accounts.allauth_internals import generate_totp_secret
 from approvals.core import sign_in_methods
 from approvals.display.wording import sign_ins as shown
 from approvals.display.wording.reasons import in_words
@@ -110,9 +110,8 @@ def add_passkey(request: HttpRequest) -> HttpResponse:
         except passkeys.Refused as refusal:
             form.add_error(None, str(refusal))
         else:
-            return _added(
-                request, second_factors.add_passkey(person, form.cleaned_data["name"] or _("Passkey"), credential)
-            )
+            name = form.cleaned_data["name"] or _("Passkey")
+            return _added(request, second_factors.add_passkey(person, name, credential))
     return render(request, "account/add_passkey.html", {"form": form}, status=400 if form.is_bound else 200)
 
 

@@ -4,9 +4,6 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from allauth.account.adapter import get_adapter
-from allauth.account.internal.flows.login import record_authentication
-from allauth.account.internal.stagekit import clear_login
-from allauth.account.utils import perform_login
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.urls import reverse
@@ -14,6 +11,7 @@ from django.utils import timezone
 from django.utils.http import url_has_allowed_host_and_scheme
 
 from admission.accounts import sign_in
+from approvals.accounts.allauth_internals import clear_login, perform_login, record_authentication
 from approvals.core.sign_in_methods import PROVED_AT, proved_at
 from approvals.models import User
 

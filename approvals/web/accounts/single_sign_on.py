@@ -4,7 +4,6 @@ import logging
 from datetime import UTC, datetime
 from typing import Any
 
-from allauth.core import ratelimit
 from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth.decorators import login_not_required
@@ -20,6 +19,7 @@ from django.views.decorators.http import require_GET, require_POST
 from admission.accounts import sign_in
 from admission.base.errors import Refusal
 from approvals.accounts import sign_ins, single_sign_on
+from approvals.accounts.allauth_internals import ratelimit
 from approvals.accounts.single_sign_on import Identity
 from approvals.display.wording.reasons import in_words
 from approvals.web.accounts import session, signed_in
@@ -94,7 +94,7 @@ def _confirm(
     request: HttpRequest, errand: dict[str, Any], identity: Identity, auth_time: datetime | None
 ) -> HttpResponse:
     person = signed_in(request)
-    if single_sign_on.owner_of(identity) != person:
+    if single_sign_on.owner_of(identity.subject) != person:
         sign_ins.failed(person, "provider", identity.address)
         return _refused(request, _("You signed in at the provider as someone else."))
     single_sign_on.admit(identity)

@@ -26,13 +26,10 @@ def listing(request: HttpRequest) -> HttpResponse:
 @admin_page
 def page(request: HttpRequest, agent_id: int) -> HttpResponse:
     agent = get_object_or_404(Agent, pk=agent_id)
-    kinds = {"environments": forms.EnvironmentsForm, "owner": forms.OwnerForm, "token": forms.TokenForm}
-    kinds |= {"rename": forms.RenameAgentForm, "retire": forms.RetireAgentForm, "reinstate": forms.ReinstateAgentForm}
-    context = {
-        "agent": agent,
-        "former_names": sorted({*agent.names} - {agent.name}),
-        "tokens": agent.tokens.order_by("-id"),
-    }
+    kinds = {"rename": forms.RenameAgentForm, "retire": forms.RetireAgentForm, "reinstate": forms.ReinstateAgentForm}
+    kinds |= {"environments": forms.EnvironmentsForm, "owner": forms.OwnerForm, "token": forms.TokenForm}
+    former_names = sorted({*agent.names} - {agent.name})
+    context = {"agent": agent, "former_names": former_names, "tokens": agent.tokens.order_by("-id")}
     return with_forms(request, "admin/agent.html", kinds, context, agent)
 
 

@@ -1,6 +1,6 @@
 """What the pages that change something have in common."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from django.contrib import messages
@@ -38,6 +38,15 @@ class ChangeForm(Form):
 
     def change(self) -> Change:
         raise NotImplementedError
+
+
+def change_form(build: Callable[..., Change], **attributes: object) -> type[ChangeForm]:
+    """Makes a form class with these fields, whose change is `build(subject, **cleaned_data)`."""
+
+    def change(form: ChangeForm) -> Change:
+        return build(form.subject, **form.cleaned_data)
+
+    return type("SimpleChangeForm", (ChangeForm,), {"change": change, **attributes})
 
 
 def admin_page(view: View) -> View:
@@ -78,14 +87,13 @@ def _submit(request: HttpRequest, form: ChangeForm) -> HttpResponse | None:
         proposal = admin_changes.submit(signed_in(request), change)
     except Refusal as refusal:
         form.refuse(refusal)
-    else:
-        if form.secret:
-            # In this very answer, since a redirect would need the secret to be stored.
-            context = {"secret": form.secret, "change": change, "proposal": proposal, "origin": origin(request)}
-            role = Role(change.role).label if isinstance(change, Invite) else None
-            return render(request, "admin/shown_once.html", {**context, "role": role})
-        if proposal:
-            return redirect(proposal)
-        messages.success(request, _("Saved."))
-        return redirect(form.onward or request.path)
-    return None
+        return None
+    if form.secret:
+        # It is shown in this very response, since a redirect would need the secret to be stored.
+        context = {"secret": form.secret, "change": change, "proposal": proposal, "origin": origin(request)}
+        role = Role(change.role).label if isinstance(change, Invite) else None
+        return render(request, "admin/shown_once.html", {**context, "role": role})
+    if proposal:
+        return redirect(proposal)
+    messages.success(request, _("Saved."))
+    return redirect(form.onward or request.path)

@@ -14,7 +14,7 @@ from approvals.accounts import agents, groups, links
 from approvals.core import identities, policy
 from approvals.display.values.text import exact
 from approvals.models import Role, User
-from approvals.web.admin.changing import ChangeForm
+from approvals.web.admin.changing import ChangeForm, change_form
 
 _NAME = forms.TextInput({"autocomplete": "off", "autocapitalize": "none"})
 _ROLES = _("A reviewer decides for their groups. An admin also changes the matrix, people and agents. "
@@ -30,6 +30,10 @@ def _ticks(label: Any, *, required: bool = False, help_text: Any = "") -> forms.
 
 def _new_group() -> forms.CharField:
     return forms.CharField(label=_("A new group"), required=False, widget=_NAME, validators=[_ONE_GROUP])
+
+
+def _new_name(*validators: RegexValidator) -> forms.CharField:
+    return forms.CharField(label=_("New name"), widget=_NAME, validators=validators)
 
 
 def _role() -> forms.ChoiceField:
@@ -130,11 +134,6 @@ class ResetForm(_Form):
         return changes.ResetPassword(username=self.subject.username, secret_hash=secret_hash)
 
 
-class ResetFactorsForm(_Form):
-    def change(self) -> Change:
-        return changes.ResetFactors(username=self.subject.username)
-
-
 class ActiveForm(_Form):
     active = forms.BooleanField(required=False, widget=forms.HiddenInput)
 
@@ -206,37 +205,6 @@ class TokenForm(_Form):
         return changes.IssueToken(agent=self.subject.name, token=token, overlap=self.cleaned_data["overlap"])
 
 
-class RenameAgentForm(_Form):
-    name = forms.CharField(label=_("New name"), widget=_NAME)
-
-    def change(self) -> Change:
-        return changes.RenameAgent(agent=self.subject.name, name=self.cleaned_data["name"])
-
-
-class RetireAgentForm(_Form):
-    def change(self) -> Change:
-        return changes.RetireAgent(agent=self.subject.name)
-
-
-class ReinstateAgentForm(_Form):
-    def change(self) -> Change:
-        return changes.ReinstateAgent(agent=self.subject.name)
-
-
-class RenameGroupForm(_Form):
-    name = forms.CharField(label=_("New name"), widget=_NAME, validators=[_ONE_GROUP])
-
-    def change(self) -> Change:
-        return changes.RenameGroup(group=self.subject.name, name=self.cleaned_data["name"])
-
-
-class RetireGroupForm(_Form):
-    onward = "people"
-
-    def change(self) -> Change:
-        return changes.RetireGroup(group=self.subject.name)
-
-
 class SecondAdminForm(_Form):
     on = forms.BooleanField(required=False, widget=forms.HiddenInput)
 
@@ -245,3 +213,13 @@ class SecondAdminForm(_Form):
 
     def change(self) -> Change:
         return changes.SetSecondAdmin(on=self.cleaned_data["on"])
+
+
+ResetFactorsForm = change_form(lambda person: changes.ResetFactors(username=person.username))
+RenameAgentForm = change_form(lambda agent, name: changes.RenameAgent(agent=agent.name, name=name), name=_new_name())
+RetireAgentForm = change_form(lambda agent: changes.RetireAgent(agent=agent.name))
+ReinstateAgentForm = change_form(lambda agent: changes.ReinstateAgent(agent=agent.name))
+RenameGroupForm = change_form(
+    lambda group, name: changes.RenameGroup(group=group.name, name=name), name=_new_name(_ONE_GROUP)
+)
+RetireGroupForm = change_form(lambda group: changes.RetireGroup(group=group.name), onward="people")

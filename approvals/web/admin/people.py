@@ -30,10 +30,9 @@ def listing(request: HttpRequest) -> HttpResponse:
 @admin_page
 def page(request: HttpRequest, user_id: int) -> HttpResponse:
     person = get_object_or_404(sign_in_methods.people(), pk=user_id)
-    kinds = {"groups": forms.GroupsForm, "role": forms.RoleForm, "reset": forms.ResetForm, "active": forms.ActiveForm}
-    return with_forms(
-        request, "admin/person.html", kinds | {"factors": forms.ResetFactorsForm}, {"person": person}, person
-    )
+    kinds = {"factors": forms.ResetFactorsForm, "groups": forms.GroupsForm, "role": forms.RoleForm}
+    kinds |= {"reset": forms.ResetForm, "active": forms.ActiveForm}
+    return with_forms(request, "admin/person.html", kinds, {"person": person}, person)
 
 
 @needs(Right.ADMINISTER)

@@ -19,7 +19,7 @@ from approvals.display.values import distinctive
 from approvals.display.wording.reasons import translated
 from approvals.models import Card
 from approvals.web.accounts import signed_in
-from approvals.web.admin.changing import ChangeForm, admin_page, admins_only_page, with_forms
+from approvals.web.admin.changing import ChangeForm, admin_page, admins_only_page, change_form, with_forms
 from approvals.web.forms import Form
 
 
@@ -47,9 +47,7 @@ class SetAgeForm(ChangeForm):
         return SetRetention(days=self.cleaned_data["days"])
 
 
-class OffForm(ChangeForm):
-    def change(self) -> Change:
-        return SetRetention(days=None)
+OffForm = change_form(lambda _days: SetRetention(days=None))
 
 
 class EraseForm(Form):
@@ -89,10 +87,8 @@ def erase(request: HttpRequest, card_id: UUID) -> HttpResponse:
             return redirect(card)
     except Refusal as refusal:
         form.refuse(refusal)
-    same_action, others = (
-        retention.with_same_action(card),
-        copies.holding(distinctive.of(records.latest_documents(card)), card),
-    )
+    same_action = retention.with_same_action(card)
+    others = copies.holding(distinctive.of(records.latest_documents(card)), card)
     context = {
         "card": card,
         "form": form,

@@ -1,5 +1,6 @@
 """The stop switch."""
 
+from typing import Any
 from urllib.parse import urlsplit
 
 from django.contrib import messages
@@ -40,8 +41,8 @@ def page(request: HttpRequest) -> HttpResponse:
             errors = [translated(error.detail) for error in refusal.errors]
     elif "unsent" in request.GET:
         errors = [_("Nothing was stopped, because your sign-in had ended. Choose again what to stop.")]
-    shown = {"errors": errors, "choices": context.stoppable(most=None), "reason": request.POST.get("reason", "")}
-    return render(request, "admin/stop.html", shown, status=400 if request.method == "POST" else 200)
+    shown = {"errors": errors, "reason": request.POST.get("reason", "")}
+    return _told(request, shown, status=400 if request.method == "POST" else 200)
 
 
 @needs(Right.ADMINISTER)
@@ -55,7 +56,7 @@ def resume(request: HttpRequest) -> HttpResponse:
     return _back(request)
 
 
-def _told(request: HttpRequest, shown: dict[str, object], status: int) -> HttpResponse:
+def _told(request: HttpRequest, shown: dict[str, Any], status: int) -> HttpResponse:
     return render(request, "admin/stop.html", shown | {"choices": context.stoppable(most=None)}, status=status)
 
 

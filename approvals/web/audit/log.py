@@ -16,7 +16,6 @@ from admission.accounts.roles import Right
 from approvals.audit import checkpoints, exports, verify
 from approvals.audit import search as log
 from approvals.audit.chain import Broken
-from approvals.audit.search import Search
 from approvals.core import audit_entries, card_ids
 from approvals.db.backward_scan import Stretches
 from approvals.display.wording import audit_log
@@ -27,6 +26,40 @@ from approvals.web.forms import whole_number
 from approvals.web.searching import AnyCase, Day, WordsAndDays, download_headers, in_chunks, name_field
 
 PAGE_SIZE = 100
+_ABOUT = [
+    ("", _("All but sign-ins")),
+    ("cards", _("Cards")),
+    ("installation", _("The installation")),
+    ("sign-ins", _("Sign-ins")),
+    ("all", _("Everything")),
+]
+
+
+class LogForm(WordsAndDays):
+    about = AnyCase(label=_("About"), required=False, choices=_ABOUT)
+    type = name_field(_("Type"), "types")
+    person = name_field(_("Person"), "people")
+    agent = name_field(_("Agent"), "agents")
+    card = forms.CharField(label=_("Card"), required=False, widget=forms.TextInput({"autocomplete": "off"}))
+    since = Day(label=_("From"), required=False)
+    until = Day(label=_("To"), required=False)
+
+    def clean_type(self) -> str:
+        return "_".join(self.cleaned_data["type"].lower().split())
+
+    def clean_card(self) -> str:
+        typed: str = self.cleaned_data["card"].lower()
+        digits = card_ids.within(typed).replace("-", "")
+        if typed and not re.fullmatch("[0-9a-f]{8,32}", digits):
+            raise forms.ValidationError(_("Give a card's address, its id, or the first 8 characters of that."))
+        return digits
+
+    @property
+    def search(self) -> log.Search:
+        return log.Search(**self.cleaned_data)
+
+    def suggestions(self) -> dict[str, Iterable[str]]:
+        return super().suggestions() | {"types": audit_log.types()}
 
 
 @needs(Right.READ_ALL)
@@ -94,39 +127,3 @@ def _render(request: HttpRequest, context: dict[str, Any], status: int = 200) ->
     with suppress(Broken):
         context["end"] = verify.head()
     return render(request, "audit/log.html", context | {"key": checkpoints.own_key()}, status=status)
-
-
-_ABOUT = [
-    ("", _("All but sign-ins")),
-    ("cards", _("Cards")),
-    ("installation", _("The installation")),
-    ("sign-ins", _("Sign-ins")),
-    ("all", _("Everything")),
-]
-
-
-class LogForm(WordsAndDays):
-    about = AnyCase(label=_("About"), required=False, choices=_ABOUT)
-    type = name_field(_("Type"), "types")
-    person = name_field(_("Person"), "people")
-    agent = name_field(_("Agent"), "agents")
-    card = forms.CharField(label=_("Card"), required=False, widget=forms.TextInput({"autocomplete": "off"}))
-    since = Day(label=_("From"), required=False)
-    until = Day(label=_("To"), required=False)
-
-    def clean_type(self) -> str:
-        return "_".join(self.cleaned_data["type"].lower().split())
-
-    def clean_card(self) -> str:
-        typed: str = self.cleaned_data["card"].lower()
-        digits = card_ids.within(typed).replace("-", "")
-        if typed and not re.fullmatch("[0-9a-f]{8,32}", digits):
-            raise forms.ValidationError(_("Give a card's address, its id, or the first 8 characters of that."))
-        return digits
-
-    @property
-    def search(self) -> Search:
-        return Search(**self.cleaned_data)
-
-    def suggestions(self) -> dict[str, Iterable[str]]:
-        return super().suggestions() | {"types": audit_log.types()}

@@ -30,16 +30,6 @@ from approvals.models import Card, ChainLink
 from approvals.models.policy import parsed
 from approvals.web.access import needs
 
-
-@needs(Right.READ_ALL)
-@require_safe
-@never_cache
-def page(request: HttpRequest, card_id: UUID) -> HttpResponse:
-    card = get_object_or_404(Card.objects.select_related("agent"), id=card_id)
-    context = {"card": card, "state": card.state, "story": Story(card)}
-    return render(request, "audit/record.html", context | {"key": checkpoints.own_key(), "now": timezone.now()})
-
-
 _ON_THE_EVIDENCE = (Verdict.APPROVE, Verdict.REJECT, Verdict.REQUEST_EVIDENCE, Verdict.CHOOSE, Verdict.ACCEPT)
 _TOLD_APART = ("key", "kind", "action", "evidence")
 
@@ -163,6 +153,15 @@ class Story:
         )
         if line.requirements:
             line.seen = [_seen(age, at) for age in evidence.ages(self._body, line.requirements.terms, at)]
+
+
+@needs(Right.READ_ALL)
+@require_safe
+@never_cache
+def page(request: HttpRequest, card_id: UUID) -> HttpResponse:
+    card = get_object_or_404(Card.objects.select_related("agent"), id=card_id)
+    context = {"card": card, "state": card.state, "story": Story(card)}
+    return render(request, "audit/record.html", context | {"key": checkpoints.own_key(), "now": timezone.now()})
 
 
 def _seen(age: evidence.Age, at: datetime) -> Seen:

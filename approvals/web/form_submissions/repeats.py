@@ -119,9 +119,8 @@ def _conclude(
     is_page = response.get("Content-Type", "").startswith("text/html")
     answer = fingerprint.encrypt(Answer.of(request, response, person)) if isinstance(response, HttpResponse) else ""
     # What is no page, such as a passkey's challenge or a download, is asked for anew from the same form.
-    form_submissions.keep_answer(
-        submission, Ending.DONE if response.status_code < 400 and is_page else Ending.REPEATABLE, answer
-    )
+    ending = Ending.DONE if response.status_code < 400 and is_page else Ending.REPEATABLE
+    form_submissions.keep_answer(submission, ending, answer)
     return response
 
 
