@@ -1,1 +1,1 @@
-"""What each role may do, and which sign-ins count."""
+"""The rules for accounts: roles, credentials, sign-ins, and what an identity provider's claims grant."""

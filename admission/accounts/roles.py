@@ -1,11 +1,11 @@
-"""What each role may do. Who may decide on a card is a matter of groups: see `quorum`."""
+"""The rights of each role. Who may decide on a card depends on groups: see `routing.quorum`."""
 
 from enum import StrEnum
 
 
 class Right(StrEnum):
     SIGN_IN = "sign_in"
-    """One's own account, the matrix in force, and the cards of one's groups."""
+    """Gives access to one's own account, the matrix in force, and the cards of one's groups."""
     READ_ALL = "read_all"
     REVIEW = "review"
     PAUSE = "pause"

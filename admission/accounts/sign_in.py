@@ -1,4 +1,4 @@
-"""How recent a sign-in must be, and what the claims of an identity provider give a person."""
+"""The rules for sign-ins: who may sign in, how recent it must be, and what a provider's claims grant."""
 
 from collections.abc import Iterable, Set
 from dataclasses import dataclass
@@ -11,17 +11,17 @@ from admission.base.times import format_duration
 from admission.policy.requirements import Requirements
 
 TO_CHANGE_FACTORS = timedelta(minutes=10)
-"""Or whoever finds a browser unlocked could add a way in of their own."""
+"""How recent a sign-in must be to change factors, so that the finder of an unlocked browser cannot add their own."""
 CLOCK_SKEW = timedelta(minutes=1)
 FAILURES_RECORDED = 10
-"""For each method, between two sign-ins of an account. So only its owner can make room for more."""
+"""How many failures are logged for each method between two sign-ins. Only the owner can make room for more."""
 LAPSE_AFTER = timedelta(days=30)
-"""The default for how long the provider's word holds without another sign-in."""
+"""The default for how long access through the provider lasts without another sign-in."""
 _LONGEST_WARNING = timedelta(days=7)
 
 
 class NotRecent(Forbidden):
-    """The same request succeeds once the person has confirmed who they are."""
+    """The sign-in is too old. The same request succeeds once the person has confirmed who they are."""
 
 
 def is_recent(signed_in_at: datetime | None, now: datetime, within: timedelta) -> bool:
@@ -29,7 +29,7 @@ def is_recent(signed_in_at: datetime | None, now: datetime, within: timedelta) -
 
 
 def why_refused(signed_in_at: datetime | None, now: datetime, *all_requirements: Requirements) -> NotRecent | None:
-    """The shortest time of any rule binds every approver, whichever rule their vote is for."""
+    """Refuses an approver whose sign-in is too old. The strictest rule applies, whichever one the vote is for."""
     limits = (each.signed_in_within for requirements in all_requirements for each in requirements.approvals)
     within = min(filter(None, limits), default=None)
     if within is None or is_recent(signed_in_at, now, within):
@@ -55,7 +55,7 @@ def check_linking(*, identity_has_account: bool, account_has_identity: bool) -> 
 
 
 def was_asked_again(auth_time: datetime | None, asked_at: datetime) -> bool:
-    """A provider may ignore `max_age`, and the browser can take it out of the address."""
+    """Whether the provider reauthenticated the person. It may ignore `max_age`, or the browser may remove that."""
     return auth_time is not None and auth_time >= asked_at - CLOCK_SKEW
 
 
@@ -65,6 +65,8 @@ def warning_before_lapse(lapse_after: timedelta) -> timedelta:
 
 @dataclass(frozen=True)
 class Grant:
+    """What a person's claims entitle them to: access, a role, and the groups to join and to leave."""
+
     admitted: bool
     role: str
     join: tuple[str, ...]
@@ -78,25 +80,25 @@ class Grant:
 
 @dataclass(frozen=True)
 class ClaimMap:
-    """From the values of the provider's claim. Invariant: a group or role that it does not name is left alone."""
+    """Maps the values of the provider's claim to groups and roles. One that it does not name is left alone."""
 
     groups: tuple[tuple[str, str], ...] = ()
     admins: frozenset[str] = frozenset()
     auditors: frozenset[str] = frozenset()
 
     def grant(self, claimed: Set[str], role: str = "reviewer", groups: Iterable[str] = ()) -> Grant:
-        """For a person who now has this role and these groups."""
-        due, held = {group for value, group in self.groups if value in claimed}, set(groups)
-        named = {group for _value, group in self.groups}
+        """Returns the grant for a person who has this role and these groups at present."""
+        entitled, current = {group for value, group in self.groups if value in claimed}, set(groups)
+        mapped = {group for _value, group in self.groups}
         return Grant(
-            admitted=bool(due or claimed & (self.admins | self.auditors)),
+            admitted=bool(entitled or claimed & (self.admins | self.auditors)),
             role=self._role(claimed, role),
-            join=tuple(sorted(due - held)),
-            leave=tuple(sorted((named - due) & held)),
+            join=tuple(sorted(entitled - current)),
+            leave=tuple(sorted((mapped - entitled) & current)),
         )
 
-    def _role(self, claimed: Set[str], held: str) -> str:
+    def _role(self, claimed: Set[str], current: str) -> str:
         for role, values in (("admin", self.admins), ("auditor", self.auditors)):
-            if claimed & values or (held == role and not values):
+            if claimed & values or (current == role and not values):
                 return role
         return "reviewer"

@@ -19,7 +19,7 @@ class OfPerson(BaseModel, frozen=True):
 
 
 class WithLink(OfPerson, frozen=True):
-    """Its author holds a one-time link, which works once the change is made."""
+    """A change whose author was given a one-time link, which works once the change is made."""
 
     secret_hash: str
 
@@ -39,7 +39,7 @@ class ResetFactors(OfPerson, frozen=True):
 
 
 class ChangeGroups(OfPerson, frozen=True):
-    """A difference, so that a form drawn before someone else's change does not undo that change."""
+    """Joins and leaves groups. It is a difference, so that an outdated form does not undo someone else's change."""
 
     kind: Literal["change_groups"] = "change_groups"
     join: tuple[str, ...] = ()
@@ -57,7 +57,7 @@ class SetActive(OfPerson, frozen=True):
 
 
 class NewToken(BaseModel, frozen=True):
-    """All that is kept of a token that its author has been shown."""
+    """What is stored of a new token. The secret itself is only shown to the change's author."""
 
     secret_hash: str
     last_digits: str

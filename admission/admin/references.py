@@ -33,7 +33,8 @@ def check_group_name_free(name: str, taken: Iterable[str]) -> None:
 
 
 def check_agent_rename(matrix: Matrix, old: str, new: str) -> None:
-    if differing := list(dict.fromkeys(_telling_apart(matrix, old, new))):
+    """Refuses a new name that the matrix would treat differently from the old one."""
+    if differing := list(dict.fromkeys(_places_that_differ(matrix, old, new))):
         text = _(
             "The matrix would treat %(new)s differently from %(old)s, in: %(places)s. "
             "First publish a version that names both of them there."
@@ -42,41 +43,52 @@ def check_agent_rename(matrix: Matrix, old: str, new: str) -> None:
 
 
 def check_matrix(matrix: Matrix, renamed: Mapping[str, str]) -> None:
-    """`renamed` gives the present name for each former one. A file from before a rename would lose its rules."""
+    """Refuses a matrix that knows an agent only by a former name, since the agent would lose those rules.
+
+    `renamed` maps each former name to the current one.
+    """
     for old, new in renamed.items():
         places = [
-            rule.name for rule in matrix.rules if rule.agents and old in rule.agents and not _has(rule.agents, new)
+            rule.name for rule in matrix.rules if rule.agents and old in rule.agents and not _matches(rule.agents, new)
         ]
-        places += [place for place, source in _expressions(matrix) if _quotes(source, old) and not _quotes(source, new)]
+        places += [
+            place
+            for place, source in _expressions(matrix)
+            if _has_literal(source, old) and not _has_literal(source, new)
+        ]
         if places:
             text = _("The agent %(old)s has been renamed to %(new)s. Give its new name in: %(places)s.")
             raise Conflict(reason("agent_renamed", text, old=old, new=new, places=listed(places)))
 
 
-def _telling_apart(matrix: Matrix, old: str, new: str) -> Iterator[str]:
-    yield from (rule.name for rule in matrix.rules if rule.agents and _has(rule.agents, old) != _has(rule.agents, new))
-    # What an expression makes of a name cannot be told without a card, so its author must have thought of both.
-    yield from (place for place, source in _expressions(matrix) if not (_quotes(source, old) and _quotes(source, new)))
+def _places_that_differ(matrix: Matrix, old: str, new: str) -> Iterator[str]:
+    yield from (
+        rule.name for rule in matrix.rules if rule.agents and _matches(rule.agents, old) != _matches(rule.agents, new)
+    )
+    # An expression cannot be evaluated without a card, so it must contain both names.
+    yield from (
+        place for place, source in _expressions(matrix) if not (_has_literal(source, old) and _has_literal(source, new))
+    )
 
 
 def _expressions(matrix: Matrix) -> Iterator[tuple[str, str]]:
-    """Those that read the agent's name, each with the name of its rule or tool."""
-    found = [(rule.name, rule.when) for rule in matrix.rules]
+    """Yields the expressions that read the agent's name, each after the name of its rule or tool."""
+    expressions = [(rule.name, rule.when) for rule in matrix.rules]
     for tool, entries in matrix.tools.items():
-        found += [(tool, source) for each in entries for source in (each.when, each.targets)]
-    return ((place, source) for place, source in found if source and _READS_THE_AGENT.search(source))
+        expressions += [(tool, source) for each in entries for source in (each.when, each.targets)]
+    return ((place, source) for place, source in expressions if source and _READS_THE_AGENT.search(source))
 
 
-def _has(agents: tuple[str, ...], name: str) -> bool:
+def _matches(agents: tuple[str, ...], name: str) -> bool:
     return patterns.matches(name, agents)
 
 
-def _quotes(source: str, name: str) -> bool:
+def _has_literal(source: str, name: str) -> bool:
     return f'"{name}"' in source or f"'{name}'" in source
 
 
 def stranded(matrix: Matrix, granted: Mapping[str, Collection[str]]) -> Iterator[Reason]:
-    """`granted` gives the agents of each environment."""
+    """Warns of each granted environment that the matrix lacks. `granted` maps environments to their agents."""
     for environment in sorted(granted.keys() - matrix.environments.keys()):
         text = _(
             "This matrix has no environment %(environment)s, so it blocks the cards that these agents send there: "
@@ -87,23 +99,23 @@ def stranded(matrix: Matrix, granted: Mapping[str, Collection[str]]) -> Iterator
 
 @dataclass(frozen=True)
 class GroupUse:
-    """Under any name that the group has had."""
+    """What depends on a group, under any name that it has had."""
 
     names_in_matrix: tuple[str, ...]
     cards: int
-    """Those that are open, unsettled, taken over or still to be verified."""
+    """How many of its cards are open, unsettled, taken over or still to be verified."""
     invitations: int
     is_mapped: bool
 
 
 def groups_named_by(matrix: Matrix) -> set[str]:
-    asked = [settings for _name, settings in matrix.approval_settings()]
-    escalated = {step.to for each in asked for step in each.escalate if step.to}
-    return {*matrix.groups, *(each.reviewers for each in asked), *escalated}
+    approvals = [settings for _name, settings in matrix.approval_settings()]
+    escalated = {step.to for each in approvals for step in each.escalate if step.to}
+    return {*matrix.groups, *(each.reviewers for each in approvals), *escalated}
 
 
 def why_not_retirable(use: GroupUse) -> Iterator[Reason]:
-    """A standing approval is none: it ends with the version of the matrix that named the group."""
+    """Yields what prevents retiring a group. Standing approvals do not: they end with their matrix version."""
     if use.names_in_matrix:
         yield reason("group_in_matrix", _("The matrix names this group. First publish a version without it."))
     if use.cards:

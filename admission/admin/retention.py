@@ -1,4 +1,4 @@
-"""The age after which the content of cards is erased."""
+"""The rules for the retention period, after which the content of cards is erased."""
 
 import re
 
@@ -15,12 +15,12 @@ def check_days(days: int | None) -> None:
 
 
 def parse_days(text: str) -> int:
-    if not (found := re.fullmatch(r"([0-9]{1,9}) *(d|days?)?", text.strip().lower())):
+    if not (match := re.fullmatch(r"([0-9]{1,9}) *(d|days?)?", text.strip().lower())):
         raise invalid("days", detail=phrase("Write a whole number of days, such as 90."))
-    check_days(int(found[1]))
-    return int(found[1])
+    check_days(int(match[1]))
+    return int(match[1])
 
 
 def erases_more(days: int | None, before: int | None) -> bool:
-    """None is off."""
+    """Whether the new period erases more than the one before. None means that retention is off."""
     return days is not None and (before is None or days < before)

@@ -1,6 +1,6 @@
-"""Which published changes a new matrix would undo.
+"""Finds the published changes that a new matrix would undo.
 
-A change is undone if the new matrix has the value that stood before it. That is what an outdated copy of the file does.
+A change is undone if the new matrix has the value from before it, as an outdated copy of the file does.
 """
 
 import re
@@ -33,6 +33,8 @@ class Version:
 
 @dataclass(frozen=True)
 class Revert:
+    """One published change that the new matrix undoes."""
+
     version: int
     """The version that made the change."""
     section: str
@@ -42,23 +44,23 @@ class Revert:
 
 
 def find(new: Version, newest_first: Iterable[Version]) -> list[Revert]:
-    """`newest_first` begins with the version in force, and is read only as far as needed. Newest changes first."""
+    """Returns the reverts, newest first. `newest_first` starts at the version in force, and is read lazily."""
     versions = iter(newest_first)
     later, wanted = next(versions), _parts(new)
     pending = dict(_differences(_parts(later), wanted))
-    found = []
+    reverts = []
     while pending and (earlier := next(versions, None)):
         parts = _parts(earlier)
         for name, fields in list(pending.items()):
             was, will_be = _fields(parts.get(name)), _fields(wanted.get(name))
             # A part that did not exist yet had no value to put back.
-            back = {each for each in fields if was.get(each) == will_be.get(each) and (was or each == _WHOLE)}
-            if back:
-                act = Act.CHANGED if back != {_WHOLE} else Act.REMOVED if was else Act.ADDED
-                found.append(Revert(later.number, *name, act, tuple(sorted({key for key, _item in back if key}))))
-                pending[name] = fields - back
+            reverted = {each for each in fields if was.get(each) == will_be.get(each) and (was or each == _WHOLE)}
+            if reverted:
+                act = Act.CHANGED if reverted != {_WHOLE} else Act.REMOVED if was else Act.ADDED
+                reverts.append(Revert(later.number, *name, act, tuple(sorted({key for key, _item in reverted if key}))))
+                pending[name] = fields - reverted
         pending, later = {name: fields for name, fields in pending.items() if fields}, earlier
-    return found
+    return reverts
 
 
 def _differences(old: dict[PartName, Any], new: dict[PartName, Any]) -> Iterator[tuple[PartName, set[_Field]]]:
@@ -71,6 +73,7 @@ def _differences(old: dict[PartName, Any], new: dict[PartName, Any]) -> Iterator
 
 
 def _parts(version: Version) -> dict[PartName, Any]:
+    """Splits a matrix into the parts that are compared: rules, tests, tools, comments and so on."""
     document = version.document
     parts = {(section, part["name"]): part for section in ("rules", "tests") for part in document.get(section, ())}
     parts["defaults", ""] = document.get("defaults", {})

@@ -1,4 +1,4 @@
-"""Which changes wait for a second admin, who may confirm one, and how many admins must remain."""
+"""The two-person rule: which changes wait for a second admin, who confirms them, and how many admins must remain."""
 
 from collections.abc import Set
 from datetime import timedelta
@@ -15,7 +15,7 @@ PROPOSAL_LIFE = timedelta(days=7)
 
 
 class Subject(BaseModel, frozen=True):
-    """How the person, group, agent or matrix that a change is about stands. Empty if it does not exist."""
+    """The state of the person, group, agent or matrix that a change is about. It is empty if there is none."""
 
     role: str | None = None
     active: bool | None = None
@@ -29,10 +29,11 @@ class Subject(BaseModel, frozen=True):
 
 
 def waits(change: Change, subject: Subject, author: str | None, *, is_on: bool) -> bool:
-    """Whatever is not excepted here waits, so a new kind of change opens no way around the rule.
+    """Whether a change needs a second admin. The command line, which has no `author`, never does.
 
-    Pausing, and revoking a token or a link, are no `Change`: they only take away, and so never wait.
-    Nor is erasing one card, since a secret that has leaked into it cannot wait.
+    Whatever is not excepted here waits, so a new kind of change opens no way around the rule. Pausing, and revoking a
+    token or a link, are no `Change`: they only take away, and so never wait. Nor is erasing one card, since a secret
+    that has leaked into it cannot wait.
     """
     if not is_on or author is None:
         return False
@@ -45,7 +46,7 @@ def waits(change: Change, subject: Subject, author: str | None, *, is_on: bool) 
 def why_refused(
     author: str, confirmer: str, admins: Set[str], proposed_on: Subject, subject: Subject, *, is_waiting: bool
 ) -> Refusal | None:
-    """Why this person cannot confirm a waiting proposal."""
+    """Returns why this person cannot confirm a proposal, or None if they can."""
     if not is_waiting:
         return no_longer_waiting()
     if author not in admins:
@@ -72,7 +73,7 @@ def check_turning_on(admins: Set[str]) -> None:
 
 
 def check_removal(username: str, admins: Set[str], author: str | None, *, is_on: bool) -> None:
-    """`admins` are those who can sign in."""
+    """Refuses a change that would leave too few admins. `admins` are those who can sign in."""
     if username not in admins:
         return
     if len(admins) == 1:

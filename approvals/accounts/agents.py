@@ -1,4 +1,4 @@
-"""Agents and their tokens. What takes a change from `admission.admin.changes` is called through `proposals`."""
+"""Adds and changes agents and their tokens."""
 
 import secrets
 from collections.abc import Iterable
@@ -31,25 +31,27 @@ from approvals.models import Agent, Author, Token, User
 from approvals.models.accounts import hash_secret
 
 TOKEN_PREFIX = "skey_"
-_USE_NOTED_EVERY = timedelta(minutes=5)
+_LAST_USE_INTERVAL = timedelta(minutes=5)
 
 
 def new_token(life: timedelta | None = None) -> tuple[str, NewToken]:
-    """The secret, and what is stored of it. It works once a change has given it to an agent."""
+    """Returns a token's secret and what is stored of it. It works once a change has given it to an agent."""
     secret = TOKEN_PREFIX + secrets.token_hex(24)
     return secret, NewToken(secret_hash=hash_secret(secret), last_digits=secret[-4:], life=life)
 
 
 def add_agent(author: Author, name: str, environments: Iterable[str], owner: str | None = None) -> tuple[Agent, str]:
-    """For the command line, since it asks no second admin. Returns the agent and its token."""
+    """Adds an agent and returns it with its token. It asks no second admin, so it is for the command line."""
     secret, token = new_token()
     with changes.changing():
         return create(author, AddAgent(agent=name, environments=tuple(environments), owner=owner, token=token)), secret
 
 
 def create(author: Author, change: AddAgent) -> Agent:
-    name = _unused(change.agent, Agent.objects.all())
-    agent = Agent.objects.create(name=name, environments=_environments(change.environments), owner=_owner(change.owner))
+    name = _check_new_name(change.agent, Agent.objects.all())
+    agent = Agent.objects.create(
+        name=name, environments=_clean_environments(change.environments), owner=_owner(change.owner)
+    )
     token = token_hashes.for_event(_store_token(agent, change.token))
     changes.record("agent_added", author, agent=name, environments=agent.environments, owner=agent.facts.owner, **token)
     return agent
@@ -58,7 +60,7 @@ def create(author: Author, change: AddAgent) -> Agent:
 def change_environments(author: Author, change: ChangeEnvironments) -> None:
     agent = named(change.agent)
     before = set(agent.environments)
-    agent.environments = _environments([*(before - set(change.withdraw)), *change.grant])
+    agent.environments = _clean_environments([*(before - set(change.withdraw)), *change.grant])
     if (after := set(agent.environments)) != before:
         agent.save(update_fields=["environments"])
         granted, withdrawn = sorted(after - before), sorted(before - after)
@@ -82,14 +84,14 @@ def issue_token(author: Author, change: IssueToken) -> None:
         others_end = now + change.overlap
         for old in agent.tokens.filter(Q(expires_at=None) | Q(expires_at__gt=others_end), revoked_at=None):
             old.expires_at = others_end
-            _shorten(old, "expires_at")
+            _save_earlier_end(old, "expires_at")
     token = token_hashes.for_event(_store_token(agent, change.token))
     ends = others_end and others_end.isoformat()
     changes.record("token_issued", author, agent=agent.name, others_end=ends, **token)
 
 
 def revoke_token(author: Author, token_id: int) -> None:
-    """Once this returns, no request with that token can write, even if it has already been authenticated."""
+    """Revokes a token. Once this returns, no request with it can write, even one that is already authenticated."""
     with locks.overtaking(), changes.changing():
         if token := Token.objects.filter(pk=token_id, revoked_at=None).first():
             _revoke(author, token)
@@ -97,7 +99,7 @@ def revoke_token(author: Author, token_id: int) -> None:
 
 def rename(author: Author, change: RenameAgent) -> None:
     agent = named(change.agent)
-    name = _unused(change.name, Agent.objects.exclude(pk=agent.pk))
+    name = _check_new_name(change.name, Agent.objects.exclude(pk=agent.pk))
     if name != (former := agent.name):
         references.check_agent_rename(policy.in_force().matrix, former, name)
         agent.name, agent.former_names = name, [*agent.former_names, [former, timezone.now().isoformat()]]
@@ -127,9 +129,9 @@ def reinstate(author: Author, change: ReinstateAgent) -> None:
 
 
 def note_use(token: Token) -> None:
-    """Only now and then, so that a read stays a read."""
+    """Records when a token was last used, but only every few minutes, so that most reads write nothing."""
     now = timezone.now()
-    if token.last_used_at is None or now - token.last_used_at >= _USE_NOTED_EVERY:
+    if token.last_used_at is None or now - token.last_used_at >= _LAST_USE_INTERVAL:
         with transactions.writing():
             Token.objects.filter(pk=token.pk).update(last_used_at=now)
 
@@ -140,7 +142,7 @@ def named(typed: str) -> Agent:
     raise invalid("agent", detail=_("There is no agent named '%(name)s'.") % {"name": typed})
 
 
-def _unused(typed: str, others: Iterable[Agent]) -> str:
+def _check_new_name(typed: str, others: Iterable[Agent]) -> str:
     name = people.check_name("name", typed.strip())
     references.check_agent_name_free(name, (each.names for each in others))
     return name
@@ -148,7 +150,7 @@ def _unused(typed: str, others: Iterable[Agent]) -> str:
 
 def _revoke(author: Author, token: Token) -> None:
     token.revoked_at = timezone.now()
-    _shorten(token, "revoked_at")
+    _save_earlier_end(token, "revoked_at")
     changes.record("token_revoked", author, agent=token.agent.name, **token_hashes.for_event(token))
 
 
@@ -159,14 +161,14 @@ def _store_token(agent: Agent, new: NewToken) -> Token:
     )
 
 
-def _shorten(token: Token, field: str) -> None:
+def _save_earlier_end(token: Token, field: str) -> None:
     token.shortened_at = timezone.now()
     token.save(update_fields=[field, "shortened_at"])
     changes.announce(parking.token_topic(token.pk))
 
 
-def _environments(typed: Iterable[str]) -> list[str]:
-    """One that the matrix lacks may be granted ahead of it. Until it is there, its cards are blocked."""
+def _clean_environments(typed: Iterable[str]) -> list[str]:
+    """Cleans typed names. One that the matrix lacks may be granted early, but its cards are blocked until then."""
     known = policy.in_force().matrix.environments
     granted = sorted({identities.spelt_as_known(each, known) or each.strip() for each in typed})
     jsontext.check(granted, ("environments",))

@@ -1,4 +1,4 @@
-"""Groups, under their present and former names."""
+"""Finds, creates, renames and retires groups. A former name is stored as a row that points to its group."""
 
 from django.conf import settings
 from django.db.models import Exists, OuterRef, Q, QuerySet
@@ -17,17 +17,17 @@ def present() -> QuerySet[Group]:
 
 
 def present_names() -> dict[str, str]:
-    """For each name that a group has or had, the one that it has."""
+    """Maps every name that a group has or had to its current name."""
     return {name: renamed or name for name, renamed in Group.objects.values_list("name", "renamed_to__name")}
 
 
 def use_of(group: Group) -> GroupUse:
     names = group.names
-    asked = Audience.objects.filter(card=OuterRef("pk"), group__in=names, current=True)
+    audience = Audience.objects.filter(card=OuterRef("pk"), group__in=names, current=True)
     mapped = [name for _value, name in settings.OIDC.groups] if settings.OIDC else []
     return GroupUse(
         names_in_matrix=tuple(sorted(names & groups_named_by(policy.in_force().matrix))),
-        cards=Card.objects.filter(Q(needs_attention=True) | Q(awaits_acceptance=True), Exists(asked)).count(),
+        cards=Card.objects.filter(Q(needs_attention=True) | Q(awaits_acceptance=True), Exists(audience)).count(),
         invitations=sum(not names.isdisjoint(link.groups) for link in identities.open_links()),
         is_mapped=any(identities.spelt_as_known(name, names) for name in mapped),
     )
@@ -38,12 +38,12 @@ def current_name(name: str, known: dict[str, str]) -> str:
 
 
 def named_or_new(typed: str) -> Group:
-    return Group.objects.get_or_create(name=current_name(_checked(typed), present_names()))[0]
+    return Group.objects.get_or_create(name=current_name(_clean_name(typed), present_names()))[0]
 
 
 def rename(author: Author, change: RenameGroup) -> None:
-    """The former name stays the group's, so whatever was written with it still means the same people."""
-    group, name = _named(change.group), _checked(change.name)
+    """Renames a group. It retains its former name, so whatever was written with that still means the same people."""
+    group, name = _get_group(change.group), _clean_name(change.name)
     if name == (former := group.name):
         return
     check_group_name_free(name, present_names().keys() - group.names)
@@ -55,10 +55,10 @@ def rename(author: Author, change: RenameGroup) -> None:
 
 
 def retire(author: Author, change: RetireGroup) -> None:
-    """Nothing rests on it, so its row can go. Cards and events keep its name as text."""
-    group = _named(change.group)
-    for obstacle in why_not_retirable(use_of(group)):
-        raise Conflict(obstacle)
+    """Deletes a group on which nothing depends. Cards and events store its name as text, so they do not change."""
+    group = _get_group(change.group)
+    for refusal in why_not_retirable(use_of(group)):
+        raise Conflict(refusal)
     for receiver in group.receivers.all():
         receiver.delete()
         changes.record("receiver_removed", author, name=receiver.name)
@@ -67,13 +67,13 @@ def retire(author: Author, change: RetireGroup) -> None:
     group.delete()
 
 
-def _named(name: str) -> Group:
+def _get_group(name: str) -> Group:
     if group := present().filter(name=name).first():
         return group
     raise invalid("group", detail=_("There is no group named '%(name)s'.") % {"name": name})
 
 
-def _checked(typed: str) -> str:
+def _clean_name(typed: str) -> str:
     jsontext.check(typed, ("group",))
     if not 0 < len(name := typed.strip()) <= limits.NAME_LENGTH:
         raise invalid("group", detail=_("A group's name has 1 to %(most)s characters.") % {"most": limits.NAME_LENGTH})

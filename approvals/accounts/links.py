@@ -1,4 +1,4 @@
-"""One-time links, which invite a person or let them choose a new password."""
+"""Issues, spends and cancels one-time links, which invite a person or let them choose a new password."""
 
 import secrets
 from typing import Any
@@ -13,7 +13,7 @@ from approvals.models.accounts import hash_secret
 
 
 def new_secret() -> tuple[str, str]:
-    """The secret, and the hash that is stored."""
+    """Returns a link's secret, and the hash that is stored."""
     secret = secrets.token_urlsafe(32)
     return secret, hash_secret(secret)
 
@@ -27,14 +27,14 @@ def issue(author: Author, purpose: LinkPurpose, username: str, secret_hash: str,
 
 
 def lock_with_code(secret_hash: str) -> str:
-    """Whoever holds a link can use it themselves. So one admin gets the link, and the other a code that it needs."""
+    """Adds a code to a link and returns it. One admin gets each, since whoever had both could use the link."""
     code = secrets.token_hex(8)
     Link.objects.filter(secret_hash=secret_hash).update(code_hash=hash_secret(code))
     return "-".join(code[start : start + 4] for start in range(0, len(code), 4))
 
 
 def spend(secret: str, code: str) -> Link:
-    """Within a change, which gives the link back if it fails."""
+    """Closes a link and returns it. Call it inside a change, whose rollback reopens the link."""
     if (link := identities.link_with(secret)) is None:
         raise credentials.link_not_valid()
     credentials.check_link_code(link.code_hash, hash_secret("".join(filter(str.isalnum, code)).lower()))

@@ -1,4 +1,4 @@
-"""People and their groups. What takes a change from `admission.admin.changes` is called through `proposals`."""
+"""Adds people, and changes their passwords, groups, roles and availability."""
 
 import re
 from collections.abc import Iterable
@@ -33,15 +33,15 @@ _VALID_NAME = re.compile(r"\w[\w.@+-]*")
 def add_user(
     author: Author, username: str, password: str, *, groups: Iterable[str] = (), admin: bool = False, email: str = ""
 ) -> User:
-    """Creates missing groups too."""
-    user = _unsaved(username, password, email, Role.ADMIN if admin else Role.REVIEWER)
+    """Adds a person with a password, and creates any of their groups that is missing."""
+    user = _build_user(username, password, email, Role.ADMIN if admin else Role.REVIEWER)
     with changes.changing():
         changes.record("user_added", author, **_save(user, groups))
     return user
 
 
 def add_without_password(username: str, role: str, groups: Iterable[str]) -> User:
-    """Within a change, for someone whom the identity provider vouches for."""
+    """Adds someone who signs in through the identity provider. Call it inside a change."""
     user = User(username=check_name("username", identities.normal_username(username)), role=Role(role).value)
     user.set_unusable_password()
     changes.record("user_added", None, **_save(user, groups))
@@ -49,7 +49,7 @@ def add_without_password(username: str, role: str, groups: Iterable[str]) -> Use
 
 
 def invite_first_admin() -> str | None:
-    """The secret of a one-time link, unless there is an admin."""
+    """Returns the secret of a new setup link, or None if there is already an admin."""
     if identities.has_admin():
         return None
     secret, secret_hash = links.new_secret()
@@ -59,7 +59,7 @@ def invite_first_admin() -> str | None:
 
 
 def add_first_admin(secret: str, username: str, password: str, *, email: str = "") -> User:
-    user = _unsaved(username, password, email, Role.ADMIN)
+    user = _build_user(username, password, email, Role.ADMIN)
     with changes.changing():
         if identities.setup_invitation(secret) is None:
             raise credentials.link_not_valid()
@@ -77,19 +77,20 @@ def invite(author: Author, change: Invite) -> None:
 
 
 def reset_password(author: Author, change: ResetPassword) -> None:
-    """The old password stops working now, since a leak is a common cause for a reset."""
+    """Issues a reset link. The old password stops working at once, since a leak is a common cause for a reset."""
     user = person(change.username)
     credentials.check_password_reset(author.username if author else None, user.username, is_active=user.is_active)
     user.set_unusable_password()
     user.save(update_fields=["password"])
-    _unlink(author, user)
-    _void_what_is_pending(author, user)
+    _unlink_provider(author, user)
+    _cancel_links_and_proposals(author, user)
     links.issue(author, LinkPurpose.RESET, user.username, change.secret_hash)
     changes.record("password_reset", author, username=user.username)
 
 
 def use_link(secret: str, password: str, code: str = "") -> User:
-    hashed = _hashed(password)
+    """Spends an invitation or a reset link, and returns the person whose password it has set."""
+    hashed = _validate_and_hash(password)
     with changes.changing():
         link = links.spend(secret, code)
         if link.purpose == LinkPurpose.INVITATION:
@@ -102,12 +103,12 @@ def use_link(secret: str, password: str, code: str = "") -> User:
 
 
 def set_password(username: str, password: str) -> User:
-    """From the command line. It ends their sign-ins."""
-    hashed = _hashed(password)
+    """Sets a password from the command line, which ends the person's sign-ins."""
+    hashed = _validate_and_hash(password)
     with changes.changing():
         user = person(username)
-        _unlink(None, user)
-        _void_what_is_pending(None, user)
+        _unlink_provider(None, user)
+        _cancel_links_and_proposals(None, user)
         _store_password(None, user, hashed)
     return user
 
@@ -139,7 +140,7 @@ def set_role(author: Author, change: SetRole) -> None:
     changes.record("role_changed", author, username=user.username, role=role, was=user.role)
     user.role = role
     user.save(update_fields=["role"])
-    _void_what_is_pending(author, user)
+    _cancel_links_and_proposals(author, user)
     changes.route_open_cards_again()
 
 
@@ -152,24 +153,24 @@ def set_active(author: Author, change: SetActive) -> None:
     user.times_signed_out += 1
     user.save(update_fields=["is_active", "times_signed_out"])
     changes.record("user_reactivated" if change.active else "user_deactivated", author, username=user.username)
-    _void_what_is_pending(author, user)
+    _cancel_links_and_proposals(author, user)
     changes.route_open_cards_again()
 
 
 def set_lapsed(author: Author, user: User, has_lapsed: bool) -> None:
-    """Within a change. While it has lapsed, a person decides for no group and gets no notices."""
+    """Lapses or restores access, inside a change. A lapsed person decides for no group and gets no notices."""
     now = timezone.now() if has_lapsed else None
     if not User.objects.filter(pk=user.pk, lapsed_at__isnull=has_lapsed).update(lapsed_at=now):
         return
     user.lapsed_at = now
     changes.record("access_lapsed" if has_lapsed else "access_restored", author, username=user.username)
     if has_lapsed:
-        _void_what_is_pending(author, user)
+        _cancel_links_and_proposals(author, user)
     changes.route_open_cards_again()
 
 
 def set_away(person: User, until: datetime | None) -> None:
-    """None means back."""
+    """Records that a person is away until a time, or with None that they are back."""
     if until:
         quorum.check_away_until(until, timezone.now())
     with changes.changing():
@@ -191,7 +192,7 @@ def is_valid_name(name: str) -> bool:
 
 
 def check_name(field: str, name: str) -> str:
-    """Names are matched by patterns and shown beside decisions, so they hold nothing that could hide or mislead."""
+    """Validates the name of a person or agent. Patterns match it and decisions show it, so it must not mislead."""
     if not is_valid_name(name):
         detail = _("Use up to %(most)s letters, digits and . @ + - _ and begin with a letter or digit.")
         raise invalid(field, detail=detail % {"most": NAME_LENGTH})
@@ -203,14 +204,14 @@ def _check_removal(author: Author, user: User) -> None:
     second_admin.check_removal(user.username, identities.admins(), author_name, is_on=proposals.needs_second_admin())
 
 
-def _void_what_is_pending(author: Author, user: User) -> None:
-    """Links for this person or from them, and their proposals, rested on a standing that has changed."""
+def _cancel_links_and_proposals(author: Author, user: User) -> None:
+    """Cancels links for or from this person, and their proposals, which relied on rights that have changed."""
     links.cancel(author, identities.open_links().filter(Q(username=user.username) | Q(author=user)))
     proposals.lapse(author, proposals.waiting().filter(author=user))
 
 
-def _unlink(author: Author, user: User) -> None:
-    """An account has a password or an identity at a provider, never both."""
+def _unlink_provider(author: Author, user: User) -> None:
+    """Removes the person's identity at a provider, since an account has that or a password, never both."""
     if SocialAccount.objects.filter(user=user).delete()[0]:
         changes.record("provider_unlinked", author, username=user.username)
         set_lapsed(author, user, False)
@@ -222,8 +223,8 @@ def _store_password(author: Author, user: User, hashed: str) -> None:
     changes.record("password_set", author, username=user.username)
 
 
-def _hashed(password: str) -> str:
-    """Slow, so it is done before any lock is taken."""
+def _validate_and_hash(password: str) -> str:
+    """Validates and hashes a password. That is slow, so call it before acquiring any lock."""
     jsontext.check({"password": password})
     try:
         validate_password(password)
@@ -237,21 +238,22 @@ def _check_unused(username: str) -> None:
         raise invalid("username", detail=_("There is already a person named '%(name)s'.") % {"name": username})
 
 
-def _unsaved(username: str, password: str, email: str, role: Role) -> User:
+def _build_user(username: str, password: str, email: str, role: Role) -> User:
     user = User(username=check_name("username", identities.normal_username(username)), email=email.strip(), role=role)
     jsontext.check({"email": email})
     if user.email:
         receivers.check_email(user.email, "email")
-    user.password = _hashed(password)
+    user.password = _validate_and_hash(password)
     return user
 
 
 def _save(user: User, typed_groups: Iterable[str]) -> dict[str, object]:
+    """Saves a new person with their groups, and returns the data for the event."""
     _check_unused(user.username)
     groups = [named_or_new(typed) for typed in typed_groups]
     user.save()
     user.groups.set(groups)
     receivers.keep_mailbox(user)
-    # A card that said "nobody can approve" may now have someone.
+    # A card that nobody could approve may now have an approver.
     changes.route_open_cards_again()
     return {"username": user.username, "role": user.role, "groups": sorted({group.name for group in groups})}

@@ -1,4 +1,4 @@
-"""Changes that wait for a second admin, and how their subjects stand."""
+"""Reads and closes proposals, which are the changes that wait for a second admin."""
 
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -21,6 +21,7 @@ def waiting() -> QuerySet[Proposal]:
 
 
 def subject_of(change: Change) -> Subject:
+    """Returns the current state of whatever a change is about."""
     if isinstance(change, PublishMatrix):
         return Subject(version=Installation.objects.get().matrix_id)
     if isinstance(change, SetRetention):

@@ -1,4 +1,4 @@
-"""A person's second factors. Each change is stored together with its event."""
+"""Adds and removes a person's second factors. Each change is stored in one transaction with its event."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,35 +17,35 @@ Kind = Authenticator.Type
 
 
 def add_totp(person: User, secret: str, code: str) -> list[str]:
-    """Returns recovery codes, if this is their first factor."""
+    """Adds an authenticator app. Returns new recovery codes if it is the person's first factor."""
     with _changing(person):
         credentials.check_new_app(has_app=factors(person).filter(type=Kind.TOTP).exists())
         # Spends the code, which someone may have seen typed.
         allauth_internals.TOTP.activate(person, secret).validate_code(code)
         changes.record("factor_added", person, methods=[Kind.TOTP.value])
-        return _missing_codes(person)
+        return _create_missing_codes(person)
 
 
 def add_passkey(person: User, name: str, credential: dict[str, Any]) -> list[str]:
-    """Returns recovery codes, if this is their first factor."""
+    """Adds a passkey. Returns new recovery codes if it is the person's first factor."""
     # Loaded before the lock is acquired, since that is slow.
     webauthn = allauth_internals.webauthn
     with _changing(person):
         credentials.check_new_passkey(factors(person).filter(type=Kind.WEBAUTHN).count())
         webauthn.WebAuthn.add(person, name, credential)
         changes.record("factor_added", person, methods=[Kind.WEBAUTHN.value])
-        return _missing_codes(person)
+        return _create_missing_codes(person)
 
 
 def remove(person: User, factor_id: int) -> None:
-    """The recovery codes go with the last factor."""
+    """Removes an app or a passkey. The recovery codes are removed with the last one."""
     with _changing(person):
-        proper = factors(person).exclude(type=Kind.RECOVERY_CODES)
-        if (factor := proper.filter(pk=factor_id).first()) is None:
+        devices = factors(person).exclude(type=Kind.RECOVERY_CODES)
+        if (factor := devices.filter(pk=factor_id).first()) is None:
             return
         factor.delete()
         changes.record("factor_removed", person, methods=[factor.type])
-        if not proper.exists():
+        if not devices.exists():
             factors(person).delete()
 
 
@@ -54,11 +54,11 @@ def replace_recovery_codes(person: User) -> list[str]:
         credentials.check_new_recovery_codes(has_factor=factors(person).exists())
         factors(person).filter(type=Kind.RECOVERY_CODES).delete()
         changes.record("recovery_codes_replaced", person)
-        return _missing_codes(person)
+        return _create_missing_codes(person)
 
 
 def reset(author: Author, change: ResetFactors) -> None:
-    """Their sign-ins end, since one may be on the device that was lost."""
+    """Removes all of a person's factors and ends their sign-ins, since one may be on the device that was lost."""
     person = people.person(change.username)
     admin = author.username if author else None
     credentials.check_factor_reset(admin, person.username, has_factor=factors(person).exists())
@@ -75,7 +75,7 @@ def _changing(person: User) -> Iterator[None]:
         yield
 
 
-def _missing_codes(person: User) -> list[str]:
+def _create_missing_codes(person: User) -> list[str]:
     if factors(person).filter(type=Kind.RECOVERY_CODES).exists():
         return []
     return list(allauth_internals.RecoveryCodes.activate(person).generate_codes())

@@ -1,4 +1,4 @@
-"""Records who came and went, and ends sign-ins."""
+"""Records sign-ins, sign-outs and failed attempts in the audit log, and ends sessions."""
 
 from collections.abc import Iterable
 
@@ -15,42 +15,42 @@ from approvals.core import changes, transactions
 from approvals.models import User
 
 
-def began(person: User, methods: Iterable[str], address: str) -> None:
+def record_sign_in(person: User, methods: Iterable[str], address: str) -> None:
     with transactions.writing():
-        failures = sum(_failures(person).values())
+        failures = sum(_lock_failure_counts(person).values())
         if failures:
             User.objects.filter(pk=person.pk).update(failed_attempts={})
         changes.record("signed_in", person, methods=list(methods), address=address, failures=failures)
 
 
-def confirmed(person: User, method: str, address: str) -> None:
+def record_confirmation(person: User, method: str, address: str) -> None:
     with transactions.writing():
         changes.record("identity_confirmed", person, methods=[method], address=address)
 
 
-def failed(person: User, method: str, address: str) -> None:
-    """Counted by method, so that a stranger's passwords cannot hide the codes tried by someone who has the password."""
+def record_failure(person: User, method: str, address: str) -> None:
+    """Records a failed attempt. Each method has its own count, so wrong passwords cannot hide wrong codes."""
     with transactions.writing(), changes.as_system():
-        failures = _failures(person)
+        failures = _lock_failure_counts(person)
         count = failures[method] = failures.get(method, 0) + 1
         User.objects.filter(pk=person.pk).update(failed_attempts=failures)
         if count <= sign_in.FAILURES_RECORDED:
-            told = {"username": person.username, "methods": [method], "address": address}
-            changes.record("sign_in_failed", None, **told, is_last=count == sign_in.FAILURES_RECORDED)
+            data = {"username": person.username, "methods": [method], "address": address}
+            changes.record("sign_in_failed", None, **data, is_last=count == sign_in.FAILURES_RECORDED)
 
 
-def signed_out(person: User) -> None:
+def record_sign_out(person: User) -> None:
     with transactions.writing():
         changes.record("signed_out", person)
 
 
 def of(person: User) -> list[UserSession]:
-    """Newest first. Those that have ended some other way are dropped here."""
+    """Returns a person's sessions, newest first, and deletes those that have ended in some other way."""
     return sorted(UserSession.objects.purge_and_list(person), key=lambda each: each.created_at, reverse=True)
 
 
 def end(person: User, sign_ins: Iterable[UserSession]) -> None:
-    """Once this returns, no request of those sign-ins is still writing."""
+    """Ends these sessions. Once this returns, none of their requests is still writing."""
     with transactions.writing(changes_policy=True):
         for each in sign_ins:
             each.end()
@@ -58,6 +58,7 @@ def end(person: User, sign_ins: Iterable[UserSession]) -> None:
 
 
 def end_all(person: User) -> None:
+    """Ends all of a person's sessions, by changing a counter that is part of their session hash."""
     User.objects.filter(pk=person.pk).update(times_signed_out=F("times_signed_out") + 1)
 
 
@@ -69,7 +70,7 @@ def lock_account(person: User) -> User:
 
 
 def tidy() -> None:
-    """A stranger can leave a session or a counter behind, and Django removes neither when it runs out."""
+    """Deletes expired sessions and rate-limit counters. Anyone can create them, and Django removes neither."""
     counters = connection.ops.quote_name(str(settings.CACHES["default"]["LOCATION"]))
     now = connection.ops.adapt_datetimefield_value(timezone.now())
     with transactions.writing(), connection.cursor() as cursor:
@@ -78,6 +79,6 @@ def tidy() -> None:
         cursor.execute(f"DELETE FROM {counters} WHERE expires < %s", [now])
 
 
-def _failures(person: User) -> dict[str, int]:
+def _lock_failure_counts(person: User) -> dict[str, int]:
     locked = User.objects.select_for_update(no_key=True).filter(pk=person.pk)
     return dict(locked.values_list("failed_attempts", flat=True).get())

@@ -1,4 +1,4 @@
-"""People whom the identity provider vouches for.
+"""Creates, links and updates the accounts of people who sign in through the identity provider.
 
 Invariant: an account is found by the provider's subject alone, never by a name or an email address.
 Invariant: an account has a password or an identity, never both, or a removal at the provider would leave a way in.
@@ -23,11 +23,13 @@ from approvals.core import changes, identities, sign_in_methods, transactions
 from approvals.models import User
 
 ACTOR = "single sign-on"
-"""No username has a space."""
+"""The audit log's name for changes that follow the provider. No username can equal it, since none has a space."""
 
 
 @dataclass(frozen=True)
 class Identity:
+    """Who the provider says a person is, the groups that it lists for them, and the IP address they came from."""
+
     subject: str
     names: usernames.ProviderNames
     claimed: frozenset[str]
@@ -35,21 +37,21 @@ class Identity:
 
 
 def admit(identity: Identity) -> User:
-    """The person, with their groups and role brought up to date. The first time, they get an account."""
-    person = owner_of(identity.subject) or _add(identity)
+    """Returns the person, with their groups and role brought up to date. The first sign-in creates the account."""
+    person = owner_of(identity.subject) or _create_account(identity)
     try:
-        _follow_claims(person, identity)
+        _sync_with_claims(person, identity)
     except Refusal:
         with transactions.writing(changes_policy=True):
             sign_ins.end_all(person)
-        sign_ins.failed(person, "provider", identity.address)
+        sign_ins.record_failure(person, "provider", identity.address)
         raise
     person.refresh_from_db()
     return person
 
 
 def link(person: User, identity: Identity) -> User:
-    """For someone who has just proved both that the account is theirs and that the identity is."""
+    """Links an account to an identity and removes its password. The person has just proved that they own both."""
     with changes.changing():
         current = sign_ins.lock_account(person)
         owner, is_linked = owner_of(identity.subject), sign_in_methods.uses_provider(current)
@@ -58,29 +60,29 @@ def link(person: User, identity: Identity) -> User:
         current.set_unusable_password()
         current.save(update_fields=["password"])
         sign_in_methods.factors(current).delete()
-        _keep(current, identity)
+        _store_identity(current, identity)
         with changes.as_system(ACTOR):
-            _regroup(current, identity.claimed)
-            _give_role(current, identity.claimed)
+            _sync_groups(current, identity.claimed)
+            _sync_role(current, identity.claimed)
     current.refresh_from_db()
     return current
 
 
 def lapse(person: User) -> None:
-    """Within a change. It is as if the provider had listed them in no group."""
+    """Ends a person's access as if the provider had listed them in no group. Call it inside a change."""
     with changes.as_system(ACTOR):
         people.set_lapsed(None, person, True)
         sign_ins.end_all(person)
-        _regroup(person, frozenset())
+        _sync_groups(person, frozenset())
         # The last admin keeps the role, or the installation would have none.
         with suppress(Conflict):
-            _give_role(person, frozenset())
+            _sync_role(person, frozenset())
 
 
-def note_failure(subject: str, address: str) -> None:
-    """For a sign-in that is refused before anything about the person is changed."""
+def record_failure(subject: str, address: str) -> None:
+    """Records a sign-in that is refused before anything about the person is changed."""
     if person := owner_of(subject):
-        sign_ins.failed(person, "provider", address)
+        sign_ins.record_failure(person, "provider", address)
 
 
 def owner_of(subject: str) -> User | None:
@@ -88,15 +90,15 @@ def owner_of(subject: str) -> User | None:
     return known.user if known else None
 
 
-def _add(identity: Identity) -> User:
-    # Before the lock, so that a stranger at the provider stops no writer.
+def _create_account(identity: Identity) -> User:
+    # These checks come before the lock, so that someone without access delays no writer.
     (grant := _grant(identity.claimed)).check_admitted()
     _username(identity)
     with changes.changing(), changes.as_system(ACTOR):
         if added_meanwhile := owner_of(identity.subject):
             return added_meanwhile
         person = people.add_without_password(_username(identity), grant.role, grant.join)
-        _keep(person, identity)
+        _store_identity(person, identity)
     return person
 
 
@@ -113,13 +115,13 @@ def _name_status(name: str) -> NameStatus:
     return NameStatus.PROVIDER_ACCOUNT if person else NameStatus.FREE
 
 
-def _keep(person: User, identity: Identity) -> None:
+def _store_identity(person: User, identity: Identity) -> None:
     sign_in_methods.identities().create(user=person, provider=settings.OIDC.issuer, uid=identity.subject)
     changes.record("provider_linked", person, issuer=settings.OIDC.issuer, identity=identity.subject)
 
 
-def _follow_claims(person: User, identity: Identity) -> None:
-    """Groups and role apart: a role that cannot be taken away must not keep a group from going."""
+def _sync_with_claims(person: User, identity: Identity) -> None:
+    """Updates groups and role in separate transactions, so that the last admin still loses their groups."""
     sign_in.check_active(is_active=person.is_active)
     grant = _grant(identity.claimed, person)
     if not grant.admitted and not person.lapsed_at:
@@ -127,31 +129,31 @@ def _follow_claims(person: User, identity: Identity) -> None:
             lapse(person)
     elif grant.join or grant.leave:
         with changes.changing(), changes.as_system(ACTOR):
-            _regroup(person, identity.claimed)
+            _sync_groups(person, identity.claimed)
     if grant.role != person.role:
         with changes.changing(), changes.as_system(ACTOR):
-            _give_role(person, identity.claimed)
+            _sync_role(person, identity.claimed)
     grant.check_admitted()
-    _vouch_for(person, identity)
+    _renew_access(person, identity)
 
 
-def _vouch_for(person: User, identity: Identity) -> None:
+def _renew_access(person: User, identity: Identity) -> None:
     with transactions.writing():
         sign_in_methods.identities().filter(user=person).update(last_login=timezone.now())
     # Read afresh, since it may have lapsed during this very sign-in.
     if current := User.objects.filter(pk=person.pk).exclude(lapsed_at=None).first():
         with changes.changing(), changes.as_system(ACTOR):
             people.set_lapsed(None, current, False)
-            _regroup(current, identity.claimed)
-            _give_role(current, identity.claimed)
+            _sync_groups(current, identity.claimed)
+            _sync_role(current, identity.claimed)
 
 
-def _regroup(person: User, claimed: frozenset[str]) -> None:
+def _sync_groups(person: User, claimed: frozenset[str]) -> None:
     grant = _grant(claimed, person)
     people.change_groups(None, ChangeGroups(username=person.username, join=grant.join, leave=grant.leave))
 
 
-def _give_role(person: User, claimed: frozenset[str]) -> None:
+def _sync_role(person: User, claimed: frozenset[str]) -> None:
     try:
         people.set_role(None, SetRole(username=person.username, role=_grant(claimed, person).role))
     except Conflict:

@@ -1,0 +1,1 @@
+"""Work on the installation as a whole: admin changes, setup, key rotation, backups and monitoring."""

@@ -1,4 +1,4 @@
-"""The one door through which a signed-in admin changes the installation, alone or with a second admin."""
+"""The only way for a signed-in admin to change the installation, alone or with a second admin."""
 
 from typing import assert_never
 
@@ -27,20 +27,20 @@ def submit(author: Author, change: Change) -> Proposal | None:
         changes.check_admin(author)
         subject, author_name = proposals.subject_of(change), author.username if author else None
         if not second_admin.waits(change, subject, author_name, is_on=proposals.needs_second_admin()):
-            _carry_out(author, change, matrix)
+            _apply(author, change, matrix)
             return None
         if not _would_change_anything(author, change, matrix):
             return None
         stored = {"author": author, "change_text": change.model_dump_json(), "subject_text": subject.model_dump_json()}
-        if sent_twice := proposals.waiting().filter(**stored).first():
-            return sent_twice
+        if duplicate := proposals.waiting().filter(**stored).first():
+            return duplicate
         proposal = Proposal.objects.create(**stored, expires_at=timezone.now() + second_admin.PROPOSAL_LIFE)
         changes.record("proposal_made", author, proposal=proposal.pk)
         return proposal
 
 
 def confirm(confirmer: User, proposal_id: int) -> str | None:
-    """Makes the change in its author's name. For a link, returns the code that it needs, which is not kept."""
+    """Makes a proposed change in its author's name. For a link, returns its code, of which only a hash is stored."""
     change = Proposal.objects.get(pk=proposal_id).change
     matrix = _checked_matrix(change)
     with changes.changing():
@@ -48,12 +48,12 @@ def confirm(confirmer: User, proposal_id: int) -> str | None:
         if refusal := proposals.why_refused(proposal, confirmer):
             raise refusal
         proposals.close(confirmer, proposal, ProposalStatus.CONFIRMED)
-        _carry_out(proposal.author, change, matrix)
+        _apply(proposal.author, change, matrix)
         return links.lock_with_code(change.secret_hash) if isinstance(change, kinds.WithLink) else None
 
 
 def decline(admin: User, proposal_id: int) -> None:
-    """By its author, that withdraws it."""
+    """Closes a proposal without making its change. If the admin is its author, it counts as withdrawn."""
     with changes.changing():
         changes.check_admin(admin)
         if (proposal := proposals.waiting().filter(pk=proposal_id).first()) is None:
@@ -67,16 +67,16 @@ def _checked_matrix(change: Change) -> versions.Checked | None:
 
 
 def _would_change_anything(author: Author, change: Change, matrix: versions.Checked | None) -> bool:
-    """Tries it and takes it back, so that no check is written twice. Whatever changes something leaves an event."""
+    """Applies the change and rolls it back, so that no check is written twice. Any real change leaves an event."""
     before = Event.objects.aggregate(last=Max("id", default=0))["last"]
     with transaction.atomic():
-        _carry_out(author, change, matrix)
+        _apply(author, change, matrix)
         changed = Event.objects.filter(id__gt=before).exists()
         transaction.set_rollback(True)
     return changed
 
 
-def _carry_out(author: Author, change: Change, matrix: versions.Checked | None) -> None:
+def _apply(author: Author, change: Change, matrix: versions.Checked | None) -> None:
     match change:
         case PublishMatrix():
             assert matrix is not None
@@ -124,7 +124,7 @@ def _set_second_admin(author: Author, *, on: bool) -> None:
         return
     if on:
         second_admin.check_turning_on(admins())
-        # One admin alone issued these, and may still hold them.
+        # One admin alone issued these, and may still have them.
         links.cancel(author, open_links())
     proposals.lapse(author, proposals.waiting())
     Installation.objects.update(second_admin=on)

@@ -37,11 +37,11 @@ from approvals.models import (
 _BATCH = 500
 
 _Successors = Callable[[str], list[str]]
-"""For one card: the new hashes that stand for a stored one."""
+"""Maps one of a card's stored hashes to the new hashes that replace it."""
 
 
 def create_missing() -> bool:
-    """Safe to repeat. Returns whether it replaced a key that was lost."""
+    """Creates the hash key if no readable one is stored. Returns whether it replaced a key that was lost."""
     if hash_key.stored():
         return False
     with changes.changing():
@@ -51,7 +51,7 @@ def create_missing() -> bool:
         is_lost = any_hash is not None and not hashes.is_plain(any_hash)
         Installation.objects.update(sealed_hash_key=sealed.seal(key.hex()))
         if is_lost:
-            _hash_again(key)
+            _rehash_all(key)
         elif any_hash:
             _key_plain_hashes(key)
             write_ahead_log.note_erasure()
@@ -74,66 +74,71 @@ def _key_plain_hashes(key: bytes) -> None:
     for model in (Card, ActionBlock, ActionHistory, StandingApproval):
         _rewrite(model.objects.all(), "action", keyed)
     for column in ("state_text", "short_state_text"):
-        in_doubt = Card.objects.filter(**{f"{column}__contains": '"doubt'})
-        _rewrite(in_doubt, column, lambda text: _state(text, successors))
-    _rewrite(ActionBlock.objects.all(), "footprint", lambda text: _footprints(text, successors)[0].model_dump_json())
+        with_unknown_effect = Card.objects.filter(**{f"{column}__contains": '"doubt'})
+        _rewrite(with_unknown_effect, column, lambda text: _rehash_state(text, successors))
+    _rewrite(
+        ActionBlock.objects.all(), "footprint", lambda text: _rehash_conflict_key(text, successors)[0].model_dump_json()
+    )
     _rewrite(StandingApproval.objects.all(), "terms", keyed_terms)
     retries = Delivery.objects.filter(body__startswith=audience.RETRY)
     _rewrite(retries, "body", lambda body: audience.RETRY + keyed(body.removeprefix(audience.RETRY)))
 
 
-def _hash_again(key: bytes) -> None:
-    """Invariant: whatever a stored hash blocked or held, its successors do too."""
+def _rehash_all(key: bytes) -> None:
+    """Recomputes every hash. Invariant: whatever a stored hash blocked or held, its successors do too."""
     now = timezone.now()
     for each in in_force(now):
         standing_approvals.end(each, Ending.KEY_LOST, now)
-    marks = defaultdict(list)
-    for mark in ActionHistory.objects.filter(at__gt=now - HISTORY_PERIOD).order_by("id"):
-        marks[mark.card_id].append(mark)
+    history = defaultdict(list)
+    for entry in ActionHistory.objects.filter(at__gt=now - HISTORY_PERIOD).order_by("id"):
+        history[entry.card_id].append(entry)
     for batch in _batches(Card.objects.all(), "action", "state_text", "needs_attention", "admitted_at"):
         for card_id, old, text, needs_attention, admitted_at in batch:
             successors = _successors(key, card_id, old)
-            Card.objects.filter(id=card_id).update(action=successors(old)[0], state_text=_state(text, successors))
+            Card.objects.filter(id=card_id).update(
+                action=successors(old)[0], state_text=_rehash_state(text, successors)
+            )
             if needs_attention or admitted_at:
-                _replace_claims(card_id, successors)
-            _replace_marks(marks.get(card_id, []), old, successors)
+                _replace_blocks(card_id, successors)
+            _replace_history(history.get(card_id, []), old, successors)
     changes.route_open_cards_again()
     changes.record("hash_key_replaced", None)
 
 
 def _successors(key: bytes, card_id: UUID, latest_hash: str) -> _Successors:
-    """Nothing says which revision an earlier hash was of, so it passes to each that it may have been."""
-    found = []
+    """Returns a card's mapping. An earlier hash does not name its revision, so it maps to every earlier one."""
+    by_revision = []
     for revision in Revision.objects.filter(card=card_id).select_related("content").order_by("-number").iterator(1):
         try:
             body, is_erased = CardBody.parse(revision.content.value), revision.content.erased_by_id is not None
         except (Refusal, ValueError):
             environment, tool = Card.objects.values_list("environment", "tool").get(id=card_id)
             body, is_erased = CardBody(environment=environment or None, action=Action(tool=tool)), True
-        found.append(hashes.any_arguments(body) if is_erased else hashes.keyed(key, body.fingerprint))
-    latest, earlier = found[:1], sorted(set(found[1:]))
+        by_revision.append(hashes.any_arguments(body) if is_erased else hashes.keyed(key, body.fingerprint))
+    latest, earlier = by_revision[:1], sorted(set(by_revision[1:]))
     return lambda old: latest if old == latest_hash else earlier or latest
 
 
-def _replace_claims(card_id: UUID, successors: _Successors) -> None:
-    for claim in list(ActionBlock.objects.filter(card=card_id)):
-        for footprint in _footprints(claim.footprint, successors):
-            claim.action, claim.footprint = footprint.action, footprint.model_dump_json()
-            claim.save()
-            claim.pk = None
+def _replace_blocks(card_id: UUID, successors: _Successors) -> None:
+    for block in list(ActionBlock.objects.filter(card=card_id)):
+        for key in _rehash_conflict_key(block.footprint, successors):
+            block.action, block.footprint = key.action, key.model_dump_json()
+            block.save()
+            block.pk = None
 
 
-def _replace_marks(marks: list[ActionHistory], latest_hash: str, successors: _Successors) -> None:
-    for mark in marks:
-        actions = successors(mark.action)
-        if mark.kind in HOLDING or (mark.action == latest_hash and not hashes.is_of_any_arguments(actions[0])):
+def _replace_history(history: list[ActionHistory], latest_hash: str, successors: _Successors) -> None:
+    for entry in history:
+        actions = successors(entry.action)
+        if entry.kind in HOLDING or (entry.action == latest_hash and not hashes.is_of_any_arguments(actions[0])):
             for action in actions:
-                mark.action = action
-                mark.save()
-                mark.pk = None
+                entry.action = action
+                entry.save()
+                entry.pk = None
 
 
-def _state(text: str, successors: _Successors) -> str:
+def _rehash_state(text: str, successors: _Successors) -> str:
+    """Returns a card's stored state with its hashes replaced."""
     try:
         state = CardState.model_validate_json(text)
     except ValueError:
@@ -141,35 +146,37 @@ def _state(text: str, successors: _Successors) -> str:
         return text
     if not (state.unknown_effect or state.declared_unknown):
         return text
-    # These say that a declaration was already taken, so one that is in doubt is better forgotten.
-    state.declared_unknown = [found[0] for each in state.declared_unknown if len(found := successors(each)) == 1]
+    # These record that a declaration was already handled, so it is safer to drop one that is ambiguous.
+    state.declared_unknown = [
+        new_hashes[0] for each in state.declared_unknown if len(new_hashes := successors(each)) == 1
+    ]
     if state.unknown_effect:
         before = state.unknown_effect.conflict_keys
         state.unknown_effect.conflict_keys = [
-            new for each in before for new in _footprints(each.model_dump_json(), successors)
+            new for each in before for new in _rehash_conflict_key(each.model_dump_json(), successors)
         ]
     return state.model_dump_json(exclude_defaults=True)
 
 
-def _footprints(text: str, successors: _Successors) -> list[ConflictKey]:
-    footprint = ConflictKey.model_validate_json(text)
-    return [footprint.model_copy(update={"action": each}) for each in successors(footprint.action)]
+def _rehash_conflict_key(text: str, successors: _Successors) -> list[ConflictKey]:
+    key = ConflictKey.model_validate_json(text)
+    return [key.model_copy(update={"action": each}) for each in successors(key.action)]
 
 
-def _rewrite(found: QuerySet[Any], column: str, change: Callable[[str], str]) -> None:
-    """With plain SQL, since there may be millions of rows and Django builds a statement for each."""
-    model: type[Model] = found.model
+def _rewrite(rows: QuerySet[Any], column: str, change: Callable[[str], str]) -> None:
+    """Rewrites a column in plain SQL, since Django would build a statement for each of maybe millions of rows."""
+    model: type[Model] = rows.model
     sql = f'UPDATE "{model._meta.db_table}" SET "{column}" = %s WHERE "id" = %s'
-    for batch in _batches(found, column):
+    for batch in _batches(rows, column):
         with connection.cursor() as cursor:
             cursor.executemany(
                 sql, [(change(old), model._meta.pk.get_db_prep_value(pk, connection)) for pk, old in batch]
             )
 
 
-def _batches(found: QuerySet[Any], *columns: str) -> Iterator[list[tuple[Any, ...]]]:
-    """Each row begins with its id."""
-    ordered = found.order_by("pk").values_list("pk", *columns)
+def _batches(rows: QuerySet[Any], *columns: str) -> Iterator[list[tuple[Any, ...]]]:
+    """Yields the rows in batches, each row as its id followed by these columns."""
+    ordered = rows.order_by("pk").values_list("pk", *columns)
     batch = list(ordered[:_BATCH])
     while batch:
         yield batch

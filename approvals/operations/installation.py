@@ -46,7 +46,7 @@ def is_ready() -> bool:
 
 @contextmanager
 def migrating() -> Iterator[None]:
-    """Several processes may start at once, and only one may migrate."""
+    """Acquires the migration lock. Several processes may start at once, and only one may migrate."""
     if connection.vendor == "sqlite":
         with FileLock(settings.DATA_DIR / MIGRATION_LOCK, mode=0o600):
             yield
@@ -62,7 +62,7 @@ def migrating() -> Iterator[None]:
 
 
 def prepare() -> None:
-    """What migrations leave undone. Safe to repeat."""
+    """Sets up what migrations do not: triggers, keys, the audit chain and the first matrix. It is safe to repeat."""
     append_only.enforce()
     call_command("createcachetable", verbosity=0)
     receipts.create_first_key()
@@ -77,7 +77,7 @@ def prepare() -> None:
 
 
 def check_key() -> None:
-    """The first key that the database sees becomes its own. `rekeying` changes it."""
+    """Refuses a secret key other than the database's own, which is the first it sees. `key_rotation` changes it."""
     if stored := secret_key.stored_fingerprint():
         secret_key.require(stored)
         return

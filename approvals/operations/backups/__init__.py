@@ -1,1 +1,1 @@
-"""Backing up, restoring, and moving to PostgreSQL. `archive` is the file, and `voiding` what every restore ends in."""
+"""Backing up, restoring, and moving to PostgreSQL. `archive` is the file format. `invalidation` ends each restore."""

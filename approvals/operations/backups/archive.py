@@ -1,4 +1,4 @@
-"""The backup file: a ZIP with a manifest and the database. Its checksums show damage, and its directory a lost end."""
+"""The backup file: a ZIP with a manifest and the database. Its checksums and directory reveal damage or truncation."""
 
 import os
 import shutil
@@ -14,21 +14,21 @@ from pydantic import AwareDatetime, BaseModel, Field, ValidationError
 from approvals.operations.backups.checks import Refused
 
 _MANIFEST = "secondkey-backup.json"
-# Not the name that a server opens: unpacking a backup must not make a data directory with live approvals.
+# A server opens another name, so unzipping a backup cannot make a data directory with live approvals.
 _DATABASE = "snapshot"
 _LAYOUT = 1
 _LONGEST_MANIFEST = 2**16
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError, OverflowError)
+_DAMAGE_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError, OverflowError)
 
 
-class _Label(BaseModel):
-    """What every later layout will have too."""
+class _Header(BaseModel):
+    """The fields of a manifest that every later layout will have too."""
 
     format: Literal["secondkey-backup"] = "secondkey-backup"
     layout: int = _LAYOUT
 
 
-class Manifest(_Label):
+class Manifest(_Header):
     taken_at: AwareDatetime
     secret_key: str = Field(default="", repr=False)
 
@@ -41,10 +41,10 @@ def write(path: Path, manifest: Manifest, database: Path) -> None:
 
 
 def unpack(path: Path, database: Path) -> Manifest:
-    """Members are looked up by our own names, and no name in the file becomes a path."""
+    """Extracts the database and returns the manifest. No name from the file ever becomes a path."""
     with _opened(path) as archive:
         with archive.open(_member(archive, _MANIFEST, path)) as source:
-            manifest = _parsed(source.read(_LONGEST_MANIFEST), path)
+            manifest = _parse_manifest(source.read(_LONGEST_MANIFEST), path)
         member = _member(archive, _DATABASE, path)
         if member.file_size > (free := shutil.disk_usage(database.parent).free):
             raise Refused(f"The database takes {member.file_size:,} bytes, and {database.parent} has {free:,} free.")
@@ -66,15 +66,15 @@ def _opened(path: Path) -> Iterator[zipfile.ZipFile]:
     if not os.path.isfile(path):
         raise Refused(f"{path} is not a file." if os.path.exists(path) else f"There is no file {path}.")
     with path.open("rb") as file:
-        # The first member's name stands near the start, and so outlasts a lost end.
+        # The first member's name is near the start, so even a truncated backup is recognized.
         is_ours = _MANIFEST.encode() in file.read(128)
         try:
             with zipfile.ZipFile(file) as archive:
                 if not is_ours and _MANIFEST not in archive.namelist():
-                    raise _foreign(path)
+                    raise _not_a_backup(path)
                 yield archive
-        except _DAMAGE:
-            raise damaged(path) if is_ours else _foreign(path) from None
+        except _DAMAGE_ERRORS:
+            raise damaged(path) if is_ours else _not_a_backup(path) from None
 
 
 def _member(archive: zipfile.ZipFile, name: str, path: Path) -> zipfile.ZipInfo:
@@ -87,14 +87,14 @@ def _member(archive: zipfile.ZipFile, name: str, path: Path) -> zipfile.ZipInfo:
     return member
 
 
-def _parsed(text: bytes, path: Path) -> Manifest:
+def _parse_manifest(text: bytes, path: Path) -> Manifest:
     try:
-        if _Label.model_validate_json(text).layout > _LAYOUT:
+        if _Header.model_validate_json(text).layout > _LAYOUT:
             raise newer(path)
         return Manifest.model_validate_json(text)
     except ValidationError:
         raise damaged(path) from None
 
 
-def _foreign(path: Path) -> Refused:
+def _not_a_backup(path: Path) -> Refused:
     return Refused(f"{path} is not a file that `secondkey backup` wrote.")

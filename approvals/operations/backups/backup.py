@@ -1,4 +1,4 @@
-"""Backs up the data directory beside a running server."""
+"""Backs up the data directory, even while a server is running."""
 
 import os
 import sqlite3
@@ -11,18 +11,18 @@ from django.utils import timezone
 
 from approvals.config import directory, keys
 from approvals.operations.backups import archive
-from approvals.operations.backups.checks import Origin, Refused, open_existing
+from approvals.operations.backups.checks import DatabaseInfo, Refused, open_existing
 
 
 def back_up(path: Path) -> archive.Manifest:
-    """Of any version's database, so that it still works between installing an upgrade and migrating."""
+    """Writes a backup. It takes any version's database, so it works between installing an upgrade and migrating."""
     directory.check_servable(settings.DATA_DIR)
     _check_free(path)
     try:
         with tempfile.TemporaryDirectory(prefix=".secondkey-backup-", dir=path.parent) as name:
             snapshot, draft, taken_at = Path(name, "snapshot"), Path(name, "draft"), timezone.now()
-            origin = _copy_database(snapshot)
-            manifest = archive.Manifest(taken_at=taken_at, secret_key=_key_in_directory(origin))
+            info = _copy_database(snapshot)
+            manifest = archive.Manifest(taken_at=taken_at, secret_key=_key_in_directory(info))
             archive.write(draft, manifest, snapshot)
             directory.flush(draft)
             _put_in_place(draft, path)
@@ -34,22 +34,22 @@ def back_up(path: Path) -> archive.Manifest:
     return manifest
 
 
-def _copy_database(snapshot: Path) -> Origin:
+def _copy_database(snapshot: Path) -> DatabaseInfo:
     database = settings.DATA_DIR / keys.DATABASE_FILE
     if database.exists() and database.stat().st_size:
         with closing(open_existing(database)) as source:
-            if origin := Origin.of(source.cursor()):
+            if info := DatabaseInfo.of(source.cursor()):
                 snapshot.touch(mode=0o600)
-                # One reading transaction, for which no writer waits. Free pages, and what was erased, stay behind.
+                # This is one read transaction, so no writer waits. It copies no free pages, and so nothing erased.
                 source.execute("VACUUM INTO ?", [str(snapshot.absolute())])
-                return origin
+                return info
     raise Refused(f"There is no database in {settings.DATA_DIR}. Set SECONDKEY_DATA_DIR as the server has it.")
 
 
-def _key_in_directory(origin: Origin) -> str:
-    """Never one from the environment, which its owner has chosen to keep apart from the data."""
+def _key_in_directory(info: DatabaseInfo) -> str:
+    """Returns the data directory's key. One from the environment is left out, as its owner stores it separately."""
     with suppress(FileNotFoundError):
-        if origin.takes(key := (settings.DATA_DIR / keys.SECRET_KEY_FILE).read_text().strip()):
+        if info.accepts_key(key := (settings.DATA_DIR / keys.SECRET_KEY_FILE).read_text().strip()):
             return key
     return ""
 
@@ -66,6 +66,6 @@ def _put_in_place(draft: Path, path: Path) -> None:
         # Unlike a rename, this fails if the name was taken meanwhile.
         path.hardlink_to(draft)
     except OSError:
-        # Or the file system has no links.
+        # Either the name is taken, or the file system has no hard links.
         _check_free(path)
         draft.rename(path)

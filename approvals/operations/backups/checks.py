@@ -1,4 +1,4 @@
-"""What is asked of a database that comes from elsewhere."""
+"""Checks a database that is being backed up, restored or moved: its version, its secret key and its audit chain."""
 
 import sqlite3
 from collections.abc import Iterable
@@ -16,12 +16,12 @@ from approvals.config import keys
 
 
 class Refused(ImproperlyConfigured):
-    """Its text is all that the operator needs."""
+    """A backup, restore or move cannot go ahead. The message is all that the operator needs."""
 
 
 @dataclass(frozen=True)
-class Origin:
-    """Read without the models, which describe only this version's tables."""
+class DatabaseInfo:
+    """A database's migrations and key fingerprint. They are read with SQL, since the models fit only this version."""
 
     migrations: frozenset[tuple[str, str]]
     key_fingerprint: str
@@ -41,15 +41,16 @@ class Origin:
     def is_older(self) -> bool:
         return not self.migrations.issuperset(_known_migrations())
 
-    def takes(self, key: str) -> bool:
+    def accepts_key(self, key: str) -> bool:
         return bool(key) and self.key_fingerprint in ("", keys.fingerprint(key))
 
 
-def open_existing(path: Path, *, patience: float = 20) -> sqlite3.Connection:
-    return sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", uri=True, timeout=patience, isolation_level=None)
+def open_existing(path: Path, *, timeout: float = 20) -> sqlite3.Connection:
+    return sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", uri=True, timeout=timeout, isolation_level=None)
 
 
-def chain_verdict(*, accept_broken: bool, otherwise: str) -> str:
+def verify_chain(*, accept_broken: bool, otherwise: str) -> str:
+    """Returns a sentence about the audit chain. Refuses a broken one unless accepted, and then adds `otherwise`."""
     try:
         verify.verify(Walk())
     except Broken as fault:

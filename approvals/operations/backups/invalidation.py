@@ -1,4 +1,4 @@
-"""Ends, in one transaction, all that a restored database holds and that may have been used up since its backup."""
+"""Voids, in one transaction, everything in a restored database that may have been used up since its backup."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -22,6 +22,8 @@ from approvals.models import Card, Event, Installation, Invitation
 
 @dataclass(frozen=True)
 class Voided:
+    """How many approvals and standing approvals a restore voided, and how many open cards got a warning."""
+
     since: datetime
     approvals: int
     standing: int
@@ -29,7 +31,7 @@ class Voided:
 
 
 def last_record() -> datetime:
-    """How far a backup reaches that does not say when it was taken."""
+    """Returns the time of the last event, for a backup that does not record when it was taken."""
     return Event.objects.order_by("id").values_list("at", flat=True).last() or timezone.now()
 
 
@@ -37,24 +39,24 @@ def void(since: datetime) -> Voided:
     with changes.changing():
         now = timezone.now()
         ended = [standing_approvals.end(each, Ending.RESTORED, now) for each in in_force(now)]
-        told = _void_cards(since, now)
+        events = _void_cards(since, now)
         changes.route_open_cards_again()
         links.cancel(None, identities.open_links())
         Invitation.objects.filter(used_at=None).update(used_at=now)
         proposals.lapse(None, proposals.waiting())
         Session.objects.all().delete()
-        # Or a server would take the restored database for a promoted replica, and void everything once more.
+        # Otherwise a server would take the restored database for a promoted replica, and void everything once more.
         Installation.objects.update(timeline=failovers.timeline())
-        counts = {"approvals": told[EventType.EXPIRED], "standing": len(ended), "waiting": told[EventType.RESTORED]}
+        counts = {"approvals": events[EventType.EXPIRED], "standing": len(ended), "waiting": events[EventType.RESTORED]}
         changes.record("backup_restored", None, since=format_moment(since), **counts)
     return Voided(since, **counts)
 
 
 def _void_cards(since: datetime, now: datetime) -> Counter[str]:
-    """Counts the events by type."""
-    # By either clock, since this may be another machine.
+    """Applies the restore to every card that it affects, and counts the resulting events by type."""
+    # The earlier of the two times counts, since this machine's clock may differ.
     replayable = Q(admitted_at__gte=min(since, now) - REPLAY_WINDOW, result="")
-    told: Counter[str] = Counter()
+    events: Counter[str] = Counter()
     for card_id in list(Card.objects.filter(Q(needs_attention=True) | replayable).values_list("id", flat=True)):
-        told.update(each.type for each in transitions.apply(card_id, engine.Restore(since)).result.case.events)
-    return told
+        events.update(each.type for each in transitions.apply(card_id, engine.Restore(since)).result.case.events)
+    return events

@@ -16,7 +16,7 @@ from approvals.core import changes, pause_files
 from approvals.models import append_only
 from approvals.operations import installation
 from approvals.operations.backups import archive, checks, table_copy
-from approvals.operations.backups.checks import Origin, Refused
+from approvals.operations.backups.checks import DatabaseInfo, Refused
 
 
 @dataclass(frozen=True)
@@ -26,39 +26,39 @@ class Moved:
 
 
 def move(*, accept_broken_log: bool = False) -> Moved:
-    place = settings.DATA_DIR
+    data_dir = settings.DATA_DIR
     try:
-        database = _find_source(place)
-        with directory.alone_in(place), _held(database) as source, installation.migrating():
+        database = _find_source(data_dir)
+        with directory.alone_in(data_dir), _lock_exclusively(database) as source, installation.migrating():
             _check_source(source)
             _check_target(was_interrupted=database.name == directory.MOVING)
             with transaction.atomic():
                 moved = _fill_target(source, accept_broken_log)
-                # Before the commit, so that a crash leaves neither to be served rather than both.
-                database = _renamed(database, directory.MOVING)
-            _renamed(database, directory.MOVED)
+                # Renamed before the commit, so that after a crash neither database is served rather than both.
+                database = _rename(database, directory.MOVING)
+            _rename(database, directory.MOVED)
     except (OSError, sqlite3.Error, DatabaseError) as error:
         raise Refused(f"The move failed: {str(error).partition(chr(10))[0]}") from None
     return moved
 
 
-def _find_source(place: Path) -> Path:
-    if (place / directory.MOVED).exists():
-        raise Refused(f"The installation in {place} has already moved to PostgreSQL.")
-    if place.is_dir() and pause_files.files_in(place):
-        raise Refused(f"A stop switch waits in {place}. Start the server there once, so that it is recorded.")
+def _find_source(data_dir: Path) -> Path:
+    if (data_dir / directory.MOVED).exists():
+        raise Refused(f"The installation in {data_dir} has already moved to PostgreSQL.")
+    if data_dir.is_dir() and pause_files.files_in(data_dir):
+        raise Refused(f"A stop switch waits in {data_dir}. Start the server there once, so that it is recorded.")
     for name in (directory.MOVING, keys.DATABASE_FILE):
-        if (place / name).exists() and (place / name).stat().st_size:
-            return place / name
-    raise Refused(f"There is no database in {place}. Set SECONDKEY_DATA_DIR to the installation that is to move.")
+        if (data_dir / name).exists() and (data_dir / name).stat().st_size:
+            return data_dir / name
+    raise Refused(f"There is no database in {data_dir}. Set SECONDKEY_DATA_DIR to the installation that is to move.")
 
 
 @contextmanager
-def _held(database: Path) -> Iterator[sqlite3.Connection]:
-    """SQLite's own lock also keeps out commands, and web processes that outlived their parent."""
-    with closing(checks.open_existing(database, patience=2)) as source:
+def _lock_exclusively(database: Path) -> Iterator[sqlite3.Connection]:
+    """Opens the database under SQLite's own lock, which also excludes commands and orphaned web processes."""
+    with closing(checks.open_existing(database, timeout=2)) as source:
         try:
-            # Folds the log into the file, which can then be renamed. It fails while anyone else has that open.
+            # Checkpoints the WAL into the file, which can then be renamed. It fails if anyone else has that open.
             source.execute("PRAGMA journal_mode=DELETE")
             source.execute("BEGIN EXCLUSIVE")
         except sqlite3.OperationalError as error:
@@ -69,12 +69,12 @@ def _held(database: Path) -> Iterator[sqlite3.Connection]:
 
 
 def _check_source(source: sqlite3.Connection) -> None:
-    origin = Origin.of(source.cursor())
-    if origin and origin.is_newer:
+    info = DatabaseInfo.of(source.cursor())
+    if info and info.is_newer:
         raise archive.newer(f"The database in {settings.DATA_DIR}")
-    if origin is None or origin.is_older:
+    if info is None or info.is_older:
         raise Refused("The database is out of date. First run `secondkey migrate` without SECONDKEY_DATABASE_URL.")
-    if not origin.takes(keys.secret_key(environment.read())):
+    if not info.accepts_key(keys.secret_key(environment.read())):
         raise Refused("This is not the installation's secret key. Set SECONDKEY_SECRET_KEY as its server has it.")
 
 
@@ -94,7 +94,7 @@ def _check_target(*, was_interrupted: bool) -> None:
 
 
 def _fill_target(source: sqlite3.Connection, accept_broken_log: bool) -> Moved:
-    # Not the command, which would go on to begin a new installation.
+    # The `migrate` command is avoided, since it would go on to set up a new installation.
     executor = MigrationExecutor(connection)
     executor.migrate(executor.loader.graph.leaf_nodes())
     call_command("createcachetable", verbosity=0)
@@ -105,12 +105,12 @@ def _fill_target(source: sqlite3.Connection, accept_broken_log: bool) -> Moved:
         for table in connection.introspection.table_names(cursor):
             cursor.execute(f"ANALYZE {connection.ops.quote_name(table)}")
     changes.record("database_moved", None, rows=rows)
-    chain = checks.chain_verdict(accept_broken=accept_broken_log, otherwise="Nothing was moved.")
+    chain = checks.verify_chain(accept_broken=accept_broken_log, otherwise="Nothing was moved.")
     connection.check_constraints()
     return Moved(rows, chain)
 
 
-def _renamed(database: Path, name: str) -> Path:
+def _rename(database: Path, name: str) -> Path:
     renamed = database.rename(database.with_name(name))
     directory.flush(database.parent)
     return renamed

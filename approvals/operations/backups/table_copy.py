@@ -18,7 +18,7 @@ _quoted = connection.ops.quote_name
 
 
 def copy_all(source: sqlite3.Connection) -> int:
-    """Inside a transaction, since rows come before those that they refer to. Returns how many there are."""
+    """Copies all rows and returns their number. Call it in a transaction, since foreign keys may point ahead."""
     with connection.cursor() as cursor:
         # The target has its own record of the same migrations.
         migrations_table = MigrationRecorder.Migration._meta.db_table
@@ -34,12 +34,12 @@ def copy_all(source: sqlite3.Connection) -> int:
 
 
 def _copy(source: sqlite3.Connection, cursor: CursorWrapper, table: str) -> None:
-    """PostgreSQL reads SQLite's spelling of times (Django has both in UTC), truth values, UUIDs and JSON."""
+    """Copies one table. PostgreSQL reads SQLite's format for times (both are UTC), booleans, UUIDs and JSON."""
     columns = connection.introspection.get_table_description(cursor, table)
     interval = psycopg.postgres.types["interval"].oid
     durations = [at for at, each in enumerate(columns) if each.type_code == interval]
     names = [_quoted(each.name) for each in columns]
-    # With its table, or SQLite would take the quoted name of a missing column for a text.
+    # Each name is qualified, since SQLite would take the quoted name of a missing column for a string.
     rows = source.execute(f"SELECT {', '.join(f't.{each}' for each in names)} FROM {_quoted(table)} t")
     try:
         while batch := _next_batch(rows):
@@ -55,7 +55,7 @@ def _copy(source: sqlite3.Connection, cursor: CursorWrapper, table: str) -> None
 
 
 def _next_batch(rows: sqlite3.Cursor) -> list[list[Any]]:
-    """In one long COPY, the client library would hold all that the server has not yet read."""
+    """Reads a few megabytes of rows. In one long COPY, psycopg would buffer all that the server has not yet read."""
     batch, size = [], 0
     while size < _BATCH_BYTES and (row := rows.fetchone()):
         batch.append(list(row))
@@ -64,17 +64,17 @@ def _next_batch(rows: sqlite3.Cursor) -> list[list[Any]]:
 
 
 def _continue_ids(source: sqlite3.Connection, cursor: CursorWrapper, table: str) -> None:
-    """After the last id ever given, and not the highest that is left: a blocked card waits for a claim's id to go."""
-    given = source.execute("SELECT max(seq) FROM sqlite_sequence WHERE name = ?", [table]).fetchone()[0] or 0
+    """Continues each sequence after the last id ever issued, since blocked cards refer to deleted blocks by id."""
+    last_issued = source.execute("SELECT max(seq) FROM sqlite_sequence WHERE name = ?", [table]).fetchone()[0] or 0
     for sequence in connection.introspection.get_sequences(cursor, table):
         highest = source.execute(f"SELECT max({_quoted(sequence['column'])}) FROM {_quoted(table)}").fetchone()[0]
-        next_id = max(given, highest or 0) + 1
+        next_id = max(last_issued, highest or 0) + 1
         cursor.execute("SELECT setval(%s::regclass, %s, false)", [_quoted(sequence["name"]), next_id])
 
 
 def _compare_counts(source: sqlite3.Connection, cursor: CursorWrapper, table: str) -> int:
-    cursor.execute(counting := f"SELECT count(*) FROM {_quoted(table)}")
-    here, there = source.execute(counting).fetchone()[0], cursor.fetchone()[0]
-    if here != there:
-        raise Refused(f"The table {table} has {here} rows, and PostgreSQL got {there}. Nothing was moved.")
-    return int(here)
+    cursor.execute(count_sql := f"SELECT count(*) FROM {_quoted(table)}")
+    expected, copied = source.execute(count_sql).fetchone()[0], cursor.fetchone()[0]
+    if expected != copied:
+        raise Refused(f"The table {table} has {expected} rows, and PostgreSQL got {copied}. Nothing was moved.")
+    return int(expected)

@@ -1,4 +1,4 @@
-"""Where allauth calls us."""
+"""The allauth adapters, which record sign-ins in the audit log and encrypt second factors."""
 
 from datetime import UTC, datetime
 from typing import Any
@@ -24,30 +24,30 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
     def pre_login(self, request: HttpRequest, user: User, **details: Any) -> Any:
         if not user.is_active:
             step = get_authentication_records(request, user)[-1]
-            sign_ins.failed(user, _method(step), session.address(request))
+            sign_ins.record_failure(user, _method(step), session.client_ip(request))
         return super().pre_login(request, user, **details)
 
     def login(self, request: HttpRequest, user: User) -> None:
         steps = get_authentication_records(request, user)
         methods = dict.fromkeys(map(_method, steps))
-        # First, so that nobody is signed in without a record of it.
-        sign_ins.began(user, methods, session.address(request))
+        # This comes first, so that nobody is signed in without a record of it.
+        sign_ins.record_sign_in(user, methods, session.client_ip(request))
         super().login(request, user)
-        session.note_proof(request, _proved_at(steps[-1]))
-        session.limit_life(request)
+        session.set_authenticated_at(request, _proved_at(steps[-1]))
+        session.set_expiry(request)
         remember_locale(request, user)
 
     def logout(self, request: HttpRequest) -> None:
         person = signed_in(request)
         super().logout(request)
-        sign_ins.signed_out(person)
+        sign_ins.record_sign_out(person)
 
     def authentication_failed(self, request: HttpRequest, **credentials: Any) -> None:
         if person := person_named(credentials.get("username", "")):
-            sign_ins.failed(person, "password", session.address(request))
+            sign_ins.record_failure(person, "password", session.client_ip(request))
 
     def _get_login_attempts_cache_key(self, request: HttpRequest, **credentials: Any) -> str:
-        # allauth's holds the Host header, so each port that a guesser named would get a count of its own.
+        # allauth's key contains the Host header, so a guesser would get a new count with each port that they named.
         return f"password:{normal_username(credentials.get('username', ''))}"
 
     def set_password(self, user: User, password: str) -> None:
@@ -84,7 +84,7 @@ def _method(step: dict[str, Any]) -> str:
 
 
 def _proved_at(last_step: dict[str, Any]) -> datetime | None:
-    """A provider lets people through on a sign-in of its own, which may be weeks old."""
+    """Returns when the person last authenticated. A provider may rely on its own sign-in, which can be weeks old."""
     if last_step["method"] != "provider":
         return timezone.now()
     return datetime.fromtimestamp(last_step["auth_time"], UTC) if "auth_time" in last_step else None

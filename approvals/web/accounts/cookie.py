@@ -1,4 +1,4 @@
-"""The database holds each session's key in the clear. So the cookie is that key with a signature, which it lacks."""
+"""Stores sessions, and signs their cookies."""
 
 from datetime import datetime
 from typing import Any
@@ -20,7 +20,7 @@ def signed(session_key: str) -> str:
 
 
 class SessionStore(db.SessionStore):
-    """Named as Django's is, since the name salts what is stored."""
+    """Loads a session with a prepared query. It has the name of Django's class, since that salts the stored data."""
 
     def load(self) -> dict[str, Any]:
         for stored in _stored(self.session_key or "", timezone.now()):
@@ -34,6 +34,8 @@ def _stored(key: str, now: datetime) -> QuerySet[Session, str]:
 
 
 class SignedSessionMiddleware(SessionMiddleware):
+    """Signs the session key in the cookie. The database has keys in the clear, so a key alone must not sign in."""
+
     def process_request(self, request: HttpRequest) -> None:
         try:
             key = _signer().unsign(request.COOKIES.get(settings.SESSION_COOKIE_NAME, ""))

@@ -1,4 +1,4 @@
-"""allauth's forms, with their failures recorded and throttled alike."""
+"""The forms for passwords and second factors. They extend allauth's so that all failures are logged and throttled."""
 
 import unicodedata
 from typing import Any
@@ -16,7 +16,7 @@ from approvals.core.sign_in_methods import factors
 from approvals.models.sealed import Unreadable
 from approvals.web.accounts import session
 
-_CODE = {"autocomplete": "one-time-code", "inputmode": "numeric", "autofocus": True}
+_CODE_ATTRS = {"autocomplete": "one-time-code", "inputmode": "numeric", "autofocus": True}
 _UNREADABLE = _(
     "Your codes cannot be checked, because the server's secret key has changed. "
     "Use a passkey, or ask an admin to reset your second factor."
@@ -26,8 +26,8 @@ _UNREADABLE = _(
 class SignInForm(account.LoginForm):  # type: ignore[misc]
     def login(self, request: HttpRequest, redirect_url: str | None = None) -> HttpResponse:
         response: HttpResponse = super().login(request, redirect_url)
-        # allauth has just set an end of its own.
-        session.limit_life(request)
+        # allauth has just set an expiry of its own.
+        session.set_expiry(request)
         return response
 
 
@@ -44,17 +44,19 @@ class PasswordForm(account.ReauthenticateForm):  # type: ignore[misc]
     )
 
 
-class Code(forms.CharField):
+class CodeField(forms.CharField):
     def __init__(self, help_text: Any) -> None:
-        super().__init__(label=_("Code"), help_text=help_text, max_length=40, widget=forms.TextInput(_CODE))
+        super().__init__(label=_("Code"), help_text=help_text, max_length=40, widget=forms.TextInput(_CODE_ATTRS))
 
     def to_python(self, value: Any) -> str:
-        """An input method may give full-width digits."""
+        """Normalizes the code, since an input method may give full-width digits."""
         return unicodedata.normalize("NFKC", super().to_python(value) or "")
 
 
 class CodeForm(AuthenticateForm):  # type: ignore[misc]
-    code = Code(_("From your authenticator app, or a recovery code."))
+    """Checks a code from an authenticator app, or a recovery code."""
+
+    code = CodeField(_("From your authenticator app, or a recovery code."))
 
     def clean_code(self) -> Any:
         request = context.request
@@ -68,14 +70,16 @@ class CodeForm(AuthenticateForm):  # type: ignore[misc]
             raise forms.ValidationError(_UNREADABLE) from None
         except forms.ValidationError as error:
             if error.code == "incorrect_code":
-                sign_ins.failed(self.user, "code", session.address(request))
+                sign_ins.record_failure(self.user, "code", session.client_ip(request))
             raise
         ratelimit.clear(request, **daily)
         return code
 
 
 class AppForm(forms.Form):
-    code = Code(_("The six digits that the app shows now."))
+    """Checks the first code from an authenticator app that is being added."""
+
+    code = CodeField(_("The six digits that the app shows now."))
 
     def __init__(self, data: Any, secret: str) -> None:
         super().__init__(data)

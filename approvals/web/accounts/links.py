@@ -25,7 +25,7 @@ _NEW_PASSWORD = forms.PasswordInput({"autocomplete": "new-password"})
 
 
 class PasswordForm(Form):
-    # Trimmed, as the sign-in form does.
+    # Spaces around the password are trimmed, as in the sign-in form.
     password = forms.CharField(label=_("Password"), widget=_NEW_PASSWORD, help_text=_("At least 8 characters."))
     password_again = forms.CharField(label=_("Password again"), widget=_NEW_PASSWORD)
 
@@ -91,5 +91,5 @@ def invitation_or_reset(request: HttpRequest) -> HttpResponse:
 
 def _respond(request: HttpRequest, user: User | None, template: str, form: Form, **context: object) -> HttpResponse:
     if user:
-        return session.enter(request, user, "link")
+        return session.log_in(request, user, "link")
     return render(request, template, {"form": form, **context}, status=400 if form.errors else 200)

@@ -32,20 +32,20 @@ _change_password = account.PasswordChangeView.as_view(form_class=ChangePasswordF
 @require_POST
 @never_cache
 def with_passkey(request: HttpRequest) -> HttpResponse:
-    onward = session.next_page(request)
+    next_url = session.next_page(request)
     if request.user.is_authenticated:
-        return HttpResponseRedirect(onward)
+        return HttpResponseRedirect(next_url)
     if too_many := ratelimit.consume_or_429(request, action="login"):
         return too_many  # type: ignore[no-any-return]
     if passkeys.wants_challenge(request):
-        session.limit_life(request)
+        session.set_expiry(request)
         return passkeys.challenge(None)
     try:
-        passkey = passkeys.answered(request, None)
+        passkey = passkeys.authenticate(request, None)
     except passkeys.Refused as refusal:
         messages.error(request, str(refusal))
-        return HttpResponseRedirect(reverse("account_login", query={"next": onward}))
-    return perform_login(request, passkey.user, redirect_url=onward)  # type: ignore[no-any-return]
+        return HttpResponseRedirect(reverse("account_login", query={"next": next_url}))
+    return perform_login(request, passkey.user, redirect_url=next_url)  # type: ignore[no-any-return]
 
 
 @login_not_required
@@ -60,9 +60,9 @@ def second_factor(request: HttpRequest) -> HttpResponse:
     if passkeys.wants_challenge(request):
         return passkeys.challenge(person)
     form = CodeForm(request.POST if "code" in request.POST else None, user=person)
-    if _factor_given(request, person, form):
+    if _check_factor(request, person, form):
         return stage.exit()  # type: ignore[no-any-return]
-    return _ask(request, "account/second_factor.html", person, form)
+    return _render_form(request, "account/second_factor.html", person, form)
 
 
 @needs(Right.SIGN_IN)
@@ -70,28 +70,28 @@ def second_factor(request: HttpRequest) -> HttpResponse:
 @sensitive_post_parameters()
 @never_cache
 def confirm(request: HttpRequest) -> HttpResponse:
-    """Whoever has a second factor must give that, since the browser may well know the password."""
-    person, onward = signed_in(request), session.next_page(request)
+    """Reauthenticates a person. Anyone with a second factor must give that, since browsers store passwords."""
+    person, next_url = signed_in(request), session.next_page(request)
     if uses_provider(person):
-        return render(request, "account/confirm.html", {"provider": settings.OIDC.name, "next": onward})
+        return render(request, "account/confirm.html", {"provider": settings.OIDC.name, "next": next_url})
     if passkeys.wants_challenge(request):
         return passkeys.challenge(person)
     if has_second_factor(person):
         form = CodeForm(request.POST if "code" in request.POST else None, user=person)
-        method = _factor_given(request, person, form)
+        method = _check_factor(request, person, form)
     else:
         form = PasswordForm(request.POST if request.method == "POST" else None, user=person)
         method = "password" if form.is_valid() else None
     if not method:
-        return _ask(request, "account/confirm.html", person, form, next=onward)
-    sign_ins.confirmed(person, method, session.address(request))
-    session.note_proof(request, timezone.now())
-    return carry_on(request, onward)
+        return _render_form(request, "account/confirm.html", person, form, next=next_url)
+    sign_ins.record_confirmation(person, method, session.client_ip(request))
+    session.set_authenticated_at(request, timezone.now())
+    return redirect_confirmed(request, next_url)
 
 
-def carry_on(request: HttpRequest, onward: str) -> HttpResponse:
+def redirect_confirmed(request: HttpRequest, next_url: str) -> HttpResponse:
     messages.success(request, _("Confirmed. Nothing has been decided or changed yet."))
-    return HttpResponseRedirect(onward)
+    return HttpResponseRedirect(next_url)
 
 
 @needs(Right.SIGN_IN)
@@ -101,20 +101,20 @@ def change_password(request: HttpRequest) -> HttpResponse:
     return _change_password(request)  # type: ignore[no-any-return]
 
 
-def _factor_given(request: HttpRequest, person: User, form: CodeForm) -> str | None:
-    """Its kind, if it is right."""
+def _check_factor(request: HttpRequest, person: User, form: CodeForm) -> str | None:
+    """Checks the code or passkey that was sent. Returns its kind if it is right."""
     if form.is_valid():
         form.save()
         return str(form.authenticator.type)
     if "credential" in request.POST:
         try:
-            return str(passkeys.answered(request, person).type)
+            return str(passkeys.authenticate(request, person).type)
         except passkeys.Refused as refusal:
             messages.error(request, str(refusal))
     return None
 
 
-def _ask(request: HttpRequest, template: str, person: User, form: Form, **more: object) -> HttpResponse:
+def _render_form(request: HttpRequest, template: str, person: User, form: Form, **more: object) -> HttpResponse:
     has_passkey = factors(person).filter(type=Authenticator.Type.WEBAUTHN).exists()
     context = {"form": form, "has_passkey": has_passkey, "person": person} | more
     return render(request, template, context, status=400 if request.method == "POST" else 200)

@@ -1,4 +1,4 @@
-"""A person's own notices, and their being away."""
+"""The page on which a person chooses their notices and says when they are away."""
 
 from collections.abc import Mapping
 from datetime import datetime, time, timedelta
@@ -53,8 +53,8 @@ def topics_field(receiver: Receiver) -> forms.MultipleChoiceField:
     )
 
 
-def server_set_up() -> dict[str, Any]:
-    """For `parts/notices_lack.html`."""
+def notice_setup_context() -> dict[str, Any]:
+    """Returns the context for `parts/notices_lack.html`, which says what the server lacks to send notices."""
     return {"has_mail": mail.is_set_up(), "has_links": bool(settings.PUBLIC_URL)}
 
 
@@ -65,7 +65,7 @@ class TopicsForm(Form):
         self.fields.update({name: topics_field(each) for name, each in self.receivers.items()})
 
     def save(self, person: User) -> None:
-        # An address that was added after the page was drawn has no ticks in the answer.
+        # An address that was added after the page was rendered has no checkboxes in the submitted form.
         shown = self.data.get("shown", "").split()
         for name, receiver in self.receivers.items():
             if name in shown:
@@ -76,34 +76,34 @@ class TopicsForm(Form):
 @require_http_methods(["GET", "HEAD", "POST"])
 @never_cache
 def page(request: HttpRequest) -> HttpResponse:
-    person, sent = signed_in(request), request.POST.get("do", "") if request.method == "POST" else None
+    person, action = signed_in(request), request.POST.get("do", "") if request.method == "POST" else None
     back_on = timezone.localdate(person.away_until) if person.is_away else None
-    shown: dict[str, AwayForm | EmailForm | TopicsForm] = {
-        "away": AwayForm(request.POST if sent == "away" else None, initial={"until": back_on}),
-        "email": EmailForm(request.POST if sent == "email" else None, initial={"email": person.email}),
-        "topics": TopicsForm(request.POST if sent == "topics" else None, person),
+    page_forms: dict[str, AwayForm | EmailForm | TopicsForm] = {
+        "away": AwayForm(request.POST if action == "away" else None, initial={"until": back_on}),
+        "email": EmailForm(request.POST if action == "email" else None, initial={"email": person.email}),
+        "topics": TopicsForm(request.POST if action == "topics" else None, person),
     }
-    shown["away"].fields["until"].widget.attrs["min"] = (timezone.localdate() + timedelta(days=1)).isoformat()
-    if sent is not None and _save(request, sent, shown):
+    page_forms["away"].fields["until"].widget.attrs["min"] = (timezone.localdate() + timedelta(days=1)).isoformat()
+    if action is not None and _save(request, action, page_forms):
         return redirect("notices")
-    context = {"forms": shown} | server_set_up()
-    return render(request, "account/notices.html", context, status=400 if sent else 200)
+    context = {"forms": page_forms} | notice_setup_context()
+    return render(request, "account/notices.html", context, status=400 if action else 200)
 
 
-def _save(request: HttpRequest, sent: str, shown: Mapping[str, AwayForm | EmailForm | TopicsForm]) -> bool:
+def _save(request: HttpRequest, action: str, page_forms: Mapping[str, AwayForm | EmailForm | TopicsForm]) -> bool:
     person = signed_in(request)
-    if sent == "back":
+    if action == "back":
         if person.is_away:
             people.set_away(person, None)
-    elif sent not in shown:
+    elif action not in page_forms:
         raise BadRequest("No such change.")
-    elif not shown[sent].is_valid():
+    elif not page_forms[action].is_valid():
         return False
     else:
         try:
-            shown[sent].save(person)
+            page_forms[action].save(person)
         except Invalid as refusal:
-            shown[sent].refuse(refusal)
+            page_forms[action].refuse(refusal)
             return False
     remember_locale(request, person)
     messages.success(request, _("Saved."))

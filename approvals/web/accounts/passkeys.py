@@ -1,4 +1,4 @@
-"""The two halves of a passkey's ceremony. allauth's side is imported on first use, since it loads fido2."""
+"""The WebAuthn ceremonies: issues challenges for passkeys, and verifies the browser's responses."""
 
 import json
 import struct
@@ -18,11 +18,11 @@ from approvals.accounts import allauth_internals, sign_ins
 from approvals.models import User
 from approvals.web.accounts import session
 
-_LONGEST_ANSWER = 32_000
+_LONGEST_RESPONSE = 32_000
 
 
 class Refused(Exception):
-    """Its text is for the person."""
+    """A passkey was not accepted. The message is shown to the person."""
 
 
 def wants_challenge(request: HttpRequest) -> bool:
@@ -30,52 +30,53 @@ def wants_challenge(request: HttpRequest) -> bool:
 
 
 def challenge(person: User | None) -> JsonResponse:
-    """With no person, any passkey may answer, and it must check a PIN or a fingerprint."""
+    """Begins authentication. With no person, any passkey may respond, and it must check a PIN or a fingerprint."""
     return JsonResponse({"get": allauth_internals.webauthn.begin_authentication(person)})
 
 
-def challenge_for_new(person: User) -> JsonResponse:
+def begin_registration(person: User) -> JsonResponse:
     options = allauth_internals.webauthn.begin_registration(person, passwordless=False)
-    # A device that can keep the username signs in alone. Any other is still a second factor.
+    # A device that can store the username signs in alone. Any other is still a second factor.
     options["publicKey"]["authenticatorSelection"]["residentKey"] = "preferred"
     return JsonResponse({"create": options})
 
 
-def answered(request: HttpRequest, person: User | None) -> Authenticator:
-    """The passkey that answered the challenge, noted as a step of this sign-in."""
+def authenticate(request: HttpRequest, person: User | None) -> Authenticator:
+    """Returns the passkey that signed the challenge, and records it as a step of this sign-in."""
     forms, data = allauth_internals.webauthn_forms, request.POST
     form = forms.AuthenticateWebAuthnForm(data, user=person) if person else forms.LoginWebAuthnForm(data)
-    with _checking(request) as credential:
-        named = person or allauth_internals.webauthn.extract_user_from_response(credential)
-        is_right = form.is_valid()
+    with _parsed_response(request) as credential:
+        owner = person or allauth_internals.webauthn.extract_user_from_response(credential)
+        is_valid = form.is_valid()
     if form.has_error("credential", "too_many_login_attempts"):
         raise Refused(form.errors["credential"][0])
-    if not is_right:
-        sign_ins.failed(named, "webauthn", session.address(request))
+    if not is_valid:
+        sign_ins.record_failure(owner, "webauthn", session.client_ip(request))
         raise _not_accepted()
-    if not credentials.accepts_passkeys(has_password=named.has_usable_password()):
-        sign_ins.failed(named, "webauthn", session.address(request))
+    if not credentials.accepts_passkeys(has_password=owner.has_usable_password()):
+        sign_ins.record_failure(owner, "webauthn", session.client_ip(request))
         raise Refused(_("Your password has been reset. First use the link that your admin has for you."))
     form.save()
     return form.cleaned_data["credential"]
 
 
-def registered(request: HttpRequest) -> dict[str, Any]:
-    with _checking(request) as credential:
+def complete_registration(request: HttpRequest) -> dict[str, Any]:
+    """Verifies the response to a registration challenge, and returns the credential to store."""
+    with _parsed_response(request) as credential:
         allauth_internals.webauthn.complete_registration(credential)
     return dict(credential)
 
 
 @contextmanager
-def _checking(request: HttpRequest) -> Iterator[Any]:
-    """fido2 meets a malformed answer with whichever error comes first."""
-    answer = request.POST.get("credential", "")
-    if len(answer) > _LONGEST_ANSWER:
+def _parsed_response(request: HttpRequest) -> Iterator[Any]:
+    """Yields the parsed response, and refuses a malformed one, for which fido2 raises all kinds of errors."""
+    response = request.POST.get("credential", "")
+    if len(response) > _LONGEST_RESPONSE:
         raise _not_accepted()
     try:
-        # Ours refuses what could not be stored, but its decimals could not be stored either.
-        jsontext.loads(answer.encode())
-        yield json.loads(answer)
+        # `jsontext` refuses what cannot be stored. Its own result has decimals, which cannot be stored either.
+        jsontext.loads(response.encode())
+        yield json.loads(response)
     except (Invalid, ValidationError, ValueError, TypeError, LookupError, AttributeError, struct.error):
         raise _not_accepted() from None
 

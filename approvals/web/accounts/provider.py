@@ -1,4 +1,4 @@
-"""The exchange with the identity provider, by allauth's OIDC client. Import it only once it is needed."""
+"""The OIDC authorization code flow, on allauth's client. That loads slowly, so import this only when it is needed."""
 
 import json
 import logging
@@ -43,24 +43,24 @@ _WITH_AUTH_TIME = json.dumps({"id_token": {"auth_time": {"essential": True}}})
 
 
 class Failed(Exception):
-    """Its text is for the log, and holds no token."""
+    """The provider cannot be used. The message is for the log, so unlike allauth's it never quotes a token."""
 
 
-class _Method(StrEnum):
+class _AuthMethod(StrEnum):
     POST = "client_secret_post"
     BASIC = "client_secret_basic"
     UNENCODED_BASIC = "client_secret_basic without URL-encoding"
-    """The standard demands that encoding, and some providers do not undo it."""
+    """The standard requires that encoding, and some providers do not undo it."""
 
 
-_last_accepted: dict[str, _Method] = {}
+_last_accepted: dict[str, _AuthMethod] = {}
 
 
 class _Provider(OpenIDConnectProvider):  # type: ignore[misc]
     def __init__(self, request: HttpRequest) -> None:
-        given = settings.OIDC
-        options = {"server_url": given.issuer + oidc.DISCOVERY, "oauth_pkce_enabled": True, "scope": given.scopes}
-        client = {"client_id": given.client_id, "secret": given.client_secret}
+        config = settings.OIDC
+        options = {"server_url": config.issuer + oidc.DISCOVERY, "oauth_pkce_enabled": True, "scope": config.scopes}
+        client = {"client_id": config.client_id, "secret": config.client_secret}
         super().__init__(request, app=SocialApp(provider=self.id, provider_id=_ID, settings=options, **client))
 
     def get_oauth2_adapter(self, request: HttpRequest) -> "_Client":
@@ -76,7 +76,7 @@ class _Client(OpenIDConnectOAuth2Adapter):  # type: ignore[misc]
 
     @cached_property
     def openid_config(self) -> Any:
-        """allauth trusts an ID token for having come straight from the token endpoint, so that must be protected."""
+        """The discovery document. It must name HTTPS endpoints, since allauth trusts an ID token for its origin."""
         config = super().openid_config
         if config["issuer"].rstrip("/") != settings.OIDC.issuer:
             raise Failed(f"it calls itself {config['issuer']!r}, which is not SECONDKEY_OIDC_ISSUER")
@@ -93,59 +93,59 @@ class _Client(OpenIDConnectOAuth2Adapter):  # type: ignore[misc]
         return tokens
 
 
-def begin(request: HttpRequest, errand: dict[str, Any], *, afresh: bool) -> str:
-    """Where to send the browser. `errand` comes back from `errand_of`."""
+def begin(request: HttpRequest, state: dict[str, Any], *, reauthenticate: bool) -> str:
+    """Returns the provider's URL to send the browser to. `pop_state` returns `state` when the browser is back."""
     nonce = secrets.token_urlsafe(24)
-    asked = {"nonce": nonce} | ({"max_age": "0", "prompt": "login"} if afresh else {})
+    params = {"nonce": nonce} | ({"max_age": "0", "prompt": "login"} if reauthenticate else {})
     if settings.OIDC.is_google:
-        asked = {"nonce": nonce, "claims": _WITH_AUTH_TIME} | ({"prompt": "select_account"} if afresh else {})
-    with _talking():
-        answer = _Provider(request).redirect(request, "login", data=errand | {"nonce": nonce}, auth_params=asked)
-        return str(answer.url)
+        params = {"nonce": nonce, "claims": _WITH_AUTH_TIME} | ({"prompt": "select_account"} if reauthenticate else {})
+    with _provider_errors():
+        response = _Provider(request).redirect(request, "login", data=state | {"nonce": nonce}, auth_params=params)
+        return str(response.url)
 
 
-def errand_of(request: HttpRequest) -> dict[str, Any] | None:
-    """Once only, and only in the browser that began it."""
-    state = statekit.unstash_state(request, provider_id=_ID, state_id=request.GET.get("state", ""))
-    return state["data"] | {"verifier": state["pkce_code_verifier"]} if state else None
+def pop_state(request: HttpRequest) -> dict[str, Any] | None:
+    """Returns the state that `begin` stored. It does so only once, and only in the browser that began the flow."""
+    stashed = statekit.unstash_state(request, provider_id=_ID, state_id=request.GET.get("state", ""))
+    return stashed["data"] | {"verifier": stashed["pkce_code_verifier"]} if stashed else None
 
 
-def finish(request: HttpRequest, errand: dict[str, Any]) -> tuple[Identity, datetime | None]:
-    """Who it is, and when the provider last made them prove it."""
-    given, client = settings.OIDC, _Client(request, _ID)
-    with _talking():
+def finish(request: HttpRequest, state: dict[str, Any]) -> tuple[Identity, datetime | None]:
+    """Redeems the code. Returns the identity, and when the provider last authenticated the person."""
+    config, client = settings.OIDC, _Client(request, _ID)
+    with _provider_errors():
         app = client.get_provider().app
-        tokens = client.redeem_code(app, errand["verifier"])
-        told = signed = client._decode_id_token(app, tokens["id_token"])
+        tokens = client.redeem_code(app, state["verifier"])
+        claims = signed = client._decode_id_token(app, tokens["id_token"])
         subject = signed["sub"]
-        if signed.get("nonce") != errand["nonce"] or signed.get("azp", given.client_id) != given.client_id:
+        if signed.get("nonce") != state["nonce"] or signed.get("azp", config.client_id) != config.client_id:
             raise Failed("its ID token was made for another request")
         if not 0 < len(subject) <= _SUBJECT_LENGTH or not subject.isprintable():
             raise Failed(f"its subject is not a text of 1 to {_SUBJECT_LENGTH} characters")
         is_lacking = None in (
-            provider_groups.find(signed, given.groups_claim),
-            provider_groups.find(signed, given.username_claim),
+            provider_groups.find(signed, config.groups_claim),
+            provider_groups.find(signed, config.username_claim),
         )
         if is_lacking and "userinfo_endpoint" in client.openid_config:
-            if (more := client._fetch_user_info(tokens["access_token"]))["sub"] != subject:
+            if (user_info := client._fetch_user_info(tokens["access_token"]))["sub"] != subject:
                 raise Failed("its user info is about someone else")
-            told = more | signed
+            claims = user_info | signed
         at = signed.get("auth_time")
         auth_time = min(datetime.fromtimestamp(at, UTC), timezone.now()) if at else None
-    address = session.address(request)
-    return Identity(subject, _names(told), _groups(told, subject, address), address), auth_time
+    address = session.client_ip(request)
+    return Identity(subject, _names(claims), _groups(claims, subject, address), address), auth_time
 
 
-def _names(told: dict[str, Any]) -> ProviderNames:
-    found = (provider_groups.find(told, each) for each in (settings.OIDC.username_claim, "email", "name"))
-    username, email, full_name = (normal_username(each) if isinstance(each, str) else "" for each in found)
-    return ProviderNames(username, email, full_name, provider_groups.is_true(told.get("email_verified")))
+def _names(claims: dict[str, Any]) -> ProviderNames:
+    values = (provider_groups.find(claims, each) for each in (settings.OIDC.username_claim, "email", "name"))
+    username, email, full_name = (normal_username(each) if isinstance(each, str) else "" for each in values)
+    return ProviderNames(username, email, full_name, provider_groups.is_true(claims.get("email_verified")))
 
 
-def _groups(told: dict[str, Any], subject: str, address: str) -> frozenset[str]:
+def _groups(claims: dict[str, Any], subject: str, address: str) -> frozenset[str]:
     name = settings.OIDC.groups_claim
     try:
-        groups = provider_groups.groups(told, name)
+        groups = provider_groups.groups(claims, name)
     except Forbidden as refusal:
         logger.error(
             "The identity provider did not list the groups of %r in the claim %r (%s). Have it send only the groups "
@@ -154,15 +154,16 @@ def _groups(told: dict[str, Any], subject: str, address: str) -> frozenset[str]:
             name,
             refusal.reason.code,
         )
-        single_sign_on.note_failure(subject, address)
+        single_sign_on.record_failure(subject, address)
         raise
-    if provider_groups.find(told, name) is None:
-        logger.warning("The identity provider sent no claim %r for %r. It sent: %r", name, subject, sorted(told)[:50])
+    if provider_groups.find(claims, name) is None:
+        logger.warning("The identity provider sent no claim %r for %r. It sent: %r", name, subject, sorted(claims)[:50])
     return groups
 
 
 @contextmanager
-def _talking() -> Iterator[None]:
+def _provider_errors() -> Iterator[None]:
+    """Turns every error in an exchange with the provider into `Failed`."""
     try:
         yield
     except OAuth2Error as error:
@@ -174,23 +175,28 @@ def _talking() -> Iterator[None]:
 
 
 def _redeem(client: Any, code: str, verifier: str, advertised: list[str]) -> dict[str, Any]:
+    """Trades the code for tokens, trying each method of client authentication until the provider accepts one.
+
+    A provider's metadata lists the methods that it knows, and not the one that it requires of this client. Trying
+    several is safe, since providers check the client before they spend the code.
+    """
     plain = client.consumer_key, client.consumer_secret
     encoded = quote_plus(plain[0]), quote_plus(plain[1])
-    methods = [_Method.BASIC] if encoded == plain else [_Method.BASIC, _Method.UNENCODED_BASIC]
-    methods.insert(0 if _Method.POST in advertised else len(methods), _Method.POST)
+    methods = [_AuthMethod.BASIC] if encoded == plain else [_AuthMethod.BASIC, _AuthMethod.UNENCODED_BASIC]
+    methods.insert(0 if _AuthMethod.POST in advertised else len(methods), _AuthMethod.POST)
     methods.sort(key=lambda each: each is not _last_accepted.get(client.access_token_url))
-    errors: dict[_Method, str] = {}
+    errors: dict[_AuthMethod, str] = {}
     for method in methods:
-        client.basic_auth = method is not _Method.POST
-        client.consumer_key, client.consumer_secret = encoded if method is _Method.BASIC else plain
+        client.basic_auth = method is not _AuthMethod.POST
+        client.consumer_key, client.consumer_secret = encoded if method is _AuthMethod.BASIC else plain
         try:
             tokens: dict[str, Any] = client.get_access_token(code, pkce_code_verifier=verifier)
         except OAuth2Error as error:
-            errors[method] = found[1] if (found := _ERROR_CODE.search(str(error))) else "no error code"
+            errors[method] = match[1] if (match := _ERROR_CODE.search(str(error))) else "no error code"
             if errors[method] == "invalid_grant":
                 raise Failed("it refused the code (invalid_grant)") from None
         else:
             _last_accepted[client.access_token_url] = method
             return tokens
-    told = ", ".join(f"{method}: {error}" for method, error in errors.items())
-    raise Failed(f"it gave no token ({told}). Check SECONDKEY_OIDC_CLIENT_ID and SECONDKEY_OIDC_CLIENT_SECRET")
+    details = ", ".join(f"{method}: {error}" for method, error in errors.items())
+    raise Failed(f"it gave no token ({details}). Check SECONDKEY_OIDC_CLIENT_ID and SECONDKEY_OIDC_CLIENT_SECRET")

@@ -1,4 +1,4 @@
-"""A person's own second factors and sign-ins."""
+"""The pages on which a person manages their own second factors and sessions."""
 
 from base64 import b64encode
 from collections.abc import Callable
@@ -21,7 +21,7 @@ from admission.base.errors import Refusal
 from approvals.accounts import second_factors, sign_ins
 from approvals.accounts.allauth_internals import generate_totp_secret
 from approvals.core import sign_in_methods
-from approvals.display.wording import sign_ins as shown
+from approvals.display.wording import sign_ins as wording
 from approvals.display.wording.reasons import in_words
 from approvals.models.sealed import Unreadable, seal, unseal
 from approvals.web.access import View, needs
@@ -38,20 +38,20 @@ _NEW_SECRET = "secondkey_new_totp"
 @never_cache
 def page(request: HttpRequest) -> HttpResponse:
     person = signed_in(request)
-    own = list(sign_in_methods.factors(person))
-    codes = next((each for each in own if each.type == Kind.RECOVERY_CODES), None)
+    factors = list(sign_in_methods.factors(person))
+    codes = next((each for each in factors if each.type == Kind.RECOVERY_CODES), None)
     try:
         codes_left = len(codes.wrap().get_unused_codes()) if codes else None
     except Unreadable:
         codes_left = None
     context = {
-        "app": next((each for each in own if each.type == Kind.TOTP), None),
-        "passkeys": [each for each in own if each.type == Kind.WEBAUTHN],
+        "app": next((each for each in factors if each.type == Kind.TOTP), None),
+        "passkeys": [each for each in factors if each.type == Kind.WEBAUTHN],
         "codes": codes,
         "codes_left": codes_left,
         "is_demanded": sign_in_methods.lacks_demanded_factor(person),
         "provider": settings.OIDC.name,
-        "sign_ins": [(each, shown.browser(each.user_agent)) for each in sign_ins.of(person)],
+        "sign_ins": [(each, wording.browser(each.user_agent)) for each in sign_ins.of(person)],
     }
     return render(request, "account/security.html", context)
 
@@ -67,6 +67,8 @@ def end_sign_ins(request: HttpRequest) -> HttpResponse:
 
 
 def changes_factors(view: Callable[[HttpRequest], HttpResponse]) -> View:
+    """Decorates a view that changes second factors: it needs a recent sign-in, and shows a refusal as a message."""
+
     @wraps(view)
     def guarded(request: HttpRequest) -> HttpResponse:
         if not session.may_change_factors(request):
@@ -85,16 +87,16 @@ def changes_factors(view: Callable[[HttpRequest], HttpResponse]) -> View:
 def add_app(request: HttpRequest) -> HttpResponse:
     person = signed_in(request)
     if _NEW_SECRET not in request.session:
-        # Sealed, as sessions are in the database too. Kept, so that a reload does not undo a scan.
+        # It is stored so that a reload does not undo a scan, and encrypted since sessions are in the database.
         request.session[_NEW_SECRET] = seal(generate_totp_secret())
     secret = unseal(request.session[_NEW_SECRET])
     form = AppForm(request.POST if request.method == "POST" else None, secret)
     if form.is_valid():
         del request.session[_NEW_SECRET]
-        return _added(request, second_factors.add_totp(person, secret, form.cleaned_data["code"]))
+        return _show_added(request, second_factors.add_totp(person, secret, form.cleaned_data["code"]))
     adapter = get_adapter()
     picture = b64encode(adapter.build_totp_svg(adapter.build_totp_url(person, secret)).encode()).decode()
-    context = {"form": form, "picture": picture, "secret": shown.in_fours(secret, " ")}
+    context = {"form": form, "picture": picture, "secret": wording.in_fours(secret, " ")}
     return render(request, "account/add_app.html", context, status=400 if form.is_bound else 200)
 
 
@@ -102,16 +104,16 @@ def add_app(request: HttpRequest) -> HttpResponse:
 def add_passkey(request: HttpRequest) -> HttpResponse:
     person = signed_in(request)
     if passkeys.wants_challenge(request):
-        return passkeys.challenge_for_new(person)
+        return passkeys.begin_registration(person)
     form = PasskeyNameForm(request.POST if request.method == "POST" else None)
     if form.is_valid():
         try:
-            credential = passkeys.registered(request)
+            credential = passkeys.complete_registration(request)
         except passkeys.Refused as refusal:
             form.add_error(None, str(refusal))
         else:
             name = form.cleaned_data["name"] or _("Passkey")
-            return _added(request, second_factors.add_passkey(person, name, credential))
+            return _show_added(request, second_factors.add_passkey(person, name, credential))
     return render(request, "account/add_passkey.html", {"form": form}, status=400 if form.is_bound else 200)
 
 
@@ -127,12 +129,12 @@ def remove_factor(request: HttpRequest) -> HttpResponse:
 def new_recovery_codes(request: HttpRequest) -> HttpResponse:
     if request.method != "POST":
         return redirect("security")
-    return _added(request, second_factors.replace_recovery_codes(signed_in(request)))
+    return _show_added(request, second_factors.replace_recovery_codes(signed_in(request)))
 
 
-def _added(request: HttpRequest, recovery_codes: list[str]) -> HttpResponse:
+def _show_added(request: HttpRequest, recovery_codes: list[str]) -> HttpResponse:
     if not recovery_codes:
         messages.success(request, _("Added."))
         return redirect("security")
-    codes = "\n".join(shown.in_fours(each, "-") for each in recovery_codes)
+    codes = "\n".join(wording.in_fours(each, "-") for each in recovery_codes)
     return render(request, "account/recovery_codes.html", {"codes": codes})

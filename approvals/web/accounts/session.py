@@ -1,4 +1,4 @@
-"""What a browser's session holds of its sign-in, and the ways into one."""
+"""Signs a browser in, and manages what its session stores about that: its expiry and the time of authentication."""
 
 from datetime import datetime, timedelta
 from typing import Any
@@ -15,31 +15,31 @@ from approvals.accounts.allauth_internals import clear_login, perform_login, rec
 from approvals.core.sign_in_methods import PROVED_AT, proved_at
 from approvals.models import User
 
-_STRANGERS_STAY = timedelta(minutes=15)
+_ANONYMOUS_SESSION_LIFE = timedelta(minutes=15)
 
 
-def address(request: HttpRequest) -> str:
-    """The server has already put a trusted proxy's `X-Forwarded-For` in place of the proxy's own address."""
+def client_ip(request: HttpRequest) -> str:
+    """Returns the client's IP address. The server has already applied a trusted proxy's `X-Forwarded-For`."""
     return str(get_adapter().get_client_ip(request))
 
 
-def enter(request: HttpRequest, person: User, method: str, onward: str = "/", **details: Any) -> HttpResponse:
-    """Like the sign-in form once the password is right: whoever has a second factor is asked for it next."""
+def log_in(request: HttpRequest, person: User, method: str, next_url: str = "/", **details: Any) -> HttpResponse:
+    """Signs a person in as the form does after a correct password: anyone with a second factor is asked for it."""
     if request.user.is_authenticated:
         get_adapter().logout(request)
     clear_login(request)
     record_authentication(request, person, method, **details)
-    response: HttpResponse = perform_login(request, person, redirect_url=onward)
+    response: HttpResponse = perform_login(request, person, redirect_url=next_url)
     return response
 
 
-def note_proof(request: HttpRequest, at: datetime | None) -> None:
+def set_authenticated_at(request: HttpRequest, at: datetime | None) -> None:
     request.session[PROVED_AT] = at.timestamp() if at else None
 
 
-def limit_life(request: HttpRequest) -> None:
-    """A fixed end, since Django would start the time afresh with every change to the session."""
-    life = timedelta(seconds=settings.SESSION_COOKIE_AGE) if request.user.is_authenticated else _STRANGERS_STAY
+def set_expiry(request: HttpRequest) -> None:
+    """Gives the session a fixed expiry, since Django would restart a relative one with every change."""
+    life = timedelta(seconds=settings.SESSION_COOKIE_AGE) if request.user.is_authenticated else _ANONYMOUS_SESSION_LIFE
     request.session.set_expiry(timezone.now() + life)
 
 
@@ -52,5 +52,6 @@ def to_confirmation(back_to: str) -> HttpResponseRedirect:
 
 
 def next_page(request: HttpRequest) -> str:
-    asked = request.POST.get("next") or request.GET.get("next", "")
-    return asked if asked.startswith("/") and url_has_allowed_host_and_scheme(asked, allowed_hosts=None) else "/"
+    """Returns the `next` parameter if it is a path on this site, and otherwise the inbox."""
+    target = request.POST.get("next") or request.GET.get("next", "")
+    return target if target.startswith("/") and url_has_allowed_host_and_scheme(target, allowed_hosts=None) else "/"

@@ -1,4 +1,4 @@
-"""To the identity provider and back: to sign in, to confirm who one is, or to link an account."""
+"""The views that lead to the identity provider and back: to sign in, to reauthenticate, or to link an account."""
 
 import logging
 from datetime import UTC, datetime
@@ -23,7 +23,7 @@ from approvals.accounts.allauth_internals import ratelimit
 from approvals.accounts.single_sign_on import Identity
 from approvals.display.wording.reasons import in_words
 from approvals.web.accounts import session, signed_in
-from approvals.web.accounts.login import carry_on
+from approvals.web.accounts.login import redirect_confirmed
 
 logger = logging.getLogger(__name__)
 
@@ -42,14 +42,14 @@ def start(request: HttpRequest) -> HttpResponse:
     if purpose == "link" and not session.may_change_factors(request):
         return session.to_confirmation(reverse("security"))
     if not request.user.is_authenticated:
-        session.limit_life(request)
-    errand = {"purpose": purpose, "person": request.user.pk, "next": session.next_page(request)}
+        session.set_expiry(request)
+    state = {"purpose": purpose, "person": request.user.pk, "next": session.next_page(request)}
     try:
-        # To link, too, or whoever was last at this browser's provider would get the account.
-        url = provider.begin(request, errand | {"at": timezone.now().timestamp()}, afresh=bool(purpose))
+        # Linking reauthenticates too, or whoever last used the provider in this browser would get the account.
+        url = provider.begin(request, state | {"at": timezone.now().timestamp()}, reauthenticate=bool(purpose))
     except provider.Failed as failure:
         return _failed(request, failure)
-    # Not a redirect: the policy lets a form lead to this server alone.
+    # This is a page and no redirect, since the content security policy lets a form lead only to this server.
     response = render(request, "account/to_provider.html", {"url": url, "provider": settings.OIDC.name})
     response["Refresh"] = f"0; url={iri_to_uri(url)}"
     return response
@@ -63,50 +63,51 @@ def callback(request: HttpRequest) -> HttpResponse:
         raise Http404
     from approvals.web.accounts import provider
 
-    errand = provider.errand_of(request)
-    if errand is None or (errand["purpose"] and errand["person"] != request.user.pk):
+    state = provider.pop_state(request)
+    if state is None or (state["purpose"] and state["person"] != request.user.pk):
         return _refused(request, _("This attempt has expired, or was begun in another browser. Start again."))
     if "code" not in request.GET:
         logger.warning("The identity provider refused a sign-in: %r", request.GET.get("error", "")[:40])
         return _refused(request, _("The provider did not sign you in."))
     try:
-        return _arrive(request, errand, *provider.finish(request, errand))
+        return _complete(request, state, *provider.finish(request, state))
     except provider.Failed as failure:
         return _failed(request, failure)
     except Refusal as refusal:
         return _refused(request, in_words(refusal.reason))
 
 
-def _arrive(
-    request: HttpRequest, errand: dict[str, Any], identity: Identity, auth_time: datetime | None
+def _complete(
+    request: HttpRequest, state: dict[str, Any], identity: Identity, auth_time: datetime | None
 ) -> HttpResponse:
-    if errand["purpose"] == "confirm":
-        return _confirm(request, errand, identity, auth_time)
-    is_linking = errand["purpose"] == "link"
+    if state["purpose"] == "confirm":
+        return _confirm(request, state, identity, auth_time)
+    is_linking = state["purpose"] == "link"
     person = single_sign_on.link(signed_in(request), identity) if is_linking else single_sign_on.admit(identity)
-    response = session.enter(request, person, "provider", errand["next"], auth_time=auth_time and auth_time.timestamp())
+    response = session.log_in(request, person, "provider", state["next"], auth_time=auth_time and auth_time.timestamp())
     if is_linking:
         messages.success(request, _("Linked. From now on you sign in through your provider."))
     return response
 
 
 def _confirm(
-    request: HttpRequest, errand: dict[str, Any], identity: Identity, auth_time: datetime | None
+    request: HttpRequest, state: dict[str, Any], identity: Identity, auth_time: datetime | None
 ) -> HttpResponse:
     person = signed_in(request)
     if single_sign_on.owner_of(identity.subject) != person:
-        sign_ins.failed(person, "provider", identity.address)
+        sign_ins.record_failure(person, "provider", identity.address)
         return _refused(request, _("You signed in at the provider as someone else."))
     single_sign_on.admit(identity)
-    if not sign_in.was_asked_again(auth_time, datetime.fromtimestamp(errand["at"], UTC)):
-        sign_ins.failed(person, "provider", identity.address)
-        return _not_asked_again(request, auth_time, errand["next"])
-    sign_ins.confirmed(person, "provider", identity.address)
-    session.note_proof(request, auth_time)
-    return carry_on(request, errand["next"])
+    if not sign_in.was_asked_again(auth_time, datetime.fromtimestamp(state["at"], UTC)):
+        sign_ins.record_failure(person, "provider", identity.address)
+        return _not_asked_again(request, auth_time, state["next"])
+    sign_ins.record_confirmation(person, "provider", identity.address)
+    session.set_authenticated_at(request, auth_time)
+    return redirect_confirmed(request, state["next"])
 
 
-def _not_asked_again(request: HttpRequest, auth_time: datetime | None, onward: str) -> HttpResponse:
+def _not_asked_again(request: HttpRequest, auth_time: datetime | None, next_url: str) -> HttpResponse:
+    """Explains that the provider did not reauthenticate the person, and what they can do about it."""
     if auth_time is None:
         logger.warning("The identity provider sent no auth_time, so nobody can confirm who they are with it")
     if not settings.OIDC.is_google:
@@ -121,7 +122,7 @@ def _not_asked_again(request: HttpRequest, auth_time: datetime | None, onward: s
         "Google does not ask for your password while you are signed in there. Sign out of Google in another tab, "
         "then try again here, and sign in when Google asks."
     )
-    return _refused(request, why, again=reverse("confirm_identity", query={"next": onward}))
+    return _refused(request, why, again=reverse("confirm_identity", query={"next": next_url}))
 
 
 def _failed(request: HttpRequest, failure: Exception) -> HttpResponse:

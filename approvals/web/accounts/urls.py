@@ -1,4 +1,4 @@
-"""None of allauth's own URLconfs is included, so it has no sign-up, no reset by mail and no page about email."""
+"""The account URLs. allauth's own are left out, so there is no sign-up, no reset by mail and no page about email."""
 
 from allauth.account import views as account
 from django.urls import path

@@ -1,4 +1,4 @@
-"""Agents and their tokens."""
+"""The admin pages for agents and their tokens."""
 
 from django.contrib import messages
 from django.db.models import F, Max
@@ -18,19 +18,23 @@ from approvals.web.admin.changing import admin_page, with_forms
 
 @admin_page
 def listing(request: HttpRequest) -> HttpResponse:
-    found = Agent.objects.select_related("owner").annotate(last_used_at=Max("tokens__last_used_at"))
-    found = found.order_by(F("retired_at").desc(nulls_first=True), "name")
-    return with_forms(request, "admin/agents.html", {"add": forms.AgentForm}, {"agents": found})
+    rows = Agent.objects.select_related("owner").annotate(last_used_at=Max("tokens__last_used_at"))
+    rows = rows.order_by(F("retired_at").desc(nulls_first=True), "name")
+    return with_forms(request, "admin/agents.html", {"add": forms.AgentForm}, {"agents": rows})
 
 
 @admin_page
 def page(request: HttpRequest, agent_id: int) -> HttpResponse:
     agent = get_object_or_404(Agent, pk=agent_id)
-    kinds = {"rename": forms.RenameAgentForm, "retire": forms.RetireAgentForm, "reinstate": forms.ReinstateAgentForm}
-    kinds |= {"environments": forms.EnvironmentsForm, "owner": forms.OwnerForm, "token": forms.TokenForm}
+    form_classes = {
+        "rename": forms.RenameAgentForm,
+        "retire": forms.RetireAgentForm,
+        "reinstate": forms.ReinstateAgentForm,
+    }
+    form_classes |= {"environments": forms.EnvironmentsForm, "owner": forms.OwnerForm, "token": forms.TokenForm}
     former_names = sorted({*agent.names} - {agent.name})
     context = {"agent": agent, "former_names": former_names, "tokens": agent.tokens.order_by("-id")}
-    return with_forms(request, "admin/agent.html", kinds, context, agent)
+    return with_forms(request, "admin/agent.html", form_classes, context, agent)
 
 
 @needs(Right.ADMINISTER)

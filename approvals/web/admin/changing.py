@@ -1,4 +1,4 @@
-"""What the pages that change something have in common."""
+"""The base form, decorators and form handling that the admin pages share."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -23,10 +23,12 @@ from approvals.web.forms import Form
 
 
 class ChangeForm(Form):
+    """A form that builds one admin change to its `subject`."""
+
     secret = ""
     """A link or token that `change` has made, to be shown once."""
-    onward = ""
-    """The page that follows, if the form's own is gone once the change is made."""
+    success_url = ""
+    """Where to redirect if the form's own page is gone once the change is made."""
 
     def __init__(self, *args: Any, subject: Any = None, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -34,7 +36,7 @@ class ChangeForm(Form):
         self.prepare()
 
     def prepare(self) -> None:
-        """Sets the choices and first values that depend on the subject or the database."""
+        """Sets the choices and initial values that depend on the subject or the database."""
 
     def change(self) -> Change:
         raise NotImplementedError
@@ -50,7 +52,7 @@ def change_form(build: Callable[..., Change], **attributes: object) -> type[Chan
 
 
 def admin_page(view: View) -> View:
-    """Auditors read it, and admins also post to it."""
+    """Decorates a page that auditors may read, and that admins may also post to."""
     guard = needs(Right.READ_ALL, to_post=Right.ADMINISTER)
     return guard(require_http_methods(["GET", "HEAD", "POST"])(never_cache(view)))
 
@@ -62,21 +64,21 @@ def admins_only_page(view: View) -> View:
 def with_forms(
     request: HttpRequest,
     template: str,
-    kinds: Mapping[str, type[ChangeForm]],
+    form_classes: Mapping[str, type[ChangeForm]],
     context: Mapping[str, object],
     subject: object = None,
 ) -> HttpResponse:
-    """A page whose forms each submit one change. The field `do` names the one that was sent."""
-    sent = request.POST.get("do", "") if request.method == "POST" else None
-    if sent is not None and sent not in kinds:
+    """Renders a page whose forms each submit one change, and handles the form that the field `do` names."""
+    action = request.POST.get("do", "") if request.method == "POST" else None
+    if action is not None and action not in form_classes:
         raise BadRequest("No such change.")
     forms = {
-        name: kind(request.POST if name == sent else None, subject=subject, auto_id=f"{name}_%s")
-        for name, kind in kinds.items()
+        name: form_class(request.POST if name == action else None, subject=subject, auto_id=f"{name}_%s")
+        for name, form_class in form_classes.items()
     }
-    if sent and (response := _submit(request, forms[sent])):
+    if action and (response := _submit(request, forms[action])):
         return response
-    return render(request, template, {"forms": forms, **context}, status=400 if sent else 200)
+    return render(request, template, {"forms": forms, **context}, status=400 if action else 200)
 
 
 def _submit(request: HttpRequest, form: ChangeForm) -> HttpResponse | None:
@@ -96,4 +98,4 @@ def _submit(request: HttpRequest, form: ChangeForm) -> HttpResponse | None:
     if proposal:
         return redirect(proposal)
     messages.success(request, _("Saved."))
-    return redirect(form.onward or request.path)
+    return redirect(form.success_url or request.path)

@@ -1,4 +1,4 @@
-"""What was sent to every kind of receiver, what still waits, and what was given up."""
+"""The admin page that lists deliveries to every kind of receiver, and sends failed ones again."""
 
 from typing import Any
 from uuid import UUID
@@ -24,10 +24,10 @@ from approvals.web.admin.changing import admins_only_page
 from approvals.web.forms import whole_number
 
 PAGE_SIZE = 50
-_TOPIC_WORDS = {TEST: _("Test notice"), LAPSING: LAPSING_WARNING} | {
+_TOPIC_LABELS = {TEST: _("Test notice"), LAPSING: LAPSING_WARNING} | {
     topic.value: words for topic, words in TOPICS.items()
 }
-"""A webhook's topics keep the names that its receiver sees."""
+"""The labels of the topics of notices. A webhook's topics are shown by the names that its receiver sees."""
 
 
 class _ReceiverField(forms.ModelChoiceField):  # type: ignore[type-arg]
@@ -45,7 +45,7 @@ class FilterForm(forms.Form):
     )
     status = forms.ChoiceField(label=_("Status"), required=False, choices=[("", _("Any")), *DeliveryStatus.choices])
 
-    def among(self, deliveries: QuerySet[Delivery]) -> QuerySet[Delivery]:
+    def filter(self, deliveries: QuerySet[Delivery]) -> QuerySet[Delivery]:
         if not self.is_valid():
             return deliveries.none()
         return deliveries.filter(**{name: value for name, value in self.cleaned_data.items() if value})
@@ -54,19 +54,19 @@ class FilterForm(forms.Form):
 @admins_only_page
 def page(request: HttpRequest) -> HttpResponse:
     form = FilterForm(request.GET)
-    given_up = form.among(outbox.given_up())
+    given_up = form.filter(outbox.given_up())
     if request.method == "POST":
         try:
-            _act(request, given_up)
+            _handle_post(request, given_up)
         except Conflict as refusal:
             messages.warning(request, in_words(refusal.reason))
         return redirect(request.get_full_path())
     number = max(whole_number(request.GET, "page"), 1)
-    found = form.among(Delivery.objects.select_related("receiver", "event")).order_by("-queued_at", "id")
-    rows = list(found[(number - 1) * PAGE_SIZE : number * PAGE_SIZE + 1])
+    deliveries = form.filter(Delivery.objects.select_related("receiver", "event")).order_by("-queued_at", "id")
+    rows = list(deliveries[(number - 1) * PAGE_SIZE : number * PAGE_SIZE + 1])
     context = {
         "form": form,
-        "rows": [(each, _TOPIC_WORDS.get(each.topic)) for each in rows[:PAGE_SIZE]],
+        "rows": [(each, _TOPIC_LABELS.get(each.topic)) for each in rows[:PAGE_SIZE]],
         "newer": number - 1,
         "older": number + 1 if rows[PAGE_SIZE:] else None,
         "given_up": given_up.count(),
@@ -75,7 +75,7 @@ def page(request: HttpRequest) -> HttpResponse:
     return render(request, "admin/deliveries.html", context)
 
 
-def _act(request: HttpRequest, given_up: QuerySet[Delivery]) -> None:
+def _handle_post(request: HttpRequest, given_up: QuerySet[Delivery]) -> None:
     admin = signed_in(request)
     match request.POST.get("do"):
         case "again":

@@ -1,4 +1,4 @@
-"""What reviewers say should change, beside the rules that routed each card."""
+"""The admin page that lists reviewers' feedback beside the rules that routed each card."""
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -20,13 +20,15 @@ PAGE_SIZE = 50
 @require_safe
 @never_cache
 def page(request: HttpRequest) -> HttpResponse:
-    found = Decision.objects.filter(verdict=Verdict.FEEDBACK).select_related("by", "card__agent").order_by("-at", "-id")
+    feedback = (
+        Decision.objects.filter(verdict=Verdict.FEEDBACK).select_related("by", "card__agent").order_by("-at", "-id")
+    )
     if before := whole_number(request.GET, "before"):
-        found = found.filter(id__lt=before)
-    given = list(found[: PAGE_SIZE + 1])
+        feedback = feedback.filter(id__lt=before)
+    rows = list(feedback[: PAGE_SIZE + 1])
     context = {
-        "feedback": given[:PAGE_SIZE],
-        "older": given[-2].pk if given[PAGE_SIZE:] else None,
+        "feedback": rows[:PAGE_SIZE],
+        "older": rows[-2].pk if rows[PAGE_SIZE:] else None,
         "defaults": DEFAULTS,
         "in_force": {rule.name for rule in policy.in_force().matrix.rules},
     }

@@ -16,29 +16,29 @@ from approvals.display.values.text import exact
 from approvals.models import Role, User
 from approvals.web.admin.changing import ChangeForm, change_form
 
-_NAME = forms.TextInput({"autocomplete": "off", "autocapitalize": "none"})
-_ROLES = _("A reviewer decides for their groups. An admin also changes the matrix, people and agents. "
+_NAME_INPUT = forms.TextInput({"autocomplete": "off", "autocapitalize": "none"})
+_ROLE_HELP = _("A reviewer decides for their groups. An admin also changes the matrix, people and agents. "
            "An auditor reads everything, and changes and decides nothing.")  # fmt: skip
 _ONE_GROUP = RegexValidator("[,;]", _("Name one group at a time, without a comma or semicolon."), inverse_match=True)
-_OWNER = _("The person who answers for it. They cannot give an independent approval.")
+_OWNER_HELP = _("The person who answers for it. They cannot give an independent approval.")
 
 
-def _ticks(label: Any, *, required: bool = False, help_text: Any = "") -> forms.MultipleChoiceField:
+def _checkboxes(label: Any, *, required: bool = False, help_text: Any = "") -> forms.MultipleChoiceField:
     widget = forms.CheckboxSelectMultiple
     return forms.MultipleChoiceField(label=label, required=required, help_text=help_text, widget=widget)
 
 
 def _new_group() -> forms.CharField:
-    return forms.CharField(label=_("A new group"), required=False, widget=_NAME, validators=[_ONE_GROUP])
+    return forms.CharField(label=_("A new group"), required=False, widget=_NAME_INPUT, validators=[_ONE_GROUP])
 
 
 def _new_name(*validators: RegexValidator) -> forms.CharField:
-    return forms.CharField(label=_("New name"), widget=_NAME, validators=validators)
+    return forms.CharField(label=_("New name"), widget=_NAME_INPUT, validators=validators)
 
 
 def _role() -> forms.ChoiceField:
     return forms.ChoiceField(
-        label=_("Role"), choices=Role.choices, initial=Role.REVIEWER, widget=forms.RadioSelect, help_text=_ROLES
+        label=_("Role"), choices=Role.choices, initial=Role.REVIEWER, widget=forms.RadioSelect, help_text=_ROLE_HELP
     )
 
 
@@ -53,28 +53,28 @@ def _hours(label: Any, choices: list[tuple[Any, Any]], initial: Any = "") -> for
     )
 
 
-def _life() -> forms.TypedChoiceField:
+def _token_life() -> forms.TypedChoiceField:
     lives = [("", _("Never")), (24, _("After a day")), (720, _("After 30 days")), (2160, _("After 90 days"))]
     return _hours(_("The token expires"), [*lives, (8760, _("After a year"))])
 
 
 class _Form(ChangeForm):
-    def offer(self, field: str, names: Iterable[str], nothing: Any = None) -> None:
+    def set_choices(self, field: str, names: Iterable[str], empty_label: Any = None) -> None:
         choices = [(name, exact(name)) for name in sorted(set(names))]
-        self.fields[field].choices = [("", nothing), *choices] if nothing else choices  # type: ignore[attr-defined]
+        self.fields[field].choices = [("", empty_label), *choices] if empty_label else choices  # type: ignore[attr-defined]
 
-    def offer_owners(self, *also: str) -> None:
+    def set_owner_choices(self, *also: str) -> None:
         people = User.objects.filter(is_active=True).values_list("username", flat=True)
-        self.offer("owner", [*people, *also], _("Nobody"))
+        self.set_choices("owner", [*people, *also], _("Nobody"))
 
     def difference(self, field: str, *added: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
-        """What was ticked and unticked, against what the page showed."""
+        """Returns what was checked and what was unchecked, compared with what the page showed."""
         shown, ticked = set(self.cleaned_data["shown"]), {*self.cleaned_data[field], *filter(None, added)}
         return tuple(sorted(ticked - shown)), tuple(sorted(shown - ticked))
 
 
-class _Shown(forms.MultipleChoiceField):
-    """What was ticked when the page was drawn."""
+class _InitialChoices(forms.MultipleChoiceField):
+    """A hidden field with the boxes that were checked when the page was rendered."""
 
     widget = forms.MultipleHiddenInput
 
@@ -83,34 +83,34 @@ class _Shown(forms.MultipleChoiceField):
 
 
 class InviteForm(_Form):
-    username = forms.CharField(label=_("Username"), widget=_NAME)
+    username = forms.CharField(label=_("Username"), widget=_NAME_INPUT)
     role = _role()
-    groups = _ticks(
+    groups = _checkboxes(
         _("Groups"), help_text=_("They decide the cards of these groups. In no group, they decide nothing.")
     )
     group = _new_group()
 
     def prepare(self) -> None:
-        self.offer("groups", groups.present().values_list("name", flat=True))
+        self.set_choices("groups", groups.present().values_list("name", flat=True))
 
     def change(self) -> Change:
         self.secret, secret_hash = links.new_secret()
-        given = self.cleaned_data
+        data = self.cleaned_data
         return changes.Invite(
-            username=identities.normal_username(given["username"]),
-            role=given["role"],
-            groups=tuple(filter(None, [*given["groups"], given["group"]])),
+            username=identities.normal_username(data["username"]),
+            role=data["role"],
+            groups=tuple(filter(None, [*data["groups"], data["group"]])),
             secret_hash=secret_hash,
         )
 
 
 class GroupsForm(_Form):
-    groups = _ticks(_("Member of"))
+    groups = _checkboxes(_("Member of"))
     group = _new_group()
-    shown = _Shown(required=False)
+    shown = _InitialChoices(required=False)
 
     def prepare(self) -> None:
-        self.offer("groups", groups.present().values_list("name", flat=True))
+        self.set_choices("groups", groups.present().values_list("name", flat=True))
         self.initial = dict.fromkeys(["groups", "shown"], self.subject.group_names)
 
     def change(self) -> Change:
@@ -145,29 +145,29 @@ class ActiveForm(_Form):
 
 
 class AgentForm(_Form):
-    name = forms.CharField(label=_("Name"), widget=_NAME)
-    environments = _ticks(_("Environments"), required=True)
-    owner = forms.ChoiceField(label=_("Owner"), required=False, help_text=_OWNER)
-    life = _life()
+    name = forms.CharField(label=_("Name"), widget=_NAME_INPUT)
+    environments = _checkboxes(_("Environments"), required=True)
+    owner = forms.ChoiceField(label=_("Owner"), required=False, help_text=_OWNER_HELP)
+    life = _token_life()
 
     def prepare(self) -> None:
-        self.offer("environments", policy.in_force().matrix.environments)
-        self.offer_owners()
+        self.set_choices("environments", policy.in_force().matrix.environments)
+        self.set_owner_choices()
 
     def change(self) -> Change:
-        given = self.cleaned_data
-        self.secret, token = agents.new_token(given["life"])
+        data = self.cleaned_data
+        self.secret, token = agents.new_token(data["life"])
         return changes.AddAgent(
-            agent=given["name"], environments=given["environments"], owner=given["owner"] or None, token=token
+            agent=data["name"], environments=data["environments"], owner=data["owner"] or None, token=token
         )
 
 
 class EnvironmentsForm(_Form):
-    environments = _ticks(_("It may work in"))
-    shown = _Shown(required=False)
+    environments = _checkboxes(_("It may work in"))
+    shown = _InitialChoices(required=False)
 
     def prepare(self) -> None:
-        self.offer("environments", [*policy.in_force().matrix.environments, *self.subject.environments])
+        self.set_choices("environments", [*policy.in_force().matrix.environments, *self.subject.environments])
         self.initial = dict.fromkeys(["environments", "shown"], self.subject.environments)
 
     def change(self) -> Change:
@@ -176,18 +176,18 @@ class EnvironmentsForm(_Form):
 
 
 class OwnerForm(_Form):
-    owner = forms.ChoiceField(label=_("Person"), required=False, help_text=_OWNER)
+    owner = forms.ChoiceField(label=_("Person"), required=False, help_text=_OWNER_HELP)
 
     def prepare(self) -> None:
         self.initial["owner"] = owner = self.subject.facts.owner
-        self.offer_owners(*filter(None, [owner]))
+        self.set_owner_choices(*filter(None, [owner]))
 
     def change(self) -> Change:
         return changes.SetOwner(agent=self.subject.name, owner=self.cleaned_data["owner"] or None)
 
 
 class TokenForm(_Form):
-    life = _life()
+    life = _token_life()
     overlap = _hours(
         _("Its other tokens"),
         [
@@ -222,4 +222,4 @@ ReinstateAgentForm = change_form(lambda agent: changes.ReinstateAgent(agent=agen
 RenameGroupForm = change_form(
     lambda group, name: changes.RenameGroup(group=group.name, name=name), name=_new_name(_ONE_GROUP)
 )
-RetireGroupForm = change_form(lambda group: changes.RetireGroup(group=group.name), onward="people")
+RetireGroupForm = change_form(lambda group: changes.RetireGroup(group=group.name), success_url="people")

@@ -1,4 +1,4 @@
-"""People, their groups, and the links that were issued for them."""
+"""The admin pages for people, groups and one-time links."""
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
@@ -30,9 +30,9 @@ def listing(request: HttpRequest) -> HttpResponse:
 @admin_page
 def page(request: HttpRequest, user_id: int) -> HttpResponse:
     person = get_object_or_404(sign_in_methods.people(), pk=user_id)
-    kinds = {"factors": forms.ResetFactorsForm, "groups": forms.GroupsForm, "role": forms.RoleForm}
-    kinds |= {"reset": forms.ResetForm, "active": forms.ActiveForm}
-    return with_forms(request, "admin/person.html", kinds, {"person": person}, person)
+    form_classes = {"factors": forms.ResetFactorsForm, "groups": forms.GroupsForm, "role": forms.RoleForm}
+    form_classes |= {"reset": forms.ResetForm, "active": forms.ActiveForm}
+    return with_forms(request, "admin/person.html", form_classes, {"person": person}, person)
 
 
 @needs(Right.ADMINISTER)
@@ -54,5 +54,5 @@ def group_page(request: HttpRequest, group_id: int) -> HttpResponse:
         "former_in_matrix": [name for name in use.names_in_matrix if name != group.name],
         "obstacles": list(why_not_retirable(use)),
     }
-    kinds = {"rename": forms.RenameGroupForm, "retire": forms.RetireGroupForm}
-    return with_forms(request, "admin/group.html", kinds, context, group)
+    form_classes = {"rename": forms.RenameGroupForm, "retire": forms.RetireGroupForm}
+    return with_forms(request, "admin/group.html", form_classes, context, group)

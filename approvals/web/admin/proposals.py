@@ -1,4 +1,4 @@
-"""The second admin: the setting, and the proposals that wait."""
+"""The admin pages that turn the second admin on or off, and that confirm or decline proposals."""
 
 from django.contrib import messages
 from django.core.exceptions import BadRequest
@@ -33,7 +33,7 @@ def listing(request: HttpRequest) -> HttpResponse:
 def page(request: HttpRequest, proposal_id: int) -> HttpResponse:
     proposal, user = get_object_or_404(Proposal, pk=proposal_id), signed_in(request)
     if request.method != "POST":
-        return _show(request, proposal)
+        return _render(request, proposal)
     try:
         match request.POST.get("do"):
             case "confirm":
@@ -46,20 +46,20 @@ def page(request: HttpRequest, proposal_id: int) -> HttpResponse:
                 raise BadRequest("Confirm or decline.")
     except Refusal as refusal:
         proposal.refresh_from_db()
-        return _show(request, proposal, refusal)
+        return _render(request, proposal, refusal)
     return redirect(proposal)
 
 
-def _show(request: HttpRequest, proposal: Proposal, refusal: Refusal | None = None) -> HttpResponse:
-    hindrance = refusal or (why_refused(proposal, signed_in(request)) if proposal.is_waiting else None)
-    context = {"proposal": proposal, "hindrance": hindrance, **_difference(proposal)}
+def _render(request: HttpRequest, proposal: Proposal, refusal: Refusal | None = None) -> HttpResponse:
+    why_not = refusal or (why_refused(proposal, signed_in(request)) if proposal.is_waiting else None)
+    context = {"proposal": proposal, "hindrance": why_not, **_matrix_diff(proposal)}
     if proposal.is_waiting and isinstance(proposal.change, SetRetention) and proposal.change.days:
         context["ripe"] = retention.ripe(proposal.change.days, timezone.now()).count()
     status = 200 if refusal is None else status_of(refusal)
     return render(request, "admin/proposal.html", context, status=status)
 
 
-def _difference(proposal: Proposal) -> dict[str, object]:
+def _matrix_diff(proposal: Proposal) -> dict[str, object]:
     if not isinstance(proposal.change, PublishMatrix):
         return {}
     before = MatrixVersion.objects.get(pk=proposal.subject.version or 0)

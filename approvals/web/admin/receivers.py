@@ -1,4 +1,4 @@
-"""The addresses that get notices."""
+"""The admin pages for the addresses that get notices."""
 
 import re
 from typing import Any
@@ -20,13 +20,13 @@ from approvals.notify import receivers
 from approvals.notify.channels.notices import TEST
 from approvals.notify.recipients import of_notices
 from approvals.web.accounts import signed_in
-from approvals.web.accounts.notices import server_set_up, topics_field
+from approvals.web.accounts.notices import notice_setup_context, topics_field
 from approvals.web.admin.changing import admin_page
 from approvals.web.forms import Form
 
 
-class _NeverShownAgain(forms.TextInput):
-    """Not a password field, which a browser would offer to fill and to keep."""
+class _SecretInput(forms.TextInput):
+    """An input that never renders its value. It is no password field, which browsers offer to fill and to store."""
 
     def format_value(self, value: Any) -> None:
         return None
@@ -37,7 +37,7 @@ class AddForm(Form):
     address = forms.CharField(
         label=_("Address"),
         max_length=2000,
-        widget=_NeverShownAgain({"autocomplete": "off", "autocapitalize": "none", "spellcheck": "false"}),
+        widget=_SecretInput({"autocomplete": "off", "autocapitalize": "none", "spellcheck": "false"}),
         help_text=_("An Apprise address, such as slack://…, tgram://… or ntfys://…, or an email address."),
     )
     label = forms.CharField(label=_("A name to know it by"), max_length=40, required=False)
@@ -88,7 +88,7 @@ def listing(request: HttpRequest) -> HttpResponse:
         "receivers": of_notices().order_by("name", "id"),
         "unreached": User.objects.filter(is_active=True, receivers=None).order_by("username"),
     }
-    return render(request, "admin/receivers.html", context | server_set_up(), status=400 if form.errors else 200)
+    return render(request, "admin/receivers.html", context | notice_setup_context(), status=400 if form.errors else 200)
 
 
 @admin_page
@@ -96,7 +96,7 @@ def page(request: HttpRequest, receiver_id: int) -> HttpResponse:
     receiver = get_object_or_404(of_notices(), pk=receiver_id)
     if request.method == "POST":
         try:
-            return _act(request, receiver)
+            return _handle_post(request, receiver)
         except Invalid as refusal:
             messages.warning(request, translated(refusal.errors[0].detail))
             return redirect(request.path)
@@ -112,10 +112,10 @@ def page(request: HttpRequest, receiver_id: int) -> HttpResponse:
         "test": receiver.deliveries.filter(topic=TEST).order_by("-queued_at").first(),
     }
     template = "admin/receiver.html#test" if "test" in request.GET else "admin/receiver.html"
-    return render(request, template, context | server_set_up())
+    return render(request, template, context | notice_setup_context())
 
 
-def _act(request: HttpRequest, receiver: Receiver) -> HttpResponse:
+def _handle_post(request: HttpRequest, receiver: Receiver) -> HttpResponse:
     admin = signed_in(request)
     match request.POST.get("do"):
         case "test":

@@ -1,4 +1,4 @@
-"""Erasing: the age at which every card's content goes, and one card's at once."""
+"""The admin pages that set the retention period, and that erase one card at once."""
 
 from uuid import UUID
 
@@ -23,7 +23,7 @@ from approvals.web.admin.changing import ChangeForm, admin_page, admins_only_pag
 from approvals.web.forms import Form
 
 
-class Days(forms.CharField):
+class DaysField(forms.CharField):
     def clean(self, value: object) -> int:
         try:
             return parse_days(super().clean(value))
@@ -31,14 +31,14 @@ class Days(forms.CharField):
             raise forms.ValidationError(translated(refusal.errors[0].detail)) from None
 
 
-class AgeForm(Form):
-    """Asks only what an age would erase."""
+class PreviewForm(Form):
+    """Previews what a retention period would erase, and changes nothing."""
 
-    days = Days(label=_("Days after a card's last event"), widget=forms.TextInput({"inputmode": "numeric"}))
+    days = DaysField(label=_("Days after a card's last event"), widget=forms.TextInput({"inputmode": "numeric"}))
 
 
-class SetAgeForm(ChangeForm):
-    days = Days(widget=forms.HiddenInput)
+class SetRetentionForm(ChangeForm):
+    days = DaysField(widget=forms.HiddenInput)
 
     def prepare(self) -> None:
         self.initial["days"] = self.subject
@@ -62,7 +62,7 @@ class EraseForm(Form):
 @admin_page
 def page(request: HttpRequest) -> HttpResponse:
     days = retention.days()
-    age = AgeForm(request.GET if "days" in request.GET else None, initial={"days": days})
+    age = PreviewForm(request.GET if "days" in request.GET else None, initial={"days": days})
     wanted = age.cleaned_data["days"] if age.is_valid() else None
     counted = wanted or days
     context = {
@@ -73,7 +73,7 @@ def page(request: HttpRequest) -> HttpResponse:
         "waits": needs_second_admin() and erases_more(wanted, days),
         "fewest": FEWEST_DAYS,
     }
-    return with_forms(request, "admin/retention.html", {"age": SetAgeForm, "off": OffForm}, context, wanted)
+    return with_forms(request, "admin/retention.html", {"age": SetRetentionForm, "off": OffForm}, context, wanted)
 
 
 @admins_only_page
@@ -95,13 +95,13 @@ def erase(request: HttpRequest, card_id: UUID) -> HttpResponse:
         "same_action": same_action.count(),
         "latest_same_action": same_action.order_by("-created_at").only("id", "created_at")[: copies.CARDS_FOR_A_VALUE],
         "same_values": [
-            (name, _listed(ids), len(ids) > copies.CARDS_FOR_A_VALUE) for name, ids in others.by_name.items()
+            (name, _cards_to_list(ids), len(ids) > copies.CARDS_FOR_A_VALUE) for name, ids in others.by_name.items()
         ],
         "is_complete": others.is_complete,
     }
     return render(request, "cards/erase.html", context, status=400 if form.errors else 200)
 
 
-def _listed(card_ids: list[UUID]) -> QuerySet[Card]:
-    found = Card.objects.filter(id__in=card_ids[: copies.CARDS_FOR_A_VALUE]).select_related("agent")
-    return found.only("id", "created_at", "tool", "environment", "agent__name").order_by("-created_at")
+def _cards_to_list(card_ids: list[UUID]) -> QuerySet[Card]:
+    cards = Card.objects.filter(id__in=card_ids[: copies.CARDS_FOR_A_VALUE]).select_related("agent")
+    return cards.only("id", "created_at", "tool", "environment", "agent__name").order_by("-created_at")

@@ -1,4 +1,4 @@
-"""Commands to paste into a shell. They hold no date and no key, so they work on any day, and more than once."""
+"""Example commands to paste into a shell. They contain no date and no key, so they work any day and more than once."""
 
 import sys
 from shlex import quote
@@ -29,5 +29,5 @@ EOF"""
 
 
 def _interpreter(url: str, token: str) -> str:
-    # The server's own, since the `python` on the reader's PATH may not have the client.
+    # This is the server's interpreter, since the `python` on the reader's PATH may not have the client.
     return f"SECONDKEY_URL={quote(url)} \\\nSECONDKEY_TOKEN={token} \\\n{quote(sys.executable)}"

@@ -1,4 +1,4 @@
-"""The stop switch."""
+"""The views that turn a stop switch on and off."""
 
 from typing import Any
 from urllib.parse import urlsplit
@@ -33,16 +33,16 @@ def page(request: HttpRequest) -> HttpResponse:
             if filters or "everything" in request.POST:
                 switch = pauses.pause(user, reason, **filters)
                 # Other pages may need the write lock for which the switch waits.
-                return _back(request) if switch.pk else _told(request, {"waiting": switch}, status=202)
+                return _redirect_back(request) if switch.pk else _render(request, {"waiting": switch}, status=202)
             errors = [_("Choose what to stop.")]
         except pauses.NotStored as refusal:
-            return _told(request, {"errors": [in_words(refusal.reason)], "reason": reason}, status=503)
+            return _render(request, {"errors": [in_words(refusal.reason)], "reason": reason}, status=503)
         except Invalid as refusal:
             errors = [translated(error.detail) for error in refusal.errors]
     elif "unsent" in request.GET:
         errors = [_("Nothing was stopped, because your sign-in had ended. Choose again what to stop.")]
     shown = {"errors": errors, "reason": request.POST.get("reason", "")}
-    return _told(request, shown, status=400 if request.method == "POST" else 200)
+    return _render(request, shown, status=400 if request.method == "POST" else 200)
 
 
 @needs(Right.ADMINISTER)
@@ -53,10 +53,10 @@ def resume(request: HttpRequest) -> HttpResponse:
             messages.success(request, _("That stop switch is off."))
     except Invalid as refusal:
         messages.warning(request, translated(refusal.errors[0].detail))
-    return _back(request)
+    return _redirect_back(request)
 
 
-def _told(request: HttpRequest, shown: dict[str, Any], status: int) -> HttpResponse:
+def _render(request: HttpRequest, shown: dict[str, Any], status: int) -> HttpResponse:
     return render(request, "admin/stop.html", shown | {"choices": context.stoppable(most=None)}, status=status)
 
 
@@ -64,8 +64,8 @@ def _filters(request: HttpRequest) -> dict[str, str]:
     return {name: request.POST[name] for name in ("agent", "environment") if name in request.POST}
 
 
-def _back(request: HttpRequest) -> HttpResponse:
-    """By the referrer, since a banner that came as news does not know its page."""
+def _redirect_back(request: HttpRequest) -> HttpResponse:
+    """Redirects to the referrer, since a banner that came in a live update does not know which page it is on."""
     came_from = referring_page(request)
-    # Without its query, which may say that nothing was stopped.
+    # The stop page's query is dropped, since it may say that nothing was stopped.
     return HttpResponseRedirect(reverse("stop") if urlsplit(came_from).path == reverse("stop") else came_from)

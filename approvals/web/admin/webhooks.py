@@ -1,4 +1,4 @@
-"""The webhooks. A page shows only the host of an address, and a secret only once."""
+"""The admin pages for webhooks. They show only the host of an address, and a secret only once."""
 
 from typing import Any
 
@@ -48,8 +48,8 @@ class WebhookForm(Form):
 
     @property
     def terms(self) -> webhooks.Terms:
-        given = self.cleaned_data
-        return webhooks.Terms(given["name"], given["agent"], [each for each in TOPICS if each in given["topics"]])
+        data = self.cleaned_data
+        return webhooks.Terms(data["name"], data["agent"], [each for each in TOPICS if each in data["topics"]])
 
 
 class EditForm(WebhookForm):
@@ -77,7 +77,7 @@ def page(request: HttpRequest, webhook_id: int) -> HttpResponse:
     form = EditForm(request.POST if request.POST.get("do") == "edit" else None, webhook=webhook)
     if request.method == "POST" and not form.errors:
         try:
-            return _act(request, webhook, form)
+            return _handle_post(request, webhook, form)
         except Refusal as refusal:
             if not form.is_bound:
                 messages.warning(request, in_words(refusal.reason))
@@ -93,7 +93,7 @@ def page(request: HttpRequest, webhook_id: int) -> HttpResponse:
     return render(request, "admin/webhook.html", context, status=400 if form.is_bound else 200)
 
 
-def _act(request: HttpRequest, webhook: Receiver, form: EditForm) -> HttpResponse:
+def _handle_post(request: HttpRequest, webhook: Receiver, form: EditForm) -> HttpResponse:
     admin = signed_in(request)
     match request.POST.get("do"):
         case "edit":
@@ -122,7 +122,7 @@ def _shown_once(request: HttpRequest, webhook: Receiver, secret: str, *, replace
 
 
 def _origin(webhook: Receiver) -> str:
-    """Empty if the address was sealed under another key."""
+    """Returns the origin of a webhook's address, or nothing if that was encrypted under another key."""
     try:
         return addresses.origin(webhook.address)
     except sealed.Unreadable:

@@ -1,4 +1,4 @@
-"""The whole log, and the signed copies of it. Nothing here writes, so a copy ends where the workers have linked to."""
+"""The audit log's page and signed downloads. Nothing here writes, so a download ends at the last chained event."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -26,7 +26,7 @@ from approvals.web.forms import whole_number
 from approvals.web.searching import AnyCase, Day, WordsAndDays, download_headers, in_chunks, name_field
 
 PAGE_SIZE = 100
-_ABOUT = [
+_ABOUT_CHOICES = [
     ("", _("All but sign-ins")),
     ("cards", _("Cards")),
     ("installation", _("The installation")),
@@ -36,7 +36,9 @@ _ABOUT = [
 
 
 class LogForm(WordsAndDays):
-    about = AnyCase(label=_("About"), required=False, choices=_ABOUT)
+    """The audit log's filters."""
+
+    about = AnyCase(label=_("About"), required=False, choices=_ABOUT_CHOICES)
     type = name_field(_("Type"), "types")
     person = name_field(_("Person"), "people")
     agent = name_field(_("Agent"), "agents")
@@ -70,9 +72,9 @@ def page(request: HttpRequest) -> HttpResponse:
     if not form.is_valid():
         return _render(request, {"form": form}, status=400)
     rows, older = _search(form.search, whole_number(request.GET, "before"))
-    positions = log.positions_of([said.event for said, _proposal in rows])
+    positions = log.positions_of([entry.event for entry, _proposal in rows])
     context: dict[str, Any] = {"form": form, "older": older}
-    context["rows"] = [(said, positions.get(said.event.id), proposal) for said, proposal in rows]
+    context["rows"] = [(entry, positions.get(entry.event.id), proposal) for entry, proposal in rows]
     if older and len(rows) < PAGE_SIZE:
         context["searched_to"] = Event.objects.filter(id__gte=older).order_by("id").first()
     return _render(request, context)
@@ -95,28 +97,28 @@ def checkpoint(request: HttpRequest) -> HttpResponse:
 @never_cache
 def export(request: HttpRequest) -> HttpResponseBase:
     headers = download_headers("secondkey-audit.jsonl")
-    return StreamingHttpResponse(in_chunks(_lines()), "application/jsonl", headers=headers)
+    return StreamingHttpResponse(in_chunks(_export_lines()), "application/jsonl", headers=headers)
 
 
 def _search(search: log.Search, before: int | None) -> tuple[list[tuple[audit_log.Said, Proposal | None]], int | None]:
-    """A page of rows, and the id before which the search goes on. It is cut short when its time is up."""
+    """Returns a page of rows and the id before which the search continues. It stops early when its time is up."""
     wanted, rows = folded(search.q).split(), []
     candidates = log.candidates(search, audit_log.common_sentences())
     stretches = Stretches(candidates, before, at_once=PAGE_SIZE + 1, few=bool(search.card))
     for ids in stretches:
         events = log.with_names(ids)
         proposals = Proposal.objects.in_bulk({audit_entries.number_in(each, "proposal") for each in events})
-        for said in audit_log.said(events, log.decisions_of(events)):
-            proposal = proposals.get(audit_entries.number_in(said.event, "proposal"))
-            text = audit_log.searchable(said, proposal) if wanted else ""
+        for entry in audit_log.said(events, log.decisions_of(events)):
+            proposal = proposals.get(audit_entries.number_in(entry.event, "proposal"))
+            text = audit_log.searchable(entry, proposal) if wanted else ""
             if all(word in text for word in wanted):
-                rows.append((said, proposal))
+                rows.append((entry, proposal))
         if len(rows) > PAGE_SIZE:
             return rows[:PAGE_SIZE], rows[PAGE_SIZE - 1][0].event.id
     return rows, stretches.goes_on_before
 
 
-def _lines() -> Iterator[str]:
+def _export_lines() -> Iterator[str]:
     # The signed head names the fault, and verifying the file reports it.
     with suppress(Broken):
         for line in exports.lines():

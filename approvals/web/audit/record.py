@@ -1,4 +1,4 @@
-"""One card's record, to read or to print."""
+"""One card's printable record. It is built from the very entries that were checked against the audit chain."""
 
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -30,12 +30,12 @@ from approvals.models import Card, ChainLink
 from approvals.models.policy import parsed
 from approvals.web.access import needs
 
-_ON_THE_EVIDENCE = (Verdict.APPROVE, Verdict.REJECT, Verdict.REQUEST_EVIDENCE, Verdict.CHOOSE, Verdict.ACCEPT)
-_TOLD_APART = ("key", "kind", "action", "evidence")
+_VERDICTS_ON_EVIDENCE = (Verdict.APPROVE, Verdict.REJECT, Verdict.REQUEST_EVIDENCE, Verdict.CHOOSE, Verdict.ACCEPT)
+_SHOWN_SEPARATELY = ("key", "kind", "action", "evidence")
 
 
 @dataclass(frozen=True)
-class Seen:
+class EvidenceSeen:
     """An item of evidence at the moment of a decision or an admission."""
 
     id: str
@@ -45,6 +45,8 @@ class Seen:
 
 @dataclass
 class Line:
+    """One event of the record, with its place in the chain and the result of verifying it."""
+
     said: audit_log.Said
     link: ChainLink | None
     finding: Finding
@@ -52,16 +54,20 @@ class Line:
     content: dict[str, Any] | None = None
     is_erased: bool = False
     requirements: Requirements | None = None
-    seen: list[Seen] | None = None
-    """None where it cannot be told."""
+    seen: list[EvidenceSeen] | None = None
+    """The evidence at that moment, or None if it cannot be reconstructed."""
 
     @property
     def rest(self) -> dict[str, Any]:
-        """Of a revision, all but what has a place of its own."""
-        return {name: value for name, value in _stated(self.content or {}).items() if name not in _TOLD_APART}
+        """The fields of a revision that the page does not show in a place of their own."""
+        return {
+            name: value for name, value in _without_empty(self.content or {}).items() if name not in _SHOWN_SEPARATELY
+        }
 
 
-class Story:
+class CardRecord:
+    """Replays a card's events into lines, and picks out its admission, approvals and outcome."""
+
     def __init__(self, card: Card) -> None:
         self._card = card
         self._versions: list[tuple[datetime, int, str]] = []
@@ -76,8 +82,8 @@ class Story:
 
     @property
     def findings(self) -> dict[str, int]:
-        found = [each.finding for each in (*self.cited, *self.lines)]
-        return {each.value: found.count(each) for each in Finding} | {"all": len(found)}
+        results = [each.finding for each in (*self.cited, *self.lines)]
+        return {each.value: results.count(each) for each in Finding} | {"all": len(results)}
 
     @property
     def admission(self) -> Line | None:
@@ -88,13 +94,13 @@ class Story:
         """The latest vote of each person on whom the admission rests, or the giving of its standing approval."""
         if self.admission is None:
             return []
-        admitted, found = self.admission.record, {}
+        admitted, results = self.admission.record, {}
         for line in (each for each in (*self.cited, *self.lines) if each.record.get("verdict") == Verdict.APPROVE):
             vote = line.record
             counted = "standing" in vote["details"] if admitted["standing"] else vote["digest"] == admitted["digest"]
             if counted and vote["by"] in admitted["approvers"]:
-                found[vote["by"]] = line
-        return list(found.values())
+                results[vote["by"]] = line
+        return list(results.values())
 
     @property
     def outcome(self) -> Line | None:
@@ -111,7 +117,7 @@ class Story:
 
     @property
     def passages(self) -> int:
-        """How many logs and the like share the page."""
+        """How many long texts, such as logs, share the page."""
         return max(1, sum(1 + len(each.content.get("evidence") or ()) for each in self.lines if each.content))
 
     def _of_kind(self, kind: str) -> list[Line]:
@@ -126,33 +132,36 @@ class Story:
             if line.record.get("kind") == "matrix":
                 self._versions.append((event.at, line.record["number"], line.record["document"]))
             elif is_own and line.record:
-                self._follow(line, checked.contents[0] if checked.contents else None)
+                self._replay(line, checked.contents[0] if checked.contents else None)
         return line
 
-    def _follow(self, line: Line, content: dict[str, Any] | None) -> None:
+    def _replay(self, line: Line, content: dict[str, Any] | None) -> None:
         record, at = line.record, line.said.event.at
         if record["kind"] == "revision":
             self._body, self._began = None, self._began if record["is_refresh"] else at
         if content:
             value, line.is_erased = jsontext.loads_stored(content["text"]), "erased_by" in content
-            line.content = _dates(value) if record.get("is_refresh") else dict(value)
+            line.content = _evidence_dates(value) if record.get("is_refresh") else dict(value)
             if record["kind"] == "revision" and not line.is_erased:
                 self._body = CardBody.parse(value)
-        elif record["kind"] == "admission" or (record.get("verdict") in _ON_THE_EVIDENCE and not self._is_admitted):
+        elif record["kind"] == "admission" or (
+            record.get("verdict") in _VERDICTS_ON_EVIDENCE and not self._is_admitted
+        ):
             self._is_admitted = record["kind"] == "admission"
-            self._look_back(line, at)
+            self._add_evidence_ages(line, at)
 
-    def _look_back(self, line: Line, at: datetime) -> None:
+    def _add_evidence_ages(self, line: Line, at: datetime) -> None:
+        """Adds the requirements and the ages of the evidence as they were at a decision or an admission."""
         if self._body is None:
             return
         first = max((number for since, number, _text in self._versions if since <= self._began), default=0)
         versions = (parsed(text) for _since, number, text in self._versions if first <= number <= line.record["matrix"])
-        asked = not line.record.get("automatic")
+        before_people = not line.record.get("automatic")
         line.requirements = simulate.requirements(
-            self._body, self._card.agent.name_at(at), versions, before_people=asked
+            self._body, self._card.agent.name_at(at), versions, before_people=before_people
         )
         if line.requirements:
-            line.seen = [_seen(age, at) for age in evidence.ages(self._body, line.requirements.terms, at)]
+            line.seen = [_evidence_seen(age, at) for age in evidence.ages(self._body, line.requirements.terms, at)]
 
 
 @needs(Right.READ_ALL)
@@ -160,26 +169,27 @@ class Story:
 @never_cache
 def page(request: HttpRequest, card_id: UUID) -> HttpResponse:
     card = get_object_or_404(Card.objects.select_related("agent"), id=card_id)
-    context = {"card": card, "state": card.state, "story": Story(card)}
+    context = {"card": card, "state": card.state, "story": CardRecord(card)}
     return render(request, "audit/record.html", context | {"key": checkpoints.own_key(), "now": timezone.now()})
 
 
-def _seen(age: evidence.Age, at: datetime) -> Seen:
+def _evidence_seen(age: evidence.Age, at: datetime) -> EvidenceSeen:
     label = {
         Freshness.FRESH: Label(_("Fresh"), "good"),
         Freshness.AGING: Label(_("Aging"), "warn"),
         Freshness.STALE: Label(_("Stale"), "danger"),
         Freshness.NOT_READY: Label(_("No valid date"), "danger"),
     }[age.freshness]
-    return Seen(age.item.id, times.span(at - age.item.observed_at) if age.item.observed_at else "", label)
+    return EvidenceSeen(age.item.id, times.span(at - age.item.observed_at) if age.item.observed_at else "", label)
 
 
-def _dates(refresh: dict[str, Any]) -> dict[str, Any]:
-    """A refresh changes nothing else, and a card may have very many."""
+def _evidence_dates(refresh: dict[str, Any]) -> dict[str, Any]:
+    """Returns only a refresh's evidence dates, since it changes nothing else and a card may have very many."""
     items = refresh.get("evidence", ())
     return {"evidence": [{"id": each["id"], "observed_at": each.get("observed_at")} for each in items]}
 
 
-def _stated(value: dict[str, Any]) -> dict[str, Any]:
-    inner = {name: _stated(part) if isinstance(part, dict) else part for name, part in value.items()}
+def _without_empty(value: dict[str, Any]) -> dict[str, Any]:
+    """Returns a document without its empty and false values."""
+    inner = {name: _without_empty(part) if isinstance(part, dict) else part for name, part in value.items()}
     return {name: part for name, part in inner.items() if part is not False and part not in ([], {}, None)}

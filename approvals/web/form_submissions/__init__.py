@@ -1,1 +1,1 @@
-"""Forms that are sent twice, or after the sign-in has ended. No view or template needs to know of either."""
+"""Handles forms that are sent twice, or after the sign-in has ended, so that no view or template has to."""

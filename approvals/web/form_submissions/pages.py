@@ -1,4 +1,4 @@
-"""The pages that say what became of a form. Each has an address, so that htmx can lead there and a reload is safe."""
+"""The pages that say what became of a form. Each has a URL, so that htmx can lead there and a reload is safe."""
 
 from urllib.parse import urlsplit
 
@@ -24,8 +24,8 @@ def unanswered(request: HttpRequest) -> HttpResponse:
     return render(request, "submissions/unanswered.html", {"next": next_page(request)})
 
 
-def to_already_sent(request: HttpRequest, onward: str | None = None) -> HttpResponseBase:
-    return _redirect(request, reverse("already_sent", query={"next": onward or referring_page(request)}))
+def to_already_sent(request: HttpRequest, next_url: str | None = None) -> HttpResponseBase:
+    return _redirect(request, reverse("already_sent", query={"next": next_url or referring_page(request)}))
 
 
 def to_unanswered(request: HttpRequest) -> HttpResponseBase:
@@ -33,7 +33,7 @@ def to_unanswered(request: HttpRequest) -> HttpResponseBase:
 
 
 def referring_page(request: HttpRequest) -> str:
-    """The page that held the form, or else the inbox. The form's own address may take nothing but a POST."""
+    """Returns the page that the form was on, or else the inbox. The form's own URL may accept only a POST."""
     try:
         page = urlsplit(request.headers.get("Referer", ""))
     except ValueError:

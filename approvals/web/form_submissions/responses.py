@@ -1,4 +1,4 @@
-"""What tells one submission of a form from another, and the encrypted copy of its answer."""
+"""Identifies a form submission by its fingerprint, and encrypts the stored copy of its response."""
 
 import json
 from base64 import urlsafe_b64encode
@@ -14,11 +14,13 @@ from approvals.config import signing
 
 
 @dataclass(frozen=True)
-class Answer:
+class StoredResponse:
+    """The response to a form, stored so that a repeated submission can be given it again."""
+
     status: int
     headers: dict[str, str]
     cookies: list[str]
-    """As `Set-Cookie` gives them. A browser drops the first answer to a double click, with its sign-in."""
+    """The `Set-Cookie` values. A browser drops the first response to a double click, along with its sign-in."""
     text: str
     browsers: list[str]
     """The browser that sent the form, before and after it took those cookies."""
@@ -26,10 +28,10 @@ class Answer:
     """Who was signed in, and in which role."""
 
     @classmethod
-    def of(cls, request: HttpRequest, response: HttpResponse, person: str) -> "Answer":
+    def of(cls, request: HttpRequest, response: HttpResponse, person: str) -> "StoredResponse":
         after = request.COOKIES | {name: cookie.value for name, cookie in response.cookies.items()}
         cookies = [each.OutputString() for each in response.cookies.values()]
-        browsers = [browser(request.COOKIES), browser(after)]
+        browsers = [browser_id(request.COOKIES), browser_id(after)]
         return cls(response.status_code, dict(response.items()), cookies, response.text, browsers, person)
 
     @property
@@ -45,7 +47,7 @@ class Answer:
 
 
 class Fingerprint:
-    """Of everything that was sent.
+    """A keyed hash of everything that was sent, which also gives the key that encrypts the response.
 
     Django masks the CSRF token anew each time that it renders a page. So the same form with the same values has
     another fingerprint on a page that was loaded again, and only that page's browser can know either.
@@ -59,17 +61,18 @@ class Fingerprint:
         self.id = signing.derived("submission.id", sent).hex()
         self._cipher = Fernet(urlsafe_b64encode(signing.derived("submission.answer", sent)))
 
-    def encrypt(self, answer: Answer) -> str:
-        return self._cipher.encrypt(json.dumps(asdict(answer)).encode()).decode()
+    def encrypt(self, stored: StoredResponse) -> str:
+        return self._cipher.encrypt(json.dumps(asdict(stored)).encode()).decode()
 
-    def decrypt(self, encrypted: str) -> Answer | None:
+    def decrypt(self, encrypted: str) -> StoredResponse | None:
         try:
-            return Answer(**json.loads(self._cipher.decrypt(encrypted)))
+            return StoredResponse(**json.loads(self._cipher.decrypt(encrypted)))
         except InvalidToken:
             return None
 
 
-def browser(cookies: dict[str, str]) -> str:
+def browser_id(cookies: dict[str, str]) -> str:
+    """Identifies a browser by a MAC of its session and CSRF cookies."""
     names = (settings.SESSION_COOKIE_NAME, settings.CSRF_COOKIE_NAME)
     return signing.mac("submission.browser", json.dumps([cookies.get(name, "") for name in names]))
 

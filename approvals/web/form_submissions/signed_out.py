@@ -1,4 +1,4 @@
-"""A form that arrives after its sign-in has ended. Nothing is done, and the person is told so."""
+"""Handles a form that arrives after its sign-in has ended. Nothing is done, and a message says so."""
 
 from typing import Any
 
@@ -21,7 +21,7 @@ from approvals.web.form_submissions.pages import referring_page
 
 
 class LoginRequiredMiddleware(middleware.LoginRequiredMiddleware):
-    """Django's own would lead back to the form's address with a GET, and say nothing."""
+    """Explains that a form was not processed. Django's own would silently lead back to its URL with a GET."""
 
     def handle_no_permission(self, request: HttpRequest, view_func: Any) -> HttpResponseRedirect:
         if request.method in ("GET", "HEAD") and "HX-Request" not in request.headers:
@@ -33,11 +33,11 @@ class LoginRequiredMiddleware(middleware.LoginRequiredMiddleware):
             messages.error(
                 request, _("Nothing was stopped, because your sign-in had ended. Sign in, and stop it again.")
             )
-            onward = reverse("stop", query={"unsent": "1"})
+            next_url = reverse("stop", query={"unsent": "1"})
         else:
             messages.error(request, _("Nothing was done, because your sign-in had ended. Sign in, and try again."))
-            onward = reverse("not_sent", query={"next": referring_page(request)})
-        return redirect_to_login(onward, settings.LOGIN_URL)
+            next_url = reverse("not_sent", query={"next": referring_page(request)})
+        return redirect_to_login(next_url, settings.LOGIN_URL)
 
 
 @needs(Right.SIGN_IN)
@@ -52,5 +52,5 @@ def not_sent(request: HttpRequest) -> HttpResponse:
 @require_safe
 @never_cache
 def token(request: HttpRequest) -> HttpResponse:
-    """Signing in replaces the CSRF token. A page that has stayed open asks for the new one."""
+    """Returns the current CSRF token to a page that has stayed open, since signing in replaces it."""
     return JsonResponse({"person": str(signed_in(request).pk), "token": get_token(request)})
