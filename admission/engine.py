@@ -12,7 +12,7 @@ from admission.commands import bulk, decide, erase, preflight, report, restore, 
 from admission.policy.assessment import assess
 from admission.policy.matrix import Matrix
 from admission.policy.requirements import Requirements
-from admission.routing import audience, conflicts, deadlines, history, router
+from admission.routing import conflicts, deadlines, history, quorum, router
 from admission.state.card_state import CardState
 from admission.state.case import Case
 from admission.state.decision_input import Decision
@@ -28,7 +28,7 @@ class Snapshot:
     agent: Agent
     state_text: str
     read_document: Callable[[], Card]
-    """A function, since a document may be a megabyte and not every command reads it."""
+    """It is a function, since a document may be a megabyte and not every command reads it."""
     hash_key: bytes
 
 
@@ -50,7 +50,7 @@ class Resubmit:
 
     document: Card
     first_revision: Card | None
-    """None if it was erased."""
+    """It is None if the card was erased."""
     attempt: str | None = None
 
 
@@ -91,7 +91,7 @@ class ReportOutcome:
 class Observe:
     observation: Observation
     person: str | None = None
-    """None for the card's agent."""
+    """It is None if the card's agent observed."""
 
 
 @dataclass(frozen=True)
@@ -99,13 +99,13 @@ class Tick:
     """Only brings the card up to date with the clock, the matrix and other cards."""
 
     person: str | None = None
-    """Who is looking, so that `Permissions` can be asked about them afterwards."""
+    """The person who is viewing the card, so that `Permissions` can be asked about them afterwards."""
 
 
 @dataclass(frozen=True)
 class Erase:
     admin: str | None
-    """None for the command line."""
+    """It is None for the command line."""
     reason: str
 
 
@@ -143,7 +143,10 @@ Command = Submit | _FromAgent | Decide | Observe | Tick | _Maintenance
 
 @dataclass(frozen=True)
 class Indexed:
-    """What other cards and the lists find a card by. Whoever stores a result writes only what differs."""
+    """The values by which lists and other cards find a card. Only those that changed need to be written.
+
+    `groups` are those whose members see the card now. Each goes on seeing it after it has been routed elsewhere.
+    """
 
     groups: set[str]
     blocks: list[Block]
@@ -157,7 +160,7 @@ class Result:
     case: Case
     """Its `state`, `events`, `new_history`, `standing_given` and `standing_ended` are to be stored."""
     before: Indexed | None
-    """None for a new card."""
+    """It is None for a new card."""
     after: Indexed
     refusal: Refusal | None = None
     preflight: PreflightAnswer | None = None
@@ -165,7 +168,7 @@ class Result:
     @property
     def due_at(self) -> datetime | None:
         """When the card next needs a `Tick`."""
-        return deadlines.next_due(self.case)
+        return next((each.at for each in deadlines.forecast(self.case.card, self.case.state, self.case.now)), None)
 
     @property
     def finished_voters(self) -> list[str]:
@@ -173,7 +176,10 @@ class Result:
 
 
 def apply(card: Snapshot | None, command: Command, matrix: Matrix, lookup: Lookup) -> Result:
-    """`card` is None for `Submit`. A refused `Submit` leaves nothing to store, so only that one raises its refusal."""
+    """Applies a command to a card, which is None for `Submit`.
+
+    A refusal is part of the result. Only a refused `Submit` raises it, since that leaves nothing to store.
+    """
     if isinstance(command, Submit):
         return _submit(command, matrix, lookup)
     assert card
@@ -183,7 +189,7 @@ def apply(card: Snapshot | None, command: Command, matrix: Matrix, lookup: Looku
     before = _indexed(case)
     if isinstance(command, Admit) and state.is_open:
         preflight.lock(case)
-    # These mend what is stored, so catching up first would judge the card by deadlines and approvals that are wrong.
+    # These repair what is stored, so catching up first would judge the card by deadlines and approvals that are wrong.
     if not isinstance(command, Restore | FailOver | ShiftClock):
         tick.catch_up(case)
     try:
@@ -249,4 +255,4 @@ def _result(
 
 
 def _indexed(case: Case) -> Indexed:
-    return Indexed(audience.groups(case.state), conflicts.blocks_by(case), case.state.requirements)
+    return Indexed(quorum.eligible_groups(case.state), conflicts.blocks_by(case), case.state.requirements)

@@ -18,7 +18,7 @@ from admission.state.case import Case
 @dataclass(frozen=True)
 class Permissions:
     case: Case
-    """From the result of a `Tick` for this person."""
+    """It comes from the result of a `Tick` for this person."""
     person: str
     signed_in_at: datetime | None = None
 
@@ -68,7 +68,7 @@ class Permissions:
         return bulk.why_refused(self.case, self.person, verdict, digest)
 
     def stale_sign_in(self, verdict: Verdict) -> Refusal | None:
-        """Apart from `why_refused`, since the person can remove this refusal by signing in again."""
+        """This refusal is not part of `why_refused`, since the person can remove it by signing in again."""
         return decide.stale_sign_in(self.case, verdict, self.signed_in_at)
 
     def preview_edit(self, args: dict[str, Any]) -> edit.Preview:

@@ -80,7 +80,7 @@ class Action(Document):
         return tool
 
     def fingerprint(self, environment: str | None) -> str:
-        """Equal for the same action: the same environment, tool and arguments."""
+        """A hash that is equal for the same action: the same environment, tool and arguments."""
         return sha256(jsontext.canonical([environment, self.tool, self.args]).encode()).hexdigest()
 
 
@@ -88,7 +88,7 @@ class Scope(Document):
     targets: Annotated[Many[Place], Field(max_length=limits.TARGETS)] = ()
     """What the action touches."""
     excludes: Texts = ()
-    """What it explicitly leaves alone."""
+    """What the action explicitly leaves alone."""
 
 
 class Evidence(Document):
@@ -157,6 +157,7 @@ class Execution(Document):
 
 
 def comparable(execution: Execution | None) -> Execution | None:
+    """Normalises an execution, so that two spellings of the same one are equal."""
     if execution is None:
         return None
     cwd = execution.cwd and patterns.resolved(execution.cwd)
@@ -230,13 +231,13 @@ class Card(Document):
 
     @cached_property
     def fingerprint(self) -> str:
-        """Never to be stored, since arguments can be guessed from it. `Case.action_hash` is for that."""
-        found = self.subject.fingerprint(self.environment)
+        """The plain hash of the action. Arguments can be guessed from it, so store only `Case.action_hash`."""
+        plain = self.subject.fingerprint(self.environment)
         # A review is never the same as a call of a tool named "review".
-        return found if self.action else sha256(found.encode()).hexdigest()
+        return plain if self.action else sha256(plain.encode()).hexdigest()
 
     def filled_in(self, *, environment: str | None, key: str | None = None) -> Self:
-        """With what the agent may leave unsaid, so that two spellings of one card compare equal."""
+        """Returns a copy with the defaults that an agent may leave out, so that two spellings of a card are equal."""
         defaults = {"title": self.subject.tool, "environment": environment, "key": key}
         filled = self.model_copy(update={name: getattr(self, name) or value for name, value in defaults.items()})
         # The cached one may be that of the card without its environment.
@@ -247,6 +248,7 @@ class Card(Document):
         return not self.differs_from(other)
 
     def differs_from(self, other: "Card") -> list[str]:
-        ours, theirs, spelt = self.plain(), other.plain(), jsontext.canonical
+        """Returns the names of the fields that differ."""
+        ours, theirs, canonical = self.plain(), other.plain(), jsontext.canonical
         # Python's own equality takes True for 1.
-        return [name for name in type(self).model_fields if spelt(ours.get(name)) != spelt(theirs.get(name))]
+        return [name for name in type(self).model_fields if canonical(ours.get(name)) != canonical(theirs.get(name))]

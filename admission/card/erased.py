@@ -10,7 +10,7 @@ _NAMES = ("key", "kind", "environment", "run", "effect")
 
 
 def left_of_card(card: Card) -> dict[str, Any]:
-    """Only its names."""
+    """Returns the card with only its names."""
     kind, names = KINDS[card.kind], card.model_dump(mode="json", include=set(_NAMES), exclude_none=True)
     subject = kind.erased_subject(getattr(card, kind.subject_field))
     return names | {"title": card.subject.tool, kind.subject_field: subject}
@@ -20,11 +20,11 @@ def left_of_report(report: dict[str, Any]) -> dict[str, Any]:
     return {"attempt": report["attempt"], "result": report["result"], ERASED: True}
 
 
-def left_of_observation(seen: dict[str, Any]) -> dict[str, Any]:
-    return {"effect": seen["effect"], "summary": ERASED_TEXT, "evidence": [], ERASED: True}
+def left_of_observation(observation: dict[str, Any]) -> dict[str, Any]:
+    return {"effect": observation["effect"], "summary": ERASED_TEXT, "evidence": [], ERASED: True}
 
 
 def with_action_hash(left: Card, action_hash: str) -> Card:
-    """What is left still stands for the action that was erased, and not for a call with no arguments."""
+    """Gives an erased card the hash of its original action, so that it is not taken for a call with no arguments."""
     vars(left)["fingerprint"] = action_hash
     return left

@@ -1,4 +1,4 @@
-"""The things around a card that rules speak of: its agent, stop switches, other cards and standing approvals."""
+"""The things around a card that rules refer to: its agent, stop switches, other cards and standing approvals."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -30,6 +30,8 @@ class Agent:
 
 @dataclass(frozen=True)
 class Pause:
+    """A stop switch. A field that is None covers everything."""
+
     agent: str | None
     environment: str | None
     reason: str
@@ -39,7 +41,7 @@ class Pause:
 
 
 class BlockKind(StrEnum):
-    """Why one card stands in the way of others. Each is also the code of the reason."""
+    """Why one card blocks others. Each value is also the code of the reason."""
 
     EFFECT_UNKNOWN = "effect_unknown"
     TAKEN_OVER = "taken_over"
@@ -47,6 +49,8 @@ class BlockKind(StrEnum):
 
 
 class Blocker(BaseModel, frozen=True):
+    """Another card that blocks this one."""
+
     kind: BlockKind
     card: str
     own: bool
@@ -54,15 +58,15 @@ class Blocker(BaseModel, frozen=True):
 
 
 class HistoryKind(StrEnum):
-    """What is remembered of an action."""
+    """What a history entry records about an action."""
 
     REJECTED = "rejected"
     HELD = "held"
     SUCCEEDED = "succeeded"
     HAPPENED = "happened"
-    """It was observed to have taken effect, and no report had said so."""
+    """It was observed to have taken effect, and no report had stated that."""
     NOT_HAPPENED = "not_happened"
-    """A person observed that it did not take effect, whatever was said before."""
+    """A person observed that it did not take effect, whatever was reported before."""
     DONE_BY_HAND = "done_by_hand"
     DRAWN = "drawn"
     CHECKED = "checked"
@@ -100,7 +104,7 @@ class History(BaseModel, frozen=True):
 
 
 class StandingTerms(BaseModel, frozen=True):
-    """A standing approval."""
+    """The terms of a standing approval, and how many of its uses are spent."""
 
     id: str
     by: str

@@ -1,7 +1,6 @@
-"""The hashes that are stored for a card.
+"""The hashes that are stored for a card, each keyed with the installation's hash key.
 
 They outlive an erasure, and a plain hash would give away any content that can be guessed, such as a PIN.
-So each is keyed with the installation's hash key before it is stored.
 """
 
 import hmac
@@ -17,20 +16,20 @@ _ANY_ARGUMENTS = "any:"
 
 
 def keyed(hash_key: bytes, plain_hash: str) -> str:
-    """Of the plain hash and not of the content, so that hashes whose content is already erased can be keyed too.
+    """Returns the HMAC of a plain hash. It is not of the content, so that an erased card's hash can be keyed too.
 
-    The key is empty where nothing is stored, as in a trial.
+    The key is empty where nothing is stored, as in a simulation.
     """
     return hmac.digest(hash_key, plain_hash.encode(), "sha256").hex()[:_KEYED_LENGTH] if hash_key else plain_hash
 
 
 def is_plain(stored_hash: str) -> bool:
-    """As release 0.1.0 stored them."""
+    """Whether the hash has no key, as release 0.1.0 stored it."""
     return len(stored_hash) == _PLAIN_LENGTH
 
 
 def any_arguments(card: Card) -> str:
-    """Stands for every call of the card's tool in its environment.
+    """Returns a hash that stands for every call of the card's tool in its environment.
 
     It replaces the hash of an erased action once the hash key is lost, since nothing is left to compute that from.
     """

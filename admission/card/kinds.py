@@ -9,7 +9,7 @@ from admission.base.schema import Choice
 from admission.card.lifecycle import Act, Verdict
 
 ERASED_TEXT = "[erased]"
-"""Stands where a document or a sentence needs a text."""
+"""The placeholder for an erased text."""
 
 _ON_ANY_CARD = frozenset({Verdict.REJECT, Verdict.REQUEST_EVIDENCE, Verdict.FEEDBACK})
 
@@ -30,7 +30,7 @@ class CardKind(ABC):
     vote_act: Act
     can_change_vote = False
     warning: str
-    """What its agent is told for as long as the card allows nothing."""
+    """The warning in its agent's `message` for as long as the card allows nothing."""
 
     @abstractmethod
     def erased_subject(self, subject: Any) -> Any:
@@ -46,7 +46,7 @@ class ApprovalKind(CardKind):
     warning = "Do not run the action"
 
     def erased_subject(self, subject: Any) -> Any:
-        """It has no `args`, since an empty object would read as the arguments."""
+        """Leaves no `args`, since an empty object would read as the arguments."""
         return {"tool": subject.tool}
 
 

@@ -1,5 +1,6 @@
 """Who may move a card, from where, to where. Every change of status passes through this table."""
 
+from collections.abc import Set
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -57,44 +58,40 @@ class Act(StrEnum):
 @dataclass(frozen=True)
 class Move:
     actor: Actor
-    start: frozenset[Status]
-    end: frozenset[Status]
+    start: Set[Status]
+    end: Set[Status]
     """Where it can lead, besides leaving the status as it is."""
-
-
-def _move(actor: Actor, start: frozenset[Status] | set[Status], end: frozenset[Status] | set[Status]) -> Move:
-    return Move(actor, frozenset(start), frozenset(end))
 
 
 # Invariant: only a person's vote leads to `approved`, given on the card or through a standing approval.
 # A refresh returns a card there only on votes that it still has.
 MOVES = {
-    Act.SUBMIT: _move(Actor.AGENT, {Status.BLOCKED}, _ROUTED),
-    Act.REVISE: _move(Actor.AGENT, OPEN | {Status.REJECTED, Status.EXPIRED}, _ROUTED),
-    Act.REFRESH: _move(Actor.AGENT, OPEN, OPEN),
-    Act.WITHDRAW: _move(Actor.AGENT, OPEN, {Status.WITHDRAWN}),
-    Act.PREFLIGHT: _move(Actor.AGENT, GRANTED, {Status.ADMITTED}),
-    Act.APPROVE: _move(Actor.PERSON, {Status.REQUIRES_APPROVAL}, {Status.APPROVED}),
-    Act.COVER: _move(Actor.PERSON, {Status.REQUIRES_APPROVAL}, {Status.APPROVED}),
-    Act.EDIT: _move(Actor.PERSON, {Status.REQUIRES_APPROVAL}, UNGRANTED),
-    Act.ANSWER: _move(Actor.PERSON, {Status.REQUIRES_APPROVAL}, {Status.ANSWERED}),
-    Act.REJECT: _move(Actor.PERSON, UNGRANTED, {Status.REJECTED}),
-    Act.REQUEST_EVIDENCE: _move(
+    Act.SUBMIT: Move(Actor.AGENT, {Status.BLOCKED}, _ROUTED),
+    Act.REVISE: Move(Actor.AGENT, OPEN | {Status.REJECTED, Status.EXPIRED}, _ROUTED),
+    Act.REFRESH: Move(Actor.AGENT, OPEN, OPEN),
+    Act.WITHDRAW: Move(Actor.AGENT, OPEN, {Status.WITHDRAWN}),
+    Act.PREFLIGHT: Move(Actor.AGENT, GRANTED, {Status.ADMITTED}),
+    Act.APPROVE: Move(Actor.PERSON, {Status.REQUIRES_APPROVAL}, {Status.APPROVED}),
+    Act.COVER: Move(Actor.PERSON, {Status.REQUIRES_APPROVAL}, {Status.APPROVED}),
+    Act.EDIT: Move(Actor.PERSON, {Status.REQUIRES_APPROVAL}, UNGRANTED),
+    Act.ANSWER: Move(Actor.PERSON, {Status.REQUIRES_APPROVAL}, {Status.ANSWERED}),
+    Act.REJECT: Move(Actor.PERSON, UNGRANTED, {Status.REJECTED}),
+    Act.REQUEST_EVIDENCE: Move(
         Actor.PERSON, {Status.REQUIRES_APPROVAL, Status.NEEDS_EVIDENCE}, {Status.NEEDS_EVIDENCE}
     ),
-    Act.TAKE_OVER: _move(Actor.PERSON, OPEN | {Status.ADMITTED}, {Status.TAKEN_OVER}),
-    Act.FINISH_TAKEOVER: _move(
+    Act.TAKE_OVER: Move(Actor.PERSON, OPEN | {Status.ADMITTED}, {Status.TAKEN_OVER}),
+    Act.FINISH_TAKEOVER: Move(
         Actor.PERSON, {Status.TAKEN_OVER}, {Status.NEEDS_EVIDENCE, Status.BLOCKED, Status.ADMITTED}
     ),
-    Act.STOP: _move(Actor.PERSON, OPEN, {Status.STOPPED}),
-    Act.REROUTE: _move(Actor.SYSTEM, OPEN, _ROUTED),
-    Act.EXPIRE: _move(Actor.SYSTEM, OPEN, {Status.EXPIRED}),
-    Act.VOID: _move(Actor.SYSTEM, GRANTED, {Status.EXPIRED}),
+    Act.STOP: Move(Actor.PERSON, OPEN, {Status.STOPPED}),
+    Act.REROUTE: Move(Actor.SYSTEM, OPEN, _ROUTED),
+    Act.EXPIRE: Move(Actor.SYSTEM, OPEN, {Status.EXPIRED}),
+    Act.VOID: Move(Actor.SYSTEM, GRANTED, {Status.EXPIRED}),
 }
 
 
 class IllegalMove(RuntimeError):
-    """A fault in this package. It is no `Refusal`, so the transaction is rolled back and nothing is granted."""
+    """A bug in this package. It is not a `Refusal`, so the transaction is rolled back and nothing is granted."""
 
 
 def allows(act: Act, status: Status) -> bool:
@@ -102,6 +99,7 @@ def allows(act: Act, status: Status) -> bool:
 
 
 def checked(act: Act, start: Status, end: Status) -> Status:
+    """Returns `end`, or raises `IllegalMove` if the table has no such move."""
     if not allows(act, start) or (end is not start and end not in MOVES[act].end):
         raise IllegalMove(f"{act} cannot take a card from {start} to {end}")
     return end

@@ -12,7 +12,7 @@ from admission.routing import holds
 from admission.state.case import Case
 from admission.state.decision_input import Decision
 
-# These say nothing against the card itself. Any other hold, and any that is added later, has it read alone.
+# These say nothing against the card itself. Any other hold, even one added later, rules out a bulk approval.
 _HARMLESS = frozenset({"limit_reached"})
 _HOLDS = {
     "spot_check": _("It is a spot check, which is only worth something if the card is read on its own."),

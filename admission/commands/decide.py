@@ -68,13 +68,13 @@ def why_refused(case: Case, person: str, verdict: Verdict, digest: str | None = 
 
 
 def finished_voters(case: Case) -> list[str]:
-    """Who has voted on a card that still waits, and has nothing to add. A choice can be changed, but need not be."""
+    """Returns who has voted on a card that still waits, and has nothing to add. A choice need not be changed."""
     voters = [vote.by for vote in case.state.votes] if case.state.status is Status.REQUIRES_APPROVAL else []
     return [person for person in voters if case.kind.can_change_vote or _why_no_vote(case, person)]
 
 
 def stale_sign_in(case: Case, verdict: Verdict, signed_in_at: datetime | None) -> Refusal | None:
-    """Only a vote needs a recent sign-in, since no other decision allows anything."""
+    """Refuses a vote whose sign-in is too old. No other decision needs a recent one, since none allows anything."""
     return sign_in.why_refused(signed_in_at, case.now, case.state.requirements) if verdict is case.kind.vote else None
 
 
@@ -105,14 +105,14 @@ def decide(
     if case.unsaved_history:
         history.save(case, person, decision.reason)
         if state.is_open:
-            # The new history is a hold on this card too, and the decision's own event already tells of it.
+            # The new history is a hold on this card too, and the decision's own event already reports it.
             history.look_up(case)
             router.route(case, Act.REROUTE, quietly=True)
 
 
 def _add_event(case: Case, person: str, decision: Decision, bulk_size: int) -> None:
     state, verdict = case.state, decision.decision
-    # Edited arguments are kept with the revision.
+    # Edited arguments are stored with the revision.
     details = decision.model_dump(mode="json", exclude_defaults=True, exclude={"decision", "digest", "reason", "args"})
     if verdict is Verdict.REJECT:
         details = {"rejects": Rejects.ACTION} | details
@@ -128,6 +128,7 @@ def _add_event(case: Case, person: str, decision: Decision, bulk_size: int) -> N
 
 
 def _changed(state: CardState) -> Reason:
+    """Returns the reason for refusing a decision on a digest that is no longer the card's."""
     if state.last_edit and state.last_edit.digest == state.digest:
         text = _("%(by)s has edited this card. Read it again before deciding.")
         return reason("card_changed", text, by=state.last_edit.by)
@@ -183,25 +184,25 @@ def _answer(case: Case, person: str, decision: Decision) -> None:
 
 
 def _accept(case: Case, person: str, decision: Decision) -> None:
-    (_judge if case.card.action else _answer)(case, person, decision)
+    (_judge_result if case.card.action else _answer)(case, person, decision)
 
 
-def _judge(case: Case, person: str, decision: Decision) -> None:
+def _judge_result(case: Case, person: str, decision: Decision) -> None:
     verdict = Acceptance.ACCEPTED if decision.decision is Verdict.ACCEPT else Acceptance.REJECTED
     case.state.judgement = Judgement(verdict=verdict, by=person, reason=_sentence(decision.reason))
 
 
 def _only_record(case: Case, person: str, decision: Decision) -> None:
-    """It changes no status and no rule."""
+    """Feedback and notes are only recorded, and change no status and no rule."""
 
 
 def _reject(case: Case, person: str, decision: Decision) -> None:
     text = _("%(by)s rejected the %(what)s: %(reason)s")
     if decision.suggestion:
         text = _("%(by)s rejected the %(what)s: %(reason)s Try instead: %(suggestion)s")
-    said = {"reason": _sentence(decision.reason), "suggestion": _sentence(decision.suggestion)}
+    texts = {"reason": _sentence(decision.reason), "suggestion": _sentence(decision.suggestion)}
     what = case.kind.subject_field if decision.rejects in (None, Rejects.ACTION) else decision.rejects
-    why = reason("rejected", text, by=person, what=what, **said)
+    why = reason("rejected", text, by=person, what=what, **texts)
     case.close(Act.REJECT, Status.REJECTED, why)
     case.remember(HistoryKind.REJECTED)
 
@@ -228,7 +229,7 @@ def _take_over(case: Case, person: str, decision: Decision) -> None:
     case.remember(HistoryKind.HELD)
 
 
-_ENDINGS = {
+_TAKEOVER_ENDINGS = {
     TakeoverResult.DONE: _("%(by)s did it by hand: %(reason)s"),
     TakeoverResult.ABANDONED: _("%(by)s took it over and abandoned it: %(reason)s"),
     TakeoverResult.HANDED_BACK: _("%(by)s took it over and handed it back: %(reason)s"),
@@ -244,7 +245,7 @@ def _finish_takeover(case: Case, person: str, decision: Decision) -> None:
     if state.erasure and decision.result is TakeoverResult.HANDED_BACK and not state.admission:
         raise invalid("result", detail=phrase("This card was erased, so it cannot go back to the agent."))
     takeover.result = decision.result
-    why = reason("takeover_finished", _ENDINGS[decision.result], by=person, reason=_sentence(decision.reason))
+    why = reason("takeover_finished", _TAKEOVER_ENDINGS[decision.result], by=person, reason=_sentence(decision.reason))
     case.remember(HistoryKind.HELD)
     if decision.result is TakeoverResult.DONE and not state.requirements.mild:
         case.remember(HistoryKind.DONE_BY_HAND)
@@ -260,6 +261,7 @@ def _finish_takeover(case: Case, person: str, decision: Decision) -> None:
 
 
 def _sentence(text: str) -> str:
+    """Clips a person's text and ends it with a full stop, so that a reason can quote it."""
     text = clipped(text, 4000)
     return text + "." if text[-1:].isascii() and text[-1:].isalnum() else text
 
@@ -273,7 +275,7 @@ _EFFECTS: dict[Verdict, Callable[[Case, str, Decision], None]] = {
     Verdict.STOP: _stop,
     Verdict.ACCEPT: _accept,
     Verdict.CHOOSE: _answer,
-    Verdict.REJECT_RESULT: _judge,
+    Verdict.REJECT_RESULT: _judge_result,
     Verdict.FEEDBACK: _only_record,
     Verdict.NOTE: _only_record,
 }

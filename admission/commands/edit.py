@@ -22,10 +22,12 @@ _ABSENT = object()
 
 @dataclass(frozen=True)
 class Preview:
+    """What an edit would lead to, for the page on which a reviewer confirms it."""
+
     changed: list[str]
     requirements: Requirements
     blocked: bool
-    """By the matrix. Another card may block it too, which only routing finds."""
+    """The matrix blocks the edited card. Another card may block it too, which only routing finds."""
     needs_acknowledgement: bool
     vote_counts: bool
 
@@ -41,7 +43,7 @@ def changed(card: Card, args: dict[str, Any]) -> list[str]:
 
 
 def preview(case: Case, person: str, args: dict[str, Any]) -> Preview:
-    """What `apply` would make of it. Changes nothing."""
+    """Returns what `apply` would make of these arguments, and changes nothing."""
     after = replace(case, read_card=lambda: case.card, state=case.state.model_copy(deep=True), events=[])
     _take_arguments(after, person, args, after.state.digest)
     after.state.requirements = requirements = after.assessment.held
@@ -55,7 +57,7 @@ def preview(case: Case, person: str, args: dict[str, Any]) -> Preview:
 
 
 def apply(case: Case, person: str, args: dict[str, Any], digest: str) -> bool:
-    """Returns whether the editor's approval is also a vote on the new revision."""
+    """Revises the card with these arguments. Returns whether the editor's approval is a vote on the new revision."""
     _take_arguments(case, person, args, digest)
     case.state.last_edit = Edit(by=person, digest=digest)
     submit.route_revision(case, Act.EDIT)

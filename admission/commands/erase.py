@@ -24,22 +24,22 @@ _HARMLESS_PARAMS = frozenset(
     {"by", "people", "reason", "suggestion", "what", "id", "text", "rule", "note", "entry", "groups"}
     | {"count", "able", "per", "share", "since", "until", "card", "option", "environment", "policy"}
 )
-_NAMING_OUR_WORDS = ("action_card_incomplete", "effect_needs_person", "effect_not_allowed_in_environment")
+_CODES_WITH_HARMLESS_NAMES = ("action_card_incomplete", "effect_needs_person", "effect_not_allowed_in_environment")
 
 
-def is_at_rest(state: CardState) -> bool:
-    """Nobody still needs its content to decide, settle or accept anything."""
+def _is_at_rest(state: CardState) -> bool:
+    """Whether nobody still needs the card's content to decide, settle or accept anything."""
     busy = state.is_open or state.unsettled or state.open_takeover or state.report_due
     return not busy and state.acceptance is not Acceptance.PENDING
 
 
 def erase_if_old(case: Case, last_change: datetime, days: int) -> None:
-    if case.state.holds_content and is_at_rest(case.state) and case.now - last_change >= timedelta(days=days):
+    if case.state.holds_content and _is_at_rest(case.state) and case.now - last_change >= timedelta(days=days):
         _erase(case, Erasure(at=case.now, days=days), Actor.SYSTEM)
 
 
 def erase_now(case: Case, admin: str | None, why: str) -> None:
-    """Whatever the card's state. With no admin, from the command line."""
+    """Erases a card whatever its state. `admin` is None for the command line."""
     why = why.replace("\r\n", "\n").strip()
     if not why:
         raise invalid("reason", detail=phrase("This field is required."))
@@ -53,7 +53,7 @@ def erase_now(case: Case, admin: str | None, why: str) -> None:
 
 
 def drop_needless_targets(case: Case) -> None:
-    """After every step, since any may be the one that settles the card."""
+    """Removes an erased card's targets once it blocks nothing. It runs after every command, as any may settle it."""
     state = case.state
     if state.erasure and state.requirements.targets and not conflicts.blocks_by(case):
         state.requirements = state.requirements.model_copy(update={"targets": ()})
@@ -64,29 +64,28 @@ def _erase(case: Case, erasure: Erasure, actor: Actor) -> None:
     if was_open:
         case.close(Act.STOP, Status.STOPPED, reason(ERASED, _("It was stopped so that its content could be erased.")))
     case.replace_card(with_action_hash(Card.parse(left_of_card(case.card)), case.action_hash))
-    state.erasure, state.erased_up_to = state.erasure or erasure, state.accounts_given
+    state.erasure, state.erased_up_to = state.erasure or erasure, state.statements
     case.assessed = None
 
     state.reasons, state.gaps = _unquoted(state.reasons), _unquoted(state.gaps)
     cleaned = {"blocks": _unquoted(state.requirements.blocks), "remarks": _unquoted(state.requirements.remarks)}
     state.requirements = state.requirements.model_copy(update=cleaned)
-    if state.unknown_effect:
+    if unknown := state.unknown_effect:
         anywhere = {"cwd": None, "in_any_cwd": True}
-        state.unknown_effect.conflict_keys = [
-            each.model_copy(update=anywhere) for each in state.unknown_effect.conflict_keys
-        ]
+        unknown.conflict_keys = [each.model_copy(update=anywhere) for each in unknown.conflict_keys]
     if state.admission:
         # A hash of the whole preflight. Without it, no request can pass for a replay.
         state.admission = state.admission.model_copy(update={"request": ""})
-    said = {"days": erasure.days} if erasure.days else {"reason": erasure.reason}
-    case.add_event(
-        EventType.ERASED, actor, erasure.by, ErasureRecord(for_age=actor is Actor.SYSTEM), **said, stopped=was_open
-    )
+    data = {"days": erasure.days} if erasure.days else {"reason": erasure.reason}
+    record = ErasureRecord(for_age=actor is Actor.SYSTEM)
+    case.add_event(EventType.ERASED, actor, erasure.by, record, **data, stopped=was_open)
 
 
 def _unquoted(reasons: tuple[Reason, ...]) -> tuple[Reason, ...]:
+    """Replaces each parameter that may quote the agent."""
+
     def params(why: Reason) -> dict[str, str]:
-        harmless = _HARMLESS_PARAMS | ({"names"} if why.code in _NAMING_OUR_WORDS else set())
+        harmless = _HARMLESS_PARAMS | ({"names"} if why.code in _CODES_WITH_HARMLESS_NAMES else set())
         return {name: value if name in harmless else ERASED_TEXT for name, value in why.params.items()}
 
     return tuple(each.model_copy(update={"params": params(each)}) for each in reasons)

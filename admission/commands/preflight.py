@@ -17,12 +17,12 @@ from admission.state.events import AdmissionRecord, EventType
 from admission.state.lookup import Needs
 from admission.state.requests import Preflight, PreflightAnswer
 
-# Reasons that name the cause of a refusal themselves, most telling first.
+# Reasons that name the cause of a refusal themselves, most specific first.
 _CAUSES = ("approval_expired", "approval_evidence_mismatch", "evidence_not_ready", *BlockKind)
 
 
 def lock(case: Case, *, agent: bool = False) -> None:
-    """Takes the locks that an admission needs, and reads the clock again: an approval may run out during the wait.
+    """Acquires the locks that an admission needs, and reads the clock again: an approval may run out during the wait.
 
     With the action's lock, two cards for it cannot both start, or spend the same use of a standing approval.
     With the agent's, two cards cannot take the last use of a limit.
@@ -71,7 +71,7 @@ def admit(case: Case, request: Preflight) -> PreflightAnswer:
 
     report_by = case.now + state.requirements.terms.report_within
     state.admission = Admission(attempt=request.attempt, at=case.now, report_by=report_by, request=fingerprint)
-    # What was found about an earlier attempt says nothing of this one.
+    # What was observed of an earlier attempt says nothing of this one.
     state.known = state.lost_since = None
     state.lost_in_failover = False
     case.move(Act.PREFLIGHT, Status.ADMITTED, *state.reasons)
@@ -94,6 +94,7 @@ def admit(case: Case, request: Preflight) -> PreflightAnswer:
 
 
 def _check_replay(case: Case, admission: Admission, fingerprint: str) -> None:
+    """Raises unless this is the admitted preflight again, and its answer may still be repeated."""
     state = case.state
     untouched = state.outcome is None and state.known is None and state.status is Status.ADMITTED
     if fingerprint != admission.request or case.now - admission.at > REPLAY_WINDOW or not untouched or state.lost_since:
@@ -110,6 +111,7 @@ def _policy_changed(why: str) -> Reason:
 
 
 def _cause(case: Case) -> Reason:
+    """Returns why a card that is not granted cannot be admitted."""
     state = case.state
     why = " ".join(each.message for each in state.reasons[:3])
     named = next((each for code in _CAUSES for each in state.reasons if each.code == code), None)

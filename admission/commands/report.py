@@ -19,28 +19,27 @@ _OBSERVED_BYTES = 2 * limits.BODY_BYTES
 _IMPLIED = {RunResult.SUCCEEDED: Finding.HAPPENED, RunResult.NOT_EXECUTED: Finding.NOT_HAPPENED}
 
 
-def report(case: Case, told: Report) -> None:
-    """A repeat of the recorded report changes nothing."""
+def report(case: Case, sent: Report) -> None:
+    """Records the agent's outcome. A repeat of the recorded report changes nothing."""
     state = case.state
     if state.admission is None:
         raise Conflict(reason("not_admitted", _("This card was not admitted, so it has no outcome.")))
-    if told.attempt != state.admission.attempt:
+    if sent.attempt != state.admission.attempt:
         raise Conflict(reason("attempt_mismatch", _("Another attempt was admitted, and only that one can report.")))
     if state.outcome and state.outcome.reported:
-        if state.outcome.result is told.result:
+        if state.outcome.result is sent.result:
             return
         text = _("The outcome is already recorded as %(result)s. Record an observation to say what you found.")
         raise Conflict(reason("outcome_recorded", text, result=state.outcome.result))
 
-    state.outcome = Outcome(result=told.result, at=case.now, reported=True)
-    case.add_event(EventType.REPORTED, Actor.AGENT, record=OutcomeRecord(told.result, told), result=told.result)
-    if told.result is RunResult.UNKNOWN:
+    state.outcome = Outcome(result=sent.result, at=case.now, reported=True)
+    case.add_event(EventType.REPORTED, Actor.AGENT, record=OutcomeRecord(sent.result, sent), result=sent.result)
+    if sent.result is RunResult.UNKNOWN:
         unknown_effects.after_unknown_outcome(case, until_reported=False)
     else:
-        _hear_agent(
-            case, _IMPLIED.get(told.result), settles=bool(state.unknown_effect and state.unknown_effect.until_reported)
-        )
-    if told.result is RunResult.SUCCEEDED and not state.requirements.mild:
+        was_silent = bool(state.unknown_effect and state.unknown_effect.until_reported)
+        _take_agents_finding(case, _IMPLIED.get(sent.result), settles=was_silent)
+    if sent.result is RunResult.SUCCEEDED and not state.requirements.mild:
         case.remember(HistoryKind.SUCCEEDED)
 
 
@@ -48,44 +47,44 @@ def can_be_observed(state: CardState) -> bool:
     return state.admission is not None or bool(state.declared_unknown)
 
 
-def observe(case: Case, seen: Observation, person: str | None = None) -> None:
-    """By a person if one is named, else by the card's agent."""
+def observe(case: Case, observation: Observation, person: str | None = None) -> None:
+    """Records an observation, by a person if one is named and otherwise by the card's agent."""
     state = case.state
     if person is not None and not quorum.is_eligible(case, person):
         raise Forbidden(quorum.not_eligible(state))
     if not can_be_observed(state):
         raise Conflict(reason("not_admitted", _("This card was not admitted and has no unknown effect to look into.")))
     if person is None:
-        _check_agent_grounds(case, seen)
-        _count_size(state, seen)
+        _check_agents_observation(case, observation)
+        _count_size(state, observation)
 
     state.observations += 1
     actor = Actor.AGENT if person is None else Actor.PERSON
-    case.add_event(EventType.OBSERVED, actor, person, ObservationRecord(seen), effect=seen.effect)
+    case.add_event(EventType.OBSERVED, actor, person, ObservationRecord(observation), effect=observation.effect)
     if state.open_takeover:
         state.open_takeover.observed = True
-    if seen.effect is not Finding.STILL_UNKNOWN:
-        _take_finding(case, seen, person)
+    if observation.effect is not Finding.STILL_UNKNOWN:
+        _take_finding(case, observation, person)
     # An open card may have been blocked by the very unknown effect that this settles.
     history.save(case)
     tick.catch_up(case)
 
 
-def _take_finding(case: Case, seen: Observation, person: str | None) -> None:
+def _take_finding(case: Case, observation: Observation, person: str | None) -> None:
     state = case.state
     state.looked_at = state.admission is not None
-    _remember(case, seen.effect, by_person=person is not None)
+    _remember(case, observation.effect, by_person=person is not None)
     if person is None:
-        _hear_agent(case, seen.effect, settles=True)
+        _take_agents_finding(case, observation.effect, settles=True)
     else:
-        state.known = seen.effect
+        state.known = observation.effect
         unknown_effects.settle(case)
     if state.is_open:
         router.route(case, Act.REROUTE)
 
 
 def _remember(case: Case, finding: Finding, *, by_person: bool) -> None:
-    """For the warning on a repeat. Anyone's word that it happened raises that, and only a person's takes it back."""
+    """Adds the history entry behind the warning on a repeat. Anyone can raise that, and only a person can lift it."""
     state = case.state
     if state.requirements.mild:
         return
@@ -97,12 +96,12 @@ def _remember(case: Case, finding: Finding, *, by_person: bool) -> None:
         case.remember(HistoryKind.NOT_HAPPENED, action)
 
 
-def _check_agent_grounds(case: Case, seen: Observation) -> None:
+def _check_agents_observation(case: Case, observation: Observation) -> None:
     if case.state.observations >= limits.OBSERVATIONS:
         detail = phrase("This card has reached the limit of %(most)s observations.", most=limits.OBSERVATIONS)
         raise Invalid([FieldError((), detail)], code="too_many_observations")
     if admission := case.state.admission:
-        dates = [item.observed_at for item in seen.evidence if evidence.is_dated_by(item, case.now)]
+        dates = [item.observed_at for item in observation.evidence if evidence.is_dated_by(item, case.now)]
         if not any(date and date >= admission.at for date in dates):
             since = format_moment(admission.at)
             raise invalid(
@@ -111,16 +110,17 @@ def _check_agent_grounds(case: Case, seen: Observation) -> None:
             )
 
 
-def _count_size(state: CardState, seen: Observation) -> None:
+def _count_size(state: CardState, observation: Observation) -> None:
     """Every answer about a card repeats all its observations, so together they have a limit."""
-    total = state.observed_bytes + len(jsontext.dumps(seen.plain()).encode())
+    total = state.observed_bytes + len(jsontext.dumps(observation.plain()).encode())
     if total > _OBSERVED_BYTES:
         text = _("With this one, the card's observations would pass the limit of %(most)s bytes. Send a shorter one.")
         raise Invalid([FieldError((), phrase(text, most=_OBSERVED_BYTES))], code="too_many_observations")
     state.observed_bytes = total
 
 
-def _hear_agent(case: Case, finding: Finding | None, *, settles: bool) -> None:
+def _take_agents_finding(case: Case, finding: Finding | None, *, settles: bool) -> None:
+    """Accepts what the agent claims, unless it contradicts what is known or is already contested."""
     state = case.state
     if finding and state.known and finding is not state.known:
         unknown_effects.begin(case, contested=True)

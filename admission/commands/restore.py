@@ -1,8 +1,7 @@
 """What a restore, a failover or a step back of the clock does to a card.
 
-After a restore or a failover, what happened since the copy is lost, so an open card may have run.
-
-Invariant: nothing that was given before a restore or a failover admits anything after it.
+After a restore or a failover, what happened since the copy is lost, so an open card may have run. Invariant: nothing
+that was given before a restore or a failover admits anything after it.
 """
 
 from datetime import datetime, timedelta
@@ -21,12 +20,12 @@ RESTORED = "restored"
 
 
 def void(case: Case, since: datetime) -> None:
-    """`since` is how far the backup reaches.
+    """Voids the votes of a card that was restored from a backup which reaches until `since`.
 
-    For a card as it was stored. Catching up first would call an approval unused that may have been spent.
+    It takes the card as stored, since catching up first would call an approval unused that may have been spent.
     """
     state = case.state
-    if not _note_the_gap(case, since, HistoryKind.RESTORED):
+    if not _record_lost_history(case, since, HistoryKind.RESTORED):
         return
     if allows(Act.VOID, state.status):
         text = _(
@@ -42,14 +41,14 @@ def void(case: Case, since: datetime) -> None:
 
 def fail_over(case: Case, since: datetime) -> None:
     """Like `void`, but the card's agent is still there, so an approved card stays open and is put to people again."""
-    if _note_the_gap(case, since, HistoryKind.FAILED_OVER):
+    if _record_lost_history(case, since, HistoryKind.FAILED_OVER):
         case.add_event(EventType.FAILED_OVER, votes=len(case.state.votes))
         case.state.void_votes()
     tick.catch_up(case)
 
 
-def _note_the_gap(case: Case, since: datetime, kind: HistoryKind) -> bool:
-    """Returns whether the card could still be admitted."""
+def _record_lost_history(case: Case, since: datetime, kind: HistoryKind) -> bool:
+    """Records on the card that its history after `since` is lost. Returns whether it could still be admitted."""
     state = case.state
     if not (state.is_open or state.open_takeover or (state.admission and not state.outcome)):
         return False
@@ -65,7 +64,7 @@ def _note_the_gap(case: Case, since: datetime, kind: HistoryKind) -> bool:
 
 
 def shift_deadlines(state: CardState, back: timedelta) -> None:
-    """Invariant: each deadline is as far away after the clock was set back as before, so no approval lasts longer."""
+    """Moves each deadline back with the clock, so that it is as far away as before and no approval lasts longer."""
     if state.is_open or state.open_takeover:
         _shift_open_card(state, back)
     elif (admission := state.admission) and not state.outcome:

@@ -63,14 +63,12 @@ def check_open_cards(open_cards: int, limit: int) -> None:
 
 def check_revisions_left(state: CardState) -> None:
     if state.revision - state.refreshes >= limits.REVISIONS:
-        detail = phrase(
-            "This card has reached the limit of %(most)s revisions. Submit a new one.", most=limits.REVISIONS
-        )
-        raise Invalid([FieldError((), detail)], code="too_many_revisions")
+        text = _("This card has reached the limit of %(most)s revisions. Submit a new one.")
+        raise Invalid([FieldError((), phrase(text, most=limits.REVISIONS))], code="too_many_revisions")
 
 
 def revise(case: Case, card: Card, digest: str, open_card_limit: int) -> None:
-    """`digest` names the new revision, unless that only refreshes the dates of evidence."""
+    """Replaces the card's document. `digest` names the new revision, unless only dates of evidence are refreshed."""
     state = case.state
     card = card.filled_in(environment=case.agent.only_environment, key=case.card.key)
     if not state.is_open and lifecycle.allows(Act.REVISE, state.status):
@@ -114,7 +112,7 @@ def revise(case: Case, card: Card, digest: str, open_card_limit: int) -> None:
 
 
 def route_revision(case: Case, act: Act) -> None:
-    """New content needs its own facts."""
+    """Routes new content, for which the facts must be looked up again."""
     history.look_up(case, reopening=True)
     router.route(case, act)
     tick.after_routing(case)
@@ -138,7 +136,7 @@ def _check_room_to_reopen(case: Case, card: Card, limit: int) -> None:
 
 
 def _is_refresh(old: Card, new: Card) -> bool:
-    """Something changed, and only the dates of evidence whose version shows that it is still the same."""
+    """Whether something changed, and only the dates of evidence whose version shows that it is still the same."""
     dates_differ = [item.observed_at for item in old.evidence] != [item.observed_at for item in new.evidence]
     return dates_differ and _undated(old).same_as(_undated(new))
 
@@ -149,15 +147,11 @@ def _undated(card: Card) -> Card:
 
 
 def _answered(card: Card, requests: list[EvidenceRequest]) -> list[EvidenceRequest]:
-    """The requests that the card names. Naming one that was never made is refused, so none is answered in advance."""
+    """Returns the evidence requests that the card names. An unknown one is refused, so none is answered in advance."""
     by_id = {request.id: request for request in requests}
     named: list[tuple[Path, str]] = [(("unavailable", name), name) for name in card.unavailable]
     named += [(("evidence", at, "answers"), name) for at, item in enumerate(card.evidence) for name in item.answers]
     if unknown := [(path, name) for path, name in named if name.lower() not in by_id][: limits.ERRORS_SHOWN]:
-        raise Invalid(
-            [
-                FieldError(path, phrase("This card has no evidence request '%(name)s'.", name=name))
-                for path, name in unknown
-            ]
-        )
+        text = _("This card has no evidence request '%(name)s'.")
+        raise Invalid([FieldError(path, phrase(text, name=name)) for path, name in unknown])
     return [by_id[name.lower()] for _path, name in named]

@@ -12,7 +12,7 @@ from admission.state.events import EventType
 
 def catch_up(case: Case) -> None:
     """Applies everything that has come due, and the present matrix and facts. Doing it twice changes nothing."""
-    # A card that has run out needs no facts, unless it must be told that it may have run before a restore.
+    # A card that has run out needs no facts, unless its reasons must warn that it may have run before a restore.
     if case.state.is_open and not case.state.lost_since:
         _expire_if_due(case)
     history.look_up(case)
@@ -28,7 +28,8 @@ def catch_up(case: Case) -> None:
 
 
 def after_routing(case: Case) -> None:
-    if not _expire_if_due(case) and _escalate(case) | _pass_over_the_absent(case):
+    """Expires or escalates a card that has just been routed, if its new deadlines have already passed."""
+    if not _expire_if_due(case) and _escalate(case) | _escalate_while_away(case):
         router.route(case, Act.REROUTE, quietly=True)
 
 
@@ -50,10 +51,8 @@ def _expire_if_due(case: Case) -> bool:
 
 
 def _escalate(case: Case) -> bool:
-    due = sorted(
-        dict.fromkeys(each for each in steps_to_come(case.state) if each[0] <= case.now), key=lambda each: each[:2]
-    )
-    for _at, rule, step in due:
+    due = dict.fromkeys(each for each in steps_to_come(case.state) if each[0] <= case.now)
+    for _at, rule, step in sorted(due, key=lambda each: each[:2]):
         case.state.clocks[rule].fired.append(step)
         if step.to:
             case.add_event(EventType.ESCALATED, rule=rule, after=format_duration(step.after), to=step.to)
@@ -62,12 +61,12 @@ def _escalate(case: Case) -> bool:
     return bool(due)
 
 
-def _pass_over_the_absent(case: Case) -> bool:
-    """Takes a deserted rule's next steps now, until one reaches somebody. It adds no step."""
+def _escalate_while_away(case: Case) -> bool:
+    """Takes a rule's next steps now while all its reviewers are away, until one reaches somebody. It adds no step."""
     fired = False
     while case.facts.away:
-        deserted = {each.requirement.rule for each in quorum.progress(case.state) if quorum.are_all_away(case, each)}
-        ahead = [(at, rule, step) for at, rule, step in steps_to_come(case.state) if step.to and rule in deserted]
+        all_away = {each.requirement.rule for each in quorum.progress(case.state) if quorum.are_all_away(case, each)}
+        ahead = [(at, rule, step) for at, rule, step in steps_to_come(case.state) if step.to and rule in all_away]
         if not ahead:
             break
         _at, rule, step = min(ahead, key=lambda each: each[:2])

@@ -18,7 +18,8 @@ from admission.policy.requirements import RequiredApproval, Requirements, Terms
 class Assessment:
     unheld: Requirements
     held: Requirements
-    """The demands if a hold puts the card before people. The same as `unheld` unless its rules are all automatic."""
+    """The requirements if a hold puts the card before people. They equal `unheld` unless its rules are all automatic.
+    """
     limits: dict[str, Limit]
     samples: dict[str, float]
     editable: tuple[str, ...] = ()
@@ -30,9 +31,9 @@ def call_of(card: Card, agent: str) -> Call:
 
 
 def assess(
-    card: Card, agent: Agent, matrix: Matrix, kept: Requirements | None = None, call: Answers | None = None
+    card: Card, agent: Agent, matrix: Matrix, earlier: Requirements | None = None, call: Answers | None = None
 ) -> Assessment:
-    """`kept` holds what earlier versions of the matrix demanded of this same revision."""
+    """Applies the matrix to a card. `earlier` is what earlier versions of the matrix required of this same revision."""
     call = call or call_of(card, agent.name)
     profile = catalogue.profile(card, matrix, call)
     named = matrix.rules_naming(card.subject.tool, card.environment or "", agent.name)
@@ -61,11 +62,11 @@ def assess(
             default_reviewers=matrix.defaults.reviewers,
             terms=terms,
             verify=environment is not None and environment.verify,
-        ).beside(kept)
+        ).combined_with(earlier)
 
-    # A rule that only the agent's claim, or a doubt, has reached adds reviewers and replaces none.
-    vouched = any(each.on_catalogue_word and each.rule.route is Route.APPROVAL for each in matches)
-    held = requirements(with_defaults=not vouched)
+    # A rule that applies only by what the agent claims, or by a failed condition, adds reviewers and replaces none.
+    has_own_reviewers = any(each.applies_by_catalogue and each.rule.route is Route.APPROVAL for each in matches)
+    held = requirements(with_defaults=not has_own_reviewers)
     return Assessment(
         unheld=requirements(with_defaults=False) if automatic and len(automatic) == len(applying) else held,
         held=held,
@@ -121,5 +122,5 @@ def _failed_conditions(matches: list[rules.Match]) -> Iterator[Reason]:
             text = _("The condition of rule %(rule)s failed (%(cause)s), so the rule applies.")
             if not each.applies:
                 text = _("The condition of rule %(rule)s failed (%(cause)s), so it makes nothing automatic.")
-            found = reason("condition_error", text, rule=each.rule.name, cause=each.failure.cause)
-            yield about(found, rule=each.rule.name)
+            why = reason("condition_error", text, rule=each.rule.name, cause=each.failure.cause)
+            yield about(why, rule=each.rule.name)

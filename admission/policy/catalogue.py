@@ -1,4 +1,4 @@
-"""What a card does and touches: the admin's word, plus the agent's claims."""
+"""What a card does and touches, according to the admin's catalogue and to what the agent claims."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -13,6 +13,8 @@ from admission.policy.matrix import Matrix, Part
 
 @dataclass(frozen=True)
 class Profile:
+    """A card's effects and targets. The `catalogue_` fields leave out what only the agent claims."""
+
     effects: frozenset[Effect]
     targets: tuple[str, ...]
     catalogue_effects: frozenset[Effect]
@@ -34,7 +36,7 @@ _NO_ACTION = Profile(frozenset({Effect.READ_ONLY}), (), frozenset({Effect.READ_O
 
 
 def profile(card: Card, matrix: Matrix, call: Answers) -> Profile:
-    """Invariant: a claim only ever adds an effect or a target, and a failed expression lifts nothing."""
+    """Invariant: what the agent claims only ever adds an effect or a target, and a failed expression lifts nothing."""
     if card.action is None:
         return _NO_ACTION
     effects: set[Effect] = set()

@@ -11,7 +11,7 @@ from admission.policy.matrix import Contract, Part
 
 
 def breaches(card: Card, profile: Profile, contract: Contract) -> Iterator[Reason]:
-    """No approval can lift any of these."""
+    """Yields each way in which the card goes beyond the contract. No approval can lift any of these."""
     environment, access = card.environment, card.access
     if outside := sorted((profile.effects | profile.possible_effects).difference(contract.effects)):
         text = _("%(environment)s does not allow the effect %(names)s.")
@@ -41,7 +41,7 @@ def breaches(card: Card, profile: Profile, contract: Contract) -> Iterator[Reaso
 
 
 def missing(card: Card, profile: Profile, required: Collection[Part]) -> tuple[str, ...]:
-    """Empty counts as missing. The catalogue can supply the effect and the scope."""
+    """Returns the required parts that the card lacks or leaves empty. The catalogue can supply effect and scope."""
     carried = {
         Part.SCOPE: profile.targets,
         Part.EFFECT: card.effect or profile.catalogue_effects,
@@ -73,5 +73,5 @@ def _process_breaches(card: Card, execution: Execution, contract: Contract) -> I
 
 
 def _boundary(boundary: str, text: str, card: Card, names: list[str]) -> Reason:
-    found = reason("boundary_not_satisfied", text, environment=card.environment, names=listed(names))
-    return about(found, boundary=boundary)
+    why = reason("boundary_not_satisfied", text, environment=card.environment, names=listed(names))
+    return about(why, boundary=boundary)

@@ -65,7 +65,7 @@ class Contract(Document):
 
 
 class Entry(Document):
-    """What the admin knows of a tool."""
+    """An entry of the catalogue: what the admin knows of a tool."""
 
     never_null = frozenset({"when"})
 
@@ -177,15 +177,15 @@ class Matrix(Document):
     tests: Many[Sample] = ()
 
     def rules_for(self, tool: str) -> list[Rule]:
-        """Those whose `tools` filter lets this one through."""
+        """Returns the rules whose `tools` filter matches this tool."""
         return [self.rules[place] for place in sorted(self._rule_indexes[0].places(tool))]
 
     def rules_in(self, environment: str) -> list[Rule]:
-        """Those whose `environments` filter lets this one through."""
+        """Returns the rules whose `environments` filter matches this environment."""
         return [self.rules[place] for place in sorted(self._rule_indexes[1].places(environment))]
 
     def rules_naming(self, tool: str, environment: str, agent: str) -> list[Rule]:
-        """Those that let all three names through. No other can match, so no other costs a card anything."""
+        """Returns the rules whose filters match all three names. No other can apply, so no other is evaluated."""
         places, *others = sorted(
             (index.places(name) for index, name in zip(self._rule_indexes, (tool, environment, agent), strict=True)),
             key=len,
@@ -193,7 +193,7 @@ class Matrix(Document):
         return [self.rules[place] for place in sorted(places.intersection(*others))]
 
     def patterns_for(self, tool: str) -> list[str]:
-        """The catalogue's patterns that match it."""
+        """Returns the catalogue's patterns that match this tool."""
         names, index = self._catalogue_index
         return [names[place] for place in sorted(index.places(tool))]
 

@@ -1,4 +1,4 @@
-"""What the matrix demands of one revision. It is kept on the card, so that a later matrix can only add to it."""
+"""What the matrix requires of one revision. It is stored with the card, so that a later matrix can only add to it."""
 
 from collections.abc import Iterable
 from datetime import timedelta
@@ -14,6 +14,8 @@ T = TypeVar("T")
 
 
 class Terms(BaseModel, frozen=True):
+    """The deadlines and thresholds that apply to a card."""
+
     expire_after: timedelta
     valid_for: timedelta
     report_within: timedelta
@@ -34,7 +36,7 @@ class Terms(BaseModel, frozen=True):
 
 
 class RequiredApproval(BaseModel, frozen=True):
-    """One approval rule's claim on people."""
+    """The approvals that one rule requires."""
 
     rule: str
     note: str
@@ -60,7 +62,7 @@ class Requirements(BaseModel, frozen=True, validate_by_name=True, serialize_by_a
     blocks: tuple[Reason, ...]
     missing: tuple[str, ...]
     approvals: tuple[RequiredApproval, ...] = Field(alias="requirements")
-    """Empty exactly when no person is needed."""
+    """It is empty exactly when no person is needed."""
     remarks: tuple[Reason, ...]
     """Holds and failed conditions."""
     auto_rules: tuple[str, ...]
@@ -74,7 +76,7 @@ class Requirements(BaseModel, frozen=True, validate_by_name=True, serialize_by_a
 
     @property
     def mild(self) -> bool:
-        """No effect beyond `reversible_write`."""
+        """Whether it has no effect beyond `reversible_write`."""
         return MILD_EFFECTS.issuperset(self.effects)
 
     @property
@@ -84,31 +86,31 @@ class Requirements(BaseModel, frozen=True, validate_by_name=True, serialize_by_a
 
     @property
     def rules(self) -> list[str]:
-        """The names of all that matched."""
+        """The names of all rules that matched."""
         blocking = (each.rule for each in self.blocks if each.rule)
         return list(dict.fromkeys([*blocking, *(each.rule for each in self.approvals), *self.auto_rules]))
 
-    def beside(self, kept: "Requirements | None") -> "Requirements":
-        """Invariant: the result is at least as strict as each of the two."""
-        if kept is None or kept == self:
+    def combined_with(self, earlier: "Requirements | None") -> "Requirements":
+        """Returns requirements that are at least as strict as these and as the earlier ones."""
+        if earlier is None or earlier == self:
             return self
         return self.model_copy(
             update={
-                "effects": tuple(effect for effect in Effect if effect in (*kept.effects, *self.effects)),
-                "targets": _joined(kept.targets, self.targets),
-                "in_contract": kept.in_contract and self.in_contract,
-                "blocks": distinct_reasons([*kept.blocks, *self.blocks]),
-                "missing": _joined(kept.missing, self.missing),
-                "approvals": _strictest([*kept.approvals, *self.approvals]),
-                "remarks": distinct_reasons([*kept.remarks, *self.remarks]),
-                "verify": kept.verify or self.verify,
-                "terms": Terms.strictest([kept.terms, self.terms]),
+                "effects": tuple(effect for effect in Effect if effect in (*earlier.effects, *self.effects)),
+                "targets": _joined(earlier.targets, self.targets),
+                "in_contract": earlier.in_contract and self.in_contract,
+                "blocks": distinct_reasons([*earlier.blocks, *self.blocks]),
+                "missing": _joined(earlier.missing, self.missing),
+                "approvals": _strictest([*earlier.approvals, *self.approvals]),
+                "remarks": distinct_reasons([*earlier.remarks, *self.remarks]),
+                "verify": earlier.verify or self.verify,
+                "terms": Terms.strictest([earlier.terms, self.terms]),
             }
         )
 
 
 def distinct_reasons(reasons: Iterable[Reason]) -> tuple[Reason, ...]:
-    """Of reasons that say the same thing, the latest wording."""
+    """Drops repeated reasons, leaving the latest parameters of each."""
     return tuple({(each.code, each.rule, each.text): each for each in reasons}.values())
 
 

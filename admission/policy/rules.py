@@ -25,7 +25,7 @@ _MISSED = {
 class Match:
     rule: Rule
     applies: bool
-    on_catalogue_word: bool = False
+    applies_by_catalogue: bool = False
     """It would apply whatever the agent had claimed."""
     failure: Failure | None = None
     missed: str | None = None
@@ -43,7 +43,7 @@ class Match:
 
 
 def match(rule: Rule, card: Card, agent: str, profile: Profile, call: Answers) -> Match:
-    """Invariant: doubt makes a `block` or `approval` rule apply, and an `auto` rule not."""
+    """Tests one rule. Invariant: a failed condition makes a `block` or `approval` rule apply, and no `auto` rule."""
     if card.action is None and (rule.route is not Route.APPROVAL or rule.tools or rule.effects or rule.when):
         return Match(rule, applies=False, missed="route")
     for key, name in (("tools", card.subject.tool), ("environments", card.environment or ""), ("agents", agent)):
@@ -61,8 +61,8 @@ def match(rule: Rule, card: Card, agent: str, profile: Profile, call: Answers) -
     if failures := [answer for answer in answers if isinstance(answer, Failure)]:
         return Match(rule, applies=rule.route is not Route.AUTO, failure=failures[0], missed="when")
     applies = all(answers) if rule.route is Route.AUTO else any(answers)
-    vouched = rule.effects is None or not (profile.catalogue_effects - {Effect.UNKNOWN}).isdisjoint(rule.effects)
-    return Match(rule, applies, on_catalogue_word=applies and vouched and on_catalogue is True, missed="when")
+    by_catalogue = rule.effects is None or not (profile.catalogue_effects - {Effect.UNKNOWN}).isdisjoint(rule.effects)
+    return Match(rule, applies, applies_by_catalogue=applies and by_catalogue and on_catalogue is True, missed="when")
 
 
 def _effects_match(rule: Rule, effects: frozenset[Effect]) -> bool:

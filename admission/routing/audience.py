@@ -13,13 +13,13 @@ from admission.state.card_state import CardState, RunResult
 from admission.state.events import EventType
 
 TOLD_ONCE_IN = timedelta(days=1)
-_RETRY_TOLD_ONCE_IN = timedelta(hours=1)
+_RETRY_DEDUPLICATION_PERIOD = timedelta(hours=1)
 RETRY = "again "
-"""Begins the occasion of a rejected action that is asked for again. The action's hash follows."""
+"""The start of the deduplication key for a rejected action that is asked for again. The action's hash follows."""
 
 
 class Topic(StrEnum):
-    """Of several notices about one card, the one that comes first here is told."""
+    """What a notice is about. Of several notices about one card, the one that comes first here is sent."""
 
     UNSETTLED = "unsettled"
     ANSWERED = "answered"
@@ -53,17 +53,12 @@ class Recipient:
     reads_all: bool = False
 
 
-def groups(state: CardState) -> set[str]:
-    """The groups whose members see the card now. Each goes on seeing it after it has been routed elsewhere."""
-    return quorum.eligible_groups(state)
-
-
 def sees_every_card(rights: frozenset[Right]) -> bool:
     return Right.READ_ALL in rights
 
 
 def topics_of(event_type: str, data: Mapping[str, Any]) -> tuple[Topic, ...]:
-    """A listener gets the first of these that concerns them and that they want."""
+    """Returns an event's topics. A recipient gets the first that concerns them and that they want."""
     if event_type == EventType.ROUTED and data["status"] != Status.REQUIRES_APPROVAL:
         return ()
     if event_type == EventType.REPORTED and data["result"] != RunResult.UNKNOWN:
@@ -73,10 +68,10 @@ def topics_of(event_type: str, data: Mapping[str, Any]) -> tuple[Topic, ...]:
     return _TOPICS_OF_EVENT.get(event_type, ())
 
 
-def concerns(topic: Topic, data: Mapping[str, Any], state: CardState, listener: Recipient, now: datetime) -> bool:
-    """Invariant: nobody is told of a card that they may not see. `data` is that of the event."""
-    is_eligible = not listener.groups.isdisjoint(quorum.eligible_groups(state))
-    if not (is_eligible or (listener.reads_all and topic in PERSONAL)):
+def concerns(topic: Topic, data: Mapping[str, Any], state: CardState, recipient: Recipient, now: datetime) -> bool:
+    """Whether an event with this `data` is still worth a notice. Nobody is notified of a card that they may not see."""
+    is_eligible = not recipient.groups.isdisjoint(quorum.eligible_groups(state))
+    if not (is_eligible or (recipient.reads_all and topic in PERSONAL)):
         return False
     if topic is Topic.UNSETTLED:
         return state.unsettled or state.open_takeover is not None
@@ -86,21 +81,21 @@ def concerns(topic: Topic, data: Mapping[str, Any], state: CardState, listener: 
     if state.expires_at <= now:
         return False
     if topic is Topic.ANSWERED:
-        asked = any(each.by == listener.person and each.answered_in == data["revision"] for each in state.requests)
-        has_voted = any(each.by == listener.person for each in state.votes)
+        asked = any(each.by == recipient.person and each.answered_in == data["revision"] for each in state.requests)
+        has_voted = any(each.by == recipient.person for each in state.votes)
         return asked and not has_voted and state.is_open and state.granted_at is None
     if state.status is not Status.REQUIRES_APPROVAL:
         return False
     if topic is Topic.ASKED_AGAIN:
-        return listener.person is not None and listener.person == _rejected_by(state)
+        return recipient.person is not None and recipient.person == _rejected_by(state)
     return any(
-        not each.met and listener.person not in each.voters and not listener.groups.isdisjoint(each.groups)
+        not each.met and recipient.person not in each.voters and not recipient.groups.isdisjoint(each.groups)
         for each in quorum.progress(state)
     )
 
 
 def deduplication_key(topic: Topic, state: CardState, action: str) -> str:
-    """Notices with the same occasion are told once. Empty if each is worth telling.
+    """Returns a key that notices share if only one of them is to be sent. It is empty if each is worth sending.
 
     A card is routed again and again, and an agent may resubmit a rejected action as often as it likes.
     """
@@ -111,9 +106,9 @@ def deduplication_key(topic: Topic, state: CardState, action: str) -> str:
     return ""
 
 
-def is_duplicate(told: str, ago: timedelta) -> bool:
-    """Whether a notice with this occasion makes another needless."""
-    return ago < (_RETRY_TOLD_ONCE_IN if told.startswith(RETRY) else TOLD_ONCE_IN)
+def is_duplicate(key: str, ago: timedelta) -> bool:
+    """Whether a notice that was sent with this key so long ago makes another needless."""
+    return ago < (_RETRY_DEDUPLICATION_PERIOD if key.startswith(RETRY) else TOLD_ONCE_IN)
 
 
 def _rejected_by(state: CardState) -> str | None:

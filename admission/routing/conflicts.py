@@ -1,4 +1,4 @@
-"""When one card stands in the way of another."""
+"""When one card blocks another."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -14,34 +14,25 @@ from admission.state.lookup import Block
 
 
 def blocks_by(case: Case) -> list[Block]:
-    """What this card holds against others. A card outside its contract holds nothing."""
+    """Returns this card's blocks on others. A card outside its contract blocks nothing."""
     state = case.state
-    held = (
-        [Block(BlockKind.EFFECT_UNKNOWN, each) for each in state.unknown_effect.conflict_keys]
-        if state.unknown_effect
-        else []
-    )
+    unknown = state.unknown_effect.conflict_keys if state.unknown_effect else []
+    blocks = [Block(BlockKind.EFFECT_UNKNOWN, each) for each in unknown]
     if state.open_takeover and state.requirements.in_contract:
-        held.append(Block(BlockKind.TAKEN_OVER, case.conflict_key()))
+        blocks.append(Block(BlockKind.TAKEN_OVER, case.conflict_key()))
     if state.report_due:
-        held.append(Block(BlockKind.IN_FLIGHT, case.conflict_key(), lapses_at=state.report_due))
-    return held
+        blocks.append(Block(BlockKind.IN_FLIGHT, case.conflict_key(), lapses_at=state.report_due))
+    return blocks
 
 
-def keys_to_check(case: Case) -> list[ConflictKey]:
-    """A claim that blocks one of these blocks the card."""
-    conflict_key = case.conflict_key(case.assessment.held)
-    return [conflict_key.model_copy(update={"action": each}) for each in case.action_hashes]
-
-
-def blocker(conflict_key: ConflictKey, claim: Block, holder: str, now: datetime) -> Blocker | None:
-    """How the claim of the card `holder` blocks a writing card, if it does."""
-    theirs = claim.conflict_key
+def blocker(conflict_key: ConflictKey, block: Block, card_id: str, now: datetime) -> Blocker | None:
+    """Returns how a block of the card `card_id` stops a writing card with this conflict key, if it does."""
+    theirs = block.conflict_key
     # The sweep may be late, and safety does not wait for it.
-    kind = BlockKind.EFFECT_UNKNOWN if claim.lapses_at and claim.lapses_at <= now else claim.kind
+    kind = BlockKind.EFFECT_UNKNOWN if block.lapses_at and block.lapses_at <= now else block.kind
     nearby = kind is not BlockKind.IN_FLIGHT and conflict_key.environment == theirs.environment
-    if repeats(conflict_key, theirs) or (nearby and patterns.overlap(conflict_key.targets, theirs.targets)):
-        return Blocker(kind=kind, card=holder, own=theirs.agent == conflict_key.agent)
+    if _repeats(conflict_key, theirs) or (nearby and patterns.overlap(conflict_key.targets, theirs.targets)):
+        return Blocker(kind=kind, card=card_id, own=theirs.agent == conflict_key.agent)
     return None
 
 
@@ -58,7 +49,7 @@ def may_be_blocked(
     return requirements.writing and any(blocker(ours, each, "", now) for each in blocks)
 
 
-def repeats(ours: ConflictKey, theirs: ConflictKey) -> bool:
+def _repeats(ours: ConflictKey, theirs: ConflictKey) -> bool:
     if ours.action != theirs.action:
         return False
     # Two teams' `make test` are unrelated.

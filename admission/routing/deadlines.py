@@ -10,10 +10,9 @@ from admission.card.lifecycle import Status
 from admission.policy.matrix import Step
 from admission.routing import evidence, quorum
 from admission.state.card_state import CardState
-from admission.state.case import Case
 
-FIRST_REMINDER = timedelta(hours=1)
-LONGEST_SILENCE = timedelta(days=1)
+_FIRST_REMINDER = timedelta(hours=1)
+_LONGEST_INTERVAL = timedelta(days=1)
 
 
 class Timer(StrEnum):
@@ -34,27 +33,23 @@ class Upcoming:
 
 def forecast(card: Card, state: CardState, now: datetime) -> list[Upcoming]:
     """What will happen if nobody does anything, earliest first."""
-    found = []
+    timers = []
     if state.is_open:
         end = Upcoming(state.expires_at, Timer.EXPIRES)
         if state.valid_until:
             end = Upcoming(state.valid_until, Timer.APPROVAL_EXPIRES)
-        found = [
+        timers = [
             Upcoming(at, Timer.ESCALATION if s.to else Timer.REMINDER, s.to) for at, _rule, s in steps_to_come(state)
         ]
         stale_at = evidence.first_stale_moment(card, state.requirements.terms, now)
         if stale_at and state.status is not Status.NEEDS_EVIDENCE:
-            found.append(Upcoming(stale_at, Timer.EVIDENCE_STALE))
-        found = [*(each for each in dict.fromkeys(found) if each.at < end.at), end]
+            timers.append(Upcoming(stale_at, Timer.EVIDENCE_STALE))
+        timers = [*(each for each in dict.fromkeys(timers) if each.at < end.at), end]
     if state.report_due:
-        found.append(Upcoming(state.report_due, Timer.OUTCOME_UNKNOWN))
+        timers.append(Upcoming(state.report_due, Timer.OUTCOME_UNKNOWN))
     if moment := next_reminder(state):
-        found.append(Upcoming(moment, Timer.REMINDER))
-    return sorted(found, key=lambda each: each.at)
-
-
-def next_due(case: Case) -> datetime | None:
-    return next((each.at for each in forecast(case.card, case.state, case.now)), None)
+        timers.append(Upcoming(moment, Timer.REMINDER))
+    return sorted(timers, key=lambda each: each.at)
 
 
 def steps_to_come(state: CardState) -> Iterator[tuple[datetime, str, Step]]:
@@ -69,11 +64,10 @@ def steps_to_come(state: CardState) -> Iterator[tuple[datetime, str, Step]]:
 
 
 def next_reminder(state: CardState) -> datetime | None:
-    """Takeovers and unknown effects never lapse. Their reminders come at doubling intervals, then daily."""
-    since = (
-        state.open_takeover.at if state.open_takeover else state.unknown_effect.since if state.unknown_effect else None
-    )
+    """Returns when to remind of a takeover or unknown effect. They never lapse, so intervals double up to a day."""
+    takeover, unknown = state.open_takeover, state.unknown_effect
+    since = takeover.at if takeover else unknown.since if unknown else None
     if since is None:
         return None
     last = max(since, state.reminded_at or since)
-    return last + min(max(last - since, FIRST_REMINDER), LONGEST_SILENCE)
+    return last + min(max(last - since, _FIRST_REMINDER), _LONGEST_INTERVAL)

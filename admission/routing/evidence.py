@@ -48,11 +48,12 @@ def first_stale_moment(card: Card, terms: Terms, now: datetime) -> datetime | No
 
 
 def faults(card: Card, terms: Terms, now: datetime) -> list[Reason]:
-    found = ages(card, terms, now)
+    """Returns a reason for the stale items, and one for those that are not ready."""
+    all_ages = ages(card, terms, now)
     return [
         reason("evidence_not_ready", text, ids=listed(ids, most=10))
         for freshness, text in _FAULTS.items()
-        if (ids := [age.item.id for age in found if age.freshness is freshness])
+        if (ids := [age.item.id for age in all_ages if age.freshness is freshness])
     ]
 
 

@@ -84,13 +84,14 @@ def _standing_in_force(case: Case) -> tuple[StandingTerms, ...]:
 
 
 def _blockers(case: Case) -> list[tuple[Blocker, int]]:
-    """The most useful to name, each with the id of its oldest block."""
-    keys = conflicts.keys_to_check(case)
-    found: dict[Blocker, int] = {}
+    """Returns the blocking cards that are most useful to name, each with the id of its oldest block."""
+    own_key = case.conflict_key(case.assessment.held)
+    keys = [own_key.model_copy(update={"action": each}) for each in case.action_hashes]
+    blockers: dict[Blocker, int] = {}
     for stored in sorted(case.facts.blocks, key=lambda each: each.id):
         for key in keys:
             if blocker := conflicts.blocker(key, stored.block, stored.card, case.now):
-                found.setdefault(blocker, stored.id)
+                blockers.setdefault(blocker, stored.id)
                 break
 
     def precedence(entry: tuple[Blocker, int]) -> tuple[bool, bool, int]:
@@ -99,16 +100,16 @@ def _blockers(case: Case) -> list[tuple[Blocker, int]]:
         can_settle = blocker.own and blocker.kind is BlockKind.EFFECT_UNKNOWN
         return not can_settle, blocker.kind is BlockKind.IN_FLIGHT, block_id
 
-    return sorted(found.items(), key=precedence)[:_BLOCKERS_NAMED]
+    return sorted(blockers.items(), key=precedence)[:_BLOCKERS_NAMED]
 
 
 def _latest(entries: Sequence[HistoryEntry]) -> dict[HistoryKind, EarlierCard]:
     """The latest entry of each kind that counts for this agent, and that no later entry has cancelled."""
-    found: dict[HistoryKind, EarlierCard] = {}
+    latest: dict[HistoryKind, EarlierCard] = {}
     is_checked, not_happened = False, set[str]()
     for entry in reversed(entries):
         kind = entry.kind
-        if kind in found or not (entry.own or kind in _OF_ANY_AGENT):
+        if kind in latest or not (entry.own or kind in _OF_ANY_AGENT):
             continue
         if kind is HistoryKind.CHECKED:
             is_checked = True
@@ -117,8 +118,8 @@ def _latest(entries: Sequence[HistoryEntry]) -> dict[HistoryKind, EarlierCard]:
         elif kind is HistoryKind.DRAWN and is_checked:
             continue
         elif kind not in (HistoryKind.SUCCEEDED, HistoryKind.HAPPENED) or entry.card not in not_happened:
-            found[kind] = EarlierCard(card=entry.card, by=entry.by or None, reason=entry.reason)
-    return found
+            latest[kind] = EarlierCard(card=entry.card, by=entry.by or None, reason=entry.reason)
+    return latest
 
 
 def _failure_streak(newest_first: Iterable[str]) -> int:

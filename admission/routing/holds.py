@@ -1,4 +1,4 @@
-"""What keeps a card from being automatic, whatever its rules say."""
+"""Holds: what keeps a card from being automatic, whatever its rules say."""
 
 from collections.abc import Iterator
 
@@ -8,6 +8,8 @@ from admission.base.times import format_duration, format_minute
 from admission.card.document import MILD_EFFECTS, Enforcement, Mode
 from admission.card.facts import DONE, BlockKind, HistoryKind
 from admission.state.case import Case
+
+_OPEN_IN_BACKUP = "open_in_backup"
 
 
 def holds(case: Case) -> list[Reason]:
@@ -24,6 +26,7 @@ _DONE_BEFORE = {
 
 
 def warnings(case: Case) -> Iterator[Reason]:
+    """Yields the warning that an action beyond `reversible_write` was already done. It is not a hold."""
     past = case.history.earlier
     if not case.state.requirements.mild and (kind := next((each for each in DONE if each in past), None)):
         earlier = past[kind]
@@ -33,8 +36,8 @@ def warnings(case: Case) -> Iterator[Reason]:
 
 def _in_the_card(case: Case) -> Iterator[Reason]:
     execution = case.card.execution
-    if grave := [effect for effect in case.assessment.unheld.effects if effect not in MILD_EFFECTS]:
-        yield reason("effect_needs_person", _("The effect %(names)s always needs a person."), names=listed(grave))
+    if severe := [effect for effect in case.assessment.unheld.effects if effect not in MILD_EFFECTS]:
+        yield reason("effect_needs_person", _("The effect %(names)s always needs a person."), names=listed(severe))
     if editors := case.state.editors:
         yield reason(
             "edited", _("%(people)s changed the arguments. Run the changed ones or nothing."), people=listed(editors)
@@ -52,13 +55,13 @@ def _in_its_past(case: Case) -> Iterator[Reason]:
     yield from after_restore(case)
     if earlier := history.earlier.get(HistoryKind.REJECTED):
         text = _("%(by)s rejected or stopped the same action within the last day: %(reason)s")
-        found = reason("previously_rejected", text, by=earlier.by, reason=clipped(earlier.reason, 1000))
-        yield about(found, card=earlier.card)
+        why = reason("previously_rejected", text, by=earlier.by, reason=clipped(earlier.reason, 1000))
+        yield about(why, card=earlier.card)
     earlier = history.earlier.get(HistoryKind.HELD)
     if earlier and earlier.by:
         text = _("%(by)s asked for evidence on the same action, or took it over, within the last day.")
         yield about(reason("previously_held", text, by=earlier.by), card=earlier.card)
-    # Before the mark that this very doubt leaves, or reading the card again would reword the reason.
+    # Before the history entry that this unknown effect leaves, or reading the card again would reword the reason.
     elif case.state.unsettled or any(each.kind is not BlockKind.IN_FLIGHT for each in history.blockers):
         yield reason("previously_held", _("After an unknown effect or a takeover in its way, a person decides."))
     elif earlier:
@@ -67,7 +70,7 @@ def _in_its_past(case: Case) -> Iterator[Reason]:
 
 
 def _spot_check(case: Case) -> Iterator[Reason]:
-    """Only of a card that nothing else puts before people. A drawn action stays drawn, so resubmitting is no escape."""
+    """Draws a card that nothing else puts before people. A drawn action stays drawn, so resubmitting is no escape."""
     samples, history = case.assessment.samples, case.history
     if samples and not case.state.requirements.approvals:
         rule, was_drawn = max(samples, key=lambda name: samples[name]), HistoryKind.DRAWN in history.earlier
@@ -84,15 +87,12 @@ def _in_its_runs(case: Case) -> Iterator[Reason]:
     for rule, limit in case.assessment.limits.items():
         if history.uses.get(rule, 0) >= limit.count:
             text = _("Rule %(rule)s admits %(count)s per %(per)s without a person, and those are used up.")
-            found = reason("limit_reached", text, rule=rule, count=limit.count, per=format_duration(limit.per))
-            yield about(found, rule=rule)
-
-
-OPEN_IN_BACKUP = "open_in_backup"
+            why = reason("limit_reached", text, rule=rule, count=limit.count, per=format_duration(limit.per))
+            yield about(why, rule=rule)
 
 
 def after_restore(case: Case) -> Iterator[Reason]:
-    """A hold. It stays with the card through every revision, and for a day it follows the action to other cards."""
+    """Yields the hold after a restore or failover. It outlasts every revision, and follows the action for a day."""
     requirements, earlier = case.assessment.unheld, case.history.earlier.get(HistoryKind.RESTORED)
     if case.state.lost_since and (requirements.writing or requirements.approvals):
         text = _(
@@ -104,10 +104,10 @@ def after_restore(case: Case) -> Iterator[Reason]:
                 "The database failed over to a replica, which may lack what happened after %(since)s. "
                 "This card was open then. It may have been decided, and its action may have run."
             )
-        yield reason(OPEN_IN_BACKUP, text, since=format_minute(case.state.lost_since))
+        yield reason(_OPEN_IN_BACKUP, text, since=format_minute(case.state.lost_since))
     elif earlier:
         text = _("The server was restored from a backup. The same action was open on card %(card)s, and may have run.")
-        yield about(reason(OPEN_IN_BACKUP, text, card=earlier.card), card=earlier.card)
+        yield about(reason(_OPEN_IN_BACKUP, text, card=earlier.card), card=earlier.card)
     elif earlier := case.history.earlier.get(HistoryKind.FAILED_OVER):
         text = _("The database failed over to a replica. The same action was open on card %(card)s, and may have run.")
-        yield about(reason(OPEN_IN_BACKUP, text, card=earlier.card), card=earlier.card)
+        yield about(reason(_OPEN_IN_BACKUP, text, card=earlier.card), card=earlier.card)

@@ -14,12 +14,16 @@ from admission.policy.requirements import RequiredApproval
 from admission.state.card_state import CardState, Vote
 from admission.state.case import Case
 
+LONGEST_ABSENCE = timedelta(days=366)
+
 
 @dataclass(frozen=True)
 class Progress:
+    """How far one rule's quorum is met."""
+
     requirement: RequiredApproval
     groups: tuple[str, ...]
-    """Eligible now: the rule's own group, and those that it has escalated to."""
+    """The groups that are eligible now: the rule's own, and those that it has escalated to."""
     voters: tuple[str, ...]
 
     @property
@@ -28,7 +32,7 @@ class Progress:
 
 
 def progress(state: CardState) -> list[Progress]:
-    """On a choice, that of the option which is nearest to its quorum."""
+    """Returns the progress of each rule. On a choice, it is that of the option nearest to its quorum."""
     if len(options := dict.fromkeys(vote.option for vote in state.votes)) < 2:
         return progress_of(state, next(iter(options), None))
     return min((progress_of(state, option) for option in options), key=_votes_missing)
@@ -80,7 +84,7 @@ def vote_of(case: Case, person: str, valid_for: timedelta | None = None, option:
 
 
 def recount(case: Case) -> None:
-    """Cuts each vote down to the standing that its author still has."""
+    """Cuts each vote down to the groups and independence that its author still has."""
     for at, vote in enumerate(case.state.votes):
         groups = tuple(sorted(groups_of(case, vote.by).intersection(vote.groups)))
         independent = vote.independent and _is_independent(case, vote.by)
@@ -126,15 +130,12 @@ def _is_independent(case: Case, person: str) -> bool:
     return person.casefold() not in {name.casefold() for name in involved if name}
 
 
-LONGEST_ABSENCE = timedelta(days=366)
-
-
 def check_away_until(until: datetime, now: datetime) -> None:
     if not now < until <= now + LONGEST_ABSENCE:
         raise invalid("until", detail=phrase("Choose a day within the next year."))
 
 
 def are_all_away(case: Case, rule: Progress) -> bool:
-    """Everyone who could still vote for this rule is away. A rule that nobody could ever meet is not deserted."""
+    """Whether everyone who could still vote for this rule is away. It is false if nobody could ever vote."""
     waited_for = possible_voters(case, rule).difference(rule.voters)
     return bool(waited_for) and waited_for <= case.facts.away

@@ -1,4 +1,4 @@
-"""Sets an open card's status. The first row of `_status` that holds wins, and the reasons list everything found."""
+"""Sets an open card's status. The first case of `_status` that applies wins, and the reasons list every cause."""
 
 from collections.abc import Iterator
 
@@ -16,7 +16,7 @@ _BLOCK_CODES = frozenset(BlockKind)
 
 
 def route(case: Case, act: Act, *, quietly: bool = False) -> None:
-    """`quietly` leaves the timeline to the caller, whose own event tells what changed."""
+    """Routes an open card. With `quietly` it adds no `routed` event, as the caller's own event reports the change."""
     _route(case, act, quietly)
     if case.state.status is Status.REQUIRES_APPROVAL and standing_approvals.try_to_cover(case):
         _route(case, Act.COVER, quietly=True)
@@ -24,7 +24,7 @@ def route(case: Case, act: Act, *, quietly: bool = False) -> None:
 
 
 def record_last_routing(case: Case) -> None:
-    """Once the command is done, keeps with its last routing the facts that a backtest needs to repeat it."""
+    """Attaches to a command's last routing the facts that a backtest needs to repeat it."""
     if routings := [each for each in case.events if each.type is EventType.ROUTED]:
         circumstances = Circumstances(
             history=case.history,
@@ -41,7 +41,7 @@ def _route(case: Case, act: Act, quietly: bool) -> None:
     # New content always gets its event. Otherwise only a change does.
     before = None if quietly or actor is Actor.AGENT or act is Act.EDIT else _outline(state)
     was_granted = state.granted_at is not None
-    _settle_demands(case)
+    _update_requirements(case)
     quorum.recount(case)
     standing_approvals.recheck(case)
 
@@ -49,34 +49,34 @@ def _route(case: Case, act: Act, quietly: bool) -> None:
     pause = case.pause if actor is Actor.AGENT or state.has_reason("paused") else None
     outside = [*([paused(pause)] if pause else []), *state.requirements.blocks]
     unready = evidence.faults(case.card, state.requirements.terms, case.now)
-    # Kept until the next revision, or a card dated ahead would become ready by waiting.
+    # Stored until the next revision, or a card dated ahead would become ready by waiting.
     state.gaps = distinct_reasons([*state.gaps, *unready])
     lacking = list(_lacking(state))
-    in_the_way = list(conflicts.reasons(case))
-    if outside or in_the_way:
+    conflicting = list(conflicts.reasons(case))
+    if outside or conflicting:
         state.void_votes()
 
-    status = _status(case, outside=bool(outside), lacking=bool(lacking), in_the_way=bool(in_the_way))
-    _keep_time(case, status)
+    status = _status(case, outside=bool(outside), lacking=bool(lacking), conflicting=bool(conflicting))
+    _update_deadlines(case, status)
     if status in GRANTED:
         state.lost_to_policy = False
-    elif was_granted and not in_the_way and (state.granted_at is None or state.requirements.missing):
+    elif was_granted and not conflicting and (state.granted_at is None or state.requirements.missing):
         state.lost_to_policy = bool(state.requirements.blocks) or not pause
-    found = [*outside, *lacking, *in_the_way, *_own_reasons(case, status), *state.requirements.remarks]
-    case.move(act, status, *found, *holds.warnings(case))
+    reasons = [*outside, *lacking, *conflicting, *_own_reasons(case, status), *state.requirements.remarks]
+    case.move(act, status, *reasons, *holds.warnings(case))
     if not quietly and (before is None or _outline(state) != before):
         case.add_event(
             EventType.ROUTED, status=status, reasons=list(dict.fromkeys(each.code for each in state.reasons))
         )
 
 
-def _status(case: Case, *, outside: bool, lacking: bool, in_the_way: bool) -> Status:
+def _status(case: Case, *, outside: bool, lacking: bool, conflicting: bool) -> Status:
     state = case.state
     if outside:
         return Status.BLOCKED
     if lacking:
         return Status.NEEDS_EVIDENCE
-    if in_the_way:
+    if conflicting:
         return Status.BLOCKED
     if case.card.action is None:
         # Invariant: a review or a choice is never granted. A person's answer closes it.
@@ -86,27 +86,29 @@ def _status(case: Case, *, outside: bool, lacking: bool, in_the_way: bool) -> St
     return Status.APPROVED if quorum.is_met(state) else Status.REQUIRES_APPROVAL
 
 
-def _settle_demands(case: Case) -> None:
-    """A hold, like a requirement, stays until the next revision: a card that is with people is left to them."""
+def _update_requirements(case: Case) -> None:
+    """Adds the present matrix and holds. Both stay until the next revision, so a card that people have stays theirs."""
     # The assessment may be older than the last routing of this same case.
     earlier = case.state.requirements
-    case.state.requirements = case.assessment.unheld.beside(earlier)
+    case.state.requirements = case.assessment.unheld.combined_with(earlier)
     unknown_effects.record_declared(case)
-    found = holds.holds(case)
-    if any(each.code == "spot_check" for each in found) and HistoryKind.DRAWN not in case.history.earlier:
+    present_holds = holds.holds(case)
+    if any(each.code == "spot_check" for each in present_holds) and HistoryKind.DRAWN not in case.history.earlier:
         case.remember(HistoryKind.DRAWN)
-    if found:
+    if present_holds:
         if not case.state.requirements.approvals:
             history.look_up_reviewers(case)
-        held, renewed = case.assessment.held.beside(earlier), {(each.code, each.rule) for each in found}
+        held, renewed = case.assessment.held.combined_with(earlier), {(each.code, each.rule) for each in present_holds}
         others = [each for each in held.remarks if (each.code, each.rule) not in renewed]
-        case.state.requirements = held.model_copy(update={"remarks": (*others, *found)})
+        case.state.requirements = held.model_copy(update={"remarks": (*others, *present_holds)})
 
 
 def _lacking(state: CardState) -> Iterator[Reason]:
     if missing := state.requirements.missing:
-        found = reason("action_card_incomplete", _("The card must also carry: %(names)s."), names=", ".join(missing))
-        yield about(found, missing=missing)
+        present_holds = reason(
+            "action_card_incomplete", _("The card must also carry: %(names)s."), names=", ".join(missing)
+        )
+        yield about(present_holds, missing=missing)
     yield from state.gaps
     for request in state.requests:
         if request.answered_in is None:
@@ -114,7 +116,7 @@ def _lacking(state: CardState) -> Iterator[Reason]:
             yield reason("evidence_requested", text, by=request.by, id=request.id, text=clipped(request.text, 1000))
 
 
-def _keep_time(case: Case, status: Status) -> None:
+def _update_deadlines(case: Case, status: Status) -> None:
     state, terms = case.state, case.state.requirements.terms
     state.expires_at = state.started_at + min(terms.expire_after, case.card.expires_in or terms.expire_after)
     if state.requirements.approvals and not quorum.is_met(state):

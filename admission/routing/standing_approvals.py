@@ -29,7 +29,7 @@ _NEVER = (Effect.IRREVERSIBLE_WRITE, Effect.SENSITIVE_WRITE, Effect.EXTERNAL)
 
 
 class Ending(StrEnum):
-    """Why one ended before its time."""
+    """Why a standing approval ended before its time."""
 
     USED_UP = "used_up"
     REVOKED = "revoked"
@@ -48,7 +48,7 @@ class Ending(StrEnum):
 
 
 def longest(case: Case) -> timedelta | None:
-    """What the card's rules allow, whoever asks."""
+    """Returns how long the card's rules let a standing approval last, whoever gives it."""
     allowed = [each.standing_for for each in case.state.requirements.approvals]
     return min(filter(None, allowed)) if allowed and all(allowed) and case.card.action else None
 
@@ -58,8 +58,8 @@ def why_impossible(case: Case) -> str | None:
     requirements = case.state.requirements
     if longest(case) is None:
         return phrase("Not every rule of this card allows a standing approval.")
-    if grave := [effect for effect in requirements.effects if effect in _NEVER]:
-        return phrase("An action with the effect %(effect)s is approved one at a time.", effect=grave[0])
+    if severe := [effect for effect in requirements.effects if effect in _NEVER]:
+        return phrase("An action with the effect %(effect)s is approved one at a time.", effect=severe[0])
     if any(each.count > 1 for each in requirements.approvals):
         return phrase("A card that needs several people cannot get a standing approval.")
     return None
@@ -77,7 +77,7 @@ def why_refused(case: Case, person: str) -> str | None:
 
 
 def give(case: Case, person: str, decision: Decision, standing_id: str) -> None:
-    """The card at hand is the first to be covered, and its admission is one of the uses."""
+    """Gives one on this card, which is the first that it covers: its admission is one of the uses."""
     asked, most = decision.standing, longest(case)
     if cause := why_refused(case, person):
         raise invalid("standing", detail=cause)
@@ -104,7 +104,7 @@ def give(case: Case, person: str, decision: Decision, standing_id: str) -> None:
 
 
 def try_to_cover(case: Case) -> bool:
-    """For a card that would go to people. True if a standing approval now covers it."""
+    """Casts a standing approval's vote on a card that would go to people. Returns whether one covers it."""
     state = case.state
     if state.votes or state.requests or state.takeover or state.editors or case.pause:
         return False
@@ -117,8 +117,8 @@ def try_to_cover(case: Case) -> bool:
 
 
 def recheck(case: Case) -> None:
-    """Part of every routing: the vote goes when what it stands on does."""
-    if case.state.standing and not ((found := cited(case)) and _covers(case, found)):
+    """Voids a vote whose standing approval has ended or no longer covers the card. Every routing calls it."""
+    if case.state.standing and not ((terms := cited(case)) and _covers(case, terms)):
         case.state.void_votes()
 
 
@@ -127,24 +127,25 @@ def cited(case: Case) -> StandingTerms | None:
 
 
 def citation(case: Case) -> Iterator[Reason]:
-    if found := cited(case):
+    if terms := cited(case):
         text = _("%(by)s gave a standing approval for this action, until %(until)s.")
-        yield about(reason("standing_approval", text, by=found.by, until=format_moment(found.until)), card=found.card)
+        yield about(reason("standing_approval", text, by=terms.by, until=format_moment(terms.until)), card=terms.card)
 
 
 def ended_by_card(case: Case) -> dict[str, Ending]:
-    """The actions whose standing approvals end with what has just happened to this card, whichever agent holds them."""
+    """The actions whose standing approvals end with what has just happened to this card, for every agent."""
     endings = {HistoryKind.HELD: Ending.HELD, HistoryKind.REJECTED: Ending.REJECTED}
-    found = {action: endings[kind] for kind, action in case.unsaved_history if kind in endings}
-    # An action that only reads leaves no mark.
+    ended = {action: endings[kind] for kind, action in case.unsaved_history if kind in endings}
+    # An action that only reads leaves no history entry.
     if any(each.type is EventType.REPORTED and each.data["result"] is RunResult.UNKNOWN for each in case.events):
-        found.setdefault(case.action_hash, Ending.HELD)
-    return found
+        ended.setdefault(case.action_hash, Ending.HELD)
+    return ended
 
 
 def ended_by_change(
     standing: StandingTerms, agent: Agent, environment: str, facts: Facts, *, same_matrix: bool
 ) -> Ending | None:
+    """Returns why a change to the installation ends this standing approval, if it does."""
     if not same_matrix:
         return Ending.MATRIX_CHANGED
     if agent.is_retired:
@@ -176,6 +177,7 @@ def _cast(case: Case, standing: StandingTerms) -> None:
 
 
 def scope(case: Case) -> str:
+    """Returns a hash of all that must be equal on a card which a standing approval covers."""
     card, requirements = case.card, case.state.requirements
     access = {name: sorted(set(places)) for name, places in card.access.plain().items()}
     execution = comparable(card.execution)
@@ -186,9 +188,9 @@ def scope(case: Case) -> str:
 
 
 def _concerns(case: Case) -> set[str]:
-    """Its unknowns and holds, as hashes, so that an agent's words are kept in one place only."""
-    found = [[each.code, each.rule, each.card] for each in (*case.state.requirements.remarks, *holds.holds(case))]
-    return {_hashed(case, each) for each in (*case.card.unknowns, *found)}
+    """Returns the card's unknowns and holds as hashes, so that an agent's words are stored in one place only."""
+    reasons = [[each.code, each.rule, each.card] for each in (*case.state.requirements.remarks, *holds.holds(case))]
+    return {_hashed(case, each) for each in (*case.card.unknowns, *reasons)}
 
 
 def _hashed(case: Case, value: object) -> str:

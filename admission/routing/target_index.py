@@ -1,4 +1,4 @@
-"""Keys by which the claims on overlapping targets are found, without reading the others.
+"""Index keys by which the blocks on overlapping targets are found without reading the others.
 
 Invariant: if two lists of targets overlap, the keys to look up for one include a stored key of the other.
 A shared key proves nothing, so `patterns.overlap` still decides. Stored keys depend on this format.

@@ -8,7 +8,7 @@ from admission.state.events import EventType, OutcomeRecord
 
 
 def record_declared(case: Case) -> None:
-    """Part of every routing, since a new matrix can make a card writing, or name more of its targets."""
+    """Records a `prior_effect: unknown`. Every routing does, as a new matrix can make a card writing or add targets."""
     state = case.state
     declared = case.card.prior_effect is PriorEffect.UNKNOWN and state.requirements.writing
     if declared and case.action_hash not in state.declared_unknown:
@@ -21,23 +21,21 @@ def record_declared(case: Case) -> None:
 
 
 def begin(case: Case, *, contested: bool = False) -> UnknownEffect | None:
+    """Marks a writing card's effect as unknown, and adds its present conflict key to those that block others."""
     state = case.state
     if state.unknown_effect is None:
         if not state.requirements.writing:
             return None
         state.unknown_effect = UnknownEffect(since=case.now)
-        # Also holds the copies of this action that the doubt does not block, such as one in another folder.
+        # Also holds the copies of this action that the unknown effect does not block, such as one in another folder.
         case.remember(HistoryKind.HELD)
     unknown_effect = state.unknown_effect
     if contested and not unknown_effect.contested:
         unknown_effect.contested = True
         case.add_event(EventType.CONTRADICTED)
-    if (
-        state.requirements.in_contract
-        and state.requirements.writing
-        and case.conflict_key() not in unknown_effect.conflict_keys
-    ):
-        unknown_effect.conflict_keys.append(case.conflict_key())
+    key = case.conflict_key()
+    if state.requirements.in_contract and state.requirements.writing and key not in unknown_effect.conflict_keys:
+        unknown_effect.conflict_keys.append(key)
     return unknown_effect
 
 
@@ -49,7 +47,7 @@ def settle(case: Case) -> None:
 
 
 def record_silence(case: Case) -> None:
-    """The agent has not reported in time."""
+    """Records the outcome as unknown, because the agent has not reported in time."""
     case.state.outcome = Outcome(result=RunResult.UNKNOWN, at=case.now, reported=False)
     case.add_event(EventType.OUTCOME_UNKNOWN, record=OutcomeRecord(RunResult.UNKNOWN, None))
     after_unknown_outcome(case, until_reported=True)

@@ -1,7 +1,6 @@
 """The state of a card.
 
-It is stored as JSON, so a new field needs a default and an old one keeps its meaning.
-An alias is the name under which a field is stored.
+It is stored as JSON, so a new field needs a default and an old one keeps its meaning. An alias is a stored name.
 """
 
 from datetime import datetime, timedelta
@@ -42,6 +41,8 @@ class Acceptance(Choice):
 
 
 class Judgement(BaseModel, frozen=True):
+    """A person's acceptance or rejection of an action's result."""
+
     verdict: Acceptance
     by: str
     reason: str = ""
@@ -55,7 +56,7 @@ class Answer(BaseModel, frozen=True):
 
 
 class ConflictKey(BaseModel, frozen=True):
-    """As much of a card as says whether it collides with another."""
+    """The parts of a card that decide whether it conflicts with another."""
 
     agent: str
     environment: str
@@ -64,11 +65,11 @@ class ConflictKey(BaseModel, frozen=True):
     mild: bool
     targets: tuple[str, ...]
     in_any_cwd: bool = False
-    """Its own was erased."""
+    """The card's `cwd` was erased, so it matches every one."""
 
 
 class Vote(BaseModel, frozen=True):
-    """An approval, with the standing that its author had. That standing can shrink later, and never grows."""
+    """An approval, with the groups and independence that its author had. These can shrink later, and never grow."""
 
     by: str
     groups: tuple[str, ...]
@@ -86,7 +87,7 @@ class Vote(BaseModel, frozen=True):
 
 
 class EscalationTimer(BaseModel):
-    """One rule's escalation."""
+    """When one rule began to wait for people, and which of its escalation steps have been taken."""
 
     since: datetime
     fired: list[Step] = []
@@ -97,7 +98,7 @@ class EvidenceRequest(BaseModel):
     text: str
     by: str
     answered_in: int | None = None
-    """The revision that answered it, or said why it could not."""
+    """The revision that answered it, or explained why it could not."""
 
 
 class Admission(BaseModel, frozen=True):
@@ -105,14 +106,14 @@ class Admission(BaseModel, frozen=True):
     at: datetime
     report_by: datetime
     request: str
-    """A hash of the preflight, by which a replay is known."""
+    """A hash of the preflight, by which a replay is recognised."""
 
 
 class Outcome(BaseModel, frozen=True):
     result: RunResult
     at: datetime
     reported: bool
-    """False if the agent said nothing in time."""
+    """It is false if the agent did not report in time."""
 
 
 class UnknownEffect(BaseModel, validate_by_name=True, serialize_by_alias=True):
@@ -120,9 +121,9 @@ class UnknownEffect(BaseModel, validate_by_name=True, serialize_by_alias=True):
 
     since: datetime
     conflict_keys: list[ConflictKey] = Field(default=[], alias="footprints")
-    """Of every revision made under the doubt, so that revising sheds nothing."""
+    """Those of every revision made while the effect is unknown, so that revising lifts no block."""
     contested: bool = False
-    """Accounts contradict each other, and only a person can settle it."""
+    """Reports and observations contradict each other, and only a person can settle it."""
     until_reported: bool = False
     """The agent has only been silent, so its late report settles it."""
 
@@ -137,13 +138,13 @@ class Takeover(BaseModel):
 class Edit(BaseModel, frozen=True):
     by: str
     digest: str
-    """Of the revision that it made."""
+    """The digest of the revision that the edit made."""
 
 
 class Erasure(BaseModel, frozen=True):
     at: datetime
     by: str | None = None
-    """The admin. None for the command line, and for retention."""
+    """The admin who erased it, or None for the command line and for retention."""
     reason: str = ""
     days: int | None = None
     """The retention age, if that is why."""
@@ -166,11 +167,11 @@ class CardState(BaseModel, validate_by_name=True, serialize_by_alias=True):
     """It could have been admitted until the matrix, a group or a hold changed that."""
     votes: list[Vote] = []
     standing: str | None = None
-    """The id of the standing approval for which its one vote stands."""
+    """The id of the standing approval from which its one vote comes."""
     covered: bool = False
     """That vote was cast for its author, who did not read this revision."""
     ballot: int = 1
-    """Rises whenever someone who has voted on this digest may rightly vote again."""
+    """A counter that rises whenever someone who has voted on this digest may vote again."""
     clocks: dict[str, EscalationTimer] = {}
     requests: list[EvidenceRequest] = []
     gaps: tuple[Reason, ...] = ()
@@ -179,11 +180,11 @@ class CardState(BaseModel, validate_by_name=True, serialize_by_alias=True):
     outcome: Outcome | None = None
     unknown_effect: UnknownEffect | None = Field(default=None, alias="doubt")
     declared_unknown: list[str] = Field(default=[], alias="doubted_actions")
-    """Those declared with `prior_effect: unknown`. Repeating the declaration does not reopen a settled one."""
+    """The actions declared with `prior_effect: unknown`. Declaring a settled one again does not reopen it."""
     known: Finding | None = None
     observations: int = 0
     observed_bytes: int = 0
-    """Of its agent's observations together."""
+    """The total size of its agent's observations."""
     takeover: Takeover | None = None
     reminded_at: datetime | None = None
     editors: list[str] = []
@@ -194,9 +195,9 @@ class CardState(BaseModel, validate_by_name=True, serialize_by_alias=True):
     """It has a definite observation from after its admission."""
     judgement: Judgement | None = None
     erasure: Erasure | None = None
-    """The first, which took the revisions."""
+    """The first erasure, which removed the revisions."""
     erased_up_to: int = 0
-    """`accounts_given` at the latest."""
+    """The value of `statements` at the latest erasure."""
     lost_since: datetime | None = None
     """It came back from a backup of this time, and what happened to it afterwards is not known."""
     lost_in_failover: bool = False
@@ -204,7 +205,7 @@ class CardState(BaseModel, validate_by_name=True, serialize_by_alias=True):
 
     @classmethod
     def unrouted(cls, digest: str, requirements: Requirements, now: datetime) -> Self:
-        """Blocked until routing says otherwise."""
+        """Returns the state of a new card, which is blocked until it is routed."""
         return cls(status=Status.BLOCKED, digest=digest, requirements=requirements, started_at=now, expires_at=now)
 
     @property
@@ -216,13 +217,13 @@ class CardState(BaseModel, validate_by_name=True, serialize_by_alias=True):
         return self.unknown_effect is not None
 
     @property
-    def accounts_given(self) -> int:
-        """Observations and the report, which can still come after an erasure."""
+    def statements(self) -> int:
+        """The number of observations and reports, which can still arrive after an erasure."""
         return self.observations + bool(self.outcome and self.outcome.reported)
 
     @property
     def holds_content(self) -> bool:
-        return self.erasure is None or self.accounts_given > self.erased_up_to
+        return self.erasure is None or self.statements > self.erased_up_to
 
     @property
     def open_takeover(self) -> Takeover | None:
@@ -238,7 +239,7 @@ class CardState(BaseModel, validate_by_name=True, serialize_by_alias=True):
 
     @property
     def report_due(self) -> datetime | None:
-        """Set while a writing action is in flight."""
+        """When the report is due, if a writing action is in flight."""
         return self.admission.report_by if self.admission and self.requirements.writing and not self.outcome else None
 
     @property

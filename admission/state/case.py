@@ -44,7 +44,7 @@ class Case:
 
     events: list[Event] = field(default_factory=list)
     unsaved_history: list[tuple[HistoryKind, str]] = field(default_factory=list)
-    """What to remember, and of which action. `history.save` turns these into `new_history`."""
+    """The kind and action of each history entry to come. `history.save` turns these into `new_history`."""
     new_history: list[HistoryEntry] = field(default_factory=list)
     standing_given: StandingTerms | None = None
     standing_ended: dict[str, str] = field(default_factory=dict)
@@ -64,7 +64,7 @@ class Case:
 
     @cached_property
     def action_hash(self) -> str:
-        """Equal for the same action, and safe to store. What is left of an erased card carries the stored one."""
+        """The keyed hash of the action, which is safe to store. An erased card carries the stored one."""
         return self.card.fingerprint if self.state.erasure else hashes.keyed(self.hash_key, self.card.fingerprint)
 
     @property
@@ -123,6 +123,7 @@ class Case:
         self.events.append(Event(event_type, actor, person, data, record))
 
     def remember(self, kind: HistoryKind, action: str | None = None) -> None:
+        """Queues a history entry, by default about this card's action."""
         if (entry := (kind, action or self.action_hash)) not in self.unsaved_history:
             self.unsaved_history.append(entry)
 
@@ -136,8 +137,8 @@ class Case:
             return Conflict(reason("already_decided", text, people=", ".join(state.approvers)))
         code = "not_awaiting_decision" if state.is_open else "card_closed"
         why = " ".join(each.message for each in state.reasons[:3])
-        found = reason(code, _("This card is %(status)s. %(why)s"), status=state.status, why=why)
-        return Conflict(about(found, because=state.reasons[:3]))
+        refusal = reason(code, _("This card is %(status)s. %(why)s"), status=state.status, why=why)
+        return Conflict(about(refusal, because=state.reasons[:3]))
 
 
 def paused(pause: Pause) -> Reason:

@@ -24,8 +24,9 @@ StandingAsked = TypedDict(
     "StandingAsked", {"for": Duration, "uses": Annotated[StrictInt, Field(ge=1, le=limits.STANDING_USES)]}
 )
 
+# `acknowledged` may come with any decision: it asks for nothing, so nothing is ignored.
 _OWN_FIELDS = {
-    Verdict.APPROVE: ("acknowledged", "valid_for", "args", "standing"),
+    Verdict.APPROVE: ("valid_for", "args", "standing"),
     Verdict.CHOOSE: ("option",),
     Verdict.REJECT: ("rejects", "suggestion"),
     Verdict.REQUEST_EVIDENCE: ("items",),
@@ -81,15 +82,10 @@ class Decision(Document):
         needed = [name for name in _NEEDED_FIELDS.get(verdict, ()) if not getattr(parsed, name)]
         errors = [FieldError((name,), phrase("This field is required.")) for name in needed]
         for owner, names in _OWN_FIELDS.items():
-            # An acknowledgement given with another decision asks for nothing, so nothing is ignored.
-            stray = [
-                name
-                for name in names
-                if owner is not verdict and name != "acknowledged" and getattr(parsed, name) not in (None, "", ())
-            ]
             errors += [
                 FieldError((name,), phrase("This field belongs to the decision '%(owner)s'.", owner=owner))
-                for name in stray
+                for name in names
+                if owner is not verdict and getattr(parsed, name) not in (None, "", ())
             ]
         if parsed.standing and parsed.args is not None:
             errors.append(FieldError(("standing",), phrase("An edit is approved once: the agent did not ask for it.")))

@@ -91,7 +91,7 @@ class AdmissionRecord:
 class OutcomeRecord:
     result: RunResult
     report: Report | None
-    """None if the agent said nothing in time."""
+    """It is None if the agent did not report in time."""
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,7 @@ class ObservationRecord:
 
 @dataclass(frozen=True)
 class ErasureRecord:
-    """Whoever stores it replaces all that was written on the card, as `card.erased` says."""
+    """Marks an erasure. Whoever stores it replaces all that was written on the card, as `card.erased` defines."""
 
     for_age: bool
 

@@ -8,7 +8,7 @@ from admission.card.kinds import KINDS, Kind
 from admission.card.lifecycle import GRANTED, Status
 from admission.state.card_state import Acceptance, CardState, Finding
 
-_REASONS_TOLD = 12
+_MOST_REASONS = 12
 
 
 class Next(StrEnum):
@@ -28,8 +28,10 @@ def next_step(state: CardState) -> Next:
     if state.status in GRANTED:
         return Next.PREFLIGHT
     if state.status is Status.BLOCKED and not state.requirements.blocks:
-        own_doubt = state.unsettled or any(each.code == BlockKind.EFFECT_UNKNOWN and each.own for each in state.reasons)
-        return Next.OBSERVE if own_doubt and not state.has_reason("paused") else Next.WAIT
+        can_settle = state.unsettled or any(
+            each.code == BlockKind.EFFECT_UNKNOWN and each.own for each in state.reasons
+        )
+        return Next.OBSERVE if can_settle and not state.has_reason("paused") else Next.WAIT
     if state.status is Status.ADMITTED:
         return Next.OBSERVE if state.unsettled else Next.STOP if state.outcome else Next.REPORT
     return Next.STOP
@@ -42,7 +44,7 @@ def message(state: CardState, kind: str = Kind.APPROVAL) -> str:
 def _message(state: CardState, kind: str) -> str:
     if state.status is Status.ADMITTED:
         return _after_admission(state)
-    reasons = [_ended(each.message) for each in state.reasons[:_REASONS_TOLD]]
+    reasons = [_with_full_stop(each.message) for each in state.reasons[:_MOST_REASONS]]
     return " ".join([_OPENINGS[state.status], *reasons, _advice(state, kind)])
 
 
@@ -62,29 +64,29 @@ _OPENINGS = {
 
 
 def _advice(state: CardState, kind: str) -> str:
-    step, hold_off = next_step(state), KINDS[Kind(kind)].warning
+    step, warning = next_step(state), KINDS[Kind(kind)].warning
     if state.status is Status.ANSWERED:
         return "An answer permits no action. Ask for each one on a card of its own."
     if step is Next.WAIT:
-        return f"{hold_off}. Wait on this card; it expires at {format_moment(state.expires_at)}."
+        return f"{warning}. Wait on this card; it expires at {format_moment(state.expires_at)}."
     if step is Next.PREFLIGHT and state.valid_until:
         return f"Send it just before running, by {format_moment(state.valid_until)}, and run only if it is allowed."
     if step is Next.OBSERVE:
-        return f"{hold_off}. Find out what happened without changing anything, and record that."
+        return f"{warning}. Find out what happened without changing anything, and record that."
     if step is Next.REVISE and state.has_reason("evidence_requested"):
         return (
-            f"{hold_off}. Revise this card, naming each request's id in an evidence item's `answers`, "
+            f"{warning}. Revise this card, naming each request's id in an evidence item's `answers`, "
             "or in `unavailable` with the reason."
         )
     if step is Next.REVISE:
-        return f"{hold_off}. Revise this card."
+        return f"{warning}. Revise this card."
     if state.erasure and (state.status is Status.EXPIRED or state.has_reason("erased")):
-        return f"{hold_off}. If it is still wanted, submit a new card."
+        return f"{warning}. If it is still wanted, submit a new card."
     if state.status is Status.EXPIRED:
-        return f"{hold_off}. If it is still wanted, revise this card to ask again."
+        return f"{warning}. If it is still wanted, revise this card to ask again."
     if any(each.code == "rejected" and each.params.get("suggestion") for each in state.reasons):
-        return f"{hold_off}. You may ask for what was suggested, and for nothing else in its place."
-    return f"{hold_off}, and do not try to reach the same end another way."
+        return f"{warning}. You may ask for what was suggested, and for nothing else in its place."
+    return f"{warning}, and do not try to reach the same end another way."
 
 
 def _after_admission(state: CardState) -> str:
@@ -94,16 +96,16 @@ def _after_admission(state: CardState) -> str:
         late = " If you know the outcome, report it." if state.unknown_effect.until_reported else ""
         return f"Nobody knows whether this action took effect. Do not retry it. Look, and record an observation.{late}"
     if judged := state.judgement:
-        said = f": {_ended(judged.reason)}" if judged.reason else "."
-        return f"{judged.by} {judged.verdict} the result{said} This approval is spent; another run needs a new card."
+        comment = f": {_with_full_stop(judged.reason)}" if judged.reason else "."
+        return f"{judged.by} {judged.verdict} the result{comment} This approval is spent; another run needs a new card."
     if state.acceptance is Acceptance.PENDING and not state.looked_at:
         return (
             "The outcome is recorded, and a person must accept the result. Look at what the action did, and record an "
             "observation. This approval is spent."
         )
     if state.outcome and state.known and state.observations:
-        found = "took effect. Do not run it again" if state.known is Finding.HAPPENED else "did not take effect"
-        return f"The action {found}. This approval is spent, and any other run needs a new card."
+        finding = "took effect. Do not run it again" if state.known is Finding.HAPPENED else "did not take effect"
+        return f"The action {finding}. This approval is spent, and any other run needs a new card."
     if state.outcome:
         return (
             f"The outcome is recorded as {state.outcome.result}. This approval is spent; another run needs a new card."
@@ -112,5 +114,5 @@ def _after_admission(state: CardState) -> str:
     return f"Admitted for one run, by the attempt that passed the preflight. Report its outcome{by}."
 
 
-def _ended(text: str) -> str:
+def _with_full_stop(text: str) -> str:
     return text + "." if text[-1:].isalnum() else text

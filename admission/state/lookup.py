@@ -28,7 +28,7 @@ class Block:
 @dataclass(frozen=True)
 class StoredBlock:
     id: int
-    """Larger for a later block."""
+    """A later block has a larger id."""
     card: str
     block: Block
 
@@ -68,42 +68,44 @@ class ActionNeeds:
 
 @dataclass(frozen=True)
 class Needs:
-    """With no field set, it asks only for the time and the stop switches.
+    """The locks and facts that a command asks for. With no field set, it gets only the time and the stop switches.
 
-    A lookup takes the locks first, the action's before the agent's, and keeps them until the result is stored. It reads
-    the clock after them, and blocks before history: a block that ends leaves a history entry, so the other order could
-    miss both.
+    A lookup acquires the locks first, the action's before the agent's, and they last until the result is stored. It
+    reads the clock after them, and blocks before history: a block that ends leaves a history entry, so the other order
+    could miss both.
     """
 
     lock_action: str | None = None
     lock_agent: bool = False
     open_cards: bool = False
     groups: frozenset[str] = frozenset()
-    """Find all members of these."""
+    """The groups of which to find all members."""
     people: frozenset[str] = frozenset()
-    """Find all groups of these."""
+    """The people of whom to find all groups."""
     action: ActionNeeds | None = None
 
 
 @dataclass(frozen=True)
 class Facts:
+    """A lookup's answer. What was not asked for has its default."""
+
     now: datetime
     pauses: tuple[Pause, ...] = ()
     open_cards: int = 0
-    """Of this agent."""
+    """How many open cards this agent has."""
     members: Members = field(default_factory=dict)
     away: frozenset[str] = frozenset()
     blocks: Sequence[StoredBlock] = ()
-    """It may hold more than were asked for."""
+    """There may be more than were asked for."""
     history: Sequence[HistoryEntry] = ()
-    """Of every agent within `HISTORY_PERIOD`, oldest first."""
+    """The entries of every agent within `HISTORY_PERIOD`, oldest first."""
     results: Sequence[str] = ()
-    """Newest first."""
+    """The results of this agent's latest runs of the action, newest first."""
     uses: Mapping[str, int] = field(default_factory=dict)
     standing: tuple[StandingTerms, ...] = ()
-    """Those that have not ended, the one that ends first at the front."""
+    """The standing approvals in force, the one that ends first at the front."""
     draw: float = 1
-    """From 0 up to 1. It is the same for the same digest, and the agent cannot predict it."""
+    """The spot check's number, from 0 up to 1. It is the same for the same digest, and the agent cannot predict it."""
 
 
 Lookup = Callable[[Needs], Facts]

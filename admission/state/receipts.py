@@ -8,11 +8,11 @@ from admission.base import jsontext
 from admission.state.case import Case
 
 LIFETIME = timedelta(minutes=2)
-"""Longer than a preflight can be replayed. Short, because nothing recalls a receipt."""
+"""It is longer than a preflight can be replayed, and short because a receipt cannot be revoked."""
 
 
 def claims(case: Case) -> dict[str, Any]:
-    """Invariant: none depends on the present time, so a replay states the same."""
+    """Returns the JWT claims of an admitted card. None depends on the present time, so a replay has the same ones."""
     admission, action = case.state.admission, case.card.action
     assert admission
     assert action
@@ -34,5 +34,5 @@ def claims(case: Case) -> dict[str, Any]:
 
 
 def args_hash(args: dict[str, Any]) -> str:
-    """Other programs compute this too, as docs/receipts.md tells them, so it must never change."""
+    """Other programs compute this too, as docs/receipts.md specifies, so it must never change."""
     return sha256(jsontext.canonical(args).encode()).hexdigest()

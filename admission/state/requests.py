@@ -51,4 +51,4 @@ class PreflightAnswer:
     replayed: bool = False
     """It repeats an earlier answer, and has spent nothing."""
     why_not: Reason | None = None
-    """Set if a card that was its own preflight failed a check. None if it simply has to wait."""
+    """The check that a card failed as its own preflight. It is None if the card simply has to wait."""

@@ -18,7 +18,7 @@ _KEYS_IN_A_STATEMENT = 10_000
 
 
 class Search(NamedTuple):
-    """The arguments of `each_way`."""
+    """The arguments of `querysets` and `near`."""
 
     card_id: UUID
     actions: tuple[str, ...]
@@ -34,27 +34,27 @@ def search_for(action: ActionNeeds, card_id: UUID, now: datetime) -> Search:
     return Search(card_id, action.hashes, action.environment, (*keys, *padding), now)
 
 
-def each_way(
+def querysets(
     card_id: UUID, actions: tuple[str, ...], environment: str, target_keys: tuple[int, ...], now: datetime
 ) -> list[QuerySet[ActionBlock]]:
-    """Apart, since PostgreSQL would read every block if they were joined by OR."""
+    """Returns a queryset for each way in which a block can apply. Joined by OR, PostgreSQL would read every block."""
     others = ActionBlock.objects.exclude(card_id=card_id)
-    ways = [others.filter(action__in=actions)]
+    queries = [others.filter(action__in=actions)]
     if target_keys:
-        ways.append(others.filter(card__in=BlockedTarget.objects.filter(key__in=target_keys).values("card")))
-        # Flights that have lapsed. Their targets are indexed only once the sweep has made them unknown effects.
-        ways.append(
+        queries.append(others.filter(card__in=BlockedTarget.objects.filter(key__in=target_keys).values("card")))
+        # Runs whose report is overdue. Their targets are indexed only once the sweep has made them unknown effects.
+        queries.append(
             others.filter(environment=environment, covers_targets_from__gt=ALWAYS, covers_targets_from__lte=now)
         )
-    return ways
+    return queries
 
 
 @prepared
 def near(
     card_id: UUID, actions: tuple[str, ...], environment: str, target_keys: tuple[int, ...], now: datetime
 ) -> QuerySet[ActionBlock]:
-    """In one statement, so that a flight which becomes an unknown effect meanwhile is found as one or the other."""
-    first, *rest = each_way(card_id, actions, environment, target_keys, now)
+    """Finds the blocks that may apply. It is one statement, so that a run which lapses meanwhile is not missed."""
+    first, *rest = querysets(card_id, actions, environment, target_keys, now)
     return first.union(*rest) if rest else first
 
 
@@ -80,6 +80,6 @@ def replace(batch: rows.Batch, card: Card, before: list[Block], blocks: list[Blo
 
 
 def _target_keys(blocks: list[Block]) -> set[int]:
-    """A flight blocks no target, so an ordinary run writes none of these."""
+    """Returns the index keys of the blocked targets. A run in flight blocks no target, so it writes none."""
     conflict_keys = (each.conflict_key for each in blocks if each.kind is not BlockKind.IN_FLIGHT)
     return {key for each in conflict_keys for key in target_index.to_store(each.environment, each.targets)}

@@ -38,13 +38,13 @@ class _Reading:
 def _read_clocks() -> _Reading:
     while True:
         before, wall, after = time.monotonic(), time.time(), time.monotonic()
-        # A process that was held up between the readings would take that for a step.
+        # A process that was suspended between the readings would take that for a step.
         if after - before < _LONGEST_READING_SECONDS:
             return _Reading(after, wall - after)
 
 
 class Watch:
-    """One for each process. Several processes see the same step, and only the first may move the deadlines."""
+    """Compares a process's wall clock with its monotonic one. Of all that see a step, the first moves the deadlines."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -65,7 +65,7 @@ class Watch:
         else:
             self._last = _Reading(reading.monotonic, max(reading.offset, last.offset))
         if not self._has_compared_with_sweep:
-            _follow_a_step_before_the_start()
+            _follow_step_before_start()
             self._has_compared_with_sweep = True
 
     def _follow_once(self, last: _Reading, back: timedelta) -> None:
@@ -78,15 +78,15 @@ class Watch:
         self._known_step = followed_at
 
 
-def _follow_a_step_before_the_start() -> None:
-    """The last sweep is in the future. How long the server was down is not known, so the step may have been larger."""
-    if _lead_of_the_last_sweep() > TOLERANCE:
+def _follow_step_before_start() -> None:
+    """Moves the deadlines if the last sweep is in the future. The downtime is unknown, so the step may be larger."""
+    if _last_sweep_lead() > TOLERANCE:
         with locks.overtakable(), changes.changing():
-            if (back := _lead_of_the_last_sweep()) > TOLERANCE:
+            if (back := _last_sweep_lead()) > TOLERANCE:
                 _follow(back, timezone.now())
 
 
-def _lead_of_the_last_sweep() -> timedelta:
+def _last_sweep_lead() -> timedelta:
     last = swept_at()
     return last - timezone.now() if last else timedelta()
 
@@ -109,7 +109,7 @@ def _follow(back: timedelta, now: datetime) -> None:
 
 
 def _move_open_cards(back: timedelta) -> None:
-    """In batches, and with no body read: there may be thousands, and nothing else is written until all have moved."""
+    """Moves them in batches and reads no document: there may be thousands, and all other writes wait meanwhile."""
     in_force, command = policy.in_force(), engine.ShiftClock(back)
     open_cards = Card.objects.filter(is_open=True)
     ids = list(open_cards.values_list("id", flat=True))

@@ -7,7 +7,7 @@ _clock = clock_steps.Watch()
 
 
 def check() -> None:
-    """Before a card is submitted, decided or admitted, so that safety does not wait for the sweep. Usually no query."""
+    """Runs before a card is submitted, decided or admitted, as safety cannot wait for the sweep. It rarely queries."""
     with transactions.checked_by(None), changes.as_system():
         failovers.check()
         _clock.check()

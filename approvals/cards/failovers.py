@@ -45,6 +45,7 @@ def check() -> None:
 
 
 def timeline() -> int | None:
+    """Returns PostgreSQL's timeline, or None on SQLite and where the server does not reveal it."""
     if connection.vendor != "postgresql":
         return None
     try:

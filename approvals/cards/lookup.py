@@ -21,7 +21,7 @@ from approvals.models import ActionHistory, Agent, Card, RuleUse, StandingApprov
 
 
 class DatabaseLookup:
-    """For one card in one transaction. Its clock stands still, except while it waits for a lock."""
+    """The lookup for one card in one transaction. Its clock stands still, except while it waits for a lock."""
 
     def __init__(self, card_id: UUID, agent_id: int, policy: Policy) -> None:
         self._card_id, self._agent_id, self._policy = card_id, agent_id, policy
@@ -35,9 +35,9 @@ class DatabaseLookup:
         if needs.lock_action or needs.lock_agent:
             self._now = timezone.now()
         open_cards = queries.open_count(self._agent_id)[0] if needs.open_cards else 0
-        found = memberships.look_up(needs.groups, needs.people) if needs.groups or needs.people else []
-        members = memberships.by_group(found)
-        away = frozenset(name for _group, name, until in found if until and until > self._now)
+        member_rows = memberships.look_up(needs.groups, needs.people) if needs.groups or needs.people else []
+        members = memberships.by_group(member_rows)
+        away = frozenset(name for _group, name, until in member_rows if until and until > self._now)
         if (action := needs.action) is None:
             return Facts(self._now, self._policy.pauses, open_cards, members, away)
         blocks, history, results = self._past(action)
@@ -68,7 +68,7 @@ class DatabaseLookup:
 
 
 def _draw(digest: str) -> float:
-    """The agent knows the digest, but not the key."""
+    """Returns the spot check's number for a revision. The agent knows the digest, but not the secret key."""
     return int.from_bytes(salted_hmac("spot check", digest, algorithm="sha256").digest()[:6]) / 2**48
 
 
@@ -83,7 +83,7 @@ def _any_past(
     since: datetime,
 ) -> QuerySet[Agent, int]:
     history, runs = unwrap(_history)(actions, since), unwrap(_results)(agent_id, actions[0], most=1)
-    ways = [*action_blocks.each_way(card_id, actions, environment, target_keys, now), history, runs]
+    ways = [*action_blocks.querysets(card_id, actions, environment, target_keys, now), history, runs]
     return Agent.objects.filter(reduce(or_, map(Exists, ways)), id=agent_id).values_list("id", flat=True)
 
 

@@ -1,6 +1,6 @@
 """Finds the open cards that a new takeover or unknown effect blocks, so that lists do not show them as waiting.
 
-Safety does not depend on this: every decision and preflight looks for claims itself.
+Safety does not depend on this: every decision and preflight looks for blocks itself.
 """
 
 from datetime import datetime
@@ -16,38 +16,39 @@ from admission.state.card_state import CardState
 from approvals.core import transactions
 from approvals.models import ActionBlock, Card
 
-_HOLDERS_AT_ONCE = 100
+_CARDS_AT_ONCE = 100
 
 
-def make_blocked_cards_due(most: int = _HOLDERS_AT_ONCE) -> None:
-    holders = dict(Card.objects.filter(has_new_claim=True).values_list("id", "seq")[:most])
-    if not holders:
+def make_blocked_cards_due(most: int = _CARDS_AT_ONCE) -> None:
+    """Makes them due, so that the sweep routes them again. It handles the new blocks of at most `most` cards."""
+    blocking = dict(Card.objects.filter(has_new_claim=True).values_list("id", "seq")[:most])
+    if not blocking:
         return
     now = timezone.now()
     # One card in each transaction, since the lock order allows no more.
-    for card_id in _blocked_by(list(holders), now):
+    for card_id in _blocked_by(list(blocking), now):
         with transactions.writing():
             Card.objects.filter(id=card_id, is_open=True, due_at__gt=now).update(due_at=now)
-    for card_id, seq in holders.items():
+    for card_id, seq in blocking.items():
         with transactions.writing():
             Card.objects.filter(id=card_id, seq=seq).update(has_new_claim=False)
 
 
-def _blocked_by(holders: list[UUID], now: datetime) -> list[UUID]:
-    claims = [
-        each.stored.block for each in ActionBlock.objects.filter(card__in=holders).exclude(kind=BlockKind.IN_FLIGHT)
+def _blocked_by(blocking: list[UUID], now: datetime) -> list[UUID]:
+    blocks = [
+        each.stored.block for each in ActionBlock.objects.filter(card__in=blocking).exclude(kind=BlockKind.IN_FLIGHT)
     ]
-    near = Q(action__in={each.conflict_key.action for each in claims})
-    near |= Q(environment__in={each.conflict_key.environment for each in claims if each.conflict_key.targets})
+    near = Q(action__in={each.conflict_key.action for each in blocks})
+    near |= Q(environment__in={each.conflict_key.environment for each in blocks if each.conflict_key.targets})
     waiting = Card.objects.filter(near, is_open=True).exclude(status=Status.BLOCKED)
     rows = waiting.values_list("id", "environment", "action", "state_text")
-    found = []
+    blocked = []
     for card_id, environment, action, state_text in rows.iterator(chunk_size=20):
         try:
             requirements = CardState.model_validate_json(state_text).requirements
         except ValueError:
-            # A damaged card must not hold up the sweep, which logs it when it comes due.
+            # A damaged card must not stop the sweep, which logs it when it comes due.
             continue
-        if conflicts.may_be_blocked(requirements, action, environment, claims, now):
-            found.append(card_id)
-    return found
+        if conflicts.may_be_blocked(requirements, action, environment, blocks, now):
+            blocked.append(card_id)
+    return blocked

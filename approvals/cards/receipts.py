@@ -68,7 +68,7 @@ def create_first_key() -> None:
 
 
 def rotate_key(author: Author, *, revoke: bool = False) -> str:
-    """Returns the new key's id. Earlier keys stay published until their receipts have expired, unless revoked."""
+    """Adds a key and returns its id. Earlier keys stay published until their receipts expire, unless revoked."""
     with changes.changing():
         now, earlier = timezone.now(), ReceiptKey.objects.all()
         (earlier if revoke else earlier.filter(published_until__lte=now)).delete()

@@ -1,4 +1,4 @@
-"""A card's records, up to the `seq` at which the card was read, so that both tell of one moment."""
+"""Reads a card's records up to the `seq` at which the card was read, so that both show the same moment."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -31,12 +31,12 @@ def admission(card: Card) -> Admission | None:
 def observations(card: Card) -> list[Observation]:
     if not card.state.observations:
         return []
-    found = Observation.objects.filter(card=card, seq__lte=card.seq)
-    return list(found.select_related("by", "content").order_by("seq"))
+    rows = Observation.objects.filter(card=card, seq__lte=card.seq)
+    return list(rows.select_related("by", "content").order_by("seq"))
 
 
 def report(card: Card) -> dict[str, Any]:
-    """What the agent said of the outcome. Empty if it has said nothing."""
+    """Returns the agent's report of the outcome. It is empty if there is none."""
     if not (card.state.outcome and card.state.outcome.reported):
         return {}
     return next((jsontext.loads_stored(text) for text in _report(card.id) if text), {})
@@ -60,7 +60,7 @@ def edits(card: Card) -> Iterator[tuple[Revision, dict[str, Any], dict[str, Any]
 def latest_documents(card: Card) -> Iterator[dict[str, Any]]:
     """Its newest revisions, its report and its newest observations, one at a time."""
     revisions = card.revisions.filter(is_refresh=False).order_by("-number")[:_LATEST]
-    for found in (revisions, card.observations.order_by("-seq")[:_LATEST]):
-        for content_id in found.values_list("content_id", flat=True):
+    for rows in (revisions, card.observations.order_by("-seq")[:_LATEST]):
+        for content_id in rows.values_list("content_id", flat=True):
             yield Content.objects.get(id=content_id).value
     yield report(card)

@@ -24,7 +24,7 @@ from approvals.models import Agent, Card, User
 
 @dataclass(frozen=True)
 class Answer:
-    """To a submission or a preflight."""
+    """The answer to a submission or a preflight."""
 
     card: Card
     is_new: bool
@@ -33,7 +33,7 @@ class Answer:
 
 
 def submit(agent: Agent, body: document.Card, attempt: str | None = None, issuer: str = "") -> Answer:
-    """With an `attempt`, a card that needs nobody is admitted too. `issuer` goes into its receipt."""
+    """Submits a card. With an `attempt`, one that needs nobody is admitted too, and `issuer` goes into its receipt."""
     continuity.check()
     with transition() as step:
         if (earlier := _with_key(agent, body.key)) is None:
@@ -71,13 +71,13 @@ def decide(
 ) -> Card:
     continuity.check()
     command = engine.Decide(person.username, decision, _new_id(), signed_in_at, bulk_size)
-    return _unblocking(transitions.apply(card_id, command, person, shown_for))
+    return _after_unblocking(transitions.apply(card_id, command, person, shown_for))
 
 
 def decide_in_bulk(
     person: User, selection: Mapping[UUID, Decision], signed_in_at: datetime | None = None
 ) -> dict[UUID, Refusal]:
-    """A transaction for each card, so that one which is refused holds up no other. Returns the refusals."""
+    """Decides each card in its own transaction, so that a refusal stops no other. Returns the refusals."""
     permissions.check_bulk_size(len(selection))
     refused = {}
     for card_id, decision in selection.items():
@@ -98,13 +98,13 @@ def admit(card_id: UUID, request: Preflight, issuer: str, agent: Agent | None = 
 def report(card_id: UUID, reported: Report, agent: Agent | None = None) -> Card:
     with transition() as step:
         step.apply(transitions.lock(card_id, agent), engine.ReportOutcome(reported))
-    return _unblocking(step)
+    return _after_unblocking(step)
 
 
 def observe(card_id: UUID, observation: Observation, person: User | None = None) -> Card:
-    """By a person if one is given, else by the card's agent."""
+    """Records an observation, by a person if one is given and otherwise by the card's agent."""
     command = engine.Observe(observation, person.username if person else None)
-    return _unblocking(transitions.apply(card_id, command, person))
+    return _after_unblocking(transitions.apply(card_id, command, person))
 
 
 def refresh(card_id: UUID, person: User, signed_in_at: datetime | None = None) -> tuple[Card, permissions.Permissions]:
@@ -114,7 +114,7 @@ def refresh(card_id: UUID, person: User, signed_in_at: datetime | None = None) -
 
 
 def up_to_date(card: Card) -> Card:
-    """The card itself, unless something has come due on it. Safety never waits for the sweep."""
+    """Returns the card, first applying whatever has come due on it. Safety never waits for the sweep."""
     return transitions.apply(card.id, engine.Tick()).card if queries.is_due(card, timezone.now()) else card
 
 
@@ -130,14 +130,15 @@ def _with_key(agent: Agent, key: str | None) -> UUID | None:
 
 
 def _answer(step: Transition, issuer: str) -> Answer:
-    """Call it inside the transaction, so that no rotation of the receipt key comes between."""
+    """Signs the receipt, if there is one. Call it inside the transaction, so that no key rotation comes between."""
     result, receipt = step.result, None
     if result.preflight and result.preflight.allowed:
         receipt = receipts.sign({"iss": issuer} | claims(result.case), step.policy.stamp)
     return Answer(step.card, result.before is None, result.preflight, receipt)
 
 
-def _unblocking(step: Transition) -> Card:
+def _after_unblocking(step: Transition) -> Card:
+    """Returns the card, after routing those that a block which has just ended had stopped."""
     before, after = step.result.before, step.result.after
     if before and before.blocks and before.blocks != after.blocks:
         sweep.route_unblocked()

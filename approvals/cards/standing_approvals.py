@@ -1,4 +1,4 @@
-"""Standing approvals."""
+"""Lists and revokes standing approvals for the pages. `core.standing_approvals` stores, spends and ends them."""
 
 from collections.abc import Collection, Iterable
 from datetime import datetime, timedelta
@@ -22,9 +22,9 @@ RECENT = timedelta(days=7)
 
 
 def recently_ended(now: datetime) -> QuerySet[StandingApproval]:
-    """Newest first."""
-    found = StandingApproval.objects.filter(until__gt=now - RECENT).alias(end=Coalesce("ended_at", "until"))
-    return found.filter(end__range=(now - RECENT, now)).order_by("-end", "id")
+    """Returns those that ended within `RECENT`, newest first."""
+    rows = StandingApproval.objects.filter(until__gt=now - RECENT).alias(end=Coalesce("ended_at", "until"))
+    return rows.filter(end__range=(now - RECENT, now)).order_by("-end", "id")
 
 
 def visible_to(user: User, among: QuerySet[StandingApproval]) -> QuerySet[StandingApproval]:
@@ -33,7 +33,7 @@ def visible_to(user: User, among: QuerySet[StandingApproval]) -> QuerySet[Standi
 
 
 def subject(row: StandingApproval) -> document.Card:
-    """What it approves. The agent may since have revised its card into another action."""
+    """Returns the document that it approves. The agent may since have revised its card into another action."""
     if row.card.action == row.action or row.card.content.erased_by_id:
         return row.card.body
     giving = row.card.decisions.filter(verdict=Verdict.APPROVE, at=row.facts.given_at).earliest("id")
@@ -41,7 +41,7 @@ def subject(row: StandingApproval) -> document.Card:
 
 
 def cited_id(card: Card) -> str | None:
-    """Of the one that the card's approval rests on. The admission knows it even after a takeover voids the vote."""
+    """Returns the id of the one that approved this card. The admission has it even after a takeover voids the vote."""
     return card.admission.standing_id if card.state.admission else card.state.standing
 
 
@@ -51,15 +51,15 @@ def is_covered(card: Card, row: StandingApproval, decisions: Iterable[Decision])
     return not (read and row.card_id == card.id)
 
 
-def covering(found: Collection[Card]) -> dict[Card, StandingApproval]:
-    """Those that a standing approval covered. Their decisions and admissions should be prefetched."""
-    cited = {card: standing_id for card in found if (standing_id := cited_id(card))}
+def covering(cards: Collection[Card]) -> dict[Card, StandingApproval]:
+    """Maps each card that a standing approval covered to it. Prefetch the cards' decisions and admissions."""
+    cited = {card: standing_id for card in cards if (standing_id := cited_id(card))}
     rows = StandingApproval.objects.in_bulk(set(cited.values()))
     return {card: rows[name] for card, name in cited.items() if is_covered(card, rows[name], card.decisions.all())}
 
 
 def revoke(person: User, standing_id: str) -> bool:
-    """Once this returns, no preflight can spend it. False if it had already ended."""
+    """Ends it, so that no later preflight can spend it. Returns False if it had already ended."""
     with changes.changing():
         row, now = StandingApproval.objects.get(id=standing_id), timezone.now()
         if not standing_approvals.may_revoke(row.facts, {each.name for each in person.deciding_groups}, person.rights):

@@ -36,7 +36,7 @@ class Transition:
     def apply(
         self, card: Card, command: engine.Command, person: User | None = None, shown_for: timedelta | None = None
     ) -> None:
-        """`card` is locked or new. `shown_for` is how long the person who decides has had it on their page."""
+        """Applies a command to a locked or new card and stores it. `shown_for` is how long the decider has seen it."""
         stored = snapshot(card, self.policy) if card.state_text else None
         lookup = DatabaseLookup(card.id, card.agent_id, self.policy)
         self.card, self.result = card, engine.apply(stored, command, self.policy.matrix, lookup)
@@ -45,7 +45,7 @@ class Transition:
 
 @contextmanager
 def transition() -> Iterator[Transition]:
-    """A refusal is raised only after the commit, so that the events which came with it are stored."""
+    """Opens the transaction. A refusal is raised only after the commit, so that the events it came with are stored."""
     pauses.store_waiting()
     with transactions.writing(checks_key=False):
         yield (step := Transition(policy.in_force()))
@@ -74,12 +74,12 @@ def lock(card_id: UUID, agent: Agent | None = None) -> Card:
     if connection.vendor == "postgresql":
         # On its own: a locking read that had to wait would join the new row to the old revision's content.
         _lock(card_id)
-    if not (found := _with_summary(card_id)) or (agent and found[0].agent_id != agent.id):
+    if not (cards := _with_summary(card_id)) or (agent and cards[0].agent_id != agent.id):
         raise Card.DoesNotExist
-    if summary := getattr(found[0], "summary", None):
+    if summary := getattr(cards[0], "summary", None):
         # Django links the two both ways. That cycle would keep the parsed body until the next full collection.
         Summary.card.field.delete_cached_value(summary)
-    return found[0]
+    return cards[0]
 
 
 def snapshot(card: Card, in_force: policy.Policy) -> engine.Snapshot:
