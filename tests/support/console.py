@@ -6,21 +6,30 @@ Run as a script, this file is that process: it answers each JSON line on standar
 import contextlib
 import io
 import json
+import socket
 import subprocess
 import sys
 
+# Not `sys.stderr`, which a test may have replaced with an object that has no descriptor.
+_STANDARD_ERROR = io.FileIO(2, "w", closefd=False)
+
 
 class Console:
-    def __init__(self, python, **popen_options):
-        # -P keeps this directory off the path, where its modules would shadow others.
-        self._popen = subprocess.Popen(
-            [python, "-P", __file__], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, **popen_options
-        )
+    def __init__(self, python, *, fork_server=None, **popen_options):
+        ours, theirs = socket.socketpair()
+        with ours, theirs:
+            self._channel = ours.makefile("rw")
+            options = {"stdin": theirs, "stdout": theirs, "stderr": _STANDARD_ERROR} | popen_options
+            if fork_server:
+                self._popen = fork_server.start([__file__], **options)
+            else:
+                # -P keeps this directory off the path, where its modules would shadow others.
+                self._popen = subprocess.Popen([python, "-P", __file__], **options)
 
     def run(self, *args, stdin=""):
         """Returns the command's standard output, and fails if the command does."""
-        print(json.dumps({"args": [str(arg) for arg in args], "stdin": stdin}), file=self._popen.stdin, flush=True)
-        line = self._popen.stdout.readline()
+        print(json.dumps({"args": [str(arg) for arg in args], "stdin": stdin}), file=self._channel, flush=True)
+        line = self._channel.readline()
         assert line, f"secondkey {args} crashed; its traceback is on standard error"
         answer = json.loads(line)
         assert not answer["exit"], f"secondkey {args} exited with {answer['exit']}: {answer['stderr']}"
@@ -28,7 +37,8 @@ class Console:
 
     def close(self):
         self._popen.kill()
-        self._popen.communicate()
+        self._popen.wait()
+        self._channel.close()
 
 
 def _run_command(args, stdin):

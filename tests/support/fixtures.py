@@ -4,13 +4,18 @@ A `shared_` server lasts for a module, so its tests need agent names and actions
 """
 
 import contextlib
+import secrets
 import shutil
+import sys
 
 import pytest
 
+from approvals.config import keys
+from tests.support.fork_server import ForkServer
 from tests.support.postgres import MISSING, postgres_is_available, running_postgres
 from tests.support.programs import require_program, skip_outside_ci
-from tests.support.server import LargerServer, Server
+from tests.support.schema import cached_schema
+from tests.support.server import LargerServer, Server, inherited_environment
 
 CHROMIUM_FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-sync"]
 # With no name resolved, it calls nobody but the tests' servers, which it knows by their addresses.
@@ -36,18 +41,40 @@ def postgres():
 
 
 @pytest.fixture(scope="session")
-def migrated_sqlite(tmp_path_factory):
-    """Migrated once and copied for each server."""
-    original = Server(tmp_path_factory.mktemp("migrated"))
+def fork_server():
+    """None except on Linux, because the system libraries of macOS are not safe to use after a fork."""
+    if sys.platform != "linux":
+        yield None
+        return
+    with contextlib.closing(ForkServer(inherited_environment())) as forking:
+        yield forking
+
+
+@pytest.fixture(scope="session")
+def sqlite_schema(pytestconfig, tmp_path_factory):
+    cache = getattr(pytestconfig, "cache", None)
+    return cached_schema(cache.mkdir("schema") if cache else tmp_path_factory.mktemp("schema"))
+
+
+@pytest.fixture(scope="session")
+def migrated_sqlite(tmp_path_factory, sqlite_schema, fork_server):
+    """A server whose data directory is copied for each embedded one."""
+    original = Server(tmp_path_factory.mktemp("migrated"), fork_server=fork_server)
+    original.data_dir.mkdir(mode=0o700)
+    files = {keys.SECRET_KEY_FILE: secrets.token_urlsafe(48).encode(), keys.DATABASE_FILE: sqlite_schema.read_bytes()}
+    for name, content in files.items():
+        (original.data_dir / name).touch(mode=0o600)
+        (original.data_dir / name).write_bytes(content)
     original.cli("migrate")
     return original
 
 
 @pytest.fixture(scope="session")
-def migrated_postgres(tmp_path_factory, postgres):
-    """Migrated once and copied for each server."""
+def migrated_postgres(tmp_path_factory, postgres, fork_server):
+    """A server whose database and data directory are copied for each larger one."""
     database_url = postgres.create_database()
-    original = Server(tmp_path_factory.mktemp("migrated"), settings={"SECONDKEY_DATABASE_URL": database_url})
+    settings = {"SECONDKEY_DATABASE_URL": database_url}
+    original = Server(tmp_path_factory.mktemp("migrated"), settings=settings, fork_server=fork_server)
     original.cli("migrate")
     yield original
     postgres.drop_database(database_url)
@@ -55,18 +82,19 @@ def migrated_postgres(tmp_path_factory, postgres):
 
 @contextlib.contextmanager
 def server_factory(request, tmp_path_factory):
+    """Gives `make_server`, and afterwards closes every server that it made."""
     with contextlib.ExitStack() as cleanup:
 
         def make_server(size="embedded", **settings):
-            directory = tmp_path_factory.mktemp(size)
+            directory, fork_server = tmp_path_factory.mktemp(size), request.getfixturevalue("fork_server")
             if size == "embedded":
                 original = request.getfixturevalue("migrated_sqlite")
-                server = Server(directory, settings=settings)
+                server = Server(directory, settings=settings, fork_server=fork_server)
             else:
                 original, postgres = request.getfixturevalue("migrated_postgres"), request.getfixturevalue("postgres")
                 database_url = postgres.create_database(copy_of=original.settings["SECONDKEY_DATABASE_URL"])
                 cleanup.callback(postgres.drop_database, database_url)
-                server = LargerServer(directory, database_url, settings=settings)
+                server = LargerServer(directory, database_url, settings=settings, fork_server=fork_server)
             cleanup.callback(server.close)
             cleanup.callback(lambda: print(server.output))  # pytest shows it if the test failed.
             shutil.copytree(original.data_dir, server.data_dir)

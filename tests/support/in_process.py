@@ -3,11 +3,13 @@
 Its callers are those of `callers`, so a test reads the same against this and against a real server.
 """
 
+import shutil
 from datetime import timedelta
 
 import httpx
 import pytest
 import time_machine
+from django.db import connection
 from django.test import Client
 from django.utils import timezone
 from django.utils.crypto import get_random_string
@@ -84,6 +86,15 @@ class Clock:
 
     def stamp(self, ago=None):
         return (timezone.now() - (parse_duration(ago) if ago else timedelta())).isoformat()
+
+
+@pytest.fixture(scope="session")
+def django_db_keepdb(request, django_db_modify_db_settings):
+    """Replaces pytest-django's fixture: on SQLite the test database starts as a copy of the cached schema."""
+    if connection.vendor != "sqlite":
+        return False
+    shutil.copyfile(request.getfixturevalue("sqlite_schema"), connection.settings_dict["TEST"]["NAME"])
+    return True
 
 
 @pytest.fixture

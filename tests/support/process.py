@@ -1,6 +1,7 @@
-"""Background processes that leave nothing behind."""
+"""Starts background processes, waits for conditions, and finds free ports."""
 
 import contextlib
+import functools
 import os
 import random
 import signal
@@ -39,15 +40,14 @@ def wait_until(condition, description, *, timeout=PATIENCE, interval=0.05):
 
 
 class Process:
-    """A program and its children, with their output appended to a file."""
+    """A program and its children, with their output appended to a file. A `fork_server` can start a Python script."""
 
-    def __init__(self, argv, log_path, **popen_options):
+    def __init__(self, argv, log_path, *, fork_server=None, **popen_options):
         self.argv = [str(part) for part in argv]
         self.log_path = log_path
-        with log_path.open("ab") as log:
-            self._popen = subprocess.Popen(
-                self.argv, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True, **popen_options
-            )
+        start = fork_server.start if fork_server else functools.partial(subprocess.Popen, start_new_session=True)
+        with log_path.open("ab") as log, open(os.devnull) as nothing:
+            self._popen = start(self.argv, stdin=nothing, stdout=log, stderr=log, **popen_options)
         self.pid = self._popen.pid
         self._ended = False
 
@@ -96,5 +96,8 @@ class Process:
 
 
 def signal_another_thread(pid, number):
-    """As can happen to a process that was suspended. Given a thread's id, Linux offers that thread the signal first."""
+    """Signals a thread other than the main one, as can happen to a process that was suspended.
+
+    Given a thread's id, Linux offers that thread the signal first.
+    """
     os.kill(min({each.id for each in psutil.Process(pid).threads()} - {pid}), number)

@@ -1,4 +1,4 @@
-"""Secondkey as its users run it: real `secondkey` processes on loopback, with a data directory of their own."""
+"""Runs Secondkey as its users do: real `secondkey` processes on loopback, with a data directory of their own."""
 
 import contextlib
 import os
@@ -6,6 +6,7 @@ import signal
 import sqlite3
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import httpx
@@ -18,14 +19,21 @@ from tests.support.process import PATIENCE, Process, free_port
 from tests.support.redis_server import RedisServer
 
 
+def inherited_environment():
+    """The test's environment variables, without those that would configure Secondkey."""
+    ours = ("SECONDKEY_", "DJANGO_", "CELERY_", "PYTHONPATH")
+    return {name: value for name, value in os.environ.items() if not name.startswith(ours)}
+
+
 class Server:
     """The embedded size: one `secondkey serve` on SQLite.
 
     `settings` are environment variables. A change to them reaches the processes started after it.
     `scripts` is the directory that holds `secondkey` and its `python`.
+    With a `fork_server` its processes start in half the time. Benchmarks and tests of an installation use none.
     """
 
-    def __init__(self, directory, *, settings=None, scripts=None):
+    def __init__(self, directory, *, settings=None, scripts=None, fork_server=None):
         self.directory = directory
         self.data_dir = directory / "data"
         self.port = free_port()
@@ -37,6 +45,7 @@ class Server:
         self.settings.setdefault("SECONDKEY_ALLOW_UNSAFE", "no-fsync")
         self.processes = []
         self.scripts = scripts or Path(sys.executable).parent
+        self._fork_server = fork_server
         self._console = None
         self._usernames = set()
         self._cleanup = contextlib.ExitStack()
@@ -69,12 +78,13 @@ class Server:
 
     @property
     def environment(self):
-        inherited = {
-            name: value
-            for name, value in os.environ.items()
-            if not name.startswith(("SECONDKEY_", "DJANGO_", "CELERY_", "PYTHONPATH"))
-        }
-        return inherited | self.settings
+        return inherited_environment() | self.settings
+
+    @property
+    def _start_options(self):
+        # Python reads a variable such as PYTHONPATH only when it starts, so that needs a new interpreter.
+        can_fork = all(name.startswith("SECONDKEY_") for name in self.settings)
+        return {"env": self.environment, "cwd": self.directory, "fork_server": self._fork_server if can_fork else None}
 
     def family(self):
         """Its processes and their children, as psutil sees them."""
@@ -82,7 +92,7 @@ class Server:
         return parents + [child for parent in parents for child in parent.children(recursive=True)]
 
     def query(self, statement):
-        """Goes straight to the database, because reading a card through the API would apply its deadlines."""
+        """Runs SQL straight on the database, because reading a card through the API would apply its deadlines."""
         if url := self.settings.get("SECONDKEY_DATABASE_URL"):
             connection = psycopg.connect(getattr(self, "database_url", url), autocommit=True)
         else:
@@ -94,7 +104,7 @@ class Server:
     def spawn(self, *args):
         """Starts a `secondkey` command in the background. It ends with the server."""
         log_path = self.directory / f"secondkey-{len(list(self.directory.glob('secondkey-*.log'))):02}.log"
-        process = Process([self.scripts / "secondkey", *args], log_path, env=self.environment, cwd=self.directory)
+        process = Process([self.scripts / "secondkey", *args], log_path, **self._start_options)
         self.processes.append(process)
         return process
 
@@ -107,34 +117,25 @@ class Server:
 
     def cli(self, *args, stdin="", check=True, **run_options):
         """Runs a command in a process of its own, and returns the `CompletedProcess`."""
-        result = subprocess.run(
-            [self.scripts / "secondkey", *map(str, args)],
-            input=stdin,
-            capture_output=True,
-            text=True,
-            env=self.environment,
-            cwd=self.directory,
-            timeout=PATIENCE,
-            **run_options,
-        )
+        result = _run([self.scripts / "secondkey", *map(str, args)], stdin, **self._start_options, **run_options)
         assert not (check and result.returncode), f"secondkey {args} exited with {result.returncode}: {result.stderr}"
         return result
 
     def command(self, *args, stdin=""):
         """Like `cli`, but quick after the first call, and returns standard output. For set-up."""
         if self._console is None:
-            self._console = Console(self.scripts / "python", env=self.environment, cwd=self.directory)
+            self._console = Console(self.scripts / "python", **self._start_options)
             self._cleanup.callback(self._console.close)
         return self._console.run(*args, stdin=stdin)
 
     def add_user(self, name, groups=("reviewers",), admin=False):
-        """The password is `callers.PASSWORD`."""
+        """Adds a person whose password is `callers.PASSWORD`."""
         options = [f"--group={group}" for group in groups] + (["--admin"] if admin else [])
         self.command("user", "add", name, *options, "--password-stdin", stdin=f"{PASSWORD}\n")
         self._usernames.add(name)
 
     def add_agent(self, name, environments=("default",), owner=None):
-        """Returns the token."""
+        """Adds an agent, and returns its token."""
         options = [f"--environment={each}" for each in environments] + ([f"--owner={owner}"] if owner else [])
         return self.command("agent", "add", name, *options).strip()
 
@@ -144,7 +145,7 @@ class Server:
         self.command("matrix", "apply", path)
 
     def agent(self, name="robot", environments=("default",), owner=None):
-        """Adds an agent."""
+        """Adds an agent, and returns a caller that holds its token."""
         return self.keep(Agent(self.url, self.add_agent(name, environments, owner)))
 
     def person(self, name="ada"):
@@ -165,11 +166,11 @@ class LargerServer(Server):
     The web processes have a port each, `url` and `second_url`, so that a test can choose which one it reaches.
     """
 
-    def __init__(self, directory, database_url, *, settings=None):
+    def __init__(self, directory, database_url, *, settings=None, fork_server=None):
         self.redis = RedisServer(directory)
         self.database_url = database_url
         services = {"SECONDKEY_DATABASE_URL": database_url, "SECONDKEY_REDIS_URL": self.redis.url}
-        super().__init__(directory, settings=services | (settings or {}))
+        super().__init__(directory, settings=services | (settings or {}), fork_server=fork_server)
         self.second_port = free_port()
         self.second_url = f"http://127.0.0.1:{self.second_port}"
         self.workers = []
@@ -184,3 +185,18 @@ class LargerServer(Server):
         self.wait_until_ready(first, self.url, path)
         self.wait_until_ready(second, self.second_url, path)
         return self
+
+
+def _run(argv, stdin, *, fork_server, **options):
+    if not fork_server:
+        return subprocess.run(argv, input=stdin, capture_output=True, text=True, timeout=PATIENCE, **options)
+    with contextlib.ExitStack() as cleanup:
+        given, stdout, stderr = (cleanup.enter_context(tempfile.TemporaryFile("w+")) for _ in range(3))
+        given.write(stdin)
+        given.seek(0)
+        process = fork_server.start(argv, stdin=given, stdout=stdout, stderr=stderr, **options)
+        cleanup.callback(process.kill)
+        code = process.wait(PATIENCE)
+        stdout.seek(0)
+        stderr.seek(0)
+        return subprocess.CompletedProcess(argv, code, stdout.read(), stderr.read())
