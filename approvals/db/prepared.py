@@ -5,7 +5,7 @@ No answer is ever kept.
 """
 
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 from functools import lru_cache, wraps
 from operator import itemgetter
@@ -53,6 +53,11 @@ def prepared(build: Callable[P, "models.QuerySet[Any, Row]"]) -> Callable[P, lis
         return found.rows(connection, [_adapted(each, connection) for each in _flat(typed)]) if found else []
 
     return run
+
+
+def padded(values: Sequence[Row]) -> tuple[Row, ...]:
+    """Repeats the last value up to a power of two, since each length of a tuple needs a statement of its own."""
+    return (*values, *list(values[-1:]) * (2 ** (len(values) - 1).bit_length() - len(values)))
 
 
 def execute(connection: BaseDatabaseWrapper, sql: str, values: list[Any], *, returns: bool = True) -> list[Any]:

@@ -22,6 +22,22 @@ def insert(records: Sequence[models.Model]) -> None:
         _note_stored(records)
 
 
+def insert_many(records: Sequence[models.Model]) -> None:
+    """Inserts any number of rows whose ids nobody needs. It sends them by powers of two, which takes few statements."""
+    while records:
+        count = min(2 ** (len(records).bit_length() - 1), 64)
+        with Batch() as batch:
+            batch.insert(records[:count])
+        records = records[count:]
+
+
+def delete(model: type[models.Model], ids: Sequence[int]) -> int:
+    """Deletes rows to which no others refer, and returns how many there were."""
+    table, key, slots = model._meta.db_table, model._meta.pk.column, ", ".join(["%s"] * len(ids))
+    sql = f'DELETE FROM "{table}" WHERE "{key}" IN ({slots}) RETURNING 1'
+    return len(execute(connections[DEFAULT_DB_ALIAS], sql, list(ids)))
+
+
 class Batch:
     """Rows whose new ids nobody needs. PostgreSQL gets them when the block ends, in one round trip.
 

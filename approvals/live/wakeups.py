@@ -1,8 +1,9 @@
-"""How news of a change reaches the hubs: within the process, over Redis, and by a poll that misses nothing."""
+"""Announces changes to the hubs of all web processes: directly, over Redis, and by a poll that misses nothing."""
 
 import asyncio
 import logging
 import secrets
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
@@ -26,31 +27,38 @@ _POLL_OVERLAP = timedelta(seconds=10)
 _THIS_PROCESS = secrets.token_hex(8)
 
 _local_hubs: list[Callable[[str], object]] = []
+_is_subscribed, _alone_until = False, 0.0
 
 
 def announce(topic: str) -> None:
-    """From any thread, once the change is committed."""
-    for tell in list(_local_hubs):
-        tell(topic)
-    redis_link.attempt(lambda client: client.publish(_CHANNEL, f"{_THIS_PROCESS} {topic}"))
+    """Wakes the requests that are parked on this topic. Call it from any thread, once the change is committed."""
+    global _alone_until
+    for wake in list(_local_hubs):
+        wake(topic)
+    if time.monotonic() >= _alone_until:
+        subscribers = redis_link.attempt(lambda client: client.publish(_CHANNEL, f"{_THIS_PROCESS} {topic}"))
+        # The only web process need not publish to itself. Another that starts says so, and the poll covers the rest.
+        if _is_subscribed and subscribers == 1:
+            _alone_until = time.monotonic() + _POLL_SECONDS
 
 
 async def feed(hub: Hub) -> None:
-    """Runs until it is cancelled."""
+    """Passes every change on to this hub, until it is cancelled."""
     loop = asyncio.get_running_loop()
 
-    def tell(topic: str) -> None:
+    def wake(topic: str) -> None:
         loop.call_soon_threadsafe(hub.announce, topic)
 
-    _local_hubs.append(tell)
+    _local_hubs.append(wake)
     try:
         await asyncio.gather(_poll(hub), *([_subscribe(hub)] if settings.REDIS_URL else []))
     finally:
-        _local_hubs.remove(tell)
+        _local_hubs.remove(wake)
 
 
 async def _subscribe(hub: Hub) -> None:
-    # Here, since it is slow to load and only a server listens.
+    global _is_subscribed, _alone_until
+    # Imported here, since it is slow to load and only a server listens.
     import redis.asyncio
 
     options: dict[str, Any] = {
@@ -61,14 +69,19 @@ async def _subscribe(hub: Hub) -> None:
     }
     while True:
         try:
-            async with redis.asyncio.Redis.from_url(settings.REDIS_URL, **options) as client, client.pubsub() as news:
-                await news.subscribe(_CHANNEL)
-                async for message in news.listen():
+            async with redis.asyncio.Redis.from_url(settings.REDIS_URL, **options) as client, client.pubsub() as sub:
+                await sub.subscribe(_CHANNEL)
+                async for message in sub.listen():
                     sender, _space, topic = str(message["data"]).partition(" ")
-                    if message["type"] == "message" and sender != _THIS_PROCESS:
+                    if message["type"] == "subscribe":
+                        _is_subscribed = True
+                        await client.publish(_CHANNEL, f"{_THIS_PROCESS} {parking.ANY_CARD}")
+                    elif message["type"] == "message" and sender != _THIS_PROCESS:
+                        _alone_until = 0.0
                         hub.announce(topic)
         except (redis.RedisError, OSError) as error:
             logger.info("Until Redis answers, waiters are woken by the poll: %s", error)
+        _is_subscribed = False
         await asyncio.sleep(_POLL_SECONDS)
 
 

@@ -1,4 +1,4 @@
-"""What the long-running commands, `serve` and `worker`, share."""
+"""Starts and stops a long-running process. The commands `serve` and `worker` share this."""
 
 import logging
 import os
@@ -10,26 +10,25 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from celery.beat import Service
-from celery.worker import state
 from django.conf import settings
 from django.core.management import call_command
 from django.db import connection, connections
 
 from approvals.config import directory, environment, logs, safety
-from approvals.notify import delivery_threads
+from approvals.notify import delivery_threads, time_limit
 from approvals.operations import installation
-from approvals.worker.app import app
+from approvals.worker.app import app, stop_consuming
 from approvals.worker.beat import Scheduler
 
 logger = logging.getLogger(__name__)
 
-# Couriers never take more than their share, so the sweep always finds a thread. Threads start only when needed.
-_WORKER_THREADS = 6 + delivery_threads.THREADS
+# Deliveries never take more than their share, so the sweep always finds a thread. Threads start only when needed.
+_WORKER_THREADS = 8 + delivery_threads.THREADS
 _SECONDS_TO_STOP_CONSUMING = 3
 
 
 def refuse_unsafe_settings(host: str | None = None) -> None:
-    """Before anything listens or is migrated."""
+    """Ends the command if a setting is unsafe. Call it before anything listens or is migrated."""
     given = environment.read()
     safety.refuse([*safety.of_every_process(given), *([] if host is None else safety.of_listening(host, given))])
     if connection.vendor == "postgresql":
@@ -41,7 +40,7 @@ def refuse_unsafe_settings(host: str | None = None) -> None:
 def make_database_ready() -> None:
     if connections["default"].vendor == "sqlite":
         directory.share(settings.DATA_DIR)
-    # Even the question waits its turn: SQLite refuses, without waiting, one of two that open a new file together.
+    # Even this check takes the lock: SQLite refuses, without waiting, one of two that open a new file together.
     with installation.migrating():
         if is_ready := installation.is_ready():
             installation.prepare()
@@ -52,13 +51,13 @@ def make_database_ready() -> None:
 
 
 def exit_on_signals() -> None:
-    """uvicorn raises the signal again once it has shut down, and that must count as a clean exit."""
+    """Makes SIGINT and SIGTERM a clean exit. uvicorn raises the signal again once it has shut down."""
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda _number, _frame: sys.exit(0))
 
 
 def allow_many_connections() -> None:
-    """Each waiting agent holds a socket, and the usual soft limit is 1,024."""
+    """Raises the limit on open files. Each waiting agent needs a socket, and the usual soft limit is 1,024."""
     _soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError, OSError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
@@ -66,10 +65,8 @@ def allow_many_connections() -> None:
 
 @contextmanager
 def celery_in_threads() -> Iterator[None]:
-    """They end with the process. All that they do is in transactions, so nothing is left half done."""
+    """Runs Celery's worker and beat in daemon threads. They use transactions, so an exit leaves nothing half done."""
     logs.take_over_stderr()
-    # Celery would run Django's checks again, and import every view for them.
-    os.environ["CELERY_SKIP_CHECKS"] = "1"
     app.loader.import_default_modules()
     ending = threading.Event()
 
@@ -97,8 +94,8 @@ def celery_in_threads() -> Iterator[None]:
         yield
     finally:
         ending.set()
-        delivery_threads.stopping.set()
-        # A task that arrived once Python is exiting would find the pool closed. The next beat wakes the worker to this.
-        state.should_stop = 0  # type: ignore[assignment]
+        time_limit.stopping.set()
+        # A task that arrived once Python is exiting would find the pool closed.
+        stop_consuming()
         consuming.join(_SECONDS_TO_STOP_CONSUMING)
         beat.stop()

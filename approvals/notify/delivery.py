@@ -1,7 +1,7 @@
-"""Sends what waits in the outbox: at least once, and marked as sent only afterwards."""
+"""Sends the waiting deliveries, each at least once. One is marked as sent only after its receiver has answered."""
 
 import logging
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from django.db import InterfaceError, OperationalError, close_old_connections
@@ -9,6 +9,7 @@ from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from approvals.core import events, transactions
+from approvals.db.prepared import prepared
 from approvals.models import Delivery, DeliveryStatus, Receiver, sealed
 from approvals.notify import outbox
 from approvals.notify.channels.base import TIMEOUT, Channel, Gone, Message, NotSent
@@ -26,22 +27,20 @@ _LONGEST_PAUSE = timedelta(minutes=5)
 _TIDIED_AT_ONCE = 500
 
 
-def lease(kind: str, *, besides: Collection[int] = (), failing_too: bool = True) -> Receiver | None:
-    """The receiver that has waited longest, those that work first. The caller must `send_next` to it."""
-    now = timezone.now()
-    ready = outbox.ready(now).filter(kind=kind).exclude(id__in=besides).select_related("person", "group", "agent")
-    for receiver in (ready if failing_too else ready.filter(failures=0)).order_by("failures", "ready_at")[:10]:
-        with transactions.writing():
-            if _unchanged(receiver).update(ready_at=now + LEASE):
-                rests = CHANNELS[kind].rests
-                if not rests or now - receiver.ready_at > rests[0]:
-                    receiver.streak = 0
-                receiver.ready_at = now + LEASE
-                return receiver
-    return None
+def lease(receiver: Receiver) -> bool:
+    """Reserves a ready receiver for `send_next`. Returns False if another worker was quicker."""
+    now, rests = timezone.now(), CHANNELS[receiver.kind].rests
+    with transactions.writing():
+        if not _unchanged(receiver).update(ready_at=now + LEASE):
+            return False
+    if not rests or now - receiver.ready_at > rests[0]:
+        receiver.streak = 0
+    receiver.ready_at = now + LEASE
+    return True
 
 
 def send_next(receiver: Receiver) -> None:
+    """Sends one message to a leased receiver, outside any transaction, and stores how that went."""
     channel = CHANNELS[receiver.kind]
     offered, message = _next_for(receiver, channel), None
     try:
@@ -52,18 +51,18 @@ def send_next(receiver: Receiver) -> None:
     except (OperationalError, InterfaceError):
         raise
     except NotSent as refusal:
-        _note_failure(receiver, channel, offered, refusal, message)
+        _store_failure(receiver, channel, offered, refusal, message)
     except sealed.Unreadable as error:
-        _note_failure(receiver, channel, offered, NotSent(str(error)), message)
+        _store_failure(receiver, channel, offered, NotSent(str(error)), message)
     except Exception as error:
         # Only its kind: a library's own text may quote the address, which can hold a token.
-        _note_failure(receiver, channel, offered, NotSent(type(error).__name__), message)
+        _store_failure(receiver, channel, offered, NotSent(type(error).__name__), message)
     else:
-        _note_success(receiver, channel, offered, message.carries if message else [], answer)
+        _store_success(receiver, channel, offered, message.carries if message else [], answer)
 
 
 def send_again(deliveries: QuerySet[Delivery]) -> int:
-    """For those that have not arrived. A failing receiver is tried at once."""
+    """Makes the unsent ones among these due now, even for a failing receiver. Returns how many those were."""
     now, unsent = timezone.now(), deliveries.exclude(status=DeliveryStatus.SENT)
     with transactions.writing():
         Receiver.objects.filter(id__in=unsent.values("receiver"), failures__gt=0).update(ready_at=now)
@@ -73,6 +72,7 @@ def send_again(deliveries: QuerySet[Delivery]) -> int:
 
 
 def tidy() -> None:
+    """Gives up on deliveries that have been tried for long enough, and deletes old ones from the log."""
     now = timezone.now()
     while overdue := list(outbox.waiting().filter(queued_at__lt=now - TRIED_FOR).only("id")[:_TIDIED_AT_ONCE]):
         with transactions.writing():
@@ -83,16 +83,21 @@ def tidy() -> None:
 
 
 def _next_for(receiver: Receiver, channel: Channel) -> list[Delivery]:
-    waiting = outbox.waiting().filter(receiver=receiver).select_related("event").order_by("due_at")
     if not channel.sends_digests:
-        return list(waiting.filter(due_at__lte=timezone.now())[:1])
+        return _first_due(receiver.id, timezone.now())
+    waiting = outbox.waiting().filter(receiver=receiver).select_related("event").order_by("due_at")
     # A digest also takes what failed earlier, which would otherwise come up to an hour after newer notices. It cannot
     # join what some targets have with what they lack.
     reached = waiting.values_list("reached", flat=True).first() or ""
     return list(waiting.filter(reached=reached)[: channel.most_at_once])
 
 
-def _note_success(
+@prepared
+def _first_due(receiver_id: int, now: datetime) -> QuerySet[Delivery]:
+    return outbox.waiting().filter(receiver_id=receiver_id, due_at__lte=now).order_by("due_at")[:1]
+
+
+def _store_success(
     receiver: Receiver, channel: Channel, offered: Sequence[Delivery], sent: Sequence[Delivery], answer: str
 ) -> None:
     now = timezone.now()
@@ -106,10 +111,10 @@ def _note_success(
             _among(offered).update(status=DeliveryStatus.DROPPED)
 
 
-def _note_failure(
+def _store_failure(
     receiver: Receiver, channel: Channel, offered: Sequence[Delivery], refusal: NotSent, message: Message | None
 ) -> None:
-    """The message waits longer than its receiver, so one that is always refused does not hold up the rest."""
+    """Plans the retry. A message backs off further than its receiver, so one that always fails delays no others."""
     logger.warning("Receiver %s was not reached: %s", receiver.id, refusal)
     now, asked = timezone.now(), min(refusal.retry_after or timedelta(), _LONGEST_RETRY)
     with transactions.writing():
@@ -117,7 +122,7 @@ def _note_failure(
         due_at = _retry_at(now, min((each.attempts for each in offered), default=0), longest)
         _among(offered).update(due_at=due_at, attempts=F("attempts") + 1, tried_at=now, detail=str(refusal))
         if message and message.reached():
-            _note_partly_sent(receiver, channel, offered, message)
+            _store_partly_sent(receiver, channel, offered, message)
             return
         ready_at = max(now + asked, _retry_at(now, receiver.failures, _LONGEST_PAUSE))
         if isinstance(refusal, Gone) and _unchanged(receiver).update(is_active=False):
@@ -125,14 +130,14 @@ def _note_failure(
         _unchanged(receiver).update(ready_at=ready_at, failures=F("failures") + 1)
 
 
-def _note_partly_sent(receiver: Receiver, channel: Channel, offered: Sequence[Delivery], message: Message) -> None:
-    """The address rests only as after a success, so that its working targets get later notices on time."""
+def _store_partly_sent(receiver: Receiver, channel: Channel, offered: Sequence[Delivery], message: Message) -> None:
+    """Stores which targets have the message. The receiver does not back off, so they get later notices on time."""
     reached = message.reached()
     _among(message.carries).update(reached=reached)
     _among(list(set(offered) - set(message.carries))).update(status=DeliveryStatus.DROPPED)
-    was_heard = reached != offered[0].reached
-    ready_at = timezone.now() + (_rest(receiver, channel) if was_heard else timedelta())
-    _unchanged(receiver).update(ready_at=ready_at, failures=F("failures") + 1, streak=receiver.streak + was_heard)
+    reached_more = reached != offered[0].reached
+    ready_at = timezone.now() + (_rest(receiver, channel) if reached_more else timedelta())
+    _unchanged(receiver).update(ready_at=ready_at, failures=F("failures") + 1, streak=receiver.streak + reached_more)
 
 
 def _rest(receiver: Receiver, channel: Channel) -> timedelta:
@@ -148,5 +153,5 @@ def _among(deliveries: Sequence[Delivery]) -> QuerySet[Delivery]:
 
 
 def _unchanged(receiver: Receiver) -> QuerySet[Receiver]:
-    """Empty once another worker holds it."""
+    """Selects the receiver's row, unless another worker has leased it since it was read."""
     return Receiver.objects.filter(id=receiver.id, ready_at=receiver.ready_at)

@@ -5,39 +5,40 @@ from collections import defaultdict
 from collections.abc import Callable
 
 from django.db import close_old_connections
+from django.utils import timezone
 
 from approvals.models import ChannelKind
-from approvals.notify import delivery, time_limit
+from approvals.notify import delivery, outbox, time_limit
 
 PER_CHANNEL = 8
 _FOR_THE_FAILING = PER_CHANNEL // 2
 THREADS = PER_CHANNEL * len(ChannelKind)
 
-stopping = time_limit.stopping
-"""Set when the process ends. It waits for its couriers, so they finish their message and take no other."""
-
 _choosing = threading.Lock()
-_under_way: dict[str, dict[int, bool]] = defaultdict(dict)
-"""For each kind, the receivers being sent to, and whether their last message failed."""
+_in_progress: dict[str, dict[int, bool]] = defaultdict(dict)
+"""For each channel, the receivers being sent to, and whether their last message failed."""
 
 
-def drain(kind: str, call_another: Callable[[], object] = lambda: None) -> None:
-    """Sends until no receiver is ready. Before it waits for its first, it calls another courier for the others."""
-    busy, has_called = _under_way[kind], False
-    while not stopping.is_set():
+def drain(kind: str, start_another: Callable[[], object] = lambda: None) -> None:
+    """Sends until no receiver is ready, or the process is stopping. It starts another thread if several are ready."""
+    busy = _in_progress[kind]
+    while not time_limit.stopping.is_set():
         with _choosing:
-            failing_too = sum(busy.values()) < _FOR_THE_FAILING
-            receiver = len(busy) < PER_CHANNEL and delivery.lease(kind, besides=list(busy), failing_too=failing_too)
-            if not receiver:
+            if len(busy) >= PER_CHANNEL:
+                return
+            takes_failing = sum(busy.values()) < _FOR_THE_FAILING
+            ready = outbox.next_receivers(kind, timezone.now(), most=2 * PER_CHANNEL)
+            ready = [each for each in ready if each.id not in busy and (takes_failing or not each.failures)]
+            if not (receiver := next(filter(delivery.lease, ready), None)):
                 return
             busy[receiver.id] = receiver.failures > 0
+            needs_another = receiver is not ready[-1] and len(busy) < PER_CHANNEL
         try:
-            if not has_called:
-                has_called = True
-                call_another()
+            if needs_another:
+                start_another()
             delivery.send_next(receiver)
         finally:
-            # Whoever is choosing may be waiting for a connection from the pool.
+            # The thread that is choosing may be waiting for a connection from the pool.
             close_old_connections()
             with _choosing:
                 del busy[receiver.id]

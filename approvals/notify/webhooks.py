@@ -18,8 +18,8 @@ from approvals.db import locks
 from approvals.models import Agent, Author, ChannelKind, Delivery, Receiver
 from approvals.models.sealed import seal
 from approvals.notify import addresses, delivery, outbox
-from approvals.notify.channels import webhook as webhooks
 from approvals.notify.channels.base import NotSent
+from approvals.notify.channels.webhook import test_delivery
 
 MOST = 100
 OVERLAP = timedelta(days=1)
@@ -103,8 +103,8 @@ def send_test(author: Author, webhook_id: int) -> None:
         webhook = _existing(webhook_id)
         if not webhook.is_active:
             raise Conflict(reason("webhook_off", gettext_noop("Turn the webhook on first.")))
-        (trial := webhooks.trial(webhook)).save(force_insert=True)
-        delivery.send_again(Delivery.objects.filter(id=trial.id))
+        (test := test_delivery(webhook)).save(force_insert=True)
+        delivery.send_again(Delivery.objects.filter(id=test.id))
 
 
 @contextmanager

@@ -1,8 +1,8 @@
-"""What Celery runs. Beat starts only the sweep and the tidying, and the sweep hands over whatever else waits."""
+"""The tasks that Celery runs. Each finds its work in the database, so running one twice does no harm."""
 
 import logging
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -14,40 +14,50 @@ from redis import RedisError
 
 from approvals.accounts import inactivity, sign_ins
 from approvals.cards import erasure
-from approvals.cards import sweep as deadlines
+from approvals.cards.sweep import sweep as sweep_cards
 from approvals.core import form_submissions, write_ahead_log
 from approvals.matrices import backtests
-from approvals.models import OutboxEntry
 from approvals.notify import delivery, delivery_threads, dispatch, outbox
 from approvals.worker.app import app
 
 logger = logging.getLogger(__name__)
 
-_sweeping = threading.Lock()
-_spreading = threading.Lock()
+
+class _Serial:
+    """Runs a function in one thread at a time, so that a long run does not fill the pool with others for the same rows.
+
+    One caller waits for its turn, since the present run may have missed its work. That turn serves any further callers.
+    """
+
+    def __init__(self) -> None:
+        self._running, self._waiting = threading.Lock(), threading.Lock()
+
+    def run(self, work: Callable[[], object]) -> None:
+        if self._waiting.acquire(blocking=False):
+            with self._running:
+                self._waiting.release()
+                work()
+
+
+_sweeping, _dispatching = _Serial(), _Serial()
 
 
 @app.task(name="secondkey.sweep")
 def sweep() -> None:
     with _using_the_database("The sweep"):
-        # First, so that a long sweep in another thread keeps no message waiting.
-        if not _spreading.locked() and OutboxEntry.objects.exists():
-            _start(spread)
-        _call_couriers()
-        with _alone(_sweeping) as is_alone:
-            if is_alone:
-                deadlines.sweep()
-                for backtest_id in backtests.lease_unattended():
-                    _hand_over(backtest, backtest_id)
+        _sweeping.run(sweep_cards)
 
 
 @app.task(name="secondkey.spread")
-def spread() -> None:
-    with _using_the_database("The outbox"), _alone(_spreading) as is_alone:
-        if is_alone:
-            while dispatch.dispatch():
-                pass
-            _call_couriers()
+def dispatch_outbox() -> None:
+    """Empties the outbox, and goes on to deliver for one channel itself, which saves a trip through the broker."""
+    with _using_the_database("The outbox"):
+        _dispatching.run(dispatch.dispatch_all)
+        if kinds := {kind for kind, at in outbox.next_deliveries() if at <= timezone.now()}:
+            own = kinds.pop()
+            for kind in kinds:
+                _start(deliver, kind)
+            delivery_threads.drain(own, lambda: _start(deliver, own))
 
 
 @app.task(name="secondkey.deliver")
@@ -63,31 +73,34 @@ def tidy() -> None:
         sign_ins.tidy()
         inactivity.tidy()
         form_submissions.tidy()
-        # While beat runs this itself, the timers wait for it.
-        erasure.erase_old(seconds=1 if current_task and current_task.request.is_eager else 20)
+        erasure.erase_old(seconds=20)
         write_ahead_log.empty()
+
+
+@app.task(name="secondkey.resume_backtests")
+def resume_backtests() -> None:
+    """Starts each backtest that is new, or whose worker has died."""
+    with _using_the_database("A backtest"):
+        for backtest_id in backtests.lease_unattended():
+            _start(backtest, backtest_id)
 
 
 @app.task(name="secondkey.backtest")
 def backtest(backtest_id: int) -> None:
-    backtests.run(backtest_id)
+    with _using_the_database("A backtest"):
+        backtests.run(backtest_id)
 
 
-def _call_couriers() -> None:
-    for kind in outbox.ready(timezone.now()).values_list("kind", flat=True).distinct():
-        _start(deliver, kind)
+def run_in_thread(task: "Task[Any, None]", arguments: tuple[object, ...]) -> None:
+    """Runs a task in this process, without the broker."""
+    threading.Thread(target=task.apply, args=[arguments], name=task.name, daemon=True).start()
 
 
 def _start(task: "Task[Any, None]", *arguments: object) -> None:
-    """While beat runs the sweep itself, the broker is of no use, and asking it could keep the timers waiting."""
+    """Starts one task from another, the way that one was started. If it is lost, beat finds the same work again."""
     if current_task and current_task.request.is_eager:
-        threading.Thread(target=task.apply, args=[arguments], name=task.name, daemon=True).start()
-    else:
-        _hand_over(task, *arguments)
-
-
-def _hand_over(task: "Task[Any, None]", *arguments: object) -> None:
-    """If it is lost, a later sweep finds the same work. Beat has already said that Redis is down."""
+        run_in_thread(task, arguments)
+        return
     try:
         task.delay(*arguments)
     except (BrokerError, RedisError, OSError) as error:
@@ -95,22 +108,11 @@ def _hand_over(task: "Task[Any, None]", *arguments: object) -> None:
 
 
 @contextmanager
-def _alone(lock: threading.Lock) -> Iterator[bool]:
-    """A long run must not fill the pool with others that want the same rows."""
-    is_alone = lock.acquire(blocking=False)
-    try:
-        yield is_alone
-    finally:
-        if is_alone:
-            lock.release()
-
-
-@contextmanager
 def _using_the_database(who: str) -> Iterator[None]:
+    """Logs an outage in one line, and gives the connection back to the pool."""
     try:
         yield
     except (OperationalError, InterfaceError) as error:
         logger.error("%s cannot use the database: %s", who, error)
     finally:
-        # Celery does this only for a worker, and beat may have run the task itself.
         close_old_connections()

@@ -1,5 +1,7 @@
+"""`secondkey worker`: the background process of an installation with Redis."""
+
 import os
-import time
+import signal
 from pathlib import Path
 from typing import Any
 
@@ -28,8 +30,11 @@ class Command(base.Command):
             self.stdout.write("The worker is running.")
             self.stdout.flush()
             # Not `signal.pause()`: any thread may take the signal, and only this one runs its handler, once awake.
+            signalled, writer = os.pipe()
+            os.set_blocking(writer, False)
+            signal.set_wakeup_fd(writer)
             while True:
-                time.sleep(0.2)
+                os.read(signalled, 1)
 
 
 def _touch_at_every_beat(path: Path) -> None:
@@ -39,4 +44,4 @@ def _touch_at_every_beat(path: Path) -> None:
         os.utime(path, (0, 0))
     except OSError as error:
         raise CommandError(f"The heartbeat cannot be written: {error}") from None
-    beat.ticked.connect(lambda **_details: path.touch(), weak=False)
+    beat.checked.connect(lambda **_details: path.touch(), weak=False)

@@ -5,12 +5,15 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
 from typing import Any
+from uuid import UUID
 
 from django.conf import settings
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from admission.base.times import format_moment
+from approvals.db.prepared import padded, prepared
 from approvals.models import Card, Delivery, Event, Receiver, sealed
 from approvals.notify.channels.base import Channel, Gone, Message, NotSent
 
@@ -33,24 +36,23 @@ TOPICS = {
     "card.contradicted": _("The accounts contradict each other"),
 }
 WAKING = ("card.decided", "card.covered", "card.edited", "card.routed", "card.expired", "card.observed", "card.erased")
-"""All that can end an agent's wait."""
+"""The topics that can end an agent's wait. A new webhook subscribes to these."""
 _TEST = "webhook.test"
 
 
-def trial(receiver: Receiver) -> Delivery:
+def test_delivery(receiver: Receiver) -> Delivery:
     return Delivery(receiver=receiver, topic=_TEST, body=_body(_TEST, timezone.now(), {}))
 
 
 def _address(events: Sequence[Event], receivers: Sequence[Receiver]) -> list[Delivery]:
     wanted = {topic for each in receivers for topic in each.topics}
-    told = [(event, topic) for event in events if event.card_id and (topic := f"card.{event.type}") in wanted]
+    matching = [(event, topic) for event in events if event.card_id and (topic := f"card.{event.type}") in wanted]
     as_of = timezone.now()
-    needed = Card.objects.select_related("agent").only("key", "run", "status", "agent__name")
-    cards = needed.in_bulk({event.card_id for event, _topic in told})
+    cards = {each.id: each for each in _cards(padded([event.card_id for event, _topic in matching]))}
     deliveries = []
-    for event, topic in told:
+    for event, topic in matching:
         card = cards[event.card_id]
-        body = _body(topic, event.at, _about(card, event, as_of))
+        body = _body(topic, event.at, _payload_data(card, event, as_of))
         deliveries += [
             Delivery(receiver=each, event=event, topic=topic, body=body)
             for each in receivers
@@ -59,7 +61,12 @@ def _address(events: Sequence[Event], receivers: Sequence[Receiver]) -> list[Del
     return deliveries
 
 
-def _about(card: Card, event: Event, as_of: datetime) -> dict[str, Any]:
+@prepared
+def _cards(card_ids: tuple[UUID, ...]) -> QuerySet[Card]:
+    return Card.objects.filter(id__in=card_ids).select_related("agent").only("key", "run", "status", "agent__name")
+
+
+def _payload_data(card: Card, event: Event, as_of: datetime) -> dict[str, Any]:
     return {
         "id": str(card.id),
         "key": card.key or None,
@@ -98,12 +105,12 @@ def _send(receiver: Receiver, message_id: str, body: str) -> str:
         "webhook-signature": " ".join(Webhook(each).sign(message_id, now, body) for each in _secrets(receiver, now)),
     }
     answer = outbound.post(receiver.address, body.encode(), headers)
-    words = f"HTTP {answer.status}"
+    detail = f"HTTP {answer.status}"
     if answer.status == 410:
-        raise Gone(words)
+        raise Gone(detail)
     if not 200 <= answer.status < 300:
-        raise NotSent(words, answer.retry_after)
-    return words
+        raise NotSent(detail, answer.retry_after)
+    return detail
 
 
 def _secrets(receiver: Receiver, now: datetime) -> list[str]:

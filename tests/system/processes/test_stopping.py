@@ -84,9 +84,9 @@ def test_two_web_processes_share_one_port_and_one_is_replaced(make_server):
 def test_a_worker_stops_cleanly_while_tasks_keep_coming(make_server):
     server = make_server("larger")
     server.cli("migrate")
-    server.cli("shell", "--command", "from approvals.worker.tasks import spread\nfor _ in range(1000): spread.delay()")
+    server.cli("shell", "--command", "from approvals.worker.tasks import sweep\nfor _ in range(1000): sweep.delay()")
     worker = server.spawn("worker")
-    wait_until(lambda: server.query("SELECT count(*) FROM approvals_news") == [(0,)], "the first task")
+    wait_until(lambda: server.query("SELECT swept_at FROM approvals_installation") != [(None,)], "the first task")
 
     sigterm(worker)
 

@@ -65,7 +65,7 @@ def statuses():
     return dict(Delivery.objects.values_list("topic", "status"))
 
 
-def test_an_event_that_is_rolled_back_is_never_told(post):
+def test_an_event_that_is_rolled_back_is_never_dispatched(post):
     def fail():
         with changes.changing():
             changes.record("undone", None)
@@ -85,7 +85,7 @@ def test_a_delivery_is_marked_sent_only_afterwards(post):
     assert (seen, statuses()) == ([{"a": "waiting"}], {"a": "sent"})
 
 
-def test_two_workers_that_spread_the_same_news_double_nothing(post, monkeypatch):
+def test_two_workers_that_dispatch_the_same_entries_double_nothing(post, monkeypatch):
     receiver()
     changes.record("a", None)
 
@@ -145,7 +145,7 @@ def test_a_message_that_is_always_refused_lets_the_others_by(post, clock):
 def test_the_receiver_of_a_dead_worker_goes_to_another(post, clock):
     receiver()
     happen("a")
-    assert delivery.lease("webhook")
+    assert delivery.lease(Receiver.objects.get())
     delivery_threads.drain("webhook")
     assert post.got == []
     clock.advance("31s")
@@ -189,11 +189,11 @@ def test_failing_receivers_that_hang_leave_threads_for_the_others(post):
     release, hanging = threading.Event(), threading.Semaphore(0)
     post.on_send = lambda to, _topics: to.failures and (hanging.release(), release.wait(60))
 
-    def courier():
+    def drain():
         delivery_threads.drain("webhook")
         connection.close()
 
-    threads = [threading.Thread(target=courier) for _ in range(delivery_threads.PER_CHANNEL // 2)]
+    threads = [threading.Thread(target=drain) for _ in range(delivery_threads.PER_CHANNEL // 2)]
     try:
         for thread in threads:
             thread.start()
