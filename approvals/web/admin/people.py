@@ -13,7 +13,7 @@ from approvals.core import identities, policy, sign_in_methods
 from approvals.web.access import needs
 from approvals.web.accounts import signed_in
 from approvals.web.admin import forms
-from approvals.web.admin.changing import admin_page, with_forms
+from approvals.web.admin.changing import ChangeForm, admin_page, with_forms
 
 
 @admin_page
@@ -30,8 +30,8 @@ def listing(request: HttpRequest) -> HttpResponse:
 @admin_page
 def page(request: HttpRequest, user_id: int) -> HttpResponse:
     person = get_object_or_404(sign_in_methods.people(), pk=user_id)
-    form_classes = {"factors": forms.ResetFactorsForm, "groups": forms.GroupsForm, "role": forms.RoleForm}
-    form_classes |= {"reset": forms.ResetForm, "active": forms.ActiveForm}
+    form_classes: dict[str, type[ChangeForm]] = {"groups": forms.GroupsForm, "role": forms.RoleForm}
+    form_classes |= {"factors": forms.ResetFactorsForm, "reset": forms.ResetForm, "active": forms.ActiveForm}
     return with_forms(request, "admin/person.html", form_classes, {"person": person}, person)
 
 
