@@ -2,14 +2,22 @@
 
 import pytest
 import time_machine
+from django.utils import timezone
 
-from approvals.models import Receiver
+from approvals.display.values import previews
+from approvals.models import Card, Receiver
 from approvals.notify import dispatch
 from tests.approvals.web.accounts.browsing import Browser
 from tests.support import kept
 from tests.support.authenticators import totp
 from tests.support.callers import Agent, Person
 from tests.support.in_process import URL, DjangoTransport, Site
+
+
+def assert_lists_are_filled_in():
+    cards = list(Card.objects.all())
+    assert [card.gist for card in cards] == [previews.gist(card.body, card.state, timezone.now()) for card in cards]
+    assert any(card.gist.arguments for card in cards)
 
 
 def test_a_data_directory_is_kept():
@@ -24,6 +32,7 @@ def test_a_kept_data_directory_opens_whole(release, run_in, tmp_path):
         run_in(data_dir, "migrate")
         assert "is whole" in run_in(data_dir, "audit", "verify", "--checkpoints", checkpoint)
         with kept.working_in(data_dir):
+            assert_lists_are_filled_in()
             bot = Agent(URL, expected["token"], transport=DjangoTransport())
             admin = Person(URL, **expected["admin"], transport=DjangoTransport())
             for name, card in expected["cards"].items():

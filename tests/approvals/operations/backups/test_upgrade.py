@@ -1,6 +1,7 @@
 """What release 0.1.0 stored loses its plain hashes, and neither a block nor its audit chain, on both databases."""
 
 import re
+import shutil
 import sqlite3
 from contextlib import closing
 
@@ -45,6 +46,22 @@ def released(tmp_path):
         plain = set(re.findall("[0-9a-f]{64}", repr(database.execute(found).fetchall())))
     with time_machine.travel(expected["at"]):
         yield expected | {"plain": plain}
+
+
+@pytest.fixture(scope="module")
+def upgraded_once(tmp_path_factory):
+    return tmp_path_factory.mktemp("upgraded") / "data"
+
+
+@pytest.fixture
+def upgraded(released, run_in, tmp_path, upgraded_once):
+    """Like `released`, after the upgrade. Only the first test migrates, and the others get a copy."""
+    if upgraded_once.exists():
+        shutil.copytree(upgraded_once, tmp_path / "data", dirs_exist_ok=True)
+    else:
+        run_in(tmp_path / "data", "migrate")
+        shutil.copytree(tmp_path / "data", upgraded_once)
+    return released
 
 
 def fill_as_the_release_did(source):
@@ -117,8 +134,7 @@ def test_the_upgrade_on_postgresql(released, tmp_path, django_db_blocker, postgr
 
 
 @pytest.mark.parametrize("secret_key", ["kept", "lost"])
-def test_a_backup_holds_the_hash_key_and_lifts_no_block_without_it(released, run_in, tmp_path, secret_key):
-    run_in(tmp_path / "data", "migrate")
+def test_a_backup_holds_the_hash_key_and_lifts_no_block_without_it(upgraded, run_in, tmp_path, secret_key):
     run_in(tmp_path / "data", "backup", backup := tmp_path / "backup.zip")
     run_in(tmp_path / "new", "restore", backup, *["--accept-new-key"] * (secret_key == "lost"))
     hashes = []
@@ -127,7 +143,7 @@ def test_a_backup_holds_the_hash_key_and_lifts_no_block_without_it(released, run
             hashes.append(set(Card.objects.values_list("action", flat=True)))
     assert hashes[0] == hashes[1] if secret_key == "kept" else hashes[0].isdisjoint(hashes[1])
     with kept.working_in(tmp_path / "new"):
-        assert_nothing_is_lifted(Agent(URL, released["token"], transport=DjangoTransport()), released["cards"])
+        assert_nothing_is_lifted(Agent(URL, upgraded["token"], transport=DjangoTransport()), upgraded["cards"])
 
 
 @pytest.mark.parametrize(
@@ -139,9 +155,8 @@ def test_a_backup_holds_the_hash_key_and_lifts_no_block_without_it(released, run
     ],
     ids=["a role", "a new token", "a swapped token"],
 )
-def test_the_upgrade_vouches_for_no_forged_right(released, run_in, tmp_path, forgery, is_before, named):
-    if not is_before:
-        run_in(tmp_path / "data", "migrate")
+def test_the_upgrade_vouches_for_no_forged_right(request, run_in, tmp_path, forgery, is_before, named):
+    request.getfixturevalue("released" if is_before else "upgraded")
     with closing(sqlite3.connect(tmp_path / "data" / keys.DATABASE_FILE)) as database, database:
         database.execute(forgery)
     run_in(tmp_path / "data", "migrate")
