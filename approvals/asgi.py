@@ -21,7 +21,7 @@ get_resolver().check()
 from approvals.live import bounds, connections  # noqa: E402
 from approvals.live.access_log import AccessLog  # noqa: E402
 from approvals.live.long_poll import LongPollMiddleware  # noqa: E402
-from approvals.live.plain_http import RefusePlainHttp  # noqa: E402
+from approvals.live.refusals import RefusePlainHttp  # noqa: E402
 from approvals.live.threads import Threads  # noqa: E402
 from approvals.web.accounts import credentials  # noqa: E402 - these need Django's apps loaded.
 

@@ -5,11 +5,11 @@ from django.template.loader import render_to_string
 from django.urls import include, path
 from django.views.defaults import bad_request, server_error
 
-from approvals.api import jwks
+from approvals.api import public
 from approvals.db import storage
 
 urlpatterns = [
-    path(".well-known/jwks.json", jwks.keys),
+    path(".well-known/jwks.json", public.keys),
     path("api/", include("approvals.api.urls")),
     path("", include("approvals.web.urls")),
 ]

@@ -7,7 +7,8 @@ from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from drf_spectacular.utils import OpenApiParameter, OpenApiResponse, extend_schema
 from pydantic import TypeAdapter
 
-from approvals.api import callers, problems, queries, shapes
+from approvals.api import callers, queries, shapes
+from approvals.api.responses import MEDIA_TYPE
 
 View = TypeVar("View", bound=Callable[..., Any])
 
@@ -41,7 +42,7 @@ def operation(
         for status, shape in answers.items()
     }
     for status, text in (_PROBLEMS if query else _PROBLEMS | _WRITE_PROBLEMS).items():
-        responses[status, problems.MEDIA_TYPE] = OpenApiResponse(_reference(shapes.Problem), text)
+        responses[status, MEDIA_TYPE] = OpenApiResponse(_reference(shapes.Problem), text)
     return extend_schema(
         operation_id=name,
         summary=summary,

@@ -1,6 +1,6 @@
 from django.urls import re_path
 
-from approvals.api import docs, views
+from approvals.api import public, views
 
 _CARD = r"^v1/cards/(?P<id>[0-9a-fA-F]{8}-[0-9a-fA-F]{4}-[0-9a-fA-F]{4}-[0-9a-fA-F]{4}-[0-9a-fA-F]{12})"
 
@@ -14,7 +14,7 @@ urlpatterns = [
     re_path(rf"{_CARD}/observations/?$", views.Observations.as_view()),
     re_path(rf"{_CARD}/events/?$", views.Events.as_view()),
     re_path(rf"{_CARD}/decisions/?$", views.Decisions.as_view()),
-    re_path(r"^v1/openapi\.json/?$", docs.document, name="openapi"),
-    re_path(r"^docs/?$", docs.page, name="api_docs"),
+    re_path(r"^v1/openapi\.json/?$", public.document, name="openapi"),
+    re_path(r"^docs/?$", public.page, name="api_docs"),
     re_path(r"", views.Nowhere.as_view()),
 ]

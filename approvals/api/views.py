@@ -18,7 +18,7 @@ from admission.card.document import Card as CardBody
 from admission.state import guidance
 from admission.state.decision_input import Decision
 from admission.state.requests import Observation, Preflight, Report
-from approvals.api import callers, problems, queries, rates, shapes, states
+from approvals.api import callers, queries, rates, responses, shapes, states
 from approvals.api.openapi import operation
 from approvals.cards import queries as found_cards
 from approvals.cards import services, sweep
@@ -252,4 +252,4 @@ class Nowhere(APIView):
     def dispatch(self, request: Any, *args: Any, **kwargs: Any) -> Response:
         self.request, self.headers = self.initialize_request(request), {}
         detail = "There is no such card or call. The calls are listed at /api/docs."
-        return self.finalize_response(self.request, problems.problem(404, "not_found", detail))
+        return self.finalize_response(self.request, responses.problem(404, "not_found", detail))

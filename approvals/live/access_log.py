@@ -12,7 +12,7 @@ from django.conf import settings
 from django.http import HttpRequest, HttpResponseBase
 
 from approvals.config import logs
-from approvals.live.bodies import Message, Receive, Send
+from approvals.live.refusals import Message, Receive, Send
 from approvals.models import Agent, User
 
 logger = logging.getLogger("approvals.access")

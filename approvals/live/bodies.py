@@ -1,28 +1,16 @@
 """Reads a request's body before Django sees it, so that a slow or endless sender holds no thread."""
 
-from collections.abc import Awaitable, Callable
-from typing import Any
+import asyncio
 
 from admission.base import limits
-from approvals.live.connections import problem
-
-Message = dict[str, Any]
-Receive = Callable[[], Awaitable[Message]]
-Send = Callable[[Message], Awaitable[None]]
+from approvals.live.bounds import Bounds
+from approvals.live.connections import SCOPE_KEY as CONNECTION
+from approvals.live.refusals import Message, Receive, Send, refuse
+from approvals.live.shares import Caller, Full
+from approvals.live.threads import Answer, Download, Threads
 
 # A sign-in, a decision and the stop switch are smaller, so no shortage of memory refuses them.
 _UNCOUNTED_BYTES = 16 * 1024
-
-
-async def refuse(send: Send, status: int, code: str, detail: str, *, closing: bool = False) -> None:
-    body = problem(status, code, detail)
-    headers = [(b"content-type", b"application/problem+json"), (b"content-length", b"%d" % len(body))]
-    if status in (429, 503):
-        headers.append((b"retry-after", b"2"))
-    if closing:
-        headers.append((b"connection", b"close"))
-    await send({"type": "http.response.start", "status": status, "headers": headers})
-    await send({"type": "http.response.body", "body": body})
 
 
 def size(scope: Message) -> int:
@@ -54,3 +42,71 @@ async def read(scope: Message, receive: Receive, send: Send) -> bytes | None:
         others = [header for header in scope["headers"] if header[0] not in (b"content-length", b"transfer-encoding")]
         scope["headers"] = [*others, (b"content-length", b"%d" % len(body))]
     return bytes(body)
+
+
+NO_DOWNLOADS = "secondkey.no_downloads"
+"""In the scope of a request that must be told why its download cannot start."""
+
+# The connection buffers one slice at most, and each that is read counts as a sign of life.
+_SLICE_BYTES = 64 * 1024
+_OVER_SHARE_SECONDS = 2
+
+
+class TooManyDownloads(Full):
+    pass
+
+
+class Sender:
+    def __init__(self, threads: Threads, bounds: Bounds) -> None:
+        self._threads, self._bounds = threads, bounds
+
+    async def send(self, answer: Answer, caller: Caller, scope: Message, send: Send) -> None:
+        """Raises `Full` only before anything is sent."""
+        if isinstance(answer.body, Download):
+            await self._send_download(answer.start, answer.body, caller, scope, send)
+        elif len(answer.body) <= _SLICE_BYTES:
+            await _send_whole(answer.start, answer.body, send)
+        else:
+            await self._send_large(answer.start, answer.body, caller, scope, send)
+
+    async def _send_large(self, start: Message, body: bytes, caller: Caller, scope: Message, send: Send) -> None:
+        try:
+            with self._bounds.answers.holding(caller, len(body)):
+                await _send_whole(start, body, send)
+        except Full:
+            if scope["method"] in ("GET", "HEAD"):
+                raise
+            # The change is made, so a refusal would be untrue. The caller gets its answer if it reads at once.
+            cut_off = asyncio.get_running_loop().call_later(_OVER_SHARE_SECONDS, scope[CONNECTION].abort)
+            await _send_whole(start, body, send)
+            cut_off.cancel()
+
+    async def _send_download(
+        self, start: Message, download: Download, caller: Caller, scope: Message, send: Send
+    ) -> None:
+        try:
+            with self._bounds.downloads.holding(caller):
+                await send(start)
+                while (chunk := await self._next_chunk(download, scope)) is not None:
+                    await _send_slices(chunk, send, more=True)
+        except Full:
+            raise TooManyDownloads from None
+        finally:
+            async with self._bounds.download_chunks.turn(download):
+                await self._threads.run(download.close)
+        await send({"type": "http.response.body"})
+
+    async def _next_chunk(self, download: Download, scope: Message) -> bytes | None:
+        async with self._bounds.download_chunks.turn(download):
+            return None if scope[CONNECTION].is_closed else await self._threads.run(download.next_chunk)
+
+
+async def _send_whole(start: Message, body: bytes, send: Send) -> None:
+    await send(start)
+    await _send_slices(body, send, more=False)
+
+
+async def _send_slices(body: bytes, send: Send, *, more: bool) -> None:
+    for at in range(0, len(body) or 1, _SLICE_BYTES):
+        end = at + _SLICE_BYTES
+        await send({"type": "http.response.body", "body": body[at:end], "more_body": more or end < len(body)})

@@ -12,8 +12,8 @@ from django.db import Error as DatabaseError
 from django.http import parse_cookie
 
 from approvals.live import bodies
-from approvals.live.bodies import Message
 from approvals.live.bounds import Bounds
+from approvals.live.refusals import Message
 from approvals.live.shares import Caller, Full, Kind
 from approvals.live.threads import Threads
 

@@ -4,7 +4,6 @@ uvicorn imports this before Django is set up.
 """
 
 import asyncio
-import json
 import resource
 from collections.abc import Hashable
 from functools import cache
@@ -14,6 +13,7 @@ from typing import Any
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from approvals.live import priority
+from approvals.live.refusals import problem
 
 SCOPE_KEY = "secondkey.connection"
 
@@ -46,14 +46,6 @@ def capacity() -> int:
     if files == resource.RLIM_INFINITY:
         return _MOST_CONNECTIONS
     return min(_MOST_CONNECTIONS, files - min(_SPARE_FILES, files // 2))
-
-
-def problem(status: int, code: str, detail: str) -> bytes:
-    """In the API's form, for what never reaches Django."""
-    title = "Content Too Large" if status == 413 else HTTPStatus(status).phrase
-    return json.dumps(
-        {"type": "about:blank", "title": title, "status": status, "code": code, "detail": detail}
-    ).encode()
 
 
 class Connection(HttpToolsProtocol):

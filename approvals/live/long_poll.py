@@ -10,12 +10,12 @@ from functools import partial
 from types import FrameType
 from typing import Any
 
-from approvals.live import answers, bodies, connections, wakeups
-from approvals.live.bodies import Message, Receive, Send
+from approvals.live import bodies, connections, refusals, wakeups
 from approvals.live.bounds import Bounds
 from approvals.live.callers import Callers, LookUp
 from approvals.live.hub import Ending, Hub
 from approvals.live.parking import SCOPE_KEY, Hold
+from approvals.live.refusals import Message, Receive, Send
 from approvals.live.shares import Caller, Full
 from approvals.live.threads import Answer, Threads
 
@@ -31,7 +31,7 @@ class LongPollMiddleware:
     def __init__(self, django: Threads, bounds: Bounds, look_up: LookUp) -> None:
         self._django, self._bounds = django, bounds
         self._callers = Callers(look_up, django, bounds)
-        self._sender = answers.Sender(django, bounds)
+        self._sender = bodies.Sender(django, bounds)
         self._hub = Hub()
         self._last_read_at = math.inf
 
@@ -44,16 +44,16 @@ class LongPollMiddleware:
         try:
             try:
                 await self._serve(caller, scope, receive, send)
-            except answers.TooManyDownloads:
+            except bodies.TooManyDownloads:
                 # A person reads this refusal, so Django draws it as a page.
-                scope[answers.NO_DOWNLOADS] = True
+                scope[bodies.NO_DOWNLOADS] = True
                 if answer := await self._answer(caller, scope, b""):
                     await self._sender.send(answer, caller, scope, send)
         except Full as full:
             detail = f"{full.detail} Send the same request again later."
             # It frees the connection at once. With a body still on its way, the caller would lose the answer.
             closing = scope["method"] == "GET"
-            await bodies.refuse(send, 429 if full.code else 503, full.code or "unavailable", detail, closing=closing)
+            await refusals.refuse(send, 429 if full.code else 503, full.code or "unavailable", detail, closing=closing)
         finally:
             scope[connections.SCOPE_KEY].count_for()
         # uvicorn learns of a closed connection a moment later, and until then takes a missing answer for a fault.

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from a2wsgi.wsgi import build_environ
 from django.db import close_old_connections
 
-from approvals.live.bodies import Message
+from approvals.live.refusals import Message
 
 T = TypeVar("T")
 

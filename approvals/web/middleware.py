@@ -14,7 +14,7 @@ from django.utils.cache import add_never_cache_headers, patch_vary_headers
 from django_htmx.http import HttpResponseClientRedirect
 
 from approvals.display.wording.times import zone_named
-from approvals.live.answers import NO_DOWNLOADS
+from approvals.live.bodies import NO_DOWNLOADS
 from approvals.live.threads import is_unbounded
 
 Handler = Callable[[HttpRequest], HttpResponseBase]

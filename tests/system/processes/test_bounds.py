@@ -12,7 +12,7 @@ import uvicorn
 from django.http import HttpResponse, StreamingHttpResponse
 
 from admission.base.limits import BODY_BYTES
-from approvals.live import answers, bounds, callers, connections, parking, priority
+from approvals.live import bodies, bounds, callers, connections, parking, priority
 from approvals.live.long_poll import LongPollMiddleware
 from approvals.live.shares import Caller, Kind
 from approvals.live.threads import Threads
@@ -54,7 +54,7 @@ class Site:
         if query == "wait=300":
             scope[parking.SCOPE_KEY] = parking.Hold({"card": 1}, 300, None)
         if path == "/export":
-            response = HttpResponse(status=429) if answers.NO_DOWNLOADS in scope else self._download(query)
+            response = HttpResponse(status=429) if bodies.NO_DOWNLOADS in scope else self._download(query)
         else:
             response = HttpResponse(LARGE if path.endswith("/large") else b"ok")
         # Django's own would tidy the database's connections, which these tests have none of.
@@ -281,7 +281,7 @@ def test_an_answer_that_is_not_read_is_cut_off(site, monkeypatch, path):
 
 
 def test_unread_answers_count_against_their_caller(site, monkeypatch):
-    monkeypatch.setattr(answers, "_OVER_SHARE_SECONDS", 0.2)
+    monkeypatch.setattr(bodies, "_OVER_SHARE_SECONDS", 0.2)
     unread = site.ask("GET", "/api/v1/large", agent("bot")).response()
 
     assert refusal(site.ask("GET", "/api/v1/large", agent("bot"))) == (429, "too_many_bytes")

@@ -1,11 +1,35 @@
 """Refuses calls of the API that go round the HTTPS proxy from another machine. Pages are redirected by Django."""
 
+import json
 from collections.abc import Awaitable, Callable, Container
+from http import HTTPStatus
 from typing import Any
 
 from approvals.config.safety import is_loopback
-from approvals.live import bodies
-from approvals.live.bodies import Message, Receive, Send
+
+
+Message = dict[str, Any]
+Receive = Callable[[], Awaitable[Message]]
+Send = Callable[[Message], Awaitable[None]]
+
+
+async def refuse(send: Send, status: int, code: str, detail: str, *, closing: bool = False) -> None:
+    body = problem(status, code, detail)
+    headers = [(b"content-type", b"application/problem+json"), (b"content-length", b"%d" % len(body))]
+    if status in (429, 503):
+        headers.append((b"retry-after", b"2"))
+    if closing:
+        headers.append((b"connection", b"close"))
+    await send({"type": "http.response.start", "status": status, "headers": headers})
+    await send({"type": "http.response.body", "body": body})
+
+
+def problem(status: int, code: str, detail: str) -> bytes:
+    """In the API's form, for what never reaches Django."""
+    title = "Content Too Large" if status == 413 else HTTPStatus(status).phrase
+    return json.dumps(
+        {"type": "about:blank", "title": title, "status": status, "code": code, "detail": detail}
+    ).encode()
 
 
 class RefusePlainHttp:
@@ -17,7 +41,7 @@ class RefusePlainHttp:
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
         if scope["type"] == "http" and scope["path"].startswith("/api/v1/") and self._is_in_the_clear(scope):
             detail = f"This request came unencrypted from another machine. Send it to {self._url}."
-            await bodies.refuse(send, 403, "https_required", detail)
+            await refuse(send, 403, "https_required", detail)
         else:
             await self._inner(scope, receive, send)
 

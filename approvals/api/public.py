@@ -1,13 +1,22 @@
-"""The OpenAPI document, and a page for it that loads nothing from elsewhere. Both are public."""
+"""The public keys that check receipts."""
 
 from functools import cache
 
 from django.contrib.auth.decorators import login_not_required
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
+from django.views.decorators.cache import cache_control
 from django.views.decorators.http import require_safe
 
 from admission.base import jsontext
+from approvals.cards import receipts
+
+
+@login_not_required
+@require_safe
+@cache_control(public=True, max_age=60)
+def keys(request: HttpRequest) -> JsonResponse:
+    return JsonResponse({"keys": receipts.published()})
 
 
 @login_not_required

@@ -1,6 +1,7 @@
 """Every refusal as an RFC 9457 problem document with a stable `code`."""
 
 import logging
+from collections.abc import Iterable, Mapping
 from http import HTTPStatus
 from typing import Any
 
@@ -8,9 +9,12 @@ from django.core.exceptions import DisallowedHost, ObjectDoesNotExist, RequestDa
 from django.db import InterfaceError, OperationalError
 from django.http import Http404
 from rest_framework import exceptions
+from rest_framework.negotiation import BaseContentNegotiation
+from rest_framework.renderers import BaseRenderer
+from rest_framework.request import Request
 from rest_framework.response import Response
 
-from admission.base import limits
+from admission.base import jsontext, limits
 from admission.base.errors import Conflict, Forbidden, Invalid, OverLimit, Refusal
 from approvals.api import states
 from approvals.cards.transitions import CardConflict
@@ -60,3 +64,22 @@ def _refused(refusal: Refusal, context: dict[str, Any]) -> Response:
     if isinstance(refusal, OverLimit):
         response["Retry-After"] = str(refusal.retry_after)
     return response
+
+
+class ExactJSONRenderer(BaseRenderer):
+    media_type = "application/json"
+    format = "json"
+    charset = None
+
+    def render(
+        self, data: Any, accepted_media_type: str | None = None, renderer_context: Mapping[str, Any] | None = None
+    ) -> bytes:
+        # An error may quote a lone surrogate. The escape that this gives is JSON's own.
+        return jsontext.dumps(data).encode(errors="backslashreplace")
+
+
+class AlwaysJSON(BaseContentNegotiation):
+    def select_renderer(
+        self, request: Request, renderers: Iterable[BaseRenderer], format_suffix: str | None = None
+    ) -> tuple[BaseRenderer, str]:
+        return next(iter(renderers)), ExactJSONRenderer.media_type
