@@ -1,7 +1,9 @@
-"""Who is calling, an agent by its token or a person by their sign-in, and who may call what."""
+"""Authentication and permissions: an agent calls with its token, and a person with their session."""
 
 from typing import TYPE_CHECKING
 
+from django.contrib.auth.middleware import get_user
+from django.http import HttpRequest
 from rest_framework import exceptions
 from rest_framework.authentication import BaseAuthentication, CSRFCheck
 from rest_framework.permissions import BasePermission
@@ -17,13 +19,21 @@ if TYPE_CHECKING:
 Caller = Agent | User
 
 
-class AgentToken(BaseAuthentication):
+def bearer_token(request: HttpRequest) -> str | None:
+    """Returns None without a `Bearer` header, and an empty text for a malformed one."""
+    words = request.META.get("HTTP_AUTHORIZATION", "").split()
+    if not words or words[0].lower() != "bearer":
+        return None
+    return words[1] if len(words) == 2 else ""
+
+
+class TokenAuthentication(BaseAuthentication):
+    """A request that carries a token is the agent's, whatever cookie it has too."""
+
     def authenticate(self, request: Request) -> tuple[Agent, Token] | None:
-        """A request that carries a token is the agent's, whatever cookie it has too."""
-        words = request.META.get("HTTP_AUTHORIZATION", "").split()
-        if not words or words[0].lower() != "bearer":
+        if (secret := bearer_token(request._request)) is None:
             return None
-        if len(words) == 2 and (token := identities.working_token(words[1])):
+        if secret and (token := identities.working_token(secret)):
             agents.note_use(token)
             return token.agent, token
         raise exceptions.AuthenticationFailed("This token is not valid.", "invalid_token")
@@ -32,20 +42,22 @@ class AgentToken(BaseAuthentication):
         return "Bearer"
 
 
-class SignIn(BaseAuthentication):
+class SessionAuthentication(BaseAuthentication):
+    """Accepts a signed-in person who has the CSRF token and, where one is required, a second factor."""
+
     def authenticate(self, request: Request) -> tuple[User, None] | None:
-        plain = request._request
-        if not isinstance(plain.user, User):
+        django_request = request._request
+        if not isinstance(person := get_user(django_request), User):
             return None
         # A body is JSON whatever it claims to be. The check would parse it as a form, and may fail at that.
-        plain.content_type = "application/json"
+        django_request.content_type = "application/json"
         check = CSRFCheck(lambda _request: None)  # type: ignore[arg-type]
-        check.process_request(plain)
-        if cause := check.process_view(plain, None, (), {}):  # type: ignore[arg-type]
+        check.process_request(django_request)
+        if cause := check.process_view(django_request, None, (), {}):  # type: ignore[arg-type]
             raise exceptions.PermissionDenied(f"The CSRF check failed: {cause}", "csrf_failed")
-        if sign_in_methods.lacks_demanded_factor(plain.user):
+        if sign_in_methods.lacks_demanded_factor(person):
             raise exceptions.PermissionDenied("Add a second factor at /accounts/security.", "second_factor_needed")
-        return plain.user, None
+        return person, None
 
 
 class AgentsAndPeople(BasePermission):

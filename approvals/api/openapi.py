@@ -80,7 +80,7 @@ def _parameters(query: type[queries.Query]) -> list[OpenApiParameter]:
 
 
 class _TokenScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
-    target_class = callers.AgentToken
+    target_class = callers.TokenAuthentication
     name = "agentToken"
 
     def get_security_requirement(self, auto_schema: Any) -> Any:
@@ -91,7 +91,7 @@ class _TokenScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-c
 
 
 class _SignInScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
-    target_class = callers.SignIn
+    target_class = callers.SessionAuthentication
     name = "signIn"
 
     def get_security_requirement(self, auto_schema: Any) -> Any:

@@ -1,10 +1,11 @@
-"""What a query string may hold. It is read as strictly as a body: a misspelt filter must not vanish."""
+"""The query strings of the API. They are read as strictly as a body, so that a misspelt filter is not ignored."""
 
-from typing import Annotated, Any, Self
+from functools import cache
+from typing import Annotated, Any, Self, cast
 from uuid import UUID
 
-from django.http import QueryDict
 from pydantic import Field, field_validator
+from rest_framework.request import Request
 
 from admission.base import jsontext, limits
 from admission.base.errors import invalid
@@ -16,12 +17,19 @@ Seq = Annotated[int, Field(ge=0, lt=2**31)]
 
 class Query(Document):
     @classmethod
-    def read(cls, parameters: QueryDict) -> Self:
-        given = dict(parameters.lists())
+    def read(cls, request: Request) -> Self:
+        if not request._request.META.get("QUERY_STRING"):
+            return cast(Self, _defaults(cls))
+        given = dict(request.query_params.lists())
         jsontext.check(given)
         if repeated := [name for name, values in given.items() if len(values) > 1]:
             raise invalid(repeated[0], detail="This parameter is given twice.")
         return cls.parse({name: values[0] for name, values in given.items()})
+
+
+@cache
+def _defaults(kind: type[Query]) -> Query:
+    return kind()
 
 
 class Submitting(Query):

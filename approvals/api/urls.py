@@ -1,3 +1,5 @@
+"""The routes under `/api/`. They are tried in order, so the most frequent come first."""
+
 from django.urls import re_path
 
 from approvals.api import public, views
@@ -9,11 +11,11 @@ urlpatterns = [
     re_path(rf"{_CARD}/?$", views.OneCard.as_view()),
     re_path(rf"{_CARD}/preflight/?$", views.Preflights.as_view()),
     re_path(rf"{_CARD}/outcome/?$", views.Outcomes.as_view()),
+    re_path(rf"{_CARD}/decisions/?$", views.Decisions.as_view()),
     re_path(rf"{_CARD}/revisions/?$", views.Revisions.as_view()),
     re_path(rf"{_CARD}/withdraw/?$", views.Withdrawal.as_view()),
     re_path(rf"{_CARD}/observations/?$", views.Observations.as_view()),
     re_path(rf"{_CARD}/events/?$", views.Events.as_view()),
-    re_path(rf"{_CARD}/decisions/?$", views.Decisions.as_view()),
     re_path(r"^v1/openapi\.json/?$", public.document, name="openapi"),
     re_path(r"^docs/?$", public.page, name="api_docs"),
     re_path(r"", views.Nowhere.as_view()),

@@ -36,14 +36,14 @@ BYTES_PER_PAGE = 2 * 2**20
 
 
 class Call(APIView):
-    authentication_classes = (callers.AgentToken, callers.SignIn)
+    authentication_classes = (callers.TokenAuthentication, callers.SessionAuthentication)
     takes_query_in_post = False
 
     def check_throttles(self, request: Request) -> None:
         # Any other method gets 405, which says more than a fault in its query would.
         if request.method == "POST" and hasattr(self, "post"):
             if not self.takes_query_in_post:
-                queries.Query.read(request.query_params)
+                queries.Query.read(request)
             if isinstance(self.caller, Agent):
                 rates.count_write(self.caller)
 
@@ -122,13 +122,13 @@ class Cards(Call):
     )
     def post(self, request: Request) -> Response:
         """The same `key` with the same body answers 200, with the card as it now stands."""
-        attempt = queries.Submitting.read(request.query_params).admit
+        attempt = queries.Submitting.read(request).admit
         body, issuer = self.body(CardBody), self.issuer if attempt else ""
         return self.answer(services.submit(cast(Agent, self.caller), body, attempt, issuer))
 
     @operation("list", "List this agent's cards, newest first", query=queries.Listing, answers={200: shapes.CardPage})
     def get(self, request: Request) -> Response:
-        query = queries.Listing.read(request.query_params)
+        query = queries.Listing.read(request)
         # Before catching up as well, so that it reads the open cards alone. No timer opens a card.
         found = found_cards.open_of_agent(self.caller.id) if query.open else self.cards
         if query.run is not None:
@@ -157,7 +157,7 @@ class OneCard(Call):
 
     @operation("read", "Read a card, or wait for it", query=queries.Reading)
     def get(self, request: Request, id: str) -> Response:
-        query = queries.Reading.read(request.query_params)
+        query = queries.Reading.read(request)
         card = self.card(id)
         nothing_new = query.after is None or card.seq <= query.after
         if query.wait and nothing_new and guidance.next_step(card.state) is guidance.Next.WAIT:
@@ -177,7 +177,7 @@ class Events(Call):
         "events", "Read a card's timeline, oldest first", query=queries.Timeline, answers={200: shapes.EventPage}
     )
     def get(self, request: Request, id: str) -> Response:
-        query = queries.Timeline.read(request.query_params)
+        query = queries.Timeline.read(request)
         card = self.card(id)
         rows = list(card.events.filter(seq__gt=query.cursor).order_by("seq")[: EVENTS_PER_PAGE + 1])
         return self.page(rows[:EVENTS_PER_PAGE], len(rows) > EVENTS_PER_PAGE, states.event, "seq")

@@ -17,7 +17,7 @@ logger = logging.getLogger(__name__)
 
 
 @dataclass(slots=True)
-class Visit:
+class RequestContext:
     """What the log may say of a request. Its path and query may hold a one-time link, so they are not here."""
 
     id: str
@@ -25,7 +25,7 @@ class Visit:
     who: str | None = None
 
 
-visit: ContextVar[Visit | None] = ContextVar("visit", default=None)
+current_request: ContextVar[RequestContext | None] = ContextVar("current_request", default=None)
 
 
 class Formatter(logging.Formatter):
@@ -40,7 +40,7 @@ class Formatter(logging.Formatter):
         error = record.exc_info[1] if record.exc_info else None
         message = redaction.scrub(_message(record, error), self._secrets)
         trace = [redaction.scrub(line, self._secrets) for line in redaction.traceback_of(error)] if error else []
-        fields: dict[str, Any] = {"request_id": current.id} if (current := visit.get()) else {}
+        fields: dict[str, Any] = {"request_id": current.id} if (current := current_request.get()) else {}
         fields |= getattr(record, "fields", {})
         if self._form == "json":
             head = {"time": time, "level": record.levelname, "logger": record.name, "pid": record.process}
@@ -69,7 +69,7 @@ def _message(record: logging.LogRecord, error: BaseException | None) -> str:
         arguments = [redaction.describe(each) if isinstance(each, BaseException) else each for each in record.args]
         if hasattr(record, "request"):
             # Django ends what it says of a response with the path.
-            arguments[-1] = current.route if (current := visit.get()) else redaction.WITHHELD
+            arguments[-1] = current.route if (current := current_request.get()) else redaction.WITHHELD
         record.args = tuple(arguments)
     try:
         message = record.getMessage()

@@ -63,11 +63,13 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
-    "approvals.live.access_log.VisitMiddleware",
+    "approvals.live.access_log.RequestContextMiddleware",
+    # Calls of the API end here, and get `API_MIDDLEWARE` in place of the rest.
+    "approvals.api.handler.ApiMiddleware",
     "approvals.api.health.HealthMiddleware",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
-    "approvals.web.middleware.ContentPolicyMiddleware",
+    "csp.middleware.CSPMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "approvals.web.form_submissions.repeats.RepeatedFormMiddleware",
     "approvals.web.accounts.cookie.SignedSessionMiddleware",
@@ -86,6 +88,13 @@ MIDDLEWARE = [
     "approvals.web.accounts.rechecking.RecheckMiddleware",
     "approvals.web.middleware.DownloadLimitMiddleware",
 ]
+API_MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "approvals.web.accounts.rechecking.RecheckMiddleware",
+]
+# A call without a token gets this too. `api.callers` checks the login, the CSRF token and the second factor.
+API_SESSION_MIDDLEWARE = "approvals.web.accounts.cookie.SignedSessionMiddleware"
 
 DATABASES = {
     "default": databases.postgresql(_given.database_url, THREADS + RESERVED_DATABASE_THREADS)

@@ -1,1 +1,4 @@
-"""Parks waiting requests outside Django, where they hold no thread and no database connection, and wakes them."""
+"""The serving layer around Django: it gives each caller a fair share of a web process, and parks long polls.
+
+A request passes `server`, `connections`, `access_log` and `long_poll` on the event loop, and `threads` runs Django.
+"""

@@ -1,4 +1,7 @@
-"""Reads a request's body before Django sees it, so that a slow or endless sender holds no thread."""
+"""Reads a request's body before Django sees it, and sends the answer as fast as its caller reads.
+
+So a slow or endless caller occupies no thread, and only its own share of memory and of downloads.
+"""
 
 import asyncio
 
@@ -6,15 +9,21 @@ from admission.base import limits
 from approvals.live.bounds import Bounds
 from approvals.live.connections import SCOPE_KEY as CONNECTION
 from approvals.live.refusals import Message, Receive, Send, refuse
-from approvals.live.shares import Caller, Full
-from approvals.live.threads import Answer, Download, Threads
+from approvals.live.shares import Caller, OverCapacity
+from approvals.live.threads import Answer, Download, ThreadPool
 
-# A sign-in, a decision and the stop switch are smaller, so no shortage of memory refuses them.
+NO_DOWNLOADS = "secondkey.no_downloads"
+"""A key in the scope. It asks Django for the page that says why a download cannot start."""
+
+# The connection buffers one slice at most, and each that is read counts as a sign of life.
+_SLICE_BYTES = 64 * 1024
+_OVER_SHARE_SECONDS = 2
+# A login, a decision and the stop switch are smaller, so no shortage of memory refuses them.
 _UNCOUNTED_BYTES = 16 * 1024
 
 
 def size(scope: Message) -> int:
-    """What the body counts against its sender's share: nothing if it is small, and the most if it comes in chunks."""
+    """Returns the bytes that count against the sender's share: none for a small body, and the most if it is chunked."""
     headers = dict(scope["headers"])
     if b"transfer-encoding" in headers:
         return limits.BODY_BYTES
@@ -24,7 +33,7 @@ def size(scope: Message) -> int:
 
 
 async def read(scope: Message, receive: Receive, send: Send) -> bytes | None:
-    """None if the caller has gone, or has been refused."""
+    """Returns the whole body, or None if the caller has gone or has been refused."""
     declared = dict(scope["headers"]).get(b"content-length", b"0")
     too_large, more, body = int(declared) > limits.BODY_BYTES, True, bytearray()
     while more and not too_large:
@@ -44,36 +53,30 @@ async def read(scope: Message, receive: Receive, send: Send) -> bytes | None:
     return bytes(body)
 
 
-NO_DOWNLOADS = "secondkey.no_downloads"
-"""In the scope of a request that must be told why its download cannot start."""
-
-# The connection buffers one slice at most, and each that is read counts as a sign of life.
-_SLICE_BYTES = 64 * 1024
-_OVER_SHARE_SECONDS = 2
-
-
-class TooManyDownloads(Full):
+class TooManyDownloads(OverCapacity):
     pass
 
 
 class Sender:
-    def __init__(self, threads: Threads, bounds: Bounds) -> None:
+    def __init__(self, threads: ThreadPool, bounds: Bounds) -> None:
         self._threads, self._bounds = threads, bounds
 
     async def send(self, answer: Answer, caller: Caller, scope: Message, send: Send) -> None:
-        """Raises `Full` only before anything is sent."""
+        """Raises `OverCapacity` only before anything is sent."""
         if isinstance(answer.body, Download):
             await self._send_download(answer.start, answer.body, caller, scope, send)
         elif len(answer.body) <= _SLICE_BYTES:
-            await _send_whole(answer.start, answer.body, send)
+            with scope[CONNECTION].one_write(len(answer.body)):
+                await send(answer.start)
+                await send({"type": "http.response.body", "body": answer.body})
         else:
             await self._send_large(answer.start, answer.body, caller, scope, send)
 
     async def _send_large(self, start: Message, body: bytes, caller: Caller, scope: Message, send: Send) -> None:
         try:
-            with self._bounds.answers.holding(caller, len(body)):
+            with self._bounds.answers.reserved(caller, len(body)):
                 await _send_whole(start, body, send)
-        except Full:
+        except OverCapacity:
             if scope["method"] in ("GET", "HEAD"):
                 raise
             # The change is made, so a refusal would be untrue. The caller gets its answer if it reads at once.
@@ -85,11 +88,11 @@ class Sender:
         self, start: Message, download: Download, caller: Caller, scope: Message, send: Send
     ) -> None:
         try:
-            with self._bounds.downloads.holding(caller):
+            with self._bounds.downloads.reserved(caller):
                 await send(start)
                 while (chunk := await self._next_chunk(download, scope)) is not None:
                     await _send_slices(chunk, send, more=True)
-        except Full:
+        except OverCapacity:
             raise TooManyDownloads from None
         finally:
             async with self._bounds.download_chunks.turn(download):

@@ -1,11 +1,12 @@
 """uvicorn's HTTP connection, with the bounds that it lacks: on time, on headers, and on how many are open.
 
-uvicorn imports this before Django is set up.
+A child process imports this before Django is set up.
 """
 
 import asyncio
 import resource
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from http import HTTPStatus
 from typing import Any
@@ -20,28 +21,29 @@ SCOPE_KEY = "secondkey.connection"
 KEEP_ALIVE_SECONDS = 620
 """Longer than a load balancer keeps an idle connection, up to 600 s, or it would reuse one that we are closing."""
 READ_SECONDS = 30
-"""From a request's first byte to its last."""
+"""How long a request may take, from its first byte to its last."""
 STALL_SECONDS = 60
 """How long a caller may leave an answer unread."""
 HEADER_BYTES = 32 * 1024
 
 _MOST_CONNECTIONS = 30_000
-# For the database, the log, templates and outgoing messages.
+# File descriptors for the database, the log, templates and outgoing messages.
 _SPARE_FILES = 256
 _MOST_PIPELINED = 16
-# Each may hold its headers and a small body in memory before anyone knows whose it is.
+# An unfinished request may have its headers and a small body in memory before anyone knows whose it is.
 _MOST_UNFINISHED = 2000
 _IDLE = object()
 
 _open: set["Connection"] = set()
-_by_holder: dict[Hashable, dict["Connection", None]] = {}
-"""Each holder's connections, the oldest first."""
+_by_owner: dict[Hashable, dict["Connection", None]] = {}
+"""Each owner's connections, the oldest first."""
 _unfinished: dict["Connection", None] = {}
-"""Those on which a request has begun and not ended, the oldest first."""
+"""The connections on which a request has begun and not ended, the oldest first."""
 
 
 @cache
 def capacity() -> int:
+    """Returns how many connections this process may have open."""
     files, _hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     if files == resource.RLIM_INFINITY:
         return _MOST_CONNECTIONS
@@ -49,9 +51,10 @@ def capacity() -> int:
 
 
 class Connection(HttpToolsProtocol):
-    """The methods named `on_…` are httptools' callbacks."""
+    """One caller's connection. The methods named `on_…` are callbacks of httptools and uvicorn."""
 
-    _holder: Hashable = _IDLE
+    after_close: Callable[["Connection"], None] | None = None
+    _owner: Hashable = _IDLE
     _read_timer: asyncio.TimerHandle | None = None
     _write_timer: asyncio.TimerHandle | None = None
     _header_bytes = 0
@@ -60,15 +63,24 @@ class Connection(HttpToolsProtocol):
     def is_closed(self) -> bool:
         return self.transport.is_closing()
 
-    def count_for(self, holder: Hashable = _IDLE) -> None:
-        """With no holder, it counts among the idle ones."""
+    def assign_to(self, owner: Hashable = _IDLE) -> None:
+        """Counts the connection against this caller, or without one among the idle connections."""
         if self in _open:
-            self._leave_holder()
-            self._holder = holder
-            _by_holder.setdefault(holder, {})[self] = None
+            self._leave_owner()
+            self._owner = owner
+            _by_owner.setdefault(owner, {})[self] = None
+
+    @contextmanager
+    def one_write(self, body_bytes: int) -> Iterator[None]:
+        """Within it, uvloop sends an answer's head together with its body, which saves a packet and a system call."""
+        if not self.is_closed:
+            self.transport.set_write_buffer_limits(body_bytes, 0)
+        yield
+        if not self.is_closed or self.transport.get_write_buffer_size():
+            self.transport.set_write_buffer_limits(0)
 
     def abort(self) -> None:
-        """Unlike `close`, it does not wait for the caller to read what was written."""
+        """Closes at once, without waiting for the caller to read what was written."""
         self._forget()
         self.transport.abort()
 
@@ -76,12 +88,12 @@ class Connection(HttpToolsProtocol):
         priority.note_connection()
         super().connection_made(transport)
         if len(_open) >= capacity():
-            # A new caller always gets in, at the cost of whoever holds the most.
-            most = max(_by_holder.values(), key=len)
+            # A new caller always gets in, at the cost of whoever has the most connections.
+            most = max(_by_owner.values(), key=len)
             next(iter(most)).abort()
         _open.add(self)
-        _by_holder.setdefault(_IDLE, {})[self] = None
-        # So that `pause_writing` tells of any unsent byte.
+        _by_owner.setdefault(_IDLE, {})[self] = None
+        # With no allowance, any unsent byte calls `pause_writing`, which starts the timer.
         transport.set_write_buffer_limits(0)
         self._await_request()
 
@@ -90,10 +102,12 @@ class Connection(HttpToolsProtocol):
         _cancel(self._read_timer)
         _cancel(self._write_timer)
         super().connection_lost(exc)
+        if self.after_close:
+            self.after_close(self)
 
     def data_received(self, data: bytes) -> None:
         self._begin_reading()
-        # The parser tells of a header only once it is whole, so all counts as one until it proves to be something else.
+        # The parser reports a header only once it is whole, so all bytes count as headers until they prove not to be.
         self._header_bytes += len(data)
         super().data_received(data)
         if self._header_bytes > HEADER_BYTES:
@@ -180,12 +194,12 @@ class Connection(HttpToolsProtocol):
         _unfinished.pop(self, None)
         if self in _open:
             _open.remove(self)
-            self._leave_holder()
+            self._leave_owner()
 
-    def _leave_holder(self) -> None:
-        del _by_holder[self._holder][self]
-        if not _by_holder[self._holder]:
-            del _by_holder[self._holder]
+    def _leave_owner(self) -> None:
+        del _by_owner[self._owner][self]
+        if not _by_owner[self._owner]:
+            del _by_owner[self._owner]
 
 
 def _cancel(timer: asyncio.TimerHandle | None) -> None:

@@ -1,4 +1,7 @@
-"""The ASGI wrapper around Django. It keeps each caller within its bounds, and parks a request that has to wait."""
+"""The ASGI middleware around Django. It keeps each caller within its bounds, and parks a request that has to wait.
+
+A parked request occupies no thread and no database connection. Its view is called again whenever its topic changes.
+"""
 
 import asyncio
 import logging
@@ -12,35 +15,35 @@ from typing import Any
 
 from approvals.live import bodies, connections, refusals, wakeups
 from approvals.live.bounds import Bounds
-from approvals.live.callers import Callers, LookUp
+from approvals.live.callers import CallerCache, LookUp
 from approvals.live.hub import Ending, Hub
 from approvals.live.parking import SCOPE_KEY, Hold
 from approvals.live.refusals import Message, Receive, Send
-from approvals.live.shares import Caller, Full
-from approvals.live.threads import Answer, Threads
+from approvals.live.shares import Caller, OverCapacity
+from approvals.live.threads import Answer, ThreadPool
 
 logger = logging.getLogger(__name__)
 
-# Keeps a card that is due, and stays due, from being read in a tight loop.
+# This many seconds keep a card that is due, and stays due, from being read in a tight loop.
 _SHORTEST_PARK = 0.02
 # uvicorn allows 10 s for stopping, in which the cards of a large crowd cannot all be read again.
 _READING_WHILE_STOPPING = 4
 
 
 class LongPollMiddleware:
-    def __init__(self, django: Threads, bounds: Bounds, look_up: LookUp) -> None:
+    def __init__(self, django: ThreadPool, bounds: Bounds, look_up: LookUp) -> None:
         self._django, self._bounds = django, bounds
-        self._callers = Callers(look_up, django, bounds)
+        self._callers = CallerCache(look_up, django, bounds)
         self._sender = bodies.Sender(django, bounds)
         self._hub = Hub()
         self._last_read_at = math.inf
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
-            await self._live(receive, send)
+            await self._run_lifespan(receive, send)
             return
         caller = await self._callers.identify(scope)
-        scope[connections.SCOPE_KEY].count_for(caller)
+        scope[connections.SCOPE_KEY].assign_to(caller)
         try:
             try:
                 await self._serve(caller, scope, receive, send)
@@ -49,13 +52,15 @@ class LongPollMiddleware:
                 scope[bodies.NO_DOWNLOADS] = True
                 if answer := await self._answer(caller, scope, b""):
                     await self._sender.send(answer, caller, scope, send)
-        except Full as full:
-            detail = f"{full.detail} Send the same request again later."
-            # It frees the connection at once. With a body still on its way, the caller would lose the answer.
+        except OverCapacity as refusal:
+            detail = f"{refusal.detail} Send the same request again later."
+            # Closing frees the connection at once. With a body still on its way, the caller would lose the answer.
             closing = scope["method"] == "GET"
-            await refusals.refuse(send, 429 if full.code else 503, full.code or "unavailable", detail, closing=closing)
+            await refusals.refuse(
+                send, 429 if refusal.code else 503, refusal.code or "unavailable", detail, closing=closing
+            )
         finally:
-            scope[connections.SCOPE_KEY].count_for()
+            scope[connections.SCOPE_KEY].assign_to()
         # uvicorn learns of a closed connection a moment later, and until then takes a missing answer for a fault.
         if scope[connections.SCOPE_KEY].is_closed:
             await asyncio.sleep(0)
@@ -63,7 +68,7 @@ class LongPollMiddleware:
     async def _serve(self, caller: Caller, scope: Message, receive: Receive, send: Send) -> None:
         size, answer = bodies.size(scope), None
         may_wait = scope["method"] == "GET" and b"wait=" in scope["query_string"]
-        with self._bounds.bodies.holding(caller, size) if size else nullcontext():
+        with self._bounds.bodies.reserved(caller, size) if size else nullcontext():
             if (body := await bodies.read(scope, receive, send)) is None:
                 return
             if not may_wait:
@@ -80,44 +85,45 @@ class LongPollMiddleware:
             if scope["method"] in ("GET", "HEAD") and scope[connections.SCOPE_KEY].is_closed:
                 return None
             answer = await self._django.answer(scope, body)
-        self._bounds.note_cost(caller, answer.cost)
+        self._bounds.note_cpu_time(caller, answer.cpu_seconds)
         return answer
 
     async def _answer_when_ready(self, caller: Caller, scope: Message, receive: Receive) -> Answer | None:
+        """Calls the view, and parks the request for as long as the view asks. Returns None if the caller leaves."""
         loop = asyncio.get_running_loop()
         started, ending, is_counted = loop.time(), Ending.TIME, False
         try:
             while ending is not Ending.CALLER_LEFT:
-                async with self._bounds.queue_for_wait(caller, has_news=ending is Ending.NEWS).turn(caller):
+                async with self._bounds.queue_for_wait(caller, was_woken=ending is Ending.NEWS).turn(caller):
                     if loop.time() > self._last_read_at:
-                        raise Full(detail="The server is stopping.")
+                        raise OverCapacity(detail="The server is stopping.")
                     if scope[connections.SCOPE_KEY].is_closed:
                         break
                     with self._hub.overhearing() as heard:
                         answer = await self._django.answer(scope, b"")
-                hold: Hold | None = scope.pop(SCOPE_KEY, None)
-                left = started + hold.seconds - loop.time() if hold else 0
-                if hold is None or left <= 0 or self._hub.closed:
+                wait: Hold | None = scope.pop(SCOPE_KEY, None)
+                left = started + wait.seconds - loop.time() if wait else 0
+                if wait is None or left <= 0 or self._hub.closed:
                     return answer
                 if not is_counted:
-                    # Only here, so that a caller with too many waits still learns of a decision that has been made.
-                    self._bounds.waits.take(caller)
+                    # It is counted only now, so that a caller with too many waits still learns of a decision.
+                    self._bounds.waits.acquire(caller)
                     is_counted = True
-                has_news = not heard.isdisjoint(hold.seen)
-                # Each read authenticates afresh, so nothing of this one is kept.
+                changed_meanwhile = not heard.isdisjoint(wait.seen)
+                # Each read authenticates afresh, so this one's memory can be freed.
                 del answer, heard
-                if has_news:
+                if changed_meanwhile:
                     ending = Ending.NEWS
                 else:
-                    timeout = left if hold.look_again_in is None else min(left, hold.look_again_in)
+                    timeout = left if wait.look_again_in is None else min(left, wait.look_again_in)
                     logger.debug("Parked for up to %.1f s", timeout)
-                    ending = await self._hub.park(hold.seen, max(timeout, _SHORTEST_PARK), receive)
+                    ending = await self._hub.park(wait.seen, max(timeout, _SHORTEST_PARK), receive)
         finally:
             if is_counted:
-                self._bounds.waits.give_back(caller)
+                self._bounds.waits.release(caller)
         return None
 
-    async def _live(self, receive: Receive, send: Send) -> None:
+    async def _run_lifespan(self, receive: Receive, send: Send) -> None:
         await receive()
         feeding = asyncio.create_task(wakeups.feed(self._hub))
         self._release_waiters_on_exit()
@@ -129,7 +135,7 @@ class LongPollMiddleware:
         await send({"type": "lifespan.shutdown.complete"})
 
     def _release_waiters_on_exit(self) -> None:
-        """uvicorn announces its shutdown only after every request has ended, so its signals are overheard."""
+        """Wraps uvicorn's signal handlers, since it announces its shutdown only after every request has ended."""
         loop = asyncio.get_running_loop()
 
         def on_signal(uvicorn_handler: Any, number: int, frame: FrameType | None) -> None:

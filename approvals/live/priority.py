@@ -1,4 +1,4 @@
-"""Holds ordinary work back while the stop switch, or the event loop that leads to it, needs the processor.
+"""Delays ordinary requests while the stop switch, or the event loop that leads to it, needs the processor.
 
 A reserved thread is not enough, since Python runs one thread at a time. Beside a few busy threads, the event loop waits
 its turn after every system call, and a few hundred new connections then take it many seconds.
@@ -9,10 +9,10 @@ import math
 import time
 
 _STEP_SECONDS = 0.005
-# For the page to which a press of the switch leads.
+# The priority outlasts a press of the switch by this much, for the page to which it redirects.
 _LINGER_SECONDS = 0.1
 # After this long, ordinary work goes on, however long a flood lasts or the switch hangs.
-_LONGEST_HOLD_SECONDS = 2
+_LONGEST_DELAY_SECONDS = 2
 # A waiting connection is accepted in one pass of the loop, and announced in the next.
 _PASSES = 3
 
@@ -24,35 +24,31 @@ def note_connection() -> None:
     _connections += 1
 
 
-class RightOfWay:
-    """Entered by the work that goes first, one piece at a time."""
+class Priority:
+    """The gate of the work that goes first. Only one request at a time may acquire it."""
 
-    _until = 0.0
+    active_until = 0.0
 
-    @property
-    def is_claimed(self) -> bool:
-        return time.monotonic() < self._until
+    async def acquire(self) -> None:
+        self.active_until = math.inf
 
-    async def __aenter__(self) -> None:
-        self._until = math.inf
-
-    async def __aexit__(self, *_error: object) -> None:
-        self._until = time.monotonic() + _LINGER_SECONDS
+    def release(self) -> None:
+        self.active_until = time.monotonic() + _LINGER_SECONDS
 
 
-class GivingWay:
-    """Entered by ordinary work, just before it starts."""
+class YieldToPriority:
+    """The last gate of ordinary work. It waits while the `Priority` is active, or new connections are arriving."""
 
-    def __init__(self, right_of_way: RightOfWay) -> None:
-        self._right_of_way, self._first_in_line = right_of_way, asyncio.Lock()
+    def __init__(self, priority: Priority) -> None:
+        self._priority, self._first_in_line = priority, asyncio.Lock()
         self._accepted = _connections
-        # Apart, so that a flood of connections cannot use up what the stop switch needs.
-        self._for_switch, self._for_connections = _Allowance(), _Allowance()
+        # There are two, so that a flood of connections cannot use up what the stop switch needs.
+        self._for_switch, self._for_connections = _DelayBudget(), _DelayBudget()
 
-    async def __aenter__(self) -> None:
+    async def acquire(self) -> None:
         async with self._first_in_line:
             while True:
-                if self._right_of_way.is_claimed and self._for_switch.is_left:
+                if time.monotonic() < self._priority.active_until and self._for_switch.is_left:
                     await self._for_switch.sleep(_STEP_SECONDS)
                 elif self._accepted != _connections and self._for_connections.is_left:
                     self._accepted = _connections
@@ -61,18 +57,18 @@ class GivingWay:
                 else:
                     return
 
-    async def __aexit__(self, *_error: object) -> None:
+    def release(self) -> None:
         pass
 
 
-class _Allowance:
-    """Each second of holding back takes two to earn again."""
+class _DelayBudget:
+    """Limits how long ordinary work is delayed. Each second of delay takes two to earn again."""
 
     _earned_at = 0.0
 
     @property
     def is_left(self) -> bool:
-        return self._earned_at - time.monotonic() < _LONGEST_HOLD_SECONDS
+        return self._earned_at - time.monotonic() < _LONGEST_DELAY_SECONDS
 
     async def sleep(self, seconds: float) -> None:
         started = time.monotonic()

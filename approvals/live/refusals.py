@@ -1,4 +1,4 @@
-"""Refuses calls of the API that go round the HTTPS proxy from another machine. Pages are redirected by Django."""
+"""The refusals that are sent before a request reaches Django, as problem documents like the API's own."""
 
 import json
 from collections.abc import Awaitable, Callable, Container
@@ -6,7 +6,6 @@ from http import HTTPStatus
 from typing import Any
 
 from approvals.config.safety import is_loopback
-
 
 Message = dict[str, Any]
 Receive = Callable[[], Awaitable[Message]]
@@ -25,7 +24,6 @@ async def refuse(send: Send, status: int, code: str, detail: str, *, closing: bo
 
 
 def problem(status: int, code: str, detail: str) -> bytes:
-    """In the API's form, for what never reaches Django."""
     title = "Content Too Large" if status == 413 else HTTPStatus(status).phrase
     return json.dumps(
         {"type": "about:blank", "title": title, "status": status, "code": code, "detail": detail}
@@ -33,20 +31,23 @@ def problem(status: int, code: str, detail: str) -> bytes:
 
 
 class RefusePlainHttp:
-    """It comes too late for this request's token, but no agent can go on working that way."""
+    """Refuses calls of the API that bypass the HTTPS proxy from another machine. Django redirects pages instead.
+
+    The refusal comes too late to protect this request's token, but no agent can go on working that way.
+    """
 
     def __init__(self, inner: Callable[[Any, Any, Any], Awaitable[None]], url: str, proxies: Container[str]) -> None:
         self._inner, self._url, self._proxies = inner, url, proxies
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
-        if scope["type"] == "http" and scope["path"].startswith("/api/v1/") and self._is_in_the_clear(scope):
+        if scope["type"] == "http" and scope["path"].startswith("/api/v1/") and self._is_unencrypted(scope):
             detail = f"This request came unencrypted from another machine. Send it to {self._url}."
             await refuse(send, 403, "https_required", detail)
         else:
             await self._inner(scope, receive, send)
 
-    def _is_in_the_clear(self, scope: Message) -> bool:
-        # As Django reads it. Whoever lies here exposes only their own token.
+    def _is_unencrypted(self, scope: Message) -> bool:
+        # The header is read as Django reads it. Whoever lies here exposes only their own token.
         if dict(scope["headers"]).get(b"x-forwarded-proto", b"").partition(b",")[0].strip() == b"https":
             return False
         # In a container, a caller on the same machine has the address that a proxy there has.

@@ -1,102 +1,111 @@
-"""Shares out what a process has only so much of. Used only from the event loop.
+"""Quotas and fair queues, which share out a process's memory, connections and threads. Only the event loop uses them.
 
 Every bound has one form: so much for one caller, and so much for all callers of a kind. A `Quota` refuses what goes
-past it, and a `Queue` makes it wait.
+past it, and a `FairQueue` makes it wait.
 """
 
 import asyncio
 from collections import Counter
 from collections.abc import AsyncIterator, Hashable, Iterator, Mapping
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, contextmanager
-from enum import Enum, auto
-from typing import NamedTuple
-
-Within = AbstractAsyncContextManager[None]
+from contextlib import asynccontextmanager, contextmanager, nullcontext
+from enum import IntEnum, auto
+from typing import NamedTuple, Protocol
 
 
-class Kind(Enum):
+class CallerKind(IntEnum):
     PERSON = auto()
     AGENT = auto()
     ANONYMOUS = auto()
 
 
 class Caller(NamedTuple):
-    kind: Kind
+    kind: CallerKind
     name: str
-    """The id of a person or an agent, however many sign-ins or tokens they have. For anyone else, the address."""
+    """The id of a person or an agent, however many logins or tokens they have. For anyone else, the address."""
 
 
 class Share(NamedTuple):
-    each: int
-    together: int
+    per_caller: int
+    total: int
 
 
-class Full(Exception):
-    """The caller has used up its own share. Or else, with no `code`, others have used up what there is."""
+class Gate(Protocol):
+    """What a request must acquire before it starts, such as a semaphore."""
+
+    async def acquire(self) -> object: ...
+
+    def release(self) -> None: ...
+
+
+class OverCapacity(Exception):
+    """With a `code`, the caller has used up its own share. Without one, others have used up the total."""
 
     def __init__(self, code: str = "", detail: str = "The server is busy.") -> None:
         self.code, self.detail = code, detail
 
 
 class Quota:
-    def __init__(self, code: str, unit: str, shares: Mapping[Kind, Share]) -> None:
+    """Counts how much of something each caller uses, and raises `OverCapacity` past its share."""
+
+    def __init__(self, code: str, unit: str, shares: Mapping[CallerKind, Share]) -> None:
         self._code, self._unit, self._shares = code, unit, shares
-        self._used: Counter[Caller | Kind] = Counter()
+        self._used: Counter[Caller | CallerKind] = Counter()
 
-    def take(self, caller: Caller, amount: int = 1) -> None:
-        """An amount that is larger than a whole share is granted to a caller who holds nothing else."""
+    def acquire(self, caller: Caller, amount: int = 1) -> None:
+        """An amount that is larger than a whole share is granted to a caller who uses nothing else."""
         share, own, all_of_kind = self._shares[caller.kind], self._used[caller], self._used[caller.kind]
-        if own and own + amount > share.each:
-            raise Full(self._code, f"One caller may have {share.each} {self._unit} at once.")
-        if all_of_kind and all_of_kind + min(amount, share.each) > share.together:
-            raise Full
-        self._add(caller, amount)
+        if own and own + amount > share.per_caller:
+            raise OverCapacity(self._code, f"One caller may have {share.per_caller} {self._unit} at once.")
+        if all_of_kind and all_of_kind + min(amount, share.per_caller) > share.total:
+            raise OverCapacity
+        self._used.update({caller: amount, caller.kind: amount})
 
-    def give_back(self, caller: Caller, amount: int = 1) -> None:
-        self._add(caller, -amount)
-
-    @contextmanager
-    def holding(self, caller: Caller, amount: int = 1) -> Iterator[None]:
-        self.take(caller, amount)
-        try:
-            yield
-        finally:
-            self.give_back(caller, amount)
-
-    def _add(self, caller: Caller, amount: int) -> None:
+    def release(self, caller: Caller, amount: int = 1) -> None:
         for key in (caller, caller.kind):
-            self._used[key] += amount
+            self._used[key] -= amount
             if not self._used[key]:
                 del self._used[key]
 
+    @contextmanager
+    def reserved(self, caller: Caller, amount: int = 1) -> Iterator[None]:
+        self.acquire(caller, amount)
+        try:
+            yield
+        finally:
+            self.release(caller, amount)
 
-class Queue:
-    """Callers take turns: only `share.each` requests of one caller stand in line, and its others wait behind those.
 
-    `within` are what a turn is taken within as well: larger pools, and last of all the right of way.
+class FairQueue:
+    """Lets callers take turns: only `share.per_caller` requests of one caller stand in line, and its others behind.
+
+    A turn also acquires the `gates`, in order: the larger pools that this queue is part of, and last the priority.
     """
 
-    def __init__(self, share: Share, most_waiting: int, *within: Within) -> None:
-        self._each, self._most_waiting = share.each, most_waiting
-        self._pools = (asyncio.Semaphore(share.together), *within)
+    def __init__(self, share: Share, most_waiting: int, *gates: Gate) -> None:
+        self._per_caller, self._most_waiting = share.per_caller, most_waiting
+        self._gates = (asyncio.Semaphore(share.total), *gates)
         self._own: dict[Hashable, asyncio.Semaphore] = {}
-        self._requests: Counter[Hashable] = Counter()
+        self._requests: dict[Hashable, int] = {}
 
     @asynccontextmanager
     async def turn(self, caller: Hashable, timeout: float | None = None) -> AsyncIterator[None]:
         """`timeout` limits the wait for the turn, and raises `TimeoutError`."""
-        if self._requests[caller] >= self._most_waiting:
-            raise Full("too_many_requests", f"One caller may have {self._most_waiting} requests under way at once.")
-        if caller not in self._own:
-            self._own[caller] = asyncio.Semaphore(self._each)
-        self._requests[caller] += 1
+        requests, acquired = self._requests.get(caller, 0), []
+        if requests >= self._most_waiting:
+            detail = f"One caller may have {self._most_waiting} requests under way at once."
+            raise OverCapacity("too_many_requests", detail)
+        if not requests:
+            self._own[caller] = asyncio.Semaphore(self._per_caller)
+        self._requests[caller] = requests + 1
         try:
-            async with AsyncExitStack() as held:
-                async with asyncio.timeout(timeout):
-                    for pool in (self._own[caller], *self._pools):
-                        await held.enter_async_context(pool)
-                yield
+            async with nullcontext() if timeout is None else asyncio.timeout(timeout):
+                for gate in (self._own[caller], *self._gates):
+                    await gate.acquire()
+                    acquired.append(gate)
+            yield
         finally:
+            for gate in reversed(acquired):
+                gate.release()
             self._requests[caller] -= 1
             if not self._requests[caller]:
                 del self._requests[caller], self._own[caller]

@@ -1,13 +1,15 @@
-"""Django as WSGI, in a fixed pool of threads. No thread ever waits for a caller."""
+"""Runs Django as WSGI in a pool of threads. The event loop reads and sends, so no thread ever waits for a caller."""
 
 import asyncio
 import contextvars
 import io
+import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from typing import Any, TypeVar
+from contextlib import suppress
+from functools import partial
+from queue import SimpleQueue
+from typing import Any, NamedTuple, TypeVar
 
 from a2wsgi.wsgi import build_environ
 from django.db import close_old_connections
@@ -15,65 +17,81 @@ from django.db import close_old_connections
 from approvals.live.refusals import Message
 
 T = TypeVar("T")
+_Jobs = SimpleQueue[Callable[[], None]]
 
 
 class Download:
-    """An answer of unknown length. Each chunk is made when it is asked for, by whichever thread is free."""
+    """A response body of unknown length. Each chunk is made when it is asked for, by whichever thread is free."""
 
     def __init__(self, response: Any) -> None:
-        self._response, self._chunks = response, iter(response)
-
-    def next_chunk(self) -> bytes | None:
-        chunk: bytes | None = next(self._chunks, None)
-        return chunk
-
-    def close(self) -> None:
-        self._response.close()
+        self.next_chunk: Callable[[], bytes | None] = partial(next, iter(response), None)
+        self.close: Callable[[], None] = response.close
 
 
-@dataclass(frozen=True, slots=True)
-class Answer:
+class Answer(NamedTuple):
+    """Django's response, ready to be sent."""
+
     start: Message
     body: bytes | Download
-    cost: float = 0
-    """In seconds of the processor."""
+    cpu_seconds: float = 0
 
 
-class Threads:
-    def __init__(self, django: Callable[[Any, Any], Any], count: int) -> None:
+class ThreadPool:
+    """Starts a thread whenever none is idle. The queues of `Bounds` limit how many work at once.
+
+    It reuses the thread that finished last, whose caches and SQLite connection are warm. `ThreadPoolExecutor` would
+    rotate through all its threads, and takes three times as long to hand over work.
+    """
+
+    def __init__(self, django: Callable[[Any, Any], Any]) -> None:
         self._django = django
-        self._executor = ThreadPoolExecutor(count, "web")
+        self._idle: list[_Jobs] = []
 
-    async def answer(self, scope: Message, body: bytes) -> Answer:
-        environ = build_environ(scope, io.BytesIO(body))  # type: ignore[arg-type]
-        return await self._in_thread(self._answer, environ)
+    def answer(self, scope: Message, body: bytes) -> asyncio.Future[Answer]:
+        return self._submit(self._call_django, scope, body)
 
-    async def run(self, work: Callable[..., T], *arguments: object) -> T:
-        """For work outside a request, after which Django would not give the database connection back."""
+    def run(self, work: Callable[..., T], *arguments: object) -> asyncio.Future[T]:
+        """Runs work outside a request, and gives its database connection back, as Django does after a request."""
 
-        def work_and_tidy() -> T:
+        def work_and_clean_up() -> T:
             try:
                 return work(*arguments)
             finally:
                 close_old_connections()
 
-        return await self._in_thread(work_and_tidy)
+        return self._submit(work_and_clean_up)
 
-    def _in_thread(self, work: Callable[..., T], *arguments: object) -> asyncio.Future[T]:
-        in_context: Any = contextvars.copy_context().run
-        return asyncio.get_running_loop().run_in_executor(self._executor, in_context, work, *arguments)
+    def _submit(self, work: Callable[..., T], *arguments: object) -> asyncio.Future[T]:
+        loop, context = asyncio.get_running_loop(), contextvars.copy_context()
+        future, jobs = loop.create_future(), self._idle.pop() if self._idle else _start_thread()
 
-    def _answer(self, environ: Any) -> Answer:
+        def in_thread() -> None:
+            try:
+                resolve = partial(future.set_result, context.run(work, *arguments))
+            except BaseException as error:
+                resolve = partial(future.set_exception, error)
+            with suppress(RuntimeError):  # The loop has closed, because the server has stopped.
+                loop.call_soon_threadsafe(on_loop, resolve)
+
+        def on_loop(resolve: Callable[[], None]) -> None:
+            self._idle.append(jobs)
+            if not future.cancelled():
+                resolve()
+
+        jobs.put(in_thread)
+        return future
+
+    def _call_django(self, scope: Message, body: bytes) -> Answer:
         start: Message = {"type": "http.response.start"}
 
-        def begin(status: str, headers: list[tuple[str, str]], _error: object = None) -> None:
+        def start_response(status: str, headers: list[tuple[str, str]], _error: object = None) -> None:
             start["status"] = int(status[:3])
             start["headers"] = [(name.lower().encode(), value.strip().encode("latin1")) for name, value in headers]
 
         started = time.thread_time()
-        response = self._django(environ, begin)
+        response = self._django(build_environ(scope, io.BytesIO(body)), start_response)  # type: ignore[arg-type]
         is_download = is_unbounded(response)
-        if is_download and environ["REQUEST_METHOD"] != "HEAD":
+        if is_download and scope["method"] != "HEAD":
             close_old_connections()
             return Answer(start, Download(response))
         try:
@@ -82,6 +100,18 @@ class Threads:
             response.close()
 
 
+def _start_thread() -> _Jobs:
+    jobs: _Jobs = SimpleQueue()
+
+    def work() -> None:
+        while True:
+            jobs.get()()
+
+    # uvicorn waits for requests before it exits. One that outlasts that wait is rolled back with its connection.
+    threading.Thread(target=work, name="web", daemon=True).start()
+    return jobs
+
+
 def is_unbounded(response: Any) -> bool:
-    """A static file is streamed too, but it has a length. WhiteNoise gives none with a 304."""
+    """Whether it is a download. A static file is streamed too, but has a length, except in WhiteNoise's 304."""
     return bool(response.streaming and response.status_code == 200 and "Content-Length" not in response)

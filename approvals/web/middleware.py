@@ -1,12 +1,9 @@
 """What every page needs around it: the reader's language and time zone, and redirects that htmx cannot swallow."""
 
 from collections.abc import Callable
-from functools import cache
 from urllib.parse import unquote
 from zoneinfo import ZoneInfo
 
-from csp.middleware import CSPMiddleware
-from csp.utils import build_policy
 from django.http import HttpRequest, HttpResponseBase, HttpResponseRedirect
 from django.shortcuts import render
 from django.utils import timezone, translation
@@ -20,19 +17,6 @@ from approvals.live.threads import is_unbounded
 Handler = Callable[[HttpRequest], HttpResponseBase]
 
 TIME_ZONE_COOKIE = "secondkey_zone"
-
-
-class ContentPolicyMiddleware(CSPMiddleware):
-    """No call of the API changes the policy, so its header is built once."""
-
-    def process_response(self, request: HttpRequest, response: HttpResponseBase) -> HttpResponseBase:
-        if not request.path_info.startswith("/api/v1/"):
-            return super().process_response(request, response)
-        response["Content-Security-Policy"] = _usual_policy()
-        return response
-
-
-_usual_policy = cache(build_policy)
 
 
 class HtmxRedirectMiddleware:
@@ -77,8 +61,6 @@ class TimeZoneMiddleware:
         self.get_response = get_response
 
     def __call__(self, request: HttpRequest) -> HttpResponseBase:
-        if request.path_info.startswith("/api/v1/"):
-            return self.get_response(request)
         with timezone.override(named_zone(request)):
             return self.get_response(request)
 

@@ -2,15 +2,13 @@ import socket
 from contextlib import nullcontext
 from typing import Any
 
-import uvicorn
 from django.conf import settings
 from django.core.management.base import CommandError, CommandParser
 from django.db import connections
-from uvicorn.supervisors import Multiprocess
 
 from approvals.accounts import people
 from approvals.config import environment, safety
-from approvals.live.connections import KEEP_ALIVE_SECONDS, Connection
+from approvals.live import server
 from approvals.management import base, running
 
 _EVERY_ADDRESS = ("0.0.0.0", "::")
@@ -43,7 +41,8 @@ class Command(base.Command):
             self._greet(host, listener.getsockname()[1])
             connections.close_all()
             with nullcontext() if settings.REDIS_URL else running.celery_in_threads():
-                _serve(listener, workers)
+                running.allow_many_connections()
+                server.serve(listener, workers)
 
     def _greet(self, host: str, port: int) -> None:
         reachable = "127.0.0.1" if host in _EVERY_ADDRESS else f"[{host}]" if ":" in host else host
@@ -62,27 +61,3 @@ def _listening(host: str, port: int) -> socket.socket:
         return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except (OSError, OverflowError) as error:
         raise CommandError(f"Cannot listen on {host}:{port}: {error}") from None
-
-
-def _serve(listener: socket.socket, workers: int) -> None:
-    running.allow_many_connections()
-    config = uvicorn.Config(
-        "approvals.asgi:application",
-        workers=workers,
-        http=Connection,
-        lifespan="on",
-        ws="none",
-        log_config=None,
-        # It would record one-time links.
-        access_log=False,
-        server_header=False,
-        # The application reads them, after it has seen who connected.
-        proxy_headers=False,
-        backlog=4096,
-        timeout_keep_alive=KEEP_ALIVE_SECONDS,
-        timeout_graceful_shutdown=10,
-    )
-    if workers > 1:
-        Multiprocess(config, sockets=[listener]).run()
-    else:
-        uvicorn.Server(config).run(sockets=[listener])

@@ -5,14 +5,14 @@ from django.contrib.auth import SESSION_KEY
 from django.http import HttpRequest, HttpResponse
 
 from approvals.core import identities
-from approvals.live.shares import Caller, Kind
+from approvals.live.shares import Caller, CallerKind
 from approvals.web.accounts.cookie import SignedSessionMiddleware
 
 _sessions = SignedSessionMiddleware(lambda _request: HttpResponse())
 
 
-def look_up(kind: Kind, secret: str) -> Caller | None:
-    if kind is Kind.AGENT:
+def look_up(kind: CallerKind, secret: str) -> Caller | None:
+    if kind is CallerKind.AGENT:
         token = identities.working_token(secret)
         return Caller(kind, str(token.agent_id)) if token else None
     request = HttpRequest()

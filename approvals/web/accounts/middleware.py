@@ -28,7 +28,6 @@ class SecondFactorMiddleware:
 
     def process_view(self, request: HttpRequest, *_view: Any) -> HttpResponseBase | None:
         name = request.resolver_match.url_name if request.resolver_match else None
-        # The API refuses in its own form.
-        if name in _STILL_OPEN or request.path_info.startswith("/api/v1/"):
+        if name in _STILL_OPEN:
             return None
         return redirect("security") if isinstance(request.user, User) and lacks_demanded_factor(request.user) else None

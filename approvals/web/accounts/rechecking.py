@@ -25,8 +25,8 @@ class RecheckMiddleware:
 def _check(request: HttpRequest) -> None:
     # Django REST framework sets `auth` and `user` on Django's own request too.
     if isinstance(token := getattr(request, "auth", None), Token):
-        _check_token(token, secret=request.headers["Authorization"].split()[1])
-    elif isinstance(request.user, User) and not _is_still_signed_in(request, request.user):
+        _check_token(token, secret=request.META["HTTP_AUTHORIZATION"].split()[1])
+    elif isinstance(person := getattr(request, "user", None), User) and not _is_still_signed_in(request, person):
         if request.path_info.startswith("/api/v1/"):
             raise exceptions.PermissionDenied("Your sign-in has ended, or your role has changed.", "signed_out")
         raise PermissionDenied

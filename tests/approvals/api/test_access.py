@@ -1,7 +1,7 @@
 import uuid
 
 import pytest
-from django.db import OperationalError
+from django.db import OperationalError, connection
 
 from approvals.models import Token, User
 from tests.support.shop import refund
@@ -106,3 +106,33 @@ def test_a_lost_database_is_503(shop, monkeypatch):
     monkeypatch.setattr("approvals.core.identities.working_token", lost)
     response = shop.bot.http.get("/api/v1/cards")
     assert (response.status_code, response.headers["Retry-After"]) == (503, "2")
+
+
+def test_the_api_sends_the_security_headers_of_the_pages(shop, settings):
+    settings.SECURE_HSTS_SECONDS, settings.SECURE_PROXY_SSL_HEADER = 60, ("HTTP_X_FORWARDED_PROTO", "https")
+    names = ["Content-Security-Policy", "Strict-Transport-Security", "X-Frame-Options", "X-Content-Type-Options"]
+    names += ["Referrer-Policy", "Cross-Origin-Opener-Policy"]
+
+    def headers(caller, path):
+        response = caller.http.get(path, headers={"X-Forwarded-Proto": "https"})
+        return [set(response.headers[name].split("; ")) for name in names]
+
+    of_a_page = headers(shop.ada, "/")
+    for caller in (shop.bot, shop.ada):
+        for path in (f"cards/{shop.waiting()}", "nowhere", "openapi.json"):
+            assert headers(caller, f"/api/v1/{path}") == of_a_page
+
+
+def test_an_unknown_host_is_refused(shop):
+    path = f"/api/v1/cards/{shop.waiting()}"
+    for caller in (shop.bot, shop.ada):
+        assert caller.http.get(path, headers={"Host": "other.invalid"}).status_code == 400
+
+
+def test_a_database_that_is_lost_while_a_login_is_read_is_503(shop):
+    def lost(*_statement):
+        raise OperationalError("connection refused")
+
+    path = f"cards/{shop.waiting()}"
+    with connection.execute_wrapper(lost):
+        assert shop.ada.get(path, expect=503)["code"] == "unavailable"

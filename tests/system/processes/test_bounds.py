@@ -14,8 +14,8 @@ from django.http import HttpResponse, StreamingHttpResponse
 from admission.base.limits import BODY_BYTES
 from approvals.live import bodies, bounds, callers, connections, parking, priority
 from approvals.live.long_poll import LongPollMiddleware
-from approvals.live.shares import Caller, Kind
-from approvals.live.threads import Threads
+from approvals.live.shares import Caller, CallerKind
+from approvals.live.threads import ThreadPool
 from tests.support.process import PATIENCE, wait_until
 from tests.support.raw_http import RawCaller
 
@@ -99,7 +99,7 @@ def site(monkeypatch):
         site = Site(cleanup)
         site.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         limits = bounds.Bounds(threads=THREADS, connections=CONNECTIONS, open_cards=1000)
-        gate = LongPollMiddleware(Threads(site, THREADS + bounds.RESERVED_THREADS), limits, site.look_up)
+        gate = LongPollMiddleware(ThreadPool(site), limits, site.look_up)
         options = {"lifespan": "off", "ws": "none", "log_config": None, "timeout_keep_alive": PATIENCE}
         server = uvicorn.Server(uvicorn.Config(gate, http=connections.Connection, **options))
         serving = threading.Thread(target=server.run, args=[[listener]], daemon=True)
@@ -151,7 +151,7 @@ def test_nothing_else_takes_the_thread_of_the_stop_switch_or_of_liveness(site):
 
 
 def test_no_ordinary_work_starts_while_the_stop_switch_works(site, monkeypatch):
-    monkeypatch.setattr(priority, "_LONGEST_HOLD_SECONDS", PATIENCE)
+    monkeypatch.setattr(priority, "_LONGEST_DELAY_SECONDS", PATIENCE)
     site.ask("POST", "/stop?block", person("ada"))
     wait_until(lambda: site.blocked, "the switch to begin")
     held = site.ask("GET", "/api/v1/cards", agent("bot"))
@@ -163,7 +163,7 @@ def test_no_ordinary_work_starts_while_the_stop_switch_works(site, monkeypatch):
 
 
 def test_a_stop_switch_that_hangs_does_not_hold_the_rest_back_for_good(site, monkeypatch):
-    monkeypatch.setattr(priority, "_LONGEST_HOLD_SECONDS", 0.05)
+    monkeypatch.setattr(priority, "_LONGEST_DELAY_SECONDS", 0.05)
     stopping = site.ask("POST", "/stop?block", person("ada"))
     wait_until(lambda: site.blocked, "the switch to begin")
 
@@ -208,7 +208,9 @@ def test_a_read_is_dropped_when_its_caller_has_left_and_a_change_is_not(site):
     wait_until(lambda: site.blocked, "the thread to be taken")
     for method in ("GET", "POST"):
         site.ask(method, "/stop", person("ada")).close()
-    wait_until(lambda: site.settle() or len(connections._by_holder[Caller(Kind.PERSON, "ada")]) == 1, "both to leave")
+    wait_until(
+        lambda: site.settle() or len(connections._by_owner[Caller(CallerKind.PERSON, "ada")]) == 1, "both to leave"
+    )
 
     site.release.set()
 
@@ -217,7 +219,7 @@ def test_a_read_is_dropped_when_its_caller_has_left_and_a_change_is_not(site):
 
 
 def test_a_revoked_token_stops_counting_as_its_agent(site, monkeypatch):
-    monkeypatch.setattr(callers, "_REMEMBERED_SECONDS", 0)
+    monkeypatch.setattr(callers, "_CACHED_SECONDS", 0)
     assert site.status("GET", "/api/v1/cards", agent("bot.old")) == 200
     site.revoked.add("bot.old")
     assert site.status("GET", "/api/v1/cards", agent("bot.old")) == 200
@@ -290,7 +292,9 @@ def test_unread_answers_count_against_their_caller(site, monkeypatch):
     )
     change = site.ask("POST", "/api/v1/large", agent("bot"))
     assert change.response().status == 200
-    wait_until(lambda: len(connections._by_holder[Caller(Kind.AGENT, "bot")]) == 1, "the unread answer to be cut off")
+    wait_until(
+        lambda: len(connections._by_owner[Caller(CallerKind.AGENT, "bot")]) == 1, "the unread answer to be cut off"
+    )
     assert unread.read() == LARGE
     assert site.status("GET", "/api/v1/large", agent("bot")) == 200
 

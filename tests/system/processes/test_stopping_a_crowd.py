@@ -2,6 +2,7 @@
 
 import asyncio
 import signal
+from contextlib import nullcontext
 from types import SimpleNamespace
 
 import pytest
@@ -42,7 +43,9 @@ def test_those_left_over_are_asked_to_come_again(uvicorns_handlers, monkeypatch)
                 answers.append((message["status"], dict(message["headers"]).get(b"retry-after")))
 
         scope = {"type": "http", "method": "GET", "path": "/live", "query_string": b"wait=300", "headers": []}
-        scope[connections.SCOPE_KEY] = SimpleNamespace(is_closed=False, count_for=lambda *_holder: None)
+        scope[connections.SCOPE_KEY] = SimpleNamespace(
+            is_closed=False, assign_to=lambda *_owner: None, one_write=nullcontext
+        )
         await server(scope, messages.get, send)
 
     async def stop_with_a_crowd():
