@@ -2,6 +2,7 @@
 
 import asyncio
 import socket
+import struct
 from contextlib import ExitStack
 
 import pytest
@@ -14,6 +15,7 @@ from tests.support.process import PATIENCE
 class Port:
     def __init__(self, cleanup):
         self.cleanup, self.counts, self.accepted = cleanup, balancing.shared_counts(), {}
+        self.tasks = []
         self.listener = cleanup.enter_context(socket.create_server(("127.0.0.1", 0), backlog=128))
 
     async def start(self, process_id):
@@ -30,7 +32,9 @@ class Port:
                 transports.remove(self.transport)
                 self.after_close(self)
 
-        task = asyncio.create_task(balancing.Acceptor(self.listener, self.counts, process_id).run(Connection))
+        acceptor = balancing.Acceptor(cleanup.enter_context(self.listener.dup()), self.counts, process_id)
+        task = asyncio.create_task(acceptor.run(Connection))
+        self.tasks.append(task)
         await asyncio.sleep(0)
         return task
 
@@ -54,7 +58,9 @@ def run(monkeypatch):
 
     async def with_port(scenario):
         with ExitStack() as cleanup:
-            await scenario(Port(cleanup))
+            await scenario(port := Port(cleanup))
+            assert all(task.cancel() or task.cancelled() for task in port.tasks)
+            await asyncio.wait(port.tasks)
 
     return lambda scenario: uvloop.run(with_port(scenario))
 
@@ -96,5 +102,18 @@ def test_a_frozen_process_is_passed_over_until_it_is_back(run, monkeypatch):
 
         await port.start(2)
         assert await port.connect(6) == [6, 6]
+
+    run(scenario)
+
+
+def test_a_caller_that_leaves_before_it_is_accepted_is_not_counted(run):
+    async def scenario(port):
+        with socket.create_connection(port.listener.getsockname()) as caller:
+            caller.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+        await port.start(1)
+        while port.counts[1]:
+            await asyncio.sleep(0.001)
+        await port.start(2)
+        assert await port.connect(4) == [2, 2]
 
     run(scenario)
