@@ -52,7 +52,7 @@ def group_page(request: HttpRequest, group_id: int) -> HttpResponse:
         "members": group.members.order_by("-is_active", "username"),
         "former_names": sorted(group.names - {group.name}),
         "former_in_matrix": [name for name in use.names_in_matrix if name != group.name],
-        "obstacles": list(why_not_retirable(use)),
+        "refusals": list(why_not_retirable(use)),
     }
     form_classes = {"rename": forms.RenameGroupForm, "retire": forms.RetireGroupForm}
     return with_forms(request, "admin/group.html", form_classes, context, group)

@@ -52,9 +52,9 @@ def page(request: HttpRequest, proposal_id: int) -> HttpResponse:
 
 def _render(request: HttpRequest, proposal: Proposal, refusal: Refusal | None = None) -> HttpResponse:
     why_not = refusal or (why_refused(proposal, signed_in(request)) if proposal.is_waiting else None)
-    context = {"proposal": proposal, "hindrance": why_not, **_matrix_diff(proposal)}
+    context = {"proposal": proposal, "refusal": why_not, **_matrix_diff(proposal)}
     if proposal.is_waiting and isinstance(proposal.change, SetRetention) and proposal.change.days:
-        context["ripe"] = retention.ripe(proposal.change.days, timezone.now()).count()
+        context["erasable"] = retention.ripe(proposal.change.days, timezone.now()).count()
     status = 200 if refusal is None else status_of(refusal)
     return render(request, "admin/proposal.html", context, status=status)
 

@@ -69,7 +69,7 @@ def page(request: HttpRequest) -> HttpResponse:
         "days": days,
         "age": age,
         "wanted": wanted,
-        "ripe": retention.ripe(counted, timezone.now()).count() if counted else 0,
+        "erasable": retention.ripe(counted, timezone.now()).count() if counted else 0,
         "waits": needs_second_admin() and erases_more(wanted, days),
         "fewest": FEWEST_DAYS,
     }
