@@ -1,4 +1,4 @@
-"""`/healthz`, `/readyz` and `/metrics`. They are answered early, since a probe knows no host name and no HTTPS."""
+"""Answers `/healthz`, `/readyz` and `/metrics`. It comes early, since a probe knows no host name and no HTTPS."""
 
 from collections.abc import Callable
 
@@ -31,6 +31,7 @@ class HealthMiddleware:
 
 
 def _fault() -> str | None:
+    """Returns why this process is not ready, or None if it is."""
     try:
         swept_at = clock_steps.swept_at()
         secret_key.require(secret_key.stored_fingerprint())

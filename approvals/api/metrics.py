@@ -28,18 +28,18 @@ def answer(request: HttpRequest) -> HttpResponse:
     # Imported late: an installation that nobody scrapes need not load it.
     from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
-    return HttpResponse(generate_latest(_Vitals()), CONTENT_TYPE_PLAIN_0_0_4, headers={"Cache-Control": "no-store"})
+    return HttpResponse(generate_latest(_Collector()), CONTENT_TYPE_PLAIN_0_0_4, headers={"Cache-Control": "no-store"})
 
 
 def _has_the_token(request: HttpRequest) -> bool:
     scheme, _space, given = request.META.get("HTTP_AUTHORIZATION", "").strip().partition(" ")
-    # Hashed, so that the time taken does not tell the length either. WSGI decodes a header as Latin-1.
+    # Hashed, so that the time taken does not reveal the length either. WSGI decodes a header as Latin-1.
     theirs, ours = sha256(given.strip().encode("latin-1", "replace")), sha256(settings.METRICS_TOKEN.encode())
     return hmac.compare_digest(theirs.digest(), ours.digest()) and scheme.lower() == "bearer"
 
 
-class _Vitals:
-    """Labels come from our own enumerations, never from a card."""
+class _Collector:
+    """Reads the metrics for prometheus_client. Labels come from our own enumerations, never from a card."""
 
     def collect(self) -> Iterator["Metric"]:
         now = timezone.now()
@@ -55,27 +55,29 @@ class _Vitals:
 
         cards, swept_at, unchained = monitoring.open_cards(), clock_steps.swept_at(), monitoring.unchained_events()
         waiting, given_up = monitoring.deliveries(DeliveryStatus.WAITING), monitoring.deliveries(DeliveryStatus.FAILED)
-        yield _by("status", "open_cards", "Open cards.", counts(cards))
-        yield _by("status", "oldest_wait_seconds", "Since the oldest open card was submitted.", ages(cards))
-        yield _one("sweep_lag_seconds", "How overdue the most overdue timer is.", age(monitoring.oldest_due(now)))
-        yield _one("sweep_age_seconds", "Since a sweep noted that it ran.", age(swept_at) if swept_at else math.inf)
-        yield _by("channel", "outbox_depth", "Deliveries that wait to be sent.", counts(waiting))
-        yield _by("channel", "outbox_oldest_seconds", "Since the oldest waiting delivery was queued.", ages(waiting))
-        yield _by("channel", "outbox_given_up", "Deliveries in the log that were given up.", counts(given_up))
-        yield _one("unchained_events", "Events that are not yet in the audit chain.", unchained.count)
-        yield _one("unchained_oldest_seconds", "The age of the first such event.", age(unchained.oldest))
-        yield _one("unknown_effects", "Cards whose effect nobody knows.", monitoring.unknown_effects(now))
-        yield _one("stop_switches", "Stop switches that are on.", monitoring.stop_switches())
-        yield _by("kind", "decisions_total", "Decisions that people have made.", monitoring.decisions())
+        yield _family("status", "open_cards", "Open cards.", counts(cards))
+        yield _family("status", "oldest_wait_seconds", "Since the oldest open card was submitted.", ages(cards))
+        yield _gauge("sweep_lag_seconds", "How overdue the most overdue timer is.", age(monitoring.oldest_due(now)))
+        yield _gauge("sweep_age_seconds", "Since a sweep noted that it ran.", age(swept_at) if swept_at else math.inf)
+        yield _family("channel", "outbox_depth", "Deliveries that wait to be sent.", counts(waiting))
+        yield _family(
+            "channel", "outbox_oldest_seconds", "Since the oldest waiting delivery was queued.", ages(waiting)
+        )
+        yield _family("channel", "outbox_given_up", "Deliveries in the log that were given up.", counts(given_up))
+        yield _gauge("unchained_events", "Events that are not yet in the audit chain.", unchained.count)
+        yield _gauge("unchained_oldest_seconds", "The age of the first such event.", age(unchained.oldest))
+        yield _gauge("unknown_effects", "Cards whose effect nobody knows.", monitoring.unknown_effects(now))
+        yield _gauge("stop_switches", "Stop switches that are on.", monitoring.stop_switches())
+        yield _family("kind", "decisions_total", "Decisions that people have made.", monitoring.decisions())
 
 
-def _one(name: str, meaning: str, value: float) -> "Metric":
+def _gauge(name: str, meaning: str, value: float) -> "Metric":
     from prometheus_client.core import GaugeMetricFamily
 
     return GaugeMetricFamily(f"secondkey_{name}", meaning, value)
 
 
-def _by(label: str, name: str, meaning: str, values: Mapping[str, float]) -> "Metric":
+def _family(label: str, name: str, meaning: str, values: Mapping[str, float]) -> "Metric":
     from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 
     kind = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily

@@ -1,4 +1,4 @@
-"""The parked requests of this process. Used only from the event loop."""
+"""Tracks the parked requests of this process, and wakes them by topic. Use it only from the event loop."""
 
 import asyncio
 import math
@@ -16,6 +16,8 @@ _LONG_AGO = 0
 
 
 class Ending(Enum):
+    """Why a request is no longer parked."""
+
     NEWS = auto()
     TIME = auto()
     CALLER_LEFT = auto()
@@ -46,10 +48,10 @@ class Hub:
     async def park(
         self, seen: Mapping[str, object], seconds: float, leaving: Callable[[], Awaitable[object]]
     ) -> Ending:
-        """News makes the timer run out early, which saves each waiter the memory of a second task."""
+        """Waits for a change, a timeout or a disconnect. A change expires the timer, which saves a second task."""
         timer = asyncio.timeout(seconds)
-        for topic, mark in seen.items():
-            self._parked.setdefault(topic, {})[timer] = mark
+        for topic, version in seen.items():
+            self._parked.setdefault(topic, {})[timer] = version
         try:
             async with timer:
                 await leaving()
@@ -64,15 +66,15 @@ class Hub:
 
     def announce(self, topic: str) -> None:
         self._wake(topic)
-        self._note_any_card()
+        self._plan_any_card()
 
     def reconcile(self, changes: Mapping[str, object]) -> None:
-        """Wakes whoever missed one of these recent changes."""
-        for topic, mark in changes.items():
+        """Wakes the requests that last saw another version of one of these topics, and so missed its change."""
+        for topic, version in changes.items():
             for timer, seen in self._parked.get(topic, {}).items():
-                if seen != mark and topic == ANY_CARD:
-                    self._note_any_card()
-                elif seen != mark:
+                if seen != version and topic == ANY_CARD:
+                    self._plan_any_card()
+                elif seen != version:
                     _release(timer)
 
     def close(self) -> None:
@@ -80,7 +82,7 @@ class Hub:
         for topic in self._parked:
             self._wake(topic)
 
-    def _note_any_card(self) -> None:
+    def _plan_any_card(self) -> None:
         if not self._any_card_pending:
             self._any_card_pending, loop = True, asyncio.get_running_loop()
             at = max(loop.time() + _ANY_CARD_DELAY, self._any_card_woken_at + _ANY_CARD_INTERVAL)
@@ -91,8 +93,8 @@ class Hub:
         self._wake(ANY_CARD)
 
     def _wake(self, topic: str) -> None:
-        for heard in self._listeners.values():
-            heard.add(topic)
+        for woken in self._listeners.values():
+            woken.add(topic)
         for timer in self._parked.get(topic, ()):
             _release(timer)
 

@@ -1,4 +1,4 @@
-"""How a view asks for its request to be held."""
+"""Lets a view ask for its request to be parked until something changes."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -16,6 +16,8 @@ SCOPE_KEY = "secondkey.hold"
 
 @dataclass(frozen=True, slots=True)
 class Hold:
+    """What `park` leaves in the ASGI scope for the middleware."""
+
     seen: Mapping[str, object]
     seconds: float
     look_again_in: float | None
@@ -26,11 +28,11 @@ def token_topic(token_id: int) -> str:
 
 
 def park(request: HttpRequest, seen: Mapping[str, object], seconds: float, due_at: datetime | None = None) -> None:
-    """Discards the view's response, and calls the view again when there is news, until `seconds` have passed.
+    """Discards the view's response, and calls the view again when a topic changes, until `seconds` have passed.
 
     Only for a GET whose query has `wait`. `seen` maps each topic to what the view has read of it: a card's id or
     `ANY_CARD` to the latest `changed_at`, a token's topic to its `shortened_at`, and `INSTALLATION` to its stamp.
-    Without the gate, as under Django's test client, the response is sent at once.
+    Without `LongPollMiddleware`, as under Django's test client, the response is sent at once.
     """
     if (scope := request.META.get("asgi.scope")) is not None:
         look_again_in = (due_at - timezone.now()).total_seconds() if due_at else None

@@ -1,4 +1,4 @@
-"""Redis, for work that must go on without it. Its library is slow to load, so it is loaded only when it is used."""
+"""A Redis client for work that must go on without Redis. The library is slow to load, so it is imported on use."""
 
 import logging
 import math
@@ -18,22 +18,22 @@ logger = logging.getLogger(__name__)
 T = TypeVar("T")
 
 _TIMEOUT_SECONDS = 0.5
-_REST_SECONDS = 2
+_SKIP_SECONDS = 2
 
-_resting_until = 0.0
+_skipped_until = 0.0
 
 
 def attempt(work: Callable[["Redis"], T]) -> T | None:
-    """None if there is no Redis. After a failure it is left alone for a while, so that no caller waits for it."""
-    global _resting_until
-    if not settings.REDIS_URL or time.monotonic() < _resting_until:
+    """Runs `work`, or returns None without Redis. After a failure it skips Redis for a while, so that nobody waits."""
+    global _skipped_until
+    if not settings.REDIS_URL or time.monotonic() < _skipped_until:
         return None
     from redis import RedisError
 
     try:
         return work(client(settings.REDIS_URL))
     except RedisError as error:
-        _resting_until = time.monotonic() + _REST_SECONDS
+        _skipped_until = time.monotonic() + _SKIP_SECONDS
         logger.warning("Redis does not answer: %s", error)
         return None
 
@@ -41,12 +41,12 @@ def attempt(work: Callable[["Redis"], T]) -> T | None:
 @contextmanager
 def left_alone() -> Iterator[None]:
     """Within it, this process does without Redis."""
-    global _resting_until
-    _resting_until = math.inf
+    global _skipped_until
+    _skipped_until = math.inf
     try:
         yield
     finally:
-        _resting_until = 0.0
+        _skipped_until = 0.0
 
 
 @cache

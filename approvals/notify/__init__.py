@@ -1,1 +1,1 @@
-"""The channels: what each tells, to whom, and how it sends. Nothing here writes to the database."""
+"""The outbox: it turns events into deliveries, and sends them by email, chat and webhook."""

@@ -1,4 +1,4 @@
-"""Where an outbound request may go. The same check runs when an address is saved and at every connection."""
+"""Guards against server-side request forgery, when a webhook's address is saved and again at every connection."""
 
 import socket
 import threading
@@ -24,15 +24,15 @@ _IN_THE_CLEAR = _(
 
 
 def check(url: str) -> None:
-    """Raises `NotSent`. It connects to nothing."""
+    """Raises `NotSent` unless a webhook may have this address. It connects to nothing."""
     host, port = host_and_port(url)
-    found = reachable(host, port)
-    if urlsplit(url).scheme == "http" and not (_is_listed_name(host) or all(map(_is_in_listed_network, found))):
+    ips = reachable(host, port)
+    if urlsplit(url).scheme == "http" and not (_is_listed_name(host) or all(map(_is_in_listed_network, ips))):
         raise NotSent(_IN_THE_CLEAR)
 
 
 def host_and_port(url: str) -> tuple[str, int]:
-    """As the HTTP library will read them."""
+    """Parses the address as the HTTP library will."""
     import requests
 
     try:
@@ -46,15 +46,15 @@ def host_and_port(url: str) -> tuple[str, int]:
 
 
 def origin(url: str) -> str:
-    """What may be shown of an address. The rest can hold a token."""
+    """Returns the part of an address that may be shown. The rest can contain a token."""
     parts = urlsplit(url)
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
 
 
 def reachable(host: str, port: int) -> list[str]:
-    """The host's IP addresses that are allowed. Connect to these and not to the name, whose answer may change."""
-    found = _resolve(host, port)
-    if allowed := [each for each in found if _is_listed_name(host) or _is_in_listed_network(each) or _is_public(each)]:
+    """Returns the host's allowed IP addresses. Connect to these and not to the name, whose answer may change."""
+    ips = _resolve(host, port)
+    if allowed := [each for each in ips if _is_listed_name(host) or _is_in_listed_network(each) or _is_public(each)]:
         return allowed
     raise NotSent(_PRIVATE)
 
@@ -85,7 +85,7 @@ def _is_public(text: str) -> bool:
 
 
 def _resolve(host: str, port: int) -> list[str]:
-    """In a thread of its own, since a look-up takes no timeout."""
+    """Asks the DNS in a thread of its own, since `getaddrinfo` takes no timeout."""
     answer: Future[list[str]] = Future()
 
     def look_up() -> None:

@@ -1,4 +1,4 @@
-"""The one door for outbound HTTP. It imports `requests`, so import it only when there is something to send.
+"""Sends a webhook's HTTP request. It imports `requests`, so import it only when there is something to send.
 
 Requests go straight to an adapter. A session would take proxies and credentials from the environment, and read the
 body of a redirect. The adapter of requests-hardened has no list of exceptions and no deadline, so `addresses` uses
@@ -38,22 +38,22 @@ class Answer:
 
 def post(url: str, body: bytes, headers: Mapping[str, str]) -> Answer:
     """Raises `NotSent` unless a status and headers come within `TIMEOUT`. The body is never read."""
-    line = _Line(*addresses.host_and_port(url))
+    attempt = _Attempt(*addresses.host_and_port(url))
     request = requests.Request("POST", url, data=body, headers={"User-Agent": "Secondkey", **headers}).prepare()
     try:
-        with line, _Adapter(line).send(request, stream=True, timeout=TIMEOUT.total_seconds()) as response:
+        with attempt, _Adapter(attempt).send(request, stream=True, timeout=TIMEOUT.total_seconds()) as response:
             answer = Answer(response.status_code, _retry_after(response.headers.get("Retry-After", "")))
     except (OSError, HTTPError) as error:
         # Never the library's own text, which quotes the address.
-        raise NotSent(time_limit.TOO_SLOW if line.is_overdue else _cause(error)) from None
+        raise NotSent(time_limit.TOO_SLOW if attempt.is_overdue else _cause(error)) from None
     # Headers that were cut off can look complete.
-    if line.is_overdue:
+    if attempt.is_overdue:
         raise NotSent(time_limit.TOO_SLOW)
     return answer
 
 
-class _Line(ExitStack):
-    """One connection to an allowed address, cut at the deadline: a socket's timeout starts afresh with every byte."""
+class _Attempt(ExitStack):
+    """Opens one connection to an allowed address, and cuts it at the deadline."""
 
     def __init__(self, host: str, port: int) -> None:
         super().__init__()
@@ -69,10 +69,10 @@ class _Line(ExitStack):
         for tried, address in enumerate(allowed):
             share = self._seconds_left() / (len(allowed) - tried)
             with suppress(OSError):
-                return self._watched(socket.create_connection((address, self.port), share))
+                return self._cut_at_deadline(socket.create_connection((address, self.port), share))
         raise NotSent(_("No connection could be made."))
 
-    def _watched(self, connection: socket.socket) -> socket.socket:
+    def _cut_at_deadline(self, connection: socket.socket) -> socket.socket:
         connection.settimeout(TIMEOUT.total_seconds())
         sockets = time_limit.Sockets()
         sockets.add(connection)
@@ -88,38 +88,38 @@ class _Line(ExitStack):
         return max(self._deadline - time.monotonic(), 0.001)
 
 
-class _OverLine(HTTPConnection):
-    def __init__(self, *args: Any, line: _Line, **options: Any) -> None:
+class _GuardedConnection(HTTPConnection):
+    def __init__(self, *args: Any, attempt: _Attempt, **options: Any) -> None:
         super().__init__(*args, **options)
-        self._line = line
+        self._attempt = attempt
 
     def _new_conn(self) -> socket.socket:
-        return self._line.open()
+        return self._attempt.open()
 
 
-class _OverSecureLine(_OverLine, HTTPSConnection):
+class _GuardedHTTPSConnection(_GuardedConnection, HTTPSConnection):
     pass
 
 
 class _Adapter(HTTPAdapter):
-    def __init__(self, line: _Line) -> None:
+    def __init__(self, attempt: _Attempt) -> None:
         super().__init__()
-        self._line = line
+        self._attempt = attempt
 
     def get_connection_with_tls_context(self, request: Any, *args: Any, **options: Any) -> HTTPConnectionPool:
-        line, pool = self._line, HTTPConnectionPool(self._line.host, self._line.port, line=self._line)
-        pool.ConnectionCls = _OverLine
+        attempt, pool = self._attempt, HTTPConnectionPool(self._attempt.host, self._attempt.port, attempt=self._attempt)
+        pool.ConnectionCls = _GuardedConnection
         if request.url.startswith("https:"):
-            pool = HTTPSConnectionPool(line.host, line.port, line=line, ssl_context=_trust())
-            pool.ConnectionCls = _OverSecureLine
-        return line.enter_context(pool)
+            pool = HTTPSConnectionPool(attempt.host, attempt.port, attempt=attempt, ssl_context=_tls_context())
+            pool.ConnectionCls = _GuardedHTTPSConnection
+        return attempt.enter_context(pool)
 
     def cert_verify(self, *args: Any, **options: Any) -> None:
-        """`_trust` verifies. This would only load the authorities again, for every message."""
+        """Does nothing: `_tls_context` verifies, and this would only load the authorities again for every message."""
 
 
 @cache
-def _trust() -> ssl.SSLContext:
+def _tls_context() -> ssl.SSLContext:
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.load_default_certs()
     context.load_verify_locations(certifi.where())

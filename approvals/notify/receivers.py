@@ -1,4 +1,4 @@
-"""Where notices go. An address lets nobody do more than before, so no change here waits for a second admin."""
+"""Changes the addresses that get notices. An address grants no right, so no change here waits for a second admin."""
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -24,7 +24,7 @@ def topics_for(owner: User | Group | None) -> list[Topic]:
 
 
 def add(author: Author, owner: User | Group, address: str, label: str = "") -> None:
-    """An Apprise address, or one for email. A person has one of the latter, which this replaces."""
+    """Adds an Apprise or email address. A person has one email address, which this replaces."""
     jsontext.check({"address": address, "label": label})
     is_email = "://" not in address and "@" in address
     if is_email and isinstance(owner, User):
@@ -32,11 +32,11 @@ def add(author: Author, owner: User | Group, address: str, label: str = "") -> N
             return set_email(author, owner, address, field="address")
     if is_email:
         check_email(address, "address")
-    whose = owner.username if isinstance(owner, User) else owner.name
-    name = " · ".join(filter(None, [whose[:60], "" if is_email else _service_of(address), label]))[:NAME_LENGTH]
+    owner_name = owner.username if isinstance(owner, User) else owner.name
+    name = " · ".join(filter(None, [owner_name[:60], "" if is_email else _service_of(address), label]))[:NAME_LENGTH]
     kind, of = ChannelKind.EMAIL if is_email else ChannelKind.APPRISE, "person" if isinstance(owner, User) else "group"
     with _administering(author):
-        if any(_is_at(each, address) for each in owner.receivers.filter(kind=kind)):
+        if any(_has_address(each, address) for each in owner.receivers.filter(kind=kind)):
             raise invalid("address", detail=_("They already have this address."))
         sealed_address, topics = sealed.seal(address), topics_for(owner)
         Receiver.objects.create(kind=kind, name=name, sealed_address=sealed_address, topics=topics, **{of: owner})
@@ -52,7 +52,7 @@ def remove(author: Author, receiver: Receiver) -> None:
 
 
 def set_email(author: Author, person: User, address: str, *, field: str = "email") -> None:
-    """By that person or an admin. An empty one ends their mail."""
+    """Sets a person's email address, for that person or an admin. An empty one ends their mail."""
     if address:
         check_email(address, field)
     with transactions.writing(changes_policy=True):
@@ -70,7 +70,7 @@ def check_email(address: str, field: str) -> None:
 
 
 def keep_mailbox(person: User) -> None:
-    """Whoever has an email address has one receiver for it, which at first wants everything."""
+    """Gives the person one receiver if they have an email address, and none otherwise. A new one gets every topic."""
     if person.email:
         first = {"name": person.username, "topics": topics_for(person)}
         Receiver.objects.get_or_create(kind=ChannelKind.EMAIL, person=person, defaults=first)
@@ -94,7 +94,7 @@ def send_test(author: Author, receiver: Receiver) -> None:
         if (fresh := Receiver.objects.filter(pk=receiver.pk).first()) is None:
             return
         waiting, now = outbox.waiting().filter(receiver=fresh), timezone.now()
-        # Otherwise a worker may hold it, and the test goes with its next message.
+        # Otherwise a worker may have leased it, and the test goes with its next message.
         if fresh.failures or not waiting.exists():
             Receiver.objects.filter(pk=fresh.pk).update(ready_at=now)
         if not waiting.filter(topic=TEST).update(due_at=now, reached=""):
@@ -102,7 +102,7 @@ def send_test(author: Author, receiver: Receiver) -> None:
 
 
 def remember_locale(person: User, language: str, time_zone: str) -> None:
-    """An empty time zone is one that the browser did not name."""
+    """Stores the language and time zone for a person's notices. The zone is empty if the browser did not name it."""
     given = {"language": language, "time_zone": time_zone if 0 < len(time_zone) <= 64 else person.time_zone}
     if given != {"language": person.language, "time_zone": person.time_zone}:
         with transactions.writing():
@@ -125,7 +125,7 @@ def _service_of(address: str) -> str:
         raise invalid("address", detail=str(refusal)) from None
 
 
-def _is_at(receiver: Receiver, address: str) -> bool:
+def _has_address(receiver: Receiver, address: str) -> bool:
     try:
         return receiver.address == address
     except sealed.Unreadable:

@@ -1,4 +1,4 @@
-"""The addresses that get notices, and who is behind each."""
+"""Finds the addresses that get notices, and the person or group behind each."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -15,16 +15,16 @@ def of_notices() -> QuerySet[Receiver]:
 
 
 def listeners(receivers: Sequence[Receiver]) -> list[tuple[Receiver, Recipient]]:
-    """Without those of people who are deactivated or away, or whose access has lapsed."""
+    """Pairs each receiver with its recipient. It leaves out people who are deactivated, away or lapsed."""
     groups: dict[int | None, set[str]] = defaultdict(set)
     memberships = User.groups.through.objects.filter(user__in={each.person_id for each in receivers if each.person_id})
     for person_id, *names in memberships.values_list("user", "group__name", "group__former_names__name"):
         groups[person_id].update(filter(None, names))
-    found = []
+    pairs = []
     for receiver in receivers:
         if receiver.group:
-            found.append((receiver, Recipient(frozenset(receiver.group.names))))
+            pairs.append((receiver, Recipient(frozenset(receiver.group.names))))
         elif (person := receiver.person) and person.is_active and not (person.is_away or person.lapsed_at):
             deciding = frozenset(groups[person.pk] if Right.REVIEW in person.rights else ())
-            found.append((receiver, Recipient(deciding, person.username, sees_every_card(person.rights))))
-    return found
+            pairs.append((receiver, Recipient(deciding, person.username, sees_every_card(person.rights))))
+    return pairs

@@ -1,4 +1,4 @@
-"""What an admin does about messages that did not arrive, or are wanted once more."""
+"""Lets an admin send deliveries again, or dismiss those that were given up."""
 
 from uuid import UUID
 
@@ -23,8 +23,8 @@ def send_again(author: Author, deliveries: QuerySet[Delivery]) -> int:
 def send_one_again(author: Author, delivery_id: UUID) -> int:
     """One that was delivered is repeated in a row of its own, so that the log keeps when and how it was sent."""
     with transactions.writing():
-        found = Delivery.objects.filter(id=delivery_id, receiver__is_active=True)
-        if (chosen := found.select_for_update(of=["self"]).first()) is None:
+        matching = Delivery.objects.filter(id=delivery_id, receiver__is_active=True)
+        if (chosen := matching.select_for_update(of=["self"]).first()) is None:
             return 0
         if chosen.status == DeliveryStatus.SENT:
             chosen = _repeat_of(chosen)
@@ -35,7 +35,7 @@ def send_one_again(author: Author, delivery_id: UUID) -> int:
 
 
 def dismiss(author: Author, deliveries: QuerySet[Delivery]) -> int:
-    """They stay in the log, and no banner asks for attention to them."""
+    """Ends the banner about deliveries that were given up. They stay in the log."""
     with transactions.writing():
         if count := deliveries.filter(status=DeliveryStatus.FAILED).update(status=DeliveryStatus.DROPPED):
             changes.record("deliveries_dismissed", author, count=count)
@@ -43,7 +43,7 @@ def dismiss(author: Author, deliveries: QuerySet[Delivery]) -> int:
 
 
 def _repeat_of(sent: Delivery) -> Delivery:
-    """One that still waits serves a second request too."""
+    """Returns a waiting copy of a sent delivery. A copy that still waits serves a second request too."""
     same = {"receiver": sent.receiver, "repeats": sent.message_id}
     return outbox.waiting().filter(**same).first() or Delivery.objects.create(
         event=sent.event, topic=sent.topic, body=sent.body, **same

@@ -1,4 +1,4 @@
-"""A time limit for libraries that have none: their timeouts start afresh with every byte, and Apprise may sleep."""
+"""A deadline for sending one message. A socket's own timeout starts afresh with every byte, and Apprise may sleep."""
 
 import socket
 import sys
@@ -7,9 +7,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from contextlib import ExitStack, suppress
-from contextvars import ContextVar
 from datetime import timedelta
-from functools import cache
 from typing import Any
 
 from admission.base.reasons import gettext_noop as _
@@ -22,21 +20,24 @@ _LIMIT_WHEN_STOPPING = timedelta(seconds=3)
 TOO_SLOW = _("It did not answer in time.")
 
 stopping = threading.Event()
-"""Set when the process ends."""
+"""Set when the process ends. It waits for the delivery threads, which finish their message and take no other."""
 
 
 class Sockets:
-    """Those of one attempt."""
+    """The sockets of one attempt, which another thread can cut off."""
 
     def __init__(self) -> None:
         self._lock, self._copies, self._is_cut = threading.Lock(), ExitStack(), False
 
     def add(self, connection: socket.socket) -> None:
+        """One that comes after the cut is closed, so that it cannot connect."""
         with self._lock:
             if self._is_cut:
-                raise TimeoutError
+                connection.close()
+                return
             # A copy, because TLS takes the original's descriptor away.
-            self._copies.callback(_shut, self._copies.enter_context(connection.dup()))
+            copy = socket.fromfd(connection.fileno(), connection.family, connection.type)
+            self._copies.callback(_shut_down, copy)
 
     def cut(self) -> None:
         with self._lock:
@@ -44,22 +45,23 @@ class Sockets:
             self._copies.close()
 
 
-_sockets: ContextVar[Sockets | None] = ContextVar("sockets", default=None)
+def send_in_time(send: Callable[[], str]) -> str:
+    """Runs `send` in a thread of its own. At the limit its connections are cut, and it can open no other."""
+    sockets, answer, started = Sockets(), Future[str](), time.monotonic()
 
-
-def in_time(send: Callable[[], str]) -> str:
-    """Runs it in a thread of its own. At the limit its connections are cut, and it can open no other."""
-    _watch_connections()
-    sockets, answer = Sockets(), Future[str]()
+    def add_if_connecting(_frame: object, event: str, function: Any) -> None:
+        is_connect = event == "c_call" and function.__name__ in ("connect", "connect_ex")
+        if is_connect and isinstance(function.__self__, socket.socket):
+            sockets.add(function.__self__)
 
     def run() -> None:
-        _sockets.set(sockets)
+        # Neither smtplib nor Apprise's many plugins hand out their sockets. This affects only this short-lived thread.
+        sys.setprofile(add_if_connecting)
         try:
             answer.set_result(send())
         except Exception as error:
             answer.set_exception(error)
 
-    started = time.monotonic()
     threading.Thread(target=run, name="sender", daemon=True).start()
     try:
         while not wait([answer], timeout=0.1).done:
@@ -70,18 +72,7 @@ def in_time(send: Callable[[], str]) -> str:
         sockets.cut()
 
 
-@cache
-def _watch_connections() -> None:
-    """Neither library hands out its sockets, and Apprise's plugins open theirs in several ways."""
-
-    def note(event: str, arguments: tuple[Any, ...]) -> None:
-        if event == "socket.connect" and (sockets := _sockets.get()):
-            sockets.add(arguments[0])
-
-    sys.addaudithook(note)
-
-
-def _shut(connection: socket.socket) -> None:
-    """Unlike closing it, this wakes a thread that is reading."""
-    with suppress(OSError):
+def _shut_down(connection: socket.socket) -> None:
+    """A shutdown wakes a thread that is reading, which closing alone would not."""
+    with connection, suppress(OSError):
         connection.shutdown(socket.SHUT_RDWR)

@@ -1,4 +1,4 @@
-"""Admins' changes to webhooks. None waits for a second admin: a webhook only tells, and lets nobody do anything."""
+"""Admins' changes to webhooks. None waits for a second admin: a webhook only informs, and grants no right."""
 
 import secrets
 from base64 import b64encode
@@ -27,6 +27,8 @@ OVERLAP = timedelta(days=1)
 
 @dataclass(frozen=True)
 class Terms:
+    """What an admin chooses for a webhook, apart from its address."""
+
     name: str
     agent: Agent | None
     topics: Sequence[str]
@@ -41,25 +43,25 @@ def add(author: Author, terms: Terms, address: str) -> tuple[Receiver, str]:
         _check_name(terms.name, outbox.webhooks())
         sealed = {"sealed_address": sealed_address, "sealed_secret": seal(secret)}
         webhook = Receiver.objects.create(kind=ChannelKind.WEBHOOK, **vars(terms), **sealed)
-        changes.record("webhook_added", author, **_told(webhook))
+        changes.record("webhook_added", author, **_event_data(webhook))
     return webhook, secret
 
 
 def edit(author: Author, webhook_id: int, terms: Terms, address: str = "") -> None:
-    """Without an address, it keeps its own. What waits goes to a new one at once."""
+    """An empty address leaves the present one. Waiting messages go to a new address at once."""
     sealed_address = address and _checked_and_sealed(address)
     with _changing(author):
         webhook = _existing(webhook_id)
         _check_name(terms.name, outbox.webhooks().exclude(id=webhook_id))
         if terms.name != webhook.name:
             changes.record("webhook_renamed", author, name=terms.name, former=webhook.name)
-        before = _told(webhook) | {"name": terms.name}
+        before = _event_data(webhook) | {"name": terms.name}
         _set(webhook, **vars(terms))
-        if _told(webhook) != before:
-            changes.record("webhook_changed", author, **_told(webhook))
+        if _event_data(webhook) != before:
+            changes.record("webhook_changed", author, **_event_data(webhook))
         if sealed_address:
             _set(webhook, sealed_address=sealed_address)
-            _start_afresh(webhook)
+            _reset_backoff(webhook)
             changes.record("webhook_moved", author, name=webhook.name)
 
 
@@ -69,12 +71,12 @@ def set_active(author: Author, webhook_id: int, *, active: bool) -> None:
         was_gone = outbox.gone().filter(id=webhook_id).exists()
         if active != webhook.is_active or was_gone:
             _set(webhook, is_active=active)
-            _start_afresh(webhook)
+            _reset_backoff(webhook)
             changes.record("webhook_on" if active else "webhook_off", author, name=webhook.name)
 
 
 def replace_secret(author: Author, webhook_id: int, seen: str) -> str:
-    """`seen` is the page's `secret_stamp`: a form sent twice must not push out the secret that the receiver has."""
+    """Returns the new secret. `seen` is the page's `secret_stamp`, so a form sent twice cannot evict the one in use."""
     secret = _new_secret()
     with _changing(author):
         webhook = _existing(webhook_id)
@@ -127,14 +129,14 @@ def _set(webhook: Receiver, **values: object) -> None:
     webhook.save(update_fields=list(values))
 
 
-def _start_afresh(webhook: Receiver) -> None:
+def _reset_backoff(webhook: Receiver) -> None:
     now = timezone.now()
     outbox.waiting().filter(receiver=webhook, due_at__gt=now).update(due_at=now)
     _set(webhook, failures=0, ready_at=now)
 
 
 def _checked_and_sealed(address: str) -> str:
-    """Call it outside any transaction, since it asks the DNS."""
+    """Checks and encrypts an address. Call it outside any transaction, since it asks the DNS."""
     try:
         addresses.check(address)
     except NotSent as refusal:
@@ -151,5 +153,5 @@ def _new_secret() -> str:
     return "whsec_" + b64encode(secrets.token_bytes(32)).decode()
 
 
-def _told(webhook: Receiver) -> dict[str, object]:
+def _event_data(webhook: Receiver) -> dict[str, object]:
     return {"name": webhook.name, "agent": webhook.agent and webhook.agent.name, "topics": sorted(webhook.topics)}

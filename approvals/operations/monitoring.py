@@ -1,4 +1,4 @@
-"""What monitoring asks for. Each read costs as much as there is work outstanding, however long the history is."""
+"""The queries behind `/metrics`. The cost of each grows with the outstanding work, and not with the history."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -40,15 +40,15 @@ def oldest_due(now: datetime) -> datetime | None:
 
 
 def deliveries(status: DeliveryStatus) -> dict[str, Backlog]:
-    """By channel. Nothing is owed to a receiver that is turned off."""
+    """Counts deliveries by channel, without those of receivers that are turned off."""
     kinds = dict(Receiver.objects.filter(is_active=True).values_list("id", "kind"))
-    found = dict.fromkeys(ChannelKind.values, Backlog())
+    backlogs = dict.fromkeys(ChannelKind.values, Backlog())
     # Not joined, or the planner might read each receiver's whole log.
     rows = Delivery.objects.filter(status=status).values_list("receiver").annotate(n=Count("*"), at=Min("queued_at"))
     for receiver_id, count, oldest in rows:
         if receiver_id in kinds:
-            found[kinds[receiver_id]] += Backlog(count, oldest)
-    return found
+            backlogs[kinds[receiver_id]] += Backlog(count, oldest)
+    return backlogs
 
 
 def unchained_events() -> Backlog:
@@ -59,7 +59,7 @@ def unchained_events() -> Backlog:
 
 
 def unknown_effects(now: datetime) -> int:
-    """With the flights that have lapsed, in case the sweep is late."""
+    """Counts cards with an unknown effect. It includes runs whose report is overdue, in case the sweep is late."""
     unknown = ActionBlock.objects.filter(Q(kind=BlockKind.EFFECT_UNKNOWN) | Q(lapses_at__lte=now))
     return unknown.values("card").distinct().count()
 

@@ -60,9 +60,9 @@ class Scheduler(beat.Scheduler):
         """Sleeps here and returns 0, since nothing could interrupt the sleep of Celery's own loop."""
         wakeup = self._listener.wait(max(min(self._planned.values()) - time.monotonic(), 0))
         now = time.monotonic()
-        if wakeup or not self._listener.is_connected:
-            self._woken_at = now if wakeup else self._woken_at
-            self._plan(_CHECK, now + (BATCH_SECONDS if wakeup else _POLL_SECONDS))
+        if wakeup:
+            self._woken_at = now
+            self._plan(_CHECK, now + BATCH_SECONDS)
         if wakeup == URGENT:
             self._plan(_DISPATCH, self._dispatched_at + _SHORTEST_GAP_SECONDS)
         due = {job for job, at in self._planned.items() if at <= now}
@@ -74,6 +74,8 @@ class Scheduler(beat.Scheduler):
             due |= self._check(now)
         for job in sorted(due - {_CHECK}):
             self.start(*job)
+        if not self._listener.is_connected:
+            self._plan(_CHECK, now + _POLL_SECONDS)
         return 0
 
     def _plan(self, job: Job, at_the_latest: float) -> None:

@@ -1,4 +1,4 @@
-"""What the outbox asks of a channel."""
+"""The interface between the outbox and a channel."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -7,11 +7,11 @@ from datetime import timedelta
 from approvals.models import Delivery, Event, Receiver
 
 TIMEOUT = timedelta(seconds=10)
-"""For one message."""
+"""The time that a receiver has for one message."""
 
 
 class NotSent(Exception):
-    """Admins read its text, and it is logged, so it holds no address and no secret."""
+    """An attempt failed. Admins read the text, and it is logged, so it must contain no address and no secret."""
 
     def __init__(self, detail: str, retry_after: timedelta | None = None) -> None:
         super().__init__(detail)
@@ -24,8 +24,10 @@ class Gone(NotSent):
 
 @dataclass(frozen=True)
 class Message:
+    """A message that is composed and ready to be sent."""
+
     carries: Sequence[Delivery]
-    """Any other that was offered is no longer worth sending."""
+    """The deliveries that it stands for. Any other that was offered is dropped as out of date."""
     send: Callable[[], str]
     """Returns the receiver's answer in a few words, or raises `NotSent`. It must not use the database."""
     reached: Callable[[], str] = lambda: ""
@@ -35,15 +37,15 @@ class Message:
 @dataclass(frozen=True)
 class Channel:
     address: Callable[[Sequence[Event], Sequence[Receiver]], list[Delivery]]
-    """The unsaved deliveries that these events make for these receivers."""
+    """Returns the unsaved deliveries that these events make for these receivers."""
     compose: Callable[[Receiver, Sequence[Delivery]], Message | None]
-    """The deliveries have all reached the same targets so far."""
+    """Makes one message of deliveries that have all reached the same targets so far. None drops them."""
     most_at_once: int = 1
-    """Deliveries in one message."""
+    """How many deliveries one message can carry."""
     rests: Sequence[timedelta] = ()
-    """After the first message of a burst, the second, and so on. What comes meanwhile goes into one message."""
+    """The pauses after the first message of a burst, the second, and so on. What comes meanwhile becomes a digest."""
     is_current: Callable[[Delivery], bool] = lambda _delivery: True
-    """Whether it would be sent now, and not dropped."""
+    """Returns whether the delivery would be sent now, and not dropped."""
 
     @property
     def sends_digests(self) -> bool:

@@ -1,4 +1,4 @@
-"""Notices through Apprise. It is imported on first use, since its plugins take a second and 30 MiB to load."""
+"""Sends notices through Apprise. It is imported on first use, since its plugins take a second and 30 MiB to load."""
 
 import logging
 import re
@@ -14,10 +14,10 @@ from approvals.notify.channels import notices
 from approvals.notify.channels.base import TIMEOUT, NotSent
 from approvals.notify.channels.chat_targets import Targets
 
-# They act on the machine that they run on, or drive a device, or cannot work without its files.
+# These services act on the machine that they run on, or drive a device, or cannot work without its files.
 _LOCAL = {"blink1", "cups", "cupss", "dbus", "fcm", "gio", "glib", "gnome", "ipp", "ipps", "kde", "macosx", "qt"}
 _LOCAL |= {"rsyslog", "syslog", "vapid", "windows"}
-# They look for keys on the disk, and write some there.
+# These look for keys on the disk, and write some there.
 _MAIL = {"mailto", "mailtos", "deltachat", "deltachats"}
 _NAMES_A_FILE = re.compile(r"template|attach|pgp.*|.*file|.*cert.*|(pub|prv|private|public)_?key")
 _STATUS = re.compile(r"\berror=([1-5]\d\d)\b")
@@ -27,11 +27,11 @@ _statuses: ContextVar[list[str]] = ContextVar("statuses")
 
 
 class Unusable(NotSent):
-    """Its text says why, and repeats nothing of the address."""
+    """The address cannot be used. The text says why, and repeats nothing of the address."""
 
 
 class _StatusReader(logging.Handler):
-    """Apprise tells why it failed only in its log. That quotes addresses, so nothing but an HTTP status is taken."""
+    """Picks HTTP statuses out of Apprise's log, where alone it explains a failure. The rest quotes addresses."""
 
     def emit(self, record: logging.LogRecord) -> None:
         _statuses.get([]).extend(_STATUS.findall(record.getMessage()))
@@ -41,7 +41,7 @@ logging.getLogger("apprise").addHandler(_StatusReader())
 
 
 def service_of(address: str) -> str:
-    """Its name, such as Slack. Raises `Unusable`, and sends nothing."""
+    """Returns the name of the address's service, such as Slack. Raises `Unusable`, and sends nothing."""
     return str(_plugin(address).service_name)
 
 
@@ -78,7 +78,7 @@ def _plugin(address: str) -> Any:
 
 
 def _check(typed_scheme: str, parsed: dict[str, Any] | None) -> None:
-    """Before a plugin is built, since building one may already read a file."""
+    """Refuses an address that is not allowed. It runs before a plugin is built, since that may already read a file."""
     schemes = {typed_scheme, parsed["schema"] if parsed else ""}
     if schemes & _LOCAL:
         raise Unusable(

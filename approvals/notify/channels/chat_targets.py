@@ -7,19 +7,19 @@ from approvals.config import signing
 
 
 class Targets:
-    """Those of one attempt. They are known by keyed hashes, since a target's name can be a secret."""
+    """Tracks which targets one attempt has reached. It stores keyed hashes, since a target's name can be a secret."""
 
     def __init__(self, reached_before: str) -> None:
         self._before = frozenset(reached_before.split())
         self._pieces, self._accepted = 0, Counter[str]()
 
     def watch(self, plugin: Any) -> None:
-        """A plugin calls these two for each target. Apprise's own versions remember nothing beyond one call."""
+        """Replaces the two methods that a plugin calls for each target. Apprise's own forget all between attempts."""
         plugin.is_delivered, plugin.mark_delivered = self._is_delivered, self._mark_delivered
 
     @property
     def reached(self) -> str:
-        """As `Delivery.reached` holds them. A message that Apprise split has reached those who took every piece."""
+        """The value for `Delivery.reached`. A message that Apprise split has reached those who took every piece."""
         # A copy, because a sender that was cut off may still be running.
         whole = {target for target, pieces in dict(self._accepted).items() if pieces >= self._pieces}
         return " ".join(sorted(self._before | whole))

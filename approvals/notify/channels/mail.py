@@ -1,4 +1,4 @@
-"""Notices by email, in plain text."""
+"""Sends notices by email, in plain text."""
 
 import smtplib
 import ssl
@@ -19,7 +19,7 @@ def is_set_up() -> bool:
 
 def send(address: str, notice: Notice) -> str:
     headers = {
-        # Or an out-of-office reply would answer each one.
+        # This stops out-of-office replies.
         "Auto-Submitted": "auto-generated",
         "Message-ID": make_msgid(domain=parseaddr(settings.DEFAULT_FROM_EMAIL)[1].rpartition("@")[2]),
     }
@@ -37,7 +37,7 @@ def send(address: str, notice: Notice) -> str:
 
 
 def _cause(error: OSError) -> str:
-    """Without the server's own words, which may repeat the address or the login."""
+    """Describes the failure without the server's own words, which may repeat the address or the login."""
     if isinstance(error, smtplib.SMTPAuthenticationError):
         return gettext_noop("The mail server refused the user name or password.")
     if isinstance(error, smtplib.SMTPRecipientsRefused):

@@ -1,4 +1,4 @@
-"""What email and chat have in common: who gets which notice, and how a burst becomes one message."""
+"""The part that email and chat share. It chooses who gets which notice, and turns a burst into one digest."""
 
 from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
@@ -13,7 +13,7 @@ from admission.routing import audience
 from admission.routing.audience import Topic
 from approvals.core import policy
 from approvals.core.sign_in_methods import lapses_at
-from approvals.display.wording import notices as words
+from approvals.display.wording import notices as wording
 from approvals.display.wording.times import zone_named
 from approvals.models import Card, Delivery, DeliveryStatus, Event, Receiver
 from approvals.notify import time_limit
@@ -27,12 +27,12 @@ LAPSING = "lapsing"
 _RESTS = (timedelta(seconds=15), timedelta(seconds=45), timedelta(minutes=2))
 _MOST_IN_A_DIGEST = 2000
 
-Send = Callable[[str, words.Notice, Targets], str]
-"""Takes the address, and answers as `Message.send` does."""
+Send = Callable[[str, wording.Notice, Targets], str]
+"""Sends a notice to an address, and answers as `Message.send` does."""
 
 
 def channel(send: Send, is_set_up: Callable[[], bool] = lambda: True) -> Channel:
-    """One that is not set up queues nothing, and drops what waited."""
+    """Builds a channel for notices. While it is not set up, it queues nothing and drops what waited."""
     return Channel(
         address=lambda events, receivers: _address(events, receivers) if is_set_up() else [],
         compose=lambda receiver, offered: _compose(send, receiver, offered) if is_set_up() else None,
@@ -43,39 +43,39 @@ def channel(send: Send, is_set_up: Callable[[], bool] = lambda: True) -> Channel
 
 
 def _address(events: Sequence[Event], receivers: Sequence[Receiver]) -> list[Delivery]:
-    worth_telling = [each for each in events if audience.topics_of(each.type, each.data)]
-    if not worth_telling:
+    notable = [each for each in events if audience.topics_of(each.type, each.data)]
+    if not notable:
         return []
-    cards, present, now, deliveries = _cards(worth_telling), listeners(receivers), timezone.now(), []
-    for event in worth_telling:
+    cards, present, now, deliveries = _cards(notable), listeners(receivers), timezone.now(), []
+    for event in notable:
         card, topics = cards[event.card_id], audience.topics_of(event.type, event.data)
         for receiver, listener in present:
             for topic in topics:
                 if topic in receiver.topics and audience.concerns(topic, event.data, card.state, listener, now):
-                    occasion = audience.deduplication_key(topic, card.state, card.action)
-                    deliveries.append(Delivery(receiver=receiver, event=event, topic=topic, body=occasion))
+                    key = audience.deduplication_key(topic, card.state, card.action)
+                    deliveries.append(Delivery(receiver=receiver, event=event, topic=topic, body=key))
                     break
     return deliveries
 
 
 def _compose(send: Send, receiver: Receiver, offered: Sequence[Delivery]) -> Message | None:
-    tests, told = [each for each in offered if each.topic == TEST], _worth_sending(receiver, offered)
+    tests, current = [each for each in offered if each.topic == TEST], _worth_sending(receiver, offered)
     warnings = [each for each in offered if _is_due_warning(receiver, each)]
-    if not (tests or warnings or told):
+    if not (tests or warnings or current):
         return None
-    items: dict[UUID, words.Item] = {}
-    for delivery, card in told:
+    items: dict[UUID, wording.Item] = {}
+    for delivery, card in current:
         items.setdefault(card.id, (Topic(delivery.topic), card))
     person = receiver.person
     language, zone = (person.language, person.time_zone) if person else ("", "")
     with translation.override(language or settings.LANGUAGE_CODE), timezone.override(zone_named(zone)):
         end = datetime.fromisoformat(warnings[0].body) if warnings else None
-        notice = words.notice(list(items.values()), policy.in_force().matrix, is_test=bool(tests), lapses_at=end)
+        notice = wording.notice(list(items.values()), policy.in_force().matrix, is_test=bool(tests), lapses_at=end)
     address = person.email if person and not receiver.sealed_address else receiver.address
-    carried = [*tests, *warnings, *(delivery for delivery, _card in told)]
+    carried = [*tests, *warnings, *(delivery for delivery, _card in current)]
     targets = Targets(offered[0].reached)
     return Message(
-        carried, partial(time_limit.in_time, partial(send, address, notice, targets)), lambda: targets.reached
+        carried, partial(time_limit.send_in_time, partial(send, address, notice, targets)), lambda: targets.reached
     )
 
 
@@ -85,7 +85,7 @@ def _is_current(delivery: Delivery) -> bool:
 
 
 def _is_due_warning(receiver: Receiver, delivery: Delivery) -> bool:
-    """A sign-in since it was queued has moved the lapse."""
+    """Returns whether this is a warning of a lapse that still applies. A sign-in since then has moved the lapse."""
     person = receiver.person
     if delivery.topic != LAPSING or not (person and person.is_active):
         return False
@@ -93,28 +93,29 @@ def _is_due_warning(receiver: Receiver, delivery: Delivery) -> bool:
 
 
 def _worth_sending(receiver: Receiver, offered: Sequence[Delivery]) -> list[tuple[Delivery, Card]]:
-    """As people and cards stand now, the weightiest topic first."""
+    """Returns the deliveries that still apply as people and cards are now, with the most important topic first."""
     present, now = listeners([receiver]), timezone.now()
     wanted = [(each, each.event) for topic in Topic for each in offered if each.event and each.topic == topic]
     if not (present and wanted):
         return []
-    # What some targets have counts as told, unless it is what the others are about to get.
+    # What some targets have counts as sent, unless it is what the others are about to get.
     partly_sent = ~Q(reached="") & ~Q(reached=offered[0].reached)
-    was_told = Q(status=DeliveryStatus.SENT) | partly_sent
-    lately = receiver.deliveries.filter(was_told, queued_at__gt=now - audience.TOLD_ONCE_IN)
-    occasions = {each.body for each in offered if each.body}
-    earlier = lately.filter(body__in=occasions).values_list("body", "queued_at")
-    told = {occasion for occasion, at in earlier if audience.is_duplicate(occasion, now - at)}
-    cards, listener, found = _cards([event for _delivery, event in wanted]), present[0][1], []
+    was_sent = Q(status=DeliveryStatus.SENT) | partly_sent
+    lately = receiver.deliveries.filter(was_sent, queued_at__gt=now - audience.TOLD_ONCE_IN)
+    keys = {each.body for each in offered if each.body}
+    earlier = lately.filter(body__in=keys).values_list("body", "queued_at")
+    sent = {key for key, at in earlier if audience.is_duplicate(key, now - at)}
+    cards, listener, current = _cards([event for _delivery, event in wanted]), present[0][1], []
     for delivery, event in wanted:
         card, topic = cards[event.card_id], Topic(delivery.topic)
-        is_told = delivery.body and delivery.body in told and not delivery.repeats
-        if topic in receiver.topics and not is_told and audience.concerns(topic, event.data, card.state, listener, now):
-            told.add(delivery.body)
-            found.append((delivery, card))
-    return found
+        is_duplicate = delivery.body and delivery.body in sent and not delivery.repeats
+        is_wanted = topic in receiver.topics and not is_duplicate
+        if is_wanted and audience.concerns(topic, event.data, card.state, listener, now):
+            sent.add(delivery.body)
+            current.append((delivery, card))
+    return current
 
 
 def _cards(events: Sequence[Event]) -> dict[UUID | None, Card]:
-    """Without what the agents wrote, which no notice needs."""
+    """Reads the events' cards without what the agents wrote, which no notice needs."""
     return Card.objects.select_related("agent").in_bulk({each.card_id for each in events})

@@ -1,4 +1,4 @@
-"""Webhooks, signed to the Standard Webhooks specification. `docs/webhooks.md` is the contract of the payload."""
+"""Sends webhooks, signed to the Standard Webhooks specification. `docs/webhooks.md` specifies the payload."""
 
 import json
 from collections.abc import Sequence

@@ -64,9 +64,9 @@ def tls(certificate, dns, monkeypatch):
     monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(certificate)
-    outbound._trust.cache_clear()
+    outbound._tls_context.cache_clear()
     yield context
-    outbound._trust.cache_clear()
+    outbound._tls_context.cache_clear()
 
 
 @pytest.mark.usefixtures("no_connection")
@@ -185,7 +185,7 @@ def test_a_slow_receiver_is_cut_off(listen, answer):
 
 def test_a_receiver_that_drips_over_tls_is_cut_off(listen, tls, request):
     listener = listen(dripping(b"HTTP/1.1 200 OK\r\nX: "), tls=tls)
-    outbound._trust()
+    outbound._tls_context()
     request.getfixturevalue("impatient")
     with pytest.raises(NotSent, match="in time"):
         post(listener.url.replace("127.0.0.1", "hooks.test"))
@@ -200,14 +200,14 @@ def test_a_resolver_that_hangs_is_left_behind(monkeypatch):
     release.set()
 
 
-def test_a_certificate_must_be_trusted_and_for_that_name(listen, tls, monkeypatch):
+def test_a_certificate_must_be_tls_contexted_and_for_that_name(listen, tls, monkeypatch):
     listener = listen(tls=tls)
     by_name = listener.url.replace("127.0.0.1", "hooks.test")
     assert post(by_name).status == 204
     with pytest.raises(NotSent, match="certificate"):
         post(listener.url)
     monkeypatch.delenv("SSL_CERT_FILE")
-    outbound._trust.cache_clear()
+    outbound._tls_context.cache_clear()
     with pytest.raises(NotSent, match="certificate"):
         post(by_name)
     assert len(listener.got) == 1

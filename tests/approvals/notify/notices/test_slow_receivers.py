@@ -57,7 +57,7 @@ ENDLESS_HANDSHAKE = b"\x16\x03\x03\x30\x00", b"x"
 
 
 @pytest.mark.parametrize(
-    ("scheme", "manner"),
+    ("scheme", "behaviour"),
     [
         ("smtp", SILENCE),
         ("smtp", ENDLESS_GREETING),
@@ -67,11 +67,13 @@ ENDLESS_HANDSHAKE = b"\x16\x03\x03\x30\x00", b"x"
         ("jsons", ENDLESS_HANDSHAKE),
     ],
 )
-def test_the_courier_hangs_up_and_the_notice_waits_for_another_try(
-    shop, smtp, deliver, settings, monkeypatch, scheme, manner
+def test_the_sender_hangs_up_and_the_notice_waits_for_another_try(
+    shop, smtp, deliver, settings, monkeypatch, scheme, behaviour
 ):
-    monkeypatch.setattr(time_limit, "LIMIT", timedelta(seconds=2))
-    with Staller(*manner) as slow:
+    monkeypatch.setattr(time_limit, "LIMIT", timedelta(seconds=0.7))
+    # Loading Apprise must not use up the limit.
+    chat.service_of("json://localhost")
+    with Staller(*behaviour) as slow:
         settings.EMAIL_PORT = slow.port
         address = "team@example.com" if scheme == "smtp" else f"{scheme}://127.0.0.1:{slow.port}"
         receivers.add(None, Group.objects.get(name="reviewers"), address)
@@ -95,7 +97,7 @@ def test_a_sender_that_wakes_after_the_limit_sends_nothing(monkeypatch):
 
     with contextlib.closing(Listener()) as listener:
         with pytest.raises(NotSent):
-            time_limit.in_time(send_late)
+            time_limit.send_in_time(send_late)
         wakes.set()
         wait_until(ended.is_set, "the sender")
         assert listener.got == []
