@@ -44,6 +44,18 @@ def check_not_ended(session_hash: str, current_hash: str) -> None:
         raise Conflict(reason("signed_out", _("Your sign-in has ended.")))
 
 
+@dataclass(frozen=True)
+class Account:
+    is_active: bool
+    role: str
+    session_hash: str
+
+
+def may_still_write(before: Account, current: Account) -> bool:
+    """Whether a request may write, given its person's account when it was authenticated and under the lock."""
+    return current.is_active and (current.role, current.session_hash) == (before.role, before.session_hash)
+
+
 def check_active(*, is_active: bool) -> None:
     if not is_active:
         raise Forbidden(reason("deactivated", _("This account is switched off. An admin can switch it on again.")))

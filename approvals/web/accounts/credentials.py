@@ -1,4 +1,4 @@
-"""Tells the serving layer whose a token or a sign-in cookie is."""
+"""Identifies a caller by their token or session cookie, for the serving layer."""
 
 from django.conf import settings
 from django.contrib.auth import SESSION_KEY

@@ -1,4 +1,4 @@
-"""Tells the services how to check a request's token or sign-in again, once they hold the lock."""
+"""Checks a request's credentials again when it writes."""
 
 from functools import partial
 
@@ -6,12 +6,15 @@ from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponseBase
 from rest_framework import exceptions
 
+from admission.accounts import sign_in
 from approvals.core import identities, transactions
 from approvals.models import Token, User
 from approvals.web.middleware import Handler
 
 
 class RecheckMiddleware:
+    """Has each transaction check the token or sign-in again under its lock, since either may have just ended."""
+
     def __init__(self, get_response: Handler) -> None:
         self.get_response = get_response
 
@@ -41,11 +44,11 @@ def _check_token(token: Token, secret: str) -> None:
 
 
 def _is_still_signed_in(request: HttpRequest, person: User) -> bool:
-    current, session_key = User.objects.get(pk=person.pk), request.session.session_key
-    return (
-        current.is_active
-        and current.role == person.role
-        and current.get_session_auth_hash() == person.get_session_auth_hash()
-        # A sign-in that this request has begun may have no key yet.
-        and (session_key is None or request.session.exists(session_key))
-    )
+    if not sign_in.may_still_write(_account(person), _account(User.objects.get(pk=person.pk))):
+        return False
+    # A sign-in that this request has begun may have no key yet.
+    return (key := request.session.session_key) is None or request.session.exists(key)
+
+
+def _account(person: User) -> sign_in.Account:
+    return sign_in.Account(person.is_active, person.role, person.get_session_auth_hash())
