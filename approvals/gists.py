@@ -4,6 +4,9 @@ from datetime import datetime
 
 from pydantic import BaseModel
 
+SHOWN_IN_ANY_STATE = {"arguments", "more_arguments", "question", "options", "unknowns"}
+"""The fields that depend on the body alone. The others are set only while the card waits for a person."""
+
 
 class Gist(BaseModel, frozen=True):
     arguments: tuple[str, ...] = ()

@@ -20,7 +20,7 @@ def of_events(events: QuerySet[Event]) -> dict[int, Entry]:
     revisions = list(_with_seal(Revision.objects.filter(card__in=cards).select_related("by")))
     seals: dict[tuple[UUID, int], str] = {(each.card_id, each.number): each.content.seal for each in revisions}
     versions = [audit_entries.number_in(each, "version") for each in found if each.type == "matrix_published"]
-    records: Sequence[audit_entries.Told] = [
+    records: Sequence[audit_entries.AuditedRecord] = [
         *revisions,
         *Decision.objects.filter(card__in=cards).select_related("by").order_by("id"),
         *Admission.objects.filter(card__in=cards),

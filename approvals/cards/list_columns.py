@@ -4,9 +4,12 @@ import json
 from typing import Any
 
 from admission.card.facts import BlockKind
+from admission.card.lifecycle import Status
 from admission.engine import Result
-from admission.state.card_state import CardState
+from admission.state.card_state import Acceptance, CardState
+from admission.state.case import Case
 from approvals.display.values import previews
+from approvals.gists import SHOWN_IN_ANY_STATE, Gist
 from approvals.models import Card
 
 _LONGEST_LISTED_STATE = 16_000
@@ -14,16 +17,25 @@ _LONGEST_LISTED_STATE = 16_000
 _LONGEST_INBOX_KEY = 1000
 
 
-def columns(result: Result, state_text: str) -> dict[str, Any]:
+def columns(card: Card, result: Result, state_text: str, *, has_new_body: bool) -> dict[str, Any]:
     case, before = result.case, result.before.blocks if result.before else []
-    found: dict[str, Any] = {
-        "gist_text": previews.gist(case.card, case.state, case.now).model_dump_json(exclude_defaults=True),
+    values: dict[str, Any] = {
+        "gist_text": _gist_text(card, case, has_new_body=has_new_body),
         "short_state_text": short_state_text(case.state, state_text),
         "finished_voters": "".join(f"\n{name}\n" for name in result.finished_voters),
     }
     if any(each.kind is not BlockKind.IN_FLIGHT and each not in before for each in result.after.blocks):
-        found["has_new_claim"] = True
-    return found
+        values["has_new_claim"] = True
+    return values
+
+
+def _gist_text(card: Card, case: Case, *, has_new_body: bool) -> str:
+    """Reads the body only if it is new or the card waits for a person. Otherwise the stored gist has all it needs."""
+    state = case.state
+    awaits_decision = state.status is Status.REQUIRES_APPROVAL or state.acceptance is Acceptance.PENDING
+    if has_new_body or awaits_decision or state.unsettled or state.open_takeover:
+        return previews.gist(case.card, state, case.now).model_dump_json(exclude_defaults=True)
+    return Gist.model_validate_json(card.gist_text).model_dump_json(include=SHOWN_IN_ANY_STATE, exclude_defaults=True)
 
 
 def inbox_key(card: Card, result: Result) -> str:

@@ -23,8 +23,8 @@ def store(batch: rows.Batch, card: Card, result: Result, records: list[Model]) -
         lasting.append(erased.data.get("reason", ""))
     elif not case.state.erasure and (before is None or _named(before) != _named(requirements)):
         erasable += _named(requirements)
-    texts = {True: as_text(erasable), False: as_text(lasting)}
-    batch.insert(SearchText(card=card, text=text, erasable=goes) for goes, text in texts.items() if text)
+    texts = [(True, as_text(erasable)), (False, as_text(lasting))] if erasable or lasting else []
+    batch.insert(rows.new(SearchText, card_id=card.id, text=text, erasable=kind) for kind, text in texts if text)
 
 
 def _named(requirements: Requirements) -> list[str]:

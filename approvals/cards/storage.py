@@ -40,17 +40,16 @@ from approvals.models import (
 def store(
     card: Card, result: Result, version: int, person: User | None, shown_for: timedelta | None
 ) -> list[StandingApproval]:
-    """`version` is that of the matrix in force. Returns the standing approvals that ended."""
+    """Stores a result under the matrix `version` in force, and returns the standing approvals that ended."""
     case = result.case
     if result.before is None:
         card.created_at = case.now
     ended = standing_approvals.store(card, case, version)
     erasure = ErasedContent.of(card, case)
     with rows.Batch() as batch:
-        records = list(_records(card, case, version, person))
-        first_seq = card.seq + 1
+        records, new_events = list(_records(card, case, version, person)), _events(card, case)
         if _store_card(batch, card, result, version, keeps_date=bool(erasure and erasure.for_age)):
-            events.add_with(batch, _events(card, case, first_seq), records, card)
+            events.add_with(batch, new_events, records, card)
             for record in records:
                 batch.insert([record])
             search_texts.store(batch, card, result, records)
@@ -64,31 +63,46 @@ def store(
 
 
 def _store_card(batch: rows.Batch, card: Card, result: Result, version: int, *, keeps_date: bool) -> bool:
-    """Returns whether anything changed. An erasure for age `keeps_date`, or old cards would show as just ended."""
-    case, columns = result.case, _columns(card, result)
-    columns |= list_columns.columns(result, columns["state_text"])
+    """Writes the card's row, and returns whether it changed.
+
+    An erasure for age `keeps_date`, since old cards would otherwise be listed as recently closed.
+    """
+    case, columns, stored = result.case, _state_columns(card, result), vars(card)
+    has_new_body = any(isinstance(each.record, typed.RevisionRecord | typed.ErasureRecord) for each in case.events)
+    columns |= list_columns.columns(card, result, columns["state_text"], has_new_body=has_new_body)
     columns["inbox_key"] = "" if columns["has_decisions"] else list_columns.inbox_key(card, result)
+    # A closed card's body is not even parsed, unless it is replaced.
+    if has_new_body or card.is_open:
+        columns |= _body_columns(case)
+        card.body = case.card
     if result.before is None or card.is_open or case.state.is_open:
         columns["matrix_id"] = version
-    changed = [name for name, value in columns.items() if getattr(card, name) != value]
-    if not changed:
+    if not (changed := [name for name, value in columns.items() if stored[name] != value]):
         return False
-    for name, value in columns.items():
-        setattr(card, name, value)
-    card.state, card.body = case.state, case.card
+    stored.update(columns, state=case.state)
     if case.events or "state_text" in changed:
         card.changed_at = card.changed_at if keeps_date else case.now
-        transaction.on_commit(partial(wakeups.announce, str(card.id)), robust=True)
+        transaction.on_commit(partial(wakeups.announce, case.id), robust=True)
     if result.before is None:
         batch.insert([card])
     else:
-        batch.update(card, [*changed, "changed_at", "content"])
+        batch.update(card, [*changed, "changed_at", *(["content"] if has_new_body else [])])
     return True
 
 
-def _columns(card: Card, result: Result) -> dict[str, Any]:
-    case = result.case
-    state, body = case.state, case.card
+def _body_columns(case: Case) -> dict[str, Any]:
+    body = case.card
+    return {
+        "kind": body.kind.value,
+        "run": body.run or "",
+        "tool": body.subject.tool,
+        "environment": body.environment or "",
+        "action": case.action_hash,
+    }
+
+
+def _state_columns(card: Card, result: Result) -> dict[str, Any]:
+    case, state = result.case, result.case.state
     return {
         "state_text": state.model_dump_json(exclude_defaults=True),
         "seq": card.seq + len(case.events),
@@ -96,11 +110,6 @@ def _columns(card: Card, result: Result) -> dict[str, Any]:
         "is_open": state.is_open,
         "needs_attention": state.is_open or state.unsettled or state.open_takeover is not None,
         "awaits_acceptance": state.acceptance is Acceptance.PENDING,
-        "kind": body.kind.value,
-        "run": body.run or "",
-        "tool": body.subject.tool,
-        "environment": body.environment or "",
-        "action": case.action_hash,
         "is_erased": state.erasure is not None,
         "holds_content": state.holds_content,
         "votes": len(state.votes),
@@ -113,10 +122,11 @@ def _columns(card: Card, result: Result) -> dict[str, Any]:
     }
 
 
-def _events(card: Card, case: Case, first_seq: int) -> list[Event]:
+def _events(card: Card, case: Case) -> list[Event]:
     return [
-        Event(
-            card=card,
+        rows.new(
+            Event,
+            card_id=card.id,
             seq=seq,
             type=each.type.value,
             actor_kind=each.actor.value,
@@ -124,54 +134,41 @@ def _events(card: Card, case: Case, first_seq: int) -> list[Event]:
             data=each.data,
             at=case.now,
         )
-        for seq, each in enumerate(case.events, first_seq)
+        for seq, each in enumerate(case.events, card.seq + 1)
     ]
 
 
 def _records(card: Card, case: Case, version: int, person: User | None) -> Iterator[Model]:
-    """A row for each event's record. What agents wrote is stored at once, since the rows need its id."""
-    at = case.now
+    """Builds a row for each event's record. What agents wrote is inserted at once, since the rows need its id."""
+    row = partial(rows.new, card_id=card.id, at=case.now)
     for seq, event in enumerate(case.events, card.seq + 1):
         match record := event.record:
             case typed.RevisionRecord(number, digest, document, is_refresh):
                 card.content = content = _content(document.plain())
-                yield Revision(
-                    card=card, number=number, digest=digest, is_refresh=is_refresh, by=person, content=content, at=at
-                )
+                yield row(Revision, number=number, digest=digest, is_refresh=is_refresh, by=person, content=content)
             case typed.DecisionRecord():
-                yield Decision(card=card, seq=seq, by=person, matrix_id=version, at=at, **vars(record))
+                yield row(Decision, seq=seq, by=person, matrix_id=version, **vars(record))
             case typed.AdmissionRecord():
-                yield Admission(
-                    card=card,
-                    seq=seq,
-                    attempt=record.attempt,
-                    revision=record.revision,
-                    digest=record.digest,
-                    approvers=record.approvers,
-                    automatic=record.automatic,
-                    standing_id=record.standing,
-                    matrix_id=version,
-                    at=at,
-                    report_by=record.report_by,
-                )
-                yield from (RuleUse(agent_id=card.agent_id, rule=rule, at=at) for rule in record.used_rules)
+                fields = dict(vars(record))
+                standing, used_rules = fields.pop("standing"), fields.pop("used_rules")
+                yield row(Admission, seq=seq, standing_id=standing, matrix_id=version, **fields)
+                yield from (rows.new(RuleUse, agent_id=card.agent_id, rule=rule, at=case.now) for rule in used_rules)
             case typed.OutcomeRecord(result, report):
-                sent = _content(report.plain()) if report else None
-                yield Outcome(admission_id=card.id, seq=seq, result=result, reported=bool(sent), content=sent, at=at)
+                fields = {"result": result, "reported": bool(report), "content": report and _content(report.plain())}
+                yield rows.new(Outcome, admission_id=card.id, seq=seq, at=case.now, **fields)
             case typed.ObservationRecord(observation):
                 content = _content(observation.plain())
-                yield Observation(card=card, seq=seq, by=person, effect=observation.effect, content=content, at=at)
-    # Last, since it names the content of the card's latest revision.
+                yield row(Observation, seq=seq, by=person, effect=observation.effect, content=content)
+    # Routings come last, since they refer to the content of the card's latest revision.
     for routing in (each.record for each in case.events if isinstance(each.record, typed.RoutingRecord)):
-        yield Routing(
-            card=card,
+        yield row(
+            Routing,
             revision=routing.revision,
-            content=card.content,
+            content_id=card.content_id,
             matrix_id=version,
             status=routing.status,
             afresh=routing.is_first,
             facts=routing.circumstances.model_dump(mode="json", exclude_defaults=True),
-            at=at,
         )
 
 
@@ -184,7 +181,7 @@ def _content(value: dict[str, Any]) -> Content:
 def _history(card: Card, case: Case) -> Iterator[ActionHistory]:
     for each in case.new_history:
         fields = {"action": each.action, "kind": each.kind, "by": each.by, "reason": each.reason}
-        yield ActionHistory(card=card, agent_id=card.agent_id, at=case.now, **fields)
+        yield rows.new(ActionHistory, card_id=card.id, agent_id=card.agent_id, at=case.now, **fields)
 
 
 def _store_audience(batch: rows.Batch, card: Card, result: Result) -> None:
@@ -192,7 +189,7 @@ def _store_audience(batch: rows.Batch, card: Card, result: Result) -> None:
     if gone := before - groups:
         Audience.objects.filter(card=card, group__in=gone).update(current=False)
     batch.insert(
-        (Audience(card=card, group=group) for group in sorted(groups - before)),
+        (rows.new(Audience, card_id=card.id, group=group) for group in sorted(groups - before)),
         on_conflict='ON CONFLICT ("card_id", "group") DO UPDATE SET "current" = TRUE',
     )
 

@@ -16,8 +16,11 @@ from admission.base.times import format_moment
 from approvals.models import Admission, Content, Decision, Event, MatrixVersion, Observation, Outcome, Revision
 
 REVISING = ("submitted", "revised", "refreshed", "edited")
+"""The types of the events that come with a `Revision`."""
+# SQLite lets a forger put bytes where text was. They get a digest too, so that their record can be named.
+_CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"), default=repr)
 
-Told = Revision | Decision | Admission | Outcome | Observation | MatrixVersion
+AuditedRecord = Revision | Decision | Admission | Outcome | Observation | MatrixVersion
 HoldingContent = TypeVar("HoldingContent", Revision, Outcome, Observation)
 SealOfRevision = Callable[[UUID, int], str]
 
@@ -30,7 +33,9 @@ class Entry:
     """What its records name by a seal. That stays outside the digest, so that it can be erased."""
 
 
-def of(events: Iterable[tuple[Event, str | None]], records: Iterable[Told], seal_of: SealOfRevision) -> Iterator[Entry]:
+def of(
+    events: Iterable[tuple[Event, str | None]], records: Iterable[AuditedRecord], seal_of: SealOfRevision
+) -> Iterator[Entry]:
     """Each event comes with the name of its card's agent."""
     placed = defaultdict(list)
     for record in records:
@@ -53,7 +58,7 @@ def of(events: Iterable[tuple[Event, str | None]], records: Iterable[Told], seal
         yield Entry(event, plain, [record.content for record in holders if record.content])
 
 
-def _place(record: Told) -> tuple[object, ...]:
+def _place(record: AuditedRecord) -> tuple[object, ...]:
     if isinstance(record, MatrixVersion):
         return "matrix", record.number
     if isinstance(record, Revision):
@@ -75,7 +80,7 @@ def number_in(event: Event, name: str) -> int:
     return found if isinstance(found, int) else 0
 
 
-def _plain(record: Told, seal_of: SealOfRevision) -> dict[str, Any]:
+def _plain(record: AuditedRecord, seal_of: SealOfRevision) -> dict[str, Any]:
     if isinstance(record, MatrixVersion):
         by = record.author and record.author.username
         told = _fields(record, "number", "source", "document", "note")
@@ -103,10 +108,9 @@ def _subject(record: Decision | Admission, seal_of: SealOfRevision) -> dict[str,
     return told | {"matrix": record.matrix_id, "revision_content": seal_of(record.card_id, record.revision)}
 
 
-def _fields(record: Told, *names: str) -> dict[str, Any]:
+def _fields(record: AuditedRecord, *names: str) -> dict[str, Any]:
     return {name: getattr(record, name) for name in names}
 
 
 def digest(value: object) -> str:
-    """SQLite lets a forger put bytes where text was. They get a digest too, so that their record can be named."""
-    return sha256(json.dumps(value, sort_keys=True, separators=(",", ":"), default=repr).encode()).hexdigest()
+    return sha256(_CANONICAL.encode(value).encode()).hexdigest()

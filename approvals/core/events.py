@@ -10,26 +10,30 @@ from approvals.models import AuthorKind, Card, Event, OutboxEntry, User
 
 
 def add(event: Event, records: Iterable[object] = ()) -> OutboxEntry:
-    """An event of no card."""
+    """Stores an event that belongs to no card."""
     with rows.Batch() as batch:
-        [news] = add_with(batch, [event], records)
-    return news
+        [outbox_entry] = add_with(batch, [event], records)
+    return outbox_entry
 
 
 def add_with(
     batch: rows.Batch, events: list[Event], records: Iterable[object], card: Card | None = None
 ) -> list[OutboxEntry]:
-    """With the records that they tell of. What a decision or an admission was about is taken from `card` itself."""
+    """Stores events, each with an outbox entry that holds the digest of the event and its `records`.
+
+    The content that a decision or an admission was about is hashed from `card` itself, as it was really used.
+    """
     rows.insert(events)
-    agent = card.agent.names[0] if card else None
-    told = (each for each in records if isinstance(each, audit_entries.Told))
-    made = audit_entries.of(((each, agent) for each in events), told, lambda *_: card.content.true_seal if card else "")
-    digests = {each.event.id: audit_entries.digest(each.plain) for each in made}
-    news = [OutboxEntry(event_id=id_, digest=digest, mac=macs.of_news(id_, digest)) for id_, digest in digests.items()]
-    batch.insert(news)
+    agent, outbox = card.agent.names[0] if card else None, []
+    audited = (each for each in records if isinstance(each, audit_entries.AuditedRecord))
+    with_agent = ((each, agent) for each in events)
+    for entry in audit_entries.of(with_agent, audited, lambda *_: card.content.true_seal if card else ""):
+        event_id, digest = entry.event.id, audit_entries.digest(entry.plain)
+        outbox.append(rows.new(OutboxEntry, event_id=event_id, digest=digest, mac=macs.of_news(event_id, digest)))
+    batch.insert(outbox)
     if card:
         worker_wakeups.wake_on_commit(each.type for each in events)
-    return news
+    return outbox
 
 
 def note(event_type: str, at: datetime, by: User | None = None, /, **data: object) -> OutboxEntry:

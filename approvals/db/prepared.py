@@ -1,12 +1,11 @@
-"""Queries that nearly every request makes. Django takes far longer to build one than the database to answer it.
+"""Prepared queries: querysets that are compiled to SQL once, with a slot for each value.
 
-A `@prepared` function builds its queryset once, with a slot for each value, and from then on only the SQL runs.
-No answer is ever kept.
+Django takes far longer to build a query than the database takes to answer it. No result is ever cached.
 """
 
 import inspect
-from collections.abc import Callable, Iterator, Sequence
-from datetime import datetime
+from collections.abc import Callable, Iterable, Sequence
+from datetime import UTC, datetime
 from functools import lru_cache, wraps
 from operator import itemgetter
 from typing import Any, ParamSpec, TypeVar
@@ -21,19 +20,19 @@ from django.db.models.base import ModelState
 P = ParamSpec("P")
 Row = TypeVar("Row")
 
-_SHAPES_KEPT = 64
+_STATEMENTS_PER_QUERY = 64
 
 
 def prepared(build: Callable[P, "models.QuerySet[Any, Row]"]) -> Callable[P, list[Row]]:
-    """Positional arguments are values or tuples of them, which `build` may only hand to filters. Rows are
-    models or come from `values_list`.
+    """Turns a function that builds a queryset into one that returns its rows, as models or from `values_list`.
 
-    Keyword arguments are there to branch or to slice by. Each new one, like each new length of a tuple, builds anew.
+    Positional arguments are values or tuples of them, which `build` may only hand to filters. Keyword arguments are
+    there to branch or to slice by. Each new one, like each new length of a tuple, compiles another statement.
     """
     parameters = inspect.signature(build, eval_str=True).parameters.values()
     ids = {at for at, each in enumerate(parameters) if each.annotation is UUID}
 
-    @lru_cache(_SHAPES_KEPT)
+    @lru_cache(_STATEMENTS_PER_QUERY)
     def statement(_vendor: str, lengths: tuple[int | None, ...], **fixed: Any) -> _Statement | None:
         slots = [_Slot() if length is None else tuple(_Slot() for _ in range(length)) for length in lengths]
         for position, slot in enumerate(_flat(slots)):
@@ -46,11 +45,11 @@ def prepared(build: Callable[P, "models.QuerySet[Any, Row]"]) -> Callable[P, lis
     @wraps(build)
     def run(*values: P.args, **fixed: P.kwargs) -> list[Row]:
         connection = connections[DEFAULT_DB_ALIAS]
-        lengths = tuple(len(each) if isinstance(each, tuple) else None for each in values)
-        found = statement(connection.vendor, lengths, **fixed)  # type: ignore[arg-type]
-        # Django takes an id as text too. SQLite keeps it without dashes, so the text itself would match nothing.
+        lengths = tuple([len(each) if isinstance(each, tuple) else None for each in values])
+        compiled = statement(connection.vendor, lengths, **fixed)  # type: ignore[arg-type]
+        # Django takes an id as text too. SQLite stores it without dashes, so the text itself would match nothing.
         typed = [UUID(each) if at in ids and isinstance(each, str) else each for at, each in enumerate(values)]
-        return found.rows(connection, [_adapted(each, connection) for each in _flat(typed)]) if found else []
+        return compiled.rows(connection, [adapt(each, connection) for each in _flat(typed)]) if compiled else []
 
     return run
 
@@ -60,14 +59,49 @@ def padded(values: Sequence[Row]) -> tuple[Row, ...]:
     return (*values, *list(values[-1:]) * (2 ** (len(values) - 1).bit_length() - len(values)))
 
 
-def execute(connection: BaseDatabaseWrapper, sql: str, values: list[Any], *, returns: bool = True) -> list[Any]:
-    """For a statement that comes again and again."""
-    cursor = connection.cursor_for(sql) if hasattr(connection, "cursor_for") else connection.cursor()
-    cursor.execute(sql, values)
-    return cursor.fetchall() if returns else []
+def execute(connection: Any, sql: str, values: list[Any], *, returns: bool = True) -> list[Any]:
+    """Runs a statement that comes again and again, directly on the driver's cursor where nothing needs Django's."""
+    # Django's cursor connects, refuses a broken transaction, and calls the wrappers and the query log.
+    is_direct = connection.connection is not None and not (
+        connection.needs_rollback or connection.execute_wrappers or connection.queries_logged
+    )
+    with connection.wrap_database_errors:
+        if connection.vendor == "postgresql":
+            cursor = connection.cursor_for(sql, is_direct=is_direct)
+        elif is_direct:
+            cursor, sql = connection.connection.cursor(), _with_question_marks(sql)
+        else:
+            cursor = connection.cursor()
+        cursor.execute(sql, values)
+        return cursor.fetchall() if returns else []
+
+
+def adapt(value: object, connection: BaseDatabaseWrapper) -> object:
+    """Converts a text, an integer, a UUID or a time as Django's fields do for this database."""
+    if isinstance(value, (str, int)):
+        return value
+    if isinstance(value, UUID):
+        return value.hex if connection.vendor == "sqlite" else value
+    if isinstance(value, datetime):
+        return _sqlite_time(value) if connection.vendor == "sqlite" else value
+    # With None, the SQL would have to read IS NULL.
+    raise TypeError(f"A prepared query takes no {type(value).__name__}.")
+
+
+@lru_cache(16)
+def _sqlite_time(moment: datetime) -> str:
+    """Cached, since a transition writes the same time into a dozen columns."""
+    return str(moment.astimezone(UTC).replace(tzinfo=None))
+
+
+@lru_cache(512)
+def _with_question_marks(sql: str) -> str:
+    return sql % (("?",) * sql.replace("%%", "").count("%s"))
 
 
 class _Slot(models.Expression):
+    """A placeholder for the value at `position`."""
+
     output_field: "models.Field[Any, Any]" = models.Field()
     position = 0
 
@@ -76,12 +110,12 @@ class _Slot(models.Expression):
 
     @property
     def identity(self) -> tuple[object, ...]:
-        """Django drops repeats from the list of an `in`."""
+        """Differs for each slot, since Django drops equal items from the list of an `in`."""
         return _Slot, self.position
 
 
 class _Statement:
-    """It reads rows as Django's own iterables do. A test compares the two for every prepared query."""
+    """A compiled queryset. It reads rows as Django does, and a test compares the two for every prepared query."""
 
     def __init__(self, queryset: "models.QuerySet[Any, Any]") -> None:
         compiler: Any = queryset.query.get_compiler(DEFAULT_DB_ALIAS)
@@ -106,7 +140,7 @@ class _Statement:
 
 
 def _instance_maker(part: dict[str, Any], select: list[Any]) -> Callable[[list[Any]], models.Model | None]:
-    """For one model of a row, and those selected with it. Like unpickling, it does without `__init__`."""
+    """Returns a function that makes a row's model and those selected with it. Like unpickling, it skips `__init__`."""
     model = part["model"]
     columns = [(select[at][0].target.attname, at) for at in part["select_fields"]]
     key_at = dict(columns)[model._meta.pk.attname]
@@ -128,17 +162,5 @@ def _instance_maker(part: dict[str, Any], select: list[Any]) -> Callable[[list[A
     return make
 
 
-def _flat(values: Any) -> Iterator[Any]:
-    for each in values:
-        yield from each if isinstance(each, tuple) else (each,)
-
-
-def _adapted(value: object, connection: BaseDatabaseWrapper) -> object:
-    if isinstance(value, UUID):
-        return value if connection.features.has_native_uuid_field else value.hex
-    if isinstance(value, datetime):
-        return connection.ops.adapt_datetimefield_value(value)
-    if isinstance(value, str | int):
-        return value
-    # With None, the SQL would have to read IS NULL.
-    raise TypeError(f"A prepared query takes no {type(value).__name__}.")
+def _flat(values: Iterable[Any]) -> list[Any]:
+    return [value for each in values for value in (each if isinstance(each, tuple) else (each,))]

@@ -21,10 +21,10 @@ _COLUMNS = [field.name for field in Summary._meta.fields if not field.primary_ke
 
 def update(batch: rows.Batch, card: Card, case: Case, shown_for: timedelta | None, *, is_new: bool) -> None:
     """`shown_for` is how long the person who decided had had the card on their page."""
-    summary = Summary(card=card, submitted=int(card.created_at.timestamp())) if is_new else _stored(card)
+    summary = rows.new(Summary, card_id=card.id, submitted=int(case.now.timestamp())) if is_new else _stored(card)
     if summary is None:
         return
-    before = {name: getattr(summary, name) for name in _COLUMNS}
+    before = vars(summary).copy()
     covered = any(each.type is EventType.COVERED for each in case.events)
     for event in case.events:
         _follow(summary, case, event, covered=covered)
@@ -33,7 +33,7 @@ def update(batch: rows.Batch, card: Card, case: Case, shown_for: timedelta | Non
     _conclude(summary, case)
     if is_new:
         batch.insert([summary])
-    elif changed := [name for name in _COLUMNS if getattr(summary, name) != before[name]]:
+    elif changed := [name for name in _COLUMNS if vars(summary)[name] != before[name]]:
         batch.update(summary, changed)
 
 
@@ -102,8 +102,12 @@ def _conclude(summary: Summary, case: Case) -> None:
         summary.ending = Ending.TROUBLE
     elif succeeded and not (summary.ending or summary.expiry):
         summary.ending = "" if state.acceptance is Acceptance.PENDING else Ending.WELL
+    if state.requirements.approvals or summary.rules != "{}":
+        _update_rules(summary, case)
 
-    rules, names = json.loads(summary.rules), {each.rule for each in state.requirements.approvals}
+
+def _update_rules(summary: Summary, case: Case) -> None:
+    rules, names = json.loads(summary.rules), {each.rule for each in case.state.requirements.approvals}
     if new := names - rules.keys():
         named = {rule.name: rule for rule in case.matrix.rules_for(case.card.subject.tool)}
         rules |= {name: reach_of(named.get(name)) for name in new}

@@ -13,6 +13,7 @@ from admission.base import jsontext, limits
 from admission.card import document, erased
 from admission.card.lifecycle import OPEN, Status
 from admission.state.card_state import CardState
+from approvals.db import rows
 from approvals.gists import Gist
 from approvals.models.accounts import Agent, User
 from approvals.models.append_only import Record
@@ -42,7 +43,7 @@ class Content(Record):
     @classmethod
     def of(cls, value: dict[str, Any]) -> Self:
         text, salt = jsontext.dumps(value), secrets.token_hex(16)
-        return cls(text=text, salt=salt, seal=seal_of(salt, text))
+        return rows.new(cls, text=text, salt=salt, seal=seal_of(salt, text))
 
     @property
     def true_seal(self) -> str:

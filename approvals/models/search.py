@@ -39,18 +39,17 @@ def as_text(values: Iterable[str]) -> str:
 
 
 def values_of(document: Any, *, free_form: bool = False) -> Iterator[str]:
-    """Of a card, a report, an observation or a decision's details. Keys count only where the agent chose them."""
-    if isinstance(document, Mapping):
+    """Yields the words of a card, report, observation or decision. Keys count only where the agent chose them."""
+    if isinstance(document, str):
+        yield document
+    elif isinstance(document, (list, tuple)):
+        for item in document:
+            yield from values_of(item, free_form=free_form)
+    elif isinstance(document, (dict, Mapping)):
         for key, value in document.items():
             if free_form:
                 yield key
-            if free_form or key not in _NOT_WORDS:
+            if value != () and (free_form or key not in _NOT_WORDS):
                 yield from values_of(value, free_form=free_form or key in _FREE_FORM)
-    elif isinstance(document, list | tuple):
-        for item in document:
-            yield from values_of(item, free_form=free_form)
-    elif isinstance(document, bool) or document is None:
-        if free_form:
-            yield "null" if document is None else str(document)
-    else:
-        yield str(document)
+    elif free_form or not (document is None or isinstance(document, bool)):
+        yield "null" if document is None else str(document)

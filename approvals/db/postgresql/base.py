@@ -19,7 +19,7 @@ from approvals.db.postgresql import session
 
 _MOMENT = psycopg.adapters.types["timestamptz"].oid
 _load_moment: Any = psycopg.adapters.get_loader(_MOMENT, psycopg.pq.Format.TEXT)
-_CURSORS_KEPT = 100
+_MAX_CURSORS = 100
 _TRUSTED_SECONDS = 1
 
 
@@ -40,7 +40,7 @@ class _Errors(DatabaseErrorWrapper):
         super().__exit__(kind, error, traceback)
 
 
-class _CursorOfOneStatement(psycopg.RawCursor[Any]):
+class _StatementCursor(psycopg.RawCursor[Any]):
     """psycopg would look for the placeholders each time, in a statement that has more than 50."""
 
     def __init__(self, connection: psycopg.Connection[Any], sql: str) -> None:
@@ -92,16 +92,19 @@ class DatabaseWrapper(base.DatabaseWrapper):
             self._set_timeouts(frozenset())
         super()._close()  # type: ignore[misc]
 
-    def cursor_for(self, sql: str) -> CursorWrapper:
-        """psycopg works out anew how to convert each value, unless a cursor runs the same statement again."""
+    def cursor_for(self, sql: str, *, is_direct: bool) -> CursorWrapper | _StatementCursor:
+        """Returns this statement's own cursor, which saves psycopg from working out how to convert each value."""
         if self.connection is None or self.connection.closed:
             self.cursor().close()
-        kept = vars(self.connection).setdefault("kept_cursors", {})
-        if sql not in kept:
-            if len(kept) >= _CURSORS_KEPT:
-                kept.clear()
-            kept[sql] = _CursorOfOneStatement(self.connection, sql)
-        return self.make_debug_cursor(kept[sql]) if self.queries_logged else self.make_cursor(kept[sql])
+        cursors = vars(self.connection).setdefault("statement_cursors", {})
+        if sql not in cursors:
+            if len(cursors) >= _MAX_CURSORS:
+                cursors.clear()
+            cursors[sql] = _StatementCursor(self.connection, sql)
+        cursor: _StatementCursor = cursors[sql]
+        if is_direct:
+            return cursor
+        return self.make_debug_cursor(cursor) if self.queries_logged else self.make_cursor(cursor)
 
     @cached_property
     def wrap_database_errors(self) -> DatabaseErrorWrapper:
