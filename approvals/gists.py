@@ -10,10 +10,10 @@ SHOWN_IN_ANY_STATE = {"arguments", "more_arguments", "question", "options", "unk
 
 class Gist(BaseModel, frozen=True):
     arguments: tuple[str, ...] = ()
-    """The first few, each as a name and a shortened value, with secrets masked."""
+    """The first few arguments, each as a name and a shortened value, with secrets masked."""
     more_arguments: int = 0
     has_large_arguments: bool = False
-    """They alone are too large to show among other cards."""
+    """Whether the arguments alone are too large to show among other cards."""
     question: str = ""
     """The start of a review's or a choice's title, or else of its conclusion."""
     options: int = 0

@@ -1,5 +1,5 @@
-"""The audit chain: what goes into it, and how it is checked. Nothing here writes to the database.
+"""The audit log: linking events into a hash chain, and verifying, exporting and searching it.
 
-A writer notes the digest of each event beside it, with a MAC. A worker links the digests later, so writers never
-wait for each other. Read `entries`, `chain`, then `stored` for the database and `exports` for a file.
+A writer stores the digest of each event beside it, with a MAC. A worker links the digests later, so writers never wait
+for each other. Read `core.audit_entries` and `chain`, then `verify` for the database and `exports` for a file.
 """

@@ -1,4 +1,4 @@
-"""A signed statement of how far the chain reached, as a compact JWS that carries its public key."""
+"""A checkpoint is a signed statement of how far the chain reached: a compact JWS that carries its public key."""
 
 from typing import Literal
 
@@ -18,9 +18,9 @@ class Checkpoint(BaseModel, frozen=True):
     hash: str
     at: str = Field(pattern=r"^[0-9TZ:.-]+$", default_factory=lambda: format_moment(timezone.now()))
     erasures: str | None = None
-    """In an export, a hash over all that it calls erased so far."""
+    """In an export, a hash over all the contents that it has listed as erased so far."""
     fault: str | None = None
-    """What the server itself found wrong while it exported."""
+    """The fault that the server itself detected while it exported."""
 
 
 def sign(checkpoint: Checkpoint) -> str:
@@ -32,12 +32,12 @@ def sign(checkpoint: Checkpoint) -> str:
 
 
 def own_key(old_key: str | None = None) -> str:
-    """Its RFC 7638 thumbprint."""
+    """Returns the RFC 7638 thumbprint of this installation's signing key."""
     return signing.signing_key("audit", old_key=old_key).thumbprint()
 
 
 def read(token: str) -> tuple[Checkpoint, str]:
-    """Also returns the thumbprint of the key that signed it. Whether to trust that key is the caller's question."""
+    """Returns the checkpoint and the thumbprint of the key that signed it. The caller must check that key."""
     from joserfc import errors, jwk, jws
 
     try:

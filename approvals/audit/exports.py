@@ -1,4 +1,4 @@
-"""The chain as JSON Lines: writing it from the database, and checking it with no database at all."""
+"""Writes the chain as JSON Lines, and verifies such an export with no database at all."""
 
 import json
 from collections.abc import Collection, Iterator
@@ -34,26 +34,26 @@ class _Record(BaseModel, extra="forbid", strict=True):
 
 
 def lines() -> Iterator[str]:
-    """All of it even if the chain is broken. The head then says so, and `Broken` is raised after it."""
-    yield _spelt(HEADER)
+    """Yields the whole export, even of a broken chain. The head then names the fault, and `Broken` follows it."""
+    yield _json_line(HEADER)
     reached: dict[str, Any] = {"position": 0, "hash": chain.START, "erasures": chain.START}
     fault = None
     try:
         for line in checked_lines(Walk()):
-            yield _spelt(line)
+            yield _json_line(line)
             erasures = _with_erasures(reached["erasures"], line["contents"])
             reached = {"position": line["position"], "hash": line["hash"], "erasures": erasures}
             if line["position"] % CHECKPOINT_EVERY == 0:
-                yield _spelt({"checkpoint": checkpoints.sign(Checkpoint(use="export", **reached))})
+                yield _json_line({"checkpoint": checkpoints.sign(Checkpoint(use="export", **reached))})
     except Broken as error:
         fault = error
-    yield _spelt({"head": checkpoints.sign(Checkpoint(use="export-head", fault=fault and str(fault), **reached))})
+    yield _json_line({"head": checkpoints.sign(Checkpoint(use="export-head", fault=fault and str(fault), **reached))})
     if fault:
         raise fault
 
 
 def verify(file: IO[bytes], walk: Walk, trusted_keys: Collection[str]) -> tuple[Checkpoint, str]:
-    """Returns the head, and the key that signed it."""
+    """Verifies an export. Returns its head, and the thumbprint of the key that signed it."""
     values = _values(file)
     if next(values, (0, None))[1] != HEADER:
         raise Broken(_NO_HEADER)
@@ -113,7 +113,7 @@ def _values(file: IO[bytes]) -> Iterator[tuple[int, Any]]:
     for number, line in enumerate(iter(lambda: file.readline(LONGEST_LINE), b""), 1):
         if line.strip():
             try:
-                value = json.loads(line.decode("utf-8-sig"), object_pairs_hook=_without_doubles)
+                value = json.loads(line.decode("utf-8-sig"), object_pairs_hook=_without_duplicate_keys)
             except UnicodeDecodeError:
                 raise Broken(f"Line {number} is not UTF-8. Save the export as UTF-8.") from None
             except (ValueError, RecursionError):
@@ -122,8 +122,8 @@ def _values(file: IO[bytes]) -> Iterator[tuple[int, Any]]:
             position += isinstance(value, dict) and "position" in value
 
 
-def _without_doubles(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """Another reader might take the first of two values, which no hash covers."""
+def _without_duplicate_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Refuses a repeated key, since another reader might take its first value, which no hash covers."""
     if len(value := dict(pairs)) < len(pairs):
         raise ValueError
     return value
@@ -134,9 +134,10 @@ def _unreadable(position: int, number: int) -> Broken:
 
 
 def _with_erasures(so_far: str, given: list[dict[str, Any]]) -> str:
+    """Extends the running hash over the erased contents."""
     erased = [each for each in given if "erased_by" in each]
     return audit_entries.digest([so_far, erased]) if erased else so_far
 
 
-def _spelt(value: object) -> str:
+def _json_line(value: object) -> str:
     return json.dumps(value, separators=(",", ":"), default=repr)

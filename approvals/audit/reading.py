@@ -1,4 +1,4 @@
-"""Builds entries from the tables, a batch at a time."""
+"""Builds audit entries from the tables, a batch at a time."""
 
 from collections.abc import Iterator, Sequence
 from uuid import UUID
@@ -14,12 +14,12 @@ BATCH = 500
 
 
 def of_events(events: QuerySet[Event]) -> dict[int, Entry]:
-    """By the event's id. The text of each content is left for `contents.of` to read."""
-    found = list(events.annotate(agent=F("card__agent__name"), former_names=F("card__agent__former_names")))
-    cards = {each.card_id for each in found if each.card_id}
+    """Returns the entries by their events' ids. The text of each content is left for `contents.of` to read."""
+    rows = list(events.annotate(agent=F("card__agent__name"), former_names=F("card__agent__former_names")))
+    cards = {each.card_id for each in rows if each.card_id}
     revisions = list(_with_seal(Revision.objects.filter(card__in=cards).select_related("by")))
     seals: dict[tuple[UUID, int], str] = {(each.card_id, each.number): each.content.seal for each in revisions}
-    versions = [audit_entries.number_in(each, "version") for each in found if each.type == "matrix_published"]
+    versions = [audit_entries.number_in(each, "version") for each in rows if each.type == "matrix_published"]
     records: Sequence[audit_entries.AuditedRecord] = [
         *revisions,
         *Decision.objects.filter(card__in=cards).select_related("by").order_by("id"),
@@ -28,14 +28,14 @@ def of_events(events: QuerySet[Event]) -> dict[int, Entry]:
         *_with_seal(Observation.objects.filter(card__in=cards).select_related("by")),
         *MatrixVersion.objects.filter(number__in=versions).select_related("author"),
     ]
-    # By its first name, so that renaming an agent changes no entry.
-    named = ((each, each.former_names[0][0] if each.former_names else each.agent) for each in found)
-    made = audit_entries.of(named, records, lambda *place: seals.get(place, ""))
-    return {each.event.id: each for each in made}
+    # An agent goes by its first name, so that renaming an agent changes no entry.
+    named = ((each, each.former_names[0][0] if each.former_names else each.agent) for each in rows)
+    entries = audit_entries.of(named, records, lambda *key: seals.get(key, ""))
+    return {each.event.id: each for each in entries}
 
 
 def readable(event_ids: list[int]) -> dict[int, Entry]:
-    """Leaves out what rests on a value that we cannot have written, such as a time that is none."""
+    """Like `of_events`, but omits each entry with a value that Secondkey cannot have written, such as a bad time."""
     try:
         return of_events(Event.objects.filter(id__in=event_ids))
     except (AttributeError, DataError, OverflowError, TypeError, ValueError):
@@ -46,12 +46,12 @@ def readable(event_ids: list[int]) -> dict[int, Entry]:
 
 
 def linked(up_to: int) -> Iterator[list[tuple[ChainLink, Entry | None]]]:
-    """In the chain's order. An entry is None where its event is gone, or cannot be read."""
+    """Yields batches of links in order, each with its entry. That is None if its event is gone or unreadable."""
     links = ChainLink.objects.filter(position__lte=up_to).order_by("position")
     batch = list(links[:BATCH])
     while batch:
-        found = readable([each.event_id for each in batch])
-        yield [(each, found.get(each.event_id)) for each in batch]
+        entries = readable([each.event_id for each in batch])
+        yield [(each, entries.get(each.event_id)) for each in batch]
         batch = list(links.filter(position__gt=batch[-1].position)[:BATCH])
 
 

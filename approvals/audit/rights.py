@@ -1,4 +1,4 @@
-"""Who may do what, in a form that the log and the tables can both be brought into."""
+"""Describes who may do what, in one form that is built from the log and from the tables, to compare the two."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -9,7 +9,7 @@ from approvals.models.accounts import hash_secret
 
 
 def token_hash(secret_hash: str) -> str:
-    """By which events name a token. It is not the stored hash, so an export gives nothing to match a table against."""
+    """Returns the hash by which events name a token. It differs from the stored one, which no export reveals."""
     return hash_secret(secret_hash)[:32]
 
 
@@ -56,7 +56,7 @@ class Rights:
     retention_days: int | None = None
 
     def statements(self, now: datetime) -> set[str]:
-        """Only of what is in force, so that a forged row stops counting once an admin has switched it off."""
+        """Lists the rights in force as sentences. So a forged row stops counting once an admin has switched it off."""
         return {
             *(each for name, person in self.people.items() for each in _of_person(_quoted(name), person)),
             *(each for name, agent in self.agents.items() for each in _of_agent(_quoted(name), agent, now)),
@@ -68,12 +68,12 @@ class Rights:
         }
 
     def open_links(self) -> set[str]:
-        """Apart from the rest, since a link expires without an event."""
-        found = {f"a link resets the password of {_quoted(name)}" for name in self.resets}
+        """Lists the open links as sentences. They are compared separately, since a link expires without an event."""
+        statements = {f"a link resets the password of {_quoted(name)}" for name in self.resets}
         for name, (role, groups) in self.invitations.items():
-            found.add(f"a link invites {_quoted(name)} as {_quoted(role)}")
-            found.update(f"a link invites {_quoted(name)} into the group {_quoted(each)}" for each in groups)
-        return found
+            statements.add(f"a link invites {_quoted(name)} as {_quoted(role)}")
+            statements.update(f"a link invites {_quoted(name)} into the group {_quoted(each)}" for each in groups)
+        return statements
 
 
 def _of_person(name: str, person: Person) -> Iterator[str]:
@@ -104,5 +104,5 @@ def _switch(agent: str | None, environment: str | None) -> str:
 
 
 def _quoted(name: object) -> str:
-    """A forger may have chosen this text, and a terminal shows it."""
+    """Escapes a name, since a forger may have chosen it and a terminal shows it."""
     return ascii(name)

@@ -36,28 +36,28 @@ _Data = Mapping[str, Any]
 
 
 class Replay:
-    """No other event is written beside a change of rights, so the ids give the true order."""
+    """Replays events by id. That is their true order, since no other event is written beside a change of rights."""
 
     def __init__(self) -> None:
         self.rights = Rights()
         self._last_id = 0
 
     def catch_up(self) -> bool:
-        """Returns whether any rights have changed since the last call."""
+        """Applies the new events, and returns whether any of them changed a right."""
         has_changed = False
         events = Event.objects.filter(type__in={*_CHANGES, *_ONLY_ADMINS, "decided"}).order_by("id")
         while batch := list(events.filter(id__gt=self._last_id)[: reading.BATCH]):
             for event in batch:
                 try:
-                    self._take(event)
+                    self._apply(event)
                 except (AttributeError, KeyError, TypeError, ValueError):
                     raise Broken(f"Event {event.id} ({event.type!a}) cannot be read.") from None
                 has_changed |= event.type in _CHANGES
             self._last_id = batch[-1].id
         return has_changed
 
-    def _take(self, event: Event) -> None:
-        """A change to a person or an agent that the log never added is passed over, and so gives them nothing."""
+    def _apply(self, event: Event) -> None:
+        """Applies one event. A change to a person or an agent that the log never added is ignored."""
         rights, kind, data = self.rights, event.type, event.data
         if kind in _ONLY_ADMINS and event.actor_kind == AuthorKind.PERSON:
             _check_admin(rights, event)
@@ -91,18 +91,18 @@ def _with_right(rights: Rights, name: str, right: Right) -> Person | None:
 
 
 def _check_admin(rights: Rights, event: Event) -> None:
-    """This and the check of a decision find a forged right that was used, even after it was taken away again."""
+    """Like `_check_decider`, it detects a forged right that was used, even if it has been removed since."""
     if not _with_right(rights, event.actor, Right.ADMINISTER):
         raise Broken(f"Event {event.id} ({event.type!a}) is by {event.actor!a}, who by the log was no admin then.")
 
 
 def _check_decider(rights: Rights, event: Event) -> None:
-    told = f"Card {event.card_id} was decided by {event.actor!a}"
+    prefix = f"Card {event.card_id} was decided by {event.actor!a}"
     if not (person := _with_right(rights, event.actor, Right.REVIEW)):
-        raise Broken(f"{told}, who by the log was no active reviewer or admin then.")
+        raise Broken(f"{prefix}, who by the log was no active reviewer or admin then.")
     for group in event.data.get("groups", ()):
         if rights.renamed_groups.get(group, group) not in person.groups or person.has_lapsed:
-            raise Broken(f"{told} for the group {group!a}, which by the log they were not in then.")
+            raise Broken(f"{prefix} for the group {group!a}, which by the log they were not in then.")
 
 
 def _add_person(rights: Rights, event: Event) -> None:
@@ -143,7 +143,7 @@ def _change_links(rights: Rights, kind: str, data: _Data) -> None:
 
 
 def _change_group(rights: Rights, former: str, name: str | None) -> None:
-    """With no new name, it is retired."""
+    """Renames a group, or retires it if there is no new name."""
     for person in rights.people.values():
         if former in person.groups:
             person.groups.remove(former)
@@ -169,11 +169,11 @@ def _change_agent(agent: Agent, kind: str, data: _Data) -> None:
 def _revoke(agent: Agent, data: _Data) -> None:
     unrevoked = [each for each in agent.tokens if not each.is_revoked]
     if "token" in data:
-        found = [each for each in unrevoked if each.hash == data["token"]]
+        matching = [each for each in unrevoked if each.hash == data["token"]]
     else:
         # Release 0.1.0 named a token by its last digits, and did not log those of an agent's first.
-        found = [each for digits in (data["last_digits"], None) for each in unrevoked if each.last_digits == digits]
-    for token in found[:1]:
+        matching = [each for digits in (data["last_digits"], None) for each in unrevoked if each.last_digits == digits]
+    for token in matching[:1]:
         token.is_revoked = True
 
 
@@ -185,7 +185,7 @@ def _rename_agent(rights: Rights, former: str, name: str) -> None:
 
 
 def _note_tokens(rights: Rights, noted: Mapping[str, list[_Data]]) -> None:
-    """It gives hashes only to tokens that the log issued, oldest first, so it vouches for none that was forged."""
+    """Gives hashes to the tokens that the log issued, oldest first. So it vouches for no forged token."""
     for name, agent in rights.agents.items():
         for token, data in zip(agent.tokens, noted.get(name, ()), strict=False):
             if token.hash is None:

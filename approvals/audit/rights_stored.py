@@ -16,7 +16,7 @@ _LONGEST_STATEMENT = 300
 
 
 def check() -> None:
-    """A change and its event are committed together, so a difference counts only if no new event explains it."""
+    """Raises `Broken` for a difference that no new event explains. A change is committed with its event."""
     replay = Replay()
     replay.catch_up()
     while differences := _differences(replay.rights):
@@ -40,17 +40,17 @@ def _differences(logged: Rights) -> list[str]:
 
 
 def _read() -> Rights:
-    found = Rights(people=_people(), agents=_agents())
-    found.renamed_groups = dict(Group.objects.exclude(renamed_to=None).values_list("name", "renamed_to__name"))
+    stored = Rights(people=_people(), agents=_agents())
+    stored.renamed_groups = dict(Group.objects.exclude(renamed_to=None).values_list("name", "renamed_to__name"))
     for link in identities.open_links():
         if link.purpose == LinkPurpose.INVITATION:
-            found.invitations[link.username] = link.role, set(link.groups)
+            stored.invitations[link.username] = link.role, set(link.groups)
         else:
-            found.resets.add(link.username)
-    found.pauses = {(agent, where or None) for agent, where in Pause.objects.values_list("agent__name", "environment")}
+            stored.resets.add(link.username)
+    stored.pauses = {(agent, where or None) for agent, where in Pause.objects.values_list("agent__name", "environment")}
     settings = Installation.objects.values_list("matrix", "second_admin", "retention_days").get()
-    found.matrix, found.second_admin, found.retention_days = settings
-    return found
+    stored.matrix, stored.second_admin, stored.retention_days = settings
+    return stored
 
 
 def _people() -> dict[str, rights.Person]:
@@ -65,11 +65,11 @@ def _people() -> dict[str, rights.Person]:
 
 
 def _agents() -> dict[str, rights.Agent]:
-    found = {}
+    agents = {}
     for each in Agent.objects.select_related("owner").prefetch_related("tokens"):
         tokens = [_token(row) for row in each.tokens.all()]
-        found[each.name] = rights.Agent(set(each.environments), each.facts.owner, tokens, set(each.names[:-1]))
-    return found
+        agents[each.name] = rights.Agent(set(each.environments), each.facts.owner, tokens, set(each.names[:-1]))
+    return agents
 
 
 def _token(row: Token) -> rights.Token:

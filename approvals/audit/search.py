@@ -1,6 +1,6 @@
-"""Finds the events that may match a search. Whether a row shows the words is told by drawing it.
+"""Finds the events that may match a search. The page renders each one to see whether it shows the words.
 
-No index serves most filters, since each would slow every write.
+Most filters have no index, since each index would slow every write.
 """
 
 import json
@@ -43,13 +43,13 @@ class Search:
 
 
 def with_names(ids: list[int]) -> list[Event]:
-    """Newest first, each with its card's `agent` and `tool`."""
+    """Returns these events newest first, each with its card's `agent` and `tool`."""
     named = Event.objects.annotate(agent=F("card__agent__name"), tool=F("card__tool"))
     return list(named.filter(id__in=ids).order_by("-id"))
 
 
 def positions_of(events: list[Event]) -> dict[int, int]:
-    """Of those that are linked. As a join, SQLite with old statistics reads the whole chain for each."""
+    """Returns the positions of linked events. As a join, SQLite with old statistics reads the chain for each."""
     return dict(ChainLink.objects.filter(event__in=events).values_list("event", "position"))
 
 
@@ -82,7 +82,7 @@ def candidates(search: Search, sentences: Sentences) -> QuerySet[Event]:
 
 
 def _may_show(word: str, sentences: Sentences) -> Q:
-    """Rules out the common events that cannot show the word, which leaves few to be drawn."""
+    """Rules out the common events that cannot show the word, which leaves few to be rendered."""
     runs = ("".join(run) for findable, run in groupby(word, _sql_can_find) if findable)
     if not (part := max(runs, key=len, default="")):
         return Q()
@@ -91,18 +91,18 @@ def _may_show(word: str, sentences: Sentences) -> Q:
         common.setdefault(event_type, [])
         if folded(word) in folded(sentence):
             common[event_type].append(Q(type=event_type, **{f"data__{key}": value for key, value in data.items()}))
-    found = reduce(or_, (each for kinds in common.values() for each in kinds), ~Q(type__in=common))
-    found |= Q(type__icontains=part) | Q(actor__icontains=part) | Q(card__tool__icontains=part)
+    condition = reduce(or_, (each for kinds in common.values() for each in kinds), ~Q(type__in=common))
+    condition |= Q(type__icontains=part) | Q(actor__icontains=part) | Q(card__tool__icontains=part)
     if agents := list(Agent.objects.filter(name__icontains=part).values_list("id", flat=True)):
-        found |= Q(card__agent__in=agents)
+        condition |= Q(card__agent__in=agents)
     if re.fullmatch("[0-9a-fA-F]{8}", word):
-        found |= _of_card(word.lower())
+        condition |= _of_card(word.lower())
     # SQLite stores JSON with all beyond ASCII escaped, and PostgreSQL does not.
-    for spelt in {part, json.dumps(part)[1:-1]}:
-        found |= Q(data_text__icontains=spelt)
+    for spelling in {part, json.dumps(part)[1:-1]}:
+        condition |= Q(data_text__icontains=spelling)
     has_more_words = Q(reason__icontains=part) | ~(Q(details={}) | Q(details={"acknowledged": True}))
     decisions = Decision.objects.filter(has_more_words, card=OuterRef("card"), seq=OuterRef("seq"))
-    return found | (Q(type="decided") & (Q(data__has_key="together") | Q(Exists(decisions))))
+    return condition | (Q(type="decided") & (Q(data__has_key="together") | Q(Exists(decisions))))
 
 
 def _sql_can_find(character: str) -> bool:
@@ -112,10 +112,10 @@ def _sql_can_find(character: str) -> bool:
 
 def _of_agent(name: str) -> Q:
     agents = [agent for agent in Agent.objects.all() if name.casefold() in map(str.casefold, agent.names)]
-    found = Q(card__agent__in=agents)
+    condition = Q(card__agent__in=agents)
     for each in {each for agent in agents for each in agent.names}:
-        found |= Q(card=None, data__agent=each)
-    return found
+        condition |= Q(card=None, data__agent=each)
+    return condition
 
 
 def _of_card(digits: str) -> Q:

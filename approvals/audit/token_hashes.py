@@ -1,4 +1,4 @@
-"""What the log says of a token, so that `audit verify` can tell it from one that was written into its table."""
+"""Records tokens in the log, so that `audit verify` can detect one that was written straight into its table."""
 
 from collections import defaultdict
 
@@ -13,7 +13,7 @@ def for_event(token: Token) -> dict[str, str | None]:
 
 
 def note_earlier_tokens() -> None:
-    """Release 0.1.0 logged that it issued a token, but not which. Safe to repeat."""
+    """Records the tokens of release 0.1.0, which logged that it issued one but not which. It is safe to repeat."""
     if not _is_due():
         return
     with changes.changing(), changes.as_system():

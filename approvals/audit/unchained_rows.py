@@ -1,4 +1,4 @@
-"""Finds rows that the chain does not vouch for. Each question is one statement, so new writes cannot confuse it."""
+"""Finds rows that the chain does not vouch for. Each check is one statement, so new writes cannot confuse it."""
 
 from typing import Any
 from uuid import UUID
@@ -45,8 +45,8 @@ def check_card(card_id: UUID) -> None:
 
 
 def _check_events() -> None:
-    if stray := ChainLink.objects.filter(position__gt=Subquery(ChainHead.objects.values("position")[:1])).first():
-        raise Broken(f"Record {stray.position} was inserted after the chain's end.")
+    if link := ChainLink.objects.filter(position__gt=Subquery(ChainHead.objects.values("position")[:1])).first():
+        raise Broken(f"Record {link.position} was inserted after the chain's end.")
     vouched = Exists(ChainLink.objects.filter(event=OuterRef("pk"))) | Exists(
         OutboxEntry.objects.filter(event=OuterRef("pk"))
     )
@@ -55,17 +55,17 @@ def _check_events() -> None:
 
 
 def _check_unlinked() -> None:
-    """Those that a worker has yet to link."""
+    """Checks the events that a worker has yet to link against the MACs of their outbox entries."""
     last = OutboxEntry.objects.order_by("event_id").values_list("pk", flat=True).last() or 0
-    waiting = OutboxEntry.objects.filter(event_id__lte=last).exclude(
+    unlinked = OutboxEntry.objects.filter(event_id__lte=last).exclude(
         Exists(ChainLink.objects.filter(event=OuterRef("pk")))
     )
     after = -(2**63)
-    while batch := list(waiting.filter(event_id__gt=after).order_by("event_id")[: reading.BATCH]):
+    while batch := list(unlinked.filter(event_id__gt=after).order_by("event_id")[: reading.BATCH]):
         after = batch[-1].event_id
-        found = reading.readable([each.event_id for each in batch])
+        entries = reading.readable([each.event_id for each in batch])
         for each in batch:
-            entry = found.get(each.event_id)
+            entry = entries.get(each.event_id)
             if not entry or each.mac != macs.of_news(each.event_id, audit_entries.digest(entry.plain)):
                 raise Broken(f"Event {each.event_id}, which is not linked yet, was changed, deleted or inserted.")
             if not all(map(contents.is_whole, contents.of(entry.contents))):
@@ -75,9 +75,9 @@ def _check_unlinked() -> None:
 def _check_records(only: UUID | None = None) -> None:
     tables = [(Decision, "card"), (Admission, "card"), (Observation, "card"), (Outcome, "admission")]
     for model, card in tables:
-        told = Event.objects.filter(card=OuterRef(f"{card}_id"), seq=OuterRef("seq"))
+        its_event = Event.objects.filter(card=OuterRef(f"{card}_id"), seq=OuterRef("seq"))
         rows = model._default_manager.filter(**{f"{card}_id": only} if only else {})
-        if card_id := rows.exclude(Exists(told)).values_list(f"{card}_id", flat=True).first():
+        if card_id := rows.exclude(Exists(its_event)).values_list(f"{card}_id", flat=True).first():
             raise Broken(f"The {model._meta.verbose_name} on card {card_id} has no event: it was inserted.")
 
 
@@ -95,16 +95,16 @@ def _check_cards(**only: UUID) -> None:
         last_seq=_or_zero(events.order_by("-seq").values("seq")[:1]),
         last_content=_or_zero(revisions.order_by("-number").values("content")[:1]),
         all_events=_count(events),
-        kept=_count(revisions),
-        told=_count(events.filter(type__in=audit_entries.REVISING)),
+        all_revisions=_count(revisions),
+        revising_events=_count(events.filter(type__in=audit_entries.REVISING)),
     )
-    sound = {"last_seq": F("seq"), "all_events": F("seq"), "content": F("last_content"), "kept": F("told")}
-    if card_id := cards.exclude(**sound).values_list("id", flat=True).first():
+    sound = Q(last_seq=F("seq"), all_events=F("seq"), content=F("last_content"), all_revisions=F("revising_events"))
+    if card_id := cards.exclude(sound).values_list("id", flat=True).first():
         raise Broken(f"Card {card_id} does not match its recorded events and revisions.")
 
 
 def _check_approvers(**only: UUID) -> None:
-    """Someone who forged a card's votes in its own row would have had it admitted by an honest server."""
+    """Checks admissions against the recorded approvals, since the server would admit on votes forged in a card."""
     rows = Admission.objects.filter(automatic=False, **only).order_by("pk")
     voiding = Event.objects.filter(_VOIDS_VOTES, card=OuterRef("card"), seq__lt=OuterRef("seq")).order_by("-seq")
     rows = rows.annotate(given_on=Coalesce("standing__card", "card"), void_up_to=_or_zero(voiding.values("seq")[:1]))

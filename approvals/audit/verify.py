@@ -15,10 +15,11 @@ Line = dict[str, Any]
 
 
 def head() -> ChainHead:
-    found = ChainHead.objects.first()
-    if found is None or found.mac != macs.of_head(found):
+    """Returns the chain's end, or raises `Broken` if its MAC is wrong."""
+    end = ChainHead.objects.first()
+    if end is None or end.mac != macs.of_head(end):
         raise Broken("The chain's end was changed or removed, or this is not the installation's secret key.")
-    return found
+    return end
 
 
 def checkpoint() -> Checkpoint:

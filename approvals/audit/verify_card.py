@@ -19,7 +19,7 @@ MOST_EVENTS = 2000
 class Finding(StrEnum):
     MATCHES = "matches"
     UNLINKED = "unlinked"
-    """It is as it was written, and waits for a worker."""
+    """It is as it was written, and waits for a worker to link it."""
     OLD_KEY = "old_key"
     """Its hashes agree, but it was linked under an earlier secret key, so they could have been computed anew."""
     CHANGED = "changed"
@@ -31,7 +31,7 @@ class Checked:
     link: ChainLink | None
     finding: Finding
     contents: list[dict[str, Any]]
-    """The very texts that were checked."""
+    """The very texts that were checked, which are the ones to show."""
 
 
 def own(card: Card) -> QuerySet[Event]:
@@ -39,7 +39,7 @@ def own(card: Card) -> QuerySet[Event]:
 
 
 def cited(card: Card) -> QuerySet[Event]:
-    """The matrix versions that it lived under, and the giving and ending of its standing approvals."""
+    """Returns the events that published its matrix versions, and gave and ended its standing approvals."""
     first = MatrixVersion.objects.filter(created_at__lte=card.created_at).order_by("number").only("number").last()
     versions = range(first.number if first else 1, card.matrix_id + 1)
     published = Event.objects.filter(card=None, type="matrix_published", data__version__in=list(versions))
@@ -54,28 +54,28 @@ def cited(card: Card) -> QuerySet[Event]:
 
 
 def checked(events: QuerySet[Event]) -> Iterator[Checked]:
-    """Oldest first, with only a few contents in memory at a time."""
-    found = reading.of_events(events.order_by("id"))
-    # In this order, so that one which a worker links meanwhile is found in one place or the other.
-    news = OutboxEntry.objects.in_bulk(list(found))
-    links = {each.event_id: each for each in ChainLink.objects.filter(event__in=list(found))}
+    """Checks these events oldest first, with only a few contents in memory at a time."""
+    entries = reading.of_events(events.order_by("id"))
+    # The outbox is read first, so that an event which a worker links meanwhile is in one place or the other.
+    outbox = OutboxEntry.objects.in_bulk(list(entries))
+    links = {each.event_id: each for each in ChainLink.objects.filter(event__in=list(entries))}
     before = ChainLink.objects.filter(position__in=[each.position - 1 for each in links.values()])
     hashes = {0: chain.START} | dict(before.values_list("position", "hash"))
     end = _end()
-    texts = contents.of(content for entry in found.values() for content in entry.contents)
-    for event_id, entry in found.items():
-        digest, held = audit_entries.digest(entry.plain), [next(texts) for _content in entry.contents]
+    texts = contents.of(content for entry in entries.values() for content in entry.contents)
+    for event_id, entry in entries.items():
+        digest, its_contents = audit_entries.digest(entry.plain), [next(texts) for _content in entry.contents]
         finding = Finding.CHANGED
-        if all(map(contents.is_whole, held)):
+        if all(map(contents.is_whole, its_contents)):
             if link := links.get(event_id):
                 finding = _of_link(link, digest, hashes.get(link.position - 1, ""), end)
-            elif event_id in news and news[event_id].mac == macs.of_news(event_id, digest):
+            elif event_id in outbox and outbox[event_id].mac == macs.of_news(event_id, digest):
                 finding = Finding.UNLINKED
-        yield Checked(entry, links.get(event_id), finding, held)
+        yield Checked(entry, links.get(event_id), finding, its_contents)
 
 
 def is_complete(card: Card) -> bool:
-    """No event of the card is missing, it has no row that the chain lacks, and the chain's end is sound."""
+    """Whether no event of the card is missing, it has no row that the chain lacks, and the chain's end is sound."""
     try:
         unchained_rows.check_card(card.id)
     except Broken:

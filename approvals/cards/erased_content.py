@@ -17,30 +17,33 @@ _LeftOf = Callable[[dict[str, Any]], dict[str, Any]]
 
 @dataclass(frozen=True)
 class ErasedContent:
+    """The replacement of one card's contents, prepared before its `erased` event is stored and applied after."""
+
     card: Card
     seq: int
+    """The `seq` of the `erased` event."""
     for_age: bool
     residues: dict[int, str]
     """What is left of each `Content`, by its id."""
 
     @classmethod
     def of(cls, card: Card, case: Case) -> Self | None:
-        """None unless the command erased the card. Call it before the events are stored: it adds hashes to one."""
+        """Returns None unless the command erased the card. It adds the residues' hashes to the `erased` event."""
         if not (case.events and isinstance(record := case.events[-1].record, ErasureRecord)):
             return None
-        residues, vouched = {}, {}
+        residues, hashes = {}, {}
         for content_id, left_of in _not_yet_erased(card):
             # One at a time, since each may be a megabyte.
             content = Content.objects.get(id=content_id)
             residues[content_id] = jsontext.dumps(left_of(content.value))
             # Text that was tampered with goes too, but gets no hash, so that erasing hides nothing from `audit verify`.
             if content.true_seal == content.seal:
-                vouched[content.seal] = residue_hash(residues[content_id])
-        case.events[-1].data["contents"] = vouched
+                hashes[content.seal] = residue_hash(residues[content_id])
+        case.events[-1].data["contents"] = hashes
         return cls(card, card.seq + len(case.events), record.for_age, residues)
 
     def replace(self) -> None:
-        """Call it after the events are stored, since each row names the one that erased it."""
+        """Overwrites the contents. Call it after the events are stored, since each row names the erasure's."""
         event = Event.objects.get(card=self.card, seq=self.seq)
         for content_id, text in self.residues.items():
             Content.objects.filter(id=content_id).update(text=text, salt="", erased_by=event)
@@ -48,11 +51,11 @@ class ErasedContent:
 
 
 def _not_yet_erased(card: Card) -> Iterator[tuple[int, _LeftOf]]:
-    holders: tuple[tuple[Any, _LeftOf], ...] = (
+    sources: tuple[tuple[Any, _LeftOf], ...] = (
         (card.revisions.values("content"), lambda value: erased.left_of_card(document.Card.parse(value))),
         (Outcome.objects.filter(admission_id=card.id).values("content"), erased.left_of_report),
         (card.observations.values("content"), erased.left_of_observation),
     )
-    for held, left_of in holders:
-        for content_id in Content.objects.filter(id__in=held, erased_by=None).values_list("id", flat=True):
+    for content_ids, left_of in sources:
+        for content_id in Content.objects.filter(id__in=content_ids, erased_by=None).values_list("id", flat=True):
             yield content_id, left_of

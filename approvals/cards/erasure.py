@@ -17,7 +17,6 @@ from approvals.models import Author, Installation
 
 logger = logging.getLogger(__name__)
 
-
 _BATCH = 100
 
 
@@ -37,18 +36,18 @@ def set_retention(author: Author, days: int | None) -> None:
 
 
 def erase_old(seconds: float) -> int:
-    """Oldest first, a transaction for each card, until the time is up. Returns how many it erased."""
+    """Erases old cards until the time is up, oldest first and a transaction for each. Returns how many."""
     erased, end = 0, time.monotonic() + seconds
-    passed_over: list[UUID] = []
+    skipped: list[UUID] = []
     while (days := retention.days()) is not None:
-        ripe = retention.ripe(days, timezone.now()).exclude(id__in=passed_over).order_by("changed_at")
-        if not (card_ids := list(ripe.values_list("id", flat=True)[:_BATCH])):
+        due = retention.ripe(days, timezone.now()).exclude(id__in=skipped).order_by("changed_at")
+        if not (card_ids := list(due.values_list("id", flat=True)[:_BATCH])):
             break
         for card_id in card_ids:
             if _erase_if_old(card_id):
                 erased += 1
             else:
-                passed_over.append(card_id)
+                skipped.append(card_id)
             if time.monotonic() > end:
                 return erased
     return erased

@@ -1,4 +1,4 @@
-"""Which cards are old enough to be erased."""
+"""Reads the retention period, and finds the cards that are candidates for erasure."""
 
 from datetime import datetime, timedelta
 
@@ -13,12 +13,12 @@ def days() -> int | None:
 
 
 def ripe(age_in_days: int, now: datetime) -> QuerySet[Card]:
-    """`admission` has the last word on each. A standing approval in force keeps the card that shows it."""
+    """Returns the candidates, on each of which the engine decides. A standing approval in force protects its card."""
     old = Card.objects.filter(holds_content=True, is_open=False, changed_at__lte=now - timedelta(days=age_in_days))
     at_rest = old.filter(needs_attention=False, awaits_acceptance=False, due_at=None)
     return at_rest.exclude(id__in=standing_approvals.in_force(now).values("card"))
 
 
 def with_same_action(card: Card) -> QuerySet[Card]:
-    """This agent's other cards, which hold the same arguments."""
+    """Returns this agent's other unerased cards that contain the same arguments."""
     return Card.objects.filter(agent=card.agent_id, action=card.action, is_erased=False).exclude(id=card.id)

@@ -1,4 +1,4 @@
-"""Keeps the text by which a card is found up to date with one transition."""
+"""Adds the words of one transition to the text by which a card is searched."""
 
 from collections.abc import Iterator
 
@@ -21,13 +21,13 @@ def store(batch: rows.Batch, card: Card, result: Result, records: list[Model]) -
         SearchText.objects.filter(card=card, erasable=True).delete()
         erasable = [*values_of(case.card.plain()), *requirements.rules]
         lasting.append(erased.data.get("reason", ""))
-    elif not case.state.erasure and (before is None or _named(before) != _named(requirements)):
-        erasable += _named(requirements)
+    elif not case.state.erasure and (before is None or _targets_and_rules(before) != _targets_and_rules(requirements)):
+        erasable += _targets_and_rules(requirements)
     texts = [(True, as_text(erasable)), (False, as_text(lasting))] if erasable or lasting else []
     batch.insert(rows.new(SearchText, card_id=card.id, text=text, erasable=kind) for kind, text in texts if text)
 
 
-def _named(requirements: Requirements) -> list[str]:
+def _targets_and_rules(requirements: Requirements) -> list[str]:
     return [*requirements.targets, *requirements.rules]
 
 

@@ -1,7 +1,7 @@
-"""An entry is one event with the records that it tells of.
+"""Builds audit entries. Each is one event with its records, and its digest goes into the chain.
 
-Stored digests depend on this shape. An entry that exists must always come out the same, so a new field may appear
-only where old rows lack it.
+Stored digests depend on this shape. An existing entry must always come out the same, so a new field may appear only
+where old rows lack it.
 """
 
 import json
@@ -29,19 +29,20 @@ SealOfRevision = Callable[[UUID, int], str]
 class Entry:
     event: Event
     plain: dict[str, Any]
+    """The entry as it is hashed and exported."""
     contents: list[Content]
-    """What its records name by a seal. That stays outside the digest, so that it can be erased."""
+    """The contents that its records name by their seals. They stay outside the digest, to be erasable."""
 
 
 def of(
     events: Iterable[tuple[Event, str | None]], records: Iterable[AuditedRecord], seal_of: SealOfRevision
 ) -> Iterator[Entry]:
-    """Each event comes with the name of its card's agent."""
-    placed = defaultdict(list)
+    """Builds an entry for each event, which comes with the name of its card's agent."""
+    by_key = defaultdict(list)
     for record in records:
-        placed[_place(record)].append(record)
+        by_key[_key(record)].append(record)
     for event, agent in events:
-        own = [record for place in _places(event) for record in placed.get(place, ())]
+        own = [record for key in _keys(event) for record in by_key.get(key, ())]
         plain = {
             "id": event.id,
             "type": event.type,
@@ -58,7 +59,8 @@ def of(
         yield Entry(event, plain, [record.content for record in holders if record.content])
 
 
-def _place(record: AuditedRecord) -> tuple[object, ...]:
+def _key(record: AuditedRecord) -> tuple[object, ...]:
+    """Returns the key by which a record is matched with its event."""
     if isinstance(record, MatrixVersion):
         return "matrix", record.number
     if isinstance(record, Revision):
@@ -66,7 +68,7 @@ def _place(record: AuditedRecord) -> tuple[object, ...]:
     return "seq", record.admission_id if isinstance(record, Outcome) else record.card_id, record.seq
 
 
-def _places(event: Event) -> Iterator[tuple[object, ...]]:
+def _keys(event: Event) -> Iterator[tuple[object, ...]]:
     yield "seq", event.card_id, event.seq
     if event.type in REVISING:
         yield "revision", event.card_id, number_in(event, "revision")
@@ -75,37 +77,38 @@ def _places(event: Event) -> Iterator[tuple[object, ...]]:
 
 
 def number_in(event: Event, name: str) -> int:
-    """Zero unless it is there: the data may have been tampered with."""
-    found = event.data.get(name) if isinstance(event.data, dict) else None
-    return found if isinstance(found, int) else 0
+    """Returns a number from the event's data, or zero if tampering has removed it."""
+    value = event.data.get(name) if isinstance(event.data, dict) else None
+    return value if isinstance(value, int) else 0
 
 
 def _plain(record: AuditedRecord, seal_of: SealOfRevision) -> dict[str, Any]:
     if isinstance(record, MatrixVersion):
         by = record.author and record.author.username
-        told = _fields(record, "number", "source", "document", "note")
-        return {"kind": "matrix", "by": by, "at": format_moment(record.created_at), **told}
+        fields = _fields(record, "number", "source", "document", "note")
+        return {"kind": "matrix", "by": by, "at": format_moment(record.created_at), **fields}
     if isinstance(record, Revision):
-        told = _fields(record, "number", "digest", "is_refresh")
-        told |= {"kind": "revision", "by": record.by and record.by.username, "content": record.content.seal}
+        fields = _fields(record, "number", "digest", "is_refresh")
+        fields |= {"kind": "revision", "by": record.by and record.by.username, "content": record.content.seal}
     elif isinstance(record, Observation):
-        told = {"kind": "observation", "by": record.by and record.by.username, "effect": record.effect}
-        told |= {"content": record.content.seal}
+        fields = {"kind": "observation", "by": record.by and record.by.username, "effect": record.effect}
+        fields |= {"content": record.content.seal}
     elif isinstance(record, Outcome):
-        told = _fields(record, "result", "reported")
-        told |= {"kind": "outcome", "content": record.content and record.content.seal}
+        fields = _fields(record, "result", "reported")
+        fields |= {"kind": "outcome", "content": record.content and record.content.seal}
     elif isinstance(record, Decision):
-        told = _fields(record, "verdict", "reason", "details", "ballot")
-        told |= {"kind": "decision", "by": record.by.username, **_subject(record, seal_of)}
+        fields = _fields(record, "verdict", "reason", "details", "ballot")
+        fields |= {"kind": "decision", "by": record.by.username, **_subject(record, seal_of)}
     else:
-        told = _fields(record, "attempt", "approvers", "automatic") | _subject(record, seal_of)
-        told |= {"kind": "admission", "standing": record.standing_id, "report_by": format_moment(record.report_by)}
-    return told | {"at": format_moment(record.at)}
+        fields = _fields(record, "attempt", "approvers", "automatic") | _subject(record, seal_of)
+        fields |= {"kind": "admission", "standing": record.standing_id, "report_by": format_moment(record.report_by)}
+    return fields | {"at": format_moment(record.at)}
 
 
 def _subject(record: Decision | Admission, seal_of: SealOfRevision) -> dict[str, Any]:
-    told = _fields(record, "revision", "digest")
-    return told | {"matrix": record.matrix_id, "revision_content": seal_of(record.card_id, record.revision)}
+    """Returns the revision and the matrix version that a decision or an admission was about."""
+    fields = _fields(record, "revision", "digest")
+    return fields | {"matrix": record.matrix_id, "revision_content": seal_of(record.card_id, record.revision)}
 
 
 def _fields(record: AuditedRecord, *names: str) -> dict[str, Any]:

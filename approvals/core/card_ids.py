@@ -1,14 +1,14 @@
-"""Reads a card's id as people give it."""
+"""Turns the card ids and the dates that people type into searches into filters."""
 
 import re
 from uuid import UUID
 
 
 def within(typed: str) -> str:
-    """Of an address, the id alone: a browser shows it with a query, or with a page below the card's."""
+    """Extracts a card's id from typed text, which may be the address of any of its pages."""
     return re.split("[/?#]", typed.strip().rpartition("cards/")[2])[0]
 
 
 def beginning_with(digits: str) -> tuple[UUID, UUID]:
-    """The lowest and the highest such id. Raises ValueError unless the digits are hexadecimal."""
+    """Returns the lowest and the highest id with this prefix. Raises ValueError unless it is hexadecimal."""
     return UUID(digits.ljust(32, "0")), UUID(digits.ljust(32, "f"))

@@ -1,4 +1,4 @@
-"""What every change to the installation has in common: it has an author, and open cards feel it."""
+"""Changes to the installation: their exclusive transaction, their events, and their effect on open cards."""
 
 import uuid
 from collections.abc import Iterator
@@ -21,7 +21,7 @@ _without_author = ContextVar("without_author", default=(AuthorKind.COMMAND, ""))
 
 @contextmanager
 def as_system(name: str = "") -> Iterator[None]:
-    """Within it, what has no author is not the command line's doing."""
+    """Within it, a change with no author is recorded as the server's own, and not as the command line's."""
     token = _without_author.set((AuthorKind.SYSTEM, name))
     try:
         yield
@@ -31,7 +31,7 @@ def as_system(name: str = "") -> Iterator[None]:
 
 @contextmanager
 def changing() -> Iterator[None]:
-    """No card's transaction runs beside this one."""
+    """The transaction of a change. It excludes every card's transaction, and makes all processes reload the policy."""
     with transactions.writing(changes_policy=True):
         yield
         Installation.objects.update(stamp=uuid.uuid4())
@@ -40,21 +40,23 @@ def changing() -> Iterator[None]:
 
 
 def check_admin(author: Author) -> None:
-    """Call it under the lock, since the role may have gone while the request waited for that."""
+    """Refuses an author who is no admin. Call it under the lock, since the role may have gone during the wait."""
     if author and author.username not in admins():
         raise second_admin.not_an_admin()
 
 
 def announce(topic: str) -> None:
+    """Wakes the requests that are parked on this topic, once the transaction has committed."""
     transaction.on_commit(partial(wakeups.announce, topic), robust=True)
 
 
 def record(event_type: str, author: Author, *records: object, **data: Any) -> None:
+    """Stores the event of a change."""
     kind, name = (AuthorKind.PERSON, author.username) if author else _without_author.get()
     events.add(Event(type=event_type, actor_kind=kind, actor=name, data=data, at=timezone.now()), records)
 
 
 def route_open_cards_again(**only: Any) -> None:
-    """Makes them due. The sweep routes them, and so does whoever reads one first."""
+    """Makes the matching open cards due, so that the sweep routes them, or whoever reads one first."""
     now = timezone.now()
     Card.objects.filter(is_open=True, due_at__gt=now, **only).update(due_at=now)

@@ -1,4 +1,4 @@
-"""Whole days, as the reader's calendar has them."""
+"""Turns the card ids and the dates that people type into searches into filters."""
 
 from datetime import date, datetime, time
 
@@ -7,10 +7,10 @@ from django.utils import timezone
 
 
 def within(field: str, since: date | None, until: date | None) -> Q:
-    """Both days are included. Without one, that end is open."""
-    zone, found = timezone.get_current_timezone(), Q()
+    """Filters by whole days in the reader's time zone. Both are included, and a missing one leaves that end open."""
+    zone, condition = timezone.get_current_timezone(), Q()
     if since:
-        found &= Q(**{f"{field}__gte": datetime.combine(since, time.min, zone)})
+        condition &= Q(**{f"{field}__gte": datetime.combine(since, time.min, zone)})
     if until:
-        found &= Q(**{f"{field}__lte": datetime.combine(until, time.max, zone)})
-    return found
+        condition &= Q(**{f"{field}__lte": datetime.combine(until, time.max, zone)})
+    return condition

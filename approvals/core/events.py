@@ -1,4 +1,4 @@
-"""The one way in which an event is stored."""
+"""Stores events. Nothing else does, so every event gets its outbox entry and reaches the audit chain."""
 
 from collections.abc import Iterable
 from datetime import datetime
@@ -37,6 +37,6 @@ def add_with(
 
 
 def note(event_type: str, at: datetime, by: User | None = None, /, **data: object) -> OutboxEntry:
-    """An event of no card, which is the server's own doing unless a person is given."""
+    """Stores an event that belongs to no card. Its author is the server, unless a person is given."""
     kind, name = (AuthorKind.PERSON, by.username) if by else (AuthorKind.SYSTEM, "")
     return add(Event(type=event_type, actor_kind=kind, actor=name, data=data, at=at))

@@ -1,4 +1,4 @@
-"""Lets each submission of a form change the database once, and keeps its answer for a few minutes."""
+"""Lets each submission of a form change the database once, and stores its answer for a few minutes."""
 
 import re
 import uuid
@@ -41,7 +41,7 @@ class Guard:
         return execute(sql, *arguments)
 
     def _record(self) -> None:
-        """Asked again at each write until a commit, since a savepoint may have been rolled back in between."""
+        """Records the submission. It runs at each write until a commit, since a savepoint may roll the record back."""
         self._is_recording = True
         try:
             if (attempt := self._recorded_attempt()) is None:
@@ -75,7 +75,7 @@ def forget(submission: Submission) -> None:
 
 
 def tidy() -> None:
-    """A record outlasts the sign-in under which its form was sent, and a later sign-in cannot send that form."""
+    """Removes old answers, and the records of forms whose sign-in has ended, since no later one can send them."""
     now = timezone.now()
     old = Submission.objects.filter(sent_at__lt=now - ANSWER_LIFE - timedelta(seconds=settings.SESSION_COOKIE_AGE))
     answers = Submission.objects.filter(answered_at__lt=now - ANSWER_LIFE).exclude(encrypted_answer="")

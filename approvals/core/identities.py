@@ -1,4 +1,4 @@
-"""Finds people and agents by what was typed or sent."""
+"""Looks up people, tokens and one-time links by a name or a secret. Layers below `accounts` need these reads too."""
 
 from collections.abc import Iterable
 
@@ -16,7 +16,7 @@ def normal_username(typed: str) -> str:
 
 
 def spelt_as_known(typed: str, known: Iterable[str]) -> str | None:
-    """The one known name that this is, letter case and surrounding spaces apart."""
+    """Returns the one known name that matches, ignoring letter case and surrounding spaces."""
     name = typed.strip()
     alike = [each for each in known if each.casefold() == name.casefold()]
     return name if name in alike else alike[0] if len(alike) == 1 else None
@@ -37,7 +37,7 @@ def _tokens_with(secret_hash: str) -> QuerySet[Token]:
 
 
 def admins() -> frozenset[str]:
-    """Those who can sign in: one whose password has been reset does not count until they have chosen another."""
+    """Returns the admins who can sign in. One whose password was reset counts only once they have chosen another."""
     active = User.objects.filter(role=Role.ADMIN, is_active=True)
     return frozenset(admin.username for admin in active if admin.has_usable_password() or uses_provider(admin))
 
@@ -55,6 +55,6 @@ def has_admin() -> bool:
 
 
 def setup_invitation(secret: str) -> Invitation | None:
-    """The link for the first admin, for as long as there is none."""
+    """Returns the valid link that creates the first admin, for as long as there is no admin."""
     unused = Invitation.objects.filter(secret_hash=hash_secret(secret), used_at=None, expires_at__gt=timezone.now())
     return None if has_admin() else unused.first()

@@ -1,4 +1,4 @@
-"""What someone who has the database, and not the secret key, cannot compute."""
+"""The MACs of the audit chain, which someone who has the database but not the secret key cannot compute."""
 
 from approvals.config import signing
 from approvals.models import ChainHead

@@ -1,4 +1,4 @@
-"""Who can decide for which group."""
+"""Looks up who can decide for which group."""
 
 from collections import defaultdict
 from collections.abc import Set
@@ -8,9 +8,7 @@ from typing import Any
 from django.db.models import Q, QuerySet
 
 from admission.accounts.roles import Right, roles_with
-from admission.card.facts import (
-    Members,
-)
+from admission.card.facts import Members
 from approvals.db.prepared import prepared
 from approvals.models import User
 
@@ -23,14 +21,14 @@ def members(groups: Set[str], people: Set[str]) -> Members:
 
 
 def by_group(memberships: list[Membership]) -> Members:
-    found = defaultdict(set)
+    usernames_of = defaultdict(set)
     for group, username, _away_until in memberships:
-        found[group].add(username)
-    return {group: frozenset(usernames) for group, usernames in found.items()}
+        usernames_of[group].add(username)
+    return {group: frozenset(usernames) for group, usernames in usernames_of.items()}
 
 
 def look_up(groups: Set[str], people: Set[str]) -> list[Membership]:
-    """All members of these groups, and all groups of these people. An auditor is no member here."""
+    """Returns all members of these groups, and all groups of these people. Only those who may review count."""
     rows = _deciding(tuple(groups), tuple(people))
     return [(name, person, until) for present, former, person, until in rows for name in (present, former) if name]
 

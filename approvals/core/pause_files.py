@@ -1,7 +1,7 @@
-"""On SQLite: stop switches that wait in the data directory, because another writer holds the database.
+"""Pause files are stop switches that wait in the data directory while another writer has SQLite locked.
 
-Nothing can take SQLite's write lock from a frozen or busy process. So the stop is left as a file. No preflight commits
-while such a file exists, and the next writer moves it into the database.
+Nothing can take SQLite's write lock from a frozen or busy process, so the stop is written to a file. No admission
+commits while such a file exists, and the next writer moves it into the database.
 """
 
 import os
@@ -28,25 +28,25 @@ class Note(BaseModel, frozen=True):
     author_id: int | None = None
 
 
-def leave(note: Note) -> None:
-    """The file appears whole, and outlasts a power cut."""
-    place = settings.DATA_DIR
-    descriptor, partial = tempfile.mkstemp(dir=place, prefix=f".{_PREFIX}")
+def leave(pause: Note) -> None:
+    """Writes a pause file atomically, and so that it survives a power cut."""
+    data_dir = settings.DATA_DIR
+    descriptor, partial = tempfile.mkstemp(dir=data_dir, prefix=f".{_PREFIX}")
     try:
         with open(descriptor, "w", encoding="utf-8") as file:
             if os.geteuid() == 0:
                 # The server must be able to read what `sudo secondkey pause` wrote.
-                os.fchown(descriptor, place.stat().st_uid, place.stat().st_gid)
-            file.write(note.model_dump_json())
+                os.fchown(descriptor, data_dir.stat().st_uid, data_dir.stat().st_gid)
+            file.write(pause.model_dump_json())
         directory.flush(Path(partial))
-        os.rename(partial, place / f"{_PREFIX}{uuid.uuid4().hex}.json")
+        os.rename(partial, data_dir / f"{_PREFIX}{uuid.uuid4().hex}.json")
     finally:
         Path(partial).unlink(missing_ok=True)
-    directory.flush(place)
+    directory.flush(data_dir)
 
 
-def files_in(place: Path) -> list[Path]:
-    return [place / name for name in os.listdir(place) if name.startswith(_PREFIX)]
+def files_in(data_dir: Path) -> list[Path]:
+    return [data_dir / name for name in os.listdir(data_dir) if name.startswith(_PREFIX)]
 
 
 def waiting() -> list[Path]:
@@ -54,13 +54,13 @@ def waiting() -> list[Path]:
 
 
 def read(path: Path) -> Note | None:
-    """None if another process has just moved it into the database."""
+    """Reads a pause file. Returns None if another process has just moved it into the database."""
     try:
         return Note.model_validate_json(path.read_bytes())
     except FileNotFoundError:
         return None
     except (OSError, ValidationError):
-        # Somebody wanted something stopped, and nothing says what.
+        # Somebody wanted something stopped, and it is not known what. So everything stops.
         return Note(reason=f"A stop switch was left in {path.name}, which cannot be read.", at=timezone.now())
 
 
@@ -71,6 +71,6 @@ def remove(paths: list[Path]) -> None:
 
 
 def refuse_if_any() -> None:
-    """Call it last in a transaction that admits. Its caller gets a 503, asks again, and then meets the switch."""
+    """Call it last in a transaction that admits. The agent gets a 503, asks again, and then meets the stop switch."""
     if waiting():
         raise OperationalError("A stop switch was turned on meanwhile, so this preflight was rolled back.")

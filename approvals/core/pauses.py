@@ -1,4 +1,4 @@
-"""The stop switch."""
+"""Turns stop switches on and off."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -23,13 +23,13 @@ _SQLITE_PATIENCE_SECONDS = 0.2
 
 
 class NotStored(Refusal):
-    """The database can store nothing at all."""
+    """The switch is not on, because the database can store nothing at all."""
 
 
 def pause(author: Author, reason: str, *, agent: str | None = None, environment: str | None = None) -> Pause:
-    """With no filter, everything. Once this returns, no preflight that it covers can succeed.
+    """Turns a switch on, with no filter for everything. Once this returns, nothing that it covers can be admitted.
 
-    The switch that it returns has no id if it is on, but waits as a note for SQLite's write lock.
+    The returned switch has no id if it is on but still waits in a pause file.
     """
     reason = reason.strip()
     jsontext.check(reason, ("reason",))
@@ -39,7 +39,7 @@ def pause(author: Author, reason: str, *, agent: str | None = None, environment:
         secret_key.require(secret_key.stored_fingerprint())
         switch = Pause(agent=_agent(agent), environment=_environment(environment), reason=reason, author=author)
         if connection.vendor == "sqlite":
-            _store_or_leave_note(switch)
+            _store_or_write_file(switch)
         else:
             with locks.overtaking():
                 _store(switch)
@@ -48,7 +48,7 @@ def pause(author: Author, reason: str, *, agent: str | None = None, environment:
 
 @contextmanager
 def explaining_failure() -> Iterator[None]:
-    """Whoever could not stop the agents needs to know whether they are still at work."""
+    """Turns a read-only or full database into a refusal that says whether agents can still act."""
     try:
         yield
     except storage.ReadOnly as error:
@@ -68,34 +68,34 @@ def explaining_failure() -> Iterator[None]:
 
 
 def store_waiting() -> None:
-    """Moves the switches that wait as notes into the database. Call it before a transaction that must see them."""
+    """Moves the switches from pause files into the database. Call it before a transaction that must see them."""
     if not pause_files.waiting():
         return
     with transactions.checked_by(None), transactions.writing():
         paths = pause_files.waiting()
-        for note in sorted(filter(None, map(pause_files.read, paths)), key=lambda each: each.at):
-            switch = Pause(**note.model_dump(exclude={"at"}))
-            # A process may have died between storing a note and removing it.
-            if not _switch(switch.agent, switch.environment).filter(created_at=note.at).exists():
-                _store(switch, note.at)
+        for waiting in sorted(filter(None, map(pause_files.read, paths)), key=lambda each: each.at):
+            switch = Pause(**waiting.model_dump(exclude={"at"}))
+            # A process may have died between storing a switch and removing its file.
+            if not _switch(switch.agent, switch.environment).filter(created_at=waiting.at).exists():
+                _store(switch, waiting.at)
         transaction.on_commit(partial(pause_files.remove, paths))
 
 
 def resume(author: Author, *, agent: str | None = None, environment: str | None = None) -> bool:
-    """Lifts only the switch with these very filters: another was set for reasons of its own. False if it was off."""
+    """Turns off the switch with exactly these filters, since others have their own reasons. False if it was off."""
     store_waiting()
     with changes.changing():
-        whose, where = _agent(agent), _environment(environment)
-        lifted, _kinds = _switch(whose, where).delete()
+        stopped, where = _agent(agent), _environment(environment)
+        lifted, _kinds = _switch(stopped, where).delete()
         if lifted:
-            changes.record("resumed", author, agent=whose and whose.name, environment=where or None)
+            changes.record("resumed", author, agent=stopped and stopped.name, environment=where or None)
             changes.route_open_cards_again(status=Status.BLOCKED)
         return bool(lifted)
 
 
-def _store_or_leave_note(switch: Pause) -> None:
+def _store_or_write_file(switch: Pause) -> None:
     try:
-        with locks.sqlite_write_lock_within(_SQLITE_PATIENCE_SECONDS):
+        with locks.sqlite_write_lock(_SQLITE_PATIENCE_SECONDS), locks.sqlite_busy_timeout(_SQLITE_PATIENCE_SECONDS):
             store_waiting()
             _store(switch)
     except OperationalError as error:
@@ -106,14 +106,14 @@ def _store_or_leave_note(switch: Pause) -> None:
 
 
 def _store(switch: Pause, at: datetime | None = None) -> None:
-    whose, where = switch.agent, switch.environment
+    stopped, where = switch.agent, switch.environment
     with changes.changing():
-        if same := _switch(whose, where).filter(author=switch.author, reason=switch.reason).first():
-            # Such as a double click, of which nobody needs to be told twice.
-            switch.pk, switch.created_at = same.pk, same.created_at
+        if existing := _switch(stopped, where).filter(author=switch.author, reason=switch.reason).first():
+            # A repeat, such as a double click, needs no second event or notice.
+            switch.pk, switch.created_at = existing.pk, existing.created_at
             return
-        _switch(whose, where).delete()
-        named = {"agent": whose and whose.name, "environment": where or None, "reason": switch.reason}
+        _switch(stopped, where).delete()
+        named = {"agent": stopped and stopped.name, "environment": where or None, "reason": switch.reason}
         changes.record("paused", switch.author, **named)
         switch.created_at = at or timezone.now()
         switch.save()
@@ -132,13 +132,13 @@ def _agent(typed: str | None) -> Agent | None:
 def _environment(typed: str | None) -> str:
     if typed is None:
         return ""
-    # One that has left the matrix can still have its switch on.
+    # An environment that has left the matrix can still have its switch on.
     paused = Pause.objects.exclude(environment="").values_list("environment", flat=True)
     return _known("environment", typed, sorted({*policy.in_force().matrix.environments, *paused}))
 
 
 def _known(field: str, typed: str, names: list[str]) -> str:
-    """A misspelt name would stop nothing, and seem to."""
+    """Returns the known name, or refuses: a misspelt one would seem to work and stop nothing."""
     if name := identities.spelt_as_known(typed, names):
         return name
     hint = nearest(typed, names)

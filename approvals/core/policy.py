@@ -1,4 +1,4 @@
-"""The matrix and the stop switches in force."""
+"""Reads the policy in force: the matrix and the stop switches."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -23,13 +23,14 @@ class Policy:
 
 
 def in_force() -> Policy:
+    """Checks the secret key and returns the policy. It is cached by the stamp, which is read on every call."""
     [(present, version, fingerprint)] = _installation()
     secret_key.require(fingerprint)
     return _policy(present, version)
 
 
 def stamp() -> UUID:
-    """New after every change to the installation."""
+    """Returns the value that is replaced at every change to the installation."""
     [(present, _version, _fingerprint)] = _installation()
     return present
 
@@ -39,7 +40,7 @@ def version_in_force() -> MatrixVersion:
 
 
 def group_sizes() -> dict[str, int]:
-    """How many people can decide for each group."""
+    """Counts the people who can decide for each group."""
     deciding = Q(members__is_active=True, members__lapsed_at=None, members__role__in=roles_with(Right.REVIEW))
     sizes = Group.objects.annotate(size=Count("members", filter=deciding))
     by_name = dict(sizes.values_list("name", "size"))

@@ -1,4 +1,4 @@
-"""Whether this process has the secret key that the database knows."""
+"""Checks that this process has the secret key with which the database was set up."""
 
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
@@ -9,7 +9,7 @@ from approvals.models import Installation
 
 
 class AnotherKey(ImproperlyConfigured, OperationalError):
-    """To a process that is already running, it is as if the database were lost: 503, and nothing is written."""
+    """This process has the wrong key. To a running one it counts as an outage: 503, and nothing is written."""
 
     def __init__(self) -> None:
         super().__init__(
@@ -20,11 +20,11 @@ class AnotherKey(ImproperlyConfigured, OperationalError):
 
 
 def stored_fingerprint() -> str:
-    """Empty until the first `migrate` has ended."""
+    """Returns the fingerprint of the database's key, which is empty until the first `migrate` has ended."""
     return Installation.objects.values_list("key_fingerprint", flat=True).first() or ""
 
 
 def require(fingerprint: str) -> None:
-    """With another key, events would look forged, and nobody could read the secrets or check the receipts."""
+    """Refuses another key, under which events would look forged, and secrets and receipts would be unusable."""
     if fingerprint and fingerprint != keys.fingerprint(settings.SECRET_KEY):
         raise AnotherKey

@@ -1,4 +1,4 @@
-"""How people sign in, and when a browser last proved whose it is."""
+"""Reads how people sign in, and when a session last authenticated. Layers below `accounts` need these reads too."""
 
 from datetime import UTC, datetime
 
@@ -14,14 +14,14 @@ PROVED_AT = "secondkey_proved_at"
 
 
 def proved_at(session: SessionBase) -> datetime | None:
-    """The sign-in, or a later confirmation. None if an identity provider did not say when it last asked."""
+    """Returns the time of the sign-in or of a later confirmation. None if an identity provider gave no time."""
     stamp = session.get(PROVED_AT)
     return datetime.fromtimestamp(stamp, UTC) if stamp else None
 
 
 def factors(person: User) -> QuerySet[Authenticator]:
-    found: QuerySet[Authenticator] = Authenticator.objects.filter(user=person).order_by("id")
-    return found
+    rows: QuerySet[Authenticator] = Authenticator.objects.filter(user=person).order_by("id")
+    return rows
 
 
 def has_second_factor(person: User) -> bool:
@@ -33,9 +33,9 @@ def lacks_demanded_factor(person: User) -> bool:
 
 
 def identities() -> QuerySet[SocialAccount]:
-    """At the provider that is set now. Another provider may give the same subject to someone else."""
-    found: QuerySet[SocialAccount] = SocialAccount.objects.filter(provider=settings.OIDC.issuer)
-    return found
+    """Returns the identities at the configured provider. Another may give the same subject to someone else."""
+    rows: QuerySet[SocialAccount] = SocialAccount.objects.filter(provider=settings.OIDC.issuer)
+    return rows
 
 
 def uses_provider(person: User) -> bool:
@@ -43,17 +43,17 @@ def uses_provider(person: User) -> bool:
 
 
 def not_vouched_for_since(moment: datetime) -> QuerySet[User]:
-    """Those with an identity, at any provider, whose access has not lapsed yet.
+    """Returns the users of any provider who have not signed in since then, and whose access has not lapsed yet.
 
-    Both times count, since release 0.1.0 left an identity's own at that of its first sign-in.
+    The user's own `last_login` counts too, since release 0.1.0 never updated that of the identity.
     """
     theirs = SocialAccount.objects.filter(user=OuterRef("pk"))
-    silent = User.objects.filter(Exists(theirs), ~Exists(theirs.filter(last_login__gt=moment)))
-    return silent.filter(is_active=True, lapsed_at=None).exclude(last_login__gt=moment).order_by("pk")
+    inactive = User.objects.filter(Exists(theirs), ~Exists(theirs.filter(last_login__gt=moment)))
+    return inactive.filter(is_active=True, lapsed_at=None).exclude(last_login__gt=moment).order_by("pk")
 
 
 def lapses_at(person: User) -> datetime | None:
-    """None for someone with a password, or whose access has lapsed already."""
+    """Returns when access lapses without another sign-in. None for someone with a password, or if it has lapsed."""
     times: list[datetime] = list(SocialAccount.objects.filter(user=person).values_list("last_login", flat=True))
     if person.lapsed_at or not times:
         return None
@@ -61,6 +61,7 @@ def lapses_at(person: User) -> datetime | None:
 
 
 def people() -> QuerySet[User]:
+    """Returns all users, annotated with how they sign in."""
     return User.objects.annotate(
         has_second_factor=Exists(Authenticator.objects.filter(user=OuterRef("pk"))),
         uses_provider=Exists(identities().filter(user=OuterRef("pk"))),

@@ -18,7 +18,7 @@ from approvals.models import Card, Event, StandingApproval, User
 
 
 def store(card: Card, case: Case, version: int) -> list[StandingApproval]:
-    """Gives, spends and ends them as one command has decided. Returns those that ended."""
+    """Creates, spends and ends standing approvals as one command has decided. Returns those that ended."""
     if given := case.standing_given:
         StandingApproval.objects.create(
             id=given.id,
@@ -33,33 +33,33 @@ def store(card: Card, case: Case, version: int) -> list[StandingApproval]:
     ended = []
     for record in (each.record for each in case.events):
         if isinstance(record, AdmissionRecord) and record.standing:
-            # The preflight holds the action's lock.
+            # The admission has acquired the action's lock.
             spent = StandingApproval.objects.filter(id=record.standing)
             spent.update(used=F("used") + 1)
             ended += [end(each, Ending.USED_UP, case.now) for each in spent.filter(used=F("uses"))]
         elif isinstance(record, ErasureRecord):
-            # Nobody could see any longer what they approve.
+            # After an erasure, nobody could see what they approve.
             ended += _end_all(in_force(case.now).filter(card=card), Ending.ERASED, case.now)
     for action, ending in case.standing_ended.items():
         ended += _end_all(in_force(case.now).filter(action=action), Ending(ending), case.now)
     return ended
 
 
-def _end_all(found: QuerySet[StandingApproval], ending: Ending, now: datetime) -> list[StandingApproval]:
-    actions = sorted(set(found.values_list("action", flat=True)))
+def _end_all(approvals: QuerySet[StandingApproval], ending: Ending, now: datetime) -> list[StandingApproval]:
+    actions = sorted(set(approvals.values_list("action", flat=True)))
     for action in actions:
-        # So that no preflight which missed this is still running when it returns.
+        # With this lock, no admission that missed the ending is still running when it returns.
         locks.acquire(locks.Scope.ACTION, action)
-    return [end(each, ending, now) for each in found] if actions else []
+    return [end(each, ending, now) for each in approvals] if actions else []
 
 
 def end_for_change() -> None:
-    """After any change to the installation. One that has ended stays so, even if the change is undone."""
+    """Ends the standing approvals that a change to the installation voids. Undoing the change revives none."""
     now = timezone.now()
-    if found := list(in_force(now).select_related("agent__owner", "card")):
+    if approvals := list(in_force(now).select_related("agent__owner", "card")):
         present = policy.in_force()
-        known = Facts(now, present.pauses, members=memberships.members(set(), {each.facts.by for each in found}))
-        for each in found:
+        known = Facts(now, present.pauses, members=memberships.members(set(), {each.facts.by for each in approvals}))
+        for each in approvals:
             same = each.matrix_id == present.version
             if ending := standing_approvals.ended_by_change(
                 each.facts, each.agent.facts, each.card.environment, known, same_matrix=same
@@ -75,9 +75,9 @@ def end(row: StandingApproval, ending: Ending, now: datetime, by: User | None = 
 
 
 def recall(row: StandingApproval) -> None:
-    """Makes the unspent cards due, so that they show it soon. Their preflights would be refused in any case.
+    """Makes the cards that an ended standing approval covered due, so that they show it soon.
 
-    Not while another card is locked.
+    Their preflights would be refused in any case. Do not call it while another card is locked.
     """
     unspent = Card.objects.filter(agent_id=row.agent_id, action=row.action, is_open=True, status=Status.APPROVED)
     for card_id in list(unspent.values_list("id", flat=True)):
@@ -90,4 +90,5 @@ def in_force(now: datetime) -> QuerySet[StandingApproval]:
 
 
 def endings(ids: Collection[str]) -> list[Event]:
+    """Returns the events that ended these standing approvals."""
     return list(Event.objects.filter(card=None, type="standing_ended", data__standing__in=ids)) if ids else []

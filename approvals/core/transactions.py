@@ -1,7 +1,7 @@
-"""Checks a request's caller once more, under the lock.
+"""Opens write transactions, and checks the request's caller once more under the lock.
 
 A request is authenticated before it waits for the lock. A token may be revoked, or a person deactivated, during that
-wait, and whoever did so has been told that it is done.
+wait, and whoever did so has already seen it confirmed.
 """
 
 from collections.abc import Callable, Iterator
@@ -19,7 +19,7 @@ _check: ContextVar[Callable[[], None] | None] = ContextVar("check_of_the_caller"
 
 @contextmanager
 def checked_by(check: Callable[[], None] | None) -> Iterator[None]:
-    """`check` raises if the caller has lost their access. None is for work that the server does on its own account."""
+    """Sets the check that raises if the caller has lost their access. Pass None for the server's own work."""
     token = _check.set(check)
     try:
         yield
@@ -28,14 +28,14 @@ def checked_by(check: Callable[[], None] | None) -> Iterator[None]:
 
 
 def check_again() -> None:
-    """Call it while holding the policy lock, for which every change that takes a right away has to wait."""
+    """Checks the caller. Call it under the policy lock, for which every change that removes a right has to wait."""
     if check := _check.get():
         check()
 
 
 @contextmanager
 def writing(*, changes_policy: bool = False, checks_key: bool = True, wakes_worker: bool = True) -> Iterator[None]:
-    """Whoever reads the policy before writing can save the check of the secret key, which that includes."""
+    """A transaction under the policy lock. `policy.in_force` checks the key too, so its callers skip that here."""
     with sqlite_write_lock(), transaction.atomic():
         acquire(Scope.POLICY, shared=not changes_policy)
         if checks_key:

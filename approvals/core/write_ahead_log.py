@@ -1,7 +1,7 @@
-"""SQLite keeps earlier copies of pages in its write-ahead log, so an erasure is complete only once that is emptied.
+"""Empties SQLite's write-ahead log after an erasure, since it contains earlier copies of the erased pages.
 
-SQLite up to 3.51.2 can lose commits when a checkpoint races a write. So we make one only after an erasure, and only
-while no other thread of this process can write.
+SQLite up to 3.51.2 can lose commits when a checkpoint races a write. So a checkpoint is forced only after an erasure,
+and only while no other thread of this process can write.
 """
 
 import logging
@@ -16,17 +16,17 @@ from approvals.models import Installation
 logger = logging.getLogger(__name__)
 
 # Writers wait while the checkpoint waits for a reader, so it does not wait long.
-_READERS_WAITED_FOR_MS = 200
+_READER_WAIT_SECONDS = 0.2
 
 
 def note_erasure() -> None:
-    """In the erasure's own transaction, so that a crash before the checkpoint does not lose it."""
+    """Notes that the log must be emptied. Call it in the erasure's transaction, so that a crash cannot lose that."""
     if connection.vendor == "sqlite":
         Installation.objects.update(erasures_in_wal=F("erasures_in_wal") + 1)
 
 
 def empty() -> None:
-    """If a long read is in the way, the next tidying tries again."""
+    """Empties the log if an erasure is in it. If a long read prevents that, the next tidying tries again."""
     if connection.vendor != "sqlite" or connection.in_atomic_block:
         return
     if not (erasures := Installation.objects.values_list("erasures_in_wal", flat=True).first()):
@@ -41,11 +41,6 @@ def empty() -> None:
 
 
 def _checkpoint() -> bool:
-    with connection.cursor() as cursor:
-        [(patience,)] = cursor.execute("PRAGMA busy_timeout").fetchall()
-        cursor.execute(f"PRAGMA busy_timeout={_READERS_WAITED_FOR_MS}")
-        try:
-            [(was_busy, _pages, _copied)] = cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
-        finally:
-            cursor.execute(f"PRAGMA busy_timeout={patience}")
+    with locks.sqlite_busy_timeout(_READER_WAIT_SECONDS), connection.cursor() as cursor:
+        [(was_busy, _pages, _copied)] = cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
     return not was_busy

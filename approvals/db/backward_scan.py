@@ -11,13 +11,13 @@ SECONDS = 1.0
 
 
 class Stretches:
-    """Gives the matching ids below `before`, newest first, a few at a time. `matching` may change on the way."""
+    """Yields the matching ids below `before`, newest first, in batches. `matching` may be replaced on the way."""
 
     def __init__(self, matching: QuerySet[Any], before: int | None = None, *, at_once: int, few: bool = False) -> None:
-        """`few` says that an index finds the matching rows, so the whole table is one stretch."""
+        """Pass `few` if an index finds the matching rows. The whole table is then scanned as one range of ids."""
         self.matching, self._at_once = matching, at_once
         everything = matching.model._default_manager
-        # Apart, because SQLite answers only a lone MIN or MAX from the index.
+        # Two queries, because SQLite answers only a lone MIN or MAX from the index.
         self._first: int = everything.aggregate(id=Min("id", default=1))["id"]
         after_last: int = everything.aggregate(id=Max("id", default=0))["id"] + 1
         self._reached = min(before or after_last, after_last)
@@ -37,5 +37,5 @@ class Stretches:
 
     @property
     def goes_on_before(self) -> int | None:
-        """None once it has reached the first row."""
+        """The `before` that continues this scan, or None once it has reached the first row."""
         return self._reached if self._reached > self._first else None

@@ -1,4 +1,4 @@
-"""Django's database cache, which counts attempts to sign in."""
+"""Django's database cache, in which attempts to sign in are counted."""
 
 from collections.abc import Callable
 from typing import Any
@@ -9,7 +9,7 @@ from django.db import OperationalError, connection, transaction
 
 class DatabaseCache(db.DatabaseCache):
     def _base_set(self, *arguments: Any, **options: Any) -> bool:
-        """Django's own hides a failed write, and a full disk would look like too many attempts."""
+        """Raises on a failed write. Django hides it, so a full disk would look like too many attempts."""
         outages = []
 
         def watch(execute: Callable[..., Any], *query: Any) -> Any:

@@ -1,16 +1,17 @@
-"""Who waits for whom.
+"""The locks that order concurrent writers.
 
-SQLite has one writer at a time, which is the whole story. On PostgreSQL, locks are always taken in this order:
+SQLite has one writer at a time and needs nothing else. On PostgreSQL, locks are always acquired in this order:
 
 1. The policy: shared by every card's transaction, exclusive for a change. So once a pause, a revocation, a new matrix
    or a change of a group has returned, no preflight that missed it is still running.
 2. One card's row, or for a new card its key. No transaction locks two cards.
-3. The action, at preflight, so that two cards for the same action cannot both take flight or spend one use of
-   a standing approval. Whatever ends a standing approval takes it too.
+3. The action, at an admission, so that two cards for the same action cannot both be in flight or spend the same use
+   of a standing approval. Whatever ends a standing approval acquires it too.
 4. The agent, where one of its limits is counted.
 
-A change to a webhook takes the policy, shared, and then one lock for all webhooks.
-The audit chain's lock is taken only by the worker that links events, which locks no card.
+So a submission with `?admit` acquires the key's lock, then the action's, then the agent's.
+A change to a webhook acquires the policy's lock, shared, and then one lock for all webhooks.
+Only the worker that links events acquires the audit chain's lock, and it locks no card.
 """
 
 import threading
@@ -25,11 +26,13 @@ from approvals.config.databases import SQLITE_WAIT_SECONDS
 from approvals.db import timeouts
 from approvals.db.prepared import execute
 
-# SQLite's own wait for the write lock is a sleep that grows. Threads that queue here take it the moment it is free.
+# SQLite waits for its write lock in ever longer sleeps. Threads that queue here get it the moment it is free.
 _sqlite_writer = threading.RLock()
 
 
 class Scope(IntEnum):
+    """The first half of an advisory lock's key, which says what kind of thing it locks."""
+
     POLICY = 0x534B_0001
     KEY = 0x534B_0002
     ACTION = 0x534B_0003
@@ -41,11 +44,11 @@ class Scope(IntEnum):
 
 @contextmanager
 def sqlite_write_lock(seconds: float = SQLITE_WAIT_SECONDS) -> Iterator[None]:
-    """Keeps out the other writers of this process. It begins no transaction, and does nothing on PostgreSQL."""
+    """Excludes the other writers of this process. It begins no transaction, and does nothing on PostgreSQL."""
     if connection.vendor != "sqlite":
         yield
         return
-    # Or behind a frozen process, each thread in the queue would begin its own wait only when its turn came.
+    # Without a time-out here, the waits of all queued threads would add up behind a frozen process.
     if not _sqlite_writer.acquire(timeout=seconds):
         raise OperationalError("database is locked")
     try:
@@ -56,20 +59,20 @@ def sqlite_write_lock(seconds: float = SQLITE_WAIT_SECONDS) -> Iterator[None]:
 
 @contextmanager
 def overtaking() -> Iterator[None]:
-    """Around a change that stops something. On PostgreSQL it never gives up, and ends what keeps it waiting."""
+    """Wraps a stop or a revocation. On PostgreSQL it never times out, and terminates the sessions that block it."""
     if connection.vendor != "postgresql":
         yield
         return
-    # Here, since a process on SQLite need not load psycopg.
+    # Imported here, so that a process on SQLite need not load psycopg.
     from approvals.db.postgresql import blocking_sessions
 
-    with timeouts.long_waits(), blocking_sessions.ended_after_a_moment(Scope.POLICY.value):
+    with timeouts.long_waits(), blocking_sessions.terminating(Scope.POLICY.value):
         yield
 
 
 @contextmanager
 def overtakable() -> Iterator[None]:
-    """Around a long change that is tried again if it fails, so that a stop may end it instead of waiting for it."""
+    """Wraps a long change that is retried if it fails, so that a stop may terminate it instead of waiting."""
     if connection.vendor != "postgresql":
         yield
         return
@@ -82,18 +85,19 @@ def overtakable() -> Iterator[None]:
 
 
 @contextmanager
-def sqlite_write_lock_within(seconds: float) -> Iterator[None]:
-    """Like `sqlite_write_lock`, and a transaction within it waits as briefly for other processes."""
-    with sqlite_write_lock(seconds), connection.cursor() as cursor:
+def sqlite_busy_timeout(seconds: float) -> Iterator[None]:
+    """Limits how long this thread's connection waits for other connections."""
+    with connection.cursor() as cursor:
+        [(before,)] = cursor.execute("PRAGMA busy_timeout").fetchall()
         cursor.execute(f"PRAGMA busy_timeout={round(seconds * 1000)}")
         try:
             yield
         finally:
-            cursor.execute(f"PRAGMA busy_timeout={SQLITE_WAIT_SECONDS * 1000}")
+            cursor.execute(f"PRAGMA busy_timeout={before}")
 
 
 def acquire(scope: Scope, name: object = "", *, shared: bool = False) -> None:
-    """Until the transaction ends. Two names with the same checksum only wait for each other needlessly."""
+    """Locks a name until the transaction ends. Two names with the same checksum only wait needlessly."""
     database = connections[DEFAULT_DB_ALIAS]
     if database.vendor == "postgresql":
         sql = "SELECT pg_advisory_xact_lock_shared(%s, %s)" if shared else "SELECT pg_advisory_xact_lock(%s, %s)"

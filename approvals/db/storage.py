@@ -1,4 +1,4 @@
-"""Whether the database can store anything, beyond whether it answers."""
+"""Recognises outages of the database, including those in which it answers but cannot store anything."""
 
 import errno
 import math
@@ -14,15 +14,15 @@ from approvals.config import redaction
 _FULL_REMEMBERED_SECONDS = 10
 _DISK_FULL = "53100"
 
-_found_full_at = -math.inf
+_last_full_at = -math.inf
 
 
 class ReadOnly(OperationalError):
-    """As a standby is. psycopg calls that an internal error, but it is an outage, and worth another try."""
+    """The database refuses writes, as a standby does. psycopg calls that an internal error, but it is an outage."""
 
 
 def is_outage(error: BaseException | None) -> bool:
-    """Django's sessions report a failed write as another exception."""
+    """Checks the error's causes too, since Django's sessions report a failed write as another exception."""
     return any(isinstance(each, OperationalError | InterfaceError) for each in redaction.with_causes(error))
 
 
@@ -42,23 +42,24 @@ def _lacks_room() -> bool:
 
 
 def note_full() -> None:
-    global _found_full_at
-    _found_full_at = time.monotonic()
+    """Remembers that PostgreSQL has just reported a full disk."""
+    global _last_full_at
+    _last_full_at = time.monotonic()
 
 
 def require_writable() -> None:
-    """On PostgreSQL. Raises `ReadOnly`."""
+    """Raises `ReadOnly` unless PostgreSQL accepts writes."""
     with connection.cursor() as cursor:
         # It locks no row, and only a server that may write accepts it.
         cursor.execute("SELECT 1 FROM approvals_installation WHERE false FOR UPDATE")
 
 
 def fault() -> str | None:
-    """A small write, such as the sweep's, can go on fitting long after cards have stopped to."""
+    """Says why cards cannot be stored, if so. A test write would mislead, since small ones fit for much longer."""
     if connection.vendor == "sqlite":
         is_full = _lacks_room()
     else:
-        is_full = time.monotonic() - _found_full_at < _FULL_REMEMBERED_SECONDS
+        is_full = time.monotonic() - _last_full_at < _FULL_REMEMBERED_SECONDS
         try:
             require_writable()
         except ReadOnly:

@@ -1,4 +1,4 @@
-"""Exceptions from PostgreSQL's time-outs, for work that may rightly take long. SQLite has no such time-outs."""
+"""Lifts PostgreSQL's time-outs for work that may rightly take long. SQLite has no such time-outs."""
 
 from contextlib import AbstractContextManager, nullcontext
 
@@ -6,17 +6,17 @@ from django.db import connection
 
 
 def long_statements() -> AbstractContextManager[None]:
-    """For a command, which may read the whole history in one statement."""
+    """Wraps a command, which may read the whole history in one statement."""
     return _without("statement_timeout")
 
 
 def long_waits() -> AbstractContextManager[None]:
-    """For a change that must not give up on its lock."""
+    """Wraps a change that must not give up waiting for its lock."""
     return _without("statement_timeout", "lock_timeout")
 
 
 def long_transactions() -> AbstractContextManager[None]:
-    """For a migration, which may also compute for long between two statements."""
+    """Wraps a migration, which may also compute for a long time between two statements."""
     return _without("statement_timeout", "lock_timeout", "idle_in_transaction_session_timeout")
 
 

@@ -20,17 +20,17 @@ _COLUMNS = [field.name for field in Summary._meta.fields if not field.primary_ke
 
 
 def update(batch: rows.Batch, card: Card, case: Case, shown_for: timedelta | None, *, is_new: bool) -> None:
-    """`shown_for` is how long the person who decided had had the card on their page."""
+    """Writes the summary if it has changed. `shown_for` is how long the person who decided had the card open."""
     summary = rows.new(Summary, card_id=card.id, submitted=int(case.now.timestamp())) if is_new else _stored(card)
     if summary is None:
         return
     before = vars(summary).copy()
     covered = any(each.type is EventType.COVERED for each in case.events)
     for event in case.events:
-        _follow(summary, case, event, covered=covered)
+        _apply_event(summary, case, event, covered=covered)
         if event.type is EventType.DECIDED and event.data["decision"] == Verdict.APPROVE:
             _count_approval(summary, case, event, shown_for)
-    _conclude(summary, case)
+    _apply_state(summary, case)
     if is_new:
         batch.insert([summary])
     elif changed := [name for name in _COLUMNS if vars(summary)[name] != before[name]]:
@@ -38,11 +38,11 @@ def update(batch: rows.Batch, card: Card, case: Case, shown_for: timedelta | Non
 
 
 def _stored(card: Card) -> Summary | None:
-    # During an upgrade, a process of the release before may have made a card without one.
+    # During an upgrade, a process of the previous release may have made a card without one.
     return getattr(card, "summary", None)
 
 
-def _follow(summary: Summary, case: Case, event: Event, *, covered: bool) -> None:
+def _apply_event(summary: Summary, case: Case, event: Event, *, covered: bool) -> None:
     status = event.data.get("status")
     if event.type is EventType.ROUTED and status in _WAYS:
         # A card is routed to people just before a standing approval covers it.
@@ -58,13 +58,13 @@ def _follow(summary: Summary, case: Case, event: Event, *, covered: bool) -> Non
         summary.expiry = Expiry.UNUSED if unused else Expiry.UNANSWERED if summary.waiting else Expiry.STUCK
     if summary.way == Way.ASKED:
         summary.asked_at = summary.asked_at or case.now
-    if summary.asked_at and summary.waited is None and _answers(event):
+    if summary.asked_at and summary.waited is None and _ends_the_wait(event):
         summary.waited = max(0, int((case.now - summary.asked_at).total_seconds()))
     if _is_trouble(event):
         summary.ending = Ending.TROUBLE
 
 
-def _answers(event: Event) -> bool:
+def _ends_the_wait(event: Event) -> bool:
     if event.type is not EventType.DECIDED or event.data["status"] == Status.REQUIRES_APPROVAL:
         return False
     verdict = event.data["decision"]
@@ -92,7 +92,7 @@ def _count_approval(summary: Summary, case: Case, event: Event, shown_for: timed
             summary.hasty_needed += needed.total_seconds()
 
 
-def _conclude(summary: Summary, case: Case) -> None:
+def _apply_state(summary: Summary, case: Case) -> None:
     state = case.state
     summary.waiting = state.status is Status.REQUIRES_APPROVAL
     if summary.waiting:
@@ -112,5 +112,5 @@ def _update_rules(summary: Summary, case: Case) -> None:
         named = {rule.name: rule for rule in case.matrix.rules_for(case.card.subject.tool)}
         rules |= {name: reach_of(named.get(name)) for name in new}
     # Trouble counts against the rules of every revision. Success speaks only for those of the one that ran.
-    kept = names if summary.ending == Ending.WELL else rules
-    summary.rules = json.dumps({name: rules[name] for name in sorted(kept)})
+    counted = names if summary.ending == Ending.WELL else rules
+    summary.rules = json.dumps({name: rules[name] for name in sorted(counted)})

@@ -1,4 +1,4 @@
-"""People, their groups, and agents."""
+"""People, their groups and one-time links, and agents with their tokens."""
 
 from datetime import datetime
 from hashlib import sha256
@@ -19,7 +19,7 @@ NAME_LENGTH = 150
 
 
 def hash_secret(secret: str) -> str:
-    """Tokens are long and random, so a slow hash would add nothing."""
+    """Hashes a token or a link's secret. They are long and random, so a slow hash would add nothing."""
     return sha256(secret.encode(errors="replace")).hexdigest()
 
 
@@ -32,18 +32,18 @@ class Role(models.TextChoices):
 class Group(models.Model):
     name = models.CharField(max_length=limits.NAME_LENGTH, unique=True)
     renamed_to = models.ForeignKey("self", models.CASCADE, null=True, related_name="former_names")
-    """Set where the row is only a former name of that group. Matrices and cards that use it mean that group."""
+    """Set if this row is only a former name of that group. Matrices and cards that use it mean that group."""
 
     @property
     def names(self) -> set[str]:
         return {self.name, *(each.name for each in self.former_names.all())}
 
 
-class _People(BaseUserManager["User"]):
+class _UserManager(BaseUserManager["User"]):
     def get(self, *conditions: Any, **lookups: Any) -> "User":
-        """Django asks this by `pk` for every request of someone who is signed in."""
+        """Uses a prepared query for the lookup by `pk`, which Django makes for every signed-in request."""
         # Django derives the managers of relations, such as a group's members, from this one.
-        is_everyone = type(self) is _People and self._db is None
+        is_everyone = type(self) is _UserManager and self._db is None
         if is_everyone and not conditions and lookups.keys() == {"pk"} and type(lookups["pk"]) is int:
             for person in _person(lookups["pk"]):
                 return person
@@ -57,7 +57,7 @@ def _person(pk: int) -> models.QuerySet["User"]:
 
 class User(AbstractBaseUser):
     username = models.CharField(max_length=NAME_LENGTH, unique=True)
-    """Kept in lower case."""
+    """Stored in lower case."""
     email = models.EmailField(blank=True)
     role = models.CharField(max_length=16, choices=Role, default=Role.REVIEWER)
     is_active = models.BooleanField(default=True)
@@ -68,13 +68,13 @@ class User(AbstractBaseUser):
     """Set while the identity provider has not vouched for them. They cannot be signed in, and decide for no group."""
     language = models.CharField(max_length=16, blank=True, default="")
     time_zone = models.CharField(max_length=64, blank=True, default="")
-    """Both as their browser last gave them, for notices."""
+    """The language and the time zone are as their browser last gave them, and are used for notices."""
     times_signed_out = models.PositiveIntegerField(default=0)
     """Raising it ends every sign-in for good, so that reactivation revives none."""
     failed_attempts = models.JSONField(default=dict)
-    """How many of each method, since their last sign-in."""
+    """The number of failed attempts by method, since their last sign-in."""
 
-    objects: ClassVar[_People] = _People()
+    objects: ClassVar[_UserManager] = _UserManager()
 
     USERNAME_FIELD = "username"
     EMAIL_FIELD = "email"
@@ -88,7 +88,7 @@ class User(AbstractBaseUser):
 
     @property
     def deciding_groups(self) -> models.QuerySet[Group]:
-        """An auditor decides for no group, even as its member. The rows of former names are among these."""
+        """Their groups with the rows of former names. An auditor decides for no group, even as its member."""
         named = Group.objects.alias(meant=Coalesce("renamed_to", "id", output_field=models.BigIntegerField()))
         return named.filter(meant__in=self.groups.values("id")) if roles.Right.REVIEW in self.rights else named.none()
 
@@ -124,7 +124,7 @@ class Link(models.Model):
     purpose = models.CharField(max_length=16, choices=LinkPurpose)
     secret_hash = models.CharField(max_length=64, unique=True)
     code_hash = models.CharField(max_length=64, blank=True)
-    """Of the code that the second admin holds, if one confirmed it."""
+    """The hash of the code that the second admin has, if one confirmed the link."""
     username = models.CharField(max_length=NAME_LENGTH)
     role = models.CharField(max_length=16, choices=Role, blank=True)
     groups = models.JSONField(default=list)
@@ -144,7 +144,7 @@ class Agent(models.Model):
 
     @property
     def names(self) -> list[str]:
-        """Oldest first. The audit chain and the claims of its cards know it by the first."""
+        """All its names, oldest first. The audit chain and the blocks of its cards know it by the first."""
         return [*(name for name, _until in self.former_names), self.name]
 
     def name_at(self, moment: datetime) -> str:
@@ -165,7 +165,7 @@ class Token(models.Model):
     expires_at = models.DateTimeField(null=True)
     revoked_at = models.DateTimeField(null=True)
     shortened_at = models.DateTimeField(null=True, db_index=True)
-    """When it was last revoked or given an earlier end, which a wait in progress must hear of."""
+    """When it was last revoked or given an earlier end. Parked requests are woken by that."""
     last_used_at = models.DateTimeField(null=True)
 
     @property

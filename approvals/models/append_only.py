@@ -1,4 +1,4 @@
-"""Records are only added. The database itself refuses to change or delete one, but for an erasure."""
+"""Append-only tables. Triggers refuse to change or delete a record, except for an erasure."""
 
 from typing import ClassVar
 
@@ -11,14 +11,14 @@ _CHANGES = ("UPDATE", "DELETE")
 
 class Record(models.Model):
     allowed_update: ClassVar[str] = ""
-    """SQL on OLD and NEW that is never null. A change to it needs a migration, around which triggers are made anew."""
+    """An SQL condition on OLD and NEW that is never null. Changing it needs a migration, which renews triggers."""
 
     class Meta:
         abstract = True
 
 
 def enforce() -> None:
-    """Not a migration, because SQLite drops a table's triggers whenever a later migration rebuilds it."""
+    """Creates the missing triggers. A migration could not, since SQLite drops them whenever a table is rebuilt."""
     wanted = {_trigger(table, change): (table, change) for table in _tables() for change in _CHANGES}
     missing = wanted.keys() - _installed()
     with connection.cursor() as cursor:
@@ -37,6 +37,7 @@ def enforce() -> None:
 
 
 def lift() -> None:
+    """Drops the triggers, as a migration needs."""
     installed = _installed()
     with connection.cursor() as cursor:
         for table in _tables():

@@ -11,7 +11,7 @@ from approvals.models.policy import MatrixVersion
 
 
 class Backtest(models.Model):
-    """Saved after each batch of cards, so that another worker can go on with it."""
+    """A run of a draft matrix over past cards. It is saved after each batch, so another worker can continue it."""
 
     author = models.ForeignKey(User, models.PROTECT, related_name="backtests")
     source = models.TextField()

@@ -7,13 +7,15 @@ from approvals.models.events import Event
 
 
 class ChainLink(Record):
+    """One event's place in the audit chain. `audit.chain` computes the hashes."""
+
     position = models.BigIntegerField(primary_key=True)
     event = models.OneToOneField(Event, models.PROTECT, related_name="link")
     digest = models.CharField(max_length=64)
-    """Of the event and its records, as they were written."""
+    """The digest of the event and its records, as they were written."""
     hash = models.CharField(max_length=64)
     mac = models.CharField(max_length=32)
-    """Whoever computes the hashes anew without the secret key cannot do so for this."""
+    """The MAC of `hash`, which a forger who recomputes the hashes cannot make without the secret key."""
 
 
 class ChainHead(models.Model):

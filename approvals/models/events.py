@@ -1,4 +1,4 @@
-"""What happened, to a card or to the installation."""
+"""Events, and the audit chain that links them."""
 
 from django.db import models
 from django.db.models import Q
@@ -19,6 +19,8 @@ class AuthorKind(models.TextChoices):
 
 
 class Event(Record):
+    """Something that happened to a card, or with no card to the installation."""
+
     card = models.ForeignKey(Card, models.PROTECT, null=True, related_name="events", db_index=False)
     seq = models.PositiveIntegerField(null=True)
     type = models.CharField(max_length=40)

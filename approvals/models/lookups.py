@@ -11,21 +11,22 @@ from admission.state.lookup import Block, StoredBlock
 from approvals.models.accounts import NAME_LENGTH, Agent
 from approvals.models.cards import Card
 
-# Not the present, which another machine's clock may trail.
+# A fixed time in the past, since another machine's clock may trail the present.
 ALWAYS = datetime(2000, 1, 1, tzinfo=UTC)
 
 
 class ActionBlock(models.Model):
-    """A card's flight, takeover or unknown effect, for as long as it stands in the way of others."""
+    """A card's run in flight, takeover or unknown effect, for as long as it blocks other cards."""
 
     card = models.ForeignKey(Card, models.PROTECT, related_name="blocks")
     kind = models.CharField(max_length=16)
     footprint = models.TextField()
+    """Its `ConflictKey`, as JSON."""
     lapses_at = models.DateTimeField(null=True)
     action = models.CharField(max_length=64)
     environment = models.CharField(max_length=limits.NAME_LENGTH)
     covers_targets_from = models.DateTimeField()
-    """A flight blocks only the same action, until it lapses."""
+    """When it begins to block targets. Until it lapses, a run in flight blocks only the same action."""
 
     class Meta:
         db_table = "approvals_claim"
@@ -51,7 +52,7 @@ class BlockedTarget(models.Model):
 
 
 class ActionHistory(models.Model):
-    """A rejection, hold or success that bears on later cards with the same action."""
+    """A history entry: a rejection, hold or success that bears on later cards with the same action."""
 
     card = models.ForeignKey(Card, models.PROTECT, related_name="+", db_index=False)
     agent = models.ForeignKey(Agent, models.PROTECT, related_name="+", db_index=False)

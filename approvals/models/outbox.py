@@ -1,4 +1,4 @@
-"""What has yet to be told, to whom, and how that went."""
+"""The outbox of events, the receivers of messages, and the deliveries to them."""
 
 import uuid
 
@@ -13,11 +13,11 @@ from approvals.models.sealed import SealedField, Unreadable, unseal
 
 
 class OutboxEntry(models.Model):
-    """An event that no worker has looked at yet. It is written in the event's own transaction."""
+    """An event that has yet to be linked and dispatched. It is written in the event's own transaction."""
 
     event = models.OneToOneField(Event, models.PROTECT, primary_key=True, related_name="+")
     digest = models.CharField(max_length=64, default="")
-    """For the audit chain: of the event and its records, as they were written."""
+    """For the audit chain, the digest of the event and its records as they were written."""
     mac = models.CharField(max_length=32, default="")
 
     class Meta:
@@ -31,7 +31,7 @@ class ChannelKind(models.TextChoices):
 
 
 class Receiver(models.Model):
-    """One address. It gets one message at a time, and waits for no other."""
+    """An address for notices, or a webhook. It gets one message at a time, and waits for no other receiver."""
 
     kind = models.CharField(max_length=8, choices=ChannelKind)
     name = models.CharField(max_length=NAME_LENGTH)
@@ -48,11 +48,11 @@ class Receiver(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
 
     ready_at = models.DateTimeField(default=timezone.now)
-    """Nothing is sent to it before this: a worker holds it, it has failed, or it rests after a message."""
+    """Nothing is sent to it before this: a worker has leased it, it has failed, or it rests after a message."""
     failures = models.PositiveIntegerField(default=0)
-    """In a row."""
+    """The number of failures in a row."""
     streak = models.PositiveIntegerField(default=0)
-    """Messages in the present burst."""
+    """The number of messages in the present burst."""
 
     @property
     def address(self) -> str:
@@ -60,7 +60,7 @@ class Receiver(models.Model):
 
     @property
     def email_address(self) -> str:
-        """Empty for another kind of address, which may hold a token, and if the key that sealed it is lost."""
+        """Empty for another kind of address, which may contain a token, and if the key that encrypted it is lost."""
         if self.kind != ChannelKind.EMAIL:
             return ""
         try:
@@ -81,12 +81,14 @@ class DeliveryStatus(models.TextChoices):
 
 
 class Delivery(models.Model):
+    """One message to one receiver, with the result of its latest attempt."""
+
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     receiver = models.ForeignKey(Receiver, models.CASCADE, related_name="deliveries", db_index=False)
     event = models.ForeignKey(Event, models.PROTECT, null=True, related_name="+", db_index=False)
     topic = models.CharField(max_length=64)
     body = models.TextField(blank=True)
-    """For a channel that must send the same bytes in every attempt."""
+    """Stored for a channel that must send the same bytes in every attempt."""
     status = models.CharField(max_length=8, choices=DeliveryStatus, default=DeliveryStatus.WAITING)
     queued_at = models.DateTimeField(default=timezone.now, db_index=True)
     due_at = models.DateTimeField(default=timezone.now)
@@ -95,7 +97,7 @@ class Delivery(models.Model):
     detail = models.TextField(blank=True)
     """How the last attempt ended."""
     reached = models.TextField(blank=True, default="")
-    """The targets of its address that took it in attempts that failed for others. See `notify.targets`."""
+    """The targets of its address that accepted it in attempts that failed for others."""
     repeats = models.UUIDField(null=True)
     """If an admin had a delivered message sent again, the id of the first delivery."""
 
@@ -108,5 +110,5 @@ class Delivery(models.Model):
 
     @property
     def message_id(self) -> uuid.UUID:
-        """The same in every attempt and every repeat."""
+        """The id that the receiver sees, which is the same in every attempt and every repeat."""
         return self.repeats or self.id

@@ -1,4 +1,4 @@
-"""What is in force: the matrix and the stop switches."""
+"""The installation's settings, its matrix versions and its stop switches."""
 
 import uuid
 from functools import lru_cache
@@ -21,12 +21,12 @@ def parsed(document: str) -> Matrix:
 class MatrixVersion(Record):
     number = models.PositiveIntegerField(primary_key=True)
     source = models.TextField()
-    """As its author wrote it, with their comments."""
+    """The matrix as its author wrote it, with their comments."""
     document = models.TextField()
     """The same in JSON, with every default spelt out, so that no later reader can take it differently."""
     note = models.TextField(blank=True)
     author = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
-    """Null from the command line."""
+    """Null if it was published from the command line."""
     created_at = models.DateTimeField()
 
     @property
@@ -35,7 +35,7 @@ class MatrixVersion(Record):
 
 
 class Pause(models.Model):
-    """A stop switch that is on. Events keep the past ones."""
+    """A stop switch that is on. Past ones are left only as events."""
 
     agent = models.ForeignKey(Agent, models.PROTECT, null=True, related_name="+")
     environment = models.CharField(max_length=limits.NAME_LENGTH, blank=True)
@@ -69,12 +69,12 @@ class Installation(models.Model):
     sealed_hash_key = SealedField(blank=True, default="")
     """The key of the hashes that outlive an erasure."""
     erasures_in_wal = models.PositiveIntegerField(default=0)
-    """On SQLite: how many erasures the write-ahead log may still hold the content of."""
+    """On SQLite, the number of erasures whose content may still be in the write-ahead log."""
     swept_at = models.DateTimeField(null=True)
     clock_stepped_at = models.DateTimeField(null=True)
     """When the deadlines were last moved after a step back of the clock."""
     timeline = models.PositiveBigIntegerField(null=True)
-    """PostgreSQL's. It changes when a replica is promoted."""
+    """PostgreSQL's timeline, which changes when a replica is promoted."""
 
     class Meta:
         constraints = [models.CheckConstraint(condition=models.Q(id=1), name="one_installation")]

@@ -1,4 +1,4 @@
-"""Changes that wait for a second admin, or did."""
+"""Changes that wait, or have waited, for a second admin."""
 
 from functools import cached_property
 
@@ -48,7 +48,7 @@ class Proposal(models.Model):
 
     @cached_property
     def subject(self) -> Subject:
-        """As it stood when the change was proposed."""
+        """What the change is about, as it stood when the change was proposed."""
         return Subject.model_validate_json(self.subject_text)
 
     @property

@@ -1,6 +1,6 @@
-"""Decided, admitted, executed and observed: a record for each, and none implies the next.
+"""The records of a decision, an admission, an outcome and an observation. None of them implies the next.
 
-Each `seq` is that of the event which tells of the record.
+Each `seq` is that of the record's event.
 """
 
 from django.db import models
@@ -18,7 +18,7 @@ class Decision(Record):
     card = models.ForeignKey(Card, models.PROTECT, related_name="decisions")
     seq = models.PositiveIntegerField()
     by = models.ForeignKey(User, models.PROTECT, related_name="decisions")
-    """Never null and never an agent: only a person decides."""
+    """Never null and never an agent, since only a person decides."""
     verdict = models.CharField(max_length=24)
     reason = models.TextField(blank=True)
     details = models.JSONField(default=dict)
@@ -79,7 +79,7 @@ class Observation(Record):
     card = models.ForeignKey(Card, models.PROTECT, related_name="observations")
     seq = models.PositiveIntegerField()
     by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
-    """Null from the card's agent."""
+    """Null if the card's agent made it."""
     effect = models.CharField(max_length=16)
     content = models.ForeignKey(Content, models.PROTECT, related_name="+", db_index=False)
     at = models.DateTimeField()

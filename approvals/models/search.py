@@ -1,4 +1,4 @@
-"""The text by which a card is found: what its page shows, without the JSON around it.
+"""The text by which a card is searched: what its page shows, without the JSON around it.
 
 A migration fills it for older cards with these functions, so they take only plain stored values.
 """
@@ -24,13 +24,13 @@ class SearchText(models.Model):
 
     card = models.ForeignKey(Card, models.PROTECT, related_name="search_texts")
     text = models.TextField()
-    """Each value once, folded, on a line of its own."""
+    """Each value once, case-folded, on a line of its own."""
     erasable = models.BooleanField()
     """False for what people wrote in their decisions, which an erasure leaves."""
 
 
 def folded(text: str) -> str:
-    """Done here and not in SQL, where SQLite ignores the case of only the letters A to Z."""
+    """Normalises and case-folds a text. SQL cannot, since SQLite ignores the case of only the letters A to Z."""
     return unicodedata.normalize("NFC", text).casefold()
 
 

@@ -12,7 +12,7 @@ from approvals.models.policy import MatrixVersion
 class StandingApproval(models.Model):
     id = models.CharField(max_length=64, primary_key=True)
     card = models.ForeignKey(Card, models.PROTECT, related_name="standing_approvals")
-    """On which it was given."""
+    """The card on which it was given."""
     agent = models.ForeignKey(Agent, models.PROTECT, related_name="+", db_index=False)
     action = models.CharField(max_length=64)
     matrix = models.ForeignKey(MatrixVersion, models.PROTECT, related_name="+", db_index=False)

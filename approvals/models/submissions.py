@@ -12,7 +12,7 @@ class Ending(models.TextChoices):
 
 
 class Submission(models.Model):
-    """It is written in the same transaction as the form's first change."""
+    """One sending of a form. It is written in the same transaction as the form's first change."""
 
     id = models.CharField(max_length=64, primary_key=True)
     """A keyed hash of what was sent."""

@@ -38,7 +38,7 @@ class Ending(StrEnum):
 class Summary(models.Model):
     card = models.OneToOneField(Card, models.PROTECT, primary_key=True, related_name="summary")
     submitted = models.BigIntegerField(db_index=True)
-    """In seconds since 1970, so that finding its day is arithmetic on either database."""
+    """The time of submission in seconds since 1970, so that finding its day is arithmetic on either database."""
     way = models.CharField(max_length=16, default=Way.INCOMPLETE.value)
     rules = models.TextField(default="{}")
     """In JSON, each approval rule that it met, with its `reach_of` at the time."""
@@ -50,11 +50,11 @@ class Summary(models.Model):
     """Seconds from `asked_at` to the first decision that took it out of people's hands."""
     expiry = models.CharField(max_length=16, blank=True)
     ending = models.CharField(max_length=16, blank=True)
-    """Empty while it is no evidence either way."""
+    """How it ended, or empty while it is no evidence for or against its rules."""
     together = models.PositiveIntegerField(default=0)
-    """Approvals given to several cards at once."""
+    """The number of approvals that were given in bulk."""
     timed = models.PositiveIntegerField(default=0)
-    """Approvals for which it is known how long the card had been shown."""
+    """The number of approvals for which it is known how long the card had been shown."""
     hasty = models.PositiveIntegerField(default=0)
     hasty_took = models.FloatField(default=0)
     hasty_needed = models.FloatField(default=0)
@@ -62,7 +62,7 @@ class Summary(models.Model):
 
 
 def reach_of(rule: Rule | None) -> str:
-    """Changes when the rule would match other cards, so that its past stops vouching for it."""
+    """Hashes a rule's filters. That changes when it would match other cards, so its past stops vouching for it."""
     if rule is None:
         return ""
     return sha256(json.dumps([getattr(rule, key) for key in _FILTERS]).encode()).hexdigest()[:8]

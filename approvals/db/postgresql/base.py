@@ -17,13 +17,15 @@ from django.db.utils import DatabaseErrorWrapper
 from approvals.db import storage
 from approvals.db.postgresql import session
 
-_MOMENT = psycopg.adapters.types["timestamptz"].oid
-_load_moment: Any = psycopg.adapters.get_loader(_MOMENT, psycopg.pq.Format.TEXT)
+_TIMESTAMP = psycopg.adapters.types["timestamptz"].oid
+_timestamp_loader: Any = psycopg.adapters.get_loader(_TIMESTAMP, psycopg.pq.Format.TEXT)
 _MAX_CURSORS = 100
 _TRUSTED_SECONDS = 1
 
 
-class _Errors(DatabaseErrorWrapper):
+class _ErrorWrapper(DatabaseErrorWrapper):
+    """Translates psycopg's errors as Django does, and reports two more of them as outages."""
+
     wrapper: base.DatabaseWrapper
 
     def __exit__(self, kind: Any, error: Any, traceback: Any) -> None:
@@ -41,12 +43,12 @@ class _Errors(DatabaseErrorWrapper):
 
 
 class _StatementCursor(psycopg.RawCursor[Any]):
-    """psycopg would look for the placeholders each time, in a statement that has more than 50."""
+    """A cursor for one statement. psycopg's usual one parses a statement with over 50 values at every run."""
 
     def __init__(self, connection: psycopg.Connection[Any], sql: str) -> None:
         super().__init__(connection)
-        # psycopg's own is compiled. Django's, in Python, only adds the zone that the connection has anyway.
-        self.adapters.register_loader(_MOMENT, _load_moment)
+        # psycopg's loader is compiled. Django's, in Python, only adds the zone that the connection has anyway.
+        self.adapters.register_loader(_TIMESTAMP, _timestamp_loader)
         self._numbered = (sql % tuple(f"${number + 1}" for number in range(sql.count("%s")))).encode()
 
     def execute(self, _sql: Any, params: Any = None, **_options: Any) -> Self:  # type: ignore[override]
@@ -58,7 +60,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
 
     @contextmanager
     def without_timeouts(self, *names: str) -> Iterator[None]:
-        """For this thread. It opens no connection, and also holds for one that is opened within it."""
+        """Lifts these time-outs for this thread. It opens no connection, but applies to one opened within it."""
         before = self._lifted
         try:
             self._lift(before.union(names))
@@ -108,10 +110,13 @@ class DatabaseWrapper(base.DatabaseWrapper):
 
     @cached_property
     def wrap_database_errors(self) -> DatabaseErrorWrapper:
-        return _Errors(self)
+        return _ErrorWrapper(self)
 
     def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
-        """The pool's own check sleeps longer after each dead connection, and times out before it reaches a new one."""
+        """Takes a live connection from the pool, and replaces the whole pool if it meets a dead one.
+
+        The pool's own check sleeps longer after each dead connection, and times out before it reaches a new one.
+        """
         connection = super().get_new_connection(conn_params)
         if (pool := self.pool) is None or _is_surely_alive(connection):
             return connection
@@ -126,7 +131,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
 
 
 def _is_surely_alive(connection: Any) -> bool:
-    """It has just been checked, and the server has said nothing since, as it does when it ends a connection."""
+    """Whether it was just checked and the server has sent nothing since, as it would on ending a connection."""
     if time.monotonic() - getattr(connection, "checked_at", -math.inf) > _TRUSTED_SECONDS:
         return False
     socket = select.poll()

@@ -15,7 +15,7 @@ from django.db import connection
 logger = logging.getLogger(__name__)
 
 _GRACE_SECONDS = 0.2
-_LOOK_AGAIN_SECONDS = 0.1
+_POLL_SECONDS = 0.1
 
 REPEATABLE = "secondkey: repeatable"
 """The `application_name` of a transaction that will be done again if it is ended."""
@@ -35,9 +35,11 @@ _END_BLOCKERS = """
 
 
 @contextmanager
-def ended_after_a_moment(policy_scope: int) -> Iterator[None]:
-    """Within it, whatever blocks this thread's connection is ended. A second connection does that, so that this one
-    keeps its place in the queue."""
+def terminating(policy_scope: int) -> Iterator[None]:
+    """Within it, any session that blocks this thread's connection beyond a grace period is terminated.
+
+    A second connection does that, so that this one keeps its place in the lock's queue.
+    """
     connection.ensure_connection()
     values = {"waiting": connection.connection.info.backend_pid, "grace": _GRACE_SECONDS, "scope": policy_scope}
     done = threading.Event()
@@ -58,6 +60,6 @@ def _end_blockers(parameters: dict[str, Any], values: dict[str, Any], done: thre
             while not done.is_set():
                 for pid, _was_ended in second.execute(_END_BLOCKERS, values):
                     logger.warning("Ended PostgreSQL's process %s, which held up a stop or a revocation.", pid)
-                done.wait(_LOOK_AGAIN_SECONDS)
+                done.wait(_POLL_SECONDS)
     except psycopg.Error as error:
         logger.warning("A stop or a revocation has to wait for the lock: %s", str(error).partition("\n")[0])

@@ -26,7 +26,7 @@ _SET = "SELECT set_config(name, value, false) FROM unnest(%s::text[], %s::text[]
 
 
 def configure(connection: psycopg.Connection[Any]) -> None:
-    """With SET rather than start-up options, which connection poolers refuse."""
+    """Applies the settings with SET, since connection poolers refuse start-up options."""
     # At a higher level, a transaction would read the data as it was before it waited for its locks.
     connection.execute("SET default_transaction_isolation = 'read committed'")
     chosen = connection.execute(_CONFIGURE, [list(_DEFAULTS), list(_DEFAULTS.values())]).fetchall()
