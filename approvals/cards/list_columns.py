@@ -1,4 +1,4 @@
-"""The columns of a card's row from which the inbox and other lists are drawn."""
+"""Computes the columns of a card's row from which the inbox and other lists are rendered."""
 
 import json
 from typing import Any
@@ -51,7 +51,7 @@ def inbox_key(card: Card, result: Result) -> str:
 
 
 def short_state_text(state: CardState, state_text: str) -> str | None:
-    """For a large state: a copy without the parts that can be as large as a body. No list shows them."""
+    """Returns a copy of a large state without the parts that can be as large as a body. No list shows them."""
     if len(state_text) <= _LONGEST_LISTED_STATE:
         return None
     short = state.model_copy(

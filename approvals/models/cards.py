@@ -25,7 +25,7 @@ def seal_of(salt: str, text: str) -> str:
 
 
 class Content(Record):
-    """Cards, reports and observations as they were sent. Other records hold only a reference."""
+    """A card, a report or an observation as it was sent. Other records only refer to it, so it can be erased."""
 
     text = models.TextField()
     """JSON as text, since PostgreSQL's jsonb rewrites numbers and key order."""
@@ -47,7 +47,7 @@ class Content(Record):
 
     @property
     def true_seal(self) -> str:
-        """Of the text as it now is, whatever the row claims."""
+        """The seal of the text as it now is, whatever the row's `seal` says."""
         return self.seal if self.erased_by_id else seal_of(self.salt, self.text)
 
     @cached_property
@@ -57,7 +57,7 @@ class Content(Record):
 
 
 class Card(models.Model):
-    """Where a card stands. `state_text` is the truth; the columns after it repeat what queries and constraints need."""
+    """A card's present state. `state_text` is the truth; the columns after it repeat what queries and checks need."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     agent = models.ForeignKey(Agent, models.PROTECT, related_name="cards", db_index=False)
@@ -66,7 +66,7 @@ class Card(models.Model):
     matrix = models.ForeignKey(MatrixVersion, models.PROTECT, related_name="+", db_index=False)
     """The version that last routed it."""
     seq = models.PositiveIntegerField(default=0)
-    """Of its latest event."""
+    """The `seq` of its latest event."""
     created_at = models.DateTimeField()
     changed_at = models.DateTimeField()
     state_text = models.TextField()
@@ -74,28 +74,28 @@ class Card(models.Model):
     status = models.CharField(max_length=24)
     is_open = models.BooleanField()
     needs_attention = models.BooleanField()
-    """It is open, unsettled or under an open takeover."""
+    """Whether it is open, unsettled or under an open takeover."""
     kind = models.CharField(max_length=16, default="approval")
     awaits_acceptance = models.BooleanField(default=False)
     run = models.CharField(max_length=limits.NAME_LENGTH, blank=True)
     tool = models.CharField(max_length=limits.NAME_LENGTH)
     environment = models.CharField(max_length=limits.NAME_LENGTH, blank=True)
     action = models.CharField(max_length=64)
-    """Equal for the same action."""
+    """The keyed hash of its action, which is equal for the same action."""
     votes = models.PositiveIntegerField(default=0)
     has_decisions = models.BooleanField(default=False)
     is_erased = models.BooleanField(db_default=False)
     holds_content = models.BooleanField(db_default=True)
-    """It is not erased, or a report or an observation has come since."""
+    """Whether it is not erased, or has had a report or an observation since."""
     expires_at = models.DateTimeField()
     admitted_at = models.DateTimeField(null=True)
     result = models.CharField(max_length=16, blank=True)
     due_at = models.DateTimeField(null=True)
-    """When it must next be looked at: its next timer, or at once after a change of policy."""
+    """When the engine must next look at it: at its next deadline, or at once after a change of policy."""
     waits_on = models.BigIntegerField(null=True)
-    """The id of the claim that blocks it. Once that row is gone, the card is due."""
+    """The id of the `ActionBlock` that blocks it. Once that row is gone, the card is due."""
     has_new_claim = models.BooleanField(default=False, db_default=False)
-    """It was taken over or its effect became unknown, and the open cards that this blocks are yet to be found."""
+    """Whether it has a new takeover or unknown effect, whose blocked cards have yet to be made due."""
     finished_voters = models.TextField(db_default="")
     """Whose inbox it has left while it waits for other votes. Each name stands between two line breaks."""
     inbox_key = models.TextField(db_default="")
@@ -139,7 +139,7 @@ class Card(models.Model):
 
     @cached_property
     def state(self) -> CardState:
-        """On a card from `queries.for_list`, it may lack its targets and other long parts."""
+        """The parsed state. On a card from `queries.for_list`, it may lack its targets and other long parts."""
         return CardState.model_validate_json(getattr(self, "listed_state_text", None) or self.state_text)
 
     @cached_property
@@ -159,7 +159,7 @@ class Revision(Record):
     digest = models.CharField(max_length=64)
     is_refresh = models.BooleanField()
     by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+", db_index=False)
-    """The reviewer who edited it. Null from the agent."""
+    """The reviewer who edited it, or null if the agent sent it."""
     content = models.ForeignKey(Content, models.PROTECT, related_name="+", db_index=False)
     at = models.DateTimeField()
 
@@ -174,7 +174,7 @@ class Sighting(models.Model):
     person = models.ForeignKey(User, models.PROTECT, related_name="+", db_index=False)
     revision = models.PositiveIntegerField()
     revision_before = models.PositiveIntegerField(null=True)
-    """The one that they saw before it, so that a reload shows the same changes."""
+    """The revision that they saw before it, so that a reload shows the same changes."""
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["card", "person"], name="one_sighting_per_person")]
@@ -189,6 +189,6 @@ class Routing(Record):
     matrix = models.ForeignKey(MatrixVersion, models.PROTECT, related_name="+", db_index=False)
     status = models.CharField(max_length=24)
     afresh = models.BooleanField(default=False)
-    """The first routing of a revision, which owes nothing to earlier votes or versions."""
+    """Whether it is the first routing of a revision, which owes nothing to earlier votes or versions."""
     facts = models.JSONField()
     at = models.DateTimeField()
