@@ -1,4 +1,4 @@
-"""Finds rows that the chain does not vouch for. Each check is one statement, so new writes cannot confuse it."""
+"""Finds rows that the chain does not vouch for. Each check is written so that new writes cannot confuse it."""
 
 from typing import Any
 from uuid import UUID
@@ -6,6 +6,8 @@ from uuid import UUID
 from django.db.models import Count, Exists, F, IntegerField, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 
+from admission.base.times import parse_duration
+from admission.routing.standing_approvals import Ending
 from approvals.audit import contents, reading
 from approvals.audit.chain import Broken
 from approvals.core import audit_entries, macs
@@ -21,6 +23,7 @@ from approvals.models import (
     OutboxEntry,
     Outcome,
     Revision,
+    StandingApproval,
 )
 
 # No vote from before one of these admits anything after it.
@@ -36,6 +39,7 @@ def check() -> None:
     _check_versions()
     _check_cards()
     _check_approvers()
+    _check_standing_uses()
 
 
 def check_card(card_id: UUID) -> None:
@@ -130,3 +134,29 @@ def _count(of_one_card: QuerySet[Any]) -> Coalesce:
 
 def _or_zero(one_value: Any) -> Coalesce:
     return Coalesce(Subquery(one_value), 0, output_field=IntegerField())
+
+
+def _check_standing_uses() -> None:
+    """Checks the admissions under standing approvals against the decisions that gave them, which are in the chain.
+
+    The server would admit cards on one that was extended or revived in its own row.
+    """
+    used = StandingApproval.objects.filter(Exists(Admission.objects.filter(standing=OuterRef("pk"))))
+    for card_id in list(used.values_list("card", flat=True).distinct()):
+        # Admissions first: a standing approval that is given meanwhile then only allows more.
+        times = list(Admission.objects.filter(standing__card=card_id).values_list("at", flat=True))
+        decisions = Decision.objects.filter(card=card_id, verdict="approve", details__has_key="standing")
+        given = [(at, details["standing"]) for at, details in decisions.values_list("at", "details")]
+        is_too_often = len(times) > sum(terms["uses"] for _at, terms in given)
+        if is_too_often or max(times) > max(at + parse_duration(terms["for"]) for at, terms in given):
+            raise Broken(f"The standing approval given on card {card_id} was used more often or later than it allows.")
+    _check_standing_endings()
+
+
+def _check_standing_endings() -> None:
+    for ending in Event.objects.filter(card=None, type="standing_ended").iterator():
+        # The last use is recorded after the ending that it causes.
+        if ending.data["ending"] != Ending.USED_UP:
+            later = Event.objects.filter(card=OuterRef("card"), seq=OuterRef("seq"), id__gt=ending.id)
+            if admission := Admission.objects.filter(Exists(later), standing=ending.data["standing"]).first():
+                raise Broken(f"Card {admission.card_id} was admitted on a standing approval that had ended.")

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.db.models import Max
 
-from approvals.audit import chain, contents, reading, rights_stored, standing_uses, unchained_rows
+from approvals.audit import chain, contents, reading, rights_stored, unchained_rows
 from approvals.audit.chain import Broken, Walk
 from approvals.audit.checkpoints import Checkpoint
 from approvals.core import macs
@@ -56,7 +56,6 @@ def checked_lines(walk: Walk) -> Iterator[Line]:
         raise Broken(f"Records up to {end.position} were rewritten.")
     walk.finish()
     unchained_rows.check()
-    standing_uses.check()
     rights_stored.check()
 
 

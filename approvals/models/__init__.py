@@ -1,11 +1,9 @@
 from approvals.models.accounts import Agent, Group, Invitation, Link, LinkPurpose, Role, Token, User
-from approvals.models.backtests import Backtest
 from approvals.models.cards import Card, Content, Revision, Routing, Sighting
-from approvals.models.chain import ChainHead, ChainLink
-from approvals.models.drafts import AppliedVersion, Draft
-from approvals.models.events import Author, AuthorKind, Event
+from approvals.models.drafts import AppliedVersion, Backtest, Draft
+from approvals.models.events import Author, AuthorKind, ChainHead, ChainLink, Event
 from approvals.models.lookups import ActionBlock, ActionHistory, Audience, RuleUse
-from approvals.models.outbox import ChannelKind, Delivery, DeliveryStatus, OutboxEntry, Receiver
+from approvals.models.outbox import ChannelKind, DecisionTotal, Delivery, DeliveryStatus, OutboxEntry, Receiver
 from approvals.models.policy import Installation, MatrixVersion, Pause
 from approvals.models.proposals import Proposal, ProposalStatus
 from approvals.models.receipts import ReceiptKey
@@ -14,7 +12,6 @@ from approvals.models.search import SearchText
 from approvals.models.standing import StandingApproval
 from approvals.models.submissions import Submission
 from approvals.models.summaries import Summary
-from approvals.models.totals import DecisionTotal
 
 __all__ = [
     "ActionBlock",

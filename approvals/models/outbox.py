@@ -1,4 +1,4 @@
-"""The outbox of events, the receivers of messages, and the deliveries to them."""
+"""The outbox of events, and what dispatch makes of them: deliveries to receivers, and totals."""
 
 import uuid
 
@@ -112,3 +112,10 @@ class Delivery(models.Model):
     def message_id(self) -> uuid.UUID:
         """The id that the receiver sees, which is the same in every attempt and every repeat."""
         return self.repeats or self.id
+
+
+class DecisionTotal(models.Model):
+    """A running total, so that monitoring counts no history. Dispatch raises it, so deciders never queue for it."""
+
+    verdict = models.CharField(max_length=24, primary_key=True)
+    count = models.BigIntegerField(default=0)
