@@ -3,6 +3,7 @@
 from django.db import models
 from django.db.models import Q
 
+from approvals.db.fields import HexField, RowIdField
 from approvals.models.accounts import NAME_LENGTH, User
 from approvals.models.append_only import Record
 from approvals.models.cards import Card
@@ -41,12 +42,12 @@ class Event(Record):
 class ChainLink(Record):
     """One event's place in the audit chain. `audit.chain` computes the hashes."""
 
-    position = models.BigIntegerField(primary_key=True)
+    position = RowIdField(primary_key=True)
     event = models.OneToOneField(Event, models.PROTECT, related_name="link")
-    digest = models.CharField(max_length=64)
+    digest = HexField()
     """The digest of the event and its records, as they were written."""
-    hash = models.CharField(max_length=64)
-    mac = models.CharField(max_length=32)
+    hash = HexField()
+    mac = HexField()
     """The MAC of `hash`, which a forger who recomputes the hashes cannot make without the secret key."""
 
 

@@ -48,7 +48,7 @@ class Admission(Record):
     digest = models.CharField(max_length=64)
     approvers = models.JSONField(default=list)
     automatic = models.BooleanField()
-    standing = models.ForeignKey(StandingApproval, models.PROTECT, null=True, related_name="admissions")
+    standing = models.ForeignKey(StandingApproval, models.PROTECT, null=True, related_name="admissions", db_index=False)
     matrix = models.ForeignKey(MatrixVersion, models.PROTECT, related_name="+", db_index=False)
     at = models.DateTimeField()
     report_by = models.DateTimeField()
@@ -57,6 +57,7 @@ class Admission(Record):
         constraints = [
             models.CheckConstraint(condition=Q(automatic=True) | ~Q(approvers=[]), name="admission_has_approvers")
         ]
+        indexes = [models.Index(fields=["standing"], condition=Q(standing__isnull=False), name="uses_of_standing")]
 
 
 class Outcome(Record):

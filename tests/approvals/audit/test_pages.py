@@ -170,7 +170,7 @@ TAMPERINGS = {
     "decision": lambda _card: Decision.objects.update(reason="Other"),
     "event": lambda _card: Event.objects.filter(type="decided").update(data=[]),
     "matrix": lambda _card: MatrixVersion.objects.update(document="{}"),
-    "link": lambda _card: ChainLink.objects.filter(event__type="admitted").update(mac="0"),
+    "link": lambda _card: ChainLink.objects.filter(event__type="admitted").update(mac="00"),
     "inserted vote": insert_a_vote,
     "deleted event": delete_an_event,
 }
