@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 HISTORY_PERIOD = timedelta(days=1)
 """How long a rejection, a hold or a success bears on the same action."""
@@ -93,11 +93,11 @@ class History(BaseModel, frozen=True):
     """What other cards mean for this one. Each routing is stored with the history that it used."""
 
     blockers: tuple[Blocker, ...] = ()
-    earlier: dict[HistoryKind, EarlierCard] = {}
+    earlier: dict[HistoryKind, EarlierCard] = Field(default_factory=dict)
     """The latest history entry of each kind that counts for this card."""
     failures: int = 0
     """How many of this agent's latest runs of the action failed in a row."""
-    uses: dict[str, int] = {}
+    uses: dict[str, int] = Field(default_factory=dict)
     """This agent's automatic admissions under each limited rule, within that rule's period."""
     draw: float = 1
     """From 0 up to 1: new for each revision, and unknown to the agent. A rule's `sample` takes those below it."""

@@ -48,7 +48,7 @@ def progress_of(state: CardState, option: str | None) -> list[Progress]:
 
 
 def is_met(state: CardState) -> bool:
-    return bool(state.requirements.approvals) and all(each.met for each in progress(state))
+    return bool(state.requirements.approvals and state.votes) and all(each.met for each in progress(state))
 
 
 def eligible_groups(state: CardState) -> set[str]:

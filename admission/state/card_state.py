@@ -90,7 +90,7 @@ class EscalationTimer(BaseModel):
     """When one rule began to wait for people, and which of its escalation steps have been taken."""
 
     since: datetime
-    fired: list[Step] = []
+    fired: list[Step] = Field(default_factory=list)
 
 
 class EvidenceRequest(BaseModel):
@@ -120,7 +120,7 @@ class UnknownEffect(BaseModel, validate_by_name=True, serialize_by_alias=True):
     """Nobody knows whether the action happened."""
 
     since: datetime
-    conflict_keys: list[ConflictKey] = Field(default=[], alias="footprints")
+    conflict_keys: list[ConflictKey] = Field(default_factory=list, alias="footprints")
     """Those of every revision made while the effect is unknown, so that revising lifts no block."""
     contested: bool = False
     """Reports and observations contradict each other, and only a person can settle it."""
@@ -165,21 +165,21 @@ class CardState(BaseModel, validate_by_name=True, serialize_by_alias=True):
     valid_until: datetime | None = None
     lost_to_policy: bool = False
     """It could have been admitted until the matrix, a group or a hold changed that."""
-    votes: list[Vote] = []
+    votes: list[Vote] = Field(default_factory=list)
     standing: str | None = None
     """The id of the standing approval from which its one vote comes."""
     covered: bool = False
     """That vote was cast for its author, who did not read this revision."""
     ballot: int = 1
     """A counter that rises whenever someone who has voted on this digest may vote again."""
-    clocks: dict[str, EscalationTimer] = {}
-    requests: list[EvidenceRequest] = []
+    clocks: dict[str, EscalationTimer] = Field(default_factory=dict)
+    requests: list[EvidenceRequest] = Field(default_factory=list)
     gaps: tuple[Reason, ...] = ()
     """Why the card is with the agent until its next revision, whatever else changes."""
     admission: Admission | None = None
     outcome: Outcome | None = None
     unknown_effect: UnknownEffect | None = Field(default=None, alias="doubt")
-    declared_unknown: list[str] = Field(default=[], alias="doubted_actions")
+    declared_unknown: list[str] = Field(default_factory=list, alias="doubted_actions")
     """The actions declared with `prior_effect: unknown`. Declaring a settled one again does not reopen it."""
     known: Finding | None = None
     observations: int = 0
@@ -187,7 +187,7 @@ class CardState(BaseModel, validate_by_name=True, serialize_by_alias=True):
     """The total size of its agent's observations."""
     takeover: Takeover | None = None
     reminded_at: datetime | None = None
-    editors: list[str] = []
+    editors: list[str] = Field(default_factory=list)
     """Who changed the arguments. They stay named until the agent asks for another action."""
     last_edit: Edit | None = None
     answer: Answer | None = None

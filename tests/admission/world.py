@@ -202,8 +202,8 @@ class Ticket:
 
     def _store(self, result):
         world, case = self.world, result.case
-        self.state_text = case.state.model_dump_json(exclude_defaults=True)
-        self.state = CardState.model_validate_json(self.state_text)
+        if (text := case.state.model_dump_json(exclude_defaults=True)) != self.state_text:
+            self.state_text, self.state = text, CardState.model_validate_json(text)
         assert self.state == case.state
         self.action, self.due, self.message = case.action_hash, result.due_at, guidance.message(self.state)
         if result.after.blocks != [each.block for each in self.blocks]:

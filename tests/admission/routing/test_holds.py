@@ -28,7 +28,7 @@ def test_a_hold_sends_the_card_to_the_defaults(fields, hold):
         ("take_over", {}, "previously_held"),
     ],
 )
-def test_a_persons_doubt_is_remembered_for_a_day(decision, fields, hold):
+def test_a_persons_objection_is_remembered_for_a_day(decision, fields, hold):
     world = World(AUTO)
     first = world.submit("read", unknowns="x").decide("ada", decision, **fields)
     again = world.submit("read")

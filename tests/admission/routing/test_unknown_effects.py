@@ -25,7 +25,7 @@ def test_a_contradiction_blocks_an_approved_card_at_once():
         lambda card: card.world.wait("9d"),
     ],
 )
-def test_a_doubt_survives_revision_withdrawal_and_expiry(escape):
+def test_an_unknown_effect_survives_revision_withdrawal_and_expiry(escape):
     world = World(AUTO)
     card = world.submit(targets="db", prior_effect="unknown")
     escape(card)

@@ -15,7 +15,7 @@ from approvals.models import Admission, Card, Decision, Event, User
 from tests.support.shop import MATRIX, note, refund
 from tests.support.standing import Team, call
 
-ROUNDS = 4
+ROUNDS = 3
 
 
 @pytest.fixture

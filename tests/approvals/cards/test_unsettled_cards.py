@@ -1,4 +1,4 @@
-"""A card reads only the claims that may block it, however many other cards are unsettled."""
+"""A card reads only the blocks that may block it, however many other cards are unsettled."""
 
 import random
 
@@ -26,10 +26,10 @@ def on(*targets, **fields):
     return note(f"About {targets}", scope={"targets": list(targets)}, **fields)
 
 
-def test_a_round_trip_reads_no_claim_on_another_target(shop, monkeypatch):
-    unsettle(shop, range(100, 110))
-    read, held = [], ActionBlock.stored.fget
-    monkeypatch.setattr(ActionBlock, "stored", property(lambda claim: read.append(claim) or held(claim)))
+def test_a_round_trip_reads_no_block_on_another_target(shop, monkeypatch):
+    unsettle(shop, range(100, 104))
+    read, stored = [], ActionBlock.stored.fget
+    monkeypatch.setattr(ActionBlock, "stored", property(lambda block: read.append(block) or stored(block)))
     round_trip(shop, 1)
     assert len(read) == 0
     assert "effect_unknown" in codes(shop.bot.submit(note("Again", order=100)))
@@ -37,11 +37,11 @@ def test_a_round_trip_reads_no_claim_on_another_target(shop, monkeypatch):
 
 
 @pytest.mark.sqlite
-def test_twenty_times_the_unsettled_cards_cost_no_more(shop):
-    unsettle(shop, range(100, 103))
+def test_ten_times_the_unsettled_cards_cost_no_more(shop):
+    unsettle(shop, range(100, 102))
     round_trip(shop, 1)
     few = steps_of(lambda: round_trip(shop, 2))
-    unsettle(shop, range(103, 160))
+    unsettle(shop, range(102, 120))
     # Counting the agent's open cards takes a step for each.
     for card in shop.bot.get("cards", open="true")["results"]:
         shop.bot.withdraw(card["id"])

@@ -79,7 +79,7 @@ def test_the_writer_that_held_the_lock_admits_nothing(shop):
     assert not Admission.objects.exists()
 
 
-def test_a_note_is_stored_once_and_does_not_outlive_a_resume(shop):
+def test_a_pause_file_is_stored_once_and_does_not_outlive_a_resume(shop):
     with another_writer():
         pauses.pause(None, "Incident")
     with mock.patch.object(pause_files, "remove"):
@@ -89,6 +89,6 @@ def test_a_note_is_stored_once_and_does_not_outlive_a_resume(shop):
     assert Event.objects.filter(type="paused").count() == 1
 
 
-def test_a_note_that_cannot_be_read_stops_everything(shop):
+def test_a_pause_file_that_cannot_be_read_stops_everything(shop):
     (settings.DATA_DIR / "stop-switch-damaged.json").write_text("{")
     assert codes(shop.bot.submit(note()))[0] == "paused"
