@@ -17,6 +17,8 @@ from admission.base.reasons import clipped, phrase
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _ALWAYS_SOUND = frozenset({int, Decimal, bool, type(None)})
 _SPELT_ONE_WAY = frozenset({str, int, bool, type(None)})
+_COMPACT = simplejson.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
+_SORTED = simplejson.JSONEncoder(ensure_ascii=False, separators=(",", ":"), sort_keys=True)
 _TOO_DEEP = phrase("Nested deeper than the limit of %(most)s levels.", most=limits.NESTING)
 
 
@@ -59,13 +61,12 @@ def loads_stored(text: str) -> Any:
 
 
 def dumps(value: Any, *, indent: int | None = None) -> str:
-    separators = (",", ": " if indent else ":")
-    return simplejson.dumps(value, ensure_ascii=False, indent=indent, separators=separators)
+    return simplejson.dumps(value, ensure_ascii=False, indent=indent) if indent else _COMPACT.encode(value)
 
 
 def canonical(value: Any) -> str:
     """One text for all spellings of a value: key order does not matter, and 1.0 is 1."""
-    return simplejson.dumps(_respelt(value), ensure_ascii=False, sort_keys=True, separators=(",", ":"))
+    return _SORTED.encode(_respelt(value))
 
 
 def check(value: Any, path: Path = ()) -> None:

@@ -12,7 +12,7 @@ from rest_framework.views import APIView
 from simplejson import RawJSON
 
 from admission.base import jsontext
-from admission.base.errors import invalid
+from admission.base.errors import Invalid, invalid
 from admission.base.schema import Document
 from admission.card.document import Card as CardBody
 from admission.state import guidance
@@ -73,6 +73,14 @@ class Call(APIView):
     def body(self, kind: type[D]) -> D:
         """Read as JSON whatever type it claims, since curl calls every body a form."""
         return kind.parse(jsontext.loads(self.request._request.body))
+
+    def body_about(self, card_id: str, kind: type[D]) -> D:
+        """For a service that checks whose card it is. Another agent's card gets 404 even if the body is invalid."""
+        try:
+            return self.body(kind)
+        except Invalid:
+            self.own(card_id)
+            raise
 
     def state(self, card: Card, status: int = 200) -> Response:
         return Response(states.of(card, self.request), status)
@@ -209,7 +217,8 @@ class Preflights(Call):
     @operation("preflight", "Spend the approval, just before running", body=Preflight, answers={200: shapes.Admitted})
     def post(self, request: Request, id: str) -> Response:
         """Run the action only if this answers `allowed: true`."""
-        return self.answer(services.admit(self.own(id), self.body(Preflight), self.issuer))
+        body = self.body_about(id, Preflight)
+        return self.answer(services.admit(UUID(id), body, self.issuer, cast(Agent, self.caller)))
 
     def handle_exception(self, exc: Exception) -> Response:
         response = super().handle_exception(exc)
@@ -222,7 +231,7 @@ class Outcomes(Call):
 
     @operation("report", "Report the outcome", body=Report)
     def post(self, request: Request, id: str) -> Response:
-        return self.state(services.report(self.own(id), self.body(Report)))
+        return self.state(services.report(UUID(id), self.body_about(id, Report), cast(Agent, self.caller)))
 
 
 class Observations(Call):

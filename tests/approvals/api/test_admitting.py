@@ -20,6 +20,15 @@ def test_another_action_is_refused_and_recorded_and_leaves_the_approval(shop):
     assert shop.bot.preflight(card_id, action=refund(100.0)["action"])["allowed"] is True
 
 
+def test_another_agent_can_neither_spend_the_approval_nor_report(shop):
+    card, other = shop.bot.read(shop.approved()), shop.site.agent("other", ["production"])
+    request = {"attempt": "1", "digest": card["digest"], "action": card["card"]["action"]}
+    assert other.post(f"cards/{card['id']}/preflight", request, expect=404)["allowed"] is False
+    shop.bot.preflight(card["id"])
+    other.report(card["id"], expect=404)
+    assert not Outcome.objects.exists()
+
+
 def test_a_preflight_must_state_the_versions_of_its_evidence(shop):
     card_id = shop.approved(refund(evidence=[charges(version="v1")]))
     problem = shop.bot.preflight(card_id, evidence_versions={}, expect=400)

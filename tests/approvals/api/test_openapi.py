@@ -5,7 +5,7 @@ import pytest
 from drf_spectacular.validation import validate_schema
 
 from approvals.cards import sweep
-from tests.support.shop import charges, refund
+from tests.support.shop import charges, note, refund
 
 
 @pytest.fixture
@@ -31,6 +31,11 @@ def test_real_requests_and_answers_fit_it(shop, document):
     shop.bot.report(card_id, "unknown")
     shop.ada.decide(card_id, "take_over", reason="Looking")
     check(shop.ada.post(f"cards/{card_id}/observations", {"effect": "happened", "summary": "Seen"}), "State")
+    [submit] = [calls["post"] for path, calls in document["paths"].items() if path.strip("/").endswith("cards")]
+    automatic = note(order=8, key="k")
+    check(shop.bot.post("cards?admit=1", automatic, expect=201), "Submitted")
+    check(shop.bot.post("cards?admit=2", automatic), "Submitted")
+    assert [each["name"] for each in submit["parameters"]] == ["admit"]
     check(shop.bot.get("cards"), "CardPage")
     check(shop.bot.get(f"cards/{card_id}/events"), "EventPage")
     check(shop.bot.submit({}, expect=400), "Problem")

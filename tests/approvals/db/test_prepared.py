@@ -41,7 +41,7 @@ def test_every_prepared_query_reads_as_its_queryset_does(shop, monkeypatch):
     body = refund(order=2, key="again")
     shop.bot.submit(body)
     shop.bot.submit(body, expect=200)
-    shop.waiting()
+    shop.bot.withdraw(shop.waiting())
 
     assert answered >= {
         *("_tokens_with", "_stored", "_person", "_installation", "_of_agent", "_agent_of", "ids_with_key"),
