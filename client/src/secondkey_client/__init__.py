@@ -1,32 +1,57 @@
-"""Ask a Secondkey server before an AI agent acts. Only the names exported here are public."""
+"""Ask a Secondkey server before an AI agent acts.
 
-from secondkey_client._client import Secondkey
-from secondkey_client._flow.action import Action
-from secondkey_client._flow.admitted import Admitted
-from secondkey_client._flow.evidence_items import evidence, file_evidence
-from secondkey_client._flow.model_tools import ModelTool, told_to_model
-from secondkey_client._protocol.errors import (
-    AlreadyAdmitted,
-    Blocked,
-    CardChanged,
-    EffectUnknown,
-    EvidenceNeeded,
-    Expired,
-    InvalidRequest,
-    NotReported,
-    Paused,
-    Pending,
-    Refused,
-    Rejected,
-    SecondkeyError,
-    Stopped,
-    TakenOver,
-    TimedOut,
-    Unauthorized,
-    Unavailable,
-    Withdrawn,
-)
-from secondkey_client._protocol.state import CardState
+Only the names exported here are public. Each is imported on first use, so that a hook loads only what it needs.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from secondkey_client._client import Secondkey
+    from secondkey_client._flow.action import Action
+    from secondkey_client._flow.admitted import Admitted
+    from secondkey_client._flow.evidence_items import evidence, file_evidence
+    from secondkey_client._flow.model_tools import ModelTool, told_to_model
+    from secondkey_client._protocol.errors import (
+        AlreadyAdmitted,
+        Blocked,
+        CardChanged,
+        EffectUnknown,
+        EvidenceNeeded,
+        Expired,
+        InvalidRequest,
+        NotReported,
+        Paused,
+        Pending,
+        Refused,
+        Rejected,
+        SecondkeyError,
+        Stopped,
+        TakenOver,
+        TimedOut,
+        Unauthorized,
+        Unavailable,
+        Withdrawn,
+    )
+    from secondkey_client._protocol.state import CardState
+else:
+    _MODULES = {
+        "Secondkey": "_client",
+        "Action": "_flow.action",
+        "Admitted": "_flow.admitted",
+        "CardState": "_protocol.state",
+        **dict.fromkeys(("evidence", "file_evidence"), "_flow.evidence_items"),
+        **dict.fromkeys(("ModelTool", "told_to_model"), "_flow.model_tools"),
+    }
+
+    def __getattr__(name: str) -> object:
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_MODULES.get(name, '_protocol.errors')}"), name)
+
+    def __dir__() -> list[str]:
+        return [*globals(), *__all__]
+
 
 __all__ = [
     "Action",

@@ -1,16 +1,17 @@
 """The client: what an agent calls."""
 
+from __future__ import annotations
+
 import functools
 import math
 import os
 from collections.abc import Callable, Collection, Coroutine, Iterable, Mapping
-from typing import Any, Concatenate, ParamSpec, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar, overload
 
 from secondkey_client._flow.action import Action
 from secondkey_client._flow.admitted import Result, stated_outcome
 from secondkey_client._flow.approval import Gate
 from secondkey_client._flow.draft import Draft
-from secondkey_client._flow.model_tools import ModelTool, model_tools
 from secondkey_client._flow.observations import Finding, observe, report
 from secondkey_client._flow.options import CallOptions, OnState, ReadEvidence, Revise
 from secondkey_client._flow.revisions import amend
@@ -21,26 +22,29 @@ from secondkey_client._protocol.retries import Patience
 from secondkey_client._protocol.state import CardState
 from secondkey_client._protocol.steps import Steps
 
+if TYPE_CHECKING:
+    from secondkey_client._flow.model_tools import ModelTool
+
 T = TypeVar("T")
 P = ParamSpec("P")
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-def _blocking(steps: Callable[Concatenate["Secondkey", P], Steps[T]]) -> Callable[Concatenate["Secondkey", P], T]:
+def _blocking(steps: Callable[Concatenate[Secondkey, P], Steps[T]]) -> Callable[Concatenate[Secondkey, P], T]:
     @functools.wraps(steps)
-    def method(self: "Secondkey", /, *args: P.args, **kwargs: P.kwargs) -> T:
+    def method(self: Secondkey, /, *args: P.args, **kwargs: P.kwargs) -> T:
         return perform(self._transport, steps(self, *args, **kwargs))
 
     return method
 
 
 def _awaitable(
-    blocking: Callable[Concatenate["Secondkey", P], T],
-) -> Callable[Concatenate["Secondkey", P], Coroutine[Any, Any, T]]:
+    blocking: Callable[Concatenate[Secondkey, P], T],
+) -> Callable[Concatenate[Secondkey, P], Coroutine[Any, Any, T]]:
     steps: Callable[Concatenate[Secondkey, P], Steps[T]] = vars(blocking)["__wrapped__"]
 
     @functools.wraps(steps)
-    async def method(self: "Secondkey", /, *args: P.args, **kwargs: P.kwargs) -> T:
+    async def method(self: Secondkey, /, *args: P.args, **kwargs: P.kwargs) -> T:
         return await aperform(self._transport, steps(self, *args, **kwargs))
 
     return method
@@ -188,6 +192,8 @@ class Secondkey:
 
     def model_tools(self) -> list[ModelTool]:
         """Tools with which a model can answer an evidence request and record an observation."""
+        from secondkey_client._flow.model_tools import model_tools
+
         return model_tools(self._transport, self._api)
 
     def _question(self, **keywords: Any) -> Action:

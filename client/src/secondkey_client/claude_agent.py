@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import logging
 import math
 import os
 import warnings
@@ -20,12 +19,13 @@ from claude_agent_sdk import (
 )
 
 from secondkey_client._adapters.claude_calls import LONGEST_REPORT, Event, NotToRun, OpenCalls
-from secondkey_client._adapters.tool_calls import PerCall, ToolCalls, edit_note
+from secondkey_client._adapters.tool_calls import PerCall, ToolCalls
 from secondkey_client._client import Secondkey
+from secondkey_client._flow.admitted import edit_note
 from secondkey_client._flow.model_tools import OBSERVE, REVISE, ModelTool, told_to_model
 from secondkey_client._hooks import events, hosts
 from secondkey_client._hooks.workspace import Workspace
-from secondkey_client._protocol.errors import SecondkeyError
+from secondkey_client._protocol.errors import SecondkeyError, logger
 
 __all__ = ["gate"]
 
@@ -34,8 +34,6 @@ _SERVER = "secondkey"
 _FULL_NAMES = {name: f"mcp__{_SERVER}__{name}" for name in (REVISE, OBSERVE)}
 # Seconds between the end of the wait, the moment the hook gives up on everything, and Claude's own limit.
 _MARGIN = 30.0
-
-log = logging.getLogger("secondkey_client")
 
 
 def gate(
@@ -105,7 +103,7 @@ def _deciding(open_calls: OpenCalls, timeout: float) -> HookCallback:
         except Exception as error:
             # The type alone: the text may hold a secret.
             cause = f"The Secondkey hook failed with {type(error).__name__}, so the call did not run."
-            log.error("%s", cause)
+            logger().error("%s", cause)
             return _CLAUDE.deny(f"{cause} Do not go ahead without it. Tell a person.")
         allowance = _CLAUDE.let_through(call, admitted)
         if admitted.edited:

@@ -1,6 +1,5 @@
 """Secondkey for Pydantic AI: a capability that gates each tool call."""
 
-import logging
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any
@@ -26,13 +25,13 @@ from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering
 from pydantic_ai.models import ModelRequestContext
 
 from secondkey_client._adapters.pydantic_args import UnfitEdit, with_edit
-from secondkey_client._adapters.tool_calls import PerCall, ToolCalls, edit_note
+from secondkey_client._adapters.tool_calls import PerCall, ToolCalls
 from secondkey_client._client import Secondkey
 from secondkey_client._flow.action import Action
-from secondkey_client._flow.admitted import Admitted
+from secondkey_client._flow.admitted import Admitted, edit_note
 from secondkey_client._flow.arguments import described
 from secondkey_client._flow.model_tools import OBSERVE, REVISE, ModelTool, told_to_model
-from secondkey_client._protocol.errors import NotReported, Pending, SecondkeyError
+from secondkey_client._protocol.errors import NotReported, Pending, SecondkeyError, logger
 
 __all__ = ["SecondkeyCapability"]
 
@@ -42,8 +41,6 @@ _GATED = "secondkey_gated"
 _REVEALING_KINDS = ("tool-search", "capability-load")
 # Tool search, and the native tools whose calls a function tool carries out.
 _HARMLESS_NATIVE_KINDS = ("tool_search", "memory", "computer")
-
-log = logging.getLogger("secondkey_client")
 
 
 class SecondkeyCapability(AbstractCapability[Any]):
@@ -126,7 +123,7 @@ class _GatedToolset(WrapperToolset[Any]):
                 returned.append(await self._run(admitted, name, tool_args, ctx, tool))
         except SecondkeyError as error:
             if returned and isinstance(error, NotReported):
-                log.warning("%s", error)
+                logger().warning("%s", error)
             elif admitted:
                 # The tool's own error, which is no refusal of this call.
                 raise

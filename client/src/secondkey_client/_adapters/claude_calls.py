@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import logging
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,7 +11,7 @@ from secondkey_client._adapters.tool_calls import ToolCalls
 from secondkey_client._flow.admitted import Admitted, Result, is_approved
 from secondkey_client._hooks import events, unknowns
 from secondkey_client._hooks.workspace import Workspace
-from secondkey_client._protocol.errors import InvalidRequest, SecondkeyError
+from secondkey_client._protocol.errors import InvalidRequest, SecondkeyError, logger
 from secondkey_client._protocol.exact_json import reads_as
 
 Event = Mapping[str, Any]
@@ -28,8 +27,6 @@ _CUT_OFF = re.compile(
     r"|bad gateway|service unavailable|server error|(http|status|status code)\W{1,3}5\d\d\b",
     re.IGNORECASE,
 )
-
-log = logging.getLogger("secondkey_client")
 
 
 class NotToRun(Exception):
@@ -115,7 +112,7 @@ class OpenCalls:
                 report = self._calls.client.areport(card.id, *(call.outcome or _outcome_unheard(call)))
                 await asyncio.wait_for(report, LONGEST_REPORT)
             except (SecondkeyError, asyncio.TimeoutError) as error:
-                log.warning("Secondkey did not record the outcome of %s (%s).", card.url, type(error).__name__)
+                logger().warning("Secondkey did not record the outcome of %s (%s).", card.url, type(error).__name__)
                 if not isinstance(error, InvalidRequest):
                     return
         self._open.pop(key, None)

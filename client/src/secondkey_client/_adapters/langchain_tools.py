@@ -4,7 +4,6 @@ The gate stands in for the tool's `invoke`: only there are injected arguments pr
 """
 
 import contextlib
-import logging
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NoReturn
 
@@ -15,17 +14,14 @@ from langgraph.errors import GraphBubbleUp, ParentCommand
 from langgraph.prebuilt.tool_node import ToolCallRequest, _get_all_injected_args
 from langgraph.types import Command, interrupt
 
-from secondkey_client._adapters.tool_calls import edit_note
 from secondkey_client._adapters.validated_args import Validated
 from secondkey_client._flow.action import Action
-from secondkey_client._flow.admitted import Admitted, outcome_of
+from secondkey_client._flow.admitted import Admitted, edit_note, outcome_of
 from secondkey_client._flow.model_tools import ModelTool, told_to_model
-from secondkey_client._protocol.errors import NotReported, Pending, SecondkeyError
+from secondkey_client._protocol.errors import NotReported, Pending, SecondkeyError, logger
 from secondkey_client._protocol.state import CardState
 
 Ready = tuple[tuple[Any, ...], dict[str, Any]]
-
-log = logging.getLogger("secondkey_client")
 
 
 class GatedCall:
@@ -81,7 +77,7 @@ class GatedCall:
         try:
             yield
         except NotReported as error:
-            log.warning("%s", error)
+            logger().warning("%s", error)
         except SecondkeyError as error:
             if self._pause and isinstance(error, Pending) and error.state:
                 pause_for([error.state])

@@ -7,7 +7,6 @@ import contextlib
 import copy
 import inspect
 import json
-import logging
 from collections.abc import Awaitable, Callable, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -19,17 +18,16 @@ from agents._function_tool_arguments import PreparedFunctionArguments
 from agents.tool_context import ToolContext
 from agents.util._approvals import evaluate_function_tool_approval
 
-from secondkey_client._adapters.tool_calls import ToolCalls, edit_note
+from secondkey_client._adapters.tool_calls import ToolCalls
 from secondkey_client._adapters.validated_args import Validated
 from secondkey_client._flow.action import Action
-from secondkey_client._flow.admitted import Admitted, outcome_of
+from secondkey_client._flow.admitted import Admitted, edit_note, outcome_of
 from secondkey_client._flow.model_tools import ModelTool, told_to_model
-from secondkey_client._protocol.errors import NotReported, SecondkeyError
+from secondkey_client._protocol.errors import NotReported, SecondkeyError, logger
 from secondkey_client._protocol.exact_json import dumps, snapshot
 
 Ready = tuple[str, PreparedFunctionArguments | None]
 
-log = logging.getLogger("secondkey_client")
 _running: ContextVar[Admitted] = ContextVar("secondkey_running")
 
 
@@ -93,7 +91,7 @@ class GatedTool:
             async with self._action(call, context.tool_call_id) as admitted:
                 output = await self._run(context, call.as_admitted(admitted), admitted)
         except NotReported as error:
-            log.warning("%s", error)
+            logger().warning("%s", error)
         except SecondkeyError as error:
             return _in_place_of_output(context, told_to_model(error))
         return _with_note(output, edit_note(admitted))

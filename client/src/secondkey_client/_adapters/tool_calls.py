@@ -5,13 +5,11 @@ from typing import Any
 
 from secondkey_client._client import Secondkey
 from secondkey_client._flow.action import Action
-from secondkey_client._flow.admitted import Admitted
+from secondkey_client._flow.draft import MAX_RUN_LENGTH
 from secondkey_client._protocol.exact_json import MASK, dumps
 
 PerCall = Callable[[str, dict[str, Any]], Mapping[str, Any] | None]
 """Given a tool's name and arguments, returns keywords for `Secondkey.action`."""
-
-LONGEST_RUN = 120
 
 
 class ToolCalls:
@@ -32,7 +30,7 @@ class ToolCalls:
     ) -> Action:
         """The same conversation and call id always lead to the same card, which admits one run."""
         own = self._per_call(tool, dict(args)) if self._per_call else None
-        options = {"run": conversation[:LONGEST_RUN], "editable": True, **self._options, **(own or {}), **last}
+        options = {"run": conversation[:MAX_RUN_LENGTH], "editable": True, **self._options, **(own or {}), **last}
         options |= {"key": dumps([conversation, call_id]), "pick_up": True}
         if more_unknowns:
             given = options.get("unknowns") or ()
@@ -47,10 +45,3 @@ def _holds_a_mask(value: Any) -> bool:
     if isinstance(value, Mapping):
         return any(map(_holds_a_mask, [*value, *value.values()]))
     return any(map(_holds_a_mask, value)) if isinstance(value, list) else value == MASK
-
-
-def edit_note(admitted: Admitted) -> str:
-    """Empty unless a reviewer changed the arguments."""
-    return (
-        f"A reviewer edited this call. It ran with these arguments: {dumps(admitted.args)}" if admitted.edited else ""
-    )

@@ -8,7 +8,6 @@ import signal
 from collections.abc import Callable
 from typing import Any, NoReturn
 
-from secondkey_client._cli.main import NOT_RUN
 from secondkey_client._cli.ways_on import way_on
 from secondkey_client._client import Secondkey
 from secondkey_client._flow.action import Action
@@ -18,6 +17,7 @@ from secondkey_client._protocol.state import CardState
 
 Command = Callable[[list[str]], int]
 
+NOT_RUN = 125
 INTERRUPTS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT") if hasattr(signal, name)]
 
 

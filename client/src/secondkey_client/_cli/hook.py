@@ -1,8 +1,10 @@
 """`hook` and `settings`: Secondkey in front of a coding agent."""
 
-import argparse
+import contextlib
 import json
+import os
 import sys
+from typing import NoReturn
 
 from secondkey_client._hooks.answering import Answering
 from secondkey_client._hooks.hosts import HOSTS
@@ -11,9 +13,10 @@ from secondkey_client._hooks.wiring import settings_for
 LONGEST_WAIT = 86_400
 
 
-def hook(argv: list[str]) -> int:
+def hook(argv: list[str]) -> NoReturn:
     name, wait = _parse("hook", "Answers one event of a coding agent, given as JSON on standard input.", argv)
-    return Answering(HOSTS[name], wait).run()
+    # The answer is flushed and every file is closed, so the host need not wait for the interpreter to shut down.
+    os._exit(Answering(HOSTS[name], wait).run())
 
 
 def settings(argv: list[str]) -> int:
@@ -25,6 +28,13 @@ def settings(argv: list[str]) -> int:
 
 def _parse(command: str, description: str, argv: list[str]) -> tuple[str, float]:
     """A fault exits with 2, which every host takes for a denial."""
+    # The form that `settings` prints is read without argparse, which is slow to start.
+    if len(argv) == 3 and argv[0] in HOSTS and argv[1] == "--wait":
+        with contextlib.suppress(ValueError):
+            if 0 <= float(argv[2]) <= LONGEST_WAIT:
+                return argv[0], float(argv[2])
+    import argparse
+
     parser = argparse.ArgumentParser(prog=f"secondkey-agent {command}", description=description)
     parser.add_argument("host", type=str.lower, choices=HOSTS)
     parser.add_argument("--wait", type=float, metavar="SECONDS", help="for a person, before a denial says so")

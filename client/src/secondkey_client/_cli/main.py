@@ -1,9 +1,8 @@
 """Finds the command. Each is imported only when it is called, since a hook runs before every tool call."""
 
+import gc
 import sys
 from importlib import import_module
-
-NOT_RUN = 125
 
 # The function of each takes the arguments after the command's name, and returns the exit code.
 _COMMANDS = {
@@ -21,7 +20,14 @@ _COMMANDS = {
 def main() -> int:
     name, *arguments = sys.argv[1:] or [""]
     if name in _COMMANDS:
-        return int(getattr(import_module(f"secondkey_client._cli.{_COMMANDS[name][0]}"), name)(arguments))
+        # Imports leave little garbage, so the collector need not search their objects, either now or at exit.
+        gc.disable()
+        if name == "hook":
+            _import_http_client_without_ssl()
+        module = import_module(f"secondkey_client._cli.{_COMMANDS[name][0]}")
+        gc.freeze()
+        gc.enable()
+        return int(getattr(module, name)(arguments))
     listed = "".join(f"  {command:<10}{summary}\n" for command, (_module, summary) in _COMMANDS.items())
     usage = f"usage: secondkey-agent COMMAND [--help]\n\n{listed}"
     if name in ("-h", "--help"):
@@ -30,3 +36,11 @@ def main() -> int:
     print(f"There is no command '{name}'.\n{usage}" if name else usage, end="", file=sys.stderr)
     # The one code that every coding agent takes for a denial, should a hook's command be misspelt.
     return 2
+
+
+def _import_http_client_without_ssl() -> None:
+    """Saves a tenth of a hook's time over plain http. For https, the client imports `ssl` and wraps its own socket."""
+    if "ssl" not in sys.modules:
+        sys.modules["ssl"] = None  # type: ignore[assignment]
+        import_module("http.client")
+        del sys.modules["ssl"]

@@ -11,8 +11,6 @@ from secondkey_client._protocol.http import ALLOW_UNSAFE, lists_http
 URL, TOKEN, ENVIRONMENT = "SECONDKEY_URL", "SECONDKEY_TOKEN", "SECONDKEY_ENVIRONMENT"
 NAMES = (URL, TOKEN, ENVIRONMENT, ALLOW_UNSAFE)
 
-_SHELL_TRIMMINGS = re.compile(r"^export\s|\s#.*")
-
 
 def client(**keywords: Any) -> Secondkey:
     """`keywords` are those of `Secondkey`. Raises ValueError, in one line, for a missing or unusable setting."""
@@ -54,7 +52,8 @@ def _read(path: Path) -> dict[str, str]:
     saved = {}
     for number, line in enumerate(map(str.strip, lines), start=1):
         if line and not line.startswith("#"):
-            name, equals, value = (part.strip() for part in _SHELL_TRIMMINGS.sub("", line).partition("="))
+            assignment = re.sub(r"^export\s|\s#.*", "", line)
+            name, equals, value = (part.strip() for part in assignment.partition("="))
             if not equals or name.upper() not in NAMES:
                 # Never the line itself, which may be the token.
                 raise ValueError(f"Line {number} of {path} must be NAME=value, for one of {', '.join(NAMES)}.")

@@ -3,7 +3,7 @@
 from typing import Any, Literal, get_args
 
 from secondkey_client._flow.uncertain_errors import is_uncertain
-from secondkey_client._protocol.exact_json import storable
+from secondkey_client._protocol.exact_json import dumps, storable
 from secondkey_client._protocol.state import CardState
 
 Result = Literal["succeeded", "failed", "not_executed", "unknown"]
@@ -40,6 +40,12 @@ class Admitted:
 def is_approved(admitted: Admitted) -> bool:
     """By a person, on this card or by a standing approval. Otherwise an automatic rule admitted it."""
     return any(reason["code"] == "approved" for reason in admitted.state.data["reasons"])
+
+
+def edit_note(admitted: Admitted) -> str:
+    """Returns the sentence that tells a model of a reviewer's edit, or nothing if there was none."""
+    note = "A reviewer edited this call. It ran with these arguments:"
+    return f"{note} {dumps(admitted.args)}" if admitted.edited else ""
 
 
 def stated_outcome(result: Result, detail: str | None, *, exit_code: int | None) -> dict[str, Any]:

@@ -6,13 +6,11 @@ Invariant: `admit` returns only after the server has answered this attempt with 
 import contextlib
 import math
 import time
-import uuid
-from dataclasses import replace
 from datetime import datetime, timezone
 
 from secondkey_client._flow import cleanup, refusals
 from secondkey_client._flow.admitted import Admitted
-from secondkey_client._flow.draft import Draft
+from secondkey_client._flow.draft import Draft, random_id
 from secondkey_client._flow.evidence import MOST_REVISIONS_WITHOUT_WAITING, Upkeep
 from secondkey_client._flow.options import CallOptions
 from secondkey_client._flow.resume import PickUp
@@ -36,7 +34,7 @@ class Gate:
         self._deadline = math.inf
         self._api = Api(patience)
         # One attempt for the whole call, so that a request which the server took late is still known as ours.
-        self._trail = cleanup.Trail(self._pick_up.new_attempt() if self._pick_up else uuid.uuid4().hex)
+        self._trail = cleanup.Trail(self._pick_up.new_attempt() if self._pick_up else random_id())
         self._upkeep = Upkeep(draft, options, self._trail)
         self._told: Reading | None = None
 
@@ -79,7 +77,7 @@ class Gate:
         if self._options.timeout is not None:
             self._deadline = time.monotonic() + self._options.timeout
         if not self._options.keep_open:
-            self._api = Api(replace(self._patience, deadline=self._deadline))
+            self._api = Api(Patience(self._patience.request_timeout, self._patience.retry_for, self._deadline))
         self._draft.take_reading((yield from self._upkeep.read_evidence(datetime.now(timezone.utc))))
         verdict, is_ours = yield from self._first_state(admit)
         state = self._trail.state = verdict.state
@@ -119,7 +117,7 @@ class Gate:
         self._upkeep.take_in(state)
         changed = before is None or (before.status, before.digest) != (state.status, state.digest)
         if changed and self._options.on_state:
-            yield Call(self._options.on_state, (state,))
+            yield Call(self._options.on_state, state)
 
     def _wait(self, state: Reading) -> Steps[Reading]:
         self._check_time(state)

@@ -1,7 +1,6 @@
 """How a call ends: it reports its outcome, or tidies up after a wait that failed."""
 
 import contextlib
-import logging
 
 from secondkey_client._flow.admitted import Admitted, outcome_of
 from secondkey_client._protocol import errors
@@ -11,8 +10,6 @@ from secondkey_client._protocol.state import Reading
 from secondkey_client._protocol.steps import Steps
 
 PARTING_TIMEOUT = 3.0
-
-log = logging.getLogger("secondkey_client")
 
 
 class Trail:
@@ -77,7 +74,7 @@ def report(trail: Trail, admitted: Admitted, error: BaseException | None, patien
         )
         if error is None:
             raise errors.NotReported(text, code="not_reported", state=admitted.state) from failure
-        log.warning("%s", text)
+        errors.logger().warning("%s", text)
 
 
 def _brief(patience: Patience) -> Patience:

@@ -1,7 +1,6 @@
 """The client's own copy of its card. No reply but a reviewer's edit changes the action that it preflights."""
 
-import copy
-import uuid
+import os
 from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime
 from decimal import Decimal
@@ -12,6 +11,7 @@ from secondkey_client._protocol.exact_json import reads_as, snapshot
 Items = dict[str, dict[str, Any]]
 """Evidence items by id."""
 
+MAX_RUN_LENGTH = 120
 # What runs, where and how, is never taken from another call's revision.
 _CALLERS_OWN = ("action", "environment", "execution", "editable", "key", "evidence")
 
@@ -26,7 +26,7 @@ class Draft:
         # The server takes a blank key for none, and a submission without one is not safe to send again.
         self.has_own_key = not str(self._fields.get("key", "")).strip()
         if self.has_own_key:
-            self._fields["key"] = uuid.uuid4().hex
+            self._fields["key"] = random_id()
 
     @classmethod
     def of(cls, stored: Mapping[str, Any]) -> "Draft":
@@ -44,7 +44,7 @@ class Draft:
         self._fields["key"] = key
 
     def args(self) -> dict[str, Any]:
-        args: dict[str, Any] = copy.deepcopy(self._action["args"])
+        args: dict[str, Any] = snapshot(self._action["args"], "args")
         return args
 
     def take_edit(self, args: Mapping[str, Any]) -> None:
@@ -122,6 +122,11 @@ class Draft:
             if name in fields:
                 fields[name] = self._fields.get(name, {}) | fields[name]
         self._fields |= fields
+
+
+def random_id() -> str:
+    """Not from `uuid` or `secrets`, which are slow to import."""
+    return os.urandom(16).hex()
 
 
 def dated(evidence: Iterable[Mapping[str, Any]], now: datetime) -> Items:

@@ -52,7 +52,7 @@ class Upkeep:
             if self._draft.take_reading(present, unusable):
                 return (yield from self.send_revision(api, state))
 
-        changes = (yield Call(self._options.revise, (state,))) if self._options.revise else None
+        changes = (yield Call(self._options.revise, state)) if self._options.revise else None
         if not changes:
             raise refusals.of_state(state)
         self._draft.amend(changes, state.now)

@@ -4,7 +4,6 @@ import copy
 import dataclasses
 import functools
 import inspect
-import logging
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, TypeVar, cast
@@ -12,15 +11,13 @@ from typing import Any, TypeVar, cast
 from secondkey_client._flow.action import Action
 from secondkey_client._flow.admitted import Admitted
 from secondkey_client._flow.arguments import described, is_plain
-from secondkey_client._protocol.errors import NotReported
+from secondkey_client._protocol.errors import NotReported, logger
 from secondkey_client._protocol.exact_json import reads_as
 
 F = TypeVar("F", bound=Callable[..., Any])
 Options = Callable[[dict[str, Any]], Mapping[str, Any]]
 
 _UNFINISHED = object()
-
-log = logging.getLogger("secondkey_client")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -96,4 +93,4 @@ def _keeping_the_result(call: _Call) -> Iterator[None]:
     except NotReported as error:
         if call.result is _UNFINISHED:
             raise
-        log.warning("%s", error)
+        logger().warning("%s", error)

@@ -3,13 +3,11 @@
 Identical calls get keys with the same beginning. The rest of a key, and the start of each attempt, name the call.
 """
 
-import hashlib
-import uuid
 from typing import Any
 
-from secondkey_client._flow.draft import Draft
+from secondkey_client._flow.draft import Draft, random_id
 from secondkey_client._protocol.api import Api
-from secondkey_client._protocol.exact_json import canonical
+from secondkey_client._protocol.exact_json import digest
 from secondkey_client._protocol.state import Reading
 from secondkey_client._protocol.steps import Steps
 
@@ -25,7 +23,7 @@ class PickUp:
         self.own_key = f"{self._family}.{self._call}"
 
     def new_attempt(self) -> str:
-        return f"{self._call}.{uuid.uuid4().hex}"
+        return f"{self._call}.{random_id()}"
 
     def key(self, api: Api) -> Steps[str]:
         # A call with a key may come again, and must then find the card that it spent or that was rejected.
@@ -45,4 +43,4 @@ def _was_left(card: Reading) -> bool:
 
 
 def _short(value: Any) -> str:
-    return hashlib.sha256(canonical(value).encode()).hexdigest()[:24]
+    return digest(value)[:24]

@@ -11,9 +11,9 @@ from mcp import MCPError, types
 from mcp.shared.dispatcher import ProgressFnT
 from mcp.shared.exceptions import ConnectionClosedError
 
-from secondkey_client._adapters.tool_calls import ToolCalls, edit_note
+from secondkey_client._adapters.tool_calls import ToolCalls
 from secondkey_client._client import Secondkey
-from secondkey_client._flow.admitted import Admitted
+from secondkey_client._flow.admitted import Admitted, edit_note
 from secondkey_client._flow.model_tools import OBSERVE, told_to_model
 from secondkey_client._flow.options import PassiveCallback
 from secondkey_client._gateway.unspent import Unspent

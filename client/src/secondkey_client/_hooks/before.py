@@ -5,9 +5,9 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from secondkey_client._adapters.tool_calls import LONGEST_RUN
 from secondkey_client._client import Secondkey
 from secondkey_client._flow.admitted import Admitted
+from secondkey_client._flow.draft import MAX_RUN_LENGTH
 from secondkey_client._flow.options import PassiveCallback
 from secondkey_client._hooks import places, remedies, unknowns
 from secondkey_client._hooks.events import SHELL_TOOLS, Event, fingerprint
@@ -43,7 +43,7 @@ def decide(host: Host, event: Event, connect: Callable[[], Secondkey], wait: flo
                 keep_open=True,
                 timeout=wait,
                 on_state=PassiveCallback(ledger.clear_the_way),
-                run=event.session[:LONGEST_RUN],
+                run=event.session[:MAX_RUN_LENGTH],
                 editable=True,
                 **fields,
             ).admit()

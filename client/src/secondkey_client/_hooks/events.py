@@ -1,10 +1,9 @@
 """What a host writes to the hook's standard input, checked before anything relies on it."""
 
-import hashlib
 import os
 from typing import Any
 
-from secondkey_client._protocol.exact_json import canonical, loads
+from secondkey_client._protocol.exact_json import digest, loads
 
 SHELL_TOOLS = ("Bash", "run_shell_command")
 
@@ -59,4 +58,4 @@ def _without_doubles(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def fingerprint(*values: Any) -> str:
-    return hashlib.sha256(canonical(list(values)).encode()).hexdigest()[:32]
+    return digest(list(values))[:32]

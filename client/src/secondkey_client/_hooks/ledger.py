@@ -4,9 +4,8 @@ import contextlib
 import time
 from collections.abc import Callable
 
-from secondkey_client._adapters.tool_calls import edit_note
 from secondkey_client._client import Secondkey
-from secondkey_client._flow.admitted import Admitted
+from secondkey_client._flow.admitted import Admitted, edit_note
 from secondkey_client._hooks.events import Event, fingerprint
 from secondkey_client._hooks.hosts import Ending, Host
 from secondkey_client._hooks.memory import Memory, Record

@@ -5,12 +5,12 @@ import fcntl
 import json
 import os
 import time
-import uuid
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from secondkey_client._cli.settings import own_directory
+from secondkey_client._flow.draft import random_id
 from secondkey_client._hooks.events import fingerprint
 
 KEPT_SECONDS = 7 * 24 * 3600
@@ -48,9 +48,9 @@ class Memory:
     def key_for(self, call: str) -> Iterator[Key]:
         """The key that an identical call left, unless a running hook holds it. Otherwise a new one."""
         stem = f"{self._session}.key.{call}"
-        left = sorted(self._directory.glob(f"{stem}.*"))
+        left = self._starting_with(f"{stem}.")
         while True:
-            path = left.pop() if left else self._new(f"{stem}.{uuid.uuid4().hex}")
+            path = left.pop() if left else self._new(f"{stem}.{random_id()}")
             try:
                 file = path.open()
             except FileNotFoundError:
@@ -66,7 +66,7 @@ class Memory:
                     return
 
     def put(self, kind: str, card_id: str, record: Record) -> None:
-        draft = self._new(f"draft.{uuid.uuid4().hex}")
+        draft = self._new(f"draft.{random_id()}")
         draft.write_text(json.dumps(record | {"card": card_id}))
         draft.replace(self._path(kind, card_id))
 
@@ -81,7 +81,7 @@ class Memory:
         return self._path(kind, card_id).exists()
 
     def records(self, kind: str) -> Iterator[Record]:
-        for path in list(self._directory.glob(f"{self._session}.{kind}.*")):
+        for path in self._starting_with(f"{self._session}.{kind}."):
             try:
                 record = json.loads(path.read_text())
             except (FileNotFoundError, ValueError):
@@ -102,6 +102,9 @@ class Memory:
             with contextlib.suppress(FileNotFoundError):
                 if path.stat().st_mtime < time.time() - KEPT_SECONDS:
                     path.unlink()
+
+    def _starting_with(self, prefix: str) -> list[Path]:
+        return sorted(self._directory / name for name in os.listdir(self._directory) if name.startswith(prefix))
 
     def _path(self, kind: str, card_id: str) -> Path:
         return self._directory / f"{self._session}.{kind}.{fingerprint(card_id)}"

@@ -31,7 +31,7 @@ _HOST_SETTINGS = (
 _INSTRUCTIONS = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "GEMINI.md")
 # With these, ripgrep searches files that git ignores, and the hook takes such files to be out of a search's reach.
 _SEARCH_SETTINGS = (".ignore", ".rgignore", ".geminiignore")
-_HOOKS_PATH = re.compile(r'^\s*hooksPath\s*=\s*"?([^"\n]*[^"\s])', re.IGNORECASE | re.MULTILINE)
+_HOOKS_PATH = r'(?im)^\s*hooksPath\s*=\s*"?([^"\n]*[^"\s])'
 
 
 def edited_files(event: Event, args: dict[str, Any]) -> list[str] | None:
@@ -88,7 +88,7 @@ def _own_places(root: Path, home: Path) -> Iterator[Path]:
     yield from (link for link in links if link.is_symlink() and not root.is_relative_to(os.path.realpath(link)))
     with contextlib.suppress(OSError):
         settings = (root / ".git/config").read_text(errors="replace")
-        yield from (root / folder for folder in _HOOKS_PATH.findall(settings))
+        yield from (root / folder for folder in re.findall(_HOOKS_PATH, settings))
     # A virtual environment in the workspace. A prefix such as /usr may lie above it instead.
     if not root.is_relative_to(os.path.realpath(sys.prefix)):
         yield Path(sys.prefix)

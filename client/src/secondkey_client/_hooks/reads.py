@@ -4,25 +4,24 @@ import os
 import re
 import shlex
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from secondkey_client._hooks.events import SHELL_TOOLS, Event
 from secondkey_client._hooks.secret_files import repository_of
 
 _PATH_ARGUMENTS = ("file_path", "absolute_path", "notebook_path", "path", "dir_path")
-_WILDCARD = re.compile(r"[*?\[{(\\]")
+# These patterns are compiled on first use, since most calls need none of them.
+_WILDCARD = r"[*?\[{(\\]"
 # One command of a list or a pipeline. An operator within quotes is part of a word.
-_COMMAND = re.compile(r"""(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|[^'"\\|;&()\n])+""", re.DOTALL)
-_REDIRECTION = re.compile(r"""(?<!\\)\s\d?>[^\s'"]*\s*$""")
+_COMMAND = r"""(?s)(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|[^'"\\|;&()\n])+"""
+_REDIRECTION = r"""(?<!\\)\s\d?>[^\s'"]*\s*$"""
 _PROGRAMS = ("cat", "head", "tail", "wc", "sed", "ls", "grep", "rg", "git")
-_PLAIN_SEARCH_OPTION = re.compile(r"-[cEFHIilnoSrw]+|-[ABCm][0-9]*|--(include|exclude|exclude-dir)=.*")
+_PLAIN_SEARCH_OPTION = r"-[cEFHIilnoSrw]+|-[ABCm][0-9]*|--(include|exclude|exclude-dir)=.*"
 _GIT_READS = ("status", "ls-files", "blame", "diff", "log", "show")
 
 
-@dataclass(frozen=True)
-class Read:
+class Read(NamedTuple):
     name: str
     """A file or a folder, as the call spells it."""
     names_only: bool = False
@@ -58,9 +57,9 @@ def reads_of(event: Event, args: dict[str, Any]) -> Iterator[Read]:
             yield Read(glob)
             yield Read(_fixed_start(glob.replace("\\", "/")), searches=True, endings=_endings(glob))
     elif tool in SHELL_TOOLS and isinstance(command := args.get("command"), str):
-        for part in _COMMAND.findall(command):
+        for part in re.findall(_COMMAND, command):
             if (part.split(maxsplit=1) or [""])[0] in _PROGRAMS:
-                yield from _of_command(shlex.split(_REDIRECTION.sub("", part)), event.cwd)
+                yield from _of_command(shlex.split(re.sub(_REDIRECTION, "", part)), event.cwd)
 
 
 def _of_command(words: list[str], cwd: str) -> Iterator[Read]:
@@ -86,7 +85,7 @@ def _of_command(words: list[str], cwd: str) -> Iterator[Read]:
 
 def _of_search(program: str, options: list[str], operands: list[str]) -> Iterator[Read]:
     """With an option that is not known here, any operand may be a file, and any line may be shown."""
-    is_plain = all(map(_PLAIN_SEARCH_OPTION.fullmatch, options))
+    is_plain = all(re.fullmatch(_PLAIN_SEARCH_OPTION, each) for each in options)
     pattern, files = (operands[0], operands[1:]) if is_plain and operands else (None, operands)
     # Claude's own grep skips ignored files, but nothing tells the hook whether that or the system's will run.
     skips_ignored = program == "rg" and is_plain
@@ -119,7 +118,7 @@ def _texts(args: dict[str, Any], *names: str) -> list[str]:
 
 def _fixed_start(pattern: str) -> str:
     """A path at or under which all that a glob matches lies."""
-    if not (wildcard := _WILDCARD.search(pattern)):
+    if not (wildcard := re.search(_WILDCARD, pattern)):
         return pattern
     start, rest = pattern[: wildcard.start()], pattern[wildcard.start() :]
     climbs_out = re.search(r"\.\.(?!\.)[/,}]|(?<!\.)\.\.$", rest) or (not start and re.search(r"[{,][/~]", rest))

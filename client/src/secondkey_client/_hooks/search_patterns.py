@@ -6,12 +6,12 @@ from pathlib import Path
 LARGEST_FILE = 1024 * 1024
 
 # In these forms no letter is optional, in any of the dialects of grep and ripgrep.
-_PLAIN = re.compile(r"(?:\.[*+?]?|\\[bswd][*+]?|\\[.|()\[\]/*$-]|[^.\\*+?{}\[\]\n])*")
+_PLAIN = r"(?:\.[*+?]?|\\[bswd][*+]?|\\[.|()\[\]/*$-]|[^.\\*+?{}\[\]\n])*"
 
 
 def may_match(pattern: str | None, file: Path) -> bool:
     """False only if each alternative of a plain pattern has a word that the file lacks."""
-    if pattern is None or not _PLAIN.fullmatch(pattern):
+    if pattern is None or not re.fullmatch(_PLAIN, pattern):
         return True
     try:
         with file.open("rb") as opened:

@@ -23,10 +23,7 @@ _SECRET = re.compile(
     re.IGNORECASE,
 )
 # Templates, public keys, and source code, such as that of a package called `secrets`.
-_HARMLESS = re.compile(
-    r"(?:[._-](?:example|sample|template|dist)|\.(?:pub|md|rst|pyc?|[jt]sx?|go|rs|java|kt|rb|cs|c|h|cpp))$",
-    re.IGNORECASE,
-)
+_HARMLESS = r"(?i)(?:[._-](?:example|sample|template|dist)|\.(?:pub|md|rst|pyc?|[jt]sx?|go|rs|java|kt|rb|cs|c|h|cpp))$"
 # What lies in these was published by others, or is git's own record.
 _NOT_SEARCHED = (".git", "node_modules", "site-packages")
 
@@ -59,7 +56,7 @@ def repository_of(folder: Path) -> Path | None:
 
 
 def _is_secret_name(path: str) -> bool:
-    return bool(_SECRET.search(path)) and not _HARMLESS.search(path)
+    return bool(_SECRET.search(path)) and not re.search(_HARMLESS, path)
 
 
 def _files_under(top: str, ignored: set[str]) -> Iterator[str]:

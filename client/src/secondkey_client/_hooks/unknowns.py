@@ -4,7 +4,6 @@ Each becomes one of the card's `unknowns`. Those send a card to a person under a
 """
 
 import os
-import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -46,7 +45,8 @@ def _places(event: Event, read: Read) -> set[tuple[Path, bool]]:
     """Each place, and whether its contents are what is read. Otherwise it is a link on the way."""
     paths = meanings(event, read.name)
     # Under /proc and /dev, a link leads elsewhere for the host than for this process.
-    unfollowed = {(Path(path), True) for path in map(os.path.normpath, paths) if re.match(r"/+(proc|dev/fd)/", path)}
+    normal = map(os.path.normpath, paths)
+    unfollowed = {(Path(path), True) for path in normal if path.lstrip("/").startswith(("proc/", "dev/fd/"))}
     return unfollowed or {(place, not os.path.islink(place)) for path in paths for place in names_of(path)}
 
 

@@ -2,7 +2,6 @@
 
 import contextlib
 import time
-from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote, urlencode
 
@@ -22,20 +21,18 @@ _NEWEST = 50
 MAY_DIFFER = ("evidence", "title", "intent")
 
 
-@dataclass(frozen=True)
 class Answer:
-    status: int
-    data: Body
+    """A reply whose body is a JSON object."""
+
+    def __init__(self, status: int, data: Body) -> None:
+        self.status, self.data = status, data
 
 
-@dataclass(frozen=True)
 class Verdict:
-    """The server's answer to a request for admission: a preflight, or a submission that names an attempt."""
+    """The server's answer to a preflight or a submission. `code` and `detail` say why it refused an admission."""
 
-    state: Reading
-    allowed: bool
-    code: str = ""
-    detail: str = ""
+    def __init__(self, state: Reading, allowed: bool, code: str = "", detail: str = "") -> None:
+        self.state, self.allowed, self.code, self.detail = state, allowed, code, detail
 
 
 class Api:
@@ -120,7 +117,9 @@ class Api:
         answer = yield from self._insist(f"{_path(card_id)}/preflight", request)
         if answer.status == 409:
             state = _parsed(answer.data.get("state"), card_id)
-            return Verdict(state, allowed=False, code=str(answer.data.get("code")), detail=_detail(answer.data))
+            return Verdict(
+                state, allowed=False, code=str(answer.data.get("code") or "refused"), detail=_detail(answer.data)
+            )
         state = _state_in(answer, card_id)
         ours = (state.admitted_attempt, state.digest) == (request["attempt"], request["digest"])
         if not (answer.status == 200 and answer.data.get("allowed") is True and state.status == "admitted" and ours):

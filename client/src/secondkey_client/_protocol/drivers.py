@@ -3,7 +3,6 @@
 import threading
 import time
 from collections.abc import Awaitable
-from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
 
 from secondkey_client._protocol.steps import Call, NoReply, Reply, Send, Sleep, Steps
@@ -19,9 +18,9 @@ class Transport(Protocol):
     async def asend(self, request: Send) -> Reply | NoReply: ...
 
 
-@dataclass(frozen=True)
 class _End(Generic[T]):
-    value: T
+    def __init__(self, value: T) -> None:
+        self.value = value
 
 
 def perform(transport: Transport, steps: Steps[T]) -> T:

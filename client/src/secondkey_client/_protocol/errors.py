@@ -1,6 +1,18 @@
 """What the client raises. Each text is written to be handed to a model."""
 
+from typing import TYPE_CHECKING
+
 from secondkey_client._protocol.state import CardState
+
+if TYPE_CHECKING:
+    import logging
+
+
+def logger() -> "logging.Logger":
+    """Returns the client's logger. `logging` is slow to import, and a hook that goes well logs nothing."""
+    import logging
+
+    return logging.getLogger("secondkey_client")
 
 
 class SecondkeyError(Exception):

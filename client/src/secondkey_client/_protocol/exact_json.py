@@ -2,10 +2,18 @@
 
 import json
 import math
+import sys
 from collections.abc import Mapping
 from datetime import datetime, timedelta
 from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Context, Decimal
+from importlib import import_module
 from typing import Any
+
+try:
+    # As in the standard library's `random`: CPython's own module loads much faster than `hashlib` with OpenSSL.
+    sha256 = import_module("_sha2" if sys.version_info >= (3, 12) else "_sha256").sha256
+except ImportError:
+    from hashlib import sha256
 
 MASK = "**********"
 """What a card shows in place of a secret."""
@@ -68,6 +76,11 @@ def canonical(value: Any) -> str:
         return json.dumps(value)
     exact = Context(prec=MAX_PREC, Emax=MAX_EMAX, Emin=MIN_EMIN)
     return str(exact.normalize(Decimal(str(value)))) if value else "0"
+
+
+def digest(value: Any) -> str:
+    """Returns the SHA-256 of a snapshot's canonical text, in hex."""
+    return str(sha256(canonical(value).encode()).hexdigest())
 
 
 def reads_as(own: Any, parsed: Any) -> bool:

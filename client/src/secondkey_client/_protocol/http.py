@@ -8,9 +8,7 @@ import http.client
 import io
 import ipaddress
 import os
-import re
 import socket
-import ssl
 import threading
 from collections.abc import Iterator
 from types import SimpleNamespace
@@ -22,7 +20,6 @@ from secondkey_client._protocol.steps import NoReply, Reply, Send
 ALLOW_UNSAFE = "SECONDKEY_ALLOW_UNSAFE"
 LARGEST_REPLY = 32 * 1024 * 1024
 _FAILURES = (OSError, ValueError, http.client.HTTPException)
-_VISIBLE_ASCII = re.compile(r"[!-~]+")
 # Repeats neither value, since a slip can put the token in either.
 _BAD_URL = "The URL must look like https://secondkey.example.com, with no user name, query or fragment."
 _PLAIN_HTTP = (
@@ -33,7 +30,7 @@ _PLAIN_HTTP = (
 
 class Http:
     def __init__(self, url: str, token: str | None, allow_http: bool | None = None) -> None:
-        if token is not None and not _VISIBLE_ASCII.fullmatch(token):
+        if token is not None and not all("!" <= each <= "~" for each in token):
             raise ValueError("The token holds a space or a character outside ASCII. Copy it again.")
         self._token = token
         self.url = url.rstrip("/").removesuffix("/api/v1")
@@ -42,19 +39,24 @@ class Http:
             allow_http = lists_http(os.environ.get(ALLOW_UNSAFE, ""))
         if not (self._secure or allow_http or _is_loopback(self._host)):
             raise ValueError(_PLAIN_HTTP)
-        self._tls = ssl.create_default_context() if self._secure else None
+        self._tls = None
+        if self._secure:
+            import ssl
+
+            self._tls = ssl.create_default_context()
 
     def has_token_in(self, text: str) -> bool:
         return bool(self._token and self._token in text)
 
     def send(self, request: Send) -> Reply | NoReply:
-        connection = (
-            http.client.HTTPSConnection(self._host, self._port, timeout=request.timeout, context=self._tls)
-            if self._secure
-            else http.client.HTTPConnection(self._host, self._port, timeout=request.timeout)
-        )
+        connection = self._connection()
         try:
-            connection.connect()
+            # As bytes, an ASCII name does not load the IDNA codec.
+            host = cast(str, self._host.encode()) if self._host.isascii() else self._host
+            connection.sock = socket.create_connection((host, self._port), request.timeout)
+            connection.sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+            if self._tls:
+                connection.sock = self._tls.wrap_socket(connection.sock, server_hostname=self._host)
             with _cut_off(connection.sock, after=request.timeout):
                 self._write(connection, request)
                 return self._read(connection.getresponse())
@@ -68,9 +70,7 @@ class Http:
         import asyncio
 
         try:
-            written = io.BytesIO()
-            connection = http.client.HTTPConnection(self._host, self._port)
-            connection.default_port = 443 if self._secure else 80
+            written, connection = io.BytesIO(), self._connection()
             connection.sock = cast(socket.socket, SimpleNamespace(sendall=written.write))
             self._write(connection, request)
             received = await asyncio.wait_for(self._round_trip(written.getvalue()), request.timeout)
@@ -96,11 +96,17 @@ class Http:
         received.seek(0)
         return received
 
+    def _connection(self) -> http.client.HTTPConnection:
+        """Returns a connection without a socket. Not `HTTPSConnection`, which a hook process lacks."""
+        connection = http.client.HTTPConnection(self._host, self._port)
+        connection.default_port = 443 if self._secure else 80
+        return connection
+
     def _failed(self, error: BaseException) -> NoReply:
         cause = f"{type(error).__name__}: {error}"
         if self._token:
             cause = cause.replace(self._token, "[token]")
-        return NoReply(cause[:200], lasting=isinstance(error, ssl.SSLCertVerificationError))
+        return NoReply(cause[:200], permanent=type(error).__name__ == "SSLCertVerificationError")
 
     def _write(self, connection: http.client.HTTPConnection, request: Send) -> None:
         headers = {
@@ -122,7 +128,7 @@ class Http:
         with response:
             body = response.read(LARGEST_REPLY + 1)
             if len(body) > LARGEST_REPLY:
-                return NoReply("the reply is too large", lasting=True)
+                return NoReply("the reply is too large", permanent=True)
             if response.length:
                 return NoReply("the reply was cut short")
             if self._token:
@@ -149,7 +155,7 @@ def _split(url: str) -> tuple[bool, str, int, str]:
     with contextlib.suppress(ValueError):
         parts = urlsplit(url)
         secure, extras = parts.scheme == "https", "@" in parts.netloc or parts.query or parts.fragment
-        if (secure or parts.scheme == "http") and parts.hostname and not extras and not re.search(r"[\x00- ]", url):
+        if (secure or parts.scheme == "http") and parts.hostname and not extras and min(url) > " ":
             return secure, parts.hostname, parts.port or (443 if secure else 80), quote(parts.path, safe="/%")
     raise ValueError(_BAD_URL)
 

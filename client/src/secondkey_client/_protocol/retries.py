@@ -1,45 +1,34 @@
 """When a failed request is tried again, and when the client gives up."""
 
 import contextlib
-import logging
 import random
 import time
-from dataclasses import dataclass
 from datetime import datetime, timezone
 from email.utils import parsedate_to_datetime
 
-from secondkey_client._protocol.errors import Unavailable
+from secondkey_client._protocol.errors import Unavailable, logger
 from secondkey_client._protocol.steps import NoReply, Reply, Sleep, Steps
 
 FIRST_PAUSE = 0.1
 LONGEST_PAUSE = 3.0
 
-log = logging.getLogger("secondkey_client")
 
-
-@dataclass(frozen=True)
 class Patience:
-    """In seconds. `deadline` is on the monotonic clock."""
+    """How many seconds a request may take, and for how many it is retried. `deadline` is on the monotonic clock."""
 
-    request_timeout: float
-    retry_for: float
-    deadline: float = float("inf")
-
-    @property
-    def left(self) -> float:
-        return self.deadline - time.monotonic()
+    def __init__(self, request_timeout: float, retry_for: float, deadline: float = float("inf")) -> None:
+        self.request_timeout, self.retry_for, self.deadline = request_timeout, retry_for, deadline
 
     def timeout(self, held: float) -> float:
         """For a request that the server may hold. The extra second lets a wait that ends at the deadline answer."""
-        return held + min(self.request_timeout, max(self.left - held, 0) + 1)
+        return held + min(self.request_timeout, max(self.deadline - time.monotonic() - held, 0) + 1)
 
 
-@dataclass(frozen=True)
 class Setback:
-    """A failure that may pass."""
+    """A failure after which the request is worth sending again."""
 
-    cause: str
-    retry_after: float = 0
+    def __init__(self, cause: str, retry_after: float = 0) -> None:
+        self.cause, self.retry_after = cause, retry_after
 
 
 class Retries:
@@ -60,7 +49,8 @@ class Retries:
         if now + seconds > self._give_up_at:
             raise unavailable(setback.cause, setback.retry_after)
         if first:
-            log.warning("Secondkey is unavailable (%s). Trying for %.0f s more.", setback.cause, self._give_up_at - now)
+            left = self._give_up_at - now
+            logger().warning("Secondkey is unavailable (%s). Trying for %.0f s more.", setback.cause, left)
         self._pause = min(self._pause * 2, LONGEST_PAUSE)
         yield Sleep(seconds)
 
@@ -74,7 +64,7 @@ def unavailable(cause: str, retry_after: float = 0) -> Unavailable:
 
 
 def may_pass(result: Reply | NoReply) -> bool:
-    return not result.lasting if isinstance(result, NoReply) else result.status in (408, 429) or result.status >= 500
+    return not result.permanent if isinstance(result, NoReply) else result.status in (408, 429) or result.status >= 500
 
 
 def seconds_asked(retry_after: str | None) -> float:

@@ -1,52 +1,77 @@
 """A card as the server describes it, checked before anything relies on it."""
 
-from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
-class Age:
-    """How fresh the server finds one evidence item."""
+class Age(NamedTuple):
+    """How fresh the server considers one evidence item."""
 
     id: str
     usable: bool
     aging_at: datetime | None
 
 
-@dataclass(frozen=True)
 class CardState:
-    id: str
-    url: str
-    """The card's page, for a person to open."""
-    status: str
-    next: str
-    """`wait`, `revise`, `preflight`, `report`, `observe` or `stop`."""
-    message: str
-    """One paragraph that a model can act on."""
-    requests: dict[str, str]
-    """The evidence requests that have no answer yet: id to text."""
-    data: dict[str, Any] = field(repr=False)
-    """The whole state, as the REST API gives it."""
+    """A card as the server last described it. Its attributes are read-only."""
+
+    def __init__(
+        self, id: str, url: str, status: str, next: str, message: str, requests: dict[str, str], data: dict[str, Any]
+    ) -> None:
+        self.id = id
+        self.url = url
+        """The card's page, for a person to open."""
+        self.status = status
+        self.next = next
+        """`wait`, `revise`, `preflight`, `report`, `observe` or `stop`."""
+        self.message = message
+        """One paragraph that a model can act on."""
+        self.requests = requests
+        """The evidence requests that have no answer yet: id to text."""
+        self.data = data
+        """The whole state, as the REST API gives it."""
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if name in vars(self):
+            raise AttributeError(f"'{name}' is read-only.")
+        super().__setattr__(name, value)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, CardState) and vars(self) == vars(other)
+
+    def __repr__(self) -> str:
+        return f"CardState(id={self.id!r}, url={self.url!r}, status={self.status!r}, message={self.message!r})"
 
 
-@dataclass(frozen=True)
 class Reading(CardState):
-    """Adds what only the client's own decisions need, so that none of it is public."""
+    """A card's state with the fields that only the client's own logic needs, so that none of them is public."""
 
-    digest: str = field(repr=False)
-    revision: int = field(repr=False)
-    seq: int = field(repr=False)
-    now: datetime = field(repr=False)
-    codes: tuple[str, ...] = field(repr=False)
-    ages: tuple[Age, ...] = field(repr=False)
-    rejections: tuple[str, ...] = field(repr=False)
-    admitted_attempt: str | None = field(repr=False)
-    edited_args: dict[str, Any] | None = field(repr=False)
-    card: dict[str, Any] = field(repr=False)
-    key: str | None = field(repr=False)
+    def __init__(self, data: dict[str, Any]) -> None:
+        requests = {
+            _take(each, "id", str): _take(each, "text", str)
+            for each in _take(data, "evidence_requests", list)
+            if not _take(each, "answered", bool)
+        }
+        texts = {name: _take(data, name, str) for name in ("id", "url", "status", "next", "message")}
+        super().__init__(**texts, requests=requests, data=data)
+        self.digest = _take(data, "digest", str)
+        self.revision = _take(data, "revision", int)
+        self.seq = _take(data, "seq", int)
+        self.now = _moment(data, "now")
+        self.codes = tuple(_take(each, "code", str) for each in _take(data, "reasons", list))
+        self.ages = tuple(map(_age, _take(data, "evidence", list)))
+        self.rejections = tuple(
+            f"{each.get('by')} rejected it: {each.get('reason')}"
+            for each in _take(data, "decisions", list)
+            if _take(each, "decision", str) == "reject"
+        )
+        self.admitted_attempt = _take(data["admission"], "attempt", str) if data.get("admission") else None
+        self.card: dict[str, Any] = _take(data, "card", dict)
+        has_edit = data.get("edited") and not data.get("erased")
+        self.edited_args = _take(_take(self.card, "action", dict), "args", dict) if has_edit else None
+        self.key = _take(self.card, "key", str) if "key" in self.card else None
 
     @property
     def is_in_play(self) -> bool:
@@ -60,35 +85,7 @@ def parse(data: object) -> Reading:
     """Raises ValueError for anything that is not a card's state."""
     if not isinstance(data, dict):
         raise ValueError("it is not an object")
-    requests, decisions = _take(data, "evidence_requests", list), _take(data, "decisions", list)
-    card = _take(data, "card", dict)
-    holds_edit = data.get("edited") and not data.get("erased")
-    return Reading(
-        id=_take(data, "id", str),
-        url=_take(data, "url", str),
-        status=_take(data, "status", str),
-        message=_take(data, "message", str),
-        requests={
-            _take(each, "id", str): _take(each, "text", str) for each in requests if not _take(each, "answered", bool)
-        },
-        data=data,
-        next=_take(data, "next", str),
-        digest=_take(data, "digest", str),
-        revision=_take(data, "revision", int),
-        seq=_take(data, "seq", int),
-        now=_moment(data, "now"),
-        codes=tuple(_take(each, "code", str) for each in _take(data, "reasons", list)),
-        ages=tuple(map(_age, _take(data, "evidence", list))),
-        rejections=tuple(
-            f"{each.get('by')} rejected it: {each.get('reason')}"
-            for each in decisions
-            if _take(each, "decision", str) == "reject"
-        ),
-        admitted_attempt=_take(data["admission"], "attempt", str) if data.get("admission") else None,
-        edited_args=_take(_take(card, "action", dict), "args", dict) if holds_edit else None,
-        card=card,
-        key=_take(card, "key", str) if "key" in card else None,
-    )
+    return Reading(data)
 
 
 def _age(item: Any) -> Age:

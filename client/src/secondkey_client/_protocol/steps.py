@@ -5,48 +5,41 @@ result back, so the same logic can run with or without an event loop.
 """
 
 from collections.abc import Callable, Generator
-from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
 class Send:
-    """One HTTP request, under `/api/v1`. Its result is a `Reply` or a `NoReply`."""
+    """One HTTP request under `/api/v1`, a POST if it has a body. Its result is a `Reply` or a `NoReply`."""
 
-    path: str
-    body: bytes | None = field(repr=False)
-    """A request with a body is a POST."""
-    timeout: float
-    """For the whole exchange."""
+    def __init__(self, path: str, body: bytes | None, timeout: float) -> None:
+        """`timeout` is for the whole exchange."""
+        self.path, self.body, self.timeout = path, body, timeout
 
 
-@dataclass(frozen=True)
 class Reply:
-    status: int
-    body: bytes
-    retry_after: str | None = None
+    def __init__(self, status: int, body: bytes, retry_after: str | None = None) -> None:
+        self.status, self.body, self.retry_after = status, body, retry_after
 
 
-@dataclass(frozen=True)
 class NoReply:
-    cause: str
-    lasting: bool = False
-    """Trying again would not help."""
+    """A request that got no whole reply. It is `permanent` if trying again would not help."""
+
+    def __init__(self, cause: str, *, permanent: bool = False) -> None:
+        self.cause, self.permanent = cause, permanent
 
 
-@dataclass(frozen=True)
 class Sleep:
-    seconds: float
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
 
 
-@dataclass(frozen=True)
 class Call:
-    """One of the caller's callbacks. Its result is what the callback returns."""
+    """A call of one of the caller's callbacks. Its result is what the callback returns."""
 
-    function: Callable[..., Any]
-    args: tuple[Any, ...] = ()
+    def __init__(self, function: Callable[..., Any], *args: Any) -> None:
+        self.function, self.args = function, args
 
 
 Steps = Generator[Send | Sleep | Call, Any, T]

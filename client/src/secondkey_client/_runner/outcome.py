@@ -3,7 +3,7 @@
 import signal
 from dataclasses import dataclass
 
-from secondkey_client._cli.main import NOT_RUN
+from secondkey_client._cli.console import NOT_RUN
 from secondkey_client._flow.admitted import Result
 from secondkey_client._runner.launch import Ending
 

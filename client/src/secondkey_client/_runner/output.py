@@ -6,7 +6,6 @@ import signal
 import threading
 from collections.abc import Collection
 
-from secondkey_client._cli.console import INTERRUPTS
 from secondkey_client._runner.secrets import masked
 
 TAIL_BYTES = 4096
@@ -45,8 +44,9 @@ class Stream:
         return f"{self._name}{extent}:\n{kept.decode(errors='replace')}"
 
     def _pass_on(self) -> None:
-        # A signal taken here would leave the main thread asleep, and the program running.
-        signal.pthread_sigmask(signal.SIG_BLOCK, INTERRUPTS)
+        # A signal delivered to this thread would leave the main thread asleep, and the program running.
+        handled = [number for number in signal.valid_signals() if callable(signal.getsignal(number))]
+        signal.pthread_sigmask(signal.SIG_BLOCK, handled)
         try:
             # The pipe may never close: a process outside the tree, such as ssh's master, can have been handed it.
             left = _LARGEST_PIPE
