@@ -4,8 +4,7 @@ import json
 import subprocess
 
 import pytest
-from secondkey_client import Secondkey
-from secondkey_client._cli import settings
+from secondkey_client import Secondkey, _settings
 from secondkey_client._runner.secrets import secret_values
 from secondkey_client.receipts import Verifier
 
@@ -50,14 +49,14 @@ def test_the_argument_overrules_the_variable(monkeypatch):
 
 def test_the_settings_file_can_take_the_risk(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
-    (file := settings.config_file()).parent.mkdir()
+    (file := _settings.config_file()).parent.mkdir()
     file.touch(0o600)
     file.write_text(f"SECONDKEY_URL={REMOTE}\nSECONDKEY_TOKEN={TOKEN}\n")
     with pytest.raises(ValueError, match=ADVICE):
-        settings.client()
+        _settings.client()
     file.write_text(f"{file.read_text()}export SECONDKEY_ALLOW_UNSAFE='http'\n")
     monkeypatch.setenv("SECONDKEY_ALLOW_UNSAFE", "no-fsync")
-    assert REMOTE in repr(settings.client())
+    assert REMOTE in repr(_settings.client())
 
 
 def test_the_runner_does_not_mask_the_word_http_as_a_secret(monkeypatch):

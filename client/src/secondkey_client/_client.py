@@ -11,10 +11,9 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar, overload
 from secondkey_client._flow.action import Action
 from secondkey_client._flow.admitted import Result, stated_outcome
 from secondkey_client._flow.approval import Gate
+from secondkey_client._flow.by_id import Finding, amend, observe, report
 from secondkey_client._flow.draft import Draft
-from secondkey_client._flow.observations import Finding, observe, report
 from secondkey_client._flow.options import CallOptions, OnState, ReadEvidence, Revise
-from secondkey_client._flow.revisions import amend
 from secondkey_client._protocol.api import Api
 from secondkey_client._protocol.drivers import Transport, aperform, perform
 from secondkey_client._protocol.http import Http

@@ -4,7 +4,7 @@ import json
 import subprocess
 
 import pytest
-from secondkey_client._hooks import secret_files, unknowns
+from secondkey_client._hooks import secret_files, sensitive_reads
 from secondkey_client._hooks.events import Event
 from secondkey_client._hooks.workspace import Workspace
 
@@ -33,7 +33,7 @@ def root(tmp_path, monkeypatch):
 def doubts(root):
     def of(tool, args, cwd=root):
         given = {"hook_event_name": "PreToolUse", "session_id": "this", "cwd": str(cwd), "tool_name": tool}
-        return unknowns.of_call(Workspace(root), Event(json.dumps(given).encode()), args)
+        return sensitive_reads.of_call(Workspace(root), Event(json.dumps(given).encode()), args)
 
     return of
 

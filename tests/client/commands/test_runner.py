@@ -14,8 +14,8 @@ import psutil
 import pytest
 from secondkey_client._cli.run import _parse
 from secondkey_client._runner import launch
-from secondkey_client._runner.boundary import Boundary
 from secondkey_client._runner.card import _mode
+from secondkey_client._runner.sandbox import Boundary
 from secondkey_client._runner.secrets import looks_secret, masked
 from secondkey_client._runner.watch import Watch
 
@@ -423,7 +423,7 @@ def test_without_a_working_sandbox_a_restricted_run_is_refused(shell, place, bwr
 @slow
 def test_a_weaker_sandbox_is_stated_as_partial_and_does_not_pass_for_complete(ada, tmp_path, monkeypatch):
     monkeypatch.setattr(launch, "compiled_filter", lambda: None)
-    monkeypatch.setattr(launch.keeper, "adopt_orphans", lambda: None)  # Not in pytest's own process.
+    monkeypatch.setattr(launch.supervisor, "adopt_orphans", lambda: None)  # Not in pytest's own process.
     boundary = Boundary("workspace_write", tmp_path)
     assert launch.probe(boundary) == "partial"
     ending = launch.Launch(launch.Plan(["touch", "ran"], boundary, "complete", {}, None), []).to_its_end()

@@ -6,7 +6,7 @@ import signal
 from decimal import Decimal
 
 import pytest
-from secondkey_client._cli import settings
+from secondkey_client import _settings
 from secondkey_client._cli.card_file import read_card
 
 from tests.approvals.web.desk import CHOICE
@@ -216,12 +216,12 @@ def test_an_unusable_file_is_refused_with_its_cause(tmp_path, saved, cause):
 
 @pytest.mark.parametrize("line", ["{}={}\n", "export\t{}={}\r\n", ' {} = "{}"  # Mine\n'])
 def test_the_settings_file_is_read_as_people_write_it(tmp_path, monkeypatch, line):
-    for name in settings.NAMES:
+    for name in _settings.NAMES:
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
-    file = settings.config_file()
+    file = _settings.config_file()
     file.parent.mkdir()
     file.touch(0o600)
-    lines = map(line.format, settings.NAMES, ["http://127.0.0.1:8000", "token", "c#"])
+    lines = map(line.format, _settings.NAMES, ["http://127.0.0.1:8000", "token", "c#"])
     file.write_text("".join(lines), encoding="utf-8-sig")
-    assert repr(settings.client()) == "Secondkey('http://127.0.0.1:8000', environment='c#')"
+    assert repr(_settings.client()) == "Secondkey('http://127.0.0.1:8000', environment='c#')"

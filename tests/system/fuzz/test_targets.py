@@ -35,7 +35,7 @@ MISREADS = [
     ("patterns", "admission.base.patterns.resolved", lambda path: path),
     ("matrix", "admission.base.yamltext._joined", lambda text: text.replace("é", "e")),
     ("display", "approvals.display.values.lines.exact_plain", str.strip),
-    ("hooks", "secondkey_client._hooks.places._PATCH_HEADER", re.compile(r"\*\*\* Update File: (\S+)")),
+    ("hooks", "secondkey_client._hooks.edit_targets._PATCH_HEADER", re.compile(r"\*\*\* Update File: (\S+)")),
 ]
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from secondkey_client._adapters.tool_calls import ToolCalls
 from secondkey_client._flow.admitted import Admitted, Result, is_approved
-from secondkey_client._hooks import events, unknowns
+from secondkey_client._hooks import events, sensitive_reads
 from secondkey_client._hooks.workspace import Workspace
 from secondkey_client._protocol.errors import InvalidRequest, SecondkeyError, logger
 from secondkey_client._protocol.exact_json import reads_as
@@ -54,7 +54,7 @@ class OpenCalls:
         if not isinstance(given := event["tool_input"], dict):
             raise TypeError("The hook's input has no arguments.")
         checked = events.Event(json.dumps(event).encode())
-        risks = await asyncio.to_thread(unknowns.of_call, self._workspace, checked, given)
+        risks = await asyncio.to_thread(sensitive_reads.of_call, self._workspace, checked, given)
         action = self._calls.action(
             checked.tool, given, conversation=session, call_id=call_id, more_unknowns=risks, timeout=timeout
         )
@@ -65,7 +65,7 @@ class OpenCalls:
             call.outcome = "not_executed", f"The reviewer's edit does not fit the tool. {fault}"
             await self._report((session, call_id))
             raise NotToRun(f"A reviewer's edit does not fit this tool, so the call did not run. {fault}")
-        if obstacle := await asyncio.to_thread(unknowns.obstacle, self._workspace, checked, admitted, risks):
+        if obstacle := await asyncio.to_thread(sensitive_reads.obstacle, self._workspace, checked, admitted, risks):
             call.outcome = "not_executed", obstacle
             await self._report((session, call_id))
             raise NotToRun(f"{obstacle} It has not run, and a new call asks again.")

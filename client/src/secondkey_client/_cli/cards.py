@@ -5,14 +5,14 @@ import contextlib
 import re
 from typing import Any, get_args
 
-from secondkey_client._cli import settings
+from secondkey_client import _settings
 from secondkey_client._cli.card_file import read_card
 from secondkey_client._cli.console import Parser, action_for, command, finish_undisturbed, say, tell_of_wait, write
-from secondkey_client._cli.ways_on import to_observe, to_revise
 from secondkey_client._flow.admitted import Result
+from secondkey_client._flow.by_id import Finding
 from secondkey_client._flow.cleanup import PARTING_TIMEOUT
-from secondkey_client._flow.observations import Finding
 from secondkey_client._flow.options import OnState
+from secondkey_client._flow.shell_hints import to_observe, to_revise
 from secondkey_client._protocol import exact_json
 from secondkey_client._protocol.errors import SecondkeyError
 from secondkey_client._protocol.state import CardState
@@ -43,7 +43,7 @@ def ask(argv: list[str]) -> int:
     except OSError as error:
         # The script will not go ahead, so the admission must not lapse into an unknown effect.
         if state.status == "admitted":
-            settings.client().report(state.id, "not_executed", "The caller could not be told of the admission.")
+            _settings.client().report(state.id, "not_executed", "The caller could not be told of the admission.")
         raise OSError(f"The state could not be printed: {error.strerror}. Do not go ahead.") from None
     if state.data.get("edited"):
         say("A reviewer edited the arguments. Run those in card.action.args.")
@@ -58,7 +58,7 @@ def revise(argv: list[str]) -> int:
     changes = read_card(given.file)
     if "card_id" in changes:
         raise ValueError("'card_id' is not a field of a card.")
-    sk = settings.client()
+    sk = _settings.client()
     stored = sk.read(given.id).data["card"]
     for name in ("action", "environment", "execution", "key"):
         # The file may be the whole card, mended.
@@ -84,7 +84,7 @@ def report(argv: list[str]) -> int:
     parser.add_argument("--detail", metavar="TEXT")
     parser.add_argument("--exit-code", metavar="N", type=int)
     given = parser.parse_args(argv)
-    state = settings.client().report(given.id, given.result, given.detail, exit_code=given.exit_code)
+    state = _settings.client().report(given.id, given.result, given.detail, exit_code=given.exit_code)
     _show_if_possible(state)
     if state.next == "observe":
         say(to_observe(state.id))
@@ -100,12 +100,12 @@ def observe(argv: list[str]) -> int:
     if not given.summary.strip():
         parser.error("--summary must say what you found")
     found = [{"id": "finding", "summary": given.summary, "source": "the agent's own statement"}]
-    _show_if_possible(settings.client().observe(given.id, given.effect, given.summary, found))
+    _show_if_possible(_settings.client().observe(given.id, given.effect, given.summary, found))
     return 0
 
 
 def _admitted_or_answered(card: dict[str, Any], notice: OnState) -> CardState:
-    sk = settings.client()
+    sk = _settings.client()
     if "action" not in card:
         return action_for(sk, card, notice)._answer()
     return action_for(sk, _with_args(card), notice).admit().state
@@ -133,7 +133,7 @@ def _afresh(state: CardState) -> CardState:
     """Giving up may have withdrawn a card that was still open."""
     with contextlib.suppress(SecondkeyError):
         if state.next != "stop":
-            return settings.client(request_timeout=PARTING_TIMEOUT, retry_for=0).read(state.id)
+            return _settings.client(request_timeout=PARTING_TIMEOUT, retry_for=0).read(state.id)
     return state
 
 

@@ -8,10 +8,10 @@ import signal
 from collections.abc import Callable
 from typing import Any, NoReturn
 
-from secondkey_client._cli.ways_on import way_on
 from secondkey_client._client import Secondkey
 from secondkey_client._flow.action import Action
 from secondkey_client._flow.options import CallOptions, OnState, PassiveCallback, ReadEvidence
+from secondkey_client._flow.shell_hints import way_on
 from secondkey_client._protocol.errors import SecondkeyError
 from secondkey_client._protocol.state import CardState
 

@@ -2,14 +2,16 @@
 
 import contextlib
 import json
+import math
 import os
 import sys
-from typing import NoReturn
+from typing import Any, NoReturn
 
-from secondkey_client._hooks.answering import Answering
+from secondkey_client._hooks.handler import BLOCKED, GRACE_SECONDS, Answering
 from secondkey_client._hooks.hosts import HOSTS
-from secondkey_client._hooks.wiring import settings_for
+from secondkey_client._hooks.recovery_commands import program
 
+START_SECONDS = 8
 LONGEST_WAIT = 86_400
 
 
@@ -43,3 +45,18 @@ def _parse(command: str, description: str, argv: list[str]) -> tuple[str, float]
     if not 0 <= wait <= LONGEST_WAIT:
         parser.error(f"--wait must be from 0 to {LONGEST_WAIT} seconds")
     return given.host, wait
+
+
+def settings_for(name: str, wait: float) -> dict[str, Any]:
+    host = HOSTS[name]
+
+    def calling(seconds: float, tail: str = "", **more: str) -> list[dict[str, Any]]:
+        timeout = math.ceil(seconds + GRACE_SECONDS + START_SECONDS) * host.timeout_units_per_second
+        command = f"{program()} hook {name} --wait {seconds:g}{tail}"
+        # With no matcher, it is called for every tool.
+        return [{"hooks": [{"type": "command", "command": command, "timeout": timeout, **more}]}]
+
+    # The shell turns a program that is missing, or cannot start, into a denial.
+    before = calling(wait, f" || exit {BLOCKED}", **dict(host.fail_closed_setting))
+    others = (*host.after, host.turn_start, host.turn_end, host.session_end)
+    return {"hooks": {host.before: before} | {event: calling(0) for event in others if event}}

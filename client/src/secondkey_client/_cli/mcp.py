@@ -4,7 +4,7 @@ import asyncio
 import math
 import os
 
-from secondkey_client._cli import settings
+from secondkey_client import _settings
 from secondkey_client._cli.console import Parser, command
 
 # Some clients give up on a call after 5 s, and the tool needs a part of that.
@@ -38,11 +38,11 @@ def mcp(argv: list[str]) -> int:
         from secondkey_client._gateway.serving import serve
     except ImportError:
         raise ValueError(_NO_SDK) from None
-    asyncio.run(serve(settings.client(), server, _server_environment(), wait=given.wait, prefix=given.prefix))
+    asyncio.run(serve(_settings.client(), server, _server_environment(), wait=given.wait, prefix=given.prefix))
     return 0
 
 
 def _server_environment() -> dict[str, str]:
     """The user's, without the token under its own name or any other."""
-    token = os.environ.get(settings.TOKEN, "").strip()
+    token = os.environ.get(_settings.TOKEN, "").strip()
     return {name: value for name, value in os.environ.items() if not (token and token in value)}

@@ -4,23 +4,35 @@ import argparse
 import contextlib
 import os
 import re
+import signal
 import stat
+from dataclasses import dataclass
 from pathlib import Path
 
-from secondkey_client._cli import settings
+from secondkey_client import _settings
 from secondkey_client._cli.card_file import read_card
-from secondkey_client._cli.console import Parser, action_for, command, on_interrupt, raise_once, say, tell_of_wait
-from secondkey_client._cli.ways_on import to_observe
-from secondkey_client._flow.admitted import Admitted
+from secondkey_client._cli.console import (
+    NOT_RUN,
+    Parser,
+    action_for,
+    command,
+    on_interrupt,
+    raise_once,
+    say,
+    tell_of_wait,
+)
+from secondkey_client._flow.admitted import Admitted, Result
+from secondkey_client._flow.shell_hints import to_observe
 from secondkey_client._protocol.errors import NotReported
 from secondkey_client._protocol.state import CardState
-from secondkey_client._runner.boundary import POLICIES, WORKSPACE_WRITE, Boundary
 from secondkey_client._runner.card import card_for, check_story
 from secondkey_client._runner.launch import Ending, Launch, Plan, probe
-from secondkey_client._runner.outcome import Outcome, outcome_of
+from secondkey_client._runner.sandbox import POLICIES, WORKSPACE_WRITE, Boundary
 from secondkey_client._runner.secrets import passed_variables, secret_values
 from secondkey_client._runner.watch import CHANGED, Watch
 
+TIMED_OUT = 124
+_BY_SIGNAL = 128
 # How long a slow reader of the output can hold the report up.
 DRAIN_SECONDS = 1.0
 
@@ -29,12 +41,20 @@ _UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 _DURATION = re.compile("".join(rf"(?:(\d+(?:\.\d+)?) *{unit} *)?" for unit in _UNITS), re.ASCII)
 
 
+@dataclass(frozen=True)
+class Outcome:
+    result: Result
+    exit_code: int
+    remark: str = ""
+    cut_off: bool = False
+
+
 @command
 def run(argv: list[str]) -> int:
     given = _parse(argv)
     story = {} if given.card is None else read_card(given.card)
     check_story(story)
-    sk, watch = settings.client(), Watch(given.watch)
+    sk, watch = _settings.client(), Watch(given.watch)
     boundary = Boundary(given.sandbox, _workspace(), _token_files())
     plan = Plan(given.argv, boundary, probe(boundary), passed_variables(given.env), given.timeout)
     launch = Launch(plan, secret_values(given.env))
@@ -134,7 +154,7 @@ def _workspace() -> Path:
 
 def _token_files() -> tuple[Path, ...]:
     """The one in use, and the usual one, which XDG_CONFIG_HOME may have displaced."""
-    in_use = settings.config_file()
+    in_use = _settings.config_file()
     usual = Path(os.path.expanduser("~/.config"), in_use.parent.name, in_use.name)
     return tuple({in_use: None, usual: None})
 
@@ -147,3 +167,21 @@ def _has_input() -> bool:
     with contextlib.suppress(OSError):
         return not stat.S_ISCHR(os.fstat(0).st_mode) and any(fcntl.ioctl(0, termios.FIONREAD, bytes(4)))
     return False
+
+
+def outcome_of(ending: Ending, interrupt: int | None) -> Outcome:
+    """`interrupt` is the signal that the runner itself received."""
+    if ending.failure:
+        return Outcome("not_executed", NOT_RUN, f"The program was not started. {ending.failure}")
+    if ending.code is None:
+        return Outcome("unknown", _BY_SIGNAL + signal.SIGKILL, "The process that kept the program was lost.")
+    if ending.cut_off == "timeout":
+        return Outcome("unknown", TIMED_OUT, "The program ran out of time, and was ended.", cut_off=True)
+    if ending.cut_off:
+        # Even if it then exited with 0, it had not finished.
+        exit_code = _BY_SIGNAL + (interrupt or signal.SIGTERM)
+        return Outcome("unknown", exit_code, "The program was interrupted.", cut_off=True)
+    if ending.code < 0:
+        return Outcome("unknown", _BY_SIGNAL - ending.code, f"The program was killed by signal {-ending.code}.")
+    remark = "The program left processes running, which were ended." if ending.strays else ""
+    return Outcome("failed" if ending.code else "succeeded", ending.code, remark)

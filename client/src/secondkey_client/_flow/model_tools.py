@@ -5,8 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from secondkey_client._flow.observations import observe
-from secondkey_client._flow.revisions import amend
+from secondkey_client._flow.by_id import amend, observe
 from secondkey_client._protocol import errors
 from secondkey_client._protocol.api import Api
 from secondkey_client._protocol.drivers import Transport, aperform, perform

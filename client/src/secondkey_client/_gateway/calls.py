@@ -16,7 +16,7 @@ from secondkey_client._client import Secondkey
 from secondkey_client._flow.admitted import Admitted, edit_note
 from secondkey_client._flow.model_tools import OBSERVE, told_to_model
 from secondkey_client._flow.options import PassiveCallback
-from secondkey_client._gateway.unspent import Unspent
+from secondkey_client._gateway.open_cards import Unspent
 from secondkey_client._gateway.upstream import Upstream
 from secondkey_client._protocol import errors
 from secondkey_client._protocol.exact_json import dumps, reads_as, snapshot

@@ -14,8 +14,8 @@ from mcp.server.stdio import stdio_server
 
 from secondkey_client._client import Secondkey
 from secondkey_client._gateway.calls import GatedCalls
-from secondkey_client._gateway.front import Front
-from secondkey_client._gateway.notices import Notices, ask_for_notices
+from secondkey_client._gateway.notifications import Notices, ask_for_notices
+from secondkey_client._gateway.proxy import Front
 from secondkey_client._gateway.tools import Tools
 from secondkey_client._gateway.upstream import started
 

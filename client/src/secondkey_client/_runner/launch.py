@@ -10,9 +10,9 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
-from secondkey_client._runner import keeper
-from secondkey_client._runner.boundary import SCRATCH, Boundary, NoSandbox
+from secondkey_client._runner import supervisor
 from secondkey_client._runner.output import Stream
+from secondkey_client._runner.sandbox import SCRATCH, Boundary, NoSandbox
 from secondkey_client._runner.seccomp import compiled_filter
 
 PROBE_SECONDS = 60
@@ -74,16 +74,16 @@ class Launch:
         """Returns only when the whole process tree is gone."""
         with self._line:
             try:
-                keeper.adopt_orphans()
+                supervisor.adopt_orphans()
                 # Such as the `tee` of a shell's `exec > >(tee log)`.
-                inherited = keeper.descendants()
+                inherited = supervisor.descendants()
                 process = self._start()
             except (OSError, NoSandbox) as error:
                 return Ending(failure=str(error))
             news = _exchange(self._line, self._plan)
         process.wait()
         if not news:
-            keeper.end_tree(lambda: keeper.descendants(inherited), lambda: _any_orphan_left(inherited))
+            supervisor.end_tree(lambda: supervisor.descendants(inherited), lambda: _any_orphan_left(inherited))
         return Ending(**news)
 
     def _start(self) -> "subprocess.Popen[bytes]":
@@ -107,7 +107,7 @@ def _start_keeper(boundary: Boundary, line: socket.socket, stdout: int, stderr: 
                 pipe.write(rules)
             command, passed = [*command, "--seccomp", str(reading)], [reading]
         return subprocess.Popen(
-            [*command, sys.executable, "-I", "-S", keeper.__file__],
+            [*command, sys.executable, "-I", "-S", supervisor.__file__],
             stdin=line.fileno(),
             stdout=stdout,
             stderr=stderr,
@@ -143,7 +143,7 @@ def _exchange(line: socket.socket, plan: Plan) -> dict[str, Any]:
 
 
 def _any_orphan_left(inherited: Collection[int]) -> bool:
-    left = keeper.descendants(inherited)
+    left = supervisor.descendants(inherited)
     for pid in left:
         with contextlib.suppress(ChildProcessError):
             os.waitpid(pid, os.WNOHANG)

@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterable
 from typing import Any
 
-from secondkey_client._cli.ways_on import WATCHED_FILE_CHANGED
 from secondkey_client._flow.evidence_items import file_evidence
+from secondkey_client._flow.shell_hints import WATCHED_FILE_CHANGED
 from secondkey_client._protocol.errors import EvidenceNeeded
 from secondkey_client._protocol.state import CardState
 

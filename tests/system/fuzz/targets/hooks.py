@@ -9,7 +9,7 @@ import shlex
 import string
 from decimal import Decimal
 
-from secondkey_client._hooks import places, remedies
+from secondkey_client._hooks import edit_targets, recovery_commands
 from secondkey_client._hooks.events import Event, fingerprint
 from secondkey_client._hooks.hosts import HOSTS
 from secondkey_client._protocol import exact_json
@@ -64,7 +64,7 @@ def exactly(text):
 
 def check_patch(patch):
     event = Event(json.dumps(CALL | {"tool_name": "apply_patch"}).encode())
-    found = places.edited_files(event, {"command": patch})
+    found = edit_targets.edited_files(event, {"command": patch})
     lines = [line.strip() for line in patch.split("\n")]
     named = [line.removeprefix(header) for line in lines for header in HEADERS if line.startswith(header)]
     # With no files, the card says that the edit may reach anything.
@@ -74,7 +74,7 @@ def check_patch(patch):
 
 def check_command(command):
     event = Event(json.dumps(CALL | {"tool_input": {"command": command}}).encode())
-    if not remedies.is_offered(event, EveryCardOffered()):
+    if not recovery_commands.is_offered(event, EveryCardOffered()):
         return False
     line, here_document, body = command.strip(" \n").partition(" <<'EOF'\n")
     if here_document and "'" not in line and '"' not in line:
@@ -84,7 +84,7 @@ def check_command(command):
     words = shlex.split(line)
     pipes = 1 if words[0] == "printf" else 0
     assert acted_on(line) == "|" * pipes
-    assert words[4 * pipes] == remedies.NAME
+    assert words[4 * pipes] == recovery_commands.NAME
     return True
 
 

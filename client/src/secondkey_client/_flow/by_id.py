@@ -3,13 +3,15 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
-from secondkey_client._flow.draft import dated
+from secondkey_client._flow import refusals
+from secondkey_client._flow.draft import Draft, dated
 from secondkey_client._protocol.api import Api
 from secondkey_client._protocol.errors import InvalidRequest
 from secondkey_client._protocol.state import Reading
 from secondkey_client._protocol.steps import Steps
 
 Finding = Literal["happened", "not_happened", "still_unknown"]
+_REVISABLE = ("needs_evidence", "requires_approval", "blocked", "auto_candidate", "approved", "rejected", "expired")
 
 
 def report(api: Api, card_id: str, outcome: dict[str, Any]) -> Steps[Reading]:
@@ -27,3 +29,19 @@ def observe(
     state = yield from api.read(card_id)
     items = list(dated(evidence, state.now).values())
     return (yield from api.observe(card_id, {"effect": effect, "summary": summary, "evidence": items}))
+
+
+def amend(api: Api, card_id: str, changes: Mapping[str, Any]) -> Steps[Reading]:
+    state = yield from api.read(card_id)
+    while True:
+        if state.status not in _REVISABLE:
+            raise refusals.of_state(state)
+        draft = Draft.of(state.card)
+        draft.amend(changes, state.now)
+        after, taken = yield from api.revise(state, draft.card())
+        if taken:
+            return after
+        if after.has_closed_since(state):
+            # It closed meanwhile, which the caller must hear before asking again.
+            raise refusals.of_state(after)
+        state = after

@@ -4,6 +4,7 @@ Each becomes one of the card's `unknowns`. Those send a card to a person under a
 """
 
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -12,10 +13,13 @@ from secondkey_client._flow.admitted import Admitted
 from secondkey_client._hooks import secret_files
 from secondkey_client._hooks.events import Event
 from secondkey_client._hooks.reads import Read, reads_of
-from secondkey_client._hooks.search_patterns import may_match
 from secondkey_client._hooks.workspace import Workspace, meanings, names_of
 
 MOST_SHOWN = 10
+LARGEST_FILE = 1024 * 1024
+
+# In these forms no letter is optional, in any of the dialects of grep and ripgrep.
+_PLAIN = r"(?:\.[*+?]?|\\[bswd][*+]?|\\[.|()\[\]/*$-]|[^.\\*+?{}\[\]\n])*"
 
 
 def of_call(workspace: Workspace, event: Event, args: dict[str, Any]) -> list[str]:
@@ -76,4 +80,21 @@ def _is_kept_for_the_model(workspace: Workspace, event: Event, path: Path) -> bo
     return path.is_relative_to(claude / "plans") or any(
         path.is_relative_to(base) and path.relative_to(base).parts[1:2] == (event.session,)
         for base in (claude / "projects", *scratch)
+    )
+
+
+def may_match(pattern: str | None, file: Path) -> bool:
+    """False only if each alternative of a plain pattern has a word that the file lacks."""
+    if pattern is None or not re.fullmatch(_PLAIN, pattern):
+        return True
+    try:
+        with file.open("rb") as opened:
+            content = opened.read(LARGEST_FILE + 1)
+    except OSError:
+        return True
+    # Without its null bytes, UTF-16 reads as ASCII.
+    text = content.replace(b"\0", b"").decode(errors="replace").lower()
+    alternatives = re.sub(r"\\[bswd]", " ", pattern).lower().split("|")
+    return len(content) > LARGEST_FILE or any(
+        all(word in text for word in re.findall(r"\w+", each, re.ASCII)) for each in alternatives
     )

@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from secondkey_client._cli.settings import own_directory
 from secondkey_client._flow.draft import random_id
 from secondkey_client._hooks.events import fingerprint
+from secondkey_client._settings import own_directory
 
 KEPT_SECONDS = 7 * 24 * 3600
 

@@ -6,9 +6,9 @@ import re
 import shlex
 import sys
 
-from secondkey_client._cli.ways_on import way_on
+from secondkey_client._flow.shell_hints import way_on
 from secondkey_client._hooks.events import SHELL_TOOLS, Event
-from secondkey_client._hooks.memory import Memory
+from secondkey_client._hooks.session_store import Memory
 from secondkey_client._protocol import errors
 
 NAME = "secondkey-agent"

@@ -6,7 +6,7 @@ from typing import Any
 from mcp import Client, types
 from mcp.server.lowlevel import Server
 
-from secondkey_client._gateway.notices import Notices
+from secondkey_client._gateway.notifications import Notices
 from secondkey_client._gateway.tools import Tools
 
 

@@ -6,14 +6,14 @@ import signal
 import sys
 import threading
 
-from secondkey_client._cli.settings import client
-from secondkey_client._hooks.before import decide
 from secondkey_client._hooks.events import Event
 from secondkey_client._hooks.hosts import Host, Reply
-from secondkey_client._hooks.ledger import Ledger
-from secondkey_client._hooks.memory import Memory
+from secondkey_client._hooks.outcomes import Ledger
+from secondkey_client._hooks.pre_tool import decide
+from secondkey_client._hooks.session_store import Memory
 from secondkey_client._protocol.errors import SecondkeyError
 from secondkey_client._protocol.exact_json import dumps
+from secondkey_client._settings import client
 
 GRACE_SECONDS = 12
 """Beyond the wait for a person, after which the hook answers whatever is going on."""

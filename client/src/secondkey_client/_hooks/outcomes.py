@@ -6,10 +6,10 @@ from collections.abc import Callable
 
 from secondkey_client._client import Secondkey
 from secondkey_client._flow.admitted import Admitted, edit_note
+from secondkey_client._hooks.edit_targets import stamps
 from secondkey_client._hooks.events import Event, fingerprint
 from secondkey_client._hooks.hosts import Ending, Host
-from secondkey_client._hooks.memory import Memory, Record
-from secondkey_client._hooks.places import stamps
+from secondkey_client._hooks.session_store import Memory, Record
 from secondkey_client._protocol.errors import InvalidRequest
 from secondkey_client._protocol.state import CardState
 

@@ -9,11 +9,11 @@ from secondkey_client._client import Secondkey
 from secondkey_client._flow.admitted import Admitted
 from secondkey_client._flow.draft import MAX_RUN_LENGTH
 from secondkey_client._flow.options import PassiveCallback
-from secondkey_client._hooks import places, remedies, unknowns
+from secondkey_client._hooks import edit_targets, recovery_commands, sensitive_reads
 from secondkey_client._hooks.events import SHELL_TOOLS, Event, fingerprint
 from secondkey_client._hooks.hosts import Host, Reply
-from secondkey_client._hooks.ledger import UNHEARD, Ledger
-from secondkey_client._hooks.memory import Memory
+from secondkey_client._hooks.outcomes import UNHEARD, Ledger
+from secondkey_client._hooks.session_store import Memory
 from secondkey_client._hooks.workspace import Workspace
 from secondkey_client._protocol import errors
 from secondkey_client._protocol.exact_json import dumps
@@ -24,12 +24,12 @@ _UNFINISHED = (errors.Pending, errors.EvidenceNeeded, errors.Paused, errors.Unav
 
 def decide(host: Host, event: Event, connect: Callable[[], Secondkey], wait: float) -> Reply:
     client, memory = connect(), Memory(event.session)
-    if remedies.is_offered(event, memory):
+    if recovery_commands.is_offered(event, memory):
         return {}
     ledger = Ledger(host, event, memory, connect)
     workspace = Workspace(os.environ.get(host.workspace_variable or "") or memory.folder_of_turn() or event.cwd)
-    fields = places.claims(workspace, places.edited_files(event, event.args))
-    if risks := unknowns.of_call(workspace, event, event.args):
+    fields = edit_targets.claims(workspace, edit_targets.edited_files(event, event.args))
+    if risks := sensitive_reads.of_call(workspace, event, event.args):
         fields["unknowns"] = risks
     if event.tool in SHELL_TOOLS:
         fields["execution"] = {"mode": "shell", "cwd": event.cwd}
@@ -53,12 +53,12 @@ def decide(host: Host, event: Event, connect: Callable[[], Secondkey], wait: flo
             if isinstance(error, errors.AlreadyAdmitted) and error.state and error.state.next == "report":
                 # A hook died between its admission and its answer, and its host may have gone ahead.
                 ledger.close(error.state.id, UNHEARD)
-            return host.deny(remedies.offer(error, memory))
+            return host.deny(recovery_commands.offer(error, memory))
         key.forget()
 
-    files = places.edited_files(event, admitted.args)
-    obstacle = _obstacle(host, event, admitted, places.claims(workspace, files))
-    if obstacle := obstacle or unknowns.obstacle(workspace, event, admitted, risks):
+    files = edit_targets.edited_files(event, admitted.args)
+    obstacle = _obstacle(host, event, admitted, edit_targets.claims(workspace, files))
+    if obstacle := obstacle or sensitive_reads.obstacle(workspace, event, admitted, risks):
         ledger.close(admitted.state.id, ("not_executed", obstacle, None))
         with contextlib.suppress(errors.SecondkeyError):
             ledger.report()
