@@ -47,7 +47,7 @@ def test_a_reply_that_never_ends_is_given_up(scripted, call, fault):
 
 
 def test_a_hang_during_the_wait_is_given_up(scripted, monkeypatch):
-    monkeypatch.setattr(api, "LONGEST_WAIT", 1)
+    monkeypatch.setattr(api, "MAX_WAIT", 1)
     scripted.script(read=hang)
     refusal(Secondkey(scripted.url, TOKEN, request_timeout=0.2, retry_for=0).action("notes.write"), Unavailable)
     assert "preflight" not in scripted.calls

@@ -144,6 +144,15 @@ def test_reviews_and_choices(sk, ada):
         sk.review("It is the disk", on_state=deciding(ada, "reject", reason="Look again"))
 
 
+@pytest.mark.parametrize("version", [None, "v1"])
+def test_the_block_gets_the_edited_arguments(sk, ada, version):
+    edit = deciding(ada, "approve", args={"amount": 9007199254740993, "rate": 0.1})
+    fields = {"editable": True, "read_evidence": lambda: [{"id": "e", "summary": "Seen", "version": version}]}
+    with sk.action("pay", {"amount": 900, "rate": Decimal("0.1")}, on_state=edit, **fields) as admitted:
+        assert (admitted.args, admitted.edited) == ({"amount": 9007199254740993, "rate": Decimal("0.1")}, True)
+    assert admitted.state.data["outcome"]["result"] == "succeeded"
+
+
 def test_a_guarded_function_runs_with_its_defaults_shown_and_its_arguments_edited(sk, ada, robot):
     @sk.guard("pay", ignore="bank", on_state=deciding(ada, "approve", args={"amount": 0.3, "tags": ["a"]}))
     def pay(bank, amount, tags=("a",)):

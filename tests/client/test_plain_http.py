@@ -53,10 +53,10 @@ def test_the_settings_file_can_take_the_risk(tmp_path, monkeypatch):
     file.touch(0o600)
     file.write_text(f"SECONDKEY_URL={REMOTE}\nSECONDKEY_TOKEN={TOKEN}\n")
     with pytest.raises(ValueError, match=ADVICE):
-        _settings.client()
+        _settings.make_client()
     file.write_text(f"{file.read_text()}export SECONDKEY_ALLOW_UNSAFE='http'\n")
     monkeypatch.setenv("SECONDKEY_ALLOW_UNSAFE", "no-fsync")
-    assert REMOTE in repr(_settings.client())
+    assert REMOTE in repr(_settings.make_client())
 
 
 def test_the_runner_does_not_mask_the_word_http_as_a_secret(monkeypatch):
@@ -68,7 +68,7 @@ def test_the_runner_does_not_mask_the_word_http_as_a_secret(monkeypatch):
     ("argv", "code"),
     [(["ask", "-"], 125), (["report", "c1", "failed"], 125), (["run", "--", "true"], 125), (["hook", "claude"], 0)],
 )
-def test_each_command_refuses_and_names_the_way_on(tmp_path, argv, code):
+def test_each_command_refuses_and_names_the_setting(tmp_path, argv, code):
     event = {"hook_event_name": "PreToolUse", "session_id": "s", "cwd": "/", "tool_name": "Read", "tool_input": {}}
     given = event if "hook" in argv else {"action": {"tool": "deploy"}}
     env = {"HOME": str(tmp_path), "PATH": "/usr/bin:/bin", "SECONDKEY_URL": REMOTE, "SECONDKEY_TOKEN": TOKEN}

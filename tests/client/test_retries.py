@@ -58,7 +58,7 @@ def test_retry_after_is_respected(scripted, sk, sleeps):
     assert 0 < sleeps[2] < 1
 
 
-def test_a_retry_after_beyond_our_patience_is_passed_on(scripted, sk):
+def test_a_retry_after_beyond_retry_for_is_passed_on(scripted, sk):
     scripted.script(submit=reply({"detail": "Too many open cards."}, 429, Retry_After=600))
     error = refusal(sk.action("notes.write"), Unavailable)
     assert "Too many open cards." in str(error)

@@ -87,7 +87,7 @@ def test_silence_ends_as_expired(sk, note):
 
 
 def test_a_timeout_withdraws_the_card(sk, robot, note):
-    error = refusal(sk.action("notes.write", note, timeout=0.5), client.TimedOut)
+    error = refusal(sk.action("notes.write", note, timeout=0), client.TimedOut)
     assert robot.read(error.state.id)["status"] == "withdrawn"
 
 
@@ -179,11 +179,11 @@ def test_a_callback_that_raises_withdraws_the_card(sk, robot, ada, note):
 
 def test_a_slow_reviewer_can_approve_the_page_they_opened(sk, robot, ada, note):
     states = Queue()
-    action = sk.action("notes.write", note, read_evidence=lambda: stock(max_age=3), on_state=states.put, timeout=30)
+    action = sk.action("notes.write", note, read_evidence=lambda: stock(max_age=2), on_state=states.put, timeout=30)
     with ThreadPoolExecutor() as pool:
         running = pool.submit(run, action)
         opened = states.get(timeout=PATIENCE)
-        wait_until(lambda: robot.read(opened.id)["revision"] >= 3, "two refreshes", timeout=20, interval=0.2)
+        wait_until(lambda: robot.read(opened.id)["revision"] >= 3, "two refreshes", timeout=20, interval=0.1)
         ada.decide(opened.id, "approve", acknowledged=True, digest=opened.data["digest"])
         assert running.result(PATIENCE).state.data["digest"] == opened.data["digest"]
     assert "revised" not in event_types(robot, opened.id)

@@ -9,15 +9,15 @@ from collections.abc import Callable, Collection, Coroutine, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar, overload
 
 from secondkey_client._flow.action import Action
-from secondkey_client._flow.admitted import Result, stated_outcome
-from secondkey_client._flow.approval import Gate
-from secondkey_client._flow.by_id import Finding, amend, observe, report
+from secondkey_client._flow.admitted import Result, build_outcome
+from secondkey_client._flow.approval import ApprovalFlow
+from secondkey_client._flow.by_id import ObservedEffect, amend, observe, report
 from secondkey_client._flow.draft import Draft
 from secondkey_client._flow.options import CallOptions, OnState, ReadEvidence, Revise
 from secondkey_client._protocol.api import Api
 from secondkey_client._protocol.drivers import Transport, aperform, perform
-from secondkey_client._protocol.http import Http
-from secondkey_client._protocol.retries import Patience
+from secondkey_client._protocol.http import HttpTransport
+from secondkey_client._protocol.retries import RetryPolicy
 from secondkey_client._protocol.state import CardState
 from secondkey_client._protocol.steps import Steps
 
@@ -69,11 +69,11 @@ class Secondkey:
     ) -> None:
         if not (0 < request_timeout < math.inf and retry_for >= 0):
             raise ValueError("request_timeout must be finite and above 0, and retry_for must be 0 or more.")
-        http = Http(_required(url, "url"), _required(token, "token"), allow_http)
+        http = HttpTransport(_required(url, "url"), _required(token, "token"), allow_http)
         self._transport: Transport = http
         self._has_token_in = http.has_token_in
         self._environment = environment or os.environ.get("SECONDKEY_ENVIRONMENT", "").strip() or None
-        self._api = Api(Patience(request_timeout, retry_for))
+        self._api = Api(RetryPolicy(request_timeout, retry_for))
 
     def __repr__(self) -> str:
         return f"Secondkey({self._transport.url!r}, environment={self._environment!r})"
@@ -107,7 +107,7 @@ class Secondkey:
         if "action" in card_fields:
             raise TypeError("Give the action as tool and args.")
         card = card_fields | {"action": {"tool": tool, "args": args or {}}}
-        return self._for(card, CallOptions(timeout, keep_open, pick_up, read_evidence, revise, on_state))
+        return self._new_action(card, CallOptions(timeout, keep_open, pick_up, read_evidence, revise, on_state))
 
     @overload
     def guard(
@@ -158,7 +158,7 @@ class Secondkey:
     @_blocking
     def read(self, card_id: str, *, wait: float = 0) -> Steps[CardState]:
         """The card as it stands. While it is with people, waits up to `wait` seconds for that to end."""
-        return (yield from self._api.await_turn(card_id, wait))
+        return (yield from self._api.wait_while_pending(card_id, wait))
 
     @_blocking
     def revise(self, /, card_id: str, **card_fields: Any) -> Steps[CardState]:
@@ -174,11 +174,11 @@ class Secondkey:
         self, card_id: str, result: Result, detail: str | None = None, *, exit_code: int | None = None
     ) -> Steps[CardState]:
         """Tells the outcome of an action that `Action.admit` let through."""
-        return (yield from report(self._api, card_id, stated_outcome(result, detail, exit_code=exit_code)))
+        return (yield from report(self._api, card_id, build_outcome(result, detail, exit_code=exit_code)))
 
     @_blocking
     def observe(
-        self, card_id: str, effect: Finding, summary: str, evidence: Iterable[Mapping[str, Any]] = ()
+        self, card_id: str, effect: ObservedEffect, summary: str, evidence: Iterable[Mapping[str, Any]] = ()
     ) -> Steps[CardState]:
         """Records whether an action took effect. An evidence item without `observed_at` is dated now."""
         return (yield from observe(self._api, card_id, effect, summary, evidence))
@@ -197,11 +197,11 @@ class Secondkey:
 
     def _question(self, **keywords: Any) -> Action:
         options = {name: keywords.pop(name) for name in CallOptions._fields if name in keywords and name != "pick_up"}
-        return self._for(keywords, CallOptions(**options))
+        return self._new_action(keywords, CallOptions(**options))
 
-    def _for(self, card: dict[str, Any], options: CallOptions) -> Action:
+    def _new_action(self, card: dict[str, Any], options: CallOptions) -> Action:
         draft = Draft(card | {"environment": card.get("environment") or self._environment})
-        return Action(self._transport, Gate(draft, options, self._api.patience))
+        return Action(self._transport, ApprovalFlow(draft, options, self._api.retry_policy))
 
 
 def _chosen(state: CardState) -> str:

@@ -6,33 +6,33 @@ from pathlib import Path
 from typing import Any
 
 from secondkey_client._client import Secondkey
-from secondkey_client._protocol.http import ALLOW_UNSAFE, lists_http
+from secondkey_client._protocol.http import ALLOW_UNSAFE, allows_http
 
 URL, TOKEN, ENVIRONMENT = "SECONDKEY_URL", "SECONDKEY_TOKEN", "SECONDKEY_ENVIRONMENT"
 NAMES = (URL, TOKEN, ENVIRONMENT, ALLOW_UNSAFE)
 
 
-def client(**keywords: Any) -> Secondkey:
+def make_client(**keywords: Any) -> Secondkey:
     """`keywords` are those of `Secondkey`. Raises ValueError, in one line, for a missing or unusable setting."""
-    found = {name: value for name in NAMES if (value := os.environ.get(name, "").strip())}
-    allow_http = lists_http(found.get(ALLOW_UNSAFE, ""))
-    if TOKEN not in found:
+    values = {name: value for name in NAMES if (value := os.environ.get(name, "").strip())}
+    allow_http = allows_http(values.get(ALLOW_UNSAFE, ""))
+    if TOKEN not in values:
         saved = _read(config_file())
-        allow_http |= lists_http(saved.get(ALLOW_UNSAFE, ""))
+        allow_http |= allows_http(saved.get(ALLOW_UNSAFE, ""))
         # A stray variable must not send the file's token to another server.
-        found = saved | found | ({URL: saved[URL]} if URL in saved else {})
-    if missing := [name for name in (URL, TOKEN) if name not in found]:
-        where = "beside SECONDKEY_TOKEN" if TOKEN in found else f"as variables or in {config_file()}"
+        values = saved | values | ({URL: saved[URL]} if URL in saved else {})
+    if missing := [name for name in (URL, TOKEN) if name not in values]:
+        where = "beside SECONDKEY_TOKEN" if TOKEN in values else f"as variables or in {config_file()}"
         raise ValueError(f"Secondkey is not set up. Set {' and '.join(missing)}, {where}.")
-    environment = keywords.pop("environment", None) or found.get(ENVIRONMENT)
-    return Secondkey(found[URL], found[TOKEN], environment, allow_http=allow_http, **keywords)
+    environment = keywords.pop("environment", None) or values.get(ENVIRONMENT)
+    return Secondkey(values[URL], values[TOKEN], environment, allow_http=allow_http, **keywords)
 
 
 def config_file() -> Path:
-    return own_directory("XDG_CONFIG_HOME", ".config") / "agent.env"
+    return xdg_directory("XDG_CONFIG_HOME", ".config") / "agent.env"
 
 
-def own_directory(variable: str, under_home: str) -> Path:
+def xdg_directory(variable: str, under_home: str) -> Path:
     base = os.environ.get(variable, "")
     return Path(base if os.path.isabs(base) else os.path.expanduser(f"~/{under_home}"), "secondkey")
 

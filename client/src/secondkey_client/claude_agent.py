@@ -18,7 +18,7 @@ from claude_agent_sdk import (
     create_sdk_mcp_server,
 )
 
-from secondkey_client._adapters.claude_calls import LONGEST_REPORT, Event, NotToRun, OpenCalls
+from secondkey_client._adapters.claude_calls import REPORT_TIMEOUT, Event, NotToRun, OpenCalls
 from secondkey_client._adapters.tool_calls import PerCall, ToolCalls
 from secondkey_client._client import Secondkey
 from secondkey_client._flow.admitted import edit_note
@@ -78,9 +78,9 @@ def gate(
     hooks.setdefault(cast(Any, "PostToolBatch"), []).append(_reporting(open_calls.end_batch))
     for after_turn in ("Stop", "SubagentStop"):
         hooks.setdefault(after_turn, []).append(_reporting(open_calls.end_turn))
-    ways_on = create_sdk_mcp_server(_SERVER, tools=[_as_tool(each) for each in calls.client.model_tools()])
+    model_tools = create_sdk_mcp_server(_SERVER, tools=[_as_tool(each) for each in calls.client.model_tools()])
     variables = _without_token(agent_options.env, calls.client)
-    return replace(agent_options, hooks=hooks, mcp_servers=servers | {_SERVER: ways_on}, env=variables)
+    return replace(agent_options, hooks=hooks, mcp_servers=servers | {_SERVER: model_tools}, env=variables)
 
 
 def _without_token(given: dict[str, str], client: Secondkey) -> dict[str, str]:
@@ -105,7 +105,7 @@ def _deciding(open_calls: OpenCalls, timeout: float) -> HookCallback:
             cause = f"The Secondkey hook failed with {type(error).__name__}, so the call did not run."
             logger().error("%s", cause)
             return _CLAUDE.deny(f"{cause} Do not go ahead without it. Tell a person.")
-        allowance = _CLAUDE.let_through(call, admitted)
+        allowance = _CLAUDE.answer_admitted(call, admitted)
         if admitted.edited:
             allowance["hookSpecificOutput"]["additionalContext"] = edit_note(admitted)
         return allowance
@@ -118,10 +118,10 @@ def _watched(own: HookCallback, open_calls: OpenCalls) -> HookCallback:
 
     async def hook(event: Any, tool_use_id: str | None, context: Any) -> Any:
         output: Any = await own(event, tool_use_id, context)
-        said = (output or {}).get("hookSpecificOutput") or {}
-        if said.get("permissionDecision") == "deny":
+        specific = (output or {}).get("hookSpecificOutput") or {}
+        if specific.get("permissionDecision") == "deny":
             open_calls.note_denial(event)
-        elif said.get("updatedInput") not in (None, event["tool_input"]):
+        elif specific.get("updatedInput") not in (None, event["tool_input"]):
             open_calls.note_denial(event)
             return _CLAUDE.deny("Another hook rewrote this call, so it is not the one on the card. Tell a person.")
         return output
@@ -134,7 +134,7 @@ def _reporting(report: Callable[[Event], Awaitable[None]]) -> HookMatcher:
         await report(event)
         return {}
 
-    return HookMatcher(hooks=[hook], timeout=LONGEST_REPORT + _MARGIN)
+    return HookMatcher(hooks=[hook], timeout=REPORT_TIMEOUT + _MARGIN)
 
 
 def _as_tool(tool: ModelTool) -> SdkMcpTool[Any]:

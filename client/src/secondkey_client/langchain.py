@@ -102,12 +102,12 @@ class SecondkeyMiddleware(AgentMiddleware[Any, Any, Any]):
         tool = request.tool
         if tool is None or tool.name in self._exempt or any(tool is each for each in self.tools):
             return None
-        conversation, call_id = self._place_of(request)
-        manner: dict[str, Any] = {"timeout": 0, "keep_open": True} if self._pause else {}
-        action = functools.partial(self._calls.action, tool.name, conversation=conversation, call_id=call_id, **manner)
+        conversation, call_id = self._conversation_and_call_id(request)
+        options: dict[str, Any] = {"timeout": 0, "keep_open": True} if self._pause else {}
+        action = functools.partial(self._calls.action, tool.name, conversation=conversation, call_id=call_id, **options)
         return GatedCall(request, tool, action, self._pause)
 
-    def _place_of(self, request: ToolCallRequest) -> tuple[str, str]:
+    def _conversation_and_call_id(self, request: ToolCallRequest) -> tuple[str, str]:
         call_id = request.tool_call["id"] or uuid.uuid4().hex
         if (thread := request.runtime.config.get("configurable", {}).get("thread_id")) is not None:
             return str(thread), call_id

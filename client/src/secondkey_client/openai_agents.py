@@ -42,7 +42,7 @@ def gate(
     known = {_name(tool) for each in _ungated_from(agent) for tool in each.tools if not _is_from_mcp(tool)}
     if misspelt := sorted(names - known):
         raise ValueError(f"exempt names '{misspelt[0]}', which is not one of: {', '.join(sorted(known))}.")
-    _Gate(ToolCalls(client, per_call, options), names, pause, conversation).cover(agent)
+    _AgentGate(ToolCalls(client, per_call, options), names, pause, conversation).cover(agent)
     return agent
 
 
@@ -59,7 +59,7 @@ async def release_decided(state: RunState[Any, Any]) -> None:
                 state.approve(paused)
 
 
-class _Gate:
+class _AgentGate:
     def __init__(self, calls: ToolCalls, exempt: set[str], pause: bool, conversation: Conversation | None) -> None:
         self._calls = calls
         self._exempt = exempt

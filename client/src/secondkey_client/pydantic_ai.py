@@ -29,7 +29,7 @@ from secondkey_client._adapters.tool_calls import PerCall, ToolCalls
 from secondkey_client._client import Secondkey
 from secondkey_client._flow.action import Action
 from secondkey_client._flow.admitted import Admitted, edit_note
-from secondkey_client._flow.arguments import described
+from secondkey_client._flow.arguments import to_card_args
 from secondkey_client._flow.model_tools import OBSERVE, REVISE, ModelTool, told_to_model
 from secondkey_client._protocol.errors import NotReported, Pending, SecondkeyError, logger
 
@@ -63,7 +63,7 @@ class SecondkeyCapability(AbstractCapability[Any]):
         self._calls = ToolCalls(client, per_call, options)
         self._pause = pause
         self._exempt = frozenset([exempt] if isinstance(exempt, str) else exempt)
-        self._ways_on = FunctionToolset[Any]([_as_tool(each) for each in self._calls.client.model_tools()])
+        self._model_tools = FunctionToolset[Any]([_as_tool(each) for each in self._calls.client.model_tools()])
 
     @classmethod
     def get_serialization_name(cls) -> None:
@@ -75,7 +75,7 @@ class SecondkeyCapability(AbstractCapability[Any]):
     def get_wrapper_toolset(self, toolset: AbstractToolset[Any]) -> AbstractToolset[Any]:
         # Not `wrap_tool_execute`: inside that, other hooks still change the arguments and swallow the tool's errors.
         ungated = self._exempt | {REVISE, OBSERVE}
-        return _GatedToolset(CombinedToolset([toolset, self._ways_on]), self._calls, self._pause, ungated)
+        return _GatedToolset(CombinedToolset([toolset, self._model_tools]), self._calls, self._pause, ungated)
 
     async def prepare_model_request(
         self, ctx: RunContext[Any], request_context: ModelRequestContext
@@ -83,7 +83,7 @@ class SecondkeyCapability(AbstractCapability[Any]):
         """The first moment at which all tools are known, and the last before a provider runs its own."""
         offer = request_context.model_request_parameters
         beyond = {each.kind for each in offer.native_tools if each.kind not in _HARMLESS_NATIVE_KINDS}
-        beyond |= {each.name for each in offer.function_tools if _is_beyond_the_gate(each)}
+        beyond |= {each.name for each in offer.function_tools if _cannot_be_gated(each)}
         if names := sorted(beyond - self._exempt):
             raise UserError(
                 f"Secondkey cannot gate '{names[0]}': it is native, external or added by another capability's wrapper. "
@@ -135,13 +135,13 @@ class _GatedToolset(WrapperToolset[Any]):
 
     def _action(self, name: str, args: dict[str, Any], ctx: RunContext[Any]) -> Action:
         try:
-            on_card = described(args)
+            on_card = to_card_args(args)
         except (TypeError, ValueError) as error:
             raise ToolFailed(f"This call did not run, since its arguments cannot be put on a card: {error}") from None
         if not (ctx.conversation_id and ctx.tool_call_id):
             raise UserError("Secondkey needs a conversation id and a tool call id, to run each call once.")
-        manner: dict[str, Any] = {"timeout": 0, "keep_open": True} if self.pause else {}
-        return self.calls.action(name, on_card, conversation=ctx.conversation_id, call_id=ctx.tool_call_id, **manner)
+        options: dict[str, Any] = {"timeout": 0, "keep_open": True} if self.pause else {}
+        return self.calls.action(name, on_card, conversation=ctx.conversation_id, call_id=ctx.tool_call_id, **options)
 
     async def _run(
         self, admitted: Admitted, name: str, args: dict[str, Any], ctx: RunContext[Any], tool: ToolsetTool[Any]
@@ -162,7 +162,7 @@ class _GatedToolset(WrapperToolset[Any]):
         except (ModelRetry, ToolFailed) as error:
             error.message = f"{note}\n\n{error.message}" if note else error.message
             raise
-        return _noted(result, note) if note else result
+        return _with_note(result, note) if note else result
 
 
 def _as_tool(tool: ModelTool) -> Tool[Any]:
@@ -177,7 +177,7 @@ def _marked(tool: ToolsetTool[Any], *, gated: bool) -> ToolsetTool[Any]:
     return replace(tool, tool_def=replace(tool.tool_def, metadata=metadata))
 
 
-def _is_beyond_the_gate(tool: ToolDefinition) -> bool:
+def _cannot_be_gated(tool: ToolDefinition) -> bool:
     unseen = _GATED not in (tool.metadata or {}) and tool.tool_kind not in _REVEALING_KINDS
     return unseen or tool.kind == "external"
 
@@ -199,9 +199,9 @@ def _is_overridden(call: ToolCallPart, ctx: RunContext[Any]) -> bool:
     return False
 
 
-def _noted(result: Any, note: str) -> Any:
+def _with_note(result: Any, note: str) -> Any:
     if isinstance(result, ToolReturn):
-        return replace(result, return_value=_noted(result.return_value, note))
+        return replace(result, return_value=_with_note(result.return_value, note))
     if isinstance(result, str):
         return f"{note}\n\n{result}"
     # Flat, because the framework finds images and files at the top of a list.

@@ -13,12 +13,12 @@ except ImportError as error:
 
 from secondkey_client._protocol.args_hash import args_hash
 from secondkey_client._protocol.errors import SecondkeyError
-from secondkey_client._protocol.receipt_keys import ALGORITHM, Keys
+from secondkey_client._protocol.receipt_keys import ALGORITHM, KeyCache
 
 __all__ = ["InvalidReceipt", "Receipt", "Verifier"]
 
 _TYPE = "secondkey-receipt+jwt"
-_LONGEST = 65_536
+_MAX_LENGTH = 65_536
 _CLAIMS = ["iss", "jti", "exp", "card", "attempt", "agent", "environment", "tool", "args_sha256", "approvers"]
 
 
@@ -50,13 +50,13 @@ class Verifier:
     ) -> None:
         if not callable(spend):
             raise TypeError("`spend` must be a function that stores a receipt's id, or one receipt serves many times.")
-        self._issuer = _as_the_server_spells_it(url)
+        self._issuer = _normalized_issuer(url)
         self._environment, self._spend = environment, spend
-        self._keys = Keys((fetch_from or self._issuer).strip())
+        self._keys = KeyCache((fetch_from or self._issuer).strip())
 
     def redeem(self, receipt: str | None, tool: str, args: Mapping[str, Any]) -> Receipt:
         """Returns only for a genuine, unexpired and unused receipt for exactly this call, and uses it up."""
-        claims = self._genuine(receipt)
+        claims = self._verified_claims(receipt)
         for name, ours in (("iss", self._issuer), ("environment", self._environment), ("tool", tool)):
             if claims[name] != ours:
                 what = "issuer" if name == "iss" else name
@@ -70,20 +70,20 @@ class Verifier:
 
         expires_at = datetime.fromtimestamp(claims["exp"], timezone.utc)
         named = {name: claims[name] for name in ("card", "attempt", "agent")}
-        found = Receipt(id=claims["jti"], approvers=tuple(claims["approvers"]), expires_at=expires_at, **named)
-        is_first_use = self._spend(found)
+        verified = Receipt(id=claims["jti"], approvers=tuple(claims["approvers"]), expires_at=expires_at, **named)
+        is_first_use = self._spend(verified)
         # A cursor or a coroutine is truthy, whatever the store said.
         if not isinstance(is_first_use, bool):
             raise TypeError(f"`spend` must return True or False, not a {type(is_first_use).__name__}.")
         if not is_first_use:
             raise _invalid("used", "has been used. Another run needs a new card")
-        return found
+        return verified
 
-    def _genuine(self, receipt: str | None) -> dict[str, Any]:
+    def _verified_claims(self, receipt: str | None) -> dict[str, Any]:
         if not isinstance(receipt, str) or not (receipt := receipt.strip()):
             raise _invalid("missing", "is missing. Send the one from the preflight")
-        if len(receipt) > _LONGEST:
-            raise _invalid("malformed", f"is longer than the limit of {_LONGEST} characters")
+        if len(receipt) > _MAX_LENGTH:
+            raise _invalid("malformed", f"is longer than the limit of {_MAX_LENGTH} characters")
         try:
             header = jwt.get_unverified_header(receipt)
             if (header.get("alg"), header.get("typ")) != (ALGORITHM, _TYPE) or not isinstance(header.get("kid"), str):
@@ -100,7 +100,7 @@ class Verifier:
             raise _invalid("malformed", "is not a receipt of Secondkey") from None
 
 
-def _as_the_server_spells_it(url: str) -> str:
+def _normalized_issuer(url: str) -> str:
     url = url.strip().lower().rstrip("/").removesuffix("/api/v1")
     return url.removesuffix(":443" if url.startswith("https:") else ":80")
 

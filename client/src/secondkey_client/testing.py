@@ -5,7 +5,7 @@ from typing import Any
 
 from secondkey_client._client import Secondkey
 from secondkey_client._protocol.exact_json import snapshot
-from secondkey_client._protocol.fake_server import FakeServer, Plan
+from secondkey_client._protocol.fake_server import FakeServer, PlannedDecision
 from secondkey_client._protocol.state import CardState, parse
 
 __all__ = ["FakeSecondkey"]
@@ -24,21 +24,21 @@ class FakeSecondkey(Secondkey):
     @property
     def cards(self) -> list[CardState]:
         """Oldest first."""
-        return [parse(each.told()) for each in self._server.cards.values()]
+        return [parse(each.state()) for each in self._server.cards.values()]
 
     def will_approve(self, tool: str = "*", *, args: Mapping[str, Any] | None = None) -> None:
         """Also accepts a review. `args` are changes that the reviewer makes first."""
-        self._server.plans.append(Plan(tool, "approve", snapshot(args or {}, "args")))
+        self._server.plans.append(PlannedDecision(tool, "approve", snapshot(args or {}, "args")))
 
     def will_reject(self, tool: str = "*", reason: str = "Not this time.") -> None:
-        self._server.plans.append(Plan(tool, "reject", reason))
+        self._server.plans.append(PlannedDecision(tool, "reject", reason))
 
     def will_choose(self, option: str) -> None:
-        self._server.plans.append(Plan("choice", "choose", option))
+        self._server.plans.append(PlannedDecision("choice", "choose", option))
 
     def will_ask(self, tool: str, *questions: str) -> None:
         """Requests evidence on each matching card, before any other decision."""
-        self._server.plans.append(Plan(tool, "request_evidence", questions))
+        self._server.plans.append(PlannedDecision(tool, "request_evidence", questions))
 
     def will_be_unavailable(self, unavailable: bool = True) -> None:
         self._server.is_down = unavailable

@@ -33,7 +33,7 @@ def root(tmp_path, monkeypatch):
 def doubts(root):
     def of(tool, args, cwd=root):
         given = {"hook_event_name": "PreToolUse", "session_id": "this", "cwd": str(cwd), "tool_name": tool}
-        return sensitive_reads.of_call(Workspace(root), Event(json.dumps(given).encode()), args)
+        return sensitive_reads.unknowns_for(Workspace(root), Event(json.dumps(given).encode()), args)
 
     return of
 
@@ -130,8 +130,8 @@ def test_a_secret_that_git_neither_ignores_nor_tracks_is_within_a_searchs_reach(
 
 
 def test_a_search_asks_when_its_reach_cannot_be_told(doubts, monkeypatch):
-    monkeypatch.setattr(secret_files, "MOST_FILES", 2)
+    monkeypatch.setattr(secret_files, "MAX_FILES", 2)
     assert "more than 2 files" in doubts("Grep", {"pattern": "a"})[0]
-    monkeypatch.setattr(secret_files, "MOST_FILES", 100)
+    monkeypatch.setattr(secret_files, "MAX_FILES", 100)
     monkeypatch.setenv("PATH", "")
     assert len(doubts("Grep", {"pattern": "a"})) == 3

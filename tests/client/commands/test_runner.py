@@ -15,7 +15,7 @@ import pytest
 from secondkey_client._cli.run import _parse
 from secondkey_client._runner import launch
 from secondkey_client._runner.card import _mode
-from secondkey_client._runner.sandbox import Boundary
+from secondkey_client._runner.sandbox import Sandbox
 from secondkey_client._runner.secrets import looks_secret, masked
 from secondkey_client._runner.watch import Watch
 
@@ -263,13 +263,13 @@ def test_the_tree_ends_whichever_thread_is_signalled(shell, family):
 
 @slow
 @confined_or_not
-def test_the_tree_ends_with_its_keeper(shell, family, policy):
+def test_the_tree_ends_with_its_supervisor(shell, family, policy):
     with shell.start("run", "--sandbox", policy, "--", *family.argv()) as process:
         assert process.stdout.readline() == "started\n"
         (child,) = psutil.Process(process.pid).children()
         child.kill()
         if policy != "full_access":
-            # That was bubblewrap, which the keeper can do without.
+            # That was bubblewrap, which the supervisor can do without.
             eventually(lambda: len(psutil.Process(process.pid).children()) == 2)
             for each in psutil.Process(process.pid).children():
                 each.kill()
@@ -424,9 +424,9 @@ def test_without_a_working_sandbox_a_restricted_run_is_refused(shell, place, bwr
 def test_a_weaker_sandbox_is_stated_as_partial_and_does_not_pass_for_complete(ada, tmp_path, monkeypatch):
     monkeypatch.setattr(launch, "compiled_filter", lambda: None)
     monkeypatch.setattr(launch.supervisor, "adopt_orphans", lambda: None)  # Not in pytest's own process.
-    boundary = Boundary("workspace_write", tmp_path)
-    assert launch.probe(boundary) == "partial"
-    ending = launch.Launch(launch.Plan(["touch", "ran"], boundary, "complete", {}, None), []).to_its_end()
+    sandbox = Sandbox("workspace_write", tmp_path)
+    assert launch.probe(sandbox) == "partial"
+    ending = launch.Launch(launch.Plan(["touch", "ran"], sandbox, "complete", {}, None), []).run()
     assert ("now partial" in ending.failure, (tmp_path / "ran").exists()) == (True, False)
 
 

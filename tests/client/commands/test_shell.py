@@ -224,4 +224,4 @@ def test_the_settings_file_is_read_as_people_write_it(tmp_path, monkeypatch, lin
     file.touch(0o600)
     lines = map(line.format, _settings.NAMES, ["http://127.0.0.1:8000", "token", "c#"])
     file.write_text("".join(lines), encoding="utf-8-sig")
-    assert repr(_settings.client()) == "Secondkey('http://127.0.0.1:8000', environment='c#')"
+    assert repr(_settings.make_client()) == "Secondkey('http://127.0.0.1:8000', environment='c#')"

@@ -12,17 +12,17 @@ from secondkey_client._flow.admitted import Admitted, Result, is_approved
 from secondkey_client._hooks import events, sensitive_reads
 from secondkey_client._hooks.workspace import Workspace
 from secondkey_client._protocol.errors import InvalidRequest, SecondkeyError, logger
-from secondkey_client._protocol.exact_json import reads_as
+from secondkey_client._protocol.exact_json import same_json
 
 Event = Mapping[str, Any]
 """A hook's input."""
 Outcome = tuple[Result, str | None]
 
-LONGEST_REPORT = 20.0
+REPORT_TIMEOUT = 20.0
 
 # Their prompt stays with `can_use_tool`, which adds the answer to their input.
 _FILLED_IN_BY_THE_USER = ("AskUserQuestion", "ExitPlanMode")
-_CUT_OFF = re.compile(
+_INTERRUPTED = re.compile(
     r"timed? ?out|abort|interrupt|cancel|disconnect|connection (closed|reset|lost)|closed the connection"
     r"|bad gateway|service unavailable|server error|(http|status|status code)\W{1,3}5\d\d\b",
     re.IGNORECASE,
@@ -54,21 +54,23 @@ class OpenCalls:
         if not isinstance(given := event["tool_input"], dict):
             raise TypeError("The hook's input has no arguments.")
         checked = events.Event(json.dumps(event).encode())
-        risks = await asyncio.to_thread(sensitive_reads.of_call, self._workspace, checked, given)
+        unknowns = await asyncio.to_thread(sensitive_reads.unknowns_for, self._workspace, checked, given)
         action = self._calls.action(
-            checked.tool, given, conversation=session, call_id=call_id, more_unknowns=risks, timeout=timeout
+            checked.tool, given, conversation=session, call_id=call_id, more_unknowns=unknowns, timeout=timeout
         )
         admitted = await action.aadmit()
         call = self._call(event)
         call.admitted = admitted
-        if fault := _fault_of_edit(given, admitted.args):
+        if fault := _why_edit_does_not_fit(given, admitted.args):
             call.outcome = "not_executed", f"The reviewer's edit does not fit the tool. {fault}"
             await self._report((session, call_id))
             raise NotToRun(f"A reviewer's edit does not fit this tool, so the call did not run. {fault}")
-        if obstacle := await asyncio.to_thread(sensitive_reads.obstacle, self._workspace, checked, admitted, risks):
-            call.outcome = "not_executed", obstacle
+        if refusal := await asyncio.to_thread(
+            sensitive_reads.why_refused, self._workspace, checked, admitted, unknowns
+        ):
+            call.outcome = "not_executed", refusal
             await self._report((session, call_id))
-            raise NotToRun(f"{obstacle} It has not run, and a new call asks again.")
+            raise NotToRun(f"{refusal} It has not run, and a new call asks again.")
         return admitted
 
     def note_denial(self, event: Event) -> None:
@@ -109,8 +111,8 @@ class OpenCalls:
         if call and call.admitted:
             card = call.admitted.state
             try:
-                report = self._calls.client.areport(card.id, *(call.outcome or _outcome_unheard(call)))
-                await asyncio.wait_for(report, LONGEST_REPORT)
+                report = self._calls.client.areport(card.id, *(call.outcome or _outcome_without_result(call)))
+                await asyncio.wait_for(report, REPORT_TIMEOUT)
             except (SecondkeyError, asyncio.TimeoutError) as error:
                 logger().warning("Secondkey did not record the outcome of %s (%s).", card.url, type(error).__name__)
                 if not isinstance(error, InvalidRequest):
@@ -124,7 +126,7 @@ def _key(event: Event) -> tuple[str, str]:
     return event["session_id"], event["tool_use_id"]
 
 
-def _fault_of_edit(given: Mapping[str, Any], approved: dict[str, Any]) -> str | None:
+def _why_edit_does_not_fit(given: Mapping[str, Any], approved: dict[str, Any]) -> str | None:
     """The SDK does not reveal a tool's schema, so an edit is held to the shape of the model's own call."""
     if given.keys() != approved.keys():
         return "It adds or removes an argument."
@@ -143,11 +145,11 @@ def _kind(value: Any) -> type:
 
 def _outcome(event: Event, admitted: Admitted) -> Outcome:
     """Never with the tool's output or error text, which may hold a secret."""
-    if event["tool_name"] not in _FILLED_IN_BY_THE_USER and not reads_as(admitted.args, event["tool_input"]):
+    if event["tool_name"] not in _FILLED_IN_BY_THE_USER and not same_json(admitted.args, event["tool_input"]):
         return "unknown", "Claude ran the tool with other arguments than were admitted."
     response = event.get("tool_response")
     flags = response if isinstance(response, dict) else {}
-    if event.get("is_interrupt") or flags.get("interrupted") or _CUT_OFF.search(event.get("error", "")):
+    if event.get("is_interrupt") or flags.get("interrupted") or _INTERRUPTED.search(event.get("error", "")):
         return "unknown", "The tool was cut off."
     if event["hook_event_name"] == "PostToolUseFailure" or flags.get("isError"):
         return "failed", "The tool reported an error."
@@ -156,7 +158,7 @@ def _outcome(event: Event, admitted: Admitted) -> Outcome:
     return "succeeded", None
 
 
-def _outcome_unheard(call: _Call) -> Outcome:
+def _outcome_without_result(call: _Call) -> Outcome:
     if call.denied:
         return "not_executed", "A hook denied the call."
     return "unknown", "The turn ended with no word of whether the tool ran."

@@ -55,7 +55,7 @@ class GatedTool:
 
     async def still_waits(self, context: RunContextWrapper[Any], arguments: str, call_id: str) -> bool:
         """Raises if the server cannot say."""
-        if await self._asks_by_itself(context, arguments, call_id):
+        if await self._needs_sdk_approval(context, arguments, call_id):
             return True
         return await self._is_with_people(arguments, call_id)
 
@@ -65,9 +65,9 @@ class GatedTool:
         with contextlib.suppress(SecondkeyError):  # `_invoke` meets the same fault, and can tell the model.
             if self.pause and await self._is_with_people(arguments, call_id):
                 return True
-        return await self._asks_by_itself(context, arguments, call_id)
+        return await self._needs_sdk_approval(context, arguments, call_id)
 
-    async def _asks_by_itself(self, context: RunContextWrapper[Any], arguments: str, call_id: str) -> bool:
+    async def _needs_sdk_approval(self, context: RunContextWrapper[Any], arguments: str, call_id: str) -> bool:
         return (await evaluate_function_tool_approval(self.tool, context, arguments, call_id)).outcome != "invoke"
 
     async def _is_with_people(self, arguments: str, call_id: str) -> bool:
@@ -84,7 +84,7 @@ class GatedTool:
         except SecondkeyError as error:
             return _in_place_of_output(context, told_to_model(error))
         except Exception as error:
-            if (text := await self._worded(context, error)) is None:
+            if (text := await self._error_text(context, error)) is None:
                 raise
             return text
         try:
@@ -128,7 +128,7 @@ class GatedTool:
                 admitted.set_outcome("unknown", f"The MCP call raised {type(error).__name__}.")
             else:
                 admitted.set_outcome(**outcome_of(admitted, error))
-            return await self._worded(context, error)
+            return await self._error_text(context, error)
 
         def timed_out(_: object, error: Exception) -> Any:
             admitted.set_outcome("unknown", "The tool ran out of time.", timed_out=True)
@@ -149,7 +149,7 @@ class GatedTool:
         is_notice = result.is_sdk_generated_error or getattr(context, sdk._DEFAULT_FAILURE_HANDLED_ATTR, False)
         return _in_place_of_output(context, result.output) if is_notice else result.output
 
-    async def _worded(self, context: ToolContext[Any], error: Exception) -> str | None:
+    async def _error_text(self, context: ToolContext[Any], error: Exception) -> str | None:
         """None if the tool is set to let its errors end the run."""
         return await sdk.maybe_invoke_function_tool_failure_error_function(
             function_tool=self.tool, context=context, error=error

@@ -7,8 +7,8 @@ from typing import Any
 from pydantic_ai import ModelRetry, RunContext, ToolFailed, ToolsetTool
 from pydantic_core import ValidationError
 
-from secondkey_client._flow.arguments import described
-from secondkey_client._protocol.exact_json import dumps, reads_as
+from secondkey_client._flow.arguments import to_card_args
+from secondkey_client._protocol.exact_json import dumps, same_json
 
 
 class UnfitEdit(Exception):
@@ -19,8 +19,8 @@ async def with_edit(
     args: dict[str, Any], approved: dict[str, Any], ctx: RunContext[Any], tool: ToolsetTool[Any]
 ) -> dict[str, Any]:
     """The arguments to run, which show exactly as `approved`. Those that were left alone keep their own objects."""
-    before = described(args)
-    if reads_as(before, approved):
+    before = to_card_args(args)
+    if same_json(before, approved):
         return args
     try:
         validated: dict[str, Any] = tool.args_validator.validate_json(
@@ -34,10 +34,10 @@ async def with_edit(
         raise UnfitEdit(" ".join(faults)) from None
     except (ModelRetry, ToolFailed) as error:
         raise UnfitEdit(error.message) from None
-    if not reads_as(after := described(edited), approved):
+    if not same_json(after := to_card_args(edited), approved):
         raise UnfitEdit(f"Validation turns it into {dumps(after)}, which nobody approved.")
     return edited
 
 
 def _is_same(name: str, before: Mapping[str, Any], after: Mapping[str, Any]) -> bool:
-    return name in after and reads_as(before[name], after[name])
+    return name in after and same_json(before[name], after[name])

@@ -35,13 +35,13 @@ class ToolCalls:
         if more_unknowns:
             given = options.get("unknowns") or ()
             options["unknowns"] = [*([given] if isinstance(given, str) else given), *more_unknowns]
-        if _holds_a_mask(args):
+        if _contains_mask(args):
             # An edit would hand the tool the mask in place of the secret.
             options["editable"] = False
         return self.client.action(tool, args, **options)
 
 
-def _holds_a_mask(value: Any) -> bool:
+def _contains_mask(value: Any) -> bool:
     if isinstance(value, Mapping):
-        return any(map(_holds_a_mask, [*value, *value.values()]))
-    return any(map(_holds_a_mask, value)) if isinstance(value, list) else value == MASK
+        return any(map(_contains_mask, [*value, *value.values()]))
+    return any(map(_contains_mask, value)) if isinstance(value, list) else value == MASK

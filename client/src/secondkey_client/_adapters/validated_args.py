@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping
 from typing import Any, Generic, TypeVar
 
 from secondkey_client._flow.admitted import Admitted
-from secondkey_client._flow.arguments import described
+from secondkey_client._flow.arguments import to_card_args
 from secondkey_client._protocol.errors import InvalidRequest, Refused
-from secondkey_client._protocol.exact_json import dumps, reads_as
+from secondkey_client._protocol.exact_json import dumps, same_json
 
 T = TypeVar("T")
 
@@ -20,20 +20,20 @@ class Validated(Generic[T]):
         self._validate = validate
         self._ready, values = validate(dict(given))
         try:
-            self.shown = described(values)
+            self.shown = to_card_args(values)
         except (TypeError, ValueError) as error:
             raise InvalidRequest(f"The call did not run, since no card can show it: {error}") from error
 
     def as_admitted(self, admitted: Admitted) -> T:
         """An edit is validated like the model's own arguments, and runs only if it comes out as approved."""
-        if reads_as(self.shown, admitted.args):
+        if same_json(self.shown, admitted.args):
             return self._ready
         approved, shown = admitted.args, self.shown
-        kept = {name: value for name, value in self._given.items() if name in approved or name not in shown}
-        edits = {name: new for name, new in approved.items() if name not in shown or not reads_as(shown[name], new)}
+        unchanged = {name: value for name, value in self._given.items() if name in approved or name not in shown}
+        edits = {name: new for name, new in approved.items() if name not in shown or not same_json(shown[name], new)}
         try:
-            ready, values = self._validate(kept | edits)
-            fits = reads_as(described(values), approved)
+            ready, values = self._validate(unchanged | edits)
+            fits = same_json(to_card_args(values), approved)
         except Exception:  # A tool's own validator may raise anything.
             fits = False
         if fits:

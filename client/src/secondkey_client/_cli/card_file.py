@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import Any, NoReturn
 
 # Room for the server's 1 MiB, indented and in UTF-16.
-MOST_BYTES = 16 << 20
+MAX_BYTES = 16 << 20
 
 
 def read_card(path: str) -> dict[str, Any]:
@@ -17,17 +17,19 @@ def read_card(path: str) -> dict[str, Any]:
         with open(0 if path == "-" else path, "rb", closefd=path != "-") as file:
             if file.isatty():
                 print("Type the JSON, and end it with Ctrl-D.", file=sys.stderr)
-            saved = file.read(MOST_BYTES + 1)
-        if not saved.strip() or len(saved) > MOST_BYTES:
+            saved = file.read(MAX_BYTES + 1)
+        if not saved.strip() or len(saved) > MAX_BYTES:
             raise ValueError("it is too large for a card" if saved.strip() else "it is empty")
-        card = json.loads(saved, parse_float=Decimal, parse_constant=_refuse_constant, object_pairs_hook=_distinct)
-        return _shaped(card)
+        card = json.loads(
+            saved, parse_float=Decimal, parse_constant=_refuse_constant, object_pairs_hook=_refuse_duplicate_keys
+        )
+        return _check_shape(card)
     except OSError as error:
         why = error.strerror
     except UnicodeError:
         why = "it must be saved as UTF-8"
     except json.JSONDecodeError as error:
-        why = f"it is not JSON at line {error.lineno}, column {error.colno} ({_slip(error)})"
+        why = f"it is not JSON at line {error.lineno}, column {error.colno} ({_explain_syntax_error(error)})"
     except RecursionError:
         why = "it is nested too deeply"
     except ArithmeticError:
@@ -37,7 +39,7 @@ def read_card(path: str) -> dict[str, Any]:
     raise ValueError(f"{name} cannot be used: {why}.")
 
 
-def _slip(error: json.JSONDecodeError) -> str:
+def _explain_syntax_error(error: json.JSONDecodeError) -> str:
     """For the usual ones, the parser says only what it expected."""
     before, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
     if rest.startswith("```"):
@@ -51,7 +53,7 @@ def _slip(error: json.JSONDecodeError) -> str:
     return error.msg
 
 
-def _shaped(card: object) -> dict[str, Any]:
+def _check_shape(card: object) -> dict[str, Any]:
     """Checks only what the client takes apart. The server judges the rest."""
     if not isinstance(card, dict):
         raise ValueError("it must hold one JSON object")
@@ -64,7 +66,7 @@ def _shaped(card: object) -> dict[str, Any]:
     return stated
 
 
-def _distinct(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _refuse_duplicate_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     if twice := [name for name, count in Counter(name for name, _value in pairs).items() if count > 1]:
         raise ValueError(f"the key {json.dumps(twice[0])} occurs twice in one object")
     return dict(pairs)

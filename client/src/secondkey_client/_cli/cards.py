@@ -7,12 +7,20 @@ from typing import Any, get_args
 
 from secondkey_client import _settings
 from secondkey_client._cli.card_file import read_card
-from secondkey_client._cli.console import Parser, action_for, command, finish_undisturbed, say, tell_of_wait, write
+from secondkey_client._cli.console import (
+    Parser,
+    action_for,
+    command,
+    ignore_interrupts,
+    print_if_waiting,
+    print_message,
+    write,
+)
 from secondkey_client._flow.admitted import Result
-from secondkey_client._flow.by_id import Finding
-from secondkey_client._flow.cleanup import PARTING_TIMEOUT
+from secondkey_client._flow.by_id import ObservedEffect
+from secondkey_client._flow.cleanup import CLEANUP_TIMEOUT
 from secondkey_client._flow.options import OnState
-from secondkey_client._flow.shell_hints import to_observe, to_revise
+from secondkey_client._flow.shell_hints import observe_hint, revise_hint
 from secondkey_client._protocol import exact_json
 from secondkey_client._protocol.errors import SecondkeyError
 from secondkey_client._protocol.state import CardState
@@ -27,88 +35,90 @@ def ask(argv: list[str]) -> int:
     card = read_card(parser.parse_args(argv).file)
     seen: list[CardState] = []
 
-    def notice(state: CardState) -> None:
+    def on_state(state: CardState) -> None:
         seen.append(state)
-        tell_of_wait(state)
+        print_if_waiting(state)
 
     try:
-        state = _admitted_or_answered(card, notice)
+        state = _admitted_or_answered(card, on_state)
     except (SecondkeyError, KeyboardInterrupt) as error:
         if last := getattr(error, "state", None) or next(reversed(seen), None):
-            _show_if_possible(_afresh(last))
+            _show_if_possible(_read_again(last))
         raise
-    finish_undisturbed()
+    ignore_interrupts()
     try:
         _show(state)
     except OSError as error:
         # The script will not go ahead, so the admission must not lapse into an unknown effect.
         if state.status == "admitted":
-            _settings.client().report(state.id, "not_executed", "The caller could not be told of the admission.")
+            _settings.make_client().report(state.id, "not_executed", "The caller could not be told of the admission.")
         raise OSError(f"The state could not be printed: {error.strerror}. Do not go ahead.") from None
     if state.data.get("edited"):
-        say("A reviewer edited the arguments. Run those in card.action.args.")
+        print_message("A reviewer edited the arguments. Run those in card.action.args.")
     return 0
 
 
 @command
 def revise(argv: list[str]) -> int:
-    parser = _about_a_card("revise", "Adds a file's fields and evidence to a card. Then make the refused call again.")
+    parser = _parser_with_card_id(
+        "revise", "Adds a file's fields and evidence to a card. Then make the refused call again."
+    )
     parser.add_argument("file", metavar="FILE", help=_FILE)
     given = parser.parse_args(argv)
     changes = read_card(given.file)
     if "card_id" in changes:
         raise ValueError("'card_id' is not a field of a card.")
-    sk = _settings.client()
+    sk = _settings.make_client()
     stored = sk.read(given.id).data["card"]
     for name in ("action", "environment", "execution", "key"):
         # The file may be the whole card, mended.
-        if name in changes and not exact_json.reads_as(_with_args(changes)[name], _with_args(stored).get(name)):
+        if name in changes and not exact_json.same_json(_with_args(changes)[name], _with_args(stored).get(name)):
             raise ValueError(f"A revision cannot change the card's {name}. Leave it out of the file.")
         changes.pop(name, None)
     state = sk.revise(given.id, **changes)
     _show_if_possible(state)
     if state.next == "revise":
-        say(f"The card is revised, and still lacks something. {state.message}")
-        say(to_revise(state))
+        print_message(f"The card is revised, and still lacks something. {state.message}")
+        print_message(revise_hint(state))
     elif state.next in ("wait", "preflight"):
-        say("The card is revised. Nothing has run. Now make the refused call again.")
+        print_message("The card is revised. Nothing has run. Now make the refused call again.")
     else:
-        say(f"The card is revised. {state.message}")
+        print_message(f"The card is revised. {state.message}")
     return 0
 
 
 @command
 def report(argv: list[str]) -> int:
-    parser = _about_a_card("report", "Reports the outcome of an action that `ask` admitted.")
+    parser = _parser_with_card_id("report", "Reports the outcome of an action that `ask` admitted.")
     parser.add_word("result", get_args(Result))
     parser.add_argument("--detail", metavar="TEXT")
     parser.add_argument("--exit-code", metavar="N", type=int)
     given = parser.parse_args(argv)
-    state = _settings.client().report(given.id, given.result, given.detail, exit_code=given.exit_code)
+    state = _settings.make_client().report(given.id, given.result, given.detail, exit_code=given.exit_code)
     _show_if_possible(state)
     if state.next == "observe":
-        say(to_observe(state.id))
+        print_message(observe_hint(state.id))
     return 0
 
 
 @command
 def observe(argv: list[str]) -> int:
-    parser = _about_a_card("observe", "Records whether an action took effect.")
-    parser.add_word("effect", get_args(Finding))
+    parser = _parser_with_card_id("observe", "Records whether an action took effect.")
+    parser.add_word("effect", get_args(ObservedEffect))
     parser.add_argument("--summary", metavar="TEXT", required=True, help="where you looked, and what was there")
     given = parser.parse_args(argv)
     if not given.summary.strip():
         parser.error("--summary must say what you found")
-    found = [{"id": "finding", "summary": given.summary, "source": "the agent's own statement"}]
-    _show_if_possible(_settings.client().observe(given.id, given.effect, given.summary, found))
+    evidence = [{"id": "finding", "summary": given.summary, "source": "the agent's own statement"}]
+    _show_if_possible(_settings.make_client().observe(given.id, given.effect, given.summary, evidence))
     return 0
 
 
-def _admitted_or_answered(card: dict[str, Any], notice: OnState) -> CardState:
-    sk = _settings.client()
+def _admitted_or_answered(card: dict[str, Any], on_state: OnState) -> CardState:
+    sk = _settings.make_client()
     if "action" not in card:
-        return action_for(sk, card, notice)._answer()
-    return action_for(sk, _with_args(card), notice).admit().state
+        return action_for(sk, card, on_state)._answer()
+    return action_for(sk, _with_args(card), on_state).admit().state
 
 
 def _with_args(card: dict[str, Any]) -> dict[str, Any]:
@@ -117,7 +127,7 @@ def _with_args(card: dict[str, Any]) -> dict[str, Any]:
     return card
 
 
-def _about_a_card(name: str, description: str) -> Parser:
+def _parser_with_card_id(name: str, description: str) -> Parser:
     parser = Parser(name, description)
     parser.add_argument("id", metavar="ID", type=_card_id, help="the card's id or address")
     return parser
@@ -129,11 +139,11 @@ def _card_id(typed: str) -> str:
     raise argparse.ArgumentTypeError("it is empty")
 
 
-def _afresh(state: CardState) -> CardState:
+def _read_again(state: CardState) -> CardState:
     """Giving up may have withdrawn a card that was still open."""
     with contextlib.suppress(SecondkeyError):
         if state.next != "stop":
-            return _settings.client(request_timeout=PARTING_TIMEOUT, retry_for=0).read(state.id)
+            return _settings.make_client(request_timeout=CLEANUP_TIMEOUT, retry_for=0).read(state.id)
     return state
 
 

@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 from secondkey_client._client import Secondkey
 from secondkey_client._flow.action import Action
 from secondkey_client._flow.options import CallOptions, OnState, PassiveCallback, ReadEvidence
-from secondkey_client._flow.shell_hints import way_on
+from secondkey_client._flow.shell_hints import hint_for
 from secondkey_client._protocol.errors import SecondkeyError
 from secondkey_client._protocol.state import CardState
 
@@ -53,15 +53,15 @@ def command(function: Command) -> Command:
         try:
             return function(argv)
         except SecondkeyError as error:
-            say(str(error))
-            if way := way_on(error):
-                say(way)
+            print_message(str(error))
+            if way := hint_for(error):
+                print_message(way)
         except (OSError, TypeError, ValueError) as error:
-            say(str(error))
+            print_message(str(error))
         except RecursionError:
-            say("The card is nested too deeply.")
+            print_message("The card is nested too deeply.")
         except KeyboardInterrupt:
-            say("Interrupted.")
+            print_message("Interrupted.")
         return NOT_RUN
 
     return guarded
@@ -81,17 +81,17 @@ def on_interrupt(handler: Callable[[int], object]) -> None:
             signal.signal(number, lambda received, _frame: handler(received))
 
 
-def finish_undisturbed() -> None:
+def ignore_interrupts() -> None:
     on_interrupt(lambda _number: None)
 
 
 def raise_once(_number: int) -> NoReturn:
     # An impatient second Ctrl-C would cut off the withdrawal, which takes a few seconds at most.
-    finish_undisturbed()
+    ignore_interrupts()
     raise KeyboardInterrupt
 
 
-def say(text: str) -> None:
+def print_message(text: str) -> None:
     """On standard error. A reviewer's words can be among these, so control characters are spelt out."""
     plain = "".join(each if each.isprintable() or each == "\n" else ascii(each)[1:-1] for each in text)
     with contextlib.suppress(OSError):
@@ -105,10 +105,10 @@ def write(descriptor: int, text: str) -> None:
         data = data[os.write(descriptor, data) :]
 
 
-def tell_of_wait(state: CardState) -> None:
+def print_if_waiting(state: CardState) -> None:
     if state.next == "wait":
         cause = "Waiting for a person" if state.status == "requires_approval" else f"{state.message} Waiting"
-        say(f"{cause}: {state.url}")
+        print_message(f"{cause}: {state.url}")
 
 
 def action_for(
@@ -116,4 +116,6 @@ def action_for(
 ) -> Action:
     """Not through `sk.action`, where a file's field could pass for an option. A card with a key is found by that."""
     pick_up = not str(card.get("key", "")).strip()
-    return sk._for(card, CallOptions(pick_up=pick_up, read_evidence=read_evidence, on_state=PassiveCallback(on_state)))
+    return sk._new_action(
+        card, CallOptions(pick_up=pick_up, read_evidence=read_evidence, on_state=PassiveCallback(on_state))
+    )

@@ -7,18 +7,18 @@ import os
 import sys
 from typing import Any, NoReturn
 
-from secondkey_client._hooks.handler import BLOCKED, GRACE_SECONDS, Answering
+from secondkey_client._hooks.handler import DENY_EXIT_CODE, GRACE_SECONDS, HookHandler
 from secondkey_client._hooks.hosts import HOSTS
 from secondkey_client._hooks.recovery_commands import program
 
 START_SECONDS = 8
-LONGEST_WAIT = 86_400
+MAX_WAIT = 86_400
 
 
 def hook(argv: list[str]) -> NoReturn:
     name, wait = _parse("hook", "Answers one event of a coding agent, given as JSON on standard input.", argv)
     # The answer is flushed and every file is closed, so the host need not wait for the interpreter to shut down.
-    os._exit(Answering(HOSTS[name], wait).run())
+    os._exit(HookHandler(HOSTS[name], wait).run())
 
 
 def settings(argv: list[str]) -> int:
@@ -33,7 +33,7 @@ def _parse(command: str, description: str, argv: list[str]) -> tuple[str, float]
     # The form that `settings` prints is read without argparse, which is slow to start.
     if len(argv) == 3 and argv[0] in HOSTS and argv[1] == "--wait":
         with contextlib.suppress(ValueError):
-            if 0 <= float(argv[2]) <= LONGEST_WAIT:
+            if 0 <= float(argv[2]) <= MAX_WAIT:
                 return argv[0], float(argv[2])
     import argparse
 
@@ -42,8 +42,8 @@ def _parse(command: str, description: str, argv: list[str]) -> tuple[str, float]
     parser.add_argument("--wait", type=float, metavar="SECONDS", help="for a person, before a denial says so")
     given = parser.parse_args(argv)
     wait = HOSTS[given.host].wait if given.wait is None else given.wait
-    if not 0 <= wait <= LONGEST_WAIT:
-        parser.error(f"--wait must be from 0 to {LONGEST_WAIT} seconds")
+    if not 0 <= wait <= MAX_WAIT:
+        parser.error(f"--wait must be from 0 to {MAX_WAIT} seconds")
     return given.host, wait
 
 
@@ -57,6 +57,6 @@ def settings_for(name: str, wait: float) -> dict[str, Any]:
         return [{"hooks": [{"type": "command", "command": command, "timeout": timeout, **more}]}]
 
     # The shell turns a program that is missing, or cannot start, into a denial.
-    before = calling(wait, f" || exit {BLOCKED}", **dict(host.fail_closed_setting))
+    before = calling(wait, f" || exit {DENY_EXIT_CODE}", **dict(host.fail_closed_setting))
     others = (*host.after, host.turn_start, host.turn_end, host.session_end)
     return {"hooks": {host.before: before} | {event: calling(0) for event in others if event}}

@@ -38,7 +38,7 @@ def mcp(argv: list[str]) -> int:
         from secondkey_client._gateway.serving import serve
     except ImportError:
         raise ValueError(_NO_SDK) from None
-    asyncio.run(serve(_settings.client(), server, _server_environment(), wait=given.wait, prefix=given.prefix))
+    asyncio.run(serve(_settings.make_client(), server, _server_environment(), wait=given.wait, prefix=given.prefix))
     return 0
 
 

@@ -17,17 +17,17 @@ from secondkey_client._cli.console import (
     action_for,
     command,
     on_interrupt,
+    print_if_waiting,
+    print_message,
     raise_once,
-    say,
-    tell_of_wait,
 )
 from secondkey_client._flow.admitted import Admitted, Result
-from secondkey_client._flow.shell_hints import to_observe
+from secondkey_client._flow.shell_hints import observe_hint
 from secondkey_client._protocol.errors import NotReported
 from secondkey_client._protocol.state import CardState
-from secondkey_client._runner.card import card_for, check_story
-from secondkey_client._runner.launch import Ending, Launch, Plan, probe
-from secondkey_client._runner.sandbox import POLICIES, WORKSPACE_WRITE, Boundary
+from secondkey_client._runner.card import card_for, check_extra_fields
+from secondkey_client._runner.launch import Launch, Plan, ProcessResult, probe
+from secondkey_client._runner.sandbox import POLICIES, WORKSPACE_WRITE, Sandbox
 from secondkey_client._runner.secrets import passed_variables, secret_values
 from secondkey_client._runner.watch import CHANGED, Watch
 
@@ -45,32 +45,32 @@ _DURATION = re.compile("".join(rf"(?:(\d+(?:\.\d+)?) *{unit} *)?" for unit in _U
 class Outcome:
     result: Result
     exit_code: int
-    remark: str = ""
+    message: str = ""
     cut_off: bool = False
 
 
 @command
 def run(argv: list[str]) -> int:
     given = _parse(argv)
-    story = {} if given.card is None else read_card(given.card)
-    check_story(story)
-    sk, watch = _settings.client(), Watch(given.watch)
-    boundary = Boundary(given.sandbox, _workspace(), _token_files())
-    plan = Plan(given.argv, boundary, probe(boundary), passed_variables(given.env), given.timeout)
+    extra = {} if given.card is None else read_card(given.card)
+    check_extra_fields(extra)
+    sk, watch = _settings.make_client(), Watch(given.watch)
+    sandbox = Sandbox(given.sandbox, _workspace(), _token_files())
+    plan = Plan(given.argv, sandbox, probe(sandbox), passed_variables(given.env), given.timeout)
     launch = Launch(plan, secret_values(given.env))
     if given.card != "-" and _has_input():
-        say("The program gets no standard input, because no reviewer would see it.")
+        print_message("The program gets no standard input, because no reviewer would see it.")
 
-    def notice(state: CardState) -> None:
-        watch.notice(state)
-        tell_of_wait(state)
+    def on_state(state: CardState) -> None:
+        watch.on_state(state)
+        print_if_waiting(state)
 
-    action = action_for(sk, card_for(plan, given.env, story), notice, watch.read if given.watch else None)
+    action = action_for(sk, card_for(plan, given.env, extra), on_state, watch.read if given.watch else None)
     try:
         with action as admitted:
-            outcome = _carry_out(launch, watch, admitted)
+            outcome = _execute(launch, watch, admitted)
     except NotReported as error:
-        say(str(error))
+        print_message(str(error))
 
     # From here on, 125 would wrongly say that it did not run.
     with contextlib.suppress(KeyboardInterrupt):
@@ -78,14 +78,14 @@ def run(argv: list[str]) -> int:
         if not outcome.cut_off:
             for stream in launch.streams:
                 stream.drain(None)
-        if outcome.remark:
-            say(outcome.remark)
+        if outcome.message:
+            print_message(outcome.message)
         if admitted.state.next == "observe":
-            say(to_observe(admitted.state.id))
+            print_message(observe_hint(admitted.state.id))
     return outcome.exit_code
 
 
-def _carry_out(launch: Launch, watch: Watch, admitted: Admitted) -> Outcome:
+def _execute(launch: Launch, watch: Watch, admitted: Admitted) -> Outcome:
     admitted.set_outcome("not_executed", "It was interrupted before it started.")
     # The preflight may have taken a while, if it had to be sent again.
     changed = watch.has_changed()
@@ -97,13 +97,13 @@ def _carry_out(launch: Launch, watch: Watch, admitted: Admitted) -> Outcome:
 
     on_interrupt(stop)
     admitted.set_outcome("unknown", "The runner failed.")
-    ending = Ending(failure=CHANGED) if changed else launch.to_its_end()
+    ending = ProcessResult(failure=CHANGED) if changed else launch.run()
     for stream in launch.streams:
         stream.drain(DRAIN_SECONDS)
     outcome = outcome_of(ending, next(iter(interrupts), None))
     admitted.set_outcome(
         outcome.result,
-        "\n\n".join(filter(None, [outcome.remark, *(stream.tail() for stream in launch.streams)])) or None,
+        "\n\n".join(filter(None, [outcome.message, *(stream.tail() for stream in launch.streams)])) or None,
         exit_code=ending.code if ending.code is None or ending.code >= 0 else None,
         timed_out=ending.cut_off == "timeout",
         truncated=any(stream.is_truncated for stream in launch.streams),
@@ -169,7 +169,7 @@ def _has_input() -> bool:
     return False
 
 
-def outcome_of(ending: Ending, interrupt: int | None) -> Outcome:
+def outcome_of(ending: ProcessResult, interrupt: int | None) -> Outcome:
     """`interrupt` is the signal that the runner itself received."""
     if ending.failure:
         return Outcome("not_executed", NOT_RUN, f"The program was not started. {ending.failure}")
@@ -183,5 +183,5 @@ def outcome_of(ending: Ending, interrupt: int | None) -> Outcome:
         return Outcome("unknown", exit_code, "The program was interrupted.", cut_off=True)
     if ending.code < 0:
         return Outcome("unknown", _BY_SIGNAL - ending.code, f"The program was killed by signal {-ending.code}.")
-    remark = "The program left processes running, which were ended." if ending.strays else ""
-    return Outcome("failed" if ending.code else "succeeded", ending.code, remark)
+    message = "The program left processes running, which were ended." if ending.left_processes else ""
+    return Outcome("failed" if ending.code else "succeeded", ending.code, message)

@@ -3,8 +3,8 @@
 from typing import TypeVar
 
 from secondkey_client._flow.admitted import Admitted
-from secondkey_client._flow.approval import Gate
-from secondkey_client._protocol.drivers import Transport, aperform, aperform_to_the_end, perform
+from secondkey_client._flow.approval import ApprovalFlow
+from secondkey_client._protocol.drivers import Transport, aperform, aperform_shielded, perform
 from secondkey_client._protocol.state import CardState
 from secondkey_client._protocol.steps import Steps
 
@@ -14,59 +14,59 @@ T = TypeVar("T")
 class Action:
     """Use it once: in `with` or `async with`, or through one of its methods."""
 
-    def __init__(self, transport: Transport, gate: Gate) -> None:
+    def __init__(self, transport: Transport, flow: ApprovalFlow) -> None:
         self._transport = transport
-        self._gate = gate
-        self._unused = [gate]
+        self._flow = flow
+        self._unused = [flow]
 
     def submit(self) -> CardState:
         """Puts the card before people, and neither waits nor spends it. A later call with the same key picks it up."""
-        return self._through(self._gate.submit())
+        return self._perform(self._flow.submit())
 
     async def asubmit(self) -> CardState:
-        return await self._athrough(self._gate.submit())
+        return await self._aperform(self._flow.submit())
 
     def admit(self) -> Admitted:
         """Waits and preflights, for an action that runs elsewhere. Tell its outcome with `Secondkey.report`."""
-        return self._through(self._gate.admit())
+        return self._perform(self._flow.admit())
 
     async def aadmit(self) -> Admitted:
-        return await self._athrough(self._gate.admit())
+        return await self._aperform(self._flow.admit())
 
     def __enter__(self) -> Admitted:
         self._admitted = self.admit()
         return self._admitted
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        perform(self._transport, self._gate.report(self._admitted, error))
+        perform(self._transport, self._flow.report(self._admitted, error))
 
     async def __aenter__(self) -> Admitted:
         self._admitted = await self.aadmit()
         return self._admitted
 
     async def __aexit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        await aperform_to_the_end(self._transport, self._gate.report(self._admitted, error))
+        await aperform_shielded(self._transport, self._flow.report(self._admitted, error))
 
     def _answer(self) -> CardState:
-        return self._through(self._gate.answer())
+        return self._perform(self._flow.answer())
 
     async def _aanswer(self) -> CardState:
-        return await self._athrough(self._gate.answer())
+        return await self._aperform(self._flow.answer())
 
-    def _through(self, steps: Steps[T]) -> T:
+    def _perform(self, steps: Steps[T]) -> T:
         self._use()
         try:
             return perform(self._transport, steps)
         except BaseException as error:
-            perform(self._transport, self._gate.give_up(error))
+            perform(self._transport, self._flow.give_up(error))
             raise
 
-    async def _athrough(self, steps: Steps[T]) -> T:
+    async def _aperform(self, steps: Steps[T]) -> T:
         self._use()
         try:
             return await aperform(self._transport, steps)
         except BaseException as error:
-            await aperform_to_the_end(self._transport, self._gate.give_up(error))
+            await aperform_shielded(self._transport, self._flow.give_up(error))
             raise
 
     def _use(self) -> None:

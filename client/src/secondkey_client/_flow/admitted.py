@@ -8,7 +8,7 @@ from secondkey_client._protocol.state import CardState
 
 Result = Literal["succeeded", "failed", "not_executed", "unknown"]
 
-LONGEST_DETAIL = 10_000
+MAX_DETAIL_LENGTH = 10_000
 
 
 class Admitted:
@@ -21,7 +21,7 @@ class Admitted:
         """Signed proof of this admission. Hand it to the service that does the work."""
         self.state = state
         """The card at its admission; after the block, with its outcome."""
-        self._stated: dict[str, Any] = {"result": "succeeded"}
+        self._outcome: dict[str, Any] = {"result": "succeeded"}
 
     def set_outcome(
         self,
@@ -33,8 +33,8 @@ class Admitted:
         truncated: bool = False,
     ) -> None:
         """Says what to report when the block ends. An exception afterwards overrides `succeeded`."""
-        self._stated = stated_outcome(result, detail, exit_code=exit_code)
-        self._stated |= {name: True for name, holds in (("timed_out", timed_out), ("truncated", truncated)) if holds}
+        self._outcome = build_outcome(result, detail, exit_code=exit_code)
+        self._outcome |= {name: True for name, holds in (("timed_out", timed_out), ("truncated", truncated)) if holds}
 
 
 def is_approved(admitted: Admitted) -> bool:
@@ -48,20 +48,20 @@ def edit_note(admitted: Admitted) -> str:
     return f"{note} {dumps(admitted.args)}" if admitted.edited else ""
 
 
-def stated_outcome(result: Result, detail: str | None, *, exit_code: int | None) -> dict[str, Any]:
+def build_outcome(result: Result, detail: str | None, *, exit_code: int | None) -> dict[str, Any]:
     if result not in get_args(Result):
         raise ValueError(f"The result must be one of: {', '.join(get_args(Result))}.")
     stated: dict[str, Any] = {"result": result}
     if detail is not None:
-        stated |= {"detail": storable(detail, LONGEST_DETAIL), "truncated": len(detail) > LONGEST_DETAIL}
+        stated |= {"detail": storable(detail, MAX_DETAIL_LENGTH), "truncated": len(detail) > MAX_DETAIL_LENGTH}
     if exit_code is not None:
         stated["exit_code"] = int(exit_code)
     return stated
 
 
 def outcome_of(admitted: Admitted, error: BaseException | None) -> dict[str, Any]:
-    if error is None or admitted._stated["result"] != "succeeded":
-        return admitted._stated
+    if error is None or admitted._outcome["result"] != "succeeded":
+        return admitted._outcome
     result = "unknown" if is_uncertain(error) else "failed"
     # The type alone: an exception's text often holds a URL or a command line with a secret in it.
     return {"result": result, "detail": f"The action raised {type(error).__name__}."}

@@ -11,137 +11,138 @@ from datetime import datetime, timezone
 from secondkey_client._flow import cleanup, refusals
 from secondkey_client._flow.admitted import Admitted
 from secondkey_client._flow.draft import Draft, random_id
-from secondkey_client._flow.evidence import MOST_REVISIONS_WITHOUT_WAITING, Upkeep
+from secondkey_client._flow.evidence import MAX_REVISIONS_WITHOUT_WAITING, CardUpdater
 from secondkey_client._flow.options import CallOptions
-from secondkey_client._flow.resume import PickUp
+from secondkey_client._flow.resume import CardResumer
 from secondkey_client._protocol import errors
-from secondkey_client._protocol.api import Api, Verdict
-from secondkey_client._protocol.retries import Patience
-from secondkey_client._protocol.state import Reading
+from secondkey_client._protocol.api import AdmissionResult, Api
+from secondkey_client._protocol.retries import RetryPolicy
+from secondkey_client._protocol.state import ParsedState
 from secondkey_client._protocol.steps import Call, Steps
 
 
-class Gate:
-    def __init__(self, draft: Draft, options: CallOptions, patience: Patience) -> None:
+class ApprovalFlow:
+    def __init__(self, draft: Draft, options: CallOptions, retry_policy: RetryPolicy) -> None:
         if options.timeout is not None and not (isinstance(options.timeout, int | float) and options.timeout >= 0):
             raise ValueError("timeout must be a number of seconds, 0 or more, or None.")
-        if options.keep_open and draft.has_own_key:
+        if options.keep_open and draft.has_random_key:
             raise ValueError("keep_open needs a key, by which a later call can find the card.")
         self._draft = draft
         self._options = options
-        self._patience = patience
-        self._pick_up = PickUp(draft) if options.pick_up else None
+        self._retry_policy = retry_policy
+        self._resumer = CardResumer(draft) if options.pick_up else None
         self._deadline = math.inf
-        self._api = Api(patience)
+        self._api = Api(retry_policy)
         # One attempt for the whole call, so that a request which the server took late is still known as ours.
-        self._trail = cleanup.Trail(self._pick_up.new_attempt() if self._pick_up else random_id())
-        self._upkeep = Upkeep(draft, options, self._trail)
-        self._told: Reading | None = None
+        self._progress = cleanup.CallProgress(self._resumer.new_attempt() if self._resumer else random_id())
+        self._updater = CardUpdater(draft, options, self._progress)
+        self._last_seen: ParsedState | None = None
 
-    def submit(self) -> Steps[Reading]:
+    def submit(self) -> Steps[ParsedState]:
         state = (yield from self._open()).state
         with contextlib.suppress(errors.EvidenceNeeded):
             while True:
-                yield from self._notice(state)
+                yield from self._record_state(state)
                 if state.next != "revise":
                     break
-                state = yield from self._upkeep.mend(self._api, state)
+                state = yield from self._updater.supply_missing(self._api, state)
         return state
 
     def admit(self) -> Steps[Admitted]:
-        verdict = yield from self._open(admit=not self._options.runs_code_before_preflight)
-        while not verdict.allowed:
+        result = yield from self._open(admit=not self._options.runs_code_before_preflight)
+        while not result.allowed:
             # These refusals leave the card as it was, so asking again would change nothing.
-            if verdict.code == "paused" or (verdict.code and verdict.state.next == "preflight"):
-                self._trail.state = verdict.state
-                raise refusals.of_preflight(verdict.code, verdict.detail, verdict.state)
-            state = yield from self._decided(verdict.state)
+            if result.code == "paused" or (result.code and result.state.next == "preflight"):
+                self._progress.state = result.state
+                raise refusals.for_preflight(result.code, result.detail, result.state)
+            state = yield from self._wait_for_decision(result.state)
             if state.next != "preflight":
-                raise refusals.of_state(state)
-            verdict = yield from self._preflight(state)
-        return Admitted(self._draft.args(), verdict.state)
+                raise refusals.for_state(state)
+            result = yield from self._preflight(state)
+        return Admitted(self._draft.args(), result.state)
 
-    def answer(self) -> Steps[Reading]:
-        state = yield from self._decided((yield from self._open()).state)
+    def answer(self) -> Steps[ParsedState]:
+        state = yield from self._wait_for_decision((yield from self._open()).state)
         if state.status != "answered":
-            raise refusals.of_state(state)
+            raise refusals.for_state(state)
         return state
 
     def give_up(self, error: BaseException) -> Steps[None]:
-        return cleanup.give_up(self._trail, error, self._patience, keep_open=self._options.keep_open)
+        return cleanup.give_up(self._progress, error, self._retry_policy, keep_open=self._options.keep_open)
 
     def report(self, admitted: Admitted, error: BaseException | None) -> Steps[None]:
-        return cleanup.report(self._trail, admitted, error, self._patience)
+        return cleanup.report(self._progress, admitted, error, self._retry_policy)
 
-    def _open(self, *, admit: bool = False) -> Steps[Verdict]:
+    def _open(self, *, admit: bool = False) -> Steps[AdmissionResult]:
         if self._options.timeout is not None:
             self._deadline = time.monotonic() + self._options.timeout
         if not self._options.keep_open:
-            self._api = Api(Patience(self._patience.request_timeout, self._patience.retry_for, self._deadline))
-        self._draft.take_reading((yield from self._upkeep.read_evidence(datetime.now(timezone.utc))))
-        verdict, is_ours = yield from self._first_state(admit)
-        state = self._trail.state = verdict.state
-        self._upkeep.own_digest = state.digest if is_ours else None
-        if self._upkeep.take_in(state) and state.is_in_play:
-            return Verdict((yield from self._upkeep.send_revision(self._api, state)), allowed=False)
-        return verdict
+            policy = self._retry_policy
+            self._api = Api(RetryPolicy(policy.request_timeout, policy.retry_for, self._deadline))
+        self._draft.update_evidence((yield from self._updater.read_evidence(datetime.now(timezone.utc))))
+        result, is_ours = yield from self._submit_or_resume(admit)
+        state = self._progress.state = result.state
+        self._updater.own_digest = state.digest if is_ours else None
+        if self._updater.merge_state(state) and state.is_active:
+            return AdmissionResult((yield from self._updater.send_revision(self._api, state)), allowed=False)
+        return result
 
-    def _first_state(self, admit: bool) -> Steps[tuple[Verdict, bool]]:
-        if self._pick_up:
-            self._draft.key = yield from self._pick_up.key(self._api)
-            if self._draft.key != self._pick_up.own_key:
+    def _submit_or_resume(self, admit: bool) -> Steps[tuple[AdmissionResult, bool]]:
+        if self._resumer:
+            self._draft.key = yield from self._resumer.key(self._api)
+            if self._draft.key != self._resumer.own_key:
                 try:
                     return (yield from self._api.submit(self._draft.card()))
                 except errors.InvalidRequest as error:
                     # The same action on other terms, which needs a card of its own.
-                    if error.code != "key_reused" or self._pick_up.has_spent(error.state):
+                    if error.code != "key_reused" or self._resumer.has_spent(error.state):
                         raise
-                    self._draft.key = self._pick_up.own_key
+                    self._draft.key = self._resumer.own_key
         # Under a key that the caller chose, the card may be one that another call is waiting on.
-        self._trail.owns_key = self._draft.has_own_key or self._pick_up is not None
-        self._trail.submission, self._trail.submitted_with_attempt = self._draft.card(), admit
-        return (yield from self._api.submit(self._trail.submission, self._trail.attempt if admit else None))
+        self._progress.owns_key = self._draft.has_random_key or self._resumer is not None
+        self._progress.submission, self._progress.submitted_with_attempt = self._draft.card(), admit
+        return (yield from self._api.submit(self._progress.submission, self._progress.attempt if admit else None))
 
-    def _decided(self, state: Reading) -> Steps[Reading]:
+    def _wait_for_decision(self, state: ParsedState) -> Steps[ParsedState]:
         while True:
-            yield from self._notice(state)
+            yield from self._record_state(state)
             if state.next == "wait":
                 state = yield from self._wait(state)
             elif state.next == "revise":
-                state = yield from self._upkeep.mend(self._api, state)
+                state = yield from self._updater.supply_missing(self._api, state)
             else:
                 return state
 
-    def _notice(self, state: Reading) -> Steps[None]:
-        before, self._told, self._trail.state = self._told, state, state
-        self._upkeep.take_in(state)
+    def _record_state(self, state: ParsedState) -> Steps[None]:
+        before, self._last_seen, self._progress.state = self._last_seen, state, state
+        self._updater.merge_state(state)
         changed = before is None or (before.status, before.digest) != (state.status, state.digest)
         if changed and self._options.on_state:
             yield Call(self._options.on_state, state)
 
-    def _wait(self, state: Reading) -> Steps[Reading]:
+    def _wait(self, state: ParsedState) -> Steps[ParsedState]:
         self._check_time(state)
         # One refresh between waits at most, or evidence that cannot be made younger would keep the loop spinning.
-        if self._upkeep.seconds_until_aging(state) < 1 and not self._upkeep.revisions_without_waiting:
-            present = yield from self._upkeep.read_evidence(state.now)
-            if self._draft.take_reading(present):
-                return (yield from self._upkeep.send_revision(self._api, state))
+        if self._updater.seconds_until_aging(state) < 1 and not self._updater.revisions_without_waiting:
+            current = yield from self._updater.read_evidence(state.now)
+            if self._draft.update_evidence(current):
+                return (yield from self._updater.send_revision(self._api, state))
 
-        self._upkeep.revisions_without_waiting = 0
-        seconds = min(self._upkeep.seconds_until_aging(state), self._deadline - time.monotonic())
+        self._updater.revisions_without_waiting = 0
+        seconds = min(self._updater.seconds_until_aging(state), self._deadline - time.monotonic())
         return (yield from self._api.wait(state, seconds))
 
-    def _preflight(self, state: Reading) -> Steps[Verdict]:
-        if self._upkeep.revisions_without_waiting > MOST_REVISIONS_WITHOUT_WAITING:
-            raise refusals.of_preflight("evidence_not_ready", "The evidence changes each time it is read.", state)
-        present = yield from self._upkeep.read_evidence(state.now)
-        if not self._draft.has_same_items(present):
-            self._draft.take_reading(present)
-            return Verdict((yield from self._upkeep.send_revision(self._api, state)), allowed=False)
-        request = self._draft.preflight(present) | {"attempt": self._trail.attempt, "digest": state.digest}
-        self._trail.sent_preflight = True
+    def _preflight(self, state: ParsedState) -> Steps[AdmissionResult]:
+        if self._updater.revisions_without_waiting > MAX_REVISIONS_WITHOUT_WAITING:
+            raise refusals.for_preflight("evidence_not_ready", "The evidence changes each time it is read.", state)
+        current = yield from self._updater.read_evidence(state.now)
+        if not self._draft.has_same_items(current):
+            self._draft.update_evidence(current)
+            return AdmissionResult((yield from self._updater.send_revision(self._api, state)), allowed=False)
+        request = self._draft.preflight(current) | {"attempt": self._progress.attempt, "digest": state.digest}
+        self._progress.sent_preflight = True
         return (yield from self._api.preflight(state.id, request))
 
-    def _check_time(self, state: Reading) -> None:
+    def _check_time(self, state: ParsedState) -> None:
         if self._deadline <= time.monotonic():
             raise refusals.pending(state) if self._options.keep_open else refusals.timed_out(state)

@@ -19,7 +19,7 @@ from secondkey_client._protocol.exact_json import MASK, canonical, dumps, snapsh
 _WHOLE_AS_TEXT = (PurePath, UUID, Fraction, complex, ZoneInfo, IPv4Address, IPv4Network, IPv6Address, IPv6Network)
 
 
-def described(args: Mapping[str, Any]) -> dict[str, Any]:
+def to_card_args(args: Mapping[str, Any]) -> dict[str, Any]:
     """A snapshot. Raises TypeError or ValueError, with the place of the value that no card can show."""
     return _entries(args, "args")
 

@@ -7,14 +7,14 @@ from secondkey_client._flow import refusals
 from secondkey_client._flow.draft import Draft, dated
 from secondkey_client._protocol.api import Api
 from secondkey_client._protocol.errors import InvalidRequest
-from secondkey_client._protocol.state import Reading
+from secondkey_client._protocol.state import ParsedState
 from secondkey_client._protocol.steps import Steps
 
-Finding = Literal["happened", "not_happened", "still_unknown"]
+ObservedEffect = Literal["happened", "not_happened", "still_unknown"]
 _REVISABLE = ("needs_evidence", "requires_approval", "blocked", "auto_candidate", "approved", "rejected", "expired")
 
 
-def report(api: Api, card_id: str, outcome: dict[str, Any]) -> Steps[Reading]:
+def report(api: Api, card_id: str, outcome: dict[str, Any]) -> Steps[ParsedState]:
     state = yield from api.read(card_id)
     if state.admitted_attempt is None:
         text = f"This card was never admitted, so it has no outcome. It is {state.status}: {state.url}"
@@ -23,19 +23,19 @@ def report(api: Api, card_id: str, outcome: dict[str, Any]) -> Steps[Reading]:
 
 
 def observe(
-    api: Api, card_id: str, effect: Finding, summary: str, evidence: Iterable[Mapping[str, Any]]
-) -> Steps[Reading]:
+    api: Api, card_id: str, effect: ObservedEffect, summary: str, evidence: Iterable[Mapping[str, Any]]
+) -> Steps[ParsedState]:
     # The evidence must be dated after the admission, which an agent's slow clock would miss.
     state = yield from api.read(card_id)
     items = list(dated(evidence, state.now).values())
     return (yield from api.observe(card_id, {"effect": effect, "summary": summary, "evidence": items}))
 
 
-def amend(api: Api, card_id: str, changes: Mapping[str, Any]) -> Steps[Reading]:
+def amend(api: Api, card_id: str, changes: Mapping[str, Any]) -> Steps[ParsedState]:
     state = yield from api.read(card_id)
     while True:
         if state.status not in _REVISABLE:
-            raise refusals.of_state(state)
+            raise refusals.for_state(state)
         draft = Draft.of(state.card)
         draft.amend(changes, state.now)
         after, taken = yield from api.revise(state, draft.card())
@@ -43,5 +43,5 @@ def amend(api: Api, card_id: str, changes: Mapping[str, Any]) -> Steps[Reading]:
             return after
         if after.has_closed_since(state):
             # It closed meanwhile, which the caller must hear before asking again.
-            raise refusals.of_state(after)
+            raise refusals.for_state(after)
         state = after

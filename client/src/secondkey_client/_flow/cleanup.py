@@ -5,68 +5,70 @@ import contextlib
 from secondkey_client._flow.admitted import Admitted, outcome_of
 from secondkey_client._protocol import errors
 from secondkey_client._protocol.api import Api, Body
-from secondkey_client._protocol.retries import Patience
-from secondkey_client._protocol.state import Reading
+from secondkey_client._protocol.retries import RetryPolicy
+from secondkey_client._protocol.state import ParsedState
 from secondkey_client._protocol.steps import Steps
 
-PARTING_TIMEOUT = 3.0
+CLEANUP_TIMEOUT = 3.0
 
 
-class Trail:
+class CallProgress:
     """What a call has sent and received so far, and so what it may have left on the server."""
 
     def __init__(self, attempt: str) -> None:
         self.attempt = attempt
         self.submission: Body | None = None
         self.owns_key = self.submitted_with_attempt = self.sent_preflight = False
-        self.state: Reading | None = None
+        self.state: ParsedState | None = None
 
 
-def give_up(trail: Trail, error: BaseException, patience: Patience, *, keep_open: bool) -> Steps[None]:
+def give_up(progress: CallProgress, error: BaseException, retry_policy: RetryPolicy, *, keep_open: bool) -> Steps[None]:
     """Withdraws a card that nobody will wait for, and reports an admission that never reached the caller.
 
     Each request gets one quick try. The card's deadlines cover what is missed.
     """
     if isinstance(error, errors.SecondkeyError):
-        error.state = error.state or trail.state
-    api, state = Api(_brief(patience)), trail.state
+        error.state = error.state or progress.state
+    api, state = Api(_single_try(retry_policy)), progress.state
     may_withdraw = not keep_open or isinstance(error, errors.EffectUnknown)
     with contextlib.suppress(errors.SecondkeyError):
         if state is None:
-            may_withdraw &= trail.owns_key
-            if may_withdraw or trail.submitted_with_attempt:
-                state = yield from _find_submitted(api, trail, error)
-        if state and may_withdraw and _leaves_ghost(state, error):
+            may_withdraw &= progress.owns_key
+            if may_withdraw or progress.submitted_with_attempt:
+                state = yield from _find_submitted(api, progress, error)
+        if state and may_withdraw and _should_withdraw(state, error):
             yield from api.withdraw(state.id)
             return
     if state is None:
         return
     # If an unanswered preflight admitted nothing, or another attempt was admitted, the server refuses the report.
-    may_be_admitted = trail.sent_preflight and not (state.admitted_attempt or isinstance(error, errors.Refused))
-    if may_be_admitted or state.admitted_attempt == trail.attempt:
+    may_be_admitted = progress.sent_preflight and not (state.admitted_attempt or isinstance(error, errors.Refused))
+    if may_be_admitted or state.admitted_attempt == progress.attempt:
         with contextlib.suppress(errors.SecondkeyError):
-            outcome = {"attempt": trail.attempt, "result": "not_executed", "detail": "No admission was received."}
+            outcome = {"attempt": progress.attempt, "result": "not_executed", "detail": "No admission was received."}
             yield from api.report(state.id, outcome)
 
 
-def _find_submitted(api: Api, trail: Trail, error: BaseException) -> Steps[Reading | None]:
+def _find_submitted(api: Api, progress: CallProgress, error: BaseException) -> Steps[ParsedState | None]:
     """Returns the card of a submission whose reply never came, if there is one."""
-    if trail.submission is None or isinstance(error, errors.InvalidRequest | errors.Unauthorized):
+    if progress.submission is None or isinstance(error, errors.InvalidRequest | errors.Unauthorized):
         return None
-    if trail.submitted_with_attempt and not (isinstance(error, errors.Unavailable) and error._retry_after):
+    if progress.submitted_with_attempt and not (isinstance(error, errors.Unavailable) and error._retry_after):
         # A search could overtake the request, which would then be admitted unseen. A plain repeat cannot: if it
         # arrives first, the original becomes the repeat, and the server never admits a repeat.
-        verdict, _ = yield from api.submit(trail.submission)
-        return verdict.state
-    return next(iter((yield from api.cards(key=trail.submission["key"]))), None)
+        result, _ = yield from api.submit(progress.submission)
+        return result.state
+    return next(iter((yield from api.cards(key=progress.submission["key"]))), None)
 
 
-def report(trail: Trail, admitted: Admitted, error: BaseException | None, patience: Patience) -> Steps[None]:
+def report(
+    progress: CallProgress, admitted: Admitted, error: BaseException | None, retry_policy: RetryPolicy
+) -> Steps[None]:
     outcome = outcome_of(admitted, error)
     interrupted = error is not None and not isinstance(error, Exception)
-    api = Api(_brief(patience) if interrupted else patience)
+    api = Api(_single_try(retry_policy) if interrupted else retry_policy)
     try:
-        admitted.state = yield from api.report(admitted.state.id, outcome | {"attempt": trail.attempt})
+        admitted.state = yield from api.report(admitted.state.id, outcome | {"attempt": progress.attempt})
     except errors.SecondkeyError as failure:
         text = (
             f"The action was admitted and its result is '{outcome['result']}', but Secondkey did not record that "
@@ -77,11 +79,11 @@ def report(trail: Trail, admitted: Admitted, error: BaseException | None, patien
         errors.logger().warning("%s", text)
 
 
-def _brief(patience: Patience) -> Patience:
-    return Patience(min(patience.request_timeout, PARTING_TIMEOUT), retry_for=0)
+def _single_try(retry_policy: RetryPolicy) -> RetryPolicy:
+    return RetryPolicy(min(retry_policy.request_timeout, CLEANUP_TIMEOUT), retry_for=0)
 
 
-def _leaves_ghost(state: Reading, error: BaseException) -> bool:
+def _should_withdraw(state: ParsedState, error: BaseException) -> bool:
     """Whether the card could still come before people. One that needs evidence is left, so that it can be revised."""
     if isinstance(error, errors.EvidenceNeeded | errors.CardChanged):
         return False

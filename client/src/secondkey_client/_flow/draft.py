@@ -6,26 +6,26 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
-from secondkey_client._protocol.exact_json import reads_as, snapshot
+from secondkey_client._protocol.exact_json import same_json, snapshot
 
-Items = dict[str, dict[str, Any]]
+EvidenceItems = dict[str, dict[str, Any]]
 """Evidence items by id."""
 
 MAX_RUN_LENGTH = 120
 # What runs, where and how, is never taken from another call's revision.
-_CALLERS_OWN = ("action", "environment", "execution", "editable", "key", "evidence")
+_NEVER_MERGED = ("action", "environment", "execution", "editable", "key", "evidence")
 
 
 class Draft:
     def __init__(self, card: Mapping[str, Any]) -> None:
         """A review or a choice has no `action`."""
         self._action = {name: snapshot(value, name) for name, value in card.get("action", {}).items()}
-        self._fields = _stated({name: value for name, value in card.items() if name != "action"})
+        self._fields = _snapshot_fields({name: value for name, value in card.items() if name != "action"})
         self._evidence = by_id(self._fields.pop("evidence", ()))
         self._live: set[str] = set()
         # The server takes a blank key for none, and a submission without one is not safe to send again.
-        self.has_own_key = not str(self._fields.get("key", "")).strip()
-        if self.has_own_key:
+        self.has_random_key = not str(self._fields.get("key", "")).strip()
+        if self.has_random_key:
             self._fields["key"] = random_id()
 
     @classmethod
@@ -47,40 +47,40 @@ class Draft:
         args: dict[str, Any] = snapshot(self._action["args"], "args")
         return args
 
-    def take_edit(self, args: Mapping[str, Any]) -> None:
+    def apply_edit(self, args: Mapping[str, Any]) -> None:
         """Only if the caller said that it runs edited arguments. Those left alone keep their own types and digits."""
         if self._fields.get("editable") is True:
             own = self._action["args"]
-            kept = {name: own[name] for name, value in args.items() if name in own and reads_as(own[name], value)}
+            unchanged = {name: own[name] for name, value in args.items() if name in own and same_json(own[name], value)}
             exact = {
                 name: Decimal(str(value))
                 for name, value in args.items()
                 if isinstance(own.get(name), Decimal) and type(value) in (int, float)
             }
-            self._action = self._action | {"args": dict(args) | exact | kept}
+            self._action = self._action | {"args": dict(args) | exact | unchanged}
 
-    def take_revision(self, stored: Mapping[str, Any], unusable: Collection[str]) -> bool:
+    def merge_revision(self, stored: Mapping[str, Any], unusable: Collection[str]) -> bool:
         """Keeps what another call added to the card. True if this one has evidence that the card lacks."""
-        self._fields |= _stated({name: value for name, value in stored.items() if name not in _CALLERS_OWN})
+        self._fields |= _snapshot_fields({name: value for name, value in stored.items() if name not in _NEVER_MERGED})
         theirs = by_id(stored.get("evidence", ()))
         read_anew = {name for name, item in self._evidence.items() if "observed_at" in item}
-        news = {
+        newer = {
             name: item
             for name, item in self._evidence.items()
             if name not in theirs
             or str(item.get("version", "")).strip() != theirs[name].get("version", "")
             or (name in unusable and name in read_anew)
         }
-        self._evidence = theirs | news
-        return bool(news)
+        self._evidence = theirs | newer
+        return bool(newer)
 
     def card(self) -> dict[str, Any]:
         action = {"action": self._action} if self._action else {}
         return self._fields | action | {"evidence": list(self._evidence.values())}
 
-    def preflight(self, present: Items) -> dict[str, Any]:
+    def preflight(self, current: EvidenceItems) -> dict[str, Any]:
         """`present` is the evidence as just read. Other items can only be stated as the caller gave them."""
-        versions = {name: item["version"] for name, item in (self._evidence | present).items() if _has_version(item)}
+        versions = {name: item["version"] for name, item in (self._evidence | current).items() if _has_version(item)}
         stated = {name: self._fields[name] for name in ("environment", "execution") if name in self._fields}
         return stated | {"action": self._action, "evidence_versions": versions}
 
@@ -91,18 +91,18 @@ class Draft:
     def can_refresh(self, name: str) -> bool:
         return self.is_live(name) and _has_version(self._evidence[name])
 
-    def has_same_items(self, present: Items) -> bool:
+    def has_same_items(self, current: EvidenceItems) -> bool:
         """Whether stating the present versions would tell the server all that has changed."""
-        return present.keys() == self._live and all(
-            _has_version(item) == _has_version(self._evidence[name]) for name, item in present.items()
+        return current.keys() == self._live and all(
+            _has_version(item) == _has_version(self._evidence[name]) for name, item in current.items()
         )
 
-    def take_reading(self, present: Items, unusable: Collection[str] = ()) -> bool:
+    def update_evidence(self, current: EvidenceItems, unusable: Collection[str] = ()) -> bool:
         """Changes as little as it can, since anything beyond a refresh voids the votes. False if nothing changed."""
         before = self._evidence
-        self._evidence = {name: item for name, item in before.items() if name in present or name not in self._live}
-        self._live = set(present)
-        for name, item in present.items():
+        self._evidence = {name: item for name, item in before.items() if name in current or name not in self._live}
+        self._live = set(current)
+        for name, item in current.items():
             old = before.get(name)
             if old is None or old.get("version") != item.get("version"):
                 self._evidence[name] = item
@@ -116,7 +116,7 @@ class Draft:
         """Evidence, `unavailable` and `scope` are merged. Any other field is replaced."""
         if fixed := sorted({"action", "environment", "key"}.intersection(changes)):
             raise ValueError(f"A revision cannot change the card's {fixed[0]}.")
-        fields = _stated(changes)
+        fields = _snapshot_fields(changes)
         self._evidence |= dated(fields.pop("evidence", ()), now)
         for name in ("unavailable", "scope"):
             if name in fields:
@@ -129,13 +129,13 @@ def random_id() -> str:
     return os.urandom(16).hex()
 
 
-def dated(evidence: Iterable[Mapping[str, Any]], now: datetime) -> Items:
+def dated(evidence: Iterable[Mapping[str, Any]], now: datetime) -> EvidenceItems:
     """For evidence that has just been read: an item that states no time gets `now`."""
     return {name: {"observed_at": now.isoformat()} | item for name, item in by_id(evidence).items()}
 
 
-def by_id(evidence: Iterable[Mapping[str, Any]]) -> Items:
-    items: Items = {}
+def by_id(evidence: Iterable[Mapping[str, Any]]) -> EvidenceItems:
+    items: EvidenceItems = {}
     for item in evidence:
         if not isinstance(item, Mapping) or item.get("id") is None:
             raise TypeError("Evidence must be a list of mappings, each with an id.")
@@ -143,11 +143,11 @@ def by_id(evidence: Iterable[Mapping[str, Any]]) -> Items:
         name = str(item["id"]).strip()
         if name in items:
             raise ValueError(f"Two evidence items have the id '{name}'.")
-        items[name] = _stated(item, "evidence.")
+        items[name] = _snapshot_fields(item, "evidence.")
     return items
 
 
-def _stated(fields: Mapping[str, Any], within: str = "") -> dict[str, Any]:
+def _snapshot_fields(fields: Mapping[str, Any], within: str = "") -> dict[str, Any]:
     return {name: snapshot(value, within + name, times=True) for name, value in fields.items() if value is not None}
 
 

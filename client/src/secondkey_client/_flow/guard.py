@@ -10,9 +10,9 @@ from typing import Any, TypeVar, cast
 
 from secondkey_client._flow.action import Action
 from secondkey_client._flow.admitted import Admitted
-from secondkey_client._flow.arguments import described, is_plain
+from secondkey_client._flow.arguments import is_plain, to_card_args
 from secondkey_client._protocol.errors import NotReported, logger
-from secondkey_client._protocol.exact_json import reads_as
+from secondkey_client._protocol.exact_json import same_json
 
 F = TypeVar("F", bound=Callable[..., Any])
 Options = Callable[[dict[str, Any]], Mapping[str, Any]]
@@ -41,7 +41,7 @@ class Guard:
         @functools.wraps(function)
         def guarded(*args: Any, **kwargs: Any) -> Any:
             call = _Call(self, function.__name__, signature.bind(*args, **kwargs))
-            with _keeping_the_result(call), call.action as admitted:
+            with _logging_report_failure(call), call.action as admitted:
                 bound = call.as_admitted(admitted)
                 call.result = function(*bound.args, **bound.kwargs)
                 if inspect.isawaitable(call.result) or inspect.isgenerator(call.result):
@@ -52,7 +52,7 @@ class Guard:
         @functools.wraps(function)
         async def aguarded(*args: Any, **kwargs: Any) -> Any:
             call = _Call(self, function.__name__, signature.bind(*args, **kwargs))
-            with _keeping_the_result(call):
+            with _logging_report_failure(call):
                 async with call.action as admitted:
                     bound = call.as_admitted(admitted)
                     call.result = await function(*bound.args, **bound.kwargs)
@@ -66,7 +66,7 @@ class _Call:
         bound.apply_defaults()
         hidden = {*guard.ignore, *{"self", "cls"}.intersection(list(bound.arguments)[:1])}
         given = {key: value for key, value in bound.arguments.items() if key not in hidden}
-        self._shown = described(given)
+        self._shown = to_card_args(given)
         # Copied, since the caller's own objects may change during the wait.
         bound.arguments.update(copy.deepcopy(given))
         self._bound = bound
@@ -80,13 +80,13 @@ class _Call:
         if admitted.args.keys() != self._shown.keys():
             admitted.set_outcome("not_executed", "The edit added or removed an argument.")
             raise TypeError("The reviewer's edit does not fit this function's parameters, so it did not run.")
-        edits = {key: value for key, value in admitted.args.items() if not reads_as(self._shown[key], value)}
+        edits = {key: value for key, value in admitted.args.items() if not same_json(self._shown[key], value)}
         self._bound.arguments.update(edits)
         return self._bound
 
 
 @contextmanager
-def _keeping_the_result(call: _Call) -> Iterator[None]:
+def _logging_report_failure(call: _Call) -> Iterator[None]:
     """A caller who got an exception in place of the result would be tempted to run the function again."""
     try:
         yield

@@ -26,14 +26,14 @@ class ModelTool:
     _steps: Callable[[Mapping[str, Any]], Steps[str]] = field(repr=False)
 
     def call(self, arguments: Mapping[str, Any]) -> str:
-        return perform(self._transport, self._answering(arguments))
+        return perform(self._transport, self._answer(arguments))
 
     async def acall(self, arguments: Mapping[str, Any]) -> str:
-        return await aperform(self._transport, self._answering(arguments))
+        return await aperform(self._transport, self._answer(arguments))
 
-    def _answering(self, arguments: Mapping[str, Any]) -> Steps[str]:
+    def _answer(self, arguments: Mapping[str, Any]) -> Steps[str]:
         try:
-            return (yield from self._steps(_checked(arguments, self.schema, "The arguments")))
+            return (yield from self._steps(_validated(arguments, self.schema, "The arguments")))
         except (errors.SecondkeyError, TypeError, ValueError) as error:
             return f"Nothing was recorded. {error}"
 
@@ -75,17 +75,17 @@ def _revise(api: Api, given: Mapping[str, Any]) -> Steps[str]:
 
 
 def _observe(api: Api, given: Mapping[str, Any]) -> Steps[str]:
-    found = [{"id": "finding", "summary": given["summary"], "source": SOURCE}]
-    state = yield from observe(api, given["card_id"].strip(), given["effect"], given["summary"], found)
+    evidence = [{"id": "finding", "summary": given["summary"], "source": SOURCE}]
+    state = yield from observe(api, given["card_id"].strip(), given["effect"], given["summary"], evidence)
     return f"The observation is recorded. {state.message}"
 
 
-def _checked(value: Any, schema: Mapping[str, Any], place: str) -> Any:
+def _validated(value: Any, schema: Mapping[str, Any], place: str) -> Any:
     """Not every framework checks a raw schema. Models send null for what they leave out, so that is dropped."""
     if not isinstance(value, {"object": Mapping, "array": list, "string": str}[schema["type"]]):
         raise TypeError(f"{place} must be of the type {schema['type']}.")
     if schema["type"] == "array":
-        return [_checked(item, schema["items"], f"Each of {place}") for item in value]
+        return [_validated(item, schema["items"], f"Each of {place}") for item in value]
     if schema["type"] == "string":
         return value
     known, stated = schema["properties"], {name: item for name, item in value.items() if item is not None}
@@ -93,7 +93,7 @@ def _checked(value: Any, schema: Mapping[str, Any], place: str) -> Any:
         raise ValueError(f"'{unknown[0]}' is not one of: {', '.join(known)}.")
     if missing := [name for name in schema["required"] if name not in stated]:
         raise ValueError(f"'{missing[0]}' is required.")
-    return {name: _checked(item, known[name], f"'{name}'") for name, item in stated.items()}
+    return {name: _validated(item, known[name], f"'{name}'") for name, item in stated.items()}
 
 
 def _text(description: str, **more: Any) -> dict[str, Any]:

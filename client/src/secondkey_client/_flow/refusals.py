@@ -1,7 +1,7 @@
 """Which exception a card's state calls for, and what it tells the model."""
 
 from secondkey_client._protocol import errors
-from secondkey_client._protocol.state import Reading
+from secondkey_client._protocol.state import ParsedState
 
 _BY_STATUS: dict[str, type[errors.Refused]] = {
     "blocked": errors.Blocked,
@@ -19,7 +19,7 @@ _BY_PREFLIGHT_CODE: dict[str, type[errors.Refused]] = {
 }
 
 
-def of_state(state: Reading) -> errors.Refused:
+def for_state(state: ParsedState) -> errors.Refused:
     if state.status == "admitted":
         # The server's message is for the attempt that was admitted, and would read as a go-ahead here.
         outcome = state.data.get("outcome")
@@ -34,25 +34,25 @@ def of_state(state: Reading) -> errors.Refused:
     return _refusal(kind, state.message, next(iter(state.codes), state.status), state)
 
 
-def of_preflight(code: str, detail: str, state: Reading) -> errors.Refused:
+def for_preflight(code: str, detail: str, state: ParsedState) -> errors.Refused:
     """For a refusal that left the card as it was, so that the card's own message does not tell of it."""
     text = f"Refused just before running. {detail} Do not run the action."
     return _refusal(_BY_PREFLIGHT_CODE.get(code, errors.Refused), text, code, state)
 
 
-def timed_out(state: Reading) -> errors.Refused:
+def timed_out(state: ParsedState) -> errors.Refused:
     text = "The action was not allowed within the time this call could wait. Do not run it. Ask again if it is needed."
     return _refusal(errors.TimedOut, text, "wait_timed_out", state)
 
 
-def pending(state: Reading) -> errors.Refused:
+def pending(state: ParsedState) -> errors.Refused:
     text = f"{state.message} It has not run. To go on waiting, make the same call again."
     return _refusal(errors.Pending, text, "pending", state)
 
 
-def crossed_rejection(state: Reading) -> errors.Refused:
+def crossed_rejection(state: ParsedState) -> errors.Refused:
     return _refusal(errors.Rejected, f"Rejected. {state.rejections[-1]} Do not run the action.", "rejected", state)
 
 
-def _refusal(kind: type[errors.Refused], text: str, code: str, state: Reading) -> errors.Refused:
+def _refusal(kind: type[errors.Refused], text: str, code: str, state: ParsedState) -> errors.Refused:
     return kind(f"{text} Card: {state.url}", code=code, state=state)

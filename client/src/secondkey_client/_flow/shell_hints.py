@@ -10,7 +10,7 @@ from secondkey_client._protocol.state import CardState
 WATCHED_FILE_CHANGED = "watched_file_changed"
 
 _FINDING = {"id": "finding", "summary": "WHAT YOU FOUND"}
-_BLANKS: dict[str, Any] = {
+_PLACEHOLDERS: dict[str, Any] = {
     "scope": {"targets": ["WHAT IT TOUCHES"]},
     "effect": "EFFECT",
     "evidence": [_FINDING],
@@ -22,24 +22,24 @@ _BLANKS: dict[str, Any] = {
 }
 
 
-def way_on(error: SecondkeyError) -> str | None:
+def hint_for(error: SecondkeyError) -> str | None:
     state = error.state
     if error.code == WATCHED_FILE_CHANGED:
         return None
     if state and isinstance(error, EvidenceNeeded):
-        return to_revise(state)
+        return revise_hint(state)
     if isinstance(error, EffectUnknown) and error.card_id:
-        return to_observe(error.card_id)
+        return observe_hint(error.card_id)
     if state and state.next == "observe" and state.data.get("unsettled"):
-        return to_observe(state.id)
+        return observe_hint(state.id)
     return None
 
 
-def to_revise(state: CardState) -> str:
+def revise_hint(state: CardState) -> str:
     missing = [name for each in state.data["reasons"] for name in each.get("missing") or ()]
     if "execution" in missing:
         return "A revision cannot say how a process runs. State `execution` on the card itself, and ask again."
-    fields = {name: _BLANKS[name] for name in missing if name in _BLANKS}
+    fields = {name: _PLACEHOLDERS[name] for name in missing if name in _PLACEHOLDERS}
     unusable = [each["id"] for each in state.data["evidence"] if each["freshness"] not in ("fresh", "aging")]
     items = [_FINDING | {"id": name} for name in unusable]
     items += [_FINDING | {"id": f"answer-{name}", "answers": [name]} for name in state.requests]
@@ -49,6 +49,6 @@ def to_revise(state: CardState) -> str:
     return f"Supply what is missing, then make the same call again:\n  {command}"
 
 
-def to_observe(card_id: str) -> str:
+def observe_hint(card_id: str) -> str:
     command = f"secondkey-agent observe {shlex.quote(card_id)} EFFECT --summary 'WHAT YOU FOUND'"
     return f"Look, then record it. EFFECT is happened, not_happened or still_unknown:\n  {command}"

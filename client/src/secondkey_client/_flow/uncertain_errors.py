@@ -7,7 +7,7 @@ import socket
 from collections.abc import Iterator
 
 # Parts of class names. Each means that the request may have arrived, and that its answer did not.
-_CUT_OFF = (
+_NO_ANSWER = (
     *("Timeout", "TimedOut", "DeadlineExceeded", "Cancelled"),
     *("Disconnected", "ConnectionClosed", "ConnectionLost", "ConnectionDoesNotExist", "EOFError"),
     *("ProtocolError", "IncompleteRead", "BadStatusLine", "ChunkedEncoding", "DecodingError", "ClientPayloadError"),
@@ -50,7 +50,7 @@ def _is_uncertain_itself(error: BaseException) -> bool:
     if "CalledProcessError" in names:
         # Below zero, a signal ended the program.
         return isinstance(code := _attribute(error, "returncode"), int) and code < 0
-    if any(part in name for name in names for part in _CUT_OFF):
+    if any(part in name for name in names for part in _NO_ANSWER):
         return True
     if names & _DATABASE:
         return _may_have_committed(error)

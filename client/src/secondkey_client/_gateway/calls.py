@@ -16,13 +16,13 @@ from secondkey_client._client import Secondkey
 from secondkey_client._flow.admitted import Admitted, edit_note
 from secondkey_client._flow.model_tools import OBSERVE, told_to_model
 from secondkey_client._flow.options import PassiveCallback
-from secondkey_client._gateway.open_cards import Unspent
+from secondkey_client._gateway.open_cards import OpenCards
 from secondkey_client._gateway.upstream import Upstream
 from secondkey_client._protocol import errors
-from secondkey_client._protocol.exact_json import dumps, reads_as, snapshot
+from secondkey_client._protocol.exact_json import dumps, same_json, snapshot
 
 # In seconds. A slow or absent Secondkey gets the longer of this and the wait, and then the grace.
-LEAST_PATIENCE = 3.0
+MIN_TIMEOUT = 3.0
 GRACE = 1.5
 
 Answer = types.CallToolResult | MCPError
@@ -38,10 +38,10 @@ class GatedCalls:
         self._client = client
         self._calls = ToolCalls(client, None, {"timeout": wait, "keep_open": True})
         self._upstream = upstream
-        self._patience = max(wait, LEAST_PATIENCE) + GRACE
+        self._timeout = max(wait, MIN_TIMEOUT) + GRACE
         self._prefix = prefix
         self._run = f"mcp-{uuid.uuid4().hex}"
-        self._unspent = Unspent()
+        self._open_cards = OpenCards()
 
     async def call(self, tool: str, args: dict[str, Any], on_progress: ProgressFnT) -> types.CallToolResult:
         if self._upstream.ended.is_set():
@@ -51,14 +51,14 @@ class GatedCalls:
         except ValueError as error:
             return text_result(f"{error} The call did not run.", is_error=True)
 
-        ticket = self._unspent.take(tool, args)
-        name, note = self._prefix + tool, PassiveCallback(ticket.note)
-        action = self._calls.action(name, args, conversation=self._run, call_id=ticket.call_id, on_state=note)
+        handle = self._open_cards.take(tool, args)
+        name, note = self._prefix + tool, PassiveCallback(handle.note)
+        action = self._calls.action(name, args, conversation=self._run, call_id=handle.call_id, on_state=note)
         answer: Answer = text_result(_TOO_SLOW, is_error=True)
         # Also after a cancel, which is how a client's timeout arrives.
         card_stays = True
         try:
-            with anyio.move_on_after(self._patience) as limit:
+            with anyio.move_on_after(self._timeout) as limit:
                 async with action as admitted:
                     card_stays, limit.deadline = False, math.inf
                     answer = await self._forward(tool, admitted, on_progress)
@@ -71,7 +71,7 @@ class GatedCalls:
             answer = text_result(told_to_model(error), is_error=True)
         finally:
             if card_stays:
-                self._unspent.leave(ticket)
+                self._open_cards.leave(handle)
         if isinstance(answer, MCPError):
             raise answer
         return answer
@@ -79,7 +79,7 @@ class GatedCalls:
     async def close(self) -> None:
         """No call can come back for the cards that are left."""
         with anyio.move_on_after(GRACE, shield=True):
-            await self._unspent.withdraw_all(self._client)
+            await self._open_cards.withdraw_all(self._client)
 
     async def _forward(self, tool: str, admitted: Admitted, on_progress: ProgressFnT) -> Answer:
         """At each await, the outcome that is set is the one that a cancel there would leave true."""
@@ -89,7 +89,7 @@ class GatedCalls:
             return text_result(_SERVER_GONE, is_error=True)
         # The SDK would send a Decimal as text.
         args = json.loads(dumps(admitted.args))
-        if not reads_as(admitted.args, args):
+        if not same_json(admitted.args, args):
             return text_result(_INEXACT, is_error=True)
         return _with_note(await self._send(tool, args, admitted, on_progress), edit_note(admitted))
 

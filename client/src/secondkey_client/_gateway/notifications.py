@@ -25,7 +25,7 @@ _EVENTS: dict[type[Any], ServerEvent] = {
 }
 
 
-class Notices:
+class NotificationRelay:
     def __init__(self) -> None:
         self._bus = InMemorySubscriptionBus()
         self._older_client: ServerSession | None = None
@@ -43,7 +43,7 @@ class Notices:
                 await self._older_client.send_notification(kind())
 
 
-async def ask_for_notices(upstream: Client, *, task_status: TaskStatus[None] = anyio.TASK_STATUS_IGNORED) -> None:
+async def subscribe(upstream: Client, *, task_status: TaskStatus[None] = anyio.TASK_STATUS_IGNORED) -> None:
     """Keeps the subscription open. The SDK hands each notice to the client's message handler as well."""
     listening = upstream.listen(tools_list_changed=True, prompts_list_changed=True, resources_list_changed=True)
     with contextlib.suppress(ListenNotSupportedError, SubscriptionLost, MCPError):

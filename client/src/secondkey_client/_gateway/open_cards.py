@@ -14,7 +14,7 @@ from secondkey_client._protocol.state import CardState
 
 
 @dataclass
-class Ticket:
+class CardHandle:
     """Leads to one card. One call holds it at a time, so identical calls in parallel have a card each."""
 
     action: str
@@ -25,20 +25,20 @@ class Ticket:
         self.card_id = state.id
 
 
-class Unspent:
+class OpenCards:
     def __init__(self) -> None:
-        self._tickets: list[Ticket] = []
+        self._handles: list[CardHandle] = []
 
-    def take(self, tool: str, args: dict[str, Any]) -> Ticket:
+    def take(self, tool: str, args: dict[str, Any]) -> CardHandle:
         """The ticket that an identical call left longest ago, or a new one."""
         action = canonical([tool, args])
-        for index, ticket in enumerate(self._tickets):
-            if ticket.action == action:
-                return self._tickets.pop(index)
-        return Ticket(action)
+        for index, handle in enumerate(self._handles):
+            if handle.action == action:
+                return self._handles.pop(index)
+        return CardHandle(action)
 
-    def leave(self, ticket: Ticket) -> None:
-        self._tickets.append(ticket)
+    def leave(self, handle: CardHandle) -> None:
+        self._handles.append(handle)
 
     async def withdraw_all(self, client: Secondkey) -> None:
         async def withdraw(card_id: str) -> None:
@@ -47,6 +47,6 @@ class Unspent:
                 await client.awithdraw(card_id)
 
         async with anyio.create_task_group() as tasks:
-            for ticket in self._tickets:
-                if ticket.card_id:
-                    tasks.start_soon(withdraw, ticket.card_id)
+            for handle in self._handles:
+                if handle.card_id:
+                    tasks.start_soon(withdraw, handle.card_id)

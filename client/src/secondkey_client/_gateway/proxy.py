@@ -6,12 +6,12 @@ from typing import Any
 from mcp import Client, types
 from mcp.server.lowlevel import Server
 
-from secondkey_client._gateway.notifications import Notices
+from secondkey_client._gateway.notifications import NotificationRelay
 from secondkey_client._gateway.tools import Tools
 
 
-class Front(Server[Any]):
-    def __init__(self, upstream: Client, tools: Tools, notices: Notices) -> None:
+class ProxyServer(Server[Any]):
+    def __init__(self, upstream: Client, tools: Tools, relay: NotificationRelay) -> None:
         about = upstream.server_info or types.Implementation(name="secondkey", version="")
         super().__init__(
             about.name,
@@ -21,9 +21,9 @@ class Front(Server[Any]):
             website_url=about.website_url,
             icons=about.icons,
             instructions=upstream.instructions,
-            on_subscriptions_listen=notices.on_listen,
+            on_subscriptions_listen=relay.on_listen,
         )
-        self.add_notification_handler("notifications/initialized", types.NotificationParams, notices.on_initialized)
+        self.add_notification_handler("notifications/initialized", types.NotificationParams, relay.on_initialized)
         offered = upstream.server_capabilities
         if offered.tools:
             self.add_request_handler("tools/list", types.PaginatedRequestParams, tools.on_list)

@@ -14,8 +14,8 @@ from mcp.server.stdio import stdio_server
 
 from secondkey_client._client import Secondkey
 from secondkey_client._gateway.calls import GatedCalls
-from secondkey_client._gateway.notifications import Notices, ask_for_notices
-from secondkey_client._gateway.proxy import Front
+from secondkey_client._gateway.notifications import NotificationRelay, subscribe
+from secondkey_client._gateway.proxy import ProxyServer
 from secondkey_client._gateway.tools import Tools
 from secondkey_client._gateway.upstream import started
 
@@ -24,28 +24,28 @@ async def serve(
     client: Secondkey, command: Sequence[str], environment: Mapping[str, str], *, wait: float, prefix: str
 ) -> None:
     """Returns when the MCP client leaves or a signal comes. Raises OSError if the server does not start."""
-    notices = Notices()
-    with anyio.CancelScope() as life:
+    relay = NotificationRelay()
+    with anyio.CancelScope() as lifetime:
         # Windows has no such handlers.
         with contextlib.suppress(NotImplementedError):
             for number in (signal.SIGTERM, signal.SIGINT):
-                asyncio.get_running_loop().add_signal_handler(number, life.cancel)
-        async with started(command, environment, notices.pass_on) as upstream, anyio.create_task_group() as tasks:
-            await tasks.start(ask_for_notices, upstream.client)
+                asyncio.get_running_loop().add_signal_handler(number, lifetime.cancel)
+        async with started(command, environment, relay.pass_on) as upstream, anyio.create_task_group() as tasks:
+            await tasks.start(subscribe, upstream.client)
             calls = GatedCalls(client, upstream, wait=wait, prefix=prefix)
             try:
-                await _answer(Front(upstream.client, Tools(client, upstream.client, calls), notices))
+                await _answer(ProxyServer(upstream.client, Tools(client, upstream.client, calls), relay))
             finally:
                 await calls.close()
             tasks.cancel_scope.cancel()
 
 
-async def _answer(front: Front) -> None:
+async def _answer(proxy: ProxyServer) -> None:
     changes = NotificationOptions(prompts_changed=True, resources_changed=True, tools_changed=True)
     # Never closed: that would wait for the thread that reads it.
     lines = open(sys.stdin.fileno(), encoding="utf-8", errors="replace", closefd=False)  # noqa: SIM115
     async with stdio_server(_Interruptible(lines)) as (read, write):
-        await front.run(read, write, front.create_initialization_options(changes))
+        await proxy.run(read, write, proxy.create_initialization_options(changes))
 
 
 class _Interruptible(anyio.AsyncFile[str]):

@@ -12,7 +12,7 @@ from typing import Any
 from secondkey_client._hooks.events import Event, fingerprint
 from secondkey_client._hooks.secret_files import looks_secret
 from secondkey_client._hooks.session_store import state_directory
-from secondkey_client._hooks.workspace import Workspace, meanings, names_of
+from secondkey_client._hooks.workspace import Workspace, candidate_paths, real_path_and_link
 from secondkey_client._settings import config_file
 
 _PATH_ARGUMENTS = dict.fromkeys(("Edit", "MultiEdit", "Write", "write_file", "replace"), "file_path")
@@ -48,24 +48,26 @@ def edited_files(event: Event, args: dict[str, Any]) -> list[str] | None:
     if event.tool == "replace" and not os.path.isabs(named[0]) and not os.path.exists(Path(event.cwd, named[0])):
         # Gemini may look elsewhere for a file whose name ends so.
         return []
-    return sorted({str(file) for name in named for path in meanings(event, name) for file in names_of(path)})
+    return sorted(
+        {str(file) for name in named for path in candidate_paths(event, name) for file in real_path_and_link(path)}
+    )
 
 
-def claims(workspace: Workspace, files: list[str] | None) -> dict[str, Any]:
+def card_fields(workspace: Workspace, files: list[str] | None) -> dict[str, Any]:
     """The card's fields: a file of the workspace is `workspace/NAME/PATH`, and any other keeps its absolute path."""
     if files is None:
         return {}
     root = workspace.root
-    apart = [Path(os.path.realpath(each)) for each in _own_places(root, workspace.home)]
+    protected = [Path(os.path.realpath(each)) for each in _protected_paths(root, workspace.home)]
     # Two checkouts must not share targets, or a doubt in one would block the other.
     name = f"{root.name.lstrip('.')}-{fingerprint(socket.gethostname(), str(root))[:8]}"
 
     def target(file: Path) -> str:
-        is_ordinary = workspace.holds(file) and not (
-            any(map(file.is_relative_to, apart))
+        is_ordinary = workspace.contains(file) and not (
+            any(map(file.is_relative_to, protected))
             or file.name.lower() in _SEARCH_SETTINGS
             or looks_secret(file, root)
-            or _has_other_names(file)
+            or _has_hard_links(file)
         )
         return f"workspace/{name}/{file.relative_to(root)}" if is_ordinary else str(file)
 
@@ -74,13 +76,13 @@ def claims(workspace: Workspace, files: list[str] | None) -> dict[str, Any]:
     return {"scope": {"targets": targets}} | ({} if is_contained else {"effect": "sensitive_write"})
 
 
-def stamps(files: list[str]) -> dict[str, list[int] | None]:
+def file_stamps(files: list[str]) -> dict[str, list[int] | None]:
     """Differs once any of the files is written, made or removed."""
-    found = {file: _status(file) for file in files}
-    return {file: [it.st_ino, it.st_size, it.st_ctime_ns] if it else None for file, it in found.items()}
+    stats = {file: _stat(file) for file in files}
+    return {file: [it.st_ino, it.st_size, it.st_ctime_ns] if it else None for file, it in stats.items()}
 
 
-def _own_places(root: Path, home: Path) -> Iterator[Path]:
+def _protected_paths(root: Path, home: Path) -> Iterator[Path]:
     yield from (config_file(), state_directory(), Path(__file__).parents[1], Path(sys.argv[0]))
     yield from (base / name for base in (root, home) for name in _HOST_SETTINGS)
     # The matrix knows these by name, but not what a link among them leads to.
@@ -94,12 +96,12 @@ def _own_places(root: Path, home: Path) -> Iterator[Path]:
         yield Path(sys.prefix)
 
 
-def _has_other_names(file: Path) -> bool:
-    status = _status(str(file))
+def _has_hard_links(file: Path) -> bool:
+    status = _stat(str(file))
     return status is not None and status.st_nlink > 1 and file.is_file()
 
 
-def _status(file: str) -> os.stat_result | None:
+def _stat(file: str) -> os.stat_result | None:
     try:
         return os.stat(file)
     except OSError:

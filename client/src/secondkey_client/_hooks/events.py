@@ -11,7 +11,7 @@ SHELL_TOOLS = ("Bash", "run_shell_command")
 class Event:
     def __init__(self, raw: bytes) -> None:
         try:
-            data = loads(raw, object_pairs_hook=_without_doubles)
+            data = loads(raw, object_pairs_hook=_refuse_duplicate_keys)
         except KeyError as error:
             raise ValueError(f"The hook's input gives the key {error} twice.") from None
         except (ValueError, ArithmeticError, RecursionError):
@@ -47,7 +47,7 @@ class Event:
         return value
 
 
-def _without_doubles(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _refuse_duplicate_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     """The host might run the one of two values that no reviewer saw."""
     members: dict[str, Any] = {}
     for key, value in pairs:

@@ -8,23 +8,23 @@ import threading
 
 from secondkey_client._hooks.events import Event
 from secondkey_client._hooks.hosts import Host, Reply
-from secondkey_client._hooks.outcomes import Ledger
+from secondkey_client._hooks.outcomes import OutcomeTracker
 from secondkey_client._hooks.pre_tool import decide
-from secondkey_client._hooks.session_store import Memory
+from secondkey_client._hooks.session_store import SessionStore
 from secondkey_client._protocol.errors import SecondkeyError
 from secondkey_client._protocol.exact_json import dumps
-from secondkey_client._settings import client
+from secondkey_client._settings import make_client
 
 GRACE_SECONDS = 12
 """Beyond the wait for a person, after which the hook answers whatever is going on."""
-BLOCKED = 2
+DENY_EXIT_CODE = 2
 
 
-class Answering:
+class HookHandler:
     def __init__(self, host: Host, wait: float) -> None:
         self._host = host
         self._wait = wait
-        self._connect = functools.cache(lambda: client(request_timeout=8, retry_for=3))
+        self._connect = functools.cache(lambda: make_client(request_timeout=8, retry_for=3))
         self._event: Event | None = None
         self._fallback: Reply | None = None
         """Set once the event is known not to be a call's gate. A denial there would hide a result or prolong a turn."""
@@ -52,16 +52,16 @@ class Answering:
         if event.name not in host.after and "tool_name" in event.data:
             raise ValueError(f"This hook does not know the event {event.name}. Check which coding agent it names.")
         self._fallback = {}
-        memory = Memory(event.session)
-        ledger = Ledger(host, event, memory, self._connect)
+        store = SessionStore(event.session)
+        outcomes = OutcomeTracker(host, event, store, self._connect)
         if event.name == host.turn_start and not event.subagent:
-            memory.note_folder_of_turn(event.cwd)
+            store.save_turn_directory(event.cwd)
         if event.name in host.after:
-            self._fallback = host.tell(event, ledger.hear_result())
+            self._fallback = host.add_context(event, outcomes.record_result())
         elif event.name in (host.turn_start, host.turn_end, host.session_end):
-            ledger.reconcile()
-            memory.drop_old()
-        ledger.report()
+            outcomes.reconcile()
+            store.delete_expired()
+        outcomes.report()
         return self._fallback
 
     def _give_up(self) -> None:
@@ -73,12 +73,12 @@ class Answering:
         reason = f"Secondkey could not check this call, so it must not run. {cause}"
         # With input that is not this host's, the form of its denial may be wrong too. Every host heeds the code.
         is_known = self._event is not None and self._event.name == self._host.before
-        return self._answer(self._host.deny(reason), reason, 0 if is_known else BLOCKED)
+        return self._answer(self._host.deny(reason), reason, 0 if is_known else DENY_EXIT_CODE)
 
-    def _answer(self, reply: Reply, complaint: str = "", code: int = 0) -> int:
+    def _answer(self, reply: Reply, message: str = "", code: int = 0) -> int:
         # Never released: whichever thread comes second waits here for the process to end.
         self._unanswered.acquire()
         print(dumps(reply), flush=True)
-        if complaint:
-            print(complaint, file=sys.stderr, flush=True)
+        if message:
+            print(message, file=sys.stderr, flush=True)
         return code

@@ -8,12 +8,12 @@ from secondkey_client._flow.admitted import Admitted, Result, is_approved
 from secondkey_client._hooks.events import SHELL_TOOLS, Event
 
 Reply = dict[str, Any]
-Ending = tuple[Result, str, int | None]
+Outcome = tuple[Result, str, int | None]
 """The result, its detail and an exit code. Never the tool's output, which may hold secrets."""
 
-INTERRUPTED: Ending = ("unknown", "The call was cut off while it ran.", None)
-FAILED: Ending = ("failed", "The coding agent says that the call failed.", None)
-RAN: Ending = ("succeeded", "The coding agent ran the call, and told of no failure.", None)
+INTERRUPTED: Outcome = ("unknown", "The call was cut off while it ran.", None)
+FAILED: Outcome = ("failed", "The coding agent says that the call failed.", None)
+RAN: Outcome = ("succeeded", "The coding agent ran the call, and told of no failure.", None)
 
 
 class Host(ABC):
@@ -30,9 +30,9 @@ class Host(ABC):
     fail_closed_setting: tuple[tuple[str, str], ...] = ()
 
     def deny(self, reason: str) -> Reply:
-        return _specific(self.before, permissionDecision="deny", permissionDecisionReason=reason)
+        return _hook_output(self.before, permissionDecision="deny", permissionDecisionReason=reason)
 
-    def let_through(self, event: Event, admitted: Admitted) -> Reply:
+    def answer_admitted(self, event: Event, admitted: Admitted) -> Reply:
         """Only a person's approval may stand in for the host's own check. An empty answer leaves that in force."""
         return self.allow(event, admitted.args if admitted.edited else None) if is_approved(admitted) else {}
 
@@ -40,14 +40,14 @@ class Host(ABC):
     def allow(self, event: Event, edited: dict[str, Any] | None = None) -> Reply: ...
 
     @abstractmethod
-    def ending(self, event: Event) -> Ending: ...
+    def outcome(self, event: Event) -> Outcome: ...
 
     def can_run(self, args: dict[str, Any], edited: dict[str, Any]) -> bool:
         return True
 
-    def tell(self, event: Event, note: str) -> Reply:
+    def add_context(self, event: Event, note: str) -> Reply:
         """Adds to what the model reads after a call."""
-        return _specific(event.name, additionalContext=note) if note else {}
+        return _hook_output(event.name, additionalContext=note) if note else {}
 
 
 class Claude(Host):
@@ -58,19 +58,19 @@ class Claude(Host):
 
     def allow(self, event: Event, edited: dict[str, Any] | None = None) -> Reply:
         if edited is not None:
-            return _specific(self.before, permissionDecision="allow", updatedInput=edited)
+            return _hook_output(self.before, permissionDecision="allow", updatedInput=edited)
         # "allow" skips Claude's own prompt, which for these is the whole point of the call.
         if event.tool in ("AskUserQuestion", "ExitPlanMode"):
             return {}
-        return _specific(self.before, permissionDecision="allow")
+        return _hook_output(self.before, permissionDecision="allow")
 
-    def ending(self, event: Event) -> Ending:
+    def outcome(self, event: Event) -> Outcome:
         if event.name == "PostToolUse":
             return INTERRUPTED if _response(event).get("interrupted") is True else RAN
         error = str(event.data.get("error"))
         if event.data.get("is_interrupt") or re.match(r"(Exit code \d+\s+)?Command timed out", error):
             return INTERRUPTED
-        return _exited(event, re.findall(r"\AExit code ([1-9]\d{0,9})", error)) or FAILED
+        return _outcome_from_exit_code(event, re.findall(r"\AExit code ([1-9]\d{0,9})", error)) or FAILED
 
 
 class Codex(Host):
@@ -79,14 +79,19 @@ class Codex(Host):
 
     def allow(self, event: Event, edited: dict[str, Any] | None = None) -> Reply:
         # Codex takes "allow" without new input for a failed hook.
-        return {} if edited is None else _specific(self.before, permissionDecision="allow", updatedInput=edited)
+        return {} if edited is None else _hook_output(self.before, permissionDecision="allow", updatedInput=edited)
 
-    def ending(self, event: Event) -> Ending:
+    def outcome(self, event: Event) -> Outcome:
         if _response(event).get("isError") is True:
             return FAILED
         if type(code := _response(event).get("exit_code")) is int:
-            return _exited(event, [str(code)]) or RAN
-        return _exited(event, re.findall(r"\AExit code: (-?\d{1,10})", str(event.data.get("tool_response")))) or RAN
+            return _outcome_from_exit_code(event, [str(code)]) or RAN
+        return (
+            _outcome_from_exit_code(
+                event, re.findall(r"\AExit code: (-?\d{1,10})", str(event.data.get("tool_response")))
+            )
+            or RAN
+        )
 
 
 class Gemini(Host):
@@ -103,25 +108,25 @@ class Gemini(Host):
         return {"decision": "deny", "reason": reason}
 
     def allow(self, event: Event, edited: dict[str, Any] | None = None) -> Reply:
-        return {"decision": "allow"} | ({} if edited is None else _specific(self.before, tool_input=edited))
+        return {"decision": "allow"} | ({} if edited is None else _hook_output(self.before, tool_input=edited))
 
     def can_run(self, args: dict[str, Any], edited: dict[str, Any]) -> bool:
         # Gemini merges an edit into the model's arguments, so one that was removed would still run.
         return args.keys() <= edited.keys()
 
-    def ending(self, event: Event) -> Ending:
+    def outcome(self, event: Event) -> Outcome:
         content = str(_response(event).get("llmContent"))
         if event.tool in SHELL_TOOLS and re.match(r"Command was (automatically )?cancelled", content):
             return INTERRUPTED
         if _response(event).get("error"):
             return FAILED
-        return _exited(event, re.findall(r"^Exit Code: (-?\d{1,10})$", content, re.MULTILINE)) or RAN
+        return _outcome_from_exit_code(event, re.findall(r"^Exit Code: (-?\d{1,10})$", content, re.MULTILINE)) or RAN
 
 
 HOSTS: dict[str, Host] = {"claude": Claude(), "codex": Codex(), "gemini": Gemini()}
 
 
-def _specific(event_name: str, **fields: Any) -> Reply:
+def _hook_output(event_name: str, **fields: Any) -> Reply:
     return {"hookSpecificOutput": {"hookEventName": event_name, **fields}}
 
 
@@ -129,7 +134,7 @@ def _response(event: Event) -> dict[str, Any]:
     return response if isinstance(response := event.data.get("tool_response"), dict) else {}
 
 
-def _exited(event: Event, codes: list[str]) -> Ending | None:
+def _outcome_from_exit_code(event: Event, codes: list[str]) -> Outcome | None:
     if not codes or event.tool not in SHELL_TOOLS:
         return None
     code = int(codes[-1])

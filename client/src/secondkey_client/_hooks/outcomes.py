@@ -6,24 +6,24 @@ from collections.abc import Callable
 
 from secondkey_client._client import Secondkey
 from secondkey_client._flow.admitted import Admitted, edit_note
-from secondkey_client._hooks.edit_targets import stamps
+from secondkey_client._hooks.edit_targets import file_stamps
 from secondkey_client._hooks.events import Event, fingerprint
-from secondkey_client._hooks.hosts import Ending, Host
-from secondkey_client._hooks.session_store import Memory, Record
+from secondkey_client._hooks.hosts import Host, Outcome
+from secondkey_client._hooks.session_store import Record, SessionStore
 from secondkey_client._protocol.errors import InvalidRequest
 from secondkey_client._protocol.state import CardState
 
-TWIN_SECONDS = 3
+DUPLICATE_WAIT_SECONDS = 3
 
-UNTOUCHED: Ending = ("not_executed", "The coding agent told of no result, and the files are as they were.", None)
-UNHEARD: Ending = ("unknown", "The coding agent told of no result. The call may or may not have run.", None)
+UNTOUCHED: Outcome = ("not_executed", "The coding agent told of no result, and the files are as they were.", None)
+NO_RESULT: Outcome = ("unknown", "The coding agent told of no result. The call may or may not have run.", None)
 
 
-class Ledger:
-    def __init__(self, host: Host, event: Event, memory: Memory, connect: Callable[[], Secondkey]) -> None:
+class OutcomeTracker:
+    def __init__(self, host: Host, event: Event, store: SessionStore, connect: Callable[[], Secondkey]) -> None:
         self._host = host
         self._event = event
-        self._memory = memory
+        self._store = store
         self._connect = connect
 
     def admit(self, admitted: Admitted, files: list[str] | None) -> None:
@@ -33,20 +33,20 @@ class Ledger:
             # For a host without call ids, whose after-event may hold either form.
             "forms": [fingerprint(event.tool, args) for args in (event.args, admitted.args)],
             "subagent": event.subagent,
-            "files": stamps(files or []),
+            "files": file_stamps(files or []),
             "note": edit_note(admitted),
         }
-        self._memory.put("admitted", admitted.state.id, record)
+        self._store.put("admitted", admitted.state.id, record)
 
-    def hear_result(self) -> str:
+    def record_result(self) -> str:
         """Returns what the model must be told of the call."""
         event = self._event
-        for record in self._memory.records("admitted"):
+        for record in self._store.records("admitted"):
             if event.call_id:
                 is_this = record["call_id"] == event.call_id
             else:
                 is_this = fingerprint(event.tool, event.args) in record["forms"]
-            if is_this and self._end(record, self._host.ending(event)):
+            if is_this and self._end(record, self._host.outcome(event)):
                 return str(record["note"])
         return ""
 
@@ -55,42 +55,42 @@ class Ledger:
         event, host = self._event, self._host
         in_background = event.name == host.turn_end and event.data.get("background_tasks")
         subagents_go_on = event.name == host.turn_start or in_background
-        for record in self._memory.records("admitted"):
+        for record in self._store.records("admitted"):
             if not (record["subagent"] and subagents_go_on):
-                self._end(record, _without_word(record))
+                self._end(record, _inferred_outcome(record))
 
-    def clear_the_way(self, state: CardState) -> None:
+    def settle_duplicates(self, state: CardState) -> None:
         """A repeated call waits for its twin's report, which never comes if the host dropped the twin."""
         in_flight = [each.get("card") for each in state.data["reasons"] if each["code"] == "in_flight"]
         if not in_flight:
             return
-        for record in self._memory.records("admitted"):
+        for record in self._store.records("admitted"):
             if record["card"] in in_flight and record["subagent"] == self._event.subagent:
-                deadline = time.monotonic() + TWIN_SECONDS
-                while self._memory.has("admitted", record["card"]) and time.monotonic() < deadline:
+                deadline = time.monotonic() + DUPLICATE_WAIT_SECONDS
+                while self._store.has("admitted", record["card"]) and time.monotonic() < deadline:
                     time.sleep(0.05)
-                self._end(record, _without_word(record))
+                self._end(record, _inferred_outcome(record))
         self.report()
 
-    def close(self, card_id: str, ending: Ending) -> None:
-        self._memory.put("ended", card_id, {"ending": ending})
+    def close(self, card_id: str, outcome: Outcome) -> None:
+        self._store.put("ended", card_id, {"ending": outcome})
 
     def report(self) -> None:
         """An ending stays on disk until the server has heard it."""
-        for record in self._memory.records("ended"):
+        for record in self._store.records("ended"):
             result, detail, exit_code = record["ending"]
             # The server's refusal, such as for an outcome already recorded, would be the same next time.
             with contextlib.suppress(InvalidRequest):
                 self._connect().report(record["card"], result, detail, exit_code=exit_code)
-            self._memory.take("ended", record["card"])
+            self._store.remove("ended", record["card"])
 
-    def _end(self, record: Record, ending: Ending) -> bool:
-        if is_ours := self._memory.take("admitted", record["card"]):
-            self.close(record["card"], ending)
+    def _end(self, record: Record, outcome: Outcome) -> bool:
+        if is_ours := self._store.remove("admitted", record["card"]):
+            self.close(record["card"], outcome)
         return is_ours
 
 
-def _without_word(record: Record) -> Ending:
+def _inferred_outcome(record: Record) -> Outcome:
     """Silence proves nothing: a call that the host refused looks the same as one whose after-hook failed."""
     files = record["files"]
-    return UNTOUCHED if files and stamps(list(files)) == files else UNHEARD
+    return UNTOUCHED if files and file_stamps(list(files)) == files else NO_RESULT

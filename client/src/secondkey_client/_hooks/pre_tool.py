@@ -12,29 +12,29 @@ from secondkey_client._flow.options import PassiveCallback
 from secondkey_client._hooks import edit_targets, recovery_commands, sensitive_reads
 from secondkey_client._hooks.events import SHELL_TOOLS, Event, fingerprint
 from secondkey_client._hooks.hosts import Host, Reply
-from secondkey_client._hooks.outcomes import UNHEARD, Ledger
-from secondkey_client._hooks.session_store import Memory
+from secondkey_client._hooks.outcomes import NO_RESULT, OutcomeTracker
+from secondkey_client._hooks.session_store import SessionStore
 from secondkey_client._hooks.workspace import Workspace
 from secondkey_client._protocol import errors
 from secondkey_client._protocol.exact_json import dumps
 
 # After these the card may still be of use, so the repeated call must find it.
-_UNFINISHED = (errors.Pending, errors.EvidenceNeeded, errors.Paused, errors.Unavailable, errors.Unauthorized)
+_RESUMABLE = (errors.Pending, errors.EvidenceNeeded, errors.Paused, errors.Unavailable, errors.Unauthorized)
 
 
 def decide(host: Host, event: Event, connect: Callable[[], Secondkey], wait: float) -> Reply:
-    client, memory = connect(), Memory(event.session)
-    if recovery_commands.is_offered(event, memory):
+    client, store = connect(), SessionStore(event.session)
+    if recovery_commands.is_offered(event, store):
         return {}
-    ledger = Ledger(host, event, memory, connect)
-    workspace = Workspace(os.environ.get(host.workspace_variable or "") or memory.folder_of_turn() or event.cwd)
-    fields = edit_targets.claims(workspace, edit_targets.edited_files(event, event.args))
-    if risks := sensitive_reads.of_call(workspace, event, event.args):
-        fields["unknowns"] = risks
+    outcomes = OutcomeTracker(host, event, store, connect)
+    workspace = Workspace(os.environ.get(host.workspace_variable or "") or store.turn_directory() or event.cwd)
+    fields = edit_targets.card_fields(workspace, edit_targets.edited_files(event, event.args))
+    if unknowns := sensitive_reads.unknowns_for(workspace, event, event.args):
+        fields["unknowns"] = unknowns
     if event.tool in SHELL_TOOLS:
         fields["execution"] = {"mode": "shell", "cwd": event.cwd}
 
-    with memory.key_for(fingerprint(repr(client), event.cwd, event.tool, event.args, fields)) as key:
+    with store.key_for(fingerprint(repr(client), event.cwd, event.tool, event.args, fields)) as key:
         try:
             admitted = client.action(
                 event.tool,
@@ -42,38 +42,38 @@ def decide(host: Host, event: Event, connect: Callable[[], Secondkey], wait: flo
                 key=key.text,
                 keep_open=True,
                 timeout=wait,
-                on_state=PassiveCallback(ledger.clear_the_way),
+                on_state=PassiveCallback(outcomes.settle_duplicates),
                 run=event.session[:MAX_RUN_LENGTH],
                 editable=True,
                 **fields,
             ).admit()
         except errors.SecondkeyError as error:
-            if not isinstance(error, _UNFINISHED):
-                key.forget()
+            if not isinstance(error, _RESUMABLE):
+                key.delete()
             if isinstance(error, errors.AlreadyAdmitted) and error.state and error.state.next == "report":
                 # A hook died between its admission and its answer, and its host may have gone ahead.
-                ledger.close(error.state.id, UNHEARD)
-            return host.deny(recovery_commands.offer(error, memory))
-        key.forget()
+                outcomes.close(error.state.id, NO_RESULT)
+            return host.deny(recovery_commands.offer(error, store))
+        key.delete()
 
     files = edit_targets.edited_files(event, admitted.args)
-    obstacle = _obstacle(host, event, admitted, edit_targets.claims(workspace, files))
-    if obstacle := obstacle or sensitive_reads.obstacle(workspace, event, admitted, risks):
-        ledger.close(admitted.state.id, ("not_executed", obstacle, None))
+    refusal = _why_edit_refused(host, event, admitted, edit_targets.card_fields(workspace, files))
+    if refusal := refusal or sensitive_reads.why_refused(workspace, event, admitted, unknowns):
+        outcomes.close(admitted.state.id, ("not_executed", refusal, None))
         with contextlib.suppress(errors.SecondkeyError):
-            ledger.report()
+            outcomes.report()
         wanted = f" The reviewer wants these arguments: {dumps(admitted.args)}" if admitted.edited else ""
-        return host.deny(f"{obstacle} It has not run, and a new call asks again.{wanted} Card: {admitted.state.url}")
-    ledger.admit(admitted, files)
-    return host.let_through(event, admitted)
+        return host.deny(f"{refusal} It has not run, and a new call asks again.{wanted} Card: {admitted.state.url}")
+    outcomes.admit(admitted, files)
+    return host.answer_admitted(event, admitted)
 
 
-def _obstacle(host: Host, event: Event, admitted: Admitted, claims: dict[str, Any]) -> str | None:
+def _why_edit_refused(host: Host, event: Event, admitted: Admitted, fields: dict[str, Any]) -> str | None:
     if not host.can_run(event.args, admitted.args):
         return "A reviewer removed an argument, which this coding agent cannot do."
     # A link may have moved during the wait, and a revision can replace what the hook stated.
     card = admitted.state.data["card"]
-    stated, real = (set(each.get("scope", {}).get("targets", ())) for each in (card, claims))
-    if not real <= stated or claims.get("effect") not in (None, card.get("effect")):
+    stated, real = (set(each.get("scope", {}).get("targets", ())) for each in (card, fields))
+    if not real <= stated or fields.get("effect") not in (None, card.get("effect")):
         return "The card no longer describes the files that this call would change."
     return None

@@ -28,7 +28,7 @@ class Read(NamedTuple):
     searches: bool = False
     """It opens the files under a folder."""
     skips_ignored: bool = False
-    endings: tuple[str, ...] = ()
+    suffixes: tuple[str, ...] = ()
     """If there are any, a search opens only files whose names end in one of them."""
     pattern: str | None = None
     """What a line must match to be shown. None if any line may be."""
@@ -39,30 +39,30 @@ def reads_of(event: Event, args: dict[str, Any]) -> Iterator[Read]:
     if tool in ("Read", "NotebookRead", "read_file", "view_image"):
         yield from map(Read, paths)
     elif tool in ("LS", "list_directory", "Glob", "glob"):
-        starts = ["", *map(_fixed_start, _texts(args, "pattern"))]
+        starts = ["", *map(_glob_base, _texts(args, "pattern"))]
         for folder in paths or ["."]:
             yield from (Read(os.path.join(folder, start), names_only=True) for start in starts)
     elif tool in ("Grep", "grep_search"):
         filters = _texts(args, "glob", "include", "include_pattern")
         # A file that matches ripgrep's filter is searched even if git ignores it.
         skips_ignored = not (filters or args.get("no_ignore"))
-        endings = _endings(filters[0]) if len(filters) == 1 else ()
+        suffixes = _suffixes(filters[0]) if len(filters) == 1 else ()
         pattern = next(iter(_texts(args, "pattern")), None)
         for path in paths or ["."]:
-            yield Read(path, searches=True, skips_ignored=skips_ignored, endings=endings, pattern=pattern)
+            yield Read(path, searches=True, skips_ignored=skips_ignored, suffixes=suffixes, pattern=pattern)
         # A filter such as *.pem asks for those files as plainly as a path does.
         yield from (Read(os.path.basename(each)) for each in filters)
     elif tool == "read_many_files":
         for glob in _texts(args, "include", "paths"):
             yield Read(glob)
-            yield Read(_fixed_start(glob.replace("\\", "/")), searches=True, endings=_endings(glob))
+            yield Read(_glob_base(glob.replace("\\", "/")), searches=True, suffixes=_suffixes(glob))
     elif tool in SHELL_TOOLS and isinstance(command := args.get("command"), str):
         for part in re.findall(_COMMAND, command):
             if (part.split(maxsplit=1) or [""])[0] in _PROGRAMS:
-                yield from _of_command(shlex.split(re.sub(_REDIRECTION, "", part)), event.cwd)
+                yield from _command_reads(shlex.split(re.sub(_REDIRECTION, "", part)), event.cwd)
 
 
-def _of_command(words: list[str], cwd: str) -> Iterator[Read]:
+def _command_reads(words: list[str], cwd: str) -> Iterator[Read]:
     program = words[0]
     options, operands = _options_and_operands(program, words[1:])
     if program == "git":
@@ -77,13 +77,13 @@ def _of_command(words: list[str], cwd: str) -> Iterator[Read]:
     elif program == "ls" or "--files" in options:
         yield from (Read(word, names_only=True) for word in operands or ["."])
     elif program in ("grep", "rg"):
-        yield from _of_search(program, options, operands)
+        yield from _search_reads(program, options, operands)
     else:
         # The first operand of sed is its script.
         yield from map(Read, operands[1:] if program == "sed" else operands)
 
 
-def _of_search(program: str, options: list[str], operands: list[str]) -> Iterator[Read]:
+def _search_reads(program: str, options: list[str], operands: list[str]) -> Iterator[Read]:
     """With an option that is not known here, any operand may be a file, and any line may be shown."""
     is_plain = all(re.fullmatch(_PLAIN_SEARCH_OPTION, each) for each in options)
     pattern, files = (operands[0], operands[1:]) if is_plain and operands else (None, operands)
@@ -116,7 +116,7 @@ def _texts(args: dict[str, Any], *names: str) -> list[str]:
     return [each for each in flat if isinstance(each, str) and each.strip()]
 
 
-def _fixed_start(pattern: str) -> str:
+def _glob_base(pattern: str) -> str:
     """A path at or under which all that a glob matches lies."""
     if not (wildcard := re.search(_WILDCARD, pattern)):
         return pattern
@@ -125,7 +125,7 @@ def _fixed_start(pattern: str) -> str:
     return "/" if climbs_out else os.path.dirname(start) or "."
 
 
-def _endings(pattern: str) -> tuple[str, ...]:
+def _suffixes(pattern: str) -> tuple[str, ...]:
     """Only for a glob as plain as `*.py` or `src/**/*.{ts,tsx}`."""
-    found = re.fullmatch(r"[\w./*-]*\.(?:(\w+)|\{(\w+(?:,\w+)*)\})", pattern)
-    return tuple(f".{each}".lower() for each in (found[1] or found[2]).split(",")) if found else ()
+    match = re.fullmatch(r"[\w./*-]*\.(?:(\w+)|\{(\w+(?:,\w+)*)\})", pattern)
+    return tuple(f".{each}".lower() for each in (match[1] or match[2]).split(",")) if match else ()

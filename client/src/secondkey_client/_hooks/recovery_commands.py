@@ -6,9 +6,9 @@ import re
 import shlex
 import sys
 
-from secondkey_client._flow.shell_hints import way_on
+from secondkey_client._flow.shell_hints import hint_for
 from secondkey_client._hooks.events import SHELL_TOOLS, Event
-from secondkey_client._hooks.session_store import Memory
+from secondkey_client._hooks.session_store import SessionStore
 from secondkey_client._protocol import errors
 
 NAME = "secondkey-agent"
@@ -29,12 +29,12 @@ def program() -> str:
     return shlex.quote(os.path.abspath(sys.argv[0]))
 
 
-def offer(error: errors.SecondkeyError, memory: Memory) -> str:
+def offer(error: errors.SecondkeyError, store: SessionStore) -> str:
     """The denial's text, with the way on. Remembers which command may then pass."""
-    if error.state and (advice := way_on(error)):
+    if error.state and (advice := hint_for(error)):
         verb = "revise" if isinstance(error, errors.EvidenceNeeded) else "observe"
-        memory.put(verb, getattr(error, "card_id", None) or error.state.id, {})
-        advice = advice.replace(f" {NAME} {verb} ", f" {_spelling()} {verb} ")
+        store.put(verb, getattr(error, "card_id", None) or error.state.id, {})
+        advice = advice.replace(f" {NAME} {verb} ", f" {_command_name()} {verb} ")
         return f"{error}\nThe command below needs no approval if you run it alone, and keep its quoting. {advice}"
     if isinstance(error, errors.Pending):
         return f"{error}\nOnly a call with every argument unchanged, its description included, finds this card."
@@ -43,7 +43,7 @@ def offer(error: errors.SecondkeyError, memory: Memory) -> str:
     return str(error)
 
 
-def is_offered(event: Event, memory: Memory) -> bool:
+def is_offered(event: Event, store: SessionStore) -> bool:
     """Whether the call is one offered command and nothing else. It only talks to Secondkey, so it needs no card."""
     command = event.args.get("command")
     if event.tool not in SHELL_TOOLS or not isinstance(command, str):
@@ -51,8 +51,8 @@ def is_offered(event: Event, memory: Memory) -> bool:
     for verb, form in _FORMS:
         if f" {verb} " in command:
             pattern = form.replace("PROGRAM", f"(?:{NAME}|{re.escape(program())})")
-            if found := re.fullmatch(pattern, command.strip(" \n"), re.DOTALL | re.ASCII):
-                return memory.has(verb, found["card"]) and _is_json(found.groupdict().get("json", "{}"))
+            if match := re.fullmatch(pattern, command.strip(" \n"), re.DOTALL | re.ASCII):
+                return store.has(verb, match["card"]) and _is_json(match.groupdict().get("json", "{}"))
     return False
 
 
@@ -64,8 +64,8 @@ def _is_json(text: str) -> bool:
         return False
 
 
-def _spelling() -> str:
+def _command_name() -> str:
     import shutil
 
-    found = shutil.which(NAME)
-    return NAME if found and os.path.realpath(found) == os.path.realpath(sys.argv[0]) else program()
+    match = shutil.which(NAME)
+    return NAME if match and os.path.realpath(match) == os.path.realpath(sys.argv[0]) else program()

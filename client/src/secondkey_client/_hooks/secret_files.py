@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-MOST_FILES = 200_000
+MAX_FILES = 200_000
 GIT_SECONDS = 3
 
 _DATA = r"(?:\.(?:json|ya?ml|toml|ini|conf|cfg|xml|properties|csv|txt))?"
@@ -37,18 +37,18 @@ def looks_secret(path: Path, root: Path) -> bool:
     return _is_secret_name(str(path.relative_to(root)))
 
 
-def reached_by_search(folder: Path, root: Path, skips_ignored: bool, endings: tuple[str, ...]) -> list[Path]:
+def reached_by_search(folder: Path, root: Path, skips_ignored: bool, suffixes: tuple[str, ...]) -> list[Path]:
     """Files that git tracks are left out: everyone with the repository has them, and `git show` prints them too."""
     listing = ("--others", "--ignored", "--exclude-standard", "--directory")
     ignored = _listed_by_git(repository_of(folder), *listing) if skips_ignored else set()
     below_root = len(str(root)) + 1
-    found = [
+    secrets = [
         Path(file)
         for file in _files_under(str(folder), ignored)
-        if file.lower().endswith(endings or "") and _is_secret_name(file[below_root:])
+        if file.lower().endswith(suffixes or "") and _is_secret_name(file[below_root:])
     ]
-    tracked = {file for each in {repository_of(file.parent) for file in found} for file in _listed_by_git(each)}
-    return sorted(file for file in found if str(file) not in tracked)
+    tracked = {file for each in {repository_of(file.parent) for file in secrets} for file in _listed_by_git(each)}
+    return sorted(file for file in secrets if str(file) not in tracked)
 
 
 def repository_of(folder: Path) -> Path | None:
@@ -68,7 +68,7 @@ def _files_under(top: str, ignored: set[str]) -> Iterator[str]:
                 entries = [each for each in listing if each.path not in ignored and each.name not in _NOT_SEARCHED]
         except OSError:
             continue
-        if (seen := seen + len(entries)) > MOST_FILES:
+        if (seen := seen + len(entries)) > MAX_FILES:
             raise TooManyFiles
         folders += [each.path for each in entries if each.is_dir(follow_symlinks=False)]
         yield from (each.path for each in entries if each.is_file(follow_symlinks=False))

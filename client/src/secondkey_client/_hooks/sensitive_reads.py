@@ -13,50 +13,50 @@ from secondkey_client._flow.admitted import Admitted
 from secondkey_client._hooks import secret_files
 from secondkey_client._hooks.events import Event
 from secondkey_client._hooks.reads import Read, reads_of
-from secondkey_client._hooks.workspace import Workspace, meanings, names_of
+from secondkey_client._hooks.workspace import Workspace, candidate_paths, real_path_and_link
 
-MOST_SHOWN = 10
-LARGEST_FILE = 1024 * 1024
+MAX_SHOWN = 10
+MAX_FILE_BYTES = 1024 * 1024
 
 # In these forms no letter is optional, in any of the dialects of grep and ripgrep.
-_PLAIN = r"(?:\.[*+?]?|\\[bswd][*+]?|\\[.|()\[\]/*$-]|[^.\\*+?{}\[\]\n])*"
+_PLAIN_PATTERN = r"(?:\.[*+?]?|\\[bswd][*+]?|\\[.|()\[\]/*$-]|[^.\\*+?{}\[\]\n])*"
 
 
-def of_call(workspace: Workspace, event: Event, args: dict[str, Any]) -> list[str]:
-    found = {
+def unknowns_for(workspace: Workspace, event: Event, args: dict[str, Any]) -> list[str]:
+    unknowns = {
         text
         for read in set(reads_of(event, args))
-        for path, is_real in _places(event, read)
-        for text in _of_place(workspace, event, read, path, is_real)
+        for path, is_real in _paths_read(event, read)
+        for text in _unknowns_for_path(workspace, event, read, path, is_real)
     }
     # A file's name need not be valid Unicode, and a card must be.
-    texts = sorted(text.encode(errors="replace").decode() for text in found)
-    more = len(texts) - MOST_SHOWN
-    return texts[:MOST_SHOWN] + ([f"The same for {more} more."] if more > 0 else [])
+    texts = sorted(text.encode(errors="replace").decode() for text in unknowns)
+    more = len(texts) - MAX_SHOWN
+    return texts[:MAX_SHOWN] + ([f"The same for {more} more."] if more > 0 else [])
 
 
-def obstacle(workspace: Workspace, event: Event, admitted: Admitted, stated: list[str]) -> str | None:
+def why_refused(workspace: Workspace, event: Event, admitted: Admitted, stated: list[str]) -> str | None:
     """A revision can drop what was stated, and a link may have moved during a wait. An edit is the reviewer's own."""
     if admitted.edited:
         return None
     on_card = admitted.state.data["card"].get("unknowns", ())
     has_waited = bool(admitted.state.data["decisions"])
-    real = of_call(workspace, event, admitted.args) if has_waited else stated
+    real = unknowns_for(workspace, event, admitted.args) if has_waited else stated
     return None if set(real) <= set(on_card) else "The card no longer describes the files that this call would read."
 
 
-def _places(event: Event, read: Read) -> set[tuple[Path, bool]]:
+def _paths_read(event: Event, read: Read) -> set[tuple[Path, bool]]:
     """Each place, and whether its contents are what is read. Otherwise it is a link on the way."""
-    paths = meanings(event, read.name)
+    paths = candidate_paths(event, read.name)
     # Under /proc and /dev, a link leads elsewhere for the host than for this process.
     normal = map(os.path.normpath, paths)
     unfollowed = {(Path(path), True) for path in normal if path.lstrip("/").startswith(("proc/", "dev/fd/"))}
-    return unfollowed or {(place, not os.path.islink(place)) for path in paths for place in names_of(path)}
+    return unfollowed or {(place, not os.path.islink(place)) for path in paths for place in real_path_and_link(path)}
 
 
-def _of_place(workspace: Workspace, event: Event, read: Read, path: Path, is_real: bool) -> Iterator[str]:
-    if not workspace.holds(path):
-        if is_real and path != Path(os.devnull) and not _is_kept_for_the_model(workspace, event, path):
+def _unknowns_for_path(workspace: Workspace, event: Event, read: Read, path: Path, is_real: bool) -> Iterator[str]:
+    if not workspace.contains(path):
+        if is_real and path != Path(os.devnull) and not _is_claude_scratch_file(workspace, event, path):
             yield f"Whether the agent may see {path}, which is outside its workspace."
     elif read.names_only:
         return
@@ -65,14 +65,14 @@ def _of_place(workspace: Workspace, event: Event, read: Read, path: Path, is_rea
             yield f"Whether the agent may see {path}, which looks like a secret."
     elif read.searches and is_real:
         try:
-            for file in secret_files.reached_by_search(path, workspace.root, read.skips_ignored, read.endings):
+            for file in secret_files.reached_by_search(path, workspace.root, read.skips_ignored, read.suffixes):
                 if may_match(read.pattern, file):
                     yield f"Whether the agent may see {file}, which this search reaches and which looks like a secret."
         except secret_files.TooManyFiles:
-            yield f"Whether {path} holds a secret. It has more than {secret_files.MOST_FILES:,} files to check."
+            yield f"Whether {path} holds a secret. It has more than {secret_files.MAX_FILES:,} files to check."
 
 
-def _is_kept_for_the_model(workspace: Workspace, event: Event, path: Path) -> bool:
+def _is_claude_scratch_file(workspace: Workspace, event: Event, path: Path) -> bool:
     """Claude keeps its plans, and this conversation's long or background output, in files for the model to read."""
     claude = Path(os.path.realpath(os.environ.get("CLAUDE_CONFIG_DIR") or workspace.home / ".claude"))
     user = os.getuid() if hasattr(os, "getuid") else 0
@@ -85,16 +85,16 @@ def _is_kept_for_the_model(workspace: Workspace, event: Event, path: Path) -> bo
 
 def may_match(pattern: str | None, file: Path) -> bool:
     """False only if each alternative of a plain pattern has a word that the file lacks."""
-    if pattern is None or not re.fullmatch(_PLAIN, pattern):
+    if pattern is None or not re.fullmatch(_PLAIN_PATTERN, pattern):
         return True
     try:
         with file.open("rb") as opened:
-            content = opened.read(LARGEST_FILE + 1)
+            content = opened.read(MAX_FILE_BYTES + 1)
     except OSError:
         return True
     # Without its null bytes, UTF-16 reads as ASCII.
     text = content.replace(b"\0", b"").decode(errors="replace").lower()
     alternatives = re.sub(r"\\[bswd]", " ", pattern).lower().split("|")
-    return len(content) > LARGEST_FILE or any(
+    return len(content) > MAX_FILE_BYTES or any(
         all(word in text for word in re.findall(r"\w+", each, re.ASCII)) for each in alternatives
     )

@@ -11,29 +11,29 @@ from typing import Any
 
 from secondkey_client._flow.draft import random_id
 from secondkey_client._hooks.events import fingerprint
-from secondkey_client._settings import own_directory
+from secondkey_client._settings import xdg_directory
 
-KEPT_SECONDS = 7 * 24 * 3600
+RETENTION_SECONDS = 7 * 24 * 3600
 
 Record = dict[str, Any]
 
 
 def state_directory() -> Path:
-    return own_directory("XDG_STATE_HOME", ".local/state") / "hooks"
+    return xdg_directory("XDG_STATE_HOME", ".local/state") / "hooks"
 
 
-class Key:
+class CardKey:
     """A card's key, remembered until `forget`."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
         self.text = path.suffix[1:]
 
-    def forget(self) -> None:
+    def delete(self) -> None:
         self._path.unlink(missing_ok=True)
 
 
-class Memory:
+class SessionStore:
     """Of one session. It holds keys, card ids, hashes and paths, and of arguments only a reviewer's edit."""
 
     def __init__(self, session: str) -> None:
@@ -45,7 +45,7 @@ class Memory:
             raise ValueError(f"{self._directory} must be yours alone. Run: chmod 700 {self._directory}")
 
     @contextlib.contextmanager
-    def key_for(self, call: str) -> Iterator[Key]:
+    def key_for(self, call: str) -> Iterator[CardKey]:
         """The key that an identical call left, unless a running hook holds it. Otherwise a new one."""
         stem = f"{self._session}.key.{call}"
         left = self._starting_with(f"{stem}.")
@@ -62,7 +62,7 @@ class Memory:
                 except BlockingIOError:
                     continue
                 if path.exists():
-                    yield Key(path)
+                    yield CardKey(path)
                     return
 
     def put(self, kind: str, card_id: str, record: Record) -> None:
@@ -70,11 +70,11 @@ class Memory:
         draft.write_text(json.dumps(record | {"card": card_id}))
         draft.replace(self._path(kind, card_id))
 
-    def note_folder_of_turn(self, folder: str) -> None:
+    def save_turn_directory(self, folder: str) -> None:
         """Codex names no project directory, and the `cwd` of a call is wherever the model chose to run it."""
         self.put("turn", "", {"folder": folder})
 
-    def folder_of_turn(self) -> str | None:
+    def turn_directory(self) -> str | None:
         return next((record["folder"] for record in self.records("turn")), None)
 
     def has(self, kind: str, card_id: str) -> bool:
@@ -88,7 +88,7 @@ class Memory:
                 continue
             yield record
 
-    def take(self, kind: str, card_id: str) -> bool:
+    def remove(self, kind: str, card_id: str) -> bool:
         """Removes a record. True for only one of the processes that try."""
         try:
             self._path(kind, card_id).unlink()
@@ -96,11 +96,11 @@ class Memory:
             return False
         return True
 
-    def drop_old(self) -> None:
+    def delete_expired(self) -> None:
         """Of every session. The server's deadlines have long since dealt with their cards."""
         for path in self._directory.iterdir():
             with contextlib.suppress(FileNotFoundError):
-                if path.stat().st_mtime < time.time() - KEPT_SECONDS:
+                if path.stat().st_mtime < time.time() - RETENTION_SECONDS:
                     path.unlink()
 
     def _starting_with(self, prefix: str) -> list[Path]:

@@ -15,12 +15,12 @@ class Workspace:
         self.root = Path(os.path.realpath(root))
         self.home = Path(os.path.realpath(os.path.expanduser("~")))
 
-    def holds(self, real_path: Path) -> bool:
+    def contains(self, real_path: Path) -> bool:
         """The home directory is no workspace, and neither is a folder above it."""
         return real_path.is_relative_to(self.root) and not self.home.is_relative_to(self.root)
 
 
-def meanings(event: Event, name: str) -> set[str]:
+def candidate_paths(event: Event, name: str) -> set[str]:
     """Every absolute path that a host may take the name for. Links are not followed yet."""
     forms = {name, name.strip(), os.path.expanduser(name.strip())}
     if event.tool in _GEMINI_TOOLS:
@@ -32,7 +32,7 @@ def meanings(event: Event, name: str) -> set[str]:
     return paths | set(map(os.path.normpath, paths))
 
 
-def names_of(path: str) -> set[Path]:
+def real_path_and_link(path: str) -> set[Path]:
     """The real path, and for a link also the link's own place, since a file's name tells what it is for."""
     folder, name = os.path.split(path)
     real = Path(os.path.realpath(path))

@@ -7,152 +7,161 @@ from urllib.parse import quote, urlencode
 
 from secondkey_client._protocol import exact_json
 from secondkey_client._protocol.errors import InvalidRequest, SecondkeyError, Unauthorized, Unavailable
-from secondkey_client._protocol.retries import Patience, Retries, Setback, may_pass, seconds_asked, unavailable
-from secondkey_client._protocol.state import Reading, parse
+from secondkey_client._protocol.retries import (
+    Backoff,
+    RetryPolicy,
+    TransientFailure,
+    is_transient,
+    parse_retry_after,
+    unavailable,
+)
+from secondkey_client._protocol.state import ParsedState, parse
 from secondkey_client._protocol.steps import NoReply, Reply, Send, Sleep, Steps
 
 Body = dict[str, Any]
 
 # Under the minute after which many proxies drop a silent request.
-LONGEST_WAIT = 50
-PAUSE_AFTER_EMPTY_WAIT = 0.5
-_NEWEST = 50
+MAX_WAIT = 50
+MIN_POLL_INTERVAL = 0.5
+_MAX_LISTED = 50
 # A process that comes back for its card has read its evidence anew, and a model rewords its story.
 MAY_DIFFER = ("evidence", "title", "intent")
 
 
-class Answer:
+class JsonReply:
     """A reply whose body is a JSON object."""
 
     def __init__(self, status: int, data: Body) -> None:
         self.status, self.data = status, data
 
 
-class Verdict:
+class AdmissionResult:
     """The server's answer to a preflight or a submission. `code` and `detail` say why it refused an admission."""
 
-    def __init__(self, state: Reading, allowed: bool, code: str = "", detail: str = "") -> None:
+    def __init__(self, state: ParsedState, allowed: bool, code: str = "", detail: str = "") -> None:
         self.state, self.allowed, self.code, self.detail = state, allowed, code, detail
 
 
 class Api:
-    def __init__(self, patience: Patience) -> None:
-        self.patience = patience
+    def __init__(self, retry_policy: RetryPolicy) -> None:
+        self.retry_policy = retry_policy
 
-    def submit(self, card: Body, attempt: str | None = None) -> Steps[tuple[Verdict, bool]]:
+    def submit(self, card: Body, attempt: str | None = None) -> Steps[tuple[AdmissionResult, bool]]:
         """Submits a card. With an `attempt`, the server also admits it if it is new and needs nobody.
 
         A used key gives that key's card if it asks for the same thing. The flag is true if the card is this very body.
         """
-        answer = yield from self._insist(f"cards?admit={attempt}" if attempt else "cards", card)
+        answer = yield from self._request(f"cards?admit={attempt}" if attempt else "cards", card)
         differs = answer.data.get("differs")
         if answer.status == 409 and isinstance(differs, list) and all(each in MAY_DIFFER for each in differs):
-            return Verdict(_parsed(answer.data.get("state")), allowed=False), False
+            return AdmissionResult(_parsed(answer.data.get("state")), allowed=False), False
         state = _state_in(answer)
         is_this_body = state.revision == 1
         if attempt is None or answer.data.get("allowed") is not True:
-            return Verdict(state, False, str(answer.data.get("code", "")), _detail(answer.data)), is_this_body
+            return AdmissionResult(state, False, str(answer.data.get("code", "")), _detail(answer.data)), is_this_body
         if not (is_this_body and state.status == "admitted" and state.admitted_attempt == attempt):
             raise _bad_reply("it does not admit this attempt")
-        return Verdict(state, allowed=True), True
+        return AdmissionResult(state, allowed=True), True
 
-    def cards(self, **filters: str) -> Steps[list[Reading]]:
+    def cards(self, **filters: str) -> Steps[list[ParsedState]]:
         """The newest 50. Large cards take several pages."""
-        found: list[Reading] = []
+        states: list[ParsedState] = []
         query = urlencode(filters)
-        while query and len(found) < _NEWEST:
-            page = _accepted((yield from self._insist(f"cards?{query}")))
+        while query and len(states) < _MAX_LISTED:
+            page = _accepted((yield from self._request(f"cards?{query}")))
             results, following = page.get("results"), page.get("next")
             if not isinstance(results, list):
                 raise _bad_reply("it is not a list of cards")
-            found += map(_parsed, results)
+            states += map(_parsed, results)
             # Only the query, since the server's public address may not be the one that this client uses.
             query = following.partition("?")[2] if results and isinstance(following, str) else ""
-        return found[:_NEWEST]
+        return states[:_MAX_LISTED]
 
-    def read(self, card_id: str) -> Steps[Reading]:
-        return _state_in((yield from self._insist(_path(card_id))), card_id)
+    def read(self, card_id: str) -> Steps[ParsedState]:
+        return _state_in((yield from self._request(_path(card_id))), card_id)
 
-    def await_turn(self, card_id: str, seconds: float) -> Steps[Reading]:
+    def wait_while_pending(self, card_id: str, seconds: float) -> Steps[ParsedState]:
         deadline = time.monotonic() + seconds
         state = yield from self.read(card_id)
         while state.next == "wait" and (left := deadline - time.monotonic()) > 0:
             state = yield from self.wait(state, left)
         return state
 
-    def wait(self, state: Reading, most: float) -> Steps[Reading]:
+    def wait(self, state: ParsedState, max_seconds: float) -> Steps[ParsedState]:
         """One long request, which may end with no news."""
-        seconds, started = max(1, int(min(LONGEST_WAIT, most))), time.monotonic()
-        answer = yield from self._try(f"{_path(state.id)}?wait={seconds}&after={state.seq}", held=seconds)
-        if isinstance(answer, Setback):
+        seconds, started = max(1, int(min(MAX_WAIT, max_seconds))), time.monotonic()
+        answer = yield from self._request_once(f"{_path(state.id)}?wait={seconds}&after={state.seq}", long_poll=seconds)
+        if isinstance(answer, TransientFailure):
             # A plain read shows at once that the server is back, even behind a proxy that cuts long requests.
-            retries = Retries(self.patience)
-            yield from retries.pause_after(answer)
-            answer = yield from self._insist(_path(state.id), retries=retries)
+            backoff = Backoff(self.retry_policy)
+            yield from backoff.sleep_after(answer)
+            answer = yield from self._request(_path(state.id), backoff=backoff)
         after = _state_in(answer, state.id)
-        if after.next == "wait" and after.seq <= state.seq and time.monotonic() - started < PAUSE_AFTER_EMPTY_WAIT:
-            yield Sleep(PAUSE_AFTER_EMPTY_WAIT)
+        if after.next == "wait" and after.seq <= state.seq and time.monotonic() - started < MIN_POLL_INTERVAL:
+            yield Sleep(MIN_POLL_INTERVAL)
         return after
 
-    def revise(self, state: Reading, card: Body) -> Steps[tuple[Reading, bool]]:
+    def revise(self, state: ParsedState, card: Body) -> Steps[tuple[ParsedState, bool]]:
         """Reads the card before each try, and returns it unrevised if it has closed or been revised meanwhile.
 
         A revision would reopen a card that was rejected unseen, and a refresh sent twice would void the votes.
         Also says whether the server was heard to take this one.
         """
-        retries = Retries(self.patience)
+        backoff = Backoff(self.retry_policy)
         while True:
-            present = yield from self.read(state.id)
-            if present.revision != state.revision or present.has_closed_since(state):
-                return present, False
-            answer = yield from self._try(f"{_path(state.id)}/revisions", card)
-            if isinstance(answer, Setback):
-                yield from retries.pause_after(answer)
+            current = yield from self.read(state.id)
+            if current.revision != state.revision or current.has_closed_since(state):
+                return current, False
+            answer = yield from self._request_once(f"{_path(state.id)}/revisions", card)
+            if isinstance(answer, TransientFailure):
+                yield from backoff.sleep_after(answer)
             elif answer.data.get("code") == "card_closed":
                 return (yield from self.read(state.id)), False
             else:
                 return _state_in(answer, state.id), True
 
-    def preflight(self, card_id: str, request: Body) -> Steps[Verdict]:
-        answer = yield from self._insist(f"{_path(card_id)}/preflight", request)
+    def preflight(self, card_id: str, request: Body) -> Steps[AdmissionResult]:
+        answer = yield from self._request(f"{_path(card_id)}/preflight", request)
         if answer.status == 409:
             state = _parsed(answer.data.get("state"), card_id)
-            return Verdict(
+            return AdmissionResult(
                 state, allowed=False, code=str(answer.data.get("code") or "refused"), detail=_detail(answer.data)
             )
         state = _state_in(answer, card_id)
         ours = (state.admitted_attempt, state.digest) == (request["attempt"], request["digest"])
         if not (answer.status == 200 and answer.data.get("allowed") is True and state.status == "admitted" and ours):
             raise _bad_reply("it does not admit this attempt")
-        return Verdict(state, allowed=True)
+        return AdmissionResult(state, allowed=True)
 
-    def withdraw(self, card_id: str) -> Steps[Reading]:
-        return _state_in((yield from self._insist(f"{_path(card_id)}/withdraw", {})), card_id)
+    def withdraw(self, card_id: str) -> Steps[ParsedState]:
+        return _state_in((yield from self._request(f"{_path(card_id)}/withdraw", {})), card_id)
 
-    def report(self, card_id: str, outcome: Body) -> Steps[Reading]:
-        return _state_in((yield from self._insist(f"{_path(card_id)}/outcome", outcome)), card_id)
+    def report(self, card_id: str, outcome: Body) -> Steps[ParsedState]:
+        return _state_in((yield from self._request(f"{_path(card_id)}/outcome", outcome)), card_id)
 
-    def observe(self, card_id: str, observation: Body) -> Steps[Reading]:
+    def observe(self, card_id: str, observation: Body) -> Steps[ParsedState]:
         # After a lost reply this records the same finding twice, which contradicts nothing.
-        return _state_in((yield from self._insist(f"{_path(card_id)}/observations", observation)), card_id)
+        return _state_in((yield from self._request(f"{_path(card_id)}/observations", observation)), card_id)
 
-    def _insist(self, path: str, body: Body | None = None, *, retries: Retries | None = None) -> Steps[Answer]:
-        retries = retries or Retries(self.patience)
-        while isinstance(answer := (yield from self._try(path, body)), Setback):
-            yield from retries.pause_after(answer)
+    def _request(self, path: str, body: Body | None = None, *, backoff: Backoff | None = None) -> Steps[JsonReply]:
+        backoff = backoff or Backoff(self.retry_policy)
+        while isinstance(answer := (yield from self._request_once(path, body)), TransientFailure):
+            yield from backoff.sleep_after(answer)
         return answer
 
-    def _try(self, path: str, body: Body | None = None, *, held: int = 0) -> Steps[Answer | Setback]:
+    def _request_once(
+        self, path: str, body: Body | None = None, *, long_poll: int = 0
+    ) -> Steps[JsonReply | TransientFailure]:
         encoded = None if body is None else exact_json.dumps(body).encode()
-        result: Reply | NoReply = yield Send(path, encoded, self.patience.timeout(held))
+        result: Reply | NoReply = yield Send(path, encoded, self.retry_policy.timeout(long_poll))
         if isinstance(result, NoReply):
-            if may_pass(result):
-                return Setback(result.cause)
+            if is_transient(result):
+                return TransientFailure(result.cause)
             raise unavailable(result.cause)
         data = _object_in(result.body)
-        if may_pass(result):
+        if is_transient(result):
             cause = f"HTTP {result.status} {_detail(data or {})}".strip()
-            return Setback(cause, seconds_asked(result.retry_after))
+            return TransientFailure(cause, parse_retry_after(result.retry_after))
         if result.status == 401:
             text = "Secondkey does not accept this agent's token. Do not go ahead. Ask a person to check the token."
             raise Unauthorized(text, code="unauthorized")
@@ -160,7 +169,7 @@ class Api:
             raise _bad_reply(f"HTTP {result.status} is a redirect, which is never followed")
         if data is None:
             raise _bad_reply(f"HTTP {result.status} without a JSON object")
-        return Answer(result.status, data)
+        return JsonReply(result.status, data)
 
 
 def _path(card_id: str) -> str:
@@ -174,17 +183,17 @@ def _object_in(body: bytes) -> Body | None:
     return None
 
 
-def _state_in(answer: Answer, card_id: str | None = None) -> Reading:
+def _state_in(answer: JsonReply, card_id: str | None = None) -> ParsedState:
     return _parsed(_accepted(answer), card_id)
 
 
-def _accepted(answer: Answer) -> Body:
+def _accepted(answer: JsonReply) -> Body:
     if answer.status not in (200, 201):
-        raise _problem(answer)
+        raise _error_from_problem(answer)
     return answer.data
 
 
-def _parsed(data: object, card_id: str | None = None) -> Reading:
+def _parsed(data: object, card_id: str | None = None) -> ParsedState:
     try:
         state = parse(data)
     except ValueError as fault:
@@ -194,7 +203,7 @@ def _parsed(data: object, card_id: str | None = None) -> Reading:
     return state
 
 
-def _problem(answer: Answer) -> SecondkeyError:
+def _error_from_problem(answer: JsonReply) -> SecondkeyError:
     code, errors = answer.data.get("code"), answer.data.get("errors")
     if answer.status < 400 or not isinstance(code, str):
         return _bad_reply(f"HTTP {answer.status} without a problem document")

@@ -51,7 +51,7 @@ async def aperform(transport: Transport, steps: Steps[T]) -> T:
     return step.value
 
 
-async def aperform_to_the_end(transport: Transport, steps: Steps[None]) -> None:
+async def aperform_shielded(transport: Transport, steps: Steps[None]) -> None:
     """For a withdrawal or a report. In a thread, because under anyio a cancelled task fails at every await."""
     import asyncio
     from concurrent.futures import Future

@@ -59,10 +59,10 @@ def dumps(value: Any) -> str:
 
 def loads(text: str | bytes, **options: Any) -> Any:
     """A number that a float would round becomes a Decimal, so that it can be sent again as it came."""
-    return json.loads(text, parse_float=lambda digits: _exactly(Decimal(digits)), **options)
+    return json.loads(text, parse_float=lambda digits: _float_if_exact(Decimal(digits)), **options)
 
 
-def _exactly(number: Decimal) -> float | Decimal:
+def _float_if_exact(number: Decimal) -> float | Decimal:
     return float(number) if Decimal(repr(float(number))) == number else number
 
 
@@ -83,10 +83,10 @@ def digest(value: Any) -> str:
     return str(sha256(canonical(value).encode()).hexdigest())
 
 
-def reads_as(own: Any, parsed: Any) -> bool:
+def same_json(own: Any, parsed: Any) -> bool:
     return canonical(own) == canonical(parsed)
 
 
-def storable(text: str, most: int) -> str:
+def storable(text: str, max_length: int) -> str:
     """The text without what the server refuses (NUL, lone surrogates), cut to `most` characters."""
-    return text[:most].encode(errors="replace").decode().replace("\x00", "?")
+    return text[:max_length].encode(errors="replace").decode().replace("\x00", "?")

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
-from secondkey_client._protocol.exact_json import dumps, loads, reads_as
+from secondkey_client._protocol.exact_json import dumps, loads, same_json
 from secondkey_client._protocol.steps import NoReply, Reply, Send
 
 Body = dict[str, Any]
@@ -16,7 +16,7 @@ _NEXT = {"needs_evidence": "revise", "approved": "preflight", "admitted": "repor
 
 
 @dataclass(frozen=True)
-class Plan:
+class PlannedDecision:
     tool: str
     decision: str
     given: Any
@@ -39,7 +39,7 @@ class FakeCard:
         answered = {*named, *self.card.get("unavailable", ())}
         return {name: text for name, text in self.questions.items() if name not in answered}
 
-    def told(self) -> Body:
+    def state(self) -> Body:
         requests = [
             {"id": name, "text": text, "answered": name not in self.unanswered} for name, text in self.questions.items()
         ]
@@ -60,7 +60,7 @@ class FakeCard:
             "edited": False,
         } | self.records
 
-    def decide(self, plans: list[Plan]) -> None:
+    def decide(self, plans: list[PlannedDecision]) -> None:
         tool = self.card.get("kind") or self.card["action"]["tool"]
         matching = [each for each in reversed(plans) if fnmatchcase(tool, each.tool)]
         asked = [text for each in matching if each.decision == "request_evidence" for text in each.given]
@@ -84,7 +84,7 @@ class FakeCard:
 
     def admit(self, attempt: str) -> Body:
         self.status, self.records["admission"] = "admitted", {"attempt": attempt}
-        return self.told() | {"allowed": True, "replayed": False, "receipt": f"fake-receipt-for-{self.id}"}
+        return self.state() | {"allowed": True, "replayed": False, "receipt": f"fake-receipt-for-{self.id}"}
 
     def _approve(self, changes: Body) -> None:
         self.status, self.message = "approved", "Ready for its preflight."
@@ -103,7 +103,7 @@ class FakeServer:
 
     def __init__(self) -> None:
         self.cards: dict[str, FakeCard] = {}
-        self.plans: list[Plan] = []
+        self.plans: list[PlannedDecision] = []
         self.is_down = False
         self._lock = threading.Lock()
 
@@ -123,11 +123,11 @@ class FakeServer:
             return self._submit(loads(body), query.get("admit")) if body else (200, {"results": self._listed(query)})
         if (card := self.cards.get(path[0])) is None:
             return 404, {"code": "not_found", "detail": "There is no such card."}
-        return self._change(card, path[1], loads(body)) if body else (200, card.told())
+        return self._change(card, path[1], loads(body)) if body else (200, card.state())
 
     def _listed(self, query: dict[str, str]) -> list[Body]:
         return [
-            each.told()
+            each.state()
             for each in reversed(self.cards.values())
             if each.first["key"].startswith(query.get("key_prefix", ""))
             and query.get("key", each.first["key"]) == each.first["key"]
@@ -143,18 +143,18 @@ class FakeServer:
             # An edited card is not the one that was sent, so it needs a preflight.
             if attempt and card.status == "approved" and card.revision == 1:
                 return 201, card.admit(attempt)
-            return 201, card.told() | ({"allowed": False} if attempt else {})
-        if differs := [name for name in body | card.first if not reads_as(body.get(name), card.first.get(name))]:
-            return 409, {"code": "key_reused", "differs": differs, "state": card.told()}
+            return 201, card.state() | ({"allowed": False} if attempt else {})
+        if differs := [name for name in body | card.first if not same_json(body.get(name), card.first.get(name))]:
+            return 409, {"code": "key_reused", "differs": differs, "state": card.state()}
         if attempt and card.records.get("admission") == {"attempt": attempt} and "outcome" not in card.records:
             return 200, card.admit(attempt) | {"replayed": True}
         spent = {"code": "already_admitted"} if card.status == "admitted" else {}
-        return 200, card.told() | ({"allowed": False, **spent} if attempt else {})
+        return 200, card.state() | ({"allowed": False, **spent} if attempt else {})
 
     def _change(self, card: FakeCard, call: str, body: Body) -> tuple[int, Body]:
         if call == "preflight":
-            if card.status != "approved" or not reads_as(body["action"], card.card["action"]):
-                return 409, {"code": "not_approved", "allowed": False, "state": card.told()}
+            if card.status != "approved" or not same_json(body["action"], card.card["action"]):
+                return 409, {"code": "not_approved", "allowed": False, "state": card.state()}
             return 200, card.admit(body["attempt"])
         if call == "revisions":
             card.card, card.revision = body | {"key": card.first["key"]}, card.revision + 1
@@ -165,4 +165,4 @@ class FakeServer:
             card.records["outcome"] = body
         else:
             card.records.setdefault("observations", []).append(body)
-        return 200, card.told()
+        return 200, card.state()

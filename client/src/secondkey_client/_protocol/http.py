@@ -18,7 +18,7 @@ from urllib.parse import quote, urlsplit
 from secondkey_client._protocol.steps import NoReply, Reply, Send
 
 ALLOW_UNSAFE = "SECONDKEY_ALLOW_UNSAFE"
-LARGEST_REPLY = 32 * 1024 * 1024
+MAX_REPLY_BYTES = 32 * 1024 * 1024
 _FAILURES = (OSError, ValueError, http.client.HTTPException)
 # Repeats neither value, since a slip can put the token in either.
 _BAD_URL = "The URL must look like https://secondkey.example.com, with no user name, query or fragment."
@@ -28,7 +28,7 @@ _PLAIN_HTTP = (
 )
 
 
-class Http:
+class HttpTransport:
     def __init__(self, url: str, token: str | None, allow_http: bool | None = None) -> None:
         if token is not None and not all("!" <= each <= "~" for each in token):
             raise ValueError("The token holds a space or a character outside ASCII. Copy it again.")
@@ -36,7 +36,7 @@ class Http:
         self.url = url.rstrip("/").removesuffix("/api/v1")
         self._secure, self._host, self._port, self._prefix = _split(self.url)
         if allow_http is None:
-            allow_http = lists_http(os.environ.get(ALLOW_UNSAFE, ""))
+            allow_http = allows_http(os.environ.get(ALLOW_UNSAFE, ""))
         if not (self._secure or allow_http or _is_loopback(self._host)):
             raise ValueError(_PLAIN_HTTP)
         self._tls = None
@@ -57,7 +57,7 @@ class Http:
             connection.sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
             if self._tls:
                 connection.sock = self._tls.wrap_socket(connection.sock, server_hostname=self._host)
-            with _cut_off(connection.sock, after=request.timeout):
+            with _total_timeout(connection.sock, after=request.timeout):
                 self._write(connection, request)
                 return self._read(connection.getresponse())
         except _FAILURES as error:
@@ -89,7 +89,7 @@ class Http:
             writer.write(request)
             # What came before a reset may be a whole reply, which its length will show.
             with contextlib.suppress(ConnectionError):
-                while received.tell() < 2 * LARGEST_REPLY and (block := await reader.read(1 << 16)):
+                while received.tell() < 2 * MAX_REPLY_BYTES and (block := await reader.read(1 << 16)):
                     received.write(block)
         finally:
             writer.transport.abort()
@@ -126,8 +126,8 @@ class Http:
 
     def _read(self, response: http.client.HTTPResponse) -> Reply | NoReply:
         with response:
-            body = response.read(LARGEST_REPLY + 1)
-            if len(body) > LARGEST_REPLY:
+            body = response.read(MAX_REPLY_BYTES + 1)
+            if len(body) > MAX_REPLY_BYTES:
                 return NoReply("the reply is too large", permanent=True)
             if response.length:
                 return NoReply("the reply was cut short")
@@ -137,7 +137,7 @@ class Http:
             return Reply(response.status, body, response.getheader("Retry-After"))
 
 
-def lists_http(risks: str) -> bool:
+def allows_http(risks: str) -> bool:
     """`risks` is the value of SECONDKEY_ALLOW_UNSAFE, whose other words are for the server."""
     return "http" in (word.strip() for word in risks.lower().split(","))
 
@@ -161,7 +161,7 @@ def _split(url: str) -> tuple[bool, str, int, str]:
 
 
 @contextlib.contextmanager
-def _cut_off(connected: socket.socket, *, after: float) -> Iterator[None]:
+def _total_timeout(connected: socket.socket, *, after: float) -> Iterator[None]:
     """A socket's timeout restarts with each byte, so a reply that trickles in would never trip it."""
 
     def shut_down() -> None:

@@ -8,18 +8,18 @@ import time
 import jwt
 
 from secondkey_client._protocol.errors import Unavailable
-from secondkey_client._protocol.http import Http
+from secondkey_client._protocol.http import HttpTransport
 from secondkey_client._protocol.steps import NoReply, Send
 
 ALGORITHM = "EdDSA"
-KEPT_FOR = 60
-PAUSE_BETWEEN_FETCHES = 1
+CACHE_SECONDS = 60
+MIN_FETCH_INTERVAL = 1
 _REQUEST = Send("/.well-known/jwks.json", None, 5)
 
 
-class Keys:
+class KeyCache:
     def __init__(self, url: str) -> None:
-        self._http = Http(url, None)
+        self._http = HttpTransport(url, None)
         self._lock = threading.Lock()
         self._keys: dict[str, jwt.PyJWK] = {}
         self._good_until = self._next_fetch = -math.inf
@@ -27,19 +27,19 @@ class Keys:
 
     def get(self, key_id: str) -> jwt.PyJWK | None:
         # Without the lock first, so that a slow fetch for a made-up key holds up no genuine receipt.
-        if key := self._remembered(key_id):
+        if key := self._cached(key_id):
             return key
         with self._lock:
-            if not self._remembered(key_id) and self._next_fetch <= time.monotonic():
+            if not self._cached(key_id) and self._next_fetch <= time.monotonic():
                 self._fault = self._fetch()
-                self._next_fetch = time.monotonic() + PAUSE_BETWEEN_FETCHES
-            key = self._remembered(key_id)
+                self._next_fetch = time.monotonic() + MIN_FETCH_INTERVAL
+            key = self._cached(key_id)
             if key is None and self._fault:
                 text = f"The receipt cannot be checked, because Secondkey's keys cannot be read: {self._fault}."
                 raise Unavailable(text, code="unavailable")
             return key
 
-    def _remembered(self, key_id: str) -> jwt.PyJWK | None:
+    def _cached(self, key_id: str) -> jwt.PyJWK | None:
         return self._keys.get(key_id) if time.monotonic() < self._good_until else None
 
     def _fetch(self) -> str:
@@ -54,5 +54,5 @@ class Keys:
             self._keys = {each["kid"]: jwt.PyJWK(each, ALGORITHM) for each in ours}
         except (ValueError, KeyError, TypeError, AttributeError, RecursionError, jwt.PyJWTError):
             return "the reply is not a set of keys"
-        self._good_until = asked_at + KEPT_FOR
+        self._good_until = asked_at + CACHE_SECONDS
         return ""

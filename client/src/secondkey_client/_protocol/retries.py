@@ -9,49 +9,49 @@ from email.utils import parsedate_to_datetime
 from secondkey_client._protocol.errors import Unavailable, logger
 from secondkey_client._protocol.steps import NoReply, Reply, Sleep, Steps
 
-FIRST_PAUSE = 0.1
-LONGEST_PAUSE = 3.0
+FIRST_DELAY = 0.1
+MAX_DELAY = 3.0
 
 
-class Patience:
+class RetryPolicy:
     """How many seconds a request may take, and for how many it is retried. `deadline` is on the monotonic clock."""
 
     def __init__(self, request_timeout: float, retry_for: float, deadline: float = float("inf")) -> None:
         self.request_timeout, self.retry_for, self.deadline = request_timeout, retry_for, deadline
 
-    def timeout(self, held: float) -> float:
+    def timeout(self, long_poll: float) -> float:
         """For a request that the server may hold. The extra second lets a wait that ends at the deadline answer."""
-        return held + min(self.request_timeout, max(self.deadline - time.monotonic() - held, 0) + 1)
+        return long_poll + min(self.request_timeout, max(self.deadline - time.monotonic() - long_poll, 0) + 1)
 
 
-class Setback:
+class TransientFailure:
     """A failure after which the request is worth sending again."""
 
     def __init__(self, cause: str, retry_after: float = 0) -> None:
         self.cause, self.retry_after = cause, retry_after
 
 
-class Retries:
+class Backoff:
     """The tries of one request."""
 
-    def __init__(self, patience: Patience) -> None:
-        self._patience = patience
+    def __init__(self, retry_policy: RetryPolicy) -> None:
+        self._retry_policy = retry_policy
         self._give_up_at: float | None = None
-        self._pause = FIRST_PAUSE
+        self._delay = FIRST_DELAY
 
-    def pause_after(self, setback: Setback) -> Steps[None]:
+    def sleep_after(self, failure: TransientFailure) -> Steps[None]:
         """Raises if there is no time for another try."""
         now, first = time.monotonic(), self._give_up_at is None
         if self._give_up_at is None:
-            self._give_up_at = min(now + self._patience.retry_for, self._patience.deadline)
+            self._give_up_at = min(now + self._retry_policy.retry_for, self._retry_policy.deadline)
         # At random, so that agents who lost the same server do not all return at once.
-        seconds = max(setback.retry_after, self._pause * random.uniform(0.5, 1))
+        seconds = max(failure.retry_after, self._delay * random.uniform(0.5, 1))
         if now + seconds > self._give_up_at:
-            raise unavailable(setback.cause, setback.retry_after)
+            raise unavailable(failure.cause, failure.retry_after)
         if first:
             left = self._give_up_at - now
-            logger().warning("Secondkey is unavailable (%s). Trying for %.0f s more.", setback.cause, left)
-        self._pause = min(self._pause * 2, LONGEST_PAUSE)
+            logger().warning("Secondkey is unavailable (%s). Trying for %.0f s more.", failure.cause, left)
+        self._delay = min(self._delay * 2, MAX_DELAY)
         yield Sleep(seconds)
 
 
@@ -63,11 +63,11 @@ def unavailable(cause: str, retry_after: float = 0) -> Unavailable:
     return error
 
 
-def may_pass(result: Reply | NoReply) -> bool:
+def is_transient(result: Reply | NoReply) -> bool:
     return not result.permanent if isinstance(result, NoReply) else result.status in (408, 429) or result.status >= 500
 
 
-def seconds_asked(retry_after: str | None) -> float:
+def parse_retry_after(retry_after: str | None) -> float:
     """Reads `Retry-After`, which holds either seconds or a date."""
     text = (retry_after or "").strip()
     if text.isdecimal():

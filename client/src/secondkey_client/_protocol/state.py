@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 T = TypeVar("T")
 
 
-class Age(NamedTuple):
+class EvidenceAge(NamedTuple):
     """How fresh the server considers one evidence item."""
 
     id: str
@@ -45,66 +45,66 @@ class CardState:
         return f"CardState(id={self.id!r}, url={self.url!r}, status={self.status!r}, message={self.message!r})"
 
 
-class Reading(CardState):
+class ParsedState(CardState):
     """A card's state with the fields that only the client's own logic needs, so that none of them is public."""
 
     def __init__(self, data: dict[str, Any]) -> None:
         requests = {
-            _take(each, "id", str): _take(each, "text", str)
-            for each in _take(data, "evidence_requests", list)
-            if not _take(each, "answered", bool)
+            _field(each, "id", str): _field(each, "text", str)
+            for each in _field(data, "evidence_requests", list)
+            if not _field(each, "answered", bool)
         }
-        texts = {name: _take(data, name, str) for name in ("id", "url", "status", "next", "message")}
+        texts = {name: _field(data, name, str) for name in ("id", "url", "status", "next", "message")}
         super().__init__(**texts, requests=requests, data=data)
-        self.digest = _take(data, "digest", str)
-        self.revision = _take(data, "revision", int)
-        self.seq = _take(data, "seq", int)
-        self.now = _moment(data, "now")
-        self.codes = tuple(_take(each, "code", str) for each in _take(data, "reasons", list))
-        self.ages = tuple(map(_age, _take(data, "evidence", list)))
+        self.digest = _field(data, "digest", str)
+        self.revision = _field(data, "revision", int)
+        self.seq = _field(data, "seq", int)
+        self.now = _timestamp(data, "now")
+        self.codes = tuple(_field(each, "code", str) for each in _field(data, "reasons", list))
+        self.ages = tuple(map(_age, _field(data, "evidence", list)))
         self.rejections = tuple(
             f"{each.get('by')} rejected it: {each.get('reason')}"
-            for each in _take(data, "decisions", list)
-            if _take(each, "decision", str) == "reject"
+            for each in _field(data, "decisions", list)
+            if _field(each, "decision", str) == "reject"
         )
-        self.admitted_attempt = _take(data["admission"], "attempt", str) if data.get("admission") else None
-        self.card: dict[str, Any] = _take(data, "card", dict)
+        self.admitted_attempt = _field(data["admission"], "attempt", str) if data.get("admission") else None
+        self.card: dict[str, Any] = _field(data, "card", dict)
         has_edit = data.get("edited") and not data.get("erased")
-        self.edited_args = _take(_take(self.card, "action", dict), "args", dict) if has_edit else None
-        self.key = _take(self.card, "key", str) if "key" in self.card else None
+        self.edited_args = _field(_field(self.card, "action", dict), "args", dict) if has_edit else None
+        self.key = _field(self.card, "key", str) if "key" in self.card else None
 
     @property
-    def is_in_play(self) -> bool:
+    def is_active(self) -> bool:
         return self.next in ("wait", "revise", "preflight")
 
-    def has_closed_since(self, earlier: "Reading") -> bool:
-        return self.status != earlier.status and not self.is_in_play
+    def has_closed_since(self, earlier: "ParsedState") -> bool:
+        return self.status != earlier.status and not self.is_active
 
 
-def parse(data: object) -> Reading:
+def parse(data: object) -> ParsedState:
     """Raises ValueError for anything that is not a card's state."""
     if not isinstance(data, dict):
         raise ValueError("it is not an object")
-    return Reading(data)
+    return ParsedState(data)
 
 
-def _age(item: Any) -> Age:
-    return Age(
-        id=_take(item, "id", str),
-        usable=_take(item, "freshness", str) in ("fresh", "aging"),
-        aging_at=_moment(item, "aging_at") if item.get("aging_at") else None,
+def _age(item: Any) -> EvidenceAge:
+    return EvidenceAge(
+        id=_field(item, "id", str),
+        usable=_field(item, "freshness", str) in ("fresh", "aging"),
+        aging_at=_timestamp(item, "aging_at") if item.get("aging_at") else None,
     )
 
 
-def _moment(holder: object, name: str) -> datetime:
+def _timestamp(holder: object, name: str) -> datetime:
     # Python 3.10 cannot read the Z.
-    moment = datetime.fromisoformat(_take(holder, name, str).replace("Z", "+00:00"))
+    moment = datetime.fromisoformat(_field(holder, name, str).replace("Z", "+00:00"))
     if moment.utcoffset() is None:
         raise ValueError(f"'{name}' has no offset")
     return moment
 
 
-def _take(holder: object, name: str, kind: type[T]) -> T:
+def _field(holder: object, name: str, kind: type[T]) -> T:
     value = holder.get(name) if isinstance(holder, dict) else None
     if not isinstance(value, kind):
         raise ValueError(f"'{name}' is missing or of the wrong type")

@@ -14,31 +14,31 @@ _SHELLS = {"sh", "ash", "bash", "csh", "dash", "fish", "ksh", "mksh", "tcsh", "z
 _COMMAND_OPTION = re.compile(r"-[A-Za-z]*c[A-Za-z]*|--command(=.*)?", re.DOTALL)
 
 
-def check_story(story: dict[str, Any]) -> None:
+def check_extra_fields(extra: dict[str, Any]) -> None:
     for name in ("action", "execution"):
-        if name in story:
+        if name in extra:
             raise ValueError(f"--card cannot state '{name}'. The runner takes it from the command line.")
-    if story.get("editable", False) is not False:
+    if extra.get("editable", False) is not False:
         raise ValueError("--card cannot state 'editable'. The runner runs exactly the command line.")
-    if str(story.get("kind", "approval")).strip().lower() != "approval":
+    if str(extra.get("kind", "approval")).strip().lower() != "approval":
         raise ValueError("--card cannot state another 'kind'. A run needs an approval.")
 
 
-def card_for(plan: Plan, named: Collection[str], story: dict[str, Any]) -> dict[str, Any]:
-    workspace = str(plan.boundary.workspace)
+def card_for(plan: Plan, named: Collection[str], extra: dict[str, Any]) -> dict[str, Any]:
+    workspace = str(plan.sandbox.workspace)
     execution = {
         "mode": _mode(plan.argv),
         "cwd": workspace,
         "env_names": sorted(set(named)),
         "timeout": plan.timeout,
         "output_limit": 2 * TAIL_BYTES,
-        "sandbox": plan.boundary.policy,
+        "sandbox": plan.sandbox.policy,
         "enforcement": plan.enforcement,
     }
-    card = {"title": f"Run {os.path.basename(plan.argv[0])}"} | story
-    if plan.boundary.is_writable:
+    card = {"title": f"Run {os.path.basename(plan.argv[0])}"} | extra
+    if plan.sandbox.is_writable:
         # So that the environment's `write_paths` decide whether this workspace may be written.
-        access = story.get("access", {})
+        access = extra.get("access", {})
         stated = access.get("write_paths") or []
         stated = stated if isinstance(stated, list) else [stated]
         card["access"] = access | {"write_paths": stated if workspace in stated else [*stated, workspace]}

@@ -1,4 +1,4 @@
-"""The runner's side of the keeper: starts it within a boundary, and hears how the program ended."""
+"""The runner's side of the supervisor: starts it within a boundary, and hears how the program ended."""
 
 import contextlib
 import json
@@ -12,7 +12,7 @@ from typing import Any
 
 from secondkey_client._runner import supervisor
 from secondkey_client._runner.output import Stream
-from secondkey_client._runner.sandbox import SCRATCH, Boundary, NoSandbox
+from secondkey_client._runner.sandbox import SCRATCH, NoSandbox, Sandbox
 from secondkey_client._runner.seccomp import compiled_filter
 
 PROBE_SECONDS = 60
@@ -21,15 +21,15 @@ PROBE_SECONDS = 60
 @dataclass(frozen=True)
 class Plan:
     argv: list[str]
-    boundary: Boundary
+    sandbox: Sandbox
     enforcement: str
     variables: dict[str, str]
     timeout: float | None
 
 
 @dataclass(frozen=True)
-class Ending:
-    """With nothing set, the keeper was lost, and nobody knows."""
+class ProcessResult:
+    """With nothing set, the supervisor was lost, and nobody knows."""
 
     failure: str | None = None
     """Why the program was never started."""
@@ -37,25 +37,25 @@ class Ending:
     """Negative for a signal."""
     cut_off: str | None = None
     """`timeout` or `interrupt`."""
-    strays: bool = False
+    left_processes: bool = False
     """It left processes behind, which were ended."""
 
 
-def probe(boundary: Boundary) -> str:
+def probe(sandbox: Sandbox) -> str:
     """Builds the sandbox with no program in it, and returns the enforcement that is found there."""
-    boundary.check()
-    if not boundary.is_restricted:
+    sandbox.check()
+    if not sandbox.is_restricted:
         return "none"
-    line, far_end = socket.socketpair()
-    with line, _start_keeper(boundary, far_end, subprocess.DEVNULL, subprocess.PIPE) as process:
-        with line:
-            line.settimeout(PROBE_SECONDS)
-            news = _exchange(line, Plan([], boundary, "none", {}, None))
-        if news.get("enforcement") in ("complete", "partial"):
-            return str(news["enforcement"])
+    channel, far_end = socket.socketpair()
+    with channel, _start_supervisor(sandbox, far_end, subprocess.DEVNULL, subprocess.PIPE) as process:
+        with channel:
+            channel.settimeout(PROBE_SECONDS)
+            result = _exchange(channel, Plan([], sandbox, "none", {}, None))
+        if result.get("enforcement") in ("complete", "partial"):
+            return str(result["enforcement"])
         process.kill()
         complaint = process.communicate()[1].decode(errors="replace").strip().rpartition("\n")[2].rstrip(".")
-    raise NoSandbox(news.get("failure") or f"{complaint or 'bwrap did not confine a trial run'}.")
+    raise NoSandbox(result.get("failure") or f"{complaint or 'bwrap did not confine a trial run'}.")
 
 
 class Launch:
@@ -63,28 +63,28 @@ class Launch:
 
     def __init__(self, plan: Plan, secrets: Collection[bytes]) -> None:
         self._plan, self._secrets = plan, secrets
-        self._line, self._far_end = socket.socketpair()
+        self._channel, self._far_end = socket.socketpair()
         self.streams: list[Stream] = []
 
     def stop(self) -> None:
         with contextlib.suppress(OSError):
-            self._line.shutdown(socket.SHUT_WR)
+            self._channel.shutdown(socket.SHUT_WR)
 
-    def to_its_end(self) -> Ending:
+    def run(self) -> ProcessResult:
         """Returns only when the whole process tree is gone."""
-        with self._line:
+        with self._channel:
             try:
                 supervisor.adopt_orphans()
                 # Such as the `tee` of a shell's `exec > >(tee log)`.
                 inherited = supervisor.descendants()
                 process = self._start()
             except (OSError, NoSandbox) as error:
-                return Ending(failure=str(error))
-            news = _exchange(self._line, self._plan)
+                return ProcessResult(failure=str(error))
+            result = _exchange(self._channel, self._plan)
         process.wait()
-        if not news:
-            supervisor.end_tree(lambda: supervisor.descendants(inherited), lambda: _any_orphan_left(inherited))
-        return Ending(**news)
+        if not result:
+            supervisor.terminate_tree(lambda: supervisor.descendants(inherited), lambda: _any_orphan_left(inherited))
+        return ProcessResult(**result)
 
     def _start(self) -> "subprocess.Popen[bytes]":
         with contextlib.ExitStack() as ours:
@@ -94,12 +94,12 @@ class Launch:
                 ours.callback(os.close, writing)
                 ends.append(writing)
                 self.streams.append(Stream(name, reading, destination, self._secrets))
-            return _start_keeper(self._plan.boundary, self._far_end, *ends)
+            return _start_supervisor(self._plan.sandbox, self._far_end, *ends)
 
 
-def _start_keeper(boundary: Boundary, line: socket.socket, stdout: int, stderr: int) -> "subprocess.Popen[bytes]":
-    with line, contextlib.ExitStack() as ours:
-        command, passed = boundary.bubblewrap() if boundary.is_restricted else [], []
+def _start_supervisor(sandbox: Sandbox, channel: socket.socket, stdout: int, stderr: int) -> "subprocess.Popen[bytes]":
+    with channel, contextlib.ExitStack() as ours:
+        command, passed = sandbox.bubblewrap() if sandbox.is_restricted else [], []
         if command and (rules := compiled_filter()):
             reading, writing = os.pipe()
             ours.callback(os.close, reading)
@@ -108,11 +108,11 @@ def _start_keeper(boundary: Boundary, line: socket.socket, stdout: int, stderr: 
             command, passed = [*command, "--seccomp", str(reading)], [reading]
         return subprocess.Popen(
             [*command, sys.executable, "-I", "-S", supervisor.__file__],
-            stdin=line.fileno(),
+            stdin=channel.fileno(),
             stdout=stdout,
             stderr=stderr,
             pass_fds=passed,
-            # What Python may need to start. The program's variables travel with the orders.
+            # What Python may need to start. The program's variables travel with the request.
             env={name: os.environ[name] for name in ("LD_LIBRARY_PATH", "LC_ALL", "LANG") if name in os.environ},
             cwd="/",
             # So that it outlives a kill of the runner's process group.
@@ -120,26 +120,26 @@ def _start_keeper(boundary: Boundary, line: socket.socket, stdout: int, stderr: 
         )
 
 
-def _exchange(line: socket.socket, plan: Plan) -> dict[str, Any]:
-    """Empty if the keeper ended without a word."""
-    cwd = str(plan.boundary.workspace)
-    variables = plan.variables | {"PWD": cwd} | ({"TMPDIR": SCRATCH} if plan.boundary.is_restricted else {})
-    orders = {
+def _exchange(channel: socket.socket, plan: Plan) -> dict[str, Any]:
+    """Empty if the supervisor ended without a word."""
+    cwd = str(plan.sandbox.workspace)
+    variables = plan.variables | {"PWD": cwd} | ({"TMPDIR": SCRATCH} if plan.sandbox.is_restricted else {})
+    request = {
         "argv": plan.argv,
         "cwd": cwd,
         "variables": variables,
         "timeout": plan.timeout,
-        "fence": plan.boundary.fence(),
+        "checks": plan.sandbox.checks(),
         "enforcement": plan.enforcement,
     }
-    news: dict[str, Any] = {"failure": "It was interrupted, or its sandbox could not be built."} if plan.argv else {}
-    with contextlib.suppress(OSError, ValueError), line.makefile("rb") as reader:
-        # Orders go only to a keeper that has spoken, so until then it is certain that nothing ran.
+    result: dict[str, Any] = {"failure": "It was interrupted, or its sandbox could not be built."} if plan.argv else {}
+    with contextlib.suppress(OSError, ValueError), channel.makefile("rb") as reader:
+        # Orders go only to a supervisor that has spoken, so until then it is certain that nothing ran.
         if reader.readline():
-            line.sendall(json.dumps(orders).encode() + b"\n")
-            news = {}
-            news |= json.loads(reader.readline())
-    return news
+            channel.sendall(json.dumps(request).encode() + b"\n")
+            result = {}
+            result |= json.loads(reader.readline())
+    return result
 
 
 def _any_orphan_left(inherited: Collection[int]) -> bool:

@@ -20,7 +20,7 @@ class NoSandbox(ValueError):
 
 
 @dataclass(frozen=True)
-class Boundary:
+class Sandbox:
     policy: str
     workspace: Path
     """Resolved."""
@@ -35,8 +35,8 @@ class Boundary:
     def is_writable(self) -> bool:
         return self.policy == WORKSPACE_WRITE
 
-    def fence(self) -> dict[str, Any] | None:
-        """What the keeper needs to check the sandbox from within."""
+    def checks(self) -> dict[str, Any] | None:
+        """What the supervisor needs to check the sandbox from within."""
         if not self.is_restricted:
             return None
         return {"writable": self.is_writable, "host_network": os.readlink("/proc/self/ns/net")}
@@ -71,6 +71,6 @@ class Boundary:
             if os.path.isabs(folder)
             and (folder in ("/usr/bin", "/bin") or not Path(os.path.realpath(folder)).is_relative_to(self.workspace))
         ]
-        if found := shutil.which("bwrap", path=os.pathsep.join(folders)):
-            return found
+        if program := shutil.which("bwrap", path=os.pathsep.join(folders)):
+            return program
         raise NoSandbox("Install bubblewrap: bwrap is not on PATH.")

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Collection, Iterable
 
-SHORTEST = 4
+MIN_SECRET_LENGTH = 4
 
 _SECRET_NAME = re.compile(
     r"KEY|PASSW|PASSPHRASE|SECRET|TOKEN|CREDENTIAL|AUTHORIZATION|COOKIE"
@@ -41,7 +41,11 @@ def secret_values(named: Collection[str]) -> list[bytes]:
         for name, value in os.environ.items()
         if (name in named or looks_secret(name)) and name not in _NOT_SECRET
     ]
-    return [os.fsencode(value) for value in values if len(value) >= SHORTEST and value.lower() not in ("true", "false")]
+    return [
+        os.fsencode(value)
+        for value in values
+        if len(value) >= MIN_SECRET_LENGTH and value.lower() not in ("true", "false")
+    ]
 
 
 def masked(output: bytes, values: Iterable[bytes]) -> bytes:

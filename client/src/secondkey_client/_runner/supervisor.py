@@ -4,7 +4,7 @@ It is a process of its own, so that it can end the tree after the runner is kill
 stalled. In a sandbox it is process 1, and sees how the program really ended, which bubblewrap's exit code blurs.
 It runs as a script, so it imports only the standard library.
 
-Its standard input is a socket. It writes an empty line there, reads a line of orders, and writes a line of news.
+Its standard input is a socket. It writes an empty line there, reads a line of request, and writes a line of result.
 The input's end means stop.
 """
 
@@ -41,13 +41,13 @@ def descendants(spared: Collection[int] = ()) -> list[int]:
     for name in filter(str.isdigit, os.listdir("/proc") if sys.platform == "linux" else ()):
         with contextlib.suppress(OSError, IndexError), open(f"/proc/{name}/stat", "rb") as stat:
             children.setdefault(int(stat.read().rpartition(b")")[2].split()[1]), []).append(int(name))
-    found = [os.getpid()]
-    for pid in found:
-        found += [child for child in children.pop(pid, ()) if child not in spared]
-    return found[1:]
+    pids = [os.getpid()]
+    for pid in pids:
+        pids += [child for child in children.pop(pid, ()) if child not in spared]
+    return pids[1:]
 
 
-def end_tree(members: Callable[[], list[int]], any_left: Callable[[], bool]) -> None:
+def terminate_tree(members: Callable[[], list[int]], any_left: Callable[[], bool]) -> None:
     def send(*numbers: int) -> None:
         for pid in members():
             for number in numbers:
@@ -65,7 +65,7 @@ def end_tree(members: Callable[[], list[int]], any_left: Callable[[], bool]) -> 
 
 class _Tree:
     def __init__(self, argv: list[str], variables: dict[str, str]) -> None:
-        # In a session of its own, it has no terminal to type into, and its `kill 0` spares the keeper.
+        # In a session of its own, it has no terminal to type into, and its `kill 0` spares the supervisor.
         self._program = subprocess.Popen(argv, env=variables, stdin=subprocess.DEVNULL, start_new_session=True)
 
     @property
@@ -89,7 +89,7 @@ class _Tree:
         return False
 
 
-def _keep(orders: dict[str, Any], line: socket.socket) -> dict[str, Any]:
+def _supervise(request: dict[str, Any], channel: socket.socket) -> dict[str, Any]:
     woken, waker = os.pipe()
     os.set_blocking(waker, False)
     signal.set_wakeup_fd(waker, warn_on_full_buffer=False)
@@ -97,30 +97,30 @@ def _keep(orders: dict[str, Any], line: socket.socket) -> dict[str, Any]:
         signal.signal(number, lambda *_: None)
     try:
         adopt_orphans()
-        os.chdir(orders["cwd"])
-        if os.getcwd() != orders["cwd"]:
+        os.chdir(request["cwd"])
+        if os.getcwd() != request["cwd"]:
             return {"failure": "The working directory now leads somewhere else."}
-        enforcement = _confine(orders["fence"], orders["cwd"]) if orders["fence"] else "none"
-        if not orders["argv"]:
+        enforcement = _confine(request["checks"], request["cwd"]) if request["checks"] else "none"
+        if not request["argv"]:
             return {"enforcement": enforcement}
-        if enforcement != orders["enforcement"]:
-            return {"failure": f"The enforcement is now {enforcement}, and the card says {orders['enforcement']}."}
-        if select.select([line], [], [], 0)[0]:
+        if enforcement != request["enforcement"]:
+            return {"failure": f"The enforcement is now {enforcement}, and the card says {request['enforcement']}."}
+        if select.select([channel], [], [], 0)[0]:
             return {"failure": "It was interrupted before it started."}
-        tree = _Tree(orders["argv"], orders["variables"])
+        tree = _Tree(request["argv"], request["variables"])
     except OSError as error:
-        return {"failure": _cause(error, orders["argv"])}
+        return {"failure": _cause(error, request["argv"])}
 
-    deadline, cut_off = time.monotonic() + (orders["timeout"] or math.inf), None
+    deadline, cut_off = time.monotonic() + (request["timeout"] or math.inf), None
     while tree.any_left() and tree.code is None and not cut_off:
         if (left := deadline - time.monotonic()) <= 0:
             cut_off = "timeout"
-        elif ready := select.select([line.fileno(), woken], [], [], min(left, 3600))[0]:
-            asked_to_stop = line.fileno() in ready or set(os.read(woken, 4096)) - {signal.SIGCHLD}
+        elif ready := select.select([channel.fileno(), woken], [], [], min(left, 3600))[0]:
+            asked_to_stop = channel.fileno() in ready or set(os.read(woken, 4096)) - {signal.SIGCHLD}
             cut_off = "interrupt" if asked_to_stop else None
-    strays = not cut_off and tree.any_left()
-    end_tree(tree.members, tree.any_left)
-    return {"code": tree.code, "cut_off": cut_off, "strays": strays}
+    left_processes = not cut_off and tree.any_left()
+    terminate_tree(tree.members, tree.any_left)
+    return {"code": tree.code, "cut_off": cut_off, "left_processes": left_processes}
 
 
 def _cause(error: OSError, argv: list[str]) -> str:
@@ -131,15 +131,15 @@ def _cause(error: OSError, argv: list[str]) -> str:
     return f"{name}: {error.strerror}." if name else f"{error.strerror}."
 
 
-def _confine(fence: dict[str, Any], workspace: str) -> str:
+def _confine(checks: dict[str, Any], workspace: str) -> str:
     """Finishes the sandbox from within, and says what is found to hold."""
-    # Or the program could trace the keeper, and forge its news.
+    # Or the program could trace the supervisor, and forge its result.
     untraceable = _libc("prctl", _PR_SET_DUMPABLE, 0, 0, 0, 0) == 0
-    apart = os.getpid() == 1 and os.readlink("/proc/self/ns/net") != fence["host_network"]
-    read_only = ["/", "/proc"] if fence["writable"] else ["/", "/proc", workspace]
+    apart = os.getpid() == 1 and os.readlink("/proc/self/ns/net") != checks["host_network"]
+    read_only = ["/", "/proc"] if checks["writable"] else ["/", "/proc", workspace]
     if not (untraceable and apart and all(os.statvfs(path).f_flag & os.ST_RDONLY for path in read_only)):
         return "none"
-    pipes_shut = _allow_writing_only_under(["/dev", workspace] if fence["writable"] else ["/dev"])
+    pipes_shut = _allow_writing_only_under(["/dev", workspace] if checks["writable"] else ["/dev"])
     try:
         socket.socket(socket.AF_UNIX).close()
     except PermissionError:
@@ -165,10 +165,10 @@ def _libc(name: str, *arguments: int | bytes) -> int:
 
 
 def main() -> None:
-    with socket.socket(fileno=0) as line, line.makefile("rb") as reader, contextlib.suppress(ConnectionError):
-        line.sendall(b"\n")
-        if (orders := reader.readline()).endswith(b"\n"):
-            line.sendall(json.dumps(_keep(json.loads(orders), line)).encode() + b"\n")
+    with socket.socket(fileno=0) as channel, channel.makefile("rb") as reader, contextlib.suppress(ConnectionError):
+        channel.sendall(b"\n")
+        if (request := reader.readline()).endswith(b"\n"):
+            channel.sendall(json.dumps(_supervise(json.loads(request), channel)).encode() + b"\n")
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ class Watch:
     def __init__(self, paths: Iterable[str]) -> None:
         self._paths = list({os.path.abspath(path): path for path in paths}.values())
         self._versions: list[str] = []
-        self._was_cleared = False
+        self._was_approved = False
 
     def read(self) -> list[dict[str, Any]]:
         for path in self._paths:
@@ -37,9 +37,9 @@ class Watch:
             return True
         return self._versions != before
 
-    def notice(self, state: CardState) -> None:
+    def on_state(self, state: CardState) -> None:
         """Left alone, the gate would put the new hash on the card, and a rule might admit that unseen."""
-        if self._was_cleared and any(each["code"] == "approval_evidence_mismatch" for each in state.data["reasons"]):
+        if self._was_approved and any(each["code"] == "approval_evidence_mismatch" for each in state.data["reasons"]):
             # This kind of refusal leaves the card open, for the repeated call to revise.
             raise EvidenceNeeded(f"{CHANGED} Card: {state.url}", code=WATCHED_FILE_CHANGED, state=state)
-        self._was_cleared |= state.next == "preflight"
+        self._was_approved |= state.next == "preflight"

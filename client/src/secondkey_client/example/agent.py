@@ -128,11 +128,11 @@ class Agent:
     def _read_back(self, card_id: str, candidate: Candidate) -> None:
         live = self._workspace.remote_git("rev-parse", "main")
         pin = self._workspace.remote_git("show", f"{live}:{REQUIREMENTS}")
-        found = f"Production is at {live[:7]} and pins {pin}."
+        summary = f"Production is at {live[:7]} and pins {pin}."
         arrived = live == candidate.commit
-        seen = {"id": "production", "summary": found, "source": "git rev-parse main", "version": live}
-        self._secondkey.observe(card_id, "happened" if arrived else "still_unknown", found, [seen])
-        _say(f"{found} Recorded on the card.")
+        seen = {"id": "production", "summary": summary, "source": "git rev-parse main", "version": live}
+        self._secondkey.observe(card_id, "happened" if arrived else "still_unknown", summary, [seen])
+        _say(f"{summary} Recorded on the card.")
         if not arrived:
             raise StepFailed("Production is not at the commit that was pushed.")
 

@@ -48,7 +48,7 @@ def check_event(raw):
     assert exactly(exact_json.dumps(call)) == [sent["session_id"], sent["tool_name"], sent["tool_input"]]
     assert fingerprint(*call) == fingerprint(*exact_json.loads(exact_json.dumps(call)))
     for host in HOSTS.values():
-        result, _detail, code = host.ending(event)
+        result, _detail, code = host.outcome(event)
         assert code is None or (result == "succeeded") == (code == 0)
         assert code is None or -(2**63) <= code < 2**63, "The server would refuse the report"
     return True
