@@ -1,3 +1,4 @@
+import functools
 import time
 from types import SimpleNamespace
 
@@ -6,13 +7,46 @@ from secondkey_client import Secondkey
 from secondkey_client._flow import approval
 from secondkey_client._protocol import api, drivers, retries
 
+from tests.approvals.web.desk import desk_matrix
+from tests.client.commands.shell import MATRIX
 from tests.client.scripted import TOKEN, ScriptedServer
+from tests.support.fixtures import server_factory
 
 
 @pytest.fixture(autouse=True)
 def _no_settings_from_outside(monkeypatch):
     for name in ("URL", "TOKEN", "ENVIRONMENT", "ALLOW_UNSAFE"):
         monkeypatch.delenv(f"SECONDKEY_{name}", raising=False)
+
+
+@pytest.fixture(scope="session")
+def server_with(request, tmp_path_factory):
+    """Gives one running server for each matrix. Files share them, so a test needs its own agent and arguments."""
+    with server_factory(request, tmp_path_factory) as make_server:
+
+        @functools.cache
+        def start(matrix=None):
+            server = make_server(request.config.getoption("size")).start()
+            if matrix:
+                server.apply_matrix(matrix)
+            return server
+
+        yield start
+
+
+@pytest.fixture(scope="session")
+def starter_server(server_with):
+    return server_with()
+
+
+@pytest.fixture(scope="session")
+def desk_server(server_with):
+    return server_with(desk_matrix({"name": "brief", "route": "approval", "tools": "slow", "expire_after": 1}))
+
+
+@pytest.fixture(scope="session")
+def shell_server(server_with):
+    return server_with(MATRIX)
 
 
 @pytest.fixture

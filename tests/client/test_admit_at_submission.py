@@ -46,13 +46,13 @@ def name():
 
 
 @pytest.fixture
-def robot(shared_server, name):
-    return shared_server.agent(name, ["dry-run"])
+def robot(starter_server, name):
+    return starter_server.agent(name, ["dry-run"])
 
 
 @pytest.fixture
-def reader(shared_server, robot, sleeps):
-    return Secondkey(shared_server.url, robot.token)
+def reader(starter_server, robot, sleeps):
+    return Secondkey(starter_server.url, robot.token)
 
 
 @pytest.fixture
@@ -96,8 +96,8 @@ def test_another_call_with_the_key_neither_runs_nor_reports(reader, robot):
     assert endings(robot) == [("admitted", None)]
 
 
-def test_a_pause_refuses_the_replay(shared_server, reader, network, robot, name):
-    network.lose_reply(then=lambda: shared_server.command("pause", f"--agent={name}", "--reason=Incident"))
+def test_a_pause_refuses_the_replay(starter_server, reader, network, robot, name):
+    network.lose_reply(then=lambda: starter_server.command("pause", f"--agent={name}", "--reason=Incident"))
     assert "Incident" in str(refusal(reader.action("repo.read"), client.Paused))
     assert endings(robot) == [("admitted", "not_executed")]
 

@@ -11,18 +11,18 @@ from tests.support.process import wait_until
 
 
 @pytest.fixture(scope="module")
-def ada(shared_server):
-    return shared_server.person("ada")
+def ada(starter_server):
+    return starter_server.person("ada")
 
 
 @pytest.fixture
-def robot(shared_server):
-    return shared_server.agent(f"robot-{secrets.token_hex(3)}")
+def robot(starter_server):
+    return starter_server.agent(f"robot-{secrets.token_hex(3)}")
 
 
 @pytest.fixture
-def sk(shared_server, robot):
-    return Secondkey(shared_server.url, robot.token)
+def sk(starter_server, robot):
+    return Secondkey(starter_server.url, robot.token)
 
 
 def test_many_calls_wait_at_once_and_each_runs(sk, ada):

@@ -2,6 +2,7 @@
 
 import os
 import re
+import secrets
 import signal
 import subprocess
 import sys
@@ -15,14 +16,14 @@ COMMAND = [sys.executable, "-m", "secondkey_client.example"]
 
 
 @pytest.fixture(scope="module")
-def ada(shared_server):
-    return shared_server.person("ada")
+def ada(starter_server):
+    return starter_server.person("ada")
 
 
 @pytest.fixture(scope="module")
-def settings(shared_server):
-    token = shared_server.add_agent("example", ["dry-run", "test", "production"])
-    return {"SECONDKEY_URL": shared_server.url, "SECONDKEY_TOKEN": token}
+def settings(starter_server):
+    token = starter_server.add_agent(f"example-{secrets.token_hex(3)}", ["dry-run", "test", "production"])
+    return {"SECONDKEY_URL": starter_server.url, "SECONDKEY_TOKEN": token}
 
 
 class Story:

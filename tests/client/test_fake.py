@@ -8,15 +8,14 @@ import pytest
 from secondkey_client import Secondkey, SecondkeyError, Unavailable, evidence
 from secondkey_client.testing import FakeSecondkey
 
-from tests.approvals.web.desk import CHOICE, desk_matrix
+from tests.approvals.web.desk import CHOICE
 from tests.support.paths import ROOT
 from tests.support.reviewing import reviewing
 
 
 @pytest.fixture(scope="module")
-def ada(shared_server):
-    shared_server.apply_matrix(desk_matrix({"name": "brief", "route": "approval", "tools": "slow", "expire_after": 1}))
-    return shared_server.person("ada")
+def ada(desk_server):
+    return desk_server.person("ada")
 
 
 def story(sk):
@@ -48,7 +47,7 @@ def story(sk):
     ]
 
 
-def test_the_fake_agrees_with_a_server(shared_server, ada):
+def test_the_fake_agrees_with_a_server(desk_server, ada):
     def decide(state):
         tool = state["card"].get("action", {}).get("tool", state["card"]["kind"])
         return {
@@ -67,9 +66,9 @@ def test_the_fake_agrees_with_a_server(shared_server, ada):
     fake.will_reject("bad")
     fake.will_ask("doubt*", "Why?")
     fake.will_choose("slowly")
-    robot = shared_server.agent(f"robot-{secrets.token_hex(3)}")
+    robot = desk_server.agent(f"robot-{secrets.token_hex(3)}")
     with reviewing(robot, ada, decide):
-        assert story(fake) == story(Secondkey(shared_server.url, robot.token))
+        assert story(fake) == story(Secondkey(desk_server.url, robot.token))
 
 
 def test_the_fake_can_be_down_and_can_be_awaited():
@@ -85,9 +84,9 @@ def snippets():
     return re.findall(r"```python\n(.*?)```", (ROOT / "docs/client.md").read_text(), re.S)
 
 
-def test_the_manuals_five_lines_run(shared_server, ada, monkeypatch, capsys):
-    robot = shared_server.agent(f"robot-{secrets.token_hex(3)}")
-    monkeypatch.setenv("SECONDKEY_URL", shared_server.url)
+def test_the_manuals_five_lines_run(desk_server, ada, monkeypatch, capsys):
+    robot = desk_server.agent(f"robot-{secrets.token_hex(3)}")
+    monkeypatch.setenv("SECONDKEY_URL", desk_server.url)
     monkeypatch.setenv("SECONDKEY_TOKEN", robot.token)
     with reviewing(robot, ada, lambda state: {"decision": "approve"}) as shown:
         exec(snippets()[0], {})

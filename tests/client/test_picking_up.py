@@ -8,24 +8,23 @@ import secondkey_client as client
 from secondkey_client import Secondkey, evidence, file_evidence, told_to_model
 from secondkey_client._adapters.tool_calls import ToolCalls
 
-from tests.approvals.web.desk import CHOICE, desk_matrix
+from tests.approvals.web.desk import CHOICE
 from tests.client.attempts import refusal, run
 
 
 @pytest.fixture(scope="module")
-def ada(shared_server):
-    shared_server.apply_matrix(desk_matrix())
-    return shared_server.person("ada")
+def ada(desk_server):
+    return desk_server.person("ada")
 
 
 @pytest.fixture
-def robot(shared_server, ada):
-    return shared_server.agent(f"robot-{secrets.token_hex(3)}")
+def robot(desk_server, ada):
+    return desk_server.agent(f"robot-{secrets.token_hex(3)}")
 
 
 @pytest.fixture
-def sk(shared_server, robot):
-    return Secondkey(shared_server.url, robot.token)
+def sk(desk_server, robot):
+    return Secondkey(desk_server.url, robot.token)
 
 
 def deciding(person, decision, **fields):
@@ -146,10 +145,10 @@ def test_reviews_and_choices(sk, ada):
 
 @pytest.mark.parametrize("version", [None, "v1"])
 def test_the_block_gets_the_edited_arguments(sk, ada, version):
-    edit = deciding(ada, "approve", args={"amount": 9007199254740993, "rate": 0.1})
+    edit = deciding(ada, "approve", args={"order": 9007199254740993, "rate": 0.1})
     fields = {"editable": True, "read_evidence": lambda: [{"id": "e", "summary": "Seen", "version": version}]}
-    with sk.action("pay", {"amount": 900, "rate": Decimal("0.1")}, on_state=edit, **fields) as admitted:
-        assert (admitted.args, admitted.edited) == ({"amount": 9007199254740993, "rate": Decimal("0.1")}, True)
+    with sk.action("pay", {"order": 900, "rate": Decimal("0.1")}, on_state=edit, **fields) as admitted:
+        assert (admitted.args, admitted.edited) == ({"order": 9007199254740993, "rate": Decimal("0.1")}, True)
     assert admitted.state.data["outcome"]["result"] == "succeeded"
 
 

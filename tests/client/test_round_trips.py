@@ -14,18 +14,18 @@ from tests.support.process import PATIENCE, wait_until
 
 
 @pytest.fixture(scope="module")
-def ada(shared_server):
-    return shared_server.person("ada")
+def ada(starter_server):
+    return starter_server.person("ada")
 
 
 @pytest.fixture
-def robot(shared_server):
-    return shared_server.agent(f"robot-{secrets.token_hex(4)}")
+def robot(starter_server):
+    return starter_server.agent(f"robot-{secrets.token_hex(4)}")
 
 
 @pytest.fixture
-def sk(shared_server, robot):
-    return Secondkey(shared_server.url, robot.token)
+def sk(starter_server, robot):
+    return Secondkey(starter_server.url, robot.token)
 
 
 @pytest.fixture
@@ -54,9 +54,9 @@ def stock(version="1", **fields):
     return [{"id": "stock", "summary": f"Stock as of version {version}", "version": version} | fields]
 
 
-def test_the_shortest_call_waits_for_a_person_then_runs_and_reports(shared_server, robot, ada):
+def test_the_shortest_call_waits_for_a_person_then_runs_and_reports(starter_server, robot, ada):
     def agent():
-        with Secondkey(shared_server.url, robot.token).action("notes.write", {"text": "Hello"}):
+        with Secondkey(starter_server.url, robot.token).action("notes.write", {"text": "Hello"}):
             return "ran"
 
     with ThreadPoolExecutor() as pool:
@@ -102,8 +102,8 @@ def test_an_environment_that_is_not_granted_blocks(sk):
     assert refusal(sk.action("notes.write", environment="production"), client.Blocked).code == "environment_not_allowed"
 
 
-def test_a_wrong_token_and_a_bad_card_are_named(shared_server, sk):
-    refusal(Secondkey(shared_server.url, "not-a-token").action("notes.write"), client.Unauthorized)
+def test_a_wrong_token_and_a_bad_card_are_named(starter_server, sk):
+    refusal(Secondkey(starter_server.url, "not-a-token").action("notes.write"), client.Unauthorized)
     assert "unknowns" in str(refusal(sk.action("notes.write", unknwons=["Why"]), client.InvalidRequest))
     assert "limit" in str(refusal(sk.action("notes.write", {"text": "x" * 8_000_000}), client.InvalidRequest))
 
@@ -124,16 +124,16 @@ def test_an_approval_of_a_changed_action_does_not_admit_ours(sk, robot, ada, not
     assert error.code == "approval_scope_mismatch"
 
 
-def test_a_pause_stops_an_approved_action(shared_server, ada, note):
-    robot = shared_server.agent("paused-robot")
+def test_a_pause_stops_an_approved_action(starter_server, ada, note):
+    robot = starter_server.agent("paused-robot")
 
     def approve_then_pause(card):
         if card.status == "requires_approval":
             approve(ada, card.id)
         else:
-            shared_server.command("pause", "--agent=paused-robot", "--reason=Incident")
+            starter_server.command("pause", "--agent=paused-robot", "--reason=Incident")
 
-    action = Secondkey(shared_server.url, robot.token).action("notes.write", note, on_state=approve_then_pause)
+    action = Secondkey(starter_server.url, robot.token).action("notes.write", note, on_state=approve_then_pause)
     assert "Incident" in str(refusal(action, client.Paused))
 
 
@@ -215,18 +215,18 @@ def test_evidence_that_changes_after_approval_needs_a_new_approval(sk, ada, note
     assert shown == [[item["summary"] for item in evidence] for evidence in (stock(), later)]
 
 
-def test_evidence_that_never_holds_still_is_given_up(shared_server):
-    token = shared_server.add_agent("reader", ["dry-run"])
-    action = Secondkey(shared_server.url, token).action("repo.read", read_evidence=lambda: stock(secrets.token_hex(4)))
+def test_evidence_that_never_holds_still_is_given_up(starter_server):
+    token = starter_server.add_agent("reader", ["dry-run"])
+    action = Secondkey(starter_server.url, token).action("repo.read", read_evidence=lambda: stock(secrets.token_hex(4)))
     assert refusal(action, client.EvidenceNeeded).code == "approval_evidence_mismatch"
 
 
-def test_a_wait_survives_a_server_that_is_killed_and_started_again(shared_server, sk, robot, ada, note):
+def test_a_wait_survives_a_server_that_is_killed_and_started_again(starter_server, sk, robot, ada, note):
     states = Queue()
     with ThreadPoolExecutor() as pool:
         running = pool.submit(run, sk.action("notes.write", note, on_state=states.put, timeout=PATIENCE))
         card = states.get(timeout=PATIENCE)
-        shared_server.kill()
-        shared_server.start()
+        starter_server.kill()
+        starter_server.start()
         approve(ada, card.id)
         assert running.result(PATIENCE).state.data["outcome"]["result"] == "succeeded"

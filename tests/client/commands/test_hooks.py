@@ -22,18 +22,18 @@ every_host = pytest.mark.parametrize(
 
 
 @pytest.fixture(scope="module")
-def ada(shared_server):
-    return shared_server.person("ada")
+def ada(starter_server):
+    return starter_server.person("ada")
 
 
 @pytest.fixture
-def robot(shared_server, ada):
-    return shared_server.agent(f"coder-{secrets.token_hex(3)}", ["coding"])
+def robot(starter_server, ada):
+    return starter_server.agent(f"coder-{secrets.token_hex(3)}", ["coding"])
 
 
 @pytest.fixture
-def host(request, shared_server, robot, tmp_path):
-    return CodingHost(getattr(request, "param", "claude"), tmp_path, shared_server.url, robot.token)
+def host(request, starter_server, robot, tmp_path):
+    return CodingHost(getattr(request, "param", "claude"), tmp_path, starter_server.url, robot.token)
 
 
 @pytest.fixture
@@ -337,12 +337,12 @@ def test_an_admission_is_accounted_for_when_its_hook_is_stopped_before_the_reply
 
 
 @slow
-def test_an_absent_server_denies_and_hears_of_the_outcome_later(host, robot, shared_server):
+def test_an_absent_server_denies_and_hears_of_the_outcome_later(host, robot, starter_server):
     ran = host.write("app.py")
     host.env["SECONDKEY_URL"] = f"http://127.0.0.1:{free_port()}"
     assert "unavailable" in host.shell("git status").denial
     assert host.after(ran) == {}
-    host.env["SECONDKEY_URL"] = shared_server.url
+    host.env["SECONDKEY_URL"] = starter_server.url
     host.fire("Stop")
     assert results(robot) == ["succeeded"]
 
@@ -372,11 +372,11 @@ def test_a_hook_that_hangs_denies_before_its_host_gives_up(host):
 
 @slow
 @every_host
-def test_the_manuals_lines_give_settings_that_work_without_variables(host, shared_server):
+def test_the_manuals_lines_give_settings_that_work_without_variables(host, starter_server):
     page = (ROOT / "docs/agents/hooks.md").read_text()
     lines = re.search(r"```sh\n(.*?)```", page, re.DOTALL)[1]
     bare = {name: value for name, value in host.env.items() if not name.startswith("SECONDKEY_")}
-    host.env = bare | shared_server.settings
+    host.env = bare | starter_server.settings
     printed = host.type(lines.replace("claude", host.name).replace("coder", f"my-{host.name}")).stdout
     host.env = bare
 

@@ -19,7 +19,7 @@ from secondkey_client._runner.sandbox import Sandbox
 from secondkey_client._runner.secrets import looks_secret, masked
 from secondkey_client._runner.watch import Watch
 
-from tests.client.commands.shell import MATRIX, Shell, awaited_card, eventually, first_snippet, offered_command
+from tests.client.commands.shell import Shell, awaited_card, eventually, first_snippet, offered_command
 from tests.support.process import signal_another_thread
 from tests.support.programs import require_program
 from tests.support.reviewing import reviewing
@@ -47,15 +47,14 @@ exec(sys.argv[2])
 
 
 @pytest.fixture(scope="module")
-def ada(shared_server):
+def ada(shell_server):
     require_program("bwrap")
-    shared_server.apply_matrix(MATRIX)
-    return shared_server.person("ada")
+    return shell_server.person("ada")
 
 
 @pytest.fixture
-def shell(shared_server, ada, tmp_path):
-    return Shell(shared_server, tmp_path)
+def shell(shell_server, ada, tmp_path):
+    return Shell(shell_server, tmp_path)
 
 
 @pytest.fixture

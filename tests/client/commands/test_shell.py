@@ -10,7 +10,7 @@ from secondkey_client import _settings
 from secondkey_client._cli.card_file import read_card
 
 from tests.approvals.web.desk import CHOICE
-from tests.client.commands.shell import MATRIX, Shell, awaited_card, first_snippet, offered_command
+from tests.client.commands.shell import Shell, awaited_card, first_snippet, offered_command
 from tests.support.cards import plain_card
 from tests.support.reviewing import reviewing
 
@@ -18,14 +18,13 @@ slow = pytest.mark.faults
 
 
 @pytest.fixture(scope="module")
-def ada(shared_server):
-    shared_server.apply_matrix(MATRIX)
-    return shared_server.person("ada")
+def ada(shell_server):
+    return shell_server.person("ada")
 
 
 @pytest.fixture
-def shell(shared_server, ada, tmp_path):
-    return Shell(shared_server, tmp_path)
+def shell(shell_server, ada, tmp_path):
+    return Shell(shell_server, tmp_path)
 
 
 def ask(shell, card):
