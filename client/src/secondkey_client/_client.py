@@ -1,4 +1,4 @@
-"""The client: what an agent calls."""
+"""The `Secondkey` class, through which an agent asks before it acts."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from secondkey_client._flow.admitted import Result, build_outcome
 from secondkey_client._flow.approval import ApprovalFlow
 from secondkey_client._flow.by_id import ObservedEffect, amend, observe, report
 from secondkey_client._flow.draft import Draft
-from secondkey_client._flow.options import CallOptions, OnState, ReadEvidence, Revise
+from secondkey_client._flow.options import CallOptions, OnState, PerCall, ReadEvidence, Revise
 from secondkey_client._protocol.api import Api
 from secondkey_client._protocol.drivers import Transport, aperform, perform
 from secondkey_client._protocol.http import HttpTransport
@@ -30,6 +30,8 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 
 def _blocking(steps: Callable[Concatenate[Secondkey, P], Steps[T]]) -> Callable[Concatenate[Secondkey, P], T]:
+    """Turns a method that yields steps into one that performs them."""
+
     @functools.wraps(steps)
     def method(self: Secondkey, /, *args: P.args, **kwargs: P.kwargs) -> T:
         return perform(self._transport, steps(self, *args, **kwargs))
@@ -40,6 +42,7 @@ def _blocking(steps: Callable[Concatenate[Secondkey, P], Steps[T]]) -> Callable[
 def _awaitable(
     blocking: Callable[Concatenate[Secondkey, P], T],
 ) -> Callable[Concatenate[Secondkey, P], Coroutine[Any, Any, T]]:
+    """Returns the asyncio form of a `_blocking` method."""
     steps: Callable[Concatenate[Secondkey, P], Steps[T]] = vars(blocking)["__wrapped__"]
 
     @functools.wraps(steps)
@@ -91,7 +94,7 @@ class Secondkey:
         on_state: OnState | None = None,
         **card_fields: Any,
     ) -> Action:
-        """Submits a card, waits, preflights, runs the `with` or `async with` block and reports how it ended.
+        """Submits a card, waits for its admission, runs the `with` or `async with` block and reports how it ended.
 
         The block runs only if the server admits this very call. Anything else raises.
 
@@ -100,7 +103,7 @@ class Secondkey:
         pick_up: carry on with the card that an identical call left in need of evidence.
         read_evidence: returns evidence as it is now. Called to submit, to refresh, and just before the preflight.
         revise: given a card that needs evidence, returns the fields to add, or None to give up.
-        on_state: told of the card once it is submitted, and when its status or content changes before admission.
+        on_state: called with the card once it is submitted, and when its status or content changes, until admission.
         """
         if not isinstance(args, Mapping | None):
             raise TypeError("args must be a mapping.")
@@ -110,23 +113,11 @@ class Secondkey:
         return self._new_action(card, CallOptions(timeout, keep_open, pick_up, read_evidence, revise, on_state))
 
     @overload
-    def guard(
-        self,
-        tool: F,
-        *,
-        ignore: Collection[str] = (),
-        per_call: Callable[[dict[str, Any]], Mapping[str, Any]] | None = None,
-        **options: Any,
-    ) -> F: ...
+    def guard(self, tool: F, *, ignore: Collection[str] = (), per_call: PerCall | None = None, **options: Any) -> F: ...
 
     @overload
     def guard(
-        self,
-        tool: str | None = None,
-        *,
-        ignore: Collection[str] = (),
-        per_call: Callable[[dict[str, Any]], Mapping[str, Any]] | None = None,
-        **options: Any,
+        self, tool: str | None = None, *, ignore: Collection[str] = (), per_call: PerCall | None = None, **options: Any
     ) -> Callable[[F], F]: ...
 
     def guard(self, tool: Any = None, *, ignore: Collection[str] = (), per_call: Any = None, **options: Any) -> Any:
@@ -157,7 +148,7 @@ class Secondkey:
 
     @_blocking
     def read(self, card_id: str, *, wait: float = 0) -> Steps[CardState]:
-        """The card as it stands. While it is with people, waits up to `wait` seconds for that to end."""
+        """Returns the card's state. While it is with people, waits up to `wait` seconds for that to end."""
         return (yield from self._api.wait_while_pending(card_id, wait))
 
     @_blocking
@@ -173,7 +164,7 @@ class Secondkey:
     def report(
         self, card_id: str, result: Result, detail: str | None = None, *, exit_code: int | None = None
     ) -> Steps[CardState]:
-        """Tells the outcome of an action that `Action.admit` let through."""
+        """Reports the outcome of an action that `Action.admit` admitted."""
         return (yield from report(self._api, card_id, build_outcome(result, detail, exit_code=exit_code)))
 
     @_blocking
@@ -190,7 +181,7 @@ class Secondkey:
     aobserve = _awaitable(observe)
 
     def model_tools(self) -> list[ModelTool]:
-        """Tools with which a model can answer an evidence request and record an observation."""
+        """Returns the tools with which a model can answer an evidence request and record an observation."""
         from secondkey_client._flow.model_tools import model_tools
 
         return model_tools(self._transport, self._api)

@@ -1,4 +1,4 @@
-"""Where every command finds its server and token: in variables, or else in a file that only its owner can read."""
+"""Reads the commands' server and token from variables, or else from a file that only its owner can read."""
 
 import os
 import re
@@ -13,7 +13,7 @@ NAMES = (URL, TOKEN, ENVIRONMENT, ALLOW_UNSAFE)
 
 
 def make_client(**keywords: Any) -> Secondkey:
-    """`keywords` are those of `Secondkey`. Raises ValueError, in one line, for a missing or unusable setting."""
+    """Builds a `Secondkey` with these keywords. Raises a one-line ValueError for a missing or unusable setting."""
     values = {name: value for name in NAMES if (value := os.environ.get(name, "").strip())}
     allow_http = allows_http(values.get(ALLOW_UNSAFE, ""))
     if TOKEN not in values:

@@ -44,7 +44,7 @@ def gate(
     per_call: PerCall | None = None,
     **options: Any,
 ) -> ClaudeAgentOptions:
-    """A copy of `agent_options` in which every tool call is gated. `options` are those of `Secondkey.action`.
+    """Returns a copy of `agent_options` that gates every tool call. `options` are those of `Secondkey.action`.
 
     timeout: seconds after which a waiting call is denied and its card withdrawn.
     per_call: given a tool's name and arguments, returns more options.
@@ -84,7 +84,7 @@ def gate(
 
 
 def _without_token(given: dict[str, str], client: Secondkey) -> dict[str, str]:
-    """Claude's shell inherits every variable. The SDK can replace one but not unset it, so the token's are emptied."""
+    """Empties the variables that hold the token, which Claude's shell would inherit. The SDK cannot unset one."""
     holders = [name for name, value in (dict(os.environ) | given).items() if client._has_token_in(value)]
     return {"SECONDKEY_TOKEN": ""} | given | dict.fromkeys(holders, "")
 
@@ -114,7 +114,7 @@ def _deciding(open_calls: OpenCalls, timeout: float) -> HookCallback:
 
 
 def _watched(own: HookCallback, open_calls: OpenCalls) -> HookCallback:
-    """The application's hook runs beside ours, so ours would see neither its denial nor its rewrite."""
+    """Wraps an application's hook, which runs beside ours, so that ours learns of its denial or its rewrite."""
 
     async def hook(event: Any, tool_use_id: str | None, context: Any) -> Any:
         output: Any = await own(event, tool_use_id, context)

@@ -46,7 +46,7 @@ class SecondkeyMiddleware(AgentMiddleware[Any, Any, Any]):
         self.tools = [structured_tool_of(each) for each in self._calls.client.model_tools()]
 
     def tool_node(self, tools: Sequence[BaseTool | Callable[..., Any]], **node_options: Any) -> ToolNode:
-        """A gated `ToolNode` for a graph of your own. Bind `[*tools, *self.tools]` to the model."""
+        """Returns a gated `ToolNode` for a graph of your own. Bind `[*tools, *self.tools]` to the model."""
         wrappers: dict[str, Any] = {"wrap_tool_call": self.wrap_tool_call, "awrap_tool_call": self.awrap_tool_call}
         node = (_PausingNode if self._pause else ToolNode)([*tools, *self.tools], **wrappers, **node_options)
         self._check_spelling(node.tools_by_name)
@@ -98,7 +98,7 @@ class SecondkeyMiddleware(AgentMiddleware[Any, Any, Any]):
         return await handler(call.to_submit()) if call else not_run(request, "")
 
     def _gated(self, request: ToolCallRequest) -> GatedCall | None:
-        """None for a call that needs no card. The node itself refuses one for a tool that does not exist."""
+        """Returns None for a call that needs no card. The node itself refuses a tool that does not exist."""
         tool = request.tool
         if tool is None or tool.name in self._exempt or any(tool is each for each in self.tools):
             return None

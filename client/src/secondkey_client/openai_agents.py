@@ -76,7 +76,7 @@ class _AgentGate:
             agent.__class__ = self._gated_kind(type(agent))
 
     def _gated_kind(self, kind: Any) -> Any:
-        """A subclass, so that the gate holds for clones, and for tools that turn up later, as an MCP server's do."""
+        """Makes a gated subclass, which also covers clones, and tools that appear later, as an MCP server's do."""
 
         async def get_all_tools(agent: Agent[Any], run_context: RunContextWrapper[Any]) -> list[Tool]:
             return self._offered(agent, await kind.get_all_tools(agent, run_context), run_context)
@@ -113,22 +113,22 @@ class _AgentGate:
     def _conversation_of(self, context: RunContextWrapper[Any]) -> str:
         if self._conversation is None:
             return self._run_ids.setdefault(context, uuid.uuid4().hex)
-        found = self._conversation(context) if callable(self._conversation) else self._conversation
-        if not (isinstance(found, str) and found.strip()):
+        name = self._conversation(context) if callable(self._conversation) else self._conversation
+        if not (isinstance(name, str) and name.strip()):
             raise ValueError("conversation must be, or return, text that is not blank.")
-        return found
+        return name
 
 
 def _ungated_from(start: Agent[Any]) -> list[Agent[Any]]:
-    """An agent that has a gate of its own keeps it, and that gate covers what lies behind it."""
+    """Lists the agents that this one can reach, up to any with a gate of its own, which covers what lies behind it."""
     if not isinstance(start, Agent):
         raise TypeError(f"Secondkey can gate an Agent, but not a {type(start).__name__}.")
-    found = [start]
-    for agent in found:
+    agents = [start]
+    for agent in agents:
         for other in _neighbours(agent):
-            if not _is_gated(other) and all(other is not each for each in found):
-                found.append(other)
-    return [each for each in found if not _is_gated(each)]
+            if not _is_gated(other) and all(other is not each for each in agents):
+                agents.append(other)
+    return [each for each in agents if not _is_gated(each)]
 
 
 def _neighbours(agent: Agent[Any]) -> Iterator[Any]:

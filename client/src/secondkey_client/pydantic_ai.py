@@ -80,7 +80,7 @@ class SecondkeyCapability(AbstractCapability[Any]):
     async def prepare_model_request(
         self, ctx: RunContext[Any], request_context: ModelRequestContext
     ) -> ModelRequestContext:
-        """The first moment at which all tools are known, and the last before a provider runs its own."""
+        """Refuses tools that cannot be gated. Only here are all tools known before a provider runs its own."""
         offer = request_context.model_request_parameters
         beyond = {each.kind for each in offer.native_tools if each.kind not in _HARMLESS_NATIVE_KINDS}
         beyond |= {each.name for each in offer.function_tools if _cannot_be_gated(each)}
@@ -183,7 +183,7 @@ def _cannot_be_gated(tool: ToolDefinition) -> bool:
 
 
 def _registered_tools(ctx: RunContext[Any]) -> set[str]:
-    """Includes the function tools that are hidden at this step."""
+    """Returns the names of all function tools, including those that are hidden at this step."""
     toolsets: list[AbstractToolset[Any]] = []
     if ctx.tool_manager:
         ctx.tool_manager.toolset.apply(toolsets.append)
@@ -191,7 +191,7 @@ def _registered_tools(ctx: RunContext[Any]) -> set[str]:
 
 
 def _is_overridden(call: ToolCallPart, ctx: RunContext[Any]) -> bool:
-    """By `override_args`, of which the framework tells neither the model nor a capability."""
+    """Whether `override_args` replaced the arguments, which the framework shows to neither model nor capability."""
     for message in reversed(ctx.messages):
         for part in message.parts:
             if isinstance(part, ToolCallPart) and part.tool_call_id == call.tool_call_id:

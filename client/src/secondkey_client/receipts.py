@@ -1,4 +1,4 @@
-"""For the service that does the work: checks that Secondkey admitted this very call. Needs the extra `receipts`."""
+"""Lets the service that does the work check that Secondkey admitted this very call. Needs the extra `receipts`."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -23,13 +23,13 @@ _CLAIMS = ["iss", "jti", "exp", "card", "attempt", "agent", "environment", "tool
 
 
 class InvalidReceipt(SecondkeyError):
-    """Do not do the work. `code` names the cause."""
+    """The receipt does not allow this call, so do not do the work. `code` names the cause."""
 
 
 @dataclass(frozen=True)
 class Receipt:
     id: str
-    """What the store remembers."""
+    """The value that `spend` must store."""
     card: str
     attempt: str
     agent: str
@@ -39,7 +39,7 @@ class Receipt:
 
 
 class Verifier:
-    """Make one, and share it between threads.
+    """Checks receipts against the server's public keys. Make one, and share it between threads.
 
     `spend` must store the receipt's `id` in one atomic step, and return True only if it was not there before.
     `fetch_from` is where this service reaches Secondkey, if not at its public `url`.

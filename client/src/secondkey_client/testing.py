@@ -1,4 +1,4 @@
-"""A stand-in for the server, for tests of your own agent. The client's own code all runs."""
+"""An in-memory stand-in for the server, for tests of your own agent. All of the client's own code still runs."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -23,11 +23,11 @@ class FakeSecondkey(Secondkey):
 
     @property
     def cards(self) -> list[CardState]:
-        """Oldest first."""
+        """Every card submitted so far, oldest first."""
         return [parse(each.state()) for each in self._server.cards.values()]
 
     def will_approve(self, tool: str = "*", *, args: Mapping[str, Any] | None = None) -> None:
-        """Also accepts a review. `args` are changes that the reviewer makes first."""
+        """Approves matching actions and accepts matching reviews. `args` are changes that the reviewer makes first."""
         self._server.plans.append(PlannedDecision(tool, "approve", snapshot(args or {}, "args")))
 
     def will_reject(self, tool: str = "*", reason: str = "Not this time.") -> None:

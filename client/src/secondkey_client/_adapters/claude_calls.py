@@ -1,4 +1,4 @@
-"""The Claude Agent SDK's tool calls, from the hook that admits each to the report of how it ended."""
+"""Tracks the Claude Agent SDK's tool calls, from the hook that admits each to the report of its outcome."""
 
 import asyncio
 import json
@@ -42,7 +42,7 @@ class _Call:
 
 
 class OpenCalls:
-    """Holds each admitted call until the server has its outcome."""
+    """Remembers each admitted call until the server has its outcome."""
 
     def __init__(self, calls: ToolCalls, workspace: Workspace) -> None:
         self._workspace = workspace
@@ -74,7 +74,7 @@ class OpenCalls:
         return admitted
 
     def note_denial(self, event: Event) -> None:
-        """Hooks run side by side, so another's denial may come before the admission or after it."""
+        """Records another hook's denial. Hooks run in parallel, so it may come before or after the admission."""
         self._call(event).denied = True
 
     async def finish(self, event: Event) -> None:
@@ -84,7 +84,7 @@ class OpenCalls:
             await self._report(_key(event))
 
     async def end_batch(self, event: Event) -> None:
-        """An automatic call still has to pass Claude's own check. One that it refuses ends with no after-hook."""
+        """Reports the automatic calls that Claude's own check refused, which end with no after-hook."""
         for each in event["tool_calls"]:
             call = self._open.get(key := (event["session_id"], each["tool_use_id"]))
             if call and call.admitted and not (call.outcome or is_approved(call.admitted)):
@@ -106,7 +106,7 @@ class OpenCalls:
         return self._open.setdefault(_key(event), _Call(event.get("agent_id")))
 
     async def _report(self, key: tuple[str, str]) -> None:
-        """A report that does not get through is kept for the end of the next turn."""
+        """Sends a call's outcome. One that does not get through is tried again at the end of the next turn."""
         call = self._open.get(key)
         if call and call.admitted:
             card = call.admitted.state
@@ -127,7 +127,7 @@ def _key(event: Event) -> tuple[str, str]:
 
 
 def _why_edit_does_not_fit(given: Mapping[str, Any], approved: dict[str, Any]) -> str | None:
-    """The SDK does not reveal a tool's schema, so an edit is held to the shape of the model's own call."""
+    """Compares an edit with the shape of the model's own call, since the SDK does not reveal a tool's schema."""
     if given.keys() != approved.keys():
         return "It adds or removes an argument."
     if retyped := [name for name in given if _kind(given[name]) is not _kind(approved[name])]:
@@ -144,7 +144,7 @@ def _kind(value: Any) -> type:
 
 
 def _outcome(event: Event, admitted: Admitted) -> Outcome:
-    """Never with the tool's output or error text, which may hold a secret."""
+    """Derives the outcome from an after-hook, without the tool's output or error text, which may hold a secret."""
     if event["tool_name"] not in _FILLED_IN_BY_THE_USER and not same_json(admitted.args, event["tool_input"]):
         return "unknown", "Claude ran the tool with other arguments than were admitted."
     response = event.get("tool_response")

@@ -1,6 +1,6 @@
-"""One call of a LangChain tool, behind the gate.
+"""Gates one call of a LangChain tool.
 
-The gate stands in for the tool's `invoke`: only there are injected arguments present, and exceptions not yet text.
+The gate replaces the tool's `invoke`: only there are injected arguments present, and exceptions not yet text.
 """
 
 import contextlib
@@ -38,7 +38,7 @@ class GatedCall:
         return self._request.override(tool=_copy_with(self._tool, invoke=self._run, ainvoke=self._arun))
 
     def to_submit(self) -> ToolCallRequest:
-        """Runs nothing. The answer's artifact is the card's state."""
+        """Returns a request that only submits the card. The answer's artifact is the card's state."""
         return self._request.override(tool=_copy_with(self._tool, invoke=self._submit, ainvoke=self._asubmit))
 
     def _run(self, tool_call: Any, config: Any) -> Any:

@@ -1,6 +1,6 @@
-"""One function tool of the OpenAI Agents SDK, behind the gate.
+"""Gates one function tool of the OpenAI Agents SDK.
 
-The SDK has no public way to a tool's validated arguments or to the errors that it words, hence the private names.
+The SDK has no public way to a tool's validated arguments or to its error messages, hence the private names.
 """
 
 import contextlib
@@ -54,13 +54,13 @@ class GatedTool:
         return owner if isinstance(owner, GatedTool) else None
 
     async def still_waits(self, context: RunContextWrapper[Any], arguments: str, call_id: str) -> bool:
-        """Raises if the server cannot say."""
+        """Whether the call must stay paused. Raises if the server cannot say."""
         if await self._needs_sdk_approval(context, arguments, call_id):
             return True
         return await self._is_with_people(arguments, call_id)
 
     async def _must_pause(self, context: RunContextWrapper[Any], given: dict[str, Any], call_id: str) -> bool:
-        """Only decides whether to pause. Whatever it says, and whatever is approved in the SDK, `_invoke` is next."""
+        """Decides only whether to pause. Whatever it returns, and whatever the SDK approves, `_invoke` is next."""
         arguments = json.dumps(given)
         with contextlib.suppress(SecondkeyError):  # `_invoke` meets the same fault, and can tell the model.
             if self.pause and await self._is_with_people(arguments, call_id):
@@ -150,7 +150,7 @@ class GatedTool:
         return _in_place_of_output(context, result.output) if is_notice else result.output
 
     async def _error_text(self, context: ToolContext[Any], error: Exception) -> str | None:
-        """None if the tool is set to let its errors end the run."""
+        """Returns the tool's message for an error, or None if the tool is set to let its errors end the run."""
         return await sdk.maybe_invoke_function_tool_failure_error_function(
             function_tool=self.tool, context=context, error=error
         )
@@ -169,7 +169,7 @@ def function_tool_of(tool: ModelTool) -> FunctionTool:
 
 @dataclass(frozen=True)
 class _McpErrorWatch:
-    """The SDK shows a result's `is_error` to a server's `custom_data_extractor`, and to nothing else."""
+    """Notices a result's `is_error`, which the SDK shows only to a server's `custom_data_extractor`."""
 
     own: Callable[[Any], Awaitable[Any] | Any] | None
 

@@ -12,13 +12,13 @@ from secondkey_client._protocol.exact_json import dumps, same_json
 
 
 class UnfitEdit(Exception):
-    """Says why an edit cannot run."""
+    """A reviewer's edit cannot run. The message says why."""
 
 
 async def with_edit(
     args: dict[str, Any], approved: dict[str, Any], ctx: RunContext[Any], tool: ToolsetTool[Any]
 ) -> dict[str, Any]:
-    """The arguments to run, which show exactly as `approved`. Those that were left alone keep their own objects."""
+    """Returns the arguments to run, which show exactly as `approved`. Unchanged ones keep their own objects."""
     before = to_card_args(args)
     if same_json(before, approved):
         return args

@@ -1,4 +1,4 @@
-"""What the adapters and the gateway share: how a model's tool call becomes an action, and what the model is told."""
+"""Turns a model's tool call into an action, for the adapters and the gateway."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -28,7 +28,7 @@ class ToolCalls:
         more_unknowns: Sequence[str] = (),
         **last: Any,
     ) -> Action:
-        """The same conversation and call id always lead to the same card, which admits one run."""
+        """Builds the action. The same conversation and call id always lead to the same card, which admits one run."""
         own = self._per_call(tool, dict(args)) if self._per_call else None
         options = {"run": conversation[:MAX_RUN_LENGTH], "editable": True, **self._options, **(own or {}), **last}
         options |= {"key": dumps([conversation, call_id]), "pick_up": True}

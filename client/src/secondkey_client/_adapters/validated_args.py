@@ -1,4 +1,4 @@
-"""A model's arguments as the tool will get them, for frameworks that validate only inside the tool."""
+"""Validates a model's arguments before the card is made, for frameworks that validate only inside the tool."""
 
 from collections.abc import Callable, Mapping
 from typing import Any, Generic, TypeVar
@@ -25,7 +25,7 @@ class Validated(Generic[T]):
             raise InvalidRequest(f"The call did not run, since no card can show it: {error}") from error
 
     def as_admitted(self, admitted: Admitted) -> T:
-        """An edit is validated like the model's own arguments, and runs only if it comes out as approved."""
+        """Returns what to run. An edit is validated like the model's arguments, and must come out as approved."""
         if same_json(self.shown, admitted.args):
             return self._ready
         approved, shown = admitted.args, self.shown

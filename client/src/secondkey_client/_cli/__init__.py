@@ -1,1 +1,1 @@
-"""`secondkey-agent`: one module for each group of commands."""
+"""The `secondkey-agent` program, with one module for each group of commands."""

@@ -11,7 +11,7 @@ MAX_BYTES = 16 << 20
 
 
 def read_card(path: str) -> dict[str, Any]:
-    """`-` is standard input. Raises ValueError, in one line that names the file."""
+    """Reads a path, or standard input for `-`. Raises a one-line ValueError that names the file."""
     name = "Standard input" if path == "-" else path
     try:
         with open(0 if path == "-" else path, "rb", closefd=path != "-") as file:
@@ -40,7 +40,7 @@ def read_card(path: str) -> dict[str, Any]:
 
 
 def _explain_syntax_error(error: json.JSONDecodeError) -> str:
-    """For the usual ones, the parser says only what it expected."""
+    """Names the usual mistakes, for which the parser says only what it expected."""
     before, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
     if rest.startswith("```"):
         return "remove the Markdown fence"

@@ -1,4 +1,4 @@
-"""`ask`, `revise`, `report` and `observe`: a card's life, for shell scripts and CI jobs."""
+"""The `ask`, `revise`, `report` and `observe` commands, for shell scripts and CI jobs."""
 
 import argparse
 import contextlib
@@ -6,16 +6,9 @@ import re
 from typing import Any, get_args
 
 from secondkey_client import _settings
+from secondkey_client._cli import console
 from secondkey_client._cli.card_file import read_card
-from secondkey_client._cli.console import (
-    Parser,
-    action_for,
-    command,
-    ignore_interrupts,
-    print_if_waiting,
-    print_message,
-    write,
-)
+from secondkey_client._cli.console import Parser, action_for, command, print_message
 from secondkey_client._flow.admitted import Result
 from secondkey_client._flow.by_id import ObservedEffect
 from secondkey_client._flow.cleanup import CLEANUP_TIMEOUT
@@ -37,7 +30,7 @@ def ask(argv: list[str]) -> int:
 
     def on_state(state: CardState) -> None:
         seen.append(state)
-        print_if_waiting(state)
+        console.print_if_waiting(state)
 
     try:
         state = _admitted_or_answered(card, on_state)
@@ -45,7 +38,7 @@ def ask(argv: list[str]) -> int:
         if last := getattr(error, "state", None) or next(reversed(seen), None):
             _show_if_possible(_read_again(last))
         raise
-    ignore_interrupts()
+    console.ignore_interrupts()
     try:
         _show(state)
     except OSError as error:
@@ -71,7 +64,7 @@ def revise(argv: list[str]) -> int:
     sk = _settings.make_client()
     stored = sk.read(given.id).data["card"]
     for name in ("action", "environment", "execution", "key"):
-        # The file may be the whole card, mended.
+        # The file may be the whole card, corrected.
         if name in changes and not exact_json.same_json(_with_args(changes)[name], _with_args(stored).get(name)):
             raise ValueError(f"A revision cannot change the card's {name}. Leave it out of the file.")
         changes.pop(name, None)
@@ -140,7 +133,7 @@ def _card_id(typed: str) -> str:
 
 
 def _read_again(state: CardState) -> CardState:
-    """Giving up may have withdrawn a card that was still open."""
+    """Returns the card's current state if possible, since giving up may have withdrawn it."""
     with contextlib.suppress(SecondkeyError):
         if state.next != "stop":
             return _settings.make_client(request_timeout=CLEANUP_TIMEOUT, retry_for=0).read(state.id)
@@ -148,7 +141,7 @@ def _read_again(state: CardState) -> CardState:
 
 
 def _show(state: CardState) -> None:
-    write(1, exact_json.dumps(state.data) + "\n")
+    console.write(1, exact_json.dumps(state.data) + "\n")
 
 
 def _show_if_possible(state: CardState) -> None:

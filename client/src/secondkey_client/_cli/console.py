@@ -1,4 +1,4 @@
-"""What the commands for a shell share: how they parse, speak, fail and are interrupted."""
+"""Argument parsing, messages, exit codes and signal handling that the shell commands share."""
 
 import argparse
 import contextlib
@@ -29,11 +29,11 @@ class Parser(argparse.ArgumentParser):
         raise ValueError(f"{message}. See {self.prog} --help.")
 
     def add_word(self, name: str, words: tuple[str, ...], **keywords: Any) -> None:
-        """An argument that is one of `words`, in any case and with hyphens or underscores."""
+        """Adds an argument that is one of `words`, in any case and with hyphens or underscores."""
         self.add_argument(name, choices=words, type=lambda word: word.strip().lower().replace("-", "_"), **keywords)
 
     def parse_with_program(self, argv: list[str], what: str) -> tuple[argparse.Namespace, list[str]]:
-        """Our options, and the words after the first `--`. argparse would take a second one out of those."""
+        """Returns our options, and the words after the first `--`, from which argparse would drop a second `--`."""
         end = argv.index("--") if "--" in argv else len(argv)
         (given, unknown), program = self.parse_known_args(argv[:end]), argv[end + 1 :]
         if not (program and program[0]):
@@ -44,7 +44,7 @@ class Parser(argparse.ArgumentParser):
 
 
 def command(function: Command) -> Command:
-    """Every failure ends in a message and exit code 125."""
+    """Decorates a command, so that every failure ends in a message and exit code 125."""
 
     @functools.wraps(function)
     def guarded(argv: list[str]) -> int:
@@ -68,7 +68,7 @@ def command(function: Command) -> Command:
 
 
 def _fill_closed_streams() -> None:
-    """After `>&-`, the next socket or pipe would get that number, and be written to as the stream."""
+    """Opens /dev/null on closed standard streams. After `>&-`, a socket could get that number and be written to."""
     while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
         pass
     os.close(descriptor)
@@ -92,14 +92,14 @@ def raise_once(_number: int) -> NoReturn:
 
 
 def print_message(text: str) -> None:
-    """On standard error. A reviewer's words can be among these, so control characters are spelt out."""
+    """Writes to standard error. The text can hold a reviewer's words, so control characters are escaped."""
     plain = "".join(each if each.isprintable() or each == "\n" else ascii(each)[1:-1] for each in text)
     with contextlib.suppress(OSError):
         write(2, f"secondkey: {plain}\n")
 
 
 def write(descriptor: int, text: str) -> None:
-    """Unbuffered, so that a closed pipe shows here, and not as another exit code when Python ends."""
+    """Writes unbuffered, so that a closed pipe fails here, and not with another exit code when Python ends."""
     data = text.encode()
     while data:
         data = data[os.write(descriptor, data) :]
@@ -114,7 +114,7 @@ def print_if_waiting(state: CardState) -> None:
 def action_for(
     sk: Secondkey, card: dict[str, Any], on_state: OnState, read_evidence: ReadEvidence | None = None
 ) -> Action:
-    """Not through `sk.action`, where a file's field could pass for an option. A card with a key is found by that."""
+    """Builds the action without `sk.action`, where a field could pass for an option. A card's own key finds it."""
     pick_up = not str(card.get("key", "")).strip()
     return sk._new_action(
         card, CallOptions(pick_up=pick_up, read_evidence=read_evidence, on_state=PassiveCallback(on_state))

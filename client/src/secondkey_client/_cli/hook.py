@@ -1,4 +1,4 @@
-"""`hook` and `settings`: Secondkey in front of a coding agent."""
+"""The `hook` and `settings` commands, which put Secondkey in front of a coding agent."""
 
 import contextlib
 import json
@@ -29,7 +29,7 @@ def settings(argv: list[str]) -> int:
 
 
 def _parse(command: str, description: str, argv: list[str]) -> tuple[str, float]:
-    """A fault exits with 2, which every host takes for a denial."""
+    """Returns the host and the wait. A mistake exits with 2, which every host takes for a denial."""
     # The form that `settings` prints is read without argparse, which is slow to start.
     if len(argv) == 3 and argv[0] in HOSTS and argv[1] == "--wait":
         with contextlib.suppress(ValueError):
@@ -48,6 +48,7 @@ def _parse(command: str, description: str, argv: list[str]) -> tuple[str, float]
 
 
 def settings_for(name: str, wait: float) -> dict[str, Any]:
+    """Returns the settings that make a host call the hook."""
     host = HOSTS[name]
 
     def calling(seconds: float, tail: str = "", **more: str) -> list[dict[str, Any]]:

@@ -1,4 +1,4 @@
-"""Finds the command. Each is imported only when it is called, since a hook runs before every tool call."""
+"""The entry point. It imports only the command that is called, since a hook runs before every tool call."""
 
 import gc
 import sys

@@ -1,4 +1,4 @@
-"""`mcp`: stands in front of an MCP server."""
+"""The `mcp` command, which runs the gateway in front of an MCP server."""
 
 import asyncio
 import math
@@ -43,6 +43,6 @@ def mcp(argv: list[str]) -> int:
 
 
 def _server_environment() -> dict[str, str]:
-    """The user's, without the token under its own name or any other."""
+    """Returns the user's variables, without the token under its own name or any other."""
     token = os.environ.get(_settings.TOKEN, "").strip()
     return {name: value for name, value in os.environ.items() if not (token and token in value)}

@@ -1,4 +1,4 @@
-"""`run`: asks, runs a program within the approved boundary, and reports."""
+"""The `run` command, which asks, runs a program in the approved sandbox, and reports the outcome."""
 
 import argparse
 import contextlib
@@ -10,17 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from secondkey_client import _settings
+from secondkey_client._cli import console
 from secondkey_client._cli.card_file import read_card
-from secondkey_client._cli.console import (
-    NOT_RUN,
-    Parser,
-    action_for,
-    command,
-    on_interrupt,
-    print_if_waiting,
-    print_message,
-    raise_once,
-)
+from secondkey_client._cli.console import NOT_RUN, Parser, action_for, command, on_interrupt, print_message
 from secondkey_client._flow.admitted import Admitted, Result
 from secondkey_client._flow.shell_hints import observe_hint
 from secondkey_client._protocol.errors import NotReported
@@ -43,6 +35,8 @@ _DURATION = re.compile("".join(rf"(?:(\d+(?:\.\d+)?) *{unit} *)?" for unit in _U
 
 @dataclass(frozen=True)
 class Outcome:
+    """What a run's end means for the report, the exit code and the person at the terminal."""
+
     result: Result
     exit_code: int
     message: str = ""
@@ -63,7 +57,7 @@ def run(argv: list[str]) -> int:
 
     def on_state(state: CardState) -> None:
         watch.on_state(state)
-        print_if_waiting(state)
+        console.print_if_waiting(state)
 
     action = action_for(sk, card_for(plan, given.env, extra), on_state, watch.read if given.watch else None)
     try:
@@ -74,7 +68,7 @@ def run(argv: list[str]) -> int:
 
     # From here on, 125 would wrongly say that it did not run.
     with contextlib.suppress(KeyboardInterrupt):
-        on_interrupt(raise_once)
+        on_interrupt(console.raise_once)
         if not outcome.cut_off:
             for stream in launch.streams:
                 stream.drain(None)
@@ -153,14 +147,14 @@ def _workspace() -> Path:
 
 
 def _token_files() -> tuple[Path, ...]:
-    """The one in use, and the usual one, which XDG_CONFIG_HOME may have displaced."""
+    """Returns the settings file in use, and the usual one, which XDG_CONFIG_HOME may have displaced."""
     in_use = _settings.config_file()
     usual = Path(os.path.expanduser("~/.config"), in_use.parent.name, in_use.name)
     return tuple({in_use: None, usual: None})
 
 
 def _has_input() -> bool:
-    """Whether data is waiting. An idle pipe is only how CI starts a job."""
+    """Whether data is waiting on standard input. An idle pipe is only how CI starts a job."""
     import fcntl
     import termios
 
@@ -170,7 +164,7 @@ def _has_input() -> bool:
 
 
 def outcome_of(ending: ProcessResult, interrupt: int | None) -> Outcome:
-    """`interrupt` is the signal that the runner itself received."""
+    """Interprets how the program ended. `interrupt` is the signal that the runner itself received."""
     if ending.failure:
         return Outcome("not_executed", NOT_RUN, f"The program was not started. {ending.failure}")
     if ending.code is None:

@@ -1,4 +1,4 @@
-"""One call's use of its gate, as a context manager or step by step."""
+"""`Action`, which drives one call's approval flow, as a context manager or step by step."""
 
 from typing import TypeVar
 
@@ -12,7 +12,7 @@ T = TypeVar("T")
 
 
 class Action:
-    """Use it once: in `with` or `async with`, or through one of its methods."""
+    """One call that needs admission. Use it once: in `with` or `async with`, or through one of its methods."""
 
     def __init__(self, transport: Transport, flow: ApprovalFlow) -> None:
         self._transport = transport
@@ -27,7 +27,7 @@ class Action:
         return await self._aperform(self._flow.submit())
 
     def admit(self) -> Admitted:
-        """Waits and preflights, for an action that runs elsewhere. Tell its outcome with `Secondkey.report`."""
+        """Waits for the admission of an action that runs elsewhere. Report its outcome with `Secondkey.report`."""
         return self._perform(self._flow.admit())
 
     async def aadmit(self) -> Admitted:

@@ -1,4 +1,4 @@
-"""What the body of an admitted action holds, and the outcome that follows from how it ends."""
+"""`Admitted`, which the block of an admitted action receives, and the outcome that follows from how the block ends."""
 
 from typing import Any, Literal, get_args
 
@@ -32,13 +32,13 @@ class Admitted:
         timed_out: bool = False,
         truncated: bool = False,
     ) -> None:
-        """Says what to report when the block ends. An exception afterwards overrides `succeeded`."""
+        """Sets what to report when the block ends. An exception afterwards overrides `succeeded`."""
         self._outcome = build_outcome(result, detail, exit_code=exit_code)
         self._outcome |= {name: True for name, holds in (("timed_out", timed_out), ("truncated", truncated)) if holds}
 
 
 def is_approved(admitted: Admitted) -> bool:
-    """By a person, on this card or by a standing approval. Otherwise an automatic rule admitted it."""
+    """Whether a person approved it, on this card or by a standing approval. Otherwise an automatic rule admitted it."""
     return any(reason["code"] == "approved" for reason in admitted.state.data["reasons"])
 
 

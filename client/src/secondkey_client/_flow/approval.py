@@ -1,4 +1,4 @@
-"""One action's way from submission to admission.
+"""Takes one action from submission to admission.
 
 Invariant: `admit` returns only after the server has answered this attempt with `allowed`.
 """
@@ -74,6 +74,7 @@ class ApprovalFlow:
         return cleanup.report(self._progress, admitted, error, self._retry_policy)
 
     def _open(self, *, admit: bool = False) -> Steps[AdmissionResult]:
+        """Submits the card or picks up an earlier one. With `admit`, a card that needs nobody is admitted at once."""
         if self._options.timeout is not None:
             self._deadline = time.monotonic() + self._options.timeout
         if not self._options.keep_open:

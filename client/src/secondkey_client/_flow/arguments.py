@@ -1,4 +1,4 @@
-"""What a card shows of the arguments that a function will get. A value that cannot be shown whole is refused."""
+"""Converts a function's arguments to the JSON that a card shows. A value that cannot be shown whole is refused."""
 
 import dataclasses
 import re
@@ -20,12 +20,12 @@ _WHOLE_AS_TEXT = (PurePath, UUID, Fraction, complex, ZoneInfo, IPv4Address, IPv4
 
 
 def to_card_args(args: Mapping[str, Any]) -> dict[str, Any]:
-    """A snapshot. Raises TypeError or ValueError, with the place of the value that no card can show."""
+    """Returns a snapshot. Raises TypeError or ValueError with the place of a value that no card can show."""
     return _entries(args, "args")
 
 
 def is_plain(value: Any) -> bool:
-    """Whether the value is its own description, so that an edit of that can take its place."""
+    """Whether a card shows the value as it is, so that a reviewer's edit can take its place."""
     if isinstance(value, Mapping):
         return all(type(key) is str and is_plain(item) for key, item in value.items())
     if isinstance(value, list | tuple):
@@ -60,7 +60,7 @@ def _entries(mapping: Mapping[Any, Any], place: str) -> dict[str, Any]:
 
 
 def _fields(value: Any) -> dict[str, Any] | None:
-    """Read one by one, since a model's serializer may leave out or reword what the tool will get."""
+    """Reads a model's or dataclass's fields one by one, since its serializer may omit or change what the tool gets."""
     kind = type(value)
     if hasattr(kind, "model_fields"):
         return {name: getattr(value, name) for name in kind.model_fields} | (value.model_extra or {})

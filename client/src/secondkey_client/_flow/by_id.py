@@ -1,4 +1,4 @@
-"""Records, by a card's id, how its action ended and what an agent found on looking."""
+"""Reports, observes and revises a card by its id, for a caller that is not the one waiting on it."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal
@@ -42,6 +42,6 @@ def amend(api: Api, card_id: str, changes: Mapping[str, Any]) -> Steps[ParsedSta
         if taken:
             return after
         if after.has_closed_since(state):
-            # It closed meanwhile, which the caller must hear before asking again.
+            # It closed meanwhile, which the caller must learn before asking again.
             raise refusals.for_state(after)
         state = after

@@ -1,4 +1,4 @@
-"""How a call ends: it reports its outcome, or tidies up after a wait that failed."""
+"""Ends a call: reports its outcome, or cleans up after a wait that failed."""
 
 import contextlib
 
@@ -84,7 +84,7 @@ def _single_try(retry_policy: RetryPolicy) -> RetryPolicy:
 
 
 def _should_withdraw(state: ParsedState, error: BaseException) -> bool:
-    """Whether the card could still come before people. One that needs evidence is left, so that it can be revised."""
+    """Whether the card could still reach people. One that needs evidence stays open, so that it can be revised."""
     if isinstance(error, errors.EvidenceNeeded | errors.CardChanged):
         return False
     return state.status != "admitted" and state.next != "stop"

@@ -1,4 +1,4 @@
-"""The client's own copy of its card. No reply but a reviewer's edit changes the action that it preflights."""
+"""The client's own copy of its card. Apart from a reviewer's edit, no reply changes the action that it will run."""
 
 import os
 from collections.abc import Collection, Iterable, Mapping
@@ -9,7 +9,6 @@ from typing import Any
 from secondkey_client._protocol.exact_json import same_json, snapshot
 
 EvidenceItems = dict[str, dict[str, Any]]
-"""Evidence items by id."""
 
 MAX_RUN_LENGTH = 120
 # What runs, where and how, is never taken from another call's revision.
@@ -18,7 +17,7 @@ _NEVER_MERGED = ("action", "environment", "execution", "editable", "key", "evide
 
 class Draft:
     def __init__(self, card: Mapping[str, Any]) -> None:
-        """A review or a choice has no `action`."""
+        """Copies the card. A review or a choice has no `action`."""
         self._action = {name: snapshot(value, name) for name, value in card.get("action", {}).items()}
         self._fields = _snapshot_fields({name: value for name, value in card.items() if name != "action"})
         self._evidence = by_id(self._fields.pop("evidence", ()))
@@ -30,7 +29,7 @@ class Draft:
 
     @classmethod
     def of(cls, stored: Mapping[str, Any]) -> "Draft":
-        """For a revision, which may leave out the key."""
+        """Makes a draft from the server's copy, for a revision, which may leave out the key."""
         draft = cls(stored)
         del draft._fields["key"]
         return draft
@@ -48,7 +47,7 @@ class Draft:
         return args
 
     def apply_edit(self, args: Mapping[str, Any]) -> None:
-        """Only if the caller said that it runs edited arguments. Those left alone keep their own types and digits."""
+        """Adopts a reviewer's edit if the card is editable. Unchanged arguments keep their own types and digits."""
         if self._fields.get("editable") is True:
             own = self._action["args"]
             unchanged = {name: own[name] for name, value in args.items() if name in own and same_json(own[name], value)}
@@ -60,7 +59,7 @@ class Draft:
             self._action = self._action | {"args": dict(args) | exact | unchanged}
 
     def merge_revision(self, stored: Mapping[str, Any], unusable: Collection[str]) -> bool:
-        """Keeps what another call added to the card. True if this one has evidence that the card lacks."""
+        """Adopts what another call added to the card. Returns True if this draft has evidence that the card lacks."""
         self._fields |= _snapshot_fields({name: value for name, value in stored.items() if name not in _NEVER_MERGED})
         theirs = by_id(stored.get("evidence", ()))
         read_anew = {name for name, item in self._evidence.items() if "observed_at" in item}
@@ -79,7 +78,7 @@ class Draft:
         return self._fields | action | {"evidence": list(self._evidence.values())}
 
     def preflight(self, current: EvidenceItems) -> dict[str, Any]:
-        """`present` is the evidence as just read. Other items can only be stated as the caller gave them."""
+        """Builds the preflight. `current` is the evidence just read, and other items are as the caller gave them."""
         versions = {name: item["version"] for name, item in (self._evidence | current).items() if _has_version(item)}
         stated = {name: self._fields[name] for name in ("environment", "execution") if name in self._fields}
         return stated | {"action": self._action, "evidence_versions": versions}
@@ -92,13 +91,13 @@ class Draft:
         return self.is_live(name) and _has_version(self._evidence[name])
 
     def has_same_items(self, current: EvidenceItems) -> bool:
-        """Whether stating the present versions would tell the server all that has changed."""
+        """Whether the current versions alone would show the server everything that has changed."""
         return current.keys() == self._live and all(
             _has_version(item) == _has_version(self._evidence[name]) for name, item in current.items()
         )
 
     def update_evidence(self, current: EvidenceItems, unusable: Collection[str] = ()) -> bool:
-        """Changes as little as it can, since anything beyond a refresh voids the votes. False if nothing changed."""
+        """Applies a new reading, and returns whether it changed anything. More than a refresh voids the votes."""
         before = self._evidence
         self._evidence = {name: item for name, item in before.items() if name in current or name not in self._live}
         self._live = set(current)
@@ -113,7 +112,7 @@ class Draft:
         return self._evidence != before
 
     def amend(self, changes: Mapping[str, Any], now: datetime) -> None:
-        """Evidence, `unavailable` and `scope` are merged. Any other field is replaced."""
+        """Merges evidence, `unavailable` and `scope` into the draft, and replaces any other field."""
         if fixed := sorted({"action", "environment", "key"}.intersection(changes)):
             raise ValueError(f"A revision cannot change the card's {fixed[0]}.")
         fields = _snapshot_fields(changes)
@@ -125,12 +124,12 @@ class Draft:
 
 
 def random_id() -> str:
-    """Not from `uuid` or `secrets`, which are slow to import."""
+    """Returns 32 random hex digits, without `uuid` or `secrets`, which are slow to import."""
     return os.urandom(16).hex()
 
 
 def dated(evidence: Iterable[Mapping[str, Any]], now: datetime) -> EvidenceItems:
-    """For evidence that has just been read: an item that states no time gets `now`."""
+    """Indexes evidence that has just been read, and dates each item that has no time `now`."""
     return {name: {"observed_at": now.isoformat()} | item for name, item in by_id(evidence).items()}
 
 

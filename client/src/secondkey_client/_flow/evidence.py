@@ -1,4 +1,4 @@
-"""Keeps an open card and its draft in step: fresh evidence, answers to reviewers, and what others changed."""
+"""Keeps an open card and its draft in step: refreshes evidence, answers reviewers and merges others' changes."""
 
 import math
 from datetime import datetime
@@ -11,7 +11,7 @@ from secondkey_client._protocol.api import Api
 from secondkey_client._protocol.state import ParsedState
 from secondkey_client._protocol.steps import Call, Steps
 
-# Ends a callback that never satisfies the server, and evidence that changes at every reading.
+# This stops a callback that never satisfies the server, and evidence that changes at every reading.
 MAX_REVISIONS_WITHOUT_WAITING = 5
 
 
@@ -24,13 +24,13 @@ class CardUpdater:
         self.revisions_without_waiting = 0
 
     def read_evidence(self, now: datetime) -> Steps[EvidenceItems]:
-        """`now` comes from the server's last reply, so the agent's clock cannot make evidence look newer or older."""
+        """Calls the callback. `now` is from the server's last reply, so the agent's clock cannot misdate evidence."""
         if self._options.read_evidence is None:
             return {}
         return dated((yield Call(self._options.read_evidence)), now)
 
     def merge_state(self, state: ParsedState) -> bool:
-        """Takes over what others changed. True if this call has evidence that the card lacks."""
+        """Adopts what others changed. Returns True if this call has evidence that the card lacks."""
         if state.digest == self.own_digest:
             return False
         self.own_digest = state.digest
@@ -39,11 +39,12 @@ class CardUpdater:
         return self._draft.merge_revision(state.card, [age.id for age in state.ages if not age.usable])
 
     def seconds_until_aging(self, state: ParsedState) -> float:
-        """By the server's clock alone."""
+        """Returns the time until an item needs a refresh, by the server's clock alone."""
         moments = [age.aging_at for age in state.ages if age.aging_at and self._draft.can_refresh(age.id)]
         return (min(moments) - state.now).total_seconds() if moments else math.inf
 
     def supply_missing(self, api: Api, state: ParsedState) -> Steps[ParsedState]:
+        """Revises a card that needs evidence, from a new reading or the `revise` callback, or else raises."""
         if self.revisions_without_waiting >= MAX_REVISIONS_WITHOUT_WAITING:
             raise refusals.for_state(state)
         unusable = [age.id for age in state.ages if not age.usable and self._draft.is_live(age.id)]

@@ -8,12 +8,12 @@ from typing import Any
 
 
 def evidence(id: str, summary: str, **fields: Any) -> dict[str, Any]:
-    """An item dated now. `fields` are any of `source`, `version`, `max_age`, `content`, `truncated` and `answers`."""
+    """Makes an item dated now. `fields` are `source`, `version`, `max_age`, `content`, `truncated` or `answers`."""
     return {"id": id, "summary": summary, "observed_at": datetime.now(timezone.utc).isoformat()} | fields
 
 
 def file_evidence(path: str | os.PathLike[str], *, max_age: str | float | timedelta | None = None) -> dict[str, Any]:
-    """An item whose version is the file's SHA-256. Return it from `read_evidence`, and a change voids the approval."""
+    """Makes an item whose version is the file's SHA-256. From `read_evidence`, a change voids the approval."""
     resolved, digest, size = Path(path).resolve(), hashlib.sha256(), 0
     with resolved.open("rb") as file:
         while block := file.read(1 << 20):

@@ -1,4 +1,4 @@
-"""The decorator: each call of a function becomes an action."""
+"""The `guard` decorator, which makes each call of a function an action."""
 
 import copy
 import dataclasses
@@ -11,12 +11,11 @@ from typing import Any, TypeVar, cast
 from secondkey_client._flow.action import Action
 from secondkey_client._flow.admitted import Admitted
 from secondkey_client._flow.arguments import is_plain, to_card_args
+from secondkey_client._flow.options import PerCall
 from secondkey_client._protocol.errors import NotReported, logger
 from secondkey_client._protocol.exact_json import same_json
 
 F = TypeVar("F", bound=Callable[..., Any])
-Options = Callable[[dict[str, Any]], Mapping[str, Any]]
-
 _UNFINISHED = object()
 
 
@@ -25,7 +24,7 @@ class Guard:
     new_action: Callable[..., Action]
     tool: str | None
     ignore: Collection[str]
-    per_call: Options | None
+    per_call: PerCall | None
     options: Mapping[str, Any]
 
     def __call__(self, function: F) -> F:
@@ -87,7 +86,7 @@ class _Call:
 
 @contextmanager
 def _logging_report_failure(call: _Call) -> Iterator[None]:
-    """A caller who got an exception in place of the result would be tempted to run the function again."""
+    """Logs a failed report, since a caller who got an exception and no result might run the function again."""
     try:
         yield
     except NotReported as error:

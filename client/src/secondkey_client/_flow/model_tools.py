@@ -1,4 +1,4 @@
-"""The two tools that get a model out of a refusal: one revises a card, the other records an observation."""
+"""The two tools with which a model recovers from a refusal: one revises a card, the other records an observation."""
 
 import uuid
 from collections.abc import Callable, Mapping
@@ -17,7 +17,7 @@ SOURCE = "the model's own statement"
 
 @dataclass(frozen=True)
 class ModelTool:
-    """A tool in no framework's form. `call` and `acall` take the model's arguments, and answer in text for it."""
+    """A tool that belongs to no framework. `call` and `acall` take the model's arguments, and answer it in text."""
 
     name: str
     description: str
@@ -46,7 +46,7 @@ def model_tools(transport: Transport, api: Api) -> list[ModelTool]:
 
 
 def told_to_model(error: errors.SecondkeyError) -> str:
-    """The error's text, with the way on for a model that has these tools."""
+    """Returns the error's text, with the next step for a model that has these tools."""
     state = error.state
     if state and isinstance(error, errors.EvidenceNeeded):
         return f"{error} Call {REVISE} with card_id {state.id} to supply it, then make the same call again."
@@ -81,7 +81,7 @@ def _observe(api: Api, given: Mapping[str, Any]) -> Steps[str]:
 
 
 def _validated(value: Any, schema: Mapping[str, Any], place: str) -> Any:
-    """Not every framework checks a raw schema. Models send null for what they leave out, so that is dropped."""
+    """Checks arguments against the schema, which not every framework does. It drops null, a model's way to omit."""
     if not isinstance(value, {"object": Mapping, "array": list, "string": str}[schema["type"]]):
         raise TypeError(f"{place} must be of the type {schema['type']}.")
     if schema["type"] == "array":

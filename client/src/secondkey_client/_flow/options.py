@@ -1,4 +1,4 @@
-"""What a caller chooses about one call, beside its card."""
+"""The options and callbacks of one call, as opposed to its card's fields."""
 
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from typing import Any, NamedTuple
@@ -8,6 +8,7 @@ from secondkey_client._protocol.state import CardState
 ReadEvidence = Callable[[], Iterable[Mapping[str, Any]] | Awaitable[Iterable[Mapping[str, Any]]]]
 Revise = Callable[[CardState], Mapping[str, Any] | Awaitable[Mapping[str, Any] | None] | None]
 OnState = Callable[[CardState], object]
+PerCall = Callable[[dict[str, Any]], Mapping[str, Any]]
 
 
 class PassiveCallback:

@@ -1,4 +1,4 @@
-"""Which exception a card's state calls for, and what it tells the model."""
+"""Builds the exception for a card that was not admitted, with a message for the model."""
 
 from secondkey_client._protocol import errors
 from secondkey_client._protocol.state import ParsedState
@@ -35,7 +35,7 @@ def for_state(state: ParsedState) -> errors.Refused:
 
 
 def for_preflight(code: str, detail: str, state: ParsedState) -> errors.Refused:
-    """For a refusal that left the card as it was, so that the card's own message does not tell of it."""
+    """Describes a refused admission that left the card as it was, so that the card's own message omits the cause."""
     text = f"Refused just before running. {detail} Do not run the action."
     return _refusal(_BY_PREFLIGHT_CODE.get(code, errors.Refused), text, code, state)
 

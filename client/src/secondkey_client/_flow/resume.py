@@ -1,6 +1,6 @@
-"""Finds the card that an earlier, identical call left to be mended, so that repeating the call carries on with it.
+"""Finds the card that an identical, earlier call left to be revised, so that repeating the call carries on with it.
 
-Identical calls get keys with the same beginning. The rest of a key, and the start of each attempt, name the call.
+Identical calls get keys with the same prefix. The rest of a key, and the start of each attempt, identify the call.
 """
 
 from typing import Any
@@ -42,7 +42,7 @@ class CardResumer:
 
 
 def _is_resumable(card: ParsedState) -> bool:
-    """A first revision that is with people belongs to a call that is still waiting."""
+    """Whether the card's own call has ended. A first revision that is with people has a call still waiting on it."""
     return card.status == "needs_evidence" or (card.revision > 1 and card.status not in ("admitted", "withdrawn"))
 
 

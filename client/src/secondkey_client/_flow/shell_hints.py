@@ -1,4 +1,4 @@
-"""The command that gets a shell user out of a refusal. Words in capitals are theirs to fill in."""
+"""Writes the shell command that recovers from a refusal. The user fills in the words in capitals."""
 
 import json
 import shlex

@@ -1,6 +1,6 @@
-"""Which exceptions leave it open whether an action took effect.
+"""Decides which exceptions leave it unknown whether an action took effect.
 
-The client depends on no other package, so other libraries' errors are known by their class names and attributes.
+The client depends on no other package, so other libraries' errors are recognised by class names and attributes.
 """
 
 import socket
@@ -105,7 +105,7 @@ def _attribute(holder: object, name: str) -> object:
 
 
 def _with_causes(error: BaseException) -> Iterator[BaseException]:
-    """The error, those it wraps, and the members of a group."""
+    """Yields the error, those that it wraps, and the members of a group."""
     pending: list[object] = [error]
     seen = set()
     while pending:

@@ -1,4 +1,4 @@
-"""One tool call: its card, its forwarding, its outcome, and what the model hears."""
+"""Gates one MCP tool call: submits its card, forwards it, reports its outcome and answers the model."""
 
 import json
 import math
@@ -21,7 +21,7 @@ from secondkey_client._gateway.upstream import Upstream
 from secondkey_client._protocol import errors
 from secondkey_client._protocol.exact_json import dumps, same_json, snapshot
 
-# In seconds. A slow or absent Secondkey gets the longer of this and the wait, and then the grace.
+# In seconds. A slow or absent Secondkey gets the longer of MIN_TIMEOUT and the wait, and then GRACE.
 MIN_TIMEOUT = 3.0
 GRACE = 1.5
 
@@ -77,12 +77,12 @@ class GatedCalls:
         return answer
 
     async def close(self) -> None:
-        """No call can come back for the cards that are left."""
+        """Withdraws the cards that are still open, since no call can come back for them."""
         with anyio.move_on_after(GRACE, shield=True):
             await self._open_cards.withdraw_all(self._client)
 
     async def _forward(self, tool: str, admitted: Admitted, on_progress: ProgressFnT) -> Answer:
-        """At each await, the outcome that is set is the one that a cancel there would leave true."""
+        """Forwards an admitted call. Before each await it sets the outcome that a cancellation there would mean."""
         admitted.set_outcome("not_executed", "The call was not forwarded.")
         await anyio.lowlevel.checkpoint()
         if self._upstream.ended.is_set():

@@ -1,4 +1,4 @@
-"""Carries list-changed notices across. Since 2026-07-28 they are asked for; before that they simply come."""
+"""Relays list-changed notifications. Since protocol version 2026-07-28 they need a subscription."""
 
 import contextlib
 from typing import Any
@@ -44,7 +44,7 @@ class NotificationRelay:
 
 
 async def subscribe(upstream: Client, *, task_status: TaskStatus[None] = anyio.TASK_STATUS_IGNORED) -> None:
-    """Keeps the subscription open. The SDK hands each notice to the client's message handler as well."""
+    """Keeps the subscription open. The SDK hands each notification to the client's message handler as well."""
     listening = upstream.listen(tools_list_changed=True, prompts_list_changed=True, resources_list_changed=True)
     with contextlib.suppress(ListenNotSupportedError, SubscriptionLost, MCPError):
         async with contextlib.AsyncExitStack() as stack:

@@ -1,4 +1,4 @@
-"""MCP has no id that survives a repeat, so the gateway remembers which calls left a card behind."""
+"""Remembers which calls left a card open, because MCP has no id that survives a repeated call."""
 
 import contextlib
 import uuid
@@ -15,7 +15,7 @@ from secondkey_client._protocol.state import CardState
 
 @dataclass
 class CardHandle:
-    """Leads to one card. One call holds it at a time, so identical calls in parallel have a card each."""
+    """A reference to one card. One call has it at a time, so identical calls in parallel have a card each."""
 
     action: str
     call_id: str = field(default_factory=lambda: uuid.uuid4().hex)
@@ -30,7 +30,7 @@ class OpenCards:
         self._handles: list[CardHandle] = []
 
     def take(self, tool: str, args: dict[str, Any]) -> CardHandle:
-        """The ticket that an identical call left longest ago, or a new one."""
+        """Returns the handle that an identical call left longest ago, or a new one."""
         action = canonical([tool, args])
         for index, handle in enumerate(self._handles):
             if handle.action == action:

@@ -1,4 +1,4 @@
-"""The server that the client meets. It has the name of the one behind it, and offers what that one offers."""
+"""The MCP server that the client connects to. It has the upstream server's name, and offers what that one offers."""
 
 from collections.abc import Awaitable, Callable
 from typing import Any
@@ -51,7 +51,7 @@ class ProxyServer(Server[Any]):
             )
 
     def get_capabilities(self, *args: Any, **keywords: Any) -> types.ServerCapabilities:
-        """The SDK would promise news of single resources, which the gateway does not ask for."""
+        """Turns off subscriptions to single resources, which the SDK would promise and the gateway does not relay."""
         capabilities = super().get_capabilities(*args, **keywords)
         if capabilities.resources:
             capabilities.resources.subscribe = False

@@ -1,4 +1,4 @@
-"""The gateway's life on standard input and output, from starting its server to tidying up."""
+"""Runs the gateway on standard input and output, from starting the upstream server to cleaning up."""
 
 import asyncio
 import contextlib
@@ -23,7 +23,7 @@ from secondkey_client._gateway.upstream import started
 async def serve(
     client: Secondkey, command: Sequence[str], environment: Mapping[str, str], *, wait: float, prefix: str
 ) -> None:
-    """Returns when the MCP client leaves or a signal comes. Raises OSError if the server does not start."""
+    """Serves until the MCP client leaves or a signal comes. Raises OSError if the upstream server does not start."""
     relay = NotificationRelay()
     with anyio.CancelScope() as lifetime:
         # Windows has no such handlers.
@@ -49,7 +49,7 @@ async def _answer(proxy: ProxyServer) -> None:
 
 
 class _Interruptible(anyio.AsyncFile[str]):
-    """The SDK's reader cannot be cancelled and its thread is joined, so a signal would wait for the next line."""
+    """A cancellable standard input. The SDK joins its reader's thread, so a signal would wait for the next line."""
 
     async def readline(self) -> str:
         line: Future[str] = Future()

@@ -1,4 +1,4 @@
-"""The tools that the model sees: the server's, gated, and Secondkey's own two."""
+"""Lists and routes the tools that the model sees: the upstream server's, which are gated, and Secondkey's own two."""
 
 import re
 from typing import Any
@@ -40,7 +40,7 @@ class Tools:
     async def on_call(
         self, context: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult:
-        """Only the name and the arguments go on, since a reviewer sees nothing else."""
+        """Forwards only the name and the arguments, since a reviewer sees nothing else."""
         name, args = params.name, params.arguments or {}
         if own := self._own.get(name):
             return text_result(await own.acall(args))

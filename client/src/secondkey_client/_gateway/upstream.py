@@ -1,4 +1,4 @@
-"""The server behind the gateway: how it is started, and how its end is noticed."""
+"""Starts the MCP server behind the gateway, and notices when it ends."""
 
 import contextlib
 from collections.abc import AsyncIterator, Mapping, Sequence
@@ -38,7 +38,7 @@ async def started(
 
 @contextlib.asynccontextmanager
 async def _watched(program: StdioServerParameters, ended: anyio.Event) -> AsyncIterator[Any]:
-    """The SDK raises the same error for a call that it never sent as for one that was cut off."""
+    """Sets `ended` when the server stops. The SDK raises the same error for an unsent call as for one cut off."""
     sender, receiver = anyio.create_memory_object_stream[SessionMessage | Exception]()
 
     async def relay() -> None:

@@ -1,1 +1,1 @@
-"""A coding agent's hook. Each event is a process of its own, and `memory` carries what the next must know."""
+"""A coding agent's hook. Each event is a process of its own, and `session_store` carries state between them."""

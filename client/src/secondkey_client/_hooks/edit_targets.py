@@ -1,4 +1,4 @@
-"""Which files an edit really reaches. Only this machine can follow its links, so the card says what it found."""
+"""Finds the files that an edit really reaches, for the card's targets. Only this machine can follow its links."""
 
 import contextlib
 import os
@@ -35,7 +35,7 @@ _HOOKS_PATH = r'(?im)^\s*hooksPath\s*=\s*"?([^"\n]*[^"\s])'
 
 
 def edited_files(event: Event, args: dict[str, Any]) -> list[str] | None:
-    """Real paths, and links to them. None for a call that is no edit, and empty if its files cannot be told."""
+    """Returns real paths and links to them: None for a call that is no edit, and [] if its files are unknown."""
     named: list[Any]
     if event.tool == "apply_patch":
         named = _PATCH_HEADER.findall(str(args.get("command")))
@@ -54,12 +54,12 @@ def edited_files(event: Event, args: dict[str, Any]) -> list[str] | None:
 
 
 def card_fields(workspace: Workspace, files: list[str] | None) -> dict[str, Any]:
-    """The card's fields: a file of the workspace is `workspace/NAME/PATH`, and any other keeps its absolute path."""
+    """Returns `scope` and `effect`. A workspace file is `workspace/NAME/PATH`, and any other has its absolute path."""
     if files is None:
         return {}
     root = workspace.root
     protected = [Path(os.path.realpath(each)) for each in _protected_paths(root, workspace.home)]
-    # Two checkouts must not share targets, or a doubt in one would block the other.
+    # Two checkouts must not share targets, or an unknown effect in one would block the other.
     name = f"{root.name.lstrip('.')}-{fingerprint(socket.gethostname(), str(root))[:8]}"
 
     def target(file: Path) -> str:
@@ -77,12 +77,13 @@ def card_fields(workspace: Workspace, files: list[str] | None) -> dict[str, Any]
 
 
 def file_stamps(files: list[str]) -> dict[str, list[int] | None]:
-    """Differs once any of the files is written, made or removed."""
+    """Returns a value for each file that changes when the file is written, created or removed."""
     stats = {file: _stat(file) for file in files}
     return {file: [it.st_ino, it.st_size, it.st_ctime_ns] if it else None for file, it in stats.items()}
 
 
 def _protected_paths(root: Path, home: Path) -> Iterator[Path]:
+    """Yields the files and folders that control the hook, the host or git. An edit there is never ordinary."""
     yield from (config_file(), state_directory(), Path(__file__).parents[1], Path(sys.argv[0]))
     yield from (base / name for base in (root, home) for name in _HOST_SETTINGS)
     # The matrix knows these by name, but not what a link among them leads to.

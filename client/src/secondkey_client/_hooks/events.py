@@ -1,4 +1,4 @@
-"""What a host writes to the hook's standard input, checked before anything relies on it."""
+"""Parses the event that a host writes to the hook's standard input, and checks it before anything relies on it."""
 
 import os
 from typing import Any
@@ -48,7 +48,7 @@ class Event:
 
 
 def _refuse_duplicate_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """The host might run the one of two values that no reviewer saw."""
+    """Raises for a key that occurs twice, since the host might run the value that no reviewer saw."""
     members: dict[str, Any] = {}
     for key, value in pairs:
         if key in members:

@@ -1,4 +1,4 @@
-"""One event in, one answer out. Every host goes ahead if its hook crashes or is late, so this one does neither."""
+"""Answers one hook event. Every host goes ahead if its hook crashes or is late, so every failure must be a denial."""
 
 import functools
 import os
@@ -16,7 +16,7 @@ from secondkey_client._protocol.exact_json import dumps
 from secondkey_client._settings import make_client
 
 GRACE_SECONDS = 12
-"""Beyond the wait for a person, after which the hook answers whatever is going on."""
+"""How long after the wait for a person the hook answers, whatever is going on."""
 DENY_EXIT_CODE = 2
 
 
@@ -27,7 +27,7 @@ class HookHandler:
         self._connect = functools.cache(lambda: make_client(request_timeout=8, retry_for=3))
         self._event: Event | None = None
         self._fallback: Reply | None = None
-        """Set once the event is known not to be a call's gate. A denial there would hide a result or prolong a turn."""
+        """The answer on failure for events that gate no call, where a denial would hide a result or prolong a turn."""
         self._unanswered = threading.Lock()
 
     def run(self) -> int:

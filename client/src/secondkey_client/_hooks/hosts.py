@@ -1,4 +1,4 @@
-"""How the three hosts differ: their events, their settings, and the form of each answer."""
+"""Describes the three hosts (coding agents): their events, their settings and the form of each answer."""
 
 import re
 from abc import ABC, abstractmethod
@@ -9,7 +9,7 @@ from secondkey_client._hooks.events import SHELL_TOOLS, Event
 
 Reply = dict[str, Any]
 Outcome = tuple[Result, str, int | None]
-"""The result, its detail and an exit code. Never the tool's output, which may hold secrets."""
+"""The result, its detail and an exit code. It never has the tool's output, which may hold secrets."""
 
 INTERRUPTED: Outcome = ("unknown", "The call was cut off while it ran.", None)
 FAILED: Outcome = ("failed", "The coding agent says that the call failed.", None)
@@ -33,7 +33,7 @@ class Host(ABC):
         return _hook_output(self.before, permissionDecision="deny", permissionDecisionReason=reason)
 
     def answer_admitted(self, event: Event, admitted: Admitted) -> Reply:
-        """Only a person's approval may stand in for the host's own check. An empty answer leaves that in force."""
+        """Skips the host's own check only for a person's approval. An empty answer leaves that check in force."""
         return self.allow(event, admitted.args if admitted.edited else None) if is_approved(admitted) else {}
 
     @abstractmethod

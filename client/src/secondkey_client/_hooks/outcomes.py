@@ -1,4 +1,4 @@
-"""Admitted calls, from the before-hook until the server knows how each ended."""
+"""Tracks admitted calls on disk, from the hook before each until the server has its outcome."""
 
 import contextlib
 import time
@@ -39,7 +39,7 @@ class OutcomeTracker:
         self._store.put("admitted", admitted.state.id, record)
 
     def record_result(self) -> str:
-        """Returns what the model must be told of the call."""
+        """Stores the outcome from an after-event, and returns the note for the model, if there is one."""
         event = self._event
         for record in self._store.records("admitted"):
             if event.call_id:
@@ -51,7 +51,7 @@ class OutcomeTracker:
         return ""
 
     def reconcile(self) -> None:
-        """At the edge of a turn, ends the calls of which the host has told nothing."""
+        """At the start or end of a turn, gives an outcome to each call for which the host sent no result."""
         event, host = self._event, self._host
         in_background = event.name == host.turn_end and event.data.get("background_tasks")
         subagents_go_on = event.name == host.turn_start or in_background
@@ -60,7 +60,7 @@ class OutcomeTracker:
                 self._end(record, _inferred_outcome(record))
 
     def settle_duplicates(self, state: CardState) -> None:
-        """A repeated call waits for its twin's report, which never comes if the host dropped the twin."""
+        """Ends an earlier, identical call that the host dropped. Otherwise this one would wait for its report."""
         in_flight = [each.get("card") for each in state.data["reasons"] if each["code"] == "in_flight"]
         if not in_flight:
             return
@@ -76,7 +76,7 @@ class OutcomeTracker:
         self._store.put("ended", card_id, {"ending": outcome})
 
     def report(self) -> None:
-        """An ending stays on disk until the server has heard it."""
+        """Sends the stored outcomes. Each stays on disk until the server has it."""
         for record in self._store.records("ended"):
             result, detail, exit_code = record["ending"]
             # The server's refusal, such as for an outcome already recorded, would be the same next time.
@@ -91,6 +91,6 @@ class OutcomeTracker:
 
 
 def _inferred_outcome(record: Record) -> Outcome:
-    """Silence proves nothing: a call that the host refused looks the same as one whose after-hook failed."""
+    """Judges by the files alone: a call that the host refused looks the same as one whose after-hook failed."""
     files = record["files"]
     return UNTOUCHED if files and file_stamps(list(files)) == files else NO_RESULT

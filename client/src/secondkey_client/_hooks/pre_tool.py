@@ -1,4 +1,4 @@
-"""Before a tool runs: the call becomes a card, and only an admitted call goes on."""
+"""Handles the event before a tool runs: the call becomes a card, and only an admitted call goes on."""
 
 import contextlib
 import os

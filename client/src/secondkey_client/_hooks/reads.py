@@ -1,4 +1,4 @@
-"""What the reading tools of the three hosts, and the common reading commands, would open."""
+"""Works out what the hosts' reading tools, and the common reading commands, would open."""
 
 import os
 import re
@@ -26,7 +26,7 @@ class Read(NamedTuple):
     """A file or a folder, as the call spells it."""
     names_only: bool = False
     searches: bool = False
-    """It opens the files under a folder."""
+    """Whether it opens the files under a folder."""
     skips_ignored: bool = False
     suffixes: tuple[str, ...] = ()
     """If there are any, a search opens only files whose names end in one of them."""
@@ -84,7 +84,7 @@ def _command_reads(words: list[str], cwd: str) -> Iterator[Read]:
 
 
 def _search_reads(program: str, options: list[str], operands: list[str]) -> Iterator[Read]:
-    """With an option that is not known here, any operand may be a file, and any line may be shown."""
+    """Parses grep and rg. With an unknown option, any operand may be a file and any line may be shown."""
     is_plain = all(re.fullmatch(_PLAIN_SEARCH_OPTION, each) for each in options)
     pattern, files = (operands[0], operands[1:]) if is_plain and operands else (None, operands)
     # Claude's own grep skips ignored files, but nothing tells the hook whether that or the system's will run.
@@ -117,7 +117,7 @@ def _texts(args: dict[str, Any], *names: str) -> list[str]:
 
 
 def _glob_base(pattern: str) -> str:
-    """A path at or under which all that a glob matches lies."""
+    """Returns a path at or under which everything that the glob matches lies."""
     if not (wildcard := re.search(_WILDCARD, pattern)):
         return pattern
     start, rest = pattern[: wildcard.start()], pattern[wildcard.start() :]
@@ -126,6 +126,6 @@ def _glob_base(pattern: str) -> str:
 
 
 def _suffixes(pattern: str) -> tuple[str, ...]:
-    """Only for a glob as plain as `*.py` or `src/**/*.{ts,tsx}`."""
+    """Returns the file suffixes of a glob as plain as `*.py` or `src/**/*.{ts,tsx}`, and none for any other."""
     match = re.fullmatch(r"[\w./*-]*\.(?:(\w+)|\{(\w+(?:,\w+)*)\})", pattern)
     return tuple(f".{each}".lower() for each in (match[1] or match[2]).split(",")) if match else ()

@@ -1,4 +1,4 @@
-"""The two commands that get a model out of a denial: how they are offered, and how they are known again."""
+"""Offers a denied model the `revise` and `observe` commands, and recognises them when the model runs them."""
 
 import json
 import os
@@ -25,12 +25,12 @@ _FORMS = (
 
 
 def program() -> str:
-    """This very program, as a shell would need it written."""
+    """Returns this program's path, quoted for a shell."""
     return shlex.quote(os.path.abspath(sys.argv[0]))
 
 
 def offer(error: errors.SecondkeyError, store: SessionStore) -> str:
-    """The denial's text, with the way on. Remembers which command may then pass."""
+    """Returns the denial's text with the next step, and stores which command may then run without a card."""
     if error.state and (advice := hint_for(error)):
         verb = "revise" if isinstance(error, errors.EvidenceNeeded) else "observe"
         store.put(verb, getattr(error, "card_id", None) or error.state.id, {})
@@ -57,7 +57,7 @@ def is_offered(event: Event, store: SessionStore) -> bool:
 
 
 def _is_json(text: str) -> bool:
-    """JSON cannot hold a line that says EOF, so the shell takes all of it as input."""
+    """Whether the text is a JSON object. That has no line EOF, so the shell takes all of it as input."""
     try:
         return isinstance(json.loads(text), dict)
     except ValueError:

@@ -1,4 +1,4 @@
-"""Which files look like secrets, and which of them a search of a folder would reach. No file is opened."""
+"""Recognises files that look like secrets, and finds those that a search of a folder would reach. It opens none."""
 
 import os
 import re
@@ -33,12 +33,12 @@ class TooManyFiles(Exception):
 
 
 def looks_secret(path: Path, root: Path) -> bool:
-    """By the part of the path below `root`, since the workspace itself may lie in a folder of any name."""
+    """Judges the part of the path below `root`, since the workspace itself may lie in a folder of any name."""
     return _is_secret_name(str(path.relative_to(root)))
 
 
 def reached_by_search(folder: Path, root: Path, skips_ignored: bool, suffixes: tuple[str, ...]) -> list[Path]:
-    """Files that git tracks are left out: everyone with the repository has them, and `git show` prints them too."""
+    """Lists the secrets that git does not track. Everyone with the repository has the others, as `git show` does."""
     listing = ("--others", "--ignored", "--exclude-standard", "--directory")
     ignored = _listed_by_git(repository_of(folder), *listing) if skips_ignored else set()
     below_root = len(str(root)) + 1
@@ -60,7 +60,7 @@ def _is_secret_name(path: str) -> bool:
 
 
 def _files_under(top: str, ignored: set[str]) -> Iterator[str]:
-    """Without links, which a search does not follow."""
+    """Yields the files under a folder, without links, which a search does not follow."""
     folders, seen = [top], 0
     while folders:
         try:
@@ -75,7 +75,7 @@ def _files_under(top: str, ignored: set[str]) -> Iterator[str]:
 
 
 def _listed_by_git(repository: Path | None, *options: str) -> set[str]:
-    """Empty if git gives no answer, so that every file then counts."""
+    """Returns the paths from `git ls-files`, or none if git gives no answer, so that every file then counts."""
     if repository is None:
         return set()
     # Here, since each call of a tool starts a process that loads this module, and few of them need git.

@@ -1,4 +1,4 @@
-"""Which of a call's reads may disclose a secret.
+"""Finds the reads of a call that may disclose a secret.
 
 Each becomes one of the card's `unknowns`. Those send a card to a person under any matrix, and it remains a read.
 """
@@ -36,7 +36,7 @@ def unknowns_for(workspace: Workspace, event: Event, args: dict[str, Any]) -> li
 
 
 def why_refused(workspace: Workspace, event: Event, admitted: Admitted, stated: list[str]) -> str | None:
-    """A revision can drop what was stated, and a link may have moved during a wait. An edit is the reviewer's own."""
+    """Checks the reads again, since a revision can drop an unknown and a link can move. An edit is a reviewer's own."""
     if admitted.edited:
         return None
     on_card = admitted.state.data["card"].get("unknowns", ())
@@ -46,7 +46,7 @@ def why_refused(workspace: Workspace, event: Event, admitted: Admitted, stated: 
 
 
 def _paths_read(event: Event, read: Read) -> set[tuple[Path, bool]]:
-    """Each place, and whether its contents are what is read. Otherwise it is a link on the way."""
+    """Returns each path with True if its contents are read, or False if it is a link on the way."""
     paths = candidate_paths(event, read.name)
     # Under /proc and /dev, a link leads elsewhere for the host than for this process.
     normal = map(os.path.normpath, paths)
@@ -73,7 +73,7 @@ def _unknowns_for_path(workspace: Workspace, event: Event, read: Read, path: Pat
 
 
 def _is_claude_scratch_file(workspace: Workspace, event: Event, path: Path) -> bool:
-    """Claude keeps its plans, and this conversation's long or background output, in files for the model to read."""
+    """Whether Claude wrote the file for the model: a plan, or this conversation's long or background output."""
     claude = Path(os.path.realpath(os.environ.get("CLAUDE_CONFIG_DIR") or workspace.home / ".claude"))
     user = os.getuid() if hasattr(os, "getuid") else 0
     scratch = [Path(os.path.realpath(base), f"claude-{user}") for base in ("/tmp", os.environ.get("TMPDIR") or "/tmp")]
@@ -84,7 +84,10 @@ def _is_claude_scratch_file(workspace: Workspace, event: Event, path: Path) -> b
 
 
 def may_match(pattern: str | None, file: Path) -> bool:
-    """False only if each alternative of a plain pattern has a word that the file lacks."""
+    """Whether a search can match in the file. Without this, each search of a project with a `.env` would ask.
+
+    It is False only if each alternative of a plain pattern has a word that the file lacks.
+    """
     if pattern is None or not re.fullmatch(_PLAIN_PATTERN, pattern):
         return True
     try:

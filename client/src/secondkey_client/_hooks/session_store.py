@@ -1,4 +1,4 @@
-"""What one hook process leaves for the next. Hooks run in parallel, so each fact is a file, changed in one step."""
+"""Stores state between hook processes. Hooks run in parallel, so each record is a file that changes atomically."""
 
 import contextlib
 import fcntl
@@ -23,7 +23,7 @@ def state_directory() -> Path:
 
 
 class CardKey:
-    """A card's key, remembered until `forget`."""
+    """A card's key, stored as a file's name until `delete`, so that a repeated call finds the card."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -34,7 +34,7 @@ class CardKey:
 
 
 class SessionStore:
-    """Of one session. It holds keys, card ids, hashes and paths, and of arguments only a reviewer's edit."""
+    """One session's records. They hold keys, card ids, hashes and paths, and of arguments only a reviewer's edit."""
 
     def __init__(self, session: str) -> None:
         self._directory = state_directory()
@@ -46,7 +46,7 @@ class SessionStore:
 
     @contextlib.contextmanager
     def key_for(self, call: str) -> Iterator[CardKey]:
-        """The key that an identical call left, unless a running hook holds it. Otherwise a new one."""
+        """Locks the key that an identical call left, or a new key if there is none or a running hook has it."""
         stem = f"{self._session}.key.{call}"
         left = self._starting_with(f"{stem}.")
         while True:
@@ -71,7 +71,7 @@ class SessionStore:
         draft.replace(self._path(kind, card_id))
 
     def save_turn_directory(self, folder: str) -> None:
-        """Codex names no project directory, and the `cwd` of a call is wherever the model chose to run it."""
+        """Stores the workspace. Codex names none, and a call's `cwd` is wherever the model chose to run it."""
         self.put("turn", "", {"folder": folder})
 
     def turn_directory(self) -> str | None:
@@ -89,7 +89,7 @@ class SessionStore:
             yield record
 
     def remove(self, kind: str, card_id: str) -> bool:
-        """Removes a record. True for only one of the processes that try."""
+        """Removes a record. Returns True in only one of the processes that try."""
         try:
             self._path(kind, card_id).unlink()
         except FileNotFoundError:
@@ -97,7 +97,7 @@ class SessionStore:
         return True
 
     def delete_expired(self) -> None:
-        """Of every session. The server's deadlines have long since dealt with their cards."""
+        """Deletes every session's old records. The server's deadlines have long since closed their cards."""
         for path in self._directory.iterdir():
             with contextlib.suppress(FileNotFoundError):
                 if path.stat().st_mtime < time.time() - RETENTION_SECONDS:

@@ -16,12 +16,12 @@ class Workspace:
         self.home = Path(os.path.realpath(os.path.expanduser("~")))
 
     def contains(self, real_path: Path) -> bool:
-        """The home directory is no workspace, and neither is a folder above it."""
+        """Whether the path is inside. The home directory is no workspace, and neither is a folder above it."""
         return real_path.is_relative_to(self.root) and not self.home.is_relative_to(self.root)
 
 
 def candidate_paths(event: Event, name: str) -> set[str]:
-    """Every absolute path that a host may take the name for. Links are not followed yet."""
+    """Returns every absolute path that a host may take the name for, without following links."""
     forms = {name, name.strip(), os.path.expanduser(name.strip())}
     if event.tool in _GEMINI_TOOLS:
         # Gemini drops null characters and a leading @ or file://, and decodes %2E.
@@ -33,7 +33,7 @@ def candidate_paths(event: Event, name: str) -> set[str]:
 
 
 def real_path_and_link(path: str) -> set[Path]:
-    """The real path, and for a link also the link's own place, since a file's name tells what it is for."""
+    """Returns the real path, and for a link also the link's own path, since a file's name shows what it is for."""
     folder, name = os.path.split(path)
     real = Path(os.path.realpath(path))
     return {real, Path(os.path.realpath(folder), name)} if os.path.islink(path) else {real}

@@ -1,4 +1,4 @@
-"""The REST calls: which are safe to send again, and what each reply means."""
+"""Makes the REST calls, retries those that are safe to repeat, and turns each reply into a state or an exception."""
 
 import contextlib
 import time
@@ -64,7 +64,7 @@ class Api:
         return AdmissionResult(state, allowed=True), True
 
     def cards(self, **filters: str) -> Steps[list[ParsedState]]:
-        """The newest 50. Large cards take several pages."""
+        """Returns the newest 50 matching cards, which take several pages if they are large."""
         states: list[ParsedState] = []
         query = urlencode(filters)
         while query and len(states) < _MAX_LISTED:
@@ -88,7 +88,7 @@ class Api:
         return state
 
     def wait(self, state: ParsedState, max_seconds: float) -> Steps[ParsedState]:
-        """One long request, which may end with no news."""
+        """Sends one long poll, which may end with the card unchanged."""
         seconds, started = max(1, int(min(MAX_WAIT, max_seconds))), time.monotonic()
         answer = yield from self._request_once(f"{_path(state.id)}?wait={seconds}&after={state.seq}", long_poll=seconds)
         if isinstance(answer, TransientFailure):
@@ -102,10 +102,10 @@ class Api:
         return after
 
     def revise(self, state: ParsedState, card: Body) -> Steps[tuple[ParsedState, bool]]:
-        """Reads the card before each try, and returns it unrevised if it has closed or been revised meanwhile.
+        """Sends a revision, and returns the state and whether the server confirmed that it took this one.
 
-        A revision would reopen a card that was rejected unseen, and a refresh sent twice would void the votes.
-        Also says whether the server was heard to take this one.
+        It reads the card before each try, and stops if that has closed or been revised meanwhile: a revision would
+        reopen a card that was rejected unseen, and a refresh sent twice would void the votes.
         """
         backoff = Backoff(self.retry_policy)
         while True:

@@ -1,4 +1,4 @@
-"""The hash by which a receipt names its arguments. docs/receipts.md defines it."""
+"""Computes the hash by which a receipt names its arguments. docs/receipts.md defines it."""
 
 import json
 from collections.abc import Mapping

@@ -1,9 +1,9 @@
-"""Performs steps, with or without an event loop. asyncio is imported late, since a hook has no time for it."""
+"""Performs steps, with or without an event loop. asyncio is imported on first use, because it would slow each hook."""
 
 import threading
 import time
 from collections.abc import Awaitable
-from typing import Generic, Protocol, TypeVar
+from typing import Protocol, TypeVar, cast
 
 from secondkey_client._protocol.steps import Call, NoReply, Reply, Send, Sleep, Steps
 
@@ -18,14 +18,9 @@ class Transport(Protocol):
     async def asend(self, request: Send) -> Reply | NoReply: ...
 
 
-class _End(Generic[T]):
-    def __init__(self, value: T) -> None:
-        self.value = value
-
-
 def perform(transport: Transport, steps: Steps[T]) -> T:
     result: object = None
-    while not isinstance(step := _next(steps, result), _End):
+    while not isinstance(step := _next(steps, result), StopIteration):
         result = None
         if isinstance(step, Send):
             result = transport.send(step)
@@ -33,14 +28,14 @@ def perform(transport: Transport, steps: Steps[T]) -> T:
             time.sleep(step.seconds)
         elif isinstance(result := step.function(*step.args), Awaitable):
             raise TypeError("An async callback needs `async with`, or a method whose name begins with `a`.")
-    return step.value
+    return cast(T, step.value)
 
 
 async def aperform(transport: Transport, steps: Steps[T]) -> T:
     import asyncio
 
     result: object = None
-    while not isinstance(step := _next(steps, result), _End):
+    while not isinstance(step := _next(steps, result), StopIteration):
         result = None
         if isinstance(step, Send):
             result = await transport.asend(step)
@@ -48,11 +43,11 @@ async def aperform(transport: Transport, steps: Steps[T]) -> T:
             await asyncio.sleep(step.seconds)
         elif isinstance(result := step.function(*step.args), Awaitable):
             result = await result
-    return step.value
+    return cast(T, step.value)
 
 
 async def aperform_shielded(transport: Transport, steps: Steps[None]) -> None:
-    """For a withdrawal or a report. In a thread, because under anyio a cancelled task fails at every await."""
+    """Performs a withdrawal or a report in a thread, because under anyio a cancelled task fails at every await."""
     import asyncio
     from concurrent.futures import Future
 
@@ -69,8 +64,9 @@ async def aperform_shielded(transport: Transport, steps: Steps[None]) -> None:
     await asyncio.wrap_future(ended)
 
 
-def _next(steps: Steps[T], result: object) -> Send | Sleep | Call | _End[T]:
+def _next(steps: Steps[T], result: object) -> Send | Sleep | Call | StopIteration:
+    """Returns the next step or the generator's end, which must not be confused with a callback's StopIteration."""
     try:
         return steps.send(result)
     except StopIteration as end:
-        return _End(end.value)
+        return end

@@ -1,4 +1,4 @@
-"""What the client raises. Each text is written to be handed to a model."""
+"""The exceptions that the client raises. Each message is written to be handed to a model."""
 
 from typing import TYPE_CHECKING
 
@@ -16,7 +16,7 @@ def logger() -> "logging.Logger":
 
 
 class SecondkeyError(Exception):
-    """`code` names the cause. `state` is the card as last seen, if there is one."""
+    """The base of the client's exceptions. `code` names the cause, and `state` is the card as last seen, if any."""
 
     def __init__(self, message: str, *, code: str = "error", state: CardState | None = None) -> None:
         super().__init__(message)
@@ -47,11 +47,11 @@ class Refused(SecondkeyError):
 
 
 class Blocked(Refused):
-    """It is outside the environment's contract, or a rule forbids it."""
+    """The action is outside the environment's contract, or a rule forbids it."""
 
 
 class Paused(Refused):
-    """A stop switch refused the preflight."""
+    """A stop switch refused the admission."""
 
 
 class EvidenceNeeded(Refused):

@@ -1,4 +1,4 @@
-"""JSON that says exactly what the caller's values say, or refuses them."""
+"""Reads and writes JSON without changing any value, and refuses values that JSON cannot hold exactly."""
 
 import json
 import math
@@ -20,7 +20,7 @@ MASK = "**********"
 
 
 def snapshot(value: object, place: str, *, times: bool = False) -> Any:
-    """A deep copy in plain types. `times` also takes a datetime or a timedelta, spelt as on a card."""
+    """Returns a deep copy in plain types. Errors name `place`. `times` also accepts a datetime or a timedelta."""
     if value is None or isinstance(value, bool):
         return value
     if isinstance(value, str):
@@ -49,7 +49,7 @@ def snapshot(value: object, place: str, *, times: bool = False) -> Any:
 
 
 def dumps(value: Any) -> str:
-    """Writes a snapshot. The standard encoder cannot write a Decimal as a number."""
+    """Serializes a snapshot. The standard encoder cannot write a Decimal as a number."""
     if isinstance(value, dict):
         return "{" + ",".join(f"{json.dumps(key)}:{dumps(item)}" for key, item in value.items()) + "}"
     if isinstance(value, list):
@@ -58,7 +58,7 @@ def dumps(value: Any) -> str:
 
 
 def loads(text: str | bytes, **options: Any) -> Any:
-    """A number that a float would round becomes a Decimal, so that it can be sent again as it came."""
+    """Parses JSON. A number that a float would round becomes a Decimal, so that it can be sent again as it came."""
     return json.loads(text, parse_float=lambda digits: _float_if_exact(Decimal(digits)), **options)
 
 
@@ -67,7 +67,7 @@ def _float_if_exact(number: Decimal) -> float | Decimal:
 
 
 def canonical(value: Any) -> str:
-    """Equal for snapshots that the server takes for the same: key order does not matter, and 1.0 equals 1."""
+    """Returns one text for all snapshots that the server considers equal: key order is ignored, and 1.0 equals 1."""
     if isinstance(value, dict):
         return "{" + ",".join(f"{json.dumps(key)}:{canonical(value[key])}" for key in sorted(value)) + "}"
     if isinstance(value, list):
@@ -88,5 +88,5 @@ def same_json(own: Any, parsed: Any) -> bool:
 
 
 def storable(text: str, max_length: int) -> str:
-    """The text without what the server refuses (NUL, lone surrogates), cut to `most` characters."""
+    """Replaces what the server refuses (NUL, lone surrogates), and cuts the text to `max_length` characters."""
     return text[:max_length].encode(errors="replace").decode().replace("\x00", "?")

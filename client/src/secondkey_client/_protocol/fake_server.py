@@ -1,4 +1,4 @@
-"""As much of the REST API as the client uses, in memory. It has no matrix, no clock and no checks of a card's form."""
+"""Implements in memory as much of the REST API as the client uses. It has no matrix, clock or validation."""
 
 import threading
 from dataclasses import dataclass, field

@@ -1,4 +1,4 @@
-"""HTTP, blocking and async, and the only place that holds the token.
+"""Sends HTTP requests, blocking or async. It is the only place that holds the token.
 
 It uses `http.client`, which follows no redirect and reads no proxy setting, so the token reaches one address only.
 """
@@ -66,7 +66,7 @@ class HttpTransport:
             connection.close()
 
     async def asend(self, request: Send) -> Reply | NoReply:
-        """`http.client` still writes the request and parses the reply. Only the bytes travel through asyncio."""
+        """Sends the bytes through asyncio, while `http.client` still writes the request and parses the reply."""
         import asyncio
 
         try:
@@ -138,12 +138,12 @@ class HttpTransport:
 
 
 def allows_http(risks: str) -> bool:
-    """`risks` is the value of SECONDKEY_ALLOW_UNSAFE, whose other words are for the server."""
+    """Whether this value of SECONDKEY_ALLOW_UNSAFE lists `http`. Its other words are for the server."""
     return "http" in (word.strip() for word in risks.lower().split(","))
 
 
 def _is_loopback(host: str) -> bool:
-    """By its spelling alone: any other name could resolve to another machine by the time of a request."""
+    """Judges by spelling alone, since any other name could resolve to another machine by the time of a request."""
     try:
         address = ipaddress.ip_address(host)
     except ValueError:
@@ -162,7 +162,7 @@ def _split(url: str) -> tuple[bool, str, int, str]:
 
 @contextlib.contextmanager
 def _total_timeout(connected: socket.socket, *, after: float) -> Iterator[None]:
-    """A socket's timeout restarts with each byte, so a reply that trickles in would never trip it."""
+    """Shuts the socket down `after` seconds. Its own timeout restarts with each byte, so a trickle never trips it."""
 
     def shut_down() -> None:
         with contextlib.suppress(OSError):

@@ -1,4 +1,4 @@
-"""The server's public keys: remembered for a minute, and never asked for more than once a second."""
+"""Caches the server's public keys for a minute, and fetches them at most once a second."""
 
 import json
 import math
@@ -43,7 +43,7 @@ class KeyCache:
         return self._keys.get(key_id) if time.monotonic() < self._good_until else None
 
     def _fetch(self) -> str:
-        """Returns what went wrong, if anything did."""
+        """Refills the cache. Returns what went wrong, or an empty string."""
         asked_at, reply = time.monotonic(), self._http.send(_REQUEST)
         if isinstance(reply, NoReply):
             return reply.cause

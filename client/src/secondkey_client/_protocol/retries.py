@@ -1,4 +1,4 @@
-"""When a failed request is tried again, and when the client gives up."""
+"""Decides when a failed request is tried again, and when the client gives up."""
 
 import contextlib
 import random
@@ -20,7 +20,7 @@ class RetryPolicy:
         self.request_timeout, self.retry_for, self.deadline = request_timeout, retry_for, deadline
 
     def timeout(self, long_poll: float) -> float:
-        """For a request that the server may hold. The extra second lets a wait that ends at the deadline answer."""
+        """Returns one request's timeout. The extra second lets a long poll that ends at the deadline answer."""
         return long_poll + min(self.request_timeout, max(self.deadline - time.monotonic() - long_poll, 0) + 1)
 
 
@@ -32,7 +32,7 @@ class TransientFailure:
 
 
 class Backoff:
-    """The tries of one request."""
+    """Spaces the retries of one request by exponential backoff."""
 
     def __init__(self, retry_policy: RetryPolicy) -> None:
         self._retry_policy = retry_policy
@@ -40,7 +40,7 @@ class Backoff:
         self._delay = FIRST_DELAY
 
     def sleep_after(self, failure: TransientFailure) -> Steps[None]:
-        """Raises if there is no time for another try."""
+        """Sleeps until the next try, or raises if there is no time for one."""
         now, first = time.monotonic(), self._give_up_at is None
         if self._give_up_at is None:
             self._give_up_at = min(now + self._retry_policy.retry_for, self._retry_policy.deadline)

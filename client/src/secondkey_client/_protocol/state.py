@@ -1,4 +1,4 @@
-"""A card as the server describes it, checked before anything relies on it."""
+"""Parses a card's state from the server's JSON, and checks it before anything relies on it."""
 
 from datetime import datetime
 from typing import Any, NamedTuple, TypeVar
@@ -82,7 +82,7 @@ class ParsedState(CardState):
 
 
 def parse(data: object) -> ParsedState:
-    """Raises ValueError for anything that is not a card's state."""
+    """Returns the checked state. Raises ValueError for anything that is not a card's state."""
     if not isinstance(data, dict):
         raise ValueError("it is not an object")
     return ParsedState(data)

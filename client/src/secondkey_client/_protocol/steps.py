@@ -1,7 +1,7 @@
-"""The seam between deciding and doing.
+"""The steps that separate the client's logic from its I/O.
 
-The client's logic is generators that yield these steps and do no I/O. A driver performs each step and sends its
-result back, so the same logic can run with or without an event loop.
+The logic is written as generators that yield these steps. A driver performs each step and sends its result back, so the
+same logic can run with or without an event loop.
 """
 
 from collections.abc import Callable, Generator

@@ -1,1 +1,1 @@
-"""The work of `secondkey-agent run`."""
+"""Runs and supervises the program of `secondkey-agent run`."""

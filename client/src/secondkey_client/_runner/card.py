@@ -1,4 +1,4 @@
-"""The card for a run: the caller's story, and the runner's own word on what runs and how."""
+"""Builds the card for a run. The caller may add fields, but only the runner states what runs and how."""
 
 import os
 import re
@@ -46,6 +46,6 @@ def card_for(plan: Plan, named: Collection[str], extra: dict[str, Any]) -> dict[
 
 
 def _mode(argv: list[str]) -> str:
-    """`shell` if a shell is handed a command as text, also behind a wrapper such as `env`."""
+    """Returns `shell` if a shell is handed a command as text, also behind a wrapper such as `env`."""
     first = next((index for index, word in enumerate(argv) if os.path.basename(word) in _SHELLS), len(argv))
     return "shell" if any(map(_COMMAND_OPTION.fullmatch, argv[first + 1 :])) else "argv"

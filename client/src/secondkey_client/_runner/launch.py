@@ -1,4 +1,4 @@
-"""The runner's side of the supervisor: starts it within a boundary, and hears how the program ended."""
+"""Starts the supervisor in a sandbox, and receives from it how the program ended."""
 
 import contextlib
 import json
@@ -29,7 +29,7 @@ class Plan:
 
 @dataclass(frozen=True)
 class ProcessResult:
-    """With nothing set, the supervisor was lost, and nobody knows."""
+    """How the program ended. With nothing set, the supervisor was lost and nobody knows."""
 
     failure: str | None = None
     """Why the program was never started."""
@@ -38,11 +38,11 @@ class ProcessResult:
     cut_off: str | None = None
     """`timeout` or `interrupt`."""
     left_processes: bool = False
-    """It left processes behind, which were ended."""
+    """Whether it left processes behind, which were ended."""
 
 
 def probe(sandbox: Sandbox) -> str:
-    """Builds the sandbox with no program in it, and returns the enforcement that is found there."""
+    """Builds the sandbox with no program in it, and returns the level of enforcement that it reaches."""
     sandbox.check()
     if not sandbox.is_restricted:
         return "none"
@@ -59,7 +59,7 @@ def probe(sandbox: Sandbox) -> str:
 
 
 class Launch:
-    """One run. `stop` may be called at any time, also from a signal handler."""
+    """One run of a program. `stop` may be called at any time, also from a signal handler."""
 
     def __init__(self, plan: Plan, secrets: Collection[bytes]) -> None:
         self._plan, self._secrets = plan, secrets
@@ -71,7 +71,7 @@ class Launch:
             self._channel.shutdown(socket.SHUT_WR)
 
     def run(self) -> ProcessResult:
-        """Returns only when the whole process tree is gone."""
+        """Runs the program, and returns only when its whole process tree is gone."""
         with self._channel:
             try:
                 supervisor.adopt_orphans()
@@ -121,7 +121,7 @@ def _start_supervisor(sandbox: Sandbox, channel: socket.socket, stdout: int, std
 
 
 def _exchange(channel: socket.socket, plan: Plan) -> dict[str, Any]:
-    """Empty if the supervisor ended without a word."""
+    """Sends the request and returns the result, which is empty if the supervisor ended without one."""
     cwd = str(plan.sandbox.workspace)
     variables = plan.variables | {"PWD": cwd} | ({"TMPDIR": SCRATCH} if plan.sandbox.is_restricted else {})
     request = {
@@ -134,7 +134,7 @@ def _exchange(channel: socket.socket, plan: Plan) -> dict[str, Any]:
     }
     result: dict[str, Any] = {"failure": "It was interrupted, or its sandbox could not be built."} if plan.argv else {}
     with contextlib.suppress(OSError, ValueError), channel.makefile("rb") as reader:
-        # Orders go only to a supervisor that has spoken, so until then it is certain that nothing ran.
+        # The request goes only to a supervisor that has written its first line, so until then nothing can have run.
         if reader.readline():
             channel.sendall(json.dumps(request).encode() + b"\n")
             result = {}

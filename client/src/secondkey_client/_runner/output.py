@@ -1,4 +1,4 @@
-"""Passes one of the program's streams on as it comes, and remembers its end."""
+"""Forwards one of the program's output streams as it comes, and buffers its end for the report."""
 
 import os
 import select
@@ -9,7 +9,7 @@ from collections.abc import Collection
 from secondkey_client._runner.secrets import masked
 
 TAIL_BYTES = 4096
-# Kept before the tail, so that a secret which straddles its start is still recognised.
+# Buffered before the tail, so that a secret which straddles its start is still recognised.
 _LEAD_BYTES = 8192
 _BLOCK = 1 << 16
 _MAX_PIPE_BYTES = 1 << 20
@@ -28,7 +28,7 @@ class Stream:
         self._thread.start()
 
     def drain(self, timeout: float | None) -> None:
-        """Once the process tree is gone."""
+        """Waits for the rest of the output. Call it once the process tree is gone."""
         self._writers_gone.set()
         self._thread.join(timeout)
 
@@ -37,7 +37,7 @@ class Stream:
         return self._size > TAIL_BYTES or not self._is_whole
 
     def tail(self) -> str:
-        """Under a heading that says how much of the stream it is. Empty if the stream was."""
+        """Returns the masked end of the stream under a heading that says how much it is, or "" for no output."""
         if not (tail := masked(self._buffer, self._secrets)[-TAIL_BYTES:]):
             return ""
         extent = f", the last {len(tail):,} of {self._size:,} bytes read" if self.is_truncated else ""

@@ -1,4 +1,4 @@
-"""Where a program runs and what it may touch there, as a command line for bubblewrap."""
+"""Describes where a program runs and what it may touch there, and builds bubblewrap's command line for that."""
 
 import os
 import shutil
@@ -23,7 +23,7 @@ class NoSandbox(ValueError):
 class Sandbox:
     policy: str
     workspace: Path
-    """Resolved."""
+    """Its links are resolved."""
     hidden: tuple[Path, ...] = ()
     """Files that a sandbox must not be able to read or change."""
 
@@ -36,7 +36,7 @@ class Sandbox:
         return self.policy == WORKSPACE_WRITE
 
     def checks(self) -> dict[str, Any] | None:
-        """What the supervisor needs to check the sandbox from within."""
+        """Returns what the supervisor needs to check the sandbox from within."""
         if not self.is_restricted:
             return None
         return {"writable": self.is_writable, "host_network": os.readlink("/proc/self/ns/net")}
@@ -64,7 +64,7 @@ class Sandbox:
         return command
 
     def _trusted_bwrap(self) -> str:
-        """Not one from the workspace, where an earlier run could have left it."""
+        """Finds bwrap on PATH, but not in the workspace, where an earlier run could have left one."""
         folders = [
             folder
             for folder in os.get_exec_path()

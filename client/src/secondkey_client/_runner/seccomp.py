@@ -1,4 +1,4 @@
-"""A system call filter for what namespaces leave open.
+"""Builds a seccomp filter for the system calls that namespaces leave open.
 
 A Unix socket can be reached through a read-only mount, and Docker's or the desktop's would run anything. A filter
 cannot see a socket's path, so it refuses to make them at all.
@@ -32,7 +32,7 @@ _SOCKET_TYPE_MASK = 0xF
 
 
 def compiled_filter() -> bytes | None:
-    """None on a processor whose call numbers are not known here."""
+    """Returns the BPF program, or None on a processor whose call numbers are not known here."""
     if (calls := _BY_MACHINE.get(platform.machine())) is None:
         return None
     # These stay inside the network namespace.

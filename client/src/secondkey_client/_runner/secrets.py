@@ -26,7 +26,7 @@ _SHAPES = [
 
 
 def looks_secret(name: str) -> bool:
-    """True of Secondkey's own variables too, which all hold KEY."""
+    """Whether a variable's name suggests a secret. Secondkey's own all do, since they contain KEY."""
     return bool(_SECRET_NAME.search(name))
 
 
@@ -35,7 +35,7 @@ def passed_variables(named: Collection[str]) -> dict[str, str]:
 
 
 def secret_values(named: Collection[str]) -> list[bytes]:
-    """Also those of removed variables, which the program may find elsewhere."""
+    """Returns the values to mask, including those of removed variables, which the program may find elsewhere."""
     values = [
         value.strip()
         for name, value in os.environ.items()
@@ -49,7 +49,7 @@ def secret_values(named: Collection[str]) -> list[bytes]:
 
 
 def masked(output: bytes, values: Iterable[bytes]) -> bytes:
-    """Of the same length, so that a caller can mask first and cut afterwards."""
+    """Replaces secrets by as many asterisks, so that a caller can mask first and cut afterwards."""
     shapes = [*_SHAPES, *(re.compile(b"(?=(" + re.escape(value) + b"))") for value in values)]
     result = bytearray(output)
     for start, end in (match.span(1) for shape in shapes for match in shape.finditer(output)):

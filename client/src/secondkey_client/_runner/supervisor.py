@@ -1,11 +1,11 @@
-"""The program's parent: starts it, times it, and stays until its whole process tree is gone.
+"""The program's parent process, which starts it, times it, and stays until its whole process tree is gone.
 
 It is a process of its own, so that it can end the tree after the runner is killed, or while the runner's output is
-stalled. In a sandbox it is process 1, and sees how the program really ended, which bubblewrap's exit code blurs.
-It runs as a script, so it imports only the standard library.
+stalled. In a sandbox it is process 1, and sees how the program really ended, which bubblewrap's exit code blurs. It
+runs as a script, so it imports only the standard library.
 
-Its standard input is a socket. It writes an empty line there, reads a line of request, and writes a line of result.
-The input's end means stop.
+Its standard input is a socket. It writes an empty line there, reads a request as a line of JSON, and writes the result
+as another. The end of the input means stop.
 """
 
 import contextlib
@@ -31,7 +31,7 @@ _WRITE_FILE, _REFER = 1 << 1, 1 << 13
 
 
 def adopt_orphans() -> None:
-    """A descendant that forks twice or starts a session then still has this process for an ancestor."""
+    """Makes this process a subreaper, so that it stays the ancestor of a process that forks twice or calls setsid."""
     if sys.platform == "linux" and _libc("prctl", _PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0):
         raise OSError(ctypes.get_errno(), "This system does not let a process adopt its orphans")
 
@@ -132,7 +132,7 @@ def _cause(error: OSError, argv: list[str]) -> str:
 
 
 def _confine(checks: dict[str, Any], workspace: str) -> str:
-    """Finishes the sandbox from within, and says what is found to hold."""
+    """Finishes the sandbox from within, and returns the level of enforcement that it can verify."""
     # Or the program could trace the supervisor, and forge its result.
     untraceable = _libc("prctl", _PR_SET_DUMPABLE, 0, 0, 0, 0) == 0
     apart = os.getpid() == 1 and os.readlink("/proc/self/ns/net") != checks["host_network"]
@@ -148,7 +148,7 @@ def _confine(checks: dict[str, Any], workspace: str) -> str:
 
 
 def _allow_writing_only_under(folders: list[str]) -> bool:
-    """With Landlock, since a named pipe can be written even on a read-only mount."""
+    """Restricts writing with Landlock, since a named pipe can be written even on a read-only mount."""
     # Landlock forbids moving a file between folders unless that is granted. Before Linux 5.19 it cannot be.
     rights = _WRITE_FILE | _REFER
     if (rules := _libc("syscall", _LANDLOCK_CREATE, struct.pack("=Q", rights), 8, 0)) < 0:

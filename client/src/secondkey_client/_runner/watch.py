@@ -1,4 +1,4 @@
-"""The files of `--watch`. One that changes after the approval ends the call."""
+"""Puts the files of `--watch` on the card as evidence. One that changes after the approval ends the call."""
 
 import os
 from collections.abc import Iterable
@@ -25,11 +25,11 @@ class Watch:
                 raise ValueError(f"--watch needs a regular file, and there is none at {path}.")
         items = [file_evidence(path) for path in self._paths]
         self._versions = [item["version"] for item in items]
-        # Left for the gate to date, by the server's clock.
+        # Undated, so that the flow dates them by the server's clock.
         return [{name: value for name, value in item.items() if name != "observed_at"} for item in items]
 
     def has_changed(self) -> bool:
-        """Since the last reading."""
+        """Whether a file has changed since the last `read`."""
         before = self._versions
         try:
             self.read()
@@ -38,7 +38,7 @@ class Watch:
         return self._versions != before
 
     def on_state(self, state: CardState) -> None:
-        """Left alone, the gate would put the new hash on the card, and a rule might admit that unseen."""
+        """Raises once a file has changed. The flow would put the new hash on the card, and a rule might admit it."""
         if self._was_approved and any(each["code"] == "approval_evidence_mismatch" for each in state.data["reasons"]):
             # This kind of refusal leaves the card open, for the repeated call to revise.
             raise EvidenceNeeded(f"{CHANGED} Card: {state.url}", code=WATCHED_FILE_CHANGED, state=state)

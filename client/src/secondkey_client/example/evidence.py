@@ -1,4 +1,4 @@
-"""What the example agent shows its reviewers. Each `version` is git's own name for the thing that was read."""
+"""Builds the evidence for the example's reviewers. Each `version` is git's own name for the thing that was read."""
 
 from datetime import datetime, timezone
 from typing import Any
@@ -40,7 +40,7 @@ def before_publishing(workspace: Workspace, commit: str) -> list[Item]:
 
 
 def passed_tests(output: str, commit: str) -> Item:
-    """Dated here and never again: reading old output does not make the run any newer."""
+    """Makes an item that is dated once, since reading old output does not make the test run any newer."""
     return {
         "id": "tests",
         "summary": f"The tests pass on {commit[:7]}",
@@ -51,7 +51,7 @@ def passed_tests(output: str, commit: str) -> Item:
 
 
 def on_request(workspace: Workspace, request_ids: list[str]) -> list[Item]:
-    """With no model, the agent cannot understand a request. It shows the rest of what it has, and says so."""
+    """Answers each request with all else that the agent has, since with no model it cannot understand one."""
     history = workspace.git("log", "--stat", "--format=%h %s")
     return [
         {
