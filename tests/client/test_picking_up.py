@@ -147,7 +147,7 @@ def test_reviews_and_choices(sk, ada):
 def test_the_block_gets_the_edited_arguments(sk, ada, version):
     edit = deciding(ada, "approve", args={"order": 9007199254740993, "rate": 0.1})
     fields = {"editable": True, "read_evidence": lambda: [{"id": "e", "summary": "Seen", "version": version}]}
-    with sk.action("pay", {"order": 900, "rate": Decimal("0.1")}, on_state=edit, **fields) as admitted:
+    with sk.action("close", {"order": 900, "rate": Decimal("0.1")}, on_state=edit, **fields) as admitted:
         assert (admitted.args, admitted.edited) == ({"order": 9007199254740993, "rate": Decimal("0.1")}, True)
     assert admitted.state.data["outcome"]["result"] == "succeeded"
 
