@@ -12,9 +12,8 @@ from typing import Any, Literal, Protocol
 from admission.base.reasons import Reason, clipped, phrase, reason
 from admission.base.reasons import gettext_noop as _
 from admission.policy.conditions import regular_expressions, syntax
-from admission.policy.conditions.budget import Budget
-from admission.policy.conditions.errors import EvaluationError, NoValue
 from admission.policy.conditions.evaluation import Evaluation
+from admission.policy.conditions.runtime import Budget, EvaluationError, NoValue
 from admission.policy.conditions.values import NULL, type_of
 
 Use = Literal["rule_condition", "entry_condition", "entry_targets"]

@@ -7,8 +7,7 @@ from fractions import Fraction
 from typing import Any
 
 from admission.policy.conditions import library
-from admission.policy.conditions.budget import Budget
-from admission.policy.conditions.errors import NoValue, TypesDiffer
+from admission.policy.conditions.runtime import Budget, NoValue, TypesDiffer
 from admission.policy.conditions.values import (
     BYTES,
     DURATION,

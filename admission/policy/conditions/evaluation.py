@@ -5,9 +5,8 @@ from collections.abc import Callable
 from typing import Any
 
 from admission.policy.conditions import arithmetic, regular_expressions
-from admission.policy.conditions.budget import Budget
-from admission.policy.conditions.errors import NoValue, TypesDiffer, WrongType
 from admission.policy.conditions.functions import FUNCTIONS
+from admission.policy.conditions.runtime import Budget, NoValue, TypesDiffer, WrongType
 from admission.policy.conditions.syntax import Node
 from admission.policy.conditions.values import (
     BOOLEAN,

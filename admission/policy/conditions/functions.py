@@ -9,8 +9,7 @@ from typing import Any
 from admission.base import limits
 from admission.policy.conditions import library
 from admission.policy.conditions.arithmetic import exact
-from admission.policy.conditions.budget import Budget
-from admission.policy.conditions.errors import NoValue, WrongType
+from admission.policy.conditions.runtime import Budget, NoValue, WrongType
 from admission.policy.conditions.values import (
     BOOLEAN,
     BYTES,

@@ -5,8 +5,7 @@ from typing import Any
 
 import re2  # type: ignore[import-untyped,unused-ignore]
 
-from admission.policy.conditions.budget import Budget
-from admission.policy.conditions.errors import NoValue
+from admission.policy.conditions.runtime import Budget, NoValue
 
 _LARGE_PROGRAM = 1000
 """Beyond this many instructions a program has grown by Unicode classes, of which a search visits only a small part."""

@@ -10,8 +10,7 @@ from fractions import Fraction
 from typing import Any
 
 from admission.base import limits
-from admission.policy.conditions.budget import Budget
-from admission.policy.conditions.errors import NoValue, OverLimit, TypesDiffer, WrongType
+from admission.policy.conditions.runtime import Budget, NoValue, OverLimit, TypesDiffer, WrongType
 
 Number = int | Decimal | Fraction
 

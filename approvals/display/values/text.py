@@ -1,6 +1,7 @@
 """Text as HTML: escaped, with a visible marker wherever the eye would be deceived."""
 
 import json
+import re
 import unicodedata
 from collections.abc import Callable
 from html import escape
@@ -10,6 +11,7 @@ from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
+from approvals.display.values import masks
 from approvals.display.values.scan import Kind, scan
 
 # More markers than this would stall a browser, and tell a reader nothing new.
@@ -112,3 +114,29 @@ def _blank_order(run: str) -> str:
 
 
 _MARKERS = {Kind.HIDDEN: _hidden, Kind.LOOKALIKE: _lookalike, Kind.BLANK: _blank}
+
+
+_LONGEST_NAME = 60
+_TO_FULL_WIDTH = 0xFEE0
+# Between two letters or digits these start no markup, command or link. A full stop there can make a host name.
+_JOINS = re.compile(r"(?<=[^\W_])[-_/.](?=[^\W_])")
+# Some services take a full-width at sign or full stop for the real one.
+_SWAPS = {"@": "(at)", ".": "\N{ONE DOT LEADER}", "\N{IDEOGRAPHIC FULL STOP}": "\N{ONE DOT LEADER}"}
+
+
+def inert(name: str, *, by_admin: bool = False) -> str:
+    """One short line with no secret, markup, mention or link. What an admin named keeps its full stops."""
+    for start, end in reversed(masks.find(name)):
+        name = name[:start] + masks.MASK + name[end:]
+    name = spelled_out(" ".join(name.split()))
+    joins = {each.start() for each in _JOINS.finditer(name) if by_admin or each[0] != "."}
+    shown = "".join(sign if at in joins else _harmless(sign) for at, sign in enumerate(name[: _LONGEST_NAME + 1]))
+    return shown if len(shown) <= _LONGEST_NAME else f"{shown[: _LONGEST_NAME - 1]}…"
+
+
+def _harmless(sign: str) -> str:
+    if swap := _SWAPS.get(unicodedata.normalize("NFKC", sign)):
+        return swap
+    if not sign.isprintable():
+        return "\N{REPLACEMENT CHARACTER}"
+    return chr(ord(sign) + _TO_FULL_WIDTH) if sign.isascii() and not sign.isalnum() and sign != " " else sign

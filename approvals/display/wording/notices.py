@@ -17,7 +17,7 @@ from django.utils.translation import gettext_lazy, ngettext, pgettext
 from admission.card.kinds import Kind
 from admission.policy.matrix import Matrix
 from admission.routing.audience import Topic
-from approvals.display.values.message_text import inert
+from approvals.display.values.text import inert
 from approvals.display.wording import labels, times
 from approvals.models import Card
 

@@ -13,7 +13,7 @@ from itertools import count
 from typing import Any
 
 from admission.base.errors import Invalid
-from approvals.matrices.text import lines, spelling, splicing
+from approvals.matrices.text import line_merge, patching, yaml_writer
 
 Place = tuple[str, ...]
 Parts = dict[str, Any]
@@ -51,12 +51,12 @@ class Merge:
 def merge(base: str, mine: str, theirs: str, take_theirs: Collection[str] = ()) -> Merge:
     """In a conflict my value stands, unless `take_theirs` names its place. Refuses texts that it cannot rewrite."""
     merger = _Merger(take_theirs)
-    value = merger.matrix(*(splicing.value_of(text) for text in (base, mine, theirs)))
+    value = merger.matrix(*(patching.value_of(text) for text in (base, mine, theirs)))
     value = {key: part if key == "tests" else _unquoted(part) for key, part in value.items()}
-    text = _written(value, lines.merged(base, mine, theirs), theirs, mine)
+    text = _written(value, line_merge.merged(base, mine, theirs), theirs, mine)
     for side in (theirs, mine):
-        text = lines.with_added_comments(text, base, side)
-    merger.result.source = splicing.rewritten(text, value)
+        text = line_merge.with_added_comments(text, base, side)
+    merger.result.source = patching.rewritten(text, value)
     return merger.result
 
 
@@ -64,9 +64,9 @@ def _written(value: Parts, *texts: str) -> str:
     """The first of the texts that can be changed to mean this value."""
     for text in texts[:-1]:
         with suppress(Invalid):
-            if isinstance(splicing.value_of(text), dict):
-                return splicing.rewritten(text, value)
-    return splicing.rewritten(texts[-1], value)
+            if isinstance(patching.value_of(text), dict):
+                return patching.rewritten(text, value)
+    return patching.rewritten(texts[-1], value)
 
 
 class _Merger:
@@ -253,7 +253,7 @@ def _present(parts: Parts) -> Parts:
 
 
 def _shown(value: Any) -> str:
-    return value if isinstance(value, str) else spelling.inline(_unquoted(value))
+    return value if isinstance(value, str) else yaml_writer.inline(_unquoted(value))
 
 
 def _unquoted(value: Any) -> Any:

@@ -10,7 +10,7 @@ from typing import Any
 from admission.analysis import validation
 from admission.card.lifecycle import Status
 from admission.policy.matrix import Matrix, Route, Rule
-from approvals.matrices.text import merging, splicing
+from approvals.matrices.text import merging, patching
 
 _EARLIER = "starter_matrix_0.1.0.yaml"
 
@@ -47,7 +47,7 @@ def upgraded(own: str, matrix: Matrix) -> Upgrade:
     if not (rules := _outdated(matrix)):
         return Upgrade(own, [])
     text = merging.merge(earlier_source(), own, source()).source
-    tree, joined = splicing.value_of(text), []
+    tree, joined = patching.value_of(text), []
     for rule, stricter in rules:
         written = next(each for each in tree["rules"] if each["name"].strip() == rule.name)
         if any(rule.when == each.when for each in _read(earlier_source()).rules):
@@ -55,7 +55,7 @@ def upgraded(own: str, matrix: Matrix) -> Upgrade:
         else:
             written["when"] = f"(\n{_indented(rule.when or '')}\n) && (\n{_indented(stricter)}\n)"
             joined.append(rule.name)
-    return Upgrade(splicing.rewritten(text, _without_unfit_tests(tree, matrix)), joined)
+    return Upgrade(patching.rewritten(text, _without_unfit_tests(tree, matrix)), joined)
 
 
 def _outdated(matrix: Matrix) -> list[tuple[Rule, str]]:

@@ -21,9 +21,9 @@ from approvals.display.wording import clauses, rules
 from approvals.display.wording.reasons import in_words, translated
 from approvals.matrices import checks, drafts, usage
 from approvals.matrices.drafts import Candidate
-from approvals.matrices.text import splicing
-from approvals.web.editor import drafting, items, reading
-from approvals.web.editor.drafting import READ, WRITE, asked, page, with_draft
+from approvals.matrices.text import patching
+from approvals.web.editor import common, items, reading
+from approvals.web.editor.common import READ, WRITE, asked, page, with_draft
 from approvals.web.editor.fields import Text
 from approvals.web.editor.item_forms import ItemForm, RuleForm, WithCondition, WithSettings, groups_in
 from approvals.web.editor.items import Item
@@ -68,7 +68,7 @@ def item_page(request: HttpRequest, draft: Candidate, matrix: Matrix, kind: type
 
 
 def _submit(request: HttpRequest, draft: Candidate, item: Item, form: ItemForm) -> HttpResponse | None:
-    tree, deleting = splicing.value_of(draft.source), "delete" in request.POST
+    tree, deleting = patching.value_of(draft.source), "delete" in request.POST
     path: Path = ()
     if not form.is_valid() and not deleting:
         return None
@@ -77,12 +77,12 @@ def _submit(request: HttpRequest, draft: Candidate, item: Item, form: ItemForm) 
             path = _write(tree, item, form)
         elif not form.is_new:
             item.remove(tree)
-        saved = drafting.save(request, draft, tree)
+        saved = common.save(request, draft, tree)
     except Invalid as refusal:
         form.refuse(Invalid([_within(path, error) for error in refusal.errors]))
         return None
     except Conflict as refusal:
-        form.add_error(None, drafting.words(refusal))
+        form.add_error(None, common.words(refusal))
         return None
     messages.success(request, _("Saved in your draft. It is not in force until you publish it."))
     if isinstance(item, items.ContractItem) and item.name:
@@ -172,16 +172,16 @@ class GroupForm(Form):
 def groups_page(request: HttpRequest, draft: Candidate, matrix: Matrix) -> HttpResponse:
     form = GroupForm(request.POST if request.method == "POST" else None)
     if form.is_valid():
-        name, tree = form.cleaned_data["name"], splicing.value_of(draft.source)
+        name, tree = form.cleaned_data["name"], patching.value_of(draft.source)
         if "delete" in request.POST:
             tree["groups"] = [each for each in items.listed(tree.get("groups")) if each.strip() != name]
         else:
             items.add_groups(tree, [each for each in groups_in(name, _groups(matrix)) if each not in matrix.groups])
         try:
-            drafting.save(request, draft, tree)
+            common.save(request, draft, tree)
             return redirect("matrix_groups")
         except Refusal as refusal:
-            form.add_error(None, drafting.words(refusal))
+            form.add_error(None, common.words(refusal))
     sizes = policy.group_sizes()
     groups = [(name, sizes.get(name), name in matrix.groups) for name in _groups(matrix)]
     context = {"form": form, "draft": draft, "groups": groups}

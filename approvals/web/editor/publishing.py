@@ -24,7 +24,7 @@ from approvals.models import Backtest, MatrixVersion, Proposal
 from approvals.operations import admin_changes
 from approvals.web.accounts import signed_in
 from approvals.web.editor import simulate
-from approvals.web.editor.drafting import READ, WRITE, merged_as_chosen, page, undone, with_draft, words
+from approvals.web.editor.common import READ, WRITE, merged_as_chosen, page, undone, with_draft, words
 from approvals.web.editor.fields import Passage, Text
 from approvals.web.forms import Form
 

@@ -7,7 +7,7 @@ from typing import Any
 from django.contrib.auth.decorators import login_not_required
 from django.core.paginator import Page, Paginator
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
-from django.shortcuts import render
+from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
 from django.views.decorators.http import require_safe
 
@@ -18,12 +18,15 @@ from admission.base import patterns
 from admission.base.reasons import listed
 from admission.policy.matrix import Entry, Matrix, Rule
 from approvals.core import policy
+from approvals.display.wording import matrix_diff
 from approvals.display.wording import rules as sentences
-from approvals.matrices import checks, drafts, json_schema, usage
+from approvals.matrices import checks, drafts, usage
 from approvals.matrices.drafts import Candidate
 from approvals.matrices.text import starter
+from approvals.models import MatrixVersion
 from approvals.web.accounts import signed_in
-from approvals.web.editor.drafting import asked, page, with_draft
+from approvals.web.editor.common import asked, page, with_draft
+from approvals.web.editor.text import download
 
 _PAGE_SIZE = 25
 
@@ -55,7 +58,7 @@ def cell_drafted(request: HttpRequest, draft: Candidate, matrix: Matrix) -> Http
 @require_safe
 def schema(request: HttpRequest) -> HttpResponse:
     """Open to all, since a text editor cannot sign in. It says nothing of this installation."""
-    return JsonResponse(json_schema.schema(), json_dumps_params={"indent": 2})
+    return JsonResponse(checks.json_schema(), json_dumps_params={"indent": 2})
 
 
 def paged(request: HttpRequest, name: str, things: Any) -> "Page[Any]":
@@ -148,3 +151,28 @@ def _cell(request: HttpRequest, matrix: Matrix, context: dict[str, Any]) -> Http
 
 def _rules(rules: "Page[Rule]", matrix: Matrix) -> dict[str, Any]:
     return {"rule_page": rules, "rules": [(rule, sentences.rule(rule, matrix.defaults)) for rule in rules]}
+
+
+@page(Right.READ_ALL)
+def version_list(request: HttpRequest) -> HttpResponse:
+    newest_first = MatrixVersion.objects.select_related("author").defer("source", "document").order_by("-number")
+    context = {"versions": paged(request, "versions", newest_first), "in_force": policy.in_force().version}
+    return render(request, "matrix/versions.html", context)
+
+
+@page(Right.READ_ALL)
+def version_detail(request: HttpRequest, number: int) -> HttpResponse:
+    shown = get_object_or_404(MatrixVersion, number=number)
+    before = MatrixVersion.objects.filter(number=number - 1).first()
+    context = {
+        "version": shown,
+        "in_force": policy.in_force().version,
+        "changes": matrix_diff.changes(before.matrix, shown.matrix) if before else [],
+        "difference": matrix_diff.between(before.source if before else "", shown.source),
+    }
+    return render(request, "matrix/version.html", context)
+
+
+@page(Right.READ_ALL)
+def export_version(request: HttpRequest, number: int) -> HttpResponse:
+    return download(get_object_or_404(MatrixVersion, number=number).source, f"matrix-{number}.yaml")

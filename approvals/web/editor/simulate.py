@@ -22,9 +22,9 @@ from approvals.display.wording import clauses, labels, rules
 from approvals.display.wording.reasons import translated
 from approvals.matrices import usage
 from approvals.matrices.drafts import Candidate
-from approvals.matrices.text import splicing
-from approvals.web.editor import drafting, items
-from approvals.web.editor.drafting import READ, WRITE, asked, page, with_draft
+from approvals.matrices.text import patching
+from approvals.web.editor import common, items
+from approvals.web.editor.common import READ, WRITE, asked, page, with_draft
 from approvals.web.editor.fields import Expression, Text
 from approvals.web.forms import Form
 
@@ -94,12 +94,12 @@ def tests_page(request: HttpRequest, draft: Candidate, matrix: Matrix) -> HttpRe
         if request.POST.get("seen") != draft.digest or place not in map(str, range(len(matrix.tests))):
             messages.warning(request, _("The draft changed after you opened this page. Nothing was saved."))
             return redirect("matrix_tests")
-        tree = splicing.value_of(draft.source)
+        tree = patching.value_of(draft.source)
         del tree["tests"][int(place)]
         try:
-            drafting.save(request, draft, tree)
+            common.save(request, draft, tree)
         except Refusal as refusal:
-            messages.warning(request, drafting.words(refusal))
+            messages.warning(request, common.words(refusal))
         return redirect("matrix_tests")
     return render(request, "matrix/tests.html", {"draft": draft, "results": results(matrix), "editable": True})
 
@@ -139,12 +139,12 @@ def _keep(request: HttpRequest, draft: Candidate, matrix: Matrix, form: TrialFor
     asks = found.asks if found.status is Status.REQUIRES_APPROVAL else None
     said = {"name": name, "status": found.status.value, "asks": asks, "agent": agent, "card": _brief(card)}
     sample = {key: value for key, value in said.items() if value}
-    tree = splicing.value_of(draft.source)
+    tree = patching.value_of(draft.source)
     tree["tests"] = [*items.listed(tree.get("tests")), sample]
     try:
-        drafting.save(request, draft, tree)
+        common.save(request, draft, tree)
     except Refusal as refusal:
-        form.add_error(None, drafting.words(refusal))
+        form.add_error(None, common.words(refusal))
         return False
     messages.success(request, _("Kept as a test. Every publish will run it."))
     return True

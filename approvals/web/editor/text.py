@@ -12,14 +12,18 @@ from django.utils.translation import gettext_lazy as _
 
 from admission.accounts.roles import Right
 from admission.base import limits
-from admission.base.errors import Conflict, Invalid
+from admission.base.errors import Conflict, Invalid, Refusal
+from admission.base.reasons import listed
+from admission.policy.matrix import Matrix
 from approvals.core import policy
 from approvals.display.wording import matrix_diff
 from approvals.matrices import drafts
 from approvals.matrices import drafts as saving
+from approvals.matrices.drafts import Candidate
+from approvals.matrices.text import starter
 from approvals.models import MatrixVersion
 from approvals.web.accounts import signed_in
-from approvals.web.editor.drafting import READ, WRITE, page, undone, words
+from approvals.web.editor.common import READ, WRITE, page, undone, with_draft, words
 from approvals.web.editor.fields import Text
 from approvals.web.forms import Form
 
@@ -107,3 +111,19 @@ def export_draft(request: HttpRequest) -> HttpResponse:
 def download(source: str, name: str) -> HttpResponse:
     headers = {"Content-Disposition": content_disposition_header(as_attachment=True, filename=name)}
     return HttpResponse(source, content_type="application/yaml; charset=utf-8", headers=headers)
+
+
+@page(Right.ADMINISTER, WRITE)
+@with_draft
+def upgrade(request: HttpRequest, draft: Candidate, matrix: Matrix) -> HttpResponse:
+    try:
+        upgraded = starter.upgraded(draft.source, matrix)
+        saving.save(signed_in(request), upgraded.source, seen=draft.digest, base=draft.base)
+    except Refusal as refusal:
+        messages.warning(request, words(refusal))
+        return redirect("matrix_yaml")
+    messages.success(request, _("Your draft has the new starter rules. They are not in force until you publish it."))
+    if upgraded.joined:
+        text = _("The condition of %(rules)s had been edited. It is kept, and the new one must hold as well.")
+        messages.warning(request, text % {"rules": listed(upgraded.joined)})
+    return redirect("matrix_review")

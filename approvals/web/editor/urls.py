@@ -1,6 +1,6 @@
 from django.urls import path
 
-from approvals.web.editor import editing, history, items, publishing, reading, simulate, text, upgrading
+from approvals.web.editor import editing, items, publishing, reading, simulate, text
 
 urlpatterns = [
     path("matrix", reading.in_force, name="matrix"),
@@ -17,14 +17,14 @@ urlpatterns = [
     path("matrix/draft/yaml", text.yaml_page, name="matrix_yaml"),
     path("matrix/draft/export", text.export_draft, name="matrix_draft_export"),
     path("matrix/draft/discard", text.discard, name="matrix_discard"),
-    path("matrix/draft/starter", upgrading.upgrade, name="matrix_starter"),
+    path("matrix/draft/starter", text.upgrade, name="matrix_starter"),
     path("matrix/draft/try", simulate.try_page, name="matrix_try"),
     path("matrix/draft/tests", simulate.tests_page, name="matrix_tests"),
     path("matrix/draft/review", publishing.review, name="matrix_review"),
     path("matrix/backtests/<int:backtest_id>", publishing.backtest, name="matrix_backtest"),
     path("matrix/proposals/<int:proposal_id>", publishing.proposed, name="matrix_proposal"),
-    path("matrix/versions", history.versions, name="matrix_versions"),
-    path("matrix/versions/<int:number>", history.version, name="matrix_version"),
-    path("matrix/versions/<int:number>/export", history.export, name="matrix_version_export"),
+    path("matrix/versions", reading.version_list, name="matrix_versions"),
+    path("matrix/versions/<int:number>", reading.version_detail, name="matrix_version"),
+    path("matrix/versions/<int:number>/export", reading.export_version, name="matrix_version_export"),
     path("matrix/versions/<int:number>/restore", publishing.restore, name="matrix_restore"),
 ]

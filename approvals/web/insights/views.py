@@ -19,10 +19,10 @@ from approvals.insights import figures, rules, suggestions
 from approvals.insights.period import LENGTHS, LONGEST, USUAL, Period
 from approvals.matrices import backtests, drafts
 from approvals.matrices.drafts import Candidate
-from approvals.matrices.text import splicing
+from approvals.matrices.text import patching
 from approvals.models import Card
 from approvals.web.accounts import signed_in
-from approvals.web.editor import drafting, items
+from approvals.web.editor import common, items
 from approvals.web.insights import panels
 
 LISTED = 10
@@ -40,7 +40,7 @@ _METHOD = {
 }
 
 
-@drafting.page(Right.READ_ALL)
+@common.page(Right.READ_ALL)
 def page(request: HttpRequest) -> HttpResponse:
     length = _length(request.GET)
     period, matrix = Period.last(length or USUAL), policy.in_force().matrix
@@ -71,8 +71,8 @@ def page(request: HttpRequest) -> HttpResponse:
     return render(request, "insights/insights.html", context, status=200 if length else 400)
 
 
-@drafting.page(Right.ADMINISTER, drafting.WRITE)
-@drafting.with_draft
+@common.page(Right.ADMINISTER, common.WRITE)
+@common.with_draft
 def ease(request: HttpRequest, draft: Candidate, drafted: Matrix) -> HttpResponse:
     length, name = _length(request.POST) or USUAL, request.POST.get("rule", "")
     try:
@@ -83,7 +83,7 @@ def ease(request: HttpRequest, draft: Candidate, drafted: Matrix) -> HttpRespons
         if not saved.is_behind and ((run := drafts.backtest_of(saved)) is None or drafts.is_outdated(run)):
             backtests.start(saved.source, signed_in(request))
     except Refusal as refusal:
-        messages.warning(request, drafting.words(refusal))
+        messages.warning(request, common.words(refusal))
         return redirect(reverse("insights", query={"days": length}))
     if is_new and draft.differs:
         messages.success(request, _("Added to the changes already in your draft. Nothing is in force yet."))
@@ -115,9 +115,9 @@ def _write(request: HttpRequest, draft: Candidate, drafted: Matrix, name: str, c
         return False
     if item.present() != items.RuleItem(in_force, name).present():
         raise invalid(detail=_("Your draft has another version of this rule. Publish or discard the draft first."))
-    tree = splicing.value_of(draft.source)
+    tree = patching.value_of(draft.source)
     item.write(tree, name, suggestions.keys(change))
-    drafting.save(request, draft, tree)
+    common.save(request, draft, tree)
     return True
 
 

@@ -16,7 +16,7 @@ from admission.policy.conditions import Call, check
 from admission.policy.matrix import Matrix
 from approvals.display.values import changes, diffs, json_html, masks
 from approvals.display.wording import matrix_diff
-from approvals.matrices.text import splicing
+from approvals.matrices.text import patching
 
 LIVE = "environments:\n  live: {effects: reversible_write, require: []}\ntools:\n  '*': {effect: reversible_write}\n"
 ALLOW_ALL = {"environments": {"live": {"effects": "unknown", "targets": "*", "require": []}}}
@@ -57,9 +57,9 @@ def reading(text):
 
 def editing(text):
     def edit():
-        tree = splicing.value_of(text)
+        tree = patching.value_of(text)
         tree["rules"][1]["count"] = 2
-        validation.read_untested(splicing.rewritten(text, tree))
+        validation.read_untested(patching.rewritten(text, tree))
 
     return edit
 

@@ -6,7 +6,7 @@ import re
 import pytest
 import requests
 
-from approvals.display.values.message_text import inert
+from approvals.display.values.text import inert
 from approvals.models import Delivery, Group
 from approvals.notify import receivers
 from tests.support.cards import plain_card

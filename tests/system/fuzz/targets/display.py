@@ -2,7 +2,7 @@
 
 from admission.base import jsontext
 from admission.base.errors import Invalid
-from approvals.display.values import changes, json_html, message_text, previews
+from approvals.display.values import changes, json_html, previews, text
 from approvals.display.wording import matrix_diff
 from tests.approvals.display.reader import parse, read
 
@@ -56,7 +56,7 @@ def check(raw):
     assert bool(changes.between({"a": one}, {"a": other})) == (one != other)
     assert patched(one, matrix_diff.between(one, other)) == other
     assert "\n" not in previews.preview({other: one})
-    assert not set(message_text.inert(one)) & set("<>@*`[]\n")
+    assert not set(text.inert(one)) & set("<>@*`[]\n")
     return True
 
 

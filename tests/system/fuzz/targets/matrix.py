@@ -8,7 +8,7 @@ from admission.analysis import validation
 from admission.base import jsontext, yamltext
 from admission.base.errors import Invalid
 from admission.policy.matrix import Matrix
-from approvals.matrices.text import splicing
+from approvals.matrices.text import patching
 
 SEEDS = [
     b"environments:\n  live: &a {effects: [read_only], targets: 'a/*'}\n  lab:\n    <<: *a\n    verify: yes\n",
@@ -51,10 +51,10 @@ def check(raw):
 
 
 def check_edit(text, matrix):
-    tree = splicing.value_of(text)
+    tree = patching.value_of(text)
     tree["defaults"] = (tree.get("defaults") or {}) | {"count": 7}
     with contextlib.suppress(Invalid):
-        edited = validation.read_untested(splicing.rewritten(text, tree))
+        edited = validation.read_untested(patching.rewritten(text, tree))
         assert edited.plain() == matrix.plain() | {"defaults": matrix.defaults.plain() | {"count": 7}}
 
 

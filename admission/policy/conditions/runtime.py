@@ -1,5 +1,10 @@
 """The ways in which evaluating an expression fails. No message quotes a value from the card."""
 
+from dataclasses import dataclass, field
+from typing import Any
+
+from admission.base import limits
+
 
 class EvaluationError(Exception):
     """The message says why, for people."""
@@ -25,3 +30,17 @@ class TypesDiffer(Exception):
 
     def __init__(self, left: str, right: str, *, inside: tuple[bool, bool] = (False, False)) -> None:
         self.types, self.inside = (left, right), inside
+
+
+@dataclass
+class Budget:
+    """A step is about the time of one operator. Work that only the matrix can enlarge is free."""
+
+    steps_left: int = limits.CONDITION_STEPS
+    card_patterns: dict[str, Any] = field(default_factory=dict)
+    """The regular expressions made from the card's own values, each of which is paid for once."""
+
+    def spend(self, steps: int) -> None:
+        if steps > self.steps_left:
+            raise OverLimit(f"the card is too large to check within the budget of {limits.CONDITION_STEPS:,} steps")
+        self.steps_left -= steps

@@ -15,7 +15,7 @@ from django.utils.translation import gettext as _
 from admission.analysis import validation
 from admission.base import jsontext, yamltext
 from admission.base.errors import Invalid, invalid
-from approvals.matrices.text import anchors, spelling
+from approvals.matrices.text import anchors, yaml_writer
 
 Splice = tuple[int, int, str]
 _GONE = object()
@@ -94,7 +94,7 @@ class _Splicer:
     def __init__(self, text: str) -> None:
         self.text = text
         self.is_json = text.lstrip().startswith("{")
-        self.inline = spelling.as_json if self.is_json else spelling.inline
+        self.inline = yaml_writer.as_json if self.is_json else yaml_writer.inline
 
     def splices(self, old: Any, new: Any) -> list[Splice]:
         events = yamltext.events(self.text.replace("\t", " ") if self.is_json else self.text)
@@ -150,11 +150,11 @@ class _Splicer:
     def replacement(self, place: _Member, new: Any, *, in_block: bool) -> Splice:
         node = place.node
         header, _line_end, body = self.text[node.start : node.end].partition("\n")
-        if header.startswith("|") and body.startswith(" ") and spelling.fits_a_block(new):
+        if header.startswith("|") and body.startswith(" ") and yaml_writer.fits_a_block(new):
             indent = "\n" + " " * (len(body) - len(body.lstrip(" ")))
             return node.start, node.end, re.sub(r"^\S+", "|-", header) + indent + indent.join(new.split("\n"))
-        if in_block and (node.is_block or node.start == node.end or not spelling.fits_a_line(new)):
-            written = spelling.after_key(new, self.column(place.start))
+        if in_block and (node.is_block or node.start == node.end or not yaml_writer.fits_a_line(new)):
+            written = yaml_writer.after_key(new, self.column(place.start))
             return place.lead, node.end, written if place.key is not None else " " + written.lstrip()
         return node.start, node.end, " " * (node.start == node.end) + self.inline(new)
 
@@ -173,7 +173,7 @@ class _Splicer:
         if not node.is_block:
             return end, end, ", " + ("" if key is None else f"{self.inline(key)}: ") + self.inline(value)
         column, end = self.column(node.members[0].start), self.line_end(end)
-        return end, end, "\n" + " " * column + spelling.member(key, value, column)
+        return end, end, "\n" + " " * column + yaml_writer.member(key, value, column)
 
     def column(self, index: int) -> int:
         return index - self.text.rfind("\n", 0, index) - 1

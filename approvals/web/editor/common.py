@@ -19,7 +19,7 @@ from approvals.display.wording.reasons import in_words, translated
 from approvals.matrices import drafts, reverts
 from approvals.matrices import drafts as saving
 from approvals.matrices.drafts import Candidate
-from approvals.matrices.text import merging, splicing
+from approvals.matrices.text import merging, patching
 from approvals.web.access import View, needs
 from approvals.web.accounts import signed_in
 from approvals.web.forms import whole_number
@@ -48,7 +48,7 @@ def with_draft(view: Callable[..., HttpResponse]) -> View:
 
 def rewritten(draft: Candidate, tree: dict[str, Any]) -> tuple[str, Matrix]:
     """A form never leaves the draft unreadable."""
-    source = splicing.rewritten(draft.source, tree)
+    source = patching.rewritten(draft.source, tree)
     matrix, errors = drafts.read(source)
     if matrix is None:
         raise Invalid(errors)

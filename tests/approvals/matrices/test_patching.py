@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from admission.policy.conditions import Call
 from approvals.display.wording import clauses
-from approvals.matrices.text import splicing
+from approvals.matrices.text import patching
 from tests.support.shop import MATRIX
 
 ODD = """# Kept in git.
@@ -27,9 +27,9 @@ SEEDED = settings(max_examples=120, derandomize=True, deadline=None, database=No
 
 
 def edited(text, change):
-    tree = splicing.value_of(text)
+    tree = patching.value_of(text)
     change(tree)
-    return splicing.rewritten(text, tree)
+    return patching.rewritten(text, tree)
 
 
 @pytest.mark.parametrize(
@@ -57,9 +57,9 @@ def test_an_anchor_moves_to_its_alias_so_that_an_edit_reaches_one_place():
 
 
 @SEEDED
-@given(st.sampled_from([ODD, MATRIX, json.dumps(splicing.value_of(MATRIX), indent="\t")]), TEXTS, st.data())
+@given(st.sampled_from([ODD, MATRIX, json.dumps(patching.value_of(MATRIX), indent="\t")]), TEXTS, st.data())
 def test_any_edit_reads_back(text, word, data):
-    tree = within = splicing.value_of(text)
+    tree = within = patching.value_of(text)
     while True:
         key = data.draw(st.sampled_from(list(within) if isinstance(within, dict) else range(len(within))))
         if not (isinstance(within[key], dict | list) and within[key] and data.draw(st.booleans())):
@@ -70,8 +70,8 @@ def test_any_edit_reads_back(text, word, data):
         del within[key]
     else:
         within[key] = new
-    result = splicing.rewritten(text, tree)
-    assert splicing.value_of(result) == tree
+    result = patching.rewritten(text, tree)
+    assert patching.value_of(result) == tree
     assert not text.startswith("{") or json.loads(result) == tree
 
 
