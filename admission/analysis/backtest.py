@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from admission.card.lifecycle import Status
 from admission.policy.requirements import RequiredApproval
 
-EXAMPLES_KEPT = 10
+MOST_EXAMPLES = 10
 # Past this many groups of changes, further ones are told apart only by their routes.
 _MOST_GROUPS = 40
 _UNASKED = (Status.AUTO_CANDIDATE, Status.APPROVED)
@@ -76,7 +76,7 @@ class Change(BaseModel):
     """The latest ones, newest first."""
 
 
-class Tally(BaseModel):
+class BacktestResult(BaseModel):
     """Its size does not grow with the number of cards."""
 
     cards: int = 0
@@ -125,12 +125,12 @@ def _count(changes: list[Change], before: Outcome, after: Outcome, example: Exam
         change = Change(before=before.status, after=after.status, was_rejected=routes[2])
         change.approvers_before, change.approvers_after = approvers
         changes.append(change)
-        changes.sort(key=_gravity)
+        changes.sort(key=_severity)
     change.count += 1
-    change.examples = sorted([*change.examples, example], key=lambda each: each.at, reverse=True)[:EXAMPLES_KEPT]
+    change.examples = sorted([*change.examples, example], key=lambda each: each.at, reverse=True)[:MOST_EXAMPLES]
 
 
-def _gravity(change: Change) -> tuple[bool, bool, bool, bool, str, str]:
+def _severity(change: Change) -> tuple[bool, bool, bool, bool, str, str]:
     unasked, unblocked = change.after in _UNASKED, change.before is Status.BLOCKED
-    eased = not all(any(new.implies(old) for new in change.approvers_after) for old in change.approvers_before)
-    return not change.was_rejected, not unasked, not unblocked, not eased, change.before, change.after
+    relaxed = not all(any(new.implies(old) for new in change.approvers_after) for old in change.approvers_before)
+    return not change.was_rejected, not unasked, not unblocked, not relaxed, change.before, change.after

@@ -17,7 +17,7 @@ from admission.card.document import Action, Card
 from admission.card.facts import Agent
 from admission.card.lifecycle import Status
 from admission.policy.assessment import assess
-from admission.policy.conditions import Failure, settled_by
+from admission.policy.conditions import Failure, constant_in
 from admission.policy.matrix import TRIAL_AGENT, Entry, Matrix, Route, Rule
 from admission.policy.requirements import RequiredApproval
 from admission.routing import standing_approvals
@@ -26,7 +26,7 @@ Part = TypeVar("Part", Entry, Rule)
 
 ANY_OTHER_TOOL = "*"
 # Past this many, a cell says that it depends, which is never wrong.
-_MOST_SUPPOSITIONS = 250
+_MOST_SCENARIOS = 250
 _ROUTES = {Status.BLOCKED: Route.BLOCK, Status.REQUIRES_APPROVAL: Route.APPROVAL, Status.AUTO_CANDIDATE: Route.AUTO}
 _FAILURE = Failure("supposed")
 # One absolute and one relative, so that only a contract which allows every target allows both.
@@ -52,10 +52,10 @@ class Cell:
         return None if self.depends_on else self.usual
 
     def differs_from(self, other: "Cell") -> bool:
-        return self._gist != other._gist
+        return self._key != other._key
 
     @property
-    def _gist(self) -> object:
+    def _key(self) -> object:
         return self.usual, {(each.reviewers, each.count, each.independent) for each in self.approvals}
 
 
@@ -66,40 +66,40 @@ def rows(matrix: Matrix) -> list[str]:
 
 
 def cell(matrix: Matrix, row: str, environment: str) -> Cell:
-    study = _Study(matrix, row, environment)
-    usual, questions = study.outcome({}), list(study.questions.items())[:_MOST_SUPPOSITIONS]
+    model = _CellModel(matrix, row, environment)
+    usual, variables = model.outcome({}), list(model.variables.items())[:_MOST_SCENARIOS]
     depends_on: set[str] = set()
-    for name, question in questions:
-        if not question.about <= depends_on and any(
-            study.outcome({name: answer}).differs_from(usual) for answer in question.answers[1:]
+    for name, variable in variables:
+        if not variable.depends_on <= depends_on and any(
+            model.outcome({name: value}).differs_from(usual) for value in variable.values[1:]
         ):
-            depends_on |= question.about
-    if not depends_on and len(questions) > 1 and not study.always_gives(usual):
-        depends_on = {each for question in study.questions.values() for each in question.about}
-    return replace(usual, rules=study.rules, depends_on=frozenset(depends_on))
+            depends_on |= variable.depends_on
+    if not depends_on and len(variables) > 1 and not model.always_gives(usual):
+        depends_on = {each for variable in model.variables.values() for each in variable.depends_on}
+    return replace(usual, rules=model.rules, depends_on=frozenset(depends_on))
 
 
 def may_run_unasked(matrix: Matrix, row: str, environment: str) -> bool:
     """Whether a call is automatic, for some agent, without meeting any condition on its arguments."""
-    study = _Study(matrix, row, environment)
-    by_name = [name for name, question in study.questions.items() if "arguments" not in question.about]
-    suppositions = [{}, *({name: True} for name in by_name[:_MOST_SUPPOSITIONS])]
-    return any(study.outcome(each).usual is Route.AUTO for each in suppositions)
+    model = _CellModel(matrix, row, environment)
+    by_name = [name for name, variable in model.variables.items() if "arguments" not in variable.depends_on]
+    scenarios = [{}, *({name: True} for name in by_name[:_MOST_SCENARIOS])]
+    return any(model.outcome(each).usual is Route.AUTO for each in scenarios)
 
 
 @dataclass(frozen=True)
-class _Question:
-    about: set[str]
-    answers: tuple[Any, ...]
+class _Variable:
+    depends_on: set[str]
+    values: tuple[Any, ...]
     """The usual one first."""
 
 
-class _Study:
+class _CellModel:
     """The part of a matrix that bears on one cell, with a numbered question in place of all that varies within it."""
 
     def __init__(self, matrix: Matrix, row: str, environment: str) -> None:
-        self.questions: dict[str, _Question] = {}
-        self._supposed: dict[str, Any] = {}
+        self.variables: dict[str, _Variable] = {}
+        self._assumed: dict[str, Any] = {}
         self._row, self._environment = row, environment
         plain = patterns.is_plain(row)
         self.rules = tuple(
@@ -107,7 +107,7 @@ class _Study:
             for rule in (matrix.rules_for(row) if plain else matrix.rules_in(environment))
             if patterns.matches(environment, rule.environments or ("*",))
             and self._reaches(rule.tools) is not False
-            and self._settled(rule) is not False
+            and self._constant(rule) is not False
         )
         always_block = [rule for rule in self.rules if self._blocks_regardless(rule)]
         names = (
@@ -115,7 +115,7 @@ class _Study:
             if plain
             else [each for each in matrix.tools if self._reaches((each,)) is not False]
         )
-        listed = [(each, name) for name in names for each in matrix.tools[name] if self._settled(each) is not False]
+        listed = [(each, name) for name in names for each in matrix.tools[name] if self._constant(each) is not False]
         entries = () if always_block else tuple(self._entry(*each) for each in listed)
         self._matrix = Matrix.model_construct(
             environments=matrix.environments,
@@ -127,32 +127,32 @@ class _Study:
         self._card = Card(action=Action(tool="tool"), environment=environment)
         self._agent = Agent(TRIAL_AGENT, frozenset({environment}))
 
-    def outcome(self, supposed: dict[str, Any]) -> Cell:
-        self._supposed = supposed
-        found = assess(self._card, self._agent, self._matrix, call=self)
-        unheld, held = (each.model_copy(update={"missing": ()}) for each in (found.unheld, found.held))
-        complete = replace(found, unheld=unheld, held=held)
-        case = simulate.routed(self._card, self._agent, self._matrix, simulate.SOME_TIME, assessed=complete)
+    def outcome(self, assumed: dict[str, Any]) -> Cell:
+        self._assumed = assumed
+        assessed = assess(self._card, self._agent, self._matrix, call=self)
+        unheld, held = (each.model_copy(update={"missing": ()}) for each in (assessed.unheld, assessed.held))
+        complete = replace(assessed, unheld=unheld, held=held)
+        case = simulate.routed(self._card, self._agent, self._matrix, simulate.FIXED_TIME, assessed=complete)
         route, requirements = _ROUTES[case.state.status], case.state.requirements
-        may_stand = route is Route.APPROVAL and not standing_approvals.why_impossible(case)
+        possible = route is Route.APPROVAL and not standing_approvals.why_impossible(case)
         return Cell(
             usual=route,
             approvals=requirements.approvals if route is Route.APPROVAL else (),
             blocks=tuple(each for each in requirements.blocks if each.rule or not self._only_rules_block),
             holds=requirements.remarks if route is Route.APPROVAL and not unheld.approvals else (),
-            sample=max(found.samples.values(), default=0) if route is Route.AUTO else 0,
-            standing_for=standing_approvals.longest(case) if may_stand else None,
+            sample=max(assessed.samples.values(), default=0) if route is Route.AUTO else 0,
+            standing_for=standing_approvals.longest(case) if possible else None,
         )
 
     def always_gives(self, usual: Cell) -> bool:
-        choices = [question.answers for question in self.questions.values()]
-        if prod(map(len, choices)) > _MOST_SUPPOSITIONS:
+        choices = [variable.values for variable in self.variables.values()]
+        if prod(map(len, choices)) > _MOST_SCENARIOS:
             return False
-        suppositions = (dict(zip(self.questions, answers, strict=True)) for answers in product(*choices))
-        return not any(self.outcome(each).differs_from(usual) for each in suppositions)
+        scenarios = (dict(zip(self.variables, values, strict=True)) for values in product(*choices))
+        return not any(self.outcome(each).differs_from(usual) for each in scenarios)
 
     def holds(self, source: str, targets: tuple[str, ...] | Failure | None = None) -> Any:
-        return self._supposed.get(source, self.questions[source].answers[0])
+        return self._assumed.get(source, self.variables[source].values[0])
 
     def texts(self, source: str) -> Any:
         return self.holds(source)
@@ -164,32 +164,36 @@ class _Study:
         crossing = (patterns.may_share(each, self._row) and not patterns.covers(self._row, each) for each in tools)
         return None if any(crossing) else False
 
-    def _settled(self, part: Entry | Rule) -> bool | None:
-        return settled_by(self._environment, part.when) if part.when else True
+    def _constant(self, part: Entry | Rule) -> bool | None:
+        return constant_in(self._environment, part.when) if part.when else True
 
     def _blocks_regardless(self, rule: Rule) -> bool:
-        return rule.route is Route.BLOCK and not rule.effects and not any(self._doubts(rule, rule.tools))
+        return rule.route is Route.BLOCK and not rule.effects and not any(self._dependencies(rule, rule.tools))
 
     def _entry(self, entry: Entry, pattern: str) -> Entry:
-        targets = self._ask({"arguments"}, (), _STRANGE_TARGETS, _FAILURE) if entry.targets else None
+        targets = self._add_variable({"arguments"}, (), _STRANGE_TARGETS, _FAILURE) if entry.targets else None
         return entry.model_copy(update={"when": self._condition(entry, (pattern,)), "targets": targets})
 
     def _rule(self, rule: Rule) -> Rule:
         return rule.model_copy(update={"when": self._condition(rule, rule.tools), "tools": None, "agents": None})
 
     def _condition(self, part: Part, tools: tuple[str, ...] | None) -> str | None:
-        about = set(self._doubts(part, tools))
-        return self._ask(about, False, True, *([_FAILURE] if "arguments" in about else [])) if about else None
+        depends_on = set(self._dependencies(part, tools))
+        return (
+            self._add_variable(depends_on, False, True, *([_FAILURE] if "arguments" in depends_on else []))
+            if depends_on
+            else None
+        )
 
-    def _doubts(self, part: Part, tools: tuple[str, ...] | None) -> Iterator[str]:
-        if self._settled(part) is None:
+    def _dependencies(self, part: Part, tools: tuple[str, ...] | None) -> Iterator[str]:
+        if self._constant(part) is None:
             yield "arguments"
         if isinstance(part, Rule) and part.agents and "*" not in part.agents:
             yield "agent"
         if self._reaches(tools) is None:
             yield "tool"
 
-    def _ask(self, about: set[str], *answers: Any) -> str:
-        name = str(len(self.questions))
-        self.questions[name] = _Question(about, answers)
+    def _add_variable(self, depends_on: set[str], *values: Any) -> str:
+        name = str(len(self.variables))
+        self.variables[name] = _Variable(depends_on, values)
         return name

@@ -22,7 +22,7 @@ EffectsIn = Callable[[str], set[Effect]]
 """What the environments that a pattern matches allow between them."""
 
 
-class _Rivals:
+class _RuleIndex:
     """Finds the stricter rules that may match all that a rule does, without trying every pair."""
 
     def __init__(self, matrix: Matrix) -> None:
@@ -45,13 +45,13 @@ def find(matrix: Matrix, group_sizes: Mapping[str, int] | None, agents: Collecti
     yield from typos.find(matrix, agents)
     yield from _mistaken_expressions(matrix)
     for name, settings in matrix.approval_settings():
-        for warning in (*_short_groups(name, settings, group_sizes), *_late_steps(name, settings)):
+        for warning in (*_undersized_groups(name, settings, group_sizes), *_late_steps(name, settings)):
             yield about(warning, rule=name)
-    effects_in, rivals = cache(partial(_allowed_effects, matrix)), _Rivals(matrix)
+    effects_in, index = cache(partial(_allowed_effects, matrix)), _RuleIndex(matrix)
     for rule in matrix.rules:
-        for warning in (*_idle_keys(rule), *_never_decides(rule, matrix, effects_in, rivals)):
+        for warning in (*_ignored_keys(rule), *_never_decides(rule, matrix, effects_in, index)):
             yield about(warning, rule=rule.name)
-    yield from _sweeping_automation(matrix)
+    yield from _broad_automation(matrix)
 
 
 def _mistaken_expressions(matrix: Matrix) -> Iterator[Reason]:
@@ -63,7 +63,7 @@ def _mistaken_expressions(matrix: Matrix) -> Iterator[Reason]:
         yield from conditions.mistakes(source)
 
 
-def _short_groups(name: str, settings: Defaults, sizes: Mapping[str, int] | None) -> Iterator[Reason]:
+def _undersized_groups(name: str, settings: Defaults, sizes: Mapping[str, int] | None) -> Iterator[Reason]:
     if sizes is None:
         return
     if (size := sizes.get(settings.reviewers, 0)) < settings.count:
@@ -86,22 +86,22 @@ def _late_steps(name: str, settings: Defaults) -> Iterator[Reason]:
         yield reason(code, text, rule=name, after=format_duration(step.after), limit=format_duration(limit))
 
 
-def _idle_keys(rule: Rule) -> Iterator[Reason]:
+def _ignored_keys(rule: Rule) -> Iterator[Reason]:
     keys = [key for key in APPROVAL_KEYS if getattr(rule, key)]
     if keys and rule.route is not Route.APPROVAL:
         text = _("Rule %(rule)s asks nobody, so these have no effect: %(keys)s. A held card goes to the defaults.")
         yield reason("keys_without_effect", text, rule=rule.name, keys=listed(keys))
 
 
-def _never_decides(rule: Rule, matrix: Matrix, effects_in: EffectsIn, rivals: _Rivals) -> Iterator[Reason]:
-    if text := _why_it_matches_in_vain(rule, matrix, effects_in):
+def _never_decides(rule: Rule, matrix: Matrix, effects_in: EffectsIn, index: _RuleIndex) -> Iterator[Reason]:
+    if text := _why_unreachable(rule, matrix, effects_in):
         yield reason("rule_never_decides", text, rule=rule.name)
-    elif stricter := next((each for each in rivals.of(rule) if _covers(each, rule)), None):
+    elif stricter := next((each for each in index.of(rule) if _covers(each, rule)), None):
         text = _("Rule %(rule)s can never decide: the stricter rule %(other)s matches all that it does.")
         yield reason("rule_never_decides", text, rule=rule.name, other=stricter.name)
 
 
-def _why_it_matches_in_vain(rule: Rule, matrix: Matrix, effects_in: EffectsIn) -> str | None:
+def _why_unreachable(rule: Rule, matrix: Matrix, effects_in: EffectsIn) -> str | None:
     if rule.when == "false":
         return _("Rule %(rule)s can never decide: its condition is never true.")
     if rule.route is Route.BLOCK:
@@ -144,7 +144,7 @@ def _covers(stricter: Rule, rule: Rule) -> bool:
     return names_covered and set(rule.effects or Effect) <= set(stricter.effects or Effect)
 
 
-def _sweeping_automation(matrix: Matrix) -> Iterator[Reason]:
+def _broad_automation(matrix: Matrix) -> Iterator[Reason]:
     for row in grid.rows(matrix):
         is_catch_all = row.strip("*?") == ""
         if not (is_catch_all or _may_be_a_shell(row)):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from admission.analysis import simulate
-from admission.analysis.backtest import Example, Outcome, Tally
+from admission.analysis.backtest import BacktestResult, Example, Outcome
 from admission.card.document import Card
 from admission.card.facts import Agent
 from admission.card.lifecycle import Status
@@ -17,13 +17,13 @@ from admission.state.case import Case
 from admission.state.events import Circumstances
 
 
-def longest_standing(case: Case) -> timedelta | None:
+def max_standing_approval(case: Case) -> timedelta | None:
     """None unless the card goes to people, and they can give a standing approval on it."""
-    may_stand = case.state.status is Status.REQUIRES_APPROVAL and not standing_approvals.why_impossible(case)
-    return standing_approvals.longest(case) if may_stand else None
+    possible = case.state.status is Status.REQUIRES_APPROVAL and not standing_approvals.why_impossible(case)
+    return standing_approvals.longest(case) if possible else None
 
 
-class Repeats:
+class StandingApprovalCoverage:
     """Which past cards a standing approval could have covered, had reviewers given one wherever the matrix allows it.
 
     It takes the cards oldest first.
@@ -34,7 +34,7 @@ class Repeats:
 
     def covers(self, case: Case, *, approved: bool = True, rejected: bool = False) -> bool:
         """A card that is not covered starts a standing approval if it was approved. A rejection ends one."""
-        if (longest := longest_standing(case)) is None:
+        if (longest := max_standing_approval(case)) is None:
             return False
         holds = frozenset(each.code for each in case.state.requirements.remarks)
         alike = case.agent.name, standing_approvals.scope(case), hash(case.card.unknowns), holds
@@ -49,7 +49,7 @@ class Repeats:
         self._until = {alike: until for alike, until in self._until.items() if until > moment}
 
 
-class Uses:
+class LimitUsage:
     """How much of a rule's `limit` past cards would have used. Their records count only under the limit of their time.
 
     It takes the cards oldest first.
@@ -74,7 +74,7 @@ _COVERED = Outcome(Status.APPROVED)
 
 
 @dataclass(frozen=True)
-class Past:
+class PastCard:
     """A card, and what really happened to it."""
 
     card: Card
@@ -95,34 +95,34 @@ class Past:
 class Replay:
     """Takes the cards oldest first, and adds each to the tally."""
 
-    def __init__(self, in_force: Matrix, draft: Matrix, tally: Tally) -> None:
-        self._in_force, self._draft, self._tally = in_force, draft, tally
-        self._repeats_in_force, self._repeats_drafted = Repeats(), Repeats()
-        self._uses_in_force, self._uses_drafted = Uses(), Uses()
+    def __init__(self, in_force: Matrix, draft: Matrix, result: BacktestResult) -> None:
+        self._in_force, self._draft, self._result = in_force, draft, result
+        self._repeats_in_force, self._repeats_drafted = StandingApprovalCoverage(), StandingApprovalCoverage()
+        self._uses_in_force, self._uses_drafted = LimitUsage(), LimitUsage()
 
-    def add(self, past: Past) -> None:
+    def add(self, past: PastCard) -> None:
         before = after = _routed(self._in_force, past, self._uses_in_force)
         if before.assessment.limits or not _treat_alike(self._in_force, self._draft, past):
             after = _routed(self._draft, past, self._uses_drafted)
         old, new = _outcome(before), _outcome(after)
         if not past.recorded.agrees_with(new) and not past.recorded.agrees_with(self._under_its_version(past, old)):
-            self._tally.add_drift(past.recorded, new, past.example, rejected=past.rejected)
+            self._result.add_drift(past.recorded, new, past.example, rejected=past.rejected)
         was_covered, is_covered = self._coverage(past, before, after)
         old, new = _COVERED if was_covered else old, _COVERED if is_covered else new
-        self._tally.add(old, new, past.example, asked=past.asked, rejected=past.rejected)
+        self._result.add(old, new, past.example, asked=past.asked, rejected=past.rejected)
 
-    def forget_before(self, past: Past) -> None:
+    def forget_before(self, past: PastCard) -> None:
         for repeats in (self._repeats_in_force, self._repeats_drafted):
             repeats.forget_before(past.example.at)
 
-    def _under_its_version(self, past: Past, in_force: Outcome) -> Outcome:
+    def _under_its_version(self, past: PastCard, in_force: Outcome) -> Outcome:
         """If this is not what was recorded, the same conditions are evaluated in another way today."""
         then = past.version()
-        return in_force if _treat_alike(then, self._in_force, past) else _outcome(_routed(then, past, Uses()))
+        return in_force if _treat_alike(then, self._in_force, past) else _outcome(_routed(then, past, LimitUsage()))
 
-    def _coverage(self, past: Past, before: Case, after: Case) -> tuple[bool, bool]:
+    def _coverage(self, past: PastCard, before: Case, after: Case) -> tuple[bool, bool]:
         """Whether a standing approval covers it under each matrix. Only what the draft changes is supposed."""
-        old, new = longest_standing(before), longest_standing(after)
+        old, new = max_standing_approval(before), max_standing_approval(after)
         was_covered = past.covered and old is not None
         if old == new:
             return was_covered, was_covered
@@ -133,18 +133,18 @@ class Replay:
         return was_covered, was_covered or (could_after and not could_before)
 
 
-def _routed(matrix: Matrix, past: Past, uses: Uses) -> Case:
+def _routed(matrix: Matrix, past: PastCard, uses: LimitUsage) -> Case:
     then, at = past.circumstances, past.example.at
     caller = Agent(past.example.agent, frozenset(then.environments))
     assessed, history = assess(past.card, caller, matrix), then.history
     if assessed.limits:
         counted = {rule.name: rule.limit for rule in past.version().rules_for(past.card.subject.tool)}
-        supposed = {
+        assumed = {
             rule: uses.count(caller.name, rule, limit, at)
             for rule, limit in assessed.limits.items()
             if limit != counted.get(rule)
         }
-        history = history.model_copy(update={"uses": history.uses | supposed})
+        history = history.model_copy(update={"uses": history.uses | assumed})
     case = simulate.routed(
         past.card, caller, matrix, at, history=history, paused=then.paused, unsettled=then.unsettled, assessed=assessed
     )
@@ -157,7 +157,7 @@ def _outcome(case: Case) -> Outcome:
     return Outcome.of(case.state.status, case.state.requirements.approvals)
 
 
-def _treat_alike(one: Matrix, other: Matrix, past: Past) -> bool:
+def _treat_alike(one: Matrix, other: Matrix, past: PastCard) -> bool:
     """Whether they agree in all that can bear on this card, so that routing it once is enough."""
     tool, environment = past.card.subject.tool, past.card.environment or ""
 

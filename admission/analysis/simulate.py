@@ -17,11 +17,11 @@ from admission.state.card_state import CardState, UnknownEffect
 from admission.state.case import Case
 from admission.state.lookup import Facts
 
-SOME_TIME = datetime(2030, 1, 1, tzinfo=UTC)
+FIXED_TIME = datetime(2030, 1, 1, tzinfo=UTC)
 
 
 @dataclass(frozen=True)
-class Trial:
+class SimulationResult:
     status: Status
     reasons: tuple[Reason, ...]
     requirements: Requirements
@@ -38,16 +38,16 @@ class Trial:
         return self.status == sample.status.value and sample.asks in (None, self.asks)
 
 
-def outcome(matrix: Matrix, card: Card, agent: str = TRIAL_AGENT) -> Trial:
+def outcome(matrix: Matrix, card: Card, agent: str = TRIAL_AGENT) -> SimulationResult:
     """The agent is taken to be granted every environment."""
     caller = Agent(agent, frozenset(matrix.environments))
-    state = routed(_as_fresh(card, caller), caller, matrix, SOME_TIME).state
+    state = routed(_as_fresh(card, caller), caller, matrix, FIXED_TIME).state
     # Who is in the groups is not known here.
     reasons = tuple(each for each in state.reasons if each.code != "quorum_unreachable")
-    return Trial(state.status, reasons, state.requirements)
+    return SimulationResult(state.status, reasons, state.requirements)
 
 
-def explained(matrix: Matrix, card: Card, agent: str = TRIAL_AGENT) -> Trial:
+def explained(matrix: Matrix, card: Card, agent: str = TRIAL_AGENT) -> SimulationResult:
     card = _as_fresh(card, Agent(agent, frozenset(matrix.environments)))
     call = call_of(card, agent)
     profile = catalogue.profile(card, matrix, call)
@@ -82,7 +82,7 @@ def routed(
 
 
 def _as_fresh(card: Card, agent: Agent) -> Card:
-    fresh = tuple(item.model_copy(update={"observed_at": SOME_TIME}) for item in card.evidence)
+    fresh = tuple(item.model_copy(update={"observed_at": FIXED_TIME}) for item in card.evidence)
     return card.model_copy(update={"evidence": fresh}).filled_in(environment=agent.only_environment)
 
 
@@ -90,8 +90,8 @@ def requirements(card: Card, agent: str, versions: Iterable[Matrix], *, before_p
     """What the matrix required of a past revision, worked out again for its record.
 
     `versions` are those that were in force while it was open, oldest first. None if there are none."""
-    caller, found = Agent(agent, frozenset({card.environment or ""})), None
+    caller, result = Agent(agent, frozenset({card.environment or ""})), None
     for matrix in versions:
-        assessment = assess(card, caller, matrix, found)
-        found = assessment.held if before_people else assessment.unheld
-    return found
+        assessment = assess(card, caller, matrix, result)
+        result = assessment.held if before_people else assessment.unheld
+    return result

@@ -23,7 +23,7 @@ class _KnownNames:
         self._wild_index = patterns.Index((name,) for name in self._wild)
         self._searches_left = _MOST_SEARCHES
 
-    def lack(self, pattern: str) -> bool:
+    def is_unknown(self, pattern: str) -> bool:
         if not pattern.strip("*") or self._wild_index.places(pattern) or self._names.matching(pattern):
             return False
         self._searches_left -= 1
@@ -37,24 +37,24 @@ class _KnownNames:
 def find(matrix: Matrix, agents: Collection[str]) -> Iterator[Reason]:
     known_tools, known_agents = _KnownNames([each for each in matrix.tools if each.strip("*")]), _KnownNames(agents)
     for rule in matrix.rules:
-        for tool in filter(known_tools.lack, rule.tools or ()):
+        for tool in filter(known_tools.is_unknown, rule.tools or ()):
             nearest = known_tools.nearest(tool)
             # Where other tools are allowed, a rule may well mean one of them.
             must_be_listed = not _allows_other_tools(rule, matrix)
-            if nearest and (must_be_listed or _is_slip(tool, nearest)):
+            if nearest and (must_be_listed or _is_typo(tool, nearest)):
                 text = _("Rule %(rule)s names the tool %(tool)s, which the catalogue lacks. Did you mean %(nearest)s?")
             elif must_be_listed and rule.route is Route.BLOCK:
                 text = _("Rule %(rule)s names the tool %(tool)s, which the catalogue lacks, so it is blocked anyway.")
             else:
                 continue
             yield about(reason("unknown_tool", text, rule=rule.name, tool=tool, nearest=nearest), rule=rule.name)
-        for agent in filter(known_agents.lack, rule.agents or ()):
-            if (nearest := known_agents.nearest(agent)) and _is_slip(agent, nearest):
+        for agent in filter(known_agents.is_unknown, rule.agents or ()):
+            if (nearest := known_agents.nearest(agent)) and _is_typo(agent, nearest):
                 text = _("Rule %(rule)s names the agent %(agent)s, which does not exist. Did you mean %(nearest)s?")
                 yield about(reason("unknown_agent", text, rule=rule.name, agent=agent, nearest=nearest), rule=rule.name)
 
 
-def _is_slip(typed: str, meant: str) -> bool:
+def _is_typo(typed: str, meant: str) -> bool:
     """Whether they differ only by letter case, and one character that is wrong, missing, added or out of place."""
     blocks = SequenceMatcher(None, typed.lower(), meant.lower()).get_matching_blocks()
     return len(typed) + len(meant) - 2 * sum(block.size for block in blocks) <= 2

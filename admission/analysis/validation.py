@@ -32,7 +32,7 @@ def read_untested(text: str, existing_groups: Collection[str] = ()) -> Matrix:
     return _read(text, lambda matrix: _broken_references(matrix, existing_groups))
 
 
-def test_results(matrix: Matrix) -> list[tuple[Sample, simulate.Trial]]:
+def test_results(matrix: Matrix) -> list[tuple[Sample, simulate.SimulationResult]]:
     return [(sample, simulate.outcome(matrix, sample.card, sample.agent)) for sample in matrix.tests]
 
 
@@ -41,12 +41,12 @@ def warnings(matrix: Matrix, group_sizes: Mapping[str, int] | None, agents: Coll
     return list(lint.find(matrix, group_sizes, agents))
 
 
-def _read(text: str, faults: Callable[[Matrix], Iterable[FieldError]]) -> Matrix:
+def _read(text: str, find_errors: Callable[[Matrix], Iterable[FieldError]]) -> Matrix:
     if len(text.encode(errors="replace")) > limits.BODY_BYTES:
         raise invalid(detail=phrase("The matrix is larger than the limit of 1 MiB."))
     parsed, matrix = _parse(text)
     # No further, since each one's hint costs a search through all the names.
-    if errors := list(islice(chain(_unbracketed_lists(parsed.value), faults(matrix)), limits.ERRORS_SHOWN)):
+    if errors := list(islice(chain(_unbracketed_lists(parsed.value), find_errors(matrix)), limits.ERRORS_SHOWN)):
         raise _with_lines(errors, parsed)
     return matrix
 
@@ -79,19 +79,19 @@ def is_data(path: Path) -> bool:
 
 
 def _failed_tests(matrix: Matrix) -> Iterator[FieldError]:
-    for index, (sample, found) in enumerate(test_results(matrix)):
-        if found.status != sample.status.value:
-            why = " ".join(each.message for each in found.reasons[:3])
+    for index, (sample, result) in enumerate(test_results(matrix)):
+        if result.status != sample.status.value:
+            why = " ".join(each.message for each in result.reasons[:3])
             detail = phrase(
                 "The test '%(name)s' expects %(status)s, but its card is %(other_status)s. %(why)s",
                 name=sample.name,
                 status=sample.status,
-                other_status=found.status,
+                other_status=result.status,
                 why=why,
             )
             yield FieldError(("tests", index, "status"), detail)
-        elif not found.passes(sample):
-            asks = ", ".join(f"{count} from {group}" for group, count in found.asks.items()) or "nobody"
+        elif not result.passes(sample):
+            asks = ", ".join(f"{count} from {group}" for group, count in result.asks.items()) or "nobody"
             yield FieldError(
                 ("tests", index, "asks"),
                 phrase("The card of the test '%(name)s' now needs %(asks)s.", name=sample.name, asks=asks),

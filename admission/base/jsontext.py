@@ -15,22 +15,22 @@ from admission.base.errors import FieldError, Invalid, Path, invalid
 from admission.base.reasons import clipped, phrase
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
-_ALWAYS_SOUND = frozenset({int, Decimal, bool, type(None)})
-_SPELT_ONE_WAY = frozenset({str, int, bool, type(None)})
+_ALWAYS_VALID = frozenset({int, Decimal, bool, type(None)})
+_CANONICAL_TYPES = frozenset({str, int, bool, type(None)})
 _COMPACT = simplejson.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 _SORTED = simplejson.JSONEncoder(ensure_ascii=False, separators=(",", ":"), sort_keys=True)
 _TOO_DEEP = phrase("Nested deeper than the limit of %(most)s levels.", most=limits.NESTING)
 
 
 @dataclass(frozen=True)
-class _Fault:
+class _BadValue:
     """Stands where a bad value was, so that the check after parsing can name its place."""
 
     detail: str
     key: str | None = None
 
 
-_OUT_OF_RANGE = _Fault(phrase("The number is beyond the range of a 64-bit float. Send it as text."))
+_OUT_OF_RANGE = _BadValue(phrase("The number is beyond the range of a 64-bit float. Send it as text."))
 
 
 def loads(raw: bytes) -> Any:
@@ -40,7 +40,7 @@ def loads(raw: bytes) -> Any:
             raw.decode("utf-8-sig"),
             object_pairs_hook=_object,
             parse_float=_fraction,
-            parse_constant=lambda name: _Fault(phrase("%(name)s is not a JSON number.", name=name)),
+            parse_constant=lambda name: _BadValue(phrase("%(name)s is not a JSON number.", name=name)),
         )
     except UnicodeDecodeError as error:
         raise invalid(detail=phrase("The body is not UTF-8, from byte %(byte)s.", byte=error.start)) from None
@@ -66,14 +66,14 @@ def dumps(value: Any, *, indent: int | None = None) -> str:
 
 def canonical(value: Any) -> str:
     """One text for all spellings of a value: key order does not matter, and 1.0 is 1."""
-    return _SORTED.encode(_respelt(value))
+    return _SORTED.encode(_normalized(value))
 
 
 def check(value: Any, path: Path = ()) -> None:
     """Refuses a value that is nested too deeply, or holds text that cannot be stored."""
     if isinstance(value, str):
         _check_text(value, path, "The text")
-    elif isinstance(value, _Fault):
+    elif isinstance(value, _BadValue):
         if value.key is not None:
             _check_text(value.key, path, "A key")
         raise Invalid([FieldError(path if value.key is None else (*path, clipped(value.key)), value.detail)])
@@ -84,7 +84,7 @@ def check(value: Any, path: Path = ()) -> None:
             if isinstance(step, str) and _UNSTORABLE.search(step):
                 _check_text(step, path, "A key")
             # Most items are sound, and need no path.
-            if type(item) not in _ALWAYS_SOUND and (type(item) is not str or _UNSTORABLE.search(item)):
+            if type(item) not in _ALWAYS_VALID and (type(item) is not str or _UNSTORABLE.search(item)):
                 check(item, (*path, step))
 
 
@@ -99,7 +99,7 @@ def _object(pairs: list[tuple[str, Any]]) -> Any:
     if len(value) == len(pairs):
         return value
     [(key, _count)] = Counter(key for key, _value in pairs).most_common(1)
-    return _Fault(phrase("Duplicate key."), key)
+    return _BadValue(phrase("Duplicate key."), key)
 
 
 def _fraction(text: str) -> Any:
@@ -111,11 +111,11 @@ def _fraction(text: str) -> Any:
     return _OUT_OF_RANGE if math.isinf(nearest) or (number and not nearest) else number
 
 
-def _respelt(value: Any) -> Any:
+def _normalized(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: item if type(item) in _SPELT_ONE_WAY else _respelt(item) for key, item in value.items()}
+        return {key: item if type(item) in _CANONICAL_TYPES else _normalized(item) for key, item in value.items()}
     if isinstance(value, (list, tuple)):
-        return [item if type(item) in _SPELT_ONE_WAY else _respelt(item) for item in value]
+        return [item if type(item) in _CANONICAL_TYPES else _normalized(item) for item in value]
     if isinstance(value, float):
         value = Decimal(repr(value))
     if isinstance(value, Decimal):

@@ -85,7 +85,7 @@ def hosts_outside(hosts: Iterable[str], patterns: tuple[str, ...]) -> list[str]:
 def overlap(ours: Iterable[str], theirs: Iterable[str]) -> bool:
     """Whether a target of one side equals, or lies under, a target of the other."""
     left, right = sorted(map(as_folder, ours)), sorted(map(as_folder, theirs))
-    return _holds_any(left, right) or _holds_any(right, left)
+    return _contains_any(left, right) or _contains_any(right, left)
 
 
 def as_folder(target: str) -> str:
@@ -97,7 +97,7 @@ def as_folder(target: str) -> str:
     return "" if path == "." else path.rstrip("/") + "/"
 
 
-def _holds_any(folders: list[str], sorted_others: list[str]) -> bool:
+def _contains_any(folders: list[str], sorted_others: list[str]) -> bool:
     for folder in folders:
         at = bisect_left(sorted_others, folder)
         if at < len(sorted_others) and sorted_others[at].startswith(folder):

@@ -19,9 +19,9 @@ class Phrase(str):
 
 def phrase(text: str, /, **params: object) -> str:
     """Marks a text for translation, and fills it in."""
-    said = Phrase(text % params)
-    said.text, said.params = text, params
-    return said
+    result = Phrase(text % params)
+    result.text, result.params = text, params
+    return result
 
 
 class Reason(BaseModel, frozen=True):
@@ -47,8 +47,8 @@ def reason(code: str, text: str, /, **params: object) -> Reason:
     return Reason(code=code, text=text, params={name: str(value) for name, value in params.items()})
 
 
-def about(found: Reason, **fields: object) -> Reason:
-    return found.model_copy(update=fields)
+def about(original: Reason, **fields: object) -> Reason:
+    return original.model_copy(update=fields)
 
 
 def clipped(text: str, most: int = 120) -> str:

@@ -82,7 +82,7 @@ Moment = Annotated[
 
 
 @dataclass(frozen=True)
-class _Stray:
+class _UnknownKey:
     """Replaces the value of an unknown key, to carry its document's type into the error."""
 
     within: "type[Document]"
@@ -114,8 +114,8 @@ class Document(BaseModel):
             )
         read = {key: value for key, value in data.items() if value is not None and key in known}
         if len(read) < len(data):
-            strays = islice((key for key in data if key not in known), limits.ERRORS_SHOWN)
-            read.update(dict.fromkeys(strays, _Stray(cls)))
+            unknown = islice((key for key in data if key not in known), limits.ERRORS_SHOWN)
+            read.update(dict.fromkeys(unknown, _UnknownKey(cls)))
         return read
 
     @classmethod
@@ -136,7 +136,7 @@ def nearest(word: str, known: list[str]) -> str:
     return phrase(" The nearest known one is '%(name)s'.", name=close[0]) if close else ""
 
 
-_PLAINER = {
+_MESSAGES = {
     "missing": _("This field is required."),
     "model_type": _("Must be an object."),
     "dict_type": _("Must be an object."),
@@ -162,12 +162,12 @@ def _hint(key: str, within: type[Document]) -> str:
 
 def _field_error(error: ErrorDetails) -> FieldError:
     path = tuple(clipped(step) if isinstance(step, str) else step for step in error["loc"] if step != "[key]")
-    if isinstance(stray := error["input"], _Stray):
+    if isinstance(unknown := error["input"], _UnknownKey):
         key = str(path[-1])
-        return FieldError(path, phrase("Unknown field '%(key)s'.%(hint)s", key=key, hint=_hint(key, stray.within)))
+        return FieldError(path, phrase("Unknown field '%(key)s'.%(hint)s", key=key, hint=_hint(key, unknown.within)))
     if isinstance(cause := error.get("ctx", {}).get("error"), Misplaced):
         path = (*path, cause.name)
     if error["type"] == "value_error":
         return FieldError(path, error["ctx"]["error"].args[0])
-    plainer = _PLAINER.get(error["type"])
-    return FieldError(path, phrase(plainer, **error.get("ctx", {})) if plainer else f"{error['msg']}.")
+    message = _MESSAGES.get(error["type"])
+    return FieldError(path, phrase(message, **error.get("ctx", {})) if message else f"{error['msg']}.")

@@ -11,7 +11,7 @@ _LINE_END = re.compile("\r\n|[\n\r\x85\u2028\u2029]")
 _CLOSING = {"while parsing a flow sequence": "]", "while parsing a flow mapping": "}"}
 
 
-def cause(text: str, error: yaml.MarkedYAMLError, last_event: Any) -> tuple[int, str] | None:
+def locate(text: str, error: yaml.MarkedYAMLError, last_event: Any) -> tuple[int, str] | None:
     """The line and what is wrong there. `last_event` is the last that the parser gave before it failed."""
     if (noticed := error.problem_mark) is None:
         return None

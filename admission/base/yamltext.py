@@ -19,7 +19,7 @@ _NULLS = ("", "~", "null", "Null", "NULL")
 _JSON_SCALAR = re.compile(r"true|false|-?(0|[1-9][0-9]*)(\.[0-9]+)?(e[-+]?[0-9]+)?", re.IGNORECASE)
 _OTHER_NUMBER = re.compile(r"[-+]?(\.?[0-9][0-9_]*|[0-9][0-9_]*\.[0-9_]*|0x[0-9a-f]+|0o[0-7]+)", re.IGNORECASE)
 # libyaml accepts more than PyYAML around these, or counts places in another way.
-_READ_DIFFERENTLY = re.compile(r"[\t\ufeff?]|[|>][-+0-9]{0,2}#|(?<![^\n\r\x85\u2028\u2029])%")
+_PARSERS_DISAGREE = re.compile(r"[\t\ufeff?]|[|>][-+0-9]{0,2}#|(?<![^\n\r\x85\u2028\u2029])%")
 # What pasting from a web page or a chat leaves behind. The parser blames a later line for it, or no cause at all.
 _PASTED = {
     r"( *|[^#]*[:-])[\u00a0\u202f\u3000]": phrase("This line has a non-breaking or wide space. Use plain ones."),
@@ -48,25 +48,25 @@ def loads(text: str, keeps_type: Callable[[Path], bool] = lambda _path: False) -
         mark = error.problem_mark
         line = mark.line + 1 if mark else None
         if mark and text[mark.index : mark.index + 1] == "\t":
-            raise _refusal((), line, phrase("YAML does not allow a tab here. Use spaces.")) from None
+            raise _invalid((), line, phrase("YAML does not allow a tab here. Use spaces.")) from None
         _refuse_pasted(text.split("\n")[:line])
-        if found := yaml_errors.cause(text, error, reader.last_event):
-            raise _refusal((), *found) from None
+        if document := yaml_errors.locate(text, error, reader.last_event):
+            raise _invalid((), *document) from None
         hint = phrase(" A pattern that begins with * needs quotes.") if "alias" in (error.context or "") else ""
-        raise _refusal(
+        raise _invalid(
             (), line, phrase("Not valid YAML: %(problem)s.%(hint)s", problem=error.problem, hint=hint)
         ) from None
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, error.position) + 1
-        raise _refusal((), line, phrase("Not valid YAML: %(reason)s.", reason=error.reason)) from None
+        raise _invalid((), line, phrase("Not valid YAML: %(reason)s.", reason=error.reason)) from None
     except (ValueError, OverflowError):  # The scanner passes these on from `chr` and `int`.
-        raise _refusal((), None, phrase("Not valid YAML: a \\U escape or a version number is out of range.")) from None
+        raise _invalid((), None, phrase("Not valid YAML: a \\U escape or a version number is out of range.")) from None
 
 
 def events(text: str) -> Iterator[Any]:
     """PyYAML's own events and errors. libyaml is ten times as quick, so it gives those on which the two agree."""
     done = 0
-    if yaml.__with_libyaml__ and not _READ_DIFFERENTLY.search(text):
+    if yaml.__with_libyaml__ and not _PARSERS_DISAGREE.search(text):
         with suppress(yaml.YAMLError, UnicodeError):
             for event in yaml.parse(text, Loader=yaml.CBaseLoader):
                 if _may_differ(event, text):
@@ -90,7 +90,7 @@ def _refuse_pasted(lines: list[str]) -> None:
     for number, line in enumerate(lines, start=1):
         for pattern, detail in _PASTED.items():
             if re.match(pattern, line):
-                raise _refusal((), number, detail) from None
+                raise _invalid((), number, detail) from None
 
 
 def _is_json(text: str) -> bool:
@@ -110,7 +110,7 @@ def _joined(text: str) -> str:
 def _typed(text: str, path: Path, line: int) -> Any:
     if not _JSON_SCALAR.fullmatch(text):
         if _OTHER_NUMBER.fullmatch(text):
-            raise _refusal(
+            raise _invalid(
                 path,
                 line,
                 phrase("Is %(text)s a number or text? Write it as JSON would, or put it in quotes.", text=text),
@@ -119,10 +119,10 @@ def _typed(text: str, path: Path, line: int) -> Any:
     try:
         return jsontext.loads(text.lower().encode())
     except Invalid as refusal:
-        raise _refusal(path, line, refusal.errors[0].detail) from None
+        raise _invalid(path, line, refusal.errors[0].detail) from None
 
 
-def _refusal(path: Path, line: int | None, detail: str) -> Invalid:
+def _invalid(path: Path, line: int | None, detail: str) -> Invalid:
     return Invalid([FieldError(path, detail, line)])
 
 
@@ -147,12 +147,12 @@ class _Reader:
             if isinstance(event, yaml.DocumentStartEvent):
                 start = next(self.events)
                 documents += 1
-                found = self.value(start, ())
-                if documents > 1 and found is not None:
-                    raise _refusal(
+                document = self.value(start, ())
+                if documents > 1 and document is not None:
+                    raise _invalid(
                         (), start.start_mark.line + 1, phrase("A second document begins here. Keep only one.")
                     )
-                value = value if found is None else found
+                value = value if document is None else document
         return Parsed(value, self.lines)
 
     def value(self, event: Any, path: Path) -> Any:
@@ -161,7 +161,7 @@ class _Reader:
         size_before, characters_before = self.size, self.characters
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self.anchors:
-                raise _refusal(
+                raise _invalid(
                     path,
                     line,
                     phrase("No anchor '%(anchor)s'. A pattern that begins with * needs quotes.", anchor=event.anchor),
@@ -172,9 +172,9 @@ class _Reader:
             return value
         if event.tag is not None:
             # `when: !has(args.x)` would otherwise lose its negation, or its whole condition.
-            raise _refusal(path, line, phrase("YAML reads a leading ! as a tag. Put the value in quotes."))
+            raise _invalid(path, line, phrase("YAML reads a leading ! as a tag. Put the value in quotes."))
         if len(path) > limits.NESTING:
-            raise _refusal((), line, phrase("Nested deeper than the limit of %(most)s levels.", most=limits.NESTING))
+            raise _invalid((), line, phrase("Nested deeper than the limit of %(most)s levels.", most=limits.NESTING))
         self.grow(1, path, line)
         # An anchor may be given again, and the one that begins last counts, even if it lies within the other.
         self.anchors.pop(event.anchor, None)
@@ -196,7 +196,7 @@ class _Reader:
         for key in self.members():
             line = key.start_mark.line + 1
             if not isinstance(key, yaml.ScalarEvent) or key.tag is not None:
-                raise _refusal(
+                raise _invalid(
                     path, line, phrase("A key must be plain text. One that begins with * or ! needs quotes.")
                 )
             name = _joined(key.value).strip()
@@ -205,7 +205,7 @@ class _Reader:
                 self.anchors[key.anchor] = (_joined(key.value), 1, len(key.value))
             if name in own:
                 first = self.lines[(*path, name)]
-                raise _refusal(
+                raise _invalid(
                     (*path, name), line, phrase("Duplicate key, first given on line %(first)s.", first=first)
                 )
             self.lines[(*path, name)] = line
@@ -221,11 +221,11 @@ class _Reader:
     def grow(self, size: int, path: Path, line: int) -> None:
         self.size += size
         if self.size > limits.MATRIX_VALUES:
-            raise _refusal(
+            raise _invalid(
                 path,
                 line,
                 phrase("With its aliases, more than the limit of %(most)s values.", most=limits.MATRIX_VALUES),
             )
         if self.characters > limits.MATRIX_CHARACTERS:
             text = _("With its aliases, more than the limit of %(most)s characters.")
-            raise _refusal(path, line, phrase(text, most=limits.MATRIX_CHARACTERS))
+            raise _invalid(path, line, phrase(text, most=limits.MATRIX_CHARACTERS))

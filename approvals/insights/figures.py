@@ -20,7 +20,7 @@ class Day:
 
 
 @dataclass
-class Load:
+class Workload:
     """The cards that were put before some people. Each is counted once."""
 
     waits: Counter[int] = field(default_factory=Counter)
@@ -63,24 +63,24 @@ class Load:
 
 
 def days(period: Period) -> list[Day]:
-    found = [Day(each) for each in period.dates]
+    result = [Day(each) for each in period.dates]
     rows = period.summaries().annotate(day=period.day()).values_list("day", "way", "expiry").annotate(cards=Count("*"))
     for place, way, expiry, count in rows:
         # Where clocks go back at midnight, the date can go back with them.
-        day = found[min(max(place, 0), len(found) - 1)]
+        day = result[min(max(place, 0), len(result) - 1)]
         day.ways[way] += count
         if expiry:
             day.expiries[expiry] += count
-    return found
+    return result
 
 
-def loads(period: Period) -> tuple[Load, dict[str, Load]]:
+def workloads(period: Period) -> tuple[Workload, dict[str, Workload]]:
     """Of everyone together, and of each group with the busiest first."""
     rounded = Case(When(waited__lt=60, then=F("waited")), default=F("waited") / 60 * 60, output_field=IntegerField())
     asked = period.summaries().filter(way=Way.ASKED).annotate(wait=rounded)
     rows = asked.values_list("groups", "wait", "waiting", "expiry").annotate(cards=Count("*"))
-    everyone, by_group = Load(), defaultdict[str, Load](Load)
-    concerned: dict[str, list[Load]] = {}
+    everyone, by_group = Workload(), defaultdict[str, Workload](Workload)
+    concerned: dict[str, list[Workload]] = {}
     for groups, wait, waiting, expiry, count in rows:
         if groups not in concerned:
             concerned[groups] = [everyone, *(by_group[name] for name in json.loads(groups))]

@@ -11,7 +11,7 @@ from django.utils import timezone
 from approvals.models import Summary
 
 LENGTHS = (7, 30, 90)
-USUAL = 30
+DEFAULT_LENGTH = 30
 LONGEST = 365
 _DAY = 86_400
 # Clocks change only on a quarter of an hour.

@@ -18,7 +18,7 @@ _SUMMED = ("together", "timed", "hasty", "hasty_took", "hasty_needed")
 
 
 @dataclass
-class Record:
+class RuleStats:
     name: str
     rule: Rule | None
     """None for the defaults."""
@@ -36,7 +36,7 @@ class Record:
     hasty_needed: float = 0
 
     @property
-    def asks_for_nothing(self) -> bool:
+    def is_needless(self) -> bool:
         return not self.trouble and self.well >= FEWEST_CARDS and self.well * 100 >= self.asked * PERCENT_WELL
 
     @property
@@ -57,23 +57,23 @@ class Record:
         return math.ceil(1000 * (1 - math.pow(0.05, 1 / self.well))) / 10
 
 
-def records(period: Period, matrix: Matrix) -> list[Record]:
+def rule_stats(period: Period, matrix: Matrix) -> list[RuleStats]:
     """Of the rules that had a card, with the most cards that went well first."""
     rules = {DEFAULTS: None} | {rule.name: rule for rule in matrix.rules if rule.route is Route.APPROVAL}
     kinds = period.summaries().exclude(rules="{}").values_list("rules", "way", "ending", "waiting")
     rows = kinds.annotate(cards=Count("*"), **{f"all_{name}": Sum(name) for name in _SUMMED})
-    found: dict[str, Record] = {}
+    by_name: dict[str, RuleStats] = {}
     for text, way, ending, waiting, count, *sums in rows:
         for name, reach in json.loads(text).items():
             if name not in rules:
                 continue
-            record = found.setdefault(name, Record(name, rules[name]))
-            record.trouble += count * (ending == Ending.TROUBLE)
+            stats = by_name.setdefault(name, RuleStats(name, rules[name]))
+            stats.trouble += count * (ending == Ending.TROUBLE)
             for column, value in zip(_SUMMED, sums, strict=True):
-                setattr(record, column, getattr(record, column) + value)
-            if way == Way.ASKED and not waiting and reach == reach_of(record.rule):
-                record.asked += count
+                setattr(stats, column, getattr(stats, column) + value)
+            if way == Way.ASKED and not waiting and reach == reach_of(stats.rule):
+                stats.asked += count
                 if ending == Ending.WELL:
-                    record.well += count
-                    record.rule_sets.add(text)
-    return sorted(found.values(), key=lambda each: (-each.well, each.name))
+                    stats.well += count
+                    stats.rule_sets.add(text)
+    return sorted(by_name.values(), key=lambda each: (-each.well, each.name))

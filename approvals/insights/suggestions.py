@@ -11,7 +11,7 @@ from django.db.models.functions import Length
 from django.utils.translation import gettext as _
 
 from admission.analysis import simulate
-from admission.analysis.replay import Repeats, longest_standing
+from admission.analysis.replay import StandingApprovalCoverage, max_standing_approval
 from admission.base.times import format_duration
 from admission.card.document import Card as CardBody
 from admission.card.facts import Agent
@@ -19,7 +19,7 @@ from admission.card.lifecycle import Status
 from admission.policy.matrix import APPROVAL_KEYS, DEFAULTS, Matrix, Route, Rule
 from admission.state.case import Case
 from approvals.insights.period import Period
-from approvals.insights.rules import Record
+from approvals.insights.rules import RuleStats
 from approvals.models import Card
 from approvals.models.summaries import Ending, Way
 
@@ -44,7 +44,7 @@ def keys(change: Change) -> dict[str, Any]:
 
 
 @dataclass
-class Easing:
+class Suggestion:
     tried: int
     change: Change | None = None
     saved: int = 0
@@ -68,53 +68,55 @@ class Easing:
 
 
 @dataclass(frozen=True)
-class _Past:
+class _ApprovedCard:
     body: CardBody
     agent: str
     at: datetime
 
 
-def of(record: Record, period: Period, matrix: Matrix) -> Easing:
-    cards = list(_latest(record, period))
+def suggest(stats: RuleStats, period: Period, matrix: Matrix) -> Suggestion:
+    cards = list(_latest(stats, period))
     # A matrix of only the rules that name these cards routes them alike, and is quick to copy.
     named = (matrix.rules_naming(each.body.subject.tool, each.body.environment or "", each.agent) for each in cards)
     matrix = _with(matrix, rules=tuple({rule.name: rule for rules in named for rule in rules}.values()))
-    found = Easing(len(cards))
-    if record.rule is None:
+    suggestion = Suggestion(len(cards))
+    if stats.rule is None:
         # Other rules inherit from the defaults, so changing those would reach cards for which this is no evidence.
-        _try_automatic(found, cards, matrix, _with(matrix, rules=(*matrix.rules, Rule(name="-", route=Route.AUTO))))
-        return found
-    _try_automatic(found, cards, matrix, changed(matrix, record.name, Change.AUTOMATIC))
-    if found.saved:
-        found.change = Change.AUTOMATIC
-    elif saved := _repeats_covered(cards, matrix, changed(matrix, record.name, Change.STANDING)):
-        found.change, found.saved = Change.STANDING, saved
-    return found
+        _try_automatic(
+            suggestion, cards, matrix, _with(matrix, rules=(*matrix.rules, Rule(name="-", route=Route.AUTO)))
+        )
+        return suggestion
+    _try_automatic(suggestion, cards, matrix, changed(matrix, stats.name, Change.AUTOMATIC))
+    if suggestion.saved:
+        suggestion.change = Change.AUTOMATIC
+    elif saved := _repeats_covered(cards, matrix, changed(matrix, stats.name, Change.STANDING)):
+        suggestion.change, suggestion.saved = Change.STANDING, saved
+    return suggestion
 
 
-def _try_automatic(found: Easing, cards: list[_Past], matrix: Matrix, eased: Matrix) -> None:
+def _try_automatic(suggestion: Suggestion, cards: list[_ApprovedCard], matrix: Matrix, relaxed: Matrix) -> None:
     for card in cards:
-        after = simulate.outcome(eased, card.body, card.agent)
+        after = simulate.outcome(relaxed, card.body, card.agent)
         if after.status is Status.AUTO_CANDIDATE:
             if simulate.outcome(matrix, card.body, card.agent).status is Status.REQUIRES_APPROVAL:
-                found.saved += 1
-                found.tools[card.body.subject.tool] += 1
-                found.environments.setdefault(card.body.subject.tool, set()).add(card.body.environment or "")
+                suggestion.saved += 1
+                suggestion.tools[card.body.subject.tool] += 1
+                suggestion.environments.setdefault(card.body.subject.tool, set()).add(card.body.environment or "")
         else:
             asking = {each.rule for each in after.requirements.approvals}
-            found.to_defaults += DEFAULTS in asking
-            found.other_rules |= asking - {DEFAULTS}
-            found.holds |= {each.code for each in after.requirements.remarks}
+            suggestion.to_defaults += DEFAULTS in asking
+            suggestion.other_rules |= asking - {DEFAULTS}
+            suggestion.holds |= {each.code for each in after.requirements.remarks}
 
 
-def _repeats_covered(cards: list[_Past], matrix: Matrix, eased: Matrix) -> int:
+def _repeats_covered(cards: list[_ApprovedCard], matrix: Matrix, relaxed: Matrix) -> int:
     """As if each approval had been a standing one, where the change newly allows that."""
-    repeats, oldest_first = Repeats(), sorted(cards, key=lambda each: each.at)
-    covered = [card for card in oldest_first if repeats.covers(_routed(card, eased))]
-    return sum(longest_standing(_routed(card, matrix)) is None for card in covered)
+    repeats, oldest_first = StandingApprovalCoverage(), sorted(cards, key=lambda each: each.at)
+    covered = [card for card in oldest_first if repeats.covers(_routed(card, relaxed))]
+    return sum(max_standing_approval(_routed(card, matrix)) is None for card in covered)
 
 
-def _routed(card: _Past, matrix: Matrix) -> Case:
+def _routed(card: _ApprovedCard, matrix: Matrix) -> Case:
     return simulate.routed(card.body, Agent(card.agent, frozenset(matrix.environments)), matrix, card.at)
 
 
@@ -128,9 +130,9 @@ def _with(matrix: Matrix, **parts: Any) -> Matrix:
     return Matrix.model_construct(**{name: getattr(matrix, name) for name in Matrix.model_fields} | parts)
 
 
-def _latest(record: Record, period: Period) -> Iterator[_Past]:
+def _latest(stats: RuleStats, period: Period) -> Iterator[_ApprovedCard]:
     """Fewer than `TRIED` if they are large."""
-    well = period.summaries().filter(rules__in=record.rule_sets, way=Way.ASKED, ending=Ending.WELL)
+    well = period.summaries().filter(rules__in=stats.rule_sets, way=Way.ASKED, ending=Ending.WELL)
     ids = list(well.order_by("-submitted").values_list("card_id", flat=True)[:TRIED])
     latest = Card.objects.filter(id__in=ids, is_erased=False).order_by("-created_at")
     chosen, room = [], _MOST_TEXT
@@ -139,4 +141,4 @@ def _latest(record: Record, period: Period) -> Iterator[_Past]:
             chosen.append(card_id)
             room -= size
     for card in Card.objects.filter(id__in=chosen).select_related("content", "agent").defer("state_text"):
-        yield _Past(card.body, card.agent.name, card.created_at)
+        yield _ApprovedCard(card.body, card.agent.name, card.created_at)

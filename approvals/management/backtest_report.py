@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from admission.analysis.backtest import Approvers, Change, Tally
+from admission.analysis.backtest import Approvers, BacktestResult, Change
 from admission.card.lifecycle import Status
 from approvals.display.wording.backtests import arguments, in_words
 from approvals.matrices import past_routings
 
 
-def changes(tally: Tally, baseline: int) -> Iterator[str]:
+def changes(tally: BacktestResult, baseline: int) -> Iterator[str]:
     yield f"Of {tally.cards} past cards, {tally.changed} differ in route or approvers from version {baseline}."
     yield f"Prompts saved: {tally.prompts_saved}. Prompts added: {tally.prompts_added}."
     if any(each.after is Status.APPROVED for each in tally.changes):
@@ -16,7 +16,7 @@ def changes(tally: Tally, baseline: int) -> Iterator[str]:
     yield from _groups(tally.changes)
 
 
-def drift(tally: Tally) -> Iterator[str]:
+def drift(tally: BacktestResult) -> Iterator[str]:
     yield (
         f"Of {tally.cards} past cards, {tally.drifted} would not be routed as they were, because this release "
         "evaluates conditions differently. Comparing values of different types fails a condition, whole and "

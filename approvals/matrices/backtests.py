@@ -8,7 +8,7 @@ from uuid import UUID
 from django.db import InterfaceError, OperationalError
 from django.utils import timezone
 
-from admission.analysis.backtest import Tally
+from admission.analysis.backtest import BacktestResult
 from admission.analysis.replay import Replay
 from admission.base import jsontext
 from admission.policy.matrix import Matrix
@@ -21,7 +21,7 @@ logger = logging.getLogger(__name__)
 
 # A worker that dies loses its backtest to another after this long.
 LEASE = timedelta(seconds=15)
-_KEPT = timedelta(days=1)
+_RETENTION = timedelta(days=1)
 
 
 def start(source: str, author: User) -> Backtest:
@@ -29,7 +29,7 @@ def start(source: str, author: User) -> Backtest:
     matrix, now = checks.read_matrix(source, tested=False), timezone.now()
     baseline, total = policy.in_force().version, Card.objects.filter(is_erased=False).count()
     with transactions.writing():
-        Backtest.objects.filter(created_at__lt=now - _KEPT).delete()
+        Backtest.objects.filter(created_at__lt=now - _RETENTION).delete()
         author.backtests.filter(finished_at=None).update(finished_at=now, failed=True)
         return Backtest.objects.create(
             author=author,
@@ -77,12 +77,12 @@ def run(backtest_id: int) -> None:
 
 
 def replay(
-    matrix: Matrix, baseline: MatrixVersion, tally: Tally, until: datetime, after: UUID | None = None
+    matrix: Matrix, baseline: MatrixVersion, tally: BacktestResult, until: datetime, after: UUID | None = None
 ) -> Iterator[UUID]:
     """Adds each batch of cards to the tally, and then yields the id of its last."""
-    again = Replay(baseline.matrix, matrix, tally)
+    replayer = Replay(baseline.matrix, matrix, tally)
     for cards, last_card in past_routings.batches(after, until):
         for card in cards:
-            again.add(card)
-        again.forget_before(card)
+            replayer.add(card)
+        replayer.forget_before(card)
         yield last_card

@@ -33,7 +33,7 @@ def agents_by_environment() -> dict[str, list[str]]:
     return granted
 
 
-class _AsPeopleWrite(GenerateJsonSchema):
+class _LenientSchema(GenerateJsonSchema):
     """The file may give one item in place of a list, and nothing in place of an empty object."""
 
     def tuple_schema(self, schema: Any) -> JsonSchemaValue:
@@ -48,5 +48,5 @@ class _AsPeopleWrite(GenerateJsonSchema):
 
 
 def json_schema() -> dict[str, Any]:
-    found = Matrix.model_json_schema(schema_generator=_AsPeopleWrite)
-    return {"$schema": _AsPeopleWrite.schema_dialect, **found, "title": "Secondkey matrix"}
+    found = Matrix.model_json_schema(schema_generator=_LenientSchema)
+    return {"$schema": _LenientSchema.schema_dialect, **found, "title": "Secondkey matrix"}

@@ -52,7 +52,7 @@ def digest(text: str) -> str:
     return sha256(text.encode(errors="replace")).hexdigest()
 
 
-def of(author: User) -> Candidate:
+def for_author(author: User) -> Candidate:
     """Their draft. Without one, or once it has been published, the version in force."""
     in_force, draft = policy.version_in_force(), Draft.objects.filter(author=author).first()
     if draft is None or MatrixVersion.objects.filter(number__gte=draft.base_id, source=draft.source).exists():
@@ -66,7 +66,7 @@ def as_opened(author: User, base: int) -> Candidate:
     If they have no draft, that is the version itself. A change saved to a later one would silently replace what
     someone has published since.
     """
-    present = of(author)
+    present = for_author(author)
     if present.differs or base == present.base or not (opened := MatrixVersion.objects.filter(number=base).first()):
         return present
     return Candidate(opened.source, base, present.in_force)
@@ -127,7 +127,7 @@ def discard(author: User, *, seen: str) -> None:
 def _locked(author: User) -> Candidate:
     # The person's row, since there may be no draft to lock yet.
     User.objects.select_for_update(no_key=True).get(pk=author.pk)
-    return of(author)
+    return for_author(author)
 
 
 def _require_seen(present: Candidate, seen: str) -> None:

@@ -13,7 +13,7 @@ from django.db.models.functions import Length
 from django.db.models.lookups import LessThan
 
 from admission.analysis.backtest import Example, Outcome
-from admission.analysis.replay import Past
+from admission.analysis.replay import PastCard
 from admission.base import jsontext
 from admission.card.document import Card as CardBody
 from admission.card.lifecycle import Status, Verdict
@@ -63,13 +63,13 @@ class PastRouting:
         return Example(card=str(self.card_id), at=self.at, agent=self.agent, content=self.content_id, **where)
 
 
-def batches(after: UUID | None, until: datetime) -> Iterator[tuple[Iterator[Past], UUID]]:
+def batches(after: UUID | None, until: datetime) -> Iterator[tuple[Iterator[PastCard], UUID]]:
     """The cards after this one, oldest first, with the id of each batch's last."""
     version = lru_cache(maxsize=2)(lambda number: MatrixVersion.objects.get(number=number).matrix)
 
-    def past(routing: PastRouting) -> Past:
+    def past(routing: PastRouting) -> PastCard:
         card = routing.card()
-        return Past(
+        return PastCard(
             card=card,
             example=routing.example(card),
             circumstances=Circumstances.model_validate(routing.facts),
@@ -89,7 +89,7 @@ def batches(after: UUID | None, until: datetime) -> Iterator[tuple[Iterator[Past
 
 def routings(after: UUID | None, until: datetime) -> list[PastRouting]:
     """One for each of the next cards that are not erased: that of its first complete revision, else of its first."""
-    cards = _kept().filter(created_at__lte=until)
+    cards = _unerased().filter(created_at__lte=until)
     if after:
         since = Card.objects.values_list("created_at", flat=True).get(id=after)
         cards = cards.filter(created_at__gte=since).exclude(created_at=since, id__lte=after)
@@ -114,7 +114,7 @@ def routings(after: UUID | None, until: datetime) -> list[PastRouting]:
 
 def card_before_latest(count: int) -> UUID | None:
     """The card after which only this many follow. None if there are no more than that."""
-    return _kept().order_by("-created_at", "-id").values_list("id", flat=True)[count : count + 1].first()
+    return _unerased().order_by("-created_at", "-id").values_list("id", flat=True)[count : count + 1].first()
 
 
 def arguments(examples: Iterable[Example]) -> Iterator[tuple[int, dict[str, Any]]]:
@@ -124,5 +124,5 @@ def arguments(examples: Iterable[Example]) -> Iterator[tuple[int, dict[str, Any]
             yield content_id, CardBody.parse(content.value).subject.args
 
 
-def _kept() -> QuerySet[Card]:
+def _unerased() -> QuerySet[Card]:
     return Card.objects.filter(is_erased=False)

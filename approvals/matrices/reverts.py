@@ -14,26 +14,26 @@ VERSIONS_COMPARED = 100
 
 
 @dataclass(frozen=True)
-class Undone:
+class RevertedChange:
     change: reverts.Revert
     author: str | None
     """None for a version that was applied from a file."""
 
 
-def undone_by(source: str, matrix: Matrix, in_force: int, back_to: int | None = None) -> list[Undone]:
+def reverted_by(source: str, matrix: Matrix, in_force: int, back_to: int | None = None) -> list[RevertedChange]:
     """Among the changes of the latest versions, and of all after `back_to`."""
     oldest = max(1, min(in_force - VERSIONS_COMPARED, back_to or in_force))
     new = reverts.Version(in_force + 1, source, jsontext.loads_stored(jsontext.dumps(matrix.plain())))
-    found = reverts.find(new, _versions(in_force, oldest))
+    reverted = reverts.find(new, _versions(in_force, oldest))
     authors = dict(MatrixVersion.objects.filter(number__gt=oldest).values_list("number", "author__username"))
-    return [Undone(each, authors[each.version]) for each in found]
+    return [RevertedChange(each, authors[each.version]) for each in reverted]
 
 
-def undone_by_file(source: str, matrix: Matrix, in_force: int) -> tuple[list[Undone], list[Undone]]:
+def reverted_by_file(source: str, matrix: Matrix, in_force: int) -> tuple[list[RevertedChange], list[RevertedChange]]:
     """All that it would undo, and of those the changes made in the editor since a file was last applied."""
     applied = _last_applied()
-    found = undone_by(source, matrix, in_force, back_to=applied)
-    return found, [each for each in found if each.change.version > applied]
+    reverted = reverted_by(source, matrix, in_force, back_to=applied)
+    return reverted, [each for each in reverted if each.change.version > applied]
 
 
 def _last_applied() -> int:

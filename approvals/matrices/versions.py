@@ -39,22 +39,22 @@ def publish(source: str, author: Author, note: str = "") -> tuple[MatrixVersion,
     return put_in_force(check(source), author, note)
 
 
-class UndoesEdits(Conflict):
+class RevertsEdits(Conflict):
     """A file would put back something that was changed in the editor."""
 
-    def __init__(self, undone: list[reverts.Undone]) -> None:
+    def __init__(self, reverted: list[reverts.RevertedChange]) -> None:
         super().__init__(reason("matrix_changed", _("The file would undo changes that were published in the editor.")))
-        self.undone = undone
+        self.reverted = reverted
 
 
-def apply(source: str, note: str, *, force: bool = False) -> tuple[MatrixVersion, bool, list[reverts.Undone]]:
+def apply(source: str, note: str, *, force: bool = False) -> tuple[MatrixVersion, bool, list[reverts.RevertedChange]]:
     """Publishes a file. Returns the version in force, whether it is new, and the earlier changes that it undid."""
     checked = check(source)
     while True:
         base = policy.in_force().version
-        undone, edits = reverts.undone_by_file(checked.source, checked.parsed, base)
+        reverted, edits = reverts.reverted_by_file(checked.source, checked.parsed, base)
         if edits and not force:
-            raise UndoesEdits(edits)
+            raise RevertsEdits(edits)
         try:
             version, is_new = put_in_force(checked, None, note, base)
         except Conflict as refusal:
@@ -65,7 +65,7 @@ def apply(source: str, note: str, *, force: bool = False) -> tuple[MatrixVersion
         if version.author_id:
             with transactions.writing():
                 AppliedVersion.objects.bulk_create([AppliedVersion(version=version)], ignore_conflicts=True)
-        return version, is_new, undone
+        return version, is_new, reverted
 
 
 def put_in_force(matrix: Checked, author: Author, note: str, base: int | None = None) -> tuple[MatrixVersion, bool]:

@@ -5,7 +5,7 @@ from functools import cached_property
 from django.db import models
 from django.db.models import Q
 
-from admission.analysis.backtest import Tally
+from admission.analysis.backtest import BacktestResult
 from approvals.models.accounts import User
 from approvals.models.policy import MatrixVersion
 
@@ -46,5 +46,5 @@ class Backtest(models.Model):
         indexes = [models.Index(fields=["leased_until"], condition=Q(finished_at=None), name="running_backtests")]
 
     @cached_property
-    def tally(self) -> Tally:
-        return Tally.model_validate_json(self.tally_text)
+    def tally(self) -> BacktestResult:
+        return BacktestResult.model_validate_json(self.tally_text)

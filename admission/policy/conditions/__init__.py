@@ -94,7 +94,7 @@ class Call:
 
 
 @lru_cache(maxsize=16384)
-def settled_by(environment: str, source: str) -> bool | None:
+def constant_in(environment: str, source: str) -> bool | None:
     """What a condition gives for every call in this environment, or None if it reads more than that.
 
     Each other variable is an error here, and CEL drops an error only where no value in its place could matter.

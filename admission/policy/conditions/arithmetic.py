@@ -37,17 +37,17 @@ OPERATORS: dict[str, Callable[[Fraction, Fraction], Fraction]] = {
 
 
 def calculate(name: str, left: Any, right: Any, budget: Budget) -> Any:
-    found, other = type_of(left), type_of(right)
-    if name in ("_+_", "_-_") and {found, other} <= {TIME, DURATION}:
+    actual, other = type_of(left), type_of(right)
+    if name in ("_+_", "_-_") and {actual, other} <= {TIME, DURATION}:
         budget.spend(30)
         if (result := library.evaluate(f"a {name[1]} b", [left, right])) is None:
             raise NoValue("a time cannot be calculated")
         return result
-    if name == "_+_" and found != other:
-        raise TypesDiffer(found, other)
-    if name == "_+_" and found in (TEXT, BYTES, LIST):
+    if name == "_+_" and actual != other:
+        raise TypesDiffer(actual, other)
+    if name == "_+_" and actual in (TEXT, BYTES, LIST):
         budget.spend((len(left) + len(right)) // 20)
-        return [*left, *right] if found == LIST else left + right
+        return [*left, *right] if actual == LIST else left + right
     require(0, left, NUMBER)
     require(1, right, NUMBER)
     try:

@@ -15,7 +15,7 @@ from admission.policy.conditions.values import (
     NUMBER,
     TEXT,
     Comparer,
-    refuse_two_spelt_numbers,
+    refuse_numeric_texts,
     require,
     type_of,
 )
@@ -35,13 +35,13 @@ class Evaluation:
         try:
             return _OPERATORS.get(node.operator, Evaluation._function)(self, node)
         except WrongType as error:
-            raise _wrong_type(node.operands[error.operand], error.found, error.wanted) from None
+            raise _wrong_type(node.operands[error.operand], error.actual, error.wanted) from None
         except TypesDiffer as error:
             # The side whose type the agent chose is the wrong one.
             left, right = node.operands
             side = int(right.agent_sets_type and not left.agent_sets_type)
-            found, wanted = error.types[side], error.types[1 - side]
-            raise _wrong_type(node.operands[side], found, wanted, inside=error.inside[side]) from None
+            actual, wanted = error.types[side], error.types[1 - side]
+            raise _wrong_type(node.operands[side], actual, wanted, inside=error.inside[side]) from None
 
     def truth(self, node: Node) -> bool:
         if not isinstance(value := self.value(node), bool):
@@ -146,7 +146,7 @@ class Evaluation:
             left += right  # A copy for each item would make `map` and `filter` quadratic.
             return left
         if node.operator == "_+_" and isinstance(left, str) and isinstance(right, str) and _agent_sets_both_types(node):
-            refuse_two_spelt_numbers(left, right, self._budget)
+            refuse_numeric_texts(left, right, self._budget)
         return arithmetic.calculate(node.operator, left, right, self._budget)
 
     def _matches(self, node: Node) -> bool:
@@ -184,8 +184,8 @@ def _agent_sets_both_types(node: Node) -> bool:
 
 
 def _hashable(key: Any) -> Any:
-    if (found := type_of(key)) not in (TEXT, NUMBER, BOOLEAN):
-        raise NoValue(f"a key is {found}, not {TEXT}")
+    if (actual := type_of(key)) not in (TEXT, NUMBER, BOOLEAN):
+        raise NoValue(f"a key is {actual}, not {TEXT}")
     return key
 
 
@@ -193,6 +193,6 @@ def _missing(node: Node) -> NoValue:
     return NoValue(f"{node.name or 'a value'} is missing")
 
 
-def _wrong_type(node: Node, found: str, wanted: str, *, inside: bool = False) -> NoValue:
+def _wrong_type(node: Node, actual: str, wanted: str, *, inside: bool = False) -> NoValue:
     name = f"an item of {node.name}" if inside and node.name else node.name or "a value"
-    return NoValue(f"{name} is {found}, not {wanted}" if found else f"{name} is not {wanted}")
+    return NoValue(f"{name} is {actual}, not {wanted}" if actual else f"{name} is not {wanted}")

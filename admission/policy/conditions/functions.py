@@ -22,8 +22,8 @@ from admission.policy.conditions.values import (
     TIME,
     Number,
     TypeName,
+    parse_number,
     require,
-    spelt_number,
     type_of,
 )
 
@@ -35,8 +35,8 @@ _EVERY_DIGIT = Context(prec=limits.NUMBER_DIGITS, traps=[Inexact])
 
 
 def _size(_budget: Budget, value: Any) -> int:
-    if (found := type_of(value)) not in (LIST, TEXT, MAP, BYTES):
-        raise WrongType(0, found, f"{LIST} or {TEXT}")
+    if (actual := type_of(value)) not in (LIST, TEXT, MAP, BYTES):
+        raise WrongType(0, actual, f"{LIST} or {TEXT}")
     return len(value)
 
 
@@ -53,13 +53,13 @@ def _search_text(test: Callable[[str, str], bool], budget: Budget, text: Any, pa
 
 
 def _type(budget: Budget, value: Any) -> TypeName:
-    if (found := type_of(value)) == NUMBER:
+    if (actual := type_of(value)) == NUMBER:
         return TypeName("int" if exact(value, budget).denominator == 1 else "double")
-    return TypeName(CEL_NAMES[found])
+    return TypeName(CEL_NAMES[actual])
 
 
 def _double(budget: Budget, value: Any) -> Number:
-    number: Number | None = value if require(0, value, NUMBER, TEXT) == NUMBER else spelt_number(value, budget)
+    number: Number | None = value if require(0, value, NUMBER, TEXT) == NUMBER else parse_number(value, budget)
     if number is None:
         raise WrongType(0, TEXT, NUMBER)
     return number
@@ -67,10 +67,10 @@ def _double(budget: Budget, value: Any) -> Number:
 
 def _int(budget: Budget, value: Any) -> int:
     """Drops the fraction of a number. A text must spell a whole one."""
-    if (found := type_of(value)) == TIME:
+    if (actual := type_of(value)) == TIME:
         return int(_from_library("int(a)", "a number", budget, value))
     number = exact(_double(budget, value), budget)
-    if found == TEXT and number.denominator != 1:
+    if actual == TEXT and number.denominator != 1:
         raise WrongType(0, TEXT, "a whole number")
     return math.trunc(number)
 
@@ -82,24 +82,24 @@ def _uint(budget: Budget, value: Any) -> int:
 
 
 def _string(budget: Budget, value: Any) -> Any:
-    found = type_of(value)
-    if found == NUMBER:
+    actual = type_of(value)
+    if actual == NUMBER:
         number = exact(value, budget)
         try:
             return f"{_EVERY_DIGIT.divide(Decimal(number.numerator), Decimal(number.denominator)):f}"
         except Inexact:
             raise NoValue("it writes a fraction whose digits never end") from None
-    return value if found == TEXT else _from_library("string(a)", TEXT, budget, value)
+    return value if actual == TEXT else _from_library("string(a)", TEXT, budget, value)
 
 
 def _from_library(formula: str, wanted: str, budget: Budget, *operands: Any) -> Any:
     plain = []
     for position, value in enumerate(operands):
-        found = type_of(value)
-        if found not in (NUMBER, TEXT, BOOLEAN, BYTES, TIME, DURATION):
-            raise WrongType(position, found, wanted)
-        budget.spend(30 + (len(value) // 20 if found in (TEXT, BYTES) else 0))
-        plain.append(_int(budget, value) if found == NUMBER else value)
+        actual = type_of(value)
+        if actual not in (NUMBER, TEXT, BOOLEAN, BYTES, TIME, DURATION):
+            raise WrongType(position, actual, wanted)
+        budget.spend(30 + (len(value) // 20 if actual in (TEXT, BYTES) else 0))
+        plain.append(_int(budget, value) if actual == NUMBER else value)
     if (result := library.evaluate(formula, plain)) is None:
         raise WrongType(0, "", wanted)
     return result

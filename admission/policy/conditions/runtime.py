@@ -21,8 +21,8 @@ class OverLimit(EvaluationError):
 class WrongType(Exception):
     """An operator met a type that it cannot take. The evaluator knows the operand's name, and writes the message."""
 
-    def __init__(self, operand: int, found: str, wanted: str) -> None:
-        self.operand, self.found, self.wanted = operand, found, wanted
+    def __init__(self, operand: int, actual: str, wanted: str) -> None:
+        self.operand, self.actual, self.wanted = operand, actual, wanted
 
 
 class TypesDiffer(Exception):

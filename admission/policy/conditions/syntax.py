@@ -79,10 +79,10 @@ def _with_numbers_replaced(source: str) -> tuple[str, list[int | Decimal]]:
 
 def _fields(message: bytes) -> defaultdict[int, list[Any]]:
     """A protobuf message's values by field number. The CEL library ships no classes for its messages."""
-    found = defaultdict(list)
+    fields = defaultdict(list)
     for field in UnknownFieldSet(empty_pb2.Empty.FromString(message)):
-        found[field.field_number].append(field.data)
-    return found
+        fields[field.field_number].append(field.data)
+    return fields
 
 
 class _TreeReader:
@@ -165,9 +165,9 @@ class _TreeReader:
 
 def _is_dynamic(type_message: bytes) -> bool:
     """Whether a type is `dyn`, or a list or a map of it."""
-    found = _fields(type_message)
-    inner = [*(_fields(each)[1][0] for each in found[6]), *(_fields(each)[2][0] for each in found[7])]
-    return bool(found[1]) or any(map(_is_dynamic, inner))
+    fields = _fields(type_message)
+    inner = [*(_fields(each)[1][0] for each in fields[6]), *(_fields(each)[2][0] for each in fields[7])]
+    return bool(fields[1]) or any(map(_is_dynamic, inner))
 
 
 def _identifier(name: str, loop_variables: dict[str, Node]) -> Node:

@@ -60,7 +60,7 @@ CEL_NAMES = {
 TYPE_NAMES = {name: name for name in (*CEL_NAMES.values(), "int", "double", "dyn")} | {"uint": "int"}
 
 _ORDERED = frozenset({NUMBER, TEXT, BOOLEAN, BYTES, TIME, DURATION})
-_SPELT_NUMBER = re.compile(r"\s*+[+-]?(?:\d++\.?\d*+|\.\d++)(?:[eE][+-]?\d++)?\s*+", re.ASCII)
+_NUMERIC_TEXT = re.compile(r"\s*+[+-]?(?:\d++\.?\d*+|\.\d++)(?:[eE][+-]?\d++)?\s*+", re.ASCII)
 _MOST_BITS = (10**limits.NUMBER_DIGITS).bit_length()
 _WITHIN_LIMIT = Context(
     prec=limits.NUMBER_DIGITS,
@@ -77,9 +77,9 @@ def type_of(value: object) -> str:
 
 
 def require(operand: int, value: object, *wanted: str) -> str:
-    if (found := type_of(value)) not in wanted:
-        raise WrongType(operand, found, " or ".join(wanted))
-    return found
+    if (actual := type_of(value)) not in wanted:
+        raise WrongType(operand, actual, " or ".join(wanted))
+    return actual
 
 
 def bounded(number: Number | float) -> Number:
@@ -96,10 +96,10 @@ def bounded(number: Number | float) -> Number:
     return number
 
 
-def spelt_number(text: str, budget: Budget) -> Number | None:
+def parse_number(text: str, budget: Budget) -> Number | None:
     """The number that a text spells, if it does."""
     budget.spend(1 + len(text) // 100)
-    if not _SPELT_NUMBER.fullmatch(text):
+    if not _NUMERIC_TEXT.fullmatch(text):
         return None
     try:
         return bounded(Decimal(text))
@@ -107,8 +107,8 @@ def spelt_number(text: str, budget: Budget) -> Number | None:
         return None
 
 
-def refuse_two_spelt_numbers(left: str, right: str, budget: Budget) -> None:
-    if spelt_number(left, budget) is not None and spelt_number(right, budget) is not None:
+def refuse_numeric_texts(left: str, right: str, budget: Budget) -> None:
+    if parse_number(left, budget) is not None and parse_number(right, budget) is not None:
         raise NoValue(_NUMBERS_AS_TEXT)
 
 
@@ -120,26 +120,26 @@ class Comparer:
         self._agent_sets_both_types = agent_sets_both_types
 
     def in_order(self, test: Callable[[Any, Any], bool], left: Any, right: Any) -> bool:
-        found, other = type_of(left), type_of(right)
-        if found != other:
-            raise TypesDiffer(found, other)
-        if found not in _ORDERED:
-            raise WrongType(0, found, f"{NUMBER} or {TEXT}")
-        return self._scalars(test, found, left, right)
+        actual, other = type_of(left), type_of(right)
+        if actual != other:
+            raise TypesDiffer(actual, other)
+        if actual not in _ORDERED:
+            raise WrongType(0, actual, f"{NUMBER} or {TEXT}")
+        return self._scalars(test, actual, left, right)
 
     def equal(self, left: Any, right: Any, inside: tuple[bool, bool] = (False, False)) -> bool:
-        found, other = type_of(left), type_of(right)
-        if found != other:
+        actual, other = type_of(left), type_of(right)
+        if actual != other:
             if left is LITERAL_NULL or right is LITERAL_NULL:
                 return False
-            raise TypesDiffer(found, other, inside=inside)
-        if found == LIST:
+            raise TypesDiffer(actual, other, inside=inside)
+        if actual == LIST:
             return len(left) == len(right) and not self._any(zip(left, right, strict=True), False, (True, True))
-        if found == MAP:
+        if actual == MAP:
             self._budget.spend(len(left) // 10)
             pairs = ((item, right[key]) for key, item in left.items())
             return left.keys() == right.keys() and not self._any(pairs, False, (True, True))
-        return found == NULL or self._scalars(operator.eq, found, left, right)
+        return actual == NULL or self._scalars(operator.eq, actual, left, right)
 
     def contains(self, item: Any, collection: Any) -> bool:
         """`item in collection`, which is `==` with each item or key, joined by `||`."""
@@ -162,16 +162,16 @@ class Comparer:
             raise first_error
         return False
 
-    def _scalars(self, test: Callable[[Any, Any], bool], found: str, left: Any, right: Any) -> bool:
-        if found == NUMBER:
+    def _scalars(self, test: Callable[[Any, Any], bool], actual: str, left: Any, right: Any) -> bool:
+        if actual == NUMBER:
             return test(bounded(left), bounded(right))
-        if found in (TEXT, BYTES):
+        if actual in (TEXT, BYTES):
             self._budget.spend(min(len(left), len(right)) // 500)
         answer = test(left, right)
-        if found == TEXT and self._agent_sets_both_types:
+        if actual == TEXT and self._agent_sets_both_types:
             # With both sent as text, no types differ, yet "1000" is less than "900", and "1.0" is not "1".
-            first = spelt_number(left, self._budget)
-            second = None if first is None else spelt_number(right, self._budget)
+            first = parse_number(left, self._budget)
+            second = None if first is None else parse_number(right, self._budget)
             if second is not None and test(first, second) is not answer:
                 raise NoValue(_NUMBERS_AS_TEXT)
         return answer

@@ -39,7 +39,7 @@ def between(old: Any, new: Any) -> SafeString:
         note = _("More than %d changes. Here are both versions, whole.") % MOST_LISTED
         rows = _entry(escape(note), "", _side("del", oversized.whole(old)) + _side("ins", oversized.whole(new)))
     else:
-        rows = "".join(map(_bulky_row, changes))
+        rows = "".join(map(_oversized_row, changes))
     return SafeString(f'<dl class="changes">{rows}</dl>')
 
 
@@ -48,7 +48,7 @@ def _changes(path: tuple[str | int, ...], old: Any, new: Any) -> Iterator[_Chang
         for key in {**old, **new}:
             yield from _changes((*path, key), old.get(key, _ABSENT), new.get(key, _ABSENT))
     elif isinstance(old, list | tuple) and isinstance(new, list | tuple):
-        for left, right in _unlike(old, new, len(path)):
+        for left, right in _differing_slices(old, new, len(path)):
             for was, now in zip_longest(range(left.start, left.stop), range(right.start, right.stop)):
                 pair = _ABSENT if was is None else old[was], _ABSENT if now is None else new[now]
                 yield from _changes((*path, was if now is None else now), *pair)
@@ -56,11 +56,11 @@ def _changes(path: tuple[str | int, ...], old: Any, new: Any) -> Iterator[_Chang
         yield _Change(path, old, new)
 
 
-def _unlike(old: Any, new: Any, depth: int) -> list[tuple[slice, slice]]:
+def _differing_slices(old: Any, new: Any, depth: int) -> list[tuple[slice, slice]]:
     """Aligned, so that one inserted item is one change. Each level costs a pass over all below it, hence the limits."""
     if depth > 4 or len(old) + len(new) > _MOST_ALIGNED:
         return [(slice(0, len(old)), slice(0, len(new)))]
-    found = diffs.stretches([*map(jsontext.dumps, old)], [*map(jsontext.dumps, new)])
+    found = diffs.segments([*map(jsontext.dumps, old)], [*map(jsontext.dumps, new)])
     return [(left, right) for same, left, right in found if not same]
 
 
@@ -73,7 +73,7 @@ def _row(change: _Change) -> str:
     return _entry(_path(path), _kind(change), "".join(sides))
 
 
-def _bulky_row(change: _Change) -> str:
+def _oversized_row(change: _Change) -> str:
     path, old, new = change
     note = ""
     if isinstance(old, str) and isinstance(new, str):

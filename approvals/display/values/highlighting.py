@@ -26,7 +26,7 @@ _CLASSES = (
 _JOINS_COMMANDS = {";", "|", "&", "&&", "||"}
 
 
-class Palette:
+class Highlighter:
     """One allowance for all the texts of a value. What comes after it is spent is shown without colour."""
 
     def __init__(self) -> None:
@@ -40,16 +40,16 @@ class Palette:
         self._characters -= len(text)
         lexer = get_lexer_by_name(language)
         deadline = time.thread_time() + self._seconds
-        found: list[Style] = []
+        result: list[Style] = []
         for start, kind, piece in lexer.get_tokens_unprocessed(text):
             name = next((name for family, name in _CLASSES if family in kind.split()), "")
             if not name and piece in _JOINS_COMMANDS:
                 name = "joint"
-            if name and found and (found[-1].end, found[-1].name) == (start, name):
-                found[-1] = found[-1]._replace(end=start + len(piece))
+            if name and result and (result[-1].end, result[-1].name) == (start, name):
+                result[-1] = result[-1]._replace(end=start + len(piece))
             elif name:
-                found.append(Style(start, start + len(piece), name))
+                result.append(Style(start, start + len(piece), name))
             if time.thread_time() > deadline:
                 break
         self._seconds = deadline - time.thread_time()
-        return found
+        return result

@@ -11,7 +11,7 @@ from django.utils.translation import ngettext
 
 from admission.base import jsontext
 from approvals.display.values import diffs, lines, masks, oversized, shapes
-from approvals.display.values.highlighting import Palette
+from approvals.display.values.highlighting import Highlighter
 from approvals.display.values.scan import Kind, scan
 from approvals.display.values.text import MOST_MARKERS
 
@@ -77,14 +77,14 @@ def disguises(value: Any) -> set[Kind]:
     """The kinds of marker that showing this value needs, in its keys or anywhere else."""
     # One pass. A full stop joins nothing: neither words, nor blank runs, nor emoji.
     text = ".".join(leaf for leaf in oversized.walk(value) if isinstance(leaf, str))
-    found: set[Kind] = set()
+    kinds: set[Kind] = set()
     odd = 0
     for kind, _piece in scan(text):
-        found.add(kind)
+        kinds.add(kind)
         odd += kind in (Kind.HIDDEN, Kind.LOOKALIKE)
         if odd > MOST_MARKERS:
             break
-    return found - {Kind.PLAIN}
+    return kinds - {Kind.PLAIN}
 
 
 def _json_lines(item: Any) -> int:
@@ -104,7 +104,7 @@ def _height(value: Any) -> float:
 
 class _Layout:
     def __init__(self) -> None:
-        self._palette = Palette()
+        self._highlighter = Highlighter()
 
     def html(self, value: Any, key: str = "") -> str:
         if isinstance(value, str):
@@ -119,7 +119,7 @@ class _Layout:
         return f'<code class="literal">{literal}</code>'
 
     def _text(self, text: str, key: str, language: str, label: str = "") -> str:
-        styles = self._palette.styles(text, language)
+        styles = self._highlighter.styles(text, language)
         label = label or {"shell": _("Shell"), "sql": _("SQL"), "patch": _("Patch")}.get(language, "")
         natural = not language and shapes.is_prose(key)
         if "\n" not in text and len(text) <= _LONG_TEXT:
@@ -127,14 +127,14 @@ class _Layout:
             html = f"<bdi>{html}</bdi>" if natural else html
             return f'<code class="string {language}">{_QUOTE}{html}{_QUOTE}</code>'
         if natural:
-            return _letter(text, label)
+            return _message_html(text, label)
         shown = lines.styled(text, styles, name=key)
         tones = _patch_tones(text) if language == "patch" else {}
         rows = "".join(lines.row(line.html, line.number, tone=tones.get(line.number, "")) for line in shown)
         size = _size(text, label)
         if tones:
             counts = list(tones.values())
-            size += " \N{MIDDLE DOT} " + diffs.tally(counts.count("removed"), counts.count("added"))
+            size += " \N{MIDDLE DOT} " + diffs.count_label(counts.count("removed"), counts.count("added"))
         return f'<p class="size">{size}</p><div class="lines {language}">{rows}</div>'
 
     def members(self, members: Mapping[str, Any], last_rows: str = "") -> str:
@@ -148,7 +148,7 @@ class _Layout:
         for key in keys:
             value = members[key]
             if key == body and value:
-                html = _letter(value, _("Message"))
+                html = _message_html(value, _("Message"))
             elif file and key == file[0]:
                 html = self._text(value, key, file[1] or shapes.language(value), _("File content"))
             else:
@@ -182,7 +182,7 @@ class _Layout:
         return self._text(argv[index], option, language)
 
 
-def _letter(text: str, label: str) -> str:
+def _message_html(text: str, label: str) -> str:
     rows = "".join(f'<p dir="auto">{line.html}</p>' for line in lines.styled(text, natural=True))
     return f'<p class="size">{_size(text, label)}</p><div class="letter">{rows}</div>'
 

@@ -52,12 +52,12 @@ _PATTERNS = (
 
 def find(text: str, name: str = "") -> list[tuple[int, int]]:
     """Where the secrets are, in order and apart. `name` is the key, or the option, that the text is the value of."""
-    found: list[tuple[int, int]] = []
+    spans: list[tuple[int, int]] = []
     for start, end in sorted(_candidates(text, name), key=lambda span: (span[0], -span[1])):
         is_word = end - start <= LONGEST and ".." not in text[start:end] and not text.startswith("(", end)
-        if is_word and (not found or start >= found[-1][1]):
-            found.append((start, end))
-    return found
+        if is_word and (not spans or start >= spans[-1][1]):
+            spans.append((start, end))
+    return spans
 
 
 def is_password(name: str) -> bool:

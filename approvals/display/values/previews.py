@@ -75,9 +75,9 @@ def preview(args: Mapping[str, Any]) -> str:
     return _joined(arguments, len(args) - len(arguments))
 
 
-def argument_line(found: Gist) -> str:
+def argument_line(stored: Gist) -> str:
     """The `preview` of the arguments from which this gist was made."""
-    return _joined(found.arguments, found.more_arguments)
+    return _joined(stored.arguments, stored.more_arguments)
 
 
 def _joined(arguments: tuple[str, ...], more: int) -> str:

@@ -158,10 +158,10 @@ def event_in_words(event: Event) -> SafeString:
         values["until"] = times.in_full(datetime.fromisoformat(values["until"]))
     elif "methods" in values:
         values["methods"] = sign_ins.methods(values["methods"])
-    return _filled(_(_EVENTS[event.type]) + _about_failures(event), values)
+    return _filled(_(_EVENTS[event.type]) + _failed_attempts(event), values)
 
 
-def _about_failures(event: Event) -> str:
+def _failed_attempts(event: Event) -> str:
     if event.type == "sign_in_failed" and event.data.get("is_last"):
         return _(". More of these are only counted, until their next sign-in")
     return (

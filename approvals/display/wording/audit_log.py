@@ -62,10 +62,10 @@ def searchable(row: Said, proposal: Proposal | None) -> str:
 
 def said(events: Iterable[Event], decisions: Iterable[Decision]) -> list[Said]:
     placed: dict[object, Decision] = {(each.card_id, each.seq): each for each in decisions}
-    return [_said(each, placed.get((each.card_id, each.seq))) for each in events]
+    return [_describe(each, placed.get((each.card_id, each.seq))) for each in events]
 
 
-def _said(event: Event, decision: Decision | None) -> Said:
+def _describe(event: Event, decision: Decision | None) -> Said:
     try:
         if event.card_id is None:
             return Said(event, admin_changes.event_in_words(event))

@@ -17,7 +17,7 @@ _LIKE_ANOTHER_TYPE = re.compile(r"true|false|null|[-+]?[0-9][0-9.e+-]{0,60}", re
 
 
 @dataclass(frozen=True)
-class Move:
+class RouteChange:
     change: Change
     before: Label
     after: Label
@@ -27,9 +27,9 @@ class Move:
     """Each with a line of its arguments."""
 
 
-def moves(changes: Iterable[Change], previews: Mapping[int, str]) -> list[Move]:
+def route_changes(changes: Iterable[Change], previews: Mapping[int, str]) -> list[RouteChange]:
     return [
-        Move(
+        RouteChange(
             change,
             _route(change.before),
             _route(change.after),

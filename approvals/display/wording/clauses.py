@@ -68,10 +68,10 @@ class Clause:
     def as_cel(self) -> str:
         """Raises ValueError with a message for the person."""
         subject = "args" + "".join(
-            f".{step}" if re.fullmatch(_NAME, step) and step not in _RESERVED else f"[{_written(step)}]"
+            f".{step}" if re.fullmatch(_NAME, step) and step not in _RESERVED else f"[{_as_json(step)}]"
             for step in self.path
         )
-        value = _written(self.literal)
+        value = _as_json(self.literal)
         return (
             f"{subject}.{self.operator}({value})" if self.operator.isalpha() else f"{subject} {self.operator} {value}"
         )
@@ -93,9 +93,9 @@ def read(source: str) -> list[Clause]:
         return []
 
 
-def spelt(path: tuple[str, ...]) -> str:
+def format_path(path: tuple[str, ...]) -> str:
     """An argument as it must be typed."""
-    return ".".join(step if re.fullmatch(r"[\w-]+", step) and step != "args" else _written(step) for step in path)
+    return ".".join(step if re.fullmatch(r"[\w-]+", step) and step != "args" else _as_json(step) for step in path)
 
 
 def example(source: str) -> dict[str, Any]:
@@ -114,14 +114,14 @@ def example(source: str) -> dict[str, Any]:
 
 
 def _clause(match: re.Match[str]) -> Clause:
-    argument = spelt(tuple(name or json.loads(quoted) for name, quoted in re.findall(_STEP, match["path"])))
+    argument = format_path(tuple(name or json.loads(quoted) for name, quoted in re.findall(_STEP, match["path"])))
     value = match["value"] or match["text"]
     bare = _unquoted(value)
     needs_no_quotes = re.fullmatch(r"[^\W\d][\w@./ -]*(?<! )", bare) and bare.lower() not in ("true", "false")
     return Clause(argument, match["sign"] or match["call"], bare if needs_no_quotes else value)
 
 
-def _written(value: Any) -> str:
+def _as_json(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 

@@ -46,8 +46,8 @@ def nature(kind: str, state: CardState) -> list[Label]:
 
 def effects_of(requirements: Requirements) -> list[Label]:
     """The gravest first. The mild ones are left out beside any other, since "Reversible" would then mislead."""
-    found = [effect(each) for each in requirements.effects]
-    return [each for each in found if each.tone != "plain"] or found[-1:]
+    tags = [effect(each) for each in requirements.effects]
+    return [each for each in tags if each.tone != "plain"] or tags[-1:]
 
 
 def result(kind: RunResult) -> Label:
@@ -133,24 +133,24 @@ def cautions(gist: Gist, state: CardState, now: datetime) -> list[Label]:
             *([Label(_("Standing approval"), "info")] if state.standing else []),
             *([Label(_("Effect unknown"), "danger")] if also_unsettled else []),
         ]
-    found = []
+    tags = []
     if state.has_reason("spot_check"):
-        found.append(Label(_("Spot check"), "info"))
+        tags.append(Label(_("Spot check"), "info"))
     if state.editors:
-        found.append(Label(_("Edited"), "info"))
+        tags.append(Label(_("Edited"), "info"))
     progress, unknowns = quorum.progress(state), gist.unknowns
     if state.has_reason("quorum_unreachable"):
-        found.append(Label(_("Nobody can approve"), "danger"))
+        tags.append(Label(_("Nobody can approve"), "danger"))
     if state.has_reason("previously_rejected"):
-        found.append(Label(_("Rejected before"), "danger"))
+        tags.append(Label(_("Rejected before"), "danger"))
     if state.has_reason("repeated"):
-        found.append(Label(_("Already done once"), "warn"))
+        tags.append(Label(_("Already done once"), "warn"))
     if any(len(each.groups) > 1 for each in progress):
-        found.append(Label(_("Escalated"), "warn"))
+        tags.append(Label(_("Escalated"), "warn"))
     if unmet := next((each for each in progress if not each.met and each.requirement.count > 1), None):
-        found.append(Label(_("%(have)d of %(count)d") % {"have": len(unmet.voters), "count": unmet.requirement.count}))
+        tags.append(Label(_("%(have)d of %(count)d") % {"have": len(unmet.voters), "count": unmet.requirement.count}))
     if unknowns:
-        found.append(Label(ngettext("%d unknown", "%d unknowns", unknowns) % unknowns, "warn"))
+        tags.append(Label(ngettext("%d unknown", "%d unknowns", unknowns) % unknowns, "warn"))
     if gist.aging_at and gist.aging_at <= now:
-        found.append(Label(_("Evidence aging"), "warn"))
-    return found
+        tags.append(Label(_("Evidence aging"), "warn"))
+    return tags

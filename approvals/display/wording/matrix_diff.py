@@ -34,17 +34,17 @@ class Change:
 
 def between(before: str, after: str) -> list[Line]:
     old, new = before.split("\n"), after.split("\n")
-    found = diffs.stretches(old, new)
-    if all(same for same, _left, _right in found):
+    result = diffs.segments(old, new)
+    if all(same for same, _left, _right in result):
         return []
     lines: list[Line] = []
-    for index, (same, left, right) in enumerate(found):
+    for index, (same, left, right) in enumerate(result):
         shown = [Line(" " if same else "+", at + 1, new[at]) for at in range(right.start, right.stop)]
         if not same:
             lines += [Line("-", at + 1, old[at]) for at in range(left.start, left.stop)]
         elif index == 0:
             shown = shown[-_CONTEXT:]
-        elif index == len(found) - 1:
+        elif index == len(result) - 1:
             shown = shown[:_CONTEXT]
         elif len(shown) > 2 * _CONTEXT:
             shown[_CONTEXT:-_CONTEXT] = [Line("")]
@@ -54,7 +54,7 @@ def between(before: str, after: str) -> list[Line]:
 
 def changes(before: Matrix, after: Matrix) -> list[Change]:
     old, new = dict(_parts(before)), dict(_parts(after))
-    found = []
+    result = []
     for key in old | new:
         was, now = old.get(key), new.get(key)
         if was != now:
@@ -63,8 +63,8 @@ def changes(before: Matrix, after: Matrix) -> list[Change]:
             elif was and now:
                 differing = [name for name in was | now if was.get(name) != now.get(name)]
                 was, now = ({name: side.get(name) for name in differing} for side in (was, now))
-            found.append(Change(*key, _told(was), _told(now)))
-    return found
+            result.append(Change(*key, _describe(was), _describe(now)))
+    return result
 
 
 def _parts(matrix: Matrix) -> Iterator[tuple[tuple[str, str], dict[str, Any]]]:
@@ -83,7 +83,7 @@ def _parts(matrix: Matrix) -> Iterator[tuple[tuple[str, str], dict[str, Any]]]:
         yield (_("Test"), sample.name), sample.plain() | {"": labels.status(sample.status.value).text}
 
 
-def _told(values: dict[str, Any] | None) -> str | None:
+def _describe(values: dict[str, Any] | None) -> str | None:
     if values is None:
         return None
     if "" in values:

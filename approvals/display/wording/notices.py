@@ -89,37 +89,37 @@ def notice(
 def headline(topic: Topic, card: Card, matrix: Matrix) -> str:
     names = {"agent": inert(card.agent.name, by_admin=True)}
     if card.kind == Kind.REVIEW:
-        wish = _("%(agent)s asks for a review")
+        request = _("%(agent)s asks for a review")
     elif card.kind == Kind.CHOICE:
-        wish = _("%(agent)s asks for a choice")
+        request = _("%(agent)s asks for a choice")
     else:
         names["tool"] = inert(card.tool, by_admin=card.tool in matrix.tools)
         names["environment"] = inert(card.environment, by_admin=card.environment in matrix.environments)
         if card.is_open:
-            wish = _("%(agent)s wants %(tool)s in %(environment)s")
+            request = _("%(agent)s wants %(tool)s in %(environment)s")
         else:
-            wish = _("%(agent)s asked for %(tool)s in %(environment)s")
+            request = _("%(agent)s asked for %(tool)s in %(environment)s")
     what = str(TOPICS[topic])
     if topic is Topic.UNSETTLED:
         what = _("Takeover still open") if card.state.open_takeover else _("Effect unknown")
-    return _("%(topic)s: %(wish)s") % {"topic": what, "wish": wish % names}
+    return _("%(topic)s: %(wish)s") % {"topic": what, "wish": request % names}
 
 
 def details(card: Card) -> str:
-    state, said = card.state, []
+    state, sentences = card.state, []
     if card.kind == Kind.APPROVAL:
-        said.append(_("Risk: %s.") % ", ".join(each.text for each in labels.effects_of(state.requirements)))
+        sentences.append(_("Risk: %s.") % ", ".join(each.text for each in labels.effects_of(state.requirements)))
     if state.has_reason("previously_rejected"):
-        said.append(_("The same action was rejected before."))
+        sentences.append(_("The same action was rejected before."))
     deadline = _moment(card.expires_at)
     if state.unsettled or state.open_takeover:
-        said.append(_("It stays open until a person settles it."))
+        sentences.append(_("It stays open until a person settles it."))
     elif card.is_open:
         left = times.span(card.expires_at - timezone.now())
-        said.append(_("Deadline: %(deadline)s, in %(left)s.") % {"deadline": deadline, "left": left})
+        sentences.append(_("Deadline: %(deadline)s, in %(left)s.") % {"deadline": deadline, "left": left})
     else:
-        said.append(_("It expired on %s, and was not admitted.") % deadline)
-    return " ".join(said)
+        sentences.append(_("It expired on %s, and was not admitted.") % deadline)
+    return " ".join(sentences)
 
 
 def _moment(at: datetime) -> str:
@@ -128,9 +128,9 @@ def _moment(at: datetime) -> str:
 
 def _digest(items: Sequence[Item], matrix: Matrix) -> list[Paragraph]:
     counts = Counter(topic for topic, _card in items)
-    tally = " · ".join(f"{words}: {counts[topic]}" for topic, words in TOPICS.items() if counts[topic])
+    counts_line = " · ".join(f"{words}: {counts[topic]}" for topic, words in TOPICS.items() if counts[topic])
     urgent = sorted(items, key=_urgency)[:MOST_LISTED]
-    paragraphs = [Paragraph([tally])]
+    paragraphs = [Paragraph([counts_line])]
     for topic, card in urgent:
         paragraphs.append(Paragraph([headline(topic, card, matrix), details(card)], card.get_absolute_url()))
     if more := len(items) - len(urgent):

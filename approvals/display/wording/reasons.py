@@ -15,7 +15,7 @@ from approvals.models import Card
 
 SHORT_ID = 8
 _DURATIONS = frozenset({"after", "limit", "per"})
-_WORDS_OF_OURS = frozenset({"decision", "kind", "other_status", "result", "status", "verdict", "what"})
+_ENUM_PARAMS = frozenset({"decision", "kind", "other_status", "result", "status", "verdict", "what"})
 _TERMS = {
     "requires_approval": pgettext_lazy("in a sentence", "waiting for approval"),
     "needs_evidence": pgettext_lazy("in a sentence", "with the agent"),
@@ -85,7 +85,7 @@ _ROUTINE = frozenset(
     {"edited", "effect_needs_person", "has_unknowns", "weak_isolation", "limit_reached", "previously_held"}
 )
 # The page has a part of its own for each.
-_TOLD_APART = frozenset({"approval_required", "spot_check", "standing_approval"})
+_SHOWN_ELSEWHERE = frozenset({"approval_required", "spot_check", "standing_approval"})
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ class Alarm:
 
 
 @dataclass(frozen=True)
-class Sorted:
+class GroupedReasons:
     standing: list[Reason] = field(default_factory=list)
     """Why the card has its status."""
     alarms: list[Alarm] = field(default_factory=list)
@@ -132,26 +132,26 @@ def _for_people(reason: Reason) -> str:
     return _(reason.text)
 
 
-def translated(said: object) -> str:
+def translated(error: object) -> str:
     """A complaint of `admission`, or the exception that carries one. Plain text, like `in_words`."""
-    if isinstance(said, FieldError):
-        place = [_("line %d") % said.line] if said.line else []
-        return ": ".join([*place, *([said.pointer] if said.path else []), translated(said.detail)])
-    if isinstance(said, ValueError) and len(said.args) == 1:
-        return translated(said.args[0])
-    if isinstance(said, Phrase):
-        return _(said.text) % {name: _term(name, translated(value)) for name, value in said.params.items()}
-    return str(said)
+    if isinstance(error, FieldError):
+        place = [_("line %d") % error.line] if error.line else []
+        return ": ".join([*place, *([error.pointer] if error.path else []), translated(error.detail)])
+    if isinstance(error, ValueError) and len(error.args) == 1:
+        return translated(error.args[0])
+    if isinstance(error, Phrase):
+        return _(error.text) % {name: _term(name, translated(value)) for name, value in error.params.items()}
+    return str(error)
 
 
 def _term(name: str, value: str) -> str:
     """Only where a parameter holds a word of ours. What someone wrote is never looked up."""
     if name in _DURATIONS:
         return times.duration(parse_duration(value))
-    return str(_TERMS.get(value, value)) if name in _WORDS_OF_OURS else value
+    return str(_TERMS.get(value, value)) if name in _ENUM_PARAMS else value
 
 
-def sort(card: Card) -> Sorted:
+def sort(card: Card) -> GroupedReasons:
     alarms: dict[str, tuple[str, Tone]] = {
         "quorum_unreachable": (_("Nobody can approve"), "danger"),
         "previously_rejected": (_("Rejected before"), "danger"),
@@ -161,13 +161,13 @@ def sort(card: Card) -> Sorted:
         "repeated_failures": (_("It keeps failing"), "warn"),
         "condition_error": (_("The matrix could not judge this"), "warn"),
     }
-    found = Sorted()
+    groups = GroupedReasons()
     for reason in card.state.reasons:
         # A hold that this very card earned is already in its timeline.
         if reason.code in _ROUTINE and reason.card in (None, str(card.id)):
-            found.holds.append(reason)
+            groups.holds.append(reason)
         elif reason.code in alarms:
-            found.alarms.append(Alarm(*alarms[reason.code], reason))
-        elif reason.code not in _TOLD_APART:
-            found.standing.append(reason)
-    return found
+            groups.alarms.append(Alarm(*alarms[reason.code], reason))
+        elif reason.code not in _SHOWN_ELSEWHERE:
+            groups.standing.append(reason)
+    return groups

@@ -28,7 +28,7 @@ def methods(names: Iterable[str]) -> list[str]:
 def browser(user_agent: str) -> str:
     """Plain text, which anyone may have written."""
     name, system = (
-        next((shown for mark, shown in known.items() if mark in user_agent), None) for known in (_BROWSERS, _SYSTEMS)
+        next((shown for token, shown in known.items() if token in user_agent), None) for known in (_BROWSERS, _SYSTEMS)
     )
     if name and system:
         return _("%(browser)s on %(system)s") % {"browser": name, "system": system}

@@ -27,24 +27,24 @@ class Entry:
 def entries(events: Iterable[Event], decisions: Iterable[Decision]) -> list[Entry]:
     """Leaves out routings that changed no status, and all but the last of a row of refreshes."""
     by_seq = {each.seq: each for each in decisions}
-    found: list[Entry] = []
+    result: list[Entry] = []
     status = last_type = ""
     for event in events:
         before, status = status, event.data.get("status", status)
         if event.type == EventType.ROUTED and status == before:
             continue
         if event.type == last_type == "refreshed":
-            found.pop()
+            result.pop()
         if event.type == "covered":
             status = Status.APPROVED
             # It was routed to people and covered in one step, so none of them ever had it.
-            if last_type == EventType.ROUTED and found[-1].at == event.at:
-                found.pop()
+            if last_type == EventType.ROUTED and result[-1].at == event.at:
+                result.pop()
         why_erased = (event.data["reason"],) if event.type == "erased" and "reason" in event.data else ()
         decision = by_seq.get(event.seq or 0)
-        found.append(Entry(event.at, sentence(event, decision), _quotes(decision) if decision else why_erased))
+        result.append(Entry(event.at, sentence(event, decision), _quotes(decision) if decision else why_erased))
         last_type = event.type
-    return found
+    return result
 
 
 def of_decision(decision: Decision) -> Entry:
@@ -56,8 +56,8 @@ def sentence(event: Event, decision: Decision | None = None) -> str:
     names: dict[str, str] = event.data | {"actor": event.actor}
     match event.type:
         case "decided" if count := event.data.get("together"):
-            said = {"decision": _decided(Verdict(names["decision"])) % names, "count": count}
-            return _("%(decision)s, as one of %(count)d cards decided together") % said
+            params = {"decision": _decided(Verdict(names["decision"])) % names, "count": count}
+            return _("%(decision)s, as one of %(count)d cards decided together") % params
         case "decided":
             return _decided(Verdict(names["decision"]), decision.details.get("result") if decision else None) % names
         case "standing_ended" if event.actor:
@@ -130,13 +130,13 @@ def _routed(status: Status) -> str:
 
 def _quotes(decision: Decision) -> tuple[str, ...]:
     details = decision.details
-    faults = {
+    rejected_for = {
         Rejects.SCOPE: _("What is wrong: its scope"),
         Rejects.EVIDENCE: _("What is wrong: the evidence"),
         Rejects.TIMING: _("What is wrong: the timing"),
     }
     framed = {"option": _("Option: %s"), "suggestion": _("Try instead: %s"), "valid_for": _("Valid for %s at most")}
-    written = [faults.get(details.get("rejects")), *details.get("items", ()), decision.reason]
+    written = [rejected_for.get(details.get("rejects")), *details.get("items", ()), decision.reason]
     written += [words % details[name] for name, words in framed.items() if details.get(name)]
     if asked := details.get("standing"):
         terms = {"uses": asked["uses"], "span": times.duration(parse_duration(asked["for"]))}

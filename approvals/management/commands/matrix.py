@@ -8,7 +8,7 @@ from django.core.management.base import CommandError, CommandParser
 from django.utils import timezone
 
 from admission.analysis import validation
-from admission.analysis.backtest import Tally
+from admission.analysis.backtest import BacktestResult
 from admission.base import limits
 from admission.base.reasons import Reason, listed
 from admission.policy.matrix import Matrix
@@ -56,15 +56,15 @@ class Command(base.Command):
 
     def _apply(self, source: str, note: str, *, force: bool) -> None:
         try:
-            version, is_new, undone = versions.apply(source, note, force=force)
-        except versions.UndoesEdits as refusal:
+            version, is_new, reverted = versions.apply(source, note, force=force)
+        except versions.RevertsEdits as refusal:
             raise CommandError(
-                f"Nothing was applied. The file would undo changes from the editor:{_lines(refusal.undone)}\n"
+                f"Nothing was applied. The file would undo changes from the editor:{_lines(refusal.reverted)}\n"
                 "Copy them into the file from `secondkey matrix export`, or undo them with --force."
             ) from None
         self.stdout.write(f"Version {version.number} is {'now' if is_new else 'already'} in force.")
-        if undone:
-            self.stdout.write(f"It undoes these changes:{_lines(undone)}")
+        if reverted:
+            self.stdout.write(f"It undoes these changes:{_lines(reverted)}")
         self._warn_of(version.matrix, checks.warnings(version.matrix))
 
     def _check(self, source: str) -> None:
@@ -75,7 +75,7 @@ class Command(base.Command):
         if not has_database:
             return
         in_force = policy.version_in_force()
-        if edits := reverts.undone_by_file(source, matrix, in_force.number)[1]:
+        if edits := reverts.reverted_by_file(source, matrix, in_force.number)[1]:
             self.warn(f"The file undoes changes from the editor, so `matrix apply` needs --force:{_lines(edits)}")
         after = past_routings.card_before_latest(CARDS_CHECKED)
         if (tally := _replayed(matrix, in_force, after)).drift:
@@ -110,14 +110,14 @@ class Command(base.Command):
             )
 
 
-def _replayed(matrix: Matrix, baseline: MatrixVersion, after: UUID | None = None) -> Tally:
-    tally = Tally()
+def _replayed(matrix: Matrix, baseline: MatrixVersion, after: UUID | None = None) -> BacktestResult:
+    tally = BacktestResult()
     deque(backtests.replay(matrix, baseline, tally, timezone.now(), after), maxlen=0)
     return tally
 
 
-def _lines(undone: list[reverts.Undone]) -> str:
-    return "".join(f"\n  {in_words(each.change, each.author)}" for each in undone)
+def _lines(reverted: list[reverts.RevertedChange]) -> str:
+    return "".join(f"\n  {in_words(each.change, each.author)}" for each in reverted)
 
 
 def _read(name: str) -> str:

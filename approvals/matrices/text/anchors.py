@@ -25,7 +25,7 @@ def moved_out_of(text: str, spans: Sequence[tuple[int, int]]) -> str | None:
         if alias is None or any(start <= alias[0] and alias[1] <= end for start, end in spans):
             continue
         # A key that is added to a block goes after the comment on its last line.
-        last = _line_end(text, anchor.end) if anchor.is_block else anchor.end
+        last = line_end(text, anchor.end) if anchor.is_block else anchor.end
         if any(start <= last and anchor.start <= end for start, end in spans):
             return _moved(text, anchor, *alias)
     return None
@@ -76,6 +76,6 @@ def _indent(text: str, index: int) -> int:
     return len(line) - len(line.lstrip(" -"))
 
 
-def _line_end(text: str, index: int) -> int:
+def line_end(text: str, index: int) -> int:
     found = text.find("\n", index)
     return len(text) if found < 0 else found

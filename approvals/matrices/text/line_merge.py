@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import yaml
 
 from admission.base import yamltext
-from approvals.display.values.diffs import stretches
+from approvals.display.values.diffs import segments
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def with_added_comments(text: str, base: str, changed: str) -> str:
         return text
     source, lines = changed.split("\n"), text.split("\n")
     places: dict[int, int] = {}
-    for _same, left, right in stretches(source, lines):
+    for _same, left, right in segments(source, lines):
         places |= {at: min(right.start + at - left.start, right.stop) for at in range(left.start, left.stop)}
     starts = _starts_of_scalars(text)
     above: dict[int, list[str]] = {}
@@ -71,7 +71,7 @@ def with_added_comments(text: str, base: str, changed: str) -> str:
 
 
 def _edits(old: list[str], new: list[str]) -> Iterator[_Edit]:
-    return (_Edit(left.start, left.stop, new[right]) for same, left, right in stretches(old, new) if not same)
+    return (_Edit(left.start, left.stop, new[right]) for same, left, right in segments(old, new) if not same)
 
 
 def _scalars(text: str) -> Iterator[yaml.ScalarEvent]:

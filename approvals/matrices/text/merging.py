@@ -25,7 +25,7 @@ _LISTS_OF_NAMES = frozenset(
     {"tools", "environments", "agents", "effects", "require", "editable", "modes"}
     | {"targets", "credential_scopes", "read_paths", "write_paths", "hosts"}
 )
-_LEAST_ALIKE = 0.6
+_RENAME_SIMILARITY = 0.6
 _MOST_PAIRS_COMPARED = 10_000
 
 
@@ -51,12 +51,12 @@ class Merge:
 def merge(base: str, mine: str, theirs: str, take_theirs: Collection[str] = ()) -> Merge:
     """In a conflict my value stands, unless `take_theirs` names its place. Refuses texts that it cannot rewrite."""
     merger = _Merger(take_theirs)
-    value = merger.matrix(*(patching.value_of(text) for text in (base, mine, theirs)))
+    value = merger.matrix(*(patching.load(text) for text in (base, mine, theirs)))
     value = {key: part if key == "tests" else _unquoted(part) for key, part in value.items()}
     text = _written(value, line_merge.merged(base, mine, theirs), theirs, mine)
     for side in (theirs, mine):
         text = line_merge.with_added_comments(text, base, side)
-    merger.result.source = patching.rewritten(text, value)
+    merger.result.source = patching.patch(text, value)
     return merger.result
 
 
@@ -64,9 +64,9 @@ def _written(value: Parts, *texts: str) -> str:
     """The first of the texts that can be changed to mean this value."""
     for text in texts[:-1]:
         with suppress(Invalid):
-            if isinstance(patching.value_of(text), dict):
-                return patching.rewritten(text, value)
-    return patching.rewritten(texts[-1], value)
+            if isinstance(patching.load(text), dict):
+                return patching.patch(text, value)
+    return patching.patch(texts[-1], value)
 
 
 class _Merger:
@@ -84,12 +84,12 @@ class _Merger:
         sides = (base, mine, theirs)
         if key in _NAMED_LISTS:
             named = [_by_name(side) for side in sides]
-            if list(map(len, named)) == [len(_listed(side)) for side in sides]:
+            if list(map(len, named)) == [len(as_list(side)) for side in sides]:
                 return [_named(name, part) for name, part in self._parts(key, *named).items()]
         elif key in _NAMED_MAPPINGS:
             return self._parts(key, *map(_mapping, sides))
         elif key == "groups":
-            return _joined(*map(_listed, sides))
+            return _merge_lists(*map(as_list, sides))
         elif key == "defaults":
             return self._keys((key,), *map(_mapping, sides))
         return self._conflict((key,), mine, theirs)
@@ -135,14 +135,14 @@ class _Merger:
         if is_whole or _ABSENT in sides:
             return self._conflict(place, mine, theirs)
         if place[0] == "tools" and any(isinstance(side, list) for side in sides):
-            return self._entries(place, *map(_listed, sides))
+            return self._entries(place, *map(as_list, sides))
         return self._keys(place, *map(_mapping, sides))
 
     def _entries(self, place: Place, base: list[Any], mine: list[Any], theirs: list[Any]) -> Any:
         """A tool's entries have no names, so one that both sides rewrote cannot be followed."""
         if any(entry not in mine and entry not in theirs for entry in base):
             return self._conflict(place, mine, theirs)
-        return self._noting(place, _joined(base, mine, theirs), mine, theirs)
+        return self._noting(place, _merge_lists(base, mine, theirs), mine, theirs)
 
     def _keys(self, place: Place, base: Parts, mine: Parts, theirs: Parts) -> Any:
         merged = {}
@@ -152,7 +152,7 @@ class _Merger:
             are_names = key in _LISTS_OF_NAMES and all(isinstance(side, list) for side in sides)
             if _agree(*sides):
                 merged[key] = _one_sided(*sides)
-            elif are_names and (names := _joined(*sides)):
+            elif are_names and (names := _merge_lists(*sides)):
                 merged[key] = names
             else:
                 merged[key] = self._conflict((*place, key), *sides[1:])
@@ -211,36 +211,36 @@ def _renames(base: Parts, side: Parts) -> dict[str, str]:
     gone, new = [name for name in base if name not in side], [name for name in side if name not in base]
     if len(gone) * len(new) > _MOST_PAIRS_COMPARED:
         return {}
-    scored = [(_likeness(base[old], side[name]), old, name) for old in gone for name in new]
-    found: dict[str, str] = {}
-    for likeness, old, name in sorted(scored, key=lambda each: -each[0]):
-        if likeness >= _LEAST_ALIKE and old not in found and name not in found.values():
-            found[old] = name
-    return found
+    scored = [(_similarity(base[old], side[name]), old, name) for old in gone for name in new]
+    renames: dict[str, str] = {}
+    for similarity, old, name in sorted(scored, key=lambda each: -each[0]):
+        if similarity >= _RENAME_SIMILARITY and old not in renames and name not in renames.values():
+            renames[old] = name
+    return renames
 
 
-def _likeness(one: Any, other: Any) -> float:
+def _similarity(one: Any, other: Any) -> float:
     if one == other or not (isinstance(one, dict) and isinstance(other, dict)):
         return float(one == other)
     keys = one.keys() | other.keys()
     return sum(one.get(key) == other.get(key) for key in keys) / len(keys)
 
 
-def _joined(base: list[Any], mine: list[Any], theirs: list[Any]) -> list[Any]:
+def _merge_lists(base: list[Any], mine: list[Any], theirs: list[Any]) -> list[Any]:
     """What neither side removed, and what either added."""
     kept = [each for each in theirs if each in mine or each not in base]
     return kept + [each for each in mine if each not in base and each not in theirs]
 
 
 def _by_name(section: Any) -> Parts:
-    return {part["name"]: {key: part[key] for key in part if key != "name"} for part in _listed(section)}
+    return {part["name"]: {key: part[key] for key in part if key != "name"} for part in as_list(section)}
 
 
 def _named(name: str, part: Parts) -> Parts:
     return {"name": name} | part
 
 
-def _listed(value: Any) -> list[Any]:
+def as_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [] if value is None or value is _ABSENT else [value]
 
 

@@ -17,7 +17,7 @@ from admission.base import jsontext, yamltext
 from admission.base.errors import Invalid, invalid
 from approvals.matrices.text import anchors, yaml_writer
 
-Splice = tuple[int, int, str]
+Edit = tuple[int, int, str]
 _GONE = object()
 _MOST_ANCHORS_MOVED = 50
 
@@ -41,7 +41,7 @@ class _Member:
     key_end: int = 0
 
 
-def value_of(text: str) -> Any:
+def load(text: str) -> Any:
     """With no part shared, so that changing one place never changes an alias of it."""
     return jsontext.loads_stored(_as_json(text))
 
@@ -51,14 +51,14 @@ def _as_json(text: str) -> str:
     return jsontext.dumps(yamltext.loads(text, validation.is_data).value)
 
 
-def rewritten(text: str, wanted: dict[str, Any]) -> str:
+def patch(text: str, wanted: dict[str, Any]) -> str:
     """The text, changed to mean `wanted`. It is read back, and refused if it means anything else."""
-    present = value_of(text)
+    present = load(text)
     for _attempt in range(_MOST_ANCHORS_MOVED):
-        splices = _Splicer(text).splices(present, wanted)
-        if _means(result := _spliced(text, splices), wanted):
+        edits = _Patcher(text).edits(present, wanted)
+        if _means(result := _apply(text, edits), wanted):
             return result
-        moved = anchors.moved_out_of(text, [splice[:2] for splice in splices]) if "&" in text else None
+        moved = anchors.moved_out_of(text, [edit[:2] for edit in edits]) if "&" in text else None
         if moved is None or not _means(moved, present):
             break
         text = moved
@@ -66,9 +66,9 @@ def rewritten(text: str, wanted: dict[str, Any]) -> str:
     raise invalid(detail=f"{detail} {_('Make this change in the YAML view.')}")
 
 
-def _spliced(text: str, splices: list[Splice]) -> str:
+def _apply(text: str, edits: list[Edit]) -> str:
     pieces, done = [], 0
-    for start, end, new in sorted(splices, key=lambda splice: splice[:2]):
+    for start, end, new in sorted(edits, key=lambda edit: edit[:2]):
         pieces += [text[done:start], new]
         done = end
     return "".join([*pieces, text[done:]])
@@ -76,7 +76,7 @@ def _spliced(text: str, splices: list[Splice]) -> str:
 
 def _means(text: str, wanted: Any) -> bool:
     try:
-        return bool(as_text(value_of(text)) == as_text(wanted))
+        return bool(as_text(load(text)) == as_text(wanted))
     except Invalid:
         return False
 
@@ -90,13 +90,13 @@ def as_text(value: Any) -> Any:
     return value if value is None or isinstance(value, str) else jsontext.dumps(value)
 
 
-class _Splicer:
+class _Patcher:
     def __init__(self, text: str) -> None:
         self.text = text
         self.is_json = text.lstrip().startswith("{")
         self.inline = yaml_writer.as_json if self.is_json else yaml_writer.inline
 
-    def splices(self, old: Any, new: Any) -> list[Splice]:
+    def edits(self, old: Any, new: Any) -> list[Edit]:
         events = yamltext.events(self.text.replace("\t", " ") if self.is_json else self.text)
         first = next(each for each in events if isinstance(each, yaml.MappingStartEvent))
         return list(self.changes(_Member(0, 0, self.node(first, events)), old, new, in_block=False))
@@ -118,7 +118,7 @@ class _Splicer:
         node.end = node.members[-1].node.end if node.is_block else inner.end_mark.index  # type: ignore[union-attr]
         return node
 
-    def changes(self, place: _Member, old: Any, new: Any, *, in_block: bool) -> Iterator[Splice]:
+    def changes(self, place: _Member, old: Any, new: Any, *, in_block: bool) -> Iterator[Edit]:
         if old == new or as_text(old) == as_text(new):
             return
         node = place.node
@@ -147,7 +147,7 @@ class _Splicer:
                 yield from self.changes(each, before, after, in_block=node.is_block)
         yield from (self.addition(node, key, item) for key, item in added)
 
-    def replacement(self, place: _Member, new: Any, *, in_block: bool) -> Splice:
+    def replacement(self, place: _Member, new: Any, *, in_block: bool) -> Edit:
         node = place.node
         header, _line_end, body = self.text[node.start : node.end].partition("\n")
         if header.startswith("|") and body.startswith(" ") and yaml_writer.fits_a_block(new):
@@ -158,7 +158,7 @@ class _Splicer:
             return place.lead, node.end, written if place.key is not None else " " + written.lstrip()
         return node.start, node.end, " " * (node.start == node.end) + self.inline(new)
 
-    def removal(self, node: _Node, index: int, kept: list[int]) -> Splice:
+    def removal(self, node: _Node, index: int, kept: list[int]) -> Edit:
         member, first = node.members[index], node.members[0]
         line_start = first.start - self.column(first.start)
         begins_a_line = line_start > 0 and not self.text[line_start : first.start].strip()
@@ -168,7 +168,7 @@ class _Splicer:
             return member.start, node.members[index + 1].start, ""
         return node.members[index - 1].node.end, member.node.end, ""
 
-    def addition(self, node: _Node, key: str | None, value: Any) -> Splice:
+    def addition(self, node: _Node, key: str | None, value: Any) -> Edit:
         end = node.members[-1].node.end
         if not node.is_block:
             return end, end, ", " + ("" if key is None else f"{self.inline(key)}: ") + self.inline(value)

@@ -47,7 +47,7 @@ def upgraded(own: str, matrix: Matrix) -> Upgrade:
     if not (rules := _outdated(matrix)):
         return Upgrade(own, [])
     text = merging.merge(earlier_source(), own, source()).source
-    tree, joined = patching.value_of(text), []
+    tree, joined = patching.load(text), []
     for rule, stricter in rules:
         written = next(each for each in tree["rules"] if each["name"].strip() == rule.name)
         if any(rule.when == each.when for each in _read(earlier_source()).rules):
@@ -55,7 +55,7 @@ def upgraded(own: str, matrix: Matrix) -> Upgrade:
         else:
             written["when"] = f"(\n{_indented(rule.when or '')}\n) && (\n{_indented(stricter)}\n)"
             joined.append(rule.name)
-    return Upgrade(patching.rewritten(text, _without_unfit_tests(tree, matrix)), joined)
+    return Upgrade(patching.patch(text, _without_unfit_tests(tree, matrix)), joined)
 
 
 def _outdated(matrix: Matrix) -> list[tuple[Rule, str]]:
@@ -84,7 +84,7 @@ def _without_unfit_tests(tree: dict[str, Any], matrix: Matrix) -> dict[str, Any]
     own, tests = {each.name for each in matrix.tests}, _read(source()).tests
     results = validation.test_results(matrix.model_copy(update={"tests": tests}))
     routed = (Status.AUTO_CANDIDATE, Status.REQUIRES_APPROVAL)
-    unfit = {sample.name for sample, found in results if sample.name not in own and found.status not in routed}
+    unfit = {sample.name for sample, result in results if sample.name not in own and result.status not in routed}
     if not isinstance(tree.get("tests"), list):
         return tree
     return tree | {"tests": [each for each in tree["tests"] if each["name"] not in unfit]}

@@ -37,7 +37,7 @@ def with_draft(view: Callable[..., HttpResponse]) -> View:
     @wraps(view)
     def given(request: HttpRequest, **kwargs: Any) -> HttpResponse:
         author, base = signed_in(request), whole_number(request.POST, "base")
-        draft = drafts.as_opened(author, base) if base else drafts.of(author)
+        draft = drafts.as_opened(author, base) if base else drafts.for_author(author)
         if (matrix := draft.matrix) is None:
             messages.warning(request, _("Your draft has a fault. Mend it here first, or discard the draft."))
             return redirect("matrix_yaml")
@@ -48,7 +48,7 @@ def with_draft(view: Callable[..., HttpResponse]) -> View:
 
 def rewritten(draft: Candidate, tree: dict[str, Any]) -> tuple[str, Matrix]:
     """A form never leaves the draft unreadable."""
-    source = patching.rewritten(draft.source, tree)
+    source = patching.patch(draft.source, tree)
     matrix, errors = drafts.read(source)
     if matrix is None:
         raise Invalid(errors)
@@ -68,18 +68,18 @@ def merged_as_chosen(request: HttpRequest, base: str, mine: str, theirs: str) ->
     return merging.merge(base, mine, theirs, take_theirs=chosen) if chosen else merge
 
 
-def undone(candidate: Candidate) -> list[tuple[int, str]]:
+def reverted_changes(candidate: Candidate) -> list[tuple[int, str]]:
     """The published changes that it would undo: each one's version, and what it did."""
     if not candidate.differs or candidate.is_behind or (matrix := candidate.matrix) is None:
         return []
-    found = reverts.undone_by(candidate.source, matrix, candidate.in_force.number)
-    return [(each.change.version, revert_in_words(each.change, each.author)) for each in found]
+    reverted = reverts.reverted_by(candidate.source, matrix, candidate.in_force.number)
+    return [(each.change.version, revert_in_words(each.change, each.author)) for each in reverted]
 
 
-def words(refusal: Refusal) -> str:
+def error_text(refusal: Refusal) -> str:
     return " ".join(map(translated, refusal.errors)) if isinstance(refusal, Invalid) else in_words(refusal.reason)
 
 
-def asked(request: HttpRequest, name: str) -> str:
+def query_param(request: HttpRequest, name: str) -> str:
     """PostgreSQL refuses a NUL in a query."""
     return request.GET.get(name, "").replace("\x00", "").strip()

@@ -23,7 +23,7 @@ from approvals.matrices import checks, drafts, usage
 from approvals.matrices.drafts import Candidate
 from approvals.matrices.text import patching
 from approvals.web.editor import common, items, reading
-from approvals.web.editor.common import READ, WRITE, asked, page, with_draft
+from approvals.web.editor.common import READ, WRITE, page, query_param, with_draft
 from approvals.web.editor.fields import Text
 from approvals.web.editor.item_forms import ItemForm, RuleForm, WithCondition, WithSettings, groups_in
 from approvals.web.editor.items import Item
@@ -33,8 +33,8 @@ from approvals.web.forms import Form
 @page(Right.ADMINISTER, READ + WRITE)
 @with_draft
 def item_page(request: HttpRequest, draft: Candidate, matrix: Matrix, kind: type[Item]) -> HttpResponse:
-    place = asked(request, "place")
-    item = kind(matrix, asked(request, "name") or None, int(place) if place.isdecimal() and len(place) < 9 else 0)
+    place = query_param(request, "place")
+    item = kind(matrix, query_param(request, "name") or None, int(place) if place.isdecimal() and len(place) < 9 else 0)
     present = item.present()
     if item.name and present is None:
         if request.method != "POST" or "delete" in request.POST:
@@ -43,7 +43,9 @@ def item_page(request: HttpRequest, draft: Candidate, matrix: Matrix, kind: type
         # It was removed in another tab. What was typed can still be saved, as a new one.
         item = kind(matrix, None)
     seen = drafts.digest(jsontext.dumps(present))
-    prefill = items.Prefill(asked(request, "tool"), request.GET.getlist("environment"), asked(request, "route"))
+    prefill = items.Prefill(
+        query_param(request, "tool"), request.GET.getlist("environment"), query_param(request, "route")
+    )
     initial = (present or item.blank(prefill)) | {"seen": seen}
     data = request.POST.copy() if request.method == "POST" else None
     form = kind.form(data, initial, _groups(matrix), is_new=present is None)
@@ -68,7 +70,7 @@ def item_page(request: HttpRequest, draft: Candidate, matrix: Matrix, kind: type
 
 
 def _submit(request: HttpRequest, draft: Candidate, item: Item, form: ItemForm) -> HttpResponse | None:
-    tree, deleting = patching.value_of(draft.source), "delete" in request.POST
+    tree, deleting = patching.load(draft.source), "delete" in request.POST
     path: Path = ()
     if not form.is_valid() and not deleting:
         return None
@@ -82,7 +84,7 @@ def _submit(request: HttpRequest, draft: Candidate, item: Item, form: ItemForm) 
         form.refuse(Invalid([_within(path, error) for error in refusal.errors]))
         return None
     except Conflict as refusal:
-        form.add_error(None, common.words(refusal))
+        form.add_error(None, common.error_text(refusal))
         return None
     messages.success(request, _("Saved in your draft. It is not in force until you publish it."))
     if isinstance(item, items.ContractItem) and item.name:
@@ -119,27 +121,27 @@ def _within(path: Path, error: FieldError) -> FieldError:
 def _preview(form: ItemForm, item: Item, present: items.Tree | None) -> dict[str, Any]:
     """What the form would mean if it were saved now. It reads only this part, to keep up with typing."""
     form.is_valid()
-    found: dict[str, Any] = {}
+    context: dict[str, Any] = {}
     if isinstance(form, WithCondition):
         tools = form.cleaned_data.get("tools") or items.listed(
             form.cleaned_data.get("name") if item.kind == "tool" else None
         )
-        found["arguments"] = [clauses.spelt(path) for path in usage.argument_paths(tuple(tools))]
+        context["arguments"] = [clauses.format_path(path) for path in usage.argument_paths(tuple(tools))]
     if isinstance(form, RuleForm):
-        found["lacking"] = _uncatalogued(form, item.matrix)
-    faults = [f"{form[name].label}: {errors[0]}" for name, errors in form.errors.items() if name != "name"]
-    if faults:
-        return found | {"faults": faults}
+        context["lacking"] = _uncatalogued(form, item.matrix)
+    problems = [f"{form[name].label}: {errors[0]}" for name, errors in form.errors.items() if name != "name"]
+    if problems:
+        return context | {"problems": problems}
     form.cleaned_data["name"] = "-"
     changes = form.changes()
     values = {key: value for key, value in items.changed(present, changes).items() if key != "name"}
     try:
         parsed = form.document.parse(values | ({"name": "-"} if form.document is Rule else {}))
     except Invalid as refusal:
-        return found | {"faults": [translated(error.detail) for error in refusal.errors]}
+        return context | {"problems": [translated(error.detail) for error in refusal.errors]}
     if isinstance(parsed, Rule):
-        found["sentence"] = rules.rule(parsed, item.matrix.defaults)
-    return found | {"condition": values.get("when"), "new_groups": _new_groups(form, changes)}
+        context["sentence"] = rules.rule(parsed, item.matrix.defaults)
+    return context | {"condition": values.get("when"), "new_groups": _new_groups(form, changes)}
 
 
 def _as_sent(form: ItemForm) -> dict[str, Any]:
@@ -172,7 +174,7 @@ class GroupForm(Form):
 def groups_page(request: HttpRequest, draft: Candidate, matrix: Matrix) -> HttpResponse:
     form = GroupForm(request.POST if request.method == "POST" else None)
     if form.is_valid():
-        name, tree = form.cleaned_data["name"], patching.value_of(draft.source)
+        name, tree = form.cleaned_data["name"], patching.load(draft.source)
         if "delete" in request.POST:
             tree["groups"] = [each for each in items.listed(tree.get("groups")) if each.strip() != name]
         else:
@@ -181,7 +183,7 @@ def groups_page(request: HttpRequest, draft: Candidate, matrix: Matrix) -> HttpR
             common.save(request, draft, tree)
             return redirect("matrix_groups")
         except Refusal as refusal:
-            form.add_error(None, common.words(refusal))
+            form.add_error(None, common.error_text(refusal))
     sizes = policy.group_sizes()
     groups = [(name, sizes.get(name), name in matrix.groups) for name in _groups(matrix)]
     context = {"form": form, "draft": draft, "groups": groups}

@@ -38,7 +38,7 @@ PARTS = [
 ]
 
 
-def offering(datalist: str) -> forms.TextInput:
+def autocomplete(datalist: str) -> forms.TextInput:
     return forms.TextInput({"list": f"offered-{datalist}", "autocomplete": "off", "autocapitalize": "none"})
 
 
@@ -53,7 +53,7 @@ class Text(forms.CharField):
         return bool(Text.to_python(self, self.prepare_value(initial)) != Text.to_python(self, data))
 
 
-class Passage(Text):
+class LongText(Text):
     widget = forms.Textarea({"rows": 2})
 
 
@@ -61,7 +61,7 @@ class Expression(Text):
     widget = forms.Textarea({"rows": 2, "class": "code", "spellcheck": "false", "autocapitalize": "none"})
 
 
-class Names(Text):
+class NameList(Text):
     """Separated by commas. One that holds a comma stands in double quotes."""
 
     def prepare_value(self, value: Any) -> Any:
@@ -80,7 +80,7 @@ class Names(Text):
         return [name.strip() for row in rows for name in row if name.strip()]
 
 
-class Span(Text):
+class Duration(Text):
     """Also takes "an hour" and "30 minutes"."""
 
     def clean(self, value: Any) -> str:
@@ -110,7 +110,7 @@ class Percentage(Text):
         return (Decimal(number[1]) / 100).normalize()
 
 
-class Several(forms.MultipleChoiceField):
+class Checkboxes(forms.MultipleChoiceField):
     widget = forms.CheckboxSelectMultiple
 
     def __init__(self, **options: Any) -> None:

@@ -19,15 +19,15 @@ from approvals.display.wording.reasons import translated
 from approvals.web.editor.fields import (
     EFFECTS,
     PARTS,
+    Checkboxes,
+    Duration,
     Expression,
-    Names,
-    Passage,
+    LongText,
+    NameList,
     Percentage,
-    Several,
-    Span,
     Text,
     YesOrNo,
-    offering,
+    autocomplete,
 )
 from approvals.web.forms import Form
 
@@ -105,7 +105,7 @@ class WithCondition(ItemForm):
         self.add_rows(
             "clauses",
             [vars(each) for each in present],
-            argument=Text(label=_("Argument"), widget=offering("arguments")),
+            argument=Text(label=_("Argument"), widget=autocomplete("arguments")),
             operator=forms.ChoiceField(label=_("Comparison"), choices=clauses.OPERATORS, required=False, initial=">"),
             value=Text(label=_("Value")),
         )
@@ -134,37 +134,39 @@ class WithSettings(ItemForm):
     """The keys that rules and the defaults share."""
 
     count = forms.IntegerField(label=_("How many people"), required=False, min_value=1)
-    reviewers = Text(label=_("From the group"), widget=offering("groups"))
+    reviewers = Text(label=_("From the group"), widget=autocomplete("groups"))
     independent = YesOrNo(
         label=_("Independent approval"), help_text=_("The agent's owner and the person who asked cannot approve.")
     )
-    standing_for = Span(
+    standing_for = Duration(
         label=_("Longest standing approval"),
         help_text=_(
             "Such as 1h. Lets a reviewer approve repeats of one exact action for that long. "
             "Never where several people must approve, or for an irreversible, sensitive or external action."
         ),
     )
-    signed_in_within = Span(
+    signed_in_within = Duration(
         label=_("Approvers must have signed in within"),
         help_text=_("Such as 15m. After that they confirm who they are first. Rejecting never needs it."),
     )
-    expire_after = Span(label=_("Cards expire after"), help_text=_("Such as 30m, 4h or 2d."))
-    valid_for = Span(label=_("An approval lasts"))
-    report_within = Span(label=_("The outcome is due within"))
-    max_evidence_age = Span(label=_("Evidence is stale after"))
+    expire_after = Duration(label=_("Cards expire after"), help_text=_("Such as 30m, 4h or 2d."))
+    valid_for = Duration(label=_("An approval lasts"))
+    report_within = Duration(label=_("The outcome is due within"))
+    max_evidence_age = Duration(label=_("Evidence is stale after"))
     failure_threshold = forms.IntegerField(
         label=_("Failures in a row before a person is asked"), help_text=_("0 turns this off."), required=False
     )
-    require = Several(label=_("Beyond what the environment asks, the agent must give"), choices=PARTS)
+    require = Checkboxes(label=_("Beyond what the environment asks, the agent must give"), choices=PARTS)
 
     def prepare(self) -> None:
         super().prepare()
         self.add_rows(
             "steps",
             self.initial.get("escalate") or [],
-            after=Span(label=_("If nobody has decided after"), widget=forms.TextInput({"placeholder": _("e.g. 1h")})),
-            to=Text(label=_("Also ask the group"), widget=offering("groups")),
+            after=Duration(
+                label=_("If nobody has decided after"), widget=forms.TextInput({"placeholder": _("e.g. 1h")})
+            ),
+            to=Text(label=_("Also ask the group"), widget=autocomplete("groups")),
         )
 
     def clean(self) -> dict[str, Any] | None:
@@ -199,8 +201,10 @@ class RuleForm(WithCondition, WithSettings):
     )
 
     name = Text(label=_("Name"), required=True, help_text=_("Reviewers and agents see it, such as large-refunds."))
-    note = Passage(label=_("Reason"), help_text=_("Shown on each card that the rule decides."))
-    tools = Names(label=_("Tools"), help_text=_("As agents name them. Empty means any."), widget=offering("tools"))
+    note = LongText(label=_("Reason"), help_text=_("Shown on each card that the rule decides."))
+    tools = NameList(
+        label=_("Tools"), help_text=_("As agents name them. Empty means any."), widget=autocomplete("tools")
+    )
     tool_effect = forms.ChoiceField(
         label=_("If the tool is not yet in the catalogue, what it does"), choices=[("", ""), *EFFECTS], required=False
     )
@@ -213,11 +217,13 @@ class RuleForm(WithCondition, WithSettings):
             (Route.BLOCK.value, _("It is blocked")),
         ],
     )
-    environments = Names(label=_("Only in the environments"), help_text=_PATTERNS, widget=offering("environments"))
-    agents = Names(label=_("Only for the agents"), help_text=_PATTERNS)
-    effects = Several(label=_("Only for the effects"), choices=EFFECTS, help_text=_("With none ticked, for any."))
+    environments = NameList(
+        label=_("Only in the environments"), help_text=_PATTERNS, widget=autocomplete("environments")
+    )
+    agents = NameList(label=_("Only for the agents"), help_text=_PATTERNS)
+    effects = Checkboxes(label=_("Only for the effects"), choices=EFFECTS, help_text=_("With none ticked, for any."))
     limit_count = forms.IntegerField(label=_("At most, for each agent"), required=False, min_value=0)
-    limit_per = Span(label=_("Within"), help_text=_("Beyond that, a person decides."))
+    limit_per = Duration(label=_("Within"), help_text=_("Beyond that, a person decides."))
     sample = Percentage(
         label=_("Spot checks, in percent"), help_text=_("Such as 5%. That share of the cards goes to a person anyway.")
     )
@@ -256,14 +262,14 @@ class EntryForm(WithCondition):
     document = Entry
     placed = ("name", "effect", "note", "when")
 
-    name = Text(label=_("Tool"), required=True, help_text=_("* stands for anything."), widget=offering("tools"))
+    name = Text(label=_("Tool"), required=True, help_text=_("* stands for anything."), widget=autocomplete("tools"))
     effect = forms.ChoiceField(label=_("What it does"), choices=[("", _("Not stated")), *EFFECTS], required=False)
-    note = Passage(label=_("One line for the reviewer"))
+    note = LongText(label=_("One line for the reviewer"))
     targets = Expression(
         label=_("What its arguments touch, in CEL"), help_text=_('A text or a list, such as "orders/" + args.order.')
     )
-    editable = Names(label=_("Arguments that a reviewer may change"), help_text=_PATTERNS)
-    require = Several(label=_("Beyond what the environment asks, the agent must give"), choices=PARTS)
+    editable = NameList(label=_("Arguments that a reviewer may change"), help_text=_PATTERNS)
+    require = Checkboxes(label=_("Beyond what the environment asks, the agent must give"), choices=PARTS)
 
 
 class ContractForm(ItemForm):
@@ -271,18 +277,18 @@ class ContractForm(ItemForm):
     written_when_empty = ("require",)
 
     name = Text(label=_("Name"), required=True, help_text=_("Agents are granted environments by this name."))
-    purpose = Passage(label=_("Purpose"))
-    effects = Several(label=_("Effects allowed"), choices=EFFECTS, help_text=_("A card with any other is blocked."))
-    targets = Names(label=_("Targets allowed"), help_text=_NONE_IF_EMPTY)
-    require = Several(
+    purpose = LongText(label=_("Purpose"))
+    effects = Checkboxes(label=_("Effects allowed"), choices=EFFECTS, help_text=_("A card with any other is blocked."))
+    targets = NameList(label=_("Targets allowed"), help_text=_NONE_IF_EMPTY)
+    require = Checkboxes(
         label=_("On every card, the agent must give"),
         choices=PARTS,
         help_text=_("A card that lacks one goes back to the agent. Tick only what your agents already send."),
     )
-    credential_scopes = Names(label=_("Credential scopes"), help_text=_NONE_IF_EMPTY)
-    read_paths = Names(label=_("Paths that may be read"), help_text=_NONE_IF_EMPTY)
-    write_paths = Names(label=_("Paths that may be written"), help_text=_NONE_IF_EMPTY)
-    hosts = Names(label=_("Hosts that may be reached"), help_text=_NONE_IF_EMPTY)
-    modes = Several(label=_("Ways to run a process"), choices=[(each.value, each.value) for each in Mode])
+    credential_scopes = NameList(label=_("Credential scopes"), help_text=_NONE_IF_EMPTY)
+    read_paths = NameList(label=_("Paths that may be read"), help_text=_NONE_IF_EMPTY)
+    write_paths = NameList(label=_("Paths that may be written"), help_text=_NONE_IF_EMPTY)
+    hosts = NameList(label=_("Hosts that may be reached"), help_text=_NONE_IF_EMPTY)
+    modes = Checkboxes(label=_("Ways to run a process"), choices=[(each.value, each.value) for each in Mode])
     sandbox = forms.ChoiceField(label=_("Widest sandbox"), choices=[(each.value, each.value) for each in Sandbox])
     verify = forms.BooleanField(label=_("A person checks the result of each write"), required=False)

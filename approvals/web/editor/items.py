@@ -55,7 +55,7 @@ class Item:
         """Its values in the normal spelling, or None if the draft has no such part."""
         raise NotImplementedError
 
-    def blank(self, asked: Prefill) -> Tree:
+    def blank(self, prefill: Prefill) -> Tree:
         return {}
 
     def write(self, tree: Tree, name: str, changes: Tree) -> Path:
@@ -81,10 +81,10 @@ class RuleItem(Item):
         index = self.index()
         return None if index is None else self.matrix.rules[index].model_dump(mode="json", exclude_none=True)
 
-    def blank(self, asked: Prefill) -> Tree:
-        environments = [glob.escape(name) for name in asked.environments if name in self.matrix.environments]
-        blank: Tree = {"tools": [asked.tool] if asked.tool else [], "environments": environments}
-        if asked.route == Route.AUTO:
+    def blank(self, prefill: Prefill) -> Tree:
+        environments = [glob.escape(name) for name in prefill.environments if name in self.matrix.environments]
+        blank: Tree = {"tools": [prefill.tool] if prefill.tool else [], "environments": environments}
+        if prefill.route == Route.AUTO:
             return blank | {"route": Route.AUTO.value, "sample": SAMPLE}
         return blank | {"route": Route.APPROVAL.value}
 
@@ -124,7 +124,7 @@ class ContractItem(Item):
         contract = self.matrix.environments.get(self.name or "")
         return contract.model_dump(mode="json") | {"name": self.name} if contract else None
 
-    def blank(self, asked: Prefill) -> Tree:
+    def blank(self, prefill: Prefill) -> Tree:
         return {"require": []}
 
     def write(self, tree: Tree, name: str, changes: Tree) -> Path:
@@ -142,9 +142,9 @@ class EntryItem(Item):
             return None
         return entries[self.place].model_dump(mode="json", exclude_none=True) | {"name": self.name}
 
-    def blank(self, asked: Prefill) -> Tree:
+    def blank(self, prefill: Prefill) -> Tree:
         # An agent chose this name, and one such as * must not catalogue every tool.
-        return {"name": glob.escape(asked.tool)}
+        return {"name": glob.escape(prefill.tool)}
 
     def write(self, tree: Tree, name: str, changes: Tree) -> Path:
         tools = tree.get("tools") or {}

@@ -17,23 +17,23 @@ from admission.policy.matrix import Matrix
 from approvals.accounts.proposals import needs_second_admin, why_refused
 from approvals.core import policy
 from approvals.display.wording import matrix_diff
-from approvals.display.wording.backtests import arguments, moves
+from approvals.display.wording.backtests import arguments, route_changes
 from approvals.matrices import backtests, checks, drafts, past_routings
 from approvals.matrices.drafts import Candidate
 from approvals.models import Backtest, MatrixVersion, Proposal
 from approvals.operations import admin_changes
 from approvals.web.accounts import signed_in
 from approvals.web.editor import simulate
-from approvals.web.editor.common import READ, WRITE, merged_as_chosen, page, undone, with_draft, words
-from approvals.web.editor.fields import Passage, Text
+from approvals.web.editor.common import READ, WRITE, error_text, merged_as_chosen, page, reverted_changes, with_draft
+from approvals.web.editor.fields import LongText, Text
 from approvals.web.forms import Form
 
-_HELD_NOTE = "matrix_note"
+_NOTE_SESSION_KEY = "matrix_note"
 
 
 class PublishForm(Form):
     seen = Text(widget=forms.HiddenInput)
-    note = Passage(
+    note = LongText(
         label=_("Why this change"),
         help_text=_("Kept with the version, for whoever reads the history."),
         required=True,
@@ -49,14 +49,14 @@ class PublishForm(Form):
 @with_draft
 def review(request: HttpRequest, draft: Candidate, matrix: Matrix) -> HttpResponse:
     if draft.is_behind:
-        return _behind(request, draft)
-    return _publishing(request, draft, {"draft": draft, "of_draft": True})
+        return _merge_page(request, draft)
+    return _publish_page(request, draft, {"draft": draft, "of_draft": True})
 
 
 @page(Right.ADMINISTER, READ + WRITE)
 def restore(request: HttpRequest, number: int) -> HttpResponse:
     version, in_force = get_object_or_404(MatrixVersion, number=number), policy.version_in_force()
-    return _publishing(request, Candidate(version.source, in_force.number, in_force), {"restored": version})
+    return _publish_page(request, Candidate(version.source, in_force.number, in_force), {"restored": version})
 
 
 @page(Right.ADMINISTER, READ + WRITE)
@@ -69,21 +69,21 @@ def proposed(request: HttpRequest, proposal_id: int) -> HttpResponse:
     if request.method == "POST":
         return _start_backtest(request, candidate)
     context = {"proposal": proposal, "may_confirm": why_refused(proposal, signed_in(request)) is None}
-    return render(request, "matrix/review.html", _findings(candidate) | context)
+    return render(request, "matrix/review.html", _review_context(candidate) | context)
 
 
 @page(Right.ADMINISTER)
 def backtest(request: HttpRequest, backtest_id: int) -> HttpResponse:
     run = get_object_or_404(Backtest.objects.defer("source", "document"), pk=backtest_id)
-    return render(request, "matrix/backtest.html", _progress(run))
+    return render(request, "matrix/backtest.html", _backtest_context(run))
 
 
-def _publishing(request: HttpRequest, candidate: Candidate, context: dict[str, Any]) -> HttpResponse:
+def _publish_page(request: HttpRequest, candidate: Candidate, context: dict[str, Any]) -> HttpResponse:
     if "backtest" in request.POST:
         return _start_backtest(request, candidate)
     seen = _seen(candidate)
     data = request.POST.copy() if request.method == "POST" else None
-    form = PublishForm(data, initial={"seen": seen, "note": request.session.pop(_HELD_NOTE, "")})
+    form = PublishForm(data, initial={"seen": seen, "note": request.session.pop(_NOTE_SESSION_KEY, "")})
     if data is not None and data.get("seen") != seen:
         data["seen"] = seen
         form.add_error(None, _("The matrix changed after you opened this page, so nothing was published. Look again."))
@@ -92,13 +92,13 @@ def _publishing(request: HttpRequest, candidate: Candidate, context: dict[str, A
         try:
             proposal = admin_changes.submit(signed_in(request), change)
         except Refusal as refusal:
-            form.add_error(None, words(refusal))
+            form.add_error(None, error_text(refusal))
         else:
             if proposal:
                 return redirect(proposal)
             messages.success(request, _("Version %(number)s is in force.") % {"number": policy.in_force().version})
             return redirect("matrix")
-    context |= _findings(candidate) | {"form": form, "needs_second_admin": needs_second_admin()}
+    context |= _review_context(candidate) | {"form": form, "needs_second_admin": needs_second_admin()}
     return render(request, "matrix/review.html", context, status=400 if form.errors else 200)
 
 
@@ -107,25 +107,25 @@ def _seen(candidate: Candidate) -> str:
     return f"{candidate.in_force.number}:{candidate.digest}"
 
 
-def _findings(candidate: Candidate) -> dict[str, Any]:
-    found: dict[str, Any] = {
+def _review_context(candidate: Candidate) -> dict[str, Any]:
+    context: dict[str, Any] = {
         "candidate": candidate,
         "difference": matrix_diff.between(candidate.in_force.source, candidate.source),
     }
     if (matrix := candidate.matrix) is None:
-        return found
+        return context
     results = simulate.results(matrix)
-    return found | {
+    return context | {
         "changes": matrix_diff.changes(candidate.in_force.matrix, matrix),
-        "undone": undone(candidate),
+        "reverted": reverted_changes(candidate),
         "warnings": checks.warnings(matrix),
         "results": results,
         "failing": sum(not each["passes"] for each in results),
-        **_progress(drafts.backtest_of(candidate)),
+        **_backtest_context(drafts.backtest_of(candidate)),
     }
 
 
-def _progress(run: Backtest | None) -> dict[str, Any]:
+def _backtest_context(run: Backtest | None) -> dict[str, Any]:
     if run is None or run.finished_at is None or run.failed:
         return {"run": run}
     changes, drift = run.tally.changes, run.tally.drift
@@ -135,8 +135,8 @@ def _progress(run: Backtest | None) -> dict[str, Any]:
         "run": run,
         "is_in_force": Backtest.objects.filter(id=run.id, source=F("baseline__source")).exists(),
         "outdated": drafts.is_outdated(run),
-        "moves": moves(changes, previews),
-        "drift": moves(drift, previews),
+        "moves": route_changes(changes, previews),
+        "drift": route_changes(drift, previews),
         "supposes_standing": any(each.after is Status.APPROVED for each in changes),
     }
 
@@ -148,13 +148,13 @@ def _start_backtest(request: HttpRequest, candidate: Candidate) -> HttpResponse:
         if request.POST.get("seen") == _seen(candidate):
             run = backtests.start(candidate.source, signed_in(request))
     except Invalid as refusal:
-        messages.warning(request, words(refusal))
+        messages.warning(request, error_text(refusal))
     if run and request.htmx:  # type: ignore[attr-defined]
-        return render(request, "matrix/backtest.html", _progress(run))
+        return render(request, "matrix/backtest.html", _backtest_context(run))
     return redirect(request.path)
 
 
-def _behind(request: HttpRequest, draft: Candidate) -> HttpResponse:
+def _merge_page(request: HttpRequest, draft: Candidate) -> HttpResponse:
     """Someone published since this draft began. Publishing it as it is would undo their change."""
     base = MatrixVersion.objects.get(number=draft.base)
     try:
@@ -166,8 +166,8 @@ def _behind(request: HttpRequest, draft: Candidate) -> HttpResponse:
         try:
             drafts.save(signed_in(request), source, seen=draft.digest, base=draft.in_force.number)
         except (Conflict, Invalid) as refusal:
-            messages.warning(request, words(refusal))
-        request.session[_HELD_NOTE] = request.POST.get("note", "")
+            messages.warning(request, error_text(refusal))
+        request.session[_NOTE_SESSION_KEY] = request.POST.get("note", "")
         return redirect("matrix_review")
     if request.htmx:  # type: ignore[attr-defined]
         return redirect("matrix_review")

@@ -25,7 +25,7 @@ from approvals.matrices.drafts import Candidate
 from approvals.matrices.text import starter
 from approvals.models import MatrixVersion
 from approvals.web.accounts import signed_in
-from approvals.web.editor.common import asked, page, with_draft
+from approvals.web.editor.common import page, query_param, with_draft
 from approvals.web.editor.text import download
 
 _PAGE_SIZE = 25
@@ -95,7 +95,7 @@ def _narrower(row: str, all_rows: list[str]) -> str:
 
 def _own_draft(request: HttpRequest) -> Candidate | None:
     user = signed_in(request)
-    return drafts.of(user) if Right.ADMINISTER in user.rights else None
+    return drafts.for_author(user) if Right.ADMINISTER in user.rights else None
 
 
 @lru_cache(maxsize=4)
@@ -105,7 +105,7 @@ def _known_cells(_source: str) -> dict[tuple[str, str], grid.Cell]:
 
 
 def _overview(request: HttpRequest, source: str, matrix: Matrix, context: dict[str, Any]) -> HttpResponse:
-    wanted = asked(request, "q")
+    wanted = query_param(request, "q")
 
     def found(names: Sequence[str]) -> bool:
         return any(wanted.casefold() in name.casefold() or patterns.matches(wanted, (name,)) for name in names)
@@ -141,7 +141,7 @@ def _overview(request: HttpRequest, source: str, matrix: Matrix, context: dict[s
 
 
 def _cell(request: HttpRequest, matrix: Matrix, context: dict[str, Any]) -> HttpResponse:
-    row, environment = asked(request, "tool"), asked(request, "environment")
+    row, environment = query_param(request, "tool"), query_param(request, "environment")
     if environment not in matrix.environments or row not in (all_rows := grid.rows(matrix)):
         raise Http404
     cell = grid.cell(matrix, row, environment)

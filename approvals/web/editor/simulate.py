@@ -24,7 +24,7 @@ from approvals.matrices import usage
 from approvals.matrices.drafts import Candidate
 from approvals.matrices.text import patching
 from approvals.web.editor import common, items
-from approvals.web.editor.common import READ, WRITE, asked, page, with_draft
+from approvals.web.editor.common import READ, WRITE, page, query_param, with_draft
 from approvals.web.editor.fields import Expression, Text
 from approvals.web.forms import Form
 
@@ -32,7 +32,7 @@ _MISSES_SHOWN = 100
 _JSON_BOX = {"class": "code", "spellcheck": "false", "autocapitalize": "none"}
 
 
-class TrialForm(Form):
+class SimulationForm(Form):
     tool = Text(label=_("Tool"))
     environment = forms.ChoiceField(label=_("Environment"), required=False)
     args = Expression(label=_("Arguments"), help_text=_('In JSON, such as {"amount": 900}.'))
@@ -61,24 +61,24 @@ class TrialForm(Form):
 @page(Right.ADMINISTER, READ + WRITE)
 @with_draft
 def try_page(request: HttpRequest, draft: Candidate, matrix: Matrix) -> HttpResponse:
-    rule = next((each for each in matrix.rules if each.name == asked(request, "rule")), None)
-    data = request.POST if request.method == "POST" else _example(rule, matrix) if rule else _past(request)
-    form = TrialForm(data, matrix)
-    past = usage.latest_cards(asked(request, "q"))
+    rule = next((each for each in matrix.rules if each.name == query_param(request, "rule")), None)
+    data = request.POST if request.method == "POST" else _example(rule, matrix) if rule else _past_card(request)
+    form = SimulationForm(data, matrix)
+    past = usage.latest_cards(query_param(request, "q"))
     context: dict[str, Any] = {"draft": draft, "form": form, "past": past}
     if rule:
         context["sentence"] = rules.rule(rule, matrix.defaults)
     if form.is_valid():
         agent = form.cleaned_data["agent"] or TRIAL_AGENT
-        found = simulate.explained(matrix, form.tried, agent)
-        if "keep" in request.POST and _keep(request, draft, matrix, form, found):
+        result = simulate.explained(matrix, form.tried, agent)
+        if "keep" in request.POST and _save_as_test(request, draft, matrix, form, result):
             return redirect("matrix_tests")
         # Those for other tools say the least.
-        missed = sorted((each for each in found.matches if not each.applies), key=lambda each: each.missed == "tools")
+        missed = sorted((each for each in result.matches if not each.applies), key=lambda each: each.missed == "tools")
         context |= {
-            "trial": found,
-            "status": labels.status(found.status),
-            "matched": [(m.rule, rules.rule(m.rule, matrix.defaults)) for m in found.matches if m.applies],
+            "trial": result,
+            "status": labels.status(result.status),
+            "matched": [(m.rule, rules.rule(m.rule, matrix.defaults)) for m in result.matches if m.applies],
             "missed": missed[:_MISSES_SHOWN],
             "more_missed": len(missed[_MISSES_SHOWN:]),
             "tried": jsontext.dumps(_brief(form.tried)),
@@ -94,12 +94,12 @@ def tests_page(request: HttpRequest, draft: Candidate, matrix: Matrix) -> HttpRe
         if request.POST.get("seen") != draft.digest or place not in map(str, range(len(matrix.tests))):
             messages.warning(request, _("The draft changed after you opened this page. Nothing was saved."))
             return redirect("matrix_tests")
-        tree = patching.value_of(draft.source)
+        tree = patching.load(draft.source)
         del tree["tests"][int(place)]
         try:
             common.save(request, draft, tree)
         except Refusal as refusal:
-            messages.warning(request, common.words(refusal))
+            messages.warning(request, common.error_text(refusal))
         return redirect("matrix_tests")
     return render(request, "matrix/tests.html", {"draft": draft, "results": results(matrix), "editable": True})
 
@@ -109,12 +109,12 @@ def results(matrix: Matrix) -> list[dict[str, Any]]:
         {
             "sample": sample,
             "arguments": jsontext.dumps(sample.card.subject.args),
-            "trial": found,
-            "passes": found.passes(sample),
+            "trial": result,
+            "passes": result.passes(sample),
             "wanted": _route(sample.status.value, sample.asks),
-            "got": _route(found.status, found.asks),
+            "got": _route(result.status, result.asks),
         }
-        for sample, found in validation.test_results(matrix)
+        for sample, result in validation.test_results(matrix)
     ]
 
 
@@ -124,8 +124,10 @@ def _route(status: str, asks: dict[str, int] | None) -> str:
     return f"{words} ({people})" if people and status == Status.REQUIRES_APPROVAL else words
 
 
-def _keep(request: HttpRequest, draft: Candidate, matrix: Matrix, form: TrialForm, found: simulate.Trial) -> bool:
-    if request.POST["keep"] != found.status:
+def _save_as_test(
+    request: HttpRequest, draft: Candidate, matrix: Matrix, form: SimulationForm, result: simulate.SimulationResult
+) -> bool:
+    if request.POST["keep"] != result.status:
         form.add_error(
             None, _("The draft changed, and this card now takes another route. Look again before you keep it.")
         )
@@ -136,15 +138,15 @@ def _keep(request: HttpRequest, draft: Candidate, matrix: Matrix, form: TrialFor
         return True
     stem, taken = (card.title or card.subject.tool)[:100].strip(), {each.name for each in matrix.tests}
     name = next(name for name in (stem, *(f"{stem} {n}" for n in range(2, len(taken) + 3))) if name not in taken)
-    asks = found.asks if found.status is Status.REQUIRES_APPROVAL else None
-    said = {"name": name, "status": found.status.value, "asks": asks, "agent": agent, "card": _brief(card)}
-    sample = {key: value for key, value in said.items() if value}
-    tree = patching.value_of(draft.source)
+    asks = result.asks if result.status is Status.REQUIRES_APPROVAL else None
+    values = {"name": name, "status": result.status.value, "asks": asks, "agent": agent, "card": _brief(card)}
+    sample = {key: value for key, value in values.items() if value}
+    tree = patching.load(draft.source)
     tree["tests"] = [*items.listed(tree.get("tests")), sample]
     try:
         common.save(request, draft, tree)
     except Refusal as refusal:
-        form.add_error(None, common.words(refusal))
+        form.add_error(None, common.error_text(refusal))
         return False
     messages.success(request, _("Kept as a test. Every publish will run it."))
     return True
@@ -172,9 +174,9 @@ def _example(rule: Rule, matrix: Matrix) -> dict[str, str] | None:
     return data | {"environment": min(places, key=is_stopped, default="")}
 
 
-def _past(request: HttpRequest) -> dict[str, str] | None:
+def _past_card(request: HttpRequest) -> dict[str, str] | None:
     try:
-        card = queries.with_content().filter(id=uuid.UUID(asked(request, "card")), is_erased=False).first()
+        card = queries.with_content().filter(id=uuid.UUID(query_param(request, "card")), is_erased=False).first()
     except ValueError:
         return None
     return {"card": jsontext.dumps(_brief(card.body), indent=2), "agent": card.agent.name} if card else None

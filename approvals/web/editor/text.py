@@ -23,7 +23,7 @@ from approvals.matrices.drafts import Candidate
 from approvals.matrices.text import starter
 from approvals.models import MatrixVersion
 from approvals.web.accounts import signed_in
-from approvals.web.editor.common import READ, WRITE, page, undone, with_draft, words
+from approvals.web.editor.common import READ, WRITE, error_text, page, reverted_changes, with_draft
 from approvals.web.editor.fields import Text
 from approvals.web.forms import Form
 
@@ -55,7 +55,7 @@ class TextForm(Form):
 @page(Right.ADMINISTER, READ + WRITE)
 def yaml_page(request: HttpRequest) -> HttpResponse:
     author = signed_in(request)
-    draft = drafts.of(author)
+    draft = drafts.for_author(author)
     context: dict[str, Any] = {"draft": draft}
     form = TextForm(initial={"source": draft.source, "seen": draft.digest, "base": draft.base})
     if request.method == "POST":
@@ -64,7 +64,7 @@ def yaml_page(request: HttpRequest) -> HttpResponse:
         source, base = form.cleaned_data["file"] or form.cleaned_data["source"], form.cleaned_data["base"]
         try:
             saving.save(author, source, seen=form.cleaned_data["seen"], base=base)
-            if drafts.of(author).matrix is not None:
+            if drafts.for_author(author).matrix is not None:
                 messages.success(request, _("Saved in your draft. It is not in force until you publish it."))
             return redirect("matrix_yaml")
         except Invalid as refusal:
@@ -73,7 +73,7 @@ def yaml_page(request: HttpRequest) -> HttpResponse:
             form = TextForm({"source": source, "seen": draft.digest, "base": base})
             context |= {"overtaken": True, "difference": matrix_diff.between(draft.source, source)}
     if not form.is_bound:
-        context["undone"] = undone(draft)
+        context["reverted"] = reverted_changes(draft)
     status = 409 if "overtaken" in context else 400 if form.errors else 200
     return render(request, "matrix/yaml.html", context | {"form": form}, status=status)
 
@@ -86,8 +86,8 @@ def discard(request: HttpRequest) -> HttpResponse:
             messages.success(request, _("Your draft is discarded."))
             return redirect("matrix")
         except Conflict as refusal:
-            messages.warning(request, words(refusal))
-    draft = drafts.of(signed_in(request))
+            messages.warning(request, error_text(refusal))
+    draft = drafts.for_author(signed_in(request))
     # Against its own base, or what others have published since would look like part of the draft.
     base = MatrixVersion.objects.get(number=draft.base)
     context = {
@@ -105,7 +105,7 @@ def export_in_force(request: HttpRequest) -> HttpResponse:
 
 @page(Right.ADMINISTER)
 def export_draft(request: HttpRequest) -> HttpResponse:
-    return download(drafts.of(signed_in(request)).source, "matrix-draft.yaml")
+    return download(drafts.for_author(signed_in(request)).source, "matrix-draft.yaml")
 
 
 def download(source: str, name: str) -> HttpResponse:
@@ -120,7 +120,7 @@ def upgrade(request: HttpRequest, draft: Candidate, matrix: Matrix) -> HttpRespo
         upgraded = starter.upgraded(draft.source, matrix)
         saving.save(signed_in(request), upgraded.source, seen=draft.digest, base=draft.base)
     except Refusal as refusal:
-        messages.warning(request, words(refusal))
+        messages.warning(request, error_text(refusal))
         return redirect("matrix_yaml")
     messages.success(request, _("Your draft has the new starter rules. They are not in force until you publish it."))
     if upgraded.joined:

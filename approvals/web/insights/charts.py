@@ -60,11 +60,11 @@ class Chart:
     def columns(self) -> list[dict[str, object]]:
         slot, top = 1 / len(self.rows), self._ticks[-1]
         every = 1 if len(self.rows) <= _MOST_LABELS else 7 * -(-len(self.rows) // (7 * _MOST_LABELS))
-        found: list[dict[str, object]] = []
+        result: list[dict[str, object]] = []
         for place, row in enumerate(self.rows):
             # Counted from the end, so that today always has a label.
             labels_after, unlabelled = divmod(len(self.rows) - 1 - place, every)
-            found.append(
+            result.append(
                 {
                     "row": row,
                     "parts": self._parts(row, top, upright=True),
@@ -75,7 +75,7 @@ class Chart:
                     "is_minor": labels_after % 2,
                 }
             )
-        return found
+        return result
 
     @property
     def grid(self) -> list[tuple[int, str]]:

@@ -9,8 +9,8 @@ from django.utils.translation import gettext as _
 from django.utils.translation import pgettext
 
 from approvals.display.wording import times
-from approvals.insights.figures import Day, Load
-from approvals.insights.suggestions import Easing
+from approvals.insights.figures import Day, Workload
+from approvals.insights.suggestions import Suggestion
 from approvals.models.summaries import Expiry, Way
 from approvals.web.insights.charts import Chart, Row, Series
 
@@ -37,7 +37,7 @@ def expiries(days: list[Day]) -> Chart:
     return Chart(series, [Row(day_name(day.date), [day.expiries[each.name] for each in series]) for day in days])
 
 
-def waits(load: Load) -> Chart:
+def waits(load: Workload) -> Chart:
     bounds = [times.span(timedelta(seconds=each)) for each in _WAITS]
     labels = [_("Under %(time)s") % {"time": bounds[0]}]
     labels += [_("%(low)s to %(high)s") % {"low": low, "high": high} for low, high in pairwise(bounds)]
@@ -46,15 +46,15 @@ def waits(load: Load) -> Chart:
     for wait, count in load.waits.items():
         counts[bisect_right(_WAITS, wait)] += count
     rows = [Row(label, [count, 0]) for label, count in zip(labels, counts, strict=True)]
-    return Chart(_fates()[:2], [*rows, Row(_("Expired unanswered"), [0, load.unanswered])])
+    return Chart(_outcome_series()[:2], [*rows, Row(_("Expired unanswered"), [0, load.unanswered])])
 
 
-def groups(loads: dict[str, Load]) -> Chart:
+def groups(loads: dict[str, Workload]) -> Chart:
     rows = [Row(name, [each.decided, each.unanswered, each.waiting, each.other]) for name, each in loads.items()]
-    return Chart(_fates(), rows)
+    return Chart(_outcome_series(), rows)
 
 
-def obstacles(easing: Easing) -> str:
+def why_not_automatic(suggestion: Suggestion) -> str:
     """Why cards would still go to people if the rule were automatic."""
     holds = {
         "effect_needs_person": _("Their effect always needs a person."),
@@ -62,13 +62,13 @@ def obstacles(easing: Easing) -> str:
         "weak_isolation": _("They run in a terminal, or in a sandbox that is only partly enforced."),
         "condition_error": _("A condition fails on them."),
     }
-    found = [text for code, text in holds.items() if code in easing.holds]
-    if easing.other_rules:
-        found.append(_("Other rules ask too: %(rules)s.") % {"rules": ", ".join(sorted(easing.other_rules))})
-    return " ".join(found)
+    sentences = [text for code, text in holds.items() if code in suggestion.holds]
+    if suggestion.other_rules:
+        sentences.append(_("Other rules ask too: %(rules)s.") % {"rules": ", ".join(sorted(suggestion.other_rules))})
+    return " ".join(sentences)
 
 
-def _fates() -> list[Series]:
+def _outcome_series() -> list[Series]:
     return [
         Series("decided", _("Decided")),
         Series(Expiry.UNANSWERED, _("Expired unanswered")),

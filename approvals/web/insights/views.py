@@ -16,7 +16,7 @@ from admission.base.errors import Refusal, invalid
 from admission.policy.matrix import Matrix, Route
 from approvals.core import policy
 from approvals.insights import figures, rules, suggestions
-from approvals.insights.period import LENGTHS, LONGEST, USUAL, Period
+from approvals.insights.period import DEFAULT_LENGTH, LENGTHS, LONGEST, Period
 from approvals.matrices import backtests, drafts
 from approvals.matrices.drafts import Candidate
 from approvals.matrices.text import patching
@@ -43,11 +43,11 @@ _METHOD = {
 @common.page(Right.READ_ALL)
 def page(request: HttpRequest) -> HttpResponse:
     length = _length(request.GET)
-    period, matrix = Period.last(length or USUAL), policy.in_force().matrix
-    days, (everyone, loads), records = figures.days(period), figures.loads(period), rules.records(period, matrix)
-    needless = [each for each in records if each.asks_for_nothing]
+    period, matrix = Period.last(length or DEFAULT_LENGTH), policy.in_force().matrix
+    days, (everyone, loads), records = figures.days(period), figures.workloads(period), rules.rule_stats(period, matrix)
+    needless = [each for each in records if each.is_needless]
     unread = sorted((each for each in records if each.is_unread), key=lambda each: (-each.hasty, each.name))
-    eased = [(each, suggestions.of(each, period, matrix)) for each in needless[:LISTED]]
+    suggested = [(each, suggestions.suggest(each, period, matrix)) for each in needless[:LISTED]]
     context: dict[str, Any] = {
         "period": period,
         "since": panels.day_name(period.dates[0]),
@@ -61,7 +61,10 @@ def page(request: HttpRequest) -> HttpResponse:
         "everyone": everyone,
         "loads": loads,
         "records": records,
-        "needless": [(record, found, panels.obstacles(found), _new_rule(found)) for record, found in eased],
+        "needless": [
+            (stats, suggestion, panels.why_not_automatic(suggestion), _new_rule(suggestion))
+            for stats, suggestion in suggested
+        ],
         "unlisted": len(needless[LISTED:]),
         "unread": unread,
         "together": sorted((each for each in records if each.together), key=lambda each: -each.together)[:LISTED],
@@ -74,16 +77,16 @@ def page(request: HttpRequest) -> HttpResponse:
 @common.page(Right.ADMINISTER, common.WRITE)
 @common.with_draft
 def ease(request: HttpRequest, draft: Candidate, drafted: Matrix) -> HttpResponse:
-    length, name = _length(request.POST) or USUAL, request.POST.get("rule", "")
+    length, name = _length(request.POST) or DEFAULT_LENGTH, request.POST.get("rule", "")
     try:
         change = _still_offered(name, request.POST.get("change", ""), Period.last(length), draft.in_force.matrix)
         is_new = _write(request, draft, drafted, name, change)
-        saved = drafts.of(signed_in(request))
+        saved = drafts.for_author(signed_in(request))
         # A draft that is behind must first be combined with the version in force, and the review page asks for that.
         if not saved.is_behind and ((run := drafts.backtest_of(saved)) is None or drafts.is_outdated(run)):
             backtests.start(saved.source, signed_in(request))
     except Refusal as refusal:
-        messages.warning(request, common.words(refusal))
+        messages.warning(request, common.error_text(refusal))
         return redirect(reverse("insights", query={"days": length}))
     if is_new and draft.differs:
         messages.success(request, _("Added to the changes already in your draft. Nothing is in force yet."))
@@ -92,17 +95,21 @@ def ease(request: HttpRequest, draft: Candidate, drafted: Matrix) -> HttpRespons
     return redirect("matrix_review")
 
 
-def _new_rule(found: suggestions.Easing) -> str:
+def _new_rule(suggestion: suggestions.Suggestion) -> str:
     """The form for an automatic rule that reaches no further than the cards that speak for it."""
     # An agent chose the tool's name, and one such as * must not make every tool automatic.
-    query = {"tool": glob.escape(found.main_tool), "environment": found.main_environments, "route": Route.AUTO.value}
+    query = {
+        "tool": glob.escape(suggestion.main_tool),
+        "environment": suggestion.main_environments,
+        "route": Route.AUTO.value,
+    }
     return reverse("matrix_rule", query=query)
 
 
 def _still_offered(name: str, change: str, period: Period, matrix: Matrix) -> suggestions.Change:
     """A card may have gone badly since the page was drawn."""
-    record = next((each for each in rules.records(period, matrix) if each.name == name), None)
-    offered = suggestions.of(record, period, matrix).change if record and record.asks_for_nothing else None
+    stats = next((each for each in rules.rule_stats(period, matrix) if each.name == name), None)
+    offered = suggestions.suggest(stats, period, matrix).change if stats and stats.is_needless else None
     if offered is None or offered != change:
         raise invalid(detail=_("That is no longer suggested, so your draft is unchanged."))
     return offered
@@ -115,7 +122,7 @@ def _write(request: HttpRequest, draft: Candidate, drafted: Matrix, name: str, c
         return False
     if item.present() != items.RuleItem(in_force, name).present():
         raise invalid(detail=_("Your draft has another version of this rule. Publish or discard the draft first."))
-    tree = patching.value_of(draft.source)
+    tree = patching.load(draft.source)
     item.write(tree, name, suggestions.keys(change))
     common.save(request, draft, tree)
     return True
@@ -126,4 +133,4 @@ def _length(query: QueryDict) -> int | None:
         days = forms.IntegerField(min_value=1, max_value=LONGEST, required=False).clean(query.get("days"))
     except forms.ValidationError:
         return None
-    return days or USUAL
+    return days or DEFAULT_LENGTH

@@ -1,5 +1,5 @@
 from approvals.display.values import diffs
-from approvals.display.values.highlighting import Palette
+from approvals.display.values.highlighting import Highlighter
 from approvals.display.wording import matrix_diff
 from tests.system.fuzz.large import scattered
 
@@ -19,4 +19,4 @@ def test_a_matrix_s_changes_have_two_lines_around_them():
 
 def test_colours_keep_their_places_after_a_long_word():
     text = f"echo {'a' * 500} # note\n"
-    assert Palette().styles(text, "shell")[-1] == (text.index("#"), len(text), "remark")
+    assert Highlighter().styles(text, "shell")[-1] == (text.index("#"), len(text), "remark")

@@ -14,7 +14,7 @@ from tests.approvals.web.reading import Page, visit
 
 
 def record(name="notes"):
-    return next(each for each in rules.records(Period.last(7), policy.in_force().matrix) if each.name == name)
+    return next(each for each in rules.rule_stats(Period.last(7), policy.in_force().matrix) if each.name == name)
 
 
 def offers(office):
@@ -26,29 +26,29 @@ def click(office, offer):
 
 
 def begin_draft(office, source):
-    saving.save(office.ada, source, seen=drafts.of(office.ada).digest)
+    saving.save(office.ada, source, seen=drafts.for_author(office.ada).digest)
 
 
 def test_any_one_trouble_rules_a_rule_out(office, monkeypatch):
     monkeypatch.setattr(rules, "PERCENT_WELL", 0)
     office.went_well()
     for name, life in TROUBLES.items():
-        assert record().asks_for_nothing
+        assert record().is_needless
         with transaction.atomic():
             life(office)
-            assert (record().well, record().asks_for_nothing) == (3, False), name
+            assert (record().well, record().is_needless) == (3, False), name
             transaction.set_rollback(True)
 
 
 def test_cards_without_a_known_good_end_prove_nothing(office):
     office.went_well(2)
     office.submit()
-    assert not record().asks_for_nothing
+    assert not record().is_needless
     office.decide(office.checked(), "accept")
-    assert record().asks_for_nothing
+    assert record().is_needless
     for life in NO_EVIDENCE.values():
         life(office)
-    assert (record().well, record().trouble, record().asks_for_nothing) == (3, 0, False)
+    assert (record().well, record().trouble, record().is_needless) == (3, 0, False)
 
 
 def test_a_covered_card_counts_only_when_it_goes_badly(office):
@@ -67,16 +67,16 @@ def test_success_speaks_for_the_revision_that_ran_and_trouble_for_all(office):
 def test_a_widened_rule_starts_again(office):
     office.went_well()
     office.site.apply_matrix(matrix(NOTES | {"reviewers": "finance"}))
-    assert record().asks_for_nothing
+    assert record().is_needless
     office.site.apply_matrix(matrix(NOTES | {"tools": ["note", "odd"]}))
-    assert not record().asks_for_nothing
+    assert not record().is_needless
 
 
 def test_one_click_drafts_the_rule_as_automatic_and_starts_the_backtest(office):
     office.went_well()
     (offer,), version = offers(office), policy.in_force().version
     assert click(office, offer).path == click(office, offer).path == "/matrix/draft/review"
-    rule = drafts.of(office.ada).matrix.rules[0]
+    rule = drafts.for_author(office.ada).matrix.rules[0]
     assert (rule.name, rule.route, rule.sample, policy.in_force().version) == ("notes", "auto", 0.05, version)
     backtests.run(Backtest.objects.get().id)
     assert Backtest.objects.get().tally.cards == 3
@@ -92,7 +92,7 @@ def test_a_draft_is_added_to_and_never_overwritten(office):
         assert (Draft.objects.get().source, Backtest.objects.count()) == (source, 0)
     begin_draft(office, "# Mine\n" + matrix(NOTES, {"name": "mine", "tools": ["odd"], "route": "block"}))
     assert "Added to the changes already in your draft" in click(office, offer)
-    draft = drafts.of(office.ada)
+    draft = drafts.for_author(office.ada)
     assert (draft.source[:6], draft.matrix.rules[0].route, draft.matrix.rules[-1].name) == ("# Mine", "auto", "mine")
 
 
@@ -151,7 +151,7 @@ def test_the_defaults_lead_to_a_new_rule(office):
     needless = office.page().root.part("needless")
     [link] = needless.with_class("button")
     send(visit(office.admin, link.attributes["href"]), name="odd-jobs")
-    rule = drafts.of(office.ada).matrix.rules[-1]
+    rule = drafts.for_author(office.ada).matrix.rules[-1]
     assert (rule.route, rule.tools, rule.environments, rule.sample) == ("auto", ("odd",), ("default",), 0.05)
 
 
@@ -160,7 +160,7 @@ def test_a_rule_drafted_as_automatic_keeps_nothing_that_was_about_asking(office)
     office.went_well()
     office.site.apply_matrix(matrix(NOTES | asking | {"valid_for": "5m"}))
     click(office, *offers(office))
-    rule = drafts.of(office.ada).matrix.rules[0].plain()
+    rule = drafts.for_author(office.ada).matrix.rules[0].plain()
     assert rule.keys() == {"name", "note", "route", "tools", "sample", "valid_for"}
     assert "only spot checks" in rule["note"]
 

@@ -66,7 +66,7 @@ def test_figures_agree_with_a_naive_count_and_with_the_migration(office):
     lived = {card: naive(card) for card in Card.objects.all()}
     asked = {card: found for card, found in lived.items() if found[0] == "asked"}
     period = Period.last(7)
-    days, (everyone, groups) = figures.days(period), figures.loads(period)
+    days, (everyone, groups) = figures.days(period), figures.workloads(period)
 
     ways = Counter((card.created_at.date(), way) for card, (way, _, _) in lived.items())
     expiries = Counter((card.created_at.date(), expiry) for card, (_, expiry, _) in lived.items() if expiry)

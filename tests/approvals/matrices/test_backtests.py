@@ -7,7 +7,7 @@ from django.core.management import call_command
 from django.utils import timezone
 
 from admission.analysis import backtest, replay
-from admission.analysis.backtest import Tally
+from admission.analysis.backtest import BacktestResult
 from approvals.core import pauses, policy
 from approvals.matrices import backtests, checks, past_routings
 from approvals.models import Backtest, Card, Event, Routing
@@ -144,8 +144,8 @@ def test_another_worker_goes_on_where_a_dead_one_stopped(shop, admin, clock, mon
 
 
 def test_examples_are_the_latest_few(shop, monkeypatch):
-    monkeypatch.setattr(backtest, "EXAMPLES_KEPT", 2)
-    card_ids, tally = [shop.waiting(note(order=order)) for order in range(5)], Tally()
+    monkeypatch.setattr(backtest, "MOST_EXAMPLES", 2)
+    card_ids, tally = [shop.waiting(note(order=order)) for order in range(5)], BacktestResult()
     deque(backtests.replay(checks.read_matrix(NOTES_ASK), policy.version_in_force(), tally, timezone.now()))
     assert [each.card for each in tally.changes[0].examples] == card_ids[:2:-1]
 

@@ -27,9 +27,9 @@ SEEDED = settings(max_examples=120, derandomize=True, deadline=None, database=No
 
 
 def edited(text, change):
-    tree = patching.value_of(text)
+    tree = patching.load(text)
     change(tree)
-    return patching.rewritten(text, tree)
+    return patching.patch(text, tree)
 
 
 @pytest.mark.parametrize(
@@ -57,9 +57,9 @@ def test_an_anchor_moves_to_its_alias_so_that_an_edit_reaches_one_place():
 
 
 @SEEDED
-@given(st.sampled_from([ODD, MATRIX, json.dumps(patching.value_of(MATRIX), indent="\t")]), TEXTS, st.data())
+@given(st.sampled_from([ODD, MATRIX, json.dumps(patching.load(MATRIX), indent="\t")]), TEXTS, st.data())
 def test_any_edit_reads_back(text, word, data):
-    tree = within = patching.value_of(text)
+    tree = within = patching.load(text)
     while True:
         key = data.draw(st.sampled_from(list(within) if isinstance(within, dict) else range(len(within))))
         if not (isinstance(within[key], dict | list) and within[key] and data.draw(st.booleans())):
@@ -70,15 +70,15 @@ def test_any_edit_reads_back(text, word, data):
         del within[key]
     else:
         within[key] = new
-    result = patching.rewritten(text, tree)
-    assert patching.value_of(result) == tree
+    result = patching.patch(text, tree)
+    assert patching.load(result) == tree
     assert not text.startswith("{") or json.loads(result) == tree
 
 
 @SEEDED
 @given(TEXTS | st.sampled_from(["in", "null", "args", "a.b", "if"]), TEXTS)
 def test_any_name_and_value_give_correct_cel(name, value):
-    source = clauses.Clause(clauses.spelt((name,)), "==", json.dumps(value)).as_cel()
+    source = clauses.Clause(clauses.format_path((name,)), "==", json.dumps(value)).as_cel()
     for sent, holds in ((value, True), (value + "x", False)):
         assert Call(args={name: sent}, tool="t", agent="a", environment="e").holds(source) is holds
     assert clauses.joined(clauses.read(source)) == source

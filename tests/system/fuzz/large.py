@@ -57,9 +57,9 @@ def reading(text):
 
 def editing(text):
     def edit():
-        tree = patching.value_of(text)
+        tree = patching.load(text)
         tree["rules"][1]["count"] = 2
-        validation.read_untested(patching.rewritten(text, tree))
+        validation.read_untested(patching.patch(text, tree))
 
     return edit
 

@@ -51,10 +51,10 @@ def check(raw):
 
 
 def check_edit(text, matrix):
-    tree = patching.value_of(text)
+    tree = patching.load(text)
     tree["defaults"] = (tree.get("defaults") or {}) | {"count": 7}
     with contextlib.suppress(Invalid):
-        edited = validation.read_untested(patching.rewritten(text, tree))
+        edited = validation.read_untested(patching.patch(text, tree))
         assert edited.plain() == matrix.plain() | {"defaults": matrix.defaults.plain() | {"count": 7}}
 
 
