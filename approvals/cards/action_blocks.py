@@ -60,10 +60,11 @@ def near(
 
 def replace(batch: rows.Batch, card: Card, before: list[Block], blocks: list[Block]) -> None:
     if before:
-        ActionBlock.objects.filter(card=card).delete()
+        batch.delete(ActionBlock, card_id=card.id)
     batch.insert(
-        ActionBlock(
-            card=card,
+        rows.new(
+            ActionBlock,
+            card_id=card.id,
             kind=each.kind,
             footprint=each.conflict_key.model_dump_json(),
             lapses_at=each.lapses_at,

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import pytest
 from django.core.management import CommandError, call_command
-from django.db import connection
+from django.db import connection, transaction
 from django.db.models import F
 from django.utils import timezone
 
@@ -56,6 +56,14 @@ def as_the_database_s_owner():
         connection.check_constraints()
     append_only.lift()
     yield
+
+
+@contextmanager
+def tampering_that_is_undone():
+    """Lets one test try several changes on the same records, which take longer to make than to verify."""
+    with transaction.atomic(), as_the_database_s_owner():
+        yield
+        transaction.set_rollback(True)
 
 
 def position_of(event_type):
@@ -145,27 +153,24 @@ CHANGES = {
 }
 
 
-@pytest.mark.parametrize("what", CHANGES)
-def test_a_change_in_a_table_names_its_record(card, what):
-    event_type, change = CHANGES[what]
-    with as_the_database_s_owner():
-        change()
-    assert fault_in_database().startswith(f"Record {position_of(event_type)} ('{event_type}'")
+def test_a_change_in_a_table_names_its_record(card):
+    for what, (event_type, change) in CHANGES.items():
+        with tampering_that_is_undone():
+            change()
+            assert fault_in_database().startswith(f"Record {position_of(event_type)} ('{event_type}'"), what
+    verify.verify(Walk())
 
 
-@pytest.mark.parametrize(
-    "more",
-    [
+def test_changed_arguments_are_caught(card):
+    named = f"Record {position_of('submitted')} ('submitted' on card '{card}')"
+    for more in [
         {},
         {"seal": lambda content, text: seal_of(content.salt, text)},
         {"erased_by": lambda *_: Event.objects.get(type="decided")},
-    ],
-    ids=["text", "with its seal", "called erased"],
-)
-def test_changed_arguments_are_caught(card, more):
-    with as_the_database_s_owner():
-        rewrite_arguments(card, **more)
-    assert fault_in_database().startswith(f"Record {position_of('submitted')} ('submitted' on card '{card}')")
+    ]:
+        with tampering_that_is_undone():
+            rewrite_arguments(card, **more)
+            assert fault_in_database().startswith(named), list(more)
 
 
 def test_arguments_that_were_changed_only_while_a_person_looked_are_caught(shop):
@@ -276,10 +281,10 @@ def test_reordered_records_are_named(card):
     assert fault_in_database().startswith(f"Record {first} ('admitted'")
 
 
-@pytest.mark.parametrize("with_news", [False, True])
-def test_an_inserted_event_is_never_linked(card, with_news):
+@pytest.mark.parametrize("with_outbox_entry", [False, True])
+def test_an_inserted_event_is_never_linked(card, with_outbox_entry):
     event = Event.objects.create(type="resumed", actor_kind="command", at=timezone.now())
-    if with_news:
+    if with_outbox_entry:
         entry = reading.of_events(Event.objects.filter(id=event.id))[event.id]
         OutboxEntry.objects.create(event=event, digest=audit_entries.digest(entry.plain), mac="0")
         assert f"Event {event.id}," in fault_in_database()
@@ -287,17 +292,15 @@ def test_an_inserted_event_is_never_linked(card, with_news):
     assert fault_in_database().startswith(f"Event {event.id} ('resumed') is not in the chain")
 
 
-@pytest.mark.parametrize(
-    ("insert", "named"),
-    [
-        (lambda: copy_of(Decision.objects.get(), seq=99, ballot=9), "The decision on card"),
-        (lambda: copy_of(Revision.objects.first(), number=9), "Card "),
-        (lambda: copy_of(MatrixVersion.objects.first(), number=9), "Version 9"),
-    ],
-)
-def test_an_inserted_row_with_no_event_is_caught(card, insert, named):
-    insert()
-    assert fault_in_database().startswith(named)
+def test_an_inserted_row_with_no_event_is_caught(card):
+    for row, changes, named in [
+        (Decision.objects.get(), {"seq": 99, "ballot": 9}, "The decision on card"),
+        (Revision.objects.first(), {"number": 9}, "Card "),
+        (MatrixVersion.objects.first(), {"number": 9}, "Version 9"),
+    ]:
+        with tampering_that_is_undone():
+            copy_of(row, **changes)
+            assert fault_in_database().startswith(named)
 
 
 def test_a_change_before_the_worker_has_linked_it_is_caught(shop):
@@ -317,6 +320,14 @@ def test_hashes_that_were_all_computed_anew_still_name_the_first_record(card):
         for line in lines:
             ChainLink.objects.filter(position=line["position"]).update(digest=line["digest"], hash=line["hash"])
     assert fault_in_database().startswith(f"Record {position_of('decided')} ('decided' on card '{card}') was rewritten")
+
+
+@pytest.mark.sqlite
+def test_a_hash_of_another_type_names_its_record(card):
+    for column, value in [("digest", "'text'"), ("hash", "7"), ("mac", "x'ff'")]:
+        with tampering_that_is_undone(), connection.cursor() as cursor:
+            cursor.execute(f"UPDATE approvals_chainlink SET {column} = {value} WHERE position = 3")
+            assert fault_in_database().startswith("Record 3 "), column
 
 
 def test_the_server_never_signs_over_a_shortened_chain(card, shop):
@@ -382,19 +393,17 @@ def test_an_export_that_is_cut_anywhere_is_not_whole(card):
     assert "after the signed head" in fault_in_export([*lines, lines[1]])
 
 
-@pytest.mark.parametrize(
-    ("tamper", "named"),
-    [
+def test_content_in_an_export_cannot_be_changed_or_hidden(card):
+    whole = json.dumps(exported())
+    for tamper, named in [
         (lambda contents: contents[0].update(text="{}"), "content that was changed"),
         (lambda contents: contents[0].pop("salt"), "content that was changed"),
         (lambda contents: contents.clear(), "content that was changed"),
         (lambda contents: contents[0].update(text="{}", erased_by=3), "called erased"),
-    ],
-)
-def test_content_in_an_export_cannot_be_changed_or_hidden(card, tamper, named):
-    lines = exported()
-    tamper(lines[index_of(lines, "submitted")]["contents"])
-    assert named in fault_in_export(lines)
+    ]:
+        lines = json.loads(whole)
+        tamper(lines[index_of(lines, "submitted")]["contents"])
+        assert named in fault_in_export(lines)
 
 
 def test_an_export_with_new_hashes_needs_our_signature(card, settings):

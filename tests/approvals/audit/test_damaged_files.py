@@ -17,9 +17,9 @@ pytestmark = pytest.mark.faults
 )
 def test_verifying_names_the_damage(make_server, file, text, message):
     server = make_server()
-    server.cli("audit", "checkpoint")
     path = server.data_dir / file
     whole = path.read_bytes()
+    assert not text or text in whole
     path.write_bytes(whole.replace(text, text[:-1] + b"\xff") if text else b"\xff" + whole)
     result = server.cli("audit", "verify", check=False)
     assert result.returncode == 1

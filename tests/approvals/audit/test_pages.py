@@ -15,7 +15,7 @@ from approvals.db import backward_scan
 from approvals.models import ChainHead, ChainLink, Content, Decision, Event, MatrixVersion
 from approvals.notify import dispatch
 from approvals.web.audit import log as log_page
-from tests.approvals.audit.test_chain import as_the_database_s_owner, rewrite_arguments
+from tests.approvals.audit.test_chain import rewrite_arguments, tampering_that_is_undone
 from tests.approvals.web.reading import visit
 from tests.support.shop import charges, note, refund
 from tests.support.standing import Team, call
@@ -86,9 +86,13 @@ def test_every_word_of_a_row_finds_it(shop, root, card, language):
         return " ".join(each.text for each in row if each.tag in ("p", "blockquote", "span"))
 
     shown = {tuple(positions(SimpleNamespace(root=row))): words_of(row) for row in rows()}
-    for word in {word for text in shown.values() for word in text.split()} - {"·"}:
-        found = {tuple(positions(SimpleNamespace(root=row))) for row in rows(urlencode({"q": word.swapcase()}))}
-        assert found >= {position for position, text in shown.items() if word in text.split()}, word
+    assert len(shown) > 15
+    for position, text in shown.items():
+        words = text.replace("·", " ").swapcase().split()
+        # Each word of a search must match, so one search tests as many as it takes.
+        for some in (" ".join(words[start : start + 10]) for start in range(0, len(words), 10)):
+            found = rows(urlencode({"q": some}))
+            assert position in {tuple(positions(SimpleNamespace(root=row))) for row in found}, some
 
 
 def test_words_are_found_in_the_sentence_and_not_in_the_json(shop, root):
@@ -176,9 +180,10 @@ TAMPERINGS = {
 }
 
 
-@pytest.mark.parametrize("what", TAMPERINGS)
-def test_the_record_notices_tampering(root, card, what):
-    with as_the_database_s_owner():
-        TAMPERINGS[what](card)
-    assert "does not match the audit chain" in visit(root, f"/cards/{card}/record")["verdict"]
-    assert visit(root, LOG).status == 200
+def test_the_record_notices_tampering(root, card):
+    for what, tamper in TAMPERINGS.items():
+        with tampering_that_is_undone():
+            tamper(card)
+            assert "does not match the audit chain" in visit(root, f"/cards/{card}/record")["verdict"], what
+            assert visit(root, LOG).status == 200, what
+    assert "as they were written" in visit(root, f"/cards/{card}/record")["verdict"]
