@@ -1,3 +1,5 @@
+"""The tables, with their constraints and indexes."""
+
 from approvals.models.accounts import Agent, Group, Invitation, Link, LinkPurpose, Role, Token, User
 from approvals.models.cards import Card, Content, Revision, Routing, Sighting
 from approvals.models.drafts import AppliedVersion, Backtest, Draft
@@ -12,51 +14,3 @@ from approvals.models.search import SearchText
 from approvals.models.standing import StandingApproval
 from approvals.models.submissions import Submission
 from approvals.models.summaries import Summary
-
-__all__ = [
-    "ActionBlock",
-    "ActionHistory",
-    "Admission",
-    "Agent",
-    "AppliedVersion",
-    "Audience",
-    "Author",
-    "AuthorKind",
-    "Backtest",
-    "Card",
-    "ChainHead",
-    "ChainLink",
-    "ChannelKind",
-    "Content",
-    "Decision",
-    "DecisionTotal",
-    "Delivery",
-    "DeliveryStatus",
-    "Draft",
-    "Event",
-    "Group",
-    "Installation",
-    "Invitation",
-    "Link",
-    "LinkPurpose",
-    "MatrixVersion",
-    "Observation",
-    "OutboxEntry",
-    "Outcome",
-    "Pause",
-    "Proposal",
-    "ProposalStatus",
-    "ReceiptKey",
-    "Receiver",
-    "Revision",
-    "Role",
-    "Routing",
-    "RuleUse",
-    "SearchText",
-    "Sighting",
-    "StandingApproval",
-    "Submission",
-    "Summary",
-    "Token",
-    "User",
-]
