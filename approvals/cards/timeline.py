@@ -1,7 +1,10 @@
 """A card's past, as its page tells it."""
 
+from django.db.models import F
+
 from admission.card.erased import ERASED
-from approvals.models import Card, Event
+from approvals.core import transactions
+from approvals.models import Card, Event, Revision, Sighting, User
 
 MOST_EVENTS = 200
 
@@ -21,3 +24,29 @@ def first_matrix_version(card: Card) -> int:
 
 def was_erased_since(card: Card, seq: int) -> bool:
     return card.is_erased and card.events.filter(seq__gt=seq, type=ERASED).exists()
+
+
+def written(card: Card) -> list[Revision]:
+    """Oldest first, without their contents. Refreshes are left out, since they change only dates."""
+    found = card.revisions.filter(number__lte=card.state.revision, is_refresh=False)
+    return list(found.select_related("by").order_by("number"))
+
+
+def last_decided_on(card: Card, person: User, before: int) -> int | None:
+    decided = card.decisions.filter(revision__lt=before).values_list("by_id", "revision")
+    return max((revision for by_id, revision in decided if by_id == person.id), default=None)
+
+
+def last_seen(card: Card, person: User, before: int) -> int | None:
+    """None also if it was the first, since a card is not followed until it has been revised."""
+    seen = Sighting.objects.filter(card=card, person=person).values_list("revision", "revision_before").first()
+    return next((number for number in seen or () if number and number < before), None)
+
+
+def note(card: Card, person: User, revision: int) -> None:
+    theirs = Sighting.objects.filter(card=card, person=person)
+    if theirs.filter(revision__gte=revision).exists():
+        return
+    with transactions.writing():
+        Sighting.objects.bulk_create([Sighting(card=card, person=person, revision=revision)], ignore_conflicts=True)
+        theirs.filter(revision__lt=revision).update(revision_before=F("revision"), revision=revision)

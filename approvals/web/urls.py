@@ -11,8 +11,8 @@ from approvals.web.accounts import links, notices
 from approvals.web.cards import edits, views
 from approvals.web.form_submissions import pages, signed_out
 from approvals.web.history import views as history
-from approvals.web.inbox import bulk, getting_started, live_updates, standing_approvals
-from approvals.web.inbox.views import page
+from approvals.web.inbox import bulk, getting_started, standing_approvals
+from approvals.web.inbox.views import banners, news, page, waiting
 from approvals.web.insights import views as insights
 
 urlpatterns = [
@@ -25,9 +25,9 @@ urlpatterns = [
     path("cards/<uuid:card_id>/edit", edits.page, name="edit_card"),
     path("insights", insights.page, name="insights"),
     path("insights/draft", insights.ease, name="insights_ease"),
-    path("live", live_updates.news, name="live"),
-    path("live/waiting", live_updates.waiting, name="notices_waiting"),
-    path("banners", live_updates.banners, name="banners"),
+    path("live", news, name="live"),
+    path("live/waiting", waiting, name="notices_waiting"),
+    path("banners", banners, name="banners"),
     path("", include("approvals.web.editor.urls")),
     path("matrix/", needs(Right.SIGN_IN)(RedirectView.as_view(pattern_name="matrix"))),
     path("start", getting_started.page, name="start"),

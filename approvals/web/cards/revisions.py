@@ -7,7 +7,7 @@ from typing import Any, Literal
 from django.utils.safestring import SafeString
 
 from admission.base import jsontext
-from approvals.cards import revisions
+from approvals.cards import timeline
 from approvals.display.values import changes
 from approvals.models import Card, Revision, User
 
@@ -34,7 +34,7 @@ class Revisions:
         """`since` is a revision that the reader asked for. Any number that is not an earlier one is ignored."""
         self._card, self._viewer = card, viewer
         was_revised = card.state.revision - card.state.refreshes > 1 and not card.is_erased
-        self._written = revisions.written(card) if was_revised else []
+        self._written = timeline.written(card) if was_revised else []
         self.earlier = self._written[:-1]
         self.asked_for = next((each for each in self.earlier if each.number == since), None)
 
@@ -55,8 +55,8 @@ class Revisions:
     def _known(self) -> dict[Revision, Acquaintance]:
         """Someone who is new to the card is shown all that changed since it was submitted."""
         numbers: dict[Acquaintance, int | None] = {
-            "decided": revisions.last_decided_on(self._card, self._viewer, self.current.number),
-            "saw": revisions.last_seen(self._card, self._viewer, self.current.number),
+            "decided": timeline.last_decided_on(self._card, self._viewer, self.current.number),
+            "saw": timeline.last_seen(self._card, self._viewer, self.current.number),
         }
         known: dict[Revision, Acquaintance] = {}
         for acquaintance, number in numbers.items():

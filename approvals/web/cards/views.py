@@ -18,7 +18,7 @@ from admission.base.reasons import clipped
 from approvals.cards import services
 from approvals.cards.inbox import Inbox, Tab
 from approvals.cards.queries import visible_to
-from approvals.cards.revisions import note
+from approvals.cards.timeline import note
 from approvals.core.sign_in_methods import proved_at
 from approvals.display.values.text import exact, prose
 from approvals.models import Card, User

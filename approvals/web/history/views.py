@@ -1,20 +1,27 @@
+from collections.abc import Iterable
 from contextlib import suppress
+from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponseBase, StreamingHttpResponse
 from django.shortcuts import render
+from django.utils.translation import gettext_lazy as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from admission.accounts.roles import Right
+from admission.base import patterns
+from admission.card.lifecycle import Status
+from admission.state.card_state import Finding, RunResult, TakeoverResult
 from approvals.cards import history, queries, standing_approvals, sweep
+from approvals.cards.history import RESULT_REJECTED, Search
+from approvals.core import policy
 from approvals.display.wording import labels
 from approvals.models import Card
 from approvals.web.access import needs
 from approvals.web.accounts import signed_in
 from approvals.web.history import exports
-from approvals.web.history.search_form import SearchForm
-from approvals.web.searching import download_headers, in_chunks
+from approvals.web.searching import MOST_SUGGESTED, AnyCase, Day, WordsAndDays, download_headers, in_chunks, name_field
 
 PAGE_SIZE = 50
 _FORMATS = {"csv": (exports.as_csv, "text/csv; charset=utf-8"), "json": (exports.as_json, "application/json")}
@@ -43,3 +50,34 @@ def page(request: HttpRequest) -> HttpResponseBase:
     ]
     context = {"form": form, "rows": rows, "older": found[-2].id if found[PAGE_SIZE:] else None}
     return render(request, "history/history.html", context)
+
+
+def _statuses() -> list[tuple[Any, Any]]:
+    endings = [
+        *((each.value, labels.result(each).text) for each in RunResult),
+        *((each.value, labels.finding(each).text) for each in (Finding.HAPPENED, Finding.NOT_HAPPENED)),
+        (TakeoverResult.DONE.value, _("Done by hand")),
+        (TakeoverResult.ABANDONED.value, _("Abandoned")),
+        (RESULT_REJECTED, _("Result rejected")),
+    ]
+    statuses = [(each.value, labels.status(each).text) for each in Status]
+    return [("", _("Any")), *statuses, (_("How it ended"), endings)]
+
+
+class SearchForm(WordsAndDays):
+    agent = name_field(_("Agent"), "agents")
+    tool = name_field(_("Tool"), "tools")
+    environment = name_field(_("Environment"), "environments")
+    person = name_field(_("Decided by"), "people")
+    status = AnyCase(label=_("Status"), required=False, choices=_statuses)
+    since = Day(label=_("From"), required=False)
+    until = Day(label=_("To"), required=False)
+
+    @property
+    def search(self) -> Search:
+        return Search(**self.cleaned_data)
+
+    def suggestions(self) -> dict[str, Iterable[str]]:
+        matrix = policy.in_force().matrix
+        tools = sorted(filter(patterns.is_plain, matrix.tools))[:MOST_SUGGESTED]
+        return super().suggestions() | {"tools": tools, "environments": sorted(matrix.environments)}

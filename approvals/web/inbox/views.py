@@ -1,16 +1,31 @@
 """The inbox, with no card open."""
 
-from django.http import HttpRequest, HttpResponse
+import re
+from dataclasses import dataclass
+from uuid import UUID
+
+from django.contrib.auth.decorators import login_not_required
+from django.http import HttpRequest, HttpResponse, JsonResponse, QueryDict
 from django.shortcuts import render
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from admission.accounts.roles import Right
-from approvals.cards import sweep
+from admission.routing.audience import Topic
+from approvals.cards import inbox, queries, records, sweep, timeline
 from approvals.cards.inbox import Inbox
-from approvals.models import Card
+from approvals.core import policy
+from approvals.display.wording import labels
+from approvals.display.wording import notices as words
+from approvals.display.wording.timeline import entries
+from approvals.live import parking
+from approvals.models import Card, User
+from approvals.web import context
 from approvals.web.access import needs
 from approvals.web.accounts import signed_in
+from approvals.web.forms import whole_number
 from approvals.web.inbox import getting_started
 from approvals.web.inbox.queue import Queue
 
@@ -23,3 +38,109 @@ def page(request: HttpRequest) -> HttpResponse:
     sweep.catch_up(Card.objects.filter(needs_attention=True))
     guide = getting_started.guide() if user.is_admin and not Card.objects.exists() else None
     return render(request, "inbox/inbox.html", {"queue": Queue(Inbox(user), request.GET), "guide": guide})
+
+
+LONGEST_WAIT = 25
+_MOST_CARDS_SHOWN = 200
+
+
+@dataclass(frozen=True)
+class Banner:
+    title: str
+    tone: labels.Tone
+    latest: str
+
+
+@login_not_required
+@require_safe
+@never_cache
+def news(request: HttpRequest) -> HttpResponse:
+    """The queue, the banners, and how the open card has changed."""
+    user, query = request.user, request.GET
+    if not isinstance(user, User):
+        return HttpResponse(status=401)
+    seen: dict[str, object] = {parking.ANY_CARD: inbox.latest_change(), parking.INSTALLATION: policy.stamp()}
+    queue, card = Queue(inbox.Inbox(user), query), _open_card(user, query)
+    card_changed = card is not None and card.seq != whole_number(query, "told")
+    if card and card_changed and timeline.was_erased_since(card, whole_number(query, "seq")):
+        return HttpResponse(headers={"Secondkey-Replace-With": card.get_absolute_url()})
+    list_changed = queue.fingerprint != query.get("queue")
+    if not (list_changed or card_changed or queue.counts_fingerprint != query.get("counts")):
+        if wait := min(whole_number(query, "wait"), LONGEST_WAIT):
+            # News of the open card is not merged with the rest.
+            parking.park(request, seen | ({str(card.id): card.changed_at} if card else {}), wait)
+        return HttpResponse(status=204)
+    banner = _banner(card, query) if card and card_changed else None
+    shown = {"queue": queue, "list_changed": list_changed, "card": card, "banner": banner}
+    return render(request, "inbox/live.html", shown)
+
+
+@login_not_required
+@require_safe
+@never_cache
+def banners(request: HttpRequest) -> HttpResponse:
+    """For a page that has no queue. `cards` names those whose content it shows, so that it hears of their erasure."""
+    if not isinstance(user := request.user, User):
+        return HttpResponse(status=401)
+    stamp, fingerprint = policy.stamp(), context.banners_fingerprint(user)
+    shown = queries.visible_to(user).filter(id__in=_ids(request.GET.get("cards", "")))
+    found = list(shown.values_list("id", "holds_content", "changed_at"))
+    if erased := [card_id.hex for card_id, holds_content, _at in found if not holds_content]:
+        said = _("Its content was erased.")
+        return HttpResponse(said, "text/plain; charset=utf-8", headers={"Secondkey-Erased": ",".join(erased)})
+    if fingerprint != request.GET.get("seen"):
+        response = render(request, "parts/banners.html")
+        response["Secondkey-Seen"] = fingerprint
+        return response
+    if wait := min(whole_number(request.GET, "wait"), LONGEST_WAIT):
+        seen: dict[str, object] = {str(card_id): changed_at for card_id, _holds, changed_at in found}
+        parking.park(request, seen | {parking.INSTALLATION: stamp}, wait)
+    return HttpResponse(status=204)
+
+
+@login_not_required
+@require_safe
+@never_cache
+def waiting(request: HttpRequest) -> HttpResponse:
+    """What an inbox in the background needs for its tab and for a desktop notification."""
+    if not isinstance(person := request.user, User):
+        return HttpResponse(status=401)
+    mine = inbox.Inbox(person).cards(inbox.Tab.MINE).select_related(None).order_by("-created_at")
+    found = list(mine.values_list("id", flat=True))
+    ids = [each.hex[:12] for each in found]
+    if person.is_away or not found:
+        return JsonResponse({"cards": ids})
+    latest = queries.for_list(Card.objects.all()).get(id=found[0])
+    title = ngettext("%d card waits for you", "%d cards wait for you", len(ids)) % len(ids)
+    body = f"{words.headline(Topic.NEW, latest, policy.in_force().matrix)}\n{words.details(latest)}"
+    return JsonResponse({"cards": ids, "title": title, "body": body})
+
+
+def _ids(text: str) -> list[UUID]:
+    return [UUID(each) for each in re.findall("[0-9a-f]{32}", text)[:_MOST_CARDS_SHOWN]]
+
+
+def _open_card(user: User, query: QueryDict) -> Card | None:
+    try:
+        card_id = UUID(query.get("card", ""))
+    except ValueError:
+        return None
+    return queries.for_list(queries.visible_to(user)).filter(id=card_id).first()
+
+
+def _banner(card: Card, query: QueryDict) -> Banner | None:
+    """How the card differs from the one on the page."""
+    events = [each for each in timeline.latest_events(card, whole_number(query, "seq")) if each.type != "reminded"]
+    if not events:
+        return None
+    # A routing follows most events, and says less than they do.
+    telling = [each for each in events if each.type != "routed"] or events
+    if is_old := card.state.digest != query.get("digest"):
+        # An edit is always followed by its author's vote, which would not explain why the page is old.
+        telling = [each for each in events if each.type in ("revised", "edited")] or telling
+    latest = entries(telling, records.decisions(card))[-1].text
+    if is_old:
+        return Banner(_("This page shows an old revision, which cannot be approved."), "danger", latest)
+    if card.status != query.get("status"):
+        return Banner(_("%s now.") % labels.status_label(card.state).text, "warn", latest)
+    return Banner(_("This card has changed."), "info", latest)

@@ -1,0 +1,305 @@
+"""One form for each thing that a person can do with a card. They read what was typed; `admission` judges it."""
+
+from datetime import timedelta
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from django import forms
+from django.http import QueryDict
+from django.utils.translation import gettext_lazy as _
+
+from admission.base import limits
+from admission.base.times import format_duration
+from admission.card.kinds import Kind
+from admission.card.lifecycle import Verdict
+from admission.state.card_state import Finding, TakeoverResult
+from admission.state.decision_input import Decision, Rejects
+from admission.state.requests import Observation
+from approvals.display.wording import times
+from approvals.web.forms import Form
+
+if TYPE_CHECKING:
+    from django_stubs_ext import StrOrPromise
+
+_SHORTER_TERMS = [timedelta(minutes=count) for count in (1, 2, 5, 10, 30, 60, 240, 1440)]
+_STANDING_TERMS = [timedelta(minutes=count) for count in (15, 60, 240, 1440, 10080)]
+
+
+def text_field(
+    label: "StrOrPromise", *, required: bool = True, rows: int = 2, help_text: "StrOrPromise" = ""
+) -> forms.CharField:
+    return forms.CharField(label=label, required=required, help_text=help_text, widget=forms.Textarea({"rows": rows}))
+
+
+class CardForm(Form):
+    name: ClassVar[str]
+    """Sent as `decision`."""
+    title: ClassVar["StrOrPromise"]
+    explanation: ClassVar["StrOrPromise"] = ""
+    done: ClassVar["StrOrPromise"]
+    key: ClassVar[str] = ""
+    tone: ClassVar[str] = ""
+    opens_next_card: ClassVar[bool] = True
+
+    def __init__(self, data: QueryDict | None = None) -> None:
+        super().__init__(data, auto_id=f"{self.name}-%s")
+
+    @property
+    def written(self) -> list[str]:
+        """What was typed, for when the form itself is no longer offered."""
+        texts = (field.value() for field in self if isinstance(field.field.widget, forms.Textarea))
+        return [text for text in texts if text and text.strip()]
+
+
+class DecisionForm(CardForm):
+    def decision(self, digest: str, **more: Any) -> Decision:
+        given = {name: value for name, value in self.cleaned_data.items() if value}
+        return Decision.parse({"decision": self.name, "digest": digest} | given | more)
+
+
+class LeadForm(DecisionForm):
+    """The yes that a card asks for. It takes one press, and each act has its own key and words."""
+
+    reason = text_field(_("Note"), required=False, help_text=_("It is sent with your decision."))
+    # On the page it stands apart from its form.
+    reason.widget.attrs["form"] = "lead"
+
+
+class Approve(LeadForm):
+    name, key = Verdict.APPROVE, "a"
+    title = _("Approve once")
+    done = _("You approved %s.")
+
+    acknowledged = forms.BooleanField(required=False)
+    valid_for = forms.CharField(label=_("It must start within"), required=False, widget=forms.Select({"form": "lead"}))
+
+    def offer_terms(self, longest: timedelta) -> None:
+        shorter = [(format_duration(each), times.span(each)) for each in reversed(_SHORTER_TERMS) if each < longest]
+        self.fields["valid_for"].widget.choices = [("", times.span(longest)), *shorter]
+
+
+class ApproveOrStand(Approve):
+    """Only the button `again` gives a standing approval. Whatever its fields hold, Approve once means once."""
+
+    again = forms.BooleanField(required=False)
+    uses = forms.CharField(
+        label=_("Runs, this one included"),
+        required=False,
+        widget=forms.TextInput({"form": "lead", "inputmode": "numeric", "autocomplete": "off"}),
+    )
+    lasts = forms.CharField(label=_("For the next"), required=False, widget=forms.Select({"form": "lead"}))
+
+    def offer_standing(self, longest: timedelta) -> None:
+        terms = [*(each for each in _STANDING_TERMS if each < longest), longest]
+        self.fields["lasts"].widget.choices = [(format_duration(each), times.span(each)) for each in terms]
+
+    def clean_uses(self) -> Any:
+        if not self.cleaned_data["again"]:
+            return None
+        try:
+            return forms.IntegerField(min_value=1, max_value=limits.STANDING_USES).clean(self.cleaned_data["uses"])
+        except forms.ValidationError:
+            text = _("Say how many runs the standing approval covers, as a number from 1 to %(most)d.")
+            raise forms.ValidationError(text % {"most": limits.STANDING_USES}) from None
+
+    def clean(self) -> None:
+        cleaned = self.cleaned_data
+        asked = {"uses": cleaned.pop("uses", None), "for": cleaned.pop("lasts", "")}
+        cleaned["standing"] = asked if cleaned.pop("again") else None
+
+
+class ApproveEdited(Approve):
+    done = _("Your edit of %s is recorded.")
+    # Whether the edit still waits for someone is on the card.
+    opens_next_card = False
+
+    def __init__(self, data: QueryDict | None = None) -> None:
+        super().__init__(data)
+        for field in self.fields.values():
+            field.widget.attrs.pop("form", None)
+
+
+class AcceptConclusion(LeadForm):
+    name, key = Verdict.ACCEPT, "y"
+    title = _("Accept conclusion")
+    explanation = _("This approves no action.")
+    done = _("You accepted the conclusion of %s.")
+
+
+class AcceptResult(LeadForm):
+    name, key = Verdict.ACCEPT, "y"
+    title = _("Accept result")
+    explanation = _("Says that the result meets its success criteria.")
+    done = _("You accepted the result of %s.")
+
+
+class Choose(LeadForm):
+    name, key = Verdict.CHOOSE, "c"
+    title = _("Choose this option")
+    explanation = _("This approves no action.")
+    done = _("You chose an option for %s.")
+
+    option = forms.CharField(error_messages={"required": _("Select one of the options first.")})
+
+
+def _faults(whole: "StrOrPromise") -> forms.ChoiceField:
+    return forms.ChoiceField(
+        label=_("What is wrong"),
+        required=False,
+        initial=Rejects.ACTION,
+        widget=forms.RadioSelect,
+        choices=[
+            (Rejects.ACTION, whole),
+            (Rejects.SCOPE, _("Its scope")),
+            (Rejects.EVIDENCE, _("The evidence")),
+            (Rejects.TIMING, _("The timing")),
+        ],
+    )
+
+
+class Reject(DecisionForm):
+    name, key, tone = Verdict.REJECT, "r", "danger"
+    title = _("Reject")
+    explanation = _("One rejection ends the card. The agent reads what you write.")
+    done = _("You rejected %s.")
+
+    reason = text_field(_("Why"))
+    rejects = _faults(_("The action"))
+    suggestion = text_field(_("What to try instead"), required=False, rows=1)
+
+
+class RejectConclusion(Reject):
+    title = _("Reject conclusion")
+    done = _("You rejected the conclusion of %s.")
+
+    rejects = _faults(_("The conclusion"))
+
+
+class RejectOptions(Reject):
+    title = _("Reject all")
+    done = _("You rejected every option of %s.")
+
+    rejects = _faults(_("The options"))
+
+
+class RejectResult(DecisionForm):
+    name, key, tone = Verdict.REJECT_RESULT, "r", "danger"
+    title = _("Reject result")
+    explanation = _("Records that the result misses its success criteria. Nothing is undone by this.")
+    done = _("You rejected the result of %s.")
+
+    reason = text_field(_("Which criterion is not met, and how"))
+
+
+class RequestEvidence(DecisionForm):
+    name, key = Verdict.REQUEST_EVIDENCE, "e"
+    title = _("Request evidence")
+    explanation = _("The card goes back to the agent, and returns once each request is answered.")
+    done = _("You asked for evidence on %s.")
+
+    items = text_field(_("What you need to see"), rows=3, help_text=_("One request on each line."))
+
+    def clean_items(self) -> list[str]:
+        return str(self.cleaned_data["items"]).splitlines()
+
+
+class Stop(DecisionForm):
+    name, key, tone = Verdict.STOP, "s", "danger"
+    title = _("Stop")
+    explanation = _("Closes the card for good and revokes any approval. The agent cannot revise it.")
+    done = _("You stopped %s.")
+
+    reason = text_field(_("Why"))
+
+
+class TakeOver(DecisionForm):
+    name, key = Verdict.TAKE_OVER, "t"
+    title = _("Take over")
+    explanation = _("You handle this yourself. Until you finish, no agent may write to the same targets.")
+    done = _("You took over %s. Finish the takeover here when you are done.")
+    opens_next_card = False
+
+    reason = text_field(_("Why"))
+
+
+class Note(DecisionForm):
+    name, key = Verdict.NOTE, "n"
+    title = _("Add a note")
+    explanation = _("Your colleagues and the agent can read it. The takeover stays open.")
+    done = _("Your note on %s is recorded.")
+    opens_next_card = False
+
+    reason = text_field(_("What you did or found"), rows=3)
+
+
+class Feedback(DecisionForm):
+    name, key = Verdict.FEEDBACK, "f"
+    title = _("Give feedback")
+    explanation = _("It goes to the admins. It changes neither this card nor any rule.")
+    done = _("Your feedback on %s is recorded.")
+    opens_next_card = False
+
+    reason = text_field(_("What should change"), rows=3)
+
+
+class FinishTakeover(DecisionForm):
+    name, key = Verdict.FINISH_TAKEOVER, "d"
+    title = _("Finish takeover")
+    explanation = _("Agents may then ask to write to these targets again. Nothing is approved by this.")
+    done = _("You finished the takeover of %s.")
+
+    reason = text_field(_("What you did"))
+    result = forms.ChoiceField(
+        label=_("Result"),
+        widget=forms.RadioSelect,
+        choices=[
+            (TakeoverResult.DONE, _("Done by hand")),
+            (TakeoverResult.ABANDONED, _("Abandoned")),
+            (TakeoverResult.HANDED_BACK, _("Handed back to the agent")),
+        ],
+    )
+
+
+class Observe(CardForm):
+    name, key = "observe", "o"
+    title = _("Record an observation")
+    explanation = _("Look at the real system, then say whether the action took effect.")
+    done = _("Your observation of %s is recorded.")
+    opens_next_card = False
+
+    summary = text_field(_("What you saw"))
+    effect = forms.ChoiceField(
+        label=_("Finding"),
+        widget=forms.RadioSelect,
+        choices=[
+            (Finding.HAPPENED, _("It happened")),
+            (Finding.NOT_HAPPENED, _("It did not happen")),
+            (Finding.STILL_UNKNOWN, _("Still unknown")),
+        ],
+    )
+
+    def observation(self) -> Observation:
+        return Observation.parse(self.cleaned_data)
+
+
+_FORMS: dict[Kind, tuple[type[CardForm], ...]] = {
+    Kind.APPROVAL: (
+        ApproveOrStand,
+        AcceptResult,
+        RejectResult,
+        Observe,
+        Note,
+        FinishTakeover,
+        Reject,
+        RequestEvidence,
+        TakeOver,
+        Stop,
+        Feedback,
+    ),
+    Kind.REVIEW: (AcceptConclusion, RejectConclusion, RequestEvidence, Feedback),
+    Kind.CHOICE: (Choose, RejectOptions, RequestEvidence, Feedback),
+}
+
+
+def forms_for(kind: Kind) -> dict[str, type[CardForm]]:
+    """In the order of the buttons."""
+    return {form.name: form for form in _FORMS[kind]}
