@@ -27,6 +27,10 @@ class Permissions:
         return quorum.is_eligible(self.case, self.person)
 
     @property
+    def progress(self) -> list[quorum.Progress]:
+        return quorum.progress(self.case.state)
+
+    @property
     def verdicts(self) -> list[Verdict]:
         return [verdict for verdict in Verdict if self.why_refused(verdict) is None]
 
@@ -60,6 +64,10 @@ class Permissions:
         else:
             refusal = self.why_refused(Verdict.ACCEPT) if state.acceptance is Acceptance.PENDING else None
         return refusal.reason if refusal else None
+
+    def possible_voters(self, rule: quorum.Progress) -> list[str]:
+        """Lists the people who could give one of the approvals that this rule still lacks."""
+        return sorted(quorum.possible_voters(self.case, rule).difference(rule.voters))
 
     def why_refused(self, verdict: Verdict, digest: str | None = None) -> Refusal | None:
         return decide.why_refused(self.case, self.person, verdict, digest)

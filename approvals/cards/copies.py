@@ -1,4 +1,4 @@
-"""Other cards that hold what one card holds, so that erasing a secret does not miss its copies."""
+"""Finds other cards that contain the same values as one card, so that erasing a secret does not miss its copies."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -20,14 +20,14 @@ _LONGEST_PART = 200
 @dataclass(frozen=True)
 class Copies:
     by_name: dict[str, list[UUID]]
-    """For each value that others hold too, the latest of them. One more than are listed shows that there are more."""
+    """The latest other cards that contain each value. A list longer than `CARDS_FOR_A_VALUE` means there are more."""
     is_complete: bool
     """False if the time ran out before the oldest cards were read."""
 
 
 def holding(values: dict[str, str], card: Card) -> Copies:
-    """`values` gives the name under which each value is reported. Any card counts, whatever its agent or tool."""
-    found: dict[str, dict[UUID, None]] = defaultdict(dict)
+    """Searches the cards of every agent and tool. `values` maps each value to the name under which it is reported."""
+    cards: dict[str, dict[UUID, None]] = defaultdict(dict)
     wanted = {value: Q(text__contains=folded(value[:_LONGEST_PART])) for value in values}
     if not wanted:
         return Copies({}, is_complete=True)
@@ -35,13 +35,13 @@ def holding(values: dict[str, str], card: Card) -> Copies:
     stretches = Stretches(others.filter(reduce(or_, wanted.values())), at_once=100)
     for ids in stretches:
         tests = [ExpressionWrapper(each, BooleanField()) for each in wanted.values()]
-        for card_id, *holds in others.filter(id__in=ids).order_by("-id").values_list("card", *tests):
-            for value in compress(wanted, holds):
-                found[values[value]][card_id] = None
+        for card_id, *contains in others.filter(id__in=ids).order_by("-id").values_list("card", *tests):
+            for value in compress(wanted, contains):
+                cards[values[value]][card_id] = None
         # A common value would use up the time, so the search goes on without it.
-        wanted = {value: test for value, test in wanted.items() if len(found[values[value]]) <= CARDS_FOR_A_VALUE}
+        wanted = {value: test for value, test in wanted.items() if len(cards[values[value]]) <= CARDS_FOR_A_VALUE}
         if not wanted:
             break
         stretches.matching = others.filter(reduce(or_, wanted.values()))
-    by_name = {name: list(found[name])[: CARDS_FOR_A_VALUE + 1] for name in values.values() if found[name]}
+    by_name = {name: list(cards[name])[: CARDS_FOR_A_VALUE + 1] for name in values.values() if cards[name]}
     return Copies(by_name, is_complete=not (wanted and stretches.goes_on_before))

@@ -18,12 +18,14 @@ from approvals.models.search import folded
 
 RESULT_REJECTED = "result_rejected"
 EXPORT_BATCH = 50
-_SHORTEST_ID = 8
+_SHORTEST_ID_PREFIX = 8
 _EXPORT_BATCH_BYTES = 2**20
 
 
 @dataclass(frozen=True)
 class Search:
+    """The filters of the history page. An empty one matches every card."""
+
     q: str = ""
     agent: str = ""
     tool: str = ""
@@ -35,8 +37,8 @@ class Search:
     """Both days are included, in the reader's time zone."""
 
 
-def found(user: User, search: Search) -> QuerySet[Card]:
-    """Newest first."""
+def matching_cards(user: User, search: Search) -> QuerySet[Card]:
+    """Returns the cards that match and that the user may see, newest first."""
     filters = {
         "agent__name__iexact": search.agent,
         "tool__icontains": search.tool,
@@ -44,11 +46,11 @@ def found(user: User, search: Search) -> QuerySet[Card]:
     }
     conditions = [days.within("created_at", search.since, search.until), *map(_mentions, search.q.split())]
     if search.status:
-        conditions.append(_stands(search.status))
+        conditions.append(_has_status(search.status))
     if search.person:
         conditions.append(Q(_has_decision(by__username=identities.normal_username(search.person))))
     matching = queries.visible_to(user).filter(*conditions, **{name: value for name, value in filters.items() if value})
-    return matching.prefetch_related(*_records()).order_by("-created_at", "-id")
+    return matching.prefetch_related(*_prefetches()).order_by("-created_at", "-id")
 
 
 def older_than(matching: QuerySet[Card], card: Card) -> QuerySet[Card]:
@@ -56,38 +58,38 @@ def older_than(matching: QuerySet[Card], card: Card) -> QuerySet[Card]:
 
 
 def in_batches(matching: QuerySet[Card]) -> Iterator[list[Card]]:
-    """A query for each, so that a slow download holds no transaction open."""
+    """Reads the cards with a query for each batch, so that a slow download holds no transaction open."""
     rest, has_more = matching, True
     while has_more:
         batch, has_more = queries.first(rest, EXPORT_BATCH, _EXPORT_BATCH_BYTES)
         if batch:
-            prefetch_related_objects(batch, *_records())
+            prefetch_related_objects(batch, *_prefetches())
             rest = older_than(matching, batch[-1])
             yield batch
 
 
 def deciders(card: Card) -> list[str]:
-    """Each once, in the order of their first decisions."""
+    """Lists the people who decided on the card, in the order of their first decisions."""
     return list(dict.fromkeys(each.by.username for each in card.decisions.all()))
 
 
-def _records() -> tuple[Any, ...]:
+def _prefetches() -> tuple[Any, ...]:
     return Prefetch("decisions", Decision.objects.select_related("by").order_by("seq")), "admission"
 
 
 def _mentions(word: str) -> Q:
     mentions = Q(Exists(SearchText.objects.filter(card=OuterRef("pk"), text__contains=folded(word))))
-    # Not in the stored text, since an agent can be renamed.
+    # The agent's name is not in the stored text, since an agent can be renamed.
     mentions |= Q(agent__in=Agent.objects.filter(name__icontains=word).values("id"))
     with suppress(ValueError):
         digits = card_ids.within(word).replace("-", "")
-        if len(digits) >= _SHORTEST_ID:
+        if len(digits) >= _SHORTEST_ID_PREFIX:
             mentions |= Q(id__range=card_ids.beginning_with(digits))
     return mentions
 
 
-def _stands(status: str) -> Q:
-    """A card's status, or what became of it. One that ran is still approved, or automatic."""
+def _has_status(status: str) -> Q:
+    """Matches a card's status or how it ended. A card that ran still counts as approved, or as automatic."""
     if status in (Status.APPROVED, Status.AUTO_CANDIDATE):
         return Q(status=status) | Q(admission__automatic=status == Status.AUTO_CANDIDATE)
     if status == RunResult.UNKNOWN:
@@ -105,5 +107,5 @@ def _stands(status: str) -> Q:
     return Q(status=status)
 
 
-def _has_decision(**such: str) -> Exists:
-    return Exists(Decision.objects.filter(card=OuterRef("pk"), **such))
+def _has_decision(**fields: str) -> Exists:
+    return Exists(Decision.objects.filter(card=OuterRef("pk"), **fields))

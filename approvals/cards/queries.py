@@ -1,4 +1,4 @@
-"""Cards, and who may see them."""
+"""The basic queries for cards: those of an agent, those that a person may see, and those that are due."""
 
 from datetime import datetime
 from itertools import accumulate
@@ -14,12 +14,12 @@ from approvals.models import ActionBlock, Agent, Audience, Card, User
 
 
 def with_content() -> QuerySet[Card]:
-    """With all that `Card.body` and `Agent.facts` read."""
+    """Selects cards with all that `Card.body` and `Agent.facts` read."""
     return Card.objects.select_related("content", "agent__owner")
 
 
 def for_list(among: QuerySet[Card]) -> QuerySet[Card]:
-    """For a list, which shows each card's `gist`. However large the cards are, it reads little of each."""
+    """Leaves out the large columns. A list shows only each card's `gist`, so its cost does not depend on their size."""
     light = among.select_related(None).select_related("agent").defer("state_text", "short_state_text")
     return light.annotate(listed_state_text=Coalesce("short_state_text", "state_text"))
 
@@ -42,12 +42,12 @@ def require_own(agent: Agent, card_id: UUID) -> None:
 
 @prepared
 def ids_with_key(agent_id: int, key: str) -> QuerySet[Card, UUID]:
-    """On its own. With a join or an order, SQLite would read through all of the agent's cards."""
+    """Selects only the id. With a join or an order, SQLite would read through all of the agent's cards."""
     return Card.objects.filter(agent_id=agent_id, key=key).values_list("id", flat=True)
 
 
 def open_of_agent(agent_id: int) -> QuerySet[Card]:
-    """By a subquery, or SQLite would find the newest by walking through the closed ones too."""
+    """Uses a subquery, since SQLite would otherwise look for the newest among the closed cards too."""
     return with_content().filter(id__in=_open(agent_id).values("id"))
 
 
@@ -80,7 +80,7 @@ def timer_due(now: datetime) -> Q:
 
 
 def unblocked() -> Q:
-    """The claim that the card waited on has ended."""
+    """Matches a card that waits on a block which has ended."""
     return Q(~Exists(ActionBlock.objects.filter(id=OuterRef("waits_on"))), waits_on__isnull=False)
 
 
@@ -104,11 +104,11 @@ class _Bytes(Func):
 
 
 def first(ordered: QuerySet[Card], most_cards: int, most_bytes: int) -> tuple[list[Card], bool]:
-    """As many whole cards as fit, and at least one. Also says whether more follow."""
-    sizes = ordered.prefetch_related(None).values_list("id", _Bytes("content__text") + _Bytes("state_text"))
-    found = list(sizes[: most_cards + 1])
-    fitting = sum(total <= most_bytes for total in accumulate(size for _id, size in found[:most_cards]))
-    ids = [card_id for card_id, _size in found[: max(1, fitting)]]
-    # By id alone, so that a card which has just changed leaves no gap, and a search is not run twice.
+    """Reads as many whole cards as fit the limits, and at least one. Also returns whether more follow."""
+    with_size = ordered.prefetch_related(None).values_list("id", _Bytes("content__text") + _Bytes("state_text"))
+    sizes = list(with_size[: most_cards + 1])
+    fitting = sum(total <= most_bytes for total in accumulate(size for _id, size in sizes[:most_cards]))
+    ids = [card_id for card_id, _size in sizes[: max(1, fitting)]]
+    # They are read by id alone, so that a card which has just changed leaves no gap and a search is not run twice.
     by_id = with_content().in_bulk(ids)
-    return [by_id[each] for each in ids], len(found) > len(ids)
+    return [by_id[each] for each in ids], len(sizes) > len(ids)

@@ -1,4 +1,4 @@
-"""What lies around a card. Each query reads a bounded stretch of an index, and keeps what the viewer may see."""
+"""Queries for the cards that are related to one card. Each reads a bounded range, and filters it for the viewer."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -11,7 +11,7 @@ from approvals.cards import queries
 from approvals.models import ActionBlock, ActionHistory, Card, Decision, User
 
 LOOK_BACK = 50
-_JUDGEMENTS = (
+_SHOWN_VERDICTS = (
     Verdict.APPROVE,
     Verdict.REJECT,
     Verdict.REQUEST_EVIDENCE,
@@ -24,38 +24,39 @@ _JUDGEMENTS = (
 
 
 def of_run(card: Card, viewer: User) -> list[Card]:
-    """The latest of the run, oldest first."""
+    """Lists the latest cards of the same run, oldest first."""
     return _latest(viewer, Card.objects.filter(agent=card.agent_id, run=card.run))[::-1] if card.run else []
 
 
 def with_same_tool(card: Card, viewer: User) -> list[Card]:
-    """This agent's latest other cards, newest first."""
+    """Lists this agent's latest other cards for the tool, newest first."""
     return _latest(viewer, Card.objects.filter(agent=card.agent_id, tool=card.tool).exclude(pk=card.pk))
 
 
 def decisions_on_same_action(card: Card, viewer: User, recent: Iterable[Card]) -> list[Decision]:
-    """Newest first: on the `recent` cards, on this agent's runs of it, and where it was refused to any agent."""
-    marks = set(ActionHistory.objects.filter(action=card.action).order_by("-at").values_list("card", "at")[:LOOK_BACK])
+    """Lists the decisions on the `recent` cards, on this agent's runs and on any agent's refusals, newest first."""
+    entries = ActionHistory.objects.filter(action=card.action).order_by("-at")
+    history = set(entries.values_list("card", "at")[:LOOK_BACK])
     runs = Card.objects.filter(agent=card.agent_id, action=card.action, admitted_at__isnull=False)
-    ids = {each.id for each in recent if each.action == card.action} | {card_id for card_id, _at in marks}
+    ids = {each.id for each in recent if each.action == card.action} | {card_id for card_id, _at in history}
     ids.update(runs.order_by("-admitted_at").values_list("id", flat=True)[:LOOK_BACK])
     others = _visible(viewer).filter(has_decisions=True).in_bulk(ids - {card.id})
     # A card may have held another action when it was decided.
     digests = {each.state.digest for each in others.values() if each.action == card.action}
-    found = Decision.objects.filter(card__in=others, verdict__in=_JUDGEMENTS).select_related("by").order_by("-at")
-    kept = [each for each in found[:LOOK_BACK] if each.digest in digests or (each.card_id, each.at) in marks]
-    for each in kept:
+    latest = Decision.objects.filter(card__in=others, verdict__in=_SHOWN_VERDICTS).select_related("by").order_by("-at")
+    same = [each for each in latest[:LOOK_BACK] if each.digest in digests or (each.card_id, each.at) in history]
+    for each in same:
         each.card = others[each.card_id]
-    return kept
+    return same
 
 
-def blocked_by(holders: Iterable[Card], viewer: User) -> dict[UUID, list[Card]]:
-    """The open cards that wait for each of these to be settled."""
-    holder_of = dict(ActionBlock.objects.filter(card__in=[each.id for each in holders]).values_list("id", "card"))
-    found = defaultdict(list)
-    for card in _visible(viewer).filter(waits_on__in=holder_of):
-        found[holder_of[card.waits_on or 0]].append(card)
-    return found
+def blocked_by(card_ids: list[UUID], viewer: User) -> dict[UUID, list[Card]]:
+    """Maps each of these cards to the open cards that wait for it to be settled."""
+    card_of_block = dict(ActionBlock.objects.filter(card__in=card_ids).values_list("id", "card"))
+    blocked = defaultdict(list)
+    for card in _visible(viewer).filter(waits_on__in=card_of_block):
+        blocked[card_of_block[card.waits_on or 0]].append(card)
+    return blocked
 
 
 def _visible(viewer: User) -> QuerySet[Card]:
@@ -63,6 +64,6 @@ def _visible(viewer: User) -> QuerySet[Card]:
 
 
 def _latest(viewer: User, among: QuerySet[Card]) -> list[Card]:
-    # Cut before asking who may see them, or a reviewer who may see few would read through them all.
+    # The limit comes before the visibility check, or a reviewer who may see few cards would read through them all.
     ids = among.order_by("-created_at").values("id")[:LOOK_BACK]
     return list(_visible(viewer).filter(id__in=ids).order_by("-created_at"))

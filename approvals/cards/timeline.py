@@ -1,4 +1,4 @@
-"""A card's past, as its page tells it."""
+"""Queries for a card's past: its events, its revisions, and which revisions a person has seen."""
 
 from django.db.models import F
 
@@ -10,13 +10,13 @@ MOST_EVENTS = 200
 
 
 def latest_events(card: Card, after: int = 0) -> list[Event]:
-    """Oldest first, up to the `seq` at which the card was read."""
+    """Lists events oldest first, up to the `seq` at which the card was read."""
     events = card.events.filter(seq__gt=max(after, card.seq - MOST_EVENTS), seq__lte=card.seq)
     return list(events.order_by("seq"))
 
 
 def first_matrix_version(card: Card) -> int:
-    """The version that first routed what is now on the card. A refresh does not start afresh."""
+    """Finds the matrix version that first routed the current revision. A refresh does not count as a new one."""
     written = card.revisions.filter(digest=card.state.digest).order_by("number").values("number")[:1]
     versions = card.routings.filter(revision__gte=written).order_by("id").values_list("matrix_id", flat=True)
     return versions.first() or card.matrix_id
@@ -26,10 +26,10 @@ def was_erased_since(card: Card, seq: int) -> bool:
     return card.is_erased and card.events.filter(seq__gt=seq, type=ERASED).exists()
 
 
-def written(card: Card) -> list[Revision]:
-    """Oldest first, without their contents. Refreshes are left out, since they change only dates."""
-    found = card.revisions.filter(number__lte=card.state.revision, is_refresh=False)
-    return list(found.select_related("by").order_by("number"))
+def revisions(card: Card) -> list[Revision]:
+    """Lists revisions oldest first, without their contents. Refreshes are left out, since they change only dates."""
+    written = card.revisions.filter(number__lte=card.state.revision, is_refresh=False)
+    return list(written.select_related("by").order_by("number"))
 
 
 def last_decided_on(card: Card, person: User, before: int) -> int | None:
@@ -38,12 +38,12 @@ def last_decided_on(card: Card, person: User, before: int) -> int | None:
 
 
 def last_seen(card: Card, person: User, before: int) -> int | None:
-    """None also if it was the first, since a card is not followed until it has been revised."""
+    """Finds the last earlier revision that the person saw. Nothing is recorded until a card has been revised."""
     seen = Sighting.objects.filter(card=card, person=person).values_list("revision", "revision_before").first()
     return next((number for number in seen or () if number and number < before), None)
 
 
-def note(card: Card, person: User, revision: int) -> None:
+def record_seen(card: Card, person: User, revision: int) -> None:
     theirs = Sighting.objects.filter(card=card, person=person)
     if theirs.filter(revision__gte=revision).exists():
         return

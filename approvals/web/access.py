@@ -1,4 +1,4 @@
-"""Every page declares who may use it: with `needs`, or with Django's `login_not_required`."""
+"""Access control. Every page declares who may use it, with `needs` or with Django's `login_not_required`."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -15,7 +15,7 @@ View = Callable[..., HttpResponseBase]
 
 
 def needs(right: Right, *, to_post: Right | None = None) -> Callable[[View], View]:
-    """`to_post` is needed as well for anything but reading."""
+    """Restricts a view to people who have `right`. Any method but GET and HEAD also needs `to_post`."""
 
     def guard(view: View) -> View:
         @wraps(view)
@@ -33,4 +33,5 @@ def needs(right: Right, *, to_post: Right | None = None) -> Callable[[View], Vie
 
 
 def status_of(refusal: Refusal) -> int:
+    """Returns the HTTP status of a page that shows this refusal."""
     return 403 if isinstance(refusal, Forbidden) else 409

@@ -1,4 +1,4 @@
-"""What the frame around every page shows."""
+"""The template context of the frame around every page: navigation, banners and the stop switch."""
 
 from functools import cache
 from hashlib import sha256
@@ -23,7 +23,7 @@ _AGENTS_IN_MENU = 30
 
 
 def chrome(request: HttpRequest) -> dict[str, Any]:
-    """Nothing here is read until a template uses it, so error pages need no database."""
+    """The context processor. No value is read until a template uses it, so error pages need no database."""
     return {
         "navigation": lambda: _navigation(request),
         "may": lambda: dict.fromkeys(_rights(request), True),
@@ -37,7 +37,7 @@ def chrome(request: HttpRequest) -> dict[str, Any]:
 
 
 def origin(request: HttpRequest) -> str:
-    """For an address that will be used elsewhere."""
+    """Returns the server's public origin, for an address that will be used outside this page."""
     return settings.PUBLIC_URL or request.build_absolute_uri("/").removesuffix("/")
 
 
@@ -46,11 +46,13 @@ def pauses() -> QuerySet[Pause]:
 
 
 def banners_fingerprint(viewer: object) -> str:
+    """Returns a hash that changes whenever this person's banners do."""
     shown = list(pauses().values_list("id", "created_at")), proposals.waiting().count(), _delivery_troubles(viewer)
     return sha256(repr(shown).encode()).hexdigest()[:16]
 
 
 def stoppable(most: int | None = _AGENTS_IN_MENU) -> dict[str, object]:
+    """Lists the environments and agents that the stop switch offers."""
     agents = list(
         Agent.objects.filter(retired_at=None).order_by("name").values_list("name", flat=True)[: most and most + 1]
     )

@@ -1,4 +1,4 @@
-"""Reads what a browser sent: what every form has in common, and a number that has no form."""
+"""The base class of the pages' forms, and a parser for a number in a query string."""
 
 from django import forms
 from django.http import QueryDict
@@ -9,7 +9,7 @@ from approvals.display.wording.reasons import in_words, translated
 
 class Form(forms.Form):
     def refuse(self, refusal: Refusal) -> None:
-        """Puts each of a service's complaints beside the field that it is about, or else above them all."""
+        """Adds each of a service's errors to the field that it is about, or else to the form as a whole."""
         if not isinstance(refusal, Invalid):
             self.add_error(None, in_words(refusal.reason))
             return
@@ -19,6 +19,6 @@ class Form(forms.Form):
 
 
 def whole_number(query: QueryDict, name: str) -> int:
-    """Zero for anything else."""
+    """Parses a parameter as a small whole number. A missing or malformed one gives 0."""
     text = query.get(name, "")
     return int(text) if text.isdecimal() and len(text) < 10 else 0

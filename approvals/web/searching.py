@@ -1,4 +1,4 @@
-"""What the history and the audit log have in common: filters that live in the URL, and downloads."""
+"""Search forms and download helpers, which the history and the audit log share."""
 
 from collections.abc import Iterable, Iterator
 from datetime import date
@@ -18,7 +18,7 @@ _CHUNK = 2**18
 
 
 class Day(forms.DateField):
-    # No form such as 01/02/2031, which is two different days.
+    # A format such as 01/02/2031 is not accepted, since it can mean two different days.
     input_formats = ("%Y-%m-%d", "%Y/%m/%d", "%d %B %Y", "%d %b %Y", "%B %d, %Y", "%b %d, %Y")
     default_validators = [MinValueValidator(date(1970, 1, 1)), MaxValueValidator(date(9000, 1, 1))]
     default_error_messages = {"invalid": _("Write a date with the year first, such as 2031-01-31.")}
@@ -36,7 +36,7 @@ def name_field(label: Any, suggestions: str) -> forms.CharField:
 
 
 class WordsAndDays(forms.Form):
-    """A search that also has the fields `since` and `until`."""
+    """A form that searches for text. A subclass adds the date fields `since` and `until`."""
 
     q = forms.CharField(label=_("Text"), required=False, max_length=limits.NAME_LENGTH, widget=forms.SearchInput)
 
@@ -55,7 +55,7 @@ class WordsAndDays(forms.Form):
         return any(self.data.get(name) for name in self.fields)
 
     def suggestions(self) -> dict[str, Iterable[str]]:
-        """For each `name_field`, by the name of its list."""
+        """Returns the names that each `name_field` suggests, by the id of its datalist."""
         return {
             "agents": Agent.objects.order_by("name").values_list("name", flat=True)[:MOST_SUGGESTED],
             "people": User.objects.order_by("username").values_list("username", flat=True)[:MOST_SUGGESTED],
@@ -67,7 +67,7 @@ def download_headers(file_name: str) -> dict[str, str]:
 
 
 def in_chunks(parts: Iterable[str]) -> Iterator[str]:
-    """Each piece of a download costs a change of thread, so small ones are joined."""
+    """Joins the small parts of a download, since each chunk that is sent costs a change of thread."""
     waiting, size = [], 0
     for part in parts:
         waiting.append(part)

@@ -8,12 +8,15 @@ from django import template
 from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
+from django.utils.translation import gettext as _
 
 from admission.base.reasons import Reason
+from admission.card.kinds import Kind
 from admission.policy.requirements import RequiredApproval
 from admission.state.card_state import Erasure
 from approvals.display.values import json_html, previews, text
 from approvals.display.wording import admin_changes, erasures, labels, reasons, times
+from approvals.models import Card
 from approvals.web.cards import shown_at
 
 register = template.Library()
@@ -54,9 +57,17 @@ def code(name: str) -> SafeString:
 
 
 @register.filter
-def least_fresh(exhibits: list[Any]) -> Any:
-    """The age of the evidence that goes stale first, or of any that has no valid date."""
-    ages = (exhibit.age for exhibit in exhibits)
+def card_name(card: Card) -> str:
+    """Names a card in a list: by its tool, or by the kind of question that it asks."""
+    if card.kind == Kind.APPROVAL:
+        return text.exact(card.tool)
+    return _("Review a conclusion") if card.kind == Kind.REVIEW else _("Choose an option")
+
+
+@register.filter
+def least_fresh(items: list[Any]) -> Any:
+    """Returns the age of the evidence that goes stale first, or of any that has no valid date."""
+    ages = (item.age for item in items)
     return min(ages, key=lambda age: age.stale_at.timestamp() if age.stale_at else 0, default=None)
 
 
@@ -87,7 +98,7 @@ def countdown(at: datetime) -> SafeString:
 
 @register.filter
 def largest_by_group(approvals: Iterable[RequiredApproval]) -> list[RequiredApproval]:
-    """One approval counts for every rule of its group, so two rules do not add up."""
+    """Picks each group's largest requirement. Rules do not add up, since one approval counts for them all."""
     return list({each.reviewers: each for each in sorted(approvals, key=lambda each: each.count)}.values())
 
 

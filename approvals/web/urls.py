@@ -1,4 +1,4 @@
-"""Every page needs a signed-in person, unless its view is marked `login_not_required`."""
+"""The URLs of the pages. Every page needs a signed-in person, unless its view is marked `login_not_required`."""
 
 from django.contrib.auth.decorators import login_not_required
 from django.urls import include, path
@@ -12,11 +12,11 @@ from approvals.web.cards import edits, views
 from approvals.web.form_submissions import pages, signed_out
 from approvals.web.history import views as history
 from approvals.web.inbox import bulk, getting_started, standing_approvals
-from approvals.web.inbox.views import banners, news, page, waiting
+from approvals.web.inbox import views as inbox
 from approvals.web.insights import views as insights
 
 urlpatterns = [
-    path("", page, name="inbox"),
+    path("", inbox.page, name="inbox"),
     path("cards/<uuid:card_id>", views.page, name="card"),
     path("cards/<uuid:card_id>/", needs(Right.SIGN_IN)(RedirectView.as_view(pattern_name="card"))),
     path("cards/together", bulk.page, name="together"),
@@ -25,9 +25,9 @@ urlpatterns = [
     path("cards/<uuid:card_id>/edit", edits.page, name="edit_card"),
     path("insights", insights.page, name="insights"),
     path("insights/draft", insights.ease, name="insights_ease"),
-    path("live", news, name="live"),
-    path("live/waiting", waiting, name="notices_waiting"),
-    path("banners", banners, name="banners"),
+    path("live", inbox.live_update, name="live"),
+    path("live/waiting", inbox.waiting, name="notices_waiting"),
+    path("banners", inbox.banners, name="banners"),
     path("", include("approvals.web.editor.urls")),
     path("matrix/", needs(Right.SIGN_IN)(RedirectView.as_view(pattern_name="matrix"))),
     path("start", getting_started.page, name="start"),

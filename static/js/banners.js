@@ -1,14 +1,14 @@
-// Keeps the banners current on a page that has no queue, and takes erased content off it. With a queue, live.js does both.
+// Keeps the banners current, and removes erased content. On a page with a queue, live.js does both instead.
 
 const WAIT_SECONDS = 25;
-const RETRY = 3000;
+const RETRY_MS = 3000;
 const banners = document.getElementById("banners");
 let listening = new AbortController();
 
 const contents = () => [...document.querySelectorAll("[data-content-of]")];
 const cardsShown = () => [...new Set(contents().map((part) => part.dataset.contentOf))].join(".");
 
-function takeOff(cards, words) {
+function removeContent(cards, words) {
   for (const part of contents().filter(({ dataset }) => cards.includes(dataset.contentOf))) {
     part.textContent = words;
     delete part.dataset.contentOf;
@@ -19,13 +19,13 @@ async function listen(signal) {
   while (!signal.aborted) {
     const query = new URLSearchParams({ wait: WAIT_SECONDS, seen: banners.dataset.seen, cards: cardsShown() });
     try {
-      const patience = AbortSignal.timeout((WAIT_SECONDS + 10) * 1000);
-      const response = await fetch(`${banners.dataset.url}?${query}`, { signal: AbortSignal.any([signal, patience]), redirect: "error" });
+      const timeout = AbortSignal.timeout((WAIT_SECONDS + 10) * 1000);
+      const response = await fetch(`${banners.dataset.url}?${query}`, { signal: AbortSignal.any([signal, timeout]), redirect: "error" });
       if (response.status === 401) document.getElementById("sign-in-ended").hidden = false;
       if (response.status === 204) continue;
       const erased = response.headers.get("Secondkey-Erased");
       if (erased) {
-        takeOff(erased.split(","), await response.text());
+        removeContent(erased.split(","), await response.text());
         continue;
       }
       const seen = response.headers.get("Secondkey-Seen");
@@ -35,9 +35,9 @@ async function listen(signal) {
         continue;
       }
     } catch {
-      // Tried again below.
+      // The loop retries after the delay below.
     }
-    await new Promise((resolve) => setTimeout(resolve, RETRY));
+    await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
   }
 }
 

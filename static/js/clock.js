@@ -1,17 +1,17 @@
 // Keeps ages and countdowns current. It goes by the server's clock, since the reader's may be wrong.
 
-const SOON = 10 * 60_000;
+const SOON_MS = 10 * 60_000;
 const units = JSON.parse(document.getElementById("time-units").textContent);
 const skew = Date.parse(document.querySelector("[data-now]").dataset.now) - Date.now();
 
-// The same rounding as approvals/display/wording/times.py.
+// This rounds in the same way as approvals/display/wording/times.py.
 function span(milliseconds) {
   const total = Math.max(0, Math.floor(milliseconds / 1000));
   const [days, hours, minutes] = [total / 86400, (total / 3600) % 24, (total / 60) % 60].map(Math.floor);
-  const say = (unit, count) => units[unit].replace("%d", count);
-  if (days) return say("days", days) + (hours ? ` ${say("hours", hours)}` : "");
-  if (hours) return say("hours", hours) + (minutes ? ` ${say("minutes", minutes)}` : "");
-  return minutes ? say("minutes", minutes) : say("seconds", total);
+  const format = (unit, count) => units[unit].replace("%d", count);
+  if (days) return format("days", days) + (hours ? ` ${format("hours", hours)}` : "");
+  if (hours) return format("hours", hours) + (minutes ? ` ${format("minutes", minutes)}` : "");
+  return minutes ? format("minutes", minutes) : format("seconds", total);
 }
 
 function tick() {
@@ -21,7 +21,7 @@ function tick() {
     const down = time.dataset.count === "down";
     const text = span(down ? ahead : -ahead);
     if (time.textContent !== text) time.textContent = text;
-    time.toggleAttribute("data-soon", down && ahead < SOON);
+    time.toggleAttribute("data-soon", down && ahead < SOON_MS);
   }
   for (const gauge of document.querySelectorAll("[data-stale-at]")) {
     const left = Date.parse(gauge.dataset.staleAt) - now;

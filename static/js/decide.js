@@ -1,6 +1,6 @@
-// The decision bar: a pause before a new card can be approved, drafts that outlive a reload, and lost requests.
+// Runs the decision bar. It delays approval of a new card, saves drafts across reloads and reports lost requests.
 
-const SETTLE = 600;
+const APPROVAL_DELAY_MS = 600;
 const DRAFTS = `secondkey:draft:${location.pathname}`;
 const DRAFTED = ".decide :is(textarea, [type=radio], [name=valid_for]), .argument :is(input, textarea, select)";
 const draftFields = () => document.querySelectorAll(DRAFTED);
@@ -9,15 +9,15 @@ const draftKey = ({ form, name }) => `${DRAFTS}:${form.dataset.drafts ?? form.el
 let settling;
 
 // The second half of a double click, or a key meant for another window, must not approve a card that nobody has read.
-function settle() {
+function delayApproval() {
   const bar = document.querySelector(".decide");
-  const hold = (held) => {
-    bar.toggleAttribute("data-settling", held);
-    bar.querySelector(".lead")?.toggleAttribute("disabled", held);
+  const setDisabled = (disabled) => {
+    bar.toggleAttribute("data-settling", disabled);
+    bar.querySelector(".lead")?.toggleAttribute("disabled", disabled);
   };
-  hold(true);
+  setDisabled(true);
   clearTimeout(settling);
-  settling = setTimeout(hold, SETTLE, false);
+  settling = setTimeout(setDisabled, APPROVAL_DELAY_MS, false);
 }
 
 const firstArgument = () => document.querySelector(".argument > :is(input, textarea, select)");
@@ -40,14 +40,14 @@ function restore(field) {
   else if (!field.options || [...field.options].some(({ value }) => value === draft)) field.value = draft;
 }
 
-// They hold the agent's arguments.
+// The drafts of an edit contain the agent's arguments, so they go when the card is erased.
 function dropEditsOfErasedCard() {
   if (!document.getElementById("erased")) return;
   for (const key of Object.keys(sessionStorage)) if (key.startsWith(`${DRAFTS}/`)) sessionStorage.removeItem(key);
 }
 
 function begin() {
-  settle();
+  delayApproval();
   dropEditsOfErasedCard();
   draftFields().forEach(restore);
   showWhatIsSent();
@@ -66,7 +66,7 @@ document.addEventListener("input", ({ target }) => {
 document.addEventListener("click", (event) => {
   const details = event.target.closest(".decide summary")?.parentElement;
   if (!details || details.open) return;
-  // Opened here, not by the browser a moment later, so that the very next key lands in the field.
+  // It is opened here and not by the browser a moment later, so that the very next key lands in the field.
   event.preventDefault();
   details.open = true;
   details.querySelector("textarea, [name=uses]").focus();
@@ -86,7 +86,7 @@ document.addEventListener("keydown", (event) => {
   if (event.key === "Enter" && event.target.matches("#acknowledged, [form=lead]:not(textarea, button)")) event.preventDefault();
 });
 
-// Only the form that was sent: a note on a takeover leaves its half-written finish alone.
+// Only the sent form loses its drafts, so a note on a takeover leaves a half-written finish alone.
 document.addEventListener("decided", ({ target }) => {
   for (const field of draftFields()) if (field.form === target) sessionStorage.removeItem(draftKey(field));
 });
@@ -108,5 +108,5 @@ for (const failure of ["htmx:sendError", "htmx:responseError", "htmx:timeout"]) 
 }
 
 document.addEventListener("htmx:afterSettle", ({ target }) => target.id === "card" && begin());
-document.addEventListener("visibilitychange", settle);
+document.addEventListener("visibilitychange", delayApproval);
 begin();

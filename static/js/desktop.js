@@ -1,7 +1,7 @@
-// Counts the waiting cards in the tab's title, and tells of new ones while the reader looks elsewhere.
+// Counts the waiting cards in the tab's title, and notifies the reader of new ones while the page has no focus.
 
-const EVERY = 15_000;
-const QUIET = 2 * 60_000;
+const POLL_MS = 15_000;
+const QUIET_MS = 2 * 60_000;
 const button = document.getElementById("desktop");
 const title = document.title;
 let known = null;
@@ -23,9 +23,9 @@ function drawButton() {
   button.textContent = isOn() ? button.dataset.on : button.dataset.off;
 }
 
-// False in the quiet after the last one, which all tabs share.
+// Returns false during the quiet period after the last notification, which all tabs share.
 function notify({ title, body }) {
-  if (Math.abs(Date.now() - Number(localStorage.desktopNoticeAt ?? 0)) < QUIET) return false;
+  if (Math.abs(Date.now() - Number(localStorage.desktopNoticeAt ?? 0)) < QUIET_MS) return false;
   localStorage.desktopNoticeAt = Date.now();
   const notification = new Notification(title, { body, tag: "secondkey", renotify: true });
   // It leaves the page as it is, since a half-written decision may be on it.
@@ -36,16 +36,16 @@ function notify({ title, body }) {
   return true;
 }
 
-// Short requests, since a hidden tab holds no long one.
-async function look() {
+// This polls with short requests, since a hidden tab keeps no long one open.
+async function poll() {
   if (!isElsewhere() || !(document.hidden || isOn())) return;
-  const answer = await fetch(button.dataset.url, { redirect: "error", signal: AbortSignal.timeout(EVERY) })
+  const answer = await fetch(button.dataset.url, { redirect: "error", signal: AbortSignal.timeout(POLL_MS) })
     .then((response) => response.json())
     .catch(() => null);
   if (!answer || !isElsewhere()) return;
   count(answer.cards.length);
-  const hasNews = known && answer.title && isOn() && answer.cards.some((card) => !known.has(card));
-  if (!hasNews || notify(answer)) known = new Set(answer.cards);
+  const hasNewCards = known && answer.title && isOn() && answer.cards.some((card) => !known.has(card));
+  if (!hasNewCards || notify(answer)) known = new Set(answer.cards);
 }
 
 button.addEventListener("click", async () => {
@@ -59,10 +59,10 @@ addEventListener("focus", () => {
   known = null;
   localStorage.removeItem("desktopNoticeAt");
 });
-addEventListener("blur", look);
-document.addEventListener("visibilitychange", look);
+addEventListener("blur", poll);
+document.addEventListener("visibilitychange", poll);
 new MutationObserver(countTheQueue).observe(document.getElementById("queue"), { childList: true, subtree: true });
-setInterval(look, EVERY);
+setInterval(poll, POLL_MS);
 countTheQueue();
 drawButton();
-look();
+poll();

@@ -1,20 +1,20 @@
-// The server takes a form that arrives twice with the same values for one submission. This tells it of a deliberate
-// second use, and keeps a page usable when its sign-in ends.
+// Marks a deliberate second use of a form, since the server treats one that arrives twice with the same values as a
+// single submission. It also keeps a page usable when its sign-in ends.
 
-function renew(form) {
+function markNewUse(form) {
   const field = form.querySelector("[name=form_use]") ?? form.appendChild(document.createElement("input"));
   Object.assign(field, { type: "hidden", name: "form_use", value: crypto.getRandomValues(new Uint32Array(2)).join("-") });
 }
 
-// Whoever comes back to a page and sends its form again means it.
+// Sending a form again after coming back to its page is deliberate.
 addEventListener("pageshow", ({ persisted }) => {
   const cameBack = persisted || performance.getEntriesByType("navigation")[0]?.type === "back_forward";
-  if (cameBack) document.querySelectorAll("form[method=post]").forEach(renew);
+  if (cameBack) document.querySelectorAll("form[method=post]").forEach(markNewUse);
 });
 
-// So does whoever has seen the answer, and still has the form.
+// So is sending it again after its answer has been shown.
 document.addEventListener("htmx:afterRequest", ({ detail: { elt, xhr, successful } }) => {
-  if (successful && elt.matches("form") && !xhr.getResponseHeader("HX-Redirect")) renew(elt);
+  if (successful && elt.matches("form") && !xhr.getResponseHeader("HX-Redirect")) markNewUse(elt);
 });
 
 // If this page answered a form, Back would ask to send that again. Replacing its history entry makes it a plain address.

@@ -1,10 +1,10 @@
-// Listens for news with one long request at a time, and says so when it cannot.
+// Long-polls for changes to the queue and the open card, and shows a warning while it cannot.
 
 const WAIT_SECONDS = 25;
-const PATIENCE = (WAIT_SECONDS + 10) * 1000;
-const BREATH = 100;
-const LONGEST_BREATH = 2000;
-const RETRY = 1500;
+const TIMEOUT_MS = (WAIT_SECONDS + 10) * 1000;
+const DELAY_MS = 100;
+const LONGEST_DELAY_MS = 2000;
+const RETRY_MS = 1500;
 const live = document.getElementById("live");
 const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 let listening = new AbortController();
@@ -14,8 +14,8 @@ async function ask(wait, signal) {
   for (const { name, value } of document.querySelectorAll(".seen")) query.set(name, value);
   try {
     const response = await fetch(`${live.dataset.url}?${query}`, {
-      signal: AbortSignal.any([signal, AbortSignal.timeout(PATIENCE)]),
-      // A proxy's own sign-in page is no news.
+      signal: AbortSignal.any([signal, AbortSignal.timeout(TIMEOUT_MS)]),
+      // A proxy's own sign-in page must not be taken for an update.
       redirect: "error",
     });
     const replacement = response.headers.get("Secondkey-Replace-With");
@@ -34,25 +34,25 @@ function leaveErasedCard(address) {
 }
 
 async function listen(signal) {
-  let breath = BREATH;
+  let delay = DELAY_MS;
   // After a failure the answer is wanted at once, to take the warning down.
   for (let wait = live.hidden ? 0 : WAIT_SECONDS; !signal.aborted; ) {
     const asked = performance.now();
     const { ok, status, html, replacement } = await ask(wait, signal);
     if (replacement) return leaveErasedCard(replacement);
     // Some browsers fail the open request as soon as a link is followed, which is no loss to announce.
-    if (!ok) await sleep(RETRY);
+    if (!ok) await sleep(RETRY_MS);
     // Replacing a link between press and release would swallow the click.
-    while (document.querySelector("#queue :is(a, label, button):active, #rest a:active")) await sleep(BREATH);
+    while (document.querySelector("#queue :is(a, label, button):active, #rest a:active")) await sleep(DELAY_MS);
     if (signal.aborted) return;
     live.hidden = !ok;
     document.getElementById("signed-out").hidden = status !== 401;
     document.getElementById("live-lost").hidden = ok || status === 401;
     if (ok && html) htmx.swap(live, html, { swapStyle: "none" });
     wait = ok ? WAIT_SECONDS : 0;
-    // While there is news as soon as it is asked for, it is asked for less and less often, and so comes merged.
-    breath = html && performance.now() - asked < LONGEST_BREATH ? Math.min(2 * breath, LONGEST_BREATH) : BREATH;
-    await sleep(breath);
+    // While updates come at once, the delay doubles, so that a burst of changes arrives as few updates.
+    delay = html && performance.now() - asked < LONGEST_DELAY_MS ? Math.min(2 * delay, LONGEST_DELAY_MS) : DELAY_MS;
+    await sleep(delay);
   }
 }
 
@@ -63,7 +63,7 @@ function restart() {
   if (!document.hidden) listen(listening.signal);
 }
 
-// One's own decision is no news.
+// Polling pauses while a decision is sent, so that the page does not announce the reader's own decision.
 document.addEventListener("htmx:beforeSend", ({ target, detail: { xhr } }) => {
   if (!target.closest(".decide")) return;
   listening.abort();

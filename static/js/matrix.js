@@ -1,4 +1,4 @@
-// The YAML view: go to the line of a fault, and ask before unsaved text is left behind.
+// In the matrix's YAML view, this jumps to the line of an error, and asks before unsaved text is lost.
 
 const box = document.querySelector("textarea[name=source]");
 let saving = false;

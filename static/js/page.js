@@ -1,5 +1,5 @@
-// What every page does: name the reader's time zone, keep drafts to their author, copy snippets, send a form by key,
-// and close what was opened.
+// Runs on every page. It reports the reader's time zone, drops other people's drafts, copies snippets, sends a form on
+// Ctrl+Enter and closes popups.
 
 document.documentElement.classList.add("scripted");
 
@@ -21,7 +21,7 @@ if (document.documentElement.dataset.zone !== zone) {
 const OWNER = "secondkey:owner";
 const SIGN_OUT = "secondkey:sign-out";
 
-function dropWhatIsNotTheirs() {
+function dropForeignDrafts() {
   const person = document.querySelector(".account > summary")?.textContent;
   const owner = JSON.parse(sessionStorage.getItem(OWNER) ?? "{}");
   // A page that names nobody, such as the sign-in page, leaves the drafts to whoever had them.
@@ -35,14 +35,14 @@ function dropWhatIsNotTheirs() {
 document.addEventListener("submit", ({ target }) => {
   if (!target.matches('[action$="/logout/"]')) return;
   localStorage.setItem(SIGN_OUT, Math.random());
-  dropWhatIsNotTheirs();
+  dropForeignDrafts();
 });
-addEventListener("storage", ({ key }) => key === SIGN_OUT && dropWhatIsNotTheirs());
-dropWhatIsNotTheirs();
+addEventListener("storage", ({ key }) => key === SIGN_OUT && dropForeignDrafts());
+dropForeignDrafts();
 
 async function copy(button) {
   const snippet = button.parentElement.querySelector("pre");
-  // Selected first, since the clipboard is out of reach on plain HTTP.
+  // The text is selected first, since the clipboard is out of reach on plain HTTP.
   getSelection().selectAllChildren(snippet);
   if (!navigator.clipboard) return;
   await navigator.clipboard.writeText(snippet.textContent);
@@ -69,7 +69,7 @@ function sendByKey(field) {
 
 document.addEventListener("keydown", (event) => {
   const sends = event.key === "Enter" && (event.ctrlKey || event.metaKey) && !event.isComposing;
-  if (sends && event.target.matches(":is(.decide .panel, .editing, #together) :is(textarea, input, select)")) {
+  if (sends && event.target.matches(":is(.decide .panel, .editing, #bulk) :is(textarea, input, select)")) {
     event.preventDefault();
     if (!event.repeat) sendByKey(event.target);
   }

@@ -1,19 +1,19 @@
-// The cards ticked in the queue. The selection outlives live updates, and moving from card to card.
+// Tracks the cards that are selected for a bulk decision, across live updates and from one card's page to the next.
 
 const STORED = "secondkey:selection";
 const boxes = () => [...document.querySelectorAll(".pick input")];
 const ticked = () => boxes().filter((box) => box.checked);
 const stored = () => JSON.parse(sessionStorage.getItem(STORED) ?? "{}");
-// By the id of each box, the card and digest that were on the screen when it was ticked.
+// Maps each box's id to the card and digest that were on the screen when it was ticked.
 let seen = stored();
 
-function keep(chosen) {
+function store(chosen) {
   seen = Object.fromEntries(chosen.map((box) => [box.id, seen[box.id] ?? box.value]));
   sessionStorage.setItem(STORED, JSON.stringify(seen));
 }
 
 function show() {
-  keep(ticked());
+  store(ticked());
   const all = document.getElementById("select-all");
   if (!all) return;
   const count = ticked().length;

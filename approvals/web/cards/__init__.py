@@ -1,0 +1,1 @@
+"""A card's page, and the forms with which people decide on it."""

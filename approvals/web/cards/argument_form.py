@@ -35,12 +35,12 @@ class ArgumentField(forms.CharField):
 
     @property
     def is_disguised(self) -> bool:
-        """An input shows no markers."""
+        """Whether the value has misleading characters, which an input cannot mark."""
         return bool(json_html.disguises(self.original))
 
     @property
     def holds_secret(self) -> bool:
-        """An input has no masks either."""
+        """Whether the value has a secret, which an input cannot mask."""
         return bool(json_html.mask_count(json_html.value_html(self.original, str(self.label))))
 
     def clean(self, value: Any) -> Any:
@@ -69,7 +69,7 @@ class ArgumentForm(Form):
         super().__init__(data, auto_id="%s")
         self._args = args
         offered = set(editable[:MOST_FIELDS])
-        # By position, since an agent chooses the names.
+        # Fields are named by position, since an agent chooses the names.
         self._names = {f"argument-{place}": name for place, name in enumerate(args) if name in offered}
         self.fields = {field: ArgumentField(name, args[name]) for field, name in self._names.items()}
         self.fixed = {name: value for name, value in args.items() if name not in offered}
@@ -95,13 +95,13 @@ def _widget(original: Any, shown: str) -> forms.Widget:
     literal = {"spellcheck": "false", "autocapitalize": "off", "autocorrect": "off", "dir": "ltr"}
     lines = len(_LINE_END.split(shown))
     if lines == 1 and len(shown) <= _LONGEST_LINE and not isinstance(original, list | dict):
-        # Never a number input, which rounds what a float cannot hold.
+        # A number input would round what a float cannot hold.
         return forms.TextInput(literal)
     return forms.Textarea(literal | {"rows": min(_MOST_ROWS, lines + 1 + len(shown) // _LONGEST_LINE)})
 
 
 def _with_line_ends_of(original: str, typed: str) -> str:
-    """A line that was kept keeps its end, and a new one gets the most common."""
+    """Restores the line ends. An unchanged line keeps its own, and a new line gets the most common one."""
     old_ends, lines = _LINE_END.findall(original), _LINE_END.split(typed)
     usual = Counter(old_ends).most_common(1)[0][0] if old_ends else "\n"
     ends = [usual] * (len(lines) - 1)

@@ -1,16 +1,15 @@
-"""What the bar under a card offers. `admission` says what this person may do; nothing is ruled here."""
+"""The bar of decision forms under a card. It offers what `Permissions` allows, and has no rules of its own."""
 
 from django.utils.translation import gettext as _
 
 from admission.base.errors import Refusal
-from admission.base.reasons import Reason
 from admission.card.document import Card, Effect
 from admission.card.lifecycle import Verdict
 from admission.permissions import Permissions
 from admission.policy.requirements import Requirements
 from approvals.web.cards.decision_forms import (
     Approve,
-    ApproveOrStand,
+    ApproveOnceOrStanding,
     CardForm,
     DecisionForm,
     LeadForm,
@@ -21,12 +20,12 @@ from approvals.web.cards.decision_forms import (
 
 class DecisionBar:
     def __init__(self, may: Permissions, sent: CardForm | None, refusal: Refusal | None) -> None:
-        """`sent` is a form that was not recorded, and `refusal` the reason, unless that lies in its fields."""
+        """`sent` is a form that was not recorded, and `refusal` the reason, unless a field has the error."""
         self._may, self.sent, case = may, sent, may.case
         if refusal is None and isinstance(sent, DecisionForm):
-            # The form comes back with the present digest, so a slip in a field must not hide that the card changed.
+            # The form comes back with the present digest, so an error in a field must not hide that the card changed.
             refusal = may.why_refused(Verdict(sent.name), sent.data.get("digest", ""))
-        self.refusal = refusal
+        self.refusal, self.why_not_next_step = refusal, may.why_not_next_step
 
         offered: set[str] = set(may.verdicts)
         if may.may_observe:
@@ -38,9 +37,9 @@ class DecisionBar:
         self.others = [form for form in shown if form is not self.lead]
         if isinstance(self.lead, Approve):
             self.lead.offer_terms(case.state.requirements.terms.valid_for)
-        self.may_stand = False
-        if isinstance(self.lead, ApproveOrStand) and (longest := may.longest_standing):
-            self.may_stand = may.may_give_standing
+        self.may_give_standing = False
+        if isinstance(self.lead, ApproveOnceOrStanding) and (longest := may.longest_standing):
+            self.may_give_standing = may.may_give_standing
             self.lead.offer_standing(longest)
 
     @property
@@ -53,11 +52,6 @@ class DecisionBar:
         return self._may.stale_sign_in(Verdict(self.lead.name)) if self.lead and is_vote else None
 
     @property
-    def hindrance(self) -> Reason | None:
-        """Why the button that this person would look for is missing."""
-        return self._may.why_not_next_step
-
-    @property
     def acknowledgement(self) -> str | None:
         case = self._may.case
         if isinstance(self.lead, Approve) and case.needs_acknowledgement:
@@ -66,12 +60,12 @@ class DecisionBar:
 
 
 def acknowledgement(card: Card, requirements: Requirements) -> str:
-    """What the person confirms before approving."""
+    """Returns the statement that the person must tick before approving."""
     risks = {
         Effect.IRREVERSIBLE_WRITE: _("I know that this cannot be undone."),
         Effect.SENSITIVE_WRITE: _("I know that this changes something sensitive."),
         Effect.EXTERNAL: _("I know that this reaches outside our systems."),
         Effect.UNKNOWN: _("I know that the matrix does not say what this tool does."),
     }
-    said = [_("I have read what the agent does not know.")] if card.unknowns else []
-    return " ".join(said + [words for effect, words in risks.items() if effect in requirements.effects])
+    unknowns = [_("I have read what the agent does not know.")] if card.unknowns else []
+    return " ".join(unknowns + [words for effect, words in risks.items() if effect in requirements.effects])

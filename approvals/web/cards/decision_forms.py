@@ -1,4 +1,4 @@
-"""One form for each thing that a person can do with a card. They read what was typed; `admission` judges it."""
+"""One form for each thing that a person can do with a card. They only parse: `admission` has the rules."""
 
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -31,8 +31,10 @@ def text_field(
 
 
 class CardForm(Form):
+    """A form in the decision bar, with the words and the keyboard shortcut of its button."""
+
     name: ClassVar[str]
-    """Sent as `decision`."""
+    """The value of the field `decision`, which says which form was sent."""
     title: ClassVar["StrOrPromise"]
     explanation: ClassVar["StrOrPromise"] = ""
     done: ClassVar["StrOrPromise"]
@@ -45,7 +47,7 @@ class CardForm(Form):
 
     @property
     def written(self) -> list[str]:
-        """What was typed, for when the form itself is no longer offered."""
+        """The texts that were typed, to show when the form itself is no longer offered."""
         texts = (field.value() for field in self if isinstance(field.field.widget, forms.Textarea))
         return [text for text in texts if text and text.strip()]
 
@@ -57,10 +59,10 @@ class DecisionForm(CardForm):
 
 
 class LeadForm(DecisionForm):
-    """The yes that a card asks for. It takes one press, and each act has its own key and words."""
+    """The bar's main form, which gives the consent that the card asks for in one press. Each has its own shortcut."""
 
     reason = text_field(_("Note"), required=False, help_text=_("It is sent with your decision."))
-    # On the page it stands apart from its form.
+    # On the page, this field is outside its form element.
     reason.widget.attrs["form"] = "lead"
 
 
@@ -77,8 +79,8 @@ class Approve(LeadForm):
         self.fields["valid_for"].widget.choices = [("", times.span(longest)), *shorter]
 
 
-class ApproveOrStand(Approve):
-    """Only the button `again` gives a standing approval. Whatever its fields hold, Approve once means once."""
+class ApproveOnceOrStanding(Approve):
+    """Approves once, or gives a standing approval if the button `again` was pressed. Its fields alone give none."""
 
     again = forms.BooleanField(required=False)
     uses = forms.CharField(
@@ -109,7 +111,7 @@ class ApproveOrStand(Approve):
 
 class ApproveEdited(Approve):
     done = _("Your edit of %s is recorded.")
-    # Whether the edit still waits for someone is on the card.
+    # The card itself shows whether the edit still waits for someone.
     opens_next_card = False
 
     def __init__(self, data: QueryDict | None = None) -> None:
@@ -141,7 +143,7 @@ class Choose(LeadForm):
     option = forms.CharField(error_messages={"required": _("Select one of the options first.")})
 
 
-def _faults(whole: "StrOrPromise") -> forms.ChoiceField:
+def _rejects_field(whole: "StrOrPromise") -> forms.ChoiceField:
     return forms.ChoiceField(
         label=_("What is wrong"),
         required=False,
@@ -163,7 +165,7 @@ class Reject(DecisionForm):
     done = _("You rejected %s.")
 
     reason = text_field(_("Why"))
-    rejects = _faults(_("The action"))
+    rejects = _rejects_field(_("The action"))
     suggestion = text_field(_("What to try instead"), required=False, rows=1)
 
 
@@ -171,14 +173,14 @@ class RejectConclusion(Reject):
     title = _("Reject conclusion")
     done = _("You rejected the conclusion of %s.")
 
-    rejects = _faults(_("The conclusion"))
+    rejects = _rejects_field(_("The conclusion"))
 
 
 class RejectOptions(Reject):
     title = _("Reject all")
     done = _("You rejected every option of %s.")
 
-    rejects = _faults(_("The options"))
+    rejects = _rejects_field(_("The options"))
 
 
 class RejectResult(DecisionForm):
@@ -283,7 +285,7 @@ class Observe(CardForm):
 
 _FORMS: dict[Kind, tuple[type[CardForm], ...]] = {
     Kind.APPROVAL: (
-        ApproveOrStand,
+        ApproveOnceOrStanding,
         AcceptResult,
         RejectResult,
         Observe,
@@ -301,5 +303,5 @@ _FORMS: dict[Kind, tuple[type[CardForm], ...]] = {
 
 
 def forms_for(kind: Kind) -> dict[str, type[CardForm]]:
-    """In the order of the buttons."""
+    """Returns the forms of this kind of card by name, in the order of their buttons."""
     return {form.name: form for form in _FORMS[kind]}

@@ -1,4 +1,4 @@
-"""Edit, then approve: first the arguments, then their diff and route to confirm. Only the last step writes."""
+"""The view for editing an action. It takes the arguments, shows their diff and route, and writes once confirmed."""
 
 from uuid import UUID
 
@@ -16,7 +16,6 @@ from admission.card.lifecycle import Verdict
 from admission.permissions import Permissions
 from approvals.cards import services
 from approvals.cards.inbox import Inbox
-from approvals.cards.services import decide
 from approvals.core.sign_in_methods import proved_at
 from approvals.display.values import changes
 from approvals.display.wording import labels
@@ -26,7 +25,7 @@ from approvals.web.accounts import session, signed_in
 from approvals.web.cards.argument_form import ArgumentForm
 from approvals.web.cards.decision_bar import acknowledgement
 from approvals.web.cards.decision_forms import ApproveEdited
-from approvals.web.cards.views import move_on, not_yours, visible_card
+from approvals.web.cards.views import forbidden, redirect_onward, visible_card
 from approvals.web.inbox.queue import Queue
 
 
@@ -36,7 +35,7 @@ from approvals.web.inbox.queue import Queue
 def page(request: HttpRequest, card_id: UUID) -> HttpResponse:
     user = signed_in(request)
     if visible_card(user, card_id) is None:
-        return not_yours(request)
+        return forbidden(request)
     card, may = services.refresh(card_id, user)
     case = may.case
     sent = request.POST if request.method == "POST" else None
@@ -69,7 +68,8 @@ def _confirm(request: HttpRequest, card: Card, may: Permissions, form: ArgumentF
     try:
         if approval.is_valid():
             decision = approval.decision(case.state.digest, args=args)
-            return move_on(request, decide(card.id, user, decision, signed_in_at=proved_at(request.session)), approval)
+            decided = services.decide(card.id, user, decision, signed_in_at=proved_at(request.session))
+            return redirect_onward(request, decided, approval)
     except Invalid as invalid:
         approval.refuse(invalid)
     return _show(

@@ -1,4 +1,4 @@
-"""What a card's page says of it, gathered for the templates."""
+"""The view model of a card's page, which gathers what its templates show."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -10,10 +10,11 @@ from django.utils.translation import gettext as _
 from admission.base.reasons import Reason
 from admission.card.document import Evidence, Option
 from admission.card.lifecycle import Verdict
-from admission.routing import deadlines, evidence, quorum
+from admission.permissions import Permissions
+from admission.routing import deadlines, evidence
 from admission.routing.deadlines import Timer
+from admission.routing.quorum import Progress
 from admission.state.card_state import EvidenceRequest
-from admission.state.case import Case
 from approvals.cards import records, standing_approvals, timeline
 from approvals.core.standing_approvals import endings
 from approvals.display.values import json_html, plain_text
@@ -25,8 +26,10 @@ from approvals.models import Card, Decision, Event, StandingApproval
 
 
 @dataclass(frozen=True)
-class Rule:
-    progress: quorum.Progress
+class RuleProgress:
+    """How far one approval rule has got."""
+
+    progress: Progress
     missing: int
     candidates: list[str]
     """Who could give a missing approval."""
@@ -37,28 +40,29 @@ class Rule:
 
 
 @dataclass(frozen=True)
-class Exhibit:
+class EvidenceItem:
+    """An item of evidence, with its age and the requests that it answers."""
+
     age: evidence.Age
     answers: list[EvidenceRequest]
-    life: int
-    left: int
-    """Seconds of `life` until it is stale."""
+    seconds_fresh: int
+    seconds_left: int
 
 
 @dataclass(frozen=True)
-class Check:
-    """An evidence request, and what the present revision says to it."""
+class ChecklistItem:
+    """An evidence request, with the current revision's answers to it."""
 
     request: EvidenceRequest
     answers: list[tuple[int, Evidence]]
-    """Each with its place among the evidence, from 1."""
-    excuse: str | None
+    """Each has its position among the evidence, counted from 1."""
+    why_unavailable: str | None
 
     @property
     def label(self) -> labels.Label:
         if self.answers:
             return labels.Label(_("Answered"), "good")
-        if self.excuse:
+        if self.why_unavailable:
             return labels.Label(_("Unavailable"), "warn")
         return (
             labels.Label(_("No longer answered"), "warn")
@@ -68,13 +72,15 @@ class Check:
 
 
 class CardPage:
-    def __init__(self, card: Card, case: Case, person: str) -> None:
-        self._card, self._case = card, case
-        self.is_eligible = quorum.is_eligible(case, person)
+    def __init__(self, card: Card, may: Permissions) -> None:
+        case = may.case
+        self._card, self._case, self._may = card, case, may
+        self.is_eligible = may.is_eligible
         self.effects = labels.nature(case.card.kind, case.state)
         self.status = labels.status_label(case.state)
         self.reasons = reasons.sort(card)
-        self.is_back = self.is_eligible and any(each.by == person and each.answered_in for each in case.state.requests)
+        own_requests = (each for each in case.state.requests if each.by == may.person)
+        self.answers_own_request = may.is_eligible and any(each.answered_in for each in own_requests)
         self._decisions = records.decisions(card)
         self.timeline = self._with_endings(timeline.latest_events(card))
         self.events_left_out = max(0, card.seq - timeline.MOST_EVENTS)
@@ -87,7 +93,7 @@ class CardPage:
 
     @cached_property
     def standing_approval(self) -> StandingApproval | None:
-        """The one that was given on this card, or that covers it."""
+        """The standing approval that was given on this card, or that covers it."""
         cited = standing_approvals.cited_id(self._card)
         return StandingApproval.objects.get(id=cited) if cited else None
 
@@ -96,7 +102,7 @@ class CardPage:
         return bool((row := self.standing_approval) and standing_approvals.is_covered(self._card, row, self._decisions))
 
     @property
-    def standing_is_over(self) -> bool:
+    def standing_approval_has_ended(self) -> bool:
         return bool((row := self.standing_approval) and (row.ended_at or row.until <= self._case.now))
 
     @property
@@ -110,35 +116,37 @@ class CardPage:
         return None if first == self._card.matrix_id else first
 
     @cached_property
-    def disguises(self) -> list[str]:
-        return disguises(self._card)
+    def text_warnings(self) -> list[str]:
+        return text_warnings(self._card)
 
     @property
-    def rules(self) -> list[Rule]:
+    def rules(self) -> list[RuleProgress]:
         return [
-            Rule(each, max(0, each.requirement.count - len(each.voters)), self._candidates(each))
-            for each in quorum.progress(self._case.state)
+            RuleProgress(each, max(0, each.requirement.count - len(each.voters)), self._may.possible_voters(each))
+            for each in self._may.progress
         ]
 
     @cached_property
-    def passages(self) -> int:
-        """How many logs and the like share the page."""
+    def passage_count(self) -> int:
+        """The number of long texts, such as logs, among which the page's space is shared."""
         shown = [item.content for item in self._case.card.evidence]
         shown += [each.content.value.get("evidence") for each in self.observations]
         return max(1, sum(each is not None for each in shown))
 
     @cached_property
-    def exhibits(self) -> list[Exhibit]:
+    def evidence_items(self) -> list[EvidenceItem]:
         case = self._case
-        return [self._exhibit(age) for age in evidence.ages(case.card, case.state.requirements.terms, case.now)]
+        return [self._evidence_item(age) for age in evidence.ages(case.card, case.state.requirements.terms, case.now)]
 
     @cached_property
-    def checklist(self) -> list[Check]:
+    def checklist(self) -> list[ChecklistItem]:
         card = self._case.card
-        excuses = {name.lower(): why for name, why in card.unavailable.items()}
+        unavailable = {name.lower(): why for name, why in card.unavailable.items()}
         items = list(enumerate(card.evidence, 1))
         return [
-            Check(asked, [(place, item) for place, item in items if _answers(item, asked)], excuses.get(asked.id))
+            ChecklistItem(
+                asked, [(place, item) for place, item in items if _answers(item, asked)], unavailable.get(asked.id)
+            )
             for asked in self._case.state.requests
         ]
 
@@ -147,14 +155,14 @@ class CardPage:
         return sum(bool(each.answers) for each in self.checklist)
 
     @property
-    def story_criteria(self) -> bool:
-        """The success criteria are part of the agent's story, unless they are what the person judges by."""
+    def lists_criteria(self) -> bool:
+        """Whether the success criteria go among the agent's words. When judged, they have a section."""
         card = self._case.card
         return bool(card.success_criteria) and not (card.conclusion or self._case.state.acceptance)
 
     @property
     def options(self) -> list[tuple[Option, list[str]]]:
-        """Each with those who chose it."""
+        """Each option, with the people who chose it."""
         votes = self._case.state.votes
         return [(each, [vote.by for vote in votes if vote.option == each.id]) for each in self._case.card.options or ()]
 
@@ -182,6 +190,7 @@ class CardPage:
 
     @cached_property
     def forecast(self) -> list[tuple[datetime, str]]:
+        """What will happen to the card if nobody acts, and when."""
         words = {
             Timer.EVIDENCE_STALE: _("The evidence goes stale, and the agent must read it again."),
             Timer.REMINDER: _("A reminder is due."),
@@ -194,37 +203,33 @@ class CardPage:
         return [(each.at, words[each.timer] % {"group": each.group}) for each in upcoming]
 
     def _with_endings(self, events: list[Event]) -> list[Entry]:
-        """The end of a standing approval is an event of the installation, but explains what became of its cards."""
+        """Adds the end of each standing approval. That event is on no card, but explains what became of this one."""
         ids = {each.data["standing"] for each in events if each.type == "covered"}
         if any("standing" in each.details for each in self._decisions):
             ids.update(self._card.standing_approvals.values_list("id", flat=True))
         return sorted(entries(events, self._decisions) + entries(endings(ids), ()), key=lambda each: each.at)
 
-    def _candidates(self, progress: quorum.Progress) -> list[str]:
-        members = {name for group in progress.groups for name in self._case.facts.members.get(group, ())}
-        others = sorted(members.difference(progress.voters))
-        return [name for name in others if quorum.vote_of(self._case, name).counts_for(progress.requirement)]
-
-    def _exhibit(self, age: evidence.Age) -> Exhibit:
+    def _evidence_item(self, age: evidence.Age) -> EvidenceItem:
         item = age.item
         answers = [each for each in self._case.state.requests if _answers(item, each)]
         if age.stale_at is None or item.observed_at is None:
-            return Exhibit(age, answers, 0, 0)
+            return EvidenceItem(age, answers, 0, 0)
         life, left = age.stale_at - item.observed_at, age.stale_at - self._case.now
-        return Exhibit(age, answers, int(life.total_seconds()), max(0, int(left.total_seconds())))
+        return EvidenceItem(age, answers, int(life.total_seconds()), max(0, int(left.total_seconds())))
 
 
-def disguises(card: Card) -> list[str]:
-    around = {name: part for name, part in card.content.value.items() if name not in ("key", "action")}
-    found = json_html.disguises(around) - {Kind.BLANK}
+def text_warnings(card: Card) -> list[str]:
+    """Warns of text on the card that could mislead its reader, such as invisible characters."""
+    context = {name: part for name, part in card.content.value.items() if name not in ("key", "action")}
+    kinds = json_html.disguises(context) - {Kind.BLANK}
     # Logs and diffs are full of blank space. In the action it can push the part that matters out of sight.
-    found |= json_html.disguises(dict(card.body.subject))
+    kinds |= json_html.disguises(dict(card.body.subject))
     words = {
         Kind.HIDDEN: _("It holds invisible characters, each marked with its code."),
         Kind.LOOKALIKE: _("Some words mix alphabets, and the odd letters are marked."),
         Kind.BLANK: _("The action holds a long run of blank space. Read what follows the marker."),
     }
-    return [text for kind, text in words.items() if kind in found]
+    return [text for kind, text in words.items() if kind in kinds]
 
 
 def _answers(item: Evidence, request: EvidenceRequest) -> bool:

@@ -1,4 +1,4 @@
-"""What a reviewer would otherwise leave the card to look up."""
+"""The related cards that a card's page shows, so that a reviewer need not leave it to look them up."""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
@@ -18,23 +18,25 @@ _MOST_BLOCKED = 10
 
 @dataclass(frozen=True)
 class Precedent:
+    """Another card for the same action, with its decisions and how it ended."""
+
     card: Card
     ending: list[labels.Label]
     decisions: list[timeline.Entry]
 
 
-class Surroundings:
+class RelatedCards:
     def __init__(self, card: Card, viewer: User) -> None:
         self._card, self._viewer = card, viewer
 
     @cached_property
     def _run(self) -> list[Card]:
-        found = related.of_run(self._card, self._viewer)
-        return [] if found == [self._card] else found
+        cards = related.of_run(self._card, self._viewer)
+        return [] if cards == [self._card] else cards
 
     @property
     def run(self) -> list[Card]:
-        """Those nearest to this card."""
+        """The cards of the same run that are nearest to this one."""
         place = self._run.index(self._card) if self._card in self._run else len(self._run)
         end = min(len(self._run), max(_MOST_OF_RUN, place + _MOST_OF_RUN // 2))
         return self._run[:end][-_MOST_OF_RUN:]
@@ -48,7 +50,7 @@ class Surroundings:
         return related.with_same_tool(self._card, self._viewer) if self._card.body.kind is Kind.APPROVAL else []
 
     @property
-    def record(self) -> list[tuple[labels.Label, int]]:
+    def status_counts(self) -> list[tuple[labels.Label, int]]:
         return Counter(labels.status_label(each.state) for each in self.recent).most_common()
 
     @cached_property
@@ -67,7 +69,7 @@ class Surroundings:
 
     @cached_property
     def _blocked(self) -> list[Card]:
-        return related.blocked_by([self._card], self._viewer).get(self._card.id, [])
+        return related.blocked_by([self._card.id], self._viewer).get(self._card.id, [])
 
     @property
     def blocked(self) -> list[Card]:
@@ -79,7 +81,7 @@ class Surroundings:
 
 
 def _ending(state: CardState) -> list[labels.Label]:
-    """What came of a card's decisions, with what was observed if that says more, as of a failure that took effect."""
+    """Labels how a card ended, and what was observed if that differs, as when a failed action took effect."""
     if state.status in (Status.REJECTED, Status.STOPPED):
         return []
     observed = [labels.finding(state.known)] if state.known and state.observations else []

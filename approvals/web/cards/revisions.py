@@ -1,4 +1,4 @@
-"""What has changed on a card since the person who reads it last had it before them."""
+"""The diffs that show how a card has changed since its reader last saw it or decided on it."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,14 +13,14 @@ from approvals.models import Card, Revision, User
 
 _SUBJECT = ("environment", "action", "execution", "conclusion", "options")
 
-Acquaintance = Literal["decided", "saw", ""]
+Basis = Literal["decided", "saw", ""]
 
 
 @dataclass(frozen=True)
 class Changes:
     since: Revision
-    acquaintance: Acquaintance
-    """What the reader had to do with that revision."""
+    basis: Basis
+    """Whether the reader decided on that revision or only saw it. Empty if they did neither."""
     editors: list[str]
     by_agent: bool
     subject: SafeString | None
@@ -34,7 +34,7 @@ class Revisions:
         """`since` is a revision that the reader asked for. Any number that is not an earlier one is ignored."""
         self._card, self._viewer = card, viewer
         was_revised = card.state.revision - card.state.refreshes > 1 and not card.is_erased
-        self._written = timeline.written(card) if was_revised else []
+        self._written = timeline.revisions(card) if was_revised else []
         self.earlier = self._written[:-1]
         self.asked_for = next((each for each in self.earlier if each.number == since), None)
 
@@ -44,28 +44,28 @@ class Revisions:
 
     @cached_property
     def changes(self) -> list[Changes]:
-        """A look in passing must not hide a change from a decision, nor the reverse, so there can be two."""
+        """Up to two diffs. A brief look must not hide what changed since the reader's decision, nor the reverse."""
         if not self.earlier:
             return []
-        known = {self.asked_for: self._known.get(self.asked_for, "")} if self.asked_for else self._known
-        found = [self._since(revision, acquaintance) for revision, acquaintance in known.items()]
-        return list({each.subject: each for each in reversed(found) if each.subject}.values())[::-1] or found[:1]
+        baselines = {self.asked_for: self._baselines.get(self.asked_for, "")} if self.asked_for else self._baselines
+        diffs = [self._since(revision, basis) for revision, basis in baselines.items()]
+        return list({each.subject: each for each in reversed(diffs) if each.subject}.values())[::-1] or diffs[:1]
 
     @cached_property
-    def _known(self) -> dict[Revision, Acquaintance]:
-        """Someone who is new to the card is shown all that changed since it was submitted."""
-        numbers: dict[Acquaintance, int | None] = {
+    def _baselines(self) -> dict[Revision, Basis]:
+        """The revisions to compare with. Someone who is new to the card is shown all changes since the first."""
+        numbers: dict[Basis, int | None] = {
             "decided": timeline.last_decided_on(self._card, self._viewer, self.current.number),
             "saw": timeline.last_seen(self._card, self._viewer, self.current.number),
         }
-        known: dict[Revision, Acquaintance] = {}
-        for acquaintance, number in numbers.items():
+        baselines: dict[Revision, Basis] = {}
+        for basis, number in numbers.items():
             if number:
                 # A decision may have been made on a refresh.
-                known.setdefault([each for each in self.earlier if each.number <= number][-1], acquaintance)
-        return known or {self.earlier[0]: ""}
+                baselines.setdefault([each for each in self.earlier if each.number <= number][-1], basis)
+        return baselines or {self.earlier[0]: ""}
 
-    def _since(self, before: Revision, acquaintance: Acquaintance) -> Changes:
+    def _since(self, before: Revision, basis: Basis) -> Changes:
         old, new = before.content.value, self.current.content.value
         changed = [name for name in old | new if jsontext.canonical(old.get(name)) != jsontext.canonical(new.get(name))]
         subject = [name for name in changed if name in _SUBJECT]
@@ -76,7 +76,7 @@ class Revisions:
             diff = _diff(old, new, subject)
         authors = [each.by for each in self._written if each.number > before.number]
         editors = list(dict.fromkeys(each.username for each in authors if each))
-        return Changes(before, acquaintance, editors, None in authors, diff, others, _diff(old, new, others))
+        return Changes(before, basis, editors, None in authors, diff, others, _diff(old, new, others))
 
 
 def _diff(old: dict[str, Any], new: dict[str, Any], names: list[str]) -> SafeString | None:

@@ -1,4 +1,4 @@
-"""When a card was put on a person's page. The time travels in the decision's form, signed, and is not stored."""
+"""Measures how long a card was on a person's screen, by a signed timestamp in the decision's form."""
 
 from datetime import timedelta
 
@@ -12,7 +12,7 @@ FIELD = "shown"
 
 
 def stamp(request: HttpRequest, digest: str) -> str:
-    """A form that comes back with a fault keeps its first time, since the card has been there all along."""
+    """Signs the present time. A form that comes back with an error keeps its first, since the card stayed in view."""
     since = _sent(request, digest) or timezone.now().timestamp()
     return _signer(request, digest).sign(f"{since:.3f}")
 

@@ -1,4 +1,4 @@
-"""A card's page. Decisions are posted to the same address, so that signing in again leads back to the card."""
+"""The view of a card's page. Decisions are posted to the same address, so that a new sign-in leads back to it."""
 
 from uuid import UUID
 
@@ -15,10 +15,9 @@ from admission.accounts.roles import Right
 from admission.accounts.sign_in import NotRecent
 from admission.base.errors import Invalid, Refusal
 from admission.base.reasons import clipped
-from approvals.cards import services
+from approvals.cards import services, timeline
 from approvals.cards.inbox import Inbox, Tab
 from approvals.cards.queries import visible_to
-from approvals.cards.timeline import note
 from approvals.core.sign_in_methods import proved_at
 from approvals.display.values.text import exact, prose
 from approvals.models import Card, User
@@ -28,7 +27,7 @@ from approvals.web.cards import shown_at
 from approvals.web.cards.decision_bar import DecisionBar
 from approvals.web.cards.decision_forms import AcceptResult, CardForm, DecisionForm, Observe, RejectResult, forms_for
 from approvals.web.cards.page import CardPage
-from approvals.web.cards.related import Surroundings
+from approvals.web.cards.related import RelatedCards
 from approvals.web.cards.revisions import Revisions
 from approvals.web.forms import whole_number
 from approvals.web.inbox.queue import Queue
@@ -40,7 +39,7 @@ from approvals.web.inbox.queue import Queue
 def page(request: HttpRequest, card_id: UUID) -> HttpResponse:
     user = signed_in(request)
     if (card := visible_card(user, card_id)) is None:
-        return not_yours(request)
+        return forbidden(request)
     if request.method != "POST":
         return _show(request, card_id)
 
@@ -49,7 +48,7 @@ def page(request: HttpRequest, card_id: UUID) -> HttpResponse:
     form = form_class(request.POST)
     try:
         if form.is_valid():
-            return move_on(request, _record(request, card_id, form), form)
+            return redirect_onward(request, _record(request, card_id, form), form)
     except Invalid as refusal:
         form.refuse(refusal)
     except NotRecent:
@@ -60,14 +59,14 @@ def page(request: HttpRequest, card_id: UUID) -> HttpResponse:
 
 
 def visible_card(user: User, card_id: UUID) -> Card | None:
-    """None if the card exists, but not for this person."""
+    """Returns None if this person may not see the card, and raises `Http404` if it does not exist."""
     card = visible_to(user).select_related(None).filter(id=card_id).first()
     if card is None:
         get_object_or_404(Card, id=card_id)
     return card
 
 
-def not_yours(request: HttpRequest) -> HttpResponse:
+def forbidden(request: HttpRequest) -> HttpResponse:
     return render(request, "cards/not_yours.html", status=403)
 
 
@@ -80,7 +79,8 @@ def _record(request: HttpRequest, card_id: UUID, form: CardForm) -> Card:
     return services.decide(card_id, user, decision, signed_in_at=proved_at(request.session), shown_for=shown_for)
 
 
-def move_on(request: HttpRequest, card: Card, form: CardForm) -> HttpResponse:
+def redirect_onward(request: HttpRequest, card: Card, form: CardForm) -> HttpResponse:
+    """Confirms a recorded decision, and redirects to the next card or back to this one."""
     if card.body.action:
         name = format_html("<code>{}</code>", exact(card.tool))
     else:
@@ -88,9 +88,9 @@ def move_on(request: HttpRequest, card: Card, form: CardForm) -> HttpResponse:
     link = format_html('<a href="{}">{}</a>', card.get_absolute_url(), name)
     messages.success(request, format_html(str(form.done).replace("%s", "{}"), link))
     tab = Tab.VERIFY if isinstance(form, AcceptResult | RejectResult) else Tab.MINE
-    onward = redirect((Inbox(signed_in(request)).next_after(card, tab) or "inbox") if form.opens_next_card else card)
-    # The page drops its drafts only on this word, since a redirect may also lead to the sign-in page.
-    return trigger_client_event(onward, "decided")
+    next_id = Inbox(signed_in(request)).next_after(card, tab) if form.opens_next_card else card.id
+    # The page drops its drafts only on this event, since a redirect may also lead to the sign-in page.
+    return trigger_client_event(redirect("card", next_id) if next_id else redirect("inbox"), "decided")
 
 
 def _show(
@@ -100,11 +100,11 @@ def _show(
     card, may = services.refresh(card_id, user, proved_at(request.session))
     bar, case = DecisionBar(may, sent, refusal), may.case
     context: dict[str, object] = {"card": card, "body": case.card, "state": case.state, "bar": bar}
-    context["page"] = CardPage(card, case, user.username)
-    context["around"] = Surroundings(card, user)
+    context["page"] = CardPage(card, may)
+    context["related"] = RelatedCards(card, user)
     context["revisions"] = revisions = Revisions(card, user, whole_number(request.GET, "since"))
     if revisions.earlier:
-        note(card, user, revisions.current.number)
+        timeline.record_seen(card, user, revisions.current.number)
     status = 200 if sent is None else 400 if bar.refusal is None else status_of(bar.refusal)
     if sent is not None and request.headers.get("HX-Request"):
         return retarget(render(request, "cards/card.html#card", context, status=status), "#card")

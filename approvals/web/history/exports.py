@@ -1,4 +1,4 @@
-"""Cards as CSV and as JSON, a batch at a time."""
+"""Exports cards as CSV and as JSON, a batch at a time."""
 
 import csv
 import io
@@ -25,14 +25,14 @@ _COLUMNS = (
 _DECIDING = {Verdict.APPROVE, Verdict.REJECT, Verdict.CHOOSE, Verdict.TAKE_OVER, Verdict.STOP}
 # A spreadsheet runs what begins with one of these. In some locales it also splits a line at each semicolon.
 _FORMULA = re.compile(r"(^|[;\t\r\n])(?=[ \"\u00a0\u3000]*[-=+@\uff0d\uff1d\uff0b\uff20])")
-# It would round these, or make a date or a truth value of them.
+# A spreadsheet would round text that matches this, or turn it into a date or a truth value.
 _CONVERTED = re.compile(
     r"\s*([.$(]?\d|(true|false)\s*$|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\w*\W?\d)", re.I
 )
 
 
 def as_json(batches: Batches) -> Iterator[str]:
-    """A download that was cut off lacks the last bracket, so no parser takes it for the whole."""
+    """Streams one array. A download that was cut off lacks the last bracket, so no parser takes it for the whole."""
     yield "["
     for number, (card, cover) in enumerate(_with_covers(batches)):
         yield f"{',' if number else ''}\n{jsontext.dumps(_record(card, cover))}"
@@ -40,7 +40,7 @@ def as_json(batches: Batches) -> Iterator[str]:
 
 
 def as_csv(batches: Batches) -> Iterator[str]:
-    # Without the mark, Excel does not read UTF-8.
+    # Without the byte order mark, Excel does not read UTF-8.
     yield "\ufeff" + _line(_COLUMNS)
     for card, cover in _with_covers(batches):
         cells = _cells(card, _record(card, cover))
@@ -94,11 +94,11 @@ def _record(card: Card, cover: StandingApproval | None) -> dict[str, Any]:
 
 
 def _edit(revision: Revision, before: dict[str, Any], after: dict[str, Any]) -> dict[str, Any]:
-    """Only the arguments that were changed, added or removed."""
+    """Describes an edit by the arguments that it changed, added or removed."""
 
     def differing(these: dict[str, Any], those: dict[str, Any]) -> dict[str, Any]:
-        spelt = {name: jsontext.canonical(value) for name, value in those.items()}
-        return {name: value for name, value in these.items() if spelt.get(name) != jsontext.canonical(value)}
+        canonical = {name: jsontext.canonical(value) for name, value in those.items()}
+        return {name: value for name, value in these.items() if canonical.get(name) != jsontext.canonical(value)}
 
     made = {"revision": revision.number, "by": revision.by and revision.by.username, "at": format_moment(revision.at)}
     return made | {"before": differing(before, after), "after": differing(after, before)}
@@ -106,7 +106,8 @@ def _edit(revision: Revision, before: dict[str, Any], after: dict[str, Any]) -> 
 
 def _cells(card: Card, record: dict[str, Any]) -> dict[str, str]:
     body, decisions, cover = card.body, record["decisions"], record["covered_by"] or {}
-    gone, chosen = card.state.erasure, [each for each in body.options or () if each.id == record["chosen_option"]]
+    erasure, chosen = card.state.erasure, [each for each in body.options or () if each.id == record["chosen_option"]]
+    erased_by = erasure and erasures.sentence(erasure.by, erasure.days)
     texts = {
         **{name: record[name] for name in ("agent", "status", "outcome", "acceptance")},
         **{name: getattr(card, name) for name in ("environment", "kind", "tool", "run")},
@@ -115,7 +116,7 @@ def _cells(card: Card, record: dict[str, Any]) -> dict[str, str]:
         "decisions": "\n".join(f"{each['by']}: {each['decision']}. {each['reason']}".strip() for each in decisions),
         "covered_by": cover.get("by"),
         "standing_approval": cover.get("standing"),
-        "erased": gone and f"{erasures.sentence(gone.by, gone.days)}, {format_moment(gone.at)}. {gone.reason}".strip(),
+        "erased": erasure and f"{erased_by}, {format_moment(erasure.at)}. {erasure.reason}".strip(),
         **{name: "\n".join(record[name]) for name in ("effects", "targets", "rules")},
         "chosen_option": "".join(f"{each.id}: {each.label}" for each in chosen),
         "evidence_requests": "\n".join(f"{each['by']}: {item}" for each in decisions for item in each.get("items", ())),
@@ -128,17 +129,18 @@ def _cells(card: Card, record: dict[str, Any]) -> dict[str, str]:
     }
     return {name: _as_text(text or "") for name, text in texts.items()} | {
         **{name: str(record[name] or "") for name in ("id", "submitted_at", "decided_at", "matrix_version")},
-        "arguments": ERASED_TEXT if gone else _as_json_cell(body.subject.args),
+        "arguments": ERASED_TEXT if erasure else _as_json_cell(body.subject.args),
         "edits": _as_json_cell(record["edits"]) if record["edits"] else "",
     }
 
 
 def _as_json_cell(value: Any) -> str:
-    # Still the same JSON: a semicolon can stand only inside a text.
+    # This hides semicolons from a spreadsheet. The JSON means the same, since one can occur only inside a string.
     return jsontext.dumps(value).replace(";", "\\u003b")
 
 
 def _as_text(text: str) -> str:
+    """Quotes what a spreadsheet would run as a formula or convert."""
     return ("'" if _CONVERTED.match(text) else "") + _FORMULA.sub(r"\1'", text)
 
 

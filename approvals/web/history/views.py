@@ -1,3 +1,5 @@
+"""The history page: a search of past cards, and its download as CSV or JSON."""
+
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
@@ -25,31 +27,6 @@ from approvals.web.searching import MOST_SUGGESTED, AnyCase, Day, WordsAndDays, 
 
 PAGE_SIZE = 50
 _FORMATS = {"csv": (exports.as_csv, "text/csv; charset=utf-8"), "json": (exports.as_json, "application/json")}
-
-
-@needs(Right.SIGN_IN)
-@require_safe
-@never_cache
-def page(request: HttpRequest) -> HttpResponseBase:
-    user, form = signed_in(request), SearchForm(request.GET)
-    if not form.is_valid():
-        return render(request, "history/history.html", {"form": form}, status=400)
-    sweep.catch_up(Card.objects.all())
-    matching = history.found(user, form.search)
-    if (kind := request.GET.get("export", "").lower()) in _FORMATS:
-        write, content_type = _FORMATS[kind]
-        headers = download_headers(f"secondkey-history.{kind}")
-        return StreamingHttpResponse(in_chunks(write(history.in_batches(matching))), content_type, headers=headers)
-
-    with suppress(ValidationError, Card.DoesNotExist):
-        matching = history.older_than(matching, queries.visible_to(user).get(id=request.GET.get("before", "")))
-    found = list(queries.for_list(matching)[: PAGE_SIZE + 1])
-    covers = standing_approvals.covering(found)
-    rows = [
-        (card, labels.status_label(card.state), history.deciders(card), covers.get(card)) for card in found[:PAGE_SIZE]
-    ]
-    context = {"form": form, "rows": rows, "older": found[-2].id if found[PAGE_SIZE:] else None}
-    return render(request, "history/history.html", context)
 
 
 def _statuses() -> list[tuple[Any, Any]]:
@@ -81,3 +58,28 @@ class SearchForm(WordsAndDays):
         matrix = policy.in_force().matrix
         tools = sorted(filter(patterns.is_plain, matrix.tools))[:MOST_SUGGESTED]
         return super().suggestions() | {"tools": tools, "environments": sorted(matrix.environments)}
+
+
+@needs(Right.SIGN_IN)
+@require_safe
+@never_cache
+def page(request: HttpRequest) -> HttpResponseBase:
+    user, form = signed_in(request), SearchForm(request.GET)
+    if not form.is_valid():
+        return render(request, "history/history.html", {"form": form}, status=400)
+    sweep.catch_up(Card.objects.all())
+    matching = history.matching_cards(user, form.search)
+    if (kind := request.GET.get("export", "").lower()) in _FORMATS:
+        write, content_type = _FORMATS[kind]
+        headers = download_headers(f"secondkey-history.{kind}")
+        return StreamingHttpResponse(in_chunks(write(history.in_batches(matching))), content_type, headers=headers)
+
+    with suppress(ValidationError, Card.DoesNotExist):
+        matching = history.older_than(matching, queries.visible_to(user).get(id=request.GET.get("before", "")))
+    cards = list(queries.for_list(matching)[: PAGE_SIZE + 1])
+    covers = standing_approvals.covering(cards)
+    rows = [
+        (card, labels.status_label(card.state), history.deciders(card), covers.get(card)) for card in cards[:PAGE_SIZE]
+    ]
+    context = {"form": form, "rows": rows, "older": cards[-2].id if cards[PAGE_SIZE:] else None}
+    return render(request, "history/history.html", context)

@@ -1,4 +1,4 @@
-"""Deciding several cards at once: first a page that shows them, then the decisions. Only the last step writes any."""
+"""The bulk decision view. It first shows the selected cards, and records the decisions once they are confirmed."""
 
 from django.contrib import messages
 from django.core.exceptions import BadRequest
@@ -24,7 +24,7 @@ from approvals.web.inbox.selection import Selection, Skipped
 
 
 class _Approve(DecisionForm):
-    """It has no fields: a card that needs a tick or other terms is read alone."""
+    """A bulk approval has no fields. A card that needs an acknowledgement or other terms is decided alone."""
 
     name = Verdict.APPROVE
 
@@ -44,7 +44,7 @@ def page(request: HttpRequest) -> HttpResponse:
         selection = Selection(signed_in(request), Verdict(form_class.name), request.POST.getlist("card"))
     except Invalid as refusal:
         messages.warning(request, translated(refusal.errors[0]))
-        return redirect(_way_back(request))
+        return redirect(_queue_url(request))
 
     form = form_class(request.POST if "confirm" in request.POST else None)
     try:
@@ -52,16 +52,16 @@ def page(request: HttpRequest) -> HttpResponse:
             return _decide(request, selection, form)
     except Invalid as refusal:
         form.refuse(refusal)
-    selection.sift(proved_at(request.session))
-    context = {"selection": selection, "form": form, "way_back": _way_back(request)}
-    return render(request, "inbox/together.html", context, status=400 if form.is_bound else 200)
+    selection.skip_refused(proved_at(request.session))
+    context = {"selection": selection, "form": form, "queue_url": _queue_url(request)}
+    return render(request, "inbox/bulk.html", context, status=400 if form.is_bound else 200)
 
 
 def _decide(request: HttpRequest, selection: Selection, form: DecisionForm) -> HttpResponse:
-    selection.leave_out_large()
-    wanted = {each.card.id: form.decision(each.digest) for each in selection.chosen}
+    selection.skip_large()
+    wanted = {each.card.id: form.decision(each.digest) for each in selection.cards}
     refused = services.decide_in_bulk(signed_in(request), wanted, proved_at(request.session)) if wanted else {}
-    cards = {each.card.id: each.card for each in selection.chosen}
+    cards = {each.card.id: each.card for each in selection.cards}
     skipped = selection.skipped + [Skipped(cards[name], in_words(each.reason)) for name, each in refused.items()]
     count = len(wanted) - len(refused)
     if form.name == Verdict.APPROVE:
@@ -69,15 +69,15 @@ def _decide(request: HttpRequest, selection: Selection, form: DecisionForm) -> H
     else:
         done = ngettext("You rejected %d card.", "You rejected %d cards.", count) % count
     if skipped:
-        # A page, since a toast would be gone before it was read.
-        is_stale = any(isinstance(each, NotRecent) for each in refused.values())
-        context = {"done": done, "skipped": skipped, "is_stale": is_stale, "way_back": _way_back(request)}
-        return render(request, "inbox/together_done.html", context)
+        # This is a page, since a toast would be gone before it was read.
+        stale = any(isinstance(each, NotRecent) for each in refused.values())
+        context = {"done": done, "skipped": skipped, "needs_sign_in": stale, "queue_url": _queue_url(request)}
+        return render(request, "inbox/bulk_done.html", context)
     messages.success(request, done)
-    return redirect(_way_back(request))
+    return redirect(_queue_url(request))
 
 
-def _way_back(request: HttpRequest) -> str:
-    """To the page of the queue on which the cards were ticked."""
+def _queue_url(request: HttpRequest) -> str:
+    """Returns the page of the queue on which the cards were ticked."""
     place = urlencode({name: request.GET[name] for name in ("tab", "page") if name in request.GET})
     return reverse("inbox") + (f"?{place}" if place else "")

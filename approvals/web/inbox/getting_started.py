@@ -1,4 +1,4 @@
-"""An admin's first steps: a token for the example agent or for their own, in commands that work as pasted."""
+"""The getting-started page. It gives an admin a token for the example agent or their own, in commands to paste."""
 
 from importlib.util import find_spec
 from itertools import chain, count
@@ -34,6 +34,7 @@ class AgentForm(Form):
 
 
 def guide() -> dict[str, object]:
+    """Returns the guide's template context. An admin's inbox shows the guide until the first card comes."""
     known = policy.in_force().matrix.environments
     return {
         "form": AgentForm(),
@@ -60,7 +61,7 @@ def page(request: HttpRequest) -> HttpResponse:
 
 
 def _add_example(admin: User, url: str) -> dict[str, object]:
-    # A token cannot be shown again, so each run of the story gets an agent of its own.
+    # A token cannot be shown again, so each run of the example gets an agent of its own.
     taken = {name.casefold() for agent in Agent.objects.all() for name in agent.names}
     name = next(name for name in chain(["example"], (f"example-{n}" for n in count(2))) if name not in taken)
     token, stored = agents.new_token()

@@ -1,56 +1,77 @@
-"""One page of one tab of the inbox: the list beside every card."""
+"""The queue: one page of one tab of the inbox, which is listed beside every card.
+
+Every card page and live update shows nearly the same 50 rows, and rendering them would cost more than the rest of the
+page. So each process caches a row's HTML under all that the row depends on. The database still decides, for every
+request, which cards are listed and at which version.
+"""
 
 from dataclasses import dataclass
-from functools import cached_property
+from datetime import datetime, timedelta
+from functools import cached_property, lru_cache
 from hashlib import sha256
+from html import escape
 from math import ceil
 from uuid import UUID
 
+from django.core.cache.backends.locmem import LocMemCache
 from django.http import QueryDict
+from django.template.loader import render_to_string
 from django.utils import timezone
+from django.utils.safestring import SafeString
+from django.utils.translation import get_language, ngettext
 from django.utils.translation import gettext as _
-from django.utils.translation import ngettext
 
 from admission.base import limits
 from admission.permissions import can_be_selected
 from approvals.cards import related
-from approvals.cards.inbox import Inbox, Tab
+from approvals.cards.inbox import CardVersion, Inbox, Tab
 from approvals.cards.queries import for_list
-from approvals.display.wording import labels
+from approvals.display.wording import labels, times
 from approvals.models import Card
 from approvals.web import context
 from approvals.web.forms import whole_number
 
-# So that a whole page can be decided at once.
+# A whole page can be decided at once.
 PAGE_SIZE = limits.CARDS_TOGETHER
 # Closed cards have no count from which to know their last page.
 _MOST_CLOSED_PAGES = 200
+_ROW_SECONDS = 300
+
+_row_cache = LocMemCache("inbox rows", {"OPTIONS": {"MAX_ENTRIES": 2000}})
 
 
 @dataclass(frozen=True)
 class Row:
-    card: Card
-    effects: list[labels.Label]
-    cautions: list[labels.Label]
+    """A card's row as HTML, split around the time left or passed, which changes while the card does not."""
+
+    before_time: str
+    after_time: str
     selectable: bool
+
+    def html(self, card: CardVersion, now: datetime, language: str) -> str:
+        seconds = int((card.expires_at - now if card.is_open else now - card.changed_at).total_seconds())
+        return self.before_time + _span(seconds if seconds < 60 else seconds // 60 * 60, language) + self.after_time
 
 
 class Queue:
     def __init__(self, inbox: Inbox, query: QueryDict, open_card: Card | None = None) -> None:
-        """Without a tab or a page, it is where the open card is. One that does not exist gives the nearest."""
-        self._inbox = inbox
+        """The tab and page default to those of the open card. A page that does not exist gives the nearest."""
+        self._inbox, self._open_id = inbox, open_card.id if open_card else None
         self.counts = inbox.counts()
         named = query.get("tab", "")
         self.tab = Tab(named) if named in tuple(Tab) else inbox.tab_of(open_card) if open_card else Tab.MINE
         self.count = self.counts.get(self.tab)
-        self._last_page = _MOST_CLOSED_PAGES if self.count is None else ceil(self.count / PAGE_SIZE)
+        last_page = _MOST_CLOSED_PAGES if self.count is None else ceil(self.count / PAGE_SIZE)
         page = whole_number(query, "page")
-        if open_card and not page and self._last_page > 1:
+        if open_card and not page and last_page > 1:
             page = inbox.count_before(open_card, self.tab) // PAGE_SIZE + 1
-        self.page = max(1, min(page, self._last_page))
-        # Before the rows, so that a change between the two reads is sent again and not lost.
-        versions = inbox.cards(self.tab).values_list("id", "seq")
-        self._versions = [] if self.count == 0 else list(versions[self.first - 1 : self.first + PAGE_SIZE])
+        self.page = max(1, min(page, last_page))
+        start = (self.page - 1) * PAGE_SIZE
+        # Versions are read before the rows, so that a change between the two reads is sent again and not lost.
+        versions = [] if self.count == 0 else inbox.page(self.tab, start, start + PAGE_SIZE + 1)
+        self._cards, self.has_more = versions[:PAGE_SIZE], len(versions) > PAGE_SIZE and self.page < last_page
+        self.first, self.last = start + 1, start + len(self._cards)
+        self.first_id = versions[0].id if versions else None
 
     @property
     def tabs(self) -> list[dict[str, object]]:
@@ -63,54 +84,66 @@ class Queue:
         }
         return [{"name": tab, "label": label, "count": self.counts.get(tab)} for tab, label in names.items()]
 
-    @cached_property
-    def rows(self) -> list[Row]:
-        now, viewer, ids = timezone.now(), self._inbox.user, [card_id for card_id, _seq in self._versions[:PAGE_SIZE]]
-        found = for_list(Card.objects.all()).in_bulk(ids)
-        cards = [found[card_id] for card_id in ids]
-        blocked = related.blocked_by(cards, viewer) if self.tab is Tab.UNSETTLED else {}
-        groups, rows = set(self._inbox.groups), []
-        for card in cards:
-            cautions = labels.cautions(card.gist, card.state, now)
-            if self.tab is Tab.MINE and any(each.by == viewer.username for each in card.state.requests):
-                cautions.insert(0, labels.Label(_("Back for you"), "good"))
-            if count := len(blocked.get(card.id, ())):
-                cautions.append(labels.Label(ngettext("Blocks %d card", "Blocks %d cards", count) % count, "warn"))
-            if self.tab is Tab.VERIFY and not card.state.looked_at:
-                cautions.append(labels.Label(_("Not observed yet"), "warn"))
-            selectable = can_be_selected(card.state, groups)
-            rows.append(Row(card, labels.nature(card.kind, card.state), cautions, selectable))
-        return rows
-
     @property
-    def first_id(self) -> UUID | None:
-        return self._versions[0][0] if self._versions else None
+    def rows_html(self) -> SafeString:
+        now, language = timezone.now(), get_language()
+        return SafeString("".join(self._rows[card.id].html(card, now, language) for card in self._cards))
 
     @property
     def has_selectable(self) -> bool:
-        return any(row.selectable for row in self.rows)
-
-    @property
-    def first(self) -> int:
-        return (self.page - 1) * PAGE_SIZE + 1
-
-    @property
-    def last(self) -> int:
-        return self.first + len(self.rows) - 1
-
-    @property
-    def has_more(self) -> bool:
-        return len(self._versions) > PAGE_SIZE and self.page < self._last_page
+        return any(row.selectable for row in self._rows.values())
 
     @cached_property
     def fingerprint(self) -> str:
         """Changes when the list or a banner does. The counts of other tabs have a fingerprint of their own."""
         pages = self.count if self.page > 1 or self.has_more else None
-        return _digest(self._versions, pages, context.banners_fingerprint(self._inbox.user))
+        versions = [(card.id.int, card.seq) for card in self._cards]
+        return _digest(versions, pages, context.banners_fingerprint(self._inbox.user))
 
     @property
     def counts_fingerprint(self) -> str:
         return _digest(self.counts)
+
+    @cached_property
+    def _rows(self) -> dict[UUID, Row]:
+        viewer, ids = self._inbox.user, [card.id for card in self._cards]
+        blocked = related.blocked_by(ids, viewer) if self.tab is Tab.UNSETTLED else {}
+        locale = get_language(), timezone.get_current_timezone_name()
+        view = _digest(viewer.username, sorted(self._inbox.groups), locale, self.tab, self.page)
+        keys = {
+            card.id: _digest(view, card, card.id == self._open_id, len(blocked.get(card.id, ())))
+            for card in self._cards
+        }
+        rows = {card_id: row for card_id, key in keys.items() if (row := _row_cache.get(key))}
+        now = timezone.now()
+        for card in for_list(Card.objects.all()).in_bulk(keys.keys() - rows.keys()).values():
+            rows[card.id] = self._render(card, len(blocked.get(card.id, ())), now)
+            # The row gains a label when its evidence starts to age.
+            unchanged_for = (card.gist.aging_at - now).total_seconds() if card.gist.aging_at else 0
+            seconds = unchanged_for if 0 < unchanged_for < _ROW_SECONDS else _ROW_SECONDS
+            _row_cache.set(keys[card.id], rows[card.id], seconds)
+        return rows
+
+    def _render(self, card: Card, blocked: int, now: datetime) -> Row:
+        """Whatever this reads besides the card must be part of the row's key in `_rows`."""
+        cautions = labels.cautions(card.gist, card.state, now)
+        if self.tab is Tab.MINE and any(each.by == self._inbox.user.username for each in card.state.requests):
+            cautions.insert(0, labels.Label(_("Back for you"), "good"))
+        if blocked:
+            cautions.append(labels.Label(ngettext("Blocks %d card", "Blocks %d cards", blocked) % blocked, "warn"))
+        if self.tab is Tab.VERIFY and not card.state.looked_at:
+            cautions.append(labels.Label(_("Not observed yet"), "warn"))
+        selectable = can_be_selected(card.state, set(self._inbox.groups))
+        shown = {"card": card, "effects": labels.nature(card.kind, card.state), "cautions": cautions}
+        place = {"tab": self.tab, "page": self.page, "is_current": card.id == self._open_id}
+        # The row has one `time` element, and what agents wrote is escaped.
+        before, after = render_to_string("inbox/row.html", shown | place | {"selectable": selectable}).split("</time>")
+        return Row(before[: before.rindex(">") + 1], f"</time>{after}", selectable)
+
+
+@lru_cache(2000)
+def _span(seconds: int, _language: str) -> str:
+    return escape(times.span(timedelta(seconds=seconds)))
 
 
 def _digest(*parts: object) -> str:

@@ -1,4 +1,4 @@
-"""The cards that were ticked in the inbox, each with the digest that was on the screen."""
+"""The cards that a person selected for a bulk decision, each with the digest that was on their screen."""
 
 import re
 from dataclasses import dataclass, replace
@@ -21,25 +21,25 @@ from approvals.display.values.previews import SHARE_OF_PAGE
 from approvals.display.wording import labels
 from approvals.display.wording.reasons import in_words
 from approvals.models import Card, User
-from approvals.web.cards.page import disguises
+from approvals.web.cards.page import text_warnings
 
 _TICKED = re.compile(r"([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}):(\w{1,64})", re.ASCII)
 _SHOWN = ("action", "execution", "scope", "access", "title")
 
 
 @dataclass(frozen=True)
-class Reading:
-    """What is read of a card before it is approved among others. It holds none of the parts that may be large."""
+class Excerpt:
+    """What the bulk approval page shows of a card. It has none of the parts that may be large."""
 
     body: document.Card
     state: CardState
     pieces_of_evidence: int
-    disguises: list[str]
+    text_warnings: list[str]
 
     @classmethod
     def of(cls, card: Card) -> Self:
         body = document.Card.parse({name: part for name, part in card.content.value.items() if name in _SHOWN})
-        return cls(body, card.state, len(card.body.evidence), disguises(card))
+        return cls(body, card.state, len(card.body.evidence), text_warnings(card))
 
     @property
     def action(self) -> dict[str, Any]:
@@ -51,10 +51,10 @@ class Reading:
 
 
 @dataclass(frozen=True)
-class Chosen:
+class Selected:
     card: Card
     digest: str
-    reading: Reading | None = None
+    excerpt: Excerpt | None = None
 
 
 @dataclass(frozen=True)
@@ -66,62 +66,60 @@ class Skipped:
 
 class Selection:
     def __init__(self, user: User, verdict: Verdict, ticked: list[str]) -> None:
-        """Raises `Invalid` if there are none or too many."""
+        """Each of `ticked` is a card's id and digest. Raises `Invalid` if there are none or too many."""
         check_bulk_size(len(ticked))
         self._user, self._verdict = user, verdict
-        self.chosen: list[Chosen] = []
+        self.cards: list[Selected] = []
         self.skipped: list[Skipped] = []
-        self.is_stale = False
-        """Some are left out only until the person has confirmed who they are."""
+        self.needs_sign_in = False
+        """Some cards are skipped only until the person has confirmed who they are."""
         digests = dict(map(_parsed, ticked))
-        found = for_list(visible_to(user)).in_bulk(digests)
+        visible = for_list(visible_to(user)).in_bulk(digests)
         for card_id, digest in digests.items():
-            if (card := found.get(card_id)) is None:
+            if (card := visible.get(card_id)) is None:
                 self.skipped.append(Skipped(None, _("It does not exist, or was not routed to your groups.")))
             elif verdict is Verdict.APPROVE and card.gist.has_large_arguments:
-                self._skip_large(card)
+                self._report_large(card)
             else:
-                self.chosen.append(Chosen(card, digest))
+                self.cards.append(Selected(card, digest))
 
-    def leave_out_large(self) -> None:
-        """Before an approval is recorded. These cannot have been on the page that the person read."""
-        candidates, self.chosen = self.chosen, []
+    def skip_large(self) -> None:
+        """Skips large cards before an approval is recorded. They cannot have been on the page that the person read."""
+        candidates, self.cards = self.cards, []
         for each in candidates:
             if self._verdict is Verdict.APPROVE and _too_large(with_content().get(id=each.card.id)):
-                self._skip_large(each.card)
+                self._report_large(each.card)
             else:
-                self.chosen.append(each)
+                self.cards.append(each)
 
-    def sift(self, signed_in_at: datetime | None) -> None:
-        """Leaves out, before the person reads them, the cards that would be refused as they now stand."""
-        candidates, self.chosen = self.chosen, []
+    def skip_refused(self, signed_in_at: datetime | None) -> None:
+        """Skips the cards whose decision would be refused now, before the person reads them."""
+        candidates, self.cards = self.cards, []
         groups = {each.name for each in self._user.deciding_groups}
         for each in candidates:
-            if self._verdict is Verdict.REJECT and _is_as_ticked(each, groups):
-                self.chosen.append(each)
+            if self._verdict is Verdict.REJECT and _row_allows_rejection(each, groups):
+                self.cards.append(each)
                 continue
-            # Only one body at a time is kept, since each may be a megabyte.
+            # Only one body at a time is in memory, since each may be a megabyte.
             card, may = services.refresh(each.card.id, self._user, signed_in_at)
             if self._verdict is Verdict.APPROVE and _too_large(card):
-                self._skip_large(each.card)
+                self._report_large(each.card)
             elif refusal := may.why_refused_in_bulk(self._verdict, each.digest):
                 self.skipped.append(Skipped(each.card, in_words(refusal.reason)))
             elif refusal := may.stale_sign_in(self._verdict):
                 self.skipped.append(Skipped(each.card, in_words(refusal.reason)))
-                self.is_stale = True
+                self.needs_sign_in = True
             else:
-                self.chosen.append(
-                    replace(each, reading=Reading.of(card)) if self._verdict is Verdict.APPROVE else each
-                )
+                self.cards.append(replace(each, excerpt=Excerpt.of(card)) if self._verdict is Verdict.APPROVE else each)
 
-    def _skip_large(self, card: Card) -> None:
+    def _report_large(self, card: Card) -> None:
         self.skipped.append(Skipped(card, _("It is too large to show whole among others.")))
 
 
-def _is_as_ticked(chosen: Chosen, groups: set[str]) -> bool:
-    """Then its row says enough for a rejection, and its body need not be read."""
-    card = chosen.card
-    unchanged = card.state.digest == chosen.digest and not is_due(card, timezone.now())
+def _row_allows_rejection(selected: Selected, groups: set[str]) -> bool:
+    """Checks an unchanged card by its row alone, so that its body need not be read."""
+    card = selected.card
+    unchanged = card.state.digest == selected.digest and not is_due(card, timezone.now())
     return unchanged and can_be_selected(card.state, groups)
 
 

@@ -1,4 +1,4 @@
-"""The standing approvals in force, and those that ended lately."""
+"""The page that lists and revokes standing approvals: those in force, and those that ended lately."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -28,7 +28,7 @@ PAGE_SIZE = 50
 
 @dataclass(frozen=True)
 class Subject:
-    """What a standing approval approves."""
+    """The action that a standing approval covers. Its card may have been revised into another since."""
 
     tool: str
     environment: str

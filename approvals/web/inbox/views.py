@@ -1,4 +1,8 @@
-"""The inbox, with no card open."""
+"""The inbox page, and the views that scripts poll to keep an open page current.
+
+An update never replaces the card that someone is reading, unless it is erased. Each polled view answers 401 itself,
+since a redirect to the sign-in page would take a half-written decision off the screen.
+"""
 
 import re
 from dataclasses import dataclass
@@ -14,8 +18,8 @@ from django.views.decorators.http import require_safe
 
 from admission.accounts.roles import Right
 from admission.routing.audience import Topic
-from approvals.cards import inbox, queries, records, sweep, timeline
-from approvals.cards.inbox import Inbox
+from approvals.cards import queries, records, sweep, timeline
+from approvals.cards.inbox import Inbox, latest_change
 from approvals.core import policy
 from approvals.display.wording import labels
 from approvals.display.wording import notices as words
@@ -29,23 +33,24 @@ from approvals.web.forms import whole_number
 from approvals.web.inbox import getting_started
 from approvals.web.inbox.queue import Queue
 
+LONGEST_WAIT = 25
+_MOST_CARDS_SHOWN = 200
+
 
 @needs(Right.SIGN_IN)
 @require_safe
 @never_cache
 def page(request: HttpRequest) -> HttpResponse:
     user = signed_in(request)
-    sweep.catch_up(Card.objects.filter(needs_attention=True))
+    sweep.catch_up(Card.objects.all())
     guide = getting_started.guide() if user.is_admin and not Card.objects.exists() else None
     return render(request, "inbox/inbox.html", {"queue": Queue(Inbox(user), request.GET), "guide": guide})
 
 
-LONGEST_WAIT = 25
-_MOST_CARDS_SHOWN = 200
-
-
 @dataclass(frozen=True)
 class Banner:
+    """The notice that the open card has changed since its page was loaded."""
+
     title: str
     tone: labels.Tone
     latest: str
@@ -54,20 +59,22 @@ class Banner:
 @login_not_required
 @require_safe
 @never_cache
-def news(request: HttpRequest) -> HttpResponse:
-    """The queue, the banners, and how the open card has changed."""
+def live_update(request: HttpRequest) -> HttpResponse:
+    """Long-polls for changes to the queue, the banners and the open card."""
     user, query = request.user, request.GET
     if not isinstance(user, User):
         return HttpResponse(status=401)
-    seen: dict[str, object] = {parking.ANY_CARD: inbox.latest_change(), parking.INSTALLATION: policy.stamp()}
-    queue, card = Queue(inbox.Inbox(user), query), _open_card(user, query)
+    seen: dict[str, object] = {parking.ANY_CARD: latest_change(), parking.INSTALLATION: policy.stamp()}
+    card = _open_card(user, query)
+    queue = Queue(Inbox(user), query, card)
+    # `told` is the latest `seq` that the page has been notified of.
     card_changed = card is not None and card.seq != whole_number(query, "told")
     if card and card_changed and timeline.was_erased_since(card, whole_number(query, "seq")):
         return HttpResponse(headers={"Secondkey-Replace-With": card.get_absolute_url()})
     list_changed = queue.fingerprint != query.get("queue")
     if not (list_changed or card_changed or queue.counts_fingerprint != query.get("counts")):
         if wait := min(whole_number(query, "wait"), LONGEST_WAIT):
-            # News of the open card is not merged with the rest.
+            # A change to the open card wakes the request at once, while other changes are batched.
             parking.park(request, seen | ({str(card.id): card.changed_at} if card else {}), wait)
         return HttpResponse(status=204)
     banner = _banner(card, query) if card and card_changed else None
@@ -79,21 +86,21 @@ def news(request: HttpRequest) -> HttpResponse:
 @require_safe
 @never_cache
 def banners(request: HttpRequest) -> HttpResponse:
-    """For a page that has no queue. `cards` names those whose content it shows, so that it hears of their erasure."""
+    """Long-polls for a page that has no queue: for its banners, and for the erasure of the `cards` that it shows."""
     if not isinstance(user := request.user, User):
         return HttpResponse(status=401)
     stamp, fingerprint = policy.stamp(), context.banners_fingerprint(user)
     shown = queries.visible_to(user).filter(id__in=_ids(request.GET.get("cards", "")))
-    found = list(shown.values_list("id", "holds_content", "changed_at"))
-    if erased := [card_id.hex for card_id, holds_content, _at in found if not holds_content]:
-        said = _("Its content was erased.")
-        return HttpResponse(said, "text/plain; charset=utf-8", headers={"Secondkey-Erased": ",".join(erased)})
+    cards = list(shown.values_list("id", "holds_content", "changed_at"))
+    if erased := [card_id.hex for card_id, holds_content, _at in cards if not holds_content]:
+        text = _("Its content was erased.")
+        return HttpResponse(text, "text/plain; charset=utf-8", headers={"Secondkey-Erased": ",".join(erased)})
     if fingerprint != request.GET.get("seen"):
         response = render(request, "parts/banners.html")
         response["Secondkey-Seen"] = fingerprint
         return response
     if wait := min(whole_number(request.GET, "wait"), LONGEST_WAIT):
-        seen: dict[str, object] = {str(card_id): changed_at for card_id, _holds, changed_at in found}
+        seen: dict[str, object] = {str(card_id): changed_at for card_id, _holds, changed_at in cards}
         parking.park(request, seen | {parking.INSTALLATION: stamp}, wait)
     return HttpResponse(status=204)
 
@@ -102,15 +109,14 @@ def banners(request: HttpRequest) -> HttpResponse:
 @require_safe
 @never_cache
 def waiting(request: HttpRequest) -> HttpResponse:
-    """What an inbox in the background needs for its tab and for a desktop notification."""
+    """Lists the waiting cards for an inbox in the background, which shows a count and a desktop notification."""
     if not isinstance(person := request.user, User):
         return HttpResponse(status=401)
-    mine = inbox.Inbox(person).cards(inbox.Tab.MINE).select_related(None).order_by("-created_at")
-    found = list(mine.values_list("id", flat=True))
-    ids = [each.hex[:12] for each in found]
-    if person.is_away or not found:
+    mine = Inbox(person).waiting_ids()
+    ids = [each.hex[:12] for each in mine]
+    if person.is_away or not mine:
         return JsonResponse({"cards": ids})
-    latest = queries.for_list(Card.objects.all()).get(id=found[0])
+    latest = queries.for_list(Card.objects.all()).get(id=mine[0])
     title = ngettext("%d card waits for you", "%d cards wait for you", len(ids)) % len(ids)
     body = f"{words.headline(Topic.NEW, latest, policy.in_force().matrix)}\n{words.details(latest)}"
     return JsonResponse({"cards": ids, "title": title, "body": body})
@@ -129,16 +135,16 @@ def _open_card(user: User, query: QueryDict) -> Card | None:
 
 
 def _banner(card: Card, query: QueryDict) -> Banner | None:
-    """How the card differs from the one on the page."""
+    """Describes how the card differs from the one on the page."""
     events = [each for each in timeline.latest_events(card, whole_number(query, "seq")) if each.type != "reminded"]
     if not events:
         return None
     # A routing follows most events, and says less than they do.
-    telling = [each for each in events if each.type != "routed"] or events
+    notable = [each for each in events if each.type != "routed"] or events
     if is_old := card.state.digest != query.get("digest"):
         # An edit is always followed by its author's vote, which would not explain why the page is old.
-        telling = [each for each in events if each.type in ("revised", "edited")] or telling
-    latest = entries(telling, records.decisions(card))[-1].text
+        notable = [each for each in events if each.type in ("revised", "edited")] or notable
+    latest = entries(notable, records.decisions(card))[-1].text
     if is_old:
         return Banner(_("This page shows an old revision, which cannot be approved."), "danger", latest)
     if card.status != query.get("status"):

@@ -84,7 +84,7 @@ class Page(HTMLParser):
         response = self.person.http.post(form.attributes["action"], data=sent, headers=headers, follow_redirects=True)
         return Page(self.person, response)
 
-    def news(self):
+    def live_update(self):
         """What a live update would bring to this page."""
         seen = {each.attributes["name"]: each.attributes["value"] for each in self.root.with_class("seen")}
         return Page(self.person, self.person.http.get("/live", params=seen | {"wait": 25}))

@@ -116,7 +116,7 @@ def test_a_card_of_other_groups_shows_nothing_of_itself(site, robot):
 def test_an_admin_sees_every_card_and_has_no_bypass(site, robot):
     page = open_card(site.person("root", groups=[], admin=True), robot.submit(plain_card()))
     assert page.offered == {}
-    assert page["hindrance"] == "Only members of reviewers can decide on this card."
+    assert page["why-not"] == "Only members of reviewers can decide on this card."
 
 
 def test_only_an_admin_gets_tokens(site, ada):

@@ -29,7 +29,7 @@ def test_text_from_agents_and_people_stays_text(ada, robot, clock):
     stale = open_card(ada, card)
     pages = [stale, visit(ada), stale.decide("request_evidence", items=text, reason=text), open_card(ada, card)]
     pages.append(stale.decide("reject", reason=text, suggestion=text))
-    pages += [stale.news(), open_card(ada, card), open_card(ada, robot.submit(body | {"key": "again"}))]
+    pages += [stale.live_update(), open_card(ada, card), open_card(ada, robot.submit(body | {"key": "again"}))]
     for page in pages:
         assert page.status == 200
         assert not {"\u200b", "\u202e"} & set(page.response.text)
@@ -50,7 +50,7 @@ def test_it_says_why_who_else_and_what_silence_brings(site, ada, lin, robot, clo
     clock.advance("31m")
     assert "lin approvedFine by me" in open_card(ada, card)["timeline"]
     assert "Escalated to on-call" in open_card(ada, card)["timeline"]
-    assert "already approved" in open_card(lin, card)["hindrance"]
+    assert "already approved" in open_card(lin, card)["why-not"]
 
 
 def test_each_item_of_evidence_shows_its_freshness(ada, robot, clock):
@@ -66,7 +66,7 @@ def test_the_requester_is_told_why_they_cannot_approve(site, ada):
     site.apply_matrix(matrix_with({"name": "other-eyes", "route": "approval", "independent": True}))
     page = open_card(ada, site.agent(owner="ada").submit(plain_card()))
     assert "Nobody can approve." in page
-    assert "needs an independent approval" in page["hindrance"]
+    assert "needs an independent approval" in page["why-not"]
     assert "reject" in page.offered
 
 

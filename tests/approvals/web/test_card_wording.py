@@ -29,12 +29,12 @@ def test_an_open_page_says_who_changed_the_card_although_a_vote_followed(site, r
     )
     page = open_card(ada, edited)
     lin.decide(edited["id"], "approve", args={"amount": 6}, acknowledged=True)
-    assert "cannot be approved. lin edited the arguments." in page.news()
+    assert "cannot be approved. lin edited the arguments." in page.live_update()
 
     page = open_card(ada, revised)
     robot.revise(revised["id"], {"action": {"tool": "grave", "args": {"amount": 60}}})
     lin.decide(revised["id"], "approve", acknowledged=True)
-    assert "cannot be approved. The agent revised it." in page.news()
+    assert "cannot be approved. The agent revised it." in page.live_update()
 
 
 def test_a_suggestion_is_not_taken_back_by_the_advice(shop):
@@ -68,7 +68,7 @@ def test_the_timeline_says_how_a_takeover_ended(shop, result, words):
     shop.ada.decide(card_id, "finish_takeover", result=result, reason="That is all")
 
     assert words in visit(shop.ada, f"/cards/{card_id}")["timeline"]
-    assert words in page.news()
+    assert words in page.live_update()
 
 
 def test_a_card_shows_no_code(shop):

@@ -91,7 +91,7 @@ def test_a_stop_switch_takes_approve_away_and_says_so(ada, robot):
     pauses.pause(None, "Incident")
     page = open_card(ada, card)
     assert "approve" not in page.offered
-    assert page["hindrance"] == "A stop switch is on: Incident"
+    assert page["why-not"] == "A stop switch is on: Incident"
 
 
 def test_a_takeover_of_an_unknown_outcome_needs_an_observation_first(ada, robot):
@@ -100,7 +100,7 @@ def test_a_takeover_of_an_unknown_outcome_needs_an_observation_first(ada, robot)
     robot.preflight(card["id"])
     robot.report(card["id"], "unknown", detail="The connection dropped")
     page = open_card(ada, card).decide("take_over", reason="I will look")
-    assert "Record an observation" in page["hindrance"]
+    assert "Record an observation" in page["why-not"]
     page = page.decide("observe", effect="not_happened", summary="The note is not there")
     assert "The connection dropped" in page["aftermath"]
     assert "Observed by ada" in page["aftermath"]

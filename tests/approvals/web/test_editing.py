@@ -85,7 +85,7 @@ def test_an_edit_of_an_old_revision_is_refused_and_kept(ada, robot, card):
     page = send(begin(ada, card), "preview", argument_1="77")
     robot.revise(card["id"], plain_card("pay", amount=5) | {"editable": True})
     page = send(page, "confirm")
-    assert (page.status, "What you had typed77" in page) == (409, True)
+    assert (page.status, "What you had typed 77" in page) == (409, True)
     assert robot.read(card["id"])["decisions"] == []
 
 

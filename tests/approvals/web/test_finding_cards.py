@@ -65,13 +65,13 @@ WORDS = {
 }
 
 
-def test_history_finds_the_words_of_the_page_and_not_the_json(root, ended):
+def check_search_by_words(root, ended):
     for words, names in WORDS.items():
         assert found(root, q=words) == [ended[name] for name in names], words
     assert found(root, q=ended["done"][:8]) == [ended["done"]]
 
 
-def test_history_filters_by_how_a_card_ended(root, ended):
+def check_filter_by_ending(root, ended):
     for status, names in {
         "approved": ["edited", "unknown", "failed"],
         "auto_candidate": ["automatic"],
@@ -94,14 +94,14 @@ def test_cards_from_before_the_searchable_text_are_given_it(root, ended):
         assert found(root, q=words) == [ended[name] for name in names], words
 
 
-def test_an_erased_card_is_found_only_by_what_stays(root, ended):
+def check_search_after_erasure(root, ended):
     for name in ("rejected", "unknown"):
         erasure.erase(ended[name], User.objects.get(username="root"), "Asked for by the customer")
     assert found(root, q="orders/1001") == found(root, q="ledger") == []
     assert found(root, q="voucher orders.refund customer") == [ended["rejected"]]
 
 
-def test_exports_hold_what_the_page_shows(root, ended):
+def check_exports(root, ended):
     rows = {row["id"]: row for row in csv.DictReader(io.StringIO(export(root, "csv"), newline=""))}
     records = {each["id"]: each for each in json.loads(export(root, "json"))}
     for name, column, cell in [
@@ -124,6 +124,13 @@ def test_exports_hold_what_the_page_shows(root, ended):
     assert records[ended["unknown"]]["observations"][0]["summary"] == "Seen in the ledger"
     assert records[ended["done"]]["takeover"] == {"by": "ada", "result": "done"}
     assert records[ended["chosen"]]["chosen_option"] == "b"
+
+
+def test_history_finds_filters_and_exports_what_the_page_shows(root, ended):
+    check_search_by_words(root, ended)
+    check_filter_by_ending(root, ended)
+    check_exports(root, ended)
+    check_search_after_erasure(root, ended)
 
 
 def listed_copies(page):

@@ -5,10 +5,10 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from approvals.cards import sweep
-from approvals.cards.inbox import Tab
+from approvals.cards import erasure, queries, sweep
+from approvals.cards.inbox import Inbox, Tab
 from approvals.core import pauses
-from approvals.models import Card
+from approvals.models import Agent, Card, User
 from approvals.web.inbox import queue
 from tests.approvals.web.desk import CHOICE, desk_matrix, run
 from tests.approvals.web.reading import open_card, visit
@@ -24,7 +24,7 @@ def test_every_card_is_under_one_tab(ada, lin, robot):
     cards = [robot.submit(plain_card())["id"] for _ in range(4)]
     fresh, returned, taken, rejected = cards
     half_approved = robot.submit(plain_card("grave"))["id"]
-    doubted = robot.submit(plain_card() | {"prior_effect": "unknown"})["id"]
+    unknown = robot.submit(plain_card() | {"prior_effect": "unknown"})["id"]
     ada.decide(returned, "request_evidence", items=["More"])
     ada.decide(taken, "take_over", reason="Mine")
     ada.decide(rejected, "reject", reason="No")
@@ -32,11 +32,72 @@ def test_every_card_is_under_one_tab(ada, lin, robot):
     assert {tab: visit(ada, f"/?tab={tab}").listed for tab in ("mine", "waiting", "unsettled", "closed")} == {
         "mine": [fresh],
         "waiting": [returned, half_approved],
-        "unsettled": [taken, doubted],
+        "unsettled": [taken, unknown],
         "closed": [rejected],
     }
     assert visit(lin).listed == [fresh, half_approved]
-    assert visit(ada, f"/cards/{taken}").listed == [taken, doubted]
+    assert visit(ada, f"/cards/{taken}").listed == [taken, unknown]
+
+
+def test_cards_with_a_key_are_listed_as_they_would_be_without(site, ada, robot, monkeypatch):
+    monkeypatch.setattr("approvals.cards.inbox._MANY_CARDS", 1)
+    rules = [
+        {"name": "theirs", "tools": ["theirs"], "route": "approval", "reviewers": "on-call"},
+        {"name": "both", "tools": ["both"], "route": "approval", "reviewers": "on-call"},
+        {"name": "both too", "tools": ["both"], "route": "approval"},
+        {"name": "never", "tools": ["never"], "route": "block"},
+    ]
+    site.apply_matrix(matrix_with(*rules))
+    people = [ada, site.person("kim", groups=["on-call"]), site.person("root", groups=[], admin=True)]
+    ids = [robot.submit(plain_card(tool))["id"] for tool in ("a", "theirs", "both", "never", "b", "c", "d")]
+    moved, returned = ids[4], ids[6]
+    robot.revise(moved, plain_card("theirs"))
+    ada.decide(returned, "request_evidence", items=["More"])
+    robot.revise(returned, plain_card("d") | {"unavailable": {"r1": "There is none"}})
+    robot.submit(plain_card() | {"prior_effect": "unknown"})
+
+    def lists():
+        found = []
+        for inbox in (Inbox(User.objects.get(username=each.name)) for each in people):
+            cards = queries.visible_to(inbox.user).order_by("created_at")
+            places = [(tab := inbox.tab_of(each), inbox.count_before(each, tab)) for each in cards]
+            pages = [[str(each.id) for start in (0, 2, 4) for each in inbox.page(tab, start, start + 2)] for tab in Tab]
+            following = [inbox.next_after(each, Tab.MINE) for each in cards]
+            found.append((pages, inbox.counts(), places, following, inbox.waiting_ids()))
+        return found
+
+    with_keys = lists()
+    assert Card.objects.exclude(inbox_key="").update(inbox_key="") == 5
+    assert with_keys == lists()
+    assert with_keys[0][0][0] == [returned, ids[0], ids[2], ids[5]]
+    assert moved in with_keys[0][0][1]
+
+
+def test_a_cached_row_follows_the_clock_its_agent_and_its_reader(site, ada, robot, clock):
+    evidence = {"id": "log", "summary": "Read", "observed_at": clock.stamp("2m"), "max_age": "5m"}
+    row = "item-" + robot.submit(plain_card() | {"expires_in": "30m", "evidence": [evidence]})["id"]
+    first = visit(ada)[row]
+    assert ("robot 29 min left" in first, "Evidence aging" in first) == (True, False)
+    clock.advance("10s")
+    Agent.objects.update(name="android")
+    assert "android 29 min left" in visit(ada)[row]
+    clock.advance("2m")
+    later = visit(ada)[row]
+    assert ("android 27 min left" in later, "Evidence aging" in later) == (True, True)
+
+    assert visit(ada, f"/cards/{row[5:]}").root.part(row).attributes["aria-current"] == "page"
+    assert "aria-current" not in visit(ada).root.part(row).attributes
+    ada.http.headers["Accept-Language"] = "zh"
+    assert "left" not in visit(ada)[row]
+
+
+def test_a_row_is_rendered_again_only_when_its_card_changes(ada, robot):
+    card = robot.submit(plain_card(customer="Lovelace"))
+    robot.withdraw(card["id"])
+    assert "Lovelace" in visit(ada, "/?tab=closed")
+    assert [sql for sql in queries_of(ada, "/?tab=closed") if "gist_text" in sql] == []
+    erasure.erase(card["id"], None, "Asked for")
+    assert "Lovelace" not in visit(ada, "/?tab=closed")
 
 
 def test_a_card_returns_to_someone_whose_vote_was_voided(ada, robot):
@@ -61,30 +122,30 @@ def test_a_long_queue_is_paged_with_its_count(ada, robot, monkeypatch):
     assert visit(ada, "/?tab=%00&page=-1").listed == visit(ada, f"/?page={'9' * 5000}").listed == ids[:2]
 
 
-def test_news_is_empty_until_something_changes(ada, robot):
+def test_a_live_update_is_empty_until_something_changes(ada, robot):
     page = visit(ada)
-    assert page.news().status == 204
+    assert page.live_update().status == 204
     card = robot.submit(plain_card())
-    assert page.news().listed == [card["id"]]
+    assert page.live_update().listed == [card["id"]]
     page = visit(ada)
     pauses.pause(None, "Incident")
-    assert "A stop switch is on for everything" in page.news()
+    assert "A stop switch is on for everything" in page.live_update()
 
 
-def test_news_tells_how_the_open_card_changed_and_never_carries_it(ada, lin, robot):
+def test_a_live_update_says_how_the_open_card_changed_and_never_carries_it(ada, lin, robot):
     card = robot.submit(plain_card("grave"))
     page = open_card(ada, card)
     lin.decide(card["id"], "approve")
-    assert "This card has changed. lin approved." in page.news()
+    assert "This card has changed. lin approved." in page.live_update()
     lin.decide(card["id"], "reject", reason="On second thought")
-    assert "Rejected now. lin rejected it." in page.news()
+    assert "Rejected now. lin rejected it." in page.live_update()
     robot.revise(card["id"], plain_card())
-    news = page.news()
-    assert "old revision, which cannot be approved. The agent revised it." in news
-    assert news.offered == {}
+    update = page.live_update()
+    assert "old revision, which cannot be approved. The agent revised it." in update
+    assert update.offered == {}
 
 
-def test_news_takes_any_query(ada):
+def test_a_live_update_takes_any_query(ada):
     assert ada.http.get("/live?wait=soon&card=%00&seq=-1&told=x&page=1e9").status_code == 200
 
 
@@ -106,18 +167,23 @@ def test_more_rows_need_no_more_queries(site, ada, robot):
         ada.decide(robot.submit(plain_card("grave"))["id"], "approve")
         robot.withdraw(robot.submit(plain_card())["id"])
         run(robot, ada, plain_card())
-        run(robot, ada, doubted := plain_card(), "unknown")
-        robot.submit(doubted)
+        run(robot, ada, unknown := plain_card(), "unknown")
+        robot.submit(unknown)
         sweep.sweep()
 
     paths = ["/live", *(f"/?tab={tab}" for tab in Tab)]
+
+    def queries_with_no_row_cached(path):
+        queue._row_cache.clear()
+        return len(queries_of(ada, path))
+
     add_one_of_each()
-    few = [len(queries_of(ada, path)) for path in paths]
+    few = [queries_with_no_row_cached(path) for path in paths]
     rows = [len(visit(ada, path).listed) for path in paths]
     add_one_of_each()
     assert [len(visit(ada, path).listed) for path in paths] == [2 * count for count in rows]
     assert 0 not in rows
-    assert [len(queries_of(ada, path)) for path in paths] == few
+    assert [queries_with_no_row_cached(path) for path in paths] == few
 
 
 def test_a_card_returns_first_and_marked_to_the_person_who_asked(ada, lin, robot):
@@ -144,9 +210,9 @@ def test_slow_with_age_no_query_reads_through_the_closed_cards(ada, robot):
     with connection.cursor() as cursor:
         if not sqlite:
             cursor.execute("ANALYZE approvals_card")
-        queries = [sql for path in ("/", "/live", f"/cards/{card['id']}") for sql in queries_of(ada, path)]
+        statements = [sql for path in ("/", "/live", f"/cards/{card['id']}") for sql in queries_of(ada, path)]
         steps = []
-        for sql in (sql for sql in queries if 'FROM "approvals_card"' in sql):
+        for sql in (sql for sql in statements if 'FROM "approvals_card"' in sql):
             cursor.execute(f"EXPLAIN {'QUERY PLAN' if sqlite else ''} {sql}")
             steps += [row[-1] for row in cursor.fetchall() if "approvals_card " in f"{row[-1]} "]
     assert any("inbox_cards" in step for step in steps)

@@ -97,7 +97,7 @@ def test_a_change_under_another_tab_sends_only_the_counts(shop):
     page = visit(shop.ada)
     shop.bot.submit(note())
 
-    news = page.news()
+    news = page.live_update()
 
     assert "Waiting 1" in news
     assert news.listed == []
@@ -135,6 +135,6 @@ def test_deciding_several_leads_back_to_their_page(shop, short_pages):
 
     asking = Page(shop.ada, shop.ada.http.post(page.root.part("selection").attributes["action"], data=sent))
     sent |= {"confirm": "on", "reason": "No", "rejects": "action"}
-    done = shop.ada.http.post(asking.root.part("together").attributes["action"], data=sent, follow_redirects=True)
+    done = shop.ada.http.post(asking.root.part("bulk").attributes["action"], data=sent, follow_redirects=True)
 
     assert Page(shop.ada, done).listed == ids[3:5]

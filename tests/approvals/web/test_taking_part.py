@@ -49,7 +49,7 @@ def test_the_five_facts_stay_apart_until_the_result_is_accepted(ada, lin, robot)
     page = open_card(ada, card)
     for fact in ("Approved Yes by lin", "Executed Succeeded says the agent", "Nobody looked", "Awaits a person"):
         assert fact in page["stages"]
-    assert ("accept" in page.offered, "observation" in page["hindrance"]) == (False, True)
+    assert ("accept" in page.offered, "observation" in page["why-not"]) == (False, True)
     page.decide("observe", effect="happened", summary="Seen").decide("accept")
     page = open_card(ada, card)
     assert "Accepted Yes by ada" in page["stages"]
@@ -93,6 +93,6 @@ def test_the_context_holds_only_cards_that_the_viewer_may_see(ada, lin, robot):
     robot.submit(plain_card("night.restart") | in_run)
     page = open_card(ada, robot.submit(body | in_run))
     assert "Rejected: 2" in page["record"]
-    assert "lin rejected itWhat is wrong: the timingToo soonTry instead: Friday" in page["precedents"]
+    assert "lin rejected it What is wrong: the timingToo soonTry instead: Friday" in page["precedents"]
     assert "Another action" not in page["precedents"]
     assert ("notes.write Rejected" in page["run"], "night.restart" in page) == (True, False)

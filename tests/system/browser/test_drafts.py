@@ -108,7 +108,7 @@ def test_ctrl_enter_sends_every_form_with_its_own_button(shared_server, ada, rob
         page.locator("#approve-reason").fill("Fine")
     else:
         page.keyboard.type("xr")
-        page.locator("#together textarea").first.fill("No")
+        page.locator("#bulk textarea").first.fill("No")
 
     page.keyboard.press("Control+Enter")
 

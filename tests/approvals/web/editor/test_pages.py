@@ -146,7 +146,7 @@ def test_publishing_needs_a_note_and_shows_the_backtest(shop, root):
 def test_history_restores_a_version_as_a_new_one(shop, root):
     assert "large-refunds" in visit(root, "/matrix/versions/2")["difference"]
     publish(visit(root, "/matrix/versions/1/restore"))
-    assert "Version 3In force Published by root" in visit(root, "/matrix/versions")
+    assert "Version 3 In force Published by root" in visit(root, "/matrix/versions")
     assert root.http.get("/matrix/export").text == root.http.get("/matrix/versions/1/export").text
     assert {visit(shop.ada, path).status for path in ("/matrix/versions", RULE, REVIEW)} == {403}
 

@@ -30,7 +30,7 @@ def _matrix(site):
 
 
 def ticks(page):
-    return [each.attributes["value"] for each in page.root if each.attributes.get("form") in ("selection", "together")]
+    return [each.attributes["value"] for each in page.root if each.attributes.get("form") in ("selection", "bulk")]
 
 
 def tick(*cards):
@@ -43,7 +43,7 @@ def send(person, verdict, ticked, **typed):
 
 
 def confirm(page, **typed):
-    fields = page.root.part("together").hidden_fields
+    fields = page.root.part("bulk").hidden_fields
     return send(page.person, fields.pop("verdict"), ticks(page), **fields, **typed)
 
 
