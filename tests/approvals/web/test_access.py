@@ -1,6 +1,5 @@
 import uuid
 
-import pytest
 from django.apps import apps
 
 from approvals.accounts import people
@@ -16,9 +15,9 @@ def send(http, path, **typed):
     return Page(None, http.post(path, data={"csrfmiddlewaretoken": token} | typed, follow_redirects=True))
 
 
-@pytest.mark.parametrize("path", ["/", "/matrix", "/start", f"/cards/{uuid.UUID(int=1)}"])
-def test_a_stranger_is_sent_to_sign_in(site, path):
-    assert site.anonymous().get(path).headers["location"] == f"/accounts/login/?next={path}"
+def test_a_stranger_is_sent_to_sign_in(site):
+    for path in ["/", "/matrix", "/start", f"/cards/{uuid.UUID(int=1)}"]:
+        assert site.anonymous().get(path).headers["location"] == f"/accounts/login/?next={path}"
 
 
 def test_an_agents_token_opens_no_page_and_decides_nothing(robot):
@@ -65,27 +64,24 @@ def test_the_set_up_link_creates_one_admin_and_signs_them_in(site):
     assert (again.status_code, "already has an admin" in again.text) == (403, True)
 
 
-@pytest.mark.parametrize(
-    ("username", "password", "again", "cause"),
-    [
+def test_a_slip_in_set_up_is_named_and_does_not_spend_the_link(site):
+    link = f"/setup/?token={people.invite_first_admin()}"
+    for username, password, again, cause in [
         ("ada lovelace", PASSWORD, PASSWORD, "letters, digits"),
         ("ada", "short", "short", "too short"),
         ("ada", PASSWORD, PASSWORD + "x", "passwords differ"),
         ("a\0", PASSWORD, PASSWORD, "Null characters"),
-    ],
-)
-def test_a_slip_in_set_up_is_named_and_does_not_spend_the_link(site, username, password, again, cause):
-    link = f"/setup/?token={people.invite_first_admin()}"
-    page = send(site.anonymous(), link, username=username, password=password, password_again=again)
-    assert cause in page
-    assert page.root.part("id_username").attributes["value"] == username
-    assert site.anonymous().get(link).status_code == 200
+    ]:
+        page = send(site.anonymous(), link, username=username, password=password, password_again=again)
+        assert cause in page
+        assert page.root.part("id_username").attributes["value"] == username
+        assert site.anonymous().get(link).status_code == 200
 
 
-@pytest.mark.parametrize("query", ["", "?token=wrong", "?token=%00%ff"])
-def test_set_up_needs_the_printed_token(site, query):
+def test_set_up_needs_the_printed_token(site):
     people.invite_first_admin()
-    assert site.anonymous().get(f"/setup/{query}").status_code == 403
+    for query in ["", "?token=wrong", "?token=%00%ff"]:
+        assert site.anonymous().get(f"/setup/{query}").status_code == 403
 
 
 def test_get_and_head_change_nothing(site, ada, robot):
@@ -107,9 +103,9 @@ def test_a_card_of_other_groups_shows_nothing_of_itself(site, robot):
     outsider = site.person("sam", groups=["sales"])
     page = open_card(outsider, card)
     assert (page.status, "This card is not yours" in page) == (403, True)
-    news = outsider.http.get("/live", params={"card": card["id"], "tab": "waiting"})
-    assert "payroll" not in page.response.text + news.text
-    assert "Submitted" not in news.text
+    update = outsider.http.get("/live", params={"card": card["id"], "tab": "waiting"})
+    assert "payroll" not in page.response.text + update.text
+    assert "Submitted" not in update.text
     assert visit(outsider, f"/cards/{uuid.uuid4()}").status == 404
 
 
@@ -135,9 +131,9 @@ def test_each_run_of_the_example_gets_an_agent_and_a_taken_name_is_refused(site)
     assert sorted(Agent.objects.values_list("name", flat=True)) == ["example", "example-2"]
 
 
-@pytest.mark.parametrize("path", ["/", "/matrix"])
-def test_a_stop_switch_is_shown(ada, path):
+def test_a_stop_switch_is_shown(ada):
     pauses.pause(None, "Incident <42>", environment="production")
-    shown = visit(ada, path)["banners"]
-    assert shown.startswith("A stop switch is on for the environment production.")
-    assert shown.endswith("Incident <42>")
+    for path in ["/", "/matrix"]:
+        shown = visit(ada, path)["banners"]
+        assert shown.startswith("A stop switch is on for the environment production.")
+        assert shown.endswith("Incident <42>")

@@ -48,8 +48,8 @@ def test_it_says_why_who_else_and_what_silence_brings(site, ada, lin, robot, clo
     assert "on-call is asked too" in page["forecast"]
     assert page["forecast"].endswith("It expires. Nothing runs.")
     clock.advance("31m")
-    assert "lin approvedFine by me" in open_card(ada, card)["timeline"]
-    assert "Escalated to on-call" in open_card(ada, card)["timeline"]
+    later = open_card(ada, card)["timeline"]
+    assert ("lin approvedFine by me" in later, "Escalated to on-call" in later) == (True, True)
     assert "already approved" in open_card(lin, card)["why-not"]
 
 

@@ -65,11 +65,11 @@ def test_too_many_requests_name_the_limit(ada, robot):
     assert (page.status, "limit" in page["request_evidence"]) == (400, True)
 
 
-@pytest.mark.parametrize("sent", [{}, {"decision": "maybe"}, {"decision": "approve"}, {"decision": "observe"}])
-def test_a_form_that_no_page_sends_decides_nothing(ada, robot, sent):
+def test_a_form_that_no_page_sends_decides_nothing(ada, robot):
     card = robot.submit(plain_card())
-    assert ada.http.post(f"/cards/{card['id']}", data=sent).status_code in (400, 409)
-    assert robot.read(card["id"])["seq"] == card["seq"]
+    for sent in [{}, {"decision": "maybe"}, {"decision": "approve"}, {"decision": "observe"}]:
+        assert ada.http.post(f"/cards/{card['id']}", data=sent).status_code in (400, 409)
+        assert robot.read(card["id"])["seq"] == card["seq"]
 
 
 def test_a_slip_in_a_field_does_not_hide_that_the_card_was_revised(ada, robot):

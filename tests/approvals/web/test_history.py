@@ -2,8 +2,6 @@ import csv
 import io
 import json
 
-import pytest
-
 from approvals.cards import history
 from approvals.web.history import views
 from tests.approvals.web.reading import Page, visit
@@ -47,18 +45,15 @@ def test_days_are_the_readers(shop, time_machine):
     assert (found(shop.ada, until="2020-03-01"), found(shop.ada, since="2020-03-02")) == ([], [card_id])
 
 
-@pytest.mark.parametrize(
-    ("query", "cause"),
-    [
+def test_a_bad_filter_names_its_cause_and_exports_nothing(shop):
+    for query, cause in [
         ("since=01/02/2031", "year first"),
         ("since=2031-01-02&until=2031-01-01", "before"),
         ("q=%00", "Null"),
         ("status=x", "valid"),
-    ],
-)
-def test_a_bad_filter_names_its_cause_and_exports_nothing(shop, query, cause):
-    page = visit(shop.ada, f"/history?{query}&export=csv")
-    assert (page.status, cause in page) == (400, True)
+    ]:
+        page = visit(shop.ada, f"/history?{query}&export=csv")
+        assert (page.status, cause in page) == (400, True)
 
 
 def test_a_reviewer_finds_and_exports_only_the_cards_of_their_groups(shop):

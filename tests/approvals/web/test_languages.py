@@ -48,15 +48,17 @@ def test_a_missing_translation_or_a_changed_placeholder_is_found(wrong):
     assert len(list(catalogues.faults(catalogue, [(None, "By %(name)s")]))) == 1
 
 
-@pytest.mark.parametrize(
-    ("asked", "language", "words"),
-    [("zh-CN", "zh-hans", "用户名"), ("zh", "zh-hans", "用户名"), ("fr", "en", "Username"), ("*;;", "en", "Username")],
-)
-def test_a_page_comes_in_the_browsers_language(site, asked, language, words):
-    response = site.anonymous().get("/accounts/login/", headers={"Accept-Language": asked})
-    assert f'<html lang="{language}"' in response.text
-    assert words in response.text
-    assert "Accept-Language" in response.headers["Vary"]
+def test_a_page_comes_in_the_browsers_language(site):
+    for asked, language, words in [
+        ("zh-CN", "zh-hans", "用户名"),
+        ("zh", "zh-hans", "用户名"),
+        ("fr", "en", "Username"),
+        ("*;;", "en", "Username"),
+    ]:
+        response = site.anonymous().get("/accounts/login/", headers={"Accept-Language": asked})
+        assert f'<html lang="{language}"' in response.text
+        assert words in response.text
+        assert "Accept-Language" in response.headers["Vary"]
 
 
 def test_the_switch_overrides_the_browser_and_says_who_translated(ada, mei):
@@ -118,9 +120,9 @@ def test_the_api_refuses_in_english(ada, mei, robot):
     assert translation.get_language() == "en"
 
 
-@pytest.mark.parametrize(("zone", "named"), [("Asia%2FTokyo", "JST"), ("No/Where", "UTC"), ("../x", "UTC")])
-def test_times_are_in_the_readers_zone(mei, robot, zone, named):
-    mei.http.cookies.set("secondkey_zone", zone, domain="localhost.local")
-    page = open_card(mei, robot.submit(plain_card()))
-    titles = [each.attributes["title"] for each in page.root if each.tag == "time"]
-    assert {("年" in title, title.split()[-1]) for title in titles} == {(True, named)}
+def test_times_are_in_the_readers_zone(mei, robot):
+    for zone, named in [("Asia%2FTokyo", "JST"), ("No/Where", "UTC"), ("../x", "UTC")]:
+        mei.http.cookies.set("secondkey_zone", zone, domain="localhost.local")
+        page = open_card(mei, robot.submit(plain_card()))
+        titles = [each.attributes["title"] for each in page.root if each.tag == "time"]
+        assert {("年" in title, title.split()[-1]) for title in titles} == {(True, named)}

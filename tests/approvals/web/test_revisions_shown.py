@@ -1,4 +1,4 @@
-"""A person is told what changed since they last had the card, however many revisions came between."""
+"""A person is shown what changed since they last had the card, however many revisions came between."""
 
 from tests.approvals.web.reading import visit
 from tests.support.shop import charges, refund
@@ -34,8 +34,9 @@ def test_each_person_is_shown_the_changes_since_their_own_last_look(shop):
     shop.bot.revise(card_id, refund(310, title="Please"))
 
     for _reload in range(2):
-        assert all(words in changes(lin, card_id) for words in ("since revision 2", "you last saw", "250", "310"))
-        assert all(words in changes(shop.ada, card_id) for words in ("since revision 1", "100", "310"))
+        lins, adas = changes(lin, card_id), changes(shop.ada, card_id)
+        assert all(words in lins for words in ("since revision 2", "you last saw", "250", "310"))
+        assert all(words in adas for words in ("since revision 1", "100", "310"))
 
 
 def test_an_action_that_was_changed_back_is_a_change_to_whoever_saw_the_other(shop):
@@ -45,7 +46,8 @@ def test_an_action_that_was_changed_back_is_a_change_to_whoever_saw_the_other(sh
     changes(shop.ada, card_id)
     shop.bot.revise(card_id, answering(400, "r1", "r2"))
 
-    assert all(words in changes(shop.ada, card_id) for words in ("since revision 2", "55", "400"))
+    shown = changes(shop.ada, card_id)
+    assert all(words in shown for words in ("since revision 2", "55", "400"))
 
 
 def test_every_revision_can_be_compared_and_read_whole(shop):
