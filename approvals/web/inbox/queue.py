@@ -48,7 +48,7 @@ class Row:
     after_time: str
     selectable: bool
 
-    def html(self, card: CardVersion, now: datetime, language: str) -> str:
+    def html(self, card: CardVersion, now: datetime, language: str | None) -> str:
         seconds = int((card.expires_at - now if card.is_open else now - card.changed_at).total_seconds())
         return self.before_time + _span(seconds if seconds < 60 else seconds // 60 * 60, language) + self.after_time
 
@@ -142,7 +142,7 @@ class Queue:
 
 
 @lru_cache(2000)
-def _span(seconds: int, _language: str) -> str:
+def _span(seconds: int, _language: str | None) -> str:
     return escape(times.span(timedelta(seconds=seconds)))
 
 

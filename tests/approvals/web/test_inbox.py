@@ -173,17 +173,16 @@ def test_more_rows_need_no_more_queries(site, ada, robot):
 
     paths = ["/live", *(f"/?tab={tab}" for tab in Tab)]
 
-    def queries_with_no_row_cached(path):
+    def rows_and_queries(path):
         queue._row_cache.clear()
-        return len(queries_of(ada, path))
+        with CaptureQueriesContext(connection) as captured:
+            return len(visit(ada, path).listed), len(captured)
 
     add_one_of_each()
-    few = [queries_with_no_row_cached(path) for path in paths]
-    rows = [len(visit(ada, path).listed) for path in paths]
+    few = [rows_and_queries(path) for path in paths]
     add_one_of_each()
-    assert [len(visit(ada, path).listed) for path in paths] == [2 * count for count in rows]
-    assert 0 not in rows
-    assert [queries_with_no_row_cached(path) for path in paths] == few
+    assert all(rows and statements for rows, statements in few)
+    assert [rows_and_queries(path) for path in paths] == [(2 * rows, statements) for rows, statements in few]
 
 
 def test_a_card_returns_first_and_marked_to_the_person_who_asked(ada, lin, robot):

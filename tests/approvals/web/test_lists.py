@@ -97,10 +97,10 @@ def test_a_change_under_another_tab_sends_only_the_counts(shop):
     page = visit(shop.ada)
     shop.bot.submit(note())
 
-    news = page.live_update()
+    update = page.live_update()
 
-    assert "Waiting 1" in news
-    assert news.listed == []
+    assert "Waiting 1" in update
+    assert update.listed == []
 
 
 @pytest.mark.parametrize("cause", ["takeover", "unknown effect"])
