@@ -28,11 +28,27 @@ RUN_AXE = """async (within, rules) => {
         .filter(({ impact }) => impact === "serious" || impact === "critical")
         .flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html.slice(0, 160)} ${node.failureSummary}`));
 }"""
+# Measuring contrast is most of axe's work, and a long page repeats a few styles. So where a page has several texts
+# with the same colours under the same elements and classes, only the first two are measured.
+SKIP_REPEATED_STYLES = """() => {
+    const styles = new Map(), counts = new Map();
+    for (const each of document.querySelectorAll("body, body *")) {
+        const { color, background, opacity, font } = getComputedStyle(each);
+        const own = [each.tagName, each.classList, color, background, opacity, font];
+        const style = `${styles.get(each.parentElement)} > ${own}`;
+        styles.set(each, style);
+        const hasWords = [...each.childNodes].some((node) => node instanceof Text && /\\w\\w/.test(node.data));
+        if (!hasWords || !each.checkVisibility({ opacityProperty: true, visibilityProperty: true })) continue;
+        counts.set(style, (counts.get(style) ?? 0) + 1);
+        each.toggleAttribute("data-repeated-style", counts.get(style) > 2);
+    }
+    axe.configure({ rules: [{ id: "color-contrast", selector: ":not([data-repeated-style])" }] });
+}"""
 TOGGLE = "(each, open) => each.popover ? each.togglePopover(open) : (each.open = open)"
 
 
 def show(page, response, body=None):
-    """Replays the server's answer under its policy. Calls for news stay unanswered, so the page keeps its state."""
+    """Replays the server's answer under its policy. Live updates get no answer, so the page keeps its state."""
     headers = {name: response.headers[name] for name in ("Content-Type", "Content-Security-Policy")}
 
     def answer(route):
@@ -57,6 +73,7 @@ def findings(page, overlays_seen):
     page.set_viewport_size(NARROW)
     found = [f"narrow {each}" for each in whole.evaluate(RUN_AXE, ["scrollable-region-focusable", "link-name"])]
     page.set_viewport_size(WIDE)
+    page.evaluate(SKIP_REPEATED_STYLES)
     found += in_both_themes(page, whole)
     overlays = page.locator(OVERLAYS)
     for place, words in enumerate(overlays.all_text_contents()):
@@ -109,7 +126,7 @@ def test_no_page_has_a_serious_finding_or_breaks_the_policy(watched, stops, over
 
 def test_a_fault_of_each_kind_is_found(watched, stops):
     response = stops[0].response
-    faults = "<script>1</script><details data-popup><summary>More</summary><input></details></main>"
-    show(watched, response, response.text.replace("</main>", faults))
-    watched.locator("h1").evaluate("(heading) => (heading.style.color = '#333')")
+    faults = "<script>1</script><details data-popup><summary>More</summary><input></details>"
+    show(watched, response, response.text.replace("</main>", f"{faults}{'<p>Alike</p>' * 5}</main>"))
+    watched.get_by_text("Alike").last.evaluate("(text) => (text.style.color = '#333')")
     assert {each.split(":")[0] for each in findings(watched, set())} == {"dark color-contrast", "label", "CSP"}
