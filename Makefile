@@ -8,14 +8,20 @@ BIN = $(VENV)/bin
 INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 MANIFESTS = pyproject.toml client/pyproject.toml constraints.txt
 WHOLE_CLIENT = ./client[claude,langchain,mcp,openai,pydantic-ai,receipts]
-# By file, because the tests of a file may share a server.
-PYTEST_OPTIONS = --numprocesses auto --maxprocesses 6 --dist loadfile
+# One more than there are cores, because tests with real servers spend part of their time waiting.
+WORKERS = $(shell $(PYTHON) -c 'import os; print(min(os.cpu_count() + 1, 6))')
+# By file, because the tests of a file may share a server, and in the order that tests/conftest.py gives.
+PYTEST_OPTIONS = --numprocesses $(WORKERS) --dist loadfile --no-loadscope-reorder
 # The files tests/system/browser/test_NAME.py that hold a reviewer's flows.
-REVIEWING = decisions every_act asking_less under_the_hand what_is_shown values drafts erasure
+REVIEWING = decisions input_methods standing_approvals concurrent_changes what_is_shown values drafts erasure
+LARGER_FLOWS = $(REVIEWING) editor
+FIREFOX_FLOWS = $(REVIEWING)
 # Containers often set it, and each of the tests' many processes would compile Secondkey anew.
 unexport PYTHONDONTWRITEBYTECODE
+# One test runs `make run` in a fresh clone, and must not inherit options such as --jobs.
+unexport MAKEFLAGS
 
-.PHONY: run test test-postgres test-browser test-browser-larger test-firefox test-faults test-adapters test-install lint messages bench overload chaos chaos-planted fuzz constraints
+.PHONY: run test test-postgres test-browser test-browser-larger test-firefox test-faults test-adapters test-install lint messages bench overload chaos chaos-planted fuzz tools constraints
 
 run: $(VENV)/.runtime
 	$(BIN)/secondkey serve --host $(HOST) --port $(PORT)
@@ -32,21 +38,22 @@ test-browser: $(VENV)/.development
 # On two web processes and two workers, with PostgreSQL and Redis. For example: make test-browser-larger ONLY=editor
 test-browser-larger: $(VENV)/.development
 	$(BIN)/python -m pytest $(PYTEST_OPTIONS) --size larger \
-		$(patsubst %,tests/system/browser/test_%.py,$(or $(ONLY),$(REVIEWING) editor))
+		$(patsubst %,tests/system/browser/test_%.py,$(or $(ONLY),$(LARGER_FLOWS)))
 
 # Playwright cannot turn an ordinary Firefox's JavaScript off, so the tests that need that would prove nothing.
 test-firefox: $(VENV)/.development
 	$(BIN)/python -m pytest $(PYTEST_OPTIONS) --browser-name firefox -k 'not (without_javascript or script])' \
-		$(patsubst %,tests/system/browser/test_%.py,$(or $(ONLY),$(REVIEWING)))
+		$(patsubst %,tests/system/browser/test_%.py,$(or $(ONLY),$(FIREFOX_FLOWS)))
 
-# Kills and restarts servers, Redis and the database. Most of that is waiting, so it takes more processes than cores.
+# Kills and restarts servers, Redis and the database.
 test-faults: $(VENV)/.fuzzers
-	$(BIN)/python -m pytest --numprocesses 3 -m 'faults and not browser'
+	$(BIN)/python -m pytest $(PYTEST_OPTIONS) -m 'faults and not browser'
 
 test-adapters: $(VENV)/.frameworks
 	$(BIN)/python -m pytest $(PYTEST_OPTIONS) tests/client/adapters
 
 # Downloads the dependencies afresh, as a user would.
+test-install: WORKERS = 2
 test-install: $(VENV)/.development
 	$(BIN)/python -m pytest $(PYTEST_OPTIONS) -m install
 
@@ -76,6 +83,9 @@ chaos-planted: $(VENV)/.development
 fuzz: $(VENV)/.fuzzers
 	$(BIN)/python -m tests.system.fuzz $(ONLY)
 
+# Installs everything that any target needs, so that several can then run at once.
+tools: $(VENV)/.frameworks $(VENV)/.fuzzers
+
 constraints:
 	fresh=$$(mktemp -d) && trap 'rm -rf "$$fresh"' EXIT && $(PYTHON) -m venv "$$fresh" && \
 		"$$fresh/bin/pip" install --quiet --editable '.[dev,fuzz]' --editable '$(WHOLE_CLIENT)' hatchling && \
@@ -99,11 +109,11 @@ $(VENV)/.development: $(MANIFESTS) | $(BIN)/pip
 
 $(VENV)/.fuzzers: $(VENV)/.development
 	@echo "Installing the fuzzers into $(VENV)"
-	@$(INSTALL) --editable '.[fuzz]'
+	@$(INSTALL) --no-compile --editable '.[fuzz]'
 	@touch $@
 
-# Apart, because the frameworks are a download of several hundred megabytes.
+# Apart, because the frameworks are a download of several hundred megabytes. Little of that is ever imported.
 $(VENV)/.frameworks: $(VENV)/.development
 	@echo "Installing the agent frameworks into $(VENV)"
-	@$(INSTALL) --editable '$(WHOLE_CLIENT)'
+	@$(INSTALL) --no-compile --editable '$(WHOLE_CLIENT)'
 	@touch $@

@@ -13,6 +13,7 @@ LONGEST_FIRST = (
     "tests/system/browser/test_accessibility.py",
     "tests/system/chaos/test_runs.py",
     "tests/system/processes/test_outages.py",
+    "tests/approvals/operations/backups/",
     "tests/admission/test_any_order.py",
     "tests/system/",
     "tests/client/",

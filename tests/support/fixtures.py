@@ -150,6 +150,7 @@ def _launch(playwright, name):
         return playwright.firefox.launch(
             channel="moz-firefox", executable_path=firefox, firefox_user_prefs=FIREFOX_PREFERENCES
         )
+    # The headless shell is the same engine without the browser's own windows, and takes a third of the CPU.
     chromium = require_program("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
     return playwright.chromium.launch(executable_path=chromium, args=CHROMIUM_FLAGS)
 

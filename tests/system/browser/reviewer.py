@@ -10,7 +10,7 @@ class Reviewer:
         self.page, self.url = page, url
         self._faults = []
         page.on("pageerror", lambda error: self._faults.append(error.message))
-        page.on("console", lambda said: "Content Security Policy" in said.text and self._faults.append(said.text))
+        page.on("console", lambda line: "Content Security Policy" in line.text and self._faults.append(line.text))
 
     def __enter__(self):
         return self
@@ -22,7 +22,7 @@ class Reviewer:
         assert self._faults == []
 
     def share_session(self, person):
-        """Quicker than signing in again."""
+        """Gives the browser that person's cookies, which is quicker than signing in again."""
         cookies = [{"name": each.name, "value": each.value, "url": self.url} for each in person.http.cookies.jar]
         self.page.context.add_cookies(cookies)
 
@@ -31,7 +31,7 @@ class Reviewer:
         return self.page
 
     def wait_for_keys(self):
-        """A card takes no key until it has been on the screen for a moment."""
+        """Waits until the card takes keys, which is once it has been on the screen for a moment."""
         expect(self.page.locator("#card > article")).to_be_focused()
         expect(self.page.locator("[data-settling]")).to_have_count(0)
 

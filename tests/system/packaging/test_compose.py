@@ -24,9 +24,9 @@ def compose_config(directory, variables):
     return subprocess.run(argv, env={"PATH": os.environ["PATH"]}, capture_output=True, text=True)
 
 
-@pytest.fixture
-def services(tmp_path):
-    result = compose_config(tmp_path, SECRETS)
+@pytest.fixture(scope="module")
+def services(tmp_path_factory):
+    result = compose_config(tmp_path_factory.mktemp("compose"), SECRETS)
     assert result.returncode == 0, result.stderr
     return yaml.safe_load(result.stdout)["services"]
 

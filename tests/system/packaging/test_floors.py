@@ -1,5 +1,6 @@
 """The lowest version of each dependency that the manifests allow is one that works."""
 
+import re
 import subprocess
 import sys
 import sysconfig
@@ -36,6 +37,13 @@ def floors():
 def run(*argv):
     result = subprocess.run([str(word) for word in argv], cwd=ROOT, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
+
+
+@pytest.mark.parametrize("check", CHECKS)
+def test_each_check_still_exists(check):
+    """Finds a renamed test in `make test`, long before the slow test below would."""
+    path, _colons, name = check.partition("::")
+    assert re.search(rf"^(def|class) {name or 'test_[a-z_]+'}\b", (ROOT / path).read_text(), re.MULTILINE)
 
 
 @pytest.mark.install

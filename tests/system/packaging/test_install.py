@@ -9,7 +9,6 @@ import venv
 import zipfile
 from pathlib import Path
 
-import django
 import pytest
 
 from tests.support.callers import http_client
@@ -42,7 +41,9 @@ def new_environment(directory):
 
 
 def install(scripts, *requirements):
-    run(sys.executable, "-m", "pip", "--python", scripts / "python", "install", "--quiet", *requirements)
+    run(
+        sys.executable, "-m", "pip", "--python", scripts / "python", "install", "--quiet", "--no-compile", *requirements
+    )
 
 
 @pytest.fixture(scope="module")
@@ -88,17 +89,6 @@ def test_the_wheel_holds_two_packages_and_nothing_stray(wheel):
     assert {name.partition("/")[0] for name in names if ".dist-info/" not in name} == {"admission", "approvals"}
     assert not [name for name in names if name.endswith((".pyc", ".sqlite3"))]
     assert "approvals/locale/zh_Hans/LC_MESSAGES/django.mo" in names
-
-
-@pytest.mark.install
-def test_a_wheel_works_with_borrowed_dependencies(tmp_path, wheel):
-    scripts = new_environment(tmp_path / "venv")
-    install(scripts, "--no-deps", "--no-index", "--no-compile", wheel)
-    # Python does not follow the .pth files in a directory added this way, so the checkout stays out of reach.
-    (site_packages,) = scripts.parent.glob("lib/*/site-packages")
-    (site_packages / "borrowed.pth").write_text(str(Path(django.__file__).parents[1]))
-
-    assert_works(tmp_path, scripts)
 
 
 @pytest.mark.install

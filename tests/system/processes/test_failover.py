@@ -23,8 +23,9 @@ def replicated():
         yield pair
 
 
-def test_an_approval_that_was_spent_before_a_failover_goes_back_to_people(replicated, tmp_path):
-    with contextlib.closing(LargerServer(tmp_path, replicated.postgres.create_database())) as server:
+def test_an_approval_that_was_spent_before_a_failover_goes_back_to_people(replicated, tmp_path, fork_server):
+    database_url = replicated.postgres.create_database()
+    with contextlib.closing(LargerServer(tmp_path, database_url, fork_server=fork_server)) as server:
         # With no worker, so that it is the preflight which must notice.
         server.wait_until_ready(server.spawn("serve", "--port", server.port), server.url, "/healthz")
         server.apply_matrix(matrix_with())

@@ -30,8 +30,8 @@ def test_a_worker_with_another_key_starts_only_once_that_key_is_accepted(make_se
 
 
 @pytest.mark.faults
-def test_several_processes_migrate_at_once(request, tmp_path, size):
-    server = Server(tmp_path)
+def test_several_processes_migrate_at_once(request, tmp_path, fork_server, size):
+    server = Server(tmp_path, fork_server=fork_server)
     request.addfinalizer(server.close)
     if size == "larger":
         postgres = request.getfixturevalue("postgres")
