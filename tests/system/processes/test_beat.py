@@ -16,6 +16,8 @@ from approvals.models import Backtest, Card, Delivery, Installation, Receiver, U
 from approvals.notify import dispatch
 from approvals.worker import beat, tasks
 from approvals.worker.app import app
+from tests.support.process import wait_until
+from tests.support.redis_server import RedisServer
 
 SWEEP, DISPATCH = ("secondkey.sweep",), ("secondkey.spread",)
 
@@ -131,6 +133,23 @@ def test_only_a_commit_wakes_and_only_a_wanted_event_is_urgent(racing_site, monk
 
     assert [listener.wait(0) for _ in range(3)] == [ROUTINE, URGENT, None]
     listener._socket.close()
+
+
+@pytest.mark.faults
+def test_wakeups_cross_redis_again_after_it_was_restarted(tmp_path, settings, request):
+    redis = RedisServer(tmp_path)
+    request.addfinalizer(redis.kill)
+    settings.REDIS_URL = redis.url
+    listener = worker_wakeups.Listener()
+
+    for _life in range(2):
+        assert (listener.wait(0), listener.is_connected) == (None, False)
+        redis.start()
+        wait_until(lambda: listener.wait(0.1) == ROUTINE, "the subscription")
+        with redis.client() as client:
+            assert client.publish(worker_wakeups._CHANNEL, URGENT) == 1
+        wait_until(lambda: listener.wait(0.1) == URGENT, "the wake-up")
+        redis.kill()
 
 
 def test_beat_does_not_flood_a_queue_that_nobody_reads(caplog, monkeypatch):

@@ -1,6 +1,6 @@
-"""A wait ends as soon as there is news, and holds nothing while it lasts.
+"""A wait ends as soon as its card changes, and occupies nothing while it lasts.
 
-Each wait asks for 300 s, far more than a test's patience, so one that is not woken fails.
+Each wait asks for 300 s, far more than a test waits, so one that is not woken fails.
 """
 
 import pytest

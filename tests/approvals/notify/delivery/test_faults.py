@@ -37,7 +37,7 @@ def wait_until_all_is_sent(server, count):
     wait_until(lambda: server.query(query) == [("sent",)] * count, f"{count} messages to be sent", interval=0.25)
 
 
-def assert_told(listener, card_ids):
+def assert_received(listener, card_ids):
     """Every attempt verifies, and each card has one id and one body, however often it came."""
     assert {each.verified(listener.secret)["data"]["id"] for each in listener.got} == card_ids
     assert len({(each.id, each.body) for each in listener.got}) == len(card_ids)
@@ -68,7 +68,7 @@ def test_failing_receivers_get_everything_in_the_end_and_delay_nothing(start, li
 
     wait_until_all_is_sent(server, len(cards) * len(everyone))
     for each in everyone:
-        assert_told(each, cards)
+        assert_received(each, cards)
     assert [len(each.got) - len(cards) for each in everyone] == [1] * 6 + [2, 1, 0]
     assert limits.got[1].at - limits.got[0].at >= 7
     assert "HTTP 429" in server.output
@@ -89,15 +89,16 @@ def test_a_worker_killed_in_mid_delivery_loses_nothing_nor_does_an_emptied_redis
         cards |= submit(server)
         with server.redis.client() as redis:
             redis.flushall()
-        server.spawn("worker")
     else:
         server.kill()
-        server.start()
+    # This ends the dead worker's lease early. `test_outbox.py` shows that it runs out by itself.
+    server.query("UPDATE approvals_receiver SET ready_at = created_at")
+    server.spawn("worker") if size == "larger" else server.start()
     timers.assert_fire_once(server, server.robot, left)
 
     wait_until_all_is_sent(server, 2 * len(cards))
-    assert_told(interrupted, cards)
-    assert_told(well, cards)
+    assert_received(interrupted, cards)
+    assert_received(well, cards)
     assert len(attempts_of_the_first(interrupted)) == 2
 
 
@@ -115,7 +116,7 @@ def test_messages_go_out_while_redis_is_emptied_and_while_it_is_down(start, list
     cards.add(left[0].card_id)
     timers.assert_fire_once(server, server.robot, left)
     wait_until_all_is_sent(server, len(cards))
-    assert_told(listener, cards)
+    assert_received(listener, cards)
 
 
 def test_a_process_that_is_asked_to_stop_finishes_its_message_and_leaves_the_rest(start, listen):

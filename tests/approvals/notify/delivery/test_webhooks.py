@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import subprocess
 import sys
 
 import pytest
@@ -274,10 +273,3 @@ def test_the_log_is_filtered_and_paged_and_sends_again_only_what_it_shows(root, 
     assert post(root, "/admin/deliveries", do="again", delivery="x").status == 400
     assert "2 messages wait to be sent" in post(root, f"/admin/deliveries?receiver={mail.id}", do="all_again")
     assert listed("?status=failed") == ["3"]
-
-
-@pytest.mark.faults
-def test_no_http_library_is_loaded_before_there_is_something_to_send():
-    check = "import sys, django; django.setup(); import approvals.worker.tasks; sys.exit('requests' in sys.modules)"
-    settings = os.environ | {"DJANGO_SETTINGS_MODULE": "approvals.config.settings"}
-    assert subprocess.run([sys.executable, "-c", check], env=settings).returncode == 0

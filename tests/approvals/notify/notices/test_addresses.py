@@ -206,10 +206,9 @@ def test_a_faulty_mail_setting_is_named(monkeypatch, url, sender, cause):
 
 
 @pytest.mark.faults
-def test_apprise_is_not_loaded_at_the_start():
-    program = (
-        "import django, sys; django.setup(); import approvals.worker.tasks, approvals.web.urls; print(*sys.modules)"
-    )
+def test_no_library_for_sending_is_loaded_at_the_start():
+    loads = "import approvals.worker.tasks; assert 'requests' not in sys.modules; import approvals.web.urls"
+    program = f"import django, sys; django.setup(); {loads}; print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout.split()
     assert "approvals.notify.channels.chat" in modules
     assert "apprise" not in modules
