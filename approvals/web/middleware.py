@@ -1,4 +1,4 @@
-"""What every page needs around it: the reader's language and time zone, and redirects that htmx cannot swallow."""
+"""Middleware for the pages: the reader's language and time zone, redirects under htmx, and the download limit."""
 
 from collections.abc import Callable
 from urllib.parse import unquote
@@ -20,7 +20,7 @@ TIME_ZONE_COOKIE = "secondkey_zone"
 
 
 class HtmxRedirectMiddleware:
-    """Make the whole page follow a redirect, so that the sign-in page never lands inside a fragment."""
+    """Makes the whole page follow a redirect, so that the sign-in page never lands inside a fragment."""
 
     def __init__(self, get_response: Handler) -> None:
         self.get_response = get_response
@@ -37,7 +37,7 @@ class HtmxRedirectMiddleware:
 
 
 class LanguageMiddleware:
-    """Pages speak the language that was chosen, or else the browser's. Programs read the API, so it stays English.
+    """Activates the language that was chosen, or else the browser's. Programs read the API, so it stays English.
 
     Django's own middleware would leave the language active in the thread, for whatever runs there next.
     """
@@ -55,7 +55,7 @@ class LanguageMiddleware:
 
 
 class TimeZoneMiddleware:
-    """Show times in the zone that the browser named in a cookie, or else in the server's."""
+    """Shows times in the zone that the browser named in a cookie, or else in the server's."""
 
     def __init__(self, get_response: Handler) -> None:
         self.get_response = get_response
@@ -70,7 +70,9 @@ def named_zone(request: HttpRequest) -> ZoneInfo | None:
 
 
 class DownloadLimitMiddleware:
-    def __init__(self, get_response: Callable[[HttpRequest], HttpResponseBase]) -> None:
+    """Answers 429 in place of a download when the caller, or the server, already runs as many as it may."""
+
+    def __init__(self, get_response: Handler) -> None:
         self.get_response = get_response
 
     def __call__(self, request: HttpRequest) -> HttpResponseBase:
