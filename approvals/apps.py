@@ -1,6 +1,10 @@
+"""The Django app, and what it does before and after migrations."""
+
+import threading
 from typing import Any
 
 from django.apps import AppConfig
+from django.db import connections
 from django.db.models.signals import post_migrate, pre_migrate
 
 
@@ -11,6 +15,10 @@ class ApprovalsConfig(AppConfig):
     def ready(self) -> None:
         pre_migrate.connect(_before_migrations, sender=self)
         post_migrate.connect(_after_migrations, sender=self)
+        # Django finds a thread's connection through asgiref, which first looks for an event loop by raising an
+        # exception, about 25 times in a request. No query here runs in an event loop.
+        if not isinstance(vars(connections).get("_connections"), threading.local):
+            vars(connections)["_connections"] = threading.local()
 
 
 def _before_migrations(plan: list[Any], **_details: Any) -> None:

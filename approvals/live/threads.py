@@ -8,16 +8,19 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from typing import Any, NamedTuple, TypeVar
 
 from a2wsgi.wsgi import build_environ
-from django.db import close_old_connections
+from django.db import DEFAULT_DB_ALIAS, close_old_connections, connections
 
 from approvals.live.refusals import Message
 
 T = TypeVar("T")
 _Jobs = SimpleQueue[Callable[[], None]]
+
+# A busy thread gives its PostgreSQL connection back to the pool only this often. That costs as much as two statements.
+_REUSE_SECONDS = 0.1
 
 
 class Download:
@@ -40,7 +43,7 @@ class ThreadPool:
     """Starts a thread whenever none is idle. The queues of `Bounds` limit how many work at once.
 
     It reuses the thread that finished last, whose caches and SQLite connection are warm. `ThreadPoolExecutor` would
-    rotate through all its threads, and takes three times as long to hand over work.
+    rotate through all its threads.
     """
 
     def __init__(self, django: Callable[[Any, Any], Any]) -> None:
@@ -67,6 +70,8 @@ class ThreadPool:
 
         def in_thread() -> None:
             try:
+                if hasattr(database := connections[DEFAULT_DB_ALIAS], "reuse_for"):
+                    database.reuse_for(_REUSE_SECONDS)
                 resolve = partial(future.set_result, context.run(work, *arguments))
             except BaseException as error:
                 resolve = partial(future.set_exception, error)
@@ -105,11 +110,21 @@ def _start_thread() -> _Jobs:
 
     def work() -> None:
         while True:
-            jobs.get()()
+            _run_next(jobs)
 
     # uvicorn waits for requests before it exits. One that outlasts that wait is rolled back with its connection.
     threading.Thread(target=work, name="web", daemon=True).start()
     return jobs
+
+
+def _run_next(jobs: _Jobs) -> None:
+    """Waits for a job and runs it. An idle thread keeps neither its connection nor the memory of its last job."""
+    try:
+        job = jobs.get(timeout=_REUSE_SECONDS)
+    except Empty:
+        close_old_connections()
+        job = jobs.get()
+    job()
 
 
 def is_unbounded(response: Any) -> bool:

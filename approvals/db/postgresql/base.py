@@ -13,6 +13,9 @@ from django.db import OperationalError
 from django.db.backends.postgresql import base
 from django.db.backends.utils import CursorWrapper
 from django.db.utils import DatabaseErrorWrapper
+from psycopg.adapt import PyFormat, Transformer
+from psycopg.pq import ExecStatus, TransactionStatus
+from psycopg.pq.abc import PGresult
 
 from approvals.db import storage
 from approvals.db.postgresql import session
@@ -21,6 +24,7 @@ _TIMESTAMP = psycopg.adapters.types["timestamptz"].oid
 _timestamp_loader: Any = psycopg.adapters.get_loader(_TIMESTAMP, psycopg.pq.Format.TEXT)
 _MAX_CURSORS = 100
 _TRUSTED_SECONDS = 1
+_SUCCEEDED = (ExecStatus.TUPLES_OK, ExecStatus.COMMAND_OK)
 
 
 class _ErrorWrapper(DatabaseErrorWrapper):
@@ -35,6 +39,7 @@ class _ErrorWrapper(DatabaseErrorWrapper):
             # After a failover, only a new connection reaches the server that can write.
             if pool := self.wrapper.pool:
                 pool.drain()
+                self.wrapper.close_at = 0
             raise storage.ReadOnly(*error.args) from error
         if isinstance(error, psycopg.errors.IdleInTransactionSessionTimeout):
             # psycopg calls it an internal error, but it is a lost connection like any other.
@@ -43,20 +48,60 @@ class _ErrorWrapper(DatabaseErrorWrapper):
 
 
 class _StatementCursor(psycopg.RawCursor[Any]):
-    """A cursor for one statement. psycopg's usual one parses a statement with over 50 values at every run."""
+    """A cursor for one statement. Once psycopg has prepared that, it runs in one blocking call of libpq.
+
+    psycopg's own way runs far more Python, and hands the interpreter to another thread several times.
+    """
 
     def __init__(self, connection: psycopg.Connection[Any], sql: str) -> None:
         super().__init__(connection)
         # psycopg's loader is compiled. Django's, in Python, only adds the zone that the connection has anyway.
         self.adapters.register_loader(_TIMESTAMP, _timestamp_loader)
         self._numbered = (sql % tuple(f"${number + 1}" for number in range(sql.count("%s")))).encode()
+        self._transformer, self._formats = Transformer(self), [PyFormat.AUTO] * sql.count("%s")
+        self._rows: list[Any] = []
+        # The names of its prepared statements are private to psycopg. Without them, this is only slower.
+        self._names = getattr(getattr(connection, "_prepared", None), "_names", {})
 
     def execute(self, _sql: Any, params: Any = None, **_options: Any) -> Self:  # type: ignore[override]
-        return super().execute(self._numbered, params)
+        connection, transformer = self.connection, self._transformer
+        values = transformer.dump_sequence(params, self._formats)
+        name = self._names.get((self._numbered, transformer.types))
+        if name is None or connection.closed or connection.isolation_level is not None:
+            super().execute(self._numbered, params)
+            self._rows = super().fetchall() if self.description else []
+            return self
+        if not connection.autocommit and connection.pgconn.transaction_status == TransactionStatus.IDLE:
+            self._check(connection.pgconn.exec_(b"BEGIN"))
+        result = self._check(connection.pgconn.exec_prepared(name, values, transformer.formats))
+        self._rows = []
+        if result.ntuples:
+            transformer.set_pgresult(result)
+            self._rows = transformer.load_rows(0, result.ntuples, tuple)
+            transformer.set_pgresult(None, set_loaders=False)
+        return self
+
+    def fetchall(self) -> list[Any]:
+        rows, self._rows = self._rows, []
+        return rows
+
+    def _check(self, result: PGresult) -> PGresult:
+        if result.status in _SUCCEEDED:
+            return result
+        error = psycopg.errors.error_from_result(result)
+        # libpq gives no SQLSTATE for a connection that it has lost.
+        raise error if error.sqlstate else psycopg.OperationalError(*error.args)
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
     _lifted: frozenset[str] = frozenset()
+    _reuse_seconds = 0.0
+
+    def reuse_for(self, seconds: float) -> None:
+        """Lets this thread's next requests use its connection without going to the pool. Call it before each."""
+        self._reuse_seconds = seconds
+        if self.connection is not None and (self.connection.closed or not _is_surely_alive(self.connection)):
+            self.close()
 
     @contextmanager
     def without_timeouts(self, *names: str) -> Iterator[None]:
@@ -86,6 +131,8 @@ class DatabaseWrapper(base.DatabaseWrapper):
 
     def init_connection_state(self) -> None:
         super().init_connection_state()
+        if self.pool:
+            self.close_at = time.monotonic() + self._reuse_seconds
         if self._lifted:
             self._set_timeouts(self._lifted)
 

@@ -20,17 +20,25 @@ def signed(session_key: str) -> str:
 
 
 class SessionStore(db.SessionStore):
-    """Loads a session with a prepared query. It has the name of Django's class, since that salts the stored data."""
+    """Reads sessions with prepared queries. It has the name of Django's class, since that salts the stored data."""
 
     def load(self) -> dict[str, Any]:
         for stored in _stored(self.session_key or "", timezone.now()):
             return self.decode(stored)
         return super().load()
 
+    def exists(self, session_key: str) -> bool:
+        return bool(_with_key(session_key))
+
 
 @prepared
 def _stored(key: str, now: datetime) -> QuerySet[Session, str]:
     return Session.objects.filter(session_key=key, expire_date__gt=now).values_list("session_data", flat=True)
+
+
+@prepared
+def _with_key(key: str) -> QuerySet[Session, str]:
+    return Session.objects.filter(session_key=key).values_list("session_key", flat=True)
 
 
 class SignedSessionMiddleware(SessionMiddleware):
