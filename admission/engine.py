@@ -168,7 +168,8 @@ class Result:
     @property
     def due_at(self) -> datetime | None:
         """When the card next needs a `Tick`."""
-        return next((each.at for each in deadlines.forecast(self.case.card, self.case.state, self.case.now)), None)
+        card = self.case.card if self.case.state.is_open else None
+        return next((each.at for each in deadlines.forecast(card, self.case.state, self.case.now)), None)
 
     @property
     def finished_voters(self) -> list[str]:

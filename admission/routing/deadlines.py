@@ -31,8 +31,8 @@ class Upcoming:
     group: str | None = None
 
 
-def forecast(card: Card, state: CardState, now: datetime) -> list[Upcoming]:
-    """What will happen if nobody does anything, earliest first."""
+def forecast(card: Card | None, state: CardState, now: datetime) -> list[Upcoming]:
+    """Returns what will happen if nobody does anything, earliest first. Only an open card's document is needed."""
     timers = []
     if state.is_open:
         end = Upcoming(state.expires_at, Timer.EXPIRES)
@@ -41,7 +41,7 @@ def forecast(card: Card, state: CardState, now: datetime) -> list[Upcoming]:
         timers = [
             Upcoming(at, Timer.ESCALATION if s.to else Timer.REMINDER, s.to) for at, _rule, s in steps_to_come(state)
         ]
-        stale_at = evidence.first_stale_moment(card, state.requirements.terms, now)
+        stale_at = card and evidence.first_stale_moment(card, state.requirements.terms, now)
         if stale_at and state.status is not Status.NEEDS_EVIDENCE:
             timers.append(Upcoming(stale_at, Timer.EVIDENCE_STALE))
         timers = [*(each for each in dict.fromkeys(timers) if each.at < end.at), end]

@@ -18,7 +18,7 @@ from admission.state.requests import Observation, Preflight, PreflightAnswer, Re
 from approvals.cards import continuity, queries, receipts, sweep, transitions
 from approvals.cards.transitions import Transition, transition
 from approvals.core import hash_key
-from approvals.db import locks
+from approvals.db import locks, rows
 from approvals.models import Agent, Card, User
 
 
@@ -37,7 +37,7 @@ def submit(agent: Agent, body: document.Card, attempt: str | None = None, issuer
     continuity.check()
     with transition() as step:
         if (earlier := _with_key(agent, body.key)) is None:
-            card, key = Card(agent=agent, key=body.key or ""), hash_key.at(step.policy.stamp)
+            card, key = rows.new(Card, agent=agent, key=body.key or ""), hash_key.at(step.policy.stamp)
             limit = settings.MAX_OPEN_CARDS
             step.apply(card, engine.Submit(str(card.id), agent.facts, body, _new_id(), key, limit, attempt))
             return _answer(step, issuer)
