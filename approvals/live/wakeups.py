@@ -12,8 +12,10 @@ from typing import Any
 from django.conf import settings
 from django.db import Error as DatabaseError
 from django.db import close_old_connections
+from django.db.models import QuerySet
 from django.utils import timezone
 
+from approvals.db.prepared import prepared
 from approvals.live import parking, redis_link
 from approvals.live.hub import Hub
 from approvals.models import Card, Installation, Token
@@ -102,15 +104,25 @@ async def _poll(hub: Hub) -> None:
 
 
 def _changed_since(moment: datetime) -> dict[str, object]:
+    """Returns the present version of each topic that may have changed."""
     try:
-        rows = Card.objects.filter(changed_at__gte=moment).values_list("id", "changed_at")
-        cards = {str(card_id): changed_at for card_id, changed_at in rows}
-        tokens = Token.objects.filter(shortened_at__gte=moment).values_list("id", "shortened_at")
+        cards = {str(card_id): changed_at for card_id, changed_at in _changed(moment, model=Card, column="changed_at")}
+        tokens = _changed(moment, model=Token, column="shortened_at")
         return {
             **cards,
             **({parking.ANY_CARD: max(cards.values())} if cards else {}),
             **{parking.token_topic(token_id): shortened_at for token_id, shortened_at in tokens},
-            parking.INSTALLATION: Installation.objects.values_list("stamp", flat=True).first(),
+            parking.INSTALLATION: next(iter(_stamp()), None),
         }
     finally:
         close_old_connections()
+
+
+@prepared
+def _changed(since: datetime, *, model: type[Card | Token], column: str) -> QuerySet[Any, tuple[Any, datetime]]:
+    return model.objects.filter(**{f"{column}__gte": since}).values_list("id", column)
+
+
+@prepared
+def _stamp() -> QuerySet[Installation, Any]:
+    return Installation.objects.values_list("stamp", flat=True)
