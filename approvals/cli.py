@@ -1,16 +1,16 @@
-"""The `secondkey` program."""
+"""The entry point of the `secondkey` program. It checks the settings, and then runs a management command."""
 
 import gc
 import io
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from importlib import import_module
 
 SETTINGS = "approvals.config.settings"
 
-# Any other command, run in the wrong directory, must not quietly begin a second installation.
+# Only these create the data directory. In the wrong directory, no other may quietly begin a second installation.
 _CREATE_DATA = {"serve", "migrate", "worker", "check"}
 
 _USAGE = """\
@@ -43,23 +43,20 @@ usage: secondkey COMMAND [OPTIONS]
 
 def main() -> None:
     arguments = sys.argv[1:]
-    if arguments[:1] != ["pause"]:
-        _run(arguments)
-        return
-    with _starting_quickly():
+    with _starting_quickly() if arguments[:1] == ["pause"] else nullcontext():
         _run(arguments)
 
 
 @contextmanager
 def _starting_quickly() -> Iterator[None]:
-    """For the stop switch, which spends nearly all its time loading code, and is needed when the machine is busy."""
+    """Shortens the start of the stop switch, which mostly loads code, and is needed when the machine is busy."""
     # Collecting garbage while Django loads, and again at the exit, would take a quarter of the time.
     gc.disable()
     # Looking for plugins reads the metadata of every installed package.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     from admission.base.schema import Document
 
-    # pydantic reads each document's source for these, and only the published schemas show them.
+    # pydantic reads each document's source for its docstrings, and only the published schemas show them.
     Document.model_config["use_attribute_docstrings"] = False
     try:
         yield
@@ -70,7 +67,7 @@ def _starting_quickly() -> Iterator[None]:
 
 
 def _run(arguments: list[str]) -> None:
-    # Here, so that `_starting_quickly` covers them.
+    # These are imported here, so that `_starting_quickly` covers them.
     from importlib.metadata import version
 
     from django.core.exceptions import ImproperlyConfigured
@@ -87,11 +84,11 @@ def _run(arguments: list[str]) -> None:
     if arguments in (["--version"], ["version"]):
         print(version("secondkey"))
         return
-    # Not a default: a shell set up for another Django project would lend us its database.
+    # It overrides the variable: a shell set up for another Django project would lend us its database.
     os.environ["DJANGO_SETTINGS_MODULE"] = SETTINGS
     try:
         given = environment.read()
-        # First, or a misspelt SECONDKEY_DATA_DIR would begin a second installation.
+        # This comes first, or a misspelt SECONDKEY_DATA_DIR would begin a second installation.
         safety.refuse(safety.unknown_variables())
         if arguments[0] in _CREATE_DATA and not {"-h", "--help"}.intersection(arguments):
             keys.create_missing(given)

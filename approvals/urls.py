@@ -1,3 +1,5 @@
+"""The root URLconf, and the error handlers that answer 503 when the database is lost."""
+
 import sys
 
 from django.http import HttpRequest, HttpResponse
@@ -9,22 +11,22 @@ from approvals.api import public
 from approvals.db import storage
 
 urlpatterns = [
-    path(".well-known/jwks.json", public.keys),
+    path(".well-known/jwks.json", public.jwks),
     path("api/", include("approvals.api.urls")),
     path("", include("approvals.web.urls")),
 ]
 
 
 def handler400(request: HttpRequest, exception: Exception) -> HttpResponse:
-    """Django takes a session that it could not save for one that was deleted."""
+    """Also answers 503, since Django reports a session that it could not save as a bad request."""
     return _unavailable() if storage.is_outage(exception) else bad_request(request, exception)
 
 
 def handler500(request: HttpRequest) -> HttpResponse:
-    """A lost database is worth another try, whether a page or a middleware met it."""
+    """Answers 503 for a lost database, whether a page or a middleware met it, since another try may work."""
     return _unavailable() if storage.is_outage(sys.exception()) else server_error(request)
 
 
 def _unavailable() -> HttpResponse:
-    # Without the request, since the context processors read the database.
+    # It is rendered without the request, since the context processors read the database.
     return HttpResponse(render_to_string("503.html"), status=503, headers={"Retry-After": "2"})

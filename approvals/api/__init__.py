@@ -1,1 +1,1 @@
-"""The REST API. Each view parses, calls one service and renders."""
+"""The REST API. `handler` routes a call, and each view parses it, calls one service and renders the result."""

@@ -61,6 +61,8 @@ class SessionAuthentication(BaseAuthentication):
 
 
 class AgentsAndPeople(BasePermission):
+    """Allows the kinds of caller in `allowed`. An anonymous caller gets 401, and another kind 403."""
+
     allowed: tuple[type, ...] = (Agent, User)
 
     def has_permission(self, request: Request, view: "APIView") -> bool:

@@ -1,4 +1,4 @@
-"""The OpenAPI document. Its schemas are the very definitions that check requests and type the answers."""
+"""Describes the calls for drf-spectacular. The schemas are the same types that check requests and type answers."""
 
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
@@ -8,7 +8,7 @@ from drf_spectacular.utils import OpenApiParameter, OpenApiResponse, extend_sche
 from pydantic import TypeAdapter
 
 from approvals.api import callers, queries, shapes
-from approvals.api.responses import MEDIA_TYPE
+from approvals.api.responses import PROBLEM_MEDIA_TYPE
 
 View = TypeVar("View", bound=Callable[..., Any])
 
@@ -37,12 +37,13 @@ def operation(
     query: type[queries.Query] | None = None,
     answers: Mapping[int, Any] = {200: shapes.State},
 ) -> Callable[[View], View]:
+    """Documents a view's method, with the refusals that it may give."""
     responses: dict[Any, Any] = {
         status: OpenApiResponse(_reference(shape), "Created." if status == 201 else "Done.")
         for status, shape in answers.items()
     }
     for status, text in (_PROBLEMS if query else _PROBLEMS | _WRITE_PROBLEMS).items():
-        responses[status, MEDIA_TYPE] = OpenApiResponse(_reference(shapes.Problem), text)
+        responses[status, PROBLEM_MEDIA_TYPE] = OpenApiResponse(_reference(shapes.Problem), text)
     return extend_schema(
         operation_id=name,
         summary=summary,
@@ -54,10 +55,10 @@ def operation(
 
 
 def add_schemas(result: dict[str, Any], **_context: Any) -> dict[str, Any]:
-    """A hook of drf-spectacular."""
+    """A hook of drf-spectacular that adds pydantic's schemas for the types which the operations name."""
     wanted = [(each, "validation", TypeAdapter(each)) for each in _used]
-    _references, found = TypeAdapter.json_schemas(wanted, ref_template=_REFERENCE)  # type: ignore[arg-type]
-    result["components"]["schemas"] = found["$defs"]
+    _references, schemas = TypeAdapter.json_schemas(wanted, ref_template=_REFERENCE)  # type: ignore[arg-type]
+    result["components"]["schemas"] = schemas["$defs"]
     for operations in result["paths"].values():
         for each in operations.values():
             if "requestBody" in each:
@@ -72,7 +73,7 @@ def _reference(shape: Any) -> dict[str, str]:
 
 def _parameters(query: type[queries.Query]) -> list[OpenApiParameter]:
     fields = query.model_json_schema(ref_template=_REFERENCE)["properties"]
-    # A query string cannot say null, which is always the second choice.
+    # A query string cannot express null, which pydantic always lists second.
     return [
         OpenApiParameter(name, field.get("anyOf", [field])[0], description=field.get("description", ""))
         for name, field in fields.items()
@@ -90,7 +91,7 @@ class _TokenScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-c
         return {"type": "http", "scheme": "bearer"}
 
 
-class _SignInScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
+class _SessionScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
     target_class = callers.SessionAuthentication
     name = "signIn"
 

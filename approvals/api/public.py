@@ -1,4 +1,4 @@
-"""The public keys that check receipts."""
+"""What anyone may read: the keys that check receipts, the OpenAPI document, and a self-contained page for it."""
 
 from functools import cache
 
@@ -15,25 +15,25 @@ from approvals.cards import receipts
 @login_not_required
 @require_safe
 @cache_control(public=True, max_age=60)
-def keys(request: HttpRequest) -> JsonResponse:
+def jwks(request: HttpRequest) -> JsonResponse:
     return JsonResponse({"keys": receipts.published()})
 
 
 @login_not_required
 @require_safe
-def document(request: HttpRequest) -> HttpResponse:
+def openapi_document(request: HttpRequest) -> HttpResponse:
     return HttpResponse(_document(), content_type="application/json")
 
 
 @login_not_required
 @require_safe
-def page(request: HttpRequest) -> HttpResponse:
+def docs_page(request: HttpRequest) -> HttpResponse:
     return render(request, "api/docs.html")
 
 
 @cache
 def _document() -> str:
-    # Only now, because no other request needs it.
+    # It is imported late, because no other request needs it.
     from drf_spectacular.generators import SchemaGenerator
 
     return jsontext.dumps(SchemaGenerator().get_schema(public=True))  # type: ignore[no-untyped-call]

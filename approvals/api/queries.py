@@ -46,9 +46,9 @@ class Submitting(Query):
 
 class Reading(Query):
     wait: Annotated[float, Field(ge=0, le=limits.WAIT_SECONDS, allow_inf_nan=False)] = 0
-    """Hold the answer for up to this many seconds while `next` is `wait`."""
+    """Delay the answer for up to this many seconds while `next` is `wait`."""
     after: Seq | None = None
-    """With `wait`: hold only while `seq` is not above this."""
+    """With `wait`: delay it only while `seq` is not above this."""
 
 
 class Listing(Query):

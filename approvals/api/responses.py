@@ -1,4 +1,4 @@
-"""Every refusal as an RFC 9457 problem document with a stable `code`."""
+"""Renders every answer as JSON, and every refusal as an RFC 9457 problem document with a stable `code`."""
 
 import logging
 from collections.abc import Iterable, Mapping
@@ -21,12 +21,12 @@ from approvals.cards.transitions import CardConflict
 
 logger = logging.getLogger(__name__)
 
-MEDIA_TYPE = "application/problem+json"
+PROBLEM_MEDIA_TYPE = "application/problem+json"
 
 _STATUSES = {Invalid: 400, Forbidden: 403, Conflict: 409, OverLimit: 429}
 
 
-def handle(error: Exception, context: dict[str, Any]) -> Response:
+def handle_exception(error: Exception, context: dict[str, Any]) -> Response:
     if isinstance(error, Refusal):
         return _refused(error, context)
     if isinstance(error, Http404 | ObjectDoesNotExist):
@@ -51,7 +51,7 @@ def handle(error: Exception, context: dict[str, Any]) -> Response:
 
 def problem(status: int, code: str, detail: str, **more: object) -> Response:
     body = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status, "code": code, "detail": detail}
-    return Response(body | more, status, content_type=MEDIA_TYPE)
+    return Response(body | more, status, content_type=PROBLEM_MEDIA_TYPE)
 
 
 def _refused(refusal: Refusal, context: dict[str, Any]) -> Response:
@@ -60,13 +60,15 @@ def _refused(refusal: Refusal, context: dict[str, Any]) -> Response:
     if isinstance(refusal, Invalid):
         response.data["errors"] = [{"pointer": each.pointer, "detail": each.detail} for each in refusal.errors]
     if isinstance(refusal, CardConflict):
-        response.data |= refusal.details | {"state": states.of(refusal.card, context["request"])}
+        response.data |= refusal.details | {"state": states.card_state(refusal.card, context["request"])}
     if isinstance(refusal, OverLimit):
         response["Retry-After"] = str(refusal.retry_after)
     return response
 
 
 class ExactJSONRenderer(BaseRenderer):
+    """Writes an agent's numbers digit for digit, which DRF's own renderer would not."""
+
     media_type = "application/json"
     format = "json"
     charset = None
@@ -79,6 +81,8 @@ class ExactJSONRenderer(BaseRenderer):
 
 
 class AlwaysJSON(BaseContentNegotiation):
+    """Ignores the `Accept` header, so that no caller gets 406."""
+
     def select_renderer(
         self, request: Request, renderers: Iterable[BaseRenderer], format_suffix: str | None = None
     ) -> tuple[BaseRenderer, str]:

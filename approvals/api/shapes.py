@@ -1,4 +1,4 @@
-"""What the API answers with. mypy holds the code to these, and the OpenAPI document is made from them."""
+"""The types of the API's answers. mypy checks the code against them, and their docstrings go into OpenAPI."""
 
 from typing import Annotated, Any, Literal, NotRequired
 
@@ -130,7 +130,7 @@ class State(TypedDict):
 
 
 class Submitted(State):
-    """The further fields come only with `admit`. Run the action only if `allowed` is true."""
+    """The further fields come only with `admit`. Run only if `allowed` is true: a 200 or 201 alone is not enough."""
 
     allowed: NotRequired[bool]
     replayed: NotRequired[bool]

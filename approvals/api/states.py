@@ -1,4 +1,4 @@
-"""A card and its events, as the API tells them."""
+"""Serializes a card and its events for the API."""
 
 from datetime import datetime
 from typing import Any, cast
@@ -18,12 +18,14 @@ from approvals.display.wording import erasures
 from approvals.models import Card, Decision, Event, Observation
 
 
-def of(card: Card, request: Request) -> shapes.State:
+def card_state(card: Card, request: Request) -> shapes.State:
     state, now = card.state, timezone.now()
     admission, takeover = state.admission, state.takeover
+    # Most cards have no evidence, and nothing else here needs the parsed document.
+    ages = evidence.ages(card.body, state.requirements.terms, now) if card.content.value.get("evidence") else []
     return {
         "id": str(card.id),
-        "url": absolute(card.get_absolute_url(), request),
+        "url": absolute_url(card.get_absolute_url(), request),
         "revision": state.revision,
         "digest": state.digest,
         "seq": card.seq,
@@ -31,14 +33,14 @@ def of(card: Card, request: Request) -> shapes.State:
         "next": guidance.next_step(state),
         "message": guidance.message(state, card.kind),
         "reasons": [_reason(each) for each in state.reasons],
-        # As it is stored, since writing a large card anew would take as long as reading it.
+        # The stored text goes out as it is, since serializing a large card again would take as long as parsing it.
         "card": cast(Any, RawJSON(card.content.text)),
         "erased": cast(shapes.Erasure | None, erasures.plain(state.erasure)),
         "edited": bool(state.editors),
         "matrix_version": card.matrix_id,
         "approvals_needed": [_needed(each) for each in quorum.progress(state)],
         "decisions": [_decision(each) for each in records.decisions(card)],
-        "evidence": [_age(each) for each in evidence.ages(card.body, state.requirements.terms, now)],
+        "evidence": [_age(each) for each in ages],
         "evidence_requests": [
             {"id": each.id, "text": each.text, "by": each.by, "answered": each.answered_in is not None}
             for each in state.requests
@@ -76,7 +78,7 @@ def event(record: Event) -> shapes.Event:
     }
 
 
-def absolute(path: str, request: Request) -> str:
+def absolute_url(path: str, request: Request) -> str:
     return settings.PUBLIC_URL + path if settings.PUBLIC_URL else request.build_absolute_uri(path)
 
 
@@ -84,9 +86,9 @@ def _time(moment: datetime | None) -> str | None:
     return format_moment(moment) if moment else None
 
 
-def _reason(why: Reason) -> shapes.Reason:
-    more = why.model_dump(mode="json", include={"rule", "missing", "boundary", "card"}, exclude_none=True)
-    return cast(shapes.Reason, {"code": why.code, "message": why.message} | more)
+def _reason(reason: Reason) -> shapes.Reason:
+    more = reason.model_dump(mode="json", include={"rule", "missing", "boundary", "card"}, exclude_none=True)
+    return cast(shapes.Reason, {"code": reason.code, "message": reason.message} | more)
 
 
 def _needed(progress: quorum.Progress) -> shapes.ApprovalsNeeded:
@@ -109,7 +111,7 @@ def _age(age: evidence.Age) -> shapes.EvidenceAge:
 
 
 def _decision(record: Decision) -> shapes.DecisionRecord:
-    told: shapes.DecisionRecord = {
+    fields: shapes.DecisionRecord = {
         "decision": record.verdict,
         "by": record.by.username,
         "reason": record.reason,
@@ -118,25 +120,25 @@ def _decision(record: Decision) -> shapes.DecisionRecord:
         "matrix_version": record.matrix_id,
         "at": format_moment(record.at),
     }
-    return cast(shapes.DecisionRecord, told | record.details)
+    return cast(shapes.DecisionRecord, fields | record.details)
 
 
 def _outcome(card: Card) -> shapes.OutcomeRecord | None:
     if (outcome := card.state.outcome) is None:
         return None
-    told = {"result": outcome.result, "at": format_moment(outcome.at), "reported": outcome.reported}
-    return cast(shapes.OutcomeRecord, records.report(card) | told)
+    fields = {"result": outcome.result, "at": format_moment(outcome.at), "reported": outcome.reported}
+    return cast(shapes.OutcomeRecord, records.report(card) | fields)
 
 
 def _observation(record: Observation) -> shapes.ObservationRecord:
-    seen = record.content.value
-    told: shapes.ObservationRecord = {
-        "effect": seen["effect"],
-        "summary": seen["summary"],
-        "evidence": seen["evidence"],
+    observed = record.content.value
+    fields: shapes.ObservationRecord = {
+        "effect": observed["effect"],
+        "summary": observed["summary"],
+        "evidence": observed["evidence"],
         "by": record.by.username if record.by else None,
         "at": format_moment(record.at),
     }
     if record.content.erased_by_id:
-        told["erased"] = True
-    return told
+        fields["erased"] = True
+    return fields

@@ -1,4 +1,4 @@
-"""The calls under `/api/v1`."""
+"""The views under `/api/v1`. The docstring of a `get` or a `post` is published in the OpenAPI document."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar, cast
@@ -20,9 +20,8 @@ from admission.state.decision_input import Decision
 from admission.state.requests import Observation, Preflight, Report
 from approvals.api import callers, queries, rates, responses, shapes, states
 from approvals.api.openapi import operation
-from approvals.cards import queries as found_cards
+from approvals.cards import queries as card_queries
 from approvals.cards import services, sweep
-from approvals.cards.queries import first
 from approvals.core.sign_in_methods import proved_at
 from approvals.live import parking
 from approvals.models import Agent, Card, Token, User
@@ -35,11 +34,13 @@ EVENTS_PER_PAGE = 200
 BYTES_PER_PAGE = 2 * 2**20
 
 
+# The base of every call. It has no docstring, since drf-spectacular would publish that for each method without one.
 class Call(APIView):
     authentication_classes = (callers.TokenAuthentication, callers.SessionAuthentication)
     takes_query_in_post = False
 
     def check_throttles(self, request: Request) -> None:
+        """Refuses a POST with an unexpected query string, and counts an agent's POST against its write limit."""
         # Any other method gets 405, which says more than a fault in its query would.
         if request.method == "POST" and hasattr(self, "post"):
             if not self.takes_query_in_post:
@@ -57,35 +58,35 @@ class Call(APIView):
 
     @property
     def cards(self) -> QuerySet[Card]:
-        """All that the caller may see."""
+        """All the cards that the caller may see."""
         caller = self.caller
-        return found_cards.of_agent(caller) if isinstance(caller, Agent) else found_cards.visible_to(caller)
+        return card_queries.of_agent(caller) if isinstance(caller, Agent) else card_queries.visible_to(caller)
 
-    def own(self, card_id: str) -> UUID:
-        found_cards.require_own(cast(Agent, self.caller), UUID(card_id))
+    def require_own(self, card_id: str) -> UUID:
+        card_queries.require_own(cast(Agent, self.caller), UUID(card_id))
         return UUID(card_id)
 
     def card(self, card_id: str) -> Card:
         if isinstance(self.caller, Agent):
-            return services.up_to_date(found_cards.one_of_agent(self.caller, UUID(card_id)))
+            return services.up_to_date(card_queries.one_of_agent(self.caller, UUID(card_id)))
         return services.up_to_date(self.cards.get(id=card_id))
 
     def body(self, kind: type[D]) -> D:
-        """Read as JSON whatever type it claims, since curl calls every body a form."""
+        """Parses the body as JSON whatever its content type, since curl sends every body as a form."""
         return kind.parse(jsontext.loads(self.request._request.body))
 
     def body_about(self, card_id: str, kind: type[D]) -> D:
-        """For a service that checks whose card it is. Another agent's card gets 404 even if the body is invalid."""
+        """Parses the body for a service that checks whose card it is. Another agent's card gets 404 before any 400."""
         try:
             return self.body(kind)
         except Invalid:
-            self.own(card_id)
+            self.require_own(card_id)
             raise
 
-    def state(self, card: Card, status: int = 200) -> Response:
-        return Response(states.of(card, self.request), status)
+    def state_response(self, card: Card, status: int = 200) -> Response:
+        return Response(states.card_state(card, self.request), status)
 
-    def answer(self, answer: services.Answer) -> Response:
+    def admission_response(self, answer: services.Answer) -> Response:
         fields: dict[str, object] = {}
         if preflight := answer.preflight:
             fields["allowed"] = preflight.allowed
@@ -93,28 +94,28 @@ class Call(APIView):
                 fields |= {"replayed": preflight.replayed, "receipt": answer.receipt}
             elif preflight.why_not:
                 fields |= {"code": preflight.why_not.code, "detail": preflight.why_not.message}
-        return Response({**fields, **states.of(answer.card, self.request)}, 201 if answer.is_new else 200)
+        return Response({**fields, **states.card_state(answer.card, self.request)}, 201 if answer.is_new else 200)
 
     @property
     def issuer(self) -> str:
-        return states.absolute("/", self.request).removesuffix("/")
+        return states.absolute_url("/", self.request).removesuffix("/")
 
-    def page(self, rows: Sequence[Row], has_more: bool, tell: Callable[[Row], Any], cursor: str) -> Response:
-        """It holds at least one row, however large. `cursor` names the field that the next page starts after."""
+    def page(self, rows: Sequence[Row], has_more: bool, serialize: Callable[[Row], Any], cursor: str) -> Response:
+        """Returns at least one row, however large. `cursor` names the field that the next page starts after."""
         results: list[RawJSON] = []
-        size, last, following = 0, None, None
-        for told in map(tell, rows):
-            text = jsontext.dumps(told)
+        size, last, next_url = 0, None, None
+        for item in map(serialize, rows):
+            text = jsontext.dumps(item)
             size += len(text.encode(errors="backslashreplace"))
             if results and size > BYTES_PER_PAGE:
                 break
             results.append(RawJSON(text))
-            last = told[cursor]
+            last = item[cursor]
         if has_more or len(results) < len(rows):
             query = self.request.query_params.copy()
             query["cursor"] = str(last)
-            following = states.absolute(f"{self.request.path}?{query.urlencode()}", self.request)
-        return Response({"results": results, "next": following})
+            next_url = states.absolute_url(f"{self.request.path}?{query.urlencode()}", self.request)
+        return Response({"results": results, "next": next_url})
 
 
 class Cards(Call):
@@ -132,32 +133,32 @@ class Cards(Call):
         """The same `key` with the same body answers 200, with the card as it now stands."""
         attempt = queries.Submitting.read(request).admit
         body, issuer = self.body(CardBody), self.issuer if attempt else ""
-        return self.answer(services.submit(cast(Agent, self.caller), body, attempt, issuer))
+        return self.admission_response(services.submit(cast(Agent, self.caller), body, attempt, issuer))
 
     @operation("list", "List this agent's cards, newest first", query=queries.Listing, answers={200: shapes.CardPage})
     def get(self, request: Request) -> Response:
         query = queries.Listing.read(request)
-        # Before catching up as well, so that it reads the open cards alone. No timer opens a card.
-        found = found_cards.open_of_agent(self.caller.id) if query.open else self.cards
+        # This filter comes before the catching up, which then reads only the open cards. No timer opens a card.
+        cards = card_queries.open_of_agent(self.caller.id) if query.open else self.cards
         if query.run is not None:
-            found = found.filter(run=query.run)
+            cards = cards.filter(run=query.run)
         if query.key is not None:
-            found = found.filter(id__in=found_cards.ids_with_key(self.caller.id, query.key))
+            cards = cards.filter(id__in=card_queries.ids_with_key(self.caller.id, query.key))
         if query.key_prefix:
-            # Not `startswith`, which ignores case on SQLite.
-            found = found.alias(start=Left("key", len(query.key_prefix))).filter(start=query.key_prefix)
-        sweep.catch_up(found)
+            # `startswith` would ignore case on SQLite.
+            cards = cards.alias(start=Left("key", len(query.key_prefix))).filter(start=query.key_prefix)
+        sweep.catch_up(cards)
         if query.open is False:
-            found = found.filter(is_open=False)
+            cards = cards.filter(is_open=False)
         if query.status:
-            found = found.filter(status=query.status)
+            cards = cards.filter(status=query.status)
         if query.cursor:
             last = self.cards.filter(id=query.cursor).values_list("created_at", flat=True).first()
             if last is None:
                 raise invalid("cursor", detail="Use the `next` of the page before.")
-            found = found.filter(Q(created_at__lt=last) | Q(id__lt=query.cursor), created_at__lte=last)
-        rows, has_more = first(found.order_by("-created_at", "-id"), CARDS_PER_PAGE, BYTES_PER_PAGE)
-        return self.page(rows, has_more, lambda card: states.of(services.up_to_date(card), request), "id")
+            cards = cards.filter(Q(created_at__lt=last) | Q(id__lt=query.cursor), created_at__lte=last)
+        rows, has_more = card_queries.first(cards.order_by("-created_at", "-id"), CARDS_PER_PAGE, BYTES_PER_PAGE)
+        return self.page(rows, has_more, lambda card: states.card_state(services.up_to_date(card), request), "id")
 
 
 class OneCard(Call):
@@ -175,7 +176,7 @@ class OneCard(Call):
                 seen[parking.token_topic(token.pk)] = token.shortened_at
                 due.append(token.expires_at)
             parking.park(request._request, seen, query.wait, min(filter(None, due), default=None))
-        return self.state(card)
+        return self.state_response(card)
 
 
 class Events(Call):
@@ -197,7 +198,7 @@ class Revisions(Call):
     @operation("revise", "Revise a card", body=CardBody, answers={201: shapes.State})
     def post(self, request: Request, id: str) -> Response:
         """A whole new body. It voids the approvals so far, unless it only dates versioned evidence anew."""
-        return self.state(services.revise(self.own(id), self.body(CardBody)), 201)
+        return self.state_response(services.revise(self.require_own(id), self.body(CardBody)), 201)
 
 
 class Withdrawal(Call):
@@ -205,10 +206,10 @@ class Withdrawal(Call):
 
     @operation("withdraw", "Give up on a card")
     def post(self, request: Request, id: str) -> Response:
-        card_id = self.own(id)
+        card_id = self.require_own(id)
         if request._request.body.strip():
             self.body(Document)
-        return self.state(services.withdraw(card_id))
+        return self.state_response(services.withdraw(card_id))
 
 
 class Preflights(Call):
@@ -218,7 +219,7 @@ class Preflights(Call):
     def post(self, request: Request, id: str) -> Response:
         """Run the action only if this answers `allowed: true`."""
         body = self.body_about(id, Preflight)
-        return self.answer(services.admit(UUID(id), body, self.issuer, cast(Agent, self.caller)))
+        return self.admission_response(services.admit(UUID(id), body, self.issuer, cast(Agent, self.caller)))
 
     def handle_exception(self, exc: Exception) -> Response:
         response = super().handle_exception(exc)
@@ -231,7 +232,7 @@ class Outcomes(Call):
 
     @operation("report", "Report the outcome", body=Report)
     def post(self, request: Request, id: str) -> Response:
-        return self.state(services.report(UUID(id), self.body_about(id, Report), cast(Agent, self.caller)))
+        return self.state_response(services.report(UUID(id), self.body_about(id, Report), cast(Agent, self.caller)))
 
 
 class Observations(Call):
@@ -240,8 +241,8 @@ class Observations(Call):
     @operation("observe", "Record what was found on looking", body=Observation)
     def post(self, request: Request, id: str) -> Response:
         if isinstance(self.caller, User):
-            return self.state(services.observe(UUID(id), self.body(Observation), self.caller))
-        return self.state(services.observe(self.own(id), self.body(Observation)))
+            return self.state_response(services.observe(UUID(id), self.body(Observation), self.caller))
+        return self.state_response(services.observe(self.require_own(id), self.body(Observation)))
 
 
 class Decisions(Call):
@@ -251,10 +252,12 @@ class Decisions(Call):
     def post(self, request: Request, id: str) -> Response:
         """Needs the sign-in cookie and the `X-CSRFToken` header. No agent token can decide."""
         person, signed_in_at = cast(User, self.caller), proved_at(request._request.session)
-        return self.state(services.decide(UUID(id), person, self.body(Decision), signed_in_at=signed_in_at))
+        return self.state_response(services.decide(UUID(id), person, self.body(Decision), signed_in_at=signed_in_at))
 
 
 class Nowhere(APIView):
+    """Answers 404 for any other path under `/api/`, whoever asks."""
+
     permission_classes = ()
     schema = None
 

@@ -1,1 +1,1 @@
-"""Settings, and the entry points for the web server and Celery."""
+"""Reads and checks the operator's settings, and configures Django, the databases and the log."""

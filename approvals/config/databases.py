@@ -5,7 +5,9 @@ from typing import Any
 
 import environ
 
-# Beside the web threads: the poll for lost wake-ups, and Celery's threads when they run in the same process.
+# Beside `SECONDKEY_THREADS`, `live.bounds` has one thread for the stop switch, two for decisions and one for checks.
+_RESERVED_THREADS = 4
+# These are for the poll for lost wake-ups, and for Celery's threads when they run in the same process.
 _BACKGROUND_CONNECTIONS = 2
 SQLITE_WAIT_SECONDS = 20
 _PRAGMAS = (
@@ -13,7 +15,7 @@ _PRAGMAS = (
     "synchronous=FULL",
     # Erased text would otherwise stay in the file's free space.
     "secure_delete=ON",
-    # In KiB. Each thread has a cache of its own, which every other thread's commit empties.
+    # The size is in KiB. Each thread has a cache of its own, which every other thread's commit empties.
     "cache_size=-256",
 )
 
@@ -34,14 +36,11 @@ def sqlite(path: Path) -> dict[str, Any]:
 
 def postgresql(url: str, threads: int) -> dict[str, Any]:
     database: dict[str, Any] = environ.Env.db_url_config(url)
-    pool = {"min_size": 1, "max_size": threads + _BACKGROUND_CONNECTIONS, "timeout": 5, "reconnect_timeout": 5}
+    size = threads + _RESERVED_THREADS + _BACKGROUND_CONNECTIONS
+    pool = {"min_size": 1, "max_size": size, "timeout": 5, "reconnect_timeout": 5}
     # Planning takes PostgreSQL longer than running most of our statements, so it is asked to keep the plans.
     prepared = {"server_side_binding": True, "prepare_threshold": 2}
     # Without these, a request would wait for hours on a server that has gone without closing its connections.
     keepalives = {"keepalives_idle": 10, "keepalives_interval": 5, "keepalives_count": 3, "tcp_user_timeout": 25_000}
     options = {"connect_timeout": 5, "pool": pool, **keepalives, **prepared} | database.get("OPTIONS", {})
     return database | {"ENGINE": "approvals.db.postgresql", "OPTIONS": options}
-
-
-RESERVED_DATABASE_THREADS = 4
-"""Beside `SECONDKEY_THREADS`: one for the stop switch, two for decisions, and one for checks."""

@@ -1,4 +1,4 @@
-"""Who uses the data directory, and the states in which it must not be served."""
+"""Locks the data directory, and refuses to serve one that is in the middle of a restore or a move."""
 
 import fcntl
 import os
@@ -27,13 +27,14 @@ def check_servable(directory: Path) -> None:
 
 
 def share(directory: Path) -> None:
-    """For a server, until its process ends."""
+    """Takes a server's shared lock, which lasts until its process ends."""
     _lock(directory, fcntl.LOCK_SH, f"A restore or a move is at work in {directory}.")
     check_servable(directory)
 
 
 @contextmanager
 def alone_in(directory: Path) -> Iterator[None]:
+    """Takes the exclusive lock, and raises if a server or another command uses the directory."""
     descriptor = _lock(directory, fcntl.LOCK_EX, in_use(directory))
     try:
         yield
@@ -46,7 +47,7 @@ def in_use(directory: Path) -> str:
 
 
 def flush(path: Path) -> None:
-    """A file's bytes or a directory's names, so that they outlast a power cut."""
+    """Flushes a file's bytes or a directory's names to the disk, so that they outlast a power cut."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)
@@ -55,7 +56,7 @@ def flush(path: Path) -> None:
 
 
 def _lock(directory: Path, kind: int, refusal: str) -> int:
-    """On the directory itself, so that an empty one stays empty."""
+    """Locks the directory itself and no file in it, so that an empty one stays empty."""
     descriptor = os.open(directory, os.O_RDONLY | os.O_DIRECTORY)
     try:
         fcntl.flock(descriptor, kind | fcntl.LOCK_NB)

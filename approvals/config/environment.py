@@ -1,4 +1,4 @@
-"""The `SECONDKEY_` variables, read and checked."""
+"""Reads and checks the `SECONDKEY_` environment variables."""
 
 import os
 import re
@@ -21,11 +21,11 @@ _LOG_LEVELS = ("DEBUG", "INFO", "WARNING", "ERROR")
 _SMTP_PORTS = {"smtp+starttls": 587, "smtps": 465, "smtp": 25}
 _REDIS_CHECKS = {"ssl_cert_reqs": ("required", "cert_required"), "ssl_check_hostname": ("true", "yes", "1")}
 _HOST_NAME = re.compile(r"([a-z0-9_-]+\.)*[a-z][a-z0-9_-]*")
-# A shorter one would be found in ordinary words.
+# A shorter secret is not redacted from the log, since it would match parts of ordinary words.
 _SHORTEST_RECOGNISABLE_SECRET = 12
 
 names_read: set[str] = set()
-"""Any other is taken for a misspelling. So read each variable always, even where its value is of no use."""
+"""A variable that is not in here is taken for a misspelling. So always read each, even if its value is not needed."""
 files_read: set[Path] = set()
 _secrets_read: set[str] = set()
 
@@ -42,7 +42,7 @@ class Unsafe(StrEnum):
 class Smtp:
     scheme: str = ""
     host: str = ""
-    """Empty if mail is not set up."""
+    """It is empty if mail is not set up."""
     port: int = 0
     user: str = ""
     password: str = field(default="", repr=False)
@@ -101,13 +101,13 @@ def read() -> Environment:
 
 
 def old_secret_key() -> str | None:
-    """Apart from the settings, so that only the change of the key ever reads it."""
+    """Reads the previous secret key. It is no setting, so that only the change of the key ever reads it."""
     return _secret("OLD_SECRET_KEY") or None
 
 
 def secrets_read() -> list[str]:
-    """With the passwords inside addresses. The longest first, since one may hold another."""
-    passwords = {found[1] for each in _secrets_read if (found := re.search(r"://[^:@]*:(.+)@", each))}
+    """Returns the secrets to redact, and the passwords in URLs. The longest is first, as it may contain another."""
+    passwords = {match[1] for each in _secrets_read if (match := re.search(r"://[^:@]*:(.+)@", each))}
     every = _secrets_read | passwords | set(map(unquote, passwords))
     return sorted((each for each in every if len(each) >= _SHORTEST_RECOGNISABLE_SECRET), key=len, reverse=True)
 
@@ -117,24 +117,24 @@ def _text(name: str) -> str:
     return os.environ.get(f"SECONDKEY_{name}", "").strip()
 
 
-def _fault(name: str, cause: str) -> ImproperlyConfigured:
+def _error(name: str, cause: str) -> ImproperlyConfigured:
     return ImproperlyConfigured(f"SECONDKEY_{name} {cause}")
 
 
 def _secret(name: str) -> str:
-    """The variable itself, or the file that its `_FILE` twin names."""
+    """Reads a secret from the variable itself, or from the file that its `_FILE` twin names."""
     path = _text(f"{name}_FILE")
     if not path:
         _secrets_read.add(_text(name))
         return _text(name)
     if _text(name):
-        raise _fault(name, f"and SECONDKEY_{name}_FILE are both set. Set one.")
+        raise _error(name, f"and SECONDKEY_{name}_FILE are both set. Set one.")
     try:
         secret = Path(path).read_text("utf-8-sig").strip()
     except (OSError, UnicodeDecodeError) as error:
-        raise _fault(f"{name}_FILE", f"cannot be read: {error}") from None
+        raise _error(f"{name}_FILE", f"cannot be read: {error}") from None
     if not secret:
-        raise _fault(f"{name}_FILE", "names an empty file.")
+        raise _error(f"{name}_FILE", "names an empty file.")
     files_read.add(Path(path))
     _secrets_read.add(secret)
     return secret
@@ -145,21 +145,21 @@ def _list(name: str) -> list[str]:
 
 
 def _hosts_and_networks(name: str) -> list[str | IPv4Network | IPv6Network]:
-    found: list[str | IPv4Network | IPv6Network] = []
+    entries: list[str | IPv4Network | IPv6Network] = []
     for each in _list(name):
         host = each.removesuffix(".")
         try:
-            found.append(host if _HOST_NAME.fullmatch(host) else ip_network(each.strip("[]")))
+            entries.append(host if _HOST_NAME.fullmatch(host) else ip_network(each.strip("[]")))
         except ValueError:
             examples = "hooks.internal, 10.1.2.3 or 10.1.0.0/16"
-            raise _fault(name, f"must list hosts and networks such as {examples}, not '{each}'.") from None
-    return found
+            raise _error(name, f"must list hosts and networks such as {examples}, not '{each}'.") from None
+    return entries
 
 
 def _count(name: str, default: int) -> int:
     text = _text(name) or str(default)
     if not text.isdecimal() or int(text) < 1:
-        raise _fault(name, f"must be a whole number from 1 up, not '{text}'.")
+        raise _error(name, f"must be a whole number from 1 up, not '{text}'.")
     return int(text)
 
 
@@ -167,27 +167,27 @@ def _duration(name: str, default: str) -> timedelta:
     with suppress(ValueError):
         if (duration := parse_duration(_text(name) or default)) >= timedelta(minutes=1):
             return duration
-    raise _fault(name, f"must be a duration from 1m up, such as 8h or 14d, not '{_text(name)}'.")
+    raise _error(name, f"must be a duration from 1m up, such as 8h or 14d, not '{_text(name)}'.")
 
 
 def _switch(name: str) -> bool:
     text = _text(name).lower()
     if text not in ("", "off", "no", "false", "0", "on", "yes", "true", "1"):
-        raise _fault(name, f"must be on or off, not '{text}'.")
+        raise _error(name, f"must be on or off, not '{text}'.")
     return text in ("on", "yes", "true", "1")
 
 
 def _log_level() -> str:
     level = _text("LOG_LEVEL").upper() or "WARNING"
     if level not in _LOG_LEVELS:
-        raise _fault("LOG_LEVEL", f"must be one of {', '.join(_LOG_LEVELS)}.")
+        raise _error("LOG_LEVEL", f"must be one of {', '.join(_LOG_LEVELS)}.")
     return level
 
 
 def _log_format() -> str:
     form = _text("LOG_FORMAT").lower() or ("text" if sys.stderr and sys.stderr.isatty() else "json")
     if form not in ("json", "text"):
-        raise _fault("LOG_FORMAT", "must be json or text.")
+        raise _error("LOG_FORMAT", "must be json or text.")
     return form
 
 
@@ -195,32 +195,32 @@ def _allowed_unsafe() -> set[Unsafe]:
     try:
         return set(map(Unsafe, _list("ALLOW_UNSAFE")))
     except ValueError:
-        raise _fault("ALLOW_UNSAFE", f"must list some of {', '.join(Unsafe)}, separated by commas.") from None
+        raise _error("ALLOW_UNSAFE", f"must list some of {', '.join(Unsafe)}, separated by commas.") from None
 
 
 def _service_url(name: str, *schemes: str) -> str:
     url = _secret(name)
     if url and not _is_url(url, schemes):
         # The value may hold a password, so it is not repeated.
-        raise _fault(
+        raise _error(
             name, f"must look like {schemes[0]}://USER:PASSWORD@HOST:PORT/NAME, with the password URL-encoded."
         )
     return url
 
 
 def _redis_url() -> str:
-    """With the checks of TLS spelt out: unless told, Celery makes none, and redis-py 5 checks no host name."""
+    """Reads the URL and spells out the TLS checks. By default Celery makes none, and redis-py 5 checks no host name."""
     url = _service_url("REDIS_URL", "redis", "rediss")
     parts = urlsplit(url)
     options = dict(parse_qsl(parts.query))
     if parts.scheme != "rediss":
         if any(name.startswith("ssl_") for name in options):
-            raise _fault("REDIS_URL", "has options for TLS, so it must begin with rediss://.")
+            raise _error("REDIS_URL", "has options for TLS, so it must begin with rediss://.")
         return url
     for name, (strict, *synonyms) in _REDIS_CHECKS.items():
         if options.get(name, strict).lower() not in (strict, *synonyms):
             remedy = "If a private authority signed its certificate, give ssl_ca_certs=/path/to/ca.pem instead."
-            raise _fault("REDIS_URL", f"sets {name} so that any server could pose as Redis. Remove that. {remedy}")
+            raise _error("REDIS_URL", f"sets {name} so that any server could pose as Redis. Remove that. {remedy}")
         options[name] = strict
     return parts._replace(query=urlencode(options)).geturl()
 
@@ -229,20 +229,20 @@ def _smtp() -> Smtp:
     sender = _text("MAIL_FROM")
     if not (url := _secret("SMTP_URL")):
         return Smtp()
-    if not _is_url(url, tuple(_SMTP_PORTS)) or not (parts := urlsplit(url)).hostname or _has_tail(url):
+    if not _is_url(url, tuple(_SMTP_PORTS)) or not (parts := urlsplit(url)).hostname or _has_path_or_query(url):
         schemes = ", ".join(f"{each}://" for each in _SMTP_PORTS)
-        raise _fault(
+        raise _error(
             "SMTP_URL", f"must be one of {schemes} and USER:PASSWORD@HOST:PORT, with the password URL-encoded."
         )
     if parts.scheme == "smtp" and parts.password and parts.hostname not in ("localhost", "127.0.0.1", "::1"):
-        raise _fault("SMTP_URL", "would send its password unencrypted. Begin it with smtp+starttls:// or smtps://.")
+        raise _error("SMTP_URL", "would send its password unencrypted. Begin it with smtp+starttls:// or smtps://.")
     if not sender.isprintable() or not all(parseaddr(sender)[1].partition("@")):
-        raise _fault("MAIL_FROM", "must name the sender of mail, such as Secondkey <secondkey@example.com>.")
+        raise _error("MAIL_FROM", "must name the sender of mail, such as Secondkey <secondkey@example.com>.")
     login = unquote(parts.username or ""), unquote(parts.password or "")
     return Smtp(parts.scheme, parts.hostname, parts.port or _SMTP_PORTS[parts.scheme], *login, sender)
 
 
-def _has_tail(url: str) -> bool:
+def _has_path_or_query(url: str) -> bool:
     parts = urlsplit(url)
     return bool(parts.path.strip("/") or parts.query or parts.fragment)
 
@@ -252,9 +252,9 @@ def _public_url() -> str:
     if not url:
         return ""
     if not _is_url(url, ("http", "https")) or not (parts := urlsplit(url)).hostname:
-        raise _fault("URL", f"must be an address such as https://secondkey.example.com, not '{url}'.")
+        raise _error("URL", f"must be an address such as https://secondkey.example.com, not '{url}'.")
     if parts.path or parts.query or parts.fragment or parts.username:
-        raise _fault("URL", "must hold only a scheme, a host and a port. Secondkey cannot be served under a path.")
+        raise _error("URL", "must hold only a scheme, a host and a port. Secondkey cannot be served under a path.")
     # A browser leaves the default port out of the origin that it sends.
     return url.removesuffix(":443" if parts.scheme == "https" else ":80")
 

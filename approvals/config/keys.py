@@ -1,4 +1,4 @@
-"""The data directory and the keys in it, readable by their owner alone."""
+"""Creates the data directory with its secret key and database file, readable by their owner alone."""
 
 import secrets
 import tempfile
@@ -33,7 +33,7 @@ def create_missing(environment: Environment) -> None:
 
 
 def secret_key(environment: Environment) -> str:
-    """Empty before the first start."""
+    """Returns the secret key, or an empty text before the first start."""
     try:
         return environment.secret_key or (environment.data_dir / SECRET_KEY_FILE).read_text().strip()
     except FileNotFoundError:
@@ -45,7 +45,7 @@ def secret_key(environment: Environment) -> str:
 
 
 def private_files(environment: Environment) -> list[Path]:
-    """Those of the data directory that are in use. Some may not exist."""
+    """Returns the files of the data directory that only its owner may read. Some may not exist."""
     names = [] if environment.secret_key else [SECRET_KEY_FILE]
     if not environment.database_url:
         names += [DATABASE_FILE + ending for ending in ("", "-wal", "-shm")]
@@ -53,13 +53,14 @@ def private_files(environment: Environment) -> list[Path]:
 
 
 def fingerprint(key: str) -> str:
+    """Returns the hash by which the database recognises its secret key."""
     return sha256(f"secondkey key fingerprint {key}".encode()).hexdigest()
 
 
 def _create_once(path: Path, text: str) -> None:
     if path.exists():
         return
-    # Linked into place, so that two processes starting together agree on one whole file.
+    # It is linked into place, so that two processes starting together agree on one whole file.
     with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft, suppress(FileExistsError):
         draft.write(text)
         draft.flush()

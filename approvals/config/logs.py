@@ -1,4 +1,4 @@
-"""The form of the log: one line for each record, in JSON or for reading."""
+"""Formats the log: one redacted line for each record, as JSON or as text."""
 
 import copy
 import json
@@ -18,7 +18,7 @@ logger = logging.getLogger(__name__)
 
 @dataclass(slots=True)
 class RequestContext:
-    """What the log may say of a request. Its path and query may hold a one-time link, so they are not here."""
+    """What the log may say about a request. Its path and query are left out, as they may contain a one-time link."""
 
     id: str
     route: str = "(none)"
@@ -29,7 +29,7 @@ current_request: ContextVar[RequestContext | None] = ContextVar("current_request
 
 
 class Formatter(logging.Formatter):
-    """A record's `fields`, given as `extra`, are added to its line."""
+    """Writes a record as one line, with the `fields` that were given in its `extra`."""
 
     def __init__(self, form: str = "json", secrets: Sequence[str] = ()) -> None:
         super().__init__()
@@ -51,7 +51,7 @@ class Formatter(logging.Formatter):
 
 
 def take_over_stderr() -> None:
-    """Python would print warnings and a thread's last exception past the formatter."""
+    """Sends warnings and uncaught exceptions to the log, since Python would print them without redaction."""
     logging.captureWarnings(True)
 
     def log(error: BaseException | None) -> None:
@@ -64,11 +64,12 @@ def take_over_stderr() -> None:
 
 
 def _message(record: logging.LogRecord, error: BaseException | None) -> str:
+    """Returns the record's message, without the paths and the exceptions' texts that libraries put into it."""
     record = copy.copy(record)
     if isinstance(record.args, tuple) and record.args and not record.name.startswith("approvals."):
         arguments = [redaction.describe(each) if isinstance(each, BaseException) else each for each in record.args]
         if hasattr(record, "request"):
-            # Django ends what it says of a response with the path.
+            # The last argument of Django's message about a response is the path.
             arguments[-1] = current.route if (current := current_request.get()) else redaction.WITHHELD
         record.args = tuple(arguments)
     try:

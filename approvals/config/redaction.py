@@ -1,4 +1,4 @@
-"""Keeps secrets out of the log, and what agents wrote, where an argument may be somebody's secret."""
+"""Keeps secrets out of the log, and also what agents wrote, since an argument may be somebody's secret."""
 
 import os
 import re
@@ -17,7 +17,7 @@ _NEVER_SHOWN = re.compile(
             r"(?<=\?)[\w.%-]+=\S*",
             r"(?<=Bearer )\S+",
             r"(?<=skey_)\w+",
-            # Where pydantic and PostgreSQL quote the value that they refused.
+            # These are where pydantic and PostgreSQL quote the value that they refused.
             r"(?<=input_value=).*",
             r"(?<=^DETAIL:  )[\s\S]*",
             r"(?<=^CONTEXT:  )[\s\S]*",
@@ -34,7 +34,7 @@ def scrub(text: str, secrets: Iterable[str]) -> str:
 
 
 def describe(error: BaseException) -> str:
-    """Any exception's text may quote the value that caused it, so only those known to be harmless keep theirs."""
+    """Names an exception. Its text may quote the value that caused it, so only harmless kinds keep theirs."""
     kind = type(error)
     name = f"{kind.__module__}.{kind.__qualname__}".removeprefix("builtins.")
     if isinstance(error, OperationalError | InterfaceError | NameError | ImportError):
@@ -56,7 +56,7 @@ def with_causes(error: BaseException | None) -> Iterator[BaseException]:
 
 
 def traceback_of(error: BaseException) -> list[str]:
-    """The first cause comes first, as in Python's own."""
+    """Returns a traceback with places and no values. The first cause comes first, as in Python's own."""
     lines = []
     for each in reversed(list(with_causes(error))):
         lines.append("Traceback (most recent call last):")

@@ -1,4 +1,4 @@
-"""Settings that would work, and that Secondkey refuses to start with. Each fault names its cause and its remedy."""
+"""Finds settings that would work but are unsafe, so that Secondkey refuses to start. Each fault names its remedy."""
 
 import difflib
 import os
@@ -15,10 +15,10 @@ from django.core.exceptions import ImproperlyConfigured
 from approvals.config import environment, keys
 from approvals.config.environment import Environment, Unsafe
 
-# They share the prefix, and belong to the agent's side or to the compose file.
+# These share the prefix, and belong to the agent's side or to the compose file.
 _READ_BY_OTHERS = {f"SECONDKEY_{each}" for each in ("TOKEN", "ENVIRONMENT", "PUBLISHED_ON", "PORT", "WEB_PROCESSES")}
 _READ_ON_DEMAND = {"SECONDKEY_OLD_SECRET_KEY", "SECONDKEY_OLD_SECRET_KEY_FILE"}
-# The tests', and those that Kubernetes sets for each service whose name begins with "secondkey".
+# The tests set these, and so does Kubernetes for each service whose name begins with "secondkey".
 _SET_BY_OTHERS = re.compile(r"SECONDKEY_TEST_.*|.*_SERVICE_(HOST|PORT.*)|.*_PORT(_\d+_(TCP|UDP).*|=(tcp|udp)://.*)")
 _EXAMPLE_WORDS = re.compile("changeme|changethis|example|insecure|password|replace|secretkey|yoursecret|yourtoken")
 _FEWEST_KINDS_OF_CHARACTER = 8
@@ -27,12 +27,12 @@ _WIDEST_PREFIX = 7
 
 
 def refuse(faults: Iterable[str]) -> None:
-    if found := list(faults):
-        raise ImproperlyConfigured("\n".join(found))
+    if messages := list(faults):
+        raise ImproperlyConfigured("\n".join(messages))
 
 
 def unknown_variables() -> Iterator[str]:
-    """Those that resemble a setting: any other is someone's own. A value may be a secret, so none is repeated."""
+    """Finds variables that resemble a setting. Any other is someone's own. No value is shown, as it may be secret."""
     known = environment.names_read | _READ_ON_DEMAND | _READ_BY_OTHERS
     for name, value in sorted(os.environ.items()):
         if not name.upper().startswith("SECONDKEY_") or name in known or not value.strip():
@@ -45,6 +45,7 @@ def unknown_variables() -> Iterator[str]:
 
 
 def of_every_process(given: Environment) -> Iterator[str]:
+    """Finds weak secrets, exposed files, wildcard hosts and proxies that are trusted too widely."""
     key = keys.secret_key(given)
     if weakness := _weakness(key, shortest=32):
         yield (
@@ -66,7 +67,7 @@ def of_every_process(given: Environment) -> Iterator[str]:
 
 
 def of_listening(host: str, given: Environment) -> Iterator[str]:
-    """`host` is the address on which callers reach the port."""
+    """Finds a server that would be reached without HTTPS. `host` is the address on which callers reach the port."""
     if Unsafe.HTTP not in given.allowed_unsafe and (cause := in_the_clear(host, given)):
         yield (
             f"{cause}: passwords and tokens would travel unencrypted. "
@@ -84,7 +85,7 @@ def of_postgresql(server_settings: dict[str, str], given: Environment) -> Iterat
 
 
 def in_the_clear(host: str, given: Environment) -> str | None:
-    """Why other machines would be served without HTTPS, whether directly or through a proxy."""
+    """Returns why other machines would be served without HTTPS, directly or through a proxy, or else None."""
     if given.url.startswith("https:"):
         return None
     no_https = "SECONDKEY_URL is plain http" if given.url else "SECONDKEY_URL is not set"

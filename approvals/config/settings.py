@@ -5,36 +5,35 @@ from urllib.parse import urlsplit
 
 from admission.base import limits
 from approvals.config import databases, environment, keys, logs
-from approvals.config.databases import RESERVED_DATABASE_THREADS
 
-_given = environment.read()
+_env = environment.read()
 _package = Path(__file__).resolve().parent.parent
 # A wheel carries the templates and static files inside the package; a checkout keeps them beside it.
 _assets = _package / "_assets" if (_package / "_assets").is_dir() else _package.parent
-_https = _given.url.startswith("https:")
-_public_host = urlsplit(_given.url).hostname or "localhost"
+_https = _env.url.startswith("https:")
+_public_host = urlsplit(_env.url).hostname or "localhost"
 
-DATA_DIR = _given.data_dir
-PUBLIC_URL = _given.url
-REDIS_URL = _given.redis_url
-TRUSTED_PROXIES = _given.trusted_proxies
-WEBHOOK_PRIVATE_HOSTS = [each for each in _given.webhook_private_hosts if isinstance(each, str)]
-WEBHOOK_PRIVATE_NETWORKS = [each for each in _given.webhook_private_hosts if not isinstance(each, str)]
-METRICS_TOKEN = _given.metrics_token
-THREADS = _given.threads
-MAX_OPEN_CARDS = _given.max_open_cards
-WRITES_PER_MINUTE = _given.writes_per_minute
+DATA_DIR = _env.data_dir
+PUBLIC_URL = _env.url
+REDIS_URL = _env.redis_url
+TRUSTED_PROXIES = _env.trusted_proxies
+WEBHOOK_PRIVATE_HOSTS = [each for each in _env.webhook_private_hosts if isinstance(each, str)]
+WEBHOOK_PRIVATE_NETWORKS = [each for each in _env.webhook_private_hosts if not isinstance(each, str)]
+METRICS_TOKEN = _env.metrics_token
+THREADS = _env.threads
+MAX_OPEN_CARDS = _env.max_open_cards
+WRITES_PER_MINUTE = _env.writes_per_minute
 
-EMAIL_HOST = _given.smtp.host
-EMAIL_PORT = _given.smtp.port
-EMAIL_HOST_USER = _given.smtp.user
-EMAIL_HOST_PASSWORD = _given.smtp.password
-EMAIL_USE_TLS = _given.smtp.scheme == "smtp+starttls"
-EMAIL_USE_SSL = _given.smtp.scheme == "smtps"
-DEFAULT_FROM_EMAIL = _given.smtp.sender
+EMAIL_HOST = _env.smtp.host
+EMAIL_PORT = _env.smtp.port
+EMAIL_HOST_USER = _env.smtp.user
+EMAIL_HOST_PASSWORD = _env.smtp.password
+EMAIL_USE_TLS = _env.smtp.scheme == "smtp+starttls"
+EMAIL_USE_SSL = _env.smtp.scheme == "smtps"
+DEFAULT_FROM_EMAIL = _env.smtp.sender
 
 DEBUG = False
-SECRET_KEY = keys.secret_key(_given)
+SECRET_KEY = keys.secret_key(_env)
 ROOT_URLCONF = "approvals.urls"
 DATA_UPLOAD_MAX_MEMORY_SIZE = limits.BODY_BYTES
 TIME_ZONE = "UTC"
@@ -54,7 +53,7 @@ INSTALLED_APPS = [
     "allauth",
     "allauth.account",
     "allauth.mfa",
-    # Always, so that the tables do not depend on a setting. The OIDC client is loaded when it is first used.
+    # It is always installed, so that the tables do not depend on a setting. The OIDC client loads on first use.
     "allauth.socialaccount",
     "allauth.usersessions",
     "django_htmx",
@@ -76,7 +75,7 @@ MIDDLEWARE = [
     "approvals.web.middleware.LanguageMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
-    # Before the CSRF check, so that someone whose cookies are gone is asked to sign in.
+    # It comes before the CSRF check, so that someone whose cookies are gone is asked to sign in.
     "approvals.web.form_submissions.signed_out.LoginRequiredMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
@@ -97,8 +96,8 @@ API_MIDDLEWARE = [
 API_SESSION_MIDDLEWARE = "approvals.web.accounts.cookie.SignedSessionMiddleware"
 
 DATABASES = {
-    "default": databases.postgresql(_given.database_url, THREADS + RESERVED_DATABASE_THREADS)
-    if _given.database_url
+    "default": databases.postgresql(_env.database_url, THREADS)
+    if _env.database_url
     else databases.sqlite(DATA_DIR / keys.DATABASE_FILE)
 }
 
@@ -153,13 +152,13 @@ MFA_PASSKEY_LOGIN_ENABLED = True
 MFA_RECOVERY_CODE_DIGITS = 12
 MFA_TOTP_ISSUER = "Secondkey"
 MFA_TOTP_TOLERANCE = 1
-SESSION_COOKIE_AGE = int(_given.sign_in_life.total_seconds())
-REQUIRE_SECOND_FACTOR = _given.require_second_factor
-OIDC = _given.oidc
+SESSION_COOKIE_AGE = int(_env.sign_in_life.total_seconds())
+REQUIRE_SECOND_FACTOR = _env.require_second_factor
+OIDC = _env.oidc
 
 ALLOWED_HOSTS = [
     f"[{_public_host}]" if ":" in _public_host else _public_host,
-    *_given.allowed_hosts,
+    *_env.allowed_hosts,
     *("localhost", "127.0.0.1", "[::1]"),
 ]
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL] if PUBLIC_URL else []
@@ -189,7 +188,7 @@ REST_FRAMEWORK = {
     "DEFAULT_CONTENT_NEGOTIATION_CLASS": "approvals.api.responses.AlwaysJSON",
     "DEFAULT_METADATA_CLASS": None,
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
-    "EXCEPTION_HANDLER": "approvals.api.responses.handle",
+    "EXCEPTION_HANDLER": "approvals.api.responses.handle_exception",
     "UNAUTHENTICATED_USER": None,
 }
 SPECTACULAR_SETTINGS = {
@@ -207,18 +206,18 @@ SPECTACULAR_SETTINGS = {
 }
 
 # Below WARNING, libraries quote addresses, statements and the variables of templates.
-_library_level = "ERROR" if _given.log_level == "ERROR" else "WARNING"
+_library_level = "ERROR" if _env.log_level == "ERROR" else "WARNING"
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {
-        "plain": {"()": lambda: logs.Formatter(_given.log_format, [*environment.secrets_read(), SECRET_KEY])},
+        "plain": {"()": lambda: logs.Formatter(_env.log_format, [*environment.secrets_read(), SECRET_KEY])},
     },
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["stderr"], "level": _library_level},
     "loggers": {
-        "approvals": {"level": _given.log_level},
-        "uvicorn.error": {"level": _given.log_level},
+        "approvals": {"level": _env.log_level},
+        "uvicorn.error": {"level": _env.log_level},
         "django": {"handlers": [], "level": _library_level},
         # A refusal is an ordinary answer.
         "django.request": {"level": "ERROR"},

@@ -1,4 +1,4 @@
-"""MACs and signing keys. Each is derived from the secret key, which the database does not hold."""
+"""Derives MACs and signing keys from the secret key, which is not in the database."""
 
 from typing import TYPE_CHECKING
 

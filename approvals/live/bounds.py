@@ -40,7 +40,7 @@ class Bounds:
         def queue(per_caller: int, total: int, *gates: Gate, waiting: int = requests) -> FairQueue:
             return FairQueue(Share(max(1, per_caller), max(1, total)), waiting, *gates)
 
-        # Three of these four use the database, and `RESERVED_DATABASE_THREADS` counts their turns.
+        # Three of these four use the database, and `config.databases` allows connections for them.
         priority = Priority()
         self._stop_switch = queue(1, 1, priority)
         self._decisions = queue(1, 2)

@@ -1,4 +1,4 @@
-"""What our commands share: refusals as plain messages, and a database that is ready."""
+"""The base of our commands, which prints refusals as plain messages and checks that the database is ready."""
 
 import os
 import signal
@@ -17,13 +17,7 @@ from approvals.db import timeouts
 from approvals.operations import installation
 
 _DJANGO_OPTIONS = {
-    "--version",
-    "--verbosity",
-    "--settings",
-    "--pythonpath",
-    "--traceback",
-    "--no-color",
-    "--force-color",
+    f"--{each}" for each in ("version", "verbosity", "settings", "pythonpath", "traceback", "no-color", "force-color")
 }
 
 
@@ -41,6 +35,7 @@ class Command(BaseCommand):
 
 @contextmanager
 def plain_errors() -> Iterator[None]:
+    """Turns a refusal, a bad setting or a lost database into a message without a traceback."""
     try:
         yield
     except Invalid as refusal:
@@ -48,7 +43,7 @@ def plain_errors() -> Iterator[None]:
     except (Refusal, ImproperlyConfigured) as refusal:
         raise CommandError(str(refusal)) from None
     except BrokenPipeError:
-        # As when piped to `head`. Python would complain again on flushing at exit.
+        # The reader has left, as `head` does. Python would complain again on flushing at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)
     except (OperationalError, InterfaceError) as error:
@@ -56,8 +51,8 @@ def plain_errors() -> Iterator[None]:
 
 
 @contextmanager
-def tidy_on_sigterm() -> Iterator[None]:
-    """So that what is half written is removed, as after Ctrl-C."""
+def exit_on_sigterm() -> Iterator[None]:
+    """Makes SIGTERM raise an exception as Ctrl-C does, so that half-written files are removed."""
     before = signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
     try:
         yield
@@ -66,11 +61,11 @@ def tidy_on_sigterm() -> Iterator[None]:
 
 
 def has_database() -> bool:
-    """Asks without connecting where that would create an empty SQLite file."""
+    """Whether the database is ready. It does not connect where that would create an empty SQLite file."""
     exists = connection.vendor != "sqlite" or (settings.DATA_DIR / connection.settings_dict["NAME"]).exists()
     try:
         return exists and installation.is_ready()
-    except (DatabaseError, UnicodeDecodeError) as error:  # The second, if SQLite's own message quotes the damage.
+    except (DatabaseError, UnicodeDecodeError) as error:  # SQLite's own message may quote damaged bytes.
         if isinstance(error, OperationalError):
             raise
         raise CommandError(f"The database is damaged or cannot be read: {error}") from None

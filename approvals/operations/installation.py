@@ -11,14 +11,12 @@ from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.recorder import MigrationRecorder
-from filelock import FileLock
 
 from approvals.audit import linking, token_hashes
 from approvals.cards import receipts
 from approvals.config import keys
 from approvals.core import changes, secret_key
 from approvals.db import locks, timeouts
-from approvals.matrices import versions
 from approvals.models import Installation, append_only
 from approvals.operations import hash_key_setup
 
@@ -48,6 +46,8 @@ def is_ready() -> bool:
 def migrating() -> Iterator[None]:
     """Acquires the migration lock. Several processes may start at once, and only one may migrate."""
     if connection.vendor == "sqlite":
+        from filelock import FileLock  # Here, so that `secondkey pause` need not load it.
+
         with FileLock(settings.DATA_DIR / MIGRATION_LOCK, mode=0o600):
             yield
         return
@@ -70,6 +70,8 @@ def prepare() -> None:
     with suppress(secret_key.AnotherKey):
         linking.start()
     if not Installation.objects.exists():
+        from approvals.matrices import versions  # Here, so that `secondkey pause` need not load it.
+
         versions.publish(files("approvals").joinpath("starter_matrix.yaml").read_text("utf-8"), None, "Starter matrix")
     with suppress(secret_key.AnotherKey):
         hash_key_setup.create_missing()

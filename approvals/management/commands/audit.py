@@ -38,7 +38,7 @@ class Command(base.Command):
                 connection.connection.text_factory = _text_or_bytes
         try:
             if action == "verify":
-                self._verify(options["file"], options["key"], _kept(options["checkpoints"]))
+                self._verify(options["file"], options["key"], _read_checkpoints(options["checkpoints"]))
             elif action == "key":
                 self.stdout.write(checkpoints.own_key())
             else:
@@ -48,17 +48,17 @@ class Command(base.Command):
         except Broken as fault:
             raise CommandError(f"The audit log is broken. {fault}") from None
 
-    def _verify(self, file: str | None, key: str | None, kept: list[tuple[Checkpoint, str]]) -> None:
-        walk = Walk([checkpoint for checkpoint, _key in kept])
+    def _verify(self, file: str | None, key: str | None, saved: list[tuple[Checkpoint, str]]) -> None:
+        walk = Walk([checkpoint for checkpoint, _key in saved])
         if file:
-            trusted = {key} if key is not None else {signer for _checkpoint, signer in kept} or {_own_key()}
+            trusted = {key} if key is not None else {signer for _checkpoint, signer in saved} or {_own_key()}
             try:
                 with nullcontext(sys.stdin.buffer) if file == "-" else open(file, "rb") as export:
                     head, signer = exports.verify(export, walk, trusted)
             except OSError as error:
                 raise CommandError(f"The export cannot be read: {error}") from None
             self.stdout.write(f"The export is whole: {walk.position} records, signed at {head.at} by the key {signer}.")
-            if key is None and not kept:
+            if key is None and not saved:
                 self.stdout.write("That is this installation's key.")
         elif key is not None:
             raise CommandError("--key is for an export. The database is checked with the installation's secret key.")
@@ -80,20 +80,20 @@ def _own_key() -> str:
 
 
 def _text_or_bytes(stored_text: bytes) -> str | bytes:
-    """SQLite would fail the whole query for one text that is not UTF-8. As bytes, it breaks only its own record."""
+    """Decodes a column. SQLite would fail a whole query for one text that is not UTF-8, and not just its record."""
     try:
         return stored_text.decode()
     except UnicodeDecodeError:
         return stored_text
 
 
-def _kept(path: Path | None) -> list[tuple[Checkpoint, str]]:
+def _read_checkpoints(path: Path | None) -> list[tuple[Checkpoint, str]]:
     if path is None:
         return []
     try:
-        kept = [checkpoints.read(token) for token in path.read_text("utf-8-sig").split()]
+        saved = [checkpoints.read(token) for token in path.read_text("utf-8-sig").split()]
     except (OSError, ValueError) as error:
         raise CommandError(f"The checkpoints cannot be read. {error}") from None
-    if not kept:
+    if not saved:
         raise CommandError("The file of checkpoints is empty.")
-    return kept
+    return saved

@@ -19,7 +19,7 @@ class Command(base.Command):
             raise CommandError("This installation is on PostgreSQL. Back it up with pg_dump, as docs/backup.md shows.")
         if str(file) == "-":
             raise CommandError("Name a file. On standard output, a backup could end half written.")
-        with base.tidy_on_sigterm():
+        with base.exit_on_sigterm():
             manifest = backup.back_up(file)
         self.stdout.write(f"Wrote {file}, which only its owner can read.")
         if manifest.secret_key:

@@ -26,28 +26,28 @@ class Command(base.Command):
         base.require_database()
         installation.check_key()
         try:
-            found = Card.objects.get(id=UUID(card_ids.within(card)))
+            target = Card.objects.get(id=UUID(card_ids.within(card)))
         except (ValueError, Card.DoesNotExist):
             raise CommandError("There is no such card. Give its whole id, or the address of its page.") from None
-        values = distinctive.of(records.latest_documents(found))
-        erasure.erase(found.id, None, reason, empty_log=False)
-        self.stdout.write(f"The content of card {found.id} is erased. A secret that it held must still be rotated.")
+        values = distinctive.of(records.latest_documents(target))
+        erasure.erase(target.id, None, reason, empty_log=False)
+        self.stdout.write(f"The content of card {target.id} is erased. A secret that it held must still be rotated.")
         if connection.vendor == "sqlite":
             self._empty_log()
-        if same_action := retention.with_same_action(found).count():
+        if same_action := retention.with_same_action(target).count():
             self.warn(f"Other cards of this agent that hold the same arguments: {same_action}.")
-        self._warn_of(copies.holding(values, found))
+        self._warn_of(copies.holding(values, target))
 
     def _warn_of(self, others: copies.Copies) -> None:
         for name, ids in others.by_name.items():
             more = ", and more" if len(ids) > copies.CARDS_FOR_A_VALUE else ""
-            # Quoted, so that an agent's text cannot steer the terminal.
+            # The name is quoted, so that an agent's text cannot steer the terminal.
             self.warn(f"The value of {name!r} is also on {', '.join(map(str, ids[: copies.CARDS_FOR_A_VALUE]))}{more}.")
         if not others.is_complete:
             self.warn("Only the latest cards were compared. Search the history for a value to find it on older cards.")
 
     def _empty_log(self) -> None:
-        """Only a running server can keep its own writers from racing the checkpoint."""
+        """Empties SQLite's write-ahead log, unless a server runs: only it can keep its writers from racing that."""
         try:
             with directory.alone_in(settings.DATA_DIR):
                 write_ahead_log.empty()

@@ -20,7 +20,7 @@ from approvals.matrices.text import starter
 from approvals.models import MatrixVersion
 
 CARDS_CHECKED = 20_000
-"""`check` runs in CI, so its time must not grow with the history."""
+"""`check` routes only this many past cards again. It runs in CI, so its time must not grow with the history."""
 
 
 class Command(base.Command):
@@ -78,17 +78,17 @@ class Command(base.Command):
         if edits := reverts.reverted_by_file(source, matrix, in_force.number)[1]:
             self.warn(f"The file undoes changes from the editor, so `matrix apply` needs --force:{_lines(edits)}")
         after = past_routings.card_before_latest(CARDS_CHECKED)
-        if (tally := _replayed(matrix, in_force, after)).drift:
-            self.warn("\n".join(backtest_report.drift(tally)))
+        if (result := _replayed(matrix, in_force, after)).drift:
+            self.warn("\n".join(backtest_report.drift(result)))
         if after:
-            self.stdout.write(f"The latest {tally.cards} cards were routed again. `matrix backtest` takes them all.")
+            self.stdout.write(f"The latest {result.cards} cards were routed again. `matrix backtest` takes them all.")
 
     def _backtest(self, matrix: Matrix) -> None:
         in_force = policy.version_in_force()
-        tally = _replayed(matrix, in_force)
-        self.stdout.write("\n".join(backtest_report.changes(tally, in_force.number)))
-        if tally.drift:
-            self.stdout.write("\n" + "\n".join(backtest_report.drift(tally)))
+        result = _replayed(matrix, in_force)
+        self.stdout.write("\n".join(backtest_report.changes(result, in_force.number)))
+        if result.drift:
+            self.stdout.write("\n" + "\n".join(backtest_report.drift(result)))
 
     def _upgrade(self, source: str) -> None:
         groups = policy.group_sizes() if base.has_database() else ()
@@ -111,9 +111,9 @@ class Command(base.Command):
 
 
 def _replayed(matrix: Matrix, baseline: MatrixVersion, after: UUID | None = None) -> BacktestResult:
-    tally = BacktestResult()
-    deque(backtests.replay(matrix, baseline, tally, timezone.now(), after), maxlen=0)
-    return tally
+    result = BacktestResult()
+    deque(backtests.replay(matrix, baseline, result, timezone.now(), after), maxlen=0)
+    return result
 
 
 def _lines(reverted: list[reverts.RevertedChange]) -> str:

@@ -21,7 +21,7 @@ class Command(migrate.Command):
         )
 
     def execute(self, *args: Any, **options: Any) -> Any:
-        # Around Django's checks too, which open the database.
+        # The lock covers Django's checks too, which open the database.
         with plain_errors(), installation.migrating():
             return super().execute(*args, **options)
 
@@ -29,27 +29,27 @@ class Command(migrate.Command):
         super().handle(*args, **options)
         if installation.is_ready():
             if options["accept_new_key"]:
-                self._tell(key_rotation.accept_new_key(environment.old_secret_key()))
+                self._report_new_key(key_rotation.accept_new_key(environment.old_secret_key()))
             installation.check_key()
 
-    def _tell(self, done: key_rotation.Rekeyed | None) -> None:
-        if done is None:
+    def _report_new_key(self, result: key_rotation.Rekeyed | None) -> None:
+        if result is None:
             self.stdout.write("The secret key was not changed: this is the one that the database knows.")
             return
         self.stdout.write("The secret key is changed, and everyone is signed out. Start every process with it.")
-        self.stdout.write(f"The audit key is now {done.new_audit_key}.")
-        if done.old_audit_key:
-            self.stdout.write(f"It was {done.old_audit_key}. Secrets that were encrypted again: {done.resealed}.")
+        self.stdout.write(f"The audit key is now {result.new_audit_key}.")
+        if result.old_audit_key:
+            self.stdout.write(f"It was {result.old_audit_key}. Secrets that were encrypted again: {result.resealed}.")
         else:
             self.stderr.write("Warning: without SECONDKEY_OLD_SECRET_KEY, the audit log was taken as it stands.")
-        if done.hashed_again:
+        if result.hashed_again:
             self.stderr.write(
                 "Warning: the key of the stored hashes was lost too. Standing approvals have ended, and an erased "
                 "card that is unsettled blocks every call of its tool until someone settles it."
             )
-        if done.tampered:
+        if result.tampered:
             self.stderr.write("Warning: the audit log was tampered with. Run `secondkey audit verify`.")
-        if done.lost:
+        if result.lost:
             self.stderr.write(
-                "\n  ".join(["Warning: these cannot be read now, and must be entered again:", *done.lost])
+                "\n  ".join(["Warning: these cannot be read now, and must be entered again:", *result.lost])
             )

@@ -29,7 +29,7 @@ class Command(base.Command):
     def handle(self, *args: Any, accept_broken_log: bool, **options: Any) -> None:
         if connection.vendor != "postgresql":
             raise CommandError("Set SECONDKEY_DATABASE_URL to the empty PostgreSQL database that is to be filled.")
-        with base.tidy_on_sigterm():
+        with base.exit_on_sigterm():
             moved = move.move(accept_broken_log=accept_broken_log)
         key = f"SECONDKEY_SECRET_KEY_FILE, naming {settings.DATA_DIR / keys.SECRET_KEY_FILE} or a copy of it"
         if environment.read().secret_key:

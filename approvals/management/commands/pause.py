@@ -17,7 +17,7 @@ class Command(base.Command):
     def handle(self, *args: Any, reason: str, agent: str | None, environment: str | None, **options: Any) -> None:
         with pauses.explaining_failure():
             base.require_database()
-        # Preflights read the switch from the database, and open pages hear of it within a second by their poll.
+        # Preflights read the switch from the database, and open pages learn of it within a second by their poll.
         with redis_link.left_alone():
             pause = pauses.pause(None, reason, agent=agent, environment=environment)
         self.stdout.write(f"Paused {pause.subject}.")

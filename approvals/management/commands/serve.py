@@ -34,17 +34,17 @@ class Command(base.Command):
         reached_on = published_on.strip().strip("[]") if published_on else host
         running.refuse_unsafe_settings(reached_on)
         running.exit_on_signals()
-        with _listening(host, port) as listener:
+        with _listen(host, port) as listener:
             running.make_database_ready()
             if cause := safety.in_the_clear(reached_on, environment.read()):
                 self.warn(f"{cause}, so callers are answered without HTTPS.")
-            self._greet(host, listener.getsockname()[1])
+            self._print_address(host, listener.getsockname()[1])
             connections.close_all()
             with nullcontext() if settings.REDIS_URL else running.celery_in_threads():
                 running.allow_many_connections()
                 server.serve(listener, workers)
 
-    def _greet(self, host: str, port: int) -> None:
+    def _print_address(self, host: str, port: int) -> None:
         reachable = "127.0.0.1" if host in _EVERY_ADDRESS else f"[{host}]" if ":" in host else host
         url = settings.PUBLIC_URL or f"http://{reachable}:{port}"
         self.stdout.write(f"Secondkey is at {url}")
@@ -55,8 +55,8 @@ class Command(base.Command):
         self.stdout.flush()
 
 
-def _listening(host: str, port: int) -> socket.socket:
-    """Bound before anything else is done, so that a port in use is the first and only thing said."""
+def _listen(host: str, port: int) -> socket.socket:
+    """Binds the port. This comes before the migration, so that a port in use is the only thing reported."""
     try:
         return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except (OSError, OverflowError) as error:

@@ -36,13 +36,14 @@ def _second_admin(value: str | None) -> str:
 def _retention(value: str | None, *, confirmed: bool) -> str:
     if value is not None:
         days = None if value == "off" else retention.parse_days(value)
-        if days and not confirmed and retention.erases_more(days, cards_retention.days()) and (count := _ripe(days)):
+        erases_more = days and retention.erases_more(days, cards_retention.days())
+        if days and erases_more and not confirmed and (count := _erasable_count(days)):
             raise CommandError(f"Nothing has changed. Cards that this would erase now: {count}. To go on, add --yes.")
         admin_changes.submit(None, SetRetention(days=days))
     if (days := cards_retention.days()) is None:
         return "Retention is off."
-    return f"The content of cards is erased after {days} days. Cards still to erase: {_ripe(days)}."
+    return f"The content of cards is erased after {days} days. Cards still to erase: {_erasable_count(days)}."
 
 
-def _ripe(days: int) -> int:
+def _erasable_count(days: int) -> int:
     return cards_retention.ripe(days, timezone.now()).count()

@@ -1,27 +1,34 @@
-"""What one caller can occupy. uvicorn and the serving layer are real; the views are stand-ins that block on demand."""
+"""What one caller can occupy. The HTTP protocol and the serving layer are real, and the views block on demand."""
 
+import asyncio
 import itertools
 import json
 import socket
 import threading
 from collections import Counter
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
+from functools import partial
 
 import pytest
 import uvicorn
+import uvloop
 from django.http import HttpResponse, StreamingHttpResponse
+from uvicorn.server import ServerState
 
 from admission.base.limits import BODY_BYTES
 from approvals.live import bodies, bounds, callers, connections, parking, priority
 from approvals.live.long_poll import LongPollMiddleware
 from approvals.live.shares import Caller, CallerKind
 from approvals.live.threads import ThreadPool
-from tests.support.process import PATIENCE, wait_until
+from tests.support import process
+from tests.support.process import PATIENCE
 from tests.support.raw_http import RawCaller
 
 THREADS, CONNECTIONS = 8, 120
 CARD = "/cards/8f14e45f-ceea-467f-a0e6-7d2c5d1e9a11"
 LARGE = b"x" * 10 * 2**20
+
+wait_until = partial(process.wait_until, interval=0.005)
 
 
 def agent(name):
@@ -91,6 +98,28 @@ class Site:
         assert self.status("GET", "/readyz") == 200
 
 
+@contextmanager
+def serving(application, listener):
+    """Without `uvicorn.Server`, which sleeps for 0.2 s when it stops."""
+    config = uvicorn.Config(application, ws="none", log_config=None, timeout_keep_alive=PATIENCE)
+    state, loop, stopping = ServerState(), uvloop.new_event_loop(), asyncio.Event()
+
+    async def serve():
+        async with await loop.create_server(
+            lambda: connections.Connection(config, state, {}), sock=listener, backlog=1024
+        ):
+            await stopping.wait()
+            while state.connections or state.tasks:
+                await asyncio.sleep(0.001)
+
+    thread = threading.Thread(target=loop.run_until_complete, args=[serve()], daemon=True)
+    thread.start()
+    yield
+    loop.call_soon_threadsafe(stopping.set)
+    thread.join(PATIENCE)
+    loop.close()
+
+
 @pytest.fixture
 def site(monkeypatch):
     monkeypatch.setattr(connections, "capacity", lambda: CONNECTIONS)
@@ -100,15 +129,10 @@ def site(monkeypatch):
         site.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         limits = bounds.Bounds(threads=THREADS, connections=CONNECTIONS, open_cards=1000)
         gate = LongPollMiddleware(ThreadPool(site), limits, site.look_up)
-        options = {"lifespan": "off", "ws": "none", "log_config": None, "timeout_keep_alive": PATIENCE}
-        server = uvicorn.Server(uvicorn.Config(gate, http=connections.Connection, **options))
-        serving = threading.Thread(target=server.run, args=[[listener]], daemon=True)
-        serving.start()
-        yield site
-        site.release.set()
-        cleanup.close()
-        server.should_exit = True
-        serving.join(PATIENCE)
+        with serving(gate, listener):
+            yield site
+            site.release.set()
+            cleanup.close()
     assert not connections._open
 
 
@@ -274,7 +298,7 @@ def test_a_download_that_fails_does_not_look_whole(site):
 
 @pytest.mark.parametrize("path", ["/export?stalled", "/large"])
 def test_an_answer_that_is_not_read_is_cut_off(site, monkeypatch, path):
-    monkeypatch.setattr(connections, "STALL_SECONDS", 0.2)
+    monkeypatch.setattr(connections, "STALL_SECONDS", 0.1)
     stalled = site.ask("GET", path, person("ada"))
     wait_until(lambda: stalled.has_news and not connections._open, "the connection to be closed")
 
