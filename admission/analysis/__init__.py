@@ -1,1 +1,1 @@
-"""Tries a matrix out on sample cards and past cards, and finds its mistakes. Nothing here changes a stored card."""
+"""Simulates a matrix on sample cards and past cards, and finds its mistakes. Nothing here changes a stored card."""

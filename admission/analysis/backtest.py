@@ -1,4 +1,4 @@
-"""The result of a backtest."""
+"""The result of a backtest: the cards whose route would change, in groups."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ class Approvers:
     """The groups that an escalation lets in."""
 
     def implies(self, other: "Approvers") -> bool:
-        """Votes that meet this one meet the other too."""
+        """Whether votes that meet this requirement meet the other too."""
         as_strict = self.count >= other.count and self.independent >= other.independent
         return self.group == other.group and as_strict and set(self.later) <= set(other.later)
 
@@ -39,7 +39,7 @@ class Outcome:
 
     @classmethod
     def of(cls, status: Status, approvals: Iterable[RequiredApproval]) -> Self:
-        """Without the rules' names, so that renaming a rule, or dropping one that adds nobody, is no change."""
+        """Builds one without rule names, so that renaming a rule, or dropping one that adds nobody, is no change."""
         if status is not Status.REQUIRES_APPROVAL:
             return cls(status)
         asked = {
@@ -59,7 +59,7 @@ class Example(BaseModel, frozen=True):
     tool: str
     environment: str
     content: int | None = None
-    """Where its arguments are stored. They are not copied here, so that erasing the card erases them."""
+    """The id of the stored content. The arguments are not copied here, so that erasing the card erases them."""
 
 
 class Change(BaseModel):
@@ -77,13 +77,13 @@ class Change(BaseModel):
 
 
 class BacktestResult(BaseModel):
-    """Its size does not grow with the number of cards."""
+    """The totals and groups of a backtest. Its size does not grow with the number of cards."""
 
     cards: int = 0
     changes: list[Change] = []
-    """From the version in force to the draft, the gravest first."""
+    """The changes from the version in force to the draft, the most severe first."""
     drift: list[Change] = []
-    """From the recorded route to the draft, for cards that even their own version would route differently today."""
+    """The changes from the recorded route, for cards that even their own version would route differently today."""
     prompts_saved: int = 0
     prompts_added: int = 0
 
@@ -100,7 +100,7 @@ class BacktestResult(BaseModel):
         return sum(each.count for each in self.changes if each.was_rejected)
 
     def add(self, before: Outcome, after: Outcome, example: Example, *, asked: bool, rejected: bool) -> None:
-        """`asked` says whether the card really was put to people. Only such a prompt can be saved."""
+        """Counts one card. `asked` says whether it really went to people, since only such a prompt can be saved."""
         self.cards += 1
         if before == after:
             return

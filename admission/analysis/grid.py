@@ -1,6 +1,7 @@
-"""The matrix as a grid. A cell routes a plain card for each answer that its conditions could give.
+"""The matrix as a grid of tools and environments.
 
-A plain card is complete, stays within its contract, claims nothing beyond the catalogue, and has no history.
+A cell routes a plain card for each value that its conditions could have. A plain card is complete, stays within its
+contract, declares nothing beyond the catalogue, and has no history.
 """
 
 from collections.abc import Iterator
@@ -36,7 +37,7 @@ _STRANGE_TARGETS = ("/\x01", "\x01")
 @dataclass(frozen=True)
 class Cell:
     usual: Route
-    """The route when no condition holds. The next five describe it."""
+    """The route when no condition is true. The next five fields describe it."""
     approvals: tuple[RequiredApproval, ...]
     blocks: tuple[Reason, ...]
     holds: tuple[Reason, ...]
@@ -45,7 +46,7 @@ class Cell:
     standing_for: timedelta | None = None
     rules: tuple[Rule, ...] = ()
     depends_on: frozenset[str] = frozenset()
-    """Of "arguments", "agent" and "tool"."""
+    """What can change the route: any of "arguments", "agent" and "tool"."""
 
     @property
     def route(self) -> Route | None:
@@ -60,7 +61,7 @@ class Cell:
 
 
 def rows(matrix: Matrix) -> list[str]:
-    """Each stands for the tools that it matches and no narrower row does."""
+    """Returns the tool patterns. Each row represents the tools that it matches and no narrower row does."""
     named = {*matrix.tools, *(pattern for rule in matrix.rules for pattern in rule.tools or ())}
     return [*sorted(named - {ANY_OTHER_TOOL}, key=lambda name: (name.casefold(), name)), ANY_OTHER_TOOL]
 
@@ -91,11 +92,11 @@ def may_run_unasked(matrix: Matrix, row: str, environment: str) -> bool:
 class _Variable:
     depends_on: set[str]
     values: tuple[Any, ...]
-    """The usual one first."""
+    """The values that it can take, the usual one first."""
 
 
 class _CellModel:
-    """The part of a matrix that bears on one cell, with a numbered question in place of all that varies within it."""
+    """The part of a matrix that affects one cell, with a numbered variable for each expression that varies there."""
 
     def __init__(self, matrix: Matrix, row: str, environment: str) -> None:
         self.variables: dict[str, _Variable] = {}
@@ -110,11 +111,8 @@ class _CellModel:
             and self._constant(rule) is not False
         )
         always_block = [rule for rule in self.rules if self._blocks_regardless(rule)]
-        names = (
-            matrix.patterns_for(row)
-            if plain
-            else [each for each in matrix.tools if self._reaches((each,)) is not False]
-        )
+        reaching = (each for each in matrix.tools if self._reaches((each,)) is not False)
+        names = matrix.patterns_for(row) if plain else reaching
         listed = [(each, name) for name in names for each in matrix.tools[name] if self._constant(each) is not False]
         entries = () if always_block else tuple(self._entry(*each) for each in listed)
         self._matrix = Matrix.model_construct(

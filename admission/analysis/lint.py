@@ -1,4 +1,4 @@
-"""What a matrix allows but its author is unlikely to mean."""
+"""Warns of what is valid in a matrix, but probably not what its author meant."""
 
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
@@ -19,7 +19,7 @@ _KNOWN_SHELLS = ("process.run", "Bash", "bash", "shell", "run_shell_command", "e
 _STRICTNESS = list(Route)
 
 EffectsIn = Callable[[str], set[Effect]]
-"""What the environments that a pattern matches allow between them."""
+"""Gives all the effects that are allowed in the environments that a pattern matches."""
 
 
 class _RuleIndex:
@@ -123,7 +123,7 @@ def _allowed_effects(matrix: Matrix, pattern: str) -> set[Effect]:
 
 
 def _catalogued_effects(rule: Rule, matrix: Matrix) -> set[Effect] | None:
-    """All that the catalogue could say of the rule's tools. None unless it names them one by one."""
+    """Returns every effect that the catalogue could give the rule's tools, or None unless it names each tool."""
     if rule.tools is None or not all(map(patterns.is_plain, rule.tools)):
         return None
     effects: set[Effect] = set()
@@ -145,6 +145,7 @@ def _covers(stricter: Rule, rule: Rule) -> bool:
 
 
 def _broad_automation(matrix: Matrix) -> Iterator[Reason]:
+    """Warns where a shell, or any tool at all, runs without a person."""
     for row in grid.rows(matrix):
         is_catch_all = row.strip("*?") == ""
         if not (is_catch_all or _may_be_a_shell(row)):
@@ -158,6 +159,5 @@ def _broad_automation(matrix: Matrix) -> Iterator[Reason]:
 
 def _may_be_a_shell(pattern: str) -> bool:
     words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+", pattern)
-    return any(word.lower() in _SHELL_WORDS for word in words) or any(
-        patterns.matches(name, (pattern,)) for name in _KNOWN_SHELLS
-    )
+    has_shell_word = any(word.lower() in _SHELL_WORDS for word in words)
+    return has_shell_word or any(patterns.matches(name, (pattern,)) for name in _KNOWN_SHELLS)

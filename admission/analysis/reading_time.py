@@ -1,4 +1,4 @@
-"""The least time in which a card can be read. It feeds a report, and refuses no approval."""
+"""Estimates the least time in which a card can be read. It feeds a report, and refuses no approval."""
 
 from datetime import timedelta
 
@@ -12,7 +12,7 @@ LONGEST = timedelta(seconds=30)
 
 
 def time_needed(card: Card) -> timedelta:
-    """For only what an approval must rest on: the action, the unknowns and the summaries of the evidence."""
+    """Counts only what an approval must rest on: the action, the unknowns and the summaries of the evidence."""
     action = card.subject
     texts = [action.tool, jsontext.dumps(action.args), *card.unknowns, *(item.summary for item in card.evidence)]
     return min(max(timedelta(seconds=sum(map(len, texts)) / CHARACTERS_A_SECOND), SHORTEST), LONGEST)

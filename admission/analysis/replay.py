@@ -18,22 +18,19 @@ from admission.state.events import Circumstances
 
 
 def max_standing_approval(case: Case) -> timedelta | None:
-    """None unless the card goes to people, and they can give a standing approval on it."""
+    """Returns how long a standing approval on this card could last, or None if none can be given."""
     possible = case.state.status is Status.REQUIRES_APPROVAL and not standing_approvals.why_impossible(case)
     return standing_approvals.longest(case) if possible else None
 
 
 class StandingApprovalCoverage:
-    """Which past cards a standing approval could have covered, had reviewers given one wherever the matrix allows it.
-
-    It takes the cards oldest first.
-    """
+    """Finds the cards that would be covered if reviewers gave every possible standing approval. Feed oldest first."""
 
     def __init__(self) -> None:
         self._until: dict[object, datetime] = {}
 
     def covers(self, case: Case, *, approved: bool = True, rejected: bool = False) -> bool:
-        """A card that is not covered starts a standing approval if it was approved. A rejection ends one."""
+        """Whether the card is covered. If not, its approval starts a standing approval. A rejection ends one."""
         if (longest := max_standing_approval(case)) is None:
             return False
         holds = frozenset(each.code for each in case.state.requirements.remarks)
@@ -50,9 +47,9 @@ class StandingApprovalCoverage:
 
 
 class LimitUsage:
-    """How much of a rule's `limit` past cards would have used. Their records count only under the limit of their time.
+    """Counts how much of a rule's `limit` past cards would have used. Feed it the oldest first.
 
-    It takes the cards oldest first.
+    The recorded counts cannot serve, because they were taken under the limit of their time.
     """
 
     def __init__(self) -> None:
@@ -75,14 +72,14 @@ _COVERED = Outcome(Status.APPROVED)
 
 @dataclass(frozen=True)
 class PastCard:
-    """A card, and what really happened to it."""
+    """A past card with its recorded route and decisions."""
 
     card: Card
     example: Example
     circumstances: Circumstances
     recorded: Outcome
     version: Callable[[], Matrix]
-    """Reads the version that routed it."""
+    """Loads the version of the matrix that routed it."""
     asked: bool
     """It was put to people."""
     covered: bool
@@ -93,7 +90,7 @@ class PastCard:
 
 
 class Replay:
-    """Takes the cards oldest first, and adds each to the tally."""
+    """Routes each card under both matrices and adds it to the result. Feed it the oldest first."""
 
     def __init__(self, in_force: Matrix, draft: Matrix, result: BacktestResult) -> None:
         self._in_force, self._draft, self._result = in_force, draft, result
@@ -116,12 +113,12 @@ class Replay:
             repeats.forget_before(past.example.at)
 
     def _under_its_version(self, past: PastCard, in_force: Outcome) -> Outcome:
-        """If this is not what was recorded, the same conditions are evaluated in another way today."""
+        """Routes the card under its own version. A difference from the record means that the evaluator changed."""
         then = past.version()
         return in_force if _treat_alike(then, self._in_force, past) else _outcome(_routed(then, past, LimitUsage()))
 
     def _coverage(self, past: PastCard, before: Case, after: Case) -> tuple[bool, bool]:
-        """Whether a standing approval covers it under each matrix. Only what the draft changes is supposed."""
+        """Whether a standing approval covers the card under each matrix. Only the draft's changes are simulated."""
         old, new = max_standing_approval(before), max_standing_approval(after)
         was_covered = past.covered and old is not None
         if old == new:
@@ -158,7 +155,7 @@ def _outcome(case: Case) -> Outcome:
 
 
 def _treat_alike(one: Matrix, other: Matrix, past: PastCard) -> bool:
-    """Whether they agree in all that can bear on this card, so that routing it once is enough."""
+    """Whether the matrices agree in all that can affect this card, so that routing it once is enough."""
     tool, environment = past.card.subject.tool, past.card.environment or ""
 
     def bearing(matrix: Matrix) -> object:

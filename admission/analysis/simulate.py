@@ -1,4 +1,4 @@
-"""Tries a card against a matrix, with no history and its evidence taken as fresh."""
+"""Simulates a card's routing without storing anything."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -39,7 +39,7 @@ class SimulationResult:
 
 
 def outcome(matrix: Matrix, card: Card, agent: str = TRIAL_AGENT) -> SimulationResult:
-    """The agent is taken to be granted every environment."""
+    """Routes the card with no history and fresh evidence, for an agent that is granted every environment."""
     caller = Agent(agent, frozenset(matrix.environments))
     state = routed(_as_fresh(card, caller), caller, matrix, FIXED_TIME).state
     # Who is in the groups is not known here.
@@ -48,6 +48,7 @@ def outcome(matrix: Matrix, card: Card, agent: str = TRIAL_AGENT) -> SimulationR
 
 
 def explained(matrix: Matrix, card: Card, agent: str = TRIAL_AGENT) -> SimulationResult:
+    """Like `outcome`, and also says for each rule whether it matches, and why not."""
     card = _as_fresh(card, Agent(agent, frozenset(matrix.environments)))
     call = call_of(card, agent)
     profile = catalogue.profile(card, matrix, call)
@@ -66,14 +67,12 @@ def routed(
     unsettled: bool | None = None,
     assessed: Assessment | None = None,
 ) -> Case:
-    """As if it had just been submitted. `unsettled` overrules what the card declares."""
+    """Routes the card as if it had just been submitted. `unsettled` overrides what the card declares."""
     assessed = assessed or assess(card, agent, matrix)
     state = CardState.unrouted("", assessed.unheld, now)
     if unsettled is not None:
-        state.declared_unknown, state.unknown_effect = (
-            [card.fingerprint],
-            UnknownEffect(since=now) if unsettled else None,
-        )
+        state.declared_unknown = [card.fingerprint]
+        state.unknown_effect = UnknownEffect(since=now) if unsettled else None
     facts = Facts(now, (Pause(None, None, ""),) if paused else ())
     case = Case("", lambda: card, state, agent, matrix, lambda _needs: facts, facts, assessed=assessed)
     case.history = history or case.history
@@ -87,9 +86,10 @@ def _as_fresh(card: Card, agent: Agent) -> Card:
 
 
 def requirements(card: Card, agent: str, versions: Iterable[Matrix], *, before_people: bool) -> Requirements | None:
-    """What the matrix required of a past revision, worked out again for its record.
+    """Recomputes what the matrix required of a past revision, for its record.
 
-    `versions` are those that were in force while it was open, oldest first. None if there are none."""
+    `versions` are those that were in force while it was open, oldest first. Without any, the result is None.
+    """
     caller, result = Agent(agent, frozenset({card.environment or ""})), None
     for matrix in versions:
         assessment = assess(card, caller, matrix, result)

@@ -1,4 +1,4 @@
-"""Names in rules that match nothing. A misspelt name turns its rule off, and the call goes by the other rules."""
+"""Finds names in rules that match nothing. A typo turns its rule off, and the other rules then decide the call."""
 
 from collections.abc import Collection, Iterator
 from difflib import SequenceMatcher, get_close_matches
@@ -10,7 +10,7 @@ from admission.card.document import Effect
 from admission.policy.matrix import Matrix, Route, Rule
 
 _MOST_SEARCHES = 100
-"""Each goes through all the known names, so without a bound a large matrix would take quadratic time."""
+"""Each search reads all known names, so without this bound a large matrix would take quadratic time."""
 
 
 class _KnownNames:

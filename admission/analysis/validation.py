@@ -1,4 +1,4 @@
-"""Reads a matrix file, and says what refuses it."""
+"""Parses and validates a matrix file."""
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
@@ -16,19 +16,19 @@ from admission.base.schema import nearest
 from admission.policy.matrix import DEFAULTS, STARTER_GROUP, Defaults, Matrix, Rule, Sample
 
 LIST_SEPARATORS = re.compile("[,;\N{FULLWIDTH COMMA}\N{IDEOGRAPHIC COMMA}\N{FULLWIDTH SEMICOLON}]")
-"""What people type between names. A new group's name that holds one was meant as several."""
+"""What people type between names. A new group's name that contains one was meant as several."""
 ONE_GROUP = phrase(
     "Name one group here. To let another decide too, add an escalation step. To need both, write a rule for each."
 )
 
 
 def read(text: str, existing_groups: Collection[str] = ()) -> Matrix:
-    """The matrix that a YAML or JSON text describes. Any fault or failing test refuses all of it, with its line."""
+    """Returns the matrix of a YAML or JSON text. Any error or failing test refuses all of it, with the line."""
     return _read(text, lambda matrix: chain(_broken_references(matrix, existing_groups), _failed_tests(matrix)))
 
 
 def read_untested(text: str, existing_groups: Collection[str] = ()) -> Matrix:
-    """For a draft, whose tests may fail until it is finished."""
+    """Like `read`, without running the tests, which may fail while a draft is unfinished."""
     return _read(text, lambda matrix: _broken_references(matrix, existing_groups))
 
 
@@ -37,7 +37,7 @@ def test_results(matrix: Matrix) -> list[tuple[Sample, simulate.SimulationResult
 
 
 def warnings(matrix: Matrix, group_sizes: Mapping[str, int] | None, agents: Collection[str] = ()) -> list[Reason]:
-    """Without `group_sizes`, groups are not checked. Without `agents`, agents' names are not."""
+    """Lints the matrix. Groups are checked only with `group_sizes`, and agents' names only with `agents`."""
     return list(lint.find(matrix, group_sizes, agents))
 
 
@@ -45,7 +45,7 @@ def _read(text: str, find_errors: Callable[[Matrix], Iterable[FieldError]]) -> M
     if len(text.encode(errors="replace")) > limits.BODY_BYTES:
         raise invalid(detail=phrase("The matrix is larger than the limit of 1 MiB."))
     parsed, matrix = _parse(text)
-    # No further, since each one's hint costs a search through all the names.
+    # It stops at the limit, since each error's hint costs a search through all the names.
     if errors := list(islice(chain(_unbracketed_lists(parsed.value), find_errors(matrix)), limits.ERRORS_SHOWN)):
         raise _with_lines(errors, parsed)
     return matrix
@@ -69,7 +69,7 @@ def _with_lines(errors: Sequence[FieldError], parsed: yamltext.Parsed) -> Invali
 
 
 def is_data(path: Path) -> bool:
-    """Whether this is a place in a test's card where 5 and "5" differ."""
+    """Whether the path is a place in a test's card where 5 and "5" differ."""
     match path:
         case ("tests", _, "card", "action", "args", *_) | ("tests", _, "card", "evidence", _, "content", *_):
             return True
@@ -82,24 +82,17 @@ def _failed_tests(matrix: Matrix) -> Iterator[FieldError]:
     for index, (sample, result) in enumerate(test_results(matrix)):
         if result.status != sample.status.value:
             why = " ".join(each.message for each in result.reasons[:3])
-            detail = phrase(
-                "The test '%(name)s' expects %(status)s, but its card is %(other_status)s. %(why)s",
-                name=sample.name,
-                status=sample.status,
-                other_status=result.status,
-                why=why,
-            )
+            text = _("The test '%(name)s' expects %(status)s, but its card is %(other_status)s. %(why)s")
+            detail = phrase(text, name=sample.name, status=sample.status, other_status=result.status, why=why)
             yield FieldError(("tests", index, "status"), detail)
         elif not result.passes(sample):
             asks = ", ".join(f"{count} from {group}" for group, count in result.asks.items()) or "nobody"
-            yield FieldError(
-                ("tests", index, "asks"),
-                phrase("The card of the test '%(name)s' now needs %(asks)s.", name=sample.name, asks=asks),
-            )
+            detail = phrase("The card of the test '%(name)s' now needs %(asks)s.", name=sample.name, asks=asks)
+            yield FieldError(("tests", index, "asks"), detail)
 
 
 def _unbracketed_lists(written: dict[str, Any]) -> Iterator[FieldError]:
-    """`tools: a, b` is one pattern, which matches neither tool. A block that is written so would block nothing."""
+    """Refuses `tools: a, b`. That is one pattern and matches neither tool, so such a rule would block nothing."""
     for index, rule in enumerate(written.get("rules") or ()):
         for key in ("tools", "environments", "agents"):
             if isinstance(names := rule.get(key), str) and LIST_SEPARATORS.search(names):
@@ -125,11 +118,8 @@ def _broken_references(matrix: Matrix, existing_groups: Collection[str]) -> Iter
         yield from _unknown_groups(("rules", index), rule, groups)
         for place, pattern in enumerate(rule.environments or ()):
             if not matrix.environments_matching(pattern):
-                detail = phrase(
-                    "Unknown environment '%(pattern)s'.%(hint)s",
-                    pattern=pattern,
-                    hint=nearest(pattern, list(matrix.environments)),
-                )
+                hint = nearest(pattern, list(matrix.environments))
+                detail = phrase("Unknown environment '%(pattern)s'.%(hint)s", pattern=pattern, hint=hint)
                 yield FieldError(("rules", index, "environments", place), detail)
 
 

@@ -1,4 +1,4 @@
-"""The ways in which a request is refused."""
+"""The exceptions that refuse a request."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ class FieldError:
 
     @property
     def pointer(self) -> str:
-        """The place as an RFC 6901 JSON pointer."""
+        """The path as an RFC 6901 JSON pointer."""
         return "".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in self.path)
 
     def __str__(self) -> str:
@@ -48,7 +48,7 @@ class Forbidden(Refusal):
 
 
 class Conflict(Refusal):
-    """The card is in no state for that. `details` are further fields for the answer."""
+    """The present state does not allow the request. `details` are extra fields for the response."""
 
     def __init__(self, why: Reason, **details: object) -> None:
         super().__init__(why)
@@ -56,7 +56,7 @@ class Conflict(Refusal):
 
 
 class OverLimit(Refusal):
-    """The same request may succeed later."""
+    """A rate or size limit was reached, and the same request may succeed later."""
 
     def __init__(self, why: Reason, retry_after: int) -> None:
         super().__init__(why)

@@ -1,4 +1,4 @@
-"""JSON that keeps every digit, and refuses what two parsers could read differently."""
+"""Reads and writes JSON without losing a digit, and refuses what two parsers could read differently."""
 
 import json
 import math
@@ -24,7 +24,7 @@ _TOO_DEEP = phrase("Nested deeper than the limit of %(most)s levels.", most=limi
 
 @dataclass(frozen=True)
 class _BadValue:
-    """Stands where a bad value was, so that the check after parsing can name its place."""
+    """A placeholder for an invalid value, so that the check after parsing can report its path."""
 
     detail: str
     key: str | None = None
@@ -65,7 +65,7 @@ def dumps(value: Any, *, indent: int | None = None) -> str:
 
 
 def canonical(value: Any) -> str:
-    """One text for all spellings of a value: key order does not matter, and 1.0 is 1."""
+    """Returns one text for all ways to write a value: key order does not matter, and 1.0 is 1."""
     return _SORTED.encode(_normalized(value))
 
 

@@ -1,4 +1,4 @@
-"""Sizes past which a request is refused."""
+"""The size limits. A request that passes one is refused."""
 
 from datetime import timedelta
 
@@ -24,4 +24,4 @@ ERRORS_SHOWN = 20
 STANDING_USES = 10_000
 CARDS_TOGETHER = 50
 REPLAY_WINDOW = timedelta(seconds=60)
-"""For how long a preflight whose reply was lost gets the same answer."""
+"""How long a preflight may be repeated to get the same answer, in case its reply was lost."""

@@ -1,4 +1,4 @@
-"""How names, targets and paths are compared."""
+"""Glob matching for names, and comparison of targets and paths."""
 
 import posixpath
 import re
@@ -11,7 +11,7 @@ _WILD = re.compile(r"[*?\[]")
 
 
 def matches(name: str, patterns: tuple[str, ...]) -> bool:
-    """Case-sensitive globs in which `*` crosses `/`."""
+    """Whether any of the globs matches. They are case-sensitive, and `*` crosses `/`."""
     return _compiled(patterns).match(name) is not None
 
 
@@ -47,7 +47,7 @@ class Names:
 
 
 def is_plain(pattern: str) -> bool:
-    """It matches only itself."""
+    """Whether the pattern has no wildcard, and so matches only itself."""
     return not _WILD.search(pattern)
 
 
@@ -68,8 +68,8 @@ def may_share(one: str, other: str) -> bool:
 
 
 def resolved(path: str) -> str:
-    """Without `.`, `..` and doubled slashes, so that `orders/../admin` is not under `orders`."""
-    # POSIX lets exactly two leading slashes stand.
+    """Normalizes away `.`, `..` and doubled slashes, so that `orders/../admin` is not under `orders`."""
+    # POSIX lets exactly two leading slashes remain.
     return posixpath.normpath(path).replace("//", "/")
 
 
@@ -89,7 +89,7 @@ def overlap(ours: Iterable[str], theirs: Iterable[str]) -> bool:
 
 
 def as_folder(target: str) -> str:
-    """It ends in a slash, or is empty for a target that holds everything."""
+    """Returns the target as a prefix that ends in a slash, or an empty one if it contains everything."""
     path = resolved(target)
     if "*" in path:
         before = path.partition("*")[0]

@@ -1,4 +1,4 @@
-"""The reason that comes with every answer."""
+"""`Reason`, the code and translatable text that explain every answer, and helpers to build such texts."""
 
 from collections.abc import Iterable
 
@@ -11,7 +11,7 @@ def gettext_noop(text: str) -> str:
 
 
 class Phrase(str):
-    """English that remembers how it was put together, so that a page can say it in another language."""
+    """An English message that carries its template and parameters, so that a page can translate it."""
 
     text: str
     params: dict[str, object]
@@ -36,7 +36,7 @@ class Reason(BaseModel, frozen=True):
     own: bool | None = None
     """Whether that card, if it blocks this one, is of the same agent."""
     because: "tuple[Reason, ...]" = Field(default=(), exclude=True)
-    """In a refusal, the reasons that its `why` quotes, so that a page can put them in its own words."""
+    """In a refusal, the reasons that its `why` parameter quotes, so that a page can translate them too."""
 
     @property
     def message(self) -> str:
@@ -56,7 +56,7 @@ def clipped(text: str, most: int = 120) -> str:
 
 
 def listed(names: Iterable[str], most: int = 5) -> str:
-    """Names for a message, which must stay short however many an agent sent."""
+    """Joins names for a message, which must stay short however many an agent sent."""
     everything = list(names)
     shown = ", ".join(clipped(name) for name in everything[:most])
     return shown if len(everything) <= most else f"{shown} (+{len(everything) - most})"

@@ -1,4 +1,4 @@
-"""What every document from outside has in common: its field types, and errors that name place and cause."""
+"""The base class and field types of documents from outside, with errors that name the field and the cause."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -89,7 +89,7 @@ class _UnknownKey:
 
 
 class Misplaced(ValueError):
-    """From a check of a whole document, about one of its fields."""
+    """An error about one field, raised by a validator of the whole document."""
 
     def __init__(self, name: str, detail: str) -> None:
         super().__init__(detail)
@@ -100,7 +100,7 @@ class Document(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
 
     never_null: ClassVar[frozenset[str]] = frozenset()
-    """Keys whose absence widens the document, so that an empty one is more likely a slip."""
+    """Keys that must not be empty. Leaving one out matches anything, so an empty one is likely a mistake."""
 
     @model_validator(mode="before")
     @classmethod
@@ -109,9 +109,8 @@ class Document(BaseModel):
             return data
         known = cls.model_fields
         if empty := sorted(key for key in cls.never_null if key in data and data[key] in (None, [], ())):
-            raise ValueError(
-                phrase("'%(name)s' is empty. Fill it in, or leave it out to match anything.", name=empty[0])
-            )
+            text = _("'%(name)s' is empty. Fill it in, or leave it out to match anything.")
+            raise ValueError(phrase(text, name=empty[0]))
         read = {key: value for key, value in data.items() if value is not None and key in known}
         if len(read) < len(data):
             unknown = islice((key for key in data if key not in known), limits.ERRORS_SHOWN)
@@ -123,15 +122,16 @@ class Document(BaseModel):
         try:
             return cls.model_validate(data)
         except ValidationError as failure:
-            found = failure.errors(include_url=False)[: limits.ERRORS_SHOWN]
-            raise Invalid([_field_error(error) for error in found]) from None
+            errors = failure.errors(include_url=False)[: limits.ERRORS_SHOWN]
+            raise Invalid([_field_error(error) for error in errors]) from None
 
     def plain(self) -> dict[str, Any]:
-        """The document in its one normal spelling, which `parse` reads back as an equal document."""
+        """Returns the normalized form, which `parse` reads back as an equal document."""
         return self.model_dump(exclude_none=True)
 
 
 def nearest(word: str, known: list[str]) -> str:
+    """Returns a sentence that names the most similar known word, to append to an error."""
     close = get_close_matches(clipped(word).strip().lower(), known, n=1, cutoff=0)
     return phrase(" The nearest known one is '%(name)s'.", name=close[0]) if close else ""
 

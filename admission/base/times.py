@@ -1,4 +1,4 @@
-"""Durations and moments, as agents and admins write them."""
+"""Parses and formats durations and timestamps, as agents and admins write them."""
 
 import re
 from datetime import UTC, datetime, timedelta

@@ -1,4 +1,4 @@
-"""Finds the line of a slip that the YAML parser notices only further down."""
+"""Finds the line of a YAML mistake that the parser notices only further down."""
 
 import re
 from typing import Any
@@ -12,7 +12,7 @@ _CLOSING = {"while parsing a flow sequence": "]", "while parsing a flow mapping"
 
 
 def locate(text: str, error: yaml.MarkedYAMLError, last_event: Any) -> tuple[int, str] | None:
-    """The line and what is wrong there. `last_event` is the last that the parser gave before it failed."""
+    """Returns the mistake's line and a message, or None. `last_event` is the parser's last before it failed."""
     if (noticed := error.problem_mark) is None:
         return None
     lines, begun = _LINE_END.split(text), error.context_mark
@@ -44,7 +44,7 @@ def locate(text: str, error: yaml.MarkedYAMLError, last_event: Any) -> tuple[int
 
 
 def _took_for_a_value(error: yaml.MarkedYAMLError) -> bool:
-    """A first key without its colon is read as a text, and the parser stumbles on the key after it."""
+    """Whether the parser read a first key that lacks its colon as text, and then failed on the next key."""
     return any(words in (error.problem or "") for words in ("mapping values", "<block mapping start>"))
 
 

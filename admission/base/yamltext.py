@@ -1,4 +1,4 @@
-"""YAML in which every scalar stays text, so that `no`, `on` and `1:30` mean what the schema says they mean."""
+"""Reads YAML with every scalar as text, so that the schema decides what `no`, `on` and `1:30` mean."""
 
 import json
 import re
@@ -33,12 +33,12 @@ class Parsed:
     lines: dict[Path, int]
 
     def line_of(self, path: Path) -> int | None:
-        """The line of the nearest place that the text really has."""
+        """Returns the line of this path, or of its nearest ancestor that the text has."""
         return next((self.lines[path[:end]] for end in range(len(path), -1, -1) if path[:end] in self.lines), None)
 
 
 def loads(text: str, keeps_type: Callable[[Path], bool] = lambda _path: False) -> Parsed:
-    """Where `keeps_type` says so, an unquoted number, true or false is read as JSON reads it."""
+    """Parses one document. Where `keeps_type` is true, an unquoted number or boolean is read as in JSON."""
     if "\t" in text and _is_json(text):
         text = text.replace("\t", " ")
     reader = _Reader(events(text), keeps_type)
@@ -50,12 +50,11 @@ def loads(text: str, keeps_type: Callable[[Path], bool] = lambda _path: False) -
         if mark and text[mark.index : mark.index + 1] == "\t":
             raise _invalid((), line, phrase("YAML does not allow a tab here. Use spaces.")) from None
         _refuse_pasted(text.split("\n")[:line])
-        if document := yaml_errors.locate(text, error, reader.last_event):
-            raise _invalid((), *document) from None
+        if located := yaml_errors.locate(text, error, reader.last_event):
+            raise _invalid((), *located) from None
         hint = phrase(" A pattern that begins with * needs quotes.") if "alias" in (error.context or "") else ""
-        raise _invalid(
-            (), line, phrase("Not valid YAML: %(problem)s.%(hint)s", problem=error.problem, hint=hint)
-        ) from None
+        detail = phrase("Not valid YAML: %(problem)s.%(hint)s", problem=error.problem, hint=hint)
+        raise _invalid((), line, detail) from None
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, error.position) + 1
         raise _invalid((), line, phrase("Not valid YAML: %(reason)s.", reason=error.reason)) from None
@@ -64,7 +63,7 @@ def loads(text: str, keeps_type: Callable[[Path], bool] = lambda _path: False) -
 
 
 def events(text: str) -> Iterator[Any]:
-    """PyYAML's own events and errors. libyaml is ten times as quick, so it gives those on which the two agree."""
+    """Yields PyYAML's events and errors. libyaml is ten times as fast, so it is used while the two agree."""
     done = 0
     if yaml.__with_libyaml__ and not _PARSERS_DISAGREE.search(text):
         with suppress(yaml.YAMLError, UnicodeError):
@@ -94,7 +93,7 @@ def _refuse_pasted(lines: list[str]) -> None:
 
 
 def _is_json(text: str) -> bool:
-    """JSON may be indented with tabs, and has none inside a text."""
+    """Whether the text is JSON, in which a tab can only be blank space and so may be replaced."""
     try:
         json.loads(text.removeprefix("\ufeff"))
     except (ValueError, RecursionError):
@@ -103,18 +102,15 @@ def _is_json(text: str) -> bool:
 
 
 def _joined(text: str) -> str:
-    """JSON writes a character beyond U+FFFF as two escapes, which the scanner leaves apart."""
+    """Joins surrogate pairs. JSON writes a character beyond U+FFFF as two escapes, which the scanner leaves apart."""
     return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
 
 
 def _typed(text: str, path: Path, line: int) -> Any:
     if not _JSON_SCALAR.fullmatch(text):
         if _OTHER_NUMBER.fullmatch(text):
-            raise _invalid(
-                path,
-                line,
-                phrase("Is %(text)s a number or text? Write it as JSON would, or put it in quotes.", text=text),
-            )
+            detail = phrase("Is %(text)s a number or text? Write it as JSON would, or put it in quotes.", text=text)
+            raise _invalid(path, line, detail)
         return text
     try:
         return jsontext.loads(text.lower().encode())
@@ -127,7 +123,7 @@ def _invalid(path: Path, line: int | None, detail: str) -> Invalid:
 
 
 class _Reader:
-    """Builds values from the parser's events, which alone still show tags and repeated keys."""
+    """Builds values from the parser's events, because only those still show tags and repeated keys."""
 
     def __init__(self, events: Iterator[Any], keeps_type: Callable[[Path], bool]) -> None:
         self.keeps_type = keeps_type
@@ -149,9 +145,8 @@ class _Reader:
                 documents += 1
                 document = self.value(start, ())
                 if documents > 1 and document is not None:
-                    raise _invalid(
-                        (), start.start_mark.line + 1, phrase("A second document begins here. Keep only one.")
-                    )
+                    detail = phrase("A second document begins here. Keep only one.")
+                    raise _invalid((), start.start_mark.line + 1, detail)
                 value = value if document is None else document
         return Parsed(value, self.lines)
 
@@ -161,11 +156,8 @@ class _Reader:
         size_before, characters_before = self.size, self.characters
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self.anchors:
-                raise _invalid(
-                    path,
-                    line,
-                    phrase("No anchor '%(anchor)s'. A pattern that begins with * needs quotes.", anchor=event.anchor),
-                )
+                text = _("No anchor '%(anchor)s'. A pattern that begins with * needs quotes.")
+                raise _invalid(path, line, phrase(text, anchor=event.anchor))
             value, size, characters = self.anchors[str(event.anchor)]
             self.characters += characters
             self.grow(size, path, line)
@@ -196,18 +188,15 @@ class _Reader:
         for key in self.members():
             line = key.start_mark.line + 1
             if not isinstance(key, yaml.ScalarEvent) or key.tag is not None:
-                raise _invalid(
-                    path, line, phrase("A key must be plain text. One that begins with * or ! needs quotes.")
-                )
+                detail = phrase("A key must be plain text. One that begins with * or ! needs quotes.")
+                raise _invalid(path, line, detail)
             name = _joined(key.value).strip()
             self.characters += len(name)
             if key.anchor:
                 self.anchors[key.anchor] = (_joined(key.value), 1, len(key.value))
             if name in own:
-                first = self.lines[(*path, name)]
-                raise _invalid(
-                    (*path, name), line, phrase("Duplicate key, first given on line %(first)s.", first=first)
-                )
+                detail = phrase("Duplicate key, first given on line %(first)s.", first=self.lines[(*path, name)])
+                raise _invalid((*path, name), line, detail)
             self.lines[(*path, name)] = line
             own[name] = self.value(next(self.events), (*path, name))
         # A merge key that holds anything but one mapping stays, to be refused as an unknown key.
@@ -221,11 +210,8 @@ class _Reader:
     def grow(self, size: int, path: Path, line: int) -> None:
         self.size += size
         if self.size > limits.MATRIX_VALUES:
-            raise _invalid(
-                path,
-                line,
-                phrase("With its aliases, more than the limit of %(most)s values.", most=limits.MATRIX_VALUES),
-            )
+            text = _("With its aliases, more than the limit of %(most)s values.")
+            raise _invalid(path, line, phrase(text, most=limits.MATRIX_VALUES))
         if self.characters > limits.MATRIX_CHARACTERS:
             text = _("With its aliases, more than the limit of %(most)s characters.")
             raise _invalid(path, line, phrase(text, most=limits.MATRIX_CHARACTERS))

@@ -1,1 +1,1 @@
-"""Turns what an agent wrote into HTML that is safe to show and hides nothing."""
+"""Presents cards, rules and events to people: `values` as faithful HTML, and `wording` as translated sentences."""

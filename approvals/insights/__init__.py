@@ -1,0 +1,1 @@
+"""Statistics on past cards, and the changes to rules that they suggest."""

@@ -1,4 +1,4 @@
-"""What the charts show. Each figure is of the cards that were submitted in the period."""
+"""The figures behind the charts. Each counts the cards that were submitted in the period."""
 
 import json
 from collections import Counter, defaultdict
@@ -21,14 +21,14 @@ class Day:
 
 @dataclass
 class Workload:
-    """The cards that were put before some people. Each is counted once."""
+    """The cards that were put before some people, by what became of them. Each is counted once."""
 
     waits: Counter[int] = field(default_factory=Counter)
-    """The decided ones, by the seconds that they waited. Above a minute, rounded down to a minute."""
+    """The decided cards, by the seconds that they waited. Above a minute, rounded down to a minute."""
     waiting: int = 0
     unanswered: int = 0
     other: int = 0
-    """Withdrawn, blocked or back with the agent before anyone decided."""
+    """Cards that were withdrawn, blocked or returned to the agent before anyone decided."""
 
     @property
     def decided(self) -> int:
@@ -75,7 +75,7 @@ def days(period: Period) -> list[Day]:
 
 
 def workloads(period: Period) -> tuple[Workload, dict[str, Workload]]:
-    """Of everyone together, and of each group with the busiest first."""
+    """Returns the workload of everyone together, and that of each group with the busiest first."""
     rounded = Case(When(waited__lt=60, then=F("waited")), default=F("waited") / 60 * 60, output_field=IntegerField())
     asked = period.summaries().filter(way=Way.ASKED).annotate(wait=rounded)
     rows = asked.values_list("groups", "wait", "waiting", "expiry").annotate(cards=Count("*"))

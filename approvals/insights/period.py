@@ -1,4 +1,4 @@
-"""The last so many days, as the reader's calendar has them."""
+"""A period of whole days up to today, in the reader's time zone."""
 
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta, tzinfo
@@ -25,17 +25,17 @@ class Period:
 
     @classmethod
     def last(cls, days: int) -> Self:
-        """Today is the last of them."""
+        """Returns the period of this many days that ends with today."""
         today = timezone.localdate()
         return cls(tuple(today - timedelta(days=ago) for ago in reversed(range(days))), timezone.get_current_timezone())
 
     def summaries(self) -> QuerySet[Summary]:
-        # As parameters, PostgreSQL would settle on a kept plan that expects few rows, and takes four times as long.
+        # As parameters, PostgreSQL would settle on a cached plan that expects few rows, and takes four times as long.
         start, end = (RawSQL(f"{moment:d}", ()) for moment in (self._start, self._end))
         return Summary.objects.filter(submitted__gte=start, submitted__lt=end)
 
     def day(self) -> CombinedExpression:
-        """A card's place in `dates`. Django's TruncDate would call Python for each row on SQLite."""
+        """Returns SQL for a card's index in `dates`. Django's TruncDate would call Python for each row on SQLite."""
         changes, offset = [], self._offset(self._start)
         for moment in range(self._start, self._end, _STEP):
             if (new := self._offset(moment)) != offset:

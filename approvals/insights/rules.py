@@ -1,4 +1,4 @@
-"""How each approval rule in force has fared, and which of them belong on the two lists."""
+"""Statistics for each approval rule in force, to find those that ask needlessly or are approved unread."""
 
 import json
 import math
@@ -26,9 +26,9 @@ class RuleStats:
     """Cards that it put before people under its present filters, apart from those that still wait."""
     well: int = 0
     trouble: int = 0
-    """Of all its cards, whatever its filters were and whether or not a person was asked."""
+    """Cards that went badly, whatever the rule's filters were and whether or not a person was asked."""
     rule_sets: set[str] = field(default_factory=set)
-    """The values of `Summary.rules` under which the cards that went well are found."""
+    """The values of `Summary.rules` on the cards that went well."""
     together: int = 0
     timed: int = 0
     hasty: int = 0
@@ -53,12 +53,12 @@ class RuleStats:
 
     @property
     def trouble_not_ruled_out(self) -> float:
-        """In percent, rounded up: the rate at which so many independent cards all go well one time in twenty."""
+        """The 95% upper confidence bound of the rate of trouble, if cards are independent. In percent, rounded up."""
         return math.ceil(1000 * (1 - math.pow(0.05, 1 / self.well))) / 10
 
 
 def rule_stats(period: Period, matrix: Matrix) -> list[RuleStats]:
-    """Of the rules that had a card, with the most cards that went well first."""
+    """Returns the statistics of each rule that had a card, those with the most cards that went well first."""
     rules = {DEFAULTS: None} | {rule.name: rule for rule in matrix.rules if rule.route is Route.APPROVAL}
     kinds = period.summaries().exclude(rules="{}").values_list("rules", "way", "ending", "waiting")
     rows = kinds.annotate(cards=Count("*"), **{f"all_{name}": Sum(name) for name in _SUMMED})

@@ -1,4 +1,4 @@
-"""Which change to a rule would ask people less. Each is tried on the rule's latest cards before it is offered."""
+"""Suggests changes to a rule that would ask people less. Each is simulated on the rule's latest cards first."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -35,7 +35,7 @@ class Change(StrEnum):
 
 
 def keys(change: Change) -> dict[str, Any]:
-    """What the change writes in the rule. None removes a key."""
+    """Returns the keys that the change writes in the rule. None removes a key."""
     if change is Change.STANDING:
         return {"standing_for": format_duration(STANDING_FOR)}
     # The old note says why people are asked, and a card would show it as the reason that nobody was.
@@ -49,7 +49,7 @@ class Suggestion:
     change: Change | None = None
     saved: int = 0
     tools: Counter[str] = field(default_factory=Counter)
-    """Of the cards that would have been automatic."""
+    """The tools of the cards that would have been automatic."""
     environments: dict[str, set[str]] = field(default_factory=dict)
     """For each of those tools, where its cards ran."""
     to_defaults: int = 0
@@ -110,7 +110,7 @@ def _try_automatic(suggestion: Suggestion, cards: list[_ApprovedCard], matrix: M
 
 
 def _repeats_covered(cards: list[_ApprovedCard], matrix: Matrix, relaxed: Matrix) -> int:
-    """As if each approval had been a standing one, where the change newly allows that."""
+    """Counts the cards covered if each approval had been a standing approval, where the change newly allows one."""
     repeats, oldest_first = StandingApprovalCoverage(), sorted(cards, key=lambda each: each.at)
     covered = [card for card in oldest_first if repeats.covers(_routed(card, relaxed))]
     return sum(max_standing_approval(_routed(card, matrix)) is None for card in covered)
@@ -131,7 +131,7 @@ def _with(matrix: Matrix, **parts: Any) -> Matrix:
 
 
 def _latest(stats: RuleStats, period: Period) -> Iterator[_ApprovedCard]:
-    """Fewer than `TRIED` if they are large."""
+    """Yields the rule's latest cards that went well: `TRIED` of them, or fewer if they are large."""
     well = period.summaries().filter(rules__in=stats.rule_sets, way=Way.ASKED, ending=Ending.WELL)
     ids = list(well.order_by("-submitted").values_list("card_id", flat=True)[:TRIED])
     latest = Card.objects.filter(id__in=ids, is_erased=False).order_by("-created_at")

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from admission.analysis.backtest import Approvers, BacktestResult, Change
 from admission.card.lifecycle import Status
-from approvals.display.wording.backtests import arguments, in_words
+from approvals.display.values.previews import preview
+from approvals.display.wording.backtests import in_words
 from approvals.matrices import past_routings
 
 
@@ -32,7 +33,7 @@ def _groups(found: list[Change]) -> Iterator[str]:
         alarm = ", although a person rejected or stopped them" if change.was_rejected else ""
         part = f". The latest {len(change.examples)}" if change.count > len(change.examples) else ""
         yield f"\n{change.count} from {before} to {after}{alarm}{part}:"
-        previews = {content: arguments(args) for content, args in past_routings.arguments(change.examples)}
+        previews = {content: preview(args) for content, args in past_routings.arguments(change.examples)}
         for each in change.examples:
             # Quoted, so that an agent's text cannot steer the terminal.
             call = f"{each.tool!r} in {each.environment!r}  {previews.get(each.content or 0, '')!r}"

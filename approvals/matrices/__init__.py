@@ -1,0 +1,1 @@
+"""Drafts, published versions and backtests of the matrix."""

@@ -1,4 +1,4 @@
-"""Replays past cards under another matrix. It changes no card."""
+"""Runs backtests, which replay past cards under another matrix and change none of them."""
 
 import logging
 from collections.abc import Iterator
@@ -25,7 +25,7 @@ _RETENTION = timedelta(days=1)
 
 
 def start(source: str, author: User) -> Backtest:
-    """Celery takes it up with its next sweep. It replaces the author's earlier one, if that is still running."""
+    """Queues a backtest for the worker. It replaces the author's earlier one, if that is still running."""
     matrix, now = checks.read_matrix(source, tested=False), timezone.now()
     baseline, total = policy.in_force().version, Card.objects.filter(is_erased=False).count()
     with transactions.writing():
@@ -43,7 +43,7 @@ def start(source: str, author: User) -> Backtest:
 
 
 def lease_unattended() -> list[int]:
-    """The ids of those that no worker is running. The caller must have each run."""
+    """Leases the backtests that no worker is running, and returns their ids. The caller must have each one run."""
     now = timezone.now()
     unattended = Backtest.objects.filter(finished_at=None, leased_until__lte=now)
     leased = []
@@ -54,12 +54,13 @@ def lease_unattended() -> list[int]:
 
 
 def run(backtest_id: int) -> None:
+    """Runs a backtest from where it stopped, and stores the progress after each batch."""
     if (row := Backtest.objects.filter(id=backtest_id, finished_at=None).first()) is None:
         return
     tally, reached = row.tally, row.last_card
 
     def save(**changes: object) -> bool:
-        """False once it is replaced, or another worker has got further."""
+        """Stores progress. Returns False if the backtest was replaced, or another worker has got further."""
         with transactions.writing():
             return bool(Backtest.objects.filter(id=row.id, finished_at=None, last_card=reached).update(**changes))
 

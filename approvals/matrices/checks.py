@@ -1,3 +1,5 @@
+"""Checks a matrix against this installation's groups and agents, and gives text editors its JSON Schema."""
+
 from typing import Any
 
 from django.db.models import Exists, OuterRef
@@ -13,7 +15,7 @@ from approvals.models import Agent, Group, Token
 
 
 def read_matrix(source: str, *, tested: bool = True) -> Matrix:
-    """It may name the groups that exist without listing them."""
+    """Parses and validates a matrix, which may name existing groups without listing them."""
     groups = list(Group.objects.values_list("name", flat=True))
     return validation.read(source, groups) if tested else validation.read_untested(source, groups)
 
@@ -24,7 +26,7 @@ def warnings(matrix: Matrix) -> list[Reason]:
 
 
 def agents_by_environment() -> dict[str, list[str]]:
-    """The names of those that are granted each, and have a token that works."""
+    """Maps each environment to the agents that are granted it and have a working token."""
     tokens = Token.objects.filter(agent=OuterRef("pk"), revoked_at=None).exclude(expires_at__lte=timezone.now())
     granted: dict[str, list[str]] = {}
     for name, environments in Agent.objects.filter(Exists(tokens)).order_by("name").values_list("name", "environments"):
@@ -34,7 +36,7 @@ def agents_by_environment() -> dict[str, list[str]]:
 
 
 class _LenientSchema(GenerateJsonSchema):
-    """The file may give one item in place of a list, and nothing in place of an empty object."""
+    """Also allows one item in place of a list, and nothing in place of an empty object, as the file does."""
 
     def tuple_schema(self, schema: Any) -> JsonSchemaValue:
         many = super().tuple_schema(schema)

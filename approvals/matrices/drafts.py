@@ -1,4 +1,4 @@
-"""The text of a matrix that is being worked on or reviewed."""
+"""Loads, saves and discards each admin's draft of the matrix."""
 
 from dataclasses import dataclass
 from datetime import timedelta
@@ -22,6 +22,8 @@ BACKTEST_LIFE = timedelta(minutes=15)
 
 @dataclass(frozen=True)
 class Candidate:
+    """A text that may be published: a draft, a proposal, or an old version to restore."""
+
     source: str
     base: int
     """The version that it was written to replace."""
@@ -53,7 +55,7 @@ def digest(text: str) -> str:
 
 
 def for_author(author: User) -> Candidate:
-    """Their draft. Without one, or once it has been published, the version in force."""
+    """Returns the author's draft. Without one, or once it has been published, returns the version in force."""
     in_force, draft = policy.version_in_force(), Draft.objects.filter(author=author).first()
     if draft is None or MatrixVersion.objects.filter(number__gte=draft.base_id, source=draft.source).exists():
         return Candidate(in_force.source, in_force.number, in_force)
@@ -61,10 +63,10 @@ def for_author(author: User) -> Candidate:
 
 
 def as_opened(author: User, base: int) -> Candidate:
-    """The draft for a page that was opened on this version.
+    """Returns the draft for a page that was opened on version `base`.
 
-    If they have no draft, that is the version itself. A change saved to a later one would silently replace what
-    someone has published since.
+    Without a draft, that is the version itself. Saving onto a later one would silently replace what someone has
+    published since.
     """
     present = for_author(author)
     if present.differs or base == present.base or not (opened := MatrixVersion.objects.filter(number=base).first()):
@@ -73,23 +75,19 @@ def as_opened(author: User, base: int) -> Candidate:
 
 
 def read(source: str) -> tuple[Matrix | None, tuple[FieldError, ...]]:
-    """The matrix, or why there is none. Its tests are not run, since a draft may fail them for a while."""
-    return _read(source, group_names())
-
-
-def group_names() -> tuple[str, ...]:
-    return tuple(Group.objects.order_by("name").values_list("name", flat=True))
+    """Returns the matrix, or its errors. Its tests are not run, since a draft may fail them for a while."""
+    return _read(source, tuple(Group.objects.order_by("name").values_list("name", flat=True)))
 
 
 def backtest_of(candidate: Candidate) -> Backtest | None:
-    """The latest of exactly this text against the version in force, unless it is too old to speak for today."""
+    """Returns the latest backtest of exactly this text against the version in force, unless it is too old."""
     fresh = Q(finished_at=None) | Q(finished_at__gt=timezone.now() - BACKTEST_LIFE)
     runs = Backtest.objects.filter(fresh, baseline=candidate.in_force, source=candidate.source)
     return runs.defer("source", "document").order_by("id").last()
 
 
 def is_outdated(run: Backtest) -> bool:
-    """It has finished, and a card has arrived or changed since it began."""
+    """Whether the backtest has finished, and a card has arrived or changed since it began."""
     return run.finished_at is not None and Card.objects.filter(changed_at__gt=run.created_at).exists()
 
 
@@ -102,7 +100,7 @@ def _read(source: str, groups: tuple[str, ...]) -> tuple[Matrix | None, tuple[Fi
 
 
 def save(author: User, source: str, *, seen: str, base: int | None = None) -> None:
-    """`seen` is the digest of the text that this one replaces. `base` is the version on which it was written."""
+    """Saves a draft. `seen` is the digest of the text that it replaces, and `base` the version it was written on."""
     source = source.removeprefix("\ufeff").replace("\r\n", "\n")
     jsontext.check(source)
     if len(source.encode()) > limits.BODY_BYTES:

@@ -1,6 +1,6 @@
-"""How past cards were routed, a batch at a time."""
+"""Loads past cards and their routings for a backtest, in batches."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache, partial
@@ -17,6 +17,7 @@ from admission.analysis.replay import PastCard
 from admission.base import jsontext
 from admission.card.document import Card as CardBody
 from admission.card.lifecycle import Status, Verdict
+from admission.policy.matrix import Matrix
 from admission.state.card_state import CardState
 from admission.state.events import Circumstances
 from approvals.models import Card, Content, Decision, MatrixVersion, Routing
@@ -42,53 +43,42 @@ class PastRouting:
     text: str | None
     content_id: int
     state_text: str | None
-    """Given if people were asked, and no later version has added to what the state demands."""
+    """The card's state, if people were asked and no later version has added to its requirements."""
 
     @property
     def status(self) -> Status:
         return Status(self.status_text)
 
-    def card(self) -> CardBody:
+    def past_card(self, load_version: Callable[[int], Matrix]) -> PastCard:
         text = self.text or Content.objects.values_list("text", flat=True).get(id=self.content_id)
-        return CardBody.parse(jsontext.loads_stored(text))
-
-    def recorded(self) -> Outcome:
-        state = CardState.model_validate_json(self.state_text) if self.state_text else None
-        return Outcome.of(
-            self.status, state.requirements.approvals if state and state.revision == self.revision else ()
-        )
-
-    def example(self, card: CardBody) -> Example:
+        card = CardBody.parse(jsontext.loads_stored(text))
         where = {"tool": card.subject.tool, "environment": card.environment or ""}
-        return Example(card=str(self.card_id), at=self.at, agent=self.agent, content=self.content_id, **where)
+        state = CardState.model_validate_json(self.state_text) if self.state_text else None
+        approvals = state.requirements.approvals if state and state.revision == self.revision else ()
+        return PastCard(
+            card=card,
+            example=Example(card=str(self.card_id), at=self.at, agent=self.agent, content=self.content_id, **where),
+            circumstances=Circumstances.model_validate(self.facts),
+            recorded=Outcome.of(self.status, approvals),
+            version=partial(load_version, self.version),
+            asked=self.way == Way.ASKED,
+            covered=self.way == Way.COVERED,
+            approved=self.approved or self.way == Way.COVERED,
+            rejected=self.rejected,
+            admitted=self.admitted_at is not None,
+        )
 
 
 def batches(after: UUID | None, until: datetime) -> Iterator[tuple[Iterator[PastCard], UUID]]:
-    """The cards after this one, oldest first, with the id of each batch's last."""
-    version = lru_cache(maxsize=2)(lambda number: MatrixVersion.objects.get(number=number).matrix)
-
-    def past(routing: PastRouting) -> PastCard:
-        card = routing.card()
-        return PastCard(
-            card=card,
-            example=routing.example(card),
-            circumstances=Circumstances.model_validate(routing.facts),
-            recorded=routing.recorded(),
-            version=partial(version, routing.version),
-            asked=routing.way == Way.ASKED,
-            covered=routing.way == Way.COVERED,
-            approved=routing.approved or routing.way == Way.COVERED,
-            rejected=routing.rejected,
-            admitted=routing.admitted_at is not None,
-        )
-
-    while found := routings(after, until):
-        after = found[-1].card_id
-        yield map(past, found), after
+    """Yields batches of the cards after this one, oldest first, each with the id of its last card."""
+    load_version = lru_cache(maxsize=2)(lambda number: MatrixVersion.objects.get(number=number).matrix)
+    while batch := routings(after, until):
+        after = batch[-1].card_id
+        yield (each.past_card(load_version) for each in batch), after
 
 
 def routings(after: UUID | None, until: datetime) -> list[PastRouting]:
-    """One for each of the next cards that are not erased: that of its first complete revision, else of its first."""
+    """Returns a routing for each of the next unerased cards: of its first complete revision, or else its first."""
     cards = _unerased().filter(created_at__lte=until)
     if after:
         since = Card.objects.values_list("created_at", flat=True).get(id=after)
@@ -113,12 +103,12 @@ def routings(after: UUID | None, until: datetime) -> list[PastRouting]:
 
 
 def card_before_latest(count: int) -> UUID | None:
-    """The card after which only this many follow. None if there are no more than that."""
+    """Returns the card that exactly `count` cards follow, or None if there are no more than that."""
     return _unerased().order_by("-created_at", "-id").values_list("id", flat=True)[count : count + 1].first()
 
 
 def arguments(examples: Iterable[Example]) -> Iterator[tuple[int, dict[str, Any]]]:
-    """By the id of their content, and one at a time, since each may be a megabyte. Erased ones are left out."""
+    """Yields the examples' unerased arguments by content id, one at a time, since each may be a megabyte."""
     for content_id in {each.content for each in examples if each.content}:
         if content := Content.objects.filter(id=content_id, erased_by=None).first():
             yield content_id, CardBody.parse(content.value).subject.args

@@ -1,4 +1,4 @@
-"""The published changes that a matrix would undo, and who made them."""
+"""Finds the published changes that a matrix would revert, and their authors."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ class RevertedChange:
 
 
 def reverted_by(source: str, matrix: Matrix, in_force: int, back_to: int | None = None) -> list[RevertedChange]:
-    """Among the changes of the latest versions, and of all after `back_to`."""
+    """Returns what the matrix would revert of the latest versions, and of all versions after `back_to`."""
     oldest = max(1, min(in_force - VERSIONS_COMPARED, back_to or in_force))
     new = reverts.Version(in_force + 1, source, jsontext.loads_stored(jsontext.dumps(matrix.plain())))
     reverted = reverts.find(new, _versions(in_force, oldest))
@@ -30,21 +30,21 @@ def reverted_by(source: str, matrix: Matrix, in_force: int, back_to: int | None 
 
 
 def reverted_by_file(source: str, matrix: Matrix, in_force: int) -> tuple[list[RevertedChange], list[RevertedChange]]:
-    """All that it would undo, and of those the changes made in the editor since a file was last applied."""
+    """Returns all that a file would revert, and the part of it published in the editor since the last file."""
     applied = _last_applied()
     reverted = reverted_by(source, matrix, in_force, back_to=applied)
     return reverted, [each for each in reverted if each.change.version > applied]
 
 
 def _last_applied() -> int:
-    """The latest version that a file was known to match. Every later one was published in the editor."""
+    """Returns the latest version that a file is known to match. Every later one was published in the editor."""
     known = MatrixVersion.objects.filter(Q(author=None) | Q(applied__isnull=False))
     number: int = known.aggregate(last=Max("number", default=1))["last"]
     return number
 
 
 def _versions(newest: int, oldest: int) -> Iterator[reverts.Version]:
-    """One at a time, since each can hold megabytes."""
+    """Yields the versions one at a time, since each can be megabytes long."""
     for number in range(newest, oldest - 1, -1):
         source, document = MatrixVersion.objects.values_list("source", "document").get(number=number)
         yield reverts.Version(number, source, jsontext.loads_stored(document))

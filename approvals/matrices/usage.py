@@ -1,4 +1,4 @@
-"""What past cards can tell someone who writes a matrix."""
+"""Queries past cards for the tools and arguments that the editor offers."""
 
 from collections import Counter
 
@@ -16,14 +16,9 @@ _NAMES_OFFERED = 100
 
 
 def tools() -> dict[str, int]:
-    """How many cards each tool has had, the most used first."""
-    counted = (
-        Card.objects.filter(kind=Kind.APPROVAL)
-        .values_list("tool")
-        .annotate(cards=Count("*"))
-        .order_by("-cards", "tool")
-    )
-    return dict(counted[:_TOOLS_READ])
+    """Returns the number of cards for each tool, the most used first."""
+    counted = Card.objects.filter(kind=Kind.APPROVAL).values_list("tool").annotate(cards=Count("*"))
+    return dict(counted.order_by("-cards", "tool")[:_TOOLS_READ])
 
 
 def uncatalogued(matrix: Matrix) -> list[tuple[str, int]]:
@@ -31,7 +26,7 @@ def uncatalogued(matrix: Matrix) -> list[tuple[str, int]]:
 
 
 def argument_paths(tool_patterns: tuple[str, ...]) -> list[tuple[str, ...]]:
-    """The arguments in these tools' latest cards, and those one level inside them."""
+    """Returns the arguments of these tools' latest cards, and those one level inside them."""
     used = [tool for tool in tools() if patterns.matches(tool, tool_patterns or ("*",))][:_NAMES_OFFERED]
     found: Counter[tuple[str, ...]] = Counter()
     latest = Card.objects.filter(tool__in=used, is_erased=False).order_by("-changed_at")[:_CARDS_READ]

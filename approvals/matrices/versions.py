@@ -7,14 +7,13 @@ from django.utils import timezone
 
 from admission.admin import references
 from admission.admin.references import groups_named_by
-from admission.analysis import validation
 from admission.base import jsontext
 from admission.base.errors import Conflict
 from admission.base.reasons import gettext_noop as _
 from admission.base.reasons import reason
 from admission.policy.matrix import Matrix
 from approvals.core import changes, policy, transactions
-from approvals.matrices import reverts
+from approvals.matrices import checks, reverts
 from approvals.models import Agent, AppliedVersion, Author, Group, Installation, MatrixVersion
 
 
@@ -28,19 +27,19 @@ class Checked:
 
 
 def check(source: str) -> Checked:
-    """Slow for a large matrix, so call it before taking the lock for which every card waits."""
+    """Validates a matrix and runs its tests. It can be slow, so call it before taking the lock that cards need."""
     source = source.replace("\r\n", "\n")
-    matrix = validation.read(source, list(Group.objects.values_list("name", flat=True)))
+    matrix = checks.read_matrix(source)
     return Checked(source, jsontext.dumps(matrix.plain()), matrix)
 
 
 def publish(source: str, author: Author, note: str = "") -> tuple[MatrixVersion, bool]:
-    """A refused matrix changes nothing."""
+    """Checks a matrix and puts it in force. A refused one changes nothing."""
     return put_in_force(check(source), author, note)
 
 
 class RevertsEdits(Conflict):
-    """A file would put back something that was changed in the editor."""
+    """A file would revert a change that was published in the editor."""
 
     def __init__(self, reverted: list[reverts.RevertedChange]) -> None:
         super().__init__(reason("matrix_changed", _("The file would undo changes that were published in the editor.")))
@@ -48,7 +47,7 @@ class RevertsEdits(Conflict):
 
 
 def apply(source: str, note: str, *, force: bool = False) -> tuple[MatrixVersion, bool, list[reverts.RevertedChange]]:
-    """Publishes a file. Returns the version in force, whether it is new, and the earlier changes that it undid."""
+    """Publishes a file. Returns the version in force, whether it is new, and the earlier changes that it reverted."""
     checked = check(source)
     while True:
         base = policy.in_force().version

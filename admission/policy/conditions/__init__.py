@@ -41,7 +41,7 @@ def check(source: str, use: Use) -> str:
 
 
 def mistakes(source: str) -> Iterator[Reason]:
-    """What compiles, yet would make the expression fail for ordinary calls."""
+    """Yields warnings about what compiles, but would make the expression fail for ordinary calls."""
     nodes = [syntax.parse(source, with_targets=True)]
     while nodes:
         node = nodes.pop()
@@ -61,7 +61,7 @@ def mistakes(source: str) -> Iterator[Reason]:
 
 
 class Answers(Protocol):
-    """What expressions give: for one real call, or as the grid supposes."""
+    """Gives the values of expressions: evaluated for a real call, or assumed by the grid."""
 
     def holds(self, source: str, targets: tuple[str, ...] | Failure | None = None) -> bool | Failure: ...
 
@@ -69,14 +69,14 @@ class Answers(Protocol):
 
 
 class Call:
-    """One call of a tool. All the expressions that are asked about it share one budget."""
+    """Evaluates expressions for one call of a tool. They all share one budget."""
 
     def __init__(self, *, args: dict[str, Any], tool: str, agent: str, environment: str) -> None:
         self._variables: dict[str, Any] = {"args": args, "tool": tool, "agent": agent, "environment": environment}
         self._budget = Budget()
 
     def holds(self, source: str, targets: tuple[str, ...] | Failure | None = None) -> bool | Failure:
-        """A rule's condition is given `targets`, or why they are not known. A catalogue entry's is given neither."""
+        """Evaluates a condition. A rule's gets `targets`, or why they are unknown. A catalogue entry's does not."""
         variables = self._variables
         if targets is not None:
             variables = variables | {"targets": NoValue(targets.cause) if isinstance(targets, Failure) else targets}
@@ -95,9 +95,9 @@ class Call:
 
 @lru_cache(maxsize=16384)
 def constant_in(environment: str, source: str) -> bool | None:
-    """What a condition gives for every call in this environment, or None if it reads more than that.
+    """Returns the value that a condition has for every call in this environment, or None if that varies.
 
-    Each other variable is an error here, and CEL drops an error only where no value in its place could matter.
+    Every other variable is an error here, and CEL drops an error only where no value in its place could matter.
     """
     if "environment" not in source:
         return None

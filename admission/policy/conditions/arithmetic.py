@@ -6,24 +6,13 @@ from collections.abc import Callable
 from fractions import Fraction
 from typing import Any
 
-from admission.policy.conditions import library
+from admission.policy.conditions import library, values
 from admission.policy.conditions.runtime import Budget, NoValue, TypesDiffer
-from admission.policy.conditions.values import (
-    BYTES,
-    DURATION,
-    LIST,
-    NUMBER,
-    TEXT,
-    TIME,
-    Number,
-    bounded,
-    require,
-    type_of,
-)
+from admission.policy.conditions.values import BYTES, DURATION, LIST, NUMBER, TEXT, TIME, bounded, require, type_of
 
 
 def _remainder(left: Fraction, right: Fraction) -> Fraction:
-    """It has the sign of `left`, as in CEL."""
+    """Returns the remainder with the sign of `left`, as CEL does."""
     return left - right * math.trunc(left / right)
 
 
@@ -56,7 +45,7 @@ def calculate(name: str, left: Any, right: Any, budget: Budget) -> Any:
         raise NoValue("it divides by zero") from None
 
 
-def exact(number: Number, budget: Budget) -> Fraction:
+def exact(number: values.Number, budget: Budget) -> Fraction:
     fraction = Fraction(bounded(number))
     budget.spend(4 + (fraction.numerator.bit_length() + fraction.denominator.bit_length()) // 32)
     return fraction

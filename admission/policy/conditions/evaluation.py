@@ -1,32 +1,20 @@
-"""Walks an expression's tree. An operator that meets the wrong type fails, with the argument's name."""
+"""Evaluates an expression's tree. An operator that meets the wrong type fails, and names the argument."""
 
 import operator
 from collections.abc import Callable
 from typing import Any
 
-from admission.policy.conditions import arithmetic, regular_expressions
+from admission.policy.conditions import arithmetic, regular_expressions, values
 from admission.policy.conditions.functions import FUNCTIONS
 from admission.policy.conditions.runtime import Budget, NoValue, TypesDiffer, WrongType
 from admission.policy.conditions.syntax import Node
-from admission.policy.conditions.values import (
-    BOOLEAN,
-    LIST,
-    MAP,
-    NUMBER,
-    TEXT,
-    Comparer,
-    refuse_numeric_texts,
-    require,
-    type_of,
-)
+from admission.policy.conditions.values import BOOLEAN, LIST, MAP, NUMBER, TEXT, Comparer, require, type_of
 
 _ORDERINGS = {"_<_": operator.lt, "_<=_": operator.le, "_>_": operator.gt, "_>=_": operator.ge}
 _STEPS_FOR_A_FAILURE = 20
 
 
 class Evaluation:
-    """One evaluation of one expression."""
-
     def __init__(self, variables: dict[str, Any], budget: Budget) -> None:
         self._variables: dict[Any, Any] = dict(variables)
         self._budget = budget
@@ -88,7 +76,7 @@ class Evaluation:
         return built
 
     def _and_or(self, node: Node) -> bool:
-        """A side that settles the answer does so even if the other fails, in either order."""
+        """Evaluates `&&` or `||`. A side that decides the answer does so even if the other fails, in either order."""
         settling, failure = node.operator == "_||_", None
         for operand in node.operands:
             try:
@@ -108,7 +96,7 @@ class Evaluation:
         return self.value(if_true if self.truth(condition) else if_false)
 
     def _not_false(self, node: Node) -> bool:
-        """The parser's test of whether a loop goes on. After a failure it does: a later item may settle it."""
+        """Whether a loop continues. It does after a failure, because a later item may decide the answer."""
         try:
             return self.truth(node.operands[0])
         except NoValue:
@@ -146,7 +134,7 @@ class Evaluation:
             left += right  # A copy for each item would make `map` and `filter` quadratic.
             return left
         if node.operator == "_+_" and isinstance(left, str) and isinstance(right, str) and _agent_sets_both_types(node):
-            refuse_numeric_texts(left, right, self._budget)
+            values.refuse_numeric_texts(left, right, self._budget)
         return arithmetic.calculate(node.operator, left, right, self._budget)
 
     def _matches(self, node: Node) -> bool:

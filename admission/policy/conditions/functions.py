@@ -7,25 +7,10 @@ from functools import partial
 from typing import Any
 
 from admission.base import limits
-from admission.policy.conditions import library
+from admission.policy.conditions import library, values
 from admission.policy.conditions.arithmetic import exact
 from admission.policy.conditions.runtime import Budget, NoValue, WrongType
-from admission.policy.conditions.values import (
-    BOOLEAN,
-    BYTES,
-    CEL_NAMES,
-    DURATION,
-    LIST,
-    MAP,
-    NUMBER,
-    TEXT,
-    TIME,
-    Number,
-    TypeName,
-    parse_number,
-    require,
-    type_of,
-)
+from admission.policy.conditions.values import BOOLEAN, BYTES, DURATION, LIST, MAP, NUMBER, TEXT, TIME, require, type_of
 
 _TIME_PARTS = (
     *("getFullYear", "getMonth", "getDate", "getDayOfMonth", "getDayOfWeek", "getDayOfYear"),
@@ -40,7 +25,7 @@ def _size(_budget: Budget, value: Any) -> int:
     return len(value)
 
 
-def _negative(budget: Budget, value: Any) -> Number:
+def _negative(budget: Budget, value: Any) -> values.Number:
     require(0, value, NUMBER)
     return -exact(value, budget)
 
@@ -52,21 +37,21 @@ def _search_text(test: Callable[[str, str], bool], budget: Budget, text: Any, pa
     return test(text, part)
 
 
-def _type(budget: Budget, value: Any) -> TypeName:
+def _type(budget: Budget, value: Any) -> values.TypeName:
     if (actual := type_of(value)) == NUMBER:
-        return TypeName("int" if exact(value, budget).denominator == 1 else "double")
-    return TypeName(CEL_NAMES[actual])
+        return values.TypeName("int" if exact(value, budget).denominator == 1 else "double")
+    return values.TypeName(values.CEL_NAMES[actual])
 
 
-def _double(budget: Budget, value: Any) -> Number:
-    number: Number | None = value if require(0, value, NUMBER, TEXT) == NUMBER else parse_number(value, budget)
+def _double(budget: Budget, value: Any) -> values.Number:
+    number = value if require(0, value, NUMBER, TEXT) == NUMBER else values.parse_number(value, budget)
     if number is None:
         raise WrongType(0, TEXT, NUMBER)
     return number
 
 
 def _int(budget: Budget, value: Any) -> int:
-    """Drops the fraction of a number. A text must spell a whole one."""
+    """Truncates a number. A text must contain a whole one."""
     if (actual := type_of(value)) == TIME:
         return int(_from_library("int(a)", "a number", budget, value))
     number = exact(_double(budget, value), budget)
@@ -93,6 +78,7 @@ def _string(budget: Budget, value: Any) -> Any:
 
 
 def _from_library(formula: str, wanted: str, budget: Budget, *operands: Any) -> Any:
+    """Lets the CEL library evaluate a formula over scalars. `wanted` names the type for the error message."""
     plain = []
     for position, value in enumerate(operands):
         actual = type_of(value)

@@ -1,4 +1,4 @@
-"""The CEL library: its parser and type checker, and its functions of times and bytes."""
+"""Wraps the CEL library: its parser and type checker, and its functions of times and bytes."""
 
 import re
 from datetime import datetime, timedelta
@@ -25,7 +25,7 @@ def compiled(source: str, *, with_targets: bool) -> cel.Expression:
 
 
 def evaluate(source: str, operands: list[Any]) -> Any:
-    """The value of a small expression over `a` and `b`, or None. The library's errors would quote the card's values."""
+    """Evaluates a formula over `a` and `b`. Returns None for an error, which would quote the card's values."""
     data = dict(zip(_PARAMETERS, operands, strict=False))
     for name, operand in data.items():
         # The library gives times as Python's, but takes them only as text.
@@ -43,7 +43,7 @@ def evaluate(source: str, operands: list[Any]) -> Any:
 
 @cache
 def _checker(with_targets: bool) -> cel.Env:
-    """To this checker every number is an `int`, so whole and fractional ones mix."""
+    """Returns a type checker to which every number is an `int`, so that whole and fractional ones mix."""
     texts = dict.fromkeys(("tool", "agent", "environment"), cel.Type.STRING)
     variables = texts | {"args": cel.Type.Map(cel.Type.STRING, cel.Type.DYN)}
     if with_targets:

@@ -1,4 +1,4 @@
-"""`matches`, by RE2 as CEL specifies. A pattern is compiled once, and a search is paid for before it starts."""
+"""CEL's `matches`, with RE2. A pattern is compiled once, and a search is charged to the budget before it starts."""
 
 from functools import lru_cache
 from typing import Any

@@ -1,4 +1,4 @@
-"""The ways in which evaluating an expression fails. No message quotes a value from the card."""
+"""The errors and the step budget of an evaluation. No error message quotes a value from the card."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -7,11 +7,11 @@ from admission.base import limits
 
 
 class EvaluationError(Exception):
-    """The message says why, for people."""
+    """An expression failed. The message is for people."""
 
 
 class NoValue(EvaluationError):
-    """One part has no value. `&&` and `||` go on, because their other side may settle the answer without it."""
+    """A subexpression has no value. `&&` and `||` go on, because their other side may decide the answer alone."""
 
 
 class OverLimit(EvaluationError):
@@ -19,14 +19,14 @@ class OverLimit(EvaluationError):
 
 
 class WrongType(Exception):
-    """An operator met a type that it cannot take. The evaluator knows the operand's name, and writes the message."""
+    """An operand has a type that its operator cannot take. The evaluator knows its name, and writes the message."""
 
     def __init__(self, operand: int, actual: str, wanted: str) -> None:
         self.operand, self.actual, self.wanted = operand, actual, wanted
 
 
 class TypesDiffer(Exception):
-    """Two operands must have one type. The evaluator decides which of them to blame."""
+    """Two operands that must have the same type do not. The evaluator decides which one to blame."""
 
     def __init__(self, left: str, right: str, *, inside: tuple[bool, bool] = (False, False)) -> None:
         self.types, self.inside = (left, right), inside
@@ -34,7 +34,10 @@ class TypesDiffer(Exception):
 
 @dataclass
 class Budget:
-    """A step is about the time of one operator. Work that only the matrix can enlarge is free."""
+    """Bounds the work that one card's expressions may cause. It counts steps, so that every process answers alike.
+
+    A step is about the time of one operator. Work that only the matrix can enlarge is free.
+    """
 
     steps_left: int = limits.CONDITION_STEPS
     card_patterns: dict[str, Any] = field(default_factory=dict)

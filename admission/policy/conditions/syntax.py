@@ -40,12 +40,12 @@ class Node:
     """What a message calls it, such as `order.amount`. Empty for a value that the expression computes."""
     reads_card: bool = False
     agent_sets_type: bool = False
-    """Its type is whatever the agent sent: no literal or conversion in the expression fixes it."""
+    """Whether its type is whatever the agent sent, because no literal or conversion in the expression fixes it."""
     size: int = 1
 
 
 def result_type(source: str, *, with_targets: bool) -> str:
-    """Raises ValueError unless the expression compiles."""
+    """Returns the name of the expression's type. Raises ValueError unless it compiles."""
     numbered, _numbers = _with_numbers_replaced(source)
     return str(library.compiled(numbered, with_targets=with_targets).return_type().name()).lower()
 
@@ -58,7 +58,7 @@ def parse(source: str, *, with_targets: bool) -> Node:
 
 
 def _with_numbers_replaced(source: str) -> tuple[str, list[int | Decimal]]:
-    """Puts each number's position in a list in its place. The parser would round a fraction, and refuse a long id."""
+    """Replaces each number by its index in a list. The parser would round a fraction, and refuse a long id."""
     numbers: list[int | Decimal] = [*_OWN_NUMBERS]
 
     def replace(token: re.Match[str]) -> str:
@@ -78,7 +78,7 @@ def _with_numbers_replaced(source: str) -> tuple[str, list[int | Decimal]]:
 
 
 def _fields(message: bytes) -> defaultdict[int, list[Any]]:
-    """A protobuf message's values by field number. The CEL library ships no classes for its messages."""
+    """Returns a protobuf message's values by field number. The CEL library ships no classes for its messages."""
     fields = defaultdict(list)
     for field in UnknownFieldSet(empty_pb2.Empty.FromString(message)):
         fields[field.field_number].append(field.data)
@@ -149,7 +149,7 @@ class _TreeReader:
         return value.decode() if kind == 6 else value
 
     def _loop(self, body: defaultdict[int, list[Any]], outer: dict[str, Node]) -> Node:
-        """`all`, `exists`, `exists_one`, `map` and `filter`, which the parser has expanded to one form."""
+        """Reads `all`, `exists`, `exists_one`, `map` or `filter`, which the parser has expanded to one form."""
         items, start = (self._read(body[number][0], outer) for number in (2, 4))
         item, so_far = (body[number][0].decode() for number in (1, 3))
         # A loop's variables may hide those of the card or of an outer loop, so each gets a key of its own.

@@ -16,7 +16,7 @@ Number = int | Decimal | Fraction
 
 
 class _LiteralNull:
-    """A `null` that the expression itself holds. Unlike one from the card, it compares with every type."""
+    """A `null` that is written in the expression. Unlike one from the card, it compares with every type."""
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ def require(operand: int, value: object, *wanted: str) -> str:
 
 
 def bounded(number: Number | float) -> Number:
-    """The same number, unless it is so long that computing with it would be slow."""
+    """Returns the number, or raises OverLimit if it is so long that computing with it would be slow."""
     if isinstance(number, float):
         number = Decimal(repr(number))
     if isinstance(number, Decimal):
@@ -97,7 +97,7 @@ def bounded(number: Number | float) -> Number:
 
 
 def parse_number(text: str, budget: Budget) -> Number | None:
-    """The number that a text spells, if it does."""
+    """Returns the number that a text contains, or None."""
     budget.spend(1 + len(text) // 100)
     if not _NUMERIC_TEXT.fullmatch(text):
         return None
@@ -142,13 +142,13 @@ class Comparer:
         return actual == NULL or self._scalars(operator.eq, actual, left, right)
 
     def contains(self, item: Any, collection: Any) -> bool:
-        """`item in collection`, which is `==` with each item or key, joined by `||`."""
+        """Evaluates `item in collection`, which is `==` with each item or key, joined by `||`."""
         if require(1, collection, LIST, MAP) == MAP and isinstance(item, str) and item in collection:
             return True
         return self._any(((item, other) for other in collection), True, (False, True))
 
     def _any(self, pairs: Iterable[tuple[Any, Any]], wanted: bool, inside: tuple[bool, bool]) -> bool:
-        """Whether any pair is equal, or unequal. One that is settles it, whatever the others' types."""
+        """Whether `equal` gives `wanted` for any pair. One such pair decides it, whatever the others' types."""
         first_error = None
         for left, right in pairs:
             self._budget.spend(2)

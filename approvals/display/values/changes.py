@@ -1,6 +1,6 @@
-"""How two JSON values differ."""
+"""Shows how two JSON values differ, as HTML."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from html import escape
 from itertools import islice, zip_longest
 from typing import Any, NamedTuple
@@ -28,7 +28,7 @@ class _Change(NamedTuple):
 
 
 def between(old: Any, new: Any) -> SafeString:
-    """Empty if they are the same value. Key order does not count, and 1.0 is 1."""
+    """Lists the changes, or is empty if the values are the same. Key order does not count, and 1.0 is 1."""
     changes = list(islice(_changes((), old, new), MOST_LISTED + 1))
     if not changes:
         return SafeString("")
@@ -37,7 +37,7 @@ def between(old: Any, new: Any) -> SafeString:
         return SafeString(f'<dl class="changes">{"".join(map(_row, changes))}</dl>')
     if len(changes) > MOST_LISTED:
         note = _("More than %d changes. Here are both versions, whole.") % MOST_LISTED
-        rows = _entry(escape(note), "", _side("del", oversized.whole(old)) + _side("ins", oversized.whole(new)))
+        rows = _entry(escape(note), "", _sides(old, new, oversized.whole))
     else:
         rows = "".join(map(_oversized_row, changes))
     return SafeString(f'<dl class="changes">{rows}</dl>')
@@ -57,7 +57,7 @@ def _changes(path: tuple[str | int, ...], old: Any, new: Any) -> Iterator[_Chang
 
 
 def _differing_slices(old: Any, new: Any, depth: int) -> list[tuple[slice, slice]]:
-    """Aligned, so that one inserted item is one change. Each level costs a pass over all below it, hence the limits."""
+    """Aligns two lists, so that an inserted item is one change. Each level rereads all below, hence the limits."""
     if depth > 4 or len(old) + len(new) > _MOST_ALIGNED:
         return [(slice(0, len(old)), slice(0, len(new)))]
     found = diffs.segments([*map(jsontext.dumps, old)], [*map(jsontext.dumps, new)])
@@ -69,8 +69,7 @@ def _row(change: _Change) -> str:
     name = path[-1] if path and isinstance(path[-1], str) else ""
     if isinstance(old, str) and isinstance(new, str) and (len(old + new) > 2 * _SHORT_TEXT or "\n" in old + new):
         return _entry(_path(path), _kind(change), diffs.text_diff(old, new, name))
-    sides = (_side(tag, value_html(side, name)) for tag, side in (("del", old), ("ins", new)) if side is not _ABSENT)
-    return _entry(_path(path), _kind(change), "".join(sides))
+    return _entry(_path(path), _kind(change), _sides(old, new, lambda side: value_html(side, name)))
 
 
 def _oversized_row(change: _Change) -> str:
@@ -82,12 +81,8 @@ def _oversized_row(change: _Change) -> str:
             words = ngettext("%d unchanged line is left out.", "%d unchanged lines are left out.", same) % same
             note = f'<p class="size">{escape(words)}</p>'
     name = path[-1] if path and isinstance(path[-1], str) else ""
-    sides = (
-        _side(tag, oversized.whole({name: side} if name else side))
-        for tag, side in (("del", old), ("ins", new))
-        if side is not _ABSENT
-    )
-    return _entry(_path(path), _kind(change), note + "".join(sides))
+    sides = _sides(old, new, lambda side: oversized.whole({name: side} if name else side))
+    return _entry(_path(path), _kind(change), note + sides)
 
 
 def _without_shared_lines(old: str, new: str) -> tuple[str, str, int]:
@@ -106,9 +101,12 @@ def _entry(path: str, kind: str, html: str) -> str:
     return f'<div><dt>{path} <span class="size">{escape(kind)}</span></dt><dd>{html}</dd></div>'
 
 
-def _side(tag: str, html: str) -> str:
-    tone, sign = ("removed", diffs.REMOVED) if tag == "del" else ("added", diffs.ADDED)
-    return f'<{tag} class="side {tone}"><b class="sign">{sign}</b><div>{html}</div></{tag}>'
+def _sides(old: Any, new: Any, render: Callable[[Any], str]) -> str:
+    return "".join(
+        f'<{tag} class="side {tone}"><b class="sign">{sign}</b><div>{render(value)}</div></{tag}>'
+        for value, tag, tone, sign in ((old, "del", "removed", diffs.REMOVED), (new, "ins", "added", diffs.ADDED))
+        if value is not _ABSENT
+    )
 
 
 def _path(path: tuple[str | int, ...]) -> str:

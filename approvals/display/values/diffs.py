@@ -1,4 +1,4 @@
-"""Two texts as one column of kept, removed and added lines, from which both can be read."""
+"""Diffs two texts, and shows them as one column of unchanged, removed and added lines from which both can be read."""
 
 import re
 from bisect import bisect_left
@@ -26,7 +26,7 @@ Segment = tuple[bool, slice, slice]
 
 
 class BoundedMatcher(SequenceMatcher[str]):
-    """Takes linear time. Out of steps, it calls the rest replaced, which is coarse but still true."""
+    """A matcher that takes linear time. Out of steps, it reports the rest as replaced, which is coarse but true."""
 
     def __init__(self, old: Sequence[str], new: Sequence[str]) -> None:
         super().__init__(None, old, new)
@@ -41,7 +41,7 @@ class BoundedMatcher(SequenceMatcher[str]):
 
 
 def segments(old: Sequence[str], new: Sequence[str]) -> list[Segment]:
-    """Whether each stretch is the same on both sides, and where it lies in each."""
+    """Splits two sequences into segments: whether each is the same on both sides, and its slice of each."""
     result: list[Segment] = []
     for same, left, right in _raw_segments(old, new):
         if left.start == left.stop and right.start == right.stop:
@@ -54,7 +54,7 @@ def segments(old: Sequence[str], new: Sequence[str]) -> list[Segment]:
 
 
 def _raw_segments(old: Sequence[str], new: Sequence[str]) -> Iterator[Segment]:
-    """The matcher would spend its steps on the first few dozen changes of a long text, so it gets short parts."""
+    """Diffs the short parts between unique matches. On a whole long text the matcher would run out of steps early."""
     old_at = new_at = 0
     for old_match, new_match in _unique_matches(old, new) if len(old) + len(new) > _MOST_UNSPLIT else ():
         yield from _matched(old[old_at:old_match], new[new_at:new_match], old_at, new_at)
@@ -64,7 +64,7 @@ def _raw_segments(old: Sequence[str], new: Sequence[str]) -> Iterator[Segment]:
 
 
 def _unique_matches(old: Sequence[str], new: Sequence[str]) -> list[tuple[int, int]]:
-    """The places of as many items as stand once on each side, and in the same order: patience sorting."""
+    """Returns the positions of the most items that occur once on each side, in the same order (patience diff)."""
     in_old, in_new = Counter(old), Counter(new)
     places = {item: at for at, item in enumerate(new) if in_old[item] == in_new[item] == 1}
     old_places = {places[item]: at for at, item in enumerate(old) if item in places}
@@ -122,6 +122,7 @@ def count_label(removed: int, added: int) -> str:
 
 
 def _folded(kept: list[tuple[str, int]], *, first: bool, last: bool) -> list[str]:
+    """Folds a long run of unchanged rows into a `<details>`, apart from some context."""
     rows = [html for html, _number in kept]
     start, end = 0 if first else _CONTEXT, len(rows) - (1 if last else _CONTEXT)
     if end - start < _LEAST_FOLDED:

@@ -1,4 +1,4 @@
-"""The values of a card that are worth looking for on other cards before it is erased."""
+"""Picks the values of a card that are worth looking for on other cards before it is erased."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from heapq import nlargest
@@ -10,11 +10,11 @@ from approvals.display.values import masks
 
 MOST_VALUES = 20
 _SHORTEST = 4
-"""A PIN. Anything shorter is on nearly every card."""
+"""The length of a PIN. Anything shorter is on nearly every card."""
 
 
 def of(documents: Iterable[Mapping[str, Any]]) -> dict[str, str]:
-    """Each value with where it stands: whatever looks like a secret, and then the longest arguments."""
+    """Maps each value to its field's name: whatever looks like a secret, and then the longest arguments."""
     secrets: dict[str, str] = {}
     arguments: dict[str, str] = {}
     for document in documents:

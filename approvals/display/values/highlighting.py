@@ -1,4 +1,4 @@
-"""Syntax colours, from Pygments."""
+"""Syntax highlighting with Pygments."""
 
 import re
 import time
@@ -27,7 +27,7 @@ _JOINS_COMMANDS = {";", "|", "&", "&&", "||"}
 
 
 class Highlighter:
-    """One allowance for all the texts of a value. What comes after it is spent is shown without colour."""
+    """Highlights all the texts of one value within one budget. Once that is spent, the rest has no colour."""
 
     def __init__(self) -> None:
         self._characters = MOST_CHARACTERS

@@ -1,4 +1,4 @@
-"""JSON values as HTML, each in the form that suits it. Nothing is cut, and no two values look alike."""
+"""Renders JSON values as HTML, each in the form that suits it. Nothing is cut, and no two values look alike."""
 
 from collections.abc import Mapping, Sequence
 from html import escape
@@ -25,7 +25,7 @@ _QUOTE = '<i class="quote">"</i>'
 
 
 def value_html(value: Any, name: str = "") -> SafeString:
-    """`name` is the key that the value was found under."""
+    """Renders a value. `name` is its key, which guides the layout and the masks."""
     if not oversized.too_large(value):
         return SafeString(_Layout().html(value, name))
     # A file's path must not be lost in its ten thousand lines.
@@ -39,7 +39,7 @@ def value_html(value: Any, name: str = "") -> SafeString:
 
 
 def passage(value: Any, among: int = 1) -> SafeString:
-    """Evidence or a report, one of `among`. Its plain text has no signs at line ends, which in a log are only noise."""
+    """Renders evidence or a report, one of `among` on a page. Line ends get no signs, which in a log are noise."""
     if not oversized.too_large(value, among):
         html = _Layout().html(value)
     elif isinstance(value, str) and all(kind is Kind.PLAIN for kind, _piece in scan(value)):
@@ -50,21 +50,20 @@ def passage(value: Any, among: int = 1) -> SafeString:
 
 
 def raw_json(value: Any) -> SafeString:
-    """JSON in plain ASCII, in which every character that could hide is an escape."""
-    return SafeString(
-        escape(oversized.ascii_json(value, indent=None if oversized.too_large(value) else 2), quote=False)
-    )
+    """Renders JSON in plain ASCII, in which every character that could hide is an escape."""
+    indent = None if oversized.too_large(value) else 2
+    return SafeString(escape(oversized.ascii_json(value, indent), quote=False))
 
 
 def line_count(value: Any) -> int:
-    """How much a fold hides: the lines of a text, or of anything else as JSON."""
+    """Counts the lines that a fold hides: of a text, or of anything else as JSON."""
     if isinstance(value, str):
         return value.rstrip("\n").count("\n") + 1
     return sum(_json_lines(item) for item in oversized.walk(value))
 
 
 def is_long(value: Any) -> bool:
-    """Whether it may push what follows it off the first screen."""
+    """Whether the value may push what follows it off the first screen."""
     return _height(value) > _LINES_ON_FIRST_SCREEN
 
 
@@ -74,7 +73,7 @@ def mask_count(html: str) -> int:
 
 
 def disguises(value: Any) -> set[Kind]:
-    """The kinds of marker that showing this value needs, in its keys or anywhere else."""
+    """Returns the kinds of marker that showing this value needs, in its keys or anywhere else."""
     # One pass. A full stop joins nothing: neither words, nor blank runs, nor emoji.
     text = ".".join(leaf for leaf in oversized.walk(value) if isinstance(leaf, str))
     kinds: set[Kind] = set()
@@ -95,7 +94,7 @@ def _json_lines(item: Any) -> int:
 
 
 def _height(value: Any) -> float:
-    """Roughly, in lines, and only until it is clearly a lot."""
+    """Estimates the value's height in lines, and stops counting once it is clearly large."""
     return sum(
         0.5 + (item.count("\n") + len(item) // _CHARACTERS_IN_A_LINE if isinstance(item, str) else 0)
         for item in islice(oversized.walk(value), 100)

@@ -1,4 +1,4 @@
-"""Text with colours, masks and markers laid over it. Colours only name stretches, so they cannot alter the text."""
+"""Renders text as lines with colours, masks and markers. Colours only name spans, so they cannot alter the text."""
 
 from collections.abc import Iterator, Sequence
 from html import escape
@@ -21,7 +21,7 @@ class Line(NamedTuple):
 
 
 def styled(text: str, styles: Sequence[Style] = (), *, name: str = "", natural: bool = False) -> list[Line]:
-    """`styles` are in order and apart. `natural` text keeps its own writing direction."""
+    """Renders each line. `styles` must be in order and disjoint. `natural` text keeps its own writing direction."""
     lines: list[Line] = []
     number = following = 1
     parts: list[str] = []
@@ -45,7 +45,7 @@ def row(html: str, *numbers: int | str, tone: str = "", sign: str = "") -> str:
 
 
 def _fragments(text: str, styles: Sequence[Style], name: str, natural: bool) -> Iterator[tuple[str, str]]:
-    """Pairs of a piece of the text and its HTML. A line ends only where a piece does."""
+    """Yields each piece of the text with its HTML. A line ends only where a piece does."""
     secrets = masks.find(text, name)[::-1]
     pending = list(styles)[::-1]
     position = 0

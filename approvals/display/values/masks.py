@@ -1,4 +1,4 @@
-"""Which parts of a text look like secrets.
+"""Finds and masks the parts of a text that look like secrets.
 
 The agent chooses the text, so it chooses what is masked. A mask therefore covers one short word of plain ASCII, never
 blank space, a quote, or anything with which a shell or a query starts a second command.
@@ -51,7 +51,7 @@ _PATTERNS = (
 
 
 def find(text: str, name: str = "") -> list[tuple[int, int]]:
-    """Where the secrets are, in order and apart. `name` is the key, or the option, that the text is the value of."""
+    """Returns the secrets' spans, in order and disjoint. `name` is the key or option whose value the text is."""
     spans: list[tuple[int, int]] = []
     for start, end in sorted(_candidates(text, name), key=lambda span: (span[0], -span[1])):
         is_word = end - start <= LONGEST and ".." not in text[start:end] and not text.startswith("(", end)
@@ -65,7 +65,7 @@ def is_password(name: str) -> bool:
 
 
 def masked(html: str, length: int) -> str:
-    """A checkbox, so that revealing needs no script."""
+    """Hides HTML behind a mask. The mask is a checkbox, so that revealing needs no script."""
     size = ngettext("secret? %d character", "secret? %d characters", length) % length
     return (
         f'{OPENING}<input type="checkbox" autocomplete="off" aria-label="{escape(_("Reveal"))}">'

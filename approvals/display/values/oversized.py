@@ -1,4 +1,4 @@
-"""Values too large to lay out. They are shown whole, as bare text in which nothing can hide."""
+"""Shows values that are too large to lay out: whole, as bare text in which nothing can hide."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -36,7 +36,7 @@ def walk(value: Any) -> Iterator[Any]:
 
 
 def too_large(value: Any, among: int = 1) -> bool:
-    """`among` values on one page share the room."""
+    """Whether laying the value out could stall a browser. `among` is how many values share the page."""
     elements = characters = 0
     for item in walk(value):
         elements += 1
@@ -56,6 +56,7 @@ def ascii_json(value: Any, indent: int | None = None) -> str:
 
 
 def whole(value: Any, among: int = 1) -> str:
+    """Returns the HTML of the whole value as ASCII JSON."""
     # Escaped, a long run of spaces cannot pass for the end.
     text = _SPACES.sub(lambda run: "\\u0020" * len(run[0]), ascii_json(value))
     note = _("Too large to lay out. This is all of it, as %d characters of JSON.") % len(text)
@@ -63,7 +64,7 @@ def whole(value: Any, among: int = 1) -> str:
 
 
 def bare(text: str, caption: str, among: int = 1) -> str:
-    """`text` must need no marker. `caption` is HTML."""
+    """Returns the HTML of a text that needs no marker, with its secrets masked. `caption` is HTML."""
     secrets, most = masks.find(text), max(1, _MOST_MASKS // among)
     if len(secrets) > most:
         caption += " " + escape(_("Only the first %d secrets are masked.") % most)
@@ -72,7 +73,7 @@ def bare(text: str, caption: str, among: int = 1) -> str:
 
 
 def _parts(text: str, secrets: list[tuple[int, int]]) -> Iterator[str]:
-    """A browser lays out only the parts that are in view. Each ends with a line if it can, and never within a mask."""
+    """Splits the HTML so that a browser lays out only what is in view: at a line end if possible, never in a mask."""
     pending, position = secrets[::-1], 0
     while position < len(text):
         limit = position + _PART

@@ -1,4 +1,4 @@
-"""An action as plain text, for a person who will run it by hand."""
+"""Writes an action as plain text, for a person who will run it by hand."""
 
 import shlex
 
@@ -11,7 +11,7 @@ _RUNNABLE = ("command", "cmd", "script", "argv", "sql", "query")
 
 
 def texts(action: Action) -> list[tuple[str, str]]:
-    """Each with its name: the commands that are safe to show bare, and then the whole action."""
+    """Returns named texts to copy: the commands that are safe to show bare, and then the whole action."""
     commands = ((name, _command(action.args.get(name))) for name in _RUNNABLE)
     # In ASCII, so that a hidden character is an escape and cannot ride along unseen.
     whole = simplejson.dumps(dict(action), use_decimal=True, indent=2)

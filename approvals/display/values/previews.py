@@ -1,4 +1,4 @@
-"""One line that tells cards apart in a list. Lists are seen over shoulders, so it leaves out what looks secret."""
+"""Previews a card in one line for lists. Lists are seen over shoulders, so what looks secret is left out."""
 
 from collections.abc import Mapping
 from datetime import datetime
@@ -42,12 +42,12 @@ _SECRET = regex.compile(
     """,
     regex.VERBOSE | regex.DOTALL,
 )
-_LIKE_ANOTHER_TYPE = regex.compile(r"|true|false|null|-?\d+(\.\d+)?")
-"""Such a text keeps its quotes, since a rule treats it differently from the value that it spells."""
+_LIKE_ANOTHER_TYPE = regex.compile(r"|true|false|null|[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", regex.IGNORECASE)
+"""A text that matches keeps its quotes, since a rule treats it differently from the value that it looks like."""
 
 
 def gist(card: Card, state: CardState, now: datetime) -> Gist:
-    """Leaves out what no list shows of a card in this state."""
+    """Computes what lists show of a card in this state, and nothing more."""
     args = card.action.args if card.action else {}
     arguments = _first_arguments(args)
     title = None if card.title == card.subject.tool else card.title
@@ -70,13 +70,13 @@ def gist(card: Card, state: CardState, now: datetime) -> Gist:
 
 
 def preview(args: Mapping[str, Any]) -> str:
-    """Plain text: pass it through `exact` to show it."""
+    """Returns the first arguments as one line of plain text. Pass it through `exact` to show it."""
     arguments = _first_arguments(args)
     return _joined(arguments, len(args) - len(arguments))
 
 
 def argument_line(stored: Gist) -> str:
-    """The `preview` of the arguments from which this gist was made."""
+    """Returns the `preview` of the arguments from which this gist was made."""
     return _joined(stored.arguments, stored.more_arguments)
 
 
@@ -95,24 +95,21 @@ def _first_arguments(args: Mapping[str, Any]) -> tuple[str, ...]:
 
 
 def _start_of(text: str) -> str:
-    return text if len(text) <= _TEXT else text[: _TEXT - 1] + "\N{HORIZONTAL ELLIPSIS}"
+    return text if len(text) <= _TEXT else text[: _TEXT - 1] + "…"
 
 
 def _member(key: str, value: Any) -> str:
     if _NAMES_A_SECRET.search(key[:_SCANNED]) and not isinstance(value, bool):
         return MASK
     if isinstance(value, Mapping):
-        return "{\N{HORIZONTAL ELLIPSIS}}" if value else "{}"
+        return "{…}" if value else "{}"
     if isinstance(value, list) and value:
-        words = [
-            "[\N{HORIZONTAL ELLIPSIS}]" if isinstance(item, list) else _member("", item)
-            for item in value[:_MOST_MEMBERS]
-        ]
-        return " ".join(words) + ("\N{HORIZONTAL ELLIPSIS}" if len(value) > _MOST_MEMBERS else "")
+        words = ["[…]" if isinstance(item, list) else _member("", item) for item in value[:_MOST_MEMBERS]]
+        return " ".join(words) + ("…" if len(value) > _MOST_MEMBERS else "")
     is_plainly_text = isinstance(value, str) and not _LIKE_ANOTHER_TYPE.fullmatch(value[:_SCANNED])
     return value if is_plainly_text else jsontext.dumps(value)
 
 
 def _shortened(text: str) -> str:
     line = regex.sub(r"[ \t\r\n]+", " ", _SECRET.sub(MASK, text[:_SCANNED]))
-    return line if len(line) <= _VALUE and len(text) <= _SCANNED else line[:_VALUE] + "\N{HORIZONTAL ELLIPSIS}"
+    return line if len(line) <= _VALUE and len(text) <= _SCANNED else line[:_VALUE] + "…"

@@ -1,4 +1,4 @@
-"""Split text into what can be shown as it is and what would deceive the eye. Every pattern here is linear."""
+"""Splits text into what can be shown as it is and what would deceive the eye. Every pattern here is linear."""
 
 import re
 from collections.abc import Iterator
@@ -64,7 +64,7 @@ _PASSES_FOR_LATIN = regex.compile(
 
 
 def scan(text: str) -> Iterator[Piece]:
-    """The pieces of `text`, in order. Joined, they give `text` again."""
+    """Yields the pieces of `text` in order. Joined, they give `text` again."""
     if not _MAYBE_HIDDEN.search("".join(set(text))) and not _MAYBE_LONG_BLANK.search(text):
         yield from _split_lookalikes(text)
         return
@@ -83,7 +83,7 @@ def scan(text: str) -> Iterator[Piece]:
 
 
 def _long_blank_length(run: str) -> int:
-    """How much of this blank run to stand a marker in for: none if it is short."""
+    """Returns how much of this blank run a marker should replace, which is none if it is short."""
     *lines, indent = run.split("\n")
     if _width(indent) >= LONG_RUN_OF_SPACES:
         return len(run)

@@ -1,4 +1,4 @@
-"""What a value seems to be, judged by itself and its key, never by the tool. A wrong guess changes only the layout."""
+"""Guesses what a value is from itself and its key, never from the tool. A wrong guess changes only the layout."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -57,13 +57,13 @@ def is_inline_script(argv: Sequence[str], index: int) -> bool:
 
 
 def edit_keys(members: Mapping[str, Any]) -> tuple[str, str] | None:
-    """The keys of a text and of what replaces it."""
+    """Returns the keys of a text and of its replacement, if the object is an edit."""
     texts = {_normalized(key): key for key, value in members.items() if isinstance(value, str)}
     return next(((texts[old], texts[new]) for old, new in _EDIT_KEYS if old in texts and new in texts), None)
 
 
 def file_content(members: Mapping[str, Any]) -> tuple[str, str] | None:
-    """The key of a whole file's text, and that file's language."""
+    """Returns the key of a whole file's text and that file's language, if the object is a file."""
     path, key = _text_key(members, _PATH_KEYS), _text_key(members, _CONTENT_KEYS)
     if path is None or key is None:
         return None
@@ -75,7 +75,7 @@ def message_body(members: Mapping[str, Any]) -> str | None:
 
 
 def header_rank(key: str) -> int:
-    """Everyone who gets a message comes first, and together."""
+    """Orders a message's keys so that all its recipients come first, and together."""
     return _RECIPIENT_KEYS.index(_normalized(key)) if _normalized(key) in _RECIPIENT_KEYS else len(_RECIPIENT_KEYS)
 
 

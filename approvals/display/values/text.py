@@ -1,4 +1,4 @@
-"""Text as HTML: escaped, with a visible marker wherever the eye would be deceived."""
+"""Makes untrusted text safe to show: escaped, with a visible marker wherever the eye would be deceived."""
 
 import json
 import re
@@ -26,12 +26,12 @@ _RIGHT_TO_LEFT_PHRASE = regex.compile(
 
 
 def prose(text: str) -> SafeString:
-    """Words for people, in their own writing direction, which cannot spill into the sentence around them."""
+    """Renders words for people in their own writing direction, which cannot spill into the sentence around them."""
     return SafeString(f'<bdi class="prose">{_marked(text, escape)}</bdi>')
 
 
 def exact(text: str) -> SafeString:
-    """Text for a machine, in the order in which the machine reads it, with its tabs and line ends shown."""
+    """Renders text for a machine in the order in which the machine reads it, with tabs and line ends shown."""
     return SafeString(_marked(text, exact_plain))
 
 
@@ -41,7 +41,7 @@ def verbatim(text: str) -> SafeString:
 
 
 def spelled_out(text: str) -> str:
-    """For places that hold no markup, such as a page's title."""
+    """Replaces hidden characters by their code points, for places without markup such as a page's title."""
     return "".join(f"[{_code_point(piece)}]" if kind is Kind.HIDDEN else piece for kind, piece in scan(text))
 
 
@@ -73,11 +73,8 @@ def exact_plain(text: str) -> str:
 
 
 def with_blank_signs(html: str) -> str:
-    return (
-        html.replace("\t", '<i class="tab">\t</i>')
-        .replace("\r", '<i class="cr"></i>')
-        .replace("\n", '<i class="lf"></i>\n')
-    )
+    html = html.replace("\t", '<i class="tab">\t</i>').replace("\r", '<i class="cr"></i>')
+    return html.replace("\n", '<i class="lf"></i>\n')
 
 
 def _code_point(run: str) -> str:
@@ -107,7 +104,7 @@ def _blank(run: str) -> str:
 
 
 def _blank_order(run: str) -> str:
-    """Counts alone would make two different mixtures look the same."""
+    """Shows the order of a blank run's characters. Counts alone would make different mixtures look the same."""
     signs = run.translate(_BLANK_SIGNS)
     head, rest = signs[:_MOST_COMPRESSED], signs[_MOST_COMPRESSED:]
     return _REPEATED.sub(lambda same: f"({same[1]})\N{MULTIPLICATION SIGN}{len(same[0]) // len(same[1])}", head) + rest
@@ -125,7 +122,11 @@ _SWAPS = {"@": "(at)", ".": "\N{ONE DOT LEADER}", "\N{IDEOGRAPHIC FULL STOP}": "
 
 
 def inert(name: str, *, by_admin: bool = False) -> str:
-    """One short line with no secret, markup, mention or link. What an admin named keeps its full stops."""
+    """Makes a name safe for mail and chat: one short line with no secret, markup, mention or link.
+
+    No escaping works in every service, so whatever could act is swapped for a look-alike. A name that an admin chose
+    keeps its full stops.
+    """
     for start, end in reversed(masks.find(name)):
         name = name[:start] + masks.MASK + name[end:]
     name = spelled_out(" ".join(name.split()))

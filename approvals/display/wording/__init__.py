@@ -1,0 +1,1 @@
+"""Translated labels and sentences for states, reasons, rules and events."""

@@ -1,4 +1,4 @@
-"""Changes to the installation in words, both proposed and made."""
+"""Describes admin changes, both proposed and made."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -164,14 +164,13 @@ def event_in_words(event: Event) -> SafeString:
 def _failed_attempts(event: Event) -> str:
     if event.type == "sign_in_failed" and event.data.get("is_last"):
         return _(". More of these are only counted, until their next sign-in")
-    return (
-        _(". Failed attempts before it: %(failures)s")
-        if event.type == "signed_in" and event.data.get("failures")
-        else ""
-    )
+    if event.type == "signed_in" and event.data.get("failures"):
+        return _(". Failed attempts before it: %(failures)s")
+    return ""
 
 
 def _filled(sentence: str, values: Mapping[str, Any]) -> SafeString:
+    """Fills a sentence in as HTML, with each value escaped and in bold."""
     roles = {name: _ROLES.get(values[name], values[name]) for name in ("role", "was") if {name, "role"} <= set(values)}
     shown = defaultdict(str, {name: _value(value) for name, value in {**values, **roles}.items()})
     return mark_safe(conditional_escape(sentence) % shown)
@@ -180,6 +179,5 @@ def _filled(sentence: str, values: Mapping[str, Any]) -> SafeString:
 def _value(value: Any) -> str:
     if not value:
         return conditional_escape(_("none"))
-    return ", ".join(
-        f"<b>{text.exact(str(each))}</b>" for each in (value if isinstance(value, list | tuple) else [value])
-    )
+    items = value if isinstance(value, list | tuple) else [value]
+    return ", ".join(f"<b>{text.exact(str(each))}</b>" for each in items)

@@ -1,4 +1,4 @@
-"""Any event in words, for the audit log."""
+"""Describes any event for the audit log."""
 
 import re
 from collections.abc import Iterable
@@ -22,7 +22,7 @@ CARD_TYPES = (
     *("contradicted", "erased", "restored", "failed_over"),
 )
 MALFORMED = (AttributeError, KeyError, TypeError, ValueError)
-"""What reading a row raises once it has been tampered with. An auditor must still be shown the page."""
+"""What reading a tampered row can raise. These are caught, because an auditor must still get the page."""
 _TAG = re.compile("<[^>]*>")
 
 
@@ -38,7 +38,7 @@ def types() -> list[str]:
 
 
 def common_sentences() -> list[tuple[str, dict[str, str], str]]:
-    """Each sentence that the most numerous types of event can have, without names, and the data that choose it."""
+    """Lists the sentences of the commonest events, without names, each after the type and data that select it."""
     kinds: list[tuple[str, dict[str, str]]] = [
         *((each, {}) for each in ("submitted", "revised", "refreshed", "covered", "reminded", "admitted", "withdrawn")),
         *(("routed", {"status": each.value}) for each in Status),
@@ -49,7 +49,7 @@ def common_sentences() -> list[tuple[str, dict[str, str], str]]:
 
 
 def searchable(row: Said, proposal: Proposal | None) -> str:
-    """All that the event's row shows, and the values of its data."""
+    """Returns the text to search: all that the event's row shows, and the values of its data."""
     event = row.event
     sentences = [row.words, *([admin_changes.change_in_words(proposal.change)] if proposal else [])]
     names = [getattr(event, "tool", None), getattr(event, "agent", None), str(event.card_id or "")[:SHORT_ID]]

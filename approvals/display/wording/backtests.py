@@ -1,19 +1,14 @@
-"""The groups of cards that a backtest found, in words."""
+"""Describes the groups of cards whose route a backtest found changed."""
 
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from django.utils.translation import gettext as _
 
 from admission.analysis.backtest import Approvers, Change, Example
 from admission.card.lifecycle import Status
-from approvals.display.values.previews import preview
 from approvals.display.wording import labels
 from approvals.display.wording.labels import Label
-
-_LIKE_ANOTHER_TYPE = re.compile(r"true|false|null|[-+]?[0-9][0-9.e+-]{0,60}", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -24,7 +19,7 @@ class RouteChange:
     approvers_before: str
     approvers_after: str
     examples: list[tuple[Example, str]]
-    """Each with a line of its arguments."""
+    """The example cards, each with a line of its arguments."""
 
 
 def route_changes(changes: Iterable[Change], previews: Mapping[int, str]) -> list[RouteChange]:
@@ -41,18 +36,8 @@ def route_changes(changes: Iterable[Change], previews: Mapping[int, str]) -> lis
     ]
 
 
-def arguments(args: Mapping[str, Any]) -> str:
-    """Like `preview`, but the text "1" keeps its quotes, since its type may be why the card's route differs."""
-    quoted = {
-        key: f'"{value}"'
-        for key, value in args.items()
-        if isinstance(value, str) and _LIKE_ANOTHER_TYPE.fullmatch(value)
-    }
-    return preview({**args, **quoted})
-
-
 def in_words(approvers: Iterable[Approvers]) -> str:
-    """Plain text: pass it through `prose` to show it."""
+    """Describes who must approve, as plain text. Pass it through `prose` to show it."""
     return "; ".join(map(_people, approvers))
 
 

@@ -1,4 +1,4 @@
-"""A condition as rows of argument, comparison and value: written as CEL, and read back from it."""
+"""Converts between a CEL condition and the editor's rows of argument, comparison and value."""
 
 import json
 import math
@@ -35,7 +35,7 @@ _CLAUSE = re.compile(
 
 @dataclass(frozen=True)
 class Clause:
-    """As a person types it. A dot in the argument reaches inside an object, and double quotes mean "as written"."""
+    """One row, as typed. A dot in the argument reaches inside an object, and double quotes mean "as written"."""
 
     argument: str
     operator: str
@@ -66,15 +66,14 @@ class Clause:
         return {"true": True, "false": False}.get(self.value.lower(), _unquoted(self.value))
 
     def as_cel(self) -> str:
-        """Raises ValueError with a message for the person."""
+        """Returns the row as CEL, or raises ValueError with a message for the person."""
         subject = "args" + "".join(
             f".{step}" if re.fullmatch(_NAME, step) and step not in _RESERVED else f"[{_as_json(step)}]"
             for step in self.path
         )
         value = _as_json(self.literal)
-        return (
-            f"{subject}.{self.operator}({value})" if self.operator.isalpha() else f"{subject} {self.operator} {value}"
-        )
+        is_method = self.operator.isalpha()
+        return f"{subject}.{self.operator}({value})" if is_method else f"{subject} {self.operator} {value}"
 
 
 def joined(clauses: list[Clause], typed: str = "") -> str:
@@ -85,7 +84,7 @@ def joined(clauses: list[Clause], typed: str = "") -> str:
 
 
 def read(source: str) -> list[Clause]:
-    """The rows that give exactly this CEL, or none."""
+    """Returns the rows that give exactly this CEL, or none."""
     try:
         found = [_clause(match) for match in _CLAUSE.finditer(source)]
         return found if all(each.operator in OPERATORS for each in found) and joined(found) == source else []
@@ -94,12 +93,12 @@ def read(source: str) -> list[Clause]:
 
 
 def format_path(path: tuple[str, ...]) -> str:
-    """An argument as it must be typed."""
+    """Writes an argument's path as a person must type it."""
     return ".".join(step if re.fullmatch(r"[\w-]+", step) and step != "args" else _as_json(step) for step in path)
 
 
 def example(source: str) -> dict[str, Any]:
-    """Arguments to start a trial from. Each meets its row of the condition."""
+    """Returns sample arguments for a simulation, each of which meets its row of the condition."""
     args: dict[str, Any] = {}
     for clause in read(source):
         value, (*outer, name), within = clause.literal, clause.path, args

@@ -1,4 +1,4 @@
-"""Why a condition failed, in the reader's language. A card stores the cause as English text."""
+"""Translates why a condition failed. A card stores the cause as English text."""
 
 import re
 
@@ -25,7 +25,7 @@ def in_words(cause: str) -> str:
 
 
 def _reworded(cause: str) -> str:
-    """Cards that release 0.1.0 routed hold the CEL library's own message."""
+    """Translates the CEL library's own messages, which are stored on cards that release 0.1.0 routed."""
     if missing := re.fullmatch(r'Key not found in map : (".*)', cause):
         return _("the card has no %s") % missing[1]
     words = {

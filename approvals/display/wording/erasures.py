@@ -1,4 +1,4 @@
-"""An erasure in words, and as the API and the exports give it."""
+"""Describes an erasure as a sentence, and as JSON for the API and the exports."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""The short words, and their colours, for a card's effects and where it stands."""
+"""The short labels, and their colours, for a card's effects and status."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -38,14 +38,14 @@ def effect(kind: Effect) -> Label:
 
 
 def nature(kind: str, state: CardState) -> list[Label]:
-    """An action's effects. A question has none, and says which act it asks for."""
+    """Returns the labels of an action's effects. A review or a choice has none, and is labelled with its kind."""
     if kind == Kind.APPROVAL:
         return effects_of(state.requirements)
     return [Label(_("Review") if kind == Kind.REVIEW else _("Choice"), "info")]
 
 
 def effects_of(requirements: Requirements) -> list[Label]:
-    """The gravest first. The mild ones are left out beside any other, since "Reversible" would then mislead."""
+    """Labels the effects, the most severe first. Mild ones are left out beside others, where they would mislead."""
     tags = [effect(each) for each in requirements.effects]
     return [each for each in tags if each.tone != "plain"] or tags[-1:]
 
@@ -85,7 +85,7 @@ def status(kind: str) -> Label:
 
 
 def status_label(state: CardState) -> Label:
-    """The status, or what came after it where that says more."""
+    """Labels the status, or the outcome that followed it where that says more."""
     if state.status is Status.ADMITTED:
         if state.unsettled:
             return Label(_("Effect unknown"), "danger")
@@ -105,7 +105,7 @@ def percentage(share: float) -> str:
 
 
 def ending(kind: str) -> str:
-    """Why a standing approval ended. One that ran out of time has no `kind`."""
+    """Says why a standing approval ended. `kind` is empty for one that ran out of time."""
     words: dict[str, str] = {
         Ending.USED_UP: _("All its uses are spent"),
         Ending.REVOKED: _("It was revoked"),
@@ -125,7 +125,7 @@ def ending(kind: str) -> str:
 
 
 def cautions(gist: Gist, state: CardState, now: datetime) -> list[Label]:
-    """What sets this card apart in a list."""
+    """Returns the labels that set this card apart in a list."""
     if state.status is not Status.REQUIRES_APPROVAL:
         also_unsettled = state.unsettled and state.status is not Status.ADMITTED
         return [

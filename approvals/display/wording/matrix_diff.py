@@ -1,4 +1,4 @@
-"""How two matrices differ: in meaning, and line by line."""
+"""Compares two matrices, in meaning and line by line."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -33,6 +33,7 @@ class Change:
 
 
 def between(before: str, after: str) -> list[Line]:
+    """Returns the changed lines, with a little context."""
     old, new = before.split("\n"), after.split("\n")
     result = diffs.segments(old, new)
     if all(same for same, _left, _right in result):
@@ -53,6 +54,7 @@ def between(before: str, after: str) -> list[Line]:
 
 
 def changes(before: Matrix, after: Matrix) -> list[Change]:
+    """Returns the parts that were added, removed or changed, each described before and after."""
     old, new = dict(_parts(before)), dict(_parts(after))
     result = []
     for key in old | new:
@@ -68,7 +70,7 @@ def changes(before: Matrix, after: Matrix) -> list[Change]:
 
 
 def _parts(matrix: Matrix) -> Iterator[tuple[tuple[str, str], dict[str, Any]]]:
-    """Each part's values. Under the empty key is a sentence that can stand for them."""
+    """Yields each part's values. The empty key has a sentence that can be shown in their place."""
     for rule in matrix.rules:
         yield (_("Rule"), rule.name), rule.plain() | {"": rules.rule(rule, matrix.defaults)}
     yield (_("Defaults"), ""), matrix.defaults.plain()
@@ -98,7 +100,7 @@ def _value(value: Any) -> str:
 
 
 def in_words(change: Revert, author: str | None) -> str:
-    """Plain text: pass it through `prose` to show it."""
+    """Describes a published change as plain text. Pass it through `prose` to show it."""
     part = {
         "rules": _("the rule %(name)s"),
         "tests": _("the test %(name)s"),

@@ -1,6 +1,6 @@
-"""Notices in words.
+"""Writes the text of notices.
 
-Of all that an agent wrote, they hold only the names of the tool and the environment. Titles and targets often repeat
+Of all that an agent wrote, they contain only the names of the tool and the environment. Titles and targets often repeat
 argument values, and no mask finds them all.
 """
 
@@ -42,7 +42,7 @@ Item = tuple[Topic, Card]
 class Paragraph:
     lines: Sequence[str]
     path: str = ""
-    """Of the page that it links to."""
+    """The path of the page that it links to."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ def as_text(notice: Notice) -> str:
 
 
 def as_markdown(notice: Notice) -> str:
-    """Nothing in it needs escaping. Some services join lines that no blank one parts, and link no bare address."""
+    """Writes Markdown, in which nothing needs escaping. Some services need blank lines, and link no bare URL."""
     return "\n\n".join(
         line for each in notice.paragraphs for line in [*each.lines, *(f"[{url}]({url})" for url in _address(each))]
     )
@@ -65,7 +65,7 @@ def as_markdown(notice: Notice) -> str:
 def notice(
     items: Sequence[Item], matrix: Matrix, *, is_test: bool = False, lapses_at: datetime | None = None
 ) -> Notice:
-    """`items` holds each card once."""
+    """Writes the notice for one card, or a digest for several. `items` must list each card only once."""
     paragraphs = [Paragraph([_("This is a test from Secondkey. Notices reach this address.")], "/")] if is_test else []
     if lapses_at:
         warning = _(
@@ -134,14 +134,13 @@ def _digest(items: Sequence[Item], matrix: Matrix) -> list[Paragraph]:
     for topic, card in urgent:
         paragraphs.append(Paragraph([headline(topic, card, matrix), details(card)], card.get_absolute_url()))
     if more := len(items) - len(urgent):
-        paragraphs.append(
-            Paragraph([ngettext("%d more is in the inbox.", "%d more are in the inbox.", more) % more], "/")
-        )
+        rest = ngettext("%d more is in the inbox.", "%d more are in the inbox.", more) % more
+        paragraphs.append(Paragraph([rest], "/"))
     return paragraphs
 
 
 def _urgency(item: Item) -> tuple[bool, bool, datetime]:
-    """What can still be decided, by its deadline. Then what must be settled, and last what is over."""
+    """Sorts open cards first, by deadline, then those that must be settled, and last those that expired."""
     topic, card = item
     return topic is Topic.EXPIRY, not card.is_open, card.expires_at
 

@@ -1,4 +1,4 @@
-"""The reasons of `admission`, in the reader's language and sorted by how loudly a page should say them."""
+"""Translates the reasons and errors of `admission`, and groups a card's reasons by how prominent they should be."""
 
 import re
 from dataclasses import dataclass, field
@@ -106,7 +106,7 @@ class GroupedReasons:
 
 
 def in_words(reason: Reason) -> str:
-    """Plain text, which may quote an agent: pass it through `prose` to show it."""
+    """Translates a reason into plain text, which may quote an agent. Pass it through `prose` to show it."""
     params = {name: _term(name, value) for name, value in reason.params.items()}
     params |= {"card": reason.card[:SHORT_ID]} if reason.card else {}
     if words := _KEYS_NAMED.get(reason.code):
@@ -119,7 +119,7 @@ def in_words(reason: Reason) -> str:
 
 
 def _for_people(reason: Reason) -> str:
-    """The stored text, unless that is written for the agent."""
+    """Returns the stored text, or another wording where that is written for the agent."""
     match reason.code:
         case "effect_needs_person":
             return _("An action that is %(names)s always needs a person.")
@@ -133,7 +133,7 @@ def _for_people(reason: Reason) -> str:
 
 
 def translated(error: object) -> str:
-    """A complaint of `admission`, or the exception that carries one. Plain text, like `in_words`."""
+    """Translates an error message, or the exception that carries one, into plain text like `in_words`."""
     if isinstance(error, FieldError):
         place = [_("line %d") % error.line] if error.line else []
         return ": ".join([*place, *([error.pointer] if error.path else []), translated(error.detail)])
@@ -145,7 +145,7 @@ def translated(error: object) -> str:
 
 
 def _term(name: str, value: str) -> str:
-    """Only where a parameter holds a word of ours. What someone wrote is never looked up."""
+    """Translates a parameter that is a duration or an enum value. What someone wrote is never looked up."""
     if name in _DURATIONS:
         return times.duration(parse_duration(value))
     return str(_TERMS.get(value, value)) if name in _ENUM_PARAMS else value

@@ -1,4 +1,4 @@
-"""A rule as one plain sentence. It quotes what people wrote: pass it through `prose` to show it."""
+"""Describes a rule in one sentence. It quotes what people wrote, so pass it through `prose` to show it."""
 
 from collections.abc import Iterable, Iterator
 
@@ -60,10 +60,10 @@ def _terms(rule: Rule, settings: Defaults) -> Iterator[str]:
     yield from (text % times.duration(span) for span, text in spans if span)
     if rule.require:
         yield _("the card must carry %s") % ", ".join(rule.require)
-    if (failures := rule.failure_threshold) is not None:
-        yield (
-            _("after %d failures in a row, a person decides") % failures if failures else _("failures are not counted")
-        )
+    if failures := rule.failure_threshold:
+        yield _("after %d failures in a row, a person decides") % failures
+    elif failures == 0:
+        yield _("failures are not counted")
 
 
 def _either(names: Iterable[str]) -> str:

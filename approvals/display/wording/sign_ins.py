@@ -1,4 +1,4 @@
-"""Words for the ways in which people sign in."""
+"""Names login methods and browsers, and groups the digits of codes."""
 
 from collections.abc import Iterable
 
@@ -26,7 +26,7 @@ def methods(names: Iterable[str]) -> list[str]:
 
 
 def browser(user_agent: str) -> str:
-    """Plain text, which anyone may have written."""
+    """Names the browser and its system. The result is untrusted plain text."""
     name, system = (
         next((shown for token, shown in known.items() if token in user_agent), None) for known in (_BROWSERS, _SYSTEMS)
     )

@@ -1,4 +1,4 @@
-"""Approved, admitted, executed, observed and accepted: five facts, of which none implies the next."""
+"""The five stages of a run: approved, admitted, executed, observed and accepted. None implies the next."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -25,7 +25,7 @@ def stages(
     state: CardState, admission: Admission, decisions: list[Decision], observations: list[Observation], *, covered: bool
 ) -> list[Stage]:
     return [
-        _covered(admission) if covered else _approved(admission, decisions),
+        _approved(admission, decisions, covered=covered),
         Stage(pgettext("stage", "Admitted"), Label(_("Once"), "good"), _("by Secondkey"), admission.at),
         _executed(state),
         _observed(state, observations),
@@ -33,18 +33,14 @@ def stages(
     ]
 
 
-def _covered(admission: Admission) -> Stage:
-    source = _("by %s's standing approval") % ", ".join(admission.approvers)
-    return Stage(pgettext("stage", "Approved"), Label(_("In advance"), "info"), source)
-
-
-def _approved(admission: Admission, decisions: list[Decision]) -> Stage:
+def _approved(admission: Admission, decisions: list[Decision], *, covered: bool) -> Stage:
+    name, approvers = pgettext("stage", "Approved"), ", ".join(admission.approvers)
+    if covered:
+        return Stage(name, Label(_("In advance"), "info"), _("by %s's standing approval") % approvers)
     if admission.automatic:
-        return Stage(pgettext("stage", "Approved"), Label(_("Automatic"), "info"), _("by a rule, and no person"))
+        return Stage(name, Label(_("Automatic"), "info"), _("by a rule, and no person"))
     last_vote = max((each.at for each in decisions if each.verdict == Verdict.APPROVE), default=None)
-    return Stage(
-        pgettext("stage", "Approved"), Label(_("Yes"), "good"), _("by %s") % ", ".join(admission.approvers), last_vote
-    )
+    return Stage(name, Label(_("Yes"), "good"), _("by %s") % approvers, last_vote)
 
 
 def _executed(state: CardState) -> Stage:
@@ -55,17 +51,12 @@ def _executed(state: CardState) -> Stage:
 
 
 def _observed(state: CardState, observations: list[Observation]) -> Stage:
+    name = pgettext("stage", "Observed")
     if not observations:
-        return Stage(pgettext("stage", "Observed"), Label(_("Nobody looked"), "warn" if state.unsettled else "plain"))
-    last = observations[-1]
-    fact = (
-        Label(_("Contradicted"), "danger")
-        if state.unknown_effect and state.unknown_effect.contested
-        else labels.finding(last.effect)
-    )
-    return Stage(
-        pgettext("stage", "Observed"), fact, _("by %s") % last.by.username if last.by else _("says the agent"), last.at
-    )
+        return Stage(name, Label(_("Nobody looked"), "warn" if state.unsettled else "plain"))
+    last, is_contested = observations[-1], state.unknown_effect and state.unknown_effect.contested
+    fact = Label(_("Contradicted"), "danger") if is_contested else labels.finding(last.effect)
+    return Stage(name, fact, _("by %s") % last.by.username if last.by else _("says the agent"), last.at)
 
 
 def _accepted(state: CardState, decisions: list[Decision]) -> Stage:

@@ -1,4 +1,4 @@
-"""A card's events as sentences."""
+"""Describes a card's events as sentences."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ class Entry:
 
 
 def entries(events: Iterable[Event], decisions: Iterable[Decision]) -> list[Entry]:
-    """Leaves out routings that changed no status, and all but the last of a row of refreshes."""
+    """Builds the timeline, without routings that changed no status or any but the last of consecutive refreshes."""
     by_seq = {each.seq: each for each in decisions}
     result: list[Entry] = []
     status = last_type = ""

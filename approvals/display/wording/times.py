@@ -1,4 +1,4 @@
-"""Times in few words. static/js/clock.js keeps spans current, with the same rounding."""
+"""Formats times and durations for people. static/js/clock.js updates spans with the same rounding."""
 
 import re
 from datetime import datetime, timedelta
@@ -16,7 +16,7 @@ def units() -> dict[str, str]:
 
 
 def span(length: timedelta) -> str:
-    """Rounded down, so that a deadline never looks further off than it is."""
+    """Formats a length of time briefly. It rounds down, so that a deadline never looks further off than it is."""
     minutes, seconds = divmod(max(0, int(length.total_seconds())), 60)
     hours, minutes = divmod(minutes, 60)
     days, hours = divmod(hours, 24)
@@ -31,7 +31,7 @@ def span(length: timedelta) -> str:
 
 
 def duration(length: timedelta) -> str:
-    """Exact, and in English as the matrix writes it."""
+    """Formats a length of time exactly. In English it reads as the matrix writes it."""
     words = {"d": _("%sd"), "h": _("%sh"), "m": _("%sm"), "s": _("%ss")}
     return re.sub(r"([\d.]+)([dhms])", lambda part: words[part[2]] % part[1], format_duration(length))
 

@@ -1,7 +1,7 @@
 """Lets a part with a YAML anchor be edited alone, by moving the anchor to the first place that refers to it."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import yaml
@@ -19,7 +19,7 @@ class _Anchor:
 
 
 def moved_out_of(text: str, spans: Sequence[tuple[int, int]]) -> str | None:
-    """The text with one anchor moved away from the spans that are to change. None if no anchor is in the way."""
+    """Returns the text with one anchor moved out of the spans that are to change, or None if none is in the way."""
     for anchor in _anchors(text):
         alias = anchor.first_alias
         if alias is None or any(start <= alias[0] and alias[1] <= end for start, end in spans):
@@ -40,9 +40,9 @@ def _moved(text: str, anchor: _Anchor, alias_start: int, alias_end: int) -> str:
     return before + bare + text[anchor.end : alias_start] + copy + text[alias_end:]
 
 
-def _anchors(text: str) -> Iterator[_Anchor]:
-    """Inner ones first."""
-    found: list[_Anchor] = []
+def _anchors(text: str) -> list[_Anchor]:
+    """Returns the text's anchors, inner ones first."""
+    anchors: list[_Anchor] = []
     by_name: dict[str, _Anchor] = {}
     open_collections: list[tuple[_Anchor | None, bool]] = []
     written_until = 0
@@ -66,16 +66,15 @@ def _anchors(text: str) -> Iterator[_Anchor]:
             written_until = start + len(text[start:end].rstrip())
         if anchor:
             anchor.end, anchor.is_block = written_until, is_block
-            found.append(anchor)
-    yield from found
+            anchors.append(anchor)
+    return anchors
 
 
 def _indent(text: str, index: int) -> int:
-    """The column of the key on this line."""
+    """Returns the column of the key on this line."""
     line = text[text.rfind("\n", 0, index) + 1 : index]
     return len(line) - len(line.lstrip(" -"))
 
 
 def line_end(text: str, index: int) -> int:
-    found = text.find("\n", index)
-    return len(text) if found < 0 else found
+    return end if (end := text.find("\n", index)) >= 0 else len(text)

@@ -19,7 +19,7 @@ class _Edit:
 
 
 def merged(base: str, mine: str, theirs: str) -> str:
-    """Where both changed the same lines, theirs stand. Where both added lines at one place, theirs come first."""
+    """Merges three ways. Theirs wins where both changed the same lines, and comes first where both added some."""
     lines = base.split("\n")
     their_edits = list(_edits(lines, theirs.split("\n")))
     replaced = {at for edit in their_edits for at in range(edit.start, edit.stop)}
@@ -41,7 +41,7 @@ def merged(base: str, mine: str, theirs: str) -> str:
 
 
 def with_added_comments(text: str, base: str, changed: str) -> str:
-    """The text, with each comment that `changed` added to `base` and the text lacks, as near its place as can be."""
+    """Inserts each comment that `changed` added to `base` and the text lacks, as near its place as possible."""
     comments = list(_comments(changed))
     in_base, in_text = (Counter(comment for _line, comment in _comments(each)) for each in (base, text))
     in_changed = Counter(comment for _line, comment in comments)
@@ -74,15 +74,11 @@ def _edits(old: list[str], new: list[str]) -> Iterator[_Edit]:
     return (_Edit(left.start, left.stop, new[right]) for same, left, right in segments(old, new) if not same)
 
 
-def _scalars(text: str) -> Iterator[yaml.ScalarEvent]:
-    # JSON may be indented with tabs, which the YAML parser refuses.
-    readable = text.replace("\t", " ") if text.lstrip().startswith("{") else text
-    return (event for event in yamltext.events(readable) if isinstance(event, yaml.ScalarEvent))
-
-
 def _spans(text: str) -> Iterator[tuple[int, int]]:
-    """Where each scalar is written. Of a block text, without the header line, which may hold a comment."""
-    for event in _scalars(text):
+    """Yields the start and end of each scalar. A block scalar's header line is left out, as it may have a comment."""
+    # JSON may be indented with tabs, which the YAML parser refuses.
+    events = yamltext.events(text.replace("\t", " ") if text.lstrip().startswith("{") else text)
+    for event in (each for each in events if isinstance(each, yaml.ScalarEvent)):
         assert event.start_mark
         assert event.end_mark
         start, end = event.start_mark.index, event.end_mark.index
@@ -92,7 +88,7 @@ def _spans(text: str) -> Iterator[tuple[int, int]]:
 
 
 def _comments(text: str) -> Iterator[tuple[int, str]]:
-    """Each with the index of its line. A # inside a quoted or a block text is no comment."""
+    """Yields each comment with the index of its line. A # inside a quoted or block scalar is no comment."""
     pieces, done = [], 0
     for start, end in _spans(text):
         pieces += [text[done:start], "\n" * text.count("\n", start, end)]
@@ -103,7 +99,7 @@ def _comments(text: str) -> Iterator[tuple[int, str]]:
 
 
 def _starts_of_scalars(text: str) -> dict[int, int]:
-    """For each line that continues a scalar, the line on which that scalar begins."""
+    """Maps each line that continues a scalar to the line on which that scalar begins."""
     found: dict[int, int] = {}
     line = done = 0
     for start, end in _spans(text):

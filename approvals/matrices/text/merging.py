@@ -1,7 +1,6 @@
-"""Merges two changes that were made to the same matrix.
+"""A three-way merge of two changes to the same matrix.
 
-The values are merged part by part, and decide what the result means. A merge of the lines supplies its comments and
-layout.
+The values are merged part by part, and decide the result's meaning. A merge of the lines supplies comments and layout.
 """
 
 import json
@@ -31,7 +30,7 @@ _MOST_PAIRS_COMPARED = 10_000
 
 @dataclass(frozen=True)
 class Conflict:
-    """A place that both sides changed, in ways that cannot both hold. None stands for a value that was removed."""
+    """A place that both sides changed in incompatible ways. None represents a removed value."""
 
     place: str
     mine: str | None
@@ -43,13 +42,13 @@ class Merge:
     source: str = ""
     conflicts: list[Conflict] = field(default_factory=list)
     combined: list[str] = field(default_factory=list)
-    """The parts that hold a change from each side, and so deserve a second look."""
+    """The parts that contain a change from each side, and so deserve a second look."""
     renamed: list[tuple[str, str]] = field(default_factory=list)
     """Both sides gave this name to different rules or tests. Both are kept, and mine takes the second name."""
 
 
 def merge(base: str, mine: str, theirs: str, take_theirs: Collection[str] = ()) -> Merge:
-    """In a conflict my value stands, unless `take_theirs` names its place. Refuses texts that it cannot rewrite."""
+    """Merges the texts. Mine wins a conflict unless `take_theirs` names its place. Refuses what it cannot patch."""
     merger = _Merger(take_theirs)
     value = merger.matrix(*(patching.load(text) for text in (base, mine, theirs)))
     value = {key: part if key == "tests" else _unquoted(part) for key, part in value.items()}
@@ -61,7 +60,7 @@ def merge(base: str, mine: str, theirs: str, take_theirs: Collection[str] = ()) 
 
 
 def _written(value: Parts, *texts: str) -> str:
-    """The first of the texts that can be changed to mean this value."""
+    """Patches the first of the texts that can be made to mean this value."""
     for text in texts[:-1]:
         with suppress(Invalid):
             if isinstance(patching.load(text), dict):
@@ -85,7 +84,7 @@ class _Merger:
         if key in _NAMED_LISTS:
             named = [_by_name(side) for side in sides]
             if list(map(len, named)) == [len(as_list(side)) for side in sides]:
-                return [_named(name, part) for name, part in self._parts(key, *named).items()]
+                return [{"name": name} | part for name, part in self._parts(key, *named).items()]
         elif key in _NAMED_MAPPINGS:
             return self._parts(key, *map(_mapping, sides))
         elif key == "groups":
@@ -95,7 +94,7 @@ class _Merger:
         return self._conflict((key,), mine, theirs)
 
     def _parts(self, section: str, base: Parts, mine: Parts, theirs: Parts) -> Parts:
-        """Each part is followed through a renaming, so that the other side's change to it is not lost."""
+        """Merges named parts. Each is followed through a renaming, so that the other side's change is not lost."""
         my_names, their_names = _renames(base, mine), _renames(base, theirs)
         from_theirs, from_mine = {}, {}
         for old, part in base.items():
@@ -139,7 +138,7 @@ class _Merger:
         return self._keys(place, *map(_mapping, sides))
 
     def _entries(self, place: Place, base: list[Any], mine: list[Any], theirs: list[Any]) -> Any:
-        """A tool's entries have no names, so one that both sides rewrote cannot be followed."""
+        """Merges a tool's entries. They have no names, so one that both sides rewrote is a conflict."""
         if any(entry not in mine and entry not in theirs for entry in base):
             return self._conflict(place, mine, theirs)
         return self._noting(place, _merge_lists(base, mine, theirs), mine, theirs)
@@ -182,7 +181,7 @@ def _in_place(parts: Parts, my_order: list[str], theirs: set[str]) -> Parts:
 
 
 def _agree(base: Any, mine: Any, theirs: Any) -> bool:
-    """At most one side changed it, or both did alike."""
+    """Whether at most one side changed the value, or both changed it alike."""
     return _same(mine, base) or _same(mine, theirs) or _same(theirs, base)
 
 
@@ -191,7 +190,7 @@ def _one_sided(base: Any, mine: Any, theirs: Any) -> Any:
 
 
 def _same(one: Any, other: Any) -> bool:
-    """To Python 1 equals true. In the arguments of a test they differ."""
+    """Compares like `==`, except that 1 and true differ, as they do in a test's arguments."""
     if isinstance(one, dict) and isinstance(other, dict):
         return one.keys() == other.keys() and all(_same(one[key], other[key]) for key in one)
     if isinstance(one, list) and isinstance(other, list):
@@ -200,14 +199,14 @@ def _same(one: Any, other: Any) -> bool:
 
 
 def _route_differs(base: Parts, mine: Parts, theirs: Parts) -> bool:
-    """One side changed the route, and the other changed more than the rule's wording."""
+    """Whether one side changed the route, and the other changed more than the rule's note."""
     if mine.get("route") == theirs.get("route"):
         return False
     return all(side | {"note": None} != base | {"note": None} for side in (mine, theirs))
 
 
 def _renames(base: Parts, side: Parts) -> dict[str, str]:
-    """A part counts as renamed if its name is gone, and a new name holds much the same."""
+    """Maps old names to new ones. A part counts as renamed if its name is gone and a new part is much the same."""
     gone, new = [name for name in base if name not in side], [name for name in side if name not in base]
     if len(gone) * len(new) > _MOST_PAIRS_COMPARED:
         return {}
@@ -227,7 +226,7 @@ def _similarity(one: Any, other: Any) -> float:
 
 
 def _merge_lists(base: list[Any], mine: list[Any], theirs: list[Any]) -> list[Any]:
-    """What neither side removed, and what either added."""
+    """Returns the items that neither side removed, and those that either added."""
     kept = [each for each in theirs if each in mine or each not in base]
     return kept + [each for each in mine if each not in base and each not in theirs]
 
@@ -236,11 +235,8 @@ def _by_name(section: Any) -> Parts:
     return {part["name"]: {key: part[key] for key in part if key != "name"} for part in as_list(section)}
 
 
-def _named(name: str, part: Parts) -> Parts:
-    return {"name": name} | part
-
-
 def as_list(value: Any) -> list[Any]:
+    """Returns the value as a list. The file may give one item in place of a list."""
     return value if isinstance(value, list) else [] if value is None or value is _ABSENT else [value]
 
 
@@ -257,7 +253,7 @@ def _shown(value: Any) -> str:
 
 
 def _unquoted(value: Any) -> Any:
-    """So that a count that is carried over is written 2, not '2'. Outside the tests, both read the same."""
+    """Turns '2' into 2, so that a merged count is written without quotes. Outside the tests, both read the same."""
     if isinstance(value, dict):
         return {key: _unquoted(item) for key, item in value.items()}
     if isinstance(value, list):

@@ -33,16 +33,16 @@ class _Node:
 @dataclass
 class _Member:
     start: int
-    """Of its key, or of its dash."""
+    """The index of its key or dash."""
     lead: int
-    """Just after its colon or dash."""
+    """The index just after its colon or dash."""
     node: _Node
     key: str | None = None
     key_end: int = 0
 
 
 def load(text: str) -> Any:
-    """With no part shared, so that changing one place never changes an alias of it."""
+    """Parses the text into a tree with no shared parts, so that changing one place never changes an alias of it."""
     return jsontext.loads_stored(_as_json(text))
 
 
@@ -52,7 +52,7 @@ def _as_json(text: str) -> str:
 
 
 def patch(text: str, wanted: dict[str, Any]) -> str:
-    """The text, changed to mean `wanted`. It is read back, and refused if it means anything else."""
+    """Returns the text, changed to mean `wanted`. The result is read back, and refused if it means anything else."""
     present = load(text)
     for _attempt in range(_MOST_ANCHORS_MOVED):
         edits = _Patcher(text).edits(present, wanted)
@@ -82,7 +82,7 @@ def _means(text: str, wanted: Any) -> bool:
 
 
 def as_text(value: Any) -> Any:
-    """With scalars as the matrix's reader gives them."""
+    """Turns every scalar into text, as the matrix's reader gives it."""
     if isinstance(value, dict):
         return {key: as_text(item) for key, item in value.items()}
     if isinstance(value, list):
@@ -91,6 +91,8 @@ def as_text(value: Any) -> Any:
 
 
 class _Patcher:
+    """Computes the edits that turn one value of a text into another."""
+
     def __init__(self, text: str) -> None:
         self.text = text
         self.is_json = text.lstrip().startswith("{")
@@ -163,7 +165,7 @@ class _Patcher:
         line_start = first.start - self.column(first.start)
         begins_a_line = line_start > 0 and not self.text[line_start : first.start].strip()
         if node.is_block and (begins_a_line or index > kept[0]):
-            return member.start - self.column(member.start) - 1, self.line_end(member.node.end), ""
+            return member.start - self.column(member.start) - 1, anchors.line_end(self.text, member.node.end), ""
         if index < kept[-1]:
             return member.start, node.members[index + 1].start, ""
         return node.members[index - 1].node.end, member.node.end, ""
@@ -172,15 +174,11 @@ class _Patcher:
         end = node.members[-1].node.end
         if not node.is_block:
             return end, end, ", " + ("" if key is None else f"{self.inline(key)}: ") + self.inline(value)
-        column, end = self.column(node.members[0].start), self.line_end(end)
+        column, end = self.column(node.members[0].start), anchors.line_end(self.text, end)
         return end, end, "\n" + " " * column + yaml_writer.member(key, value, column)
 
     def column(self, index: int) -> int:
         return index - self.text.rfind("\n", 0, index) - 1
-
-    def line_end(self, index: int) -> int:
-        found = self.text.find("\n", index)
-        return len(self.text) if found < 0 else found
 
 
 def _renamed(old: dict[str, Any], new: dict[str, Any]) -> dict[str | None, str]:
@@ -189,7 +187,7 @@ def _renamed(old: dict[str, Any], new: dict[str, Any]) -> dict[str | None, str]:
 
 
 def _aligned(old: list[Any], new: list[Any]) -> list[Any]:
-    """What becomes of each old item. In a list that shrank, those that stay keep their own lines."""
+    """Returns what becomes of each old item. In a list that shrank, those that stay keep their own lines."""
     aligned, rest, to_drop = [], list(reversed(new)), len(old) - len(new)
     for item in old:
         if to_drop > 0 and (not rest or _identity(item) != _identity(rest[-1])):

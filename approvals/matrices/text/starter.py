@@ -1,4 +1,4 @@
-"""The starter matrix, and how a matrix that began as an earlier one gets what is new in it."""
+"""Loads the starter matrix, and upgrades a matrix that began as an earlier starter."""
 
 import re
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ _EARLIER = "starter_matrix_0.1.0.yaml"
 class Upgrade:
     source: str
     joined: list[str]
-    """The rules whose condition their author had changed. Both that and the starter's must hold."""
+    """The rules whose condition their author had changed. Both that and the starter's must be true."""
 
 
 @cache
@@ -33,17 +33,17 @@ def earlier_source() -> str:
 
 @cache
 def coding_tools() -> frozenset[str]:
-    """The starter lists dozens, and they hold only in its environment for coding agents."""
+    """Returns the starter's dozens of tools that apply only in its environment for coding agents."""
     return frozenset(name for name, entries in _read(source()).tools.items() if all(each.when for each in entries))
 
 
 def outdated(matrix: Matrix) -> list[str]:
-    """The names of its automatic rules whose condition the starter matrix has since made stricter."""
+    """Returns the names of the automatic rules whose condition the starter matrix has since made stricter."""
     return [rule.name for rule, _stricter in _outdated(matrix)]
 
 
 def upgraded(own: str, matrix: Matrix) -> Upgrade:
-    """The text with the starter's changes. Whatever its author changed stays, and nothing becomes automatic."""
+    """Merges in the starter's changes. Whatever the author changed stays, and nothing becomes automatic."""
     if not (rules := _outdated(matrix)):
         return Upgrade(own, [])
     text = merging.merge(earlier_source(), own, source()).source
@@ -59,7 +59,7 @@ def upgraded(own: str, matrix: Matrix) -> Upgrade:
 
 
 def _outdated(matrix: Matrix) -> list[tuple[Rule, str]]:
-    """Each with the starter's condition. A rule is known by its own, so it may have been renamed or edited."""
+    """Pairs each outdated rule with its new condition. Rules are recognized by condition, as they may be renamed."""
     present = {rule.name: rule.when for rule in _read(source()).rules}
     return [
         (rule, stricter)
@@ -71,7 +71,7 @@ def _outdated(matrix: Matrix) -> list[tuple[Rule, str]]:
 
 
 def _derives(own: str, earlier: str, present: str) -> bool:
-    """Whether it has most of the earlier text, and less than half of what is new in the present one."""
+    """Whether `own` has most of the earlier condition, and less than half of what is new in the present one."""
     own_words, old, new = (re.findall(r"\w+", each) for each in (own, earlier, present))
     added = set(new) - set(old)
     if len(added.intersection(own_words)) * 2 > len(added) or len(set(old).intersection(own_words)) * 2 < len(set(old)):
@@ -80,7 +80,7 @@ def _derives(own: str, earlier: str, present: str) -> bool:
 
 
 def _without_unfit_tests(tree: dict[str, Any], matrix: Matrix) -> dict[str, Any]:
-    """A new test of the starter would fail where the author blocks its card, or has renamed its environment."""
+    """Drops the starter's new tests that fail because the author blocks their card or renamed its environment."""
     own, tests = {each.name for each in matrix.tests}, _read(source()).tests
     results = validation.test_results(matrix.model_copy(update={"tests": tests}))
     routed = (Status.AUTO_CANDIDATE, Status.REQUIRES_APPROVAL)
@@ -91,7 +91,7 @@ def _without_unfit_tests(tree: dict[str, Any], matrix: Matrix) -> dict[str, Any]
 
 
 def _indented(condition: str) -> str:
-    """One that holds a text of several lines would change its meaning."""
+    """Indents a condition, unless it has a multi-line string, whose value would change."""
     return condition if '"""' in condition or "'''" in condition else "  " + condition.replace("\n", "\n  ")
 
 

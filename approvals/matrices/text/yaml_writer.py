@@ -1,4 +1,4 @@
-"""Writes values as YAML that Secondkey and other readers take the same way."""
+"""Writes values as YAML that Secondkey and other parsers read the same way."""
 
 import json
 import re
@@ -23,7 +23,7 @@ def inline(value: Any) -> str:
 
 
 def as_json(value: Any) -> str:
-    """YAML takes some characters that JSON leaves bare for line ends, or refuses them."""
+    """Writes JSON with unprintable characters escaped, because YAML refuses some or reads them as line ends."""
     return "".join(each if each.isprintable() else json.dumps(each)[1:-1] for each in jsontext.dumps(value))
 
 
@@ -40,14 +40,14 @@ def fits_a_block(value: Any) -> bool:
 
 
 def after_key(value: Any, column: int) -> str:
-    """What follows the colon of a key that stands in this column."""
+    """Writes what follows the colon of a key in this column."""
     if fits_a_line(value):
         return " " + inline(value)
     return "".join("\n" + " " * (column + 2) + each for each in _members(value, column + 2))
 
 
 def member(key: str | None, value: Any, column: int) -> str:
-    """One member of a block: of a mapping with a key, of a list without."""
+    """Writes one member of a block: of a mapping if there is a key, and otherwise of a list."""
     if key is not None:
         return f"{inline(key)}:{after_key(value, column)}"
     return "- " + (inline(value) if fits_a_line(value) else after_key(value, column).lstrip())

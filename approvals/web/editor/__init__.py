@@ -1,1 +1,1 @@
-"""The pages on which the matrix is read, written, tried and published."""
+"""The pages on which the matrix is read, edited, simulated and published."""

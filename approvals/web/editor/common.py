@@ -1,4 +1,4 @@
-"""What the pages that work on a draft have in common."""
+"""Decorators and helpers for the views that work on a draft."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -14,10 +14,9 @@ from django.views.decorators.http import require_http_methods
 from admission.accounts.roles import Right
 from admission.base.errors import Invalid, Refusal
 from admission.policy.matrix import Matrix
-from approvals.display.wording.matrix_diff import in_words as revert_in_words
+from approvals.display.wording import matrix_diff
 from approvals.display.wording.reasons import in_words, translated
 from approvals.matrices import drafts, reverts
-from approvals.matrices import drafts as saving
 from approvals.matrices.drafts import Candidate
 from approvals.matrices.text import merging, patching
 from approvals.web.access import View, needs
@@ -32,7 +31,7 @@ def page(right: Right, methods: tuple[str, ...] = READ) -> Callable[[View], View
 
 
 def with_draft(view: Callable[..., HttpResponse]) -> View:
-    """Gives the view the admin's draft and its matrix. A draft that does not read can only be mended as text."""
+    """Passes the admin's draft and its matrix to the view. An invalid draft redirects to the YAML page instead."""
 
     @wraps(view)
     def given(request: HttpRequest, **kwargs: Any) -> HttpResponse:
@@ -46,34 +45,29 @@ def with_draft(view: Callable[..., HttpResponse]) -> View:
     return given
 
 
-def rewritten(draft: Candidate, tree: dict[str, Any]) -> tuple[str, Matrix]:
-    """A form never leaves the draft unreadable."""
+def save(request: HttpRequest, draft: Candidate, tree: dict[str, Any]) -> Matrix:
+    """Patches the draft's text to mean `tree` and saves it. Raises Invalid rather than leave the draft unreadable."""
     source = patching.patch(draft.source, tree)
     matrix, errors = drafts.read(source)
     if matrix is None:
         raise Invalid(errors)
-    return source, matrix
-
-
-def save(request: HttpRequest, draft: Candidate, tree: dict[str, Any]) -> Matrix:
-    source, matrix = rewritten(draft, tree)
-    saving.save(signed_in(request), source, seen=draft.digest, base=draft.base)
+    drafts.save(signed_in(request), source, seen=draft.digest, base=draft.base)
     return matrix
 
 
 def merged_as_chosen(request: HttpRequest, base: str, mine: str, theirs: str) -> merging.Merge:
-    """With each conflict settled as the form in `matrix/conflicts.html` says."""
+    """Merges, with each conflict resolved as chosen in the form of `matrix/conflicts.html`."""
     merge = merging.merge(base, mine, theirs)
     chosen = [each.place for at, each in enumerate(merge.conflicts) if request.POST.get(f"conflict_{at}") == "theirs"]
     return merging.merge(base, mine, theirs, take_theirs=chosen) if chosen else merge
 
 
 def reverted_changes(candidate: Candidate) -> list[tuple[int, str]]:
-    """The published changes that it would undo: each one's version, and what it did."""
+    """Returns the published changes that the candidate would revert, each as its version and a sentence."""
     if not candidate.differs or candidate.is_behind or (matrix := candidate.matrix) is None:
         return []
     reverted = reverts.reverted_by(candidate.source, matrix, candidate.in_force.number)
-    return [(each.change.version, revert_in_words(each.change, each.author)) for each in reverted]
+    return [(each.change.version, matrix_diff.in_words(each.change, each.author)) for each in reverted]
 
 
 def error_text(refusal: Refusal) -> str:
@@ -81,5 +75,5 @@ def error_text(refusal: Refusal) -> str:
 
 
 def query_param(request: HttpRequest, name: str) -> str:
-    """PostgreSQL refuses a NUL in a query."""
+    """Returns a GET parameter without NULs, which PostgreSQL refuses in a query."""
     return request.GET.get(name, "").replace("\x00", "").strip()

@@ -1,4 +1,4 @@
-"""The form pages: a rule, a catalogue entry, a contract, the defaults and the groups."""
+"""The form pages for a rule, a catalogue entry, a contract, the defaults and the groups."""
 
 from typing import Any
 
@@ -21,7 +21,7 @@ from approvals.display.wording import clauses, rules
 from approvals.display.wording.reasons import in_words, translated
 from approvals.matrices import checks, drafts, usage
 from approvals.matrices.drafts import Candidate
-from approvals.matrices.text import patching
+from approvals.matrices.text import merging, patching
 from approvals.web.editor import common, items, reading
 from approvals.web.editor.common import READ, WRITE, page, query_param, with_draft
 from approvals.web.editor.fields import Text
@@ -110,7 +110,7 @@ def _write(tree: items.Tree, item: Item, form: ItemForm) -> Path:
 
 
 def _within(path: Path, error: FieldError) -> FieldError:
-    """An error in the edited part goes beside its field. Any other keeps its place in its words."""
+    """Attaches an error in the edited part to its field. Any other error keeps its path in its message."""
     if not path and error.line is None:
         return error
     if path and error.path[: len(path)] == path:
@@ -119,13 +119,12 @@ def _within(path: Path, error: FieldError) -> FieldError:
 
 
 def _preview(form: ItemForm, item: Item, present: items.Tree | None) -> dict[str, Any]:
-    """What the form would mean if it were saved now. It reads only this part, to keep up with typing."""
+    """Describes what the form would mean if saved now. It parses only this part, to keep up with typing."""
     form.is_valid()
     context: dict[str, Any] = {}
     if isinstance(form, WithCondition):
-        tools = form.cleaned_data.get("tools") or items.listed(
-            form.cleaned_data.get("name") if item.kind == "tool" else None
-        )
+        own_name = form.cleaned_data.get("name") if item.kind == "tool" else None
+        tools = form.cleaned_data.get("tools") or merging.as_list(own_name)
         context["arguments"] = [clauses.format_path(path) for path in usage.argument_paths(tuple(tools))]
     if isinstance(form, RuleForm):
         context["lacking"] = _uncatalogued(form, item.matrix)
@@ -161,7 +160,7 @@ def _new_groups(form: ItemForm, changes: items.Tree) -> list[str]:
 
 
 def _groups(matrix: Matrix) -> list[str]:
-    """A group's former name is offered only while the matrix uses it."""
+    """Returns the groups to offer. A group's former name is among them only while the matrix uses it."""
     return sorted({*groups_named_by(matrix), *present_groups().values_list("name", flat=True)})
 
 
@@ -176,7 +175,7 @@ def groups_page(request: HttpRequest, draft: Candidate, matrix: Matrix) -> HttpR
     if form.is_valid():
         name, tree = form.cleaned_data["name"], patching.load(draft.source)
         if "delete" in request.POST:
-            tree["groups"] = [each for each in items.listed(tree.get("groups")) if each.strip() != name]
+            tree["groups"] = [each for each in merging.as_list(tree.get("groups")) if each.strip() != name]
         else:
             items.add_groups(tree, [each for each in groups_in(name, _groups(matrix)) if each not in matrix.groups])
         try:

@@ -62,7 +62,7 @@ class Expression(Text):
 
 
 class NameList(Text):
-    """Separated by commas. One that holds a comma stands in double quotes."""
+    """Names that are separated by commas. One that contains a comma goes in double quotes."""
 
     def prepare_value(self, value: Any) -> Any:
         if not isinstance(value, list):
@@ -81,7 +81,7 @@ class NameList(Text):
 
 
 class Duration(Text):
-    """Also takes "an hour" and "30 minutes"."""
+    """A duration as the matrix writes it, or in words such as "an hour" and "30 minutes"."""
 
     def clean(self, value: Any) -> str:
         typed = re.sub(r"^(an?|one) ", "1 ", super().clean(value).lower())
@@ -96,7 +96,7 @@ class Duration(Text):
 
 
 class Percentage(Text):
-    """Typed as 5, 5% or 0,5. The file holds it as a share of 1."""
+    """A percentage, typed as 5, 5% or 0,5. The file stores it as a share of 1."""
 
     def prepare_value(self, value: Any) -> Any:
         return labels.percentage(value) if isinstance(value, float | int) else value

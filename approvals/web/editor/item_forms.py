@@ -16,19 +16,8 @@ from admission.policy.matrix import APPROVAL_KEYS, Contract, Defaults, Entry, Ro
 from approvals.core.identities import spelt_as_known
 from approvals.display.wording import clauses
 from approvals.display.wording.reasons import translated
-from approvals.web.editor.fields import (
-    EFFECTS,
-    PARTS,
-    Checkboxes,
-    Duration,
-    Expression,
-    LongText,
-    NameList,
-    Percentage,
-    Text,
-    YesOrNo,
-    autocomplete,
-)
+from approvals.web.editor import fields
+from approvals.web.editor.fields import EFFECTS, PARTS, Checkboxes, Duration, LongText, NameList, Text, autocomplete
 from approvals.web.forms import Form
 
 _MOST_ROWS = 50
@@ -37,7 +26,7 @@ _NONE_IF_EMPTY = _("Patterns, separated by commas. * allows all, and an empty fi
 
 
 def groups_in(typed: str, known: list[str]) -> list[str]:
-    """The groups that a field names, each spelt as it is known. One that exists may have a comma in its name."""
+    """Returns the groups that a field names, in their known spelling. An existing group's name may have a comma."""
     names = [typed] if spelt_as_known(typed, known) else LIST_SEPARATORS.split(typed)
     return list(dict.fromkeys(spelt_as_known(name, known) or name.strip() for name in names if name.strip()))
 
@@ -60,7 +49,7 @@ class ItemForm(Form):
         """Adds the fields whose number varies."""
 
     def changes(self) -> dict[str, Any]:
-        """The keys to write. None takes a key out."""
+        """Returns the keys to write. None removes a key."""
         keys = [key for key in self.document.model_fields if key in self.fields]
         values = {key: self.cleaned_data[key] for key in keys if self.is_new or key in self.changed_data}
         return {
@@ -73,12 +62,14 @@ class ItemForm(Form):
         return [each for each in self.visible_fields() if each.name not in {*self.placed, *in_rows}]
 
     def others_matter(self) -> bool:
+        """Whether any field outside `placed` has a value or an error, so that their fold should be open."""
         return any(each.errors or each.value() not in (None, "", [], False) for each in self.others())
 
     def bound_rows(self) -> dict[str, list[list[forms.BoundField]]]:
         return {kind: [[self[name] for name in row] for row in rows] for kind, rows in self.rows.items()}
 
     def add_rows(self, kind: str, present: list[dict[str, Any]], **columns: forms.Field) -> None:
+        """Adds a row of fields for each present or submitted item, and one more if the person asked for it."""
         sent = sum(f"{next(iter(columns))}_{index}" in self.data for index in range(_MOST_ROWS))
         count = max(sent, len(present), 1) + (self.data.get("more") == kind)
         self.rows[kind] = [[f"{column}_{index}" for column in columns] for index in range(min(count, _MOST_ROWS))]
@@ -92,7 +83,7 @@ class ItemForm(Form):
 
 
 class WithCondition(ItemForm):
-    when = Expression(
+    when = fields.Expression(
         label=_("Condition in CEL"),
         help_text=_("Over args, tool, agent and environment, and in a rule targets. It must hold as well as the rows."),
     )
@@ -131,11 +122,11 @@ class WithCondition(ItemForm):
 
 
 class WithSettings(ItemForm):
-    """The keys that rules and the defaults share."""
+    """A form with the keys that rules and the defaults share."""
 
     count = forms.IntegerField(label=_("How many people"), required=False, min_value=1)
     reviewers = Text(label=_("From the group"), widget=autocomplete("groups"))
-    independent = YesOrNo(
+    independent = fields.YesOrNo(
         label=_("Independent approval"), help_text=_("The agent's owner and the person who asked cannot approve.")
     )
     standing_for = Duration(
@@ -224,7 +215,7 @@ class RuleForm(WithCondition, WithSettings):
     effects = Checkboxes(label=_("Only for the effects"), choices=EFFECTS, help_text=_("With none ticked, for any."))
     limit_count = forms.IntegerField(label=_("At most, for each agent"), required=False, min_value=0)
     limit_per = Duration(label=_("Within"), help_text=_("Beyond that, a person decides."))
-    sample = Percentage(
+    sample = fields.Percentage(
         label=_("Spot checks, in percent"), help_text=_("Such as 5%. That share of the cards goes to a person anyway.")
     )
     never_escalate = forms.BooleanField(label=_("Do not take escalation steps from the defaults"), required=False)
@@ -265,7 +256,7 @@ class EntryForm(WithCondition):
     name = Text(label=_("Tool"), required=True, help_text=_("* stands for anything."), widget=autocomplete("tools"))
     effect = forms.ChoiceField(label=_("What it does"), choices=[("", _("Not stated")), *EFFECTS], required=False)
     note = LongText(label=_("One line for the reviewer"))
-    targets = Expression(
+    targets = fields.Expression(
         label=_("What its arguments touch, in CEL"), help_text=_('A text or a list, such as "orders/" + args.order.')
     )
     editable = NameList(label=_("Arguments that a reviewer may change"), help_text=_PATTERNS)

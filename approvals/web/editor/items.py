@@ -1,4 +1,4 @@
-"""Where each part of a matrix lies in its file, and how a form's changes get there."""
+"""Locates each part of a matrix in its file, and writes a form's changes there."""
 
 import glob
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 from admission.base.errors import Path, invalid
 from admission.policy.matrix import Matrix, Route
 from approvals.insights.suggestions import SAMPLE
+from approvals.matrices.text.merging import as_list
 from approvals.web.editor import item_forms
 
 Tree = dict[str, Any]
@@ -16,21 +17,16 @@ Tree = dict[str, Any]
 
 @dataclass(frozen=True)
 class Prefill:
-    """What the link to a new part's form says of it."""
+    """The initial values that a link gives to a new part's form."""
 
     tool: str
     environments: list[str]
     route: str
 
 
-def listed(value: Any) -> list[Any]:
-    """The file may give one item in place of a list."""
-    return value if isinstance(value, list) else [] if value is None else [value]
-
-
 def add_groups(tree: Tree, names: list[str]) -> None:
     if names:
-        tree["groups"] = [*listed(tree.get("groups")), *dict.fromkeys(names)]
+        tree["groups"] = [*as_list(tree.get("groups")), *dict.fromkeys(names)]
 
 
 def catalogue(tree: Tree, tools: list[str], effect: str) -> None:
@@ -52,7 +48,7 @@ class Item:
         self.matrix, self.name, self.place = matrix, name, place
 
     def present(self) -> Tree | None:
-        """Its values in the normal spelling, or None if the draft has no such part."""
+        """Returns its normalized values, or None if the draft has no such part."""
         raise NotImplementedError
 
     def blank(self, prefill: Prefill) -> Tree:
@@ -89,7 +85,7 @@ class RuleItem(Item):
         return blank | {"route": Route.APPROVAL.value}
 
     def write(self, tree: Tree, name: str, changes: Tree) -> Path:
-        rules = tree["rules"] = listed(tree.get("rules"))
+        rules = tree["rules"] = as_list(tree.get("rules"))
         if any(rule.name == name != self.name for rule in self.matrix.rules):
             raise invalid("name", detail=_("The name '%(name)s' is taken.") % {"name": name})
         if (index := self.index()) is None:
@@ -149,7 +145,7 @@ class EntryItem(Item):
     def write(self, tree: Tree, name: str, changes: Tree) -> Path:
         tools = tree.get("tools") or {}
         if self.name is None and name in tools:
-            tools[name] = [*listed(tools[name]), changed({}, changes)]
+            tools[name] = [*as_list(tools[name]), changed({}, changes)]
             return "tools", name, len(tools[name]) - 1
         old = tools.get(self.name)
         if isinstance(old, list):
@@ -158,7 +154,7 @@ class EntryItem(Item):
         return "tools", name, self.place
 
     def remove(self, tree: Tree) -> None:
-        if len(entries := listed(tree["tools"][self.name])) > 1:
+        if len(entries := as_list(tree["tools"][self.name])) > 1:
             del entries[self.place]
         else:
             super().remove(tree)

@@ -1,4 +1,4 @@
-"""What a matrix would do, shown before it is published, restored or confirmed."""
+"""The review page, which shows what a matrix would do before it is published, restored or confirmed."""
 
 from typing import Any
 
@@ -16,8 +16,9 @@ from admission.card.lifecycle import Status
 from admission.policy.matrix import Matrix
 from approvals.accounts.proposals import needs_second_admin, why_refused
 from approvals.core import policy
+from approvals.display.values.previews import preview
 from approvals.display.wording import matrix_diff
-from approvals.display.wording.backtests import arguments, route_changes
+from approvals.display.wording.backtests import route_changes
 from approvals.matrices import backtests, checks, drafts, past_routings
 from approvals.matrices.drafts import Candidate
 from approvals.models import Backtest, MatrixVersion, Proposal
@@ -103,7 +104,7 @@ def _publish_page(request: HttpRequest, candidate: Candidate, context: dict[str,
 
 
 def _seen(candidate: Candidate) -> str:
-    """Names both sides of the difference that a page shows."""
+    """Returns a token for both sides of the diff that a page shows, to detect that either has changed."""
     return f"{candidate.in_force.number}:{candidate.digest}"
 
 
@@ -130,7 +131,7 @@ def _backtest_context(run: Backtest | None) -> dict[str, Any]:
         return {"run": run}
     changes, drift = run.tally.changes, run.tally.drift
     examples = (each for change in (*changes, *drift) for each in change.examples)
-    previews = {content: arguments(args) for content, args in past_routings.arguments(examples)}
+    previews = {content: preview(args) for content, args in past_routings.arguments(examples)}
     return {
         "run": run,
         "is_in_force": Backtest.objects.filter(id=run.id, source=F("baseline__source")).exists(),
@@ -155,7 +156,7 @@ def _start_backtest(request: HttpRequest, candidate: Candidate) -> HttpResponse:
 
 
 def _merge_page(request: HttpRequest, draft: Candidate) -> HttpResponse:
-    """Someone published since this draft began. Publishing it as it is would undo their change."""
+    """Offers a merge, because someone published since this draft began and it would revert their change."""
     base = MatrixVersion.objects.get(number=draft.base)
     try:
         merge = merged_as_chosen(request, base.source, draft.source, draft.in_force.source)

@@ -1,4 +1,4 @@
-"""The matrix as a grid and as lists: the version in force, or an admin's draft."""
+"""The read-only pages: the version in force or a draft as a grid and lists, and past versions."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -57,7 +57,7 @@ def cell_drafted(request: HttpRequest, draft: Candidate, matrix: Matrix) -> Http
 @login_not_required
 @require_safe
 def schema(request: HttpRequest) -> HttpResponse:
-    """Open to all, since a text editor cannot sign in. It says nothing of this installation."""
+    """Serves the JSON Schema without login, which a text editor cannot do. It says nothing of this installation."""
     return JsonResponse(checks.json_schema(), json_dumps_params={"indent": 2})
 
 
@@ -71,7 +71,7 @@ def paged(request: HttpRequest, name: str, things: Any) -> "Page[Any]":
 
 
 def address_of_tool(matrix: Matrix, name: str, place: object) -> str:
-    """The page of the draft that shows this entry of the catalogue, scrolled to it."""
+    """Returns the URL of the draft's page that shows this catalogue entry, scrolled to it."""
     index = next((at for at, each in enumerate(_entries(matrix)) if each[:2] == (name, place)), 0)
     earlier_pages, on_page = divmod(index, _PAGE_SIZE)
     return reverse("matrix_draft", query={"tools": earlier_pages + 1}, fragment=f"tool-{on_page + 1}")
@@ -82,12 +82,12 @@ def _entries(matrix: Matrix) -> list[tuple[str, int, Entry]]:
 
 
 def _rank(tool: str) -> int:
-    """The starter's coding tools fill more than a page, so they come after the admin's own."""
+    """Sorts the starter's coding tools, which fill more than a page, after the admin's own."""
     return 2 if tool == grid.ANY_OTHER_TOOL else int(tool in starter.coding_tools())
 
 
 def _narrower(row: str, all_rows: list[str]) -> str:
-    """The rows that this one's pattern matches too. Its cells say nothing of their tools."""
+    """Lists the other rows that this row's pattern matches. Its cells say nothing of their tools."""
     if row == grid.ANY_OTHER_TOOL or patterns.is_plain(row):
         return ""
     return listed(each for each in all_rows if each != row and patterns.covers(row, each))
@@ -100,7 +100,7 @@ def _own_draft(request: HttpRequest) -> Candidate | None:
 
 @lru_cache(maxsize=4)
 def _known_cells(_source: str) -> dict[tuple[str, str], grid.Cell]:
-    """A cell with several conditions routes hundreds of cards, so each is worked out once for a text."""
+    """Returns the cache of a text's cells. A cell with several conditions routes hundreds of cards."""
     return {}
 
 

@@ -1,4 +1,4 @@
-"""Tries a card against the draft, and keeps it among the matrix's tests."""
+"""The pages that simulate a card against the draft, and save it among the matrix's tests."""
 
 import uuid
 from typing import Any
@@ -22,8 +22,8 @@ from approvals.display.wording import clauses, labels, rules
 from approvals.display.wording.reasons import translated
 from approvals.matrices import usage
 from approvals.matrices.drafts import Candidate
-from approvals.matrices.text import patching
-from approvals.web.editor import common, items
+from approvals.matrices.text import merging, patching
+from approvals.web.editor import common
 from approvals.web.editor.common import READ, WRITE, page, query_param, with_draft
 from approvals.web.editor.fields import Expression, Text
 from approvals.web.forms import Form
@@ -128,9 +128,8 @@ def _save_as_test(
     request: HttpRequest, draft: Candidate, matrix: Matrix, form: SimulationForm, result: simulate.SimulationResult
 ) -> bool:
     if request.POST["keep"] != result.status:
-        form.add_error(
-            None, _("The draft changed, and this card now takes another route. Look again before you keep it.")
-        )
+        message = _("The draft changed, and this card now takes another route. Look again before you keep it.")
+        form.add_error(None, message)
         return False
     card, agent = form.tried, form.cleaned_data["agent"]
     if any(each.card.same_as(card) and each.agent == (agent or TRIAL_AGENT) for each in matrix.tests):
@@ -142,7 +141,7 @@ def _save_as_test(
     values = {"name": name, "status": result.status.value, "asks": asks, "agent": agent, "card": _brief(card)}
     sample = {key: value for key, value in values.items() if value}
     tree = patching.load(draft.source)
-    tree["tests"] = [*items.listed(tree.get("tests")), sample]
+    tree["tests"] = [*merging.as_list(tree.get("tests")), sample]
     try:
         common.save(request, draft, tree)
     except Refusal as refusal:
@@ -158,7 +157,7 @@ def _brief(card: Card) -> dict[str, Any]:
 
 
 def _example(rule: Rule, matrix: Matrix) -> dict[str, str] | None:
-    """A card that the rule is likely to match, in the environment where it gets furthest."""
+    """Returns form data for a card that the rule is likely to match, in the environment where it gets furthest."""
     tool = next(filter(patterns.is_plain, rule.tools or ()), None)
     if tool is None:
         return None

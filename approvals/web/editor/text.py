@@ -1,4 +1,4 @@
-"""The draft as text: the YAML view, import, export, and starting over."""
+"""The views of the draft as a whole text: the YAML page, import, export, discarding and the starter's upgrade."""
 
 from typing import Any
 
@@ -18,7 +18,6 @@ from admission.policy.matrix import Matrix
 from approvals.core import policy
 from approvals.display.wording import matrix_diff
 from approvals.matrices import drafts
-from approvals.matrices import drafts as saving
 from approvals.matrices.drafts import Candidate
 from approvals.matrices.text import starter
 from approvals.models import MatrixVersion
@@ -63,7 +62,7 @@ def yaml_page(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         source, base = form.cleaned_data["file"] or form.cleaned_data["source"], form.cleaned_data["base"]
         try:
-            saving.save(author, source, seen=form.cleaned_data["seen"], base=base)
+            drafts.save(author, source, seen=form.cleaned_data["seen"], base=base)
             if drafts.for_author(author).matrix is not None:
                 messages.success(request, _("Saved in your draft. It is not in force until you publish it."))
             return redirect("matrix_yaml")
@@ -82,7 +81,7 @@ def yaml_page(request: HttpRequest) -> HttpResponse:
 def discard(request: HttpRequest) -> HttpResponse:
     if request.method == "POST":
         try:
-            saving.discard(signed_in(request), seen=request.POST.get("seen", ""))
+            drafts.discard(signed_in(request), seen=request.POST.get("seen", ""))
             messages.success(request, _("Your draft is discarded."))
             return redirect("matrix")
         except Conflict as refusal:
@@ -116,9 +115,10 @@ def download(source: str, name: str) -> HttpResponse:
 @page(Right.ADMINISTER, WRITE)
 @with_draft
 def upgrade(request: HttpRequest, draft: Candidate, matrix: Matrix) -> HttpResponse:
+    """Puts the starter matrix's stricter rules into the admin's draft."""
     try:
         upgraded = starter.upgraded(draft.source, matrix)
-        saving.save(signed_in(request), upgraded.source, seen=draft.digest, base=draft.base)
+        drafts.save(signed_in(request), upgraded.source, seen=draft.digest, base=draft.base)
     except Refusal as refusal:
         messages.warning(request, error_text(refusal))
         return redirect("matrix_yaml")

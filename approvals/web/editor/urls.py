@@ -1,3 +1,5 @@
+"""The URLs of the matrix's pages."""
+
 from django.urls import path
 
 from approvals.web.editor import editing, items, publishing, reading, simulate, text

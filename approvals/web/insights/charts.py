@@ -52,7 +52,7 @@ class Chart:
 
     @property
     def bars(self) -> list[tuple[Row, list[Part]]]:
-        """Lying down, with the longest as wide as the chart."""
+        """The rows as horizontal bars, with the longest as wide as the chart."""
         longest = self._highest
         return [(row, self._parts(row, longest, upright=False)) for row in self.rows]
 
@@ -60,22 +60,20 @@ class Chart:
     def columns(self) -> list[dict[str, object]]:
         slot, top = 1 / len(self.rows), self._ticks[-1]
         every = 1 if len(self.rows) <= _MOST_LABELS else 7 * -(-len(self.rows) // (7 * _MOST_LABELS))
-        result: list[dict[str, object]] = []
-        for place, row in enumerate(self.rows):
-            # Counted from the end, so that today always has a label.
-            labels_after, unlabelled = divmod(len(self.rows) - 1 - place, every)
-            result.append(
-                {
-                    "row": row,
-                    "parts": self._parts(row, top, upright=True),
-                    "left": _percent(slot * (place + (1 - _BAR) / 2)),
-                    "middle": _percent(slot * (place + 0.5)),
-                    "width": _percent(slot * _BAR),
-                    "has_label": not unlabelled,
-                    "is_minor": labels_after % 2,
-                }
-            )
-        return result
+        # Labels are counted from the end, so that today always has one.
+        last = len(self.rows) - 1
+        return [
+            {
+                "row": row,
+                "parts": self._parts(row, top, upright=True),
+                "left": _percent(slot * (place + (1 - _BAR) / 2)),
+                "middle": _percent(slot * (place + 0.5)),
+                "width": _percent(slot * _BAR),
+                "has_label": (last - place) % every == 0,
+                "is_minor": (last - place) // every % 2,
+            }
+            for place, row in enumerate(self.rows)
+        ]
 
     @property
     def grid(self) -> list[tuple[int, str]]:

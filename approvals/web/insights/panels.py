@@ -1,4 +1,4 @@
-"""Puts the figures and the two lists into words and charts."""
+"""Turns the figures and suggestions into charts and sentences."""
 
 from bisect import bisect_right
 from datetime import date, timedelta
@@ -55,7 +55,7 @@ def groups(loads: dict[str, Workload]) -> Chart:
 
 
 def why_not_automatic(suggestion: Suggestion) -> str:
-    """Why cards would still go to people if the rule were automatic."""
+    """Says why cards would still go to people if the rule were automatic."""
     holds = {
         "effect_needs_person": _("Their effect always needs a person."),
         "has_unknowns": _("They list unknowns."),

@@ -96,7 +96,7 @@ def ease(request: HttpRequest, draft: Candidate, drafted: Matrix) -> HttpRespons
 
 
 def _new_rule(suggestion: suggestions.Suggestion) -> str:
-    """The form for an automatic rule that reaches no further than the cards that speak for it."""
+    """Returns the URL of the form for an automatic rule that reaches no further than the cards that support it."""
     # An agent chose the tool's name, and one such as * must not make every tool automatic.
     query = {
         "tool": glob.escape(suggestion.main_tool),
@@ -107,7 +107,7 @@ def _new_rule(suggestion: suggestions.Suggestion) -> str:
 
 
 def _still_offered(name: str, change: str, period: Period, matrix: Matrix) -> suggestions.Change:
-    """A card may have gone badly since the page was drawn."""
+    """Returns the change if it is still suggested. A card may have gone badly since the page was drawn."""
     stats = next((each for each in rules.rule_stats(period, matrix) if each.name == name), None)
     offered = suggestions.suggest(stats, period, matrix).change if stats and stats.is_needless else None
     if offered is None or offered != change:
@@ -116,7 +116,7 @@ def _still_offered(name: str, change: str, period: Period, matrix: Matrix) -> su
 
 
 def _write(request: HttpRequest, draft: Candidate, drafted: Matrix, name: str, change: suggestions.Change) -> bool:
-    """Returns False if the draft has the change already."""
+    """Writes the change into the draft. Returns False if the draft has it already."""
     in_force, item = draft.in_force.matrix, items.RuleItem(drafted, name)
     if item.present() == items.RuleItem(suggestions.changed(in_force, name, change), name).present():
         return False

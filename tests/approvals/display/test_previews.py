@@ -40,3 +40,4 @@ def test_an_ordinary_address_is_not_masked():
 
 def test_a_text_that_spells_another_type_keeps_its_quotes():
     assert preview({"a": "1", "b": 1, "c": "true", "d": True, "e": ""}) == 'a "1" · b 1 · c "true" · d true · e ""'
+    assert preview({"a": "1e3", "b": "+1", "c": "TRUE", "d": "1.2.3"}) == 'a "1e3" · b "+1" · c "TRUE" · d 1.2.3'

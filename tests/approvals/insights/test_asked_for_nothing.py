@@ -6,7 +6,6 @@ from approvals.core import policy
 from approvals.insights import rules
 from approvals.insights.period import Period
 from approvals.matrices import backtests, drafts
-from approvals.matrices import drafts as saving
 from approvals.models import Backtest, Draft
 from tests.approvals.insights.office import NO_EVIDENCE, NOTES, TROUBLES, matrix
 from tests.approvals.web.editor.using import send
@@ -26,7 +25,7 @@ def click(office, offer):
 
 
 def begin_draft(office, source):
-    saving.save(office.ada, source, seen=drafts.for_author(office.ada).digest)
+    drafts.save(office.ada, source, seen=drafts.for_author(office.ada).digest)
 
 
 def test_any_one_trouble_rules_a_rule_out(office, monkeypatch):
