@@ -43,7 +43,9 @@ def require_own(agent: Agent, card_id: UUID) -> None:
 @prepared
 def ids_with_key(agent_id: int, key: str) -> QuerySet[Card, UUID]:
     """Selects only the id. With a join or an order, SQLite would read through all of the agent's cards."""
-    return Card.objects.filter(agent_id=agent_id, key=key).values_list("id", flat=True)
+    # A partial index such as `one_card_per_key` is used only if the query spells out its condition.
+    keyed = Card.objects.exclude(key=Func(template="''"))
+    return keyed.filter(agent_id=agent_id, key=key).values_list("id", flat=True)
 
 
 def open_of_agent(agent_id: int) -> QuerySet[Card]:

@@ -19,7 +19,7 @@ def add(event: Event, records: Iterable[object] = ()) -> OutboxEntry:
 def add_with(
     batch: rows.Batch, events: list[Event], records: Iterable[object], card: Card | None = None
 ) -> list[OutboxEntry]:
-    """Stores events, each with an outbox entry that holds the digest of the event and its `records`.
+    """Stores events, each with an outbox entry that carries the digest of the event and its `records`.
 
     The content that a decision or an admission was about is hashed from `card` itself, as it was really used.
     """

@@ -35,6 +35,7 @@ class Migration(migrations.Migration):
         ),
         # SQLite rebuilds the table for this, which also declares the hashes' new type and packs the rows.
         migrations.AlterField("chainlink", "position", RowIdField(primary_key=True, serialize=False)),
+        migrations.RemoveIndex("card", "cards_by_key"),
         migrations.AlterField(
             "admission",
             "standing",

@@ -11,6 +11,6 @@ from approvals.models.proposals import Proposal, ProposalStatus
 from approvals.models.receipts import ReceiptKey
 from approvals.models.records import Admission, Decision, Observation, Outcome
 from approvals.models.search import SearchText
-from approvals.models.standing import StandingApproval
+from approvals.models.standing_approvals import StandingApproval
 from approvals.models.submissions import Submission
 from approvals.models.summaries import Summary

@@ -119,7 +119,6 @@ class Card(models.Model):
         ]
         indexes = [
             models.Index(fields=["agent", "created_at"], name="cards_of_agent"),
-            models.Index(fields=["agent", "key"], name="cards_by_key"),
             models.Index(fields=["agent", "run", "created_at"], name="cards_of_run"),
             models.Index(fields=["agent"], condition=Q(is_open=True), name="open_cards"),
             models.Index(fields=["inbox_key", "created_at"], condition=Q(needs_attention=True), name="inbox_cards"),

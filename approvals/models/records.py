@@ -11,7 +11,7 @@ from approvals.models.accounts import User
 from approvals.models.append_only import Record
 from approvals.models.cards import Card, Content
 from approvals.models.policy import MatrixVersion
-from approvals.models.standing import StandingApproval
+from approvals.models.standing_approvals import StandingApproval
 
 
 class Decision(Record):

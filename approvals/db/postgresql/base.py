@@ -11,7 +11,6 @@ from typing import Any, Self
 import psycopg
 from django.db import OperationalError
 from django.db.backends.postgresql import base
-from django.db.backends.utils import CursorWrapper
 from django.db.utils import DatabaseErrorWrapper
 from psycopg.adapt import PyFormat, Transformer
 from psycopg.pq import ExecStatus, TransactionStatus
@@ -65,7 +64,7 @@ class _StatementCursor(psycopg.RawCursor[Any]):
 
     def execute(self, _sql: Any, params: Any = None, **_options: Any) -> Self:  # type: ignore[override]
         connection, transformer = self.connection, self._transformer
-        values = transformer.dump_sequence(params, self._formats)
+        values: Any = transformer.dump_sequence(params, self._formats)
         name = self._names.get((self._numbered, transformer.types))
         if name is None or connection.closed or connection.isolation_level is not None:
             super().execute(self._numbered, params)
@@ -141,7 +140,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
             self._set_timeouts(frozenset())
         super()._close()  # type: ignore[misc]
 
-    def cursor_for(self, sql: str, *, is_direct: bool) -> CursorWrapper | _StatementCursor:
+    def cursor_for(self, sql: str, *, is_direct: bool) -> Any:
         """Returns this statement's own cursor, which saves psycopg from working out how to convert each value."""
         if self.connection is None or self.connection.closed:
             self.cursor().close()
@@ -150,10 +149,9 @@ class DatabaseWrapper(base.DatabaseWrapper):
             if len(cursors) >= _MAX_CURSORS:
                 cursors.clear()
             cursors[sql] = _StatementCursor(self.connection, sql)
-        cursor: _StatementCursor = cursors[sql]
         if is_direct:
-            return cursor
-        return self.make_debug_cursor(cursor) if self.queries_logged else self.make_cursor(cursor)
+            return cursors[sql]
+        return self.make_debug_cursor(cursors[sql]) if self.queries_logged else self.make_cursor(cursors[sql])
 
     @cached_property
     def wrap_database_errors(self) -> DatabaseErrorWrapper:
