@@ -41,7 +41,7 @@ def as_read(monkeypatch):
 
 def as_celery(url):
     with kombu.Connection(url) as connection:
-        return connection.channel().client.ping()
+        return connection.ensure_connection(max_retries=0).channel().client.ping()
 
 
 def as_publisher(url):
