@@ -4,6 +4,7 @@ Every promotion begins a new timeline. A connection that can write stays on one 
 """
 
 import logging
+from contextlib import nullcontext
 from weakref import WeakSet
 
 from django.db import DatabaseError, connection, transaction
@@ -49,7 +50,8 @@ def timeline() -> int | None:
     if connection.vendor != "postgresql":
         return None
     try:
-        with transaction.atomic(), connection.cursor() as cursor:
+        # The savepoint keeps a refusal from breaking a transaction around it.
+        with transaction.atomic() if connection.in_atomic_block else nullcontext(), connection.cursor() as cursor:
             cursor.execute(_TIMELINE)
             return int(cursor.fetchone()[0], 16)
     except DatabaseError as error:
