@@ -3,6 +3,7 @@
 import asyncio
 import json
 import secrets
+import subprocess
 
 import pytest
 import secondkey_client as client
@@ -11,7 +12,8 @@ from secondkey_client._protocol.steps import NoReply, Send
 from secondkey_client.testing import FakeSecondkey
 
 from tests.client.attempts import refusal, run
-from tests.client.scripted import admit, drop, reply
+from tests.client.scripted import TOKEN, admit, drop, reply, state
+from tests.support.coding_hosts import SCRIPTS
 
 
 class Network:
@@ -159,6 +161,25 @@ def test_an_admission_without_an_exact_yes_is_given_back(scripted, sk, allowed):
     scripted.script(submit=admit(allowed=allowed, code="policy_changed"))
     refusal(sk.action("repo.read"), client.AlreadyAdmitted)
     assert [body["result"] for body in scripted.bodies("outcome")] == ["not_executed"]
+
+
+@pytest.mark.parametrize(
+    ("command", "calls"),
+    [
+        ("ask card.json", ["find", "submit"]),
+        ("run --sandbox full_access -- true", ["find", "submit", "outcome"]),
+        ("run --sandbox full_access --watch card.json -- true", ["find", "submit", "preflight", "outcome"]),
+    ],
+)
+def test_a_command_sends_a_preflight_only_to_check_watched_files(scripted, tmp_path, command, calls):
+    def submit(handler):
+        (admit(http_status=201) if handler.seen.attempt else reply(state("auto_candidate")))(handler)
+
+    scripted.script(find={"results": []}, submit=submit)
+    (tmp_path / "card.json").write_text('{"action": {"tool": "repo.read"}}')
+    env = {"HOME": tmp_path, "PATH": "/usr/bin:/bin", "SECONDKEY_URL": scripted.url, "SECONDKEY_TOKEN": TOKEN}
+    subprocess.run([SCRIPTS / "secondkey-agent", *command.split()], env=env, cwd=tmp_path, input=b"", check=True)
+    assert scripted.calls == calls
 
 
 def test_an_older_server_is_named_and_gets_no_card(scripted, sk):

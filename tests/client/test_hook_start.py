@@ -13,7 +13,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from tests.client.scripted import TOKEN, admit
 from tests.support.coding_hosts import CodingHost
 
-SLOW_MODULES = {"_ssl", "argparse", "asyncio", "dataclasses", "hashlib", "inspect", "logging", "subprocess", "uuid"}
+SLOW_MODULES = {"_ssl", "argparse", "asyncio", "dataclasses", "decimal", "hashlib", "logging", "subprocess", "uuid"}
 
 
 @pytest.fixture

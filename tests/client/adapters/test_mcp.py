@@ -16,6 +16,7 @@ from anyio.from_thread import start_blocking_portal
 from mcp import Client, MCPError, StdioServerParameters, types
 
 from tests.approvals.web.desk import desk_matrix
+from tests.support.paths import ROOT
 from tests.support.process import PATIENCE, free_port, wait_until
 
 HERE = Path(__file__).parent
@@ -273,7 +274,7 @@ def test_the_result_does_not_wait_for_a_report_that_must(patient, shared_server,
 
 
 def test_the_manuals_settings_then_a_lost_server_then_leaving(connect, shared_server, ada):
-    page = (HERE.parents[1] / "docs/agents/mcp.md").read_text()
+    page = (ROOT / "docs/agents/mcp.md").read_text()
     settings = json.loads(re.search(r"```json\n(.*?)```", page, re.DOTALL)[1])["mcpServers"]["notes"]
 
     def variables(token):

@@ -364,7 +364,9 @@ def test_bad_input_and_missing_settings_are_denials(host):
 
 @slow
 def test_a_hook_that_hangs_denies_before_its_host_gives_up(host):
-    argv = [SCRIPTS / "secondkey-agent", "hook", "claude", "--wait", "0"]
+    shorter = "from secondkey_client._hooks import handler; handler.GRACE_SECONDS = 0.5"
+    program = f"{shorter}; from secondkey_client._cli.main import main; main()"
+    argv = [SCRIPTS / "python", "-c", program, "hook", "claude", "--wait", "0"]
     with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=host.env) as process:
         assert process.wait(PATIENCE) == 2
         assert b"ran out of time" in process.stdout.read()

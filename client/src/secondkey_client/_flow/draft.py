@@ -3,7 +3,6 @@
 import os
 from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime
-from decimal import Decimal
 from typing import Any
 
 from secondkey_client._protocol.exact_json import same_json, snapshot
@@ -49,6 +48,8 @@ class Draft:
     def apply_edit(self, args: Mapping[str, Any]) -> None:
         """Adopts a reviewer's edit if the card is editable. Unchanged arguments keep their own types and digits."""
         if self._fields.get("editable") is True:
+            from decimal import Decimal
+
             own = self._action["args"]
             unchanged = {name: own[name] for name, value in args.items() if name in own and same_json(own[name], value)}
             exact = {

@@ -17,7 +17,7 @@ from secondkey_client._settings import config_file
 
 _PATH_ARGUMENTS = dict.fromkeys(("Edit", "MultiEdit", "Write", "write_file", "replace"), "file_path")
 _PATH_ARGUMENTS["NotebookEdit"] = "notebook_path"
-_PATCH_HEADER = re.compile(r"^[^\S\n]*\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.*?)\r?$", re.MULTILINE)
+_PATCH_HEADER = r"(?m)^[^\S\n]*\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.*?)\r?$"
 # Any of these may be a link to an ordinary-looking file of the workspace.
 _HOST_SETTINGS = (
     ".claude/settings.json",
@@ -38,7 +38,7 @@ def edited_files(event: Event, args: dict[str, Any]) -> list[str] | None:
     """Returns real paths and links to them: None for a call that is no edit, and [] if its files are unknown."""
     named: list[Any]
     if event.tool == "apply_patch":
-        named = _PATCH_HEADER.findall(str(args.get("command")))
+        named = re.findall(_PATCH_HEADER, str(args.get("command")))
     elif event.tool in _PATH_ARGUMENTS:
         named = [args.get(_PATH_ARGUMENTS[event.tool])]
     else:

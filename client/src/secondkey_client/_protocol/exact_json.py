@@ -1,11 +1,13 @@
-"""Reads and writes JSON without changing any value, and refuses values that JSON cannot hold exactly."""
+"""Reads and writes JSON without changing any value, and refuses values that JSON cannot hold exactly.
+
+`decimal` is imported only once a value needs it, since most of a hook's calls have no numbers.
+"""
 
 import json
 import math
 import sys
 from collections.abc import Mapping
 from datetime import datetime, timedelta
-from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Context, Decimal
 from importlib import import_module
 from typing import Any
 
@@ -19,7 +21,7 @@ MASK = "**********"
 """What a card shows in place of a secret."""
 
 
-def snapshot(value: object, place: str, *, times: bool = False) -> Any:
+def snapshot(value: Any, place: str, *, times: bool = False) -> Any:
     """Returns a deep copy in plain types. Errors name `place`. `times` also accepts a datetime or a timedelta."""
     if value is None or isinstance(value, bool):
         return value
@@ -28,10 +30,6 @@ def snapshot(value: object, place: str, *, times: bool = False) -> Any:
         return str.__str__(value)
     if isinstance(value, int):
         return int(value)
-    if isinstance(value, float | Decimal):
-        if not math.isfinite(value):
-            raise ValueError(f"{place} is not a finite number.")
-        return float(value) if isinstance(value, float) else Decimal(value)
     if isinstance(value, Mapping):
         # JSON would turn the key 1 into "1", and the reviewer would see something other than what runs.
         if not all(isinstance(key, str) for key in value):
@@ -45,6 +43,10 @@ def snapshot(value: object, place: str, *, times: bool = False) -> Any:
         return value.isoformat()
     if times and isinstance(value, timedelta):
         return value.total_seconds()
+    if isinstance(value, float) or _is_decimal(value):
+        if not math.isfinite(value):
+            raise ValueError(f"{place} is not a finite number.")
+        return float(value) if isinstance(value, float) else import_module("decimal").Decimal(value)
     raise TypeError(f"{place} is a {type(value).__name__}, which JSON cannot hold.")
 
 
@@ -54,16 +56,24 @@ def dumps(value: Any) -> str:
         return "{" + ",".join(f"{json.dumps(key)}:{dumps(item)}" for key, item in value.items()) + "}"
     if isinstance(value, list):
         return "[" + ",".join(map(dumps, value)) + "]"
-    return str(value) if isinstance(value, Decimal) else json.dumps(value)
+    return str(value) if _is_decimal(value) else json.dumps(value)
 
 
 def loads(text: str | bytes, **options: Any) -> Any:
     """Parses JSON. A number that a float would round becomes a Decimal, so that it can be sent again as it came."""
-    return json.loads(text, parse_float=lambda digits: _float_if_exact(Decimal(digits)), **options)
+    return json.loads(text, parse_float=_parse_float, **options)
 
 
-def _float_if_exact(number: Decimal) -> float | Decimal:
+def _parse_float(digits: str) -> Any:
+    from decimal import Decimal
+
+    number = Decimal(digits)
     return float(number) if Decimal(repr(float(number))) == number else number
+
+
+def _is_decimal(value: object) -> bool:
+    """Whether the value is a Decimal, of which there can be none before its module is loaded."""
+    return "decimal" in sys.modules and isinstance(value, import_module("decimal").Decimal)
 
 
 def canonical(value: Any) -> str:
@@ -72,8 +82,10 @@ def canonical(value: Any) -> str:
         return "{" + ",".join(f"{json.dumps(key)}:{canonical(value[key])}" for key in sorted(value)) + "}"
     if isinstance(value, list):
         return "[" + ",".join(map(canonical, value)) + "]"
-    if isinstance(value, bool) or not isinstance(value, int | float | Decimal):
+    if isinstance(value, bool) or not (isinstance(value, int | float) or _is_decimal(value)):
         return json.dumps(value)
+    from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Context, Decimal
+
     exact = Context(prec=MAX_PREC, Emax=MAX_EMAX, Emin=MIN_EMIN)
     return str(exact.normalize(Decimal(str(value)))) if value else "0"
 
