@@ -24,7 +24,7 @@ Body = dict[str, Any]
 MAX_WAIT = 50
 MIN_POLL_INTERVAL = 0.5
 _MAX_LISTED = 50
-# A process that comes back for its card has read its evidence anew, and a model rewords its story.
+# A process that comes back for its card has read its evidence anew, and a model rewords its texts.
 MAY_DIFFER = ("evidence", "title", "intent")
 
 

@@ -60,7 +60,7 @@ async def aperform_shielded(transport: Transport, steps: Steps[None]) -> None:
         except BaseException as error:
             ended.set_exception(error)
 
-    threading.Thread(target=work, name="secondkey-parting", daemon=False).start()
+    threading.Thread(target=work, name="secondkey-cleanup", daemon=False).start()
     await asyncio.wrap_future(ended)
 
 
