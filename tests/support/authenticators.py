@@ -1,4 +1,4 @@
-"""What a person's phone and identity provider do."""
+"""Stand-ins for a person's authenticator app and for an OIDC provider."""
 
 import contextlib
 import threading
@@ -29,7 +29,7 @@ class Provider:
         self.token_requests = 0
 
     def knows(self, subject, groups, **claims):
-        """An `auth_time` among the claims replaces the mock's own, which is always the present."""
+        """Adds a user. An `auth_time` among the claims replaces the mock's own, which is always the present."""
         with http_client(self.url) as http:
             sent = {"preferred_username": subject, "groups": groups} | claims
             http.put(f"/users/{subject}", json=sent).raise_for_status()
@@ -37,7 +37,7 @@ class Provider:
 
 @contextlib.contextmanager
 def running_provider():
-    """oidc-provider-mock on loopback. It ignores PKCE and takes any client, so those checks are added."""
+    """Runs oidc-provider-mock on loopback. It ignores PKCE and takes any client, so those checks are added."""
     import flask
     from werkzeug.serving import make_server
 

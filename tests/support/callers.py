@@ -1,4 +1,4 @@
-"""An agent and a person, over real HTTP.
+"""HTTP clients that act as an agent and as a person.
 
 Each call returns the answer's JSON, and fails unless the status is the one given as `expect`.
 For anything else, `.http` is an httpx client that carries the caller's credentials.

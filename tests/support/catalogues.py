@@ -29,12 +29,12 @@ def sources():
 
 
 def marked():
-    """Every marked text, as its context and itself. One with a plural is a pair."""
-    found = {}
+    """Returns every marked text with its context. A text with a plural is a pair."""
+    texts = {}
     for source in sources():
         for _line, text, _comments, context in extract.extract("python", io.BytesIO(source.encode()), MARKERS):
-            found[context, text] = None
-    return list(found)
+            texts[context, text] = None
+    return list(texts)
 
 
 def read(path):
@@ -64,7 +64,10 @@ def compiled(catalogue):
 
 
 def update(path, texts):
-    """Sorted and without line numbers, so that moving code changes nothing. What is untranslated comes last."""
+    """Rewrites a catalogue, with the untranslated texts last.
+
+    It is sorted and has no line numbers, so that moving code changes nothing.
+    """
     old = read(path)
     new = Catalog(header_comment=old.header_comment, fuzzy=False)
     new.mime_headers = old.mime_headers
@@ -80,8 +83,8 @@ def main():
     texts, status = marked(), 0
     for path in CATALOGUES:
         update(path, texts)
-        if found := list(faults(read(path), texts)):
-            print(*found, f"Mend these in {path.relative_to(ROOT)}, and run `make messages` again.", sep="\n")
+        if problems := list(faults(read(path), texts)):
+            print(*problems, f"Mend these in {path.relative_to(ROOT)}, and run `make messages` again.", sep="\n")
             status = 1
     return status
 

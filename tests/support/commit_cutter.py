@@ -1,4 +1,4 @@
-"""A proxy in front of the tests' PostgreSQL, which loses a connection at the worst moment."""
+"""A proxy in front of the tests' PostgreSQL, which drops a connection at a COMMIT or at its answer."""
 
 import contextlib
 import select

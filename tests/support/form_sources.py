@@ -16,15 +16,17 @@ _BLOCKS = ("if", "for", "blocktranslate", "comment")
 
 @dataclass(frozen=True)
 class Source:
+    """One form in a template."""
+
     place: str
     pieces: tuple[str, ...]
-    """What every rendering of it holds, in this order."""
+    """The texts that every rendering of the form contains, in this order."""
 
     def rendered(self, html):
         rest = html
         for piece in self.pieces:
-            _before, found, rest = rest.partition(piece)
-            if not found:
+            _before, match, rest = rest.partition(piece)
+            if not match:
                 return False
         return True
 
@@ -34,12 +36,12 @@ def forms_in(html):
 
 
 def sources(directory=TEMPLATES):
-    """Those that post. Any other form only asks for a page."""
+    """Yields the forms that post. Any other form only asks for a page."""
     for path in sorted(directory.rglob("*.html")):
         text, name = path.read_text(), path.relative_to(directory)
-        for found in _FORM.finditer(text):
-            if "csrf_token" in found[0] or "{% partial " in found[0].partition(">")[0]:
-                yield Source(f"{name}:{text.count(chr(10), 0, found.start()) + 1}", tuple(_constant(found[0])))
+        for match in _FORM.finditer(text):
+            if "csrf_token" in match[0] or "{% partial " in match[0].partition(">")[0]:
+                yield Source(f"{name}:{text.count(chr(10), 0, match.start()) + 1}", tuple(_constant(match[0])))
         for do, button in dict(_INCLUDED.findall(text)).items():
             yield Source(f"{name}: {button}", (f'name="do" value="{do}"', button))
 

@@ -1,4 +1,4 @@
-"""Freezes a server's process at the worst moment, as a suspended container or a stalled virtual machine would be."""
+"""Freezes a process in mid-transaction, as a suspended container or a stalled virtual machine would be."""
 
 import contextlib
 import sqlite3
@@ -46,7 +46,7 @@ def frozen(target):
 
 
 def _holds_sqlite(server, _target):
-    """A running process would have let go within this wait."""
+    """Whether the write lock stays taken for longer than a running process would need it."""
     path = server.data_dir / "secondkey.sqlite3"
     with contextlib.closing(sqlite3.connect(path, timeout=0.3, isolation_level=None)) as database:
         try:

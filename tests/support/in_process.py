@@ -27,6 +27,8 @@ URL = "http://localhost"
 
 
 class DjangoTransport(httpx.BaseTransport):
+    """Passes httpx's requests to Django's test client."""
+
     def handle_request(self, request):
         headers = dict(request.headers)
         cookie = headers.pop("cookie", "")
@@ -43,7 +45,7 @@ class DjangoTransport(httpx.BaseTransport):
 
 
 class SignedIn(Person):
-    """Skips the sign-in page, which has tests of its own."""
+    """A person who is signed in without the sign-in page, which has tests of its own."""
 
     def __init__(self, user):
         session, csrf_token = Client(), get_random_string(32)
@@ -56,6 +58,8 @@ class SignedIn(Person):
 
 
 class Site:
+    """Has the set-up methods of `server.Server`, for the test database."""
+
     def anonymous(self):
         return httpx.Client(base_url=URL, transport=DjangoTransport())
 
@@ -105,7 +109,7 @@ def site(db):
 
 @pytest.fixture
 def racing_site(transactional_db):
-    """Really commits, so that threads can race."""
+    """A site whose transactions really commit, so that threads can race."""
     installation.prepare()
     yield Site()
     # The tables are emptied next.

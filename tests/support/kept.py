@@ -1,4 +1,4 @@
-"""The data directories kept in `tests/fixtures`, one for each release, and a way to work on one in this process."""
+"""The data directories stored in `tests/fixtures`, one for each release, and a way to work on one in this process."""
 
 import json
 import sqlite3
@@ -17,7 +17,7 @@ ERASED_TEXT = "What the erased card held"
 
 
 def unpack(release, data_dir):
-    """Returns what is expected of it."""
+    """Writes that release's data directory, and returns what a later release must find in it."""
     data_dir.mkdir(mode=0o700)
     (data_dir / keys.SECRET_KEY_FILE).write_text((release / "sample_key.txt").read_text())
     with closing(sqlite3.connect(data_dir / keys.DATABASE_FILE)) as database:
@@ -27,10 +27,10 @@ def unpack(release, data_dir):
 
 @contextmanager
 def working_in(data_dir, database=None):
-    """As a process would that was started on this directory. No worker runs, so nothing is sent."""
+    """Points Django at this data directory. No worker runs, so nothing is sent."""
     key_file, before = data_dir / keys.SECRET_KEY_FILE, connections["default"]
     own = ConnectionHandler({"default": database or databases.sqlite(data_dir / keys.DATABASE_FILE)})["default"]
-    # The tests' own hasher comes first, to be quick. A kept password needs the real one.
+    # The tests' own hasher comes first, to be quick. A stored password needs the real one.
     hashers = [f"django.contrib.auth.hashers.{name}PasswordHasher" for name in ("MD5", "PBKDF2")]
     key = key_file.read_text().strip() if key_file.exists() else ""
     with override_settings(DATA_DIR=data_dir, SECRET_KEY=key, PASSWORD_HASHERS=hashers):
@@ -43,9 +43,9 @@ def working_in(data_dir, database=None):
 
 
 def lasting(state):
-    """Of a card as the API gives it, what no later release may tell differently. Wording may change."""
+    """Returns the fields of a card's API state that no later release may change. Wording is left out."""
     names = "status next revision digest seq card edited matrix_version expires_at valid_until standing"
-    told = {name: state.get(name) for name in [*names.split(), "unsettled", "acceptance"]}
+    fields = {name: state.get(name) for name in [*names.split(), "unsettled", "acceptance"]}
     parts = {
         "reasons": ["code"],
         "decisions": ["decision", "by", "reason", "revision", "digest", "at"],
@@ -53,6 +53,6 @@ def lasting(state):
         "observations": ["effect", "summary", "by"],
         "evidence_requests": ["id", "text", "answered"],
     }
-    told |= {part: [[each[name] for name in inner] for each in state[part]] for part, inner in parts.items()}
+    fields |= {part: [[each[name] for name in inner] for each in state[part]] for part, inner in parts.items()}
     ends = {"admission": "attempt", "outcome": "result", "takeover": "by", "answer": "decision"}
-    return told | {part: state[part] and state[part][name] for part, name in ends.items()}
+    return fields | {part: state[part] and state[part][name] for part, name in ends.items()}

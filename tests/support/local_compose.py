@@ -12,9 +12,8 @@ from urllib.parse import urlsplit
 
 import yaml
 
+from tests.support.paths import ROOT
 from tests.support.programs import require_program
-
-ROOT = Path(__file__).parents[2]
 
 
 def install(directory, url):

@@ -40,7 +40,7 @@ class Postgres:
 
     @contextlib.contextmanager
     def refusing(self, url):
-        """To its clients, that database has gone: their connections are ended, and new ones refused."""
+        """Ends the connections to that database and refuses new ones, as if it had gone."""
         allow = sql.SQL("ALTER DATABASE {} ALLOW_CONNECTIONS {}")
         self.execute(allow.format(sql.Identifier(database_name(url)), False))
         try:
@@ -86,7 +86,7 @@ def postgres_is_available():
 
 @contextlib.contextmanager
 def running_postgres(*, durable=False):
-    """`durable` keeps fsync on in a throw-away cluster: a benchmark needs it, a test does not."""
+    """Gives a running server. `durable` leaves fsync on in a throw-away cluster, which only a benchmark needs."""
     if url := os.environ.get("SECONDKEY_TEST_POSTGRES_URL"):
         yield Postgres(url)
         return

@@ -1,4 +1,4 @@
-"""A caller that sends and reads only as much as it is told to."""
+"""An HTTP client on a bare socket, for tests of slow, unfinished and unread requests."""
 
 import contextlib
 import http.client
@@ -10,7 +10,7 @@ from tests.support.process import PATIENCE
 
 
 def credentials(caller):
-    """The headers of an `Agent` or a `Person`."""
+    """Returns the headers that authenticate an `Agent` or a `Person`."""
     headers = {name: value for name, value in caller.http.headers.items() if name in ("authorization", "x-csrftoken")}
     cookies = "; ".join(f"{cookie.name}={cookie.value}" for cookie in caller.http.cookies.jar)
     return headers | ({"cookie": cookies} if cookies else {})
@@ -36,12 +36,12 @@ class RawCaller:
 
     @property
     def has_news(self):
-        """An answer has begun, or the connection has ended."""
+        """Whether an answer has begun, or the connection has ended."""
         return self._shows(select.POLLIN)
 
     @property
     def was_reset(self):
-        """Even while some of the answer is unread."""
+        """Whether the server has reset the connection, even while some of the answer is unread."""
         return self._shows(select.POLLHUP)
 
     def _shows(self, event):

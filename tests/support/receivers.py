@@ -1,4 +1,4 @@
-"""HTTP receivers on loopback, each of which misbehaves as a test tells it."""
+"""HTTP receivers on loopback, which record each request and answer or misbehave as a test chooses."""
 
 import contextlib
 import json
@@ -91,7 +91,7 @@ class Listener(ThreadingHTTPServer):
 
 
 def add_webhook(admin, listener, topics=("card.submitted",), **fields):
-    """Through the page. The listener gains the webhook's `secret`, its `page` and its `number`."""
+    """Adds a webhook on the admin page, and sets the listener's `secret`, `page` and `number`."""
     form = {"name": f"hook {listener.server_port}", "address": listener.url, "topics": list(topics)} | fields
     response = admin.http.post("/admin/webhooks", data=form)
     assert response.status_code == 200, response.text

@@ -30,7 +30,7 @@ class RedisServer:
         return redis.Redis.from_url(self.url)
 
     def hang(self):
-        """Its connections stay open, and nothing answers on them."""
+        """Suspends Redis, so that its connections stay open and nothing answers on them."""
         self._process.send_signal(signal.SIGSTOP)
 
     def kill(self):

@@ -28,14 +28,14 @@ class ReplicatedPostgres:
         self._cleanup.close()
 
     def replicate(self):
-        """The replica has all that was committed so far, and lags from here on."""
+        """Makes the replica, which has all that was committed so far and receives nothing later."""
         copy = [postgres._find_binaries() / "pg_basebackup", "--no-sync", "--checkpoint=fast"]
         subprocess.run([*copy, "-D", self._replica, "-d", self.postgres.url], check=True, **self._options)
         (self._replica / "standby.signal").touch()
         os.chown(self._replica / "standby.signal", self._owner, -1)
 
     def lose_the_primary(self):
-        """The replica answers in its place, as a standby."""
+        """Stops the primary, and starts the replica at its address, as a standby."""
         self._process.stop(signal.SIGQUIT)
         argv = list(self._process.argv)
         argv[argv.index("-D") + 1] = self._replica

@@ -42,16 +42,18 @@ def card(tool, args, **fields):
 
 
 def refund(amount=100, order=7, **fields):
-    """One person from `reviewers` decides up to 500, and above that two from `finance`."""
+    """A card that needs one person from `reviewers` up to 500, and above that two from `finance`."""
     return card("orders.refund", {"order": order, "amount": amount}, **fields)
 
 
 def note(text="Called the customer", order=7, **fields):
-    """Automatic."""
+    """A card that is approved automatically."""
     return card("orders.note", {"order": order, "text": text}, **fields)
 
 
 class Shop:
+    """The shop's agent and reviewer. `waiting`, `approved` and `admitted` give a new card's id."""
+
     def __init__(self, site):
         site.apply_matrix(MATRIX)
         self.site = site

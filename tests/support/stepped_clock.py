@@ -26,7 +26,7 @@ follow()
 
 
 class SteppedClock:
-    """Make it before the server starts."""
+    """Shifts the time that the server's processes see. Make it before the server starts."""
 
     def __init__(self, server):
         self._directory, self._offset = server.directory / "clock", 0

@@ -1,4 +1,4 @@
-"""Cards that are left to a timer, and a way to see it fire without reading them."""
+"""Submits cards with near deadlines, and sees their timers fire without reading them through the API."""
 
 from dataclasses import dataclass
 from datetime import datetime

@@ -48,7 +48,7 @@ EXCUSED = {
 
 
 def markup(field):
-    """It would break out of an element, an attribute or a format string, and it says where it was written."""
+    """Returns a text that would break out of an element, an attribute or a format string, and that names its field."""
     return f"""x" onx="' onx='></textarea></title><script>{field}</script>%s{{0}}"""
 
 
@@ -56,7 +56,7 @@ def markup(field):
 class Stop:
     name: str
     response: httpx.Response
-    """Some pages exist only as the answer to a form, so an address would not do."""
+    """The whole answer and not its address, because some pages exist only as the answer to a form."""
 
     @property
     def is_whole_page(self):
@@ -89,12 +89,12 @@ class Tour:
         self.group, self.rule = self.write("group"), self.write("rule name")
 
     def __iter__(self):
-        yield from self._the_door()
+        yield from self._signing_in()
         yield from self._second_factors()
         yield from self._first_steps()
         yield from self._open_cards()
         yield from self._cards_that_end()
-        yield from self._asking_less()
+        yield from self._standing_approvals()
         yield from self._lists()
         yield from self._the_matrix()
         yield from self._drafting()
@@ -108,7 +108,7 @@ class Tour:
         assert not left_out, f"The tour neither visits nor excuses {left_out}"
 
     def write(self, field):
-        """For text that some page must show."""
+        """Returns `markup(field)`, and records that some page must show it."""
         self.written.add(field)
         return markup(field)
 
@@ -210,7 +210,7 @@ class Tour:
         form = {"seen": form["seen"], "note": self.write("version note"), "backtested": "on"}
         return self._see(name, self.ada, "/matrix/draft/review", status, post=form)
 
-    def _the_door(self):
+    def _signing_in(self):
         see, visitor = self._see, self.visitor
         yield (setup := see("first admin", visitor, "/setup/", token=self.setup_secret))
         typed = _hidden(setup.response) | {"username": self.write("username"), "password": "a", "password_again": "b"}
@@ -337,7 +337,7 @@ class Tour:
         ada.decide(done["id"], "reject_result", reason=write("result rejection"))
         yield self._card("rejected result", done)
 
-    def _asking_less(self):
+    def _standing_approvals(self):
         see, ada = self._see, self.ada
         given = self._submit(body := self._simple("write"))
         standing = ada.decide(given["id"], "approve", standing={"for": "1h", "uses": 5})["standing"]
@@ -426,7 +426,7 @@ class Tour:
         yield see("renamed group", ada, spare, post={"do": "rename", "name": self.write("group's new name")})
 
     def _webhooks(self):
-        """Its address is Secondkey's own, and it hears of no event that follows."""
+        """Adds a webhook whose address is Secondkey's own, and which subscribes to no event that follows."""
         see, ada = self._see, self.ada
         add = {"name": self.write("webhook name"), "topics": "card.contradicted", "address": self.write("address")}
         yield see("webhook refused", ada, "/admin/webhooks", 400, post=add)

@@ -1,4 +1,4 @@
-"""A waiting agent that costs one socket and no thread, so that a test can hold thousands."""
+"""A waiting agent that costs one socket and no thread, so that a test can have thousands."""
 
 import http.client
 import json
@@ -9,7 +9,10 @@ from tests.support.process import PATIENCE
 
 
 def let_waiters_park(url, token, card_id):
-    """Waits are read in order of arrival, so once a later one has run out, the earlier ones are parked."""
+    """Returns once the waits sent so far are parked.
+
+    Waits are read in order of arrival, so it is enough for a later one to run out.
+    """
     Waiter(url, token, card_id, seconds=0.05).answer()
 
 

@@ -24,7 +24,7 @@ def lin(team):
 
 @pytest.fixture
 def robot(shared_server):
-    """Leaves the inbox empty for the next test."""
+    """A new agent, whose cards are withdrawn afterwards so that the next test has an empty inbox."""
     robot = shared_server.agent(f"robot-{secrets.token_hex(3)}")
     yield robot
     for card in robot.get("cards")["results"]:

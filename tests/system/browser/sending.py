@@ -52,8 +52,10 @@ PRESS = """(button, again) => {
 
 @dataclass(frozen=True)
 class Button:
+    """A button that posts a form."""
+
     name: str
-    """Its form's route and its own words, which are the same on every page that has it."""
+    """Its form's route and its label, which are the same on every page that has it."""
     index: int
     needs_passkey: bool
 
@@ -102,7 +104,7 @@ class Sent:
 
 
 class Sender:
-    """Each answer is lost on its way back, as the first one of a double click is, so the page stays where it is."""
+    """Submits forms and drops each answer, as a double click drops its first, so that the page stays where it is."""
 
     def __init__(self, page, server):
         self.page, self.database, self.http = page, Database(server), http_client(server.url)

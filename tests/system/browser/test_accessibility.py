@@ -111,7 +111,7 @@ def stops(shared_server):
 
 @pytest.fixture(scope="module")
 def overlays_seen():
-    """Most pages share theirs, and once is enough."""
+    """The overlays that were checked already. Most pages share theirs, and once is enough."""
     return set()
 
 

@@ -83,7 +83,7 @@ def sender(page, server):
 
 
 def pages(server):
-    """Each with whether a passkey can be used there."""
+    """Yields each page, with whether a passkey can be used there."""
 
     def run_backtests():
         while server.query("SELECT 1 FROM approvals_backtest WHERE finished_at IS NULL"):
@@ -104,7 +104,7 @@ def typed_on(response, app_secret):
     return typed
 
 
-def gist(answer):
+def outcome(answer):
     return answer.status_code, answer.headers.get("Location"), answer.headers.get("HX-Redirect")
 
 
@@ -123,7 +123,7 @@ def test_every_form_is_sent_twice_and_acts_once(sender, server):
             tries[button.name] += 1
             first, second = sender.send_twice(button, typed_on(response, app_secret))
             acted = first.changed and first.answer.status_code < 400
-            is_same = gist(first.answer) == gist(second.answer) and (
+            is_same = outcome(first.answer) == outcome(second.answer) and (
                 not acted or first.answer.text == second.answer.text
             )
             if second.changed or not is_same:

@@ -124,5 +124,5 @@ def test_a_passkey_alone_as_a_second_factor_and_to_confirm(visitor, shared_serve
     shared_server.query("UPDATE approvals_user SET password = '!reset' WHERE username = 'lin'")
     press(page, "Use a passkey")
     visitor.sees("Your password has been reset")
-    told = shared_server.query("SELECT data FROM approvals_event WHERE type = 'signed_in' AND actor = 'lin'")
-    assert [data.count("webauthn") + data.count("password") for (data,) in told] == [1, 1, 2]
+    logins = shared_server.query("SELECT data FROM approvals_event WHERE type = 'signed_in' AND actor = 'lin'")
+    assert [data.count("webauthn") + data.count("password") for (data,) in logins] == [1, 1, 2]

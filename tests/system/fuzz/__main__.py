@@ -42,8 +42,8 @@ def fuzz_api(name, options, postgres=None):
         for caller in api.OPERATIONS:
             answers = fuzzer.run(caller, seed=options.seed, examples=options.examples)
             statuses = Counter(status for _operation, status in answers.elements())
-            told = ", ".join(f"{count:,} of {status}" for status, count in sorted(statuses.items()))
-            print(f"{name}, {caller}: {answers.total():,} requests: {told}", flush=True)
+            summary = ", ".join(f"{count:,} of {status}" for status, count in sorted(statuses.items()))
+            print(f"{name}, {caller}: {answers.total():,} requests: {summary}", flush=True)
 
 
 def main():

@@ -13,7 +13,7 @@ from tests.support.process import wait_until
 
 
 def lines_of(server, request_id):
-    """Once the request's access line, which is its last, has been written."""
+    """Returns the request's log lines, once its access line, which is the last, has been written."""
 
     def whole():
         lines = [json.loads(line) for line in server.output.split("\n")[:-1] if request_id in line]
@@ -22,7 +22,7 @@ def lines_of(server, request_id):
     return wait_until(whole, "the access line")
 
 
-def told(server, response):
+def access_line(server, response):
     line = lines_of(server, response.headers["X-Request-ID"])[-1]
     return line["level"], line["method"], line["route"], line["status"], line["who"]
 
@@ -40,7 +40,7 @@ def test_no_secret_in_logs(running, agent):
     for path in ("/setup/", "/accounts/link", f"/accounts/link/{secret}", f"/static/{secret}", "/metrics"):
         agent.http.get(path, params={"token": secret})
         last = agent.http.post(path, data={"password": secret}, headers={"Cookie": f"sessionid={secret}"})
-    told(running, last)
+    access_line(running, last)
 
     passwords = [urlsplit(value).password for name, value in running.settings.items() if name.endswith("_URL")]
     key = (running.data_dir / "secret_key").read_text()
@@ -58,10 +58,10 @@ def test_the_access_line(embedded):
     read, page = agent.http.get(f"/api/v1/cards/{card_id}"), embedded.ada.http.get(f"/cards/{card_id}")
     too_large = agent.http.post("/api/v1/cards", content=b" " * (2**20 + 1))
 
-    assert told(embedded, read) == ("INFO", "GET", "/api/v1/cards/<id>", 200, f"agent:{name}")
-    assert told(embedded, page) == ("INFO", "GET", "/cards/<uuid:card_id>", 200, "person:ada")
-    assert told(embedded, too_large) == ("INFO", "POST", "(none)", 413, None)
-    assert told(embedded, embedded.ada.http.get("/healthz")) == ("DEBUG", "GET", "/healthz", 200, None)
+    assert access_line(embedded, read) == ("INFO", "GET", "/api/v1/cards/<id>", 200, f"agent:{name}")
+    assert access_line(embedded, page) == ("INFO", "GET", "/cards/<uuid:card_id>", 200, "person:ada")
+    assert access_line(embedded, too_large) == ("INFO", "POST", "(none)", 413, None)
+    assert access_line(embedded, embedded.ada.http.get("/healthz")) == ("DEBUG", "GET", "/healthz", 200, None)
 
 
 def test_only_a_trusted_proxy_s_well_formed_id_is_taken(embedded):

@@ -51,7 +51,7 @@ def test_stopping_answers_the_waiters(make_server, size, workers, stop):
     for process in server.processes:
         stop(process)
 
-    # A wait that is left until uvicorn loses patience gets a 500.
+    # A wait that is left until uvicorn's shutdown times out gets a 500.
     assert {waiter.answer()["next"] for waiter in waiters} == {"wait"}
     assert {process.wait() for process in server.processes} == {0}
     assert not accepts_connections(server.port)
