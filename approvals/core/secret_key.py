@@ -3,8 +3,10 @@
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.db import OperationalError
+from django.db.models import QuerySet
 
 from approvals.config import keys
+from approvals.db.prepared import prepared
 from approvals.models import Installation
 
 
@@ -21,7 +23,12 @@ class AnotherKey(ImproperlyConfigured, OperationalError):
 
 def stored_fingerprint() -> str:
     """Returns the fingerprint of the database's key, which is empty until the first `migrate` has ended."""
-    return Installation.objects.values_list("key_fingerprint", flat=True).first() or ""
+    return next(iter(_fingerprint()), "")
+
+
+@prepared
+def _fingerprint() -> QuerySet[Installation, str]:
+    return Installation.objects.values_list("key_fingerprint", flat=True)
 
 
 def require(fingerprint: str) -> None:

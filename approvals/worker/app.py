@@ -17,7 +17,7 @@ signals.after_task_publish.connect(lambda **_details: _published.set(), weak=Fal
 class MemoryTransport(memory.Transport):
     """The broker without Redis. It sleeps until a task is published, where kombu's own would poll its queue."""
 
-    def drain_events(self, connection: Any, timeout: float | None = None) -> None:
+    def drain_events(self, connection: Any, timeout: float | None = None, **_options: Any) -> None:
         _published.clear()
         try:
             super().drain_events(connection, timeout=0)

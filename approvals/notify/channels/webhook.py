@@ -48,7 +48,8 @@ def _address(events: Sequence[Event], receivers: Sequence[Receiver]) -> list[Del
     wanted = {topic for each in receivers for topic in each.topics}
     matching = [(event, topic) for event in events if event.card_id and (topic := f"card.{event.type}") in wanted]
     as_of = timezone.now()
-    cards = {each.id: each for each in _cards(padded([event.card_id for event, _topic in matching]))}
+    card_ids = padded([event.card_id for event, _topic in matching if event.card_id])
+    cards: dict[UUID | None, Card] = {each.id: each for each in _cards(card_ids)}
     deliveries = []
     for event, topic in matching:
         card = cards[event.card_id]
