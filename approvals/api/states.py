@@ -14,7 +14,7 @@ from admission.routing import evidence, quorum
 from admission.state import guidance
 from approvals.api import shapes
 from approvals.cards import records
-from approvals.display.wording import erasures
+from approvals.display.wording import timeline
 from approvals.models import Card, Decision, Event, Observation
 
 
@@ -35,7 +35,7 @@ def card_state(card: Card, request: Request) -> shapes.State:
         "reasons": [_reason(each) for each in state.reasons],
         # The stored text goes out as it is, since serializing a large card again would take as long as parsing it.
         "card": cast(Any, RawJSON(card.content.text)),
-        "erased": cast(shapes.Erasure | None, erasures.plain(state.erasure)),
+        "erased": cast(shapes.Erasure | None, timeline.erasure_json(state.erasure)),
         "edited": bool(state.editors),
         "matrix_version": card.matrix_id,
         "approvals_needed": [_needed(each) for each in quorum.progress(state)],

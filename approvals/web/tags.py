@@ -15,7 +15,7 @@ from admission.card.kinds import Kind
 from admission.policy.requirements import RequiredApproval
 from admission.state.card_state import Erasure
 from approvals.display.values import json_html, previews, text
-from approvals.display.wording import admin_changes, erasures, labels, reasons, times
+from approvals.display.wording import admin_changes, labels, reasons, timeline, times
 from approvals.models import Card
 from approvals.web.cards import shown_at
 
@@ -78,7 +78,7 @@ def in_words(reason: Reason) -> SafeString:
 
 @register.filter
 def erasure_in_words(erasure: Erasure) -> SafeString:
-    return text.prose(erasures.sentence(erasure.by, erasure.days))
+    return text.prose(timeline.erasure_sentence(erasure.by, erasure.days))
 
 
 @register.filter

@@ -9,7 +9,8 @@ from django.utils.translation import pgettext_lazy
 from admission.base.errors import FieldError
 from admission.base.reasons import Phrase, Reason
 from admission.base.times import parse_duration
-from approvals.display.wording import condition_errors, times
+from admission.policy.conditions import values
+from approvals.display.wording import times
 from approvals.display.wording.labels import Tone
 from approvals.models import Card
 
@@ -112,7 +113,7 @@ def in_words(reason: Reason) -> str:
     if words := _KEYS_NAMED.get(reason.code):
         params["names"] = re.sub(r"\w+", lambda name: str(words.get(name[0], name[0])), params["names"])
     if "cause" in params:
-        params["cause"] = condition_errors.in_words(params["cause"])
+        params["cause"] = condition_error(params["cause"])
     if reason.because:
         params["why"] = " ".join(map(in_words, reason.because))
     return _for_people(reason) % params
@@ -171,3 +172,39 @@ def sort(card: Card) -> GroupedReasons:
         elif reason.code not in _SHOWN_ELSEWHERE:
             groups.standing.append(reason)
     return groups
+
+
+def condition_error(cause: str) -> str:
+    """Translates why a condition failed. A card stores the cause as English text."""
+    types = {
+        values.NUMBER: _("a number"),
+        values.TEXT: _("text"),
+        values.BOOLEAN: _("true or false"),
+        values.NULL: "null",
+        values.LIST: _("a list"),
+        values.MAP: _("an object"),
+    }
+    if wrong := re.fullmatch("(.+) is ({0}), not ({0})".format("|".join(types)), cause):
+        named = {"name": wrong[1], "found": types[wrong[2]], "wanted": types[wrong[3]]}
+        return _("%(name)s is %(found)s, not %(wanted)s") % named
+    if missing := re.fullmatch("(.+) is missing", cause):
+        return _("%s is missing") % missing[1]
+    return _legacy_condition_error(cause)
+
+
+def _legacy_condition_error(cause: str) -> str:
+    """Translates the CEL library's own messages, which are stored on cards that release 0.1.0 routed."""
+    if missing := re.fullmatch(r'Key not found in map : (".*)', cause):
+        return _("the card has no %s") % missing[1]
+    words = {
+        "No matching overloads|Applying SELECT|Index error: expected|.*[Ii]nvalid map key": _(
+            "a value is of another type than it expects"
+        ),
+        "(it divides|divide|modulus) by zero": _("it divides by zero"),
+        r"(\w+ )?overflow|\w+ out of \w+ range": _("a number is too large for it"),
+        "Index error|Key not found": _("it asks for an item that is not there"),
+        r"cannot convert|String to \w+ conversion failed": _("a value cannot be read as the type that it expects"),
+        "invalid regular expression": _("its pattern is not valid"),
+        "Iteration budget exceeded": _("it takes too many steps"),
+    }
+    return next((text for start, text in words.items() if re.match(start, cause)), cause)

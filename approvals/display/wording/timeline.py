@@ -3,16 +3,17 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from admission.base.times import parse_duration
+from admission.base.times import format_moment, parse_duration
 from admission.card.lifecycle import Status, Verdict
-from admission.state.card_state import RunResult, TakeoverResult
+from admission.state.card_state import Erasure, RunResult, TakeoverResult
 from admission.state.decision_input import Rejects
 from admission.state.events import EventType
-from approvals.display.wording import erasures, labels, times
+from approvals.display.wording import labels, times
 from approvals.models import Decision, Event
 
 
@@ -65,7 +66,7 @@ def sentence(event: Event, decision: Decision | None = None) -> str:
         case "standing_ended":
             return _("The standing approval ended: %s") % labels.ending(names["ending"])
         case "erased":
-            erased = erasures.sentence(event.actor, event.data.get("days"))
+            erased = erasure_sentence(event.actor, event.data.get("days"))
             return _("%s, which stopped the card") % erased if event.data.get("stopped") else erased
         case "routed":
             return _routed(Status(names["status"]))
@@ -147,3 +148,16 @@ def _quotes(decision: Decision) -> tuple[str, ...]:
         )
         written.append(words % terms)
     return tuple(text for text in written if text)
+
+
+def erasure_sentence(by: str | None, days: int | None) -> str:
+    if days:
+        return _("Retention erased the content, after %(days)s days") % {"days": days}
+    return _("%(actor)s erased the content") % {"actor": by} if by else _("The command line erased the content")
+
+
+def erasure_json(erasure: Erasure | None) -> dict[str, Any] | None:
+    """Returns an erasure as the API and the exports give it."""
+    if erasure is None:
+        return None
+    return {"at": format_moment(erasure.at), "by": erasure.by, "reason": erasure.reason, "retention_days": erasure.days}

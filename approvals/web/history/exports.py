@@ -11,7 +11,7 @@ from admission.base.times import format_moment
 from admission.card.kinds import ERASED_TEXT, Kind
 from admission.card.lifecycle import Verdict
 from approvals.cards import history, records, standing_approvals
-from approvals.display.wording import erasures
+from approvals.display.wording import timeline
 from approvals.models import Card, Revision, StandingApproval
 
 Batches = Iterable[list[Card]]
@@ -65,7 +65,7 @@ def _record(card: Card, cover: StandingApproval | None) -> dict[str, Any]:
         "revision": state.revision,
         "edited_by": state.editors,
         "card": card.content.value,
-        "erased": erasures.plain(state.erasure),
+        "erased": timeline.erasure_json(state.erasure),
         "effects": state.requirements.effects,
         "targets": state.requirements.targets,
         "rules": state.requirements.rules,
@@ -107,7 +107,7 @@ def _edit(revision: Revision, before: dict[str, Any], after: dict[str, Any]) -> 
 def _cells(card: Card, record: dict[str, Any]) -> dict[str, str]:
     body, decisions, cover = card.body, record["decisions"], record["covered_by"] or {}
     erasure, chosen = card.state.erasure, [each for each in body.options or () if each.id == record["chosen_option"]]
-    erased_by = erasure and erasures.sentence(erasure.by, erasure.days)
+    erased_by = erasure and timeline.erasure_sentence(erasure.by, erasure.days)
     texts = {
         **{name: record[name] for name in ("agent", "status", "outcome", "acceptance")},
         **{name: getattr(card, name) for name in ("environment", "kind", "tool", "run")},

@@ -4,7 +4,7 @@ import pytest
 from django.utils import translation
 
 from admission.base.reasons import reason
-from approvals.display.wording import condition_errors
+from approvals.display.wording import reasons
 from approvals.display.wording.reasons import in_words
 from tests.approvals.web.desk import CHOICE, REVIEW, desk_matrix
 from tests.approvals.web.reading import open_card, visit
@@ -111,5 +111,5 @@ def test_what_a_card_lacks_is_put_in_words():
 
 def test_why_a_condition_failed_is_said_in_the_readers_language():
     with translation.override("zh-hans"):
-        assert condition_errors.in_words("amount is text, not a number").startswith("amount 是文本")
-        assert condition_errors.in_words("amount is missing") == "缺少 amount"
+        assert reasons.condition_error("amount is text, not a number").startswith("amount 是文本")
+        assert reasons.condition_error("amount is missing") == "缺少 amount"
