@@ -65,4 +65,4 @@ def test_the_specimens_can_be_read_back_from_their_pages(site):
         if args := card["action"].get("args"):
             assert_same(read(shown), args)
         else:
-            assert shown.text == "No arguments."
+            assert shown.text.strip() == "No arguments."

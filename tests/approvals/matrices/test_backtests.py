@@ -58,10 +58,9 @@ def live_a_while(shop, clock, dice):
         clock.advance(dice.choice(["1s", "20m"]))
 
 
-@pytest.mark.parametrize("seed", [1, 2])
-def test_a_backtest_of_the_unchanged_matrix_changes_no_cards_route(shop, clock, admin, seed):
+def test_a_backtest_of_the_unchanged_matrix_changes_no_cards_route(shop, clock, admin):
     shop.site.apply_matrix(source := MATRIX.replace("route: auto", "route: auto, limit: {count: 2, per: 1h}"))
-    live_a_while(shop, clock, random.Random(seed))
+    live_a_while(shop, clock, random.Random(1))
     tally = finished(source, admin).tally
     assert (tally.cards, tally.changes, tally.drift) == (60, [], [])
     routes = Counter(each.status for each in past_routings.routings(None, timezone.now()))

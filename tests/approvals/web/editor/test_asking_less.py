@@ -6,7 +6,7 @@ import pytest
 from django.core.exceptions import ValidationError
 
 from approvals.web.editor.fields import Percentage
-from tests.approvals.web.editor.using import RULE, draft, send
+from tests.approvals.web.editor.using import RULE, draft, save
 from tests.approvals.web.reading import visit
 from tests.support.shop import MATRIX
 
@@ -34,30 +34,30 @@ def test_anything_else_is_refused(typed):
 
 @pytest.mark.parametrize(("typed", "share"), [("7%", "0.07"), ("0.0001%", "0.000001"), ("100%", "1")])
 def test_a_sample_round_trips(root, typed, share):
-    send(visit(root, HARMLESS), sample=typed)
+    save(visit(root, HARMLESS), sample=typed)
     form = visit(root, HARMLESS)
     assert form.root.part("id_sample").attributes["value"] == typed
-    send(form)
+    save(form)
     assert draft(root) == MATRIX.replace("route: auto}", f"route: auto, sample: {share}}}")
     page = visit(root, "/matrix/draft")
     assert f"{typed} of the cards go to a person as spot checks" in page["rules"]
     assert f"{typed} spot checks" in page["grid"]
-    send(visit(root, HARMLESS), sample="")
+    save(visit(root, HARMLESS), sample="")
     assert draft(root) == MATRIX
 
 
 def test_each_key_goes_with_its_route(root):
-    send(visit(root, HARMLESS), sample="5")
-    send(visit(root, HARMLESS), route="approval", standing_for="an hour")
+    save(visit(root, HARMLESS), sample="5")
+    save(visit(root, HARMLESS), route="approval", standing_for="an hour")
     assert draft(root) == MATRIX.replace("route: auto}", "route: approval, standing_for: 1h}")
     assert "a standing approval may last 1h" in visit(root, "/matrix/draft")["rules"]
-    send(visit(root, HARMLESS), route="auto")
+    save(visit(root, HARMLESS), route="auto")
     assert draft(root) == MATRIX
 
 
 def test_the_grid_promises_a_standing_approval_only_where_one_can_be_given(root):
-    send(visit(root, HARMLESS), route="approval")
-    send(visit(root, "/matrix/draft/defaults"), standing_for="30 minutes")
+    save(visit(root, HARMLESS), route="approval")
+    save(visit(root, "/matrix/draft/defaults"), standing_for="30 minutes")
     assert "standing_for: 30m}" in draft(root)
     cell = "/matrix/draft/cell?environment=test&tool=orders."
     assert "Standing approvals up to 30m" in visit(root, f"{cell}note")

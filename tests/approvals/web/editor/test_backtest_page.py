@@ -7,7 +7,7 @@ from approvals.cards import erasure
 from approvals.management.commands import matrix as matrix_command
 from approvals.matrices import backtests
 from approvals.models import Backtest, Card
-from tests.approvals.web.editor.using import REVIEW, YAML, command, send
+from tests.approvals.web.editor.using import REVIEW, YAML, command, save
 from tests.approvals.web.reading import visit
 from tests.support import standing
 from tests.support.shop import MATRIX, note, refund
@@ -18,8 +18,8 @@ FINANCE = "2 from finance, independent, later also on-call"
 
 def backtested(admin, source=None):
     if source:
-        send(visit(admin, YAML), source=source)
-    send(visit(admin, REVIEW), "backtest")
+        save(visit(admin, YAML), source=source)
+    save(visit(admin, REVIEW), "backtest")
     backtests.run(Backtest.objects.latest("id").id)
     return visit(admin, REVIEW)
 

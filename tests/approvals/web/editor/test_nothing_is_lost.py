@@ -4,7 +4,18 @@ import pytest
 from django.core.management import CommandError
 
 from approvals.core import policy
-from tests.approvals.web.editor.using import LARGE, REVIEW, RULE, YAML, command, draft, publish, send
+from tests.approvals.web.editor.using import (
+    LARGE,
+    REVIEW,
+    RULE,
+    YAML,
+    command,
+    draft,
+    publish,
+    publish_draft,
+    save,
+    send,
+)
 from tests.approvals.web.reading import visit
 from tests.support.shop import MATRIX
 
@@ -12,8 +23,8 @@ FREEZE = "Version 3 (sam) added the rule freeze."
 
 
 def freeze(admin):
-    send(visit(admin, RULE), name="freeze", route="block", tools="orders.note")
-    publish(visit(admin, REVIEW))
+    save(visit(admin, RULE), name="freeze", route="block", tools="orders.note")
+    publish_draft(admin)
 
 
 def rules():
@@ -32,20 +43,20 @@ def test_a_yaml_view_is_saved_on_the_version_that_it_showed(root, sam):
 
 def test_a_form_is_saved_on_the_version_that_it_showed(root, sam):
     opened = visit(root, LARGE)
-    send(visit(sam, LARGE), count="3")
-    publish(visit(sam, REVIEW))
+    save(visit(sam, LARGE), count="3")
+    publish_draft(sam)
     assert send(send(opened, more="steps"), note="Mine").status == 200
     publish(send(visit(root, REVIEW), way="merge"))
     assert (rules()["large-refunds"].count, rules()["large-refunds"].note) == (3, "Mine")
 
 
 def test_a_conflict_is_shown_and_either_side_can_be_kept(root, sam):
-    send(visit(root, LARGE), count="4", note="Mine")
-    send(visit(sam, LARGE), count="3")
-    publish(visit(sam, REVIEW))
+    save(visit(root, LARGE), count="4", note="Mine")
+    save(visit(sam, LARGE), count="3")
+    publish_draft(sam)
     behind = visit(root, REVIEW)
     assert "rules / large-refunds / count Mine 4 Theirs 3" in behind["conflicts"]
-    send(behind, way="merge", conflict_0="theirs")
+    save(behind, way="merge", conflict_0="theirs")
     assert ("count: 3" in draft(root), "note: Mine" in draft(root)) == (True, True)
 
 
@@ -58,8 +69,8 @@ def test_an_older_export_and_a_restore_name_what_they_would_undo(root, sam):
 
 def test_a_new_value_or_part_undoes_nothing(root, sam):
     freeze(sam)
-    send(visit(root, LARGE), count="3")
-    send(visit(root, RULE), name="mine")
+    save(visit(root, LARGE), count="3")
+    save(visit(root, RULE), name="mine")
     assert visit(root, REVIEW).root.part("undone") is None
 
 
@@ -85,8 +96,8 @@ def test_a_file_that_lacks_a_change_from_the_editor_needs_force(sam):
     ],
 )
 def test_each_kind_of_change_from_the_editor_is_guarded(sam, path, typed, words):
-    send(visit(sam, path), **typed)
-    publish(visit(sam, REVIEW))
+    save(visit(sam, path), **typed)
+    publish_draft(sam)
     with pytest.raises(CommandError, match=words):
         command("apply", MATRIX)
 

@@ -9,7 +9,7 @@ from approvals.matrices import backtests
 from approvals.matrices.text import starter
 from approvals.models import Backtest, Draft, User
 from approvals.operations import admin_changes
-from tests.approvals.web.editor.using import LARGE, REVIEW, RULE, TRY, YAML, draft, publish, send
+from tests.approvals.web.editor.using import LARGE, REVIEW, RULE, TRY, YAML, draft, publish, publish_draft, save, send
 from tests.approvals.web.reading import visit
 from tests.support.shop import MATRIX, refund
 
@@ -22,13 +22,13 @@ def test_a_form_that_is_saved_untouched_changes_nothing(root):
 
 
 def test_a_form_changes_only_its_own_words(root):
-    send(visit(root, LARGE), value_0="750", reviewers="FINANCE ", after_1="2 hours")
+    save(visit(root, LARGE), value_0="750", reviewers="FINANCE ", after_1="2 hours")
     assert draft(root) == MATRIX.replace("> 500\n", "> 750\n").replace("after: 1h", "after: 2h")
     assert policy.version_in_force().source == MATRIX
 
 
 def test_a_new_environment_requires_nothing(root):
-    send(visit(root, "/matrix/draft/environment"), name="no", effects="read_only")
+    save(visit(root, "/matrix/draft/environment"), name="no", effects="read_only")
     assert "  'no':\n    effects: [read_only]\n    sandbox: read_only\n    require: []\n" in draft(root)
 
 
@@ -43,12 +43,12 @@ def test_a_refused_form_names_its_field_and_keeps_what_was_typed(root):
 
 
 def test_parts_are_renamed_and_removed(root):
-    send(visit(root, "/matrix/draft/tool?name=orders.read"), name="orders.get")
-    send(visit(root, f"{RULE}?name=harmless"), delete="")
+    save(visit(root, "/matrix/draft/tool?name=orders.read"), name="orders.get")
+    save(visit(root, f"{RULE}?name=harmless"), delete="")
     assert draft(root) == "".join(
         line.replace("orders.read", "orders.get") for line in MATRIX.splitlines(True) if "harmless" not in line
     )
-    send(visit(root, "/matrix/draft/groups"), "name", name="legal")
+    save(visit(root, "/matrix/draft/groups"), "name", name="legal")
     assert "groups: [finance, on-call, legal]" in draft(root)
 
 
@@ -81,19 +81,19 @@ def test_a_faulty_text_is_kept_and_an_import_round_trips(root):
     assert visit(root, REVIEW).path == YAML
     assert "not UTF-8" in send(page, files={"file": ("m.yaml", MATRIX.encode("utf-16"))})
     text = f"# Café\n{MATRIX}"
-    send(page, files={"file": ("m.yaml", text.replace("\n", "\r\n").encode("utf-8-sig"))})
-    publish(visit(root, REVIEW))
+    save(page, files={"file": ("m.yaml", text.replace("\n", "\r\n").encode("utf-8-sig"))})
+    publish_draft(root)
     assert root.http.get("/matrix/export").text == text
 
 
 def test_two_tabs_do_not_overwrite_each_other(root):
     form, text = visit(root, LARGE), visit(root, YAML)
-    send(visit(root, LARGE), count="3")
+    save(visit(root, LARGE), count="3")
     review = visit(root, REVIEW)
     assert send(text, source=MATRIX + "# Mine\n").status == 409
     refused = send(form, count="4")
     assert (refused.status, "count: 3" in draft(root)) == (409, True)
-    send(refused)
+    save(refused)
     assert "count: 4" in draft(root)
     assert "nothing was published" in publish(review)
     assert policy.in_force().version == 2
@@ -101,10 +101,10 @@ def test_two_tabs_do_not_overwrite_each_other(root):
 
 def test_two_admins_combine_their_changes(shop, root):
     other = shop.site.person("sam", admin=True)
-    send(visit(root, RULE), name="mine", count="2")
+    save(visit(root, RULE), name="mine", count="2")
     review = visit(root, REVIEW)
-    send(visit(other, RULE), name="theirs", route="block", tools="x")
-    publish(visit(other, REVIEW))
+    save(visit(other, RULE), name="theirs", route="block", tools="x")
+    publish_draft(other)
     behind = publish(review)
     assert (behind.status, policy.in_force().version) == (409, 3)
     discarded = visit(root, "/matrix/draft/discard")["difference"]
@@ -124,9 +124,9 @@ def test_a_past_card_is_tried_kept_and_guards_the_matrix(shop, root):
     assert "large-refunds" in tried["matched"]
     assert "Its condition is false" in tried["missed"]
     assert "Passes" in send(tried, "keep", keep="requires_approval")["results"]
-    publish(visit(root, REVIEW))
+    publish_draft(root)
     assert policy.in_force().matrix.tests[0].card.action.args == {"order": "007", "amount": 900}
-    send(visit(root, LARGE), route="block")
+    save(visit(root, LARGE), route="block")
     review = visit(root, REVIEW)
     assert "1 test fails" in review
     assert "expects waiting for approval" in send(review, backtested="on", note="Anyway", backtest=[])
@@ -135,7 +135,7 @@ def test_a_past_card_is_tried_kept_and_guards_the_matrix(shop, root):
 
 def test_publishing_needs_a_note_and_shows_the_backtest(shop, root):
     shop.bot.submit(refund(900))
-    send(visit(root, LARGE), route="block")
+    save(visit(root, LARGE), route="block")
     assert "Wait for the backtest" in send(visit(root, REVIEW), note="Because")
     assert "required" in send(visit(root, REVIEW), backtested="on")["id_note_error"]
     assert "0 of 1 cards" in send(visit(root, REVIEW), "backtest")["backtest"]
@@ -154,7 +154,7 @@ def test_history_restores_a_version_as_a_new_one(shop, root):
 def test_the_second_admin_sees_the_same_review(shop, root):
     other = shop.site.person("sam", admin=True)
     admin_changes.submit(User.objects.get(username="root"), SetSecondAdmin(on=True))
-    send(visit(root, LARGE), count="3")
+    save(visit(root, LARGE), count="3")
     review = visit(root, REVIEW)
     number = publish(review).path.rsplit("/", 1)[1]
     assert policy.in_force().version == 2
@@ -172,7 +172,7 @@ def test_the_second_admin_sees_the_same_review(shop, root):
 @pytest.mark.parametrize("typed", ["1.000", "2.500"])
 def test_a_dot_between_thousands_is_not_read_as_a_fraction(root, typed):
     assert "without a dot" in send(visit(root, LARGE), value_0=typed)["id_value_0_error"]
-    send(visit(root, LARGE), value_0="1.125")
+    save(visit(root, LARGE), value_0="1.125")
     assert "> 1.125" in draft(root)
 
 
@@ -189,14 +189,14 @@ def test_past_cards_are_told_apart_by_their_arguments(shop, root):
 
 
 def test_only_a_warning_about_a_group_leads_to_people(root):
-    send(visit(root, LARGE), count="9", after_0="30d")
+    save(visit(root, LARGE), count="9", after_0="30d")
     listed = [each.text for each in visit(root, REVIEW).root.part("warnings") if each.tag == "li"]
     assert {"Add people" in text for text in listed if "quorum" in text} == {True}
     assert {"Add people" in text for text in listed if "escalates after" in text} == {False}
 
 
 def test_a_value_that_was_absent_is_called_not_set(root):
-    send(visit(root, f"{RULE}?name=harmless"), note="Now said")
+    save(visit(root, f"{RULE}?name=harmless"), note="Now said")
     assert "Was: note: (not set)" in visit(root, REVIEW)["difference"]
 
 
@@ -214,8 +214,7 @@ def test_a_form_can_change_or_remove_each_tool_of_the_starter_matrix(shop, root)
         place = len(before[name]) - 1
         changed = (*before[name][:place], before[name][place].model_copy(update={"note": "Mine"}))
         for typed, entries in (({"note": "Mine"}, changed), ({"delete": ""}, changed[:place])):
-            saved = send(visit(root, f"/matrix/draft/tool?name={name}&place={place}"), **typed)
-            assert "Saved in your draft" in saved
+            save(visit(root, f"/matrix/draft/tool?name={name}&place={place}"), **typed)
             wanted = {key: value for key, value in (before | {name: entries}).items() if value}
             assert validation.read_untested(draft(root)).tools == wanted
             Draft.objects.all().delete()

@@ -5,13 +5,13 @@ import tempfile
 
 from django.core.management import call_command
 
-from tests.approvals.web.reading import Page
+from tests.approvals.web.reading import Page, visit
 
 RULE, YAML, REVIEW, TRY = (f"/matrix/draft/{name}" for name in ("rule", "yaml", "review", "try"))
 LARGE = f"{RULE}?name=large-refunds"
 
 
-def send(page, having="seen", headers=None, action=None, **typed):
+def send(page, having="seen", headers=None, action=None, follow=True, **typed):
     """Sends the last form that has this field, or this action, as a browser would."""
     form = [each for each in page.root if each.tag == "form" and any(x.attributes.get("name") == having for x in each)]
     if action:
@@ -29,8 +29,18 @@ def send(page, having="seen", headers=None, action=None, **typed):
             continue
         data.setdefault(given["name"], []).append(value)
     url, files = form[-1].attributes.get("action", page.response.url), typed.pop("files", None)
-    response = page.person.http.post(url, data=data | typed, files=files, headers=headers, follow_redirects=True)
+    response = page.person.http.post(url, data=data | typed, files=files, headers=headers, follow_redirects=follow)
     return Page(page.person, response)
+
+
+def save(page, having="seen", **typed):
+    """Sends a form that must be accepted, without loading the page that follows or keeping its messages."""
+    assert send(page, having, follow=False, **typed).status == 302
+    page.person.http.cookies.delete("messages")
+
+
+def publish_draft(person):
+    save(visit(person, REVIEW), note="Because", backtested="on")
 
 
 def draft(person):

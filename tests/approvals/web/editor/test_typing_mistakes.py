@@ -5,7 +5,7 @@ import pytest
 from admission.analysis import validation
 from admission.base.errors import Invalid
 from approvals.matrices.text import starter
-from tests.approvals.web.editor.using import LARGE, REVIEW, RULE, YAML, command, draft, send
+from tests.approvals.web.editor.using import LARGE, REVIEW, RULE, YAML, command, draft, save, send
 from tests.approvals.web.reading import visit
 from tests.support.shop import MATRIX
 
@@ -34,7 +34,7 @@ def test_renaming_or_removing_an_environment_names_its_agents(shop, root, typed)
 @pytest.mark.parametrize(("row", "tools"), [("orders.note", ("orders.note",)), ("*", None)])
 def test_a_new_rule_from_a_cell_keeps_its_environment(root, row, tools):
     cell = visit(root, f"/matrix/cell?tool={row}&environment=test")
-    send(visit(root, link(cell, "New rule")), name="mine")
+    save(visit(root, link(cell, "New rule")), name="mine")
     rule = drafted(root).rules[-1]
     assert (rule.tools, rule.environments) == (tools, ("test",))
 
@@ -49,8 +49,8 @@ def test_the_row_of_a_pattern_says_which_tools_it_leaves_out(shop, root):
 
 def test_names_with_a_comma_between_them_are_never_one_group(root):
     assert "Name one group" in send(visit(root, LARGE), reviewers="finance, on-call")["id_reviewers_error"]
-    send(visit(root, LARGE), to_1="On-call, legal", tools="orders.refund\N{FULLWIDTH COMMA}orders.note")
-    send(visit(root, "/matrix/draft/groups"), "name", name="finance, risk; audit")
+    save(visit(root, LARGE), to_1="On-call, legal", tools="orders.refund\N{FULLWIDTH COMMA}orders.note")
+    save(visit(root, "/matrix/draft/groups"), "name", name="finance, risk; audit")
     matrix = drafted(root)
     assert [step.to for step in matrix.rules[1].escalate] == [None, "on-call", "legal"]
     assert matrix.rules[1].tools == ("orders.refund", "orders.note")
@@ -119,11 +119,11 @@ def test_a_saved_tool_is_in_view_and_before_the_coding_tools(shop, root):
 
 def test_a_form_keeps_a_condition_of_several_lines_readable(root):
     block = "when: |-\n      args.amount > 500\n      || args.vip\n"
-    send(visit(root, YAML), source=(source := MATRIX.replace("when: args.amount > 500\n", block)))
-    send(visit(root, LARGE), when="args.amount > 750\r\n|| args.vip")
+    save(visit(root, YAML), source=(source := MATRIX.replace("when: args.amount > 500\n", block)))
+    save(visit(root, LARGE), when="args.amount > 750\r\n|| args.vip")
     assert draft(root) == source.replace("> 500\n", "> 750\n")
 
 
 def test_a_rule_that_stops_asking_loses_every_key_about_asking(root):
-    send(visit(root, f"{RULE}?name=large-refunds"), route="block")
+    save(visit(root, f"{RULE}?name=large-refunds"), route="block")
     assert drafted(root).rules[1].plain().keys() == {"name", "note", "route", "tools", "when"}
