@@ -149,11 +149,11 @@ class _CellModel:
         scenarios = (dict(zip(self.variables, values, strict=True)) for values in product(*choices))
         return not any(self.outcome(each).differs_from(usual) for each in scenarios)
 
-    def holds(self, source: str, targets: tuple[str, ...] | Failure | None = None) -> Any:
+    def is_true(self, source: str, targets: tuple[str, ...] | Failure | None = None) -> Any:
         return self._assumed.get(source, self.variables[source].values[0])
 
     def texts(self, source: str) -> Any:
-        return self.holds(source)
+        return self.is_true(source)
 
     def _reaches(self, tools: tuple[str, ...] | None) -> bool | None:
         """Whether these patterns match the row's tools. None if they may match only some."""

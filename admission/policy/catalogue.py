@@ -49,7 +49,7 @@ def profile(card: Card, matrix: Matrix, call: Answers) -> Profile:
     targets_failure: Failure | None = None
     for pattern in matrix.patterns_for(card.action.tool):
         for entry in matrix.tools[pattern]:
-            applies = call.holds(entry.when) if entry.when else True
+            applies = call.is_true(entry.when) if entry.when else True
             if isinstance(applies, Failure):
                 failures.append(_failure(pattern, applies))
                 possible_effects.update([entry.effect] if entry.effect else [])

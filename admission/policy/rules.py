@@ -53,9 +53,9 @@ def match(rule: Rule, card: Card, agent: str, profile: Profile, call: Answers) -
         return Match(rule, applies=False, missed="effects")
 
     targets = profile.targets if profile.targets_failure is None else profile.targets_failure
-    on_all = on_catalogue = call.holds(rule.when, targets) if rule.when else True
+    on_all = on_catalogue = call.is_true(rule.when, targets) if rule.when else True
     if rule.when and profile.targets_failure is None and profile.catalogue_targets != profile.targets:
-        on_catalogue = call.holds(rule.when, profile.catalogue_targets)
+        on_catalogue = call.is_true(rule.when, profile.catalogue_targets)
     # A declared target must neither talk a card out of a strict rule nor into an automatic one.
     answers = [on_all, on_catalogue] if profile.catalogue_targets else [on_all]
     if failures := [answer for answer in answers if isinstance(answer, Failure)]:

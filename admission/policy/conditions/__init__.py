@@ -63,7 +63,7 @@ def mistakes(source: str) -> Iterator[Reason]:
 class Answers(Protocol):
     """Gives the values of expressions: evaluated for a real call, or assumed by the grid."""
 
-    def holds(self, source: str, targets: tuple[str, ...] | Failure | None = None) -> bool | Failure: ...
+    def is_true(self, source: str, targets: tuple[str, ...] | Failure | None = None) -> bool | Failure: ...
 
     def texts(self, source: str) -> tuple[str, ...] | Failure: ...
 
@@ -75,7 +75,7 @@ class Call:
         self._variables: dict[str, Any] = {"args": args, "tool": tool, "agent": agent, "environment": environment}
         self._budget = Budget()
 
-    def holds(self, source: str, targets: tuple[str, ...] | Failure | None = None) -> bool | Failure:
+    def is_true(self, source: str, targets: tuple[str, ...] | Failure | None = None) -> bool | Failure:
         """Evaluates a condition. A rule's gets `targets`, or why they are unknown. A catalogue entry's does not."""
         variables = self._variables
         if targets is not None:

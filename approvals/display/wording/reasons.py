@@ -98,7 +98,7 @@ class Alarm:
 
 @dataclass(frozen=True)
 class GroupedReasons:
-    standing: list[Reason] = field(default_factory=list)
+    for_status: list[Reason] = field(default_factory=list)
     """Why the card has its status."""
     alarms: list[Alarm] = field(default_factory=list)
     """What a reviewer must not miss."""
@@ -170,7 +170,7 @@ def sort(card: Card) -> GroupedReasons:
         elif reason.code in alarms:
             groups.alarms.append(Alarm(*alarms[reason.code], reason))
         elif reason.code not in _SHOWN_ELSEWHERE:
-            groups.standing.append(reason)
+            groups.for_status.append(reason)
     return groups
 
 

@@ -76,7 +76,7 @@ def try_page(request: HttpRequest, draft: Candidate, matrix: Matrix) -> HttpResp
         # Those for other tools say the least.
         missed = sorted((each for each in result.matches if not each.applies), key=lambda each: each.missed == "tools")
         context |= {
-            "trial": result,
+            "simulation": result,
             "status": labels.status(result.status),
             "matched": [(m.rule, rules.rule(m.rule, matrix.defaults)) for m in result.matches if m.applies],
             "missed": missed[:_MISSES_SHOWN],
@@ -109,7 +109,7 @@ def results(matrix: Matrix) -> list[dict[str, Any]]:
         {
             "sample": sample,
             "arguments": jsontext.dumps(sample.card.subject.args),
-            "trial": result,
+            "simulation": result,
             "passes": result.passes(sample),
             "wanted": _route(sample.status.value, sample.asks),
             "got": _route(result.status, result.asks),

@@ -76,7 +76,7 @@ def page(request: HttpRequest) -> HttpResponse:
 
 @common.page(Right.ADMINISTER, common.WRITE)
 @common.with_draft
-def ease(request: HttpRequest, draft: Candidate, drafted: Matrix) -> HttpResponse:
+def apply_suggestion(request: HttpRequest, draft: Candidate, drafted: Matrix) -> HttpResponse:
     length, name = _length(request.POST) or DEFAULT_LENGTH, request.POST.get("rule", "")
     try:
         change = _still_offered(name, request.POST.get("change", ""), Period.last(length), draft.in_force.matrix)

@@ -61,7 +61,7 @@ def call(args):
     ],
 )
 def test_answers(source, args, answer):
-    assert call(args).holds(source, ("a",)) is answer
+    assert call(args).is_true(source, ("a",)) is answer
 
 
 @pytest.mark.parametrize(
@@ -92,15 +92,15 @@ def test_answers(source, args, answer):
     ],
 )
 def test_anything_but_a_boolean_is_a_failure(source, args, cause):
-    assert call(args).holds(source) == Failure(cause)
+    assert call(args).is_true(source) == Failure(cause)
 
 
 def test_the_conditions_of_a_card_share_one_budget():
     one_card, source = call(f'{{"n": {[1] * 20000}}}'), "args.n.all(i, i > 0)"
-    answers = [one_card.holds(source) for _ in range(5)]
+    answers = [one_card.is_true(source) for _ in range(5)]
     assert answers[0] is True
     assert answers[-1] == Failure("the card is too large to check within the budget of 500,000 steps")
-    assert one_card.holds('tool == "drop"') is True
+    assert one_card.is_true('tool == "drop"') is True
 
 
 def test_a_pattern_is_compiled_once_for_all_items_and_cards(monkeypatch):
@@ -108,8 +108,8 @@ def test_a_pattern_is_compiled_once_for_all_items_and_cards(monkeypatch):
     monkeypatch.setattr(re2, "compile", lambda pattern, options: compiled.append(pattern) or compile_(pattern, options))
     source = r'args.to.all(x, x.matches("^[\\w.+-]{1,64}@[\\pL\\d.-]{1,100}\\.example$"))'
     addresses = [f"person.{number}@bücher.example" for number in range(100)]
-    assert call(json.dumps({"to": addresses})).holds(source) is True
-    assert call(json.dumps({"to": [*addresses, "a@elsewhere.test"]})).holds(source) is False
+    assert call(json.dumps({"to": addresses})).is_true(source) is True
+    assert call(json.dumps({"to": [*addresses, "a@elsewhere.test"]})).is_true(source) is False
     assert len(compiled) == 1
 
 
@@ -118,7 +118,7 @@ def test_the_manuals_examples():
     rows = re.findall(r"(?m)^\| `(.+)` \| `(\{.*\})` \| (true|false|fails: .+) \|$", manual)
     assert rows
     for source, args, gives in rows:
-        answer = call(args).holds(source)
+        answer = call(args).is_true(source)
         assert (f"fails: {answer.cause}" if isinstance(answer, Failure) else json.dumps(answer)) == gives
 
 

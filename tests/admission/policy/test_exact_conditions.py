@@ -102,7 +102,7 @@ def expected(condition, args):
 
 
 def answered(condition, args):
-    answer = Call(args=args, tool="edit", agent="bot", environment="lab").holds(written(condition))
+    answer = Call(args=args, tool="edit", agent="bot", environment="lab").is_true(written(condition))
     return FAILS if isinstance(answer, Failure) else answer
 
 
@@ -136,13 +136,14 @@ def names_null(part):
     return part is None or (isinstance(part, tuple) and any(map(names_null, part)))
 
 
-def assert_no_easier(world, args, changed):
-    (status, asked), (status_after, asked_after) = demanded(world, args), demanded(world, changed)
-    if status is Status.BLOCKED:
-        assert status_after is Status.BLOCKED
-    elif status is Status.REQUIRES_APPROVAL and status_after is not Status.BLOCKED:
-        assert status_after is Status.REQUIRES_APPROVAL
-        assert asked <= asked_after
+def assert_no_easier(world, args, *changes):
+    status, asked = demanded(world, args)
+    for status_after, asked_after in (demanded(world, changed) for changed in changes):
+        if status is Status.BLOCKED:
+            assert status_after is Status.BLOCKED
+        elif status is Status.REQUIRES_APPROVAL and status_after is not Status.BLOCKED:
+            assert status_after is Status.REQUIRES_APPROVAL
+            assert asked <= asked_after
 
 
 @settings(seeded, max_examples=150)
@@ -157,10 +158,9 @@ def test_no_change_of_type_lifts_a_block_or_drops_a_reviewer(condition, route, a
     assume(answered(condition, args) != FAILS)
     rule = {"name": "it", "route": route, "when": written(condition)}
     rules = {"block": [AUTO, rule], "approval": [AUTO, rule | {"reviewers": "dba"}], "auto": [rule]}[route]
-    for name, value in args.items():
-        assert_no_easier(World(*rules), args, args | {name: data.draw(st.sampled_from(retyped(value)))})
+    one_retyped = [args | {name: data.draw(st.sampled_from(retyped(value)))} for name, value in args.items()]
     numbers_as_text = {name: value if isinstance(value, bool) else str(value) for name, value in args.items()}
-    assert_no_easier(World(*rules), args, numbers_as_text)
+    assert_no_easier(World(*rules), args, *one_retyped, numbers_as_text)
 
 
 BY_ACCOUNT = TOOLS | {"edit": {"effect": "reversible_write", "targets": '"account/" + args.a'}}

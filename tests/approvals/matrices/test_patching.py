@@ -80,7 +80,7 @@ def test_any_edit_reads_back(text, word, data):
 def test_any_name_and_value_give_correct_cel(name, value):
     source = clauses.Clause(clauses.format_path((name,)), "==", json.dumps(value)).as_cel()
     for sent, holds in ((value, True), (value + "x", False)):
-        assert Call(args={name: sent}, tool="t", agent="a", environment="e").holds(source) is holds
+        assert Call(args={name: sent}, tool="t", agent="a", environment="e").is_true(source) is holds
     assert clauses.joined(clauses.read(source)) == source
 
 

@@ -46,7 +46,7 @@ def showing(args):
 def evaluating(source, args, times=1):
     def evaluate():
         call = Call(args=args, tool="t", agent="a", environment="live")
-        return [call.holds(source, ()) for _ in range(times)]
+        return [call.is_true(source, ()) for _ in range(times)]
 
     return evaluate
 
