@@ -33,7 +33,7 @@ class Approvers:
 @dataclass(frozen=True)
 class Outcome:
     status: Status
-    """`approved` stands for a card that a standing approval covers."""
+    """`approved` means that a standing approval covers the card."""
     approvers: tuple[Approvers, ...] = ()
     """Empty if nobody is asked, or if the record does not say who was."""
 

@@ -102,11 +102,11 @@ def text_diff(old: str, new: str, name: str = "") -> str:
     for same, left, right in segments(before, after):
         old_text, new_text = "".join(before[left]), "".join(after[right])
         if same:
-            kept = [
+            unchanged = [
                 (row(line.html, left.start + line.number, right.start + line.number, sign=" "), line.number)
                 for line in styled(old_text, name=name)
             ]
-            rows += _folded(kept, first=not rows, last=left.stop == len(before) and right.stop == len(after))
+            rows += _folded(unchanged, first=not rows, last=left.stop == len(before) and right.stop == len(after))
             continue
         removed, added = removed + left.stop - left.start, added + right.stop - right.start
         old_words, new_words = _changed_words(old_text, new_text)
@@ -121,13 +121,13 @@ def count_label(removed: int, added: int) -> str:
     return escape(_("%(removed)d removed, %(added)d added") % {"removed": removed, "added": added})
 
 
-def _folded(kept: list[tuple[str, int]], *, first: bool, last: bool) -> list[str]:
+def _folded(unchanged: list[tuple[str, int]], *, first: bool, last: bool) -> list[str]:
     """Folds a long run of unchanged rows into a `<details>`, apart from some context."""
-    rows = [html for html, _number in kept]
+    rows = [html for html, _number in unchanged]
     start, end = 0 if first else _CONTEXT, len(rows) - (1 if last else _CONTEXT)
     if end - start < _LEAST_FOLDED:
         return rows
-    count = kept[end][1] - kept[start][1]
+    count = unchanged[end][1] - unchanged[start][1]
     summary = escape(ngettext("%d unchanged line", "%d unchanged lines", count) % count)
     fold = f'<details class="fold"><summary>{summary}</summary>{"".join(rows[start:end])}</details>'
     return [*rows[:start], fold, *rows[end:]]

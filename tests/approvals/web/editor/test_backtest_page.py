@@ -102,7 +102,7 @@ class TestCardsThatConditionsRoutedInAnotherWay:
         forced = refund()
         forced["action"]["args"]["force"] = "true"
         with monkeypatch.context() as patch:
-            patch.setattr(conditions.Call, "holds", lambda *_args: False)
+            patch.setattr(conditions.Call, "is_true", lambda *_args: False)
             assert shop.bot.submit(note(order="1"))["status"] == "auto_candidate"
             shop.ada.decide(shop.waiting(forced), "reject", reason="No")
 
