@@ -17,6 +17,9 @@ pytestmark = pytest.mark.faults
 )
 def test_verifying_names_the_damage(make_server, file, text, message):
     server = make_server()
+    if "Record" in message:
+        # This links the waiting events, which gives them their numbers.
+        server.cli("audit", "checkpoint")
     path = server.data_dir / file
     whole = path.read_bytes()
     assert not text or text in whole
