@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache
+from typing import Any, cast
 
 from csp.utils import build_policy
 from django.conf import settings
@@ -41,10 +42,10 @@ class ApiMiddleware:
 
 def _chain(middleware: list[str]) -> Handler:
     """Wraps the view as Django does, except that no `process_view` or `process_exception` is called."""
-    handler: Handler = convert_exception_to_response(_call_view)
+    handler: Any = convert_exception_to_response(_call_view)
     for path in reversed(middleware):
         handler = convert_exception_to_response(import_string(path)(handler))
-    return handler
+    return cast(Handler, handler)
 
 
 def _call_view(request: HttpRequest) -> HttpResponseBase:
