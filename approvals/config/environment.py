@@ -201,7 +201,7 @@ def _allowed_unsafe() -> set[Unsafe]:
 def _service_url(name: str, *schemes: str) -> str:
     url = _secret(name)
     if url and not _is_url(url, schemes):
-        # The value may hold a password, so it is not repeated.
+        # The value may contain a password, so it is not repeated.
         raise _error(
             name, f"must look like {schemes[0]}://USER:PASSWORD@HOST:PORT/NAME, with the password URL-encoded."
         )

@@ -224,7 +224,7 @@ LOGGING = {
         # These would log a webhook's address.
         "urllib3": {"level": "CRITICAL"},
         "requests_hardened": {"level": "CRITICAL"},
-        # These quote addresses, which hold tokens.
+        # These quote addresses, which contain tokens.
         "apprise": {"level": "WARNING", "propagate": False},
         "requests_oauthlib": {"level": "CRITICAL"},
         "oauthlib": {"level": "CRITICAL"},

@@ -122,7 +122,8 @@ def _run_next(jobs: _Jobs) -> None:
     try:
         job = jobs.get(timeout=_REUSE_SECONDS)
     except Empty:
-        close_old_connections()
+        with suppress(Exception):  # The thread must live on, since the pool counts it as idle.
+            close_old_connections()
         job = jobs.get()
     job()
 

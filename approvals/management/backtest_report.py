@@ -1,4 +1,4 @@
-"""The result of a backtest, as lines for a terminal."""
+"""Writes the result of a backtest as lines for a terminal."""
 
 from collections.abc import Iterator
 
@@ -9,33 +9,33 @@ from approvals.display.wording.backtests import in_words
 from approvals.matrices import past_routings
 
 
-def changes(tally: BacktestResult, baseline: int) -> Iterator[str]:
-    yield f"Of {tally.cards} past cards, {tally.changed} differ in route or approvers from version {baseline}."
-    yield f"Prompts saved: {tally.prompts_saved}. Prompts added: {tally.prompts_added}."
-    if any(each.after is Status.APPROVED for each in tally.changes):
+def changes(result: BacktestResult, baseline: int) -> Iterator[str]:
+    yield f"Of {result.cards} past cards, {result.changed} differ in route or approvers from version {baseline}."
+    yield f"Prompts saved: {result.prompts_saved}. Prompts added: {result.prompts_added}."
+    if any(each.after is Status.APPROVED for each in result.changes):
         yield "This assumes that reviewers give a standing approval wherever the file newly allows one."
-    yield from _groups(tally.changes)
+    yield from _groups(result.changes)
 
 
-def drift(tally: BacktestResult) -> Iterator[str]:
+def drift(result: BacktestResult) -> Iterator[str]:
     yield (
-        f"Of {tally.cards} past cards, {tally.drifted} would not be routed as they were, because this release "
+        f"Of {result.cards} past cards, {result.drifted} would not be routed as they were, because this release "
         "evaluates conditions differently. Comparing values of different types fails a condition, whole and "
         "fractional numbers mix, and division does not round down. Each group goes from the recorded route to the "
         "route under this matrix."
     )
-    yield from _groups(tally.drift)
+    yield from _groups(result.drift)
 
 
-def _groups(found: list[Change]) -> Iterator[str]:
-    for change in found:
+def _groups(groups: list[Change]) -> Iterator[str]:
+    for change in groups:
         before, after = _route(change.before, change.approvers_before), _route(change.after, change.approvers_after)
         alarm = ", although a person rejected or stopped them" if change.was_rejected else ""
         part = f". The latest {len(change.examples)}" if change.count > len(change.examples) else ""
         yield f"\n{change.count} from {before} to {after}{alarm}{part}:"
         previews = {content: preview(args) for content, args in past_routings.arguments(change.examples)}
         for each in change.examples:
-            # Quoted, so that an agent's text cannot steer the terminal.
+            # The values are quoted, so that an agent's text cannot steer the terminal.
             call = f"{each.tool!r} in {each.environment!r}  {previews.get(each.content or 0, '')!r}"
             yield f"  {each.at:%Y-%m-%d %H:%M}  {each.card}  {each.agent}  {call}"
 
