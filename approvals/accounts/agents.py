@@ -58,7 +58,7 @@ def create(author: Author, change: AddAgent) -> Agent:
 
 
 def change_environments(author: Author, change: ChangeEnvironments) -> None:
-    agent = named(change.agent)
+    agent = get_agent(change.agent)
     before = set(agent.environments)
     agent.environments = _clean_environments([*(before - set(change.withdraw)), *change.grant])
     if (after := set(agent.environments)) != before:
@@ -69,7 +69,7 @@ def change_environments(author: Author, change: ChangeEnvironments) -> None:
 
 
 def set_owner(author: Author, change: SetOwner) -> None:
-    agent, owner = named(change.agent), _owner(change.owner)
+    agent, owner = get_agent(change.agent), _owner(change.owner)
     if owner != agent.owner:
         was, agent.owner = agent.facts.owner, owner
         agent.save(update_fields=["owner"])
@@ -78,7 +78,7 @@ def set_owner(author: Author, change: SetOwner) -> None:
 
 
 def issue_token(author: Author, change: IssueToken) -> None:
-    agent, now, others_end = named(change.agent), timezone.now(), None
+    agent, now, others_end = get_agent(change.agent), timezone.now(), None
     credentials.check_new_token(is_retired=agent.retired_at is not None)
     if change.overlap is not None:
         others_end = now + change.overlap
@@ -98,7 +98,7 @@ def revoke_token(author: Author, token_id: int) -> None:
 
 
 def rename(author: Author, change: RenameAgent) -> None:
-    agent = named(change.agent)
+    agent = get_agent(change.agent)
     name = _check_new_name(change.name, Agent.objects.exclude(pk=agent.pk))
     if name != (former := agent.name):
         references.check_agent_rename(policy.in_force().matrix, former, name)
@@ -109,7 +109,7 @@ def rename(author: Author, change: RenameAgent) -> None:
 
 
 def retire(author: Author, change: RetireAgent) -> None:
-    agent = named(change.agent)
+    agent = get_agent(change.agent)
     if agent.retired_at is None:
         for token in agent.tokens.all():
             if token.works:
@@ -121,14 +121,14 @@ def retire(author: Author, change: RetireAgent) -> None:
 
 
 def reinstate(author: Author, change: ReinstateAgent) -> None:
-    agent = named(change.agent)
+    agent = get_agent(change.agent)
     if agent.retired_at:
         agent.retired_at = None
         agent.save(update_fields=["retired_at"])
         changes.record("agent_reinstated", author, agent=agent.name)
 
 
-def note_use(token: Token) -> None:
+def record_token_use(token: Token) -> None:
     """Records when a token was last used, but only every few minutes, so that most reads write nothing."""
     now = timezone.now()
     if token.last_used_at is None or now - token.last_used_at >= _LAST_USE_INTERVAL:
@@ -136,7 +136,7 @@ def note_use(token: Token) -> None:
             Token.objects.filter(pk=token.pk).update(last_used_at=now)
 
 
-def named(typed: str) -> Agent:
+def get_agent(typed: str) -> Agent:
     if name := identities.spelt_as_known(typed, Agent.objects.values_list("name", flat=True)):
         return Agent.objects.get(name=name)
     raise invalid("agent", detail=_("There is no agent named '%(name)s'.") % {"name": typed})
@@ -178,4 +178,4 @@ def _clean_environments(typed: Iterable[str]) -> list[str]:
 
 
 def _owner(typed: str | None) -> User | None:
-    return None if typed is None else people.person(typed, "owner")
+    return None if typed is None else people.get_person(typed, "owner")

@@ -12,11 +12,11 @@ from approvals.core import changes, identities, policy
 from approvals.models import Audience, Author, Card, Group
 
 
-def present() -> QuerySet[Group]:
+def current_groups() -> QuerySet[Group]:
     return Group.objects.filter(renamed_to=None).order_by("name")
 
 
-def present_names() -> dict[str, str]:
+def current_names() -> dict[str, str]:
     """Maps every name that a group has or had to its current name."""
     return {name: renamed or name for name, renamed in Group.objects.values_list("name", "renamed_to__name")}
 
@@ -38,7 +38,7 @@ def current_name(name: str, known: dict[str, str]) -> str:
 
 
 def named_or_new(typed: str) -> Group:
-    return Group.objects.get_or_create(name=current_name(_clean_name(typed), present_names()))[0]
+    return Group.objects.get_or_create(name=current_name(_clean_name(typed), current_names()))[0]
 
 
 def rename(author: Author, change: RenameGroup) -> None:
@@ -46,7 +46,7 @@ def rename(author: Author, change: RenameGroup) -> None:
     group, name = _get_group(change.group), _clean_name(change.name)
     if name == (former := group.name):
         return
-    check_group_name_free(name, present_names().keys() - group.names)
+    check_group_name_free(name, current_names().keys() - group.names)
     group.former_names.filter(name=name).delete()
     group.name = name
     group.save(update_fields=["name"])
@@ -68,7 +68,7 @@ def retire(author: Author, change: RetireGroup) -> None:
 
 
 def _get_group(name: str) -> Group:
-    if group := present().filter(name=name).first():
+    if group := current_groups().filter(name=name).first():
         return group
     raise invalid("group", detail=_("There is no group named '%(name)s'.") % {"name": name})
 

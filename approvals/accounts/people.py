@@ -78,7 +78,7 @@ def invite(author: Author, change: Invite) -> None:
 
 def reset_password(author: Author, change: ResetPassword) -> None:
     """Issues a reset link. The old password stops working at once, since a leak is a common cause for a reset."""
-    user = person(change.username)
+    user = get_person(change.username)
     credentials.check_password_reset(author.username if author else None, user.username, is_active=user.is_active)
     user.set_unusable_password()
     user.save(update_fields=["password"])
@@ -97,7 +97,7 @@ def use_link(secret: str, password: str, code: str = "") -> User:
             user = User(username=link.username, role=link.role, password=hashed)
             changes.record("user_joined", user, **_save(user, link.groups))
         else:
-            user = person(link.username)
+            user = get_person(link.username)
             _store_password(user, user, hashed)
     return user
 
@@ -106,7 +106,7 @@ def set_password(username: str, password: str) -> User:
     """Sets a password from the command line, which ends the person's sign-ins."""
     hashed = _validate_and_hash(password)
     with changes.changing():
-        user = person(username)
+        user = get_person(username)
         _unlink_provider(None, user)
         _cancel_links_and_proposals(None, user)
         _store_password(None, user, hashed)
@@ -122,7 +122,7 @@ def change_own_password(user: User, password: str) -> None:
 
 
 def change_groups(author: Author, change: ChangeGroups) -> None:
-    user = person(change.username)
+    user = get_person(change.username)
     before = set(user.group_names)
     user.groups.add(*map(named_or_new, change.join))
     user.groups.remove(*Group.objects.filter(Q(name__in=change.leave) | Q(former_names__name__in=change.leave)))
@@ -133,7 +133,7 @@ def change_groups(author: Author, change: ChangeGroups) -> None:
 
 
 def set_role(author: Author, change: SetRole) -> None:
-    user, role = person(change.username), Role(change.role).value
+    user, role = get_person(change.username), Role(change.role).value
     if role == user.role:
         return
     _check_removal(author, user)
@@ -145,7 +145,7 @@ def set_role(author: Author, change: SetRole) -> None:
 
 
 def set_active(author: Author, change: SetActive) -> None:
-    user = person(change.username)
+    user = get_person(change.username)
     if change.active == user.is_active:
         return
     _check_removal(author, user)
@@ -181,7 +181,7 @@ def set_away(person: User, until: datetime | None) -> None:
             changes.route_open_cards_again(status=Status.REQUIRES_APPROVAL)
 
 
-def person(typed: str, field: str = "username") -> User:
+def get_person(typed: str, field: str = "username") -> User:
     if user := identities.person_named(typed):
         return user
     raise invalid(field, detail=_("There is no person named '%(name)s'.") % {"name": typed})

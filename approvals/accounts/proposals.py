@@ -30,7 +30,7 @@ def subject_of(change: Change) -> Subject:
         return Subject(role=user.role, active=user.is_active, groups=tuple(user.group_names))
     if isinstance(change, OfAgent) and (agent := Agent.objects.filter(name=change.agent).first()):
         return Subject(environments=agent.environments, owner=agent.facts.owner, retired=agent.facts.is_retired)
-    if isinstance(change, OfGroup) and (group := groups.present().filter(name=change.group).first()):
+    if isinstance(change, OfGroup) and (group := groups.current_groups().filter(name=change.group).first()):
         return Subject(groups=(group.name,), members=tuple(sorted(each.username for each in group.members.all())))
     return Subject()
 

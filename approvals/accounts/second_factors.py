@@ -59,7 +59,7 @@ def replace_recovery_codes(person: User) -> list[str]:
 
 def reset(author: Author, change: ResetFactors) -> None:
     """Removes all of a person's factors and ends their sign-ins, since one may be on the device that was lost."""
-    person = people.person(change.username)
+    person = people.get_person(change.username)
     admin = author.username if author else None
     credentials.check_factor_reset(admin, person.username, has_factor=factors(person).exists())
     factors(person).delete()

@@ -44,7 +44,7 @@ def record_sign_out(person: User) -> None:
         changes.record("signed_out", person)
 
 
-def of(person: User) -> list[UserSession]:
+def sessions_of(person: User) -> list[UserSession]:
     """Returns a person's sessions, newest first, and deletes those that have ended in some other way."""
     return sorted(UserSession.objects.purge_and_list(person), key=lambda each: each.created_at, reverse=True)
 
@@ -69,7 +69,7 @@ def lock_account(person: User) -> User:
     return current
 
 
-def tidy() -> None:
+def delete_expired() -> None:
     """Deletes expired sessions and rate-limit counters. Anyone can create them, and Django removes neither."""
     counters = connection.ops.quote_name(str(settings.CACHES["default"]["LOCATION"]))
     now = connection.ops.adapt_datetimefield_value(timezone.now())

@@ -1,4 +1,4 @@
-"""Creates, links and updates the accounts of people who sign in through the identity provider.
+"""Creates, links, updates and lapses the accounts of people who sign in through the identity provider.
 
 Invariant: an account is found by the provider's subject alone, never by a name or an email address.
 Invariant: an account has a password or an identity, never both, or a removal at the provider would leave a way in.
@@ -6,6 +6,7 @@ Invariant: an account has a password or an identity, never both, or a removal at
 
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 
 from django.conf import settings
 from django.utils import timezone
@@ -18,12 +19,16 @@ from admission.base.errors import Conflict, Refusal
 from admission.base.reasons import gettext_noop as _
 from admission.base.reasons import reason
 from approvals.accounts import people, sign_ins
-from approvals.accounts.groups import current_name, present_names
+from approvals.accounts.groups import current_name, current_names
 from approvals.core import changes, identities, sign_in_methods, transactions
-from approvals.models import User
+from approvals.core.sign_in_methods import lapses_at, not_vouched_for_since
+from approvals.models import ChannelKind, Delivery, User
+from approvals.notify.channels import mail, notices
 
 ACTOR = "single sign-on"
 """The audit log's name for changes that follow the provider. No username can equal it, since none has a space."""
+_BATCH_SIZE = 50
+"""The most lapses in one run. Each stops all other writers for a moment, and the next run is a minute away."""
 
 
 @dataclass(frozen=True)
@@ -162,9 +167,33 @@ def _sync_role(person: User, claimed: frozenset[str]) -> None:
 
 
 def _grant(claimed: frozenset[str], person: User | None = None) -> Grant:
-    oidc, known = settings.OIDC, present_names()
+    oidc, known = settings.OIDC, current_names()
     groups = tuple((value, current_name(group, known)) for value, group in oidc.groups)
     claim_map = ClaimMap(groups, oidc.admins, oidc.auditors)
     if person is None:
         return claim_map.grant(claimed)
     return claim_map.grant(claimed, person.role, person.group_names)
+
+
+def lapse_inactive_accounts() -> None:
+    """Lapses overdue accounts, since a provider never reports who has left, and warns those who are next."""
+    lapse_after = settings.OIDC.lapse_after
+    cutoff = timezone.now() - lapse_after
+    for person in list(not_vouched_for_since(cutoff)[:_BATCH_SIZE]):
+        with changes.changing():
+            # They may have signed in while this waited for the lock.
+            if current := not_vouched_for_since(cutoff).filter(pk=person.pk).first():
+                lapse(current)
+    for person in not_vouched_for_since(cutoff + sign_in.warning_before_lapse(lapse_after)):
+        if end := lapses_at(person):
+            _warn(person, end)
+
+
+def _warn(person: User, end: datetime) -> None:
+    """Queues one warning for each address. Its body is the date, so that a later lapse gets a warning of its own."""
+    warning = {"topic": notices.LAPSING, "body": end.isoformat()}
+    addresses = person.receivers.all() if mail.is_set_up() else person.receivers.exclude(kind=ChannelKind.EMAIL)
+    unwarned = addresses.exclude(id__in=Delivery.objects.filter(receiver__person=person, **warning).values("receiver"))
+    if unwarned.exists():
+        with transactions.writing():
+            Delivery.objects.bulk_create(Delivery(receiver=each, **warning) for each in unwarned.select_for_update())

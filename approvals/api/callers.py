@@ -34,7 +34,7 @@ class TokenAuthentication(BaseAuthentication):
         if (secret := bearer_token(request._request)) is None:
             return None
         if secret and (token := identities.working_token(secret)):
-            agents.note_use(token)
+            agents.record_token_use(token)
             return token.agent, token
         raise exceptions.AuthenticationFailed("This token is not valid.", "invalid_token")
 

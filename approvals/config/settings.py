@@ -83,14 +83,14 @@ MIDDLEWARE = [
     "django_htmx.middleware.HtmxMiddleware",
     "approvals.web.middleware.HtmxRedirectMiddleware",
     "approvals.web.middleware.TimeZoneMiddleware",
-    "approvals.web.accounts.middleware.SecondFactorMiddleware",
-    "approvals.web.accounts.rechecking.RecheckMiddleware",
+    "approvals.web.accounts.credentials.SecondFactorMiddleware",
+    "approvals.web.accounts.credentials.RecheckMiddleware",
     "approvals.web.middleware.DownloadLimitMiddleware",
 ]
 API_MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
-    "approvals.web.accounts.rechecking.RecheckMiddleware",
+    "approvals.web.accounts.credentials.RecheckMiddleware",
 ]
 # A call without a token gets this too. `api.callers` checks the login, the CSRF token and the second factor.
 API_SESSION_MIDDLEWARE = "approvals.web.accounts.cookie.SignedSessionMiddleware"

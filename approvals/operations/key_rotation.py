@@ -24,7 +24,7 @@ _AUTHENTICATOR_SECRETS = ("secret", "seed", "migrated_codes")
 
 
 @dataclass
-class Rekeyed:
+class RotationResult:
     """What a change of the secret key did, for the command to report."""
 
     old_audit_key: str | None
@@ -38,7 +38,7 @@ class Rekeyed:
     """The key of the stored hashes was lost with the old secret key."""
 
 
-def accept_new_key(old_key: str | None = None) -> Rekeyed | None:
+def accept_new_key(old_key: str | None = None) -> RotationResult | None:
     """Switches to the configured key, or returns None if it is not new.
 
     Without the old key the audit chain cannot be checked, so the operator vouches for it.
@@ -53,7 +53,7 @@ def accept_new_key(old_key: str | None = None) -> Rekeyed | None:
                 "SECONDKEY_OLD_SECRET_KEY is not the key that this database knows. Nothing was changed."
             )
         Installation.objects.update(key_fingerprint=fingerprint)
-        result = Rekeyed(checkpoints.own_key(old_key) if old_key else None, checkpoints.own_key())
+        result = RotationResult(checkpoints.own_key(old_key) if old_key else None, checkpoints.own_key())
         with changes.changing():
             result.tampered = not linking.take_new_key(old_key)
             linking.start()
@@ -70,7 +70,7 @@ def accept_new_key(old_key: str | None = None) -> Rekeyed | None:
     return result
 
 
-def _reseal_fields(old_key: str | None, result: Rekeyed) -> None:
+def _reseal_fields(old_key: str | None, result: RotationResult) -> None:
     for row, names in _sealed_rows():
         lost = []
         for name in names:
@@ -90,7 +90,7 @@ def _sealed_rows() -> Iterator[tuple[Model, list[str]]]:
             yield from ((row, names) for row in model._base_manager.order_by("pk"))
 
 
-def _reseal_authenticators(old_key: str | None, result: Rekeyed) -> None:
+def _reseal_authenticators(old_key: str | None, result: RotationResult) -> None:
     """Encrypts second factors again. An unreadable one stays, so that a password alone does not let its owner in."""
     for each in Authenticator.objects.select_related("user").order_by("pk"):
         try:
@@ -102,7 +102,7 @@ def _reseal_authenticators(old_key: str | None, result: Rekeyed) -> None:
             each.save(update_fields=["data"])
 
 
-def _resealed(value: Any, old_key: str | None, result: Rekeyed) -> Any:
+def _resealed(value: Any, old_key: str | None, result: RotationResult) -> Any:
     """Returns a value, or a list of them, encrypted under the current key."""
     if not value:
         return value

@@ -12,7 +12,7 @@ from django.utils import timezone
 from kombu.exceptions import OperationalError as BrokerError
 from redis import RedisError
 
-from approvals.accounts import inactivity, sign_ins
+from approvals.accounts import sign_ins, single_sign_on
 from approvals.cards import erasure
 from approvals.cards.sweep import sweep as sweep_cards
 from approvals.core import form_submissions, write_ahead_log
@@ -70,8 +70,8 @@ def deliver(kind: str) -> None:
 def tidy() -> None:
     with _using_the_database("Tidying"):
         delivery.tidy()
-        sign_ins.tidy()
-        inactivity.tidy()
+        sign_ins.delete_expired()
+        single_sign_on.lapse_inactive_accounts()
         form_submissions.tidy()
         erasure.erase_old(seconds=20)
         write_ahead_log.empty()

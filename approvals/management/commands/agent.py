@@ -23,7 +23,7 @@ class Command(base.Command):
         if action == "add":
             self._add(name, options["environment"], options["owner"])
             return
-        agent = agents.named(name)
+        agent = agents.get_agent(name)
         for token in agent.tokens.all():
             agents.revoke_token(None, token.pk)
         self.stdout.write(f"No token of {agent.name} works now.")

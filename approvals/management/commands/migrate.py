@@ -32,7 +32,7 @@ class Command(migrate.Command):
                 self._report_new_key(key_rotation.accept_new_key(environment.old_secret_key()))
             installation.check_key()
 
-    def _report_new_key(self, result: key_rotation.Rekeyed | None) -> None:
+    def _report_new_key(self, result: key_rotation.RotationResult | None) -> None:
         if result is None:
             self.stdout.write("The secret key was not changed: this is the one that the database knows.")
             return

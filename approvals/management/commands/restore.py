@@ -43,7 +43,7 @@ class Command(base.Command):
                 "A backup's file is restored into a data directory, so unset SECONDKEY_DATABASE_URL. "
                 "For PostgreSQL, run pg_restore and then `secondkey restore --in-place`, as docs/backup.md shows."
             )
-        accepting = restore.Accepting(options["accept_new_key"], options["accept_broken_log"])
+        accepting = restore.Overrides(options["accept_new_key"], options["accept_broken_log"])
         with base.exit_on_sigterm():
             done = restore.from_file(file, accepting) if file else restore.in_place(accepting)
         self.stdout.write(_REPORT.format(since=format_moment(done.voided.since), chain=done.chain, voided=done.voided))

@@ -45,7 +45,7 @@ class Command(base.Command):
             admin_changes.submit(None, SetRole(username=name, role=options["role"]))
         else:
             admin_changes.submit(None, SetActive(username=name, active=action == "reactivate"))
-        user = people.person(name)
+        user = people.get_person(name)
         self.stdout.write(f"Saved {user.username}: {user.role}, {'active' if user.is_active else 'deactivated'}.")
 
     def _add(self, name: str, groups: list[str], admin: bool, email: str) -> None:

@@ -29,7 +29,7 @@ _LOST_KEY_HINT = "If that key is lost or leaked, --accept-new-key goes on with a
 
 
 @dataclass(frozen=True)
-class Accepting:
+class Overrides:
     """The problems that the operator has chosen to accept."""
 
     new_key: bool = False
@@ -42,7 +42,7 @@ class Restored:
     chain: str
 
 
-def from_file(path: Path, overrides: Accepting) -> Restored:
+def from_file(path: Path, overrides: Overrides) -> Restored:
     """Restores a backup file into the data directory, which must be empty."""
     data_dir = settings.DATA_DIR
     try:
@@ -67,7 +67,7 @@ def from_file(path: Path, overrides: Accepting) -> Restored:
     return Restored(voided, chain)
 
 
-def in_place(overrides: Accepting) -> Restored:
+def in_place(overrides: Overrides) -> Restored:
     """Completes the restore of a database that another tool has put back."""
     is_embedded = connection.vendor == "sqlite"
     no_installation = Refused(
@@ -137,7 +137,7 @@ def _inspect(database: Path, path: Path) -> DatabaseInfo:
     return info
 
 
-def _choose_key(info: DatabaseInfo, configured: str, in_backup: str, overrides: Accepting) -> str:
+def _choose_key(info: DatabaseInfo, configured: str, in_backup: str, overrides: Overrides) -> str:
     if overrides.new_key:
         return configured or secrets.token_urlsafe(48)
     if info.accepts_key(configured or in_backup):
@@ -166,5 +166,5 @@ def _using_database(database: Path, key: str) -> Iterator[None]:
         connection.settings_dict["NAME"], settings.SECRET_KEY = before
 
 
-def _migrate(overrides: Accepting) -> None:
+def _migrate(overrides: Overrides) -> None:
     call_command("migrate", verbosity=0, accept_new_key=overrides.new_key)

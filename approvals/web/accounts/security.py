@@ -51,7 +51,7 @@ def page(request: HttpRequest) -> HttpResponse:
         "codes_left": codes_left,
         "is_demanded": sign_in_methods.lacks_demanded_factor(person),
         "provider": settings.OIDC.name,
-        "sign_ins": [(each, wording.browser(each.user_agent)) for each in sign_ins.of(person)],
+        "sign_ins": [(each, wording.browser(each.user_agent)) for each in sign_ins.sessions_of(person)],
     }
     return render(request, "account/security.html", context)
 
@@ -60,7 +60,7 @@ def page(request: HttpRequest) -> HttpResponse:
 @require_POST
 def end_sign_ins(request: HttpRequest) -> HttpResponse:
     person, which = signed_in(request), request.POST.get("which", "")
-    others = [each for each in sign_ins.of(person) if not each.is_current()]
+    others = [each for each in sign_ins.sessions_of(person) if not each.is_current()]
     sign_ins.end(person, [each for each in others if which in ("others", str(each.pk))])
     messages.success(request, _("Signed out there."))
     return redirect("security")

@@ -13,7 +13,7 @@ from approvals.models import Agent, Token
 from approvals.web.access import needs
 from approvals.web.accounts import signed_in
 from approvals.web.admin import forms
-from approvals.web.admin.changing import admin_page, with_forms
+from approvals.web.admin.base import admin_page, with_forms
 
 
 @admin_page

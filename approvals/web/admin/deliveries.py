@@ -20,7 +20,7 @@ from approvals.models import Delivery, DeliveryStatus, Receiver
 from approvals.notify import outbox, redelivery
 from approvals.notify.channels.notices import LAPSING, TEST
 from approvals.web.accounts import signed_in
-from approvals.web.admin.changing import admins_only_page
+from approvals.web.admin.base import admins_only_page
 from approvals.web.forms import whole_number
 
 PAGE_SIZE = 50

@@ -14,7 +14,7 @@ from approvals.accounts import agents, groups, links
 from approvals.core import identities, policy
 from approvals.display.values.text import exact
 from approvals.models import Role, User
-from approvals.web.admin.changing import ChangeForm, change_form
+from approvals.web.admin.base import ChangeForm, change_form
 
 _NAME_INPUT = forms.TextInput({"autocomplete": "off", "autocapitalize": "none"})
 _ROLE_HELP = _("A reviewer decides for their groups. An admin also changes the matrix, people and agents. "
@@ -91,7 +91,7 @@ class InviteForm(_Form):
     group = _new_group()
 
     def prepare(self) -> None:
-        self.set_choices("groups", groups.present().values_list("name", flat=True))
+        self.set_choices("groups", groups.current_groups().values_list("name", flat=True))
 
     def change(self) -> Change:
         self.secret, secret_hash = links.new_secret()
@@ -110,7 +110,7 @@ class GroupsForm(_Form):
     shown = _InitialChoices(required=False)
 
     def prepare(self) -> None:
-        self.set_choices("groups", groups.present().values_list("name", flat=True))
+        self.set_choices("groups", groups.current_groups().values_list("name", flat=True))
         self.initial = dict.fromkeys(["groups", "shown"], self.subject.group_names)
 
     def change(self) -> Change:

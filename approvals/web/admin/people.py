@@ -13,7 +13,7 @@ from approvals.core import identities, policy, sign_in_methods
 from approvals.web.access import needs
 from approvals.web.accounts import signed_in
 from approvals.web.admin import forms
-from approvals.web.admin.changing import ChangeForm, admin_page, with_forms
+from approvals.web.admin.base import ChangeForm, admin_page, with_forms
 
 
 @admin_page
@@ -22,7 +22,7 @@ def listing(request: HttpRequest) -> HttpResponse:
     context = {
         "people": sign_in_methods.people().prefetch_related("groups").order_by("-is_active", "username"),
         "links": identities.open_links(),
-        "groups": [(group, sizes.get(group.name)) for group in groups.present()],
+        "groups": [(group, sizes.get(group.name)) for group in groups.current_groups()],
     }
     return with_forms(request, "admin/people.html", {"invite": forms.InviteForm}, context)
 
@@ -45,7 +45,7 @@ def revoke_link(request: HttpRequest, link_id: int) -> HttpResponse:
 
 @admin_page
 def group_page(request: HttpRequest, group_id: int) -> HttpResponse:
-    group = get_object_or_404(groups.present(), pk=group_id)
+    group = get_object_or_404(groups.current_groups(), pk=group_id)
     use = groups.use_of(group)
     context = {
         "group": group,

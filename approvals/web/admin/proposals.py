@@ -18,7 +18,7 @@ from approvals.models import MatrixVersion, Proposal
 from approvals.operations import admin_changes
 from approvals.web.access import status_of
 from approvals.web.accounts import signed_in
-from approvals.web.admin.changing import admin_page, with_forms
+from approvals.web.admin.base import admin_page, with_forms
 from approvals.web.admin.forms import SecondAdminForm
 
 

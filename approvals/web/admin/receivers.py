@@ -21,7 +21,7 @@ from approvals.notify.channels.notices import TEST
 from approvals.notify.recipients import of_notices
 from approvals.web.accounts import signed_in
 from approvals.web.accounts.notices import notice_setup_context, topics_field
-from approvals.web.admin.changing import admin_page
+from approvals.web.admin.base import admin_page
 from approvals.web.forms import Form
 
 

@@ -19,7 +19,7 @@ from approvals.display.values import distinctive
 from approvals.display.wording.reasons import translated
 from approvals.models import Card
 from approvals.web.accounts import signed_in
-from approvals.web.admin.changing import ChangeForm, admin_page, admins_only_page, change_form, with_forms
+from approvals.web.admin.base import ChangeForm, admin_page, admins_only_page, change_form, with_forms
 from approvals.web.forms import Form
 
 

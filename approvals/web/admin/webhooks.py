@@ -18,7 +18,7 @@ from approvals.models.accounts import NAME_LENGTH
 from approvals.notify import addresses, outbox, webhooks
 from approvals.notify.channels.webhook import TOPICS, WAKING
 from approvals.web.accounts import signed_in
-from approvals.web.admin.changing import admins_only_page
+from approvals.web.admin.base import admins_only_page
 from approvals.web.forms import Form
 
 

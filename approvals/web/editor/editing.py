@@ -15,7 +15,7 @@ from admission.admin.references import groups_named_by
 from admission.base import jsontext, limits, patterns
 from admission.base.errors import Conflict, FieldError, Invalid, Path, Refusal, invalid
 from admission.policy.matrix import Matrix, Rule
-from approvals.accounts.groups import present as present_groups
+from approvals.accounts.groups import current_groups as present_groups
 from approvals.core import policy
 from approvals.display.wording import clauses, rules
 from approvals.display.wording.reasons import in_words, translated

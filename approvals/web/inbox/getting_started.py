@@ -18,7 +18,7 @@ from approvals.models import Agent, User
 from approvals.operations import admin_changes
 from approvals.web.accounts import signed_in
 from approvals.web.admin import snippets
-from approvals.web.admin.changing import admins_only_page
+from approvals.web.admin.base import admins_only_page
 from approvals.web.context import origin
 from approvals.web.forms import Form
 

@@ -89,7 +89,7 @@ def test_what_is_forbidden_since_its_admission_gets_no_replay(shop, change):
 
 def end_sign_ins():
     ada = User.objects.get(username="ada")
-    sign_ins.end(ada, sign_ins.of(ada))
+    sign_ins.end(ada, sign_ins.sessions_of(ada))
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from admission.admin.changes import SetSecondAdmin
 from approvals.core import form_submissions, pauses
 from approvals.models import Agent, Event, Link, Pause, Proposal, Submission, Token, User
 from approvals.operations import admin_changes
-from approvals.web.admin import changing
+from approvals.web.admin import base
 from approvals.web.form_submissions import repeats
 from tests.approvals.web.admin.doing import NEW_PASSWORD, change_person, invite, shown
 from tests.approvals.web.reading import Page, open_card
@@ -208,7 +208,7 @@ def test_a_change_whose_answer_failed_is_not_made_again(root, robot, monkeypatch
         raise KeyboardInterrupt
 
     form = new_token(root)
-    monkeypatch.setattr(changing, "render", fail)
+    monkeypatch.setattr(base, "render", fail)
     with pytest.raises(KeyboardInterrupt):
         form.send()
     if limit == "_LONGEST_WAIT":

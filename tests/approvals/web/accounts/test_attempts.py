@@ -101,11 +101,11 @@ def test_a_sign_in_ends_on_time_however_it_is_used_and_is_tidied_away(site, sett
     key = ada.http.cookies["sessionid"]
     clock.advance("50m")
     assert ada.send("/accounts/confirm", password=PASSWORD).path == "/"
-    sign_ins.tidy()
+    sign_ins.delete_expired()
     assert ada.is_in
     clock.advance("11m")
     assert site.anonymous().get("/", headers={"Cookie": f"sessionid={key}"}).status_code == 302
-    sign_ins.tidy()
+    sign_ins.delete_expired()
     with connection.cursor() as cursor:
         cursor.execute("SELECT count(*) FROM approvals_cache")
         assert (cursor.fetchone()[0], Session.objects.count(), UserSession.objects.count()) == (0, 0, 0)
