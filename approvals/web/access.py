@@ -6,6 +6,9 @@ from typing import Any
 
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponseBase
+from django.views.decorators.cache import never_cache
+from django.views.decorators.debug import sensitive_post_parameters
+from django.views.decorators.http import require_http_methods, require_safe
 
 from admission.accounts.roles import Right
 from admission.base.errors import Forbidden, Refusal
@@ -30,6 +33,21 @@ def needs(right: Right, *, to_post: Right | None = None) -> Callable[[View], Vie
         return guarded
 
     return guard
+
+
+def read_only_page(right: Right) -> Callable[[View], View]:
+    """Decorates a page that needs `right`, takes only GET and HEAD, and is never cached."""
+    return lambda view: needs(right)(require_safe(never_cache(view)))
+
+
+def form_page(right: Right, *, to_post: Right | None = None) -> Callable[[View], View]:
+    """Combines `needs` and `takes_forms`."""
+    return lambda view: needs(right, to_post=to_post)(takes_forms(view))
+
+
+def takes_forms(view: View) -> View:
+    """Allows GET, HEAD and POST, forbids caching, and leaves what was posted out of error reports."""
+    return require_http_methods(["GET", "HEAD", "POST"])(sensitive_post_parameters()(never_cache(view)))
 
 
 def status_of(refusal: Refusal) -> int:
