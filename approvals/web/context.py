@@ -1,11 +1,10 @@
 """The template context of the frame around every page: navigation, banners and the stop switch."""
 
-from functools import cache
+from functools import cached_property
 from hashlib import sha256
 from typing import Any
 
 from django.conf import settings
-from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.urls import reverse
 from django.utils import timezone
@@ -27,10 +26,7 @@ def chrome(request: HttpRequest) -> dict[str, Any]:
     return {
         "navigation": lambda: _navigation(request),
         "may": lambda: dict.fromkeys(_rights(request), True),
-        "pauses": pauses(),
-        "waiting_proposals": cache(lambda: proposals.waiting().count()),
-        "delivery_troubles": cache(lambda: _delivery_troubles(request.user)),
-        "banners_fingerprint": lambda: banners_fingerprint(request.user),
+        "banners": Banners(request),
         "stoppable": stoppable,
         "time_units": times.units,
     }
@@ -41,30 +37,32 @@ def origin(request: HttpRequest) -> str:
     return settings.PUBLIC_URL or request.build_absolute_uri("/").removesuffix("/")
 
 
-def pauses() -> QuerySet[Pause]:
-    return Pause.objects.select_related("agent", "author").order_by("id")
+class Banners:
+    """What the banners above a page show. Each part is read once, so the fingerprint is that of what is shown."""
 
+    def __init__(self, request: HttpRequest) -> None:
+        self._request = request
+        self.pauses = Pause.objects.select_related("agent", "author").order_by("id")
 
-def banners_fingerprint(viewer: object) -> str:
-    """Returns a hash that changes whenever this person's banners do."""
-    shown = list(pauses().values_list("id", "created_at")), proposals.waiting().count(), _delivery_troubles(viewer)
-    return sha256(repr(shown).encode()).hexdigest()[:16]
+    @cached_property
+    def waiting_proposals(self) -> int:
+        return proposals.waiting().count() if Right.ADMINISTER in _rights(self._request) else 0
+
+    @cached_property
+    def delivery_troubles(self) -> list[str]:
+        return outbox.troubles(timezone.now()) if Right.ADMINISTER in _rights(self._request) else []
+
+    @property
+    def fingerprint(self) -> str:
+        shown = [(each.id, each.created_at) for each in self.pauses], self.waiting_proposals, self.delivery_troubles
+        return sha256(repr(shown).encode()).hexdigest()[:16]
 
 
 def stoppable(most: int | None = _AGENTS_IN_MENU) -> dict[str, object]:
     """Lists the environments and agents that the stop switch offers."""
-    agents = list(
-        Agent.objects.filter(retired_at=None).order_by("name").values_list("name", flat=True)[: most and most + 1]
-    )
-    return {
-        "environments": sorted(policy.in_force().matrix.environments),
-        "agents": agents[:most],
-        "has_more": agents[:most] != agents,
-    }
-
-
-def _delivery_troubles(viewer: object) -> list[str]:
-    return outbox.troubles(timezone.now()) if isinstance(viewer, User) and Right.ADMINISTER in viewer.rights else []
+    names = Agent.objects.filter(retired_at=None).order_by("name").values_list("name", flat=True)
+    agents, environments = list(names[: most and most + 1]), sorted(policy.in_force().matrix.environments)
+    return {"environments": environments, "agents": agents[:most], "has_more": agents[:most] != agents}
 
 
 def _rights(request: HttpRequest) -> frozenset[Right]:

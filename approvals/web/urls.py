@@ -27,7 +27,7 @@ urlpatterns = [
     path("insights/draft", insights.apply_suggestion, name="insights_ease"),
     path("live", inbox.live_update, name="live"),
     path("live/waiting", inbox.waiting, name="notices_waiting"),
-    path("banners", inbox.banners, name="banners"),
+    path("banners", inbox.banners_update, name="banners"),
     path("", include("approvals.web.editor.urls")),
     path("matrix/", needs(Right.SIGN_IN)(RedirectView.as_view(pattern_name="matrix"))),
     path("start", getting_started.page, name="start"),

@@ -15,7 +15,6 @@ from admission.base.errors import Invalid, Refusal
 from admission.card.lifecycle import Verdict
 from admission.permissions import Permissions
 from approvals.cards import services
-from approvals.cards.inbox import Inbox
 from approvals.core.sign_in_methods import proved_at
 from approvals.display.values import changes
 from approvals.display.wording import labels
@@ -92,7 +91,5 @@ def _refused(request: HttpRequest, card: Card, refusal: Refusal) -> HttpResponse
 
 
 def _show(request: HttpRequest, card: Card, status: int = 200, **context: object) -> HttpResponse:
-    queue = Queue(Inbox(signed_in(request)), request.GET, card)
-    return render(
-        request, "cards/edit.html", {"card": card, "state": card.state, "queue": queue} | context, status=status
-    )
+    shown = {"card": card, "state": card.state, "queue": Queue(request, card)} | context
+    return render(request, "cards/edit.html", shown, status=status)

@@ -108,5 +108,5 @@ def _show(
     status = 200 if sent is None else 400 if bar.refusal is None else status_of(bar.refusal)
     if sent is not None and request.headers.get("HX-Request"):
         return retarget(render(request, "cards/card.html#card", context, status=status), "#card")
-    context["queue"] = Queue(Inbox(user), request.GET, card)
+    context["queue"] = Queue(request, card)
     return render(request, "cards/card.html", context, status=status)

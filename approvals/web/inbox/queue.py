@@ -1,20 +1,20 @@
 """The queue: one page of one tab of the inbox, which is listed beside every card.
 
 Every card page and live update shows nearly the same 50 rows, and rendering them would cost more than the rest of the
-page. So each process caches a row's HTML under all that the row depends on. The database still decides, for every
-request, which cards are listed and at which version.
+page. So each process caches a row's HTML under all that the row depends on, and colleagues share it. The database still
+decides, for every request, which cards are listed and at which version.
 """
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from hashlib import sha256
 from html import escape
 from math import ceil
+from threading import Timer
 from uuid import UUID
 
-from django.core.cache.backends.locmem import LocMemCache
-from django.http import QueryDict
+from django.http import HttpRequest
 from django.template.loader import render_to_string
 from django.utils import timezone
 from django.utils.safestring import SafeString
@@ -28,16 +28,15 @@ from approvals.cards.inbox import CardVersion, Inbox, Tab
 from approvals.cards.queries import for_list
 from approvals.display.wording import labels, times
 from approvals.models import Card
-from approvals.web import context
+from approvals.web.accounts import signed_in
 from approvals.web.forms import whole_number
 
 # A whole page can be decided at once.
 PAGE_SIZE = limits.CARDS_TOGETHER
 # Closed cards have no count from which to know their last page.
 _MOST_CLOSED_PAGES = 200
-_ROW_SECONDS = 300
-
-_row_cache = LocMemCache("inbox rows", {"OPTIONS": {"MAX_ENTRIES": 2000}})
+_MOST_CACHED_ROWS = 2000
+_CACHE_SECONDS = 300
 
 
 @dataclass(frozen=True)
@@ -47,15 +46,30 @@ class Row:
     before_time: str
     after_time: str
     selectable: bool
+    outdated_at: datetime | None
+    """When it gains a label, because its evidence starts to age."""
 
     def html(self, card: CardVersion, now: datetime, language: str | None) -> str:
         seconds = int((card.expires_at - now if card.is_open else now - card.changed_at).total_seconds())
         return self.before_time + _span(seconds if seconds < 60 else seconds // 60 * 60, language) + self.after_time
 
 
+@cache
+def _row_cache() -> dict[str, Row]:
+    """Returns the cached rows. A timer drops them all, so that an erased card's text leaves even an idle process.
+
+    Django's `LocMemCache` would drop an expired row only when it is asked for, and an erased one never is.
+    """
+    timer = Timer(_CACHE_SECONDS, _row_cache.cache_clear)
+    timer.daemon = True
+    timer.start()
+    return {}
+
+
 class Queue:
-    def __init__(self, inbox: Inbox, query: QueryDict, open_card: Card | None = None) -> None:
+    def __init__(self, request: HttpRequest, open_card: Card | None = None) -> None:
         """The tab and page default to those of the open card. A page that does not exist gives the nearest."""
+        inbox, query = Inbox(signed_in(request)), request.GET
         self._inbox, self._open_id = inbox, open_card.id if open_card else None
         self.counts = inbox.counts()
         named = query.get("tab", "")
@@ -72,6 +86,10 @@ class Queue:
         self._cards, self.has_more = versions[:PAGE_SIZE], len(versions) > PAGE_SIZE and self.page < last_page
         self.first, self.last = start + 1, start + len(self._cards)
         self.first_id = versions[0].id if versions else None
+        # A live update sends the list if the first of these has changed, and only the tabs if the second has.
+        pager_count = self.count if self.page > 1 or self.has_more else None
+        self.fingerprint = _digest([(card.id.int, card.seq) for card in self._cards], pager_count)
+        self.counts_fingerprint = _digest(self.counts)
 
     @property
     def tabs(self) -> list[dict[str, object]]:
@@ -94,38 +112,29 @@ class Queue:
         return any(row.selectable for row in self._rows.values())
 
     @cached_property
-    def fingerprint(self) -> str:
-        """Changes when the list or a banner does. The counts of other tabs have a fingerprint of their own."""
-        pages = self.count if self.page > 1 or self.has_more else None
-        versions = [(card.id.int, card.seq) for card in self._cards]
-        return _digest(versions, pages, context.banners_fingerprint(self._inbox.user))
-
-    @property
-    def counts_fingerprint(self) -> str:
-        return _digest(self.counts)
-
-    @cached_property
     def _rows(self) -> dict[UUID, Row]:
-        viewer, ids = self._inbox.user, [card.id for card in self._cards]
-        blocked = related.blocked_by(ids, viewer) if self.tab is Tab.UNSETTLED else {}
+        # The cache is taken before any card is read, so its timer is older than any erasure that the read misses.
+        cached, now, ids = _row_cache(), timezone.now(), [card.id for card in self._cards]
+        blocked = related.blocked_by(ids, self._inbox.user) if self.tab is Tab.UNSETTLED else {}
         locale = get_language(), timezone.get_current_timezone_name()
-        view = _digest(viewer.username, sorted(self._inbox.groups), locale, self.tab, self.page)
+        view = _digest(sorted(self._inbox.groups), locale, self.tab, self.page)
         keys = {
             card.id: _digest(view, card, card.id == self._open_id, len(blocked.get(card.id, ())))
             for card in self._cards
         }
-        rows = {card_id: row for card_id, key in keys.items() if (row := _row_cache.get(key))}
-        now = timezone.now()
+        hits = {card_id: row for card_id, key in keys.items() if (row := cached.get(key))}
+        rows = {card_id: row for card_id, row in hits.items() if not row.outdated_at or now < row.outdated_at}
+        if len(cached) > _MOST_CACHED_ROWS:
+            cached.clear()
         for card in for_list(Card.objects.all()).in_bulk(keys.keys() - rows.keys()).values():
             rows[card.id] = self._render(card, len(blocked.get(card.id, ())), now)
-            # The row gains a label when its evidence starts to age.
-            unchanged_for = (card.gist.aging_at - now).total_seconds() if card.gist.aging_at else 0
-            seconds = unchanged_for if 0 < unchanged_for < _ROW_SECONDS else _ROW_SECONDS
-            _row_cache.set(keys[card.id], rows[card.id], seconds)
+            # "Back for you" is for one person, so a row that may have it is not cached.
+            if not (self.tab is Tab.MINE and card.state.requests):
+                cached[keys[card.id]] = rows[card.id]
         return rows
 
     def _render(self, card: Card, blocked: int, now: datetime) -> Row:
-        """Whatever this reads besides the card must be part of the row's key in `_rows`."""
+        """Renders a row. Whatever a cached row shows, besides the card, must be part of its key in `_rows`."""
         cautions = labels.cautions(card.gist, card.state, now)
         if self.tab is Tab.MINE and any(each.by == self._inbox.user.username for each in card.state.requests):
             cautions.insert(0, labels.Label(_("Back for you"), "good"))
@@ -138,11 +147,13 @@ class Queue:
         place = {"tab": self.tab, "page": self.page, "is_current": card.id == self._open_id}
         # The row has one `time` element, and what agents wrote is escaped.
         before, after = render_to_string("inbox/row.html", shown | place | {"selectable": selectable}).split("</time>")
-        return Row(before[: before.rindex(">") + 1], f"</time>{after}", selectable)
+        aging_at = card.gist.aging_at if card.gist.aging_at and now < card.gist.aging_at else None
+        return Row(before[: before.rindex(">") + 1], f"</time>{after}", selectable, aging_at)
 
 
 @lru_cache(2000)
 def _span(seconds: int, _language: str | None) -> str:
+    """Formats a time span in the active language, which is passed only to be part of the cache's key."""
     return escape(times.span(timedelta(seconds=seconds)))
 
 

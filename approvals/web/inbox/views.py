@@ -26,9 +26,9 @@ from approvals.display.wording import notices as words
 from approvals.display.wording.timeline import entries
 from approvals.live import parking
 from approvals.models import Card, User
-from approvals.web import context
 from approvals.web.access import needs
 from approvals.web.accounts import signed_in
+from approvals.web.context import Banners
 from approvals.web.forms import whole_number
 from approvals.web.inbox import getting_started
 from approvals.web.inbox.queue import Queue
@@ -41,14 +41,13 @@ _MOST_CARDS_SHOWN = 200
 @require_safe
 @never_cache
 def page(request: HttpRequest) -> HttpResponse:
-    user = signed_in(request)
     sweep.catch_up(Card.objects.all())
-    guide = getting_started.guide() if user.is_admin and not Card.objects.exists() else None
-    return render(request, "inbox/inbox.html", {"queue": Queue(Inbox(user), request.GET), "guide": guide})
+    guide = getting_started.guide() if signed_in(request).is_admin and not Card.objects.exists() else None
+    return render(request, "inbox/inbox.html", {"queue": Queue(request), "guide": guide})
 
 
 @dataclass(frozen=True)
-class Banner:
+class ChangeNotice:
     """The notice that the open card has changed since its page was loaded."""
 
     title: str
@@ -66,38 +65,38 @@ def live_update(request: HttpRequest) -> HttpResponse:
         return HttpResponse(status=401)
     seen: dict[str, object] = {parking.ANY_CARD: latest_change(), parking.INSTALLATION: policy.stamp()}
     card = _open_card(user, query)
-    queue = Queue(Inbox(user), query, card)
+    queue, banners = Queue(request, card), Banners(request)
     # `told` is the latest `seq` that the page has been notified of.
     card_changed = card is not None and card.seq != whole_number(query, "told")
     if card and card_changed and timeline.was_erased_since(card, whole_number(query, "seq")):
         return HttpResponse(headers={"Secondkey-Replace-With": card.get_absolute_url()})
-    list_changed = queue.fingerprint != query.get("queue")
+    list_changed = queue.fingerprint + banners.fingerprint != query.get("queue")
     if not (list_changed or card_changed or queue.counts_fingerprint != query.get("counts")):
         if wait := min(whole_number(query, "wait"), LONGEST_WAIT):
             # A change to the open card wakes the request at once, while other changes are batched.
             parking.park(request, seen | ({str(card.id): card.changed_at} if card else {}), wait)
         return HttpResponse(status=204)
-    banner = _banner(card, query) if card and card_changed else None
-    shown = {"queue": queue, "list_changed": list_changed, "card": card, "banner": banner}
+    notice = _change_notice(card, query) if card and card_changed else None
+    shown = {"queue": queue, "banners": banners, "list_changed": list_changed, "card": card, "notice": notice}
     return render(request, "inbox/live.html", shown)
 
 
 @login_not_required
 @require_safe
 @never_cache
-def banners(request: HttpRequest) -> HttpResponse:
+def banners_update(request: HttpRequest) -> HttpResponse:
     """Long-polls for a page that has no queue: for its banners, and for the erasure of the `cards` that it shows."""
     if not isinstance(user := request.user, User):
         return HttpResponse(status=401)
-    stamp, fingerprint = policy.stamp(), context.banners_fingerprint(user)
+    stamp, banners = policy.stamp(), Banners(request)
     shown = queries.visible_to(user).filter(id__in=_ids(request.GET.get("cards", "")))
     cards = list(shown.values_list("id", "holds_content", "changed_at"))
     if erased := [card_id.hex for card_id, holds_content, _at in cards if not holds_content]:
         text = _("Its content was erased.")
         return HttpResponse(text, "text/plain; charset=utf-8", headers={"Secondkey-Erased": ",".join(erased)})
-    if fingerprint != request.GET.get("seen"):
-        response = render(request, "parts/banners.html")
-        response["Secondkey-Seen"] = fingerprint
+    if banners.fingerprint != request.GET.get("seen"):
+        response = render(request, "parts/banners.html", {"banners": banners})
+        response["Secondkey-Seen"] = banners.fingerprint
         return response
     if wait := min(whole_number(request.GET, "wait"), LONGEST_WAIT):
         seen: dict[str, object] = {str(card_id): changed_at for card_id, _holds, changed_at in cards}
@@ -134,7 +133,7 @@ def _open_card(user: User, query: QueryDict) -> Card | None:
     return queries.for_list(queries.visible_to(user)).filter(id=card_id).first()
 
 
-def _banner(card: Card, query: QueryDict) -> Banner | None:
+def _change_notice(card: Card, query: QueryDict) -> ChangeNotice | None:
     """Describes how the card differs from the one on the page."""
     events = [each for each in timeline.latest_events(card, whole_number(query, "seq")) if each.type != "reminded"]
     if not events:
@@ -146,7 +145,7 @@ def _banner(card: Card, query: QueryDict) -> Banner | None:
         notable = [each for each in events if each.type in ("revised", "edited")] or notable
     latest = entries(notable, records.decisions(card))[-1].text
     if is_old:
-        return Banner(_("This page shows an old revision, which cannot be approved."), "danger", latest)
+        return ChangeNotice(_("This page shows an old revision, which cannot be approved."), "danger", latest)
     if card.status != query.get("status"):
-        return Banner(_("%s now.") % labels.status_label(card.state).text, "warn", latest)
-    return Banner(_("This card has changed."), "info", latest)
+        return ChangeNotice(_("%s now.") % labels.status_label(card.state).text, "warn", latest)
+    return ChangeNotice(_("This card has changed."), "info", latest)

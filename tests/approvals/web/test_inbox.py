@@ -1,5 +1,8 @@
+import gc
 import uuid
+import weakref
 from datetime import timedelta
+from unittest.mock import Mock
 
 import pytest
 from django.db import connection
@@ -100,6 +103,40 @@ def test_a_row_is_rendered_again_only_when_its_card_changes(ada, robot):
     assert "Lovelace" not in visit(ada, "/?tab=closed")
 
 
+def test_an_idle_process_drops_the_row_of_an_erased_card(ada, robot, monkeypatch):
+    card = robot.submit(plain_card(customer="Lovelace"))
+    queue._row_cache.cache_clear()
+    with monkeypatch.context() as patch:
+        patch.setattr(queue, "Timer", timer := Mock())
+        visit(ada)
+    erasure.erase(card["id"], None, "Asked for")
+    [row] = map(weakref.ref, queue._row_cache().values())
+    assert "Lovelace" in row().after_time
+
+    seconds, when_due = timer.call_args.args
+    timer.return_value.start.assert_called_once()
+    when_due()
+    gc.collect()
+    assert (seconds, row()) == (300, None)
+
+
+def test_colleagues_share_a_row_and_a_reader_outside_the_group_does_not(site, ada, lin, robot):
+    root, card = site.person("root", groups=[], admin=True), robot.submit(plain_card("grave"))
+    pick = f"pick-{card['id']}"
+    assert visit(ada).root.part(pick)
+    assert [sql for sql in queries_of(lin, "/") if "gist_text" in sql] == []
+    ada.decide(card["id"], "approve")
+    voter, outsider = visit(ada, "/?tab=waiting"), visit(root, "/?tab=waiting")
+    assert voter.listed == outsider.listed == [card["id"]]
+    assert (voter.root.part(pick) is None, outsider.root.part(pick) is None) == (False, True)
+
+
+def test_a_page_reads_its_banners_once(ada):
+    pauses.pause(None, "Incident")
+    visit(ada)
+    assert len([sql for sql in queries_of(ada, "/") if 'FROM "approvals_pause"' in sql]) == 1
+
+
 def test_a_card_returns_to_someone_whose_vote_was_voided(ada, robot):
     card = robot.submit(plain_card("grave"))
     ada.decide(card["id"], "approve")
@@ -174,7 +211,7 @@ def test_more_rows_need_no_more_queries(site, ada, robot):
     paths = ["/live", *(f"/?tab={tab}" for tab in Tab)]
 
     def rows_and_queries(path):
-        queue._row_cache.clear()
+        queue._row_cache.cache_clear()
         with CaptureQueriesContext(connection) as captured:
             return len(visit(ada, path).listed), len(captured)
 
