@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
 
+from admission.base.limits import REPLAY_WINDOW
 from admission.card.document import Card
 from admission.card.lifecycle import Status
 from admission.policy.matrix import Step
@@ -35,15 +36,14 @@ def forecast(card: Card | None, state: CardState, now: datetime) -> list[Upcomin
     """Returns what will happen if nobody does anything, earliest first. Only an open card's document is needed."""
     timers = []
     if state.is_open:
-        end = Upcoming(state.expires_at, Timer.EXPIRES)
-        if state.valid_until:
-            end = Upcoming(state.valid_until, Timer.APPROVAL_EXPIRES)
-        timers = [
-            Upcoming(at, Timer.ESCALATION if s.to else Timer.REMINDER, s.to) for at, _rule, s in steps_to_come(state)
-        ]
-        stale_at = card and evidence.first_stale_moment(card, state.requirements.terms, now)
-        if stale_at and state.status is not Status.NEEDS_EVIDENCE:
-            timers.append(Upcoming(stale_at, Timer.EVIDENCE_STALE))
+        ending = Timer.APPROVAL_EXPIRES if state.valid_until else Timer.EXPIRES
+        end = Upcoming(state.valid_until or state.expires_at, ending)
+        for at, _rule, step in steps_to_come(state):
+            timers.append(Upcoming(at, Timer.ESCALATION if step.to else Timer.REMINDER, step.to))
+        ages = evidence.ages(card, state.requirements.terms, now) if card else []
+        last_fresh = [each.stale_at for each in ages if each.stale_at and each.stale_at >= now]
+        if last_fresh and state.status is not Status.NEEDS_EVIDENCE:
+            timers.append(Upcoming(min(last_fresh) + timedelta.resolution, Timer.EVIDENCE_STALE))
         timers = [*(each for each in dict.fromkeys(timers) if each.at < end.at), end]
     if state.report_due:
         timers.append(Upcoming(state.report_due, Timer.OUTCOME_UNKNOWN))
@@ -71,3 +71,9 @@ def next_reminder(state: CardState) -> datetime | None:
         return None
     last = max(since, state.reminded_at or since)
     return last + min(max(last - since, _FIRST_REMINDER), _LONGEST_INTERVAL)
+
+
+def replayable_since(lost_since: datetime, now: datetime) -> datetime:
+    """A restore or failover affects the unreported admissions from this time on, whose preflight could be replayed."""
+    # The earlier of the two times counts, since this machine's clock may differ.
+    return min(lost_since, now) - REPLAY_WINDOW

@@ -42,11 +42,6 @@ def is_dated_by(item: Evidence, now: datetime) -> bool:
     return item.observed_at is not None and item.observed_at - now <= CLOCK_SKEW
 
 
-def first_stale_moment(card: Card, terms: Terms, now: datetime) -> datetime | None:
-    moments = [age.stale_at for age in ages(card, terms, now) if age.stale_at and age.stale_at >= now]
-    return min(moments) + timedelta.resolution if moments else None
-
-
 def faults(card: Card, terms: Terms, now: datetime) -> list[Reason]:
     """Returns a reason for the stale items, and one for those that are not ready."""
     all_ages = ages(card, terms, now)

@@ -5,6 +5,8 @@ Every promotion begins a new timeline. A connection that can write stays on one 
 
 import logging
 from contextlib import nullcontext
+from datetime import datetime
+from uuid import UUID
 from weakref import WeakSet
 
 from django.db import DatabaseError, connection, transaction
@@ -12,19 +14,18 @@ from django.db.models import Q
 from django.utils import timezone
 
 from admission import engine
-from admission.base.limits import REPLAY_WINDOW
 from admission.base.times import format_moment
 from admission.card.lifecycle import GRANTED
+from admission.routing import deadlines
 from admission.routing.standing_approvals import Ending
 from approvals.cards import transitions
 from approvals.core import changes, standing_approvals
-from approvals.core.standing_approvals import in_force
 from approvals.db import storage
 from approvals.models import Card, Event, Installation
 
 logger = logging.getLogger(__name__)
 
-# A log file's name begins with it. The control file gives the old one until the next checkpoint.
+# A WAL file's name begins with the timeline. The control file would give the old one until the next checkpoint.
 _TIMELINE = "SELECT left(pg_walfile_name(pg_current_wal_insert_lsn()), 8)"
 # Not supported, not permitted, not in the right state: some hosted services keep their log to themselves.
 _REFUSALS = ("0A000", "42501", "55000")
@@ -61,18 +62,26 @@ def timeline() -> int | None:
         return None
 
 
+def last_record() -> datetime:
+    """Returns the time of the last event, which is how far a replica or an undated backup reaches."""
+    return Event.objects.order_by("id").values_list("at", flat=True).last() or timezone.now()
+
+
+def affected_cards(since: datetime, now: datetime) -> dict[UUID, str]:
+    """Returns the status of each card on which it matters that what happened after `since` is lost."""
+    replayable = Q(admitted_at__gte=deadlines.replayable_since(since, now), result="")
+    return dict(Card.objects.filter(Q(needs_attention=True) | replayable).values_list("id", "status"))
+
+
 def _known_timeline() -> int | None:
     return Installation.objects.values_list("timeline", flat=True).first()
 
 
 def _send_back_to_people(known: int, present: int) -> None:
-    now = timezone.now()
-    since = Event.objects.order_by("id").values_list("at", flat=True).last() or now
-    ended = [standing_approvals.end(each, Ending.FAILED_OVER, now) for each in in_force(now)]
-    replayable = Q(admitted_at__gte=min(since, now) - REPLAY_WINDOW, result="")
+    now, since = timezone.now(), last_record()
+    ended = [standing_approvals.end(each, Ending.FAILED_OVER, now) for each in standing_approvals.in_force(now)]
     approvals = 0
-    affected = Card.objects.filter(Q(needs_attention=True) | replayable)
-    for card_id, status in list(affected.values_list("id", "status")):
+    for card_id, status in affected_cards(since, now).items():
         card = transitions.apply(card_id, engine.FailOver(since)).card
         approvals += status in GRANTED and card.status not in GRANTED
     counts = {"approvals": approvals, "standing": len(ended)}

@@ -12,6 +12,7 @@ from django.conf import settings
 from django.core.management import call_command
 from django.db import DatabaseError, connection
 
+from approvals.cards import failovers
 from approvals.config import directory, environment, keys
 from approvals.models import Installation
 from approvals.operations import installation
@@ -87,7 +88,7 @@ def in_place(overrides: Overrides) -> Restored:
             raise Refused("Set SECONDKEY_SECRET_KEY or SECONDKEY_SECRET_KEY_FILE as the server had it.")
         _choose_key(info, key, "", overrides)
         _migrate(overrides)
-        voided = invalidation.void(invalidation.last_record())
+        voided = invalidation.void(failovers.last_record())
         chain = checks.verify_chain(accept_broken=overrides.broken_log, otherwise="Its approvals are void.")
         return Restored(voided, chain)
 
