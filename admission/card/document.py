@@ -121,15 +121,13 @@ def check_distinct_ids(items: tuple[Identified, ...]) -> tuple[Identified, ...]:
     return items
 
 
-def _is_not_bare_text(items: Any) -> Any:
+def _no_bare_text(items: Any) -> Any:
     if isinstance(items, str) or (isinstance(items, list) and any(isinstance(item, str) for item in items)):
         raise ValueError(phrase("Must be a list of objects, each with an 'id', a 'summary' and an 'observed_at'."))
     return items
 
 
-EvidenceList = Annotated[
-    tuple[Evidence, ...], Field(max_length=limits.EVIDENCE_ITEMS), BeforeValidator(_is_not_bare_text)
-]
+EvidenceList = Annotated[tuple[Evidence, ...], Field(max_length=limits.EVIDENCE_ITEMS), BeforeValidator(_no_bare_text)]
 
 
 class Access(Document):
@@ -248,7 +246,6 @@ class Card(Document):
         return not self.differs_from(other)
 
     def differs_from(self, other: "Card") -> list[str]:
-        """Returns the names of the fields that differ."""
         ours, theirs, canonical = self.plain(), other.plain(), jsontext.canonical
         # Python's own equality takes True for 1.
         return [name for name in type(self).model_fields if canonical(ours.get(name)) != canonical(theirs.get(name))]

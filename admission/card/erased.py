@@ -6,12 +6,12 @@ from admission.card.document import Card
 from admission.card.kinds import ERASED_TEXT, KINDS
 
 ERASED = "erased"
-_NAMES = ("key", "kind", "environment", "run", "effect")
+_NAMES = {"key", "kind", "environment", "run", "effect"}
 
 
 def left_of_card(card: Card) -> dict[str, Any]:
     """Returns the card with only its names."""
-    kind, names = KINDS[card.kind], card.model_dump(mode="json", include=set(_NAMES), exclude_none=True)
+    kind, names = KINDS[card.kind], card.model_dump(mode="json", include=_NAMES, exclude_none=True)
     subject = kind.erased_subject(getattr(card, kind.subject_field))
     return names | {"title": card.subject.tool, kind.subject_field: subject}
 

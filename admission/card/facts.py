@@ -58,8 +58,6 @@ class Blocker(BaseModel, frozen=True):
 
 
 class HistoryKind(StrEnum):
-    """What a history entry records about an action."""
-
     REJECTED = "rejected"
     HELD = "held"
     SUCCEEDED = "succeeded"
@@ -80,7 +78,7 @@ class HistoryKind(StrEnum):
 DONE = (HistoryKind.DONE_BY_HAND, HistoryKind.HAPPENED, HistoryKind.SUCCEEDED)
 """The ways in which an action is known to have taken effect."""
 HOLDING = (HistoryKind.REJECTED, HistoryKind.HELD, HistoryKind.DRAWN, HistoryKind.RESTORED, HistoryKind.FAILED_OVER)
-"""The kinds that put a hold on an action. The others vouch for it, and must not pass to one that may be another."""
+"""The kinds that put a hold on an action. The others speak for it, so they must never apply to a similar action."""
 
 
 class EarlierCard(BaseModel, frozen=True):

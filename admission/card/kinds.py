@@ -9,7 +9,6 @@ from admission.base.schema import Choice
 from admission.card.lifecycle import Act, Verdict
 
 ERASED_TEXT = "[erased]"
-"""The placeholder for an erased text."""
 
 _ON_ANY_CARD = frozenset({Verdict.REJECT, Verdict.REQUEST_EVIDENCE, Verdict.FEEDBACK})
 
@@ -24,7 +23,6 @@ class CardKind(ABC):
     subject_field: str
     """The field that holds what people are asked about."""
     verdicts: frozenset[Verdict]
-    """The decisions that such a card can get."""
     vote: Verdict
     """The decision that counts towards its quorum."""
     vote_act: Act

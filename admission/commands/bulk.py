@@ -4,8 +4,8 @@ Invariant: it only ever adds refusals. Each decision is still that of `decide`, 
 """
 
 from admission.base.errors import Conflict, Refusal
-from admission.base.reasons import Reason, reason
 from admission.base.reasons import gettext_noop as _
+from admission.base.reasons import reason
 from admission.card.lifecycle import Verdict
 from admission.commands import decide
 from admission.routing import holds
@@ -25,20 +25,19 @@ _HOLDS = {
 
 
 def why_refused(case: Case, person: str, verdict: Verdict, digest: str) -> Refusal | None:
-    """Why this person cannot make this decision on this card among others, if they cannot."""
     if verdict not in (Verdict.APPROVE, Verdict.REJECT):
-        return Conflict(_alone(_("Only approvals and rejections can be made together.")))
+        return _alone(_("Only approvals and rejections can be made together."))
     if verdict is Verdict.APPROVE and case.card.action is None:
-        return Conflict(_alone(_("It asks for a review or a choice, which is answered on its own page.")))
+        return _alone(_("It asks for a review or a choice, which is answered on its own page."))
     if refusal := decide.why_refused(case, person, verdict, digest):
         return refusal
     cause = _why_alone(case) if verdict is Verdict.APPROVE else None
-    return Conflict(_alone(cause)) if cause else None
+    return _alone(cause) if cause else None
 
 
 def check(case: Case, person: str, decision: Decision) -> None:
     if decision.args is not None or decision.standing:
-        raise Conflict(_alone(_("An edit or a standing approval is made on the card's own page.")))
+        raise _alone(_("An edit or a standing approval is made on the card's own page."))
     if refusal := why_refused(case, person, decision.decision, decision.digest):
         raise refusal
 
@@ -57,5 +56,5 @@ def _why_alone(case: Case) -> str | None:
     return None
 
 
-def _alone(text: str) -> Reason:
-    return reason("read_alone", text)
+def _alone(text: str) -> Conflict:
+    return Conflict(reason("read_alone", text))

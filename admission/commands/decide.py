@@ -6,7 +6,7 @@ from typing import Any
 
 from admission.accounts import sign_in
 from admission.base.errors import Conflict, Forbidden, Refusal, invalid
-from admission.base.reasons import Reason, clipped, phrase, reason
+from admission.base.reasons import clipped, phrase, reason
 from admission.base.reasons import gettext_noop as _
 from admission.base.schema import nearest
 from admission.card import lifecycle
@@ -18,7 +18,6 @@ from admission.routing import history, quorum, router, standing_approvals
 from admission.state.card_state import (
     Acceptance,
     Answer,
-    CardState,
     EvidenceRequest,
     Judgement,
     RunResult,
@@ -31,19 +30,20 @@ from admission.state.events import DecisionRecord, EventType
 
 
 def why_refused(case: Case, person: str, verdict: Verdict, digest: str | None = None) -> Refusal | None:
-    """Why this person cannot make this decision now, if they cannot."""
     state = case.state
     if not quorum.is_eligible(case, person):
         return Forbidden(quorum.not_eligible(state))
     if digest not in (None, state.digest):
-        return Conflict(_changed(state))
+        if state.last_edit and state.last_edit.digest == state.digest:
+            text = _("%(by)s has edited this card. Read it again before deciding.")
+            return Conflict(reason("card_changed", text, by=state.last_edit.by))
+        return Conflict(reason("card_changed", _("The agent has revised this card. Read it again before deciding.")))
     if verdict not in case.kind.verdicts:
         text = _("A card of the kind %(kind)s cannot get the decision %(decision)s.")
         return Conflict(reason("wrong_kind", text, kind=case.card.kind, decision=verdict))
     if verdict is Verdict.FEEDBACK:
-        return (
-            Conflict(reason("card_open", _("This card is still open. Decide on it first."))) if state.is_open else None
-        )
+        text = _("This card is still open. Decide on it first.")
+        return Conflict(reason("card_open", text)) if state.is_open else None
     if verdict is Verdict.NOTE:
         return None if state.open_takeover else case.wrong_status()
     if case.card.action and verdict in (Verdict.ACCEPT, Verdict.REJECT_RESULT):
@@ -96,7 +96,9 @@ def decide(
         _check_acknowledged(case.needs_acknowledgement, decision)
         standing_approvals.give(case, person, decision, new_id)
         router.route(case, Act.APPROVE, quietly=True)
-    else:
+    elif verdict is case.kind.vote and isinstance(case.kind, QuestionKind):
+        _answer(case, case.kind, person, decision)
+    elif verdict not in (Verdict.FEEDBACK, Verdict.NOTE):  # These are only recorded.
         _EFFECTS[verdict](case, person, decision)
     _add_event(case, person, decision, bulk_size)
     if state.status is Status.REQUIRES_APPROVAL:
@@ -125,14 +127,6 @@ def _add_event(case: Case, person: str, decision: Decision, bulk_size: int) -> N
     if bulk_size > 1:
         data["together"] = bulk_size
     case.add_event(EventType.DECIDED, Actor.PERSON, person, record, **data)
-
-
-def _changed(state: CardState) -> Reason:
-    """Returns the reason for refusing a decision on a digest that is no longer the card's."""
-    if state.last_edit and state.last_edit.digest == state.digest:
-        text = _("%(by)s has edited this card. Read it again before deciding.")
-        return reason("card_changed", text, by=state.last_edit.by)
-    return reason("card_changed", _("The agent has revised this card. Read it again before deciding."))
 
 
 def _why_no_vote(case: Case, person: str) -> Refusal | None:
@@ -168,9 +162,8 @@ def _vote(case: Case, person: str, decision: Decision) -> None:
     state.votes = [*others, quorum.vote_of(case, person, decision.valid_for, decision.option)]
 
 
-def _answer(case: Case, person: str, decision: Decision) -> None:
-    kind, options = case.kind, [each.id for each in case.card.options or ()]
-    assert isinstance(kind, QuestionKind)
+def _answer(case: Case, kind: QuestionKind, person: str, decision: Decision) -> None:
+    options = [each.id for each in case.card.options or ()]
     if decision.option is not None and decision.option not in options:
         hint = nearest(decision.option, options)
         raise invalid("option", detail=phrase("The card has no such option.%(hint)s", hint=hint))
@@ -183,17 +176,9 @@ def _answer(case: Case, person: str, decision: Decision) -> None:
     case.state.answer = Answer(decision=decision.decision.value, by=person, option=decision.option)
 
 
-def _accept(case: Case, person: str, decision: Decision) -> None:
-    (_judge_result if case.card.action else _answer)(case, person, decision)
-
-
 def _judge_result(case: Case, person: str, decision: Decision) -> None:
     verdict = Acceptance.ACCEPTED if decision.decision is Verdict.ACCEPT else Acceptance.REJECTED
     case.state.judgement = Judgement(verdict=verdict, by=person, reason=_sentence(decision.reason))
-
-
-def _only_record(case: Case, person: str, decision: Decision) -> None:
-    """Feedback and notes are only recorded, and change no status and no rule."""
 
 
 def _reject(case: Case, person: str, decision: Decision) -> None:
@@ -202,8 +187,7 @@ def _reject(case: Case, person: str, decision: Decision) -> None:
         text = _("%(by)s rejected the %(what)s: %(reason)s Try instead: %(suggestion)s")
     texts = {"reason": _sentence(decision.reason), "suggestion": _sentence(decision.suggestion)}
     what = case.kind.subject_field if decision.rejects in (None, Rejects.ACTION) else decision.rejects
-    why = reason("rejected", text, by=person, what=what, **texts)
-    case.close(Act.REJECT, Status.REJECTED, why)
+    case.close(Act.REJECT, Status.REJECTED, reason("rejected", text, by=person, what=what, **texts))
     case.remember(HistoryKind.REJECTED)
 
 
@@ -238,10 +222,8 @@ _TAKEOVER_ENDINGS = {
 
 def _finish_takeover(case: Case, person: str, decision: Decision) -> None:
     state, takeover = case.state, case.state.open_takeover
-    if takeover is None:
-        raise case.wrong_status()
-    if decision.result is None:
-        raise invalid("result", detail=phrase("This field is required."))
+    assert takeover
+    assert decision.result
     if state.erasure and decision.result is TakeoverResult.HANDED_BACK and not state.admission:
         raise invalid("result", detail=phrase("This card was erased, so it cannot go back to the agent."))
     takeover.result = decision.result
@@ -273,11 +255,8 @@ _EFFECTS: dict[Verdict, Callable[[Case, str, Decision], None]] = {
     Verdict.TAKE_OVER: _take_over,
     Verdict.FINISH_TAKEOVER: _finish_takeover,
     Verdict.STOP: _stop,
-    Verdict.ACCEPT: _accept,
-    Verdict.CHOOSE: _answer,
+    Verdict.ACCEPT: _judge_result,
     Verdict.REJECT_RESULT: _judge_result,
-    Verdict.FEEDBACK: _only_record,
-    Verdict.NOTE: _only_record,
 }
 
 

@@ -17,8 +17,6 @@ from admission.state.card_state import Edit
 from admission.state.case import Case
 from admission.state.events import EventType, RevisionRecord
 
-_ABSENT = object()
-
 
 @dataclass(frozen=True)
 class Preview:
@@ -39,7 +37,7 @@ def editable(case: Case) -> list[str]:
 def changed(card: Card, args: dict[str, Any]) -> list[str]:
     """The top-level arguments that differ, whether changed, added or removed."""
     old, new = ({name: jsontext.canonical(value) for name, value in each.items()} for each in (card.subject.args, args))
-    return [name for name in old | new if old.get(name, _ABSENT) != new.get(name, _ABSENT)]
+    return [name for name in old | new if old.get(name) != new.get(name)]
 
 
 def preview(case: Case, person: str, args: dict[str, Any]) -> Preview:
@@ -69,9 +67,8 @@ def _take_arguments(case: Case, person: str, args: dict[str, Any], digest: str) 
     if not lifecycle.allows(Act.EDIT, state.status):
         raise case.wrong_status()
     if not case.card.editable:
-        raise invalid(
-            "args", detail=phrase("This agent does not run edited arguments. Reject, and say what to try instead.")
-        )
+        detail = phrase("This agent does not run edited arguments. Reject, and say what to try instead.")
+        raise invalid("args", detail=detail)
     if refused := [name for name in changed(case.card, args) if not _may_change(case, name)][: limits.ERRORS_SHOWN]:
         detail = phrase("The catalogue does not let a reviewer change this argument.")
         raise Invalid([FieldError(("args", clipped(name)), detail) for name in refused])
@@ -100,7 +97,5 @@ def _may_change(case: Case, name: str) -> bool:
 
 
 def _may_vote(case: Case, person: str) -> bool:
-    approvals = case.state.requirements.approvals
-    if any(each.independent for each in approvals):
-        return False
-    return any(map(quorum.vote_of(case, person).counts_for, approvals))
+    approvals, vote = case.state.requirements.approvals, quorum.vote_of(case, person)
+    return not any(each.independent for each in approvals) and any(map(vote.counts_for, approvals))

@@ -13,7 +13,7 @@ from admission.card.erased import ERASED, left_of_card, with_action_hash
 from admission.card.kinds import ERASED_TEXT
 from admission.card.lifecycle import Act, Actor, Status
 from admission.routing import conflicts
-from admission.state.card_state import Acceptance, CardState, Erasure
+from admission.state.card_state import Acceptance, Erasure
 from admission.state.case import Case
 from admission.state.events import ErasureRecord, EventType
 
@@ -27,19 +27,17 @@ _HARMLESS_PARAMS = frozenset(
 _CODES_WITH_HARMLESS_NAMES = ("action_card_incomplete", "effect_needs_person", "effect_not_allowed_in_environment")
 
 
-def _is_at_rest(state: CardState) -> bool:
-    """Whether nobody still needs the card's content to decide, settle or accept anything."""
-    busy = state.is_open or state.unsettled or state.open_takeover or state.report_due
-    return not busy and state.acceptance is not Acceptance.PENDING
-
-
 def erase_if_old(case: Case, last_change: datetime, days: int) -> None:
-    if case.state.holds_content and _is_at_rest(case.state) and case.now - last_change >= timedelta(days=days):
+    """Erases an old card, unless someone still needs its content to decide, settle or accept something."""
+    state = case.state
+    is_busy = state.is_open or state.unsettled or state.open_takeover or state.report_due
+    is_needed = is_busy or state.acceptance is Acceptance.PENDING
+    if state.holds_content and not is_needed and case.now - last_change >= timedelta(days=days):
         _erase(case, Erasure(at=case.now, days=days), Actor.SYSTEM)
 
 
 def erase_now(case: Case, admin: str | None, why: str) -> None:
-    """Erases a card whatever its state. `admin` is None for the command line."""
+    """Erases a card whatever its state."""
     why = why.replace("\r\n", "\n").strip()
     if not why:
         raise invalid("reason", detail=phrase("This field is required."))

@@ -11,7 +11,7 @@ from admission.commands import tick
 from admission.routing import evidence, history, quorum, router, unknown_effects
 from admission.state.card_state import CardState, Finding, Outcome, RunResult
 from admission.state.case import Case
-from admission.state.events import EventType, ObservationRecord, OutcomeRecord
+from admission.state.events import EventType, OutcomeRecord
 from admission.state.requests import Observation, Report
 
 _OBSERVED_BYTES = 2 * limits.BODY_BYTES
@@ -55,12 +55,11 @@ def observe(case: Case, observation: Observation, person: str | None = None) -> 
     if not can_be_observed(state):
         raise Conflict(reason("not_admitted", _("This card was not admitted and has no unknown effect to look into.")))
     if person is None:
-        _check_agents_observation(case, observation)
-        _count_size(state, observation)
+        _count_agents_observation(case, observation)
 
     state.observations += 1
     actor = Actor.AGENT if person is None else Actor.PERSON
-    case.add_event(EventType.OBSERVED, actor, person, ObservationRecord(observation), effect=observation.effect)
+    case.add_event(EventType.OBSERVED, actor, person, observation, effect=observation.effect)
     if state.open_takeover:
         state.open_takeover.observed = True
     if observation.effect is not Finding.STILL_UNKNOWN:
@@ -96,22 +95,18 @@ def _remember(case: Case, finding: Finding, *, by_person: bool) -> None:
         case.remember(HistoryKind.NOT_HAPPENED, action)
 
 
-def _check_agents_observation(case: Case, observation: Observation) -> None:
-    if case.state.observations >= limits.OBSERVATIONS:
+def _count_agents_observation(case: Case, observation: Observation) -> None:
+    """Counts it against the card's limits, or raises if it passes one or lacks fresh evidence."""
+    state = case.state
+    if state.observations >= limits.OBSERVATIONS:
         detail = phrase("This card has reached the limit of %(most)s observations.", most=limits.OBSERVATIONS)
         raise Invalid([FieldError((), detail)], code="too_many_observations")
-    if admission := case.state.admission:
+    if admission := state.admission:
         dates = [item.observed_at for item in observation.evidence if evidence.is_dated_by(item, case.now)]
         if not any(date and date >= admission.at for date in dates):
-            since = format_moment(admission.at)
-            raise invalid(
-                "evidence",
-                detail=phrase("Give evidence with an observed_at after the admission at %(since)s.", since=since),
-            )
-
-
-def _count_size(state: CardState, observation: Observation) -> None:
-    """Every answer about a card repeats all its observations, so together they have a limit."""
+            text = _("Give evidence with an observed_at after the admission at %(since)s.")
+            raise invalid("evidence", detail=phrase(text, since=format_moment(admission.at)))
+    # Every answer about a card repeats all its observations, so together they have a limit.
     total = state.observed_bytes + len(jsontext.dumps(observation.plain()).encode())
     if total > _OBSERVED_BYTES:
         text = _("With this one, the card's observations would pass the limit of %(most)s bytes. Send a shorter one.")

@@ -16,8 +16,6 @@ from admission.state.card_state import CardState
 from admission.state.case import Case
 from admission.state.events import EventType
 
-RESTORED = "restored"
-
 
 def void(case: Case, since: datetime) -> None:
     """Voids the votes of a card that was restored from a backup which reaches until `since`.
@@ -32,8 +30,8 @@ def void(case: Case, since: datetime) -> None:
             "The server was restored from a backup of %(since)s, so this approval is void. "
             "It may have been spent since then: find out whether the action ran before asking again."
         )
-        case.close(Act.VOID, Status.EXPIRED, reason(RESTORED, text, since=format_minute(since)))
-        case.add_event(EventType.EXPIRED, reason=RESTORED)
+        case.close(Act.VOID, Status.EXPIRED, reason("restored", text, since=format_minute(since)))
+        case.add_event(EventType.EXPIRED, reason="restored")
     else:
         case.add_event(EventType.RESTORED, votes=len(state.votes))
     state.void_votes()
@@ -66,18 +64,14 @@ def _record_lost_history(case: Case, since: datetime, kind: HistoryKind) -> bool
 def shift_deadlines(state: CardState, back: timedelta) -> None:
     """Moves each deadline back with the clock, so that it is as far away as before and no approval lasts longer."""
     if state.is_open or state.open_takeover:
-        _shift_open_card(state, back)
+        state.started_at -= back
+        state.expires_at -= back
+        state.granted_at = state.granted_at and state.granted_at - back
+        state.valid_until = state.valid_until and state.valid_until - back
+        for clock in state.clocks.values():
+            clock.since -= back
+        if takeover := state.open_takeover:
+            takeover.at -= back
     elif (admission := state.admission) and not state.outcome:
         moved = {"at": admission.at - back, "report_by": admission.report_by - back}
         state.admission = admission.model_copy(update=moved)
-
-
-def _shift_open_card(state: CardState, back: timedelta) -> None:
-    state.started_at -= back
-    state.expires_at -= back
-    state.granted_at = state.granted_at and state.granted_at - back
-    state.valid_until = state.valid_until and state.valid_until - back
-    for clock in state.clocks.values():
-        clock.since -= back
-    if takeover := state.open_takeover:
-        takeover.at -= back

@@ -27,7 +27,7 @@ def submit(case: Case, open_card_limit: int, attempt: str | None) -> PreflightAn
     may_need_nobody = not state.requirements.approvals or state.requirements.allow_standing
     may_admit = attempt is not None and case.card.action is not None and may_need_nobody
     if may_admit or is_near_limit:
-        # Both locks in one lookup, the action's first: ending a standing approval needs that one later.
+        # Ending a standing approval takes the action's lock later on, and that one must come before the agent's.
         preflight.lock(case, agent=is_near_limit)
     check_open_cards(case.facts.open_cards, open_card_limit)
     state.started_at = case.now

@@ -29,7 +29,7 @@ def catch_up(case: Case) -> None:
 
 def after_routing(case: Case) -> None:
     """Expires or escalates a card that has just been routed, if its new deadlines have already passed."""
-    if not _expire_if_due(case) and _escalate(case) | _escalate_while_away(case):
+    if not _expire_if_due(case) and any([_escalate(case), _escalate_while_away(case)]):
         router.route(case, Act.REROUTE, quietly=True)
 
 

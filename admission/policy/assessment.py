@@ -18,11 +18,10 @@ from admission.policy.requirements import RequiredApproval, Requirements, Terms
 class Assessment:
     unheld: Requirements
     held: Requirements
-    """The requirements if a hold puts the card before people. They equal `unheld` unless its rules are all automatic.
-    """
+    """The requirements if a hold puts the card before people. They differ from `unheld` only on an automatic card."""
     limits: dict[str, Limit]
     samples: dict[str, float]
-    editable: tuple[str, ...] = ()
+    editable: tuple[str, ...]
     """Patterns for the arguments that a reviewer may change."""
 
 

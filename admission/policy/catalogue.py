@@ -8,7 +8,7 @@ from admission.base.reasons import Reason, reason
 from admission.base.reasons import gettext_noop as _
 from admission.card.document import Card, Effect
 from admission.policy.conditions import Answers, Failure
-from admission.policy.matrix import Matrix, Part
+from admission.policy.matrix import Entry, Matrix, Part
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,6 @@ class Profile:
 
 
 ANY_TARGET = "*"
-
 # A review or a choice does nothing.
 _NO_ACTION = Profile(frozenset({Effect.READ_ONLY}), (), frozenset({Effect.READ_ONLY}), (), (), frozenset(), ())
 
@@ -39,47 +38,40 @@ def profile(card: Card, matrix: Matrix, call: Answers) -> Profile:
     """Invariant: what the agent claims only ever adds an effect or a target, and a failed expression lifts nothing."""
     if card.action is None:
         return _NO_ACTION
-    effects: set[Effect] = set()
-    editable: list[str] = []
+    applying: list[Entry] = []
+    undecided: list[Entry] = []
     targets: list[str] = []
-    notes: list[str] = []
-    require: set[Part] = set()
     failures: list[Reason] = []
-    possible_effects: set[Effect] = set()
     targets_failure: Failure | None = None
     for pattern in matrix.patterns_for(card.action.tool):
         for entry in matrix.tools[pattern]:
             applies = call.is_true(entry.when) if entry.when else True
             if isinstance(applies, Failure):
+                undecided.append(entry)
                 failures.append(_failure(pattern, applies))
-                possible_effects.update([entry.effect] if entry.effect else [])
-                require.update(entry.require)
                 targets_failure = applies if entry.targets else targets_failure
             elif applies:
-                effects.update([entry.effect] if entry.effect else [])
-                notes += [entry.note] if entry.note else []
-                editable += entry.editable
-                require.update(entry.require)
-                named = _named_targets(call, entry.targets)
-                if isinstance(named, Failure):
+                applying.append(entry)
+                if isinstance(named := _named_targets(call, entry.targets), Failure):
                     failures.append(_failure(pattern, named))
                     targets_failure = named
                 else:
                     targets += named
     if targets_failure is not None:
         targets.append(ANY_TARGET)
+    effects = frozenset(entry.effect for entry in applying if entry.effect)
     claimed = {card.effect} if card.effect else set()
     unknown = {Effect.UNKNOWN} if failures or not effects else set()
     return Profile(
-        effects=frozenset(effects | claimed | unknown),
+        effects=effects | claimed | unknown,
         targets=_distinct([*targets, *card.scope.targets]),
-        catalogue_effects=frozenset(effects),
+        catalogue_effects=effects,
         catalogue_targets=_distinct(targets),
-        notes=tuple(dict.fromkeys(notes)),
-        require=frozenset(require),
+        notes=tuple(dict.fromkeys(entry.note for entry in applying if entry.note)),
+        require=frozenset(part for entry in applying + undecided for part in entry.require),
         failures=tuple(failures),
-        editable=tuple(editable),
-        possible_effects=frozenset(possible_effects),
+        editable=tuple(name for entry in applying for name in entry.editable),
+        possible_effects=frozenset(entry.effect for entry in undecided if entry.effect),
         targets_failure=targets_failure,
     )
 

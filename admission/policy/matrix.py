@@ -193,7 +193,6 @@ class Matrix(Document):
         return [self.rules[place] for place in sorted(places.intersection(*others))]
 
     def patterns_for(self, tool: str) -> list[str]:
-        """Returns the catalogue's patterns that match this tool."""
         names, index = self._catalogue_index
         return [names[place] for place in sorted(index.places(tool))]
 

@@ -2,15 +2,13 @@
 
 from collections.abc import Iterable
 from datetime import timedelta
-from typing import Self, TypeVar
+from typing import Self
 
 from pydantic import BaseModel, Field
 
 from admission.base.reasons import Reason
 from admission.card.document import MILD_EFFECTS, Effect
 from admission.policy.matrix import Defaults, Step
-
-T = TypeVar("T")
 
 
 class Terms(BaseModel, frozen=True):
@@ -94,28 +92,23 @@ class Requirements(BaseModel, frozen=True, validate_by_name=True, serialize_by_a
         """Returns requirements that are at least as strict as these and as the earlier ones."""
         if earlier is None or earlier == self:
             return self
-        return self.model_copy(
-            update={
-                "effects": tuple(effect for effect in Effect if effect in (*earlier.effects, *self.effects)),
-                "targets": _joined(earlier.targets, self.targets),
-                "in_contract": earlier.in_contract and self.in_contract,
-                "blocks": distinct_reasons([*earlier.blocks, *self.blocks]),
-                "missing": _joined(earlier.missing, self.missing),
-                "approvals": _strictest([*earlier.approvals, *self.approvals]),
-                "remarks": distinct_reasons([*earlier.remarks, *self.remarks]),
-                "verify": earlier.verify or self.verify,
-                "terms": Terms.strictest([earlier.terms, self.terms]),
-            }
-        )
+        stricter = {
+            "effects": tuple(effect for effect in Effect if effect in (*earlier.effects, *self.effects)),
+            "targets": tuple(dict.fromkeys(earlier.targets + self.targets)),
+            "in_contract": earlier.in_contract and self.in_contract,
+            "blocks": distinct_reasons([*earlier.blocks, *self.blocks]),
+            "missing": tuple(dict.fromkeys(earlier.missing + self.missing)),
+            "approvals": _strictest([*earlier.approvals, *self.approvals]),
+            "remarks": distinct_reasons([*earlier.remarks, *self.remarks]),
+            "verify": earlier.verify or self.verify,
+            "terms": Terms.strictest([earlier.terms, self.terms]),
+        }
+        return self.model_copy(update=stricter)
 
 
 def distinct_reasons(reasons: Iterable[Reason]) -> tuple[Reason, ...]:
     """Drops repeated reasons, leaving the latest parameters of each."""
     return tuple({(each.code, each.rule, each.text): each for each in reasons}.values())
-
-
-def _joined(first: tuple[T, ...], second: tuple[T, ...]) -> tuple[T, ...]:
-    return tuple(dict.fromkeys((*first, *second)))
 
 
 def _strictest(approvals: list[RequiredApproval]) -> tuple[RequiredApproval, ...]:

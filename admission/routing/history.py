@@ -23,8 +23,8 @@ def look_up(case: Case, *, reopening: bool = False) -> None:
         return
 
     # An automatic card needs no reviewers, unless routing finds a hold and calls `look_up_reviewers`.
-    asks_people, action = case.assessment.unheld.approvals or case.state.requirements.approvals, _action_needs(case)
-    groups = _reviewer_groups(case) if asks_people else frozenset()
+    asks_people = case.assessment.unheld.approvals or case.state.requirements.approvals
+    groups, action = _reviewer_groups(case) if asks_people else frozenset(), _action_needs(case)
     case.facts = facts = case.lookup(Needs(groups=groups, people=_people(case, case.state.votes), action=action))
     if action.standing:
         case.facts = replace(facts, standing=_standing_in_force(case))
@@ -33,7 +33,7 @@ def look_up(case: Case, *, reopening: bool = False) -> None:
     case.history = History(
         blockers=tuple(blocker for blocker, _block_id in blockers),
         earlier=_latest([*facts.history, *(each for each in case.new_history if each.action in action.hashes)]),
-        failures=_failure_streak(facts.results),
+        failures=len(list(takewhile(lambda result: result == RunResult.FAILED, facts.results))),
         uses=dict(facts.uses),
         draw=facts.draw,
     )
@@ -109,18 +109,12 @@ def _latest(entries: Sequence[HistoryEntry]) -> dict[HistoryKind, EarlierCard]:
     is_checked, not_happened = False, set[str]()
     for entry in reversed(entries):
         kind = entry.kind
-        if kind in latest or not (entry.own or kind in _OF_ANY_AGENT):
+        if kind in latest or not (entry.own or kind in _OF_ANY_AGENT) or (kind is HistoryKind.DRAWN and is_checked):
             continue
         if kind is HistoryKind.CHECKED:
             is_checked = True
         elif kind is HistoryKind.NOT_HAPPENED:
             not_happened.add(entry.card)
-        elif kind is HistoryKind.DRAWN and is_checked:
-            continue
         elif kind not in (HistoryKind.SUCCEEDED, HistoryKind.HAPPENED) or entry.card not in not_happened:
             latest[kind] = EarlierCard(card=entry.card, by=entry.by or None, reason=entry.reason)
     return latest
-
-
-def _failure_streak(newest_first: Iterable[str]) -> int:
-    return len(list(takewhile(lambda result: result == RunResult.FAILED, newest_first)))

@@ -39,9 +39,8 @@ def _in_the_card(case: Case) -> Iterator[Reason]:
     if severe := [effect for effect in case.assessment.unheld.effects if effect not in MILD_EFFECTS]:
         yield reason("effect_needs_person", _("The effect %(names)s always needs a person."), names=listed(severe))
     if editors := case.state.editors:
-        yield reason(
-            "edited", _("%(people)s changed the arguments. Run the changed ones or nothing."), people=listed(editors)
-        )
+        text = _("%(people)s changed the arguments. Run the changed ones or nothing.")
+        yield reason("edited", text, people=listed(editors))
     if case.card.unknowns:
         yield reason("has_unknowns", _("The agent lists things that it does not know."))
     if execution and execution.enforcement is Enforcement.PARTIAL:
@@ -61,7 +60,7 @@ def _in_its_past(case: Case) -> Iterator[Reason]:
     if earlier and earlier.by:
         text = _("%(by)s asked for evidence on the same action, or took it over, within the last day.")
         yield about(reason("previously_held", text, by=earlier.by), card=earlier.card)
-    # Before the history entry that this unknown effect leaves, or reading the card again would reword the reason.
+    # An unknown effect also leaves a history entry. This branch comes first so that the reason keeps its wording.
     elif case.state.unsettled or any(each.kind is not BlockKind.IN_FLIGHT for each in history.blockers):
         yield reason("previously_held", _("After an unknown effect or a takeover in its way, a person decides."))
     elif earlier:

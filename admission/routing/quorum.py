@@ -34,12 +34,12 @@ class Progress:
 def progress(state: CardState) -> list[Progress]:
     """Returns the progress of each rule. On a choice, it is that of the option nearest to its quorum."""
     if len(options := dict.fromkeys(vote.option for vote in state.votes)) < 2:
-        return progress_of(state, next(iter(options), None))
-    return min((progress_of(state, option) for option in options), key=_votes_missing)
+        return _progress_of(state, next(iter(options), None))
+    return min((_progress_of(state, option) for option in options), key=_votes_missing)
 
 
-def progress_of(state: CardState, option: str | None) -> list[Progress]:
-    # By person, so that a true vote which was copied in the card's row is not a second one.
+def _progress_of(state: CardState, option: str | None) -> list[Progress]:
+    # Keyed by person, so that someone who can write to the database gains nothing by copying a real vote.
     votes = {vote.by: vote for vote in state.votes if vote.option == option}.values()
     return [
         Progress(each, _groups_now(state, each), tuple(vote.by for vote in votes if vote.counts_for(each)))
@@ -93,7 +93,7 @@ def recount(case: Case) -> None:
 
 
 def possible_voters(case: Case, rule: Progress) -> set[str]:
-    """Whose vote would count for it now."""
+    """Returns the people whose vote would count for this rule now."""
     people = {person for group in rule.groups for person in case.facts.members.get(group, ())}
     return {person for person in people if not rule.requirement.independent or _is_independent(case, person)}
 

@@ -65,9 +65,8 @@ def _route(case: Case, act: Act, quietly: bool) -> None:
     reasons = [*outside, *lacking, *conflicting, *_own_reasons(case, status), *state.requirements.remarks]
     case.move(act, status, *reasons, *holds.warnings(case))
     if not quietly and (before is None or _outline(state) != before):
-        case.add_event(
-            EventType.ROUTED, status=status, reasons=list(dict.fromkeys(each.code for each in state.reasons))
-        )
+        codes = list(dict.fromkeys(each.code for each in state.reasons))
+        case.add_event(EventType.ROUTED, status=status, reasons=codes)
 
 
 def _status(case: Case, *, outside: bool, lacking: bool, conflicting: bool) -> Status:
@@ -87,7 +86,7 @@ def _status(case: Case, *, outside: bool, lacking: bool, conflicting: bool) -> S
 
 
 def _update_requirements(case: Case) -> None:
-    """Adds the present matrix and holds. Both stay until the next revision, so a card that people have stays theirs."""
+    """Adds what the present matrix and holds require. Only a revision removes any, so no card turns automatic again."""
     # The assessment may be older than the last routing of this same case.
     earlier = case.state.requirements
     case.state.requirements = case.assessment.unheld.combined_with(earlier)
@@ -105,10 +104,8 @@ def _update_requirements(case: Case) -> None:
 
 def _lacking(state: CardState) -> Iterator[Reason]:
     if missing := state.requirements.missing:
-        present_holds = reason(
-            "action_card_incomplete", _("The card must also carry: %(names)s."), names=", ".join(missing)
-        )
-        yield about(present_holds, missing=missing)
+        text = _("The card must also carry: %(names)s.")
+        yield about(reason("action_card_incomplete", text, names=", ".join(missing)), missing=missing)
     yield from state.gaps
     for request in state.requests:
         if request.answered_in is None:

@@ -5,7 +5,7 @@ Invariant: a standing approval is only ever its author's vote, cast again. Every
 
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import timedelta
 from enum import StrEnum
 from hashlib import sha256
 
@@ -118,16 +118,16 @@ def try_to_cover(case: Case) -> bool:
 
 def recheck(case: Case) -> None:
     """Voids a vote whose standing approval has ended or no longer covers the card. Every routing calls it."""
-    if case.state.standing and not ((terms := cited(case)) and _covers(case, terms)):
+    if case.state.standing and not ((terms := _cited(case)) and _covers(case, terms)):
         case.state.void_votes()
 
 
-def cited(case: Case) -> StandingTerms | None:
+def _cited(case: Case) -> StandingTerms | None:
     return next((each for each in case.facts.standing if each.id == case.state.standing), None)
 
 
 def citation(case: Case) -> Iterator[Reason]:
-    if terms := cited(case):
+    if terms := _cited(case):
         text = _("%(by)s gave a standing approval for this action, until %(until)s.")
         yield about(reason("standing_approval", text, by=terms.by, until=format_moment(terms.until)), card=terms.card)
 
@@ -161,13 +161,10 @@ def may_revoke(standing: StandingTerms, groups: set[str], rights: frozenset[Righ
     return Right.ADMINISTER in rights or not groups.isdisjoint(standing.groups)
 
 
-def is_live(standing: StandingTerms, now: datetime) -> bool:
-    return now < standing.until and standing.used < standing.uses
-
-
 def _covers(case: Case, standing: StandingTerms) -> bool:
     same = standing.scope == scope(case) and _concerns(case) <= set(standing.known)
-    return same and is_live(standing, case.now) and why_refused(case, standing.by) is None
+    is_live = case.now < standing.until and standing.used < standing.uses
+    return same and is_live and why_refused(case, standing.by) is None
 
 
 def _cast(case: Case, standing: StandingTerms) -> None:
@@ -181,10 +178,8 @@ def scope(case: Case) -> str:
     card, requirements = case.card, case.state.requirements
     access = {name: sorted(set(places)) for name, places in card.access.plain().items()}
     execution = comparable(card.execution)
-    return _hashed(
-        case,
-        [card.fingerprint, requirements.effects, sorted(requirements.targets), access, execution and execution.plain()],
-    )
+    parts = [card.fingerprint, requirements.effects, sorted(requirements.targets), access]
+    return _hashed(case, [*parts, execution and execution.plain()])
 
 
 def _concerns(case: Case) -> set[str]:

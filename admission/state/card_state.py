@@ -184,7 +184,6 @@ class CardState(BaseModel, validate_by_name=True, serialize_by_alias=True):
     known: Finding | None = None
     observations: int = 0
     observed_bytes: int = 0
-    """The total size of its agent's observations."""
     takeover: Takeover | None = None
     reminded_at: datetime | None = None
     editors: list[str] = Field(default_factory=list)

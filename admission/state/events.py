@@ -95,26 +95,13 @@ class OutcomeRecord:
 
 
 @dataclass(frozen=True)
-class ObservationRecord:
-    observation: Observation
-
-
-@dataclass(frozen=True)
 class ErasureRecord:
     """Marks an erasure. Whoever stores it replaces all that was written on the card, as `card.erased` defines."""
 
     for_age: bool
 
 
-Record = (
-    RevisionRecord
-    | RoutingRecord
-    | DecisionRecord
-    | AdmissionRecord
-    | OutcomeRecord
-    | ObservationRecord
-    | ErasureRecord
-)
+Record = RevisionRecord | RoutingRecord | DecisionRecord | AdmissionRecord | OutcomeRecord | Observation | ErasureRecord
 
 
 @dataclass

@@ -9,6 +9,7 @@ from admission.card.lifecycle import GRANTED, Status
 from admission.state.card_state import Acceptance, CardState, Finding
 
 _MOST_REASONS = 12
+_SPENT = "This approval is spent; another run needs a new card."
 
 
 class Next(StrEnum):
@@ -28,24 +29,19 @@ def next_step(state: CardState) -> Next:
     if state.status in GRANTED:
         return Next.PREFLIGHT
     if state.status is Status.BLOCKED and not state.requirements.blocks:
-        can_settle = state.unsettled or any(
-            each.code == BlockKind.EFFECT_UNKNOWN and each.own for each in state.reasons
-        )
-        return Next.OBSERVE if can_settle and not state.has_reason("paused") else Next.WAIT
+        by_own_card = any(each.code == BlockKind.EFFECT_UNKNOWN and each.own for each in state.reasons)
+        return Next.OBSERVE if (state.unsettled or by_own_card) and not state.has_reason("paused") else Next.WAIT
     if state.status is Status.ADMITTED:
         return Next.OBSERVE if state.unsettled else Next.STOP if state.outcome else Next.REPORT
     return Next.STOP
 
 
 def message(state: CardState, kind: str = Kind.APPROVAL) -> str:
-    return _message(state, kind) + (" The content of this card was erased." if state.erasure else "")
-
-
-def _message(state: CardState, kind: str) -> str:
+    erased = " The content of this card was erased." if state.erasure else ""
     if state.status is Status.ADMITTED:
-        return _after_admission(state)
+        return _after_admission(state) + erased
     reasons = [_with_full_stop(each.message) for each in state.reasons[:_MOST_REASONS]]
-    return " ".join([_OPENINGS[state.status], *reasons, _advice(state, kind)])
+    return " ".join([_OPENINGS[state.status], *reasons, _advice(state, kind)]) + erased
 
 
 _OPENINGS = {
@@ -97,7 +93,7 @@ def _after_admission(state: CardState) -> str:
         return f"Nobody knows whether this action took effect. Do not retry it. Look, and record an observation.{late}"
     if judged := state.judgement:
         comment = f": {_with_full_stop(judged.reason)}" if judged.reason else "."
-        return f"{judged.by} {judged.verdict} the result{comment} This approval is spent; another run needs a new card."
+        return f"{judged.by} {judged.verdict} the result{comment} {_SPENT}"
     if state.acceptance is Acceptance.PENDING and not state.looked_at:
         return (
             "The outcome is recorded, and a person must accept the result. Look at what the action did, and record an "
@@ -107,9 +103,7 @@ def _after_admission(state: CardState) -> str:
         finding = "took effect. Do not run it again" if state.known is Finding.HAPPENED else "did not take effect"
         return f"The action {finding}. This approval is spent, and any other run needs a new card."
     if state.outcome:
-        return (
-            f"The outcome is recorded as {state.outcome.result}. This approval is spent; another run needs a new card."
-        )
+        return f"The outcome is recorded as {state.outcome.result}. {_SPENT}"
     by = f" by {format_moment(state.admission.report_by)}" if state.admission else ""
     return f"Admitted for one run, by the attempt that passed the preflight. Report its outcome{by}."
 

@@ -1,37 +1,19 @@
 """Stores a card's blocks, and finds those that may block another. The cost does not grow with those that cannot."""
 
 from datetime import datetime
-from typing import NamedTuple
 from uuid import UUID
 
 from django.db.models import QuerySet
 
 from admission.card.facts import BlockKind
 from admission.routing import target_index
-from admission.state.lookup import ActionNeeds, Block
+from admission.state.lookup import Block
 from approvals.db import rows
 from approvals.db.prepared import prepared
 from approvals.models import ActionBlock, Card
 from approvals.models.lookups import ALWAYS, BlockedTarget
 
 _KEYS_IN_A_STATEMENT = 10_000
-
-
-class Search(NamedTuple):
-    """The arguments of `querysets` and `near`."""
-
-    card_id: UUID
-    actions: tuple[str, ...]
-    environment: str
-    target_keys: tuple[int, ...]
-    now: datetime
-
-
-def search_for(action: ActionNeeds, card_id: UUID, now: datetime) -> Search:
-    keys = list(target_index.to_look_up(action.environment, action.targets))
-    # Each number of keys needs a statement of its own, so the last is repeated up to a power of two.
-    padding = keys[-1:] * (2 ** (len(keys) - 1).bit_length() - len(keys))
-    return Search(card_id, action.hashes, action.environment, (*keys, *padding), now)
 
 
 def querysets(

@@ -54,19 +54,16 @@ class Watch:
 
     def check(self) -> None:
         with self._lock:
-            self._check()
-
-    def _check(self) -> None:
-        last, reading = self._last, _read_clocks()
-        back = timedelta(seconds=last.offset - reading.offset)
-        if back > TOLERANCE:
-            self._follow_once(last, back)
-            self._last = reading
-        else:
-            self._last = _Reading(reading.monotonic, max(reading.offset, last.offset))
-        if not self._has_compared_with_sweep:
-            _follow_step_before_start()
-            self._has_compared_with_sweep = True
+            last, reading = self._last, _read_clocks()
+            back = timedelta(seconds=last.offset - reading.offset)
+            if back > TOLERANCE:
+                self._follow_once(last, back)
+                self._last = reading
+            else:
+                self._last = _Reading(reading.monotonic, max(reading.offset, last.offset))
+            if not self._has_compared_with_sweep:
+                _follow_step_before_start()
+                self._has_compared_with_sweep = True
 
     def _follow_once(self, last: _Reading, back: timedelta) -> None:
         with locks.overtakable(), changes.changing():

@@ -11,12 +11,13 @@ from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
 from admission.card.facts import HISTORY_PERIOD, HistoryKind
+from admission.routing import target_index
 from admission.state.lookup import COUNTED_RESULTS, ActionNeeds, Facts, HistoryEntry, Needs, StoredBlock
 from approvals.cards import action_blocks, queries
 from approvals.core import memberships, standing_approvals
 from approvals.core.policy import Policy
 from approvals.db import locks
-from approvals.db.prepared import prepared
+from approvals.db.prepared import padded, prepared
 from approvals.models import ActionHistory, Agent, Card, RuleUse, StandingApproval
 
 
@@ -34,28 +35,27 @@ class DatabaseLookup:
             locks.acquire(locks.Scope.AGENT, self._agent_id)
         if needs.lock_action or needs.lock_agent:
             self._now = timezone.now()
-        open_cards = queries.open_count(self._agent_id)[0] if needs.open_cards else 0
+        now, agent_id, pauses = self._now, self._agent_id, self._policy.pauses
+        open_cards = queries.open_count(agent_id)[0] if needs.open_cards else 0
         member_rows = memberships.look_up(needs.groups, needs.people) if needs.groups or needs.people else []
         members = memberships.by_group(member_rows)
-        away = frozenset(name for _group, name, until in member_rows if until and until > self._now)
+        away = frozenset(name for _group, name, until in member_rows if until and until > now)
         if (action := needs.action) is None:
-            return Facts(self._now, self._policy.pauses, open_cards, members, away)
+            return Facts(now, pauses, open_cards, members, away)
         blocks, history, results = self._past(action)
-        now, agent_id = self._now, self._agent_id
         uses = {
             rule: _uses(agent_id, rule, now - limit.per, most=limit.count)[0] if limit.count else 0
             for rule, limit in action.limits.items()
         }
         rows = _standing(agent_id, action.hashes[0], self._policy.version, now) if action.standing else []
         standing, draw = tuple(each.facts for each in rows), _draw(action.digest)
-        return Facts(
-            now, self._policy.pauses, open_cards, members, away, blocks, history, results, uses, standing, draw
-        )
+        return Facts(now, pauses, open_cards, members, away, blocks, history, results, uses, standing, draw)
 
     def _past(self, action: ActionNeeds) -> tuple[list[StoredBlock], list[HistoryEntry], list[str]]:
         agent_id, since, blocks = self._agent_id, self._now - HISTORY_PERIOD, []
         if action.blocks:
-            search = action_blocks.search_for(action, self._card_id, self._now)
+            target_keys = padded(list(target_index.to_look_up(action.environment, action.targets)))
+            search = self._card_id, action.hashes, action.environment, target_keys, self._now
             # Most actions are new, and then this one query stands for the three below.
             if not _any_past(*search, agent_id, since):
                 return [], [], []
@@ -82,6 +82,7 @@ def _any_past(
     agent_id: int,
     since: datetime,
 ) -> QuerySet[Agent, int]:
+    """Returns a row if the action has any block, history or result. `unwrap` gives a prepared query's queryset."""
     history, runs = unwrap(_history)(actions, since), unwrap(_results)(agent_id, actions[0], most=1)
     ways = [*action_blocks.querysets(card_id, actions, environment, target_keys, now), history, runs]
     return Agent.objects.filter(reduce(or_, map(Exists, ways)), id=agent_id).values_list("id", flat=True)

@@ -14,9 +14,7 @@ _LATEST = 5
 
 
 def decisions(card: Card) -> list[Decision]:
-    if not card.has_decisions:
-        return []
-    return _decisions(card.id, card.seq)
+    return _decisions(card.id, card.seq) if card.has_decisions else []
 
 
 @prepared

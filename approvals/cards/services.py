@@ -45,9 +45,8 @@ def submit(agent: Agent, body: document.Card, attempt: str | None = None, issuer
     with transition() as step:
         card = transitions.lock(earlier)
         first = card.revisions.select_related("content").get(number=1).content
-        step.apply(
-            card, engine.Resubmit(body, None if first.erased_by_id else document.Card.parse(first.value), attempt)
-        )
+        original = None if first.erased_by_id else document.Card.parse(first.value)
+        step.apply(card, engine.Resubmit(body, original, attempt))
         return _answer(step, issuer)
 
 

@@ -11,6 +11,7 @@ from django.db.models import Model
 from admission.card.lifecycle import Actor
 from admission.engine import Result
 from admission.state import events as typed
+from admission.state import requests
 from admission.state.card_state import Acceptance
 from admission.state.case import Case
 from approvals.cards import action_blocks, list_columns, search_texts
@@ -156,7 +157,7 @@ def _records(card: Card, case: Case, version: int, person: User | None) -> Itera
             case typed.OutcomeRecord(result, report):
                 fields = {"result": result, "reported": bool(report), "content": report and _content(report.plain())}
                 yield rows.new(Outcome, admission_id=card.id, seq=seq, at=case.now, **fields)
-            case typed.ObservationRecord(observation):
+            case requests.Observation() as observation:
                 content = _content(observation.plain())
                 yield row(Observation, seq=seq, by=person, effect=observation.effect, content=content)
     # Routings come last, since they refer to the content of the card's latest revision.

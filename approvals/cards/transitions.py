@@ -49,7 +49,7 @@ def transition() -> Iterator[Transition]:
     pauses.store_waiting()
     with transactions.writing(checks_key=False):
         yield (step := Transition(policy.in_force()))
-        if not hasattr(step, "result"):
+        if not hasattr(step, "result"):  # The caller found nothing to apply.
             return
         if step.result.preflight and step.result.preflight.allowed:
             pause_files.refuse_if_any()
@@ -72,7 +72,7 @@ def apply(
 def lock(card_id: UUID, agent: Agent | None = None) -> Card:
     """Locks and reads a card. If an `agent` is given, another agent's card does not exist."""
     if connection.vendor == "postgresql":
-        # On its own: a locking read that had to wait would join the new row to the old revision's content.
+        # A separate statement, since a locking read that had to wait would join the new row to the old content.
         _lock(card_id)
     if not (cards := _with_summary(card_id)) or (agent and cards[0].agent_id != agent.id):
         raise Card.DoesNotExist
