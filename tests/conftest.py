@@ -31,7 +31,7 @@ def clock_watch(monkeypatch):
     from approvals.cards import clock_steps, continuity
 
     monkeypatch.setattr(continuity, "_clock", SimpleNamespace(check=lambda: None))
-    return lambda: monkeypatch.setattr(continuity, "_clock", clock_steps.Watch())
+    return lambda: monkeypatch.setattr(continuity, "_clock", clock_steps.ClockMonitor())
 
 
 @pytest.hookimpl(wrapper=True)

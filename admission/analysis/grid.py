@@ -19,7 +19,7 @@ from admission.card.facts import Agent
 from admission.card.lifecycle import Status
 from admission.policy.assessment import assess
 from admission.policy.conditions import Failure, constant_in
-from admission.policy.matrix import TRIAL_AGENT, Entry, Matrix, Route, Rule
+from admission.policy.matrix import SIMULATED_AGENT, Entry, Matrix, Route, Rule
 from admission.policy.requirements import RequiredApproval
 from admission.routing import standing_approvals
 
@@ -123,7 +123,7 @@ class _CellModel:
         )
         self._only_rules_block = bool(always_block)
         self._card = Card(action=Action(tool="tool"), environment=environment)
-        self._agent = Agent(TRIAL_AGENT, frozenset({environment}))
+        self._agent = Agent(SIMULATED_AGENT, frozenset({environment}))
 
     def outcome(self, assumed: dict[str, Any]) -> Cell:
         self._assumed = assumed

@@ -10,7 +10,7 @@ from admission.card.facts import Agent, History, Pause
 from admission.card.lifecycle import Act, Status
 from admission.policy import catalogue, rules
 from admission.policy.assessment import Assessment, assess, call_of
-from admission.policy.matrix import TRIAL_AGENT, Matrix, Sample
+from admission.policy.matrix import SIMULATED_AGENT, Matrix, Sample
 from admission.policy.requirements import Requirements
 from admission.routing import router
 from admission.state.card_state import CardState, UnknownEffect
@@ -38,7 +38,7 @@ class SimulationResult:
         return self.status == sample.status.value and sample.asks in (None, self.asks)
 
 
-def outcome(matrix: Matrix, card: Card, agent: str = TRIAL_AGENT) -> SimulationResult:
+def outcome(matrix: Matrix, card: Card, agent: str = SIMULATED_AGENT) -> SimulationResult:
     """Routes the card with no history and fresh evidence, for an agent that is granted every environment."""
     caller = Agent(agent, frozenset(matrix.environments))
     state = routed(_as_fresh(card, caller), caller, matrix, FIXED_TIME).state
@@ -47,7 +47,7 @@ def outcome(matrix: Matrix, card: Card, agent: str = TRIAL_AGENT) -> SimulationR
     return SimulationResult(state.status, reasons, state.requirements)
 
 
-def explained(matrix: Matrix, card: Card, agent: str = TRIAL_AGENT) -> SimulationResult:
+def explained(matrix: Matrix, card: Card, agent: str = SIMULATED_AGENT) -> SimulationResult:
     """Like `outcome`, and also says for each rule whether it matches, and why not."""
     card = _as_fresh(card, Agent(agent, frozenset(matrix.environments)))
     call = call_of(card, agent)

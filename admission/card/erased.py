@@ -9,18 +9,18 @@ ERASED = "erased"
 _NAMES = {"key", "kind", "environment", "run", "effect"}
 
 
-def left_of_card(card: Card) -> dict[str, Any]:
+def erased_card(card: Card) -> dict[str, Any]:
     """Returns the card with only its names."""
     kind, names = KINDS[card.kind], card.model_dump(mode="json", include=_NAMES, exclude_none=True)
     subject = kind.erased_subject(getattr(card, kind.subject_field))
     return names | {"title": card.subject.tool, kind.subject_field: subject}
 
 
-def left_of_report(report: dict[str, Any]) -> dict[str, Any]:
+def erased_report(report: dict[str, Any]) -> dict[str, Any]:
     return {"attempt": report["attempt"], "result": report["result"], ERASED: True}
 
 
-def left_of_observation(observation: dict[str, Any]) -> dict[str, Any]:
+def erased_observation(observation: dict[str, Any]) -> dict[str, Any]:
     return {"effect": observation["effect"], "summary": ERASED_TEXT, "evidence": [], ERASED: True}
 
 

@@ -9,7 +9,7 @@ from admission.base.errors import Conflict, invalid
 from admission.base.reasons import Reason, phrase, reason
 from admission.base.reasons import gettext_noop as _
 from admission.card.document import Card
-from admission.card.erased import ERASED, left_of_card, with_action_hash
+from admission.card.erased import ERASED, erased_card, with_action_hash
 from admission.card.kinds import ERASED_TEXT
 from admission.card.lifecycle import Act, Actor, Status
 from admission.routing import conflicts
@@ -61,7 +61,7 @@ def _erase(case: Case, erasure: Erasure, actor: Actor) -> None:
     state, was_open = case.state, case.state.is_open
     if was_open:
         case.close(Act.STOP, Status.STOPPED, reason(ERASED, _("It was stopped so that its content could be erased.")))
-    case.replace_card(with_action_hash(Card.parse(left_of_card(case.card)), case.action_hash))
+    case.replace_card(with_action_hash(Card.parse(erased_card(case.card)), case.action_hash))
     state.erasure, state.erased_up_to = state.erasure or erasure, state.statements
     case.assessed = None
 

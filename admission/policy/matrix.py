@@ -15,7 +15,7 @@ from admission.policy import conditions
 DEFAULTS = "defaults"
 """The name under which `defaults` act as an approval rule."""
 STARTER_GROUP = "reviewers"
-TRIAL_AGENT = "any-agent"
+SIMULATED_AGENT = "any-agent"
 APPROVAL_KEYS = ("reviewers", "count", "independent", "escalate", "standing_for", "signed_in_within")
 """The keys of a rule that mean something only if it asks people."""
 
@@ -164,7 +164,7 @@ class Sample(Document):
     status: Routed
     asks: dict[Name, Count] | None = None
     """Each group that must be asked, and how many of it. Left out, any."""
-    agent: Name = TRIAL_AGENT
+    agent: Name = SIMULATED_AGENT
     """For rules that name agents."""
 
 

@@ -12,7 +12,7 @@ from admission.routing import quorum
 from admission.state.card_state import CardState, RunResult
 from admission.state.events import EventType
 
-TOLD_ONCE_IN = timedelta(days=1)
+DEDUPLICATION_PERIOD = timedelta(days=1)
 _RETRY_DEDUPLICATION_PERIOD = timedelta(hours=1)
 RETRY = "again "
 """The start of the deduplication key for a rejected action that is asked for again. The action's hash follows."""
@@ -108,7 +108,7 @@ def deduplication_key(topic: Topic, state: CardState, action: str) -> str:
 
 def is_duplicate(key: str, ago: timedelta) -> bool:
     """Whether a notice that was sent with this key so long ago makes another needless."""
-    return ago < (_RETRY_DEDUPLICATION_PERIOD if key.startswith(RETRY) else TOLD_ONCE_IN)
+    return ago < (_RETRY_DEDUPLICATION_PERIOD if key.startswith(RETRY) else DEDUPLICATION_PERIOD)
 
 
 def _rejected_by(state: CardState) -> str | None:

@@ -43,7 +43,7 @@ def _read_clocks() -> _Reading:
             return _Reading(after, wall - after)
 
 
-class Watch:
+class ClockMonitor:
     """Compares a process's wall clock with its monotonic one. Of all that see a step, the first moves the deadlines."""
 
     def __init__(self) -> None:

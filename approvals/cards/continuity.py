@@ -3,7 +3,7 @@
 from approvals.cards import clock_steps, failovers
 from approvals.core import changes, transactions
 
-_clock = clock_steps.Watch()
+_clock = clock_steps.ClockMonitor()
 
 
 def check() -> None:

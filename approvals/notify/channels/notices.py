@@ -101,7 +101,7 @@ def _worth_sending(receiver: Receiver, offered: Sequence[Delivery]) -> list[tupl
     # What some targets have counts as sent, unless it is what the others are about to get.
     partly_sent = ~Q(reached="") & ~Q(reached=offered[0].reached)
     was_sent = Q(status=DeliveryStatus.SENT) | partly_sent
-    lately = receiver.deliveries.filter(was_sent, queued_at__gt=now - audience.TOLD_ONCE_IN)
+    lately = receiver.deliveries.filter(was_sent, queued_at__gt=now - audience.DEDUPLICATION_PERIOD)
     keys = {each.body for each in offered if each.body}
     earlier = lately.filter(body__in=keys).values_list("body", "queued_at")
     sent = {key for key, at in earlier if audience.is_duplicate(key, now - at)}

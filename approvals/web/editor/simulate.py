@@ -16,7 +16,7 @@ from admission.base import jsontext, limits, patterns
 from admission.base.errors import Invalid, Refusal
 from admission.card.document import Card
 from admission.card.lifecycle import Status
-from admission.policy.matrix import TRIAL_AGENT, Matrix, Rule
+from admission.policy.matrix import SIMULATED_AGENT, Matrix, Rule
 from approvals.cards import queries
 from approvals.display.wording import clauses, labels, rules
 from approvals.display.wording.reasons import translated
@@ -69,7 +69,7 @@ def try_page(request: HttpRequest, draft: Candidate, matrix: Matrix) -> HttpResp
     if rule:
         context["sentence"] = rules.rule(rule, matrix.defaults)
     if form.is_valid():
-        agent = form.cleaned_data["agent"] or TRIAL_AGENT
+        agent = form.cleaned_data["agent"] or SIMULATED_AGENT
         result = simulate.explained(matrix, form.tried, agent)
         if "keep" in request.POST and _save_as_test(request, draft, matrix, form, result):
             return redirect("matrix_tests")
@@ -132,7 +132,7 @@ def _save_as_test(
         form.add_error(None, message)
         return False
     card, agent = form.tried, form.cleaned_data["agent"]
-    if any(each.card.same_as(card) and each.agent == (agent or TRIAL_AGENT) for each in matrix.tests):
+    if any(each.card.same_as(card) and each.agent == (agent or SIMULATED_AGENT) for each in matrix.tests):
         messages.warning(request, _("This card is already among the tests."))
         return True
     stem, taken = (card.title or card.subject.tool)[:100].strip(), {each.name for each in matrix.tests}

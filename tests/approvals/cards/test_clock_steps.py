@@ -67,7 +67,7 @@ def test_a_standing_approval_that_ran_out_does_not_come_back(site, clock):
 
 
 def test_of_several_processes_only_one_moves_the_deadlines(site, clock):
-    processes = [clock_steps.Watch() for _ in range(3)]
+    processes = [clock_steps.ClockMonitor() for _ in range(3)]
     for count in (1, 2):
         clock.step_back("1m")
         for each in processes:
