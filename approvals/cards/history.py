@@ -93,9 +93,8 @@ def _has_status(status: str) -> Q:
     if status in (Status.APPROVED, Status.AUTO_CANDIDATE):
         return Q(status=status) | Q(admission__automatic=status == Status.AUTO_CANDIDATE)
     if status == RunResult.UNKNOWN:
-        return Q(result=status) | Q(
-            Exists(ActionBlock.objects.filter(card=OuterRef("pk"), kind=BlockKind.EFFECT_UNKNOWN))
-        )
+        is_blocking = Exists(ActionBlock.objects.filter(card=OuterRef("pk"), kind=BlockKind.EFFECT_UNKNOWN))
+        return Q(result=status) | Q(is_blocking)
     if status in list(RunResult):
         return Q(result=status)
     if status in list(Finding):

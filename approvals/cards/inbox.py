@@ -55,11 +55,7 @@ class Inbox:
     """One person's view of the cards, for one request. Each card that they may see is under one tab at most."""
 
     def __init__(self, user: User) -> None:
-        self.user = user
-
-    @cached_property
-    def groups(self) -> frozenset[str]:
-        return frozenset(self.user.deciding_groups.values_list("name", flat=True))
+        self.user, self.groups = user, set(user.deciding_groups.values_list("name", flat=True))
 
     def counts(self) -> dict[str, int]:
         """Counts the cards of each tab. Closed ones are not counted, since that would get slower with each."""

@@ -74,7 +74,10 @@ def _agent_of(card_id: UUID) -> QuerySet[Card, int]:
 
 def visible_to(user: User) -> QuerySet[Card]:
     """Admins and auditors see every card, and others those that are or were routed to their groups."""
-    return with_content() if audience.sees_every_card(user.rights) else with_content().filter(Exists(_audiences(user)))
+    if audience.sees_every_card(user.rights):
+        return with_content()
+    theirs = Audience.objects.filter(card=OuterRef("pk"), group__in=user.deciding_groups.values("name"))
+    return with_content().filter(Exists(theirs))
 
 
 def timer_due(now: datetime) -> Q:
@@ -90,10 +93,6 @@ def is_due(card: Card, now: datetime) -> bool:
     if card.due_at and card.due_at <= now:
         return True
     return card.waits_on is not None and not ActionBlock.objects.filter(id=card.waits_on).exists()
-
-
-def _audiences(user: User) -> QuerySet[Audience]:
-    return Audience.objects.filter(card=OuterRef("pk"), group__in=user.deciding_groups.values("name"))
 
 
 class _Bytes(Func):

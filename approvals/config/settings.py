@@ -72,7 +72,7 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "approvals.web.form_submissions.repeats.RepeatedFormMiddleware",
     "approvals.web.accounts.cookie.SignedSessionMiddleware",
-    "approvals.web.middleware.LanguageMiddleware",
+    "approvals.web.middleware.LocaleMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     # It comes before the CSRF check, so that someone whose cookies are gone is asked to sign in.
@@ -82,7 +82,6 @@ MIDDLEWARE = [
     "allauth.account.middleware.AccountMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
     "approvals.web.middleware.HtmxRedirectMiddleware",
-    "approvals.web.middleware.TimeZoneMiddleware",
     "approvals.web.accounts.credentials.SecondFactorMiddleware",
     "approvals.web.accounts.credentials.RecheckMiddleware",
     "approvals.web.middleware.DownloadLimitMiddleware",

@@ -19,11 +19,13 @@ Handler = Callable[[HttpRequest], HttpResponseBase]
 TIME_ZONE_COOKIE = "secondkey_zone"
 
 
-class HtmxRedirectMiddleware:
-    """Makes the whole page follow a redirect, so that the sign-in page never lands inside a fragment."""
-
+class _Middleware:
     def __init__(self, get_response: Handler) -> None:
         self.get_response = get_response
+
+
+class HtmxRedirectMiddleware(_Middleware):
+    """Makes the whole page follow a redirect, so that the sign-in page never lands inside a fragment."""
 
     def __call__(self, request: HttpRequest) -> HttpResponseBase:
         response = self.get_response(request)
@@ -36,44 +38,29 @@ class HtmxRedirectMiddleware:
         return redirect
 
 
-class LanguageMiddleware:
-    """Activates the language that was chosen, or else the browser's. Programs read the API, so it stays English.
+class LocaleMiddleware(_Middleware):
+    """Activates the language that was chosen, or else the browser's, and the time zone that a cookie names.
 
     Django's own middleware would leave the language active in the thread, for whatever runs there next.
     """
 
-    def __init__(self, get_response: Handler) -> None:
-        self.get_response = get_response
-
-    def __call__(self, request: HttpRequest) -> HttpResponseBase:
-        if request.path_info.startswith("/api/"):
-            return self.get_response(request)
-        with translation.override(translation.get_language_from_request(request)):
-            response = self.get_response(request)
-        patch_vary_headers(response, ["Accept-Language", "Cookie"])
-        return response
-
-
-class TimeZoneMiddleware:
-    """Shows times in the zone that the browser named in a cookie, or else in the server's."""
-
-    def __init__(self, get_response: Handler) -> None:
-        self.get_response = get_response
-
     def __call__(self, request: HttpRequest) -> HttpResponseBase:
         with timezone.override(named_zone(request)):
-            return self.get_response(request)
+            if request.path_info.startswith("/api/"):
+                # Programs read the API, so it stays English.
+                return self.get_response(request)
+            with translation.override(translation.get_language_from_request(request)):
+                response = self.get_response(request)
+        patch_vary_headers(response, ["Accept-Language", "Cookie"])
+        return response
 
 
 def named_zone(request: HttpRequest) -> ZoneInfo | None:
     return zone_named(unquote(request.COOKIES.get(TIME_ZONE_COOKIE, "")))
 
 
-class DownloadLimitMiddleware:
+class DownloadLimitMiddleware(_Middleware):
     """Answers 429 in place of a download when the caller, or the server, already runs as many as it may."""
-
-    def __init__(self, get_response: Handler) -> None:
-        self.get_response = get_response
 
     def __call__(self, request: HttpRequest) -> HttpResponseBase:
         response = self.get_response(request)

@@ -25,13 +25,9 @@ _MOST_ROWS = 16
 
 class ArgumentField(forms.CharField):
     def __init__(self, name: str, original: Any) -> None:
-        self.original = original
+        self.original, self.kind = original, _kind(original)
         shown = original if isinstance(original, str) else jsontext.dumps(original, indent=2)
         super().__init__(label=name, required=False, strip=False, initial=shown, widget=_widget(original, shown))
-
-    @property
-    def kind(self) -> str:
-        return _kind(self.original)
 
     @property
     def is_disguised(self) -> bool:
@@ -54,11 +50,9 @@ class ArgumentField(forms.CharField):
         try:
             parsed = jsontext.loads(typed.encode())
         except Invalid as refusal:
-            is_number = isinstance(self.original, int | Decimal)
-            hint = _("Write digits, with a point for a fraction and no separators, such as 1240.5.")
-            raise forms.ValidationError(
-                [wrong_type, hint if is_number else translated(refusal.errors[0].detail)]
-            ) from None
+            digits = _("Write digits, with a point for a fraction and no separators, such as 1240.5.")
+            hint = digits if isinstance(self.original, int | Decimal) else translated(refusal.errors[0].detail)
+            raise forms.ValidationError([wrong_type, hint]) from None
         if self.original is not None and _kind(parsed) != self.kind:
             raise forms.ValidationError(wrong_type)
         return parsed

@@ -21,7 +21,7 @@ from approvals.web.cards.decision_forms import (
 class DecisionBar:
     def __init__(self, may: Permissions, sent: CardForm | None, refusal: Refusal | None) -> None:
         """`sent` is a form that was not recorded, and `refusal` the reason, unless a field has the error."""
-        self._may, self.sent, case = may, sent, may.case
+        self.sent, case = sent, may.case
         if refusal is None and isinstance(sent, DecisionForm):
             # The form comes back with the present digest, so an error in a field must not hide that the card changed.
             refusal = may.why_refused(Verdict(sent.name), sent.data.get("digest", ""))
@@ -35,28 +35,16 @@ class DecisionBar:
         self.sent_is_gone = sent is not None and sent not in shown
         self.lead = next((form for form in shown if isinstance(form, LeadForm)), None)
         self.others = [form for form in shown if form is not self.lead]
+        self.stale_sign_in = may.stale_sign_in(Verdict(self.lead.name)) if self.lead else None
+        self.may_edit, self.may_give_standing, self.acknowledgement = False, False, None
         if isinstance(self.lead, Approve):
             self.lead.offer_terms(case.state.requirements.terms.valid_for)
-        self.may_give_standing = False
+            self.may_edit = bool(may.editable_arguments)
+            if case.needs_acknowledgement:
+                self.acknowledgement = acknowledgement(case.card, case.state.requirements)
         if isinstance(self.lead, ApproveOnceOrStanding) and (longest := may.longest_standing):
             self.may_give_standing = may.may_give_standing
             self.lead.offer_standing(longest)
-
-    @property
-    def may_edit(self) -> bool:
-        return isinstance(self.lead, Approve) and bool(self._may.editable_arguments)
-
-    @property
-    def stale_sign_in(self) -> Refusal | None:
-        is_vote = isinstance(self.lead, DecisionForm)
-        return self._may.stale_sign_in(Verdict(self.lead.name)) if self.lead and is_vote else None
-
-    @property
-    def acknowledgement(self) -> str | None:
-        case = self._may.case
-        if isinstance(self.lead, Approve) and case.needs_acknowledgement:
-            return acknowledgement(case.card, case.state.requirements)
-        return None
 
 
 def acknowledgement(card: Card, requirements: Requirements) -> str:

@@ -144,17 +144,10 @@ class Choose(LeadForm):
 
 
 def _rejects_field(whole: "StrOrPromise") -> forms.ChoiceField:
+    parts = {Rejects.SCOPE: _("Its scope"), Rejects.EVIDENCE: _("The evidence"), Rejects.TIMING: _("The timing")}
+    choices = {Rejects.ACTION: whole} | parts
     return forms.ChoiceField(
-        label=_("What is wrong"),
-        required=False,
-        initial=Rejects.ACTION,
-        widget=forms.RadioSelect,
-        choices=[
-            (Rejects.ACTION, whole),
-            (Rejects.SCOPE, _("Its scope")),
-            (Rejects.EVIDENCE, _("The evidence")),
-            (Rejects.TIMING, _("The timing")),
-        ],
+        label=_("What is wrong"), required=False, initial=Rejects.ACTION, widget=forms.RadioSelect, choices=choices
     )
 
 

@@ -71,18 +71,13 @@ def _confirm(request: HttpRequest, card: Card, may: Permissions, form: ArgumentF
             return redirect_onward(request, decided, approval)
     except Invalid as invalid:
         approval.refuse(invalid)
-    return _show(
-        request,
-        card,
-        400 if approval.is_bound else 200,
-        form=form,
-        preview=preview,
-        approval=approval,
-        diff=changes.between(case.card.subject.args, args),
-        edited=args,
-        effects=labels.effects_of(preview.requirements),
-        acknowledgement=acknowledgement(case.card, preview.requirements) if preview.needs_acknowledgement else None,
-    )
+    shown = {
+        "diff": changes.between(case.card.subject.args, args),
+        "effects": labels.effects_of(preview.requirements),
+        "acknowledgement": acknowledgement(case.card, preview.requirements) if preview.needs_acknowledgement else None,
+    }
+    status = 400 if approval.is_bound else 200
+    return _show(request, card, status, form=form, preview=preview, approval=approval, edited=args, **shown)
 
 
 def _refused(request: HttpRequest, card: Card, refusal: Refusal) -> HttpResponse:

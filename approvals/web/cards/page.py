@@ -3,11 +3,9 @@
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
-from typing import Any
 
 from django.utils.translation import gettext as _
 
-from admission.base.reasons import Reason
 from admission.card.document import Evidence, Option
 from admission.card.lifecycle import Verdict
 from admission.permissions import Permissions
@@ -30,13 +28,10 @@ class RuleProgress:
     """How far one approval rule has got."""
 
     progress: Progress
+    groups: str
     missing: int
     candidates: list[str]
     """Who could give a missing approval."""
-
-    @property
-    def groups(self) -> str:
-        return " / ".join(self.progress.groups)
 
 
 @dataclass(frozen=True)
@@ -64,32 +59,36 @@ class ChecklistItem:
             return labels.Label(_("Answered"), "good")
         if self.why_unavailable:
             return labels.Label(_("Unavailable"), "warn")
-        return (
-            labels.Label(_("No longer answered"), "warn")
-            if self.request.answered_in
-            else labels.Label(_("No answer yet"))
-        )
+        if self.request.answered_in:
+            return labels.Label(_("No longer answered"), "warn")
+        return labels.Label(_("No answer yet"))
 
 
 class CardPage:
     def __init__(self, card: Card, may: Permissions) -> None:
-        case = may.case
-        self._card, self._case, self._may = card, case, may
-        self.is_eligible = may.is_eligible
-        self.effects = labels.nature(case.card.kind, case.state)
-        self.status = labels.status_label(case.state)
+        self._card, self._case = card, may.case
+        body, state = may.case.card, may.case.state
+        self.action = dict(body.subject)
+        self.effects = labels.nature(body.kind, state)
+        self.status = labels.status_label(state)
         self.reasons = reasons.sort(card)
-        own_requests = (each for each in case.state.requests if each.by == may.person)
+        self.spot_check = next((each for each in state.requirements.remarks if each.code == "spot_check"), None)
+        self.text_warnings = text_warnings(card)
+        self.is_eligible = may.is_eligible
+        self.rules = [_rule_progress(each, may) for each in may.progress]
+
+        ages = evidence.ages(body, state.requirements.terms, may.case.now)
+        self.evidence_items = [self._evidence_item(age) for age in ages]
+        self.checklist = [self._checklist_item(asked) for asked in state.requests]
+        self.answered = sum(bool(each.answers) for each in self.checklist)
+        own_requests = (each for each in state.requests if each.by == may.person)
         self.answers_own_request = may.is_eligible and any(each.answered_in for each in own_requests)
+
         self._decisions = records.decisions(card)
         self.timeline = self._with_endings(timeline.latest_events(card))
         self.events_left_out = max(0, card.seq - timeline.MOST_EVENTS)
         self.observations = records.observations(card)
         self.report = records.report(card)
-
-    @property
-    def action(self) -> dict[str, Any]:
-        return dict(self._case.card.subject)
 
     @cached_property
     def standing_approval(self) -> StandingApproval | None:
@@ -105,10 +104,6 @@ class CardPage:
     def standing_approval_has_ended(self) -> bool:
         return bool((row := self.standing_approval) and (row.ended_at or row.until <= self._case.now))
 
-    @property
-    def spot_check(self) -> Reason | None:
-        return next((each for each in self._case.state.requirements.remarks if each.code == "spot_check"), None)
-
     @cached_property
     def earlier_matrix(self) -> int | None:
         """The version under which this revision began, if the card is open and another is now in force."""
@@ -116,43 +111,11 @@ class CardPage:
         return None if first == self._card.matrix_id else first
 
     @cached_property
-    def text_warnings(self) -> list[str]:
-        return text_warnings(self._card)
-
-    @property
-    def rules(self) -> list[RuleProgress]:
-        return [
-            RuleProgress(each, max(0, each.requirement.count - len(each.voters)), self._may.possible_voters(each))
-            for each in self._may.progress
-        ]
-
-    @cached_property
     def passage_count(self) -> int:
         """The number of long texts, such as logs, among which the page's space is shared."""
         shown = [item.content for item in self._case.card.evidence]
         shown += [each.content.value.get("evidence") for each in self.observations]
         return max(1, sum(each is not None for each in shown))
-
-    @cached_property
-    def evidence_items(self) -> list[EvidenceItem]:
-        case = self._case
-        return [self._evidence_item(age) for age in evidence.ages(case.card, case.state.requirements.terms, case.now)]
-
-    @cached_property
-    def checklist(self) -> list[ChecklistItem]:
-        card = self._case.card
-        unavailable = {name.lower(): why for name, why in card.unavailable.items()}
-        items = list(enumerate(card.evidence, 1))
-        return [
-            ChecklistItem(
-                asked, [(place, item) for place, item in items if _answers(item, asked)], unavailable.get(asked.id)
-            )
-            for asked in self._case.state.requests
-        ]
-
-    @property
-    def answered(self) -> int:
-        return sum(bool(each.answers) for each in self.checklist)
 
     @property
     def lists_criteria(self) -> bool:
@@ -176,9 +139,8 @@ class CardPage:
     @property
     def takeover_notes(self) -> list[Decision]:
         takeover = self._case.state.takeover
-        return [
-            each for each in self._decisions if takeover and each.verdict == Verdict.NOTE and each.at >= takeover.at
-        ]
+        notes = (each for each in self._decisions if each.verdict == Verdict.NOTE)
+        return [each for each in notes if takeover and each.at >= takeover.at]
 
     @property
     def holds_secret(self) -> bool:
@@ -209,6 +171,12 @@ class CardPage:
             ids.update(self._card.standing_approvals.values_list("id", flat=True))
         return sorted(entries(events, self._decisions) + entries(endings(ids), ()), key=lambda each: each.at)
 
+    def _checklist_item(self, asked: EvidenceRequest) -> ChecklistItem:
+        card = self._case.card
+        answers = [(place, item) for place, item in enumerate(card.evidence, 1) if _answers(item, asked)]
+        unavailable = {name.lower(): why for name, why in card.unavailable.items()}
+        return ChecklistItem(asked, answers, unavailable.get(asked.id))
+
     def _evidence_item(self, age: evidence.Age) -> EvidenceItem:
         item = age.item
         answers = [each for each in self._case.state.requests if _answers(item, each)]
@@ -230,6 +198,11 @@ def text_warnings(card: Card) -> list[str]:
         Kind.BLANK: _("The action holds a long run of blank space. Read what follows the marker."),
     }
     return [text for kind, text in words.items() if kind in kinds]
+
+
+def _rule_progress(rule: Progress, may: Permissions) -> RuleProgress:
+    missing = max(0, rule.requirement.count - len(rule.voters))
+    return RuleProgress(rule, " / ".join(rule.groups), missing, may.possible_voters(rule))
 
 
 def _answers(item: Evidence, request: EvidenceRequest) -> bool:

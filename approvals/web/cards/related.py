@@ -28,30 +28,11 @@ class Precedent:
 class RelatedCards:
     def __init__(self, card: Card, viewer: User) -> None:
         self._card, self._viewer = card, viewer
-
-    @cached_property
-    def _run(self) -> list[Card]:
-        cards = related.of_run(self._card, self._viewer)
-        return [] if cards == [self._card] else cards
-
-    @property
-    def run(self) -> list[Card]:
-        """The cards of the same run that are nearest to this one."""
-        place = self._run.index(self._card) if self._card in self._run else len(self._run)
-        end = min(len(self._run), max(_MOST_OF_RUN, place + _MOST_OF_RUN // 2))
-        return self._run[:end][-_MOST_OF_RUN:]
-
-    @property
-    def run_is_cut(self) -> bool:
-        return len(self._run) > _MOST_OF_RUN
-
-    @cached_property
-    def recent(self) -> list[Card]:
-        return related.with_same_tool(self._card, self._viewer) if self._card.body.kind is Kind.APPROVAL else []
-
-    @property
-    def status_counts(self) -> list[tuple[labels.Label, int]]:
-        return Counter(labels.status_label(each.state) for each in self.recent).most_common()
+        run = related.of_run(card, viewer)
+        self.run = [] if run == [card] else _nearest(run, card)
+        self.run_is_cut = len(run) > _MOST_OF_RUN
+        self.recent = related.with_same_tool(card, viewer) if card.body.kind is Kind.APPROVAL else []
+        self.status_counts = Counter(labels.status_label(each.state) for each in self.recent).most_common()
 
     @cached_property
     def precedents(self) -> list[Precedent]:
@@ -78,6 +59,12 @@ class RelatedCards:
     @property
     def more_blocked(self) -> int:
         return len(self._blocked) - len(self.blocked)
+
+
+def _nearest(run: list[Card], card: Card) -> list[Card]:
+    """Picks the cards of the run that are nearest to this one."""
+    place = run.index(card) if card in run else len(run)
+    return run[: max(_MOST_OF_RUN, place + _MOST_OF_RUN // 2)][-_MOST_OF_RUN:]
 
 
 def _ending(state: CardState) -> list[labels.Label]:

@@ -25,10 +25,9 @@ _COLUMNS = (
 _DECIDING = {Verdict.APPROVE, Verdict.REJECT, Verdict.CHOOSE, Verdict.TAKE_OVER, Verdict.STOP}
 # A spreadsheet runs what begins with one of these. In some locales it also splits a line at each semicolon.
 _FORMULA = re.compile(r"(^|[;\t\r\n])(?=[ \"\u00a0\u3000]*[-=+@\uff0d\uff1d\uff0b\uff20])")
+_MONTH = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 # A spreadsheet would round text that matches this, or turn it into a date or a truth value.
-_CONVERTED = re.compile(
-    r"\s*([.$(]?\d|(true|false)\s*$|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\w*\W?\d)", re.I
-)
+_CONVERTED = re.compile(rf"\s*([.$(]?\d|(true|false)\s*$|({_MONTH})\w*\W?\d)", re.I)
 
 
 def as_json(batches: Batches) -> Iterator[str]:

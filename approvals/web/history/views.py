@@ -50,10 +50,6 @@ class SearchForm(WordsAndDays):
     since = Day(label=_("From"), required=False)
     until = Day(label=_("To"), required=False)
 
-    @property
-    def search(self) -> Search:
-        return Search(**self.cleaned_data)
-
     def suggestions(self) -> dict[str, Iterable[str]]:
         matrix = policy.in_force().matrix
         tools = sorted(filter(patterns.is_plain, matrix.tools))[:MOST_SUGGESTED]
@@ -68,7 +64,7 @@ def page(request: HttpRequest) -> HttpResponseBase:
     if not form.is_valid():
         return render(request, "history/history.html", {"form": form}, status=400)
     sweep.catch_up(Card.objects.all())
-    matching = history.matching_cards(user, form.search)
+    matching = history.matching_cards(user, Search(**form.cleaned_data))
     if (kind := request.GET.get("export", "").lower()) in _FORMATS:
         write, content_type = _FORMATS[kind]
         headers = download_headers(f"secondkey-history.{kind}")
@@ -77,9 +73,7 @@ def page(request: HttpRequest) -> HttpResponseBase:
     with suppress(ValidationError, Card.DoesNotExist):
         matching = history.older_than(matching, queries.visible_to(user).get(id=request.GET.get("before", "")))
     cards = list(queries.for_list(matching)[: PAGE_SIZE + 1])
-    covers = standing_approvals.covering(cards)
-    rows = [
-        (card, labels.status_label(card.state), history.deciders(card), covers.get(card)) for card in cards[:PAGE_SIZE]
-    ]
-    context = {"form": form, "rows": rows, "older": cards[-2].id if cards[PAGE_SIZE:] else None}
+    shown, covers = cards[:PAGE_SIZE], standing_approvals.covering(cards)
+    rows = [(card, labels.status_label(card.state), history.deciders(card), covers.get(card)) for card in shown]
+    context = {"form": form, "rows": rows, "older": shown[-1].id if cards[PAGE_SIZE:] else None}
     return render(request, "history/history.html", context)

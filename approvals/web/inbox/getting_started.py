@@ -82,11 +82,6 @@ def _add_agent(admin: User, url: str, data: QueryDict) -> dict[str, object]:
         except Invalid as refusal:
             form.refuse(refusal)
         else:
-            return {
-                "agent": name,
-                "proposal": proposal,
-                "token": token,
-                "curl": snippets.curl(url, token),
-                "python": snippets.python(url, token),
-            }
+            commands = {"curl": snippets.curl(url, token), "python": snippets.python(url, token)}
+            return {"agent": name, "proposal": proposal, "token": token, **commands}
     return {"form": form}

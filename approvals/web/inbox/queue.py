@@ -142,7 +142,7 @@ class Queue:
             cautions.append(labels.Label(ngettext("Blocks %d card", "Blocks %d cards", blocked) % blocked, "warn"))
         if self.tab is Tab.VERIFY and not card.state.looked_at:
             cautions.append(labels.Label(_("Not observed yet"), "warn"))
-        selectable = can_be_selected(card.state, set(self._inbox.groups))
+        selectable = can_be_selected(card.state, self._inbox.groups)
         shown = {"card": card, "effects": labels.nature(card.kind, card.state), "cautions": cautions}
         place = {"tab": self.tab, "page": self.page, "is_current": card.id == self._open_id}
         # The row has one `time` element, and what agents wrote is escaped.

@@ -35,19 +35,14 @@ class Excerpt:
     state: CardState
     pieces_of_evidence: int
     text_warnings: list[str]
+    action: dict[str, Any]
+    effects: list[labels.Label]
 
     @classmethod
     def of(cls, card: Card) -> Self:
         body = document.Card.parse({name: part for name, part in card.content.value.items() if name in _SHOWN})
-        return cls(body, card.state, len(card.body.evidence), text_warnings(card))
-
-    @property
-    def action(self) -> dict[str, Any]:
-        return dict(self.body.subject)
-
-    @property
-    def effects(self) -> list[labels.Label]:
-        return labels.effects_of(self.state.requirements)
+        effects = labels.effects_of(card.state.requirements)
+        return cls(body, card.state, len(card.body.evidence), text_warnings(card), dict(body.subject), effects)
 
 
 @dataclass(frozen=True)
@@ -130,7 +125,5 @@ def _parsed(ticked: str) -> tuple[UUID, str]:
 
 
 def _too_large(card: Card) -> bool:
-    shown = [card.content.value.get(name) for name in _SHOWN]
-    return card.body.action is not None and oversized.too_large(
-        [*shown, card.state.requirements.targets], SHARE_OF_PAGE
-    )
+    shown = [*map(card.content.value.get, _SHOWN), card.state.requirements.targets]
+    return card.body.action is not None and oversized.too_large(shown, SHARE_OF_PAGE)

@@ -64,9 +64,8 @@ def page(request: HttpRequest) -> HttpResponse:
     )
     listed = Paginator(in_force, PAGE_SIZE).get_page(request.GET.get("page"))
     groups, latest = {each.name for each in user.deciding_groups}, list(ended[:PAGE_SIZE])
-    revokers = {
-        each.data["standing"]: each.actor for each in core_standing_approvals.endings([row.id for row in latest])
-    }
+    endings = core_standing_approvals.endings([row.id for row in latest])
+    revokers = {each.data["standing"]: each.actor for each in endings}
     context = {
         "page": listed,
         "in_force": [Entry(row, Subject.of(row), may_revoke(row.facts, groups, user.rights)) for row in listed],

@@ -89,8 +89,8 @@ def banners_update(request: HttpRequest) -> HttpResponse:
     if not isinstance(user := request.user, User):
         return HttpResponse(status=401)
     stamp, banners = policy.stamp(), Banners(request)
-    shown = queries.visible_to(user).filter(id__in=_ids(request.GET.get("cards", "")))
-    cards = list(shown.values_list("id", "holds_content", "changed_at"))
+    ids = re.findall("[0-9a-f]{32}", request.GET.get("cards", ""))[:_MOST_CARDS_SHOWN]
+    cards = list(queries.visible_to(user).filter(id__in=ids).values_list("id", "holds_content", "changed_at"))
     if erased := [card_id.hex for card_id, holds_content, _at in cards if not holds_content]:
         text = _("Its content was erased.")
         return HttpResponse(text, "text/plain; charset=utf-8", headers={"Secondkey-Erased": ",".join(erased)})
@@ -119,10 +119,6 @@ def waiting(request: HttpRequest) -> HttpResponse:
     title = ngettext("%d card waits for you", "%d cards wait for you", len(ids)) % len(ids)
     body = f"{words.headline(Topic.NEW, latest, policy.in_force().matrix)}\n{words.details(latest)}"
     return JsonResponse({"cards": ids, "title": title, "body": body})
-
-
-def _ids(text: str) -> list[UUID]:
-    return [UUID(each) for each in re.findall("[0-9a-f]{32}", text)[:_MOST_CARDS_SHOWN]]
 
 
 def _open_card(user: User, query: QueryDict) -> Card | None:
