@@ -12,7 +12,7 @@ from admission.base import patterns
 from admission.base.errors import Conflict, invalid
 from admission.base.reasons import Reason, listed, phrase, reason
 from admission.base.reasons import gettext_noop as _
-from admission.policy.matrix import Matrix
+from admission.policy.matrix import Matrix, Rule
 
 STRANDED = "agents_stranded"
 _READS_THE_AGENT = re.compile(r"""(?<![\w."'])agent\b""")
@@ -34,7 +34,10 @@ def check_group_name_free(name: str, taken: Iterable[str]) -> None:
 
 def check_agent_rename(matrix: Matrix, old: str, new: str) -> None:
     """Refuses a new name that the matrix would treat differently from the old one."""
-    if differing := list(dict.fromkeys(_places_that_differ(matrix, old, new))):
+    places = [rule.name for rule in matrix.rules if _covers(rule, old) != _covers(rule, new)]
+    # An expression cannot be evaluated without a card, so it must contain both names.
+    places += [place for place, text in _expressions(matrix) if not (_quotes(text, old) and _quotes(text, new))]
+    if differing := list(dict.fromkeys(places)):
         text = _(
             "The matrix would treat %(new)s differently from %(old)s, in: %(places)s. "
             "First publish a version that names both of them there."
@@ -48,27 +51,11 @@ def check_matrix(matrix: Matrix, renamed: Mapping[str, str]) -> None:
     `renamed` maps each former name to the current one.
     """
     for old, new in renamed.items():
-        places = [
-            rule.name for rule in matrix.rules if rule.agents and old in rule.agents and not _matches(rule.agents, new)
-        ]
-        places += [
-            place
-            for place, source in _expressions(matrix)
-            if _has_literal(source, old) and not _has_literal(source, new)
-        ]
+        places = [rule.name for rule in matrix.rules if old in (rule.agents or ()) and not _covers(rule, new)]
+        places += [place for place, text in _expressions(matrix) if _quotes(text, old) and not _quotes(text, new)]
         if places:
             text = _("The agent %(old)s has been renamed to %(new)s. Give its new name in: %(places)s.")
             raise Conflict(reason("agent_renamed", text, old=old, new=new, places=listed(places)))
-
-
-def _places_that_differ(matrix: Matrix, old: str, new: str) -> Iterator[str]:
-    yield from (
-        rule.name for rule in matrix.rules if rule.agents and _matches(rule.agents, old) != _matches(rule.agents, new)
-    )
-    # An expression cannot be evaluated without a card, so it must contain both names.
-    yield from (
-        place for place, source in _expressions(matrix) if not (_has_literal(source, old) and _has_literal(source, new))
-    )
 
 
 def _expressions(matrix: Matrix) -> Iterator[tuple[str, str]]:
@@ -79,11 +66,11 @@ def _expressions(matrix: Matrix) -> Iterator[tuple[str, str]]:
     return ((place, source) for place, source in expressions if source and _READS_THE_AGENT.search(source))
 
 
-def _matches(agents: tuple[str, ...], name: str) -> bool:
-    return patterns.matches(name, agents)
+def _covers(rule: Rule, agent: str) -> bool:
+    return not rule.agents or patterns.matches(agent, rule.agents)
 
 
-def _has_literal(source: str, name: str) -> bool:
+def _quotes(source: str, name: str) -> bool:
     return f'"{name}"' in source or f"'{name}'" in source
 
 

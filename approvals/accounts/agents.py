@@ -48,10 +48,8 @@ def add_agent(author: Author, name: str, environments: Iterable[str], owner: str
 
 
 def create(author: Author, change: AddAgent) -> Agent:
-    name = _check_new_name(change.agent, Agent.objects.all())
-    agent = Agent.objects.create(
-        name=name, environments=_clean_environments(change.environments), owner=_owner(change.owner)
-    )
+    name, environments = _check_new_name(change.agent, Agent.objects.all()), _clean_environments(change.environments)
+    agent = Agent.objects.create(name=name, environments=environments, owner=_owner(change.owner))
     token = token_hashes.for_event(_store_token(agent, change.token))
     changes.record("agent_added", author, agent=name, environments=agent.environments, owner=agent.facts.owner, **token)
     return agent
@@ -156,9 +154,7 @@ def _revoke(author: Author, token: Token) -> None:
 
 def _store_token(agent: Agent, new: NewToken) -> Token:
     expires_at = timezone.now() + new.life if new.life else None
-    return Token.objects.create(
-        agent=agent, secret_hash=new.secret_hash, last_digits=new.last_digits, expires_at=expires_at
-    )
+    return agent.tokens.create(secret_hash=new.secret_hash, last_digits=new.last_digits, expires_at=expires_at)
 
 
 def _save_earlier_end(token: Token, field: str) -> None:

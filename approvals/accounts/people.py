@@ -58,8 +58,8 @@ def invite_first_admin() -> str | None:
     return secret
 
 
-def add_first_admin(secret: str, username: str, password: str, *, email: str = "") -> User:
-    user = _build_user(username, password, email, Role.ADMIN)
+def add_first_admin(secret: str, username: str, password: str) -> User:
+    user = _build_user(username, password, "", Role.ADMIN)
     with changes.changing():
         if identities.setup_invitation(secret) is None:
             raise credentials.link_not_valid()

@@ -170,9 +170,7 @@ def _grant(claimed: frozenset[str], person: User | None = None) -> Grant:
     oidc, known = settings.OIDC, current_names()
     groups = tuple((value, current_name(group, known)) for value, group in oidc.groups)
     claim_map = ClaimMap(groups, oidc.admins, oidc.auditors)
-    if person is None:
-        return claim_map.grant(claimed)
-    return claim_map.grant(claimed, person.role, person.group_names)
+    return claim_map.grant(claimed, person.role, person.group_names) if person else claim_map.grant(claimed)
 
 
 def lapse_inactive_accounts() -> None:

@@ -1,6 +1,7 @@
 """The only way for a signed-in admin to change the installation, alone or with a second admin."""
 
-from typing import assert_never
+from collections.abc import Callable
+from typing import Any
 
 from django.db import transaction
 from django.db.models import Max
@@ -77,50 +78,15 @@ def _would_change_anything(author: Author, change: Change, matrix: versions.Chec
 
 
 def _apply(author: Author, change: Change, matrix: versions.Checked | None) -> None:
-    match change:
-        case PublishMatrix():
-            assert matrix is not None
-            versions.put_in_force(matrix, author, change.note, base=change.base)
-        case kinds.Invite():
-            people.invite(author, change)
-        case kinds.ResetPassword():
-            people.reset_password(author, change)
-        case kinds.ResetFactors():
-            second_factors.reset(author, change)
-        case kinds.ChangeGroups():
-            people.change_groups(author, change)
-        case kinds.SetRole():
-            people.set_role(author, change)
-        case kinds.SetActive():
-            people.set_active(author, change)
-        case kinds.AddAgent():
-            agents.create(author, change)
-        case kinds.ChangeEnvironments():
-            agents.change_environments(author, change)
-        case kinds.SetOwner():
-            agents.set_owner(author, change)
-        case kinds.IssueToken():
-            agents.issue_token(author, change)
-        case kinds.RenameAgent():
-            agents.rename(author, change)
-        case kinds.RetireAgent():
-            agents.retire(author, change)
-        case kinds.ReinstateAgent():
-            agents.reinstate(author, change)
-        case kinds.RenameGroup():
-            groups.rename(author, change)
-        case kinds.RetireGroup():
-            groups.retire(author, change)
-        case kinds.SetSecondAdmin():
-            _set_second_admin(author, on=change.on)
-        case kinds.SetRetention():
-            erasure.set_retention(author, change.days)
-        case _:
-            assert_never(change)
+    if isinstance(change, PublishMatrix):
+        assert matrix is not None
+        versions.put_in_force(matrix, author, change.note, base=change.base)
+    else:
+        HANDLERS[type(change)](author, change)
 
 
-def _set_second_admin(author: Author, *, on: bool) -> None:
-    if on == proposals.needs_second_admin():
+def _set_second_admin(author: Author, change: kinds.SetSecondAdmin) -> None:
+    if (on := change.on) == proposals.needs_second_admin():
         return
     if on:
         second_admin.check_turning_on(admins())
@@ -129,3 +95,24 @@ def _set_second_admin(author: Author, *, on: bool) -> None:
     proposals.lapse(author, proposals.waiting())
     Installation.objects.update(second_admin=on)
     changes.record("second_admin_on" if on else "second_admin_off", author)
+
+
+HANDLERS: dict[type[Change], Callable[[Author, Any], object]] = {
+    kinds.Invite: people.invite,
+    kinds.ResetPassword: people.reset_password,
+    kinds.ResetFactors: second_factors.reset,
+    kinds.ChangeGroups: people.change_groups,
+    kinds.SetRole: people.set_role,
+    kinds.SetActive: people.set_active,
+    kinds.AddAgent: agents.create,
+    kinds.ChangeEnvironments: agents.change_environments,
+    kinds.SetOwner: agents.set_owner,
+    kinds.IssueToken: agents.issue_token,
+    kinds.RenameAgent: agents.rename,
+    kinds.RetireAgent: agents.retire,
+    kinds.ReinstateAgent: agents.reinstate,
+    kinds.RenameGroup: groups.rename,
+    kinds.RetireGroup: groups.retire,
+    kinds.SetSecondAdmin: _set_second_admin,
+    kinds.SetRetention: lambda author, change: erasure.set_retention(author, change.days),
+}

@@ -6,11 +6,12 @@ Release 0.1.0 stored plain hashes, which are simply keyed. Hashes under a key th
 import secrets
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 from uuid import UUID
 
 from django.db import connection
-from django.db.models import Model, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from admission.base.errors import Refusal
@@ -60,8 +61,7 @@ def create_missing() -> bool:
 
 
 def _key_plain_hashes(key: bytes) -> None:
-    def keyed(plain: str) -> str:
-        return hashes.keyed(key, plain)
+    keyed = partial(hashes.keyed, key)
 
     def keyed_terms(text: str) -> str:
         terms = StandingTerms.model_validate_json(text)
@@ -71,14 +71,15 @@ def _key_plain_hashes(key: bytes) -> None:
     def successors(plain: str) -> list[str]:
         return [keyed(plain)]
 
+    def keyed_conflict_key(text: str) -> str:
+        return _rehashed(ConflictKey.model_validate_json(text), successors)[0].model_dump_json()
+
     for model in (Card, ActionBlock, ActionHistory, StandingApproval):
         _rewrite(model.objects.all(), "action", keyed)
     for column in ("state_text", "short_state_text"):
         with_unknown_effect = Card.objects.filter(**{f"{column}__contains": '"doubt'})
         _rewrite(with_unknown_effect, column, lambda text: _rehash_state(text, successors))
-    _rewrite(
-        ActionBlock.objects.all(), "footprint", lambda text: _rehash_conflict_key(text, successors)[0].model_dump_json()
-    )
+    _rewrite(ActionBlock.objects.all(), "footprint", keyed_conflict_key)
     _rewrite(StandingApproval.objects.all(), "terms", keyed_terms)
     retries = Delivery.objects.filter(body__startswith=audience.RETRY)
     _rewrite(retries, "body", lambda body: audience.RETRY + keyed(body.removeprefix(audience.RETRY)))
@@ -121,7 +122,7 @@ def _successors(key: bytes, card_id: UUID, latest_hash: str) -> _Successors:
 
 def _replace_blocks(card_id: UUID, successors: _Successors) -> None:
     for block in list(ActionBlock.objects.filter(card=card_id)):
-        for key in _rehash_conflict_key(block.footprint, successors):
+        for key in _rehashed(ConflictKey.model_validate_json(block.footprint), successors):
             block.action, block.footprint = key.action, key.model_dump_json()
             block.save()
             block.pk = None
@@ -147,31 +148,23 @@ def _rehash_state(text: str, successors: _Successors) -> str:
     if not (state.unknown_effect or state.declared_unknown):
         return text
     # These record that a declaration was already handled, so it is safer to drop one that is ambiguous.
-    state.declared_unknown = [
-        new_hashes[0] for each in state.declared_unknown if len(new_hashes := successors(each)) == 1
-    ]
-    if state.unknown_effect:
-        before = state.unknown_effect.conflict_keys
-        state.unknown_effect.conflict_keys = [
-            new for each in before for new in _rehash_conflict_key(each.model_dump_json(), successors)
-        ]
+    state.declared_unknown = [new[0] for new in map(successors, state.declared_unknown) if len(new) == 1]
+    if effect := state.unknown_effect:
+        effect.conflict_keys = [new for old in effect.conflict_keys for new in _rehashed(old, successors)]
     return state.model_dump_json(exclude_defaults=True)
 
 
-def _rehash_conflict_key(text: str, successors: _Successors) -> list[ConflictKey]:
-    key = ConflictKey.model_validate_json(text)
+def _rehashed(key: ConflictKey, successors: _Successors) -> list[ConflictKey]:
     return [key.model_copy(update={"action": each}) for each in successors(key.action)]
 
 
 def _rewrite(rows: QuerySet[Any], column: str, change: Callable[[str], str]) -> None:
     """Rewrites a column in plain SQL, since Django would build a statement for each of maybe millions of rows."""
-    model: type[Model] = rows.model
-    sql = f'UPDATE "{model._meta.db_table}" SET "{column}" = %s WHERE "id" = %s'
+    meta = rows.model._meta
+    sql = f'UPDATE "{meta.db_table}" SET "{column}" = %s WHERE "id" = %s'
     for batch in _batches(rows, column):
         with connection.cursor() as cursor:
-            cursor.executemany(
-                sql, [(change(old), model._meta.pk.get_db_prep_value(pk, connection)) for pk, old in batch]
-            )
+            cursor.executemany(sql, [(change(old), meta.pk.get_db_prep_value(pk, connection)) for pk, old in batch])
 
 
 def _batches(rows: QuerySet[Any], *columns: str) -> Iterator[list[tuple[Any, ...]]]:

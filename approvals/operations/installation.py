@@ -25,16 +25,12 @@ MIGRATION_LOCK = "migrate.lock"
 
 def needs_migration() -> bool:
     # Loading the migrations would be a tenth of the time that `secondkey pause` takes.
-    if _migration_files() <= MigrationRecorder(connection).applied_migrations().keys():
+    by_app = ((app.label, Path(app.path).glob("migrations/[!_]*.py")) for app in apps.get_app_configs())
+    on_disk = {(label, path.stem) for label, paths in by_app for path in paths}
+    if on_disk <= MigrationRecorder(connection).applied_migrations().keys():
         return False
     executor = MigrationExecutor(connection)
     return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
-
-
-def _migration_files() -> set[tuple[str, str]]:
-    return {
-        (app.label, path.stem) for app in apps.get_app_configs() for path in Path(app.path).glob("migrations/[!_]*.py")
-    }
 
 
 def is_ready() -> bool:

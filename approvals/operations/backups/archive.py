@@ -44,7 +44,13 @@ def unpack(path: Path, database: Path) -> Manifest:
     """Extracts the database and returns the manifest. No name from the file ever becomes a path."""
     with _opened(path) as archive:
         with archive.open(_member(archive, _MANIFEST, path)) as source:
-            manifest = _parse_manifest(source.read(_LONGEST_MANIFEST), path)
+            text = source.read(_LONGEST_MANIFEST)
+        try:
+            if _Header.model_validate_json(text).layout > _LAYOUT:
+                raise newer(path)
+            manifest = Manifest.model_validate_json(text)
+        except ValidationError:
+            raise damaged(path) from None
         member = _member(archive, _DATABASE, path)
         if member.file_size > (free := shutil.disk_usage(database.parent).free):
             raise Refused(f"The database takes {member.file_size:,} bytes, and {database.parent} has {free:,} free.")
@@ -85,15 +91,6 @@ def _member(archive: zipfile.ZipFile, name: str, path: Path) -> zipfile.ZipInfo:
     if is_encrypted or member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         raise damaged(path)
     return member
-
-
-def _parse_manifest(text: bytes, path: Path) -> Manifest:
-    try:
-        if _Header.model_validate_json(text).layout > _LAYOUT:
-            raise newer(path)
-        return Manifest.model_validate_json(text)
-    except ValidationError:
-        raise damaged(path) from None
 
 
 def _not_a_backup(path: Path) -> Refused:

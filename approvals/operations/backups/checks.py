@@ -1,7 +1,6 @@
 """Checks a database that is being backed up, restored or moved: its version, its secret key and its audit chain."""
 
 import sqlite3
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -35,11 +34,11 @@ class DatabaseInfo:
 
     @property
     def is_newer(self) -> bool:
-        return bool(self.migrations.difference(_known_migrations()))
+        return bool(self.migrations.difference(MigrationLoader(None).disk_migrations))
 
     @property
     def is_older(self) -> bool:
-        return not self.migrations.issuperset(_known_migrations())
+        return not self.migrations.issuperset(MigrationLoader(None).disk_migrations)
 
     def accepts_key(self, key: str) -> bool:
         return bool(key) and self.key_fingerprint in ("", keys.fingerprint(key))
@@ -58,7 +57,3 @@ def verify_chain(*, accept_broken: bool, otherwise: str) -> str:
             raise Refused(f"The audit log is broken. {fault} {otherwise} --accept-broken-log takes it so.") from None
         return f"The audit log is broken. {fault}"
     return "The audit log is whole."
-
-
-def _known_migrations() -> Iterable[tuple[str, str]]:
-    return MigrationLoader(None).disk_migrations

@@ -6,6 +6,7 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 
 from django.conf import settings
@@ -26,6 +27,7 @@ _UNFINISHED_FILES = (
     *(f"{directory.RESTORING}-{part}" for part in ("wal", "shm", "journal")),
     directory.RESTORING,
 )
+_NO_INSTALLATION = "This database holds no installation. Put the backup into it first, or check the settings."
 _LOST_KEY_HINT = "If that key is lost or leaked, --accept-new-key goes on with a new one."
 
 
@@ -52,9 +54,7 @@ def from_file(path: Path, overrides: Overrides) -> Restored:
             info, configured = _inspect(staged, path), environment.read().secret_key
             key = _choose_key(info, configured, manifest.secret_key, overrides)
             with _using_database(staged, key):
-                _migrate(overrides)
-                voided = invalidation.void(manifest.taken_at)
-                chain = checks.verify_chain(accept_broken=overrides.broken_log, otherwise="Nothing was restored.")
+                restored = _finish(manifest.taken_at, overrides, if_broken="Nothing was restored.")
             if key == manifest.secret_key or not configured:
                 (key_file := data_dir / keys.SECRET_KEY_FILE).touch(mode=0o600)
                 key_file.write_text(key)
@@ -65,32 +65,26 @@ def from_file(path: Path, overrides: Overrides) -> Restored:
             directory.flush(data_dir)
     except (OSError, DatabaseError) as error:
         raise Refused(f"{path} cannot be restored into {data_dir}: {error}") from None
-    return Restored(voided, chain)
+    return restored
 
 
 def in_place(overrides: Overrides) -> Restored:
     """Completes the restore of a database that another tool has put back."""
     is_embedded = connection.vendor == "sqlite"
-    no_installation = Refused(
-        "This database holds no installation. Put the backup into it first, or check the settings."
-    )
     if is_embedded and not (settings.DATA_DIR / keys.DATABASE_FILE).exists():
-        raise no_installation
+        raise Refused(_NO_INSTALLATION)
     with directory.alone_in(settings.DATA_DIR) if is_embedded else nullcontext():
         with connection.cursor() as cursor:
             has_tables = Installation._meta.db_table in connection.introspection.table_names(cursor)
             info = DatabaseInfo.of(cursor) if has_tables else None
         if info is None:
-            raise no_installation
+            raise Refused(_NO_INSTALLATION)
         if info.is_newer:
             raise archive.newer("This database")
         if not (key := keys.secret_key(environment.read())):
             raise Refused("Set SECONDKEY_SECRET_KEY or SECONDKEY_SECRET_KEY_FILE as the server had it.")
         _choose_key(info, key, "", overrides)
-        _migrate(overrides)
-        voided = invalidation.void(failovers.last_record())
-        chain = checks.verify_chain(accept_broken=overrides.broken_log, otherwise="Its approvals are void.")
-        return Restored(voided, chain)
+        return _finish(None, overrides, if_broken="Its approvals are void.")
 
 
 @contextmanager
@@ -167,5 +161,7 @@ def _using_database(database: Path, key: str) -> Iterator[None]:
         connection.settings_dict["NAME"], settings.SECRET_KEY = before
 
 
-def _migrate(overrides: Overrides) -> None:
+def _finish(taken_at: datetime | None, overrides: Overrides, *, if_broken: str) -> Restored:
     call_command("migrate", verbosity=0, accept_new_key=overrides.new_key)
+    voided = invalidation.void(taken_at or failovers.last_record())
+    return Restored(voided, checks.verify_chain(accept_broken=overrides.broken_log, otherwise=if_broken))

@@ -29,9 +29,8 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
 
     def login(self, request: HttpRequest, user: User) -> None:
         steps = get_authentication_records(request, user)
-        methods = dict.fromkeys(map(_method, steps))
         # This comes first, so that nobody is signed in without a record of it.
-        sign_ins.record_sign_in(user, methods, session.client_ip(request))
+        sign_ins.record_sign_in(user, dict.fromkeys(map(_method, steps)), session.client_ip(request))
         super().login(request, user)
         session.set_authenticated_at(request, _proved_at(steps[-1]))
         session.set_expiry(request)

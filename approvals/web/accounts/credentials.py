@@ -5,9 +5,10 @@ from typing import Any
 
 from django.conf import settings
 from django.contrib.auth import SESSION_KEY
-from django.core.exceptions import MiddlewareNotUsed, PermissionDenied
+from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
+from django.utils.deprecation import MiddlewareMixin
 from rest_framework import exceptions
 
 from admission.accounts import sign_in
@@ -37,20 +38,12 @@ def look_up(kind: CallerKind, secret: str) -> Caller | None:
     return Caller(kind, person_id) if person_id else None
 
 
-class SecondFactorMiddleware:
+class SecondFactorMiddleware(MiddlewareMixin):
     """Where a second factor is required, lets someone who has none do nothing but add one."""
-
-    def __init__(self, get_response: Handler) -> None:
-        if not settings.REQUIRE_SECOND_FACTOR:
-            raise MiddlewareNotUsed
-        self.get_response = get_response
-
-    def __call__(self, request: HttpRequest) -> HttpResponseBase:
-        return self.get_response(request)
 
     def process_view(self, request: HttpRequest, *_view: Any) -> HttpResponseBase | None:
         name = request.resolver_match.url_name if request.resolver_match else None
-        if name in _EXEMPT_URL_NAMES:
+        if not settings.REQUIRE_SECOND_FACTOR or name in _EXEMPT_URL_NAMES:
             return None
         return redirect("security") if isinstance(request.user, User) and lacks_demanded_factor(request.user) else None
 
@@ -87,11 +80,9 @@ def _check_token(token: Token, secret: str) -> None:
 
 
 def _is_still_signed_in(request: HttpRequest, person: User) -> bool:
-    if not sign_in.may_still_write(_account(person), _account(User.objects.get(pk=person.pk))):
+    users = (person, User.objects.get(pk=person.pk))
+    before, current = (sign_in.Account(each.is_active, each.role, each.get_session_auth_hash()) for each in users)
+    if not sign_in.may_still_write(before, current):
         return False
     # A sign-in that this request has begun may have no key yet.
     return (key := request.session.session_key) is None or request.session.exists(key)
-
-
-def _account(person: User) -> sign_in.Account:
-    return sign_in.Account(person.is_active, person.role, person.get_session_auth_hash())

@@ -9,15 +9,12 @@ from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils.translation import gettext_lazy as _
-from django.views.decorators.cache import never_cache
-from django.views.decorators.debug import sensitive_post_parameters
-from django.views.decorators.http import require_http_methods
 
 from admission.base.errors import Forbidden, Invalid
 from approvals.accounts import people
 from approvals.core.identities import has_admin, link_with, setup_invitation
 from approvals.models import User
-from approvals.web.access import View
+from approvals.web.access import takes_forms
 from approvals.web.accounts import session
 from approvals.web.forms import Form
 
@@ -61,12 +58,8 @@ class CodeAndPasswordForm(PasswordForm):
     field_order = ["code"]
 
 
-def _link_page(view: View) -> View:
-    methods = require_http_methods(["GET", "HEAD", "POST"])
-    return login_not_required(methods(sensitive_post_parameters()(never_cache(view))))
-
-
-@_link_page
+@login_not_required
+@takes_forms
 def first_admin(request: HttpRequest) -> HttpResponse:
     secret = request.GET.get("token", "").strip()
     if setup_invitation(secret):
@@ -77,7 +70,8 @@ def first_admin(request: HttpRequest) -> HttpResponse:
     return render(request, "account/setup_spent.html", {"has_admin": has_admin()}, status=403)
 
 
-@_link_page
+@login_not_required
+@takes_forms
 def invitation_or_reset(request: HttpRequest) -> HttpResponse:
     secret = request.GET.get("token", "").strip()
     if link := link_with(secret):

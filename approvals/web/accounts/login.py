@@ -12,15 +12,14 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
-from django.views.decorators.debug import sensitive_post_parameters
-from django.views.decorators.http import require_http_methods, require_POST
+from django.views.decorators.http import require_POST
 
 from admission.accounts.roles import Right
 from approvals.accounts import sign_ins
 from approvals.accounts.allauth_internals import LoginStageController, perform_login, ratelimit
 from approvals.core.sign_in_methods import factors, has_second_factor, uses_provider
 from approvals.models import User
-from approvals.web.access import needs
+from approvals.web.access import form_page, needs, takes_forms
 from approvals.web.accounts import passkeys, session, signed_in
 from approvals.web.accounts.forms import ChangePasswordForm, CodeForm, PasswordForm, SignInForm
 
@@ -49,9 +48,7 @@ def with_passkey(request: HttpRequest) -> HttpResponse:
 
 
 @login_not_required
-@require_http_methods(["GET", "HEAD", "POST"])
-@sensitive_post_parameters()
-@never_cache
+@takes_forms
 def second_factor(request: HttpRequest) -> HttpResponse:
     stage = LoginStageController.enter(request, "mfa_authenticate")
     if stage is None or request.user.is_authenticated:
@@ -65,10 +62,7 @@ def second_factor(request: HttpRequest) -> HttpResponse:
     return _render_form(request, "account/second_factor.html", person, form)
 
 
-@needs(Right.SIGN_IN)
-@require_http_methods(["GET", "HEAD", "POST"])
-@sensitive_post_parameters()
-@never_cache
+@form_page(Right.SIGN_IN)
 def confirm(request: HttpRequest) -> HttpResponse:
     """Reauthenticates a person. Anyone with a second factor must give that, since browsers store passwords."""
     person, next_url = signed_in(request), session.next_page(request)

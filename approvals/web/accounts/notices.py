@@ -12,8 +12,6 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
-from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_http_methods
 
 from admission.accounts.roles import Right
 from admission.base.errors import Invalid
@@ -23,7 +21,7 @@ from approvals.models import ChannelKind, Receiver, User
 from approvals.notify import receivers
 from approvals.notify.channels import mail
 from approvals.notify.recipients import of_notices
-from approvals.web.access import needs
+from approvals.web.access import form_page
 from approvals.web.accounts import remember_locale, signed_in
 from approvals.web.forms import Form
 
@@ -72,9 +70,7 @@ class TopicsForm(Form):
                 receivers.choose_topics(person, receiver, self.cleaned_data[name])
 
 
-@needs(Right.SIGN_IN)
-@require_http_methods(["GET", "HEAD", "POST"])
-@never_cache
+@form_page(Right.SIGN_IN)
 def page(request: HttpRequest) -> HttpResponse:
     person, action = signed_in(request), request.POST.get("do", "") if request.method == "POST" else None
     back_on = timezone.localdate(person.away_until) if person.is_away else None

@@ -50,12 +50,10 @@ def authenticate(request: HttpRequest, person: User | None) -> Authenticator:
         is_valid = form.is_valid()
     if form.has_error("credential", "too_many_login_attempts"):
         raise Refused(form.errors["credential"][0])
-    if not is_valid:
+    if not (is_valid and credentials.accepts_passkeys(has_password=owner.has_usable_password())):
         sign_ins.record_failure(owner, "webauthn", session.client_ip(request))
-        raise _not_accepted()
-    if not credentials.accepts_passkeys(has_password=owner.has_usable_password()):
-        sign_ins.record_failure(owner, "webauthn", session.client_ip(request))
-        raise Refused(_("Your password has been reset. First use the link that your admin has for you."))
+        after_reset = _("Your password has been reset. First use the link that your admin has for you.")
+        raise Refused(after_reset) if is_valid else _not_accepted()
     form.save()
     return form.cleaned_data["credential"]
 

@@ -40,6 +40,10 @@ _ID = "oidc"
 _SUBJECT_LENGTH = 191
 _ERROR_CODE = re.compile(r'"error": ?"(\w{1,40})"')
 _WITH_AUTH_TIME = json.dumps({"id_token": {"auth_time": {"essential": True}}})
+_GROUPS_UNKNOWN = (
+    "The identity provider did not list the groups of %r in the claim %r (%s). Have it send only the groups "
+    "that are assigned to this application, or set SECONDKEY_OIDC_GROUPS_CLAIM to another claim, such as roles"
+)
 
 
 class Failed(Exception):
@@ -86,11 +90,34 @@ class _Client(OpenIDConnectOAuth2Adapter):  # type: ignore[misc]
         return config
 
     def redeem_code(self, app: SocialApp, verifier: str) -> dict[str, Any]:
+        """Trades the code for tokens, trying each method of client authentication until the provider accepts one.
+
+        A provider's metadata lists the methods that it knows, and not the one that it requires of this client.
+        Trying several is safe, since providers check the client before they spend the code.
+        """
         advertised = self.openid_config.get("token_endpoint_auth_methods_supported") or []
-        client = self.get_client(self.request, app)
-        tokens = _redeem(client, self.request.GET["code"], verifier, advertised)
-        self.did_fetch_access_token = True
-        return tokens
+        client, code = self.get_client(self.request, app), self.request.GET["code"]
+        plain = client.consumer_key, client.consumer_secret
+        encoded = quote_plus(plain[0]), quote_plus(plain[1])
+        methods = [_AuthMethod.BASIC] if encoded == plain else [_AuthMethod.BASIC, _AuthMethod.UNENCODED_BASIC]
+        methods.insert(0 if _AuthMethod.POST in advertised else len(methods), _AuthMethod.POST)
+        methods.sort(key=lambda each: each is not _last_accepted.get(client.access_token_url))
+        errors: dict[_AuthMethod, str] = {}
+        for method in methods:
+            client.basic_auth = method is not _AuthMethod.POST
+            client.consumer_key, client.consumer_secret = encoded if method is _AuthMethod.BASIC else plain
+            try:
+                tokens: dict[str, Any] = client.get_access_token(code, pkce_code_verifier=verifier)
+            except OAuth2Error as error:
+                errors[method] = match[1] if (match := _ERROR_CODE.search(str(error))) else "no error code"
+                if errors[method] == "invalid_grant":
+                    raise Failed("it refused the code (invalid_grant)") from None
+            else:
+                _last_accepted[client.access_token_url] = method
+                self.did_fetch_access_token = True
+                return tokens
+        details = ", ".join(f"{method}: {error}" for method, error in errors.items())
+        raise Failed(f"it gave no token ({details}). Check SECONDKEY_OIDC_CLIENT_ID and SECONDKEY_OIDC_CLIENT_SECRET")
 
 
 def begin(request: HttpRequest, state: dict[str, Any], *, reauthenticate: bool) -> str:
@@ -122,11 +149,8 @@ def finish(request: HttpRequest, state: dict[str, Any]) -> tuple[Identity, datet
             raise Failed("its ID token was made for another request")
         if not 0 < len(subject) <= _SUBJECT_LENGTH or not subject.isprintable():
             raise Failed(f"its subject is not a text of 1 to {_SUBJECT_LENGTH} characters")
-        is_lacking = None in (
-            provider_groups.find(signed, config.groups_claim),
-            provider_groups.find(signed, config.username_claim),
-        )
-        if is_lacking and "userinfo_endpoint" in client.openid_config:
+        needed = (provider_groups.find(signed, name) for name in (config.groups_claim, config.username_claim))
+        if None in needed and "userinfo_endpoint" in client.openid_config:
             if (user_info := client._fetch_user_info(tokens["access_token"]))["sub"] != subject:
                 raise Failed("its user info is about someone else")
             claims = user_info | signed
@@ -147,13 +171,7 @@ def _groups(claims: dict[str, Any], subject: str, address: str) -> frozenset[str
     try:
         groups = provider_groups.groups(claims, name)
     except Forbidden as refusal:
-        logger.error(
-            "The identity provider did not list the groups of %r in the claim %r (%s). Have it send only the groups "
-            "that are assigned to this application, or set SECONDKEY_OIDC_GROUPS_CLAIM to another claim, such as roles",
-            subject,
-            name,
-            refusal.reason.code,
-        )
+        logger.error(_GROUPS_UNKNOWN, subject, name, refusal.reason.code)
         single_sign_on.record_failure(subject, address)
         raise
     if provider_groups.find(claims, name) is None:
@@ -172,31 +190,3 @@ def _provider_errors() -> Iterator[None]:
         raise Failed(f"it does not answer as it should ({error})") from None
     except (LookupError, TypeError, AttributeError, ValueError, OverflowError) as error:
         raise Failed(f"its answer is malformed ({type(error).__name__})") from None
-
-
-def _redeem(client: Any, code: str, verifier: str, advertised: list[str]) -> dict[str, Any]:
-    """Trades the code for tokens, trying each method of client authentication until the provider accepts one.
-
-    A provider's metadata lists the methods that it knows, and not the one that it requires of this client. Trying
-    several is safe, since providers check the client before they spend the code.
-    """
-    plain = client.consumer_key, client.consumer_secret
-    encoded = quote_plus(plain[0]), quote_plus(plain[1])
-    methods = [_AuthMethod.BASIC] if encoded == plain else [_AuthMethod.BASIC, _AuthMethod.UNENCODED_BASIC]
-    methods.insert(0 if _AuthMethod.POST in advertised else len(methods), _AuthMethod.POST)
-    methods.sort(key=lambda each: each is not _last_accepted.get(client.access_token_url))
-    errors: dict[_AuthMethod, str] = {}
-    for method in methods:
-        client.basic_auth = method is not _AuthMethod.POST
-        client.consumer_key, client.consumer_secret = encoded if method is _AuthMethod.BASIC else plain
-        try:
-            tokens: dict[str, Any] = client.get_access_token(code, pkce_code_verifier=verifier)
-        except OAuth2Error as error:
-            errors[method] = match[1] if (match := _ERROR_CODE.search(str(error))) else "no error code"
-            if errors[method] == "invalid_grant":
-                raise Failed("it refused the code (invalid_grant)") from None
-        else:
-            _last_accepted[client.access_token_url] = method
-            return tokens
-    details = ", ".join(f"{method}: {error}" for method, error in errors.items())
-    raise Failed(f"it gave no token ({details}). Check SECONDKEY_OIDC_CLIENT_ID and SECONDKEY_OIDC_CLIENT_SECRET")

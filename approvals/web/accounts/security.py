@@ -12,9 +12,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils.translation import gettext as _
-from django.views.decorators.cache import never_cache
-from django.views.decorators.debug import sensitive_post_parameters
-from django.views.decorators.http import require_http_methods, require_POST, require_safe
+from django.views.decorators.http import require_POST
 
 from admission.accounts.roles import Right
 from admission.base.errors import Refusal
@@ -24,7 +22,7 @@ from approvals.core import sign_in_methods
 from approvals.display.wording import sign_ins as wording
 from approvals.display.wording.reasons import in_words
 from approvals.models.sealed import Unreadable, seal, unseal
-from approvals.web.access import View, needs
+from approvals.web.access import View, form_page, needs, read_only_page
 from approvals.web.accounts import passkeys, session, signed_in
 from approvals.web.accounts.forms import AppForm, PasskeyNameForm
 from approvals.web.forms import whole_number
@@ -33,9 +31,7 @@ Kind = Authenticator.Type
 _NEW_SECRET = "secondkey_new_totp"
 
 
-@needs(Right.SIGN_IN)
-@require_safe
-@never_cache
+@read_only_page(Right.SIGN_IN)
 def page(request: HttpRequest) -> HttpResponse:
     person = signed_in(request)
     factors = list(sign_in_methods.factors(person))
@@ -49,7 +45,7 @@ def page(request: HttpRequest) -> HttpResponse:
         "passkeys": [each for each in factors if each.type == Kind.WEBAUTHN],
         "codes": codes,
         "codes_left": codes_left,
-        "is_demanded": sign_in_methods.lacks_demanded_factor(person),
+        "lacks_required_factor": sign_in_methods.lacks_demanded_factor(person),
         "provider": settings.OIDC.name,
         "sign_ins": [(each, wording.browser(each.user_agent)) for each in sign_ins.sessions_of(person)],
     }
@@ -79,8 +75,7 @@ def changes_factors(view: Callable[[HttpRequest], HttpResponse]) -> View:
             messages.warning(request, in_words(refusal.reason))
             return redirect("security")
 
-    methods = require_http_methods(["GET", "HEAD", "POST"])
-    return needs(Right.SIGN_IN)(methods(sensitive_post_parameters()(never_cache(guarded))))
+    return form_page(Right.SIGN_IN)(guarded)
 
 
 @changes_factors

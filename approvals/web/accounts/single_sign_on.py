@@ -70,21 +70,17 @@ def callback(request: HttpRequest) -> HttpResponse:
         logger.warning("The identity provider refused a sign-in: %r", request.GET.get("error", "")[:40])
         return _refused(request, _("The provider did not sign you in."))
     try:
-        return _complete(request, state, *provider.finish(request, state))
+        identity, auth_time = provider.finish(request, state)
+        if state["purpose"] == "confirm":
+            return _confirm(request, state, identity, auth_time)
+        is_linking = state["purpose"] == "link"
+        person = single_sign_on.link(signed_in(request), identity) if is_linking else single_sign_on.admit(identity)
+        stamp = auth_time and auth_time.timestamp()
+        response = session.log_in(request, person, "provider", state["next"], auth_time=stamp)
     except provider.Failed as failure:
         return _failed(request, failure)
     except Refusal as refusal:
         return _refused(request, in_words(refusal.reason))
-
-
-def _complete(
-    request: HttpRequest, state: dict[str, Any], identity: Identity, auth_time: datetime | None
-) -> HttpResponse:
-    if state["purpose"] == "confirm":
-        return _confirm(request, state, identity, auth_time)
-    is_linking = state["purpose"] == "link"
-    person = single_sign_on.link(signed_in(request), identity) if is_linking else single_sign_on.admit(identity)
-    response = session.log_in(request, person, "provider", state["next"], auth_time=auth_time and auth_time.timestamp())
     if is_linking:
         messages.success(request, _("Linked. From now on you sign in through your provider."))
     return response

@@ -8,18 +8,20 @@ from django.core.exceptions import BadRequest
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
-from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_http_methods
 
 from admission.accounts.roles import Right
 from admission.admin.changes import Change, Invite
 from admission.base.errors import Refusal
 from approvals.models import Role
 from approvals.operations import admin_changes
-from approvals.web.access import View, needs
+from approvals.web.access import form_page
 from approvals.web.accounts import signed_in
 from approvals.web.context import origin
 from approvals.web.forms import Form
+
+admin_page = form_page(Right.READ_ALL, to_post=Right.ADMINISTER)
+"""Decorates a page that auditors may read, and that admins may also post to."""
+admins_only_page = form_page(Right.ADMINISTER)
 
 
 class ChangeForm(Form):
@@ -51,30 +53,21 @@ def change_form(build: Callable[..., Change], **attributes: object) -> type[Chan
     return type("SimpleChangeForm", (ChangeForm,), {"change": change, **attributes})
 
 
-def admin_page(view: View) -> View:
-    """Decorates a page that auditors may read, and that admins may also post to."""
-    guard = needs(Right.READ_ALL, to_post=Right.ADMINISTER)
-    return guard(require_http_methods(["GET", "HEAD", "POST"])(never_cache(view)))
-
-
-def admins_only_page(view: View) -> View:
-    return needs(Right.ADMINISTER)(require_http_methods(["GET", "HEAD", "POST"])(never_cache(view)))
-
-
 def with_forms(
     request: HttpRequest,
     template: str,
     form_classes: Mapping[str, type[ChangeForm]],
     context: Mapping[str, object],
     subject: object = None,
+    **initial: object,
 ) -> HttpResponse:
     """Renders a page whose forms each submit one change, and handles the form that the field `do` names."""
     action = request.POST.get("do", "") if request.method == "POST" else None
     if action is not None and action not in form_classes:
         raise BadRequest("No such change.")
     forms = {
-        name: form_class(request.POST if name == action else None, subject=subject, auto_id=f"{name}_%s")
-        for name, form_class in form_classes.items()
+        name: kind(request.POST if name == action else None, subject=subject, initial={**initial}, auto_id=f"{name}_%s")
+        for name, kind in form_classes.items()
     }
     if action and (response := _submit(request, forms[action])):
         return response

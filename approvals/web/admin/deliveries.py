@@ -24,9 +24,7 @@ from approvals.web.admin.base import admins_only_page
 from approvals.web.forms import whole_number
 
 PAGE_SIZE = 50
-_TOPIC_LABELS = {TEST: _("Test notice"), LAPSING: LAPSING_WARNING} | {
-    topic.value: words for topic, words in TOPICS.items()
-}
+_TOPIC_LABELS = {TEST: _("Test notice"), LAPSING: LAPSING_WARNING} | {key.value: TOPICS[key] for key in TOPICS}
 """The labels of the topics of notices. A webhook's topics are shown by the names that its receiver sees."""
 
 

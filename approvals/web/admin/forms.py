@@ -21,6 +21,13 @@ _ROLE_HELP = _("A reviewer decides for their groups. An admin also changes the m
            "An auditor reads everything, and changes and decides nothing.")  # fmt: skip
 _ONE_GROUP = RegexValidator("[,;]", _("Name one group at a time, without a comma or semicolon."), inverse_match=True)
 _OWNER_HELP = _("The person who answers for it. They cannot give an independent approval.")
+_LIVES = [("", _("Never")), (24, _("After a day")), (720, _("After 30 days")), (2160, _("After 90 days"))]
+# Forms can share a field, since each works on its own copy.
+_HIDDEN_FLAG = forms.BooleanField(required=False, widget=forms.HiddenInput)
+_NEW_GROUP = forms.CharField(label=_("A new group"), required=False, widget=_NAME_INPUT, validators=[_ONE_GROUP])
+_ROLE = forms.ChoiceField(
+    label=_("Role"), choices=Role.choices, initial=Role.REVIEWER, widget=forms.RadioSelect, help_text=_ROLE_HELP
+)
 
 
 def _checkboxes(label: Any, *, required: bool = False, help_text: Any = "") -> forms.MultipleChoiceField:
@@ -28,18 +35,8 @@ def _checkboxes(label: Any, *, required: bool = False, help_text: Any = "") -> f
     return forms.MultipleChoiceField(label=label, required=required, help_text=help_text, widget=widget)
 
 
-def _new_group() -> forms.CharField:
-    return forms.CharField(label=_("A new group"), required=False, widget=_NAME_INPUT, validators=[_ONE_GROUP])
-
-
 def _new_name(*validators: RegexValidator) -> forms.CharField:
     return forms.CharField(label=_("New name"), widget=_NAME_INPUT, validators=validators)
-
-
-def _role() -> forms.ChoiceField:
-    return forms.ChoiceField(
-        label=_("Role"), choices=Role.choices, initial=Role.REVIEWER, widget=forms.RadioSelect, help_text=_ROLE_HELP
-    )
 
 
 def _hours(label: Any, choices: list[tuple[Any, Any]], initial: Any = "") -> forms.TypedChoiceField:
@@ -53,9 +50,7 @@ def _hours(label: Any, choices: list[tuple[Any, Any]], initial: Any = "") -> for
     )
 
 
-def _token_life() -> forms.TypedChoiceField:
-    lives = [("", _("Never")), (24, _("After a day")), (720, _("After 30 days")), (2160, _("After 90 days"))]
-    return _hours(_("The token expires"), [*lives, (8760, _("After a year"))])
+_TOKEN_LIFE = _hours(_("The token expires"), [*_LIVES, (8760, _("After a year"))])
 
 
 class _Form(ChangeForm):
@@ -84,11 +79,11 @@ class _InitialChoices(forms.MultipleChoiceField):
 
 class InviteForm(_Form):
     username = forms.CharField(label=_("Username"), widget=_NAME_INPUT)
-    role = _role()
+    role = _ROLE
     groups = _checkboxes(
         _("Groups"), help_text=_("They decide the cards of these groups. In no group, they decide nothing.")
     )
-    group = _new_group()
+    group = _NEW_GROUP
 
     def prepare(self) -> None:
         self.set_choices("groups", groups.current_groups().values_list("name", flat=True))
@@ -96,17 +91,13 @@ class InviteForm(_Form):
     def change(self) -> Change:
         self.secret, secret_hash = links.new_secret()
         data = self.cleaned_data
-        return changes.Invite(
-            username=identities.normal_username(data["username"]),
-            role=data["role"],
-            groups=tuple(filter(None, [*data["groups"], data["group"]])),
-            secret_hash=secret_hash,
-        )
+        username, names = identities.normal_username(data["username"]), filter(None, [*data["groups"], data["group"]])
+        return changes.Invite(username=username, role=data["role"], groups=tuple(names), secret_hash=secret_hash)
 
 
 class GroupsForm(_Form):
     groups = _checkboxes(_("Member of"))
-    group = _new_group()
+    group = _NEW_GROUP
     shown = _InitialChoices(required=False)
 
     def prepare(self) -> None:
@@ -118,37 +109,17 @@ class GroupsForm(_Form):
         return changes.ChangeGroups(username=self.subject.username, join=join, leave=leave)
 
 
-class RoleForm(_Form):
-    role = _role()
-
-    def prepare(self) -> None:
-        self.initial["role"] = self.subject.role
-
-    def change(self) -> Change:
-        return changes.SetRole(username=self.subject.username, role=self.cleaned_data["role"])
-
-
 class ResetForm(_Form):
     def change(self) -> Change:
         self.secret, secret_hash = links.new_secret()
         return changes.ResetPassword(username=self.subject.username, secret_hash=secret_hash)
 
 
-class ActiveForm(_Form):
-    active = forms.BooleanField(required=False, widget=forms.HiddenInput)
-
-    def prepare(self) -> None:
-        self.initial["active"] = not self.subject.is_active
-
-    def change(self) -> Change:
-        return changes.SetActive(username=self.subject.username, active=self.cleaned_data["active"])
-
-
 class AgentForm(_Form):
     name = forms.CharField(label=_("Name"), widget=_NAME_INPUT)
     environments = _checkboxes(_("Environments"), required=True)
     owner = forms.ChoiceField(label=_("Owner"), required=False, help_text=_OWNER_HELP)
-    life = _token_life()
+    life = _TOKEN_LIFE
 
     def prepare(self) -> None:
         self.set_choices("environments", policy.in_force().matrix.environments)
@@ -187,7 +158,7 @@ class OwnerForm(_Form):
 
 
 class TokenForm(_Form):
-    life = _token_life()
+    life = _TOKEN_LIFE
     overlap = _hours(
         _("Its other tokens"),
         [
@@ -205,16 +176,11 @@ class TokenForm(_Form):
         return changes.IssueToken(agent=self.subject.name, token=token, overlap=self.cleaned_data["overlap"])
 
 
-class SecondAdminForm(_Form):
-    on = forms.BooleanField(required=False, widget=forms.HiddenInput)
-
-    def prepare(self) -> None:
-        self.initial["on"] = not self.subject
-
-    def change(self) -> Change:
-        return changes.SetSecondAdmin(on=self.cleaned_data["on"])
-
-
+RoleForm = change_form(lambda person, role: changes.SetRole(username=person.username, role=role), role=_ROLE)
+ActiveForm = change_form(
+    lambda person, active: changes.SetActive(username=person.username, active=active), active=_HIDDEN_FLAG
+)
+SecondAdminForm = change_form(lambda _none, on: changes.SetSecondAdmin(on=on), on=_HIDDEN_FLAG)
 ResetFactorsForm = change_form(lambda person: changes.ResetFactors(username=person.username))
 RenameAgentForm = change_form(lambda agent, name: changes.RenameAgent(agent=agent.name, name=name), name=_new_name())
 RetireAgentForm = change_form(lambda agent: changes.RetireAgent(agent=agent.name))

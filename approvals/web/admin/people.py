@@ -32,7 +32,8 @@ def page(request: HttpRequest, user_id: int) -> HttpResponse:
     person = get_object_or_404(sign_in_methods.people(), pk=user_id)
     form_classes: dict[str, type[ChangeForm]] = {"groups": forms.GroupsForm, "role": forms.RoleForm}
     form_classes |= {"factors": forms.ResetFactorsForm, "reset": forms.ResetForm, "active": forms.ActiveForm}
-    return with_forms(request, "admin/person.html", form_classes, {"person": person}, person)
+    initial = {"role": person.role, "active": not person.is_active}
+    return with_forms(request, "admin/person.html", form_classes, {"person": person}, person, **initial)
 
 
 @needs(Right.ADMINISTER)

@@ -26,7 +26,7 @@ from approvals.web.admin.forms import SecondAdminForm
 def listing(request: HttpRequest) -> HttpResponse:
     is_on = needs_second_admin()
     context = {"is_on": is_on, "admins": sorted(identities.admins()), "proposals": waiting().select_related("author")}
-    return with_forms(request, "admin/proposals.html", {"setting": SecondAdminForm}, context, is_on)
+    return with_forms(request, "admin/proposals.html", {"setting": SecondAdminForm}, context, on=not is_on)
 
 
 @admin_page

@@ -9,9 +9,9 @@ from django.core.exceptions import BadRequest, PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext_lazy as _
-from django.views.decorators.debug import sensitive_post_parameters
 
 from admission.base.errors import Forbidden, Invalid
+from approvals.accounts.groups import current_groups
 from approvals.display.values.text import spelled_out
 from approvals.display.wording import notices as words
 from approvals.display.wording.reasons import translated
@@ -44,7 +44,7 @@ class AddForm(Form):
 
     def __init__(self, data: Any) -> None:
         super().__init__(data)
-        groups = {f"group {each.pk}": each for each in Group.objects.filter(renamed_to=None).order_by("name")}
+        groups = {f"group {each.pk}": each for each in current_groups()}
         people = {f"person {each.pk}": each for each in User.objects.filter(is_active=True).order_by("username")}
         self.owners: dict[str, Group | User] = {**groups, **people}
         self.fields["owner"].choices = [  # type: ignore[attr-defined]
@@ -64,7 +64,6 @@ class AddForm(Form):
 
 
 @admin_page
-@sensitive_post_parameters()
 def listing(request: HttpRequest) -> HttpResponse:
     form = AddForm(request.POST if request.method == "POST" else None)
     if form.is_valid():

@@ -10,7 +10,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from admission.admin.changes import Change, SetRetention
+from admission.admin.changes import SetRetention
 from admission.admin.retention import FEWEST_DAYS, erases_more, parse_days
 from admission.base.errors import Invalid, Refusal
 from approvals.accounts.proposals import needs_second_admin
@@ -19,7 +19,7 @@ from approvals.display.values import distinctive
 from approvals.display.wording.reasons import translated
 from approvals.models import Card
 from approvals.web.accounts import signed_in
-from approvals.web.admin.base import ChangeForm, admin_page, admins_only_page, change_form, with_forms
+from approvals.web.admin.base import admin_page, admins_only_page, change_form, with_forms
 from approvals.web.forms import Form
 
 
@@ -37,17 +37,8 @@ class PreviewForm(Form):
     days = DaysField(label=_("Days after a card's last event"), widget=forms.TextInput({"inputmode": "numeric"}))
 
 
-class SetRetentionForm(ChangeForm):
-    days = DaysField(widget=forms.HiddenInput)
-
-    def prepare(self) -> None:
-        self.initial["days"] = self.subject
-
-    def change(self) -> Change:
-        return SetRetention(days=self.cleaned_data["days"])
-
-
-OffForm = change_form(lambda _days: SetRetention(days=None))
+SetForm = change_form(lambda _none, days: SetRetention(days=days), days=DaysField(widget=forms.HiddenInput))
+OffForm = change_form(lambda _none: SetRetention(days=None))
 
 
 class EraseForm(Form):
@@ -73,7 +64,7 @@ def page(request: HttpRequest) -> HttpResponse:
         "waits": needs_second_admin() and erases_more(wanted, days),
         "fewest": FEWEST_DAYS,
     }
-    return with_forms(request, "admin/retention.html", {"age": SetRetentionForm, "off": OffForm}, context, wanted)
+    return with_forms(request, "admin/retention.html", {"age": SetForm, "off": OffForm}, context, days=wanted)
 
 
 @admins_only_page

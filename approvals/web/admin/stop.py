@@ -8,22 +8,19 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import render
 from django.urls import reverse
 from django.utils.translation import gettext as _
-from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_http_methods, require_POST
+from django.views.decorators.http import require_POST
 
 from admission.accounts.roles import Right
 from admission.base.errors import Invalid
 from approvals.core import pauses
 from approvals.display.wording.reasons import in_words, translated
 from approvals.web import context
-from approvals.web.access import needs
+from approvals.web.access import form_page, needs
 from approvals.web.accounts import signed_in
 from approvals.web.form_submissions.pages import referring_page
 
 
-@needs(Right.PAUSE)
-@require_http_methods(["GET", "HEAD", "POST"])
-@never_cache
+@form_page(Right.PAUSE)
 def page(request: HttpRequest) -> HttpResponse:
     user, errors, filters = signed_in(request), [], _filters(request)
     if request.method == "POST":

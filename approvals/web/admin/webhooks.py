@@ -55,8 +55,7 @@ class WebhookForm(Form):
 class EditForm(WebhookForm):
     def __init__(self, data: QueryDict | None, webhook: Receiver) -> None:
         super().__init__(data, initial={"name": webhook.name, "agent": webhook.agent, "topics": webhook.topics})
-        address = self.fields["address"]
-        address.label, address.required = _("A new address"), False
+        self.fields["address"].label, self.fields["address"].required = _("A new address"), False
 
 
 @admins_only_page

@@ -9,8 +9,6 @@ from django import forms
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.shortcuts import render
 from django.utils.translation import gettext_lazy as _
-from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_safe
 
 from admission.accounts.roles import Right
 from approvals.audit import checkpoints, exports, verify
@@ -21,7 +19,7 @@ from approvals.db.backward_scan import Stretches
 from approvals.display.wording import audit_log
 from approvals.models import Event, Proposal
 from approvals.models.search import folded
-from approvals.web.access import needs
+from approvals.web.access import read_only_page
 from approvals.web.forms import whole_number
 from approvals.web.searching import AnyCase, Day, WordsAndDays, download_headers, in_chunks, name_field
 
@@ -36,8 +34,6 @@ _ABOUT_CHOICES = [
 
 
 class LogForm(WordsAndDays):
-    """The audit log's filters."""
-
     about = AnyCase(label=_("About"), required=False, choices=_ABOUT_CHOICES)
     type = name_field(_("Type"), "types")
     person = name_field(_("Person"), "people")
@@ -64,9 +60,7 @@ class LogForm(WordsAndDays):
         return super().suggestions() | {"types": audit_log.types()}
 
 
-@needs(Right.READ_ALL)
-@require_safe
-@never_cache
+@read_only_page(Right.READ_ALL)
 def page(request: HttpRequest) -> HttpResponse:
     form = LogForm(request.GET)
     if not form.is_valid():
@@ -80,9 +74,7 @@ def page(request: HttpRequest) -> HttpResponse:
     return _render(request, context)
 
 
-@needs(Right.READ_ALL)
-@require_safe
-@never_cache
+@read_only_page(Right.READ_ALL)
 def checkpoint(request: HttpRequest) -> HttpResponse:
     try:
         end = verify.checkpoint()
@@ -92,9 +84,7 @@ def checkpoint(request: HttpRequest) -> HttpResponse:
     return HttpResponse(checkpoints.sign(end) + "\n", "text/plain", headers=headers)
 
 
-@needs(Right.READ_ALL)
-@require_safe
-@never_cache
+@read_only_page(Right.READ_ALL)
 def export(request: HttpRequest) -> HttpResponseBase:
     headers = download_headers("secondkey-audit.jsonl")
     return StreamingHttpResponse(in_chunks(_export_lines()), "application/jsonl", headers=headers)

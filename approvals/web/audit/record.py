@@ -10,8 +10,6 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.utils import timezone
 from django.utils.translation import gettext as _
-from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_safe
 
 from admission.accounts.roles import Right
 from admission.analysis import simulate
@@ -28,9 +26,10 @@ from approvals.display.wording import audit_log, times
 from approvals.display.wording.labels import Label
 from approvals.models import Card, ChainLink
 from approvals.models.policy import parsed
-from approvals.web.access import needs
+from approvals.web.access import read_only_page
 
 _VERDICTS_ON_EVIDENCE = (Verdict.APPROVE, Verdict.REJECT, Verdict.REQUEST_EVIDENCE, Verdict.CHOOSE, Verdict.ACCEPT)
+_VERDICTS_ON_RESULTS = (Verdict.ACCEPT, Verdict.REJECT_RESULT)
 _SHOWN_SEPARATELY = ("key", "kind", "action", "evidence")
 
 
@@ -60,9 +59,8 @@ class Line:
     @property
     def rest(self) -> dict[str, Any]:
         """The fields of a revision that the page does not show in a place of their own."""
-        return {
-            name: value for name, value in _without_empty(self.content or {}).items() if name not in _SHOWN_SEPARATELY
-        }
+        fields = _without_empty(self.content or {})
+        return {name: value for name, value in fields.items() if name not in _SHOWN_SEPARATELY}
 
 
 class CardRecord:
@@ -79,15 +77,16 @@ class CardRecord:
         self.lines = [self._line(each) for each in verify_card.checked(verify_card.own(card))]
         self.is_complete = verify_card.is_complete(card)
         self.left_out = max(0, card.seq - verify_card.MOST_EVENTS)
+        self.admission = next(iter(self._of_kind("admission")), None)
+        self.outcome = next(reversed(self._of_kind("outcome")), None)
+        self.observations = self._of_kind("observation")
+        judgements = (each for each in self._of_kind("decision") if each.record.get("verdict") in _VERDICTS_ON_RESULTS)
+        self.judgement = next(judgements, None)
 
     @property
     def findings(self) -> dict[str, int]:
         results = [each.finding for each in (*self.cited, *self.lines)]
         return {each.value: results.count(each) for each in Finding} | {"all": len(results)}
-
-    @property
-    def admission(self) -> Line | None:
-        return next(iter(self._of_kind("admission")), None)
 
     @property
     def approvals(self) -> list[Line]:
@@ -101,19 +100,6 @@ class CardRecord:
             if counted and vote["by"] in admitted["approvers"]:
                 results[vote["by"]] = line
         return list(results.values())
-
-    @property
-    def outcome(self) -> Line | None:
-        return next(reversed(self._of_kind("outcome")), None)
-
-    @property
-    def observations(self) -> list[Line]:
-        return self._of_kind("observation")
-
-    @property
-    def judgement(self) -> Line | None:
-        verdicts = (Verdict.ACCEPT, Verdict.REJECT_RESULT)
-        return next((each for each in self._of_kind("decision") if each.record["verdict"] in verdicts), None)
 
     @property
     def passages(self) -> int:
@@ -164,12 +150,10 @@ class CardRecord:
             line.seen = [_evidence_seen(age, at) for age in evidence.ages(self._body, line.requirements.terms, at)]
 
 
-@needs(Right.READ_ALL)
-@require_safe
-@never_cache
+@read_only_page(Right.READ_ALL)
 def page(request: HttpRequest, card_id: UUID) -> HttpResponse:
     card = get_object_or_404(Card.objects.select_related("agent"), id=card_id)
-    context = {"card": card, "state": card.state, "story": CardRecord(card)}
+    context = {"card": card, "state": card.state, "card_record": CardRecord(card)}
     return render(request, "audit/record.html", context | {"key": checkpoints.own_key(), "now": timezone.now()})
 
 
@@ -190,6 +174,5 @@ def _evidence_dates(refresh: dict[str, Any]) -> dict[str, Any]:
 
 
 def _without_empty(value: dict[str, Any]) -> dict[str, Any]:
-    """Returns a document without its empty and false values."""
     inner = {name: _without_empty(part) if isinstance(part, dict) else part for name, part in value.items()}
     return {name: part for name, part in inner.items() if part is not False and part not in ([], {}, None)}

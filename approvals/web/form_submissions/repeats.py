@@ -74,7 +74,9 @@ class RepeatedFormMiddleware:
 
     def process_view(self, request: HttpRequest, *_view: Any) -> None:
         post: _PostState | None = getattr(request, "_post_state", None)
-        if post is None or _is_the_stop_switch(request) or not request.POST.get("csrfmiddlewaretoken"):
+        # The stop switch is exempt, since nothing may delay it and no earlier response may replace it.
+        is_stop_switch = request.resolver_match is not None and request.resolver_match.url_name == "stop"
+        if post is None or is_stop_switch or not request.POST.get("csrfmiddlewaretoken"):
             return
         post.person = f"{user.pk} {user.role}" if isinstance(user := request.user, User) else ""
         fingerprint = Fingerprint(request)
@@ -86,11 +88,6 @@ class RepeatedFormMiddleware:
         if earlier:
             raise form_submissions.AlreadySent
         post.exit_stack.enter_context(connection.execute_wrapper(post.guard))
-
-
-def _is_the_stop_switch(request: HttpRequest) -> bool:
-    """The stop switch is exempt, since nothing may delay it and no earlier response may replace it."""
-    return request.resolver_match is not None and request.resolver_match.url_name == "stop"
 
 
 def _may_run_again(earlier: Submission) -> bool:

@@ -10,11 +10,9 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect, JsonRes
 from django.middleware.csrf import get_token
 from django.urls import reverse
 from django.utils.translation import gettext as _
-from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_safe
 
 from admission.accounts.roles import Right
-from approvals.web.access import needs
+from approvals.web.access import read_only_page
 from approvals.web.accounts import signed_in
 from approvals.web.accounts.session import next_page
 from approvals.web.form_submissions.pages import referring_page
@@ -30,27 +28,22 @@ class LoginRequiredMiddleware(middleware.LoginRequiredMiddleware):
             # Nobody pressed a button, so the page stays as it is, with what was typed into it.
             return HttpResponse(status=401)  # type: ignore[return-value]
         if request.path_info == reverse("stop"):
-            messages.error(
-                request, _("Nothing was stopped, because your sign-in had ended. Sign in, and stop it again.")
-            )
+            text = _("Nothing was stopped, because your sign-in had ended. Sign in, and stop it again.")
             next_url = reverse("stop", query={"unsent": "1"})
         else:
-            messages.error(request, _("Nothing was done, because your sign-in had ended. Sign in, and try again."))
+            text = _("Nothing was done, because your sign-in had ended. Sign in, and try again.")
             next_url = reverse("not_sent", query={"next": referring_page(request)})
+        messages.error(request, text)
         return redirect_to_login(next_url, settings.LOGIN_URL)
 
 
-@needs(Right.SIGN_IN)
-@require_safe
-@never_cache
+@read_only_page(Right.SIGN_IN)
 def not_sent(request: HttpRequest) -> HttpResponse:
     messages.warning(request, _("You are signed in again. What you sent before that was not done."))
     return HttpResponseRedirect(next_page(request))
 
 
-@needs(Right.SIGN_IN)
-@require_safe
-@never_cache
+@read_only_page(Right.SIGN_IN)
 def token(request: HttpRequest) -> HttpResponse:
     """Returns the current CSRF token to a page that has stayed open, since signing in replaces it."""
     return JsonResponse({"person": str(signed_in(request).pk), "token": get_token(request)})

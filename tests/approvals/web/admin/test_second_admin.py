@@ -1,10 +1,12 @@
 import io
+import re
+from typing import get_args
 
 import pytest
 from django.core.management import call_command
 from django.db import connection
 
-from admission.admin.changes import PublishMatrix, SetActive, SetRole, SetSecondAdmin
+from admission.admin.changes import Change, PublishMatrix, SetActive, SetRole, SetSecondAdmin
 from admission.analysis import validation
 from admission.base.errors import Forbidden, Invalid, Refusal
 from approvals.accounts.proposals import needs_second_admin
@@ -204,3 +206,15 @@ def test_a_matrix_is_read_and_tested_before_the_lock_that_cards_wait_for(root, s
     admin_changes.confirm(user("second"), publish(root).pk)
     assert policy.version_in_force().source == MATRIX
     assert depths == [outside, outside]
+
+
+def test_every_kind_of_change_has_a_handler():
+    assert {PublishMatrix, *admin_changes.HANDLERS} == set(get_args(Change))
+
+
+def test_the_forms_start_from_the_present_state(root, second):
+    person = root.http.get(f"/admin/people/{user('second').pk}").text
+    assert 'name="active" value="False"' in person
+    assert re.findall(r'name="role" value="(\w+)"[^>]* checked', person) == ["admin"]
+    assert 'name="on" value="False"' in root.http.get("/admin/proposals").text
+    assert 'type="hidden" name="days" value="90"' in root.http.get("/admin/retention?days=90").text
