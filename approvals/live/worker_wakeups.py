@@ -24,6 +24,8 @@ logger = logging.getLogger(__name__)
 
 BATCH_SECONDS = 0.25
 """The scheduler looks for work this long after a wake-up, so a process that has sent one need send no other so soon."""
+POLL_SECONDS = 0.5
+"""The time between the scheduler's checks while wake-ups cannot arrive."""
 ROUTINE, URGENT = b"routine", b"urgent"
 _CHANNEL = "secondkey:work"
 
@@ -64,12 +66,15 @@ def _topics_of_each_webhook() -> QuerySet[Receiver, list[str]]:
 
 @cache
 def _socket_name() -> str:
-    """A name in Linux's abstract namespace, so that a killed server leaves no file behind."""
+    """A name in Linux's abstract namespace, so that no file is left behind or backed up, and no path is too long.
+
+    It has no permissions: another user of the machine can cause a needless check, or make the scheduler poll.
+    """
     return f"\0secondkey-{signing.mac('wakeups', settings.DATA_DIR)}"
 
 
 class Listener:
-    """The scheduler's end. It subscribes when it is first used, and again after a failure."""
+    """The scheduler's end. It connects on use, and fails while a second server on the same data has the socket."""
 
     def __init__(self) -> None:
         self.is_connected = False
@@ -77,10 +82,10 @@ class Listener:
         self._subscription = redis_link.client(settings.REDIS_URL).pubsub() if settings.REDIS_URL else None
 
     def wait(self, seconds: float) -> bytes | None:
-        """Returns the next wake-up, or None if none comes in time."""
+        """Returns the next wake-up, or None if none comes in time. A failure cuts the wait to that of a poll."""
         from redis import RedisError
 
-        until = time.monotonic() + seconds
+        until = time.monotonic() + min(seconds, POLL_SECONDS)
         try:
             message = self._receive(seconds)
         except (RedisError, OSError) as error:

@@ -13,6 +13,8 @@ from approvals.notify import delivery, outbox, time_limit
 PER_CHANNEL = 8
 _FOR_THE_FAILING = PER_CHANNEL // 2
 THREADS = PER_CHANNEL * len(ChannelKind)
+# Beat starts a thread twice a second while a delivery is due. Behind a locked database they must not pile up.
+_SECONDS_TO_CHOOSE = 1
 
 _choosing = threading.Lock()
 _in_progress: dict[str, dict[int, bool]] = defaultdict(dict)
@@ -22,8 +24,8 @@ _in_progress: dict[str, dict[int, bool]] = defaultdict(dict)
 def drain(kind: str, start_another: Callable[[], object] = lambda: None) -> None:
     """Sends until no receiver is ready, or the process is stopping. It starts another thread if several are ready."""
     busy = _in_progress[kind]
-    while not time_limit.stopping.is_set():
-        with _choosing:
+    while not time_limit.stopping.is_set() and _choosing.acquire(timeout=_SECONDS_TO_CHOOSE):
+        try:
             if len(busy) >= PER_CHANNEL:
                 return
             takes_failing = sum(busy.values()) < _FOR_THE_FAILING
@@ -33,6 +35,8 @@ def drain(kind: str, start_another: Callable[[], object] = lambda: None) -> None
                 return
             busy[receiver.id] = receiver.failures > 0
             needs_another = receiver is not ready[-1] and len(busy) < PER_CHANNEL
+        finally:
+            _choosing.release()
         try:
             if needs_another:
                 start_another()

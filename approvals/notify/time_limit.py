@@ -46,7 +46,11 @@ class Sockets:
 
 
 def send_in_time(send: Callable[[], str]) -> str:
-    """Runs `send` in a thread of its own. At the limit its connections are cut, and it can open no other."""
+    """Runs `send` in a thread of its own. At the limit its connections are cut, and it can open no other.
+
+    Apprise's many plugins do not hand out their sockets, so a profile function watches for calls of `connect`.
+    It affects only that thread, where an audit hook or a patch of `socket` would affect the process for good.
+    """
     sockets, answer, started = Sockets(), Future[str](), time.monotonic()
 
     def add_if_connecting(_frame: object, event: str, function: Any) -> None:
@@ -55,12 +59,13 @@ def send_in_time(send: Callable[[], str]) -> str:
             sockets.add(function.__self__)
 
     def run() -> None:
-        # Neither smtplib nor Apprise's many plugins hand out their sockets. This affects only this short-lived thread.
         sys.setprofile(add_if_connecting)
         try:
             answer.set_result(send())
         except Exception as error:
             answer.set_exception(error)
+        finally:
+            sys.setprofile(None)
 
     threading.Thread(target=run, name="sender", daemon=True).start()
     try:

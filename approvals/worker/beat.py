@@ -22,7 +22,7 @@ from redis import RedisError
 
 from approvals.cards import sweep
 from approvals.db.prepared import prepared
-from approvals.live.worker_wakeups import BATCH_SECONDS, URGENT, Listener
+from approvals.live.worker_wakeups import BATCH_SECONDS, POLL_SECONDS, URGENT, Listener
 from approvals.models import Backtest
 from approvals.notify import outbox
 from approvals.worker import tasks
@@ -33,12 +33,16 @@ logger = logging.getLogger(__name__)
 LONGEST_QUEUE = 3
 # Under load, this makes one task serve many commits or deadlines.
 _SHORTEST_GAP_SECONDS = 0.05
-# The time between checks while wake-ups cannot arrive, and while work is due whose task may have been lost.
-_POLL_SECONDS = 0.5
+# A broker that hangs makes each attempt wait, so beat does without it for this long after a failure.
+_SKIP_BROKER_SECONDS = 2
+# A burst of tasks can fill the queue for a moment, though the workers are well.
+_BURST_SECONDS = 1
 
 Job = tuple[str, ...]
 """The name of a task, and its arguments."""
-_SWEEP, _DISPATCH, _CHECK = (tasks.sweep.name,), (tasks.dispatch_outbox.name,), ()
+_SWEEP, _DISPATCH = (tasks.sweep.name,), (tasks.dispatch_outbox.name,)
+_CHECK: Job = ()
+"""Beat's own look at the database, which is planned like a job."""
 
 checked = Signal()
 """Sent after each check of the database, to show that beat is running."""
@@ -51,7 +55,7 @@ class Scheduler(beat.Scheduler):
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
         self._listener, self._broker_works = Listener(), True
-        self._woken_at = self._dispatched_at = -math.inf
+        self._woken_at = self._dispatched_at = self._sent_at = self._broker_failed_at = -math.inf
         entries: Any = self.schedule.values()
         self._intervals: dict[Job, float] = {(each.task,): each.schedule.seconds for each in entries}
         self._planned = {job: time.monotonic() + seconds for job, seconds in self._intervals.items()} | {_CHECK: 0.0}
@@ -74,8 +78,9 @@ class Scheduler(beat.Scheduler):
             due |= self._check(now)
         for job in sorted(due - {_CHECK}):
             self.start(*job)
-        if not self._listener.is_connected:
-            self._plan(_CHECK, now + _POLL_SECONDS)
+        # A subscription to a Redis that hangs reports no error.
+        if not (self._listener.is_connected and self._broker_works):
+            self._plan(_CHECK, now + POLL_SECONDS)
         return 0
 
     def _plan(self, job: Job, at_the_latest: float) -> None:
@@ -90,12 +95,13 @@ class Scheduler(beat.Scheduler):
             for job, at in _deadlines(now):
                 if at <= now:
                     due.add(job)
-                wait = _POLL_SECONDS if at <= now else max((at - now).total_seconds(), _SHORTEST_GAP_SECONDS)
+                # What is due is checked again, since its task may be lost or may fail.
+                wait = POLL_SECONDS if at <= now else max((at - now).total_seconds(), _SHORTEST_GAP_SECONDS)
                 self._plan(_CHECK, started + wait)
         except Exception as error:
             logger.error("Beat cannot look for work: %s", error, exc_info=not isinstance(error, DatabaseError))
-            # In case the fault is in one stored deadline, the others must not wait for it.
-            due |= {_DISPATCH}
+            # One unreadable deadline must not stop the outbox. The sweep has its heartbeat.
+            due.add(_DISPATCH)
         finally:
             close_old_connections()
         checked.send_robust(self)
@@ -103,24 +109,31 @@ class Scheduler(beat.Scheduler):
 
     def start(self, name: str, *arguments: str) -> None:
         """Sends the task to the workers. If they cannot get it, it runs here, since timers must not wait for Redis."""
+        if time.monotonic() < self._broker_failed_at + _SKIP_BROKER_SECONDS or not self._send(name, arguments):
+            tasks.run_in_thread(self.app.tasks[name], arguments)
+
+    def _send(self, name: str, arguments: tuple[str, ...]) -> bool:
         try:
-            fault = None if self._send(name, arguments) else "no worker takes them from the queue"
+            with self.app.producer_or_acquire() as producer:
+                if producer.channel.queue_declare(self.app.conf.task_default_queue).message_count < LONGEST_QUEUE:
+                    self.app.tasks[name].apply_async(arguments, producer=producer)
+                    self._sent_at = time.monotonic()
+                    self._report(None)
+                    return True
+            if time.monotonic() > self._sent_at + _BURST_SECONDS:
+                self._report("no worker takes them from the queue")
         except (OperationalError, RedisError, OSError) as error:
-            fault = f"Redis does not answer ({error})"
+            self._broker_failed_at = time.monotonic()
+            self._report(f"Redis does not answer ({error})")
+        return False
+
+    def _report(self, fault: str | None) -> None:
+        """Logs the start and the end of an outage."""
         if fault and self._broker_works:
             logger.warning("Beat runs its tasks itself while %s.", fault)
         elif not fault and not self._broker_works:
             logger.warning("Beat sends its tasks to the workers again.")
         self._broker_works = not fault
-        if fault:
-            tasks.run_in_thread(self.app.tasks[name], arguments)
-
-    def _send(self, name: str, arguments: tuple[str, ...]) -> bool:
-        with self.app.producer_or_acquire() as producer:
-            if producer.channel.queue_declare(self.app.conf.task_default_queue).message_count >= LONGEST_QUEUE:
-                return False
-            self.app.tasks[name].apply_async(arguments, producer=producer)
-        return True
 
 
 def _deadlines(now: datetime) -> Iterator[tuple[Job, datetime]]:

@@ -1,5 +1,6 @@
 """Beat's scheduler, on a clock that moves only while it sleeps."""
 
+import socket
 import time
 from datetime import timedelta
 from types import SimpleNamespace
@@ -8,6 +9,7 @@ import pytest
 from celery import Celery
 from django.db import transaction
 from django.utils import timezone
+from kombu.exceptions import OperationalError
 
 from approvals.cards import sweep
 from approvals.live import worker_wakeups
@@ -135,6 +137,36 @@ def test_only_a_commit_wakes_and_only_a_wanted_event_is_urgent(racing_site, monk
     listener._socket.close()
 
 
+def test_a_second_server_on_the_same_data_polls_until_the_first_has_ended(monkeypatch):
+    sleeps = []
+    monkeypatch.setattr(worker_wakeups, "time", SimpleNamespace(monotonic=lambda: 0, sleep=sleeps.append))
+    second = worker_wakeups.Listener()
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as first:
+        first.bind(worker_wakeups._socket_name())
+        assert (second.wait(3), second.is_connected, sleeps) == (None, False, [worker_wakeups.POLL_SECONDS])
+
+    assert (second.wait(0), second.is_connected) == (None, True)
+    second._socket.close()
+
+
+def test_a_broker_that_hangs_is_asked_once_for_many_tasks_and_beat_polls(idle, shop, monkeypatch):
+    attempts, runs = [], []
+
+    def hang():
+        attempts.append(idle.seconds)
+        raise OperationalError("Timeout reading from socket")
+
+    monkeypatch.setattr(app, "producer_or_acquire", hang)
+    monkeypatch.setattr(tasks, "run_in_thread", lambda task, _arguments: runs.append((task.name,)))
+    for job in (DISPATCH, SWEEP):
+        beat.Scheduler.start(idle.scheduler, *job)
+    assert (len(attempts), runs) == (1, [DISPATCH, SWEEP])
+
+    idle.wakeups = [(0, None)]
+    shop.waiting()
+    assert idle.next_task() == (0.5, DISPATCH)
+
+
 @pytest.mark.faults
 def test_wakeups_cross_redis_again_after_it_was_restarted(tmp_path, settings, request):
     redis = RedisServer(tmp_path)
@@ -162,9 +194,15 @@ def test_beat_does_not_flood_a_queue_that_nobody_reads(caplog, monkeypatch):
 
     monkeypatch.setattr(beat, "Listener", lambda: None)
     monkeypatch.setattr(tasks, "run_in_thread", lambda task, _arguments: runs.append(task.name))
+    clock = SimpleNamespace(monotonic=lambda: 0)
+    monkeypatch.setattr(beat, "time", clock)
     scheduler = beat.Scheduler(unread)
 
-    for _ in range(50):
+    for _ in range(25):
+        scheduler.start("nothing")
+    assert "no worker takes them" not in caplog.text, "A burst is no outage."
+    clock.monotonic = lambda: 2
+    for _ in range(25):
         scheduler.start("nothing")
 
     with unread.connection_for_write() as connection:

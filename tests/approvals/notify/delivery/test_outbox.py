@@ -182,6 +182,18 @@ def test_a_library_s_error_text_is_neither_kept_nor_logged(post, caplog):
     assert "secret-token" not in caplog.text
 
 
+def test_threads_do_not_pile_up_behind_one_that_waits_for_the_database(post, monkeypatch):
+    receiver()
+    happen("a")
+    monkeypatch.setattr(delivery_threads, "_SECONDS_TO_CHOOSE", 0)
+    with delivery_threads._choosing:
+        delivery_threads.drain("webhook")
+    assert post.got == []
+
+    delivery_threads.drain("webhook")
+    assert post.got == [("one", ["a"])]
+
+
 def test_failing_receivers_that_hang_leave_threads_for_the_others(post):
     for number in range(delivery_threads.PER_CHANNEL):
         receiver(f"dead{number}", failures=1)
