@@ -5,8 +5,6 @@ from uuid import UUID
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils.translation import gettext as _
-from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_http_methods
 
 from admission.accounts.roles import Right
 from admission.accounts.sign_in import NotRecent
@@ -19,7 +17,7 @@ from approvals.core.sign_in_methods import proved_at
 from approvals.display.values import changes
 from approvals.display.wording import labels
 from approvals.models import Card
-from approvals.web.access import needs, status_of
+from approvals.web.access import form_page, status_of
 from approvals.web.accounts import session, signed_in
 from approvals.web.cards.argument_form import ArgumentForm
 from approvals.web.cards.decision_bar import acknowledgement
@@ -28,9 +26,7 @@ from approvals.web.cards.views import forbidden, redirect_onward, visible_card
 from approvals.web.inbox.queue import Queue
 
 
-@needs(Right.REVIEW)
-@require_http_methods(["GET", "HEAD", "POST"])
-@never_cache
+@form_page(Right.REVIEW)
 def page(request: HttpRequest, card_id: UUID) -> HttpResponse:
     user = signed_in(request)
     if visible_card(user, card_id) is None:

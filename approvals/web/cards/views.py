@@ -7,8 +7,6 @@ from django.core.exceptions import BadRequest
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.html import format_html
-from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_http_methods
 from django_htmx.http import retarget, trigger_client_event
 
 from admission.accounts.roles import Right
@@ -21,7 +19,7 @@ from approvals.cards.queries import visible_to
 from approvals.core.sign_in_methods import proved_at
 from approvals.display.values.text import exact, prose
 from approvals.models import Card, User
-from approvals.web.access import needs, status_of
+from approvals.web.access import form_page, status_of
 from approvals.web.accounts import session, signed_in
 from approvals.web.cards import shown_at
 from approvals.web.cards.decision_bar import DecisionBar
@@ -33,9 +31,7 @@ from approvals.web.forms import whole_number
 from approvals.web.inbox.queue import Queue
 
 
-@needs(Right.SIGN_IN, to_post=Right.REVIEW)
-@require_http_methods(["GET", "HEAD", "POST"])
-@never_cache
+@form_page(Right.SIGN_IN, to_post=Right.REVIEW)
 def page(request: HttpRequest, card_id: UUID) -> HttpResponse:
     user = signed_in(request)
     if (card := visible_card(user, card_id)) is None:

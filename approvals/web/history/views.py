@@ -8,8 +8,6 @@ from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponseBase, StreamingHttpResponse
 from django.shortcuts import render
 from django.utils.translation import gettext_lazy as _
-from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_safe
 
 from admission.accounts.roles import Right
 from admission.base import patterns
@@ -20,7 +18,7 @@ from approvals.cards.history import RESULT_REJECTED, Search
 from approvals.core import policy
 from approvals.display.wording import labels
 from approvals.models import Card
-from approvals.web.access import needs
+from approvals.web.access import read_only_page
 from approvals.web.accounts import signed_in
 from approvals.web.history import exports
 from approvals.web.searching import MOST_SUGGESTED, AnyCase, Day, WordsAndDays, download_headers, in_chunks, name_field
@@ -56,9 +54,7 @@ class SearchForm(WordsAndDays):
         return super().suggestions() | {"tools": tools, "environments": sorted(matrix.environments)}
 
 
-@needs(Right.SIGN_IN)
-@require_safe
-@never_cache
+@read_only_page(Right.SIGN_IN)
 def page(request: HttpRequest) -> HttpResponseBase:
     user, form = signed_in(request), SearchForm(request.GET)
     if not form.is_valid():

@@ -7,8 +7,6 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils.http import urlencode
 from django.utils.translation import ngettext
-from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_http_methods
 
 from admission.accounts.roles import Right
 from admission.accounts.sign_in import NotRecent
@@ -17,7 +15,7 @@ from admission.card.lifecycle import Verdict
 from approvals.cards import services
 from approvals.core.sign_in_methods import proved_at
 from approvals.display.wording.reasons import in_words, translated
-from approvals.web.access import needs
+from approvals.web.access import form_page
 from approvals.web.accounts import signed_in
 from approvals.web.cards.decision_forms import DecisionForm, Reject
 from approvals.web.inbox.selection import Selection, Skipped
@@ -32,9 +30,7 @@ class _Approve(DecisionForm):
 _FORMS: dict[str, type[DecisionForm]] = {Verdict.APPROVE: _Approve, Verdict.REJECT: Reject}
 
 
-@needs(Right.REVIEW)
-@require_http_methods(["GET", "HEAD", "POST"])
-@never_cache
+@form_page(Right.REVIEW)
 def page(request: HttpRequest) -> HttpResponse:
     if request.method != "POST":
         return redirect("inbox")

@@ -10,8 +10,6 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
 from django.utils.translation import gettext as _
-from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_http_methods
 
 from admission.accounts.roles import Right
 from admission.base.errors import Forbidden
@@ -20,7 +18,7 @@ from approvals.cards import standing_approvals
 from approvals.core import standing_approvals as core_standing_approvals
 from approvals.display.values import previews
 from approvals.models import StandingApproval, User
-from approvals.web.access import needs
+from approvals.web.access import form_page
 from approvals.web.accounts import signed_in
 
 PAGE_SIZE = 50
@@ -51,9 +49,7 @@ class Entry:
     revoked_by: str = ""
 
 
-@needs(Right.SIGN_IN, to_post=Right.REVIEW)
-@require_http_methods(["GET", "HEAD", "POST"])
-@never_cache
+@form_page(Right.SIGN_IN, to_post=Right.REVIEW)
 def page(request: HttpRequest) -> HttpResponse:
     user, now = signed_in(request), timezone.now()
     if request.method == "POST":

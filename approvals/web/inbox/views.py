@@ -26,7 +26,7 @@ from approvals.display.wording import notices as words
 from approvals.display.wording.timeline import entries
 from approvals.live import parking
 from approvals.models import Card, User
-from approvals.web.access import needs
+from approvals.web.access import read_only_page
 from approvals.web.accounts import signed_in
 from approvals.web.context import Banners
 from approvals.web.forms import whole_number
@@ -37,9 +37,7 @@ LONGEST_WAIT = 25
 _MOST_CARDS_SHOWN = 200
 
 
-@needs(Right.SIGN_IN)
-@require_safe
-@never_cache
+@read_only_page(Right.SIGN_IN)
 def page(request: HttpRequest) -> HttpResponse:
     sweep.catch_up(Card.objects.all())
     guide = getting_started.guide() if signed_in(request).is_admin and not Card.objects.exists() else None
