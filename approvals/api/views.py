@@ -157,7 +157,8 @@ class Cards(Call):
             if last is None:
                 raise invalid("cursor", detail="Use the `next` of the page before.")
             cards = cards.filter(Q(created_at__lt=last) | Q(id__lt=query.cursor), created_at__lte=last)
-        rows, has_more = card_queries.first(cards.order_by("-created_at", "-id"), CARDS_PER_PAGE, BYTES_PER_PAGE)
+        newest_first = cards.order_by("-created_at", "-id")
+        rows, has_more = card_queries.first_that_fit(newest_first, CARDS_PER_PAGE, BYTES_PER_PAGE)
         return self.page(rows, has_more, lambda card: states.card_state(services.up_to_date(card), request), "id")
 
 

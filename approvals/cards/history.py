@@ -61,7 +61,7 @@ def in_batches(matching: QuerySet[Card]) -> Iterator[list[Card]]:
     """Reads the cards with a query for each batch, so that a slow download holds no transaction open."""
     rest, has_more = matching, True
     while has_more:
-        batch, has_more = queries.first(rest, EXPORT_BATCH, _EXPORT_BATCH_BYTES)
+        batch, has_more = queries.first_that_fit(rest, EXPORT_BATCH, _EXPORT_BATCH_BYTES)
         if batch:
             prefetch_related_objects(batch, *_prefetches())
             rest = older_than(matching, batch[-1])

@@ -104,7 +104,7 @@ class _Bytes(Func):
         return self.as_sql(compiler, connection, template="LENGTH(CAST(%(expressions)s AS BLOB))")
 
 
-def first(ordered: QuerySet[Card], most_cards: int, most_bytes: int) -> tuple[list[Card], bool]:
+def first_that_fit(ordered: QuerySet[Card], most_cards: int, most_bytes: int) -> tuple[list[Card], bool]:
     """Reads as many whole cards as fit the limits, and at least one. Also returns whether more follow."""
     with_size = ordered.prefetch_related(None).values_list("id", _Bytes("content__text") + _Bytes("state_text"))
     sizes = list(with_size[: most_cards + 1])

@@ -120,7 +120,7 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
-                "approvals.web.context.chrome",
+                "approvals.web.context.page_frame",
             ],
             "libraries": {"secondkey": "approvals.web.tags"},
         },

@@ -21,7 +21,7 @@ from approvals.notify import outbox
 _AGENTS_IN_MENU = 30
 
 
-def chrome(request: HttpRequest) -> dict[str, Any]:
+def page_frame(request: HttpRequest) -> dict[str, Any]:
     """The context processor. No value is read until a template uses it, so error pages need no database."""
     return {
         "navigation": lambda: _navigation(request),
