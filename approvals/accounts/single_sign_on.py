@@ -21,7 +21,7 @@ from admission.base.reasons import reason
 from approvals.accounts import people, sign_ins
 from approvals.accounts.groups import current_name, current_names
 from approvals.core import changes, identities, sign_in_methods, transactions
-from approvals.core.sign_in_methods import lapses_at, not_vouched_for_since
+from approvals.core.sign_in_methods import inactive_since, lapses_at
 from approvals.models import ChannelKind, Delivery, User
 from approvals.notify.channels import mail, notices
 
@@ -177,12 +177,12 @@ def lapse_inactive_accounts() -> None:
     """Lapses overdue accounts, since a provider never reports who has left, and warns those who are next."""
     lapse_after = settings.OIDC.lapse_after
     cutoff = timezone.now() - lapse_after
-    for person in list(not_vouched_for_since(cutoff)[:_BATCH_SIZE]):
+    for person in list(inactive_since(cutoff)[:_BATCH_SIZE]):
         with changes.changing():
             # They may have signed in while this waited for the lock.
-            if current := not_vouched_for_since(cutoff).filter(pk=person.pk).first():
+            if current := inactive_since(cutoff).filter(pk=person.pk).first():
                 lapse(current)
-    for person in not_vouched_for_since(cutoff + sign_in.warning_before_lapse(lapse_after)):
+    for person in inactive_since(cutoff + sign_in.warning_before_lapse(lapse_after)):
         if end := lapses_at(person):
             _warn(person, end)
 

@@ -55,7 +55,7 @@ class SessionAuthentication(BaseAuthentication):
         check.process_request(django_request)
         if cause := check.process_view(django_request, None, (), {}):  # type: ignore[arg-type]
             raise exceptions.PermissionDenied(f"The CSRF check failed: {cause}", "csrf_failed")
-        if sign_in_methods.lacks_demanded_factor(person):
+        if sign_in_methods.lacks_required_factor(person):
             raise exceptions.PermissionDenied("Add a second factor at /accounts/security.", "second_factor_needed")
         return person, None
 

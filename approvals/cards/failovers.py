@@ -62,7 +62,7 @@ def timeline() -> int | None:
         return None
 
 
-def last_record() -> datetime:
+def last_event_time() -> datetime:
     """Returns the time of the last event, which is how far a replica or an undated backup reaches."""
     return Event.objects.order_by("id").values_list("at", flat=True).last() or timezone.now()
 
@@ -78,7 +78,7 @@ def _known_timeline() -> int | None:
 
 
 def _send_back_to_people(known: int, present: int) -> None:
-    now, since = timezone.now(), last_record()
+    now, since = timezone.now(), last_event_time()
     ended = [standing_approvals.end(each, Ending.FAILED_OVER, now) for each in standing_approvals.in_force(now)]
     approvals = 0
     for card_id, status in affected_cards(since, now).items():

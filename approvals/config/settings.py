@@ -76,7 +76,7 @@ MIDDLEWARE = [
     "django.middleware.common.CommonMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     # It comes before the CSRF check, so that someone whose cookies are gone is asked to sign in.
-    "approvals.web.form_submissions.signed_out.LoginRequiredMiddleware",
+    "approvals.web.form_submissions.pages.LoginRequiredMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "allauth.account.middleware.AccountMiddleware",

@@ -28,7 +28,7 @@ def has_second_factor(person: User) -> bool:
     return factors(person).exists()
 
 
-def lacks_demanded_factor(person: User) -> bool:
+def lacks_required_factor(person: User) -> bool:
     return settings.REQUIRE_SECOND_FACTOR and person.has_usable_password() and not has_second_factor(person)
 
 
@@ -42,7 +42,7 @@ def uses_provider(person: User) -> bool:
     return not person.has_usable_password() and identities().filter(user=person).exists()
 
 
-def not_vouched_for_since(moment: datetime) -> QuerySet[User]:
+def inactive_since(moment: datetime) -> QuerySet[User]:
     """Returns the users of any provider who have not signed in since then, and whose access has not lapsed yet.
 
     The user's own `last_login` counts too, since release 0.1.0 never updated that of the identity.

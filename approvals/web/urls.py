@@ -9,7 +9,7 @@ from admission.accounts.roles import Right
 from approvals.web.access import needs
 from approvals.web.accounts import links, notices
 from approvals.web.cards import edits, views
-from approvals.web.form_submissions import pages, signed_out
+from approvals.web.form_submissions import pages
 from approvals.web.history import views as history
 from approvals.web.inbox import bulk, getting_started, standing_approvals
 from approvals.web.inbox import views as inbox
@@ -34,11 +34,10 @@ urlpatterns = [
     path("setup/", links.first_admin, name="setup"),
     path("forms/already-sent", pages.already_sent, name="already_sent"),
     path("forms/unanswered", pages.unanswered, name="unanswered"),
-    path("forms/not-sent", signed_out.not_sent, name="not_sent"),
-    path("forms/token", signed_out.token, name="form_token"),
+    path("forms/not-sent", pages.not_sent, name="not_sent"),
+    path("forms/token", pages.token, name="form_token"),
     path("accounts/notices", notices.page, name="notices"),
     path("accounts/language/", login_not_required(set_language), name="set_language"),
     path("accounts/", include("approvals.web.accounts.urls")),
     path("", include("approvals.web.admin.urls")),
-    path("", include("approvals.web.audit.urls")),
 ]

@@ -163,5 +163,5 @@ def _using_database(database: Path, key: str) -> Iterator[None]:
 
 def _finish(taken_at: datetime | None, overrides: Overrides, *, if_broken: str) -> Restored:
     call_command("migrate", verbosity=0, accept_new_key=overrides.new_key)
-    voided = invalidation.void(taken_at or failovers.last_record())
+    voided = invalidation.void(taken_at or failovers.last_event_time())
     return Restored(voided, checks.verify_chain(accept_broken=overrides.broken_log, otherwise=if_broken))

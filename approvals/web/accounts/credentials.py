@@ -13,7 +13,7 @@ from rest_framework import exceptions
 
 from admission.accounts import sign_in
 from approvals.core import identities, transactions
-from approvals.core.sign_in_methods import lacks_demanded_factor
+from approvals.core.sign_in_methods import lacks_required_factor
 from approvals.live.shares import Caller, CallerKind
 from approvals.models import Token, User
 from approvals.web.accounts.cookie import SignedSessionMiddleware
@@ -45,7 +45,7 @@ class SecondFactorMiddleware(MiddlewareMixin):
         name = request.resolver_match.url_name if request.resolver_match else None
         if not settings.REQUIRE_SECOND_FACTOR or name in _EXEMPT_URL_NAMES:
             return None
-        return redirect("security") if isinstance(request.user, User) and lacks_demanded_factor(request.user) else None
+        return redirect("security") if isinstance(request.user, User) and lacks_required_factor(request.user) else None
 
 
 class RecheckMiddleware:

@@ -45,7 +45,7 @@ def page(request: HttpRequest) -> HttpResponse:
         "passkeys": [each for each in factors if each.type == Kind.WEBAUTHN],
         "codes": codes,
         "codes_left": codes_left,
-        "lacks_required_factor": sign_in_methods.lacks_demanded_factor(person),
+        "lacks_required_factor": sign_in_methods.lacks_required_factor(person),
         "provider": settings.OIDC.name,
         "sign_ins": [(each, wording.browser(each.user_agent)) for each in sign_ins.sessions_of(person)],
     }
@@ -68,7 +68,7 @@ def changes_factors(view: Callable[[HttpRequest], HttpResponse]) -> View:
     @wraps(view)
     def guarded(request: HttpRequest) -> HttpResponse:
         if not session.may_change_factors(request):
-            return session.to_confirmation(request.path if request.method == "GET" else reverse("security"))
+            return session.redirect_to_confirmation(request.path if request.method == "GET" else reverse("security"))
         try:
             return view(request)
         except Refusal as refusal:

@@ -47,7 +47,7 @@ def may_change_factors(request: HttpRequest) -> bool:
     return sign_in.is_recent(proved_at(request.session), timezone.now(), sign_in.TO_CHANGE_FACTORS)
 
 
-def to_confirmation(back_to: str) -> HttpResponseRedirect:
+def redirect_to_confirmation(back_to: str) -> HttpResponseRedirect:
     return HttpResponseRedirect(reverse("confirm_identity", query={"next": back_to}))
 
 

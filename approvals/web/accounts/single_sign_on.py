@@ -40,7 +40,7 @@ def start(request: HttpRequest) -> HttpResponse:
         return too_many  # type: ignore[no-any-return]
     purpose = request.POST.get("purpose") if request.user.is_authenticated else None
     if purpose == "link" and not session.may_change_factors(request):
-        return session.to_confirmation(reverse("security"))
+        return session.redirect_to_confirmation(reverse("security"))
     if not request.user.is_authenticated:
         session.set_expiry(request)
     state = {"purpose": purpose, "person": request.user.pk, "next": session.next_page(request)}

@@ -4,6 +4,7 @@ from django.views.generic import RedirectView
 from admission.accounts.roles import Right
 from approvals.web.access import needs
 from approvals.web.admin import agents, deliveries, feedback, people, proposals, receivers, retention, stop, webhooks
+from approvals.web.audit import log, record
 
 urlpatterns = [
     path("admin/", needs(Right.READ_ALL)(RedirectView.as_view(pattern_name="people"))),
@@ -24,6 +25,10 @@ urlpatterns = [
     path("admin/retention", retention.page, name="retention"),
     path("cards/<uuid:card_id>/erase", retention.erase, name="erase_card"),
     path("admin/feedback", feedback.page, name="feedback"),
+    path("admin/activity", log.page, name="audit_log"),
+    path("admin/activity/checkpoint", log.checkpoint, name="audit_checkpoint"),
+    path("admin/activity/export", log.export, name="audit_export"),
+    path("cards/<uuid:card_id>/record", record.page, name="card_record"),
     path("stop", stop.page, name="stop"),
     path("resume", stop.resume, name="resume"),
 ]

@@ -49,7 +49,7 @@ def page(request: HttpRequest, card_id: UUID) -> HttpResponse:
     except Invalid as invalid:
         form.refuse(invalid)
     except NotRecent:
-        return session.to_confirmation(request.path)
+        return session.redirect_to_confirmation(request.path)
     except Refusal as late:
         return _refused(request, card, late)
     return _show(request, card, 400, form=form)

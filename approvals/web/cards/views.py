@@ -48,7 +48,7 @@ def page(request: HttpRequest, card_id: UUID) -> HttpResponse:
     except Invalid as refusal:
         form.refuse(refusal)
     except NotRecent:
-        return session.to_confirmation(card.get_absolute_url())
+        return session.redirect_to_confirmation(card.get_absolute_url())
     except Refusal as refusal:
         return _show(request, card_id, form, refusal)
     return _show(request, card_id, form)

@@ -134,7 +134,7 @@ def test_once_the_key_is_lost_an_erased_card_blocks_its_whole_tool_until_it_is_s
 def test_the_hold_on_an_erased_action_that_may_have_run_outlives_a_lost_key(shop, settings, gap):
     card_id = shop.waiting(note("secret"))
     if gap == "restore":
-        invalidation.void(failovers.last_record())
+        invalidation.void(failovers.last_event_time())
     else:
         with changes.changing():
             failovers._send_back_to_people(1, 2)
