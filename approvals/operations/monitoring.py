@@ -1,73 +1,84 @@
-"""The queries behind `/metrics`. The cost of each grows with the outstanding work, and not with the history."""
+"""The metrics for Prometheus. Each comes from the database, so any process gives the same answer.
 
-from dataclasses import dataclass
+The cost of each query grows with the outstanding work, and not with the history.
+"""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 
 from django.db.models import Count, Min, Q
+from django.utils import timezone
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
 from admission.card.facts import BlockKind
 from admission.card.lifecycle import OPEN, Verdict
-from approvals.cards import queries
-from approvals.models import (
-    ActionBlock,
-    Card,
-    ChannelKind,
-    DecisionTotal,
-    Delivery,
-    DeliveryStatus,
-    OutboxEntry,
-    Pause,
-    Receiver,
-)
+from approvals import models
+from approvals.cards import clock_steps, queries
+from approvals.models import Card, ChannelKind, Delivery, DeliveryStatus, OutboxEntry, Receiver
+from approvals.notify import outbox
+
+Backlog = tuple[dict[str, int], dict[str, float]]
+"""For each label, how many wait and the age of the oldest."""
 
 
-@dataclass(frozen=True)
-class Backlog:
-    count: int = 0
-    oldest: datetime | None = None
+class Collector:
+    """Reads the metrics for prometheus_client. Labels come from our own enumerations, never from a card."""
 
-    def __add__(self, other: "Backlog") -> "Backlog":
-        return Backlog(self.count + other.count, min(filter(None, [self.oldest, other.oldest]), default=None))
+    def collect(self) -> Iterator[Metric]:
+        now, swept_at = timezone.now(), clock_steps.swept_at()
+        cards = Card.objects.filter(is_open=True).values_list("status").annotate(n=Count("*"), at=Min("created_at"))
+        counts, ages = _backlog(sorted(each.value for each in OPEN), cards)
+        yield _family("status", "open_cards", "Open cards.", counts)
+        yield _family("status", "oldest_wait_seconds", "Since the oldest open card was submitted.", ages)
+
+        due_at = Card.objects.filter(queries.timer_due(now)).order_by("due_at").values_list("due_at", flat=True).first()
+        yield _gauge("sweep_lag_seconds", "How overdue the most overdue timer is.", _age(due_at))
+        yield _gauge("sweep_age_seconds", "Since a sweep noted that it ran.", _age(swept_at) if swept_at else math.inf)
+
+        (counts, ages), (given_up, _ages) = _deliveries(DeliveryStatus.WAITING), _deliveries(DeliveryStatus.FAILED)
+        yield _family("channel", "outbox_depth", "Deliveries that wait to be sent.", counts)
+        yield _family("channel", "outbox_oldest_seconds", "Since the oldest waiting delivery was queued.", ages)
+        yield _family("channel", "outbox_given_up", "Deliveries in the log that were given up.", given_up)
+        yield _gauge("unchained_events", "Events that are not yet in the audit chain.", OutboxEntry.objects.count())
+        yield _gauge("unchained_oldest_seconds", "The age of the first such event.", _age(outbox.oldest_event_at()))
+
+        # This includes runs whose report is overdue, in case the sweep is late.
+        unknown = models.ActionBlock.objects.filter(Q(kind=BlockKind.EFFECT_UNKNOWN) | Q(lapses_at__lte=now))
+        yield _gauge("unknown_effects", "Cards whose effect nobody knows.", unknown.values("card").distinct().count())
+        yield _gauge("stop_switches", "Stop switches that are on.", models.Pause.objects.count())
+        totals = dict(models.DecisionTotal.objects.values_list("verdict", "count"))
+        decisions = {each.value: totals.get(each.value, 0) for each in Verdict}
+        yield _family("kind", "decisions_total", "Decisions that people have made.", decisions)
 
 
-def open_cards() -> dict[str, Backlog]:
-    rows = Card.objects.filter(is_open=True).values_list("status").annotate(n=Count("*"), at=Min("created_at"))
-    return {each.value: Backlog() for each in sorted(OPEN)} | {status: Backlog(n, at) for status, n, at in rows}
-
-
-def oldest_due(now: datetime) -> datetime | None:
-    return Card.objects.filter(queries.timer_due(now)).order_by("due_at").values_list("due_at", flat=True).first()
-
-
-def deliveries(status: DeliveryStatus) -> dict[str, Backlog]:
+def _deliveries(status: DeliveryStatus) -> Backlog:
     """Counts deliveries by channel, without those of receivers that are turned off."""
     kinds = dict(Receiver.objects.filter(is_active=True).values_list("id", "kind"))
-    backlogs = dict.fromkeys(ChannelKind.values, Backlog())
     # Not joined, or the planner might read each receiver's whole log.
     rows = Delivery.objects.filter(status=status).values_list("receiver").annotate(n=Count("*"), at=Min("queued_at"))
-    for receiver_id, count, oldest in rows:
-        if receiver_id in kinds:
-            backlogs[kinds[receiver_id]] += Backlog(count, oldest)
-    return backlogs
+    return _backlog(ChannelKind.values, [(kinds[receiver], n, at) for receiver, n, at in rows if receiver in kinds])
 
 
-def unchained_events() -> Backlog:
-    return Backlog(
-        OutboxEntry.objects.count(),
-        OutboxEntry.objects.order_by("event_id").values_list("event__at", flat=True).first(),
-    )
+def _backlog(labels: list[str], rows: Iterable[tuple[str, int, datetime]]) -> Backlog:
+    counts, ages = dict.fromkeys(labels, 0), dict.fromkeys(labels, 0.0)
+    for label, count, oldest in rows:
+        counts[label] = counts.get(label, 0) + count
+        ages[label] = max(ages.get(label, 0), _age(oldest))
+    return counts, ages
 
 
-def unknown_effects(now: datetime) -> int:
-    """Counts cards with an unknown effect. It includes runs whose report is overdue, in case the sweep is late."""
-    unknown = ActionBlock.objects.filter(Q(kind=BlockKind.EFFECT_UNKNOWN) | Q(lapses_at__lte=now))
-    return unknown.values("card").distinct().count()
+def _age(moment: datetime | None) -> float:
+    return max(0, round((timezone.now() - moment).total_seconds(), 3)) if moment else 0
 
 
-def stop_switches() -> int:
-    return Pause.objects.count()
+def _gauge(name: str, meaning: str, value: float) -> Metric:
+    return GaugeMetricFamily(f"secondkey_{name}", meaning, value)
 
 
-def decisions() -> dict[str, int]:
-    totals = dict(DecisionTotal.objects.values_list("verdict", "count"))
-    return {each.value: totals.get(each.value, 0) for each in Verdict}
+def _family(label: str, name: str, meaning: str, values: Mapping[str, float]) -> Metric:
+    kind = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
+    family = kind(f"secondkey_{name}", meaning, labels=[label])
+    for each, value in values.items():
+        family.add_metric([each], value)
+    return family
