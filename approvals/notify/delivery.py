@@ -12,7 +12,7 @@ from approvals.core import events, transactions
 from approvals.db.prepared import prepared
 from approvals.models import Delivery, DeliveryStatus, Receiver, sealed
 from approvals.notify import outbox
-from approvals.notify.channels.base import TIMEOUT, Channel, Gone, Message, NotSent
+from approvals.notify.channels.base import TIMEOUT, Gone, Message, NotSent
 from approvals.notify.channels.registry import CHANNELS
 
 logger = logging.getLogger(__name__)
@@ -41,27 +41,26 @@ def lease(receiver: Receiver) -> bool:
 
 def send_next(receiver: Receiver) -> None:
     """Sends one message to a leased receiver, outside any transaction, and stores how that went."""
-    channel = CHANNELS[receiver.kind]
-    offered, message = _next_for(receiver, channel), None
+    offered, message = _next_for(receiver), None
     try:
-        message = channel.compose(receiver, offered) if offered else None
+        message = CHANNELS[receiver.kind].compose(receiver, offered) if offered else None
         # A slow receiver must not keep a connection from the pool.
         close_old_connections()
         answer = message.send() if message else ""
     except (OperationalError, InterfaceError):
         raise
     except NotSent as refusal:
-        _store_failure(receiver, channel, offered, refusal, message)
+        _store_failure(receiver, offered, refusal, message)
     except sealed.Unreadable as error:
-        _store_failure(receiver, channel, offered, NotSent(str(error)), message)
+        _store_failure(receiver, offered, NotSent(str(error)), message)
     except Exception as error:
         # Only its kind: a library's own text may quote the address, which can hold a token.
-        _store_failure(receiver, channel, offered, NotSent(type(error).__name__), message)
+        _store_failure(receiver, offered, NotSent(type(error).__name__), message)
     else:
-        _store_success(receiver, channel, offered, message.carries if message else [], answer)
+        _store_success(receiver, offered, message.carries if message else [], answer)
 
 
-def send_again(deliveries: QuerySet[Delivery]) -> int:
+def make_due(deliveries: QuerySet[Delivery]) -> int:
     """Makes the unsent ones among these due now, even for a failing receiver. Returns how many those were."""
     now, unsent = timezone.now(), deliveries.exclude(status=DeliveryStatus.SENT)
     with transactions.writing():
@@ -82,8 +81,8 @@ def tidy() -> None:
             Delivery.objects.filter(id__in=[each.id for each in old]).delete()
 
 
-def _next_for(receiver: Receiver, channel: Channel) -> list[Delivery]:
-    if not channel.sends_digests:
+def _next_for(receiver: Receiver) -> list[Delivery]:
+    if not (channel := CHANNELS[receiver.kind]).sends_digests:
         return _first_due(receiver.id, timezone.now())
     waiting = outbox.waiting().filter(receiver=receiver).select_related("event").order_by("due_at")
     # A digest also takes what failed earlier, which would otherwise come up to an hour after newer notices. It cannot
@@ -97,32 +96,28 @@ def _first_due(receiver_id: int, now: datetime) -> QuerySet[Delivery]:
     return outbox.waiting().filter(receiver_id=receiver_id, due_at__lte=now).order_by("due_at")[:1]
 
 
-def _store_success(
-    receiver: Receiver, channel: Channel, offered: Sequence[Delivery], sent: Sequence[Delivery], answer: str
-) -> None:
+def _store_success(receiver: Receiver, offered: Sequence[Delivery], sent: Sequence[Delivery], answer: str) -> None:
     now = timezone.now()
     with transactions.writing():
         if sent:
             _among(sent).update(status=DeliveryStatus.SENT, attempts=F("attempts") + 1, tried_at=now, detail=answer)
-            _unchanged(receiver).update(ready_at=now + _rest(receiver, channel), failures=0, streak=receiver.streak + 1)
+            _unchanged(receiver).update(ready_at=now + _rest(receiver), failures=0, streak=receiver.streak + 1)
         else:
             _unchanged(receiver).update(ready_at=now, streak=receiver.streak)
         if len(sent) < len(offered):
             _among(offered).update(status=DeliveryStatus.DROPPED)
 
 
-def _store_failure(
-    receiver: Receiver, channel: Channel, offered: Sequence[Delivery], refusal: NotSent, message: Message | None
-) -> None:
+def _store_failure(receiver: Receiver, offered: list[Delivery], refusal: NotSent, message: Message | None) -> None:
     """Plans the retry. A message backs off further than its receiver, so one that always fails delays no others."""
     logger.warning("Receiver %s was not reached: %s", receiver.id, refusal)
     now, asked = timezone.now(), min(refusal.retry_after or timedelta(), _LONGEST_RETRY)
     with transactions.writing():
-        longest = _LONGEST_PAUSE if channel.sends_digests else _LONGEST_RETRY
+        longest = _LONGEST_PAUSE if CHANNELS[receiver.kind].sends_digests else _LONGEST_RETRY
         due_at = _retry_at(now, min((each.attempts for each in offered), default=0), longest)
         _among(offered).update(due_at=due_at, attempts=F("attempts") + 1, tried_at=now, detail=str(refusal))
         if message and message.reached():
-            _store_partly_sent(receiver, channel, offered, message)
+            _store_partly_sent(receiver, offered, message)
             return
         ready_at = max(now + asked, _retry_at(now, receiver.failures, _LONGEST_PAUSE))
         if isinstance(refusal, Gone) and _unchanged(receiver).update(is_active=False):
@@ -130,18 +125,19 @@ def _store_failure(
         _unchanged(receiver).update(ready_at=ready_at, failures=F("failures") + 1)
 
 
-def _store_partly_sent(receiver: Receiver, channel: Channel, offered: Sequence[Delivery], message: Message) -> None:
+def _store_partly_sent(receiver: Receiver, offered: Sequence[Delivery], message: Message) -> None:
     """Stores which targets have the message. The receiver does not back off, so they get later notices on time."""
     reached = message.reached()
     _among(message.carries).update(reached=reached)
     _among(list(set(offered) - set(message.carries))).update(status=DeliveryStatus.DROPPED)
     reached_more = reached != offered[0].reached
-    ready_at = timezone.now() + (_rest(receiver, channel) if reached_more else timedelta())
+    ready_at = timezone.now() + (_rest(receiver) if reached_more else timedelta())
     _unchanged(receiver).update(ready_at=ready_at, failures=F("failures") + 1, streak=receiver.streak + reached_more)
 
 
-def _rest(receiver: Receiver, channel: Channel) -> timedelta:
-    return channel.rests[min(receiver.streak, len(channel.rests) - 1)] if channel.rests else timedelta()
+def _rest(receiver: Receiver) -> timedelta:
+    rests = CHANNELS[receiver.kind].rests
+    return rests[min(receiver.streak, len(rests) - 1)] if rests else timedelta()
 
 
 def _retry_at(now: datetime, earlier_failures: int, longest: timedelta) -> datetime:

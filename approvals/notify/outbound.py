@@ -11,10 +11,9 @@ import threading
 import time
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
 from datetime import timedelta
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import certifi
 import requests
@@ -28,10 +27,11 @@ from approvals.notify import addresses, time_limit
 from approvals.notify.channels.base import TIMEOUT, NotSent
 
 _LONGEST_RETRY_AFTER = timedelta(days=1)
+_TLS_FAILED = _("TLS failed. Its certificate may be expired, for another name, or from an unknown authority.")
+_BROKEN = _("The connection broke, or the answer was not HTTP.")
 
 
-@dataclass(frozen=True)
-class Answer:
+class Answer(NamedTuple):
     status: int
     retry_after: timedelta | None
 
@@ -45,7 +45,8 @@ def post(url: str, body: bytes, headers: Mapping[str, str]) -> Answer:
             answer = Answer(response.status_code, _retry_after(response.headers.get("Retry-After", "")))
     except (OSError, HTTPError) as error:
         # Never the library's own text, which quotes the address.
-        raise NotSent(time_limit.TOO_SLOW if attempt.is_overdue else _cause(error)) from None
+        cause = _TLS_FAILED if isinstance(error, requests.exceptions.SSLError) else _BROKEN
+        raise NotSent(time_limit.TOO_SLOW if attempt.is_overdue else cause) from None
     # Headers that were cut off can look complete.
     if attempt.is_overdue:
         raise NotSent(time_limit.TOO_SLOW)
@@ -124,12 +125,6 @@ def _tls_context() -> ssl.SSLContext:
     context.load_default_certs()
     context.load_verify_locations(certifi.where())
     return context
-
-
-def _cause(error: Exception) -> str:
-    if isinstance(error, requests.exceptions.SSLError):
-        return _("TLS failed. Its certificate may be expired, for another name, or from an unknown authority.")
-    return _("The connection broke, or the answer was not HTTP.")
 
 
 def _retry_after(header: str) -> timedelta | None:

@@ -15,7 +15,7 @@ from approvals.notify.channels.registry import CHANNELS
 
 def send_again(author: Author, deliveries: QuerySet[Delivery]) -> int:
     with transactions.writing():
-        if count := delivery.send_again(deliveries.filter(receiver__is_active=True)):
+        if count := delivery.make_due(deliveries.filter(receiver__is_active=True)):
             changes.record("deliveries_repeated", author, count=count)
         return count
 
@@ -27,7 +27,10 @@ def send_one_again(author: Author, delivery_id: UUID) -> int:
         if (chosen := matching.select_for_update(of=["self"]).first()) is None:
             return 0
         if chosen.status == DeliveryStatus.SENT:
-            chosen = _repeat_of(chosen)
+            same = {"receiver": chosen.receiver, "repeats": chosen.message_id}
+            copied = {"event": chosen.event, "topic": chosen.topic, "body": chosen.body}
+            # A copy that still waits serves a second request too.
+            chosen = outbox.waiting().filter(**same).first() or Delivery.objects.create(**same, **copied)
         if not CHANNELS[chosen.receiver.kind].is_current(chosen):
             text = _("This notice is out of date, or its receiver is away or no longer wants it. It is not sent again.")
             raise Conflict(reason("out_of_date", text))
@@ -40,11 +43,3 @@ def dismiss(author: Author, deliveries: QuerySet[Delivery]) -> int:
         if count := deliveries.filter(status=DeliveryStatus.FAILED).update(status=DeliveryStatus.DROPPED):
             changes.record("deliveries_dismissed", author, count=count)
         return count
-
-
-def _repeat_of(sent: Delivery) -> Delivery:
-    """Returns a waiting copy of a sent delivery. A copy that still waits serves a second request too."""
-    same = {"receiver": sent.receiver, "repeats": sent.message_id}
-    return outbox.waiting().filter(**same).first() or Delivery.objects.create(
-        event=sent.event, topic=sent.topic, body=sent.body, **same
-    )

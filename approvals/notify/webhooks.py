@@ -50,8 +50,7 @@ def add(author: Author, terms: Terms, address: str) -> tuple[Receiver, str]:
 def edit(author: Author, webhook_id: int, terms: Terms, address: str = "") -> None:
     """An empty address leaves the present one. Waiting messages go to a new address at once."""
     sealed_address = address and _checked_and_sealed(address)
-    with _changing(author):
-        webhook = _existing(webhook_id)
+    with _changing_one(author, webhook_id) as webhook:
         _check_name(terms.name, outbox.webhooks().exclude(id=webhook_id))
         if terms.name != webhook.name:
             changes.record("webhook_renamed", author, name=terms.name, former=webhook.name)
@@ -66,10 +65,8 @@ def edit(author: Author, webhook_id: int, terms: Terms, address: str = "") -> No
 
 
 def set_active(author: Author, webhook_id: int, *, active: bool) -> None:
-    with _changing(author):
-        webhook = _existing(webhook_id)
-        was_gone = outbox.gone().filter(id=webhook_id).exists()
-        if active != webhook.is_active or was_gone:
+    with _changing_one(author, webhook_id) as webhook:
+        if active != webhook.is_active or outbox.gone().filter(id=webhook_id).exists():
             _set(webhook, is_active=active)
             _reset_backoff(webhook)
             changes.record("webhook_on" if active else "webhook_off", author, name=webhook.name)
@@ -78,8 +75,7 @@ def set_active(author: Author, webhook_id: int, *, active: bool) -> None:
 def replace_secret(author: Author, webhook_id: int, seen: str) -> str:
     """Returns the new secret. `seen` is the page's `secret_stamp`, so a form sent twice cannot evict the one in use."""
     secret = _new_secret()
-    with _changing(author):
-        webhook = _existing(webhook_id)
+    with _changing_one(author, webhook_id) as webhook:
         if seen != secret_stamp(webhook):
             text = gettext_noop("The secret has been replaced since this page was opened.")
             raise Conflict(reason("secret_replaced", text))
@@ -94,19 +90,17 @@ def secret_stamp(webhook: Receiver) -> str:
 
 
 def remove(author: Author, webhook_id: int) -> None:
-    with _changing(author):
-        webhook = _existing(webhook_id)
+    with _changing_one(author, webhook_id) as webhook:
         changes.record("webhook_removed", author, name=webhook.name)
         webhook.delete()
 
 
 def send_test(author: Author, webhook_id: int) -> None:
-    with _changing(author):
-        webhook = _existing(webhook_id)
+    with _changing_one(author, webhook_id) as webhook:
         if not webhook.is_active:
             raise Conflict(reason("webhook_off", gettext_noop("Turn the webhook on first.")))
         (test := test_delivery(webhook)).save(force_insert=True)
-        delivery.send_again(Delivery.objects.filter(id=test.id))
+        delivery.make_due(Delivery.objects.filter(id=test.id))
 
 
 @contextmanager
@@ -117,10 +111,12 @@ def _changing(author: Author) -> Iterator[None]:
         yield
 
 
-def _existing(webhook_id: int) -> Receiver:
-    if webhook := outbox.webhooks().filter(id=webhook_id).first():
-        return webhook
-    raise Conflict(reason("webhook_removed", gettext_noop("The webhook has been removed.")))
+@contextmanager
+def _changing_one(author: Author, webhook_id: int) -> Iterator[Receiver]:
+    with _changing(author):
+        if (webhook := outbox.webhooks().filter(id=webhook_id).first()) is None:
+            raise Conflict(reason("webhook_removed", gettext_noop("The webhook has been removed.")))
+        yield webhook
 
 
 def _set(webhook: Receiver, **values: object) -> None:

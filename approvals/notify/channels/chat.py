@@ -81,9 +81,8 @@ def _check(typed_scheme: str, parsed: dict[str, Any] | None) -> None:
     """Refuses an address that is not allowed. It runs before a plugin is built, since that may already read a file."""
     schemes = {typed_scheme, parsed["schema"] if parsed else ""}
     if schemes & _LOCAL:
-        raise Unusable(
-            _("This service acts on the server itself, or needs its files or devices, so it is not allowed.")
-        )
+        text = _("This service acts on the server itself, or needs its files or devices, so it is not allowed.")
+        raise Unusable(text)
     if schemes & _MAIL:
         raise Unusable(_("For email, give just the address, such as team@example.com."))
     if not parsed:

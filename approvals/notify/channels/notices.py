@@ -43,15 +43,14 @@ def channel(send: Send, is_set_up: Callable[[], bool] = lambda: True) -> Channel
 
 
 def _address(events: Sequence[Event], receivers: Sequence[Receiver]) -> list[Delivery]:
-    notable = [each for each in events if audience.topics_of(each.type, each.data)]
-    if not notable:
+    if not (notable := [each for each in events if audience.topics_of(each.type, each.data)]):
         return []
     cards, present, now, deliveries = _cards(notable), listeners(receivers), timezone.now(), []
     for event in notable:
         card, topics = cards[event.card_id], audience.topics_of(event.type, event.data)
-        for receiver, listener in present:
+        for receiver, recipient in present:
             for topic in topics:
-                if topic in receiver.topics and audience.concerns(topic, event.data, card.state, listener, now):
+                if topic in receiver.topics and audience.concerns(topic, event.data, card.state, recipient, now):
                     key = audience.deduplication_key(topic, card.state, card.action)
                     deliveries.append(Delivery(receiver=receiver, event=event, topic=topic, body=key))
                     break
@@ -74,9 +73,8 @@ def _compose(send: Send, receiver: Receiver, offered: Sequence[Delivery]) -> Mes
     address = person.email if person and not receiver.sealed_address else receiver.address
     carried = [*tests, *warnings, *(delivery for delivery, _card in current)]
     targets = Targets(offered[0].reached)
-    return Message(
-        carried, partial(time_limit.send_in_time, partial(send, address, notice, targets)), lambda: targets.reached
-    )
+    sending = partial(send, address, notice, targets)
+    return Message(carried, lambda: time_limit.send_in_time(sending), lambda: targets.reached)
 
 
 def _is_current(delivery: Delivery) -> bool:
@@ -105,12 +103,12 @@ def _worth_sending(receiver: Receiver, offered: Sequence[Delivery]) -> list[tupl
     keys = {each.body for each in offered if each.body}
     earlier = lately.filter(body__in=keys).values_list("body", "queued_at")
     sent = {key for key, at in earlier if audience.is_duplicate(key, now - at)}
-    cards, listener, current = _cards([event for _delivery, event in wanted]), present[0][1], []
+    cards, recipient, current = _cards([event for _delivery, event in wanted]), present[0][1], []
     for delivery, event in wanted:
         card, topic = cards[event.card_id], Topic(delivery.topic)
         is_duplicate = delivery.body and delivery.body in sent and not delivery.repeats
         is_wanted = topic in receiver.topics and not is_duplicate
-        if is_wanted and audience.concerns(topic, event.data, card.state, listener, now):
+        if is_wanted and audience.concerns(topic, event.data, card.state, recipient, now):
             sent.add(delivery.body)
             current.append((delivery, card))
     return current

@@ -53,7 +53,17 @@ def _address(events: Sequence[Event], receivers: Sequence[Receiver]) -> list[Del
     deliveries = []
     for event, topic in matching:
         card = cards[event.card_id]
-        body = _body(topic, event.at, _payload_data(card, event, as_of))
+        data = {
+            "id": str(card.id),
+            "key": card.key or None,
+            "run": card.run or None,
+            "agent": card.agent.name,
+            "seq": event.seq,
+            "status": card.status,
+            "as_of": format_moment(as_of),
+            "url": settings.PUBLIC_URL + card.get_absolute_url() if settings.PUBLIC_URL else None,
+        }
+        body = _body(topic, event.at, data)
         deliveries += [
             Delivery(receiver=each, event=event, topic=topic, body=body)
             for each in receivers
@@ -67,19 +77,6 @@ def _cards(card_ids: tuple[UUID, ...]) -> QuerySet[Card]:
     return Card.objects.filter(id__in=card_ids).select_related("agent").only("key", "run", "status", "agent__name")
 
 
-def _payload_data(card: Card, event: Event, as_of: datetime) -> dict[str, Any]:
-    return {
-        "id": str(card.id),
-        "key": card.key or None,
-        "run": card.run or None,
-        "agent": card.agent.name,
-        "seq": event.seq,
-        "status": card.status,
-        "as_of": format_moment(as_of),
-        "url": settings.PUBLIC_URL + card.get_absolute_url() if settings.PUBLIC_URL else None,
-    }
-
-
 def _body(topic: str, at: datetime, data: dict[str, Any]) -> str:
     return json.dumps({"type": topic, "timestamp": format_moment(at), "data": data}, separators=(",", ":"))
 
@@ -88,9 +85,7 @@ def _compose(receiver: Receiver, offered: Sequence[Delivery]) -> Message | None:
     [delivery] = offered
     # Only one whose event could not be addressed, and which an admin has sent again, has no body.
     written = [delivery] if delivery.body or not delivery.event else _address([delivery.event], [receiver])
-    if not written:
-        return None
-    return Message(offered, lambda: _send(receiver, str(delivery.message_id), written[0].body))
+    return Message(offered, lambda: _send(receiver, str(delivery.message_id), written[0].body)) if written else None
 
 
 def _send(receiver: Receiver, message_id: str, body: str) -> str:

@@ -228,7 +228,7 @@ def test_it_gives_up_after_days_can_send_again_and_forgets_after_a_month(post, c
     clock.advance("73h")
     delivery.tidy()
     assert statuses() == {"a": "failed"}
-    delivery.send_again(Delivery.objects.all())
+    delivery.make_due(Delivery.objects.all())
     delivery_threads.drain("webhook")
     assert Delivery.objects.values_list("id", "status").get() == (first_id, "sent")
     clock.advance("31d")
