@@ -9,15 +9,19 @@ _HASHES = ("digest", "hash", "mac")
 _HEX = "^([0-9a-f][0-9a-f])*$"
 
 
-def _to_bytes(value: Any) -> Any:
-    return value if isinstance(value, bytes) else bytes.fromhex(value) if re.fullmatch(_HEX, value) else value.encode()
+def _to_bytes(text: bytes) -> bytes:
+    return bytes.fromhex(text.decode()) if re.fullmatch(_HEX.encode(), text) else text
 
 
 def store_hashes_as_bytes(_apps: Any, editor: Any) -> None:
-    """Text that is not hexadecimal was tampered with. It stays wrong for `audit verify`, and stops no upgrade."""
+    """Converts the hashes. A value that was tampered with stays wrong for `audit verify`, and stops no upgrade."""
     if editor.connection.vendor == "sqlite":
         editor.connection.connection.create_function("to_bytes", 1, _to_bytes)
-        editor.execute(f"UPDATE approvals_chainlink SET {', '.join(f'{each} = to_bytes({each})' for each in _HASHES)}")
+        # Python would refuse damaged text that is not UTF-8, so it gets the bytes.
+        changes = ", ".join(f"{each} = to_bytes(CAST({each} AS BLOB))" for each in _HASHES)
+        editor.execute(f"UPDATE approvals_chainlink SET {changes}")
+        # A row id must be an integer, so a link with any other position goes far beyond the chain's end.
+        editor.execute(f"UPDATE approvals_chainlink SET position = rowid + {2**62} WHERE typeof(position) != 'integer'")
     else:
         change = (
             "ALTER {0} TYPE bytea USING CASE WHEN {0} ~ '{1}' THEN decode({0}, 'hex') ELSE convert_to({0}, 'UTF8') END"
