@@ -49,8 +49,11 @@ class _ErrorWrapper(DatabaseErrorWrapper):
 class _StatementCursor(psycopg.RawCursor[Any]):
     """A cursor for one statement. Once psycopg has prepared that, it runs in one blocking call of libpq.
 
-    psycopg's own way runs far more Python, and hands the interpreter to another thread several times.
+    psycopg's own way runs far more Python, and hands the interpreter to another thread several times. The server's
+    time-outs and TCP's keep-alives end that call, but a signal does not. So it needs `may_block`.
     """
+
+    may_block = False
 
     def __init__(self, connection: psycopg.Connection[Any], sql: str) -> None:
         super().__init__(connection)
@@ -65,7 +68,7 @@ class _StatementCursor(psycopg.RawCursor[Any]):
     def execute(self, _sql: Any, params: Any = None, **_options: Any) -> Self:  # type: ignore[override]
         connection, transformer = self.connection, self._transformer
         values: Any = transformer.dump_sequence(params, self._formats)
-        name = self._names.get((self._numbered, transformer.types))
+        name = self._names.get((self._numbered, transformer.types)) if self.may_block else None
         if name is None or connection.closed or connection.isolation_level is not None:
             super().execute(self._numbered, params)
             self._rows = super().fetchall() if self.description else []
@@ -149,9 +152,12 @@ class DatabaseWrapper(base.DatabaseWrapper):
             if len(cursors) >= _MAX_CURSORS:
                 cursors.clear()
             cursors[sql] = _StatementCursor(self.connection, sql)
+        cursor = cursors[sql]
+        # Commands lift a time-out, and Ctrl-C must be able to end their waits.
+        cursor.may_block = not self._lifted
         if is_direct:
-            return cursors[sql]
-        return self.make_debug_cursor(cursors[sql]) if self.queries_logged else self.make_cursor(cursors[sql])
+            return cursor
+        return self.make_debug_cursor(cursor) if self.queries_logged else self.make_cursor(cursor)
 
     @cached_property
     def wrap_database_errors(self) -> DatabaseErrorWrapper:

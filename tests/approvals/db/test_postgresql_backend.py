@@ -1,9 +1,13 @@
 """The short cuts of the PostgreSQL backend: statements that go straight to libpq, and connections that are reused."""
 
+import signal
+import threading
+
 import psycopg
 import pytest
 from django.db import DataError, OperationalError, close_old_connections, connection, transaction
 
+from approvals.db import timeouts
 from approvals.db.prepared import execute
 from approvals.models import Group
 
@@ -46,6 +50,30 @@ def test_it_begins_the_transaction_and_outlasts_a_rollback():
 
     assert Group.objects.get().name == "reviewers"
     assert prepare(sql, "other", "missing") == []
+
+
+def test_a_time_out_ends_it_and_is_an_outage():
+    prepare("SELECT pg_sleep(%s)", 0)
+
+    with pytest.raises(OperationalError, match="statement timeout"), transaction.atomic():
+        run("SELECT set_config('statement_timeout', %s, true)", "50ms")
+        run("SELECT pg_sleep(%s)", 600)
+
+    assert run("SELECT %s", 1) == [(1,)]
+
+
+def test_ctrl_c_ends_the_statement_of_a_command(request):
+    # A process that was started in the background would ignore it.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
+    sql = "SELECT pg_sleep(%s), set_config('secondkey.slept', %s, false)"
+    prepare(sql, 0, "not at all")
+
+    with timeouts.long_statements(), pytest.raises(KeyboardInterrupt):
+        threading.Timer(0.2, signal.pthread_kill, [threading.get_ident(), signal.SIGINT]).start()
+        run(sql, 10, "to the end")
+
+    assert run("SHOW secondkey.slept") == [("not at all",)]
 
 
 def test_a_lost_connection_is_an_outage():
