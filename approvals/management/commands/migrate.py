@@ -1,7 +1,8 @@
 from typing import Any
 
-from django.core.management.base import CommandParser
+from django.core.management.base import CommandError, CommandParser
 from django.core.management.commands import migrate
+from django.db import IntegrityError
 
 from approvals.config import environment
 from approvals.management.base import plain_errors
@@ -26,7 +27,12 @@ class Command(migrate.Command):
             return super().execute(*args, **options)
 
     def handle(self, *args: Any, **options: Any) -> None:
-        super().handle(*args, **options)
+        try:
+            super().handle(*args, **options)
+        except IntegrityError as error:
+            # Only its first line, since PostgreSQL goes on to quote the row.
+            cause = str(error).partition("\n")[0]
+            raise CommandError(f"The database is damaged, so the upgrade stopped: {cause}") from None
         if installation.is_ready():
             if options["accept_new_key"]:
                 self._report_new_key(key_rotation.accept_new_key(environment.old_secret_key()))

@@ -39,6 +39,13 @@ def test_on_sqlite(tmp_path, django_db_blocker):
         upgrade_and_verify()
 
 
+def test_a_deleted_event_stops_the_upgrade_with_a_message(tmp_path, django_db_blocker):
+    tamper(tmp_path / "data", "DROP TRIGGER approvals_event_no_delete; DELETE FROM approvals_event WHERE id = 3")
+    refusal = pytest.raises(CommandError, match=r"is damaged.*'approvals_chainlink' with primary key '3'")
+    with django_db_blocker.unblock(), kept.working_in(tmp_path / "data"), refusal:
+        call_command("migrate", verbosity=0)
+
+
 def test_on_postgresql(tmp_path, django_db_blocker, postgres):
     tamper(tmp_path / "data", ON_EITHER_DATABASE)
     database = databases.postgresql(url := postgres.create_database(), threads=1)
