@@ -55,9 +55,11 @@ def test_it_begins_the_transaction_and_outlasts_a_rollback():
 def test_a_time_out_ends_it_and_is_an_outage():
     prepare("SELECT pg_sleep(%s)", 0)
 
-    with pytest.raises(OperationalError, match="statement timeout"), transaction.atomic():
-        run("SELECT set_config('statement_timeout', %s, true)", "50ms")
-        run("SELECT pg_sleep(%s)", 600)
+    with transaction.atomic():
+        run("SELECT set_config('statement_timeout', %s, true)", "500ms")
+        with pytest.raises(OperationalError, match="statement timeout"):
+            run("SELECT pg_sleep(%s)", 600)
+        transaction.set_rollback(True)
 
     assert run("SELECT %s", 1) == [(1,)]
 
@@ -69,9 +71,10 @@ def test_ctrl_c_ends_the_statement_of_a_command(request):
     sql = "SELECT pg_sleep(%s), set_config('secondkey.slept', %s, false)"
     prepare(sql, 0, "not at all")
 
-    with timeouts.long_statements(), pytest.raises(KeyboardInterrupt):
-        threading.Timer(0.2, signal.pthread_kill, [threading.get_ident(), signal.SIGINT]).start()
-        run(sql, 10, "to the end")
+    with timeouts.long_statements():
+        threading.Timer(0.5, signal.pthread_kill, [threading.get_ident(), signal.SIGINT]).start()
+        with pytest.raises(KeyboardInterrupt):
+            run(sql, 10, "to the end")
 
     assert run("SHOW secondkey.slept") == [("not at all",)]
 
