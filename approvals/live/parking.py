@@ -35,5 +35,4 @@ def park(request: HttpRequest, seen: Mapping[str, object], seconds: float, due_a
     Without `LongPollMiddleware`, as under Django's test client, the response is sent at once.
     """
     if (scope := request.META.get("asgi.scope")) is not None:
-        look_again_in = (due_at - timezone.now()).total_seconds() if due_at else None
-        scope[SCOPE_KEY] = Hold(seen, seconds, look_again_in)
+        scope[SCOPE_KEY] = Hold(seen, seconds, (due_at - timezone.now()).total_seconds() if due_at else None)

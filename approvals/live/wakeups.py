@@ -63,12 +63,8 @@ async def _subscribe(hub: Hub) -> None:
     # Imported here, since it is slow to load and only a server listens.
     import redis.asyncio
 
-    options: dict[str, Any] = {
-        "decode_responses": True,
-        "socket_connect_timeout": 2,
-        "socket_keepalive": True,
-        "socket_timeout": None,
-    }
+    # It waits without end, so only TCP's keepalive, which is on by default, notices a dead connection.
+    options: dict[str, Any] = {"decode_responses": True, "socket_connect_timeout": 2, "socket_timeout": None}
     while True:
         try:
             async with redis.asyncio.Redis.from_url(settings.REDIS_URL, **options) as client, client.pubsub() as sub:

@@ -24,8 +24,6 @@ class Gone(NotSent):
 
 @dataclass(frozen=True)
 class Message:
-    """A message that is composed and ready to be sent."""
-
     carries: Sequence[Delivery]
     """The deliveries that it stands for. Any other that was offered is dropped as out of date."""
     send: Callable[[], str]
