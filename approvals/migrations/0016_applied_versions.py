@@ -1,26 +1,11 @@
-import django.db.models.deletion
 from django.db import migrations, models
+
+_VERSION = models.OneToOneField(
+    "approvals.matrixversion", models.PROTECT, related_name="applied", primary_key=True, serialize=False
+)
 
 
 class Migration(migrations.Migration):
-    dependencies = [
-        ("approvals", "0015_failed_attempts"),
-    ]
+    dependencies = [("approvals", "0015_failed_attempts")]
 
-    operations = [
-        migrations.CreateModel(
-            name="AppliedVersion",
-            fields=[
-                (
-                    "version",
-                    models.OneToOneField(
-                        on_delete=django.db.models.deletion.PROTECT,
-                        primary_key=True,
-                        related_name="applied",
-                        serialize=False,
-                        to="approvals.matrixversion",
-                    ),
-                ),
-            ],
-        ),
-    ]
+    operations = [migrations.CreateModel("AppliedVersion", [("version", _VERSION)])]

@@ -14,7 +14,7 @@ _BATCH = 1000
 
 
 def fill(apps: Any, schema_editor: Any) -> None:
-    """It uses the present code, which can read every card and state that was ever stored."""
+    """Fills the new columns with the present code, which can read every card and state that was ever stored."""
     cards, now = apps.get_model("approvals", "Card").objects.using(schema_editor.connection.alias), timezone.now()
     statement = "UPDATE approvals_card SET gist_text = %s, short_state_text = %s WHERE id = %s"
     ids, key = list(cards.values_list("id", flat=True)), cards.model._meta.pk
@@ -34,9 +34,8 @@ def fill(apps: Any, schema_editor: Any) -> None:
             cursor.executemany(statement, filled)
     # Whether a voter has more to add depends on their groups, which the sweep looks up.
     cards.filter(status="requires_approval", votes__gt=0, due_at__gt=now).update(due_at=now)
-    cards.filter(id__in=apps.get_model("approvals", "Claim").objects.exclude(kind="in_flight").values("card")).update(
-        has_new_claim=True
-    )
+    blocks = apps.get_model("approvals", "Claim").objects.exclude(kind="in_flight")
+    cards.filter(id__in=blocks.values("card")).update(has_new_claim=True)
 
 
 class Migration(migrations.Migration):

@@ -1,10 +1,10 @@
 from django.db import migrations, models
 
+_ENDINGS = [("done", "Done"), ("repeatable", "Repeatable"), ("failed", "Failed")]
+
 
 class Migration(migrations.Migration):
-    dependencies = [
-        ("approvals", "0018_fill_card_lists"),
-    ]
+    dependencies = [("approvals", "0018_fill_card_lists")]
 
     operations = [
         migrations.CreateModel(
@@ -14,14 +14,7 @@ class Migration(migrations.Migration):
                 ("attempt", models.UUIDField()),
                 ("sent_at", models.DateTimeField(db_index=True)),
                 ("answered_at", models.DateTimeField(null=True)),
-                (
-                    "ending",
-                    models.CharField(
-                        blank=True,
-                        choices=[("done", "Done"), ("repeatable", "Repeatable"), ("failed", "Failed")],
-                        max_length=16,
-                    ),
-                ),
+                ("ending", models.CharField(blank=True, choices=_ENDINGS, max_length=16)),
                 ("encrypted_answer", models.TextField(blank=True)),
             ],
         ),

@@ -1,20 +1,14 @@
-"""The stored hashes are keyed after the migrations, by `services.hash_keys`, once the secret key has been checked."""
+"""Adds the key of the stored hashes. `hash_key_setup` fills it later, once the secret key is checked."""
 
 from django.db import migrations, models
 
-import approvals.models.sealed
+from approvals.models.sealed import SealedField
 
 
 class Migration(migrations.Migration):
     dependencies = [("approvals", "0019_submissions")]
 
     operations = [
-        migrations.AddField(
-            model_name="installation",
-            name="sealed_hash_key",
-            field=approvals.models.sealed.SealedField(blank=True, default=""),
-        ),
-        migrations.AddField(
-            model_name="installation", name="erasures_in_wal", field=models.PositiveIntegerField(default=0)
-        ),
+        migrations.AddField("installation", "sealed_hash_key", SealedField(blank=True, default="")),
+        migrations.AddField("installation", "erasures_in_wal", models.PositiveIntegerField(default=0)),
     ]

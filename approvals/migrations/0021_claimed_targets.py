@@ -1,7 +1,6 @@
 import json
 from typing import Any
 
-import django.db.models.deletion
 from django.db import migrations, models
 
 from admission.routing import target_index
@@ -24,12 +23,7 @@ class Migration(migrations.Migration):
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("key", models.BigIntegerField(db_index=True)),
-                (
-                    "card",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT, related_name="+", to="approvals.card"
-                    ),
-                ),
+                ("card", models.ForeignKey("approvals.card", models.PROTECT, related_name="+")),
             ],
         ),
         migrations.RunPython(index_claims),

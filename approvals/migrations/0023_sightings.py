@@ -1,41 +1,20 @@
-import django.db.models.deletion
 from django.conf import settings
 from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-    dependencies = [
-        ("approvals", "0022_repeated_deliveries"),
-    ]
+    dependencies = [("approvals", "0022_repeated_deliveries")]
 
     operations = [
         migrations.CreateModel(
-            name="Sighting",
-            fields=[
+            "Sighting",
+            [
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("revision", models.PositiveIntegerField()),
                 ("revision_before", models.PositiveIntegerField(null=True)),
-                (
-                    "card",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
-                        to="approvals.card",
-                    ),
-                ),
-                (
-                    "person",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
-                        to=settings.AUTH_USER_MODEL,
-                    ),
-                ),
+                ("card", models.ForeignKey("approvals.card", models.PROTECT, "+", db_index=False)),
+                ("person", models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, "+", db_index=False)),
             ],
-            options={
-                "constraints": [models.UniqueConstraint(fields=("card", "person"), name="one_sighting_per_person")],
-            },
+            {"constraints": [models.UniqueConstraint(fields=("card", "person"), name="one_sighting_per_person")]},
         ),
     ]

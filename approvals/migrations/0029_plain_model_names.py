@@ -1,4 +1,3 @@
-import django.db.models.deletion
 from django.db import migrations, models
 
 _NAMES = {"Claim": "ActionBlock", "ClaimedTarget": "BlockedTarget", "Mark": "ActionHistory", "News": "OutboxEntry"}
@@ -12,9 +11,5 @@ class Migration(migrations.Migration):
     operations = [
         *(migrations.AlterModelTable(old, f"approvals_{old.lower()}") for old in _NAMES),
         *(migrations.RenameModel(old, new) for old, new in _NAMES.items()),
-        migrations.AlterField(
-            "ActionBlock",
-            "card",
-            models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name="blocks", to="approvals.card"),
-        ),
+        migrations.AlterField("ActionBlock", "card", models.ForeignKey("approvals.card", models.PROTECT, "blocks")),
     ]

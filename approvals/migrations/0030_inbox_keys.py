@@ -1,5 +1,7 @@
 from django.db import migrations, models
 
+_INDEX = models.Index(fields=["inbox_key", "created_at"], condition=models.Q(needs_attention=True), name="inbox_cards")
+
 
 class Migration(migrations.Migration):
     """Existing cards get no key. The inbox finds their tabs by its general conditions."""
@@ -9,10 +11,5 @@ class Migration(migrations.Migration):
     operations = [
         migrations.RemoveIndex("card", "inbox_cards"),
         migrations.AddField("card", "inbox_key", models.TextField(db_default="")),
-        migrations.AddIndex(
-            "card",
-            models.Index(
-                fields=["inbox_key", "created_at"], condition=models.Q(needs_attention=True), name="inbox_cards"
-            ),
-        ),
+        migrations.AddIndex("card", _INDEX),
     ]
