@@ -56,11 +56,14 @@ class Rights:
     retention_days: int | None = None
 
     def statements(self, now: datetime) -> set[str]:
-        """Lists the rights in force as sentences. So a forged row stops counting once an admin has switched it off."""
+        """Lists the rights in force as sentences. So a forged row stops counting once an admin has switched it off.
+
+        Every name is escaped, since a forger may have chosen it and a terminal shows it.
+        """
         return {
-            *(each for name, person in self.people.items() for each in _of_person(_quoted(name), person)),
-            *(each for name, agent in self.agents.items() for each in _of_agent(_quoted(name), agent, now)),
-            *(f"{_quoted(old)} is a name of the group {_quoted(new)}" for old, new in self.renamed_groups.items()),
+            *(each for name, person in self.people.items() for each in _of_person(ascii(name), person)),
+            *(each for name, agent in self.agents.items() for each in _of_agent(ascii(name), agent, now)),
+            *(f"{old!a} is a name of the group {new!a}" for old, new in self.renamed_groups.items()),
             *(f"a stop switch is on for {_switch(*each)}" for each in self.pauses),
             f"version {self.matrix!a} of the matrix is in force",
             f"the second admin is {'on' if self.second_admin else 'off'}",
@@ -69,40 +72,34 @@ class Rights:
 
     def open_links(self) -> set[str]:
         """Lists the open links as sentences. They are compared separately, since a link expires without an event."""
-        statements = {f"a link resets the password of {_quoted(name)}" for name in self.resets}
+        statements = {f"a link resets the password of {name!a}" for name in self.resets}
         for name, (role, groups) in self.invitations.items():
-            statements.add(f"a link invites {_quoted(name)} as {_quoted(role)}")
-            statements.update(f"a link invites {_quoted(name)} into the group {_quoted(each)}" for each in groups)
+            statements.add(f"a link invites {name!a} as {role!a}")
+            statements.update(f"a link invites {name!a} into the group {each!a}" for each in groups)
         return statements
 
 
 def _of_person(name: str, person: Person) -> Iterator[str]:
     if person.is_active:
-        yield f"{name} has an active account as {_quoted(person.role)}"
-        yield from (f"{name} is in the group {_quoted(each)}" for each in person.groups)
-        yield from (f"{name} signs in as {_quoted(who)} at {_quoted(issuer)}" for issuer, who in person.identities)
+        yield f"{name} has an active account as {person.role!a}"
+        yield from (f"{name} is in the group {each!a}" for each in person.groups)
+        yield from (f"{name} signs in as {who!a} at {issuer!a}" for issuer, who in person.identities)
         if person.has_lapsed:
             yield f"the access of {name} has lapsed"
 
 
 def _of_agent(name: str, agent: Agent, now: datetime) -> Iterator[str]:
-    working = [
-        each for each in agent.tokens if not each.is_revoked and not (each.expires_at and each.expires_at <= now)
-    ]
+    unrevoked = (each for each in agent.tokens if not each.is_revoked)
+    working = [each for each in unrevoked if not each.expires_at or each.expires_at > now]
     for token in working:
         end = f"until {format_moment(token.expires_at)}" if token.expires_at else "with no end"
         yield f"the agent {name} has the working token {token.hash}, {end}"
     if working:
-        yield from (f"the agent {name} may act in {_quoted(each)}" for each in agent.environments)
-        yield from (f"the agent {name} was called {_quoted(each)}" for each in agent.former_names)
-        yield f"the agent {name} is owned by {_quoted(agent.owner) if agent.owner else 'nobody'}"
+        yield from (f"the agent {name} may act in {each!a}" for each in agent.environments)
+        yield from (f"the agent {name} was called {each!a}" for each in agent.former_names)
+        yield f"the agent {name} is owned by {ascii(agent.owner) if agent.owner else 'nobody'}"
 
 
 def _switch(agent: str | None, environment: str | None) -> str:
-    whom = f"the agent {_quoted(agent)}" if agent else "every agent"
-    return f"{whom} in {_quoted(environment)}" if environment else whom
-
-
-def _quoted(name: object) -> str:
-    """Escapes a name, since a forger may have chosen it and a terminal shows it."""
-    return ascii(name)
+    whom = f"the agent {agent!a}" if agent else "every agent"
+    return f"{whom} in {environment!a}" if environment else whom

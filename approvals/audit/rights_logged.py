@@ -1,6 +1,6 @@
 """Works out who may do what by replaying the log's events. Whatever changes that must have its event here."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import datetime
 from typing import Any
 
@@ -10,21 +10,6 @@ from approvals.audit.chain import Broken
 from approvals.audit.rights import Agent, Person, Rights, Token
 from approvals.models import AuthorKind, Event
 
-_OF_ONE_PERSON = (
-    *("groups_changed", "role_changed", "user_deactivated", "user_reactivated", "access_lapsed", "access_restored"),
-    *("provider_linked", "provider_unlinked"),
-)
-_OF_ONE_AGENT = ("environments_changed", "owner_changed", "token_issued", "token_revoked")
-_OF_LINKS = ("user_invited", "password_reset", "password_set", "link_cancelled")
-_OF_GROUPS = ("group_renamed", "group_retired")
-_OF_POLICY = (
-    *("paused", "resumed", "matrix_published"),
-    *("second_admin_on", "second_admin_off", "retention_set", "retention_off"),
-)
-_CHANGES = (
-    *("user_added", "user_joined", "agent_added", "agent_renamed", "tokens_noted"),
-    *(*_OF_ONE_PERSON, *_OF_ONE_AGENT, *_OF_LINKS, *_OF_GROUPS, *_OF_POLICY),
-)
 # The server checks these under its lock, so no honest race has one made by someone who is no longer an admin.
 _ONLY_ADMINS = (
     *("user_invited", "password_reset", "groups_changed", "role_changed", "user_reactivated", "proposal_confirmed"),
@@ -57,32 +42,12 @@ class Replay:
         return has_changed
 
     def _apply(self, event: Event) -> None:
-        """Applies one event. A change to a person or an agent that the log never added is ignored."""
-        rights, kind, data = self.rights, event.type, event.data
-        if kind in _ONLY_ADMINS and event.actor_kind == AuthorKind.PERSON:
-            _check_admin(rights, event)
-        if kind == "decided":
-            _check_decider(rights, event)
-        elif kind in ("user_added", "user_joined"):
-            _add_person(rights, event)
-        elif kind == "agent_added":
-            rights.agents[data["agent"]] = Agent(set(data["environments"]), data["owner"], [_token(data)])
-        elif kind == "agent_renamed":
-            _rename_agent(rights, data["former"], data["agent"])
-        elif kind == "tokens_noted":
-            _note_tokens(rights, data["tokens"])
-        elif kind in _OF_ONE_PERSON:
-            if person := rights.people.get(data.get("username", event.actor)):
-                _change_person(person, kind, data)
-        elif kind in _OF_ONE_AGENT:
-            if agent := rights.agents.get(data["agent"]):
-                _change_agent(agent, kind, data)
-        elif kind in _OF_LINKS:
-            _change_links(rights, kind, data)
-        elif kind in _OF_GROUPS:
-            _change_group(rights, data.get("former", data["group"]), data["group"] if "former" in data else None)
-        elif kind in _OF_POLICY:
-            _change_policy(rights, kind, data)
+        if event.type in _ONLY_ADMINS and event.actor_kind == AuthorKind.PERSON:
+            _check_admin(self.rights, event)
+        if event.type == "decided":
+            _check_decider(self.rights, event)
+        elif change := _CHANGES.get(event.type):
+            change(self.rights, event, event.data)
 
 
 def _with_right(rights: Rights, name: str, right: Right) -> Person | None:
@@ -105,8 +70,8 @@ def _check_decider(rights: Rights, event: Event) -> None:
             raise Broken(f"{prefix} for the group {group!a}, which by the log they were not in then.")
 
 
-def _add_person(rights: Rights, event: Event) -> None:
-    name, role, groups = event.data["username"], event.data["role"], set(event.data["groups"])
+def _add_person(rights: Rights, event: Event, data: _Data) -> None:
+    name, role, groups = data["username"], data["role"], set(data["groups"])
     if event.type == "user_joined":
         invited_as, invited_into = rights.invitations.pop(name, ("", set()))
         if role != invited_as:
@@ -116,34 +81,36 @@ def _add_person(rights: Rights, event: Event) -> None:
     rights.people[name] = Person(role, groups)
 
 
-def _change_person(person: Person, kind: str, data: _Data) -> None:
-    match kind:
-        case "groups_changed":
+def _change_person(rights: Rights, event: Event, data: _Data) -> None:
+    """Like `_change_agent`, it ignores a change to one that the log never added."""
+    match rights.people.get(data.get("username", event.actor)), event.type:
+        case Person() as person, "groups_changed":
             person.groups = person.groups.union(data["joined"]).difference(data["left"])
-        case "role_changed":
+        case Person() as person, "role_changed":
             person.role = data["role"]
-        case "user_deactivated" | "user_reactivated":
-            person.is_active = kind == "user_reactivated"
-        case "access_lapsed" | "access_restored":
-            person.has_lapsed = kind == "access_lapsed"
-        case "provider_linked":
+        case Person() as person, "user_deactivated" | "user_reactivated":
+            person.is_active = event.type == "user_reactivated"
+        case Person() as person, "access_lapsed" | "access_restored":
+            person.has_lapsed = event.type == "access_lapsed"
+        case Person() as person, "provider_linked":
             person.identities.add((data["issuer"], data["identity"]))
-        case "provider_unlinked":
+        case Person() as person, "provider_unlinked":
             person.identities.clear()
 
 
-def _change_links(rights: Rights, kind: str, data: _Data) -> None:
+def _change_links(rights: Rights, event: Event, data: _Data) -> None:
     name = data["username"]
     rights.invitations.pop(name, None)
     rights.resets.discard(name)
-    if kind == "user_invited":
+    if event.type == "user_invited":
         rights.invitations[name] = data["role"], set(data["groups"])
-    elif kind == "password_reset":
+    elif event.type == "password_reset":
         rights.resets.add(name)
 
 
-def _change_group(rights: Rights, former: str, name: str | None) -> None:
+def _change_group(rights: Rights, _event: Event, data: _Data) -> None:
     """Renames a group, or retires it if there is no new name."""
+    former, name = (data["former"], data["group"]) if "former" in data else (data["group"], None)
     for person in rights.people.values():
         if former in person.groups:
             person.groups.remove(former)
@@ -152,17 +119,19 @@ def _change_group(rights: Rights, former: str, name: str | None) -> None:
     rights.renamed_groups = {old: new for old, new in names.items() if new and new != old}
 
 
-def _change_agent(agent: Agent, kind: str, data: _Data) -> None:
-    match kind:
-        case "environments_changed":
+def _change_agent(rights: Rights, event: Event, data: _Data) -> None:
+    match rights.agents.get(data["agent"]), event.type:
+        case _, "agent_added":
+            rights.agents[data["agent"]] = Agent(set(data["environments"]), data["owner"], [_token(data)])
+        case Agent() as agent, "environments_changed":
             agent.environments = agent.environments.union(data["granted"]).difference(data["withdrawn"])
-        case "owner_changed":
+        case Agent() as agent, "owner_changed":
             agent.owner = data["owner"]
-        case "token_issued":
+        case Agent() as agent, "token_issued":
             for each in agent.tokens:
                 each.expires_at = _earlier(each.expires_at, _moment(data["others_end"]))
             agent.tokens.append(_token(data))
-        case "token_revoked":
+        case Agent() as agent, "token_revoked":
             _revoke(agent, data)
 
 
@@ -177,23 +146,24 @@ def _revoke(agent: Agent, data: _Data) -> None:
         token.is_revoked = True
 
 
-def _rename_agent(rights: Rights, former: str, name: str) -> None:
+def _rename_agent(rights: Rights, _event: Event, data: _Data) -> None:
+    former, name = data["former"], data["agent"]
     if agent := rights.agents.pop(former, None):
         agent.former_names.add(former)
         rights.agents[name] = agent
     rights.pauses = {(name if whom == former else whom, where) for whom, where in rights.pauses}
 
 
-def _note_tokens(rights: Rights, noted: Mapping[str, list[_Data]]) -> None:
+def _note_tokens(rights: Rights, _event: Event, noted: _Data) -> None:
     """Gives hashes to the tokens that the log issued, oldest first. So it vouches for no forged token."""
     for name, agent in rights.agents.items():
-        for token, data in zip(agent.tokens, noted.get(name, ()), strict=False):
+        for token, data in zip(agent.tokens, noted["tokens"].get(name, ()), strict=False):
             if token.hash is None:
                 token.hash, token.expires_at = data["token"], _earlier(token.expires_at, _moment(data["expires"]))
 
 
-def _change_policy(rights: Rights, kind: str, data: _Data) -> None:
-    match kind:
+def _change_policy(rights: Rights, event: Event, data: _Data) -> None:
+    match event.type:
         case "paused":
             rights.pauses.add((data["agent"], data["environment"]))
         case "resumed":
@@ -201,7 +171,7 @@ def _change_policy(rights: Rights, kind: str, data: _Data) -> None:
         case "matrix_published":
             rights.matrix = data["version"]
         case "second_admin_on" | "second_admin_off":
-            rights.second_admin = kind == "second_admin_on"
+            rights.second_admin = event.type == "second_admin_on"
         case "retention_set" | "retention_off":
             rights.retention_days = data["days"]
 
@@ -216,3 +186,18 @@ def _moment(text: str | None) -> datetime | None:
 
 def _earlier(*ends: datetime | None) -> datetime | None:
     return min(filter(None, ends), default=None)
+
+
+_CHANGES: dict[str, Callable[[Rights, Event, _Data], None]] = {
+    **dict.fromkeys(("user_added", "user_joined"), _add_person),
+    **dict.fromkeys(("groups_changed", "role_changed", "user_deactivated", "user_reactivated"), _change_person),
+    **dict.fromkeys(("access_lapsed", "access_restored", "provider_linked", "provider_unlinked"), _change_person),
+    **dict.fromkeys(("user_invited", "password_reset", "password_set", "link_cancelled"), _change_links),
+    **dict.fromkeys(("group_renamed", "group_retired"), _change_group),
+    **dict.fromkeys(("agent_added", "environments_changed", "owner_changed"), _change_agent),
+    **dict.fromkeys(("token_issued", "token_revoked"), _change_agent),
+    **dict.fromkeys(("paused", "resumed", "matrix_published", "retention_set", "retention_off"), _change_policy),
+    **dict.fromkeys(("second_admin_on", "second_admin_off"), _change_policy),
+    "agent_renamed": _rename_agent,
+    "tokens_noted": _note_tokens,
+}

@@ -9,7 +9,7 @@ from approvals.audit.chain import Broken
 from approvals.audit.rights import Rights
 from approvals.audit.rights_logged import Replay
 from approvals.core import identities
-from approvals.models import Agent, Group, Installation, LinkPurpose, Pause, Token, User
+from approvals.models import Agent, Group, Installation, LinkPurpose, Pause, User
 
 _MOST_NAMED = 5
 _LONGEST_STATEMENT = 300
@@ -40,7 +40,8 @@ def _differences(logged: Rights) -> list[str]:
 
 
 def _read() -> Rights:
-    stored = Rights(people=_people(), agents=_agents())
+    agents = Agent.objects.select_related("owner").prefetch_related("tokens")
+    stored = Rights(people=_people(), agents={each.name: _agent(each) for each in agents})
     stored.renamed_groups = dict(Group.objects.exclude(renamed_to=None).values_list("name", "renamed_to__name"))
     for link in identities.open_links():
         if link.purpose == LinkPurpose.INVITATION:
@@ -64,13 +65,9 @@ def _people() -> dict[str, rights.Person]:
     return people
 
 
-def _agents() -> dict[str, rights.Agent]:
-    agents = {}
-    for each in Agent.objects.select_related("owner").prefetch_related("tokens"):
-        tokens = [_token(row) for row in each.tokens.all()]
-        agents[each.name] = rights.Agent(set(each.environments), each.facts.owner, tokens, set(each.names[:-1]))
-    return agents
-
-
-def _token(row: Token) -> rights.Token:
-    return rights.Token(rights.token_hash(row.secret_hash), row.last_digits, row.expires_at, row.revoked_at is not None)
+def _agent(row: Agent) -> rights.Agent:
+    tokens = [
+        rights.Token(rights.token_hash(each.secret_hash), each.last_digits, each.expires_at, bool(each.revoked_at))
+        for each in row.tokens.all()
+    ]
+    return rights.Agent(set(row.environments), row.facts.owner, tokens, set(row.names[:-1]))

@@ -14,16 +14,12 @@ def for_event(token: Token) -> dict[str, str | None]:
 
 def note_earlier_tokens() -> None:
     """Records the tokens of release 0.1.0, which logged that it issued one but not which. It is safe to repeat."""
-    if not _is_due():
+    events = Event.objects.filter(card=None)
+    is_from_then = events.filter(type="agent_added").exclude(data__has_key="token").exists()
+    if not is_from_then or events.filter(type="tokens_noted").exists():
         return
     with changes.changing(), changes.as_system():
         tokens = defaultdict(list)
         for each in Token.objects.select_related("agent").order_by("id"):
             tokens[each.agent.name].append(for_event(each))
         changes.record("tokens_noted", None, tokens=dict(tokens))
-
-
-def _is_due() -> bool:
-    events = Event.objects.filter(card=None)
-    is_from_then = events.filter(type="agent_added").exclude(data__has_key="token").exists()
-    return is_from_then and not events.filter(type="tokens_noted").exists()

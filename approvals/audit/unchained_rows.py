@@ -26,6 +26,7 @@ from approvals.models import (
     StandingApproval,
 )
 
+_IS_LINKED = Exists(ChainLink.objects.filter(event=OuterRef("pk")))
 # No vote from before one of these admits anything after it.
 _VOIDS_VOTES = Q(type__in=["expired", "withdrawn", "erased", "restored", "failed_over"]) | Q(
     type="decided", data__decision__in=["reject", "stop", "take_over"]
@@ -40,6 +41,7 @@ def check() -> None:
     _check_cards()
     _check_approvers()
     _check_standing_uses()
+    _check_standing_endings()
 
 
 def check_card(card_id: UUID) -> None:
@@ -51,19 +53,14 @@ def check_card(card_id: UUID) -> None:
 def _check_events() -> None:
     if link := ChainLink.objects.filter(position__gt=Subquery(ChainHead.objects.values("position")[:1])).first():
         raise Broken(f"Record {link.position} was inserted after the chain's end.")
-    vouched = Exists(ChainLink.objects.filter(event=OuterRef("pk"))) | Exists(
-        OutboxEntry.objects.filter(event=OuterRef("pk"))
-    )
-    if event := Event.objects.exclude(vouched).first():
+    if event := Event.objects.exclude(_IS_LINKED | Exists(OutboxEntry.objects.filter(event=OuterRef("pk")))).first():
         raise Broken(f"Event {event.id} ({event.type!a}) is not in the chain: it was inserted.")
 
 
 def _check_unlinked() -> None:
     """Checks the events that a worker has yet to link against the MACs of their outbox entries."""
     last = OutboxEntry.objects.order_by("event_id").values_list("pk", flat=True).last() or 0
-    unlinked = OutboxEntry.objects.filter(event_id__lte=last).exclude(
-        Exists(ChainLink.objects.filter(event=OuterRef("pk")))
-    )
+    unlinked = OutboxEntry.objects.filter(event_id__lte=last).exclude(_IS_LINKED)
     after = -(2**63)
     while batch := list(unlinked.filter(event_id__gt=after).order_by("event_id")[: reading.BATCH]):
         after = batch[-1].event_id
@@ -77,8 +74,7 @@ def _check_unlinked() -> None:
 
 
 def _check_records(only: UUID | None = None) -> None:
-    tables = [(Decision, "card"), (Admission, "card"), (Observation, "card"), (Outcome, "admission")]
-    for model, card in tables:
+    for model, card in [(Decision, "card"), (Admission, "card"), (Observation, "card"), (Outcome, "admission")]:
         its_event = Event.objects.filter(card=OuterRef(f"{card}_id"), seq=OuterRef("seq"))
         rows = model._default_manager.filter(**{f"{card}_id": only} if only else {})
         if card_id := rows.exclude(Exists(its_event)).values_list(f"{card}_id", flat=True).first():
@@ -150,7 +146,6 @@ def _check_standing_uses() -> None:
         is_too_often = len(times) > sum(terms["uses"] for _at, terms in given)
         if is_too_often or max(times) > max(at + parse_duration(terms["for"]) for at, terms in given):
             raise Broken(f"The standing approval given on card {card_id} was used more often or later than it allows.")
-    _check_standing_endings()
 
 
 def _check_standing_endings() -> None:

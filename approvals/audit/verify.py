@@ -34,8 +34,7 @@ def verify(walk: Walk) -> None:
 
 def checked_lines(walk: Walk) -> Iterator[Line]:
     """Yields every record, so that a broken chain can be studied, and then raises for the first fault."""
-    fault: Broken | None = None
-    bad_end: Broken | None = None
+    fault = bad_end = None
     try:
         end = head()
     except Broken as error:

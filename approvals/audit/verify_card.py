@@ -78,11 +78,10 @@ def is_complete(card: Card) -> bool:
     """Whether no event of the card is missing, it has no row that the chain lacks, and the chain's end is sound."""
     try:
         unchained_rows.check_card(card.id)
+        verify.head()
     except Broken:
         return False
-    if card.state.erasure and not card.events.filter(type="erased").exists():
-        return False
-    return _end() is not None
+    return not card.state.erasure or card.events.filter(type="erased").exists()
 
 
 def _end() -> ChainHead | None:

@@ -54,12 +54,10 @@ def short_state_text(state: CardState, state_text: str) -> str | None:
     """Returns a copy of a large state without the parts that can be as large as a body. No list shows them."""
     if len(state_text) <= _LONGEST_LISTED_STATE:
         return None
-    short = state.model_copy(
-        update={
-            "requirements": state.requirements.model_copy(update={"targets": ()}),
-            "unknown_effect": state.unknown_effect and state.unknown_effect.model_copy(update={"conflict_keys": []}),
-            "requests": list({each.by: each.model_copy(update={"text": ""}) for each in state.requests}.values()),
-            "reasons": tuple({each.code: each for each in state.reasons}.values()),
-        }
-    )
-    return short.model_dump_json(exclude_defaults=True)
+    short = {
+        "requirements": state.requirements.model_copy(update={"targets": ()}),
+        "unknown_effect": state.unknown_effect and state.unknown_effect.model_copy(update={"conflict_keys": []}),
+        "requests": list({each.by: each.model_copy(update={"text": ""}) for each in state.requests}.values()),
+        "reasons": tuple({each.code: each for each in state.reasons}.values()),
+    }
+    return state.model_copy(update=short).model_dump_json(exclude_defaults=True)

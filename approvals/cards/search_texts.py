@@ -15,8 +15,9 @@ from approvals.models.search import as_text, values_of
 
 def store(batch: rows.Batch, card: Card, result: Result, records: list[Model]) -> None:
     case, before = result.case, result.before.requirements if result.before else None
-    erasable, lasting = list(_written_by_agents_and_observers(case, records)), list(_written_in_decisions(records))
-    requirements = case.state.requirements
+    erasable, requirements = list(_written_by_agents_and_observers(case, records)), case.state.requirements
+    decisions = (each for each in records if isinstance(each, Decision))
+    lasting = [text for each in decisions for text in (each.by.username, each.reason, *values_of(each.details))]
     if erased := next((each for each in case.events if each.type is EventType.ERASED), None):
         SearchText.objects.filter(card=card, erasable=True).delete()
         erasable = [*values_of(case.card.plain()), *requirements.rules]
@@ -37,9 +38,3 @@ def _written_by_agents_and_observers(case: Case, records: list[Model]) -> Iterat
             yield from values_of(case.card.plain())
         elif isinstance(record, Outcome | Observation) and record.content:
             yield from values_of(record.content.value)
-
-
-def _written_in_decisions(records: list[Model]) -> Iterator[str]:
-    for record in records:
-        if isinstance(record, Decision):
-            yield from (record.by.username, record.reason, *values_of(record.details))

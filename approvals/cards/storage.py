@@ -64,24 +64,23 @@ def store(
 
 
 def _store_card(batch: rows.Batch, card: Card, result: Result, version: int, *, keeps_date: bool) -> bool:
-    """Writes the card's row, and returns whether it changed.
-
-    An erasure for age `keeps_date`, since old cards would otherwise be listed as recently closed.
-    """
+    """Writes the card's row, and returns whether it changed."""
     case, columns, stored = result.case, _state_columns(card, result), vars(card)
     has_new_body = any(isinstance(each.record, typed.RevisionRecord | typed.ErasureRecord) for each in case.events)
     columns |= list_columns.columns(card, result, columns["state_text"], has_new_body=has_new_body)
     columns["inbox_key"] = "" if columns["has_decisions"] else list_columns.inbox_key(card, result)
     # A closed card's body is not even parsed, unless it is replaced.
     if has_new_body or card.is_open:
-        columns |= _body_columns(case)
-        card.body = case.card
+        card.body = body = case.card
+        columns |= {"kind": body.kind.value, "run": body.run or "", "environment": body.environment or ""}
+        columns |= {"tool": body.subject.tool, "action": case.action_hash}
     if result.before is None or card.is_open or case.state.is_open:
         columns["matrix_id"] = version
     if not (changed := [name for name, value in columns.items() if stored[name] != value]):
         return False
     stored.update(columns, state=case.state)
     if case.events or "state_text" in changed:
+        # An erasure for age keeps the date, since old cards would otherwise be listed as recently closed.
         card.changed_at = card.changed_at if keeps_date else case.now
         transaction.on_commit(partial(wakeups.announce, case.id), robust=True)
     if result.before is None:
@@ -89,17 +88,6 @@ def _store_card(batch: rows.Batch, card: Card, result: Result, version: int, *, 
     else:
         batch.update(card, [*changed, "changed_at", *(["content"] if has_new_body else [])])
     return True
-
-
-def _body_columns(case: Case) -> dict[str, Any]:
-    body = case.card
-    return {
-        "kind": body.kind.value,
-        "run": body.run or "",
-        "tool": body.subject.tool,
-        "environment": body.environment or "",
-        "action": case.action_hash,
-    }
 
 
 def _state_columns(card: Card, result: Result) -> dict[str, Any]:

@@ -18,10 +18,7 @@ _WRITE = re.compile(r"\s*(INSERT|UPDATE|DELETE|WITH)\b", re.IGNORECASE)
 
 
 class AlreadySent(BaseException):
-    """Another request has made this submission's change.
-
-    It is no `Exception`, so that no view or library takes it for a failure of its own and carries on.
-    """
+    """Another request has made this change. It is no `Exception`, so no view or library catches it and goes on."""
 
 
 class Guard:

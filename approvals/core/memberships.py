@@ -16,10 +16,6 @@ Membership = tuple[str, str, datetime | None]
 """A group, a member, and until when they are away."""
 
 
-def members(groups: Set[str], people: Set[str]) -> Members:
-    return by_group(look_up(groups, people))
-
-
 def by_group(memberships: list[Membership]) -> Members:
     usernames_of = defaultdict(set)
     for group, username, _away_until in memberships:

@@ -42,10 +42,9 @@ def version_in_force() -> MatrixVersion:
 def group_sizes() -> dict[str, int]:
     """Counts the people who can decide for each group."""
     deciding = Q(members__is_active=True, members__lapsed_at=None, members__role__in=roles_with(Right.REVIEW))
-    sizes = Group.objects.annotate(size=Count("members", filter=deciding))
-    by_name = dict(sizes.values_list("name", "size"))
+    sizes = dict(Group.objects.annotate(size=Count("members", filter=deciding)).values_list("name", "size"))
     names = Group.objects.order_by("name").values_list("name", "renamed_to__name")
-    return {name: by_name.get(present or name, 0) for name, present in names}
+    return {name: sizes.get(present or name, 0) for name, present in names}
 
 
 @prepared

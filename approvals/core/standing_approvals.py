@@ -58,12 +58,11 @@ def end_for_change() -> None:
     now = timezone.now()
     if approvals := list(in_force(now).select_related("agent__owner", "card")):
         present = policy.in_force()
-        known = Facts(now, present.pauses, members=memberships.members(set(), {each.facts.by for each in approvals}))
+        givers = memberships.look_up(set(), {each.facts.by for each in approvals})
+        known = Facts(now, present.pauses, members=memberships.by_group(givers))
         for each in approvals:
-            same = each.matrix_id == present.version
-            if ending := standing_approvals.ended_by_change(
-                each.facts, each.agent.facts, each.card.environment, known, same_matrix=same
-            ):
+            facts, same = (each.facts, each.agent.facts, each.card.environment), each.matrix_id == present.version
+            if ending := standing_approvals.ended_by_change(*facts, known, same_matrix=same):
                 recall(end(each, ending, now))
 
 

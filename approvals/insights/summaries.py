@@ -21,9 +21,10 @@ _COLUMNS = [field.name for field in Summary._meta.fields if not field.primary_ke
 
 def update(batch: rows.Batch, card: Card, case: Case, shown_for: timedelta | None, *, is_new: bool) -> None:
     """Writes the summary if it has changed. `shown_for` is how long the person who decided had the card open."""
-    summary = rows.new(Summary, card_id=card.id, submitted=int(case.now.timestamp())) if is_new else _stored(card)
-    if summary is None:
+    if not (is_new or hasattr(card, "summary")):
+        # During an upgrade, a process of the previous release may have made a card without one.
         return
+    summary = rows.new(Summary, card_id=card.id, submitted=int(case.now.timestamp())) if is_new else card.summary
     before = vars(summary).copy()
     covered = any(each.type is EventType.COVERED for each in case.events)
     for event in case.events:
@@ -35,11 +36,6 @@ def update(batch: rows.Batch, card: Card, case: Case, shown_for: timedelta | Non
         batch.insert([summary])
     elif changed := [name for name in _COLUMNS if vars(summary)[name] != before[name]]:
         batch.update(summary, changed)
-
-
-def _stored(card: Card) -> Summary | None:
-    # During an upgrade, a process of the previous release may have made a card without one.
-    return getattr(card, "summary", None)
 
 
 def _apply_event(summary: Summary, case: Case, event: Event, *, covered: bool) -> None:

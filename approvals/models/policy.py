@@ -47,10 +47,10 @@ class Pause(models.Model):
     def subject(self) -> str:
         """What it stops, in words."""
         names = {"agent": self.agent.name if self.agent else "", "environment": self.environment}
+        if self.agent and self.environment:
+            return _("the agent %(agent)s in %(environment)s") % names
         if self.agent:
-            return (
-                _("the agent %(agent)s in %(environment)s") if self.environment else _("the agent %(agent)s")
-            ) % names
+            return _("the agent %(agent)s") % names
         return _("the environment %(environment)s") % names if self.environment else _("everything")
 
 

@@ -33,6 +33,5 @@ class StandingApproval(models.Model):
 
     @property
     def facts(self) -> StandingTerms:
-        return StandingTerms.model_validate_json(self.terms).model_copy(
-            update={"card": str(self.card_id), "used": self.used}
-        )
+        terms = StandingTerms.model_validate_json(self.terms)
+        return terms.model_copy(update={"card": str(self.card_id), "used": self.used})
