@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from approvals.audit import chain, reading
-from approvals.core import audit_entries, events, macs, transactions
+from approvals.core import audit_entries, events, transactions
 from approvals.db import rows
 from approvals.db.prepared import padded, prepared
 from approvals.models import ChainHead, ChainLink, Event, OutboxEntry
@@ -22,7 +22,7 @@ _REPLACE_HEAD = "ON CONFLICT (id) DO UPDATE SET " + ", ".join(
 def link(entries: Sequence[OutboxEntry]) -> None:
     """Appends their events to the chain. Call it under the chain's lock, in the transaction that removes them."""
     linked = set(_linked(padded([each.event_id for each in entries])))
-    genuine = [each for each in entries if each.mac == macs.of_news(each.event_id, each.digest)]
+    genuine = [each for each in entries if each.mac == audit_entries.outbox_entry_mac(each.event_id, each.digest)]
     if len(genuine) < len(entries):
         logger.critical("Events that this installation did not write are left out of the audit chain.")
     _extend(_head(), [(each.event_id, each.digest) for each in genuine if each.event_id not in linked])
@@ -59,9 +59,13 @@ def take_new_key(old_key: str | None) -> bool:
 
 def _sign_outbox_again(old_key: str | None = None) -> bool:
     waiting = list(OutboxEntry.objects.all())
-    genuine = [each for each in waiting if not old_key or each.mac == macs.of_news(each.event_id, each.digest, old_key)]
+    genuine = [
+        each
+        for each in waiting
+        if not old_key or each.mac == audit_entries.outbox_entry_mac(each.event_id, each.digest, old_key)
+    ]
     for each in genuine:
-        OutboxEntry.objects.filter(pk=each.pk).update(mac=macs.of_news(each.event_id, each.digest))
+        OutboxEntry.objects.filter(pk=each.pk).update(mac=audit_entries.outbox_entry_mac(each.event_id, each.digest))
     return len(genuine) == len(waiting)
 
 
@@ -69,7 +73,7 @@ def _head(old_key: str | None = None) -> ChainHead:
     """Returns the chain's end. If it was tampered with, the chain records that and goes on, so the service does too."""
     head, last = next(iter(_stored_head()), None), next(iter(_last_link()), None)
     reached = last.position if last else 0
-    if head and head.mac == macs.of_head(head, old_key) and reached <= head.position:
+    if head and head.mac == audit_entries.head_mac(head, old_key) and reached <= head.position:
         return head
     logger.critical("The end of the audit chain was changed. Run `secondkey audit verify`.")
     head = ChainHead(id=1, position=reached, hash=last.hash if last else chain.START, keyed_after=0)
@@ -82,10 +86,10 @@ def _extend(head: ChainHead, digests: Iterable[tuple[int, str]]) -> None:
     for event_id, digest in digests:
         head.position += 1
         head.hash = chain.link(head.hash, head.position, digest)
-        made = {"digest": digest, "hash": head.hash, "mac": macs.of_link(head.hash)}
+        made = {"digest": digest, "hash": head.hash, "mac": audit_entries.link_mac(head.hash)}
         links.append(ChainLink(position=head.position, event_id=event_id, **made))
     rows.insert_many(links)
-    head.mac = macs.of_head(head)
+    head.mac = audit_entries.head_mac(head)
     with rows.Batch() as batch:
         batch.insert([head], on_conflict=_REPLACE_HEAD)
 

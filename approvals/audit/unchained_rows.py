@@ -10,7 +10,7 @@ from admission.base.times import parse_duration
 from admission.routing.standing_approvals import Ending
 from approvals.audit import contents, reading
 from approvals.audit.chain import Broken
-from approvals.core import audit_entries, macs
+from approvals.core import audit_entries
 from approvals.models import (
     Admission,
     Card,
@@ -67,7 +67,9 @@ def _check_unlinked() -> None:
         entries = reading.readable([each.event_id for each in batch])
         for each in batch:
             entry = entries.get(each.event_id)
-            if not entry or each.mac != macs.of_news(each.event_id, audit_entries.digest(entry.plain)):
+            if not entry or each.mac != audit_entries.outbox_entry_mac(
+                each.event_id, audit_entries.digest(entry.plain)
+            ):
                 raise Broken(f"Event {each.event_id}, which is not linked yet, was changed, deleted or inserted.")
             if not all(map(contents.is_whole, contents.of(entry.contents))):
                 raise Broken(f"Event {each.event_id}, which is not linked yet, has content that was changed.")

@@ -8,7 +8,7 @@ from django.db.models import Max
 from approvals.audit import chain, contents, reading, rights_stored, unchained_rows
 from approvals.audit.chain import Broken, Walk
 from approvals.audit.checkpoints import Checkpoint
-from approvals.core import macs
+from approvals.core import audit_entries
 from approvals.models import ChainHead, ChainLink
 
 Line = dict[str, Any]
@@ -17,7 +17,7 @@ Line = dict[str, Any]
 def head() -> ChainHead:
     """Returns the chain's end, or raises `Broken` if its MAC is wrong."""
     end = ChainHead.objects.first()
-    if end is None or end.mac != macs.of_head(end):
+    if end is None or end.mac != audit_entries.head_mac(end):
         raise Broken("The chain's end was changed or removed, or this is not the installation's secret key.")
     return end
 
@@ -72,7 +72,7 @@ def _check(walk: Walk, link: ChainLink, line: Line, end: ChainHead) -> None:
         raise Broken(f"Record {link.position} is missing: its event was deleted, or a row of its card cannot be read.")
     walk.step(link.position, line["entry"], link.digest, link.hash)
     name = chain.named(link.position, line["entry"])
-    if link.position > end.keyed_after and link.mac != macs.of_link(link.hash):
+    if link.position > end.keyed_after and link.mac != audit_entries.link_mac(link.hash):
         raise Broken(f"{name} was rewritten or inserted, with its hash.")
     if not all(map(contents.is_whole, line["contents"])):
         raise Broken(f"{name} has content that was changed, or erased with no record of it.")

@@ -9,7 +9,7 @@ from django.db.models import Q, QuerySet
 
 from approvals.audit import chain, contents, reading, unchained_rows, verify
 from approvals.audit.chain import Broken
-from approvals.core import audit_entries, macs, standing_approvals
+from approvals.core import audit_entries, standing_approvals
 from approvals.core.audit_entries import Entry
 from approvals.models import Admission, Card, ChainHead, ChainLink, Event, MatrixVersion, OutboxEntry, StandingApproval
 
@@ -69,7 +69,7 @@ def checked(events: QuerySet[Event]) -> Iterator[Checked]:
         if all(map(contents.is_whole, its_contents)):
             if link := links.get(event_id):
                 finding = _of_link(link, digest, hashes.get(link.position - 1, ""), end)
-            elif event_id in outbox and outbox[event_id].mac == macs.of_news(event_id, digest):
+            elif event_id in outbox and outbox[event_id].mac == audit_entries.outbox_entry_mac(event_id, digest):
                 finding = Finding.UNLINKED
         yield Checked(entry, links.get(event_id), finding, its_contents)
 
@@ -94,6 +94,6 @@ def _end() -> ChainHead | None:
 def _of_link(link: ChainLink, digest: str, previous: str, end: ChainHead | None) -> Finding:
     if digest != link.digest or chain.link(previous, link.position, digest) != link.hash:
         return Finding.CHANGED
-    if link.mac == macs.of_link(link.hash):
+    if link.mac == audit_entries.link_mac(link.hash):
         return Finding.MATCHES
     return Finding.OLD_KEY if end and link.position <= end.keyed_after else Finding.CHANGED

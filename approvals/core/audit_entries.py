@@ -13,7 +13,18 @@ from typing import Any, TypeVar
 from uuid import UUID
 
 from admission.base.times import format_moment
-from approvals.models import Admission, Content, Decision, Event, MatrixVersion, Observation, Outcome, Revision
+from approvals.config import signing
+from approvals.models import (
+    Admission,
+    ChainHead,
+    Content,
+    Decision,
+    Event,
+    MatrixVersion,
+    Observation,
+    Outcome,
+    Revision,
+)
 
 REVISING = ("submitted", "revised", "refreshed", "edited")
 """The types of the events that come with a `Revision`."""
@@ -117,3 +128,15 @@ def _fields(record: AuditedRecord, *names: str) -> dict[str, Any]:
 
 def digest(value: object) -> str:
     return sha256(_CANONICAL.encode(value).encode()).hexdigest()
+
+
+def outbox_entry_mac(event_id: int, digest: str, old_key: str | None = None) -> str:
+    return signing.mac("news", event_id, digest, old_key=old_key)
+
+
+def link_mac(hash_: str) -> str:
+    return signing.mac("link", hash_)
+
+
+def head_mac(head: ChainHead, old_key: str | None = None) -> str:
+    return signing.mac("head", head.position, head.hash, head.keyed_after, old_key=old_key)

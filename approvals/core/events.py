@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from datetime import datetime
 
-from approvals.core import audit_entries, macs
+from approvals.core import audit_entries
 from approvals.db import rows
 from approvals.live import worker_wakeups
 from approvals.models import AuthorKind, Card, Event, OutboxEntry, User
@@ -29,7 +29,11 @@ def add_with(
     with_agent = ((each, agent) for each in events)
     for entry in audit_entries.of(with_agent, audited, lambda *_: card.content.true_seal if card else ""):
         event_id, digest = entry.event.id, audit_entries.digest(entry.plain)
-        outbox.append(rows.new(OutboxEntry, event_id=event_id, digest=digest, mac=macs.of_news(event_id, digest)))
+        outbox.append(
+            rows.new(
+                OutboxEntry, event_id=event_id, digest=digest, mac=audit_entries.outbox_entry_mac(event_id, digest)
+            )
+        )
     batch.insert(outbox)
     if card:
         worker_wakeups.wake_on_commit(each.type for each in events)
