@@ -16,7 +16,7 @@ from typing import Any
 from django.db.models import Exists, F, OuterRef, Q, QuerySet, TextField
 from django.db.models.functions import Cast
 
-from approvals.core import card_ids, days, identities
+from approvals.core import identities, search_filters
 from approvals.models import Agent, AuthorKind, Card, ChainLink, Decision, Event
 from approvals.models.search import folded
 
@@ -61,7 +61,7 @@ def decisions_of(events: list[Event]) -> list[Decision]:
 
 
 def candidates(search: Search, sentences: Sentences) -> QuerySet[Event]:
-    conditions = [days.within("at", search.since, search.until)]
+    conditions = [search_filters.within_days("at", search.since, search.until)]
     conditions += [_may_show(word, sentences) for word in search.q.split()]
     if search.about in ("cards", "installation"):
         conditions.append(Q(card__isnull=search.about == "installation"))
@@ -119,5 +119,5 @@ def _of_agent(name: str) -> Q:
 
 
 def _of_card(digits: str) -> Q:
-    cards = Card.objects.filter(id__range=card_ids.beginning_with(digits))
+    cards = Card.objects.filter(id__range=search_filters.card_id_range(digits))
     return Q(card__in=list(cards.values_list("id", flat=True)[:_CARDS_BY_PREFIX]))

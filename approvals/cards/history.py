@@ -12,7 +12,7 @@ from admission.card.facts import BlockKind
 from admission.card.lifecycle import Status, Verdict
 from admission.state.card_state import Finding, RunResult, TakeoverResult
 from approvals.cards import queries
-from approvals.core import card_ids, days, identities
+from approvals.core import identities, search_filters
 from approvals.models import ActionBlock, Agent, Card, Decision, Observation, SearchText, User
 from approvals.models.search import folded
 
@@ -44,7 +44,10 @@ def matching_cards(user: User, search: Search) -> QuerySet[Card]:
         "tool__icontains": search.tool,
         "environment__iexact": search.environment,
     }
-    conditions = [days.within("created_at", search.since, search.until), *map(_mentions, search.q.split())]
+    conditions = [
+        search_filters.within_days("created_at", search.since, search.until),
+        *map(_mentions, search.q.split()),
+    ]
     if search.status:
         conditions.append(_has_status(search.status))
     if search.person:
@@ -82,9 +85,9 @@ def _mentions(word: str) -> Q:
     # The agent's name is not in the stored text, since an agent can be renamed.
     mentions |= Q(agent__in=Agent.objects.filter(name__icontains=word).values("id"))
     with suppress(ValueError):
-        digits = card_ids.within(word).replace("-", "")
+        digits = search_filters.card_id_in(word).replace("-", "")
         if len(digits) >= _SHORTEST_ID_PREFIX:
-            mentions |= Q(id__range=card_ids.beginning_with(digits))
+            mentions |= Q(id__range=search_filters.card_id_range(digits))
     return mentions
 
 

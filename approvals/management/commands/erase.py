@@ -8,7 +8,7 @@ from django.db import connection
 
 from approvals.cards import copies, erasure, records, retention
 from approvals.config import directory
-from approvals.core import card_ids, write_ahead_log
+from approvals.core import search_filters, write_ahead_log
 from approvals.display.values import distinctive
 from approvals.management import base
 from approvals.models import Card
@@ -26,7 +26,7 @@ class Command(base.Command):
         base.require_database()
         installation.check_key()
         try:
-            target = Card.objects.get(id=UUID(card_ids.within(card)))
+            target = Card.objects.get(id=UUID(search_filters.card_id_in(card)))
         except (ValueError, Card.DoesNotExist):
             raise CommandError("There is no such card. Give its whole id, or the address of its page.") from None
         values = distinctive.of(records.latest_documents(target))

@@ -14,7 +14,7 @@ from admission.accounts.roles import Right
 from approvals.audit import checkpoints, exports, verify
 from approvals.audit import search as log
 from approvals.audit.chain import Broken
-from approvals.core import audit_entries, card_ids
+from approvals.core import audit_entries, search_filters
 from approvals.db.backward_scan import Stretches
 from approvals.display.wording import audit_log
 from approvals.models import Event, Proposal
@@ -47,7 +47,7 @@ class LogForm(WordsAndDays):
 
     def clean_card(self) -> str:
         typed: str = self.cleaned_data["card"].lower()
-        digits = card_ids.within(typed).replace("-", "")
+        digits = search_filters.card_id_in(typed).replace("-", "")
         if typed and not re.fullmatch("[0-9a-f]{8,32}", digits):
             raise forms.ValidationError(_("Give a card's address, its id, or the first 8 characters of that."))
         return digits
