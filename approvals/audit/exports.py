@@ -6,7 +6,7 @@ from typing import IO, Any
 
 from pydantic import BaseModel, ValidationError
 
-from approvals.audit import chain, checkpoints, contents
+from approvals.audit import chain, checkpoints, reading
 from approvals.audit.chain import Broken, Walk
 from approvals.audit.checkpoints import Checkpoint
 from approvals.audit.verify import checked_lines
@@ -88,7 +88,7 @@ def _step(walk: Walk, number: int, value: Any) -> list[dict[str, Any]]:
     walk.step(record.position, record.entry, record.digest, record.hash)
     try:
         seals = [each["content"] for each in record.entry["records"] if each.get("content")]
-        is_whole = seals == [each["seal"] for each in record.contents] and all(map(contents.is_whole, record.contents))
+        is_whole = seals == [each["seal"] for each in record.contents] and all(map(reading.is_whole, record.contents))
     except (AttributeError, KeyError, TypeError, ValueError):
         is_whole = False
     if not is_whole:

@@ -1,6 +1,8 @@
 """Builds audit entries from the tables, a batch at a time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from hashlib import sha256
+from typing import Any
 from uuid import UUID
 
 from django.db import DataError
@@ -8,7 +10,18 @@ from django.db.models import F, QuerySet
 
 from approvals.core import audit_entries
 from approvals.core.audit_entries import Entry
-from approvals.models import Admission, ChainLink, Decision, Event, MatrixVersion, Observation, Outcome, Revision
+from approvals.models import (
+    Admission,
+    ChainLink,
+    Content,
+    Decision,
+    Event,
+    MatrixVersion,
+    Observation,
+    Outcome,
+    Revision,
+)
+from approvals.models.cards import seal_of
 
 BATCH = 500
 
@@ -57,3 +70,39 @@ def linked(up_to: int) -> Iterator[list[tuple[ChainLink, Entry | None]]]:
 
 def _with_seal(records: QuerySet[audit_entries.HoldingContent]) -> QuerySet[audit_entries.HoldingContent]:
     return records.select_related("content").defer("content__text").order_by("id")
+
+
+_CONTENTS_AT_ONCE = 32
+
+
+def contents_of(wanted: Iterable[Content]) -> Iterator[dict[str, Any]]:
+    """Yields the contents in the same order, with only a few in memory at a time, since each may be a megabyte."""
+    ids = [each.id for each in wanted]
+    for start in range(0, len(ids), _CONTENTS_AT_ONCE):
+        batch = ids[start : start + _CONTENTS_AT_ONCE]
+        rows = Content.objects.select_related("erased_by").in_bulk(batch)
+        yield from (_exported(rows[each]) for each in batch)
+
+
+def residue_hash(text: str) -> str:
+    """Hashes what an erasure left of a content. The `erased` event lists these under `contents`, by seal."""
+    return sha256(text.encode()).hexdigest()
+
+
+def is_whole(content: dict[str, Any]) -> bool:
+    """Whether the text matches its seal, or a recorded erasure accounts for it."""
+    if "erased_by" in content:
+        return content["erased_by"] is not None
+    return bool(seal_of(content["salt"], content["text"]) == content["seal"])
+
+
+def _exported(content: Content) -> dict[str, Any]:
+    fields = {"seal": content.seal, "text": content.text}
+    if content.erased_by is None:
+        return fields | {"salt": content.salt}
+    return fields | {"erased_by": content.erased_by.id if _accounts_for(content.erased_by, content) else None}
+
+
+def _accounts_for(event: Event, content: Content) -> bool:
+    erased = event.data.get("contents") if event.type == "erased" and isinstance(event.data, dict) else None
+    return isinstance(erased, dict) and erased.get(content.seal) == residue_hash(content.text)

@@ -8,7 +8,7 @@ from django.db.models.functions import Coalesce
 
 from admission.base.times import parse_duration
 from admission.routing.standing_approvals import Ending
-from approvals.audit import contents, reading
+from approvals.audit import reading
 from approvals.audit.chain import Broken
 from approvals.core import audit_entries
 from approvals.models import (
@@ -71,7 +71,7 @@ def _check_unlinked() -> None:
                 each.event_id, audit_entries.digest(entry.plain)
             ):
                 raise Broken(f"Event {each.event_id}, which is not linked yet, was changed, deleted or inserted.")
-            if not all(map(contents.is_whole, contents.of(entry.contents))):
+            if not all(map(reading.is_whole, reading.contents_of(entry.contents))):
                 raise Broken(f"Event {each.event_id}, which is not linked yet, has content that was changed.")
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.db.models import Max
 
-from approvals.audit import chain, contents, reading, rights_stored, unchained_rows
+from approvals.audit import chain, reading, rights_stored, unchained_rows
 from approvals.audit.chain import Broken, Walk
 from approvals.audit.checkpoints import Checkpoint
 from approvals.core import audit_entries
@@ -60,7 +60,7 @@ def checked_lines(walk: Walk) -> Iterator[Line]:
 
 def _lines(up_to: int) -> Iterator[tuple[ChainLink, Line]]:
     for batch in reading.linked(up_to):
-        texts = contents.of(content for _link, entry in batch if entry for content in entry.contents)
+        texts = reading.contents_of(content for _link, entry in batch if entry for content in entry.contents)
         for link, entry in batch:
             line: Line = {"position": link.position, "entry": entry and entry.plain}
             line |= {"contents": [next(texts) for _content in entry.contents] if entry else []}
@@ -74,5 +74,5 @@ def _check(walk: Walk, link: ChainLink, line: Line, end: ChainHead) -> None:
     name = chain.named(link.position, line["entry"])
     if link.position > end.keyed_after and link.mac != audit_entries.link_mac(link.hash):
         raise Broken(f"{name} was rewritten or inserted, with its hash.")
-    if not all(map(contents.is_whole, line["contents"])):
+    if not all(map(reading.is_whole, line["contents"])):
         raise Broken(f"{name} has content that was changed, or erased with no record of it.")

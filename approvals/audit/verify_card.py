@@ -7,7 +7,7 @@ from typing import Any
 
 from django.db.models import Q, QuerySet
 
-from approvals.audit import chain, contents, reading, unchained_rows, verify
+from approvals.audit import chain, reading, unchained_rows, verify
 from approvals.audit.chain import Broken
 from approvals.core import audit_entries, standing_approvals
 from approvals.core.audit_entries import Entry
@@ -62,11 +62,11 @@ def checked(events: QuerySet[Event]) -> Iterator[Checked]:
     before = ChainLink.objects.filter(position__in=[each.position - 1 for each in links.values()])
     hashes = {0: chain.START} | dict(before.values_list("position", "hash"))
     end = _end()
-    texts = contents.of(content for entry in entries.values() for content in entry.contents)
+    texts = reading.contents_of(content for entry in entries.values() for content in entry.contents)
     for event_id, entry in entries.items():
         digest, its_contents = audit_entries.digest(entry.plain), [next(texts) for _content in entry.contents]
         finding = Finding.CHANGED
-        if all(map(contents.is_whole, its_contents)):
+        if all(map(reading.is_whole, its_contents)):
             if link := links.get(event_id):
                 finding = _of_link(link, digest, hashes.get(link.position - 1, ""), end)
             elif event_id in outbox and outbox[event_id].mac == audit_entries.outbox_entry_mac(event_id, digest):

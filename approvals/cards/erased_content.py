@@ -8,7 +8,7 @@ from admission.base import jsontext
 from admission.card import document, erased
 from admission.state.case import Case
 from admission.state.events import ErasureRecord
-from approvals.audit.contents import residue_hash
+from approvals.audit.reading import residue_hash
 from approvals.core import write_ahead_log
 from approvals.models import Card, Content, Event, Outcome
 
