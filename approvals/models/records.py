@@ -4,14 +4,14 @@ Each `seq` is that of the record's event.
 """
 
 from django.db import models
-from django.db.models import Q
+from django.db.models import F, Q
 
 from admission.base import limits
-from approvals.models.accounts import User
+from admission.card.facts import StandingTerms
+from approvals.models.accounts import Agent, User
 from approvals.models.append_only import Record
 from approvals.models.cards import Card, Content
 from approvals.models.policy import MatrixVersion
-from approvals.models.standing_approvals import StandingApproval
 
 
 class Decision(Record):
@@ -37,6 +37,34 @@ class Decision(Record):
             )
         ]
         indexes = [models.Index(fields=["at"], condition=Q(verdict="feedback"), name="feedback")]
+
+
+class StandingApproval(models.Model):
+    id = models.CharField(max_length=64, primary_key=True)
+    card = models.ForeignKey(Card, models.PROTECT, related_name="standing_approvals")
+    """The card on which it was given."""
+    agent = models.ForeignKey(Agent, models.PROTECT, related_name="+", db_index=False)
+    action = models.CharField(max_length=64)
+    matrix = models.ForeignKey(MatrixVersion, models.PROTECT, related_name="+", db_index=False)
+    terms = models.TextField()
+    until = models.DateTimeField()
+    uses = models.PositiveIntegerField()
+    used = models.PositiveIntegerField(default=0)
+    ended_at = models.DateTimeField(null=True)
+    """Null for one that is in force, or that simply ran out of time."""
+    ending = models.CharField(max_length=24, blank=True)
+
+    class Meta:
+        constraints = [models.CheckConstraint(condition=Q(used__lte=F("uses")), name="no_use_beyond_the_uses")]
+        indexes = [
+            models.Index(fields=["action", "until"], name="standing_for_action"),
+            models.Index(fields=["until"], name="standing_by_end"),
+        ]
+
+    @property
+    def facts(self) -> StandingTerms:
+        terms = StandingTerms.model_validate_json(self.terms)
+        return terms.model_copy(update={"card": str(self.card_id), "used": self.used})
 
 
 class Admission(Record):
