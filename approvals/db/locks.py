@@ -16,14 +16,13 @@ Only the worker that links events acquires the audit chain's lock, and it locks 
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from enum import IntEnum
 from zlib import crc32
 
 from django.db import DEFAULT_DB_ALIAS, OperationalError, connection, connections, transaction
 
 from approvals.config.databases import SQLITE_WAIT_SECONDS
-from approvals.db import timeouts
 from approvals.db.prepared import execute
 
 # SQLite waits for its write lock in ever longer sleeps. Threads that queue here get it the moment it is free.
@@ -66,7 +65,7 @@ def overtaking() -> Iterator[None]:
     # Imported here, so that a process on SQLite need not load psycopg.
     from approvals.db.postgresql import blocking_sessions
 
-    with timeouts.long_waits(), blocking_sessions.terminating(Scope.POLICY.value):
+    with long_waits(), blocking_sessions.terminating(Scope.POLICY.value):
         yield
 
 
@@ -102,3 +101,22 @@ def acquire(scope: Scope, name: object = "", *, shared: bool = False) -> None:
     if database.vendor == "postgresql":
         sql = "SELECT pg_advisory_xact_lock_shared(%s, %s)" if shared else "SELECT pg_advisory_xact_lock(%s, %s)"
         execute(database, sql, [scope.value, crc32(str(name).encode()) >> 1], returns=False)
+
+
+def long_statements() -> AbstractContextManager[None]:
+    """Wraps a command, which may read the whole history in one statement."""
+    return _without("statement_timeout")
+
+
+def long_waits() -> AbstractContextManager[None]:
+    """Wraps a change that must not give up waiting for its lock."""
+    return _without("statement_timeout", "lock_timeout")
+
+
+def long_transactions() -> AbstractContextManager[None]:
+    """Wraps a migration, which may also compute for a long time between two statements."""
+    return _without("statement_timeout", "lock_timeout", "idle_in_transaction_session_timeout")
+
+
+def _without(*names: str) -> AbstractContextManager[None]:
+    return connection.without_timeouts(*names) if hasattr(connection, "without_timeouts") else nullcontext()

@@ -13,7 +13,7 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db import DatabaseError, InterfaceError, OperationalError, connection
 
 from admission.base.errors import Invalid, Refusal
-from approvals.db import timeouts
+from approvals.db import locks
 from approvals.operations import installation
 
 _DJANGO_OPTIONS = {
@@ -26,7 +26,7 @@ class Command(BaseCommand):
     suppressed_base_arguments = _DJANGO_OPTIONS
 
     def execute(self, *args: Any, **options: Any) -> Any:
-        with plain_errors(), timeouts.long_statements():
+        with plain_errors(), locks.long_statements():
             return super().execute(*args, **options)
 
     def warn(self, text: str) -> None:

@@ -16,7 +16,7 @@ from approvals.audit import linking, token_hashes
 from approvals.cards import receipts
 from approvals.config import keys
 from approvals.core import changes, secret_key
-from approvals.db import locks, timeouts
+from approvals.db import locks
 from approvals.models import Installation, append_only
 from approvals.operations import hash_key_setup
 
@@ -47,7 +47,7 @@ def migrating() -> Iterator[None]:
         with FileLock(settings.DATA_DIR / MIGRATION_LOCK, mode=0o600):
             yield
         return
-    with timeouts.long_transactions():
+    with locks.long_transactions():
         with connection.cursor() as cursor:
             cursor.execute("SELECT pg_advisory_lock(%s, 0)", [locks.Scope.MIGRATION.value])
         try:

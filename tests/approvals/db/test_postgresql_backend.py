@@ -7,7 +7,7 @@ import psycopg
 import pytest
 from django.db import DataError, OperationalError, close_old_connections, connection, transaction
 
-from approvals.db import timeouts
+from approvals.db import locks
 from approvals.db.prepared import execute
 from approvals.models import Group
 
@@ -71,7 +71,7 @@ def test_ctrl_c_ends_the_statement_of_a_command(request):
     sql = "SELECT pg_sleep(%s), set_config('secondkey.slept', %s, false)"
     prepare(sql, 0, "not at all")
 
-    with timeouts.long_statements():
+    with locks.long_statements():
         threading.Timer(0.5, signal.pthread_kill, [threading.get_ident(), signal.SIGINT]).start()
         with pytest.raises(KeyboardInterrupt):
             run(sql, 10, "to the end")

@@ -10,7 +10,7 @@ from django.db import OperationalError
 from django.db.utils import ConnectionHandler
 
 from approvals.config import databases
-from approvals.db import timeouts
+from approvals.db import locks
 from tests.support.cards import matrix_with, plain_card
 from tests.support.postgres import database_name
 from tests.support.process import wait_until
@@ -29,7 +29,7 @@ def connect(postgres, django_db_blocker):
             connection = ConnectionHandler({"default": {}, "own": settings})["own"]
             cleanup.callback(connection.close_pool)
             cleanup.callback(connection.close)
-            cleanup.enter_context(mock.patch.object(timeouts, "connection", connection))
+            cleanup.enter_context(mock.patch.object(locks, "connection", connection))
             return connection
 
         cleanup.enter_context(django_db_blocker.unblock())
@@ -49,16 +49,16 @@ def test_a_connection_has_time_outs_and_keepalives(connect):
 
 def test_the_url_may_choose_another_time_out_but_no_other_isolation(connect):
     connection = connect("?options=-c%20lock_timeout%3D3s%20-c%20default_transaction_isolation%3Dserializable")
-    with timeouts.long_transactions():
+    with locks.long_transactions():
         connection.ensure_connection()
     assert shown(connection, "lock_timeout", "transaction_isolation") == ["3s", "read committed"]
 
 
 def test_long_work_has_no_time_outs_and_leaves_none_lifted_in_the_pool(connect):
     connection = connect()
-    with timeouts.long_statements():
+    with locks.long_statements():
         assert shown(connection, *TIMEOUTS) == ["0", "15s", "10s"]
-        with timeouts.long_transactions():
+        with locks.long_transactions():
             connection.close()
             with connection.pool.connection() as borrowed:
                 assert borrowed.execute("SHOW statement_timeout").fetchone() == ("1min",)
