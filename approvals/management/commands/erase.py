@@ -6,7 +6,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.management.base import CommandError, CommandParser
 from django.db import connection
 
-from approvals.cards import copies, erasure, records, retention
+from approvals.cards import copies, erasure, records
 from approvals.config import directory
 from approvals.core import search_filters, write_ahead_log
 from approvals.display.values import distinctive
@@ -34,7 +34,7 @@ class Command(base.Command):
         self.stdout.write(f"The content of card {target.id} is erased. A secret that it held must still be rotated.")
         if connection.vendor == "sqlite":
             self._empty_log()
-        if same_action := retention.with_same_action(target).count():
+        if same_action := erasure.with_same_action(target).count():
             self.warn(f"Other cards of this agent that hold the same arguments: {same_action}.")
         self._warn_of(copies.holding(values, target))
 

@@ -6,7 +6,7 @@ from django.utils import timezone
 from admission.admin import retention
 from admission.admin.changes import SetRetention, SetSecondAdmin
 from approvals.accounts.proposals import needs_second_admin
-from approvals.cards import retention as cards_retention
+from approvals.cards import erasure
 from approvals.management import base
 from approvals.operations import admin_changes
 
@@ -36,14 +36,14 @@ def _second_admin(value: str | None) -> str:
 def _retention(value: str | None, *, confirmed: bool) -> str:
     if value is not None:
         days = None if value == "off" else retention.parse_days(value)
-        erases_more = days and retention.erases_more(days, cards_retention.days())
+        erases_more = days and retention.erases_more(days, erasure.retention_days())
         if days and erases_more and not confirmed and (count := _erasable_count(days)):
             raise CommandError(f"Nothing has changed. Cards that this would erase now: {count}. To go on, add --yes.")
         admin_changes.submit(None, SetRetention(days=days))
-    if (days := cards_retention.days()) is None:
+    if (days := erasure.retention_days()) is None:
         return "Retention is off."
     return f"The content of cards is erased after {days} days. Cards still to erase: {_erasable_count(days)}."
 
 
 def _erasable_count(days: int) -> int:
-    return cards_retention.ripe(days, timezone.now()).count()
+    return erasure.old_enough(days, timezone.now()).count()

@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 from admission.admin.changes import PublishMatrix, SetRetention
 from admission.base.errors import Refusal
 from approvals.accounts.proposals import needs_second_admin, waiting, why_refused
-from approvals.cards import retention
+from approvals.cards import erasure
 from approvals.core import identities
 from approvals.display.wording import matrix_diff
 from approvals.matrices import drafts
@@ -54,7 +54,7 @@ def _render(request: HttpRequest, proposal: Proposal, refusal: Refusal | None = 
     why_not = refusal or (why_refused(proposal, signed_in(request)) if proposal.is_waiting else None)
     context = {"proposal": proposal, "refusal": why_not, **_matrix_diff(proposal)}
     if proposal.is_waiting and isinstance(proposal.change, SetRetention) and proposal.change.days:
-        context["erasable"] = retention.ripe(proposal.change.days, timezone.now()).count()
+        context["erasable"] = erasure.old_enough(proposal.change.days, timezone.now()).count()
     status = 200 if refusal is None else status_of(refusal)
     return render(request, "admin/proposal.html", context, status=status)
 

@@ -14,7 +14,7 @@ from admission.admin.changes import SetRetention
 from admission.admin.retention import FEWEST_DAYS, erases_more, parse_days
 from admission.base.errors import Invalid, Refusal
 from approvals.accounts.proposals import needs_second_admin
-from approvals.cards import copies, erasure, queries, records, retention
+from approvals.cards import copies, erasure, queries, records
 from approvals.display.values import distinctive
 from approvals.display.wording.reasons import translated
 from approvals.models import Card
@@ -52,7 +52,7 @@ class EraseForm(Form):
 
 @admin_page
 def page(request: HttpRequest) -> HttpResponse:
-    days = retention.days()
+    days = erasure.retention_days()
     age = PreviewForm(request.GET if "days" in request.GET else None, initial={"days": days})
     wanted = age.cleaned_data["days"] if age.is_valid() else None
     counted = wanted or days
@@ -60,7 +60,7 @@ def page(request: HttpRequest) -> HttpResponse:
         "days": days,
         "age": age,
         "wanted": wanted,
-        "erasable": retention.ripe(counted, timezone.now()).count() if counted else 0,
+        "erasable": erasure.old_enough(counted, timezone.now()).count() if counted else 0,
         "waits": needs_second_admin() and erases_more(wanted, days),
         "fewest": FEWEST_DAYS,
     }
@@ -78,7 +78,7 @@ def erase(request: HttpRequest, card_id: UUID) -> HttpResponse:
             return redirect(card)
     except Refusal as refusal:
         form.refuse(refusal)
-    same_action = retention.with_same_action(card)
+    same_action = erasure.with_same_action(card)
     others = copies.holding(distinctive.of(records.latest_documents(card)), card)
     context = {
         "card": card,

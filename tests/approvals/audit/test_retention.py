@@ -4,7 +4,7 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from admission.admin.changes import SetRetention, SetSecondAdmin
-from approvals.cards import erasure, retention, sweep
+from approvals.cards import erasure, sweep
 from approvals.models import Card, Proposal
 from approvals.operations import admin_changes
 from approvals.worker import tasks
@@ -94,7 +94,7 @@ def test_the_page_counts_before_it_changes_anything(shop, clock):
     for unfit, complaint in (("2", "from 3 to 3650"), ("9999", "from 3 to 3650"), ("3h", "whole number of days")):
         assert complaint in visit(root, f"{PAGE}?days={unfit}")
         assert complaint in post(root, PAGE, do="age", days=unfit)
-    assert retention.days() is None
+    assert erasure.retention_days() is None
     assert "1 card is about to be erased" in post(root, PAGE, do="age", days="3")["retention"]
     assert "Off" in post(root, PAGE, do="off")["retention"]
 
@@ -103,14 +103,14 @@ def test_what_erases_more_waits_for_the_second_admin(site, root):
     second = site.person("second", admin=True)
     admin_changes.submit(None, SetSecondAdmin(on=True))
     assert "Erase the content of cards after 30 days" in post(root, PAGE, do="age", days="30")
-    assert (retention.days(), answer(root).status) == (None, 403)
+    assert (erasure.retention_days(), answer(root).status) == (None, 403)
     answer(second)
     post(root, PAGE, do="age", days="10")
-    assert retention.days() == 30
+    assert erasure.retention_days() == 30
     post(root, PAGE, do="age", days="60")
-    assert (retention.days(), answer(second).status) == (60, 409)
+    assert (erasure.retention_days(), answer(second).status) == (60, 409)
     post(root, PAGE, do="off")
-    assert (retention.days(), Proposal.objects.count()) == (None, 2)
+    assert (erasure.retention_days(), Proposal.objects.count()) == (None, 2)
 
 
 def test_the_command_asks_before_it_erases(shop, clock, capsys):
@@ -119,7 +119,7 @@ def test_the_command_asks_before_it_erases(shop, clock, capsys):
     for value, complaint in (("3d", "would erase now: 1"), ("0", "from 3"), ("on", "whole number"), ("", "whole")):
         with pytest.raises(CommandError, match=complaint):
             call_command("setting", "retention", value)
-    assert retention.days() is None
+    assert erasure.retention_days() is None
     call_command("setting", "retention", "3", "--yes")
     call_command("setting", "Retention", "OFF")
     assert capsys.readouterr().out.splitlines() == [
