@@ -96,7 +96,7 @@ def _extend(head: ChainHead, digests: Iterable[tuple[int, str]]) -> None:
 
 def _record_and_link(head: ChainHead, event_type: str) -> None:
     """Stores an event about the chain and links it at once, so that nobody can delete it first."""
-    entry = events.note(event_type, timezone.now())
+    entry = events.record(event_type, timezone.now())
     _extend(head, [(entry.event_id, entry.digest)])
 
 

@@ -40,7 +40,7 @@ def add_with(
     return outbox
 
 
-def note(event_type: str, at: datetime, by: User | None = None, /, **data: object) -> OutboxEntry:
+def record(event_type: str, at: datetime, by: User | None = None, /, **data: object) -> OutboxEntry:
     """Stores an event that belongs to no card. Its author is the server, unless a person is given."""
     kind, name = (AuthorKind.PERSON, by.username) if by else (AuthorKind.SYSTEM, "")
     return add(Event(type=event_type, actor_kind=kind, actor=name, data=data, at=at))

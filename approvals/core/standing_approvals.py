@@ -69,7 +69,7 @@ def end_for_change() -> None:
 def end(row: StandingApproval, ending: Ending, now: datetime, by: User | None = None) -> StandingApproval:
     row.ended_at, row.ending = now, ending
     row.save(update_fields=["ended_at", "ending"])
-    events.note("standing_ended", now, by, standing=row.id, card=str(row.card_id), ending=ending)
+    events.record("standing_ended", now, by, standing=row.id, card=str(row.card_id), ending=ending)
     return row
 
 

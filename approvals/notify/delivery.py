@@ -121,7 +121,7 @@ def _store_failure(receiver: Receiver, offered: list[Delivery], refusal: NotSent
             return
         ready_at = max(now + asked, _retry_at(now, receiver.failures, _LONGEST_PAUSE))
         if isinstance(refusal, Gone) and _unchanged(receiver).update(is_active=False):
-            events.note("webhook_gone", now, name=receiver.name)
+            events.record("webhook_gone", now, name=receiver.name)
         _unchanged(receiver).update(ready_at=ready_at, failures=F("failures") + 1)
 
 
