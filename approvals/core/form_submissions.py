@@ -59,7 +59,7 @@ def find(submission_id: str) -> Submission | None:
     return Submission.objects.filter(id=submission_id).first()
 
 
-def keep_answer(submission: Submission, ending: Ending, encrypted_answer: str = "") -> None:
+def store_answer(submission: Submission, ending: Ending, encrypted_answer: str = "") -> None:
     with transactions.writing(checks_key=False):
         Submission.objects.filter(id=submission.id, attempt=submission.attempt).update(
             answered_at=timezone.now(), ending=ending, encrypted_answer=encrypted_answer

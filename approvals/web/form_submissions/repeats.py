@@ -114,7 +114,7 @@ def _store_or_replay(
     if response is None or submission.attempt != guard.attempt:
         return _replay(request, _wait_for_response(submission), fingerprint, person)
     if response.status_code >= 500:
-        form_submissions.keep_answer(submission, Ending.FAILED)
+        form_submissions.store_answer(submission, Ending.FAILED)
         return response
     is_page = response.get("Content-Type", "").startswith("text/html")
     stored = (
@@ -122,7 +122,7 @@ def _store_or_replay(
     )
     # The same form may ask again for anything that is not a page, such as a passkey's challenge or a download.
     ending = Ending.DONE if response.status_code < 400 and is_page else Ending.REPEATABLE
-    form_submissions.keep_answer(submission, ending, stored)
+    form_submissions.store_answer(submission, ending, stored)
     return response
 
 

@@ -224,7 +224,7 @@ def test_a_secret_is_shown_even_if_its_copy_cannot_be_kept(root, monkeypatch):
     def fail(*_arguments):
         raise OperationalError("disk is full")
 
-    monkeypatch.setattr(form_submissions, "keep_answer", fail)
+    monkeypatch.setattr(form_submissions, "store_answer", fail)
     assert shown(new_agent(root).send()).startswith("skey_")
 
 
