@@ -20,7 +20,7 @@ from approvals.config import directory
 _PREFIX = "stop-switch-"
 
 
-class Note(BaseModel, frozen=True):
+class PauseFile(BaseModel, frozen=True):
     reason: str
     at: datetime
     agent_id: int | None = None
@@ -28,7 +28,7 @@ class Note(BaseModel, frozen=True):
     author_id: int | None = None
 
 
-def leave(pause: Note) -> None:
+def write(pause: PauseFile) -> None:
     """Writes a pause file atomically, and so that it survives a power cut."""
     data_dir = settings.DATA_DIR
     descriptor, partial = tempfile.mkstemp(dir=data_dir, prefix=f".{_PREFIX}")
@@ -53,15 +53,15 @@ def waiting() -> list[Path]:
     return files_in(settings.DATA_DIR) if connection.vendor == "sqlite" else []
 
 
-def read(path: Path) -> Note | None:
+def read(path: Path) -> PauseFile | None:
     """Reads a pause file. Returns None if another process has just moved it into the database."""
     try:
-        return Note.model_validate_json(path.read_bytes())
+        return PauseFile.model_validate_json(path.read_bytes())
     except FileNotFoundError:
         return None
     except (OSError, ValidationError):
         # Somebody wanted something stopped, and it is not known what. So everything stops.
-        return Note(reason=f"A stop switch was left in {path.name}, which cannot be read.", at=timezone.now())
+        return PauseFile(reason=f"A stop switch was left in {path.name}, which cannot be read.", at=timezone.now())
 
 
 def remove(paths: list[Path]) -> None:

@@ -19,7 +19,7 @@ from approvals.core import changes, identities, pause_files, policy, secret_key,
 from approvals.db import locks, storage
 from approvals.models import Agent, Author, Pause
 
-_SQLITE_PATIENCE_SECONDS = 0.2
+_SQLITE_WAIT_SECONDS = 0.2
 
 
 class NotStored(Refusal):
@@ -95,14 +95,14 @@ def resume(author: Author, *, agent: str | None = None, environment: str | None 
 
 def _store_or_write_file(switch: Pause) -> None:
     try:
-        with locks.sqlite_write_lock(_SQLITE_PATIENCE_SECONDS), locks.sqlite_busy_timeout(_SQLITE_PATIENCE_SECONDS):
+        with locks.sqlite_write_lock(_SQLITE_WAIT_SECONDS), locks.sqlite_busy_timeout(_SQLITE_WAIT_SECONDS):
             store_waiting()
             _store(switch)
     except OperationalError as error:
         if "database is locked" not in str(error):
             raise
         named = {name: getattr(switch, name) for name in ("agent_id", "environment", "reason", "author_id")}
-        pause_files.leave(pause_files.Note(**named, at=timezone.now()))
+        pause_files.write(pause_files.PauseFile(**named, at=timezone.now()))
 
 
 def _store(switch: Pause, at: datetime | None = None) -> None:

@@ -56,7 +56,7 @@ def paused_while_signing():
     sign = receipts.sign
 
     def stopped_meanwhile(*arguments):
-        pause_files.leave(pause_files.Note(reason="Incident", at=timezone.now()))
+        pause_files.write(pause_files.PauseFile(reason="Incident", at=timezone.now()))
         return sign(*arguments)
 
     with mock.patch.object(receipts, "sign", stopped_meanwhile):

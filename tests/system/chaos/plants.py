@@ -87,7 +87,7 @@ PLANTS = {
         "admission.state.case.Case.pause", _with(None), "stop switch", "the stop switch was on"
     ),
     "stop-waits-for-the-lock": Plant(
-        "approvals.core.pauses._SQLITE_PATIENCE_SECONDS", _with(20), "frozen process", "waited", freezes=True
+        "approvals.core.pauses._SQLITE_WAIT_SECONDS", _with(20), "frozen process", "waited", freezes=True
     ),
     "stop-note-ignored": Plant(
         "approvals.core.pause_files.waiting", _with(list), "stop switch", "the stop switch was on", freezes=True
