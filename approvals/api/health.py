@@ -38,7 +38,7 @@ def _fault() -> str | None:
         secret_key.require(secret_key.stored_fingerprint())
         if fault := storage.fault():
             return fault
-    except secret_key.AnotherKey:
+    except secret_key.WrongSecretKey:
         return "The secret key was changed. Start this process again with the new one."
     except DatabaseError:
         return "The database does not answer."

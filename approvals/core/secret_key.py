@@ -10,7 +10,7 @@ from approvals.db.prepared import prepared
 from approvals.models import Installation
 
 
-class AnotherKey(ImproperlyConfigured, OperationalError):
+class WrongSecretKey(ImproperlyConfigured, OperationalError):
     """This process has the wrong key. To a running one it counts as an outage: 503, and nothing is written."""
 
     def __init__(self) -> None:
@@ -34,4 +34,4 @@ def _fingerprint() -> QuerySet[Installation, str]:
 def require(fingerprint: str) -> None:
     """Refuses another key, under which events would look forged, and secrets and receipts would be unusable."""
     if fingerprint and fingerprint != keys.fingerprint(settings.SECRET_KEY):
-        raise AnotherKey
+        raise WrongSecretKey

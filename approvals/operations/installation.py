@@ -63,13 +63,13 @@ def prepare() -> None:
     call_command("createcachetable", verbosity=0)
     receipts.create_first_key()
     # What follows either refuses this key, or accepts it and starts the chain.
-    with suppress(secret_key.AnotherKey):
+    with suppress(secret_key.WrongSecretKey):
         linking.start()
     if not Installation.objects.exists():
         from approvals.matrices import versions  # Here, so that `secondkey pause` need not load it.
 
         versions.publish(files("approvals").joinpath("starter_matrix.yaml").read_text("utf-8"), None, "Starter matrix")
-    with suppress(secret_key.AnotherKey):
+    with suppress(secret_key.WrongSecretKey):
         hash_key_setup.create_missing()
         token_hashes.note_earlier_tokens()
 
