@@ -98,7 +98,7 @@ def _follow(back: timedelta, now: datetime) -> None:
         transitions.apply(card_id, engine.ShiftClock(back))
     # Their terms are a record, so they cannot be shortened. This includes those that the step brought back to life.
     for each in standing_approvals.in_force(now):
-        standing_approvals.recall(standing_approvals.end(each, Ending.CLOCK_STEPPED, now))
+        standing_approvals.make_covered_cards_due(standing_approvals.end(each, Ending.CLOCK_STEPPED, now))
     Receiver.objects.filter(ready_at__gt=now).update(ready_at=F("ready_at") - back)
     outbox.waiting().filter(due_at__gt=now).update(due_at=F("due_at") - back)
     Installation.objects.update(clock_stepped_at=now, swept_at=F("swept_at") - back)

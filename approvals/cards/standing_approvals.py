@@ -15,7 +15,7 @@ from admission.card.lifecycle import Verdict
 from admission.routing import standing_approvals
 from approvals.cards import queries
 from approvals.core import changes
-from approvals.core.standing_approvals import end, in_force, recall
+from approvals.core.standing_approvals import end, in_force, make_covered_cards_due
 from approvals.models import Card, Decision, StandingApproval, User
 
 RECENT = timedelta(days=7)
@@ -66,5 +66,5 @@ def revoke(person: User, standing_id: str) -> bool:
             raise Forbidden(reason("not_eligible", _("Only its reviewers and admins can revoke a standing approval.")))
         if not in_force(now).filter(id=row.id).exists():
             return False
-        recall(end(row, standing_approvals.Ending.REVOKED, now, person))
+        make_covered_cards_due(end(row, standing_approvals.Ending.REVOKED, now, person))
         return True

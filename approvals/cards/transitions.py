@@ -56,7 +56,7 @@ def transition() -> Iterator[Transition]:
     # The result is committed, so its caller must get the answer even if their access has ended since.
     for ended in step.ended_standing:
         with transactions.checked_by(None):
-            standing_approvals.recall(ended)
+            standing_approvals.make_covered_cards_due(ended)
     if refusal := step.result.refusal:
         raise CardConflict(refusal, step.card) if isinstance(refusal, Conflict) else refusal
 

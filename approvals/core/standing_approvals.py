@@ -63,7 +63,7 @@ def end_for_change() -> None:
         for each in approvals:
             facts, same = (each.facts, each.agent.facts, each.card.environment), each.matrix_id == present.version
             if ending := standing_approvals.ended_by_change(*facts, known, same_matrix=same):
-                recall(end(each, ending, now))
+                make_covered_cards_due(end(each, ending, now))
 
 
 def end(row: StandingApproval, ending: Ending, now: datetime, by: User | None = None) -> StandingApproval:
@@ -73,7 +73,7 @@ def end(row: StandingApproval, ending: Ending, now: datetime, by: User | None = 
     return row
 
 
-def recall(row: StandingApproval) -> None:
+def make_covered_cards_due(row: StandingApproval) -> None:
     """Makes the cards that an ended standing approval covered due, so that they show it soon.
 
     Their preflights would be refused in any case. Do not call it while another card is locked.
