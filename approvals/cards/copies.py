@@ -9,7 +9,7 @@ from uuid import UUID
 
 from django.db.models import BooleanField, ExpressionWrapper, Q
 
-from approvals.db.backward_scan import Stretches
+from approvals.db.backward_scan import BackwardScan
 from approvals.models import Card, SearchText
 from approvals.models.search import folded
 
@@ -32,7 +32,7 @@ def holding(values: dict[str, str], card: Card) -> Copies:
     if not wanted:
         return Copies({}, is_complete=True)
     others = SearchText.objects.filter(erasable=True).exclude(card=card)
-    stretches = Stretches(others.filter(reduce(or_, wanted.values())), at_once=100)
+    stretches = BackwardScan(others.filter(reduce(or_, wanted.values())), at_once=100)
     for ids in stretches:
         tests = [ExpressionWrapper(each, BooleanField()) for each in wanted.values()]
         for card_id, *contains in others.filter(id__in=ids).order_by("-id").values_list("card", *tests):
@@ -44,4 +44,4 @@ def holding(values: dict[str, str], card: Card) -> Copies:
             break
         stretches.matching = others.filter(reduce(or_, wanted.values()))
     by_name = {name: list(cards[name])[: CARDS_FOR_A_VALUE + 1] for name in values.values() if cards[name]}
-    return Copies(by_name, is_complete=not (wanted and stretches.goes_on_before))
+    return Copies(by_name, is_complete=not (wanted and stretches.next_before))

@@ -10,7 +10,7 @@ IDS = 20_000
 SECONDS = 1.0
 
 
-class Stretches:
+class BackwardScan:
     """Yields the matching ids below `before`, newest first, in batches. `matching` may be replaced on the way."""
 
     def __init__(self, matching: QuerySet[Any], before: int | None = None, *, at_once: int, few: bool = False) -> None:
@@ -36,6 +36,6 @@ class Stretches:
                 return
 
     @property
-    def goes_on_before(self) -> int | None:
+    def next_before(self) -> int | None:
         """The `before` that continues this scan, or None once it has reached the first row."""
         return self._reached if self._reached > self._first else None

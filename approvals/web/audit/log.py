@@ -15,7 +15,7 @@ from approvals.audit import checkpoints, exports, verify
 from approvals.audit import search as log
 from approvals.audit.chain import Broken
 from approvals.core import audit_entries, search_filters
-from approvals.db.backward_scan import Stretches
+from approvals.db.backward_scan import BackwardScan
 from approvals.display.wording import audit_log
 from approvals.models import Event, Proposal
 from approvals.models.search import folded
@@ -94,7 +94,7 @@ def _search(search: log.Search, before: int | None) -> tuple[list[tuple[audit_lo
     """Returns a page of rows and the id before which the search continues. It stops early when its time is up."""
     wanted, rows = folded(search.q).split(), []
     candidates = log.candidates(search, audit_log.common_sentences())
-    stretches = Stretches(candidates, before, at_once=PAGE_SIZE + 1, few=bool(search.card))
+    stretches = BackwardScan(candidates, before, at_once=PAGE_SIZE + 1, few=bool(search.card))
     for ids in stretches:
         events = log.with_names(ids)
         proposals = Proposal.objects.in_bulk({audit_entries.number_in(each, "proposal") for each in events})
@@ -105,7 +105,7 @@ def _search(search: log.Search, before: int | None) -> tuple[list[tuple[audit_lo
                 rows.append((entry, proposal))
         if len(rows) > PAGE_SIZE:
             return rows[:PAGE_SIZE], rows[PAGE_SIZE - 1][0].event.id
-    return rows, stretches.goes_on_before
+    return rows, stretches.next_before
 
 
 def _export_lines() -> Iterator[str]:
