@@ -90,7 +90,7 @@ def issue_token(author: Author, change: IssueToken) -> None:
 
 def revoke_token(author: Author, token_id: int) -> None:
     """Revokes a token. Once this returns, no request with it can write, even one that is already authenticated."""
-    with locks.overtaking(), changes.changing():
+    with locks.preempting(), changes.changing():
         if token := Token.objects.filter(pk=token_id, revoked_at=None).first():
             _revoke(author, token)
 

@@ -66,7 +66,7 @@ class ClockMonitor:
                 self._has_compared_with_sweep = True
 
     def _follow_once(self, last: _Reading, back: timedelta) -> None:
-        with locks.overtakable(), changes.changing():
+        with locks.preemptible(), changes.changing():
             now, followed_at = timezone.now(), Installation.objects.get().clock_stepped_at
             last_looked = now - timedelta(seconds=time.monotonic() - last.monotonic)
             is_recent = followed_at is not None and last_looked - TOLERANCE <= followed_at <= now + TOLERANCE
@@ -78,7 +78,7 @@ class ClockMonitor:
 def _follow_step_before_start() -> None:
     """Moves the deadlines if the last sweep is in the future. The downtime is unknown, so the step may be larger."""
     if _last_sweep_lead() > TOLERANCE:
-        with locks.overtakable(), changes.changing():
+        with locks.preemptible(), changes.changing():
             if (back := _last_sweep_lead()) > TOLERANCE:
                 _follow(back, timezone.now())
 

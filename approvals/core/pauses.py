@@ -41,7 +41,7 @@ def pause(author: Author, reason: str, *, agent: str | None = None, environment:
         if connection.vendor == "sqlite":
             _store_or_write_file(switch)
         else:
-            with locks.overtaking():
+            with locks.preempting():
                 _store(switch)
     return switch
 

@@ -57,7 +57,7 @@ def sqlite_write_lock(seconds: float = SQLITE_WAIT_SECONDS) -> Iterator[None]:
 
 
 @contextmanager
-def overtaking() -> Iterator[None]:
+def preempting() -> Iterator[None]:
     """Wraps a stop or a revocation. On PostgreSQL it never times out, and terminates the sessions that block it."""
     if connection.vendor != "postgresql":
         yield
@@ -70,7 +70,7 @@ def overtaking() -> Iterator[None]:
 
 
 @contextmanager
-def overtakable() -> Iterator[None]:
+def preemptible() -> Iterator[None]:
     """Wraps a long change that is retried if it fails, so that a stop may terminate it instead of waiting."""
     if connection.vendor != "postgresql":
         yield
