@@ -8,7 +8,7 @@ from django.urls import include, path
 from django.views.defaults import bad_request, server_error
 
 from approvals.api import public
-from approvals.db import storage
+from approvals.db import outages
 
 urlpatterns = [
     path(".well-known/jwks.json", public.jwks),
@@ -19,12 +19,12 @@ urlpatterns = [
 
 def handler400(request: HttpRequest, exception: Exception) -> HttpResponse:
     """Also answers 503, since Django reports a session that it could not save as a bad request."""
-    return _unavailable() if storage.is_outage(exception) else bad_request(request, exception)
+    return _unavailable() if outages.is_outage(exception) else bad_request(request, exception)
 
 
 def handler500(request: HttpRequest) -> HttpResponse:
     """Answers 503 for a lost database, whether a page or a middleware met it, since another try may work."""
-    return _unavailable() if storage.is_outage(sys.exception()) else server_error(request)
+    return _unavailable() if outages.is_outage(sys.exception()) else server_error(request)
 
 
 def _unavailable() -> HttpResponse:

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from approvals.cards import clock_steps, sweep
 from approvals.core import secret_key
-from approvals.db import storage
+from approvals.db import outages
 
 _MISSED_HEARTBEATS = 4
 
@@ -36,7 +36,7 @@ def _fault() -> str | None:
     try:
         swept_at = clock_steps.swept_at()
         secret_key.require(secret_key.stored_fingerprint())
-        if fault := storage.fault():
+        if fault := outages.fault():
             return fault
     except secret_key.WrongSecretKey:
         return "The secret key was changed. Start this process again with the new one."

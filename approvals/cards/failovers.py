@@ -20,7 +20,7 @@ from admission.routing import deadlines
 from admission.routing.standing_approvals import Ending
 from approvals.cards import transitions
 from approvals.core import changes, standing_approvals
-from approvals.db import storage
+from approvals.db import outages
 from approvals.models import Card, Event, Installation
 
 logger = logging.getLogger(__name__)
@@ -37,7 +37,7 @@ def check() -> None:
     if connection.vendor != "postgresql" or connection.connection in _checked:
         return
     # A standby has no timeline of its own yet, and keeps its connections when it is promoted.
-    storage.require_writable()
+    outages.require_writable()
     if (present := timeline()) and present != _known_timeline():
         with changes.changing():
             if (known := _known_timeline()) and known != present:

@@ -16,7 +16,7 @@ from admission.base.reasons import gettext_noop, phrase
 from admission.base.schema import nearest
 from admission.card.lifecycle import Status
 from approvals.core import changes, identities, pause_files, policy, secret_key, transactions
-from approvals.db import locks, storage
+from approvals.db import locks, outages
 from approvals.models import Agent, Author, Pause
 
 _SQLITE_WAIT_SECONDS = 0.2
@@ -51,14 +51,14 @@ def explaining_failure() -> Iterator[None]:
     """Turns a read-only or full database into a refusal that says whether agents can still act."""
     try:
         yield
-    except storage.ReadOnly as error:
+    except outages.ReadOnly as error:
         text = gettext_noop(
             "The stop switch is not on, because the database is read-only. Nothing new is admitted while that lasts. "
             "Agents can go on as soon as it can be written, so turn the switch on again then."
         )
         raise NotStored(reasons.reason("unavailable", text)) from error
     except (OperationalError, OSError) as error:
-        if not storage.is_caused_by_full_disk(error):
+        if not outages.is_caused_by_full_disk(error):
             raise
         text = gettext_noop(
             "The stop switch is not on, because the database's disk is full. Nothing new is admitted while that lasts. "

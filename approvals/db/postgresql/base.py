@@ -16,7 +16,7 @@ from psycopg.adapt import PyFormat, Transformer
 from psycopg.pq import ExecStatus, TransactionStatus
 from psycopg.pq.abc import PGresult
 
-from approvals.db import storage
+from approvals.db import outages
 from approvals.db.postgresql import session
 
 _TIMESTAMP = psycopg.adapters.types["timestamptz"].oid
@@ -33,13 +33,13 @@ class _ErrorWrapper(DatabaseErrorWrapper):
 
     def __exit__(self, kind: Any, error: Any, traceback: Any) -> None:
         if isinstance(error, psycopg.errors.DiskFull):
-            storage.note_full()
+            outages.note_full()
         if isinstance(error, psycopg.errors.ReadOnlySqlTransaction):
             # After a failover, only a new connection reaches the server that can write.
             if pool := self.wrapper.pool:
                 pool.drain()
                 self.wrapper.close_at = 0
-            raise storage.ReadOnly(*error.args) from error
+            raise outages.ReadOnly(*error.args) from error
         if isinstance(error, psycopg.errors.IdleInTransactionSessionTimeout):
             # psycopg calls it an internal error, but it is a lost connection like any other.
             raise OperationalError(*error.args) from error
