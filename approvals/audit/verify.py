@@ -5,7 +5,7 @@ from typing import Any
 
 from django.db.models import Max
 
-from approvals.audit import chain, reading, rights_stored, unchained_rows
+from approvals.audit import chain, reading, unchained_rows, verify_rights
 from approvals.audit.chain import Broken, Walk
 from approvals.audit.checkpoints import Checkpoint
 from approvals.core import audit_entries
@@ -55,7 +55,7 @@ def checked_lines(walk: Walk) -> Iterator[Line]:
         raise Broken(f"Records up to {end.position} were rewritten.")
     walk.finish()
     unchained_rows.check()
-    rights_stored.check()
+    verify_rights.check()
 
 
 def _lines(up_to: int) -> Iterator[tuple[ChainLink, Line]]:

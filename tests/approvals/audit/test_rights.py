@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from admission.admin import changes
 from approvals.accounts import agents, links, people
-from approvals.audit import rights_stored, token_hashes, verify
+from approvals.audit import token_hashes, verify, verify_rights
 from approvals.audit.chain import Walk
 from approvals.core import pauses
 from approvals.models import Agent, Event, Group, Installation, Link, Pause, Proposal, StandingApproval, Token, User
@@ -124,7 +124,7 @@ def test_every_honest_change_is_whole(office, clock):
         lambda: clock.advance("8d"),
     ]:
         step()
-        rights_stored.check()
+        verify_rights.check()
     assert user("ada").is_admin
     verify_everywhere()
 
@@ -207,13 +207,13 @@ def test_the_tokens_that_release_0_1_0_issued_shortened_and_revoked_are_whole(si
 
 
 def test_a_change_during_the_check_is_no_forgery(office, monkeypatch):
-    read, joining = rights_stored._read, ["finance", "on-call"]
+    read, joining = verify_rights._read, ["finance", "on-call"]
 
     def read_after_a_change():
         if joining:
             make(changes.ChangeGroups(username="ada", join=(joining.pop(),)))
         return read()
 
-    monkeypatch.setattr(rights_stored, "_read", read_after_a_change)
-    rights_stored.check()
+    monkeypatch.setattr(verify_rights, "_read", read_after_a_change)
+    verify_rights.check()
     assert user("ada").group_names == ["finance", "on-call", "reviewers"]

@@ -7,7 +7,7 @@ from django.utils import timezone
 from approvals.audit import rights
 from approvals.audit.chain import Broken
 from approvals.audit.rights import Rights
-from approvals.audit.rights_logged import Replay
+from approvals.audit.rights_replay import Replay
 from approvals.core import identities
 from approvals.models import Agent, Group, Installation, LinkPurpose, Pause, User
 
