@@ -1,4 +1,4 @@
-"""Builds audit entries from the tables, a batch at a time."""
+"""Reads audit entries and their contents from the tables, a batch at a time, and checks contents against seals."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from hashlib import sha256
@@ -24,10 +24,11 @@ from approvals.models import (
 from approvals.models.cards import seal_of
 
 BATCH = 500
+_CONTENTS_AT_ONCE = 32
 
 
 def of_events(events: QuerySet[Event]) -> dict[int, Entry]:
-    """Returns the entries by their events' ids. The text of each content is left for `contents.of` to read."""
+    """Returns the entries by their events' ids. The text of each content is left for `contents_of` to read."""
     rows = list(events.annotate(agent=F("card__agent__name"), former_names=F("card__agent__former_names")))
     cards = {each.card_id for each in rows if each.card_id}
     revisions = list(_with_seal(Revision.objects.filter(card__in=cards).select_related("by")))
@@ -72,11 +73,8 @@ def _with_seal(records: QuerySet[audit_entries.HoldingContent]) -> QuerySet[audi
     return records.select_related("content").defer("content__text").order_by("id")
 
 
-_CONTENTS_AT_ONCE = 32
-
-
 def contents_of(wanted: Iterable[Content]) -> Iterator[dict[str, Any]]:
-    """Yields the contents in the same order, with only a few in memory at a time, since each may be a megabyte."""
+    """Yields the contents in order and as exported. Few are read at once, since each may be a megabyte."""
     ids = [each.id for each in wanted]
     for start in range(0, len(ids), _CONTENTS_AT_ONCE):
         batch = ids[start : start + _CONTENTS_AT_ONCE]

@@ -1,4 +1,4 @@
-"""Erases what was written on cards: when an admin asks for it, or once they are old."""
+"""Erases what was written on cards: when an admin asks for it, or once they are older than the retention period."""
 
 import logging
 import time

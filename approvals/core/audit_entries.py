@@ -1,7 +1,7 @@
-"""Builds audit entries. Each is one event with its records, and its digest goes into the chain.
+"""Builds audit entries, their digests and the chain's MACs. An entry is one event with its records.
 
 Stored digests depend on this shape. An existing entry must always come out the same, so a new field may appear only
-where old rows lack it.
+where old rows lack it. Someone who has the database but not the secret key cannot compute a MAC.
 """
 
 import json

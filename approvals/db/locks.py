@@ -1,4 +1,4 @@
-"""The locks that order concurrent writers.
+"""The locks that order concurrent writers, and the exceptions from PostgreSQL's time-outs.
 
 SQLite has one writer at a time and needs nothing else. On PostgreSQL, locks are always acquired in this order:
 
@@ -65,7 +65,7 @@ def preempting() -> Iterator[None]:
     # Imported here, so that a process on SQLite need not load psycopg.
     from approvals.db.postgresql import blocking_sessions
 
-    with long_waits(), blocking_sessions.terminating(Scope.POLICY.value):
+    with _without("statement_timeout", "lock_timeout"), blocking_sessions.terminating(Scope.POLICY.value):
         yield
 
 
@@ -108,15 +108,11 @@ def long_statements() -> AbstractContextManager[None]:
     return _without("statement_timeout")
 
 
-def long_waits() -> AbstractContextManager[None]:
-    """Wraps a change that must not give up waiting for its lock."""
-    return _without("statement_timeout", "lock_timeout")
-
-
 def long_transactions() -> AbstractContextManager[None]:
     """Wraps a migration, which may also compute for a long time between two statements."""
     return _without("statement_timeout", "lock_timeout", "idle_in_transaction_session_timeout")
 
 
 def _without(*names: str) -> AbstractContextManager[None]:
+    """Lifts these time-outs. SQLite has none of them."""
     return connection.without_timeouts(*names) if hasattr(connection, "without_timeouts") else nullcontext()

@@ -20,6 +20,9 @@ from approvals.models.accounts import Agent, User
 from approvals.models.append_only import Record
 from approvals.models.policy import MatrixVersion
 
+SHOWN_IN_ANY_STATE = {"arguments", "more_arguments", "question", "options", "unknowns"}
+"""The fields of `Gist` that depend on the body alone. The others are set while a card waits for a person."""
+
 
 def seal_of(salt: str, text: str) -> str:
     return sha256(f"{salt}{text}".encode()).hexdigest()
@@ -57,11 +60,9 @@ class Content(Record):
         return value
 
 
-SHOWN_IN_ANY_STATE = {"arguments", "more_arguments", "question", "options", "unknowns"}
-"""The fields that depend on the body alone. The others are set only while the card waits for a person."""
-
-
 class Gist(BaseModel, frozen=True):
+    """What a list shows of a card. It is stored in the card's row, so that no list reads a body."""
+
     arguments: tuple[str, ...] = ()
     """The first few arguments, each as a name and a shortened value, with secrets masked."""
     more_arguments: int = 0

@@ -1,4 +1,4 @@
-"""The installation's settings, its matrix versions and its stop switches."""
+"""The installation's settings, its stop switches, and its matrix versions with their drafts and backtests."""
 
 import uuid
 from functools import cached_property, lru_cache

@@ -40,6 +40,8 @@ class Decision(Record):
 
 
 class StandingApproval(models.Model):
+    """It changes, so it is no record. The decision that gave it, and each admission under it, are records."""
+
     id = models.CharField(max_length=64, primary_key=True)
     card = models.ForeignKey(Card, models.PROTECT, related_name="standing_approvals")
     """The card on which it was given."""
