@@ -32,8 +32,8 @@ def holding(values: dict[str, str], card: Card) -> Copies:
     if not wanted:
         return Copies({}, is_complete=True)
     others = SearchText.objects.filter(erasable=True).exclude(card=card)
-    stretches = BackwardScan(others.filter(reduce(or_, wanted.values())), at_once=100)
-    for ids in stretches:
+    scan = BackwardScan(others.filter(reduce(or_, wanted.values())), at_once=100)
+    for ids in scan:
         tests = [ExpressionWrapper(each, BooleanField()) for each in wanted.values()]
         for card_id, *contains in others.filter(id__in=ids).order_by("-id").values_list("card", *tests):
             for value in compress(wanted, contains):
@@ -42,6 +42,6 @@ def holding(values: dict[str, str], card: Card) -> Copies:
         wanted = {value: test for value, test in wanted.items() if len(cards[values[value]]) <= CARDS_FOR_A_VALUE}
         if not wanted:
             break
-        stretches.matching = others.filter(reduce(or_, wanted.values()))
+        scan.matching = others.filter(reduce(or_, wanted.values()))
     by_name = {name: list(cards[name])[: CARDS_FOR_A_VALUE + 1] for name in values.values() if cards[name]}
-    return Copies(by_name, is_complete=not (wanted and stretches.next_before))
+    return Copies(by_name, is_complete=not (wanted and scan.next_before))

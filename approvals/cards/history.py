@@ -44,10 +44,8 @@ def matching_cards(user: User, search: Search) -> QuerySet[Card]:
         "tool__icontains": search.tool,
         "environment__iexact": search.environment,
     }
-    conditions = [
-        search_filters.within_days("created_at", search.since, search.until),
-        *map(_mentions, search.q.split()),
-    ]
+    conditions = [search_filters.within_days("created_at", search.since, search.until)]
+    conditions += map(_mentions, search.q.split())
     if search.status:
         conditions.append(_has_status(search.status))
     if search.person:

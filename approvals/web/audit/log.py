@@ -94,8 +94,8 @@ def _search(search: log.Search, before: int | None) -> tuple[list[tuple[audit_lo
     """Returns a page of rows and the id before which the search continues. It stops early when its time is up."""
     wanted, rows = folded(search.q).split(), []
     candidates = log.candidates(search, audit_log.common_sentences())
-    stretches = BackwardScan(candidates, before, at_once=PAGE_SIZE + 1, few=bool(search.card))
-    for ids in stretches:
+    scan = BackwardScan(candidates, before, at_once=PAGE_SIZE + 1, few=bool(search.card))
+    for ids in scan:
         events = log.with_names(ids)
         proposals = Proposal.objects.in_bulk({audit_entries.number_in(each, "proposal") for each in events})
         for entry in audit_log.said(events, log.decisions_of(events)):
@@ -105,7 +105,7 @@ def _search(search: log.Search, before: int | None) -> tuple[list[tuple[audit_lo
                 rows.append((entry, proposal))
         if len(rows) > PAGE_SIZE:
             return rows[:PAGE_SIZE], rows[PAGE_SIZE - 1][0].event.id
-    return rows, stretches.next_before
+    return rows, scan.next_before
 
 
 def _export_lines() -> Iterator[str]:
