@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 from secondkey_client import Secondkey
 from secondkey_client._flow import approval
-from secondkey_client._protocol import api, drivers, retries
+from secondkey_client._protocol import api, retries, steps
 
 from tests.approvals.web.desk import desk_matrix
 from tests.client.commands.shell import MATRIX
@@ -60,7 +60,7 @@ def sleeps(monkeypatch):
     """The client's pauses. They move its clock, and take no time."""
     taken = []
     clock = SimpleNamespace(sleep=taken.append, monotonic=lambda: time.monotonic() + sum(taken))
-    for module in (api, drivers, approval, retries):
+    for module in (api, steps, approval, retries):
         monkeypatch.setattr(module, "time", clock)
     return taken
 

@@ -3,7 +3,7 @@ from email.utils import format_datetime
 
 import pytest
 from secondkey_client import AlreadyAdmitted, Rejected, TimedOut, Unavailable
-from secondkey_client._protocol import drivers
+from secondkey_client._protocol import steps
 
 from tests.client.attempts import refusal, run
 from tests.client.scripted import admit, drop, refuse, reply, state
@@ -77,7 +77,7 @@ def test_ctrl_c_during_the_wait_withdraws_the_card(scripted, sk, monkeypatch):
     def interrupt(seconds):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(drivers.time, "sleep", interrupt)
+    monkeypatch.setattr(steps.time, "sleep", interrupt)
     scripted.script(read=state("requires_approval"), withdraw=drop)
     refusal(sk.action("notes.write"), KeyboardInterrupt)
     assert scripted.calls == ["submit", "read", "withdraw"]

@@ -15,11 +15,10 @@ from secondkey_client._flow.by_id import ObservedEffect, amend, observe, report
 from secondkey_client._flow.draft import Draft
 from secondkey_client._flow.options import CallOptions, OnState, PerCall, ReadEvidence, Revise
 from secondkey_client._protocol.api import Api
-from secondkey_client._protocol.drivers import Transport, aperform, perform
 from secondkey_client._protocol.http import HttpTransport
 from secondkey_client._protocol.retries import RetryPolicy
 from secondkey_client._protocol.state import CardState
-from secondkey_client._protocol.steps import Steps
+from secondkey_client._protocol.steps import Steps, Transport, aperform, perform
 
 if TYPE_CHECKING:
     from secondkey_client._flow.model_tools import ModelTool

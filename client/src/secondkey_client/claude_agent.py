@@ -24,7 +24,7 @@ from secondkey_client._client import Secondkey
 from secondkey_client._flow.admitted import edit_note
 from secondkey_client._flow.model_tools import OBSERVE, REVISE, ModelTool, told_to_model
 from secondkey_client._hooks import events, hosts
-from secondkey_client._hooks.workspace import Workspace
+from secondkey_client._hooks.events import Workspace
 from secondkey_client._protocol.errors import SecondkeyError, logger
 
 __all__ = ["gate"]

@@ -1,6 +1,7 @@
 """Secondkey for Pydantic AI: a capability that gates each tool call."""
 
-from collections.abc import Collection
+import inspect
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -23,8 +24,8 @@ from pydantic_ai import (
 )
 from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering
 from pydantic_ai.models import ModelRequestContext
+from pydantic_core import ValidationError
 
-from secondkey_client._adapters.pydantic_args import UnfitEdit, with_edit
 from secondkey_client._adapters.tool_calls import PerCall, ToolCalls
 from secondkey_client._client import Secondkey
 from secondkey_client._flow.action import Action
@@ -32,6 +33,7 @@ from secondkey_client._flow.admitted import Admitted, edit_note
 from secondkey_client._flow.arguments import to_card_args
 from secondkey_client._flow.model_tools import OBSERVE, REVISE, ModelTool, told_to_model
 from secondkey_client._protocol.errors import NotReported, Pending, SecondkeyError, logger
+from secondkey_client._protocol.exact_json import dumps, same_json
 
 __all__ = ["SecondkeyCapability"]
 
@@ -206,3 +208,35 @@ def _with_note(result: Any, note: str) -> Any:
         return f"{note}\n\n{result}"
     # Flat, because the framework finds images and files at the top of a list.
     return [note, *result] if isinstance(result, list) else [note, result]
+
+
+class UnfitEdit(Exception):
+    """A reviewer's edit cannot run. The message says why."""
+
+
+async def with_edit(
+    args: dict[str, Any], approved: dict[str, Any], ctx: RunContext[Any], tool: ToolsetTool[Any]
+) -> dict[str, Any]:
+    """Returns the arguments to run, which show exactly as `approved`. Unchanged ones keep their own objects."""
+    before = to_card_args(args)
+    if same_json(before, approved):
+        return args
+    try:
+        validated: dict[str, Any] = tool.args_validator.validate_json(
+            dumps(approved), context=ctx.validation_context, by_name=True
+        )
+        edited = validated | {name: args[name] for name in args if _is_same(name, before, approved)}
+        if tool.args_validator_func and inspect.isawaitable(check := tool.args_validator_func(ctx, **edited)):
+            await check
+    except ValidationError as error:
+        faults = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}." for each in error.errors())
+        raise UnfitEdit(" ".join(faults)) from None
+    except (ModelRetry, ToolFailed) as error:
+        raise UnfitEdit(error.message) from None
+    if not same_json(after := to_card_args(edited), approved):
+        raise UnfitEdit(f"Validation turns it into {dumps(after)}, which nobody approved.")
+    return edited
+
+
+def _is_same(name: str, before: Mapping[str, Any], after: Mapping[str, Any]) -> bool:
+    return name in after and same_json(before[name], after[name])

@@ -1,9 +1,20 @@
 """Lets the service that does the work check that Secondkey admitted this very call. Needs the extra `receipts`."""
 
+import json
+import math
+import threading
+import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timezone
+from decimal import Decimal
+from hashlib import sha256
 from typing import Any
+
+from secondkey_client._protocol.errors import SecondkeyError, Unavailable
+from secondkey_client._protocol.exact_json import snapshot
+from secondkey_client._protocol.http import HttpTransport
+from secondkey_client._protocol.steps import NoReply, Send
 
 try:
     import cryptography  # noqa: F401
@@ -11,15 +22,15 @@ try:
 except ImportError as error:
     raise ImportError("Checking receipts needs the extra: pip install 'secondkey-client[receipts]'") from error
 
-from secondkey_client._protocol.args_hash import args_hash
-from secondkey_client._protocol.errors import SecondkeyError
-from secondkey_client._protocol.receipt_keys import ALGORITHM, KeyCache
-
 __all__ = ["InvalidReceipt", "Receipt", "Verifier"]
 
 _TYPE = "secondkey-receipt+jwt"
 _MAX_LENGTH = 65_536
 _CLAIMS = ["iss", "jti", "exp", "card", "attempt", "agent", "environment", "tool", "args_sha256", "approvers"]
+ALGORITHM = "EdDSA"
+CACHE_SECONDS = 60
+MIN_FETCH_INTERVAL = 1
+_REQUEST = Send("/.well-known/jwks.json", None, 5)
 
 
 class InvalidReceipt(SecondkeyError):
@@ -107,3 +118,68 @@ def _normalized_issuer(url: str) -> str:
 
 def _invalid(code: str, what: str) -> InvalidReceipt:
     return InvalidReceipt(f"The receipt {what}.", code=code)
+
+
+class KeyCache:
+    """Caches the server's public keys for a minute, and fetches them at most once a second."""
+
+    def __init__(self, url: str) -> None:
+        self._http = HttpTransport(url, None)
+        self._lock = threading.Lock()
+        self._keys: dict[str, jwt.PyJWK] = {}
+        self._good_until = self._next_fetch = -math.inf
+        self._fault = ""
+
+    def get(self, key_id: str) -> jwt.PyJWK | None:
+        # Without the lock first, so that a slow fetch for a made-up key holds up no genuine receipt.
+        if key := self._cached(key_id):
+            return key
+        with self._lock:
+            if not self._cached(key_id) and self._next_fetch <= time.monotonic():
+                self._fault = self._fetch()
+                self._next_fetch = time.monotonic() + MIN_FETCH_INTERVAL
+            key = self._cached(key_id)
+            if key is None and self._fault:
+                text = f"The receipt cannot be checked, because Secondkey's keys cannot be read: {self._fault}."
+                raise Unavailable(text, code="unavailable")
+            return key
+
+    def _cached(self, key_id: str) -> jwt.PyJWK | None:
+        return self._keys.get(key_id) if time.monotonic() < self._good_until else None
+
+    def _fetch(self) -> str:
+        """Refills the cache. Returns what went wrong, or an empty string."""
+        asked_at, reply = time.monotonic(), self._http.send(_REQUEST)
+        if isinstance(reply, NoReply):
+            return reply.cause
+        if reply.status != 200:
+            return f"HTTP {reply.status}"
+        try:
+            ours = [each for each in json.loads(reply.body)["keys"] if each.get("crv") == "Ed25519"]
+            self._keys = {each["kid"]: jwt.PyJWK(each, ALGORITHM) for each in ours}
+        except (ValueError, KeyError, TypeError, AttributeError, RecursionError, jwt.PyJWTError):
+            return "the reply is not a set of keys"
+        self._good_until = asked_at + CACHE_SECONDS
+        return ""
+
+
+def args_hash(args: Mapping[str, Any]) -> str:
+    """Returns the hash by which a receipt names its arguments. docs/receipts.md defines it."""
+    return sha256(_text(snapshot(args, "args")).encode()).hexdigest()
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{" + ",".join(f"{_text(key)}:{_text(value[key])}" for key in sorted(value)) + "}"
+    if isinstance(value, list):
+        return "[" + ",".join(map(_text, value)) + "]"
+    if isinstance(value, float | Decimal):
+        return _number(Decimal(str(value)))
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _number(number: Decimal) -> str:
+    if number == int(number):
+        return str(int(number))
+    digits, mark, power = format(number, "E" if number.adjusted() < -6 else "f").partition("E")
+    return (digits.rstrip("0").rstrip(".") if "." in digits else digits) + mark + power

@@ -1,14 +1,23 @@
 """An in-memory stand-in for the server, for tests of your own agent. All of the client's own code still runs."""
 
+import threading
 from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime, timezone
+from fnmatch import fnmatchcase
 from typing import Any
+from urllib.parse import parse_qsl, urlsplit
 
 from secondkey_client._client import Secondkey
-from secondkey_client._protocol.exact_json import snapshot
-from secondkey_client._protocol.fake_server import FakeServer, PlannedDecision
+from secondkey_client._protocol.exact_json import dumps, loads, same_json, snapshot
 from secondkey_client._protocol.state import CardState, parse
+from secondkey_client._protocol.steps import NoReply, Reply, Send
 
 __all__ = ["FakeSecondkey"]
+
+Body = dict[str, Any]
+
+_NEXT = {"needs_evidence": "revise", "approved": "preflight", "admitted": "report"}
 
 
 class FakeSecondkey(Secondkey):
@@ -42,3 +51,158 @@ class FakeSecondkey(Secondkey):
 
     def will_be_unavailable(self, unavailable: bool = True) -> None:
         self._server.is_down = unavailable
+
+
+@dataclass(frozen=True)
+class PlannedDecision:
+    tool: str
+    decision: str
+    given: Any
+
+
+@dataclass
+class FakeCard:
+    id: str
+    first: Body
+    card: Body
+    revision: int = 1
+    status: str = "expired"
+    message: str = ""
+    questions: dict[str, str] = field(default_factory=dict)
+    records: Body = field(default_factory=dict)
+
+    @property
+    def unanswered(self) -> dict[str, str]:
+        named = [name for item in self.card["evidence"] for name in item.get("answers", ())]
+        answered = {*named, *self.card.get("unavailable", ())}
+        return {name: text for name, text in self.questions.items() if name not in answered}
+
+    def state(self) -> Body:
+        requests = [
+            {"id": name, "text": text, "answered": name not in self.unanswered} for name, text in self.questions.items()
+        ]
+        return {
+            "id": self.id,
+            "url": f"{FakeServer.url}/cards/{self.id}",
+            "revision": self.revision,
+            "digest": f"{self.id}.{self.revision}",
+            "seq": self.revision,
+            "status": self.status,
+            "next": "stop" if "outcome" in self.records else _NEXT.get(self.status, "stop"),
+            "message": self.message,
+            "card": self.card,
+            "evidence_requests": requests,
+            "now": datetime.now(timezone.utc).isoformat(),
+            **{name: [] for name in ("reasons", "decisions", "evidence", "observations")},
+            **dict.fromkeys(("admission", "outcome", "answer")),
+            "edited": False,
+        } | self.records
+
+    def decide(self, plans: list[PlannedDecision]) -> None:
+        tool = self.card.get("kind") or self.card["action"]["tool"]
+        matching = [each for each in reversed(plans) if fnmatchcase(tool, each.tool)]
+        asked = [text for each in matching if each.decision == "request_evidence" for text in each.given]
+        self.questions = {f"r{number}": text for number, text in enumerate(asked, 1)}
+        plan = next((each for each in matching if each.decision != "request_evidence"), None)
+        if self.unanswered:
+            listed = " ".join(
+                f"A reviewer asks for evidence ({name}): {text}" for name, text in self.unanswered.items()
+            )
+            self.status, self.message = "needs_evidence", f"Not allowed yet. {listed}"
+        elif plan is None or (tool == "choice" and plan.decision == "approve"):
+            self.status, self.message = "expired", "Expired: no `will_` call of the fake covers this card."
+        elif plan.decision == "reject":
+            self.status, self.message = "rejected", f"Rejected. {plan.given} Do not run the action."
+        elif "action" not in self.card:
+            self.status, self.message = "answered", "Answered."
+            self.records["answer"] = {"decision": "accept", "by": "reviewer"}
+            self.records["answer"] |= {"decision": "choose", "option": plan.given} if tool == "choice" else {}
+        else:
+            self._approve(plan.given)
+
+    def admit(self, attempt: str) -> Body:
+        self.status, self.records["admission"] = "admitted", {"attempt": attempt}
+        return self.state() | {"allowed": True, "replayed": False, "receipt": f"fake-receipt-for-{self.id}"}
+
+    def _approve(self, changes: Body) -> None:
+        self.status, self.message = "approved", "Ready for its preflight."
+        self.records["reasons"] = [{"code": "approved", "message": "Approved by reviewer."}]
+        if changes and not self.card.get("editable"):
+            raise ValueError("The fake was told to edit a card that is not `editable`, which a server would refuse.")
+        if changes:
+            action = self.card["action"]
+            self.card = self.card | {"action": action | {"args": action["args"] | changes}}
+            self.revision += 1
+            self.records["edited"] = True
+
+
+class FakeServer:
+    """Implements as much of the REST API as the client uses. It has no matrix, clock or validation."""
+
+    url = "http://secondkey.invalid"
+
+    def __init__(self) -> None:
+        self.cards: dict[str, FakeCard] = {}
+        self.plans: list[PlannedDecision] = []
+        self.is_down = False
+        self._lock = threading.Lock()
+
+    def send(self, request: Send) -> Reply | NoReply:
+        if self.is_down:
+            return NoReply("the fake is down")
+        address = urlsplit(request.path)
+        with self._lock:
+            status, answer = self._answer(address.path.split("/")[1:], dict(parse_qsl(address.query)), request.body)
+            return Reply(status, dumps(answer).encode())
+
+    async def asend(self, request: Send) -> Reply | NoReply:
+        return self.send(request)
+
+    def _answer(self, path: list[str], query: dict[str, str], body: bytes | None) -> tuple[int, Body]:
+        if not path:
+            return self._submit(loads(body), query.get("admit")) if body else (200, {"results": self._listed(query)})
+        if (card := self.cards.get(path[0])) is None:
+            return 404, {"code": "not_found", "detail": "There is no such card."}
+        return self._change(card, path[1], loads(body)) if body else (200, card.state())
+
+    def _listed(self, query: dict[str, str]) -> list[Body]:
+        return [
+            each.state()
+            for each in reversed(self.cards.values())
+            if each.first["key"].startswith(query.get("key_prefix", ""))
+            and query.get("key", each.first["key"]) == each.first["key"]
+            and ("open" not in query or each.status in ("needs_evidence", "approved"))
+        ]
+
+    def _submit(self, body: Body, attempt: str | None) -> tuple[int, Body]:
+        card = next((each for each in self.cards.values() if each.first["key"] == body["key"]), None)
+        if card is None:
+            card = FakeCard(f"card-{len(self.cards) + 1}", body, body)
+            self.cards[card.id] = card
+            card.decide(self.plans)
+            # An edited card is not the one that was sent, so it needs a preflight.
+            if attempt and card.status == "approved" and card.revision == 1:
+                return 201, card.admit(attempt)
+            return 201, card.state() | ({"allowed": False} if attempt else {})
+        if differs := [name for name in body | card.first if not same_json(body.get(name), card.first.get(name))]:
+            return 409, {"code": "key_reused", "differs": differs, "state": card.state()}
+        if attempt and card.records.get("admission") == {"attempt": attempt} and "outcome" not in card.records:
+            return 200, card.admit(attempt) | {"replayed": True}
+        spent = {"code": "already_admitted"} if card.status == "admitted" else {}
+        return 200, card.state() | ({"allowed": False, **spent} if attempt else {})
+
+    def _change(self, card: FakeCard, call: str, body: Body) -> tuple[int, Body]:
+        if call == "preflight":
+            if card.status != "approved" or not same_json(body["action"], card.card["action"]):
+                return 409, {"code": "not_approved", "allowed": False, "state": card.state()}
+            return 200, card.admit(body["attempt"])
+        if call == "revisions":
+            card.card, card.revision = body | {"key": card.first["key"]}, card.revision + 1
+            card.decide(self.plans)
+        elif call == "withdraw":
+            card.status, card.message = "withdrawn", "Withdrawn."
+        elif call == "outcome":
+            card.records["outcome"] = body
+        else:
+            card.records.setdefault("observations", []).append(body)
+        return 200, card.state()

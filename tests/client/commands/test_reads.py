@@ -5,8 +5,7 @@ import subprocess
 
 import pytest
 from secondkey_client._hooks import secret_files, sensitive_reads
-from secondkey_client._hooks.events import Event
-from secondkey_client._hooks.workspace import Workspace
+from secondkey_client._hooks.events import Event, Workspace
 
 from tests.support.programs import require_program
 

@@ -14,10 +14,9 @@ import psutil
 import pytest
 from secondkey_client._cli.run import _parse
 from secondkey_client._runner import launch
-from secondkey_client._runner.card import _mode
+from secondkey_client._runner.card import Watch, _mode
 from secondkey_client._runner.sandbox import Sandbox
 from secondkey_client._runner.secrets import looks_secret, masked
-from secondkey_client._runner.watch import Watch
 
 from tests.client.commands.shell import Shell, awaited_card, eventually, first_snippet, offered_command
 from tests.support.process import signal_another_thread

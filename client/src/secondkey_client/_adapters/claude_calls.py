@@ -10,7 +10,7 @@ from typing import Any
 from secondkey_client._adapters.tool_calls import ToolCalls
 from secondkey_client._flow.admitted import Admitted, Result, is_approved
 from secondkey_client._hooks import events, sensitive_reads
-from secondkey_client._hooks.workspace import Workspace
+from secondkey_client._hooks.events import Workspace
 from secondkey_client._protocol.errors import InvalidRequest, SecondkeyError, logger
 from secondkey_client._protocol.exact_json import same_json
 

@@ -14,7 +14,7 @@ from langgraph.errors import GraphBubbleUp, ParentCommand
 from langgraph.prebuilt.tool_node import ToolCallRequest, _get_all_injected_args
 from langgraph.types import Command, interrupt
 
-from secondkey_client._adapters.validated_args import Validated
+from secondkey_client._adapters.tool_calls import Validated
 from secondkey_client._flow.action import Action
 from secondkey_client._flow.admitted import Admitted, edit_note, outcome_of
 from secondkey_client._flow.model_tools import ModelTool, told_to_model

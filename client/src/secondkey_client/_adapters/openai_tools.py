@@ -18,8 +18,7 @@ from agents._function_tool_arguments import PreparedFunctionArguments
 from agents.tool_context import ToolContext
 from agents.util._approvals import evaluate_function_tool_approval
 
-from secondkey_client._adapters.tool_calls import ToolCalls
-from secondkey_client._adapters.validated_args import Validated
+from secondkey_client._adapters.tool_calls import ToolCalls, Validated
 from secondkey_client._flow.action import Action
 from secondkey_client._flow.admitted import Admitted, edit_note, outcome_of
 from secondkey_client._flow.model_tools import ModelTool, told_to_model

@@ -13,7 +13,7 @@ from secondkey_client._flow.admitted import Result
 from secondkey_client._flow.by_id import ObservedEffect
 from secondkey_client._flow.cleanup import CLEANUP_TIMEOUT
 from secondkey_client._flow.options import OnState
-from secondkey_client._flow.shell_hints import observe_hint, revise_hint
+from secondkey_client._flow.refusals import observe_hint, revise_hint
 from secondkey_client._protocol import exact_json
 from secondkey_client._protocol.errors import SecondkeyError
 from secondkey_client._protocol.state import CardState

@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 from secondkey_client._client import Secondkey
 from secondkey_client._flow.action import Action
 from secondkey_client._flow.options import CallOptions, OnState, PassiveCallback, ReadEvidence
-from secondkey_client._flow.shell_hints import hint_for
+from secondkey_client._flow.refusals import hint_for
 from secondkey_client._protocol.errors import SecondkeyError
 from secondkey_client._protocol.state import CardState
 

@@ -14,14 +14,13 @@ from secondkey_client._cli import console
 from secondkey_client._cli.card_file import read_card
 from secondkey_client._cli.console import NOT_RUN, Parser, action_for, command, on_interrupt, print_message
 from secondkey_client._flow.admitted import Admitted, Result
-from secondkey_client._flow.shell_hints import observe_hint
+from secondkey_client._flow.refusals import observe_hint
 from secondkey_client._protocol.errors import NotReported
 from secondkey_client._protocol.state import CardState
-from secondkey_client._runner.card import card_for, check_extra_fields
+from secondkey_client._runner.card import CHANGED, Watch, card_for, check_extra_fields
 from secondkey_client._runner.launch import Launch, Plan, ProcessResult, probe
 from secondkey_client._runner.sandbox import POLICIES, WORKSPACE_WRITE, Sandbox
 from secondkey_client._runner.secrets import passed_variables, secret_values
-from secondkey_client._runner.watch import CHANGED, Watch
 
 TIMED_OUT = 124
 _BY_SIGNAL = 128

@@ -4,9 +4,8 @@ from typing import TypeVar
 
 from secondkey_client._flow.admitted import Admitted
 from secondkey_client._flow.approval import ApprovalFlow
-from secondkey_client._protocol.drivers import Transport, aperform, aperform_shielded, perform
 from secondkey_client._protocol.state import CardState
-from secondkey_client._protocol.steps import Steps
+from secondkey_client._protocol.steps import Steps, Transport, aperform, aperform_shielded, perform
 
 T = TypeVar("T")
 

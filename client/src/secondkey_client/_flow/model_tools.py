@@ -8,8 +8,7 @@ from typing import Any
 from secondkey_client._flow.by_id import amend, observe
 from secondkey_client._protocol import errors
 from secondkey_client._protocol.api import Api
-from secondkey_client._protocol.drivers import Transport, aperform, perform
-from secondkey_client._protocol.steps import Steps
+from secondkey_client._protocol.steps import Steps, Transport, aperform, perform
 
 REVISE, OBSERVE = "secondkey_revise", "secondkey_observe"
 SOURCE = "the model's own statement"

@@ -1,8 +1,10 @@
 """Gates one MCP tool call: submits its card, forwards it, reports its outcome and answers the model."""
 
+import contextlib
 import json
 import math
 import uuid
+from dataclasses import dataclass, field
 from typing import Any
 
 import anyio
@@ -16,10 +18,11 @@ from secondkey_client._client import Secondkey
 from secondkey_client._flow.admitted import Admitted, edit_note
 from secondkey_client._flow.model_tools import OBSERVE, told_to_model
 from secondkey_client._flow.options import PassiveCallback
-from secondkey_client._gateway.open_cards import OpenCards
 from secondkey_client._gateway.upstream import Upstream
 from secondkey_client._protocol import errors
-from secondkey_client._protocol.exact_json import dumps, same_json, snapshot
+from secondkey_client._protocol.errors import SecondkeyError
+from secondkey_client._protocol.exact_json import canonical, dumps, same_json, snapshot
+from secondkey_client._protocol.state import CardState
 
 # In seconds. A slow or absent Secondkey gets the longer of MIN_TIMEOUT and the wait, and then GRACE.
 MIN_TIMEOUT = 3.0
@@ -31,6 +34,47 @@ _CARD_STAYS = (errors.Pending, errors.EvidenceNeeded, errors.Paused, errors.Unav
 _SERVER_GONE = "The MCP server has stopped, so this call did not run. Ask a person to restart it."
 _TOO_SLOW = "Secondkey did not answer in time, so this call did not run. Make the same call again, or tell a person."
 _INEXACT = "A reviewer's edit holds a number that cannot be sent exactly, so this call did not run."
+
+
+@dataclass
+class CardHandle:
+    """A reference to one card. One call has it at a time, so identical calls in parallel have a card each."""
+
+    action: str
+    call_id: str = field(default_factory=lambda: uuid.uuid4().hex)
+    card_id: str | None = None
+
+    def note(self, state: CardState) -> None:
+        self.card_id = state.id
+
+
+class OpenCards:
+    """Remembers which calls left a card open, because MCP has no id that survives a repeated call."""
+
+    def __init__(self) -> None:
+        self._handles: list[CardHandle] = []
+
+    def take(self, tool: str, args: dict[str, Any]) -> CardHandle:
+        """Returns the handle that an identical call left longest ago, or a new one."""
+        action = canonical([tool, args])
+        for index, handle in enumerate(self._handles):
+            if handle.action == action:
+                return self._handles.pop(index)
+        return CardHandle(action)
+
+    def leave(self, handle: CardHandle) -> None:
+        self._handles.append(handle)
+
+    async def withdraw_all(self, client: Secondkey) -> None:
+        async def withdraw(card_id: str) -> None:
+            # It may have closed meanwhile. Otherwise its deadline covers what is missed.
+            with contextlib.suppress(SecondkeyError):
+                await client.awithdraw(card_id)
+
+        async with anyio.create_task_group() as tasks:
+            for handle in self._handles:
+                if handle.card_id:
+                    tasks.start_soon(withdraw, handle.card_id)
 
 
 class GatedCalls:

@@ -14,10 +14,8 @@ from mcp.server.stdio import stdio_server
 
 from secondkey_client._client import Secondkey
 from secondkey_client._gateway.calls import GatedCalls
-from secondkey_client._gateway.notifications import NotificationRelay, subscribe
-from secondkey_client._gateway.proxy import ProxyServer
-from secondkey_client._gateway.tools import Tools
-from secondkey_client._gateway.upstream import started
+from secondkey_client._gateway.proxy import ProxyServer, Tools
+from secondkey_client._gateway.upstream import NotificationRelay, started, subscribe
 
 
 async def serve(

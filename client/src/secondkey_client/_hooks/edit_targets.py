@@ -9,10 +9,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from secondkey_client._hooks.events import Event, fingerprint
+from secondkey_client._hooks.events import Event, Workspace, candidate_paths, fingerprint, real_path_and_link
 from secondkey_client._hooks.secret_files import looks_secret
 from secondkey_client._hooks.session_store import state_directory
-from secondkey_client._hooks.workspace import Workspace, candidate_paths, real_path_and_link
 from secondkey_client._settings import config_file
 
 _PATH_ARGUMENTS = dict.fromkeys(("Edit", "MultiEdit", "Write", "write_file", "replace"), "file_path")

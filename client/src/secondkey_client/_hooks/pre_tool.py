@@ -10,11 +10,10 @@ from secondkey_client._flow.admitted import Admitted
 from secondkey_client._flow.draft import MAX_RUN_LENGTH
 from secondkey_client._flow.options import PassiveCallback
 from secondkey_client._hooks import edit_targets, recovery_commands, sensitive_reads
-from secondkey_client._hooks.events import SHELL_TOOLS, Event, fingerprint
+from secondkey_client._hooks.events import SHELL_TOOLS, Event, Workspace, fingerprint
 from secondkey_client._hooks.hosts import Host, Reply
 from secondkey_client._hooks.outcomes import NO_RESULT, OutcomeTracker
 from secondkey_client._hooks.session_store import SessionStore
-from secondkey_client._hooks.workspace import Workspace
 from secondkey_client._protocol import errors
 from secondkey_client._protocol.exact_json import dumps
 

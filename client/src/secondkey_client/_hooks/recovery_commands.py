@@ -6,7 +6,7 @@ import re
 import shlex
 import sys
 
-from secondkey_client._flow.shell_hints import hint_for
+from secondkey_client._flow.refusals import hint_for
 from secondkey_client._hooks.events import SHELL_TOOLS, Event
 from secondkey_client._hooks.session_store import SessionStore
 from secondkey_client._protocol import errors

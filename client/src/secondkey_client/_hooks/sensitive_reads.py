@@ -11,9 +11,8 @@ from typing import Any
 
 from secondkey_client._flow.admitted import Admitted
 from secondkey_client._hooks import secret_files
-from secondkey_client._hooks.events import Event
+from secondkey_client._hooks.events import Event, Workspace, candidate_paths, real_path_and_link
 from secondkey_client._hooks.reads import Read, reads_of
-from secondkey_client._hooks.workspace import Workspace, candidate_paths, real_path_and_link
 
 MAX_SHOWN = 10
 MAX_FILE_BYTES = 1024 * 1024

@@ -7,7 +7,7 @@ from decimal import Decimal
 from hashlib import sha256
 
 from secondkey_client._protocol import exact_json
-from secondkey_client._protocol.args_hash import args_hash
+from secondkey_client.receipts import args_hash
 
 from admission.base import jsontext
 from admission.state import receipts

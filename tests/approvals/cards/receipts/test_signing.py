@@ -9,7 +9,7 @@ import pytest
 from django.core.management import call_command
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
-from secondkey_client._protocol.args_hash import args_hash
+from secondkey_client.receipts import args_hash
 
 from approvals.models import Event, User
 from tests.approvals.cards.receipts.tokens import claims_of, key_of

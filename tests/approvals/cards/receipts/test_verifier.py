@@ -7,10 +7,8 @@ import jwt
 import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from jwt.algorithms import OKPAlgorithm
-from secondkey_client import Unavailable
-from secondkey_client._protocol import receipt_keys
-from secondkey_client._protocol.args_hash import args_hash
-from secondkey_client.receipts import InvalidReceipt, Verifier
+from secondkey_client import Unavailable, receipts
+from secondkey_client.receipts import InvalidReceipt, Verifier, args_hash
 from secondkey_client.testing import FakeSecondkey
 
 from tests.approvals.cards.receipts.tokens import forged
@@ -66,7 +64,7 @@ def key_server():
 def service(key_server, monkeypatch):
     key_server.requests.clear()
     service = Service(key_server)
-    monkeypatch.setattr(receipt_keys, "time", SimpleNamespace(monotonic=lambda: service.now))
+    monkeypatch.setattr(receipts, "time", SimpleNamespace(monotonic=lambda: service.now))
     return service
 
 
