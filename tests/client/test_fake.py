@@ -1,11 +1,13 @@
 """An agent meets the same from the fake as from a server."""
 
 import asyncio
+import copy
+import pickle
 import re
 import secrets
 
 import pytest
-from secondkey_client import Secondkey, SecondkeyError, Unavailable, evidence
+from secondkey_client import CardState, Rejected, Secondkey, SecondkeyError, Unavailable, evidence
 from secondkey_client.testing import FakeSecondkey
 
 from tests.approvals.web.desk import CHOICE
@@ -97,3 +99,16 @@ def test_the_manuals_test_passes():
     names = {}
     exec(next(each for each in snippets() if "FakeSecondkey" in each), names)
     names["test_a_rejected_refund_is_not_paid"]()
+
+
+@pytest.mark.parametrize("copied", [copy.deepcopy, lambda value: pickle.loads(pickle.dumps(value))])
+def test_a_refusal_can_be_copied_and_pickled_with_its_read_only_state(copied):
+    sk = FakeSecondkey()
+    sk.will_reject()
+    with pytest.raises(Rejected) as refusal:
+        sk.action("notes.write").admit()
+    error = copied(refusal.value)
+    assert (str(error), error.code, error.state) == (str(refusal.value), "rejected", refusal.value.state)
+    assert isinstance(error.state, CardState)
+    with pytest.raises(AttributeError):
+        error.state.status = "approved"

@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     )
     from secondkey_client._protocol.state import CardState
 else:
+    # Type checkers skip this branch, so they still report a misspelt name. Names not listed here are exceptions.
     _MODULES = {
         "Secondkey": "_client",
         "Action": "_flow.action",

@@ -65,13 +65,9 @@ def gate(
     calls = ToolCalls(client, per_call, options)
     open_calls = OpenCalls(calls, Workspace(agent_options.cwd or os.getcwd()))
     hooks = {event: list(matchers) for event, matchers in (agent_options.hooks or {}).items()}
-    hooks["PreToolUse"] = [
-        *(
-            replace(own, hooks=[_watched(each, open_calls) for each in own.hooks])
-            for own in hooks.get("PreToolUse", ())
-        ),
-        HookMatcher(hooks=[_deciding(open_calls, timeout)], timeout=timeout + 2 * _MARGIN, on_failure="block"),
-    ]
+    own = [replace(it, hooks=[_watched(hook, open_calls) for hook in it.hooks]) for it in hooks.get("PreToolUse", ())]
+    ours = HookMatcher(hooks=[_deciding(open_calls, timeout)], timeout=timeout + 2 * _MARGIN, on_failure="block")
+    hooks["PreToolUse"] = [*own, ours]
     for after_call in ("PostToolUse", "PostToolUseFailure"):
         hooks.setdefault(after_call, []).append(_reporting(open_calls.finish))
     # The CLI fires this event, although the SDK's types do not list it.

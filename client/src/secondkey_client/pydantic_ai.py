@@ -1,7 +1,7 @@
 """Secondkey for Pydantic AI: a capability that gates each tool call."""
 
 import inspect
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -149,10 +149,7 @@ class _GatedToolset(WrapperToolset[Any]):
         self, admitted: Admitted, name: str, args: dict[str, Any], ctx: RunContext[Any], tool: ToolsetTool[Any]
     ) -> Any:
         admitted.set_outcome("not_executed", "The reviewer's edit did not pass the tool's validation.")
-        try:
-            args = await with_edit(args, admitted.args, ctx, tool)
-        except UnfitEdit as error:
-            raise ToolFailed(f"A reviewer's edit does not fit this tool, so the call did not run. {error}") from None
+        args = await _with_edit(args, admitted.args, ctx, tool)
         admitted.set_outcome("succeeded")
 
         note = edit_note(admitted)
@@ -210,11 +207,7 @@ def _with_note(result: Any, note: str) -> Any:
     return [note, *result] if isinstance(result, list) else [note, result]
 
 
-class UnfitEdit(Exception):
-    """A reviewer's edit cannot run. The message says why."""
-
-
-async def with_edit(
+async def _with_edit(
     args: dict[str, Any], approved: dict[str, Any], ctx: RunContext[Any], tool: ToolsetTool[Any]
 ) -> dict[str, Any]:
     """Returns the arguments to run, which show exactly as `approved`. Unchanged ones keep their own objects."""
@@ -225,18 +218,19 @@ async def with_edit(
         validated: dict[str, Any] = tool.args_validator.validate_json(
             dumps(approved), context=ctx.validation_context, by_name=True
         )
-        edited = validated | {name: args[name] for name in args if _is_same(name, before, approved)}
+        unchanged = [name for name in args if name in approved and same_json(before[name], approved[name])]
+        edited = validated | {name: args[name] for name in unchanged}
         if tool.args_validator_func and inspect.isawaitable(check := tool.args_validator_func(ctx, **edited)):
             await check
     except ValidationError as error:
         faults = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}." for each in error.errors())
-        raise UnfitEdit(" ".join(faults)) from None
+        raise _unfit_edit(" ".join(faults)) from None
     except (ModelRetry, ToolFailed) as error:
-        raise UnfitEdit(error.message) from None
+        raise _unfit_edit(error.message) from None
     if not same_json(after := to_card_args(edited), approved):
-        raise UnfitEdit(f"Validation turns it into {dumps(after)}, which nobody approved.")
+        raise _unfit_edit(f"Validation turns it into {dumps(after)}, which nobody approved.")
     return edited
 
 
-def _is_same(name: str, before: Mapping[str, Any], after: Mapping[str, Any]) -> bool:
-    return name in after and same_json(before[name], after[name])
+def _unfit_edit(why: str) -> ToolFailed:
+    return ToolFailed(f"A reviewer's edit does not fit this tool, so the call did not run. {why}")

@@ -105,10 +105,8 @@ class FakeCard:
         self.questions = {f"r{number}": text for number, text in enumerate(asked, 1)}
         plan = next((each for each in matching if each.decision != "request_evidence"), None)
         if self.unanswered:
-            listed = " ".join(
-                f"A reviewer asks for evidence ({name}): {text}" for name, text in self.unanswered.items()
-            )
-            self.status, self.message = "needs_evidence", f"Not allowed yet. {listed}"
+            listed = [f"A reviewer asks for evidence ({name}): {text}" for name, text in self.unanswered.items()]
+            self.status, self.message = "needs_evidence", " ".join(["Not allowed yet.", *listed])
         elif plan is None or (tool == "choice" and plan.decision == "approve"):
             self.status, self.message = "expired", "Expired: no `will_` call of the fake covers this card."
         elif plan.decision == "reject":

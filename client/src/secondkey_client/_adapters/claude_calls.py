@@ -20,6 +20,8 @@ Outcome = tuple[Result, str | None]
 
 REPORT_TIMEOUT = 20.0
 
+_DENIED: Outcome = "not_executed", "A hook denied the call."
+_NO_RESULT: Outcome = "unknown", "The turn ended with no word of whether the tool ran."
 # Their prompt stays with `can_use_tool`, which adds the answer to their input.
 _FILLED_IN_BY_THE_USER = ("AskUserQuestion", "ExitPlanMode")
 _INTERRUPTED = re.compile(
@@ -65,9 +67,8 @@ class OpenCalls:
             call.outcome = "not_executed", f"The reviewer's edit does not fit the tool. {fault}"
             await self._report((session, call_id))
             raise NotToRun(f"A reviewer's edit does not fit this tool, so the call did not run. {fault}")
-        if refusal := await asyncio.to_thread(
-            sensitive_reads.why_refused, self._workspace, checked, admitted, unknowns
-        ):
+        refusal = await asyncio.to_thread(sensitive_reads.why_refused, self._workspace, checked, admitted, unknowns)
+        if refusal:
             call.outcome = "not_executed", refusal
             await self._report((session, call_id))
             raise NotToRun(f"{refusal} It has not run, and a new call asks again.")
@@ -109,10 +110,9 @@ class OpenCalls:
         """Sends a call's outcome. One that does not get through is tried again at the end of the next turn."""
         call = self._open.get(key)
         if call and call.admitted:
-            card = call.admitted.state
+            card, outcome = call.admitted.state, call.outcome or (_DENIED if call.denied else _NO_RESULT)
             try:
-                report = self._calls.client.areport(card.id, *(call.outcome or _outcome_without_result(call)))
-                await asyncio.wait_for(report, REPORT_TIMEOUT)
+                await asyncio.wait_for(self._calls.client.areport(card.id, *outcome), REPORT_TIMEOUT)
             except (SecondkeyError, asyncio.TimeoutError) as error:
                 logger().warning("Secondkey did not record the outcome of %s (%s).", card.url, type(error).__name__)
                 if not isinstance(error, InvalidRequest):
@@ -156,9 +156,3 @@ def _outcome(event: Event, admitted: Admitted) -> Outcome:
     if admitted.args.get("run_in_background") or flags.get("backgroundTaskId"):
         return "succeeded", "The work was started in the background. Its end is not reported."
     return "succeeded", None
-
-
-def _outcome_without_result(call: _Call) -> Outcome:
-    if call.denied:
-        return "not_executed", "A hook denied the call."
-    return "unknown", "The turn ended with no word of whether the tool ran."

@@ -111,8 +111,10 @@ class GatedCall:
             if message.tool_call_id == self._request.tool_call["id"]:
                 if message.status == "error" and outcome_of(admitted, None)["result"] == "succeeded":
                     admitted.set_outcome("failed", "The tool answered with an error.")
-                if note:
-                    _append(message, note)
+                if note and isinstance(message.content, str):
+                    message.content = f"{message.content}\n\n{note}"
+                elif note:
+                    message.content = [*message.content, {"type": "text", "text": note}]
 
 
 def pause_for(cards: list[CardState]) -> NoReturn:
@@ -154,10 +156,3 @@ def _messages_in(output: Any) -> Iterator[ToolMessage]:
     elif isinstance(output, list | tuple):
         for each in output:
             yield from _messages_in(each)
-
-
-def _append(message: ToolMessage, note: str) -> None:
-    if isinstance(message.content, str):
-        message.content = f"{message.content}\n\n{note}"
-    else:
-        message.content = [*message.content, {"type": "text", "text": note}]

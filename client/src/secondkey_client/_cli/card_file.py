@@ -2,9 +2,10 @@
 
 import json
 import sys
-from collections import Counter
 from decimal import Decimal
 from typing import Any, NoReturn
+
+from secondkey_client._protocol.exact_json import refuse_duplicate_keys
 
 # Room for the server's 1 MiB, indented and in UTF-16.
 MAX_BYTES = 16 << 20
@@ -21,7 +22,7 @@ def read_card(path: str) -> dict[str, Any]:
         if not saved.strip() or len(saved) > MAX_BYTES:
             raise ValueError("it is too large for a card" if saved.strip() else "it is empty")
         card = json.loads(
-            saved, parse_float=Decimal, parse_constant=_refuse_constant, object_pairs_hook=_refuse_duplicate_keys
+            saved, parse_float=Decimal, parse_constant=_refuse_constant, object_pairs_hook=refuse_duplicate_keys
         )
         return _check_shape(card)
     except OSError as error:
@@ -30,6 +31,8 @@ def read_card(path: str) -> dict[str, Any]:
         why = "it must be saved as UTF-8"
     except json.JSONDecodeError as error:
         why = f"it is not JSON at line {error.lineno}, column {error.colno} ({_explain_syntax_error(error)})"
+    except KeyError as error:
+        why = f"the key {json.dumps(error.args[0])} occurs twice in one object"
     except RecursionError:
         why = "it is nested too deeply"
     except ArithmeticError:
@@ -64,12 +67,6 @@ def _check_shape(card: object) -> dict[str, Any]:
     if not isinstance(stated.get("evidence", []), list):
         raise ValueError("'evidence' must be a list")
     return stated
-
-
-def _refuse_duplicate_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    if twice := [name for name, count in Counter(name for name, _value in pairs).items() if count > 1]:
-        raise ValueError(f"the key {json.dumps(twice[0])} occurs twice in one object")
-    return dict(pairs)
 
 
 def _refuse_constant(name: str) -> NoReturn:

@@ -12,7 +12,6 @@ from secondkey_client._cli.console import Parser, action_for, command, print_mes
 from secondkey_client._flow.admitted import Result
 from secondkey_client._flow.by_id import ObservedEffect
 from secondkey_client._flow.cleanup import CLEANUP_TIMEOUT
-from secondkey_client._flow.options import OnState
 from secondkey_client._flow.refusals import observe_hint, revise_hint
 from secondkey_client._protocol import exact_json
 from secondkey_client._protocol.errors import SecondkeyError
@@ -33,7 +32,8 @@ def ask(argv: list[str]) -> int:
         console.print_if_waiting(state)
 
     try:
-        state = _admitted_or_answered(card, on_state)
+        action = action_for(_settings.make_client(), _with_args(card), on_state)
+        state = action.admit().state if "action" in card else action._answer()
     except (SecondkeyError, KeyboardInterrupt) as error:
         if last := getattr(error, "state", None) or next(reversed(seen), None):
             _show_if_possible(_read_again(last))
@@ -53,9 +53,7 @@ def ask(argv: list[str]) -> int:
 
 @command
 def revise(argv: list[str]) -> int:
-    parser = _parser_with_card_id(
-        "revise", "Adds a file's fields and evidence to a card. Then make the refused call again."
-    )
+    parser = _card_parser("revise", "Adds a file's fields and evidence to a card. Then make the refused call again.")
     parser.add_argument("file", metavar="FILE", help=_FILE)
     given = parser.parse_args(argv)
     changes = read_card(given.file)
@@ -82,7 +80,7 @@ def revise(argv: list[str]) -> int:
 
 @command
 def report(argv: list[str]) -> int:
-    parser = _parser_with_card_id("report", "Reports the outcome of an action that `ask` admitted.")
+    parser = _card_parser("report", "Reports the outcome of an action that `ask` admitted.")
     parser.add_word("result", get_args(Result))
     parser.add_argument("--detail", metavar="TEXT")
     parser.add_argument("--exit-code", metavar="N", type=int)
@@ -96,7 +94,7 @@ def report(argv: list[str]) -> int:
 
 @command
 def observe(argv: list[str]) -> int:
-    parser = _parser_with_card_id("observe", "Records whether an action took effect.")
+    parser = _card_parser("observe", "Records whether an action took effect.")
     parser.add_word("effect", get_args(ObservedEffect))
     parser.add_argument("--summary", metavar="TEXT", required=True, help="where you looked, and what was there")
     given = parser.parse_args(argv)
@@ -107,20 +105,13 @@ def observe(argv: list[str]) -> int:
     return 0
 
 
-def _admitted_or_answered(card: dict[str, Any], on_state: OnState) -> CardState:
-    sk = _settings.make_client()
-    if "action" not in card:
-        return action_for(sk, card, on_state)._answer()
-    return action_for(sk, _with_args(card), on_state).admit().state
-
-
 def _with_args(card: dict[str, Any]) -> dict[str, Any]:
     if "action" in card and card["action"].get("args") is None:
         return card | {"action": card["action"] | {"args": {}}}
     return card
 
 
-def _parser_with_card_id(name: str, description: str) -> Parser:
+def _card_parser(name: str, description: str) -> Parser:
     parser = Parser(name, description)
     parser.add_argument("id", metavar="ID", type=_card_id, help="the card's id or address")
     return parser

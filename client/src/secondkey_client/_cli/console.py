@@ -116,6 +116,5 @@ def action_for(
 ) -> Action:
     """Builds the action without `sk.action`, where a field could pass for an option. A card's own key finds it."""
     pick_up = not str(card.get("key", "")).strip()
-    return sk._new_action(
-        card, CallOptions(pick_up=pick_up, read_evidence=read_evidence, on_state=PassiveCallback(on_state))
-    )
+    options = CallOptions(pick_up=pick_up, read_evidence=read_evidence, on_state=PassiveCallback(on_state))
+    return sk._new_action(card, options)

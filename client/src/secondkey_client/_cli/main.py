@@ -39,7 +39,10 @@ def main() -> int:
 
 
 def _import_http_client_without_ssl() -> None:
-    """Saves a tenth of a hook's time over plain http. For https, the client imports `ssl` and wraps its own socket."""
+    """Loads `http.client` as on a Python built without `ssl`, which saves a tenth of a hook's time over plain http.
+
+    A None in `sys.modules` makes an import fail. For https, `HttpTransport` imports `ssl` and wraps its own socket.
+    """
     if "ssl" not in sys.modules:
         sys.modules["ssl"] = None  # type: ignore[assignment]
         import_module("http.client")

@@ -149,7 +149,7 @@ def _token_files() -> tuple[Path, ...]:
     """Returns the settings file in use, and the usual one, which XDG_CONFIG_HOME may have displaced."""
     in_use = _settings.config_file()
     usual = Path(os.path.expanduser("~/.config"), in_use.parent.name, in_use.name)
-    return tuple({in_use: None, usual: None})
+    return tuple(dict.fromkeys([in_use, usual]))
 
 
 def _has_input() -> bool:

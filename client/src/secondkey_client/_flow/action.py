@@ -4,6 +4,7 @@ from typing import TypeVar
 
 from secondkey_client._flow.admitted import Admitted
 from secondkey_client._flow.approval import ApprovalFlow
+from secondkey_client._flow.cleanup import give_up, report
 from secondkey_client._protocol.state import CardState
 from secondkey_client._protocol.steps import Steps, Transport, aperform, aperform_shielded, perform
 
@@ -37,14 +38,14 @@ class Action:
         return self._admitted
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        perform(self._transport, self._flow.report(self._admitted, error))
+        perform(self._transport, report(self._flow.progress, self._admitted, error))
 
     async def __aenter__(self) -> Admitted:
         self._admitted = await self.aadmit()
         return self._admitted
 
     async def __aexit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        await aperform_shielded(self._transport, self._flow.report(self._admitted, error))
+        await aperform_shielded(self._transport, report(self._flow.progress, self._admitted, error))
 
     def _answer(self) -> CardState:
         return self._perform(self._flow.answer())
@@ -57,7 +58,7 @@ class Action:
         try:
             return perform(self._transport, steps)
         except BaseException as error:
-            perform(self._transport, self._flow.give_up(error))
+            perform(self._transport, give_up(self._flow.progress, error))
             raise
 
     async def _aperform(self, steps: Steps[T]) -> T:
@@ -65,7 +66,7 @@ class Action:
         try:
             return await aperform(self._transport, steps)
         except BaseException as error:
-            await aperform_shielded(self._transport, self._flow.give_up(error))
+            await aperform_shielded(self._transport, give_up(self._flow.progress, error))
             raise
 
     def _use(self) -> None:

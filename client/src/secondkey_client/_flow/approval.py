@@ -8,8 +8,9 @@ import math
 import time
 from datetime import datetime, timezone
 
-from secondkey_client._flow import cleanup, refusals
+from secondkey_client._flow import refusals
 from secondkey_client._flow.admitted import Admitted
+from secondkey_client._flow.cleanup import CallProgress
 from secondkey_client._flow.draft import Draft, random_id
 from secondkey_client._flow.evidence import MAX_REVISIONS_WITHOUT_WAITING, CardUpdater
 from secondkey_client._flow.options import CallOptions
@@ -29,13 +30,13 @@ class ApprovalFlow:
             raise ValueError("keep_open needs a key, by which a later call can find the card.")
         self._draft = draft
         self._options = options
-        self._retry_policy = retry_policy
         self._resumer = CardResumer(draft) if options.pick_up else None
         self._deadline = math.inf
         self._api = Api(retry_policy)
         # One attempt for the whole call, so that a request which the server took late is still known as ours.
-        self._progress = cleanup.CallProgress(self._resumer.new_attempt() if self._resumer else random_id())
-        self._updater = CardUpdater(draft, options, self._progress)
+        attempt = self._resumer.new_attempt() if self._resumer else random_id()
+        self.progress = CallProgress(attempt, retry_policy, keep_open=options.keep_open)
+        self._updater = CardUpdater(draft, options, self.progress)
         self._last_seen: ParsedState | None = None
 
     def submit(self) -> Steps[ParsedState]:
@@ -53,7 +54,7 @@ class ApprovalFlow:
         while not result.allowed:
             # These refusals leave the card as it was, so asking again would change nothing.
             if result.code == "paused" or (result.code and result.state.next == "preflight"):
-                self._progress.state = result.state
+                self.progress.state = result.state
                 raise refusals.for_preflight(result.code, result.detail, result.state)
             state = yield from self._wait_for_decision(result.state)
             if state.next != "preflight":
@@ -67,22 +68,16 @@ class ApprovalFlow:
             raise refusals.for_state(state)
         return state
 
-    def give_up(self, error: BaseException) -> Steps[None]:
-        return cleanup.give_up(self._progress, error, self._retry_policy, keep_open=self._options.keep_open)
-
-    def report(self, admitted: Admitted, error: BaseException | None) -> Steps[None]:
-        return cleanup.report(self._progress, admitted, error, self._retry_policy)
-
     def _open(self, *, admit: bool = False) -> Steps[AdmissionResult]:
         """Submits the card or picks up an earlier one. With `admit`, a card that needs nobody is admitted at once."""
         if self._options.timeout is not None:
             self._deadline = time.monotonic() + self._options.timeout
         if not self._options.keep_open:
-            policy = self._retry_policy
+            policy = self._api.retry_policy
             self._api = Api(RetryPolicy(policy.request_timeout, policy.retry_for, self._deadline))
         self._draft.update_evidence((yield from self._updater.read_evidence(datetime.now(timezone.utc))))
         result, is_ours = yield from self._submit_or_resume(admit)
-        state = self._progress.state = result.state
+        state = self.progress.state = result.state
         self._updater.own_digest = state.digest if is_ours else None
         if self._updater.merge_state(state) and state.is_active:
             return AdmissionResult((yield from self._updater.send_revision(self._api, state)), allowed=False)
@@ -100,9 +95,9 @@ class ApprovalFlow:
                         raise
                     self._draft.key = self._resumer.own_key
         # Under a key that the caller chose, the card may be one that another call is waiting on.
-        self._progress.owns_key = self._draft.has_random_key or self._resumer is not None
-        self._progress.submission, self._progress.submitted_with_attempt = self._draft.card(), admit
-        return (yield from self._api.submit(self._progress.submission, self._progress.attempt if admit else None))
+        self.progress.owns_key = self._draft.has_random_key or self._resumer is not None
+        self.progress.submission, self.progress.submitted_with_attempt = self._draft.card(), admit
+        return (yield from self._api.submit(self.progress.submission, self.progress.attempt if admit else None))
 
     def _wait_for_decision(self, state: ParsedState) -> Steps[ParsedState]:
         while True:
@@ -115,14 +110,15 @@ class ApprovalFlow:
                 return state
 
     def _record_state(self, state: ParsedState) -> Steps[None]:
-        before, self._last_seen, self._progress.state = self._last_seen, state, state
+        before, self._last_seen, self.progress.state = self._last_seen, state, state
         self._updater.merge_state(state)
         changed = before is None or (before.status, before.digest) != (state.status, state.digest)
         if changed and self._options.on_state:
             yield Call(self._options.on_state, state)
 
     def _wait(self, state: ParsedState) -> Steps[ParsedState]:
-        self._check_time(state)
+        if self._deadline <= time.monotonic():
+            raise refusals.pending(state) if self._options.keep_open else refusals.timed_out(state)
         # One refresh between waits at most, or evidence that cannot be made younger would keep the loop spinning.
         if self._updater.seconds_until_aging(state) < 1 and not self._updater.revisions_without_waiting:
             current = yield from self._updater.read_evidence(state.now)
@@ -140,10 +136,6 @@ class ApprovalFlow:
         if not self._draft.has_same_items(current):
             self._draft.update_evidence(current)
             return AdmissionResult((yield from self._updater.send_revision(self._api, state)), allowed=False)
-        request = self._draft.preflight(current) | {"attempt": self._progress.attempt, "digest": state.digest}
-        self._progress.sent_preflight = True
+        request = self._draft.preflight(current) | {"attempt": self.progress.attempt, "digest": state.digest}
+        self.progress.sent_preflight = True
         return (yield from self._api.preflight(state.id, request))
-
-    def _check_time(self, state: ParsedState) -> None:
-        if self._deadline <= time.monotonic():
-            raise refusals.pending(state) if self._options.keep_open else refusals.timed_out(state)

@@ -36,9 +36,11 @@ def amend(api: Api, card_id: str, changes: Mapping[str, Any]) -> Steps[ParsedSta
     while True:
         if state.status not in _REVISABLE:
             raise refusals.for_state(state)
-        draft = Draft.of(state.card)
+        draft = Draft(state.card)
         draft.amend(changes, state.now)
-        after, taken = yield from api.revise(state, draft.card())
+        card = draft.card()
+        del card["key"]  # A revision may leave it out, and the draft makes one up for a card that has none.
+        after, taken = yield from api.revise(state, card)
         if taken:
             return after
         if after.has_closed_since(state):

@@ -15,22 +15,22 @@ CLEANUP_TIMEOUT = 3.0
 class CallProgress:
     """What a call has sent and received so far, and so what it may have left on the server."""
 
-    def __init__(self, attempt: str) -> None:
-        self.attempt = attempt
+    def __init__(self, attempt: str, retry_policy: RetryPolicy, *, keep_open: bool) -> None:
+        self.attempt, self.retry_policy, self.keep_open = attempt, retry_policy, keep_open
         self.submission: Body | None = None
         self.owns_key = self.submitted_with_attempt = self.sent_preflight = False
         self.state: ParsedState | None = None
 
 
-def give_up(progress: CallProgress, error: BaseException, retry_policy: RetryPolicy, *, keep_open: bool) -> Steps[None]:
+def give_up(progress: CallProgress, error: BaseException) -> Steps[None]:
     """Withdraws a card that nobody will wait for, and reports an admission that never reached the caller.
 
     Each request gets one quick try. The card's deadlines cover what is missed.
     """
     if isinstance(error, errors.SecondkeyError):
         error.state = error.state or progress.state
-    api, state = Api(_single_try(retry_policy)), progress.state
-    may_withdraw = not keep_open or isinstance(error, errors.EffectUnknown)
+    api, state = _single_try(progress), progress.state
+    may_withdraw = not progress.keep_open or isinstance(error, errors.EffectUnknown)
     with contextlib.suppress(errors.SecondkeyError):
         if state is None:
             may_withdraw &= progress.owns_key
@@ -61,12 +61,10 @@ def _find_submitted(api: Api, progress: CallProgress, error: BaseException) -> S
     return next(iter((yield from api.cards(key=progress.submission["key"]))), None)
 
 
-def report(
-    progress: CallProgress, admitted: Admitted, error: BaseException | None, retry_policy: RetryPolicy
-) -> Steps[None]:
+def report(progress: CallProgress, admitted: Admitted, error: BaseException | None) -> Steps[None]:
     outcome = outcome_of(admitted, error)
     interrupted = error is not None and not isinstance(error, Exception)
-    api = Api(_single_try(retry_policy) if interrupted else retry_policy)
+    api = _single_try(progress) if interrupted else Api(progress.retry_policy)
     try:
         admitted.state = yield from api.report(admitted.state.id, outcome | {"attempt": progress.attempt})
     except errors.SecondkeyError as failure:
@@ -79,8 +77,8 @@ def report(
         errors.logger().warning("%s", text)
 
 
-def _single_try(retry_policy: RetryPolicy) -> RetryPolicy:
-    return RetryPolicy(min(retry_policy.request_timeout, CLEANUP_TIMEOUT), retry_for=0)
+def _single_try(progress: CallProgress) -> Api:
+    return Api(RetryPolicy(min(progress.retry_policy.request_timeout, CLEANUP_TIMEOUT), retry_for=0))
 
 
 def _should_withdraw(state: ParsedState, error: BaseException) -> bool:

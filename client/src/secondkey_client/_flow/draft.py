@@ -21,29 +21,13 @@ class Draft:
         self._fields = _snapshot_fields({name: value for name, value in card.items() if name != "action"})
         self._evidence = by_id(self._fields.pop("evidence", ()))
         self._live: set[str] = set()
+        key = self._fields.pop("key", "")
         # The server takes a blank key for none, and a submission without one is not safe to send again.
-        self.has_random_key = not str(self._fields.get("key", "")).strip()
-        if self.has_random_key:
-            self._fields["key"] = random_id()
-
-    @classmethod
-    def of(cls, stored: Mapping[str, Any]) -> "Draft":
-        """Makes a draft from the server's copy, for a revision, which may leave out the key."""
-        draft = cls(stored)
-        del draft._fields["key"]
-        return draft
-
-    @property
-    def key(self) -> str:
-        return str(self._fields["key"])
-
-    @key.setter
-    def key(self, key: str) -> None:
-        self._fields["key"] = key
+        self.has_random_key = not str(key).strip()
+        self.key = random_id() if self.has_random_key else key
 
     def args(self) -> dict[str, Any]:
-        args: dict[str, Any] = snapshot(self._action["args"], "args")
-        return args
+        return dict(snapshot(self._action["args"], "args"))
 
     def apply_edit(self, args: Mapping[str, Any]) -> None:
         """Adopts a reviewer's edit if the card is editable. Unchanged arguments keep their own types and digits."""
@@ -76,11 +60,11 @@ class Draft:
 
     def card(self) -> dict[str, Any]:
         action = {"action": self._action} if self._action else {}
-        return self._fields | action | {"evidence": list(self._evidence.values())}
+        return self._fields | action | {"key": self.key, "evidence": list(self._evidence.values())}
 
     def preflight(self, current: EvidenceItems) -> dict[str, Any]:
         """Builds the preflight. `current` is the evidence just read, and other items are as the caller gave them."""
-        versions = {name: item["version"] for name, item in (self._evidence | current).items() if _has_version(item)}
+        versions = {name: item["version"] for name, item in (self._evidence | current).items() if "version" in item}
         stated = {name: self._fields[name] for name in ("environment", "execution") if name in self._fields}
         return stated | {"action": self._action, "evidence_versions": versions}
 
@@ -89,12 +73,12 @@ class Draft:
         return name in self._live
 
     def can_refresh(self, name: str) -> bool:
-        return self.is_live(name) and _has_version(self._evidence[name])
+        return self.is_live(name) and "version" in self._evidence[name]
 
     def has_same_items(self, current: EvidenceItems) -> bool:
         """Whether the current versions alone would show the server everything that has changed."""
         return current.keys() == self._live and all(
-            _has_version(item) == _has_version(self._evidence[name]) for name, item in current.items()
+            ("version" in item) == ("version" in self._evidence[name]) for name, item in current.items()
         )
 
     def update_evidence(self, current: EvidenceItems, unusable: Collection[str] = ()) -> bool:
@@ -106,7 +90,7 @@ class Draft:
             old = before.get(name)
             if old is None or old.get("version") != item.get("version"):
                 self._evidence[name] = item
-            elif _has_version(item):
+            elif "version" in item:
                 self._evidence[name] = old | {"observed_at": item["observed_at"]}
             elif name in unusable:
                 self._evidence[name] = item
@@ -149,7 +133,3 @@ def by_id(evidence: Iterable[Mapping[str, Any]]) -> EvidenceItems:
 
 def _snapshot_fields(fields: Mapping[str, Any], within: str = "") -> dict[str, Any]:
     return {name: snapshot(value, within + name, times=True) for name, value in fields.items() if value is not None}
-
-
-def _has_version(item: Mapping[str, Any]) -> bool:
-    return "version" in item

@@ -1,5 +1,6 @@
 """The options and callbacks of one call, as opposed to its card's fields."""
 
+import functools
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
@@ -11,14 +12,8 @@ OnState = Callable[[CardState], object]
 PerCall = Callable[[dict[str, Any]], Mapping[str, Any]]
 
 
-class PassiveCallback:
+class PassiveCallback(functools.partial[object]):
     """Marks an `on_state` callback that need not see a card before its admission, such as one that prints a link."""
-
-    def __init__(self, function: OnState) -> None:
-        self._function = function
-
-    def __call__(self, state: CardState) -> object:
-        return self._function(state)
 
 
 class CallOptions(NamedTuple):

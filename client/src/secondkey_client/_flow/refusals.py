@@ -5,7 +5,6 @@ import shlex
 from typing import Any
 
 from secondkey_client._protocol import errors
-from secondkey_client._protocol.errors import EffectUnknown, EvidenceNeeded, SecondkeyError
 from secondkey_client._protocol.state import CardState, ParsedState
 
 _BY_STATUS: dict[str, type[errors.Refused]] = {
@@ -77,14 +76,14 @@ def _refusal(kind: type[errors.Refused], text: str, code: str, state: ParsedStat
     return kind(f"{text} Card: {state.url}", code=code, state=state)
 
 
-def hint_for(error: SecondkeyError) -> str | None:
+def hint_for(error: errors.SecondkeyError) -> str | None:
     """Returns the command for this refusal, if there is one. The user fills in the words in capitals."""
     state = error.state
     if error.code == WATCHED_FILE_CHANGED:
         return None
-    if state and isinstance(error, EvidenceNeeded):
+    if state and isinstance(error, errors.EvidenceNeeded):
         return revise_hint(state)
-    if isinstance(error, EffectUnknown) and error.card_id:
+    if isinstance(error, errors.EffectUnknown) and error.card_id:
         return observe_hint(error.card_id)
     if state and state.next == "observe" and state.data.get("unsettled"):
         return observe_hint(state.id)

@@ -19,7 +19,7 @@ class CardResumer:
         self._replayable = not draft.has_random_key
         subject = card.get("action") or [card.get("conclusion"), card.get("options")]
         self._key_prefix = _short_digest([card.get("environment"), subject, card.get("execution"), self._run])
-        self._call = _short_digest(draft.key)
+        self._call = _short_digest(str(draft.key))
         self.own_key = f"{self._key_prefix}.{self._call}"
 
     def new_attempt(self) -> str:
@@ -30,11 +30,7 @@ class CardResumer:
         among = {"open": "true"} if not self._replayable else {"run": self._run} if self._run else {}
         cards = yield from api.cards(key_prefix=self._key_prefix, **among)
         ours = [each for each in cards if each.key == self.own_key or self.has_spent(each)]
-        left = (
-            [each for each in cards if _is_resumable(each)]
-            if not self._replayable
-            else filter(_is_resumable, cards[:1])
-        )
+        left = filter(_is_resumable, cards[:1] if self._replayable else cards)
         return next((each.key for each in [*ours, *left] if each.key), self.own_key)
 
     def has_spent(self, card: object) -> bool:

@@ -13,17 +13,13 @@ _NO_ANSWER = (
     *("ProtocolError", "IncompleteRead", "BadStatusLine", "ChunkedEncoding", "DecodingError", "ClientPayloadError"),
 )
 # Libraries raise these both for a connection that was never made and for one that broke.
-_NETWORK = frozenset(
-    {
-        *("ConnectionError", "APIConnectionError", "ClientConnectionError", "ConnectionFailure"),
-        *("NetworkError", "SSLError", "RetryError"),
-    }
-)
-_NEVER_CONNECTED = frozenset(
-    {"ConnectError", "NewConnectionError", "ClientConnectorError", "SSLCertVerificationError"},
-)
+_NETWORK = {
+    *("ConnectionError", "APIConnectionError", "ClientConnectionError", "ConnectionFailure"),
+    *("NetworkError", "SSLError", "RetryError"),
+}
+_NEVER_CONNECTED = {"ConnectError", "NewConnectionError", "ClientConnectorError", "SSLCertVerificationError"}
 # The names that the DB-API (PEP 249) gives to faults of the connection, among others.
-_DATABASE = frozenset({"OperationalError", "InterfaceError"})
+_DATABASE = {"OperationalError", "InterfaceError"}
 # A connection exception, "statement completion unknown", and a server that shuts down or has crashed.
 _UNCERTAIN_SQLSTATES = ("08", "40003", "57P")
 _STATUS_ATTRIBUTES = ("status_code", "status", "http_status", "code")

@@ -20,7 +20,6 @@ from secondkey_client._flow.model_tools import OBSERVE, told_to_model
 from secondkey_client._flow.options import PassiveCallback
 from secondkey_client._gateway.upstream import Upstream
 from secondkey_client._protocol import errors
-from secondkey_client._protocol.errors import SecondkeyError
 from secondkey_client._protocol.exact_json import canonical, dumps, same_json, snapshot
 from secondkey_client._protocol.state import CardState
 
@@ -48,44 +47,15 @@ class CardHandle:
         self.card_id = state.id
 
 
-class OpenCards:
-    """Remembers which calls left a card open, because MCP has no id that survives a repeated call."""
-
-    def __init__(self) -> None:
-        self._handles: list[CardHandle] = []
-
-    def take(self, tool: str, args: dict[str, Any]) -> CardHandle:
-        """Returns the handle that an identical call left longest ago, or a new one."""
-        action = canonical([tool, args])
-        for index, handle in enumerate(self._handles):
-            if handle.action == action:
-                return self._handles.pop(index)
-        return CardHandle(action)
-
-    def leave(self, handle: CardHandle) -> None:
-        self._handles.append(handle)
-
-    async def withdraw_all(self, client: Secondkey) -> None:
-        async def withdraw(card_id: str) -> None:
-            # It may have closed meanwhile. Otherwise its deadline covers what is missed.
-            with contextlib.suppress(SecondkeyError):
-                await client.awithdraw(card_id)
-
-        async with anyio.create_task_group() as tasks:
-            for handle in self._handles:
-                if handle.card_id:
-                    tasks.start_soon(withdraw, handle.card_id)
-
-
 class GatedCalls:
     def __init__(self, client: Secondkey, upstream: Upstream, *, wait: float, prefix: str) -> None:
-        self._client = client
         self._calls = ToolCalls(client, None, {"timeout": wait, "keep_open": True})
         self._upstream = upstream
         self._timeout = max(wait, MIN_TIMEOUT) + GRACE
         self._prefix = prefix
         self._run = f"mcp-{uuid.uuid4().hex}"
-        self._open_cards = OpenCards()
+        # MCP has no id that survives a repeated call, so the gateway remembers which calls left a card open.
+        self._left_open: list[CardHandle] = []
 
     async def call(self, tool: str, args: dict[str, Any], on_progress: ProgressFnT) -> types.CallToolResult:
         if self._upstream.ended.is_set():
@@ -95,7 +65,7 @@ class GatedCalls:
         except ValueError as error:
             return text_result(f"{error} The call did not run.", is_error=True)
 
-        handle = self._open_cards.take(tool, args)
+        handle = self._take_handle(canonical([tool, args]))
         name, note = self._prefix + tool, PassiveCallback(handle.note)
         action = self._calls.action(name, args, conversation=self._run, call_id=handle.call_id, on_state=note)
         answer: Answer = text_result(_TOO_SLOW, is_error=True)
@@ -115,15 +85,31 @@ class GatedCalls:
             answer = text_result(told_to_model(error), is_error=True)
         finally:
             if card_stays:
-                self._open_cards.leave(handle)
+                self._left_open.append(handle)
         if isinstance(answer, MCPError):
             raise answer
         return answer
 
     async def close(self) -> None:
         """Withdraws the cards that are still open, since no call can come back for them."""
+
+        async def withdraw(card_id: str) -> None:
+            # It may have closed meanwhile. Otherwise its deadline covers what is missed.
+            with contextlib.suppress(errors.SecondkeyError):
+                await self._calls.client.awithdraw(card_id)
+
         with anyio.move_on_after(GRACE, shield=True):
-            await self._open_cards.withdraw_all(self._client)
+            async with anyio.create_task_group() as tasks:
+                for handle in self._left_open:
+                    if handle.card_id:
+                        tasks.start_soon(withdraw, handle.card_id)
+
+    def _take_handle(self, action: str) -> CardHandle:
+        """Returns the handle that an identical call left longest ago, or a new one."""
+        for index, handle in enumerate(self._left_open):
+            if handle.action == action:
+                return self._left_open.pop(index)
+        return CardHandle(action)
 
     async def _forward(self, tool: str, admitted: Admitted, on_progress: ProgressFnT) -> Answer:
         """Forwards an admitted call. Before each await it sets the outcome that a cancellation there would mean."""

@@ -68,25 +68,19 @@ class ProxyServer(Server[Any]):
             on_subscriptions_listen=relay.on_listen,
         )
         self.add_notification_handler("notifications/initialized", types.NotificationParams, relay.on_initialized)
-        offered = upstream.server_capabilities
+        offered, route = upstream.server_capabilities, self.add_request_handler
         if offered.tools:
-            self.add_request_handler("tools/list", types.PaginatedRequestParams, tools.on_list)
-            self.add_request_handler("tools/call", types.CallToolRequestParams, tools.on_call)
+            route("tools/list", types.PaginatedRequestParams, tools.on_list)
+            route("tools/call", types.CallToolRequestParams, tools.on_call)
         if offered.resources:
             self._pass_list("resources/list", upstream.list_resources)
             self._pass_list("resources/templates/list", upstream.list_resource_templates)
-            self.add_request_handler(
-                "resources/read", types.ReadResourceRequestParams, lambda _, asked: upstream.read_resource(asked.uri)
-            )
+            route("resources/read", types.ReadResourceRequestParams, lambda _, asked: upstream.read_resource(asked.uri))
         if offered.prompts:
             self._pass_list("prompts/list", upstream.list_prompts)
-            self.add_request_handler(
-                "prompts/get",
-                types.GetPromptRequestParams,
-                lambda _, asked: upstream.get_prompt(asked.name, asked.arguments),
-            )
+            route("prompts/get", types.GetPromptRequestParams, lambda _, it: upstream.get_prompt(it.name, it.arguments))
         if offered.completions:
-            self.add_request_handler(
+            route(
                 "completion/complete",
                 types.CompleteRequestParams,
                 lambda _, asked: upstream.complete(

@@ -4,9 +4,7 @@ import asyncio
 import contextlib
 import signal
 import sys
-import threading
 from collections.abc import Mapping, Sequence
-from concurrent.futures import Future
 
 import anyio
 from mcp.server.lowlevel import NotificationOptions
@@ -16,6 +14,7 @@ from secondkey_client._client import Secondkey
 from secondkey_client._gateway.calls import GatedCalls
 from secondkey_client._gateway.proxy import ProxyServer, Tools
 from secondkey_client._gateway.upstream import NotificationRelay, started, subscribe
+from secondkey_client._protocol.steps import in_thread
 
 
 async def serve(
@@ -50,14 +49,7 @@ class _Interruptible(anyio.AsyncFile[str]):
     """A cancellable standard input. The SDK joins its reader's thread, so a signal would wait for the next line."""
 
     async def readline(self) -> str:
-        line: Future[str] = Future()
-        line.set_running_or_notify_cancel()
-
-        def read() -> None:
-            try:
-                line.set_result(self.wrapped.readline())
-            except OSError:
-                line.set_result("")
-
-        threading.Thread(target=read, name="secondkey-input", daemon=True).start()
-        return await asyncio.wrap_future(line)
+        try:
+            return await in_thread(self.wrapped.readline, "secondkey-input", daemon=True)
+        except OSError:
+            return ""

@@ -47,9 +47,8 @@ def edited_files(event: Event, args: dict[str, Any]) -> list[str] | None:
     if event.tool == "replace" and not os.path.isabs(named[0]) and not os.path.exists(Path(event.cwd, named[0])):
         # Gemini may look elsewhere for a file whose name ends so.
         return []
-    return sorted(
-        {str(file) for name in named for path in candidate_paths(event, name) for file in real_path_and_link(path)}
-    )
+    paths = {path for name in named for path in candidate_paths(event, name)}
+    return sorted({str(file) for path in paths for file in real_path_and_link(path)})
 
 
 def card_fields(workspace: Workspace, files: list[str] | None) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-from secondkey_client._protocol.exact_json import digest, loads
+from secondkey_client._protocol.exact_json import digest, loads, refuse_duplicate_keys
 
 SHELL_TOOLS = ("Bash", "run_shell_command")
 _GEMINI_TOOLS = ("read_file", "read_many_files", "list_directory", "glob", "grep_search", "write_file", "replace")
@@ -15,7 +15,7 @@ _GEMINI_TOOLS = ("read_file", "read_many_files", "list_directory", "glob", "grep
 class Event:
     def __init__(self, raw: bytes) -> None:
         try:
-            data = loads(raw, object_pairs_hook=_refuse_duplicate_keys)
+            data = loads(raw, object_pairs_hook=refuse_duplicate_keys)
         except KeyError as error:
             raise ValueError(f"The hook's input gives the key {error} twice.") from None
         except (ValueError, ArithmeticError, RecursionError):
@@ -49,16 +49,6 @@ class Event:
         if not (isinstance(value := self.data.get(name), str) and value.strip()):
             raise ValueError(f"The hook's input has no text called {name}.")
         return value
-
-
-def _refuse_duplicate_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """Raises for a key that occurs twice, since the host might run the value that no reviewer saw."""
-    members: dict[str, Any] = {}
-    for key, value in pairs:
-        if key in members:
-            raise KeyError(key)
-        members[key] = value
-    return members
 
 
 def fingerprint(*values: Any) -> str:

@@ -86,12 +86,8 @@ class Codex(Host):
             return FAILED
         if type(code := _response(event).get("exit_code")) is int:
             return _outcome_from_exit_code(event, [str(code)]) or RAN
-        return (
-            _outcome_from_exit_code(
-                event, re.findall(r"\AExit code: (-?\d{1,10})", str(event.data.get("tool_response")))
-            )
-            or RAN
-        )
+        output = str(event.data.get("tool_response"))
+        return _outcome_from_exit_code(event, re.findall(r"\AExit code: (-?\d{1,10})", output)) or RAN
 
 
 class Gemini(Host):

@@ -33,12 +33,12 @@ def decide(host: Host, event: Event, connect: Callable[[], Secondkey], wait: flo
     if event.tool in SHELL_TOOLS:
         fields["execution"] = {"mode": "shell", "cwd": event.cwd}
 
-    with store.key_for(fingerprint(repr(client), event.cwd, event.tool, event.args, fields)) as key:
+    with store.key_for(fingerprint(repr(client), event.cwd, event.tool, event.args, fields)) as key_file:
         try:
             admitted = client.action(
                 event.tool,
                 event.args,
-                key=key.text,
+                key=key_file.suffix[1:],
                 keep_open=True,
                 timeout=wait,
                 on_state=PassiveCallback(outcomes.settle_duplicates),
@@ -48,12 +48,12 @@ def decide(host: Host, event: Event, connect: Callable[[], Secondkey], wait: flo
             ).admit()
         except errors.SecondkeyError as error:
             if not isinstance(error, _RESUMABLE):
-                key.delete()
+                key_file.unlink(missing_ok=True)
             if isinstance(error, errors.AlreadyAdmitted) and error.state and error.state.next == "report":
                 # A hook died between its admission and its answer, and its host may have gone ahead.
                 outcomes.close(error.state.id, NO_RESULT)
             return host.deny(recovery_commands.offer(error, store))
-        key.delete()
+        key_file.unlink(missing_ok=True)
 
     files = edit_targets.edited_files(event, admitted.args)
     refusal = _why_edit_refused(host, event, admitted, edit_targets.card_fields(workspace, files))

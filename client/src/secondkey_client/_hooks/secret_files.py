@@ -17,10 +17,9 @@ _SECRET_NAMES = (
     *(r"(?:.*[._-])?token(?:\.json|\.txt)?", r"(?:client_secret|.*service[_-]?account).*\.json"),
     *(r"auth\.json", r"kubeconfig(?:\.ya?ml)?"),
 )
-_SECRET = re.compile(
-    rf"(?:^|/)(?:(?:{'|'.join(_SECRET_NAMES).replace('.*', '[^/]*')}|\.docker/config\.json|\.git/config)$"
-    r"|(?:\.ssh|\.gnupg|\.aws|\.azure|\.kube|gcloud|\.?secrets|\.?credentials)/)",
-    re.IGNORECASE,
+_SECRET = (
+    rf"(?i)(?:^|/)(?:(?:{'|'.join(_SECRET_NAMES).replace('.*', '[^/]*')}|\.docker/config\.json|\.git/config)$"
+    r"|(?:\.ssh|\.gnupg|\.aws|\.azure|\.kube|gcloud|\.?secrets|\.?credentials)/)"
 )
 # Templates, public keys, and source code, such as that of a package called `secrets`.
 _HARMLESS = r"(?i)(?:[._-](?:example|sample|template|dist)|\.(?:pub|md|rst|pyc?|[jt]sx?|go|rs|java|kt|rb|cs|c|h|cpp))$"
@@ -29,7 +28,7 @@ _NOT_SEARCHED = (".git", "node_modules", "site-packages")
 
 
 class TooManyFiles(Exception):
-    pass
+    """A search reaches more files than the hook has time to check."""
 
 
 def looks_secret(path: Path, root: Path) -> bool:
@@ -56,7 +55,8 @@ def repository_of(folder: Path) -> Path | None:
 
 
 def _is_secret_name(path: str) -> bool:
-    return bool(_SECRET.search(path)) and not re.search(_HARMLESS, path)
+    # In this order, a read of source code does not spend a millisecond on compiling the long pattern.
+    return not re.search(_HARMLESS, path) and bool(re.search(_SECRET, path))
 
 
 def _files_under(top: str, ignored: set[str]) -> Iterator[str]:

@@ -22,17 +22,6 @@ def state_directory() -> Path:
     return xdg_directory("XDG_STATE_HOME", ".local/state") / "hooks"
 
 
-class CardKey:
-    """A card's key, stored as a file's name until `delete`, so that a repeated call finds the card."""
-
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self.text = path.suffix[1:]
-
-    def delete(self) -> None:
-        self._path.unlink(missing_ok=True)
-
-
 class SessionStore:
     """One session's records. They hold keys, card ids, hashes and paths, and of arguments only a reviewer's edit."""
 
@@ -45,8 +34,11 @@ class SessionStore:
             raise ValueError(f"{self._directory} must be yours alone. Run: chmod 700 {self._directory}")
 
     @contextlib.contextmanager
-    def key_for(self, call: str) -> Iterator[CardKey]:
-        """Locks the key that an identical call left, or a new key if there is none or a running hook has it."""
+    def key_for(self, call: str) -> Iterator[Path]:
+        """Locks a file whose suffix is a card's key. Until it is deleted, a repeated call finds the card by it.
+
+        It is the one that an identical call left, or a new one if there is none or a running hook has it.
+        """
         stem = f"{self._session}.key.{call}"
         left = self._starting_with(f"{stem}.")
         while True:
@@ -62,7 +54,7 @@ class SessionStore:
                 except BlockingIOError:
                     continue
                 if path.exists():
-                    yield CardKey(path)
+                    yield path
                     return
 
     def put(self, kind: str, card_id: str, record: Record) -> None:

@@ -7,14 +7,7 @@ from urllib.parse import quote, urlencode
 
 from secondkey_client._protocol import exact_json
 from secondkey_client._protocol.errors import InvalidRequest, SecondkeyError, Unauthorized, Unavailable
-from secondkey_client._protocol.retries import (
-    Backoff,
-    RetryPolicy,
-    TransientFailure,
-    is_transient,
-    parse_retry_after,
-    unavailable,
-)
+from secondkey_client._protocol.retries import Backoff, RetryPolicy, parse_retry_after, unavailable
 from secondkey_client._protocol.state import ParsedState, parse
 from secondkey_client._protocol.steps import NoReply, Reply, Send, Sleep, Steps
 
@@ -91,7 +84,7 @@ class Api:
         """Sends one long poll, which may end with the card unchanged."""
         seconds, started = max(1, int(min(MAX_WAIT, max_seconds))), time.monotonic()
         answer = yield from self._request_once(f"{_path(state.id)}?wait={seconds}&after={state.seq}", long_poll=seconds)
-        if isinstance(answer, TransientFailure):
+        if isinstance(answer, NoReply):
             # A plain read shows at once that the server is back, even behind a proxy that cuts long requests.
             backoff = Backoff(self.retry_policy)
             yield from backoff.sleep_after(answer)
@@ -113,7 +106,7 @@ class Api:
             if current.revision != state.revision or current.has_closed_since(state):
                 return current, False
             answer = yield from self._request_once(f"{_path(state.id)}/revisions", card)
-            if isinstance(answer, TransientFailure):
+            if isinstance(answer, NoReply):
                 yield from backoff.sleep_after(answer)
             elif answer.data.get("code") == "card_closed":
                 return (yield from self.read(state.id)), False
@@ -123,10 +116,8 @@ class Api:
     def preflight(self, card_id: str, request: Body) -> Steps[AdmissionResult]:
         answer = yield from self._request(f"{_path(card_id)}/preflight", request)
         if answer.status == 409:
-            state = _parsed(answer.data.get("state"), card_id)
-            return AdmissionResult(
-                state, allowed=False, code=str(answer.data.get("code") or "refused"), detail=_detail(answer.data)
-            )
+            code = str(answer.data.get("code") or "refused")
+            return AdmissionResult(_parsed(answer.data.get("state"), card_id), False, code, _detail(answer.data))
         state = _state_in(answer, card_id)
         ours = (state.admitted_attempt, state.digest) == (request["attempt"], request["digest"])
         if not (answer.status == 200 and answer.data.get("allowed") is True and state.status == "admitted" and ours):
@@ -145,23 +136,22 @@ class Api:
 
     def _request(self, path: str, body: Body | None = None, *, backoff: Backoff | None = None) -> Steps[JsonReply]:
         backoff = backoff or Backoff(self.retry_policy)
-        while isinstance(answer := (yield from self._request_once(path, body)), TransientFailure):
+        while isinstance(answer := (yield from self._request_once(path, body)), NoReply):
             yield from backoff.sleep_after(answer)
         return answer
 
-    def _request_once(
-        self, path: str, body: Body | None = None, *, long_poll: int = 0
-    ) -> Steps[JsonReply | TransientFailure]:
+    def _request_once(self, path: str, body: Body | None = None, *, long_poll: int = 0) -> Steps[JsonReply | NoReply]:
+        """Sends one request. A `NoReply` is worth another try, and any other failure raises."""
         encoded = None if body is None else exact_json.dumps(body).encode()
         result: Reply | NoReply = yield Send(path, encoded, self.retry_policy.timeout(long_poll))
         if isinstance(result, NoReply):
-            if is_transient(result):
-                return TransientFailure(result.cause)
-            raise unavailable(result.cause)
+            if result.permanent:
+                raise unavailable(result)
+            return result
         data = _object_in(result.body)
-        if is_transient(result):
+        if result.status in (408, 429) or result.status >= 500:
             cause = f"HTTP {result.status} {_detail(data or {})}".strip()
-            return TransientFailure(cause, parse_retry_after(result.retry_after))
+            return NoReply(cause, retry_after=parse_retry_after(result.retry_after))
         if result.status == 401:
             text = "Secondkey does not accept this agent's token. Do not go ahead. Ask a person to check the token."
             raise Unauthorized(text, code="unauthorized")

@@ -12,9 +12,9 @@ from importlib import import_module
 from typing import Any
 
 try:
-    # As in the standard library's `random`: CPython's own module loads much faster than `hashlib` with OpenSSL.
+    # As in the standard library's `random`: `hashlib` loads OpenSSL, which would add a twentieth to each hook's time.
     sha256 = import_module("_sha2" if sys.version_info >= (3, 12) else "_sha256").sha256
-except ImportError:
+except ImportError:  # A Python can be built without its own hashes.
     from hashlib import sha256
 
 MASK = "**********"
@@ -62,6 +62,16 @@ def dumps(value: Any) -> str:
 def loads(text: str | bytes, **options: Any) -> Any:
     """Parses JSON. A number that a float would round becomes a Decimal, so that it can be sent again as it came."""
     return json.loads(text, parse_float=_parse_float, **options)
+
+
+def refuse_duplicate_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """An `object_pairs_hook` that raises KeyError for a repeated key, whose other value might run unreviewed."""
+    members: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in members:
+            raise KeyError(key)
+        members[key] = value
+    return members
 
 
 def _parse_float(digits: str) -> Any:

@@ -106,6 +106,7 @@ class HttpTransport:
         cause = f"{type(error).__name__}: {error}"
         if self._token:
             cause = cause.replace(self._token, "[token]")
+        # By name, since `ssl` is not loaded for plain http.
         return NoReply(cause[:200], permanent=type(error).__name__ == "SSLCertVerificationError")
 
     def _write(self, connection: http.client.HTTPConnection, request: Send) -> None:

@@ -7,7 +7,7 @@ from datetime import datetime, timezone
 from email.utils import parsedate_to_datetime
 
 from secondkey_client._protocol.errors import Unavailable, logger
-from secondkey_client._protocol.steps import NoReply, Reply, Sleep, Steps
+from secondkey_client._protocol.steps import NoReply, Sleep, Steps
 
 FIRST_DELAY = 0.1
 MAX_DELAY = 3.0
@@ -24,13 +24,6 @@ class RetryPolicy:
         return long_poll + min(self.request_timeout, max(self.deadline - time.monotonic() - long_poll, 0) + 1)
 
 
-class TransientFailure:
-    """A failure after which the request is worth sending again."""
-
-    def __init__(self, cause: str, retry_after: float = 0) -> None:
-        self.cause, self.retry_after = cause, retry_after
-
-
 class Backoff:
     """Spaces the retries of one request by exponential backoff."""
 
@@ -39,7 +32,7 @@ class Backoff:
         self._give_up_at: float | None = None
         self._delay = FIRST_DELAY
 
-    def sleep_after(self, failure: TransientFailure) -> Steps[None]:
+    def sleep_after(self, failure: NoReply) -> Steps[None]:
         """Sleeps until the next try, or raises if there is no time for one."""
         now, first = time.monotonic(), self._give_up_at is None
         if self._give_up_at is None:
@@ -47,7 +40,7 @@ class Backoff:
         # At random, so that agents who lost the same server do not all return at once.
         seconds = max(failure.retry_after, self._delay * random.uniform(0.5, 1))
         if now + seconds > self._give_up_at:
-            raise unavailable(failure.cause, failure.retry_after)
+            raise unavailable(failure)
         if first:
             left = self._give_up_at - now
             logger().warning("Secondkey is unavailable (%s). Trying for %.0f s more.", failure.cause, left)
@@ -55,16 +48,12 @@ class Backoff:
         yield Sleep(seconds)
 
 
-def unavailable(cause: str, retry_after: float = 0) -> Unavailable:
-    when = f"in {retry_after:.0f} seconds" if retry_after >= 1 else "later"
+def unavailable(failure: NoReply) -> Unavailable:
+    when = f"in {failure.retry_after:.0f} seconds" if failure.retry_after >= 1 else "later"
     advice = f"Do not go ahead without it. Try again {when}, or tell a person."
-    error = Unavailable(f"Secondkey is unavailable ({cause}). {advice}", code="unavailable")
-    error._retry_after = retry_after
+    error = Unavailable(f"Secondkey is unavailable ({failure.cause}). {advice}", code="unavailable")
+    error._retry_after = failure.retry_after
     return error
-
-
-def is_transient(result: Reply | NoReply) -> bool:
-    return not result.permanent if isinstance(result, NoReply) else result.status in (408, 429) or result.status >= 500
 
 
 def parse_retry_after(retry_after: str | None) -> float:

@@ -15,7 +15,10 @@ class EvidenceAge(NamedTuple):
 
 
 class CardState:
-    """A card as the server last described it. Its attributes are read-only."""
+    """A card as the server last described it. Its attributes are read-only.
+
+    It is no dataclass, because importing `dataclasses` would slow each hook.
+    """
 
     def __init__(
         self, id: str, url: str, status: str, next: str, message: str, requests: dict[str, str], data: dict[str, Any]
@@ -89,11 +92,8 @@ def parse(data: object) -> ParsedState:
 
 
 def _age(item: Any) -> EvidenceAge:
-    return EvidenceAge(
-        id=_field(item, "id", str),
-        usable=_field(item, "freshness", str) in ("fresh", "aging"),
-        aging_at=_timestamp(item, "aging_at") if item.get("aging_at") else None,
-    )
+    name, usable = _field(item, "id", str), _field(item, "freshness", str) in ("fresh", "aging")
+    return EvidenceAge(name, usable, _timestamp(item, "aging_at") if item.get("aging_at") else None)
 
 
 def _timestamp(holder: object, name: str) -> datetime:

@@ -26,10 +26,10 @@ class Reply:
 
 
 class NoReply:
-    """A request that got no whole reply. It is `permanent` if trying again would not help."""
+    """A request that got no usable reply. It is `permanent` if trying again would not help."""
 
-    def __init__(self, cause: str, *, permanent: bool = False) -> None:
-        self.cause, self.permanent = cause, permanent
+    def __init__(self, cause: str, *, permanent: bool = False, retry_after: float = 0) -> None:
+        self.cause, self.permanent, self.retry_after = cause, permanent, retry_after
 
 
 class Sleep:
@@ -85,20 +85,25 @@ async def aperform(transport: Transport, steps: Steps[T]) -> T:
 
 async def aperform_shielded(transport: Transport, steps: Steps[None]) -> None:
     """Performs a withdrawal or a report in a thread, because under anyio a cancelled task fails at every await."""
+    await in_thread(lambda: perform(transport, steps), "secondkey-cleanup", daemon=False)
+
+
+async def in_thread(function: Callable[[], T], name: str, *, daemon: bool) -> T:
+    """Calls the function in a new thread, which goes on if the task that awaits it is cancelled."""
     import asyncio
     from concurrent.futures import Future
 
-    ended: Future[None] = Future()
+    ended: Future[T] = Future()
     ended.set_running_or_notify_cancel()
 
     def work() -> None:
         try:
-            ended.set_result(perform(transport, steps))
+            ended.set_result(function())
         except BaseException as error:
             ended.set_exception(error)
 
-    threading.Thread(target=work, name="secondkey-cleanup", daemon=False).start()
-    await asyncio.wrap_future(ended)
+    threading.Thread(target=work, name=name, daemon=daemon).start()
+    return await asyncio.wrap_future(ended)
 
 
 def _next(steps: Steps[T], result: object) -> Send | Sleep | Call | StopIteration:

@@ -39,24 +39,18 @@ def compiled_filter() -> bytes | None:
     families = (socket.AF_INET, socket.AF_INET6, socket.AF_NETLINK)
     # One of a datagram pair can send to any path.
     pairs = (socket.SOCK_STREAM, socket.SOCK_SEQPACKET)
+    load_socket_type = [_step(_LOAD, _SECOND_ARGUMENT), _step(_AND, _SOCKET_TYPE_MASK)]
     native = [
         _step(_LOAD, _NUMBER),
         *_when(_IF_AT_LEAST, _FIRST_X32_CALL, _step(_RETURN, _KILL)),
         *_when(_IF_EQUAL, calls.socket, _step(_LOAD, _FIRST_ARGUMENT), *_among(families, _ALLOW, _REFUSE)),
-        *_when(
-            _IF_EQUAL,
-            calls.socketpair,
-            _step(_LOAD, _SECOND_ARGUMENT),
-            _step(_AND, _SOCKET_TYPE_MASK),
-            *_among(pairs, _ALLOW, _REFUSE),
-        ),
+        *_when(_IF_EQUAL, calls.socketpair, *load_socket_type, *_among(pairs, _ALLOW, _REFUSE)),
         # io_uring makes sockets without the call.
         *_among((_IO_URING_SETUP, *calls.keyring), _REFUSE, _ALLOW),
     ]
     # Another architecture's calls have other numbers.
-    return b"".join(
-        [_step(_LOAD, _ARCHITECTURE), *_when(_IF_EQUAL, calls.architecture, *native), _step(_RETURN, _KILL)]
-    )
+    program = [_step(_LOAD, _ARCHITECTURE), *_when(_IF_EQUAL, calls.architecture, *native), _step(_RETURN, _KILL)]
+    return b"".join(program)
 
 
 def _among(values: tuple[int, ...], then: int, otherwise: int) -> list[bytes]:

@@ -36,16 +36,9 @@ def passed_variables(named: Collection[str]) -> dict[str, str]:
 
 def secret_values(named: Collection[str]) -> list[bytes]:
     """Returns the values to mask, including those of removed variables, which the program may find elsewhere."""
-    values = [
-        value.strip()
-        for name, value in os.environ.items()
-        if (name in named or looks_secret(name)) and name not in _NOT_SECRET
-    ]
-    return [
-        os.fsencode(value)
-        for value in values
-        if len(value) >= MIN_SECRET_LENGTH and value.lower() not in ("true", "false")
-    ]
+    names = [name for name in os.environ if (name in named or looks_secret(name)) and name not in _NOT_SECRET]
+    values = [value for name in names if len(value := os.environ[name].strip()) >= MIN_SECRET_LENGTH]
+    return [os.fsencode(value) for value in values if value.lower() not in ("true", "false")]
 
 
 def masked(output: bytes, values: Iterable[bytes]) -> bytes:

@@ -63,16 +63,10 @@ class Agent:
         return Fix(advisory["id"], package, version, advisory["fixed_in"])
 
     def _upgrade(self, fix: Fix) -> Candidate:
-        workspace = self._workspace
+        workspace, versions = self._workspace, {"from": fix.old, "to": fix.new}
         with self._secondkey.action(
             "deps.upgrade",
-            {
-                "repository": workspace.name,
-                "package": fix.package,
-                "from": fix.old,
-                "to": fix.new,
-                "test": TEST_COMMAND,
-            },
+            {"repository": workspace.name, "package": fix.package, **versions, "test": TEST_COMMAND},
             environment="test",
             run=workspace.name,
             title=f"Upgrade {fix.package} to {fix.new} and run the tests",

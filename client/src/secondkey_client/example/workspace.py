@@ -43,19 +43,15 @@ class Workspace:
         return (self.checkout / name).read_text()
 
     def git(self, *args: str) -> str:
-        return _git(self.checkout, *args)
+        result = _run(["git", *args], self.checkout)
+        result.check_returncode()
+        return result.stdout.strip()
 
     def remote_git(self, *args: str) -> str:
-        return _git(self.remote, *args)
+        return self.git("-C", str(self.remote), *args)
 
     def run_tests(self) -> subprocess.CompletedProcess[str]:
         return _run(TEST_COMMAND, self.checkout)
-
-
-def _git(directory: Path, *args: str) -> str:
-    result = _run(["git", *args], directory)
-    result.check_returncode()
-    return result.stdout.strip()
 
 
 def _run(argv: list[str], directory: Path) -> subprocess.CompletedProcess[str]:
