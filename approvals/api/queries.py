@@ -1,7 +1,6 @@
 """The query strings of the API. They are read as strictly as a body, so that a misspelt filter is not ignored."""
 
-from functools import cache
-from typing import Annotated, Any, Self, cast
+from typing import Annotated, Any, Self
 from uuid import UUID
 
 from pydantic import Field, field_validator
@@ -19,17 +18,12 @@ class Query(Document):
     @classmethod
     def read(cls, request: Request) -> Self:
         if not request._request.META.get("QUERY_STRING"):
-            return cast(Self, _defaults(cls))
+            return cls()
         given = dict(request.query_params.lists())
         jsontext.check(given)
         if repeated := [name for name, values in given.items() if len(values) > 1]:
             raise invalid(repeated[0], detail="This parameter is given twice.")
         return cls.parse({name: values[0] for name, values in given.items()})
-
-
-@cache
-def _defaults(kind: type[Query]) -> Query:
-    return kind()
 
 
 class Submitting(Query):

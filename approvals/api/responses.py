@@ -32,26 +32,23 @@ def handle_exception(error: Exception, context: dict[str, Any]) -> Response:
     if isinstance(error, Http404 | ObjectDoesNotExist):
         return problem(404, "not_found", "There is no such card, or it is not yours.")
     if isinstance(error, exceptions.APIException):
-        response = problem(error.status_code, str(error.get_codes()), str(error.detail))
-        if response.status_code == HTTPStatus.UNAUTHORIZED:
-            response["WWW-Authenticate"] = "Bearer"
-        return response
+        headers = {"WWW-Authenticate": "Bearer"} if error.status_code == HTTPStatus.UNAUTHORIZED else None
+        return problem(error.status_code, str(error.get_codes()), str(error.detail), headers)
     if isinstance(error, RequestDataTooBig):
         return problem(413, "body_too_large", f"The body is larger than the limit of {limits.BODY_BYTES} bytes.")
     if isinstance(error, TooManyFieldsSent | DisallowedHost):
         return problem(400, "invalid", str(error))
     if isinstance(error, OperationalError | InterfaceError):
         logger.error("The database cannot be used: %s", error)
-        response = problem(503, "unavailable", "The database is lost, full or read-only. Send the same request again.")
-        response["Retry-After"] = "2"
-        return response
+        detail = "The database is lost, full or read-only. Send the same request again."
+        return problem(503, "unavailable", detail, {"Retry-After": "2"})
     logger.exception("A request failed")
     return problem(500, "server_error", "The server failed, and its log has the cause. Do not run the action.")
 
 
-def problem(status: int, code: str, detail: str, **more: object) -> Response:
+def problem(status: int, code: str, detail: str, headers: dict[str, str] | None = None) -> Response:
     body = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status, "code": code, "detail": detail}
-    return Response(body | more, status, content_type=PROBLEM_MEDIA_TYPE)
+    return Response(body, status, headers=headers, content_type=PROBLEM_MEDIA_TYPE)
 
 
 def _refused(refusal: Refusal, context: dict[str, Any]) -> Response:

@@ -40,7 +40,10 @@ def card_state(card: Card, request: Request) -> shapes.State:
         "matrix_version": card.matrix_id,
         "approvals_needed": [_needed(each) for each in quorum.progress(state)],
         "decisions": [_decision(each) for each in records.decisions(card)],
-        "evidence": [_age(each) for each in ages],
+        "evidence": [
+            {"id": a.item.id, "freshness": a.freshness, "aging_at": _time(a.aging_at), "stale_at": _time(a.stale_at)}
+            for a in ages
+        ],
         "evidence_requests": [
             {"id": each.id, "text": each.text, "by": each.by, "answered": each.answered_in is not None}
             for each in state.requests
@@ -92,22 +95,8 @@ def _reason(reason: Reason) -> shapes.Reason:
 
 
 def _needed(progress: quorum.Progress) -> shapes.ApprovalsNeeded:
-    needed = progress.requirement
-    return {
-        "rule": needed.rule,
-        "reviewers": list(progress.groups),
-        "count": needed.count,
-        "have": len(progress.voters),
-    }
-
-
-def _age(age: evidence.Age) -> shapes.EvidenceAge:
-    return {
-        "id": age.item.id,
-        "freshness": age.freshness,
-        "aging_at": _time(age.aging_at),
-        "stale_at": _time(age.stale_at),
-    }
+    needed, have = progress.requirement, len(progress.voters)
+    return {"rule": needed.rule, "reviewers": list(progress.groups), "count": needed.count, "have": have}
 
 
 def _decision(record: Decision) -> shapes.DecisionRecord:

@@ -18,5 +18,5 @@ urlpatterns = [
     re_path(rf"{_CARD}/events/?$", views.Events.as_view()),
     re_path(r"^v1/openapi\.json/?$", public.openapi_document, name="openapi"),
     re_path(r"^docs/?$", public.docs_page, name="api_docs"),
-    re_path(r"", views.Nowhere.as_view()),
+    re_path(r"", views.NotFoundView.as_view()),
 ]

@@ -35,7 +35,7 @@ BYTES_PER_PAGE = 2 * 2**20
 
 
 # The base of every call. It has no docstring, since drf-spectacular would publish that for each method without one.
-class Call(APIView):
+class BaseView(APIView):
     authentication_classes = (callers.TokenAuthentication, callers.SessionAuthentication)
     takes_query_in_post = False
 
@@ -118,7 +118,7 @@ class Call(APIView):
         return Response({"results": results, "next": next_url})
 
 
-class Cards(Call):
+class Cards(BaseView):
     permission_classes = (callers.Agents,)
     takes_query_in_post = True
 
@@ -162,7 +162,7 @@ class Cards(Call):
         return self.page(rows, has_more, lambda card: states.card_state(services.up_to_date(card), request), "id")
 
 
-class OneCard(Call):
+class OneCard(BaseView):
     permission_classes = (callers.AgentsAndPeople,)
 
     @operation("read", "Read a card, or wait for it", query=queries.Reading)
@@ -180,7 +180,7 @@ class OneCard(Call):
         return self.state_response(card)
 
 
-class Events(Call):
+class Events(BaseView):
     permission_classes = (callers.AgentsAndPeople,)
 
     @operation(
@@ -188,12 +188,11 @@ class Events(Call):
     )
     def get(self, request: Request, id: str) -> Response:
         query = queries.Timeline.read(request)
-        card = self.card(id)
-        rows = list(card.events.filter(seq__gt=query.cursor).order_by("seq")[: EVENTS_PER_PAGE + 1])
+        rows = list(self.card(id).events.filter(seq__gt=query.cursor).order_by("seq")[: EVENTS_PER_PAGE + 1])
         return self.page(rows[:EVENTS_PER_PAGE], len(rows) > EVENTS_PER_PAGE, states.event, "seq")
 
 
-class Revisions(Call):
+class Revisions(BaseView):
     permission_classes = (callers.Agents,)
 
     @operation("revise", "Revise a card", body=CardBody, answers={201: shapes.State})
@@ -202,7 +201,7 @@ class Revisions(Call):
         return self.state_response(services.revise(self.require_own(id), self.body(CardBody)), 201)
 
 
-class Withdrawal(Call):
+class Withdrawal(BaseView):
     permission_classes = (callers.Agents,)
 
     @operation("withdraw", "Give up on a card")
@@ -213,7 +212,7 @@ class Withdrawal(Call):
         return self.state_response(services.withdraw(card_id))
 
 
-class Preflights(Call):
+class Preflights(BaseView):
     permission_classes = (callers.Agents,)
 
     @operation("preflight", "Spend the approval, just before running", body=Preflight, answers={200: shapes.Admitted})
@@ -228,7 +227,7 @@ class Preflights(Call):
         return response
 
 
-class Outcomes(Call):
+class Outcomes(BaseView):
     permission_classes = (callers.Agents,)
 
     @operation("report", "Report the outcome", body=Report)
@@ -236,7 +235,7 @@ class Outcomes(Call):
         return self.state_response(services.report(UUID(id), self.body_about(id, Report), cast(Agent, self.caller)))
 
 
-class Observations(Call):
+class Observations(BaseView):
     permission_classes = (callers.AgentsAndPeople,)
 
     @operation("observe", "Record what was found on looking", body=Observation)
@@ -246,7 +245,7 @@ class Observations(Call):
         return self.state_response(services.observe(self.require_own(id), self.body(Observation)))
 
 
-class Decisions(Call):
+class Decisions(BaseView):
     permission_classes = (callers.People,)
 
     @operation("decide", "Decide, as a signed-in person", body=Decision)
@@ -256,7 +255,7 @@ class Decisions(Call):
         return self.state_response(services.decide(UUID(id), person, self.body(Decision), signed_in_at=signed_in_at))
 
 
-class Nowhere(APIView):
+class NotFoundView(APIView):
     """Answers 404 for any other path under `/api/`, whoever asks."""
 
     permission_classes = ()

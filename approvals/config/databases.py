@@ -7,7 +7,8 @@ import environ
 
 # Beside `SECONDKEY_THREADS`, `live.bounds` has one thread for the stop switch, two for decisions and one for checks.
 _RESERVED_THREADS = 4
-# These are for the poll for lost wake-ups, and for Celery's threads when they run in the same process.
+# These are for the poll for lost wake-ups, and for Celery's threads when they run in the same process. A web thread
+# that has just finished may occupy one a moment longer, as `live.threads` explains.
 _BACKGROUND_CONNECTIONS = 2
 SQLITE_WAIT_SECONDS = 20
 _PRAGMAS = (

@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+from collections.abc import Container
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
@@ -10,7 +11,7 @@ from email.utils import parseaddr
 from enum import StrEnum
 from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
-from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
+from urllib.parse import SplitResult, parse_qsl, unquote, urlencode, urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
 
@@ -20,6 +21,7 @@ from approvals.config import oidc
 _LOG_LEVELS = ("DEBUG", "INFO", "WARNING", "ERROR")
 _SMTP_PORTS = {"smtp+starttls": 587, "smtps": 465, "smtp": 25}
 _REDIS_CHECKS = {"ssl_cert_reqs": ("required", "cert_required"), "ssl_check_hostname": ("true", "yes", "1")}
+_LOGIN_AND_HOST = "USER:PASSWORD@HOST:PORT"
 _HOST_NAME = re.compile(r"([a-z0-9_-]+\.)*[a-z][a-z0-9_-]*")
 # A shorter secret is not redacted from the log, since it would match parts of ordinary words.
 _SHORTEST_RECOGNISABLE_SECRET = 12
@@ -49,55 +51,36 @@ class Smtp:
     sender: str = ""
 
 
-@dataclass(frozen=True)
 class Environment:
-    data_dir: Path
-    url: str
-    allowed_hosts: list[str]
-    trusted_proxies: list[str]
-    webhook_private_hosts: list[str | IPv4Network | IPv6Network]
-    threads: int
-    max_open_cards: int
-    writes_per_minute: int
-    log_level: str
-    log_format: str
-    allowed_unsafe: set[Unsafe]
-    smtp: Smtp
-    oidc: oidc.Oidc
-    sign_in_life: timedelta
-    require_second_factor: bool
-    database_url: str = field(repr=False)
-    redis_url: str = field(repr=False)
-    secret_key: str = field(repr=False)
-    metrics_token: str = field(repr=False)
+    """The checked settings. It is no dataclass, so that its `repr` shows no secret."""
+
+    def __init__(self) -> None:
+        self.data_dir = Path(_text("DATA_DIR") or "secondkey-data").expanduser().resolve()
+        self.url = _public_url()
+        self.allowed_hosts = _list("ALLOWED_HOSTS")
+        self.trusted_proxies = _list("TRUSTED_PROXIES") or ["127.0.0.1", "::1"]
+        self.webhook_private_hosts = [_host_or_network(each) for each in _list("WEBHOOK_PRIVATE_HOSTS")]
+        self.threads = _count("THREADS", 8)
+        self.max_open_cards = _count("MAX_OPEN_CARDS", 1000)
+        self.writes_per_minute = _count("WRITES_PER_MINUTE", 6000)
+        self.log_level = _log_level()
+        self.log_format = _log_format()
+        self.allowed_unsafe = _allowed_unsafe()
+        self.smtp = _smtp()
+        oidc_variables = {each: _text(f"OIDC_{each}") for each in oidc.NAMES}
+        self.oidc = oidc.parse(oidc_variables, _secret("OIDC_CLIENT_SECRET"), self.url)
+        # A removal at the provider is seen only at the next sign-in.
+        self.sign_in_life = _duration("SIGN_IN_LIFE", "12h" if self.oidc.issuer else "14d")
+        self.require_second_factor = _switch("REQUIRE_SECOND_FACTOR")
+        self.database_url = _service_url("DATABASE_URL", "postgresql", "postgres")
+        self.redis_url = _redis_url()
+        self.secret_key = _secret("SECRET_KEY")
+        self.metrics_token = _secret("METRICS_TOKEN")
 
 
 def read() -> Environment:
     files_read.clear()
-    return Environment(
-        data_dir=Path(_text("DATA_DIR") or "secondkey-data").expanduser().resolve(),
-        url=_public_url(),
-        allowed_hosts=_list("ALLOWED_HOSTS"),
-        trusted_proxies=_list("TRUSTED_PROXIES") or ["127.0.0.1", "::1"],
-        webhook_private_hosts=_hosts_and_networks("WEBHOOK_PRIVATE_HOSTS"),
-        threads=_count("THREADS", 8),
-        max_open_cards=_count("MAX_OPEN_CARDS", 1000),
-        writes_per_minute=_count("WRITES_PER_MINUTE", 6000),
-        log_level=_log_level(),
-        log_format=_log_format(),
-        allowed_unsafe=_allowed_unsafe(),
-        smtp=_smtp(),
-        oidc=oidc.parse(
-            {each: _text(f"OIDC_{each}") for each in oidc.NAMES}, _secret("OIDC_CLIENT_SECRET"), _public_url()
-        ),
-        # A removal at the provider is seen only at the next sign-in.
-        sign_in_life=_duration("SIGN_IN_LIFE", "12h" if _text("OIDC_ISSUER") else "14d"),
-        require_second_factor=_switch("REQUIRE_SECOND_FACTOR"),
-        database_url=_service_url("DATABASE_URL", "postgresql", "postgres"),
-        redis_url=_redis_url(),
-        secret_key=_secret("SECRET_KEY"),
-        metrics_token=_secret("METRICS_TOKEN"),
-    )
+    return Environment()
 
 
 def old_secret_key() -> str | None:
@@ -123,8 +106,7 @@ def _error(name: str, cause: str) -> ImproperlyConfigured:
 
 def _secret(name: str) -> str:
     """Reads a secret from the variable itself, or from the file that its `_FILE` twin names."""
-    path = _text(f"{name}_FILE")
-    if not path:
+    if not (path := _text(f"{name}_FILE")):
         _secrets_read.add(_text(name))
         return _text(name)
     if _text(name):
@@ -144,16 +126,12 @@ def _list(name: str) -> list[str]:
     return _text(name).lower().replace(",", " ").split()
 
 
-def _hosts_and_networks(name: str) -> list[str | IPv4Network | IPv6Network]:
-    entries: list[str | IPv4Network | IPv6Network] = []
-    for each in _list(name):
-        host = each.removesuffix(".")
-        try:
-            entries.append(host if _HOST_NAME.fullmatch(host) else ip_network(each.strip("[]")))
-        except ValueError:
-            examples = "hooks.internal, 10.1.2.3 or 10.1.0.0/16"
-            raise _error(name, f"must list hosts and networks such as {examples}, not '{each}'.") from None
-    return entries
+def _host_or_network(entry: str) -> str | IPv4Network | IPv6Network:
+    host = entry.removesuffix(".")
+    with suppress(ValueError):
+        return host if _HOST_NAME.fullmatch(host) else ip_network(entry.strip("[]"))
+    examples = "hooks.internal, 10.1.2.3 or 10.1.0.0/16"
+    raise _error("WEBHOOK_PRIVATE_HOSTS", f"must list hosts and networks such as {examples}, not '{entry}'.")
 
 
 def _count(name: str, default: int) -> int:
@@ -171,15 +149,13 @@ def _duration(name: str, default: str) -> timedelta:
 
 
 def _switch(name: str) -> bool:
-    text = _text(name).lower()
-    if text not in ("", "off", "no", "false", "0", "on", "yes", "true", "1"):
+    if (text := _text(name).lower()) not in ("", "off", "no", "false", "0", "on", "yes", "true", "1"):
         raise _error(name, f"must be on or off, not '{text}'.")
     return text in ("on", "yes", "true", "1")
 
 
 def _log_level() -> str:
-    level = _text("LOG_LEVEL").upper() or "WARNING"
-    if level not in _LOG_LEVELS:
+    if (level := _text("LOG_LEVEL").upper() or "WARNING") not in _LOG_LEVELS:
         raise _error("LOG_LEVEL", f"must be one of {', '.join(_LOG_LEVELS)}.")
     return level
 
@@ -200,11 +176,9 @@ def _allowed_unsafe() -> set[Unsafe]:
 
 def _service_url(name: str, *schemes: str) -> str:
     url = _secret(name)
-    if url and not _is_url(url, schemes):
+    if url and not _split_url(url, schemes):
         # The value may contain a password, so it is not repeated.
-        raise _error(
-            name, f"must look like {schemes[0]}://USER:PASSWORD@HOST:PORT/NAME, with the password URL-encoded."
-        )
+        raise _error(name, f"must look like {schemes[0]}://{_LOGIN_AND_HOST}/NAME, with the password URL-encoded.")
     return url
 
 
@@ -229,11 +203,10 @@ def _smtp() -> Smtp:
     sender = _text("MAIL_FROM")
     if not (url := _secret("SMTP_URL")):
         return Smtp()
-    if not _is_url(url, tuple(_SMTP_PORTS)) or not (parts := urlsplit(url)).hostname or _has_path_or_query(url):
+    parts = _split_url(url, _SMTP_PORTS)
+    if not parts or not parts.hostname or parts.path.strip("/") or parts.query or parts.fragment:
         schemes = ", ".join(f"{each}://" for each in _SMTP_PORTS)
-        raise _error(
-            "SMTP_URL", f"must be one of {schemes} and USER:PASSWORD@HOST:PORT, with the password URL-encoded."
-        )
+        raise _error("SMTP_URL", f"must be one of {schemes} and {_LOGIN_AND_HOST}, with the password URL-encoded.")
     if parts.scheme == "smtp" and parts.password and parts.hostname not in ("localhost", "127.0.0.1", "::1"):
         raise _error("SMTP_URL", "would send its password unencrypted. Begin it with smtp+starttls:// or smtps://.")
     if not sender.isprintable() or not all(parseaddr(sender)[1].partition("@")):
@@ -242,16 +215,10 @@ def _smtp() -> Smtp:
     return Smtp(parts.scheme, parts.hostname, parts.port or _SMTP_PORTS[parts.scheme], *login, sender)
 
 
-def _has_path_or_query(url: str) -> bool:
-    parts = urlsplit(url)
-    return bool(parts.path.strip("/") or parts.query or parts.fragment)
-
-
 def _public_url() -> str:
-    url = _text("URL").lower().rstrip("/")
-    if not url:
+    if not (url := _text("URL").lower().rstrip("/")):
         return ""
-    if not _is_url(url, ("http", "https")) or not (parts := urlsplit(url)).hostname:
+    if not (parts := _split_url(url, ("http", "https"))) or not parts.hostname:
         raise _error("URL", f"must be an address such as https://secondkey.example.com, not '{url}'.")
     if parts.path or parts.query or parts.fragment or parts.username:
         raise _error("URL", "must hold only a scheme, a host and a port. Secondkey cannot be served under a path.")
@@ -259,9 +226,9 @@ def _public_url() -> str:
     return url.removesuffix(":443" if parts.scheme == "https" else ":80")
 
 
-def _is_url(url: str, schemes: tuple[str, ...]) -> bool:
-    try:
-        parts = urlsplit(url)
-        return parts.scheme in schemes and parts.port != 0
-    except ValueError:
-        return False
+def _split_url(url: str, schemes: Container[str]) -> SplitResult | None:
+    """Returns None if the URL is malformed or has another scheme."""
+    with suppress(ValueError):
+        if (parts := urlsplit(url)).scheme in schemes and parts.port != 0:
+            return parts
+    return None

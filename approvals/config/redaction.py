@@ -11,18 +11,14 @@ from pydantic import ValidationError
 WITHHELD = "(withheld)"
 _LONGEST = 4000
 _NEVER_SHOWN = re.compile(
-    "|".join(
-        [
-            r"(?<=://)\S+",  # Any part of an address may be its secret.
-            r"(?<=\?)[\w.%-]+=\S*",
-            r"(?<=Bearer )\S+",
-            r"(?<=skey_)\w+",
-            # These are where pydantic and PostgreSQL quote the value that they refused.
-            r"(?<=input_value=).*",
-            r"(?<=^DETAIL:  )[\s\S]*",
-            r"(?<=^CONTEXT:  )[\s\S]*",
-        ]
-    ),
+    r"(?<=://)\S+"  # Any part of an address may be its secret.
+    r"|(?<=\?)[\w.%-]+=\S*"
+    r"|(?<=Bearer )\S+"
+    r"|(?<=skey_)\w+"
+    # These are where pydantic and PostgreSQL quote the value that they refused.
+    r"|(?<=input_value=).*"
+    r"|(?<=^DETAIL:  )[\s\S]*"
+    r"|(?<=^CONTEXT:  )[\s\S]*",
     re.MULTILINE,
 )
 

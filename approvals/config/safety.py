@@ -47,13 +47,13 @@ def unknown_variables() -> Iterator[str]:
 def of_every_process(given: Environment) -> Iterator[str]:
     """Finds weak secrets, exposed files, wildcard hosts and proxies that are trusted too widely."""
     key = keys.secret_key(given)
-    if weakness := _weakness(key, shortest=32):
+    if weakness := _weakness(key):
         yield (
             f"The secret key {weakness}. Set SECONDKEY_SECRET_KEY to what `openssl rand -hex 48` prints. "
             "If the database already knows the old key, then run `secondkey migrate --accept-new-key`."
         )
     token = given.metrics_token
-    if token and (weakness := "is the secret key" if token == key else _weakness(token, shortest=32)):
+    if token and (weakness := "is the secret key" if token == key else _weakness(token)):
         yield f"SECONDKEY_METRICS_TOKEN {weakness}. Set it to what `openssl rand -hex 32` prints."
     if Unsafe.FILE_MODES not in given.allowed_unsafe:
         yield from _exposed(keys.private_files(given), stat.S_IRWXG | stat.S_IRWXO, "600")
@@ -68,7 +68,7 @@ def of_every_process(given: Environment) -> Iterator[str]:
 
 def of_listening(host: str, given: Environment) -> Iterator[str]:
     """Finds a server that would be reached without HTTPS. `host` is the address on which callers reach the port."""
-    if Unsafe.HTTP not in given.allowed_unsafe and (cause := in_the_clear(host, given)):
+    if Unsafe.HTTP not in given.allowed_unsafe and (cause := why_unencrypted(host, given)):
         yield (
             f"{cause}: passwords and tokens would travel unencrypted. "
             f"Put an HTTPS proxy in front, and set SECONDKEY_URL=https://... {_or_allow(Unsafe.HTTP)}"
@@ -84,7 +84,7 @@ def of_postgresql(server_settings: dict[str, str], given: Environment) -> Iterat
             )
 
 
-def in_the_clear(host: str, given: Environment) -> str | None:
+def why_unencrypted(host: str, given: Environment) -> str | None:
     """Returns why other machines would be served without HTTPS, directly or through a proxy, or else None."""
     if given.url.startswith("https:"):
         return None
@@ -109,9 +109,9 @@ def _or_allow(risk: Unsafe) -> str:
     return f"To take the risk, add '{risk}' to SECONDKEY_ALLOW_UNSAFE."
 
 
-def _weakness(secret: str, shortest: int) -> str | None:
-    if len(secret) < shortest:
-        return f"is shorter than {shortest} characters"
+def _weakness(secret: str) -> str | None:
+    if len(secret) < 32:
+        return "is shorter than 32 characters"
     repeats_itself = secret in (secret * 2)[1:-1]
     letters = re.sub("[^a-z0-9]", "", secret.lower())
     if repeats_itself or len(set(secret)) < _FEWEST_KINDS_OF_CHARACTER or _EXAMPLE_WORDS.search(letters):
@@ -136,9 +136,7 @@ def _loose_proxies(proxies: Iterable[str]) -> Iterator[str]:
     remedy = "List your proxies' addresses or networks, such as 10.1.2.3,10.2.0.0/16."
     for each in proxies:
         try:
-            is_everyone = each == "*" or ip_network(each).prefixlen < _WIDEST_PREFIX
+            if each == "*" or ip_network(each).prefixlen < _WIDEST_PREFIX:
+                yield f"SECONDKEY_TRUSTED_PROXIES holds '{each}', so anyone could pose as another address. {remedy}"
         except ValueError:
             yield f"SECONDKEY_TRUSTED_PROXIES holds '{each}', which would match no proxy. {remedy}"
-            continue
-        if is_everyone:
-            yield f"SECONDKEY_TRUSTED_PROXIES holds '{each}', so anyone could pose as another address. {remedy}"

@@ -209,9 +209,7 @@ _library_level = "ERROR" if _env.log_level == "ERROR" else "WARNING"
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {
-        "plain": {"()": lambda: logs.Formatter(_env.log_format, [*environment.secrets_read(), SECRET_KEY])},
-    },
+    "formatters": {"plain": {"()": lambda: logs.Formatter(_env.log_format, [*environment.secrets_read(), SECRET_KEY])}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["stderr"], "level": _library_level},
     "loggers": {

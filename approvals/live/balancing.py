@@ -22,6 +22,7 @@ logger = logging.getLogger(__name__)
 
 # A process uses the slot of its id. Two that meet in one slot are only not balanced against each other.
 _SLOTS = 256
+# The count of a slot whose process is gone or was passed over, which is never the fewest.
 _ABSENT = 2**30
 _POLL_SECONDS = 0.001
 # A process that leaves a connection waiting for this long is dead, frozen or swamped, and is passed over.
@@ -65,10 +66,10 @@ class Acceptor:
             loop.remove_reader(self._listener.fileno())
 
     async def _wait_for_turn(self) -> bool:
-        """Returns whether a connection is still waiting. A process that was passed over is back once it gets here."""
+        """Waits until this process may accept, and returns False if no connection is left waiting by then."""
         next_up, deadline = None, 0.0
         while self._poll.poll(0):
-            self._publish()
+            self._publish()  # This also brings back a process that was passed over.
             counts = self._counts[:]
             fewest = min(counts)
             # The margin lets a crowd in by batches, where strict turns would cost each connection a sleep.

@@ -54,10 +54,12 @@ async def read(scope: Message, receive: Receive, send: Send) -> bytes | None:
 
 
 class TooManyDownloads(OverCapacity):
-    pass
+    """The one refusal that is answered with a page."""
 
 
 class Sender:
+    """Sends answers, and counts the large ones and the downloads against their caller."""
+
     def __init__(self, threads: ThreadPool, bounds: Bounds) -> None:
         self._threads, self._bounds = threads, bounds
 

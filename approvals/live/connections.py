@@ -167,15 +167,12 @@ class Connection(HttpToolsProtocol):
                 next(iter(_unfinished)).abort()
             _unfinished[self] = None
             _cancel(self._read_timer)
-            self._read_timer = self.loop.call_later(READ_SECONDS, self._refuse_slow_request)
-
-    def _refuse_slow_request(self) -> None:
-        self._refuse(408, "request_timeout", f"The request did not arrive whole within {READ_SECONDS} seconds.")
+            detail = f"The request did not arrive whole within {READ_SECONDS} seconds."
+            self._read_timer = self.loop.call_later(READ_SECONDS, self._refuse, 408, "request_timeout", detail)
 
     def _refuse_headers(self) -> None:
-        self._refuse(
-            431, "headers_too_large", f"The URL and headers are larger than the limit of {HEADER_BYTES} bytes."
-        )
+        detail = f"The URL and headers are larger than the limit of {HEADER_BYTES} bytes."
+        self._refuse(431, "headers_too_large", detail)
 
     def _refuse(self, status: int, code: str, detail: str) -> None:
         cycle: Any = self.cycle

@@ -53,12 +53,10 @@ class LongPollMiddleware:
                 if answer := await self._answer(caller, scope, b""):
                     await self._sender.send(answer, caller, scope, send)
         except OverCapacity as refusal:
+            status, code = (429, refusal.code) if refusal.code else (503, "unavailable")
             detail = f"{refusal.detail} Send the same request again later."
             # Closing frees the connection at once. With a body still on its way, the caller would lose the answer.
-            closing = scope["method"] == "GET"
-            await refusals.refuse(
-                send, 429 if refusal.code else 503, refusal.code or "unavailable", detail, closing=closing
-            )
+            await refusals.refuse(send, status, code, detail, closing=scope["method"] == "GET")
         finally:
             scope[connections.SCOPE_KEY].assign_to()
         # uvicorn learns of a closed connection a moment later, and until then takes a missing answer for a fault.

@@ -25,9 +25,8 @@ async def refuse(send: Send, status: int, code: str, detail: str, *, closing: bo
 
 def problem(status: int, code: str, detail: str) -> bytes:
     title = "Content Too Large" if status == 413 else HTTPStatus(status).phrase
-    return json.dumps(
-        {"type": "about:blank", "title": title, "status": status, "code": code, "detail": detail}
-    ).encode()
+    document = {"type": "about:blank", "title": title, "status": status, "code": code, "detail": detail}
+    return json.dumps(document).encode()
 
 
 class RefusePlainHttp:

@@ -41,7 +41,7 @@ def serve(listener: socket.socket, workers: int) -> None:
 
 
 class _Server(uvicorn.Server):
-    """Wakes once a second when it is idle, to renew the `Date` header. uvicorn's own looks for a signal ten times."""
+    """Wakes for a signal, and once a second to renew the `Date` header. uvicorn's own polls ten times a second."""
 
     _loop: asyncio.AbstractEventLoop | None = None
 
@@ -61,7 +61,7 @@ class _Server(uvicorn.Server):
 
 
 class _BalancedServer(_Server):
-    """One of several. It leaves the listening socket to an `Acceptor`, and stops if that fails."""
+    """The server of one process among several. An `Acceptor` takes its connections, and it stops if that fails."""
 
     counts: Any
 

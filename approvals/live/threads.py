@@ -19,7 +19,8 @@ from approvals.live.refusals import Message
 T = TypeVar("T")
 _Jobs = SimpleQueue[Callable[[], None]]
 
-# A busy thread gives its PostgreSQL connection back to the pool only this often. That costs as much as two statements.
+# A thread keeps its PostgreSQL connection for this long, since a trip to the pool costs as much as two statements.
+# It goes back when the next job ends, or once the thread has been idle as long, so that others soon get it.
 _REUSE_SECONDS = 0.1
 
 

@@ -21,15 +21,12 @@ class Command(base.Command):
     def handle(self, *args: Any, action: str, name: str, **options: Any) -> None:
         base.require_database()
         if action == "add":
-            self._add(name, options["environment"], options["owner"])
-            return
-        agent = agents.get_agent(name)
-        for token in agent.tokens.all():
-            agents.revoke_token(None, token.pk)
-        self.stdout.write(f"No token of {agent.name} works now.")
-
-    def _add(self, name: str, environments: list[str], owner: str | None) -> None:
-        agent, token = agents.add_agent(None, name, environments, owner)
-        self.stdout.write(token)
-        for missing in sorted(set(agent.environments) - set(policy.in_force().matrix.environments)):
-            self.warn(f"The matrix has no environment '{missing}'. Until it does, cards for it are blocked.")
+            agent, secret = agents.add_agent(None, name, options["environment"], options["owner"])
+            self.stdout.write(secret)
+            for missing in sorted(set(agent.environments) - set(policy.in_force().matrix.environments)):
+                self.warn(f"The matrix has no environment '{missing}'. Until it does, cards for it are blocked.")
+        else:
+            agent = agents.get_agent(name)
+            for token in agent.tokens.all():
+                agents.revoke_token(None, token.pk)
+            self.stdout.write(f"No token of {agent.name} works now.")

@@ -48,7 +48,11 @@ class Command(base.Command):
         elif action == "check":
             self._check(source)
         elif action == "backtest":
-            self._backtest(checks.read_matrix(source))
+            matrix, in_force = checks.read_matrix(source), policy.version_in_force()
+            result = _replayed(matrix, in_force)
+            self.stdout.write("\n".join(backtest_report.changes(result, in_force.number)))
+            if result.drift:
+                self.stdout.write("\n" + "\n".join(backtest_report.drift(result)))
         elif action == "upgrade":
             self._upgrade(source)
         else:
@@ -82,13 +86,6 @@ class Command(base.Command):
             self.warn("\n".join(backtest_report.drift(result)))
         if after:
             self.stdout.write(f"The latest {result.cards} cards were routed again. `matrix backtest` takes them all.")
-
-    def _backtest(self, matrix: Matrix) -> None:
-        in_force = policy.version_in_force()
-        result = _replayed(matrix, in_force)
-        self.stdout.write("\n".join(backtest_report.changes(result, in_force.number)))
-        if result.drift:
-            self.stdout.write("\n" + "\n".join(backtest_report.drift(result)))
 
     def _upgrade(self, source: str) -> None:
         groups = policy.group_sizes() if base.has_database() else ()

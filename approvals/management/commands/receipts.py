@@ -17,8 +17,7 @@ class Command(base.Command):
     def handle(self, *args: Any, revoke: bool, **options: Any) -> None:
         base.require_database()
         self.stdout.write(f"Receipts are now signed by the key {receipts.rotate_key(None, revoke=revoke)}.")
-        self.stdout.write(
-            "Earlier keys are withdrawn. A service may remember them for a minute."
-            if revoke
-            else "The key before it stays published until its receipts have expired."
-        )
+        if revoke:
+            self.stdout.write("Earlier keys are withdrawn. A service may remember them for a minute.")
+        else:
+            self.stdout.write("The key before it stays published until its receipts have expired.")

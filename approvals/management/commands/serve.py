@@ -36,7 +36,7 @@ class Command(base.Command):
         running.exit_on_signals()
         with _listen(host, port) as listener:
             running.make_database_ready()
-            if cause := safety.in_the_clear(reached_on, environment.read()):
+            if cause := safety.why_unencrypted(reached_on, environment.read()):
                 self.warn(f"{cause}, so callers are answered without HTTPS.")
             self._print_address(host, listener.getsockname()[1])
             connections.close_all()

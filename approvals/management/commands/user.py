@@ -35,7 +35,11 @@ class Command(base.Command):
     def handle(self, *args: Any, action: str, name: str, **options: Any) -> None:
         base.require_database()
         if action == "add":
-            self._add(name, options["group"], options["admin"], options["email"])
+            groups, admin, email = options["group"], options["admin"], options["email"]
+            user = people.add_user(None, name, _password(), groups=groups, admin=admin, email=email)
+            self.stdout.write(f"Added {user.username}.")
+            if not groups:
+                self.warn(f"{user.username} is in no group, and so can decide nothing.")
             return
         if action == "password":
             people.set_password(name, _password())
@@ -47,12 +51,6 @@ class Command(base.Command):
             admin_changes.submit(None, SetActive(username=name, active=action == "reactivate"))
         user = people.get_person(name)
         self.stdout.write(f"Saved {user.username}: {user.role}, {'active' if user.is_active else 'deactivated'}.")
-
-    def _add(self, name: str, groups: list[str], admin: bool, email: str) -> None:
-        user = people.add_user(None, name, _password(), groups=groups, admin=admin, email=email)
-        self.stdout.write(f"Added {user.username}.")
-        if not groups:
-            self.warn(f"{user.username} is in no group, and so can decide nothing.")
 
 
 def _password() -> str:

@@ -53,7 +53,7 @@ def permissions(view):
 def is_declared(view):
     if permissions(view) is not None:
         ours = [issubclass(each, callers.AgentsAndPeople) for each in permissions(view)]
-        return view.cls is views.Nowhere or any(ours)
+        return view.cls is views.NotFoundView or any(ours)
     return hasattr(view, "right") or getattr(view, "login_required", True) is False
 
 
@@ -83,7 +83,7 @@ def test_a_route_that_declares_nothing_is_found():
         return lambda request: HttpResponse()
 
     inner = [path("a", needs(Right.REVIEW)(view())), path("b", login_not_required(view())), path("c", view())]
-    assert undeclared([path("x/", include(inner)), path("api", views.Call.as_view())]) == ["x/c", "api"]
+    assert undeclared([path("x/", include(inner)), path("api", views.BaseView.as_view())]) == ["x/c", "api"]
 
 
 @pytest.fixture
