@@ -26,14 +26,14 @@ def check_servable(directory: Path) -> None:
             raise ImproperlyConfigured(text.format(directory))
 
 
-def share(directory: Path) -> None:
+def lock_shared(directory: Path) -> None:
     """Takes a server's shared lock, which lasts until its process ends."""
     _lock(directory, fcntl.LOCK_SH, f"A restore or a move is at work in {directory}.")
     check_servable(directory)
 
 
 @contextmanager
-def alone_in(directory: Path) -> Iterator[None]:
+def lock_exclusive(directory: Path) -> Iterator[None]:
     """Takes the exclusive lock, and raises if a server or another command uses the directory."""
     descriptor = _lock(directory, fcntl.LOCK_EX, in_use(directory))
     try:
@@ -46,7 +46,7 @@ def in_use(directory: Path) -> str:
     return f"The data directory {directory} is in use. Stop the server, and any other command, first."
 
 
-def flush(path: Path) -> None:
+def fsync(path: Path) -> None:
     """Flushes a file's bytes or a directory's names to the disk, so that they outlast a power cut."""
     descriptor = os.open(path, os.O_RDONLY)
     try:

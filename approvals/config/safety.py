@@ -44,7 +44,7 @@ def unknown_variables() -> Iterator[str]:
             yield f"{name} is not a setting. Did you mean SECONDKEY_{nearest}? Rename it, or unset it."
 
 
-def of_every_process(given: Environment) -> Iterator[str]:
+def process_faults(given: Environment) -> Iterator[str]:
     """Finds weak secrets, exposed files, wildcard hosts and proxies that are trusted too widely."""
     key = keys.secret_key(given)
     if weakness := _weakness(key):
@@ -66,7 +66,7 @@ def of_every_process(given: Environment) -> Iterator[str]:
     yield from _loose_proxies(given.trusted_proxies)
 
 
-def of_listening(host: str, given: Environment) -> Iterator[str]:
+def listener_faults(host: str, given: Environment) -> Iterator[str]:
     """Finds a server that would be reached without HTTPS. `host` is the address on which callers reach the port."""
     if Unsafe.HTTP not in given.allowed_unsafe and (cause := why_unencrypted(host, given)):
         yield (
@@ -75,7 +75,7 @@ def of_listening(host: str, given: Environment) -> Iterator[str]:
         )
 
 
-def of_postgresql(server_settings: dict[str, str], given: Environment) -> Iterator[str]:
+def postgresql_faults(server_settings: dict[str, str], given: Environment) -> Iterator[str]:
     for name, value in server_settings.items():
         if value == "off" and Unsafe.NO_FSYNC not in given.allowed_unsafe:
             yield (

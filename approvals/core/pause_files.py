@@ -38,11 +38,11 @@ def write(pause: PauseFile) -> None:
                 # The server must be able to read what `sudo secondkey pause` wrote.
                 os.fchown(descriptor, data_dir.stat().st_uid, data_dir.stat().st_gid)
             file.write(pause.model_dump_json())
-        directory.flush(Path(partial))
+        directory.fsync(Path(partial))
         os.rename(partial, data_dir / f"{_PREFIX}{uuid.uuid4().hex}.json")
     finally:
         Path(partial).unlink(missing_ok=True)
-    directory.flush(data_dir)
+    directory.fsync(data_dir)
 
 
 def files_in(data_dir: Path) -> list[Path]:
@@ -67,7 +67,7 @@ def read(path: Path) -> PauseFile | None:
 def remove(paths: list[Path]) -> None:
     for path in paths:
         path.unlink(missing_ok=True)
-    directory.flush(settings.DATA_DIR)
+    directory.fsync(settings.DATA_DIR)
 
 
 def refuse_if_any() -> None:

@@ -30,16 +30,16 @@ _SECONDS_TO_STOP_CONSUMING = 3
 def refuse_unsafe_settings(host: str | None = None) -> None:
     """Ends the command if a setting is unsafe. Call it before anything listens or is migrated."""
     given = environment.read()
-    safety.refuse([*safety.of_every_process(given), *([] if host is None else safety.of_listening(host, given))])
+    safety.refuse([*safety.process_faults(given), *([] if host is None else safety.listener_faults(host, given))])
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
             cursor.execute("SELECT name, setting FROM pg_settings WHERE name IN ('fsync', 'synchronous_commit')")
-            safety.refuse(safety.of_postgresql(dict(cursor.fetchall()), given))
+            safety.refuse(safety.postgresql_faults(dict(cursor.fetchall()), given))
 
 
 def make_database_ready() -> None:
     if connections["default"].vendor == "sqlite":
-        directory.share(settings.DATA_DIR)
+        directory.lock_shared(settings.DATA_DIR)
     # Even this check takes the lock: SQLite refuses, without waiting, one of two that open a new file together.
     with installation.migrating():
         if is_ready := installation.is_ready():

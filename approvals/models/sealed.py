@@ -29,4 +29,4 @@ def unseal(sealed: str, old_key: str | None = None) -> str:
 
 
 def _cipher(old_key: str | None = None) -> Fernet:
-    return Fernet(urlsafe_b64encode(signing.derived("sealed", old_key=old_key)))
+    return Fernet(urlsafe_b64encode(signing.derive_key("sealed", old_key=old_key)))

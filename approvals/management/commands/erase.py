@@ -49,7 +49,7 @@ class Command(base.Command):
     def _empty_log(self) -> None:
         """Empties SQLite's write-ahead log, unless a server runs: only it can keep its writers from racing that."""
         try:
-            with directory.alone_in(settings.DATA_DIR):
+            with directory.lock_exclusive(settings.DATA_DIR):
                 write_ahead_log.empty()
         except ImproperlyConfigured:
             self.stdout.write("The running server empties SQLite's write-ahead log within a minute.")

@@ -24,9 +24,9 @@ def back_up(path: Path) -> archive.Manifest:
             info = _copy_database(snapshot)
             manifest = archive.Manifest(taken_at=taken_at, secret_key=_key_in_directory(info))
             archive.write(draft, manifest, snapshot)
-            directory.flush(draft)
+            directory.fsync(draft)
             _put_in_place(draft, path)
-        directory.flush(path.parent)
+        directory.fsync(path.parent)
     except OSError as error:
         raise Refused(f"The backup cannot be written to {path}: {error.strerror}.") from None
     except sqlite3.Error as error:

@@ -29,7 +29,7 @@ def move(*, accept_broken_log: bool = False) -> Moved:
     data_dir = settings.DATA_DIR
     try:
         database = _find_source(data_dir)
-        with directory.alone_in(data_dir), _lock_exclusively(database) as source, installation.migrating():
+        with directory.lock_exclusive(data_dir), _lock_exclusively(database) as source, installation.migrating():
             _check_source(source)
             _check_target(was_interrupted=database.name == directory.MOVING)
             with transaction.atomic():
@@ -112,5 +112,5 @@ def _fill_target(source: sqlite3.Connection, accept_broken_log: bool) -> Moved:
 
 def _rename(database: Path, name: str) -> Path:
     renamed = database.rename(database.with_name(name))
-    directory.flush(database.parent)
+    directory.fsync(database.parent)
     return renamed

@@ -58,11 +58,11 @@ def from_file(path: Path, overrides: Overrides) -> Restored:
             if key == manifest.secret_key or not configured:
                 (key_file := data_dir / keys.SECRET_KEY_FILE).touch(mode=0o600)
                 key_file.write_text(key)
-                directory.flush(key_file)
-            directory.flush(staged)
-            directory.flush(data_dir)
+                directory.fsync(key_file)
+            directory.fsync(staged)
+            directory.fsync(data_dir)
             staged.rename(data_dir / keys.DATABASE_FILE)
-            directory.flush(data_dir)
+            directory.fsync(data_dir)
     except (OSError, DatabaseError) as error:
         raise Refused(f"{path} cannot be restored into {data_dir}: {error}") from None
     return restored
@@ -73,7 +73,7 @@ def in_place(overrides: Overrides) -> Restored:
     is_embedded = connection.vendor == "sqlite"
     if is_embedded and not (settings.DATA_DIR / keys.DATABASE_FILE).exists():
         raise Refused(_NO_INSTALLATION)
-    with directory.alone_in(settings.DATA_DIR) if is_embedded else nullcontext():
+    with directory.lock_exclusive(settings.DATA_DIR) if is_embedded else nullcontext():
         with connection.cursor() as cursor:
             has_tables = Installation._meta.db_table in connection.introspection.table_names(cursor)
             info = DatabaseInfo.of(cursor) if has_tables else None
@@ -92,7 +92,7 @@ def _staging_file(data_dir: Path) -> Iterator[Path]:
     """Yields the file to restore into. A failure leaves the directory as empty, or as missing, as it was."""
     missing = [each for each in (data_dir, *data_dir.parents) if not each.exists()]
     data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with directory.alone_in(data_dir):
+    with directory.lock_exclusive(data_dir):
         # The root of a file system of its own has this folder.
         names = set(os.listdir(data_dir)) - {"lost+found"}
         if others := names.difference(_UNFINISHED_FILES) if directory.RESTORING in names else names:

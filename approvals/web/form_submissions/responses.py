@@ -58,8 +58,8 @@ class Fingerprint:
         sent = json.dumps(
             [request.get_full_path(), "HX-Request" in request.headers, sorted(request.POST.lists()), files]
         )
-        self.id = signing.derived("submission.id", sent).hex()
-        self._cipher = Fernet(urlsafe_b64encode(signing.derived("submission.answer", sent)))
+        self.id = signing.derive_key("submission.id", sent).hex()
+        self._cipher = Fernet(urlsafe_b64encode(signing.derive_key("submission.answer", sent)))
 
     def encrypt(self, stored: StoredResponse) -> str:
         return self._cipher.encrypt(json.dumps(asdict(stored)).encode()).decode()

@@ -20,7 +20,7 @@ def faults(monkeypatch, tmp_path):
             monkeypatch.setenv(f"SECONDKEY_{name}", str(value))
         read = environment.read()
         keys.create_missing(read)
-        return [*safety.unknown_variables(), *safety.of_every_process(read), *safety.of_listening(host, read)]
+        return [*safety.unknown_variables(), *safety.process_faults(read), *safety.listener_faults(host, read)]
 
     return given
 

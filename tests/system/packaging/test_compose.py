@@ -65,8 +65,8 @@ def test_other_machines_are_served_only_with_https(tmp_path, monkeypatch, variab
     given = environment.read()
 
     assert options.published_on in str(web["ports"])
-    assert list(safety.of_every_process(given)) == []
-    assert (list(safety.of_listening(options.published_on, given)) == []) == starts
+    assert list(safety.process_faults(given)) == []
+    assert (list(safety.listener_faults(options.published_on, given)) == []) == starts
 
 
 @pytest.mark.faults

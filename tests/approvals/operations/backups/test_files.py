@@ -122,7 +122,7 @@ def test_a_directory_that_is_not_empty_or_in_use_is_left_alone(run_in, backup, t
         run_in(tmp_path / "old", "restore", backup)
     assert sorted(os.listdir(tmp_path / "old")) == ["secondkey.sqlite3", "secret_key"]
     (new := tmp_path / "new").mkdir()
-    with directory.alone_in(new), pytest.raises(CommandError, match="in use"):
+    with directory.lock_exclusive(new), pytest.raises(CommandError, match="in use"):
         run_in(new, "restore", backup)
 
 
