@@ -10,7 +10,7 @@ import secondkey_client as client
 from secondkey_client import Secondkey
 
 from tests.client.attempts import refusal, run
-from tests.support.process import PATIENCE, wait_until
+from tests.support.process import TIMEOUT_SECONDS, wait_until
 
 
 @pytest.fixture(scope="module")
@@ -64,7 +64,7 @@ def test_the_shortest_call_waits_for_a_person_then_runs_and_reports(starter_serv
         [card] = wait_until(lambda: robot.get("cards")["results"], "the card")
         assert not running.done()
         approve(ada, card["id"])
-        assert running.result(PATIENCE) == "ran"
+        assert running.result(TIMEOUT_SECONDS) == "ran"
     assert robot.read(card["id"])["outcome"]["result"] == "succeeded"
 
 
@@ -182,10 +182,10 @@ def test_a_slow_reviewer_can_approve_the_page_they_opened(sk, robot, ada, note):
     action = sk.action("notes.write", note, read_evidence=lambda: stock(max_age=2), on_state=states.put, timeout=30)
     with ThreadPoolExecutor() as pool:
         running = pool.submit(run, action)
-        opened = states.get(timeout=PATIENCE)
+        opened = states.get(timeout=TIMEOUT_SECONDS)
         wait_until(lambda: robot.read(opened.id)["revision"] >= 3, "two refreshes", timeout=20, interval=0.1)
         ada.decide(opened.id, "approve", acknowledged=True, digest=opened.data["digest"])
-        assert running.result(PATIENCE).state.data["digest"] == opened.data["digest"]
+        assert running.result(TIMEOUT_SECONDS).state.data["digest"] == opened.data["digest"]
     assert "revised" not in event_types(robot, opened.id)
 
 
@@ -224,9 +224,9 @@ def test_evidence_that_never_holds_still_is_given_up(starter_server):
 def test_a_wait_survives_a_server_that_is_killed_and_started_again(starter_server, sk, robot, ada, note):
     states = Queue()
     with ThreadPoolExecutor() as pool:
-        running = pool.submit(run, sk.action("notes.write", note, on_state=states.put, timeout=PATIENCE))
-        card = states.get(timeout=PATIENCE)
+        running = pool.submit(run, sk.action("notes.write", note, on_state=states.put, timeout=TIMEOUT_SECONDS))
+        card = states.get(timeout=TIMEOUT_SECONDS)
         starter_server.kill()
         starter_server.start()
         approve(ada, card.id)
-        assert running.result(PATIENCE).state.data["outcome"]["result"] == "succeeded"
+        assert running.result(TIMEOUT_SECONDS).state.data["outcome"]["result"] == "succeeded"

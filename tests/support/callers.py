@@ -8,7 +8,7 @@ import ssl
 
 import httpx
 
-from tests.support.process import PATIENCE
+from tests.support.process import TIMEOUT_SECONDS
 
 PASSWORD = "correct horse battery staple"
 
@@ -17,7 +17,7 @@ _TRUST_NOBODY = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
 def http_client(url, **options):
-    return httpx.Client(base_url=url, timeout=PATIENCE, trust_env=False, **{"verify": _TRUST_NOBODY} | options)
+    return httpx.Client(base_url=url, timeout=TIMEOUT_SECONDS, trust_env=False, **{"verify": _TRUST_NOBODY} | options)
 
 
 class Caller:

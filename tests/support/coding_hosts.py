@@ -8,7 +8,7 @@ import uuid
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.support.process import PATIENCE
+from tests.support.process import TIMEOUT_SECONDS
 
 SCRIPTS = Path(sys.executable).parent
 _GEMINI_EVENTS = {
@@ -97,7 +97,7 @@ class CodingHost:
         return Verdict(call, None, specific.get("updatedInput", args), specific.get("permissionDecision") == "allow")
 
     def _run(self, argv, stdin):
-        options = {"env": self.env, "cwd": self.workspace, "timeout": PATIENCE}
+        options = {"env": self.env, "cwd": self.workspace, "timeout": TIMEOUT_SECONDS}
         result = subprocess.run(argv, input=stdin, capture_output=True, text=True, **options)
         assert "Traceback" not in result.stderr, result.stderr
         return result

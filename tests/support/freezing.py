@@ -7,7 +7,7 @@ import time
 import psutil
 import psycopg
 
-from tests.support.process import PATIENCE, wait_until
+from tests.support.process import TIMEOUT_SECONDS, wait_until
 
 # Every writer holds the policy's advisory lock.
 _STALLED = """
@@ -23,7 +23,7 @@ def freeze_in_transaction(server, process):
 
     `process` is one that the test started, or that one's child. On PostgreSQL it must connect without a proxy.
     """
-    target, deadline = psutil.Process(process.pid), time.monotonic() + PATIENCE
+    target, deadline = psutil.Process(process.pid), time.monotonic() + TIMEOUT_SECONDS
     holds_the_lock = _holds_postgresql if server.settings.get("SECONDKEY_DATABASE_URL") else _holds_sqlite
     while True:
         with frozen(target):

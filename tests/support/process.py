@@ -12,7 +12,7 @@ import time
 import psutil
 
 # Seconds. Generous, because it only bounds a failure; nothing waits this long when all is well.
-PATIENCE = 60
+TIMEOUT_SECONDS = 60
 
 
 def free_port():
@@ -29,7 +29,7 @@ def accepts_connections(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
-def wait_until(condition, description, *, timeout=PATIENCE, interval=0.05):
+def wait_until(condition, description, *, timeout=TIMEOUT_SECONDS, interval=0.05):
     """Returns the first true value of `condition()`."""
     deadline = time.monotonic() + timeout
     while not (value := condition()):
@@ -59,7 +59,7 @@ class Process:
     def running(self):
         return self._popen.poll() is None
 
-    def wait_for(self, condition, description, *, timeout=PATIENCE):
+    def wait_for(self, condition, description, *, timeout=TIMEOUT_SECONDS):
         """Like `wait_until`, but fails at once, with the output, if the program exits."""
 
         def holds():
@@ -75,7 +75,7 @@ class Process:
     def send_signal(self, number):
         self._popen.send_signal(number)
 
-    def wait(self, timeout=PATIENCE):
+    def wait(self, timeout=TIMEOUT_SECONDS):
         return self._popen.wait(timeout)
 
     def stop(self, number=signal.SIGTERM):

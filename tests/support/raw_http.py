@@ -6,7 +6,7 @@ import select
 import socket
 from urllib.parse import urlsplit
 
-from tests.support.process import PATIENCE
+from tests.support.process import TIMEOUT_SECONDS
 
 
 def credentials(caller):
@@ -21,7 +21,7 @@ class RawCaller:
         self.socket = socket.socket()
         # Small, so that the server soon notices when nothing is read.
         self.socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
-        self.socket.settimeout(PATIENCE)
+        self.socket.settimeout(TIMEOUT_SECONDS)
         self.socket.connect((urlsplit(url).hostname, urlsplit(url).port))
 
     def send(self, data):
@@ -35,7 +35,7 @@ class RawCaller:
         return self.send("\r\n".join(lines).encode() + body)
 
     @property
-    def has_news(self):
+    def is_readable(self):
         """Whether an answer has begun, or the connection has ended."""
         return self._shows(select.POLLIN)
 

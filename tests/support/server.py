@@ -15,7 +15,7 @@ import psycopg
 
 from tests.support.callers import PASSWORD, Agent, Person, http_client
 from tests.support.console import Console
-from tests.support.process import PATIENCE, Process, free_port
+from tests.support.process import TIMEOUT_SECONDS, Process, free_port
 from tests.support.redis_server import RedisServer
 
 
@@ -96,7 +96,9 @@ class Server:
         if url := self.settings.get("SECONDKEY_DATABASE_URL"):
             connection = psycopg.connect(getattr(self, "database_url", url), autocommit=True)
         else:
-            connection = sqlite3.connect(self.data_dir / "secondkey.sqlite3", timeout=PATIENCE, isolation_level=None)
+            connection = sqlite3.connect(
+                self.data_dir / "secondkey.sqlite3", timeout=TIMEOUT_SECONDS, isolation_level=None
+            )
         with contextlib.closing(connection):
             cursor = connection.execute(statement)
             return cursor.fetchall() if cursor.description else []
@@ -189,14 +191,14 @@ class LargerServer(Server):
 
 def _run(argv, stdin, *, fork_server, **options):
     if not fork_server:
-        return subprocess.run(argv, input=stdin, capture_output=True, text=True, timeout=PATIENCE, **options)
+        return subprocess.run(argv, input=stdin, capture_output=True, text=True, timeout=TIMEOUT_SECONDS, **options)
     with contextlib.ExitStack() as cleanup:
         given, stdout, stderr = (cleanup.enter_context(tempfile.TemporaryFile("w+")) for _ in range(3))
         given.write(stdin)
         given.seek(0)
         process = fork_server.start(argv, stdin=given, stdout=stdout, stderr=stderr, **options)
         cleanup.callback(process.kill)
-        code = process.wait(PATIENCE)
+        code = process.wait(TIMEOUT_SECONDS)
         stdout.seek(0)
         stderr.seek(0)
         return subprocess.CompletedProcess(argv, code, stdout.read(), stderr.read())

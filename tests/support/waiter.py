@@ -5,7 +5,7 @@ import json
 import select
 from urllib.parse import urlsplit
 
-from tests.support.process import PATIENCE
+from tests.support.process import TIMEOUT_SECONDS
 
 
 def let_waiters_park(url, token, card_id):
@@ -20,7 +20,7 @@ class Waiter:
     """Sends its request at once; `answer` blocks until the server replies."""
 
     def __init__(self, url, token, card_id, seconds=300):
-        self._connection = http.client.HTTPConnection(urlsplit(url).netloc, timeout=PATIENCE)
+        self._connection = http.client.HTTPConnection(urlsplit(url).netloc, timeout=TIMEOUT_SECONDS)
         headers = {"Authorization": f"Bearer {token}"}
         self._connection.request("GET", f"/api/v1/cards/{card_id}?wait={seconds}", headers=headers)
 

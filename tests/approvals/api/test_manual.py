@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from tests.support.paths import ROOT
-from tests.support.process import PATIENCE, wait_until
+from tests.support.process import TIMEOUT_SECONDS, wait_until
 from tests.support.programs import require_program
 
 
@@ -20,7 +20,7 @@ def test_the_four_calls_work_as_pasted(shared_server, decision, runs):
         try:
             [card] = wait_until(lambda: agent.get("cards")["results"], "the card")
             reviewer.decide(card["id"], decision, reason="As agreed", acknowledged=True)
-            output = shell.communicate(timeout=PATIENCE)[0]
+            output = shell.communicate(timeout=TIMEOUT_SECONDS)[0]
         finally:
             shell.kill()
     assert ("Running the action" in output) is runs

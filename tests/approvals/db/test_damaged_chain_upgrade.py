@@ -8,7 +8,7 @@ from django.core.management import CommandError, call_command
 
 from approvals.config import databases, keys
 from tests.approvals.operations.backups.test_upgrade import RELEASE, fill_as_the_release_did
-from tests.support import kept
+from tests.support import released_data
 
 ON_EITHER_DATABASE = """
 DROP TRIGGER approvals_chainlink_no_update;
@@ -22,7 +22,7 @@ UPDATE approvals_chainlink SET position = 'six' WHERE position = 6;
 
 
 def tamper(data_dir, statements):
-    kept.unpack(RELEASE, data_dir)
+    released_data.unpack(RELEASE, data_dir)
     with closing(sqlite3.connect(data_dir / keys.DATABASE_FILE)) as database:
         database.executescript(statements)
 
@@ -35,14 +35,14 @@ def upgrade_and_verify():
 
 def test_on_sqlite(tmp_path, django_db_blocker):
     tamper(tmp_path / "data", ON_EITHER_DATABASE + ONLY_ON_SQLITE)
-    with django_db_blocker.unblock(), kept.working_in(tmp_path / "data"):
+    with django_db_blocker.unblock(), released_data.working_in(tmp_path / "data"):
         upgrade_and_verify()
 
 
 def test_a_deleted_event_stops_the_upgrade_with_a_message(tmp_path, django_db_blocker):
     tamper(tmp_path / "data", "DROP TRIGGER approvals_event_no_delete; DELETE FROM approvals_event WHERE id = 3")
     refusal = pytest.raises(CommandError, match=r"is damaged.*'approvals_chainlink' with primary key '3'")
-    with django_db_blocker.unblock(), kept.working_in(tmp_path / "data"), refusal:
+    with django_db_blocker.unblock(), released_data.working_in(tmp_path / "data"), refusal:
         call_command("migrate", verbosity=0)
 
 
@@ -50,7 +50,7 @@ def test_on_postgresql(tmp_path, django_db_blocker, postgres):
     tamper(tmp_path / "data", ON_EITHER_DATABASE)
     database = databases.postgresql(url := postgres.create_database(), threads=1)
     del database["OPTIONS"]["pool"]
-    with django_db_blocker.unblock(), kept.working_in(tmp_path / "data", database):
+    with django_db_blocker.unblock(), released_data.working_in(tmp_path / "data", database):
         fill_as_the_release_did(tmp_path / "data" / keys.DATABASE_FILE)
         upgrade_and_verify()
     postgres.drop_database(url)

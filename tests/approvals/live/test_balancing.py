@@ -9,7 +9,7 @@ import pytest
 import uvloop
 
 from approvals.live import balancing
-from tests.support.process import PATIENCE
+from tests.support.process import TIMEOUT_SECONDS
 
 
 class Port:
@@ -46,7 +46,7 @@ class Port:
         return await self.until(expected)
 
     async def until(self, total):
-        async with asyncio.timeout(PATIENCE):
+        async with asyncio.timeout(TIMEOUT_SECONDS):
             while sum(map(len, self.accepted.values())) != total:
                 await asyncio.sleep(0.001)
         return [len(each) for each in self.accepted.values()]
@@ -54,7 +54,7 @@ class Port:
 
 @pytest.fixture
 def run(monkeypatch):
-    monkeypatch.setattr(balancing, "_TURN_SECONDS", 2 * PATIENCE)
+    monkeypatch.setattr(balancing, "_TURN_SECONDS", 2 * TIMEOUT_SECONDS)
 
     async def with_port(scenario):
         with ExitStack() as cleanup:

@@ -8,7 +8,7 @@ from django.db import connection, connections
 
 from approvals.live.threads import ThreadPool
 from approvals.models import Pause
-from tests.support.process import PATIENCE, wait_until
+from tests.support.process import TIMEOUT_SECONDS, wait_until
 
 
 @pytest.mark.skipif(connection.vendor != "postgresql", reason="The tests' database is not PostgreSQL")
@@ -19,7 +19,7 @@ def test_threads_that_fall_idle_give_their_connections_back():
 
     def query():
         Pause.objects.exists()
-        together.wait(PATIENCE)
+        together.wait(TIMEOUT_SECONDS)
         return connections["default"]
 
     async def burst():

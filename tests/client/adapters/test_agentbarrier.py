@@ -29,7 +29,7 @@ from agentbarrier.scenarios import DEFAULT_SCENARIOS
 from secondkey_client import AlreadyAdmitted, Rejected, Secondkey, evidence
 
 from tests.support.cards import matrix_with
-from tests.support.process import PATIENCE, wait_until
+from tests.support.process import TIMEOUT_SECONDS, wait_until
 
 FINDINGS = {ReconciliationStatus.COMMITTED: "happened", ReconciliationStatus.NOT_COMMITTED: "not_happened"}
 DECISIONS = {"approve": AuditEvent.APPROVED, "reject": AuditEvent.REJECTED}
@@ -197,7 +197,7 @@ def robot(shared_server, ada):
 def verify(shared_server, robot, ada):
     def verify(scenario, *, approves_retries=False, **options):
         adapter = Adapter(Secondkey(shared_server.url, robot.token), robot, ada, approves_retries=approves_retries)
-        options = RunnerOptions(0.5, PATIENCE, scenarios=(scenario,), **options)
+        options = RunnerOptions(0.5, TIMEOUT_SECONDS, scenarios=(scenario,), **options)
         [result] = SuiteRunner(options).verify_sync(adapter).results
         print(result.detail)
         return result.status.value, result.finding and result.finding.code

@@ -17,7 +17,7 @@ from mcp import Client, MCPError, StdioServerParameters, types
 
 from tests.approvals.web.desk import desk_matrix
 from tests.support.paths import ROOT
-from tests.support.process import PATIENCE, free_port, wait_until
+from tests.support.process import TIMEOUT_SECONDS, free_port, wait_until
 
 HERE = Path(__file__).parent
 SCRIPTS = Path(sys.executable).parent
@@ -85,7 +85,7 @@ def connect(shared_server, ada, tmp_path_factory):
             notices.append(type(message))
 
         program = StdioServerParameters(command=argv[0], args=argv[1:], env=env, cwd=cwd)
-        client = Client(program, mode=mode, message_handler=hear, cache=None, read_timeout_seconds=PATIENCE)
+        client = Client(program, mode=mode, message_handler=hear, cache=None, read_timeout_seconds=TIMEOUT_SECONDS)
         with start_blocking_portal() as portal, portal.wrap_async_context_manager(client):
             yield Session(portal, client, robot, log, notices)
 
@@ -310,7 +310,7 @@ def test_without_secondkey_a_call_is_refused_and_a_signal_ends_the_gateway(tmp_p
         ask("initialize", hello)
         refused = ask("tools/call", {"name": "look"})
         gateway.send_signal(signal.SIGTERM)
-        assert gateway.wait(PATIENCE) == 0
+        assert gateway.wait(TIMEOUT_SECONDS) == 0
         assert "Traceback" not in gateway.stderr.read()
     assert refused["isError"]
     assert "Secondkey" in refused["content"][0]["text"]
@@ -333,7 +333,9 @@ WITHOUT_SDK = "import sys; sys.modules['mcp'] = None; from secondkey_client._cli
 )
 def test_a_gateway_that_cannot_start_says_why_in_one_line(argv, cause):
     env = os.environ | {"SECONDKEY_URL": f"http://127.0.0.1:{free_port()}", "SECONDKEY_TOKEN": "unused"}
-    ended = subprocess.run(argv, env=env, input="", capture_output=True, text=True, timeout=PATIENCE, check=False)
+    ended = subprocess.run(
+        argv, env=env, input="", capture_output=True, text=True, timeout=TIMEOUT_SECONDS, check=False
+    )
     [line] = ended.stderr.splitlines()
     assert (ended.returncode, ended.stdout) == (125, "")
     assert cause in line

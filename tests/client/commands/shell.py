@@ -12,7 +12,7 @@ from pathlib import Path
 import yaml
 
 from tests.support.paths import ROOT
-from tests.support.process import PATIENCE
+from tests.support.process import TIMEOUT_SECONDS
 
 SCRIPTS = Path(sys.executable).parent
 DOCS = ROOT / "docs" / "agents"
@@ -76,7 +76,7 @@ class Shell:
         return only
 
     def _finish(self, argv, stdin):
-        options = {"env": self.env, "cwd": self.cwd, "timeout": PATIENCE, "errors": "replace"}
+        options = {"env": self.env, "cwd": self.cwd, "timeout": TIMEOUT_SECONDS, "errors": "replace"}
         result = subprocess.run(argv, input=stdin, capture_output=True, **options)
         assert "Traceback" not in result.stderr, result.stderr
         return result
@@ -98,7 +98,7 @@ def first_snippet(page):
 
 
 def eventually(condition):
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + TIMEOUT_SECONDS
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.02)

@@ -12,7 +12,7 @@ import pytest
 from tests.client.scripted import hang, reply
 from tests.support.coding_hosts import SCRIPTS, CodingHost
 from tests.support.paths import ROOT
-from tests.support.process import PATIENCE, free_port
+from tests.support.process import TIMEOUT_SECONDS, free_port
 from tests.support.reviewing import reviewing
 
 slow = pytest.mark.faults
@@ -329,7 +329,7 @@ def test_an_admission_is_accounted_for_when_its_hook_is_stopped_before_the_reply
     scripted.script(submit=forward, outcome=forward)
     argv = [SCRIPTS / "secondkey-agent", "hook", "claude"]
     with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=host.env, text=True) as process:
-        assert ("deny" in process.communicate(event, PATIENCE)[0]) == (number == signal.SIGTERM)
+        assert ("deny" in process.communicate(event, TIMEOUT_SECONDS)[0]) == (number == signal.SIGTERM)
     assert "spent" in host.write("app.py").denial
     host.env["SECONDKEY_URL"] = server_url
     host.fire("Stop")
@@ -368,7 +368,7 @@ def test_a_hook_that_hangs_denies_before_its_host_gives_up(host):
     program = f"{shorter}; from secondkey_client._cli.main import main; main()"
     argv = [SCRIPTS / "python", "-c", program, "hook", "claude", "--wait", "0"]
     with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=host.env) as process:
-        assert process.wait(PATIENCE) == 2
+        assert process.wait(TIMEOUT_SECONDS) == 2
         assert b"ran out of time" in process.stdout.read()
 
 

@@ -4,10 +4,10 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.cards import matrix_with
-from tests.support.process import PATIENCE
+from tests.support.process import TIMEOUT_SECONDS
 from tests.system.browser.reviewer import Reviewer
 
-expect.set_options(timeout=PATIENCE * 1000 / 3)
+expect.set_options(timeout=TIMEOUT_SECONDS * 1000 / 3)
 
 
 @pytest.fixture(scope="module")

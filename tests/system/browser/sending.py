@@ -11,7 +11,7 @@ from django.urls import resolve
 
 from tests.approvals.web.reading import Page
 from tests.support.callers import http_client
-from tests.support.process import PATIENCE
+from tests.support.process import TIMEOUT_SECONDS
 
 ALL_BUT_STATIC_FILES = re.compile(r"^http://[^/]+/(?!static/)")
 # These change at times of their own. What a person does to a card is seen in their events.
@@ -80,7 +80,7 @@ class Database:
         self._path = server.data_dir / "secondkey.sqlite3"
 
     def _connect(self):
-        return closing(sqlite3.connect(self._path, timeout=PATIENCE))
+        return closing(sqlite3.connect(self._path, timeout=TIMEOUT_SECONDS))
 
     @contextmanager
     def put_back(self):

@@ -6,7 +6,7 @@ import threading
 import time
 from concurrent.futures import wait
 
-from tests.support.process import PATIENCE
+from tests.support.process import TIMEOUT_SECONDS
 from tests.system.chaos import policy
 
 LONGEST_FREEZE = 8
@@ -111,6 +111,6 @@ class Operator:
             try:
                 return attempt()
             except AssertionError:
-                if time.time() > began + 2 * PATIENCE:
+                if time.time() > began + 2 * TIMEOUT_SECONDS:
                     raise
                 self._recorder.sleep(0.5)

@@ -10,7 +10,7 @@ import threading
 import time
 from dataclasses import dataclass
 
-from tests.support.process import PATIENCE
+from tests.support.process import TIMEOUT_SECONDS
 
 DROPPED_SHARE = 0.03
 _KEPT = ("id", "seq", "status", "next", "digest", "admission")
@@ -48,7 +48,7 @@ class Client:
         while True:
             connection, sent = self._connect(random), time.time()
             dropping = random.choice(["hung up", "dropped"]) if random.random() < DROPPED_SHARE else None
-            connection.sock.settimeout(PATIENCE + query.get("wait", 0))
+            connection.sock.settimeout(TIMEOUT_SECONDS + query.get("wait", 0))
             answer, told = self._exchange(connection, path, body, dropping)
             told |= {"admit": query["admit"]} if "admit" in query else {}
             self._recorder.operation(kind, self.name, sent, card=card_id, request=body or query, **told)
@@ -64,7 +64,9 @@ class Client:
         connections = vars(_of_this_thread)
         while True:
             port = self._choose_port(random)
-            connection = connections.setdefault(str(port), http.client.HTTPConnection("127.0.0.1", port, PATIENCE))
+            connection = connections.setdefault(
+                str(port), http.client.HTTPConnection("127.0.0.1", port, TIMEOUT_SECONDS)
+            )
             # An idle connection has nothing to read, unless the server has closed it.
             if connection.sock and select.select([connection.sock], [], [], 0)[0]:
                 connection.close()

@@ -6,7 +6,7 @@ from random import Random
 from uuid import UUID
 
 from tests.support.callers import http_client
-from tests.support.process import PATIENCE
+from tests.support.process import TIMEOUT_SECONDS
 from tests.system.chaos import policy
 from tests.system.chaos.changes import Operator
 from tests.system.chaos.checker.history import AUDIT_EXPORT, HISTORY
@@ -92,7 +92,7 @@ def _watch(size, recorder, operations, has_seen_all):
         now = time.monotonic()
         if recorder.operations > count:
             count, moved = recorder.operations, now
-        assert now - moved < 3 * PATIENCE, "No operation has ended for minutes."
+        assert now - moved < 3 * TIMEOUT_SECONDS, "No operation has ended for minutes."
         if now - told > _PROGRESS_EVERY:
             told = now
             print(f"{size}: {count:,} of {operations:,} operations, {count / (now - started):.0f} a second", flush=True)

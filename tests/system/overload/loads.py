@@ -95,7 +95,7 @@ class Loads:
                             caller.request(*request, **body)
                     if self._ending.wait(_PAUSE_SECONDS):
                         return
-                    for caller in [each for each in held if each.has_news]:
+                    for caller in [each for each in held if each.is_readable]:
                         held.remove(caller)
                         yield (status := _status(caller))
                         streaming.append(caller) if status == 200 else caller.close()

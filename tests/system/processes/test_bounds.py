@@ -21,7 +21,7 @@ from approvals.live.long_poll import LongPollMiddleware
 from approvals.live.shares import Caller, CallerKind
 from approvals.live.threads import ThreadPool
 from tests.support import process
-from tests.support.process import PATIENCE
+from tests.support.process import TIMEOUT_SECONDS
 from tests.support.raw_http import RawCaller
 
 THREADS, CONNECTIONS = 8, 120
@@ -57,7 +57,7 @@ class Site:
         self.seen.append(path)
         if "block" in query:
             self.blocked.append(path)
-            self.release.wait(PATIENCE)
+            self.release.wait(TIMEOUT_SECONDS)
         if query == "wait=300":
             scope[parking.SCOPE_KEY] = parking.Hold({"card": 1}, 300, None)
         if path == "/export":
@@ -101,7 +101,7 @@ class Site:
 @contextmanager
 def serving(application, listener):
     """Without `uvicorn.Server`, which sleeps for 0.2 s when it stops."""
-    config = uvicorn.Config(application, ws="none", log_config=None, timeout_keep_alive=PATIENCE)
+    config = uvicorn.Config(application, ws="none", log_config=None, timeout_keep_alive=TIMEOUT_SECONDS)
     state, loop, stopping = ServerState(), uvloop.new_event_loop(), asyncio.Event()
 
     async def serve():
@@ -116,7 +116,7 @@ def serving(application, listener):
     thread.start()
     yield
     loop.call_soon_threadsafe(stopping.set)
-    thread.join(PATIENCE)
+    thread.join(TIMEOUT_SECONDS)
     loop.close()
 
 
@@ -175,7 +175,7 @@ def test_nothing_else_takes_the_thread_of_the_stop_switch_or_of_liveness(site):
 
 
 def test_no_ordinary_work_starts_while_the_stop_switch_works(site, monkeypatch):
-    monkeypatch.setattr(priority, "_LONGEST_DELAY_SECONDS", PATIENCE)
+    monkeypatch.setattr(priority, "_LONGEST_DELAY_SECONDS", TIMEOUT_SECONDS)
     site.ask("POST", "/stop?block", person("ada"))
     wait_until(lambda: site.blocked, "the switch to begin")
     held = site.ask("GET", "/api/v1/cards", agent("bot"))
@@ -192,7 +192,7 @@ def test_a_stop_switch_that_hangs_does_not_hold_the_rest_back_for_good(site, mon
     wait_until(lambda: site.blocked, "the switch to begin")
 
     assert site.status("GET", "/api/v1/cards", agent("bot")) == 200
-    assert not stopping.has_news
+    assert not stopping.is_readable
 
 
 @pytest.mark.parametrize(
@@ -217,7 +217,7 @@ def test_threads_are_left_for_others(site, greedy, share, other):
 
 def test_an_agent_whose_requests_are_costly_gets_one_thread(site, monkeypatch):
     monkeypatch.setattr(bounds, "_COSTLY_SECONDS", -1)
-    monkeypatch.setattr(bounds, "_COSTLY_REMEMBERED_SECONDS", PATIENCE)
+    monkeypatch.setattr(bounds, "_COSTLY_REMEMBERED_SECONDS", TIMEOUT_SECONDS)
     assert site.status("GET", "/api/v1/cards", agent("bot")) == 200
     for _ in range(4):
         site.ask("GET", "/api/v1/cards?block", agent("bot"))
@@ -300,7 +300,7 @@ def test_a_download_that_fails_does_not_look_whole(site):
 def test_an_answer_that_is_not_read_is_cut_off(site, monkeypatch, path):
     monkeypatch.setattr(connections, "STALL_SECONDS", 0.1)
     stalled = site.ask("GET", path, person("ada"))
-    wait_until(lambda: stalled.has_news and not connections._open, "the connection to be closed")
+    wait_until(lambda: stalled.is_readable and not connections._open, "the connection to be closed")
 
     assert len(stalled.until_closed()) < len(LARGE)
     wait_until(lambda: site.ended_downloads == list(site.chunks), "the work to end")
@@ -328,9 +328,9 @@ def test_unfinished_bodies_count_against_their_sender(site):
         return site.ask("POST", "/api/v1/cards", headers, body=b"x" * 1000, length=BODY_BYTES)
 
     crowd = [half_send({}) for _ in range(10)] + [half_send(agent(f"made-up-{number}")) for number in range(10)]
-    wait_until(lambda: sum(each.has_news for each in crowd) == 16, "all but 4 MiB to be refused")
+    wait_until(lambda: sum(each.is_readable for each in crowd) == 16, "all but 4 MiB to be refused")
 
-    assert {refusal(each) for each in crowd if each.has_news} == {(429, "too_many_bytes")}
+    assert {refusal(each) for each in crowd if each.is_readable} == {(429, "too_many_bytes")}
     assert site.status("POST", "/accounts/login/", body=b"login=ada") == 200
     assert site.status("POST", "/api/v1/cards", agent("new"), body=b"x" * BODY_BYTES) == 200
 
@@ -366,7 +366,7 @@ def test_the_deadline_for_reading_does_not_end_a_wait(site, monkeypatch):
     waiting = site.ask("GET", f"/api/v1{CARD}?wait=300", agent("bot"))
 
     assert refusal(site.connect().send(b"GET /")) == (408, "request_timeout")
-    assert not waiting.has_news
+    assert not waiting.is_readable
 
 
 def test_a_connection_that_never_speaks_is_closed(site, monkeypatch):
@@ -396,8 +396,10 @@ def test_waits_have_a_bound_for_one_agent_and_for_all(site):
         for number in range(count):
             crowd.append(site.ask("GET", f"/api/v1{CARD}?wait=300", agent(f"{name}.{number}")))
             wait_until(lambda: len(site.seen) == reads + len(crowd), "the wait to be read", interval=0.001)
-        wait_until(lambda: sum(each.has_news for each in crowd) == expected, "the waits past the bound to be refused")
-        return {refusal(each) for each in crowd if each.has_news}
+        wait_until(
+            lambda: sum(each.is_readable for each in crowd) == expected, "the waits past the bound to be refused"
+        )
+        return {refusal(each) for each in crowd if each.is_readable}
 
     assert refused_of("bot", CONNECTIONS // 3 + 3, 3) == {(429, "too_many_waits")}
     assert site.status("GET", f"/api/v1{CARD}?wait=300&decided", agent("bot")) == 200
@@ -405,14 +407,16 @@ def test_waits_have_a_bound_for_one_agent_and_for_all(site):
     assert refused_of("third", 2, 2) == {(503, "unavailable")}
     live_page = site.ask("GET", "/live?wait=300", person("ada"))
     assert site.status("GET", "/live?wait=0", person("ada")) == 200
-    assert not live_page.has_news
+    assert not live_page.is_readable
 
 
 def test_waits_that_come_faster_than_they_are_read_are_refused_and_not_cut_off(site):
     crowd = [site.ask("GET", f"/api/v1{CARD}?wait=300&block", agent("bot")) for _ in range(CONNECTIONS // 2)]
-    wait_until(lambda: sum(each.has_news for each in crowd) == CONNECTIONS // 3, "those past the bound to be refused")
+    wait_until(
+        lambda: sum(each.is_readable for each in crowd) == CONNECTIONS // 3, "those past the bound to be refused"
+    )
 
-    refused = [each for each in crowd if each.has_news]
+    refused = [each for each in crowd if each.is_readable]
     assert {refusal(each) for each in refused} == {(429, "too_many_requests")}
     assert {each.until_closed() for each in refused} == {b""}
 
@@ -424,5 +428,5 @@ def test_whoever_holds_the_most_connections_makes_room(site, sent):
     crowd = [site.connect().send(sent) for _ in range(CONNECTIONS + 30)]
 
     assert site.status("POST", "/stop", person("ada")) == 200
-    wait_until(lambda: sum(each.has_news for each in crowd) == 32, "as many to be closed as came too many")
-    assert not waiting.has_news
+    wait_until(lambda: sum(each.is_readable for each in crowd) == 32, "as many to be closed as came too many")
+    assert not waiting.is_readable

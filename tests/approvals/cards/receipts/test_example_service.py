@@ -12,7 +12,7 @@ import pytest
 
 from tests.approvals.cards.receipts.tokens import AGENT, MANUAL, SERVICE, claims_of, forged, key_of
 from tests.support.callers import http_client
-from tests.support.process import PATIENCE, Process, accepts_connections, free_port, wait_until
+from tests.support.process import TIMEOUT_SECONDS, Process, accepts_connections, free_port, wait_until
 from tests.support.programs import require_program
 
 pytestmark = pytest.mark.faults
@@ -106,5 +106,5 @@ def test_the_manual_s_agents_hand_the_receipt_on(refunds, language, tmp_path):
     settings = {"SECONDKEY_URL": refunds.server.url, "SECONDKEY_TOKEN": refunds.bot.token}
     settings["PATH"] = f"{refunds.server.scripts}:{refunds.server.environment['PATH']}"
     argv[-1] = argv[-1].replace("http://127.0.0.1:9000", refunds.url)
-    subprocess.run(argv, env=settings, cwd=tmp_path, timeout=PATIENCE, check=True)
+    subprocess.run(argv, env=settings, cwd=tmp_path, timeout=TIMEOUT_SECONDS, check=True)
     assert refunds.runs(args) == 1

@@ -4,7 +4,7 @@ import pytest
 import time_machine
 from django.core.management import call_command
 
-from tests.support import kept
+from tests.support import released_data
 
 
 @pytest.fixture
@@ -14,7 +14,7 @@ def run_in(django_db_blocker, monkeypatch):
 
     def run_in(data_dir, *args):
         monkeypatch.setenv("SECONDKEY_DATA_DIR", str(data_dir))
-        with kept.working_in(data_dir):
+        with released_data.working_in(data_dir):
             call_command(*map(str, args), stdout=(out := io.StringIO()))
         return out.getvalue()
 
@@ -25,6 +25,6 @@ def run_in(django_db_blocker, monkeypatch):
 @pytest.fixture
 def sample(tmp_path):
     """The newest kept data directory, as `tmp_path / "old"`, at the time when it was made."""
-    expected = kept.unpack(kept.RELEASES[-1], tmp_path / "old")
+    expected = released_data.unpack(released_data.RELEASES[-1], tmp_path / "old")
     with time_machine.travel(expected["at"]):
         yield expected

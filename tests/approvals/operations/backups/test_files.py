@@ -10,7 +10,7 @@ import pytest
 from django.core.management import CommandError
 
 from approvals.config import directory
-from tests.support import kept
+from tests.support import released_data
 from tests.support.callers import Agent
 from tests.support.in_process import URL, DjangoTransport
 
@@ -60,7 +60,7 @@ def test_a_restore_keeps_every_card_and_no_approval(run_in, sample, backup, tmp_
     assert ("The audit log is whole" in said, "revoke tokens" in said) == (True, True)
     assert sorted(os.listdir(tmp_path)) == ["backup", "new", "old"]
     assert {each.stat().st_mode & 0o077 for each in (new, *new.iterdir())} == {0}
-    with kept.working_in(new):
+    with released_data.working_in(new):
         bot = Agent(URL, sample["token"], transport=DjangoTransport())
         found = {name: bot.read(card["id"])["status"] for name, card in sample["cards"].items()}
     void = {"approved": "expired", "auto_candidate": "expired"}

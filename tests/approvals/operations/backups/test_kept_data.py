@@ -8,7 +8,7 @@ from approvals.display.values import previews
 from approvals.models import Card, Receiver
 from approvals.notify import dispatch
 from tests.approvals.web.accounts.browsing import Browser
-from tests.support import kept
+from tests.support import released_data
 from tests.support.authenticators import totp
 from tests.support.callers import Agent, Person
 from tests.support.in_process import URL, DjangoTransport, Site
@@ -21,22 +21,22 @@ def assert_lists_are_filled_in():
 
 
 def test_a_data_directory_is_kept():
-    assert kept.RELEASES
+    assert released_data.RELEASES
 
 
-@pytest.mark.parametrize("release", kept.RELEASES, ids=lambda folder: folder.name)
+@pytest.mark.parametrize("release", released_data.RELEASES, ids=lambda folder: folder.name)
 def test_a_kept_data_directory_opens_whole(release, run_in, tmp_path):
-    expected = kept.unpack(release, data_dir := tmp_path / "data")
+    expected = released_data.unpack(release, data_dir := tmp_path / "data")
     (checkpoint := tmp_path / "checkpoint").write_text(expected["checkpoint"])
     with time_machine.travel(expected["at"]):
         run_in(data_dir, "migrate")
         assert "is whole" in run_in(data_dir, "audit", "verify", "--checkpoints", checkpoint)
-        with kept.working_in(data_dir):
+        with released_data.working_in(data_dir):
             assert_lists_are_filled_in()
             bot = Agent(URL, expected["token"], transport=DjangoTransport())
             admin = Person(URL, **expected["admin"], transport=DjangoTransport())
             for name, card in expected["cards"].items():
-                assert kept.lasting(bot.read(card["id"])) == card["state"], name
+                assert released_data.stable_fields(bot.read(card["id"])) == card["state"], name
                 assert [each["type"] for each in bot.events(card["id"])] == card["events"], name
                 page = admin.http.get(f"/cards/{card['id']}")
                 assert (page.status_code, card["id"] in page.text) == (200, True), name
@@ -54,7 +54,7 @@ def test_a_kept_data_directory_opens_whole(release, run_in, tmp_path):
             erased = bot.read(expected["cards"]["erased"]["id"])
             assert expected["erasure"].items() <= erased["erased"].items()
             assert "args" not in erased["card"]["action"]
-            assert kept.ERASED_TEXT not in (release / "database.sql").read_text("utf-8")
+            assert released_data.ERASED_TEXT not in (release / "database.sql").read_text("utf-8")
 
             for name in ("approved", "covered", "automatic"):
                 assert bot.preflight(expected["cards"][name]["id"])["allowed"], name

@@ -18,10 +18,10 @@ from uuid import UUID
 import psycopg
 import pytest
 
-from tests.support import kept, local_compose
+from tests.support import local_compose, released_data
 from tests.support.callers import Agent, Person
 from tests.support.paths import ROOT
-from tests.support.process import PATIENCE, wait_until
+from tests.support.process import TIMEOUT_SECONDS, wait_until
 from tests.support.programs import require_program
 from tests.support.server import Server
 from tests.support.shop import Shop, codes, note, refund
@@ -54,7 +54,7 @@ def target(postgres):
 def follow_manual(server, words, **variables):
     [commands] = [each for each in re.findall(r"```sh\n(.*?)```", MANUAL.read_text(), re.S) if words in each]
     variables["PATH"] = os.pathsep.join(map(str, [server.directory, Path(sys.executable).parent, os.environ["PATH"]]))
-    options = {"env": server.environment | variables, "cwd": server.directory, "timeout": PATIENCE}
+    options = {"env": server.environment | variables, "cwd": server.directory, "timeout": TIMEOUT_SECONDS}
     return subprocess.run(["sh", "-ec", commands], capture_output=True, text=True, **options)
 
 
@@ -71,7 +71,7 @@ def refusal(server, *args):
 
 def crash(server, name, *args, **variables):
     argv = [sys.executable, "-c", DIES_BEFORE_RENAMING, name, *args]
-    died = subprocess.run(argv, env=server.environment | variables, cwd=server.directory, timeout=PATIENCE)
+    died = subprocess.run(argv, env=server.environment | variables, cwd=server.directory, timeout=TIMEOUT_SECONDS)
     assert died.returncode == -signal.SIGKILL
 
 
@@ -107,7 +107,7 @@ def test_a_backup_under_load_holds_all_that_was_acknowledged_and_no_approval(ser
     blank.cli("restore", file)
     bot = blank.start().keep(Agent(blank.url, shop.bot.token))
     for state in before:
-        assert kept.lasting(bot.read(state["id"])) == kept.lasting(state)
+        assert released_data.stable_fields(bot.read(state["id"])) == released_data.stable_fields(state)
     assert_void(bot, spent_later)
     assert "is whole" in blank.cli("audit", "verify").stdout
 
@@ -204,7 +204,7 @@ def as_stored_in_postgresql(value, there):
 
 
 def test_a_move_changes_no_value_and_gives_no_id_twice(blank, target):
-    kept.unpack(kept.RELEASES[-1], blank.data_dir)
+    released_data.unpack(released_data.RELEASES[-1], blank.data_dir)
     blank.cli("migrate")
     blank.query("UPDATE sqlite_sequence SET seq = 500 WHERE name = 'approvals_claim'")
     blank.settings |= {"SECONDKEY_DATABASE_URL": target, "TZ": "Asia/Tokyo", "PGTZ": "Asia/Tokyo"}

@@ -18,12 +18,12 @@ from approvals.models import Card, Delivery
 from approvals.operations.backups import table_copy
 from tests.approvals.audit.test_erasure import verify_everywhere
 from tests.approvals.audit.test_keyed_hashes import tables_with
-from tests.support import kept
+from tests.support import released_data
 from tests.support.callers import Agent
 from tests.support.in_process import URL, DjangoTransport
 from tests.support.shop import codes, note
 
-RELEASE = kept.FIXTURES / "data-0.1.0"
+RELEASE = released_data.FIXTURES / "data-0.1.0"
 TOKEN = "agent_id, secret_hash, last_digits, created_at"
 # The kept directory has no declared doubt, and no notice of a rejected action that was asked for again.
 # A large state gets a shorter copy for lists.
@@ -39,7 +39,7 @@ WHERE id = (SELECT min(id) FROM approvals_delivery);
 @pytest.fixture
 def released(tmp_path):
     """The kept directory as `tmp_path / "data"`. What is expected of it includes every plain hash that it holds."""
-    expected = kept.unpack(RELEASE, tmp_path / "data")
+    expected = released_data.unpack(RELEASE, tmp_path / "data")
     with closing(sqlite3.connect(tmp_path / "data" / keys.DATABASE_FILE)) as database:
         database.executescript(MORE_PLAIN_HASHES)
         found = "SELECT action FROM approvals_card UNION SELECT terms FROM approvals_standingapproval"
@@ -87,7 +87,7 @@ def upgrade(released):
 def assert_whole(released):
     bot, cards = Agent(URL, released["token"], transport=DjangoTransport()), released["cards"]
     for name, card in cards.items():
-        assert kept.lasting(bot.read(card["id"])) == card["state"], name
+        assert released_data.stable_fields(bot.read(card["id"])) == card["state"], name
     assert_nothing_is_lifted(bot, cards)
     erased_body = dict(cards["failed"]["state"]["card"])
     order = int(Card.objects.get(id=cards["covered"]["id"]).body.action.args["order"]) + 1
@@ -115,7 +115,7 @@ def assert_nothing_is_lifted(bot, cards):
 
 
 def test_the_upgrade_on_sqlite(released, tmp_path, django_db_blocker):
-    with django_db_blocker.unblock(), kept.working_in(tmp_path / "data"):
+    with django_db_blocker.unblock(), released_data.working_in(tmp_path / "data"):
         upgrade(released)
         files = b"".join(each.read_bytes() for each in (tmp_path / "data").iterdir())
         assert [each for each in released["plain"] if each.encode() in files] == []
@@ -126,7 +126,7 @@ def test_the_upgrade_on_postgresql(released, tmp_path, django_db_blocker, postgr
     database = databases.postgresql(url := postgres.create_database(), threads=1)
     # Django keeps one pool for each alias, and that of the tests' own database may have this one.
     del database["OPTIONS"]["pool"]
-    with django_db_blocker.unblock(), kept.working_in(tmp_path / "data", database):
+    with django_db_blocker.unblock(), released_data.working_in(tmp_path / "data", database):
         fill_as_the_release_did(tmp_path / "data" / keys.DATABASE_FILE)
         upgrade(released)
         assert_whole(released)
@@ -139,10 +139,10 @@ def test_a_backup_holds_the_hash_key_and_lifts_no_block_without_it(upgraded, run
     run_in(tmp_path / "new", "restore", backup, *["--accept-new-key"] * (secret_key == "lost"))
     hashes = []
     for name in ("data", "new"):
-        with kept.working_in(tmp_path / name):
+        with released_data.working_in(tmp_path / name):
             hashes.append(set(Card.objects.values_list("action", flat=True)))
     assert hashes[0] == hashes[1] if secret_key == "kept" else hashes[0].isdisjoint(hashes[1])
-    with kept.working_in(tmp_path / "new"):
+    with released_data.working_in(tmp_path / "new"):
         assert_nothing_is_lifted(Agent(URL, upgraded["token"], transport=DjangoTransport()), upgraded["cards"])
 
 

@@ -42,7 +42,7 @@ def working_in(data_dir, database=None):
             connections["default"] = before
 
 
-def lasting(state):
+def stable_fields(state):
     """Returns the fields of a card's API state that no later release may change. Wording is left out."""
     names = "status next revision digest seq card edited matrix_version expires_at valid_until standing"
     fields = {name: state.get(name) for name in [*names.split(), "unsettled", "acceptance"]}
