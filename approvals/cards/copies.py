@@ -25,7 +25,7 @@ class Copies:
     """False if the time ran out before the oldest cards were read."""
 
 
-def holding(values: dict[str, str], card: Card) -> Copies:
+def find(values: dict[str, str], card: Card) -> Copies:
     """Searches the cards of every agent and tool. `values` maps each value to the name under which it is reported."""
     cards: dict[str, dict[UUID, None]] = defaultdict(dict)
     wanted = {value: Q(text__contains=folded(value[:_LONGEST_PART])) for value in values}

@@ -36,7 +36,7 @@ class Command(base.Command):
             self._empty_log()
         if same_action := erasure.with_same_action(target).count():
             self.warn(f"Other cards of this agent that hold the same arguments: {same_action}.")
-        self._warn_of(copies.holding(values, target))
+        self._warn_of(copies.find(values, target))
 
     def _warn_of(self, others: copies.Copies) -> None:
         for name, ids in others.by_name.items():
