@@ -86,8 +86,8 @@ class Permissions:
 def check_bulk_size(count: int) -> None:
     if not count:
         raise invalid(detail=phrase("Select at least one card."))
-    if count > limits.CARDS_TOGETHER:
-        raise invalid(detail=phrase("At most %(most)s cards can be decided at once.", most=limits.CARDS_TOGETHER))
+    if count > limits.BULK_CARDS:
+        raise invalid(detail=phrase("At most %(most)s cards can be decided at once.", most=limits.BULK_CARDS))
 
 
 def can_be_selected(state: CardState, groups: set[str]) -> bool:

@@ -7,7 +7,7 @@ from itertools import product
 
 from admission.analysis import grid, typos
 from admission.base import patterns
-from admission.base.reasons import Reason, about, listed, reason
+from admission.base.reasons import Reason, listed, reason, with_fields
 from admission.base.reasons import gettext_noop as _
 from admission.base.times import format_duration
 from admission.card.document import MILD_EFFECTS, Effect
@@ -46,18 +46,18 @@ def find(matrix: Matrix, group_sizes: Mapping[str, int] | None, agents: Collecti
     yield from _mistaken_expressions(matrix)
     for name, settings in matrix.approval_settings():
         for warning in (*_undersized_groups(name, settings, group_sizes), *_late_steps(name, settings)):
-            yield about(warning, rule=name)
+            yield with_fields(warning, rule=name)
     effects_in, index = cache(partial(_allowed_effects, matrix)), _RuleIndex(matrix)
     for rule in matrix.rules:
         for warning in (*_ignored_keys(rule), *_never_decides(rule, matrix, effects_in, index)):
-            yield about(warning, rule=rule.name)
+            yield with_fields(warning, rule=rule.name)
     yield from _broad_automation(matrix)
 
 
 def _mistaken_expressions(matrix: Matrix) -> Iterator[Reason]:
     for rule in matrix.rules:
         for mistake in conditions.mistakes(rule.when) if rule.when else ():
-            yield about(mistake, rule=rule.name)
+            yield with_fields(mistake, rule=rule.name)
     entries = (entry for entries in matrix.tools.values() for entry in entries)
     for source in dict.fromkeys(each for entry in entries for each in (entry.when, entry.targets) if each):
         yield from conditions.mistakes(source)

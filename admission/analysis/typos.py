@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from difflib import SequenceMatcher, get_close_matches
 
 from admission.base import patterns
-from admission.base.reasons import Reason, about, reason
+from admission.base.reasons import Reason, reason, with_fields
 from admission.base.reasons import gettext_noop as _
 from admission.card.document import Effect
 from admission.policy.matrix import Matrix, Route, Rule
@@ -18,9 +18,9 @@ class _KnownNames:
 
     def __init__(self, known: Collection[str]) -> None:
         self._by_lower_case = {name.lower(): name for name in sorted(known)}
-        self._names = patterns.Names(known)
+        self._names = patterns.NameIndex(known)
         self._wild = [name for name in known if not patterns.is_plain(name)]
-        self._wild_index = patterns.Index((name,) for name in self._wild)
+        self._wild_index = patterns.PatternIndex((name,) for name in self._wild)
         self._searches_left = _MOST_SEARCHES
 
     def is_unknown(self, pattern: str) -> bool:
@@ -47,11 +47,13 @@ def find(matrix: Matrix, agents: Collection[str]) -> Iterator[Reason]:
                 text = _("Rule %(rule)s names the tool %(tool)s, which the catalogue lacks, so it is blocked anyway.")
             else:
                 continue
-            yield about(reason("unknown_tool", text, rule=rule.name, tool=tool, nearest=nearest), rule=rule.name)
+            yield with_fields(reason("unknown_tool", text, rule=rule.name, tool=tool, nearest=nearest), rule=rule.name)
         for agent in filter(known_agents.is_unknown, rule.agents or ()):
             if (nearest := known_agents.nearest(agent)) and _is_typo(agent, nearest):
                 text = _("Rule %(rule)s names the agent %(agent)s, which does not exist. Did you mean %(nearest)s?")
-                yield about(reason("unknown_agent", text, rule=rule.name, agent=agent, nearest=nearest), rule=rule.name)
+                yield with_fields(
+                    reason("unknown_agent", text, rule=rule.name, agent=agent, nearest=nearest), rule=rule.name
+                )
 
 
 def _is_typo(typed: str, meant: str) -> bool:

@@ -22,6 +22,6 @@ PATH_LENGTH = 4096
 NAME_LENGTH = 500
 ERRORS_SHOWN = 20
 STANDING_USES = 10_000
-CARDS_TOGETHER = 50
+BULK_CARDS = 50
 REPLAY_WINDOW = timedelta(seconds=60)
 """How long a preflight may be repeated to get the same answer, in case its reply was lost."""

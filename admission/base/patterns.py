@@ -15,7 +15,7 @@ def matches(name: str, patterns: tuple[str, ...]) -> bool:
     return _compiled(patterns).match(name) is not None
 
 
-class Index:
+class PatternIndex:
     """Finds which of many lists of patterns match a name, without trying those that begin differently."""
 
     def __init__(self, lists: Iterable[tuple[str, ...]]) -> None:
@@ -32,7 +32,7 @@ class Index:
         return frozenset(place for place in likely if matches(name, self._lists[place]))
 
 
-class Names:
+class NameIndex:
     """Finds which of many names a pattern matches, without trying those that begin differently."""
 
     def __init__(self, names: Iterable[str]) -> None:

@@ -47,7 +47,7 @@ def reason(code: str, text: str, /, **params: object) -> Reason:
     return Reason(code=code, text=text, params={name: str(value) for name, value in params.items()})
 
 
-def about(original: Reason, **fields: object) -> Reason:
+def with_fields(original: Reason, **fields: object) -> Reason:
     return original.model_copy(update=fields)
 
 

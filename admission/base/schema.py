@@ -61,11 +61,11 @@ def _without_blanks(texts: tuple[str, ...]) -> tuple[str, ...]:
 
 
 Many = Annotated[tuple[T, ...], Field(max_length=limits.LIST_ITEMS), BeforeValidator(_as_list)]
-Words = Annotated[str, AfterValidator(_trimmed)]
+NonEmptyText = Annotated[str, AfterValidator(_trimmed)]
 Name = Annotated[str, Field(max_length=limits.NAME_LENGTH), AfterValidator(_trimmed)]
 Label = Annotated[Name, BeforeValidator(_as_text)]
 ByLabel = Annotated[dict[Label, T], BeforeValidator(_without_nulls)]
-Place = Annotated[str, Field(max_length=limits.PATH_LENGTH), AfterValidator(_trimmed)]
+PathText = Annotated[str, Field(max_length=limits.PATH_LENGTH), AfterValidator(_trimmed)]
 Texts = Annotated[Many[str], AfterValidator(_without_blanks)]
 Duration = Annotated[
     timedelta,
@@ -88,7 +88,7 @@ class _UnknownKey:
     within: "type[Document]"
 
 
-class Misplaced(ValueError):
+class FieldValueError(ValueError):
     """An error about one field, raised by a validator of the whole document."""
 
     def __init__(self, name: str, detail: str) -> None:
@@ -165,7 +165,7 @@ def _field_error(error: ErrorDetails) -> FieldError:
     if isinstance(unknown := error["input"], _UnknownKey):
         key = str(path[-1])
         return FieldError(path, phrase("Unknown field '%(key)s'.%(hint)s", key=key, hint=_hint(key, unknown.within)))
-    if isinstance(cause := error.get("ctx", {}).get("error"), Misplaced):
+    if isinstance(cause := error.get("ctx", {}).get("error"), FieldValueError):
         path = (*path, cause.name)
     if error["type"] == "value_error":
         return FieldError(path, error["ctx"]["error"].args[0])

@@ -14,14 +14,14 @@ from admission.base.schema import (
     Choice,
     Document,
     Duration,
+    FieldValueError,
     Label,
     Many,
-    Misplaced,
     Moment,
     Name,
-    Place,
+    NonEmptyText,
+    PathText,
     Texts,
-    Words,
 )
 from admission.card.kinds import KINDS, Kind
 
@@ -85,7 +85,7 @@ class Action(Document):
 
 
 class Scope(Document):
-    targets: Annotated[Many[Place], Field(max_length=limits.TARGETS)] = ()
+    targets: Annotated[Many[PathText], Field(max_length=limits.TARGETS)] = ()
     """What the action touches."""
     excludes: Texts = ()
     """What the action explicitly leaves alone."""
@@ -93,7 +93,7 @@ class Scope(Document):
 
 class Evidence(Document):
     id: Label
-    summary: Words
+    summary: NonEmptyText
     observed_at: Moment | None = None
     """When the agent saw it. An undated item is never ready."""
     source: str | None = None
@@ -108,7 +108,7 @@ class Evidence(Document):
 
 class Option(Document):
     id: Label
-    label: Words
+    label: NonEmptyText
     tradeoffs: Texts = ()
 
 
@@ -133,17 +133,17 @@ EvidenceList = Annotated[tuple[Evidence, ...], Field(max_length=limits.EVIDENCE_
 class Access(Document):
     """Names of what the action needs. Never secrets."""
 
-    credential_scopes: Many[Place] = ()
-    read_paths: Many[Place] = ()
-    write_paths: Many[Place] = ()
-    hosts: Many[Place] = ()
+    credential_scopes: Many[PathText] = ()
+    read_paths: Many[PathText] = ()
+    write_paths: Many[PathText] = ()
+    hosts: Many[PathText] = ()
 
 
 class Execution(Document):
     """How a process will run."""
 
     mode: Mode | None = None
-    cwd: Place | None = None
+    cwd: PathText | None = None
     env_names: Many[Name] = ()
     timeout: Duration | None = None
     output_limit: Annotated[StrictInt, Field(ge=0, le=2**63 - 1)] | None = None
@@ -176,7 +176,7 @@ class Card(Document):
     """May be left out by an agent that is granted only one."""
     action: Action | None = None
     """Required, except on a review or a choice."""
-    conclusion: Words | None = None
+    conclusion: NonEmptyText | None = None
     """What a review asks a person to accept."""
     options: Annotated[tuple[Option, ...], Field(min_length=2, max_length=limits.OPTIONS)] | None = None
     """What a choice asks a person to choose from."""
@@ -199,7 +199,7 @@ class Card(Document):
     editable: StrictBool = False
     expires_in: Duration | None = None
     """Can only shorten the matrix's deadline."""
-    unavailable: ByLabel[Words] = {}
+    unavailable: ByLabel[NonEmptyText] = {}
     """In a revision: why each of these evidence requests cannot be answered."""
 
     _distinct_ids = field_validator("evidence", "options")(check_distinct_ids)
@@ -207,12 +207,14 @@ class Card(Document):
     @model_validator(mode="after")
     def _fits_its_kind(self) -> Self:
         if getattr(self, own := KINDS[self.kind].subject_field) is None:
-            raise Misplaced(own, phrase("This field is required."))
+            raise FieldValueError(own, phrase("This field is required."))
         for kind, other in KINDS.items():
             if (name := other.subject_field) != own and getattr(self, name) is not None:
-                raise Misplaced(name, phrase("This field belongs to a card of the kind '%(kind)s'.", kind=kind))
+                raise FieldValueError(name, phrase("This field belongs to a card of the kind '%(kind)s'.", kind=kind))
         if self.action is None and self.prior_effect is PriorEffect.UNKNOWN:
-            raise Misplaced("prior_effect", phrase("Only a card with an action can have an unknown earlier effect."))
+            raise FieldValueError(
+                "prior_effect", phrase("Only a card with an action can have an unknown earlier effect.")
+            )
         return self
 
     @field_validator("key", "title", "environment", "run", "requested_by", "rollback", mode="before")

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
-from admission.base.reasons import Reason, about, clipped, listed, reason
+from admission.base.reasons import Reason, clipped, listed, reason, with_fields
 from admission.base.reasons import gettext_noop as _
 from admission.card.document import Card, Effect
 from admission.card.facts import Agent
@@ -112,7 +112,7 @@ def _requirement(name: str, note: str, settings: Defaults) -> RequiredApproval:
 
 def _blocked_by(rule: Rule) -> Reason:
     text = _("Rule %(rule)s blocks this: %(note)s") if rule.note else _("Rule %(rule)s blocks this.")
-    return about(reason("blocked_by_rule", text, rule=rule.name, note=rule.note), rule=rule.name)
+    return with_fields(reason("blocked_by_rule", text, rule=rule.name, note=rule.note), rule=rule.name)
 
 
 def _failed_conditions(matches: list[rules.Match]) -> Iterator[Reason]:
@@ -122,4 +122,4 @@ def _failed_conditions(matches: list[rules.Match]) -> Iterator[Reason]:
             if not each.applies:
                 text = _("The condition of rule %(rule)s failed (%(cause)s), so it makes nothing automatic.")
             why = reason("condition_error", text, rule=each.rule.name, cause=each.failure.cause)
-            yield about(why, rule=each.rule.name)
+            yield with_fields(why, rule=each.rule.name)

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 
 from admission.base import patterns
-from admission.base.reasons import Reason, about, listed, reason
+from admission.base.reasons import Reason, listed, reason, with_fields
 from admission.base.reasons import gettext_noop as _
 from admission.card.document import Card, Effect, Enforcement, Execution, Mode, Sandbox
 from admission.policy.catalogue import Profile
@@ -74,4 +74,4 @@ def _process_breaches(card: Card, execution: Execution, contract: Contract) -> I
 
 def _boundary(boundary: str, text: str, card: Card, names: list[str]) -> Reason:
     why = reason("boundary_not_satisfied", text, environment=card.environment, names=listed(names))
-    return about(why, boundary=boundary)
+    return with_fields(why, boundary=boundary)

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from admission.base import limits, patterns
 from admission.base.reasons import phrase
-from admission.base.schema import Choice, Document, Duration, Many, Name, Place, Words
+from admission.base.schema import Choice, Document, Duration, Many, Name, NonEmptyText, PathText
 from admission.card.document import Card, Effect, Mode, Sandbox
 from admission.policy import conditions
 
@@ -53,11 +53,11 @@ class Contract(Document):
 
     purpose: str = ""
     effects: Many[Effect] = ()
-    targets: Many[Place] = ()
-    credential_scopes: Many[Place] = ()
-    read_paths: Many[Place] = ()
-    write_paths: Many[Place] = ()
-    hosts: Many[Place] = ()
+    targets: Many[PathText] = ()
+    credential_scopes: Many[PathText] = ()
+    read_paths: Many[PathText] = ()
+    write_paths: Many[PathText] = ()
+    hosts: Many[PathText] = ()
     modes: Many[Mode] = ()
     sandbox: Sandbox = Sandbox.READ_ONLY
     require: Many[Part] = (Part.SCOPE, Part.EFFECT, Part.EVIDENCE, Part.SUCCESS_CRITERIA)
@@ -71,8 +71,8 @@ class Entry(Document):
 
     effect: Effect | None = None
     note: str = ""
-    when: Annotated[Words, AfterValidator(partial(conditions.check, use="entry_condition"))] | None = None
-    targets: Annotated[Words, AfterValidator(partial(conditions.check, use="entry_targets"))] | None = None
+    when: Annotated[NonEmptyText, AfterValidator(partial(conditions.check, use="entry_condition"))] | None = None
+    targets: Annotated[NonEmptyText, AfterValidator(partial(conditions.check, use="entry_targets"))] | None = None
     require: Many[Part] = ()
     editable: Many[Name] = ()
 
@@ -118,7 +118,7 @@ class Rule(Document):
     environments: Many[Name] | None = None
     agents: Many[Name] | None = None
     effects: Many[Effect] | None = None
-    when: Annotated[Words, AfterValidator(partial(conditions.check, use="rule_condition"))] | None = None
+    when: Annotated[NonEmptyText, AfterValidator(partial(conditions.check, use="rule_condition"))] | None = None
     reviewers: Name | None = None
     count: Count | None = None
     independent: bool | None = None
@@ -200,17 +200,17 @@ class Matrix(Document):
         return self._environment_names.matching(pattern)
 
     @cached_property
-    def _environment_names(self) -> patterns.Names:
-        return patterns.Names(self.environments)
+    def _environment_names(self) -> patterns.NameIndex:
+        return patterns.NameIndex(self.environments)
 
     @cached_property
-    def _rule_indexes(self) -> list[patterns.Index]:
+    def _rule_indexes(self) -> list[patterns.PatternIndex]:
         keys = ("tools", "environments", "agents")
-        return [patterns.Index(getattr(rule, key) or ("*",) for rule in self.rules) for key in keys]
+        return [patterns.PatternIndex(getattr(rule, key) or ("*",) for rule in self.rules) for key in keys]
 
     @cached_property
-    def _catalogue_index(self) -> tuple[list[str], patterns.Index]:
-        return list(self.tools), patterns.Index((pattern,) for pattern in self.tools)
+    def _catalogue_index(self) -> tuple[list[str], patterns.PatternIndex]:
+        return list(self.tools), patterns.PatternIndex((pattern,) for pattern in self.tools)
 
     def approval_settings(self) -> list[tuple[str, Defaults]]:
         """Each name under which people can be asked, with its settings."""

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from admission.base import patterns
-from admission.base.reasons import Reason, about, reason
+from admission.base.reasons import Reason, reason, with_fields
 from admission.base.reasons import gettext_noop as _
 from admission.card.facts import Blocker, BlockKind
 from admission.policy.requirements import Requirements
@@ -72,4 +72,4 @@ def reasons(case: Case) -> Iterator[Reason]:
         text = _("An earlier attempt may or may not have taken effect. Look, and record an observation on this card.")
         yield reason(BlockKind.EFFECT_UNKNOWN, text)
     for each in case.history.blockers:
-        yield about(reason(each.kind, _TEXTS[each.kind], card=each.card), card=each.card, own=each.own)
+        yield with_fields(reason(each.kind, _TEXTS[each.kind], card=each.card), card=each.card, own=each.own)

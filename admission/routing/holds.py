@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from admission.base.reasons import Reason, about, clipped, listed, reason
+from admission.base.reasons import Reason, clipped, listed, reason, with_fields
 from admission.base.reasons import gettext_noop as _
 from admission.base.times import format_duration, format_minute
 from admission.card.document import MILD_EFFECTS, Enforcement, Mode
@@ -31,7 +31,7 @@ def warnings(case: Case) -> Iterator[Reason]:
     if not case.state.requirements.mild and (kind := next((each for each in DONE if each in past), None)):
         earlier = past[kind]
         names = {"card": earlier.card} | ({"by": earlier.by} if earlier.by else {})
-        yield about(reason("repeated", _DONE_BEFORE[kind], **names), card=earlier.card)
+        yield with_fields(reason("repeated", _DONE_BEFORE[kind], **names), card=earlier.card)
 
 
 def _in_the_card(case: Case) -> Iterator[Reason]:
@@ -55,17 +55,17 @@ def _in_its_past(case: Case) -> Iterator[Reason]:
     if earlier := history.earlier.get(HistoryKind.REJECTED):
         text = _("%(by)s rejected or stopped the same action within the last day: %(reason)s")
         why = reason("previously_rejected", text, by=earlier.by, reason=clipped(earlier.reason, 1000))
-        yield about(why, card=earlier.card)
+        yield with_fields(why, card=earlier.card)
     earlier = history.earlier.get(HistoryKind.HELD)
     if earlier and earlier.by:
         text = _("%(by)s asked for evidence on the same action, or took it over, within the last day.")
-        yield about(reason("previously_held", text, by=earlier.by), card=earlier.card)
+        yield with_fields(reason("previously_held", text, by=earlier.by), card=earlier.card)
     # An unknown effect also leaves a history entry. This branch comes first so that the reason keeps its wording.
     elif case.state.unsettled or any(each.kind is not BlockKind.IN_FLIGHT for each in history.blockers):
         yield reason("previously_held", _("After an unknown effect or a takeover in its way, a person decides."))
     elif earlier:
         text = _("The effect of the same action was unknown within the last day.")
-        yield about(reason("previously_held", text), card=earlier.card)
+        yield with_fields(reason("previously_held", text), card=earlier.card)
 
 
 def _spot_check(case: Case) -> Iterator[Reason]:
@@ -75,7 +75,7 @@ def _spot_check(case: Case) -> Iterator[Reason]:
         rule, was_drawn = max(samples, key=lambda name: samples[name]), HistoryKind.DRAWN in history.earlier
         if was_drawn or history.draw < samples[rule]:
             text = _("A spot check: rule %(rule)s is automatic, but sends %(share)s of its cards to a person.")
-            yield about(reason("spot_check", text, rule=rule, share=f"{samples[rule] * 100:g}%"), rule=rule)
+            yield with_fields(reason("spot_check", text, rule=rule, share=f"{samples[rule] * 100:g}%"), rule=rule)
 
 
 def _in_its_runs(case: Case) -> Iterator[Reason]:
@@ -87,7 +87,7 @@ def _in_its_runs(case: Case) -> Iterator[Reason]:
         if history.uses.get(rule, 0) >= limit.count:
             text = _("Rule %(rule)s admits %(count)s per %(per)s without a person, and those are used up.")
             why = reason("limit_reached", text, rule=rule, count=limit.count, per=format_duration(limit.per))
-            yield about(why, rule=rule)
+            yield with_fields(why, rule=rule)
 
 
 def after_restore(case: Case) -> Iterator[Reason]:
@@ -106,7 +106,7 @@ def after_restore(case: Case) -> Iterator[Reason]:
         yield reason(_OPEN_IN_BACKUP, text, since=format_minute(case.state.lost_since))
     elif earlier:
         text = _("The server was restored from a backup. The same action was open on card %(card)s, and may have run.")
-        yield about(reason(_OPEN_IN_BACKUP, text, card=earlier.card), card=earlier.card)
+        yield with_fields(reason(_OPEN_IN_BACKUP, text, card=earlier.card), card=earlier.card)
     elif earlier := case.history.earlier.get(HistoryKind.FAILED_OVER):
         text = _("The database failed over to a replica. The same action was open on card %(card)s, and may have run.")
-        yield about(reason(_OPEN_IN_BACKUP, text, card=earlier.card), card=earlier.card)
+        yield with_fields(reason(_OPEN_IN_BACKUP, text, card=earlier.card), card=earlier.card)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from admission.base.errors import invalid
-from admission.base.reasons import Reason, about, phrase, reason
+from admission.base.reasons import Reason, phrase, reason, with_fields
 from admission.base.reasons import gettext_noop as _
 from admission.policy.requirements import RequiredApproval
 from admission.state.card_state import CardState, Vote
@@ -106,13 +106,13 @@ def reasons(case: Case) -> Iterator[Reason]:
         text = _("Rule %(rule)s needs %(count)s from %(groups)s to approve.")
         if needed.note:
             text = _("%(note)s (rule %(rule)s: %(count)s from %(groups)s)")
-        yield about(reason("approval_required", text, **names), rule=needed.rule)
+        yield with_fields(reason("approval_required", text, **names), rule=needed.rule)
 
         if (voters := len(possible_voters(case, each))) < needed.count:
             text = _(
                 "Nobody can complete rule %(rule)s now: it needs %(count)s from %(groups)s, and %(able)s may vote."
             )
-            yield about(reason("quorum_unreachable", text, able=voters, **names), rule=needed.rule)
+            yield with_fields(reason("quorum_unreachable", text, able=voters, **names), rule=needed.rule)
 
 
 def _votes_missing(rules: list[Progress]) -> int:

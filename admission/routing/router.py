@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from admission.base.reasons import Reason, about, clipped, listed, reason
+from admission.base.reasons import Reason, clipped, listed, reason, with_fields
 from admission.base.reasons import gettext_noop as _
 from admission.card.facts import BlockKind, HistoryKind
 from admission.card.lifecycle import GRANTED, MOVES, Act, Actor, Status
@@ -105,7 +105,7 @@ def _update_requirements(case: Case) -> None:
 def _lacking(state: CardState) -> Iterator[Reason]:
     if missing := state.requirements.missing:
         text = _("The card must also carry: %(names)s.")
-        yield about(reason("action_card_incomplete", text, names=", ".join(missing)), missing=missing)
+        yield with_fields(reason("action_card_incomplete", text, names=", ".join(missing)), missing=missing)
     yield from state.gaps
     for request in state.requests:
         if request.answered_in is None:
@@ -139,7 +139,9 @@ def _own_reasons(case: Case, status: Status) -> Iterator[Reason]:
         yield from standing_approvals.citation(case)
     elif status is Status.AUTO_CANDIDATE:
         for rule in state.requirements.auto_rules:
-            yield about(reason("auto_candidate", _("Rule %(rule)s needs no person for this."), rule=rule), rule=rule)
+            yield with_fields(
+                reason("auto_candidate", _("Rule %(rule)s needs no person for this."), rule=rule), rule=rule
+            )
 
 
 def _outline(state: CardState) -> object:

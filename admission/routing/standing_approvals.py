@@ -12,7 +12,7 @@ from hashlib import sha256
 from admission.accounts.roles import Right
 from admission.base import jsontext
 from admission.base.errors import invalid
-from admission.base.reasons import Reason, about, phrase, reason
+from admission.base.reasons import Reason, phrase, reason, with_fields
 from admission.base.reasons import gettext_noop as _
 from admission.base.times import format_duration, format_moment
 from admission.card import hashes
@@ -129,7 +129,9 @@ def _cited(case: Case) -> StandingTerms | None:
 def citation(case: Case) -> Iterator[Reason]:
     if terms := _cited(case):
         text = _("%(by)s gave a standing approval for this action, until %(until)s.")
-        yield about(reason("standing_approval", text, by=terms.by, until=format_moment(terms.until)), card=terms.card)
+        yield with_fields(
+            reason("standing_approval", text, by=terms.by, until=format_moment(terms.until)), card=terms.card
+        )
 
 
 def ended_by_card(case: Case) -> dict[str, Ending]:

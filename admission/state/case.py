@@ -8,7 +8,7 @@ from typing import Any
 
 from admission.base import patterns
 from admission.base.errors import Conflict
-from admission.base.reasons import Reason, about, reason
+from admission.base.reasons import Reason, reason, with_fields
 from admission.base.reasons import gettext_noop as _
 from admission.card import hashes, lifecycle
 from admission.card.document import Card
@@ -138,7 +138,7 @@ class Case:
         code = "not_awaiting_decision" if state.is_open else "card_closed"
         why = " ".join(each.message for each in state.reasons[:3])
         refusal = reason(code, _("This card is %(status)s. %(why)s"), status=state.status, why=why)
-        return Conflict(about(refusal, because=state.reasons[:3]))
+        return Conflict(with_fields(refusal, because=state.reasons[:3]))
 
 
 def paused(pause: Pause) -> Reason:

@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import Field, StrictBool, StrictInt, field_validator
 
 from admission.base.reasons import Reason
-from admission.base.schema import ByLabel, Document, Label, Many, Name, Place, Words
+from admission.base.schema import ByLabel, Document, Label, Many, Name, NonEmptyText, PathText
 from admission.card.document import Action, EvidenceList, Execution, check_distinct_ids
 from admission.state.card_state import Finding, RunResult
 
@@ -19,7 +19,7 @@ class Preflight(Document):
     digest: Name
     environment: Name | None = None
     action: Action
-    targets: Many[Place] | None = None
+    targets: Many[PathText] | None = None
     execution: Execution | None = None
     """Required if the card has one."""
     evidence_versions: ByLabel[Label] = {}
@@ -38,7 +38,7 @@ class Report(Document):
 
 class Observation(Document):
     effect: Finding
-    summary: Words
+    summary: NonEmptyText
     evidence: EvidenceList = ()
     """From an agent, on an admitted card: at least one item dated after the admission."""
 

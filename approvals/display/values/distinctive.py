@@ -13,7 +13,7 @@ _SHORTEST = 4
 """The length of a PIN. Anything shorter is on nearly every card."""
 
 
-def of(documents: Iterable[Mapping[str, Any]]) -> dict[str, str]:
+def search_terms(documents: Iterable[Mapping[str, Any]]) -> dict[str, str]:
     """Maps each value to its field's name: whatever looks like a secret, and then the longest arguments."""
     secrets: dict[str, str] = {}
     arguments: dict[str, str] = {}

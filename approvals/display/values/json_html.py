@@ -72,7 +72,7 @@ def mask_count(html: str) -> int:
     return html.count(masks.OPENING)
 
 
-def disguises(value: Any) -> set[Kind]:
+def marker_kinds(value: Any) -> set[Kind]:
     """Returns the kinds of marker that showing this value needs, in its keys or anywhere else."""
     # One pass. A full stop joins nothing: neither words, nor blank runs, nor emoji.
     text = ".".join(leaf for leaf in oversized.walk(value) if isinstance(leaf, str))

@@ -22,6 +22,6 @@ def _command(value: object) -> str:
     if isinstance(value, list) and all(isinstance(word, str) for word in value):
         value = shlex.join(value)
     # A page would change a carriage return, and drop a leading line break.
-    if not isinstance(value, str) or "\r" in value or value.startswith("\n") or json_html.disguises(value):
+    if not isinstance(value, str) or "\r" in value or value.startswith("\n") or json_html.marker_kinds(value):
         return ""
     return value

@@ -27,7 +27,7 @@ _TAG = re.compile("<[^>]*>")
 
 
 @dataclass(frozen=True)
-class Said:
+class EventRow:
     event: Event
     words: SafeString
     quotes: tuple[str, ...] = ()
@@ -48,7 +48,7 @@ def common_sentences() -> list[tuple[str, dict[str, str], str]]:
     return [(name, data, timeline.sentence(Event(type=name, data=data | {"by": ""}))) for name, data in kinds]
 
 
-def searchable(row: Said, proposal: Proposal | None) -> str:
+def searchable(row: EventRow, proposal: Proposal | None) -> str:
     """Returns the text to search: all that the event's row shows, and the values of its data."""
     event = row.event
     sentences = [row.words, *([admin_changes.change_in_words(proposal.change)] if proposal else [])]
@@ -60,16 +60,16 @@ def searchable(row: Said, proposal: Proposal | None) -> str:
     return as_text([*filter(None, shown), *values_of(data)])
 
 
-def said(events: Iterable[Event], decisions: Iterable[Decision]) -> list[Said]:
+def describe(events: Iterable[Event], decisions: Iterable[Decision]) -> list[EventRow]:
     placed: dict[object, Decision] = {(each.card_id, each.seq): each for each in decisions}
     return [_describe(each, placed.get((each.card_id, each.seq))) for each in events]
 
 
-def _describe(event: Event, decision: Decision | None) -> Said:
+def _describe(event: Event, decision: Decision | None) -> EventRow:
     try:
         if event.card_id is None:
-            return Said(event, admin_changes.event_in_words(event))
+            return EventRow(event, admin_changes.event_in_words(event))
         [entry] = timeline.entries([event], [decision] if decision else [])
-        return Said(event, text.prose(entry.text), entry.quotes)
+        return EventRow(event, text.prose(entry.text), entry.quotes)
     except MALFORMED:
-        return Said(event, text.exact(event.type))
+        return EventRow(event, text.exact(event.type))

@@ -37,7 +37,7 @@ def effect(kind: Effect) -> Label:
     }[kind]
 
 
-def nature(kind: str, state: CardState) -> list[Label]:
+def effects_or_kind(kind: str, state: CardState) -> list[Label]:
     """Returns the labels of an action's effects. A review or a choice has none, and is labelled with its kind."""
     if kind == Kind.APPROVAL:
         return effects_of(state.requirements)

@@ -152,7 +152,7 @@ def _term(name: str, value: str) -> str:
     return str(_TERMS.get(value, value)) if name in _ENUM_PARAMS else value
 
 
-def sort(card: Card) -> GroupedReasons:
+def grouped(card: Card) -> GroupedReasons:
     alarms: dict[str, tuple[str, Tone]] = {
         "quorum_unreachable": (_("Nobody can approve"), "danger"),
         "previously_rejected": (_("Rejected before"), "danger"),

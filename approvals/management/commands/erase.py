@@ -29,7 +29,7 @@ class Command(base.Command):
             target = Card.objects.get(id=UUID(search_filters.card_id_in(card)))
         except (ValueError, Card.DoesNotExist):
             raise CommandError("There is no such card. Give its whole id, or the address of its page.") from None
-        values = distinctive.of(records.latest_documents(target))
+        values = distinctive.search_terms(records.latest_documents(target))
         erasure.erase(target.id, None, reason, empty_log=False)
         self.stdout.write(f"The content of card {target.id} is erased. A secret that it held must still be rotated.")
         if connection.vendor == "sqlite":

@@ -79,7 +79,7 @@ def erase(request: HttpRequest, card_id: UUID) -> HttpResponse:
     except Refusal as refusal:
         form.refuse(refusal)
     same_action = erasure.with_same_action(card)
-    others = copies.find(distinctive.of(records.latest_documents(card)), card)
+    others = copies.find(distinctive.search_terms(records.latest_documents(card)), card)
     context = {
         "card": card,
         "form": form,

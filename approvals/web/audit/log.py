@@ -90,7 +90,9 @@ def export(request: HttpRequest) -> HttpResponseBase:
     return StreamingHttpResponse(in_chunks(_export_lines()), "application/jsonl", headers=headers)
 
 
-def _search(search: log.Search, before: int | None) -> tuple[list[tuple[audit_log.Said, Proposal | None]], int | None]:
+def _search(
+    search: log.Search, before: int | None
+) -> tuple[list[tuple[audit_log.EventRow, Proposal | None]], int | None]:
     """Returns a page of rows and the id before which the search continues. It stops early when its time is up."""
     wanted, rows = folded(search.q).split(), []
     candidates = log.candidates(search, audit_log.common_sentences())
@@ -98,7 +100,7 @@ def _search(search: log.Search, before: int | None) -> tuple[list[tuple[audit_lo
     for ids in scan:
         events = log.with_names(ids)
         proposals = Proposal.objects.in_bulk({audit_entries.number_in(each, "proposal") for each in events})
-        for entry in audit_log.said(events, log.decisions_of(events)):
+        for entry in audit_log.describe(events, log.decisions_of(events)):
             proposal = proposals.get(audit_entries.number_in(entry.event, "proposal"))
             text = audit_log.searchable(entry, proposal) if wanted else ""
             if all(word in text for word in wanted):

@@ -46,7 +46,7 @@ class EvidenceSeen:
 class Line:
     """One event of the record, with its place in the chain and the result of verifying it."""
 
-    said: audit_log.Said
+    said: audit_log.EventRow
     link: ChainLink | None
     finding: Finding
     record: dict[str, Any] = field(default_factory=dict)
@@ -112,7 +112,9 @@ class CardRecord:
     def _line(self, checked: Checked) -> Line:
         event, records = checked.entry.event, checked.entry.plain["records"]
         is_own = event.card_id == self._card.id
-        [said] = audit_log.said([event], self._decisions if is_own or not event.card else event.card.decisions.all())
+        [said] = audit_log.describe(
+            [event], self._decisions if is_own or not event.card else event.card.decisions.all()
+        )
         line = Line(said, checked.link, checked.finding, records[0] if records else {})
         with suppress(Invalid, *audit_log.MALFORMED):
             if line.record.get("kind") == "matrix":

@@ -32,7 +32,7 @@ class ArgumentField(forms.CharField):
     @property
     def is_disguised(self) -> bool:
         """Whether the value has misleading characters, which an input cannot mark."""
-        return bool(json_html.disguises(self.original))
+        return bool(json_html.marker_kinds(self.original))
 
     @property
     def holds_secret(self) -> bool:

@@ -69,9 +69,9 @@ class CardPage:
         self._card, self._case = card, may.case
         body, state = may.case.card, may.case.state
         self.action = dict(body.subject)
-        self.effects = labels.nature(body.kind, state)
+        self.effects = labels.effects_or_kind(body.kind, state)
         self.status = labels.status_label(state)
-        self.reasons = reasons.sort(card)
+        self.reasons = reasons.grouped(card)
         self.spot_check = next((each for each in state.requirements.remarks if each.code == "spot_check"), None)
         self.text_warnings = text_warnings(card)
         self.is_eligible = may.is_eligible
@@ -189,9 +189,9 @@ class CardPage:
 def text_warnings(card: Card) -> list[str]:
     """Warns of text on the card that could mislead its reader, such as invisible characters."""
     context = {name: part for name, part in card.content.value.items() if name not in ("key", "action")}
-    kinds = json_html.disguises(context) - {Kind.BLANK}
+    kinds = json_html.marker_kinds(context) - {Kind.BLANK}
     # Logs and diffs are full of blank space. In the action it can push the part that matters out of sight.
-    kinds |= json_html.disguises(dict(card.body.subject))
+    kinds |= json_html.marker_kinds(dict(card.body.subject))
     words = {
         Kind.HIDDEN: _("It holds invisible characters, each marked with its code."),
         Kind.LOOKALIKE: _("Some words mix alphabets, and the odd letters are marked."),

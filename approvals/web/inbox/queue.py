@@ -32,7 +32,7 @@ from approvals.web.accounts import signed_in
 from approvals.web.forms import whole_number
 
 # A whole page can be decided at once.
-PAGE_SIZE = limits.CARDS_TOGETHER
+PAGE_SIZE = limits.BULK_CARDS
 # Closed cards have no count from which to know their last page.
 _MOST_CLOSED_PAGES = 200
 _MOST_CACHED_ROWS = 2000
@@ -143,7 +143,7 @@ class Queue:
         if self.tab is Tab.VERIFY and not card.state.looked_at:
             cautions.append(labels.Label(_("Not observed yet"), "warn"))
         selectable = can_be_selected(card.state, self._inbox.groups)
-        shown = {"card": card, "effects": labels.nature(card.kind, card.state), "cautions": cautions}
+        shown = {"card": card, "effects": labels.effects_or_kind(card.kind, card.state), "cautions": cautions}
         place = {"tab": self.tab, "page": self.page, "is_current": card.id == self._open_id}
         # The row has one `time` element, and what agents wrote is escaped.
         before, after = render_to_string("inbox/row.html", shown | place | {"selectable": selectable}).split("</time>")

@@ -3,7 +3,7 @@ from decimal import Decimal
 import pytest
 from django.utils.html import strip_tags
 
-from approvals.display.values.json_html import disguises, mask_count, passage, raw_json, value_html
+from approvals.display.values.json_html import marker_kinds, mask_count, passage, raw_json, value_html
 from approvals.display.values.oversized import MOST_ELEMENTS
 from approvals.display.values.scan import Kind
 from tests.approvals.display.reader import parse, read
@@ -40,11 +40,11 @@ def test_no_two_types_read_alike():
 def test_keys_are_escaped_and_marked_at_any_depth():
     html = value_html({"outer": [{"<b>\u200b": "x"}]})
     assert "&lt;b&gt;<mark" in html
-    assert disguises({"outer": [{"<b>\u200b": "x"}]}) == {Kind.HIDDEN}
+    assert marker_kinds({"outer": [{"<b>\u200b": "x"}]}) == {Kind.HIDDEN}
 
 
 def test_plain_data_has_no_disguises():
-    assert disguises({"名前": ["é", 1, None]}) == set()
+    assert marker_kinds({"名前": ["é", 1, None]}) == set()
 
 
 def test_a_long_list_is_whole_and_counted():

@@ -162,7 +162,7 @@ def test_a_selection_that_no_page_offered(site, ada, robot):
 def test_the_selection_has_a_limit(ada, robot):
     card = robot.submit(plain_card())
     assert "Select at least one card" in send(ada, "approve", [])
-    many = [f"{uuid4()}:0" for _ in range(limits.CARDS_TOGETHER)]
+    many = [f"{uuid4()}:0" for _ in range(limits.BULK_CARDS)]
     assert "At most 50 cards" in send(ada, "approve", [*tick(card), *many], confirm="on")
     assert "You approved 1 card." in send(ada, "approve", [*tick(card), *many[1:]], confirm="on")
     with pytest.raises(Invalid):

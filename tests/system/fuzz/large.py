@@ -40,7 +40,7 @@ def submitting(args, **fields):
 
 
 def showing(args):
-    return calling(lambda: (json_html.value_html(args), json_html.disguises(args), json_html.raw_json(args)))
+    return calling(lambda: (json_html.value_html(args), json_html.marker_kinds(args), json_html.raw_json(args)))
 
 
 def evaluating(source, args, times=1):

@@ -22,12 +22,12 @@ def check(raw):
         one, other = found = [fits(name, glob) for glob in globs]
         assert [patterns.matches(name, (glob,)) for glob in globs] == found
         assert patterns.matches(name, tuple(globs)) == any(found)
-        assert patterns.Index((glob,) for glob in globs).places(name) == {at for at in (0, 1) if found[at]}
+        assert patterns.PatternIndex((glob,) for glob in globs).places(name) == {at for at in (0, 1) if found[at]}
         assert one or not (other and patterns.covers(*globs))
         assert patterns.may_share(*globs) or not (one and other)
         assert patterns.resolved(name) == walked(name)
     for glob in globs:
-        assert patterns.Names(names).matching(glob) == sorted(name for name in names if fits(name, glob))
+        assert patterns.NameIndex(names).matching(glob) == sorted(name for name in names if fits(name, glob))
     check_folders(*names)
     return True
 
