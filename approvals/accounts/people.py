@@ -253,7 +253,7 @@ def _save(user: User, typed_groups: Iterable[str]) -> dict[str, object]:
     groups = [named_or_new(typed) for typed in typed_groups]
     user.save()
     user.groups.set(groups)
-    receivers.keep_mailbox(user)
+    receivers.sync_email_receiver(user)
     # A card that nobody could approve may now have an approver.
     changes.route_open_cards_again()
     return {"username": user.username, "role": user.role, "groups": sorted({group.name for group in groups})}

@@ -15,10 +15,10 @@ _ANY_CARD_INTERVAL = 2
 _LONG_AGO = 0
 
 
-class Ending(Enum):
+class WakeReason(Enum):
     """Why a request is no longer parked."""
 
-    NEWS = auto()
+    CHANGED = auto()
     TIME = auto()
     CALLER_LEFT = auto()
 
@@ -36,7 +36,7 @@ class Hub:
         return not self._parked
 
     @contextmanager
-    def overhearing(self) -> Iterator[set[str]]:
+    def collecting_topics(self) -> Iterator[set[str]]:
         """Collects the topics woken during a read, whose own topic is not known until the read ends."""
         key = object()
         self._listeners[key] = set()
@@ -47,7 +47,7 @@ class Hub:
 
     async def park(
         self, seen: Mapping[str, object], seconds: float, leaving: Callable[[], Awaitable[object]]
-    ) -> Ending:
+    ) -> WakeReason:
         """Waits for a change, a timeout or a disconnect. A change expires the timer, which saves a second task."""
         timer = asyncio.timeout(seconds)
         for topic, version in seen.items():
@@ -56,13 +56,13 @@ class Hub:
             async with timer:
                 await leaving()
         except TimeoutError:
-            return Ending.NEWS if timer.when() == _LONG_AGO else Ending.TIME
+            return WakeReason.CHANGED if timer.when() == _LONG_AGO else WakeReason.TIME
         finally:
             for topic in seen:
                 del self._parked[topic][timer]
                 if not self._parked[topic]:
                     del self._parked[topic]
-        return Ending.CALLER_LEFT
+        return WakeReason.CALLER_LEFT
 
     def announce(self, topic: str) -> None:
         self._wake(topic)

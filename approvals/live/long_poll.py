@@ -16,8 +16,8 @@ from typing import Any
 from approvals.live import bodies, connections, refusals, wakeups
 from approvals.live.bounds import Bounds
 from approvals.live.callers import CallerCache, LookUp
-from approvals.live.hub import Ending, Hub
-from approvals.live.parking import SCOPE_KEY, Hold
+from approvals.live.hub import Hub, WakeReason
+from approvals.live.parking import SCOPE_KEY, ParkRequest
 from approvals.live.refusals import Message, Receive, Send
 from approvals.live.shares import Caller, OverCapacity
 from approvals.live.threads import Answer, ThreadPool
@@ -89,17 +89,17 @@ class LongPollMiddleware:
     async def _answer_when_ready(self, caller: Caller, scope: Message, receive: Receive) -> Answer | None:
         """Calls the view, and parks the request for as long as the view asks. Returns None if the caller leaves."""
         loop = asyncio.get_running_loop()
-        started, ending, is_counted = loop.time(), Ending.TIME, False
+        started, ending, is_counted = loop.time(), WakeReason.TIME, False
         try:
-            while ending is not Ending.CALLER_LEFT:
-                async with self._bounds.queue_for_wait(caller, was_woken=ending is Ending.NEWS).turn(caller):
+            while ending is not WakeReason.CALLER_LEFT:
+                async with self._bounds.queue_for_wait(caller, was_woken=ending is WakeReason.CHANGED).turn(caller):
                     if loop.time() > self._last_read_at:
                         raise OverCapacity(detail="The server is stopping.")
                     if scope[connections.SCOPE_KEY].is_closed:
                         break
-                    with self._hub.overhearing() as heard:
+                    with self._hub.collecting_topics() as heard:
                         answer = await self._django.answer(scope, b"")
-                wait: Hold | None = scope.pop(SCOPE_KEY, None)
+                wait: ParkRequest | None = scope.pop(SCOPE_KEY, None)
                 left = started + wait.seconds - loop.time() if wait else 0
                 if wait is None or left <= 0 or self._hub.closed:
                     return answer
@@ -111,9 +111,9 @@ class LongPollMiddleware:
                 # Each read authenticates afresh, so this one's memory can be freed.
                 del answer, heard
                 if changed_meanwhile:
-                    ending = Ending.NEWS
+                    ending = WakeReason.CHANGED
                 else:
-                    timeout = left if wait.look_again_in is None else min(left, wait.look_again_in)
+                    timeout = left if wait.recheck_in is None else min(left, wait.recheck_in)
                     logger.debug("Parked for up to %.1f s", timeout)
                     ending = await self._hub.park(wait.seen, max(timeout, _SHORTEST_PARK), receive)
         finally:

@@ -15,12 +15,12 @@ SCOPE_KEY = "secondkey.hold"
 
 
 @dataclass(frozen=True, slots=True)
-class Hold:
+class ParkRequest:
     """What `park` leaves in the ASGI scope for the middleware."""
 
     seen: Mapping[str, object]
     seconds: float
-    look_again_in: float | None
+    recheck_in: float | None
 
 
 def token_topic(token_id: int) -> str:
@@ -35,4 +35,4 @@ def park(request: HttpRequest, seen: Mapping[str, object], seconds: float, due_a
     Without `LongPollMiddleware`, as under Django's test client, the response is sent at once.
     """
     if (scope := request.META.get("asgi.scope")) is not None:
-        scope[SCOPE_KEY] = Hold(seen, seconds, (due_at - timezone.now()).total_seconds() if due_at else None)
+        scope[SCOPE_KEY] = ParkRequest(seen, seconds, (due_at - timezone.now()).total_seconds() if due_at else None)

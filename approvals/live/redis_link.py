@@ -39,7 +39,7 @@ def attempt(work: Callable[["Redis"], T]) -> T | None:
 
 
 @contextmanager
-def left_alone() -> Iterator[None]:
+def disabled() -> Iterator[None]:
     """Within it, this process does without Redis."""
     global _skipped_until
     _skipped_until = math.inf

@@ -60,7 +60,7 @@ def dispatch_all() -> None:
         pass
 
 
-def spread_all_so_far() -> None:
+def dispatch_backlog() -> None:
     """Returns once every entry that exists now has been dispatched, here or by a worker."""
     last = OutboxEntry.objects.order_by("event_id").values_list("pk", flat=True).last()
     while last and OutboxEntry.objects.filter(event_id__lte=last).exists():

@@ -1,12 +1,16 @@
 """Queries about the outbox: the entries and deliveries that wait, and the receivers that they wait for."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from django.db.models import Exists, OuterRef, QuerySet, Subquery
 from django.db.models.functions import Greatest
 
+from admission.accounts.roles import Right
+from admission.routing.audience import Recipient, sees_every_card
 from approvals.db.prepared import prepared
-from approvals.models import ChannelKind, Delivery, DeliveryStatus, OutboxEntry, Receiver
+from approvals.models import ChannelKind, Delivery, DeliveryStatus, OutboxEntry, Receiver, User
 
 _FAILURES_BEFORE_WARNING = 3
 _STALLED_AFTER = timedelta(minutes=2)
@@ -64,7 +68,7 @@ def gone() -> QuerySet[Receiver]:
     return webhooks().filter(is_active=False, failures__gt=0)
 
 
-def troubles(now: datetime) -> list[str]:
+def problems(now: datetime) -> list[str]:
     """Names the problems that admins get a banner for. Each check reads only an index, however long the log is."""
     if not Receiver.objects.exists():
         return []
@@ -76,3 +80,23 @@ def troubles(now: datetime) -> list[str]:
         "gone": gone().exists(),
     }
     return [name for name, applies in checks.items() if applies]
+
+
+def notice_receivers() -> QuerySet[Receiver]:
+    return Receiver.objects.filter(kind__in=(ChannelKind.EMAIL, ChannelKind.APPRISE)).select_related("person", "group")
+
+
+def with_recipients(receivers: Sequence[Receiver]) -> list[tuple[Receiver, Recipient]]:
+    """Pairs each receiver with its recipient. It leaves out people who are deactivated, away or lapsed."""
+    groups: dict[int | None, set[str]] = defaultdict(set)
+    memberships = User.groups.through.objects.filter(user__in={each.person_id for each in receivers if each.person_id})
+    for person_id, *names in memberships.values_list("user", "group__name", "group__former_names__name"):
+        groups[person_id].update(filter(None, names))
+    pairs = []
+    for receiver in receivers:
+        if receiver.group:
+            pairs.append((receiver, Recipient(frozenset(receiver.group.names))))
+        elif (person := receiver.person) and person.is_active and not (person.is_away or person.lapsed_at):
+            deciding = frozenset(groups[person.pk] if Right.REVIEW in person.rights else ())
+            pairs.append((receiver, Recipient(deciding, person.username, sees_every_card(person.rights))))
+    return pairs

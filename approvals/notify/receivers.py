@@ -14,7 +14,7 @@ from admission.routing.audience import Topic
 from approvals.core import changes, transactions
 from approvals.models import Author, ChannelKind, Delivery, Group, Receiver, User, sealed
 from approvals.models.accounts import NAME_LENGTH
-from approvals.notify import outbox, recipients
+from approvals.notify import outbox
 from approvals.notify.channels import chat, mail
 from approvals.notify.channels.notices import TEST
 
@@ -47,7 +47,7 @@ def remove(author: Author, receiver: Receiver) -> None:
     with _administering(author):
         if receiver.person and receiver.kind == ChannelKind.EMAIL:
             set_email(author, receiver.person, "")
-        elif recipients.of_notices().filter(pk=receiver.pk).delete()[0]:
+        elif outbox.notice_receivers().filter(pk=receiver.pk).delete()[0]:
             changes.record("receiver_removed", author, name=receiver.name)
 
 
@@ -58,7 +58,7 @@ def set_email(author: Author, person: User, address: str, *, field: str = "email
     with transactions.writing(changes_policy=True):
         if User.objects.filter(pk=person.pk).exclude(email=address).update(email=address):
             person.email = address
-            keep_mailbox(person)
+            sync_email_receiver(person)
             changes.record("email_set" if address else "email_removed", author, username=person.username)
 
 
@@ -69,7 +69,7 @@ def check_email(address: str, field: str) -> None:
         raise invalid(field, detail=" ".join(error.messages)) from None
 
 
-def keep_mailbox(person: User) -> None:
+def sync_email_receiver(person: User) -> None:
     """Gives the person one receiver if they have an email address, and none otherwise. A new one gets every topic."""
     if person.email:
         first = {"name": person.username, "topics": topics_for(person)}

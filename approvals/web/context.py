@@ -50,7 +50,7 @@ class Banners:
 
     @cached_property
     def delivery_troubles(self) -> list[str]:
-        return outbox.troubles(timezone.now()) if Right.ADMINISTER in _rights(self._request) else []
+        return outbox.problems(timezone.now()) if Right.ADMINISTER in _rights(self._request) else []
 
     @property
     def fingerprint(self) -> str:

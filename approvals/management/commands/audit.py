@@ -42,7 +42,7 @@ class Command(base.Command):
             elif action == "key":
                 self.stdout.write(checkpoints.own_key())
             else:
-                dispatch.spread_all_so_far()
+                dispatch.dispatch_backlog()
                 for line in exports.lines() if action == "export" else [checkpoints.sign(verify.checkpoint())]:
                     self.stdout.write(line)
         except Broken as fault:

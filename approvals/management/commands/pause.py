@@ -18,7 +18,7 @@ class Command(base.Command):
         with pauses.explaining_failure():
             base.require_database()
         # Preflights read the switch from the database, and open pages learn of it within a second by their poll.
-        with redis_link.left_alone():
+        with redis_link.disabled():
             pause = pauses.pause(None, reason, agent=agent, environment=environment)
         self.stdout.write(f"Paused {pause.subject}.")
         if pause.pk is None:

@@ -19,7 +19,7 @@ from approvals.models import Card, Delivery, DeliveryStatus, Event, Receiver
 from approvals.notify import time_limit
 from approvals.notify.channels.base import Channel, Message
 from approvals.notify.channels.chat_targets import Targets
-from approvals.notify.recipients import listeners
+from approvals.notify.outbox import with_recipients
 
 TEST = "test"
 LAPSING = "lapsing"
@@ -45,7 +45,7 @@ def channel(send: Send, is_set_up: Callable[[], bool] = lambda: True) -> Channel
 def _address(events: Sequence[Event], receivers: Sequence[Receiver]) -> list[Delivery]:
     if not (notable := [each for each in events if audience.topics_of(each.type, each.data)]):
         return []
-    cards, present, now, deliveries = _cards(notable), listeners(receivers), timezone.now(), []
+    cards, present, now, deliveries = _cards(notable), with_recipients(receivers), timezone.now(), []
     for event in notable:
         card, topics = cards[event.card_id], audience.topics_of(event.type, event.data)
         for receiver, recipient in present:
@@ -92,7 +92,7 @@ def _is_due_warning(receiver: Receiver, delivery: Delivery) -> bool:
 
 def _worth_sending(receiver: Receiver, offered: Sequence[Delivery]) -> list[tuple[Delivery, Card]]:
     """Returns the deliveries that still apply as people and cards are now, with the most important topic first."""
-    present, now = listeners([receiver]), timezone.now()
+    present, now = with_recipients([receiver]), timezone.now()
     wanted = [(each, each.event) for topic in Topic for each in offered if each.event and each.topic == topic]
     if not (present and wanted):
         return []

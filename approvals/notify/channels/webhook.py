@@ -35,7 +35,15 @@ TOPICS = {
     "card.outcome_unknown": _("No report came in time"),
     "card.contradicted": _("The accounts contradict each other"),
 }
-WAKING = ("card.decided", "card.covered", "card.edited", "card.routed", "card.expired", "card.observed", "card.erased")
+DEFAULT_TOPICS = (
+    "card.decided",
+    "card.covered",
+    "card.edited",
+    "card.routed",
+    "card.expired",
+    "card.observed",
+    "card.erased",
+)
 """The topics that can end an agent's wait. A new webhook subscribes to these."""
 _TEST = "webhook.test"
 

@@ -20,7 +20,7 @@ from approvals.display.wording import notices as words
 from approvals.models import ChannelKind, Receiver, User
 from approvals.notify import receivers
 from approvals.notify.channels import mail
-from approvals.notify.recipients import of_notices
+from approvals.notify.outbox import notice_receivers
 from approvals.web.access import form_page
 from approvals.web.accounts import remember_locale, signed_in
 from approvals.web.forms import Form
@@ -59,7 +59,7 @@ def notice_setup_context() -> dict[str, Any]:
 class TopicsForm(Form):
     def __init__(self, data: Mapping[str, Any] | None, person: User) -> None:
         super().__init__(data)
-        self.receivers = {f"topics_{each.pk}": each for each in of_notices().filter(person=person).order_by("id")}
+        self.receivers = {f"topics_{each.pk}": each for each in notice_receivers().filter(person=person).order_by("id")}
         self.fields.update({name: topics_field(each) for name, each in self.receivers.items()})
 
     def save(self, person: User) -> None:

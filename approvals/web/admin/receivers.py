@@ -18,7 +18,7 @@ from approvals.display.wording.reasons import translated
 from approvals.models import Group, Receiver, User
 from approvals.notify import receivers
 from approvals.notify.channels.notices import TEST
-from approvals.notify.recipients import of_notices
+from approvals.notify.outbox import notice_receivers
 from approvals.web.accounts import signed_in
 from approvals.web.accounts.notices import notice_setup_context, topics_field
 from approvals.web.admin.base import admin_page
@@ -84,7 +84,7 @@ def listing(request: HttpRequest) -> HttpResponse:
             return redirect("receivers")
     context = {
         "form": form,
-        "receivers": of_notices().order_by("name", "id"),
+        "receivers": notice_receivers().order_by("name", "id"),
         "unreached": User.objects.filter(is_active=True, receivers=None).order_by("username"),
     }
     return render(request, "admin/receivers.html", context | notice_setup_context(), status=400 if form.errors else 200)
@@ -92,7 +92,7 @@ def listing(request: HttpRequest) -> HttpResponse:
 
 @admin_page
 def page(request: HttpRequest, receiver_id: int) -> HttpResponse:
-    receiver = get_object_or_404(of_notices(), pk=receiver_id)
+    receiver = get_object_or_404(notice_receivers(), pk=receiver_id)
     if request.method == "POST":
         try:
             return _handle_post(request, receiver)

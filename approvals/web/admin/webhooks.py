@@ -16,7 +16,7 @@ from approvals.display.wording.reasons import in_words
 from approvals.models import Agent, Receiver, sealed
 from approvals.models.accounts import NAME_LENGTH
 from approvals.notify import addresses, outbox, webhooks
-from approvals.notify.channels.webhook import TOPICS, WAKING
+from approvals.notify.channels.webhook import DEFAULT_TOPICS, TOPICS
 from approvals.web.accounts import signed_in
 from approvals.web.admin.base import admins_only_page
 from approvals.web.forms import Form
@@ -41,7 +41,7 @@ class WebhookForm(Form):
     topics = forms.MultipleChoiceField(
         label=_("Events"),
         choices=list(TOPICS.items()),
-        initial=WAKING,
+        initial=DEFAULT_TOPICS,
         widget=forms.CheckboxSelectMultiple,
         help_text=_("The first seven are all that can end an agent's wait."),
     )

@@ -46,7 +46,7 @@ def card(shop, monkeypatch):
     card_id = shop.admitted(refund(title="Ünïcode \u2028 \x85 and a\nline break"))
     shop.bot.report(card_id, "succeeded")
     shop.waiting(note())
-    dispatch.spread_all_so_far()
+    dispatch.dispatch_backlog()
     return card_id
 
 
@@ -179,7 +179,7 @@ def test_arguments_that_were_changed_only_while_a_person_looked_are_caught(shop)
         true = rewrite_arguments(card_id)
         shop.approve(card_id)
         Content.objects.filter(id=true.id).update(text=true.text)
-    dispatch.spread_all_so_far()
+    dispatch.dispatch_backlog()
     assert fault_in_database().startswith(f"Record {position_of('decided')} ")
 
 
@@ -233,7 +233,7 @@ def test_a_card_that_was_approved_anew_after_a_restore_is_whole(shop):
     for name in ("fay", "gus"):
         shop.approve(card_id, shop.site.person(name, ["finance"]))
     shop.bot.preflight(card_id)
-    dispatch.spread_all_so_far()
+    dispatch.dispatch_backlog()
     verify.verify(walk := Walk())
     assert walk.position == Event.objects.count()
 
@@ -243,7 +243,7 @@ def test_an_event_that_was_taken_from_the_middle_of_a_card_before_it_was_linked_
     with as_the_database_s_owner():
         OutboxEntry.objects.filter(event__type="routed").delete()
         Event.objects.filter(type="routed").delete()
-    dispatch.spread_all_so_far()
+    dispatch.dispatch_backlog()
     assert fault_in_database().startswith(f"Card {card_id} does not match")
 
 
@@ -269,7 +269,7 @@ def test_a_deleted_record_is_named_even_after_more_were_linked(card, shop, from_
         Event.objects.filter(id=link.event_id).delete()
     assert fault_in_database().startswith(missing)
     shop.waiting(note(order=8))
-    dispatch.spread_all_so_far()
+    dispatch.dispatch_backlog()
     assert fault_in_database().startswith(missing)
 
 
@@ -288,7 +288,7 @@ def test_an_inserted_event_is_never_linked(card, with_outbox_entry):
         entry = reading.of_events(Event.objects.filter(id=event.id))[event.id]
         OutboxEntry.objects.create(event=event, digest=audit_entries.digest(entry.plain), mac="0")
         assert f"Event {event.id}," in fault_in_database()
-        dispatch.spread_all_so_far()
+        dispatch.dispatch_backlog()
     assert fault_in_database().startswith(f"Event {event.id} ('resumed') is not in the chain")
 
 
@@ -308,7 +308,7 @@ def test_a_change_before_the_worker_has_linked_it_is_caught(shop):
     with as_the_database_s_owner():
         Decision.objects.update(reason="Looked fine")
     assert "not linked yet" in fault_in_database()
-    dispatch.spread_all_so_far()
+    dispatch.dispatch_backlog()
     assert fault_in_database().startswith(f"Record {position_of('decided')} ")
 
 
@@ -339,7 +339,7 @@ def test_the_server_never_signs_over_a_shortened_chain(card, shop):
     ChainHead.objects.update(position=last.position - 1, hash=ChainLink.objects.latest("position").hash)
     assert "end was changed" in fault_in_database()
     shop.waiting(note(order=8))
-    dispatch.spread_all_so_far()
+    dispatch.dispatch_backlog()
     assert "found the chain's end changed" in fault_in_database()
 
 
@@ -362,7 +362,7 @@ def test_the_chain_outlives_a_new_secret_key(card, shop, settings):
     shop.waiting(note(order=8))
     settings.SECRET_KEY = "another"
     key_rotation.accept_new_key()
-    dispatch.spread_all_so_far()
+    dispatch.dispatch_backlog()
     verify.verify(walk := Walk([kept]))
     assert walk.position == Event.objects.count()
     assert "If the secret key was changed" in fault_in_export(exported(), [old_key], [kept])

@@ -38,7 +38,7 @@ def observe(agent, card_id, effect="happened", summary="Looked", **more):
 
 
 def verify_everywhere():
-    dispatch.spread_all_so_far()
+    dispatch.dispatch_backlog()
     verify.verify(Walk())
     export = "\n".join(exports.lines())
     exports.verify(io.BytesIO(export.encode()), Walk(), [checkpoints.own_key()])
@@ -103,7 +103,7 @@ def test_nothing_that_an_agent_wrote_is_left_in_any_table_file_page_or_answer(ra
     others = [shop.waiting(each) for each in bodies]
     ada.decide(others[-1], "choose", option="a")
     assert {name for each in (answered, *bodies) for name in each} | NAMES | NO_TEXT == set(CardBody.model_fields)
-    dispatch.spread_all_so_far()
+    dispatch.dispatch_backlog()
     assert tables_with_the_mark() == {f"approvals_{name}" for name in ("card", "claim", "content", "searchtext")}
     assert connection.vendor != "sqlite" or files_with_the_mark()
 
@@ -247,7 +247,7 @@ def test_the_database_allows_the_erasure_once_and_no_other_change(shop):
 
 def test_erasing_does_not_hide_that_the_content_was_changed(shop):
     card_id = shop.admitted()
-    dispatch.spread_all_so_far()
+    dispatch.dispatch_backlog()
     with as_the_database_s_owner():
         rewrite_arguments(card_id)
     erase(card_id)

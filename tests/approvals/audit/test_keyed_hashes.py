@@ -54,7 +54,7 @@ def test_the_plain_hash_of_an_erased_action_is_in_no_table_or_export(shop, setti
     rejected = shop.waiting(refund(PIN))
     shop.ada.decide(rejected, "reject", reason="No")
     asked_again = shop.waiting(refund(PIN))
-    dispatch.spread_all_so_far()
+    dispatch.dispatch_backlog()
     assert Delivery.objects.filter(body__startswith="again ")
     unsettled = shop.waiting(refund(PIN, prior_effect="unknown"))
     for card_id in (rejected, asked_again, unsettled):

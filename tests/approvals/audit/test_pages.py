@@ -32,7 +32,7 @@ def card(shop, root, clock):
     shop.approve(card_id, reason="Geprüft, twice")
     shop.bot.preflight(card_id)
     shop.bot.report(card_id)
-    dispatch.spread_all_so_far()
+    dispatch.dispatch_backlog()
     return card_id
 
 
@@ -47,7 +47,7 @@ def position_of(**such):
 def test_each_filter_finds_its_events(shop, root, card):
     shop.site.agent("other", ["production"]).submit(note(order=9))
     assert positions(visit(root, LOG))[0] == "Not linked yet"
-    dispatch.spread_all_so_far()
+    dispatch.dispatch_backlog()
     today, decided = timezone.localdate(), position_of(event__type="decided")
     for query, expected in [
         ({"q": "TWICE geprüft"}, decided),
@@ -76,7 +76,7 @@ def test_every_word_of_a_row_finds_it(shop, root, card, language):
     gil.decide(large, "reject", reason="ЖДЁМ", rejects="timing", suggestion="Tomorrow")
     pauses.pause(None, reason="Drill")
     root.http.cookies.set("secondkey_language", language, domain="localhost.local")
-    dispatch.spread_all_so_far()
+    dispatch.dispatch_backlog()
 
     def rows(query=""):
         found = visit(root, f"{LOG}?{query}").root.part("activity") or ()
@@ -100,7 +100,7 @@ def test_words_are_found_in_the_sentence_and_not_in_the_json(shop, root):
     for name in ("fay", "gil"):
         shop.approve(large, shop.site.person(name, ["finance"]))
     pauses.pause(None, reason="Drill")
-    dispatch.spread_all_so_far()
+    dispatch.dispatch_backlog()
     assert positions(visit(root, f"{LOG}?q=stop+switch")) == position_of(event__type="paused")
     assert positions(visit(root, f"{LOG}?q=approved")) == position_of(event__type="decided")
     assert positions(visit(root, f"{LOG}?q=revision")) == []

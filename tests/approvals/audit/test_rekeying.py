@@ -28,13 +28,13 @@ def old(shop, settings):
     kept = {f"sealed_{name}": sealed.seal(f"the {name}") for name in ("address", "secret", "old_secret")}
     Receiver.objects.create(kind="webhook", name="billing", is_active=False, **kept)
     Receiver.objects.create(kind="email", name="without a secret", is_active=False)
-    dispatch.spread_all_so_far()
+    dispatch.dispatch_backlog()
     shop.waiting(note())
     return settings.SECRET_KEY
 
 
 def verify():
-    dispatch.spread_all_so_far()
+    dispatch.dispatch_backlog()
     stored.verify(walk := Walk())
     return walk.position
 

@@ -52,7 +52,7 @@ def office(shop, root):
     issue_token(life=HOUR)
     invite("kim")
     pauses.pause(None, "Stocktaking", environment="test")
-    dispatch.spread_all_so_far()
+    dispatch.dispatch_backlog()
     verify.verify(Walk())
     return shop
 

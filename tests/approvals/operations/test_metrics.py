@@ -75,7 +75,7 @@ def test_cards_and_timers(shop, scrape, clock):
 def test_each_decision_counts_once_even_across_the_upgrade(shop, scrape, clock):
     for order in (1, 2):
         shop.approved(refund(order=order))
-        dispatch.spread_all_so_far()
+        dispatch.dispatch_backlog()
     shop.approved(refund(order=3))
     shop.ada.decide(shop.waiting(refund(order=4)), "reject", reason="No.")
     clock.advance("1m")

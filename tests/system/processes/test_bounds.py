@@ -59,7 +59,7 @@ class Site:
             self.blocked.append(path)
             self.release.wait(TIMEOUT_SECONDS)
         if query == "wait=300":
-            scope[parking.SCOPE_KEY] = parking.Hold({"card": 1}, 300, None)
+            scope[parking.SCOPE_KEY] = parking.ParkRequest({"card": 1}, 300, None)
         if path == "/export":
             response = HttpResponse(status=429) if bodies.NO_DOWNLOADS in scope else self._download(query)
         else:

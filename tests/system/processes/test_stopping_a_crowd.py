@@ -15,7 +15,7 @@ from approvals.live.threads import Answer
 class SlowDjango:
     async def answer(self, scope, _body):
         await asyncio.sleep(0.02)
-        scope[parking.SCOPE_KEY] = parking.Hold({"card": 1}, 300, None)
+        scope[parking.SCOPE_KEY] = parking.ParkRequest({"card": 1}, 300, None)
         return Answer({"type": "http.response.start", "status": 200, "headers": []}, b"")
 
 

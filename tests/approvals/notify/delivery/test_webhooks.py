@@ -11,7 +11,7 @@ from standardwebhooks import WebhookVerificationError
 from admission.admin.changes import SetSecondAdmin
 from approvals.models import Agent, Delivery, Event, Receiver
 from approvals.notify import delivery, delivery_threads, dispatch, webhooks
-from approvals.notify.channels.webhook import TOPICS, WAKING
+from approvals.notify.channels.webhook import DEFAULT_TOPICS, TOPICS
 from approvals.operations import admin_changes, key_rotation
 from approvals.web.admin import deliveries
 from tests.approvals.web.admin.doing import post
@@ -69,7 +69,7 @@ def test_a_message_says_where_the_card_stands_and_nothing_that_anyone_wrote(root
 
 def test_the_manual_s_receiver_works_as_pasted(root, robot, tmp_path):
     port, script = free_port(), re.search(r"```python\n(.*?)```", MANUAL, re.DOTALL)[1]
-    secret = webhooks.add(None, webhooks.Terms("manual", None, WAKING), f"http://127.0.0.1:{port}")[1]
+    secret = webhooks.add(None, webhooks.Terms("manual", None, DEFAULT_TOPICS), f"http://127.0.0.1:{port}")[1]
     argv, settings = [sys.executable, "-c", script.replace("9000", str(port))], os.environ | {"WEBHOOK_SECRET": secret}
     receiver = Process(argv, tmp_path / "log", env=settings)
     try:
@@ -182,7 +182,7 @@ def test_every_change_is_an_event_and_none_waits_or_shows_a_secret(site, root, l
     site.add_user("second", admin=True)
     admin_changes.submit(None, SetSecondAdmin(on=True))
     hook, moved = add_webhook(root, listen(), name=" Billing "), listen(answering(500))
-    assert "already a webhook" in post(root, "/admin/webhooks", name="BILLING", topics=WAKING, address=hook.url)
+    assert "already a webhook" in post(root, "/admin/webhooks", name="BILLING", topics=DEFAULT_TOPICS, address=hook.url)
     address = f" {moved.url.replace('http://', 'HTTP://ada:hers@')}\n"
     post(root, hook.page, do="edit", name="Refunds", topics="card.expired", address=address)
     post(root, hook.page, do="edit", name="Refunds", topics="card.expired")
@@ -212,7 +212,7 @@ def test_every_change_is_an_event_and_none_waits_or_shows_a_secret(site, root, l
 
 def test_the_form_counts_the_events_that_can_end_a_wait(root):
     assert "The first seven" in visit(root, "/admin/webhooks").response.text
-    assert list(TOPICS)[:7] == list(WAKING)
+    assert list(TOPICS)[:7] == list(DEFAULT_TOPICS)
 
 
 def test_these_pages_reach_no_other_kind_of_receiver_and_keep_to_their_limit(root, listen, monkeypatch):
@@ -220,12 +220,12 @@ def test_these_pages_reach_no_other_kind_of_receiver_and_keep_to_their_limit(roo
     assert post(root, f"/admin/webhooks/{mail.id}", do="remove").status == 404
     monkeypatch.setattr(webhooks, "MOST", 1)
     hook = add_webhook(root, listen())
-    assert "at most 1 webhooks" in post(root, "/admin/webhooks", name="more", topics=WAKING, address=hook.url)
+    assert "at most 1 webhooks" in post(root, "/admin/webhooks", name="more", topics=DEFAULT_TOPICS, address=hook.url)
 
 
 def test_admins_alone_are_warned_until_a_failure_is_dealt_with(site, root, robot, listen, clock):
     # The starter matrix is news from when the tests' database was made, which may be minutes ago.
-    dispatch.spread_all_so_far()
+    dispatch.dispatch_backlog()
     hook = add_webhook(root, listen(then=answering(503)))
     robot.submit(plain_card())
     assert banner(root) == ""

@@ -59,5 +59,5 @@ def test_a_kept_data_directory_opens_whole(release, run_in, tmp_path):
             for name in ("approved", "covered", "automatic"):
                 assert bot.preflight(expected["cards"][name]["id"])["allowed"], name
             assert bot.preflight(expected["cards"]["succeeded"]["id"], expect=409)["code"] == "already_admitted"
-            dispatch.spread_all_so_far()
+            dispatch.dispatch_backlog()
         assert "is whole" in run_in(data_dir, "audit", "verify", "--checkpoints", checkpoint)

@@ -38,7 +38,7 @@ def subjects(settings):
 
     def subjects():
         smtp.messages.clear()
-        dispatch.spread_all_so_far()
+        dispatch.dispatch_backlog()
         delivery_threads.drain("email")
         return [each["Subject"].strip().removeprefix("[Secondkey] ").split(":")[0] for each in smtp.messages]
 

@@ -55,5 +55,5 @@ def latest_event():
 
 
 def verify_audit_log():
-    dispatch.spread_all_so_far()
+    dispatch.dispatch_backlog()
     verify.verify(Walk())

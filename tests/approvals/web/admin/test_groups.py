@@ -6,8 +6,8 @@ from approvals.accounts import links
 from approvals.core import policy
 from approvals.core.identities import open_links
 from approvals.models import Group, Receiver, StandingApproval
+from approvals.notify import outbox
 from approvals.notify import receivers as addresses
-from approvals.notify import recipients
 from tests.approvals.web.admin.doing import (
     answer,
     change_person,
@@ -85,7 +85,7 @@ def test_its_addresses_hear_of_cards_under_every_name(site, root):
     for owner in (Group.objects.get(name="reviewers"), user("ada")):
         addresses.add(None, owner, "desk@example.com")
     change(root, "reviewers", "rename", name="desk")
-    heard = [listener.groups for _receiver, listener in recipients.listeners(list(Receiver.objects.all()))]
+    heard = [listener.groups for _receiver, listener in outbox.with_recipients(list(Receiver.objects.all()))]
     assert heard == [{"desk", "reviewers"}] * 2
 
 
