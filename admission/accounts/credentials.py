@@ -4,8 +4,7 @@ import hmac
 from datetime import timedelta
 
 from admission.base.errors import Conflict, Forbidden, invalid
-from admission.base.reasons import gettext_noop as _
-from admission.base.reasons import phrase, reason
+from admission.base.reasons import gettext_noop as _, phrase, reason
 
 MOST_PASSKEYS = 20
 LINK_LIFE = {"setup": timedelta(days=1), "invitation": timedelta(days=7), "reset": timedelta(days=1)}

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from admission.base.errors import Conflict, Forbidden
-from admission.base.reasons import gettext_noop as _
-from admission.base.reasons import reason
+from admission.base.reasons import gettext_noop as _, reason
 from admission.base.times import format_duration
 from admission.policy.requirements import Requirements
 

@@ -7,8 +7,7 @@ from enum import Enum, auto
 from hashlib import sha256
 
 from admission.base.errors import Conflict
-from admission.base.reasons import gettext_noop as _
-from admission.base.reasons import reason
+from admission.base.reasons import gettext_noop as _, reason
 
 _STEM_LENGTH = 60
 _SUFFIX_LENGTHS = (4, 8, 16, 64)

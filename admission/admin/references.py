@@ -10,8 +10,7 @@ from dataclasses import dataclass
 
 from admission.base import patterns
 from admission.base.errors import Conflict, invalid
-from admission.base.reasons import Reason, listed, phrase, reason
-from admission.base.reasons import gettext_noop as _
+from admission.base.reasons import Reason, gettext_noop as _, listed, phrase, reason
 from admission.policy.matrix import Matrix, Rule
 
 STRANDED = "agents_stranded"

@@ -8,8 +8,7 @@ from pydantic import BaseModel
 from admission.admin import retention
 from admission.admin.changes import Change, RetireAgent, SetActive, SetRetention
 from admission.base.errors import Conflict, Forbidden, Refusal
-from admission.base.reasons import gettext_noop as _
-from admission.base.reasons import reason
+from admission.base.reasons import gettext_noop as _, reason
 
 PROPOSAL_LIFE = timedelta(days=7)
 

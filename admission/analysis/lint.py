@@ -7,8 +7,7 @@ from itertools import product
 
 from admission.analysis import grid, typos
 from admission.base import patterns
-from admission.base.reasons import Reason, listed, reason, with_fields
-from admission.base.reasons import gettext_noop as _
+from admission.base.reasons import Reason, gettext_noop as _, listed, reason, with_fields
 from admission.base.times import format_duration
 from admission.card.document import MILD_EFFECTS, Effect
 from admission.policy import conditions

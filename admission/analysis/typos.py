@@ -4,8 +4,7 @@ from collections.abc import Collection, Iterator
 from difflib import SequenceMatcher, get_close_matches
 
 from admission.base import patterns
-from admission.base.reasons import Reason, reason, with_fields
-from admission.base.reasons import gettext_noop as _
+from admission.base.reasons import Reason, gettext_noop as _, reason, with_fields
 from admission.card.document import Effect
 from admission.policy.matrix import Matrix, Route, Rule
 

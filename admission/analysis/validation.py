@@ -10,8 +10,7 @@ from typing import Any
 from admission.analysis import lint, simulate
 from admission.base import jsontext, limits, yamltext
 from admission.base.errors import FieldError, Invalid, Path, invalid
-from admission.base.reasons import Reason, phrase
-from admission.base.reasons import gettext_noop as _
+from admission.base.reasons import Reason, gettext_noop as _, phrase
 from admission.base.schema import nearest
 from admission.policy.matrix import DEFAULTS, STARTER_GROUP, Defaults, Matrix, Rule, Sample
 

@@ -23,8 +23,7 @@ from pydantic_core import ErrorDetails
 
 from admission.base import limits, times
 from admission.base.errors import FieldError, Invalid
-from admission.base.reasons import clipped, phrase
-from admission.base.reasons import gettext_noop as _
+from admission.base.reasons import clipped, gettext_noop as _, phrase
 
 T = TypeVar("T")
 

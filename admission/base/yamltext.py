@@ -12,8 +12,7 @@ import yaml
 
 from admission.base import jsontext, limits, yaml_errors
 from admission.base.errors import FieldError, Invalid, Path
-from admission.base.reasons import gettext_noop as _
-from admission.base.reasons import phrase
+from admission.base.reasons import gettext_noop as _, phrase
 
 _NULLS = ("", "~", "null", "Null", "NULL")
 _JSON_SCALAR = re.compile(r"true|false|-?(0|[1-9][0-9]*)(\.[0-9]+)?(e[-+]?[0-9]+)?", re.IGNORECASE)

@@ -3,8 +3,7 @@
 from abc import ABC, abstractmethod
 from typing import Any
 
-from admission.base.reasons import Reason, clipped, reason
-from admission.base.reasons import gettext_noop as _
+from admission.base.reasons import Reason, clipped, gettext_noop as _, reason
 from admission.base.schema import Choice
 from admission.card.lifecycle import Act, Verdict
 

@@ -4,8 +4,7 @@ Invariant: it only ever adds refusals. Each decision is still that of `decide`, 
 """
 
 from admission.base.errors import Conflict, Refusal
-from admission.base.reasons import gettext_noop as _
-from admission.base.reasons import reason
+from admission.base.reasons import gettext_noop as _, reason
 from admission.card.lifecycle import Verdict
 from admission.commands import decide
 from admission.routing import holds

@@ -6,8 +6,7 @@ from typing import Any
 
 from admission.accounts import sign_in
 from admission.base.errors import Conflict, Forbidden, Refusal, invalid
-from admission.base.reasons import clipped, phrase, reason
-from admission.base.reasons import gettext_noop as _
+from admission.base.reasons import clipped, gettext_noop as _, phrase, reason
 from admission.base.schema import nearest
 from admission.card import lifecycle
 from admission.card.facts import HistoryKind

@@ -6,8 +6,7 @@ Invariant: an erased card is closed for good, and whatever it blocked stays bloc
 from datetime import datetime, timedelta
 
 from admission.base.errors import Conflict, invalid
-from admission.base.reasons import Reason, phrase, reason
-from admission.base.reasons import gettext_noop as _
+from admission.base.reasons import Reason, gettext_noop as _, phrase, reason
 from admission.card.document import Card
 from admission.card.erased import ERASED, erased_card, with_action_hash
 from admission.card.kinds import ERASED_TEXT

@@ -5,8 +5,7 @@ from hashlib import sha256
 from admission.base import jsontext, patterns
 from admission.base.errors import Conflict, FieldError, Invalid
 from admission.base.limits import REPLAY_WINDOW
-from admission.base.reasons import Reason, listed, reason
-from admission.base.reasons import gettext_noop as _
+from admission.base.reasons import Reason, gettext_noop as _, listed, reason
 from admission.card.document import Card, comparable
 from admission.card.facts import BlockKind, HistoryKind
 from admission.card.lifecycle import GRANTED, Act, Actor, Status

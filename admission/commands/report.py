@@ -2,8 +2,7 @@
 
 from admission.base import jsontext, limits
 from admission.base.errors import Conflict, FieldError, Forbidden, Invalid, invalid
-from admission.base.reasons import gettext_noop as _
-from admission.base.reasons import phrase, reason
+from admission.base.reasons import gettext_noop as _, phrase, reason
 from admission.base.times import format_moment
 from admission.card.facts import HistoryKind
 from admission.card.lifecycle import Act, Actor

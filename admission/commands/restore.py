@@ -6,8 +6,7 @@ that was given before a restore or a failover admits anything after it.
 
 from datetime import datetime, timedelta
 
-from admission.base.reasons import gettext_noop as _
-from admission.base.reasons import reason
+from admission.base.reasons import gettext_noop as _, reason
 from admission.base.times import format_minute
 from admission.card.facts import HistoryKind
 from admission.card.lifecycle import Act, Status, allows

@@ -2,8 +2,7 @@
 
 from admission.base import limits
 from admission.base.errors import Conflict, FieldError, Invalid, OverLimit, Path, invalid
-from admission.base.reasons import gettext_noop as _
-from admission.base.reasons import phrase, reason
+from admission.base.reasons import gettext_noop as _, phrase, reason
 from admission.card import hashes, lifecycle
 from admission.card.document import Card
 from admission.card.lifecycle import GRANTED, Act, Actor, Status

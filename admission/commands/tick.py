@@ -1,7 +1,6 @@
 """Brings a card up to date with the clock. Invariant: nothing here grants anything."""
 
-from admission.base.reasons import gettext_noop as _
-from admission.base.reasons import reason
+from admission.base.reasons import gettext_noop as _, reason
 from admission.base.times import format_duration
 from admission.card.lifecycle import Act, Status
 from admission.routing import history, holds, quorum, router, unknown_effects

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
-from admission.base.reasons import Reason, clipped, listed, reason, with_fields
-from admission.base.reasons import gettext_noop as _
+from admission.base.reasons import Reason, clipped, gettext_noop as _, listed, reason, with_fields
 from admission.card.document import Card, Effect
 from admission.card.facts import Agent
 from admission.policy import catalogue, contract, rules

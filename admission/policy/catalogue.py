@@ -4,8 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from admission.base import limits, patterns
-from admission.base.reasons import Reason, reason
-from admission.base.reasons import gettext_noop as _
+from admission.base.reasons import Reason, gettext_noop as _, reason
 from admission.card.document import Card, Effect
 from admission.policy.conditions import Answers, Failure
 from admission.policy.matrix import Entry, Matrix, Part

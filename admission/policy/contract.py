@@ -3,8 +3,7 @@
 from collections.abc import Collection, Iterator
 
 from admission.base import patterns
-from admission.base.reasons import Reason, listed, reason, with_fields
-from admission.base.reasons import gettext_noop as _
+from admission.base.reasons import Reason, gettext_noop as _, listed, reason, with_fields
 from admission.card.document import Card, Effect, Enforcement, Execution, Mode, Sandbox
 from admission.policy.catalogue import Profile
 from admission.policy.matrix import Contract, Part

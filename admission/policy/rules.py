@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 
 from admission.base import patterns
-from admission.base.reasons import Reason, listed, reason
-from admission.base.reasons import gettext_noop as _
+from admission.base.reasons import Reason, gettext_noop as _, listed, reason
 from admission.card.document import Card, Effect
 from admission.policy.catalogue import Profile
 from admission.policy.conditions import Answers, Failure

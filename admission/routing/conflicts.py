@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from admission.base import patterns
-from admission.base.reasons import Reason, reason, with_fields
-from admission.base.reasons import gettext_noop as _
+from admission.base.reasons import Reason, gettext_noop as _, reason, with_fields
 from admission.card.facts import Blocker, BlockKind
 from admission.policy.requirements import Requirements
 from admission.state.card_state import ConflictKey

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
 
-from admission.base.reasons import Reason, listed, reason
-from admission.base.reasons import gettext_noop as _
+from admission.base.reasons import Reason, gettext_noop as _, listed, reason
 from admission.card.document import Card, Evidence
 from admission.policy.requirements import Terms
 

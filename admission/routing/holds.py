@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from admission.base.reasons import Reason, clipped, listed, reason, with_fields
-from admission.base.reasons import gettext_noop as _
+from admission.base.reasons import Reason, clipped, gettext_noop as _, listed, reason, with_fields
 from admission.base.times import format_duration, format_minute
 from admission.card.document import MILD_EFFECTS, Enforcement, Mode
 from admission.card.facts import DONE, BlockKind, HistoryKind

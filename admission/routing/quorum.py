@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from admission.base.errors import invalid
-from admission.base.reasons import Reason, phrase, reason, with_fields
-from admission.base.reasons import gettext_noop as _
+from admission.base.reasons import Reason, gettext_noop as _, phrase, reason, with_fields
 from admission.policy.requirements import RequiredApproval
 from admission.state.card_state import CardState, Vote
 from admission.state.case import Case

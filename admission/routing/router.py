@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from admission.base.reasons import Reason, clipped, listed, reason, with_fields
-from admission.base.reasons import gettext_noop as _
+from admission.base.reasons import Reason, clipped, gettext_noop as _, listed, reason, with_fields
 from admission.card.facts import BlockKind, HistoryKind
 from admission.card.lifecycle import GRANTED, MOVES, Act, Actor, Status
 from admission.policy.requirements import distinct_reasons

@@ -12,8 +12,7 @@ from hashlib import sha256
 from admission.accounts.roles import Right
 from admission.base import jsontext
 from admission.base.errors import invalid
-from admission.base.reasons import Reason, phrase, reason, with_fields
-from admission.base.reasons import gettext_noop as _
+from admission.base.reasons import Reason, gettext_noop as _, phrase, reason, with_fields
 from admission.base.times import format_duration, format_moment
 from admission.card import hashes
 from admission.card.document import Effect, comparable

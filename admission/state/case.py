@@ -8,8 +8,7 @@ from typing import Any
 
 from admission.base import patterns
 from admission.base.errors import Conflict
-from admission.base.reasons import Reason, reason, with_fields
-from admission.base.reasons import gettext_noop as _
+from admission.base.reasons import Reason, gettext_noop as _, reason, with_fields
 from admission.card import hashes, lifecycle
 from admission.card.document import Card
 from admission.card.facts import Agent, History, HistoryKind, Pause, StandingTerms

@@ -16,8 +16,7 @@ from admission.accounts.sign_in import ClaimMap, Grant
 from admission.accounts.usernames import NameStatus
 from admission.admin.changes import ChangeGroups, SetRole
 from admission.base.errors import Conflict, Refusal
-from admission.base.reasons import gettext_noop as _
-from admission.base.reasons import reason
+from admission.base.reasons import gettext_noop as _, reason
 from approvals.accounts import people, sign_ins
 from approvals.accounts.groups import current_name, current_names
 from approvals.core import changes, identities, sign_in_methods, transactions

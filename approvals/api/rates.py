@@ -9,8 +9,7 @@ from django.conf import settings
 from redis import Redis
 
 from admission.base.errors import OverLimit
-from admission.base.reasons import gettext_noop as _
-from admission.base.reasons import reason
+from admission.base.reasons import gettext_noop as _, reason
 from approvals.live import redis_link
 from approvals.models import Agent
 

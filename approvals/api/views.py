@@ -20,8 +20,7 @@ from admission.state.decision_input import Decision
 from admission.state.requests import Observation, Preflight, Report
 from approvals.api import callers, queries, rates, responses, shapes, states
 from approvals.api.openapi import operation
-from approvals.cards import queries as card_queries
-from approvals.cards import services, sweep
+from approvals.cards import queries as card_queries, services, sweep
 from approvals.core.sign_in_methods import proved_at
 from approvals.live import parking
 from approvals.models import Agent, Card, Token, User

@@ -8,8 +8,7 @@ from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from admission.base.errors import Forbidden
-from admission.base.reasons import gettext_noop as _
-from admission.base.reasons import reason
+from admission.base.reasons import gettext_noop as _, reason
 from admission.card import document
 from admission.card.lifecycle import Verdict
 from admission.routing import standing_approvals

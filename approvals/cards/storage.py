@@ -10,8 +10,7 @@ from django.db.models import Model
 
 from admission.card.lifecycle import Actor
 from admission.engine import Result
-from admission.state import events as typed
-from admission.state import requests
+from admission.state import events as typed, requests
 from admission.state.card_state import Acceptance
 from admission.state.case import Case
 from approvals.cards import action_blocks, list_columns, search_texts

@@ -10,8 +10,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.conf import settings
-from django.db import Error as DatabaseError
-from django.db import close_old_connections
+from django.db import Error as DatabaseError, close_old_connections
 from django.db.models import QuerySet
 from django.utils import timezone
 

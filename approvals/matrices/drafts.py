@@ -11,8 +11,7 @@ from django.utils import timezone
 from admission.analysis import validation
 from admission.base import jsontext, limits
 from admission.base.errors import Conflict, FieldError, Invalid, invalid
-from admission.base.reasons import gettext_noop as _
-from admission.base.reasons import phrase, reason
+from admission.base.reasons import gettext_noop as _, phrase, reason
 from admission.policy.matrix import Matrix
 from approvals.core import policy, transactions
 from approvals.models import Backtest, Card, Draft, Group, MatrixVersion, User

@@ -9,8 +9,7 @@ from admission.admin import references
 from admission.admin.references import groups_named_by
 from admission.base import jsontext
 from admission.base.errors import Conflict
-from admission.base.reasons import gettext_noop as _
-from admission.base.reasons import reason
+from admission.base.reasons import gettext_noop as _, reason
 from admission.policy.matrix import Matrix
 from approvals.core import changes, policy, transactions
 from approvals.matrices import checks, reverts

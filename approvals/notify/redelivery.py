@@ -5,8 +5,7 @@ from uuid import UUID
 from django.db.models import QuerySet
 
 from admission.base.errors import Conflict
-from admission.base.reasons import gettext_noop as _
-from admission.base.reasons import reason
+from admission.base.reasons import gettext_noop as _, reason
 from approvals.core import changes, transactions
 from approvals.models import Author, Delivery, DeliveryStatus
 from approvals.notify import delivery, outbox

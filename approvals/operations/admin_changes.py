@@ -7,8 +7,7 @@ from django.db import transaction
 from django.db.models import Max
 from django.utils import timezone
 
-from admission.admin import changes as kinds
-from admission.admin import second_admin
+from admission.admin import changes as kinds, second_admin
 from admission.admin.changes import Change, PublishMatrix
 from approvals.accounts import agents, groups, links, people, proposals, second_factors
 from approvals.cards import erasure

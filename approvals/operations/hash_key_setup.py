@@ -16,8 +16,7 @@ from django.utils import timezone
 
 from admission.base.errors import Refusal
 from admission.card import hashes
-from admission.card.document import Action
-from admission.card.document import Card as CardBody
+from admission.card.document import Action, Card as CardBody
 from admission.card.facts import HISTORY_PERIOD, HOLDING, StandingTerms
 from admission.routing import audience
 from admission.routing.standing_approvals import Ending

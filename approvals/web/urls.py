@@ -11,8 +11,7 @@ from approvals.web.accounts import links, notices
 from approvals.web.cards import edits, views
 from approvals.web.form_submissions import pages
 from approvals.web.history import views as history
-from approvals.web.inbox import bulk, getting_started, standing_approvals
-from approvals.web.inbox import views as inbox
+from approvals.web.inbox import bulk, getting_started, standing_approvals, views as inbox
 from approvals.web.insights import views as insights
 
 urlpatterns = [

@@ -12,8 +12,7 @@ from datetime import datetime
 from typing import Any
 
 from celery import beat
-from django.db import Error as DatabaseError
-from django.db import close_old_connections
+from django.db import Error as DatabaseError, close_old_connections
 from django.db.models import QuerySet
 from django.dispatch import Signal
 from django.utils import timezone

@@ -9,8 +9,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Literal, Protocol
 
-from admission.base.reasons import Reason, clipped, phrase, reason
-from admission.base.reasons import gettext_noop as _
+from admission.base.reasons import Reason, clipped, gettext_noop as _, phrase, reason
 from admission.policy.conditions import regular_expressions, syntax
 from admission.policy.conditions.evaluation import Evaluation
 from admission.policy.conditions.runtime import Budget, EvaluationError, NoValue

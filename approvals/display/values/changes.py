@@ -6,8 +6,7 @@ from itertools import islice, zip_longest
 from typing import Any, NamedTuple
 
 from django.utils.safestring import SafeString
-from django.utils.translation import gettext as _
-from django.utils.translation import ngettext
+from django.utils.translation import gettext as _, ngettext
 
 from admission.base import jsontext
 from approvals.display.values import diffs, oversized

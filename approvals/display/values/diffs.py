@@ -8,8 +8,7 @@ from difflib import Match, SequenceMatcher
 from html import escape
 from itertools import accumulate
 
-from django.utils.translation import gettext as _
-from django.utils.translation import ngettext
+from django.utils.translation import gettext as _, ngettext
 
 from approvals.display.values.lines import Style, row, styled
 

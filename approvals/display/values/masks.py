@@ -8,8 +8,7 @@ import re
 from collections.abc import Iterator
 from html import escape
 
-from django.utils.translation import gettext as _
-from django.utils.translation import ngettext
+from django.utils.translation import gettext as _, ngettext
 
 MASK = "\N{BULLET}" * 4
 LONGEST = 2048

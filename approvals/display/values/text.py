@@ -8,8 +8,7 @@ from html import escape
 
 import regex
 from django.utils.safestring import SafeString
-from django.utils.translation import gettext as _
-from django.utils.translation import ngettext
+from django.utils.translation import gettext as _, ngettext
 
 from approvals.display.values import masks
 from approvals.display.values.scan import Kind, scan

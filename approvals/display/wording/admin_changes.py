@@ -7,8 +7,7 @@ from typing import Any
 
 from django.utils.html import conditional_escape
 from django.utils.safestring import SafeString, mark_safe
-from django.utils.translation import gettext as _
-from django.utils.translation import gettext_noop, pgettext_lazy
+from django.utils.translation import gettext as _, gettext_noop, pgettext_lazy
 
 from admission.admin import changes
 from approvals.display.values import text

@@ -5,8 +5,7 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Literal
 
-from django.utils.translation import gettext as _
-from django.utils.translation import ngettext
+from django.utils.translation import gettext as _, ngettext
 
 from admission.card.document import Effect
 from admission.card.kinds import Kind

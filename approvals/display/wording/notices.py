@@ -11,8 +11,7 @@ from datetime import datetime
 
 from django.conf import settings
 from django.utils import formats, timezone
-from django.utils.translation import gettext as _
-from django.utils.translation import gettext_lazy, ngettext, pgettext
+from django.utils.translation import gettext as _, gettext_lazy, ngettext, pgettext
 
 from admission.card.kinds import Kind
 from admission.policy.matrix import Matrix

@@ -3,8 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from django.utils.translation import gettext as _
-from django.utils.translation import pgettext_lazy
+from django.utils.translation import gettext as _, pgettext_lazy
 
 from admission.base.errors import FieldError
 from admission.base.reasons import Phrase, Reason

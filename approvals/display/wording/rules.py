@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from django.utils.translation import gettext as _
-from django.utils.translation import ngettext
+from django.utils.translation import gettext as _, ngettext
 
 from admission.policy.matrix import Defaults, Route, Rule
 from approvals.display.wording import clauses, labels, times

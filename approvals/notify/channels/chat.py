@@ -6,8 +6,7 @@ import threading
 from contextvars import ContextVar
 from typing import Any
 
-from django.utils.translation import gettext as _
-from django.utils.translation import gettext_noop
+from django.utils.translation import gettext as _, gettext_noop
 
 from approvals.display.wording.notices import Notice, as_markdown, as_text
 from approvals.notify.channels import notices

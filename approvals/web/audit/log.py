@@ -11,8 +11,7 @@ from django.shortcuts import render
 from django.utils.translation import gettext_lazy as _
 
 from admission.accounts.roles import Right
-from approvals.audit import checkpoints, exports, verify
-from approvals.audit import search as log
+from approvals.audit import checkpoints, exports, search as log, verify
 from approvals.audit.chain import Broken
 from approvals.core import audit_entries, search_filters
 from approvals.db.backward_scan import BackwardScan

@@ -18,8 +18,7 @@ from admission.base import patterns
 from admission.base.reasons import listed
 from admission.policy.matrix import Entry, Matrix, Rule
 from approvals.core import policy
-from approvals.display.wording import matrix_diff
-from approvals.display.wording import rules as sentences
+from approvals.display.wording import matrix_diff, rules as sentences
 from approvals.matrices import checks, drafts, usage
 from approvals.matrices.drafts import Candidate
 from approvals.matrices.text import starter

@@ -11,8 +11,7 @@ from uuid import UUID
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse, JsonResponse, QueryDict
 from django.shortcuts import render
-from django.utils.translation import gettext as _
-from django.utils.translation import ngettext
+from django.utils.translation import gettext as _, ngettext
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
@@ -21,8 +20,7 @@ from admission.routing.audience import Topic
 from approvals.cards import queries, records, sweep, timeline
 from approvals.cards.inbox import Inbox, latest_change
 from approvals.core import policy
-from approvals.display.wording import labels
-from approvals.display.wording import notices as words
+from approvals.display.wording import labels, notices as words
 from approvals.display.wording.timeline import entries
 from approvals.live import parking
 from approvals.models import Card, User

@@ -5,8 +5,7 @@ from datetime import date, timedelta
 from itertools import pairwise
 
 from django.utils import formats
-from django.utils.translation import gettext as _
-from django.utils.translation import pgettext
+from django.utils.translation import gettext as _, pgettext
 
 from approvals.display.wording import times
 from approvals.insights.figures import Day, Workload

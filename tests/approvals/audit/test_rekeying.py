@@ -10,8 +10,7 @@ from allauth.mfa.totp.internal.auth import TOTP
 from django.core.management import CommandError, call_command
 from django.db import OperationalError
 
-from approvals.audit import checkpoints
-from approvals.audit import verify as stored
+from approvals.audit import checkpoints, verify as stored
 from approvals.audit.chain import Broken, Walk
 from approvals.models import ChainHead, Event, OutboxEntry, Receiver, User, sealed
 from approvals.notify import dispatch

@@ -12,8 +12,7 @@ from tests.approvals.audit.test_erasure import observe, verify_everywhere
 from tests.approvals.web.admin.doing import answer, post
 from tests.approvals.web.reading import visit
 from tests.support.shop import MATRIX, refund
-from tests.support.standing import MATRIX as STANDING
-from tests.support.standing import Team
+from tests.support.standing import MATRIX as STANDING, Team
 
 PAGE = "/admin/retention"
 

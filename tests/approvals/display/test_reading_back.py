@@ -1,8 +1,7 @@
 """What can be read back exactly cannot look like another action."""
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from admission.base import jsontext
 from approvals.display.values.json_html import value_html

@@ -1,6 +1,5 @@
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from approvals.display.values.scan import scan
 from approvals.display.values.text import exact, prose, spelled_out, verbatim

@@ -1,5 +1,4 @@
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from admission.analysis import validation
 from approvals.matrices.text.merging import Conflict, merge

@@ -5,8 +5,7 @@ from django.http import HttpResponse
 from django.urls import path
 
 from admission.accounts.roles import Right
-from approvals.urls import handler400, handler500  # noqa: F401 - this module is the URLconf.
-from approvals.urls import urlpatterns as real
+from approvals.urls import handler400, handler500, urlpatterns as real  # noqa: F401 - this module is the URLconf.
 from approvals.web.access import needs
 
 

@@ -10,24 +10,26 @@ from tests.system.benchmarks.figures import cpu_seconds
 
 PAIRS, ROUND_TRIPS, CALLERS = 20, 40, 4
 
-# The news is still written and spread, since notices and webhooks need it too.
+# Outbox entries are still written and dispatched, since notices and webhooks need them too.
 WITH_A_SWITCH = f"""#!{sys.executable}
 import os, django
 os.environ["DJANGO_SETTINGS_MODULE"] = "approvals.config.settings"
 django.setup()
 from approvals.cli import main
-from approvals.models import News, rows
-from approvals.services import chaining, events
+from approvals.audit import linking
+from approvals.core import events
+from approvals.db import rows
+from approvals.models import OutboxEntry
 
 def switched(chained, bare):
     return lambda *given: (bare if os.path.exists("no-chain") else chained)(*given)
 
 def add(batch, made, *_records):
     rows.insert(made)
-    batch.insert(news := [News(event_id=each.id) for each in made])
-    return news
+    batch.insert(entries := [rows.new(OutboxEntry, event_id=each.id) for each in made])
+    return entries
 
-events.add_with, chaining.link = switched(events.add_with, add), switched(chaining.link, lambda news: None)
+events.add_with, linking.link = switched(events.add_with, add), switched(linking.link, lambda entries: None)
 main()
 """
 

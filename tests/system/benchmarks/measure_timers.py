@@ -6,7 +6,7 @@ from tests.support.timers import MATRIX, lateness, leave_one_of_each
 from tests.system.benchmarks.figures import spread
 
 ROUNDS = 50
-# No multiple of the sweep's period, so that timers fall due at every point in it.
+# So that the timers fall due one after another.
 PAUSE = 0.07
 
 

@@ -11,7 +11,6 @@ from tests.system.benchmarks.figures import spread
 
 ROUNDS = 50
 BACKLOG = 300
-# No multiple of the sweep's period, so that decisions fall at every point in it.
 PAUSE = 0.13
 
 

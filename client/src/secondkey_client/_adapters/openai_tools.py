@@ -12,8 +12,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
-from agents import FunctionTool, ItemHelpers, RunContextWrapper, ToolOutputText
-from agents import tool as sdk
+from agents import FunctionTool, ItemHelpers, RunContextWrapper, ToolOutputText, tool as sdk
 from agents._function_tool_arguments import PreparedFunctionArguments
 from agents.tool_context import ToolContext
 from agents.util._approvals import evaluate_function_tool_approval

@@ -6,8 +6,7 @@ from approvals.accounts import links
 from approvals.core import policy
 from approvals.core.identities import open_links
 from approvals.models import Group, Receiver, StandingApproval
-from approvals.notify import outbox
-from approvals.notify import receivers as addresses
+from approvals.notify import outbox, receivers as addresses
 from tests.approvals.web.admin.doing import (
     answer,
     change_person,
