@@ -82,7 +82,7 @@ def event(record: Event) -> shapes.Event:
 
 
 def absolute_url(path: str, request: Request) -> str:
-    return settings.PUBLIC_URL + path if settings.PUBLIC_URL else request.build_absolute_uri(path)
+    return (settings.PUBLIC_URL or f"{request._request.scheme}://{request._request.get_host()}") + path
 
 
 def _time(moment: datetime | None) -> str | None:

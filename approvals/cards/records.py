@@ -19,7 +19,8 @@ def decisions(card: Card) -> list[Decision]:
 
 @prepared
 def _decisions(card_id: UUID, seq: int) -> QuerySet[Decision]:
-    return Decision.objects.filter(card_id=card_id, seq__lte=seq).select_related("by").order_by("seq")
+    rows = Decision.objects.filter(card_id=card_id, seq__lte=seq).select_related("by").order_by("seq")
+    return rows.only("by__username", *(each.name for each in Decision._meta.fields))
 
 
 def admission(card: Card) -> Admission | None:
