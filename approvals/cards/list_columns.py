@@ -9,8 +9,8 @@ from admission.engine import Result
 from admission.state.card_state import Acceptance, CardState
 from admission.state.case import Case
 from approvals.display.values import previews
+from approvals.gists import SHOWN_IN_ANY_STATE, Gist
 from approvals.models import Card
-from approvals.models.cards import SHOWN_IN_ANY_STATE, Gist
 
 _LONGEST_LISTED_STATE = 16_000
 # PostgreSQL limits the size of an index entry.

@@ -2,26 +2,22 @@
 
 import secrets
 import uuid
-from datetime import datetime
 from functools import cached_property
 from hashlib import sha256
 from typing import Any, Self
 
 from django.db import models
 from django.db.models import Q
-from pydantic import BaseModel
 
 from admission.base import jsontext, limits
 from admission.card import document, erased
 from admission.card.lifecycle import OPEN, Status
 from admission.state.card_state import CardState
 from approvals.db import rows
+from approvals.gists import Gist
 from approvals.models.accounts import Agent, User
 from approvals.models.append_only import Record
 from approvals.models.policy import MatrixVersion
-
-SHOWN_IN_ANY_STATE = {"arguments", "more_arguments", "question", "options", "unknowns"}
-"""The fields of `Gist` that depend on the body alone. The others are set while a card waits for a person."""
 
 
 def seal_of(salt: str, text: str) -> str:
@@ -58,26 +54,6 @@ class Content(Record):
     def value(self) -> dict[str, Any]:
         value: dict[str, Any] = jsontext.loads_stored(self.text)
         return value
-
-
-class Gist(BaseModel, frozen=True):
-    """What a list shows of a card. It is stored in the card's row, so that no list reads a body."""
-
-    arguments: tuple[str, ...] = ()
-    """The first few arguments, each as a name and a shortened value, with secrets masked."""
-    more_arguments: int = 0
-    has_large_arguments: bool = False
-    """Whether the arguments alone are too large to show among other cards."""
-    question: str = ""
-    """The start of a review's or a choice's title, or else of its conclusion."""
-    options: int = 0
-    unknowns: int = 0
-    aging_at: datetime | None = None
-    """When the first item of evidence starts to age."""
-    first_target: str = ""
-    more_targets: int = 0
-    first_criterion: str = ""
-    more_criteria: int = 0
 
 
 class Card(models.Model):

@@ -14,7 +14,7 @@ from admission.routing import evidence
 from admission.state.card_state import Acceptance, CardState
 from approvals.display.values import oversized
 from approvals.display.values.masks import MASK
-from approvals.models.cards import Gist
+from approvals.gists import Gist
 
 SHARE_OF_PAGE = 20
 """A card among others gets this fraction of the room that it has on its own page."""

@@ -14,7 +14,7 @@ from admission.policy.requirements import Requirements
 from admission.routing import quorum
 from admission.routing.standing_approvals import Ending
 from admission.state.card_state import CardState, Finding, RunResult, TakeoverResult
-from approvals.models.cards import Gist
+from approvals.gists import Gist
 
 Tone = Literal["plain", "info", "good", "warn", "danger"]
 
