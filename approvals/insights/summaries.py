@@ -3,7 +3,8 @@
 import json
 from datetime import timedelta
 
-from admission.analysis import reading_time
+from admission.base import jsontext
+from admission.card.document import Card as CardBody
 from admission.card.lifecycle import Status, Verdict
 from admission.routing import quorum
 from admission.state.card_state import Acceptance, Finding, RunResult
@@ -13,6 +14,10 @@ from approvals.db import rows
 from approvals.models import Card, Summary
 from approvals.models.summaries import Ending, Expiry, Way, reach_of
 
+CHARACTERS_A_SECOND = 50
+MIN_READING_TIME = timedelta(seconds=2)
+MAX_READING_TIME = timedelta(seconds=30)
+"""Nobody reads all of a large patch, so more than this is never expected."""
 _WAYS = {Status.BLOCKED: Way.BLOCKED, Status.AUTO_CANDIDATE: Way.AUTOMATIC, Status.REQUIRES_APPROVAL: Way.ASKED}
 _INTERVENTIONS = {Verdict.REJECT, Verdict.REQUEST_EVIDENCE, Verdict.TAKE_OVER, Verdict.STOP}
 _OBJECTIONS = _INTERVENTIONS | {Verdict.REJECT_RESULT, Verdict.FEEDBACK}
@@ -82,7 +87,7 @@ def _count_approval(summary: Summary, case: Case, event: Event, shown_for: timed
         summary.together += 1
     elif shown_for is not None:
         summary.timed += 1
-        if shown_for < (needed := reading_time.time_needed(case.card)):
+        if shown_for < (needed := least_reading_time(case.card)):
             summary.hasty += 1
             summary.hasty_took += shown_for.total_seconds()
             summary.hasty_needed += needed.total_seconds()
@@ -110,3 +115,10 @@ def _update_rules(summary: Summary, case: Case) -> None:
     # Trouble counts against the rules of every revision. Success speaks only for those of the one that ran.
     counted = names if summary.ending == Ending.WELL else rules
     summary.rules = json.dumps({name: rules[name] for name in sorted(counted)})
+
+
+def least_reading_time(card: CardBody) -> timedelta:
+    """Estimates it from only what an approval must rest on. It feeds a report, and refuses no approval."""
+    action = card.subject
+    texts = [action.tool, jsontext.dumps(action.args), *card.unknowns, *(item.summary for item in card.evidence)]
+    return min(max(timedelta(seconds=sum(map(len, texts)) / CHARACTERS_A_SECOND), MIN_READING_TIME), MAX_READING_TIME)

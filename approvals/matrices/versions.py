@@ -1,19 +1,29 @@
-"""Puts a new version of the matrix in force."""
+"""Puts a new version of the matrix in force, and finds the published changes that it would revert."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-from django.db.models import Max
+from django.db.models import Max, Q
 from django.utils import timezone
 
-from admission.admin import references
+from admission.admin import references, reverts
 from admission.admin.references import groups_named_by
 from admission.base import jsontext
 from admission.base.errors import Conflict
 from admission.base.reasons import gettext_noop as _, reason
 from admission.policy.matrix import Matrix
 from approvals.core import changes, policy, transactions
-from approvals.matrices import checks, reverts
+from approvals.matrices import checks
 from approvals.models import Agent, AppliedVersion, Author, Group, Installation, MatrixVersion
+
+VERSIONS_COMPARED = 100
+
+
+@dataclass(frozen=True)
+class RevertedChange:
+    change: reverts.Revert
+    author: str | None
+    """None for a version that was applied from a file."""
 
 
 @dataclass(frozen=True)
@@ -40,17 +50,17 @@ def publish(source: str, author: Author, note: str = "") -> tuple[MatrixVersion,
 class RevertsEdits(Conflict):
     """A file would revert a change that was published in the editor."""
 
-    def __init__(self, reverted: list[reverts.RevertedChange]) -> None:
+    def __init__(self, reverted: list[RevertedChange]) -> None:
         super().__init__(reason("matrix_changed", _("The file would undo changes that were published in the editor.")))
         self.reverted = reverted
 
 
-def apply(source: str, note: str, *, force: bool = False) -> tuple[MatrixVersion, bool, list[reverts.RevertedChange]]:
+def apply(source: str, note: str, *, force: bool = False) -> tuple[MatrixVersion, bool, list[RevertedChange]]:
     """Publishes a file. Returns the version in force, whether it is new, and the earlier changes that it reverted."""
     checked = check(source)
     while True:
         base = policy.in_force().version
-        reverted, edits = reverts.reverted_by_file(checked.source, checked.parsed, base)
+        reverted, edits = reverted_by_file(checked.source, checked.parsed, base)
         if edits and not force:
             raise RevertsEdits(edits)
         try:
@@ -95,3 +105,33 @@ def put_in_force(matrix: Checked, author: Author, note: str, base: int | None = 
         changes.record("matrix_published", author, version, version=version.number)
         changes.route_open_cards_again()
     return version, True
+
+
+def reverted_by(source: str, matrix: Matrix, in_force: int, back_to: int | None = None) -> list[RevertedChange]:
+    """Returns what the matrix would revert of the latest versions, and of all versions after `back_to`."""
+    oldest = max(1, min(in_force - VERSIONS_COMPARED, back_to or in_force))
+    new = reverts.Version(in_force + 1, source, jsontext.loads_stored(jsontext.dumps(matrix.plain())))
+    reverted = reverts.find(new, _versions(in_force, oldest))
+    authors = dict(MatrixVersion.objects.filter(number__gt=oldest).values_list("number", "author__username"))
+    return [RevertedChange(each, authors[each.version]) for each in reverted]
+
+
+def reverted_by_file(source: str, matrix: Matrix, in_force: int) -> tuple[list[RevertedChange], list[RevertedChange]]:
+    """Returns all that a file would revert, and the part of it published in the editor since the last file."""
+    applied = _last_applied()
+    reverted = reverted_by(source, matrix, in_force, back_to=applied)
+    return reverted, [each for each in reverted if each.change.version > applied]
+
+
+def _last_applied() -> int:
+    """Returns the latest version that a file is known to match. Every later one was published in the editor."""
+    known = MatrixVersion.objects.filter(Q(author=None) | Q(applied__isnull=False))
+    number: int = known.aggregate(last=Max("number", default=1))["last"]
+    return number
+
+
+def _versions(newest: int, oldest: int) -> Iterator[reverts.Version]:
+    """Yields the versions one at a time, since each can be megabytes long."""
+    for number in range(newest, oldest - 1, -1):
+        source, document = MatrixVersion.objects.values_list("source", "document").get(number=number)
+        yield reverts.Version(number, source, jsontext.loads_stored(document))

@@ -1,14 +1,17 @@
 """Renders JSON values as HTML, each in the form that suits it. Nothing is cut, and no two values look alike."""
 
+import shlex
 from collections.abc import Mapping, Sequence
 from html import escape
 from itertools import islice
 from typing import Any
 
+import simplejson
 from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _, ngettext
 
 from admission.base import jsontext
+from admission.card.document import Action
 from approvals.display.values import diffs, lines, masks, oversized, shapes
 from approvals.display.values.highlighting import Highlighter
 from approvals.display.values.scan import Kind, scan
@@ -21,6 +24,7 @@ _LONGEST_WORD = 80
 _LINES_ON_FIRST_SCREEN = 10
 _CHARACTERS_IN_A_LINE = 60
 _QUOTE = '<i class="quote">"</i>'
+_RUNNABLE = ("command", "cmd", "script", "argv", "sql", "query")
 
 
 def value_html(value: Any, name: str = "") -> SafeString:
@@ -52,6 +56,23 @@ def raw_json(value: Any) -> SafeString:
     """Renders JSON in plain ASCII, in which every character that could hide is an escape."""
     indent = None if oversized.too_large(value) else 2
     return SafeString(escape(oversized.ascii_json(value, indent), quote=False))
+
+
+def copyable_texts(action: Action) -> list[tuple[str, str]]:
+    """Returns named texts for a person who will run it by hand: the commands safe to show bare, then all of it."""
+    commands = ((name, _bare_command(action.args.get(name))) for name in _RUNNABLE)
+    # In ASCII, so that a hidden character is an escape and cannot ride along unseen.
+    whole = simplejson.dumps(dict(action), use_decimal=True, indent=2)
+    return [*((name, text) for name, text in commands if text), ("JSON", whole)]
+
+
+def _bare_command(value: object) -> str:
+    if isinstance(value, list) and all(isinstance(word, str) for word in value):
+        value = shlex.join(value)
+    # A page would change a carriage return, and drop a leading line break.
+    if not isinstance(value, str) or "\r" in value or value.startswith("\n") or marker_kinds(value):
+        return ""
+    return value
 
 
 def line_count(value: Any) -> int:

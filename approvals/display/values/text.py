@@ -22,6 +22,12 @@ _RIGHT_TO_LEFT = r"[\p{Bidi_Class=R}\p{Bidi_Class=AL}\p{Bidi_Class=AN}]"
 _RIGHT_TO_LEFT_PHRASE = regex.compile(
     rf"{_RIGHT_TO_LEFT}(?:[ \u060c\u200c\u200d\p{{M}}]{{0,4}}+{_RIGHT_TO_LEFT})*+\p{{M}}*+"
 )
+_LONGEST_NAME = 60
+_TO_FULL_WIDTH = 0xFEE0
+# Between two letters or digits these start no markup, command or link. A full stop there can make a host name.
+_JOINS = re.compile(r"(?<=[^\W_])[-_/.](?=[^\W_])")
+# Some services take a full-width at sign or full stop for the real one.
+_SWAPS = {"@": "(at)", ".": "\N{ONE DOT LEADER}", "\N{IDEOGRAPHIC FULL STOP}": "\N{ONE DOT LEADER}"}
 
 
 def prose(text: str) -> SafeString:
@@ -110,14 +116,6 @@ def _blank_order(run: str) -> str:
 
 
 _MARKERS = {Kind.HIDDEN: _hidden, Kind.LOOKALIKE: _lookalike, Kind.BLANK: _blank}
-
-
-_LONGEST_NAME = 60
-_TO_FULL_WIDTH = 0xFEE0
-# Between two letters or digits these start no markup, command or link. A full stop there can make a host name.
-_JOINS = re.compile(r"(?<=[^\W_])[-_/.](?=[^\W_])")
-# Some services take a full-width at sign or full stop for the real one.
-_SWAPS = {"@": "(at)", ".": "\N{ONE DOT LEADER}", "\N{IDEOGRAPHIC FULL STOP}": "\N{ONE DOT LEADER}"}
 
 
 def inert(name: str, *, by_admin: bool = False) -> str:

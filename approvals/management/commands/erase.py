@@ -9,7 +9,6 @@ from django.db import connection
 from approvals.cards import copies, erasure, records
 from approvals.config import directory
 from approvals.core import search_filters, write_ahead_log
-from approvals.display.values import distinctive
 from approvals.management import base
 from approvals.models import Card
 from approvals.operations import installation
@@ -29,7 +28,7 @@ class Command(base.Command):
             target = Card.objects.get(id=UUID(search_filters.card_id_in(card)))
         except (ValueError, Card.DoesNotExist):
             raise CommandError("There is no such card. Give its whole id, or the address of its page.") from None
-        values = distinctive.search_terms(records.latest_documents(target))
+        values = copies.search_terms(records.latest_documents(target))
         erasure.erase(target.id, None, reason, empty_log=False)
         self.stdout.write(f"The content of card {target.id} is erased. A secret that it held must still be rotated.")
         if connection.vendor == "sqlite":

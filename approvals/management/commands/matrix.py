@@ -15,7 +15,7 @@ from admission.policy.matrix import Matrix
 from approvals.core import policy
 from approvals.display.wording.matrix_diff import in_words
 from approvals.management import backtest_report, base
-from approvals.matrices import backtests, checks, past_routings, reverts, versions
+from approvals.matrices import backtests, checks, past_routings, versions
 from approvals.matrices.text import starter
 from approvals.models import MatrixVersion
 
@@ -79,7 +79,7 @@ class Command(base.Command):
         if not has_database:
             return
         in_force = policy.version_in_force()
-        if edits := reverts.reverted_by_file(source, matrix, in_force.number)[1]:
+        if edits := versions.reverted_by_file(source, matrix, in_force.number)[1]:
             self.warn(f"The file undoes changes from the editor, so `matrix apply` needs --force:{_lines(edits)}")
         after = past_routings.card_before_latest(CARDS_CHECKED)
         if (result := _replayed(matrix, in_force, after)).drift:
@@ -113,7 +113,7 @@ def _replayed(matrix: Matrix, baseline: MatrixVersion, after: UUID | None = None
     return result
 
 
-def _lines(reverted: list[reverts.RevertedChange]) -> str:
+def _lines(reverted: list[versions.RevertedChange]) -> str:
     return "".join(f"\n  {in_words(each.change, each.author)}" for each in reverted)
 
 

@@ -15,7 +15,6 @@ from admission.admin.retention import FEWEST_DAYS, erases_more, parse_days
 from admission.base.errors import Invalid, Refusal
 from approvals.accounts.proposals import needs_second_admin
 from approvals.cards import copies, erasure, queries, records
-from approvals.display.values import distinctive
 from approvals.display.wording.reasons import translated
 from approvals.models import Card
 from approvals.web.accounts import signed_in
@@ -79,7 +78,7 @@ def erase(request: HttpRequest, card_id: UUID) -> HttpResponse:
     except Refusal as refusal:
         form.refuse(refusal)
     same_action = erasure.with_same_action(card)
-    others = copies.find(distinctive.search_terms(records.latest_documents(card)), card)
+    others = copies.find(copies.search_terms(records.latest_documents(card)), card)
     context = {
         "card": card,
         "form": form,

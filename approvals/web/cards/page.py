@@ -15,7 +15,7 @@ from admission.routing.quorum import Progress
 from admission.state.card_state import EvidenceRequest
 from approvals.cards import records, standing_approvals, timeline
 from approvals.core.standing_approvals import endings
-from approvals.display.values import json_html, plain_text
+from approvals.display.values import json_html
 from approvals.display.values.scan import Kind
 from approvals.display.wording import labels, reasons
 from approvals.display.wording.stages import Stage, stages
@@ -148,7 +148,7 @@ class CardPage:
 
     @property
     def to_copy(self) -> list[tuple[str, str]]:
-        return plain_text.texts(self._case.card.subject)
+        return json_html.copyable_texts(self._case.card.subject)
 
     @cached_property
     def forecast(self) -> list[tuple[datetime, str]]:

@@ -16,7 +16,7 @@ from admission.base.errors import Invalid, Refusal
 from admission.policy.matrix import Matrix
 from approvals.display.wording import matrix_diff
 from approvals.display.wording.reasons import in_words, translated
-from approvals.matrices import drafts, reverts
+from approvals.matrices import drafts, versions
 from approvals.matrices.drafts import Candidate
 from approvals.matrices.text import merging, patching
 from approvals.web.access import View, needs
@@ -66,7 +66,7 @@ def reverted_changes(candidate: Candidate) -> list[tuple[int, str]]:
     """Returns the published changes that the candidate would revert, each as its version and a sentence."""
     if not candidate.differs or candidate.is_behind or (matrix := candidate.matrix) is None:
         return []
-    reverted = reverts.reverted_by(candidate.source, matrix, candidate.in_force.number)
+    reverted = versions.reverted_by(candidate.source, matrix, candidate.in_force.number)
     return [(each.change.version, matrix_diff.in_words(each.change, each.author)) for each in reverted]
 
 

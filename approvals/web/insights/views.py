@@ -11,11 +11,10 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from admission.accounts.roles import Right
-from admission.analysis import reading_time
 from admission.base.errors import Refusal, invalid
 from admission.policy.matrix import Matrix, Route
 from approvals.core import policy
-from approvals.insights import figures, rules, suggestions
+from approvals.insights import figures, rules, suggestions, summaries
 from approvals.insights.period import DEFAULT_LENGTH, LENGTHS, LONGEST, Period
 from approvals.matrices import backtests, drafts
 from approvals.matrices.drafts import Candidate
@@ -34,9 +33,9 @@ _METHOD = {
     "tried": suggestions.TRIED,
     "one_in": round(1 / suggestions.SAMPLE),
     "standing_for": suggestions.STANDING_FOR,
-    "speed": reading_time.CHARACTERS_A_SECOND,
-    "shortest": reading_time.SHORTEST,
-    "longest": reading_time.LONGEST,
+    "speed": summaries.CHARACTERS_A_SECOND,
+    "shortest": summaries.MIN_READING_TIME,
+    "longest": summaries.MAX_READING_TIME,
 }
 
 

@@ -1,8 +1,8 @@
 from datetime import timedelta
 
-from admission.analysis import reading_time
 from admission.state.decision_input import Decision
 from approvals.cards import services
+from approvals.insights import summaries
 from approvals.models import Summary
 from tests.approvals.web.reading import open_card
 
@@ -69,5 +69,5 @@ def test_approvals_that_nobody_read_alone_are_not_timed(office):
 
 
 def test_the_time_needed_has_a_floor_and_a_ceiling(office):
-    needed = [reading_time.time_needed(office.body(args={"text": text})) for text in ("", LONG * 9)]
+    needed = [summaries.least_reading_time(office.body(args={"text": text})) for text in ("", LONG * 9)]
     assert needed == [timedelta(seconds=2), timedelta(seconds=30)]
