@@ -9,9 +9,10 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 from itertools import product
 from math import prod
-from typing import Any, TypeVar
+from typing import Any
 
 from admission.analysis import simulate
+from admission.analysis.replay import max_standing_approval
 from admission.base import patterns
 from admission.base.reasons import Reason
 from admission.card.document import Action, Card
@@ -21,9 +22,6 @@ from admission.policy.assessment import assess
 from admission.policy.conditions import Failure, constant_in
 from admission.policy.matrix import SIMULATED_AGENT, Entry, Matrix, Route, Rule
 from admission.policy.requirements import RequiredApproval
-from admission.routing import standing_approvals
-
-Part = TypeVar("Part", Entry, Rule)
 
 ANY_OTHER_TOOL = "*"
 # Past this many, a cell says that it depends, which is never wrong.
@@ -132,14 +130,13 @@ class _CellModel:
         complete = replace(assessed, unheld=unheld, held=held)
         case = simulate.routed(self._card, self._agent, self._matrix, simulate.FIXED_TIME, assessed=complete)
         route, requirements = _ROUTES[case.state.status], case.state.requirements
-        possible = route is Route.APPROVAL and not standing_approvals.why_impossible(case)
         return Cell(
             usual=route,
             approvals=requirements.approvals if route is Route.APPROVAL else (),
             blocks=tuple(each for each in requirements.blocks if each.rule or not self._only_rules_block),
             holds=requirements.remarks if route is Route.APPROVAL and not unheld.approvals else (),
             sample=max(assessed.samples.values(), default=0) if route is Route.AUTO else 0,
-            standing_for=standing_approvals.longest(case) if possible else None,
+            standing_for=max_standing_approval(case),
         )
 
     def always_gives(self, usual: Cell) -> bool:
@@ -175,15 +172,12 @@ class _CellModel:
     def _rule(self, rule: Rule) -> Rule:
         return rule.model_copy(update={"when": self._condition(rule, rule.tools), "tools": None, "agents": None})
 
-    def _condition(self, part: Part, tools: tuple[str, ...] | None) -> str | None:
-        depends_on = set(self._dependencies(part, tools))
-        return (
-            self._add_variable(depends_on, False, True, *([_FAILURE] if "arguments" in depends_on else []))
-            if depends_on
-            else None
-        )
+    def _condition(self, part: Entry | Rule, tools: tuple[str, ...] | None) -> str | None:
+        if not (depends_on := set(self._dependencies(part, tools))):
+            return None
+        return self._add_variable(depends_on, False, True, *([_FAILURE] if "arguments" in depends_on else []))
 
-    def _dependencies(self, part: Part, tools: tuple[str, ...] | None) -> Iterator[str]:
+    def _dependencies(self, part: Entry | Rule, tools: tuple[str, ...] | None) -> Iterator[str]:
         if self._constant(part) is None:
             yield "arguments"
         if isinstance(part, Rule) and part.agents and "*" not in part.agents:

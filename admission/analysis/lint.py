@@ -35,22 +35,21 @@ class _RuleIndex:
         for key in product(_STRICTNESS[_STRICTNESS.index(rule.route) + 1 :], dict.fromkeys([None, rule.when])):
             if part := self._alike.get(key):
                 # A pattern with brackets covers itself, yet does not match itself as a name.
-                yield from (
-                    part.rules_for(tool) if "[" in environment + agent else part.rules_naming(tool, environment, agent)
-                )
+                has_brackets = "[" in environment + agent
+                yield from part.rules_for(tool) if has_brackets else part.rules_naming(tool, environment, agent)
 
 
-def find(matrix: Matrix, group_sizes: Mapping[str, int] | None, agents: Collection[str]) -> Iterator[Reason]:
-    yield from typos.find(matrix, agents)
-    yield from _mistaken_expressions(matrix)
+def warnings(matrix: Matrix, group_sizes: Mapping[str, int] | None, agents: Collection[str] = ()) -> list[Reason]:
+    """Lints the matrix. Groups are checked only with `group_sizes`, and agents' names only with `agents`."""
+    result = [*typos.find(matrix, agents), *_mistaken_expressions(matrix)]
     for name, settings in matrix.approval_settings():
         for warning in (*_undersized_groups(name, settings, group_sizes), *_late_steps(name, settings)):
-            yield with_fields(warning, rule=name)
+            result.append(with_fields(warning, rule=name))
     effects_in, index = cache(partial(_allowed_effects, matrix)), _RuleIndex(matrix)
     for rule in matrix.rules:
         for warning in (*_ignored_keys(rule), *_never_decides(rule, matrix, effects_in, index)):
-            yield with_fields(warning, rule=rule.name)
-    yield from _broad_automation(matrix)
+            result.append(with_fields(warning, rule=rule.name))
+    return [*result, *_broad_automation(matrix)]
 
 
 def _mistaken_expressions(matrix: Matrix) -> Iterator[Reason]:

@@ -16,6 +16,8 @@ from admission.routing import standing_approvals
 from admission.state.case import Case
 from admission.state.events import Circumstances
 
+_COVERED = Outcome(Status.APPROVED)
+
 
 def max_standing_approval(case: Case) -> timedelta | None:
     """Returns how long a standing approval on this card could last, or None if none can be given."""
@@ -67,9 +69,6 @@ class LimitUsage:
                 self._admitted.setdefault((case.agent.name, rule), deque(maxlen=limit.count)).append(case.now)
 
 
-_COVERED = Outcome(Status.APPROVED)
-
-
 @dataclass(frozen=True)
 class PastCard:
     """A past card with its recorded route and decisions."""
@@ -109,8 +108,9 @@ class Replay:
         self._result.add(old, new, past.example, asked=past.asked, rejected=past.rejected)
 
     def forget_before(self, past: PastCard) -> None:
-        for repeats in (self._repeats_in_force, self._repeats_drafted):
-            repeats.forget_before(past.example.at)
+        """Frees the simulated standing approvals that ended before this card."""
+        self._repeats_in_force.forget_before(past.example.at)
+        self._repeats_drafted.forget_before(past.example.at)
 
     def _under_its_version(self, past: PastCard, in_force: Outcome) -> Outcome:
         """Routes the card under its own version. A difference from the record means that the evaluator changed."""

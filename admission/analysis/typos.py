@@ -50,9 +50,8 @@ def find(matrix: Matrix, agents: Collection[str]) -> Iterator[Reason]:
         for agent in filter(known_agents.is_unknown, rule.agents or ()):
             if (nearest := known_agents.nearest(agent)) and _is_typo(agent, nearest):
                 text = _("Rule %(rule)s names the agent %(agent)s, which does not exist. Did you mean %(nearest)s?")
-                yield with_fields(
-                    reason("unknown_agent", text, rule=rule.name, agent=agent, nearest=nearest), rule=rule.name
-                )
+                warning = reason("unknown_agent", text, rule=rule.name, agent=agent, nearest=nearest)
+                yield with_fields(warning, rule=rule.name)
 
 
 def _is_typo(typed: str, meant: str) -> bool:

@@ -1,16 +1,16 @@
 """Parses and validates a matrix file."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from itertools import chain, islice
 from typing import Any
 
-from admission.analysis import lint, simulate
+from admission.analysis import simulate
 from admission.base import jsontext, limits, yamltext
 from admission.base.errors import FieldError, Invalid, Path, invalid
-from admission.base.reasons import Reason, gettext_noop as _, phrase
+from admission.base.reasons import gettext_noop as _, phrase
 from admission.base.schema import nearest
 from admission.policy.matrix import DEFAULTS, STARTER_GROUP, Defaults, Matrix, Rule, Sample
 
@@ -21,33 +21,21 @@ ONE_GROUP = phrase(
 )
 
 
-def read(text: str, existing_groups: Collection[str] = ()) -> Matrix:
-    """Returns the matrix of a YAML or JSON text. Any error or failing test refuses all of it, with the line."""
-    return _read(text, lambda matrix: chain(_broken_references(matrix, existing_groups), _failed_tests(matrix)))
-
-
-def read_untested(text: str, existing_groups: Collection[str] = ()) -> Matrix:
-    """Like `read`, without running the tests, which may fail while a draft is unfinished."""
-    return _read(text, lambda matrix: _broken_references(matrix, existing_groups))
+def read(text: str, existing_groups: Collection[str] = (), *, tested: bool = True) -> Matrix:
+    """Returns the matrix of a YAML or JSON text. Any error, or if `tested` a failing test, refuses all of it."""
+    if len(text.encode(errors="replace")) > limits.BODY_BYTES:
+        raise invalid(detail=phrase("The matrix is larger than the limit of 1 MiB."))
+    parsed, matrix = _parse(text)
+    failed_tests = _failed_tests(matrix) if tested else ()
+    all_errors = chain(_unbracketed_lists(parsed.value), _broken_references(matrix, existing_groups), failed_tests)
+    # It stops at the limit, since each error's hint costs a search through all the names.
+    if errors := list(islice(all_errors, limits.ERRORS_SHOWN)):
+        raise _with_lines(errors, parsed)
+    return matrix
 
 
 def test_results(matrix: Matrix) -> list[tuple[Sample, simulate.SimulationResult]]:
     return [(sample, simulate.outcome(matrix, sample.card, sample.agent)) for sample in matrix.tests]
-
-
-def warnings(matrix: Matrix, group_sizes: Mapping[str, int] | None, agents: Collection[str] = ()) -> list[Reason]:
-    """Lints the matrix. Groups are checked only with `group_sizes`, and agents' names only with `agents`."""
-    return list(lint.find(matrix, group_sizes, agents))
-
-
-def _read(text: str, find_errors: Callable[[Matrix], Iterable[FieldError]]) -> Matrix:
-    if len(text.encode(errors="replace")) > limits.BODY_BYTES:
-        raise invalid(detail=phrase("The matrix is larger than the limit of 1 MiB."))
-    parsed, matrix = _parse(text)
-    # It stops at the limit, since each error's hint costs a search through all the names.
-    if errors := list(islice(chain(_unbracketed_lists(parsed.value), find_errors(matrix)), limits.ERRORS_SHOWN)):
-        raise _with_lines(errors, parsed)
-    return matrix
 
 
 # Each page of the editor reads the same draft, and the version in force.

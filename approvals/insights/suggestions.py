@@ -82,9 +82,8 @@ def suggest(stats: RuleStats, period: Period, matrix: Matrix) -> Suggestion:
     suggestion = Suggestion(len(cards))
     if stats.rule is None:
         # Other rules inherit from the defaults, so changing those would reach cards for which this is no evidence.
-        _try_automatic(
-            suggestion, cards, matrix, _with(matrix, rules=(*matrix.rules, Rule(name="-", route=Route.AUTO)))
-        )
+        relaxed = _with(matrix, rules=(*matrix.rules, Rule(name="-", route=Route.AUTO)))
+        _try_automatic(suggestion, cards, matrix, relaxed)
         return suggestion
     _try_automatic(suggestion, cards, matrix, changed(matrix, stats.name, Change.AUTOMATIC))
     if suggestion.saved:

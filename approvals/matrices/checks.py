@@ -7,7 +7,7 @@ from django.utils import timezone
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 
 from admission.admin import references
-from admission.analysis import validation
+from admission.analysis import lint, validation
 from admission.base.reasons import Reason
 from admission.policy.matrix import Matrix
 from approvals.core.policy import group_sizes
@@ -16,12 +16,11 @@ from approvals.models import Agent, Group, Token
 
 def read_matrix(source: str, *, tested: bool = True) -> Matrix:
     """Parses and validates a matrix, which may name existing groups without listing them."""
-    groups = list(Group.objects.values_list("name", flat=True))
-    return validation.read(source, groups) if tested else validation.read_untested(source, groups)
+    return validation.read(source, list(Group.objects.values_list("name", flat=True)), tested=tested)
 
 
 def warnings(matrix: Matrix) -> list[Reason]:
-    found = validation.warnings(matrix, group_sizes(), list(Agent.objects.values_list("name", flat=True)))
+    found = lint.warnings(matrix, group_sizes(), list(Agent.objects.values_list("name", flat=True)))
     return [*references.stranded(matrix, agents_by_environment()), *found]
 
 

@@ -93,7 +93,7 @@ def is_outdated(run: Backtest) -> bool:
 @lru_cache(maxsize=8)
 def _read(source: str, groups: tuple[str, ...]) -> tuple[Matrix | None, tuple[FieldError, ...]]:
     try:
-        return validation.read_untested(source, groups), ()
+        return validation.read(source, groups, tested=False), ()
     except Invalid as refusal:
         return None, refusal.errors
 

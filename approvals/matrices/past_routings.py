@@ -8,7 +8,7 @@ from itertools import groupby
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, When
+from django.db.models import Case, Exists, F, OuterRef, Q, When
 from django.db.models.functions import Length
 from django.db.models.lookups import LessThan
 
@@ -38,16 +38,12 @@ class PastRouting:
     rejected: bool
     admitted_at: datetime | None
     way: str | None
-    status_text: str
+    status: str
     facts: dict[str, Any]
     text: str | None
     content_id: int
     state_text: str | None
     """The card's state, if people were asked and no later version has added to its requirements."""
-
-    @property
-    def status(self) -> Status:
-        return Status(self.status_text)
 
     def past_card(self, load_version: Callable[[int], Matrix]) -> PastCard:
         text = self.text or Content.objects.values_list("text", flat=True).get(id=self.content_id)
@@ -59,7 +55,7 @@ class PastRouting:
             card=card,
             example=Example(card=str(self.card_id), at=self.at, agent=self.agent, content=self.content_id, **where),
             circumstances=Circumstances.model_validate(self.facts),
-            recorded=Outcome.of(self.status, approvals),
+            recorded=Outcome.of(Status(self.status), approvals),
             version=partial(load_version, self.version),
             asked=self.way == Way.ASKED,
             covered=self.way == Way.COVERED,
@@ -79,7 +75,7 @@ def batches(after: UUID | None, until: datetime) -> Iterator[tuple[Iterator[Past
 
 def routings(after: UUID | None, until: datetime) -> list[PastRouting]:
     """Returns a routing for each of the next unerased cards: of its first complete revision, or else its first."""
-    cards = _unerased().filter(created_at__lte=until)
+    cards = Card.objects.filter(is_erased=False, created_at__lte=until)
     if after:
         since = Card.objects.values_list("created_at", flat=True).get(id=after)
         cards = cards.filter(created_at__gte=since).exclude(created_at=since, id__lte=after)
@@ -98,13 +94,14 @@ def routings(after: UUID | None, until: datetime) -> list[PastRouting]:
         Case(When(as_routed & Q(LessThan(Length("card__state_text"), _SMALL_TEXT)), then="card__state_text")),
     )
     by_card = groupby((PastRouting(*row) for row in columns), key=lambda each: each.card_id)
-    chosen = {card_id: min(found, key=lambda each: each.status is Status.NEEDS_EVIDENCE) for card_id, found in by_card}
+    chosen = {card_id: min(found, key=lambda each: each.status == Status.NEEDS_EVIDENCE) for card_id, found in by_card}
     return [chosen[card_id] for card_id in card_ids if card_id in chosen]
 
 
 def card_before_latest(count: int) -> UUID | None:
     """Returns the card that exactly `count` cards follow, or None if there are no more than that."""
-    return _unerased().order_by("-created_at", "-id").values_list("id", flat=True)[count : count + 1].first()
+    newest_first = Card.objects.filter(is_erased=False).order_by("-created_at", "-id")
+    return newest_first.values_list("id", flat=True)[count : count + 1].first()
 
 
 def arguments(examples: Iterable[Example]) -> Iterator[tuple[int, dict[str, Any]]]:
@@ -112,7 +109,3 @@ def arguments(examples: Iterable[Example]) -> Iterator[tuple[int, dict[str, Any]
     for content_id in {each.content for each in examples if each.content}:
         if content := Content.objects.filter(id=content_id, erased_by=None).first():
             yield content_id, CardBody.parse(content.value).subject.args
-
-
-def _unerased() -> QuerySet[Card]:
-    return Card.objects.filter(is_erased=False)

@@ -7,7 +7,6 @@ from django.db.models import Max, Q
 from django.utils import timezone
 
 from admission.admin import references, reverts
-from admission.admin.references import groups_named_by
 from admission.base import jsontext
 from admission.base.errors import Conflict
 from admission.base.reasons import gettext_noop as _, reason
@@ -90,9 +89,8 @@ def put_in_force(matrix: Checked, author: Author, note: str, base: int | None = 
             raise Conflict(reason("matrix_changed", text, number=present.number, base=base))
         renamed = {former: agent.name for agent in Agent.objects.all() for former in agent.names[:-1]}
         references.check_matrix(matrix.parsed, renamed)
-        Group.objects.bulk_create(
-            [Group(name=name) for name in sorted(groups_named_by(matrix.parsed))], ignore_conflicts=True
-        )
+        groups = [Group(name=name) for name in sorted(references.groups_named_by(matrix.parsed))]
+        Group.objects.bulk_create(groups, ignore_conflicts=True)
         version = MatrixVersion.objects.create(
             number=MatrixVersion.objects.aggregate(last=Max("number", default=0))["last"] + 1,
             source=matrix.source,
@@ -118,16 +116,10 @@ def reverted_by(source: str, matrix: Matrix, in_force: int, back_to: int | None 
 
 def reverted_by_file(source: str, matrix: Matrix, in_force: int) -> tuple[list[RevertedChange], list[RevertedChange]]:
     """Returns all that a file would revert, and the part of it published in the editor since the last file."""
-    applied = _last_applied()
+    matching_a_file = MatrixVersion.objects.filter(Q(author=None) | Q(applied__isnull=False))
+    applied = matching_a_file.aggregate(last=Max("number", default=1))["last"]
     reverted = reverted_by(source, matrix, in_force, back_to=applied)
     return reverted, [each for each in reverted if each.change.version > applied]
-
-
-def _last_applied() -> int:
-    """Returns the latest version that a file is known to match. Every later one was published in the editor."""
-    known = MatrixVersion.objects.filter(Q(author=None) | Q(applied__isnull=False))
-    number: int = known.aggregate(last=Max("number", default=1))["last"]
-    return number
 
 
 def _versions(newest: int, oldest: int) -> Iterator[reverts.Version]:

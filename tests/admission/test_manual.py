@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from admission.analysis import validation
+from admission.analysis import lint, validation
 from admission.card.document import Card
 from admission.card.facts import Agent
 from admission.card.lifecycle import Status
@@ -40,7 +40,7 @@ def world_under(text, environment):
 
 @pytest.mark.parametrize("text", [*examples(MANUAL, "yaml"), STARTER], ids=lambda text: text.split()[0])
 def test_each_matrix_is_accepted_without_a_warning(text):
-    assert validation.warnings(validation.read(text), None) == []
+    assert lint.warnings(validation.read(text), None) == []
 
 
 @pytest.mark.parametrize(("tool", "args", "status", "asks"), table(MANUAL, "| Tool | Arguments |"))

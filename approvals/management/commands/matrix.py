@@ -7,7 +7,7 @@ from uuid import UUID
 from django.core.management.base import CommandError, CommandParser
 from django.utils import timezone
 
-from admission.analysis import validation
+from admission.analysis import lint, validation
 from admission.analysis.backtest import BacktestResult
 from admission.base import limits
 from admission.base.reasons import Reason, listed
@@ -75,7 +75,7 @@ class Command(base.Command):
         has_database = base.has_database()
         matrix = checks.read_matrix(source) if has_database else validation.read(source)
         self.stdout.write("The matrix is valid.")
-        self._warn_of(matrix, checks.warnings(matrix) if has_database else validation.warnings(matrix, None))
+        self._warn_of(matrix, checks.warnings(matrix) if has_database else lint.warnings(matrix, None))
         if not has_database:
             return
         in_force = policy.version_in_force()
@@ -89,7 +89,7 @@ class Command(base.Command):
 
     def _upgrade(self, source: str) -> None:
         groups = policy.group_sizes() if base.has_database() else ()
-        upgraded = starter.upgraded(source, validation.read_untested(source, groups))
+        upgraded = starter.upgraded(source, validation.read(source, groups, tested=False))
         self.stdout.write(upgraded.source, ending="")
         if upgraded.source == source:
             self.warn("The matrix has no outdated rule of the starter matrix, so it is printed unchanged.")

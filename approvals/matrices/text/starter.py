@@ -12,7 +12,7 @@ from admission.card.lifecycle import Status
 from admission.policy.matrix import Matrix, Route, Rule
 from approvals.matrices.text import merging, patching
 
-_EARLIER = "starter_matrix_0.1.0.yaml"
+EARLIER = "starter_matrix_0.1.0.yaml"
 
 
 @dataclass(frozen=True)
@@ -25,10 +25,6 @@ class Upgrade:
 @cache
 def source(name: str = "starter_matrix.yaml") -> str:
     return files("approvals").joinpath(name).read_text("utf-8")
-
-
-def earlier_source() -> str:
-    return source(_EARLIER)
 
 
 @cache
@@ -46,11 +42,11 @@ def upgraded(own: str, matrix: Matrix) -> Upgrade:
     """Merges in the starter's changes. Whatever the author changed stays, and nothing becomes automatic."""
     if not (rules := _outdated(matrix)):
         return Upgrade(own, [])
-    text = merging.merge(earlier_source(), own, source()).source
+    text = merging.merge(source(EARLIER), own, source()).source
     tree, joined = patching.load(text), []
     for rule, stricter in rules:
         written = next(each for each in tree["rules"] if each["name"].strip() == rule.name)
-        if any(rule.when == each.when for each in _read(earlier_source()).rules):
+        if any(rule.when == each.when for each in _read(source(EARLIER)).rules):
             written["when"] = stricter
         else:
             written["when"] = f"(\n{_indented(rule.when or '')}\n) && (\n{_indented(stricter)}\n)"
@@ -63,7 +59,7 @@ def _outdated(matrix: Matrix) -> list[tuple[Rule, str]]:
     present = {rule.name: rule.when for rule in _read(source()).rules}
     return [
         (rule, stricter)
-        for earlier in _read(earlier_source()).rules
+        for earlier in _read(source(EARLIER)).rules
         if earlier.route is Route.AUTO and earlier.when and (stricter := present.get(earlier.name))
         for rule in matrix.rules
         if stricter != earlier.when and rule.route is Route.AUTO and _derives(rule.when or "", earlier.when, stricter)
@@ -97,4 +93,4 @@ def _indented(condition: str) -> str:
 
 @cache
 def _read(text: str) -> Matrix:
-    return validation.read_untested(text)
+    return validation.read(text, tested=False)

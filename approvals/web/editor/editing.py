@@ -10,11 +10,10 @@ from django.utils.translation import gettext as _, gettext_lazy
 
 from admission.accounts.roles import Right
 from admission.admin import references
-from admission.admin.references import groups_named_by
 from admission.base import jsontext, limits, patterns
 from admission.base.errors import Conflict, FieldError, Invalid, Path, Refusal, invalid
 from admission.policy.matrix import Matrix, Rule
-from approvals.accounts.groups import current_groups as present_groups
+from approvals.accounts.groups import current_groups
 from approvals.core import policy
 from approvals.display.wording import clauses, rules
 from approvals.display.wording.reasons import in_words, translated
@@ -42,10 +41,8 @@ def item_page(request: HttpRequest, draft: Candidate, matrix: Matrix, kind: type
         # It was removed in another tab. What was typed can still be saved, as a new one.
         item = kind(matrix, None)
     seen = drafts.digest(jsontext.dumps(present))
-    prefill = items.Prefill(
-        query_param(request, "tool"), request.GET.getlist("environment"), query_param(request, "route")
-    )
-    initial = (present or item.blank(prefill)) | {"seen": seen}
+    prefill = query_param(request, "tool"), request.GET.getlist("environment"), query_param(request, "route")
+    initial = (present or item.blank(*prefill)) | {"seen": seen}
     data = request.POST.copy() if request.method == "POST" else None
     form = kind.form(data, initial, _groups(matrix), is_new=present is None)
     context: dict[str, Any] = {"form": form, "item": item, "draft": draft, "defaults": matrix.defaults}
@@ -100,7 +97,7 @@ def _write(tree: items.Tree, item: Item, form: ItemForm) -> Path:
     changes = form.changes()
     if isinstance(form, RuleForm) and (lacking := _uncatalogued(form, item.matrix)):
         if effect := form.cleaned_data["tool_effect"]:
-            items.catalogue(tree, lacking, effect)
+            tree["tools"] = (tree.get("tools") or {}) | {tool: {"effect": effect} for tool in lacking}
         elif form.is_new and form.cleaned_data["route"] != "block":
             detail = _("%(tools)s is not in the catalogue yet. Say what it does, or most environments will block it.")
             raise invalid("tool_effect", detail=detail % {"tools": ", ".join(lacking)})
@@ -160,7 +157,7 @@ def _new_groups(form: ItemForm, changes: items.Tree) -> list[str]:
 
 def _groups(matrix: Matrix) -> list[str]:
     """Returns the groups to offer. A group's former name is among them only while the matrix uses it."""
-    return sorted({*groups_named_by(matrix), *present_groups().values_list("name", flat=True)})
+    return sorted({*references.groups_named_by(matrix), *current_groups().values_list("name", flat=True)})
 
 
 class GroupForm(Form):

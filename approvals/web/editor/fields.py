@@ -119,7 +119,6 @@ class Checkboxes(forms.MultipleChoiceField):
 
 class YesOrNo(forms.NullBooleanField):
     def __init__(self, **options: Any) -> None:
-        choices = [("unknown", _("The default")), ("true", _("Yes")), ("false", _("No"))]
         widget = forms.NullBooleanSelect()
-        widget.choices = choices
+        widget.choices = [("unknown", _("The default")), ("true", _("Yes")), ("false", _("No"))]
         super().__init__(required=False, widget=widget, **options)

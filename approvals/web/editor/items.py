@@ -1,7 +1,6 @@
 """Locates each part of a matrix in its file, and writes a form's changes there."""
 
 import glob
-from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from django.utils.translation import gettext as _
@@ -15,22 +14,9 @@ from approvals.web.editor import item_forms
 Tree = dict[str, Any]
 
 
-@dataclass(frozen=True)
-class Prefill:
-    """The initial values that a link gives to a new part's form."""
-
-    tool: str
-    environments: list[str]
-    route: str
-
-
 def add_groups(tree: Tree, names: list[str]) -> None:
     if names:
         tree["groups"] = [*as_list(tree.get("groups")), *dict.fromkeys(names)]
-
-
-def catalogue(tree: Tree, tools: list[str], effect: str) -> None:
-    tree["tools"] = (tree.get("tools") or {}) | {tool: {"effect": effect} for tool in tools}
 
 
 def changed(old: Tree | None, changes: Tree) -> Tree:
@@ -51,7 +37,8 @@ class Item:
         """Returns its normalized values, or None if the draft has no such part."""
         raise NotImplementedError
 
-    def blank(self, prefill: Prefill) -> Tree:
+    def blank(self, tool: str, environments: list[str], route: str) -> Tree:
+        """Returns the initial values of a new part's form, from those that a link gave."""
         return {}
 
     def write(self, tree: Tree, name: str, changes: Tree) -> Path:
@@ -77,10 +64,10 @@ class RuleItem(Item):
         index = self.index()
         return None if index is None else self.matrix.rules[index].model_dump(mode="json", exclude_none=True)
 
-    def blank(self, prefill: Prefill) -> Tree:
-        environments = [glob.escape(name) for name in prefill.environments if name in self.matrix.environments]
-        blank: Tree = {"tools": [prefill.tool] if prefill.tool else [], "environments": environments}
-        if prefill.route == Route.AUTO:
+    def blank(self, tool: str, environments: list[str], route: str) -> Tree:
+        patterns = [glob.escape(name) for name in environments if name in self.matrix.environments]
+        blank: Tree = {"tools": [tool] if tool else [], "environments": patterns}
+        if route == Route.AUTO:
             return blank | {"route": Route.AUTO.value, "sample": SAMPLE}
         return blank | {"route": Route.APPROVAL.value}
 
@@ -120,7 +107,7 @@ class ContractItem(Item):
         contract = self.matrix.environments.get(self.name or "")
         return contract.model_dump(mode="json") | {"name": self.name} if contract else None
 
-    def blank(self, prefill: Prefill) -> Tree:
+    def blank(self, tool: str, environments: list[str], route: str) -> Tree:
         return {"require": []}
 
     def write(self, tree: Tree, name: str, changes: Tree) -> Path:
@@ -138,9 +125,9 @@ class EntryItem(Item):
             return None
         return entries[self.place].model_dump(mode="json", exclude_none=True) | {"name": self.name}
 
-    def blank(self, prefill: Prefill) -> Tree:
+    def blank(self, tool: str, environments: list[str], route: str) -> Tree:
         # An agent chose this name, and one such as * must not catalogue every tool.
-        return {"name": glob.escape(prefill.tool)}
+        return {"name": glob.escape(tool)}
 
     def write(self, tree: Tree, name: str, changes: Tree) -> Path:
         tools = tree.get("tools") or {}

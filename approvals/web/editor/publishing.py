@@ -109,10 +109,8 @@ def _seen(candidate: Candidate) -> str:
 
 
 def _review_context(candidate: Candidate) -> dict[str, Any]:
-    context: dict[str, Any] = {
-        "candidate": candidate,
-        "difference": matrix_diff.between(candidate.in_force.source, candidate.source),
-    }
+    difference = matrix_diff.between(candidate.in_force.source, candidate.source)
+    context: dict[str, Any] = {"candidate": candidate, "difference": difference}
     if (matrix := candidate.matrix) is None:
         return context
     results = simulate.results(matrix)

@@ -29,7 +29,7 @@ from approvals.web.editor.fields import Expression, Text
 from approvals.web.forms import Form
 
 _MISSES_SHOWN = 100
-_JSON_BOX = {"class": "code", "spellcheck": "false", "autocapitalize": "none"}
+_JSON_BOX = {"class": "code", "spellcheck": "false", "autocapitalize": "none", "rows": 12}
 
 
 class SimulationForm(Form):
@@ -37,7 +37,7 @@ class SimulationForm(Form):
     environment = forms.ChoiceField(label=_("Environment"), required=False)
     args = Expression(label=_("Arguments"), help_text=_('In JSON, such as {"amount": 900}.'))
     agent = Text(label=_("Agent"), max_length=limits.NAME_LENGTH, help_text=_("For rules that name agents."))
-    card = Text(label=_("The card, in JSON"), widget=forms.Textarea(_JSON_BOX | {"rows": 12}))
+    card = Text(label=_("The card, in JSON"), widget=forms.Textarea(_JSON_BOX))
 
     def __init__(self, data: Any, matrix: Matrix) -> None:
         super().__init__(data)
@@ -151,15 +151,13 @@ def _save_as_test(
     return True
 
 
-def _brief(card: Card) -> dict[str, Any]:
-    brief: dict[str, Any] = jsontext.loads_stored(jsontext.dumps(card.model_dump(exclude_defaults=True)))
-    return brief
+def _brief(card: Card) -> Any:
+    return jsontext.loads_stored(jsontext.dumps(card.model_dump(exclude_defaults=True)))
 
 
 def _example(rule: Rule, matrix: Matrix) -> dict[str, str] | None:
     """Returns form data for a card that the rule is likely to match, in the environment where it gets furthest."""
-    tool = next(filter(patterns.is_plain, rule.tools or ()), None)
-    if tool is None:
+    if (tool := next(filter(patterns.is_plain, rule.tools or ()), None)) is None:
         return None
     args = jsontext.dumps(clauses.example(rule.when or ""))
     data = {"tool": tool, "args": args, "agent": next(filter(patterns.is_plain, rule.agents or ()), "")}

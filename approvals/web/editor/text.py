@@ -89,11 +89,8 @@ def discard(request: HttpRequest) -> HttpResponse:
     draft = drafts.for_author(signed_in(request))
     # Against its own base, or what others have published since would look like part of the draft.
     base = MatrixVersion.objects.get(number=draft.base)
-    context = {
-        "draft": draft,
-        "difference": matrix_diff.between(base.source, draft.source),
-        "changes": matrix_diff.changes(base.matrix, draft.matrix) if draft.matrix else [],
-    }
+    changes = matrix_diff.changes(base.matrix, draft.matrix) if draft.matrix else []
+    context = {"draft": draft, "difference": matrix_diff.between(base.source, draft.source), "changes": changes}
     return render(request, "matrix/discard.html", context)
 
 

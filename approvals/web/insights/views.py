@@ -97,12 +97,8 @@ def apply_suggestion(request: HttpRequest, draft: Candidate, drafted: Matrix) ->
 def _new_rule(suggestion: suggestions.Suggestion) -> str:
     """Returns the URL of the form for an automatic rule that reaches no further than the cards that support it."""
     # An agent chose the tool's name, and one such as * must not make every tool automatic.
-    query = {
-        "tool": glob.escape(suggestion.main_tool),
-        "environment": suggestion.main_environments,
-        "route": Route.AUTO.value,
-    }
-    return reverse("matrix_rule", query=query)
+    tool, environments = glob.escape(suggestion.main_tool), suggestion.main_environments
+    return reverse("matrix_rule", query={"tool": tool, "environment": environments, "route": Route.AUTO.value})
 
 
 def _still_offered(name: str, change: str, period: Period, matrix: Matrix) -> suggestions.Change:

@@ -2,7 +2,7 @@ from importlib.resources import files
 
 import pytest
 
-from admission.analysis import validation
+from admission.analysis import lint, validation
 from tests.admission.world import AUTO, OPEN_CONTRACT, TOOLS, asks, matrix
 
 MILD = {"effect": "reversible_write"}
@@ -14,7 +14,7 @@ def block(**keys):
 
 
 def warned(found):
-    return [(each.code, each.rule) for each in validation.warnings(found, {"reviewers": 1, "dba": 1})]
+    return [(each.code, each.rule) for each in lint.warnings(found, {"reviewers": 1, "dba": 1})]
 
 
 def test_the_starter_matrix_earns_no_warning():
@@ -83,7 +83,7 @@ ONLY_CATALOGUED = OPEN_CONTRACT | {"effects": ["read_only", "reversible_write"]}
 @pytest.mark.parametrize("route", ["block", "approval"])
 def test_a_misspelt_tool_is_told_the_nearest(route, typed, contract):
     found = matrix({"name": "no", "route": route, "tools": ["shop.read", typed]}, tools=SHOP, contract=contract)
-    assert [each.message for each in validation.warnings(found, None)] == [
+    assert [each.message for each in lint.warnings(found, None)] == [
         f"Rule no names the tool {typed}, which the catalogue lacks. Did you mean shop.close?"
     ]
 
@@ -101,7 +101,7 @@ def test_another_tool_earns_a_warning_only_where_it_could_never_run(tool):
 
 def test_a_misspelt_agent_is_told_the_nearest():
     found = matrix(block(agents=["refund-bto", "refund-*", "not-added-yet"]))
-    assert [each.message for each in validation.warnings(found, None, ["refund-bot"])] == [
+    assert [each.message for each in lint.warnings(found, None, ["refund-bot"])] == [
         "Rule no names the agent refund-bto, which does not exist. Did you mean refund-bot?"
     ]
 

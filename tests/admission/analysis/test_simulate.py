@@ -62,7 +62,7 @@ def test_a_failing_test_refuses_the_matrix_but_not_a_draft():
     ) as caught:
         validation.read(text)
     assert caught.value.errors[0].line == 8
-    [(_sample, found)] = validation.test_results(validation.read_untested(text))
+    [(_sample, found)] = validation.test_results(validation.read(text, tested=False))
     assert found.status == "requires_approval"
 
 

@@ -3,7 +3,7 @@ from datetime import timedelta
 
 import pytest
 
-from admission.analysis import validation
+from admission.analysis import lint, validation
 from admission.base import yamltext
 from tests.admission.world import AUTO, asks, invalid, matrix
 
@@ -152,7 +152,7 @@ def test_a_group_that_the_server_has_need_not_be_listed():
     ],
 )
 def test_warnings(rule, codes):
-    found = validation.warnings(matrix(rule), {"reviewers": 2})
+    found = lint.warnings(matrix(rule), {"reviewers": 2})
     assert [each.code for each in found] == codes
     assert all(rule["name"] in each.message for each in found)
 

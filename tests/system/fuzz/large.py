@@ -8,7 +8,7 @@ import contextlib
 import json
 import random
 
-from admission.analysis import simulate, validation
+from admission.analysis import lint, simulate, validation
 from admission.base import jsontext, patterns
 from admission.base.errors import Invalid
 from admission.card.document import Card
@@ -52,14 +52,14 @@ def evaluating(source, args, times=1):
 
 
 def reading(text):
-    return calling(lambda: validation.warnings(validation.read(text), {}))
+    return calling(lambda: lint.warnings(validation.read(text), {}))
 
 
 def editing(text):
     def edit():
         tree = patching.load(text)
         tree["rules"][1]["count"] = 2
-        validation.read_untested(patching.patch(text, tree))
+        validation.read(patching.patch(text, tree), tested=False)
 
     return edit
 

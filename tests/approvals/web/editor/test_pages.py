@@ -216,5 +216,5 @@ def test_a_form_can_change_or_remove_each_tool_of_the_starter_matrix(shop, root)
         for typed, entries in (({"note": "Mine"}, changed), ({"delete": ""}, changed[:place])):
             save(visit(root, f"/matrix/draft/tool?name={name}&place={place}"), **typed)
             wanted = {key: value for key, value in (before | {name: entries}).items() if value}
-            assert validation.read_untested(draft(root)).tools == wanted
+            assert validation.read(draft(root), tested=False).tools == wanted
             Draft.objects.all().delete()

@@ -10,7 +10,7 @@ from tests.approvals.web.editor.using import command, publish, send
 from tests.approvals.web.reading import visit
 from tests.support.shop import MATRIX
 
-RELEASED = starter.earlier_source()
+RELEASED = starter.source(starter.EARLIER)
 OWN_RULE = "rules:\n  # Ours.\n  - {name: no-releases, tools: [release.publish], route: block}\n"
 COPIES = {
     "with a rule of its own": RELEASED.replace("rules:\n", OWN_RULE),

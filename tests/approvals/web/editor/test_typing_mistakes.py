@@ -11,7 +11,7 @@ from tests.support.shop import MATRIX
 
 
 def drafted(admin):
-    return validation.read_untested(draft(admin))
+    return validation.read(draft(admin), tested=False)
 
 
 def link(page, text):

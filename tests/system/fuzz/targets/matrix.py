@@ -4,7 +4,7 @@ import contextlib
 
 import yaml
 
-from admission.analysis import validation
+from admission.analysis import lint, validation
 from admission.base import jsontext, yamltext
 from admission.base.errors import Invalid
 from admission.policy.matrix import Matrix
@@ -36,7 +36,7 @@ def check(raw):
     text = raw.decode(errors="replace")
     assert told(yamltext.events(text)) == told(pure_events(text))
     try:
-        matrix = validation.read_untested(text)
+        matrix = validation.read(text, tested=False)
     except Invalid:
         return False
     if "\t" not in text:
@@ -44,7 +44,7 @@ def check(raw):
         assert comparable(yamltext.loads(text).value) == comparable(document)
     stored = Matrix.parse(jsontext.loads_stored(jsontext.dumps(matrix.plain())))
     assert jsontext.canonical(stored.plain()) == jsontext.canonical(matrix.plain())
-    validation.warnings(matrix, {})
+    lint.warnings(matrix, {})
     validation.test_results(matrix)
     check_edit(text, matrix)
     return True
@@ -54,7 +54,7 @@ def check_edit(text, matrix):
     tree = patching.load(text)
     tree["defaults"] = (tree.get("defaults") or {}) | {"count": 7}
     with contextlib.suppress(Invalid):
-        edited = validation.read_untested(patching.patch(text, tree))
+        edited = validation.read(patching.patch(text, tree), tested=False)
         assert edited.plain() == matrix.plain() | {"defaults": matrix.defaults.plain() | {"count": 7}}
 
 
