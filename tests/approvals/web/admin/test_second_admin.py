@@ -198,9 +198,9 @@ def test_two_admins_who_leave_at_once_leave_one(racing_site):
 def test_a_matrix_is_read_and_tested_before_the_lock_that_cards_wait_for(root, second, monkeypatch):
     read, depths, outside = validation.read, [], len(connection.atomic_blocks)
 
-    def watched(*args):
+    def watched(*args, **options):
         depths.append(len(connection.atomic_blocks))
-        return read(*args)
+        return read(*args, **options)
 
     monkeypatch.setattr(validation, "read", watched)
     admin_changes.confirm(user("second"), publish(root).pk)
