@@ -111,5 +111,7 @@ def _member(key: str, value: Any) -> str:
 
 
 def _shortened(text: str) -> str:
-    line = regex.sub(r"[ \t\r\n]+", " ", _SECRET.sub(MASK, text[:_SCANNED]))
+    # A line break stays visible, or two commands would read as one with more arguments.
+    line = regex.sub(r"[ \t\r\n]*[\r\n][ \t\r\n]*", " ↵ ", _SECRET.sub(MASK, text[:_SCANNED]))
+    line = regex.sub(r"[ \t]+", " ", line)
     return line if len(line) <= _VALUE and len(text) <= _SCANNED else line[:_VALUE] + "…"

@@ -10,6 +10,10 @@ def test_a_preview_names_the_arguments():
     assert preview(args) == "amount 1240.5 · currency EUR · argv make test"
 
 
+def test_a_line_break_stays_visible():
+    assert preview({"command": "rm -rf build\r\n  echo  done"}) == "command rm -rf build ↵ echo done"
+
+
 def test_what_is_left_out_is_counted():
     assert preview({f"argument_{number}": "x" * 50 for number in range(9)}).endswith("· 7 more")
 
