@@ -20,10 +20,11 @@ class Query(Document):
         if not request._request.META.get("QUERY_STRING"):
             return cls()
         given = dict(request.query_params.lists())
-        jsontext.check(given)
+        first_values = {name: values[0] for name, values in given.items()}
+        jsontext.check(first_values)
         if repeated := [name for name, values in given.items() if len(values) > 1]:
             raise invalid(repeated[0], detail="This parameter is given twice.")
-        return cls.parse({name: values[0] for name, values in given.items()})
+        return cls.parse(first_values)
 
 
 class Submitting(Query):
