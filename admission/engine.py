@@ -151,6 +151,7 @@ class Indexed:
     groups: set[str]
     blocks: list[Block]
     requirements: Requirements
+    given_back: bool
 
 
 @dataclass(frozen=True)
@@ -188,6 +189,9 @@ def apply(card: Snapshot | None, command: Command, matrix: Matrix, lookup: Looku
     person = command.person if isinstance(command, Decide | Observe | Tick) else None
     case = Case(card.id, card.read_document, state, card.agent, matrix, lookup, lookup(Needs()), card.hash_key, person)
     before = _indexed(case)
+    if isinstance(command, Decide):
+        shown = command.decision.over_budgets
+        case.budgets_shown = state.requirements.budgets if shown is None else shown
     if isinstance(command, Admit) and state.is_open:
         preflight.lock(case)
     # These repair what is stored, so catching up first would judge the card by deadlines and approvals that are wrong.
@@ -205,7 +209,7 @@ def _submit(command: Submit, matrix: Matrix, lookup: Lookup) -> Result:
     submit.check_open_cards(facts.open_cards, command.open_card_limit)
     agent = command.agent
     card = command.document.filled_in(environment=agent.only_environment)
-    assessment = assess(card, agent, matrix)
+    assessment = assess(card, agent, matrix, facts.now)
     state = CardState.unrouted(command.digest, assessment.unheld, facts.now)
     case = Case(command.id, lambda: card, state, agent, matrix, lookup, facts, command.hash_key, assessed=assessment)
     return _result(case, None, submit.submit(case, command.open_card_limit, command.attempt))
@@ -256,4 +260,6 @@ def _result(
 
 
 def _indexed(case: Case) -> Indexed:
-    return Indexed(quorum.eligible_groups(case.state), conflicts.blocks_by(case), case.state.requirements)
+    return Indexed(
+        quorum.eligible_groups(case.state), conflicts.blocks_by(case), case.state.requirements, case.state.given_back
+    )

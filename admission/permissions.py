@@ -10,7 +10,7 @@ from admission.base.reasons import Reason, phrase
 from admission.card import lifecycle
 from admission.card.lifecycle import Act, Status, Verdict
 from admission.commands import bulk, decide, edit, report
-from admission.routing import quorum, standing_approvals
+from admission.routing import budgets, quorum, standing_approvals
 from admission.state.card_state import Acceptance, CardState
 from admission.state.case import Case
 
@@ -29,6 +29,11 @@ class Permissions:
     @property
     def progress(self) -> list[quorum.Progress]:
         return quorum.progress(self.case.state)
+
+    @property
+    def balances(self) -> list[budgets.Balance]:
+        """How each budget that counts an open card stands."""
+        return budgets.balances(self.case) if self.case.state.is_open else []
 
     @property
     def verdicts(self) -> list[Verdict]:

@@ -106,6 +106,17 @@ class ReinstateAgent(OfAgent, frozen=True):
     kind: Literal["reinstate_agent"] = "reinstate_agent"
 
 
+class StartTrial(OfAgent, frozen=True):
+    """Replaces any trial that the agent is on. It is counted from when the change is made."""
+
+    kind: Literal["start_trial"] = "start_trial"
+    duration: timedelta
+
+
+class EndTrial(OfAgent, frozen=True):
+    kind: Literal["end_trial"] = "end_trial"
+
+
 class OfGroup(BaseModel, frozen=True):
     group: str
 
@@ -145,6 +156,8 @@ Change = (
     | RenameAgent
     | RetireAgent
     | ReinstateAgent
+    | StartTrial
+    | EndTrial
     | RenameGroup
     | RetireGroup
     | SetSecondAdmin

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from admission.base import patterns
 from admission.base.errors import Conflict, invalid
 from admission.base.reasons import Reason, gettext_noop as _, listed, phrase, reason
-from admission.policy.matrix import Matrix, Rule
+from admission.policy.matrix import Filters, Matrix
 
 STRANDED = "agents_stranded"
 _READS_THE_AGENT = re.compile(r"""(?<![\w."'])agent\b""")
@@ -33,7 +33,7 @@ def check_group_name_free(name: str, taken: Iterable[str]) -> None:
 
 def check_agent_rename(matrix: Matrix, old: str, new: str) -> None:
     """Refuses a new name that the matrix would treat differently from the old one."""
-    places = [rule.name for rule in matrix.rules if _covers(rule, old) != _covers(rule, new)]
+    places = [rule.name for rule in _filters(matrix) if _covers(rule, old) != _covers(rule, new)]
     # An expression cannot be evaluated without a card, so it must contain both names.
     places += [place for place, text in _expressions(matrix) if not (_quotes(text, old) and _quotes(text, new))]
     if differing := list(dict.fromkeys(places)):
@@ -50,7 +50,7 @@ def check_matrix(matrix: Matrix, renamed: Mapping[str, str]) -> None:
     `renamed` maps each former name to the current one.
     """
     for old, new in renamed.items():
-        places = [rule.name for rule in matrix.rules if old in (rule.agents or ()) and not _covers(rule, new)]
+        places = [rule.name for rule in _filters(matrix) if old in (rule.agents or ()) and not _covers(rule, new)]
         places += [place for place, text in _expressions(matrix) if _quotes(text, old) and not _quotes(text, new)]
         if places:
             text = _("The agent %(old)s has been renamed to %(new)s. Give its new name in: %(places)s.")
@@ -59,13 +59,18 @@ def check_matrix(matrix: Matrix, renamed: Mapping[str, str]) -> None:
 
 def _expressions(matrix: Matrix) -> Iterator[tuple[str, str]]:
     """Yields the expressions that read the agent's name, each after the name of its rule or tool."""
-    expressions = [(rule.name, rule.when) for rule in matrix.rules]
+    expressions = [(rule.name, rule.when) for rule in _filters(matrix)]
+    expressions += [(each.name, source) for each in matrix.budgets for source in (each.sum, each.by)]
     for tool, entries in matrix.tools.items():
         expressions += [(tool, source) for each in entries for source in (each.when, each.targets)]
     return ((place, source) for place, source in expressions if source and _READS_THE_AGENT.search(source))
 
 
-def _covers(rule: Rule, agent: str) -> bool:
+def _filters(matrix: Matrix) -> tuple[Filters, ...]:
+    return (*matrix.rules, *matrix.budgets)
+
+
+def _covers(rule: Filters, agent: str) -> bool:
     return not rule.agents or patterns.matches(agent, rule.agents)
 
 
@@ -95,7 +100,7 @@ class GroupUse:
 
 
 def groups_named_by(matrix: Matrix) -> set[str]:
-    approvals = [settings for _name, settings in matrix.approval_settings()]
+    approvals = [settings for _name, settings in (*matrix.approval_settings(), *matrix.budget_settings())]
     escalated = {step.to for each in approvals for step in each.escalate if step.to}
     return {*matrix.groups, *(each.reviewers for each in approvals), *escalated}
 

@@ -75,9 +75,11 @@ def _differences(old: dict[PartName, Any], new: dict[PartName, Any]) -> Iterator
 def _parts(version: Version) -> dict[PartName, Any]:
     """Splits a matrix into the parts that are compared: rules, tests, tools, comments and so on."""
     document = version.document
-    parts = {(section, part["name"]): part for section in ("rules", "tests") for part in document.get(section, ())}
+    lists = ("rules", "budgets", "tests")
+    parts = {(section, part["name"]): part for section in lists for part in document.get(section, ())}
     parts["defaults", ""] = document.get("defaults", {})
-    parts |= {("environments", name): part for name, part in document.get("environments", {}).items()}
+    for section in ("environments", "schedules"):
+        parts |= {(section, name): part for name, part in document.get(section, {}).items()}
     for name, entries in document.get("tools", {}).items():
         parts |= {("tools", name if at == 1 else f"{name} ({at})"): entry for at, entry in enumerate(entries, start=1)}
     parts |= {("groups", name): {} for name in document.get("groups", ())}

@@ -116,6 +116,7 @@ class _CellModel:
         self._matrix = Matrix.model_construct(
             environments=matrix.environments,
             defaults=matrix.defaults,
+            schedules=matrix.schedules,
             tools={"*": entries},
             rules=tuple(map(self._rule, always_block or self.rules)),
         )
@@ -125,7 +126,7 @@ class _CellModel:
 
     def outcome(self, assumed: dict[str, Any]) -> Cell:
         self._assumed = assumed
-        assessed = assess(self._card, self._agent, self._matrix, call=self)
+        assessed = assess(self._card, self._agent, self._matrix, simulate.FIXED_TIME, call=self)
         unheld, held = (each.model_copy(update={"missing": ()}) for each in (assessed.unheld, assessed.held))
         complete = replace(assessed, unheld=unheld, held=held)
         case = simulate.routed(self._card, self._agent, self._matrix, simulate.FIXED_TIME, assessed=complete)
@@ -152,6 +153,12 @@ class _CellModel:
     def texts(self, source: str) -> Any:
         return self.is_true(source)
 
+    def amount(self, source: str, targets: tuple[str, ...] | Failure) -> Any:
+        return self.is_true(source)
+
+    def label(self, source: str, targets: tuple[str, ...] | Failure) -> Any:
+        return self.is_true(source)
+
     def _reaches(self, tools: tuple[str, ...] | None) -> bool | None:
         """Whether these patterns match the row's tools. None if they may match only some."""
         if tools is None or any(patterns.covers(each, self._row) for each in tools):
@@ -167,7 +174,7 @@ class _CellModel:
 
     def _entry(self, entry: Entry, pattern: str) -> Entry:
         targets = self._add_variable({"arguments"}, (), _STRANGE_TARGETS, _FAILURE) if entry.targets else None
-        return entry.model_copy(update={"when": self._condition(entry, (pattern,)), "targets": targets})
+        return entry.model_copy(update={"when": self._condition(entry, (pattern,)), "targets": targets, "args": None})
 
     def _rule(self, rule: Rule) -> Rule:
         return rule.model_copy(update={"when": self._condition(rule, rule.tools), "tools": None, "agents": None})

@@ -73,15 +73,15 @@ def _undersized_groups(name: str, settings: Defaults, sizes: Mapping[str, int] |
 
 def _late_steps(name: str, settings: Defaults) -> Iterator[Reason]:
     for step in settings.escalate:
-        if step.after >= settings.expire_after:
+        if step.delay >= settings.expire_after:
             code, limit = "escalation_after_deadline", settings.expire_after
             text = _("Rule %(rule)s escalates after %(after)s, but its cards expire after %(limit)s.")
-        elif step.after > settings.max_evidence_age:
+        elif step.delay > settings.max_evidence_age:
             code, limit = "escalation_after_stale_evidence", settings.max_evidence_age
             text = _("Rule %(rule)s escalates after %(after)s, but evidence is stale after %(limit)s unless refreshed.")
         else:
             continue
-        yield reason(code, text, rule=name, after=format_duration(step.after), limit=format_duration(limit))
+        yield reason(code, text, rule=name, after=format_duration(step.delay), limit=format_duration(limit))
 
 
 def _ignored_keys(rule: Rule) -> Iterator[Reason]:

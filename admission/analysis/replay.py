@@ -133,7 +133,7 @@ class Replay:
 def _routed(matrix: Matrix, past: PastCard, uses: LimitUsage) -> Case:
     then, at = past.circumstances, past.example.at
     caller = Agent(past.example.agent, frozenset(then.environments))
-    assessed, history = assess(past.card, caller, matrix), then.history
+    assessed, history = assess(past.card, caller, matrix, at), then.history
     if assessed.limits:
         counted = {rule.name: rule.limit for rule in past.version().rules_for(past.card.subject.tool)}
         assumed = {

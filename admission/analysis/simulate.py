@@ -1,21 +1,23 @@
 """Simulates a card's routing without storing anything."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
 
+from admission.base.amounts import ZERO
 from admission.base.reasons import Reason
 from admission.card.document import Card
 from admission.card.facts import Agent, History, Pause
 from admission.card.lifecycle import Act, Status
-from admission.policy import catalogue, rules
+from admission.policy import catalogue, charges, rules
 from admission.policy.assessment import Assessment, assess, call_of
-from admission.policy.matrix import SIMULATED_AGENT, Matrix, Sample
+from admission.policy.matrix import SIMULATED_AGENT, Matrix, Rule, Sample
 from admission.policy.requirements import Requirements
-from admission.routing import router
+from admission.routing import budgets, router
 from admission.state.card_state import CardState, UnknownEffect
 from admission.state.case import Case
-from admission.state.lookup import Facts
+from admission.state.lookup import Facts, Pot, PotUse
 
 FIXED_TIME = datetime(2030, 1, 1, tzinfo=UTC)
 
@@ -26,8 +28,12 @@ class SimulationResult:
     reasons: tuple[Reason, ...]
     requirements: Requirements
     """The card's effects and targets, and who must approve."""
-    matches: tuple[rules.Match, ...] = ()
+    matches: tuple[rules.Match[Rule], ...] = ()
     """One for every rule. Those that do not apply have a `why_not`."""
+    balances: tuple[budgets.Balance, ...] = ()
+    at: datetime = FIXED_TIME
+    changes_at: datetime | None = None
+    """When the hours of a rule that matches the card next begin or end."""
 
     @property
     def asks(self) -> dict[str, int]:
@@ -38,22 +44,44 @@ class SimulationResult:
         return self.status == sample.status.value and sample.asks in (None, self.asks)
 
 
-def outcome(matrix: Matrix, card: Card, agent: str = SIMULATED_AGENT) -> SimulationResult:
+Spent = Mapping[str, Decimal]
+"""What is already used of each budget, by its name, in the card's own pot."""
+
+
+def outcome(
+    matrix: Matrix, card: Card, agent: str = SIMULATED_AGENT, at: datetime = FIXED_TIME, spent: Spent | None = None
+) -> SimulationResult:
     """Routes the card with no history and fresh evidence, for an agent that is granted every environment."""
     caller = Agent(agent, frozenset(matrix.environments))
-    state = routed(_as_fresh(card, caller), caller, matrix, FIXED_TIME).state
+    case = routed(_as_fresh(card, caller, at), caller, matrix, at, spent=spent)
+    state = case.state
     # Who is in the groups is not known here.
     reasons = tuple(each for each in state.reasons if each.code != "quorum_unreachable")
-    return SimulationResult(state.status, reasons, state.requirements)
+    balances = tuple(budgets.balances(case))
+    return SimulationResult(state.status, reasons, state.requirements, (), balances, at, case.assessment.changes_at)
 
 
-def explained(matrix: Matrix, card: Card, agent: str = SIMULATED_AGENT) -> SimulationResult:
+def tested(matrix: Matrix, sample: Sample) -> SimulationResult:
+    """Routes a test's card. Without a time, it tries all hours of a week, and returns the first result that fails."""
+    result = first = outcome(matrix, sample.card, sample.agent, sample.at or FIXED_TIME, sample.spent)
+    while result.passes(sample):
+        if sample.at or not result.changes_at or result.changes_at > FIXED_TIME + timedelta(weeks=1):
+            return first
+        result = outcome(matrix, sample.card, sample.agent, result.changes_at, sample.spent)
+    return result
+
+
+def explained(
+    matrix: Matrix, card: Card, agent: str = SIMULATED_AGENT, at: datetime = FIXED_TIME, spent: Spent | None = None
+) -> SimulationResult:
     """Like `outcome`, and also says for each rule whether it matches, and why not."""
-    card = _as_fresh(card, Agent(agent, frozenset(matrix.environments)))
+    card = _as_fresh(card, Agent(agent, frozenset(matrix.environments)), at)
     call = call_of(card, agent)
     profile = catalogue.profile(card, matrix, call)
-    matches = tuple(rules.match(rule, card, agent, profile, call) for rule in matrix.rules)
-    return replace(outcome(matrix, card, agent), matches=matches)
+    counted_by = {each.budget.name for each in charges.of(card, agent, matrix, profile, call)}
+    found = (rules.match(rule, card, agent, profile, call, counted_by) for rule in matrix.rules)
+    matches = tuple(rules.at_this_hour(each, matrix, at) for each in found)
+    return replace(outcome(matrix, card, agent, at, spent), matches=matches)
 
 
 def routed(
@@ -66,32 +94,39 @@ def routed(
     paused: bool = False,
     unsettled: bool | None = None,
     assessed: Assessment | None = None,
+    spent: Spent | None = None,
 ) -> Case:
     """Routes the card as if it had just been submitted. `unsettled` overrides what the card declares."""
-    assessed = assessed or assess(card, agent, matrix)
+    assessed = assessed or assess(card, agent, matrix, now)
     state = CardState.unrouted("", assessed.unheld, now)
     if unsettled is not None:
         state.declared_unknown = [card.fingerprint]
         state.unknown_effect = UnknownEffect(since=now) if unsettled else None
-    facts = Facts(now, (Pause(None, None, ""),) if paused else ())
+    pots = {
+        Pot(each.budget.name, each.pot_key(b"")): PotUse((spent or {}).get(each.budget.name, ZERO))
+        for each in assessed.charges
+    }
+    facts = Facts(now, (Pause(None, None, ""),) if paused else (), pots=pots)
     case = Case("", lambda: card, state, agent, matrix, lambda _needs: facts, facts, assessed=assessed)
     case.history = history or case.history
     router.route(case, Act.SUBMIT, quietly=True)
     return case
 
 
-def _as_fresh(card: Card, agent: Agent) -> Card:
-    fresh = tuple(item.model_copy(update={"observed_at": FIXED_TIME}) for item in card.evidence)
+def _as_fresh(card: Card, agent: Agent, now: datetime) -> Card:
+    fresh = tuple(item.model_copy(update={"observed_at": now}) for item in card.evidence)
     return card.model_copy(update={"evidence": fresh}).filled_in(environment=agent.only_environment)
 
 
-def requirements(card: Card, agent: str, versions: Iterable[Matrix], *, before_people: bool) -> Requirements | None:
+def requirements(
+    card: Card, agent: str, versions: Iterable[Matrix], at: datetime, *, before_people: bool
+) -> Requirements | None:
     """Recomputes what the matrix required of a past revision, for its record.
 
     `versions` are those that were in force while it was open, oldest first. Without any, the result is None.
     """
     caller, result = Agent(agent, frozenset({card.environment or ""})), None
     for matrix in versions:
-        assessment = assess(card, caller, matrix, result)
+        assessment = assess(card, caller, matrix, at, result)
         result = assessment.held if before_people else assessment.unheld
     return result

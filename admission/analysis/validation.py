@@ -12,7 +12,8 @@ from admission.base import jsontext, limits, yamltext
 from admission.base.errors import FieldError, Invalid, Path, invalid
 from admission.base.reasons import gettext_noop as _, phrase
 from admission.base.schema import nearest
-from admission.policy.matrix import DEFAULTS, STARTER_GROUP, Defaults, Matrix, Rule, Sample
+from admission.base.times import format_minute
+from admission.policy.matrix import DEFAULTS, STARTER_GROUP, Budget, Defaults, Matrix, Rule, Sample
 
 LIST_SEPARATORS = re.compile("[,;\N{FULLWIDTH COMMA}\N{IDEOGRAPHIC COMMA}\N{FULLWIDTH SEMICOLON}]")
 """What people type between names. A new group's name that contains one was meant as several."""
@@ -26,16 +27,16 @@ def read(text: str, existing_groups: Collection[str] = (), *, tested: bool = Tru
     if len(text.encode(errors="replace")) > limits.BODY_BYTES:
         raise invalid(detail=phrase("The matrix is larger than the limit of 1 MiB."))
     parsed, matrix = _parse(text)
-    failed_tests = _failed_tests(matrix) if tested else ()
-    all_errors = chain(_unbracketed_lists(parsed.value), _broken_references(matrix, existing_groups), failed_tests)
+    all_errors = chain(_unbracketed_lists(parsed.value), _broken_references(matrix, existing_groups))
     # It stops at the limit, since each error's hint costs a search through all the names.
-    if errors := list(islice(all_errors, limits.ERRORS_SHOWN)):
+    errors = list(islice(all_errors, limits.ERRORS_SHOWN))
+    if errors := errors or (list(islice(_failed_tests(matrix), limits.ERRORS_SHOWN)) if tested else []):
         raise _with_lines(errors, parsed)
     return matrix
 
 
 def test_results(matrix: Matrix) -> list[tuple[Sample, simulate.SimulationResult]]:
-    return [(sample, simulate.outcome(matrix, sample.card, sample.agent)) for sample in matrix.tests]
+    return [(sample, simulate.tested(matrix, sample)) for sample in matrix.tests]
 
 
 # Each page of the editor reads the same draft, and the version in force.
@@ -56,8 +57,10 @@ def _with_lines(errors: Sequence[FieldError], parsed: yamltext.Parsed) -> Invali
 
 
 def is_data(path: Path) -> bool:
-    """Whether the path is a place in a test's card where 5 and "5" differ."""
+    """Whether the path is a place in a schema or a test's card where 5 and "5" differ."""
     match path:
+        case ("tools", _, "args", *_) | ("tools", _, int(), "args", *_):
+            return True
         case ("tests", _, "card", "action", "args", *_) | ("tests", _, "card", "evidence", _, "content", *_):
             return True
         case ("tests", _, "card", *_, "editable" | "truncated" | "output_limit"):
@@ -71,6 +74,9 @@ def _failed_tests(matrix: Matrix) -> Iterator[FieldError]:
             why = " ".join(each.message for each in result.reasons[:3])
             text = _("The test '%(name)s' expects %(status)s, but its card is %(other_status)s. %(why)s")
             detail = phrase(text, name=sample.name, status=sample.status, other_status=result.status, why=why)
+            if result.changes_at and sample.at is None:
+                text = _("%(detail)s That was at %(time)s. Without 'at', a test must hold at every hour.")
+                detail = phrase(text, detail=detail, time=format_minute(result.at))
             yield FieldError(("tests", index, "status"), detail)
         elif not result.passes(sample):
             asks = ", ".join(f"{count} from {group}" for group, count in result.asks.items()) or "nobody"
@@ -80,10 +86,11 @@ def _failed_tests(matrix: Matrix) -> Iterator[FieldError]:
 
 def _unbracketed_lists(written: dict[str, Any]) -> Iterator[FieldError]:
     """Refuses `tools: a, b`. That is one pattern and matches neither tool, so such a rule would block nothing."""
-    for index, rule in enumerate(written.get("rules") or ()):
-        for key in ("tools", "environments", "agents"):
-            if isinstance(names := rule.get(key), str) and LIST_SEPARATORS.search(names):
-                yield FieldError(("rules", index, key), _is_one_name(names))
+    for section in ("rules", "budgets"):
+        for index, rule in enumerate(written.get(section) or ()):
+            for key in ("tools", "environments", "agents", "within"):
+                if isinstance(names := rule.get(key), str) and LIST_SEPARATORS.search(names):
+                    yield FieldError((section, index, key), _is_one_name(names))
 
 
 def _is_one_name(names: str) -> str:
@@ -97,20 +104,55 @@ def _broken_references(matrix: Matrix, existing_groups: Collection[str]) -> Iter
             yield FieldError(("groups", index), _is_one_name(name))
     groups = {STARTER_GROUP, *matrix.groups, *existing_groups}
     yield from _unknown_groups((DEFAULTS,), matrix.defaults, groups)
+    yield from _unknown_schedules((DEFAULTS,), matrix.defaults, matrix)
+    yield from _broken_in_each("budgets", matrix.budgets, matrix, groups)
+    yield from _broken_in_each("rules", matrix.rules, matrix, groups)
+    yield from _broken_budget_names(matrix)
+
+
+def _broken_in_each(
+    section: str, parts: Sequence[Rule | Budget], matrix: Matrix, groups: set[str]
+) -> Iterator[FieldError]:
     names = {DEFAULTS}
-    for index, rule in enumerate(matrix.rules):
+    for index, rule in enumerate(parts):
         if rule.name in names:
-            yield FieldError(("rules", index, "name"), phrase("The name '%(name)s' is taken.", name=rule.name))
+            yield FieldError((section, index, "name"), phrase("The name '%(name)s' is taken.", name=rule.name))
         names.add(rule.name)
-        yield from _unknown_groups(("rules", index), rule, groups)
+        yield from _unknown_groups((section, index), rule, groups)
+        yield from _unknown_schedules((section, index), rule, matrix)
         for place, pattern in enumerate(rule.environments or ()):
             if not matrix.environments_matching(pattern):
                 hint = nearest(pattern, list(matrix.environments))
                 detail = phrase("Unknown environment '%(pattern)s'.%(hint)s", pattern=pattern, hint=hint)
-                yield FieldError(("rules", index, "environments", place), detail)
+                yield FieldError((section, index, "environments", place), detail)
 
 
-def _unknown_groups(path: Path, owner: Rule | Defaults, groups: set[str]) -> Iterator[FieldError]:
+def _broken_budget_names(matrix: Matrix) -> Iterator[FieldError]:
+    budgets = {each.name: each for each in matrix.budgets}
+    named: list[tuple[Path, str]] = []
+    for index, rule in enumerate(matrix.rules):
+        named += [(("rules", index, "within", place), name) for place, name in enumerate(rule.within or ())]
+        if rule.within and all(name in budgets and budgets[name].by for name in rule.within):
+            detail = phrase("One of these budgets must have no 'by'. An agent picks its arguments, and so its pot.")
+            yield FieldError(("rules", index, "within"), detail)
+    for index, sample in enumerate(matrix.tests):
+        named += [(("tests", index, "spent", name), name) for name in sample.spent or ()]
+    for path, name in named:
+        if name not in budgets:
+            hint = nearest(name, list(budgets))
+            yield FieldError(path, phrase("Unknown budget '%(name)s'.%(hint)s", name=name, hint=hint))
+
+
+def _unknown_schedules(path: Path, owner: Rule | Budget | Defaults, matrix: Matrix) -> Iterator[FieldError]:
+    named: list[tuple[Path, str | None]] = [((key,), getattr(owner, key, None)) for key in ("during", "outside")]
+    named += [(("escalate", index, "outside"), step.outside) for index, step in enumerate(owner.escalate or ())]
+    for place, name in named:
+        if name is not None and name not in matrix.schedules:
+            hint = nearest(name, list(matrix.schedules))
+            yield FieldError((*path, *place), phrase("Unknown schedule '%(name)s'.%(hint)s", name=name, hint=hint))
+
+
+def _unknown_groups(path: Path, owner: Rule | Budget | Defaults, groups: set[str]) -> Iterator[FieldError]:
     named: list[tuple[Path, str | None]] = [(("reviewers",), owner.reviewers)]
     named += [(("escalate", index, "to"), step.to) for index, step in enumerate(owner.escalate or ())]
     for place, group in named:

@@ -1,6 +1,7 @@
 """`Reason`, the code and translatable text that explain every answer, and helpers to build such texts."""
 
 from collections.abc import Iterable
+from datetime import datetime
 
 from pydantic import BaseModel, Field
 
@@ -29,6 +30,11 @@ class Reason(BaseModel, frozen=True):
     text: str
     params: dict[str, str] = {}
     rule: str | None = None
+    budget: str | None = None
+    until: datetime | None = None
+    """When a block by the hour or by a budget will end, if nothing else changes."""
+    pointer: str | None = None
+    """The place in the card that is at fault, as a JSON pointer."""
     boundary: str | None = None
     missing: tuple[str, ...] | None = None
     card: str | None = None

@@ -1,9 +1,11 @@
 """The base class and field types of documents from outside, with errors that name the field and the cause."""
 
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
+from decimal import Decimal
 from difflib import get_close_matches
 from enum import StrEnum
+from functools import cache
 from itertools import islice
 from typing import Annotated, Any, ClassVar, Self, TypeVar, get_args
 
@@ -21,8 +23,8 @@ from pydantic import (
 )
 from pydantic_core import ErrorDetails
 
-from admission.base import limits, times
-from admission.base.errors import FieldError, Invalid
+from admission.base import amounts, limits, times, zones
+from admission.base.errors import FieldError, Invalid, Path
 from admission.base.reasons import clipped, gettext_noop as _, phrase
 
 T = TypeVar("T")
@@ -78,6 +80,20 @@ Moment = Annotated[
     PlainSerializer(times.format_moment, return_type=str),
     WithJsonSchema({"type": "string", "format": "date-time"}),
 ]
+Day = Annotated[
+    date,
+    PlainValidator(times.parse_day),
+    PlainSerializer(date.isoformat, return_type=str),
+    WithJsonSchema({"type": "string", "format": "date"}),
+]
+Zone = Annotated[str, AfterValidator(zones.parse_zone)]
+Amount = Annotated[
+    Decimal,
+    PlainValidator(amounts.parse),
+    # As text, which no reader of JSON rounds.
+    PlainSerializer(amounts.format_amount, return_type=str),
+    WithJsonSchema({"anyOf": [{"type": "number", "minimum": 0}, {"type": "string"}]}),
+]
 
 
 @dataclass(frozen=True)
@@ -88,15 +104,15 @@ class _UnknownKey:
 
 
 class FieldValueError(ValueError):
-    """An error about one field, raised by a validator of the whole document."""
+    """An error about one field or place, raised by a validator of the whole that holds it."""
 
-    def __init__(self, name: str, detail: str) -> None:
+    def __init__(self, place: str | Path, detail: str) -> None:
         super().__init__(detail)
-        self.name = name
+        self.path = (place,) if isinstance(place, str) else place
 
 
 class Document(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, serialize_by_alias=True)
 
     never_null: ClassVar[frozenset[str]] = frozenset()
     """Keys that must not be empty. Leaving one out matches anything, so an empty one is likely a mistake."""
@@ -106,7 +122,7 @@ class Document(BaseModel):
     def _null_means_absent(cls, data: Any) -> Any:
         if not isinstance(data, dict):
             return data
-        known = cls.model_fields
+        known = written_keys(cls)
         if empty := sorted(key for key in cls.never_null if key in data and data[key] in (None, [], ())):
             text = _("'%(name)s' is empty. Fill it in, or leave it out to match anything.")
             raise ValueError(phrase(text, name=empty[0]))
@@ -127,6 +143,12 @@ class Document(BaseModel):
     def plain(self) -> dict[str, Any]:
         """Returns the normalized form, which `parse` reads back as an equal document."""
         return self.model_dump(exclude_none=True)
+
+
+@cache
+def written_keys(document: type[Document]) -> dict[str, str]:
+    """Maps each key of a document to its field. They differ where the key is a keyword of Python."""
+    return {field.alias or name: name for name, field in document.model_fields.items()}
 
 
 def nearest(word: str, known: list[str]) -> str:
@@ -156,7 +178,7 @@ def _hint(key: str, within: type[Document]) -> str:
     for name, field in within.model_fields.items():
         if key in getattr(next(iter(get_args(field.annotation)), field.annotation), "model_fields", ()):
             return phrase(" It belongs inside '%(name)s'.", name=name)
-    return nearest(key, list(within.model_fields))
+    return nearest(key, list(written_keys(within)))
 
 
 def _field_error(error: ErrorDetails) -> FieldError:
@@ -165,7 +187,7 @@ def _field_error(error: ErrorDetails) -> FieldError:
         key = str(path[-1])
         return FieldError(path, phrase("Unknown field '%(key)s'.%(hint)s", key=key, hint=_hint(key, unknown.within)))
     if isinstance(cause := error.get("ctx", {}).get("error"), FieldValueError):
-        path = (*path, cause.name)
+        path = (*path, *cause.path)
     if error["type"] == "value_error":
         return FieldError(path, error["ctx"]["error"].args[0])
     message = _MESSAGES.get(error["type"])

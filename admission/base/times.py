@@ -1,7 +1,7 @@
 """Parses and formats durations and timestamps, as agents and admins write them."""
 
 import re
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 
 from admission.base.reasons import phrase
@@ -12,6 +12,7 @@ _UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 _NUMBER = r"[0-9]{1,15}(?:\.[0-9]{1,9})?"
 _SECONDS = re.compile(_NUMBER)
 _DURATION = re.compile("".join(rf"(?:({_NUMBER}) ?{unit} ?)?" for unit in _UNITS))
+_DAY = re.compile(r"([0-9]{4})[-/.]([0-9]{1,2})[-/.]([0-9]{1,2})")
 _MOMENT = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:[.,]\d+)?)? ?(Z|[+-]\d\d(?::?(\d\d))?)?", re.ASCII)
 
 
@@ -51,6 +52,16 @@ def parse_moment(value: object) -> datetime:
     if not 1000 <= moment.year <= 9000:
         raise ValueError(phrase("The year must be from 1000 to 9000."))
     return moment.astimezone(UTC)
+
+
+def parse_day(value: object) -> date:
+    """Reads a date whose year comes first. In any other order, the day and the month could be mistaken."""
+    if not (parts := _DAY.fullmatch(str(value).strip())):
+        raise ValueError(phrase("Write a date with the year first, such as 2030-01-31."))
+    try:
+        return date(*map(int, parts.groups()))
+    except ValueError as error:
+        raise ValueError(phrase("No such time: %(error)s.", error=error)) from None
 
 
 def format_moment(moment: datetime) -> str:

@@ -22,6 +22,10 @@ class Agent:
     first_name: str | None = None
     """What it was called when it was added. No other agent can take that name."""
     is_retired: bool = False
+    trial_until: datetime | None = None
+
+    def is_on_trial(self, now: datetime) -> bool:
+        return self.trial_until is not None and now < self.trial_until
 
     @property
     def only_environment(self) -> str | None:
@@ -97,6 +101,8 @@ class History(BaseModel, frozen=True):
     """How many of this agent's latest runs of the action failed in a row."""
     uses: dict[str, int] = Field(default_factory=dict)
     """This agent's automatic admissions under each limited rule, within that rule's period."""
+    admitted_on: str | None = None
+    """A card of any agent on which the same action was admitted within `HISTORY_PERIOD`, if that was asked for."""
     draw: float = 1
     """From 0 up to 1: new for each revision, and unknown to the agent. A rule's `sample` takes those below it."""
 

@@ -17,6 +17,8 @@ _HOLDS = {
     "spot_check": _("It is a spot check, which is only worth something if the card is read on its own."),
     "previously_rejected": _("The same action was rejected or stopped within the last day."),
     "previously_held": _("The same action was questioned, taken over or left in doubt within the last day."),
+    "previously_admitted": _("The same action was admitted within the last day."),
+    "over_budget": _("It goes beyond a budget."),
     "repeated_failures": _("The last runs of the same action failed."),
     "weak_isolation": _("Its sandbox is only partly enforced, or it opens a terminal."),
     "condition_error": _("The matrix could not judge it."),

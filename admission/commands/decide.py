@@ -114,9 +114,13 @@ def decide(
 def _add_event(case: Case, person: str, decision: Decision, bulk_size: int) -> None:
     state, verdict = case.state, decision.decision
     # Edited arguments are stored with the revision.
-    details = decision.model_dump(mode="json", exclude_defaults=True, exclude={"decision", "digest", "reason", "args"})
+    details = decision.model_dump(
+        mode="json", exclude_defaults=True, exclude={"decision", "digest", "reason", "args", "over_budgets"}
+    )
     if verdict is Verdict.REJECT:
         details = {"rejects": Rejects.ACTION} | details
+    if verdict is Verdict.APPROVE and (lifted := next((each.budgets for each in state.votes if each.by == person), ())):
+        details["over_budgets"] = list(lifted)
     if state.digest != decision.digest:
         details["edited"] = True
     record = DecisionRecord(verdict, decision.reason, details, state.revision, state.digest, state.ballot)
@@ -131,6 +135,12 @@ def _add_event(case: Case, person: str, decision: Decision, bulk_size: int) -> N
 def _why_no_vote(case: Case, person: str) -> Refusal | None:
     vote = quorum.vote_of(case, person)
     reached = [each for each in quorum.progress(case.state) if vote.counts_for(each.requirement)]
+    if (
+        case.budgets_shown is not None
+        and set(vote.budgets) != set(case.state.requirements.budgets)
+        and not any(not each.met and person not in each.voters for each in reached)
+    ):
+        return Conflict(reason("over_budget", _("This card has gone beyond a budget since. Read it again.")))
     if not reached:
         text = _(
             "This needs an independent approval. The agent's owner, the person who asked and an editor cannot give it."

@@ -5,14 +5,15 @@ from typing import Any
 
 from admission.base import jsontext, limits, patterns
 from admission.base.errors import FieldError, Invalid, invalid
-from admission.base.reasons import clipped, phrase
+from admission.base.reasons import Reason, clipped, phrase
 from admission.card import lifecycle
 from admission.card.document import Action, Card, PriorEffect
 from admission.card.lifecycle import Act, Actor
 from admission.commands import submit
+from admission.policy.arguments.validation import ARGS_INVALID, POINTER_PREFIX
 from admission.policy.assessment import assess
 from admission.policy.requirements import Requirements
-from admission.routing import quorum
+from admission.routing import budgets, history, quorum
 from admission.state.card_state import Edit
 from admission.state.case import Case
 from admission.state.events import EventType, RevisionRecord
@@ -44,13 +45,16 @@ def preview(case: Case, person: str, args: dict[str, Any]) -> Preview:
     """Returns what `apply` would make of these arguments, and changes nothing."""
     after = replace(case, read_card=lambda: case.card, state=case.state.model_copy(deep=True), events=[])
     _take_arguments(after, person, args, after.state.digest)
-    after.state.requirements = requirements = after.assessment.held
+    history.look_up(after)
+    after.state.requirements = requirements = budgets.with_overruns(after, after.assessment.held)
+    after.budgets_shown = case.state.requirements.budgets if case.budgets_shown is None else case.budgets_shown
+    blocked = bool(requirements.blocks or after.assessment.hour_blocks)
     return Preview(
         changed=changed(case.card, args),
         requirements=requirements,
-        blocked=bool(requirements.blocks),
+        blocked=blocked,
         needs_acknowledgement=case.needs_acknowledgement or after.needs_acknowledgement,
-        vote_counts=not requirements.blocks and _may_vote(after, person),
+        vote_counts=not blocked and _may_vote(after, person),
     )
 
 
@@ -79,8 +83,11 @@ def _take_arguments(case: Case, person: str, args: dict[str, Any], digest: str) 
     if len(jsontext.dumps(card.plain()).encode()) > limits.BODY_BYTES:
         raise invalid("args", detail=phrase("With this edit the card is larger than the limit of 1 MiB."))
 
+    assessed = assess(card, case.agent, case.matrix, case.now)
+    if faults := [each for each in assessed.unheld.blocks if each.code == ARGS_INVALID]:
+        raise Invalid([_field_error(each) for each in faults], code=ARGS_INVALID)
     case.replace_card(card)
-    case.assessed = assess(card, case.agent, case.matrix)
+    case.assessed = assessed
     if card.prior_effect is PriorEffect.UNKNOWN:
         # The earlier attempt has been looked into, or the card would not be with people.
         state.declared_unknown.append(case.action_hash)
@@ -90,6 +97,12 @@ def _take_arguments(case: Case, person: str, args: dict[str, Any], digest: str) 
     state.void_votes()
     record = RevisionRecord(state.revision, digest, card)
     case.add_event(EventType.EDITED, Actor.PERSON, person, record, revision=state.revision, digest=digest)
+
+
+def _field_error(fault: Reason) -> FieldError:
+    steps = (fault.pointer or "").removeprefix(POINTER_PREFIX).split("/")[1:]
+    path = tuple(step.replace("~1", "/").replace("~0", "~") for step in steps)
+    return FieldError(path, phrase(fault.text, **fault.params))
 
 
 def _may_change(case: Case, name: str) -> bool:

@@ -22,6 +22,7 @@ REASON_LENGTH = 1000
 _HARMLESS_PARAMS = frozenset(
     {"by", "people", "reason", "suggestion", "what", "id", "text", "rule", "note", "entry", "groups"}
     | {"count", "able", "per", "share", "since", "until", "card", "option", "environment", "policy"}
+    | {"budget", "max", "wanted"}
 )
 _CODES_WITH_HARMLESS_NAMES = ("action_card_incomplete", "effect_needs_person", "effect_not_allowed_in_environment")
 
@@ -65,6 +66,8 @@ def _erase(case: Case, erasure: Erasure, actor: Actor) -> None:
     case.assessed = None
 
     state.reasons, state.gaps = _unquoted(state.reasons), _unquoted(state.gaps)
+    if state.would_be:
+        state.would_be = state.would_be.model_copy(update={"reasons": _unquoted(state.would_be.reasons)})
     cleaned = {"blocks": _unquoted(state.requirements.blocks), "remarks": _unquoted(state.requirements.remarks)}
     state.requirements = state.requirements.model_copy(update=cleaned)
     if unknown := state.unknown_effect:
@@ -85,4 +88,4 @@ def _unquoted(reasons: tuple[Reason, ...]) -> tuple[Reason, ...]:
         harmless = _HARMLESS_PARAMS | ({"names"} if why.code in _CODES_WITH_HARMLESS_NAMES else set())
         return {name: value if name in harmless else ERASED_TEXT for name, value in why.params.items()}
 
-    return tuple(each.model_copy(update={"params": params(each)}) for each in reasons)
+    return tuple(each.model_copy(update={"params": params(each), "pointer": None}) for each in reasons)

@@ -1,6 +1,7 @@
 """The last check before an action runs, which spends its approval."""
 
 from hashlib import sha256
+from typing import Any
 
 from admission.base import jsontext, patterns
 from admission.base.errors import Conflict, FieldError, Invalid
@@ -9,7 +10,7 @@ from admission.base.reasons import Reason, gettext_noop as _, listed, reason
 from admission.card.document import Card, comparable
 from admission.card.facts import BlockKind, HistoryKind
 from admission.card.lifecycle import GRANTED, Act, Actor, Status
-from admission.routing import router
+from admission.routing import budgets, router, trials
 from admission.state.card_state import Admission
 from admission.state.case import Case, paused
 from admission.state.events import AdmissionRecord, EventType
@@ -17,18 +18,22 @@ from admission.state.lookup import Needs
 from admission.state.requests import Preflight, PreflightAnswer
 
 # Reasons that name the cause of a refusal themselves, most specific first.
-_CAUSES = ("approval_expired", "approval_evidence_mismatch", "evidence_not_ready", *BlockKind)
+_CAUSES = ("approval_expired", "approval_evidence_mismatch", "evidence_not_ready", *BlockKind, budgets.OVER_BUDGET)
 
 
 def lock(case: Case, *, agent: bool = False) -> None:
     """Acquires the locks that an admission needs, and reads the clock again: an approval may run out during the wait.
 
     With the action's lock, two cards for it cannot both start, or spend the same use of a standing approval.
-    With the agent's, two cards cannot take the last use of a limit.
+    With the agent's, two cards cannot take the last use of a limit. With a pot's, two cannot take its last room.
     """
-    requirements = case.assessment.held
+    assessment, requirements = case.assessment, case.assessment.held
     action = case.action_hash if requirements.writing or requirements.allow_standing else None
-    case.facts = case.lookup(Needs(action, agent or bool(case.assessment.limits), open_cards=agent))
+    # The hours of a rule with a limit may begin during the wait.
+    counts_uses = bool(assessment.limits or assessment.changes_at)
+    pots = [budgets.pot_of(case, each) for each in assessment.charges]
+    pots += [each.for_trials for each in pots if case.state.on_trial]
+    case.facts = case.lookup(Needs(action, agent or counts_uses, tuple(sorted(pots)), open_cards=agent))
 
 
 def admit_as_submitted(case: Case, card: Card, attempt: str) -> PreflightAnswer:
@@ -85,11 +90,24 @@ def admit(case: Case, request: Preflight) -> PreflightAnswer:
         automatic=automatic,
         standing=state.standing,
         # An action that a person approved uses up no limit.
-        used_rules=state.requirements.auto_rules if automatic else (),
+        used_rules=_used_rules(case) if automatic else (),
+        spends=budgets.spends(case),
         report_by=report_by,
     )
-    case.add_event(EventType.ADMITTED, Actor.AGENT, record=record, revision=state.revision, approvers=approvers)
+    data: dict[str, Any] = {"revision": state.revision, "approvers": approvers}
+    if state.on_trial:
+        data["on_trial"] = True
+    if state.requirements.budgets:
+        data["over_budgets"] = list(state.requirements.budgets)
+    case.add_event(EventType.ADMITTED, Actor.AGENT, record=record, **data)
+    budgets.warn_if_nearly_spent(case)
     return PreflightAnswer(allowed=True)
+
+
+def _used_rules(case: Case) -> tuple[str, ...]:
+    if (would_be := case.state.would_be) is None:
+        return case.state.requirements.auto_rules
+    return case.assessment.unheld.auto_rules if would_be.status is Status.AUTO_CANDIDATE else ()
 
 
 def _check_replay(case: Case, admission: Admission, fingerprint: str) -> None:
@@ -101,7 +119,12 @@ def _check_replay(case: Case, admission: Admission, fingerprint: str) -> None:
     if case.pause:
         raise Conflict(paused(case.pause))
     # The agent never got the first answer, so it would run the action on the strength of this one.
-    if blocks := case.assessment.held.blocks:
+    blocks = (*case.assessment.held.blocks, *case.assessment.hour_blocks)
+    if state.on_trial:
+        if not case.agent.is_on_trial(case.now):
+            raise Conflict(reason("policy_changed", _("The agent's trial has ended.")))
+        blocks = trials.lifted(case.assessment.held).blocks
+    if blocks:
         raise Conflict(_policy_changed(blocks[0].message))
 
 
@@ -114,9 +137,10 @@ def _cause(case: Case) -> Reason:
     state = case.state
     why = " ".join(each.message for each in state.reasons[:3])
     named = next((each for code in _CAUSES for each in state.reasons if each.code == code), None)
-    if state.is_open and state.lost_to_policy and (named is None or state.requirements.blocks):
+    is_blocked = any(each.code != budgets.OVER_BUDGET for each in (*state.requirements.blocks, *state.hour_blocks))
+    if state.is_open and state.lost_to_policy and (named is None or is_blocked):
         return _policy_changed(why)
-    if named and not state.requirements.blocks:
+    if named and not is_blocked:
         return named
     return reason("not_approved", _("This card is %(status)s. %(why)s"), status=state.status, why=why)
 

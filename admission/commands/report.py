@@ -77,6 +77,7 @@ def _take_finding(case: Case, observation: Observation, person: str | None) -> N
     else:
         state.known = observation.effect
         unknown_effects.settle(case)
+        state.given_back = state.admission is not None and observation.effect is Finding.NOT_HAPPENED
     if state.is_open:
         router.route(case, Act.REROUTE)
 

@@ -69,6 +69,7 @@ def shift_deadlines(state: CardState, back: timedelta) -> None:
         state.valid_until = state.valid_until and state.valid_until - back
         for clock in state.clocks.values():
             clock.since -= back
+            clock.outside_at = []
         if takeover := state.open_takeover:
             takeover.at -= back
     elif (admission := state.admission) and not state.outcome:

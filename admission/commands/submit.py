@@ -8,7 +8,7 @@ from admission.card.document import Card
 from admission.card.lifecycle import GRANTED, Act, Actor, Status
 from admission.commands import preflight, tick
 from admission.policy.assessment import assess
-from admission.routing import history, router
+from admission.routing import history, router, trials
 from admission.state.card_state import CardState, EvidenceRequest
 from admission.state.case import Case
 from admission.state.events import EventType, RevisionRecord
@@ -23,7 +23,8 @@ def submit(case: Case, open_card_limit: int, attempt: str | None) -> PreflightAn
     """Routes a new card. With an `attempt`, also admits it if it needs nobody."""
     _answered(case.card, [])
     state, is_near_limit = case.state, case.facts.open_cards + _NEAR_THE_LIMIT >= open_card_limit
-    may_need_nobody = not state.requirements.approvals or state.requirements.allow_standing
+    trials.begin_for_revision(case)
+    may_need_nobody = not state.requirements.approvals or state.requirements.allow_standing or state.on_trial
     may_admit = attempt is not None and case.card.action is not None and may_need_nobody
     if may_admit or is_near_limit:
         # Ending a standing approval takes the action's lock later on, and that one must come before the agent's.
@@ -101,8 +102,9 @@ def revise(case: Case, card: Card, digest: str, open_card_limit: int) -> None:
         state.started_at, state.clocks = case.now, {}
     state.digest, state.lost_to_policy = digest, False
     state.void_votes()
-    case.assessed = assess(card, case.agent, case.matrix)
+    case.assessed = assess(card, case.agent, case.matrix, case.now)
     state.requirements = case.assessed.unheld
+    trials.begin_for_revision(case)
     for request in answered:
         request.answered_in = request.answered_in or state.revision
     record = RevisionRecord(state.revision, digest, card)

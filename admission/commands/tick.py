@@ -1,8 +1,12 @@
 """Brings a card up to date with the clock. Invariant: nothing here grants anything."""
 
+from datetime import datetime
+
 from admission.base.reasons import gettext_noop as _, reason
 from admission.base.times import format_duration
-from admission.card.lifecycle import Act, Status
+from admission.card.lifecycle import Act, Actor, Status
+from admission.policy.matrix import Step
+from admission.policy.requirements import RequiredApproval
 from admission.routing import history, holds, quorum, router, unknown_effects
 from admission.routing.deadlines import next_reminder, steps_to_come
 from admission.state.case import Case
@@ -50,26 +54,34 @@ def _expire_if_due(case: Case) -> bool:
 
 
 def _escalate(case: Case) -> bool:
-    due = dict.fromkeys(each for each in steps_to_come(case.state) if each[0] <= case.now)
-    for _at, rule, step in sorted(due, key=lambda each: each[:2]):
-        case.state.clocks[rule].fired.append(step)
-        if step.to:
-            case.add_event(EventType.ESCALATED, rule=rule, after=format_duration(step.after), to=step.to)
-        else:
-            case.add_event(EventType.REMINDED, rule=rule, after=format_duration(step.after))
+    due = [each for each in steps_to_come(case.state) if each[0] <= case.now]
+    for _at, requirement, step in sorted(due, key=_order):
+        # Two versions of a rule may have the same step.
+        if step not in case.state.clocks[requirement.key].fired:
+            _take(case, requirement, step)
     return bool(due)
+
+
+def _order(due: tuple[datetime, RequiredApproval, Step]) -> tuple[datetime, str]:
+    return due[0], due[1].key
+
+
+def _take(case: Case, requirement: RequiredApproval, step: Step, **more: bool) -> None:
+    case.state.clocks[requirement.key].fired.append(step)
+    data = {"rule": requirement.rule, "after": format_duration(step.delay), "outside": step.outside, "to": step.to}
+    given = {name: value for name, value in (data | {"budget": requirement.is_budget} | more).items() if value}
+    case.add_event(EventType.ESCALATED if step.to else EventType.REMINDED, Actor.SYSTEM, None, None, **given)
 
 
 def _escalate_while_away(case: Case) -> bool:
     """Takes a rule's next steps now while all its reviewers are away, until one reaches somebody. It adds no step."""
     fired = False
     while case.facts.away:
-        all_away = {each.requirement.rule for each in quorum.progress(case.state) if quorum.are_all_away(case, each)}
-        ahead = [(at, rule, step) for at, rule, step in steps_to_come(case.state) if step.to and rule in all_away]
+        all_away = {each.requirement.key for each in quorum.progress(case.state) if quorum.are_all_away(case, each)}
+        ahead = [(at, rule, step) for at, rule, step in steps_to_come(case.state) if step.to and rule.key in all_away]
         if not ahead:
             break
-        _at, rule, step = min(ahead, key=lambda each: each[:2])
-        case.state.clocks[rule].fired.append(step)
-        case.add_event(EventType.ESCALATED, rule=rule, after=format_duration(step.after), to=step.to, away=True)
+        _at, requirement, step = min(ahead, key=_order)
+        _take(case, requirement, step, away=True)
         fired = True
     return fired

@@ -1,16 +1,23 @@
-"""Everything that the matrix alone says of a card, before time and history are considered."""
+"""Everything that the matrix alone says of a card, at one time, before history is considered."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import datetime
 from functools import lru_cache
 
 from admission.base.reasons import Reason, clipped, gettext_noop as _, listed, reason, with_fields
-from admission.card.document import Card, Effect
+from admission.base.times import format_moment
+from admission.card.document import MILD_EFFECTS, Card, Effect
 from admission.card.facts import Agent
-from admission.policy import catalogue, contract, rules
+from admission.policy import catalogue, charges, contract, rules, schedules
+from admission.policy.arguments import validation
+from admission.policy.charges import Charge
 from admission.policy.conditions import Answers, Call
 from admission.policy.matrix import DEFAULTS, Defaults, Limit, Matrix, Part, Route, Rule
 from admission.policy.requirements import RequiredApproval, Requirements, Terms
+
+ENVIRONMENT_NOT_ALLOWED = "environment_not_allowed"
+_BLOCKED_BY_RULE = "blocked_by_rule"
 
 
 @dataclass(frozen=True)
@@ -22,6 +29,13 @@ class Assessment:
     samples: dict[str, float]
     editable: tuple[str, ...]
     """Patterns for the arguments that a reviewer may change."""
+    charges: tuple[Charge, ...] = ()
+    effects_within_budgets: frozenset[Effect] = frozenset()
+    """The effects beyond `reversible_write` that an `auto` rule covers, since budgets bound them."""
+    hour_blocks: tuple[Reason, ...] = ()
+    """The blocks that end with the hour. They are not among the requirements, which last for the revision."""
+    changes_at: datetime | None = None
+    """When the hours of a rule that matches the card next begin or end, so that it must be assessed again."""
 
 
 def call_of(card: Card, agent: str) -> Call:
@@ -29,19 +43,32 @@ def call_of(card: Card, agent: str) -> Call:
 
 
 def assess(
-    card: Card, agent: Agent, matrix: Matrix, earlier: Requirements | None = None, call: Answers | None = None
+    card: Card,
+    agent: Agent,
+    matrix: Matrix,
+    now: datetime,
+    earlier: Requirements | None = None,
+    call: Answers | None = None,
 ) -> Assessment:
     """Applies the matrix to a card. `earlier` is what earlier versions of the matrix required of this same revision."""
     call = call or call_of(card, agent.name)
     profile = catalogue.profile(card, matrix, call)
     named = matrix.rules_naming(card.subject.tool, card.environment or "", agent.name)
-    matches = [rules.match(rule, card, agent.name, profile, call) for rule in named]
-    applying = tuple(each.rule for each in matches if each.applies)
+    charged = tuple(charges.of(card, agent.name, matrix, profile, call))
+    counted_by = {each.budget.name for each in charged}
+    matches = [rules.match(rule, card, agent.name, profile, call, counted_by) for rule in named]
+    timed = [each.rule for each in matches if each.applies and each.rule.schedules]
+    if timed:
+        matches = [rules.at_this_hour(each, matrix, now) for each in matches]
+    timed_blocks = [rule for rule in timed if rule.route is Route.BLOCK]
+    applying = tuple(each.rule for each in matches if each.applies and each.rule not in timed_blocks)
     automatic = [rule for rule in applying if rule.route is Route.AUTO]
     environment = matrix.environments.get(card.environment or "")
     breaches = list(_environment_refusal(card, agent, matrix))
     if environment and card.action and not breaches:
         breaches += contract.breaches(card, profile, environment)
+
+    faults = validation.faults(card.subject.args, profile.schemas) if profile.schemas else ()
 
     def requirements(*, with_defaults: bool) -> Requirements:
         approvals, terms, required = _combined(applying, matrix.defaults, with_defaults=with_defaults)
@@ -52,10 +79,10 @@ def assess(
             targets=profile.targets,
             notes=profile.notes,
             in_contract=environment is not None and not breaches,
-            blocks=(*breaches, *(_blocked_by(rule) for rule in applying if rule.route is Route.BLOCK)),
+            blocks=(*breaches, *faults, *(_blocked_by(rule) for rule in applying if rule.route is Route.BLOCK)),
             missing=(*([] if card.environment else ["environment"]), *lacking),
             approvals=approvals,
-            remarks=(*profile.failures, *_failed_conditions(matches)),
+            remarks=(*profile.failures, *_failed_conditions(matches), *_failed_budget_conditions(charged)),
             auto_rules=tuple(rule.name for rule in automatic),
             default_reviewers=matrix.defaults.reviewers,
             terms=terms,
@@ -71,7 +98,32 @@ def assess(
         limits={rule.name: rule.limit for rule in automatic if rule.limit},
         samples={rule.name: rule.sample for rule in automatic if rule.sample},
         editable=profile.editable,
+        charges=charged,
+        effects_within_budgets=frozenset().union(*(effects_within_budgets(rule) for rule in automatic)),
+        hour_blocks=tuple(_hour_blocks(timed_blocks, matrix, now)) if timed_blocks else (),
+        changes_at=matrix.next_change(timed, now) if timed else None,
     )
+
+
+def effects_within_budgets(rule: Rule) -> frozenset[Effect]:
+    """The effects beyond `reversible_write` that an `auto` rule lets run unasked. `unknown` is never among them."""
+    return frozenset(rule.effects or ()) - MILD_EFFECTS - {Effect.UNKNOWN} if rule.within else frozenset()
+
+
+def _hour_blocks(blocking: list[Rule], matrix: Matrix, now: datetime) -> Iterator[Reason]:
+    """Yields a block for each of these rules that is in its hours. Each says when none of them is any more."""
+    until: datetime | None = now
+    while until and any(matrix.is_in_hours(rule, until) for rule in blocking):
+        until = matrix.next_change(blocking, until) if until < now + schedules.HORIZON else None
+    for rule in (each for each in blocking if matrix.is_in_hours(each, now)):
+        if until is None:
+            yield _blocked_by(rule)
+            continue
+        text = _("Rule %(rule)s blocks this until %(until)s.")
+        if rule.note:
+            text = _("Rule %(rule)s blocks this until %(until)s: %(note)s")
+        why = reason(_BLOCKED_BY_RULE, text, rule=rule.name, note=rule.note, until=format_moment(until))
+        yield with_fields(why, rule=rule.name, until=until)
 
 
 @lru_cache(maxsize=256)
@@ -81,7 +133,9 @@ def _combined(
     """The approvals, terms and parts that these rules require together. It is cached, as no card enters into it."""
     settings = [(rule.name, rule.note, rule.route, rule.settings(defaults)) for rule in applying]
     settings += [(DEFAULTS, "", Route.APPROVAL, defaults)] if with_defaults else []
-    approvals = tuple(_requirement(name, note, each) for name, note, route, each in settings if route is Route.APPROVAL)
+    approvals = tuple(
+        RequiredApproval.of(name, note, each) for name, note, route, each in settings if route is Route.APPROVAL
+    )
     parts = frozenset(part for *_rule, each in settings for part in each.require)
     return approvals, Terms.strictest(each for *_rule, each in settings), parts
 
@@ -93,28 +147,15 @@ def _environment_refusal(card: Card, agent: Agent, matrix: Matrix) -> Iterator[R
     text = _("This agent may not use the environment %(environment)s. It may use: %(usable)s.")
     if not usable:
         text = _("This agent is granted no environment that the matrix has.")
-    yield reason("environment_not_allowed", text, environment=clipped(card.environment or ""), usable=listed(usable))
-
-
-def _requirement(name: str, note: str, settings: Defaults) -> RequiredApproval:
-    return RequiredApproval(
-        rule=name,
-        note=note,
-        reviewers=settings.reviewers,
-        count=settings.count,
-        independent=settings.independent,
-        escalate=tuple(sorted(dict.fromkeys(settings.escalate), key=lambda step: step.after)),
-        standing_for=settings.standing_for,
-        signed_in_within=settings.signed_in_within,
-    )
+    yield reason(ENVIRONMENT_NOT_ALLOWED, text, environment=clipped(card.environment or ""), usable=listed(usable))
 
 
 def _blocked_by(rule: Rule) -> Reason:
     text = _("Rule %(rule)s blocks this: %(note)s") if rule.note else _("Rule %(rule)s blocks this.")
-    return with_fields(reason("blocked_by_rule", text, rule=rule.name, note=rule.note), rule=rule.name)
+    return with_fields(reason(_BLOCKED_BY_RULE, text, rule=rule.name, note=rule.note), rule=rule.name)
 
 
-def _failed_conditions(matches: list[rules.Match]) -> Iterator[Reason]:
+def _failed_conditions(matches: list[rules.Match[Rule]]) -> Iterator[Reason]:
     for each in matches:
         if each.failure is not None:
             text = _("The condition of rule %(rule)s failed (%(cause)s), so the rule applies.")
@@ -122,3 +163,11 @@ def _failed_conditions(matches: list[rules.Match]) -> Iterator[Reason]:
                 text = _("The condition of rule %(rule)s failed (%(cause)s), so it makes nothing automatic.")
             why = reason("condition_error", text, rule=each.rule.name, cause=each.failure.cause)
             yield with_fields(why, rule=each.rule.name)
+
+
+def _failed_budget_conditions(charged: tuple[Charge, ...]) -> Iterator[Reason]:
+    for each in charged:
+        if each.failed_condition is not None:
+            text = _("The condition of budget %(budget)s failed (%(cause)s), so it counts this card.")
+            why = reason("condition_error", text, budget=each.budget.name, cause=each.failed_condition.cause)
+            yield with_fields(why, budget=each.budget.name)

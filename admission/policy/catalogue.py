@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from admission.base import limits, patterns
 from admission.base.reasons import Reason, gettext_noop as _, reason
 from admission.card.document import Card, Effect
+from admission.policy.arguments.schemas import Schema
 from admission.policy.conditions import Answers, Failure
 from admission.policy.matrix import Entry, Matrix, Part
 
@@ -26,6 +27,8 @@ class Profile:
     """Those of the entries whose condition failed. Each may apply, so the contract must allow it."""
     targets_failure: Failure | None = None
     """Why the catalogue could not name the targets. `targets` then holds `ANY_TARGET`."""
+    schemas: tuple[Schema, ...] = ()
+    """Those of every entry that applies, or may. The arguments must fit them all."""
 
 
 ANY_TARGET = "*"
@@ -72,6 +75,7 @@ def profile(card: Card, matrix: Matrix, call: Answers) -> Profile:
         editable=tuple(name for entry in applying for name in entry.editable),
         possible_effects=frozenset(entry.effect for entry in undecided if entry.effect),
         targets_failure=targets_failure,
+        schemas=tuple(entry.args for entry in applying + undecided if entry.args is not None),
     )
 
 

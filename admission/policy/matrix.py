@@ -1,6 +1,7 @@
-"""The approval matrix: environment contracts, the tool catalogue and the rules."""
+"""The approval matrix: environment contracts, the tool catalogue, the rules, budgets and schedules."""
 
-from datetime import timedelta
+from collections.abc import Iterable
+from datetime import datetime, timedelta
 from functools import cached_property, partial
 from typing import Annotated, Any, Self
 
@@ -8,9 +9,24 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from admission.base import limits, patterns
 from admission.base.reasons import phrase
-from admission.base.schema import Choice, Document, Duration, Many, Name, NonEmptyText, PathText
+from admission.base.schema import (
+    Amount,
+    Choice,
+    Document,
+    Duration,
+    FieldValueError,
+    Many,
+    Moment,
+    Name,
+    NonEmptyText,
+    PathText,
+    Zone,
+)
 from admission.card.document import Card, Effect, Mode, Sandbox
 from admission.policy import conditions
+from admission.policy.arguments import schemas
+from admission.policy.schedules import Schedule
+from admission.policy.windows import Period, Window
 
 DEFAULTS = "defaults"
 """The name under which `defaults` act as an approval rule."""
@@ -75,12 +91,26 @@ class Entry(Document):
     targets: Annotated[NonEmptyText, AfterValidator(partial(conditions.check, use="entry_targets"))] | None = None
     require: Many[Part] = ()
     editable: Many[Name] = ()
+    args: Annotated[dict[str, Any], AfterValidator(schemas.read)] | None = None
+    """A JSON Schema that the call's arguments must fit."""
 
 
 class Step(Document):
-    after: Duration
+    after: Duration | None = None
+    outside: Name | None = None
+    """A schedule. The step is taken as soon as it is outside those hours, and `after` has passed."""
     to: Name | None = None
     """The group that becomes eligible too. Without one, the step is a reminder."""
+
+    @model_validator(mode="after")
+    def _says_when(self) -> Self:
+        if self.after is None and self.outside is None:
+            raise FieldValueError("after", phrase("A step needs 'after', 'outside' or both."))
+        return self
+
+    @property
+    def delay(self) -> timedelta:
+        return self.after or timedelta()
 
 
 class Limit(Document):
@@ -108,17 +138,30 @@ class Defaults(Document):
     signed_in_within: Duration | None = None
 
 
-class Rule(Document):
+class Filters(Document):
+    """The keys with which a rule or a budget picks its cards."""
+
     never_null = frozenset({"tools", "environments", "agents", "effects", "when"})
 
     name: Name
     note: str = ""
-    route: Route
     tools: Many[Name] | None = None
     environments: Many[Name] | None = None
     agents: Many[Name] | None = None
     effects: Many[Effect] | None = None
     when: Annotated[NonEmptyText, AfterValidator(partial(conditions.check, use="rule_condition"))] | None = None
+
+
+class Rule(Filters):
+    never_null = Filters.never_null | {"during", "outside", "within"}
+
+    route: Route
+    during: Name | None = None
+    """A schedule. The rule applies only within those hours."""
+    outside: Name | None = None
+    """A schedule. The rule applies only outside those hours."""
+    within: Many[Name] | None = None
+    """Budgets that must all count a card. With them, an `auto` rule also covers the graver effects that it lists."""
     reviewers: Name | None = None
     count: Count | None = None
     independent: bool | None = None
@@ -136,15 +179,74 @@ class Rule(Document):
 
     @model_validator(mode="after")
     def _keys_fit_the_route(self) -> Self:
-        for key in ("limit", "sample"):
+        for key in ("limit", "sample", "within"):
             if getattr(self, key) is not None and self.route is not Route.AUTO:
                 raise ValueError(phrase("Only a rule with 'route: auto' can have a '%(key)s'.", key=key))
+        if self.schedules and self.route is Route.APPROVAL:
+            detail = phrase("Only an 'auto' or 'block' rule can have hours. To ask others at night, add a step.")
+            raise FieldValueError("during" if self.during else "outside", detail)
         return self
+
+    @property
+    def schedules(self) -> list[str]:
+        return [name for name in (self.during, self.outside) if name]
 
     def settings(self, defaults: Defaults) -> Defaults:
         """The rule's own settings, and from `defaults` what it leaves out."""
         own = {name: getattr(self, name) for name in Defaults.model_fields}
         return defaults.model_copy(update={name: value for name, value in own.items() if value is not None})
+
+
+class Over(Choice):
+    """What becomes of a card that would go beyond a budget."""
+
+    APPROVAL = "approval"
+    BLOCK = "block"
+
+
+class Budget(Filters):
+    """A limit on the sum over all admissions in a window of time, whichever agent asked and whoever approved."""
+
+    never_null = Filters.never_null | {"sum", "by"}
+
+    sum: Annotated[NonEmptyText, AfterValidator(partial(conditions.check, use="budget_sum"))] | None = None
+    """An expression for a card's amount. Left out, each admission counts as 1."""
+    by: Annotated[NonEmptyText, AfterValidator(partial(conditions.check, use="budget_by"))] | None = None
+    """An expression for the pot. Each of its values has a sum of its own."""
+    max: Amount
+    per: Window
+    timezone: Zone | None = None
+    over: Over = Over.APPROVAL
+    reviewers: Name | None = None
+    count: Count | None = None
+    independent: bool | None = None
+    escalate: Steps | None = None
+
+    @model_validator(mode="after")
+    def _zone_fits_the_window(self) -> Self:
+        if isinstance(self.per, Period) and self.timezone is None:
+            detail = phrase("A day, week or month of the calendar needs a 'timezone'. A window such as 1d slides.")
+            raise FieldValueError("per", detail)
+        if self.timezone and not isinstance(self.per, Period):
+            detail = phrase("A sliding window has no time zone. To follow the calendar, write day, week or month.")
+            raise FieldValueError("timezone", detail)
+        return self
+
+    def window_start(self, now: datetime) -> datetime:
+        """The earliest time of an admission that still counts."""
+        if isinstance(self.per, Period):
+            assert self.timezone
+            return self.per.bounds(now, self.timezone)[0]
+        return now - self.per + timedelta.resolution
+
+    def settings(self, defaults: Defaults) -> Defaults:
+        """Who decides on a card that goes beyond it. No standing approval can."""
+        own = {name: getattr(self, name) for name in ("reviewers", "count", "independent", "escalate")}
+        if self.reviewers and self.escalate is None:
+            # A step of the defaults would let another group lift this budget.
+            own["escalate"] = tuple(step for step in defaults.escalate if not step.to)
+        given = {name: value for name, value in own.items() if value is not None}
+        return defaults.model_copy(update=given | {"standing_for": None})
 
 
 class Routed(Choice):
@@ -166,6 +268,10 @@ class Sample(Document):
     """Each group that must be asked, and how many of it. Left out, any."""
     agent: Name = SIMULATED_AGENT
     """For rules that name agents."""
+    at: Moment | None = None
+    """When the card is sent. Left out, the test must hold at every hour."""
+    spent: dict[Name, Amount] | None = None
+    """What is already used of each of these budgets, in the card's own pot. Of any other, nothing is."""
 
 
 class Matrix(Document):
@@ -173,6 +279,8 @@ class Matrix(Document):
     tools: dict[Name, Annotated[tuple[Entry, ...], BeforeValidator(_one_or_many)]] = {}
     groups: Many[Name] = ()
     defaults: Defaults = Defaults()
+    schedules: Annotated[dict[Name, Schedule], Field(max_length=limits.SCHEDULES)] = {}
+    budgets: Annotated[tuple[Budget, ...], Field(max_length=limits.BUDGETS)] = ()
     rules: Annotated[tuple[Rule, ...], Field(max_length=limits.RULES)] = ()
     tests: Many[Sample] = ()
 
@@ -192,6 +300,20 @@ class Matrix(Document):
         )
         return [self.rules[place] for place in sorted(places.intersection(*others))]
 
+    def budgets_for(self, tool: str) -> list[Budget]:
+        """Returns the budgets whose `tools` filter matches this tool."""
+        return [self.budgets[place] for place in sorted(self._budget_index.places(tool))] if self.budgets else []
+
+    def is_in_hours(self, rule: Rule, now: datetime) -> bool:
+        """Whether the rule's `during` and `outside` let it apply at this time."""
+        is_during = rule.during is None or self.schedules[rule.during].contains(now)
+        return is_during and not (rule.outside and self.schedules[rule.outside].contains(now))
+
+    def next_change(self, rules: Iterable[Rule], after: datetime) -> datetime | None:
+        """When a schedule of one of these rules next opens or closes."""
+        names = {name for rule in rules for name in rule.schedules}
+        return min(filter(None, (self.schedules[name].next_change(after) for name in names)), default=None)
+
     def patterns_for(self, tool: str) -> list[str]:
         names, index = self._catalogue_index
         return [names[place] for place in sorted(index.places(tool))]
@@ -209,6 +331,10 @@ class Matrix(Document):
         return [patterns.PatternIndex(getattr(rule, key) or ("*",) for rule in self.rules) for key in keys]
 
     @cached_property
+    def _budget_index(self) -> patterns.PatternIndex:
+        return patterns.PatternIndex(budget.tools or ("*",) for budget in self.budgets)
+
+    @cached_property
     def _catalogue_index(self) -> tuple[list[str], patterns.PatternIndex]:
         return list(self.tools), patterns.PatternIndex((pattern,) for pattern in self.tools)
 
@@ -216,3 +342,7 @@ class Matrix(Document):
         """Each name under which people can be asked, with its settings."""
         rules = [(rule.name, rule.settings(self.defaults)) for rule in self.rules if rule.route is Route.APPROVAL]
         return [(DEFAULTS, self.defaults), *rules]
+
+    def budget_settings(self) -> list[tuple[str, Defaults]]:
+        """Each budget that puts a card before people, with its settings."""
+        return [(each.name, each.settings(self.defaults)) for each in self.budgets if each.over is Over.APPROVAL]

@@ -34,7 +34,7 @@ class Terms(BaseModel, frozen=True):
 
 
 class RequiredApproval(BaseModel, frozen=True):
-    """The approvals that one rule requires."""
+    """The approvals that one rule requires, or one budget that the card goes beyond."""
 
     rule: str
     note: str
@@ -44,6 +44,26 @@ class RequiredApproval(BaseModel, frozen=True):
     escalate: tuple[Step, ...]
     standing_for: timedelta | None = None
     signed_in_within: timedelta | None = None
+    is_budget: bool = False
+
+    @classmethod
+    def of(cls, name: str, note: str, settings: Defaults, *, is_budget: bool = False) -> Self:
+        return cls(
+            rule=name,
+            note=note,
+            reviewers=settings.reviewers,
+            count=settings.count,
+            independent=settings.independent,
+            escalate=tuple(sorted(dict.fromkeys(settings.escalate), key=lambda step: step.delay)),
+            standing_for=settings.standing_for,
+            signed_in_within=settings.signed_in_within,
+            is_budget=is_budget,
+        )
+
+    @property
+    def key(self) -> str:
+        """Names its escalation timer. A budget may have the same name as a rule, and no name begins with a space."""
+        return f" {self.rule}" if self.is_budget else self.rule
 
     @property
     def groups(self) -> set[str]:
@@ -86,7 +106,13 @@ class Requirements(BaseModel, frozen=True, validate_by_name=True, serialize_by_a
     def rules(self) -> list[str]:
         """The names of all rules that matched."""
         blocking = (each.rule for each in self.blocks if each.rule)
-        return list(dict.fromkeys([*blocking, *(each.rule for each in self.approvals), *self.auto_rules]))
+        asking = (each.rule for each in self.approvals if not each.is_budget)
+        return list(dict.fromkeys([*blocking, *asking, *self.auto_rules]))
+
+    @property
+    def budgets(self) -> tuple[str, ...]:
+        """The names of the budgets whose reviewers must approve."""
+        return tuple(dict.fromkeys(each.rule for each in self.approvals if each.is_budget))
 
     def combined_with(self, earlier: "Requirements | None") -> "Requirements":
         """Returns requirements that are at least as strict as these and as the earlier ones."""
@@ -108,14 +134,14 @@ class Requirements(BaseModel, frozen=True, validate_by_name=True, serialize_by_a
 
 def distinct_reasons(reasons: Iterable[Reason]) -> tuple[Reason, ...]:
     """Drops repeated reasons, leaving the latest parameters of each."""
-    return tuple({(each.code, each.rule, each.text): each for each in reasons}.values())
+    return tuple({(each.code, each.rule, each.budget, each.pointer, each.text): each for each in reasons}.values())
 
 
 def _strictest(approvals: list[RequiredApproval]) -> tuple[RequiredApproval, ...]:
     """Two versions of a rule become one if they ask the same people. Otherwise both must be met."""
     merged: dict[object, RequiredApproval] = {}
     for new in approvals:
-        key = (new.rule, new.reviewers, frozenset(step for step in new.escalate if step.to))
+        key = (new.key, new.reviewers, frozenset(step for step in new.escalate if step.to))
         old = merged.get(key, new)
         stricter = {
             "count": max(old.count, new.count),

@@ -9,8 +9,10 @@ from admission.base.limits import REPLAY_WINDOW
 from admission.card.document import Card
 from admission.card.lifecycle import Status
 from admission.policy.matrix import Step
+from admission.policy.requirements import RequiredApproval
 from admission.routing import evidence, quorum
-from admission.state.card_state import CardState
+from admission.state.card_state import CardState, EscalationTimer
+from admission.state.case import Case
 
 _FIRST_REMINDER = timedelta(hours=1)
 _LONGEST_INTERVAL = timedelta(days=1)
@@ -18,6 +20,8 @@ _LONGEST_INTERVAL = timedelta(days=1)
 
 class Timer(StrEnum):
     EVIDENCE_STALE = "evidence_stale"
+    HOURS = "hours"
+    """The hours of one of its rules begin or end, or its trial ends."""
     REMINDER = "reminder"
     ESCALATION = "escalation"
     APPROVAL_EXPIRES = "approval_expires"
@@ -40,6 +44,8 @@ def forecast(card: Card | None, state: CardState, now: datetime) -> list[Upcomin
         end = Upcoming(state.valid_until or state.expires_at, ending)
         for at, _rule, step in steps_to_come(state):
             timers.append(Upcoming(at, Timer.ESCALATION if step.to else Timer.REMINDER, step.to))
+        if state.route_again_at:
+            timers.append(Upcoming(state.route_again_at, Timer.HOURS))
         ages = evidence.ages(card, state.requirements.terms, now) if card else []
         last_fresh = [each.stale_at for each in ages if each.stale_at and each.stale_at >= now]
         if last_fresh and state.status is not Status.NEEDS_EVIDENCE:
@@ -52,15 +58,32 @@ def forecast(card: Card | None, state: CardState, now: datetime) -> list[Upcomin
     return sorted(timers, key=lambda each: each.at)
 
 
-def steps_to_come(state: CardState) -> Iterator[tuple[datetime, str, Step]]:
+def steps_to_come(state: CardState) -> Iterator[tuple[datetime, RequiredApproval, Step]]:
     """The steps still to come, of the rules that still wait for someone."""
     if state.status is not Status.REQUIRES_APPROVAL or not any(each.escalate for each in state.requirements.approvals):
         return
     for each in quorum.progress(state):
-        clock = state.clocks[each.requirement.rule]
+        clock = state.clocks[each.requirement.key]
         for step in () if each.met else each.requirement.escalate:
-            if step not in clock.fired:
-                yield clock.since + step.after, each.requirement.rule, step
+            if step not in clock.fired and (at := clock.due_at(step)):
+                yield at, each.requirement, step
+
+
+def start_escalation_timers(case: Case, *, was_waiting: bool) -> None:
+    """Starts each rule's timer on a card that waits for people, and works out when the hours of its steps end."""
+    state, steps = case.state, dict[str, list[Step]]()
+    for requirement in state.requirements.approvals:
+        state.clocks.setdefault(requirement.key, EscalationTimer(since=case.now))
+        steps.setdefault(requirement.key, []).extend(step for step in requirement.escalate if step.outside)
+    for key, by_the_hour in steps.items():
+        clock, due = state.clocks[key], []
+        for step in (each for each in dict.fromkeys(by_the_hour) if each not in clock.fired):
+            at = clock.due_at(step) if was_waiting else None
+            # One that came due is taken, however late the sweep. A later version may have dropped its schedule.
+            if not (at and at <= case.now) and (schedule := case.matrix.schedules.get(step.outside or "")):
+                at = schedule.first_moment_outside(max(case.now, clock.since + step.delay))
+            due += [(step, at)] if at else []
+        clock.outside_at = due
 
 
 def next_reminder(state: CardState) -> datetime | None:

@@ -6,7 +6,7 @@ from itertools import takewhile
 
 from admission.card.facts import DONE, Blocker, BlockKind, EarlierCard, History, HistoryKind, StandingTerms
 from admission.card.lifecycle import Status
-from admission.routing import conflicts, standing_approvals
+from admission.routing import budgets, conflicts, standing_approvals
 from admission.state.card_state import RunResult, Vote
 from admission.state.case import Case
 from admission.state.lookup import ActionNeeds, HistoryEntry, Needs
@@ -35,6 +35,7 @@ def look_up(case: Case, *, reopening: bool = False) -> None:
         earlier=_latest([*facts.history, *(each for each in case.new_history if each.action in action.hashes)]),
         failures=len(list(takewhile(lambda result: result == RunResult.FAILED, facts.results))),
         uses=dict(facts.uses),
+        admitted_on=facts.admitted_on,
         draw=facts.draw,
     )
 
@@ -58,7 +59,8 @@ def _people(case: Case, votes: Iterable[Vote]) -> frozenset[str]:
 
 def _reviewer_groups(case: Case) -> frozenset[str]:
     held = case.assessment.held
-    return frozenset({held.default_reviewers}.union(*(each.groups for each in held.approvals)))
+    approvals = (*held.approvals, *case.state.requirements.approvals)
+    return frozenset({held.default_reviewers}.union(*(each.groups for each in approvals)))
 
 
 def _action_needs(case: Case) -> ActionNeeds:
@@ -73,6 +75,8 @@ def _action_needs(case: Case) -> ActionNeeds:
         limits=case.assessment.limits,
         standing=held.allow_standing,
         digest=case.state.digest,
+        admissions=not case.assessment.effects_within_budgets.isdisjoint(held.effects),
+        pots=budgets.needs(case),
     )
 
 

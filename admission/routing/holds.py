@@ -35,7 +35,8 @@ def warnings(case: Case) -> Iterator[Reason]:
 
 def _in_the_card(case: Case) -> Iterator[Reason]:
     execution = case.card.execution
-    if severe := [effect for effect in case.assessment.unheld.effects if effect not in MILD_EFFECTS]:
+    may_be_automatic = MILD_EFFECTS | case.assessment.effects_within_budgets
+    if severe := [effect for effect in case.assessment.unheld.effects if effect not in may_be_automatic]:
         yield reason("effect_needs_person", _("The effect %(names)s always needs a person."), names=listed(severe))
     if editors := case.state.editors:
         text = _("%(people)s changed the arguments. Run the changed ones or nothing.")
@@ -82,6 +83,9 @@ def _in_its_runs(case: Case) -> Iterator[Reason]:
     if requirements.writing and 0 < requirements.terms.failure_threshold <= history.failures:
         text = _("The last %(count)s runs of the same action failed.")
         yield reason("repeated_failures", text, count=requirements.terms.failure_threshold)
+    if (card := history.admitted_on) and not requirements.mild:
+        text = _("The same action was admitted within the last day, on card %(card)s, so a person decides.")
+        yield with_fields(reason("previously_admitted", text, card=card), card=card)
     for rule, limit in case.assessment.limits.items():
         if history.uses.get(rule, 0) >= limit.count:
             text = _("Rule %(rule)s admits %(count)s per %(per)s without a person, and those are used up.")

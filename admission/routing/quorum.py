@@ -72,6 +72,7 @@ def not_eligible(state: CardState) -> Reason:
 def vote_of(case: Case, person: str, valid_for: timedelta | None = None, option: str | None = None) -> Vote:
     """The vote that this person would cast now."""
     escalations = [(rule, step) for rule, clock in case.state.clocks.items() for step in clock.fired if step.to]
+    budgets = case.state.requirements.budgets
     return Vote(
         by=person,
         groups=tuple(sorted(groups_of(case, person))),
@@ -79,6 +80,7 @@ def vote_of(case: Case, person: str, valid_for: timedelta | None = None, option:
         independent=_is_independent(case, person),
         valid_for=valid_for,
         option=option,
+        budgets=tuple(name for name in budgets if case.budgets_shown is None or name in case.budgets_shown),
     )
 
 
@@ -105,13 +107,22 @@ def reasons(case: Case) -> Iterator[Reason]:
         text = _("Rule %(rule)s needs %(count)s from %(groups)s to approve.")
         if needed.note:
             text = _("%(note)s (rule %(rule)s: %(count)s from %(groups)s)")
-        yield with_fields(reason("approval_required", text, **names), rule=needed.rule)
+        if needed.is_budget:
+            text = _("Going beyond budget %(rule)s needs %(count)s from %(groups)s to approve.")
+            if needed.note:
+                text = _("%(note)s (budget %(rule)s: %(count)s from %(groups)s)")
+        source = {"budget" if needed.is_budget else "rule": needed.rule}
+        yield with_fields(reason("approval_required", text, **names), **source)
 
         if (voters := len(possible_voters(case, each))) < needed.count:
             text = _(
                 "Nobody can complete rule %(rule)s now: it needs %(count)s from %(groups)s, and %(able)s may vote."
             )
-            yield with_fields(reason("quorum_unreachable", text, able=voters, **names), rule=needed.rule)
+            if needed.is_budget:
+                text = _(
+                    "Nobody can lift budget %(rule)s now: it needs %(count)s from %(groups)s, and %(able)s may vote."
+                )
+            yield with_fields(reason("quorum_unreachable", text, able=voters, **names), **source)
 
 
 def _votes_missing(rules: list[Progress]) -> int:
@@ -119,7 +130,7 @@ def _votes_missing(rules: list[Progress]) -> int:
 
 
 def _groups_now(state: CardState, requirement: RequiredApproval) -> tuple[str, ...]:
-    fired = state.clocks[requirement.rule].fired if requirement.rule in state.clocks else []
+    fired = state.clocks[requirement.key].fired if requirement.key in state.clocks else []
     joined = [step.to for step in requirement.escalate if step.to and step in fired]
     return tuple(dict.fromkeys([requirement.reviewers, *joined]))
 

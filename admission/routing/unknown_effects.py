@@ -23,6 +23,8 @@ def record_declared(case: Case) -> None:
 def begin(case: Case, *, contested: bool = False) -> UnknownEffect | None:
     """Marks a writing card's effect as unknown, and adds its present conflict key to those that block others."""
     state = case.state
+    # It may have happened after all, so it counts against its budgets again.
+    state.given_back = False
     if state.unknown_effect is None:
         if not state.requirements.writing:
             return None

@@ -78,10 +78,14 @@ class Vote(BaseModel, frozen=True):
     independent: bool
     valid_for: timedelta | None = None
     option: str | None = None
+    budgets: tuple[str, ...] = ()
+    """The budgets that its author was shown the card to go beyond. It counts for no other."""
 
     def counts_for(self, requirement: RequiredApproval) -> bool:
         """Invariant: an escalation after a vote does not widen that vote, or a timer could complete a quorum."""
-        joined = [step.to for step in requirement.escalate if (requirement.rule, step) in self.escalations]
+        if requirement.is_budget and requirement.rule not in self.budgets:
+            return False
+        joined = [step.to for step in requirement.escalate if (requirement.key, step) in self.escalations]
         in_group = any(group in self.groups for group in (requirement.reviewers, *joined))
         return in_group and (self.independent or not requirement.independent)
 
@@ -91,6 +95,24 @@ class EscalationTimer(BaseModel):
 
     since: datetime
     fired: list[Step] = Field(default_factory=list)
+    outside_at: list[tuple[Step, datetime]] = Field(default_factory=list)
+    """When each step that waits for the end of a schedule's hours is due."""
+
+    def due_at(self, step: Step) -> datetime | None:
+        return dict(self.outside_at).get(step) if step.outside else self.since + step.delay
+
+
+class WouldBe(BaseModel, frozen=True):
+    """What routing made of a card on trial, before the trial lifted it."""
+
+    status: Status
+    reasons: tuple[Reason, ...] = ()
+    approvals: tuple[RequiredApproval, ...] = ()
+
+    @property
+    def could_run(self) -> bool:
+        """Whether it would have run as it is, given any approvals that it needs."""
+        return self.status in (Status.AUTO_CANDIDATE, Status.REQUIRES_APPROVAL)
 
 
 class EvidenceRequest(BaseModel):
@@ -201,6 +223,12 @@ class CardState(BaseModel, validate_by_name=True, serialize_by_alias=True):
     """It came back from a backup of this time, and what happened to it afterwards is not known."""
     lost_in_failover: bool = False
     """That backup was a replica of the database."""
+    route_again_at: datetime | None = None
+    """When the hours of one of its rules begin or end, or its trial ends."""
+    given_back: bool = False
+    """A person observed that it did not happen, and nothing has put that in doubt. It then uses up no budget."""
+    on_trial: bool = False
+    would_be: WouldBe | None = None
 
     @classmethod
     def unrouted(cls, digest: str, requirements: Requirements, now: datetime) -> Self:
@@ -245,6 +273,13 @@ class CardState(BaseModel, validate_by_name=True, serialize_by_alias=True):
     def approvers(self) -> list[str]:
         """Those whose votes count. Someone who has left the group since is not among them."""
         return [vote.by for vote in self.votes if any(map(vote.counts_for, self.requirements.approvals))]
+
+    @property
+    def hour_blocks(self) -> list[Reason]:
+        """The blocks that are not kept for the revision, since they end with the hour."""
+        return [
+            each for each in self.reasons if each.code == "blocked_by_rule" and each not in self.requirements.blocks
+        ]
 
     def has_reason(self, *codes: str) -> bool:
         return any(each.code in codes for each in self.reasons)

@@ -36,6 +36,8 @@ class Case:
     person: str | None = None
     """Who acts or looks at the card, if a person does."""
     assessed: Assessment | None = None
+    budgets_shown: tuple[str, ...] | None = None
+    """While a person decides: the budgets that they were shown the card to go beyond."""
     history: History = field(default_factory=History)
     """What `facts` mean for this card."""
     waits_on: int | None = None
@@ -74,8 +76,8 @@ class Case:
     @property
     def assessment(self) -> Assessment:
         """What the present matrix requires, joined with what earlier ones required of this revision."""
-        if self.assessed is None:
-            self.assessed = assess(self.card, self.agent, self.matrix, self.state.requirements)
+        if self.assessed is None or (self.assessed.changes_at and self.assessed.changes_at <= self.now):
+            self.assessed = assess(self.card, self.agent, self.matrix, self.now, self.state.requirements)
         return self.assessed
 
     @property

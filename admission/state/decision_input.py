@@ -8,7 +8,7 @@ from typing_extensions import TypedDict
 from admission.base import limits
 from admission.base.errors import FieldError, Invalid
 from admission.base.reasons import phrase
-from admission.base.schema import Choice, Document, Duration, Label, Name, Texts
+from admission.base.schema import Choice, Document, Duration, Label, Many, Name, Texts
 from admission.card.lifecycle import Verdict
 from admission.state.card_state import TakeoverResult
 
@@ -26,7 +26,7 @@ StandingAsked = TypedDict(
 
 # `acknowledged` may come with any decision: it asks for nothing, so nothing is ignored.
 _OWN_FIELDS = {
-    Verdict.APPROVE: ("valid_for", "args", "standing"),
+    Verdict.APPROVE: ("valid_for", "args", "standing", "over_budgets"),
     Verdict.CHOOSE: ("option",),
     Verdict.REJECT: ("rejects", "suggestion"),
     Verdict.REQUEST_EVIDENCE: ("items",),
@@ -59,6 +59,8 @@ class Decision(Document):
     """For `approve`: the whole new object, where both the catalogue and the agent allow an edit."""
     standing: StandingAsked | None = None
     """For `approve`: also approves this agent's later cards for the same action. This card takes one of the uses."""
+    over_budgets: Many[Name] | None = None
+    """For `approve`: the budgets that the person saw the card go beyond. By default, those of its latest state."""
     option: Label | None = None
     """For `choose`."""
     rejects: Rejects | None = None

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from decimal import Decimal
 from enum import StrEnum
 from typing import Any
 
@@ -11,6 +12,7 @@ from admission.card.document import Card
 from admission.card.facts import History
 from admission.card.lifecycle import Actor, Status, Verdict
 from admission.state.card_state import RunResult
+from admission.state.lookup import Pot
 from admission.state.requests import Observation, Report
 
 
@@ -28,6 +30,7 @@ class EventType(StrEnum):
     WITHDRAWN = "withdrawn"
     PREFLIGHT_REFUSED = "preflight_refused"
     ADMITTED = "admitted"
+    BUDGET_NEARLY_SPENT = "budget_nearly_spent"
     REPORTED = "reported"
     OUTCOME_UNKNOWN = "outcome_unknown"
     OBSERVED = "observed"
@@ -44,6 +47,8 @@ class Circumstances(BaseModel, frozen=True):
     paused: bool = False
     unsettled: bool = False
     environments: tuple[str, ...] = ()
+    would_be: Status | None = None
+    """For a card on trial, the status that the matrix gave it."""
 
 
 @dataclass(frozen=True)
@@ -74,6 +79,12 @@ class DecisionRecord:
 
 
 @dataclass(frozen=True)
+class Spend:
+    pot: Pot
+    amount: Decimal
+
+
+@dataclass(frozen=True)
 class AdmissionRecord:
     attempt: str
     revision: int
@@ -84,6 +95,7 @@ class AdmissionRecord:
     """The standing approval of which it spends one use."""
     used_rules: tuple[str, ...]
     """The rules against whose limits it counts."""
+    spends: tuple[Spend, ...]
     report_by: datetime
 
 

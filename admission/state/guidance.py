@@ -2,14 +2,15 @@
 
 from enum import StrEnum
 
+from admission.base import limits
 from admission.base.times import format_moment
 from admission.card.facts import BlockKind
 from admission.card.kinds import KINDS, Kind
 from admission.card.lifecycle import GRANTED, Status
+from admission.policy.arguments.validation import ARGS_INVALID
 from admission.state.card_state import Acceptance, CardState, Finding
 
-_MOST_REASONS = 12
-_SPENT = "This approval is spent; another run needs a new card."
+_MOST_REASONS = limits.ERRORS_SHOWN + 5
 
 
 class Next(StrEnum):
@@ -28,12 +29,16 @@ def next_step(state: CardState) -> Next:
         return Next.REVISE
     if state.status in GRANTED:
         return Next.PREFLIGHT
-    if state.status is Status.BLOCKED and not state.requirements.blocks:
+    if state.status is Status.BLOCKED and not (state.requirements.blocks or _hours_outlast_it(state)):
         by_own_card = any(each.code == BlockKind.EFFECT_UNKNOWN and each.own for each in state.reasons)
         return Next.OBSERVE if (state.unsettled or by_own_card) and not state.has_reason("paused") else Next.WAIT
     if state.status is Status.ADMITTED:
         return Next.OBSERVE if state.unsettled else Next.STOP if state.outcome else Next.REPORT
     return Next.STOP
+
+
+def _hours_outlast_it(state: CardState) -> bool:
+    return any(each.until is None or each.until >= state.expires_at for each in state.hour_blocks)
 
 
 def message(state: CardState, kind: str = Kind.APPROVAL) -> str:
@@ -80,12 +85,18 @@ def _advice(state: CardState, kind: str) -> str:
         return f"{warning}. If it is still wanted, submit a new card."
     if state.status is Status.EXPIRED:
         return f"{warning}. If it is still wanted, revise this card to ask again."
+    if state.status is Status.BLOCKED and (blocks := [*state.requirements.blocks, *state.hour_blocks]):
+        if state.has_reason(ARGS_INVALID):
+            return f"{warning}. Correct the arguments, and ask again."
+        if all(each.until for each in blocks):
+            return f"{warning}, and do not try to reach the same end another way. You may ask again after that time."
     if any(each.code == "rejected" and each.params.get("suggestion") for each in state.reasons):
         return f"{warning}. You may ask for what was suggested, and for nothing else in its place."
     return f"{warning}, and do not try to reach the same end another way."
 
 
 def _after_admission(state: CardState) -> str:
+    spent = "This card is spent" if state.on_trial else "This approval is spent"
     if state.unknown_effect and state.unknown_effect.contested:
         return "The accounts of this action contradict each other. Do not retry it. A person must look and record it."
     if state.unknown_effect:
@@ -93,7 +104,7 @@ def _after_admission(state: CardState) -> str:
         return f"Nobody knows whether this action took effect. Do not retry it. Look, and record an observation.{late}"
     if judged := state.judgement:
         comment = f": {_with_full_stop(judged.reason)}" if judged.reason else "."
-        return f"{judged.by} {judged.verdict} the result{comment} {_SPENT}"
+        return f"{judged.by} {judged.verdict} the result{comment} {spent}; another run needs a new card."
     if state.acceptance is Acceptance.PENDING and not state.looked_at:
         return (
             "The outcome is recorded, and a person must accept the result. Look at what the action did, and record an "
@@ -101,10 +112,12 @@ def _after_admission(state: CardState) -> str:
         )
     if state.outcome and state.known and state.observations:
         finding = "took effect. Do not run it again" if state.known is Finding.HAPPENED else "did not take effect"
-        return f"The action {finding}. This approval is spent, and any other run needs a new card."
+        return f"The action {finding}. {spent}, and any other run needs a new card."
     if state.outcome:
-        return f"The outcome is recorded as {state.outcome.result}. {_SPENT}"
+        return f"The outcome is recorded as {state.outcome.result}. {spent}; another run needs a new card."
     by = f" by {format_moment(state.admission.report_by)}" if state.admission else ""
+    if state.on_trial:
+        return f"Admitted for one run, on trial: nobody approved it. Report its outcome{by}."
     return f"Admitted for one run, by the attempt that passed the preflight. Report its outcome{by}."
 
 

@@ -6,6 +6,8 @@ A lookup only reads rows. What they mean for a card is decided in `routing.histo
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from decimal import Decimal
+from typing import NamedTuple
 
 from admission.card.facts import BlockKind, HistoryKind, Members, Pause, StandingTerms
 from admission.policy.matrix import Limit
@@ -13,6 +15,7 @@ from admission.state.card_state import ConflictKey, RunResult
 
 COUNTED_RESULTS = (RunResult.SUCCEEDED, RunResult.FAILED)
 """A run that never began, or whose result nobody knows, neither extends nor ends a streak of failures."""
+TRIAL_PREFIX = "trial:"
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,34 @@ class HistoryEntry:
     """It is from a card of the same agent."""
 
 
+class Pot(NamedTuple):
+    """One of a budget's sums. A budget is known by its name, so its sums outlive each version of the matrix."""
+
+    budget: str
+    key: str
+
+    @property
+    def for_trials(self) -> "Pot":
+        """The pot that holds what cards on trial would have spent of this one."""
+        return Pot(self.budget, TRIAL_PREFIX + self.key)
+
+
+@dataclass(frozen=True)
+class PotNeeds:
+    pot: Pot
+    since: datetime
+    room_within: Decimal | None = None
+    """If more than this is used, find `PotUse.last_in_the_way`."""
+
+
+@dataclass(frozen=True)
+class PotUse:
+    used: Decimal
+    """The sum of the admissions from `since` on, without those that were given back."""
+    last_in_the_way: datetime | None = None
+    """The time of the first admission after which no more than `room_within` was spent."""
+
+
 @dataclass(frozen=True)
 class ActionNeeds:
     """What is needed about other cards for the same action or targets."""
@@ -64,19 +95,23 @@ class ActionNeeds:
     """Whether to find this agent's standing approvals of the action."""
     digest: str
     """The revision for which to draw a number."""
+    admissions: bool = False
+    """Whether to find a card of any agent on which the action was admitted within `HISTORY_PERIOD`."""
+    pots: tuple[PotNeeds, ...] = ()
 
 
 @dataclass(frozen=True)
 class Needs:
     """The locks and facts that a command asks for. With no field set, it gets only the time and the stop switches.
 
-    A lookup acquires the locks first, the action's before the agent's, and they last until the result is stored. It
+    A lookup acquires the locks first, in the order of these fields, and they last until the result is stored. It
     reads the clock after them, and blocks before history: a block that ends leaves a history entry, so the other order
     could miss both.
     """
 
     lock_action: str | None = None
     lock_agent: bool = False
+    lock_pots: tuple[Pot, ...] = ()
     open_cards: bool = False
     groups: frozenset[str] = frozenset()
     """The groups of which to find all members."""
@@ -106,6 +141,8 @@ class Facts:
     """The standing approvals in force, the one that ends first at the front."""
     draw: float = 1
     """The spot check's number, from 0 up to 1. It is the same for the same digest, and the agent cannot predict it."""
+    admitted_on: str | None = None
+    pots: Mapping[Pot, PotUse] = field(default_factory=dict)
 
 
 Lookup = Callable[[Needs], Facts]

@@ -17,16 +17,30 @@ class Reason(TypedDict):
     code: str
     message: str
     rule: NotRequired[str]
+    budget: NotRequired[str]
+    until: NotRequired[Time]
+    pointer: NotRequired[str]
     missing: NotRequired[list[str]]
     boundary: NotRequired[str]
     card: NotRequired[str]
 
 
 class ApprovalsNeeded(TypedDict):
+    """With `budget`, `rule` is the name of a budget that the card goes beyond."""
+
     rule: str
     reviewers: list[str]
     count: int
     have: int
+    budget: NotRequired[Literal[True]]
+
+
+class WouldBe(TypedDict):
+    """How the matrix routed a card whose agent is on trial."""
+
+    status: Status
+    reasons: list[Reason]
+    approvals_needed: list[ApprovalsNeeded]
 
 
 class DecisionRecord(TypedDict):
@@ -108,6 +122,7 @@ class State(TypedDict):
     next: Next
     message: str
     reasons: list[Reason]
+    would_be: WouldBe | None
     card: dict[str, Any]
     erased: Erasure | None
     edited: bool
@@ -140,11 +155,14 @@ class Submitted(State):
 
 
 class Admitted(State):
-    """Run the action now, once. `receipt` is a compact JWS, and its keys are at `/.well-known/jwks.json`."""
+    """Run the action now, once. `receipt` is a compact JWS, and its keys are at `/.well-known/jwks.json`.
+
+    An agent that is on trial gets no receipt.
+    """
 
     allowed: Literal[True]
     replayed: bool
-    receipt: str
+    receipt: NotRequired[str]
 
 
 class Event(TypedDict):

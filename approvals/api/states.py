@@ -12,6 +12,7 @@ from admission.base.reasons import Reason
 from admission.base.times import format_moment
 from admission.routing import evidence, quorum
 from admission.state import guidance
+from admission.state.card_state import WouldBe
 from approvals.api import shapes
 from approvals.cards import records
 from approvals.display.wording import timeline
@@ -33,6 +34,7 @@ def card_state(card: Card, request: Request) -> shapes.State:
         "next": guidance.next_step(state),
         "message": guidance.message(state, card.kind),
         "reasons": [_reason(each) for each in state.reasons],
+        "would_be": _would_be(state.would_be) if state.would_be else None,
         # The stored text goes out as it is, since serializing a large card again would take as long as parsing it.
         "card": cast(Any, RawJSON(card.content.text)),
         "erased": cast(shapes.Erasure | None, timeline.erasure_json(state.erasure)),
@@ -90,13 +92,22 @@ def _time(moment: datetime | None) -> str | None:
 
 
 def _reason(reason: Reason) -> shapes.Reason:
-    more = reason.model_dump(mode="json", include={"rule", "missing", "boundary", "card"}, exclude_none=True)
+    fields = {"rule", "budget", "until", "pointer", "missing", "boundary", "card"}
+    more = reason.model_dump(mode="json", include=fields, exclude_none=True)
     return cast(shapes.Reason, {"code": reason.code, "message": reason.message} | more)
 
 
 def _needed(progress: quorum.Progress) -> shapes.ApprovalsNeeded:
     needed, have = progress.requirement, len(progress.voters)
-    return {"rule": needed.rule, "reviewers": list(progress.groups), "count": needed.count, "have": have}
+    fields = shapes.ApprovalsNeeded(rule=needed.rule, reviewers=list(progress.groups), count=needed.count, have=have)
+    if needed.is_budget:
+        fields["budget"] = True
+    return fields
+
+
+def _would_be(routed: WouldBe) -> shapes.WouldBe:
+    needed = [_needed(quorum.Progress(each, (each.reviewers,), ())) for each in routed.approvals]
+    return {"status": routed.status, "reasons": [_reason(each) for each in routed.reasons], "approvals_needed": needed}
 
 
 def _decision(record: Decision) -> shapes.DecisionRecord:

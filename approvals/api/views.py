@@ -90,7 +90,7 @@ class BaseView(APIView):
         if preflight := answer.preflight:
             fields["allowed"] = preflight.allowed
             if preflight.allowed:
-                fields |= {"replayed": preflight.replayed, "receipt": answer.receipt}
+                fields |= {"replayed": preflight.replayed} | ({"receipt": answer.receipt} if answer.receipt else {})
             elif preflight.why_not:
                 fields |= {"code": preflight.why_not.code, "detail": preflight.why_not.message}
         return Response({**fields, **states.card_state(answer.card, self.request)}, 201 if answer.is_new else 200)

@@ -17,7 +17,7 @@ from approvals.cards import list_columns, transitions
 from approvals.cards.lookup import DatabaseLookup
 from approvals.core import changes, policy, standing_approvals
 from approvals.db import locks, rows
-from approvals.models import Card, Installation, Receiver
+from approvals.models import Card, Installation, Receiver, Spend
 from approvals.notify import outbox
 
 logger = logging.getLogger(__name__)
@@ -99,6 +99,8 @@ def _follow(back: timedelta, now: datetime) -> None:
     # Their terms are a record, so they cannot be shortened. This includes those that the step brought back to life.
     for each in standing_approvals.in_force(now):
         standing_approvals.make_covered_cards_due(standing_approvals.end(each, Ending.CLOCK_STEPPED, now))
+    # They would otherwise count for longer than their window, and so would every later one in their pots.
+    Spend.objects.filter(at__gt=now).update(at=now)
     Receiver.objects.filter(ready_at__gt=now).update(ready_at=F("ready_at") - back)
     outbox.waiting().filter(due_at__gt=now).update(due_at=F("due_at") - back)
     Installation.objects.update(clock_stepped_at=now, swept_at=F("swept_at") - back)

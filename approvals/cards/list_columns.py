@@ -59,5 +59,6 @@ def short_state_text(state: CardState, state_text: str) -> str | None:
         "unknown_effect": state.unknown_effect and state.unknown_effect.model_copy(update={"conflict_keys": []}),
         "requests": list({each.by: each.model_copy(update={"text": ""}) for each in state.requests}.values()),
         "reasons": tuple({each.code: each for each in state.reasons}.values()),
+        "would_be": state.would_be and state.would_be.model_copy(update={"reasons": ()}),
     }
     return state.model_copy(update=short).model_dump_json(exclude_defaults=True)

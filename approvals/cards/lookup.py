@@ -1,19 +1,20 @@
 """Answers the engine's `Needs` from the database."""
 
+from dataclasses import replace
 from datetime import datetime
 from functools import reduce
 from inspect import unwrap
 from operator import or_
 from uuid import UUID
 
-from django.db.models import Exists, IntegerField, QuerySet, Subquery
+from django.db.models import Exists, IntegerField, OuterRef, QuerySet, Subquery
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
 from admission.card.facts import HISTORY_PERIOD, HistoryKind
 from admission.routing import target_index
-from admission.state.lookup import COUNTED_RESULTS, ActionNeeds, Facts, HistoryEntry, Needs, StoredBlock
-from approvals.cards import action_blocks, queries
+from admission.state.lookup import COUNTED_RESULTS, ActionNeeds, Facts, HistoryEntry, Needs, Pot, StoredBlock
+from approvals.cards import action_blocks, pots, queries
 from approvals.core import memberships, standing_approvals
 from approvals.core.policy import Policy
 from approvals.db import locks
@@ -27,13 +28,15 @@ class DatabaseLookup:
     def __init__(self, card_id: UUID, agent_id: int, policy: Policy) -> None:
         self._card_id, self._agent_id, self._policy = card_id, agent_id, policy
         self._now = timezone.now()
+        self.readings: dict[Pot, pots.Reading] = {}
 
     def __call__(self, needs: Needs) -> Facts:
         if needs.lock_action:
             locks.acquire(locks.Scope.ACTION, needs.lock_action)
         if needs.lock_agent:
             locks.acquire(locks.Scope.AGENT, self._agent_id)
-        if needs.lock_action or needs.lock_agent:
+        locks.acquire_all(locks.Scope.POT, needs.lock_pots)
+        if needs.lock_action or needs.lock_agent or needs.lock_pots:
             self._now = timezone.now()
         now, agent_id, pauses = self._now, self._agent_id, self._policy.pauses
         open_cards = queries.open_count(agent_id)[0] if needs.open_cards else 0
@@ -49,7 +52,13 @@ class DatabaseLookup:
         }
         rows = _standing(agent_id, action.hashes[0], self._policy.version, now) if action.standing else []
         standing, draw = tuple(each.facts for each in rows), _draw(action.digest)
-        return Facts(now, pauses, open_cards, members, away, blocks, history, results, uses, standing, draw)
+        admitted = _admitted(action.hashes, now - HISTORY_PERIOD) if action.admissions else []
+        self.readings |= {each.pot: pots.read(each) for each in action.pots}
+        facts = Facts(now, pauses, open_cards, members, away, blocks, history, results, uses, standing, draw)
+        if not (admitted or action.pots):
+            return facts
+        sums = {each.pot: self.readings[each.pot].use for each in action.pots}
+        return replace(facts, admitted_on=str(admitted[0]) if admitted else None, pots=sums)
 
     def _past(self, action: ActionNeeds) -> tuple[list[StoredBlock], list[HistoryEntry], list[str]]:
         agent_id, since, blocks = self._agent_id, self._now - HISTORY_PERIOD, []
@@ -100,6 +109,13 @@ def _history(
 def _results(agent_id: int, action: str, *, most: int) -> QuerySet[Card, str]:
     runs = Card.objects.filter(agent_id=agent_id, action=action, result__in=COUNTED_RESULTS)
     return runs.order_by("-admitted_at").values_list("result", flat=True)[:most]
+
+
+@prepared
+def _admitted(actions: tuple[str, ...], since: datetime) -> QuerySet[Agent, UUID]:
+    """Asks for each agent in turn, since the index of runs begins with the agent."""
+    runs = Card.objects.filter(agent=OuterRef("pk"), action__in=actions, admitted_at__gt=since).values("id")[:1]
+    return Agent.objects.annotate(run=Subquery(runs)).filter(run__isnull=False).values_list("run", flat=True)[:1]
 
 
 @prepared

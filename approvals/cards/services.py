@@ -131,7 +131,8 @@ def _with_key(agent: Agent, key: str | None) -> UUID | None:
 def _answer(step: Transition, issuer: str) -> Answer:
     """Signs the receipt, if there is one. Call it inside the transaction, so that no key rotation comes between."""
     result, receipt = step.result, None
-    if result.preflight and result.preflight.allowed:
+    # A receipt tells a service that the matrix allowed the action, which a trial does not say.
+    if result.preflight and result.preflight.allowed and not result.case.state.on_trial:
         receipt = receipts.sign({"iss": issuer} | claims(result.case), step.policy.stamp)
     return Answer(step.card, result.before is None, result.preflight, receipt)
 

@@ -13,7 +13,8 @@ from admission.engine import Result
 from admission.state import events as typed, requests
 from admission.state.card_state import Acceptance
 from admission.state.case import Case
-from approvals.cards import action_blocks, list_columns, search_texts
+from admission.state.lookup import Pot
+from approvals.cards import action_blocks, list_columns, pots, search_texts
 from approvals.cards.erased_content import ErasedContent
 from approvals.core import events, standing_approvals, write_ahead_log
 from approvals.db import rows
@@ -32,13 +33,19 @@ from approvals.models import (
     Revision,
     Routing,
     RuleUse,
+    Spend,
     StandingApproval,
     User,
 )
 
 
 def store(
-    card: Card, result: Result, version: int, person: User | None, shown_for: timedelta | None
+    card: Card,
+    result: Result,
+    version: int,
+    person: User | None,
+    shown_for: timedelta | None,
+    readings: dict[Pot, pots.Reading],
 ) -> list[StandingApproval]:
     """Stores a result under the matrix `version` in force, and returns the standing approvals that ended."""
     case = result.case
@@ -55,6 +62,7 @@ def store(
             search_texts.store(batch, card, result, records)
             _store_audience(batch, card, result)
             _store_blocks(batch, card, result)
+            _store_spends(batch, card, result, readings)
         batch.insert(_history(card, case))
         summaries.update(batch, card, case, shown_for, is_new=result.before is None)
     if erasure:
@@ -139,6 +147,7 @@ def _records(card: Card, case: Case, version: int, person: User | None) -> Itera
             case typed.AdmissionRecord():
                 fields = dict(vars(record))
                 standing, used_rules = fields.pop("standing"), fields.pop("used_rules")
+                del fields["spends"]
                 yield row(Admission, seq=seq, standing_id=standing, matrix_id=version, **fields)
                 yield from (rows.new(RuleUse, agent_id=card.agent_id, rule=rule, at=case.now) for rule in used_rules)
             case typed.OutcomeRecord(result, report):
@@ -189,3 +198,11 @@ def _store_blocks(batch: rows.Batch, card: Card, result: Result) -> None:
         if result.case.state.erasure:
             # An erased card's targets go with its last block.
             write_ahead_log.note_erasure()
+
+
+def _store_spends(batch: rows.Batch, card: Card, result: Result, readings: dict[Pot, pots.Reading]) -> None:
+    for record in (each.record for each in result.case.events):
+        if isinstance(record, typed.AdmissionRecord):
+            batch.insert(pots.new_rows(card, record.spends, readings, result.case.now))
+    if result.before and result.before.given_back != result.after.given_back:
+        Spend.objects.filter(card=card).update(given_back=result.after.given_back)

@@ -40,7 +40,7 @@ class Transition:
         stored = snapshot(card, self.policy) if card.state_text else None
         lookup = DatabaseLookup(card.id, card.agent_id, self.policy)
         self.card, self.result = card, engine.apply(stored, command, self.policy.matrix, lookup)
-        self.ended_standing = storage.store(card, self.result, self.policy.version, person, shown_for)
+        self.ended_standing = storage.store(card, self.result, self.policy.version, person, shown_for, lookup.readings)
 
 
 @contextmanager

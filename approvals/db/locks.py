@@ -8,14 +8,15 @@ SQLite has one writer at a time and needs nothing else. On PostgreSQL, locks are
 3. The action, at an admission, so that two cards for the same action cannot both be in flight or spend the same use
    of a standing approval. Whatever ends a standing approval acquires it too.
 4. The agent, where one of its limits is counted.
+5. The pots of the budgets that count the card, at an admission, in the order of their checksums.
 
-So a submission with `?admit` acquires the key's lock, then the action's, then the agent's.
+So a submission with `?admit` acquires the key's lock, then the action's, the agent's and those of its pots.
 A change to a webhook acquires the policy's lock, shared, and then one lock for all webhooks.
 Only the worker that links events acquires the audit chain's lock, and it locks no card.
 """
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from enum import IntEnum
 from zlib import crc32
@@ -37,6 +38,7 @@ class Scope(IntEnum):
     ACTION = 0x534B_0003
     AGENT = 0x534B_0004
     MIGRATION = 0x534B_0005
+    POT = 0x534B_0006
     WEBHOOKS = 0x534B_0010
     CHAIN = 0x534B_0011
 
@@ -100,7 +102,19 @@ def acquire(scope: Scope, name: object = "", *, shared: bool = False) -> None:
     database = connections[DEFAULT_DB_ALIAS]
     if database.vendor == "postgresql":
         sql = "SELECT pg_advisory_xact_lock_shared(%s, %s)" if shared else "SELECT pg_advisory_xact_lock(%s, %s)"
-        execute(database, sql, [scope.value, crc32(str(name).encode()) >> 1], returns=False)
+        execute(database, sql, [scope.value, _checksum(name)], returns=False)
+
+
+def acquire_all(scope: Scope, names: Sequence[object]) -> None:
+    """Locks several names in one statement. `unnest` keeps the array's order, which is the same for every caller."""
+    database = connections[DEFAULT_DB_ALIAS]
+    if names and database.vendor == "postgresql":
+        sql = "SELECT pg_advisory_xact_lock(%s, name) FROM unnest(%s::integer[]) AS name"
+        execute(database, sql, [scope.value, sorted(map(_checksum, names))], returns=False)
+
+
+def _checksum(name: object) -> int:
+    return crc32(str(name).encode()) >> 1
 
 
 def long_statements() -> AbstractContextManager[None]:

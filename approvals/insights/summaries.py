@@ -108,7 +108,10 @@ def _apply_state(summary: Summary, case: Case) -> None:
 
 
 def _update_rules(summary: Summary, case: Case) -> None:
-    rules, names = json.loads(summary.rules), {each.rule for each in case.state.requirements.approvals}
+    rules, names = (
+        json.loads(summary.rules),
+        {each.rule for each in case.state.requirements.approvals if not each.is_budget},
+    )
     if new := names - rules.keys():
         named = {rule.name: rule for rule in case.matrix.rules_for(case.card.subject.tool)}
         rules |= {name: reach_of(named.get(name)) for name in new}

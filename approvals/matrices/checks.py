@@ -40,7 +40,7 @@ class _LenientSchema(GenerateJsonSchema):
     def tuple_schema(self, schema: Any) -> JsonSchemaValue:
         many = super().tuple_schema(schema)
         one = many["items"]
-        is_list_only = any(name in one.get("$ref", "") for name in ("Rule", "Step", "Sample"))
+        is_list_only = any(name in one.get("$ref", "") for name in ("Rule", "Budget", "Step", "Sample"))
         return many if is_list_only else {"anyOf": [many, one, {"type": "null"}]}
 
     def model_schema(self, schema: Any) -> JsonSchemaValue:

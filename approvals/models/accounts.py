@@ -141,6 +141,7 @@ class Agent(models.Model):
     former_names = models.JSONField(default=list)
     """Each as `[name, when it ended]`, oldest first."""
     retired_at = models.DateTimeField(null=True)
+    trial_until = models.DateTimeField(null=True)
 
     @property
     def names(self) -> list[str]:
@@ -153,7 +154,9 @@ class Agent(models.Model):
     @property
     def facts(self) -> facts.Agent:
         owner = self.owner.username if self.owner else None
-        return facts.Agent(self.name, frozenset(self.environments), owner, self.names[0], self.retired_at is not None)
+        return facts.Agent(
+            self.name, frozenset(self.environments), owner, self.names[0], self.retired_at is not None, self.trial_until
+        )
 
 
 class Token(models.Model):

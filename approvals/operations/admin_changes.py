@@ -110,6 +110,8 @@ HANDLERS: dict[type[Change], Callable[[Author, Any], object]] = {
     kinds.RenameAgent: agents.rename,
     kinds.RetireAgent: agents.retire,
     kinds.ReinstateAgent: agents.reinstate,
+    kinds.StartTrial: agents.start_trial,
+    kinds.EndTrial: agents.end_trial,
     kinds.RenameGroup: groups.rename,
     kinds.RetireGroup: groups.retire,
     kinds.SetSecondAdmin: _set_second_admin,

@@ -14,7 +14,7 @@ import pytest
 
 from admission import engine
 from admission.analysis import validation
-from admission.base import jsontext
+from admission.base import amounts, jsontext
 from admission.base.errors import Invalid, Refusal
 from admission.base.times import parse_duration
 from admission.card.document import Card
@@ -27,7 +27,7 @@ from admission.state import guidance
 from admission.state.card_state import CardState
 from admission.state.decision_input import Decision
 from admission.state.events import AdmissionRecord, RevisionRecord
-from admission.state.lookup import COUNTED_RESULTS, Facts, StoredBlock
+from admission.state.lookup import COUNTED_RESULTS, Facts, PotUse, StoredBlock
 from admission.state.requests import Observation, Preflight, Report
 
 HASH_KEY = b"A key for tests"
@@ -105,6 +105,8 @@ class World:
         """Each entry with its agent and time."""
         self.uses = []
         """Each automatic admission under a rule: the agent, the rule and the time."""
+        self.spends = []
+        """Each admission in each pot: the card, the spend and the time."""
         self.serial, self.block_ids = count(1), count(1)
 
     def apply(self, *rules, **more):
@@ -178,7 +180,28 @@ class World:
             uses={rule: self._uses(ticket.agent, rule, limit) for rule, limit in action.limits.items()},
             standing=tuple(standing) if action.standing else (),
             draw=self.draw(action.digest),
+            admitted_on=self._admitted_on(action.hashes) if action.admissions else None,
+            pots={each.pot: self._pot(each) for each in action.pots},
         )
+
+    def _admitted_on(self, hashes):
+        runs = (each for each in self.tickets if each.action in hashes and each.state.admission)
+        return next((each.id for each in runs if self.now - each.state.admission.at < HISTORY_PERIOD), None)
+
+    def _pot(self, needs):
+        counted = [
+            (at, spend.amount)
+            for ticket, spend, at in self.spends
+            if spend.pot == needs.pot and at >= needs.since and not ticket.state.given_back
+        ]
+        used, last_in_the_way = amounts.total(amount for _at, amount in counted), None
+        while needs.room_within is not None and amounts.total(amount for _at, amount in counted) > needs.room_within:
+            last_in_the_way, _amount = counted.pop(0)
+        return PotUse(used, last_in_the_way)
+
+    def put_on_trial(self, duration, agent="bot"):
+        """With no duration, it ends the trial."""
+        self.agents[agent] = replace(self.agents[agent], trial_until=duration and self.now + parse_duration(duration))
 
     def _uses(self, agent, rule, limit):
         return min(limit.count, sum(whose == [agent, rule] and self.now - at < limit.per for *whose, at in self.uses))
@@ -219,6 +242,7 @@ class Ticket:
                 self.card = Card.parse(jsontext.loads_stored(jsontext.dumps(record.document.plain())))
             elif isinstance(record, AdmissionRecord):
                 world.uses = [*world.uses, *((self.agent, rule, case.now) for rule in record.used_rules)]
+                world.spends = [*world.spends, *((self, each, case.now) for each in record.spends)]
                 if record.standing:
                     *whose, terms = standing[record.standing]
                     standing[terms.id] = *whose, terms.model_copy(update={"used": terms.used + 1})

@@ -1,21 +1,23 @@
-"""CEL expressions: the matrix's conditions, and the catalogue's targets.
+"""CEL expressions: the matrix's conditions, the catalogue's targets, and what budgets sum and group by.
 
 The CEL library parses and type-checks them (`syntax`). Secondkey evaluates the tree itself (`evaluation`), because
-plain CEL calls values of different types unequal, truncates division, rounds fractions and has no budget for a card.
+plain CEL calls values of different types unequal, truncates division, rounds fractions and puts no limit on work.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import lru_cache
 from typing import Any, Literal, Protocol
 
+from admission.base import amounts
 from admission.base.reasons import Reason, clipped, gettext_noop as _, phrase, reason
 from admission.policy.conditions import regular_expressions, syntax
 from admission.policy.conditions.evaluation import Evaluation
-from admission.policy.conditions.runtime import Budget, EvaluationError, NoValue
-from admission.policy.conditions.values import NULL, type_of
+from admission.policy.conditions.runtime import EvaluationError, NoValue, StepLimit
+from admission.policy.conditions.values import NULL, NUMBER, TEXT, bounded, parse_number, type_of
 
-Use = Literal["rule_condition", "entry_condition", "entry_targets"]
+Use = Literal["rule_condition", "entry_condition", "entry_targets", "budget_sum", "budget_by"]
 
 
 @dataclass(frozen=True)
@@ -30,8 +32,14 @@ class Failure:
 
 def check(source: str, use: Use) -> str:
     """Raises ValueError unless the expression compiles and could give what its place needs."""
-    gives = syntax.result_type(source, with_targets=use == "rule_condition")
-    if use == "entry_targets":
+    gives = syntax.result_type(source, with_targets=not use.startswith("entry"))
+    if use == "budget_sum":
+        if gives not in ("dyn", "int"):
+            raise ValueError(phrase("The expression gives %(type)s, not a number.", type=gives))
+    elif use == "budget_by":
+        if gives not in ("dyn", "int", "string"):
+            raise ValueError(phrase("The expression gives %(type)s, not a text or a number.", type=gives))
+    elif use == "entry_targets":
         if gives not in ("dyn", "string", "list<string>", "list<dyn>"):
             raise ValueError(phrase("The expression gives %(type)s, not a text or a list of texts.", type=gives))
     elif gives not in ("dyn", "bool"):
@@ -66,30 +74,69 @@ class Answers(Protocol):
 
     def texts(self, source: str) -> tuple[str, ...] | Failure: ...
 
+    def amount(self, source: str, targets: tuple[str, ...] | Failure) -> Decimal | Failure: ...
+
+    def label(self, source: str, targets: tuple[str, ...] | Failure) -> str | Failure: ...
+
 
 class Call:
-    """Evaluates expressions for one call of a tool. They all share one budget."""
+    """Evaluates expressions for one call of a tool. They all share one limit on their steps."""
 
     def __init__(self, *, args: dict[str, Any], tool: str, agent: str, environment: str) -> None:
         self._variables: dict[str, Any] = {"args": args, "tool": tool, "agent": agent, "environment": environment}
-        self._budget = Budget()
+        self._step_limit = StepLimit()
 
     def is_true(self, source: str, targets: tuple[str, ...] | Failure | None = None) -> bool | Failure:
         """Evaluates a condition. A rule's gets `targets`, or why they are unknown. A catalogue entry's does not."""
-        variables = self._variables
-        if targets is not None:
-            variables = variables | {"targets": NoValue(targets.cause) if isinstance(targets, Failure) else targets}
-        value = _evaluate(source, variables, self._budget, as_condition=True)
+        value = _evaluate(source, self._with(targets), self._step_limit, as_condition=True)
         return value if isinstance(value, Failure) else value is True
 
+    def amount(self, source: str, targets: tuple[str, ...] | Failure) -> Decimal | Failure:
+        """Evaluates what a budget sums, which must be a number of zero or more."""
+        number = self._number_or(source, targets, NUMBER)
+        if isinstance(number, Failure):
+            return number
+        return amounts.rounded_up(number) if number >= 0 else Failure(f"{clipped(source)} is negative")
+
+    def label(self, source: str, targets: tuple[str, ...] | Failure) -> str | Failure:
+        """Evaluates what a budget groups by, which must be a number or a text that is not blank."""
+        value = self._number_or(source, targets, NUMBER, TEXT)
+        if isinstance(value, Failure):
+            return value
+        if not isinstance(value, str):
+            return amounts.format_amount(amounts.rounded_up(value))
+        return value if value.strip() else Failure(f"{clipped(source)} is empty")
+
+    def _number_or(self, source: str, targets: tuple[str, ...] | Failure, *wanted: str) -> Any:
+        value: Any = _evaluate(source, self._with(targets), self._step_limit, as_condition=False)
+        if isinstance(value, Failure):
+            return value
+        if (actual := type_of(value)) not in wanted:
+            return Failure(f"{clipped(source)} is {actual}, not {' or '.join(wanted)}")
+        try:
+            return bounded(value) if actual == NUMBER else value
+        except EvaluationError as error:
+            return Failure(str(error))
+
+    def _with(self, targets: tuple[str, ...] | Failure | None) -> dict[str, Any]:
+        if targets is None:
+            return self._variables
+        return self._variables | {"targets": NoValue(targets.cause) if isinstance(targets, Failure) else targets}
+
     def texts(self, source: str) -> tuple[str, ...] | Failure:
-        value = _evaluate(source, self._variables, self._budget, as_condition=False)
+        value = _evaluate(source, self._variables, self._step_limit, as_condition=False)
         if isinstance(value, Failure):
             return value
         items: list[Any] = value if isinstance(value, list) else [value]
         if all(isinstance(item, str) and item.strip() and "\x00" not in item for item in items):
             return tuple(item.strip() for item in items)
         return Failure("it did not give a text or a list of texts")
+
+
+def number_in(text: str) -> Decimal | None:
+    """Returns the number that a text spells, if it does."""
+    number = parse_number(text, StepLimit())
+    return number if isinstance(number, Decimal) else None
 
 
 @lru_cache(maxsize=16384)
@@ -101,15 +148,15 @@ def constant_in(environment: str, source: str) -> bool | None:
     if "environment" not in source:
         return None
     variables = {"environment": environment}
-    value = _evaluate(source, variables, Budget(), as_condition=True, with_targets=True)
+    value = _evaluate(source, variables, StepLimit(), as_condition=True, with_targets=True)
     return value if isinstance(value, bool) else None
 
 
 def _evaluate(
-    source: str, variables: dict[str, Any], budget: Budget, *, as_condition: bool, with_targets: bool = False
+    source: str, variables: dict[str, Any], step_limit: StepLimit, *, as_condition: bool, with_targets: bool = False
 ) -> object:
     tree = syntax.parse(source, with_targets=with_targets or "targets" in variables)
-    evaluation = Evaluation(variables, budget)
+    evaluation = Evaluation(variables, step_limit)
     try:
         return evaluation.truth(tree) if as_condition else evaluation.value(tree)
     except EvaluationError as error:

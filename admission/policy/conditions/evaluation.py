@@ -6,7 +6,7 @@ from typing import Any
 
 from admission.policy.conditions import arithmetic, regular_expressions, values
 from admission.policy.conditions.functions import FUNCTIONS
-from admission.policy.conditions.runtime import Budget, NoValue, TypesDiffer, WrongType
+from admission.policy.conditions.runtime import NoValue, StepLimit, TypesDiffer, WrongType
 from admission.policy.conditions.syntax import Node
 from admission.policy.conditions.values import BOOLEAN, LIST, MAP, NUMBER, TEXT, Comparer, require, type_of
 
@@ -15,9 +15,9 @@ _STEPS_FOR_A_FAILURE = 20
 
 
 class Evaluation:
-    def __init__(self, variables: dict[str, Any], budget: Budget) -> None:
+    def __init__(self, variables: dict[str, Any], step_limit: StepLimit) -> None:
         self._variables: dict[Any, Any] = dict(variables)
-        self._budget = budget
+        self._step_limit = step_limit
 
     def value(self, node: Node) -> Any:
         try:
@@ -61,10 +61,10 @@ class Evaluation:
         owner, key = self._operands(node)
         if require(0, owner, LIST, MAP) == LIST:
             require(1, key, NUMBER)
-            position = arithmetic.exact(key, self._budget)
+            position = arithmetic.exact(key, self._step_limit)
             if position.denominator == 1 and 0 <= position < len(owner):
                 return owner[int(position)]
-        elif Comparer(self._budget, agent_sets_both_types=False).contains(key, owner):
+        elif Comparer(self._step_limit, agent_sets_both_types=False).contains(key, owner):
             return owner[_hashable(key)]
         raise _missing(node)
 
@@ -108,20 +108,20 @@ class Evaluation:
         require(0, collection := self.value(items), LIST, MAP)
         self._variables[so_far_key] = self.value(start)
         for item in collection:
-            self._budget.spend(goes_on.size + step.size)
+            self._step_limit.spend(goes_on.size + step.size)
             if not self.value(goes_on):
                 break
             self._variables[item_key] = item
             try:
                 self._variables[so_far_key] = self.value(step)
             except NoValue as error:
-                self._budget.spend(_STEPS_FOR_A_FAILURE)
+                self._step_limit.spend(_STEPS_FOR_A_FAILURE)
                 self._variables[so_far_key] = error
         return self.value(result)
 
     def _compare(self, node: Node) -> bool:
         left, right = self._operands(node)
-        comparer = Comparer(self._budget, agent_sets_both_types=_agent_sets_both_types(node))
+        comparer = Comparer(self._step_limit, agent_sets_both_types=_agent_sets_both_types(node))
         if node.operator == "@in":
             return comparer.contains(left, right)
         if node.operator in _ORDERINGS:
@@ -134,19 +134,21 @@ class Evaluation:
             left += right  # A copy for each item would make `map` and `filter` quadratic.
             return left
         if node.operator == "_+_" and isinstance(left, str) and isinstance(right, str) and _agent_sets_both_types(node):
-            values.refuse_numeric_texts(left, right, self._budget)
-        return arithmetic.calculate(node.operator, left, right, self._budget)
+            values.refuse_numeric_texts(left, right, self._step_limit)
+        return arithmetic.calculate(node.operator, left, right, self._step_limit)
 
     def _matches(self, node: Node) -> bool:
         text, pattern = self._operands(node)
         require(0, text, TEXT)
         require(1, pattern, TEXT)
-        return regular_expressions.matches(text, pattern, self._budget, pattern_from_card=node.operands[1].reads_card)
+        return regular_expressions.matches(
+            text, pattern, self._step_limit, pattern_from_card=node.operands[1].reads_card
+        )
 
     def _function(self, node: Node) -> Any:
         if node.operator not in FUNCTIONS:
             raise NoValue(f"{node.operator} cannot be used here")
-        return FUNCTIONS[node.operator](self._budget, *self._operands(node))
+        return FUNCTIONS[node.operator](self._step_limit, *self._operands(node))
 
 
 _OPERATORS: dict[str, Callable[[Evaluation, Node], Any]] = {

@@ -1,4 +1,4 @@
-"""The errors and the step budget of an evaluation. No error message quotes a value from the card."""
+"""The errors and the step limit of an evaluation. No error message quotes a value from the card."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -33,7 +33,7 @@ class TypesDiffer(Exception):
 
 
 @dataclass
-class Budget:
+class StepLimit:
     """Bounds the work that one card's expressions may cause. It counts steps, so that every process answers alike.
 
     A step is about the time of one operator. Work that only the matrix can enlarge is free.

@@ -10,7 +10,7 @@ from fractions import Fraction
 from typing import Any
 
 from admission.base import limits
-from admission.policy.conditions.runtime import Budget, NoValue, OverLimit, TypesDiffer, WrongType
+from admission.policy.conditions.runtime import NoValue, OverLimit, StepLimit, TypesDiffer, WrongType
 
 Number = int | Decimal | Fraction
 
@@ -96,9 +96,9 @@ def bounded(number: Number | float) -> Number:
     return number
 
 
-def parse_number(text: str, budget: Budget) -> Number | None:
+def parse_number(text: str, step_limit: StepLimit) -> Number | None:
     """Returns the number that a text contains, or None."""
-    budget.spend(1 + len(text) // 100)
+    step_limit.spend(1 + len(text) // 100)
     if not _NUMERIC_TEXT.fullmatch(text):
         return None
     try:
@@ -107,16 +107,16 @@ def parse_number(text: str, budget: Budget) -> Number | None:
         return None
 
 
-def refuse_numeric_texts(left: str, right: str, budget: Budget) -> None:
-    if parse_number(left, budget) is not None and parse_number(right, budget) is not None:
+def refuse_numeric_texts(left: str, right: str, step_limit: StepLimit) -> None:
+    if parse_number(left, step_limit) is not None and parse_number(right, step_limit) is not None:
         raise NoValue(_NUMBERS_AS_TEXT)
 
 
 class Comparer:
     """Compares the two operands of one operator."""
 
-    def __init__(self, budget: Budget, *, agent_sets_both_types: bool) -> None:
-        self._budget = budget
+    def __init__(self, step_limit: StepLimit, *, agent_sets_both_types: bool) -> None:
+        self._step_limit = step_limit
         self._agent_sets_both_types = agent_sets_both_types
 
     def in_order(self, test: Callable[[Any, Any], bool], left: Any, right: Any) -> bool:
@@ -136,7 +136,7 @@ class Comparer:
         if actual == LIST:
             return len(left) == len(right) and not self._any(zip(left, right, strict=True), False, (True, True))
         if actual == MAP:
-            self._budget.spend(len(left) // 10)
+            self._step_limit.spend(len(left) // 10)
             pairs = ((item, right[key]) for key, item in left.items())
             return left.keys() == right.keys() and not self._any(pairs, False, (True, True))
         return actual == NULL or self._scalars(operator.eq, actual, left, right)
@@ -151,12 +151,12 @@ class Comparer:
         """Whether `equal` gives `wanted` for any pair. One such pair decides it, whatever the others' types."""
         first_error = None
         for left, right in pairs:
-            self._budget.spend(2)
+            self._step_limit.spend(2)
             try:
                 if self.equal(left, right, inside) is wanted:
                     return True
             except (TypesDiffer, NoValue) as error:
-                self._budget.spend(4)
+                self._step_limit.spend(4)
                 first_error = first_error or error
         if first_error:
             raise first_error
@@ -166,12 +166,12 @@ class Comparer:
         if actual == NUMBER:
             return test(bounded(left), bounded(right))
         if actual in (TEXT, BYTES):
-            self._budget.spend(min(len(left), len(right)) // 500)
+            self._step_limit.spend(min(len(left), len(right)) // 500)
         answer = test(left, right)
         if actual == TEXT and self._agent_sets_both_types:
             # With both sent as text, no types differ, yet "1000" is less than "900", and "1.0" is not "1".
-            first = parse_number(left, self._budget)
-            second = None if first is None else parse_number(right, self._budget)
+            first = parse_number(left, self._step_limit)
+            second = None if first is None else parse_number(right, self._step_limit)
             if second is not None and test(first, second) is not answer:
                 raise NoValue(_NUMBERS_AS_TEXT)
         return answer

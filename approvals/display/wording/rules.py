@@ -46,7 +46,7 @@ def _terms(rule: Rule, settings: Defaults) -> Iterator[str]:
             yield _("approvers must have signed in within %s") % times.duration(settings.signed_in_within)
         for step in settings.escalate:
             text = _("after %(after)s, %(to)s is asked too") if step.to else _("after %(after)s, they are reminded")
-            yield text % {"after": times.duration(step.after), "to": step.to}
+            yield text % {"after": times.duration(step.delay), "to": step.to}
         if settings.standing_for and settings.count == 1:
             text = _("a standing approval may last %s, unless the action is irreversible, sensitive or external")
             yield text % times.duration(settings.standing_for)

@@ -75,7 +75,7 @@ def _check_token(token: Token, secret: str) -> None:
     if (current := identities.working_token(secret)) is None:
         raise exceptions.AuthenticationFailed("This token is not valid.", "invalid_token")
     # The view has handed this very object to the service, which routes a new card by it.
-    for field in ("name", "former_names", "environments", "owner"):
+    for field in ("name", "former_names", "environments", "owner", "trial_until"):
         setattr(token.agent, field, getattr(current.agent, field))
 
 

@@ -146,7 +146,7 @@ class CardRecord:
         versions = (parsed(text) for _since, number, text in self._versions if first <= number <= line.record["matrix"])
         before_people = not line.record.get("automatic")
         line.requirements = simulate.requirements(
-            self._body, self._card.agent.name_at(at), versions, before_people=before_people
+            self._body, self._card.agent.name_at(at), versions, at, before_people=before_people
         )
         if line.requirements:
             line.seen = [_evidence_seen(age, at) for age in evidence.ages(self._body, line.requirements.terms, at)]

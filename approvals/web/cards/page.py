@@ -155,6 +155,7 @@ class CardPage:
         """What will happen to the card if nobody acts, and when."""
         words = {
             Timer.EVIDENCE_STALE: _("The evidence goes stale, and the agent must read it again."),
+            Timer.HOURS: _("The hours change, and it is routed again."),
             Timer.REMINDER: _("A reminder is due."),
             Timer.ESCALATION: _("%(group)s is asked too."),
             Timer.APPROVAL_EXPIRES: _("It may no longer run."),

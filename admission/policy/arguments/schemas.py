@@ -1,0 +1,133 @@
+"""Reads the JSON Schema of a catalogue entry, and finds its parts."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
+from urllib.parse import unquote
+
+import jsonschema_rs
+
+from admission.base import jsontext
+from admission.base.errors import Path
+from admission.base.reasons import clipped, phrase
+from admission.base.schema import FieldValueError
+
+Schema = dict[str, Any]
+
+ONE_IN_PLACE = ("not", "if", "then", "else")
+LISTS_IN_PLACE = ("allOf", "anyOf", "oneOf")
+MAPS_IN_PLACE = ("dependentSchemas", "dependencies")
+"""The keywords of these three kinds hold schemas for the same value as the schema that they stand in."""
+FOR_ANY_ITEM = ("items", "additionalItems", "contains", "unevaluatedItems")
+FOR_ANY_PROPERTY = ("additionalProperties", "unevaluatedProperties", "propertyNames")
+_MAPS = ("properties", "patternProperties", "$defs", "definitions", *MAPS_IN_PLACE)
+_OTHERS = (*ONE_IN_PLACE, *LISTS_IN_PLACE, *FOR_ANY_ITEM, *FOR_ANY_PROPERTY, "prefixItems", "contentSchema")
+
+KEYWORDS = frozenset(
+    {*_MAPS, *_OTHERS, "$schema", "$id", "$ref", "$comment", "$anchor", "type", "enum", "const", "required"}
+    | {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "dependentRequired"}
+    | {"minLength", "maxLength", "pattern", "format", "contentEncoding", "contentMediaType"}
+    | {"minItems", "maxItems", "uniqueItems", "minContains", "maxContains", "minProperties", "maxProperties"}
+    | {"title", "description", "default", "examples", "deprecated", "readOnly", "writeOnly"}
+)
+TYPES = ("object", "array", "string", "number", "integer", "boolean", "null")
+
+
+def read(written: Schema) -> Schema:
+    """Returns the schema as it is stored, or raises a ValueError that names the place of its first fault."""
+    schema: Schema = jsontext.loads_stored(jsontext.dumps(written))
+    for path, part in parts(schema):
+        _read_type(path, part)
+        _check_references(path, part, schema)
+    try:
+        validator(schema)
+    except jsonschema_rs.ValidationError as error:
+        detail = phrase("This is not valid JSON Schema. %(cause)s.", cause=clipped(error.message, 300))
+        if error.message.endswith('"regex"'):
+            detail = phrase("This regular expression is invalid, or looks ahead or behind, which is not supported.")
+        raise FieldValueError(tuple(error.instance_path), detail) from None
+    except ValueError as error:
+        raise ValueError(phrase("This is not valid JSON Schema. %(cause)s.", cause=clipped(str(error), 300))) from None
+    return schema
+
+
+def validator(schema: Schema) -> jsonschema_rs.Validator:
+    return _compiled(jsontext.dumps(schema))
+
+
+@lru_cache(maxsize=2048)
+def _compiled(text: str) -> jsonschema_rs.Validator:
+    return jsonschema_rs.validator_for(
+        jsontext.loads_stored(text),
+        offline=True,
+        validate_formats=True,
+        # The default engine backtracks. This one takes linear time.
+        pattern_options=jsonschema_rs.RegexOptions(),
+        keywords={"uniqueItems": _UniqueItems},
+        # Its messages would quote the agent's value.
+        mask="The value",
+    )
+
+
+class _UniqueItems:
+    """Replaces the library's own check, which takes quadratic time for decimals that lie close together."""
+
+    def __init__(self, parent_schema: Schema, value: Any, schema_path: list[str | int]) -> None:
+        self._is_on = value is True
+
+    def validate(self, instance: Any) -> None:
+        if self._is_on and isinstance(instance, list) and len(set(map(jsontext.canonical, instance))) < len(instance):
+            raise ValueError("An item is repeated")
+
+
+def parts(schema: Any, path: Path = ()) -> Iterator[tuple[Path, Schema]]:
+    """Yields the schema and every schema inside it, each with its place. It follows no `$ref`."""
+    if not isinstance(schema, dict):
+        return
+    yield path, schema
+    for keyword, value in schema.items():
+        if keyword in _MAPS and isinstance(value, dict):
+            for name, inner in value.items():
+                yield from parts(inner, (*path, keyword, name))
+        elif keyword in _OTHERS and isinstance(value, list):
+            for index, inner in enumerate(value):
+                yield from parts(inner, (*path, keyword, index))
+        elif keyword in _OTHERS:
+            yield from parts(value, (*path, keyword))
+
+
+def referred_to(reference: str, root: Schema) -> Any:
+    """Returns the schema that a `$ref` such as `#/$defs/amount` names. Anything else is not found, and gives None."""
+    start, *steps = unquote(reference).split("/")
+    found: Any = root if start == "#" else None
+    keyword = None
+    for step in (each.replace("~1", "/").replace("~0", "~") for each in steps):
+        # Only through keywords that hold schemas, so that `parts` has met whatever is found.
+        if keyword is None and step not in (*_MAPS, *_OTHERS):
+            return None
+        members = {str(at): each for at, each in enumerate(found)} if isinstance(found, list) else found
+        found = members.get(step) if isinstance(members, dict) else None
+        keyword = step if keyword is None and (step in _MAPS or isinstance(found, list)) else None
+    return found if keyword is None and isinstance(found, dict | bool) else None
+
+
+def _read_type(path: Path, part: Schema) -> None:
+    """Takes YAML's bare `null` for the name of that type, and ignores letter case."""
+    if "type" not in part:
+        return
+    is_list = isinstance(part["type"], list)
+    names = ["null" if each is None else str(each).strip().lower() for each in part["type"]] if is_list else []
+    names = names or ["null" if part["type"] is None else str(part["type"]).strip().lower()]
+    if not set(names) <= set(TYPES):
+        raise FieldValueError((*path, "type"), phrase("Must be %(expected)s.", expected=" / ".join(TYPES)))
+    part["type"] = names if is_list else names[0]
+
+
+def _check_references(path: Path, part: Schema, root: Schema) -> None:
+    for keyword in ("$dynamicRef", "$recursiveRef", *(["$id", "$schema"] if path else [])):
+        if keyword in part:
+            detail = phrase("%(name)s is not supported here. Refer to a part as '#/$defs/name'.", name=keyword)
+            raise FieldValueError((*path, keyword), detail)
+    if "$ref" in part and referred_to(str(part["$ref"]), root) is None:
+        detail = phrase("A $ref must name a part of this same schema, in quotes, such as '#/$defs/name'.")
+        raise FieldValueError((*path, "$ref"), detail)

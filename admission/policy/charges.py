@@ -1,0 +1,64 @@
+"""What a card would spend of each budget that counts it, and from which pot."""
+
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass
+from decimal import Decimal
+from hashlib import sha256
+
+from admission.base import amounts
+from admission.card import hashes
+from admission.card.document import Card
+from admission.policy import rules
+from admission.policy.catalogue import Profile
+from admission.policy.conditions import Answers, Failure, number_in
+from admission.policy.matrix import Budget, Matrix
+
+_WHOLE_BUDGET = ""
+UNREADABLE_POT = "unreadable"
+"""The key under which admissions are stored whose `by` could not be read."""
+
+
+@dataclass(frozen=True)
+class Charge:
+    budget: Budget
+    amount: Decimal | Failure
+    pot: str | Failure | None
+    """The value of `by`, as the card spells it. It is None for a budget that has no `by`."""
+    failed_condition: Failure | None = None
+    """Why its `when` failed. The budget counts the card all the same."""
+
+    @property
+    def unreadable(self) -> Failure | None:
+        return next((each for each in (self.amount, self.pot) if isinstance(each, Failure)), None)
+
+    @property
+    def spent(self) -> Decimal:
+        """What an admission adds to the sum. An amount that cannot be read adds nothing, and takes nothing away."""
+        return amounts.ZERO if isinstance(self.amount, Failure) else self.amount
+
+    def pot_key(self, hash_key: bytes) -> str:
+        """Names the pot in storage. It is a keyed hash, so that a sum can outlive the erasure of its cards."""
+        if self.pot is None:
+            return _WHOLE_BUDGET
+        if isinstance(self.pot, Failure):
+            return UNREADABLE_POT
+        return hashes.keyed(hash_key, sha256(f"pot {_one_spelling(self.pot)}".encode()).hexdigest())
+
+
+def of(card: Card, agent: str, matrix: Matrix, profile: Profile, call: Answers) -> Iterator[Charge]:
+    """Invariant: a budget matches as an `approval` rule does, so neither a claim nor a failure gets a card past it."""
+    if card.action is None:
+        return
+    targets = profile.targets if profile.targets_failure is None else profile.targets_failure
+    for budget in matrix.budgets_for(card.action.tool):
+        if (match := rules.match_filters(budget, card, agent, profile, call)).applies:
+            amount = call.amount(budget.sum, targets) if budget.sum else Decimal(1)
+            yield Charge(budget, amount, call.label(budget.by, targets) if budget.by else None, match.failure)
+
+
+def _one_spelling(label: str) -> str:
+    """A service may well take `7`, `"7"` and `"007"`, or `Ann` and ` ann`, for the same customer."""
+    visible = label if label.isprintable() else "".join(filter(str.isprintable, label))
+    text = unicodedata.normalize("NFKC", visible).casefold().strip()
+    return text if (number := number_in(text)) is None else amounts.format_amount(number)
