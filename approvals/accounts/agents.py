@@ -9,7 +9,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from admission.accounts import credentials
-from admission.admin import references, trials
+from admission.admin import references
 from admission.admin.changes import (
     AddAgent,
     ChangeEnvironments,
@@ -24,10 +24,9 @@ from admission.admin.changes import (
 )
 from admission.base import jsontext
 from admission.base.errors import invalid
-from admission.base.times import format_moment
 from approvals.accounts import people
 from approvals.audit import token_hashes
-from approvals.core import changes, identities, policy, transactions
+from approvals.core import changes, identities, policy, transactions, trials
 from approvals.db import locks
 from approvals.live import parking
 from approvals.models import Agent, Author, Token, User
@@ -115,7 +114,7 @@ def retire(author: Author, change: RetireAgent) -> None:
         for token in agent.tokens.all():
             if token.works:
                 _revoke(author, token)
-        end_trial(author, EndTrial(agent=agent.name))
+        trials.end(author, agent)
         agent.retired_at = timezone.now()
         agent.save(update_fields=["retired_at"])
         changes.record("agent_retired", author, agent=agent.name)
@@ -131,20 +130,11 @@ def reinstate(author: Author, change: ReinstateAgent) -> None:
 
 
 def start_trial(author: Author, change: StartTrial) -> None:
-    agent = get_agent(change.agent)
-    trials.check_start(change.duration, is_retired=agent.retired_at is not None)
-    agent.trial_until = timezone.now() + change.duration
-    agent.save(update_fields=["trial_until"])
-    changes.record("trial_started", author, agent=agent.name, until=format_moment(agent.trial_until))
-    changes.route_open_cards_again(agent=agent)
+    trials.start(author, get_agent(change.agent), change.duration)
 
 
 def end_trial(author: Author, change: EndTrial) -> None:
-    if (agent := get_agent(change.agent)).trial_until:
-        agent.trial_until = None
-        agent.save(update_fields=["trial_until"])
-        changes.record("trial_ended", author, agent=agent.name)
-        changes.route_open_cards_again(agent=agent)
+    trials.end(author, get_agent(change.agent))
 
 
 def record_token_use(token: Token) -> None:

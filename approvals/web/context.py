@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _, pgettext
 
 from admission.accounts.roles import Right
 from approvals.accounts import proposals
-from approvals.core import policy
+from approvals.core import policy, trials
 from approvals.display.wording import times
 from approvals.models import Agent, Pause, User
 from approvals.notify import outbox
@@ -51,10 +51,15 @@ class Banners:
     def delivery_troubles(self) -> list[str]:
         return outbox.problems(timezone.now()) if Right.ADMINISTER in _rights(self._request) else []
 
+    @cached_property
+    def agents_on_trial(self) -> list[Agent]:
+        return list(trials.running()) if Right.ADMINISTER in _rights(self._request) else []
+
     @property
     def fingerprint(self) -> str:
         shown = [(each.id, each.created_at) for each in self.pauses], self.waiting_proposals, self.delivery_troubles
-        return sha256(repr(shown).encode()).hexdigest()[:16]
+        on_trial = [(each.name, each.trial_until) for each in self.agents_on_trial]
+        return sha256(repr((shown, on_trial)).encode()).hexdigest()[:16]
 
 
 def stoppable(most: int | None = _AGENTS_IN_MENU) -> dict[str, object]:

@@ -10,6 +10,7 @@ from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import gettext as _, gettext_noop, pgettext_lazy
 
 from admission.admin import changes
+from admission.admin.trials import Ending
 from approvals.display.values import text
 from approvals.display.wording import labels, sign_ins, times
 from approvals.display.wording.reasons import SHORT_ID
@@ -28,6 +29,8 @@ _CHANGES = {
     "rename_agent": gettext_noop("Rename the agent %(agent)s to %(name)s"),
     "retire_agent": gettext_noop("Retire the agent %(agent)s"),
     "reinstate_agent": gettext_noop("Reinstate the agent %(agent)s"),
+    "start_trial": gettext_noop("Put the agent %(agent)s on trial for %(duration)s"),
+    "end_trial": gettext_noop("End the trial of the agent %(agent)s"),
     "rename_group": gettext_noop("Rename the group %(group)s to %(name)s"),
     "retire_group": gettext_noop("Retire the group %(group)s"),
     "issue_token": gettext_noop("Issue a new token for %(agent)s"),
@@ -65,6 +68,10 @@ _EVENTS = {
     "agent_renamed": gettext_noop("Renamed the agent %(former)s to %(agent)s"),
     "agent_retired": gettext_noop("Retired the agent %(agent)s"),
     "agent_reinstated": gettext_noop("Reinstated the agent %(agent)s"),
+    "trial_started": gettext_noop("Put the agent %(agent)s on trial until %(until)s"),
+    "trial_ending": gettext_noop("Gave notice that the trial of %(agent)s ends at %(until)s"),
+    "trial_moved": gettext_noop("Moved the end of the trial of %(agent)s back with the clock, to %(until)s"),
+    "trial_ended": gettext_noop("Ended the trial of %(agent)s"),
     "group_renamed": gettext_noop("Renamed the group %(former)s to %(group)s"),
     "group_retired": gettext_noop("Retired the group %(group)s. Its members were: %(members)s"),
     "token_issued": gettext_noop("Issued a token for %(agent)s, ending in %(last_digits)s"),
@@ -115,6 +122,10 @@ _EVENTS = {
     "proposal_lapsed": gettext_noop("Made this proposal lapse:"),
 }
 EVENT_TYPES = tuple(_EVENTS)
+_TRIAL_ENDINGS = {
+    Ending.RAN_OUT: gettext_noop("The trial of %(agent)s ran out"),
+    Ending.DATABASE_REPLACED: gettext_noop("The trial of %(agent)s ended with a restore or a failover of the database"),
+}
 
 _ROLES = {
     "reviewer": pgettext_lazy("in a sentence", "reviewer"),
@@ -132,7 +143,10 @@ def change_in_words(change: changes.Change) -> SafeString:
         sentence = _("Erase the content of cards after %(days)s days") if change.days else _("Turn retention off")
     else:
         sentence = _(_CHANGES[change.kind])
-    return _filled(sentence, {name: value for name, value in change if f"%({name})" in sentence})
+    values = {name: value for name, value in change if f"%({name})" in sentence}
+    if isinstance(change, changes.StartTrial):
+        values["duration"] = times.span(change.duration)
+    return _filled(sentence, values)
 
 
 def token_terms(change: changes.Change) -> list[str]:
@@ -153,7 +167,9 @@ def event_in_words(event: Event) -> SafeString:
     values = event.data | {"subject": stopped or _("everything")}
     if event.type == "standing_ended":
         values |= {"card": values["card"][:SHORT_ID], "why": labels.ending(values["ending"])}
-    elif event.type == "away":
+    elif event.type == "trial_ended" and "ending" in values:
+        return _filled(_(_TRIAL_ENDINGS[values["ending"]]), values)
+    elif "until" in values:
         values["until"] = times.in_full(datetime.fromisoformat(values["until"]))
     elif "methods" in values:
         values["methods"] = sign_ins.methods(values["methods"])

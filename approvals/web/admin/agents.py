@@ -30,6 +30,8 @@ def page(request: HttpRequest, agent_id: int) -> HttpResponse:
         "rename": forms.RenameAgentForm,
         "retire": forms.RetireAgentForm,
         "reinstate": forms.ReinstateAgentForm,
+        "trial": forms.TrialForm,
+        "end_trial": forms.EndTrialForm,
     }
     form_classes |= {"environments": forms.EnvironmentsForm, "owner": forms.OwnerForm, "token": forms.TokenForm}
     former_names = sorted({*agent.names} - {agent.name})

@@ -8,7 +8,7 @@ from django import forms
 from django.core.validators import RegexValidator
 from django.utils.translation import gettext_lazy as _
 
-from admission.admin import changes
+from admission.admin import changes, trials
 from admission.admin.changes import Change
 from approvals.accounts import agents, groups, links
 from approvals.core import identities, policy
@@ -176,6 +176,13 @@ class TokenForm(_Form):
         return changes.IssueToken(agent=self.subject.name, token=token, overlap=self.cleaned_data["overlap"])
 
 
+class TrialForm(_Form):
+    days = forms.IntegerField(label=_("Days from now"), initial=7, min_value=1, max_value=trials.LONGEST.days)
+
+    def change(self) -> Change:
+        return changes.StartTrial(agent=self.subject.name, duration=timedelta(days=self.cleaned_data["days"]))
+
+
 RoleForm = change_form(lambda person, role: changes.SetRole(username=person.username, role=role), role=_ROLE)
 ActiveForm = change_form(
     lambda person, active: changes.SetActive(username=person.username, active=active), active=_HIDDEN_FLAG
@@ -185,6 +192,7 @@ ResetFactorsForm = change_form(lambda person: changes.ResetFactors(username=pers
 RenameAgentForm = change_form(lambda agent, name: changes.RenameAgent(agent=agent.name, name=name), name=_new_name())
 RetireAgentForm = change_form(lambda agent: changes.RetireAgent(agent=agent.name))
 ReinstateAgentForm = change_form(lambda agent: changes.ReinstateAgent(agent=agent.name))
+EndTrialForm = change_form(lambda agent: changes.EndTrial(agent=agent.name))
 RenameGroupForm = change_form(
     lambda group, name: changes.RenameGroup(group=group.name, name=name), name=_new_name(_ONE_GROUP)
 )

@@ -1,0 +1,95 @@
+"""Starts and ends agents' trials. The engine goes by the clock, so a trial is over even before its end is recorded."""
+
+from datetime import datetime, timedelta
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from admission.admin import trials
+from admission.admin.trials import Ending
+from admission.base.times import format_moment
+from approvals.core import changes
+from approvals.db.prepared import prepared
+from approvals.models import Agent, Author
+
+_COLUMNS = ["trial_until", "trial_notice_at"]
+
+
+def start(author: Author, agent: Agent, duration: timedelta) -> None:
+    trials.check_start(duration, is_retired=agent.retired_at is not None)
+    now = timezone.now()
+    if not agent.facts.is_on_trial(now):
+        end(None, agent)
+    agent.trial_until = now + duration
+    agent.trial_notice_at = trials.notice_at(agent.trial_until, duration)
+    agent.save(update_fields=_COLUMNS)
+    changes.record("trial_started", author, agent=agent.name, until=format_moment(agent.trial_until))
+    changes.route_open_cards_again(agent=agent)
+
+
+def end(author: Author, agent: Agent, ending: Ending | None = None) -> None:
+    """Ends the agent's trial, if it has one. One whose time has run out is recorded as that, whoever came upon it."""
+    if agent.trial_until is None:
+        return
+    if not agent.facts.is_on_trial(timezone.now()):
+        ending = Ending.RAN_OUT
+    agent.trial_until = agent.trial_notice_at = None
+    agent.save(update_fields=_COLUMNS)
+    if ending:
+        with changes.as_system():
+            changes.record("trial_ended", None, agent=agent.name, ending=ending.value)
+    else:
+        changes.record("trial_ended", author, agent=agent.name)
+    changes.route_open_cards_again(agent=agent)
+
+
+def end_all_in_replaced_database() -> int:
+    """Returns how many agents were still on trial."""
+    count = running().count()
+    for agent in _unended():
+        end(None, agent, Ending.DATABASE_REPLACED)
+    return count
+
+
+def follow_clock_back(back: timedelta) -> None:
+    """Moves each trial's end back with the clock, so that none lasts longer than was allowed."""
+    for agent in _unended():
+        assert agent.trial_until
+        agent.trial_until -= back
+        agent.trial_notice_at = agent.trial_notice_at and agent.trial_notice_at - back
+        agent.save(update_fields=_COLUMNS)
+        changes.record("trial_moved", None, agent=agent.name, until=format_moment(agent.trial_until))
+
+
+def running() -> QuerySet[Agent]:
+    return Agent.objects.filter(trial_until__gt=timezone.now()).order_by("trial_until", "name")
+
+
+def deadlines() -> list[datetime]:
+    """Returns when `catch_up` next has work, for each trial."""
+    return [notice_at or until for notice_at, until in _times()]
+
+
+def catch_up() -> None:
+    """Records the end of each trial that has run out, and has admins told once of each that soon will."""
+    if all(at > timezone.now() for at in deadlines()):
+        return
+    with changes.changing(), changes.as_system():
+        now = timezone.now()
+        for agent in _unended():
+            assert agent.trial_until
+            if agent.trial_until <= now:
+                end(None, agent)
+            elif agent.trial_notice_at and agent.trial_notice_at <= now:
+                agent.trial_notice_at = None
+                agent.save(update_fields=_COLUMNS)
+                changes.record("trial_ending", None, agent=agent.name, until=format_moment(agent.trial_until))
+
+
+def _unended() -> QuerySet[Agent]:
+    return Agent.objects.filter(trial_until__isnull=False).order_by("id")
+
+
+@prepared
+def _times() -> QuerySet[Agent, tuple[datetime | None, datetime]]:
+    return _unended().values_list("trial_notice_at", "trial_until")  # type: ignore[return-value]
