@@ -28,6 +28,7 @@ usage: secondkey COMMAND [OPTIONS]
   erase                          Erase one card's content
   agent add                      Add an agent, and print its token
   agent revoke                   Revoke all tokens of an agent
+  agent trial                    Let its actions run unasked for a while, to see what the matrix would do
   pause, resume                  Turn the stop switch on and off
   matrix check, apply, export    Work with the approval matrix as a file
   matrix backtest                Say which past cards a file would route differently

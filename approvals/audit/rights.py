@@ -38,6 +38,10 @@ class Agent:
     owner: str | None
     tokens: list[Token] = field(default_factory=list)
     former_names: set[str] = field(default_factory=set)
+    trial_until: datetime | None = None
+
+    def is_on_trial(self, now: datetime) -> bool:
+        return self.trial_until is not None and now < self.trial_until
 
 
 @dataclass
@@ -94,6 +98,8 @@ def _of_agent(name: str, agent: Agent, now: datetime) -> Iterator[str]:
     for token in working:
         end = f"until {format_moment(token.expires_at)}" if token.expires_at else "with no end"
         yield f"the agent {name} has the working token {token.hash}, {end}"
+    if agent.trial_until and agent.is_on_trial(now):
+        yield f"the agent {name} is on trial until {format_moment(agent.trial_until)}"
     if working:
         yield from (f"the agent {name} may act in {each!a}" for each in agent.environments)
         yield from (f"the agent {name} was called {each!a}" for each in agent.former_names)

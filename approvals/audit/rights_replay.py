@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping
 from datetime import datetime
 from typing import Any
 
+from django.db.models import Q
+
 from admission.accounts.roles import Right, rights_of
 from approvals.audit import reading
 from approvals.audit.chain import Broken
@@ -14,7 +16,7 @@ from approvals.models import AuthorKind, Event
 _ONLY_ADMINS = (
     *("user_invited", "password_reset", "groups_changed", "role_changed", "user_reactivated", "proposal_confirmed"),
     *("agent_added", "environments_changed", "owner_changed", "token_issued", "matrix_published", "second_admin_off"),
-    *("agent_renamed", "group_renamed"),
+    *("agent_renamed", "group_renamed", "trial_started"),
 )
 
 _Data = Mapping[str, Any]
@@ -30,7 +32,8 @@ class Replay:
     def catch_up(self) -> bool:
         """Applies the new events, and returns whether any of them changed a right."""
         has_changed = False
-        events = Event.objects.filter(type__in={*_CHANGES, *_ONLY_ADMINS, "decided"}).order_by("id")
+        uses_a_right = Q(type__in={*_ONLY_ADMINS, "decided"}) | Q(type="admitted", data__has_key="on_trial")
+        events = Event.objects.filter(Q(type__in=set(_CHANGES)) | uses_a_right).order_by("id")
         while batch := list(events.filter(id__gt=self._last_id)[: reading.BATCH]):
             for event in batch:
                 try:
@@ -46,6 +49,8 @@ class Replay:
             _check_admin(self.rights, event)
         if event.type == "decided":
             _check_decider(self.rights, event)
+        elif event.type == "admitted":
+            _check_trial(self.rights, event)
         elif change := _CHANGES.get(event.type):
             change(self.rights, event, event.data)
 
@@ -68,6 +73,11 @@ def _check_decider(rights: Rights, event: Event) -> None:
     for group in event.data.get("groups", ()):
         if rights.renamed_groups.get(group, group) not in person.groups or person.has_lapsed:
             raise Broken(f"{prefix} for the group {group!a}, which by the log they were not in then.")
+
+
+def _check_trial(rights: Rights, event: Event) -> None:
+    if not ((agent := rights.agents.get(event.actor)) and agent.is_on_trial(event.at)):
+        raise Broken(f"Card {event.card_id} was admitted on a trial, which by the log {event.actor!a} was not on then.")
 
 
 def _add_person(rights: Rights, event: Event, data: _Data) -> None:
@@ -133,6 +143,8 @@ def _change_agent(rights: Rights, event: Event, data: _Data) -> None:
             agent.tokens.append(_token(data))
         case Agent() as agent, "token_revoked":
             _revoke(agent, data)
+        case Agent() as agent, "trial_started" | "trial_moved" | "trial_ended":
+            agent.trial_until = _moment(data.get("until"))
 
 
 def _revoke(agent: Agent, data: _Data) -> None:
@@ -196,6 +208,7 @@ _CHANGES: dict[str, Callable[[Rights, Event, _Data], None]] = {
     **dict.fromkeys(("group_renamed", "group_retired"), _change_group),
     **dict.fromkeys(("agent_added", "environments_changed", "owner_changed"), _change_agent),
     **dict.fromkeys(("token_issued", "token_revoked"), _change_agent),
+    **dict.fromkeys(("trial_started", "trial_moved", "trial_ended"), _change_agent),
     **dict.fromkeys(("paused", "resumed", "matrix_published", "retention_set", "retention_off"), _change_policy),
     **dict.fromkeys(("second_admin_on", "second_admin_off"), _change_policy),
     "agent_renamed": _rename_agent,

@@ -70,4 +70,4 @@ def _agent(row: Agent) -> rights.Agent:
         rights.Token(rights.token_hash(each.secret_hash), each.last_digits, each.expires_at, bool(each.revoked_at))
         for each in row.tokens.all()
     ]
-    return rights.Agent(set(row.environments), row.facts.owner, tokens, set(row.names[:-1]))
+    return rights.Agent(set(row.environments), row.facts.owner, tokens, set(row.names[:-1]), row.trial_until)

@@ -15,7 +15,7 @@ from admission.card.lifecycle import Status
 from admission.routing.standing_approvals import Ending
 from approvals.cards import list_columns, transitions
 from approvals.cards.lookup import DatabaseLookup
-from approvals.core import changes, policy, standing_approvals
+from approvals.core import changes, policy, standing_approvals, trials
 from approvals.db import locks, rows
 from approvals.models import Card, Installation, Receiver, Spend
 from approvals.notify import outbox
@@ -91,6 +91,7 @@ def _last_sweep_lead() -> timedelta:
 def _follow(back: timedelta, now: datetime) -> None:
     seconds = round(back.total_seconds())
     logger.warning("The clock was set back by %s s. The deadlines of open cards are moved back with it.", seconds)
+    trials.follow_clock_back(back)
     _move_open_cards(back)
     unreported = Q(result="") & (Q(due_at__isnull=False) | Q(admitted_at__gte=now - REPLAY_WINDOW))
     under_takeover = Q(needs_attention=True, status=Status.TAKEN_OVER)

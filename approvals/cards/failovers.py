@@ -19,7 +19,7 @@ from admission.card.lifecycle import GRANTED
 from admission.routing import deadlines
 from admission.routing.standing_approvals import Ending
 from approvals.cards import transitions
-from approvals.core import changes, standing_approvals
+from approvals.core import changes, standing_approvals, trials
 from approvals.db import outages
 from approvals.models import Card, Event, Installation
 
@@ -80,6 +80,7 @@ def _known_timeline() -> int | None:
 def _send_back_to_people(known: int, present: int) -> None:
     now, since = timezone.now(), last_event_time()
     ended = [standing_approvals.end(each, Ending.FAILED_OVER, now) for each in standing_approvals.in_force(now)]
+    trials.end_all_in_replaced_database()
     approvals = 0
     for card_id, status in affected_cards(since, now).items():
         card = transitions.apply(card_id, engine.FailOver(since)).card

@@ -17,10 +17,9 @@ _COLUMNS = ["trial_until", "trial_notice_at"]
 
 def start(author: Author, agent: Agent, duration: timedelta) -> None:
     trials.check_start(duration, is_retired=agent.retired_at is not None)
-    now = timezone.now()
-    if not agent.facts.is_on_trial(now):
+    if not agent.is_on_trial:
         end(None, agent)
-    agent.trial_until = now + duration
+    agent.trial_until = timezone.now() + duration
     agent.trial_notice_at = trials.notice_at(agent.trial_until, duration)
     agent.save(update_fields=_COLUMNS)
     changes.record("trial_started", author, agent=agent.name, until=format_moment(agent.trial_until))
@@ -31,7 +30,7 @@ def end(author: Author, agent: Agent, ending: Ending | None = None) -> None:
     """Ends the agent's trial, if it has one. One whose time has run out is recorded as that, whoever came upon it."""
     if agent.trial_until is None:
         return
-    if not agent.facts.is_on_trial(timezone.now()):
+    if not agent.is_on_trial:
         ending = Ending.RAN_OUT
     agent.trial_until = agent.trial_notice_at = None
     agent.save(update_fields=_COLUMNS)

@@ -142,6 +142,12 @@ class Agent(models.Model):
     """Each as `[name, when it ended]`, oldest first."""
     retired_at = models.DateTimeField(null=True)
     trial_until = models.DateTimeField(null=True)
+    trial_notice_at = models.DateTimeField(null=True)
+    """When admins are to be told that its trial is about to end. Null once they have been."""
+
+    @property
+    def is_on_trial(self) -> bool:
+        return self.trial_until is not None and timezone.now() < self.trial_until
 
     @property
     def names(self) -> list[str]:

@@ -6,7 +6,9 @@ from hashlib import sha256
 
 from django.db import models
 
+from admission.base import limits
 from admission.policy.matrix import Rule
+from approvals.models.accounts import Agent
 from approvals.models.cards import Card
 
 _FILTERS = ("tools", "environments", "agents", "effects", "when")
@@ -17,6 +19,8 @@ class Way(StrEnum):
 
     INCOMPLETE = "incomplete"
     BLOCKED = "blocked"
+    TRIAL = "trial"
+    """Its agent's trial let it pass. This stops counting if the card leaves the trial before it is admitted."""
     AUTOMATIC = "automatic"
     COVERED = "covered"
     ASKED = "asked"
@@ -59,6 +63,20 @@ class Summary(models.Model):
     hasty_took = models.FloatField(default=0)
     hasty_needed = models.FloatField(default=0)
     """Like `hasty_took`, in seconds, and summed over the hasty approvals."""
+    trial_agent = models.ForeignKey(Agent, models.PROTECT, null=True, related_name="+", db_index=False)
+    """Like the three columns after it, this is set only while `way` is `trial`."""
+    trial_tool = models.CharField(max_length=limits.NAME_LENGTH, null=True)  # noqa: DJ001
+    would_be = models.CharField(max_length=24, null=True)  # noqa: DJ001
+    """The status that the matrix gave it."""
+    trial_causes = models.TextField(null=True)  # noqa: DJ001
+    """In JSON, why it would not have run unasked: each reason's code, with the rule or budget that it names."""
+
+    class Meta:
+        indexes = [
+            models.Index(
+                fields=["trial_agent", "submitted"], condition=models.Q(trial_agent__isnull=False), name="trial_cards"
+            )
+        ]
 
 
 def reach_of(rule: Rule | None) -> str:

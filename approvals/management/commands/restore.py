@@ -47,3 +47,5 @@ class Command(base.Command):
         with base.exit_on_sigterm():
             done = restore.from_file(file, accepting) if file else restore.in_place(accepting)
         self.stdout.write(_REPORT.format(since=format_moment(done.voided.since), chain=done.chain, voided=done.voided))
+        if done.voided.trials:
+            self.stdout.write(f"Trials ended: {done.voided.trials}. `secondkey agent trial` starts one again.")

@@ -13,25 +13,27 @@ from admission.routing.standing_approvals import Ending
 from admission.state.events import EventType
 from approvals.accounts import links, proposals
 from approvals.cards import failovers, transitions
-from approvals.core import changes, identities, standing_approvals
+from approvals.core import changes, identities, standing_approvals, trials
 from approvals.core.standing_approvals import in_force
 from approvals.models import Installation, Invitation
 
 
 @dataclass(frozen=True)
 class Voided:
-    """How many approvals and standing approvals a restore voided, and how many open cards got a warning."""
+    """How many approvals, standing approvals and trials a restore voided, and how many open cards got a warning."""
 
     since: datetime
     approvals: int
     standing: int
     waiting: int
+    trials: int
 
 
 def void(since: datetime) -> Voided:
     with changes.changing():
         now = timezone.now()
         ended = [standing_approvals.end(each, Ending.RESTORED, now) for each in in_force(now)]
+        ended_trials = trials.end_all_in_replaced_database()
         events: Counter[str] = Counter()
         for card_id in failovers.affected_cards(since, now):
             events.update(each.type for each in transitions.apply(card_id, engine.Restore(since)).result.case.events)
@@ -44,4 +46,4 @@ def void(since: datetime) -> Voided:
         Installation.objects.update(timeline=failovers.timeline())
         counts = {"approvals": events[EventType.EXPIRED], "standing": len(ended), "waiting": events[EventType.RESTORED]}
         changes.record("backup_restored", None, since=format_moment(since), **counts)
-    return Voided(since, **counts)
+    return Voided(since, trials=ended_trials, **counts)
