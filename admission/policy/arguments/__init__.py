@@ -1,1 +1,4 @@
-"""The JSON Schema of a tool's arguments: `schemas` reads and walks it, and `validation` checks a call against it."""
+"""The JSON Schema of a tool's arguments.
+
+`schemas` reads and walks it, `validation` checks a call against it, and `listed` finds the names and types in it.
+"""

@@ -23,12 +23,16 @@ FOR_ANY_PROPERTY = ("additionalProperties", "unevaluatedProperties", "propertyNa
 _MAPS = ("properties", "patternProperties", "$defs", "definitions", *MAPS_IN_PLACE)
 _OTHERS = (*ONE_IN_PLACE, *LISTS_IN_PLACE, *FOR_ANY_ITEM, *FOR_ANY_PROPERTY, "prefixItems", "contentSchema")
 
+ANNOTATIONS = frozenset(
+    {"$schema", "$id", "$comment", "$anchor", "title", "description", "default", "examples"}
+    | {"deprecated", "readOnly", "writeOnly"}
+)
+"""The keywords that ask nothing of a value."""
 KEYWORDS = frozenset(
-    {*_MAPS, *_OTHERS, "$schema", "$id", "$ref", "$comment", "$anchor", "type", "enum", "const", "required"}
+    {*ANNOTATIONS, *_MAPS, *_OTHERS, "$ref", "type", "enum", "const", "required"}
     | {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "dependentRequired"}
     | {"minLength", "maxLength", "pattern", "format", "contentEncoding", "contentMediaType"}
     | {"minItems", "maxItems", "uniqueItems", "minContains", "maxContains", "minProperties", "maxProperties"}
-    | {"title", "description", "default", "examples", "deprecated", "readOnly", "writeOnly"}
 )
 TYPES = ("object", "array", "string", "number", "integer", "boolean", "null")
 

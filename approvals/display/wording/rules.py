@@ -1,26 +1,102 @@
-"""Describes a rule in one sentence. It quotes what people wrote, so pass it through `prose` to show it."""
+"""Describes a rule or a budget in plain sentences. They quote what people wrote, so show them through `prose`."""
 
 from collections.abc import Iterable, Iterator
+from datetime import timedelta
+from decimal import Decimal
 
 from django.utils.translation import gettext as _, ngettext
 
-from admission.policy.matrix import Defaults, Route, Rule
+from admission.base.amounts import format_amount
+from admission.policy.matrix import Budget, Defaults, Filters, Over, Route, Rule, Step
+from admission.policy.windows import Period
 from approvals.display.wording import clauses, labels, times
 
 
 def rule(rule: Rule, defaults: Defaults) -> str:
     settings = rule.settings(defaults)
-    parts = {"calls": " ".join(_calls(rule)), "terms": "".join(_("; %s") % each for each in _terms(rule, settings))}
+    parts = {"calls": " ".join([*_calls(rule), *hours(rule)]), "terms": _appended(_terms(rule, settings))}
     if rule.route is Route.BLOCK:
         return _("%(calls)s is blocked.") % parts
+    if rule.within:
+        return ngettext(
+            "%(calls)s runs unasked within the budget %(budgets)s%(terms)s.",
+            "%(calls)s runs unasked within the budgets %(budgets)s%(terms)s.",
+            len(rule.within),
+        ) % (parts | {"budgets": _(" and ").join(rule.within)})
     if rule.route is Route.AUTO:
         return _("%(calls)s runs unasked%(terms)s.") % parts
+    return _("%(calls)s needs %(people)s%(terms)s.") % (parts | {"people": _people(settings)})
+
+
+def budget(budget: Budget, defaults: Defaults) -> str:
+    parts = {"calls": " ".join(_calls(budget)), "limit": limit(budget)}
+    if budget.over is Over.BLOCK:
+        return _("%(calls)s counts towards a limit of %(limit)s. A call beyond that is blocked.") % parts
+    settings = budget.settings(defaults)
+    parts |= {"people": _people(settings), "terms": _appended(_terms_of_asking(settings))}
+    return _("%(calls)s counts towards a limit of %(limit)s. A call beyond that needs %(people)s%(terms)s.") % parts
+
+
+def limit(budget: Budget) -> str:
+    """Such as "200 (sum of args.amount) for each args.customer in any 1 day"."""
+    parts = {"max": f"{Decimal(format_amount(budget.max)):,f}", "sum": budget.sum}
+    most = ngettext("%(max)s call", "%(max)s calls", 1 if budget.max == 1 else 2)
+    most = _("%(max)s (sum of %(sum)s)") if budget.sum else most
+    text = _("%(most)s for each %(by)s %(window)s") if budget.by else _("%(most)s %(window)s")
+    return text % {"most": most % parts, "by": budget.by, "window": window(budget)}
+
+
+def window(budget: Budget) -> str:
+    if not isinstance(budget.per, Period):
+        return _("in any %s") % " ".join(_spelled_out(budget.per))
+    return {
+        Period.DAY: _("in each calendar day (%s time)"),
+        Period.WEEK: _("in each calendar week (%s time)"),
+        Period.MONTH: _("in each calendar month (%s time)"),
+    }[budget.per] % budget.timezone
+
+
+def hours(rule: Rule) -> Iterator[str]:
+    if rule.during:
+        yield _("during the hours of %s") % rule.during
+    if rule.outside:
+        yield _("outside the hours of %s") % rule.outside
+
+
+def step(step: Step) -> str:
+    if step.outside is None:
+        text = _("after %(after)s, %(to)s is asked too") if step.to else _("after %(after)s, they are reminded")
+        return text % {"after": times.duration(step.delay), "to": step.to}
+    when = _("outside the hours of %s") % step.outside
+    if step.after:
+        when = _("after %(after)s and %(outside)s") % {"after": times.duration(step.after), "outside": when}
+    text = _("%(when)s, %(to)s is asked too") if step.to else _("%(when)s, they are reminded")
+    return text % {"when": when, "to": step.to}
+
+
+def _spelled_out(length: timedelta) -> Iterator[str]:
+    minutes, rest = divmod(length - timedelta(days=length.days), timedelta(minutes=1))
+    whole_hours, minutes = divmod(minutes, 60)
+    if length.days:
+        yield ngettext("%d day", "%d days", length.days) % length.days
+    if whole_hours:
+        yield ngettext("%d hour", "%d hours", whole_hours) % whole_hours
+    if minutes:
+        yield ngettext("%d minute", "%d minutes", minutes) % minutes
+    if rest:
+        yield times.duration(rest)
+
+
+def _people(settings: Defaults) -> str:
     people = ngettext("%(count)d person from %(group)s", "%(count)d people from %(group)s", settings.count)
-    parts["people"] = people % {"count": settings.count, "group": settings.reviewers}
-    return _("%(calls)s needs %(people)s%(terms)s.") % parts
+    return people % {"count": settings.count, "group": settings.reviewers}
 
 
-def _calls(rule: Rule) -> Iterator[str]:
+def _appended(terms: Iterable[str]) -> str:
+    return "".join(_("; %s") % each for each in terms)
+
+
+def _calls(rule: Filters) -> Iterator[str]:
     yield _("A call of %(tools)s") % {"tools": _either(rule.tools)} if rule.tools else _("Any call")
     if rule.agents:
         yield _("by %(agents)s") % {"agents": _either(rule.agents)}
@@ -35,21 +111,12 @@ def _calls(rule: Rule) -> Iterator[str]:
 
 def _terms(rule: Rule, settings: Defaults) -> Iterator[str]:
     if rule.limit:
-        limit = {"count": rule.limit.count, "per": times.duration(rule.limit.per)}
-        yield _("beyond %(count)d per %(per)s for an agent, a person decides") % limit
+        most = {"count": rule.limit.count, "per": times.duration(rule.limit.per)}
+        yield _("beyond %(count)d per %(per)s for an agent, a person decides") % most
     if rule.sample:
         yield _("%s of the cards go to a person as spot checks") % labels.percentage(rule.sample)
     if rule.route is Route.APPROVAL:
-        if settings.independent:
-            yield _("the agent's owner and the person who asked do not count")
-        if settings.signed_in_within:
-            yield _("approvers must have signed in within %s") % times.duration(settings.signed_in_within)
-        for step in settings.escalate:
-            text = _("after %(after)s, %(to)s is asked too") if step.to else _("after %(after)s, they are reminded")
-            yield text % {"after": times.duration(step.delay), "to": step.to}
-        if settings.standing_for and settings.count == 1:
-            text = _("a standing approval may last %s, unless the action is irreversible, sensitive or external")
-            yield text % times.duration(settings.standing_for)
+        yield from _terms_of_asking(settings)
     spans = [
         (rule.expire_after, _("the card expires after %s")),
         (rule.valid_for, _("an approval lasts %s")),
@@ -63,6 +130,17 @@ def _terms(rule: Rule, settings: Defaults) -> Iterator[str]:
         yield _("after %d failures in a row, a person decides") % failures
     elif failures == 0:
         yield _("failures are not counted")
+
+
+def _terms_of_asking(settings: Defaults) -> Iterator[str]:
+    if settings.independent:
+        yield _("the agent's owner and the person who asked do not count")
+    if settings.signed_in_within:
+        yield _("approvers must have signed in within %s") % times.duration(settings.signed_in_within)
+    yield from map(step, settings.escalate)
+    if settings.standing_for and settings.count == 1:
+        text = _("a standing approval may last %s, unless the action is irreversible, sensitive or external")
+        yield text % times.duration(settings.standing_for)
 
 
 def _either(names: Iterable[str]) -> str:
