@@ -1,7 +1,7 @@
 """`apply` is the only call that changes a card. Its caller locks the card, applies a command and stores the result."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import assert_never
 
@@ -189,9 +189,10 @@ def apply(card: Snapshot | None, command: Command, matrix: Matrix, lookup: Looku
     person = command.person if isinstance(command, Decide | Observe | Tick) else None
     case = Case(card.id, card.read_document, state, card.agent, matrix, lookup, lookup(Needs()), card.hash_key, person)
     before = _indexed(case)
-    if isinstance(command, Decide):
-        shown = command.decision.over_budgets
-        case.budgets_shown = state.requirements.budgets if shown is None else shown
+    if isinstance(command, Decide) and command.decision.over_budgets is None:
+        # Nobody can have seen an overrun that only catching up will find.
+        shown = {"over_budgets": state.requirements.budgets}
+        command = replace(command, decision=command.decision.model_copy(update=shown))
     if isinstance(command, Admit) and state.is_open:
         preflight.lock(case)
     # These repair what is stored, so catching up first would judge the card by deadlines and approvals that are wrong.

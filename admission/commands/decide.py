@@ -89,7 +89,7 @@ def decide(
         if refusal := sign_in.why_refused(signed_in_at, case.now, preview.requirements):
             raise refusal
         _check_acknowledged(preview.needs_acknowledgement, decision)
-        if edit.apply(case, person, decision.args, new_id):
+        if edit.apply(case, person, decision.args, new_id, decision.over_budgets or ()):
             _approve(case, person, decision)
     elif decision.standing:
         _check_acknowledged(case.needs_acknowledgement, decision)
@@ -133,26 +133,27 @@ def _add_event(case: Case, person: str, decision: Decision, bulk_size: int) -> N
 
 
 def _why_no_vote(case: Case, person: str) -> Refusal | None:
-    vote = quorum.vote_of(case, person)
-    reached = [each for each in quorum.progress(case.state) if vote.counts_for(each.requirement)]
-    if (
-        case.budgets_shown is not None
-        and set(vote.budgets) != set(case.state.requirements.budgets)
-        and not any(not each.met and person not in each.voters for each in reached)
-    ):
-        return Conflict(reason("over_budget", _("This card has gone beyond a budget since. Read it again.")))
-    if not reached:
+    vote = quorum.vote_of(case, person, budgets_shown=case.state.requirements.budgets)
+    if not any(map(vote.counts_for, case.state.requirements.approvals)):
         text = _(
             "This needs an independent approval. The agent's owner, the person who asked and an editor cannot give it."
         )
         return Forbidden(reason("not_independent", text))
     voted = not case.kind.can_change_vote and any(each.by == person for each in case.state.votes)
-    if voted and all(each.met or person in each.voters for each in reached):
+    if voted and not quorum.is_needed(case.state, vote):
         return Conflict(reason("already_voted", _("You have already approved this. It waits for someone else.")))
     return None
 
 
+def _check_budgets_shown(case: Case, person: str, decision: Decision) -> None:
+    """Refuses a vote that would add nothing, where the card has gone beyond a budget that its author did not see."""
+    vote = quorum.vote_of(case, person, budgets_shown=decision.over_budgets)
+    if vote.budgets != case.state.requirements.budgets and not quorum.is_needed(case.state, vote):
+        raise Conflict(reason("over_budget", _("This card has gone beyond a budget since. Read it again.")))
+
+
 def _approve(case: Case, person: str, decision: Decision) -> None:
+    _check_budgets_shown(case, person, decision)
     _check_acknowledged(case.needs_acknowledgement, decision)
     _vote(case, person, decision)
     router.route(case, Act.APPROVE, quietly=True)
@@ -168,7 +169,7 @@ def _vote(case: Case, person: str, decision: Decision) -> None:
     others = [vote for vote in state.votes if vote.by != person]
     if len(others) < len(state.votes):
         state.ballot += 1
-    state.votes = [*others, quorum.vote_of(case, person, decision.valid_for, decision.option)]
+    state.votes = [*others, quorum.vote_of(case, person, decision.valid_for, decision.option, decision.over_budgets)]
 
 
 def _answer(case: Case, kind: QuestionKind, person: str, decision: Decision) -> None:

@@ -29,6 +29,9 @@ class Preview:
     """The matrix blocks the edited card. Another card may block it too, which only routing finds."""
     needs_acknowledgement: bool
     vote_counts: bool
+    """It assumes that the editor is shown each budget that the edited card goes beyond."""
+    balances: list[budgets.Balance]
+    hour_blocks: tuple[Reason, ...]
 
 
 def editable(case: Case) -> list[str]:
@@ -47,23 +50,24 @@ def preview(case: Case, person: str, args: dict[str, Any]) -> Preview:
     _take_arguments(after, person, args, after.state.digest)
     history.look_up(after)
     after.state.requirements = requirements = budgets.with_overruns(after, after.assessment.held)
-    after.budgets_shown = case.state.requirements.budgets if case.budgets_shown is None else case.budgets_shown
     blocked = bool(requirements.blocks or after.assessment.hour_blocks)
     return Preview(
         changed=changed(case.card, args),
         requirements=requirements,
         blocked=blocked,
         needs_acknowledgement=case.needs_acknowledgement or after.needs_acknowledgement,
-        vote_counts=not blocked and _may_vote(after, person),
+        vote_counts=not blocked and _may_vote(after, person, requirements.budgets),
+        balances=budgets.balances(after),
+        hour_blocks=after.assessment.hour_blocks,
     )
 
 
-def apply(case: Case, person: str, args: dict[str, Any], digest: str) -> bool:
+def apply(case: Case, person: str, args: dict[str, Any], digest: str, budgets_shown: tuple[str, ...]) -> bool:
     """Revises the card with these arguments. Returns whether the editor's approval is a vote on the new revision."""
     _take_arguments(case, person, args, digest)
     case.state.last_edit = Edit(by=person, digest=digest)
     submit.route_revision(case, Act.EDIT)
-    return lifecycle.allows(Act.APPROVE, case.state.status) and _may_vote(case, person)
+    return lifecycle.allows(Act.APPROVE, case.state.status) and _may_vote(case, person, budgets_shown)
 
 
 def _take_arguments(case: Case, person: str, args: dict[str, Any], digest: str) -> None:
@@ -109,6 +113,6 @@ def _may_change(case: Case, name: str) -> bool:
     return case.card.editable and patterns.matches(name, case.assessment.editable)
 
 
-def _may_vote(case: Case, person: str) -> bool:
-    approvals, vote = case.state.requirements.approvals, quorum.vote_of(case, person)
+def _may_vote(case: Case, person: str, budgets_shown: tuple[str, ...]) -> bool:
+    approvals, vote = case.state.requirements.approvals, quorum.vote_of(case, person, budgets_shown=budgets_shown)
     return not any(each.independent for each in approvals) and any(map(vote.counts_for, approvals))

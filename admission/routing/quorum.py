@@ -3,7 +3,7 @@
 Someone who is away may still decide, but nobody waits for them.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -50,6 +50,13 @@ def is_met(state: CardState) -> bool:
     return bool(state.requirements.approvals and state.votes) and all(each.met for each in progress(state))
 
 
+def is_needed(state: CardState, vote: Vote) -> bool:
+    """Whether the vote would bring some rule or budget nearer to its quorum."""
+    return any(
+        vote.counts_for(each.requirement) and not (each.met or vote.by in each.voters) for each in progress(state)
+    )
+
+
 def eligible_groups(state: CardState) -> set[str]:
     """The reviewers of the card's approval rules, else those of the defaults. Admins have no bypass."""
     groups = {group for each in state.requirements.approvals for group in _groups_now(state, each)}
@@ -69,10 +76,15 @@ def not_eligible(state: CardState) -> Reason:
     return reason("not_eligible", text, groups=" / ".join(sorted(eligible_groups(state))))
 
 
-def vote_of(case: Case, person: str, valid_for: timedelta | None = None, option: str | None = None) -> Vote:
-    """The vote that this person would cast now."""
+def vote_of(
+    case: Case,
+    person: str,
+    valid_for: timedelta | None = None,
+    option: str | None = None,
+    budgets_shown: Collection[str] | None = None,
+) -> Vote:
+    """The vote that this person would cast now, having been shown that the card goes beyond these budgets."""
     escalations = [(rule, step) for rule, clock in case.state.clocks.items() for step in clock.fired if step.to]
-    budgets = case.state.requirements.budgets
     return Vote(
         by=person,
         groups=tuple(sorted(groups_of(case, person))),
@@ -80,7 +92,7 @@ def vote_of(case: Case, person: str, valid_for: timedelta | None = None, option:
         independent=_is_independent(case, person),
         valid_for=valid_for,
         option=option,
-        budgets=tuple(name for name in budgets if case.budgets_shown is None or name in case.budgets_shown),
+        budgets=tuple(name for name in case.state.requirements.budgets if name in (budgets_shown or ())),
     )
 
 

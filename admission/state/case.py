@@ -36,8 +36,6 @@ class Case:
     person: str | None = None
     """Who acts or looks at the card, if a person does."""
     assessed: Assessment | None = None
-    budgets_shown: tuple[str, ...] | None = None
-    """While a person decides: the budgets that they were shown the card to go beyond."""
     history: History = field(default_factory=History)
     """What `facts` mean for this card."""
     waits_on: int | None = None

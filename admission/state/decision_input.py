@@ -60,7 +60,7 @@ class Decision(Document):
     standing: StandingAsked | None = None
     """For `approve`: also approves this agent's later cards for the same action. This card takes one of the uses."""
     over_budgets: Many[Name] | None = None
-    """For `approve`: the budgets that the person saw the card go beyond. By default, those of its latest state."""
+    """For `approve`: the budgets that the person saw the card, or its edit, go beyond. By default, its latest ones."""
     option: Label | None = None
     """For `choose`."""
     rejects: Rejects | None = None
