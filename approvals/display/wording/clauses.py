@@ -3,7 +3,9 @@
 import json
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any
 
 from django.utils.translation import gettext_lazy as _
@@ -43,11 +45,7 @@ class Clause:
 
     @property
     def path(self) -> list[str]:
-        typed = self.argument.removeprefix("args.")
-        steps = re.findall(rf"{_QUOTED}(?=\.|$)|[^.]+", typed)
-        if not steps or ".".join(steps) != typed:
-            raise ValueError(_("Name an argument. If a dot is part of its name, put the name in double quotes."))
-        return [_unquoted(step) for step in steps]
+        return parse_path(self.argument)
 
     @property
     def literal(self) -> Any:
@@ -55,25 +53,40 @@ class Clause:
             raise ValueError(_('Give a value. An empty text is written "".'))
         if self.operator.isalpha():
             return _unquoted(self.value)
-        if re.fullmatch(_NUMBER, self.value):
-            if not abs(float(self.value)) < 2**63:
-                raise ValueError(_("This number is too large to compare."))
-            if re.fullmatch(r"-?[1-9][0-9]{0,2}\.[0-9]{2}0", self.value):
-                raise ValueError(_("Write thousands without a dot, as 1500, and a fraction without a last 0, as 1.5."))
-            return json.loads(self.value)
-        if self.operator not in ("==", "!="):
-            raise ValueError(_("Write a plain number, such as 500 or 19.99, with no unit or comma."))
+        if re.fullmatch(_NUMBER, self.value) or self.operator not in ("==", "!="):
+            return number(self.value)
         return {"true": True, "false": False}.get(self.value.lower(), _unquoted(self.value))
 
     def as_cel(self) -> str:
         """Returns the row as CEL, or raises ValueError with a message for the person."""
-        subject = "args" + "".join(
-            f".{step}" if re.fullmatch(_NAME, step) and step not in _RESERVED else f"[{_as_json(step)}]"
-            for step in self.path
-        )
-        value = _as_json(self.literal)
+        subject, value = path_as_cel(self.path), _as_json(self.literal)
         is_method = self.operator.isalpha()
         return f"{subject}.{self.operator}({value})" if is_method else f"{subject} {self.operator} {value}"
+
+
+def number(typed: str) -> int | Decimal:
+    """Reads a number with every digit, and refuses one that people in different countries would read differently."""
+    if not re.fullmatch(_NUMBER, typed):
+        raise ValueError(_("Write a plain number, such as 500 or 19.99, with no unit or comma."))
+    if not abs(float(typed)) < 2**63:
+        raise ValueError(_("This number is too large to compare."))
+    if re.fullmatch(r"-?[1-9][0-9]{0,2}\.[0-9]{2}0", typed):
+        raise ValueError(_("Write thousands without a dot, as 1500, and a fraction without a last 0, as 1.5."))
+    return Decimal(typed) if "." in typed else int(typed)
+
+
+def parse_path(argument: str) -> list[str]:
+    typed = argument.removeprefix("args.")
+    steps = re.findall(rf"{_QUOTED}(?=\.|$)|[^.]+", typed)
+    if not steps or ".".join(steps) != typed:
+        raise ValueError(_("Name an argument. If a dot is part of its name, put the name in double quotes."))
+    return [_unquoted(step) for step in steps]
+
+
+def path_as_cel(path: Sequence[str]) -> str:
+    return "args" + "".join(
+        f".{step}" if re.fullmatch(_NAME, step) and step not in _RESERVED else f"[{_as_json(step)}]" for step in path
+    )
 
 
 def joined(clauses: list[Clause], typed: str = "") -> str:
@@ -121,7 +134,7 @@ def _clause(match: re.Match[str]) -> Clause:
 
 
 def _as_json(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False)
+    return f"{value:f}" if isinstance(value, Decimal) else json.dumps(value, ensure_ascii=False)
 
 
 def _unquoted(typed: str) -> str:
