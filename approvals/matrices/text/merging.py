@@ -3,26 +3,29 @@
 The values are merged part by part, and decide the result's meaning. A merge of the lines supplies comments and layout.
 """
 
-import json
-import re
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import count
 from typing import Any
 
+from admission.analysis.validation import is_data
 from admission.base.errors import Invalid
-from approvals.matrices.text import line_merge, patching, yaml_writer
+from approvals.matrices.text import line_merge, mentions, patching, trees, yaml_writer
+from approvals.matrices.text.trees import as_list, same
 
 Place = tuple[str, ...]
 Parts = dict[str, Any]
 
 _ABSENT: Any = object()
-_NAMED_LISTS = ("rules", "tests")
-_NAMED_MAPPINGS = ("environments", "tools")
+_NAMED_LISTS = ("budgets", "rules", "tests")
+_NAMED_MAPPINGS = ("environments", "tools", "schedules")
+_NUMBERED = ("rules", "tests")
+"""Nothing refers to these by name, so one whose name is taken can be given another."""
 _LISTS_OF_NAMES = frozenset(
     {"tools", "environments", "agents", "effects", "require", "editable", "modes"}
     | {"targets", "credential_scopes", "read_paths", "write_paths", "hosts"}
+    | {"within", "hours", "except", "required"}
 )
 _RENAME_SIMILARITY = 0.6
 _MOST_PAIRS_COMPARED = 10_000
@@ -51,7 +54,7 @@ def merge(base: str, mine: str, theirs: str, take_theirs: Collection[str] = ()) 
     """Merges the texts. Mine wins a conflict unless `take_theirs` names its place. Refuses what it cannot patch."""
     merger = _Merger(take_theirs)
     value = merger.matrix(*(patching.load(text) for text in (base, mine, theirs)))
-    value = {key: part if key == "tests" else _unquoted(part) for key, part in value.items()}
+    value = {key: part if key == "tests" else trees.unquoted(part, (key,)) for key, part in value.items()}
     text = _written(value, line_merge.merged(base, mine, theirs), theirs, mine)
     for side in (theirs, mine):
         text = line_merge.with_added_comments(text, base, side)
@@ -73,22 +76,33 @@ class _Merger:
         self.result, self._take_theirs = Merge(), take_theirs
 
     def matrix(self, base: Parts, mine: Parts, theirs: Parts) -> Parts:
+        for section, read in (("schedules", _mapping), ("budgets", _by_name)):
+            self._follow_renames(section, [base, mine, theirs], *(read(side.get(section)) for side in (base, mine, theirs)))
         merged = {}
         for key in theirs | mine:
             sides = [side.get(key, _ABSENT) for side in (base, mine, theirs)]
             merged[key] = _one_sided(*sides) if _agree(*sides) else self._section(key, *sides)
         return _present(merged)
 
+    def _follow_renames(self, section: str, matrices: list[Parts], base: Parts, mine: Parts, theirs: Parts) -> None:
+        """Makes all three matrices refer to each renamed budget or schedule by the name that it will have."""
+        my_names, their_names = _renames(base, mine), _renames(base, theirs)
+        for old in my_names | their_names:
+            names = old, my_names.get(old, old), their_names.get(old, old)
+            takes_theirs = not _agree(*names) and _label((section, old, "name")) in self._take_theirs
+            for matrix, name in zip(matrices, names, strict=True):
+                mentions.rename(matrix, section, name, names[2] if takes_theirs else _one_sided(*names))
+
     def _section(self, key: str, base: Any, mine: Any, theirs: Any) -> Any:
         sides = (base, mine, theirs)
         if key in _NAMED_LISTS:
             named = [_by_name(side) for side in sides]
-            if list(map(len, named)) == [len(as_list(side)) for side in sides]:
+            if list(map(len, named)) == [len(_list(side)) for side in sides]:
                 return [{"name": name} | part for name, part in self._parts(key, *named).items()]
         elif key in _NAMED_MAPPINGS:
             return self._parts(key, *map(_mapping, sides))
         elif key == "groups":
-            return _merge_lists(*map(as_list, sides))
+            return _merge_lists(*map(_list, sides))
         elif key == "defaults":
             return self._keys((key,), *map(_mapping, sides))
         return self._conflict((key,), mine, theirs)
@@ -111,11 +125,11 @@ class _Merger:
         everything += [from_mine.get(name, (name, part)) for name, part in mine.items() if name not in kept]
         taken = {name for name, _part in everything}
         for name, part in everything:
-            if part is _ABSENT or result.get(name, _ABSENT) == part:
+            if part is _ABSENT or same(result.get(name, _ABSENT), part):
                 continue
             if name not in result:
                 result[name] = part
-            elif section in _NAMED_LISTS:
+            elif section in _NUMBERED:
                 free = next(each for number in count(2) if (each := f"{name} {number}") not in taken)
                 taken.add(free)
                 result[free] = part
@@ -130,16 +144,18 @@ class _Merger:
         if _agree(*sides):
             return _one_sided(*sides)
         # A test is one card with its result, and a rule's keys were chosen for its route. Neither can be mixed.
-        is_whole = place[0] == "tests" or (place[0] == "rules" and _ABSENT not in sides and _route_differs(*sides))
-        if is_whole or _ABSENT in sides:
+        if place[0] == "tests" or _ABSENT in sides or (place[0] in _NAMED_LISTS and _route_differs(*sides)):
+            return self._conflict(place, mine, theirs)
+        # Whether a budget may have a time zone depends on its window.
+        if place[0] == "budgets" and not _agree(*([side.get("per"), side.get("timezone")] for side in sides)):
             return self._conflict(place, mine, theirs)
         if place[0] == "tools" and any(isinstance(side, list) for side in sides):
-            return self._entries(place, *map(as_list, sides))
+            return self._entries(place, *map(_list, sides))
         return self._keys(place, *map(_mapping, sides))
 
     def _entries(self, place: Place, base: list[Any], mine: list[Any], theirs: list[Any]) -> Any:
         """Merges a tool's entries. They have no names, so one that both sides rewrote is a conflict."""
-        if any(entry not in mine and entry not in theirs for entry in base):
+        if any(not _holds(mine, entry) and not _holds(theirs, entry) for entry in base):
             return self._conflict(place, mine, theirs)
         return self._noting(place, _merge_lists(base, mine, theirs), mine, theirs)
 
@@ -153,19 +169,32 @@ class _Merger:
                 merged[key] = _one_sided(*sides)
             elif are_names and (names := _merge_lists(*sides)):
                 merged[key] = names
+            elif (place[0], key) == ("schedules", "except"):
+                merged[key] = _merge_lists(*map(_list, sides))
+            elif _is_in_schema((*place, key)) and all(isinstance(side, dict) for side in sides):
+                merged[key] = self._keys((*place, key), *sides)
             else:
                 merged[key] = self._conflict((*place, key), *sides[1:])
         return self._noting(place, _present(merged), mine, theirs)
 
     def _noting(self, place: Place, merged: Any, mine: Any, theirs: Any) -> Any:
-        if merged not in (mine, theirs):
-            self.result.combined.append(" / ".join(place))
+        if not _is_in_schema(place) and not _holds([mine, theirs], merged):
+            self.result.combined.append(_label(place))
         return merged
 
     def _conflict(self, place: Place, mine: Any, theirs: Any) -> Any:
-        shown = [None if side is _ABSENT else _shown(side) for side in (mine, theirs)]
-        self.result.conflicts.append(conflict := Conflict(" / ".join(place), *shown))
+        shown = [None if side is _ABSENT else _shown(side, place) for side in (mine, theirs)]
+        self.result.conflicts.append(conflict := Conflict(_label(place), *shown))
         return theirs if conflict.place in self._take_theirs else mine
+
+
+def _label(place: Place) -> str:
+    return " / ".join(place)
+
+
+def _is_in_schema(place: Place) -> bool:
+    """Whether it is a tool's schema, its `properties` or one of them. What lies deeper is merged as a whole."""
+    return place[0] == "tools" and place[2:4] in (("args",), ("args", "properties")) and len(place) <= 5
 
 
 def _in_place(parts: Parts, my_order: list[str], theirs: set[str]) -> Parts:
@@ -182,25 +211,16 @@ def _in_place(parts: Parts, my_order: list[str], theirs: set[str]) -> Parts:
 
 def _agree(base: Any, mine: Any, theirs: Any) -> bool:
     """Whether at most one side changed the value, or both changed it alike."""
-    return _same(mine, base) or _same(mine, theirs) or _same(theirs, base)
+    return same(mine, base) or same(mine, theirs) or same(theirs, base)
 
 
 def _one_sided(base: Any, mine: Any, theirs: Any) -> Any:
-    return theirs if _same(mine, base) else mine
-
-
-def _same(one: Any, other: Any) -> bool:
-    """Compares like `==`, except that 1 and true differ, as they do in a test's arguments."""
-    if isinstance(one, dict) and isinstance(other, dict):
-        return one.keys() == other.keys() and all(_same(one[key], other[key]) for key in one)
-    if isinstance(one, list) and isinstance(other, list):
-        return len(one) == len(other) and all(map(_same, one, other))
-    return bool(one == other) and isinstance(one, bool) == isinstance(other, bool)
+    return theirs if same(mine, base) else mine
 
 
 def _route_differs(base: Parts, mine: Parts, theirs: Parts) -> bool:
-    """Whether one side changed the route, and the other changed more than the rule's note."""
-    if mine.get("route") == theirs.get("route"):
+    """Whether one side changed a rule's `route` or a budget's `over`, and the other changed more than the note."""
+    if all(mine.get(key) == theirs.get(key) for key in ("route", "over")):
         return False
     return all(side | {"note": None} != base | {"note": None} for side in (mine, theirs))
 
@@ -227,17 +247,20 @@ def _similarity(one: Any, other: Any) -> float:
 
 def _merge_lists(base: list[Any], mine: list[Any], theirs: list[Any]) -> list[Any]:
     """Returns the items that neither side removed, and those that either added."""
-    kept = [each for each in theirs if each in mine or each not in base]
-    return kept + [each for each in mine if each not in base and each not in theirs]
+    kept = [each for each in theirs if _holds(mine, each) or not _holds(base, each)]
+    return kept + [each for each in mine if not _holds(base, each) and not _holds(theirs, each)]
+
+
+def _holds(items: list[Any], item: Any) -> bool:
+    return item in items and (isinstance(item, str) or any(same(each, item) for each in items))
 
 
 def _by_name(section: Any) -> Parts:
-    return {part["name"]: {key: part[key] for key in part if key != "name"} for part in as_list(section)}
+    return {part["name"]: {key: part[key] for key in part if key != "name"} for part in _list(section)}
 
 
-def as_list(value: Any) -> list[Any]:
-    """Returns the value as a list. The file may give one item in place of a list."""
-    return value if isinstance(value, list) else [] if value is None or value is _ABSENT else [value]
+def _list(value: Any) -> list[Any]:
+    return [] if value is _ABSENT else as_list(value)
 
 
 def _mapping(value: Any) -> Parts:
@@ -248,15 +271,6 @@ def _present(parts: Parts) -> Parts:
     return {key: value for key, value in parts.items() if value is not _ABSENT}
 
 
-def _shown(value: Any) -> str:
-    return value if isinstance(value, str) else yaml_writer.inline(_unquoted(value))
-
-
-def _unquoted(value: Any) -> Any:
-    """Turns '2' into 2, so that a merged count is written without quotes. Outside the tests, both read the same."""
-    if isinstance(value, dict):
-        return {key: _unquoted(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_unquoted(item) for item in value]
-    is_bare = isinstance(value, str) and re.fullmatch("true|false|0|[1-9][0-9]{0,9}", value)
-    return json.loads(value) if is_bare else value
+def _shown(value: Any, place: Place) -> str:
+    is_plain = isinstance(value, str) and not is_data(place)
+    return value if is_plain else yaml_writer.inline(trees.unquoted(value, place))

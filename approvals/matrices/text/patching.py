@@ -14,8 +14,9 @@ from django.utils.translation import gettext as _
 
 from admission.analysis import validation
 from admission.base import jsontext, yamltext
-from admission.base.errors import Invalid, invalid
+from admission.base.errors import Invalid, Path, invalid
 from approvals.matrices.text import anchors, yaml_writer
+from approvals.matrices.text.trees import as_read, same
 
 Edit = tuple[int, int, str]
 _GONE = object()
@@ -76,18 +77,9 @@ def _apply(text: str, edits: list[Edit]) -> str:
 
 def _means(text: str, wanted: Any) -> bool:
     try:
-        return bool(as_text(load(text)) == as_text(wanted))
+        return same(load(text), as_read(wanted))
     except Invalid:
         return False
-
-
-def as_text(value: Any) -> Any:
-    """Turns every scalar into text, as the matrix's reader gives it."""
-    if isinstance(value, dict):
-        return {key: as_text(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [as_text(item) for item in value]
-    return value if value is None or isinstance(value, str) else jsontext.dumps(value)
 
 
 class _Patcher:
@@ -101,7 +93,7 @@ class _Patcher:
     def edits(self, old: Any, new: Any) -> list[Edit]:
         events = yamltext.events(self.text.replace("\t", " ") if self.is_json else self.text)
         first = next(each for each in events if isinstance(each, yaml.MappingStartEvent))
-        return list(self.changes(_Member(0, 0, self.node(first, events)), old, new, in_block=False))
+        return list(self.changes(_Member(0, 0, self.node(first, events)), (), old, new, in_block=False))
 
     def node(self, event: Any, events: Iterator[Any]) -> _Node:
         start, end = event.start_mark.index, event.end_mark.index
@@ -120,8 +112,8 @@ class _Patcher:
         node.end = node.members[-1].node.end if node.is_block else inner.end_mark.index  # type: ignore[union-attr]
         return node
 
-    def changes(self, place: _Member, old: Any, new: Any, *, in_block: bool) -> Iterator[Edit]:
-        if old == new or as_text(old) == as_text(new):
+    def changes(self, place: _Member, path: Path, old: Any, new: Any, *, in_block: bool) -> Iterator[Edit]:
+        if same(old, new) or same(old, as_read(new, path)):
             return
         node = place.node
         added: list[tuple[str | None, Any]] = []
@@ -134,7 +126,7 @@ class _Patcher:
                 key = renamed.get(each.key, each.key)
                 pairs.append((None, None) if key == "<<" else (old[each.key], new.get(key, _GONE)))
             own = {renamed.get(each.key, each.key) for each in node.members}
-            added = [(key, item) for key, item in new.items() if key not in own and old.get(key, _GONE) != item]
+            added = [(key, item) for key, item in new.items() if key not in own and not same(old.get(key, _GONE), item)]
         elif node.members and isinstance(old, list) and isinstance(new, list):
             pairs = list(zip(old, _aligned(old, new), strict=False))
             added = [(None, item) for item in new[len(old) :]]
@@ -146,7 +138,8 @@ class _Patcher:
             if after is _GONE:
                 yield self.removal(node, index, kept)
             else:
-                yield from self.changes(each, before, after, in_block=node.is_block)
+                step = index if each.key is None else each.key
+                yield from self.changes(each, (*path, step), before, after, in_block=node.is_block)
         yield from (self.addition(node, key, item) for key, item in added)
 
     def replacement(self, place: _Member, new: Any, *, in_block: bool) -> Edit:

@@ -23,8 +23,12 @@ def inline(value: Any) -> str:
 
 
 def as_json(value: Any) -> str:
-    """Writes JSON with unprintable characters escaped, because YAML refuses some or reads them as line ends."""
-    return "".join(each if each.isprintable() else json.dumps(each)[1:-1] for each in jsontext.dumps(value))
+    return escaped(jsontext.dumps(value))
+
+
+def escaped(line: str) -> str:
+    """Escapes the unprintable characters in a line of JSON, because YAML refuses some or reads them as line ends."""
+    return "".join(each if each.isprintable() else json.dumps(each)[1:-1] for each in line)
 
 
 def fits_a_line(value: Any) -> bool:

@@ -1,4 +1,4 @@
-"""The form pages for a rule, a catalogue entry, a contract, the defaults and the groups."""
+"""The form pages for each part of a matrix."""
 
 from typing import Any
 
@@ -10,20 +10,20 @@ from django.utils.translation import gettext as _, gettext_lazy
 
 from admission.accounts.roles import Right
 from admission.admin import references
-from admission.base import jsontext, limits, patterns
+from admission.base import jsontext, limits, zones
 from admission.base.errors import Conflict, FieldError, Invalid, Path, Refusal, invalid
-from admission.policy.matrix import Matrix, Rule
+from admission.policy.matrix import Matrix
 from approvals.accounts.groups import current_groups
 from approvals.core import policy
-from approvals.display.wording import clauses, rules
 from approvals.display.wording.reasons import in_words, translated
 from approvals.matrices import checks, drafts, usage
 from approvals.matrices.drafts import Candidate
-from approvals.matrices.text import merging, patching
-from approvals.web.editor import common, items, reading
+from approvals.matrices.text import patching
+from approvals.matrices.text.trees import as_list
+from approvals.web.editor import common, items, previews, reading
 from approvals.web.editor.common import READ, WRITE, page, query_param, with_draft
 from approvals.web.editor.fields import Text
-from approvals.web.editor.item_forms import ItemForm, RuleForm, WithCondition, WithSettings, groups_in
+from approvals.web.editor.item_forms import ItemForm, RuleForm, groups_in
 from approvals.web.editor.items import Item
 from approvals.web.forms import Form
 
@@ -44,11 +44,11 @@ def item_page(request: HttpRequest, draft: Candidate, matrix: Matrix, kind: type
     prefill = query_param(request, "tool"), request.GET.getlist("environment"), query_param(request, "route")
     initial = (present or item.blank(*prefill)) | {"seen": seen}
     data = request.POST.copy() if request.method == "POST" else None
-    form = kind.form(data, initial, _groups(matrix), is_new=present is None)
+    form = kind.form(data, initial, matrix, _groups(matrix), is_new=present is None)
     context: dict[str, Any] = {"form": form, "item": item, "draft": draft, "defaults": matrix.defaults}
 
     if data is not None and request.htmx:  # type: ignore[attr-defined]
-        return render(request, "matrix/preview.html", context | _preview(form, item, present))
+        return render(request, "matrix/preview.html", context | previews.describe(form, present))
     if data is not None and "more" in data:
         form.errors.clear()
     elif data is not None and data.get("seen") != seen:
@@ -56,9 +56,14 @@ def item_page(request: HttpRequest, draft: Candidate, matrix: Matrix, kind: type
         context["overtaken"] = jsontext.dumps(present, indent=2) if present else _("It was removed.")
     elif data is not None and (done := _submit(request, draft, item, form)):
         return done
-    context |= _preview(kind.form(data or _as_sent(form), initial, form.groups, is_new=form.is_new), item, present)
+    as_sent = kind.form(data or _as_sent(form), initial, matrix, form.groups, is_new=form.is_new)
+    context |= previews.describe(as_sent, present)
     offered = {"tools": [*matrix.tools, *usage.tools()], "groups": form.groups, "environments": matrix.environments}
     context["offered"] = [(name, list(dict.fromkeys(values))[:500]) for name, values in offered.items()]
+    if "timezone" in form.fields:
+        context["offered"].append(("zones", zones.names()))
+    if isinstance(item, items.MentionedItem):
+        context["used_by"] = item.mentioned_by(patching.load(draft.source))
     if isinstance(item, items.ContractItem):
         context["granted"] = checks.agents_by_environment().get(item.name or "")
     status = 409 if "overtaken" in context else 400 if form.errors else 200
@@ -86,6 +91,8 @@ def _submit(request: HttpRequest, draft: Candidate, item: Item, form: ItemForm) 
     if isinstance(item, items.ContractItem) and item.name:
         for warning in references.stranded(saved, checks.agents_by_environment()):
             messages.warning(request, in_words(warning))
+    if isinstance(item, items.BudgetItem) and not deleting and item.name not in (None, form.cleaned_data["name"]):
+        messages.warning(request, _("A budget is known by its name, so what was spent under the old one will not count."))
     if isinstance(form, RuleForm) and not deleting:
         return redirect(reverse("matrix_try", query={"rule": form.cleaned_data["name"]}))
     if item.kind == "tool" and not deleting:
@@ -95,14 +102,17 @@ def _submit(request: HttpRequest, draft: Candidate, item: Item, form: ItemForm) 
 
 def _write(tree: items.Tree, item: Item, form: ItemForm) -> Path:
     changes = form.changes()
-    if isinstance(form, RuleForm) and (lacking := _uncatalogued(form, item.matrix)):
+    if isinstance(form, RuleForm) and (lacking := form.uncatalogued()):
         if effect := form.cleaned_data["tool_effect"]:
             tree["tools"] = (tree.get("tools") or {}) | {tool: {"effect": effect} for tool in lacking}
         elif form.is_new and form.cleaned_data["route"] != "block":
             detail = _("%(tools)s is not in the catalogue yet. Say what it does, or most environments will block it.")
             raise invalid("tool_effect", detail=detail % {"tools": ", ".join(lacking)})
-    items.add_groups(tree, _new_groups(form, changes))
-    return item.write(tree, form.cleaned_data.get("name", ""), changes)
+    items.add_groups(tree, form.new_groups(changes))
+    path = item.write(tree, name := form.cleaned_data.get("name", ""), changes)
+    if isinstance(item, items.MentionedItem):
+        item.rename_mentions(tree, name)
+    return path
 
 
 def _within(path: Path, error: FieldError) -> FieldError:
@@ -114,45 +124,8 @@ def _within(path: Path, error: FieldError) -> FieldError:
     return FieldError((), translated(error))
 
 
-def _preview(form: ItemForm, item: Item, present: items.Tree | None) -> dict[str, Any]:
-    """Describes what the form would mean if saved now. It parses only this part, to keep up with typing."""
-    form.is_valid()
-    context: dict[str, Any] = {}
-    if isinstance(form, WithCondition):
-        own_name = form.cleaned_data.get("name") if item.kind == "tool" else None
-        tools = form.cleaned_data.get("tools") or merging.as_list(own_name)
-        context["arguments"] = [clauses.format_path(path) for path in usage.argument_paths(tuple(tools))]
-    if isinstance(form, RuleForm):
-        context["lacking"] = _uncatalogued(form, item.matrix)
-    problems = [f"{form[name].label}: {errors[0]}" for name, errors in form.errors.items() if name != "name"]
-    if problems:
-        return context | {"problems": problems}
-    form.cleaned_data["name"] = "-"
-    changes = form.changes()
-    values = {key: value for key, value in items.changed(present, changes).items() if key != "name"}
-    try:
-        parsed = form.document.parse(values | ({"name": "-"} if form.document is Rule else {}))
-    except Invalid as refusal:
-        return context | {"problems": [translated(error.detail) for error in refusal.errors]}
-    if isinstance(parsed, Rule):
-        context["sentence"] = rules.rule(parsed, item.matrix.defaults)
-    return context | {"condition": values.get("when"), "new_groups": _new_groups(form, changes)}
-
-
 def _as_sent(form: ItemForm) -> dict[str, Any]:
     return {field.name: field.value() for field in form if field.value() is not None}
-
-
-def _uncatalogued(form: RuleForm, matrix: Matrix) -> list[str]:
-    tools = form.cleaned_data.get("tools", ())
-    return [tool for tool in tools if patterns.is_plain(tool) and not matrix.patterns_for(tool)]
-
-
-def _new_groups(form: ItemForm, changes: items.Tree) -> list[str]:
-    if not isinstance(form, WithSettings):
-        return []
-    named = [changes.get("reviewers"), *(step.get("to") for step in changes.get("escalate") or ())]
-    return [name for name in dict.fromkeys(named) if name and name not in form.groups]
 
 
 def _groups(matrix: Matrix) -> list[str]:
@@ -171,7 +144,7 @@ def groups_page(request: HttpRequest, draft: Candidate, matrix: Matrix) -> HttpR
     if form.is_valid():
         name, tree = form.cleaned_data["name"], patching.load(draft.source)
         if "delete" in request.POST:
-            tree["groups"] = [each for each in merging.as_list(tree.get("groups")) if each.strip() != name]
+            tree["groups"] = [each for each in as_list(tree.get("groups")) if each.strip() != name]
         else:
             items.add_groups(tree, [each for each in groups_in(name, _groups(matrix)) if each not in matrix.groups])
         try:

@@ -11,10 +11,11 @@ from django.core.exceptions import ValidationError
 from django.utils.translation import gettext_lazy as _
 
 from admission.analysis.validation import LIST_SEPARATORS
-from admission.base import times
+from admission.base import times, zones
 from admission.card.document import Effect
-from admission.policy.matrix import Part
-from approvals.display.wording import labels
+from admission.policy.matrix import Matrix, Part
+from approvals.display.values.text import spelled_out
+from approvals.display.wording import clauses, labels
 from approvals.display.wording.reasons import translated
 
 EFFECTS = [
@@ -110,11 +111,56 @@ class Percentage(Text):
         return (Decimal(number[1]) / 100).normalize()
 
 
+class Number(Text):
+    """A number, with every digit as typed."""
+
+    widget = forms.TextInput({"autocomplete": "off"})
+
+    def clean(self, value: Any) -> int | Decimal | None:
+        typed = super().clean(value)
+        try:
+            return parse_number(typed) if typed else None
+        except ValueError as error:
+            raise ValidationError(translated(error)) from None
+
+
+def parse_number(typed: str) -> int | Decimal:
+    return clauses.number(unicodedata.normalize("NFKC", typed).replace("\N{MINUS SIGN}", "-"))
+
+
+class Zone(Text):
+    widget = autocomplete("zones")
+
+    def clean(self, value: Any) -> str:
+        typed = super().clean(value)
+        try:
+            return zones.parse_zone(typed) if typed else ""
+        except ValueError as error:
+            raise ValidationError(translated(error)) from None
+
+
+class OneSchedule(forms.ChoiceField):
+    """It exists even where the draft has no schedule, so that one removed in another tab is refused and not ignored."""
+
+    def __init__(self, matrix: Matrix, **options: Any) -> None:
+        choices = [("", ""), *((name, spelled_out(name)) for name in matrix.schedules)]
+        errors = {"invalid_choice": _("Your draft does not have that any more.")}
+        super().__init__(choices=choices, required=False, error_messages=errors, **options)
+        self.is_unused = not matrix.schedules
+
+
 class Checkboxes(forms.MultipleChoiceField):
     widget = forms.CheckboxSelectMultiple
 
     def __init__(self, **options: Any) -> None:
         super().__init__(required=False, **options)
+
+
+class Budgets(Checkboxes):
+    def __init__(self, matrix: Matrix, **options: Any) -> None:
+        choices = [(each.name, spelled_out(each.name)) for each in matrix.budgets]
+        errors = {"invalid_choice": _("Your draft does not have that any more.")}
+        super().__init__(choices=choices, error_messages=errors, **options)
 
 
 class YesOrNo(forms.NullBooleanField):

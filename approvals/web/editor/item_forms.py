@@ -1,27 +1,31 @@
-"""The forms for the parts of a matrix.
+"""What the forms for the parts of a matrix share, and the forms for rules, contracts and the defaults.
 
 A field named like a key of the form's `document` edits that key, so a new key needs only its field. Only fields that
 were changed are written, which keeps the spelling of the others.
 """
 
+from copy import deepcopy
+from functools import cached_property
 from typing import Any, ClassVar
 
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
 from admission.analysis.validation import LIST_SEPARATORS, ONE_GROUP
-from admission.base.schema import Document
+from admission.base import patterns
+from admission.base.schema import Document, written_keys
 from admission.card.document import Mode, Sandbox
-from admission.policy.matrix import APPROVAL_KEYS, Contract, Defaults, Entry, Route, Rule
+from admission.policy.arguments import listed
+from admission.policy.matrix import APPROVAL_KEYS, Contract, Defaults, Matrix, Route, Rule
 from approvals.core.identities import spelt_as_known
 from approvals.display.wording import clauses
 from approvals.display.wording.reasons import translated
-from approvals.web.editor import fields
+from approvals.web.editor import argument_types, fields
 from approvals.web.editor.fields import EFFECTS, PARTS, Checkboxes, Duration, LongText, NameList, Text, autocomplete
 from approvals.web.forms import Form
 
-_MOST_ROWS = 50
-_PATTERNS = _("Separate several with commas. * stands for anything.")
+MOST_ROWS = 50
+PATTERNS = _("Separate several with commas. * stands for anything.")
 _NONE_IF_EMPTY = _("Patterns, separated by commas. * allows all, and an empty field allows none.")
 
 
@@ -39,9 +43,9 @@ class ItemForm(Form):
 
     seen = Text(widget=forms.HiddenInput)
 
-    def __init__(self, data: Any, initial: dict[str, Any], groups: list[str], *, is_new: bool) -> None:
+    def __init__(self, data: Any, initial: dict[str, Any], matrix: Matrix, groups: list[str], *, is_new: bool) -> None:
         super().__init__(data, initial=dict(initial))
-        self.groups, self.is_new = groups, is_new
+        self.matrix, self.groups, self.is_new = matrix, groups, is_new
         self.rows: dict[str, list[list[str]]] = {}
         self.prepare()
 
@@ -50,12 +54,16 @@ class ItemForm(Form):
 
     def changes(self) -> dict[str, Any]:
         """Returns the keys to write. None removes a key."""
-        keys = [key for key in self.document.model_fields if key in self.fields]
+        keys = [key for key in written_keys(self.document) if key in self.fields]
         values = {key: self.cleaned_data[key] for key in keys if self.is_new or key in self.changed_data}
         return {
             key: None if value in ("", []) and key not in self.written_when_empty else value
             for key, value in values.items()
         }
+
+    def new_groups(self, changes: dict[str, Any]) -> list[str]:
+        named = [changes.get("reviewers"), *(step.get("to") for step in changes.get("escalate") or ())]
+        return [name for name in dict.fromkeys(named) if name and name not in self.groups]
 
     def others(self) -> list[forms.BoundField]:
         in_rows = {name for rows in self.rows.values() for row in rows for name in row}
@@ -63,20 +71,25 @@ class ItemForm(Form):
 
     def others_matter(self) -> bool:
         """Whether any field outside `placed` has a value or an error, so that their fold should be open."""
-        return any(each.errors or each.value() not in (None, "", [], False) for each in self.others())
+        return any(each.errors or each.value() not in (None, "", [], False, "unknown") for each in self.others())
 
     def bound_rows(self) -> dict[str, list[list[forms.BoundField]]]:
         return {kind: [[self[name] for name in row] for row in rows] for kind, rows in self.rows.items()}
 
     def add_rows(self, kind: str, present: list[dict[str, Any]], **columns: forms.Field) -> None:
         """Adds a row of fields for each present or submitted item, and one more if the person asked for it."""
-        sent = sum(f"{next(iter(columns))}_{index}" in self.data for index in range(_MOST_ROWS))
-        count = max(sent, len(present), 1) + (self.data.get("more") == kind)
-        self.rows[kind] = [[f"{column}_{index}" for column in columns] for index in range(min(count, _MOST_ROWS))]
+        sent = sum(any(f"{column}_{index}" in self.data for column in columns) for index in range(MOST_ROWS))
+        wants_more = self.data.get("more") == kind
+        count = min(max(sent, len(present), 1) + wants_more, MOST_ROWS)
+        self.rows[kind] = [[f"{column}_{index}" for column in columns] for index in range(count)]
         for index, row in enumerate(self.rows[kind]):
             for name, (column, field) in zip(row, columns.items(), strict=True):
-                self.fields[name] = field
+                self.fields[name] = deepcopy(field)
                 self.initial[name] = present[index].get(column) if index < len(present) else field.initial
+        if wants_more:
+            # The page is loaded again, and would otherwise begin at its top.
+            typed = (self.fields[name] for name in self.rows[kind][-1] if isinstance(self.fields[name], Text))
+            next(typed).widget.attrs["autofocus"] = True
 
     def rows_changed(self, kind: str) -> bool:
         return any(name in self.changed_data for row in self.rows[kind] for name in row)
@@ -91,7 +104,7 @@ class WithCondition(ItemForm):
     def prepare(self) -> None:
         super().prepare()
         present = clauses.read(self.initial.get("when") or "")
-        if present := present if len(present) <= _MOST_ROWS else []:
+        if present := present if len(present) <= MOST_ROWS else []:
             self.initial["when"] = ""
         self.add_rows(
             "clauses",
@@ -101,6 +114,15 @@ class WithCondition(ItemForm):
             value=Text(label=_("Value")),
         )
 
+    def tool_patterns(self) -> tuple[str, ...]:
+        """The tools whose arguments the condition reads. Empty means any."""
+        raise NotImplementedError
+
+    @cached_property
+    def listed_arguments(self) -> argument_types.Listed:
+        """The arguments that the schemas of those tools list. It needs the cleaned fields."""
+        return listed.properties(self.matrix, self.tool_patterns())
+
     def clean(self) -> dict[str, Any] | None:
         self.clauses: list[clauses.Clause] = []
         for row in self.rows["clauses"]:
@@ -108,6 +130,8 @@ class WithCondition(ItemForm):
             if argument or value:
                 clause = clauses.Clause(argument, operator or ">", value)
                 try:
+                    if set(row) & set(self.changed_data):
+                        clause = argument_types.fitted(clause, self.listed_arguments)
                     clause.as_cel()
                     self.clauses.append(clause)
                 except ValueError as error:
@@ -121,14 +145,79 @@ class WithCondition(ItemForm):
         return changes
 
 
-class WithSettings(ItemForm):
-    """A form with the keys that rules and the defaults share."""
+class WithFilters(WithCondition):
+    """A form with the keys by which rules and budgets pick their cards."""
+
+    tools = NameList(
+        label=_("Tools"), help_text=_("As agents name them. Empty means any."), widget=autocomplete("tools")
+    )
+    environments = NameList(label=_("Only in the environments"), help_text=PATTERNS, widget=autocomplete("environments"))
+    agents = NameList(label=_("Only for the agents"), help_text=PATTERNS)
+    effects = Checkboxes(label=_("Only for the effects"), choices=EFFECTS, help_text=_("With none ticked, for any."))
+
+    def tool_patterns(self) -> tuple[str, ...]:
+        return tuple(self.cleaned_data.get("tools", ()))
+
+
+class WithApprovers(ItemForm):
+    """A form with the keys that say who is asked."""
 
     count = forms.IntegerField(label=_("How many people"), required=False, min_value=1)
     reviewers = Text(label=_("From the group"), widget=autocomplete("groups"))
     independent = fields.YesOrNo(
         label=_("Independent approval"), help_text=_("The agent's owner and the person who asked cannot approve.")
     )
+
+    def prepare(self) -> None:
+        super().prepare()
+        columns: dict[str, forms.Field] = {
+            "after": Duration(
+                label=_("If nobody has decided after"), widget=forms.TextInput({"placeholder": _("e.g. 1h")})
+            ),
+            "outside": fields.OneSchedule(self.matrix, label=_("If it is outside the hours of")),
+            "to": Text(label=_("Also ask the group"), widget=autocomplete("groups")),
+        }
+        self.add_rows("steps", self.initial.get("escalate") or [], **columns)
+
+    def clean(self) -> dict[str, Any] | None:
+        cleaned = self.cleaned_data
+        if len(reviewers := groups_in(cleaned.get("reviewers", ""), self.groups)) > 1:
+            self.add_error("reviewers", translated(ONE_GROUP))
+        elif "reviewers" in cleaned:
+            cleaned["reviewers"] = "".join(reviewers)
+        self.steps: list[dict[str, str]] = []
+        for after, outside, to in self.rows["steps"]:
+            if step := {key: cleaned[name] for key, name in (("after", after), ("outside", outside)) if cleaned.get(name)}:
+                groups = groups_in(cleaned.get(to, ""), self.groups)
+                self.steps += [step | {"to": group} for group in groups] or [step]
+            elif cleaned.get(to) and after in cleaned and outside in cleaned:
+                either = _("Say after how long, such as 1h, or choose the hours.")
+                self.add_error(after, either if self.matrix.schedules else _("Say after how long, such as 1h."))
+        return super().clean()
+
+    def changes(self) -> dict[str, Any]:
+        return super().changes() | ({"escalate": self.steps or None} if self.rows_changed("steps") else {})
+
+
+class WithOwnApprovers(WithApprovers):
+    """The same for a part that takes from the defaults what it leaves out."""
+
+    never_escalate = forms.BooleanField(label=_("Do not take escalation steps from the defaults"), required=False)
+
+    def prepare(self) -> None:
+        super().prepare()
+        self.initial["never_escalate"] = self.initial.get("escalate") == [] or None
+
+    def changes(self) -> dict[str, Any]:
+        changes = super().changes()
+        if "escalate" in changes or "never_escalate" in self.changed_data:
+            changes["escalate"] = self.steps or ([] if self.cleaned_data["never_escalate"] else None)
+        return changes
+
+
+class WithSettings(WithApprovers):
+    """A form with the keys that rules and the defaults share."""
+
     standing_for = Duration(
         label=_("Longest standing approval"),
         help_text=_(
@@ -149,53 +238,21 @@ class WithSettings(ItemForm):
     )
     require = Checkboxes(label=_("Beyond what the environment asks, the agent must give"), choices=PARTS)
 
-    def prepare(self) -> None:
-        super().prepare()
-        self.add_rows(
-            "steps",
-            self.initial.get("escalate") or [],
-            after=Duration(
-                label=_("If nobody has decided after"), widget=forms.TextInput({"placeholder": _("e.g. 1h")})
-            ),
-            to=Text(label=_("Also ask the group"), widget=autocomplete("groups")),
-        )
-
-    def clean(self) -> dict[str, Any] | None:
-        cleaned = self.cleaned_data
-        if len(reviewers := groups_in(cleaned.get("reviewers", ""), self.groups)) > 1:
-            self.add_error("reviewers", translated(ONE_GROUP))
-        elif "reviewers" in cleaned:
-            cleaned["reviewers"] = "".join(reviewers)
-        self.steps: list[dict[str, str]] = []
-        for after, to in self.rows["steps"]:
-            if cleaned.get(after):
-                step, groups = {"after": cleaned[after]}, groups_in(cleaned.get(to, ""), self.groups)
-                self.steps += [step | {"to": group} for group in groups] or [step]
-            elif cleaned.get(to) and after in cleaned:
-                self.add_error(after, _("Say after how long, such as 1h."))
-        return super().clean()
-
-    def changes(self) -> dict[str, Any]:
-        return super().changes() | ({"escalate": self.steps or None} if self.rows_changed("steps") else {})
-
 
 class DefaultsForm(WithSettings):
     document = Defaults
     placed = ("count", "reviewers", "standing_for", "signed_in_within")
 
 
-class RuleForm(WithCondition, WithSettings):
+class RuleForm(WithFilters, WithOwnApprovers, WithSettings):
     document = Rule
     placed = (
-        *("name", "note", "tools", "tool_effect", "when", "route"),
+        *("name", "note", "tools", "tool_effect", "when", "route", "during", "outside", "within"),
         *("count", "reviewers", "standing_for", "signed_in_within", "limit_count", "limit_per", "sample"),
     )
 
     name = Text(label=_("Name"), required=True, help_text=_("Reviewers and agents see it, such as large-refunds."))
     note = LongText(label=_("Reason"), help_text=_("Shown on each card that the rule decides."))
-    tools = NameList(
-        label=_("Tools"), help_text=_("As agents name them. Empty means any."), widget=autocomplete("tools")
-    )
     tool_effect = forms.ChoiceField(
         label=_("If the tool is not yet in the catalogue, what it does"), choices=[("", ""), *EFFECTS], required=False
     )
@@ -208,17 +265,11 @@ class RuleForm(WithCondition, WithSettings):
             (Route.BLOCK.value, _("It is blocked")),
         ],
     )
-    environments = NameList(
-        label=_("Only in the environments"), help_text=_PATTERNS, widget=autocomplete("environments")
-    )
-    agents = NameList(label=_("Only for the agents"), help_text=_PATTERNS)
-    effects = Checkboxes(label=_("Only for the effects"), choices=EFFECTS, help_text=_("With none ticked, for any."))
     limit_count = forms.IntegerField(label=_("At most, for each agent"), required=False, min_value=0)
     limit_per = Duration(label=_("Within"), help_text=_("Beyond that, a person decides."))
     sample = fields.Percentage(
         label=_("Spot checks, in percent"), help_text=_("Such as 5%. That share of the cards goes to a person anyway.")
     )
-    never_escalate = forms.BooleanField(label=_("Do not take escalation steps from the defaults"), required=False)
 
     field_order = ("environments", "agents", "effects", "independent", "never_escalate")
 
@@ -226,41 +277,38 @@ class RuleForm(WithCondition, WithSettings):
         super().prepare()
         limit = self.initial.get("limit") or {}
         self.initial["limit_count"], self.initial["limit_per"] = limit.get("count"), limit.get("per")
-        self.initial["never_escalate"] = self.initial.get("escalate") == [] or None
+        self.fields["during"] = fields.OneSchedule(self.matrix, label=_("Only during the hours of"))
+        self.fields["outside"] = fields.OneSchedule(self.matrix, label=_("Only outside the hours of"))
+        self.fields["within"] = fields.Budgets(
+            self.matrix,
+            label=_("Only within the budgets"),
+            help_text=_("Each must count the card, and at least one must be a single sum for everything."),
+        )
 
     def clean(self) -> dict[str, Any] | None:
         cleaned = self.cleaned_data
         half_given = (cleaned.get("limit_count") is None) == bool(cleaned.get("limit_per"))
         if cleaned.get("route") == Route.AUTO and half_given and not self.errors.keys() & {"limit_count", "limit_per"}:
             self.add_error("limit_count", _("A limit needs both a number and a time."))
+        if cleaned.get("route") != Route.APPROVAL and cleaned.get("during") and cleaned["during"] == cleaned.get("outside"):
+            self.add_error("outside", _("No time is both during and outside the same hours. Choose one of the two."))
         return super().clean()
+
+    def uncatalogued(self) -> list[str]:
+        return [tool for tool in self.tool_patterns() if patterns.is_plain(tool) and not self.matrix.patterns_for(tool)]
 
     def changes(self) -> dict[str, Any]:
         changes, cleaned = super().changes(), self.cleaned_data
-        if "escalate" in changes or "never_escalate" in self.changed_data:
-            changes["escalate"] = self.steps or ([] if cleaned["never_escalate"] else None)
         if {"route", "limit_count", "limit_per"}.intersection(self.changed_data):
             limited = cleaned["route"] == Route.AUTO and cleaned["limit_per"]
             changes["limit"] = {"count": cleaned["limit_count"], "per": cleaned["limit_per"]} if limited else None
         if "route" in changes and cleaned["route"] != Route.APPROVAL:
             changes |= dict.fromkeys(APPROVAL_KEYS)
-        if cleaned["route"] != Route.AUTO and changes.keys() & {"route", "sample"}:
-            changes["sample"] = None
+        if cleaned["route"] != Route.AUTO:
+            changes |= {key: None for key in ("sample", "within") if changes.keys() & {"route", key}}
+        if cleaned["route"] == Route.APPROVAL:
+            changes |= {key: None for key in ("during", "outside") if changes.keys() & {"route", key}}
         return changes
-
-
-class EntryForm(WithCondition):
-    document = Entry
-    placed = ("name", "effect", "note", "when")
-
-    name = Text(label=_("Tool"), required=True, help_text=_("* stands for anything."), widget=autocomplete("tools"))
-    effect = forms.ChoiceField(label=_("What it does"), choices=[("", _("Not stated")), *EFFECTS], required=False)
-    note = LongText(label=_("One line for the reviewer"))
-    targets = fields.Expression(
-        label=_("What its arguments touch, in CEL"), help_text=_('A text or a list, such as "orders/" + args.order.')
-    )
-    editable = NameList(label=_("Arguments that a reviewer may change"), help_text=_PATTERNS)
-    require = Checkboxes(label=_("Beyond what the environment asks, the agent must give"), choices=PARTS)
 
 
 class ContractForm(ItemForm):

@@ -1,15 +1,18 @@
 """Locates each part of a matrix in its file, and writes a form's changes there."""
 
 import glob
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from admission.base.errors import Path, invalid
-from admission.policy.matrix import Matrix, Route
+from admission.policy.matrix import Filters, Matrix, Over, Route
 from approvals.insights.suggestions import SAMPLE
-from approvals.matrices.text.merging import as_list
-from approvals.web.editor import item_forms
+from approvals.matrices.text import mentions
+from approvals.matrices.text.trees import as_list
+from approvals.web.editor import budget_form, item_forms, schedule_form, tool_form
 
 Tree = dict[str, Any]
 
@@ -54,15 +57,55 @@ class Item:
         tree[self.section] = {name if key == self.name else key: item for key, item in section.items()} | {name: value}
 
 
-class RuleItem(Item):
-    form, kind, section = item_forms.RuleForm, "rule", "rules"
+class ListedItem(Item):
+    """A part that lies in a list, and holds its own name."""
+
+    @property
+    def parts(self) -> Sequence[Filters]:
+        parts: Sequence[Filters] = getattr(self.matrix, self.section)
+        return parts
 
     def index(self) -> int | None:
-        return next((index for index, rule in enumerate(self.matrix.rules) if rule.name == self.name), None)
+        return next((index for index, part in enumerate(self.parts) if part.name == self.name), None)
 
     def present(self) -> Tree | None:
         index = self.index()
-        return None if index is None else self.matrix.rules[index].model_dump(mode="json", exclude_none=True)
+        return None if index is None else self.parts[index].model_dump(mode="json", exclude_none=True)
+
+    def write(self, tree: Tree, name: str, changes: Tree) -> Path:
+        parts = tree[self.section] = as_list(tree.get(self.section))
+        if any(part.name == name != self.name for part in self.parts):
+            raise invalid("name", detail=_("The name '%(name)s' is taken.") % {"name": name})
+        if (index := self.index()) is None:
+            index = len(parts)
+            parts.append({})
+        parts[index] = changed(parts[index], changes)
+        return self.section, index
+
+    def remove(self, tree: Tree) -> None:
+        del tree[self.section][self.index()]
+
+
+class MentionedItem(Item):
+    """A part that others refer to by its name. They follow a new name, and prevent its removal."""
+
+    def mentioned_by(self, tree: Tree) -> list[mentions.Owner]:
+        return mentions.owners(tree, self.section, self.name) if self.name else []
+
+    def rename_mentions(self, tree: Tree, name: str) -> None:
+        if self.name and name != self.name:
+            mentions.rename(tree, self.section, self.name, name)
+
+    def remove(self, tree: Tree) -> None:
+        if self.mentioned_by(tree):
+            raise invalid(detail=_("It is still in use. First take it out of everything under “Used by”."))
+        super().remove(tree)
+        if not tree[self.section]:
+            del tree[self.section]
+
+
+class RuleItem(ListedItem):
+    form, kind, section = item_forms.RuleForm, "rule", "rules"
 
     def blank(self, tool: str, environments: list[str], route: str) -> Tree:
         patterns = [glob.escape(name) for name in environments if name in self.matrix.environments]
@@ -71,18 +114,27 @@ class RuleItem(Item):
             return blank | {"route": Route.AUTO.value, "sample": SAMPLE}
         return blank | {"route": Route.APPROVAL.value}
 
-    def write(self, tree: Tree, name: str, changes: Tree) -> Path:
-        rules = tree["rules"] = as_list(tree.get("rules"))
-        if any(rule.name == name != self.name for rule in self.matrix.rules):
-            raise invalid("name", detail=_("The name '%(name)s' is taken.") % {"name": name})
-        if (index := self.index()) is None:
-            index = len(rules)
-            rules.append({})
-        rules[index] = changed(rules[index], changes)
-        return "rules", index
 
-    def remove(self, tree: Tree) -> None:
-        del tree["rules"][self.index()]
+class BudgetItem(MentionedItem, ListedItem):
+    form, kind, section = budget_form.BudgetForm, "budget", "budgets"
+
+    def blank(self, tool: str, environments: list[str], route: str) -> Tree:
+        return {"tools": [tool] if tool else [], "per": "1d", "over": Over.APPROVAL.value}
+
+
+class ScheduleItem(MentionedItem):
+    form, kind, section = schedule_form.ScheduleForm, "schedule", "schedules"
+
+    def present(self) -> Tree | None:
+        schedule = self.matrix.schedules.get(self.name or "")
+        return schedule.model_dump(mode="json") | {"name": self.name} if schedule else None
+
+    def blank(self, tool: str, environments: list[str], route: str) -> Tree:
+        return {"timezone": timezone.get_current_timezone_name(), "hours": ["Mon-Fri 09:00-18:00"]}
+
+    def write(self, tree: Tree, name: str, changes: Tree) -> Path:
+        self._put(tree, name, changed((tree.get("schedules") or {}).get(self.name), changes))
+        return "schedules", name
 
 
 class DefaultsItem(Item):
@@ -117,13 +169,16 @@ class ContractItem(Item):
 
 
 class EntryItem(Item):
-    form, kind, section = item_forms.EntryForm, "tool", "tools"
+    form, kind, section = tool_form.EntryForm, "tool", "tools"
 
     def present(self) -> Tree | None:
         entries = self.matrix.tools.get(self.name or "", ())
         if self.place >= len(entries):
             return None
-        return entries[self.place].model_dump(mode="json", exclude_none=True) | {"name": self.name}
+        entry = entries[self.place]
+        # The dump would turn a schema's fractions into text.
+        schema = {} if entry.args is None else {"args": entry.args}
+        return entry.model_dump(mode="json", exclude_none=True) | schema | {"name": self.name}
 
     def blank(self, tool: str, environments: list[str], route: str) -> Tree:
         # An agent chose this name, and one such as * must not catalogue every tool.

@@ -1,0 +1,54 @@
+"""Uses the types that a tool's schema gives its arguments, to offer them and to read a condition's row."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+
+from django.utils.translation import gettext_lazy as _
+
+from admission.policy.arguments.schemas import TYPES
+from approvals.display.wording.clauses import Clause, number
+
+Listed = Mapping[tuple[str, ...], frozenset[str]]
+
+LABELS = {
+    "string": _("Text"),
+    "number": _("Number"),
+    "integer": _("Whole number"),
+    "boolean": _("True or false"),
+    "array": _("List"),
+    "object": _("Object"),
+}
+NUMBERS = frozenset({"number", "integer"})
+
+
+def in_words(types: frozenset[str]) -> str:
+    """Names the types, or gives nothing for an argument that may have any."""
+    if types | NUMBERS >= set(TYPES):
+        return ""
+    named = types - {"integer"} if "number" in types else types
+    return " / ".join(str(label).lower() for name, label in LABELS.items() if name in named)
+
+
+def fitted(clause: Clause, listed: Listed) -> Clause:
+    """Returns the row with its value in the type of its argument, or raises ValueError if that cannot be."""
+    types = listed.get(tuple(clause.path), frozenset()) - {"null"}
+    if not types or not clause.value:
+        return clause
+    is_quoted = re.fullmatch(r'".*"', clause.value)
+    bare, is_equality = clause.value[1:-1] if is_quoted else clause.value, clause.operator in ("==", "!=")
+    if types == {"string"}:
+        if not is_equality and not clause.operator.isalpha():
+            raise ValueError(_("The tool's schema says that this argument is text, which is not above or below a number."))
+        return clause if is_quoted else replace(clause, value=json.dumps(bare, ensure_ascii=False))
+    if types <= NUMBERS:
+        if clause.operator.isalpha():
+            raise ValueError(_("The tool's schema says that this argument is a number. Compare it as one."))
+        number(bare)
+        return replace(clause, value=bare)
+    if types == {"boolean"}:
+        if not is_equality or bare.lower() not in ("true", "false"):
+            raise ValueError(_("The tool's schema says that this argument is true or false. Compare it with one of them."))
+        return replace(clause, value=bare)
+    return clause
