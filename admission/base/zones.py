@@ -20,6 +20,10 @@ def parse_zone(value: object) -> str:
     raise ValueError(phrase("Unknown time zone. Write it as in the IANA database, such as %(name)s.", name=example))
 
 
+def names() -> list[str]:
+    return list(_names().values())
+
+
 @cache
 def _names() -> dict[str, str]:
     # `localtime` is whatever this machine is set to, so two servers could disagree about it.

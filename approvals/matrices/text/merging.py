@@ -77,7 +77,9 @@ class _Merger:
 
     def matrix(self, base: Parts, mine: Parts, theirs: Parts) -> Parts:
         for section, read in (("schedules", _mapping), ("budgets", _by_name)):
-            self._follow_renames(section, [base, mine, theirs], *(read(side.get(section)) for side in (base, mine, theirs)))
+            self._follow_renames(
+                section, [base, mine, theirs], *(read(side.get(section)) for side in (base, mine, theirs))
+            )
         merged = {}
         for key in theirs | mine:
             sides = [side.get(key, _ABSENT) for side in (base, mine, theirs)]

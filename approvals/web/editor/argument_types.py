@@ -40,7 +40,9 @@ def fitted(clause: Clause, listed: Listed) -> Clause:
     bare, is_equality = clause.value[1:-1] if is_quoted else clause.value, clause.operator in ("==", "!=")
     if types == {"string"}:
         if not is_equality and not clause.operator.isalpha():
-            raise ValueError(_("The tool's schema says that this argument is text, which is not above or below a number."))
+            raise ValueError(
+                _("The tool's schema says that this argument is text, which is not above or below a number.")
+            )
         return clause if is_quoted else replace(clause, value=json.dumps(bare, ensure_ascii=False))
     if types <= NUMBERS:
         if clause.operator.isalpha():
@@ -49,6 +51,8 @@ def fitted(clause: Clause, listed: Listed) -> Clause:
         return replace(clause, value=bare)
     if types == {"boolean"}:
         if not is_equality or bare.lower() not in ("true", "false"):
-            raise ValueError(_("The tool's schema says that this argument is true or false. Compare it with one of them."))
+            raise ValueError(
+                _("The tool's schema says that this argument is true or false. Compare it with one of them.")
+            )
         return replace(clause, value=bare)
     return clause

@@ -59,7 +59,9 @@ class BudgetForm(WithFilters, WithOwnApprovers):
         *("over", "count", "reviewers"),
     )
 
-    name = Text(label=_("Name"), required=True, help_text=_("Reviewers and agents see it, such as refunds-per-customer."))
+    name = Text(
+        label=_("Name"), required=True, help_text=_("Reviewers and agents see it, such as refunds-per-customer.")
+    )
     note = LongText(label=_("Reason"), help_text=_("Shown on each card that goes beyond it."))
     sum = ArgumentOrExpression(
         label=_("Add up the argument"),

@@ -92,7 +92,9 @@ def _submit(request: HttpRequest, draft: Candidate, item: Item, form: ItemForm) 
         for warning in references.stranded(saved, checks.agents_by_environment()):
             messages.warning(request, in_words(warning))
     if isinstance(item, items.BudgetItem) and not deleting and item.name not in (None, form.cleaned_data["name"]):
-        messages.warning(request, _("A budget is known by its name, so what was spent under the old one will not count."))
+        messages.warning(
+            request, _("A budget is known by its name, so what was spent under the old one will not count.")
+        )
     if isinstance(form, RuleForm) and not deleting:
         return redirect(reverse("matrix_try", query={"rule": form.cleaned_data["name"]}))
     if item.kind == "tool" and not deleting:

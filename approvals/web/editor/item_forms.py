@@ -151,7 +151,9 @@ class WithFilters(WithCondition):
     tools = NameList(
         label=_("Tools"), help_text=_("As agents name them. Empty means any."), widget=autocomplete("tools")
     )
-    environments = NameList(label=_("Only in the environments"), help_text=PATTERNS, widget=autocomplete("environments"))
+    environments = NameList(
+        label=_("Only in the environments"), help_text=PATTERNS, widget=autocomplete("environments")
+    )
     agents = NameList(label=_("Only for the agents"), help_text=PATTERNS)
     effects = Checkboxes(label=_("Only for the effects"), choices=EFFECTS, help_text=_("With none ticked, for any."))
 
@@ -187,7 +189,9 @@ class WithApprovers(ItemForm):
             cleaned["reviewers"] = "".join(reviewers)
         self.steps: list[dict[str, str]] = []
         for after, outside, to in self.rows["steps"]:
-            if step := {key: cleaned[name] for key, name in (("after", after), ("outside", outside)) if cleaned.get(name)}:
+            if step := {
+                key: cleaned[name] for key, name in (("after", after), ("outside", outside)) if cleaned.get(name)
+            }:
                 groups = groups_in(cleaned.get(to, ""), self.groups)
                 self.steps += [step | {"to": group} for group in groups] or [step]
             elif cleaned.get(to) and after in cleaned and outside in cleaned:
@@ -290,7 +294,11 @@ class RuleForm(WithFilters, WithOwnApprovers, WithSettings):
         half_given = (cleaned.get("limit_count") is None) == bool(cleaned.get("limit_per"))
         if cleaned.get("route") == Route.AUTO and half_given and not self.errors.keys() & {"limit_count", "limit_per"}:
             self.add_error("limit_count", _("A limit needs both a number and a time."))
-        if cleaned.get("route") != Route.APPROVAL and cleaned.get("during") and cleaned["during"] == cleaned.get("outside"):
+        if (
+            cleaned.get("route") != Route.APPROVAL
+            and cleaned.get("during")
+            and cleaned["during"] == cleaned.get("outside")
+        ):
             self.add_error("outside", _("No time is both during and outside the same hours. Choose one of the two."))
         return super().clean()
 

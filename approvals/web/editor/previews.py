@@ -61,7 +61,9 @@ def _offered(form: WithCondition) -> dict[str, Any]:
     offered = {"arguments": [(clauses.format_path(path), types) for path, types in typed]}
     if isinstance(form, BudgetForm):
         named = {path: (ArgumentOrExpression.naming(path), types) for path, types in typed}
-        offered["amounts"] = [named[path] for path in paths if not listed.get(path) or listed[path] & argument_types.NUMBERS]
+        offered["amounts"] = [
+            named[path] for path in paths if not listed.get(path) or listed[path] & argument_types.NUMBERS
+        ]
         offered["pots"] = [*named.values(), ("agent", ""), ("tool", ""), ("environment", "")]
     in_schemas = [each for path, each in zip(paths, offered["arguments"], strict=True) if path in listed]
     return {"offered_live": offered.items(), "listed": in_schemas}
@@ -76,4 +78,7 @@ def _still_asked(form: ItemForm, rule: Rule) -> dict[str, Any]:
     if isinstance(form, RuleForm) and form.uncatalogued() and form.cleaned_data["tool_effect"]:
         effects.add(Effect(form.cleaned_data["tool_effect"]))
     asked = (effects | set(rule.effects or ())) - MILD_EFFECTS - {Effect.UNKNOWN} - effects_within_budgets(rule)
-    return {"still_asked": [label for value, label in EFFECTS if Effect(value) in asked], "is_within": bool(rule.within)}
+    return {
+        "still_asked": [label for value, label in EFFECTS if Effect(value) in asked],
+        "is_within": bool(rule.within),
+    }

@@ -5,7 +5,6 @@ import unicodedata
 from itertools import groupby
 from typing import Any
 
-from django import forms
 from django.core.exceptions import ValidationError
 from django.utils.dates import WEEKDAYS_ABBR
 from django.utils.translation import gettext_lazy as _
@@ -113,5 +112,7 @@ def _row(text: str) -> dict[str, Any]:
 
 def _days(days: list[int]) -> str:
     """Writes Monday to Wednesday and Friday as `Mon-Wed,Fri`."""
-    runs = [[DAYS[day][:3] for _at, day in run] for _gap, run in groupby(enumerate(days), lambda each: each[1] - each[0])]
+    runs = [
+        [DAYS[day][:3] for _at, day in run] for _gap, run in groupby(enumerate(days), lambda each: each[1] - each[0])
+    ]
     return ",".join(f"{run[0]}-{run[-1]}" if len(run) > 2 else ",".join(run) for run in runs)

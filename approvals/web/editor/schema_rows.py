@@ -46,12 +46,16 @@ def written(rows: list[Row], old: Schema, *, refuses_others: bool) -> Schema:
     old_properties = old.get("properties", {})
     properties = {}
     for row in rows:
-        part = _given(type=row.type, **row.bounds, enum=row.allowed) | _annotations(old_properties.get(row.former_name, {}))
+        part = _given(type=row.type, **row.bounds, enum=row.allowed) | _annotations(
+            old_properties.get(row.former_name, {})
+        )
         # Being required already names it, unless others are refused.
         if part or refuses_others or not row.is_required or row.former_name in old_properties:
             properties[row.name] = part
     places = {name: at for at, name in enumerate(old.get("required", []))}
-    required = sorted((row for row in rows if row.is_required), key=lambda row: places.get(row.former_name, len(places)))
+    required = sorted(
+        (row for row in rows if row.is_required), key=lambda row: places.get(row.former_name, len(places))
+    )
     schema = _given(required=[row.name for row in required], properties=properties) | _annotations(old)
     schema |= {"additionalProperties": False} if refuses_others else {}
     return {"type": "object"} | schema if schema and (not old or "type" in old) else schema

@@ -22,7 +22,7 @@ from approvals.display.wording import clauses, labels, rules
 from approvals.display.wording.reasons import translated
 from approvals.matrices import usage
 from approvals.matrices.drafts import Candidate
-from approvals.matrices.text import merging, patching
+from approvals.matrices.text import patching, trees
 from approvals.web.editor import common
 from approvals.web.editor.common import READ, WRITE, page, query_param, with_draft
 from approvals.web.editor.fields import Expression, Text
@@ -141,7 +141,7 @@ def _save_as_test(
     values = {"name": name, "status": result.status.value, "asks": asks, "agent": agent, "card": _brief(card)}
     sample = {key: value for key, value in values.items() if value}
     tree = patching.load(draft.source)
-    tree["tests"] = [*merging.as_list(tree.get("tests")), sample]
+    tree["tests"] = [*trees.as_list(tree.get("tests")), sample]
     try:
         common.save(request, draft, tree)
     except Refusal as refusal:

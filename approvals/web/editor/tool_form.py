@@ -99,7 +99,9 @@ class EntryForm(WithCondition):
             schema = schema_rows.written(self._rows(), self.old_schema, refuses_others=refuses_others)
             text = self.cleaned_data.get("args") if "args" in self.changed_data else None
             if text and schema and jsontext.canonical(text) != jsontext.canonical(schema):
-                self.add_error("args", _("You changed both the rows and this text. Empty the one that should not count."))
+                self.add_error(
+                    "args", _("You changed both the rows and this text. Empty the one that should not count.")
+                )
             elif not text:
                 self.schema_of_rows = schema
         return super().clean()
@@ -145,7 +147,9 @@ def _row(typed: dict[str, Any], former_name: str | None) -> Row:
     kind, bounds = typed["type"], {}
     allowed = typed["allowed"] if kind == "string" else []
     if kind in NUMBERS:
-        bounds = {typed[f"{side}_is"] or both[0]: typed[side] for side, both in _BOUNDS.items() if typed[side] is not None}
+        bounds = {
+            typed[f"{side}_is"] or both[0]: typed[side] for side, both in _BOUNDS.items() if typed[side] is not None
+        }
         if len(bounds) == 2 and not _leave_room(bounds):
             raise _RowError("upper", _("No number lies between these bounds."))
         try:
