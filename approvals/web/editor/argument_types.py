@@ -7,28 +7,21 @@ from dataclasses import replace
 
 from django.utils.translation import gettext_lazy as _
 
-from admission.policy.arguments.schemas import TYPES
+from admission.policy.arguments.listed import ANY_TYPE
 from approvals.display.wording.clauses import Clause, number
+from approvals.display.wording.schemas import TYPES
 
 Listed = Mapping[tuple[str, ...], frozenset[str]]
 
-LABELS = {
-    "string": _("Text"),
-    "number": _("Number"),
-    "integer": _("Whole number"),
-    "boolean": _("True or false"),
-    "array": _("List"),
-    "object": _("Object"),
-}
 NUMBERS = frozenset({"number", "integer"})
 
 
 def in_words(types: frozenset[str]) -> str:
     """Names the types, or gives nothing for an argument that may have any."""
-    if types | NUMBERS >= set(TYPES):
+    if types | NUMBERS >= ANY_TYPE:
         return ""
     named = types - {"integer"} if "number" in types else types
-    return " / ".join(str(label).lower() for name, label in LABELS.items() if name in named)
+    return str(_(" or ")).join(str(words) for name, words in TYPES.items() if name in named)
 
 
 def fitted(clause: Clause, listed: Listed) -> Clause:

@@ -5,12 +5,9 @@ from decimal import Decimal
 from typing import Any
 
 from admission.base import jsontext
-from admission.policy.arguments.schemas import Schema
-from approvals.web.editor.argument_types import LABELS
+from admission.policy.arguments.schemas import ANNOTATIONS, TYPES, Schema
 
 LOWER, UPPER = ("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum")
-_ANNOTATIONS = ("$schema", "$comment", "title", "description", "default", "examples")
-"""These refuse no call. The rows do not show them, and carry them along."""
 _AS_IF_ABSENT: Schema = {"required": [], "properties": {}, "additionalProperties": True}
 
 
@@ -62,7 +59,7 @@ def written(rows: list[Row], old: Schema, *, refuses_others: bool) -> Schema:
 
 
 def _row(name: str, part: Schema, is_required: bool) -> Row:
-    kind = part["type"] if part.get("type") in tuple(LABELS) else ""
+    kind = part["type"] if part.get("type") in TYPES else ""
     keywords = [next((each for each in side if each in part), None) for side in (LOWER, UPPER)]
     # In draft 4, an exclusive bound is true or false.
     bounds = {each: part[each] for each in keywords if each and not isinstance(part[each], bool)}
@@ -74,7 +71,8 @@ def _given(**keywords: Any) -> Schema:
 
 
 def _annotations(part: Schema) -> Schema:
-    return {keyword: value for keyword, value in part.items() if keyword in _ANNOTATIONS}
+    """These refuse no call. The rows do not show them, and carry them along."""
+    return {keyword: value for keyword, value in part.items() if keyword in ANNOTATIONS}
 
 
 def _meaning(schema: Schema) -> str:

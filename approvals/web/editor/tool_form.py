@@ -13,9 +13,10 @@ from admission.policy.arguments.schemas import Schema
 from admission.policy.matrix import Entry
 from approvals.display.wording import clauses
 from approvals.display.wording.reasons import translated
+from approvals.display.wording.schemas import TYPES
 from approvals.matrices.text import yaml_writer
 from approvals.web.editor import fields, schema_rows
-from approvals.web.editor.argument_types import LABELS, NUMBERS
+from approvals.web.editor.argument_types import NUMBERS
 from approvals.web.editor.fields import EFFECTS, PARTS, Checkboxes, LongText, NameList, Text, autocomplete
 from approvals.web.editor.item_forms import MOST_ROWS, PATTERNS, WithCondition
 from approvals.web.editor.schema_rows import LOWER, UPPER, Row
@@ -54,7 +55,7 @@ def _columns() -> dict[str, forms.Field]:
 
     return {
         "property": Text(label=_("Name of the argument"), widget=autocomplete("arguments")),
-        "type": forms.ChoiceField(label=_("Its type"), choices=[("", _("Any type")), *LABELS.items()], required=False),
+        "type": forms.ChoiceField(label=_("Its type"), choices=[("", _("any value")), *TYPES.items()], required=False),
         "required": forms.BooleanField(label=_("Must be given"), required=False),
         "lower_is": comparison(_("At the low end, it"), LOWER),
         "lower": fields.Number(label=_("Lower bound")),
