@@ -7,7 +7,7 @@ from admission.base import jsontext
 from admission.card.document import Card as CardBody
 from admission.card.lifecycle import Status, Verdict
 from admission.routing import quorum
-from admission.state.card_state import Acceptance, Finding, RunResult
+from admission.state.card_state import Acceptance, CardState, Finding, RunResult
 from admission.state.case import Case
 from admission.state.events import Event, EventType
 from approvals.db import rows
@@ -21,7 +21,9 @@ MAX_READING_TIME = timedelta(seconds=30)
 _WAYS = {Status.BLOCKED: Way.BLOCKED, Status.AUTO_CANDIDATE: Way.AUTOMATIC, Status.REQUIRES_APPROVAL: Way.ASKED}
 _INTERVENTIONS = {Verdict.REJECT, Verdict.REQUEST_EVIDENCE, Verdict.TAKE_OVER, Verdict.STOP}
 _OBJECTIONS = _INTERVENTIONS | {Verdict.REJECT_RESULT, Verdict.FEEDBACK}
-_COLUMNS = [field.name for field in Summary._meta.fields if not field.primary_key]
+_NO_CAUSES = {"quorum_unreachable", "repeated"}
+"""These reasons only add to others. Alone, they would keep no card from running."""
+_COLUMNS = {field.name: field.attname for field in Summary._meta.fields if not field.primary_key}
 
 
 def update(batch: rows.Batch, card: Card, case: Case, shown_for: timedelta | None, *, is_new: bool) -> None:
@@ -37,15 +39,21 @@ def update(batch: rows.Batch, card: Card, case: Case, shown_for: timedelta | Non
         if event.type is EventType.DECIDED and event.data["decision"] == Verdict.APPROVE:
             _count_approval(summary, case, event, shown_for)
     _apply_state(summary, case)
+    _apply_trial(summary, card, case.state)
     if is_new:
         batch.insert([summary])
-    elif changed := [name for name in _COLUMNS if vars(summary)[name] != before[name]]:
+    elif changed := [name for name, column in _COLUMNS.items() if vars(summary)[column] != before[column]]:
         batch.update(summary, changed)
 
 
 def _apply_event(summary: Summary, case: Case, event: Event, *, covered: bool) -> None:
     status = event.data.get("status")
-    if event.type is EventType.ROUTED and status in _WAYS:
+    is_on_trial = "would_be" in event.data
+    if event.type is EventType.ROUTED and summary.way == Way.TRIAL and not is_on_trial:
+        summary.way = Way.INCOMPLETE
+    if event.type is EventType.ROUTED and is_on_trial and status == Status.AUTO_CANDIDATE:
+        summary.way, summary.waiting = Way.ASKED if summary.way == Way.ASKED else Way.TRIAL, False
+    elif event.type is EventType.ROUTED and status in _WAYS:
         # A card is routed to people just before a standing approval covers it.
         way = Way.COVERED if covered and status == Status.REQUIRES_APPROVAL else _WAYS[status]
         summary.way = max(Way(summary.way), way, key=list(Way).index)
@@ -105,6 +113,22 @@ def _apply_state(summary: Summary, case: Case) -> None:
         summary.ending = "" if state.acceptance is Acceptance.PENDING else Ending.WELL
     if state.requirements.approvals or summary.rules != "{}":
         _update_rules(summary, case)
+
+
+def _apply_trial(summary: Summary, card: Card, state: CardState) -> None:
+    if (would_be := state.would_be) is None:
+        if summary.would_be:
+            summary.trial_agent_id = summary.trial_tool = summary.would_be = summary.trial_causes = None
+    elif state.status in (Status.AUTO_CANDIDATE, Status.ADMITTED):
+        reasons = () if would_be.status is Status.AUTO_CANDIDATE else would_be.reasons
+        # A budget's quorum is already told by `over_budget`.
+        causes = [
+            (each.code, each.rule, each.budget)
+            for each in reasons
+            if each.code not in _NO_CAUSES and not (each.budget and each.code == "approval_required")
+        ]
+        summary.trial_agent_id, summary.trial_tool, summary.would_be = card.agent_id, card.tool, would_be.status.value
+        summary.trial_causes = json.dumps(list(dict.fromkeys(causes)))
 
 
 def _update_rules(summary: Summary, case: Case) -> None:

@@ -64,7 +64,7 @@ class Summary(models.Model):
     hasty_needed = models.FloatField(default=0)
     """Like `hasty_took`, in seconds, and summed over the hasty approvals."""
     trial_agent = models.ForeignKey(Agent, models.PROTECT, null=True, related_name="+", db_index=False)
-    """Like the three columns after it, this is set only while `way` is `trial`."""
+    """Like the three columns after it, this is set only for a card that its agent's trial let pass."""
     trial_tool = models.CharField(max_length=limits.NAME_LENGTH, null=True)  # noqa: DJ001
     would_be = models.CharField(max_length=24, null=True)  # noqa: DJ001
     """The status that the matrix gave it."""

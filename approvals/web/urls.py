@@ -12,7 +12,7 @@ from approvals.web.cards import edits, views
 from approvals.web.form_submissions import pages
 from approvals.web.history import views as history
 from approvals.web.inbox import bulk, getting_started, standing_approvals, views as inbox
-from approvals.web.insights import views as insights
+from approvals.web.insights import drafting, trials, views as insights
 
 urlpatterns = [
     path("", inbox.page, name="inbox"),
@@ -24,6 +24,8 @@ urlpatterns = [
     path("cards/<uuid:card_id>/edit", edits.page, name="edit_card"),
     path("insights", insights.page, name="insights"),
     path("insights/draft", insights.apply_suggestion, name="insights_ease"),
+    path("insights/trials/<int:agent_id>", trials.page, name="trial"),
+    path("insights/trials/<int:agent_id>/draft", drafting.page, name="trial_draft"),
     path("live", inbox.live_update, name="live"),
     path("live/waiting", inbox.waiting, name="notices_waiting"),
     path("banners", inbox.banners_update, name="banners"),

@@ -99,6 +99,7 @@ class Tour:
         yield from self._the_matrix()
         yield from self._drafting()
         yield from self._people_and_agents()
+        yield from self._an_agent_on_trial()
         yield from self._webhooks()
         yield from self._notices()
         yield from self._the_second_admin()
@@ -424,6 +425,25 @@ class Tour:
         see("spare group", ada, _address_of("kim", people), post={"do": "groups", "group": "spare"})
         spare = _address_of("spare", see("people", ada, "/admin/people"))
         yield see("renamed group", ada, spare, post={"do": "rename", "name": self.write("group's new name")})
+
+    def _an_agent_on_trial(self):
+        see, ada = self._see, self.ada
+        novice = self.site.agent("novice", (self.environment,))
+        agent = _address_of("novice", see("agents", ada, "/admin/agents"))
+        trial = agent.replace("/admin/agents/", "/insights/trials/")
+        yield see("nothing to draft", ada, f"{trial}/draft")
+        on_trial = see("agent on trial", ada, agent, post={"do": "trial", "days": "7"})
+        for number, tool in enumerate((self.tool, "erase", self.write("tool on trial"))):
+            self.sent_cards.append(body := self._simple(tool))
+            card = novice.submit(body)
+            # The first tool is in the catalogue, so its form needs no choice. Lin has no other draft.
+            yield see(f"draft from what it did, {number}", self.lin, f"{trial}/draft")
+        yield see("draft from what it did, refused", ada, f"{trial}/draft", 400, post={"include": markup("include")})
+        yield self._card("card on trial", card)
+        yield see("insights with a trial", ada, "/insights")
+        yield see("an agent's trial", ada, trial)
+        yield on_trial
+        see("trial ended", ada, agent, post={"do": "end_trial"})
 
     def _webhooks(self):
         """Adds a webhook whose address is Secondkey's own, and which subscribes to no event that follows."""

@@ -19,7 +19,7 @@ from approvals.models.search import as_text, values_of
 CARD_TYPES = (
     *("submitted", "routed", "revised", "refreshed", "edited", "decided", "covered", "escalated", "reminded"),
     *("expired", "withdrawn", "admitted", "preflight_refused", "reported", "outcome_unknown", "observed"),
-    *("contradicted", "erased", "restored", "failed_over"),
+    *("contradicted", "erased", "restored", "failed_over", "budget_nearly_spent"),
 )
 MALFORMED = (AttributeError, KeyError, TypeError, ValueError)
 """What reading a tampered row can raise. These are caught, because an auditor must still get the page."""

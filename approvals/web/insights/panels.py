@@ -21,6 +21,7 @@ def routes(days: list[Day]) -> Chart:
         Series(Way.ASKED, _("Put to people")),
         Series(Way.COVERED, _("Standing approval")),
         Series(Way.AUTOMATIC, _("Automatic")),
+        *([Series(Way.TRIAL, _("On trial"))] if any(day.ways[Way.TRIAL] for day in days) else []),
         Series(Way.BLOCKED, _("Blocked")),
         Series(Way.INCOMPLETE, _("Incomplete")),
     ]

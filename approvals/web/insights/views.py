@@ -3,9 +3,8 @@
 import glob
 from typing import Any
 
-from django import forms
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse, QueryDict
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils.translation import gettext as _
@@ -15,14 +14,14 @@ from admission.base.errors import Refusal, invalid
 from admission.policy.matrix import Matrix, Route
 from approvals.core import policy
 from approvals.insights import figures, rules, suggestions, summaries
-from approvals.insights.period import DEFAULT_LENGTH, LENGTHS, LONGEST, Period
+from approvals.insights.period import Period
 from approvals.matrices import backtests, drafts
 from approvals.matrices.drafts import Candidate
 from approvals.matrices.text import patching
 from approvals.models import Card
 from approvals.web.accounts import signed_in
 from approvals.web.editor import common, items
-from approvals.web.insights import panels
+from approvals.web.insights import panels, periods, trials
 
 LISTED = 10
 _METHOD = {
@@ -41,17 +40,15 @@ _METHOD = {
 
 @common.page(Right.READ_ALL)
 def page(request: HttpRequest) -> HttpResponse:
-    length = _length(request.GET)
-    period, matrix = Period.last(length or DEFAULT_LENGTH), policy.in_force().matrix
+    asked = periods.Asked(request.GET)
+    period, matrix = asked.period, policy.in_force().matrix
     days, (everyone, loads), records = figures.days(period), figures.workloads(period), rules.rule_stats(period, matrix)
     needless = [each for each in records if each.is_needless]
     unread = sorted((each for each in records if each.is_unread), key=lambda each: (-each.hasty, each.name))
     suggested = [(each, suggestions.suggest(each, period, matrix)) for each in needless[:LISTED]]
     context: dict[str, Any] = {
-        "period": period,
-        "since": panels.day_name(period.dates[0]),
-        "lengths": LENGTHS,
-        "refused_length": None if length else LONGEST,
+        **asked.context,
+        "trials": trials.overview(period),
         "has_cards": Card.objects.exists(),
         "routes": panels.routes(days),
         "expiries": panels.expiries(days),
@@ -70,15 +67,15 @@ def page(request: HttpRequest) -> HttpResponse:
         "enough_timed": sum(each.timed >= rules.FEWEST_TIMED for each in records),
         "method": _METHOD,
     }
-    return render(request, "insights/insights.html", context, status=200 if length else 400)
+    return render(request, "insights/insights.html", context, status=asked.status)
 
 
 @common.page(Right.ADMINISTER, common.WRITE)
 @common.with_draft
 def apply_suggestion(request: HttpRequest, draft: Candidate, drafted: Matrix) -> HttpResponse:
-    length, name = _length(request.POST) or DEFAULT_LENGTH, request.POST.get("rule", "")
+    period, name = periods.Asked(request.POST).period, request.POST.get("rule", "")
     try:
-        change = _still_offered(name, request.POST.get("change", ""), Period.last(length), draft.in_force.matrix)
+        change = _still_offered(name, request.POST.get("change", ""), period, draft.in_force.matrix)
         is_new = _write(request, draft, drafted, name, change)
         saved = drafts.for_author(signed_in(request))
         # A draft that is behind must first be combined with the version in force, and the review page asks for that.
@@ -86,7 +83,7 @@ def apply_suggestion(request: HttpRequest, draft: Candidate, drafted: Matrix) ->
             backtests.start(saved.source, signed_in(request))
     except Refusal as refusal:
         messages.warning(request, common.error_text(refusal))
-        return redirect(reverse("insights", query={"days": length}))
+        return redirect(reverse("insights", query={"days": len(period.dates)}))
     if is_new and draft.differs:
         messages.success(request, _("Added to the changes already in your draft. Nothing is in force yet."))
     else:
@@ -121,11 +118,3 @@ def _write(request: HttpRequest, draft: Candidate, drafted: Matrix, name: str, c
     item.write(tree, name, suggestions.keys(change))
     common.save(request, draft, tree)
     return True
-
-
-def _length(query: QueryDict) -> int | None:
-    try:
-        days = forms.IntegerField(min_value=1, max_value=LONGEST, required=False).clean(query.get("days"))
-    except forms.ValidationError:
-        return None
-    return days or DEFAULT_LENGTH

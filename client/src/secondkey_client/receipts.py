@@ -92,7 +92,7 @@ class Verifier:
 
     def _verified_claims(self, receipt: str | None) -> dict[str, Any]:
         if not isinstance(receipt, str) or not (receipt := receipt.strip()):
-            raise _invalid("missing", "is missing. Send the one from the preflight")
+            raise _invalid("missing", "is missing. Send the one from the preflight. An agent on trial gets none")
         if len(receipt) > _MAX_LENGTH:
             raise _invalid("malformed", f"is longer than the limit of {_MAX_LENGTH} characters")
         try:

@@ -9,6 +9,7 @@ from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
 from secondkey_client._client import Secondkey
+from secondkey_client._flow.admitted import is_on_trial
 from secondkey_client._protocol.exact_json import dumps, loads, same_json, snapshot
 from secondkey_client._protocol.state import CardState, parse
 from secondkey_client._protocol.steps import NoReply, Reply, Send
@@ -17,7 +18,8 @@ __all__ = ["FakeSecondkey"]
 
 Body = dict[str, Any]
 
-_NEXT = {"needs_evidence": "revise", "approved": "preflight", "admitted": "report"}
+_READY = ("approved", "auto_candidate")
+_NEXT = {"needs_evidence": "revise", "admitted": "report"} | dict.fromkeys(_READY, "preflight")
 
 
 class FakeSecondkey(Secondkey):
@@ -38,6 +40,10 @@ class FakeSecondkey(Secondkey):
     def will_approve(self, tool: str = "*", *, args: Mapping[str, Any] | None = None) -> None:
         """Approves matching actions and accepts matching reviews. `args` are changes that the reviewer makes first."""
         self._server.plans.append(PlannedDecision(tool, "approve", snapshot(args or {}, "args")))
+
+    def will_be_on_trial(self, tool: str = "*") -> None:
+        """Admits matching actions as an agent's trial does: with nobody asked, and with no receipt."""
+        self._server.plans.append(PlannedDecision(tool, "trial", None))
 
     def will_reject(self, tool: str = "*", reason: str = "Not this time.") -> None:
         self._server.plans.append(PlannedDecision(tool, "reject", reason))
@@ -101,6 +107,7 @@ class FakeCard:
     def decide(self, plans: list[PlannedDecision]) -> None:
         tool = self.card.get("kind") or self.card["action"]["tool"]
         matching = [each for each in reversed(plans) if fnmatchcase(tool, each.tool)]
+        matching = [each for each in matching if "action" in self.card or each.decision != "trial"]
         asked = [text for each in matching if each.decision == "request_evidence" for text in each.given]
         self.questions = {f"r{number}": text for number, text in enumerate(asked, 1)}
         plan = next((each for each in matching if each.decision != "request_evidence"), None)
@@ -115,12 +122,16 @@ class FakeCard:
             self.status, self.message = "answered", "Answered."
             self.records["answer"] = {"decision": "accept", "by": "reviewer"}
             self.records["answer"] |= {"decision": "choose", "option": plan.given} if tool == "choice" else {}
+        elif plan.decision == "trial":
+            self.status, self.message = "auto_candidate", "Ready for its preflight."
+            self.records["reasons"] = [{"code": "on_trial", "message": "On trial. This is not an approval."}]
         else:
             self._approve(plan.given)
 
     def admit(self, attempt: str) -> Body:
         self.status, self.records["admission"] = "admitted", {"attempt": attempt}
-        return self.state() | {"allowed": True, "replayed": False, "receipt": f"fake-receipt-for-{self.id}"}
+        receipt = {} if is_on_trial(parse(self.state())) else {"receipt": f"fake-receipt-for-{self.id}"}
+        return self.state() | {"allowed": True, "replayed": False} | receipt
 
     def _approve(self, changes: Body) -> None:
         self.status, self.message = "approved", "Ready for its preflight."
@@ -169,7 +180,7 @@ class FakeServer:
             for each in reversed(self.cards.values())
             if each.first["key"].startswith(query.get("key_prefix", ""))
             and query.get("key", each.first["key"]) == each.first["key"]
-            and ("open" not in query or each.status in ("needs_evidence", "approved"))
+            and ("open" not in query or each.status in ("needs_evidence", *_READY))
         ]
 
     def _submit(self, body: Body, attempt: str | None) -> tuple[int, Body]:
@@ -179,7 +190,7 @@ class FakeServer:
             self.cards[card.id] = card
             card.decide(self.plans)
             # An edited card is not the one that was sent, so it needs a preflight.
-            if attempt and card.status == "approved" and card.revision == 1:
+            if attempt and card.status in _READY and card.revision == 1:
                 return 201, card.admit(attempt)
             return 201, card.state() | ({"allowed": False} if attempt else {})
         if differs := [name for name in body | card.first if not same_json(body.get(name), card.first.get(name))]:
@@ -191,7 +202,7 @@ class FakeServer:
 
     def _change(self, card: FakeCard, call: str, body: Body) -> tuple[int, Body]:
         if call == "preflight":
-            if card.status != "approved" or not same_json(body["action"], card.card["action"]):
+            if card.status not in _READY or not same_json(body["action"], card.card["action"]):
                 return 409, {"code": "not_approved", "allowed": False, "state": card.state()}
             return 200, card.admit(body["attempt"])
         if call == "revisions":

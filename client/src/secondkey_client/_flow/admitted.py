@@ -14,11 +14,13 @@ MAX_DETAIL_LENGTH = 10_000
 class Admitted:
     def __init__(self, args: dict[str, Any], state: CardState) -> None:
         self.args = args
-        """The arguments as approved. Run these."""
+        """The arguments as admitted. Run these."""
         self.edited = state.data.get("edited") is True
         """A reviewer changed them."""
         self.receipt: str = state.data.get("receipt", "")
-        """Signed proof of this admission. Hand it to the service that does the work."""
+        """Signed proof of this admission. Hand it to the service that does the work. It is empty on trial."""
+        self.on_trial = is_on_trial(state)
+        """Only the agent's trial let it pass: nobody approved it, and the matrix may not have allowed it."""
         self.state = state
         """The card at its admission; after the block, with its outcome."""
         self._outcome: dict[str, Any] = {"result": "succeeded"}
@@ -38,8 +40,16 @@ class Admitted:
 
 
 def is_approved(admitted: Admitted) -> bool:
-    """Whether a person approved it, on this card or by a standing approval. Otherwise an automatic rule admitted it."""
-    return any(reason["code"] == "approved" for reason in admitted.state.data["reasons"])
+    """Whether a person approved it, on this card or by a standing approval. Otherwise a rule or a trial admitted it."""
+    return _has_reason(admitted.state, "approved")
+
+
+def is_on_trial(state: CardState) -> bool:
+    return _has_reason(state, "on_trial")
+
+
+def _has_reason(state: CardState, code: str) -> bool:
+    return any(reason["code"] == code for reason in state.data["reasons"])
 
 
 def edit_note(admitted: Admitted) -> str:
