@@ -86,6 +86,10 @@ class BacktestResult(BaseModel):
     """The changes from the recorded route, for cards that even their own version would route differently today."""
     prompts_saved: int = 0
     prompts_added: int = 0
+    on_trial: int = 0
+    """How many of the cards were of an agent on trial."""
+    in_budgets: int = 0
+    """How many of the cards a budget counts, in either matrix."""
 
     @property
     def changed(self) -> int:

@@ -1,20 +1,15 @@
 """Routes past cards again, under a draft and under the version in force, and counts the differences."""
 
-from collections import deque
-from collections.abc import Callable
-from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import partial
 
-from admission.analysis import simulate
-from admission.analysis.backtest import BacktestResult, Example, Outcome
-from admission.card.document import Card
-from admission.card.facts import Agent
+from admission.analysis.backtest import BacktestResult, Outcome
+from admission.analysis.course import Course, Timeline, routed_again
+from admission.analysis.past import PastCard
 from admission.card.lifecycle import Status
-from admission.policy.assessment import assess
-from admission.policy.matrix import Limit, Matrix
+from admission.policy.matrix import Matrix
 from admission.routing import standing_approvals
 from admission.state.case import Case
-from admission.state.events import Circumstances
 
 _COVERED = Outcome(Status.APPROVED)
 
@@ -48,74 +43,53 @@ class StandingApprovalCoverage:
         self._until = {alike: until for alike, until in self._until.items() if until > moment}
 
 
-class LimitUsage:
-    """Counts how much of a rule's `limit` past cards would have used. Feed it the oldest first.
-
-    The recorded counts cannot serve, because they were taken under the limit of their time.
-    """
-
-    def __init__(self) -> None:
-        self._admitted: dict[tuple[str, str], deque[datetime]] = {}
-
-    def count(self, agent: str, rule: str, limit: Limit, now: datetime) -> int:
-        times = self._admitted.get((agent, rule), deque())
-        while times and times[0] <= now - limit.per:
-            times.popleft()
-        return len(times)
-
-    def admit(self, case: Case) -> None:
-        if case.state.status is Status.AUTO_CANDIDATE:
-            for rule, limit in case.assessment.limits.items():
-                self._admitted.setdefault((case.agent.name, rule), deque(maxlen=limit.count)).append(case.now)
-
-
-@dataclass(frozen=True)
-class PastCard:
-    """A past card with its recorded route and decisions."""
-
-    card: Card
-    example: Example
-    circumstances: Circumstances
-    recorded: Outcome
-    version: Callable[[], Matrix]
-    """Loads the version of the matrix that routed it."""
-    asked: bool
-    """It was put to people."""
-    covered: bool
-    """A standing approval covered it."""
-    approved: bool
-    rejected: bool
-    admitted: bool
-
-
 class Replay:
-    """Routes each card under both matrices and adds it to the result. Feed it the oldest first."""
+    """Routes each card under both matrices and adds it to the result. Feed it in the order of submission."""
 
     def __init__(self, in_force: Matrix, draft: Matrix, result: BacktestResult) -> None:
-        self._in_force, self._draft, self._result = in_force, draft, result
+        self._result, self._timeline = result, Timeline()
+        self._in_force, self._draft = Course(in_force, self._timeline), Course(draft, self._timeline)
         self._repeats_in_force, self._repeats_drafted = StandingApprovalCoverage(), StandingApprovalCoverage()
-        self._uses_in_force, self._uses_drafted = LimitUsage(), LimitUsage()
+        self._has_budgets = bool(in_force.budgets or draft.budgets)
 
     def add(self, past: PastCard) -> None:
-        before = after = _routed(self._in_force, past, self._uses_in_force)
-        if before.assessment.limits or not _treat_alike(self._in_force, self._draft, past):
-            after = _routed(self._draft, past, self._uses_drafted)
-        old, new = _outcome(before), _outcome(after)
-        if not past.recorded.agrees_with(new) and not past.recorded.agrees_with(self._under_its_version(past, old)):
-            self._result.add_drift(past.recorded, new, past.example, rejected=past.rejected)
-        was_covered, is_covered = self._coverage(past, before, after)
-        old, new = _COVERED if was_covered else old, _COVERED if is_covered else new
-        self._result.add(old, new, past.example, asked=past.asked, rejected=past.rejected)
+        """With budgets, a card that waited is counted only once the replay has reached its admission."""
+        if self._has_budgets:
+            self._timeline.add(past.example.at, partial(self._compare, past))
+            self._timeline.run(until=past.submitted_at)
+        else:
+            self._compare(past)
+
+    def finish(self) -> None:
+        """Counts the cards that were admitted after the last one was submitted."""
+        self._timeline.run()
 
     def forget_before(self, past: PastCard) -> None:
         """Frees the simulated standing approvals that ended before this card."""
-        self._repeats_in_force.forget_before(past.example.at)
-        self._repeats_drafted.forget_before(past.example.at)
+        self._repeats_in_force.forget_before(past.submitted_at)
+        self._repeats_drafted.forget_before(past.submitted_at)
+
+    def _compare(self, past: PastCard) -> None:
+        before = after = self._in_force.route(past)
+        if before.assessment.limits or not _treat_alike(self._in_force.matrix, self._draft.matrix, past):
+            after = self._draft.route(past)
+        old, new = _outcome(before), _outcome(after)
+        if not past.recorded.agrees_with(new) and not past.recorded.agrees_with(self._under_its_version(past, old)):
+            check_for_drift(past, self._draft.matrix, self._result)
+        self._result.on_trial += past.circumstances.would_be is not None
+        self._result.in_budgets += bool(before.assessment.charges or after.assessment.charges)
+        was_covered, is_covered = self._coverage(past, before, after)
+        old, new = _COVERED if was_covered else old, _COVERED if is_covered else new
+        count = partial(self._result.add, example=past.example, asked=past.asked, rejected=past.rejected)
+        if self._has_budgets:
+            was, now = self._in_force.follow(past, before, old), self._draft.follow(past, after, new)
+            self._timeline.add(max(was.final_at, now.final_at), lambda: count(was.outcome, now.outcome))
+        else:
+            count(old, new)
 
     def _under_its_version(self, past: PastCard, in_force: Outcome) -> Outcome:
-        """Routes the card under its own version. A difference from the record means that the evaluator changed."""
         then = past.version()
-        return in_force if _treat_alike(then, self._in_force, past) else _outcome(_routed(then, past, LimitUsage()))
+        return in_force if _treat_alike(then, self._in_force.matrix, past) else _as_recorded(past, then)
 
     def _coverage(self, past: PastCard, before: Case, after: Case) -> tuple[bool, bool]:
         """Whether a standing approval covers the card under each matrix. Only the draft's changes are simulated."""
@@ -130,24 +104,26 @@ class Replay:
         return was_covered, was_covered or (could_after and not could_before)
 
 
-def _routed(matrix: Matrix, past: PastCard, uses: LimitUsage) -> Case:
-    then, at = past.circumstances, past.example.at
-    caller = Agent(past.example.agent, frozenset(then.environments))
-    assessed, history = assess(past.card, caller, matrix, at), then.history
-    if assessed.limits:
-        counted = {rule.name: rule.limit for rule in past.version().rules_for(past.card.subject.tool)}
-        assumed = {
-            rule: uses.count(caller.name, rule, limit, at)
-            for rule, limit in assessed.limits.items()
-            if limit != counted.get(rule)
-        }
-        history = history.model_copy(update={"uses": history.uses | assumed})
-    case = simulate.routed(
-        past.card, caller, matrix, at, history=history, paused=then.paused, unsettled=then.unsettled, assessed=assessed
+def can_resume(*matrices: Matrix) -> bool:
+    """Whether a replay can begin at any card, because no simulated route depends on the cards before it."""
+    return not any(
+        each.budgets or each.defaults.standing_for or any(rule.limit or rule.standing_for for rule in each.rules)
+        for each in matrices
     )
-    if past.admitted:
-        uses.admit(case)
-    return case
+
+
+def check_for_drift(past: PastCard, matrix: Matrix, result: BacktestResult) -> None:
+    """Adds the card to the drift if neither this matrix nor its own version gives it its recorded route.
+
+    That means that the evaluator changed. It needs no other card, since it takes the sums that were recorded.
+    """
+    today = _as_recorded(past, matrix)
+    if not past.recorded.agrees_with(today) and not past.recorded.agrees_with(_as_recorded(past, past.version())):
+        result.add_drift(past.recorded, today, past.example, rejected=past.rejected)
+
+
+def _as_recorded(past: PastCard, matrix: Matrix) -> Outcome:
+    return _outcome(routed_again(past, matrix, past.circumstances.history, past.circumstances.spent))
 
 
 def _outcome(case: Case) -> Outcome:
@@ -157,10 +133,14 @@ def _outcome(case: Case) -> Outcome:
 def _treat_alike(one: Matrix, other: Matrix, past: PastCard) -> bool:
     """Whether the matrices agree in all that can affect this card, so that routing it once is enough."""
     tool, environment = past.card.subject.tool, past.card.environment or ""
+    if one.budgets_for(tool) or other.budgets_for(tool):
+        # Even equal budgets can have different sums, since other cards fare differently.
+        return False
 
     def bearing(matrix: Matrix) -> object:
         rules = matrix.rules_naming(tool, environment, past.example.agent)
+        hours = [matrix.schedules[name] for rule in rules for name in rule.schedules] if matrix.schedules else []
         entries = [matrix.tools[pattern] for pattern in matrix.patterns_for(tool)]
-        return rules, entries, matrix.defaults, matrix.environments.get(environment), matrix.environments.keys()
+        return rules, hours, entries, matrix.defaults, matrix.environments.get(environment), matrix.environments.keys()
 
     return one is other or bearing(one) == bearing(other)

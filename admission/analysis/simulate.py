@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, time, timedelta
 from decimal import Decimal
+from functools import lru_cache
+from itertools import chain
 
 from admission.base.amounts import ZERO
 from admission.base.reasons import Reason
@@ -14,6 +16,7 @@ from admission.policy import catalogue, charges, rules
 from admission.policy.assessment import Assessment, assess, call_of
 from admission.policy.matrix import SIMULATED_AGENT, Matrix, Rule, Sample
 from admission.policy.requirements import Requirements
+from admission.policy.schedules import Schedule
 from admission.routing import budgets, router
 from admission.state.card_state import CardState, UnknownEffect
 from admission.state.case import Case
@@ -37,7 +40,7 @@ class SimulationResult:
 
     @property
     def asks(self) -> dict[str, int]:
-        """Each group that must approve, and how many of it."""
+        """Each group that must approve, and how many of it. One vote counts for every rule and budget that asks."""
         return dict(sorted((each.reviewers, each.count) for each in self.requirements.approvals))
 
     def passes(self, sample: Sample) -> bool:
@@ -63,12 +66,33 @@ def outcome(
 
 def tested(matrix: Matrix, sample: Sample) -> SimulationResult:
     """Routes a test's card. Without a time, it tries all hours of a week, and returns the first result that fails."""
-    result = first = outcome(matrix, sample.card, sample.agent, sample.at or FIXED_TIME, sample.spent)
-    while result.passes(sample):
-        if sample.at or not result.changes_at or result.changes_at > FIXED_TIME + timedelta(weeks=1):
-            return first
-        result = outcome(matrix, sample.card, sample.agent, result.changes_at, sample.spent)
-    return result
+    times = (sample.at,) if sample.at else _times_to_try(matrix, sample)
+    results = (outcome(matrix, sample.card, sample.agent, at, sample.spent) for at in times)
+    first = next(results)
+    return next((each for each in chain([first], results) if not each.passes(sample)), first)
+
+
+def _times_to_try(matrix: Matrix, sample: Sample) -> tuple[datetime, ...]:
+    card = _as_fresh(sample.card, Agent(sample.agent, frozenset(matrix.environments)), FIXED_TIME)
+    named = matrix.rules_naming(card.subject.tool, card.environment or "", sample.agent) if matrix.schedules else []
+    names = sorted({name for rule in named for name in rule.schedules})
+    return _distinct_hours(tuple(matrix.schedules[name] for name in names))
+
+
+@lru_cache(maxsize=256)
+def _distinct_hours(schedules: tuple[Schedule, ...]) -> tuple[datetime, ...]:
+    """Returns a time for each way in which the schedules are open and closed in a week without `except` dates."""
+    start = FIXED_TIME
+    for day in sorted({day for each in schedules for day in each.closed_on}):
+        # In another zone, a date begins and ends up to a day earlier or later.
+        if -1 <= (day - start.date()).days <= 7:
+            start = datetime.combine(day + timedelta(days=2), time(), UTC)
+    found: dict[tuple[bool, ...], datetime] = {}
+    at: datetime | None = start
+    while at and at < start + timedelta(weeks=1):
+        found.setdefault(tuple(each.contains(at) for each in schedules), at)
+        at = min(filter(None, [each.next_change(at) for each in schedules]), default=None)
+    return tuple(found.values())
 
 
 def explained(

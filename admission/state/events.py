@@ -49,6 +49,8 @@ class Circumstances(BaseModel, frozen=True):
     environments: tuple[str, ...] = ()
     would_be: Status | None = None
     """For a card on trial, the status that the matrix gave it."""
+    spent: dict[str, Decimal] = {}
+    """What was already used of each budget, by its name, in the card's own pot."""
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,10 @@ def changes(result: BacktestResult, baseline: int) -> Iterator[str]:
     yield f"Prompts saved: {result.prompts_saved}. Prompts added: {result.prompts_added}."
     if any(each.after is Status.APPROVED for each in result.changes):
         yield "This assumes that reviewers give a standing approval wherever the file newly allows one."
+    if result.in_budgets:
+        yield "Budgets count from the first card on, as if reviewers approved whatever really ran."
+    if result.on_trial:
+        yield f"Cards of agents on trial, routed as if there had been no trial: {result.on_trial}."
     yield from _groups(result.changes)
 
 

@@ -9,7 +9,7 @@ from django.db import InterfaceError, OperationalError
 from django.utils import timezone
 
 from admission.analysis.backtest import BacktestResult
-from admission.analysis.replay import Replay
+from admission.analysis.replay import Replay, can_resume, check_for_drift
 from admission.base import jsontext
 from admission.policy.matrix import Matrix
 from approvals.core import policy, transactions
@@ -54,10 +54,10 @@ def lease_unattended() -> list[int]:
 
 
 def run(backtest_id: int) -> None:
-    """Runs a backtest from where it stopped, and stores the progress after each batch."""
+    """Runs a backtest, from where it stopped if it can, and stores the progress after each batch."""
     if (row := Backtest.objects.filter(id=backtest_id, finished_at=None).first()) is None:
         return
-    tally, reached = row.tally, row.last_card
+    reached = row.last_card
 
     def save(**changes: object) -> bool:
         """Stores progress. Returns False if the backtest was replaced, or another worker has got further."""
@@ -65,7 +65,10 @@ def run(backtest_id: int) -> None:
             return bool(Backtest.objects.filter(id=row.id, finished_at=None, last_card=reached).update(**changes))
 
     try:
-        for last_card in replay(parsed(row.document), row.baseline, tally, row.created_at, reached):
+        matrix = parsed(row.document)
+        # What earlier cards used up is not stored, so a run that depends on it begins again.
+        tally, after = (row.tally, reached) if can_resume(matrix, row.baseline.matrix) else (BacktestResult(), None)
+        for last_card in replay(matrix, row.baseline, tally, row.created_at, after):
             if not save(last_card=last_card, tally_text=tally.model_dump_json(), leased_until=timezone.now() + LEASE):
                 return
             reached = last_card
@@ -81,9 +84,22 @@ def replay(
     matrix: Matrix, baseline: MatrixVersion, tally: BacktestResult, until: datetime, after: UUID | None = None
 ) -> Iterator[UUID]:
     """Adds each batch of cards to the tally, and then yields the id of its last."""
-    replayer = Replay(baseline.matrix, matrix, tally)
+    replayer, last_card = Replay(baseline.matrix, matrix, tally), None
     for cards, last_card in past_routings.batches(after, until):
         for card in cards:
             replayer.add(card)
         replayer.forget_before(card)
         yield last_card
+    if last_card:
+        replayer.finish()
+        yield last_card
+
+
+def drift(matrix: Matrix, after: UUID | None) -> BacktestResult:
+    """Finds only the drift among the cards after this one. Unlike a change, it does not depend on earlier cards."""
+    result = BacktestResult()
+    for cards, _last_card in past_routings.batches(after, timezone.now()):
+        for card in cards:
+            result.cards += 1
+            check_for_drift(card, matrix, result)
+    return result

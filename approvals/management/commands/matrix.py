@@ -2,7 +2,6 @@ import sys
 from collections import deque
 from pathlib import Path
 from typing import Any
-from uuid import UUID
 
 from django.core.management.base import CommandError, CommandParser
 from django.utils import timezone
@@ -82,7 +81,7 @@ class Command(base.Command):
         if edits := versions.reverted_by_file(source, matrix, in_force.number)[1]:
             self.warn(f"The file undoes changes from the editor, so `matrix apply` needs --force:{_lines(edits)}")
         after = past_routings.card_before_latest(CARDS_CHECKED)
-        if (result := _replayed(matrix, in_force, after)).drift:
+        if (result := backtests.drift(matrix, after)).drift:
             self.warn("\n".join(backtest_report.drift(result)))
         if after:
             self.stdout.write(f"The latest {result.cards} cards were routed again. `matrix backtest` takes them all.")
@@ -107,9 +106,9 @@ class Command(base.Command):
             )
 
 
-def _replayed(matrix: Matrix, baseline: MatrixVersion, after: UUID | None = None) -> BacktestResult:
+def _replayed(matrix: Matrix, baseline: MatrixVersion) -> BacktestResult:
     result = BacktestResult()
-    deque(backtests.replay(matrix, baseline, result, timezone.now(), after), maxlen=0)
+    deque(backtests.replay(matrix, baseline, result, timezone.now()), maxlen=0)
     return result
 
 
