@@ -1,6 +1,6 @@
 """Who sees a card, and who is notified of what. That is asked when a notice is queued, and again when it is sent."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
@@ -8,6 +8,7 @@ from typing import Any
 
 from admission.accounts.roles import Right
 from admission.card.lifecycle import Status
+from admission.policy.matrix import Budget, Defaults, Over
 from admission.routing import quorum
 from admission.state.card_state import CardState, RunResult
 from admission.state.events import EventType
@@ -28,6 +29,13 @@ class Topic(StrEnum):
     NEW = "new"
     REMINDER = "reminder"
     EXPIRY = "expiry"
+
+
+class AdminTopic(StrEnum):
+    """What every admin is told of. Each is named as the event that causes it."""
+
+    BUDGET_NEARLY_SPENT = EventType.BUDGET_NEARLY_SPENT.value
+    TRIAL_ENDING = "trial_ending"
 
 
 PERSONAL = frozenset({Topic.ANSWERED, Topic.ASKED_AGAIN})
@@ -51,10 +59,18 @@ class Recipient:
     groups: frozenset[str]
     person: str | None = None
     reads_all: bool = False
+    is_admin: bool = False
 
 
 def sees_every_card(rights: frozenset[Right]) -> bool:
     return Right.READ_ALL in rights
+
+
+def sees_amounts_spent(budget: Budget, defaults: Defaults, groups: Set[str]) -> bool:
+    """Those who decide on going beyond a budget see when each amount was spent, even on a card that they cannot see."""
+    settings = budget.settings(defaults)
+    deciding = {settings.reviewers, *(step.to for step in settings.escalate)}
+    return budget.over is Over.APPROVAL and not groups.isdisjoint(deciding)
 
 
 def topics_of(event_type: str, data: Mapping[str, Any]) -> tuple[Topic, ...]:
@@ -104,6 +120,12 @@ def deduplication_key(topic: Topic, state: CardState, action: str) -> str:
     if topic in (Topic.NEW, Topic.ANSWERED):
         return f"{'reopened' if state.lost_to_policy else 'asks'} {state.digest} {state.ballot}"
     return ""
+
+
+def admin_key(topic: str, data: Mapping[str, Any]) -> str:
+    """The deduplication key of a notice to admins. A sliding window can bring a pot to its warning again and again."""
+    names = ("pot", "budget") if topic == AdminTopic.BUDGET_NEARLY_SPENT else ("until", "agent")
+    return " ".join([topic, *(data[name] for name in names)])
 
 
 def is_duplicate(key: str, ago: timedelta) -> bool:

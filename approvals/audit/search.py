@@ -21,6 +21,7 @@ from approvals.models import Agent, AuthorKind, Card, ChainLink, Decision, Event
 from approvals.models.search import folded
 
 _CARDS_BY_PREFIX = 50
+_RARE_DATA = ("would_be", "on_trial", "over_budget", "args_invalid")
 _SIGN_INS = Q(type__in=("signed_in", "signed_out", "sign_in_ended", "sign_in_failed", "identity_confirmed"))
 
 Sentences = Iterable[tuple[str, Mapping[str, Any], str]]
@@ -92,6 +93,8 @@ def _may_show(word: str, sentences: Sentences) -> Q:
         if folded(word) in folded(sentence):
             common[event_type].append(Q(type=event_type, **{f"data__{key}": value for key, value in data.items()}))
     condition = reduce(or_, (each for kinds in common.values() for each in kinds), ~Q(type__in=common))
+    # These choose another sentence than the common one.
+    condition |= Q(type__in=("routed", "admitted")) & reduce(or_, (Q(data_text__contains=each) for each in _RARE_DATA))
     condition |= Q(type__icontains=part) | Q(actor__icontains=part) | Q(card__tool__icontains=part)
     if agents := list(Agent.objects.filter(name__icontains=part).values_list("id", flat=True)):
         condition |= Q(card__agent__in=agents)

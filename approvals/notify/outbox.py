@@ -98,5 +98,6 @@ def with_recipients(receivers: Sequence[Receiver]) -> list[tuple[Receiver, Recip
             pairs.append((receiver, Recipient(frozenset(receiver.group.names))))
         elif (person := receiver.person) and person.is_active and not (person.is_away or person.lapsed_at):
             deciding = frozenset(groups[person.pk] if Right.REVIEW in person.rights else ())
-            pairs.append((receiver, Recipient(deciding, person.username, sees_every_card(person.rights))))
+            reads_all, is_admin = sees_every_card(person.rights), Right.ADMINISTER in person.rights
+            pairs.append((receiver, Recipient(deciding, person.username, reads_all, is_admin)))
     return pairs

@@ -21,6 +21,7 @@ from admission.card.facts import HISTORY_PERIOD, HOLDING, StandingTerms
 from admission.routing import audience
 from admission.routing.standing_approvals import Ending
 from admission.state.card_state import CardState, ConflictKey
+from approvals.cards import spending
 from approvals.core import changes, hash_key, standing_approvals, write_ahead_log
 from approvals.core.standing_approvals import in_force
 from approvals.models import (
@@ -101,6 +102,7 @@ def _rehash_all(key: bytes) -> None:
             if needs_attention or admitted_at:
                 _replace_blocks(card_id, successors)
             _replace_history(history.get(card_id, []), old, successors)
+    spending.rename_pots(key)
     changes.route_open_cards_again()
     changes.record("hash_key_replaced", None)
 

@@ -10,8 +10,10 @@ from django.utils.translation import gettext as _, ngettext
 from admission.card.document import Effect
 from admission.card.kinds import Kind
 from admission.card.lifecycle import Status
+from admission.policy.arguments.validation import ARGS_INVALID
 from admission.policy.requirements import Requirements
 from admission.routing import quorum
+from admission.routing.budgets import OVER_BUDGET
 from admission.routing.standing_approvals import Ending
 from admission.state.card_state import CardState, Finding, RunResult, TakeoverResult
 from approvals.gists import Gist
@@ -94,9 +96,38 @@ def status_label(state: CardState) -> Label:
             return finding(state.known)
         if state.outcome:
             return result(state.outcome.result)
+    if state.on_trial and state.status is Status.AUTO_CANDIDATE:
+        return Label(_("May run on trial"), "warn")
     if state.status is Status.TAKEN_OVER and state.takeover and state.takeover.result:
         return Label(_("Done by hand") if state.takeover.result is TakeoverResult.DONE else _("Abandoned"))
     return status(state.status)
+
+
+def would_have(status: str) -> Label:
+    """Labels what the matrix would have made of a card on trial."""
+    return {
+        Status.REQUIRES_APPROVAL: Label(_("Would have asked a person"), "warn"),
+        Status.NEEDS_EVIDENCE: Label(_("Would have gone back to the agent"), "warn"),
+        Status.BLOCKED: Label(_("Would have been blocked"), "danger"),
+    }.get(Status(status)) or Label(_("Would have needed no person"))
+
+
+def ran_on_trial(state: CardState) -> bool:
+    """Whether a trial let the card through, or is about to. It lifts some blocks, and not all."""
+    return state.on_trial and (state.admission is not None or state.status is Status.AUTO_CANDIDATE)
+
+
+def beside_status(state: CardState) -> list[Label]:
+    """Labels what a trial, a budget, the hour or a schema has to do with the card's status."""
+    if ran_on_trial(state) and state.would_be:
+        ran = [Label(_("Ran on trial"), "warn")] if state.admission else []
+        return [*ran, would_have(state.would_be.status)]
+    causes = [
+        (state.has_reason(OVER_BUDGET), Label(_("Over budget"), "danger")),
+        (state.has_reason(ARGS_INVALID), Label(_("Invalid arguments"), "warn")),
+        (any(each.until for each in state.hour_blocks), Label(_("Not at this hour"), "warn")),
+    ]
+    return [label for applies, label in causes if applies]
 
 
 def percentage(share: float) -> str:
@@ -129,10 +160,11 @@ def cautions(gist: Gist, state: CardState, now: datetime) -> list[Label]:
         also_unsettled = state.unsettled and state.status is not Status.ADMITTED
         return [
             status_label(state),
+            *beside_status(state),
             *([Label(_("Standing approval"), "info")] if state.standing else []),
             *([Label(_("Effect unknown"), "danger")] if also_unsettled else []),
         ]
-    tags = []
+    tags = beside_status(state)
     if state.has_reason("spot_check"):
         tags.append(Label(_("Spot check"), "info"))
     if state.editors:
@@ -144,6 +176,8 @@ def cautions(gist: Gist, state: CardState, now: datetime) -> list[Label]:
         tags.append(Label(_("Rejected before"), "danger"))
     if state.has_reason("repeated"):
         tags.append(Label(_("Already done once"), "warn"))
+    elif state.has_reason("previously_admitted"):
+        tags.append(Label(_("Admitted before"), "warn"))
     if any(len(each.groups) > 1 for each in progress):
         tags.append(Label(_("Escalated"), "warn"))
     if unmet := next((each for each in progress if not each.met and each.requirement.count > 1), None):

@@ -10,15 +10,17 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from django.conf import settings
+from django.urls import reverse
 from django.utils import formats, timezone
 from django.utils.translation import gettext as _, gettext_lazy, ngettext, pgettext
 
 from admission.card.kinds import Kind
 from admission.policy.matrix import Matrix
-from admission.routing.audience import Topic
+from admission.routing.audience import AdminTopic, Topic
+from admission.routing.budgets import WARNING_SHARE
 from approvals.display.values.text import inert
 from approvals.display.wording import labels, times
-from approvals.models import Card
+from approvals.models import Card, Event
 
 MOST_LISTED = 3
 
@@ -30,6 +32,11 @@ TOPICS = {
     Topic.ASKED_AGAIN: gettext_lazy("Rejected action asked again"),
     Topic.UNSETTLED: gettext_lazy("Unknown effect or open takeover"),
     Topic.EXPIRY: gettext_lazy("Expiry"),
+}
+
+ADMIN_TOPICS = {
+    AdminTopic.BUDGET_NEARLY_SPENT: gettext_lazy("Budget nearly spent"),
+    AdminTopic.TRIAL_ENDING: gettext_lazy("Trial ends soon"),
 }
 
 LAPSING_WARNING = gettext_lazy("Sign in to keep your access")
@@ -62,7 +69,12 @@ def as_markdown(notice: Notice) -> str:
 
 
 def notice(
-    items: Sequence[Item], matrix: Matrix, *, is_test: bool = False, lapses_at: datetime | None = None
+    items: Sequence[Item],
+    matrix: Matrix,
+    *,
+    is_test: bool = False,
+    lapses_at: datetime | None = None,
+    for_admins: Notice | None = None,
 ) -> Notice:
     """Writes the notice for one card, or a digest for several. `items` must list each card only once."""
     paragraphs = [Paragraph([_("This is a test from Secondkey. Notices reach this address.")], "/")] if is_test else []
@@ -72,7 +84,11 @@ def notice(
             "standing approvals end, and you get no notices until you sign in again."
         )
         paragraphs.append(Paragraph([warning % _moment(lapses_at)], "/"))
-    if not items:
+    if for_admins:
+        paragraphs += for_admins.paragraphs
+    if for_admins and not items:
+        subject = for_admins.subject
+    elif not items:
         subject = str(LAPSING_WARNING) if lapses_at else _("Test notice")
     elif len(items) == 1:
         subject = headline(*items[0], matrix)
@@ -83,6 +99,37 @@ def notice(
     if not settings.PUBLIC_URL:
         paragraphs.append(Paragraph([_("There is no link, since SECONDKEY_URL is not set on the server.")]))
     return Notice(subject, paragraphs)
+
+
+def for_admins(events: Sequence[Event]) -> Notice | None:
+    """Writes what admins are told. It names no pot, since an agent wrote that value."""
+    pots = Counter(each.data["budget"] for each in events if each.type == AdminTopic.BUDGET_NEARLY_SPENT)
+    news = [_nearly_spent(budget, count) for budget, count in pots.items()]
+    news += [_trial_ending(each) for each in events if each.type == AdminTopic.TRIAL_ENDING]
+    if not news:
+        return None
+    subject = news[0].subject if len(news) == 1 else f"{news[0].subject} (+{len(news) - 1})"
+    return Notice(subject, [paragraph for each in news for paragraph in each.paragraphs])
+
+
+def _nearly_spent(budget: str, pots: int) -> Notice:
+    names = {"budget": inert(budget, by_admin=True), "share": labels.percentage(float(WARNING_SHARE)), "pots": pots}
+    text = _("Budget %(budget)s has reached %(share)s of its limit.")
+    if pots > 1:
+        text = _("Budget %(budget)s has reached %(share)s of its limit in %(pots)d pots.")
+    subject = _admin_subject(AdminTopic.BUDGET_NEARLY_SPENT, budget)
+    return Notice(subject, [Paragraph([text % names], reverse("budgets"))])
+
+
+def _trial_ending(event: Event) -> Notice:
+    agent, until = event.data["agent"], _moment(datetime.fromisoformat(event.data["until"]))
+    text = _("The trial of %(agent)s ends on %(until)s. From then on the matrix is enforced.")
+    lines = [text % {"agent": inert(agent, by_admin=True), "until": until}]
+    return Notice(_admin_subject(AdminTopic.TRIAL_ENDING, agent), [Paragraph(lines, reverse("insights") + "#trials")])
+
+
+def _admin_subject(topic: AdminTopic, name: str) -> str:
+    return _("%(topic)s: %(wish)s") % {"topic": ADMIN_TOPICS[topic], "wish": inert(name, by_admin=True)}
 
 
 def headline(topic: Topic, card: Card, matrix: Matrix) -> str:
@@ -110,6 +157,8 @@ def details(card: Card) -> str:
         sentences.append(_("Risk: %s.") % ", ".join(each.text for each in labels.effects_of(state.requirements)))
     if state.has_reason("previously_rejected"):
         sentences.append(_("The same action was rejected before."))
+    if budgets := state.requirements.budgets:
+        sentences.append(_("It goes beyond budget %s.") % ", ".join(inert(each, by_admin=True) for each in budgets))
     deadline = _moment(card.expires_at)
     if state.unsettled or state.open_takeover:
         sentences.append(_("It stays open until a person settles it."))

@@ -2,13 +2,17 @@
 
 import re
 from dataclasses import dataclass, field
+from datetime import datetime
 
 from django.utils.translation import gettext as _, pgettext_lazy
 
 from admission.base.errors import FieldError
 from admission.base.reasons import Phrase, Reason
 from admission.base.times import parse_duration
+from admission.policy.arguments.validation import ARGS_INVALID
 from admission.policy.conditions import values
+from admission.routing.budgets import OVER_BUDGET
+from admission.routing.trials import ON_TRIAL
 from approvals.display.wording import times
 from approvals.display.wording.labels import Tone
 from approvals.models import Card
@@ -85,7 +89,7 @@ _ROUTINE = frozenset(
     {"edited", "effect_needs_person", "has_unknowns", "weak_isolation", "limit_reached", "previously_held"}
 )
 # The page has a part of its own for each.
-_SHOWN_ELSEWHERE = frozenset({"approval_required", "spot_check", "standing_approval"})
+_SHOWN_ELSEWHERE = frozenset({"approval_required", "spot_check", "standing_approval", OVER_BUDGET, ON_TRIAL})
 
 
 @dataclass(frozen=True)
@@ -103,6 +107,8 @@ class GroupedReasons:
     """What a reviewer must not miss."""
     holds: list[Reason] = field(default_factory=list)
     """Why a person is asked, besides the rules."""
+    argument_faults: list[str] = field(default_factory=list)
+    """Where the arguments do not fit their schema, in plain text."""
 
 
 def in_words(reason: Reason) -> str:
@@ -113,9 +119,29 @@ def in_words(reason: Reason) -> str:
         params["names"] = re.sub(r"\w+", lambda name: str(words.get(name[0], name[0])), params["names"])
     if "cause" in params:
         params["cause"] = condition_error(params["cause"])
+    if "until" in params:
+        params["until"] = times.in_full(datetime.fromisoformat(params["until"]))
     if reason.because:
         params["why"] = " ".join(map(in_words, reason.because))
     return _for_people(reason) % params
+
+
+def argument_fault(fault: Reason | Phrase) -> str:
+    """Words a fault against a schema for a reviewer, who sees the arguments by their own names and knows no JSON."""
+    params = {name: str(value) for name, value in fault.params.items()}
+    params["place"] = _("The call") if params["place"] == "args" else params["place"].removeprefix("args.")
+    types = {
+        "string": _("text"),
+        "number": _("a number"),
+        "integer": _("a whole number"),
+        "boolean": _("true or false"),
+        "array": _("a list"),
+        "object": _("an object"),
+    }
+    if "of the type" in fault.text:
+        params["wanted"] = " / ".join(types.get(each, each) for each in params["wanted"].split(" / "))
+        return _("%(place)s must be %(wanted)s.") % params
+    return _(fault.text) % params
 
 
 def _for_people(reason: Reason) -> str:
@@ -158,6 +184,7 @@ def grouped(card: Card) -> GroupedReasons:
         "previously_held": (_("Held before"), "warn"),
         "open_in_backup": (_("It may have run already"), "danger"),
         "repeated": (_("Already done once"), "warn"),
+        "previously_admitted": (_("Admitted before"), "warn"),
         "repeated_failures": (_("It keeps failing"), "warn"),
         "condition_error": (_("The matrix could not judge this"), "warn"),
     }
@@ -166,6 +193,10 @@ def grouped(card: Card) -> GroupedReasons:
         # A hold that this very card earned is already in its timeline.
         if reason.code in _ROUTINE and reason.card in (None, str(card.id)):
             groups.holds.append(reason)
+        elif reason.code == ARGS_INVALID:
+            groups.argument_faults += [] if card.is_erased else [argument_fault(reason)]
+        elif reason.code == "previously_admitted" and card.state.has_reason("repeated"):
+            continue
         elif reason.code in alarms:
             groups.alarms.append(Alarm(*alarms[reason.code], reason))
         elif reason.code not in _SHOWN_ELSEWHERE:
@@ -186,8 +217,11 @@ def condition_error(cause: str) -> str:
     if wrong := re.fullmatch("(.+) is ({0}), not ({0})".format("|".join(types)), cause):
         named = {"name": wrong[1], "found": types[wrong[2]], "wanted": types[wrong[3]]}
         return _("%(name)s is %(found)s, not %(wanted)s") % named
-    if missing := re.fullmatch("(.+) is missing", cause):
-        return _("%s is missing") % missing[1]
+    if wrong := re.fullmatch(f"(.+) is ({'|'.join(types)}), not {values.NUMBER} or {values.TEXT}", cause):
+        return _("%(name)s is %(found)s, not a number or text") % {"name": wrong[1], "found": types[wrong[2]]}
+    faults = {"missing": _("%s is missing"), "negative": _("%s is negative"), "empty": _("%s is empty")}
+    if faulty := re.fullmatch(f"(.+) is ({'|'.join(faults)})", cause):
+        return faults[faulty[2]] % faulty[1]
     return _legacy_condition_error(cause)
 
 

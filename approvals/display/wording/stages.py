@@ -24,12 +24,16 @@ def stages(
     state: CardState, admission: Admission, decisions: list[Decision], observations: list[Observation], *, covered: bool
 ) -> list[Stage]:
     return [
-        _approved(admission, decisions, covered=covered),
+        _on_trial() if state.on_trial else _approved(admission, decisions, covered=covered),
         Stage(pgettext("stage", "Admitted"), Label(_("Once"), "good"), _("by Secondkey"), admission.at),
         _executed(state),
         _observed(state, observations),
         _accepted(state, decisions),
     ]
+
+
+def _on_trial() -> Stage:
+    return Stage(pgettext("stage", "On trial"), Label(_("Nobody was asked"), "warn"), _("no rule was enforced"))
 
 
 def _approved(admission: Admission, decisions: list[Decision], *, covered: bool) -> Stage:

@@ -1,6 +1,6 @@
 """Describes a card's events as sentences."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -9,6 +9,8 @@ from django.utils.translation import gettext as _, ngettext
 
 from admission.base.times import format_moment, parse_duration
 from admission.card.lifecycle import Status, Verdict
+from admission.policy.arguments.validation import ARGS_INVALID
+from admission.routing.budgets import OVER_BUDGET, WARNING_SHARE
 from admission.state.card_state import Erasure, RunResult, TakeoverResult
 from admission.state.decision_input import Rejects
 from admission.state.events import EventType
@@ -28,11 +30,13 @@ def entries(events: Iterable[Event], decisions: Iterable[Decision]) -> list[Entr
     """Builds the timeline, without routings that changed no status or any but the last of consecutive refreshes."""
     by_seq = {each.seq: each for each in decisions}
     result: list[Entry] = []
-    status = last_type = ""
+    status = would_be = last_type = ""
     for event in events:
-        before, status = status, event.data.get("status", status)
-        if event.type == EventType.ROUTED and status == before:
-            continue
+        before, status = (status, would_be), event.data.get("status", status)
+        if event.type == EventType.ROUTED:
+            would_be = event.data.get("would_be", "")
+            if (status, would_be) == before:
+                continue
         if event.type == last_type == "refreshed":
             result.pop()
         if event.type == "covered":
@@ -68,9 +72,20 @@ def sentence(event: Event, decision: Decision | None = None) -> str:
             erased = erasure_sentence(event.actor, event.data.get("days"))
             return _("%s, which stopped the card") % erased if event.data.get("stopped") else erased
         case "routed":
-            return _routed(Status(names["status"]))
-        case "escalated" if event.data.get("away"):
-            return _("Escalated to %(to)s early, since everyone who was asked is away") % names
+            return _routed(Status(names["status"]), event.data.get("reasons", ()), names.get("would_be"))
+        case "escalated" if event.data.get("budget"):
+            return _("%(escalated)s, for budget %(budget)s") % {"escalated": _escalated(names), "budget": names["rule"]}
+        case "escalated":
+            return _escalated(names)
+        case "admitted" if event.data.get("on_trial"):
+            return _("Admitted for one run, on trial. Nobody was asked")
+        case "admitted" if budgets := event.data.get("over_budgets"):
+            return _("Admitted for one run, beyond budget %s") % ", ".join(budgets)
+        case "budget_nearly_spent":
+            names["share"] = labels.percentage(float(WARNING_SHARE))
+            return _("With this, budget %(budget)s reached %(share)s of its limit") % names
+        case "preflight_refused" if names["code"] == OVER_BUDGET:
+            return _("The agent's preflight was refused, since the card goes beyond a budget")
         case "reported":
             return _("The agent reported: %s") % labels.result(RunResult(names["result"])).text
         case "observed":
@@ -84,7 +99,6 @@ def sentence(event: Event, decision: Decision | None = None) -> str:
         "refreshed": _("The agent read its evidence again and found no change"),
         "withdrawn": _("The agent withdrew it"),
         "covered": _("Covered by %(by)s's standing approval. Nobody was asked"),
-        "escalated": _("Escalated to %(to)s"),
         "reminded": _("A reminder came due"),
         "expired": _("Expired"),
         "restored": _("The server was restored from a backup. Any votes so far are void"),
@@ -119,7 +133,23 @@ def _decided(verdict: Verdict, takeover_result: str | None = None) -> str:
     }[verdict]
 
 
-def _routed(status: Status) -> str:
+def _escalated(names: dict[str, str]) -> str:
+    if names.get("away"):
+        return _("Escalated to %(to)s early, since everyone who was asked is away") % names
+    if names.get("outside"):
+        return _("Escalated to %(to)s outside the hours of %(outside)s") % names
+    return _("Escalated to %(to)s") % names
+
+
+def _routed(status: Status, codes: Collection[str], would_be: str | None) -> str:
+    if would_be and status is Status.AUTO_CANDIDATE:
+        return _("Let through on trial. %s") % labels.would_have(would_be).text
+    if status is Status.BLOCKED and ARGS_INVALID in codes:
+        return _("Blocked, since its arguments do not fit the tool's schema")
+    if status is Status.REQUIRES_APPROVAL and OVER_BUDGET in codes:
+        return _("Put before people, and it goes beyond a budget")
+    if status is Status.BLOCKED and OVER_BUDGET in codes:
+        return _("Blocked, and it goes beyond a budget")
     moves = {
         Status.REQUIRES_APPROVAL: _("Put before people"),
         Status.NEEDS_EVIDENCE: _("Returned to the agent"),
@@ -138,6 +168,8 @@ def _quotes(decision: Decision) -> tuple[str, ...]:
     framed = {"option": _("Option: %s"), "suggestion": _("Try instead: %s"), "valid_for": _("Valid for %s at most")}
     written = [rejected_for.get(details.get("rejects")), *details.get("items", ()), decision.reason]
     written += [words % details[name] for name, words in framed.items() if details.get(name)]
+    if budgets := details.get("over_budgets"):
+        written.append(_("Beyond budget %s") % ", ".join(budgets))
     if asked := details.get("standing"):
         terms = {"uses": asked["uses"], "span": times.duration(parse_duration(asked["for"]))}
         words = ngettext(

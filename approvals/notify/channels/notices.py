@@ -17,6 +17,7 @@ from approvals.display.wording import notices as wording
 from approvals.display.wording.times import zone_named
 from approvals.models import Card, Delivery, DeliveryStatus, Event, Receiver
 from approvals.notify import time_limit
+from approvals.notify.channels import admin_notices
 from approvals.notify.channels.base import Channel, Message
 from approvals.notify.channels.chat_targets import Targets
 from approvals.notify.outbox import with_recipients
@@ -43,9 +44,10 @@ def channel(send: Send, is_set_up: Callable[[], bool] = lambda: True) -> Channel
 
 
 def _address(events: Sequence[Event], receivers: Sequence[Receiver]) -> list[Delivery]:
+    deliveries = admin_notices.address(events, receivers)
     if not (notable := [each for each in events if audience.topics_of(each.type, each.data)]):
-        return []
-    cards, present, now, deliveries = _cards(notable), with_recipients(receivers), timezone.now(), []
+        return deliveries
+    cards, present, now = _cards(notable), with_recipients(receivers), timezone.now()
     for event in notable:
         card, topics = cards[event.card_id], audience.topics_of(event.type, event.data)
         for receiver, recipient in present:
@@ -60,7 +62,8 @@ def _address(events: Sequence[Event], receivers: Sequence[Receiver]) -> list[Del
 def _compose(send: Send, receiver: Receiver, offered: Sequence[Delivery]) -> Message | None:
     tests, current = [each for each in offered if each.topic == TEST], _worth_sending(receiver, offered)
     warnings = [each for each in offered if _is_due_warning(receiver, each)]
-    if not (tests or warnings or current):
+    for_admins = _without_duplicates(receiver, admin_notices.still_apply(receiver, offered))
+    if not (tests or warnings or current or for_admins):
         return None
     items: dict[UUID, wording.Item] = {}
     for delivery, card in current:
@@ -69,9 +72,11 @@ def _compose(send: Send, receiver: Receiver, offered: Sequence[Delivery]) -> Mes
     language, zone = (person.language, person.time_zone) if person else ("", "")
     with translation.override(language or settings.LANGUAGE_CODE), timezone.override(zone_named(zone)):
         end = datetime.fromisoformat(warnings[0].body) if warnings else None
-        notice = wording.notice(list(items.values()), policy.in_force().matrix, is_test=bool(tests), lapses_at=end)
+        news = wording.for_admins([each.event for each in for_admins if each.event])
+        matrix = policy.in_force().matrix
+        notice = wording.notice(list(items.values()), matrix, is_test=bool(tests), lapses_at=end, for_admins=news)
     address = person.email if person and not receiver.sealed_address else receiver.address
-    carried = [*tests, *warnings, *(delivery for delivery, _card in current)]
+    carried = [*tests, *warnings, *for_admins, *(delivery for delivery, _card in current)]
     targets = Targets(offered[0].reached)
     sending = partial(send, address, notice, targets)
     return Message(carried, lambda: time_limit.send_in_time(sending), lambda: targets.reached)
@@ -79,7 +84,9 @@ def _compose(send: Send, receiver: Receiver, offered: Sequence[Delivery]) -> Mes
 
 def _is_current(delivery: Delivery) -> bool:
     receiver = delivery.receiver
-    return delivery.topic == TEST or _is_due_warning(receiver, delivery) or bool(_worth_sending(receiver, [delivery]))
+    if delivery.topic == TEST or _is_due_warning(receiver, delivery) or _worth_sending(receiver, [delivery]):
+        return True
+    return bool(_without_duplicates(receiver, admin_notices.still_apply(receiver, [delivery])))
 
 
 def _is_due_warning(receiver: Receiver, delivery: Delivery) -> bool:
@@ -96,22 +103,30 @@ def _worth_sending(receiver: Receiver, offered: Sequence[Delivery]) -> list[tupl
     wanted = [(each, each.event) for topic in Topic for each in offered if each.event and each.topic == topic]
     if not (present and wanted):
         return []
+    cards, recipient, current = _cards([event for _delivery, event in wanted]), present[0][1], {}
+    for delivery, event in wanted:
+        card, topic = cards[event.card_id], Topic(delivery.topic)
+        if topic in receiver.topics and audience.concerns(topic, event.data, card.state, recipient, now):
+            current[delivery] = card
+    return [(each, current[each]) for each in _without_duplicates(receiver, list(current))]
+
+
+def _without_duplicates(receiver: Receiver, offered: Sequence[Delivery]) -> list[Delivery]:
+    """Drops each delivery whose key was sent lately, or is that of an earlier one of these."""
+    if not offered:
+        return []
+    now, kept = timezone.now(), []
     # What some targets have counts as sent, unless it is what the others are about to get.
     partly_sent = ~Q(reached="") & ~Q(reached=offered[0].reached)
     was_sent = Q(status=DeliveryStatus.SENT) | partly_sent
     lately = receiver.deliveries.filter(was_sent, queued_at__gt=now - audience.DEDUPLICATION_PERIOD)
-    keys = {each.body for each in offered if each.body}
-    earlier = lately.filter(body__in=keys).values_list("body", "queued_at")
+    earlier = lately.filter(body__in={each.body for each in offered if each.body}).values_list("body", "queued_at")
     sent = {key for key, at in earlier if audience.is_duplicate(key, now - at)}
-    cards, recipient, current = _cards([event for _delivery, event in wanted]), present[0][1], []
-    for delivery, event in wanted:
-        card, topic = cards[event.card_id], Topic(delivery.topic)
-        is_duplicate = delivery.body and delivery.body in sent and not delivery.repeats
-        is_wanted = topic in receiver.topics and not is_duplicate
-        if is_wanted and audience.concerns(topic, event.data, card.state, recipient, now):
-            sent.add(delivery.body)
-            current.append((delivery, card))
-    return current
+    for each in offered:
+        if not each.body or each.body not in sent or each.repeats:
+            sent.add(each.body)
+            kept.append(each)
+    return kept
 
 
 def _cards(events: Sequence[Event]) -> dict[UUID | None, Card]:

@@ -13,6 +13,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from admission.base.times import format_moment
+from admission.state.events import EventType
 from approvals.db.prepared import padded, prepared
 from approvals.models import Card, Delivery, Event, Receiver, sealed
 from approvals.notify.channels.base import Channel, Gone, Message, NotSent
@@ -31,6 +32,7 @@ TOPICS = {
     "card.reminded": _("A reminder came due"),
     "card.escalated": _("It was escalated"),
     "card.admitted": _("It was admitted"),
+    "card.budget_nearly_spent": _("Its admission left a budget nearly spent"),
     "card.reported": _("The agent reported"),
     "card.outcome_unknown": _("No report came in time"),
     "card.contradicted": _("The accounts contradict each other"),
@@ -71,6 +73,8 @@ def _address(events: Sequence[Event], receivers: Sequence[Receiver]) -> list[Del
             "as_of": format_moment(as_of),
             "url": settings.PUBLIC_URL + card.get_absolute_url() if settings.PUBLIC_URL else None,
         }
+        if event.type == EventType.BUDGET_NEARLY_SPENT:
+            data["budget"] = event.data["budget"]
         body = _body(topic, event.at, data)
         deliveries += [
             Delivery(receiver=each, event=event, topic=topic, body=body)

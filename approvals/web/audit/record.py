@@ -17,12 +17,14 @@ from admission.base import jsontext
 from admission.base.errors import Invalid
 from admission.card.document import Card as CardBody
 from admission.card.lifecycle import Verdict
-from admission.policy.requirements import Requirements
+from admission.policy.requirements import RequiredApproval, Requirements
 from admission.routing import evidence
+from admission.routing.budgets import OVER_BUDGET
 from admission.routing.evidence import Freshness
+from admission.state.events import EventType
 from approvals.audit import checkpoints, verify_card
 from approvals.audit.verify_card import Checked, Finding
-from approvals.display.wording import audit_log, times
+from approvals.display.wording import audit_log, labels, times
 from approvals.display.wording.labels import Label
 from approvals.models import Card, ChainLink
 from approvals.models.policy import parsed
@@ -30,6 +32,7 @@ from approvals.web.access import read_only_page
 
 _VERDICTS_ON_EVIDENCE = (Verdict.APPROVE, Verdict.REJECT, Verdict.REQUEST_EVIDENCE, Verdict.CHOOSE, Verdict.ACCEPT)
 _VERDICTS_ON_RESULTS = (Verdict.ACCEPT, Verdict.REJECT_RESULT)
+_CODES_OF_NO_HOLD = {OVER_BUDGET, "approval_required", "quorum_unreachable", "approved"}
 _SHOWN_SEPARATELY = ("key", "kind", "action", "evidence")
 
 
@@ -53,6 +56,11 @@ class Line:
     content: dict[str, Any] | None = None
     is_erased: bool = False
     requirements: Requirements | None = None
+    budgets: list[RequiredApproval] = field(default_factory=list)
+    """What each budget required that the decision or the admission went beyond."""
+    is_over_budget: bool = False
+    would_have: Label | None = None
+    """For an admission on trial, what the matrix would have made of the card."""
     seen: list[EvidenceSeen] | None = None
     """The evidence at that moment, or None if it cannot be reconstructed."""
 
@@ -72,6 +80,8 @@ class CardRecord:
         self._body: CardBody | None = None
         self._began = card.created_at
         self._is_admitted = False
+        self._routed: dict[str, Any] = {}
+        """The data of the latest routing so far."""
         self._decisions = list(card.decisions.all())
         self.cited = [self._line(each) for each in verify_card.checked(verify_card.cited(card))]
         self.lines = [self._line(each) for each in verify_card.checked(verify_card.own(card))]
@@ -119,7 +129,11 @@ class CardRecord:
         with suppress(Invalid, *audit_log.MALFORMED):
             if line.record.get("kind") == "matrix":
                 self._versions.append((event.at, line.record["number"], line.record["document"]))
+            elif is_own and event.type == EventType.ROUTED:
+                self._routed = event.data
             elif is_own and line.record:
+                if event.data.get("on_trial"):
+                    line.would_have = labels.would_have(self._routed["would_be"])
                 self._replay(line, checked.contents[0] if checked.contents else None)
         return line
 
@@ -143,8 +157,15 @@ class CardRecord:
         if self._body is None:
             return
         first = max((number for since, number, _text in self._versions if since <= self._began), default=0)
-        versions = (parsed(text) for _since, number, text in self._versions if first <= number <= line.record["matrix"])
-        before_people = not line.record.get("automatic")
+        versions = [parsed(text) for _since, number, text in self._versions if first <= number <= line.record["matrix"]]
+        codes = set(self._routed.get("reasons", ()))
+        line.is_over_budget = OVER_BUDGET in codes
+        # A budget adds its own reviewers to an automatic card, and not those whom a hold would add.
+        only_by_budget = line.is_over_budget and codes <= _CODES_OF_NO_HOLD
+        before_people = not (line.record.get("automatic") or only_by_budget)
+        beyond = (line.record.get("details") or line.said.event.data).get("over_budgets", ())
+        settings = {name: each for matrix in versions for name, each in matrix.budget_settings()}
+        line.budgets = [RequiredApproval.of(name, "", settings[name], is_budget=True) for name in beyond]
         line.requirements = simulate.requirements(
             self._body, self._card.agent.name_at(at), versions, at, before_people=before_people
         )

@@ -11,9 +11,11 @@ from django.http import QueryDict
 from django.utils.translation import gettext as _
 
 from admission.base import jsontext
-from admission.base.errors import Invalid
+from admission.base.errors import Invalid, Refusal
+from admission.base.reasons import Phrase
+from admission.policy.arguments.validation import ARGS_INVALID
 from approvals.display.values import json_html
-from approvals.display.wording.reasons import translated
+from approvals.display.wording.reasons import argument_fault, translated
 from approvals.web.forms import Form
 
 # A request may hold only so many fields.
@@ -67,6 +69,16 @@ class ArgumentForm(Form):
         self._names = {f"argument-{place}": name for place, name in enumerate(args) if name in offered}
         self.fields = {field: ArgumentField(name, args[name]) for field, name in self._names.items()}
         self.fixed = {name: value for name, value in args.items() if name not in offered}
+
+    def refuse(self, refusal: Refusal) -> None:
+        """Shows each fault against the tool's schema by its argument's field, if it has one."""
+        if not (isinstance(refusal, Invalid) and refusal.reason.code == ARGS_INVALID):
+            super().refuse(refusal)
+            return
+        fields = {("args", name): field for field, name in self._names.items()}
+        for error in refusal.errors:
+            assert isinstance(error.detail, Phrase)
+            self.add_error(fields.get(tuple(map(str, error.path[:2]))), argument_fault(error.detail))
 
     def edited(self) -> dict[str, Any]:
         return self._args | {name: self.cleaned_data[field] for field, name in self._names.items()}

@@ -74,6 +74,14 @@ class Approve(LeadForm):
     acknowledged = forms.BooleanField(required=False)
     valid_for = forms.CharField(label=_("It must start within"), required=False, widget=forms.Select({"form": "lead"}))
 
+    @property
+    def over_budgets(self) -> list[str]:
+        """The budgets that the page showed the card to go beyond. A form that names none lifts none."""
+        return self.data.getlist("over_budgets") if isinstance(self.data, QueryDict) else []
+
+    def decision(self, digest: str, **more: Any) -> Decision:
+        return super().decision(digest, over_budgets=self.over_budgets, **more)
+
     def offer_terms(self, longest: timedelta) -> None:
         shorter = [(format_duration(each), times.span(each)) for each in reversed(_SHORTER_TERMS) if each < longest]
         self.fields["valid_for"].widget.choices = [("", times.span(longest)), *shorter]

@@ -20,6 +20,7 @@ from approvals.models import Card
 from approvals.web.access import form_page, status_of
 from approvals.web.accounts import session, signed_in
 from approvals.web.cards.argument_form import ArgumentForm
+from approvals.web.cards.budgets import Standing
 from approvals.web.cards.decision_bar import acknowledgement
 from approvals.web.cards.decision_forms import ApproveEdited
 from approvals.web.cards.views import forbidden, redirect_onward, visible_card
@@ -61,6 +62,8 @@ def _confirm(request: HttpRequest, card: Card, may: Permissions, form: ArgumentF
     approval = ApproveEdited(request.POST if request.POST.get("step") == "confirm" else None)
     approval.offer_terms(preview.requirements.terms.valid_for)
     try:
+        if approval.is_valid() and not set(preview.requirements.budgets) <= set(approval.over_budgets):
+            approval.add_error(None, _("The edit has gone beyond a budget since you reviewed it. Read it again."))
         if approval.is_valid():
             decision = approval.decision(case.state.digest, args=args)
             decided = services.decide(card.id, user, decision, signed_in_at=proved_at(request.session))
@@ -69,6 +72,7 @@ def _confirm(request: HttpRequest, card: Card, may: Permissions, form: ArgumentF
         approval.refuse(invalid)
     shown = {
         "diff": changes.between(case.card.subject.args, args),
+        "standings": [Standing(each) for each in preview.balances],
         "effects": labels.effects_of(preview.requirements),
         "acknowledgement": acknowledgement(case.card, preview.requirements) if preview.needs_acknowledgement else None,
     }

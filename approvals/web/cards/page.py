@@ -9,8 +9,9 @@ from django.utils.translation import gettext as _
 from admission.card.document import Evidence, Option
 from admission.card.lifecycle import Verdict
 from admission.permissions import Permissions
-from admission.routing import deadlines, evidence
+from admission.routing import deadlines, evidence, hour_changes
 from admission.routing.deadlines import Timer
+from admission.routing.hour_changes import Change
 from admission.routing.quorum import Progress
 from admission.state.card_state import EvidenceRequest
 from approvals.cards import records, standing_approvals, timeline
@@ -72,6 +73,8 @@ class CardPage:
         self.effects = labels.effects_or_kind(body.kind, state)
         self.status = labels.status_label(state)
         self.reasons = reasons.grouped(card)
+        self.is_on_trial = labels.ran_on_trial(state)
+        self.would_have = labels.would_have(state.would_be.status) if state.would_be else None
         self.spot_check = next((each for each in state.requirements.remarks if each.code == "spot_check"), None)
         self.text_warnings = text_warnings(card)
         self.is_eligible = may.is_eligible
@@ -155,7 +158,6 @@ class CardPage:
         """What will happen to the card if nobody acts, and when."""
         words = {
             Timer.EVIDENCE_STALE: _("The evidence goes stale, and the agent must read it again."),
-            Timer.HOURS: _("The hours change, and it is routed again."),
             Timer.REMINDER: _("A reminder is due."),
             Timer.ESCALATION: _("%(group)s is asked too."),
             Timer.APPROVAL_EXPIRES: _("It may no longer run."),
@@ -163,7 +165,19 @@ class CardPage:
             Timer.OUTCOME_UNKNOWN: _("With no report, the outcome counts as unknown."),
         }
         upcoming = deadlines.forecast(self._case.card, self._case.state, self._case.now)
-        return [(each.at, words[each.timer] % {"group": each.group}) for each in upcoming]
+        timers = [(each.at, words[each.timer] % {"group": each.group}) for each in upcoming if each.timer in words]
+        return sorted([*self._next_hour_change(), *timers], key=lambda each: each[0])
+
+    def _next_hour_change(self) -> list[tuple[datetime, str]]:
+        if (found := hour_changes.first(self._case)) is None:
+            return []
+        words = {
+            Change.BLOCK_ENDS: _("The hours in which it is blocked end, and it is routed again."),
+            Change.BLOCK_BEGINS: _("Rule %(rules)s begins to block it. Any approvals become void."),
+            Change.AUTOMATIC_ENDS: _("The hours in which it may run unasked end, and it goes to a person."),
+            Change.TRIAL_ENDS: _("The agent's trial ends, and the matrix is enforced on this card."),
+        }
+        return [(found.at, words[found.change] % {"rules": ", ".join(found.rules)})]
 
     def _with_endings(self, events: list[Event]) -> list[Entry]:
         """Adds the end of each standing approval. That event is on no card, but explains what became of this one."""

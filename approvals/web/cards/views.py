@@ -7,6 +7,7 @@ from django.core.exceptions import BadRequest
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.html import format_html
+from django.utils.translation import gettext as _
 from django_htmx.http import retarget, trigger_client_event
 
 from admission.accounts.roles import Right
@@ -22,8 +23,9 @@ from approvals.models import Card, User
 from approvals.web.access import form_page, status_of
 from approvals.web.accounts import session, signed_in
 from approvals.web.cards import shown_at
+from approvals.web.cards.budgets import CardBudgets
 from approvals.web.cards.decision_bar import DecisionBar
-from approvals.web.cards.decision_forms import AcceptResult, CardForm, DecisionForm, Observe, RejectResult, forms_for
+from approvals.web.cards.decision_forms import AcceptResult, Approve, CardForm, DecisionForm, Observe, RejectResult, forms_for
 from approvals.web.cards.page import CardPage
 from approvals.web.cards.related import RelatedCards
 from approvals.web.cards.revisions import Revisions
@@ -83,8 +85,12 @@ def redirect_onward(request: HttpRequest, card: Card, form: CardForm) -> HttpRes
         name = prose(card.agent.name if card.body.title in (None, card.tool) else clipped(card.body.title or ""))
     link = format_html('<a href="{}">{}</a>', card.get_absolute_url(), name)
     messages.success(request, format_html(str(form.done).replace("%s", "{}"), link))
+    is_unseen = isinstance(form, Approve) and not set(card.state.requirements.budgets) <= set(form.over_budgets)
+    if is_unseen:
+        text = _("The card has gone beyond a budget since you opened it. Your approval does not count for that budget.")
+        messages.warning(request, text)
     tab = Tab.VERIFY if isinstance(form, AcceptResult | RejectResult) else Tab.MINE
-    next_id = Inbox(signed_in(request)).next_after(card, tab) if form.opens_next_card else card.id
+    next_id = Inbox(signed_in(request)).next_after(card, tab) if form.opens_next_card and not is_unseen else card.id
     # The page drops its drafts only on this event, since a redirect may also lead to the sign-in page.
     return trigger_client_event(redirect("card", next_id) if next_id else redirect("inbox"), "decided")
 
@@ -97,6 +103,7 @@ def _show(
     bar, case = DecisionBar(may, sent, refusal), may.case
     context: dict[str, object] = {"card": card, "body": case.card, "state": case.state, "bar": bar}
     context["page"] = CardPage(card, may)
+    context["budgets"] = CardBudgets(card, may, user)
     context["related"] = RelatedCards(card, user)
     context["revisions"] = revisions = Revisions(card, user, whole_number(request.GET, "since"))
     if revisions.earlier:

@@ -13,12 +13,13 @@ from django.utils.translation import gettext as _
 from admission.card import document
 from admission.card.lifecycle import Verdict
 from admission.permissions import can_be_selected, check_bulk_size
+from admission.routing.budgets import Balance
 from admission.state.card_state import CardState
 from approvals.cards import services
 from approvals.cards.queries import for_list, is_due, visible_to, with_content
 from approvals.display.values import oversized
 from approvals.display.values.previews import SHARE_OF_PAGE
-from approvals.display.wording import labels
+from approvals.display.wording import labels, pots
 from approvals.display.wording.reasons import in_words
 from approvals.models import Card, User
 from approvals.web.cards.page import text_warnings
@@ -37,12 +38,16 @@ class Excerpt:
     text_warnings: list[str]
     action: dict[str, Any]
     effects: list[labels.Label]
+    budgets: list[tuple[str, str]]
+    """Each budget's name, and how it stands."""
 
     @classmethod
-    def of(cls, card: Card) -> Self:
+    def of(cls, card: Card, balances: list[Balance]) -> Self:
         body = document.Card.parse({name: part for name, part in card.content.value.items() if name in _SHOWN})
         effects = labels.effects_of(card.state.requirements)
-        return cls(body, card.state, len(card.body.evidence), text_warnings(card), dict(body.subject), effects)
+        budgets = [(each.budget.name, pots.balance(each)) for each in balances]
+        evidence = len(card.body.evidence)
+        return cls(body, card.state, evidence, text_warnings(card), dict(body.subject), effects, budgets)
 
 
 @dataclass(frozen=True)
@@ -104,8 +109,10 @@ class Selection:
             elif refusal := may.stale_sign_in(self._verdict):
                 self.skipped.append(Skipped(each.card, in_words(refusal.reason)))
                 self.needs_sign_in = True
+            elif self._verdict is Verdict.APPROVE:
+                self.cards.append(replace(each, excerpt=Excerpt.of(card, may.balances)))
             else:
-                self.cards.append(replace(each, excerpt=Excerpt.of(card)) if self._verdict is Verdict.APPROVE else each)
+                self.cards.append(each)
 
     def _report_large(self, card: Card) -> None:
         self.skipped.append(Skipped(card, _("It is too large to show whole among others.")))
