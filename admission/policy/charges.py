@@ -14,7 +14,7 @@ from admission.policy.catalogue import Profile
 from admission.policy.conditions import Answers, Failure, number_in
 from admission.policy.matrix import Budget, Matrix
 
-_WHOLE_BUDGET = ""
+WHOLE_BUDGET = ""
 UNREADABLE_POT = "unreadable"
 """The key under which admissions are stored whose `by` could not be read."""
 
@@ -40,7 +40,7 @@ class Charge:
     def pot_key(self, hash_key: bytes) -> str:
         """Names the pot in storage. It is a keyed hash, so that a sum can outlive the erasure of its cards."""
         if self.pot is None:
-            return _WHOLE_BUDGET
+            return WHOLE_BUDGET
         if isinstance(self.pot, Failure):
             return UNREADABLE_POT
         return hashes.keyed(hash_key, sha256(f"pot {_one_spelling(self.pot)}".encode()).hexdigest())

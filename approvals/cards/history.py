@@ -17,6 +17,7 @@ from approvals.models import ActionBlock, Agent, Card, Decision, Observation, Se
 from approvals.models.search import folded
 
 RESULT_REJECTED = "result_rejected"
+ON_TRIAL = "on_trial"
 EXPORT_BATCH = 50
 _SHORTEST_ID_PREFIX = 8
 _EXPORT_BATCH_BYTES = 2**20
@@ -91,8 +92,13 @@ def _mentions(word: str) -> Q:
 
 def _has_status(status: str) -> Q:
     """Matches a card's status or how it ended. A card that ran still counts as approved, or as automatic."""
-    if status in (Status.APPROVED, Status.AUTO_CANDIDATE):
-        return Q(status=status) | Q(admission__automatic=status == Status.AUTO_CANDIDATE)
+    if status == Status.APPROVED:
+        return Q(status=status) | Q(admission__automatic=False)
+    if status in (Status.AUTO_CANDIDATE, ON_TRIAL):
+        unasked = Q(status=Status.AUTO_CANDIDATE) | Q(admission__automatic=True)
+        # In a text that an agent wrote, these quotes would be escaped.
+        on_trial = Q(state_text__contains='"on_trial":true')
+        return unasked & (on_trial if status == ON_TRIAL else ~on_trial)
     if status == RunResult.UNKNOWN:
         is_blocking = Exists(ActionBlock.objects.filter(card=OuterRef("pk"), kind=BlockKind.EFFECT_UNKNOWN))
         return Q(result=status) | Q(is_blocking)

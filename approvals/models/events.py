@@ -37,6 +37,7 @@ class Event(Record):
             models.CheckConstraint(condition=~Q(type="decided") | Q(actor_kind="person"), name="only_people_decide"),
             models.CheckConstraint(condition=~Q(type="expired") | Q(actor=""), name="silence_names_nobody"),
         ]
+        indexes = [models.Index(fields=["at"], condition=Q(type="budget_nearly_spent"), name="budget_warnings")]
 
 
 class ChainLink(Record):

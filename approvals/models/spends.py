@@ -34,6 +34,12 @@ class Spend(models.Model):
         indexes = [
             models.Index(fields=["budget", "pot", "at", "number"], name="spends_by_time"),
             models.Index(fields=["budget", "pot", "at"], condition=Q(given_back=True), name="spends_given_back"),
+            # The page of budgets ranks a window's pots from this alone. Its condition keeps every preflight off it.
+            models.Index(
+                fields=["budget", "at", "pot", "amount", "given_back"],
+                condition=Q(given_back=False),
+                name="spends_in_window",
+            ),
         ]
 
     @property

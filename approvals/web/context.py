@@ -1,5 +1,6 @@
 """The template context of the frame around every page: navigation, banners and the stop switch."""
 
+from datetime import datetime
 from functools import cached_property
 from hashlib import sha256
 from typing import Any
@@ -16,6 +17,7 @@ from approvals.core import policy, trials
 from approvals.display.wording import times
 from approvals.models import Agent, Pause, User
 from approvals.notify import outbox
+from approvals.web.budgets import warnings
 
 _AGENTS_IN_MENU = 30
 
@@ -55,11 +57,15 @@ class Banners:
     def agents_on_trial(self) -> list[Agent]:
         return list(trials.running()) if Right.ADMINISTER in _rights(self._request) else []
 
+    @cached_property
+    def nearly_spent(self) -> dict[str, datetime]:
+        return warnings.unseen(self._request) if Right.ADMINISTER in _rights(self._request) else {}
+
     @property
     def fingerprint(self) -> str:
         shown = [(each.id, each.created_at) for each in self.pauses], self.waiting_proposals, self.delivery_troubles
         on_trial = [(each.name, each.trial_until) for each in self.agents_on_trial]
-        return sha256(repr((shown, on_trial)).encode()).hexdigest()[:16]
+        return sha256(repr((shown, on_trial, self.nearly_spent)).encode()).hexdigest()[:16]
 
 
 def stoppable(most: int | None = _AGENTS_IN_MENU) -> dict[str, object]:
@@ -78,6 +84,7 @@ def _navigation(request: HttpRequest) -> list[dict[str, object]]:
         ("inbox", _("Inbox"), ("", "cards", "standing"), Right.SIGN_IN),
         ("history", _("History"), ("history",), Right.SIGN_IN),
         ("matrix", _("Matrix"), ("matrix",), Right.SIGN_IN),
+        ("budgets", _("Budgets"), ("budgets",), Right.READ_ALL),
         ("insights", _("Insights"), ("insights",), Right.READ_ALL),
         ("people", pgettext("navigation", "Admin"), ("admin",), Right.READ_ALL),
         ("api_docs", _("API"), (), Right.SIGN_IN),
@@ -86,5 +93,5 @@ def _navigation(request: HttpRequest) -> list[dict[str, object]]:
     return [
         {"url": reverse(name), "label": label, "current": section in sections}
         for name, label, sections, right in links
-        if right in _rights(request)
+        if right in _rights(request) and (name != "budgets" or policy.in_force().matrix.budgets)
     ]

@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from django import template
+from django.urls import reverse
 from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
@@ -37,6 +38,7 @@ register.filter("duration", times.duration)
 register.filter("span", times.span)
 register.filter("effect_label", labels.effect)
 register.filter("status_label", labels.status_label)
+register.filter("beside_status", labels.beside_status)
 register.filter("percentage", labels.percentage)
 register.filter("ending", labels.ending)
 register.filter("result_label", labels.result)
@@ -62,6 +64,11 @@ def card_name(card: Card) -> str:
     if card.kind == Kind.APPROVAL:
         return text.exact(card.tool)
     return _("Review a conclusion") if card.kind == Kind.REVIEW else _("Choose an option")
+
+
+@register.filter
+def pot_url(budget: str, key: str) -> str:
+    return reverse("pot", query={"budget": budget, "pot": key})
 
 
 @register.filter

@@ -8,6 +8,7 @@ from django.views.i18n import set_language
 from admission.accounts.roles import Right
 from approvals.web.access import needs
 from approvals.web.accounts import links, notices
+from approvals.web.budgets import views as budgets
 from approvals.web.cards import edits, views
 from approvals.web.form_submissions import pages
 from approvals.web.history import views as history
@@ -22,6 +23,8 @@ urlpatterns = [
     path("standing", standing_approvals.page, name="standing"),
     path("history", history.page, name="history"),
     path("cards/<uuid:card_id>/edit", edits.page, name="edit_card"),
+    path("budgets", budgets.page, name="budgets"),
+    path("budgets/pot", budgets.pot_page, name="pot"),
     path("insights", insights.page, name="insights"),
     path("insights/draft", insights.apply_suggestion, name="insights_ease"),
     path("insights/trials/<int:agent_id>", trials.page, name="trial"),

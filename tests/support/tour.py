@@ -103,6 +103,7 @@ class Tour:
         yield from self._webhooks()
         yield from self._notices()
         yield from self._the_second_admin()
+        yield from self._budgets()
         yield from self._stopping()
         yield from self._erasing()
         left_out = forgotten(self._visited)
@@ -444,6 +445,24 @@ class Tour:
         yield see("an agent's trial", ada, trial)
         yield on_trial
         see("trial ended", ada, agent, post={"do": "end_trial"})
+
+    def _budgets(self):
+        """Publishes a matrix with a budget, and then the earlier one again."""
+        see, ada, name = self._see, self.ada, self.write("counting budget")
+        yield see("no budgets", ada, "/budgets")
+        earlier = ada.http.get("/matrix/export").text
+        budget = {"name": name, "note": self.write("counting note"), "tools": ["write"], "by": "args.pot"}
+        self.site.apply_matrix(earlier + yaml.safe_dump({"budgets": [budget | {"max": 1, "per": "1d"}]}))
+        action = {"tool": "write", "args": {"pot": self.write("pot")}}
+        spent = self._submit(self._simple("write", action=action))
+        ada.decide(spent["id"], "approve")
+        self.robot.preflight(spent["id"])
+        self.robot.report(spent["id"])
+        yield self._card("card that spent", spent)
+        yield self._card("card over budget", self._submit(self._simple("write", action=action)))
+        yield (listed := see("budgets", ada, "/budgets"))
+        yield see("pot", ada, "/budgets/pot", budget=name, pot=re.search(r";pot=(\w+)", listed.response.text)[1])
+        self.site.apply_matrix(earlier)
 
     def _webhooks(self):
         """Adds a webhook whose address is Secondkey's own, and which subscribes to no event that follows."""

@@ -25,7 +25,15 @@ from approvals.web.accounts import session, signed_in
 from approvals.web.cards import shown_at
 from approvals.web.cards.budgets import CardBudgets
 from approvals.web.cards.decision_bar import DecisionBar
-from approvals.web.cards.decision_forms import AcceptResult, Approve, CardForm, DecisionForm, Observe, RejectResult, forms_for
+from approvals.web.cards.decision_forms import (
+    AcceptResult,
+    Approve,
+    CardForm,
+    DecisionForm,
+    Observe,
+    RejectResult,
+    forms_for,
+)
 from approvals.web.cards.page import CardPage
 from approvals.web.cards.related import RelatedCards
 from approvals.web.cards.revisions import Revisions

@@ -20,7 +20,7 @@ _COLUMNS = (
     *("id", "submitted_at", "agent", "environment", "kind", "tool", "title", "run", "status"),
     *("decided_by", "decisions", "outcome", "acceptance", "arguments", "covered_by", "standing_approval", "erased"),
     *("effects", "targets", "rules", "matrix_version", "decided_at", "chosen_option", "edits", "evidence_requests"),
-    *("suggestions", "takeover_result", "report", "observations"),
+    *("suggestions", "takeover_result", "report", "observations", "would_be"),
 )
 _DECIDING = {Verdict.APPROVE, Verdict.REJECT, Verdict.CHOOSE, Verdict.TAKE_OVER, Verdict.STOP}
 # A spreadsheet runs what begins with one of these. In some locales it also splits a line at each semicolon.
@@ -61,6 +61,7 @@ def _record(card: Card, cover: StandingApproval | None) -> dict[str, Any]:
         "submitted_at": format_moment(card.created_at),
         "agent": card.agent.name,
         "status": state.status,
+        "would_be": state.would_be and state.would_be.status,
         "revision": state.revision,
         "edited_by": state.editors,
         "card": card.content.value,
@@ -108,7 +109,7 @@ def _cells(card: Card, record: dict[str, Any]) -> dict[str, str]:
     erasure, chosen = card.state.erasure, [each for each in body.options or () if each.id == record["chosen_option"]]
     erased_by = erasure and timeline.erasure_sentence(erasure.by, erasure.days)
     texts = {
-        **{name: record[name] for name in ("agent", "status", "outcome", "acceptance")},
+        **{name: record[name] for name in ("agent", "status", "would_be", "outcome", "acceptance")},
         **{name: getattr(card, name) for name in ("environment", "kind", "tool", "run")},
         "title": body.title,
         "decided_by": ", ".join(history.deciders(card)),

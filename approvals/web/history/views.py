@@ -14,7 +14,7 @@ from admission.base import patterns
 from admission.card.lifecycle import Status
 from admission.state.card_state import Finding, RunResult, TakeoverResult
 from approvals.cards import history, queries, standing_approvals, sweep
-from approvals.cards.history import RESULT_REJECTED, Search
+from approvals.cards.history import ON_TRIAL, RESULT_REJECTED, Search
 from approvals.core import policy
 from approvals.display.wording import labels
 from approvals.models import Card
@@ -34,6 +34,7 @@ def _statuses() -> list[tuple[Any, Any]]:
         (TakeoverResult.DONE.value, _("Done by hand")),
         (TakeoverResult.ABANDONED.value, _("Abandoned")),
         (RESULT_REJECTED, _("Result rejected")),
+        (ON_TRIAL, _("Ran on trial")),
     ]
     statuses = [(each.value, labels.status(each).text) for each in Status]
     return [("", _("Any")), *statuses, (_("How it ended"), endings)]
