@@ -1,12 +1,16 @@
-"""Reads and adds to the sums of budgets. The cost does not depend on how many admissions a window holds."""
+"""Reads and adds to the sums of budgets. The cost does not depend on how many admissions a window holds.
 
-from bisect import bisect_left
-from collections.abc import Iterable
-from dataclasses import dataclass
+It grows only with the amounts in the window that were given back, each of which took a person's observation.
+"""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from decimal import Decimal
+from inspect import unwrap
+from typing import NamedTuple
 
-from django.db.models import QuerySet, Subquery
+from django.db.models import Exists, QuerySet, Subquery
 
 from admission.base import amounts
 from admission.state import events
@@ -16,64 +20,86 @@ from approvals.db.prepared import prepared
 from approvals.models import Card, Spend
 
 
-@dataclass(frozen=True)
-class Reading:
+class Reading(NamedTuple):
+    """A pot's use, and what its next row continues: the number, total and time of the last, in the window or not."""
+
     use: PotUse
-    last: Spend | None
-    """The pot's latest row, even if it has left the window. The next row continues its total."""
+    last_number: int = 0
+    total: Decimal = amounts.ZERO
+    last_at: datetime | None = None
 
 
 def read(needs: PotNeeds) -> Reading:
-    found = sorted({each.number: each for each in _ends(*needs.pot, needs.since)}.values(), key=lambda row: row.number)
-    if not found or found[-1].at < needs.since:
-        return Reading(PotUse(amounts.ZERO), found[-1] if found else None)
-    first, last, given_back = found[0], found[-1], [each for each in found if each.given_back]
+    if not (found := _ends(*needs.pot, needs.since)):
+        return Reading(PotUse(amounts.ZERO))
+    [(last_number, amount, total_before, last_at, total_before_window, has_given_back)] = found
+    total = _total_after(amount, total_before)
+    if total_before_window is None:
+        return Reading(PotUse(amounts.ZERO), last_number, total, last_at)
+    given_back = sorted(_given_back(*needs.pot, needs.since)) if has_given_back else []
+    numbers, returned = [number for number, _amount in given_back], [Decimal(amount) for _number, amount in given_back]
 
-    def used_after(number: int, total: Decimal) -> Decimal:
-        later = (Decimal(each.amount) for each in given_back if each.number > number)
-        return amounts.difference(last.total_after, amounts.total([total, *later]))
+    def used_after(number: int, total_then: Decimal) -> Decimal:
+        return amounts.difference(total, amounts.total([total_then, *returned[bisect_right(numbers, number) :]]))
 
-    used, room = used_after(first.number - 1, Decimal(first.total_before)), needs.room_within
+    used, room = used_after(0, Decimal(total_before_window)), needs.room_within
     if room is None or used <= room:
-        return Reading(PotUse(used), last)
+        return Reading(PotUse(used), last_number, total, last_at)
 
     def leaves_room(number: int) -> bool:
-        return used_after(number, _numbered(*needs.pot, number)[0].total_after) <= room
+        [(amount, total_before, _at)] = _numbered(*needs.pot, number)
+        return used_after(number, _total_after(amount, total_before)) <= room
 
-    number = first.number + bisect_left(range(first.number, last.number), True, key=leaves_room)
-    return Reading(PotUse(used, _numbered(*needs.pot, number)[0].at), last)
+    [first] = _first_number(*needs.pot, needs.since)
+    number = first + bisect_left(range(first, last_number), True, key=leaves_room)
+    [(_amount, _total_before, at)] = _numbered(*needs.pot, number)
+    return Reading(PotUse(used, at), last_number, total, last_at)
 
 
-def new_rows(card: Card, spends: Iterable[events.Spend], readings: dict[Pot, Reading], now: datetime) -> list[Spend]:
+def new_rows(
+    card: Card, spends: Iterable[events.Spend], readings: dict[Pot, Reading], now: datetime
+) -> Iterator[Spend]:
     """Builds the rows of an admission from the readings that it was judged by, under the locks of its pots."""
-    built = []
     for each in spends:
-        last = readings[each.pot].last
-        built.append(
-            rows.new(
-                Spend,
-                card_id=card.id,
-                budget=each.pot.budget,
-                pot=each.pot.key,
-                number=last.number + 1 if last else 1,
-                amount=amounts.format_amount(each.amount),
-                total_before=amounts.format_amount(last.total_after) if last else "0",
-                at=max(now, last.at) if last else now,
-            )
+        reading = readings[each.pot]
+        yield rows.new(
+            Spend,
+            card_id=card.id,
+            budget=each.pot.budget,
+            pot=each.pot.key,
+            number=reading.last_number + 1,
+            amount=amounts.format_amount(each.amount),
+            total_before=amounts.format_amount(reading.total),
+            at=max(now, reading.last_at or now),
         )
-    return built
+
+
+def _total_after(amount: str, total_before: str) -> Decimal:
+    return amounts.total([Decimal(total_before), Decimal(amount)])
+
+
+def _window(budget: str, pot: str, since: datetime) -> QuerySet[Spend]:
+    return Spend.objects.filter(budget=budget, pot=pot, at__gte=since).order_by("at", "number")
 
 
 @prepared
-def _ends(budget: str, pot: str, since: datetime) -> QuerySet[Spend]:
-    """Selects the window's first row, the pot's last row, and the rows in the window that were given back."""
-    of_pot = Spend.objects.filter(budget=budget, pot=pot)
-    first = of_pot.filter(at__gte=since).order_by("at", "number").values("id")[:1]
-    last = of_pot.order_by("-number").values("id")[:1]
-    ends = Spend.objects.filter(id__in=[Subquery(first), Subquery(last)])
-    return ends.union(of_pot.filter(given_back=True, at__gte=since), all=True)
+def _ends(budget: str, pot: str, since: datetime) -> QuerySet[Spend, tuple[int, str, str, datetime, str | None, bool]]:
+    """Selects the pot's last row, the total before the window's first, and whether any in it was given back."""
+    first, given_back = _window(budget, pot, since).values("total_before")[:1], unwrap(_given_back)(budget, pot, since)
+    latest = Spend.objects.filter(budget=budget, pot=pot).order_by("-at", "-number")
+    return latest.values_list("number", "amount", "total_before", "at", Subquery(first), Exists(given_back))[:1]
 
 
 @prepared
-def _numbered(budget: str, pot: str, number: int) -> QuerySet[Spend]:
-    return Spend.objects.filter(budget=budget, pot=pot, number=number)
+def _given_back(budget: str, pot: str, since: datetime) -> QuerySet[Spend, tuple[int, str]]:
+    return _window(budget, pot, since).filter(given_back=True).order_by().values_list("number", "amount")
+
+
+@prepared
+def _first_number(budget: str, pot: str, since: datetime) -> QuerySet[Spend, int]:
+    return _window(budget, pot, since).values_list("number", flat=True)[:1]
+
+
+@prepared
+def _numbered(budget: str, pot: str, number: int) -> QuerySet[Spend, tuple[str, str, datetime]]:
+    return Spend.objects.filter(budget=budget, pot=pot, number=number).values_list("amount", "total_before", "at")

@@ -1,11 +1,9 @@
 """What admissions have spent of budgets."""
 
-from decimal import Decimal
-
 from django.db import models
 from django.db.models import Q
 
-from admission.base import amounts, limits
+from admission.base import limits
 from approvals.models.cards import Card
 
 
@@ -41,7 +39,3 @@ class Spend(models.Model):
                 name="spends_in_window",
             ),
         ]
-
-    @property
-    def total_after(self) -> Decimal:
-        return amounts.total([Decimal(self.total_before), Decimal(self.amount)])

@@ -1,10 +1,14 @@
 import re
+from datetime import timedelta
 
 import jsonschema
 import pytest
 from drf_spectacular.validation import validate_schema
 
+from admission.admin.changes import StartTrial
+from approvals.accounts import agents
 from approvals.cards import sweep
+from tests.support import refunds
 from tests.support.shop import charges, note, refund
 
 
@@ -13,16 +17,21 @@ def document(site):
     return site.anonymous().get("/api/v1/openapi.json").json()
 
 
+@pytest.fixture
+def check(document):
+    def check(value, name):
+        jsonschema.validate(value, {"$ref": f"#/components/schemas/{name}", "components": document["components"]})
+
+    return check
+
+
 def test_the_document_is_valid_and_every_reference_resolves(document):
     validate_schema(document)
     assert set(re.findall(r"#/components/schemas/(\w+)", str(document))) == set(document["components"]["schemas"])
     assert sum(map(len, document["paths"].values())) == 10
 
 
-def test_real_requests_and_answers_fit_it(shop, document):
-    def check(value, name):
-        jsonschema.validate(value, {"$ref": f"#/components/schemas/{name}", "components": document["components"]})
-
+def test_real_requests_and_answers_fit_it(shop, document, check):
     body = refund(evidence=[charges(max_age="1h")])
     check(body, "Card")
     card_id = shop.approved(body)
@@ -39,6 +48,22 @@ def test_real_requests_and_answers_fit_it(shop, document):
     check(shop.bot.get("cards"), "CardPage")
     check(shop.bot.get(f"cards/{card_id}/events"), "EventPage")
     check(shop.bot.submit({}, expect=400), "Problem")
+
+
+def test_answers_about_budgets_schemas_and_trials_fit_it(site, document, check):
+    site.apply_matrix(refunds.matrix({"max": 50}, {"max": 80}))
+    bot, schemas = site.agent(), document["components"]["schemas"]
+    states = [refunds.pay(bot, order, amount) for order, amount in enumerate([45, 10, 45, -1])]
+    agents.start_trial(None, StartTrial(agent="robot", duration=timedelta(days=1)))
+    states.append(on_trial := refunds.pay(bot, 5, 10))
+
+    for state in states:
+        check(state, "Submitted")
+    fields = {name for state in states for reason in state["reasons"] for name in reason}
+    assert {"budget", "until", "pointer"} <= fields <= set(schemas["Reason"]["properties"])
+    assert on_trial["would_be"]["approvals_needed"] == states[1]["approvals_needed"] != []
+    assert (on_trial["allowed"], "receipt" in on_trial) == (True, False)
+    assert "over_budgets" in schemas["Decision"]["properties"]
 
 
 def test_readiness_needs_a_recent_sweep(site, clock):

@@ -9,6 +9,7 @@ from django.db import models
 
 from approvals.db.prepared import _Statement, prepared
 from approvals.models import Card, User
+from tests.support import refunds
 from tests.support.shop import refund
 
 
@@ -42,10 +43,16 @@ def test_every_prepared_query_reads_as_its_queryset_does(shop, monkeypatch):
     shop.bot.submit(body)
     shop.bot.submit(body, expect=200)
     shop.bot.withdraw(shop.waiting())
+    shop.site.apply_matrix(refunds.matrix(all_refunds={"max": 60}))
+    payer = shop.site.agent("payer")
+    given_back = refunds.pay(payer, 1)["id"]
+    shop.ada.post(f"cards/{given_back}/observations", {"effect": "not_happened", "summary": "Not at the bank"})
+    assert [refunds.pay(payer, order)["status"] for order in (2, 2)] == ["admitted", "blocked"]
 
     assert answered >= {
         *("_tokens_with", "_stored", "_person", "_installation", "_of_agent", "_agent_of", "ids_with_key"),
         *("open_count", "_with_summary", "_deciding", "_any_past", "near", "_history", "_results", "_decisions"),
+        *("_admitted", "_ends", "_given_back", "_first_number", "_numbered"),
     }
 
 
