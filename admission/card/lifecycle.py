@@ -76,8 +76,9 @@ MOVES = {
     Act.EDIT: Move(Actor.PERSON, {Status.REQUIRES_APPROVAL}, UNGRANTED),
     Act.ANSWER: Move(Actor.PERSON, {Status.REQUIRES_APPROVAL}, {Status.ANSWERED}),
     Act.REJECT: Move(Actor.PERSON, UNGRANTED, {Status.REJECTED}),
+    # A question takes a card off its trial, and the matrix may then block it.
     Act.REQUEST_EVIDENCE: Move(
-        Actor.PERSON, {Status.REQUIRES_APPROVAL, Status.NEEDS_EVIDENCE}, {Status.NEEDS_EVIDENCE}
+        Actor.PERSON, {Status.REQUIRES_APPROVAL, Status.NEEDS_EVIDENCE}, {Status.NEEDS_EVIDENCE, Status.BLOCKED}
     ),
     Act.TAKE_OVER: Move(Actor.PERSON, OPEN | {Status.ADMITTED}, {Status.TAKEN_OVER}),
     Act.FINISH_TAKEOVER: Move(

@@ -9,7 +9,7 @@ from admission.base.reasons import Reason, clipped, gettext_noop as _, listed, r
 from admission.base.times import format_moment
 from admission.card.document import MILD_EFFECTS, Card, Effect
 from admission.card.facts import Agent
-from admission.policy import catalogue, charges, contract, rules, schedules
+from admission.policy import catalogue, charges, contract, rules
 from admission.policy.arguments import validation
 from admission.policy.charges import Charge
 from admission.policy.conditions import Answers, Call
@@ -37,6 +37,11 @@ class Assessment:
     changes_at: datetime | None = None
     """When the hours of a rule that matches the card next begin or end, so that it must be assessed again."""
 
+    @property
+    def relies_on_budgets(self) -> bool:
+        """Whether the card has an effect that an `auto` rule covers only because budgets bound it."""
+        return not self.effects_within_budgets.isdisjoint(self.unheld.effects)
+
 
 def call_of(card: Card, agent: str) -> Call:
     return Call(args=card.subject.args, tool=card.subject.tool, agent=agent, environment=card.environment or "")
@@ -58,9 +63,13 @@ def assess(
     counted_by = {each.budget.name for each in charged}
     matches = [rules.match(rule, card, agent.name, profile, call, counted_by) for rule in named]
     timed = [each.rule for each in matches if each.applies and each.rule.schedules]
-    if timed:
-        matches = [rules.at_this_hour(each, matrix, now) for each in matches]
     timed_blocks = [rule for rule in timed if rule.route is Route.BLOCK]
+    free_at = matrix.end_of_hours(timed_blocks, now)
+    if timed:
+        # A card that waits out a block is judged by the hour at which it ends. The night must not cost it the day's
+        # automatic rule, since what it requires lasts for the revision.
+        at = free_at or now
+        matches = [rules.at_this_hour(each, matrix, now if each.rule.route is Route.BLOCK else at) for each in matches]
     applying = tuple(each.rule for each in matches if each.applies and each.rule not in timed_blocks)
     automatic = [rule for rule in applying if rule.route is Route.AUTO]
     environment = matrix.environments.get(card.environment or "")
@@ -100,7 +109,7 @@ def assess(
         editable=profile.editable,
         charges=charged,
         effects_within_budgets=frozenset().union(*(effects_within_budgets(rule) for rule in automatic)),
-        hour_blocks=tuple(_hour_blocks(timed_blocks, matrix, now)) if timed_blocks else (),
+        hour_blocks=tuple(_blocked_by(rule, free_at) for rule in timed_blocks if matrix.is_in_hours(rule, now)),
         changes_at=matrix.next_change(timed, now) if timed else None,
     )
 
@@ -108,22 +117,6 @@ def assess(
 def effects_within_budgets(rule: Rule) -> frozenset[Effect]:
     """The effects beyond `reversible_write` that an `auto` rule lets run unasked. `unknown` is never among them."""
     return frozenset(rule.effects or ()) - MILD_EFFECTS - {Effect.UNKNOWN} if rule.within else frozenset()
-
-
-def _hour_blocks(blocking: list[Rule], matrix: Matrix, now: datetime) -> Iterator[Reason]:
-    """Yields a block for each of these rules that is in its hours. Each says when none of them is any more."""
-    until: datetime | None = now
-    while until and any(matrix.is_in_hours(rule, until) for rule in blocking):
-        until = matrix.next_change(blocking, until) if until < now + schedules.HORIZON else None
-    for rule in (each for each in blocking if matrix.is_in_hours(each, now)):
-        if until is None:
-            yield _blocked_by(rule)
-            continue
-        text = _("Rule %(rule)s blocks this until %(until)s.")
-        if rule.note:
-            text = _("Rule %(rule)s blocks this until %(until)s: %(note)s")
-        why = reason(_BLOCKED_BY_RULE, text, rule=rule.name, note=rule.note, until=format_moment(until))
-        yield with_fields(why, rule=rule.name, until=until)
 
 
 @lru_cache(maxsize=256)
@@ -150,9 +143,15 @@ def _environment_refusal(card: Card, agent: Agent, matrix: Matrix) -> Iterator[R
     yield reason(ENVIRONMENT_NOT_ALLOWED, text, environment=clipped(card.environment or ""), usable=listed(usable))
 
 
-def _blocked_by(rule: Rule) -> Reason:
+def _blocked_by(rule: Rule, until: datetime | None = None) -> Reason:
+    params = {"rule": rule.name, "note": rule.note}
     text = _("Rule %(rule)s blocks this: %(note)s") if rule.note else _("Rule %(rule)s blocks this.")
-    return with_fields(reason(_BLOCKED_BY_RULE, text, rule=rule.name, note=rule.note), rule=rule.name)
+    if until:
+        params["until"] = format_moment(until)
+        text = _("Rule %(rule)s blocks this until %(until)s.")
+        if rule.note:
+            text = _("Rule %(rule)s blocks this until %(until)s: %(note)s")
+    return with_fields(reason(_BLOCKED_BY_RULE, text, **params), rule=rule.name, until=until)
 
 
 def _failed_conditions(matches: list[rules.Match[Rule]]) -> Iterator[Reason]:

@@ -50,15 +50,38 @@ def of(card: Card, agent: str, matrix: Matrix, profile: Profile, call: Answers) 
     """Invariant: a budget matches as an `approval` rule does, so neither a claim nor a failure gets a card past it."""
     if card.action is None:
         return
-    targets = profile.targets if profile.targets_failure is None else profile.targets_failure
     for budget in matrix.budgets_for(card.action.tool):
         if (match := rules.match_filters(budget, card, agent, profile, call)).applies:
-            amount = call.amount(budget.sum, targets) if budget.sum else Decimal(1)
-            yield Charge(budget, amount, call.label(budget.by, targets) if budget.by else None, match.failure)
+            yield Charge(budget, _amount(budget, profile, call), _pot(budget, profile, call), match.failure)
+
+
+def _amount(budget: Budget, profile: Profile, call: Answers) -> Decimal | Failure:
+    """A target that only the agent claims can raise the amount, and cannot lower it."""
+    if budget.sum is None:
+        return Decimal(1)
+    largest, known = amounts.ZERO, _known_targets(profile)
+    for targets in [known] if isinstance(known, Failure) or known == profile.targets else [known, profile.targets]:
+        if isinstance(amount := call.amount(budget.sum, targets), Failure):
+            return amount
+        largest = max(largest, amount)
+    return largest
+
+
+def _pot(budget: Budget, profile: Profile, call: Answers) -> str | Failure | None:
+    return call.label(budget.by, _known_targets(profile)) if budget.by else None
+
+
+def _known_targets(profile: Profile) -> tuple[str, ...] | Failure:
+    """The targets that the catalogue names. Only where it names none are the agent's taken."""
+    if profile.targets_failure is not None:
+        return profile.targets_failure
+    return profile.catalogue_targets or profile.targets
 
 
 def _one_spelling(label: str) -> str:
     """A service may well take `7`, `"7"` and `"007"`, or `Ann` and ` ann`, for the same customer."""
-    visible = label if label.isprintable() else "".join(filter(str.isprintable, label))
+    # Spaces come first, since only the ordinary one counts as printable.
+    spaced = " ".join(label.split())
+    visible = spaced if spaced.isprintable() else "".join(filter(str.isprintable, spaced))
     text = unicodedata.normalize("NFKC", visible).casefold().strip()
     return text if (number := number_in(text)) is None else amounts.format_amount(number)

@@ -1,6 +1,6 @@
 """The approval matrix: environment contracts, the tool catalogue, the rules, budgets and schedules."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from functools import cached_property, partial
 from typing import Annotated, Any, Self
@@ -34,6 +34,8 @@ STARTER_GROUP = "reviewers"
 SIMULATED_AGENT = "any-agent"
 APPROVAL_KEYS = ("reviewers", "count", "independent", "escalate", "standing_for", "signed_in_within")
 """The keys of a rule that mean something only if it asks people."""
+_CHANGES_FOLLOWED = 100
+"""Rules can take turns for ever, as `during` and `outside` of one schedule do."""
 
 
 class Route(Choice):
@@ -313,6 +315,15 @@ class Matrix(Document):
         """When a schedule of one of these rules next opens or closes."""
         names = {name for rule in rules for name in rule.schedules}
         return min(filter(None, (self.schedules[name].next_change(after) for name in names)), default=None)
+
+    def end_of_hours(self, rules: Sequence[Rule], since: datetime) -> datetime | None:
+        """The first moment from `since` on at which none of these rules is in its hours, if one is in sight."""
+        moment: datetime | None = since
+        for _change in range(_CHANGES_FOLLOWED):
+            if moment is None or not (rule := next((each for each in rules if self.is_in_hours(each, moment)), None)):
+                return moment
+            moment = self.next_change([rule], moment)
+        return None
 
     def patterns_for(self, tool: str) -> list[str]:
         names, index = self._catalogue_index

@@ -114,6 +114,10 @@ class Requirements(BaseModel, frozen=True, validate_by_name=True, serialize_by_a
         """The names of the budgets whose reviewers must approve."""
         return tuple(dict.fromkeys(each.rule for each in self.approvals if each.is_budget))
 
+    def also_asking(self, approval: RequiredApproval, terms: Defaults) -> "Requirements":
+        stricter = {"approvals": _strictest([*self.approvals, approval]), "terms": Terms.strictest([self.terms, terms])}
+        return self.model_copy(update=stricter)
+
     def combined_with(self, earlier: "Requirements | None") -> "Requirements":
         """Returns requirements that are at least as strict as these and as the earlier ones."""
         if earlier is None or earlier == self:

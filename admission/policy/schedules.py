@@ -1,9 +1,11 @@
 """Schedules: weekly hours in a time zone. They follow the clock on the wall, so a clock change moves them with it."""
 
 import re
+import unicodedata
+from bisect import bisect_right
 from collections.abc import Iterator
-from datetime import UTC, date, datetime, time, timedelta
-from functools import lru_cache
+from datetime import UTC, date, datetime, timedelta
+from functools import cached_property, lru_cache
 from typing import Annotated, NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -16,9 +18,9 @@ from admission.base.schema import Day, Document, Many, Zone
 DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 HORIZON = timedelta(days=400)
 """How far ahead a change is looked for. A schedule may have none at all."""
-_DAY = timedelta(days=1)
 _MINUTES_IN_A_DAY = 24 * 60
-_DASHES = re.compile(" ?[-\N{EN DASH}\N{EM DASH}] ?")
+_MINUTES_IN_A_WEEK = 7 * _MINUTES_IN_A_DAY
+_DASHES = re.compile(" ?[-~\N{EN DASH}\N{EM DASH}] ?| to ")
 _RANGE = re.compile(r"([a-z ,-]*?)[ ,:]*([0-9]{1,2})[:.]([0-5][0-9])-([0-9]{1,2})[:.]([0-5][0-9])")
 
 
@@ -30,22 +32,25 @@ class Hours(NamedTuple):
     start: int
     end: int
 
-    def contains(self, weekday: int, minute: int) -> bool:
-        if self.start < self.end:
-            return weekday in self.days and self.start <= minute < self.end
-        return weekday in self.days if minute >= self.start else minute < self.end and (weekday - 1) % 7 in self.days
+    @property
+    def length(self) -> int:
+        return self.end - self.start + (_MINUTES_IN_A_DAY if self.end < self.start else 0)
 
 
 @lru_cache(maxsize=1024)
 def parse_hours(text: str) -> Hours:
     """Reads a range such as `Mon-Fri 09:00-18:00`. Without days, it is for every day."""
-    if not (parts := _RANGE.fullmatch(_DASHES.sub("-", " ".join(clipped(text).lower().split())))):
+    words = unicodedata.normalize("NFKC", clipped(text)).lower().split()
+    if not (parts := _RANGE.fullmatch(_DASHES.sub("-", " ".join(words)))):
         raise ValueError(phrase("Write hours as 'Mon-Fri 09:00-18:00', in quotes and with the 24-hour clock."))
     start, end = (int(parts[at]) * 60 + int(parts[at + 1]) for at in (2, 4))
     if start >= _MINUTES_IN_A_DAY or end > _MINUTES_IN_A_DAY:
         raise ValueError(phrase("A range begins by 23:59, and ends by 24:00. It may cross midnight: 22:00-06:00."))
     if start == end:
         raise ValueError(phrase("This range ends when it begins. For a whole day, write 00:00-24:00."))
+    if end < start < 13 * 60 and len(parts[4]) == 1 and end >= 60:
+        # "9:00-5:00" would hold the whole night, and is far more likely to mean five in the afternoon.
+        raise ValueError(phrase("Use the 24-hour clock, as in 09:00-17:00. For the next morning, write 09:00-05:00."))
     spans = parts[1].replace(",", " ").split() or ["mon-sun"]
     return Hours(frozenset(day for span in spans for day in _days_in(span)), start, end)
 
@@ -77,39 +82,62 @@ class Schedule(Document):
 
     def contains(self, moment: datetime) -> bool:
         local = moment.astimezone(ZoneInfo(self.timezone))
-        weekday, minute = local.weekday(), local.hour * 60 + local.minute
-        is_within_hours = any(parse_hours(each).contains(weekday, minute) for each in self.hours)
-        return is_within_hours and local.date() not in self.closed_on
+        return self._open_minutes[_minute_of_week(local)] and local.date() not in self._closed_days
 
     def next_change(self, after: datetime) -> datetime | None:
-        """When it next opens or closes, if that is within `HORIZON`."""
-        return next((each for each in _changes_from(self, after.astimezone(UTC).date()) if each > after), None)
+        """When it next opens or closes. It may be None if that is further away than `HORIZON`."""
+        is_open, moment = self.contains(after), after.astimezone(UTC)
+        if is_open and not self._boundaries:
+            # Open around the clock, so only a closed date ends it.
+            zone = ZoneInfo(self.timezone)
+            today = after.astimezone(zone).date()
+            if (closed := min((day for day in self._closed_days if day > today), default=None)) is None:
+                return None
+            moment = max(moment, zones.start_of(closed, zone) - timedelta(days=1))
+        while moment < after + HORIZON:
+            moment = self._next_possible_change(moment)
+            if self.contains(moment) is not is_open:
+                return moment
+        return None
 
     def first_moment_outside(self, since: datetime) -> datetime | None:
         return self.next_change(since) if self.contains(since) else since
 
+    def _next_possible_change(self, after: datetime) -> datetime:
+        """When the wall clock next shows midnight or a boundary of the hours, or jumps."""
+        zone = ZoneInfo(self.timezone)
+        local = after.astimezone(zone)
+        minute = _minute_of_week(local)
+        upcoming = minute - minute % _MINUTES_IN_A_DAY + _MINUTES_IN_A_DAY
+        place = bisect_right(self._boundaries, minute)
+        if place < len(self._boundaries) and local.date() not in self._closed_days:
+            upcoming = min(upcoming, self._boundaries[place])
+        start = after - timedelta(seconds=local.second, microseconds=local.microsecond)
+        end = start + timedelta(minutes=upcoming - minute)
+        return zones.clock_change(after.replace(microsecond=0), end, zone) or end
 
-@lru_cache(maxsize=1024)
-def _changes_from(schedule: Schedule, day: date) -> list[datetime]:
-    """The changes on this day in UTC, and the first one after it."""
-    start, changes = datetime.combine(day, time(), UTC), []
-    is_open = schedule.contains(start)
-    for days in range(HORIZON.days):
-        for moment in _possible_changes(schedule, start + days * _DAY):
-            if schedule.contains(moment) is not is_open:
-                is_open = not is_open
-                changes.append(moment)
-                if days or moment == start + _DAY:
-                    return changes
-    return changes
+    @cached_property
+    def _open_minutes(self) -> list[bool]:
+        """Whether the hours hold each minute of the week, from Monday's first."""
+        minutes = [False] * _MINUTES_IN_A_WEEK
+        for hours in map(parse_hours, self.hours):
+            for day in hours.days:
+                start = day * _MINUTES_IN_A_DAY + hours.start
+                this_week = min(hours.length, _MINUTES_IN_A_WEEK - start)
+                minutes[start : start + this_week] = [True] * this_week
+                minutes[: hours.length - this_week] = [True] * (hours.length - this_week)
+        return minutes
+
+    @cached_property
+    def _boundaries(self) -> list[int]:
+        """The minutes of the week at which the hours begin or end."""
+        minutes = self._open_minutes
+        return [minute for minute, is_open in enumerate(minutes) if is_open is not minutes[minute - 1]]
+
+    @cached_property
+    def _closed_days(self) -> frozenset[date]:
+        return frozenset(self.closed_on)
 
 
-def _possible_changes(schedule: Schedule, start: datetime) -> list[datetime]:
-    """The moments in the 24 hours after `start` at which the wall clock shows a boundary, or jumps."""
-    zone, end = ZoneInfo(schedule.timezone), start + _DAY
-    minutes = {0, *(minute for each in map(parse_hours, schedule.hours) for minute in (each.start, each.end))}
-    days = (start.date() - _DAY, start.date(), end.date())
-    walls = [datetime.combine(day, time(), zone) + timedelta(minutes=minute) for day in days for minute in minutes]
-    # When the clocks go back, a time comes twice.
-    moments = {wall.replace(fold=fold).astimezone(UTC) for wall in walls for fold in (0, 1)}
-    return sorted(each for each in (*moments, zones.clock_change(start, end, zone)) if each and start < each <= end)
+def _minute_of_week(local: datetime) -> int:
+    return local.weekday() * _MINUTES_IN_A_DAY + local.hour * 60 + local.minute

@@ -15,7 +15,7 @@ from admission.card.lifecycle import Actor
 from admission.policy.arguments.validation import ARGS_INVALID
 from admission.policy.charges import Charge
 from admission.policy.matrix import Budget, Over
-from admission.policy.requirements import RequiredApproval, Requirements, Terms
+from admission.policy.requirements import RequiredApproval, Requirements
 from admission.policy.windows import Period
 from admission.state.case import Case
 from admission.state.events import EventType, Spend
@@ -74,27 +74,24 @@ def balances(case: Case) -> list[Balance]:
     return found
 
 
+def overruns(case: Case) -> list[Balance]:
+    if any(each.code == ARGS_INVALID for each in case.assessment.unheld.blocks):
+        # Its amounts mean nothing, and the agent should hear only what it must correct.
+        return []
+    return [each for each in balances(case) if each.is_over]
+
+
 def with_overruns(case: Case, requirements: Requirements) -> Requirements:
     """Adds a block, or the budget's reviewers, for each budget that the card would go beyond."""
-    if any(each.code == ARGS_INVALID for each in requirements.blocks):
-        # Its amounts mean nothing, and the agent should hear only what it must correct.
-        return requirements
-    for balance in balances(case):
-        if not balance.is_over:
-            continue
+    for balance in overruns(case):
         budget, why = balance.budget, _why_over(balance, case.now)
-        blocks, remarks = (_without(each, budget) for each in (requirements.blocks, requirements.remarks))
+        blocks, remarks = _without(requirements.blocks, budget), _without(requirements.remarks, budget)
         if budget.over is Over.BLOCK:
             requirements = requirements.model_copy(update={"blocks": (*blocks, why), "remarks": remarks})
-            continue
-        settings = budget.settings(case.matrix.defaults)
-        added = {
-            "approvals": (RequiredApproval.of(budget.name, budget.note, settings, is_budget=True),),
-            "remarks": (*remarks, why),
-            "terms": Terms.strictest([settings]),
-        }
-        earlier = requirements.model_copy(update={"remarks": remarks})
-        requirements = requirements.model_copy(update=added).combined_with(earlier)
+        else:
+            settings = budget.settings(case.matrix.defaults)
+            reviewers = RequiredApproval.of(budget.name, budget.note, settings, is_budget=True)
+            requirements = requirements.also_asking(reviewers, settings).model_copy(update={"remarks": (*remarks, why)})
     return requirements
 
 

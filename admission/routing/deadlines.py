@@ -7,7 +7,7 @@ from enum import StrEnum
 
 from admission.base.limits import REPLAY_WINDOW
 from admission.card.document import Card
-from admission.card.lifecycle import Status
+from admission.card.lifecycle import GRANTED, Status
 from admission.policy.matrix import Step
 from admission.policy.requirements import RequiredApproval
 from admission.routing import evidence, quorum
@@ -69,7 +69,22 @@ def steps_to_come(state: CardState) -> Iterator[tuple[datetime, RequiredApproval
                 yield at, each.requirement, step
 
 
-def start_escalation_timers(case: Case, *, was_waiting: bool) -> None:
+def update(case: Case, status: Status) -> None:
+    """Sets the deadlines of a card that is about to get this status."""
+    state, terms = case.state, case.state.requirements.terms
+    state.expires_at = state.started_at + min(terms.expire_after, case.card.expires_in or terms.expire_after)
+    if state.requirements.approvals and not quorum.is_met(state):
+        state.drop_grant()
+    elif status in GRANTED and state.granted_at is None:
+        state.granted_at = case.now
+    if state.granted_at:
+        life = min([terms.valid_for, *(vote.valid_for for vote in state.votes if vote.valid_for)])
+        state.valid_until = min(state.granted_at + life, state.expires_at)
+    if status is Status.REQUIRES_APPROVAL:
+        _start_escalation_timers(case, was_waiting=state.status is status)
+
+
+def _start_escalation_timers(case: Case, *, was_waiting: bool) -> None:
     """Starts each rule's timer on a card that waits for people, and works out when the hours of its steps end."""
     state, steps = case.state, dict[str, list[Step]]()
     for requirement in state.requirements.approvals:

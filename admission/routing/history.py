@@ -75,7 +75,7 @@ def _action_needs(case: Case) -> ActionNeeds:
         limits=case.assessment.limits,
         standing=held.allow_standing,
         digest=case.state.digest,
-        admissions=not case.assessment.effects_within_budgets.isdisjoint(held.effects),
+        admissions=case.assessment.relies_on_budgets,
         pots=budgets.needs(case),
     )
 

@@ -6,6 +6,7 @@ from admission.base.reasons import Reason, clipped, gettext_noop as _, listed, r
 from admission.base.times import format_duration, format_minute
 from admission.card.document import MILD_EFFECTS, Enforcement, Mode
 from admission.card.facts import DONE, BlockKind, HistoryKind
+from admission.routing import budgets
 from admission.state.case import Case
 
 _OPEN_IN_BACKUP = "open_in_backup"
@@ -14,7 +15,8 @@ _OPEN_IN_BACKUP = "open_in_backup"
 def holds(case: Case) -> list[Reason]:
     if case.card.action is None:
         return list(_in_its_past(case))
-    return [*_in_the_card(case), *_in_its_past(case), *_in_its_runs(case)] or list(_spot_check(case))
+    found = [*_in_the_card(case), *_in_its_past(case), *_in_its_runs(case), *_done_already(case)]
+    return found or list(_spot_check(case))
 
 
 _DONE_BEFORE = {
@@ -71,7 +73,7 @@ def _in_its_past(case: Case) -> Iterator[Reason]:
 def _spot_check(case: Case) -> Iterator[Reason]:
     """Draws a card that nothing else puts before people. A drawn action stays drawn, so resubmitting is no escape."""
     samples, history = case.assessment.samples, case.history
-    if samples and not case.state.requirements.approvals:
+    if samples and not (case.state.requirements.approvals or budgets.overruns(case)):
         rule, was_drawn = max(samples, key=lambda name: samples[name]), HistoryKind.DRAWN in history.earlier
         if was_drawn or history.draw < samples[rule]:
             text = _("A spot check: rule %(rule)s is automatic, but sends %(share)s of its cards to a person.")
@@ -83,14 +85,25 @@ def _in_its_runs(case: Case) -> Iterator[Reason]:
     if requirements.writing and 0 < requirements.terms.failure_threshold <= history.failures:
         text = _("The last %(count)s runs of the same action failed.")
         yield reason("repeated_failures", text, count=requirements.terms.failure_threshold)
-    if (card := history.admitted_on) and not requirements.mild:
-        text = _("The same action was admitted within the last day, on card %(card)s, so a person decides.")
-        yield with_fields(reason("previously_admitted", text, card=card), card=card)
     for rule, limit in case.assessment.limits.items():
         if history.uses.get(rule, 0) >= limit.count:
             text = _("Rule %(rule)s admits %(count)s per %(per)s without a person, and those are used up.")
             why = reason("limit_reached", text, rule=rule, count=limit.count, per=format_duration(limit.per))
             yield with_fields(why, rule=rule)
+
+
+def _done_already(case: Case) -> Iterator[Reason]:
+    """Holds a repeat of what only budgets let run unasked. Nobody would read a mere warning on it."""
+    if not case.assessment.relies_on_budgets:
+        return
+    past = case.history.earlier
+    if card := case.history.admitted_on:
+        text = _("The same action was admitted within the last day, on card %(card)s, so a person decides.")
+    elif card := next((past[kind].card for kind in DONE if kind in past), None):
+        text = _("The same action was done within the last day, on card %(card)s, so a person decides.")
+    else:
+        return
+    yield with_fields(reason("previously_admitted", text, card=card), card=card)
 
 
 def after_restore(case: Case) -> Iterator[Reason]:

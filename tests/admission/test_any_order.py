@@ -6,34 +6,74 @@ For a longer search, with new seeds: ANY_ORDER_RUNS=3000 pytest tests/admission/
 import os
 from collections import Counter
 from contextlib import contextmanager, suppress
+from datetime import timedelta
+from decimal import Decimal
 from itertools import permutations
 from random import Random
 
 from admission.base.errors import Refusal
 from admission.card.facts import Pause
-from tests.admission.ledger import DAY, HOUR, MINUTE, Ledger
-from tests.admission.world import AUTO, OPEN_CONTRACT, World, asks
+from tests.admission import almanac
+from tests.admission.ledger import DAY, HOUR, MINUTE, SCHEDULES, Ledger
+from tests.admission.world import AUTO, OPEN_CONTRACT, START, World, asks
 
 LONG_RUNS = int(os.environ.get("ANY_ORDER_RUNS", 0))
 CONTRACT = OPEN_CONTRACT | {"targets": "db/*"}
+
+
+def policy_of(*rules, budgets=()):
+    return {"rules": rules, "budgets": budgets}
+
+
 STANDING_POLICIES = [
-    [asks(standing_for=HOUR)],
-    [asks(standing_for=DAY, independent=True, valid_for=10 * MINUTE)],
-    [asks(standing_for=HOUR), asks("data", reviewers="dba", standing_for=10 * MINUTE, tools="read")],
+    policy_of(asks(standing_for=HOUR)),
+    policy_of(asks(standing_for=DAY, independent=True, valid_for=10 * MINUTE)),
+    policy_of(asks(standing_for=HOUR), asks("data", reviewers="dba", standing_for=10 * MINUTE, tools="read")),
 ]
 POLICIES = [
-    [],
-    [AUTO],
-    [asks(count=2, valid_for=10 * MINUTE)],
-    [asks(independent=True, max_evidence_age=5 * MINUTE)],
-    [asks(reviewers="dba", escalate=[{"after": 10 * MINUTE, "to": "on-call"}], expire_after=30 * MINUTE)],
+    policy_of(),
+    policy_of(AUTO),
+    policy_of(asks(count=2, valid_for=10 * MINUTE)),
+    policy_of(asks(independent=True, max_evidence_age=5 * MINUTE)),
+    policy_of(asks(reviewers="dba", escalate=[{"after": 10 * MINUTE, "to": "on-call"}], expire_after=30 * MINUTE)),
     # A timer could complete this quorum, if it let a vote for `data` count for `ask` too.
-    [asks(escalate=[{"after": MINUTE, "to": "dba"}]), asks("data", reviewers="dba")],
-    [AUTO | {"name": "rationed", "limit": {"count": 1, "per": HOUR}}],
-    [AUTO | {"name": "sampled", "sample": 0.5}],
+    policy_of(asks(escalate=[{"after": MINUTE, "to": "dba"}]), asks("data", reviewers="dba")),
+    policy_of(AUTO | {"name": "rationed", "limit": {"count": 1, "per": HOUR}}),
+    policy_of(AUTO | {"name": "sampled", "sample": 0.5}),
     *STANDING_POLICIES[:1],
-    [AUTO, {"name": "never", "route": "block", "tools": "edit"}],
+    policy_of(AUTO, {"name": "never", "route": "block", "tools": "edit"}),
 ]
+
+EACH = {"name": "each", "sum": "args.n", "by": "args.who", "max": 100, "per": DAY, "reviewers": "dba"}
+ALL = {"name": "all", "sum": "args.n", "max": 200, "per": HOUR, "over": "block"}
+CALENDAR = {"timezone": "Europe/Berlin"}
+SMALL = AUTO | {"name": "small", "when": "args.n < 60", "effects": "irreversible_write", "within": ["each", "all"]}
+MILD = AUTO | {"tools": "edit"}
+BY_DAY_ONLY = {"name": "closed", "route": "block", "outside": "office"}
+TO_ON_CALL = [{"outside": "office", "to": "on-call"}]
+BUDGET_POLICIES = [
+    policy_of(SMALL, MILD, budgets=[EACH, ALL]),
+    policy_of(SMALL, MILD, budgets=[EACH | CALENDAR | {"per": "day", "count": 2}, ALL | {"when": "args.n > 30"}]),
+    policy_of(SMALL, MILD, budgets=[EACH | {"reviewers": "on-call"}, ALL | CALENDAR | {"per": "week", "max": 150}]),
+    policy_of(AUTO | {"within": ["all"]}, budgets=[{"name": "all", "max": 2, "per": "month"} | CALENDAR]),
+    policy_of(asks(standing_for=HOUR), budgets=[EACH | {"reviewers": "reviewers", "max": 90}]),
+    # The rule has the budget's name, and its escalation must not open the budget to `on-call`.
+    policy_of(asks("each", escalate=[{"after": MINUTE, "to": "on-call"}]), budgets=[EACH, ALL]),
+    policy_of(asks(), budgets=[EACH | {"escalate": TO_ON_CALL, "independent": True}]),
+]
+HOUR_POLICIES = [
+    policy_of(AUTO | {"during": "office"}),
+    policy_of(AUTO | {"outside": "night"}, BY_DAY_ONLY | {"when": "args.n > 30"}),
+    policy_of(SMALL | {"during": "office"}, MILD, BY_DAY_ONLY, budgets=[EACH, ALL]),
+    policy_of(asks(), {"name": "backup", "route": "block", "during": "night"}),
+    policy_of(asks(reviewers="dba", escalate=TO_ON_CALL)),
+    policy_of(asks(count=2, escalate=[{"after": 10 * MINUTE, "outside": "night", "to": "dba"}])),
+]
+# In UTC: shortly before the office opens or closes, midnight, a month's and a week's end, and each clock change.
+STARTS = ["2031-03-04 07:50", "2031-03-04 16:50", "2031-03-04 22:50", "2031-03-07 16:00", "2031-03-31 21:50"]
+STARTS += ["2031-03-09 22:50", "2031-03-30 00:50", "2031-03-30 21:50", "2031-10-26 00:20", "2031-10-26 22:50"]
+AMOUNTS = [45] * 8 + [10, 55, 55, 100, 0, Decimal("0.1"), Decimal("54.9"), 300, -45, "45", None]
+CUSTOMERS = [7] * 5 + ["7", "007", "Ann", " ann", " ", None]
 ACTIONS = [
     ({"tool": "edit", "args": {"n": 1}}, "db/a"),
     ({"tool": "edit", "args": {"n": 2}}, "db/a"),
@@ -74,14 +114,14 @@ BODIES = [
     for action, target in ACTIONS[:1] + ACTIONS
     for extra in [{}] * 12 + EXTRAS + [OUTSIDE]
 ]
-STEPS = []
+STEPS, LIMIT_STEPS = [], []
 
 
-def step(weight, **choices):
+def step(weight, among=STEPS, **choices):
     """Makes a method one of the things that can happen, with a list to choose from for each argument."""
 
     def register(method):
-        STEPS.extend([(method, choices)] * weight)
+        among.extend([(method, choices)] * weight)
         return method
 
     return register
@@ -90,27 +130,28 @@ def step(weight, **choices):
 class AnyOrder:
     """Makes each call on the world, and tells the ledger of those that were accepted."""
 
-    policies = POLICIES
+    policies, steps = POLICIES, STEPS
 
     def __init__(self, tally, seed):
         self.tally, self.random = tally, Random(seed)
         self.cards = []
         policy = self.random.choice(self.policies)
         self.story = [f"seed {seed}", f"matrix {policy}"]
-        self.world = World(*policy, contract=CONTRACT)
+        self.world = World()
         self.ledger = Ledger(policy, self.world.members)
+        self.change_matrix(policy)
 
     def go(self, steps):
         self._take(AnyOrder.submit, {"agent": ["bot"], "body": BODIES, "progress": PROGRESS})
         for _ in range(steps):
             self.nothing_forbidden_would_be_admitted()
-            self._take(*self.random.choice(STEPS))
+            self._take(*self.random.choice(self.steps))
         self.nothing_forbidden_would_be_admitted()
 
     def _take(self, method, choices):
         arguments = {name: self.random.choice(options) for name, options in choices.items()}
         self.story.append(f"{method.__name__} {arguments}")
-        method(self, **arguments)
+        getattr(self, method.__name__)(**arguments)
 
     # The agent
 
@@ -120,6 +161,7 @@ class AnyOrder:
         ticket = self.world.submit(agent=agent, attempt=self.random.choice([None, None, "try-1"]), **sent)
         entry = self.ledger.submitted(agent, self.world.agents[agent].owner, body, ticket.state.digest)
         self.cards.insert(0, (ticket, entry))
+        self._check_new(ticket, entry)
         self._take_note(ticket, entry)
         if ticket.state.admission:
             self._judge(ticket, entry, self._request(entry), replayed=False)
@@ -208,16 +250,17 @@ class AnyOrder:
     def observe(self, card, effect, person):
         with self._call(card) as (ticket, entry):
             ticket.observe(effect, person)
-            self.ledger.observed(entry, effect)
+            self.ledger.observed(entry, effect, person)
 
     # People
 
     @step(3, card=CARDS, person=PEOPLE, fields=[{}, {}, {"valid_for": MINUTE}, {"digest": "digest-1"}])
     def approve(self, card, person, fields):
         with self._call(card, may_approve=True) as (ticket, entry):
+            shown = self._shown_over(ticket)
             ticket.approve(person, **fields)
             assert fields.get("digest", entry.digest) == entry.digest, "a vote on a revision that was not seen"
-            self.ledger.decided(entry, person, "approve", fields)
+            self.ledger.decided(entry, person, "approve", shown | fields)
 
     @step(2, card=CARDS, person=["ada", "ada", "olga", "dee"], lasts=[MINUTE, HOUR, DAY], uses=[1, 2, 3])
     def give_standing(self, card, person, lasts, uses):
@@ -233,12 +276,13 @@ class AnyOrder:
     @step(2, card=CARDS, person=["ada", "ada", "ben", "dee"], n=[1, 2, 3])
     def edit(self, card, person, n):
         with self._call(card, may_approve=True) as (ticket, entry):
-            ticket.approve(person, args={"n": n})
-            if entry.action["args"] != {"n": n}:
+            args, shown = entry.action["args"] | {"n": n}, self._shown_over(ticket)
+            ticket.approve(person, args=args)
+            if entry.action["args"] != args:
                 assert entry.action["tool"] == "edit", "edited although the catalogue does not allow it"
-                self.ledger.edited(entry, person, {"n": n}, ticket.state.digest)
+                self.ledger.edited(entry, person, args, ticket.state.digest)
                 self.tally["edit"] += 1
-            self.ledger.decided(entry, person, "approve", {})
+            self.ledger.decided(entry, person, "approve", shown)
 
     @step(2, card=CARDS, people=list(permutations(PEOPLE)))
     def gather_votes(self, card, people):
@@ -291,7 +335,7 @@ class AnyOrder:
 
     @step(2, policy=POLICIES)
     def change_matrix(self, policy):
-        self.world.apply(*policy, contract=CONTRACT)
+        self.world.apply(*policy["rules"], budgets=policy["budgets"], schedules=SCHEDULES, contract=CONTRACT)
         self.ledger.policy, self.ledger.standing = policy, {}
 
     def nothing_forbidden_would_be_admitted(self):
@@ -306,7 +350,8 @@ class AnyOrder:
 
     def _judge(self, ticket, entry, request, replayed):
         """Fails if the ledger forbids this admission. Returns whether it is a new one."""
-        entry.cites, entry.draw = ticket.state.standing, self.world.draw(entry.digest)
+        entry.cites, entry.on_trial = ticket.state.standing, ticket.state.on_trial
+        entry.draw = self.world.draw(entry.digest)
         if replayed:
             assert self.ledger.may_replay(entry, request), "admitted twice"
             return False
@@ -319,6 +364,7 @@ class AnyOrder:
         """Any call may be refused. Only a vote, a refresh or a standing approval may leave a card newly approved."""
         ticket, entry = self._card(card)
         was_approved, accepted = ticket.state.status == "approved", False
+        self.ledger.caught_up(entry)
         if ticket.state.is_open:
             self.ledger.routed(entry)
         with suppress(Refusal):
@@ -333,19 +379,44 @@ class AnyOrder:
 
     def _take_note(self, ticket, entry):
         entry.cites = ticket.state.standing
+        self.ledger.saw(entry, ticket.state.status, ticket.state.on_trial)
+        assert ticket.due is None or ticket.due > self.world.now, "due for ever"
         if ticket.state.has_reason("spot_check"):
             self.tally["spot check"] += not entry.seen_drawn
             self.ledger.saw_spot_check(entry)
 
     @contextmanager
     def _undone(self, ticket, entry):
-        drawn, seen_drawn, policies = [*self.ledger.drawn], entry.seen_drawn, [*entry.policies]
-        # Storing a result replaces these lists, and changes none in place.
-        card, world = vars(ticket).copy(), vars(self.world).copy()
+        drawn = [*self.ledger.drawn]
+        # A read or a preflight replaces their lists, and changes none in place.
+        before = [(each, vars(each).copy()) for each in (ticket, self.world, entry)]
         yield
-        vars(ticket).update(card)
-        vars(self.world).update(world)
-        self.ledger.drawn, entry.seen_drawn, entry.policies = drawn, seen_drawn, policies
+        for each, fields in before:
+            vars(each).update(fields)
+        self.ledger.drawn = drawn
+
+    def _shown_over(self, ticket):
+        """What a person who has the card's last answer before them knows."""
+        return {"over_budgets": [each.budget for each in ticket.state.reasons if each.code == "over_budget"]}
+
+    def _check_new(self, ticket, entry):
+        """A new card's sums and hours must be exactly the ledger's, so that nobody is asked or blocked for nothing."""
+        if ticket.state.on_trial:
+            return
+        over = {each.budget: each for each in ticket.state.reasons if each.code == "over_budget"}
+        assert over.keys() == {each["name"] for each in entry.overruns}
+        for budget in (each for each in entry.overruns if over[each["name"]].until):
+            room_at = self._seconds(over[budget["name"]].until)
+            assert [self.ledger.has_room(entry, budget, at) for at in (room_at - 1, room_at)] == [False, True]
+            self.tally["told of room"] += 1
+        assert bool(ticket.state.hour_blocks) == self.ledger.is_blocked_at(entry, self.ledger.now)
+        for block in ticket.state.hour_blocks:
+            ahead = almanac.moments(self.ledger.now, self.ledger.now + 4 * DAY)
+            assert self._seconds(block.until) == next(at for at in ahead if not self.ledger.is_blocked_at(entry, at))
+            self.tally["blocked by the hour"] += 1
+
+    def _seconds(self, moment):
+        return (moment - START) // timedelta(seconds=1)
 
     def _card(self, card):
         return self.cards[card % len(self.cards)]
@@ -362,14 +433,14 @@ class AnyOrder:
             "editable": True,
             "scope": {"targets": body["targets"]},
             "evidence": [self.world.seen(version=body["version"])],
-            **{name: body.get(name) for name in ("unknowns", "requested_by", "prior_effect")},
+            **{name: body.get(name) for name in ("unknowns", "requested_by", "prior_effect", "environment")},
         }
 
     def _request(self, entry):
         return {
             "attempt": "try-1",
             "digest": entry.digest,
-            "environment": "lab",
+            "environment": entry.environment,
             "action": entry.action,
             "targets": entry.target,
             "evidence_versions": {"e1": entry.body["version"]},
@@ -406,6 +477,104 @@ class UnderStandingApproval(AnyOrder):
         self.decide(0, "ada", ("stop", {}))
 
 
+class UnderBudgets(AnyOrder):
+    """Spends from a few small pots, at times just before a window or a schedule ends."""
+
+    policies = BUDGET_POLICIES
+
+    @property
+    def steps(self):
+        return STEPS + LIMIT_STEPS
+
+    def go(self, steps):
+        self.pass_time(almanac.seconds_at(self.random.choice(STARTS)))
+        self.spend("bot", "succeeded")
+        super().go(steps)
+
+    def _take(self, method, choices):
+        for name, options in {"policy": self.policies, "body": [self._body()], "n": [10, 45, 100]}.items():
+            choices = choices | {name: options} if name in choices else choices
+        super()._take(method, choices)
+        self.a_read_leaves_nothing_to_do()
+
+    def _body(self):
+        order, choose = len(self.cards), self.random.choice
+        args = {"order": order, "n": choose(AMOUNTS), "who": choose(CUSTOMERS)}
+        action = {"tool": choose(["drop", "drop", "edit"]), "args": {k: v for k, v in args.items() if v is not None}}
+        body = {"action": action, "targets": f"db/{order}", "version": "v1"}
+        return body | choose([{}] * 30 + EXTRAS + [{"environment": "live", "targets": "db/live"}, OUTSIDE])
+
+    @step(12, LIMIT_STEPS, agent=["bot", "rival"], progress=["submitted", "approved", "admitted"] + ["succeeded"] * 3)
+    def spend(self, agent, progress):
+        self.submit(agent, self._body(), progress)
+
+    @step(4, LIMIT_STEPS, person=PEOPLE, fields=[{}, {"over_budgets": []}], is_read=[False, True])
+    def be_overtaken(self, person, fields, is_read):
+        """Another card takes the room while this one waits or is approved."""
+        body = self._body()
+        self.submit("bot", body, self.random.choice(["submitted", "approved"]))
+        args = body["action"]["args"] | {"order": -len(self.cards)}
+        self.submit("rival", body | {"action": body["action"] | {"args": args}}, "succeeded")
+        if is_read:
+            self.sweep(1)
+        self.approve(1, person, fields)
+
+    @step(3, LIMIT_STEPS, card=CARDS, person=[None, "ada", "dee"], result=[None, "succeeded", "failed", "unknown"])
+    def deny_that_it_happened(self, card, person, result):
+        self.observe(card, "not_happened", person)
+        self.tally["given back"] += self._card(card)[1].given_back
+        if result:
+            self.report(card, result)
+
+    @step(3, LIMIT_STEPS, agent=["bot", "rival"])
+    def do_again(self, agent):
+        self.submit(agent, self._card(0)[1].body, "submitted")
+
+    @step(1, LIMIT_STEPS)
+    def do_by_hand(self):
+        self.spend("bot", "submitted")
+        self.take_over_and_finish(0, "done", refreshes=False)
+        self.do_again("rival")
+
+    @step(6, LIMIT_STEPS, early=[0, 0, 1])
+    def wait_for_the_half_hour(self, early):
+        self.pass_time(-(self.ledger.now + early) % almanac.HALF_HOUR or almanac.HALF_HOUR)
+
+    def a_read_leaves_nothing_to_do(self):
+        ticket, entry = self._card(0)
+        with self._undone(ticket, entry):
+            self.sweep(0)
+            state, events = ticket.state, ticket.events
+            assert (ticket.read(), ticket.events) == (state, events), "a second read changes the card"
+            if state.status == "requires_approval" and not state.votes:
+                reached = {each["to"] for each in ticket.happened("escalated")}
+                assert self.ledger.must_have_escalated(entry) <= reached
+
+    def _judge(self, ticket, entry, request, replayed):
+        is_new = super()._judge(ticket, entry, request, replayed)
+        self.tally["beyond a budget"] += is_new and bool(entry.overruns) and not entry.on_trial
+        self.tally["unasked, within budgets"] += entry.action["tool"] == "drop" and self.ledger.is_automatic(entry)
+        return is_new
+
+
+class UnderHours(UnderBudgets):
+    policies = HOUR_POLICIES
+
+
+class OnTrial(UnderBudgets):
+    """Keeps starting and ending a trial of one agent, beside another that has none."""
+
+    policies = BUDGET_POLICIES[:3] + HOUR_POLICIES[1:4] + POLICIES[-1:]
+
+    def _take(self, method, choices):
+        if self.random.random() < 0.3:
+            lasts = self.random.choice([None, MINUTE, HOUR, 2 * DAY, 2 * DAY])
+            self.story.append(f"trial {lasts}")
+            self.world.put_on_trial(lasts)
+            self.ledger.trials["bot"] = self.ledger.now + (lasts or 0)
+        super()._take(method, choices)
+
+
 def search(kind, runs):
     tally, first = Counter(), Random().getrandbits(48) if LONG_RUNS else 0
     for seed in range(first, first + runs):
@@ -438,3 +607,25 @@ def test_no_order_of_events_admits_an_action_without_its_approvals_or_twice():
     assert tally["edit"] >= runs / 10, tally
     assert tally["finish_takeover"] >= runs / 25, tally
     assert tally["reject"] + tally["stop"] + tally["request_evidence"] >= runs / 50, tally
+
+
+def test_no_order_of_events_goes_beyond_a_budget_without_its_reviewers():
+    runs = LONG_RUNS or 10
+    tally = search(UnderBudgets, runs)
+    assert tally["beyond a budget"] >= runs, tally
+    assert tally["unasked, within budgets"] >= runs / 5, tally
+    assert tally["given back"] >= runs / 10, tally
+    assert tally["told of room"] >= runs / 10, tally
+
+
+def test_no_order_of_events_admits_an_action_outside_its_hours():
+    runs = LONG_RUNS or 6
+    tally = search(UnderHours, runs)
+    assert tally["blocked by the hour"] >= runs, tally
+    assert tally["judged"] >= 3 * runs, tally
+
+
+def test_no_trial_lifts_more_than_the_matrix_or_outlasts_its_end():
+    runs = LONG_RUNS or 5
+    tally = search(OnTrial, runs)
+    assert tally["trial"] + tally["trial at submission"] >= runs, tally

@@ -10,7 +10,7 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import Any, Literal, Protocol
 
-from admission.base import amounts
+from admission.base import amounts, limits
 from admission.base.reasons import Reason, clipped, gettext_noop as _, phrase, reason
 from admission.policy.conditions import regular_expressions, syntax
 from admission.policy.conditions.evaluation import Evaluation
@@ -105,7 +105,10 @@ class Call:
             return value
         if not isinstance(value, str):
             return amounts.format_amount(amounts.rounded_up(value))
-        return value if value.strip() else Failure(f"{clipped(source)} is empty")
+        if len(value) > limits.PATH_LENGTH:
+            return Failure(f"{clipped(source)} is longer than the limit of {limits.PATH_LENGTH} characters")
+        is_visible = any(each.isprintable() and not each.isspace() for each in value)
+        return value if is_visible else Failure(f"{clipped(source)} is empty")
 
     def _number_or(self, source: str, targets: tuple[str, ...] | Failure, *wanted: str) -> Any:
         value: Any = _evaluate(source, self._with(targets), self._step_limit, as_condition=False)
