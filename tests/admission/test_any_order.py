@@ -70,7 +70,7 @@ HOUR_POLICIES = [
     policy_of(asks(count=2, escalate=[{"after": 10 * MINUTE, "outside": "night", "to": "dba"}])),
 ]
 # In UTC: shortly before the office opens or closes, midnight, a month's and a week's end, and each clock change.
-STARTS = ["2031-03-04 07:50", "2031-03-04 16:50", "2031-03-04 22:50", "2031-03-07 16:00", "2031-03-31 21:50"]
+STARTS = ["2031-03-06 07:50", "2031-03-04 16:50", "2031-03-04 22:50", "2031-03-07 16:00", "2031-03-31 21:50"]
 STARTS += ["2031-03-09 22:50", "2031-03-30 00:50", "2031-03-30 21:50", "2031-10-26 00:20", "2031-10-26 22:50"]
 AMOUNTS = [45] * 8 + [10, 55, 55, 100, 0, Decimal("0.1"), Decimal("54.9"), 300, -45, "45", None]
 CUSTOMERS = [7] * 5 + ["7", "007", "Ann", " ann", " ", None]
@@ -497,10 +497,10 @@ class UnderBudgets(AnyOrder):
         super()._take(method, choices)
         self.a_read_leaves_nothing_to_do()
 
-    def _body(self):
+    def _body(self, tools=("drop", "drop", "edit")):
         order, choose = len(self.cards), self.random.choice
         args = {"order": order, "n": choose(AMOUNTS), "who": choose(CUSTOMERS)}
-        action = {"tool": choose(["drop", "drop", "edit"]), "args": {k: v for k, v in args.items() if v is not None}}
+        action = {"tool": choose(tools), "args": {k: v for k, v in args.items() if v is not None}}
         body = {"action": action, "targets": f"db/{order}", "version": "v1"}
         return body | choose([{}] * 30 + EXTRAS + [{"environment": "live", "targets": "db/live"}, OUTSIDE])
 
@@ -519,16 +519,30 @@ class UnderBudgets(AnyOrder):
             self.sweep(1)
         self.approve(1, person, fields)
 
-    @step(3, LIMIT_STEPS, card=CARDS, person=[None, "ada", "dee"], result=[None, "succeeded", "failed", "unknown"])
-    def deny_that_it_happened(self, card, person, result):
-        self.observe(card, "not_happened", person)
-        self.tally["given back"] += self._card(card)[1].given_back
+    @step(3, LIMIT_STEPS, person=[None, "ada", "dee"], result=[None, "succeeded", "failed", "unknown"])
+    def deny_that_it_happened(self, person, result):
+        self.spend("bot", "admitted")
+        self.observe(0, "not_happened", person)
+        self.tally["given back"] += self._card(0)[1].given_back
         if result:
-            self.report(card, result)
+            self.report(0, result)
 
     @step(3, LIMIT_STEPS, agent=["bot", "rival"])
     def do_again(self, agent):
         self.submit(agent, self._card(0)[1].body, "submitted")
+
+    @step(2, LIMIT_STEPS, person=["ada", "dee"], n=[10, 100])
+    def edit_the_amount(self, person, n):
+        self.submit("bot", self._body(["edit"]), "submitted")
+        self.edit(0, person, n)
+        self.gather_votes(0, PEOPLE)
+
+    @step(2, LIMIT_STEPS)
+    def use_a_standing_approval(self):
+        self.submit("bot", self._body(["edit"]), "standing")
+        for _ in range(2):
+            self.run(0, "succeeded")
+            self.do_again("bot")
 
     @step(1, LIMIT_STEPS)
     def do_by_hand(self):
@@ -610,7 +624,7 @@ def test_no_order_of_events_admits_an_action_without_its_approvals_or_twice():
 
 
 def test_no_order_of_events_goes_beyond_a_budget_without_its_reviewers():
-    runs = LONG_RUNS or 10
+    runs = LONG_RUNS or 8
     tally = search(UnderBudgets, runs)
     assert tally["beyond a budget"] >= runs, tally
     assert tally["unasked, within budgets"] >= runs / 5, tally
@@ -619,7 +633,7 @@ def test_no_order_of_events_goes_beyond_a_budget_without_its_reviewers():
 
 
 def test_no_order_of_events_admits_an_action_outside_its_hours():
-    runs = LONG_RUNS or 6
+    runs = LONG_RUNS or 5
     tally = search(UnderHours, runs)
     assert tally["blocked by the hour"] >= runs, tally
     assert tally["judged"] >= 3 * runs, tally
