@@ -13,6 +13,7 @@ from admission.card.document import Card
 from admission.card.facts import Agent, History, Pause
 from admission.card.lifecycle import Act, Status
 from admission.policy import catalogue, charges, rules
+from admission.policy.arguments.validation import ARGS_INVALID
 from admission.policy.assessment import Assessment, assess, call_of
 from admission.policy.matrix import SIMULATED_AGENT, Matrix, Rule, Sample
 from admission.policy.requirements import Requirements
@@ -60,7 +61,8 @@ def outcome(
     state = case.state
     # Who is in the groups is not known here.
     reasons = tuple(each for each in state.reasons if each.code != "quorum_unreachable")
-    balances = tuple(budgets.balances(case))
+    # The amounts of a call that does not fit its schema mean nothing.
+    balances = () if state.has_reason(ARGS_INVALID) else tuple(budgets.balances(case))
     return SimulationResult(state.status, reasons, state.requirements, (), balances, at, case.assessment.changes_at)
 
 

@@ -4,8 +4,10 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from decimal import Decimal
 from enum import StrEnum
 from typing import Any
+from uuid import UUID
 
 from django.db.models.functions import Length
 from django.utils.translation import gettext as _
@@ -18,9 +20,10 @@ from admission.card.facts import Agent
 from admission.card.lifecycle import Status
 from admission.policy.matrix import APPROVAL_KEYS, DEFAULTS, Matrix, Route, Rule
 from admission.state.case import Case
+from admission.state.events import Circumstances
 from approvals.insights.period import Period
 from approvals.insights.rules import RuleStats
-from approvals.models import Card
+from approvals.models import Card, Routing
 from approvals.models.summaries import Ending, Way
 
 TRIED = 20
@@ -72,6 +75,11 @@ class _ApprovedCard:
     body: CardBody
     agent: str
     at: datetime
+    """When people were asked."""
+    spent: simulate.Spent
+
+    def outcome(self, matrix: Matrix) -> simulate.SimulationResult:
+        return simulate.outcome(matrix, self.body, self.agent, self.at, self.spent)
 
 
 def suggest(stats: RuleStats, period: Period, matrix: Matrix) -> Suggestion:
@@ -79,6 +87,8 @@ def suggest(stats: RuleStats, period: Period, matrix: Matrix) -> Suggestion:
     # A matrix of only the rules that name these cards routes them alike, and is quick to copy.
     named = (matrix.rules_naming(each.body.subject.tool, each.body.environment or "", each.agent) for each in cards)
     matrix = _with(matrix, rules=tuple({rule.name: rule for rules in named for rule in rules}.values()))
+    # No change to this rule brings back a card that the matrix has come to block.
+    cards = [each for each in cards if each.outcome(matrix).status is not Status.BLOCKED]
     suggestion = Suggestion(len(cards))
     if stats.rule is None:
         # Other rules inherit from the defaults, so changing those would reach cards for which this is no evidence.
@@ -95,14 +105,14 @@ def suggest(stats: RuleStats, period: Period, matrix: Matrix) -> Suggestion:
 
 def _try_automatic(suggestion: Suggestion, cards: list[_ApprovedCard], matrix: Matrix, relaxed: Matrix) -> None:
     for card in cards:
-        after = simulate.outcome(relaxed, card.body, card.agent)
+        after = card.outcome(relaxed)
         if after.status is Status.AUTO_CANDIDATE:
-            if simulate.outcome(matrix, card.body, card.agent).status is Status.REQUIRES_APPROVAL:
+            if card.outcome(matrix).status is Status.REQUIRES_APPROVAL:
                 suggestion.saved += 1
                 suggestion.tools[card.body.subject.tool] += 1
                 suggestion.environments.setdefault(card.body.subject.tool, set()).add(card.body.environment or "")
         else:
-            asking = {each.rule for each in after.requirements.approvals}
+            asking = {each.rule for each in after.requirements.approvals if not each.is_budget}
             suggestion.to_defaults += DEFAULTS in asking
             suggestion.other_rules |= asking - {DEFAULTS}
             suggestion.holds |= {each.code for each in after.requirements.remarks}
@@ -116,7 +126,8 @@ def _repeats_covered(cards: list[_ApprovedCard], matrix: Matrix, relaxed: Matrix
 
 
 def _routed(card: _ApprovedCard, matrix: Matrix) -> Case:
-    return simulate.routed(card.body, Agent(card.agent, frozenset(matrix.environments)), matrix, card.at)
+    agent = Agent(card.agent, frozenset(matrix.environments))
+    return simulate.routed(card.body, agent, matrix, card.at, spent=card.spent)
 
 
 def changed(matrix: Matrix, name: str, change: Change) -> Matrix:
@@ -139,5 +150,16 @@ def _latest(stats: RuleStats, period: Period) -> Iterator[_ApprovedCard]:
         if room > 0:
             chosen.append(card_id)
             room -= size
-    for card in Card.objects.filter(id__in=chosen).select_related("content", "agent").defer("state_text"):
-        yield _ApprovedCard(card.body, card.agent.name, card.created_at)
+    spent = _most_spent(chosen)
+    for card in Card.objects.filter(id__in=chosen).select_related("content", "agent", "summary").defer("state_text"):
+        yield _ApprovedCard(card.body, card.agent.name, card.summary.asked_at or card.created_at, spent[card.id])
+
+
+def _most_spent(card_ids: list[UUID]) -> dict[UUID, dict[str, Decimal]]:
+    """Returns the fullest that each card found its budgets. One that it went beyond asks, whatever the rules say."""
+    most: dict[UUID, dict[str, Decimal]] = {card_id: {} for card_id in card_ids}
+    routings = Routing.objects.filter(card_id__in=card_ids, facts__has_key="spent")
+    for card_id, facts in routings.values_list("card_id", "facts"):
+        for name, used in Circumstances.model_validate(facts).spent.items():
+            most[card_id][name] = max(used, most[card_id].get(name, used))
+    return most

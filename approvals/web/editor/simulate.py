@@ -3,59 +3,31 @@
 import uuid
 from typing import Any
 
-from django import forms
 from django.contrib import messages
-from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from admission.accounts.roles import Right
 from admission.analysis import simulate, validation
-from admission.base import jsontext, limits, patterns
-from admission.base.errors import Invalid, Refusal
+from admission.base import jsontext, patterns
+from admission.base.amounts import format_amount
+from admission.base.errors import Refusal
+from admission.base.times import format_moment
 from admission.card.document import Card
 from admission.card.lifecycle import Status
 from admission.policy.matrix import SIMULATED_AGENT, Matrix, Rule
 from approvals.cards import queries
-from approvals.display.wording import clauses, labels, rules
-from approvals.display.wording.reasons import translated
+from approvals.display.wording import clauses, labels, pots, rules
 from approvals.matrices import usage
 from approvals.matrices.drafts import Candidate
 from approvals.matrices.text import patching, trees
 from approvals.web.editor import common
 from approvals.web.editor.common import READ, WRITE, page, query_param, with_draft
-from approvals.web.editor.fields import Expression, Text
-from approvals.web.forms import Form
+from approvals.web.editor.simulation_form import SimulationForm
 
 _MISSES_SHOWN = 100
-_JSON_BOX = {"class": "code", "spellcheck": "false", "autocapitalize": "none", "rows": 12}
-
-
-class SimulationForm(Form):
-    tool = Text(label=_("Tool"))
-    environment = forms.ChoiceField(label=_("Environment"), required=False)
-    args = Expression(label=_("Arguments"), help_text=_('In JSON, such as {"amount": 900}.'))
-    agent = Text(label=_("Agent"), max_length=limits.NAME_LENGTH, help_text=_("For rules that name agents."))
-    card = Text(label=_("The card, in JSON"), widget=forms.Textarea(_JSON_BOX))
-
-    def __init__(self, data: Any, matrix: Matrix) -> None:
-        super().__init__(data)
-        self.fields["environment"].choices = [(name, name) for name in matrix.environments]  # type: ignore[attr-defined]
-
-    def clean(self) -> None:
-        cleaned, field = self.cleaned_data, "card" if self.cleaned_data.get("card") else "args"
-        if self.errors:
-            return
-        if field == "args" and not cleaned["tool"]:
-            raise ValidationError({"tool": _("Name a tool, or paste a whole card.")})
-        try:
-            sent = jsontext.loads((cleaned[field] or "{}").encode())
-            if field == "args":
-                sent = {"environment": cleaned["environment"], "action": {"tool": cleaned["tool"], "args": sent}}
-            self.tried = Card.parse(sent)
-        except Invalid as refusal:
-            raise ValidationError({field: [translated(error) for error in refusal.errors]}) from None
 
 
 @page(Right.ADMINISTER, READ + WRITE)
@@ -70,7 +42,8 @@ def try_page(request: HttpRequest, draft: Candidate, matrix: Matrix) -> HttpResp
         context["sentence"] = rules.rule(rule, matrix.defaults)
     if form.is_valid():
         agent = form.cleaned_data["agent"] or SIMULATED_AGENT
-        result = simulate.explained(matrix, form.tried, agent)
+        at = form.cleaned_data["at"] or timezone.now().replace(second=0, microsecond=0)
+        result = simulate.explained(matrix, form.tried, agent, at, form.spent)
         if "keep" in request.POST and _save_as_test(request, draft, matrix, form, result):
             return redirect("matrix_tests")
         # Those for other tools say the least.
@@ -81,6 +54,8 @@ def try_page(request: HttpRequest, draft: Candidate, matrix: Matrix) -> HttpResp
             "matched": [(m.rule, rules.rule(m.rule, matrix.defaults)) for m in result.matches if m.applies],
             "missed": missed[:_MISSES_SHOWN],
             "more_missed": len(missed[_MISSES_SHOWN:]),
+            "balances": [(each, pots.balance(each), pots.label(each.charge)) for each in result.balances],
+            "kept_at": format_moment(result.at) if _keeps_time(form, result) else "",
             "tried": jsontext.dumps(_brief(form.tried)),
         }
     return render(request, "matrix/try.html", context, status=400 if form.errors else 200)
@@ -109,6 +84,7 @@ def results(matrix: Matrix) -> list[dict[str, Any]]:
         {
             "sample": sample,
             "arguments": jsontext.dumps(sample.card.subject.args),
+            "spent": [(name, format_amount(amount)) for name, amount in (sample.spent or {}).items()],
             "simulation": result,
             "passes": result.passes(sample),
             "wanted": _route(sample.status.value, sample.asks),
@@ -132,13 +108,16 @@ def _save_as_test(
         form.add_error(None, message)
         return False
     card, agent = form.tried, form.cleaned_data["agent"]
-    if any(each.card.same_as(card) and each.agent == (agent or SIMULATED_AGENT) for each in matrix.tests):
+    at = result.at if _keeps_time(form, result) else None
+    setting = agent or SIMULATED_AGENT, at, form.spent
+    if any((each.agent, each.at, each.spent or {}) == setting and each.card.same_as(card) for each in matrix.tests):
         messages.warning(request, _("This card is already among the tests."))
         return True
     stem, taken = (card.title or card.subject.tool)[:100].strip(), {each.name for each in matrix.tests}
     name = next(name for name in (stem, *(f"{stem} {n}" for n in range(2, len(taken) + 3))) if name not in taken)
     asks = result.asks if result.status is Status.REQUIRES_APPROVAL else None
-    values = {"name": name, "status": result.status.value, "asks": asks, "agent": agent, "card": _brief(card)}
+    values: dict[str, Any] = {"name": name, "status": result.status.value, "asks": asks, "agent": agent}
+    values |= {"at": at and format_moment(at), "spent": form.spent, "card": _brief(card)}
     sample = {key: value for key, value in values.items() if value}
     tree = patching.load(draft.source)
     tree["tests"] = [*trees.as_list(tree.get("tests")), sample]
@@ -149,6 +128,11 @@ def _save_as_test(
         return False
     messages.success(request, _("Kept as a test. Every publish will run it."))
     return True
+
+
+def _keeps_time(form: SimulationForm, result: simulate.SimulationResult) -> bool:
+    """A test without a time must hold at every hour, which is the better test where the hour makes no difference."""
+    return bool(form.cleaned_data["at"] or result.changes_at)
 
 
 def _brief(card: Card) -> Any:
