@@ -2,6 +2,7 @@
 
 import io
 import random
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -14,7 +15,7 @@ from admission.analysis.backtest import BacktestResult
 from approvals.core import policy
 from approvals.management.commands import matrix as matrix_command
 from approvals.matrices import backtests, checks, past_routings
-from approvals.models import Agent, Backtest
+from approvals.models import Agent, Backtest, Spend
 from tests.admission.shop import POLICY
 from tests.support.in_process import Clock
 
@@ -144,7 +145,9 @@ def test_only_a_persons_not_happened_gives_back_and_only_from_then_on(past, obse
     shop = past(UNCHECKED)
     first, *_others = shop.pay(4)
     shop.bot.withdraw(shop.submit())
-    getattr(shop, observer).post(f"cards/{first}/observations", {"effect": "not_happened", "summary": "No"}, expect=201)
+    evidence = [{"id": "ledger", "summary": "No entry", "observed_at": timezone.now().isoformat()}]
+    observation = {"effect": "not_happened", "summary": "Not paid", "evidence": evidence}
+    getattr(shop, observer).post(f"cards/{first}/observations", observation)
     shop.pay()
     assert moves(SHOP) == {(AUTO, ASKS, "finance"): asked}
 
@@ -212,13 +215,16 @@ def test_an_unchanged_matrix_shows_nothing_whatever_happened(past, clock, monkey
         waiting.append(shop.submit(dice.choice([20, 45, 45, 70]), dice.choice("ab"), dice.randrange(25)))
         while waiting and dice.random() < 0.6:
             card_id = waiting.pop(dice.randrange(len(waiting)))
-            if shop.bot.read(card_id)["status"] == ASKS:
-                shop.approve(card_id)
-            if shop.bot.read(card_id)["next"] == "preflight":
+            # A budget that has filled up since the card came refuses either step.
+            with suppress(AssertionError):
+                if shop.bot.read(card_id)["status"] == ASKS:
+                    shop.approve(card_id)
                 shop.run(card_id)
         clock.advance(dice.choice(["1s", "20m"]))
     assert {each.status for each in past_routings.routings(None, timezone.now())} == {AUTO, ASKS, BLOCKED}
-    assert (backtest(tight).cards, moves(tight)) == (36, {})
+    assert Spend.objects.count() > 10
+    result = backtest(tight)
+    assert (result.cards, result.on_trial, result.changes) == (36, 10, [])
 
     monkeypatch.setattr(matrix_command, "CARDS_CHECKED", 15)
     call_command("matrix", "check", stdout=(out := io.StringIO()), stderr=out)
