@@ -57,10 +57,11 @@ def groups(loads: dict[str, Workload]) -> Chart:
 def why_not_automatic(suggestion: Suggestion) -> str:
     """Says why cards would still go to people if the rule were automatic."""
     holds = {
-        "effect_needs_person": _("Their effect always needs a person."),
+        "effect_needs_person": _("Their effect needs a person, unless an automatic rule keeps it within budgets."),
         "has_unknowns": _("They list unknowns."),
         "weak_isolation": _("They run in a terminal, or in a sandbox that is only partly enforced."),
         "condition_error": _("A condition fails on them."),
+        "over_budget": _("They went beyond a budget."),
     }
     sentences = [text for code, text in holds.items() if code in suggestion.holds]
     if suggestion.other_rules:

@@ -106,7 +106,7 @@ def test_a_suggestion_that_trouble_has_overtaken_is_refused(office):
 @pytest.mark.parametrize(
     ("cards", "why"),
     [
-        ({"tool": "pay", "args": {"same": 1}}, "Their effect always needs a person"),
+        ({"tool": "pay", "args": {"same": 1}}, "Their effect needs a person"),
         ({"unknowns": ["Who reads it"]}, "They list unknowns"),
         ({"tool": "sync", "args": {"same": 1}, "unknowns": ["Who reads it"]}, "They list unknowns"),
         ({"tool": "odd", "unknowns": ["Who reads it"]}, "An automatic rule would save nothing"),
