@@ -25,16 +25,13 @@ _JSON_BOX = {"class": "code", "spellcheck": "false", "autocapitalize": "none", "
 
 
 class _Moment(forms.DateTimeField):
-    """A time in the reader's zone, unless it has an offset. Its year comes first, so that no day is taken for a month."""
+    """A time in the reader's zone, unless it has an offset. The year comes first, so no day is read as a month."""
 
     widget = forms.DateTimeInput({"type": "datetime-local"}, "%Y-%m-%dT%H:%M")
 
     def __init__(self, **options: Any) -> None:
         formats = [f"%Y{mark}%m{mark}%d %H:%M{seconds}" for mark in "/." for seconds in ("", ":%S")]
-        errors = {
-            "invalid": _("Write a time with the year first, such as 2030-01-31 09:30."),
-            "ambiguous_timezone": _("The clocks change then, so that time comes twice or not at all. Choose another."),
-        }
+        errors = {"invalid": _("Write a time with the year first, such as 2030-01-31 09:30.")}
         super().__init__(required=False, input_formats=formats, error_messages=errors, **options)
 
     def to_python(self, value: Any) -> datetime | None:

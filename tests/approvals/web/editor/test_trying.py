@@ -67,7 +67,7 @@ def test_the_time_is_now_unless_one_is_stated_in_the_readers_zone(admin):
     [
         ({"at": "01/02/2030 09:00"}, "with the year first"),
         ({"at": "2030-02-30T09:00"}, "with the year first"),
-        ({"at": "2030-03-31T02:30"}, "The clocks change then"),
+        ({"at": "2030-03-31T02:30"}, "it may not exist"),
         ({"at": "0001-01-01T00:00"}, "Write a time"),
         ({"at": "9999-12-31T23:59-12:00"}, "The year must be"),
         ({"spent": "1,500"}, "with no comma"),
