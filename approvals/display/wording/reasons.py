@@ -194,7 +194,7 @@ def grouped(card: Card) -> GroupedReasons:
         if reason.code in _ROUTINE and reason.card in (None, str(card.id)):
             groups.holds.append(reason)
         elif reason.code == ARGS_INVALID:
-            groups.argument_faults += [] if card.is_erased else [argument_fault(reason)]
+            groups.argument_faults.append(argument_fault(reason))
         elif reason.code == "previously_admitted" and card.state.has_reason("repeated"):
             continue
         elif reason.code in alarms:

@@ -33,7 +33,7 @@ def stages(
 
 
 def _on_trial() -> Stage:
-    return Stage(pgettext("stage", "On trial"), Label(_("Nobody was asked"), "warn"), _("no rule was enforced"))
+    return Stage(pgettext("stage", "On trial"), Label(_("Nobody was asked"), "warn"), _("which is no approval"))
 
 
 def _approved(admission: Admission, decisions: list[Decision], *, covered: bool) -> Stage:

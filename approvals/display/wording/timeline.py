@@ -27,15 +27,16 @@ class Entry:
 
 
 def entries(events: Iterable[Event], decisions: Iterable[Decision]) -> list[Entry]:
-    """Builds the timeline, without routings that changed no status or any but the last of consecutive refreshes."""
+    """Builds the timeline, without routings that changed little or any but the last of consecutive refreshes."""
     by_seq = {each.seq: each for each in decisions}
     result: list[Entry] = []
-    status = would_be = last_type = ""
+    status = last_type = ""
+    last_routing = ("", False)
     for event in events:
-        before, status = (status, would_be), event.data.get("status", status)
+        before, status = (status, last_routing), event.data.get("status", status)
         if event.type == EventType.ROUTED:
-            would_be = event.data.get("would_be", "")
-            if (status, would_be) == before:
+            last_routing = event.data.get("would_be", ""), OVER_BUDGET in event.data.get("reasons", ())
+            if (status, last_routing) == before:
                 continue
         if event.type == last_type == "refreshed":
             result.pop()

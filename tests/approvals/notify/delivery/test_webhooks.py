@@ -67,6 +67,18 @@ def test_a_message_says_where_the_card_stands_and_nothing_that_anyone_wrote(root
     assert set(re.findall(r"`(card\.\w+)`", MANUAL)) == set(TOPICS)
 
 
+def test_a_nearly_spent_budget_is_named_and_its_pot_is_not(site, root, robot, listen):
+    budget = "budgets: [{name: calls, by: args.customer, max: 1, per: 1d}]"
+    site.apply_matrix(matrix_with({"name": "all", "route": "auto"}) + budget)
+    hook = add_webhook(root, listen(), ["card.budget_nearly_spent"])
+    robot.preflight(robot.submit(plain_card(customer="Bloggs"))["id"])
+    work()
+    [message] = [each.verified(hook.secret) for each in hook.got]
+    assert (message["type"], message["data"]["budget"]) == ("card.budget_nearly_spent", "calls")
+    assert "pot" not in message["data"]
+    assert "Bloggs" not in str(message)
+
+
 def test_the_manual_s_receiver_works_as_pasted(root, robot, tmp_path):
     port, script = free_port(), re.search(r"```python\n(.*?)```", MANUAL, re.DOTALL)[1]
     secret = webhooks.add(None, webhooks.Terms("manual", None, DEFAULT_TOPICS), f"http://127.0.0.1:{port}")[1]
