@@ -373,6 +373,26 @@ class Tour:
         yield see("restore", ada, "/matrix/versions/1/restore")
         yield see("nothing to discard", ada, "/matrix/draft/discard")
 
+    def _limit_forms(self):
+        see, ada, write = self._see, self.ada, self.write
+        budget, schedule, argument = write("form's budget"), write("form's schedule"), write("form's argument")
+        hours, most = {"timezone": "UTC", "hours": ["09:00-18:00"]}, {"max": 5, "per": "1d"}
+        rule = {"name": write("form's rule"), "tools": ["pay"], "route": "auto", "within": [budget], "during": schedule}
+        properties = {argument: {"type": "string", "enum": [write("allowed value")]}, "amount": {"type": "number"}}
+        matrix = {
+            "tools": {"pay": {"effect": "external", "args": {"properties": properties}}},
+            "schedules": {schedule: hours, "unused": dict(hours)},
+            "budgets": [{"name": budget, "tools": ["pay"], **most}, {"name": "unused", **most}],
+            "rules": [rule],
+        }
+        self._save_draft(yaml.safe_dump(matrix))
+        for kind, name in (("budget", budget), ("schedule", schedule)):
+            yield see(f"form of a {kind}", ada, f"/matrix/draft/{kind}", name=name)
+            yield see(f"form of an unused {kind}", ada, f"/matrix/draft/{kind}", name="unused")
+        yield see("form of a new schedule", ada, "/matrix/draft/schedule")
+        yield see("form of a rule within a budget", ada, "/matrix/draft/rule", name=rule["name"])
+        yield see("form of a schema", ada, "/matrix/draft/tool", name="pay")
+
     def _drafting(self):
         see, ada, write = self._see, self.ada, self.write
         yield see("rule", ada, "/matrix/draft/rule", name=self.rule)
@@ -390,6 +410,7 @@ class Tour:
         yield see("trial", ada, "/matrix/draft/try", card=self.card["id"])
         yield see("trial refused", ada, "/matrix/draft/try", 400, post={"tool": "x", "args": write("typed arguments")})
 
+        yield from self._limit_forms()
         yield self._save_draft(yaml.safe_dump({write("unknown key"): 1}), "faulty draft")
         yield see("YAML overtaken", ada, "/matrix/draft/yaml", 409, post={"source": write("typed YAML"), "seen": "old"})
         self._save_draft(self._matrix().replace("status: blocked", "status: auto_candidate"))
