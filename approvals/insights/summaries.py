@@ -23,6 +23,11 @@ _INTERVENTIONS = {Verdict.REJECT, Verdict.REQUEST_EVIDENCE, Verdict.TAKE_OVER, V
 _OBJECTIONS = _INTERVENTIONS | {Verdict.REJECT_RESULT, Verdict.FEEDBACK}
 _NO_CAUSES = {"quorum_unreachable", "repeated"}
 """These reasons only add to others. Alone, they would keep no card from running."""
+_ONLY_ASK = {
+    *("effect_needs_person", "has_unknowns", "weak_isolation", "condition_error"),
+    *("limit_reached", "spot_check", "repeated_failures", "previously_admitted"),
+}
+"""These put a card before people, so they are not why one is blocked or sent back."""
 _COLUMNS = {field.name: field.attname for field in Summary._meta.fields if not field.primary_key}
 
 
@@ -121,11 +126,12 @@ def _apply_trial(summary: Summary, card: Card, state: CardState) -> None:
             summary.trial_agent_id = summary.trial_tool = summary.would_be = summary.trial_causes = None
     elif state.status in (Status.AUTO_CANDIDATE, Status.ADMITTED):
         reasons = () if would_be.status is Status.AUTO_CANDIDATE else would_be.reasons
+        left_out = _NO_CAUSES if would_be.could_run else _NO_CAUSES | _ONLY_ASK
         # A budget's quorum is already told by `over_budget`.
         causes = [
             (each.code, each.rule, each.budget)
             for each in reasons
-            if each.code not in _NO_CAUSES and not (each.budget and each.code == "approval_required")
+            if each.code not in left_out and not (each.budget and each.code == "approval_required")
         ]
         summary.trial_agent_id, summary.trial_tool, summary.would_be = card.agent_id, card.tool, would_be.status.value
         summary.trial_causes = json.dumps(list(dict.fromkeys(causes)))

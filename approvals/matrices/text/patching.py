@@ -116,6 +116,9 @@ class _Patcher:
         if same(old, new) or same(old, as_read(new, path)):
             return
         node = place.node
+        if _is_plain_mapping(node) and isinstance(new, list) and same([old], new[:1]):
+            yield self.as_first_item(node, new[1:])
+            return
         added: list[tuple[str | None, Any]] = []
         pairs: list[tuple[Any, Any]] = []
         if node.members and isinstance(old, dict) and isinstance(new, dict):
@@ -153,6 +156,16 @@ class _Patcher:
             return place.lead, node.end, written if place.key is not None else " " + written.lstrip()
         return node.start, node.end, " " * (node.start == node.end) + self.inline(new)
 
+    def as_first_item(self, node: _Node, others: list[Any]) -> Edit:
+        """Makes a list of a mapping and these further items, so that the comments inside the mapping stay."""
+        if not node.is_block:
+            items = [self.text[node.start : node.end], *map(self.inline, others)]
+            return node.start, node.end, f"[{', '.join(items)}]"
+        column, end = self.column(node.start), anchors.line_end(self.text, node.end)
+        first = "- " + re.sub(r"\n(?=.)", "\n  ", self.text[node.start : end])
+        items = [first, *(yaml_writer.member(None, each, column) for each in others)]
+        return node.start, end, ("\n" + " " * column).join(items)
+
     def removal(self, node: _Node, index: int, kept: list[int]) -> Edit:
         member, first = node.members[index], node.members[0]
         line_start = first.start - self.column(first.start)
@@ -172,6 +185,12 @@ class _Patcher:
 
     def column(self, index: int) -> int:
         return index - self.text.rfind("\n", 0, index) - 1
+
+
+def _is_plain_mapping(node: _Node) -> bool:
+    """Whether it is a mapping with members, and no anchor or tag stands between a block's start and its first key."""
+    first = node.members[0] if node.members else None
+    return first is not None and first.key is not None and (not node.is_block or node.start == first.start)
 
 
 def _renamed(old: dict[str, Any], new: dict[str, Any]) -> dict[str | None, str]:

@@ -1,7 +1,8 @@
 """What Insights shows of a trial, and the catalogue entries that are drafted from it."""
 
 import re
-from decimal import Decimal
+
+import pytest
 
 from approvals.insights import figures, trials
 from approvals.insights.period import Period
@@ -79,7 +80,9 @@ def test_the_draft_gets_entries_that_its_calls_fit_and_keeps_the_rest(trial, roo
     saved = draft()
     assert all(line in saved.source for line in source.splitlines() if "orders.note" not in line)
     assert "PRIVATE" not in saved.source
-    entries = {name: (each.effect, each.args and each.args.get("required")) for name, [each] in saved.matrix.tools.items()}
+    entries = {
+        name: (each.effect, each.args and each.args.get("required")) for name, [each] in saved.matrix.tools.items()
+    }
     assert entries == {
         "orders.read": ("read_only", None),
         "orders.note": ("reversible_write", ["order", "text"]),
@@ -91,11 +94,17 @@ def test_the_draft_gets_entries_that_its_calls_fit_and_keeps_the_rest(trial, roo
     trial.site.apply_matrix(saved.source)
     end_trial()
     assert [trial.bot.submit(each)["status"] for each in calls] == ["auto_candidate"] * 2
-    assert codes(trial.bot.submit(call("stock.set", sku="a", count=str(Decimal(5))))) == ["args_invalid"]
+    assert codes(trial.bot.submit(call("stock.set", sku="a", count="5"))) == ["args_invalid"]
 
 
-def test_an_entry_with_a_condition_stays_as_it_is(trial, root):
-    entry = "  sql:\n    when: args.text == 'a'  # Only this is safe.\n    effect: read_only\n"
+@pytest.mark.parametrize(
+    "entry",
+    [
+        "  sql:\n    when: |-  # Only this is safe.\n      args.text == 'a'\n\n    effect: read_only  # So far.\n",
+        "  sql: {when: args.text == 'a',  # Only this is safe.\n    effect: read_only}\n",
+    ],
+)
+def test_an_entry_with_a_condition_stays_as_it_is(trial, root, entry):
     trial.site.apply_matrix(MATRIX.replace("tools:\n", "tools:\n" + entry, 1))
     run(trial, call("sql", text="b"))
     add(root, {"sql": ""})

@@ -6,7 +6,7 @@ import pytest
 
 from admission.admin.changes import ChangeEnvironments
 from approvals.core import pauses
-from approvals.models import Admission, Audience
+from approvals.models import Admission
 from approvals.operations import admin_changes
 from tests.approvals.cards.test_lost_rights import just_before_the_lock
 from tests.approvals.trials.trying import call, end_trial, run, start_trial
@@ -29,11 +29,11 @@ def test_an_action_runs_unasked_without_a_receipt_and_keeps_its_routing(trial, b
     card = trial.bot.submit(body())
     assert (card["status"], codes(card), card["would_be"]["status"]) == ("auto_candidate", ["on_trial"], would_be)
     assert cause in codes(card["would_be"])
+    assert card["id"] not in trial.ada.http.get("/").text
     for answer in (trial.bot.preflight(card["id"]), trial.bot.preflight(card["id"])):
         assert answer["allowed"]
         assert "receipt" not in answer
     assert "approval" not in trial.bot.report(card["id"])["message"]
-    assert not Audience.objects.exists()
 
 
 def test_another_agent_is_not_on_trial(trial):
@@ -45,7 +45,8 @@ def test_the_stop_switch_holds(trial):
     earlier = trial.waiting()
     pauses.pause(None, "Incident")
     assert trial.bot.preflight(earlier, expect=409)["code"] == "paused"
-    assert codes(card := trial.bot.submit(note())) == ["paused"]
+    card = trial.bot.submit(note())
+    assert codes(card) == ["paused"]
     assert trial.bot.preflight(card["id"], expect=409)["code"] == "paused"
 
 
@@ -84,7 +85,8 @@ def test_an_effect_that_the_agent_declares_unknown_holds(trial):
 def test_a_takeover_holds(shop):
     shop.ada.decide(shop.waiting(), "take_over", reason="Mine")
     start_trial()
-    assert codes(card := shop.bot.submit(refund(5))) == ["taken_over"]
+    card = shop.bot.submit(refund(5))
+    assert codes(card) == ["taken_over"]
     shop.bot.preflight(card["id"], expect=409)
 
 
