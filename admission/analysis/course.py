@@ -65,9 +65,8 @@ class Course:
         self._recent = RecentAdmissions() if any(rule.within for rule in matrix.rules) else None
 
     def route(self, past: PastCard) -> Case:
-        at = past.example.at
-        assessed = assess(past.card, past.agent, self.matrix, at)
-        spent = self._budgets.spent(assessed.charges, at)
+        assessed = assess(past.card, past.agent, self.matrix, past.example.at)
+        spent = self._budgets.spent(assessed.charges, past.example.at)
         case = routed_again(past, self.matrix, self._history(past, assessed), spent, assessed)
         if past.admission:
             self._limits.admit(case)

@@ -45,5 +45,9 @@ class PastCard:
     """Nothing ever stood in its way, and yet its agent did not run it."""
 
     @property
+    def names(self) -> tuple[str, str, str]:
+        return self.example.tool, self.example.environment, self.example.agent
+
+    @property
     def agent(self) -> Agent:
         return Agent(self.example.agent, frozenset(self.circumstances.environments))

@@ -1,7 +1,7 @@
 """Routes past cards again, under a draft and under the version in force, and counts the differences."""
 
 from datetime import datetime, timedelta
-from functools import partial
+from functools import lru_cache, partial
 
 from admission.analysis.backtest import BacktestResult, Outcome
 from admission.analysis.course import Course, Timeline, routed_again
@@ -51,6 +51,7 @@ class Replay:
         self._in_force, self._draft = Course(in_force, self._timeline), Course(draft, self._timeline)
         self._repeats_in_force, self._repeats_drafted = StandingApprovalCoverage(), StandingApprovalCoverage()
         self._has_budgets = bool(in_force.budgets or draft.budgets)
+        self._treat_alike = lru_cache(maxsize=1024)(partial(_treat_alike, in_force, draft))
 
     def add(self, past: PastCard) -> None:
         """With budgets, a card that waited is counted only once the replay has reached its admission."""
@@ -71,7 +72,7 @@ class Replay:
 
     def _compare(self, past: PastCard) -> None:
         before = after = self._in_force.route(past)
-        if before.assessment.limits or not _treat_alike(self._in_force.matrix, self._draft.matrix, past):
+        if before.assessment.limits or not self._treat_alike(*past.names):
             after = self._draft.route(past)
         old, new = _outcome(before), _outcome(after)
         if not past.recorded.agrees_with(new) and not past.recorded.agrees_with(self._under_its_version(past, old)):
@@ -89,7 +90,7 @@ class Replay:
 
     def _under_its_version(self, past: PastCard, in_force: Outcome) -> Outcome:
         then = past.version()
-        return in_force if _treat_alike(then, self._in_force.matrix, past) else _as_recorded(past, then)
+        return in_force if _treat_alike(then, self._in_force.matrix, *past.names) else _as_recorded(past, then)
 
     def _coverage(self, past: PastCard, before: Case, after: Case) -> tuple[bool, bool]:
         """Whether a standing approval covers the card under each matrix. Only the draft's changes are simulated."""
@@ -130,15 +131,14 @@ def _outcome(case: Case) -> Outcome:
     return Outcome.of(case.state.status, case.state.requirements.approvals)
 
 
-def _treat_alike(one: Matrix, other: Matrix, past: PastCard) -> bool:
-    """Whether the matrices agree in all that can affect this card, so that routing it once is enough."""
-    tool, environment = past.card.subject.tool, past.card.environment or ""
+def _treat_alike(one: Matrix, other: Matrix, tool: str, environment: str, agent: str) -> bool:
+    """Whether the matrices agree in all that can affect such a card, so that routing it once is enough."""
     if one.budgets_for(tool) or other.budgets_for(tool):
         # Even equal budgets can have different sums, since other cards fare differently.
         return False
 
     def bearing(matrix: Matrix) -> object:
-        rules = matrix.rules_naming(tool, environment, past.example.agent)
+        rules = matrix.rules_naming(tool, environment, agent)
         hours = [matrix.schedules[name] for rule in rules for name in rule.schedules] if matrix.schedules else []
         entries = [matrix.tools[pattern] for pattern in matrix.patterns_for(tool)]
         return rules, hours, entries, matrix.defaults, matrix.environments.get(environment), matrix.environments.keys()

@@ -17,6 +17,8 @@ from approvals.management.commands import matrix as matrix_command
 from approvals.matrices import backtests, checks, past_routings
 from approvals.models import Agent, Backtest, Spend
 from tests.admission.shop import POLICY
+from tests.approvals.web.editor.using import REVIEW, YAML, save, send
+from tests.approvals.web.reading import visit
 from tests.support.in_process import Clock
 
 ENVIRONMENT = "environments: {shop: {effects: [reversible_write, irreversible_write], require: []}}\n"
@@ -250,3 +252,17 @@ def test_another_worker_has_the_sums_that_a_dead_one_had(past, monkeypatch):
     backtests.run(row.id)
     row = Backtest.objects.get()
     assert (row.tally.cards, row.tally.prompts_added, row.failed, bool(row.finished_at)) == (6, 2, False, True)
+
+
+def test_the_page_states_what_the_backtest_assumed(past):
+    shop = past(SHOP)
+    shop.start_trial()
+    shop.pay(2)
+    root = shop.site.person("root", admin=True)
+    save(visit(root, YAML), source=SHOP.replace("max: 200,", "max: 50,"))
+    send(visit(root, REVIEW), "backtest")
+    backtests.run(Backtest.objects.get().id)
+    shown = visit(root, REVIEW)["backtest"]
+    assert "1 of 2 past cards would change" in shown
+    assert "as if reviewers approved whatever really ran" in shown
+    assert "as if there had been no trial: 2." in shown
