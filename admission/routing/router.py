@@ -24,15 +24,13 @@ def route(case: Case, act: Act, *, quietly: bool = False) -> None:
 def record_last_routing(case: Case) -> None:
     """Attaches to a command's last routing the facts that a backtest needs to repeat it."""
     if routings := [each for each in case.events if each.type is EventType.ROUTED]:
-        # A card that has closed since then has no sums.
-        balances = budgets.balances(case) if case.facts.pots else []
         circumstances = Circumstances(
             history=case.history,
             paused=case.pause is not None,
             unsettled=case.state.unsettled,
             environments=tuple(sorted(case.agent.environments)),
             would_be=case.state.would_be.status if case.state.would_be else None,
-            spent={each.budget.name: each.use.used for each in balances if each.use.used},
+            spent=case.spent,
         )
         is_first = any(each.type in (EventType.SUBMITTED, EventType.REVISED) for each in case.events)
         routings[-1].record = RoutingRecord(case.state.revision, routings[-1].data["status"], is_first, circumstances)
@@ -53,6 +51,7 @@ def _route(case: Case, act: Act, quietly: bool) -> None:
         codes = list(dict.fromkeys(each.code for each in state.reasons))
         trial: dict[str, Any] = {"would_be": state.would_be.status} if state.would_be else {}
         case.add_event(EventType.ROUTED, status=state.status, reasons=codes, **trial)
+        case.spent = {each.budget.name: each.use.used for each in budgets.balances(case) if each.use.used}
 
 
 def _goes_on_trial(case: Case) -> bool:

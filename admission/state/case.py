@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
+from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
@@ -38,6 +39,8 @@ class Case:
     assessed: Assessment | None = None
     history: History = field(default_factory=History)
     """What `facts` mean for this card."""
+    spent: dict[str, Decimal] = field(default_factory=dict)
+    """What was used of each budget at the last `routed` event. By the command's end, the card may have been erased."""
     waits_on: int | None = None
     """The id of the block behind the first of `history.blockers`."""
 

@@ -6,6 +6,7 @@ from decimal import Decimal
 import pytest
 
 from admission import engine
+from admission.base.errors import Conflict
 from admission.card.lifecycle import Verdict
 from admission.state.decision_input import Decision
 from tests.admission.shop import refund, shop
@@ -272,6 +273,15 @@ def test_an_edit_that_goes_beyond_a_budget_lifts_it_only_if_the_editor_saw_that(
     assert aware.approve("dee", args=args, over_budgets=["cap"]).status == "approved"
 
 
+def test_an_edit_must_fit_the_schema_and_a_call_that_does_not_hears_of_no_budget():
+    world = shop()
+    assert refund(world, -900).codes == {"args_invalid"}
+    card = refund(world, 60, "A-1", editable=True)
+    with invalid("/args/amount"):
+        card.approve("ada", args={"order": "A-1", "customer": "c1", "amount": -900})
+    assert (card.state.revision, card.state.votes) == (1, [])
+
+
 def test_neither_a_standing_approval_nor_a_bulk_approval_lifts_a_budget():
     world = capped(CAP | {"reviewers": "reviewers"}, asks(), defaults={"standing_for": "1h"})
     first = world.submit("edit", {"n": 60}).approve("ada", standing={"for": "1h", "uses": 9})
@@ -345,6 +355,24 @@ def test_only_another_name_or_pot_starts_from_zero():
     ]:
         world.apply(AUTO, budgets=[{key: value for key, value in (BY_WHO | changes).items() if value}])
         assert used(world, "ann") == left, changes
+
+
+def test_a_card_can_be_erased_by_the_command_that_finds_it_over():
+    world = capped(BY_WHO)
+    card = ask(world, 60, "ann")
+    spend(world, 70, "ann")
+    card.apply(engine.Erase("root", "On request"))
+    assert (card.status, card.events[-2].record.circumstances.spent) == ("stopped", {"cap": 70})
+    assert "130" not in card.state.requirements.remarks[0].message
+
+
+@pytest.mark.parametrize("command", [engine.Restore(START), engine.FailOver(START)])
+def test_a_restore_or_a_failover_voids_the_vote_that_lifted_a_budget(command):
+    card = ask(capped(), 101).approve("dee")
+    card.apply(command)
+    assert card.state.votes == []
+    with pytest.raises(Conflict):
+        card.preflight()
 
 
 def test_a_new_version_only_adds_to_who_must_lift_a_budget():
