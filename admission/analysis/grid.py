@@ -1,31 +1,37 @@
 """The matrix as a grid of tools and environments.
 
-A cell routes a plain card for each value that its conditions could have. A plain card is complete, stays within its
-contract, declares nothing beyond the catalogue, and has no history.
+A cell routes a plain card for each value that its conditions could have, and for each of its schedules open or closed.
+A plain card is complete, stays within its contract and budgets, fits its schemas, declares nothing beyond the
+catalogue, and has no history.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import timedelta
-from itertools import product
+from decimal import Decimal
+from itertools import combinations, product
 from math import prod
 from typing import Any
 
 from admission.analysis import simulate
 from admission.analysis.replay import max_standing_approval
 from admission.base import patterns
+from admission.base.amounts import ZERO
 from admission.base.reasons import Reason
-from admission.card.document import Action, Card
+from admission.card.document import Action, Card, Effect
 from admission.card.facts import Agent
 from admission.card.lifecycle import Status
+from admission.policy.arguments.schemas import Schema
 from admission.policy.assessment import assess
 from admission.policy.conditions import Failure, constant_in
-from admission.policy.matrix import SIMULATED_AGENT, Entry, Matrix, Route, Rule
+from admission.policy.matrix import SIMULATED_AGENT, Budget, Entry, Filters, Matrix, Route, Rule
 from admission.policy.requirements import RequiredApproval
+from admission.policy.rules import Matched
 
 ANY_OTHER_TOOL = "*"
 # Past this many, a cell says that it depends, which is never wrong.
 _MOST_SCENARIOS = 250
+_MOST_SCHEDULES = 3
 _ROUTES = {Status.BLOCKED: Route.BLOCK, Status.REQUIRES_APPROVAL: Route.APPROVAL, Status.AUTO_CANDIDATE: Route.AUTO}
 _FAILURE = Failure("supposed")
 # One absolute and one relative, so that only a contract which allows every target allows both.
@@ -35,7 +41,7 @@ _STRANGE_TARGETS = ("/\x01", "\x01")
 @dataclass(frozen=True)
 class Cell:
     usual: Route
-    """The route when no condition is true. The next five fields describe it."""
+    """The route when no condition is true and every schedule is open. The next five fields describe it."""
     approvals: tuple[RequiredApproval, ...]
     blocks: tuple[Reason, ...]
     holds: tuple[Reason, ...]
@@ -44,7 +50,13 @@ class Cell:
     standing_for: timedelta | None = None
     rules: tuple[Rule, ...] = ()
     depends_on: frozenset[str] = frozenset()
-    """What can change the route: any of "arguments", "agent" and "tool"."""
+    """What can change the route: any of "arguments", "agent", "tool", "hours" and "budgets"."""
+    outside: tuple[tuple[str, "Cell"], ...] = ()
+    """Each schedule outside whose hours the route is another, with the cell at those times."""
+    budgets: tuple[Budget, ...] = ()
+    """Those that may count its cards."""
+    schemas: tuple[Schema, ...] = ()
+    """Those that its cards may have to fit."""
 
     @property
     def route(self) -> Route | None:
@@ -60,12 +72,36 @@ class Cell:
 
 def rows(matrix: Matrix) -> list[str]:
     """Returns the tool patterns. Each row represents the tools that it matches and no narrower row does."""
-    named = {*matrix.tools, *(pattern for rule in matrix.rules for pattern in rule.tools or ())}
+    named = {*matrix.tools, *(pattern for each in (*matrix.rules, *matrix.budgets) for pattern in each.tools or ())}
     return [*sorted(named - {ANY_OTHER_TOOL}, key=lambda name: (name.casefold(), name)), ANY_OTHER_TOOL]
 
 
 def cell(matrix: Matrix, row: str, environment: str) -> Cell:
     model = _CellModel(matrix, row, environment)
+    usual = _at_one_hour(model)
+    others = {each: _at_one_hour(_CellModel(matrix, row, environment, each)) for each in model.closings()}
+    cells = [usual, *others.values()]
+    depends_on = {name for each in cells for name in each.depends_on}
+    if len(model.schedules) > _MOST_SCHEDULES or (others and (depends_on or any(map(usual.differs_from, cells)))):
+        depends_on.add("hours")
+    can_run = depends_on or usual.usual is not Route.BLOCK
+    budgets = model.budgets if can_run else ()
+    changed = {name: others[name,] for name in model.schedules if (name,) in others}
+    return replace(
+        usual,
+        rules=model.rules,
+        depends_on=frozenset(depends_on | ({"budgets"} if budgets else set())),
+        outside=tuple(
+            (name, each)
+            for name, each in changed.items()
+            if each.differs_from(usual) or each.depends_on != usual.depends_on
+        ),
+        budgets=budgets,
+        schemas=model.schemas if can_run else (),
+    )
+
+
+def _at_one_hour(model: "_CellModel") -> Cell:
     usual, variables = model.outcome({}), list(model.variables.items())[:_MOST_SCENARIOS]
     depends_on: set[str] = set()
     for name, variable in variables:
@@ -75,15 +111,18 @@ def cell(matrix: Matrix, row: str, environment: str) -> Cell:
             depends_on |= variable.depends_on
     if not depends_on and len(variables) > 1 and not model.always_gives(usual):
         depends_on = {each for variable in model.variables.values() for each in variable.depends_on}
-    return replace(usual, rules=model.rules, depends_on=frozenset(depends_on))
+    return replace(usual, depends_on=frozenset(depends_on))
 
 
 def may_run_unasked(matrix: Matrix, row: str, environment: str) -> bool:
-    """Whether a call is automatic, for some agent, without meeting any condition on its arguments."""
-    model = _CellModel(matrix, row, environment)
-    by_name = [name for name, variable in model.variables.items() if "arguments" not in variable.depends_on]
-    scenarios = [{}, *({name: True} for name in by_name[:_MOST_SCENARIOS])]
-    return any(model.outcome(each).usual is Route.AUTO for each in scenarios)
+    """Whether a call is automatic, for some agent at some hour, without meeting any condition on its arguments."""
+    first = _CellModel(matrix, row, environment)
+    for model in (first, *(_CellModel(matrix, row, environment, each) for each in first.closings())):
+        by_name = [name for name, variable in model.variables.items() if "arguments" not in variable.depends_on]
+        scenarios = [{}, *({name: True} for name in by_name[:_MOST_SCENARIOS])]
+        if any(model.outcome(each).usual is Route.AUTO for each in scenarios):
+            return True
+    return False
 
 
 @dataclass(frozen=True)
@@ -96,33 +135,42 @@ class _Variable:
 class _CellModel:
     """The part of a matrix that affects one cell, with a numbered variable for each expression that varies there."""
 
-    def __init__(self, matrix: Matrix, row: str, environment: str) -> None:
+    def __init__(self, matrix: Matrix, row: str, environment: str, closed: tuple[str, ...] = ()) -> None:
+        """`closed` names the schedules that are taken to be closed. All others are open."""
         self.variables: dict[str, _Variable] = {}
         self._assumed: dict[str, Any] = {}
         self._row, self._environment = row, environment
         plain = patterns.is_plain(row)
-        self.rules = tuple(
-            rule
-            for rule in (matrix.rules_for(row) if plain else matrix.rules_in(environment))
-            if patterns.matches(environment, rule.environments or ("*",))
-            and self._reaches(rule.tools) is not False
-            and self._constant(rule) is not False
-        )
-        always_block = [rule for rule in self.rules if self._blocks_regardless(rule)]
+        self.rules = tuple(filter(self._may_match, matrix.rules_for(row) if plain else matrix.rules_in(environment)))
+        self.schedules = list(dict.fromkeys(name for rule in self.rules for name in rule.schedules))
+        in_hours = [rule for rule in self.rules if rule.during not in closed and rule.outside in (None, *closed)]
+        always_block = [rule for rule in in_hours if self._blocks_regardless(rule)]
         reaching = (each for each in matrix.tools if self._reaches((each,)) is not False)
         names = matrix.patterns_for(row) if plain else reaching
         listed = [(each, name) for name in names for each in matrix.tools[name] if self._constant(each) is not False]
         entries = () if always_block else tuple(self._entry(*each) for each in listed)
+        self.schemas = tuple(entry.args for entry, _pattern in listed if entry.args)
+        budgets = filter(self._may_match, matrix.budgets_for(row) if plain else matrix.budgets)
+        self.budgets = tuple(each for each in budgets if self._may_have(each.effects, listed))
+        rules = always_block or in_hours
+        # While there is room in it, a budget bears on the route only through a rule's `within`.
+        within = {name for rule in rules for name in rule.within or ()}
         self._matrix = Matrix.model_construct(
             environments=matrix.environments,
             defaults=matrix.defaults,
             schedules=matrix.schedules,
             tools={"*": entries},
-            rules=tuple(map(self._rule, always_block or self.rules)),
+            rules=tuple(self._for_any_name(each, during=None, outside=None) for each in rules),
+            budgets=tuple(self._for_any_name(each, sum="0", by=None) for each in self.budgets if each.name in within),
         )
         self._only_rules_block = bool(always_block)
         self._card = Card(action=Action(tool="tool"), environment=environment)
         self._agent = Agent(SIMULATED_AGENT, frozenset({environment}))
+
+    def closings(self) -> list[tuple[str, ...]]:
+        """Each choice of schedules that could be closed together."""
+        names = self.schedules[:_MOST_SCHEDULES]
+        return [each for size in range(len(names)) for each in combinations(names, size + 1)]
 
     def outcome(self, assumed: dict[str, Any]) -> Cell:
         self._assumed = assumed
@@ -153,11 +201,21 @@ class _CellModel:
     def texts(self, source: str) -> Any:
         return self.is_true(source)
 
-    def amount(self, source: str, targets: tuple[str, ...] | Failure) -> Any:
-        return self.is_true(source)
+    def amount(self, source: str, targets: tuple[str, ...] | Failure) -> Decimal:
+        return ZERO
 
-    def label(self, source: str, targets: tuple[str, ...] | Failure) -> Any:
-        return self.is_true(source)
+    def label(self, source: str, targets: tuple[str, ...] | Failure) -> str:
+        return source
+
+    def _may_match(self, part: Filters) -> bool:
+        is_here = patterns.matches(self._environment, part.environments or ("*",))
+        return is_here and self._reaches(part.tools) is not False and self._constant(part) is not False
+
+    def _may_have(self, effects: tuple[Effect, ...] | None, listed: list[tuple[Entry, str]]) -> bool:
+        """Whether a budget with this filter may count the cards of these entries. It counts an unknown effect too."""
+        stated = {entry.effect for entry, _pattern in listed if entry.effect}
+        varies = any(entry.targets or any(self._dependencies(entry, (pattern,))) for entry, pattern in listed)
+        return effects is None or varies or not stated or not stated.isdisjoint((*effects, Effect.UNKNOWN))
 
     def _reaches(self, tools: tuple[str, ...] | None) -> bool | None:
         """Whether these patterns match the row's tools. None if they may match only some."""
@@ -166,7 +224,7 @@ class _CellModel:
         crossing = (patterns.may_share(each, self._row) and not patterns.covers(self._row, each) for each in tools)
         return None if any(crossing) else False
 
-    def _constant(self, part: Entry | Rule) -> bool | None:
+    def _constant(self, part: Entry | Filters) -> bool | None:
         return constant_in(self._environment, part.when) if part.when else True
 
     def _blocks_regardless(self, rule: Rule) -> bool:
@@ -176,18 +234,19 @@ class _CellModel:
         targets = self._add_variable({"arguments"}, (), _STRANGE_TARGETS, _FAILURE) if entry.targets else None
         return entry.model_copy(update={"when": self._condition(entry, (pattern,)), "targets": targets, "args": None})
 
-    def _rule(self, rule: Rule) -> Rule:
-        return rule.model_copy(update={"when": self._condition(rule, rule.tools), "tools": None, "agents": None})
+    def _for_any_name(self, part: Matched, **changes: str | None) -> Matched:
+        filters = {"when": self._condition(part, part.tools), "tools": None, "agents": None}
+        return part.model_copy(update=filters | changes)
 
-    def _condition(self, part: Entry | Rule, tools: tuple[str, ...] | None) -> str | None:
+    def _condition(self, part: Entry | Filters, tools: tuple[str, ...] | None) -> str | None:
         if not (depends_on := set(self._dependencies(part, tools))):
             return None
         return self._add_variable(depends_on, False, True, *([_FAILURE] if "arguments" in depends_on else []))
 
-    def _dependencies(self, part: Entry | Rule, tools: tuple[str, ...] | None) -> Iterator[str]:
+    def _dependencies(self, part: Entry | Filters, tools: tuple[str, ...] | None) -> Iterator[str]:
         if self._constant(part) is None:
             yield "arguments"
-        if isinstance(part, Rule) and part.agents and "*" not in part.agents:
+        if isinstance(part, Filters) and part.agents and "*" not in part.agents:
             yield "agent"
         if self._reaches(tools) is None:
             yield "tool"

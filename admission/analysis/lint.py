@@ -5,13 +5,13 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import cache, partial
 from itertools import product
 
-from admission.analysis import grid, typos
+from admission.analysis import asking_lint, grid, schema_lint, typos
 from admission.base import patterns
 from admission.base.reasons import Reason, gettext_noop as _, listed, reason, with_fields
-from admission.base.times import format_duration
 from admission.card.document import MILD_EFFECTS, Effect
-from admission.policy import conditions
-from admission.policy.matrix import APPROVAL_KEYS, Defaults, Matrix, Route, Rule
+from admission.policy import conditions, narrowing
+from admission.policy.assessment import effects_within_budgets
+from admission.policy.matrix import Budget, Matrix, Route, Rule
 
 _SHELL_WORDS = frozenset({"bash", "sh", "zsh", "shell", "powershell", "cmd", "terminal", "exec", "eval", "command"})
 _KNOWN_SHELLS = ("process.run", "Bash", "bash", "shell", "run_shell_command", "exec_command")
@@ -41,14 +41,16 @@ class _RuleIndex:
 
 def warnings(matrix: Matrix, group_sizes: Mapping[str, int] | None, agents: Collection[str] = ()) -> list[Reason]:
     """Lints the matrix. Groups are checked only with `group_sizes`, and agents' names only with `agents`."""
-    result = [*typos.find(matrix, agents), *_mistaken_expressions(matrix)]
-    for name, settings in matrix.approval_settings():
-        for warning in (*_undersized_groups(name, settings, group_sizes), *_late_steps(name, settings)):
-            result.append(with_fields(warning, rule=name))
+    result = [*typos.find(matrix, agents), *_mistaken_expressions(matrix), *schema_lint.warnings(matrix)]
+    result += asking_lint.warnings(matrix, group_sizes)
     effects_in, index = cache(partial(_allowed_effects, matrix)), _RuleIndex(matrix)
+    budgets = {each.name: each for each in matrix.budgets}
     for rule in matrix.rules:
-        for warning in (*_ignored_keys(rule), *_never_decides(rule, matrix, effects_in, index)):
-            result.append(with_fields(warning, rule=rule.name))
+        never = [*_never_counted(rule, budgets)] or [*_never_decides(rule, matrix, effects_in, index)]
+        result += (with_fields(each, rule=rule.name) for each in never or _not_covered(rule, budgets))
+    for budget in (each for each in matrix.budgets if each.when == "false"):
+        text = _("Budget %(budget)s counts nothing: its condition is never true.")
+        result.append(with_fields(reason("budget_never_counts", text, budget=budget.name), budget=budget.name))
     return [*result, *_broad_automation(matrix)]
 
 
@@ -56,45 +58,50 @@ def _mistaken_expressions(matrix: Matrix) -> Iterator[Reason]:
     for rule in matrix.rules:
         for mistake in conditions.mistakes(rule.when) if rule.when else ():
             yield with_fields(mistake, rule=rule.name)
+    for budget in matrix.budgets:
+        for source in filter(None, (budget.when, budget.sum, budget.by)):
+            yield from (with_fields(mistake, budget=budget.name) for mistake in conditions.mistakes(source))
     entries = (entry for entries in matrix.tools.values() for entry in entries)
     for source in dict.fromkeys(each for entry in entries for each in (entry.when, entry.targets) if each):
         yield from conditions.mistakes(source)
 
 
-def _undersized_groups(name: str, settings: Defaults, sizes: Mapping[str, int] | None) -> Iterator[Reason]:
-    if sizes is None:
+def _never_counted(rule: Rule, budgets: Mapping[str, Budget]) -> Iterator[Reason]:
+    for budget in (budgets[name] for name in rule.within or ()):
+        shares_names = all(_may_share(getattr(rule, key), getattr(budget, key)) for key in narrowing.NAME_FILTERS)
+        shares_effects = set(rule.effects or Effect) & set(budget.effects or Effect)
+        if not (shares_names and shares_effects) or budget.when == "false":
+            text = _("Rule %(rule)s can never decide: budget %(budget)s counts none of its cards.")
+            yield reason("rule_never_decides", text, rule=rule.name, budget=budget.name)
+
+
+def _may_share(ours: tuple[str, ...] | None, theirs: tuple[str, ...] | None) -> bool:
+    return not (ours and theirs) or any(patterns.may_share(*pair) for pair in product(ours, theirs))
+
+
+def _not_covered(rule: Rule, budgets: Mapping[str, Budget]) -> Iterator[Reason]:
+    """Warns of what a rule with `within` seems to make automatic, and does not."""
+    if not rule.within:
         return
-    if (size := sizes.get(settings.reviewers, 0)) < settings.count:
-        text = _("Rule %(rule)s cannot meet its quorum: it needs %(count)s from %(group)s, which has %(size)s.")
-        yield reason("quorum_unreachable", text, rule=name, count=settings.count, group=settings.reviewers, size=size)
-    for group in dict.fromkeys(step.to for step in settings.escalate if step.to and not sizes.get(step.to)):
-        yield reason("empty_group", _("Rule %(rule)s escalates to %(group)s, which is empty."), rule=name, group=group)
-
-
-def _late_steps(name: str, settings: Defaults) -> Iterator[Reason]:
-    for step in settings.escalate:
-        if step.delay >= settings.expire_after:
-            code, limit = "escalation_after_deadline", settings.expire_after
-            text = _("Rule %(rule)s escalates after %(after)s, but its cards expire after %(limit)s.")
-        elif step.delay > settings.max_evidence_age:
-            code, limit = "escalation_after_stale_evidence", settings.max_evidence_age
-            text = _("Rule %(rule)s escalates after %(after)s, but evidence is stale after %(limit)s unless refreshed.")
-        else:
-            continue
-        yield reason(code, text, rule=name, after=format_duration(step.delay), limit=format_duration(limit))
-
-
-def _ignored_keys(rule: Rule) -> Iterator[Reason]:
-    keys = [key for key in APPROVAL_KEYS if getattr(rule, key)]
-    if keys and rule.route is not Route.APPROVAL:
-        text = _("Rule %(rule)s asks nobody, so these have no effect: %(keys)s. A held card goes to the defaults.")
-        yield reason("keys_without_effect", text, rule=rule.name, keys=listed(keys))
+    if Effect.UNKNOWN in (rule.effects or ()):
+        text = _("Rule %(rule)s lists the effect unknown, which always needs a person, even within budgets.")
+        yield reason("not_covered_within", text, rule=rule.name)
+    elif not effects_within_budgets(rule):
+        text = _(
+            "Rule %(rule)s names budgets under 'within', but lists no irreversible, sensitive or external effect, "
+            "so it covers none. A budget limits the other effects without being named."
+        )
+        yield reason("not_covered_within", text, rule=rule.name)
+    for name in rule.within:
+        if tools := [each for each in rule.tools or () if not _may_share((each,), budgets[name].tools)]:
+            text = _("Rule %(rule)s never applies to %(tools)s, which budget %(budget)s does not count.")
+            yield reason("not_covered_within", text, rule=rule.name, tools=listed(tools), budget=name)
 
 
 def _never_decides(rule: Rule, matrix: Matrix, effects_in: EffectsIn, index: _RuleIndex) -> Iterator[Reason]:
     if text := _why_unreachable(rule, matrix, effects_in):
         yield reason("rule_never_decides", text, rule=rule.name)
-    elif stricter := next((each for each in index.of(rule) if _covers(each, rule)), None):
+    elif stricter := next((each for each in index.of(rule) if _covers(each, rule, matrix)), None):
         text = _("Rule %(rule)s can never decide: the stricter rule %(other)s matches all that it does.")
         yield reason("rule_never_decides", text, rule=rule.name, other=stricter.name)
 
@@ -102,6 +109,8 @@ def _never_decides(rule: Rule, matrix: Matrix, effects_in: EffectsIn, index: _Ru
 def _why_unreachable(rule: Rule, matrix: Matrix, effects_in: EffectsIn) -> str | None:
     if rule.when == "false":
         return _("Rule %(rule)s can never decide: its condition is never true.")
+    if rule.outside and _is_open_whenever(rule.during, rule.outside, matrix):
+        return _("Rule %(rule)s can never decide: its hours never come.")
     if rule.route is Route.BLOCK:
         return None
     allowed = set().union(*map(effects_in, rule.environments or ("*",)))
@@ -111,9 +120,24 @@ def _why_unreachable(rule: Rule, matrix: Matrix, effects_in: EffectsIn) -> str |
     catalogued = _catalogued_effects(rule, matrix)
     if catalogued is not None and not (catalogued or {Effect.UNKNOWN}) & allowed:
         return _("Rule %(rule)s can never decide: its environments do not allow what the catalogue says its tools do.")
-    if rule.route is Route.AUTO and not MILD_EFFECTS & wanted & (wanted if catalogued is None else catalogued):
-        return _("Rule %(rule)s can never decide: only a tool catalogued as read-only or reversible can be automatic.")
-    return None
+    possible = wanted if catalogued is None else catalogued
+    if rule.route is not Route.AUTO or (MILD_EFFECTS | effects_within_budgets(rule)) & wanted & possible:
+        return None
+    if possible - MILD_EFFECTS - {Effect.UNKNOWN}:
+        return _(
+            "Rule %(rule)s can never decide: an irreversible, sensitive or external action is automatic only if the "
+            "rule lists its effect, and names budgets under 'within'."
+        )
+    if rule.within and possible & MILD_EFFECTS:
+        return _("Rule %(rule)s can never decide: it lists none of the effects that the catalogue gives its tools.")
+    return _("Rule %(rule)s can never decide: only a tool catalogued as read-only or reversible can be automatic.")
+
+
+def _is_open_whenever(narrower: str | None, wider: str, matrix: Matrix) -> bool:
+    """Compares two schedules by their names. No name stands for all hours."""
+    if narrower is None:
+        return narrowing.is_always_open(matrix.schedules[wider])
+    return narrowing.hours_within(matrix.schedules[narrower], matrix.schedules[wider])
 
 
 def _allowed_effects(matrix: Matrix, pattern: str) -> set[Effect]:
@@ -133,13 +157,13 @@ def _catalogued_effects(rule: Rule, matrix: Matrix) -> set[Effect] | None:
     return effects
 
 
-def _covers(stricter: Rule, rule: Rule) -> bool:
-    names_covered = all(
-        any(patterns.covers(wider, narrower) for wider in getattr(stricter, key) or ("*",))
-        for key in ("tools", "environments", "agents")
-        for narrower in getattr(rule, key) or ("*",)
-    )
-    return names_covered and set(rule.effects or Effect) <= set(stricter.effects or Effect)
+def _covers(stricter: Rule, rule: Rule, matrix: Matrix) -> bool:
+    if stricter.during and not _is_open_whenever(rule.during, stricter.during, matrix):
+        return False
+    if stricter.outside and not (rule.outside and _is_open_whenever(stricter.outside, rule.outside, matrix)):
+        return False
+    names = (narrowing.names_within(getattr(rule, key), getattr(stricter, key)) for key in narrowing.NAME_FILTERS)
+    return all(names) and set(rule.effects or Effect) <= set(stricter.effects or Effect)
 
 
 def _broad_automation(matrix: Matrix) -> Iterator[Reason]:

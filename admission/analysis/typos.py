@@ -1,4 +1,4 @@
-"""Finds names in rules that match nothing. A typo turns its rule off, and the other rules then decide the call."""
+"""Finds names in rules and budgets that match nothing. A typo turns its rule or budget off."""
 
 from collections.abc import Collection, Iterator
 from difflib import SequenceMatcher, get_close_matches
@@ -6,10 +6,18 @@ from difflib import SequenceMatcher, get_close_matches
 from admission.base import patterns
 from admission.base.reasons import Reason, gettext_noop as _, reason, with_fields
 from admission.card.document import Effect
-from admission.policy.matrix import Matrix, Route, Rule
+from admission.policy.matrix import Budget, Filters, Matrix, Route, Rule
 
 _MOST_SEARCHES = 100
 """Each search reads all known names, so without this bound a large matrix would take quadratic time."""
+_MISSPELT_TOOL = {
+    "rule": _("Rule %(rule)s names the tool %(tool)s, which the catalogue lacks. Did you mean %(nearest)s?"),
+    "budget": _("Budget %(budget)s names the tool %(tool)s, which the catalogue lacks. Did you mean %(nearest)s?"),
+}
+_MISSPELT_AGENT = {
+    "rule": _("Rule %(rule)s names the agent %(agent)s, which does not exist. Did you mean %(nearest)s?"),
+    "budget": _("Budget %(budget)s names the agent %(agent)s, which does not exist. Did you mean %(nearest)s?"),
+}
 
 
 class _KnownNames:
@@ -35,23 +43,28 @@ class _KnownNames:
 
 def find(matrix: Matrix, agents: Collection[str]) -> Iterator[Reason]:
     known_tools, known_agents = _KnownNames([each for each in matrix.tools if each.strip("*")]), _KnownNames(agents)
-    for rule in matrix.rules:
-        for tool in filter(known_tools.is_unknown, rule.tools or ()):
+    for part in (*matrix.budgets, *matrix.rules):
+        owner = "rule" if isinstance(part, Rule) else "budget"
+        for tool in filter(known_tools.is_unknown, part.tools or ()):
             nearest = known_tools.nearest(tool)
             # Where other tools are allowed, a rule may well mean one of them.
-            must_be_listed = not _allows_other_tools(rule, matrix)
+            must_be_listed = not _allows_other_tools(part, matrix)
             if nearest and (must_be_listed or _is_typo(tool, nearest)):
-                text = _("Rule %(rule)s names the tool %(tool)s, which the catalogue lacks. Did you mean %(nearest)s?")
-            elif must_be_listed and rule.route is Route.BLOCK:
+                text = _MISSPELT_TOOL[owner]
+            elif must_be_listed and isinstance(part, Budget):
+                text = _("Budget %(budget)s names the tool %(tool)s, which the catalogue lacks, so it never runs.")
+            elif must_be_listed and isinstance(part, Rule) and part.route is Route.BLOCK:
                 text = _("Rule %(rule)s names the tool %(tool)s, which the catalogue lacks, so it is blocked anyway.")
             else:
                 continue
-            yield with_fields(reason("unknown_tool", text, rule=rule.name, tool=tool, nearest=nearest), rule=rule.name)
-        for agent in filter(known_agents.is_unknown, rule.agents or ()):
+            yield _about(owner, part.name, "unknown_tool", text, tool=tool, nearest=nearest)
+        for agent in filter(known_agents.is_unknown, part.agents or ()):
             if (nearest := known_agents.nearest(agent)) and _is_typo(agent, nearest):
-                text = _("Rule %(rule)s names the agent %(agent)s, which does not exist. Did you mean %(nearest)s?")
-                warning = reason("unknown_agent", text, rule=rule.name, agent=agent, nearest=nearest)
-                yield with_fields(warning, rule=rule.name)
+                yield _about(owner, part.name, "unknown_agent", _MISSPELT_AGENT[owner], agent=agent, nearest=nearest)
+
+
+def _about(owner: str, name: str, code: str, text: str, **params: str) -> Reason:
+    return with_fields(reason(code, text, **{owner: name}, **params), **{owner: name})
 
 
 def _is_typo(typed: str, meant: str) -> bool:
@@ -60,6 +73,6 @@ def _is_typo(typed: str, meant: str) -> bool:
     return len(typed) + len(meant) - 2 * sum(block.size for block in blocks) <= 2
 
 
-def _allows_other_tools(rule: Rule, matrix: Matrix) -> bool:
+def _allows_other_tools(rule: Filters, matrix: Matrix) -> bool:
     names = (name for pattern in rule.environments or ("*",) for name in matrix.environments_matching(pattern))
     return "*" in matrix.tools or any(Effect.UNKNOWN in matrix.environments[name].effects for name in names)

@@ -1,4 +1,5 @@
 """The JSON Schema of a tool's arguments.
 
-`schemas` reads and walks it, `validation` checks a call against it, and `listed` finds the names and types in it.
+`keywords` knows its words, and `schemas` reads and walks it. `validation` checks a call against it, and `listed` finds
+the names and types in it.
 """

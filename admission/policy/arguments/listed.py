@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from admission.base import patterns
-from admission.policy.arguments import schemas
+from admission.policy.arguments import keywords, schemas
 from admission.policy.arguments.schemas import Schema
 from admission.policy.matrix import Matrix
 
@@ -49,11 +49,11 @@ def properties(matrix: Matrix, tool_patterns: Iterable[str] | None) -> dict[tupl
 
 class Catalogue:
     def __init__(self, matrix: Matrix) -> None:
-        self._matrix, self._names = matrix, patterns.NameIndex(matrix.tools)
+        self._matrix, self.matched_by = matrix, patterns.NameIndex(matrix.tools).matching
 
     def patterns_among(self, tool_patterns: Iterable[str] | None) -> list[str]:
         """Returns the catalogue's patterns that match one of these, or that one of these matches."""
-        pairs = ((self._names.matching(each), self._matrix.patterns_for(each)) for each in tool_patterns or ("*",))
+        pairs = ((self.matched_by(each), self._matrix.patterns_for(each)) for each in tool_patterns or ("*",))
         return list(dict.fromkeys(name for narrower, wider in pairs for name in (*narrower, *wider)))
 
 
@@ -96,8 +96,8 @@ class Place:
     @cached_property
     def item(self) -> "Place":
         """Any item of the list that stands here."""
-        keywords = ("items", "prefixItems", "additionalItems")
-        stated = ((part[key], root) for part, root in self._parts for key in keywords if key in part)
+        keys = ("items", "prefixItems", "additionalItems")
+        stated = ((part[key], root) for part, root in self._parts for key in keys if key in part)
         return Place((each, root) for inner, root in stated for each in (inner if isinstance(inner, list) else [inner]))
 
     def named(self, name: str) -> "Place | None":
@@ -124,9 +124,9 @@ def _in_place(part: Schema, root: Schema) -> Iterator[Any]:
     if "$ref" in part:
         yield schemas.referred_to(part["$ref"], root)
     yield from (part.get(keyword) for keyword in ("if", "then", "else"))
-    for keyword in schemas.LISTS_IN_PLACE:
+    for keyword in keywords.LISTS_IN_PLACE:
         yield from part.get(keyword, ())
-    for keyword in schemas.MAPS_IN_PLACE:
+    for keyword in keywords.MAPS_IN_PLACE:
         yield from part.get(keyword, {}).values()
 
 
@@ -138,7 +138,7 @@ def _stated_types(part: Schema) -> list[str]:
 
 def _named(part: Schema) -> Iterator[str]:
     yield from part.get("required", ())
-    for keyword in ("dependentRequired", *schemas.MAPS_IN_PLACE):
+    for keyword in ("dependentRequired", *keywords.MAPS_IN_PLACE):
         for name, needed in part.get(keyword, {}).items():
             yield from (name, *(needed if isinstance(needed, list) else ()))
 

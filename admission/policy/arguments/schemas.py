@@ -9,31 +9,13 @@ import jsonschema_rs
 
 from admission.base import jsontext
 from admission.base.errors import Path
-from admission.base.reasons import clipped, phrase
+from admission.base.reasons import clipped, gettext_noop as _, phrase
 from admission.base.schema import FieldValueError
+from admission.policy.arguments import keywords
+from admission.policy.arguments.keywords import WITH_NAMED_SCHEMAS, WITH_SCHEMAS
 
 Schema = dict[str, Any]
 
-ONE_IN_PLACE = ("not", "if", "then", "else")
-LISTS_IN_PLACE = ("allOf", "anyOf", "oneOf")
-MAPS_IN_PLACE = ("dependentSchemas", "dependencies")
-"""The keywords of these three kinds hold schemas for the same value as the schema that they stand in."""
-FOR_ANY_ITEM = ("items", "additionalItems", "contains", "unevaluatedItems")
-FOR_ANY_PROPERTY = ("additionalProperties", "unevaluatedProperties", "propertyNames")
-_MAPS = ("properties", "patternProperties", "$defs", "definitions", *MAPS_IN_PLACE)
-_OTHERS = (*ONE_IN_PLACE, *LISTS_IN_PLACE, *FOR_ANY_ITEM, *FOR_ANY_PROPERTY, "prefixItems", "contentSchema")
-
-ANNOTATIONS = frozenset(
-    {"$schema", "$id", "$comment", "$anchor", "title", "description", "default", "examples"}
-    | {"deprecated", "readOnly", "writeOnly"}
-)
-"""The keywords that ask nothing of a value."""
-KEYWORDS = frozenset(
-    {*ANNOTATIONS, *_MAPS, *_OTHERS, "$ref", "type", "enum", "const", "required"}
-    | {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "dependentRequired"}
-    | {"minLength", "maxLength", "pattern", "format", "contentEncoding", "contentMediaType"}
-    | {"minItems", "maxItems", "uniqueItems", "minContains", "maxContains", "minProperties", "maxProperties"}
-)
 TYPES = ("object", "array", "string", "number", "integer", "boolean", "null")
 
 
@@ -41,6 +23,7 @@ def read(written: Schema) -> Schema:
     """Returns the schema as it is stored, or raises a ValueError that names the place of its first fault."""
     schema: Schema = jsontext.loads_stored(jsontext.dumps(written))
     for path, part in parts(schema):
+        _check_spelling(path, part)
         _read_type(path, part)
         _check_references(path, part, schema)
     try:
@@ -90,13 +73,13 @@ def parts(schema: Any, path: Path = ()) -> Iterator[tuple[Path, Schema]]:
         return
     yield path, schema
     for keyword, value in schema.items():
-        if keyword in _MAPS and isinstance(value, dict):
+        if keyword in WITH_NAMED_SCHEMAS and isinstance(value, dict):
             for name, inner in value.items():
                 yield from parts(inner, (*path, keyword, name))
-        elif keyword in _OTHERS and isinstance(value, list):
+        elif keyword in WITH_SCHEMAS and isinstance(value, list):
             for index, inner in enumerate(value):
                 yield from parts(inner, (*path, keyword, index))
-        elif keyword in _OTHERS:
+        elif keyword in WITH_SCHEMAS:
             yield from parts(value, (*path, keyword))
 
 
@@ -107,12 +90,19 @@ def referred_to(reference: str, root: Schema) -> Any:
     keyword = None
     for step in (each.replace("~1", "/").replace("~0", "~") for each in steps):
         # Only through keywords that hold schemas, so that `parts` has met whatever is found.
-        if keyword is None and step not in (*_MAPS, *_OTHERS):
+        if keyword is None and step not in (*WITH_NAMED_SCHEMAS, *WITH_SCHEMAS):
             return None
         members = {str(at): each for at, each in enumerate(found)} if isinstance(found, list) else found
         found = members.get(step) if isinstance(members, dict) else None
-        keyword = step if keyword is None and (step in _MAPS or isinstance(found, list)) else None
+        keyword = step if keyword is None and (step in WITH_NAMED_SCHEMAS or isinstance(found, list)) else None
     return found if keyword is None and isinstance(found, dict | bool) else None
+
+
+def _check_spelling(path: Path, part: Schema) -> None:
+    for word in part:
+        if meant := keywords.meant_by(word):
+            text = _("Unknown keyword '%(word)s', which would check nothing. Did you mean '%(name)s'?")
+            raise FieldValueError((*path, word), phrase(text, word=clipped(word), name=meant))
 
 
 def _read_type(path: Path, part: Schema) -> None:

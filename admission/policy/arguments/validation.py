@@ -9,7 +9,7 @@ from jsonschema_rs import ValidationError
 from admission.base import jsontext, limits
 from admission.base.errors import FieldError, Path
 from admission.base.reasons import Reason, clipped, gettext_noop as _, reason, with_fields
-from admission.policy.arguments import schemas
+from admission.policy.arguments import keywords, schemas
 from admission.policy.arguments.schemas import Schema
 
 ARGS_INVALID = "args_invalid"
@@ -153,15 +153,15 @@ class _Work:
         for keyword, inner in schema.items():
             if keyword == "$ref":
                 yield schemas.referred_to(inner, self._root), value
-            elif keyword in schemas.ONE_IN_PLACE:
+            elif keyword in keywords.ONE_IN_PLACE:
                 yield inner, value
-            elif keyword in schemas.LISTS_IN_PLACE or keyword in schemas.MAPS_IN_PLACE:
+            elif keyword in keywords.LISTS_IN_PLACE or keyword in keywords.MAPS_IN_PLACE:
                 yield from ((each, value) for each in (inner.values() if isinstance(inner, dict) else inner))
-            elif isinstance(value, list) and keyword in (*schemas.FOR_ANY_ITEM, "prefixItems"):
+            elif isinstance(value, list) and keyword in (*keywords.FOR_ANY_ITEM, "prefixItems"):
                 yield from zip(inner if isinstance(inner, list) else repeat(inner), value, strict=False)
             elif isinstance(value, dict) and keyword == "properties":
                 yield from ((each, value[name]) for name, each in inner.items() if name in value)
             elif isinstance(value, dict) and keyword == "patternProperties":
                 yield from ((each, item) for each in inner.values() for item in value.values())
-            elif isinstance(value, dict) and keyword in schemas.FOR_ANY_PROPERTY:
+            elif isinstance(value, dict) and keyword in keywords.FOR_ANY_PROPERTY:
                 yield from ((inner, item) for item in value.values())

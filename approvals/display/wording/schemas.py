@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _, gettext_lazy, gettext_noop
 
 from admission.base import jsontext
 from admission.base.reasons import clipped, listed
-from admission.policy.arguments import schemas
+from admission.policy.arguments import keywords, schemas
 from admission.policy.arguments.schemas import Schema
 from approvals.display.wording import clauses
 
@@ -36,7 +36,7 @@ _LIMITS = {
     "pattern": gettext_noop("matching %s"),
     "format": gettext_noop("in the format %s"),
 }
-_QUOTED = schemas.KEYWORDS - schemas.ANNOTATIONS - {"type", "properties", "required", "$defs", "definitions"}
+_QUOTED = keywords.KNOWN - keywords.ANNOTATIONS - {"type", "properties", "required", *keywords.DEFINITIONS}
 _MOST_ROWS = 50
 
 
@@ -65,7 +65,7 @@ def _rows(name: str, part: Any, root: Schema, followed: tuple[str, ...], *, is_r
         part = {} if part else {"not": {}}
     if "$ref" in part and part["$ref"] not in followed:
         target, own = schemas.referred_to(part["$ref"], root), {key: part[key] for key in part if key != "$ref"}
-        if isinstance(target, dict) and all(key in schemas.ANNOTATIONS for key in own.keys() & target.keys()):
+        if isinstance(target, dict) and all(key in keywords.ANNOTATIONS for key in own.keys() & target.keys()):
             part, followed = target | own, (*followed, part["$ref"])
     words = ", ".join([*([_("required")] if is_required else []), *_words(part, is_top=not name)])
     if name:
