@@ -60,7 +60,8 @@ def check_matrix(matrix: Matrix, renamed: Mapping[str, str]) -> None:
 def _expressions(matrix: Matrix) -> Iterator[tuple[str, str]]:
     """Yields the expressions that read the agent's name, each after the name of its rule or tool."""
     expressions = [(rule.name, rule.when) for rule in _filters(matrix)]
-    expressions += [(each.name, source) for each in matrix.budgets for source in (each.sum, each.by)]
+    # No `by`: it picks a pot and lifts no limit, and `by: agent` could never name the agent.
+    expressions += [(each.name, each.sum) for each in matrix.budgets]
     for tool, entries in matrix.tools.items():
         expressions += [(tool, source) for each in entries for source in (each.when, each.targets)]
     return ((place, source) for place, source in expressions if source and _READS_THE_AGENT.search(source))

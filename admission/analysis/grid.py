@@ -62,6 +62,10 @@ class Cell:
     def route(self) -> Route | None:
         return None if self.depends_on else self.usual
 
+    @property
+    def depends_only_on_budgets(self) -> bool:
+        return self.depends_on == {"budgets"}
+
     def differs_from(self, other: "Cell") -> bool:
         return self._key != other._key
 

@@ -6,12 +6,12 @@ from django.db.models import Exists, OuterRef
 from django.utils import timezone
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 
-from admission.admin import references
+from admission.admin import allowances, references
 from admission.analysis import lint, validation
 from admission.base.reasons import Reason
 from admission.policy.matrix import Matrix
 from approvals.core.policy import group_sizes
-from approvals.models import Agent, Group, Token
+from approvals.models import Agent, Group, Spend, Token
 
 
 def read_matrix(source: str, *, tested: bool = True) -> Matrix:
@@ -22,6 +22,10 @@ def read_matrix(source: str, *, tested: bool = True) -> Matrix:
 def warnings(matrix: Matrix) -> list[Reason]:
     found = lint.warnings(matrix, group_sizes(), list(Agent.objects.values_list("name", flat=True)))
     return [*references.stranded(matrix, agents_by_environment()), *found]
+
+
+def fresh_starts(in_force: Matrix, new: Matrix) -> list[Reason]:
+    return list(allowances.fresh_starts(in_force, new, lambda name: Spend.objects.filter(budget=name).exists()))
 
 
 def agents_by_environment() -> dict[str, list[str]]:

@@ -12,7 +12,8 @@ from admission.base.reasons import clipped, gettext_noop as _
 ONE_IN_PLACE = ("not", "if", "then", "else")
 LISTS_IN_PLACE = ("allOf", "anyOf", "oneOf")
 MAPS_IN_PLACE = ("dependentSchemas", "dependencies")
-"""The keywords of these three kinds hold schemas for the same value as the schema that they stand in."""
+IN_PLACE = frozenset({*ONE_IN_PLACE, *LISTS_IN_PLACE, *MAPS_IN_PLACE})
+"""These keywords hold schemas for the same value as the schema that they stand in."""
 FOR_ANY_ITEM = ("items", "additionalItems", "contains", "unevaluatedItems")
 FOR_ANY_PROPERTY = ("additionalProperties", "unevaluatedProperties", "propertyNames")
 DEFINITIONS = ("$defs", "definitions")

@@ -116,18 +116,8 @@ class Place:
             part, root = waiting.popleft()
             if isinstance(part, dict) and id(part) not in found:
                 found[id(part)] = part, root
-                waiting += ((inner, root) for inner in _in_place(part, root))
+                waiting += ((inner, root) for inner in schemas.in_place(part, root, leaving_out="not"))
         return list(found.values())
-
-
-def _in_place(part: Schema, root: Schema) -> Iterator[Any]:
-    if "$ref" in part:
-        yield schemas.referred_to(part["$ref"], root)
-    yield from (part.get(keyword) for keyword in ("if", "then", "else"))
-    for keyword in keywords.LISTS_IN_PLACE:
-        yield from part.get(keyword, ())
-    for keyword in keywords.MAPS_IN_PLACE:
-        yield from part.get(keyword, {}).values()
 
 
 def _stated_types(part: Schema) -> list[str]:

@@ -1,13 +1,13 @@
 """Reads the JSON Schema of a catalogue entry, and finds its parts."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Any
 from urllib.parse import unquote
 
 import jsonschema_rs
 
-from admission.base import jsontext
+from admission.base import jsontext, limits
 from admission.base.errors import Path
 from admission.base.reasons import clipped, gettext_noop as _, phrase
 from admission.base.schema import FieldValueError
@@ -16,6 +16,7 @@ from admission.policy.arguments.keywords import WITH_NAMED_SCHEMAS, WITH_SCHEMAS
 
 Schema = dict[str, Any]
 
+_MOST_PARTS_FOR_A_VALUE = 5000
 TYPES = ("object", "array", "string", "number", "integer", "boolean", "null")
 
 
@@ -26,6 +27,7 @@ def read(written: Schema) -> Schema:
         _check_spelling(path, part)
         _read_type(path, part)
         _check_references(path, part, schema)
+    _check_expansion(schema)
     try:
         validator(schema)
     except jsonschema_rs.ValidationError as error:
@@ -83,6 +85,21 @@ def parts(schema: Any, path: Path = ()) -> Iterator[tuple[Path, Schema]]:
             yield from parts(value, (*path, keyword))
 
 
+def in_place(part: Schema, root: Schema, *, leaving_out: str = "") -> Iterator[Any]:
+    """Yields the schemas that this one applies to its own value."""
+    for keyword, value in part.items():
+        if keyword == "$ref":
+            yield referred_to(str(value), root)
+        elif keyword in keywords.IN_PLACE and keyword != leaving_out:
+            yield from held_by(keyword, value)
+
+
+def held_by(keyword: str, value: Any) -> Iterable[Any]:
+    if keyword in WITH_NAMED_SCHEMAS and isinstance(value, dict):
+        return value.values()
+    return value if isinstance(value, list) else [value]
+
+
 def referred_to(reference: str, root: Schema) -> Any:
     """Returns the schema that a `$ref` such as `#/$defs/amount` names. Anything else is not found, and gives None."""
     start, *steps = unquote(reference).split("/")
@@ -125,3 +142,25 @@ def _check_references(path: Path, part: Schema, root: Schema) -> None:
     if "$ref" in part and referred_to(str(part["$ref"]), root) is None:
         detail = phrase("A $ref must name a part of this same schema, in quotes, such as '#/$defs/name'.")
         raise FieldValueError((*path, "$ref"), detail)
+
+
+def _check_expansion(root: Schema) -> None:
+    """Refuses references that never get to an inner value, or that multiply. The library would not finish reading."""
+    sizes: dict[int, tuple[int, int]] = {}
+
+    def size_and_depth(part: Any, path: Path, above: int) -> tuple[int, int]:
+        if not isinstance(part, dict):
+            return 1, 0
+        if id(part) not in sizes and above <= limits.NESTING:
+            inner = [size_and_depth(each, path, above + 1) for each in in_place(part, root)]
+            sizes[id(part)] = 1 + sum(each[0] for each in inner), 1 + max((each[1] for each in inner), default=0)
+        if above > limits.NESTING or sizes[id(part)][1] > limits.NESTING:
+            text = _("The references from here run in a circle, or deeper than the limit of %(most)s levels.")
+            raise FieldValueError(path, phrase(text, most=limits.NESTING))
+        if sizes[id(part)][0] > _MOST_PARTS_FOR_A_VALUE:
+            text = _("With its references, this has more than the limit of %(most)s parts for one value.")
+            raise FieldValueError(path, phrase(text, most=_MOST_PARTS_FOR_A_VALUE))
+        return sizes[id(part)]
+
+    for path, part in parts(root):
+        size_and_depth(part, path, 0)

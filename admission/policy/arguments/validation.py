@@ -1,7 +1,7 @@
 """Checks a call's arguments against a schema, and names the place and cause of each fault."""
 
 from collections.abc import Iterator
-from itertools import islice, repeat
+from itertools import islice
 from typing import Any
 
 from jsonschema_rs import ValidationError
@@ -9,7 +9,7 @@ from jsonschema_rs import ValidationError
 from admission.base import jsontext, limits
 from admission.base.errors import FieldError, Path
 from admission.base.reasons import Reason, clipped, gettext_noop as _, reason, with_fields
-from admission.policy.arguments import keywords, schemas
+from admission.policy.arguments import schemas, work
 from admission.policy.arguments.schemas import Schema
 
 ARGS_INVALID = "args_invalid"
@@ -51,9 +51,7 @@ def faults(args: dict[str, Any], all_schemas: tuple[Schema, ...]) -> tuple[Reaso
 
 
 def _faults(args: dict[str, Any], schema: Schema) -> Iterator[Reason]:
-    try:
-        steps = _Work(schema).steps(schema, args)
-    except (_TooMuchWork, RecursionError):
+    if (steps := work.steps_for(schema, args)) is None:
         text = _("%(place)s is too large to check against its schema within the limit of %(wanted)s steps.")
         yield _fault((), text, f"{limits.SCHEMA_STEPS:,}")
         return
@@ -119,49 +117,3 @@ def _fault(path: Path, text: str, wanted: str | None = None) -> Reason:
     place = "args" + "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps)
     why = reason(ARGS_INVALID, text, place=place, **({} if wanted is None else {"wanted": wanted}))
     return with_fields(why, pointer=POINTER_PREFIX + FieldError(("args", *steps), "").pointer)
-
-
-class _TooMuchWork(Exception):
-    pass
-
-
-class _Work:
-    """Bounds the library's work beforehand, since a schema that refers to itself can double it at each level."""
-
-    def __init__(self, root: Schema) -> None:
-        self._root = root
-        self._known: dict[tuple[int, int], int] = {}
-
-    def steps(self, schema: Any, value: Any) -> int:
-        """Counts each test of a value against a part of the schema that could be made."""
-        if not isinstance(schema, dict):
-            return 1
-        if (key := (id(schema), id(value))) not in self._known:
-            self._known[key] = 1  # The library, too, ends a loop of references.
-            steps = 1 + 10 * ("multipleOf" in schema) + len(schema.get("enum", ())) // 10
-            if isinstance(value, str | list):
-                steps += len(value) if isinstance(value, list) and schema.get("uniqueItems") else len(value) // 500
-            # These keywords test the value against the schema's other parts once more.
-            times = 2 if "unevaluatedProperties" in schema or "unevaluatedItems" in schema else 1
-            for inner, item in self._tests(schema, value):
-                if (steps := steps + times * self.steps(inner, item)) > limits.SCHEMA_STEPS:
-                    raise _TooMuchWork
-            self._known[key] = steps
-        return self._known[key]
-
-    def _tests(self, schema: Schema, value: Any) -> Iterator[tuple[Any, Any]]:
-        for keyword, inner in schema.items():
-            if keyword == "$ref":
-                yield schemas.referred_to(inner, self._root), value
-            elif keyword in keywords.ONE_IN_PLACE:
-                yield inner, value
-            elif keyword in keywords.LISTS_IN_PLACE or keyword in keywords.MAPS_IN_PLACE:
-                yield from ((each, value) for each in (inner.values() if isinstance(inner, dict) else inner))
-            elif isinstance(value, list) and keyword in (*keywords.FOR_ANY_ITEM, "prefixItems"):
-                yield from zip(inner if isinstance(inner, list) else repeat(inner), value, strict=False)
-            elif isinstance(value, dict) and keyword == "properties":
-                yield from ((each, value[name]) for name, each in inner.items() if name in value)
-            elif isinstance(value, dict) and keyword == "patternProperties":
-                yield from ((each, item) for each in inner.values() for item in value.values())
-            elif isinstance(value, dict) and keyword in keywords.FOR_ANY_PROPERTY:
-                yield from ((inner, item) for item in value.values())

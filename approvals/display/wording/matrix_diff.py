@@ -1,7 +1,7 @@
 """Compares two matrices, in meaning and line by line."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from django.utils.translation import gettext as _
@@ -11,7 +11,7 @@ from admission.base import jsontext
 from admission.base.reasons import clipped
 from admission.policy.matrix import Matrix
 from approvals.display.values import diffs
-from approvals.display.wording import labels, rules
+from approvals.display.wording import labels, rules, schedules, schemas
 
 _CONTEXT = 2
 
@@ -30,6 +30,14 @@ class Change:
     name: str
     before: str | None
     after: str | None
+
+
+@dataclass(frozen=True)
+class _Schema:
+    """Compares as JSON, where `true` is not 1."""
+
+    text: str
+    value: dict[str, Any] = field(compare=False)
 
 
 def between(before: str, after: str) -> list[Line]:
@@ -73,12 +81,18 @@ def _parts(matrix: Matrix) -> Iterator[tuple[tuple[str, str], dict[str, Any]]]:
     """Yields each part's values. The empty key has a sentence that can be shown in their place."""
     for rule in matrix.rules:
         yield (_("Rule"), rule.name), rule.plain() | {"": rules.rule(rule, matrix.defaults)}
+    for budget in matrix.budgets:
+        yield (_("Budget"), budget.name), budget.plain() | {"": rules.budget(budget, matrix.defaults)}
+    for name, schedule in matrix.schedules.items():
+        yield (_("Schedule"), name), schedule.plain() | {"": schedules.schedule(schedule)}
     yield (_("Defaults"), ""), matrix.defaults.plain()
     for name, contract in matrix.environments.items():
         yield (_("Environment"), name), contract.plain()
     for name, entries in matrix.tools.items():
         for place, entry in enumerate(entries, start=1):
-            yield (_("Tool"), name if place == 1 else f"{name} ({place})"), entry.model_dump(exclude_defaults=True)
+            values = entry.model_dump(exclude_defaults=True)
+            values |= {"args": _Schema(jsontext.canonical(entry.args), entry.args)} if entry.args else {}
+            yield (_("Tool"), name if place == 1 else f"{name} ({place})"), values
     for name in matrix.groups:
         yield (_("Group"), name), {}
     for sample in matrix.tests:
@@ -96,6 +110,8 @@ def _describe(values: dict[str, Any] | None) -> str | None:
 def _value(value: Any) -> str:
     if value is None or value == "":
         return _("(not set)")
+    if isinstance(value, _Schema):
+        return schemas.in_one_line(value.value)
     return value if isinstance(value, str) else jsontext.dumps(value)
 
 
@@ -103,6 +119,8 @@ def in_words(change: Revert, author: str | None) -> str:
     """Describes a published change as plain text. Pass it through `prose` to show it."""
     part = {
         "rules": _("the rule %(name)s"),
+        "budgets": _("the budget %(name)s"),
+        "schedules": _("the schedule %(name)s"),
         "tests": _("the test %(name)s"),
         "defaults": _("the defaults"),
         "environments": _("the environment %(name)s"),

@@ -97,13 +97,13 @@ def _appended(terms: Iterable[str]) -> str:
 
 
 def _calls(rule: Filters) -> Iterator[str]:
-    yield _("A call of %(tools)s") % {"tools": _either(rule.tools)} if rule.tools else _("Any call")
+    yield _("A call of %(tools)s") % {"tools": either(rule.tools)} if rule.tools else _("Any call")
     if rule.agents:
-        yield _("by %(agents)s") % {"agents": _either(rule.agents)}
+        yield _("by %(agents)s") % {"agents": either(rule.agents)}
     if rule.environments:
-        yield _("in %(environments)s") % {"environments": _either(rule.environments)}
+        yield _("in %(environments)s") % {"environments": either(rule.environments)}
     if rule.effects:
-        yield _("that is %(effects)s") % {"effects": _either(labels.effect(each).text.lower() for each in rule.effects)}
+        yield _("that is %(effects)s") % {"effects": either(labels.effect(each).text.lower() for each in rule.effects)}
     if rule.when:
         rows = [f"{each.argument} {clauses.OPERATORS[each.operator]} {each.value}" for each in clauses.read(rule.when)]
         yield _("where %(condition)s") % {"condition": _(" and ").join(rows) or rule.when}
@@ -143,6 +143,6 @@ def _terms_of_asking(settings: Defaults) -> Iterator[str]:
         yield text % times.duration(settings.standing_for)
 
 
-def _either(names: Iterable[str]) -> str:
+def either(names: Iterable[str]) -> str:
     *others, last = names
     return _("%(others)s or %(last)s") % {"others": ", ".join(others), "last": last} if others else last

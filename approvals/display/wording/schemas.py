@@ -56,8 +56,11 @@ def rows(schema: Schema) -> list[Row]:
 
 def schema(schema: Schema) -> str:
     """Returns the rows as one sentence. It quotes what people wrote, so pass it through `prose` to show it."""
-    described = (_("%(name)s (%(words)s)") % vars(each) if each.name else each.words for each in rows(schema))
-    return _("Arguments: %s.") % ", ".join(described)
+    return _("Arguments: %s.") % in_one_line(schema)
+
+
+def in_one_line(schema: Schema) -> str:
+    return ", ".join(_("%(name)s (%(words)s)") % vars(each) if each.name else each.words for each in rows(schema))
 
 
 def _rows(name: str, part: Any, root: Schema, followed: tuple[str, ...], *, is_required: bool) -> Iterator[Row]:

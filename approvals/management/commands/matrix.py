@@ -6,12 +6,14 @@ from typing import Any
 from django.core.management.base import CommandError, CommandParser
 from django.utils import timezone
 
+from admission.admin import allowances
 from admission.analysis import lint, validation
 from admission.analysis.backtest import BacktestResult
 from admission.base import limits
 from admission.base.reasons import Reason, listed
 from admission.policy.matrix import Matrix
 from approvals.core import policy
+from approvals.display.wording.allowances import statement
 from approvals.display.wording.matrix_diff import in_words
 from approvals.management import backtest_report, base
 from approvals.matrices import backtests, checks, past_routings, versions
@@ -59,7 +61,7 @@ class Command(base.Command):
 
     def _apply(self, source: str, note: str, *, force: bool) -> None:
         try:
-            version, is_new, reverted = versions.apply(source, note, force=force)
+            version, is_new, reverted = versions.apply(source, note, force=force, before=self._confirm)
         except versions.RevertsEdits as refusal:
             raise CommandError(
                 f"Nothing was applied. The file would undo changes from the editor:{_lines(refusal.reverted)}\n"
@@ -70,14 +72,33 @@ class Command(base.Command):
             self.stdout.write(f"It undoes these changes:{_lines(reverted)}")
         self._warn_of(version.matrix, checks.warnings(version.matrix))
 
+    def _confirm(self, in_force: Matrix, matrix: Matrix) -> None:
+        self._say_what_it_allows(matrix, in_force)
+        # With nobody at a terminal, as in CI, applying the file is the confirmation.
+        if not (sys.stdin and sys.stdin.isatty() and allowances.to_confirm(in_force, matrix)):
+            return
+        # Not on standard output, which may go to a file.
+        self.stderr.write("Let this happen with nobody asked? [y/N] ", self.style.WARNING, ending="")
+        self.stderr.flush()
+        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+            raise CommandError("Nothing was applied.")
+
+    def _say_what_it_allows(self, matrix: Matrix, in_force: Matrix | None) -> None:
+        for each in (statement(each, matrix.defaults) for each in allowances.of(matrix)):
+            self.stdout.write(f"{each.most}\n  {each.rule}")
+        for start in checks.fresh_starts(in_force, matrix) if in_force else ():
+            self.stdout.write(start.message)
+        self.stdout.flush()
+
     def _check(self, source: str) -> None:
         has_database = base.has_database()
         matrix = checks.read_matrix(source) if has_database else validation.read(source)
+        in_force = policy.version_in_force() if has_database else None
         self.stdout.write("The matrix is valid.")
+        self._say_what_it_allows(matrix, in_force.matrix if in_force else None)
         self._warn_of(matrix, checks.warnings(matrix) if has_database else lint.warnings(matrix, None))
-        if not has_database:
+        if in_force is None:
             return
-        in_force = policy.version_in_force()
         if edits := versions.reverted_by_file(source, matrix, in_force.number)[1]:
             self.warn(f"The file undoes changes from the editor, so `matrix apply` needs --force:{_lines(edits)}")
         after = past_routings.card_before_latest(CARDS_CHECKED)

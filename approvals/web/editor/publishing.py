@@ -17,7 +17,7 @@ from admission.policy.matrix import Matrix
 from approvals.accounts.proposals import needs_second_admin, why_refused
 from approvals.core import policy
 from approvals.display.values.previews import preview
-from approvals.display.wording import matrix_diff
+from approvals.display.wording import allowances, matrix_diff
 from approvals.display.wording.backtests import route_changes
 from approvals.matrices import backtests, checks, drafts, past_routings
 from approvals.matrices.drafts import Candidate
@@ -43,6 +43,10 @@ class PublishForm(Form):
     backtested = forms.BooleanField(
         widget=forms.HiddenInput,
         error_messages={"required": _("Wait for the backtest, or tick the box to publish without it.")},
+    )
+    unasked = forms.BooleanField(
+        label=_("I confirm that this much may happen with nobody asked"),
+        error_messages={"required": _("Nothing was published. First confirm what agents may do with nobody asked.")},
     )
 
 
@@ -85,11 +89,16 @@ def _publish_page(request: HttpRequest, candidate: Candidate, context: dict[str,
     seen = _seen(candidate)
     data = request.POST.copy() if request.method == "POST" else None
     form = PublishForm(data, initial={"seen": seen, "note": request.session.pop(_NOTE_SESSION_KEY, "")})
+    if not _unasked(candidate):
+        del form.fields["unasked"]
     if data is not None and data.get("seen") != seen:
         data["seen"] = seen
+        # It was given for what the page showed before.
+        data.pop("unasked", None)
         form.add_error(None, _("The matrix changed after you opened this page, so nothing was published. Look again."))
     elif form.is_valid():
-        change = PublishMatrix(source=candidate.source, note=form.cleaned_data["note"], base=candidate.base)
+        note, confirms = form.cleaned_data["note"], form.cleaned_data.get("unasked", False)
+        change = PublishMatrix(source=candidate.source, note=note, base=candidate.base, confirms_unasked=confirms)
         try:
             proposal = admin_changes.submit(signed_in(request), change)
         except Refusal as refusal:
@@ -108,6 +117,10 @@ def _seen(candidate: Candidate) -> str:
     return f"{candidate.in_force.number}:{candidate.digest}"
 
 
+def _unasked(candidate: Candidate) -> list[allowances.Statement]:
+    return allowances.to_confirm(candidate.in_force.matrix, candidate.matrix) if candidate.matrix else []
+
+
 def _review_context(candidate: Candidate) -> dict[str, Any]:
     difference = matrix_diff.between(candidate.in_force.source, candidate.source)
     context: dict[str, Any] = {"candidate": candidate, "difference": difference}
@@ -118,6 +131,8 @@ def _review_context(candidate: Candidate) -> dict[str, Any]:
         "changes": matrix_diff.changes(candidate.in_force.matrix, matrix),
         "reverted": reverted_changes(candidate),
         "warnings": checks.warnings(matrix),
+        "unasked": _unasked(candidate),
+        "fresh_starts": checks.fresh_starts(candidate.in_force.matrix, matrix),
         "results": results,
         "failing": sum(not each["passes"] for each in results),
         **_backtest_context(drafts.backtest_of(candidate)),

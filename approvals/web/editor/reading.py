@@ -1,6 +1,6 @@
 """The read-only pages: the version in force or a draft as a grid and lists, and past versions."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -12,13 +12,15 @@ from django.urls import reverse
 from django.views.decorators.http import require_safe
 
 from admission.accounts.roles import Right
+from admission.admin import allowances
 from admission.admin.references import STRANDED
 from admission.analysis import grid
 from admission.base import patterns
 from admission.base.reasons import listed
-from admission.policy.matrix import Entry, Matrix, Rule
+from admission.policy.matrix import Budget, Entry, Matrix, Rule
 from approvals.core import policy
-from approvals.display.wording import matrix_diff, rules as sentences
+from approvals.display.wording import matrix_diff, rules as sentences, schedules, schemas
+from approvals.display.wording.allowances import most
 from approvals.matrices import checks, drafts, usage
 from approvals.matrices.drafts import Candidate
 from approvals.matrices.text import starter
@@ -118,25 +120,29 @@ def _overview(request: HttpRequest, source: str, matrix: Matrix, context: dict[s
     rows = paged(request, "grid", sorted((row for row in all_rows if found([row])), key=_rank))
     rules = paged(request, "rules", [rule for rule in matrix.rules if found([rule.name, *(rule.tools or "*")])])
     # Lists of pairs, since in a template a tool named "items" would hide its dictionary's method.
-    entries = [each for each in _entries(matrix) if found([each[0]])]
+    entries = paged(request, "tools", [each for each in _entries(matrix) if found([each[0]])])
+    budgets = [each for each in matrix.budgets if found([each.name, *(each.tools or "*")])]
+    cells = [(row, [(name, cell(row, name)) for name in matrix.environments]) for row in rows]
     rights = signed_in(request).rights
     lacking = usage.uncatalogued(matrix) if Right.READ_ALL in rights else []
     context |= {
         "wanted": wanted,
         "rows": rows,
         "cells": [
-            (row, _narrower(row, all_rows), [(name, cell(row, name)) for name in matrix.environments]) for row in rows
+            (row, _narrower(row, all_rows), any(each.schemas for _name, each in across), across)
+            for row, across in cells
         ],
         "uncatalogued": paged(request, "uncatalogued", [each for each in lacking if found([each[0]])]),
-        "defaults": matrix.defaults,
+        "schedules": _schedules(matrix.schedules, matrix),
         # That one names agents, which a reviewer may know nothing of.
         "warnings": [each for each in checks.warnings(matrix) if Right.READ_ALL in rights or each.code != STRANDED],
         "outdated_rules": starter.outdated(matrix) if Right.ADMINISTER in rights else [],
         "environments": list(matrix.environments.items()),
-        "tools": paged(request, "tools", entries),
+        "tools": entries,
+        "entries": [(*each, schemas.rows(each[2].args) if each[2].args else []) for each in entries],
         "groups": list((dict.fromkeys(matrix.groups, 0) | policy.group_sizes()).items()),
     }
-    return render(request, "matrix/matrix.html", context | _rules(rules, matrix))
+    return render(request, "matrix/matrix.html", context | _rules(rules, matrix) | _budgets(request, budgets, matrix))
 
 
 def _cell(request: HttpRequest, matrix: Matrix, context: dict[str, Any]) -> HttpResponse:
@@ -145,11 +151,28 @@ def _cell(request: HttpRequest, matrix: Matrix, context: dict[str, Any]) -> Http
         raise Http404
     cell = grid.cell(matrix, row, environment)
     context |= {"row": row, "environment": environment, "cell": cell, "narrower": _narrower(row, all_rows)}
-    return render(request, "matrix/cell.html", context | _rules(paged(request, "rules", cell.rules), matrix))
+    context |= _rules(paged(request, "rules", cell.rules), matrix) | _budgets(request, cell.budgets, matrix)
+    context["schedules"] = _schedules(dict.fromkeys(name for rule in cell.rules for name in rule.schedules), matrix)
+    context["schemas"] = [schemas.rows(each) for each in cell.schemas[:_PAGE_SIZE]]
+    return render(request, "matrix/cell.html", context)
 
 
 def _rules(rules: "Page[Rule]", matrix: Matrix) -> dict[str, Any]:
-    return {"rule_page": rules, "rules": [(rule, sentences.rule(rule, matrix.defaults)) for rule in rules]}
+    unasked = {each.rule.name: each for each in allowances.of(matrix)}
+    described = [
+        (rule, sentences.rule(rule, matrix.defaults), most(unasked[rule.name]) if rule.name in unasked else "")
+        for rule in rules
+    ]
+    return {"rule_page": rules, "rules": described, "defaults": matrix.defaults}
+
+
+def _budgets(request: HttpRequest, budgets: Sequence[Budget], matrix: Matrix) -> dict[str, Any]:
+    shown = paged(request, "budgets", budgets)
+    return {"budget_page": shown, "budgets": [(each, sentences.budget(each, matrix.defaults)) for each in shown]}
+
+
+def _schedules(names: Iterable[str], matrix: Matrix) -> list[tuple[str, str]]:
+    return [(name, schedules.schedule(matrix.schedules[name])) for name in names]
 
 
 @page(Right.READ_ALL)

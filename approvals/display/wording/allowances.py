@@ -1,0 +1,33 @@
+"""States the most that a rule with `within` lets happen unasked. Show its texts through `prose`."""
+
+from dataclasses import dataclass
+
+from django.utils.translation import gettext as _
+
+from admission.admin import allowances
+from admission.admin.allowances import Allowance
+from admission.policy.matrix import Defaults, Matrix
+from approvals.display.wording import rules
+
+
+@dataclass(frozen=True)
+class Statement:
+    most: str
+    rule: str
+    """The rule that allows it, with its name."""
+
+
+def to_confirm(in_force: Matrix, new: Matrix) -> list[Statement]:
+    return [statement(each, new.defaults) for each in allowances.to_confirm(in_force, new)]
+
+
+def statement(allowance: Allowance, defaults: Defaults) -> Statement:
+    parts = {"name": allowance.rule.name, "sentence": rules.rule(allowance.rule, defaults)}
+    return Statement(most(allowance), _("Rule %(name)s: %(sentence)s") % parts)
+
+
+def most(allowance: Allowance) -> str:
+    tools = rules.either(allowance.rule.tools) if allowance.rule.tools else _("any tool")
+    limits = _(", and for up to ").join(map(rules.limit, allowance.totals))
+    text = _("Without asking anyone, agents can run %(tools)s for up to %(limits)s.")
+    return text % {"tools": tools, "limits": limits}
