@@ -12,6 +12,8 @@ class PublishMatrix(BaseModel, frozen=True):
     note: str = ""
     base: int | None = None
     """The version from which its author started."""
+    confirms_unasked: bool = False
+    """Its author was shown what its rules with `within` let happen unasked, and confirmed that."""
 
 
 class OfPerson(BaseModel, frozen=True):

@@ -1,6 +1,6 @@
 """Puts a new version of the matrix in force, and finds the published changes that it would revert."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from django.db.models import Max, Q
@@ -54,14 +54,20 @@ class RevertsEdits(Conflict):
         self.reverted = reverted
 
 
-def apply(source: str, note: str, *, force: bool = False) -> tuple[MatrixVersion, bool, list[RevertedChange]]:
-    """Publishes a file. Returns the version in force, whether it is new, and the earlier changes that it reverted."""
+def apply(
+    source: str, note: str, *, force: bool, before: Callable[[Matrix, Matrix], None]
+) -> tuple[MatrixVersion, bool, list[RevertedChange]]:
+    """Publishes a file. Returns the version in force, whether it is new, and the earlier changes that it reverted.
+
+    `before` gets the matrix in force and the new one, while no lock is held. It may raise, to publish nothing.
+    """
     checked = check(source)
     while True:
         base = policy.in_force().version
         reverted, edits = reverted_by_file(checked.source, checked.parsed, base)
         if edits and not force:
             raise RevertsEdits(edits)
+        before(MatrixVersion.objects.get(number=base).matrix, checked.parsed)
         try:
             version, is_new = put_in_force(checked, None, note, base)
         except Conflict as refusal:

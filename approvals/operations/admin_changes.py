@@ -7,11 +7,11 @@ from django.db import transaction
 from django.db.models import Max
 from django.utils import timezone
 
-from admission.admin import changes as kinds, second_admin
+from admission.admin import allowances, changes as kinds, second_admin
 from admission.admin.changes import Change, PublishMatrix
 from approvals.accounts import agents, groups, links, people, proposals, second_factors
 from approvals.cards import erasure
-from approvals.core import changes
+from approvals.core import changes, policy
 from approvals.core.identities import admins, open_links
 from approvals.matrices import versions
 from approvals.models import Author, Event, Installation, Proposal, ProposalStatus, User
@@ -79,6 +79,8 @@ def _would_change_anything(author: Author, change: Change, matrix: versions.Chec
 def _apply(author: Author, change: Change, matrix: versions.Checked | None) -> None:
     if isinstance(change, PublishMatrix):
         assert matrix is not None
+        in_force = policy.version_in_force().matrix
+        allowances.check_confirmed(in_force, matrix.parsed, is_confirmed=change.confirms_unasked)
         versions.put_in_force(matrix, author, change.note, base=change.base)
     else:
         HANDLERS[type(change)](author, change)

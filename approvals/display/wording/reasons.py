@@ -172,6 +172,8 @@ def translated(error: object) -> str:
 
 def _term(name: str, value: str) -> str:
     """Translates a parameter that is a duration or an enum value. What someone wrote is never looked up."""
+    if name in ("used_type", "listed_type"):
+        return _types().get(value, value)
     if name in _DURATIONS:
         return times.duration(parse_duration(value))
     return str(_TERMS.get(value, value)) if name in _ENUM_PARAMS else value
@@ -204,9 +206,8 @@ def grouped(card: Card) -> GroupedReasons:
     return groups
 
 
-def condition_error(cause: str) -> str:
-    """Translates why a condition failed. A card stores the cause as English text."""
-    types = {
+def _types() -> dict[str, str]:
+    return {
         values.NUMBER: _("a number"),
         values.TEXT: _("text"),
         values.BOOLEAN: _("true or false"),
@@ -214,6 +215,11 @@ def condition_error(cause: str) -> str:
         values.LIST: _("a list"),
         values.MAP: _("an object"),
     }
+
+
+def condition_error(cause: str) -> str:
+    """Translates why a condition failed. A card stores the cause as English text."""
+    types = _types()
     if wrong := re.fullmatch("(.+) is ({0}), not ({0})".format("|".join(types)), cause):
         named = {"name": wrong[1], "found": types[wrong[2]], "wanted": types[wrong[3]]}
         return _("%(name)s is %(found)s, not %(wanted)s") % named

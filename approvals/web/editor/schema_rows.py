@@ -5,7 +5,8 @@ from decimal import Decimal
 from typing import Any
 
 from admission.base import jsontext
-from admission.policy.arguments.schemas import ANNOTATIONS, TYPES, Schema
+from admission.policy.arguments.keywords import ANNOTATIONS
+from admission.policy.arguments.schemas import TYPES, Schema
 
 LOWER, UPPER = ("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum")
 _AS_IF_ABSENT: Schema = {"required": [], "properties": {}, "additionalProperties": True}

@@ -114,7 +114,9 @@ def test_what_each_budget_starts_from():
 
     assert starts(policy(budget={"max": 1, "per": "2d", "sum": None})) == []
     renamed = policy(other={"name": "pots"})
-    assert starts(renamed) == ["Budget pots is new or renamed, so it starts from zero. Earlier admissions do not count."]
+    assert starts(renamed) == [
+        "Budget pots is new or renamed, so it starts from zero. Earlier admissions do not count."
+    ]
     assert starts(renamed, {"pots"}) == ["Budget pots continues the sums of an earlier budget of that name."]
     assert starts(policy(other={"by": None})) == [
         "Budget each picks its pots in another way, so each pot with a new value starts from zero."

@@ -257,7 +257,7 @@ def test_a_cell_is_automatic_only_where_its_budget_counts_it():
 
 
 def test_hours_that_change_nothing_leave_the_cell_definite():
-    found = limited(AUTO | {"during": "office"}, AUTO | {"name": "night", "outside": "office"})
+    found = limited(AUTO | {"during": "office"}, AUTO | {"name": "night", "outside": "office"}, budget={"tools": "drop"})
     assert grid.cell(found, "edit", "lab").route is Route.AUTO
 
 
