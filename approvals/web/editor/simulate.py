@@ -11,20 +11,21 @@ from django.utils.translation import gettext_lazy as _
 
 from admission.accounts.roles import Right
 from admission.analysis import simulate, validation
-from admission.base import jsontext, patterns
+from admission.base import jsontext
 from admission.base.amounts import format_amount
 from admission.base.errors import Refusal
 from admission.base.times import format_moment
 from admission.card.document import Card
 from admission.card.lifecycle import Status
-from admission.policy.matrix import SIMULATED_AGENT, Matrix, Rule
+from admission.policy.matrix import SIMULATED_AGENT, Matrix
 from approvals.cards import queries
-from approvals.display.wording import clauses, labels, pots, rules
+from approvals.display.wording import labels, pots, rules
 from approvals.matrices import usage
 from approvals.matrices.drafts import Candidate
 from approvals.matrices.text import patching, trees
 from approvals.web.editor import common
 from approvals.web.editor.common import READ, WRITE, page, query_param, with_draft
+from approvals.web.editor.example_cards import for_rule
 from approvals.web.editor.simulation_form import SimulationForm
 
 _MISSES_SHOWN = 100
@@ -34,7 +35,7 @@ _MISSES_SHOWN = 100
 @with_draft
 def try_page(request: HttpRequest, draft: Candidate, matrix: Matrix) -> HttpResponse:
     rule = next((each for each in matrix.rules if each.name == query_param(request, "rule")), None)
-    data = request.POST if request.method == "POST" else _example(rule, matrix) if rule else _past_card(request)
+    data = request.POST if request.method == "POST" else for_rule(rule, matrix) if rule else _past_card(request)
     form = SimulationForm(data, matrix)
     past = usage.latest_cards(query_param(request, "q"))
     context: dict[str, Any] = {"draft": draft, "form": form, "past": past}
@@ -137,22 +138,6 @@ def _keeps_time(form: SimulationForm, result: simulate.SimulationResult) -> bool
 
 def _brief(card: Card) -> Any:
     return jsontext.loads_stored(jsontext.dumps(card.model_dump(exclude_defaults=True)))
-
-
-def _example(rule: Rule, matrix: Matrix) -> dict[str, str] | None:
-    """Returns form data for a card that the rule is likely to match, in the environment where it gets furthest."""
-    if (tool := next(filter(patterns.is_plain, rule.tools or ()), None)) is None:
-        return None
-    args = jsontext.dumps(clauses.example(rule.when or ""))
-    data = {"tool": tool, "args": args, "agent": next(filter(patterns.is_plain, rule.agents or ()), "")}
-    places = [name for name in matrix.environments if patterns.matches(name, rule.environments or ("*",))]
-
-    def is_stopped(environment: str) -> bool:
-        card = Card.parse({"environment": environment, "action": {"tool": tool}})
-        requirements = simulate.outcome(matrix, card).requirements
-        return not requirements.in_contract or bool(requirements.missing)
-
-    return data | {"environment": min(places, key=is_stopped, default="")}
 
 
 def _past_card(request: HttpRequest) -> dict[str, str] | None:

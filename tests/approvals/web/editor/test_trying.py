@@ -54,7 +54,7 @@ def test_faults_of_the_arguments_are_named_with_their_places(admin):
 
 def test_the_time_is_now_unless_one_is_stated_in_the_readers_zone(admin):
     page = tried(admin, tool="db.execute")
-    assert "Sent on Tuesday, 8 Jan 2030, 22:00:00 CET" in page
+    assert "As if sent on Tuesday, 8 Jan 2030, 22:00:00 CET" in page
     assert "blocks this until 9 Jan" in page
     for spelling in ("2030-01-09T09:00", " 2030/1/9 9:00 ", "2030-01-09t08:00:00z"):
         page = tried(admin, tool="db.execute", at=spelling)
@@ -86,7 +86,7 @@ def test_a_kept_test_has_the_time_and_the_sums_that_it_was_tried_with(admin):
     for _ in range(2):
         page = send(tried(admin, "155.50", at="2030-07-01T12:00", **REFUND), "keep", keep="requires_approval")
     assert "already among the tests" in page
-    assert "Sent on Monday, 1 Jul 2030, 12:00:00 CEST. 155.5 of per-customer already spent." in page["results"]
+    assert "As if sent on Monday, 1 Jul 2030, 12:00:00 CEST. 155.5 of per-customer already spent." in page["results"]
     assert [(each.at, each.spent, each.asks) for each in validation.read(draft(admin)).tests] == [
         (datetime(2030, 1, 8, 21, tzinfo=UTC), None, None),
         (None, None, None),
@@ -98,3 +98,12 @@ def test_a_test_without_a_time_says_at_which_hour_it_fails(admin):
     source = SHOP + "tests: [{name: sql, card: {action: {tool: db.execute}}, status: blocked}]"
     send(visit(admin, "/matrix/draft/yaml"), source=source)
     assert "This one fails on Tuesday, 1 Jan 2030, 09:00:00 CET" in visit(admin, "/matrix/draft/tests")["results"]
+
+
+def test_a_rules_example_fits_the_schema_and_the_rules_hours(admin):
+    assert "Rule small-refunds needs no person" in visit(admin, f"{TRY}?rule=small-refunds")
+    assert "no-night-sql" in visit(admin, f"{TRY}?rule=no-night-sql")["matched"]
+    send(visit(admin, "/matrix/draft/yaml"), source=SHOP.replace("outside: office, route", "during: office, route"))
+    page = visit(admin, f"{TRY}?rule=no-night-sql")
+    assert "no-night-sql" in page["matched"]
+    assert "As if sent on Wednesday, 9 Jan 2030, 09:00:00 CET" in page
