@@ -44,7 +44,7 @@ def _route(case: Case, act: Act, quietly: bool) -> None:
         state.would_be = _would_be(case, act)
         statuses.update(case, act, lifted=True)
     else:
-        state.on_trial, state.would_be = False, None
+        trials.leave(case)
         _update_requirements(case)
         statuses.update(case, act)
     if not quietly and (before is None or _outline(state) != before):

@@ -9,6 +9,7 @@ from admission.base.times import format_moment
 from admission.card.facts import HOLDING, HistoryKind
 from admission.policy.assessment import ENVIRONMENT_NOT_ALLOWED
 from admission.policy.requirements import Requirements
+from admission.routing import history
 from admission.state.case import Case
 
 ON_TRIAL = "on_trial"
@@ -19,6 +20,7 @@ def begin_for_revision(case: Case) -> None:
     state = case.state
     was_with_a_person = state.requests or state.editors or state.takeover or state.lost_since
     state.on_trial = bool(case.card.action and case.agent.is_on_trial(case.now) and not was_with_a_person)
+    state.would_be = None
 
 
 def goes_on(case: Case) -> bool:
@@ -27,8 +29,24 @@ def goes_on(case: Case) -> bool:
     if not case.agent.is_on_trial(case.now) or state.requests or state.takeover or state.lost_since:
         return False
     is_held = any(kind in case.history.earlier for kind in HOLDING if kind is not HistoryKind.DRAWN)
+    is_held = is_held or bool(_lasting_holds(case))
     # While it is blocked, its agent must be told to wait or to look, whatever the matrix would say.
     return not is_held or bool(state.unsettled or case.history.blockers)
+
+
+def leave(case: Case) -> None:
+    state = case.state
+    if lasting := _lasting_holds(case):
+        held = case.assessment.held
+        state.requirements = held.model_copy(update={"remarks": (*held.remarks, *lasting)})
+        history.look_up_reviewers(case)
+    state.on_trial, state.would_be = False, None
+
+
+def _lasting_holds(case: Case) -> list[Reason]:
+    """A card that had to wait for a takeover or an unknown effect goes to a person, after that has ended too."""
+    would_be = case.state.would_be
+    return [each for each in would_be.reasons if each.code == "previously_held"] if would_be else []
 
 
 def lifted(requirements: Requirements) -> Requirements:

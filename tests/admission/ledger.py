@@ -64,7 +64,8 @@ class Entry:
     """Each policy that this revision was routed under: its `rules`, and any `budgets`."""
     overruns: list = field(default_factory=list)
     """Each budget that this revision went beyond when it was routed."""
-    was_with_people: bool = False
+    needs_a_person: bool = False
+    """This revision was seen to wait for people, a takeover or an unknown effect."""
     arrived_on_trial: bool = False
     on_trial: bool = False
     """Whether the card last said that it is."""
@@ -190,7 +191,7 @@ class Ledger:
             entry.editors = set()
         entry.body, entry.digest, entry.evidence_at = body, digest, self.now
         entry.policies, entry.approvals, entry.owes_revision = [self.policy], [], False
-        entry.seen_drawn = entry.was_with_people = False
+        entry.seen_drawn = entry.needs_a_person = False
         entry.overruns, entry.arrived_on_trial = self.overruns(entry), self.is_on_trial(entry)
         if restarts:
             entry.started, entry.time_taken_over, entry.ended = self.now, 0, False
@@ -216,8 +217,8 @@ class Ledger:
         if self.is_blocked_at(entry, self.now):
             entry.approvals = []
 
-    def saw(self, entry, status, on_trial):
-        entry.was_with_people |= status == "requires_approval"
+    def saw(self, entry, status, codes, on_trial):
+        entry.needs_a_person |= status == "requires_approval" or bool(codes & {"taken_over", "effect_unknown"})
         entry.on_trial = on_trial
         if on_trial:  # What it would have needed is not held against it later.
             entry.policies, entry.overruns = [], []
@@ -337,11 +338,11 @@ class Ledger:
         return self.now < self.trials.get(entry.agent, 0)
 
     def runs_on_trial(self, entry):
-        with_a_person = self._was_objected_to(entry) or entry.editors or entry.requests or entry.was_with_people
+        with_a_person = self._was_objected_to(entry) or entry.editors or entry.requests or entry.needs_a_person
         return entry.on_trial and entry.arrived_on_trial and self.is_on_trial(entry) and not with_a_person
 
     def is_automatic(self, entry):
-        return not (entry.on_trial or entry.overruns or entry.was_with_people) and self._rules_need_nobody(entry)
+        return not (entry.on_trial or entry.overruns or entry.needs_a_person) and self._rules_need_nobody(entry)
 
     def _rules_need_nobody(self, entry):
         for policy in entry.policies:

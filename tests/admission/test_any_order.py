@@ -379,7 +379,7 @@ class AnyOrder:
 
     def _take_note(self, ticket, entry):
         entry.cites = ticket.state.standing
-        self.ledger.saw(entry, ticket.state.status, ticket.state.on_trial)
+        self.ledger.saw(entry, ticket.state.status, {each.code for each in ticket.state.reasons}, ticket.state.on_trial)
         assert ticket.due is None or ticket.due > self.world.now, "due for ever"
         if ticket.state.has_reason("spot_check"):
             self.tally["spot check"] += not entry.seen_drawn
@@ -544,11 +544,14 @@ class UnderBudgets(AnyOrder):
             self.run(0, "succeeded")
             self.do_again("bot")
 
-    @step(1, LIMIT_STEPS)
-    def do_by_hand(self):
-        self.spend("bot", "submitted")
-        self.take_over_and_finish(0, "done", refreshes=False)
-        self.do_again("rival")
+    @step(2, LIMIT_STEPS, is_asked_meanwhile=[False, True])
+    def do_by_hand(self, is_asked_meanwhile):
+        self.spend("rival", "submitted")
+        self.decide(0, "ada", ("take_over", {}))
+        if is_asked_meanwhile:
+            self.do_again("bot")
+        self.decide(int(is_asked_meanwhile), "ada", ("finish_takeover", {"result": "done"}))
+        self.do_again("bot")
 
     @step(6, LIMIT_STEPS, early=[0, 0, 1])
     def wait_for_the_half_hour(self, early):

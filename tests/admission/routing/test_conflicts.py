@@ -90,3 +90,13 @@ def test_targets_that_only_the_new_matrix_names_are_checked_at_preflight():
     world.apply(AUTO, tools=TOOLS | {"edit": {"effect": "reversible_write", "targets": "args.path"}})
     with refused("effect_unknown"):
         card.preflight()
+
+
+def test_a_card_on_trial_that_waited_for_a_takeover_goes_to_a_person():
+    world = World(AUTO)
+    world.put_on_trial("1d")
+    taken = world.submit(agent="rival", targets="db/a").decide("ada", "take_over")
+    card = world.submit(targets="db/a")
+    assert (card.status, card.next, card.state.on_trial) == ("blocked", "wait", True)
+    taken.decide("ada", "finish_takeover", result="done")
+    assert (card.codes, card.state.on_trial) == ({"approval_required", "previously_held"}, False)
