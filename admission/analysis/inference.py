@@ -18,7 +18,7 @@ MOST_NAMES = 64
 _NAME = re.compile(r"-{0,2}[^\W\d](?:[^\W\d]|-)*(?:(?<![_-])(?:[0-9]{1,2}|256|384|512)(?:[^\W\d]|-)*)?")
 _LONGEST_NAME = 40
 _FEWEST_TO_DOUBT = 3
-_TYPE_NAMES = {dict: "object", list: "array", str: "string", int: "integer", bool: "boolean", type(None): "null"}
+_TYPE_NAMES = {dict: "object", list: "array", str: "string", bool: "boolean", type(None): "null"}
 
 
 def schema_of(calls: Sequence[dict[str, Any]]) -> Schema:
@@ -30,7 +30,7 @@ def schema_of(calls: Sequence[dict[str, Any]]) -> Schema:
 def _of_values(values: Sequence[Any], depth: int, room: int) -> Schema:
     """`room` is how many more schemas may stand inside this one."""
     found = {_type_of(each) for each in values}
-    types = [name for name in TYPES if name in found and not (name == "integer" and "number" in found)]
+    types = [name for name in TYPES if name in found]
     if types == ["null"]:
         # It stood for a value that was not given, which says nothing of the value's type.
         return {}
@@ -76,7 +76,7 @@ def _nested_names(by_key: dict[str, list[Any]], objects: int) -> list[str]:
     if not all(map(_is_name, by_key)):
         return []
     if objects == 1:
-        types = {_type_of(value).replace("integer", "number") for [value] in by_key.values() if value is not None}
+        types = {_type_of(value) for [value] in by_key.values() if value is not None}
         return list(by_key) if len(types) > 1 else []
     has_constant_key = any(len(values) == objects for values in by_key.values())
     return [key for key, values in by_key.items() if len(values) > 1] if has_constant_key else []
@@ -87,6 +87,7 @@ def _is_name(key: str) -> bool:
 
 
 def _type_of(value: Any) -> str:
+    # Never `integer`: that some amounts were whole is no reason to block 12.50.
     return _TYPE_NAMES.get(type(value), "number")
 
 

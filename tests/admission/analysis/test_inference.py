@@ -33,12 +33,12 @@ def test_it_has_the_types_the_required_names_and_the_nesting():
         {"order": 7, "amount": 12, "lines": [{"sku": "a", "count": 1}], "note": None, "why": None},
         {"order": 8, "amount": Decimal("12.50"), "lines": [{"sku": "b", "count": 2}], "note": "x", "rush": True},
     ]
-    line = {"sku": {"type": "string"}, "count": {"type": "integer"}}
+    line = {"sku": {"type": "string"}, "count": {"type": "number"}}
     assert schema_of(calls) == {
         "type": "object",
         "required": ["order", "amount", "lines", "note"],
         "properties": {
-            "order": {"type": "integer"},
+            "order": {"type": "number"},
             "amount": {"type": "number"},
             "lines": {"type": "array", "items": {"type": "object", "required": ["sku", "count"], "properties": line}},
             "note": {"type": ["string", "null"]},
@@ -74,7 +74,7 @@ def test_arguments_whose_keys_are_data_stay_out():
 
 def test_the_values_under_keys_that_are_data_keep_their_type():
     inferred = schema_of([{"stock": {"1001": 4, "1002": 0}}])["properties"]["stock"]
-    assert inferred == {"type": "object", "additionalProperties": {"type": "integer"}}
+    assert inferred == {"type": "object", "additionalProperties": {"type": "number"}}
 
 
 def test_a_wide_and_deep_call_gives_a_small_schema():
