@@ -13,7 +13,7 @@ from approvals.models import Agent, Token
 from approvals.web.access import needs
 from approvals.web.accounts import signed_in
 from approvals.web.admin import forms
-from approvals.web.admin.base import admin_page, with_forms
+from approvals.web.admin.base import ChangeForm, admin_page, with_forms
 
 
 @admin_page
@@ -26,14 +26,16 @@ def listing(request: HttpRequest) -> HttpResponse:
 @admin_page
 def page(request: HttpRequest, agent_id: int) -> HttpResponse:
     agent = get_object_or_404(Agent, pk=agent_id)
-    form_classes = {
+    form_classes: dict[str, type[ChangeForm]] = {
+        "token": forms.TokenForm,
+        "environments": forms.EnvironmentsForm,
+        "owner": forms.OwnerForm,
         "rename": forms.RenameAgentForm,
         "retire": forms.RetireAgentForm,
         "reinstate": forms.ReinstateAgentForm,
         "trial": forms.TrialForm,
         "end_trial": forms.EndTrialForm,
     }
-    form_classes |= {"environments": forms.EnvironmentsForm, "owner": forms.OwnerForm, "token": forms.TokenForm}
     former_names = sorted({*agent.names} - {agent.name})
     context = {"agent": agent, "former_names": former_names, "tokens": agent.tokens.order_by("-id")}
     return with_forms(request, "admin/agent.html", form_classes, context, agent)
