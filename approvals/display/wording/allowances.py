@@ -1,12 +1,13 @@
 """States the most that a rule with `within` lets happen unasked. Show its texts through `prose`."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from django.utils.translation import gettext as _
 
 from admission.admin import allowances
 from admission.admin.allowances import Allowance
-from admission.policy.matrix import Defaults, Matrix
+from admission.policy.matrix import Defaults, Matrix, Rule
 from approvals.display.wording import rules
 
 
@@ -19,6 +20,15 @@ class Statement:
 
 def to_confirm(in_force: Matrix, new: Matrix) -> list[Statement]:
     return [statement(each, new.defaults) for each in allowances.to_confirm(in_force, new)]
+
+
+def described(shown: Iterable[Rule], matrix: Matrix) -> list[tuple[Rule, str, str]]:
+    """Gives each rule its sentence, and the most that it allows if it has an allowance."""
+    unasked = {each.rule.name: each for each in allowances.of(matrix)}
+    return [
+        (rule, rules.rule(rule, matrix.defaults), most(unasked[rule.name]) if rule.name in unasked else "")
+        for rule in shown
+    ]
 
 
 def statement(allowance: Allowance, defaults: Defaults) -> Statement:

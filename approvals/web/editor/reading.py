@@ -12,7 +12,6 @@ from django.urls import reverse
 from django.views.decorators.http import require_safe
 
 from admission.accounts.roles import Right
-from admission.admin import allowances
 from admission.admin.references import STRANDED
 from admission.analysis import grid
 from admission.base import patterns
@@ -20,7 +19,7 @@ from admission.base.reasons import listed
 from admission.policy.matrix import Budget, Entry, Matrix, Rule
 from approvals.core import policy
 from approvals.display.wording import matrix_diff, rules as sentences, schedules, schemas
-from approvals.display.wording.allowances import most
+from approvals.display.wording.allowances import described
 from approvals.matrices import checks, drafts, usage
 from approvals.matrices.drafts import Candidate
 from approvals.matrices.text import starter
@@ -158,12 +157,7 @@ def _cell(request: HttpRequest, matrix: Matrix, context: dict[str, Any]) -> Http
 
 
 def _rules(rules: "Page[Rule]", matrix: Matrix) -> dict[str, Any]:
-    unasked = {each.rule.name: each for each in allowances.of(matrix)}
-    described = [
-        (rule, sentences.rule(rule, matrix.defaults), most(unasked[rule.name]) if rule.name in unasked else "")
-        for rule in rules
-    ]
-    return {"rule_page": rules, "rules": described, "defaults": matrix.defaults}
+    return {"rule_page": rules, "rules": described(rules, matrix), "defaults": matrix.defaults}
 
 
 def _budgets(request: HttpRequest, budgets: Sequence[Budget], matrix: Matrix) -> dict[str, Any]:
