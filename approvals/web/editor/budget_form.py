@@ -75,7 +75,7 @@ class BudgetForm(WithFilters, WithOwnApprovers):
     )
     max = Maximum(label=_("At most"), required=True)
     window = forms.ChoiceField(
-        label=_("In"),
+        label=_("Counted over"),
         choices=[
             (_SLIDING, _("Any stretch of time")),
             (Period.DAY.value, _("A calendar day")),
@@ -83,7 +83,7 @@ class BudgetForm(WithFilters, WithOwnApprovers):
             (Period.MONTH.value, _("A calendar month")),
         ],
     )
-    per = Duration(label=_("Of the length"), help_text=_("Such as 30m, 4h or 2d."))
+    per = Duration(label=_("Length of that time"), help_text=_("Such as 30m, 4h or 2d."))
     timezone = fields.Zone(label=_("Time zone"))
     over = forms.ChoiceField(
         label=_("A card that would go beyond it"),
