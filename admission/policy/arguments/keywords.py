@@ -37,7 +37,9 @@ _SINCE_2020 = frozenset({"prefixItems"})
 _SINCE_2019 = _SINCE_2020 | {"dependentRequired", "dependentSchemas", "minContains", "maxContains"}
 _SINCE_2019 |= {"unevaluatedProperties", "unevaluatedItems"}
 _SINCE_7 = _SINCE_2019 | {"if", "then", "else"}
+_LATEST = "2020-12"
 _LACKING_IN = {
+    _LATEST: frozenset({"additionalItems"}),
     "2019-09": _SINCE_2020,
     "draft-07": _SINCE_2019,
     "draft-06": _SINCE_7,
@@ -54,17 +56,24 @@ def meant_by(word: str) -> str | None:
     return _CHECKING[found[0]] if found else None
 
 
+def draft_of(root: dict[str, Any]) -> str:
+    return next((each for each in _LACKING_IN if each in str(root.get("$schema", ""))), _LATEST)
+
+
+def is_lacking_in(draft: str, word: str) -> bool:
+    return word in _LACKING_IN[draft]
+
+
 def ignored(part: dict[str, Any], root: dict[str, Any]) -> Iterator[tuple[str, str]]:
     """Yields the text of a warning, and the word that it is about, for whatever checks nothing in this part."""
-    draft = next((each for each in _LACKING_IN if each in root.get("$schema", "")), "")
-    is_only_a_reference = "$ref" in part and draft.startswith("draft")
+    is_only_a_reference = "$ref" in part and draft_of(root).startswith("draft")
     for word, value in part.items():
         if _is_unknown(word) and isinstance(value, dict):
             text = _("The schema of %(tool)s has the unknown keyword %(word)s. An argument belongs under properties.")
         elif _is_unknown(word):
             text = _("The schema of %(tool)s has the unknown keyword %(word)s, which checks nothing.")
-        elif word in _LACKING_IN.get(draft, ()) or (is_only_a_reference and _checks(word)):
-            text = _("The schema of %(tool)s names an older draft in $schema, under which its %(word)s checks nothing.")
+        elif is_only_a_reference and _checks(word):
+            text = _("The schema of %(tool)s names an older draft, under which %(word)s beside a $ref checks nothing.")
         elif word == "format" and not _is_known_format(value, root.get("$schema")):
             text, word = _("The schema of %(tool)s has the unknown format %(word)s, which checks nothing."), value
         else:

@@ -1,6 +1,8 @@
 """Reads the JSON Schema of a catalogue entry, and finds its parts."""
 
+import re
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any
 from urllib.parse import unquote
@@ -11,12 +13,13 @@ from admission.base import jsontext, limits
 from admission.base.errors import Path
 from admission.base.reasons import clipped, gettext_noop as _, phrase
 from admission.base.schema import FieldValueError
-from admission.policy.arguments import keywords
+from admission.policy.arguments import exact, keywords
 from admission.policy.arguments.keywords import WITH_NAMED_SCHEMAS, WITH_SCHEMAS
 
 Schema = dict[str, Any]
 
 _MOST_PARTS_FOR_A_VALUE = 5000
+_INDEX = re.compile("0|[1-9][0-9]{0,8}")
 TYPES = ("object", "array", "string", "number", "integer", "boolean", "null")
 
 
@@ -24,20 +27,31 @@ def read(written: Schema) -> Schema:
     """Returns the schema as it is stored, or raises a ValueError that names the place of its first fault."""
     schema: Schema = jsontext.loads_stored(jsontext.dumps(written))
     for path, part in parts(schema):
-        _check_spelling(path, part)
+        _check_keywords(path, part, keywords.draft_of(schema))
         _read_type(path, part)
         _check_references(path, part, schema)
     _check_expansion(schema)
-    try:
+    with _as_faults_at(()):
         validator(schema)
+    for path, part in parts(schema):
+        # An older draft does not know these places, so nothing has looked at what they hold.
+        if "$schema" in schema and (path[-2:-1] == ("$defs",) or path[-1:] == ("contentSchema",)):
+            with _as_faults_at(path):
+                jsonschema_rs.meta.validate(part | {"$schema": schema["$schema"]})
+    return schema
+
+
+@contextmanager
+def _as_faults_at(path: Path) -> Iterator[None]:
+    try:
+        yield
     except jsonschema_rs.ValidationError as error:
         detail = phrase("This is not valid JSON Schema. %(cause)s.", cause=clipped(error.message, 300))
         if error.message.endswith('"regex"'):
             detail = phrase("This regular expression is invalid, or looks ahead or behind, which is not supported.")
-        raise FieldValueError(tuple(error.instance_path), detail) from None
+        raise FieldValueError((*path, *error.instance_path), detail) from None
     except ValueError as error:
         raise ValueError(phrase("This is not valid JSON Schema. %(cause)s.", cause=clipped(str(error), 300))) from None
-    return schema
 
 
 def validator(schema: Schema) -> jsonschema_rs.Validator:
@@ -52,21 +66,10 @@ def _compiled(text: str) -> jsonschema_rs.Validator:
         validate_formats=True,
         # The default engine backtracks. This one takes linear time.
         pattern_options=jsonschema_rs.RegexOptions(),
-        keywords={"uniqueItems": _UniqueItems},
+        keywords=exact.KEYWORDS,
         # Its messages would quote the agent's value.
         mask="The value",
     )
-
-
-class _UniqueItems:
-    """Replaces the library's own check, which takes quadratic time for decimals that lie close together."""
-
-    def __init__(self, parent_schema: Schema, value: Any, schema_path: list[str | int]) -> None:
-        self._is_on = value is True
-
-    def validate(self, instance: Any) -> None:
-        if self._is_on and isinstance(instance, list) and len(set(map(jsontext.canonical, instance))) < len(instance):
-            raise ValueError("An item is repeated")
 
 
 def parts(schema: Any, path: Path = ()) -> Iterator[tuple[Path, Schema]]:
@@ -109,17 +112,22 @@ def referred_to(reference: str, root: Schema) -> Any:
         # Only through keywords that hold schemas, so that `parts` has met whatever is found.
         if keyword is None and step not in (*WITH_NAMED_SCHEMAS, *WITH_SCHEMAS):
             return None
-        members = {str(at): each for at, each in enumerate(found)} if isinstance(found, list) else found
-        found = members.get(step) if isinstance(members, dict) else None
+        if isinstance(found, list):
+            found = found[int(step)] if _INDEX.fullmatch(step) and int(step) < len(found) else None
+        else:
+            found = found.get(step) if isinstance(found, dict) else None
         keyword = step if keyword is None and (step in WITH_NAMED_SCHEMAS or isinstance(found, list)) else None
     return found if keyword is None and isinstance(found, dict | bool) else None
 
 
-def _check_spelling(path: Path, part: Schema) -> None:
+def _check_keywords(path: Path, part: Schema, draft: str) -> None:
     for word in part:
         if meant := keywords.meant_by(word):
             text = _("Unknown keyword '%(word)s', which would check nothing. Did you mean '%(name)s'?")
             raise FieldValueError((*path, word), phrase(text, word=clipped(word), name=meant))
+        if keywords.is_lacking_in(draft, word):
+            text = _("'%(word)s' would check nothing in %(draft)s of JSON Schema. Name another draft in $schema.")
+            raise FieldValueError((*path, word), phrase(text, word=word, draft=draft))
 
 
 def _read_type(path: Path, part: Schema) -> None:
@@ -135,7 +143,8 @@ def _read_type(path: Path, part: Schema) -> None:
 
 
 def _check_references(path: Path, part: Schema, root: Schema) -> None:
-    for keyword in ("$dynamicRef", "$recursiveRef", *(["$id", "$schema"] if path else [])):
+    new_bases = ("$id", "$schema", *(["id"] if keywords.draft_of(root) == "draft-04" else []))
+    for keyword in ("$dynamicRef", "$recursiveRef", *(new_bases if path else ())):
         if keyword in part:
             detail = phrase("%(name)s is not supported here. Refer to a part as '#/$defs/name'.", name=keyword)
             raise FieldValueError((*path, keyword), detail)

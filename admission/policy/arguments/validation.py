@@ -1,7 +1,7 @@
 """Checks a call's arguments against a schema, and names the place and cause of each fault."""
 
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from typing import Any
 
 from jsonschema_rs import ValidationError
@@ -9,14 +9,12 @@ from jsonschema_rs import ValidationError
 from admission.base import jsontext, limits
 from admission.base.errors import FieldError, Path
 from admission.base.reasons import Reason, clipped, gettext_noop as _, reason, with_fields
-from admission.policy.arguments import schemas, work
+from admission.policy.arguments import exact, schemas, work
 from admission.policy.arguments.schemas import Schema
 
 ARGS_INVALID = "args_invalid"
 POINTER_PREFIX = "/action"
 
-# The library builds all errors before it returns any, at some 20 microseconds each.
-_STEPS_WITH_ALL_ERRORS = 20_000
 _CAUSES = {
     "required": _("%(place)s is required."),
     "additionalProperties": _("%(place)s is not an argument that this tool takes."),
@@ -51,64 +49,91 @@ def faults(args: dict[str, Any], all_schemas: tuple[Schema, ...]) -> tuple[Reaso
 
 
 def _faults(args: dict[str, Any], schema: Schema) -> Iterator[Reason]:
-    if (steps := work.steps_for(schema, args)) is None:
+    if not work.can_check(schema, args):
         text = _("%(place)s is too large to check against its schema within the limit of %(wanted)s steps.")
         yield _fault((), text, f"{limits.SCHEMA_STEPS:,}")
         return
     validator = schemas.validator(schema)
     if validator.is_valid(args):
         return
-    if steps <= _STEPS_WITH_ALL_ERRORS:
+    if work.can_list_faults(schema, args):
         for error in validator.iter_errors(args):
-            yield from _explained(error, schema)
+            yield from _explained(error, schema, args)
         return
     # The error of an alternative carries those of all its branches.
     if not any("anyOf" in part or "oneOf" in part for _path, part in schemas.parts(schema)):
         try:
             validator.validate(args)
         except ValidationError as error:
-            yield from _explained(error, schema)
+            yield from _explained(error, schema, args)
     yield _fault((), _("%(place)s does not fit its schema, and is too large for every fault to be listed."))
 
 
-def _explained(error: ValidationError, root: Schema) -> Iterator[Reason]:
-    path, keyword, details = tuple(error.instance_path), error.kind.name, error.kind.as_dict()
-    if branch := _meant_branch(error):
-        for each in branch:
-            yield from _explained(each, root)
+def _explained(error: ValidationError, root: Schema, args: dict[str, Any]) -> Iterator[Reason]:
+    kind = error.kind
+    path, value = _followed(args, error.instance_path)
+    # From the schema itself, since the library hands back a decimal limit as a float.
+    schema_path, wanted = _followed(root, error.schema_path)
+    keyword, last = kind.name, schema_path[-1] if schema_path else kind.name
+    branches: list[list[ValidationError]] = getattr(kind, "context", [])
+    types = [_types_wanted(each, error, root) for each in branches]
+    if types.count([]) == 1:
+        # Of several alternatives, only one takes a value of this type.
+        for each in branches[types.index([])]:
+            yield from _explained(each, root, args)
+    elif types and all(types):
+        yield _fault(path, _CAUSES["type"], _written([*dict.fromkeys(chain(*types))], bare=True))
     elif keyword == "required":
-        yield _fault((*path, details["property"]), _CAUSES[keyword])
+        yield _fault((*path, kind.as_dict()["property"]), _CAUSES[keyword])
     elif keyword in ("additionalProperties", "unevaluatedProperties"):
-        yield from (_fault((*path, name), _CAUSES[keyword]) for name in details["unexpected"])
+        yield from (_fault((*path, name), _CAUSES[keyword]) for name in kind.as_dict()["unexpected"])
+    elif keyword == "falseSchema" and last == "additionalProperties" and schema_path[-2:-1] != ("properties",):
+        # Where no property is listed, the library blames the whole object.
+        yield from (_fault((*path, name), _CAUSES[keyword]) for name in value)
+    elif keyword in exact.BOUND_MADE_EXCLUSIVE and wanted is True:
+        bound = _followed(root, [*schema_path[:-1], exact.BOUND_MADE_EXCLUSIVE[keyword]])[1]
+        yield _fault(path, _CAUSES[keyword], _written(bound))
+    elif keyword in _CAUSES:
+        yield _fault(path, _CAUSES[keyword], _written(wanted, bare=keyword in ("type", "format", "pattern")))
     else:
-        # From the schema itself, since the library hands back a decimal limit as a float.
-        value = _at(root, error.schema_path)
-        if keyword in _CAUSES:
-            yield _fault(path, _CAUSES[keyword], _written(value, bare=keyword in ("type", "format", "pattern")))
+        quoted = {str(last): wanted}
+        yield _fault(path, _OTHER_CAUSE, _written({keyword: quoted} if keyword == "propertyNames" != last else quoted))
+
+
+def _types_wanted(branch: list[ValidationError], error: ValidationError, root: Schema) -> list[str]:
+    """Returns the types that an alternative takes, if the value has none of them."""
+    for each in branch:
+        if each.kind.name == "type" and each.instance_path == error.instance_path:
+            names = _followed(root, each.schema_path)[1]
+            return names if isinstance(names, list) else [str(names)]
+    return []
+
+
+def _followed(found: Any, steps: Iterable[str | int]) -> tuple[Path, Any]:
+    """Follows one of the library's paths, which has a key such as "007" as a number, and lacks an empty key."""
+    path: list[str | int] = []
+    for step in steps:
+        while isinstance(found, dict) and _key_for(step, found) not in found and "" in found:
+            found = found[""]
+            path.append("")
+        if isinstance(found, dict):
+            path.append(key := _key_for(step, found))
+            found = found.get(key, {})
         else:
-            yield _fault(path, _OTHER_CAUSE, _written({str(next(reversed(error.schema_path), keyword)): value}))
+            path.append(step)
+            found = found[step] if isinstance(found, list) and isinstance(step, int) and step < len(found) else {}
+    return tuple(path), found
 
 
-def _meant_branch(error: ValidationError) -> list[ValidationError]:
-    """Of several alternatives, returns the errors of the only one that takes a value of this type."""
-
-    def wants_another_type(branch: list[ValidationError]) -> bool:
-        return any(each.kind.name == "type" and each.instance_path == error.instance_path for each in branch)
-
-    possible = [branch for branch in getattr(error.kind, "context", ()) if not wants_another_type(branch)]
-    return possible[0] if len(possible) == 1 else []
-
-
-def _at(root: Schema, path: list[str | int]) -> Any:
-    found: Any = root
-    for step in path:
-        found = found[int(step)] if isinstance(found, list) else found.get(str(step), {})
-    return found
+def _key_for(step: str | int, members: dict[str, Any]) -> str:
+    if isinstance(step, str) or str(step) in members:
+        return str(step)
+    return next((key for key in members if key and (key.lstrip("+0") or "0") == str(step)), str(step))
 
 
 def _written(value: Any, *, bare: bool = False) -> str:
     if bare:
-        return clipped(" / ".join(value) if isinstance(value, list) else str(value), 300)
+        return clipped(" / ".join(map(str, value)) if isinstance(value, list) else str(value), 300)
     return clipped(jsontext.dumps(value), 300)
 
 

@@ -8,19 +8,20 @@ from itertools import repeat
 from typing import Any
 
 from admission.base import limits
-from admission.policy.arguments import keywords, schemas
+from admission.policy.arguments import exact, keywords, schemas
 from admission.policy.arguments.schemas import Schema
 
+_STEPS_WITH_ALL_ERRORS = 20_000
 _REPEAT = re.compile(r"(\)?)\{(?:[0-9]*,)?([0-9]{1,9}),?\}")
-_COMPARING = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "const")
 
 
-def steps_for(schema: Schema, args: dict[str, Any]) -> int | None:
-    """Returns the most steps that a check can take, or None if that is beyond the limit."""
-    try:
-        return _Work(schema).steps(schema, args)
-    except (_TooMuchWork, RecursionError):
-        return None
+def can_check(schema: Schema, args: dict[str, Any]) -> bool:
+    return _Work(schema, limits.SCHEMA_STEPS, with_errors=False).suffices_for(args)
+
+
+def can_list_faults(schema: Schema, args: dict[str, Any]) -> bool:
+    """The library builds all errors before it returns any, and each holds a copy of its value."""
+    return _Work(schema, _STEPS_WITH_ALL_ERRORS, with_errors=True).suffices_for(args)
 
 
 class _TooMuchWork(Exception):
@@ -28,48 +29,55 @@ class _TooMuchWork(Exception):
 
 
 class _Work:
-    def __init__(self, root: Schema) -> None:
+    def __init__(self, root: Schema, most_steps: int, *, with_errors: bool) -> None:
+        self._root, self._most_steps, self._with_errors = root, most_steps, with_errors
         self._known: dict[tuple[int, int], int] = {}
         self._sizes: dict[int, int] = {}
         self._referred_to = lru_cache(maxsize=None)(lambda reference: schemas.referred_to(reference, root))
 
-    def steps(self, schema: Any, value: Any) -> int:
+    def suffices_for(self, args: dict[str, Any]) -> bool:
+        try:
+            self._steps(self._root, args)
+        except (_TooMuchWork, RecursionError):
+            return False
+        return True
+
+    def _steps(self, schema: Any, value: Any) -> int:
         """Counts each test that could be made. A schema that refers to itself can double them at each level."""
         if not isinstance(schema, dict):
             return 1
         if (key := (id(schema), id(value))) not in self._known:
             steps = self._own_steps(schema, value)
+            if self._with_errors:
+                steps += (1 + _missing(schema, value)) * (self._size(value) // 25)
             # These keywords test the value against the schema's other parts once more.
             times = 2 if "unevaluatedProperties" in schema or "unevaluatedItems" in schema else 1
             for inner, item in self._tests(schema, value):
-                if (steps := steps + times * self.steps(inner, item)) > limits.SCHEMA_STEPS:
+                if (steps := steps + times * self._steps(inner, item)) > self._most_steps:
                     break
-            if steps > limits.SCHEMA_STEPS:
+            if steps > self._most_steps:
                 raise _TooMuchWork
             self._known[key] = steps
         return self._known[key]
 
     def _own_steps(self, schema: Schema, value: Any) -> int:
         choices = len(schema.get("enum", ()))
+        # Each of our own checks is handed a copy of the value.
+        steps = 1 + sum(1 + self._size(value) // 5 for each in exact.KEYWORDS if each in schema)
         if isinstance(value, str):
-            return 1 + choices // 50 + _searching(schema.get("pattern", ""), len(value))
+            return steps + choices // 50 + _searching(schema.get("pattern", ""), len(value))
         if isinstance(value, list):
-            comparing = len(value) + self._size(value) // 5 if schema.get("uniqueItems") else 0
-            return 1 + choices + len(value) // 500 + comparing
+            return steps + choices + (len(value) if schema.get("uniqueItems") else len(value) // 500)
         if isinstance(value, dict):
-            # The library builds an error for each name that is missing.
-            needed = (schema.get("required", ()), *_needed_by(schema, value))
-            missing = sum(name not in value for names in needed for name in names)
             searching = (_searching(each, sum(map(len, value))) for each in schema.get("patternProperties", ()))
-            return 1 + choices + missing + sum(searching)
+            return steps + choices + _missing(schema, value) + sum(searching)
         if isinstance(value, int | Decimal):
-            comparing = choices + sum(each in schema for each in _COMPARING) // 2 + 10 * ("multipleOf" in schema)
-            return 1 + comparing * (1 + min(len(str(value)), limits.NUMBER_DIGITS) // 50)
-        return 1
+            return (steps + choices) * (1 + min(len(str(value)), limits.NUMBER_DIGITS) // 50)
+        return steps
 
     def _size(self, value: Any) -> int:
         if not isinstance(value, dict | list):
-            return 1
+            return 1 + len(value) // 200 if isinstance(value, str) else 1
         if id(value) not in self._sizes:
             self._sizes[id(value)] = 1 + sum(map(self._size, value.values() if isinstance(value, dict) else value))
         return self._sizes[id(value)]
@@ -91,9 +99,14 @@ class _Work:
                 yield from zip(repeat(inner), value if keyword == "propertyNames" else value.values())
 
 
-def _needed_by(schema: Schema, value: dict[str, Any]) -> Iterator[list[str]]:
+def _missing(schema: Schema, value: Any) -> int:
+    """Counts the required names that an object lacks. Each is an error of its own."""
+    if not isinstance(value, dict):
+        return 0
+    needed = [schema.get("required", [])]
     for keyword in ("dependentRequired", "dependencies"):
-        yield from (names for name, names in schema.get(keyword, {}).items() if name in value and type(names) is list)
+        needed += (names for name, names in schema.get(keyword, {}).items() if name in value)
+    return sum(name not in value for names in needed if isinstance(names, list) for name in names)
 
 
 def _searching(pattern: str, length: int) -> int:

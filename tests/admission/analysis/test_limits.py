@@ -231,8 +231,7 @@ DRAFT_7 = {"$schema": "http://json-schema.org/draft-07/schema#"}
         ({"amount": {"type": "number"}}, "unknown keyword amount. An argument belongs under properties."),
         ({"properties": {"a": {"min": 1}, "b": {"min": 2}}}, "unknown keyword min, which checks nothing."),
         ({"properties": {"a": {"format": "emial"}}}, "unknown format emial"),
-        (DRAFT_7 | {"unevaluatedProperties": False}, "its unevaluatedProperties checks nothing"),
-        (DRAFT_7 | {"$ref": "#/definitions/a", "definitions": {"a": {}}, "required": ["a"]}, "its required checks"),
+        (DRAFT_7 | {"$ref": "#/definitions/a", "definitions": {"a": {}}, "required": ["a"]}, "required beside a"),
     ],
 )
 def test_a_word_of_a_schema_that_checks_nothing(schema, words):
@@ -257,7 +256,9 @@ def test_a_cell_is_automatic_only_where_its_budget_counts_it():
 
 
 def test_hours_that_change_nothing_leave_the_cell_definite():
-    found = limited(AUTO | {"during": "office"}, AUTO | {"name": "night", "outside": "office"}, budget={"tools": "drop"})
+    found = limited(
+        AUTO | {"during": "office"}, AUTO | {"name": "night", "outside": "office"}, budget={"tools": "drop"}
+    )
     assert grid.cell(found, "edit", "lab").route is Route.AUTO
 
 
