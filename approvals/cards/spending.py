@@ -60,7 +60,9 @@ def uses(pot: Pot, since: datetime, most: int, before: int = 0) -> Uses:
 
 def of_card(card: Card) -> list[Spend]:
     """Lists what the card's admission spent. A card on trial spent nothing."""
-    return list(card.spends.order_by("id")) if card.state.admission and not card.state.on_trial else []
+    if card.state.admission is None or card.state.on_trial:
+        return []
+    return list(Spend.objects.filter(card=card).order_by("id"))
 
 
 def charges_of(card: Card) -> dict[str, Charge]:

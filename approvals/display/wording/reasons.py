@@ -148,7 +148,7 @@ def _for_people(reason: Reason) -> str:
     """Returns the stored text, or another wording where that is written for the agent."""
     match reason.code:
         case "effect_needs_person":
-            return _("An action that is %(names)s always needs a person.")
+            return _("An action that is %(names)s needs a person.")
         case "effect_not_allowed_in_environment":
             return _("%(environment)s does not allow an action that is %(names)s.")
         case "edited":

@@ -32,7 +32,7 @@ from approvals.web.access import read_only_page
 
 _VERDICTS_ON_EVIDENCE = (Verdict.APPROVE, Verdict.REJECT, Verdict.REQUEST_EVIDENCE, Verdict.CHOOSE, Verdict.ACCEPT)
 _VERDICTS_ON_RESULTS = (Verdict.ACCEPT, Verdict.REJECT_RESULT)
-_CODES_OF_NO_HOLD = {OVER_BUDGET, "approval_required", "quorum_unreachable", "approved"}
+_CODES_OF_NO_HOLD = {OVER_BUDGET, "approval_required", "quorum_unreachable", "approved", "condition_error", "repeated"}
 _SHOWN_SEPARATELY = ("key", "kind", "action", "evidence")
 
 

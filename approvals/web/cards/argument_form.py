@@ -11,7 +11,7 @@ from django.http import QueryDict
 from django.utils.translation import gettext as _
 
 from admission.base import jsontext
-from admission.base.errors import Invalid, Refusal
+from admission.base.errors import Invalid, Path, Refusal
 from admission.base.reasons import Phrase
 from admission.policy.arguments.validation import ARGS_INVALID
 from approvals.display.values import json_html
@@ -75,10 +75,10 @@ class ArgumentForm(Form):
         if not (isinstance(refusal, Invalid) and refusal.reason.code == ARGS_INVALID):
             super().refuse(refusal)
             return
-        fields = {("args", name): field for field, name in self._names.items()}
+        fields: dict[Path, str] = {("args", name): field for field, name in self._names.items()}
         for error in refusal.errors:
             assert isinstance(error.detail, Phrase)
-            self.add_error(fields.get(tuple(map(str, error.path[:2]))), argument_fault(error.detail))
+            self.add_error(fields.get(error.path[:2]), argument_fault(error.detail))
 
     def edited(self) -> dict[str, Any]:
         return self._args | {name: self.cleaned_data[field] for field, name in self._names.items()}

@@ -76,7 +76,7 @@ def test_a_card_shows_no_code(shop):
     ids = [shop.waiting(body) for body in bodies]
     pages = [visit(shop.ada, f"/cards/{card_id}") for card_id in ids]
 
-    assert "An action that is irreversible always needs a person." in pages[0]["why"]
+    assert "An action that is irreversible needs a person." in pages[0]["why"]
     assert "production does not allow an action that is unclassified." in pages[1]["standing"]
     assert "production does not allow an action that is sensitive." in pages[2]["standing"]
 

@@ -100,7 +100,8 @@ def test_a_pot_that_cannot_be_read_is_named_as_the_cause(refunds, fay):
 
 def test_only_a_person_gives_an_amount_back(refunds, root):
     [card] = refunds.pay(45, result="failed")
-    assert "It still counts." in (page := open_card(root, card))["budgets"]
+    page = open_card(root, card)
+    assert "It still counts." in page["budgets"]
     page = page.decide("observe", effect="not_happened", summary="Not in the ledger")
     assert '45 of budget per-customer "c1" Given back' in page["budgets"]
     assert "0 of 200 used; this makes 5" in open_card(root, refunds.ask(5))

@@ -47,7 +47,8 @@ def test_long_lists_have_further_pages(refunds, root, monkeypatch):
     monkeypatch.setattr("approvals.web.budgets.views._CARDS_ON_A_PAGE", 2)
     refunds.pay(1, 2, 3)
     refunds.pay(4, customer="c2")
-    assert pots(page := visit(root, "/budgets")) == ['"c1" 6 of 200 used']
+    page = visit(root, "/budgets")
+    assert pots(page) == ['"c1" 6 of 200 used']
     assert len(pots(visit(root, "/budgets" + link(page, "More pots")))) == 2
     older = visit(root, "/budgets/pot" + link(visit(root, link(page, "Its cards")), "Older"))
     assert [each.text for each in older.root.part("uses").with_class("amount")] == ["1"]
