@@ -13,7 +13,7 @@ from django.utils import timezone
 
 from admission import engine
 from approvals.cards import continuity, newly_blocked, queries, transitions
-from approvals.core import pause_files, pauses, transactions
+from approvals.core import pause_files, pauses, transactions, trials
 from approvals.db import rows
 from approvals.db.prepared import prepared
 from approvals.models import Card, Installation
@@ -37,11 +37,13 @@ def sweep() -> None:
     while True:
         continuity.check()
         pauses.store_waiting()
-        has_work, _next_due_at, swept_at = _status(now := timezone.now())
+        has_work, _next_due_at, swept_at, trial_due_at = _status(now := timezone.now())
         if not swept_at or abs(now - swept_at) > HEARTBEAT / 3:
             with transactions.writing(wakes_worker=False), rows.Batch() as batch:
                 batch.update(Installation(id=1, swept_at=now), ["swept_at"])
-        if not has_work:
+        if trial_due_at and trial_due_at <= now:
+            trials.catch_up()
+        elif not has_work:
             return
         newly_blocked.make_blocked_cards_due()
         # A change of policy makes every open card due. Newest first, so that a real timer does not wait behind them.
@@ -51,10 +53,10 @@ def sweep() -> None:
 
 
 def deadlines(now: datetime) -> list[datetime]:
-    """Returns when a sweep is needed: `now` if work waits or the heartbeat is late, and the next deadline of a card."""
-    has_work, next_due_at, swept_at = _status(now)
+    """Returns when a sweep is needed: `now` if work or the heartbeat is late, and the next deadline of a card or trial."""
+    has_work, next_due_at, swept_at, trial_due_at = _status(now)
     is_needed = has_work or not swept_at or abs(now - swept_at) > 2 * HEARTBEAT or pause_files.waiting()
-    return [each for each in (now if is_needed else None, next_due_at) if each]
+    return [each for each in (now if is_needed else None, next_due_at, trial_due_at) if each]
 
 
 def catch_up(among: QuerySet[Card]) -> None:
@@ -97,10 +99,10 @@ def _first_unblocked() -> QuerySet[Card, UUID]:
     return Card.objects.filter(queries.unblocked()).values_list("id", flat=True)[:1]
 
 
-def _status(now: datetime) -> tuple[bool, datetime | None, datetime | None]:
-    """Returns whether any card needs a sweep, when the next one comes due, and when the last sweep ran."""
-    [(swept_at, next_due_at, *work)] = _status_row(now)
-    return any(work), next_due_at, swept_at
+def _status(now: datetime) -> tuple[bool, datetime | None, datetime | None, datetime | None]:
+    """Returns whether any card needs a sweep, when the next does, when the last sweep ran, and when a trial needs one."""
+    [(swept_at, next_due_at, trial_due_at, *work)] = _status_row(now)
+    return any(work), next_due_at, swept_at, trial_due_at
 
 
 @prepared
@@ -109,4 +111,5 @@ def _status_row(now: datetime) -> QuerySet[Installation, tuple[Any, ...]]:
     # Ordered, or PostgreSQL might expect an early match and read the whole table.
     due = Card.objects.filter(queries.timer_due(now)).order_by("due_at").values("due_at")[:1]
     unblocked, blocking = Card.objects.filter(queries.unblocked()), Card.objects.filter(has_new_claim=True)
-    return Installation.objects.values_list("swept_at", next_due_at, Subquery(due), Exists(unblocked), Exists(blocking))
+    work = Subquery(due), Exists(unblocked), Exists(blocking)
+    return Installation.objects.values_list("swept_at", next_due_at, Subquery(trials.next_deadline()), *work)

@@ -3,13 +3,13 @@
 from datetime import datetime, timedelta
 
 from django.db.models import QuerySet
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from admission.admin import trials
 from admission.admin.trials import Ending
 from admission.base.times import format_moment
 from approvals.core import changes
-from approvals.db.prepared import prepared
 from approvals.models import Agent, Author
 
 _COLUMNS = ["trial_until", "trial_notice_at"]
@@ -64,15 +64,14 @@ def running() -> QuerySet[Agent]:
     return Agent.objects.filter(trial_until__gt=timezone.now()).order_by("trial_until", "name")
 
 
-def deadlines() -> list[datetime]:
-    """Returns when `catch_up` next has work, for each trial."""
-    return [notice_at or until for notice_at, until in _times()]
+def next_deadline() -> QuerySet[Agent, datetime]:
+    """Selects when `catch_up` next has work, if any agent has a trial."""
+    deadlines = _unended().annotate(due_at=Coalesce("trial_notice_at", "trial_until"))
+    return deadlines.order_by("due_at").values_list("due_at", flat=True)[:1]
 
 
 def catch_up() -> None:
     """Records the end of each trial that has run out, and has admins told once of each that soon will."""
-    if all(at > timezone.now() for at in deadlines()):
-        return
     with changes.changing(), changes.as_system():
         now = timezone.now()
         for agent in _unended():
@@ -87,8 +86,3 @@ def catch_up() -> None:
 
 def _unended() -> QuerySet[Agent]:
     return Agent.objects.filter(trial_until__isnull=False).order_by("id")
-
-
-@prepared
-def _times() -> QuerySet[Agent, tuple[datetime | None, datetime]]:
-    return _unended().values_list("trial_notice_at", "trial_until")  # type: ignore[return-value]

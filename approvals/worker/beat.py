@@ -20,7 +20,6 @@ from kombu.exceptions import OperationalError
 from redis import RedisError
 
 from approvals.cards import sweep
-from approvals.core import trials
 from approvals.db.prepared import prepared
 from approvals.live.worker_wakeups import BATCH_SECONDS, POLL_SECONDS, URGENT, Listener
 from approvals.models import Backtest
@@ -142,7 +141,6 @@ def _deadlines(now: datetime) -> Iterator[tuple[Job, datetime]]:
     yield from ((_DISPATCH, now) for _entry in outbox.oldest_entries(most=1))
     yield from (((tasks.deliver.name, kind), at) for kind, at in outbox.next_deliveries())
     yield from (((tasks.resume_backtests.name,), at) for at in _backtest_leases())
-    yield from (((tasks.catch_up_trials.name,), at) for at in trials.deadlines())
 
 
 @prepared

@@ -15,7 +15,7 @@ from redis import RedisError
 from approvals.accounts import sign_ins, single_sign_on
 from approvals.cards import erasure
 from approvals.cards.sweep import sweep as sweep_cards
-from approvals.core import form_submissions, trials, write_ahead_log
+from approvals.core import form_submissions, write_ahead_log
 from approvals.matrices import backtests
 from approvals.notify import delivery, delivery_threads, dispatch, outbox
 from approvals.worker.app import app
@@ -75,12 +75,6 @@ def tidy() -> None:
         form_submissions.tidy()
         erasure.erase_old(seconds=20)
         write_ahead_log.empty()
-
-
-@app.task(name="secondkey.catch_up_trials")
-def catch_up_trials() -> None:
-    with _using_the_database("The end of a trial"):
-        trials.catch_up()
 
 
 @app.task(name="secondkey.resume_backtests")

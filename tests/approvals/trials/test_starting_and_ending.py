@@ -11,6 +11,7 @@ from admission.admin.changes import RenameAgent, RetireAgent, SetSecondAdmin
 from admission.base.times import parse_duration
 from approvals.audit import verify_rights
 from approvals.audit.chain import Broken
+from approvals.cards import sweep
 from approvals.core import changes, trials
 from approvals.models import Agent, Event, Proposal
 from approvals.operations import admin_changes
@@ -84,17 +85,18 @@ def test_only_admins_see_the_banner_and_only_while_it_lasts(shop, root, clock):
 @pytest.mark.parametrize(("length", "ahead"), [("7d", "1d"), ("2h", "1h")])
 def test_it_gives_notice_once_and_then_ends_by_itself(shop, clock, length, ahead):
     command("bot", "--for", length)
-    assert Agent.objects.get().trial_until - trials.deadlines()[0] == parse_duration(ahead)
+    assert Agent.objects.get().trial_until - trials.next_deadline()[0] == parse_duration(ahead)
     for expected in ("trial_ending", "trial_ended"):
-        [due] = trials.deadlines()
+        [due] = trials.next_deadline()
+        assert due in sweep.deadlines(timezone.now())
         clock.advance(due - timezone.now() - timedelta(seconds=2))
-        trials.catch_up()
+        sweep.sweep()
         assert events()[-1][0] != expected
         clock.advance("2s")
-        trials.catch_up()
-        trials.catch_up()
+        sweep.sweep()
+        sweep.sweep()
     assert events()[1:] == [("trial_ending", "system", None), ("trial_ended", "system", "ran_out")]
-    assert trials.deadlines() == []
+    assert not trials.next_deadline()
     verify_rights.check()
 
 

@@ -1,6 +1,5 @@
 """A card on trial tells nobody. Admins hear once that the trial is about to end."""
 
-from approvals.core import trials
 from approvals.models import User
 from approvals.notify import receivers
 from tests.approvals.trials.trying import run, start_trial
@@ -18,8 +17,6 @@ def test_nobody_hears_of_its_cards_and_admins_hear_once_before_it_ends(shop, tea
     assert heard("2h") == {}
 
     clock.advance("6d")
-    trials.catch_up()
     assert list(heard()) == ["max"]
     assert "bot" in smtp.messages[0]["Subject"]
-    trials.catch_up()
     assert heard() == {}
