@@ -53,7 +53,7 @@ def sweep() -> None:
 
 
 def deadlines(now: datetime) -> list[datetime]:
-    """Returns when a sweep is needed: `now` if work or the heartbeat is late, and the next deadline of a card or trial."""
+    """Returns when a sweep is needed: `now` if work waits or the heartbeat is late, and the next deadlines."""
     has_work, next_due_at, swept_at, trial_due_at = _status(now)
     is_needed = has_work or not swept_at or abs(now - swept_at) > 2 * HEARTBEAT or pause_files.waiting()
     return [each for each in (now if is_needed else None, next_due_at, trial_due_at) if each]
@@ -100,7 +100,7 @@ def _first_unblocked() -> QuerySet[Card, UUID]:
 
 
 def _status(now: datetime) -> tuple[bool, datetime | None, datetime | None, datetime | None]:
-    """Returns whether any card needs a sweep, when the next does, when the last sweep ran, and when a trial needs one."""
+    """Returns whether any card is due, when the next one is, when the last sweep ran, and when a trial is due."""
     [(swept_at, next_due_at, trial_due_at, *work)] = _status_row(now)
     return any(work), next_due_at, swept_at, trial_due_at
 
