@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from itertools import groupby
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -14,6 +13,7 @@ from admission.base import times
 from admission.base.reasons import clipped
 from admission.policy.schedules import DAYS, Schedule, parse_hours
 from approvals.display.wording.reasons import translated
+from approvals.display.wording.schedules import clock_time, runs_of
 from approvals.web.editor import fields
 from approvals.web.editor.fields import Checkboxes, LongText, Text
 from approvals.web.editor.item_forms import ItemForm
@@ -106,13 +106,11 @@ class ScheduleForm(ItemForm):
 
 def _row(text: str) -> dict[str, Any]:
     hours = parse_hours(text)
-    start, end = (f"{minutes // 60:02}:{minutes % 60:02}" for minutes in (hours.start, hours.end))
+    start, end = clock_time(hours.start), clock_time(hours.end)
     return {"days": [str(day) for day in sorted(hours.days)], "start": start, "end": end}
 
 
 def _days(days: list[int]) -> str:
     """Writes Monday to Wednesday and Friday as `Mon-Wed,Fri`."""
-    runs = [
-        [DAYS[day][:3] for _at, day in run] for _gap, run in groupby(enumerate(days), lambda each: each[1] - each[0])
-    ]
+    runs = [[DAYS[day][:3] for day in run] for run in runs_of(days)]
     return ",".join(f"{run[0]}-{run[-1]}" if len(run) > 2 else ",".join(run) for run in runs)

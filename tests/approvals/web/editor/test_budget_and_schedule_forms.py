@@ -142,6 +142,11 @@ def test_hours_and_budgets_go_with_the_route(limited):
     assert small() == (None, None, [{"outside": "office", "to": "on-call"}])
 
 
+def test_a_step_of_the_defaults_can_wait_for_both_a_time_and_the_hours(limited):
+    save(visit(limited, "/matrix/draft/defaults"), after_0="10m", outside_0="office", to_0="on-call")
+    assert draft(limited) == LIMITED.replace("30m}", "30m, escalate: [{after: 10m, outside: office, to: on-call}]}")
+
+
 def test_hours_and_budgets_that_another_tab_removed_are_not_dropped_silently(limited):
     form = visit(limited, RULE)
     save(visit(limited, YAML), source=MATRIX)
