@@ -1,6 +1,6 @@
 """Answers the engine's `Needs` from the database."""
 
-from dataclasses import replace
+from collections.abc import Iterator
 from datetime import datetime
 from functools import reduce
 from inspect import unwrap
@@ -13,7 +13,17 @@ from django.utils.crypto import salted_hmac
 
 from admission.card.facts import HISTORY_PERIOD, HistoryKind
 from admission.routing import target_index
-from admission.state.lookup import COUNTED_RESULTS, ActionNeeds, Facts, HistoryEntry, Needs, Pot, StoredBlock
+from admission.state.lookup import (
+    COUNTED_RESULTS,
+    ActionNeeds,
+    Facts,
+    HistoryEntry,
+    Needs,
+    Pot,
+    PotNeeds,
+    PotUse,
+    StoredBlock,
+)
 from approvals.cards import action_blocks, pots, queries
 from approvals.core import memberships, standing_approvals
 from approvals.core.policy import Policy
@@ -31,12 +41,8 @@ class DatabaseLookup:
         self.readings: dict[Pot, pots.Reading] = {}
 
     def __call__(self, needs: Needs) -> Facts:
-        if needs.lock_action:
-            locks.acquire(locks.Scope.ACTION, needs.lock_action)
-        if needs.lock_agent:
-            locks.acquire(locks.Scope.AGENT, self._agent_id)
-        locks.acquire_all(locks.Scope.POT, needs.lock_pots)
         if needs.lock_action or needs.lock_agent or needs.lock_pots:
+            locks.acquire_all(self._locks(needs))
             self._now = timezone.now()
         now, agent_id, pauses = self._now, self._agent_id, self._policy.pauses
         open_cards = queries.open_count(agent_id)[0] if needs.open_cards else 0
@@ -45,35 +51,45 @@ class DatabaseLookup:
         away = frozenset(name for _group, name, until in member_rows if until and until > now)
         if (action := needs.action) is None:
             return Facts(now, pauses, open_cards, members, away)
-        blocks, history, results = self._past(action)
+        blocks, history, results, admitted_on = self._past(action)
         uses = {
             rule: _uses(agent_id, rule, now - limit.per, most=limit.count)[0] if limit.count else 0
             for rule, limit in action.limits.items()
         }
         rows = _standing(agent_id, action.hashes[0], self._policy.version, now) if action.standing else []
         standing, draw = tuple(each.facts for each in rows), _draw(action.digest)
-        admitted = _admitted(action.hashes, now - HISTORY_PERIOD) if action.admissions else []
-        self.readings |= {each.pot: pots.read(each) for each in action.pots}
-        facts = Facts(now, pauses, open_cards, members, away, blocks, history, results, uses, standing, draw)
-        if not (admitted or action.pots):
-            return facts
-        sums = {each.pot: self.readings[each.pot].use for each in action.pots}
-        return replace(facts, admitted_on=str(admitted[0]) if admitted else None, pots=sums)
+        sums = self._sums(action.pots) if action.pots else {}
+        return Facts(
+            now, pauses, open_cards, members, away, blocks, history, results, uses, standing, draw, admitted_on, sums
+        )
 
-    def _past(self, action: ActionNeeds) -> tuple[list[StoredBlock], list[HistoryEntry], list[str]]:
+    def _locks(self, needs: Needs) -> Iterator[tuple[locks.Scope, object]]:
+        if needs.lock_action:
+            yield locks.Scope.ACTION, needs.lock_action
+        if needs.lock_agent:
+            yield locks.Scope.AGENT, self._agent_id
+        yield from ((locks.Scope.POT, each) for each in needs.lock_pots)
+
+    def _sums(self, needs: tuple[PotNeeds, ...]) -> dict[Pot, PotUse]:
+        self.readings |= (readings := pots.read_all(needs))
+        return {pot: reading.use for pot, reading in readings.items()}
+
+    def _past(self, action: ActionNeeds) -> tuple[list[StoredBlock], list[HistoryEntry], list[str], str | None]:
         agent_id, since, blocks = self._agent_id, self._now - HISTORY_PERIOD, []
         if action.blocks:
             target_keys = padded(list(target_index.to_look_up(action.environment, action.targets)))
             search = self._card_id, action.hashes, action.environment, target_keys, self._now
-            # Most actions are new, and then this one query stands for the three below.
-            if not _any_past(*search, agent_id, since):
-                return [], [], []
+            # Most actions are new, and then this one query stands for the four below.
+            if not _any_past(*search, agent_id, since, admissions=action.admissions):
+                return [], [], [], None
             blocks = [each.stored for each in action_blocks.near(*search)]
         history = [
             HistoryEntry(HistoryKind(kind), hash_, str(card_id), by, reason, own=whose == agent_id)
             for kind, hash_, card_id, by, reason, whose in _history(action.hashes, since)
         ]
-        return blocks, history, _results(agent_id, action.hashes[0], most=action.results) if action.results else []
+        results = _results(agent_id, action.hashes[0], most=action.results) if action.results else []
+        admitted = _admitted(action.hashes, since) if action.admissions else []
+        return blocks, history, results, str(admitted[0]) if admitted else None
 
 
 def _draw(digest: str) -> float:
@@ -90,10 +106,13 @@ def _any_past(
     now: datetime,
     agent_id: int,
     since: datetime,
+    *,
+    admissions: bool,
 ) -> QuerySet[Agent, int]:
-    """Returns a row if the action has any block, history or result. `unwrap` gives a prepared query's queryset."""
+    """Returns a row if the action has a past of any kind. `unwrap` gives a prepared query's queryset."""
     history, runs = unwrap(_history)(actions, since), unwrap(_results)(agent_id, actions[0], most=1)
     ways = [*action_blocks.querysets(card_id, actions, environment, target_keys, now), history, runs]
+    ways += [unwrap(_admitted)(actions, since)] if admissions else []
     return Agent.objects.filter(reduce(or_, map(Exists, ways)), id=agent_id).values_list("id", flat=True)
 
 

@@ -4,7 +4,7 @@ It grows only with the amounts in the window that were given back, each of which
 """
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from decimal import Decimal
 from inspect import unwrap
@@ -29,10 +29,27 @@ class Reading(NamedTuple):
     last_at: datetime | None = None
 
 
+_UNUSED = Reading(PotUse(amounts.ZERO))
+_POTS_AT_ONCE = 8
+_Ends = tuple[str, str, int, str, str, datetime, str | None, bool]
+
+
 def read(needs: PotNeeds) -> Reading:
-    if not (found := _ends(*needs.pot, needs.since)):
-        return Reading(PotUse(amounts.ZERO))
-    [(last_number, amount, total_before, last_at, total_before_window, has_given_back)] = found
+    return read_all([needs])[needs.pot]
+
+
+def read_all(needs: Sequence[PotNeeds]) -> dict[Pot, Reading]:
+    ends = {}
+    for start in range(0, len(needs), _POTS_AT_ONCE):
+        budgets, keys, starts = zip(
+            *[(*each.pot, each.since) for each in needs[start : start + _POTS_AT_ONCE]], strict=True
+        )
+        ends |= {row[:2]: row for row in _ends(budgets, keys, starts)}
+    return {each.pot: _reading(each, ends[each.pot]) if each.pot in ends else _UNUSED for each in needs}
+
+
+def _reading(needs: PotNeeds, ends: _Ends) -> Reading:
+    _budget, _key, last_number, amount, total_before, last_at, total_before_window, has_given_back = ends
     total = _total_after(amount, total_before)
     if total_before_window is None:
         return Reading(PotUse(amounts.ZERO), last_number, total, last_at)
@@ -83,11 +100,17 @@ def _window(budget: str, pot: str, since: datetime) -> QuerySet[Spend]:
 
 
 @prepared
-def _ends(budget: str, pot: str, since: datetime) -> QuerySet[Spend, tuple[int, str, str, datetime, str | None, bool]]:
+def _ends(budgets: tuple[str, ...], keys: tuple[str, ...], starts: tuple[datetime, ...]) -> QuerySet[Spend, _Ends]:
+    first, *others = map(_ends_of_one, budgets, keys, starts)
+    return first.union(*others, all=True) if others else first
+
+
+def _ends_of_one(budget: str, pot: str, since: datetime) -> QuerySet[Spend, _Ends]:
     """Selects the pot's last row, the total before the window's first, and whether any in it was given back."""
     first, given_back = _window(budget, pot, since).values("total_before")[:1], unwrap(_given_back)(budget, pot, since)
-    latest = Spend.objects.filter(budget=budget, pot=pot).order_by("-at", "-number")
-    return latest.values_list("number", "amount", "total_before", "at", Subquery(first), Exists(given_back))[:1]
+    last = Spend.objects.filter(budget=budget, pot=pot).order_by("-at", "-number").values("id")[:1]
+    columns = "budget", "pot", "number", "amount", "total_before", "at"
+    return Spend.objects.filter(id=Subquery(last)).values_list(*columns, Subquery(first), Exists(given_back))
 
 
 @prepared

@@ -16,7 +16,7 @@ Only the worker that links events acquires the audit chain's lock, and it locks 
 """
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from enum import IntEnum
 from zlib import crc32
@@ -31,7 +31,7 @@ _sqlite_writer = threading.RLock()
 
 
 class Scope(IntEnum):
-    """The first half of an advisory lock's key, which says what kind of thing it locks."""
+    """The first half of an advisory lock's key, which says what kind of thing it locks. It also orders 3 to 5 above."""
 
     POLICY = 0x534B_0001
     KEY = 0x534B_0002
@@ -105,12 +105,14 @@ def acquire(scope: Scope, name: object = "", *, shared: bool = False) -> None:
         execute(database, sql, [scope.value, _checksum(name)], returns=False)
 
 
-def acquire_all(scope: Scope, names: Sequence[object]) -> None:
-    """Locks several names in one statement. `unnest` keeps the array's order, which is the same for every caller."""
+def acquire_all(names: Iterable[tuple[Scope, object]]) -> None:
+    """Locks several names in one statement, in the order of their scopes and then of their checksums."""
     database = connections[DEFAULT_DB_ALIAS]
-    if names and database.vendor == "postgresql":
-        sql = "SELECT pg_advisory_xact_lock(%s, name) FROM unnest(%s::integer[]) AS name"
-        execute(database, sql, [scope.value, sorted(map(_checksum, names))], returns=False)
+    if database.vendor == "postgresql":
+        keys = sorted((scope.value, _checksum(name)) for scope, name in names)
+        rows = ", ".join(["(%s::integer, %s::integer)"] * len(keys))
+        sql = f"SELECT pg_advisory_xact_lock(scope, name) FROM (VALUES {rows}) AS keys (scope, name)"
+        execute(database, sql, [half for key in keys for half in key], returns=False)
 
 
 def _checksum(name: object) -> int:

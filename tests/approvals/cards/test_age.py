@@ -7,6 +7,7 @@ from django.db import connection
 
 from approvals.cards import sweep
 from approvals.notify import dispatch
+from tests.support import refunds
 from tests.support.copies import add_copies
 from tests.support.shop import refund
 
@@ -50,13 +51,33 @@ def steps_of_daily_work(shop, order):
     return steps | {name: steps_of(each) for name, each in work.items()}
 
 
+def steps_under_budgets(payer, order):
+    card_ids = []
+    return {
+        "submit under budgets": steps_of(lambda: card_ids.append(payer.submit(refunds.refund(order))["id"])),
+        "preflight under budgets": steps_of(lambda: payer.preflight(card_ids[0])),
+    }
+
+
+def test_ten_times_the_history_costs_no_more_under_budgets(site):
+    site.apply_matrix(refunds.matrix())
+    payer, dice = site.agent(), random.Random(1)
+    refunds.pay(payer, 0)
+    add_copies(100, dice)
+    young = steps_under_budgets(payer, 1)
+    add_copies(10, dice)
+    assert_no_dearer(young, steps_under_budgets(payer, 2))
+
+
 def test_ten_times_the_history_costs_no_more(shop):
     dice = random.Random(1)
     steps_of_daily_work(shop, 0)
     add_copies(100, dice)
     young = steps_of_daily_work(shop, 10)
     add_copies(10, dice)
-    old = steps_of_daily_work(shop, 20)
+    assert_no_dearer(young, steps_of_daily_work(shop, 20))
 
+
+def assert_no_dearer(young, old):
     # Steps are counted in tens, so each statement can be one off.
     assert {name: (young[name], old[name]) for name in young if old[name] > 1.5 * young[name] + 3} == {}

@@ -56,6 +56,17 @@ def test_the_sum_and_the_time_of_room_are_those_of_adding_up(card, seed):
             observed.save()
 
 
+def test_many_pots_are_read_at_once_each_in_its_own_window(card):
+    needs = [PotNeeds(Pot("a", str(count)), timezone.now() - timedelta(hours=count % 2 * 24)) for count in range(20)]
+    for count in range(2, 20):
+        fill("a", count, pots=[str(count)])
+
+    readings = pots.read_all(needs)
+
+    assert [readings[each.pot].use.used for each in needs] == [0, 0, *(count % 2 * count for count in range(2, 20))]
+    assert [readings[each.pot].last_number for each in needs] == [0, 0, *range(2, 20)]
+
+
 def pages_of(work):
     """Counts the pages that PostgreSQL reads of the table and its indexes."""
 
