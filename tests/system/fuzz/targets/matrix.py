@@ -16,6 +16,15 @@ SEEDS = [
     b'{"tools": {"t*": [{"effect": "external", "note": "\\u00e9"}]}, "defaults": {"valid_for": 90}}',
     b"---\ntests:\n  - {name: t, status: blocked, card: {action: {tool: t, args: {n: 1.0, s: '1'}}}}\n...\n",
     "tools:\n  é😀:\n    note: |\n      a\n\n      b\ndefaults:\n  count: 2\n".encode(),
+    b"tools:\n  t:\n    args: {type: object, required: [n], $defs: {a: {enum: [1.0, '1', null]}},\n"
+    b"      properties: {n: {type: number, exclusiveMinimum: 0.1}, s: {$ref: '#/$defs/a'}}}\n",
+    b"environments: {e: {effects: [external]}}\ntools: {t: {effect: external}}\nbudgets:\n"
+    b"- {name: a, tools: [t], sum: args.n, by: args.s, max: 19.90, per: 1d, count: 2}\n"
+    b"- {name: b, when: args.n > 0, max: 9, per: month, timezone: Asia/Tokyo, over: block}\n"
+    b"rules: [{name: r, tools: [t], route: auto, effects: [external], within: [a, b]}]\n",
+    b"groups: [g]\nschedules:\n  s: {timezone: Europe/Berlin, hours: ['Fri-Mon 22:00-06:00'], except: [2027-01-01]}\n"
+    b"rules:\n- {name: a, outside: s, route: block}\n- {name: b, during: s, route: block}\n"
+    b"- {name: c, route: approval, escalate: [{outside: s, to: g}]}\n",
 ]
 WORDS = [
     ": ", "- ", "? ", "&a ", "*a", "<<: ", "!", " #", "|+", ">2", "---\n", "...", "%YAML 1.1\n", "~", "\t", "\r", "\\",
