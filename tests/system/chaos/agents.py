@@ -13,6 +13,7 @@ _TOOLS = {
     "routine": 2,
     "shifting": 3,
     "risky": 1,
+    "refund": 5,
 }
 _MOST_STEPS = 15
 _MOST_POLLS = 10
@@ -110,7 +111,11 @@ class Errand:
                 return
 
     def _card(self):
-        args = {"order": self.key, "amount": self.random.randrange(2, 10**6)}
+        args = {
+            "order": self.key,
+            "customer": self.random.choice([7, "7", 8]),
+            "amount": self.random.randrange(2, 10**6),
+        }
         return {"key": self.key, "action": {"tool": self.tool, "args": args}}
 
     def _revision(self):

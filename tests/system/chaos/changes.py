@@ -18,7 +18,7 @@ class Operator:
     def __init__(self, installation, recorder, random):
         self._installation, self._recorder, self._random = installation, recorder, random
         self._numbers = itertools.count()
-        self._matrices = itertools.cycle([policy.LOOSE, policy.STRICT])
+        self._matrices = itertools.cycle([(policy.LOOSE, policy.LOOSE_BUDGETS), (policy.STRICT, policy.STRICT_BUDGETS)])
         self._turn = threading.Lock()
         self.rounds = 0
 
@@ -33,10 +33,10 @@ class Operator:
                 self.rounds += 1
 
     def change_matrix(self):
-        rules, path = next(self._matrices), self._installation.directory / "matrix.yaml"
-        source = policy.as_yaml(rules, f"Change {next(self._numbers)}")
+        (rules, budgets), path = next(self._matrices), self._installation.directory / "matrix.yaml"
+        source = policy.as_yaml(rules, budgets, f"Change {next(self._numbers)}")
         path.write_text(source)
-        self._command("publish", {"rules": rules, "source": source}, "matrix", "apply", path)
+        self._command("publish", {"rules": rules, "budgets": budgets, "source": source}, "matrix", "apply", path)
 
     def stop_behind_a_frozen_process(self, crowd):
         def pause(request, *args):

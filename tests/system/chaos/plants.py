@@ -6,6 +6,7 @@ import sys
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
+from decimal import Decimal
 from pkgutil import resolve_name
 from unittest import mock
 
@@ -54,6 +55,12 @@ def _roll_back_some(commit):
     return faulty
 
 
+def _forget_what_was_spent(read_all):
+    from admission.state.lookup import PotUse
+
+    return lambda needs: {pot: each._replace(use=PotUse(Decimal(0))) for pot, each in read_all(needs).items()}
+
+
 def _record_steps_twice(record):
     def faulty(case, event_type, *args, **data):
         for _ in range(2 if event_type in ("escalated", "reminded") else 1):
@@ -77,6 +84,7 @@ PLANTS = {
         "enough approvals",
         "with 1 of 2 valid approvals",
     ),
+    "spending-forgotten": Plant("approvals.cards.pots.read_all", _forget_what_was_spent, "budgets", "went beyond"),
     "any-attempt-is-a-replay": Plant(
         "admission.commands.preflight._check_replay", _with(_nothing), "admitted once", "for the attempts"
     ),

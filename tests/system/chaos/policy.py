@@ -25,18 +25,32 @@ LOOSE = {
     "routine": {"route": "auto"},
     "shifting": _asking(),
     "risky": _asking(),
+    "refund": {"route": "auto", "effects": ["irreversible_write"], "within": ["per-customer", "in-all"]},
 }
 STRICT = LOOSE | {"routine": _asking(), "shifting": _asking(count=2), "risky": {"route": "block"}}
 
 
-def as_yaml(rules, label):
+def _budgets(per_customer, in_all):
+    """An amount is below a million."""
+    counted = {"tools": ["refund", "single"], "sum": "args.amount", "per": 20}
+    return {
+        "per-customer": counted | {"by": "args.customer", "max": per_customer, "reviewers": "finance", "count": 2},
+        "in-all": counted | {"max": in_all, "over": "block"},
+    }
+
+
+LOOSE_BUDGETS, STRICT_BUDGETS = _budgets(1_500_000, 6_000_000), _budgets(1_000_000, 4_000_000)
+
+
+def as_yaml(rules, budgets, label):
     """The label makes each version's text its own."""
-    mild = [tool for tool, rule in LOOSE.items() if rule["route"] == "auto"]
+    mild = [tool for tool, rule in LOOSE.items() if rule["route"] == "auto" and "within" not in rule]
     document = {
         "environments": {"default": {"effects": ["reversible_write", "irreversible_write"], "require": []}},
         "tools": {tool: {"effect": "reversible_write" if tool in mild else "irreversible_write"} for tool in rules},
         "groups": list(GROUPS),
         "defaults": _USUAL,
+        "budgets": [{"name": name} | budget for name, budget in budgets.items()],
         "rules": [{"name": tool, "tools": [tool]} | rule for tool, rule in rules.items()],
     }
     return f"# {label}\n{yaml.safe_dump(document)}"

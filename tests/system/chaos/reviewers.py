@@ -31,5 +31,8 @@ def review(people, recorder, state, random):
 def _decide(person, state, decision, random):
     # The reason tells this decision from every other.
     body = {"decision": decision, "digest": state["digest"], "reason": f"Note {random.getrandbits(64):x}"}
-    body |= {"approve": {"acknowledged": True}, "request_evidence": {"items": ["The log"]}}.get(decision, {})
+    shown = [each["rule"] for each in state["approvals_needed"] if each.get("budget")]
+    body |= {"approve": {"acknowledged": True, "over_budgets": shown}, "request_evidence": {"items": ["The log"]}}.get(
+        decision, {}
+    )
     return person.call(random, "decide", state["id"], body).state or state

@@ -10,8 +10,10 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from tests.system.chaos import policy
 from tests.system.chaos.checker.chain import HEADER
 
-ACTION = {"tool": "pair", "args": {"amount": 1}}
-OTHER_ACTION = {"tool": "pair", "args": {"amount": True}}
+ACTION = {"tool": "pair", "args": {"customer": 7, "amount": 1}}
+OTHER_ACTION = {"tool": "pair", "args": {"customer": 7, "amount": True}}
+BUDGET = {"tools": ["pair"], "sum": "args.amount", "by": "args.customer", "max": 5, "per": 10}
+BUDGET |= {"reviewers": "finance", "count": 2}
 _ADMISSION = {"attempt": "1"}
 
 
@@ -55,10 +57,14 @@ class Sample:
         self.ask("revoked", "read", 91, {}, seq=5)
         self.seen["revoked"]["status"] = 401
 
-    def publish(self, name, at, rules):
-        self._command(
-            name, "publish", at, {"rules": rules, "source": name}, "matrix_published", record={"source": name}
-        )
+    def publish(self, name, at, rules, budget=BUDGET):
+        request = {"rules": rules, "budgets": {"pairs": budget}, "source": name}
+        self._command(name, "publish", at, request, "matrix_published", record={"source": name})
+
+    def spend(self, at, **args):
+        """Adds card `c`, which is admitted at this time."""
+        self._submit("c", {"tool": "pair", "args": args}, at - 1)
+        self.log("admitted c", "c", 3, "admitted", at, record={"digest": "digest", "attempt": "1"})
 
     def outage(self, began, ended):
         self.seen["outage"] = {"type": "fault", "began": began, "ended": ended, "outage": True}
@@ -100,7 +106,7 @@ class Sample:
 
     def _vote(self, person, at, *, seq, status):
         same = {"digest": "digest", "reason": person}
-        self.ask(person, "decide", at, {"decision": "approve"} | same, who=person, seq=seq)
+        self.ask(person, "decide", at, {"decision": "approve", "over_budgets": []} | same, who=person, seq=seq)
         self.log(
             person, "a", seq, "decided", at, data={"status": status}, record={"by": person, "verdict": "approve"} | same
         )

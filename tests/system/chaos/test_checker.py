@@ -9,7 +9,7 @@ from tests.support.paths import ROOT
 from tests.system.chaos import checker, policy
 from tests.system.chaos.checker.history import History
 from tests.system.chaos.plants import PLANTS
-from tests.system.chaos.sample import OTHER_ACTION, Sample, signed
+from tests.system.chaos.sample import BUDGET, OTHER_ACTION, Sample, signed
 
 
 @pytest.fixture
@@ -112,6 +112,41 @@ class TestApprovals:
         assert not violations(sample, "enough approvals")
         sample.logged["joined"] |= {"seq": 5, "at": 12.5}
         assert "with 1 of 2" in violations(sample, "enough approvals")
+
+
+class TestBudgets:
+    @pytest.mark.parametrize(
+        ("at", "customer", "amount", "is_over"),
+        [(8, 7, 5, True), (16.9999, "7", 5, True), (8, 7, 4, False), (8, 8, 5, False), (7, 7, 5, False)],
+        ids=["one pot", "just before", "up to max", "another pot", "out of the window"],
+    )
+    def test_what_adds_up(self, sample, at, customer, amount, is_over):
+        sample.spend(at, customer=customer, amount=amount)
+        assert ("Card a went beyond budget pairs, to 6 of 5" in violations(sample, "budgets")) is is_over
+
+    @pytest.mark.parametrize(
+        ("shown_to", "terms", "says"),
+        [
+            (["ben", "cy"], {}, ""),
+            (["ben"], {}, "with 1 of 2"),
+            (["ben", "cy"], {"reviewers": "on-call"}, "with 0 of 2"),
+            (["ben", "cy"], {"over": "block"}, "although it blocks"),
+        ],
+    )
+    def test_only_its_reviewers_who_saw_it_lift_it(self, sample, shown_to, terms, says):
+        sample.publish("first matrix", 0, policy.LOOSE, BUDGET | terms)
+        sample.spend(8, customer=7, amount=5)
+        for person in shown_to:
+            sample.seen[person]["request"]["over_budgets"] = ["pairs"]
+        found = violations(sample, "budgets")
+        assert says in found if says else not found
+
+    def test_a_lower_max_binds_once_it_is_certain(self, sample):
+        sample.spend(8, customer=7, amount=4)
+        sample.publish("stricter", 16.5, policy.LOOSE, BUDGET | {"max": 4})
+        assert "to 5 of 4" in violations(sample, "budgets")
+        sample.seen["stricter"]["ended"] = 17.5
+        assert not violations(sample, "budgets")
 
 
 class TestPreflights:

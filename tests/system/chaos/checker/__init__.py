@@ -3,12 +3,13 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from tests.system.chaos.checker import admissions, answers, chain, stops, timers, waiters, writes
+from tests.system.chaos.checker import admissions, answers, budgets, chain, stops, timers, waiters, writes
 from tests.system.chaos.checker.history import History
 
 # Each yields once for every case that it examines: what is wrong with it, or None.
 CHECKS = {
     "enough approvals": admissions.have_enough_approvals,
+    "budgets": budgets.are_kept,
     "admitted once": admissions.happen_once,
     "same arguments": admissions.have_the_approved_arguments,
     "stop switch": admissions.obey_the_stop_switch,

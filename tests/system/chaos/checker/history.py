@@ -16,6 +16,7 @@ class Event:
         entry = line["entry"]
         self.type, self.seq, self.data, self.card = entry["type"], entry["seq"], entry["data"], entry["card"]
         self.agent, self.at = entry["agent"], datetime.fromisoformat(entry["at"]).timestamp()
+        self.position = line["position"]
         self.record = next(iter(entry["records"]), {})
         self.content = json.loads(line["contents"][0]["text"]) if line["contents"] else None
 
@@ -67,11 +68,14 @@ class History:
         return next((each for each in made if each.record["digest"] == digest), None)
 
     def rules_at(self, moment, tool):
-        """The tool's rule in each matrix that may have been in force. While a change is under way, there are two."""
+        return [each["rules"][tool] for each in self.matrices_at(moment)]
+
+    def matrices_at(self, moment):
+        """Each matrix that may have been in force. While a change is under way, there are two."""
         changes = self.of_kind("publish")
         ends = [each["ended"] for each in changes[1:]] + [math.inf]
         return [
-            each["request"]["rules"][tool]
+            each["request"]
             for each, end in zip(changes, ends, strict=True)
             if each["sent"] - ROUNDING <= moment <= end + ROUNDING
         ]

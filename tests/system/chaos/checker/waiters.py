@@ -45,7 +45,9 @@ def _stretches_of_news(events, after):
 
 
 def _says_wait(event):
-    is_only_paused = event.status == "blocked" and "blocked_by_rule" not in event.data.get("reasons", ())
+    reasons = event.data.get("reasons", ())
+    # Beside `paused`, `over_budget` may be of a budget that only asks its reviewers.
+    is_only_paused = event.status == "blocked" and "blocked_by_rule" not in reasons and reasons != ["over_budget"]
     return event.status == "requires_approval" or is_only_paused
 
 
