@@ -6,15 +6,18 @@ import re
 import pytest
 
 from admission.analysis import lint, validation
+from admission.base.schema import written_keys
 from admission.card.document import Card
 from admission.card.facts import Agent
 from admission.card.lifecycle import Status
-from admission.policy.matrix import Contract, Defaults, Entry, Matrix, Rule
+from admission.policy.matrix import Budget, Contract, Defaults, Entry, Matrix, Rule, Sample, Step
+from admission.policy.schedules import Schedule
 from tests.admission.world import World
 from tests.support.paths import ROOT
 
 CONCEPTS = (ROOT / "docs/concepts.md").read_text(encoding="utf-8")
 MANUAL = (ROOT / "docs/matrix.md").read_text(encoding="utf-8")
+BUDGETS = (ROOT / "docs/budgets.md").read_text(encoding="utf-8")
 STARTER = (ROOT / "approvals/starter_matrix.yaml").read_text(encoding="utf-8")
 
 
@@ -38,7 +41,7 @@ def world_under(text, environment):
     return world
 
 
-@pytest.mark.parametrize("text", [*examples(MANUAL, "yaml"), STARTER], ids=lambda text: text.split()[0])
+@pytest.mark.parametrize("text", [*examples(MANUAL + BUDGETS, "yaml"), STARTER], ids=lambda text: text.split()[0])
 def test_each_matrix_is_accepted_without_a_warning(text):
     assert lint.warnings(validation.read(text), None) == []
 
@@ -50,6 +53,16 @@ def test_the_first_matrix_routes_as_its_table_says(tool, args, status, asks):
     assert (", ".join(sorted(card.rules)) if status == "requires_approval" else "") == asks
 
 
+def test_four_of_twenty_refunds_run_unasked_and_the_others_go_to_finance():
+    world, asked = world_under(examples(BUDGETS, "yaml")[0], "shop"), []
+    for order in range(20):
+        card = world.submit("orders.refund", {"order": order, "customer": "ann", "amount": 45})
+        asked.append([each.reviewers for each in card.state.requirements.approvals])
+        if card.status == "auto_candidate":
+            card.preflight()
+    assert asked == [[]] * 4 + [["finance"]] * 16
+
+
 def test_the_stated_defaults_are_the_real_ones():
     stated = "".join(f"  {key}: {value}\n" for key, value, _meaning in table(MANUAL, "| Key | Default |"))
     defaults = validation.read(f"defaults:\n{stated}").defaults
@@ -58,8 +71,10 @@ def test_the_stated_defaults_are_the_real_ones():
 
 
 def test_every_key_field_and_status_is_in_the_manual():
-    keys = [key for document in (Matrix, Contract, Entry, Rule) for key in document.model_fields]
+    keys = [key for each in (Matrix, Contract, Entry, Rule, Step, Schedule, Sample) for key in written_keys(each)]
     assert [key for key in keys if f"`{key}`" not in MANUAL] == []
+    stated = [key for keys, _meaning in table(BUDGETS, "| Key | Meaning |") for key in keys.split(", ")]
+    assert sorted(stated) == sorted(Budget.model_fields)
     assert [name for name in [*Card.model_fields, *Status] if f"`{name}`" not in CONCEPTS] == []
 
 

@@ -139,6 +139,8 @@ def _read_type(path: Path, part: Schema) -> None:
     names = names or ["null" if part["type"] is None else str(part["type"]).strip().lower()]
     if not set(names) <= set(TYPES):
         raise FieldValueError((*path, "type"), phrase("Must be %(expected)s.", expected=" / ".join(TYPES)))
+    if not path and "object" not in names:
+        raise FieldValueError("type", phrase("The arguments are always an object, so no call would fit this type."))
     part["type"] = names if is_list else names[0]
 
 

@@ -132,6 +132,7 @@ def test_no_more_than_twenty_faults_are_named():
     [
         ("{properties: {a: {exclusiveMinimun: 0}}}", "/properties/a/exclusiveMinimun", "'exclusiveMinimum'"),
         ("{additional_properties: false}", "/additional_properties", "'additionalProperties'"),
+        ("{type: }", "/type", "always an object"),
         ("{Required: [a]}", "/Required", "'required'"),
         ("{properties: {a: {type: float}}}", "/properties/a/type", "number"),
         ("{properties: {a: {minimum: '5'}}}", "/properties/a/minimum", '"number"'),

@@ -57,6 +57,18 @@ def test_a_reviewer_reads_the_policy_in_plain_words(shop):
     assert "Berlin" in visit(shop.site.person(), "/matrix/cell?tool=db.execute&environment=test")["schedules"]
 
 
+def test_what_an_admin_wrote_stays_text(root):
+    names = ("office", "per-customer", "all-refunds", "small-refunds", "orders.refund", "customer]")
+    source = SHOP + "defaults: {escalate: [{outside: office}]}"
+    for name in names:
+        source = source.replace(name, f"<i>%s{name}")
+    pages = [drafted(root, source), visit(root, "/matrix/draft")]
+    pages.append(visit(root, "/matrix/draft/cell?tool=<i>%25sorders.refund&environment=test"))
+    for page in pages:
+        assert "<i>%sall-refunds" in page
+        assert "<i>%s" not in page.response.text
+
+
 def test_publishing_asks_for_its_own_confirmation_until_nothing_more_can_happen(root):
     page, before = drafted(root, SHOP), policy.in_force().version
     assert MOST in page["unasked"]
