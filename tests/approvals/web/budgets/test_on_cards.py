@@ -5,6 +5,7 @@ from datetime import timedelta
 import pytest
 
 from approvals.notify import dispatch
+from tests.approvals.audit.test_erasure import verify_everywhere
 from tests.approvals.trials.trying import start_trial
 from tests.approvals.web.budgets.refunds import Refunds
 from tests.approvals.web.reading import Page, open_card, visit
@@ -55,6 +56,7 @@ def test_going_over_is_announced_and_its_approval_is_recorded_as_such(refunds, f
     answers = record(root, card)["answers"]
     assert "Going beyond budget per-customer needs 1 from finance." in answers
     assert "defaults" not in answers
+    assert '"over_budgets"' in verify_everywhere()
 
 
 def test_an_approval_from_a_page_that_showed_no_overrun_lifts_no_budget(refunds, fay, ada):
