@@ -6,7 +6,7 @@ from django.core.exceptions import ValidationError
 from admission.analysis import validation
 from approvals.web.editor.budget_form import ArgumentOrExpression
 from approvals.web.editor.schedule_form import TimeOfDay
-from tests.approvals.web.editor.using import RULE, YAML, draft, save, send
+from tests.approvals.web.editor.using import REVIEW, RULE, YAML, draft, save, send
 from tests.approvals.web.reading import visit
 from tests.support.shop import MATRIX
 
@@ -166,3 +166,11 @@ def test_an_automatic_rule_is_told_what_it_lacks_to_cover_a_refund(root):
     assert advice() == ["Tick the budgets"]
     assert advice(within="all") == ["Tick the effect"]
     assert advice(within="all", effects="irreversible_write") == []
+
+
+def test_combining_names_a_budget_that_the_other_admin_removed(shop, root):
+    shop.site.apply_matrix(f"{MATRIX}budgets: [{{name: all, max: 5, per: 1d}}]\n")
+    save(visit(root, f"{RULE}?name=harmless"), within="all")
+    shop.site.apply_matrix(MATRIX)
+    page = send(visit(root, REVIEW), way="merge")
+    assert "Unknown budget 'all'" in page["faults"]
