@@ -33,7 +33,7 @@ def stages(
 
 
 def _on_trial() -> Stage:
-    return Stage(pgettext("stage", "On trial"), Label(_("Nobody was asked"), "warn"), _("which is no approval"))
+    return Stage(pgettext("stage", "On trial"), Label(_("Nobody was asked"), "warn"))
 
 
 def _approved(admission: Admission, decisions: list[Decision], *, covered: bool) -> Stage:
