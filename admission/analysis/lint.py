@@ -76,7 +76,9 @@ def _never_counted(rule: Rule, budgets: Mapping[str, Budget]) -> Iterator[Reason
 
 
 def _may_share(ours: tuple[str, ...] | None, theirs: tuple[str, ...] | None) -> bool:
-    return not (ours and theirs) or any(patterns.may_share(*pair) for pair in product(ours, theirs))
+    if ours is None or theirs is None or any(patterns.matches(each, theirs) for each in ours):
+        return True
+    return any(patterns.may_share(each, other) for each in ours if not patterns.is_plain(each) for other in theirs)
 
 
 def _not_covered(rule: Rule, budgets: Mapping[str, Budget]) -> Iterator[Reason]:

@@ -52,7 +52,7 @@ def find(matrix: Matrix, agents: Collection[str]) -> Iterator[Reason]:
             if nearest and (must_be_listed or _is_typo(tool, nearest)):
                 text = _MISSPELT_TOOL[owner]
             elif must_be_listed and isinstance(part, Budget):
-                text = _("Budget %(budget)s names the tool %(tool)s, which the catalogue lacks, so it never runs.")
+                text = _("Budget %(budget)s names the tool %(tool)s, which the catalogue lacks, so it is blocked.")
             elif must_be_listed and isinstance(part, Rule) and part.route is Route.BLOCK:
                 text = _("Rule %(rule)s names the tool %(tool)s, which the catalogue lacks, so it is blocked anyway.")
             else:

@@ -47,7 +47,7 @@ def test_a_reviewer_reads_the_policy_in_plain_words(shop):
     assert "amount required, a number, above 0" in page["tools"]
     for words in (MOST, "outside the hours of office is blocked.", "Outside office on-call is asked too"):
         assert words in page["rules"]
-    assert "Depends on the hour Otherwise: 1 from reviewers Outside office: Blocked" in page["grid"]
+    assert "Depends on the hour Outside office: Blocked Otherwise: 1 from reviewers" in page["grid"]
     assert "Over per-customer: Also needs 1 from finance Over all-refunds: Blocked" in page["grid"]
     assert "Edit" not in page
 
