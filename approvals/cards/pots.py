@@ -39,7 +39,7 @@ def read(needs: PotNeeds) -> Reading:
 
 
 def read_all(needs: Sequence[PotNeeds]) -> dict[Pot, Reading]:
-    ends = {}
+    ends: dict[tuple[str, str], _Ends] = {}
     for start in range(0, len(needs), _POTS_AT_ONCE):
         budgets, keys, starts = zip(
             *[(*each.pot, each.since) for each in needs[start : start + _POTS_AT_ONCE]], strict=True
