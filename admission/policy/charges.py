@@ -4,6 +4,7 @@ import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import cached_property
 from hashlib import sha256
 
 from admission.base import amounts
@@ -43,7 +44,11 @@ class Charge:
             return WHOLE_BUDGET
         if isinstance(self.pot, Failure):
             return UNREADABLE_POT
-        return hashes.keyed(hash_key, sha256(f"pot {_one_spelling(self.pot)}".encode()).hexdigest())
+        return hashes.keyed(hash_key, self._pot_hash)
+
+    @cached_property
+    def _pot_hash(self) -> str:
+        return sha256(f"pot {_one_spelling(str(self.pot))}".encode()).hexdigest()
 
 
 def of(card: Card, agent: str, matrix: Matrix, profile: Profile, call: Answers) -> Iterator[Charge]:
