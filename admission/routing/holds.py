@@ -39,7 +39,10 @@ def _in_the_card(case: Case) -> Iterator[Reason]:
     execution = case.card.execution
     may_be_automatic = MILD_EFFECTS | case.assessment.effects_within_budgets
     if severe := [effect for effect in case.assessment.unheld.effects if effect not in may_be_automatic]:
-        yield reason("effect_needs_person", _("The effect %(names)s always needs a person."), names=listed(severe))
+        text = _("The effect %(names)s always needs a person.")
+        if case.assessment.charges:
+            text = _("The effect %(names)s needs a person, since no automatic rule covers this card.")
+        yield reason("effect_needs_person", text, names=listed(severe))
     if editors := case.state.editors:
         text = _("%(people)s changed the arguments. Run the changed ones or nothing.")
         yield reason("edited", text, people=listed(editors))
