@@ -58,11 +58,12 @@ def _starting_quickly() -> Iterator[None]:
     from admission.base.schema import Document
 
     # pydantic reads each document's source for its docstrings, and only the published schemas show them.
-    Document.model_config["use_attribute_docstrings"] = False
+    # It also builds a validator for each, and this command uses few of them.
+    Document.model_config.update({"use_attribute_docstrings": False, "defer_build": True})
     try:
         yield
     finally:
-        Document.model_config["use_attribute_docstrings"] = True
+        Document.model_config.update({"use_attribute_docstrings": True, "defer_build": False})
         gc.freeze()
         gc.enable()
 
