@@ -14,6 +14,8 @@ Time = Annotated[str, WithJsonSchema({"type": "string", "format": "date-time"})]
 
 
 class Reason(TypedDict):
+    """`until` is when a block by the hour or by a budget will end. `pointer` is the place in the card at fault."""
+
     code: str
     message: str
     rule: NotRequired[str]
