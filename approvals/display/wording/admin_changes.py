@@ -169,7 +169,7 @@ def event_in_words(event: Event) -> SafeString:
         values |= {"card": values["card"][:SHORT_ID], "why": labels.ending(values["ending"])}
     elif event.type == "trial_ended" and "ending" in values:
         return _filled(_(_TRIAL_ENDINGS[values["ending"]]), values)
-    elif "until" in values:
+    elif values.get("until"):
         values["until"] = times.in_full(datetime.fromisoformat(values["until"]))
     elif "methods" in values:
         values["methods"] = sign_ins.methods(values["methods"])
