@@ -32,8 +32,9 @@ class Permissions:
 
     @property
     def balances(self) -> list[budgets.Balance]:
-        """How each budget that counts an open card stands."""
-        return budgets.balances(self.case) if self.case.state.is_open else []
+        """How each budget that counts an open card stands. A card on trial spends nothing."""
+        state = self.case.state
+        return budgets.meaningful_balances(self.case) if state.is_open and not state.on_trial else []
 
     @property
     def verdicts(self) -> list[Verdict]:

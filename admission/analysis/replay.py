@@ -4,8 +4,8 @@ from datetime import datetime, timedelta
 from functools import lru_cache, partial
 
 from admission.analysis.backtest import BacktestResult, Outcome
-from admission.analysis.course import Course, Timeline, routed_again
-from admission.analysis.past import PastCard
+from admission.analysis.matrix_run import MatrixRun, StepQueue, routed_again
+from admission.analysis.past_cards import PastCard
 from admission.card.lifecycle import Status
 from admission.policy.matrix import Matrix
 from admission.routing import standing_approvals
@@ -47,8 +47,8 @@ class Replay:
     """Routes each card under both matrices and adds it to the result. Feed it in the order of submission."""
 
     def __init__(self, in_force: Matrix, draft: Matrix, result: BacktestResult) -> None:
-        self._result, self._timeline = result, Timeline()
-        self._in_force, self._draft = Course(in_force, self._timeline), Course(draft, self._timeline)
+        self._result, self._queue = result, StepQueue()
+        self._in_force, self._draft = MatrixRun(in_force, self._queue), MatrixRun(draft, self._queue)
         self._repeats_in_force, self._repeats_drafted = StandingApprovalCoverage(), StandingApprovalCoverage()
         self._has_budgets = bool(in_force.budgets or draft.budgets)
         self._treat_alike = lru_cache(maxsize=1024)(partial(_treat_alike, in_force, draft))
@@ -56,14 +56,14 @@ class Replay:
     def add(self, past: PastCard) -> None:
         """With budgets, a card that waited is counted only once the replay has reached its admission."""
         if self._has_budgets:
-            self._timeline.add(past.example.at, partial(self._compare, past))
-            self._timeline.run(until=past.submitted_at)
+            self._queue.add(past.example.at, partial(self._compare, past))
+            self._queue.run(until=past.submitted_at)
         else:
             self._compare(past)
 
     def finish(self) -> None:
         """Counts the cards that were admitted after the last one was submitted."""
-        self._timeline.run()
+        self._queue.run()
 
     def forget_before(self, past: PastCard) -> None:
         """Frees the simulated standing approvals that ended before this card."""
@@ -84,7 +84,7 @@ class Replay:
         count = partial(self._result.add, example=past.example, asked=past.asked, rejected=past.rejected)
         if self._has_budgets:
             was, now = self._in_force.follow(past, before, old), self._draft.follow(past, after, new)
-            self._timeline.add(max(was.final_at, now.final_at), lambda: count(was.outcome, now.outcome))
+            self._queue.add(max(was.final_at, now.final_at), lambda: count(was.outcome, now.outcome))
         else:
             count(old, new)
 

@@ -13,7 +13,6 @@ from admission.card.document import Card
 from admission.card.facts import Agent, History, Pause
 from admission.card.lifecycle import Act, Status
 from admission.policy import catalogue, charges, rules
-from admission.policy.arguments.validation import ARGS_INVALID
 from admission.policy.assessment import Assessment, assess, call_of
 from admission.policy.matrix import SIMULATED_AGENT, Matrix, Rule, Sample
 from admission.policy.requirements import Requirements
@@ -62,7 +61,7 @@ def outcome(
     # Who is in the groups is not known here.
     reasons = tuple(each for each in state.reasons if each.code != "quorum_unreachable")
     # The amounts of a call that does not fit its schema mean nothing.
-    balances = () if state.has_reason(ARGS_INVALID) else tuple(budgets.balances(case))
+    balances = tuple(budgets.meaningful_balances(case))
     return SimulationResult(state.status, reasons, state.requirements, (), balances, at, case.assessment.changes_at)
 
 

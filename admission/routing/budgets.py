@@ -74,11 +74,14 @@ def balances(case: Case) -> list[Balance]:
     return found
 
 
+def meaningful_balances(case: Case) -> list[Balance]:
+    """Returns none for a card whose arguments are invalid. Its agent should hear only what it must correct."""
+    is_invalid = any(each.code == ARGS_INVALID for each in case.assessment.unheld.blocks)
+    return [] if is_invalid else balances(case)
+
+
 def overruns(case: Case) -> list[Balance]:
-    if any(each.code == ARGS_INVALID for each in case.assessment.unheld.blocks):
-        # Its amounts mean nothing, and the agent should hear only what it must correct.
-        return []
-    return [each for each in balances(case) if each.is_over]
+    return [each for each in meaningful_balances(case) if each.is_over]
 
 
 def with_overruns(case: Case, requirements: Requirements) -> Requirements:

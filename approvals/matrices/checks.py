@@ -6,7 +6,7 @@ from django.db.models import Exists, OuterRef
 from django.utils import timezone
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 
-from admission.admin import allowances, references
+from admission.admin import budget_starts, references
 from admission.analysis import lint, validation
 from admission.base.reasons import Reason
 from admission.policy.matrix import Matrix
@@ -25,7 +25,7 @@ def warnings(matrix: Matrix) -> list[Reason]:
 
 
 def fresh_starts(in_force: Matrix, new: Matrix) -> list[Reason]:
-    return list(allowances.fresh_starts(in_force, new, lambda name: Spend.objects.filter(budget=name).exists()))
+    return list(budget_starts.fresh_starts(in_force, new, lambda name: Spend.objects.filter(budget=name).exists()))
 
 
 def agents_by_environment() -> dict[str, list[str]]:

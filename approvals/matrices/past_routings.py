@@ -13,7 +13,7 @@ from django.db.models.functions import Length
 from django.db.models.lookups import LessThan
 
 from admission.analysis.backtest import Example, Outcome
-from admission.analysis.past import PastAdmission, PastCard
+from admission.analysis.past_cards import PastAdmission, PastCard
 from admission.base import jsontext
 from admission.card.document import Card as CardBody
 from admission.card.lifecycle import Status, Verdict

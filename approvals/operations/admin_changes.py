@@ -7,7 +7,7 @@ from django.db import transaction
 from django.db.models import Max
 from django.utils import timezone
 
-from admission.admin import allowances, changes as kinds, second_admin
+from admission.admin import budgeted_rules, changes as kinds, second_admin
 from admission.admin.changes import Change, PublishMatrix
 from approvals.accounts import agents, groups, links, people, proposals, second_factors
 from approvals.cards import erasure
@@ -80,7 +80,7 @@ def _apply(author: Author, change: Change, matrix: versions.Checked | None) -> N
     if isinstance(change, PublishMatrix):
         assert matrix is not None
         in_force = policy.version_in_force().matrix
-        allowances.check_confirmed(in_force, matrix.parsed, is_confirmed=change.confirms_unasked)
+        budgeted_rules.check_confirmed(in_force, matrix.parsed, is_confirmed=change.confirms_unasked)
         versions.put_in_force(matrix, author, change.note, base=change.base)
     else:
         HANDLERS[type(change)](author, change)

@@ -45,5 +45,5 @@ class StepLimit:
 
     def spend(self, steps: int) -> None:
         if steps > self.steps_left:
-            raise OverLimit(f"the card is too large to check within the budget of {limits.CONDITION_STEPS:,} steps")
+            raise OverLimit(f"the card is too large to check within the limit of {limits.CONDITION_STEPS:,} steps")
         self.steps_left -= steps

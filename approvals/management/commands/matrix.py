@@ -6,14 +6,14 @@ from typing import Any
 from django.core.management.base import CommandError, CommandParser
 from django.utils import timezone
 
-from admission.admin import allowances
+from admission.admin import budgeted_rules
 from admission.analysis import lint, validation
 from admission.analysis.backtest import BacktestResult
 from admission.base import limits
 from admission.base.reasons import Reason, listed
 from admission.policy.matrix import Matrix
 from approvals.core import policy
-from approvals.display.wording.allowances import statement
+from approvals.display.wording.budgeted_rules import statement
 from approvals.display.wording.matrix_diff import in_words
 from approvals.management import backtest_report, base
 from approvals.matrices import backtests, checks, past_routings, versions
@@ -75,7 +75,7 @@ class Command(base.Command):
     def _confirm(self, in_force: Matrix, matrix: Matrix) -> None:
         self._say_what_it_allows(matrix, in_force)
         # With nobody at a terminal, as in CI, applying the file is the confirmation.
-        if not (sys.stdin and sys.stdin.isatty() and allowances.to_confirm(in_force, matrix)):
+        if not (sys.stdin and sys.stdin.isatty() and budgeted_rules.to_confirm(in_force, matrix)):
             return
         # Not on standard output, which may go to a file.
         self.stderr.write("Let this happen with nobody asked? [y/N] ", self.style.WARNING, ending="")
@@ -84,7 +84,7 @@ class Command(base.Command):
             raise CommandError("Nothing was applied.")
 
     def _say_what_it_allows(self, matrix: Matrix, in_force: Matrix | None) -> None:
-        for each in (statement(each, matrix.defaults) for each in allowances.of(matrix)):
+        for each in (statement(each, matrix.defaults) for each in budgeted_rules.of(matrix)):
             self.stdout.write(f"{each.most}\n  {each.rule}")
         for start in checks.fresh_starts(in_force, matrix) if in_force else ():
             self.stdout.write(start.message)

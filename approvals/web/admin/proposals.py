@@ -12,7 +12,7 @@ from admission.base.errors import Refusal
 from approvals.accounts.proposals import needs_second_admin, waiting, why_refused
 from approvals.cards import erasure
 from approvals.core import identities
-from approvals.display.wording import allowances, matrix_diff
+from approvals.display.wording import budgeted_rules, matrix_diff
 from approvals.matrices import drafts
 from approvals.models import MatrixVersion, Proposal
 from approvals.operations import admin_changes
@@ -67,5 +67,5 @@ def _matrix_diff(proposal: Proposal) -> dict[str, object]:
     return {
         "difference": matrix_diff.between(before.source, proposed.source),
         "changes": matrix_diff.changes(before.matrix, proposed.matrix) if proposed.matrix else [],
-        "unasked": allowances.to_confirm(before.matrix, proposed.matrix) if proposed.matrix else [],
+        "unasked": budgeted_rules.to_confirm(before.matrix, proposed.matrix) if proposed.matrix else [],
     }

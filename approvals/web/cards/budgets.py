@@ -7,7 +7,6 @@ from django.utils.safestring import SafeString
 
 from admission.base.reasons import Reason
 from admission.permissions import Permissions
-from admission.policy.arguments.validation import ARGS_INVALID
 from admission.policy.conditions import Failure
 from admission.routing.budgets import OVER_BUDGET, Balance
 from approvals.cards import spending
@@ -69,9 +68,6 @@ class CardBudgets:
     @cached_property
     def standings(self) -> list[Standing]:
         case, found = self._may.case, []
-        # The amounts of invalid arguments mean nothing, and a card on trial spends nothing.
-        if case.state.has_reason(ARGS_INVALID) or case.state.on_trial:
-            return []
         for balance in self._may.balances:
             if isinstance(balance.charge.pot, Failure):
                 found.append(Standing(balance))

@@ -79,6 +79,9 @@ class Approve(LeadForm):
         """The budgets that the page showed the card to go beyond. A form that names none lifts none."""
         return self.data.getlist("over_budgets") if isinstance(self.data, QueryDict) else []
 
+    def showed_all(self, budgets: tuple[str, ...]) -> bool:
+        return set(budgets) <= set(self.over_budgets)
+
     def decision(self, digest: str, **more: Any) -> Decision:
         return super().decision(digest, over_budgets=self.over_budgets, **more)
 

@@ -62,7 +62,7 @@ def _confirm(request: HttpRequest, card: Card, may: Permissions, form: ArgumentF
     approval = ApproveEdited(request.POST if request.POST.get("step") == "confirm" else None)
     approval.offer_terms(preview.requirements.terms.valid_for)
     try:
-        if approval.is_valid() and not set(preview.requirements.budgets) <= set(approval.over_budgets):
+        if approval.is_valid() and not approval.showed_all(preview.requirements.budgets):
             approval.add_error(None, _("The edit has gone beyond a budget since you reviewed it. Read it again."))
         if approval.is_valid():
             decision = approval.decision(case.state.digest, args=args)

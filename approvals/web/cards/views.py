@@ -93,7 +93,7 @@ def redirect_onward(request: HttpRequest, card: Card, form: CardForm) -> HttpRes
         name = prose(card.agent.name if card.body.title in (None, card.tool) else clipped(card.body.title or ""))
     link = format_html('<a href="{}">{}</a>', card.get_absolute_url(), name)
     messages.success(request, format_html(str(form.done).replace("%s", "{}"), link))
-    is_unseen = isinstance(form, Approve) and not set(card.state.requirements.budgets) <= set(form.over_budgets)
+    is_unseen = isinstance(form, Approve) and not form.showed_all(card.state.requirements.budgets)
     if is_unseen:
         text = _("The card has gone beyond a budget since you opened it. Your approval does not count for that budget.")
         messages.warning(request, text)

@@ -17,7 +17,7 @@ from admission.policy.matrix import Matrix
 from approvals.accounts.proposals import needs_second_admin, why_refused
 from approvals.core import policy
 from approvals.display.values.previews import preview
-from approvals.display.wording import allowances, matrix_diff
+from approvals.display.wording import budgeted_rules, matrix_diff
 from approvals.display.wording.backtests import route_changes
 from approvals.matrices import backtests, checks, drafts, past_routings
 from approvals.matrices.drafts import Candidate
@@ -117,8 +117,8 @@ def _seen(candidate: Candidate) -> str:
     return f"{candidate.in_force.number}:{candidate.digest}"
 
 
-def _unasked(candidate: Candidate) -> list[allowances.Statement]:
-    return allowances.to_confirm(candidate.in_force.matrix, candidate.matrix) if candidate.matrix else []
+def _unasked(candidate: Candidate) -> list[budgeted_rules.Statement]:
+    return budgeted_rules.to_confirm(candidate.in_force.matrix, candidate.matrix) if candidate.matrix else []
 
 
 def _review_context(candidate: Candidate) -> dict[str, Any]:

@@ -19,7 +19,7 @@ from admission.base.reasons import listed
 from admission.policy.matrix import Budget, Entry, Matrix, Rule
 from approvals.core import policy
 from approvals.display.wording import matrix_diff, rules as sentences, schedules, schemas
-from approvals.display.wording.allowances import described
+from approvals.display.wording.budgeted_rules import described
 from approvals.matrices import checks, drafts, usage
 from approvals.matrices.drafts import Candidate
 from approvals.matrices.text import starter

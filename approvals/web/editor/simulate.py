@@ -19,7 +19,7 @@ from admission.card.document import Card
 from admission.card.lifecycle import Status
 from admission.policy.matrix import SIMULATED_AGENT, Matrix
 from approvals.cards import queries
-from approvals.display.wording import allowances, labels, pots, rules
+from approvals.display.wording import budgeted_rules, labels, pots, rules
 from approvals.matrices import usage
 from approvals.matrices.drafts import Candidate
 from approvals.matrices.text import patching, trees
@@ -52,7 +52,7 @@ def try_page(request: HttpRequest, draft: Candidate, matrix: Matrix) -> HttpResp
         context |= {
             "simulation": result,
             "status": labels.status(result.status),
-            "matched": allowances.described((each.rule for each in result.matches if each.applies), matrix),
+            "matched": budgeted_rules.described((each.rule for each in result.matches if each.applies), matrix),
             "missed": missed[:_MISSES_SHOWN],
             "more_missed": len(missed[_MISSES_SHOWN:]),
             "balances": [(each, pots.balance(each), pots.label(each.charge)) for each in result.balances],

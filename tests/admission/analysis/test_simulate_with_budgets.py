@@ -7,7 +7,7 @@ from decimal import Decimal
 import pytest
 
 from admission.analysis import simulate
-from admission.analysis.usage import BudgetUsage, RecentAdmissions
+from admission.analysis.past_usage import BudgetUsage, RecentAdmissions
 from admission.policy.charges import Charge
 from admission.policy.matrix import Budget, Sample
 from tests.admission.world import AUTO, asks, body, matrix

@@ -99,7 +99,7 @@ def test_the_conditions_of_a_card_share_one_budget():
     one_card, source = call(f'{{"n": {[1] * 20000}}}'), "args.n.all(i, i > 0)"
     answers = [one_card.is_true(source) for _ in range(5)]
     assert answers[0] is True
-    assert answers[-1] == Failure("the card is too large to check within the budget of 500,000 steps")
+    assert answers[-1] == Failure("the card is too large to check within the limit of 500,000 steps")
     assert one_card.is_true('tool == "drop"') is True
 
 

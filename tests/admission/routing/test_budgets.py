@@ -435,3 +435,11 @@ def test_what_a_person_did_by_hand_is_not_done_again_unasked_by_another_agent():
     world = shop()
     refund(world, 5, "A-1").decide("ada", "take_over").decide("ada", "finish_takeover", result="done")
     assert "previously_admitted" in refund(world, 5, "A-1", agent="rival").codes
+
+
+def test_no_balance_is_shown_for_invalid_arguments_or_on_trial():
+    world = shop()
+    assert len(refund(world, 60).permissions("ada").balances) == 2
+    assert refund(world, -900).permissions("ada").balances == []
+    world.put_on_trial("1d")
+    assert refund(world, 70).permissions("ada").balances == []

@@ -1,14 +1,13 @@
-"""What a new matrix lets happen unasked that cannot be undone, and which of its budgets start from zero.
+"""What a new matrix lets happen unasked that cannot be undone.
 
 Invariant: no admin publishes a rule that lets more or other such things happen without having confirmed just that.
 """
 
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import timedelta
 
 from admission.base.errors import Conflict
-from admission.base.reasons import Reason, gettext_noop as _, listed, reason, with_fields
+from admission.base.reasons import gettext_noop as _, listed, reason
 from admission.card.document import Effect
 from admission.policy import narrowing
 from admission.policy.assessment import effects_within_budgets
@@ -18,7 +17,7 @@ from admission.policy.windows import Period
 
 
 @dataclass(frozen=True)
-class Allowance:
+class BudgetedRule:
     """An `auto` rule that covers an effect beyond `reversible_write`, with what limits it."""
 
     rule: Rule
@@ -36,10 +35,10 @@ class Allowance:
         return [each for each in self.budgets.values() if each.by is None]
 
 
-def of(matrix: Matrix) -> list[Allowance]:
+def of(matrix: Matrix) -> list[BudgetedRule]:
     budgets = {each.name: each for each in matrix.budgets}
     return [
-        Allowance(
+        BudgetedRule(
             rule,
             {name: budgets[name] for name in rule.within or ()},
             *(matrix.schedules[name] if name else None for name in (rule.during, rule.outside)),
@@ -49,8 +48,8 @@ def of(matrix: Matrix) -> list[Allowance]:
     ]
 
 
-def to_confirm(in_force: Matrix, new: Matrix) -> list[Allowance]:
-    """Returns the new matrix's allowances that may let more or other things happen than before."""
+def to_confirm(in_force: Matrix, new: Matrix) -> list[BudgetedRule]:
+    """Returns the new matrix's budgeted rules that may let more or other things happen than before."""
     earlier, wanted = {each.rule.name: each for each in of(in_force)}, of(new)
     kept = {each.rule.name for each in wanted}
     # A rule that was only renamed allows nothing new.
@@ -65,26 +64,11 @@ def check_confirmed(in_force: Matrix, new: Matrix, *, is_confirmed: bool) -> Non
         raise Conflict(reason("unasked_not_confirmed", text, rules=listed(each.rule.name for each in unconfirmed)))
 
 
-def fresh_starts(in_force: Matrix, new: Matrix, has_sums: Callable[[str], bool]) -> Iterator[Reason]:
-    """Says what each new or regrouped budget starts from. `has_sums` tells if anything was spent under a name."""
-    earlier = {each.name: each for each in in_force.budgets}
-    for budget in new.budgets:
-        if budget.name not in earlier and has_sums(budget.name):
-            text = _("Budget %(budget)s continues the sums of an earlier budget of that name.")
-        elif budget.name not in earlier:
-            text = _("Budget %(budget)s is new or renamed, so it starts from zero. Earlier admissions do not count.")
-        elif budget.by != earlier[budget.name].by:
-            text = _("Budget %(budget)s picks its pots in another way, so each pot with a new value starts from zero.")
-        else:
-            continue
-        yield with_fields(reason("budget_starts", text, budget=budget.name), budget=budget.name)
-
-
 def _nameless(rule: Rule) -> Rule:
     return rule.model_copy(update={"name": "", "note": ""})
 
 
-def _is_no_wider(new: Allowance, old: Allowance) -> bool:
+def _is_no_wider(new: BudgetedRule, old: BudgetedRule) -> bool:
     budgets_hold = all(
         name in new.budgets
         and _limits_as_much(new.budgets[name], budget)
@@ -113,7 +97,7 @@ def _limits_as_much(new: Budget, old: Budget) -> bool:
     return is_as_long and new.max <= old.max and (new.sum, new.by) == (old.sum, old.by)
 
 
-def _asks_as_often(new: Allowance, old: Allowance) -> bool:
+def _asks_as_often(new: BudgetedRule, old: BudgetedRule) -> bool:
     limit, old_limit = new.rule.limit, old.rule.limit
     return all(
         (

@@ -1,4 +1,4 @@
-"""The course that past cards would have taken under one matrix: their routes, and what they would have spent."""
+"""Runs past cards through one matrix, for a backtest: their routes, and what they would have spent."""
 
 import heapq
 from collections.abc import Callable
@@ -9,8 +9,8 @@ from itertools import count
 
 from admission.analysis import simulate
 from admission.analysis.backtest import Outcome
-from admission.analysis.past import PastAdmission, PastCard
-from admission.analysis.usage import BudgetUsage, LimitUsage, RecentAdmissions
+from admission.analysis.past_cards import PastAdmission, PastCard
+from admission.analysis.past_usage import BudgetUsage, LimitUsage, RecentAdmissions
 from admission.card.facts import Agent, History
 from admission.card.lifecycle import Status
 from admission.policy.assessment import Assessment, assess
@@ -20,7 +20,7 @@ from admission.routing.budgets import OVER_BUDGET
 from admission.state.case import Case
 
 
-class Timeline:
+class StepQueue:
     """Takes steps in the order of their times, and those of the same time in the order in which they were added."""
 
     def __init__(self) -> None:
@@ -36,7 +36,7 @@ class Timeline:
 
 
 @dataclass
-class Fate:
+class TentativeRoute:
     """A card's route. Until `final_at`, its preflight may still find it beyond a budget."""
 
     outcome: Outcome
@@ -53,14 +53,14 @@ class _Waiting:
     approvals: tuple[RequiredApproval, ...]
     expires_at: datetime
     admission: PastAdmission
-    fate: Fate
+    tentative: TentativeRoute
 
 
-class Course:
+class MatrixRun:
     """Routes past cards under one matrix, each by what the earlier ones would have used. Feed it the oldest first."""
 
-    def __init__(self, matrix: Matrix, timeline: Timeline) -> None:
-        self.matrix, self._timeline = matrix, timeline
+    def __init__(self, matrix: Matrix, queue: StepQueue) -> None:
+        self.matrix, self._queue = matrix, queue
         self._limits, self._budgets = LimitUsage(), BudgetUsage()
         self._recent = RecentAdmissions() if any(rule.within for rule in matrix.rules) else None
 
@@ -88,21 +88,21 @@ class Course:
             return history.model_copy(update={"admitted_on": earlier})
         return history.model_copy(update={"admitted_on": None}) if history.admitted_on else history
 
-    def follow(self, past: PastCard, case: Case, outcome: Outcome) -> Fate:
+    def follow(self, past: PastCard, case: Case, outcome: Outcome) -> TentativeRoute:
         """Lets a routed card spend. An automatic one does at once, and any other when it really was admitted."""
-        fate, admission, state = Fate(outcome, case.now), past.admission, case.state
+        tentative, admission, state = TentativeRoute(outcome, case.now), past.admission, case.state
         is_revised = bool(self.matrix.budgets and admission and admission.is_revised)
         if not (is_revised or self.matrix.budgets_for(past.example.tool)):
-            return fate
+            return tentative
         if state.status is Status.AUTO_CANDIDATE:
             if not past.left_unused:
                 self._admit(case, past.example.card, admission)
         elif admission and (is_revised or not state.requirements.blocks):
-            fate.final_at, approvals = max(admission.at, case.now), state.requirements.approvals
+            tentative.final_at, approvals = max(admission.at, case.now), state.requirements.approvals
             action = past.card.fingerprint
-            waiting = _Waiting(past.example.card, case.agent, action, approvals, state.expires_at, admission, fate)
-            self._timeline.add(fate.final_at, partial(self._preflight, waiting, fate.final_at))
-        return fate
+            waiting = _Waiting(past.example.card, case.agent, action, approvals, state.expires_at, admission, tentative)
+            self._queue.add(tentative.final_at, partial(self._preflight, waiting, tentative.final_at))
+        return tentative
 
     def _preflight(self, waiting: _Waiting, now: datetime) -> None:
         """Checks the revision that ran against the hours and budgets. People are taken to have approved it."""
@@ -111,25 +111,25 @@ class Course:
         spent = self._budgets.spent(assessed.charges, now)
         case = simulate.routed(card, waiting.agent, self.matrix, now, assessed=assessed, spent=spent)
         if card.fingerprint == waiting.action:
-            waiting.fate.outcome = _after_preflight(waiting, case.state.requirements)
+            waiting.tentative.outcome = _after_preflight(waiting, case.state.requirements)
         if case.state.requirements.blocks:
             return
         if not assessed.hour_blocks:
             self._admit(case, waiting.card_id, waiting.admission)
         elif (until := assessed.hour_blocks[0].until) and until < waiting.expires_at:
-            self._timeline.add(until, partial(self._preflight, waiting, until))
+            self._queue.add(until, partial(self._preflight, waiting, until))
 
     def _admit(self, case: Case, card_id: str, admission: PastAdmission | None) -> None:
         spends = self._budgets.spend(case.assessment.charges, case.now)
         if admission and admission.given_back_at:
-            self._timeline.add(admission.given_back_at, partial(self._budgets.give_back, spends))
+            self._queue.add(admission.given_back_at, partial(self._budgets.give_back, spends))
         if self._recent:
             self._recent.admit(case.card.fingerprint, card_id, case.now)
 
 
 def _after_preflight(waiting: _Waiting, found: Requirements) -> Outcome:
     """Adds to a card's route the budgets that filled up while it waited for people."""
-    if (outcome := waiting.fate.outcome).status not in (Status.REQUIRES_APPROVAL, Status.APPROVED):
+    if (outcome := waiting.tentative.outcome).status not in (Status.REQUIRES_APPROVAL, Status.APPROVED):
         return outcome
     if any(each.code == OVER_BUDGET for each in found.blocks):
         return Outcome(Status.BLOCKED)

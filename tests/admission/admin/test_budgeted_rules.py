@@ -2,7 +2,7 @@
 
 import pytest
 
-from admission.admin import allowances, references, reverts
+from admission.admin import budget_starts, budgeted_rules, references, reverts
 from admission.analysis import validation
 from tests.admission.world import matrix, refused
 
@@ -25,14 +25,14 @@ def _given(keys):
 
 
 def asked(before, after):
-    return [each.rule.name for each in allowances.to_confirm(before, after)]
+    return [each.rule.name for each in budgeted_rules.to_confirm(before, after)]
 
 
 def test_a_new_rule_must_be_confirmed():
     assert asked(matrix(), policy()) == ["small"]
     with refused("unasked_not_confirmed"):
-        allowances.check_confirmed(matrix(), policy(), is_confirmed=False)
-    allowances.check_confirmed(matrix(), policy(), is_confirmed=True)
+        budgeted_rules.check_confirmed(matrix(), policy(), is_confirmed=False)
+    budgeted_rules.check_confirmed(matrix(), policy(), is_confirmed=True)
 
 
 @pytest.mark.parametrize("effects", [["reversible_write"], ["unknown"], None])
@@ -110,7 +110,7 @@ def test_it_does_not_ask_again_when_the_same_can_happen(change):
 
 def test_what_each_budget_starts_from():
     def starts(after, spent=()):
-        return [each.message for each in allowances.fresh_starts(policy(), after, lambda name: name in spent)]
+        return [each.message for each in budget_starts.fresh_starts(policy(), after, lambda name: name in spent)]
 
     assert starts(policy(budget={"max": 1, "per": "2d", "sum": None})) == []
     renamed = policy(other={"name": "pots"})
