@@ -11,6 +11,11 @@ LIFETIME = timedelta(minutes=2)
 """It is longer than a preflight can be replayed, and short because a receipt cannot be revoked."""
 
 
+def is_given(case: Case) -> bool:
+    """A receipt tells a service that the matrix allowed the action, which an admission on trial does not say."""
+    return not case.state.on_trial
+
+
 def claims(case: Case) -> dict[str, Any]:
     """Returns the JWT claims of an admitted card. None depends on the present time, so a replay has the same ones."""
     admission, action = case.state.admission, case.card.action

@@ -13,7 +13,7 @@ from admission import engine, permissions
 from admission.base.errors import Refusal
 from admission.card import document
 from admission.state.decision_input import Decision
-from admission.state.receipts import claims
+from admission.state.receipts import claims, is_given
 from admission.state.requests import Observation, Preflight, PreflightAnswer, Report
 from approvals.cards import continuity, queries, receipts, sweep, transitions
 from approvals.cards.transitions import Transition, transition
@@ -131,8 +131,7 @@ def _with_key(agent: Agent, key: str | None) -> UUID | None:
 def _answer(step: Transition, issuer: str) -> Answer:
     """Signs the receipt, if there is one. Call it inside the transaction, so that no key rotation comes between."""
     result, receipt = step.result, None
-    # A receipt tells a service that the matrix allowed the action, which a trial does not say.
-    if result.preflight and result.preflight.allowed and not result.case.state.on_trial:
+    if result.preflight and result.preflight.allowed and is_given(result.case):
         receipt = receipts.sign({"iss": issuer} | claims(result.case), step.policy.stamp)
     return Answer(step.card, result.before is None, result.preflight, receipt)
 
