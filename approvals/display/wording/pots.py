@@ -8,12 +8,11 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 
-from admission.base.amounts import format_amount
 from admission.policy.charges import Charge
 from admission.policy.conditions import Failure
 from admission.routing.budgets import WARNING_SHARE, Balance
 from approvals.display.values import json_html, text
-from approvals.display.wording import reasons
+from approvals.display.wording import reasons, rules
 from approvals.display.wording.labels import Tone
 
 _LONGEST_LABEL = 200
@@ -42,7 +41,7 @@ class Meter:
 
     @property
     def words(self) -> str:
-        return _("%(used)s of %(max)s used") % {"used": format_amount(self.amount), "max": format_amount(self.limit)}
+        return _("%(used)s of %(max)s used") % {"used": rules.amount(self.amount), "max": rules.amount(self.limit)}
 
 
 def balance(of: Balance) -> str:
@@ -52,7 +51,7 @@ def balance(of: Balance) -> str:
         return _("The budget cannot read this call, which therefore counts as over: %s") % cause
     figures = {"used": of.use.used, "max": of.budget.max, "total": of.after}
     return _("%(used)s of %(max)s used; this makes %(total)s") % {
-        name: format_amount(amount) for name, amount in figures.items()
+        name: rules.amount(amount) for name, amount in figures.items()
     }
 
 

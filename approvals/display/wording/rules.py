@@ -1,5 +1,6 @@
 """Describes a rule or a budget in plain sentences. They quote what people wrote, so show them through `prose`."""
 
+import re
 from collections.abc import Iterable, Iterator
 from datetime import timedelta
 from decimal import Decimal
@@ -10,6 +11,9 @@ from admission.base.amounts import format_amount
 from admission.policy.matrix import Budget, Defaults, Filters, Over, Route, Rule, Step
 from admission.policy.windows import Period
 from approvals.display.wording import clauses, labels, times
+
+VARIABLES = ("args", "tool", "agent", "environment", "targets")
+"""In a budget's `sum` and `by`, these names mean the card's own, and any other name means an argument."""
 
 
 def rule(rule: Rule, defaults: Defaults) -> str:
@@ -38,12 +42,23 @@ def budget(budget: Budget, defaults: Defaults) -> str:
 
 
 def limit(budget: Budget) -> str:
-    """Such as "200 (sum of args.amount) for each args.customer in any 1 day"."""
-    parts = {"max": f"{Decimal(format_amount(budget.max)):,f}", "sum": budget.sum}
+    """Such as "200 (sum of amount) for each customer in any 1 day"."""
+    parts = {"max": amount(budget.max), "sum": _measure(budget.sum)}
     most = ngettext("%(max)s call", "%(max)s calls", 1 if budget.max == 1 else 2)
     most = _("%(max)s (sum of %(sum)s)") if budget.sum else most
     text = _("%(most)s for each %(by)s %(window)s") if budget.by else _("%(most)s %(window)s")
-    return text % {"most": most % parts, "by": budget.by, "window": window(budget)}
+    return text % {"most": most % parts, "by": _measure(budget.by), "window": window(budget)}
+
+
+def amount(value: Decimal) -> str:
+    """Writes every digit of a budget's figure, with its thousands set apart."""
+    return f"{Decimal(format_amount(value)):,f}"
+
+
+def _measure(expression: str | None) -> str | None:
+    """Names a plain argument as a condition's sentence does, unless that name would mean the card's own."""
+    plain = re.fullmatch(r"args\.(\w+(?:\.\w+)*)", expression or "")
+    return plain[1] if plain and plain[1].partition(".")[0] not in VARIABLES else expression
 
 
 def window(budget: Budget) -> str:

@@ -1,5 +1,6 @@
 """The view of a card's page. Decisions are posted to the same address, so that a new sign-in leads back to it."""
 
+from decimal import Decimal, InvalidOperation
 from uuid import UUID
 
 from django.contrib import messages
@@ -14,11 +15,13 @@ from admission.accounts.roles import Right
 from admission.accounts.sign_in import NotRecent
 from admission.base.errors import Invalid, Refusal
 from admission.base.reasons import clipped
+from admission.routing.budgets import Balance
 from approvals.cards import services, timeline
 from approvals.cards.inbox import Inbox, Tab
 from approvals.cards.queries import visible_to
 from approvals.core.sign_in_methods import proved_at
 from approvals.display.values.text import exact, prose
+from approvals.display.wording import rules
 from approvals.models import Card, User
 from approvals.web.access import form_page, status_of
 from approvals.web.accounts import session, signed_in
@@ -82,7 +85,30 @@ def _record(request: HttpRequest, card_id: UUID, form: CardForm) -> Card:
         return services.observe(card_id, form.observation(), user)
     assert isinstance(form, DecisionForm)
     decision, shown_for = form.decision(digest), shown_at.elapsed(request, digest)
-    return services.decide(card_id, user, decision, signed_in_at=proved_at(request.session), shown_for=shown_for)
+    # The sums are read first, since the agent may spend the moment that it is approved.
+    moved = _moved_sums(request, card_id) if isinstance(form, Approve) and form.over_budgets else []
+    card = services.decide(card_id, user, decision, signed_in_at=proved_at(request.session), shown_for=shown_for)
+    for balance in moved:
+        text = _("Budget %(name)s was used further while you read. What you approved makes %(total)s.")
+        messages.warning(request, prose(text % {"name": balance.budget.name, "total": rules.amount(balance.after)}))
+    return card
+
+
+def _moved_sums(request: HttpRequest, card_id: UUID) -> list[Balance]:
+    """Returns the budgets that the card goes further beyond than its page said."""
+    _card, may = services.refresh(card_id, signed_in(request), proved_at(request.session))
+    return [
+        each
+        for each in may.balances
+        if each.is_over and _is_below(request.POST.get(f"used:{each.budget.name}", ""), each.use.used)
+    ]
+
+
+def _is_below(shown: str, used: Decimal) -> bool:
+    try:
+        return Decimal(shown) < used
+    except InvalidOperation:
+        return False
 
 
 def redirect_onward(request: HttpRequest, card: Card, form: CardForm) -> HttpResponse:

@@ -11,6 +11,7 @@ from admission.base import amounts
 from admission.policy.matrix import APPROVAL_KEYS, Budget, Over
 from admission.policy.windows import Period
 from approvals.display.wording import clauses
+from approvals.display.wording.rules import VARIABLES
 from approvals.matrices.text.trees import unquoted
 from approvals.web.editor import fields
 from approvals.web.editor.fields import Duration, LongText, Text, autocomplete
@@ -18,7 +19,6 @@ from approvals.web.editor.item_forms import WithFilters, WithOwnApprovers
 
 _SLIDING = "sliding"
 _PATH = re.compile(r"[^\W\d]\w*(\.[^\W\d]\w*)*")
-_VARIABLES = ("args", "tool", "agent", "environment", "targets")
 
 
 class ArgumentOrExpression(Text):
@@ -32,7 +32,7 @@ class ArgumentOrExpression(Text):
     @staticmethod
     def _expression(typed: str) -> str:
         path = typed.split(".")
-        return clauses.path_as_cel(path) if _PATH.fullmatch(typed) and path[0] not in _VARIABLES else typed
+        return clauses.path_as_cel(path) if _PATH.fullmatch(typed) and path[0] not in VARIABLES else typed
 
     def prepare_value(self, value: Any) -> Any:
         # A field of one line drops line ends, which would join two words.

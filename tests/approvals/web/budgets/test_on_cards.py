@@ -31,7 +31,7 @@ def test_a_card_shows_its_sums_and_the_latest_cards_that_used_them(refunds, root
     paid = refunds.pay(40, 40, 40, 15.1, 19.8, 0.1)
     page = open_card(root, refunds.ask(45))
     assert 'per-customer "c1" in any 1 day 155 of 200 used; this makes 200' in page["budgets"]
-    assert "155 of 2000 used; this makes 200" in page["budgets"]
+    assert "155 of 2,000 used; this makes 200" in page["budgets"]
     assert "And 1 more." in page["budgets"]
     assert linked_cards(page)[:5] == [f"/cards/{each['id']}" for each in paid[:0:-1]]
     assert "Over budget" not in page
@@ -73,6 +73,17 @@ def test_an_approval_from_a_page_that_showed_no_overrun_lifts_no_budget(refunds,
     assert (refused.status, "gone beyond a budget since" in refused["refusal"]) == (409, True)
     after.decide("approve", acknowledged="on")
     assert refunds.bot.read(card["id"])["status"] == "approved"
+
+
+def test_whoever_approves_is_told_if_the_sum_grew_while_the_page_was_open(refunds, fay):
+    refunds.pay(45, 45, 45, 45)
+    first, second = refunds.ask(45), refunds.ask(46)
+    stale = open_card(fay, second)
+    assert "used further" not in open_card(fay, first).decide("approve", acknowledged="on")
+    refunds.bot.preflight(first["id"])
+    after = stale.decide("approve", acknowledged="on")
+    assert "per-customer was used further while you read. What you approved makes 271." in after
+    assert refunds.bot.read(second["id"])["status"] == "approved"
 
 
 def test_an_overrun_that_has_passed_or_whose_budget_is_gone_is_still_explained(refunds, fay, clock):

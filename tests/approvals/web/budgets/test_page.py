@@ -36,7 +36,7 @@ def test_the_fullest_pots_have_exact_sums_and_lead_to_their_cards(refunds, root,
     end_trial()
     page = visit(root, "/budgets")
     assert pots(page) == ['"annU+200B" 31 of 200 used', '"7" 0.3 of 200 used']
-    assert pots(page, 1) == ["All cards that it counts 31.3 of 2000 used"]
+    assert pots(page, 1) == ["All cards that it counts 31.3 of 2,000 used"]
     cards = visit(root, link(page, "Its cards"))
     assert [each.text for each in cards.root.part("uses").with_class("amount")] == ["1", "30"]
     assert link(cards, "orders.refund") == f"/cards/{latest['id']}"
@@ -118,7 +118,7 @@ def test_a_lost_hash_key_resets_no_pot_that_a_card_still_names(refunds, settings
         page = open_card(refunds.site.person("root", admin=True), refunds.ask(45, customer))
         return [each.text for each in page.root.with_class("figures")]
 
-    assert used(" C1") == ["180 of 200 used; this makes 225", "225 of 2000 used; this makes 270"]
+    assert used(" C1") == ["180 of 200 used; this makes 225", "225 of 2,000 used; this makes 270"]
     assert used("gone")[0] == "0 of 200 used; this makes 45"
     verify_everywhere()
 

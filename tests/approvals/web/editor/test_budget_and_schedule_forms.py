@@ -42,7 +42,7 @@ def test_a_new_budget_is_previewed_and_written_exactly(root):
     typed |= {"max": "12345678901234567.89", "window": "month", "timezone": " europe/berlin"}
     form = visit(root, BUDGET)
     assert "Still to fill in: At most" in form["preview"]
-    assert "for each args.customer.id in each calendar month" in send(form, headers=HTMX, **typed)
+    assert "for each customer.id in each calendar month" in send(form, headers=HTMX, **typed)
     save(form, **typed)
     assert draft(root) == MATRIX + (
         "budgets:\n  - name: each\n    tools: [orders.refund]\n    sum: args.amount\n    by: args.customer.id\n"

@@ -39,7 +39,7 @@ def test_a_matrix_without_hours_or_budgets_asks_for_neither(root):
 def test_each_budget_says_what_the_card_would_make_of_it(admin):
     page = tried(admin, " 155 ", **REFUND)
     assert "155 of 200 used; this makes 200" in page["balances"]
-    assert "0 of 2000 used; this makes 45" in page["balances"]
+    assert "0 of 2,000 used; this makes 45" in page["balances"]
     assert "Rule small-refunds needs no person" in page
     page = tried(admin, "155.01", **REFUND)
     assert "Over budget" in page["balances"]

@@ -22,7 +22,7 @@ from tests.approvals.web.editor.using import REVIEW, YAML, command, publish, sav
 from tests.approvals.web.reading import visit
 
 SHOP = "environments:\n  test: {effects: [reversible_write, irreversible_write], require: []}" + POLICY
-MOST = "Without asking anyone, agents can run orders.refund for up to 2,000 (sum of args.amount) in any 1 day."
+MOST = "Without asking anyone, agents can run orders.refund for up to 2,000 (sum of amount) in any 1 day."
 FROM_ZERO = "Budget all-refunds is new or renamed, so it starts from zero."
 
 
@@ -40,7 +40,7 @@ def test_a_reviewer_reads_the_policy_in_plain_words(shop):
     shop.site.apply_matrix(SHOP + "defaults: {escalate: [{outside: office, to: on-call}]}")
     page = visit(shop.site.person(), "/matrix")
     assert (
-        "A call of orders.refund counts towards a limit of 200 (sum of args.amount) for each args.customer in any "
+        "A call of orders.refund counts towards a limit of 200 (sum of amount) for each customer in any "
         "1 day. A call beyond that needs 1 person from finance."
     ) in page["budgets"]
     assert "Monday to Friday from 09:00 to 18:00 (Europe/Berlin time), except on 1 Jan 2027." in page["schedules"]
@@ -147,7 +147,8 @@ def test_the_json_schema_takes_the_policy_and_refuses_a_misspelt_key():
     ("keys", "words"),
     [
         ("max: 1, per: 90m", "1 call in any 1 hour 30 minutes"),
-        ("max: 1234567.50, sum: args.n, per: 7d", "1,234,567.5 (sum of args.n) in any 7 days"),
+        ("max: 1234567.50, sum: args.n, per: 7d", "1,234,567.5 (sum of n) in any 7 days"),
+        ("max: 5, sum: -args.n, by: args.agent, per: 2h", "5 (sum of -args.n) for each args.agent in any 2 hours"),
         ("max: 5, by: agent, per: month, timezone: UTC", "5 calls for each agent in each calendar month (UTC time)"),
     ],
 )
