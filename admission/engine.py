@@ -3,20 +3,21 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from typing import assert_never
+from typing import Any, assert_never
 
 from admission.base.errors import Refusal
 from admission.card.document import Card
 from admission.card.facts import Agent
-from admission.commands import bulk, decide, erase, preflight, report, restore, submit, tick
+from admission.commands import bulk, confirm, decide, erase, preflight, read, report, restore, submit, tick
 from admission.policy.assessment import assess
 from admission.policy.matrix import Matrix
 from admission.policy.requirements import Requirements
-from admission.routing import conflicts, deadlines, history, quorum, router
+from admission.routing import conflicts, deadlines, history, lookups, quorum, router
 from admission.state.card_state import CardState
 from admission.state.case import Case
 from admission.state.decision_input import Decision
 from admission.state.lookup import Block, Lookup, Needs
+from admission.state.readings import Reading, ReadingPlan
 from admission.state.requests import Observation, Preflight, PreflightAnswer, Report
 
 
@@ -30,6 +31,8 @@ class Snapshot:
     read_document: Callable[[], Card]
     """It is a function, since a document may be a megabyte and not every command reads it."""
     hash_key: bytes
+    read_facts: Callable[[], dict[str, Any]] = dict
+    """Gives the facts that its lookups last gave."""
 
 
 @dataclass(frozen=True)
@@ -80,6 +83,24 @@ class Decide:
 @dataclass(frozen=True)
 class Admit:
     request: Preflight
+    reading: Reading | None = None
+    """What the sources said, if an earlier answer had `must_read`."""
+
+
+@dataclass(frozen=True)
+class Read:
+    """The sources have answered what `Result.reading_plan` asked."""
+
+    reading: Reading
+
+
+@dataclass(frozen=True)
+class AdmitAfterReading:
+    """Like `Read`, for a submission that asked to be admitted and whose agent still waits for its answer."""
+
+    reading: Reading
+    attempt: str
+    digest: str
 
 
 @dataclass(frozen=True)
@@ -136,8 +157,8 @@ class ShiftClock:
     back: timedelta
 
 
-_FromAgent = Resubmit | Revise | Withdraw | Admit | ReportOutcome
-_Maintenance = Erase | EraseIfOld | Restore | FailOver | ShiftClock
+_FromAgent = Resubmit | Revise | Withdraw | Admit | AdmitAfterReading | ReportOutcome
+_Maintenance = Read | Erase | EraseIfOld | Restore | FailOver | ShiftClock
 Command = Submit | _FromAgent | Decide | Observe | Tick | _Maintenance
 
 
@@ -173,6 +194,16 @@ class Result:
         return next((each.at for each in deadlines.forecast(card, self.case.state, self.case.now)), None)
 
     @property
+    def read_due_at(self) -> datetime | None:
+        """When its sources must next be read."""
+        return self.case.state.confirm_at or lookups.due_at(self.case)
+
+    @property
+    def reading_plan(self) -> ReadingPlan | None:
+        """What is to be read now, outside this transaction."""
+        return (confirm.plan(self.case) or lookups.plan(self.case)) if self.case.state.lookups else None
+
+    @property
     def finished_voters(self) -> list[str]:
         return decide.finished_voters(self.case)
 
@@ -188,13 +219,14 @@ def apply(card: Snapshot | None, command: Command, matrix: Matrix, lookup: Looku
     state = CardState.model_validate_json(card.state_text)
     person = command.person if isinstance(command, Decide | Observe | Tick) else None
     case = Case(card.id, card.read_document, state, card.agent, matrix, lookup, lookup(Needs()), card.hash_key, person)
+    case.read_facts = card.read_facts
     before = _indexed(case)
     if isinstance(command, Decide) and command.decision.over_budgets is None:
         # Nobody can have seen an overrun that only catching up will find.
         shown = {"over_budgets": state.requirements.budgets}
         command = replace(command, decision=command.decision.model_copy(update=shown))
-    if isinstance(command, Admit) and state.is_open:
-        preflight.lock(case)
+    if isinstance(command, Admit | AdmitAfterReading) and state.is_open:
+        preflight.lock(case, command.reading)
     # These repair what is stored, so catching up first would judge the card by deadlines and approvals that are wrong.
     if not isinstance(command, Restore | FailOver | ShiftClock):
         tick.catch_up(case)
@@ -218,8 +250,13 @@ def _submit(command: Submit, matrix: Matrix, lookup: Lookup) -> Result:
 
 def _run(case: Case, command: _FromAgent | Decide | Observe | Tick | _Maintenance) -> PreflightAnswer | None:
     match command:
-        case Admit(request):
-            return preflight.admit(case, request)
+        case Admit(request, reading):
+            return preflight.admit(case, request, reading)
+        case AdmitAfterReading(reading, attempt, digest):
+            return submit.admit_after_reading(case, reading, attempt, digest)
+        case Read(reading):
+            confirm.take(case, reading)
+            read.take(case, reading)
         case Resubmit(document, first_revision, attempt):
             return submit.resubmit(case, document, first_revision, attempt)
         case Revise(document, digest, open_card_limit):

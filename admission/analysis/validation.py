@@ -59,6 +59,8 @@ def _with_lines(errors: Sequence[FieldError], parsed: yamltext.Parsed) -> Invali
 def is_data(path: Path) -> bool:
     """Whether the path is a place in a schema or a test's card where 5 and "5" differ."""
     match path:
+        case ("tests", _, "facts", *_):
+            return True
         case ("tools", _, "args", *_) | ("tools", _, int(), "args", *_):
             return True
         case ("tests", _, "card", "action", "args", *_) | ("tests", _, "card", "evidence", _, "content", *_):

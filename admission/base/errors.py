@@ -62,5 +62,9 @@ class OverLimit(Refusal):
         self.retry_after = retry_after
 
 
+class Unavailable(OverLimit):
+    """Something that the request depends on does not answer, and the same request may succeed later."""
+
+
 def invalid(*path: str | int, detail: str) -> Invalid:
     return Invalid([FieldError(path, detail)])

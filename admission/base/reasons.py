@@ -31,6 +31,8 @@ class Reason(BaseModel, frozen=True):
     params: dict[str, str] = {}
     rule: str | None = None
     budget: str | None = None
+    lookup: str | None = None
+    """The lookup that this reason is about, or for lack of whose facts it arose."""
     until: datetime | None = None
     """When a block by the hour or by a budget will end, if nothing else changes."""
     pointer: str | None = None

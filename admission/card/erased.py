@@ -24,6 +24,10 @@ def erased_observation(observation: dict[str, Any]) -> dict[str, Any]:
     return {"effect": observation["effect"], "summary": ERASED_TEXT, "evidence": [], ERASED: True}
 
 
+def erased_facts(_facts: dict[str, Any]) -> dict[str, Any]:
+    return {"facts": {}, ERASED: True}
+
+
 def with_action_hash(left: Card, action_hash: str) -> Card:
     """Gives an erased card the hash of its original action, so that it is not taken for a call with no arguments."""
     vars(left)["fingerprint"] = action_hash

@@ -59,6 +59,8 @@ class Blocker(BaseModel, frozen=True):
     card: str
     own: bool
     """It is a card of the same agent."""
+    by_address: bool = False
+    """It only looks up the same address."""
 
 
 class HistoryKind(StrEnum):

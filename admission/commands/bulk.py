@@ -47,6 +47,8 @@ def _why_alone(case: Case) -> str | None:
     card, state = case.card, case.state
     if not state.requirements.mild:
         return _("Its effect is not known to be reversible.")
+    if state.lookups:
+        return _("It has looked-up facts, which only its own page shows.")
     if card.unknowns or card.prior_effect == "unknown":
         return _("The agent lists things that it does not know.")
     if state.requests or state.editors or state.takeover:

@@ -11,9 +11,9 @@ from admission.card.document import Action, Card, PriorEffect
 from admission.card.lifecycle import Act, Actor
 from admission.commands import submit
 from admission.policy.arguments.validation import ARGS_INVALID, POINTER_PREFIX
-from admission.policy.assessment import assess
+from admission.policy.assessment import assess, call_of
 from admission.policy.requirements import Requirements
-from admission.routing import budgets, history, quorum
+from admission.routing import budgets, history, lookups, quorum
 from admission.state.card_state import Edit
 from admission.state.case import Case
 from admission.state.events import EventType, RevisionRecord
@@ -48,9 +48,15 @@ def preview(case: Case, person: str, args: dict[str, Any]) -> Preview:
     """Returns what `apply` would make of these arguments, and changes nothing."""
     after = replace(case, read_card=lambda: case.card, state=case.state.model_copy(deep=True), events=[])
     _take_arguments(after, person, args, after.state.digest)
+    lookups.follow_card(after, is_new_revision=True)
     history.look_up(after)
     after.state.requirements = requirements = budgets.with_overruns(after, after.assessment.held)
-    blocked = bool(requirements.blocks or after.assessment.hour_blocks)
+    blocked = bool(
+        requirements.blocks
+        or after.assessment.hour_blocks
+        or after.assessment.fact_blocks
+        or lookups.is_unanswered(after.state)
+    )
     return Preview(
         changed=changed(case.card, args),
         requirements=requirements,
@@ -87,7 +93,7 @@ def _take_arguments(case: Case, person: str, args: dict[str, Any], digest: str) 
     if len(jsontext.dumps(card.plain()).encode()) > limits.BODY_BYTES:
         raise invalid("args", detail=phrase("With this edit the card is larger than the limit of 1 MiB."))
 
-    assessed = assess(card, case.agent, case.matrix, case.now)
+    assessed = assess(card, case.agent, case.matrix, case.now, call=call_of(card, case.agent.name, case.looked_up))
     if faults := [each for each in assessed.unheld.blocks if each.code == ARGS_INVALID]:
         raise Invalid([_field_error(each) for each in faults], code=ARGS_INVALID)
     case.replace_card(card)

@@ -12,7 +12,7 @@ from admission.card.erased import ERASED, erased_card, with_action_hash
 from admission.card.kinds import ERASED_TEXT
 from admission.card.lifecycle import Act, Actor, Status
 from admission.routing import conflicts
-from admission.state.card_state import Acceptance, Erasure
+from admission.state.card_state import Acceptance, Confirmation, Erasure
 from admission.state.case import Case
 from admission.state.events import ErasureRecord, EventType
 
@@ -22,7 +22,7 @@ REASON_LENGTH = 1000
 _HARMLESS_PARAMS = frozenset(
     {"by", "people", "reason", "suggestion", "what", "id", "text", "rule", "note", "entry", "groups"}
     | {"count", "able", "per", "share", "since", "until", "card", "option", "environment", "policy"}
-    | {"budget", "max", "wanted"}
+    | {"budget", "max", "wanted", "lookup", "failure"}
 )
 _CODES_WITH_HARMLESS_NAMES = ("action_card_incomplete", "effect_needs_person", "effect_not_allowed_in_environment")
 
@@ -62,6 +62,8 @@ def _erase(case: Case, erasure: Erasure, actor: Actor) -> None:
     if was_open:
         case.close(Act.STOP, Status.STOPPED, reason(ERASED, _("It was stopped so that its content could be erased.")))
     case.replace_card(with_action_hash(Card.parse(erased_card(case.card)), case.action_hash))
+    if state.is_confirming:
+        state.confirmation, state.confirm_at = Confirmation.UNCHECKED, None
     state.erasure, state.erased_up_to = state.erasure or erasure, state.statements
     case.assessed = None
 

@@ -4,39 +4,49 @@ from hashlib import sha256
 from typing import Any
 
 from admission.base import jsontext, patterns
-from admission.base.errors import Conflict, FieldError, Invalid
+from admission.base.errors import Conflict, FieldError, Invalid, Unavailable
 from admission.base.limits import REPLAY_WINDOW
 from admission.base.reasons import Reason, gettext_noop as _, listed, reason
 from admission.card.document import Card, comparable
 from admission.card.facts import BlockKind, HistoryKind
 from admission.card.lifecycle import GRANTED, Act, Actor, Status
-from admission.routing import budgets, router, trials
+from admission.commands import read
+from admission.routing import budgets, lookups, router, trials
 from admission.state.card_state import Admission
 from admission.state.case import Case, paused
 from admission.state.events import AdmissionRecord, EventType
 from admission.state.lookup import Needs
+from admission.state.readings import Reading
 from admission.state.requests import Preflight, PreflightAnswer
 
 # Reasons that name the cause of a refusal themselves, most specific first.
 _CAUSES = ("approval_expired", "approval_evidence_mismatch", "evidence_not_ready", *BlockKind, budgets.OVER_BUDGET)
+_RETRY_SECONDS = 2
 
 
-def lock(case: Case, *, agent: bool = False) -> None:
+def lock(case: Case, reading: Reading | None = None, *, agent: bool = False) -> None:
     """Acquires the locks that an admission needs, and reads the clock again: an approval may run out during the wait.
 
     With the action's lock, two cards for it cannot both start, or spend the same use of a standing approval.
     With the agent's, two cards cannot take the last use of a limit. With a pot's, two cannot take its last room.
+    With a lookup address's, two cannot both start on the same facts.
     """
-    assessment, requirements = case.assessment, case.assessment.held
-    action = case.action_hash if requirements.writing or requirements.allow_standing else None
+    assessments, requirements = [case.assessment], case.assessment.held
+    if reading:
+        # The new facts may bring other rules and pots.
+        answered = {name: each.facts for name, each in reading.answers.items() if not each.failure}
+        assessments.append(case.assess_with(case.looked_up | answered))
+    action = case.action_hash if requirements.writing or any(each.held.allow_standing for each in assessments) else None
     # The hours of a rule with a limit may begin during the wait.
-    counts_uses = bool(assessment.limits or assessment.changes_at)
-    pots = [budgets.pot_of(case, each) for each in assessment.charges]
+    counts_uses = any(each.limits or each.changes_at for each in assessments)
+    pots = [budgets.pot_of(case, charge) for each in assessments for charge in each.charges]
     pots += [each.for_trials for each in pots if case.state.on_trial]
-    case.facts = case.lookup(Needs(action, agent or counts_uses, tuple(sorted(pots)), open_cards=agent))
+    case.facts = case.lookup(
+        Needs(action, agent or counts_uses, tuple(sorted(set(pots))), case.state.addresses, open_cards=agent)
+    )
 
 
-def admit_as_submitted(case: Case, card: Card, attempt: str) -> PreflightAnswer:
+def admit_as_submitted(case: Case, card: Card, attempt: str, reading: Reading | None = None) -> PreflightAnswer:
     """Takes the card, which the agent has sent just now, as its own preflight."""
     assert card.action
     request = Preflight.model_construct(
@@ -49,12 +59,12 @@ def admit_as_submitted(case: Case, card: Card, attempt: str) -> PreflightAnswer:
         evidence_versions={item.id: item.version for item in card.evidence if item.version},
     )
     try:
-        return admit(case, request)
-    except Conflict as refusal:
+        return admit(case, request, reading)
+    except (Conflict, Unavailable) as refusal:
         return PreflightAnswer(allowed=False, why_not=refusal.reason)
 
 
-def admit(case: Case, request: Preflight) -> PreflightAnswer:
+def admit(case: Case, request: Preflight, reading: Reading | None = None) -> PreflightAnswer:
     """Spends the approval of a card that is locked and up to date, or raises."""
     state = case.state
     if request.environment is None:
@@ -72,6 +82,10 @@ def admit(case: Case, request: Preflight) -> PreflightAnswer:
     _check_complete(case, request)
     _check_same_scope(case, request)
     _check_same_evidence(case, request)
+    if state.lookups and not state.on_trial:
+        if reading is None or not _is_current(case, reading):
+            return PreflightAnswer(allowed=False, must_read=lookups.plan(case, everything=True))
+        _check_same_facts(case, reading)
 
     report_by = case.now + state.requirements.terms.report_within
     state.admission = Admission(attempt=request.attempt, at=case.now, report_by=report_by, request=fingerprint)
@@ -91,6 +105,7 @@ def admit(case: Case, request: Preflight) -> PreflightAnswer:
         standing=state.standing,
         # An action that a person approved uses up no limit.
         used_rules=_used_rules(case) if automatic else (),
+        addresses=state.addresses if state.requirements.writing else (),
         spends=budgets.spends(case),
         report_by=report_by,
     )
@@ -183,3 +198,23 @@ def _check_same_evidence(case: Case, request: Preflight) -> None:
         case.state.gaps = (*case.state.gaps, why)
         router.route(case, Act.REROUTE)
         raise Conflict(why)
+
+
+def _is_current(case: Case, reading: Reading) -> bool:
+    """Whether it read this card's addresses, and no other card has run at any of them since it began."""
+    is_complete = all(reading.answer_to(each) for each in case.assessment.fetches)
+    return is_complete and (
+        not case.state.requirements.writing or reading.plan.last_admitted == case.facts.last_admitted
+    )
+
+
+def _check_same_facts(case: Case, reading: Reading) -> None:
+    for name, answer in reading.answers.items():
+        if answer.failure:
+            raise Unavailable(lookups.why_failed(name, answer.failure), _RETRY_SECONDS)
+    if read.take(case, reading):
+        text = _("What Secondkey looked up has changed, so the card was routed afresh. There is nothing to correct.")
+        case.add_event(EventType.PREFLIGHT_REFUSED, Actor.AGENT, code="approval_evidence_mismatch")
+        raise Conflict(reason("approval_evidence_mismatch", text))
+    if case.state.status not in GRANTED:
+        raise Conflict(_cause(case))

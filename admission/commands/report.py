@@ -6,7 +6,7 @@ from admission.base.reasons import gettext_noop as _, phrase, reason
 from admission.base.times import format_moment
 from admission.card.facts import HistoryKind
 from admission.card.lifecycle import Act, Actor
-from admission.commands import tick
+from admission.commands import confirm, tick
 from admission.routing import evidence, history, quorum, router, unknown_effects
 from admission.state.card_state import CardState, Finding, Outcome, RunResult
 from admission.state.case import Case
@@ -37,9 +37,10 @@ def report(case: Case, sent: Report) -> None:
         unknown_effects.after_unknown_outcome(case, until_reported=False)
     else:
         was_silent = bool(state.unknown_effect and state.unknown_effect.until_reported)
-        _take_agents_finding(case, _IMPLIED.get(sent.result), settles=was_silent)
+        unknown_effects.take_finding(case, _IMPLIED.get(sent.result), settles=was_silent)
     if sent.result is RunResult.SUCCEEDED and not state.requirements.mild:
         case.remember(HistoryKind.SUCCEEDED)
+    confirm.begin(case)
 
 
 def can_be_observed(state: CardState) -> bool:
@@ -73,9 +74,9 @@ def _take_finding(case: Case, observation: Observation, person: str | None) -> N
     state.looked_at = state.admission is not None
     _remember(case, observation.effect, by_person=person is not None)
     if person is None:
-        _take_agents_finding(case, observation.effect, settles=True)
+        unknown_effects.take_finding(case, observation.effect, settles=True)
     else:
-        state.known = observation.effect
+        state.known, state.seen_by_person = observation.effect, state.is_confirming
         unknown_effects.settle(case)
         state.given_back = state.admission is not None and observation.effect is Finding.NOT_HAPPENED
     if state.is_open:
@@ -112,14 +113,3 @@ def _count_agents_observation(case: Case, observation: Observation) -> None:
         text = _("With this one, the card's observations would pass the limit of %(most)s bytes. Send a shorter one.")
         raise Invalid([FieldError((), phrase(text, most=_OBSERVED_BYTES))], code="too_many_observations")
     state.observed_bytes = total
-
-
-def _take_agents_finding(case: Case, finding: Finding | None, *, settles: bool) -> None:
-    """Accepts what the agent claims, unless it contradicts what is known or is already contested."""
-    state = case.state
-    if finding and state.known and finding is not state.known:
-        unknown_effects.begin(case, contested=True)
-    elif not (state.unknown_effect and state.unknown_effect.contested):
-        state.known = finding or state.known
-        if settles:
-            unknown_effects.settle(case)

@@ -6,13 +6,13 @@ from admission.base.reasons import gettext_noop as _, phrase, reason
 from admission.card import hashes, lifecycle
 from admission.card.document import Card
 from admission.card.lifecycle import GRANTED, Act, Actor, Status
-from admission.commands import preflight, tick
-from admission.policy.assessment import assess
-from admission.routing import history, router, trials
+from admission.commands import preflight, read, tick
+from admission.routing import history, lookups, router, trials
 from admission.state.card_state import CardState, EvidenceRequest
 from admission.state.case import Case
 from admission.state.events import EventType, RevisionRecord
 from admission.state.lookup import Needs
+from admission.state.readings import Reading
 from admission.state.requests import PreflightAnswer
 
 # More submissions than this are never under way at once, so further from the limit they need no lock to be counted.
@@ -25,7 +25,8 @@ def submit(case: Case, open_card_limit: int, attempt: str | None) -> PreflightAn
     state, is_near_limit = case.state, case.facts.open_cards + _NEAR_THE_LIMIT >= open_card_limit
     trials.begin_for_revision(case)
     may_need_nobody = not state.requirements.approvals or state.requirements.allow_standing or state.on_trial
-    may_admit = attempt is not None and case.card.action is not None and may_need_nobody
+    # A card with lookups is admitted only once they have answered.
+    may_admit = attempt is not None and case.card.action is not None and may_need_nobody and not case.assessment.fetches
     if may_admit or is_near_limit:
         # Ending a standing approval takes the action's lock later on, and that one must come before the agent's.
         preflight.lock(case, agent=is_near_limit)
@@ -53,6 +54,14 @@ def resubmit(case: Case, card: Card, first_revision: Card | None, attempt: str |
     if attempt is None:
         return None
     return preflight.admit_as_submitted(case, card, attempt) if case.state.admission else PreflightAnswer(allowed=False)
+
+
+def admit_after_reading(case: Case, reading: Reading, attempt: str, digest: str) -> PreflightAnswer:
+    """Ends a submission that asked to be admitted, with the first reading of its lookups as that of its preflight."""
+    read.take(case, reading)
+    if case.state.status not in GRANTED or case.state.digest != digest or case.state.revision > 1:
+        return PreflightAnswer(allowed=False)
+    return preflight.admit_as_submitted(case, case.card, attempt, reading)
 
 
 def check_open_cards(open_cards: int, limit: int) -> None:
@@ -102,8 +111,7 @@ def revise(case: Case, card: Card, digest: str, open_card_limit: int) -> None:
         state.started_at, state.clocks = case.now, {}
     state.digest, state.lost_to_policy = digest, False
     state.void_votes()
-    case.assessed = assess(card, case.agent, case.matrix, case.now)
-    state.requirements = case.assessed.unheld
+    state.requirements = case.assess_afresh().unheld
     trials.begin_for_revision(case)
     for request in answered:
         request.answered_in = request.answered_in or state.revision
@@ -114,6 +122,8 @@ def revise(case: Case, card: Card, digest: str, open_card_limit: int) -> None:
 
 def route_revision(case: Case, act: Act) -> None:
     """Routes new content, for which the facts must be looked up again."""
+    if act is not Act.REFRESH:
+        lookups.follow_card(case, is_new_revision=True)
     history.look_up(case, reopening=True)
     router.route(case, act)
     tick.after_routing(case)

@@ -5,9 +5,10 @@ from datetime import datetime
 from admission.base.reasons import gettext_noop as _, reason
 from admission.base.times import format_duration
 from admission.card.lifecycle import Act, Actor, Status
+from admission.commands import confirm
 from admission.policy.matrix import Step
 from admission.policy.requirements import RequiredApproval
-from admission.routing import history, holds, quorum, router, unknown_effects
+from admission.routing import history, holds, lookups, quorum, router, unknown_effects
 from admission.routing.deadlines import next_reminder, steps_to_come
 from admission.state.case import Case
 from admission.state.events import EventType
@@ -18,6 +19,8 @@ def catch_up(case: Case) -> None:
     # A card that has run out needs no facts, unless its reasons must warn that it may have run before a restore.
     if case.state.is_open and not case.state.lost_since:
         _expire_if_due(case)
+    if (case.state.is_open or case.state.open_takeover) and not (case.state.admission or case.state.erasure):
+        lookups.follow_card(case, is_new_revision=False)
     history.look_up(case)
     # Before routing, so that a card is not routed after its end; and after, since routing can shorten a deadline.
     if case.state.is_open and not _expire_if_due(case):
@@ -25,6 +28,8 @@ def catch_up(case: Case) -> None:
         after_routing(case)
     if case.state.report_due and case.state.report_due <= case.now:
         unknown_effects.record_silence(case)
+        confirm.begin(case)
+    confirm.end_if_due(case)
     if (moment := next_reminder(case.state)) and moment <= case.now:
         case.state.reminded_at = case.now
         case.add_event(EventType.REMINDED, about="takeover" if case.state.open_takeover else "unknown_effect")

@@ -2,22 +2,26 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import lru_cache
+from typing import Any
 
 from admission.base.reasons import Reason, clipped, gettext_noop as _, listed, reason, with_fields
 from admission.base.times import format_moment
 from admission.card.document import MILD_EFFECTS, Card, Effect
 from admission.card.facts import Agent
-from admission.policy import catalogue, charges, contract, rules
+from admission.policy import catalogue, charges, contract, lookups, rules
 from admission.policy.arguments import validation
 from admission.policy.charges import Charge
-from admission.policy.conditions import Answers, Call
+from admission.policy.conditions import Answers, Call, Failure
+from admission.policy.lookups import Fetch
 from admission.policy.matrix import DEFAULTS, Defaults, Limit, Matrix, Part, Route, Rule
 from admission.policy.requirements import RequiredApproval, Requirements, Terms
 
 ENVIRONMENT_NOT_ALLOWED = "environment_not_allowed"
+LOOKUP_FAILED = "lookup_failed"
 _BLOCKED_BY_RULE = "blocked_by_rule"
+_CONFIRM_WITHIN = timedelta(minutes=1)
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,11 @@ class Assessment:
     """The blocks that end with the hour. They are not among the requirements, which last for the revision."""
     changes_at: datetime | None = None
     """When the hours of a rule that matches the card next begin or end, so that it must be assessed again."""
+    fetches: tuple[Fetch, ...] = ()
+    fact_blocks: tuple[Reason, ...] = ()
+    """The blocks of rules whose conditions lack facts. They end when the source answers."""
+    confirms: tuple[str, ...] = ()
+    confirm_within: timedelta = _CONFIRM_WITHIN
 
     @property
     def relies_on_budgets(self) -> bool:
@@ -43,8 +52,9 @@ class Assessment:
         return not self.effects_within_budgets.isdisjoint(self.unheld.effects)
 
 
-def call_of(card: Card, agent: str) -> Call:
-    return Call(args=card.subject.args, tool=card.subject.tool, agent=agent, environment=card.environment or "")
+def call_of(card: Card, agent: str, facts: dict[str, Any] | None = None) -> Call:
+    subject = card.subject
+    return Call(args=subject.args, tool=subject.tool, agent=agent, environment=card.environment or "", facts=facts)
 
 
 def assess(
@@ -62,6 +72,9 @@ def assess(
     charged = tuple(charges.of(card, agent.name, matrix, profile, call))
     counted_by = {each.budget.name for each in charged}
     matches = [rules.match(rule, card, agent.name, profile, call, counted_by) for rule in named]
+    fetches, unfilled = _fetches(card, profile) if profile.with_lookups else ((), ())
+    unread = [each for each in matches if fetches and _blocks_for_lack_of_facts(each, fetches)]
+    matches = [each for each in matches if each not in unread] if unread else matches
     timed = [each.rule for each in matches if each.applies and each.rule.schedules]
     timed_blocks = [rule for rule in timed if rule.route is Route.BLOCK]
     free_at = matrix.end_of_hours(timed_blocks, now)
@@ -88,7 +101,12 @@ def assess(
             targets=profile.targets,
             notes=profile.notes,
             in_contract=environment is not None and not breaches,
-            blocks=(*breaches, *faults, *(_blocked_by(rule) for rule in applying if rule.route is Route.BLOCK)),
+            blocks=(
+                *breaches,
+                *faults,
+                *(() if faults else unfilled),
+                *(_blocked_by(rule) for rule in applying if rule.route is Route.BLOCK),
+            ),
             missing=(*([] if card.environment else ["environment"]), *lacking),
             approvals=approvals,
             remarks=(*profile.failures, *_failed_conditions(matches), *_failed_budget_conditions(charged)),
@@ -110,8 +128,44 @@ def assess(
         charges=charged,
         effects_within_budgets=frozenset().union(*(effects_within_budgets(rule) for rule in automatic)),
         hour_blocks=tuple(_blocked_by(rule, free_at) for rule in timed_blocks if matrix.is_in_hours(rule, now)),
-        changes_at=matrix.next_change(timed, now) if timed else None,
+        changes_at=matrix.next_change([*timed, *(each.rule for each in unread)], now) if timed or unread else None,
+        fetches=fetches,
+        fact_blocks=tuple(_blocked_without_facts(each) for each in unread if matrix.is_in_hours(each.rule, now)),
+        confirms=tuple(each.confirm for each in profile.with_lookups if each.confirm),
+        confirm_within=max(
+            filter(None, (each.confirm_within for each in profile.with_lookups)), default=_CONFIRM_WITHIN
+        ),
     )
+
+
+def _fetches(card: Card, profile: catalogue.Profile) -> tuple[tuple[Fetch, ...], tuple[Reason, ...]]:
+    """Fills in the card's lookups. One that cannot be filled in blocks it, since no preflight could ever read it."""
+    defined: dict[str, lookups.HttpLookup] = {}
+    filled: dict[str, Fetch | Failure] = {}
+    for name, lookup in (pair for entry in profile.with_lookups for pair in (entry.lookups or {}).items()):
+        if defined.setdefault(name, lookup) != lookup:
+            filled[name] = Failure("two entries of the catalogue define it differently")
+        elif name not in filled:
+            filled[name] = lookups.filled_in(name, lookup, card.subject.args)
+    text = _("The lookup %(lookup)s cannot be made, since %(cause)s.")
+    unfilled = (
+        with_fields(reason(LOOKUP_FAILED, text, lookup=name, cause=each.cause), lookup=name)
+        for name, each in filled.items()
+        if isinstance(each, Failure)
+    )
+    return tuple(each for each in filled.values() if isinstance(each, Fetch)), tuple(unfilled)
+
+
+def _blocks_for_lack_of_facts(match: rules.Match[Rule], fetches: tuple[Fetch, ...]) -> bool:
+    lookup = match.failure.lookup if match.failure is not None else None
+    return match.rule.route is Route.BLOCK and any(each.name == lookup for each in fetches)
+
+
+def _blocked_without_facts(match: rules.Match[Rule]) -> Reason:
+    assert match.failure is not None
+    text, lookup = _("Rule %(rule)s blocks this until the lookup %(lookup)s answers."), match.failure.lookup
+    why = reason(_BLOCKED_BY_RULE, text, rule=match.rule.name, lookup=lookup)
+    return with_fields(why, rule=match.rule.name, lookup=lookup)
 
 
 def effects_within_budgets(rule: Rule) -> frozenset[Effect]:

@@ -29,6 +29,8 @@ class Profile:
     """Why the catalogue could not name the targets. `targets` then holds `ANY_TARGET`."""
     schemas: tuple[Schema, ...] = ()
     """Those of every entry that applies, or may. The arguments must fit them all."""
+    with_lookups: tuple[Entry, ...] = ()
+    """The entries that apply, or may, and that have `lookups` or a `confirm`."""
 
 
 ANY_TARGET = "*"
@@ -76,6 +78,7 @@ def profile(card: Card, matrix: Matrix, call: Answers) -> Profile:
         possible_effects=frozenset(entry.effect for entry in undecided if entry.effect),
         targets_failure=targets_failure,
         schemas=tuple(entry.args for entry in applying + undecided if entry.args is not None),
+        with_lookups=tuple(entry for entry in applying + undecided if entry.lookups or entry.confirm),
     )
 
 

@@ -1,6 +1,5 @@
 """What a card would spend of each budget that counts it, and from which pot."""
 
-import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
@@ -8,11 +7,12 @@ from functools import cached_property
 from hashlib import sha256
 
 from admission.base import amounts
+from admission.base.spelling import one_spelling
 from admission.card import hashes
 from admission.card.document import Card
 from admission.policy import rules
 from admission.policy.catalogue import Profile
-from admission.policy.conditions import Answers, Failure, number_in
+from admission.policy.conditions import Answers, Failure
 from admission.policy.matrix import Budget, Matrix
 
 WHOLE_BUDGET = ""
@@ -48,7 +48,7 @@ class Charge:
 
     @cached_property
     def _pot_hash(self) -> str:
-        return sha256(f"pot {_one_spelling(str(self.pot))}".encode()).hexdigest()
+        return sha256(f"pot {one_spelling(str(self.pot))}".encode()).hexdigest()
 
 
 def of(card: Card, agent: str, matrix: Matrix, profile: Profile, call: Answers) -> Iterator[Charge]:
@@ -81,12 +81,3 @@ def _known_targets(profile: Profile) -> tuple[str, ...] | Failure:
     if profile.targets_failure is not None:
         return profile.targets_failure
     return profile.catalogue_targets or profile.targets
-
-
-def _one_spelling(label: str) -> str:
-    """A service may well take `7`, `"7"` and `"007"`, or `Ann` and ` ann`, for the same customer."""
-    # Spaces come first, since only the ordinary one counts as printable.
-    spaced = " ".join(label.split())
-    visible = spaced if spaced.isprintable() else "".join(filter(str.isprintable, spaced))
-    text = unicodedata.normalize("NFKC", visible).casefold().strip()
-    return text if (number := number_in(text)) is None else amounts.format_amount(number)

@@ -25,6 +25,7 @@ from admission.base.schema import (
 from admission.card.document import Card, Effect, Mode, Sandbox
 from admission.policy import conditions
 from admission.policy.arguments import schemas
+from admission.policy.lookups import HttpLookup, LookupName
 from admission.policy.schedules import Schedule
 from admission.policy.windows import Period, Window
 
@@ -85,7 +86,7 @@ class Contract(Document):
 class Entry(Document):
     """An entry of the catalogue: what the admin knows of a tool."""
 
-    never_null = frozenset({"when"})
+    never_null = frozenset({"when", "confirm"})
 
     effect: Effect | None = None
     note: str = ""
@@ -95,6 +96,12 @@ class Entry(Document):
     editable: Many[Name] = ()
     args: Annotated[dict[str, Any], AfterValidator(schemas.read)] | None = None
     """A JSON Schema that the call's arguments must fit."""
+    lookups: Annotated[dict[LookupName, HttpLookup], Field(max_length=limits.LOOKUPS)] | None = None
+    """Facts that Secondkey fetches itself. Rules and budgets read them as `facts.NAME`."""
+    confirm: Annotated[NonEmptyText, AfterValidator(partial(conditions.check, use="confirm"))] | None = None
+    """True once the action has happened. It reads the lookups as `facts`, and the preflight's reading as `before`."""
+    confirm_within: Duration | None = None
+    """How long after the action the server goes on checking `confirm`."""
 
 
 class Step(Document):
@@ -274,6 +281,8 @@ class Sample(Document):
     """When the card is sent. Left out, the test must hold at every hour."""
     spent: dict[Name, Amount] | None = None
     """What is already used of each of these budgets, in the card's own pot. Of any other, nothing is."""
+    facts: dict[Name, Any] | None = None
+    """What each of these lookups gives. Any other fails."""
 
 
 class Matrix(Document):

@@ -138,7 +138,9 @@ class Requirements(BaseModel, frozen=True, validate_by_name=True, serialize_by_a
 
 def distinct_reasons(reasons: Iterable[Reason]) -> tuple[Reason, ...]:
     """Drops repeated reasons, leaving the latest parameters of each."""
-    return tuple({(each.code, each.rule, each.budget, each.pointer, each.text): each for each in reasons}.values())
+    return tuple(
+        {(each.code, each.rule, each.budget, each.lookup, each.pointer, each.text): each for each in reasons}.values()
+    )
 
 
 def _strictest(approvals: list[RequiredApproval]) -> tuple[RequiredApproval, ...]:

@@ -48,6 +48,7 @@ _TOPICS_OF_EVENT: Mapping[str, tuple[Topic, ...]] = {
     EventType.EXPIRED: (Topic.EXPIRY,),
     EventType.REPORTED: (Topic.UNSETTLED,),
     EventType.OUTCOME_UNKNOWN: (Topic.UNSETTLED,),
+    EventType.UNCONFIRMED: (Topic.UNSETTLED,),
     EventType.CONTRADICTED: (Topic.UNSETTLED,),
 }
 
@@ -90,7 +91,8 @@ def concerns(topic: Topic, data: Mapping[str, Any], state: CardState, recipient:
     if not (is_eligible or (recipient.reads_all and topic in PERSONAL)):
         return False
     if topic is Topic.UNSETTLED:
-        return state.unsettled or state.open_takeover is not None
+        # While the server is still checking, it may settle the effect with nobody asked.
+        return (state.unsettled and not state.is_confirming) or state.open_takeover is not None
     if topic is Topic.EXPIRY:
         # A card has a clock once it has been before people.
         return state.status is Status.EXPIRED and bool(state.clocks)

@@ -12,11 +12,13 @@ from admission.base.amounts import format_amount
 from admission.base.reasons import Reason, gettext_noop as _, reason, with_fields
 from admission.base.times import format_moment
 from admission.card.lifecycle import Actor
+from admission.policy import conditions
 from admission.policy.arguments.validation import ARGS_INVALID
 from admission.policy.charges import Charge
 from admission.policy.matrix import Budget, Over
 from admission.policy.requirements import RequiredApproval, Requirements
 from admission.policy.windows import Period
+from admission.routing import lookups
 from admission.state.case import Case
 from admission.state.events import EventType, Spend
 from admission.state.lookup import Pot, PotNeeds, PotUse
@@ -87,6 +89,8 @@ def overruns(case: Case) -> list[Balance]:
 def with_overruns(case: Case, requirements: Requirements) -> Requirements:
     """Adds a block, or the budget's reviewers, for each budget that the card would go beyond."""
     for balance in overruns(case):
+        if _waits_for_facts(case, balance):
+            continue
         budget, why = balance.budget, _why_over(balance, case.now)
         blocks, remarks = _without(requirements.blocks, budget), _without(requirements.remarks, budget)
         if budget.over is Over.BLOCK:
@@ -96,6 +100,19 @@ def with_overruns(case: Case, requirements: Requirements) -> Requirements:
             reviewers = RequiredApproval.of(budget.name, budget.note, settings, is_budget=True)
             requirements = requirements.also_asking(reviewers, settings).model_copy(update={"remarks": (*remarks, why)})
     return requirements
+
+
+def blocks_without_facts(case: Case) -> list[Reason]:
+    """Returns the blocks of budgets that lack facts. They end when the source answers."""
+    if lookups.is_unanswered(case.state):
+        return []
+    return [_why_over(each, case.now) for each in overruns(case) if _waits_for_facts(case, each)]
+
+
+def _waits_for_facts(case: Case, balance: Balance) -> bool:
+    failures = (balance.charge.unreadable, balance.charge.failed_condition)
+    lacks_facts = any(each is not None and each.lookup in case.state.lookups for each in failures)
+    return lacks_facts and balance.budget.over is Over.BLOCK
 
 
 def _without(reasons: tuple[Reason, ...], budget: Budget) -> tuple[Reason, ...]:
@@ -119,6 +136,9 @@ def _why_over(balance: Balance, now: datetime) -> Reason:
             "There will be room at %(until)s."
         )
         params["until"] = format_moment(room_at)
+    if failure is None and budget.sum and conditions.reads(budget.sum, "facts"):
+        # Agents read this, and its figures would give the facts away.
+        text, params = _("This goes beyond budget %(budget)s."), {}
     return with_fields(reason(OVER_BUDGET, text, budget=budget.name, **params), budget=budget.name, until=room_at)
 
 

@@ -7,7 +7,7 @@ from admission.base import patterns
 from admission.base.reasons import Reason, gettext_noop as _, reason, with_fields
 from admission.card.facts import Blocker, BlockKind
 from admission.policy.requirements import Requirements
-from admission.state.card_state import ConflictKey
+from admission.state.card_state import ConflictKey, Finding
 from admission.state.case import Case
 from admission.state.lookup import Block
 
@@ -21,6 +21,9 @@ def blocks_by(case: Case) -> list[Block]:
         blocks.append(Block(BlockKind.TAKEN_OVER, case.conflict_key()))
     if state.report_due:
         blocks.append(Block(BlockKind.IN_FLIGHT, case.conflict_key(), lapses_at=state.report_due))
+    elif state.is_confirming and state.requirements.writing and state.known is Finding.HAPPENED:
+        # The source may lag behind the report, and the next card would then read what is no longer so.
+        blocks.append(Block(BlockKind.IN_FLIGHT, case.conflict_key()))
     return blocks
 
 
@@ -32,6 +35,8 @@ def blocker(conflict_key: ConflictKey, block: Block, card_id: str, now: datetime
     nearby = kind is not BlockKind.IN_FLIGHT and conflict_key.environment == theirs.environment
     if _repeats(conflict_key, theirs) or (nearby and patterns.overlap(conflict_key.targets, theirs.targets)):
         return Blocker(kind=kind, card=card_id, own=theirs.agent == conflict_key.agent)
+    if not set(conflict_key.addresses).isdisjoint(theirs.addresses):
+        return Blocker(kind=kind, card=card_id, own=theirs.agent == conflict_key.agent, by_address=True)
     return None
 
 
@@ -71,4 +76,9 @@ def reasons(case: Case) -> Iterator[Reason]:
         text = _("An earlier attempt may or may not have taken effect. Look, and record an observation on this card.")
         yield reason(BlockKind.EFFECT_UNKNOWN, text)
     for each in case.history.blockers:
-        yield with_fields(reason(each.kind, _TEXTS[each.kind], card=each.card), card=each.card, own=each.own)
+        text = _TEXTS[each.kind]
+        if each.by_address and each.kind is BlockKind.IN_FLIGHT:
+            text = _(
+                "Card %(card)s is changing what this card looks up. This one is checked again when that has ended."
+            )
+        yield with_fields(reason(each.kind, text, card=each.card), card=each.card, own=each.own)

@@ -25,7 +25,9 @@ def look_up(case: Case, *, reopening: bool = False) -> None:
     # An automatic card needs no reviewers, unless routing finds a hold and calls `look_up_reviewers`.
     asks_people = case.assessment.unheld.approvals or case.state.requirements.approvals
     groups, action = _reviewer_groups(case) if asks_people else frozenset(), _action_needs(case)
-    case.facts = facts = case.lookup(Needs(groups=groups, people=_people(case, case.state.votes), action=action))
+    case.facts = facts = case.lookup(
+        Needs(groups=groups, people=_people(case, case.state.votes), action=action, addresses=case.state.addresses)
+    )
     if action.standing:
         case.facts = replace(facts, standing=_standing_in_force(case))
     blockers = _blockers(case) if facts.blocks else []
@@ -77,6 +79,7 @@ def _action_needs(case: Case) -> ActionNeeds:
         digest=case.state.digest,
         admissions=case.assessment.relies_on_budgets,
         pots=budgets.needs(case),
+        addresses=case.state.addresses if writing else (),
     )
 
 

@@ -6,7 +6,7 @@ from admission.base.reasons import Reason, clipped, gettext_noop as _, listed, r
 from admission.base.times import format_duration, format_minute
 from admission.card.document import MILD_EFFECTS, Enforcement, Mode
 from admission.card.facts import DONE, BlockKind, HistoryKind
-from admission.routing import budgets
+from admission.routing import budgets, lookups
 from admission.state.case import Case
 
 _OPEN_IN_BACKUP = "open_in_backup"
@@ -15,7 +15,13 @@ _OPEN_IN_BACKUP = "open_in_backup"
 def holds(case: Case) -> list[Reason]:
     if case.card.action is None:
         return list(_in_its_past(case))
-    found = [*_in_the_card(case), *_in_its_past(case), *_in_its_runs(case), *_done_already(case)]
+    found = [
+        *_in_the_card(case),
+        *_in_its_past(case),
+        *_in_its_runs(case),
+        *_done_already(case),
+        *lookups.failures(case.state),
+    ]
     return found or list(_spot_check(case))
 
 

@@ -5,7 +5,17 @@ from typing import Any
 
 from admission.card.facts import BlockKind, HistoryKind
 from admission.card.lifecycle import MOVES, Act, Actor, Status
-from admission.routing import budgets, history, holds, quorum, standing_approvals, statuses, trials, unknown_effects
+from admission.routing import (
+    budgets,
+    history,
+    holds,
+    lookups,
+    quorum,
+    standing_approvals,
+    statuses,
+    trials,
+    unknown_effects,
+)
 from admission.state.card_state import CardState, WouldBe
 from admission.state.case import Case
 from admission.state.events import Circumstances, EventType, RoutingRecord
@@ -13,9 +23,12 @@ from admission.state.events import Circumstances, EventType, RoutingRecord
 _BLOCK_CODES = frozenset(BlockKind)
 
 
-def route(case: Case, act: Act, *, quietly: bool = False) -> None:
-    """Routes an open card. With `quietly` it adds no `routed` event, as the caller's own event reports the change."""
-    _route(case, act, quietly)
+def route(case: Case, act: Act, *, quietly: bool = False, always: bool = False) -> None:
+    """Routes an open card. With `quietly` it adds no `routed` event, as the caller's own event reports the change.
+
+    With `always` it adds one even if nothing has changed.
+    """
+    _route(case, act, quietly, always)
     if case.state.status is Status.REQUIRES_APPROVAL and standing_approvals.try_to_cover(case):
         _route(case, Act.COVER, quietly=True)
         case.add_event(EventType.COVERED, standing=case.state.standing, by=case.state.votes[0].by)
@@ -33,13 +46,15 @@ def record_last_routing(case: Case) -> None:
             spent=case.spent,
         )
         is_first = any(each.type in (EventType.SUBMITTED, EventType.REVISED) for each in case.events)
+        is_judged = not case.state.has_reason(lookups.LOOKUP_PENDING)
+        is_first = is_judged and (is_first or case.is_first_judgement)
         routings[-1].record = RoutingRecord(case.state.revision, routings[-1].data["status"], is_first, circumstances)
 
 
-def _route(case: Case, act: Act, quietly: bool) -> None:
+def _route(case: Case, act: Act, quietly: bool, always: bool = False) -> None:
     state = case.state
     # New content always gets its event. Otherwise only a change does.
-    before = None if quietly or MOVES[act].actor is Actor.AGENT or act is Act.EDIT else _outline(state)
+    before = None if quietly or always or MOVES[act].actor is Actor.AGENT or act is Act.EDIT else _outline(state)
     if state.on_trial and _goes_on_trial(case):
         state.would_be = _would_be(case, act)
         statuses.update(case, act, lifted=True)
@@ -78,6 +93,9 @@ def _update_requirements(case: Case) -> None:
     state.requirements = case.assessment.unheld.combined_with(earlier)
     asked = state.requirements.approvals
     unknown_effects.record_declared(case)
+    if lookups.is_unanswered(state):
+        state.requirements = lookups.before_nobody(state.requirements)
+        return
     present_holds = holds.holds(case)
     if any(each.code == "spot_check" for each in present_holds) and HistoryKind.DRAWN not in case.history.earlier:
         case.remember(HistoryKind.DRAWN)

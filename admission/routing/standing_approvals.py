@@ -180,7 +180,8 @@ def scope(case: Case) -> str:
     access = {name: sorted(set(places)) for name, places in card.access.plain().items()}
     execution = comparable(card.execution)
     parts = [card.fingerprint, requirements.effects, sorted(requirements.targets), access]
-    return _hashed(case, [*parts, execution and execution.plain()])
+    # Its author's vote is bound to the facts that they saw.
+    return _hashed(case, [*parts, execution and execution.plain(), *([case.looked_up] if case.state.lookups else [])])
 
 
 def _concerns(case: Case) -> set[str]:

@@ -5,7 +5,17 @@ from collections.abc import Iterator
 from admission.base.reasons import Reason, clipped, gettext_noop as _, listed, reason, with_fields
 from admission.card.lifecycle import GRANTED, MOVES, Act, Actor, Status
 from admission.policy.requirements import distinct_reasons
-from admission.routing import conflicts, deadlines, evidence, holds, quorum, standing_approvals, trials
+from admission.routing import (
+    budgets,
+    conflicts,
+    deadlines,
+    evidence,
+    holds,
+    lookups,
+    quorum,
+    standing_approvals,
+    trials,
+)
 from admission.state.card_state import CardState
 from admission.state.case import Case, paused
 
@@ -22,6 +32,8 @@ def update(case: Case, act: Act, *, lifted: bool = False) -> None:
     outside = [*([paused(pause)] if pause else []), *state.requirements.blocks]
     hour_blocks = () if lifted else case.assessment.hour_blocks
     outside += hour_blocks
+    if state.lookups:
+        outside += [*lookups.blocks(case, lifted=lifted), *(() if lifted else budgets.blocks_without_facts(case))]
     unready = () if lifted else evidence.faults(case.card, state.requirements.terms, case.now)
     # Stored until the next revision, or a card dated ahead would become ready by waiting.
     state.gaps = distinct_reasons([*state.gaps, *unready])
@@ -29,7 +41,8 @@ def update(case: Case, act: Act, *, lifted: bool = False) -> None:
     conflicting = list(conflicts.reasons(case))
     if outside or conflicting:
         state.void_votes()
-
+    if conflicting:
+        lookups.note_held_back(case)
     status = _status(case, outside=bool(outside), lacking=bool(lacking), conflicting=bool(conflicting))
     deadlines.update(case, status)
     changes = (case.assessment.changes_at, case.agent.trial_until if lifted else None)

@@ -26,6 +26,11 @@ def to_look_up(environment: str, targets: Iterable[str]) -> set[int]:
     return {*_keys(environment, "is", own | above), *_keys(environment, "under", own)}
 
 
+def of_addresses(addresses: Iterable[str]) -> set[int]:
+    """The keys of lookup addresses, to store and to look up alike."""
+    return set(_keys("", "address", {(each,) for each in addresses}))
+
+
 def _folders(targets: Iterable[str]) -> tuple[set[_Folder], set[_Folder]]:
     """The targets as folders, and every folder that holds one of them."""
     own = {tuple(patterns.as_folder(each).split("/")[:-1][:_MOST_DEPTH]) for each in targets}

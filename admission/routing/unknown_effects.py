@@ -48,6 +48,17 @@ def settle(case: Case) -> None:
         case.state.unknown_effect = None
 
 
+def take_finding(case: Case, finding: Finding | None, *, settles: bool) -> None:
+    """Accepts what the agent claims or a lookup shows, unless it contradicts what is known or is already contested."""
+    state = case.state
+    if finding and state.known and finding is not state.known:
+        begin(case, contested=True)
+    elif not (state.unknown_effect and state.unknown_effect.contested):
+        state.known = finding or state.known
+        if settles:
+            settle(case)
+
+
 def record_silence(case: Case) -> None:
     """Records the outcome as unknown, because the agent has not reported in time."""
     case.state.outcome = Outcome(result=RunResult.UNKNOWN, at=case.now, reported=False)

@@ -40,6 +40,33 @@ class Acceptance(Choice):
     REJECTED = "rejected"
 
 
+class Confirmation(Choice):
+    """What the server found when it read an action's lookups again."""
+
+    PENDING = "pending"
+    CONFIRMED = "confirmed"
+    NOT_SEEN = "not_seen"
+    """`confirm` stayed false."""
+    UNCHECKED = "unchecked"
+    """The source gave nothing to judge by."""
+
+
+class LookupState(BaseModel):
+    """How one lookup of a card stands. Its facts are stored apart, where they can be erased."""
+
+    connection: str
+    identity: str
+    address: str
+    """Like `identity`, a keyed hash. `Fetch` says what they are."""
+    due_at: datetime
+    read_at: datetime | None = None
+    """When the reading began that last gave its facts."""
+    failures: int = 0
+    """How many readings have failed since."""
+    failure: str | None = None
+    failing_since: datetime | None = None
+
+
 class Judgement(BaseModel, frozen=True):
     """A person's acceptance or rejection of an action's result."""
 
@@ -66,6 +93,8 @@ class ConflictKey(BaseModel, frozen=True):
     targets: tuple[str, ...]
     in_any_cwd: bool = False
     """The card's `cwd` was erased, so it matches every one."""
+    addresses: tuple[str, ...] = ()
+    """The hashed addresses of its lookups."""
 
 
 class Vote(BaseModel, frozen=True):
@@ -229,6 +258,17 @@ class CardState(BaseModel, validate_by_name=True, serialize_by_alias=True):
     """A person observed that it did not happen, and nothing has put that in doubt. It then uses up no budget."""
     on_trial: bool = False
     would_be: WouldBe | None = None
+    lookups: dict[str, LookupState] = Field(default_factory=dict)
+    facts_digest: str | None = None
+    """The latest digest that a change of the facts gave it."""
+    confirmation: Confirmation | None = None
+    confirm_from: datetime | None = None
+    confirm_at: datetime | None = None
+    confirm_until: datetime | None = None
+    seen_unchanged: bool = False
+    """`confirm` has been false at least once."""
+    seen_by_person: bool = False
+    """A person has observed what became of it, while the server was still confirming."""
 
     @classmethod
     def unrouted(cls, digest: str, requirements: Requirements, now: datetime) -> Self:
@@ -278,8 +318,18 @@ class CardState(BaseModel, validate_by_name=True, serialize_by_alias=True):
     def hour_blocks(self) -> list[Reason]:
         """The blocks that are not kept for the revision, since they end with the hour."""
         return [
-            each for each in self.reasons if each.code == "blocked_by_rule" and each not in self.requirements.blocks
+            each
+            for each in self.reasons
+            if each.code == "blocked_by_rule" and not each.lookup and each not in self.requirements.blocks
         ]
+
+    @property
+    def addresses(self) -> tuple[str, ...]:
+        return tuple(sorted({each.address for each in self.lookups.values()})) if self.lookups else ()
+
+    @property
+    def is_confirming(self) -> bool:
+        return self.confirmation is Confirmation.PENDING
 
     def has_reason(self, *codes: str) -> bool:
         return any(each.code in codes for each in self.reasons)

@@ -1,6 +1,6 @@
 """The working copy of one card while a command runs: what each rule reads, and where it leaves its results."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from decimal import Decimal
@@ -15,7 +15,8 @@ from admission.card.document import Card
 from admission.card.facts import Agent, History, HistoryKind, Pause, StandingTerms
 from admission.card.kinds import KINDS, CardKind
 from admission.card.lifecycle import Act, Actor, Status
-from admission.policy.assessment import Assessment, assess
+from admission.policy.assessment import Assessment, assess, call_of
+from admission.policy.lookups import Fetch
 from admission.policy.matrix import Matrix
 from admission.policy.requirements import Requirements
 from admission.state.card_state import CardState, ConflictKey
@@ -37,6 +38,10 @@ class Case:
     person: str | None = None
     """Who acts or looks at the card, if a person does."""
     assessed: Assessment | None = None
+    read_facts: Callable[[], dict[str, Any]] = dict
+    """Gives the stored facts of its lookups."""
+    is_first_judgement: bool = False
+    """Its sources have answered or failed in this command, so that it could be judged for the first time."""
     history: History = field(default_factory=History)
     """What `facts` mean for this card."""
     spent: dict[str, Decimal] = field(default_factory=dict)
@@ -78,8 +83,29 @@ class Case:
     def assessment(self) -> Assessment:
         """What the present matrix requires, joined with what earlier ones required of this revision."""
         if self.assessed is None or (self.assessed.changes_at and self.assessed.changes_at <= self.now):
-            self.assessed = assess(self.card, self.agent, self.matrix, self.now, self.state.requirements)
+            self.assessed = self.assess_with(self.looked_up, self.state.requirements)
         return self.assessed
+
+    def assess_with(self, facts: dict[str, Any], earlier: Requirements | None = None) -> Assessment:
+        return assess(self.card, self.agent, self.matrix, self.now, earlier, call_of(self.card, self.agent.name, facts))
+
+    def assess_afresh(self) -> Assessment:
+        self.assessed = self.assess_with(self.looked_up)
+        return self.assessed
+
+    @property
+    def looked_up(self) -> dict[str, Any]:
+        """The facts of each lookup that has given some."""
+        names = [name for name, each in self.state.lookups.items() if each.read_at]
+        stored = self.read_facts() if names and not self.state.erasure else {}
+        return {name: stored[name] for name in names if name in stored}
+
+    def replace_facts(self, facts: dict[str, Any]) -> None:
+        self.read_facts = lambda: facts
+
+    def has_facts_for(self, fetches: Iterable[Fetch]) -> bool:
+        read = {(name, each.identity) for name, each in self.state.lookups.items() if each.read_at}
+        return all((each.name, hashes.keyed(self.hash_key, each.identity)) in read for each in fetches)
 
     @property
     def pause(self) -> Pause | None:
@@ -104,6 +130,7 @@ class Case:
             mild=requirements.mild,
             targets=requirements.targets,
             in_any_cwd=self.state.erasure is not None,
+            addresses=self.state.addresses,
         )
 
     def move(self, act: Act, status: Status, *reasons: Reason) -> None:

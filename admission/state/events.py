@@ -21,6 +21,7 @@ class EventType(StrEnum):
     REVISED = "revised"
     REFRESHED = "refreshed"
     EDITED = "edited"
+    LOOKED_UP = "looked_up"
     ROUTED = "routed"
     COVERED = "covered"
     DECIDED = "decided"
@@ -34,6 +35,7 @@ class EventType(StrEnum):
     REPORTED = "reported"
     OUTCOME_UNKNOWN = "outcome_unknown"
     OBSERVED = "observed"
+    UNCONFIRMED = "unconfirmed"
     CONTRADICTED = "contradicted"
     RESTORED = "restored"
     FAILED_OVER = "failed_over"
@@ -59,6 +61,13 @@ class RevisionRecord:
     digest: str
     document: Card
     is_refresh: bool = False
+
+
+@dataclass(frozen=True)
+class FactsRecord:
+    facts: dict[str, Any]
+    is_after: bool = False
+    """They were read after the action. The card keeps those that it was admitted on."""
 
 
 @dataclass(frozen=True)
@@ -95,6 +104,8 @@ class AdmissionRecord:
     automatic: bool
     standing: str | None
     """The standing approval of which it spends one use."""
+    addresses: tuple[str, ...]
+    """The lookup addresses at which it may change something."""
     used_rules: tuple[str, ...]
     """The rules against whose limits it counts."""
     spends: tuple[Spend, ...]
@@ -115,7 +126,16 @@ class ErasureRecord:
     for_age: bool
 
 
-Record = RevisionRecord | RoutingRecord | DecisionRecord | AdmissionRecord | OutcomeRecord | Observation | ErasureRecord
+Record = (
+    RevisionRecord
+    | FactsRecord
+    | RoutingRecord
+    | DecisionRecord
+    | AdmissionRecord
+    | OutcomeRecord
+    | Observation
+    | ErasureRecord
+)
 
 
 @dataclass

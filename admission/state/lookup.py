@@ -98,6 +98,8 @@ class ActionNeeds:
     admissions: bool = False
     """Whether to find a card of any agent on which the action was admitted within `HISTORY_PERIOD`."""
     pots: tuple[PotNeeds, ...] = ()
+    addresses: tuple[str, ...] = ()
+    """With `blocks`: also find those of the cards that have one of these lookup addresses."""
 
 
 @dataclass(frozen=True)
@@ -112,6 +114,9 @@ class Needs:
     lock_action: str | None = None
     lock_agent: bool = False
     lock_pots: tuple[Pot, ...] = ()
+    lock_addresses: tuple[str, ...] = ()
+    addresses: tuple[str, ...] = ()
+    """The lookup addresses at which to find the card that was last admitted. That is read before any block."""
     open_cards: bool = False
     groups: frozenset[str] = frozenset()
     """The groups of which to find all members."""
@@ -143,6 +148,7 @@ class Facts:
     """The spot check's number, from 0 up to 1. It is the same for the same digest, and the agent cannot predict it."""
     admitted_on: str | None = None
     pots: Mapping[Pot, PotUse] = field(default_factory=dict)
+    last_admitted: Mapping[str, str] = field(default_factory=dict)
 
 
 Lookup = Callable[[Needs], Facts]

@@ -9,6 +9,7 @@ from admission.base.reasons import Reason
 from admission.base.schema import ByLabel, Document, Label, Many, Name, NonEmptyText, PathText
 from admission.card.document import Action, EvidenceList, Execution, check_distinct_ids
 from admission.state.card_state import Finding, RunResult
+from admission.state.readings import ReadingPlan
 
 
 class Preflight(Document):
@@ -52,3 +53,5 @@ class PreflightAnswer:
     """It repeats an earlier answer, and has spent nothing."""
     why_not: Reason | None = None
     """The check that a card failed as its own preflight. It is None if the card simply has to wait."""
+    must_read: ReadingPlan | None = None
+    """Every other check has passed. Read these sources, and send the same command again with their answers."""

@@ -15,7 +15,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from admission.base import jsontext, limits
-from admission.base.errors import Conflict, Forbidden, Invalid, OverLimit, Refusal
+from admission.base.errors import Conflict, Forbidden, Invalid, OverLimit, Refusal, Unavailable
 from approvals.api import states
 from approvals.cards.transitions import CardConflict
 
@@ -23,7 +23,7 @@ logger = logging.getLogger(__name__)
 
 PROBLEM_MEDIA_TYPE = "application/problem+json"
 
-_STATUSES = {Invalid: 400, Forbidden: 403, Conflict: 409, OverLimit: 429}
+_STATUSES = {Invalid: 400, Forbidden: 403, Conflict: 409, Unavailable: 503, OverLimit: 429}
 
 
 def handle_exception(error: Exception, context: dict[str, Any]) -> Response:

@@ -7,7 +7,7 @@ from typing_extensions import TypedDict
 
 from admission.card.lifecycle import Status
 from admission.routing.evidence import Freshness
-from admission.state.card_state import Acceptance, Finding, RunResult, TakeoverResult
+from admission.state.card_state import Acceptance, Confirmation, Finding, RunResult, TakeoverResult
 from admission.state.guidance import Next
 
 Time = Annotated[str, WithJsonSchema({"type": "string", "format": "date-time"})]
@@ -20,6 +20,7 @@ class Reason(TypedDict):
     message: str
     rule: NotRequired[str]
     budget: NotRequired[str]
+    lookup: NotRequired[str]
     until: NotRequired[Time]
     pointer: NotRequired[str]
     missing: NotRequired[list[str]]
@@ -64,6 +65,15 @@ class EvidenceAge(TypedDict):
     stale_at: Time | None
 
 
+class Lookup(TypedDict):
+    """How the latest reading ended. `read_at` is the time of the facts that the card has, which no agent sees."""
+
+    name: str
+    status: Literal["pending", "ok", "failed"]
+    read_at: Time | None
+    failure: str | None
+
+
 class EvidenceRequest(TypedDict):
     id: str
     text: str
@@ -93,6 +103,7 @@ class ObservationRecord(TypedDict):
     summary: str
     evidence: list[dict[str, Any]]
     by: str | None
+    by_server: NotRequired[Literal[True]]
     at: Time
     erased: NotRequired[Literal[True]]
 
@@ -132,6 +143,8 @@ class State(TypedDict):
     approvals_needed: list[ApprovalsNeeded]
     decisions: list[DecisionRecord]
     evidence: list[EvidenceAge]
+    lookups: list[Lookup]
+    confirmation: Confirmation | None
     evidence_requests: list[EvidenceRequest]
     now: Time
     expires_at: Time

@@ -1,7 +1,7 @@
 """Serializes a card and its events for the API."""
 
 from datetime import datetime
-from typing import Any, cast
+from typing import Any, Literal, cast
 
 from django.conf import settings
 from django.utils import timezone
@@ -12,11 +12,14 @@ from admission.base.reasons import Reason
 from admission.base.times import format_moment
 from admission.routing import evidence, quorum
 from admission.state import guidance
-from admission.state.card_state import WouldBe
+from admission.state.card_state import LookupState, WouldBe
 from approvals.api import shapes
 from approvals.cards import records
 from approvals.display.wording import timeline
 from approvals.models import Card, Decision, Event, Observation
+
+SERVER_NAME = "Secondkey"
+"""Usernames are in lower case, so no person has this name."""
 
 
 def card_state(card: Card, request: Request) -> shapes.State:
@@ -46,6 +49,8 @@ def card_state(card: Card, request: Request) -> shapes.State:
             {"id": a.item.id, "freshness": a.freshness, "aging_at": _time(a.aging_at), "stale_at": _time(a.stale_at)}
             for a in ages
         ],
+        "lookups": [_lookup(name, each) for name, each in state.lookups.items()],
+        "confirmation": state.confirmation,
         "evidence_requests": [
             {"id": each.id, "text": each.text, "by": each.by, "answered": each.answered_in is not None}
             for each in state.requests
@@ -92,7 +97,7 @@ def _time(moment: datetime | None) -> str | None:
 
 
 def _reason(reason: Reason) -> shapes.Reason:
-    fields = {"rule", "budget", "until", "pointer", "missing", "boundary", "card"}
+    fields = {"rule", "budget", "lookup", "until", "pointer", "missing", "boundary", "card"}
     more = reason.model_dump(mode="json", include=fields, exclude_none=True)
     return cast(shapes.Reason, {"code": reason.code, "message": reason.message} | more)
 
@@ -108,6 +113,12 @@ def _needed(progress: quorum.Progress) -> shapes.ApprovalsNeeded:
 def _would_be(routed: WouldBe) -> shapes.WouldBe:
     needed = [_needed(quorum.Progress(each, (each.reviewers,), ())) for each in routed.approvals]
     return {"status": routed.status, "reasons": [_reason(each) for each in routed.reasons], "approvals_needed": needed}
+
+
+def _lookup(name: str, known: LookupState) -> shapes.Lookup:
+    """Says that a lookup was made and how it ended. The facts themselves are not for agents."""
+    status: Literal["pending", "ok", "failed"] = "failed" if known.failure else "ok" if known.read_at else "pending"
+    return {"name": name, "status": status, "read_at": _time(known.read_at), "failure": known.failure}
 
 
 def _decision(record: Decision) -> shapes.DecisionRecord:
@@ -136,9 +147,11 @@ def _observation(record: Observation) -> shapes.ObservationRecord:
         "effect": observed["effect"],
         "summary": observed["summary"],
         "evidence": observed["evidence"],
-        "by": record.by.username if record.by else None,
+        "by": record.by.username if record.by else SERVER_NAME if record.by_server else None,
         "at": format_moment(record.at),
     }
+    if record.by_server:
+        fields["by_server"] = True
     if record.content.erased_by_id:
         fields["erased"] = True
     return fields

@@ -16,6 +16,7 @@ from approvals.models import (
     Content,
     Decision,
     Event,
+    LookedUp,
     MatrixVersion,
     Observation,
     Outcome,
@@ -40,6 +41,7 @@ def of_events(events: QuerySet[Event]) -> dict[int, Entry]:
         *Admission.objects.filter(card__in=cards),
         *_with_seal(Outcome.objects.filter(admission__in=cards)),
         *_with_seal(Observation.objects.filter(card__in=cards).select_related("by")),
+        *_with_seal(LookedUp.objects.filter(card__in=cards)),
         *MatrixVersion.objects.filter(number__in=versions).select_related("author"),
     ]
     # An agent goes by its first name, so that renaming an agent changes no entry.

@@ -18,6 +18,7 @@ from approvals.models import (
     ChainLink,
     Decision,
     Event,
+    LookedUp,
     MatrixVersion,
     Observation,
     OutboxEntry,
@@ -76,7 +77,13 @@ def _check_unlinked() -> None:
 
 
 def _check_records(only: UUID | None = None) -> None:
-    for model, card in [(Decision, "card"), (Admission, "card"), (Observation, "card"), (Outcome, "admission")]:
+    for model, card in [
+        (Decision, "card"),
+        (Admission, "card"),
+        (Observation, "card"),
+        (LookedUp, "card"),
+        (Outcome, "admission"),
+    ]:
         its_event = Event.objects.filter(card=OuterRef(f"{card}_id"), seq=OuterRef("seq"))
         rows = model._default_manager.filter(**{f"{card}_id": only} if only else {})
         if card_id := rows.exclude(Exists(its_event)).values_list(f"{card}_id", flat=True).first():

@@ -63,6 +63,7 @@ def replace(batch: rows.Batch, card: Card, before: list[Block], blocks: list[Blo
 
 
 def _target_keys(blocks: list[Block]) -> set[int]:
-    """Returns the index keys of the blocked targets. A run in flight blocks no target, so it writes none."""
+    """Returns the index keys of the blocked targets. A run in flight blocks only its lookup addresses."""
     conflict_keys = (each.conflict_key for each in blocks if each.kind is not BlockKind.IN_FLIGHT)
-    return {key for each in conflict_keys for key in target_index.to_store(each.environment, each.targets)}
+    keys = {key for each in conflict_keys for key in target_index.to_store(each.environment, each.targets)}
+    return keys | target_index.of_addresses(address for each in blocks for address in each.conflict_key.addresses)

@@ -55,6 +55,7 @@ def _not_yet_erased(card: Card) -> Iterator[tuple[int, _LeftOf]]:
         (card.revisions.values("content"), lambda value: erased.erased_card(document.Card.parse(value))),
         (Outcome.objects.filter(admission_id=card.id).values("content"), erased.erased_report),
         (card.observations.values("content"), erased.erased_observation),
+        (card.readings.values("content"), erased.erased_facts),
     )
     for content_ids, left_of in sources:
         for content_id in Content.objects.filter(id__in=content_ids, erased_by=None).values_list("id", flat=True):

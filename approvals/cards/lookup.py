@@ -29,7 +29,7 @@ from approvals.core import memberships, standing_approvals
 from approvals.core.policy import Policy
 from approvals.db import locks
 from approvals.db.prepared import padded, prepared
-from approvals.models import ActionHistory, Agent, Card, RuleUse, StandingApproval
+from approvals.models import ActionHistory, Agent, Card, LastAdmission, RuleUse, StandingApproval
 
 
 class DatabaseLookup:
@@ -41,7 +41,7 @@ class DatabaseLookup:
         self.readings: dict[Pot, pots.Reading] = {}
 
     def __call__(self, needs: Needs) -> Facts:
-        if needs.lock_action or needs.lock_agent or needs.lock_pots:
+        if needs.lock_action or needs.lock_agent or needs.lock_pots or needs.lock_addresses:
             locks.acquire_all(self._locks(needs))
             self._now = timezone.now()
         now, agent_id, pauses = self._now, self._agent_id, self._policy.pauses
@@ -49,8 +49,9 @@ class DatabaseLookup:
         member_rows = memberships.look_up(needs.groups, needs.people) if needs.groups or needs.people else []
         members = memberships.by_group(member_rows)
         away = frozenset(name for _group, name, until in member_rows if until and until > now)
+        last = {address: str(card) for address, card in _last_admitted(needs.addresses)} if needs.addresses else {}
         if (action := needs.action) is None:
-            return Facts(now, pauses, open_cards, members, away)
+            return Facts(now, pauses, open_cards, members, away, last_admitted=last)
         blocks, history, results, admitted_on = self._past(action)
         uses = {
             rule: _uses(agent_id, rule, now - limit.per, most=limit.count)[0] if limit.count else 0
@@ -60,7 +61,20 @@ class DatabaseLookup:
         standing, draw = tuple(each.facts for each in rows), _draw(action.digest)
         sums = self._sums(action.pots) if action.pots else {}
         return Facts(
-            now, pauses, open_cards, members, away, blocks, history, results, uses, standing, draw, admitted_on, sums
+            now,
+            pauses,
+            open_cards,
+            members,
+            away,
+            blocks,
+            history,
+            results,
+            uses,
+            standing,
+            draw,
+            admitted_on,
+            sums,
+            last,
         )
 
     def _locks(self, needs: Needs) -> Iterator[tuple[locks.Scope, object]]:
@@ -69,6 +83,7 @@ class DatabaseLookup:
         if needs.lock_agent:
             yield locks.Scope.AGENT, self._agent_id
         yield from ((locks.Scope.POT, each) for each in needs.lock_pots)
+        yield from ((locks.Scope.ADDRESS, each) for each in needs.lock_addresses)
 
     def _sums(self, needs: tuple[PotNeeds, ...]) -> dict[Pot, PotUse]:
         self.readings |= (readings := pots.read_all(needs))
@@ -77,7 +92,12 @@ class DatabaseLookup:
     def _past(self, action: ActionNeeds) -> tuple[list[StoredBlock], list[HistoryEntry], list[str], str | None]:
         agent_id, since, blocks = self._agent_id, self._now - HISTORY_PERIOD, []
         if action.blocks:
-            target_keys = padded(list(target_index.to_look_up(action.environment, action.targets)))
+            target_keys = padded(
+                [
+                    *target_index.to_look_up(action.environment, action.targets),
+                    *target_index.of_addresses(action.addresses),
+                ]
+            )
             search = self._card_id, action.hashes, action.environment, target_keys, self._now
             # Most actions are new, and then this one query stands for the four below.
             if not _any_past(*search, agent_id, since, admissions=action.admissions):
@@ -135,6 +155,11 @@ def _admitted(actions: tuple[str, ...], since: datetime) -> QuerySet[Agent, UUID
     """Asks for each agent in turn, since the index of runs begins with the agent."""
     runs = Card.objects.filter(agent=OuterRef("pk"), action__in=actions, admitted_at__gt=since).values("id")[:1]
     return Agent.objects.annotate(run=Subquery(runs)).filter(run__isnull=False).values_list("run", flat=True)[:1]
+
+
+@prepared
+def _last_admitted(addresses: tuple[str, ...]) -> QuerySet[LastAdmission, tuple[str, UUID]]:
+    return LastAdmission.objects.filter(address__in=addresses).values_list("address", "card_id")
 
 
 @prepared

@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from uuid import UUID
 
@@ -10,16 +10,19 @@ from django.conf import settings
 from django.utils import timezone
 
 from admission import engine, permissions
-from admission.base.errors import Refusal
+from admission.base.errors import Refusal, Unavailable
+from admission.base.reasons import gettext_noop, reason
 from admission.card import document
 from admission.state.decision_input import Decision
 from admission.state.receipts import claims, is_given
 from admission.state.requests import Observation, Preflight, PreflightAnswer, Report
-from approvals.cards import continuity, queries, receipts, sweep, transitions
+from approvals.cards import continuity, queries, readings, receipts, sweep, transitions
 from approvals.cards.transitions import Transition, transition
 from approvals.core import hash_key
 from approvals.db import locks, rows
 from approvals.models import Agent, Card, User
+
+_MOST_READINGS = 3
 
 
 @dataclass(frozen=True)
@@ -35,12 +38,14 @@ class Answer:
 def submit(agent: Agent, body: document.Card, attempt: str | None = None, issuer: str = "") -> Answer:
     """Submits a card. With an `attempt`, one that needs nobody is admitted too, and `issuer` goes into its receipt."""
     continuity.check()
-    with transition() as step:
+    with transition(reads=True) as step:
         if (earlier := _with_key(agent, body.key)) is None:
             card, key = rows.new(Card, agent=agent, key=body.key or ""), hash_key.at(step.policy.stamp)
             limit = settings.MAX_OPEN_CARDS
             step.apply(card, engine.Submit(str(card.id), agent.facts, body, _new_id(), key, limit, attempt))
-            return _answer(step, issuer)
+            answer = _answer(step, issuer)
+    if earlier is None:
+        return _after_first_reading(step, attempt, issuer) or answer
     # In a transaction of its own, since the lock order allows a key's lock or a card's, and not both.
     with transition() as step:
         card = transitions.lock(earlier)
@@ -52,7 +57,9 @@ def submit(agent: Agent, body: document.Card, attempt: str | None = None, issuer
 
 def revise(card_id: UUID, body: document.Card) -> Card:
     continuity.check()
-    return transitions.apply(card_id, engine.Revise(body, _new_id(), settings.MAX_OPEN_CARDS)).card
+    with transition(reads=True) as step:
+        step.apply(transitions.lock(card_id), engine.Revise(body, _new_id(), settings.MAX_OPEN_CARDS))
+    return readings.follow_up(step)
 
 
 def withdraw(card_id: UUID) -> Card:
@@ -88,16 +95,25 @@ def decide_in_bulk(
 
 
 def admit(card_id: UUID, request: Preflight, issuer: str, agent: Agent | None = None) -> Answer:
+    """Runs the preflight. A card's sources are read between two transactions, and again if another card overtook it."""
     continuity.check()
-    with transition() as step:
-        step.apply(transitions.lock(card_id, agent), engine.Admit(request))
-        return _answer(step, issuer)
+    reading = None
+    for _ in range(_MOST_READINGS + 1):
+        with transition() as step:
+            step.apply(transitions.lock(card_id, agent), engine.Admit(request, reading))
+            answer = _answer(step, issuer)
+        if not (answer.preflight and (plan := answer.preflight.must_read)):
+            return answer
+        reading = readings.read(plan)
+    text = gettext_noop("Other cards keep changing what this card looks up. Send the same request again.")
+    raise Unavailable(reason("unavailable", text), retry_after=1)
 
 
 def report(card_id: UUID, reported: Report, agent: Agent | None = None) -> Card:
-    with transition() as step:
+    with transition(reads=True) as step:
         step.apply(transitions.lock(card_id, agent), engine.ReportOutcome(reported))
-    return _after_unblocking(step)
+    _after_unblocking(step)
+    return readings.follow_up(step)
 
 
 def observe(card_id: UUID, observation: Observation, person: User | None = None) -> Card:
@@ -128,6 +144,17 @@ def _with_key(agent: Agent, key: str | None) -> UUID | None:
     return next(iter(queries.ids_with_key(agent.id, key)), None)
 
 
+def _after_first_reading(submitted: Transition, attempt: str | None, issuer: str) -> Answer | None:
+    """Returns the answer to a submission whose sources have answered at once, which may also admit it."""
+    card = submitted.card
+    if not (submitted.leased and (reading := readings.read_if_quick(card.id, submitted.leased))):
+        return None
+    command = engine.AdmitAfterReading(reading, attempt, card.state.digest) if attempt else engine.Read(reading)
+    with transition() as step:
+        step.apply(transitions.lock(card.id), command)
+        return replace(_answer(step, issuer), is_new=True)
+
+
 def _answer(step: Transition, issuer: str) -> Answer:
     """Signs the receipt, if there is one. Call it inside the transaction, so that no key rotation comes between."""
     result, receipt = step.result, None
@@ -138,7 +165,5 @@ def _answer(step: Transition, issuer: str) -> Answer:
 
 def _after_unblocking(step: Transition) -> Card:
     """Returns the card, after routing those that a block which has just ended had stopped."""
-    before, after = step.result.before, step.result.after
-    if before and before.blocks and before.blocks != after.blocks:
-        sweep.route_unblocked()
+    sweep.route_if_unblocked(step.result)
     return step.card

@@ -1,7 +1,7 @@
 """Writes a result of the engine into the database, inside the transition's transaction."""
 
 from collections.abc import Iterator
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import partial
 from typing import Any
 
@@ -28,6 +28,8 @@ from approvals.models import (
     Content,
     Decision,
     Event,
+    LastAdmission,
+    LookedUp,
     Observation,
     Outcome,
     Revision,
@@ -46,6 +48,7 @@ def store(
     person: User | None,
     shown_for: timedelta | None,
     readings: dict[Pot, pots.Reading],
+    leased_until: datetime | None,
 ) -> list[StandingApproval]:
     """Stores a result under the matrix `version` in force, and returns the standing approvals that ended."""
     case = result.case
@@ -55,7 +58,7 @@ def store(
     erasure = ErasedContent.of(card, case)
     with rows.Batch() as batch:
         records, new_events = list(_records(card, case, version, person)), _events(card, case)
-        if _store_card(batch, card, result, version, keeps_date=bool(erasure and erasure.for_age)):
+        if _store_card(batch, card, result, version, leased_until, keeps_date=bool(erasure and erasure.for_age)):
             events.add_with(batch, new_events, records, card)
             for record in records:
                 batch.insert([record])
@@ -70,12 +73,16 @@ def store(
     return ended
 
 
-def _store_card(batch: rows.Batch, card: Card, result: Result, version: int, *, keeps_date: bool) -> bool:
+def _store_card(
+    batch: rows.Batch, card: Card, result: Result, version: int, leased_until: datetime | None, *, keeps_date: bool
+) -> bool:
     """Writes the card's row, and returns whether it changed."""
     case, columns, stored = result.case, _state_columns(card, result), vars(card)
     has_new_body = any(isinstance(each.record, typed.RevisionRecord | typed.ErasureRecord) for each in case.events)
     columns |= list_columns.columns(card, result, columns["state_text"], has_new_body=has_new_body)
     columns["inbox_key"] = "" if columns["has_decisions"] else list_columns.inbox_key(card, result)
+    if case.state.lookups or card.read_due_at:
+        columns |= _reading_columns(result, leased_until)
     # A closed card's body is not even parsed, unless it is replaced.
     if has_new_body or card.is_open:
         card.body = body = case.card
@@ -93,7 +100,8 @@ def _store_card(batch: rows.Batch, card: Card, result: Result, version: int, *, 
     if result.before is None:
         batch.insert([card])
     else:
-        batch.update(card, [*changed, "changed_at", *(["content"] if has_new_body else [])])
+        new_facts = ["looked_up"] if any(isinstance(each.record, typed.FactsRecord) for each in case.events) else []
+        batch.update(card, [*changed, "changed_at", *(["content"] if has_new_body else []), *new_facts])
     return True
 
 
@@ -115,6 +123,15 @@ def _state_columns(card: Card, result: Result) -> dict[str, Any]:
         "result": state.outcome.result.value if state.outcome else "",
         "due_at": result.due_at,
         "waits_on": case.waits_on if state.is_open else None,
+    }
+
+
+def _reading_columns(result: Result, leased_until: datetime | None) -> dict[str, Any]:
+    due_at, connections = result.read_due_at, (each.connection for each in result.case.state.lookups.values())
+    return {
+        "read_due_at": due_at and max(due_at, leased_until or due_at),
+        "read_leased_until": leased_until,
+        "read_from": min(connections, default=""),
     }
 
 
@@ -142,12 +159,16 @@ def _records(card: Card, case: Case, version: int, person: User | None) -> Itera
             case typed.RevisionRecord(number, digest, document, is_refresh):
                 card.content = content = _content(document.plain())
                 yield row(Revision, number=number, digest=digest, is_refresh=is_refresh, by=person, content=content)
+            case typed.FactsRecord(facts, is_after):
+                content = _content({"facts": facts})
+                card.looked_up = card.looked_up if is_after else content
+                yield row(LookedUp, seq=seq, is_after=is_after, content=content)
             case typed.DecisionRecord():
                 yield row(Decision, seq=seq, by=person, matrix_id=version, **vars(record))
             case typed.AdmissionRecord():
                 fields = dict(vars(record))
                 standing, used_rules = fields.pop("standing"), fields.pop("used_rules")
-                del fields["spends"]
+                del fields["spends"], fields["addresses"]
                 yield row(Admission, seq=seq, standing_id=standing, matrix_id=version, **fields)
                 yield from (rows.new(RuleUse, agent_id=card.agent_id, rule=rule, at=case.now) for rule in used_rules)
             case typed.OutcomeRecord(result, report):
@@ -155,13 +176,15 @@ def _records(card: Card, case: Case, version: int, person: User | None) -> Itera
                 yield rows.new(Outcome, admission_id=card.id, seq=seq, at=case.now, **fields)
             case requests.Observation() as observation:
                 content = _content(observation.plain())
-                yield row(Observation, seq=seq, by=person, effect=observation.effect, content=content)
+                by = {"by": person, "by_server": event.actor is Actor.SYSTEM}
+                yield row(Observation, seq=seq, effect=observation.effect, content=content, **by)
     # Routings come last, since they refer to the content of the card's latest revision.
     for routing in (each.record for each in case.events if isinstance(each.record, typed.RoutingRecord)):
         yield row(
             Routing,
             revision=routing.revision,
             content_id=card.content_id,
+            looked_up_id=card.looked_up_id,
             matrix_id=version,
             status=routing.status,
             afresh=routing.is_first,
@@ -204,5 +227,9 @@ def _store_spends(batch: rows.Batch, card: Card, result: Result, readings: dict[
     for record in (each.record for each in result.case.events):
         if isinstance(record, typed.AdmissionRecord):
             batch.insert(pots.new_rows(card, record.spends, readings, result.case.now))
+            batch.insert(
+                (rows.new(LastAdmission, address=each, card_id=card.id) for each in record.addresses),
+                on_conflict='ON CONFLICT ("address") DO UPDATE SET "card_id" = EXCLUDED."card_id"',
+            )
     if result.before and result.before.given_back != result.after.given_back:
         Spend.objects.filter(card=card).update(given_back=result.after.given_back)

@@ -65,8 +65,10 @@ def catch_up(among: QuerySet[Card]) -> None:
     _catch_up(among.filter(queries.timer_due(timezone.now()) | queries.unblocked()), _BATCH, _SECONDS_IN_A_REQUEST)
 
 
-def route_unblocked() -> None:
+def route_if_unblocked(result: engine.Result) -> None:
     """Routes the cards behind a block that has just ended, so that they need not wait for the sweep."""
+    if not (result.before and result.before.blocks and result.before.blocks != result.after.blocks):
+        return
     try:
         if _first_unblocked():
             _catch_up(Card.objects.filter(queries.unblocked()), _RELEASED_AT_ONCE, _SECONDS_IN_A_REQUEST)

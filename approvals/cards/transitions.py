@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from datetime import timedelta
+from datetime import datetime, timedelta
 from uuid import UUID
 
 from django.db import connection
@@ -11,11 +11,14 @@ from django.db.models import QuerySet
 
 from admission import engine
 from admission.base.errors import Conflict
+from admission.state.readings import ReadingPlan
 from approvals.cards import queries, storage
 from approvals.cards.lookup import DatabaseLookup
 from approvals.core import hash_key, pause_files, pauses, policy, standing_approvals, transactions
 from approvals.db.prepared import prepared
 from approvals.models import Agent, Card, StandingApproval, Summary, User
+
+_READING_LEASE = timedelta(seconds=10)
 
 
 class CardConflict(Conflict):
@@ -29,6 +32,9 @@ class CardConflict(Conflict):
 @dataclass
 class Transition:
     policy: policy.Policy
+    reads: bool = False
+    """Its caller reads the card's sources afterwards, if that is due. Otherwise the worker does."""
+    leased: ReadingPlan | None = None
     card: Card = field(init=False)
     result: engine.Result = field(init=False)
     ended_standing: list[StandingApproval] = field(default_factory=list)
@@ -40,15 +46,28 @@ class Transition:
         stored = snapshot(card, self.policy) if card.state_text else None
         lookup = DatabaseLookup(card.id, card.agent_id, self.policy)
         self.card, self.result = card, engine.apply(stored, command, self.policy.matrix, lookup)
-        self.ended_standing = storage.store(card, self.result, self.policy.version, person, shown_for, lookup.readings)
+        lease = self._lease(command) if self.result.case.state.lookups else None
+        version = self.policy.version
+        self.ended_standing = storage.store(card, self.result, version, person, shown_for, lookup.readings, lease)
+
+    def _lease(self, command: engine.Command) -> datetime | None:
+        """Returns until when no other process is to read the card's sources."""
+        now, until = self.result.case.now, self.card.read_leased_until
+        if isinstance(command, engine.Read | engine.AdmitAfterReading | engine.Revise | engine.ReportOutcome):
+            # The reading has ended, or is of no use any more.
+            until = None
+        if until and now < until <= now + _READING_LEASE:
+            return until
+        self.leased = self.result.reading_plan if self.reads and not self.result.refusal else None
+        return now + _READING_LEASE if self.leased else None
 
 
 @contextmanager
-def transition() -> Iterator[Transition]:
+def transition(*, reads: bool = False) -> Iterator[Transition]:
     """Opens the transaction. A refusal is raised only after the commit, so that the events it came with are stored."""
     pauses.store_waiting()
     with transactions.writing(checks_key=False):
-        yield (step := Transition(policy.in_force()))
+        yield (step := Transition(policy.in_force(), reads))
         if not hasattr(step, "result"):  # The caller found nothing to apply.
             return
         if step.result.preflight and step.result.preflight.allowed:
@@ -84,7 +103,7 @@ def lock(card_id: UUID, agent: Agent | None = None) -> Card:
 
 def snapshot(card: Card, in_force: policy.Policy) -> engine.Snapshot:
     key = hash_key.at(in_force.stamp)
-    return engine.Snapshot(str(card.id), card.agent.facts, card.state_text, lambda: card.body, key)
+    return engine.Snapshot(str(card.id), card.agent.facts, card.state_text, lambda: card.body, key, lambda: card.facts)
 
 
 @prepared

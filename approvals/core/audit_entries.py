@@ -20,6 +20,7 @@ from approvals.models import (
     Content,
     Decision,
     Event,
+    LookedUp,
     MatrixVersion,
     Observation,
     Outcome,
@@ -31,8 +32,8 @@ REVISING = ("submitted", "revised", "refreshed", "edited")
 # SQLite lets a forger put bytes where text was. They get a digest too, so that their record can be named.
 _CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"), default=repr)
 
-AuditedRecord = Revision | Decision | Admission | Outcome | Observation | MatrixVersion
-HoldingContent = TypeVar("HoldingContent", Revision, Outcome, Observation)
+AuditedRecord = Revision | Decision | Admission | Outcome | Observation | LookedUp | MatrixVersion
+HoldingContent = TypeVar("HoldingContent", Revision, Outcome, Observation, LookedUp)
 SealOfRevision = Callable[[UUID, int], str]
 
 
@@ -66,7 +67,7 @@ def of(
             "data": event.data,
             "records": [_plain(record, seal_of) for record in own],
         }
-        holders = (record for record in own if isinstance(record, Revision | Outcome | Observation))
+        holders = (record for record in own if isinstance(record, Revision | Outcome | Observation | LookedUp))
         yield Entry(event, plain, [record.content for record in holders if record.content])
 
 
@@ -103,7 +104,9 @@ def _plain(record: AuditedRecord, seal_of: SealOfRevision) -> dict[str, Any]:
         fields |= {"kind": "revision", "by": record.by and record.by.username, "content": record.content.seal}
     elif isinstance(record, Observation):
         fields = {"kind": "observation", "by": record.by and record.by.username, "effect": record.effect}
-        fields |= {"content": record.content.seal}
+        fields |= {"content": record.content.seal} | ({"by_server": True} if record.by_server else {})
+    elif isinstance(record, LookedUp):
+        fields = {"kind": "facts", "is_after": record.is_after, "content": record.content.seal}
     elif isinstance(record, Outcome):
         fields = _fields(record, "result", "reported")
         fields |= {"kind": "outcome", "content": record.content and record.content.seal}

@@ -9,6 +9,7 @@ SQLite has one writer at a time and needs nothing else. On PostgreSQL, locks are
    of a standing approval. Whatever ends a standing approval acquires it too.
 4. The agent, where one of its limits is counted.
 5. The pots of the budgets that count the card, at an admission, in the order of their checksums.
+6. The addresses of its lookups, likewise.
 
 So a submission with `?admit` acquires the key's lock, then the action's, the agent's and those of its pots.
 A change to a webhook acquires the policy's lock, shared, and then one lock for all webhooks.
@@ -31,7 +32,7 @@ _sqlite_writer = threading.RLock()
 
 
 class Scope(IntEnum):
-    """The first half of an advisory lock's key, which says what kind of thing it locks. It also orders 3 to 5 above."""
+    """The first half of an advisory lock's key, which says what kind of thing it locks. It also orders 3 to 6 above."""
 
     POLICY = 0x534B_0001
     KEY = 0x534B_0002
@@ -39,6 +40,7 @@ class Scope(IntEnum):
     AGENT = 0x534B_0004
     MIGRATION = 0x534B_0005
     POT = 0x534B_0006
+    ADDRESS = 0x534B_0007
     WEBHOOKS = 0x534B_0010
     CHAIN = 0x534B_0011
 

@@ -13,7 +13,7 @@ from functools import partial
 from types import FrameType
 from typing import Any
 
-from approvals.live import bodies, connections, refusals, wakeups
+from approvals.live import bodies, connections, refusals, turns, wakeups
 from approvals.live.bounds import Bounds
 from approvals.live.callers import CallerCache, LookUp
 from approvals.live.hub import Hub, WakeReason
@@ -78,7 +78,8 @@ class LongPollMiddleware:
             await self._sender.send(answer, caller, scope, send)
 
     async def _answer(self, caller: Caller, scope: Message, body: bytes) -> Answer | None:
-        async with self._bounds.queue_for(caller, scope["method"], scope["path"]).turn(caller):
+        async with self._bounds.queue_for(caller, scope["method"], scope["path"]).turn(caller) as turn:
+            turns.current.set(turn)
             # A change is still made, since whoever pressed Stop and closed the tab meant it.
             if scope["method"] in ("GET", "HEAD") and scope[connections.SCOPE_KEY].is_closed:
                 return None

@@ -75,6 +75,27 @@ class Quota:
             self.release(caller, amount)
 
 
+class Turn:
+    """The gates that one request has acquired."""
+
+    def __init__(self, gates: tuple[Gate, ...]) -> None:
+        self.loop, self._gates = asyncio.get_running_loop(), gates
+        self._acquired: list[Gate] = []
+        self.has_ended = False
+
+    async def acquire(self) -> None:
+        for gate in self._gates:
+            await gate.acquire()
+            self._acquired.append(gate)
+        if self.has_ended:
+            # The request was cancelled while its thread had stepped aside.
+            self.release()
+
+    def release(self) -> None:
+        while self._acquired:
+            self._acquired.pop().release()
+
+
 class FairQueue:
     """Lets callers take turns: only `share.per_caller` requests of one caller stand in line, and its others behind.
 
@@ -88,24 +109,23 @@ class FairQueue:
         self._requests: dict[Hashable, int] = {}
 
     @asynccontextmanager
-    async def turn(self, caller: Hashable, timeout: float | None = None) -> AsyncIterator[None]:
+    async def turn(self, caller: Hashable, timeout: float | None = None) -> AsyncIterator[Turn]:
         """`timeout` limits the wait for the turn, and raises `TimeoutError`."""
-        requests, acquired = self._requests.get(caller, 0), []
+        requests = self._requests.get(caller, 0)
         if requests >= self._most_waiting:
             detail = f"One caller may have {self._most_waiting} requests under way at once."
             raise OverCapacity("too_many_requests", detail)
         if not requests:
             self._own[caller] = asyncio.Semaphore(self._per_caller)
         self._requests[caller] = requests + 1
+        turn = Turn((self._own[caller], *self._gates))
         try:
             async with nullcontext() if timeout is None else asyncio.timeout(timeout):
-                for gate in (self._own[caller], *self._gates):
-                    await gate.acquire()
-                    acquired.append(gate)
-            yield
+                await turn.acquire()
+            yield turn
         finally:
-            for gate in reversed(acquired):
-                gate.release()
+            turn.has_ended = True
+            turn.release()
             self._requests[caller] -= 1
             if not self._requests[caller]:
                 del self._requests[caller], self._own[caller]

@@ -3,12 +3,12 @@
 from approvals.models.accounts import Agent, Group, Invitation, Link, LinkPurpose, Role, Token, User
 from approvals.models.cards import Card, Content, Revision, Routing, Sighting
 from approvals.models.events import Author, AuthorKind, ChainHead, ChainLink, Event
-from approvals.models.lookups import ActionBlock, ActionHistory, Audience, RuleUse
+from approvals.models.lookups import ActionBlock, ActionHistory, Audience, LastAdmission, RuleUse
 from approvals.models.outbox import ChannelKind, DecisionTotal, Delivery, DeliveryStatus, OutboxEntry, Receiver
 from approvals.models.policy import AppliedVersion, Backtest, Draft, Installation, MatrixVersion, Pause
 from approvals.models.proposals import Proposal, ProposalStatus
 from approvals.models.receipts import ReceiptKey
-from approvals.models.records import Admission, Decision, Observation, Outcome, StandingApproval
+from approvals.models.records import Admission, Decision, LookedUp, Observation, Outcome, StandingApproval
 from approvals.models.search import SearchText
 from approvals.models.spends import Spend
 from approvals.models.submissions import Submission

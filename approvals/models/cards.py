@@ -25,7 +25,7 @@ def seal_of(salt: str, text: str) -> str:
 
 
 class Content(Record):
-    """A card, a report or an observation as it was sent. Other records only refer to it, so it can be erased."""
+    """A card, a report, an observation or looked-up facts. Other records only refer to it, so it can be erased."""
 
     text = models.TextField()
     """JSON as text, since PostgreSQL's jsonb rewrites numbers and key order."""
@@ -101,6 +101,14 @@ class Card(models.Model):
     inbox_key = models.TextField(db_default="")
     """Its status and groups as a JSON list, while those alone decide its place in every inbox. Otherwise empty."""
     gist_text = models.TextField(db_default="{}")
+    looked_up = models.ForeignKey(Content, models.PROTECT, null=True, related_name="+", db_index=False)
+    """The facts that its lookups last gave, or on which it was admitted."""
+    read_due_at = models.DateTimeField(null=True)
+    """When its sources must next be read, but not before `read_leased_until`."""
+    read_leased_until = models.DateTimeField(null=True)
+    """Some process is reading them. If that dies, another takes over after this time."""
+    read_from = models.CharField(max_length=limits.NAME_LENGTH, blank=True, db_default="", default="")
+    """One of its connections, so that the cards of a slow one can be passed over."""
     short_state_text = models.TextField(null=True)  # noqa: DJ001
     """What lists read in place of a large `state_text`."""
 
@@ -129,6 +137,7 @@ class Card(models.Model):
             models.Index(fields=["changed_at"], name="changed_cards"),
             models.Index(fields=["changed_at"], condition=Q(holds_content=True, is_open=False), name="cards_to_erase"),
             models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="due_cards"),
+            models.Index(fields=["read_due_at"], condition=Q(read_due_at__isnull=False), name="cards_to_read"),
             models.Index(fields=["waits_on"], condition=Q(waits_on__isnull=False), name="blocked_cards"),
             models.Index(fields=["changed_at"], condition=Q(has_new_claim=True), name="cards_with_new_claims"),
         ]
@@ -144,6 +153,12 @@ class Card(models.Model):
     @cached_property
     def gist(self) -> Gist:
         return Gist.model_validate_json(self.gist_text)
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        """The stored facts by lookup. Agents must never see them. Of a lookup with no `read_at`, they are outdated."""
+        facts: dict[str, Any] = self.looked_up.value["facts"] if self.looked_up else {}
+        return facts
 
     @cached_property
     def body(self) -> document.Card:
@@ -190,4 +205,5 @@ class Routing(Record):
     afresh = models.BooleanField(default=False)
     """Whether it is the first routing of a revision, which owes nothing to earlier votes or versions."""
     facts = models.JSONField()
+    looked_up = models.ForeignKey(Content, models.PROTECT, null=True, related_name="+", db_index=False)
     at = models.DateTimeField()

@@ -87,3 +87,10 @@ class Audience(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["card", "group"], name="one_audience_per_group")]
+
+
+class LastAdmission(models.Model):
+    """The writing card that was last admitted at a lookup address. A reading that it overtook is out of date."""
+
+    address = models.CharField(max_length=64, primary_key=True)
+    card = models.ForeignKey(Card, models.PROTECT, related_name="+", db_index=False)

@@ -110,7 +110,19 @@ class Observation(Record):
     card = models.ForeignKey(Card, models.PROTECT, related_name="observations")
     seq = models.PositiveIntegerField()
     by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
-    """Null if the card's agent made it."""
+    """Null if the card's agent made it, or the server."""
+    by_server = models.BooleanField(default=False, db_default=False)
     effect = models.CharField(max_length=16)
+    content = models.ForeignKey(Content, models.PROTECT, related_name="+", db_index=False)
+    at = models.DateTimeField()
+
+
+class LookedUp(Record):
+    """The facts that a card's lookups gave, whenever they differ from those before."""
+
+    card = models.ForeignKey(Card, models.PROTECT, related_name="readings")
+    seq = models.PositiveIntegerField()
+    is_after = models.BooleanField()
+    """They were read after the action, to confirm it."""
     content = models.ForeignKey(Content, models.PROTECT, related_name="+", db_index=False)
     at = models.DateTimeField()

@@ -19,7 +19,7 @@ from django.utils import timezone
 from kombu.exceptions import OperationalError
 from redis import RedisError
 
-from approvals.cards import sweep
+from approvals.cards import readings, sweep
 from approvals.db.prepared import prepared
 from approvals.live.worker_wakeups import BATCH_SECONDS, POLL_SECONDS, URGENT, Listener
 from approvals.models import Backtest
@@ -138,6 +138,7 @@ class Scheduler(beat.Scheduler):
 def _deadlines(now: datetime) -> Iterator[tuple[Job, datetime]]:
     """Yields each job that the database holds work for, with the time from which it can be done."""
     yield from ((_SWEEP, at) for at in sweep.deadlines(now))
+    yield from (((tasks.read_sources.name,), at) for at in readings.next_due())
     yield from ((_DISPATCH, now) for _entry in outbox.oldest_entries(most=1))
     yield from (((tasks.deliver.name, kind), at) for kind, at in outbox.next_deliveries())
     yield from (((tasks.resume_backtests.name,), at) for at in _backtest_leases())

@@ -13,7 +13,7 @@ from kombu.exceptions import OperationalError as BrokerError
 from redis import RedisError
 
 from approvals.accounts import sign_ins, single_sign_on
-from approvals.cards import erasure
+from approvals.cards import erasure, readings
 from approvals.cards.sweep import sweep as sweep_cards
 from approvals.core import form_submissions, write_ahead_log
 from approvals.matrices import backtests
@@ -39,7 +39,7 @@ class _Serial:
                 work()
 
 
-_sweeping, _dispatching = _Serial(), _Serial()
+_sweeping, _dispatching, _reading = _Serial(), _Serial(), _Serial()
 
 
 @app.task(name="secondkey.sweep")
@@ -64,6 +64,12 @@ def dispatch_outbox() -> None:
 def deliver(kind: str) -> None:
     with _using_the_database("The outbox"):
         delivery_threads.drain(kind, lambda: _start(deliver, kind))
+
+
+@app.task(name="secondkey.read_sources")
+def read_sources() -> None:
+    with _using_the_database("A lookup"):
+        _reading.run(readings.start_due)
 
 
 @app.task(name="secondkey.tidy")

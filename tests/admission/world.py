@@ -21,13 +21,15 @@ from admission.card.document import Card
 from admission.card.facts import HISTORY_PERIOD, Agent
 from admission.card.lifecycle import Status
 from admission.permissions import Permissions
+from admission.policy import lookups
 from admission.policy.matrix import Matrix
 from admission.routing import standing_approvals
 from admission.state import guidance
 from admission.state.card_state import CardState
 from admission.state.decision_input import Decision
-from admission.state.events import AdmissionRecord, RevisionRecord
+from admission.state.events import AdmissionRecord, FactsRecord, RevisionRecord
 from admission.state.lookup import COUNTED_RESULTS, Facts, PotUse, StoredBlock
+from admission.state.readings import Reading, SourceAnswer
 from admission.state.requests import Observation, Preflight, Report
 
 HASH_KEY = b"A key for tests"
@@ -107,6 +109,9 @@ class World:
         """Each automatic admission under a rule: the agent, the rule and the time."""
         self.spends = []
         """Each admission in each pot: the card, the spend and the time."""
+        self.last_admitted = {}
+        self.source = {}
+        """What the source answers at each path. Any other path fails."""
         self.serial, self.block_ids = count(1), count(1)
 
     def apply(self, *rules, **more):
@@ -162,6 +167,8 @@ class World:
         }
         open_cards = sum(each.state.is_open for each in own) if needs.open_cards else 0
         facts = Facts(self.now, tuple(self.pauses), open_cards, members, frozenset(self.away))
+        last = {each: self.last_admitted[each] for each in needs.addresses if each in self.last_admitted}
+        facts = replace(facts, last_admitted=last)
         if (action := needs.action) is None:
             return facts
         runs = [each.state for each in own if each.action == action.hashes[0] and each.state.outcome]
@@ -199,6 +206,14 @@ class World:
             last_in_the_way, _amount = counted.pop(0)
         return PotUse(used, last_in_the_way)
 
+    def read_sources(self, plan):
+        def answer(fetch):
+            if fetch.path not in self.source:
+                return SourceAnswer(failure="No connection could be made.")
+            return SourceAnswer(lookups.facts_in(jsontext.dumps(self.source[fetch.path]).encode(), fetch.lookup.keep))
+
+        return Reading(plan, {each.name: answer(each) for each in plan.fetches})
+
     def put_on_trial(self, duration, agent="bot"):
         """With no duration, it ends the trial."""
         self.agents[agent] = replace(self.agents[agent], trial_until=duration and self.now + parse_duration(duration))
@@ -213,10 +228,13 @@ class Ticket:
     def __init__(self, world, id_, agent, body):
         self.world, self.id, self.agent, self.body = world, id_, agent, body
         self.events, self.blocks, self.state_text = [], [], None
+        self.facts = {}
 
     def apply(self, command):
         world, agent = self.world, self.world.agents[self.agent]
-        stored = self.state_text and engine.Snapshot(self.id, agent, self.state_text, lambda: self.card, HASH_KEY)
+        stored = self.state_text and engine.Snapshot(
+            self.id, agent, self.state_text, lambda: self.card, HASH_KEY, lambda: self.facts
+        )
         result = engine.apply(stored, command, world.matrix, lambda needs: world.look_up(self, needs))
         self._store(result)
         if result.refusal:
@@ -240,7 +258,10 @@ class Ticket:
         for record in (each.record for each in case.events):
             if isinstance(record, RevisionRecord):
                 self.card = Card.parse(jsontext.loads_stored(jsontext.dumps(record.document.plain())))
+            elif isinstance(record, FactsRecord) and not record.is_after:
+                self.facts = jsontext.loads_stored(jsontext.dumps(record.facts))
             elif isinstance(record, AdmissionRecord):
+                world.last_admitted = world.last_admitted | dict.fromkeys(record.addresses, self.id)
                 world.uses = [*world.uses, *((self.agent, rule, case.now) for rule in record.used_rules)]
                 world.spends = [*world.spends, *((self, each, case.now) for each in record.spends)]
                 if record.standing:
@@ -251,6 +272,12 @@ class Ticket:
     def read(self):
         self.apply(engine.Tick())
         return self.state
+
+    def look_up(self):
+        """Reads the card's sources if that is due, as the worker would."""
+        if plan := self.apply(engine.Tick()).reading_plan:
+            self.apply(engine.Read(self.world.read_sources(plan)))
+        return self
 
     def permissions(self, person):
         return Permissions(self.apply(engine.Tick(person)).case, person)
@@ -313,7 +340,11 @@ class Ticket:
         request = {name: self.body.get(name) for name in ("environment", "action", "execution")}
         request["evidence_versions"] = {item["id"]: item.get("version") for item in self.body.get("evidence", ())}
         parsed = sent(Preflight, request | {"attempt": "try-1", "digest": self.state.digest} | changes)
-        return self.apply(engine.Admit(parsed)).preflight.replayed
+        answer = self.apply(engine.Admit(parsed)).preflight
+        if answer.must_read:
+            answer = self.apply(engine.Admit(parsed, self.world.read_sources(answer.must_read))).preflight
+        assert answer.allowed
+        return answer.replayed
 
     def report(self, result, attempt="try-1"):
         self.apply(engine.ReportOutcome(sent(Report, {"attempt": attempt, "result": result})))

@@ -14,10 +14,10 @@ from admission.base import amounts, limits
 from admission.base.reasons import Reason, clipped, gettext_noop as _, phrase, reason
 from admission.policy.conditions import regular_expressions, syntax
 from admission.policy.conditions.evaluation import Evaluation
-from admission.policy.conditions.runtime import EvaluationError, NoValue, StepLimit
-from admission.policy.conditions.values import NULL, NUMBER, TEXT, bounded, parse_number, type_of
+from admission.policy.conditions.runtime import EvaluationError, NoFacts, NoValue, StepLimit
+from admission.policy.conditions.values import NULL, NUMBER, TEXT, bounded, type_of
 
-Use = Literal["rule_condition", "entry_condition", "entry_targets", "budget_sum", "budget_by"]
+Use = Literal["rule_condition", "entry_condition", "entry_targets", "budget_sum", "budget_by", "confirm"]
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,8 @@ class Failure:
     """An expression gave no usable value. The cause quotes the expression, never the card, so erasure can leave it."""
 
     cause: str
+    lookup: str | None = None
+    """The lookup for lack of whose facts it failed."""
 
     def __bool__(self) -> bool:
         raise TypeError("A failed expression is neither true nor false.")
@@ -33,6 +35,8 @@ class Failure:
 def check(source: str, use: Use) -> str:
     """Raises ValueError unless the expression compiles and could give what its place needs."""
     gives = syntax.result_type(source, with_targets=not use.startswith("entry"))
+    if use != "confirm" and not use.startswith("entry") and "before" in source and reads(source, "before"):
+        raise ValueError(phrase("Only a tool's 'confirm' can read 'before'."))
     if use == "budget_sum":
         if gives not in ("dyn", "int"):
             raise ValueError(phrase("The expression gives %(type)s, not a number.", type=gives))
@@ -45,6 +49,16 @@ def check(source: str, use: Use) -> str:
     elif gives not in ("dyn", "bool"):
         raise ValueError(phrase("The expression gives %(type)s, not true or false.", type=gives))
     return source
+
+
+@lru_cache(maxsize=4096)
+def reads(source: str, variable: str) -> bool:
+    nodes = [syntax.parse(source, with_targets=True)]
+    while nodes:
+        if (node := nodes.pop()).operator == "variable" and node.detail == variable:
+            return True
+        nodes += node.operands
+    return False
 
 
 def mistakes(source: str) -> Iterator[Reason]:
@@ -82,8 +96,18 @@ class Answers(Protocol):
 class Call:
     """Evaluates expressions for one call of a tool. They all share one limit on their steps."""
 
-    def __init__(self, *, args: dict[str, Any], tool: str, agent: str, environment: str) -> None:
+    def __init__(
+        self,
+        *,
+        args: dict[str, Any],
+        tool: str,
+        agent: str,
+        environment: str,
+        facts: dict[str, Any] | None = None,
+        before: dict[str, Any] | None = None,
+    ) -> None:
         self._variables: dict[str, Any] = {"args": args, "tool": tool, "agent": agent, "environment": environment}
+        self._variables |= {"facts": dict(facts or {}), "before": before or {}}
         self._step_limit = StepLimit()
 
     def is_true(self, source: str, targets: tuple[str, ...] | Failure | None = None) -> bool | Failure:
@@ -136,12 +160,6 @@ class Call:
         return Failure("it did not give a text or a list of texts")
 
 
-def number_in(text: str) -> Decimal | None:
-    """Returns the number that a text spells, if it does."""
-    number = parse_number(text, StepLimit())
-    return number if isinstance(number, Decimal) else None
-
-
 @lru_cache(maxsize=16384)
 def constant_in(environment: str, source: str) -> bool | None:
     """Returns the value that a condition has for every call in this environment, or None if that varies.
@@ -163,4 +181,4 @@ def _evaluate(
     try:
         return evaluation.truth(tree) if as_condition else evaluation.value(tree)
     except EvaluationError as error:
-        return Failure(str(error))
+        return Failure(str(error), error.lookup if isinstance(error, NoFacts) else None)

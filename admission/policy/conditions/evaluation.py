@@ -6,7 +6,7 @@ from typing import Any
 
 from admission.policy.conditions import arithmetic, regular_expressions, values
 from admission.policy.conditions.functions import FUNCTIONS
-from admission.policy.conditions.runtime import NoValue, StepLimit, TypesDiffer, WrongType
+from admission.policy.conditions.runtime import NoFacts, NoValue, StepLimit, TypesDiffer, WrongType
 from admission.policy.conditions.syntax import Node
 from admission.policy.conditions.values import BOOLEAN, LIST, MAP, NUMBER, TEXT, Comparer, require, type_of
 
@@ -54,7 +54,7 @@ class Evaluation:
         if node.operator == "has":
             return node.detail in owner
         if node.detail not in owner:
-            raise _missing(node)
+            raise NoFacts(node.detail) if owner is self._variables.get("facts") else _missing(node)
         return owner[node.detail]
 
     def _index(self, node: Node) -> Any:
@@ -66,6 +66,8 @@ class Evaluation:
                 return owner[int(position)]
         elif Comparer(self._step_limit, agent_sets_both_types=False).contains(key, owner):
             return owner[_hashable(key)]
+        elif owner is self._variables.get("facts") and node.operands[1].operator == "literal":
+            raise NoFacts(str(key))
         raise _missing(node)
 
     def _map(self, node: Node) -> dict[Any, Any]:

@@ -48,6 +48,7 @@ def _checker(with_targets: bool) -> cel.Env:
     variables = texts | {"args": cel.Type.Map(cel.Type.STRING, cel.Type.DYN)}
     if with_targets:
         variables["targets"] = cel.Type.List(cel.Type.STRING)
+        variables |= dict.fromkeys(("facts", "before"), variables["args"])
     excluded = ", ".join(f"{{name: {name}}}" for name in _NUMBER_CONVERSIONS)
     return cel.NewEnv(
         config=cel.NewEnvConfigFromYaml(f"stdlib: {{exclude_functions: [{excluded}]}}"),

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from admission.base import limits
+from admission.base.reasons import clipped
 
 
 class EvaluationError(Exception):
@@ -12,6 +13,14 @@ class EvaluationError(Exception):
 
 class NoValue(EvaluationError):
     """A subexpression has no value. `&&` and `||` go on, because their other side may decide the answer alone."""
+
+
+class NoFacts(NoValue):
+    """The expression reads a lookup that has given no facts."""
+
+    def __init__(self, lookup: str) -> None:
+        super().__init__(f"facts.{clipped(lookup)} is missing")
+        self.lookup = lookup
 
 
 class OverLimit(EvaluationError):

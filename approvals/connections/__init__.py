@@ -1,0 +1,1 @@
+"""Connections: the services that Secondkey may call, with their addresses and secrets."""
