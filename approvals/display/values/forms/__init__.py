@@ -1,0 +1,1 @@
+"""The forms that an admin can give a value with `show`. Each adds to the exact value, and never replaces it."""
