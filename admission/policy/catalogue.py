@@ -7,8 +7,9 @@ from admission.base import limits, patterns
 from admission.base.reasons import Reason, gettext_noop as _, reason
 from admission.card.document import Card, Effect
 from admission.policy.arguments.schemas import Schema
-from admission.policy.conditions import Answers, Failure
+from admission.policy.conditions import Answers, Call, Failure
 from admission.policy.matrix import Entry, Matrix, Part
+from admission.policy.show import Show, ShownField
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,27 @@ def profile(card: Card, matrix: Matrix, call: Answers) -> Profile:
         schemas=tuple(entry.args for entry in applying + undecided if entry.args is not None),
         with_lookups=tuple(entry for entry in applying + undecided if entry.lookups or entry.confirm),
     )
+
+
+def show_for(card: Card, agent: str, matrix: Matrix) -> Show | None:
+    """Joins the `show` of the entries that certainly apply. The title and each field come from the most specific.
+
+    That is the tool's own name before a pattern, then an entry with `when` before one without, then the first.
+    """
+    if card.action is None:
+        return None
+    tool, args = card.action.tool, card.subject.args
+    entries = [(name, each) for name in matrix.patterns_for(tool) for each in matrix.tools[name] if each.show]
+    if not entries:
+        return None
+    entries.sort(key=lambda pair: (pair[0] != tool, pair[1].when is None))
+    call = Call(args=args, tool=tool, agent=agent, environment=card.environment or "")
+    shows = [each.show for _name, each in entries if each.show and (not each.when or call.is_true(each.when) is True)]
+    fields: dict[str, ShownField] = {}
+    for path, field in (pair for each in shows for pair in (each.fields or {}).items()):
+        fields.setdefault(path, field)
+    title = next((each.title for each in shows if each.title), None)
+    return Show.model_construct(title=title, fields=fields) if title or fields else None
 
 
 def _named_targets(call: Answers, expression: str | None) -> tuple[str, ...] | Failure:

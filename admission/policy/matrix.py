@@ -27,6 +27,7 @@ from admission.policy import conditions
 from admission.policy.arguments import schemas
 from admission.policy.lookups import HttpLookup, LookupName
 from admission.policy.schedules import Schedule
+from admission.policy.show import Show
 from admission.policy.windows import Period, Window
 
 DEFAULTS = "defaults"
@@ -102,6 +103,8 @@ class Entry(Document):
     """True once the action has happened. It reads the lookups as `facts`, and the preflight's reading as `before`."""
     confirm_within: Duration | None = None
     """How long after the action the server goes on checking `confirm`."""
+    show: Show | None = None
+    """How its cards read: their title, and the labels, order and forms of their values."""
 
 
 class Step(Document):
