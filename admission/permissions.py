@@ -62,7 +62,8 @@ class Permissions:
         """Why this person cannot make the decision that the card waits for, if it waits for one."""
         state = self.case.state
         if not self.is_eligible:
-            return quorum.not_eligible(state)
+            needs_person = state.open_takeover or state.unsettled or state.acceptance is Acceptance.PENDING
+            return quorum.not_eligible(state) if needs_person or state.status is Status.REQUIRES_APPROVAL else None
         if state.open_takeover:
             refusal = self.why_refused(Verdict.FINISH_TAKEOVER)
         elif state.status is Status.REQUIRES_APPROVAL:

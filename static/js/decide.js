@@ -46,6 +46,13 @@ function dropEditsOfErasedCard() {
   for (const key of Object.keys(sessionStorage)) if (key.startsWith(`${DRAFTS}/`)) sessionStorage.removeItem(key);
 }
 
+function openAround(element) {
+  const details = element?.closest("details");
+  if (!details) return;
+  openAround(details.parentElement);
+  details.open = true;
+}
+
 function begin() {
   delayApproval();
   dropEditsOfErasedCard();
@@ -53,7 +60,7 @@ function begin() {
   showWhatIsSent();
   const invalid = document.querySelector('.card [aria-invalid="true"]');
   // Only one form can be open, and during the swap the old one still was.
-  invalid?.closest("details")?.setAttribute("open", "");
+  openAround(invalid);
   // With focus on the card, the arrow keys scroll it.
   (invalid ?? firstArgument() ?? document.querySelector(".card > article")).focus();
 }
@@ -65,12 +72,17 @@ document.addEventListener("input", ({ target }) => {
 
 document.addEventListener("click", (event) => {
   const details = event.target.closest(".decide summary")?.parentElement;
-  if (!details || details.open) return;
+  if (!details || details.open || details.id === "more") return;
   // It is opened here and not by the browser a moment later, so that the very next key lands in the field.
   event.preventDefault();
-  details.open = true;
+  openAround(details);
   details.querySelector("textarea, [name=uses]").focus();
 });
+
+// "More" always opens with its list. This event does not bubble.
+document.addEventListener("toggle", ({ target }) => {
+  if (target.id === "more" && !target.open) target.querySelector("details[open]")?.removeAttribute("open");
+}, true);
 
 document.addEventListener("click", (event) => {
   // On a card that was swapped in, Firefox sends the form although no required option is selected.

@@ -16,7 +16,7 @@ function move(step) {
 
 function isBusy(target) {
   // An open form counts, so that words typed beside its field are not taken for commands.
-  return target.matches("textarea, select, input:not(#acknowledged, [name=option], #queue *)") || document.querySelector(".decide details[open], :popover-open");
+  return target.matches("textarea, select, input:not(#acknowledged, [name=option], #queue *)") || document.querySelector(".decide details[open]:not(#more), :popover-open");
 }
 
 document.addEventListener("keydown", (event) => {

@@ -53,12 +53,14 @@ function close(details) {
   const hadFocus = details.contains(document.activeElement);
   details.open = false;
   if (hadFocus) details.querySelector("summary").focus();
+  const outer = details.parentElement.closest("details[data-popup][open]");
+  if (outer) close(outer);
 }
 
 document.addEventListener("click", ({ target }) => {
   if (target.matches("[data-copied]")) copy(target);
   if (target.matches("[data-close]")) close(target.closest("details"));
-  for (const menu of document.querySelectorAll(".top details[open]")) menu.open = menu.contains(target);
+  for (const menu of document.querySelectorAll(".top details[open], #more[open]:not(:has(details[open]))")) menu.open = menu.contains(target);
 });
 
 // The panel's own button comes first: "And again" shares its form with "Approve once".

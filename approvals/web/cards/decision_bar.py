@@ -17,6 +17,9 @@ from approvals.web.cards.decision_forms import (
     forms_for,
 )
 
+# What fits in one row on a phone.
+_MOST_BUTTONS = 3
+
 
 class DecisionBar:
     def __init__(self, may: Permissions, sent: CardForm | None, refusal: Refusal | None) -> None:
@@ -34,7 +37,10 @@ class DecisionBar:
         shown = [sent if sent and sent.name == name else form() for name, form in forms.items() if name in offered]
         self.sent_is_gone = sent is not None and sent not in shown
         self.lead = next((form for form in shown if isinstance(form, LeadForm)), None)
-        self.others = [form for form in shown if form is not self.lead]
+        others = [form for form in shown if form is not self.lead]
+        needs_menu = self.lead is not None or len(others) > _MOST_BUTTONS
+        self.rare = [form for form in others if needs_menu and form.is_rare]
+        self.others = [form for form in others if form not in self.rare]
         self.stale_sign_in = may.stale_sign_in(Verdict(self.lead.name)) if self.lead else None
         self.may_edit, self.may_give_standing, self.acknowledgement = False, False, None
         if isinstance(self.lead, Approve):
@@ -45,6 +51,12 @@ class DecisionBar:
         if isinstance(self.lead, ApproveOnceOrStanding) and (longest := may.longest_standing):
             self.may_give_standing = may.may_give_standing
             self.lead.offer_standing(longest)
+
+    @property
+    def menu_is_open(self) -> bool:
+        """Whether a form under "More" has come back with an error."""
+        has_wrong_uses = self.lead is not None and "uses" in self.lead.errors
+        return has_wrong_uses or (self.sent in self.rare and not self.refusal)
 
 
 def acknowledgement(card: Card, requirements: Requirements) -> str:

@@ -41,6 +41,8 @@ class CardForm(Form):
     key: ClassVar[str] = ""
     tone: ClassVar[str] = ""
     opens_next_card: ClassVar[bool] = True
+    is_rare: ClassVar[bool] = False
+    """Its button goes under "More"."""
 
     def __init__(self, data: QueryDict | None = None) -> None:
         super().__init__(data, auto_id=f"{self.name}-%s")
@@ -201,6 +203,7 @@ class RequestEvidence(DecisionForm):
     title = _("Request evidence")
     explanation = _("The card goes back to the agent, and returns once each request is answered.")
     done = _("You asked for evidence on %s.")
+    is_rare = True
 
     items = text_field(_("What you need to see"), rows=3, help_text=_("One request on each line."))
 
@@ -213,6 +216,7 @@ class Stop(DecisionForm):
     title = _("Stop")
     explanation = _("Closes the card for good and revokes any approval. The agent cannot revise it.")
     done = _("You stopped %s.")
+    is_rare = True
 
     reason = text_field(_("Why"))
 
@@ -222,6 +226,7 @@ class TakeOver(DecisionForm):
     title = _("Take over")
     explanation = _("You handle this yourself. Until you finish, no agent may write to the same targets.")
     done = _("You took over %s. Finish the takeover here when you are done.")
+    is_rare = True
     opens_next_card = False
 
     reason = text_field(_("Why"))
@@ -242,6 +247,7 @@ class Feedback(DecisionForm):
     title = _("Give feedback")
     explanation = _("It goes to the admins. It changes neither this card nor any rule.")
     done = _("Your feedback on %s is recorded.")
+    is_rare = True
     opens_next_card = False
 
     reason = text_field(_("What should change"), rows=3)

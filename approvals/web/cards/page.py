@@ -93,6 +93,12 @@ class CardPage:
         self.observations = records.observations(card)
         self.report = records.report(card)
 
+    @property
+    def rules_unmet(self) -> list[RuleProgress]:
+        """One for each set of groups, since the same votes count for every rule that asks them."""
+        unmet = sorted((each for each in self.rules if each.missing), key=lambda each: each.missing)
+        return list({each.groups: each for each in unmet}.values())
+
     @cached_property
     def standing_approval(self) -> StandingApproval | None:
         """The standing approval that was given on this card, or that covers it."""

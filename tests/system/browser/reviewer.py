@@ -39,10 +39,17 @@ class Reviewer:
         self.wait_for_keys()
         self.page.keyboard.press(key)
 
+    def click(self, control):
+        """Clicks a control of the decision bar, after opening "More" if it is there."""
+        expect(self.page.locator(control)).to_be_attached()
+        if self.page.locator(f"#more:not([open]) {control}").count():
+            self.page.locator("#more > summary").click()
+        self.page.locator(control).click()
+
     def send(self, decision, text, choice=None):
         """Opens that form, writes in its first field and sends it."""
+        self.click(f"#{decision} > summary")
         form = self.page.locator(f"#{decision}")
-        form.locator("summary").click()
         form.locator("textarea").first.fill(text)
         if choice:
             form.get_by_label(choice).check()

@@ -44,7 +44,10 @@ SKIP_REPEATED_STYLES = """() => {
     }
     axe.configure({ rules: [{ id: "color-contrast", selector: ":not([data-repeated-style])" }] });
 }"""
-TOGGLE = "(each, open) => each.popover ? each.togglePopover(open) : (each.open = open)"
+TOGGLE = """(each, open) => {
+    if (each.popover) return each.togglePopover(open);
+    for (let part = each; part; part = part.parentElement.closest("details[data-popup]")) part.open = open;
+}"""
 
 
 def show(page, response, body=None):

@@ -11,7 +11,7 @@ def test_approving_by_key_needs_the_acknowledgement_and_opens_the_next_card(ada,
     expect(page.locator("#acknowledged")).to_be_focused()
     page.keyboard.press("Space")
     page.keyboard.press("Enter")
-    page.get_by_text("Add a note or shorten").click()
+    ada.click("#with-note > summary")
     page.keyboard.type("Read it")
     page.keyboard.press("Escape")
     page.keyboard.press("a")

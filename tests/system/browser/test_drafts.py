@@ -16,7 +16,8 @@ def sign_in(page, name, card):
 
 
 def type_note(page, text):
-    page.locator(".terms summary").first.click()
+    page.locator("#more > summary").click()
+    page.locator("#with-note > summary").click()
     page.keyboard.type(text)
 
 
@@ -98,10 +99,10 @@ def test_ctrl_enter_sends_every_form_with_its_own_button(shared_server, ada, rob
     if form == "note":
         type_note(page, "Fine")
     elif form == "again":
-        page.locator("#again summary").click()
+        ada.click("#again > summary")
         page.locator("[name=uses]").fill("3")
     elif form == "edit":
-        page.locator("#edit").click()
+        ada.click("#edit")
         page.get_by_label("order").fill("2")
         page.keyboard.press("Control+Enter")
         expect(page.locator("#confirm")).to_be_enabled()

@@ -65,7 +65,7 @@ def test_a_double_click_and_a_reload_show_the_one_token(root, shared_server):
 def test_an_edit_confirmed_twice_says_so_and_back_leads_to_a_page(root, robot):
     card = robot.submit(plain_card(text="before") | {"editable": True})
     page = root.open(card)
-    page.locator("#edit").click()
+    root.click("#edit")
     page.get_by_label("text").last.fill("after")
     page.locator("#preview").click()
     # The page hears of the first click's change before the second click.

@@ -23,7 +23,7 @@ class Mouse:
         self.reviewer, self.page = reviewer, reviewer.page
 
     def press(self, control, key):
-        self.page.locator(control).click()
+        self.reviewer.click(control)
 
     def send(self, decision, text, first_choice=None):
         self.reviewer.send(decision, text, first_choice)
@@ -153,7 +153,7 @@ def test_the_key_that_approves_neither_accepts_nor_chooses(ada, robot):
 def test_an_edit_outlives_a_reload_and_a_revision_shows_a_banner(ada, robot):
     card = robot.submit(plain_card(order=1) | {"editable": True})
     page = ada.open(card)
-    page.locator("#edit").click()
+    ada.click("#edit")
     page.get_by_label("order").fill("2")
     page.reload()
     robot.revise(card["id"], plain_card(order=3) | {"editable": True})

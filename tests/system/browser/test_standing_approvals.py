@@ -33,7 +33,7 @@ def test_deciding_together_then_giving_and_revoking_a_standing_approval(shared_s
     ada.sees("You rejected 1 card.")
 
     ada.open(later)
-    page.locator("#again summary").click()
+    ada.click("#again > summary")
     page.keyboard.type("3\n")
     page.locator("#give-standing").click()
     ada.sees("You approved")
