@@ -143,6 +143,35 @@ class SetRetention(BaseModel, frozen=True):
     """None turns it off."""
 
 
+class Headers(BaseModel, frozen=True):
+    names: tuple[str, ...] = ()
+    values: tuple[str, ...] = Field((), exclude=True, repr=False)
+    """They are secret, so they are left out of a change's text."""
+
+
+class OfConnection(BaseModel, frozen=True):
+    connection: str
+
+
+class SetConnection(OfConnection, frozen=True):
+    url: str
+    environments: tuple[str, ...]
+    headers: Headers | None = None
+    """None keeps the stored ones, if there are any."""
+
+
+class AddConnection(SetConnection, frozen=True):
+    kind: Literal["add_connection"] = "add_connection"
+
+
+class ChangeConnection(SetConnection, frozen=True):
+    kind: Literal["change_connection"] = "change_connection"
+
+
+class RemoveConnection(OfConnection, frozen=True):
+    kind: Literal["remove_connection"] = "remove_connection"
+
+
 Change = (
     PublishMatrix
     | Invite
@@ -164,6 +193,9 @@ Change = (
     | RetireGroup
     | SetSecondAdmin
     | SetRetention
+    | AddConnection
+    | ChangeConnection
+    | RemoveConnection
 )
 
 CHANGES: TypeAdapter[Change] = TypeAdapter(Annotated[Change, Field(discriminator="kind")])

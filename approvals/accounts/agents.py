@@ -22,11 +22,11 @@ from admission.admin.changes import (
     SetOwner,
     StartTrial,
 )
-from admission.base import jsontext
 from admission.base.errors import invalid
 from approvals.accounts import people
 from approvals.audit import token_hashes
 from approvals.core import changes, identities, policy, transactions, trials
+from approvals.core.environments import clean_environments
 from approvals.db import locks
 from approvals.live import parking
 from approvals.models import Agent, Author, Token, User
@@ -50,7 +50,7 @@ def add_agent(author: Author, name: str, environments: Iterable[str], owner: str
 
 
 def create(author: Author, change: AddAgent) -> Agent:
-    name, environments = _check_new_name(change.agent, Agent.objects.all()), _clean_environments(change.environments)
+    name, environments = _check_new_name(change.agent, Agent.objects.all()), clean_environments(change.environments)
     agent = Agent.objects.create(name=name, environments=environments, owner=_owner(change.owner))
     token = token_hashes.for_event(_store_token(agent, change.token))
     changes.record("agent_added", author, agent=name, environments=agent.environments, owner=agent.facts.owner, **token)
@@ -60,7 +60,7 @@ def create(author: Author, change: AddAgent) -> Agent:
 def change_environments(author: Author, change: ChangeEnvironments) -> None:
     agent = get_agent(change.agent)
     before = set(agent.environments)
-    agent.environments = _clean_environments([*(before - set(change.withdraw)), *change.grant])
+    agent.environments = clean_environments([*(before - set(change.withdraw)), *change.grant])
     if (after := set(agent.environments)) != before:
         agent.save(update_fields=["environments"])
         granted, withdrawn = sorted(after - before), sorted(before - after)
@@ -172,16 +172,6 @@ def _save_earlier_end(token: Token, field: str) -> None:
     token.shortened_at = timezone.now()
     token.save(update_fields=[field, "shortened_at"])
     changes.announce(parking.token_topic(token.pk))
-
-
-def _clean_environments(typed: Iterable[str]) -> list[str]:
-    """Cleans typed names. One that the matrix lacks may be granted early, but its cards are blocked until then."""
-    known = policy.in_force().matrix.environments
-    granted = sorted({identities.spelt_as_known(each, known) or each.strip() for each in typed})
-    jsontext.check(granted, ("environments",))
-    if not granted or not all(granted):
-        raise invalid("environments", detail=_("Name at least one environment, and leave no name empty."))
-    return granted
 
 
 def _owner(typed: str | None) -> User | None:

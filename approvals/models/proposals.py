@@ -10,6 +10,7 @@ from django.utils.translation import gettext_lazy as _
 from admission.admin.changes import CHANGES, Change
 from admission.admin.second_admin import Subject
 from approvals.models.accounts import User
+from approvals.models.sealed import SealedField
 
 
 class ProposalStatus(models.TextChoices):
@@ -24,6 +25,8 @@ class Proposal(models.Model):
     author = models.ForeignKey(User, models.PROTECT, related_name="+")
     change_text = models.TextField()
     subject_text = models.TextField()
+    sealed_secret = SealedField(blank=True, default="", db_default="")
+    """What the change's text leaves out. It is kept only while the proposal waits."""
     status = models.CharField(max_length=16, choices=ProposalStatus, default=ProposalStatus.WAITING)
     created_at = models.DateTimeField(default=timezone.now)
     expires_at = models.DateTimeField()

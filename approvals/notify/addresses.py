@@ -1,17 +1,15 @@
 """Guards against server-side request forgery, when a webhook's address is saved and again at every connection."""
 
-import socket
-import threading
-from concurrent.futures import Future
-from ipaddress import IPv4Address, IPv6Address, ip_address
+import time
 from urllib.parse import urlsplit
 
 from django.conf import settings
 
 from admission.base.reasons import gettext_noop as _
 from approvals.notify.channels.base import TIMEOUT, NotSent
+from approvals.outbound import hosts
+from approvals.outbound.failures import CallFailed
 
-_PORTS = {"http": 80, "https": 443}
 _MALFORMED = _("Give a whole address, such as https://example.com/hook.")
 _PRIVATE = _(
     "The address is private, or otherwise not on the public internet. "
@@ -25,8 +23,8 @@ _IN_THE_CLEAR = _(
 
 def check(url: str) -> None:
     """Raises `NotSent` unless a webhook may have this address. It connects to nothing."""
-    host, port = host_and_port(url)
-    ips = reachable(host, port)
+    host, _port = host_and_port(url)
+    ips = reachable(host)
     if urlsplit(url).scheme == "http" and not (_is_listed_name(host) or all(map(_is_in_listed_network, ips))):
         raise NotSent(_IN_THE_CLEAR)
 
@@ -38,8 +36,8 @@ def host_and_port(url: str) -> tuple[str, int]:
     try:
         parts = urlsplit(requests.Request("POST", url).prepare().url or "")
         is_plain = url.isprintable() and " " not in url and "\\" not in url
-        if is_plain and parts.scheme in _PORTS and parts.hostname and urlsplit(url).port != 0:
-            return parts.hostname, parts.port or _PORTS[parts.scheme]
+        if is_plain and parts.scheme in hosts.PORTS and parts.hostname and urlsplit(url).port != 0:
+            return parts.hostname, parts.port or hosts.PORTS[parts.scheme]
     except ValueError:
         pass
     raise NotSent(_MALFORMED)
@@ -51,10 +49,13 @@ def origin(url: str) -> str:
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
 
 
-def reachable(host: str, port: int) -> list[str]:
+def reachable(host: str) -> list[str]:
     """Returns the host's allowed IP addresses. Connect to these and not to the name, whose answer may change."""
-    ips = _resolve(host, port)
-    if allowed := [each for each in ips if _is_listed_name(host) or _is_in_listed_network(each) or _is_public(each)]:
+    try:
+        ips = hosts.resolve(host, time.monotonic() + TIMEOUT.total_seconds())
+    except CallFailed as failure:
+        raise NotSent(str(failure)) from None
+    if allowed := [ip for ip in ips if _is_listed_name(host) or _is_in_listed_network(ip) or hosts.is_public(ip)]:
         return allowed
     raise NotSent(_PRIVATE)
 
@@ -64,38 +65,4 @@ def _is_listed_name(host: str) -> bool:
 
 
 def _is_in_listed_network(text: str) -> bool:
-    return any(_unmapped(text) in network for network in settings.WEBHOOK_PRIVATE_NETWORKS)
-
-
-def _unmapped(text: str) -> IPv4Address | IPv6Address:
-    address = ip_address(text)
-    return (address.ipv4_mapped or address) if isinstance(address, IPv6Address) else address
-
-
-def _is_public(text: str) -> bool:
-    from requests_hardened.ip_filter import InvalidIPAddress, get_ip_address
-
-    address = _unmapped(text)
-    try:
-        get_ip_address(str(address), 0, allow_loopback=False)
-    except (InvalidIPAddress, OSError):
-        return False
-    # The library lets these two kinds through.
-    return not (address.is_reserved or (isinstance(address, IPv6Address) and address.is_site_local))
-
-
-def _resolve(host: str, port: int) -> list[str]:
-    """Asks the DNS in a thread of its own, since `getaddrinfo` takes no timeout."""
-    answer: Future[list[str]] = Future()
-
-    def look_up() -> None:
-        try:
-            answer.set_result([str(each[4][0]) for each in socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)])
-        except (OSError, ValueError) as error:
-            answer.set_exception(error)
-
-    threading.Thread(target=look_up, name="resolver", daemon=True).start()
-    try:
-        return answer.result(TIMEOUT.total_seconds())
-    except (OSError, ValueError):
-        raise NotSent(_("The host's name cannot be resolved.")) from None
+    return any(hosts.unmapped(text) in network for network in settings.WEBHOOK_PRIVATE_NETWORKS)

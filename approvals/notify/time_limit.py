@@ -6,43 +6,19 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, wait
-from contextlib import ExitStack, suppress
 from datetime import timedelta
 from typing import Any
 
-from admission.base.reasons import gettext_noop as _
 from approvals.notify.channels.base import TIMEOUT, NotSent
+from approvals.outbound.failures import TOO_SLOW
+from approvals.outbound.sockets import Sockets
 
 LIMIT = 2 * TIMEOUT
 """Shorter than a lease, or a second worker would send the same notice meanwhile."""
 _LIMIT_WHEN_STOPPING = timedelta(seconds=3)
 
-TOO_SLOW = _("It did not answer in time.")
-
 stopping = threading.Event()
 """Set when the process ends. It waits for the delivery threads, which finish their message and take no other."""
-
-
-class Sockets:
-    """The sockets of one attempt, which another thread can cut off."""
-
-    def __init__(self) -> None:
-        self._lock, self._copies, self._is_cut = threading.Lock(), ExitStack(), False
-
-    def add(self, connection: socket.socket) -> None:
-        """One that comes after the cut is closed, so that it cannot connect."""
-        with self._lock:
-            if self._is_cut:
-                connection.close()
-                return
-            # A copy, because TLS takes the original's descriptor away.
-            copy = socket.fromfd(connection.fileno(), connection.family, connection.type)
-            self._copies.callback(_shut_down, copy)
-
-    def cut(self) -> None:
-        with self._lock:
-            self._is_cut = True
-            self._copies.close()
 
 
 def send_in_time(send: Callable[[], str]) -> str:
@@ -75,9 +51,3 @@ def send_in_time(send: Callable[[], str]) -> str:
         return answer.result()
     finally:
         sockets.cut()
-
-
-def _shut_down(connection: socket.socket) -> None:
-    """A shutdown wakes a thread that is reading, which closing alone would not."""
-    with connection, suppress(OSError):
-        connection.shutdown(socket.SHUT_RDWR)

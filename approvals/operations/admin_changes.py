@@ -11,6 +11,7 @@ from admission.admin import budgeted_rules, changes as kinds, second_admin
 from admission.admin.changes import Change, PublishMatrix
 from approvals.accounts import agents, groups, links, people, proposals, second_factors
 from approvals.cards import erasure
+from approvals.connections import changing as connections
 from approvals.core import changes, policy
 from approvals.core.identities import admins, open_links
 from approvals.matrices import versions
@@ -118,4 +119,7 @@ HANDLERS: dict[type[Change], Callable[[Author, Any], object]] = {
     kinds.RetireGroup: groups.retire,
     kinds.SetSecondAdmin: _set_second_admin,
     kinds.SetRetention: lambda author, change: erasure.set_retention(author, change.days),
+    kinds.AddConnection: connections.add,
+    kinds.ChangeConnection: connections.change,
+    kinds.RemoveConnection: connections.remove,
 }

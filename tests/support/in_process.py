@@ -14,11 +14,13 @@ from django.test import Client
 from django.utils import timezone
 from django.utils.crypto import get_random_string
 
+from admission.admin.changes import AddConnection
+from admission.admin.connections import parse_headers
 from admission.base.times import parse_duration
 from approvals.accounts import agents, people
 from approvals.matrices import versions
 from approvals.models import User, append_only
-from approvals.operations import installation
+from approvals.operations import admin_changes, installation
 from approvals.web.accounts.cookie import signed
 from tests.support.callers import PASSWORD, Agent, Person
 from tests.support.shop import Shop
@@ -73,6 +75,10 @@ class Site:
     def person(self, name="ada", groups=("reviewers",), admin=False):
         """Signs in, first adding them unless they exist."""
         return SignedIn(User.objects.filter(username=name).first() or self.add_user(name, groups, admin))
+
+    def add_connection(self, name, url, environments=("default",), headers=""):
+        change = AddConnection(connection=name, url=url, environments=environments, headers=parse_headers(headers))
+        admin_changes.submit(None, change)
 
     def apply_matrix(self, yaml_text):
         versions.publish(yaml_text, None)

@@ -141,6 +141,10 @@ class Server:
         options = [f"--environment={each}" for each in environments] + ([f"--owner={owner}"] if owner else [])
         return self.command("agent", "add", name, *options).strip()
 
+    def add_connection(self, name, url, environments=("default",), headers=""):
+        options = [f"--environment={each}" for each in environments] + (["--header-stdin"] if headers else [])
+        self.command("connection", "add", name, "--url", url, *options, stdin=headers)
+
     def apply_matrix(self, yaml_text):
         path = self.directory / "matrix.yaml"
         path.write_text(yaml_text)

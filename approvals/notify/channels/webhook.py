@@ -103,7 +103,7 @@ def _compose(receiver: Receiver, offered: Sequence[Delivery]) -> Message | None:
 def _send(receiver: Receiver, message_id: str, body: str) -> str:
     from standardwebhooks import Webhook
 
-    from approvals.notify import outbound
+    from approvals.notify import posts
 
     now = timezone.now()
     headers = {
@@ -112,7 +112,7 @@ def _send(receiver: Receiver, message_id: str, body: str) -> str:
         "webhook-timestamp": str(int(now.timestamp())),
         "webhook-signature": " ".join(Webhook(each).sign(message_id, now, body) for each in _secrets(receiver, now)),
     }
-    answer = outbound.post(receiver.address, body.encode(), headers)
+    answer = posts.post(receiver.address, body.encode(), headers)
     detail = f"HTTP {answer.status}"
     if answer.status == 410:
         raise Gone(detail)

@@ -12,8 +12,9 @@ import pytest
 from django.core.exceptions import ImproperlyConfigured
 
 from approvals.config import environment
-from approvals.notify import addresses, outbound
+from approvals.notify import addresses, posts
 from approvals.notify.channels.base import NotSent
+from approvals.outbound import door
 from tests.support.programs import require_program
 from tests.support.receivers import answering, dripping, hanging
 
@@ -21,7 +22,7 @@ pytestmark = pytest.mark.usefixtures("loopback_is_listed")
 
 
 def post(url):
-    return outbound.post(url, b"{}", {})
+    return posts.post(url, b"{}", {})
 
 
 @pytest.fixture
@@ -44,7 +45,7 @@ def no_connection(monkeypatch):
 
 @pytest.fixture
 def impatient(monkeypatch):
-    for module in (outbound, addresses):
+    for module in (posts, addresses):
         monkeypatch.setattr(module, "TIMEOUT", timedelta(seconds=0.2))
 
 
@@ -64,9 +65,9 @@ def tls(certificate, dns, monkeypatch):
     monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(certificate)
-    outbound._tls_context.cache_clear()
+    door._tls_context.cache_clear()
     yield context
-    outbound._tls_context.cache_clear()
+    door._tls_context.cache_clear()
 
 
 @pytest.mark.usefixtures("no_connection")
@@ -87,8 +88,8 @@ def test_an_address_that_is_not_public_is_refused(dns, address):
 def test_only_what_is_public_or_listed_is_reachable_and_only_the_listed_by_plain_http(dns, settings):
     dns["hooks.test"] = dns["listed.test"] = everything = ["10.2.0.1", "10.1.2.3", "93.184.216.34"]
     settings.WEBHOOK_PRIVATE_NETWORKS, settings.WEBHOOK_PRIVATE_HOSTS = [ip_network("10.1.0.0/16")], ["listed.test"]
-    assert addresses.reachable("hooks.test", 80) == ["10.1.2.3", "93.184.216.34"]
-    assert addresses.reachable("listed.test", 80) == everything
+    assert addresses.reachable("hooks.test") == ["10.1.2.3", "93.184.216.34"]
+    assert addresses.reachable("listed.test") == everything
 
     dns["inside.test"] = ["10.1.2.3"]
     for accepted in ("https://hooks.test", "http://listed.test", "http://inside.test"):
@@ -185,7 +186,7 @@ def test_a_slow_receiver_is_cut_off(listen, answer):
 
 def test_a_receiver_that_drips_over_tls_is_cut_off(listen, tls, request):
     listener = listen(dripping(b"HTTP/1.1 200 OK\r\nX: "), tls=tls)
-    outbound._tls_context()
+    door._tls_context()
     request.getfixturevalue("impatient")
     with pytest.raises(NotSent, match="in time"):
         post(listener.url.replace("127.0.0.1", "hooks.test"))
@@ -207,7 +208,7 @@ def test_a_certificate_must_be_tls_contexted_and_for_that_name(listen, tls, monk
     with pytest.raises(NotSent, match="certificate"):
         post(listener.url)
     monkeypatch.delenv("SSL_CERT_FILE")
-    outbound._tls_context.cache_clear()
+    door._tls_context.cache_clear()
     with pytest.raises(NotSent, match="certificate"):
         post(by_name)
     assert len(listener.got) == 1

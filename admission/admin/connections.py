@@ -1,0 +1,102 @@
+"""What an admin may enter for a connection. No message quotes a header's line, since any part may be a secret."""
+
+import re
+from collections.abc import Iterable
+from urllib.parse import quote, unquote, urlsplit
+
+from admission.admin.changes import Headers
+from admission.base.errors import Invalid, invalid
+from admission.base.reasons import phrase
+from admission.policy.matrix import Matrix
+
+MOST = 100
+LONGEST_NAME, LONGEST_URL, LONGEST_HEADERS = 64, 2000, 16_000
+_MOST_HEADERS = 20
+_NAME = re.compile(r"\w[\w.-]*")
+_HOST = re.compile(r"[a-z0-9_-]+(\.[a-z0-9_-]+)*\.?|[0-9a-f:.]+")
+_HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]{1,100}")
+_HEADER_VALUE = re.compile(r"[\t\x20-\x7e]+")
+# What comes along when text is copied from a page or a file: spaces of all widths, and the byte order mark.
+_PADDING = " \t\u00a0\u200b\u3000\ufeff"
+# These say where a request goes, where it ends, or how the answer is sent.
+_OWN_HEADERS = {
+    *("host", "content-length", "transfer-encoding", "connection", "keep-alive", "proxy-connection"),
+    *("upgrade", "te", "trailer", "expect", "range", "accept-encoding", "content-encoding"),
+}
+
+
+def clean_name(typed: str, taken: Iterable[str]) -> str:
+    if len(name := typed.strip()) > LONGEST_NAME or not _NAME.fullmatch(name):
+        raise invalid("name", detail=phrase("Use up to 64 letters, digits, dots, hyphens and underscores."))
+    if name.casefold() in map(str.casefold, taken):
+        raise invalid("name", detail=phrase("There is already a connection of that name."))
+    return name
+
+
+def clean_url(typed: str) -> str:
+    """Returns the address in ASCII and without a final slash, so that a lookup's path can be appended."""
+    text = typed.strip().strip(_PADDING)
+    malformed = invalid("url", detail=phrase("Give a whole address, such as https://shop.example/api."))
+    try:
+        parts = urlsplit(text)
+        host, port = (parts.hostname or "").encode("idna").decode().lower(), parts.port
+    except ValueError:
+        raise malformed from None
+    if "@" in parts.netloc:
+        raise invalid("url", detail=phrase("The address must hold no name or password. Send them in a header."))
+    if "?" in text or "#" in text:
+        raise invalid("url", detail=phrase("The address may have a path, but nothing from ? or # on."))
+    is_plain = text.isprintable() and not set(text) & set(" \\{}") and not re.search("%(?![0-9A-Fa-f]{2})", text)
+    if not (is_plain and parts.scheme in ("http", "https") and _HOST.fullmatch(host) and port != 0):
+        raise malformed
+    path = quote(parts.path.rstrip("/"), safe="/%!$&'()*+,;=:@")
+    if {".", "..", ""}.intersection(unquote(path).split("/")[1:]):
+        raise invalid("url", detail=phrase("The address must not have //, or a . or .. segment, in its path."))
+    place = f"[{host}]" if ":" in host else host
+    if port not in (None, 443 if parts.scheme == "https" else 80):
+        place += f":{port}"
+    if len(url := f"{parts.scheme}://{place}{path}") > LONGEST_URL:
+        raise invalid("url", detail=phrase("The address is longer than the limit of 2,000 characters."))
+    return url
+
+
+def parse_headers(typed: str) -> Headers:
+    """Reads `Name: value` lines."""
+    if len(typed) > LONGEST_HEADERS:
+        raise invalid("headers", detail=phrase("The headers are longer than the limit of 16,000 characters."))
+    found: dict[str, str] = {}
+    for number, line in enumerate(re.split(r"\r\n|\r|\n", typed), 1):
+        if line.strip(_PADDING):
+            name, value = _header(line, number, found)
+            found[name] = value
+    if len(found) > _MOST_HEADERS:
+        raise invalid("headers", detail=phrase("A connection can have at most 20 headers."))
+    return Headers(names=tuple(found), values=tuple(found.values()))
+
+
+def _header(line: str, number: int, earlier: Iterable[str]) -> tuple[str, str]:
+    name, _colon, value = (each.strip(_PADDING) for each in line.partition(":"))
+    if not (value and _HEADER_NAME.fullmatch(name)):
+        text = phrase("Line %(line)d is no header. Write each as Name: value, on one line.", line=number)
+    elif not _HEADER_VALUE.fullmatch(value):
+        text = phrase("Line %(line)d has a character that a header cannot carry. Use only ASCII.", line=number)
+    elif name.lower() in _OWN_HEADERS:
+        text = phrase("The header %(name)s cannot be set, since it changes how a request is sent.", name=name)
+    elif name.lower() in map(str.lower, earlier):
+        text = phrase("Line %(line)d repeats the name of an earlier header.", line=number)
+    else:
+        return name, value
+    raise invalid("headers", detail=text)
+
+
+def headers_needed_again() -> Invalid:
+    """Otherwise an admin could learn a secret by sending it to a server of their own."""
+    return invalid("headers", detail=phrase("Enter the headers again. A stored secret never goes to a new address."))
+
+
+def tools_using(matrix: Matrix, name: str) -> list[str]:
+    return [
+        tool
+        for tool, entries in matrix.tools.items()
+        if any(lookup.connection == name for entry in entries for lookup in (entry.lookups or {}).values())
+    ]

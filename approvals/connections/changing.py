@@ -1,0 +1,76 @@
+"""Adds, changes and removes connections. None of it sends anything, since a proposal is tried out this way too."""
+
+import uuid
+
+from django.utils.translation import gettext as _
+
+from admission.admin import connections as rules
+from admission.admin.changes import AddConnection, ChangeConnection, Headers, RemoveConnection
+from admission.base.errors import Conflict, invalid
+from admission.base.reasons import gettext_noop, reason
+from approvals.connections import addresses, sealing
+from approvals.core import changes
+from approvals.core.environments import clean_environments
+from approvals.models import Author, Connection
+from approvals.outbound.failures import CallFailed
+
+
+def get_connection(typed: str) -> Connection:
+    for each in Connection.objects.all():
+        if each.name.casefold() == typed.strip().casefold():
+            return each
+    raise Conflict(reason("no_connection", gettext_noop("There is no such connection.")))
+
+
+def checked_url(typed: str) -> str:
+    try:
+        addresses.check(url := rules.clean_url(typed))
+    except CallFailed as refusal:
+        raise invalid("url", detail=_(str(refusal))) from None
+    return url
+
+
+def add(author: Author, change: AddConnection) -> None:
+    taken = Connection.objects.values_list("name", flat=True)
+    if len(taken) >= rules.MOST:
+        raise invalid(detail=_("There can be at most %(most)d connections. Remove one first.") % {"most": rules.MOST})
+    connection = Connection(name=rules.clean_name(change.connection, taken), url=checked_url(change.url))
+    connection.environments = clean_environments(change.environments)
+    _store(connection, change.headers or Headers())
+    changes.record("connection_added", author, **event_data(connection))
+
+
+def change(author: Author, change: ChangeConnection) -> None:
+    connection, url = get_connection(change.connection), checked_url(change.url)
+    before, stored = event_data(connection), sealing.headers_of(connection)
+    if change.headers is None and url != connection.url and connection.header_names:
+        raise rules.headers_needed_again()
+    if (headers := change.headers or (stored if connection.header_names else Headers())) is None:
+        raise invalid("headers", detail=_("The stored headers cannot be read. Enter them again."))
+    connection.url, connection.environments = url, clean_environments(change.environments)
+    # Headers that were entered always count as new, or this would tell an admin whether they had guessed the secret.
+    has_new_headers = change.headers is not None and bool(headers.names or connection.header_names)
+    if has_new_headers or stored is None or event_data(connection) != before:
+        _store(connection, headers)
+        changes.record("connection_changed", author, **event_data(connection), new_headers=has_new_headers)
+
+
+def remove(author: Author, change: RemoveConnection) -> None:
+    connection = get_connection(change.connection)
+    changes.record("connection_removed", author, connection=connection.name)
+    connection.delete()
+
+
+def event_data(connection: Connection) -> dict[str, object]:
+    return {
+        "connection": connection.name,
+        "url": connection.url,
+        "environments": connection.environments,
+        "headers": connection.header_names,
+    }
+
+
+def _store(connection: Connection, headers: Headers) -> None:
+    sealing.set_headers(connection, headers)
+    connection.stamp = uuid.uuid4()
+    connection.save()

@@ -1,0 +1,1 @@
+"""The one door for outbound HTTP. Its callers say which addresses they may reach, and for how long."""

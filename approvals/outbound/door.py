@@ -1,0 +1,133 @@
+"""Sends one HTTP request to addresses that its caller has checked, and cuts it off at a deadline.
+
+It uses `http.client`, which sends a path as it is given, follows no redirect, and takes no proxy or password from the
+environment. `requests` and urllib3 would both encode the path afresh.
+"""
+
+import socket
+import ssl
+import threading
+import time
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass, field
+from functools import cache
+from http.client import HTTPConnection, HTTPException, HTTPResponse, IncompleteRead
+
+from admission.base.reasons import gettext_noop as _
+from approvals.outbound.failures import TOO_SLOW, CallFailed
+from approvals.outbound.hosts import PORTS
+from approvals.outbound.sockets import Sockets
+
+_LARGEST_BODY = 1024 * 1024
+_TOO_LARGE = _("The answer is larger than the limit of 1 MiB.")
+_TLS_FAILED = _("TLS failed. Its certificate may be expired, for another name, or from an unknown authority.")
+_BROKEN = _("The connection broke, or the answer was not HTTP.")
+
+
+@dataclass(frozen=True)
+class Request:
+    method: str
+    scheme: str
+    host: str
+    port: int
+    path: str = field(repr=False)
+    """With its query, and already encoded."""
+    headers: Mapping[str, str] = field(repr=False)
+    body: bytes | None = field(default=None, repr=False)
+
+
+@contextmanager
+def exchange(request: Request, ips: Sequence[str], deadline: float) -> Iterator[HTTPResponse]:
+    """Gives the answer with its body unread. Raises `CallFailed` unless the whole block ends before the deadline.
+
+    It connects to one of `ips` and not to the host's name, whose answer may have changed since it was checked.
+    """
+    if time.monotonic() >= deadline:
+        raise CallFailed(TOO_SLOW)
+    try:
+        with ExitStack() as cleanup:
+            connection = cleanup.enter_context(closing(HTTPConnection(request.host, request.port)))
+            connection.default_port = PORTS[request.scheme]
+            connection.sock = _connect(ips, request.port, deadline)
+            cleanup.enter_context(_cut_at(deadline, connection.sock))
+            if request.scheme == "https":
+                connection.sock = _tls_context().wrap_socket(connection.sock, server_hostname=request.host.rstrip("."))
+            connection.request(request.method, request.path, request.body, _with_defaults(request.headers))
+            yield cleanup.enter_context(connection.getresponse())
+    except (OSError, HTTPException, ValueError, zlib.error) as error:
+        # Never the library's own text, which may quote the address, a header or the answer.
+        cause = _TLS_FAILED if isinstance(error, ssl.SSLError) else _BROKEN
+        raise CallFailed(TOO_SLOW if time.monotonic() >= deadline else cause) from None
+    # An answer that was cut off can look complete.
+    if time.monotonic() >= deadline:
+        raise CallFailed(TOO_SLOW)
+
+
+def body_of(response: HTTPResponse) -> bytes:
+    """Reads and unpacks a body within the size limit. Call it inside `exchange`."""
+    if (response.length or 0) > _LARGEST_BODY:
+        raise CallFailed(_TOO_LARGE)
+    body = bytearray()
+    while piece := response.read1(64 * 1024):
+        body += piece
+        if len(body) > _LARGEST_BODY:
+            raise CallFailed(_TOO_LARGE)
+    if response.length:
+        raise IncompleteRead(b"")
+    # No compression is asked for, but some services use it regardless.
+    is_packed = response.getheader("Content-Encoding", "").strip().lower() in ("gzip", "x-gzip", "deflate")
+    return _unpacked(bytes(body)) if is_packed and body else bytes(body)
+
+
+def _unpacked(packed: bytes) -> bytes:
+    # The 32 accepts the headers of both gzip and zlib.
+    unpacker = zlib.decompressobj(32 + zlib.MAX_WBITS)
+    if len(body := unpacker.decompress(packed, _LARGEST_BODY + 1)) > _LARGEST_BODY:
+        raise CallFailed(_TOO_LARGE)
+    if not unpacker.eof or unpacker.unused_data:
+        raise IncompleteRead(b"")
+    return body
+
+
+def _with_defaults(headers: Mapping[str, str]) -> dict[str, str]:
+    names_itself = "user-agent" in map(str.lower, headers)
+    return dict(headers) if names_itself else {"User-Agent": "Secondkey", **headers}
+
+
+def _connect(ips: Sequence[str], port: int, deadline: float) -> socket.socket:
+    for tried, ip in enumerate(ips):
+        with suppress(OSError):
+            return socket.create_connection((ip, port), _seconds_until(deadline) / (len(ips) - tried))
+    raise CallFailed(_("No connection could be made."))
+
+
+@contextmanager
+def _cut_at(deadline: float, connection: socket.socket) -> Iterator[None]:
+    connection.settimeout(_seconds_until(deadline))
+    connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    sockets = Sockets()
+    sockets.add(connection)
+    timer = threading.Timer(_seconds_until(deadline), sockets.cut)
+    timer.daemon = True
+    with ExitStack() as cleanup:
+        cleanup.callback(sockets.cut)
+        timer.start()
+        cleanup.callback(timer.join)
+        cleanup.callback(timer.cancel)
+        yield
+
+
+def _seconds_until(deadline: float) -> float:
+    return max(deadline - time.monotonic(), 0.001)
+
+
+@cache
+def _tls_context() -> ssl.SSLContext:
+    import certifi
+
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.load_default_certs()
+    context.load_verify_locations(certifi.where())
+    return context

@@ -1,0 +1,9 @@
+"""How a call fails."""
+
+from admission.base.reasons import gettext_noop as _
+
+TOO_SLOW = _("It did not answer in time.")
+
+
+class CallFailed(Exception):
+    """Its text is a sentence that is marked for translation. Agents may read it, so it quotes no address or answer."""
