@@ -14,7 +14,7 @@ from admission.state import events as typed, requests
 from admission.state.card_state import Acceptance
 from admission.state.case import Case
 from admission.state.lookup import Pot
-from approvals.cards import action_blocks, list_columns, pots, search_texts
+from approvals.cards import action_blocks, list_columns, pots, search_texts, touches
 from approvals.cards.erased_content import ErasedContent
 from approvals.core import events, standing_approvals, write_ahead_log
 from approvals.db import rows
@@ -66,6 +66,7 @@ def store(
             _store_audience(batch, card, result)
             _store_blocks(batch, card, result)
             _store_spends(batch, card, result, readings)
+            touches.store(batch, card, case)
         batch.insert(_history(card, case))
         summaries.update(batch, card, case, shown_for, is_new=result.before is None)
     if erasure:

@@ -1,7 +1,7 @@
 """The tables, with their constraints and indexes."""
 
 from approvals.models.accounts import Agent, Group, Invitation, Link, LinkPurpose, Role, Token, User
-from approvals.models.cards import Card, Content, Revision, Routing, Sighting
+from approvals.models.cards import Card, Content, FactsSighting, Revision, Routing, Sighting
 from approvals.models.connections import Connection
 from approvals.models.events import Author, AuthorKind, ChainHead, ChainLink, Event
 from approvals.models.lookups import ActionBlock, ActionHistory, Audience, LastAdmission, RuleUse
@@ -14,3 +14,4 @@ from approvals.models.search import SearchText
 from approvals.models.spends import Spend
 from approvals.models.submissions import Submission
 from approvals.models.summaries import Summary
+from approvals.models.touches import Touch

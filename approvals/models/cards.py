@@ -194,6 +194,18 @@ class Sighting(models.Model):
         constraints = [models.UniqueConstraint(fields=["card", "person"], name="one_sighting_per_person")]
 
 
+class FactsSighting(models.Model):
+    """Which facts a person last had on a card's page, by the `seq` of their event. It too only picks a diff."""
+
+    card = models.ForeignKey(Card, models.PROTECT, related_name="+", db_index=False)
+    person = models.ForeignKey(User, models.PROTECT, related_name="+", db_index=False)
+    seq = models.PositiveIntegerField()
+    seq_before = models.PositiveIntegerField(null=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["card", "person"], name="one_facts_sighting_per_person")]
+
+
 class Routing(Record):
     """One routing of a card, with all that it depended on, so that it can be replayed."""
 

@@ -31,7 +31,7 @@ _DIGITS = {code: digits for digits, codes in _CODES_BY_DIGITS.items() for code i
 
 def money_text(value: Any, currency: Any, minor_units: bool = False) -> str | None:
     """Returns the amount as plain text, or None if it cannot be read as one."""
-    if (amount := _amount(value, currency, minor_units)) is None:
+    if (amount := amount_of(value, currency, minor_units)) is None:
         return None
     code = currency.upper()
     return f"{number_text(amount, _DIGITS.get(code, 0))} {code}"
@@ -41,7 +41,7 @@ def remark(value: Any, currency: Any, minor_units: bool = False) -> str:
     """Says what is odd about an amount, or why it cannot be read as one."""
     if number(value) is None:
         return _("Not an amount")
-    amount = _amount(value, currency, minor_units)
+    amount = amount_of(value, currency, minor_units)
     if amount is None or currency.upper() not in _DIGITS:
         return _("Unknown currency")
     if amount < 0:
@@ -67,7 +67,7 @@ def number_text(amount: Decimal, least_decimals: int = 0) -> str:
     return ("\N{MINUS SIGN}" if amount < 0 else "") + digits.translate(str.maketrans(signs))
 
 
-def _amount(value: Any, currency: Any, minor_units: bool) -> Decimal | None:
+def amount_of(value: Any, currency: Any, minor_units: bool) -> Decimal | None:
     found = number(value)
     if found is None or not isinstance(currency, str) or not _CODE.fullmatch(currency):
         return None
