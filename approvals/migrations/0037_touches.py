@@ -13,7 +13,7 @@ class Migration(migrations.Migration):
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("key", models.BigIntegerField()),
                 ("at", models.DateTimeField()),
-                ("tool", models.CharField(max_length=200)),
+                ("tool", models.CharField(max_length=500)),
                 ("amount", models.TextField(blank=True)),
                 ("currency", models.CharField(blank=True, max_length=8)),
                 (
