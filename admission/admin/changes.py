@@ -166,6 +166,8 @@ class AddConnection(SetConnection, frozen=True):
 
 class ChangeConnection(SetConnection, frozen=True):
     kind: Literal["change_connection"] = "change_connection"
+    seen: str | None = None
+    """The stamp of the connection that its author's form showed."""
 
 
 class RemoveConnection(OfConnection, frozen=True):

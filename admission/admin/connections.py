@@ -2,16 +2,19 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from urllib.parse import quote, unquote, urlsplit
 
 from admission.admin.changes import Headers
 from admission.base.errors import Invalid, invalid
 from admission.base.reasons import phrase
+from admission.policy.lookups import HttpLookup
 from admission.policy.matrix import Matrix
 
 MOST = 100
-LONGEST_NAME, LONGEST_URL, LONGEST_HEADERS = 64, 2000, 16_000
-_MOST_HEADERS = 20
+LONGEST_HEADERS = 16_000
+_LONGEST_NAME, _LONGEST_URL, _MOST_HEADERS = 64, 2000, 20
+_UNESCAPED = "/%!$&'()*+,;=:@"
 _NAME = re.compile(r"\w[\w.-]*")
 _HOST = re.compile(r"[a-z0-9_-]+(\.[a-z0-9_-]+)*\.?|[0-9a-f:.]+")
 _HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]{1,100}")
@@ -26,7 +29,7 @@ _OWN_HEADERS = {
 
 
 def clean_name(typed: str, taken: Iterable[str]) -> str:
-    if len(name := typed.strip()) > LONGEST_NAME or not _NAME.fullmatch(name):
+    if len(name := typed.strip()) > _LONGEST_NAME or not _NAME.fullmatch(name):
         raise invalid("name", detail=phrase("Use up to 64 letters, digits, dots, hyphens and underscores."))
     if name.casefold() in map(str.casefold, taken):
         raise invalid("name", detail=phrase("There is already a connection of that name."))
@@ -49,13 +52,13 @@ def clean_url(typed: str) -> str:
     is_plain = text.isprintable() and not set(text) & set(" \\{}") and not re.search("%(?![0-9A-Fa-f]{2})", text)
     if not (is_plain and parts.scheme in ("http", "https") and _HOST.fullmatch(host) and port != 0):
         raise malformed
-    path = quote(parts.path.rstrip("/"), safe="/%!$&'()*+,;=:@")
+    path = quote(parts.path.rstrip("/"), safe=_UNESCAPED)
     if {".", "..", ""}.intersection(unquote(path).split("/")[1:]):
         raise invalid("url", detail=phrase("The address must not have //, or a . or .. segment, in its path."))
     place = f"[{host}]" if ":" in host else host
     if port not in (None, 443 if parts.scheme == "https" else 80):
         place += f":{port}"
-    if len(url := f"{parts.scheme}://{place}{path}") > LONGEST_URL:
+    if len(url := f"{parts.scheme}://{place}{path}") > _LONGEST_URL:
         raise invalid("url", detail=phrase("The address is longer than the limit of 2,000 characters."))
     return url
 
@@ -94,9 +97,21 @@ def headers_needed_again() -> Invalid:
     return invalid("headers", detail=phrase("Enter the headers again. A stored secret never goes to a new address."))
 
 
-def tools_using(matrix: Matrix, name: str) -> list[str]:
-    return [
-        tool
-        for tool, entries in matrix.tools.items()
-        if any(lookup.connection == name for entry in entries for lookup in (entry.lookups or {}).values())
-    ]
+def clean_test_path(typed: str) -> str:
+    """Returns a typed path as it is sent. Like a lookup's, it cannot leave the connection's address."""
+    if not (text := typed.strip(_PADDING)):
+        return ""
+    if "://" not in text.partition("?")[0] and not set(text) & set("{}"):
+        with suppress(ValueError):
+            path = quote("/" + text.removeprefix("/"), safe=f"{_UNESCAPED}?[]")
+            return HttpLookup(connection="test", path=path, keep=("test",)).path
+    raise invalid("path", detail=phrase("Give a path below the address, with real values, such as /orders/7."))
+
+
+def tools_by_connection(matrix: Matrix) -> dict[str, list[str]]:
+    """Maps each connection that the matrix names to the tools that use it."""
+    tools: dict[str, list[str]] = {}
+    for tool, entries in matrix.tools.items():
+        for name in {lookup.connection for entry in entries for lookup in (entry.lookups or {}).values()}:
+            tools.setdefault(name, []).append(tool)
+    return tools

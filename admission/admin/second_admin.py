@@ -6,7 +6,7 @@ from datetime import timedelta
 from pydantic import BaseModel
 
 from admission.admin import retention
-from admission.admin.changes import Change, EndTrial, RetireAgent, SetActive, SetRetention
+from admission.admin.changes import Change, EndTrial, RemoveConnection, RetireAgent, SetActive, SetRetention
 from admission.base.errors import Conflict, Forbidden, Refusal
 from admission.base.reasons import gettext_noop as _, reason
 
@@ -14,7 +14,7 @@ PROPOSAL_LIFE = timedelta(days=7)
 
 
 class Subject(BaseModel, frozen=True):
-    """The state of the person, group, agent or matrix that a change is about. It is empty if there is none."""
+    """The state of the person, group, agent, connection or matrix that a change is about, or else empty."""
 
     role: str | None = None
     active: bool | None = None
@@ -25,6 +25,8 @@ class Subject(BaseModel, frozen=True):
     retention_days: int | None = None
     members: tuple[str, ...] = ()
     retired: bool = False
+    url: str | None = None
+    stamp: str | None = None
 
 
 def waits(change: Change, subject: Subject, author: str | None, *, is_on: bool) -> bool:
@@ -39,7 +41,7 @@ def waits(change: Change, subject: Subject, author: str | None, *, is_on: bool) 
     if isinstance(change, SetRetention):
         return retention.erases_more(change.days, subject.retention_days)
     deactivates_reviewer = isinstance(change, SetActive) and not change.active and subject.role == "reviewer"
-    return not deactivates_reviewer and not isinstance(change, RetireAgent | EndTrial)
+    return not deactivates_reviewer and not isinstance(change, RetireAgent | EndTrial | RemoveConnection)
 
 
 def why_refused(

@@ -4,12 +4,12 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from admission.admin import second_admin
-from admission.admin.changes import Change, OfAgent, OfGroup, OfPerson, PublishMatrix, SetRetention
+from admission.admin.changes import Change, OfAgent, OfConnection, OfGroup, OfPerson, PublishMatrix, SetRetention
 from admission.admin.second_admin import Subject
 from admission.base.errors import Refusal
 from approvals.accounts import groups
 from approvals.core import changes, identities
-from approvals.models import Agent, Author, Installation, Proposal, ProposalStatus, User
+from approvals.models import Agent, Author, Connection, Installation, Proposal, ProposalStatus, User
 
 
 def needs_second_admin() -> bool:
@@ -32,6 +32,8 @@ def subject_of(change: Change) -> Subject:
         return Subject(environments=agent.environments, owner=agent.facts.owner, retired=agent.facts.is_retired)
     if isinstance(change, OfGroup) and (group := groups.current_groups().filter(name=change.group).first()):
         return Subject(groups=(group.name,), members=tuple(sorted(each.username for each in group.members.all())))
+    if isinstance(change, OfConnection) and (found := Connection.objects.filter(name=change.connection).first()):
+        return Subject(url=found.url, environments=found.environments, stamp=str(found.stamp))
     return Subject()
 
 
@@ -42,7 +44,8 @@ def why_refused(proposal: Proposal, confirmer: User) -> Refusal | None:
 
 def close(author: Author, proposal: Proposal, status: ProposalStatus) -> None:
     proposal.status, proposal.closed_by, proposal.closed_at = status, author, timezone.now()
-    proposal.save(update_fields=["status", "closed_by", "closed_at"])
+    proposal.sealed_secret = ""
+    proposal.save(update_fields=["status", "closed_by", "closed_at", "sealed_secret"])
     changes.record(f"proposal_{status.value}", author, proposal=proposal.pk)
 
 

@@ -2,6 +2,7 @@
 
 import uuid
 
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from admission.admin import connections as rules
@@ -11,7 +12,7 @@ from admission.base.reasons import gettext_noop, reason
 from approvals.connections import addresses, sealing
 from approvals.core import changes
 from approvals.core.environments import clean_environments
-from approvals.models import Author, Connection
+from approvals.models import Author, Card, Connection
 from approvals.outbound.failures import CallFailed
 
 
@@ -37,12 +38,15 @@ def add(author: Author, change: AddConnection) -> None:
     connection = Connection(name=rules.clean_name(change.connection, taken), url=checked_url(change.url))
     connection.environments = clean_environments(change.environments)
     _store(connection, change.headers or Headers())
-    changes.record("connection_added", author, **event_data(connection))
+    changes.record("connection_added", author, **_event_data(connection))
 
 
 def change(author: Author, change: ChangeConnection) -> None:
     connection, url = get_connection(change.connection), checked_url(change.url)
-    before, stored = event_data(connection), sealing.headers_of(connection)
+    if change.seen not in (None, str(connection.stamp)):
+        text = gettext_noop("The connection has changed since this page was opened. Open it again.")
+        raise Conflict(reason("connection_changed", text))
+    before, stored = _event_data(connection), sealing.headers_of(connection)
     if change.headers is None and url != connection.url and connection.header_names:
         raise rules.headers_needed_again()
     if (headers := change.headers or (stored if connection.header_names else Headers())) is None:
@@ -50,9 +54,9 @@ def change(author: Author, change: ChangeConnection) -> None:
     connection.url, connection.environments = url, clean_environments(change.environments)
     # Headers that were entered always count as new, or this would tell an admin whether they had guessed the secret.
     has_new_headers = change.headers is not None and bool(headers.names or connection.header_names)
-    if has_new_headers or stored is None or event_data(connection) != before:
+    if has_new_headers or stored is None or _event_data(connection) != before:
         _store(connection, headers)
-        changes.record("connection_changed", author, **event_data(connection), new_headers=has_new_headers)
+        changes.record("connection_changed", author, **_event_data(connection), new_headers=has_new_headers)
 
 
 def remove(author: Author, change: RemoveConnection) -> None:
@@ -61,7 +65,7 @@ def remove(author: Author, change: RemoveConnection) -> None:
     connection.delete()
 
 
-def event_data(connection: Connection) -> dict[str, object]:
+def _event_data(connection: Connection) -> dict[str, object]:
     return {
         "connection": connection.name,
         "url": connection.url,
@@ -74,3 +78,10 @@ def _store(connection: Connection, headers: Headers) -> None:
     sealing.set_headers(connection, headers)
     connection.stamp = uuid.uuid4()
     connection.save()
+    _retry_failed_lookups()
+
+
+def _retry_failed_lookups() -> None:
+    """A stored state leaves out its defaults, so only one with a failed lookup has this key."""
+    now = timezone.now()
+    Card.objects.filter(read_due_at__gt=now, state_text__contains='"failing_since"').update(read_due_at=now)

@@ -11,7 +11,7 @@ from admission.admin import budgeted_rules, changes as kinds, second_admin
 from admission.admin.changes import Change, PublishMatrix
 from approvals.accounts import agents, groups, links, people, proposals, second_factors
 from approvals.cards import erasure
-from approvals.connections import changing as connections
+from approvals.connections import changing as connections, sealing
 from approvals.core import changes, policy
 from approvals.core.identities import admins, open_links
 from approvals.matrices import versions
@@ -33,9 +33,11 @@ def submit(author: Author, change: Change) -> Proposal | None:
         if not _would_change_anything(author, change, matrix):
             return None
         stored = {"author": author, "change_text": change.model_dump_json(), "subject_text": subject.model_dump_json()}
-        if duplicate := proposals.waiting().filter(**stored).first():
+        # Two that read alike may differ in their secret.
+        if not (secret := sealing.secret_of(change)) and (duplicate := proposals.waiting().filter(**stored).first()):
             return duplicate
-        proposal = Proposal.objects.create(**stored, expires_at=timezone.now() + second_admin.PROPOSAL_LIFE)
+        expires_at = timezone.now() + second_admin.PROPOSAL_LIFE
+        proposal = Proposal.objects.create(**stored, sealed_secret=secret, expires_at=expires_at)
         changes.record("proposal_made", author, proposal=proposal.pk)
         return proposal
 
@@ -48,6 +50,7 @@ def confirm(confirmer: User, proposal_id: int) -> str | None:
         proposal = Proposal.objects.get(pk=proposal_id)
         if refusal := proposals.why_refused(proposal, confirmer):
             raise refusal
+        change = sealing.whole_change(proposal)
         proposals.close(confirmer, proposal, ProposalStatus.CONFIRMED)
         _apply(proposal.author, change, matrix)
         return links.lock_with_code(change.secret_hash) if isinstance(change, kinds.WithLink) else None

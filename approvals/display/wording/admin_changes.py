@@ -34,6 +34,9 @@ _CHANGES = {
     "rename_group": gettext_noop("Rename the group %(group)s to %(name)s"),
     "retire_group": gettext_noop("Retire the group %(group)s"),
     "issue_token": gettext_noop("Issue a new token for %(agent)s"),
+    "add_connection": gettext_noop("Add the connection %(connection)s to %(url)s, for %(environments)s"),
+    "change_connection": gettext_noop("Change the connection %(connection)s: %(url)s, for %(environments)s"),
+    "remove_connection": gettext_noop("Remove the connection %(connection)s"),
 }
 
 _EVENTS = {
@@ -113,6 +116,14 @@ _EVENTS = {
     "webhook_off": gettext_noop("Turned the webhook %(name)s off"),
     "webhook_gone": gettext_noop("Turned the webhook %(name)s off, because its receiver answered 410"),
     "webhook_removed": gettext_noop("Removed the webhook %(name)s"),
+    "connection_added": gettext_noop(
+        "Added the connection %(connection)s to %(url)s, for %(environments)s. Headers: %(headers)s"
+    ),
+    "connection_changed": gettext_noop(
+        "Changed the connection %(connection)s: %(url)s, for %(environments)s. Headers: %(headers)s"
+    ),
+    "connection_tested": gettext_noop("Tested the connection %(connection)s"),
+    "connection_removed": gettext_noop("Removed the connection %(connection)s"),
     "deliveries_repeated": gettext_noop("Had messages sent again: %(count)s"),
     "deliveries_dismissed": gettext_noop("Marked messages as no longer needed: %(count)s"),
     "proposal_made": gettext_noop("Proposed:"),
@@ -173,10 +184,12 @@ def event_in_words(event: Event) -> SafeString:
         values["until"] = times.in_full(datetime.fromisoformat(values["until"]))
     elif "methods" in values:
         values["methods"] = sign_ins.methods(values["methods"])
-    return _filled(_(_EVENTS[event.type]) + _failed_attempts(event), values)
+    return _filled(_(_EVENTS[event.type]) + _addition(event), values)
 
 
-def _failed_attempts(event: Event) -> str:
+def _addition(event: Event) -> str:
+    if event.type == "connection_changed" and event.data["new_headers"] and event.data["headers"]:
+        return _(". Their values were entered anew")
     if event.type == "sign_in_failed" and event.data.get("is_last"):
         return _(". More of these are only counted, until their next sign-in")
     if event.type == "signed_in" and event.data.get("failures"):

@@ -5,7 +5,7 @@ from django.core.management.base import CommandError, CommandParser
 
 from admission.admin import connections as rules
 from admission.admin.changes import AddConnection, ChangeConnection, Headers, RemoveConnection
-from approvals.connections import changing, sealing
+from approvals.connections import changing, probe, sealing
 from approvals.core import policy
 from approvals.management import base
 from approvals.models import Connection
@@ -31,6 +31,9 @@ class Command(base.Command):
             headers = each.add_mutually_exclusive_group()
             headers.add_argument("--header-stdin", action="store_true", help=_HEADERS)
             headers.add_argument("--no-headers", action="store_true", help="Send no headers of its own.")
+        test = actions.add_parser("test", help="Send one GET, and say how it ended. It fails unless JSON comes back.")
+        test.add_argument("name")
+        test.add_argument("path", nargs="?", default="", help="What to add to its address, such as /orders/7.")
         actions.add_parser("remove", help="Remove a connection and its secret.").add_argument("name")
 
     def handle(self, *args: Any, action: str, **options: Any) -> None:
@@ -54,11 +57,19 @@ class Command(base.Command):
         lines = map(_described, Connection.objects.order_by("name"))
         self.stdout.write("\n".join(lines) or "There are no connections.")
 
+    def _test(self, name: str, path: str, **_options: Any) -> None:
+        result = probe.run(None, name, path)
+        status = f"HTTP {result.status}, " if result.status else ""
+        said = f"{result.sentence} (GET {result.url}, {status}{result.milliseconds} ms)"
+        if not result.works:
+            raise CommandError(said)
+        self.stdout.write(said)
+
     def _remove(self, name: str, **_options: Any) -> None:
         name = changing.get_connection(name).name
         admin_changes.submit(None, RemoveConnection(connection=name))
         self.stdout.write(f"The connection {name} is removed.")
-        if tools := rules.tools_using(policy.in_force().matrix, name):
+        if tools := rules.tools_by_connection(policy.in_force().matrix).get(name):
             self.warn(f"The matrix still names it, so the lookups of these tools will fail: {', '.join(tools)}.")
 
     def _report(self, connection: Connection) -> None:

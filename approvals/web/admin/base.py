@@ -65,13 +65,21 @@ def with_forms(
     action = request.POST.get("do", "") if request.method == "POST" else None
     if action is not None and action not in form_classes:
         raise BadRequest("No such change.")
-    forms = {
-        name: kind(request.POST if name == action else None, subject=subject, initial={**initial}, auto_id=f"{name}_%s")
-        for name, kind in form_classes.items()
-    }
+    forms = forms_of(request, form_classes, subject, **initial)
     if action and (response := _submit(request, forms[action])):
         return response
     return render(request, template, {"forms": forms, **context}, status=400 if action else 200)
+
+
+def forms_of(
+    request: HttpRequest, form_classes: Mapping[str, type[ChangeForm]], subject: object, **initial: object
+) -> dict[str, ChangeForm]:
+    """Makes a page's forms. Only the one that was sent is bound."""
+    action = request.POST.get("do")
+    return {
+        name: kind(request.POST if name == action else None, subject=subject, initial={**initial}, auto_id=f"{name}_%s")
+        for name, kind in form_classes.items()
+    }
 
 
 def _submit(request: HttpRequest, form: ChangeForm) -> HttpResponse | None:

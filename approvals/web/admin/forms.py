@@ -16,7 +16,7 @@ from approvals.display.values.text import exact
 from approvals.models import Role, User
 from approvals.web.admin.base import ChangeForm, change_form
 
-_NAME_INPUT = forms.TextInput({"autocomplete": "off", "autocapitalize": "none"})
+NAME_INPUT = forms.TextInput({"autocomplete": "off", "autocapitalize": "none"})
 _ROLE_HELP = _("A reviewer decides for their groups. An admin also changes the matrix, people and agents. "
            "An auditor reads everything, and changes and decides nothing.")  # fmt: skip
 _ONE_GROUP = RegexValidator("[,;]", _("Name one group at a time, without a comma or semicolon."), inverse_match=True)
@@ -24,19 +24,19 @@ _OWNER_HELP = _("The person who answers for it. They cannot give an independent 
 _LIVES = [("", _("Never")), (24, _("After a day")), (720, _("After 30 days")), (2160, _("After 90 days"))]
 # Forms can share a field, since each works on its own copy.
 _HIDDEN_FLAG = forms.BooleanField(required=False, widget=forms.HiddenInput)
-_NEW_GROUP = forms.CharField(label=_("A new group"), required=False, widget=_NAME_INPUT, validators=[_ONE_GROUP])
+_NEW_GROUP = forms.CharField(label=_("A new group"), required=False, widget=NAME_INPUT, validators=[_ONE_GROUP])
 _ROLE = forms.ChoiceField(
     label=_("Role"), choices=Role.choices, initial=Role.REVIEWER, widget=forms.RadioSelect, help_text=_ROLE_HELP
 )
 
 
-def _checkboxes(label: Any, *, required: bool = False, help_text: Any = "") -> forms.MultipleChoiceField:
+def checkboxes(label: Any, *, required: bool = False, help_text: Any = "") -> forms.MultipleChoiceField:
     widget = forms.CheckboxSelectMultiple
     return forms.MultipleChoiceField(label=label, required=required, help_text=help_text, widget=widget)
 
 
 def _new_name(*validators: RegexValidator) -> forms.CharField:
-    return forms.CharField(label=_("New name"), widget=_NAME_INPUT, validators=validators)
+    return forms.CharField(label=_("New name"), widget=NAME_INPUT, validators=validators)
 
 
 def _hours(label: Any, choices: list[tuple[Any, Any]], initial: Any = "") -> forms.TypedChoiceField:
@@ -53,7 +53,7 @@ def _hours(label: Any, choices: list[tuple[Any, Any]], initial: Any = "") -> for
 _TOKEN_LIFE = _hours(_("The token expires"), [*_LIVES, (8760, _("After a year"))])
 
 
-class _Form(ChangeForm):
+class ChoosingForm(ChangeForm):
     def set_choices(self, field: str, names: Iterable[str], empty_label: Any = None) -> None:
         choices = [(name, exact(name)) for name in sorted(set(names))]
         self.fields[field].choices = [("", empty_label), *choices] if empty_label else choices  # type: ignore[attr-defined]
@@ -77,10 +77,10 @@ class _InitialChoices(forms.MultipleChoiceField):
         return "\0" not in value
 
 
-class InviteForm(_Form):
-    username = forms.CharField(label=_("Username"), widget=_NAME_INPUT)
+class InviteForm(ChoosingForm):
+    username = forms.CharField(label=_("Username"), widget=NAME_INPUT)
     role = _ROLE
-    groups = _checkboxes(
+    groups = checkboxes(
         _("Groups"), help_text=_("They decide the cards of these groups. In no group, they decide nothing.")
     )
     group = _NEW_GROUP
@@ -95,8 +95,8 @@ class InviteForm(_Form):
         return changes.Invite(username=username, role=data["role"], groups=tuple(names), secret_hash=secret_hash)
 
 
-class GroupsForm(_Form):
-    groups = _checkboxes(_("Member of"))
+class GroupsForm(ChoosingForm):
+    groups = checkboxes(_("Member of"))
     group = _NEW_GROUP
     shown = _InitialChoices(required=False)
 
@@ -109,15 +109,15 @@ class GroupsForm(_Form):
         return changes.ChangeGroups(username=self.subject.username, join=join, leave=leave)
 
 
-class ResetForm(_Form):
+class ResetForm(ChoosingForm):
     def change(self) -> Change:
         self.secret, secret_hash = links.new_secret()
         return changes.ResetPassword(username=self.subject.username, secret_hash=secret_hash)
 
 
-class AgentForm(_Form):
-    name = forms.CharField(label=_("Name"), widget=_NAME_INPUT)
-    environments = _checkboxes(_("Environments"), required=True)
+class AgentForm(ChoosingForm):
+    name = forms.CharField(label=_("Name"), widget=NAME_INPUT)
+    environments = checkboxes(_("Environments"), required=True)
     owner = forms.ChoiceField(label=_("Owner"), required=False, help_text=_OWNER_HELP)
     life = _TOKEN_LIFE
 
@@ -133,8 +133,8 @@ class AgentForm(_Form):
         )
 
 
-class EnvironmentsForm(_Form):
-    environments = _checkboxes(_("It may work in"))
+class EnvironmentsForm(ChoosingForm):
+    environments = checkboxes(_("It may work in"))
     shown = _InitialChoices(required=False)
 
     def prepare(self) -> None:
@@ -146,7 +146,7 @@ class EnvironmentsForm(_Form):
         return changes.ChangeEnvironments(agent=self.subject.name, grant=grant, withdraw=withdraw)
 
 
-class OwnerForm(_Form):
+class OwnerForm(ChoosingForm):
     owner = forms.ChoiceField(label=_("Person"), required=False, help_text=_OWNER_HELP)
 
     def prepare(self) -> None:
@@ -157,7 +157,7 @@ class OwnerForm(_Form):
         return changes.SetOwner(agent=self.subject.name, owner=self.cleaned_data["owner"] or None)
 
 
-class TokenForm(_Form):
+class TokenForm(ChoosingForm):
     life = _TOKEN_LIFE
     overlap = _hours(
         _("Its other tokens"),
@@ -176,7 +176,7 @@ class TokenForm(_Form):
         return changes.IssueToken(agent=self.subject.name, token=token, overlap=self.cleaned_data["overlap"])
 
 
-class TrialForm(_Form):
+class TrialForm(ChoosingForm):
     days = forms.IntegerField(label=_("Days from now"), initial=7, min_value=1, max_value=trials.LONGEST.days)
 
     def change(self) -> Change:

@@ -3,7 +3,7 @@ from django.views.generic import RedirectView
 
 from admission.accounts.roles import Right
 from approvals.web.access import needs
-from approvals.web.admin import agents, deliveries, feedback, people, proposals, receivers, retention, stop, webhooks
+from approvals.web.admin import agents, connections, deliveries, feedback, people, proposals, receivers, retention, stop, webhooks
 from approvals.web.audit import log, record
 
 urlpatterns = [
@@ -15,6 +15,8 @@ urlpatterns = [
     path("admin/agents", agents.listing, name="agents"),
     path("admin/agents/<int:agent_id>", agents.page, name="agent"),
     path("admin/tokens/<int:token_id>/revoke", agents.revoke, name="revoke_token"),
+    path("admin/connections", connections.listing, name="connections"),
+    path("admin/connections/<int:connection_id>", connections.page, name="connection"),
     path("admin/proposals", proposals.listing, name="proposals"),
     path("admin/proposals/<int:proposal_id>", proposals.page, name="proposal"),
     path("admin/notices", receivers.listing, name="receivers"),

@@ -1,0 +1,112 @@
+"""The forms for connections. None of them ever sends a secret back."""
+
+from typing import Any
+
+from django import forms
+from django.utils.translation import gettext_lazy as _
+
+from admission.admin import changes, connections as rules
+from admission.admin.changes import Change, Headers
+from admission.base.errors import Invalid
+from approvals.connections import changing
+from approvals.core import policy
+from approvals.web.admin.base import change_form
+from approvals.web.admin.forms import NAME_INPUT, ChoosingForm, checkboxes
+from approvals.web.forms import Form
+
+_AS_TYPED = {"autocomplete": "off", "autocapitalize": "none", "spellcheck": "false"}
+
+
+class _SecretLines(forms.Textarea):
+    def format_value(self, value: Any) -> None:
+        return None
+
+
+class _AddressInput(forms.URLInput):
+    def format_value(self, value: Any) -> str | None:
+        """An address that was refused for its password or its query may hold a secret."""
+        return None if set(value or "") & set("@?#") else super().format_value(value)
+
+
+class _TermsForm(ChoosingForm):
+    url = forms.CharField(
+        label=_("Address"),
+        widget=_AddressInput(_AS_TYPED | {"placeholder": "https://"}),
+        help_text=_("A lookup's path is added to it. It is shown and logged, so put no secret in it."),
+    )
+    environments = checkboxes(
+        _("Environments"), required=True, help_text=_("Only the cards of these environments can use it.")
+    )
+    headers = forms.CharField(
+        label=_("Headers"),
+        required=False,
+        strip=False,
+        widget=_SecretLines(_AS_TYPED | {"rows": 3, "placeholder": "Authorization: Bearer …"}),
+        help_text=_("One on each line. Their values are stored encrypted, and never shown again."),
+    )
+
+    def clean(self) -> None:
+        """Cleans the address before the change is made of it, so that a proposal shows what would be called."""
+        if self.cleaned_data.get("no_headers") and self.cleaned_data.get("headers", "").strip():
+            self.add_error("no_headers", _("Either enter new headers, or remove the stored ones."))
+        if environments := self.cleaned_data.get("environments"):
+            environments.sort()
+        for name, clean in (("url", changing.checked_url), ("headers", rules.parse_headers)):
+            try:
+                if name in self.cleaned_data:
+                    self.cleaned_data[name] = clean(self.cleaned_data[name])
+            except Invalid as refusal:
+                self.refuse(refusal)
+
+    def add_error(self, field: str | None, error: Any) -> None:
+        super().add_error(field, error)
+        if self.data.get("headers", "").strip():
+            # The box comes back empty, and sending it so would save the connection without them.
+            self.fields["headers"].help_text = _("Enter the headers again: a secret is never sent back to a page.")
+
+
+class AddForm(_TermsForm):
+    name = forms.CharField(label=_("Name"), widget=NAME_INPUT, help_text=_("The matrix's lookups use this name."))
+    field_order = ("name",)
+
+    def prepare(self) -> None:
+        self.set_choices("environments", policy.in_force().matrix.environments)
+
+    def change(self) -> Change:
+        terms = dict(self.cleaned_data)
+        return changes.AddConnection(connection=terms.pop("name"), **terms)
+
+
+class EditForm(_TermsForm):
+    no_headers = forms.BooleanField(label=_("Remove the stored headers"), required=False)
+    seen = forms.CharField(widget=forms.HiddenInput)
+
+    def prepare(self) -> None:
+        connection = self.subject
+        self.set_choices("environments", [*policy.in_force().matrix.environments, *connection.environments])
+        self.initial = {"url": connection.url, "environments": connection.environments, "seen": connection.stamp}
+        if connection.header_names:
+            self.fields["headers"].label = _("New headers")
+            self.fields["headers"].help_text = _(
+                "They replace all the stored ones. Leave this empty to keep those, unless the address changes."
+            )
+        else:
+            del self.fields["no_headers"]
+
+    def change(self) -> Change:
+        terms = dict(self.cleaned_data)
+        typed: Headers = terms.pop("headers")
+        headers = typed if terms.pop("no_headers", False) or typed.names else None
+        return changes.ChangeConnection(connection=self.subject.name, headers=headers, **terms)
+
+
+class ProbeForm(Form):
+    path = forms.CharField(
+        label=_("Path"),
+        required=False,
+        widget=forms.TextInput(_AS_TYPED | {"placeholder": "/orders/7"}),
+        help_text=_("One GET is sent there, with the headers. Nothing of the answer's body is shown or kept."),
+    )
+
+
+RemoveForm = change_form(lambda each: changes.RemoveConnection(connection=each.name), success_url="connections")
