@@ -121,6 +121,8 @@ class Tick:
 
     person: str | None = None
     """The person who is viewing the card, so that `Permissions` can be asked about them afterwards."""
+    retries_lookups: bool = False
+    """Its failed lookups become due now, however long they have been failing."""
 
 
 @dataclass(frozen=True)
@@ -281,8 +283,10 @@ def _run(case: Case, command: _FromAgent | Decide | Observe | Tick | _Maintenanc
             restore.fail_over(case, since)
         case ShiftClock(back):
             restore.shift_deadlines(case.state, back)
-        case Tick():
-            pass
+        case Tick(_person, retries_lookups):
+            for lookup in case.state.lookups.values():
+                if retries_lookups and lookup.failure:
+                    lookup.due_at = min(lookup.due_at, case.now)
         case _:
             assert_never(command)
     return None

@@ -8,7 +8,7 @@ from admission.admin.changes import Change, OfAgent, OfConnection, OfGroup, OfPe
 from admission.admin.second_admin import Subject
 from admission.base.errors import Refusal
 from approvals.accounts import groups
-from approvals.core import changes, identities
+from approvals.core import changes, identities, transactions
 from approvals.models import Agent, Author, Connection, Installation, Proposal, ProposalStatus, User
 
 
@@ -47,6 +47,13 @@ def close(author: Author, proposal: Proposal, status: ProposalStatus) -> None:
     proposal.sealed_secret = ""
     proposal.save(update_fields=["status", "closed_by", "closed_at", "sealed_secret"])
     changes.record(f"proposal_{status.value}", author, proposal=proposal.pk)
+
+
+def forget_expired_secrets() -> None:
+    expired = Proposal.objects.filter(status=ProposalStatus.WAITING, expires_at__lte=timezone.now())
+    if (holding := expired.exclude(sealed_secret="")).exists():
+        with transactions.writing():
+            holding.update(sealed_secret="")
 
 
 def lapse(author: Author, proposals: QuerySet[Proposal]) -> None:

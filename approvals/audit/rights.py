@@ -55,6 +55,8 @@ class Rights:
     resets: set[str] = field(default_factory=set)
     """Who has an open link to choose a new password."""
     pauses: set[tuple[str | None, str | None]] = field(default_factory=set)
+    connections: dict[str, tuple[str, list[str]]] = field(default_factory=dict)
+    """The address and environments of each, by name."""
     matrix: int | None = None
     second_admin: bool = False
     retention_days: int | None = None
@@ -69,6 +71,11 @@ class Rights:
             *(each for name, agent in self.agents.items() for each in _of_agent(ascii(name), agent, now)),
             *(f"{old!a} is a name of the group {new!a}" for old, new in self.renamed_groups.items()),
             *(f"a stop switch is on for {_switch(*each)}" for each in self.pauses),
+            *(
+                f"the connection {name!a} leads to {url!a} for {each!a}"
+                for name, (url, environments) in self.connections.items()
+                for each in environments
+            ),
             f"version {self.matrix!a} of the matrix is in force",
             f"the second admin is {'on' if self.second_admin else 'off'}",
             f"retention is {f'{self.retention_days!a} days' if self.retention_days else 'off'}",

@@ -16,7 +16,7 @@ from approvals.models import AuthorKind, Event
 _ONLY_ADMINS = (
     *("user_invited", "password_reset", "groups_changed", "role_changed", "user_reactivated", "proposal_confirmed"),
     *("agent_added", "environments_changed", "owner_changed", "token_issued", "matrix_published", "second_admin_off"),
-    *("agent_renamed", "group_renamed", "trial_started"),
+    *("agent_renamed", "group_renamed", "trial_started", "connection_added", "connection_changed"),
 )
 
 _Data = Mapping[str, Any]
@@ -188,6 +188,13 @@ def _change_policy(rights: Rights, event: Event, data: _Data) -> None:
             rights.retention_days = data["days"]
 
 
+def _change_connection(rights: Rights, event: Event, data: _Data) -> None:
+    if event.type == "connection_removed":
+        rights.connections.pop(data["connection"], None)
+    else:
+        rights.connections[data["connection"]] = data["url"], data["environments"]
+
+
 def _token(data: _Data) -> Token:
     return Token(data.get("token"), data.get("last_digits"), _moment(data.get("expires")))
 
@@ -211,6 +218,7 @@ _CHANGES: dict[str, Callable[[Rights, Event, _Data], None]] = {
     **dict.fromkeys(("trial_started", "trial_moved", "trial_ended"), _change_agent),
     **dict.fromkeys(("paused", "resumed", "matrix_published", "retention_set", "retention_off"), _change_policy),
     **dict.fromkeys(("second_admin_on", "second_admin_off"), _change_policy),
+    **dict.fromkeys(("connection_added", "connection_changed", "connection_removed"), _change_connection),
     "agent_renamed": _rename_agent,
     "tokens_noted": _note_tokens,
 }

@@ -9,7 +9,7 @@ from approvals.audit.chain import Broken
 from approvals.audit.rights import Rights
 from approvals.audit.rights_replay import Replay
 from approvals.core import identities
-from approvals.models import Agent, Group, Installation, LinkPurpose, Pause, User
+from approvals.models import Agent, Connection, Group, Installation, LinkPurpose, Pause, User
 
 _MOST_NAMED = 5
 _LONGEST_STATEMENT = 300
@@ -49,6 +49,7 @@ def _read() -> Rights:
         else:
             stored.resets.add(link.username)
     stored.pauses = {(agent, where or None) for agent, where in Pause.objects.values_list("agent__name", "environment")}
+    stored.connections = {each.name: (each.url, each.environments) for each in Connection.objects.all()}
     settings = Installation.objects.values_list("matrix", "second_admin", "retention_days").get()
     stored.matrix, stored.second_admin, stored.retention_days = settings
     return stored

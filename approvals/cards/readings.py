@@ -72,7 +72,8 @@ def start_due() -> None:
             card = transitions.lock(card_id)
             # Another worker may have taken it meanwhile.
             if card.read_due_at and card.read_due_at <= timezone.now():
-                step.apply(card, engine.Tick())
+                # A change of a connection brings only the column forward.
+                step.apply(card, engine.Tick(retries_lookups=True))
         if step.leased:
             sources.start(step.leased).add_done_callback(partial(_store_later, card_id))
 

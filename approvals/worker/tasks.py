@@ -12,7 +12,7 @@ from django.utils import timezone
 from kombu.exceptions import OperationalError as BrokerError
 from redis import RedisError
 
-from approvals.accounts import sign_ins, single_sign_on
+from approvals.accounts import proposals, sign_ins, single_sign_on
 from approvals.cards import erasure, readings
 from approvals.cards.sweep import sweep as sweep_cards
 from approvals.core import form_submissions, write_ahead_log
@@ -79,6 +79,7 @@ def tidy() -> None:
         sign_ins.delete_expired()
         single_sign_on.lapse_inactive_accounts()
         form_submissions.tidy()
+        proposals.forget_expired_secrets()
         erasure.erase_old(seconds=20)
         write_ahead_log.empty()
 

@@ -101,6 +101,7 @@ class Tour:
         yield from self._people_and_agents()
         yield from self._an_agent_on_trial()
         yield from self._webhooks()
+        yield from self._connections()
         yield from self._notices()
         yield from self._the_second_admin()
         yield from self._budgets()
@@ -497,6 +498,16 @@ class Tour:
         yield see("deliveries", ada, path, post={"do": "test"})
         yield see("webhook turned off", ada, path, post={"do": "off"})
 
+    def _connections(self):
+        """Adds a connection whose address is Secondkey's own, and tests it with a path that is refused unsent."""
+        see, ada = self._see, self.ada
+        add = {"do": "add", "name": self.write("connection name"), "environments": self.environment}
+        add |= {"url": str(ada.http.base_url.join("/healthz")), "headers": "X-Key: 1"}
+        yield see("connection refused", ada, "/admin/connections", 400, post=add)
+        yield (listed := see("connections", ada, "/admin/connections", post=add | {"name": "itself"}))
+        yield see("connection", ada, path := _address_of("itself", listed))
+        yield see("connection's test refused", ada, path, 400, post={"do": "test", "path": self.write("test's path")})
+
     def _notices(self):
         see, ada = self._see, self.ada
         yield (empty := see("notices", ada, "/admin/notices"))
@@ -523,6 +534,8 @@ class Tour:
         yield see("code", lin, proposal, post={"do": "confirm"})
         yield see("invitation with a code", self.visitor, _link_in(link))
         yield see("confirmed proposal", ada, proposal)
+        add = {"do": "add", "name": "proposed", "environments": self.environment, "headers": "X-Key: 1"}
+        yield see("proposed connection", ada, "/admin/connections", post=add | {"url": str(ada.http.base_url)})
 
     def _stopping(self):
         see, ada, reason = self._see, self.ada, self.write("pause reason")

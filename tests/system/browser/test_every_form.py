@@ -105,6 +105,8 @@ def typed_on(response, app_secret):
     typed = TYPED | ({"code": totp(app_secret, "second-factor" in response.url.path)} if app_secret else {})
     if "/webhooks" in response.url.path:
         typed |= {"name": "twice", "address": str(response.url.join("/healthz?twice"))}
+    if "/connections" in response.url.path:
+        typed |= {"name": "twice", "url": str(response.url.join("/readyz")), "headers": "X-Key: 2", "path": ""}
     return typed
 
 
