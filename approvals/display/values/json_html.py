@@ -1,7 +1,7 @@
 """Renders JSON values as HTML, each in the form that suits it. Nothing is cut, and no two values look alike."""
 
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from html import escape
 from itertools import islice
 from typing import Any
@@ -30,23 +30,23 @@ _RUNNABLE = ("command", "cmd", "script", "argv", "sql", "query")
 def value_html(value: Any, name: str = "") -> SafeString:
     """Renders a value. `name` is its key, which guides the layout and the masks."""
     if not oversized.too_large(value):
-        return SafeString(_Layout().html(value, name))
+        return SafeString(Layout().html(value, name))
     # A file's path must not be lost in its ten thousand lines.
     if isinstance(value, Mapping) and len(value) <= _MOST_MEMBERS_APART:
         large = {key: member for key, member in value.items() if oversized.too_large(member)}
         small = {key: member for key, member in value.items() if key not in large}
         if not oversized.too_large([small, *large]):
-            rows = "".join(_row(key, oversized.whole(member, len(large))) for key, member in large.items())
-            return SafeString(_Layout().members(small, rows))
+            rows = "".join(member_row(key, oversized.whole(member, len(large))) for key, member in large.items())
+            return SafeString(Layout().members(small, rows))
     return SafeString(oversized.whole(value))
 
 
 def passage(value: Any, among: int = 1) -> SafeString:
     """Renders evidence or a report, one of `among` on a page. Line ends get no signs, which in a log are noise."""
     if not oversized.too_large(value, among):
-        html = _Layout().html(value)
+        html = Layout().html(value)
     elif isinstance(value, str) and all(kind is Kind.PLAIN for kind, _piece in scan(value)):
-        html = oversized.bare(value, _size(value, ""), among)
+        html = oversized.bare(value, size_label(value, ""), among)
     else:
         html = oversized.whole(value, among)
     return SafeString(f'<div class="passage">{html}</div>')
@@ -121,13 +121,15 @@ def _height(value: Any) -> float:
     )
 
 
-class _Layout:
+class Layout:
+    """Lays out values that are not too large. They share one budget for highlighting."""
+
     def __init__(self) -> None:
         self._highlighter = Highlighter()
 
     def html(self, value: Any, key: str = "") -> str:
         if isinstance(value, str):
-            return self._text(value, key, shapes.language(value, key))
+            return self.text(value, key, shapes.language(value, key))
         if isinstance(value, Mapping) and value:
             return self.members(value)
         if isinstance(value, list | tuple) and value:
@@ -137,49 +139,49 @@ class _Layout:
             literal = masks.masked(literal, len(literal))
         return f'<code class="literal">{literal}</code>'
 
-    def _text(self, text: str, key: str, language: str, label: str = "") -> str:
+    def text(self, text: str, key: str, language: str, label: str = "", *, as_lines: bool = False) -> str:
         styles = self._highlighter.styles(text, language)
         label = label or {"shell": _("Shell"), "sql": _("SQL"), "patch": _("Patch")}.get(language, "")
         natural = not language and shapes.is_prose(key)
-        if "\n" not in text and len(text) <= _LONG_TEXT:
+        if "\n" not in text and len(text) <= _LONG_TEXT and not as_lines:
             html = lines.inline(text, styles, name=key, natural=natural)
             html = f"<bdi>{html}</bdi>" if natural else html
             return f'<code class="string {language}">{_QUOTE}{html}{_QUOTE}</code>'
         if natural:
-            return _message_html(text, label)
+            return message_html(text, label)
         shown = lines.styled(text, styles, name=key)
         tones = _patch_tones(text) if language == "patch" else {}
         rows = "".join(lines.row(line.html, line.number, tone=tones.get(line.number, "")) for line in shown)
-        size = _size(text, label)
+        size = size_label(text, label)
         if tones:
             counts = list(tones.values())
             size += " \N{MIDDLE DOT} " + diffs.count_label(counts.count("removed"), counts.count("added"))
         return f'<p class="size">{size}</p><div class="lines {language}">{rows}</div>'
 
     def members(self, members: Mapping[str, Any], last_rows: str = "") -> str:
-        edit, file, body = shapes.edit_keys(members), shapes.file_content(members), shapes.message_body(members)
+        edit, body = shapes.edit_keys(members), shapes.message_body(members)
         # Short members first: `force: true` must not lie below 300 lines. The order of keys means nothing in JSON.
         keys = sorted(
             (key for key in members if key not in (edit or ())),
             key=lambda key: (shapes.header_rank(key) if body else 0, key == body, _height(members[key]) > 4),
         )
-        rows = []
+        rows = [member_row(key, html) for key, html in zip(keys, self.each_member(members, keys), strict=True)]
+        if edit:
+            old, new = edit
+            rows.append(edit_row(key_html(old), key_html(new), members[old], members[new]))
+        return f'<dl class="object{" message" if body else ""}">{"".join(rows)}{last_rows}</dl>'
+
+    def each_member(self, members: Mapping[str, Any], keys: Sequence[str]) -> Iterator[str]:
+        """Renders these members' values, each as what the others show it to be."""
+        file, body = shapes.file_content(members), shapes.message_body(members)
         for key in keys:
             value = members[key]
             if key == body and value:
-                html = _message_html(value, _("Message"))
+                yield message_html(value, _("Message"))
             elif file and key == file[0]:
-                html = self._text(value, key, file[1] or shapes.language(value), _("File content"))
+                yield self.text(value, key, file[1] or shapes.language(value), _("File content"))
             else:
-                html = self.html(value, key)
-            rows.append(_row(key, html))
-        if edit:
-            old, new = edit
-            rows.append(
-                f'<div class="edit"><dt>{diffs.REMOVED} {_key(old)} {diffs.ADDED} {_key(new)}</dt>'
-                f"<dd>{diffs.text_diff(members[old], members[new])}</dd></div>"
-            )
-        return f'<dl class="object{" message" if body else ""}">{"".join(rows)}{last_rows}</dl>'
+                yield self.html(value, key)
 
     def _list(self, items: Sequence[Any], key: str) -> str:
         size = ngettext("list of %d", "list of %d", len(items)) % len(items)
@@ -198,15 +200,15 @@ class _Layout:
     def _argument(self, argv: Sequence[str], index: int) -> str:
         option = argv[index - 1] if index and argv[index - 1].startswith("--") else ""
         language = "shell" if shapes.is_inline_script(argv, index) else shapes.language(argv[index])
-        return self._text(argv[index], option, language)
+        return self.text(argv[index], option, language)
 
 
-def _message_html(text: str, label: str) -> str:
+def message_html(text: str, label: str) -> str:
     rows = "".join(f'<p dir="auto">{line.html}</p>' for line in lines.styled(text, natural=True))
-    return f'<p class="size">{_size(text, label)}</p><div class="letter">{rows}</div>'
+    return f'<p class="size">{size_label(text, label)}</p><div class="letter">{rows}</div>'
 
 
-def _size(text: str, label: str) -> str:
+def size_label(text: str, label: str) -> str:
     count = text.removesuffix("\n").count("\n") + 1
     size = ngettext("%d line", "%d lines", count) % count
     size += ", " + ngettext("%d character", "%d characters", len(text)) % len(text)
@@ -226,11 +228,19 @@ def _patch_tones(patch: str) -> dict[int, str]:
     return tones
 
 
-def _row(key: str, html: str) -> str:
-    return f"<div><dt>{_key(key)}</dt><dd>{html}</dd></div>"
+def member_row(key: str, html: str) -> str:
+    return f"<div><dt>{key_html(key)}</dt><dd>{html}</dd></div>"
 
 
-def _key(key: str) -> str:
+def edit_row(old_name: str, new_name: str, old: str, new: str) -> str:
+    """Shows a text and its replacement as a diff. Their names are HTML."""
+    return (
+        f'<div class="edit"><dt>{diffs.REMOVED} {old_name} {diffs.ADDED} {new_name}</dt>'
+        f"<dd>{diffs.text_diff(old, new)}</dd></div>"
+    )
+
+
+def key_html(key: str) -> str:
     # Quotes show where a key ends, if it is empty or holds blank space.
     quote = "" if key.split() == [key] else _QUOTE
     return f"<code>{quote}{lines.inline(key)}{quote}</code>"

@@ -72,6 +72,11 @@ def masked(html: str, length: int) -> str:
     )
 
 
+def repeated(html: str) -> str:
+    """Marks the masks in a second view of a value, so that its secrets are counted once."""
+    return html.replace(OPENING, '<label class="secret again">')
+
+
 def _candidates(text: str, name: str) -> Iterator[tuple[int, int]]:
     if _NAMES_A_SECRET.search(name[-40:]) and (word := _LEADING_WORD.match(text)):
         yield word.span(1)

@@ -36,7 +36,7 @@ _SQL = re.compile(
 
 
 def language(text: str, key: str = "") -> str:
-    start, key = text[:_LOOKED_AT], _normalized(key)
+    start, key = text[:_LOOKED_AT], normalized(key)
     if _SHEBANG.match(start):
         return "shell"
     if key == "sql" or _SQL.match(start):
@@ -49,7 +49,7 @@ def language(text: str, key: str = "") -> str:
 def is_argv(items: Sequence[Any], key: str) -> bool:
     if not all(isinstance(item, str) for item in items):
         return False
-    return _normalized(key) in _ARGV_KEYS or (" " not in items[0] and bool(_PROGRAM.match(items[0][:_LOOKED_AT])))
+    return normalized(key) in _ARGV_KEYS or (" " not in items[0] and bool(_PROGRAM.match(items[0][:_LOOKED_AT])))
 
 
 def is_inline_script(argv: Sequence[str], index: int) -> bool:
@@ -58,7 +58,7 @@ def is_inline_script(argv: Sequence[str], index: int) -> bool:
 
 def edit_keys(members: Mapping[str, Any]) -> tuple[str, str] | None:
     """Returns the keys of a text and of its replacement, if the object is an edit."""
-    texts = {_normalized(key): key for key, value in members.items() if isinstance(value, str)}
+    texts = {normalized(key): key for key, value in members.items() if isinstance(value, str)}
     return next(((texts[old], texts[new]) for old, new in _EDIT_KEYS if old in texts and new in texts), None)
 
 
@@ -71,21 +71,21 @@ def file_content(members: Mapping[str, Any]) -> tuple[str, str] | None:
 
 
 def message_body(members: Mapping[str, Any]) -> str | None:
-    return _text_key(members, _BODY_KEYS) if any(_normalized(key) in _RECIPIENT_KEYS[1:] for key in members) else None
+    return _text_key(members, _BODY_KEYS) if any(normalized(key) in _RECIPIENT_KEYS[1:] for key in members) else None
 
 
 def header_rank(key: str) -> int:
     """Orders a message's keys so that all its recipients come first, and together."""
-    return _RECIPIENT_KEYS.index(_normalized(key)) if _normalized(key) in _RECIPIENT_KEYS else len(_RECIPIENT_KEYS)
+    return _RECIPIENT_KEYS.index(normalized(key)) if normalized(key) in _RECIPIENT_KEYS else len(_RECIPIENT_KEYS)
 
 
 def is_prose(key: str) -> bool:
-    return _normalized(key) in _PROSE_KEYS
+    return normalized(key) in _PROSE_KEYS
 
 
 def _text_key(members: Mapping[str, Any], names: set[str]) -> str | None:
-    return next((key for key, value in members.items() if isinstance(value, str) and _normalized(key) in names), None)
+    return next((key for key, value in members.items() if isinstance(value, str) and normalized(key) in names), None)
 
 
-def _normalized(key: str) -> str:
+def normalized(key: str) -> str:
     return key[:40].lower().replace("_", "").replace("-", "")

@@ -12,7 +12,6 @@ EXACT = Context(prec=MAX_PREC, Emax=MAX_EMAX, Emin=MIN_EMIN)
 _MOST_DIGITS = 60
 # "1,200" is left alone, since people disagree about what it means.
 _NUMERAL = re.compile(rf"[-+]?[0-9]{{1,{_MOST_DIGITS}}}(\.[0-9]{{1,{_MOST_DIGITS}}})?")
-_CODE = re.compile(r"[A-Za-z]{3,5}")
 # From ISO 4217, which payment services follow. CLDR, and so Babel, gives the digits that people write, which would
 # make an amount in the minor units of IQD or RSD a thousand or a hundred times too large.
 _CODES_BY_DIGITS = {
@@ -29,31 +28,30 @@ _CODES_BY_DIGITS = {
 _DIGITS = {code: digits for digits, codes in _CODES_BY_DIGITS.items() for code in codes.split()}
 
 
-def money_text(value: Any, currency: Any, minor_units: bool = False) -> str | None:
-    """Returns the amount as plain text, or None if it cannot be read as one."""
+def money_text(value: Any, currency: str | None, minor_units: bool = False) -> str | None:
+    """Returns the amount as plain text, or None if it cannot be read as one. `currency` is a code in capitals."""
     if (amount := amount_of(value, currency, minor_units)) is None:
         return None
-    code = currency.upper()
-    return f"{number_text(amount, _DIGITS.get(code, 0))} {code}"
+    return f"{number_text(amount, _DIGITS.get(currency, 0))} {currency}" if currency else number_text(amount)
 
 
-def remark(value: Any, currency: Any, minor_units: bool = False) -> str:
+def remark(value: Any, currency: str | None, minor_units: bool = False) -> str:
     """Says what is odd about an amount, or why it cannot be read as one."""
     if number(value) is None:
-        return _("Not an amount")
+        return _("Not a clear amount")
     amount = amount_of(value, currency, minor_units)
-    if amount is None or currency.upper() not in _DIGITS:
+    if amount is None or currency not in _DIGITS:
         return _("Unknown currency")
     if amount < 0:
         return _("Negative")
-    return _("More decimals than the currency has") if _decimals(amount) > _DIGITS[currency.upper()] else ""
+    return _("More decimals than the currency has") if _decimals(amount) > _DIGITS[currency] else ""
 
 
 def number(value: Any) -> Decimal | None:
     """Reads a number, or a text of plain digits as many services send. It is None if it is too long to write out."""
-    if isinstance(value, str) and _NUMERAL.fullmatch(value):
-        value = Decimal(value)
-    if isinstance(value, bool) or not isinstance(value, int | Decimal):
+    if isinstance(value, str):
+        return Decimal(value) if _NUMERAL.fullmatch(value) else None
+    if type(value) not in (int, Decimal):
         return None
     found = Decimal(value)
     exponent = found.as_tuple().exponent
@@ -67,14 +65,11 @@ def number_text(amount: Decimal, least_decimals: int = 0) -> str:
     return ("\N{MINUS SIGN}" if amount < 0 else "") + digits.translate(str.maketrans(signs))
 
 
-def amount_of(value: Any, currency: Any, minor_units: bool) -> Decimal | None:
+def amount_of(value: Any, currency: str | None, minor_units: bool) -> Decimal | None:
     found = number(value)
-    if found is None or not isinstance(currency, str) or not _CODE.fullmatch(currency):
-        return None
-    if not minor_units:
+    if found is None or not minor_units:
         return found
-    digits = _DIGITS.get(currency.upper())
-    return None if digits is None else found.scaleb(-digits, EXACT)
+    return found.scaleb(-_DIGITS[currency], EXACT) if currency in _DIGITS else None
 
 
 def _decimals(amount: Decimal) -> int:
