@@ -1,4 +1,4 @@
-"""Lays out arguments as a tool's `show` says: its fields first, and then every other argument."""
+"""Lays out arguments or facts as a tool's `show` says: its fields first, and then every other value."""
 
 from collections.abc import Iterator, Mapping
 from html import escape
@@ -9,7 +9,7 @@ from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _, pgettext
 
 from admission.policy.placeholders import ABSENT, value_at
-from admission.policy.show import Form, Show, ShownField, roots_of
+from admission.policy.show import Form, Show, ShownField
 from approvals.display.values import json_html, oversized, shapes
 from approvals.display.values.forms import emails, marks, scalars, sql, tables
 from approvals.display.values.text import prose
@@ -19,19 +19,19 @@ _PLAIN = ShownField()
 _MOST_MAIL_PARTS = 30
 
 
-def arguments_html(args: Mapping[str, Any], show: Show | None, facts: Mapping[str, Any] | None = None) -> SafeString:
-    roots = roots_of(args, facts)
-    named = (show.fields if show else None) or {}
+def object_html(root: str, roots: Mapping[str, Any], show: Show | None) -> SafeString:
+    """Renders all that lies under a path such as `args` or `facts.order`."""
+    members, named = value_at(root, roots), (show.fields if show else None) or {}
     fields = {
-        tuple(path.split(".")[1:]): field
+        tuple(path.removeprefix(root).split(".")[1:]): field
         for path, field in named.items()
-        if path.partition(".")[0] == "args" and value_at(path, roots) is not ABSENT
+        if f"{path}.".startswith(f"{root}.") and value_at(path, roots) is not ABSENT
     }
     if not fields:
-        return json_html.value_html(args)
-    rows = _Rows(fields, roots)
+        return json_html.value_html(members)
+    rows = _Rows(root, fields, roots)
     html = f'<dl class="object labelled">{"".join(rows.each())}</dl>'
-    rest = {} if () in rows.shown else _without(args, rows.shown)
+    rest = {} if () in rows.shown else _without(members, rows.shown)
     return SafeString(html + (json_html.value_html(rest) if rest else ""))
 
 
@@ -66,12 +66,16 @@ class _Forms:
 
     def mail(self, members: Mapping[str, Any], fields: Mapping[str, ShownField]) -> str:
         """Shows the members that have `fields`. All recipients are counted, wherever they are shown."""
+        # The parts that have no field of their own were not counted among those who share the page.
+        values = [members[key] for key in fields]
+        large = 0 if self.fits(values) else sum(oversized.too_large(each, self._among * len(values)) for each in values)
+        part = _Forms(self._roots, self._among * large) if large > 1 else self
         bodies = {key for key in fields if _is_body(key, members[key], fields[key])}
         rows = []
         for key in sorted(fields, key=lambda key: emails.rank(key, "body" if key in bodies else "subject")):
             value, field = members[key], fields[key]
-            html = self._body(value) if key in bodies else self._exact(value, key)
-            rows.append(_row(field.label or emails.label(key), (key,), self.link(field) + html))
+            html = part._body(value) if key in bodies else part._exact(value, key)
+            rows.append(labelled_row(field.label or emails.label(key), (key,), self.link(field) + html))
         return f'{emails.recipients_hint(members)}<dl class="object mail">{"".join(rows)}</dl>'
 
     def link(self, field: ShownField) -> str:
@@ -110,10 +114,9 @@ class _Forms:
 class _Rows:
     """Makes a row for each field, but one for a whole mail, and one for a text and its replacement."""
 
-    def __init__(self, fields: Mapping[Path, ShownField], roots: Mapping[str, Any]) -> None:
-        self._fields, self._roots = fields, roots
-        # A value is shown twice if one field lies within another.
-        is_large = oversized.too_large([self._at(path) for path in fields if path] or roots["args"])
+    def __init__(self, root: str, fields: Mapping[Path, ShownField], roots: Mapping[str, Any]) -> None:
+        self._root, self._fields, self._roots = root, fields, roots
+        is_large = oversized.too_large([self._at(path) for path in fields])
         self._forms = _Forms(roots, self._sharers() if is_large else 1)
         self.shown: set[Path] = set()
 
@@ -126,12 +129,12 @@ class _Rows:
         return max(1, sum(oversized.too_large(self._at(path), len(self._fields)) for path in self._fields))
 
     def _at(self, path: Path) -> Any:
-        return value_at(".".join(("args", *path)), self._roots)
+        return value_at(".".join((self._root, *path)), self._roots)
 
     def _single(self, path: Path, field: ShownField) -> str:
         self.shown.add(path)
         name, holder = (path[-1], self._at(path[:-1])) if path else ("", None)
-        return _row(field.label, path, self._forms.html(self._at(path), field, name, holder))
+        return labelled_row(field.label, path, self._forms.html(self._at(path), field, name, holder))
 
     def _mail(self, path: Path, field: ShownField) -> str:
         """Joins separate arguments, such as `to`, `subject` and `body`, into one mail."""
@@ -147,7 +150,7 @@ class _Rows:
         if list(parts) == [path[-1]] and not any(_is_header((key,)) for key in self._at(parent)):
             return ""
         self.shown.update((*parent, key) for key in parts)
-        return _row(pgettext("mail", "Mail"), parent, self._forms.mail(self._at(parent), parts))
+        return labelled_row(pgettext("mail", "Mail"), parent, self._forms.mail(self._at(parent), parts))
 
     def _edit(self, path: Path, field: ShownField) -> str:
         holder = self._at(path[:-1])
@@ -184,7 +187,8 @@ def _misfit(form: Form) -> str:
     return {Form.EMAIL: _("Not a mail"), Form.SQL: _("Could not be read as SQL"), Form.TABLE: _("Not a table")}[form]
 
 
-def _row(label: str | None, path: Path, html: str) -> str:
+def labelled_row(label: str | None, path: Path, html: str) -> str:
+    """Returns a row for a `<dl class="object labelled">`. `path` holds the keys that lead to the value."""
     return f'<div class="named"><dt>{_name(label, path)}</dt><dd>{html}</dd></div>'
 
 
