@@ -4,11 +4,14 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
+from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 
 from admission.card.document import Evidence, Option
 from admission.card.lifecycle import Verdict
 from admission.permissions import Permissions
+from admission.policy import catalogue
+from admission.policy.show import roots_of
 from admission.routing import deadlines, evidence, hour_changes
 from admission.routing.deadlines import Timer
 from admission.routing.hour_changes import Change
@@ -16,7 +19,7 @@ from admission.routing.quorum import Progress
 from admission.state.card_state import EvidenceRequest
 from approvals.cards import records, standing_approvals, timeline
 from approvals.core.standing_approvals import endings
-from approvals.display.values import json_html
+from approvals.display.values import fields, json_html
 from approvals.display.values.scan import Kind
 from approvals.display.wording import labels, reasons
 from approvals.display.wording.stages import Stage, stages
@@ -151,9 +154,15 @@ class CardPage:
         notes = (each for each in self._decisions if each.verdict == Verdict.NOTE)
         return [each for each in notes if takeover and each.at >= takeover.at]
 
+    @cached_property
+    def arguments(self) -> SafeString:
+        case = self._case
+        show = catalogue.show_for(case.card, case.agent.name, self._card.matrix.matrix)
+        return fields.object_html("args", roots_of(case.card.subject.args, case.looked_up), show)
+
     @property
     def holds_secret(self) -> bool:
-        return bool(json_html.mask_count(json_html.value_html(self._case.card.subject.args)))
+        return bool(json_html.mask_count(self.arguments))
 
     @property
     def to_copy(self) -> list[tuple[str, str]]:
