@@ -20,6 +20,7 @@ _AS_IN_EXPRESSIONS = {
 _RESULTS: dict[Use, tuple[str, ...]] = {
     "rule_condition": (BOOLEAN,),
     "entry_condition": (BOOLEAN,),
+    "confirm": (BOOLEAN,),
     "entry_targets": (TEXT, LIST),
     "budget_sum": (NUMBER,),
     "budget_by": (TEXT, NUMBER),

@@ -90,6 +90,9 @@ class BacktestResult(BaseModel):
     """How many of the cards were of an agent on trial."""
     in_budgets: int = 0
     """How many of the cards a budget counts, in either matrix."""
+    unjudged: int = 0
+    """How many of the cards cannot be compared, since a matrix reads facts that were never stored for them."""
+    unjudged_examples: list[Example] = []
 
     @property
     def changed(self) -> int:
@@ -114,6 +117,11 @@ class BacktestResult(BaseModel):
         self.prompts_saved += asked and before.status is Status.REQUIRES_APPROVAL and is_spared
         self.prompts_added += after.status is Status.REQUIRES_APPROVAL and before.status is not after.status
 
+    def add_unjudged(self, example: Example) -> None:
+        self.cards += 1
+        self.unjudged += 1
+        self.unjudged_examples = _latest([*self.unjudged_examples, example])
+
     def add_drift(self, recorded: Outcome, today: Outcome, example: Example, *, rejected: bool) -> None:
         _count(self.drift, recorded, today, example, rejected)
 
@@ -131,7 +139,11 @@ def _count(changes: list[Change], before: Outcome, after: Outcome, example: Exam
         changes.append(change)
         changes.sort(key=_severity)
     change.count += 1
-    change.examples = sorted([*change.examples, example], key=lambda each: each.at, reverse=True)[:MOST_EXAMPLES]
+    change.examples = _latest([*change.examples, example])
+
+
+def _latest(examples: list[Example]) -> list[Example]:
+    return sorted(examples, key=lambda each: each.at, reverse=True)[:MOST_EXAMPLES]
 
 
 def _severity(change: Change) -> tuple[bool, bool, bool, bool, str, str]:

@@ -1,8 +1,8 @@
 """The matrix as a grid of tools and environments.
 
 A cell routes a plain card for each value that its conditions could have, and for each of its schedules open or closed.
-A plain card is complete, stays within its contract and budgets, fits its schemas, declares nothing beyond the
-catalogue, and has no history.
+A plain card is complete, stays within its contract and budgets, fits its schemas, gets an answer to each lookup,
+declares nothing beyond the catalogue, and has no history.
 """
 
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from itertools import combinations, product
 from math import prod
 from typing import Any
 
-from admission.analysis import simulate
+from admission.analysis import fact_paths, simulate
 from admission.analysis.replay import max_standing_approval
 from admission.base import patterns
 from admission.base.amounts import ZERO
@@ -50,13 +50,15 @@ class Cell:
     standing_for: timedelta | None = None
     rules: tuple[Rule, ...] = ()
     depends_on: frozenset[str] = frozenset()
-    """What can change the route: any of "arguments", "agent", "tool", "hours" and "budgets"."""
+    """What can change the route: any of "arguments", "facts", "agent", "tool", "hours" and "budgets"."""
     outside: tuple[tuple[str, "Cell"], ...] = ()
     """Each schedule outside whose hours the route is another, with the cell at those times."""
     budgets: tuple[Budget, ...] = ()
     """Those that may count its cards."""
     schemas: tuple[Schema, ...] = ()
     """Those that its cards may have to fit."""
+    with_lookups: tuple[Entry, ...] = ()
+    """The entries whose `lookups` or `confirm` its cards may have."""
 
     @property
     def route(self) -> Route | None:
@@ -102,6 +104,7 @@ def cell(matrix: Matrix, row: str, environment: str) -> Cell:
         ),
         budgets=budgets,
         schemas=model.schemas if can_run else (),
+        with_lookups=model.with_lookups if can_run else (),
     )
 
 
@@ -154,6 +157,7 @@ class _CellModel:
         listed = [(each, name) for name in names for each in matrix.tools[name] if self._constant(each) is not False]
         entries = () if always_block else tuple(self._entry(*each) for each in listed)
         self.schemas = tuple(entry.args for entry, _pattern in listed if entry.args)
+        self.with_lookups = tuple(entry for entry, _pattern in listed if entry.lookups or entry.confirm)
         budgets = filter(self._may_match, matrix.budgets_for(row) if plain else matrix.budgets)
         self.budgets = tuple(each for each in budgets if self._may_have(each.effects, listed))
         rules = always_block or in_hours
@@ -236,7 +240,8 @@ class _CellModel:
 
     def _entry(self, entry: Entry, pattern: str) -> Entry:
         targets = self._add_variable({"arguments"}, (), _STRANGE_TARGETS, _FAILURE) if entry.targets else None
-        return entry.model_copy(update={"when": self._condition(entry, (pattern,)), "targets": targets, "args": None})
+        taken_as_met = dict.fromkeys(("args", "lookups", "confirm"))
+        return entry.model_copy(update={"when": self._condition(entry, (pattern,)), "targets": targets} | taken_as_met)
 
     def _for_any_name(self, part: Matched, **changes: str | None) -> Matched:
         filters = {"when": self._condition(part, part.tools), "tools": None, "agents": None}
@@ -250,6 +255,8 @@ class _CellModel:
     def _dependencies(self, part: Entry | Filters, tools: tuple[str, ...] | None) -> Iterator[str]:
         if self._constant(part) is None:
             yield "arguments"
+            if isinstance(part, Filters) and fact_paths.read_by(part.when):
+                yield "facts"
         if isinstance(part, Filters) and part.agents and "*" not in part.agents:
             yield "agent"
         if self._reaches(tools) is None:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import cache, partial
 from itertools import product
 
-from admission.analysis import asking_lint, grid, schema_lint, typos
+from admission.analysis import asking_lint, grid, lookup_lint, schema_lint, typos
 from admission.base import patterns
 from admission.base.reasons import Reason, gettext_noop as _, listed, reason, with_fields
 from admission.card.document import MILD_EFFECTS, Effect
@@ -39,9 +39,15 @@ class _RuleIndex:
                 yield from part.rules_for(tool) if has_brackets else part.rules_naming(tool, environment, agent)
 
 
-def warnings(matrix: Matrix, group_sizes: Mapping[str, int] | None, agents: Collection[str] = ()) -> list[Reason]:
-    """Lints the matrix. Groups are checked only with `group_sizes`, and agents' names only with `agents`."""
+def warnings(
+    matrix: Matrix,
+    group_sizes: Mapping[str, int] | None,
+    agents: Collection[str] = (),
+    connections: lookup_lint.Connections | None = None,
+) -> list[Reason]:
+    """Lints the matrix. Groups, agents' names and connections are each checked only if they are given."""
     result = [*typos.find(matrix, agents), *_mistaken_expressions(matrix), *schema_lint.warnings(matrix)]
+    result += lookup_lint.warnings(matrix, connections)
     result += asking_lint.warnings(matrix, group_sizes)
     effects_in, index = cache(partial(_allowed_effects, matrix)), _RuleIndex(matrix)
     budgets = {each.name: each for each in matrix.budgets}
@@ -62,7 +68,9 @@ def _mistaken_expressions(matrix: Matrix) -> Iterator[Reason]:
         for source in filter(None, (budget.when, budget.sum, budget.by)):
             yield from (with_fields(mistake, budget=budget.name) for mistake in conditions.mistakes(source))
     entries = (entry for entries in matrix.tools.values() for entry in entries)
-    for source in dict.fromkeys(each for entry in entries for each in (entry.when, entry.targets) if each):
+    for source in dict.fromkeys(
+        each for entry in entries for each in (entry.when, entry.targets, entry.confirm) if each
+    ):
         yield from conditions.mistakes(source)
 
 

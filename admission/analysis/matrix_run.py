@@ -7,13 +7,15 @@ from datetime import datetime
 from functools import partial
 from itertools import count
 
-from admission.analysis import simulate
+from admission.analysis import past_facts, simulate
 from admission.analysis.backtest import Outcome
+from admission.analysis.given_facts import GivenFacts
 from admission.analysis.past_cards import PastAdmission, PastCard
+from admission.analysis.past_facts import Recalled
 from admission.analysis.past_usage import BudgetUsage, LimitUsage, RecentAdmissions
 from admission.card.facts import Agent, History
 from admission.card.lifecycle import Status
-from admission.policy.assessment import Assessment, assess
+from admission.policy.assessment import Assessment, assess, call_of
 from admission.policy.matrix import Matrix
 from admission.policy.requirements import RequiredApproval, Requirements
 from admission.routing.budgets import OVER_BUDGET
@@ -54,6 +56,7 @@ class _Waiting:
     expires_at: datetime
     admission: PastAdmission
     tentative: TentativeRoute
+    recalled: Recalled
 
 
 class MatrixRun:
@@ -64,10 +67,12 @@ class MatrixRun:
         self._limits, self._budgets = LimitUsage(), BudgetUsage()
         self._recent = RecentAdmissions() if any(rule.within for rule in matrix.rules) else None
 
-    def route(self, past: PastCard) -> Case:
-        assessed = assess(past.card, past.agent, self.matrix, past.example.at)
+    def route(self, past: PastCard, recalled: Recalled) -> Case:
+        facts = recalled.facts(past.read_facts)
+        call = call_of(past.card, past.example.agent, facts)
+        assessed = assess(past.card, past.agent, self.matrix, past.example.at, call=call)
         spent = self._budgets.spent(assessed.charges, past.example.at)
-        case = routed_again(past, self.matrix, self._history(past, assessed), spent, assessed)
+        case = routed_again(past, self.matrix, self._history(past, assessed), spent, facts, assessed)
         if past.admission:
             self._limits.admit(case)
         return case
@@ -99,17 +104,19 @@ class MatrixRun:
                 self._admit(case, past.example.card, admission)
         elif admission and (is_revised or not state.requirements.blocks):
             tentative.final_at, approvals = max(admission.at, case.now), state.requirements.approvals
-            action = past.card.fingerprint
-            waiting = _Waiting(past.example.card, case.agent, action, approvals, state.expires_at, admission, tentative)
+            action, recalled = past.card.fingerprint, past_facts.recalled(past, self.matrix)
+            waiting = _Waiting(
+                past.example.card, case.agent, action, approvals, state.expires_at, admission, tentative, recalled
+            )
             self._queue.add(tentative.final_at, partial(self._preflight, waiting, tentative.final_at))
         return tentative
 
     def _preflight(self, waiting: _Waiting, now: datetime) -> None:
         """Checks the revision that ran against the hours and budgets. People are taken to have approved it."""
-        card = waiting.admission.read_card()
-        assessed = assess(card, waiting.agent, self.matrix, now)
+        card, facts = waiting.admission.read_card(), waiting.recalled.facts(waiting.admission.read_facts)
+        assessed = assess(card, waiting.agent, self.matrix, now, call=call_of(card, waiting.agent.name, facts))
         spent = self._budgets.spent(assessed.charges, now)
-        case = simulate.routed(card, waiting.agent, self.matrix, now, assessed=assessed, spent=spent)
+        case = simulate.routed(card, waiting.agent, self.matrix, now, assessed=assessed, spent=spent, facts=facts)
         if card.fingerprint == waiting.action:
             waiting.tentative.outcome = _after_preflight(waiting, case.state.requirements)
         if case.state.requirements.blocks:
@@ -138,7 +145,12 @@ def _after_preflight(waiting: _Waiting, found: Requirements) -> Outcome:
 
 
 def routed_again(
-    past: PastCard, matrix: Matrix, history: History, spent: simulate.Spent, assessed: Assessment | None = None
+    past: PastCard,
+    matrix: Matrix,
+    history: History,
+    spent: simulate.Spent,
+    facts: GivenFacts,
+    assessed: Assessment | None = None,
 ) -> Case:
     """Routes a past card at its time. Its agent is not on trial, whether or not it was."""
     then = past.circumstances
@@ -152,4 +164,5 @@ def routed_again(
         unsettled=then.unsettled,
         assessed=assessed,
         spent=spent,
+        facts=facts,
     )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from admission.analysis.backtest import Example, Outcome
+from admission.analysis.given_facts import GivenFacts
 from admission.card.document import Card
 from admission.card.facts import Agent
 from admission.policy.matrix import Matrix
@@ -19,6 +20,8 @@ class PastAdmission:
     is_revised: bool
     """A later revision ran than the one that is routed again."""
     given_back_at: datetime | None = None
+    read_facts: Callable[[], GivenFacts] = dict
+    """Loads the facts on which it was admitted."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,8 @@ class PastCard:
     admission: PastAdmission | None
     left_unused: bool
     """Nothing ever stood in its way, and yet its agent did not run it."""
+    read_facts: Callable[[], GivenFacts] = dict
+    """Loads the facts by which it was routed."""
 
     @property
     def names(self) -> tuple[str, str, str]:

@@ -3,6 +3,7 @@
 from datetime import datetime, timedelta
 from functools import lru_cache, partial
 
+from admission.analysis import past_facts
 from admission.analysis.backtest import BacktestResult, Outcome
 from admission.analysis.matrix_run import MatrixRun, StepQueue, routed_again
 from admission.analysis.past_cards import PastCard
@@ -51,6 +52,7 @@ class Replay:
         self._in_force, self._draft = MatrixRun(in_force, self._queue), MatrixRun(draft, self._queue)
         self._repeats_in_force, self._repeats_drafted = StandingApprovalCoverage(), StandingApprovalCoverage()
         self._has_budgets = bool(in_force.budgets or draft.budgets)
+        self._is_unchanged = in_force.plain() == draft.plain()
         self._treat_alike = lru_cache(maxsize=1024)(partial(_treat_alike, in_force, draft))
 
     def add(self, past: PastCard) -> None:
@@ -71,10 +73,15 @@ class Replay:
         self._repeats_drafted.forget_before(past.submitted_at)
 
     def _compare(self, past: PastCard) -> None:
-        before = after = self._in_force.route(past)
+        recalled = [past_facts.recalled(past, self._in_force.matrix)]
+        before = after = self._in_force.route(past, recalled[0])
         if before.assessment.limits or not self._treat_alike(*past.names):
-            after = self._draft.route(past)
+            recalled.append(past_facts.recalled(past, self._draft.matrix))
+            after = self._draft.route(past, recalled[1])
         old, new = _outcome(before), _outcome(after)
+        if not all(each.is_complete for each in recalled):
+            self._count_without_facts(past, before, after)
+            return
         if not past.recorded.agrees_with(new) and not past.recorded.agrees_with(self._under_its_version(past, old)):
             check_for_drift(past, self._draft.matrix, self._result)
         self._result.on_trial += past.circumstances.would_be is not None
@@ -87,6 +94,17 @@ class Replay:
             self._queue.add(max(was.final_at, now.final_at), lambda: count(was.outcome, now.outcome))
         else:
             count(old, new)
+
+    def _count_without_facts(self, past: PastCard, before: Case, after: Case) -> None:
+        """Counts a card whose route depends on facts that were never stored. It spends only if it really ran."""
+        check_for_drift(past, past.version(), self._result)
+        if self._is_unchanged or self._treat_alike(*past.names):
+            self._result.cards += 1
+        else:
+            self._result.add_unjudged(past.example)
+        if self._has_budgets:
+            self._in_force.follow(past, before, _outcome(before))
+            self._draft.follow(past, after, _outcome(after))
 
     def _under_its_version(self, past: PastCard, in_force: Outcome) -> Outcome:
         then = past.version()
@@ -124,7 +142,12 @@ def check_for_drift(past: PastCard, matrix: Matrix, result: BacktestResult) -> N
 
 
 def _as_recorded(past: PastCard, matrix: Matrix) -> Outcome:
-    return _outcome(routed_again(past, matrix, past.circumstances.history, past.circumstances.spent))
+    """Where the matrix reads facts that were never stored, only the card's own version can route it."""
+    if not (recalled := past_facts.recalled(past, matrix)).is_complete:
+        matrix = past.version()
+        recalled = past_facts.recalled(past, matrix)
+    then = past.circumstances
+    return _outcome(routed_again(past, matrix, then.history, then.spent, recalled.facts(past.read_facts)))
 
 
 def _outcome(case: Case) -> Outcome:
@@ -140,7 +163,8 @@ def _treat_alike(one: Matrix, other: Matrix, tool: str, environment: str, agent:
     def bearing(matrix: Matrix) -> object:
         rules = matrix.rules_naming(tool, environment, agent)
         hours = [matrix.schedules[name] for rule in rules for name in rule.schedules] if matrix.schedules else []
-        entries = [matrix.tools[pattern] for pattern in matrix.patterns_for(tool)]
+        listed = (entry for pattern in matrix.patterns_for(tool) for entry in matrix.tools[pattern])
+        entries = [entry.model_copy(update={"show": None}) for entry in listed]
         return rules, hours, entries, matrix.defaults, matrix.environments.get(environment), matrix.environments.keys()
 
     return one is other or bearing(one) == bearing(other)

@@ -66,6 +66,7 @@ def _expressions(matrix: Matrix) -> Iterator[_Expression]:
     for tool, entries in matrix.tools.items():
         written += [("entry", tool, (tool,), each.when, "entry_condition") for each in entries]
         written += [("entry", tool, (tool,), each.targets, "entry_targets") for each in entries]
+        written += [("entry", tool, (tool,), each.confirm, "confirm") for each in entries]
     for owner, name, tools, source, use in dict.fromkeys(written):
         if source:
             yield _Expression(owner, name, tools or ("*",), source, use)

@@ -7,6 +7,8 @@ from decimal import Decimal
 from functools import lru_cache
 from itertools import chain
 
+from admission.analysis import given_facts
+from admission.analysis.given_facts import GivenFacts
 from admission.base.amounts import ZERO
 from admission.base.reasons import Reason
 from admission.card.document import Card
@@ -52,11 +54,17 @@ Spent = Mapping[str, Decimal]
 
 
 def outcome(
-    matrix: Matrix, card: Card, agent: str = SIMULATED_AGENT, at: datetime = FIXED_TIME, spent: Spent | None = None
+    matrix: Matrix,
+    card: Card,
+    agent: str = SIMULATED_AGENT,
+    at: datetime = FIXED_TIME,
+    spent: Spent | None = None,
+    facts: GivenFacts | None = None,
 ) -> SimulationResult:
     """Routes the card with no history and fresh evidence, for an agent that is granted every environment."""
     caller = Agent(agent, frozenset(matrix.environments))
-    case = routed(_as_fresh(card, caller, at), caller, matrix, at, spent=spent)
+    card = _as_fresh(card, caller, at)
+    case = routed(card, caller, matrix, at, spent=spent, facts=given_facts.stated(card, caller, matrix, at, facts))
     state = case.state
     # Who is in the groups is not known here.
     reasons = tuple(each for each in state.reasons if each.code != "quorum_unreachable")
@@ -68,7 +76,7 @@ def outcome(
 def tested(matrix: Matrix, sample: Sample) -> SimulationResult:
     """Routes a test's card. Without a time, it tries all hours of a week, and returns the first result that fails."""
     times = (sample.at,) if sample.at else _times_to_try(matrix, sample)
-    results = (outcome(matrix, sample.card, sample.agent, at, sample.spent) for at in times)
+    results = (outcome(matrix, sample.card, sample.agent, at, sample.spent, sample.facts) for at in times)
     first = next(results)
     return next((each for each in chain([first], results) if not each.passes(sample)), first)
 
@@ -97,16 +105,22 @@ def _distinct_hours(schedules: tuple[Schedule, ...]) -> tuple[datetime, ...]:
 
 
 def explained(
-    matrix: Matrix, card: Card, agent: str = SIMULATED_AGENT, at: datetime = FIXED_TIME, spent: Spent | None = None
+    matrix: Matrix,
+    card: Card,
+    agent: str = SIMULATED_AGENT,
+    at: datetime = FIXED_TIME,
+    spent: Spent | None = None,
+    facts: GivenFacts | None = None,
 ) -> SimulationResult:
     """Like `outcome`, and also says for each rule whether it matches, and why not."""
-    card = _as_fresh(card, Agent(agent, frozenset(matrix.environments)), at)
-    call = call_of(card, agent)
+    caller = Agent(agent, frozenset(matrix.environments))
+    card = _as_fresh(card, caller, at)
+    call = call_of(card, agent, given_facts.stated(card, caller, matrix, at, facts))
     profile = catalogue.profile(card, matrix, call)
     counted_by = {each.budget.name for each in charges.of(card, agent, matrix, profile, call)}
     found = (rules.match(rule, card, agent, profile, call, counted_by) for rule in matrix.rules)
     matches = tuple(rules.at_this_hour(each, matrix, at) for each in found)
-    return replace(outcome(matrix, card, agent, at, spent), matches=matches)
+    return replace(outcome(matrix, card, agent, at, spent, facts), matches=matches)
 
 
 def routed(
@@ -120,9 +134,10 @@ def routed(
     unsettled: bool | None = None,
     assessed: Assessment | None = None,
     spent: Spent | None = None,
+    facts: GivenFacts | None = None,
 ) -> Case:
     """Routes the card as if it had just been submitted. `unsettled` overrides what the card declares."""
-    assessed = assessed or assess(card, agent, matrix, now)
+    assessed = assessed or assess(card, agent, matrix, now, call=call_of(card, agent.name, facts))
     state = CardState.unrouted("", assessed.unheld, now)
     if unsettled is not None:
         state.declared_unknown = [card.fingerprint]
@@ -131,8 +146,9 @@ def routed(
         Pot(each.budget.name, each.pot_key(b"")): PotUse((spent or {}).get(each.budget.name, ZERO))
         for each in assessed.charges
     }
-    facts = Facts(now, (Pause(None, None, ""),) if paused else (), pots=pots)
-    case = Case("", lambda: card, state, agent, matrix, lambda _needs: facts, facts, assessed=assessed)
+    known = Facts(now, (Pause(None, None, ""),) if paused else (), pots=pots)
+    case = Case("", lambda: card, state, agent, matrix, lambda _needs: known, known, assessed=assessed)
+    given_facts.put_on(case, facts or {})
     case.history = history or case.history
     router.route(case, Act.SUBMIT, quietly=True)
     return case
@@ -144,7 +160,13 @@ def _as_fresh(card: Card, agent: Agent, now: datetime) -> Card:
 
 
 def requirements(
-    card: Card, agent: str, versions: Iterable[Matrix], at: datetime, *, before_people: bool
+    card: Card,
+    agent: str,
+    versions: Iterable[Matrix],
+    at: datetime,
+    *,
+    before_people: bool,
+    facts: GivenFacts | None = None,
 ) -> Requirements | None:
     """Recomputes what the matrix required of a past revision, for its record.
 
@@ -152,6 +174,6 @@ def requirements(
     """
     caller, result = Agent(agent, frozenset({card.environment or ""})), None
     for matrix in versions:
-        assessment = assess(card, caller, matrix, at, result)
+        assessment = assess(card, caller, matrix, at, result, call_of(card, agent, facts))
         result = assessment.held if before_people else assessment.unheld
     return result

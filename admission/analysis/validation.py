@@ -7,12 +7,13 @@ from functools import lru_cache
 from itertools import chain, islice
 from typing import Any
 
-from admission.analysis import simulate
+from admission.analysis import lookup_lint, simulate
 from admission.base import jsontext, limits, yamltext
 from admission.base.errors import FieldError, Invalid, Path, invalid
 from admission.base.reasons import gettext_noop as _, phrase
 from admission.base.schema import nearest
 from admission.base.times import format_minute
+from admission.policy.arguments.listed import Catalogue
 from admission.policy.matrix import DEFAULTS, STARTER_GROUP, Budget, Defaults, Matrix, Rule, Sample
 
 LIST_SEPARATORS = re.compile("[,;\N{FULLWIDTH COMMA}\N{IDEOGRAPHIC COMMA}\N{FULLWIDTH SEMICOLON}]")
@@ -110,6 +111,16 @@ def _broken_references(matrix: Matrix, existing_groups: Collection[str]) -> Iter
     yield from _broken_in_each("budgets", matrix.budgets, matrix, groups)
     yield from _broken_in_each("rules", matrix.rules, matrix, groups)
     yield from _broken_budget_names(matrix)
+    yield from _confirms_without_lookups(matrix)
+
+
+def _confirms_without_lookups(matrix: Matrix) -> Iterator[FieldError]:
+    catalogue = Catalogue(matrix)
+    for tool, entries in matrix.tools.items():
+        for place in (place for place, entry in enumerate(entries) if entry.confirm and not entry.lookups):
+            if not lookup_lint.kept_fields(matrix, [tool], catalogue):
+                detail = phrase("'confirm' reads the tool's lookups again, and this tool has none.")
+                yield FieldError(("tools", tool, place, "confirm"), detail)
 
 
 def _broken_in_each(

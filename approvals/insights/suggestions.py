@@ -12,7 +12,7 @@ from uuid import UUID
 from django.db.models.functions import Length
 from django.utils.translation import gettext as _
 
-from admission.analysis import simulate
+from admission.analysis import given_facts, simulate
 from admission.analysis.replay import StandingApprovalCoverage, max_standing_approval
 from admission.base.times import format_duration
 from admission.card.document import Card as CardBody
@@ -77,9 +77,10 @@ class _ApprovedCard:
     at: datetime
     """When people were asked."""
     spent: simulate.Spent
+    facts: given_facts.GivenFacts
 
     def outcome(self, matrix: Matrix) -> simulate.SimulationResult:
-        return simulate.outcome(matrix, self.body, self.agent, self.at, self.spent)
+        return simulate.outcome(matrix, self.body, self.agent, self.at, self.spent, self.facts)
 
 
 def suggest(stats: RuleStats, period: Period, matrix: Matrix) -> Suggestion:
@@ -127,7 +128,8 @@ def _repeats_covered(cards: list[_ApprovedCard], matrix: Matrix, relaxed: Matrix
 
 def _routed(card: _ApprovedCard, matrix: Matrix) -> Case:
     agent = Agent(card.agent, frozenset(matrix.environments))
-    return simulate.routed(card.body, agent, matrix, card.at, spent=card.spent)
+    facts = given_facts.stated(card.body, agent, matrix, card.at, card.facts)
+    return simulate.routed(card.body, agent, matrix, card.at, spent=card.spent, facts=facts)
 
 
 def changed(matrix: Matrix, name: str, change: Change) -> Matrix:
@@ -151,8 +153,10 @@ def _latest(stats: RuleStats, period: Period) -> Iterator[_ApprovedCard]:
             chosen.append(card_id)
             room -= size
     spent = _most_spent(chosen)
-    for card in Card.objects.filter(id__in=chosen).select_related("content", "agent", "summary").defer("state_text"):
-        yield _ApprovedCard(card.body, card.agent.name, card.summary.asked_at or card.created_at, spent[card.id])
+    cards = Card.objects.filter(id__in=chosen).select_related("content", "agent", "summary", "looked_up")
+    for card in cards.defer("state_text"):
+        asked_at = card.summary.asked_at or card.created_at
+        yield _ApprovedCard(card.body, card.agent.name, asked_at, spent[card.id], card.facts)
 
 
 def _most_spent(card_ids: list[UUID]) -> dict[UUID, dict[str, Decimal]]:

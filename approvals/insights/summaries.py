@@ -7,7 +7,8 @@ from admission.base import jsontext
 from admission.card.document import Card as CardBody
 from admission.card.lifecycle import Status, Verdict
 from admission.routing import quorum
-from admission.state.card_state import Acceptance, CardState, Finding, RunResult
+from admission.routing.lookups import LOOKUP_PENDING
+from admission.state.card_state import Acceptance, CardState, Confirmation, Finding, RunResult
 from admission.state.case import Case
 from admission.state.events import Event, EventType
 from approvals.db import rows
@@ -52,6 +53,9 @@ def update(batch: rows.Batch, card: Card, case: Case, shown_for: timedelta | Non
 
 
 def _apply_event(summary: Summary, case: Case, event: Event, *, covered: bool) -> None:
+    if event.type is EventType.ROUTED and _only_waits_for_facts(event):
+        summary.waiting = False
+        return
     status = event.data.get("status")
     is_on_trial = "would_be" in event.data
     if event.type is EventType.ROUTED and summary.way == Way.TRIAL and not is_on_trial:
@@ -78,6 +82,11 @@ def _apply_event(summary: Summary, case: Case, event: Event, *, covered: bool) -
         summary.ending = Ending.TROUBLE
 
 
+def _only_waits_for_facts(routed: Event) -> bool:
+    """Such a card is blocked in name only: the matrix has not judged it yet."""
+    return LOOKUP_PENDING in routed.data["reasons"] and "paused" not in routed.data["reasons"]
+
+
 def _ends_the_wait(event: Event) -> bool:
     if event.type is not EventType.DECIDED or event.data["status"] == Status.REQUIRES_APPROVAL:
         return False
@@ -91,6 +100,7 @@ def _is_trouble(event: Event) -> bool:
     return (
         event.type in (EventType.EDITED, EventType.OUTCOME_UNKNOWN, EventType.CONTRADICTED)
         or (event.type is EventType.DECIDED and event.data["decision"] in _OBJECTIONS)
+        or (event.type is EventType.UNCONFIRMED and event.data["result"] == Confirmation.NOT_SEEN)
         or (event.type is EventType.REPORTED and event.data["result"] in (RunResult.FAILED, RunResult.UNKNOWN))
     )
 

@@ -11,7 +11,7 @@ from admission.analysis import lint, validation
 from admission.base.reasons import Reason
 from admission.policy.matrix import Matrix
 from approvals.core.policy import group_sizes
-from approvals.models import Agent, Group, Spend, Token
+from approvals.models import Agent, Connection, Group, Spend, Token
 
 
 def read_matrix(source: str, *, tested: bool = True) -> Matrix:
@@ -20,8 +20,13 @@ def read_matrix(source: str, *, tested: bool = True) -> Matrix:
 
 
 def warnings(matrix: Matrix) -> list[Reason]:
-    found = lint.warnings(matrix, group_sizes(), list(Agent.objects.values_list("name", flat=True)))
+    found = lint.warnings(matrix, group_sizes(), list(Agent.objects.values_list("name", flat=True)), connections())
     return [*references.stranded(matrix, agents_by_environment()), *found]
+
+
+def connections() -> dict[str, list[str]]:
+    """Maps each connection to the environments that it serves."""
+    return dict(Connection.objects.order_by("name").values_list("name", "environments"))
 
 
 def fresh_starts(in_force: Matrix, new: Matrix) -> list[Reason]:

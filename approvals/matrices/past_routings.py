@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from itertools import groupby
 from typing import Any
 from uuid import UUID
@@ -48,6 +48,8 @@ class PastRouting:
     submitted_at: datetime
     latest_content_id: int
     left_unused: bool | None
+    facts_id: int | None
+    latest_facts_id: int | None
 
     def past_card(self, load_version: Callable[[int], Matrix], given_back_at: datetime | None) -> PastCard:
         card, circumstances = _read(self.content_id, self.text), Circumstances.model_validate(self.facts)
@@ -65,6 +67,7 @@ class PastRouting:
             rejected=self.rejected,
             admission=self._admission(given_back_at),
             left_unused=bool(self.left_unused),
+            read_facts=cache(partial(_read_facts, self.facts_id, circumstances.failed_lookups)),
         )
 
     def _approvals(self) -> tuple[RequiredApproval, ...]:
@@ -72,19 +75,28 @@ class PastRouting:
         state = CardState.model_validate_json(self.state_text) if self.state_text else None
         # A budget's reviewers may have been added at the preflight, and others after them.
         is_known = state and state.revision == self.revision and not state.requirements.budgets
-        return state.requirements.approvals if state and is_known else ()
+        # Other facts began its requirements afresh.
+        return state.requirements.approvals if state and is_known and not state.facts_digest else ()
 
     def _admission(self, given_back_at: datetime | None) -> PastAdmission | None:
         if self.admitted_at is None:
             return None
         is_revised = self.latest_content_id != self.content_id
         read_card = partial(_read, self.latest_content_id, None if is_revised else self.text)
-        return PastAdmission(self.admitted_at, read_card, is_revised, given_back_at)
+        return PastAdmission(
+            self.admitted_at, read_card, is_revised, given_back_at, partial(_read_facts, self.latest_facts_id)
+        )
 
 
 def _read(content_id: int, text: str | None) -> CardBody:
     text = text or Content.objects.values_list("text", flat=True).get(id=content_id)
     return CardBody.parse(jsontext.loads_stored(text))
+
+
+def _read_facts(content_id: int | None, outdated: tuple[str, ...] = ()) -> dict[str, Any]:
+    """What is stored for a lookup that had failed is left over from an earlier revision."""
+    content = Content.objects.filter(id=content_id, erased_by=None).first() if content_id else None
+    return {name: facts for name, facts in content.value["facts"].items() if name not in outdated} if content else {}
 
 
 def batches(after: UUID | None, until: datetime) -> Iterator[tuple[Iterator[PastCard], UUID]]:
@@ -112,6 +124,8 @@ def routings(after: UUID | None, until: datetime) -> list[PastRouting]:
     decisions = Decision.objects.filter(card=OuterRef("card_id"))
     as_routed = Q(status=Status.REQUIRES_APPROVAL, card__matrix=F("matrix"))
     hindered = Routing.objects.filter(card=OuterRef("card_id")).exclude(status=Status.AUTO_CANDIDATE)
+    # Waiting for its first facts is no hindrance.
+    hindered = hindered.exclude(afresh=False, id__lt=OuterRef("id"))
     rows = Routing.objects.filter(card_id__in=card_ids, afresh=True, content__erased_by=None).order_by("card_id", "id")
     columns = rows.values_list(
         *("card_id", "card__agent__name", "matrix_id", "revision", "at"),
@@ -124,6 +138,7 @@ def routings(after: UUID | None, until: datetime) -> list[PastRouting]:
         Case(When(as_routed & Q(LessThan(Length("card__state_text"), _SMALL_TEXT)), then="card__state_text")),
         *("card__created_at", "card__content_id"),
         Case(When(card__admitted_at=None, status=Status.AUTO_CANDIDATE, then=~Exists(hindered))),
+        *("looked_up_id", "card__looked_up_id"),
     )
     by_card = groupby((PastRouting(*row) for row in columns), key=lambda each: each.card_id)
     chosen = {card_id: min(found, key=lambda each: each.status == Status.NEEDS_EVIDENCE) for card_id, found in by_card}

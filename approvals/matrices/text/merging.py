@@ -25,7 +25,7 @@ _NUMBERED = ("rules", "tests")
 _LISTS_OF_NAMES = frozenset(
     {"tools", "environments", "agents", "effects", "require", "editable", "modes"}
     | {"targets", "credential_scopes", "read_paths", "write_paths", "hosts"}
-    | {"within", "hours", "except", "required"}
+    | {"within", "hours", "except", "required", "keep"}
 )
 _RENAME_SIMILARITY = 0.6
 _MOST_PAIRS_COMPARED = 10_000
@@ -173,14 +173,16 @@ class _Merger:
                 merged[key] = names
             elif (place[0], key) == ("schedules", "except"):
                 merged[key] = _merge_lists(*map(_list, sides))
-            elif _is_in_schema((*place, key)) and all(isinstance(side, dict) for side in sides):
+            elif (place[0], *place[2:], key) == ("tools", "lookups") and _ABSENT not in sides[1:]:
+                merged[key] = self._keys((*place, key), *({} if side is _ABSENT else _mapping(side) for side in sides))
+            elif _is_merged_by_key((*place, key)) and all(isinstance(side, dict) for side in sides):
                 merged[key] = self._keys((*place, key), *sides)
             else:
                 merged[key] = self._conflict((*place, key), *sides[1:])
         return self._noting(place, _present(merged), mine, theirs)
 
     def _noting(self, place: Place, merged: Any, mine: Any, theirs: Any) -> Any:
-        if not _is_in_schema(place) and not _holds([mine, theirs], merged):
+        if not _is_merged_by_key(place) and not _holds([mine, theirs], merged):
             self.result.combined.append(_label(place))
         return merged
 
@@ -194,9 +196,10 @@ def _label(place: Place) -> str:
     return " / ".join(place)
 
 
-def _is_in_schema(place: Place) -> bool:
-    """Whether it is a tool's schema, its `properties` or one of them. What lies deeper is merged as a whole."""
-    return place[0] == "tools" and place[2:4] in (("args",), ("args", "properties")) and len(place) <= 5
+def _is_merged_by_key(place: Place) -> bool:
+    """Whether it is a tool's lookups or schema, or one lookup or argument. What lies deeper is merged as a whole."""
+    is_in_schema = place[2:4] in (("args",), ("args", "properties")) and len(place) <= 5
+    return place[0] == "tools" and (is_in_schema or (place[2:3] == ("lookups",) and len(place) <= 4))
 
 
 def _in_place(parts: Parts, my_order: list[str], theirs: set[str]) -> Parts:
