@@ -44,6 +44,7 @@ def record_last_routing(case: Case) -> None:
             environments=tuple(sorted(case.agent.environments)),
             would_be=case.state.would_be.status if case.state.would_be else None,
             spent=case.spent,
+            failed_lookups=tuple(name for name, each in case.state.lookups.items() if each.read_at is None),
         )
         is_first = any(each.type in (EventType.SUBMITTED, EventType.REVISED) for each in case.events)
         is_judged = not case.state.has_reason(lookups.LOOKUP_PENDING)

@@ -53,6 +53,8 @@ class Circumstances(BaseModel, frozen=True):
     """For a card on trial, the status that the matrix gave it."""
     spent: dict[str, Decimal] = {}
     """What was already used of each budget, by its name, in the card's own pot."""
+    failed_lookups: tuple[str, ...] = ()
+    """Those that had given no facts."""
 
 
 @dataclass(frozen=True)

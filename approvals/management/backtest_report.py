@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from admission.analysis.backtest import Approvers, BacktestResult, Change
+from admission.analysis.backtest import Approvers, BacktestResult, Change, Example
 from admission.card.lifecycle import Status
 from approvals.display.values.previews import preview
 from approvals.display.wording.backtests import in_words
@@ -19,6 +19,12 @@ def changes(result: BacktestResult, baseline: int) -> Iterator[str]:
     if result.on_trial:
         yield f"Cards of agents on trial, routed as if there had been no trial: {result.on_trial}."
     yield from _groups(result.changes)
+    if result.unjudged:
+        yield (
+            f"\n{result.unjudged} cannot be judged, because rules or budgets read facts that were never stored for "
+            "them. The latest:"
+        )
+        yield from _examples(result.unjudged_examples)
 
 
 def drift(result: BacktestResult) -> Iterator[str]:
@@ -37,11 +43,15 @@ def _groups(groups: list[Change]) -> Iterator[str]:
         alarm = ", although a person rejected or stopped them" if change.was_rejected else ""
         part = f". The latest {len(change.examples)}" if change.count > len(change.examples) else ""
         yield f"\n{change.count} from {before} to {after}{alarm}{part}:"
-        previews = {content: preview(args) for content, args in past_routings.arguments(change.examples)}
-        for each in change.examples:
-            # The values are quoted, so that an agent's text cannot steer the terminal.
-            call = f"{each.tool!r} in {each.environment!r}  {previews.get(each.content or 0, '')!r}"
-            yield f"  {each.at:%Y-%m-%d %H:%M}  {each.card}  {each.agent}  {call}"
+        yield from _examples(change.examples)
+
+
+def _examples(examples: list[Example]) -> Iterator[str]:
+    previews = {content: preview(args) for content, args in past_routings.arguments(examples)}
+    for each in examples:
+        # The values are quoted, so that an agent's text cannot steer the terminal.
+        call = f"{each.tool!r} in {each.environment!r}  {previews.get(each.content or 0, '')!r}"
+        yield f"  {each.at:%Y-%m-%d %H:%M}  {each.card}  {each.agent}  {call}"
 
 
 def _route(status: Status, approvers: tuple[Approvers, ...]) -> str:

@@ -24,6 +24,7 @@ def in_words(code: str, rule: str | None, budget: str | None) -> str:
         "evidence_not_ready": _("Its evidence is stale or missing"),
         "has_unknowns": _("It lists unknowns"),
         "condition_error": _("A condition fails on it"),
+        "lookup_failed": _("A lookup fails for it"),
         "limit_reached": _("The limit of rule %(rule)s is used up"),
         "spot_check": _("A spot check of rule %(rule)s"),
         "repeated_failures": _("The same action keeps failing"),

@@ -78,6 +78,7 @@ class CardRecord:
         self._card = card
         self._versions: list[tuple[datetime, int, str]] = []
         self._body: CardBody | None = None
+        self._facts: dict[str, Any] = {}
         self._began = card.created_at
         self._is_admitted = False
         self._routed: dict[str, Any] = {}
@@ -146,6 +147,9 @@ class CardRecord:
             line.content = _evidence_dates(value) if record.get("is_refresh") else dict(value)
             if record["kind"] == "revision" and not line.is_erased:
                 self._body = CardBody.parse(value)
+            elif record["kind"] == "facts" and not (record["is_after"] or line.is_erased):
+                # Under other facts, what earlier versions required is forgotten.
+                self._facts, self._began = value["facts"], at
         elif record["kind"] == "admission" or (
             record.get("verdict") in _VERDICTS_ON_EVIDENCE and not self._is_admitted
         ):
@@ -167,7 +171,7 @@ class CardRecord:
         settings = {name: each for matrix in versions for name, each in matrix.budget_settings()}
         line.budgets = [RequiredApproval.of(name, "", settings[name], is_budget=True) for name in beyond]
         line.requirements = simulate.requirements(
-            self._body, self._card.agent.name_at(at), versions, at, before_people=before_people
+            self._body, self._card.agent.name_at(at), versions, at, before_people=before_people, facts=self._facts
         )
         if line.requirements:
             line.seen = [_evidence_seen(age, at) for age in evidence.ages(self._body, line.requirements.terms, at)]
