@@ -59,7 +59,7 @@ class _Reader(NamedTuple):
 
 def kept_fields(
     matrix: Matrix, tool_patterns: Collection[str] | None, catalogue: Catalogue | None = None
-) -> list[Steps]:
+) -> list[tuple[str, str]]:
     """Returns the name of each lookup that these tools may have, with each field that it keeps."""
     names = (catalogue or Catalogue(matrix)).patterns_among(tool_patterns)
     return list(dict.fromkeys((each.name, field) for each in _defined(matrix, names) for field in each.lookup.keep))

@@ -1,7 +1,7 @@
 """Simulates a card's routing without storing anything."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, time, timedelta
 from decimal import Decimal
 from functools import lru_cache
@@ -39,6 +39,8 @@ class SimulationResult:
     at: datetime = FIXED_TIME
     changes_at: datetime | None = None
     """When the hours of a rule that matches the card next begin or end."""
+    facts: GivenFacts = field(default_factory=dict)
+    """What its lookups kept of the stated answers."""
 
     @property
     def asks(self) -> dict[str, int]:
@@ -70,7 +72,8 @@ def outcome(
     reasons = tuple(each for each in state.reasons if each.code != "quorum_unreachable")
     # The amounts of a call that does not fit its schema mean nothing.
     balances = tuple(budgets.meaningful_balances(case))
-    return SimulationResult(state.status, reasons, state.requirements, (), balances, at, case.assessment.changes_at)
+    changes_at = case.assessment.changes_at
+    return SimulationResult(state.status, reasons, state.requirements, (), balances, at, changes_at, case.looked_up)
 
 
 def tested(matrix: Matrix, sample: Sample) -> SimulationResult:

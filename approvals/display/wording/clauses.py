@@ -29,15 +29,21 @@ _NAME = r"[A-Za-z_][A-Za-z0-9_]*"
 _QUOTED = r'"(?:[^"\\]|\\.)*"'
 _NUMBER = r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?"
 _STEP = rf"\.({_NAME})|\[({_QUOTED})\]"
+_FACT = rf"facts(?:\.{_NAME}|\[{_QUOTED}\])+"
 _CLAUSE = re.compile(
-    rf"args(?P<path>(?:{_STEP})+)"
-    rf"(?: (?P<sign>[<>]=?|[=!]=) (?P<value>{_NUMBER}|true|false|{_QUOTED})|\.(?P<call>\w+)\((?P<text>{_QUOTED})\))"
+    rf"(?P<subject>(?:args|facts)(?:{_STEP})+)"
+    rf"(?: (?P<sign>[<>]=?|[=!]=) (?P<value>{_NUMBER}|true|false|{_QUOTED}|{_FACT})"
+    rf"|\.(?P<call>\w+)\((?P<text>{_QUOTED}|{_FACT})\))"
 )
+_FACTS = "facts."
 
 
 @dataclass(frozen=True)
 class Clause:
-    """One row, as typed. A dot in the argument reaches inside an object, and double quotes mean "as written"."""
+    """One row, as typed. A dot in the argument reaches inside an object, and double quotes mean "as written".
+
+    An argument or a value that begins with `facts.` means a fact.
+    """
 
     argument: str
     operator: str
@@ -46,6 +52,10 @@ class Clause:
     @property
     def path(self) -> list[str]:
         return parse_path(self.argument)
+
+    @property
+    def reads_facts(self) -> bool:
+        return self.argument.startswith(_FACTS) or self.value.startswith(_FACTS)
 
     @property
     def literal(self) -> Any:
@@ -59,7 +69,8 @@ class Clause:
 
     def as_cel(self) -> str:
         """Returns the row as CEL, or raises ValueError with a message for the person."""
-        subject, value = path_as_cel(self.path), _as_json(self.literal)
+        subject = _reference(self.argument)
+        value = _reference(self.value) if self.value.startswith(_FACTS) else _as_json(self.literal)
         is_method = self.operator.isalpha()
         return f"{subject}.{self.operator}({value})" if is_method else f"{subject} {self.operator} {value}"
 
@@ -83,8 +94,13 @@ def parse_path(argument: str) -> list[str]:
     return [_unquoted(step) for step in steps]
 
 
-def path_as_cel(path: Sequence[str]) -> str:
-    return "args" + "".join(
+def _reference(typed: str) -> str:
+    path = parse_path(typed)
+    return path_as_cel(path[1:], "facts") if typed.startswith(_FACTS) else path_as_cel(path)
+
+
+def path_as_cel(path: Sequence[str], variable: str = "args") -> str:
+    return variable + "".join(
         f".{step}" if re.fullmatch(_NAME, step) and step not in _RESERVED else f"[{_as_json(step)}]" for step in path
     )
 
@@ -107,13 +123,18 @@ def read(source: str) -> list[Clause]:
 
 def format_path(path: tuple[str, ...]) -> str:
     """Writes an argument's path as a person must type it."""
-    return ".".join(step if re.fullmatch(r"[\w-]+", step) and step != "args" else _as_json(step) for step in path)
+    typed = ".".join(step if re.fullmatch(r"[\w-]+", step) and step != "args" else _as_json(step) for step in path)
+    return f"args.{typed}" if typed.startswith(_FACTS) else typed
+
+
+def format_fact(path: Sequence[str]) -> str:
+    return _FACTS + format_path(tuple(path)).removeprefix("args.")
 
 
 def example(source: str) -> dict[str, Any]:
     """Returns sample arguments for a simulation, each of which meets its row of the condition."""
     args: dict[str, Any] = {}
-    for clause in read(source):
+    for clause in (each for each in read(source) if not each.reads_facts):
         value, (*outer, name), within = clause.literal, clause.path, args
         if clause.operator == "!=":
             value = not value if isinstance(value, bool) else value + ("-other" if isinstance(value, str) else 1)
@@ -126,11 +147,20 @@ def example(source: str) -> dict[str, Any]:
 
 
 def _clause(match: re.Match[str]) -> Clause:
-    argument = format_path(tuple(name or json.loads(quoted) for name, quoted in re.findall(_STEP, match["path"])))
-    value = match["value"] or match["text"]
+    argument, value = _as_typed(match["subject"]), match["value"] or match["text"]
+    if value.startswith("facts"):
+        return Clause(argument, match["sign"] or match["call"], _as_typed(value))
     bare = _unquoted(value)
-    needs_no_quotes = re.fullmatch(r"[^\W\d][\w@./ -]*(?<! )", bare) and bare.lower() not in ("true", "false")
+    needs_no_quotes = re.fullmatch(r"(?!facts\.)[^\W\d][\w@./ -]*(?<! )", bare) and bare.lower() not in (
+        "true",
+        "false",
+    )
     return Clause(argument, match["sign"] or match["call"], bare if needs_no_quotes else value)
+
+
+def _as_typed(reference: str) -> str:
+    path = tuple(name or json.loads(quoted) for name, quoted in re.findall(_STEP, reference))
+    return format_fact(path) if reference.startswith("facts") else format_path(path)
 
 
 def _as_json(value: Any) -> str:

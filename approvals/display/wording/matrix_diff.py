@@ -9,9 +9,9 @@ from django.utils.translation import gettext as _
 from admission.admin.reverts import Act, Revert
 from admission.base import jsontext
 from admission.base.reasons import clipped
-from admission.policy.matrix import Matrix
+from admission.policy.matrix import Entry, Matrix
 from approvals.display.values import diffs
-from approvals.display.wording import labels, rules, schedules, schemas
+from approvals.display.wording import labels, lookup_entries, rules, schedules, schemas
 
 _CONTEXT = 2
 
@@ -90,13 +90,28 @@ def _parts(matrix: Matrix) -> Iterator[tuple[tuple[str, str], dict[str, Any]]]:
         yield (_("Environment"), name), contract.plain()
     for name, entries in matrix.tools.items():
         for place, entry in enumerate(entries, start=1):
-            values = entry.model_dump(exclude_defaults=True)
-            values |= {"args": _Schema(jsontext.canonical(entry.args), entry.args)} if entry.args else {}
-            yield (_("Tool"), name if place == 1 else f"{name} ({place})"), values
+            yield from _parts_of_entry(name if place == 1 else f"{name} ({place})", entry)
     for name in matrix.groups:
         yield (_("Group"), name), {}
     for sample in matrix.tests:
         yield (_("Test"), sample.name), sample.plain() | {"": labels.status(sample.status.value).text}
+
+
+def _parts_of_entry(name: str, entry: Entry) -> Iterator[tuple[tuple[str, str], dict[str, Any]]]:
+    values = entry.model_dump(exclude_defaults=True, exclude={"lookups", "confirm", "confirm_within", "show"})
+    values |= {"args": _Schema(jsontext.canonical(entry.args), entry.args)} if entry.args else {}
+    yield (_("Tool"), name), values
+    for key, lookup in (entry.lookups or {}).items():
+        yield (_("Lookup"), f"{name}: {key}"), lookup.plain() | {"": lookup_entries.lookup(key, lookup)}
+    if entry.confirm:
+        sentence = {"": lookup_entries.confirm(entry)}
+        yield (_("Confirmation"), name), entry.model_dump(include={"confirm", "confirm_within"}) | sentence
+    if entry.show and entry.show.title:
+        text = _("The title is “%s”. Its values are also sent in notices.")
+        yield (_("Title of its cards"), name), {"": text % entry.show.title}
+    if entry.show and entry.show.fields:
+        shown = entry.show.model_dump(mode="json", exclude_none=True)["fields"]
+        yield (_("Values shown first"), name), {"fields": ", ".join(shown)} | shown
 
 
 def _describe(values: dict[str, Any] | None) -> str | None:

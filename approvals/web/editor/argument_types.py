@@ -27,7 +27,7 @@ def in_words(types: frozenset[str]) -> str:
 def fitted(clause: Clause, listed: Listed) -> Clause:
     """Returns the row with its value in the type of its argument, or raises ValueError if that cannot be."""
     types = listed.get(tuple(clause.path), frozenset()) - {"null"}
-    if not types or not clause.value:
+    if not types or not clause.value or clause.reads_facts:
         return clause
     is_quoted = re.fullmatch(r'".*"', clause.value)
     bare, is_equality = clause.value[1:-1] if is_quoted else clause.value, clause.operator in ("==", "!=")

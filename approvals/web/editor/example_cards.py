@@ -20,7 +20,9 @@ def for_rule(rule: Rule, matrix: Matrix) -> dict[str, str] | None:
     """Returns form data for a card that the rule is likely to match, in the environment where it gets furthest."""
     if (tool := next(filter(patterns.is_plain, rule.tools or ()), None)) is None:
         return None
-    args = jsontext.dumps(_required_arguments(tool, matrix) | clauses.example(rule.when or ""))
+    args = jsontext.dumps(
+        _placeholders(tool, matrix) | _required_arguments(tool, matrix) | clauses.example(rule.when or "")
+    )
     data = {"tool": tool, "args": args, "agent": next(filter(patterns.is_plain, rule.agents or ()), "")}
     places = [name for name in matrix.environments if patterns.matches(name, rule.environments or ("*",))]
 
@@ -30,6 +32,13 @@ def for_rule(rule: Rule, matrix: Matrix) -> dict[str, str] | None:
         return not requirements.in_contract or bool(requirements.missing)
 
     return data | {"environment": min(places, key=is_stopped, default=""), "at": _time_in_hours(rule, matrix)}
+
+
+def _placeholders(tool: str, matrix: Matrix) -> dict[str, Any]:
+    """Without these, the tool's lookups could not be made."""
+    entries = (entry for name in matrix.patterns_for(tool) for entry in matrix.tools[name])
+    needed = (name for entry in entries for lookup in (entry.lookups or {}).values() for name in lookup.arguments)
+    return clauses.example(clauses.joined([clauses.Clause(name, "==", "example") for name in needed]))
 
 
 def _required_arguments(tool: str, matrix: Matrix) -> dict[str, Any]:

@@ -125,7 +125,12 @@ class Number(Text):
 
 
 def parse_number(typed: str) -> int | Decimal:
-    return clauses.number(unicodedata.normalize("NFKC", typed).replace("\N{MINUS SIGN}", "-"))
+    return clauses.number(in_ascii(typed))
+
+
+def in_ascii(typed: str) -> str:
+    """Respells the digits and signs of other keyboards."""
+    return unicodedata.normalize("NFKC", typed).replace("\N{MINUS SIGN}", "-")
 
 
 class Zone(Text):

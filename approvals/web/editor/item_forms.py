@@ -111,7 +111,7 @@ class WithCondition(ItemForm):
             [vars(each) for each in present],
             argument=Text(label=_("Argument"), widget=autocomplete("arguments")),
             operator=forms.ChoiceField(label=_("Comparison"), choices=clauses.OPERATORS, required=False, initial=">"),
-            value=Text(label=_("Value")),
+            value=Text(label=_("Value"), widget=autocomplete("facts")),
         )
 
     def tool_patterns(self) -> tuple[str, ...]:

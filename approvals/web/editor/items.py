@@ -190,10 +190,21 @@ class EntryItem(Item):
             tools[name] = [*as_list(tools[name]), changed({}, changes)]
             return "tools", name, len(tools[name]) - 1
         old = tools.get(self.name)
+        if changes.get("lookups") and old:
+            changes = changes | {"lookups": self._as_spelt(changes["lookups"], as_list(old)[self.place] or {})}
         if isinstance(old, list):
             old[self.place] = changed(old[self.place], changes)
         self._put(tree, name, old if isinstance(old, list) else changed(old, changes))
         return "tools", name, self.place
+
+    def _as_spelt(self, lookups: Tree, entry: Tree) -> Tree:
+        """Keeps the file's own spelling of each key of a lookup that still means the same."""
+        meant, spelt, result = (self.present() or {}).get("lookups", {}), entry.get("lookups") or {}, {}
+        for name, typed in lookups.items():
+            old = meant[name] if name in meant and name in spelt else {}
+            differing = {key: typed.get(key) for key in typed | old if typed.get(key) != old.get(key)}
+            result[name] = changed(spelt.get(name), differing)
+        return result
 
     def remove(self, tree: Tree) -> None:
         if len(entries := as_list(tree["tools"][self.name])) > 1:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from admission.analysis import lookup_lint
 from admission.base.errors import Invalid
 from admission.base.schema import Document
 from admission.card.document import MILD_EFFECTS, Effect
@@ -9,13 +10,13 @@ from admission.policy.arguments.listed import Catalogue
 from admission.policy.assessment import effects_within_budgets
 from admission.policy.matrix import Budget, Entry, Filters, Route, Rule
 from admission.policy.schedules import Schedule
-from approvals.display.wording import clauses, rules, schedules, schemas
+from approvals.display.wording import clauses, lookup_entries, rules, schedules, schemas
 from approvals.display.wording.reasons import translated
 from approvals.matrices import usage
 from approvals.web.editor import argument_types, items
 from approvals.web.editor.budget_form import ArgumentOrExpression, BudgetForm
 from approvals.web.editor.fields import EFFECTS
-from approvals.web.editor.item_forms import ItemForm, RuleForm, WithCondition
+from approvals.web.editor.item_forms import ItemForm, RuleForm, WithCondition, WithFilters
 
 _MOST_OFFERED = 200
 
@@ -48,13 +49,14 @@ def _meaning(form: ItemForm, parsed: Document) -> dict[str, Any]:
             return {"sentence": rules.budget(parsed, form.matrix.defaults)}
         case Schedule():
             return {"sentence": schedules.schedule(parsed)}
-        case Entry(args=dict() as schema):
-            return {"sentence": schemas.schema(schema)}
+        case Entry():
+            sentence = None if parsed.args is None else schemas.schema(parsed.args)
+            return {"sentence": sentence, "lookups": lookup_entries.sentences(parsed)}
     return {}
 
 
 def _offered(form: WithCondition) -> dict[str, Any]:
-    """Returns the arguments that the tools' schemas list, with their types, and then those of past cards."""
+    """Returns the arguments that the tools' schemas list, with their types, then those of past cards, and facts."""
     listed = form.listed_arguments
     paths = list(dict.fromkeys([*listed, *usage.argument_paths(form.tool_patterns())]))[:_MOST_OFFERED]
     typed = [(path, argument_types.in_words(listed[path]) if path in listed else "") for path in paths]
@@ -66,7 +68,14 @@ def _offered(form: WithCondition) -> dict[str, Any]:
         ]
         offered["pots"] = [*named.values(), ("agent", ""), ("tool", ""), ("environment", "")]
     in_schemas = [each for path, each in zip(paths, offered["arguments"], strict=True) if path in listed]
-    return {"offered_live": offered.items(), "listed": in_schemas}
+    # An entry's own condition decides whether its lookups are made, so it cannot read them.
+    kept = lookup_lint.kept_fields(form.matrix, form.tool_patterns()) if isinstance(form, WithFilters) else []
+    facts = [(lookup, *field.split(".")) for lookup, field in kept[:_MOST_OFFERED]]
+    offered["facts"] = [(clauses.format_fact(path), "") for path in facts]
+    offered["arguments"] += offered["facts"]
+    for name in offered.keys() & {"amounts", "pots"}:
+        offered[name] += [(clauses.path_as_cel(path, "facts"), "") for path in facts]
+    return {"offered_live": offered.items(), "listed": in_schemas, "facts": offered["facts"]}
 
 
 def _still_asked(form: ItemForm, rule: Rule) -> dict[str, Any]:

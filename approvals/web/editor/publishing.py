@@ -143,7 +143,8 @@ def _backtest_context(run: Backtest | None) -> dict[str, Any]:
     if run is None or run.finished_at is None or run.failed:
         return {"run": run}
     changes, drift = run.tally.changes, run.tally.drift
-    examples = (each for change in (*changes, *drift) for each in change.examples)
+    unjudged = run.tally.unjudged_examples
+    examples = [*unjudged, *(each for change in (*changes, *drift) for each in change.examples)]
     previews = {content: preview(args) for content, args in past_routings.arguments(examples)}
     return {
         "run": run,
@@ -151,6 +152,7 @@ def _backtest_context(run: Backtest | None) -> dict[str, Any]:
         "outdated": drafts.is_outdated(run),
         "moves": route_changes(changes, previews),
         "drift": route_changes(drift, previews),
+        "unjudged": [(each, previews.get(each.content or 0, "")) for each in unjudged],
         "supposes_standing": any(each.after is Status.APPROVED for each in changes),
     }
 

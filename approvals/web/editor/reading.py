@@ -18,7 +18,7 @@ from admission.base import patterns
 from admission.base.reasons import listed
 from admission.policy.matrix import Budget, Entry, Matrix, Rule
 from approvals.core import policy
-from approvals.display.wording import matrix_diff, rules as sentences, schedules, schemas
+from approvals.display.wording import lookup_entries, matrix_diff, rules as sentences, schedules, schemas
 from approvals.display.wording.budgeted_rules import described
 from approvals.matrices import checks, drafts, usage
 from approvals.matrices.drafts import Candidate
@@ -138,7 +138,10 @@ def _overview(request: HttpRequest, source: str, matrix: Matrix, context: dict[s
         "outdated_rules": starter.outdated(matrix) if Right.ADMINISTER in rights else [],
         "environments": list(matrix.environments.items()),
         "tools": entries,
-        "entries": [(*each, schemas.rows(each[2].args) if each[2].args else []) for each in entries],
+        "entries": [
+            (name, place, entry, schemas.rows(entry.args) if entry.args else [], lookup_entries.sentences(entry))
+            for name, place, entry in entries
+        ],
         "groups": list((dict.fromkeys(matrix.groups, 0) | policy.group_sizes()).items()),
     }
     return render(request, "matrix/matrix.html", context | _rules(rules, matrix) | _budgets(request, budgets, matrix))
@@ -153,6 +156,7 @@ def _cell(request: HttpRequest, matrix: Matrix, context: dict[str, Any]) -> Http
     context |= _rules(paged(request, "rules", cell.rules), matrix) | _budgets(request, cell.budgets, matrix)
     context["schedules"] = _schedules(dict.fromkeys(name for rule in cell.rules for name in rule.schedules), matrix)
     context["schemas"] = [schemas.rows(each) for each in cell.schemas[:_PAGE_SIZE]]
+    context["lookups"] = [each for entry in cell.with_lookups[:_PAGE_SIZE] for each in lookup_entries.sentences(entry)]
     return render(request, "matrix/cell.html", context)
 
 

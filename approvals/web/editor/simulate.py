@@ -23,10 +23,10 @@ from approvals.display.wording import budgeted_rules, labels, pots, rules
 from approvals.matrices import usage
 from approvals.matrices.drafts import Candidate
 from approvals.matrices.text import patching, trees
-from approvals.web.editor import common
+from approvals.web.editor import common, fact_fields
 from approvals.web.editor.common import READ, WRITE, page, query_param, with_draft
 from approvals.web.editor.example_cards import for_rule
-from approvals.web.editor.simulation_form import SimulationForm
+from approvals.web.editor.simulation_form import SimulationForm, kept_by
 
 _MISSES_SHOWN = 100
 
@@ -35,7 +35,7 @@ _MISSES_SHOWN = 100
 @with_draft
 def try_page(request: HttpRequest, draft: Candidate, matrix: Matrix) -> HttpResponse:
     rule = next((each for each in matrix.rules if each.name == query_param(request, "rule")), None)
-    data = request.POST if request.method == "POST" else for_rule(rule, matrix) if rule else _past_card(request)
+    data = request.POST if request.method == "POST" else for_rule(rule, matrix) if rule else _past_card(request, matrix)
     form = SimulationForm(data, matrix)
     past = usage.latest_cards(query_param(request, "q"))
     context: dict[str, Any] = {"draft": draft, "form": form, "past": past}
@@ -44,7 +44,7 @@ def try_page(request: HttpRequest, draft: Candidate, matrix: Matrix) -> HttpResp
     if form.is_valid():
         agent = form.cleaned_data["agent"] or SIMULATED_AGENT
         at = form.cleaned_data["at"] or timezone.now().replace(second=0, microsecond=0)
-        result = simulate.explained(matrix, form.tried, agent, at, form.spent)
+        result = simulate.explained(matrix, form.tried, agent, at, form.spent, form.facts)
         if "keep" in request.POST and _save_as_test(request, draft, matrix, form, result):
             return redirect("matrix_tests")
         # Those for other tools say the least.
@@ -86,6 +86,7 @@ def results(matrix: Matrix) -> list[dict[str, Any]]:
             "sample": sample,
             "arguments": jsontext.dumps(sample.card.subject.args),
             "spent": [(name, format_amount(amount)) for name, amount in (sample.spent or {}).items()],
+            "facts": jsontext.dumps(sample.facts) if sample.facts else "",
             "simulation": result,
             "passes": result.passes(sample),
             "wanted": _route(sample.status.value, sample.asks),
@@ -109,16 +110,18 @@ def _save_as_test(
         form.add_error(None, message)
         return False
     card, agent = form.tried, form.cleaned_data["agent"]
+    facts = result.facts
     at = result.at if _keeps_time(form, result) else None
     setting = agent or SIMULATED_AGENT, at, form.spent
-    if any((each.agent, each.at, each.spent or {}) == setting and each.card.same_as(card) for each in matrix.tests):
+    alike = (each for each in matrix.tests if (each.agent, each.at, each.spent or {}) == setting)
+    if any(each.card.same_as(card) and trees.same(each.facts or {}, facts) for each in alike):
         messages.warning(request, _("This card is already among the tests."))
         return True
     stem, taken = (card.title or card.subject.tool)[:100].strip(), {each.name for each in matrix.tests}
     name = next(name for name in (stem, *(f"{stem} {n}" for n in range(2, len(taken) + 3))) if name not in taken)
     asks = result.asks if result.status is Status.REQUIRES_APPROVAL else None
     values: dict[str, Any] = {"name": name, "status": result.status.value, "asks": asks, "agent": agent}
-    values |= {"at": at and format_moment(at), "spent": form.spent, "card": _brief(card)}
+    values |= {"at": at and format_moment(at), "spent": form.spent, "facts": facts, "card": _brief(card)}
     sample = {key: value for key, value in values.items() if value}
     tree = patching.load(draft.source)
     tree["tests"] = [*trees.as_list(tree.get("tests")), sample]
@@ -140,9 +143,13 @@ def _brief(card: Card) -> Any:
     return jsontext.loads_stored(jsontext.dumps(card.model_dump(exclude_defaults=True)))
 
 
-def _past_card(request: HttpRequest) -> dict[str, str] | None:
+def _past_card(request: HttpRequest, matrix: Matrix) -> dict[str, str] | None:
     try:
         card = queries.with_content().filter(id=uuid.UUID(query_param(request, "card")), is_erased=False).first()
     except ValueError:
         return None
-    return {"card": jsontext.dumps(_brief(card.body), indent=2), "agent": card.agent.name} if card else None
+    if card is None:
+        return None
+    facts = {name: card.facts[name] for name, each in card.state.lookups.items() if each.read_at}
+    typed = fact_fields.as_typed(kept_by(matrix, card.body.subject.tool), facts)
+    return {"card": jsontext.dumps(_brief(card.body), indent=2), "agent": card.agent.name} | typed

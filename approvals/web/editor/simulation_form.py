@@ -1,6 +1,8 @@
-"""The form of Try: a card, its agent, and the time and sums at which it arrives."""
+"""The form of Try: a card, its agent, the time and sums at which it arrives, and its facts."""
 
+import glob
 import unicodedata
+from collections.abc import Mapping
 from datetime import datetime
 from decimal import Decimal
 from typing import Any
@@ -11,16 +13,20 @@ from django.core.exceptions import ValidationError
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from admission.analysis import lookup_lint
 from admission.base import amounts, jsontext, limits, times
 from admission.base.errors import Invalid
 from admission.card.document import Card
 from admission.policy.matrix import Matrix
 from approvals.display.values.text import spelled_out
 from approvals.display.wording.reasons import translated
+from approvals.web.editor import fact_fields
 from approvals.web.editor.fields import Expression, Text
 from approvals.web.forms import Form
 
 _BUDGETS_UNFOLDED = 4
+_FIRST_FACTS, _MOST_FACTS = 12, 500
+"""How many facts get a field before a tool is named, and after. Django takes only 1,000 fields in a request."""
 _JSON_BOX = {"class": "code", "spellcheck": "false", "autocapitalize": "none", "rows": 12}
 
 
@@ -59,6 +65,22 @@ class _Amount(Text):
             raise ValidationError(translated(error)) from None
 
 
+def kept_by(matrix: Matrix, tool: str) -> fact_fields.Kept:
+    """Returns the facts to offer: those of the tool, or until one is named, those of any."""
+    return lookup_lint.kept_fields(matrix, [glob.escape(tool)] if tool else None)[
+        : _MOST_FACTS if tool else _FIRST_FACTS
+    ]
+
+
+def _tool_in(data: Mapping[str, str]) -> str:
+    if not (card := data.get("card", "").strip()):
+        return data.get("tool", "").strip()
+    try:
+        return Card.parse(jsontext.loads(card.encode(errors="replace"))).subject.tool
+    except Invalid:
+        return ""
+
+
 class SimulationForm(Form):
     tool = Text(label=_("Tool"))
     environment = forms.ChoiceField(label=_("Environment"), required=False)
@@ -77,6 +99,26 @@ class SimulationForm(Form):
         self._budgets = {f"spent-{quote(each.name, safe='')}": each.name for each in matrix.budgets}
         for key, name in self._budgets.items():
             self.fields[key] = _Amount(label=spelled_out(name))
+        self._kept = kept_by(matrix, _tool_in(data or {}))
+        self.fields.update(fact_fields.fields(self._kept))
+        self.facts: dict[str, Any] = {}
+
+    @property
+    def fact_fields(self) -> list[forms.BoundField]:
+        return [self[fact_fields.key(*each)] for each in self._kept]
+
+    @property
+    def answer_fields(self) -> list[forms.BoundField]:
+        return [self[fact_fields.key(lookup)] for lookup in dict(self._kept)]
+
+    @property
+    def shows_answers(self) -> bool:
+        return any(each.value() for each in self.answer_fields)
+
+    @property
+    def stated_fields(self) -> list[forms.BoundField]:
+        """The sums and facts that were filled in."""
+        return [each for each in (*self.spent_fields, *self.fact_fields, *self.answer_fields) if each.value()]
 
     @property
     def spent_fields(self) -> list[forms.BoundField]:
@@ -94,6 +136,7 @@ class SimulationForm(Form):
         cleaned, field = self.cleaned_data, "card" if self.cleaned_data.get("card") else "args"
         if self.errors:
             return
+        self.facts = fact_fields.stated(self._kept, cleaned)
         if field == "args" and not cleaned["tool"]:
             raise ValidationError({"tool": _("Name a tool, or paste a whole card.")})
         try:

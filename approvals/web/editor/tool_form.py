@@ -19,6 +19,7 @@ from approvals.web.editor import fields, schema_rows
 from approvals.web.editor.argument_types import NUMBERS
 from approvals.web.editor.fields import EFFECTS, PARTS, Checkboxes, LongText, NameList, Text, autocomplete
 from approvals.web.editor.item_forms import MOST_ROWS, PATTERNS, WithCondition
+from approvals.web.editor.lookup_form import WithLookups
 from approvals.web.editor.schema_rows import LOWER, UPPER, Row
 
 _BOUNDS = {"lower": LOWER, "upper": UPPER}
@@ -65,9 +66,9 @@ def _columns() -> dict[str, forms.Field]:
     }
 
 
-class EntryForm(WithCondition):
+class EntryForm(WithCondition, WithLookups):
     document = Entry
-    placed = ("name", "effect", "note", "when", "args", "refuses_others")
+    placed = ("name", "effect", "note", "when", "args", "refuses_others", "confirm", "confirm_within")
 
     name = Text(label=_("Tool"), required=True, help_text=_("* stands for anything."), widget=autocomplete("tools"))
     effect = forms.ChoiceField(label=_("What it does"), choices=[("", _("Not stated")), *EFFECTS], required=False)
