@@ -21,7 +21,7 @@ from admission.policy.requirements import RequiredApproval, Requirements, Terms
 ENVIRONMENT_NOT_ALLOWED = "environment_not_allowed"
 LOOKUP_FAILED = "lookup_failed"
 _BLOCKED_BY_RULE = "blocked_by_rule"
-_CONFIRM_WITHIN = timedelta(minutes=1)
+CONFIRM_WITHIN = timedelta(minutes=1)
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Assessment:
     fact_blocks: tuple[Reason, ...] = ()
     """The blocks of rules whose conditions lack facts. They end when the source answers."""
     confirms: tuple[str, ...] = ()
-    confirm_within: timedelta = _CONFIRM_WITHIN
+    confirm_within: timedelta = CONFIRM_WITHIN
 
     @property
     def relies_on_budgets(self) -> bool:
@@ -133,7 +133,7 @@ def assess(
         fact_blocks=tuple(_blocked_without_facts(each) for each in unread if matrix.is_in_hours(each.rule, now)),
         confirms=tuple(each.confirm for each in profile.with_lookups if each.confirm),
         confirm_within=max(
-            filter(None, (each.confirm_within for each in profile.with_lookups)), default=_CONFIRM_WITHIN
+            filter(None, (each.confirm_within for each in profile.with_lookups)), default=CONFIRM_WITHIN
         ),
     )
 
