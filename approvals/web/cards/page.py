@@ -17,6 +17,7 @@ from admission.routing.deadlines import Timer
 from admission.routing.hour_changes import Change
 from admission.routing.quorum import Progress
 from admission.state.card_state import EvidenceRequest
+from admission.state.case import Case
 from approvals.cards import records, standing_approvals, timeline
 from approvals.core.standing_approvals import endings
 from approvals.display.values import fields, json_html
@@ -156,9 +157,7 @@ class CardPage:
 
     @cached_property
     def arguments(self) -> SafeString:
-        case = self._case
-        show = catalogue.show_for(case.card, case.agent.name, self._card.matrix.matrix)
-        return fields.object_html("args", roots_of(case.card.subject.args, case.looked_up), show)
+        return arguments_html(self._card, self._case)
 
     @property
     def holds_secret(self) -> bool:
@@ -214,6 +213,12 @@ class CardPage:
             return EvidenceItem(age, answers, 0, 0)
         life, left = age.stale_at - item.observed_at, age.stale_at - self._case.now
         return EvidenceItem(age, answers, int(life.total_seconds()), max(0, int(left.total_seconds())))
+
+
+def arguments_html(card: Card, case: Case) -> SafeString:
+    """Lays the arguments out by the card's own version of the matrix, so that a closed card reads as it did."""
+    show = catalogue.show_for(case.card, case.agent.name, card.matrix.matrix)
+    return fields.object_html("args", roots_of(case.card.subject.args, case.looked_up), show)
 
 
 def text_warnings(card: Card) -> list[str]:

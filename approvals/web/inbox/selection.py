@@ -8,12 +8,12 @@ from uuid import UUID
 
 from django.core.exceptions import BadRequest
 from django.utils import timezone
+from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 
 from admission.card import document
 from admission.card.lifecycle import Verdict
-from admission.permissions import can_be_selected, check_bulk_size
-from admission.routing.budgets import Balance
+from admission.permissions import Permissions, can_be_selected, check_bulk_size
 from admission.state.card_state import CardState
 from approvals.cards import services
 from approvals.cards.queries import for_list, is_due, visible_to, with_content
@@ -22,7 +22,7 @@ from approvals.display.values.previews import SHARE_OF_PAGE
 from approvals.display.wording import labels, pots
 from approvals.display.wording.reasons import in_words
 from approvals.models import Card, User
-from approvals.web.cards.page import text_warnings
+from approvals.web.cards.page import arguments_html, text_warnings
 
 _TICKED = re.compile(r"([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}):(\w{1,64})", re.ASCII)
 _SHOWN = ("action", "execution", "scope", "access", "title")
@@ -37,17 +37,18 @@ class Excerpt:
     pieces_of_evidence: int
     text_warnings: list[str]
     action: dict[str, Any]
+    arguments: SafeString
     effects: list[labels.Label]
     budgets: list[tuple[str, str]]
     """Each budget's name, and how it stands."""
 
     @classmethod
-    def of(cls, card: Card, balances: list[Balance]) -> Self:
+    def of(cls, card: Card, may: Permissions) -> Self:
         body = document.Card.parse({name: part for name, part in card.content.value.items() if name in _SHOWN})
         effects = labels.effects_of(card.state.requirements)
-        budgets = [(each.budget.name, pots.balance(each)) for each in balances]
-        evidence = len(card.body.evidence)
-        return cls(body, card.state, evidence, text_warnings(card), dict(body.subject), effects, budgets)
+        budgets = [(each.budget.name, pots.balance(each)) for each in may.balances]
+        evidence, arguments = len(card.body.evidence), arguments_html(card, may.case)
+        return cls(body, card.state, evidence, text_warnings(card), dict(body.subject), arguments, effects, budgets)
 
 
 @dataclass(frozen=True)
@@ -110,7 +111,7 @@ class Selection:
                 self.skipped.append(Skipped(each.card, in_words(refusal.reason)))
                 self.needs_sign_in = True
             elif self._verdict is Verdict.APPROVE:
-                self.cards.append(replace(each, excerpt=Excerpt.of(card, may.balances)))
+                self.cards.append(replace(each, excerpt=Excerpt.of(card, may)))
             else:
                 self.cards.append(each)
 
