@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-pytest_plugins = ["tests.support.fixtures", "tests.support.in_process", "tests.support.shop_service"]
+pytest_plugins = ["tests.support.fixtures", "tests.support.in_process", "tests.support.network", "tests.support.shop_service"]
 
 # Files start in this order, the longest first, so that no worker is left with a long one after the others have ended.
 LONGEST_FIRST = (

@@ -1,8 +1,6 @@
 """The door for outbound HTTP, against servers on loopback, or with a resolver that is made up and no connection."""
 
 import socket
-import ssl
-import subprocess
 import threading
 from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
@@ -15,7 +13,6 @@ from approvals.config import environment
 from approvals.notify import addresses, posts
 from approvals.notify.channels.base import NotSent
 from approvals.outbound import door
-from tests.support.programs import require_program
 from tests.support.receivers import answering, dripping, hanging
 
 pytestmark = pytest.mark.usefixtures("loopback_is_listed")
@@ -26,48 +23,9 @@ def post(url):
 
 
 @pytest.fixture
-def dns(monkeypatch):
-    """Names and their addresses. Nothing else is looked up."""
-    names, real = {}, socket.getaddrinfo
-
-    def look_up(host, port, *args, **options):
-        found = names.get(host, [host])
-        return [entry for each in found for entry in real(each, port, 0, socket.SOCK_STREAM, 0, socket.AI_NUMERICHOST)]
-
-    monkeypatch.setattr(socket, "getaddrinfo", look_up)
-    return names
-
-
-@pytest.fixture
-def no_connection(monkeypatch):
-    monkeypatch.setattr(socket.socket, "connect", lambda *_: pytest.fail("It tried to connect"))
-
-
-@pytest.fixture
 def impatient(monkeypatch):
     for module in (posts, addresses):
         monkeypatch.setattr(module, "TIMEOUT", timedelta(seconds=0.2))
-
-
-@pytest.fixture(scope="module")
-def certificate(tmp_path_factory):
-    path = tmp_path_factory.mktemp("tls") / "both.pem"
-    request = "req -x509 -nodes -days 1 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -subj /CN=hooks.test"
-    files = ["-addext", "subjectAltName=DNS:hooks.test", "-out", path, "-keyout", path]
-    subprocess.run([require_program("openssl"), *request.split(), *files], check=True, capture_output=True)
-    return path
-
-
-@pytest.fixture
-def tls(certificate, dns, monkeypatch):
-    """A server's context for hooks.test, whose authority the door trusts."""
-    dns["hooks.test"] = ["127.0.0.1"]
-    monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(certificate)
-    door._tls_context.cache_clear()
-    yield context
-    door._tls_context.cache_clear()
 
 
 @pytest.mark.usefixtures("no_connection")
