@@ -115,9 +115,11 @@ class ShopService(ThreadingHTTPServer):
 
     request_queue_size = 256
 
-    def __init__(self):
+    def __init__(self, tls=None):
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}"
         self.orders, self.refunds, self.requests = {}, [], []
         self.mode, self.delay = None, 0
         self.closing, self._lock = threading.Event(), threading.Lock()
