@@ -73,8 +73,9 @@ def warnings(matrix: Matrix, connections: Connections | None) -> Iterator[Reason
 
 
 def _defined(matrix: Matrix, tools: Collection[str]) -> Iterator[_Defined]:
-    for tool, entry in ((tool, entry) for tool in tools for entry in matrix.tools[tool]):
-        yield from (_Defined(tool, entry, *each) for each in (entry.lookups or {}).items())
+    for tool in tools:
+        for entry in matrix.tools[tool]:
+            yield from (_Defined(tool, entry, *each) for each in (entry.lookups or {}).items())
 
 
 def _readers(matrix: Matrix) -> Iterator[_Reader]:
@@ -85,7 +86,7 @@ def _readers(matrix: Matrix) -> Iterator[_Reader]:
             picks = part.effects or any(conditions.reads(each, "tool") for each in sources if each)
             yield _Reader(owner, part.name, part.tools, paths, is_strict and not picks)
     for tool, entries in matrix.tools.items():
-        yield from (_Reader("confirm", tool, (tool,), fact_paths.read_by(e.confirm)) for e in entries if e.confirm)
+        yield from (_Reader("confirm", tool, (tool,), fact_paths.read_by(each.confirm)) for each in entries)
     for sample in (each for each in matrix.tests if each.facts):
         stated = tuple(dict.fromkeys(map(FactPath, _leaves(("facts",), sample.facts))))
         yield _Reader("test", sample.name, (sample.card.subject.tool,), stated)
@@ -157,7 +158,8 @@ def _unsure_placeholders(matrix: Matrix, defined: list[_Defined]) -> Iterator[Re
             params, steps = {"lookup": name, "tool": tool, "path": clipped(argument)}, argument.split(".")[1:]
             if (nearest := _nearest_if_unlisted(top, steps)) is not None:
                 text = _(
-                    "The lookup %(lookup)s of %(tool)s needs %(path)s, which its schema does not list. Nearest: %(nearest)s."
+                    "The lookup %(lookup)s of %(tool)s needs %(path)s, which its schema does not list. "
+                    "Nearest: %(nearest)s."
                 )
                 yield reason("unlisted_argument", text, nearest=nearest, **params)
             elif not required.issuperset(steps):

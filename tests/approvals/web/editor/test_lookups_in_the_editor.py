@@ -1,10 +1,12 @@
 """Lookups in the forms, in Try, in backtests and in Insights, against a real source."""
 
+from datetime import timedelta
 from decimal import Decimal
 
 import jsonschema_rs
 import pytest
 import yaml
+from django.utils import timezone
 
 from admission.analysis import validation
 from approvals.display.wording import clauses, matrix_diff
@@ -30,6 +32,7 @@ rules:
 PLAIN = """\
 environments:
   production: {effects: [irreversible_write], targets: ["orders/*"], require: []}
+  test: {}
 tools:
   orders.refund:
     effect: irreversible_write
@@ -156,8 +159,8 @@ def test_waiting_for_facts_is_not_counted_as_blocked(shop, source):
     assert {way for way, cards in dict(figures.days(Period.last(1))[0].ways).items() if cards} == {"incomplete"}
 
 
-def test_a_trials_report_has_the_judged_result(shop, source, clock):
-    Agent.objects.update(trial_until=clock.now.replace(year=clock.now.year + 1))
+def test_a_trials_report_has_the_judged_result(shop, source):
+    Agent.objects.update(trial_until=timezone.now() + timedelta(days=1))
     for amount in (100, 480):
         assert shop.bot.submit(refund(amount))["status"] == "auto_candidate"
     assert trials.of_agent(Agent.objects.get(), Period.last(1)).cards == {"requires_approval": 1, "blocked": 1}
