@@ -57,6 +57,17 @@ def parse(html):
 
 def read(holder):
     shown = holder.elements[-1]
+    if "labelled" in holder.elements[0].classes:
+        others = [] if "labelled" in shown.classes else [read(Node("", set(), holder.elements[1:]))]
+        return merged(*named_members(holder.elements[0]), *others)
+    if shown.classes & {"as-sent", "source"} or (shown.tag, shown.classes) == ("div", set()):
+        return read(shown)
+    if "mail" in shown.classes:
+        return merged(*named_members(shown))
+    if "sheet" in shown.classes:
+        return table_rows(shown)
+    if "money" in shown.classes:
+        return Decimal(shown.text.split()[0].replace(",", "").replace("\N{MINUS SIGN}", "-"))
     if "bulk" in shown.classes:
         return json.loads(characters(shown), parse_float=Decimal)
     if "literal" in shown.classes:
@@ -64,7 +75,7 @@ def read(holder):
     if "object" in shown.classes:
         return dict(member for row in shown.elements for member in members(row))
     if shown.tag == "ol":
-        assert f" {len(shown.elements)}" in holder.elements[0].text
+        assert f" {len(shown.elements)}" in holder.elements[-2].text
         return [read(item) for item in shown.elements]
     return characters(shown)
 
@@ -72,6 +83,48 @@ def read(holder):
 def members(row):
     keys, value = [characters(key) for key in row.elements[0].elements], row.elements[1]
     return zip(keys, both_sides(value) if "edit" in row.classes else [read(value)], strict=True)
+
+
+def named_members(labelled):
+    """Yields each row's value within the objects that its path names."""
+    for row in labelled.elements:
+        name, holder = row.elements
+        values = both_sides(holder) if "edit" in row.classes else [read(holder)]
+        for path, value in zip(name.find("path"), values, strict=True):
+            for key in reversed(path.elements):
+                value = {characters(key): value}
+            yield value
+
+
+def merged(*objects):
+    whole = {}
+    for each in objects:
+        for key, value in each.items():
+            whole[key] = merged(whole[key], value) if key in whole and isinstance(value, dict) else value
+    return whole
+
+
+def table_rows(sheet):
+    head, body = sheet.elements[-1].elements[0].elements
+    headings = head.elements[0].elements[1:]
+    rows = []
+    for row in (each for each in body.elements if "gap" not in each.classes):
+        place, *cells = row.elements
+        assert place.text == str(len(rows) + 1)
+        if "spanning" in cells[0].classes:
+            rows.append(read(cells[0]))
+            continue
+        found = {}
+        for heading, cell in zip(headings, cells, strict=True):
+            if cell.elements and "others" in cell.classes:
+                found |= read(cell)
+            elif cell.elements:
+                key = (heading.find("path") or [heading])[0].elements
+                found[characters(key[0]) if key else heading.text] = read(cell)
+        rows.append(found if "of-objects" in sheet.classes else [*found.values()])
+        if "of-values" in sheet.classes:
+            [rows[-1]] = rows[-1]
+    return rows
 
 
 def both_sides(diff):

@@ -1,11 +1,14 @@
 """What can be read back exactly cannot look like another action."""
 
+from decimal import Decimal
+
 import pytest
 from hypothesis import given, settings, strategies as st
 
 from admission.base import jsontext
 from approvals.display.values.json_html import value_html
 from tests.approvals.display.reader import parse, read
+from tests.approvals.display.shown import html_of
 from tests.support.specimens import MATRIX, specimens
 
 PIECES = [
@@ -32,6 +35,24 @@ FORMS = {
     "nested": st.dictionaries(keys, data, max_size=4),
 }
 
+amounts = scalars | st.sampled_from([45, "45", "45.00", Decimal("10.005"), -3, 10**70, "1,200", Decimal("1E+3")])
+moments = scalars | st.sampled_from(["2027-03-04", "2027-03-04T10:00:00.5+01:00", "2027-03-04 10:00", 1_800_000_000])
+markup = st.lists(st.sampled_from(["<p>", "<a href='//x'>", "</a>", "<!--", "&#x200b;"]) | texts, max_size=4).map("".join)
+mails = st.fixed_dictionaries({}, optional={"to": data, "bcc": texts, "subject": texts, "body": markup, "x": data})
+rows = st.fixed_dictionaries({}, optional={"sum": amounts, "at": moments, "note": data})
+tables = st.lists(rows | data, max_size=4) | st.lists(st.lists(scalars, max_size=2) | scalars, max_size=3)
+COLUMNS = {"sum": {"label": "Sum", "as": "money", "currency": "EUR"}, "at": {"as": "date"}}
+SHOWN = {
+    "money": (amounts, {"as": "money", "currency": "EUR", "link": "https://shop.example/{args.a}"}),
+    "minor units": (amounts, {"as": "money", "currency": "JPY", "minor_units": True}),
+    "date": (moments, {"as": "date", "unit": "seconds"}),
+    "sql": (texts | st.lists(texts, max_size=2), {"as": "sql"}),
+    "mail": (mails | markup, {"as": "email"}),
+    "table": (tables, {"as": "table", "columns": COLUMNS}),
+    "long table": (tables.map(lambda items: items * 7), {"as": "table"}),
+    "wide table": (data.map(lambda last: [dict.fromkeys("abcdefghijklm", 1) | {"z": last}]), {"as": "table"}),
+}
+
 
 def assert_same(found, sent):
     # Python holds True equal to 1, and JSON does not.
@@ -44,6 +65,26 @@ def assert_same(found, sent):
 def test_every_form_can_be_read_back(form, drawn):
     args = drawn.draw(FORMS[form])
     assert_same(read(parse(value_html(args))), args)
+
+
+@pytest.mark.parametrize("form", SHOWN)
+@settings(derandomize=True, max_examples=20, deadline=None)
+@given(st.data())
+def test_every_form_of_a_show_can_be_read_back(form, drawn):
+    fitting, field = SHOWN[form]
+    args = drawn.draw(st.fixed_dictionaries({"a": fitting, "b": st.fixed_dictionaries({"c": scalars | fitting})}))
+    args["b"] |= drawn.draw(st.dictionaries(keys, scalars, max_size=1))
+    fields = {"args.b.c": field, "args.missing": "Missing", "args.a": field | {"label": "A"}}
+    assert_same(read(parse(html_of(args, fields))), args)
+
+
+@settings(derandomize=True, max_examples=60, deadline=None)
+@given(st.one_of(*FORMS.values(), mails), st.data())
+def test_any_arguments_can_be_read_back_under_any_show(args, drawn):
+    paths = st.sampled_from(["args", *(f"args.{key}" for key in args if key.isascii() and key.isidentifier())])
+    forms = st.sampled_from(["Label", {"as": "email"}, *(field for _values, field in SHOWN.values())])
+    fields = drawn.draw(st.dictionaries(paths.filter(lambda path: len(path) < 50), forms, max_size=3))
+    assert_same(read(parse(html_of(args, fields))), args)
 
 
 @pytest.mark.parametrize("piece", PIECES)

@@ -5,8 +5,9 @@ formatting are taken out, and everything else stays in view as it was written.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from html import escape, unescape
+from itertools import groupby
 
 from django.utils.translation import gettext as _
 
@@ -43,19 +44,18 @@ def is_html(text: str) -> bool:
 
 def preview(source: str, among: int = 1) -> str | None:
     """Returns the HTML of the message's text, or None if that is too large to lay out."""
-    paragraphs: list[list[Piece]] = [[]]
-    for piece in _pieces(source):
-        if piece is None:
-            paragraphs.append([])
-        elif paragraphs[-1] and not piece[0] and not paragraphs[-1][-1][0]:
-            # Joined, so that a tag cannot part a secret or a word of mixed alphabets.
-            paragraphs[-1][-1] = "", paragraphs[-1][-1][1] + piece[1]
-        else:
-            paragraphs[-1].append(piece)
+    runs = groupby(_pieces(source), lambda piece: piece is None)
+    paragraphs = [list(_joined(filter(None, run))) for is_break, run in runs if not is_break]
     if oversized.too_large(paragraphs, among):
         return None
     shown = ("".join(map(_html, paragraph)).strip(" ") for paragraph in paragraphs)
     return masks.repeated("".join(f'<p dir="auto">{html}</p>' for html in shown if html))
+
+
+def _joined(pieces: Iterable[Piece]) -> Iterator[Piece]:
+    """Joins the message's own texts, so that a tag cannot part a secret or a word of mixed alphabets."""
+    for what, run in groupby(pieces, lambda piece: piece[0]):
+        yield from run if what else [("", "".join(text for _what, text in run))]
 
 
 def _pieces(source: str) -> Iterator[Piece | None]:
