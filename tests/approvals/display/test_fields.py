@@ -54,7 +54,7 @@ def test_a_secret_is_masked_in_every_view_and_counted_once(args, form):
 
 @pytest.mark.parametrize("form", [None, "money", "date", "email", "sql", "table"])
 def test_large_fields_share_the_page(form):
-    args = {key: "x\n" * (MOST_ELEMENTS - 100) for key in ("body", "text", "html", "other")} | {"to": "a@b.example"}
+    args = dict.fromkeys(("body", "text", "html", "other"), "x\n" * (MOST_ELEMENTS - 100)) | {"to": "a@b.example"}
     html = html_of(args, {f"args.{key}": {"as": form} for key in args})
     assert html.count("<") < 200
     assert read(parse(html)) == args

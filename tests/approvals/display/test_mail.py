@@ -46,7 +46,10 @@ def test_a_text_with_headers_has_its_recipients_counted():
         ("<a href=//x.example>never closed", "never closed links to //x.example"),
         ('<p style="DISPLAY: none">psst</p>', "hidden from the recipient: psst"),
         ('<p style="color:#fff;font-size:0.9em">psst</p>', "psst"),
-        ('<img src="https://x.example/p.gif" onerror=go()>', "image, not loaded https://x.example/p.gif attribute onerror=go()"),
+        (
+            '<img src="https://x.example/p.gif" onerror=go()>',
+            "image, not loaded https://x.example/p.gif attribute onerror=go()",
+        ),
         ('<p style="background:url(//x.example)">a</p>', "attribute style=background:url(//x.example) a"),
         ("<b>a</b><!-- psst --><script>go()</script>", "a<!-- psst --><script>go()</script>"),
         ("<b>a</b>&#x200b;&#" + "9" * 9 + ";", "aU+200B&#999999999;"),

@@ -37,7 +37,9 @@ FORMS = {
 
 amounts = scalars | st.sampled_from([45, "45", "45.00", Decimal("10.005"), -3, 10**70, "1,200", Decimal("1E+3")])
 moments = scalars | st.sampled_from(["2027-03-04", "2027-03-04T10:00:00.5+01:00", "2027-03-04 10:00", 1_800_000_000])
-markup = st.lists(st.sampled_from(["<p>", "<a href='//x'>", "</a>", "<!--", "&#x200b;"]) | texts, max_size=4).map("".join)
+markup = st.lists(st.sampled_from(["<p>", "<a href='//x'>", "</a>", "<!--", "&#x200b;"]) | texts, max_size=4).map(
+    "".join
+)
 mails = st.fixed_dictionaries({}, optional={"to": data, "bcc": texts, "subject": texts, "body": markup, "x": data})
 rows = st.fixed_dictionaries({}, optional={"sum": amounts, "at": moments, "note": data})
 tables = st.lists(rows | data, max_size=4) | st.lists(st.lists(scalars, max_size=2) | scalars, max_size=3)

@@ -5,7 +5,11 @@ import pytest
 from approvals.display.values.forms.sql import LONGEST
 from tests.approvals.display.shown import shown, texts
 
-NO_WHERE, IDLE, UNREAD = "No WHERE: it can change every row", "Its WHERE may match every row", "Could not be read as SQL"
+NO_WHERE, IDLE, UNREAD = (
+    "No WHERE: it can change every row",
+    "Its WHERE may match every row",
+    "Could not be read as SQL",
+)
 HIDES = "A quote or a comment may hide another statement"
 
 

@@ -71,7 +71,9 @@ def recipients_hint(members: Mapping[str, Any]) -> str:
 def headers_hint(text: str) -> str:
     """Counts the recipients of a text that is a whole mail, with its headers."""
     headers = HeaderParser().parsestr(text[: 2 * _MOST_COUNTED])
-    return recipients_hint({part: [" ".join(each.split()) for each in headers.get_all(part, [])] for part in _RECIPIENTS})
+    return recipients_hint(
+        {part: [" ".join(each.split()) for each in headers.get_all(part, [])] for part in _RECIPIENTS}
+    )
 
 
 def body_html(text: str, among: int = 1) -> str:

@@ -7,17 +7,16 @@ formatting are taken out, and everything else stays in view as it was written.
 import re
 from collections.abc import Iterable, Iterator
 from html import escape, unescape
-from itertools import groupby
+from itertools import groupby, islice
 
 from django.utils.translation import gettext as _
 
 from approvals.display.values import lines, masks, oversized
 
-_BLOCKS = set("p div br hr h1 h2 h3 h4 h5 h6 ul ol li table tr blockquote pre center section header footer".split())
-_OTHERS = set("html head body tbody thead tfoot td th span a img b i u em strong small font code".split())
+_BLOCKS = set(["p", "div", "br", "hr", "h1", "h2", "h3", "h4", "h5", "h6", "ul", "ol", "li", "table", "tr", "blockquote", "pre", "center", "section", "header", "footer"])
+_OTHERS = set(["html", "head", "body", "tbody", "thead", "tfoot", "td", "th", "span", "a", "img", "b", "i", "u", "em", "strong", "small", "font", "code"])
 _LAYOUT = set(
-    "class id style width height align valign border cellpadding cellspacing colspan rowspan target rel role lang "
-    "color bgcolor face size".split()
+    ["class", "id", "style", "width", "height", "align", "valign", "border", "cellpadding", "cellspacing", "colspan", "rowspan", "target", "rel", "role", "lang", "color", "bgcolor", "face", "size"]
 )
 _ATTRIBUTE = re.compile(r"""\s++([a-z][\w:-]*+)(?:\s*+=\s*+(?:"([^"<]*+)"|'([^'<]*+)'|([^\s"'<>]++)))?""", re.I | re.A)
 _TAG = re.compile(
@@ -44,7 +43,10 @@ def is_html(text: str) -> bool:
 
 def preview(source: str, among: int = 1) -> str | None:
     """Returns the HTML of the message's text, or None if that is too large to lay out."""
-    runs = groupby(_pieces(source), lambda piece: piece is None)
+    pieces = list(islice(_pieces(source), oversized.MOST_ELEMENTS + 1))
+    if len(pieces) > oversized.MOST_ELEMENTS:
+        return None
+    runs = groupby(pieces, lambda piece: piece is None)
     paragraphs = [list(_joined(filter(None, run))) for is_break, run in runs if not is_break]
     if oversized.too_large(paragraphs, among):
         return None

@@ -22,8 +22,6 @@ def hint(parts: Iterable[str]) -> str:
 
 def names(found: Sequence[str]) -> str:
     """Lists the first few names that were read out of a value, and counts the others."""
-    shown = [
-        f"<code>{lines.inline(name)}</code>" for name in found[:_MOST_NAMES] if len(name) <= _LONGEST_NAME
-    ]
+    shown = [f"<code>{lines.inline(name)}</code>" for name in found[:_MOST_NAMES] if len(name) <= _LONGEST_NAME]
     more = len(found) - len(shown)
     return ", ".join(shown) + (" " + escape(_("and %d more") % more) if more else "")

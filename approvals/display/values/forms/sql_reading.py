@@ -4,11 +4,14 @@ import logging
 import re
 from dataclasses import dataclass
 from itertools import accumulate
+from math import ceil
 
 from sqlglot import Dialect, exp
 from sqlglot.tokens import Token, TokenType
 
 _MOST_NODES = 4_000
+_MOST_NODES_PER_TOKEN = 10
+_MOST_STATEMENTS = 300
 _DEEPEST = 24
 _USUAL_DIALECTS = ("postgres", "mysql", "tsql")
 _NESTING = {TokenType.L_PAREN: 1, TokenType.L_BRACKET: 1, TokenType.R_PAREN: -1, TokenType.R_BRACKET: -1}
@@ -71,7 +74,9 @@ def _script(text: str, dialect: Dialect) -> Script | None:
         else:
             groups[-1].append(token)
     statements = list(filter(None, groups))
-    trees = [_tree(each, text, dialect, _MOST_NODES * len(each) // len(tokens)) for each in statements]
+    nodes_per_token = min(_MOST_NODES_PER_TOKEN, _MOST_NODES / max(1, len(tokens)))
+    trees = [_tree(each, text, dialect, ceil(nodes_per_token * len(each))) for each in statements[:_MOST_STATEMENTS]]
+    trees += [None] * len(statements[_MOST_STATEMENTS:])
     functions = (each.name for tree in trees if tree for each in tree.find_all(exp.Anonymous))
     has_quoted_semicolon = text.count(";") >= len(groups)
     return Script(

@@ -173,7 +173,9 @@ class _Table:
     def _row(self, place: int, style: str = "") -> str:
         cells = self._cells.get(place)
         if cells is None:
-            html = f'<td class="spanning" colspan="{self._width}">{self._layout.html(self._rows[place], self._name)}</td>'
+            html = (
+                f'<td class="spanning" colspan="{self._width}">{self._layout.html(self._rows[place], self._name)}</td>'
+            )
         else:
             html = "".join(
                 f"<td{self._style(key, place)}>{self._cell(key, cells[key]) if key in cells else ''}</td>"
