@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-pytest_plugins = ["tests.support.fixtures", "tests.support.in_process", "tests.support.network", "tests.support.shop_service"]
+pytest_plugins = [f"tests.support.{name}" for name in ("fixtures", "in_process", "network", "shop_service", "looking_up")]
 
 # Files start in this order, the longest first, so that no worker is left with a long one after the others have ended.
 LONGEST_FIRST = (

@@ -6,8 +6,7 @@ from datetime import datetime
 from admission.base import patterns
 from admission.base.reasons import Reason, gettext_noop as _, reason, with_fields
 from admission.card.facts import Blocker, BlockKind
-from admission.policy.requirements import Requirements
-from admission.state.card_state import ConflictKey, Finding
+from admission.state.card_state import CardState, ConflictKey, Finding
 from admission.state.case import Case
 from admission.state.lookup import Block
 
@@ -40,17 +39,16 @@ def blocker(conflict_key: ConflictKey, block: Block, card_id: str, now: datetime
     return None
 
 
-def may_be_blocked(
-    requirements: Requirements, action: str, environment: str, blocks: list[Block], now: datetime
-) -> bool:
+def may_be_blocked(state: CardState, action: str, environment: str, blocks: list[Block], now: datetime) -> bool:
     """Whether an open card should be routed again because of these blocks, judged without reading its document.
 
     It takes every card with the same action for a repeat. Routing then decides whether it is one.
     """
+    targets, addresses = state.requirements.targets, state.addresses
     ours = ConflictKey(
-        agent="", environment=environment, action=action, cwd=None, mild=False, targets=requirements.targets
+        agent="", environment=environment, action=action, cwd=None, mild=False, targets=targets, addresses=addresses
     )
-    return requirements.writing and any(blocker(ours, each, "", now) for each in blocks)
+    return state.requirements.writing and any(blocker(ours, each, "", now) for each in blocks)
 
 
 def _repeats(ours: ConflictKey, theirs: ConflictKey) -> bool:

@@ -100,7 +100,10 @@ def _check_versions() -> None:
 
 def _check_cards(**only: UUID) -> None:
     events, revisions = Event.objects.filter(card=OuterRef("pk")), Revision.objects.filter(card=OuterRef("pk"))
+    facts = LookedUp.objects.filter(card=OuterRef("pk"), is_after=False)
     cards = Card.objects.filter(**only).alias(
+        shown_facts=Coalesce("looked_up", 0, output_field=IntegerField()),
+        last_facts=_or_zero(facts.order_by("-seq").values("content")[:1]),
         last_seq=_or_zero(events.order_by("-seq").values("seq")[:1]),
         last_content=_or_zero(revisions.order_by("-number").values("content")[:1]),
         all_events=_count(events),
@@ -110,6 +113,8 @@ def _check_cards(**only: UUID) -> None:
     sound = Q(last_seq=F("seq"), all_events=F("seq"), content=F("last_content"), all_revisions=F("revising_events"))
     if card_id := cards.exclude(sound).values_list("id", flat=True).first():
         raise Broken(f"Card {card_id} does not match its recorded events and revisions.")
+    if card_id := cards.exclude(shown_facts=F("last_facts")).values_list("id", flat=True).first():
+        raise Broken(f"Card {card_id} has other facts than those that were recorded for it.")
 
 
 def _check_approvers(**only: UUID) -> None:

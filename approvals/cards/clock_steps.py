@@ -95,7 +95,8 @@ def _follow(back: timedelta, now: datetime) -> None:
     _move_open_cards(back)
     unreported = Q(result="") & (Q(due_at__isnull=False) | Q(admitted_at__gte=now - REPLAY_WINDOW))
     under_takeover = Q(needs_attention=True, status=Status.TAKEN_OVER)
-    for card_id in list(Card.objects.filter(under_takeover | unreported, is_open=False).values_list("id", flat=True)):
+    closed = Card.objects.filter(under_takeover | unreported | Q(read_due_at__isnull=False), is_open=False)
+    for card_id in list(closed.values_list("id", flat=True)):
         transitions.apply(card_id, engine.ShiftClock(back))
     # Their terms are a record, so they cannot be shortened. This includes those that the step brought back to life.
     for each in standing_approvals.in_force(now):
@@ -123,7 +124,8 @@ def _move_open_cards(back: timedelta) -> None:
                 card.short_state_text = list_columns.short_state_text(result.case.state, card.state_text)
                 batch.update(card, ["state_text", "short_state_text"])
     # Evidence keeps its dates, so a card may come due early, which only has it looked at again.
-    open_cards.update(expires_at=F("expires_at") - back, due_at=F("due_at") - back)
+    moved = ("expires_at", "due_at", "read_due_at", "read_leased_until")
+    open_cards.update(**{column: F(column) - back for column in moved})
 
 
 def swept_at() -> datetime | None:

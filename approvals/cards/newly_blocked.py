@@ -40,15 +40,17 @@ def _blocked_by(blocking: list[UUID], now: datetime) -> list[UUID]:
     ]
     near = Q(action__in={each.conflict_key.action for each in blocks})
     near |= Q(environment__in={each.conflict_key.environment for each in blocks if each.conflict_key.targets})
+    if any(each.conflict_key.addresses for each in blocks):
+        near |= ~Q(read_from="")
     waiting = Card.objects.filter(near, is_open=True).exclude(status=Status.BLOCKED)
     rows = waiting.values_list("id", "environment", "action", "state_text")
     blocked = []
     for card_id, environment, action, state_text in rows.iterator(chunk_size=20):
         try:
-            requirements = CardState.model_validate_json(state_text).requirements
+            state = CardState.model_validate_json(state_text)
         except ValueError:
             # A damaged card must not stop the sweep, which logs it when it comes due.
             continue
-        if conflicts.may_be_blocked(requirements, action, environment, blocks, now):
+        if conflicts.may_be_blocked(state, action, environment, blocks, now):
             blocked.append(card_id)
     return blocked

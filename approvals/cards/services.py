@@ -45,7 +45,7 @@ def submit(agent: Agent, body: document.Card, attempt: str | None = None, issuer
             step.apply(card, engine.Submit(str(card.id), agent.facts, body, _new_id(), key, limit, attempt))
             answer = _answer(step, issuer)
     if earlier is None:
-        return _after_first_reading(step, attempt, issuer) or answer
+        return _after_first_reading(step, answer, attempt, issuer) if step.leased else answer
     # In a transaction of its own, since the lock order allows a key's lock or a card's, and not both.
     with transition() as step:
         card = transitions.lock(earlier)
@@ -96,15 +96,15 @@ def decide_in_bulk(
 
 def admit(card_id: UUID, request: Preflight, issuer: str, agent: Agent | None = None) -> Answer:
     """Runs the preflight. A card's sources are read between two transactions, and again if another card overtook it."""
-    continuity.check()
-    reading = None
+    plan = None
     for _ in range(_MOST_READINGS + 1):
+        reading = readings.read(plan) if plan else None
+        continuity.check()
         with transition() as step:
             step.apply(transitions.lock(card_id, agent), engine.Admit(request, reading))
             answer = _answer(step, issuer)
         if not (answer.preflight and (plan := answer.preflight.must_read)):
             return answer
-        reading = readings.read(plan)
     text = gettext_noop("Other cards keep changing what this card looks up. Send the same request again.")
     raise Unavailable(reason("unavailable", text), retry_after=1)
 
@@ -144,14 +144,16 @@ def _with_key(agent: Agent, key: str | None) -> UUID | None:
     return next(iter(queries.ids_with_key(agent.id, key)), None)
 
 
-def _after_first_reading(submitted: Transition, attempt: str | None, issuer: str) -> Answer | None:
-    """Returns the answer to a submission whose sources have answered at once, which may also admit it."""
+def _after_first_reading(submitted: Transition, answer: Answer, attempt: str | None, issuer: str) -> Answer:
+    """Returns a better answer if the new card's sources answer at once. With an `attempt`, that may also admit it."""
     card = submitted.card
+    if attempt is None:
+        return replace(answer, card=readings.follow_up(submitted))
     if not (submitted.leased and (reading := readings.read_if_quick(card.id, submitted.leased))):
-        return None
-    command = engine.AdmitAfterReading(reading, attempt, card.state.digest) if attempt else engine.Read(reading)
+        return answer
+    continuity.check()
     with transition() as step:
-        step.apply(transitions.lock(card.id), command)
+        step.apply(transitions.lock(card.id), engine.AdmitAfterReading(reading, attempt, card.state.digest))
         return replace(_answer(step, issuer), is_new=True)
 
 

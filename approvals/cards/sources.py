@@ -2,9 +2,8 @@
 
 import logging
 import threading
-from collections import Counter
-from concurrent.futures import Future, ThreadPoolExecutor
-from functools import partial
+from collections import Counter, defaultdict
+from concurrent.futures import Future
 
 from admission.base.reasons import gettext_noop as _
 from admission.policy import lookups
@@ -14,11 +13,12 @@ from approvals.connections import calls
 logger = logging.getLogger(__name__)
 
 AT_ONCE = 32
-"""So many readings of one connection run at once in a process. A slow source then delays only its own cards."""
-_MOST_WAITING = 4 * AT_ONCE
+"""So many calls of one connection run at once in a process. A slow source then delays only its own cards."""
+MOST_UNDER_WAY = 4 * AT_ONCE
+"""With those that wait for their turn. Any further call fails at once."""
 
 _lock = threading.Lock()
-_pools: dict[str, ThreadPoolExecutor] = {}
+_turns: defaultdict[str, threading.Semaphore] = defaultdict(lambda: threading.Semaphore(AT_ONCE))
 _under_way: Counter[str] = Counter()
 
 
@@ -26,15 +26,31 @@ def start(plan: ReadingPlan) -> Future[Reading]:
     """Begins all the plan's calls at once. Only this function uses the database, and none of its threads."""
     reading, answers = Future[Reading](), dict[str, SourceAnswer]()
 
-    def note(name: str, answer: Future[SourceAnswer]) -> None:
+    def note(fetch: lookups.Fetch, answer: SourceAnswer) -> None:
         with _lock:
-            answers[name] = answer.result()
+            answers[fetch.name] = answer
             is_last = len(answers) == len(plan.fetches)
         if is_last:
             reading.set_result(Reading(plan, answers))
 
+    def call(endpoint: calls.Endpoint, fetch: lookups.Fetch, turns: threading.Semaphore) -> None:
+        with turns:
+            answer = _read(endpoint, fetch, deadline)
+        with _lock:
+            _under_way[fetch.lookup.connection] -= 1
+        note(fetch, answer)
+
+    deadline = calls.deadline()
     for fetch in plan.fetches:
-        _start_one(fetch, plan.environment).add_done_callback(partial(note, fetch.name))
+        try:
+            endpoint = calls.endpoint(fetch.lookup.connection, plan.environment)
+            # A daemon, which a pool's threads are not, so that no call that hangs keeps the process from ending.
+            arguments = endpoint, fetch, _join_line(fetch.lookup.connection)
+            threading.Thread(target=call, args=arguments, name="lookup", daemon=True).start()
+        except calls.CallFailed as failure:
+            note(fetch, SourceAnswer(failure=str(failure)))
+    if not plan.fetches:
+        reading.set_result(Reading(plan, answers))
     return reading
 
 
@@ -43,19 +59,12 @@ def busy_connections() -> list[str]:
         return [name for name, count in _under_way.items() if count >= AT_ONCE]
 
 
-def _start_one(fetch: lookups.Fetch, environment: str) -> Future[SourceAnswer]:
-    name, failed = fetch.lookup.connection, Future[SourceAnswer]()
-    try:
-        endpoint = calls.endpoint(name, environment)
-        with _lock:
-            if _under_way[name] >= _MOST_WAITING:
-                raise calls.CallFailed(_("Too many calls are waiting for this connection."))
-            _under_way[name] += 1
-            pool = _pools.get(name) or _pools.setdefault(name, ThreadPoolExecutor(AT_ONCE, "lookup"))
-    except calls.CallFailed as failure:
-        failed.set_result(SourceAnswer(failure=str(failure)))
-        return failed
-    return pool.submit(_read, endpoint, fetch, calls.deadline())
+def _join_line(connection: str) -> threading.Semaphore:
+    with _lock:
+        if _under_way[connection] >= MOST_UNDER_WAY:
+            raise calls.CallFailed(_("Too many calls are waiting for this connection."))
+        _under_way[connection] += 1
+        return _turns[connection]
 
 
 def _read(endpoint: calls.Endpoint, fetch: lookups.Fetch, deadline: float) -> SourceAnswer:
@@ -67,6 +76,3 @@ def _read(endpoint: calls.Endpoint, fetch: lookups.Fetch, deadline: float) -> So
         # Only its type: the message may quote the answer.
         logger.error("The lookup %s failed: %s", fetch.name, type(error).__name__)
         return SourceAnswer(failure=_("The answer could not be read."))
-    finally:
-        with _lock:
-            _under_way[fetch.lookup.connection] -= 1

@@ -11,6 +11,7 @@ from django.db.models import QuerySet
 
 from admission import engine
 from admission.base.errors import Conflict
+from admission.state.card_state import CardState
 from admission.state.readings import ReadingPlan
 from approvals.cards import queries, storage
 from approvals.cards.lookup import DatabaseLookup
@@ -53,13 +54,20 @@ class Transition:
     def _lease(self, command: engine.Command) -> datetime | None:
         """Returns until when no other process is to read the card's sources."""
         now, until = self.result.case.now, self.card.read_leased_until
-        if isinstance(command, engine.Read | engine.AdmitAfterReading | engine.Revise | engine.ReportOutcome):
-            # The reading has ended, or is of no use any more.
-            until = None
-        if until and now < until <= now + _READING_LEASE:
+        if until and now < until <= now + _READING_LEASE and self._is_still_reading(command, until - _READING_LEASE):
             return until
         self.leased = self.result.reading_plan if self.reads and not self.result.refusal else None
-        return now + _READING_LEASE if self.leased else None
+        return self.leased.began_at + _READING_LEASE if self.leased else None
+
+    def _is_still_reading(self, command: engine.Command, began_at: datetime) -> bool:
+        """Whether the leased reading is yet to come, and will be of use to the card as it now is."""
+        if isinstance(command, engine.Read | engine.AdmitAfterReading) and command.reading.plan.began_at == began_at:
+            return False
+        return _what_is_read(self.card.state) == _what_is_read(self.result.case.state)
+
+
+def _what_is_read(state: CardState) -> object:
+    return {name: each.identity for name, each in state.lookups.items()}, state.confirm_from
 
 
 @contextmanager

@@ -75,16 +75,33 @@ class Quota:
             self.release(caller, amount)
 
 
+class _OwnLine:
+    """One caller's places in a queue. A request that comes back takes one directly, behind at most one new request.
+
+    It already has a thread. Behind all the new ones, it would wait until each of those had a thread too.
+    """
+
+    def __init__(self, places: int) -> None:
+        self.places, self._first_of_the_new = asyncio.Semaphore(places), asyncio.Lock()
+
+    async def acquire(self) -> None:
+        async with self._first_of_the_new:
+            await self.places.acquire()
+
+    def release(self) -> None:
+        self.places.release()
+
+
 class Turn:
     """The gates that one request has acquired."""
 
-    def __init__(self, gates: tuple[Gate, ...]) -> None:
-        self.loop, self._gates = asyncio.get_running_loop(), gates
+    def __init__(self, own: _OwnLine, gates: tuple[Gate, ...]) -> None:
+        self.loop, self._own, self._gates = asyncio.get_running_loop(), own, gates
         self._acquired: list[Gate] = []
         self.has_ended = False
 
-    async def acquire(self) -> None:
-        for gate in self._gates:
+    async def acquire(self, *, again: bool = False) -> None:
+        for gate in (self._own.places if again else self._own, *self._gates):
             await gate.acquire()
             self._acquired.append(gate)
         if self.has_ended:
@@ -105,7 +122,7 @@ class FairQueue:
     def __init__(self, share: Share, most_waiting: int, *gates: Gate) -> None:
         self._per_caller, self._most_waiting = share.per_caller, most_waiting
         self._gates = (asyncio.Semaphore(share.total), *gates)
-        self._own: dict[Hashable, asyncio.Semaphore] = {}
+        self._own: dict[Hashable, _OwnLine] = {}
         self._requests: dict[Hashable, int] = {}
 
     @asynccontextmanager
@@ -116,9 +133,9 @@ class FairQueue:
             detail = f"One caller may have {self._most_waiting} requests under way at once."
             raise OverCapacity("too_many_requests", detail)
         if not requests:
-            self._own[caller] = asyncio.Semaphore(self._per_caller)
+            self._own[caller] = _OwnLine(self._per_caller)
         self._requests[caller] = requests + 1
-        turn = Turn((self._own[caller], *self._gates))
+        turn = Turn(self._own[caller], self._gates)
         try:
             async with nullcontext() if timeout is None else asyncio.timeout(timeout):
                 await turn.acquire()

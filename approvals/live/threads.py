@@ -17,11 +17,14 @@ from django.db import DEFAULT_DB_ALIAS, close_old_connections, connections
 from approvals.live.refusals import Message
 
 T = TypeVar("T")
-_Jobs = SimpleQueue[Callable[[], None]]
+_Jobs = SimpleQueue[Callable[[], None] | None]
+"""A thread's work. None ends the thread."""
 
 # A thread keeps its PostgreSQL connection for this long, since a trip to the pool costs as much as two statements.
 # It goes back when the next job ends, or once the thread has been idle as long, so that others soon get it.
 _REUSE_SECONDS = 0.1
+# Requests that wait for a slow source leave hundreds of threads behind, each with its own SQLite connection.
+_MOST_IDLE = 32
 
 
 class Download:
@@ -81,6 +84,8 @@ class ThreadPool:
 
         def on_loop(resolve: Callable[[], None]) -> None:
             self._idle.append(jobs)
+            if len(self._idle) > _MOST_IDLE:
+                self._idle.pop(0).put(None)
             if not future.cancelled():
                 resolve()
 
@@ -110,23 +115,26 @@ def _start_thread() -> _Jobs:
     jobs: _Jobs = SimpleQueue()
 
     def work() -> None:
-        while True:
-            _run_next(jobs)
+        while _run_next(jobs):
+            pass
+        connections.close_all()
 
     # uvicorn waits for requests before it exits. One that outlasts that wait is rolled back with its connection.
     threading.Thread(target=work, name="web", daemon=True).start()
     return jobs
 
 
-def _run_next(jobs: _Jobs) -> None:
-    """Waits for a job and runs it. An idle thread keeps neither its connection nor the memory of its last job."""
+def _run_next(jobs: _Jobs) -> bool:
+    """Runs the next job, if there is to be one. An idle thread keeps neither its connection nor its last job."""
     try:
         job = jobs.get(timeout=_REUSE_SECONDS)
     except Empty:
         with suppress(Exception):  # The thread must live on, since the pool counts it as idle.
             close_old_connections()
         job = jobs.get()
-    job()
+    if job:
+        job()
+    return job is not None
 
 
 def is_unbounded(response: Any) -> bool:

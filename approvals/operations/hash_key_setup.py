@@ -34,6 +34,7 @@ from approvals.models import (
     StandingApproval,
     sealed,
 )
+from approvals.operations import lookup_hashes
 
 _BATCH = 500
 
@@ -103,6 +104,7 @@ def _rehash_all(key: bytes) -> None:
                 _replace_blocks(card_id, successors)
             _replace_history(history.get(card_id, []), old, successors)
     spending.rename_pots(key)
+    lookup_hashes.rehash_all(key)
     changes.route_open_cards_again()
     changes.record("hash_key_replaced", None)
 

@@ -51,15 +51,18 @@ class ApprovalFlow:
 
     def admit(self) -> Steps[Admitted]:
         result = yield from self._open(admit=not self._options.runs_code_before_preflight)
+        asked_for = result.state
         while not result.allowed:
+            # What the server looks up has changed, which renews the digest and leaves nothing to correct.
+            has_new_facts = result.state.digest != asked_for.digest and result.state.revision == asked_for.revision
             # These refusals leave the card as it was, so asking again would change nothing.
-            if result.code == "paused" or (result.code and result.state.next == "preflight"):
+            if result.code == "paused" or (result.code and result.state.next == "preflight" and not has_new_facts):
                 self.progress.state = result.state
                 raise refusals.for_preflight(result.code, result.detail, result.state)
             state = yield from self._wait_for_decision(result.state)
             if state.next != "preflight":
                 raise refusals.for_state(state)
-            result = yield from self._preflight(state)
+            asked_for, result = state, (yield from self._preflight(state))
         return Admitted(self._draft.args(), result.state)
 
     def answer(self) -> Steps[ParsedState]:

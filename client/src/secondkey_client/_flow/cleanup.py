@@ -31,7 +31,7 @@ def give_up(progress: CallProgress, error: BaseException) -> Steps[None]:
         error.state = error.state or progress.state
     api, state = _single_try(progress), progress.state
     may_withdraw = not progress.keep_open or isinstance(error, errors.EffectUnknown)
-    with contextlib.suppress(errors.SecondkeyError):
+    try:
         if state is None:
             may_withdraw &= progress.owns_key
             if may_withdraw or progress.submitted_with_attempt:
@@ -39,6 +39,9 @@ def give_up(progress: CallProgress, error: BaseException) -> Steps[None]:
         if state and may_withdraw and _should_withdraw(state, error):
             yield from api.withdraw(state.id)
             return
+    except errors.SecondkeyError as failure:
+        # A submission that was still waiting for its lookups may have been admitted just before the withdrawal.
+        state = failure.state or state
     if state is None:
         return
     # If an unanswered preflight admitted nothing, or another attempt was admitted, the server refuses the report.
