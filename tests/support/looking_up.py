@@ -69,7 +69,7 @@ class Orders:
         return self.agent.submit(refund(amount, order, **fields))
 
     def approved(self, amount=100, order=7):
-        return self.ada.decide(self.refund(amount, order)["id"], "approve")
+        return self.ada.decide(self.refund(amount, order)["id"], "approve", acknowledged=True)
 
     def admitted(self, amount=100, order=7):
         return self.agent.preflight(self.approved(amount, order)["id"])
