@@ -182,7 +182,7 @@ def test_an_edit_of_the_address_is_read_without_waiting_for_the_old_one(orders, 
     card = stored(orders.refund(editable=True))
     clock.advance("10m")
     old = sources.start(readings.lease(card.id)).result()
-    orders.ada.decide(card.id, "edit", args={"order": 8, "amount": 100})
+    orders.ada.decide(card.id, "approve", acknowledged=True, args={"order": 8, "amount": 100})
     read_due()
     assert readings.store(card.id, old).facts["order"]["total"] == 500
 
