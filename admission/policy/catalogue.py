@@ -104,6 +104,12 @@ def show_for(card: Card, agent: str, matrix: Matrix) -> Show | None:
     return Show.model_construct(title=title, fields=fields) if title or fields else None
 
 
+def paths_in_titles(tool: str, matrix: Matrix) -> set[str]:
+    """The values of a tool's cards that may be sent in notices, since an admin wrote them into a title."""
+    shows = (each.show for name in matrix.patterns_for(tool) for each in matrix.tools[name] if each.show)
+    return {path for show in shows for keys, path in show.paths() if keys == ("title",)}
+
+
 def _named_targets(call: Answers, expression: str | None) -> tuple[str, ...] | Failure:
     named = call.texts(expression) if expression else ()
     if not isinstance(named, Failure) and len(named) > limits.TARGETS:

@@ -49,6 +49,8 @@ class CardVersion(NamedTuple):
     changed_at: datetime
     expires_at: datetime
     agent__name: str
+    matrix_id: int
+    """A new version may give it another title, with no event."""
 
 
 class Inbox:

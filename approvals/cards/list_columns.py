@@ -6,10 +6,12 @@ from typing import Any
 from admission.card.facts import BlockKind
 from admission.card.lifecycle import Status
 from admission.engine import Result
+from admission.policy import catalogue
+from admission.policy.show import roots_of
 from admission.state.card_state import Acceptance, CardState
 from admission.state.case import Case
-from approvals.display.values import previews
-from approvals.gists import SHOWN_IN_ANY_STATE, Gist
+from approvals.display.values import previews, titles
+from approvals.gists import SHOWN_IN_ANY_STATE, Gist, Title
 from approvals.models import Card
 
 _LONGEST_LISTED_STATE = 16_000
@@ -20,7 +22,7 @@ _LONGEST_INBOX_KEY = 1000
 def columns(card: Card, result: Result, state_text: str, *, has_new_body: bool) -> dict[str, Any]:
     case, before = result.case, result.before.blocks if result.before else []
     values: dict[str, Any] = {
-        "gist_text": _gist_text(card, case, has_new_body=has_new_body),
+        "gist_text": _gist_text(card, case, is_new=result.before is None, has_new_body=has_new_body),
         "short_state_text": short_state_text(case.state, state_text),
         "finished_voters": "".join(f"\n{name}\n" for name in result.finished_voters),
     }
@@ -29,13 +31,27 @@ def columns(card: Card, result: Result, state_text: str, *, has_new_body: bool) 
     return values
 
 
-def _gist_text(card: Card, case: Case, *, has_new_body: bool) -> str:
-    """Reads the body only if it is new or the card waits for a person. Otherwise the stored gist has all it needs."""
+def _gist_text(card: Card, case: Case, *, is_new: bool, has_new_body: bool) -> str:
+    """Reads the body only if the card is open or waits for a person. Otherwise the stored gist has all it needs."""
     state = case.state
     awaits_decision = state.status is Status.REQUIRES_APPROVAL or state.acceptance is Acceptance.PENDING
     if has_new_body or awaits_decision or state.unsettled or state.open_takeover:
-        return previews.gist(case.card, state, case.now).model_dump_json(exclude_defaults=True)
-    return Gist.model_validate_json(card.gist_text).model_dump_json(include=SHOWN_IN_ANY_STATE, exclude_defaults=True)
+        gist, kept = previews.gist(case.card, state, case.now), None
+    else:
+        gist, kept = Gist.model_validate_json(card.gist_text), SHOWN_IN_ANY_STATE
+    if (title := _title(card, case, is_new=is_new)) != gist.title:
+        gist = gist.model_copy(update={"title": title})
+    return gist.model_dump_json(include=kept, exclude_defaults=True)
+
+
+def _title(card: Card, case: Case, *, is_new: bool) -> Title:
+    """An open card's title follows its facts and the matrix. A closed one keeps the title under which it ended."""
+    if case.state.erasure:
+        return ()
+    if not (is_new or card.is_open or case.state.is_open):
+        return Gist.model_validate_json(card.gist_text).title
+    show = catalogue.show_for(case.card, case.agent.name, case.matrix)
+    return titles.title(show, roots_of(case.card.subject.args, case.looked_up)) if show else ()
 
 
 def inbox_key(card: Card, result: Result) -> str:

@@ -9,11 +9,13 @@ from admission.policy.requirements import Requirements
 from admission.state.case import Case
 from admission.state.events import EventType
 from approvals.db import rows
+from approvals.display.values import titles
+from approvals.gists import Gist
 from approvals.models import Card, Decision, Observation, Outcome, Revision, SearchText
 from approvals.models.search import as_text, values_of
 
 
-def store(batch: rows.Batch, card: Card, result: Result, records: list[Model]) -> None:
+def store(batch: rows.Batch, card: Card, result: Result, records: list[Model], gist_before: str) -> None:
     case, before = result.case, result.before.requirements if result.before else None
     erasable, requirements = list(_written_by_agents_and_observers(case, records)), case.state.requirements
     decisions = (each for each in records if isinstance(each, Decision))
@@ -24,8 +26,15 @@ def store(batch: rows.Batch, card: Card, result: Result, records: list[Model]) -
         lasting.append(erased.data.get("reason", ""))
     elif not case.state.erasure and (before is None or _targets_and_rules(before) != _targets_and_rules(requirements)):
         erasable += _targets_and_rules(requirements)
+    erasable += _new_title(card.gist_text, gist_before)
     texts = [(True, as_text(erasable)), (False, as_text(lasting))] if erasable or lasting else []
     batch.insert(rows.new(SearchText, card_id=card.id, text=text, erasable=kind) for kind, text in texts if text)
+
+
+def _new_title(gist: str, gist_before: str) -> list[str]:
+    if gist == gist_before or not (title := Gist.model_validate_json(gist).title):
+        return []
+    return [] if title == Gist.model_validate_json(gist_before).title else [titles.for_search(title)]
 
 
 def _targets_and_rules(requirements: Requirements) -> list[str]:

@@ -56,13 +56,14 @@ def store(
         card.created_at = case.now
     ended = standing_approvals.store(card, case, version)
     erasure = ErasedContent.of(card, case)
+    gist_before = card.gist_text if result.before else "{}"
     with rows.Batch() as batch:
         records, new_events = list(_records(card, case, version, person)), _events(card, case)
         if _store_card(batch, card, result, version, leased_until, keeps_date=bool(erasure and erasure.for_age)):
             events.add_with(batch, new_events, records, card)
             for record in records:
                 batch.insert([record])
-            search_texts.store(batch, card, result, records)
+            search_texts.store(batch, card, result, records, gist_before)
             _store_audience(batch, card, result)
             _store_blocks(batch, card, result)
             _store_spends(batch, card, result, readings)

@@ -15,7 +15,7 @@ from admission.base.reasons import Reason
 from admission.card.kinds import Kind
 from admission.policy.requirements import RequiredApproval
 from admission.state.card_state import Erasure
-from approvals.display.values import json_html, previews, text
+from approvals.display.values import json_html, previews, text, titles
 from approvals.display.wording import admin_changes, labels, reasons, timeline, times
 from approvals.models import Card
 from approvals.web.cards import shown_at
@@ -59,10 +59,18 @@ def code(name: str) -> SafeString:
 
 
 @register.filter
+def headline(card: Card) -> str:
+    """The title that its tool's `show` gives a card, or nothing."""
+    if not card.gist.title:
+        return ""
+    return format_html('<span data-content-of="{}">{}</span>', card.id.hex, titles.as_html(card.gist.title))
+
+
+@register.filter
 def card_name(card: Card) -> str:
-    """Names a card in a list: by its tool, or by the kind of question that it asks."""
+    """Names a card in a list: by its title, its tool, or by the kind of question that it asks."""
     if card.kind == Kind.APPROVAL:
-        return text.exact(card.tool)
+        return headline(card) or text.exact(card.tool)
     return _("Review a conclusion") if card.kind == Kind.REVIEW else _("Choose an option")
 
 

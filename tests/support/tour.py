@@ -392,6 +392,7 @@ class Tour:
             yield see(f"form of an unused {kind}", ada, f"/matrix/draft/{kind}", name="unused")
         yield see("form of a new schedule", ada, "/matrix/draft/schedule")
         yield see("form of a rule within a budget", ada, "/matrix/draft/rule", name=rule["name"])
+        yield see("form of a title", ada, "/matrix/draft/show", name=self.tool)
         yield see("form of a schema", ada, "/matrix/draft/tool", name="pay")
 
     def _drafting(self):

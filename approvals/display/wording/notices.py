@@ -1,7 +1,7 @@
 """Writes the text of notices.
 
-Of all that an agent wrote, they contain only the names of the tool and the environment. Titles and targets often repeat
-argument values, and no mask finds them all.
+Of all that an agent wrote, they contain only the names of the tool and the environment, and the values that an admin
+put into the tool's title. The agent's own title and its targets often repeat other values, and no mask finds them all.
 """
 
 from collections import Counter
@@ -15,9 +15,11 @@ from django.utils import formats, timezone
 from django.utils.translation import gettext as _, gettext_lazy, ngettext, pgettext
 
 from admission.card.kinds import Kind
+from admission.policy import catalogue
 from admission.policy.matrix import Matrix
 from admission.routing.audience import AdminTopic, Topic
 from admission.routing.budgets import WARNING_SHARE
+from approvals.display.values import plain_titles
 from approvals.display.values.text import inert
 from approvals.display.wording import labels, times
 from approvals.models import Card, Event
@@ -92,7 +94,7 @@ def notice(
         subject = str(LAPSING_WARNING) if lapses_at else _("Test notice")
     elif len(items) == 1:
         subject = headline(*items[0], matrix)
-        paragraphs.append(Paragraph([details(items[0][1])], items[0][1].get_absolute_url()))
+        paragraphs.append(Paragraph([details(items[0][1], matrix)], items[0][1].get_absolute_url()))
     else:
         subject = ngettext("News of %d card", "News of %d cards", len(items)) % len(items)
         paragraphs += _digest(items, matrix)
@@ -133,6 +135,20 @@ def _admin_subject(topic: AdminTopic, name: str) -> str:
 
 
 def headline(topic: Topic, card: Card, matrix: Matrix) -> str:
+    what = str(TOPICS[topic])
+    if topic is Topic.UNSETTLED:
+        what = _("Takeover still open") if card.state.open_takeover else _("Effect unknown")
+    return _("%(topic)s: %(wish)s") % {"topic": what, "wish": _title(card, matrix) or _request(card, matrix)}
+
+
+def _title(card: Card, matrix: Matrix) -> str:
+    """A card may keep a title that the matrix no longer has. The consent to send its values has then ended."""
+    title = card.gist.title
+    paths = {each.path for each in title if not isinstance(each, str)}
+    return plain_titles.as_inert_text(title) if title and paths <= catalogue.paths_in_titles(card.tool, matrix) else ""
+
+
+def _request(card: Card, matrix: Matrix) -> str:
     names = {"agent": inert(card.agent.name, by_admin=True)}
     if card.kind == Kind.REVIEW:
         request = _("%(agent)s asks for a review")
@@ -145,14 +161,12 @@ def headline(topic: Topic, card: Card, matrix: Matrix) -> str:
             request = _("%(agent)s wants %(tool)s in %(environment)s")
         else:
             request = _("%(agent)s asked for %(tool)s in %(environment)s")
-    what = str(TOPICS[topic])
-    if topic is Topic.UNSETTLED:
-        what = _("Takeover still open") if card.state.open_takeover else _("Effect unknown")
-    return _("%(topic)s: %(wish)s") % {"topic": what, "wish": request % names}
+    return request % names
 
 
-def details(card: Card) -> str:
-    state, sentences = card.state, []
+def details(card: Card, matrix: Matrix) -> str:
+    state = card.state
+    sentences = [_("%(request)s.") % {"request": _request(card, matrix)}] if _title(card, matrix) else []
     if card.kind == Kind.APPROVAL:
         sentences.append(_("Risk: %s.") % ", ".join(each.text for each in labels.effects_of(state.requirements)))
     if state.has_reason("previously_rejected"):
@@ -180,7 +194,7 @@ def _digest(items: Sequence[Item], matrix: Matrix) -> list[Paragraph]:
     urgent = sorted(items, key=_urgency)[:MOST_LISTED]
     paragraphs = [Paragraph([counts_line])]
     for topic, card in urgent:
-        paragraphs.append(Paragraph([headline(topic, card, matrix), details(card)], card.get_absolute_url()))
+        paragraphs.append(Paragraph([headline(topic, card, matrix), details(card, matrix)], card.get_absolute_url()))
     if more := len(items) - len(urgent):
         rest = ngettext("%d more is in the inbox.", "%d more are in the inbox.", more) % more
         paragraphs.append(Paragraph([rest], "/"))

@@ -45,9 +45,11 @@ def with_draft(view: Callable[..., HttpResponse]) -> View:
     return given
 
 
-def save(request: HttpRequest, draft: Candidate, tree: dict[str, Any]) -> Matrix:
+def save(
+    request: HttpRequest, draft: Candidate, tree: dict[str, Any], by_way_of: dict[str, Any] | None = None
+) -> Matrix:
     """Patches the draft's text to mean `tree` and saves it. Raises Invalid rather than leave the draft unreadable."""
-    source = patching.patch(draft.source, tree)
+    source = patching.patch(patching.patch(draft.source, by_way_of) if by_way_of else draft.source, tree)
     matrix, errors = drafts.read(source)
     if matrix is None:
         raise Invalid(errors)

@@ -34,8 +34,8 @@ def item_page(request: HttpRequest, draft: Candidate, matrix: Matrix, kind: type
     place = query_param(request, "place")
     item = kind(matrix, query_param(request, "name") or None, int(place) if place.isdecimal() and len(place) < 9 else 0)
     present = item.present()
-    if item.name and present is None:
-        if request.method != "POST" or "delete" in request.POST:
+    if present is None and (item.name or not kind.can_be_new):
+        if request.method != "POST" or "delete" in request.POST or not kind.can_be_new:
             messages.warning(request, _("Your draft does not have that any more."))
             return redirect("matrix_draft")
         # It was removed in another tab. What was typed can still be saved, as a new one.
@@ -48,7 +48,7 @@ def item_page(request: HttpRequest, draft: Candidate, matrix: Matrix, kind: type
     context: dict[str, Any] = {"form": form, "item": item, "draft": draft, "defaults": matrix.defaults}
 
     if data is not None and request.htmx:  # type: ignore[attr-defined]
-        return render(request, "matrix/preview.html", context | previews.describe(form, present))
+        return render(request, kind.preview, context | previews.describe(form, present))
     if data is not None and "more" in data:
         form.errors.clear()
     elif data is not None and data.get("seen") != seen:
@@ -80,7 +80,7 @@ def _submit(request: HttpRequest, draft: Candidate, item: Item, form: ItemForm) 
             path = _write(tree, item, form)
         elif not form.is_new:
             item.remove(tree)
-        saved = common.save(request, draft, tree)
+        saved = common.save(request, draft, tree, item.emptied(tree))
     except Invalid as refusal:
         form.refuse(Invalid([_within(path, error) for error in refusal.errors]))
         return None
@@ -99,6 +99,8 @@ def _submit(request: HttpRequest, draft: Candidate, item: Item, form: ItemForm) 
         return redirect(reverse("matrix_try", query={"rule": form.cleaned_data["name"]}))
     if item.kind == "tool" and not deleting:
         return redirect(reading.address_of_tool(saved, form.cleaned_data["name"], path[-1]))
+    if isinstance(item, items.ShowItem):
+        return redirect(reading.address_of_tool(saved, item.name or "", item.place))
     return redirect(f"{reverse('matrix_draft')}#{'rules' if item.kind == 'defaults' else item.section}")
 
 

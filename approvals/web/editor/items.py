@@ -2,6 +2,7 @@
 
 import glob
 from collections.abc import Sequence
+from copy import deepcopy
 from typing import Any, ClassVar
 
 from django.utils import timezone
@@ -12,7 +13,7 @@ from admission.policy.matrix import Filters, Matrix, Over, Route
 from approvals.insights.suggestions import SAMPLE
 from approvals.matrices.text import mentions
 from approvals.matrices.text.trees import as_list
-from approvals.web.editor import budget_form, item_forms, schedule_form, tool_form
+from approvals.web.editor import budget_form, item_forms, schedule_form, show_form, tool_form
 
 Tree = dict[str, Any]
 
@@ -32,6 +33,8 @@ class Item:
     form: ClassVar[type[item_forms.ItemForm]]
     kind: ClassVar[str]
     section: ClassVar[str]
+    can_be_new: ClassVar[bool] = True
+    preview: ClassVar[str] = "matrix/preview.html"
 
     def __init__(self, matrix: Matrix, name: str | None, place: int = 0) -> None:
         self.matrix, self.name, self.place = matrix, name, place
@@ -46,6 +49,10 @@ class Item:
 
     def write(self, tree: Tree, name: str, changes: Tree) -> Path:
         raise NotImplementedError
+
+    def emptied(self, tree: Tree) -> Tree | None:
+        """Patching keeps the order of a mapping's keys. To change that order, it goes by way of the returned tree."""
+        return None
 
     def remove(self, tree: Tree) -> None:
         del tree[self.section][self.name]
@@ -211,3 +218,43 @@ class EntryItem(Item):
             del entries[self.place]
         else:
             super().remove(tree)
+
+
+class ShowItem(Item):
+    """The `show` of one entry of the catalogue."""
+
+    form, kind, section = show_form.ShowForm, "show", "tools"
+    can_be_new, preview = False, "matrix/show_preview.html"
+
+    def present(self) -> Tree | None:
+        entries = self.matrix.tools.get(self.name or "", ())
+        if self.place >= len(entries):
+            return None
+        show = entries[self.place].show
+        written = show.model_dump(mode="json", exclude_none=True) if show else {}
+        return written | {"name": self.name, "place": self.place}
+
+    def write(self, tree: Tree, name: str, changes: Tree) -> Path:
+        self._replace(tree, changed(self._written(tree), changes))
+        return "tools", self.name or "", self.place, "show"
+
+    def emptied(self, tree: Tree) -> Tree | None:
+        show = self._written(tree)
+        before, after = (show_form.paths_of(each.get("fields") or {}) for each in (self.present() or {}, show))
+        kept = [path for path in before if path in after]
+        if after[: len(kept)] == kept:
+            return None
+        self._replace(without := deepcopy(tree), show | {"fields": {}})
+        return without
+
+    def remove(self, tree: Tree) -> None:
+        self._replace(tree, {})
+
+    def _written(self, tree: Tree) -> Tree:
+        entry = (as_list(tree["tools"][self.name]) or [None])[self.place]
+        return (entry or {}).get("show") or {}
+
+    def _replace(self, tree: Tree, show: Tree) -> None:
+        entries = tree["tools"][self.name]
+        holder, key = (entries, self.place) if isinstance(entries, list) else (tree["tools"], self.name)
+        holder[key] = changed(holder[key], {"show": show or None})

@@ -13,15 +13,18 @@ from admission.policy.schedules import Schedule
 from approvals.display.wording import clauses, lookup_entries, rules, schedules, schemas
 from approvals.display.wording.reasons import translated
 from approvals.matrices import usage
-from approvals.web.editor import argument_types, items
+from approvals.web.editor import argument_types, items, show_preview
 from approvals.web.editor.budget_form import ArgumentOrExpression, BudgetForm
 from approvals.web.editor.fields import EFFECTS
 from approvals.web.editor.item_forms import ItemForm, RuleForm, WithCondition, WithFilters
+from approvals.web.editor.show_form import ShowForm
 
 _MOST_OFFERED = 200
 
 
 def describe(form: ItemForm, present: items.Tree | None) -> dict[str, Any]:
+    if isinstance(form, ShowForm):
+        return show_preview.describe(form)
     form.is_valid()
     context = _offered(form) if isinstance(form, WithCondition) else {}
     if isinstance(form, RuleForm):

@@ -13,6 +13,7 @@ urlpatterns = [
     path("matrix/draft/cell", reading.cell_drafted, name="matrix_draft_cell"),
     path("matrix/draft/rule", editing.item_page, {"kind": items.RuleItem}, name="matrix_rule"),
     path("matrix/draft/tool", editing.item_page, {"kind": items.EntryItem}, name="matrix_tool"),
+    path("matrix/draft/show", editing.item_page, {"kind": items.ShowItem}, name="matrix_show"),
     path("matrix/draft/budget", editing.item_page, {"kind": items.BudgetItem}, name="matrix_budget"),
     path("matrix/draft/schedule", editing.item_page, {"kind": items.ScheduleItem}, name="matrix_schedule"),
     path("matrix/draft/environment", editing.item_page, {"kind": items.ContractItem}, name="matrix_environment"),

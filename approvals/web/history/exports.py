@@ -11,6 +11,7 @@ from admission.base.times import format_moment
 from admission.card.kinds import ERASED_TEXT, Kind
 from admission.card.lifecycle import Verdict
 from approvals.cards import history, records, standing_approvals
+from approvals.display.values import plain_titles
 from approvals.display.wording import timeline
 from approvals.models import Card, Revision, StandingApproval
 
@@ -20,7 +21,7 @@ _COLUMNS = (
     *("id", "submitted_at", "agent", "environment", "kind", "tool", "title", "run", "status"),
     *("decided_by", "decisions", "outcome", "acceptance", "arguments", "covered_by", "standing_approval", "erased"),
     *("effects", "targets", "rules", "matrix_version", "decided_at", "chosen_option", "edits", "evidence_requests"),
-    *("suggestions", "takeover_result", "report", "observations", "would_be"),
+    *("suggestions", "takeover_result", "report", "observations", "would_be", "headline"),
 )
 _DECIDING = {Verdict.APPROVE, Verdict.REJECT, Verdict.CHOOSE, Verdict.TAKE_OVER, Verdict.STOP}
 # A spreadsheet runs what begins with one of these. In some locales it also splits a line at each semicolon.
@@ -64,6 +65,7 @@ def _record(card: Card, cover: StandingApproval | None) -> dict[str, Any]:
         "would_be": state.would_be and state.would_be.status,
         "revision": state.revision,
         "edited_by": state.editors,
+        "headline": plain_titles.as_text(card.gist.title) or None,
         "card": card.content.value,
         "erased": timeline.erasure_json(state.erasure),
         "effects": state.requirements.effects,
@@ -109,7 +111,7 @@ def _cells(card: Card, record: dict[str, Any]) -> dict[str, str]:
     erasure, chosen = card.state.erasure, [each for each in body.options or () if each.id == record["chosen_option"]]
     erased_by = erasure and timeline.erasure_sentence(erasure.by, erasure.days)
     texts = {
-        **{name: record[name] for name in ("agent", "status", "would_be", "outcome", "acceptance")},
+        **{name: record[name] for name in ("agent", "status", "would_be", "outcome", "acceptance", "headline")},
         **{name: getattr(card, name) for name in ("environment", "kind", "tool", "run")},
         "title": body.title,
         "decided_by": ", ".join(history.deciders(card)),

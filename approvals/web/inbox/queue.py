@@ -87,7 +87,7 @@ class Queue:
         self.first_id = versions[0].id if versions else None
         # A live update sends the list if the first of these has changed, and only the tabs if the second has.
         pager_count = self.count if self.page > 1 or self.has_more else None
-        self.fingerprint = _digest([(card.id.int, card.seq) for card in self._cards], pager_count)
+        self.fingerprint = _digest([(card.id.int, card.seq, card.matrix_id) for card in self._cards], pager_count)
         self.counts_fingerprint = _digest(self.counts)
 
     @property

@@ -113,7 +113,8 @@ def waiting(request: HttpRequest) -> HttpResponse:
         return JsonResponse({"cards": ids})
     latest = queries.for_list(Card.objects.all()).get(id=mine[0])
     title = ngettext("%d card waits for you", "%d cards wait for you", len(ids)) % len(ids)
-    body = f"{words.headline(Topic.NEW, latest, policy.in_force().matrix)}\n{words.details(latest)}"
+    matrix = policy.in_force().matrix
+    body = f"{words.headline(Topic.NEW, latest, matrix)}\n{words.details(latest, matrix)}"
     return JsonResponse({"cards": ids, "title": title, "body": body})
 
 
