@@ -31,7 +31,10 @@ class Preview:
     vote_counts: bool
     """It assumes that the editor is shown each budget that the edited card goes beyond."""
     balances: list[budgets.Balance]
-    hour_blocks: tuple[Reason, ...]
+    passing_blocks: tuple[Reason, ...]
+    """The blocks that end with the hour, or when a source answers."""
+    needs_lookup: bool
+    """It lacks facts that are yet to be read, so nobody can say what it will require."""
 
 
 def editable(case: Case) -> list[str]:
@@ -51,20 +54,18 @@ def preview(case: Case, person: str, args: dict[str, Any]) -> Preview:
     lookups.follow_card(after, is_new_revision=True)
     history.look_up(after)
     after.state.requirements = requirements = budgets.with_overruns(after, after.assessment.held)
-    blocked = bool(
-        requirements.blocks
-        or after.assessment.hour_blocks
-        or after.assessment.fact_blocks
-        or lookups.is_unanswered(after.state)
-    )
+    needs_lookup = lookups.is_unanswered(after.state)
+    passing_blocks = (*after.assessment.hour_blocks, *(() if needs_lookup else after.assessment.fact_blocks))
+    blocked = bool(requirements.blocks or passing_blocks)
     return Preview(
         changed=changed(case.card, args),
         requirements=requirements,
         blocked=blocked,
         needs_acknowledgement=case.needs_acknowledgement or after.needs_acknowledgement,
-        vote_counts=not blocked and _may_vote(after, person, requirements.budgets),
+        vote_counts=not (blocked or needs_lookup) and _may_vote(after, person, requirements.budgets),
         balances=budgets.balances(after),
-        hour_blocks=after.assessment.hour_blocks,
+        passing_blocks=passing_blocks,
+        needs_lookup=needs_lookup,
     )
 
 

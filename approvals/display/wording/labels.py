@@ -11,11 +11,13 @@ from admission.card.document import Effect
 from admission.card.kinds import Kind
 from admission.card.lifecycle import Status
 from admission.policy.arguments.validation import ARGS_INVALID
+from admission.policy.assessment import LOOKUP_FAILED
 from admission.policy.requirements import Requirements
 from admission.routing import quorum
 from admission.routing.budgets import OVER_BUDGET
+from admission.routing.lookups import LOOKUP_PENDING
 from admission.routing.standing_approvals import Ending
-from admission.state.card_state import CardState, Finding, RunResult, TakeoverResult
+from admission.state.card_state import CardState, Confirmation, Finding, RunResult, TakeoverResult
 from approvals.gists import Gist
 
 Tone = Literal["plain", "info", "good", "warn", "danger"]
@@ -52,8 +54,9 @@ def effects_of(requirements: Requirements) -> list[Label]:
 
 
 def result(kind: RunResult) -> Label:
+    """Labels a report. It is the agent's word, so it is never green."""
     return {
-        RunResult.SUCCEEDED: Label(_("Succeeded"), "good"),
+        RunResult.SUCCEEDED: Label(_("Succeeded"), "info"),
         RunResult.FAILED: Label(_("Failed"), "danger"),
         RunResult.NOT_EXECUTED: Label(_("Not executed")),
         RunResult.UNKNOWN: Label(_("Outcome unknown"), "warn"),
@@ -92,10 +95,14 @@ def status_label(state: CardState) -> Label:
             return Label(_("Effect unknown"), "danger")
         if state.acceptance == "rejected":
             return Label(_("Result rejected"), "danger")
+        if state.confirmation is Confirmation.CONFIRMED and state.known is Finding.HAPPENED:
+            return Label(_("Confirmed"), "good")
         if state.known and (state.outcome is None or state.outcome.result is RunResult.UNKNOWN):
             return finding(state.known)
         if state.outcome:
             return result(state.outcome.result)
+    if state.status is Status.BLOCKED and state.has_reason(LOOKUP_PENDING):
+        return Label(_("Looking up"), "info")
     if state.on_trial and state.status is Status.AUTO_CANDIDATE:
         return Label(_("May run on trial"), "warn")
     if state.status is Status.TAKEN_OVER and state.takeover and state.takeover.result:
@@ -118,13 +125,14 @@ def ran_on_trial(state: CardState) -> bool:
 
 
 def beside_status(state: CardState) -> list[Label]:
-    """Labels what a trial, a budget, the hour or a schema has to do with the card's status."""
+    """Labels what a trial, a budget, a lookup, the hour or a schema has to do with the card's status."""
     if ran_on_trial(state) and state.would_be:
         ran = [Label(_("Ran on trial"), "warn")] if state.admission else []
         return [*ran, would_have(state.would_be.status)]
     causes = [
         (state.has_reason(OVER_BUDGET), Label(_("Over budget"), "danger")),
         (state.has_reason(ARGS_INVALID), Label(_("Invalid arguments"), "warn")),
+        (state.has_reason(LOOKUP_FAILED), Label(_("Lookup failed"), "warn")),
         (any(each.until for each in state.hour_blocks), Label(_("Not at this hour"), "warn")),
     ]
     return [label for applies, label in causes if applies]
@@ -167,6 +175,8 @@ def cautions(gist: Gist, state: CardState, now: datetime) -> list[Label]:
     tags = beside_status(state)
     if state.has_reason("spot_check"):
         tags.append(Label(_("Spot check"), "info"))
+    if state.facts_digest == state.digest:
+        tags.append(Label(_("Facts changed"), "warn"))
     if state.editors:
         tags.append(Label(_("Edited"), "info"))
     progress, unknowns = quorum.progress(state), gist.unknowns

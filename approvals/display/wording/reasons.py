@@ -9,7 +9,9 @@ from django.utils.translation import gettext as _, pgettext_lazy
 from admission.base.errors import FieldError
 from admission.base.reasons import Phrase, Reason
 from admission.base.times import parse_duration
+from admission.card.lifecycle import Status
 from admission.policy.arguments.validation import ARGS_INVALID
+from admission.policy.assessment import LOOKUP_FAILED
 from admission.policy.conditions import values
 from admission.routing.budgets import OVER_BUDGET
 from admission.routing.trials import ON_TRIAL
@@ -119,6 +121,8 @@ def in_words(reason: Reason) -> str:
         params["names"] = re.sub(r"\w+", lambda name: str(words.get(name[0], name[0])), params["names"])
     if "cause" in params:
         params["cause"] = condition_error(params["cause"])
+    if params.get("failure"):
+        params["failure"] = _(params["failure"])
     if "until" in params:
         params["until"] = times.in_full(datetime.fromisoformat(params["until"]))
     if reason.because:
@@ -190,6 +194,8 @@ def grouped(card: Card) -> GroupedReasons:
         "repeated_failures": (_("It keeps failing"), "warn"),
         "condition_error": (_("The matrix could not judge this"), "warn"),
     }
+    if card.status == Status.REQUIRES_APPROVAL:
+        alarms[LOOKUP_FAILED] = _("Facts are missing"), "danger"
     groups = GroupedReasons()
     for reason in card.state.reasons:
         # A hold that this very card earned is already in its timeline.
@@ -226,9 +232,16 @@ def condition_error(cause: str) -> str:
     if wrong := re.fullmatch(f"(.+) is ({'|'.join(types)}), not {values.NUMBER} or {values.TEXT}", cause):
         return _("%(name)s is %(found)s, not a number or text") % {"name": wrong[1], "found": types[wrong[2]]}
     faults = {"missing": _("%s is missing"), "negative": _("%s is negative"), "empty": _("%s is empty")}
+    faults["no text or number"] = _("%s is no text or number")
     if faulty := re.fullmatch(f"(.+) is ({'|'.join(faults)})", cause):
         return faults[faulty[2]] % faulty[1]
-    return _legacy_condition_error(cause)
+    if long := re.fullmatch(r"(.+) is longer than the limit of (\d+) characters", cause):
+        return _("%(name)s is longer than the limit of %(limit)s characters") % {"name": long[1], "limit": long[2]}
+    of_lookups = {
+        "an argument would lead out of its path": _("an argument would lead out of its path"),
+        "two entries of the catalogue define it differently": _("two entries of the catalogue define it differently"),
+    }
+    return of_lookups.get(cause) or _legacy_condition_error(cause)
 
 
 def _legacy_condition_error(cause: str) -> str:

@@ -6,8 +6,8 @@ from datetime import datetime
 from django.utils.translation import gettext as _, pgettext
 
 from admission.card.lifecycle import Verdict
-from admission.state.card_state import CardState
-from approvals.display.wording import labels
+from admission.state.card_state import CardState, Confirmation
+from approvals.display.wording import labels, lookups
 from approvals.display.wording.labels import Label
 from approvals.models import Admission, Decision, Observation
 
@@ -55,9 +55,16 @@ def _executed(state: CardState) -> Stage:
 
 def _observed(state: CardState, observations: list[Observation]) -> Stage:
     name = pgettext("stage", "Observed")
-    if not observations:
+    is_contested = state.unknown_effect and state.unknown_effect.contested
+    if is_contested and lookups.contradiction(state):
+        return Stage(name, Label(_("Contradicted"), "danger"), _("by Secondkey"))
+    # What the agent says adds nothing to what a person or the server saw.
+    independent = [each for each in observations if each.by or each.by_server]
+    last = next(reversed(independent if state.confirmation is Confirmation.CONFIRMED else observations), None)
+    if (found := lookups.confirmation(state)) and (last is None or last.by_server):
+        return Stage(name, found.label, _("by Secondkey"), last.at if last else None)
+    if last is None:
         return Stage(name, Label(_("Nobody looked"), "warn" if state.unsettled else "plain"))
-    last, is_contested = observations[-1], state.unknown_effect and state.unknown_effect.contested
     fact = Label(_("Contradicted"), "danger") if is_contested else labels.finding(last.effect)
     return Stage(name, fact, _("by %s") % last.by.username if last.by else _("says the agent"), last.at)
 

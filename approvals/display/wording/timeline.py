@@ -8,13 +8,14 @@ from typing import Any
 from django.utils.translation import gettext as _, ngettext
 
 from admission.base.times import format_moment, parse_duration
-from admission.card.lifecycle import Status, Verdict
+from admission.card.lifecycle import Actor, Status, Verdict
 from admission.policy.arguments.validation import ARGS_INVALID
 from admission.routing.budgets import OVER_BUDGET, WARNING_SHARE
+from admission.routing.lookups import LOOKUP_PENDING
 from admission.state.card_state import Erasure, RunResult, TakeoverResult
 from admission.state.decision_input import Rejects
 from admission.state.events import EventType
-from approvals.display.wording import labels, times
+from approvals.display.wording import labels, lookups, times
 from approvals.models import Decision, Event
 
 
@@ -31,11 +32,12 @@ def entries(events: Iterable[Event], decisions: Iterable[Decision]) -> list[Entr
     by_seq = {each.seq: each for each in decisions}
     result: list[Entry] = []
     status = last_type = ""
-    last_routing = ("", False)
+    last_routing = ("", False, False)
     for event in events:
         before, status = (status, last_routing), event.data.get("status", status)
         if event.type == EventType.ROUTED:
-            last_routing = event.data.get("would_be", ""), OVER_BUDGET in event.data.get("reasons", ())
+            codes = event.data.get("reasons", ())
+            last_routing = event.data.get("would_be", ""), OVER_BUDGET in codes, LOOKUP_PENDING in codes
             if (status, last_routing) == before:
                 continue
         if event.type == last_type == "refreshed":
@@ -89,6 +91,14 @@ def sentence(event: Event, decision: Decision | None = None) -> str:
             return _("The agent's preflight was refused, since the card goes beyond a budget")
         case "reported":
             return _("The agent reported: %s") % labels.result(RunResult(names["result"])).text
+        case "looked_up":
+            return lookups.looked_up(event.data)
+        case "unconfirmed":
+            return lookups.unconfirmed(names["result"])
+        case "observed" if event.actor_kind == Actor.SYSTEM:
+            return _("Secondkey confirmed at the source that it happened")
+        case "preflight_refused" if names["code"] == "approval_evidence_mismatch":
+            return _("The agent's preflight was refused, since the facts or the evidence had changed")
         case "observed":
             return _("%(actor)s observed: %(found)s") % (names | {"found": labels.finding(names["effect"]).text})
         case "preflight_refused" if names["code"] == "approval_scope_mismatch":
@@ -145,6 +155,8 @@ def _escalated(names: dict[str, str]) -> str:
 def _routed(status: Status, codes: Collection[str], would_be: str | None) -> str:
     if would_be and status is Status.AUTO_CANDIDATE:
         return _("Let through on trial. %s") % labels.would_have(would_be).text
+    if status is Status.BLOCKED and LOOKUP_PENDING in codes:
+        return _("Waiting for its facts")
     if status is Status.BLOCKED and ARGS_INVALID in codes:
         return _("Blocked, since its arguments do not fit the tool's schema")
     if status is Status.REQUIRES_APPROVAL and OVER_BUDGET in codes:

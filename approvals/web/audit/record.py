@@ -21,6 +21,7 @@ from admission.policy.requirements import RequiredApproval, Requirements
 from admission.routing import evidence
 from admission.routing.budgets import OVER_BUDGET
 from admission.routing.evidence import Freshness
+from admission.routing.lookups import LOOKUP_PENDING
 from admission.state.events import EventType
 from approvals.audit import checkpoints, verify_card
 from approvals.audit.verify_card import Checked, Finding
@@ -63,6 +64,8 @@ class Line:
     """For an admission on trial, what the matrix would have made of the card."""
     seen: list[EvidenceSeen] | None = None
     """The evidence at that moment, or None if it cannot be reconstructed."""
+    facts: "Line | None" = None
+    """The entry with the facts on which the decision or the admission rested."""
 
     @property
     def rest(self) -> dict[str, Any]:
@@ -78,9 +81,9 @@ class CardRecord:
         self._card = card
         self._versions: list[tuple[datetime, int, str]] = []
         self._body: CardBody | None = None
-        self._facts: dict[str, Any] = {}
         self._began = card.created_at
         self._is_admitted = False
+        self._facts: Line | None = None
         self._routed: dict[str, Any] = {}
         """The data of the latest routing so far."""
         self._decisions = list(card.decisions.all())
@@ -132,6 +135,9 @@ class CardRecord:
                 self._versions.append((event.at, line.record["number"], line.record["document"]))
             elif is_own and event.type == EventType.ROUTED:
                 self._routed = event.data
+                if LOOKUP_PENDING in event.data.get("reasons", ()):
+                    # It now looks up something else.
+                    self._facts = None
             elif is_own and line.record:
                 if event.data.get("on_trial"):
                     line.would_have = labels.would_have(self._routed["would_be"])
@@ -142,18 +148,18 @@ class CardRecord:
         record, at = line.record, line.said.event.at
         if record["kind"] == "revision":
             self._body, self._began = None, self._began if record["is_refresh"] else at
+        elif record["kind"] == "facts" and not record["is_after"]:
+            # Under other facts, what earlier versions required is forgotten.
+            self._facts, self._began = line, at
         if content:
             value, line.is_erased = jsontext.loads_stored(content["text"]), "erased_by" in content
             line.content = _evidence_dates(value) if record.get("is_refresh") else dict(value)
             if record["kind"] == "revision" and not line.is_erased:
                 self._body = CardBody.parse(value)
-            elif record["kind"] == "facts" and not (record["is_after"] or line.is_erased):
-                # Under other facts, what earlier versions required is forgotten.
-                self._facts, self._began = value["facts"], at
         elif record["kind"] == "admission" or (
             record.get("verdict") in _VERDICTS_ON_EVIDENCE and not self._is_admitted
         ):
-            self._is_admitted = record["kind"] == "admission"
+            self._is_admitted, line.facts = record["kind"] == "admission", self._facts
             self._add_evidence_ages(line, at)
 
     def _add_evidence_ages(self, line: Line, at: datetime) -> None:
@@ -170,8 +176,9 @@ class CardRecord:
         beyond = (line.record.get("details") or line.said.event.data).get("over_budgets", ())
         settings = {name: each for matrix in versions for name, each in matrix.budget_settings()}
         line.budgets = [RequiredApproval.of(name, "", settings[name], is_budget=True) for name in beyond]
+        facts = (line.facts.content or {}).get("facts") if line.facts else None
         line.requirements = simulate.requirements(
-            self._body, self._card.agent.name_at(at), versions, at, before_people=before_people, facts=self._facts
+            self._body, self._card.agent.name_at(at), versions, at, before_people=before_people, facts=facts
         )
         if line.requirements:
             line.seen = [_evidence_seen(age, at) for age in evidence.ages(self._body, line.requirements.terms, at)]
@@ -186,7 +193,7 @@ def page(request: HttpRequest, card_id: UUID) -> HttpResponse:
 
 def _evidence_seen(age: evidence.Age, at: datetime) -> EvidenceSeen:
     label = {
-        Freshness.FRESH: Label(_("Fresh"), "good"),
+        Freshness.FRESH: Label(_("Fresh")),
         Freshness.AGING: Label(_("Aging"), "warn"),
         Freshness.STALE: Label(_("Stale"), "danger"),
         Freshness.NOT_READY: Label(_("No valid date"), "danger"),

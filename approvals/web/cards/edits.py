@@ -87,4 +87,6 @@ def _refused(request: HttpRequest, card: Card, refusal: Refusal) -> HttpResponse
 
 def _show(request: HttpRequest, card: Card, status: int = 200, **context: object) -> HttpResponse:
     shown = {"card": card, "state": card.state, "queue": Queue(request, card)} | context
+    # A draft outlives new facts and a refresh, since neither changes the arguments.
+    shown["written_revision"] = card.state.revision - card.state.refreshes
     return render(request, "cards/edit.html", shown, status=status)

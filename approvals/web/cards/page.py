@@ -12,7 +12,7 @@ from admission.card.lifecycle import Verdict
 from admission.permissions import Permissions
 from admission.policy import catalogue
 from admission.policy.show import roots_of
-from admission.routing import deadlines, evidence, hour_changes
+from admission.routing import deadlines, evidence, hour_changes, lookups
 from admission.routing.deadlines import Timer
 from admission.routing.hour_changes import Change
 from admission.routing.quorum import Progress
@@ -61,7 +61,7 @@ class ChecklistItem:
     @property
     def label(self) -> labels.Label:
         if self.answers:
-            return labels.Label(_("Answered"), "good")
+            return labels.Label(_("Answered"), "info")
         if self.why_unavailable:
             return labels.Label(_("Unavailable"), "warn")
         if self.request.answered_in:
@@ -180,7 +180,14 @@ class CardPage:
         }
         upcoming = deadlines.forecast(self._case.card, self._case.state, self._case.now)
         timers = [(each.at, words[each.timer] % {"group": each.group}) for each in upcoming if each.timer in words]
-        return sorted([*self._next_hour_change(), *timers], key=lambda each: each[0])
+        return sorted([*self._next_hour_change(), *self._next_reading(), *timers], key=lambda each: each[0])
+
+    def _next_reading(self) -> list[tuple[datetime, str]]:
+        state = self._case.state
+        if state.is_confirming and state.confirm_until:
+            return [(state.confirm_until, _("Secondkey stops looking for the change."))]
+        due_at = lookups.due_at(self._case)
+        return [(due_at, _("Secondkey looks the facts up again."))] if due_at and due_at > self._case.now else []
 
     def _next_hour_change(self) -> list[tuple[datetime, str]]:
         if (found := hour_changes.first(self._case)) is None:

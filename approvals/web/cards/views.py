@@ -37,9 +37,11 @@ from approvals.web.cards.decision_forms import (
     RejectResult,
     forms_for,
 )
+from approvals.web.cards.facts import CardFacts
 from approvals.web.cards.page import CardPage
 from approvals.web.cards.related import RelatedCards
 from approvals.web.cards.revisions import Revisions
+from approvals.web.cards.touched import touched
 from approvals.web.forms import whole_number
 from approvals.web.inbox.queue import Queue
 
@@ -137,6 +139,8 @@ def _show(
     bar, case = DecisionBar(may, sent, refusal), may.case
     context: dict[str, object] = {"card": card, "body": case.card, "state": case.state, "bar": bar}
     context["page"] = CardPage(card, may)
+    context["facts"] = CardFacts(card, case, user)
+    context["touched"] = touched(card, case, user)
     context["budgets"] = CardBudgets(card, may, user)
     context["related"] = RelatedCards(card, user)
     context["revisions"] = revisions = Revisions(card, user, whole_number(request.GET, "since"))

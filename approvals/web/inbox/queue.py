@@ -136,7 +136,7 @@ class Queue:
         """Renders a row. Whatever a cached row shows, besides the card, must be part of its key in `_rows`."""
         cautions = labels.cautions(card.gist, card.state, now)
         if self.tab is Tab.MINE and any(each.by == self._inbox.user.username for each in card.state.requests):
-            cautions.insert(0, labels.Label(_("Back for you"), "good"))
+            cautions.insert(0, labels.Label(_("Back for you"), "info"))
         if blocked:
             cautions.append(labels.Label(ngettext("Blocks %d card", "Blocks %d cards", blocked) % blocked, "warn"))
         if self.tab is Tab.VERIFY and not card.state.looked_at:
