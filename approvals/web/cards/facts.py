@@ -11,11 +11,11 @@ from admission.card.lifecycle import Verdict
 from admission.policy import catalogue
 from admission.policy.assessment import assess
 from admission.policy.lookups import Fetch
-from admission.policy.show import Show
+from admission.policy.show import Show, roots_of
 from admission.state.card_state import LookupState
 from admission.state.case import Case
 from approvals.cards import records, timeline
-from approvals.display.values import looked_up as drawn
+from approvals.display.values import fields, looked_up
 from approvals.display.wording import lookups as words
 from approvals.display.wording.lookups import Standing
 from approvals.models import Card, LookedUp, User
@@ -54,13 +54,14 @@ class CardFacts:
     @cached_property
     def sources(self) -> list[Source]:
         case, facts, is_watched = self._case, self._case.looked_up, self._card.read_due_at is not None
+        roots = roots_of(case.card.subject.args, facts)
         return [
             Source(
                 name,
                 lookup,
-                drawn.path(self._fetches[name], case.card.subject.args) if name in self._fetches else "",
+                looked_up.path(self._fetches[name], case.card.subject.args) if name in self._fetches else "",
                 words.standing(lookup, case.state, is_watched=is_watched),
-                drawn.of_lookup(name, facts, case.card.subject.args, self._show) if name in facts else None,
+                fields.object_html(f"facts.{name}", roots, self._show) if name in facts else None,
             )
             for name, lookup in case.state.lookups.items()
         ]
@@ -105,7 +106,7 @@ class CardFacts:
         return [(basis, row) for basis, seq in seqs.items() if seq and (row := timeline.facts_at(self._card, seq))]
 
     def _diff(self, old: dict[str, Any], new: dict[str, Any]) -> SafeString:
-        return drawn.between(old, new, self._case.card.subject.args, self._show)
+        return looked_up.between(old, new, self._case.card.subject.args, self._show)
 
     @cached_property
     def _show(self) -> Show | None:
