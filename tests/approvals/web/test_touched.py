@@ -22,7 +22,9 @@ TOOLS = {
 
 @pytest.fixture(autouse=True)
 def noon(site):
-    site.apply_matrix(refund_matrix({"name": "mild", "route": "auto", "tools": [*TOOLS]}, **TOOLS))
+    mild = {"name": "mild", "route": "auto", "tools": [*TOOLS]}
+    asked = {"name": "asked", "route": "approval", "reviewers": "on-call", "tools": ["ask"]}
+    site.apply_matrix(refund_matrix(mild, asked, ask={"effect": "reversible_write"}, **TOOLS))
     with time_machine.travel((datetime.now(UTC) + timedelta(days=1)).replace(hour=12)) as traveller:
         yield traveller
 
@@ -46,8 +48,13 @@ def links(page):
     return [each.attributes["href"] for part in page.root.with_class("touched") for each in part if each.tag == "a"]
 
 
-def asking(robot, target="orders/7"):
-    return robot.submit(on(target, "tag") | {"unknowns": ["Why"]})
+def asking(robot):
+    return robot.submit(on("orders/7", "ask"))
+
+
+@pytest.fixture
+def ada(site):
+    return site.person("ada", groups=("reviewers", "on-call"))
 
 
 def test_overlapping_targets_are_counted_by_tool_for_any_agent(site, robot, noon):
@@ -63,7 +70,7 @@ def test_overlapping_targets_are_counted_by_tool_for_any_agent(site, robot, noon
     robot.submit(on("orders/7", cents=7, currency="EUR"))
 
     card, huge = asking(robot), f"{Decimal(10**28):,}"
-    page = open_card(site.person("ada"), card)
+    page = open_card(site.person("kim", groups=("on-call",)), card)
     assert lines(page) == [
         "1 × tag today",
         f"2 × credit today {huge}.20 EUR in all",
