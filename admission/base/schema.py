@@ -116,6 +116,8 @@ class Document(BaseModel):
 
     never_null: ClassVar[frozenset[str]] = frozenset()
     """Keys that must not be empty. Leaving one out matches anything, so an empty one is likely a mistake."""
+    keeps_null: ClassVar[frozenset[str]] = frozenset()
+    """Keys for which null is a value."""
 
     @model_validator(mode="before")
     @classmethod
@@ -126,7 +128,9 @@ class Document(BaseModel):
         if empty := sorted(key for key in cls.never_null if key in data and data[key] in (None, [], ())):
             text = _("'%(name)s' is empty. Fill it in, or leave it out to match anything.")
             raise ValueError(phrase(text, name=empty[0]))
-        read = {key: value for key, value in data.items() if value is not None and key in known}
+        read = {
+            key: value for key, value in data.items() if key in known and (value is not None or key in cls.keeps_null)
+        }
         if len(read) < len(data):
             unknown = islice((key for key in data if key not in known), limits.ERRORS_SHOWN)
             read.update(dict.fromkeys(unknown, _UnknownKey(cls)))

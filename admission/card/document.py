@@ -22,6 +22,7 @@ from admission.base.schema import (
     NonEmptyText,
     PathText,
     Texts,
+    written_keys,
 )
 from admission.card.kinds import KINDS, Kind
 
@@ -162,6 +163,9 @@ def comparable(execution: Execution | None) -> Execution | None:
     return execution.model_copy(update={"cwd": cwd, "env_names": tuple(sorted(set(execution.env_names)))})
 
 
+_KIND_OF_FIELD = {name: kind for kind, each in KINDS.items() for name in each.fields}
+
+
 class Card(Document):
     model_config = ConfigDict(
         json_schema_extra={"examples": [{"action": {"tool": "notes.write", "args": {"text": "Hello"}}}]}
@@ -175,11 +179,15 @@ class Card(Document):
     environment: Name | None = None
     """May be left out by an agent that is granted only one."""
     action: Action | None = None
-    """Required, except on a review or a choice."""
+    """Required, except on a review, a choice or a question."""
     conclusion: NonEmptyText | None = None
     """What a review asks a person to accept."""
     options: Annotated[tuple[Option, ...], Field(min_length=2, max_length=limits.OPTIONS)] | None = None
     """What a choice asks a person to choose from."""
+    question: NonEmptyText | None = None
+    """What a question asks a person."""
+    answer_schema: dict[str, Any] | None = Field(default=None, alias="schema")
+    """The JSON Schema that a question's answer must fit."""
     effect: Effect | None = None
     scope: Scope = Scope()
     evidence: EvidenceList = ()
@@ -206,10 +214,12 @@ class Card(Document):
 
     @model_validator(mode="after")
     def _fits_its_kind(self) -> Self:
-        if getattr(self, own := KINDS[self.kind].subject_field) is None:
-            raise FieldValueError(own, phrase("This field is required."))
-        for kind, other in KINDS.items():
-            if (name := other.subject_field) != own and getattr(self, name) is not None:
+        fields = written_keys(type(self))
+        for name in KINDS[self.kind].fields:
+            if getattr(self, fields[name]) is None:
+                raise FieldValueError(name, phrase("This field is required."))
+        for name, kind in _KIND_OF_FIELD.items():
+            if kind is not self.kind and getattr(self, fields[name]) is not None:
                 raise FieldValueError(name, phrase("This field belongs to a card of the kind '%(kind)s'.", kind=kind))
         if self.action is None and self.prior_effect is PriorEffect.UNKNOWN:
             raise FieldValueError(
@@ -225,9 +235,10 @@ class Card(Document):
     @property
     def subject(self) -> Action:
         """The action, or what stands in its place, named after the card's kind."""
-        return self.action or Action(
-            tool=self.kind.value, args=self.model_dump(include={KINDS[self.kind].subject_field})
-        )
+        if self.action:
+            return self.action
+        own = {written_keys(type(self))[name] for name in KINDS[self.kind].fields}
+        return Action(tool=self.kind.value, args=self.model_dump(include=own))
 
     @cached_property
     def fingerprint(self) -> str:
@@ -250,4 +261,4 @@ class Card(Document):
     def differs_from(self, other: "Card") -> list[str]:
         ours, theirs, canonical = self.plain(), other.plain(), jsontext.canonical
         # Python's own equality takes True for 1.
-        return [name for name in type(self).model_fields if canonical(ours.get(name)) != canonical(theirs.get(name))]
+        return [name for name in written_keys(type(self)) if canonical(ours.get(name)) != canonical(theirs.get(name))]

@@ -1,4 +1,4 @@
-"""What an erasure leaves of a card, a report and an observation."""
+"""What an erasure leaves of a card, a report, an observation, an answer and facts."""
 
 from typing import Any
 
@@ -13,7 +13,7 @@ def erased_card(card: Card) -> dict[str, Any]:
     """Returns the card with only its names."""
     kind, names = KINDS[card.kind], card.model_dump(mode="json", include=_NAMES, exclude_none=True)
     subject = kind.erased_subject(getattr(card, kind.subject_field))
-    return names | {"title": card.subject.tool, kind.subject_field: subject}
+    return names | {"title": card.subject.tool, kind.subject_field: subject} | {key: {} for key in kind.detail_fields}
 
 
 def erased_report(report: dict[str, Any]) -> dict[str, Any]:
@@ -22,6 +22,10 @@ def erased_report(report: dict[str, Any]) -> dict[str, Any]:
 
 def erased_observation(observation: dict[str, Any]) -> dict[str, Any]:
     return {"effect": observation["effect"], "summary": ERASED_TEXT, "evidence": [], ERASED: True}
+
+
+def erased_answer(_answer: dict[str, Any]) -> dict[str, Any]:
+    return {ERASED: True}
 
 
 def erased_facts(_facts: dict[str, Any]) -> dict[str, Any]:

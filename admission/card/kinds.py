@@ -16,11 +16,14 @@ class Kind(Choice):
     APPROVAL = "approval"
     REVIEW = "review"
     CHOICE = "choice"
+    QUESTION = "question"
 
 
 class CardKind(ABC):
     subject_field: str
     """The field that holds what people are asked about."""
+    detail_fields: tuple[str, ...] = ()
+    """The objects that it needs beside that. An erasure empties them."""
     verdicts: frozenset[Verdict]
     vote: Verdict
     """The decision that counts towards its quorum."""
@@ -28,6 +31,11 @@ class CardKind(ABC):
     can_change_vote = False
     warning: str
     """The warning in its agent's `message` for as long as the card allows nothing."""
+
+    @property
+    def fields(self) -> tuple[str, ...]:
+        """The keys that a card of this kind must have, and no other may."""
+        return self.subject_field, *self.detail_fields
 
     @abstractmethod
     def erased_subject(self, subject: Any) -> Any:
@@ -38,7 +46,7 @@ class ApprovalKind(CardKind):
     """Asks to run an action. No other kind can be admitted."""
 
     subject_field = "action"
-    verdicts = frozenset(Verdict) - {Verdict.CHOOSE}
+    verdicts = frozenset(Verdict) - {Verdict.CHOOSE, Verdict.ANSWER}
     vote, vote_act = Verdict.APPROVE, Act.APPROVE
     warning = "Do not run the action"
 
@@ -47,7 +55,7 @@ class ApprovalKind(CardKind):
         return {"tool": subject.tool}
 
 
-class QuestionKind(CardKind):
+class AnsweredKind(CardKind):
     """Asks for an answer, which closes the card and permits nothing."""
 
     vote_act = Act.ANSWER
@@ -58,7 +66,7 @@ class QuestionKind(CardKind):
         """The reason with which the card closes."""
 
 
-class ReviewKind(QuestionKind):
+class ReviewKind(AnsweredKind):
     """Asks a person to accept a conclusion."""
 
     subject_field = "conclusion"
@@ -72,7 +80,7 @@ class ReviewKind(QuestionKind):
         return reason("accepted", _("%(by)s accepted the conclusion. %(reason)s"), by=by, reason=comment)
 
 
-class ChoiceKind(QuestionKind):
+class ChoiceKind(AnsweredKind):
     """Asks a person to choose one of several options."""
 
     subject_field = "options"
@@ -90,4 +98,25 @@ class ChoiceKind(QuestionKind):
         return reason("chosen", text, option=option, label=clipped(label), by=by, reason=comment)
 
 
-KINDS: dict[Kind, CardKind] = {Kind.APPROVAL: ApprovalKind(), Kind.REVIEW: ReviewKind(), Kind.CHOICE: ChoiceKind()}
+class QuestionKind(AnsweredKind):
+    """Asks a person for a value that fits a schema."""
+
+    subject_field = "question"
+    detail_fields = ("schema",)
+    verdicts = _ON_ANY_CARD | {Verdict.ANSWER}
+    vote = Verdict.ANSWER
+    can_change_vote = True
+
+    def erased_subject(self, subject: Any) -> Any:
+        return ERASED_TEXT
+
+    def answer(self, subject: Any, option: str | None, by: str, comment: str) -> Reason:
+        return reason("answered", _("%(by)s answered the question. %(reason)s"), by=by, reason=comment)
+
+
+KINDS: dict[Kind, CardKind] = {
+    Kind.APPROVAL: ApprovalKind(),
+    Kind.REVIEW: ReviewKind(),
+    Kind.CHOICE: ChoiceKind(),
+    Kind.QUESTION: QuestionKind(),
+}

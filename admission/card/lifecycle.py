@@ -115,6 +115,7 @@ class Verdict(Choice):
     STOP = "stop"
     ACCEPT = "accept"
     CHOOSE = "choose"
+    ANSWER = "answer"
     REJECT_RESULT = "reject_result"
     FEEDBACK = "feedback"
     NOTE = "note"

@@ -29,7 +29,7 @@ def why_refused(case: Case, person: str, verdict: Verdict, digest: str) -> Refus
     if verdict not in (Verdict.APPROVE, Verdict.REJECT):
         return _alone(_("Only approvals and rejections can be made together."))
     if verdict is Verdict.APPROVE and case.card.action is None:
-        return _alone(_("It asks for a review or a choice, which is answered on its own page."))
+        return _alone(_("It asks for a review, a choice or an answer, which is given on its own page."))
     if refusal := decide.why_refused(case, person, verdict, digest):
         return refusal
     cause = _why_alone(case) if verdict is Verdict.APPROVE else None

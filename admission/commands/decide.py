@@ -10,9 +10,10 @@ from admission.base.reasons import clipped, gettext_noop as _, phrase, reason
 from admission.base.schema import nearest
 from admission.card import lifecycle
 from admission.card.facts import HistoryKind
-from admission.card.kinds import QuestionKind
+from admission.card.kinds import AnsweredKind
 from admission.card.lifecycle import Act, Actor, Status, Verdict
 from admission.commands import edit, tick
+from admission.policy.questions import answers
 from admission.routing import history, quorum, router, standing_approvals
 from admission.state.card_state import (
     Acceptance,
@@ -97,7 +98,7 @@ def decide(
         _check_acknowledged(case.needs_acknowledgement, decision)
         standing_approvals.give(case, person, decision, new_id)
         router.route(case, Act.APPROVE, quietly=True)
-    elif verdict is case.kind.vote and isinstance(case.kind, QuestionKind):
+    elif verdict is case.kind.vote and isinstance(case.kind, AnsweredKind):
         _answer(case, case.kind, person, decision)
     elif verdict not in (Verdict.FEEDBACK, Verdict.NOTE):  # These are only recorded.
         _EFFECTS[verdict](case, person, decision)
@@ -115,9 +116,9 @@ def decide(
 
 def _add_event(case: Case, person: str, decision: Decision, bulk_size: int) -> None:
     state, verdict = case.state, decision.decision
-    # Edited arguments are stored with the revision.
+    # Edited arguments are stored with the revision, and an answer's value as content.
     details = decision.model_dump(
-        mode="json", exclude_defaults=True, exclude={"decision", "digest", "reason", "args", "over_budgets"}
+        mode="json", exclude_defaults=True, exclude={"decision", "digest", "reason", "args", "over_budgets", "value"}
     )
     if verdict is Verdict.REJECT:
         details = {"rejects": Rejects.ACTION} | details
@@ -125,7 +126,8 @@ def _add_event(case: Case, person: str, decision: Decision, bulk_size: int) -> N
         details["over_budgets"] = list(lifted)
     if state.digest != decision.digest:
         details["edited"] = True
-    record = DecisionRecord(verdict, decision.reason, details, state.revision, state.digest, state.ballot)
+    content = {"value": decision.value} if verdict is Verdict.ANSWER else None
+    record = DecisionRecord(verdict, decision.reason, details, state.revision, state.digest, state.ballot, content)
     data: dict[str, Any] = {"decision": verdict, "revision": state.revision, "status": state.status}
     # The audit compares these with the memberships that the log has recorded.
     data["groups"] = sorted(quorum.groups_of(case, person) & quorum.eligible_groups(state))
@@ -166,20 +168,24 @@ def _check_acknowledged(needed: bool, decision: Decision) -> None:
         raise invalid("acknowledged", detail=phrase("Acknowledge the card's unknowns and its effect before approving."))
 
 
-def _vote(case: Case, person: str, decision: Decision) -> None:
+def _vote(case: Case, person: str, decision: Decision, option: str | None = None) -> None:
     state = case.state
     others = [vote for vote in state.votes if vote.by != person]
     if len(others) < len(state.votes):
         state.ballot += 1
-    state.votes = [*others, quorum.vote_of(case, person, decision.valid_for, decision.option, decision.over_budgets)]
+    state.votes = [*others, quorum.vote_of(case, person, decision.valid_for, option, decision.over_budgets)]
 
 
-def _answer(case: Case, kind: QuestionKind, person: str, decision: Decision) -> None:
+def _answer(case: Case, kind: AnsweredKind, person: str, decision: Decision) -> None:
     options = [each.id for each in case.card.options or ()]
     if decision.option is not None and decision.option not in options:
         hint = nearest(decision.option, options)
         raise invalid("option", detail=phrase("The card has no such option.%(hint)s", hint=hint))
-    _vote(case, person, decision)
+    option = decision.option
+    if case.card.answer_schema is not None:
+        answers.check(decision.value, case.card.answer_schema)
+        option = answers.mark(decision.value, case.state.digest, case.hash_key)
+    _vote(case, person, decision, option)
     if not quorum.is_met(case.state):
         router.route(case, Act.ANSWER, quietly=True)
         return

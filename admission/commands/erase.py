@@ -75,6 +75,10 @@ def _erase(case: Case, erasure: Erasure, actor: Actor) -> None:
     if unknown := state.unknown_effect:
         anywhere = {"cwd": None, "in_any_cwd": True}
         unknown.conflict_keys = [each.model_copy(update=anywhere) for each in unknown.conflict_keys]
+    if case.card.question:
+        # With the hash key, a short answer could be guessed from its mark. Numbers still say who agreed.
+        marks = [vote.option for vote in state.votes]
+        state.votes = [vote.model_copy(update={"option": str(marks.index(vote.option))}) for vote in state.votes]
     if state.admission:
         # A hash of the whole preflight. Without it, no request can pass for a replay.
         state.admission = state.admission.model_copy(update={"request": ""})

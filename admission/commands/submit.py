@@ -7,6 +7,7 @@ from admission.card import hashes, lifecycle
 from admission.card.document import Card
 from admission.card.lifecycle import GRANTED, Act, Actor, Status
 from admission.commands import preflight, read, tick
+from admission.policy.questions import schemas as question_schemas
 from admission.routing import history, lookups, router, trials
 from admission.state.card_state import CardState, EvidenceRequest
 from admission.state.case import Case
@@ -22,6 +23,7 @@ _NEAR_THE_LIMIT = 250
 def submit(case: Case, open_card_limit: int, attempt: str | None) -> PreflightAnswer | None:
     """Routes a new card. With an `attempt`, also admits it if it needs nobody."""
     _answered(case.card, [])
+    question_schemas.check(case.card)
     state, is_near_limit = case.state, case.facts.open_cards + _NEAR_THE_LIMIT >= open_card_limit
     trials.begin_for_revision(case)
     may_need_nobody = not state.requirements.approvals or state.requirements.allow_standing or state.on_trial
@@ -90,6 +92,7 @@ def revise(case: Case, card: Card, digest: str, open_card_limit: int) -> None:
         raise invalid("key", detail=phrase("A revision keeps the card's key."))
     if card.kind is not case.card.kind:
         raise invalid("kind", detail=phrase("A revision keeps the card's kind."))
+    question_schemas.check(card)
     answered = _answered(card, state.requests)
     refresh = state.is_open and _is_refresh(case.card, card)
     if not refresh:

@@ -13,7 +13,7 @@ from admission.policy.conditions import Answers, Failure
 from admission.policy.matrix import Filters, Matrix, Route, Rule
 
 _MISSED = {
-    "route": _("A review or a choice goes only to approval rules that name no tool, effect or condition."),
+    "route": _("A review, a choice or a question goes only to approval rules that name no tool, effect or condition."),
     "tools": _("It is only for the tools %(wanted)s."),
     "environments": _("It is only for the environments %(wanted)s."),
     "agents": _("It is only for the agents %(wanted)s."),

@@ -107,6 +107,7 @@ class Vote(BaseModel, frozen=True):
     independent: bool
     valid_for: timedelta | None = None
     option: str | None = None
+    """What it is for: the id of a choice's option, or the mark of an answer's value."""
     budgets: tuple[str, ...] = ()
     """The budgets that its author was shown the card to go beyond. It counts for no other."""
 

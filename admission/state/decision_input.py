@@ -28,6 +28,7 @@ StandingAsked = TypedDict(
 _OWN_FIELDS = {
     Verdict.APPROVE: ("valid_for", "args", "standing", "over_budgets"),
     Verdict.CHOOSE: ("option",),
+    Verdict.ANSWER: ("value",),
     Verdict.REJECT: ("rejects", "suggestion"),
     Verdict.REQUEST_EVIDENCE: ("items",),
     Verdict.FINISH_TAKEOVER: ("result",),
@@ -46,11 +47,13 @@ _NEEDED_FIELDS = {
 
 
 class Decision(Document):
+    keeps_null = frozenset({"value"})
+
     decision: Verdict
     digest: Name
     """Of the revision that the person saw."""
     reason: str = ""
-    """Only `approve`, `accept`, `choose` and `request_evidence` may leave it out."""
+    """Only `approve`, `accept`, `choose`, `answer` and `request_evidence` may leave it out."""
     acknowledged: StrictBool = False
     """For `approve`: needed if the card has unknowns, or an effect beyond `reversible_write`."""
     valid_for: Duration | None = None
@@ -63,6 +66,8 @@ class Decision(Document):
     """For `approve`: the budgets that the person saw the card, or its edit, go beyond. By default, its latest ones."""
     option: Label | None = None
     """For `choose`."""
+    value: Any = None
+    """For `answer`. It must fit the card's `schema`, and null is a value like any other."""
     rejects: Rejects | None = None
     """For `reject`. Defaults to `action`."""
     suggestion: str = ""
@@ -89,6 +94,8 @@ class Decision(Document):
                 for name in names
                 if owner is not verdict and getattr(parsed, name) not in (None, "", ())
             ]
+        if verdict is Verdict.ANSWER and "value" not in parsed.model_fields_set:
+            errors.append(FieldError(("value",), phrase("This field is required.")))
         if parsed.standing and parsed.args is not None:
             errors.append(FieldError(("standing",), phrase("An edit is approved once: the agent did not ask for it.")))
         if errors:

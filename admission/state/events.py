@@ -89,6 +89,8 @@ class DecisionRecord:
     revision: int
     digest: str
     ballot: int
+    content: dict[str, Any] | None = None
+    """The `value` of an answer. It is stored apart, where it can be erased."""
 
 
 @dataclass(frozen=True)

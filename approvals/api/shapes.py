@@ -157,6 +157,7 @@ class State(TypedDict):
     acceptance: Acceptance | None
     takeover: Takeover | None
     answer: dict[str, Any] | None
+    """Has `decision` and `by`, with a choice's `option` or a question's `value`. `erased` replaces an erased value."""
 
 
 class Submitted(State):

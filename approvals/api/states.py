@@ -14,7 +14,7 @@ from admission.routing import evidence, quorum
 from admission.state import guidance
 from admission.state.card_state import LookupState, WouldBe
 from approvals.api import shapes
-from approvals.cards import records
+from approvals.cards import answers, records
 from approvals.display.wording import timeline
 from approvals.models import Card, Decision, Event, Observation
 
@@ -27,6 +27,8 @@ def card_state(card: Card, request: Request) -> shapes.State:
     admission, takeover = state.admission, state.takeover
     # Most cards have no evidence, and nothing else here needs the parsed document.
     ages = evidence.ages(card.body, state.requirements.terms, now) if card.content.value.get("evidence") else []
+    decisions = records.decisions(card)
+    values = answers.given(decisions)
     return {
         "id": str(card.id),
         "url": absolute_url(card.get_absolute_url(), request),
@@ -44,7 +46,7 @@ def card_state(card: Card, request: Request) -> shapes.State:
         "edited": bool(state.editors),
         "matrix_version": card.matrix_id,
         "approvals_needed": [_needed(each) for each in quorum.progress(state)],
-        "decisions": [_decision(each) for each in records.decisions(card)],
+        "decisions": [_decision(each, values.get(each.seq, {})) for each in decisions],
         "evidence": [
             {"id": a.item.id, "freshness": a.freshness, "aging_at": _time(a.aging_at), "stale_at": _time(a.stale_at)}
             for a in ages
@@ -73,7 +75,7 @@ def card_state(card: Card, request: Request) -> shapes.State:
         "takeover": {"by": takeover.by, "at": format_moment(takeover.at), "result": takeover.result}
         if takeover
         else None,
-        "answer": state.answer.model_dump(exclude_none=True) if state.answer else None,
+        "answer": state.answer.model_dump(exclude_none=True) | answers.agreed(card, values) if state.answer else None,
     }
 
 
@@ -121,7 +123,7 @@ def _lookup(name: str, known: LookupState) -> shapes.Lookup:
     return {"name": name, "status": status, "read_at": _time(known.read_at), "failure": known.failure}
 
 
-def _decision(record: Decision) -> shapes.DecisionRecord:
+def _decision(record: Decision, answer: dict[str, Any]) -> shapes.DecisionRecord:
     fields: shapes.DecisionRecord = {
         "decision": record.verdict,
         "by": record.by.username,
@@ -131,7 +133,7 @@ def _decision(record: Decision) -> shapes.DecisionRecord:
         "matrix_version": record.matrix_id,
         "at": format_moment(record.at),
     }
-    return cast(shapes.DecisionRecord, fields | record.details)
+    return cast(shapes.DecisionRecord, fields | record.details | answer)
 
 
 def _outcome(card: Card) -> shapes.OutcomeRecord | None:

@@ -37,7 +37,7 @@ def of_events(events: QuerySet[Event]) -> dict[int, Entry]:
     versions = [audit_entries.number_in(each, "version") for each in rows if each.type == "matrix_published"]
     records: Sequence[audit_entries.AuditedRecord] = [
         *revisions,
-        *Decision.objects.filter(card__in=cards).select_related("by").order_by("id"),
+        *_with_seal(Decision.objects.filter(card__in=cards).select_related("by")),
         *Admission.objects.filter(card__in=cards),
         *_with_seal(Outcome.objects.filter(admission__in=cards)),
         *_with_seal(Observation.objects.filter(card__in=cards).select_related("by")),

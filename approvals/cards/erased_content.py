@@ -54,6 +54,7 @@ def _not_yet_erased(card: Card) -> Iterator[tuple[int, _LeftOf]]:
     sources: tuple[tuple[Any, _LeftOf], ...] = (
         (card.revisions.values("content"), lambda value: erased.erased_card(document.Card.parse(value))),
         (Outcome.objects.filter(admission_id=card.id).values("content"), erased.erased_report),
+        (card.decisions.values("content"), erased.erased_answer),
         (card.observations.values("content"), erased.erased_observation),
         (card.readings.values("content"), erased.erased_facts),
     )

@@ -45,5 +45,5 @@ def _written_by_agents_and_observers(case: Case, records: list[Model]) -> Iterat
     for record in records:
         if isinstance(record, Revision) and not record.is_refresh:
             yield from values_of(case.card.plain())
-        elif isinstance(record, Outcome | Observation) and record.content:
+        elif isinstance(record, Outcome | Observation | Decision) and record.content:
             yield from values_of(record.content.value)

@@ -33,7 +33,7 @@ REVISING = ("submitted", "revised", "refreshed", "edited")
 _CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"), default=repr)
 
 AuditedRecord = Revision | Decision | Admission | Outcome | Observation | LookedUp | MatrixVersion
-HoldingContent = TypeVar("HoldingContent", Revision, Outcome, Observation, LookedUp)
+HoldingContent = TypeVar("HoldingContent", Revision, Decision, Outcome, Observation, LookedUp)
 SealOfRevision = Callable[[UUID, int], str]
 
 
@@ -67,7 +67,7 @@ def of(
             "data": event.data,
             "records": [_plain(record, seal_of) for record in own],
         }
-        holders = (record for record in own if isinstance(record, Revision | Outcome | Observation | LookedUp))
+        holders = (record for record in own if not isinstance(record, Admission | MatrixVersion))
         yield Entry(event, plain, [record.content for record in holders if record.content])
 
 
@@ -113,6 +113,7 @@ def _plain(record: AuditedRecord, seal_of: SealOfRevision) -> dict[str, Any]:
     elif isinstance(record, Decision):
         fields = _fields(record, "verdict", "reason", "details", "ballot")
         fields |= {"kind": "decision", "by": record.by.username, **_subject(record, seal_of)}
+        fields |= {"content": record.content.seal} if record.content else {}
     else:
         fields = _fields(record, "attempt", "approvers", "automatic") | _subject(record, seal_of)
         fields |= {"kind": "admission", "standing": record.standing_id, "report_by": format_moment(record.report_by)}

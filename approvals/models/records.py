@@ -23,6 +23,8 @@ class Decision(Record):
     reason = models.TextField(blank=True)
     details = models.JSONField(default=dict)
     """The fields that belong to this kind of decision."""
+    content = models.ForeignKey(Content, models.PROTECT, null=True, related_name="+", db_index=False)
+    """Holds the `value` of an answer."""
     revision = models.PositiveIntegerField()
     digest = models.CharField(max_length=64)
     ballot = models.PositiveIntegerField()

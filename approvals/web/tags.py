@@ -71,6 +71,8 @@ def card_name(card: Card) -> str:
     """Names a card in a list: by its title, its tool, or by the kind of question that it asks."""
     if card.kind == Kind.APPROVAL:
         return headline(card) or text.exact(card.tool)
+    if card.kind == Kind.QUESTION:
+        return _("Answer a question")
     return _("Review a conclusion") if card.kind == Kind.REVIEW else _("Choose an option")
 
 

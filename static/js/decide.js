@@ -2,10 +2,12 @@
 
 const APPROVAL_DELAY_MS = 600;
 const DRAFTS = `secondkey:draft:${location.pathname}`;
-const DRAFTED = ".decide :is(textarea, [type=radio], [name=valid_for]), .argument :is(input, textarea, select)";
+const DRAFTED = ".decide :is(textarea, [type=radio], [name=valid_for]), :is(.argument, .answer-form) :is(input, textarea, select)";
 const draftFields = () => document.querySelectorAll(DRAFTED);
 // An edit belongs to the revision on which it was begun.
-const draftKey = ({ form, name }) => `${DRAFTS}:${form.dataset.drafts ?? form.elements.decision.value}:${name}`;
+const draftKey = ({ form, name, type, value }) =>
+  `${DRAFTS}:${form.dataset.drafts ?? form.elements.decision.value}:${name}${type === "checkbox" ? `:${value}` : ""}`;
+const draftOf = ({ type, checked, value }) => (type === "checkbox" && !checked ? "" : value);
 let settling;
 
 // The second half of a double click, or a key meant for another window, must not approve a card that nobody has read.
@@ -28,7 +30,7 @@ function showWhatIsSent() {
   if (term) term.textContent = document.getElementById("approve-valid_for").selectedOptions[0].text;
   const shown = document.getElementById("lead-note");
   if (!shown) return;
-  const note = document.querySelector("textarea[form=lead]").value.trim();
+  const note = document.querySelector(".decide textarea[form=lead]").value.trim();
   shown.hidden = !note;
   shown.querySelector("span").textContent = note;
 }
@@ -36,14 +38,16 @@ function showWhatIsSent() {
 function restore(field) {
   const draft = sessionStorage.getItem(draftKey(field));
   if (draft === null) return;
-  if (field.type === "radio") field.checked = field.value === draft;
+  if (field.type === "radio" || field.type === "checkbox") field.checked = field.value === draft;
   else if (!field.options || [...field.options].some(({ value }) => value === draft)) field.value = draft;
 }
 
-// The drafts of an edit contain the agent's arguments, so they go when the card is erased.
+// The drafts of an edit or an answer hold the card's content, so they go when the card is erased.
 function dropEditsOfErasedCard() {
   if (!document.getElementById("erased")) return;
-  for (const key of Object.keys(sessionStorage)) if (key.startsWith(`${DRAFTS}/`)) sessionStorage.removeItem(key);
+  for (const key of Object.keys(sessionStorage)) {
+    if (key.startsWith(`${DRAFTS}/`) || key.startsWith(`${DRAFTS}:answer:`)) sessionStorage.removeItem(key);
+  }
 }
 
 function openAround(element) {
@@ -66,7 +70,7 @@ function begin() {
 }
 
 document.addEventListener("input", ({ target }) => {
-  if (target.matches(DRAFTED)) sessionStorage.setItem(draftKey(target), target.value);
+  if (target.matches(DRAFTED)) sessionStorage.setItem(draftKey(target), draftOf(target));
   showWhatIsSent();
 });
 

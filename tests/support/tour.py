@@ -301,6 +301,21 @@ class Tour:
         yield self._card("choice", choice)
         ada.decide(choice["id"], "choose", option=option["id"], reason=write("choice note"))
         yield self._card("choice made", choice)
+        name = {"type": "string", "title": write("field title"), "description": write("field description")}
+        members = {
+            write("field name"): name | {"default": write("field default")},
+            "count": {"type": "integer"},
+            "urgent": {"type": "boolean"},
+            "ways": {"type": "array", "items": {"enum": [write("field option"), "post"]}},
+            "more": {},
+        }
+        schema = {"type": "object", "properties": members, "required": ["count"]}
+        question = self._submit({"kind": "question", "question": write("question"), "schema": schema})
+        yield self._card("question", question)
+        blank = {"decision": "answer", "digest": question["digest"]}
+        yield see("question with a fault", ada, f"/cards/{question['id']}", 400, post=blank)
+        ada.decide(question["id"], "answer", value={"count": 0, "more": write("answer")})
+        yield self._card("question answered", question)
 
     def _cards_that_end(self):
         ada, robot, write = self.ada, self.robot, self.write

@@ -1,7 +1,7 @@
 """Reads the JSON Schema of a catalogue entry, and finds its parts."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any
@@ -26,19 +26,26 @@ TYPES = ("object", "array", "string", "number", "integer", "boolean", "null")
 def read(written: Schema) -> Schema:
     """Returns the schema as it is stored, or raises a ValueError that names the place of its first fault."""
     schema: Schema = jsontext.loads_stored(jsontext.dumps(written))
+    check(schema, validator)
+    if "object" not in schema.get("type", "object"):
+        raise FieldValueError("type", phrase("The arguments are always an object, so no call would fit this type."))
+    return schema
+
+
+def check(schema: Schema, compile_schema: Callable[[Schema], object]) -> None:
+    """Refuses what is not a sound schema for a value of any type. It corrects the spelling of types in place."""
     for path, part in parts(schema):
         _check_keywords(path, part, keywords.draft_of(schema))
         _read_type(path, part)
         _check_references(path, part, schema)
     _check_expansion(schema)
     with _as_faults_at(()):
-        validator(schema)
+        compile_schema(schema)
     for path, part in parts(schema):
         # An older draft does not know these places, so nothing has looked at what they hold.
         if "$schema" in schema and (path[-2:-1] == ("$defs",) or path[-1:] == ("contentSchema",)):
             with _as_faults_at(path):
                 jsonschema_rs.meta.validate(part | {"$schema": schema["$schema"]})
-    return schema
 
 
 @contextmanager
@@ -60,12 +67,16 @@ def validator(schema: Schema) -> jsonschema_rs.Validator:
 
 @lru_cache(maxsize=2048)
 def _compiled(text: str) -> jsonschema_rs.Validator:
+    return compiled(jsontext.loads_stored(text), jsonschema_rs.RegexOptions())
+
+
+def compiled(schema: Schema, patterns: jsonschema_rs.RegexOptions) -> jsonschema_rs.Validator:
     return jsonschema_rs.validator_for(
-        jsontext.loads_stored(text),
+        schema,
         offline=True,
         validate_formats=True,
         # The default engine backtracks. This one takes linear time.
-        pattern_options=jsonschema_rs.RegexOptions(),
+        pattern_options=patterns,
         keywords=exact.KEYWORDS,
         # Its messages would quote the agent's value.
         mask="The value",
@@ -139,8 +150,6 @@ def _read_type(path: Path, part: Schema) -> None:
     names = names or ["null" if part["type"] is None else str(part["type"]).strip().lower()]
     if not set(names) <= set(TYPES):
         raise FieldValueError((*path, "type"), phrase("Must be %(expected)s.", expected=" / ".join(TYPES)))
-    if not path and "object" not in names:
-        raise FieldValueError("type", phrase("The arguments are always an object, so no call would fit this type."))
     part["type"] = names if is_list else names[0]
 
 

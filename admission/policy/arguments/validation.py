@@ -1,10 +1,11 @@
 """Checks a call's arguments against a schema, and names the place and cause of each fault."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any
 
-from jsonschema_rs import ValidationError
+from jsonschema_rs import ValidationError, Validator
 
 from admission.base import jsontext, limits
 from admission.base.errors import FieldError, Path
@@ -14,12 +15,13 @@ from admission.policy.arguments.schemas import Schema
 
 ARGS_INVALID = "args_invalid"
 POINTER_PREFIX = "/action"
+NOT_TAKEN = _("%(place)s is not an argument that this tool takes.")
 
 _CAUSES = {
     "required": _("%(place)s is required."),
-    "additionalProperties": _("%(place)s is not an argument that this tool takes."),
-    "unevaluatedProperties": _("%(place)s is not an argument that this tool takes."),
-    "falseSchema": _("%(place)s is not an argument that this tool takes."),
+    "additionalProperties": NOT_TAKEN,
+    "unevaluatedProperties": NOT_TAKEN,
+    "falseSchema": NOT_TAKEN,
     "type": _("%(place)s must be of the type %(wanted)s."),
     "enum": _("%(place)s must be one of %(wanted)s."),
     "const": _("%(place)s must be %(wanted)s."),
@@ -39,21 +41,40 @@ _CAUSES = {
 _OTHER_CAUSE = _("%(place)s does not meet this part of its schema: %(wanted)s")
 
 
+@dataclass(frozen=True)
+class Fault:
+    path: Path
+    text: str
+    wanted: str | None = None
+
+    @property
+    def short_path(self) -> Path:
+        return tuple(clipped(step, 60) if isinstance(step, str) else step for step in self.path)
+
+    def params(self, top: str) -> dict[str, str]:
+        """The parameters of its text. `top` names the whole value."""
+        place = top + "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in self.short_path)
+        return {"place": place} | ({} if self.wanted is None else {"wanted": self.wanted})
+
+
 def faults(args: dict[str, Any], all_schemas: tuple[Schema, ...]) -> tuple[Reason, ...]:
     """Returns a reason for each fault, up to a limit. None quotes a value, though a place may quote a key."""
-    found = (fault for schema in all_schemas for fault in _faults(args, schema))
+    found = (fault for schema in all_schemas for fault in find(args, schema, schemas.validator(schema)))
+    return tuple({(each.pointer, each.message): each for each in map(_reason, limited(found))}.values())
+
+
+def limited(found: Iterable[Fault]) -> list[Fault]:
     named = list(islice(found, limits.ERRORS_SHOWN + 1))
     if len(named) > limits.ERRORS_SHOWN:
-        named[-1] = _fault((), _("%(place)s has more faults than are listed here."))
-    return tuple({(each.pointer, each.message): each for each in named}.values())
+        named[-1] = Fault((), _("%(place)s has more faults than are listed here."))
+    return list(dict.fromkeys(named))
 
 
-def _faults(args: dict[str, Any], schema: Schema) -> Iterator[Reason]:
+def find(args: Any, schema: Schema, validator: Validator) -> Iterator[Fault]:
     if not work.can_check(schema, args):
         text = _("%(place)s is too large to check against its schema within the limit of %(wanted)s steps.")
-        yield _fault((), text, f"{limits.SCHEMA_STEPS:,}")
+        yield Fault((), text, f"{limits.SCHEMA_STEPS:,}")
         return
-    validator = schemas.validator(schema)
     if validator.is_valid(args):
         return
     if work.can_list_faults(schema, args):
@@ -66,10 +87,10 @@ def _faults(args: dict[str, Any], schema: Schema) -> Iterator[Reason]:
             validator.validate(args)
         except ValidationError as error:
             yield from _explained(error, schema, args)
-    yield _fault((), _("%(place)s does not fit its schema, and is too large for every fault to be listed."))
+    yield Fault((), _("%(place)s does not fit its schema, and is too large for every fault to be listed."))
 
 
-def _explained(error: ValidationError, root: Schema, args: dict[str, Any]) -> Iterator[Reason]:
+def _explained(error: ValidationError, root: Schema, args: Any) -> Iterator[Fault]:
     kind = error.kind
     path, value = _followed(args, error.instance_path)
     # From the schema itself, since the library hands back a decimal limit as a float.
@@ -82,22 +103,22 @@ def _explained(error: ValidationError, root: Schema, args: dict[str, Any]) -> It
         for each in branches[types.index([])]:
             yield from _explained(each, root, args)
     elif types and all(types):
-        yield _fault(path, _CAUSES["type"], _written([*dict.fromkeys(chain(*types))], bare=True))
+        yield Fault(path, _CAUSES["type"], _written([*dict.fromkeys(chain(*types))], bare=True))
     elif keyword == "required":
-        yield _fault((*path, kind.as_dict()["property"]), _CAUSES[keyword])
+        yield Fault((*path, kind.as_dict()["property"]), _CAUSES[keyword])
     elif keyword in ("additionalProperties", "unevaluatedProperties"):
-        yield from (_fault((*path, name), _CAUSES[keyword]) for name in kind.as_dict()["unexpected"])
+        yield from (Fault((*path, name), _CAUSES[keyword]) for name in kind.as_dict()["unexpected"])
     elif keyword == "falseSchema" and last == "additionalProperties" and schema_path[-2:-1] != ("properties",):
         # Where no property is listed, the library blames the whole object.
-        yield from (_fault((*path, name), _CAUSES[keyword]) for name in value)
+        yield from (Fault((*path, name), _CAUSES[keyword]) for name in value)
     elif keyword in exact.BOUND_MADE_EXCLUSIVE and wanted is True:
         bound = _followed(root, [*schema_path[:-1], exact.BOUND_MADE_EXCLUSIVE[keyword]])[1]
-        yield _fault(path, _CAUSES[keyword], _written(bound))
+        yield Fault(path, _CAUSES[keyword], _written(bound))
     elif keyword in _CAUSES:
-        yield _fault(path, _CAUSES[keyword], _written(wanted, bare=keyword in ("type", "format", "pattern")))
+        yield Fault(path, _CAUSES[keyword], _written(wanted, bare=keyword in ("type", "format", "pattern")))
     else:
         quoted = {str(last): wanted}
-        yield _fault(path, _OTHER_CAUSE, _written({keyword: quoted} if keyword == "propertyNames" != last else quoted))
+        yield Fault(path, _OTHER_CAUSE, _written({keyword: quoted} if keyword == "propertyNames" != last else quoted))
 
 
 def _types_wanted(branch: list[ValidationError], error: ValidationError, root: Schema) -> list[str]:
@@ -137,8 +158,6 @@ def _written(value: Any, *, bare: bool = False) -> str:
     return clipped(jsontext.dumps(value), 300)
 
 
-def _fault(path: Path, text: str, wanted: str | None = None) -> Reason:
-    steps = tuple(clipped(step, 60) if isinstance(step, str) else step for step in path)
-    place = "args" + "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps)
-    why = reason(ARGS_INVALID, text, place=place, **({} if wanted is None else {"wanted": wanted}))
-    return with_fields(why, pointer=POINTER_PREFIX + FieldError(("args", *steps), "").pointer)
+def _reason(fault: Fault) -> Reason:
+    why = reason(ARGS_INVALID, fault.text, **fault.params("args"))
+    return with_fields(why, pointer=POINTER_PREFIX + FieldError(("args", *fault.short_path), "").pointer)

@@ -15,11 +15,11 @@ _STEPS_WITH_ALL_ERRORS = 20_000
 _REPEAT = re.compile(r"(\)?)\{(?:[0-9]*,)?([0-9]{1,9}),?\}")
 
 
-def can_check(schema: Schema, args: dict[str, Any]) -> bool:
+def can_check(schema: Schema, args: Any) -> bool:
     return _Work(schema, limits.SCHEMA_STEPS, with_errors=False).suffices_for(args)
 
 
-def can_list_faults(schema: Schema, args: dict[str, Any]) -> bool:
+def can_list_faults(schema: Schema, args: Any) -> bool:
     """The library builds all errors before it returns any, and each holds a copy of its value."""
     return _Work(schema, _STEPS_WITH_ALL_ERRORS, with_errors=True).suffices_for(args)
 
@@ -35,7 +35,7 @@ class _Work:
         self._sizes: dict[int, int] = {}
         self._referred_to = lru_cache(maxsize=None)(lambda reference: schemas.referred_to(reference, root))
 
-    def suffices_for(self, args: dict[str, Any]) -> bool:
+    def suffices_for(self, args: Any) -> bool:
         try:
             self._steps(self._root, args)
         except (_TooMuchWork, RecursionError):

@@ -58,7 +58,7 @@ def gist(card: Card, state: CardState, now: datetime) -> Gist:
         arguments=arguments,
         more_arguments=len(args) - len(arguments),
         has_large_arguments=state.status is Status.REQUIRES_APPROVAL and oversized.too_large(args, SHARE_OF_PAGE),
-        question="" if card.action else _start_of(title or card.conclusion or ""),
+        question="" if card.action else _start_of(title or card.conclusion or card.question or ""),
         options=len(card.options or ()),
         unknowns=len(card.unknowns),
         aging_at=min((age.aging_at for age in ages if age.aging_at), default=None),

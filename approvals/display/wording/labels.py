@@ -41,10 +41,12 @@ def effect(kind: Effect) -> Label:
 
 
 def effects_or_kind(kind: str, state: CardState) -> list[Label]:
-    """Returns the labels of an action's effects. A review or a choice has none, and is labelled with its kind."""
+    """Returns the labels of an action's effects. Any other card has none, and is labelled with its kind."""
     if kind == Kind.APPROVAL:
         return effects_of(state.requirements)
-    return [Label(_("Review") if kind == Kind.REVIEW else _("Choice"), "info")]
+    return [
+        Label({Kind.REVIEW: _("Review"), Kind.CHOICE: _("Choice"), Kind.QUESTION: _("Question")}[Kind(kind)], "info")
+    ]
 
 
 def effects_of(requirements: Requirements) -> list[Label]:

@@ -154,6 +154,8 @@ def _request(card: Card, matrix: Matrix) -> str:
         request = _("%(agent)s asks for a review")
     elif card.kind == Kind.CHOICE:
         request = _("%(agent)s asks for a choice")
+    elif card.kind == Kind.QUESTION:
+        request = _("%(agent)s asks a question")
     else:
         names["tool"] = inert(card.tool, by_admin=card.tool in matrix.tools)
         names["environment"] = inert(card.environment, by_admin=card.environment in matrix.environments)

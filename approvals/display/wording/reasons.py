@@ -47,6 +47,8 @@ _TERMS = {
     "approval": pgettext_lazy("in a sentence", "approval"),
     "review": pgettext_lazy("in a sentence", "review"),
     "choice": pgettext_lazy("in a sentence", "choice"),
+    "question": pgettext_lazy("in a sentence", "question"),
+    "answer": pgettext_lazy("in a sentence", "answer"),
     "approve": pgettext_lazy("in a sentence", "approve"),
     "reject": pgettext_lazy("in a sentence", "reject"),
     "request_evidence": pgettext_lazy("in a sentence", "request evidence"),

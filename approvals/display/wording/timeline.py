@@ -138,6 +138,7 @@ def _decided(verdict: Verdict, takeover_result: str | None = None) -> str:
         Verdict.STOP: _("%(actor)s stopped it"),
         Verdict.ACCEPT: _("%(actor)s accepted it"),
         Verdict.CHOOSE: _("%(actor)s chose an option"),
+        Verdict.ANSWER: _("%(actor)s answered the question"),
         Verdict.REJECT_RESULT: _("%(actor)s rejected the result"),
         Verdict.FEEDBACK: _("%(actor)s left feedback"),
         Verdict.NOTE: _("%(actor)s added a note"),

@@ -31,7 +31,14 @@ from approvals.models import Card, ChainLink
 from approvals.models.policy import parsed
 from approvals.web.access import read_only_page
 
-_VERDICTS_ON_EVIDENCE = (Verdict.APPROVE, Verdict.REJECT, Verdict.REQUEST_EVIDENCE, Verdict.CHOOSE, Verdict.ACCEPT)
+_VERDICTS_ON_EVIDENCE = (
+    Verdict.APPROVE,
+    Verdict.REJECT,
+    Verdict.REQUEST_EVIDENCE,
+    Verdict.CHOOSE,
+    Verdict.ACCEPT,
+    Verdict.ANSWER,
+)
 _VERDICTS_ON_RESULTS = (Verdict.ACCEPT, Verdict.REJECT_RESULT)
 _CODES_OF_NO_HOLD = {OVER_BUDGET, "approval_required", "quorum_unreachable", "approved", "condition_error", "repeated"}
 _SHOWN_SEPARATELY = ("key", "kind", "action", "evidence")
@@ -156,9 +163,7 @@ class CardRecord:
             line.content = _evidence_dates(value) if record.get("is_refresh") else dict(value)
             if record["kind"] == "revision" and not line.is_erased:
                 self._body = CardBody.parse(value)
-        elif record["kind"] == "admission" or (
-            record.get("verdict") in _VERDICTS_ON_EVIDENCE and not self._is_admitted
-        ):
+        if record["kind"] == "admission" or (record.get("verdict") in _VERDICTS_ON_EVIDENCE and not self._is_admitted):
             self._is_admitted, line.facts = record["kind"] == "admission", self._facts
             self._add_evidence_ages(line, at)
 

@@ -8,6 +8,7 @@ from django.http import QueryDict
 from django.utils.translation import gettext_lazy as _
 
 from admission.base import limits
+from admission.base.errors import Invalid, Refusal
 from admission.base.times import format_duration
 from admission.card.kinds import Kind
 from admission.card.lifecycle import Verdict
@@ -15,6 +16,7 @@ from admission.state.card_state import Finding, TakeoverResult
 from admission.state.decision_input import Decision, Rejects
 from admission.state.requests import Observation
 from approvals.display.wording import times
+from approvals.web.cards.questions.section import QuestionSection
 from approvals.web.forms import Form
 
 if TYPE_CHECKING:
@@ -156,6 +158,38 @@ class Choose(LeadForm):
     option = forms.CharField(error_messages={"required": _("Select one of the options first.")})
 
 
+class Answer(LeadForm):
+    name, key = Verdict.ANSWER, "w"
+    title = _("Send answer")
+    explanation = _("This approves no action.")
+    done = _("You answered the question of %s.")
+
+    question: QuestionSection
+    """The view sets it, since the fields depend on the card."""
+
+    @property
+    def written(self) -> list[str]:
+        typed = (each.text for each in self.question.top if not each.field.options and each.text.strip())
+        return [*typed, *super().written]
+
+    def clean(self) -> None:
+        try:
+            self._value = self.question.value()
+        except ValueError as error:
+            raise forms.ValidationError(str(error)) from None
+
+    def decision(self, digest: str, **more: Any) -> Decision:
+        return super().decision(digest, value=self._value, **more)
+
+    def refuse(self, refusal: Refusal) -> None:
+        if not (isinstance(refusal, Invalid) and all(each.path[:1] == ("value",) for each in refusal.errors)):
+            super().refuse(refusal)
+            return
+        for fault in refusal.errors:
+            self.question.top.add_fault(fault)
+        self.add_error(None, _("Your answer was not sent. Correct the marked fields."))
+
+
 def _rejects_field(whole: "StrOrPromise") -> forms.ChoiceField:
     parts = {Rejects.SCOPE: _("Its scope"), Rejects.EVIDENCE: _("The evidence"), Rejects.TIMING: _("The timing")}
     choices = {Rejects.ACTION: whole} | parts
@@ -187,6 +221,13 @@ class RejectOptions(Reject):
     done = _("You rejected every option of %s.")
 
     rejects = _rejects_field(_("The options"))
+
+
+class RejectQuestion(Reject):
+    title = _("Decline to answer")
+    done = _("You declined to answer the question of %s.")
+
+    rejects = _rejects_field(_("The question"))
 
 
 class RejectResult(DecisionForm):
@@ -309,6 +350,7 @@ _FORMS: dict[Kind, tuple[type[CardForm], ...]] = {
     ),
     Kind.REVIEW: (AcceptConclusion, RejectConclusion, RequestEvidence, Feedback),
     Kind.CHOICE: (Choose, RejectOptions, RequestEvidence, Feedback),
+    Kind.QUESTION: (Answer, RejectQuestion, RequestEvidence, Feedback),
 }
 
 

@@ -30,6 +30,7 @@ from approvals.web.cards.budgets import CardBudgets
 from approvals.web.cards.decision_bar import DecisionBar
 from approvals.web.cards.decision_forms import (
     AcceptResult,
+    Answer,
     Approve,
     CardForm,
     DecisionForm,
@@ -39,6 +40,7 @@ from approvals.web.cards.decision_forms import (
 )
 from approvals.web.cards.facts import CardFacts
 from approvals.web.cards.page import CardPage
+from approvals.web.cards.questions.section import QuestionSection
 from approvals.web.cards.related import RelatedCards
 from approvals.web.cards.revisions import Revisions
 from approvals.web.cards.touched import touched
@@ -57,6 +59,8 @@ def page(request: HttpRequest, card_id: UUID) -> HttpResponse:
     if (form_class := forms_for(card.body.kind).get(request.POST.get("decision", ""))) is None:
         raise BadRequest("No such decision.")
     form = form_class(request.POST)
+    if isinstance(form, Answer):
+        form.question = QuestionSection(card, request.POST)
     try:
         if form.is_valid():
             return redirect_onward(request, _record(request, card_id, form), form)
@@ -141,6 +145,8 @@ def _show(
     context["page"] = CardPage(card, may)
     context["facts"] = CardFacts(card, case, user)
     context["touched"] = touched(card, case, user)
+    if case.card.question:
+        context["question"] = sent.question.on(card) if isinstance(sent, Answer) else QuestionSection(card)
     context["budgets"] = CardBudgets(card, may, user)
     context["related"] = RelatedCards(card, user)
     context["revisions"] = revisions = Revisions(card, user, whole_number(request.GET, "since"))

@@ -10,7 +10,7 @@ from admission.base import jsontext
 from admission.base.times import format_moment
 from admission.card.kinds import ERASED_TEXT, Kind
 from admission.card.lifecycle import Verdict
-from approvals.cards import history, records, standing_approvals
+from approvals.cards import answers, history, records, standing_approvals
 from approvals.display.values import plain_titles
 from approvals.display.wording import timeline
 from approvals.models import Card, Revision, StandingApproval
@@ -21,9 +21,9 @@ _COLUMNS = (
     *("id", "submitted_at", "agent", "environment", "kind", "tool", "title", "run", "status"),
     *("decided_by", "decisions", "outcome", "acceptance", "arguments", "covered_by", "standing_approval", "erased"),
     *("effects", "targets", "rules", "matrix_version", "decided_at", "chosen_option", "edits", "evidence_requests"),
-    *("suggestions", "takeover_result", "report", "observations", "would_be", "headline"),
+    *("suggestions", "takeover_result", "report", "observations", "would_be", "headline", "answer"),
 )
-_DECIDING = {Verdict.APPROVE, Verdict.REJECT, Verdict.CHOOSE, Verdict.TAKE_OVER, Verdict.STOP}
+_DECIDING = {Verdict.APPROVE, Verdict.REJECT, Verdict.CHOOSE, Verdict.ANSWER, Verdict.TAKE_OVER, Verdict.STOP}
 # A spreadsheet runs what begins with one of these. In some locales it also splits a line at each semicolon.
 _FORMULA = re.compile(r"(^|[;\t\r\n])(?=[ \"\u00a0\u3000]*[-=+@\uff0d\uff1d\uff0b\uff20])")
 _MONTH = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
@@ -57,6 +57,7 @@ def _record(card: Card, cover: StandingApproval | None) -> dict[str, Any]:
     state, decisions = card.state, card.decisions.all()
     deciding = _DECIDING if card.kind == Kind.APPROVAL else _DECIDING | {Verdict.ACCEPT}
     decided_at = max((each.at for each in decisions if each.verdict in deciding), default=None)
+    values = answers.given(decisions)
     return {
         "id": str(card.id),
         "submitted_at": format_moment(card.created_at),
@@ -75,10 +76,11 @@ def _record(card: Card, cover: StandingApproval | None) -> dict[str, Any]:
         "decided_at": decided_at and format_moment(decided_at),
         "decisions": [
             {"decision": each.verdict, "by": each.by.username, "reason": each.reason, "at": format_moment(each.at)}
-            | {"revision": each.revision, **each.details}
+            | {"revision": each.revision, **each.details, **values.get(each.seq, {})}
             for each in decisions
         ],
         "chosen_option": state.answer and state.answer.option,
+        "answer": answers.agreed(card, values) or None,
         "edits": [_edit(*each) for each in records.edits(card)],
         "evidence_requests": [each.model_dump() for each in state.requests],
         "takeover": state.takeover and {"by": state.takeover.by, "result": state.takeover.result},
@@ -132,8 +134,14 @@ def _cells(card: Card, record: dict[str, Any]) -> dict[str, str]:
     return {name: _as_text(text or "") for name, text in texts.items()} | {
         **{name: str(record[name] or "") for name in ("id", "submitted_at", "decided_at", "matrix_version")},
         "arguments": ERASED_TEXT if erasure else _as_json_cell(body.subject.args),
+        "answer": _answer_cell(record["answer"]),
         "edits": _as_json_cell(record["edits"]) if record["edits"] else "",
     }
+
+
+def _answer_cell(answer: dict[str, Any] | None) -> str:
+    """Keeps the object around the value, since a spreadsheet would round a bare number."""
+    return "" if answer is None else _as_json_cell(answer) if "value" in answer else ERASED_TEXT
 
 
 def _as_json_cell(value: Any) -> str:

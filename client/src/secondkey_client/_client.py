@@ -15,6 +15,7 @@ from secondkey_client._flow.by_id import ObservedEffect, amend, observe, report
 from secondkey_client._flow.draft import Draft
 from secondkey_client._flow.options import CallOptions, OnState, PerCall, ReadEvidence, Revise
 from secondkey_client._protocol.api import Api
+from secondkey_client._protocol.errors import Refused
 from secondkey_client._protocol.http import HttpTransport
 from secondkey_client._protocol.retries import RetryPolicy
 from secondkey_client._protocol.state import CardState
@@ -145,6 +146,14 @@ class Secondkey:
     async def achoose(self, among: Iterable[Mapping[str, Any]], **options: Any) -> str:
         return _chosen(await self._question(kind="choice", options=list(among), **options)._aanswer())
 
+    def ask(self, question: str, schema: Mapping[str, Any], **options: Any) -> Any:
+        """Returns the value with which people answered, which fits the JSON Schema. `options` are those of `action`."""
+        return _value(self._question(kind="question", question=question, schema=schema, **options)._answer())
+
+    async def aask(self, question: str, schema: Mapping[str, Any], **options: Any) -> Any:
+        asked = self._question(kind="question", question=question, schema=schema, **options)
+        return _value(await asked._aanswer())
+
     @_blocking
     def read(self, card_id: str, *, wait: float = 0) -> Steps[CardState]:
         """Returns the card's state. While it is with people, waits up to `wait` seconds for that to end."""
@@ -192,6 +201,13 @@ class Secondkey:
     def _new_action(self, card: dict[str, Any], options: CallOptions) -> Action:
         draft = Draft(card | {"environment": card.get("environment") or self._environment})
         return Action(self._transport, ApprovalFlow(draft, options, self._api.retry_policy))
+
+
+def _value(state: CardState) -> Any:
+    # None is a value that people can give, so it cannot stand for a missing one.
+    if "value" not in state.data["answer"]:
+        raise Refused(f"The answer was erased. Ask again with a new key. Card: {state.url}", code="erased", state=state)
+    return state.data["answer"]["value"]
 
 
 def _chosen(state: CardState) -> str:

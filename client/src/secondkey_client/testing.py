@@ -25,7 +25,7 @@ _NEXT = {"needs_evidence": "revise", "admitted": "report"} | dict.fromkeys(_READ
 class FakeSecondkey(Secondkey):
     """Decides at once, as the latest matching `will_` call says. A card that none matches expires.
 
-    `tool` is a glob. A review's tool is "review", and a choice's "choice".
+    `tool` is a glob. A review's tool is "review", a choice's "choice", and a question's "question".
     """
 
     def __init__(self) -> None:
@@ -50,6 +50,10 @@ class FakeSecondkey(Secondkey):
 
     def will_choose(self, option: str) -> None:
         self._server.plans.append(PlannedDecision("choice", "choose", option))
+
+    def will_answer(self, value: Any) -> None:
+        """Answers each question with this value. It is not checked against the schema."""
+        self._server.plans.append(PlannedDecision("question", "answer", snapshot(value, "value")))
 
     def will_ask(self, tool: str, *questions: str) -> None:
         """Requests evidence on each matching card, before any other decision."""
@@ -108,13 +112,16 @@ class FakeCard:
         tool = self.card.get("kind") or self.card["action"]["tool"]
         matching = [each for each in reversed(plans) if fnmatchcase(tool, each.tool)]
         matching = [each for each in matching if "action" in self.card or each.decision != "trial"]
+        matching = [each for each in matching if "action" not in self.card or each.decision not in ("choose", "answer")]
         asked = [text for each in matching if each.decision == "request_evidence" for text in each.given]
         self.questions = {f"r{number}": text for number, text in enumerate(asked, 1)}
         plan = next((each for each in matching if each.decision != "request_evidence"), None)
         if self.unanswered:
             listed = [f"A reviewer asks for evidence ({name}): {text}" for name, text in self.unanswered.items()]
             self.status, self.message = "needs_evidence", " ".join(["Not allowed yet.", *listed])
-        elif plan is None or (tool == "choice" and plan.decision == "approve"):
+        elif plan is None or (
+            tool in ("choice", "question") and "action" not in self.card and plan.decision == "approve"
+        ):
             self.status, self.message = "expired", "Expired: no `will_` call of the fake covers this card."
         elif plan.decision == "reject":
             self.status, self.message = "rejected", f"Rejected. {plan.given} Do not run the action."
@@ -122,6 +129,7 @@ class FakeCard:
             self.status, self.message = "answered", "Answered."
             self.records["answer"] = {"decision": "accept", "by": "reviewer"}
             self.records["answer"] |= {"decision": "choose", "option": plan.given} if tool == "choice" else {}
+            self.records["answer"] |= {"decision": "answer", "value": plan.given} if tool == "question" else {}
         elif plan.decision == "trial":
             self.status, self.message = "auto_candidate", "Ready for its preflight."
             self.records["reasons"] = [{"code": "on_trial", "message": "On trial. This is not an approval."}]

@@ -9,6 +9,7 @@ from django.db import IntegrityError, connection, transaction
 from django.utils import timezone
 from secondkey_client._protocol import state
 
+from admission.base.schema import written_keys
 from admission.card.document import Card as CardBody
 from approvals.audit import checkpoints, exports, verify
 from approvals.audit.chain import Broken, Walk
@@ -98,11 +99,13 @@ def test_nothing_that_an_agent_wrote_is_left_in_any_table_file_page_or_answer(ra
         marked_action(access=access, scope={"targets": [MARK]}),
         marked_action(evidence=marked_evidence(observed_at=None)),
         marked_card(kind="review", conclusion=MARK),
+        marked_card(kind="question", question=MARK, schema={"type": "string", "title": MARK}),
         marked_card(kind="choice", options=options),
     ]
     others = [shop.waiting(each) for each in bodies]
+    ada.decide(others[-2], "answer", value=MARK)
     ada.decide(others[-1], "choose", option="a")
-    assert {name for each in (answered, *bodies) for name in each} | NAMES | NO_TEXT == set(CardBody.model_fields)
+    assert {name for each in (answered, *bodies) for name in each} | NAMES | NO_TEXT == set(written_keys(CardBody))
     dispatch.dispatch_backlog()
     assert tables_with_the_mark() == {f"approvals_{name}" for name in ("card", "claim", "content", "searchtext")}
     assert connection.vendor != "sqlite" or files_with_the_mark()

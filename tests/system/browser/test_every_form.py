@@ -44,6 +44,7 @@ TYPED = {
     "environments": "",
     "backtested": "",
     "uses": "2",
+    "answer": "1",
 }
 CHANGES_NOTHING = {
     "edit_card: Change it again",

@@ -16,7 +16,7 @@ _NEVER_MERGED = ("action", "environment", "execution", "editable", "key", "evide
 
 class Draft:
     def __init__(self, card: Mapping[str, Any]) -> None:
-        """Copies the card. A review or a choice has no `action`."""
+        """Copies the card. A review, a choice or a question has no `action`."""
         self._action = {name: snapshot(value, name) for name, value in card.get("action", {}).items()}
         self._fields = _snapshot_fields({name: value for name, value in card.items() if name != "action"})
         self._evidence = by_id(self._fields.pop("evidence", ()))

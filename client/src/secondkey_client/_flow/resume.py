@@ -18,6 +18,7 @@ class CardResumer:
         self._run = card.get("run")
         self._replayable = not draft.has_random_key
         subject = card.get("action") or [card.get("conclusion"), card.get("options")]
+        subject = [card["question"], card.get("schema")] if "question" in card else subject
         self._key_prefix = _short_digest([card.get("environment"), subject, card.get("execution"), self._run])
         self._call = _short_digest(str(draft.key))
         self.own_key = f"{self._key_prefix}.{self._call}"
