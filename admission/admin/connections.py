@@ -80,13 +80,13 @@ def parse_headers(typed: str) -> Headers:
 def _header(line: str, number: int, earlier: Iterable[str]) -> tuple[str, str]:
     name, _colon, value = (each.strip(_PADDING) for each in line.partition(":"))
     if not (value and _HEADER_NAME.fullmatch(name)):
-        text = phrase("Line %(line)d is no header. Write each as Name: value, on one line.", line=number)
+        text = phrase("Line %(line)s is no header. Write each as Name: value, on one line.", line=number)
     elif not _HEADER_VALUE.fullmatch(value):
-        text = phrase("Line %(line)d has a character that a header cannot carry. Use only ASCII.", line=number)
+        text = phrase("Line %(line)s has a character that a header cannot carry. Use only ASCII.", line=number)
     elif name.lower() in _OWN_HEADERS:
         text = phrase("The header %(name)s cannot be set, since it changes how a request is sent.", name=name)
     elif name.lower() in map(str.lower, earlier):
-        text = phrase("Line %(line)d repeats the name of an earlier header.", line=number)
+        text = phrase("Line %(line)s repeats the name of an earlier header.", line=number)
     else:
         return name, value
     raise invalid("headers", detail=text)

@@ -7,29 +7,17 @@ import pytest
 from django.apps import apps
 from django.core.management import CommandError, call_command
 
-from admission.admin.changes import SetSecondAdmin
 from approvals.accounts import proposals
 from approvals.cards import readings, sources
 from approvals.connections import calls
 from approvals.models import Card, Connection, Event, Proposal
-from approvals.operations import admin_changes, key_rotation
+from approvals.operations import key_rotation
 from tests.admission.orders import POLICY
 from tests.approvals.audit.test_chain import fault_in_database
 from tests.approvals.web.admin.doing import answer, post, verify_audit_log
 from tests.approvals.web.reading import visit
+from tests.support.shop import refund
 from tests.support.shop_service import HEADERS, SECRET
-
-
-@pytest.fixture
-def root(site):
-    return site.person("root", admin=True)
-
-
-@pytest.fixture
-def second(site, root):
-    second = site.person("second", admin=True)
-    admin_changes.submit(None, SetSecondAdmin(on=True))
-    return second
 
 
 @pytest.fixture
@@ -73,7 +61,7 @@ def test_the_secret_reaches_the_shop_and_nothing_else(root, second, shop_service
     ]
     assert all(each.status == 400 and "Enter the headers again" in each.response.text for each in pages)
     pages.append(proposal := add(root, shop_service, url=shop_service.url.upper() + "/"))
-    assert all(each in proposal.root.text for each in (shop_service.url, "default", "Authorization"))
+    assert all(each in proposal for each in (shop_service.url, "default", "Authorization"))
     assert (Connection.objects.count(), shop_service.requests) == (0, [])
     stored = everything_stored()
 
@@ -96,14 +84,14 @@ def test_it_serves_only_its_environments(site, shop_service):
 def test_a_new_address_needs_the_headers_again(site, root, shop_service):
     shop_service.connect(site)
     for url in (f"{shop_service.url}/v2", "https://other.test"):
-        assert "never goes to a new address" in act(root, "edit", url=url).root.text
+        assert "never goes to a new address" in act(root, "edit", url=url)
     assert act(root, "edit", url=f"{shop_service.url}/").status == 200
     assert sent_headers() == {"Authorization": f"Bearer {SECRET}"}
-    assert "Either enter" in act(root, "edit", headers="A: 1", no_headers="on").root.text
+    assert "Either enter" in act(root, "edit", headers="A: 1", no_headers="on")
     older = str(Connection.objects.get().stamp)
     act(root, "edit", url="https://other.test", headers="X-Key: new")
     assert calls.endpoint("shop", "default") == calls.Endpoint("https://other.test", {"X-Key": "new"})
-    assert "has changed since" in act(root, "edit", seen=older, no_headers="on").root.text
+    assert "has changed since" in act(root, "edit", seen=older, no_headers="on")
     act(root, "edit", no_headers="on")
     assert sent_headers() == {}
     verify_audit_log()
@@ -119,10 +107,10 @@ def test_a_change_waits_for_the_second_admin_and_a_removal_does_not(site, root, 
     answer(second)
     assert sent_headers() == {"X-Key": "second"}
     earlier = Proposal.objects.earliest("id")
-    assert "has changed since" in post(second, earlier.get_absolute_url(), do="confirm").root.text
+    assert "has changed since" in post(second, earlier.get_absolute_url(), do="confirm")
 
     site.apply_matrix(POLICY)
-    assert "The matrix still names it" in visit(root, Connection.objects.get().get_absolute_url()).root.text
+    assert "The matrix still names it" in visit(root, Connection.objects.get().get_absolute_url())
     assert "shop" in act(root, "remove")["missing"]
     verify_audit_log()
     clock.advance("8d")
@@ -143,7 +131,7 @@ def test_a_change_of_the_secret_key(site, root, second, shop_service, settings, 
         assert "Connection 'shop'" in lost
         assert "must enter them again" in act(root, "test")["result"]
         assert "can no longer be read" in answer(second)["hindrance"]
-        assert "Enter them again" in act(root, "edit").root.text
+        assert "Enter them again" in act(root, "edit")
         act(root, "edit", headers="X-Key: proposed")
     answer(second)
     assert sent_headers() == {"X-Key": "proposed"}
@@ -162,7 +150,7 @@ def test_a_row_that_is_altered_makes_no_call_and_fails_the_audit(site, shop_serv
 def test_a_change_makes_a_failed_lookup_due_at_once(site, shop_service, command, clock, monkeypatch):
     site.apply_matrix(POLICY)
     site.add_connection("shop", shop_service.url, headers="Authorization: wrong")
-    card = site.agent().submit({"action": {"tool": "orders.refund", "args": {"order": 7, "amount": 5}}})
+    card = site.agent().submit(refund(5) | {"environment": "default"})
     started, start = [], sources.start
     monkeypatch.setattr(readings, "_store_later", lambda *_: None)
     monkeypatch.setattr(sources, "start", lambda plan: started.append(start(plan)) or started[-1])
