@@ -12,7 +12,6 @@ from admission.policy.placeholders import ABSENT, value_at
 from admission.policy.show import Form, Show, ShownField
 from approvals.display.values import json_html, oversized, shapes
 from approvals.display.values.forms import emails, marks, scalars, sql, tables
-from approvals.display.values.text import prose
 
 Path = tuple[str, ...]
 _PLAIN = ShownField()
@@ -49,43 +48,50 @@ class _Forms:
 
     def html(self, value: Any, field: ShownField, name: str, holder: Mapping[str, Any] | None = None) -> str:
         """`holder` is the object of which the value is a member."""
-        link = self.link(field)
-        if field.form is Form.TABLE and isinstance(value, list) and value:
-            return link + tables.table_html(value, name, field, self._roots, self._among, self._layout)
-        if field.form is Form.EMAIL and isinstance(value, Mapping) and value and len(value) <= _MOST_MAIL_PARTS:
-            return link + self.mail(value, dict.fromkeys(value, _PLAIN))
-        if field.form is Form.EMAIL and isinstance(value, str) and value:
-            return link + emails.headers_hint(value) + self._body(value)
-        if field.form is Form.SQL and (text := _sql_text(value)):
-            return link + self._sql(value, text, field, name)
-        exact = self._exact(value, name, holder)
-        if field.form in (Form.MONEY, Form.DATE):
-            return self._scalar(value, field, exact, link)
-        mark = marks.tag(_misfit(field.form)) if field.form and value not in ("", [], {}) else ""
-        return link + (marks.hint([mark]) if mark else "") + exact
+        return self._formed(value, field, name, holder) + self._link(field)
 
     def mail(self, members: Mapping[str, Any], fields: Mapping[str, ShownField]) -> str:
         """Shows the members that have `fields`. All recipients are counted, wherever they are shown."""
         # The parts that have no field of their own were not counted among those who share the page.
         values = [members[key] for key in fields]
         large = 0 if self.fits(values) else sum(oversized.too_large(each, self._among * len(values)) for each in values)
-        part = _Forms(self._roots, self._among * large) if large > 1 else self
-        bodies = {key for key in fields if _is_body(key, members[key], fields[key])}
+        forms = _Forms(self._roots, self._among * large) if large > 1 else self
+        unnamed = [key for key in fields if not emails.part_of(key) and fields[key].form is Form.EMAIL]
+        parts = {key: "to" if emails.is_address(members[key]) else "body" for key in unnamed}
         rows = []
-        for key in sorted(fields, key=lambda key: emails.rank(key, "body" if key in bodies else "subject")):
+        for key in sorted(fields, key=lambda key: emails.rank(key, parts.get(key, "subject"))):
             value, field = members[key], fields[key]
-            html = part._body(value) if key in bodies else part._exact(value, key)
-            rows.append(labelled_row(field.label or emails.label(key), (key,), self.link(field) + html))
-        return f'{emails.recipients_hint(members)}<dl class="object mail">{"".join(rows)}</dl>'
-
-    def link(self, field: ShownField) -> str:
-        if not (address := field.link_in(self._roots)):
-            return ""
-        words = escape(_("Open at %s") % urlsplit(address).netloc)
-        return f'<a class="outward" href="{escape(address)}" target="_blank" rel="noopener noreferrer">{words}</a>'
+            is_body = parts.get(key, emails.part_of(key)) == "body" and isinstance(value, str) and value
+            html = forms._body(value) if is_body else forms._exact(value, key)
+            rows.append(labelled_row(field.label or emails.label(key), (key,), html + self._link(field)))
+        hint = emails.recipients_hint(members, [members[key] for key in parts if parts[key] == "to"])
+        return f'{hint}<dl class="object mail">{"".join(rows)}</dl>'
 
     def fits(self, value: Any) -> bool:
         return not oversized.too_large(value, self._among)
+
+    def _formed(self, value: Any, field: ShownField, name: str, holder: Mapping[str, Any] | None) -> str:
+        match field.form, value:
+            case Form.TABLE, [_, *_]:
+                return tables.table_html(value, name, field, self._roots, self._among, self._layout)
+            case Form.EMAIL, dict() if 0 < len(value) <= _MOST_MAIL_PARTS:
+                return self.mail(value, dict.fromkeys(value, _PLAIN))
+            case Form.EMAIL, _ if emails.is_address(value):
+                return self._exact(value, name)
+            case Form.EMAIL, str() if value:
+                return emails.headers_hint(value) + self._body(value)
+            case Form.SQL, _ if text := _sql_text(value):
+                return self._sql(value, text, field, name)
+        exact = self._exact(value, name, holder)
+        if field.form in (Form.MONEY, Form.DATE):
+            return scalars.html(value, field, self._roots, exact)
+        return marks.hint([marks.tag(_misfit(field.form))]) + exact if field.form and value else exact
+
+    def _link(self, field: ShownField) -> str:
+        if not (address := field.link_in(self._roots)):
+            return ""
+        words = escape(_("Open at %s") % urlsplit(address).netloc)
+        return f' <a class="outward" href="{escape(address)}" target="_blank" rel="noopener noreferrer">{words}</a>'
 
     def _exact(self, value: Any, name: str, holder: Mapping[str, Any] | None = None) -> str:
         if not self.fits(value):
@@ -94,14 +100,6 @@ class _Forms:
 
     def _body(self, text: str) -> str:
         return emails.body_html(text, self._among) if self.fits(text) else oversized.whole(text, self._among)
-
-    def _scalar(self, value: Any, field: ShownField, exact: str, link: str) -> str:
-        if json_html.mask_count(exact):
-            return link + exact
-        formed, mark = scalars.formed(value, field, self._roots), scalars.mark(value, field, self._roots)
-        if not formed:
-            return link + marks.hint([mark]) + exact
-        return f'{link}{formed} {mark} <div class="as-sent"><span>{escape(_("exactly"))}</span> {exact}</div>'
 
     def _sql(self, value: Any, text: str, field: ShownField, name: str) -> str:
         hint = sql.hint(text, field.dialect, self._sql_left)
@@ -162,19 +160,12 @@ class _Rows:
         if any(each.form or each.link for each in fields):
             return ""
         self.shown.update(paths)
-        old, new = (f"<span>{_name(each.label, at)}</span>" for each, at in zip(fields, paths, strict=True))
+        old, new = (f"<span>{marks.labelled(each.label, at)}</span>" for each, at in zip(fields, paths, strict=True))
         return json_html.edit_row(old, new, holder[keys[0]], holder[keys[1]])
 
 
 def _is_header(path: Path) -> bool:
     return emails.part_of(path[-1]) not in (None, "body")
-
-
-def _is_body(key: str, value: Any, field: ShownField) -> bool:
-    if not isinstance(value, str) or not value:
-        return False
-    part = emails.part_of(key)
-    return part == "body" or (part is None and field.form is Form.EMAIL)
 
 
 def _sql_text(value: Any) -> str:
@@ -189,13 +180,7 @@ def _misfit(form: Form) -> str:
 
 def labelled_row(label: str | None, path: Path, html: str) -> str:
     """Returns a row for a `<dl class="object labelled">`. `path` holds the keys that lead to the value."""
-    return f'<div class="named"><dt>{_name(label, path)}</dt><dd>{html}</dd></div>'
-
-
-def _name(label: str | None, path: Path) -> str:
-    """The key stays beside its label, since rules, diffs and the form for edits name a value by it."""
-    keys = f'<span class="path">{".".join(map(json_html.key_html, path))}</span>'
-    return f'<span class="label">{prose(label)}</span> {keys}' if label else keys
+    return f'<div class="named"><dt>{marks.labelled(label, path)}</dt><dd>{html}</dd></div>'
 
 
 def _without(members: Mapping[str, Any], paths: set[Path]) -> dict[str, Any]:

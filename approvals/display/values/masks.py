@@ -59,6 +59,10 @@ def find(text: str, name: str = "") -> list[tuple[int, int]]:
     return spans
 
 
+def names_a_secret(name: str) -> bool:
+    return bool(_NAMES_A_SECRET.search(name[-40:]))
+
+
 def is_password(name: str) -> bool:
     return name.lower().endswith(("password", "passwd"))
 
@@ -78,7 +82,7 @@ def repeated(html: str) -> str:
 
 
 def _candidates(text: str, name: str) -> Iterator[tuple[int, int]]:
-    if _NAMES_A_SECRET.search(name[-40:]) and (word := _LEADING_WORD.match(text)):
+    if names_a_secret(name) and (word := _LEADING_WORD.match(text)):
         yield word.span(1)
     if len(text) < 8:
         return

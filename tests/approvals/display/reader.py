@@ -56,15 +56,16 @@ def parse(html):
 
 
 def read(holder):
+    holder = Node("", set(), [each for each in holder.elements if not each.classes & {"tag", "outward"}])
     shown = holder.elements[-1]
     if "labelled" in holder.elements[0].classes:
         others = [] if "labelled" in shown.classes else [read(Node("", set(), holder.elements[1:]))]
         return merged(*named_members(holder.elements[0]), *others)
-    if shown.classes & {"as-sent", "source"} or (shown.tag, shown.classes) == ("div", set()):
+    if shown.classes & {"as-sent", "markup"}:
         return read(shown)
     if "mail" in shown.classes:
         return merged(*named_members(shown))
-    if "sheet" in shown.classes:
+    if "tabled" in shown.classes:
         return table_rows(shown)
     if "money" in shown.classes:
         return Decimal(shown.text.split()[0].replace(",", "").replace("\N{MINUS SIGN}", "-"))
@@ -89,11 +90,17 @@ def named_members(labelled):
     """Yields each row's value within the objects that its path names."""
     for row in labelled.elements:
         name, holder = row.elements
-        values = both_sides(holder) if "edit" in row.classes else [read(holder)]
-        for path, value in zip(name.find("path"), values, strict=True):
-            for key in reversed(path.elements):
-                value = {characters(key): value}
+        named = zip(name.elements, both_sides(holder), strict=True) if "edit" in row.classes else [(name, read(holder))]
+        for each, value in named:
+            for key in reversed(path_in(each)):
+                value = {key: value}
             yield value
+
+
+def path_in(name):
+    """A label that stands alone is its key, but for capitals."""
+    paths = name.find("path")
+    return [characters(key) for key in paths[0].elements] if paths else [name.text.lower()]
 
 
 def merged(*objects):
@@ -119,8 +126,7 @@ def table_rows(sheet):
             if cell.elements and "others" in cell.classes:
                 found |= read(cell)
             elif cell.elements:
-                key = (heading.find("path") or [heading])[0].elements
-                found[characters(key[0]) if key else heading.text] = read(cell)
+                found[path_in(heading)[0]] = read(cell)
         rows.append(found if "of-objects" in sheet.classes else [*found.values()])
         if "of-values" in sheet.classes:
             [rows[-1]] = rows[-1]

@@ -70,3 +70,8 @@ def test_a_date_is_in_the_readers_zone(value, unit, written):
 def test_an_unclear_date_is_not_guessed(value, unit, mark):
     found = shown(value, form="date", unit=unit)
     assert (texts(found, "formed"), texts(found, "tag")) == ([], [mark])
+
+
+def test_a_number_and_a_text_do_not_look_alike():
+    number, text = (shown(value, form="money", currency="EUR") for value in (45, "45"))
+    assert (texts(number, "as-sent"), texts(text, "as-sent")) == ([], ['sent as "45"'])

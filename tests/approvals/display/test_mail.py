@@ -44,7 +44,7 @@ def test_a_text_with_headers_has_its_recipients_counted():
     [
         ('<a href="https://x.example/?a&amp;b">shop.example</a>', "shop.example links to https://x.example/?a&b"),
         ("<a href=//x.example>never closed", "never closed links to //x.example"),
-        ('<p style="DISPLAY: none">psst</p>', "hidden from the recipient: psst"),
+        ('<p style="DISPLAY: none">psst</p>', "styled as hidden: psst"),
         ('<p style="color:#fff;font-size:0.9em">psst</p>', "psst"),
         (
             '<img src="https://x.example/p.gif" onerror=go()>',
@@ -59,3 +59,10 @@ def test_html_is_inert_and_hides_nothing(body, seen):
     html = html_of({"body": body}, {"args.body": {"as": "email"}})
     assert texts(parse(html), "preview") == [seen]
     assert not re.search(r"<(a|img|script|style|iframe)\b|<[^>]*\b(src|href|style)=", html)
+
+
+def test_an_address_under_any_name_is_a_recipient():
+    args = {"customer": "a@x.example", "cc": "b@x.example", "note": "Hello"}
+    found = parse(html_of(args, {"args.note": {"as": "email"}, "args.customer": {"as": "email"}}))
+    assert texts(found, "path") == ["", "customer", "note"]
+    assert texts(found, "gloss") == ["2 recipients · @x.example"]

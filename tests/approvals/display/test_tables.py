@@ -18,7 +18,7 @@ def said(found):
 
 
 def in_view(found):
-    [body] = found.find("scrolls")[0].elements[0].elements[1:]
+    [body] = found.find("table-frame")[0].elements[0].elements[1:]
     return [row.elements[0].text for row in body.elements if "folded" not in row.classes]
 
 

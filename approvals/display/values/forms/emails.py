@@ -1,6 +1,6 @@
 """Shows a mail: who gets it, and its body as inert text."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from email.parser import HeaderParser
 from email.utils import getaddresses
 from html import escape
@@ -47,10 +47,20 @@ def label(key: str) -> str | None:
     }.get(part_of(key) or "")
 
 
-def recipients_hint(members: Mapping[str, Any]) -> str:
-    """Counts the recipients and names their domains, since a display name can pass for an address."""
+def is_address(value: Any) -> bool:
+    """Whether it is only addresses, which an admin may well call an email."""
+    words = value[: _MOST_COUNTED + 1] if isinstance(value, str | list) else None
+    words = words.replace(",", " ").split() if isinstance(words, str) else words
+    return bool(words and all(isinstance(word, str) and "@" in word for word in words))
+
+
+def recipients_hint(members: Mapping[str, Any], others: Sequence[Any] = ()) -> str:
+    """Counts the recipients and names their domains, since a display name can pass for an address.
+
+    `others` are recipients under keys that do not say so.
+    """
     lists = [(part, value) for key, value in members.items() if (part := part_of(key)) in _RECIPIENTS]
-    texts = [(part, text) for part, value in lists for text in _texts(value)]
+    texts = [(part, text) for part, value in [*lists, ("to", others)] for text in _texts(value)]
     if not texts:
         return ""
     found = _addresses(texts) if sum(len(text or "") + 1 for _part, text in texts) <= _MOST_COUNTED else None
@@ -81,11 +91,11 @@ def body_html(text: str, among: int = 1) -> str:
     preview = html_text.preview(text, among) if html_text.is_html(text) else None
     if preview is None:
         return source
-    caption = escape(_("HTML, shown as text with whatever its styles would hide"))
+    caption = escape(_("HTML as text, hidden parts included"))
     summary = ngettext("Its source, %d character", "Its source, %d characters", len(text)) % len(text)
     return (
         f'<p class="size">{caption}</p><div class="letter preview">{preview}</div>'
-        f'<details class="source"><summary>{escape(summary)}</summary>{source}</details>'
+        f'<details class="markup"><summary>{escape(summary)}</summary>{source}</details>'
     )
 
 

@@ -13,14 +13,21 @@ from django.utils.translation import gettext as _
 
 from approvals.display.values import lines, masks, oversized
 
-_BLOCKS = set(["p", "div", "br", "hr", "h1", "h2", "h3", "h4", "h5", "h6", "ul", "ol", "li", "table", "tr", "blockquote", "pre", "center", "section", "header", "footer"])
-_OTHERS = set(["html", "head", "body", "tbody", "thead", "tfoot", "td", "th", "span", "a", "img", "b", "i", "u", "em", "strong", "small", "font", "code"])
-_LAYOUT = set(
-    ["class", "id", "style", "width", "height", "align", "valign", "border", "cellpadding", "cellspacing", "colspan", "rowspan", "target", "rel", "role", "lang", "color", "bgcolor", "face", "size"]
-)
+_BLOCKS = (
+    "p", "div", "br", "hr", "h1", "h2", "h3", "h4", "h5", "h6", "ul", "ol", "li", "table", "tr", "blockquote", "pre",
+    "center", "section", "header", "footer",
+)  # fmt: skip
+_OTHERS = (
+    "html", "head", "body", "tbody", "thead", "tfoot", "td", "th", "span", "a", "img", "b", "i", "u", "em", "strong",
+    "small", "font", "code",
+)  # fmt: skip
+_LAYOUT = (
+    "class", "id", "style", "width", "height", "align", "valign", "border", "cellpadding", "cellspacing", "colspan",
+    "rowspan", "target", "rel", "role", "lang", "color", "bgcolor", "face", "size",
+)  # fmt: skip
 _ATTRIBUTE = re.compile(r"""\s++([a-z][\w:-]*+)(?:\s*+=\s*+(?:"([^"<]*+)"|'([^'<]*+)'|([^\s"'<>]++)))?""", re.I | re.A)
 _TAG = re.compile(
-    rf"<(?P<closes>/?)(?P<name>{'|'.join(sorted(_BLOCKS | _OTHERS))})(?P<attributes>(?:{_ATTRIBUTE.pattern})*+)\s*+/?>",
+    rf"<(?P<closes>/?)(?P<name>{'|'.join(_BLOCKS + _OTHERS)})(?P<attributes>(?:{_ATTRIBUTE.pattern})*+)\s*+/?>",
     re.I | re.A,
 )
 _HIDES = re.compile(
@@ -57,7 +64,8 @@ def preview(source: str, among: int = 1) -> str | None:
 def _joined(pieces: Iterable[Piece]) -> Iterator[Piece]:
     """Joins the message's own texts, so that a tag cannot part a secret or a word of mixed alphabets."""
     for what, run in groupby(pieces, lambda piece: piece[0]):
-        yield from run if what else [("", "".join(text for _what, text in run))]
+        texts = [text for _what, text in run]
+        yield from ((what, text) for text in (texts if what else ["".join(texts)]))
 
 
 def _pieces(source: str) -> Iterator[Piece | None]:
@@ -81,7 +89,7 @@ def _pieces(source: str) -> Iterator[Piece | None]:
             elif (name, key) == ("img", "src"):
                 yield _("image, not loaded"), value
             elif key == "hidden" or (key == "style" and _HIDES.search(value)):
-                yield _("hidden from the recipient:"), ""
+                yield _("styled as hidden:"), ""
             elif key not in _LAYOUT or (key == "style" and _ACTS.search(value)):
                 yield _("attribute"), f"{key}={value}"
     yield "", _decoded(source[position:])

@@ -5,7 +5,8 @@ from html import escape
 
 from django.utils.translation import gettext as _
 
-from approvals.display.values import lines, masks
+from approvals.display.values import json_html, lines, masks
+from approvals.display.values.text import prose
 
 _MOST_NAMES = 8
 _LONGEST_NAME = 80
@@ -18,6 +19,14 @@ def tag(words: str, tone: str = "warn") -> str:
 def hint(parts: Iterable[str]) -> str:
     """Wraps what Secondkey says about a value, as opposed to the value itself."""
     return f'<div class="gloss">{masks.repeated(" ".join(filter(None, parts)))}</div>'
+
+
+def labelled(label: str | None, path: Sequence[str]) -> str:
+    """Names a value. Its key stays beside a label that differs, since diffs and the form for edits use the key."""
+    keys = f'<span class="path">{".".join(map(json_html.key_html, path))}</span>'
+    if not label:
+        return keys
+    return f'<span class="label">{prose(label)}</span>' + ("" if [label.lower()] == list(path) else f" {keys}")
 
 
 def names(found: Sequence[str]) -> str:

@@ -4,7 +4,10 @@ from collections.abc import Mapping
 from html import escape
 from typing import Any
 
+from django.utils.translation import gettext as _
+
 from admission.policy.show import Column, Form
+from approvals.display.values import json_html
 from approvals.display.values.forms import dates, marks, money
 
 
@@ -15,14 +18,21 @@ def text(value: Any, column: Column, roots: Mapping[str, Any]) -> str | None:
     return dates.date_text(value, column.unit) if column.form is Form.DATE else None
 
 
-def formed(value: Any, column: Column, roots: Mapping[str, Any]) -> str:
-    """Returns the HTML of `text`, or nothing."""
-    words = text(value, column, roots)
-    return f'<span class="formed {column.form}">{escape(words)}</span>' if words else ""
+def html(value: Any, column: Column, roots: Mapping[str, Any], exact: str) -> str:
+    """Renders an amount or a date. `exact` is the HTML of the value as it was sent."""
+    if json_html.mask_count(exact):
+        return exact
+    mark = _mark(value, column, roots)
+    if (words := text(value, column, roots)) is None:
+        return f"{exact} {mark}"
+    formed = f'<span class="formed {column.form}">{escape(words)}</span> {mark}'
+    # Such an amount already shows every digit that was sent.
+    if column.form is Form.MONEY and not column.minor_units and not isinstance(value, str):
+        return formed
+    return f'{formed} <span class="as-sent"><span>{escape(_("sent as"))}</span> {exact}</span>'
 
 
-def mark(value: Any, column: Column, roots: Mapping[str, Any]) -> str:
-    """Returns the HTML of what is odd about an amount or a date, or nothing."""
+def _mark(value: Any, column: Column, roots: Mapping[str, Any]) -> str:
     if column.form is Form.DATE:
         return marks.tag(dates.remark(value, column.unit))
     if column.form is Form.MONEY and (column.currency or money.number(value) is None):

@@ -9,9 +9,10 @@ from typing import Any
 
 from django.utils.translation import gettext as _, ngettext
 
-from admission.policy.show import Column, Form, ShownField
+from admission.policy.show import Column, ShownField
 from approvals.display.values import json_html, masks, oversized, shapes
 from approvals.display.values.forms import marks, money, scalars, totals
+from approvals.display.values.text import prose
 
 MOST_CELLS = 100_000
 """A larger table is not totalled."""
@@ -135,7 +136,7 @@ class _Table:
 
     def _called(self, key: str) -> str:
         if label := self._column(key).label:
-            return escape(label)
+            return prose(label)
         if self._shape == "objects":
             return json_html.key_html(key)
         return escape(_("Column %s") % key if self._shape == "lists" else _("Value"))
@@ -146,13 +147,13 @@ class _Table:
             headings.append(f'<th scope="col">{escape(_("Other fields"))}</th>')
         head = f'<tr><th scope="col" class="place">#</th>{"".join(headings)}</tr>'
         return (
-            f'<div class="sheet of-{self._shape}">{switch}<div class="scrolls" tabindex="0">'
+            f'<div class="tabled of-{self._shape}">{switch}<div class="table-frame" tabindex="0">'
             f"<table><thead>{head}</thead><tbody>{body}</tbody></table></div></div>"
         )
 
     def _heading(self, key: str) -> str:
-        has_both = self._column(key).label and self._shape == "objects"
-        return self._called(key) + (f' <span class="path">{json_html.key_html(key)}</span>' if has_both else "")
+        label = self._column(key).label
+        return marks.labelled(label, (key,)) if self._shape == "objects" else self._called(key)
 
     def _style(self, key: str, place: int | None = None) -> str:
         if key not in self._totals:
@@ -188,13 +189,7 @@ class _Table:
 
     def _cell(self, key: str, value: Any) -> str:
         column, exact = self._column(key), self._layout.html(value, self._name_of(key))
-        if column.form is None or json_html.mask_count(exact):
-            return exact
-        formed, mark = scalars.formed(value, column, self._roots), scalars.mark(value, column, self._roots)
-        # Such an amount already shows every digit that was sent.
-        if formed and column.form is Form.MONEY and not column.minor_units and not isinstance(value, str):
-            return f"{mark} {formed}"
-        return f'{mark} {formed} <div class="as-sent">{exact}</div>' if formed else f"{mark} <div>{exact}</div>"
+        return scalars.html(value, column, self._roots, exact) if column.form else exact
 
 
 def _shape(row: Any) -> str:

@@ -38,7 +38,11 @@ class Total:
 def of(cells: Mapping[int, Any], name: str, column: Column) -> Total | None:
     """Returns the total of a column's cells, or None if they are no quantities."""
     is_money = column.form is Form.MONEY
-    if column.form is Form.DATE or masks.is_password(name) or (not is_money and _NAMES_NO_QUANTITY.search(name[-20:])):
+    if (
+        column.form is Form.DATE
+        or masks.names_a_secret(name)
+        or (not is_money and _NAMES_NO_QUANTITY.search(name[-20:]))
+    ):
         return None
     numbers = {row: found for row, value in cells.items() if (found := money.number(value)) is not None}
     # Texts of digits alone are more often references than amounts.
