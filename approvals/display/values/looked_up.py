@@ -44,5 +44,4 @@ def _is_single(value: Any) -> bool:
 
 
 def _side(value: Any, key: str, field: ShownField, roots: dict[str, Any]) -> str:
-    exact = json_html.value_html(value, key)
-    return exact if json_html.mask_count(exact) else scalars.formed(value, field, roots) or exact
+    return scalars.html(value, field, roots, json_html.value_html(value, key))
