@@ -198,7 +198,8 @@ class Result:
     @property
     def read_due_at(self) -> datetime | None:
         """When its sources must next be read."""
-        return self.case.state.confirm_at or lookups.due_at(self.case)
+        confirming = self.case.state.confirming
+        return confirming.next_at if confirming else lookups.due_at(self.case)
 
     @property
     def reading_plan(self) -> ReadingPlan | None:

@@ -11,7 +11,7 @@ from admission.card.facts import HistoryKind
 from admission.card.lifecycle import Actor
 from admission.policy.conditions import Call, Failure
 from admission.routing import unknown_effects
-from admission.state.card_state import Confirmation, Finding, RunResult
+from admission.state.card_state import Confirmation, Confirming, Finding
 from admission.state.case import Case
 from admission.state.events import EventType, FactsRecord
 from admission.state.lookup import Needs
@@ -27,57 +27,53 @@ _LAST_READING = timedelta(seconds=30)
 def begin(case: Case) -> None:
     """Starts the readings once the action has ended, or its report is overdue. A late report starts them again."""
     state = case.state
-    if not state.lookups or state.on_trial or state.erasure or state.confirmation is Confirmation.CONFIRMED:
-        return
-    if _can_confirm(case):
+    if state.confirmed_as is not Confirmation.CONFIRMED and _can_confirm(case):
         within = min(case.assessment.confirm_within, state.requirements.terms.report_within)
-        state.confirmation, state.confirm_from, state.confirm_until = Confirmation.PENDING, case.now, case.now + within
-        state.confirm_at = case.now
+        state.confirming = Confirming(since=case.now, next_at=case.now, until=case.now + within)
 
 
 def plan(case: Case) -> ReadingPlan | None:
-    state = case.state
-    if not (state.is_confirming and state.confirm_at and state.confirm_at <= case.now):
-        return None
-    return ReadingPlan(case.card.environment or "", case.assessment.fetches, case.now)
+    if (confirming := case.state.confirming) and confirming.next_at <= case.now and _can_confirm(case):
+        return ReadingPlan(case.card.environment or "", case.assessment.fetches, case.now)
+    return None
 
 
 def end_if_due(case: Case) -> None:
     """Ends the readings if none has come in time, or the matrix no longer says how to confirm."""
-    state = case.state
-    if not (state.is_confirming and state.confirm_until):
-        return
-    if state.confirm_until + _LAST_READING <= case.now or not _can_confirm(case):
-        _end(case)
+    confirming = case.state.confirming
+    if confirming and (confirming.until + _LAST_READING <= case.now or not _can_confirm(case)):
+        _end(case, was_false=confirming.was_false)
 
 
 def take(case: Case, reading: Reading) -> None:
-    state = case.state
-    if not (state.is_confirming and state.confirm_from and state.confirm_until):
-        return
-    if reading.plan.began_at < state.confirm_from:
+    state, confirming = case.state, case.state.confirming
+    if confirming is None or reading.plan.began_at < confirming.since:
         return
     latest = case.lookup(Needs(addresses=state.addresses)).last_admitted
     if state.requirements.writing and any(card != case.id for card in latest.values()):
         # Another card has run at this address since, so a change would prove nothing about this one.
-        _end(case, Confirmation.UNCHECKED)
+        _end(case, was_false=False)
         return
     facts = _facts_in(case, reading)
     holds = None if facts is None else _holds(case, facts)
-    state.seen_unchanged = state.seen_unchanged or holds is False
-    if holds:
-        assert facts is not None
+    confirming.was_false = confirming.was_false or holds is False
+    if facts and holds:
         _record_happened(case, facts)
-    elif reading.plan.began_at >= state.confirm_until:
-        _end(case, facts=facts)
+    elif reading.plan.began_at >= confirming.until:
+        _end(case, facts, was_false=confirming.was_false)
     else:
-        gap = max((case.now - state.confirm_from) / 2, _SHORTEST_GAP)
-        state.confirm_at = min(case.now + gap, state.confirm_until)
+        gap = max((case.now - confirming.since) / 2, _SHORTEST_GAP)
+        confirming.next_at = min(case.now + gap, confirming.until)
 
 
 def _can_confirm(case: Case) -> bool:
     """Whether the matrix has a `confirm` for the card, over the very lookups that its preflight read."""
-    return bool(case.assessment.confirms) and case.has_facts_for(case.assessment.fetches)
+    state = case.state
+    # On trial no preflight read them. After a restore, nobody knows which other cards have run since.
+    if not state.lookups or state.on_trial or state.erasure or state.lost_since:
+        return False
+    fetches = case.assessment.fetches
+    return bool(case.assessment.confirms and fetches) and case.has_facts_for(fetches)
 
 
 def _facts_in(case: Case, reading: Reading) -> dict[str, Any] | None:
@@ -96,7 +92,7 @@ def _holds(case: Case, facts: dict[str, Any]) -> bool | None:
 
 def _record_happened(case: Case, facts: dict[str, Any]) -> None:
     state = case.state
-    state.confirmation, state.confirm_at = Confirmation.CONFIRMED, None
+    state.confirming, state.confirmed_as = None, Confirmation.CONFIRMED
     case.add_event(EventType.LOOKED_UP, record=FactsRecord(facts, is_after=True), read=sorted(facts), confirmed=True)
     state.observations += 1
     state.looked_at = True
@@ -109,14 +105,13 @@ def _record_happened(case: Case, facts: dict[str, Any]) -> None:
     unknown_effects.take_finding(case, Finding.HAPPENED, settles=True)
 
 
-def _end(case: Case, ending: Confirmation | None = None, facts: dict[str, Any] | None = None) -> None:
+def _end(case: Case, facts: dict[str, Any] | None = None, *, was_false: bool) -> None:
     state = case.state
-    state.confirm_at = None
-    state.confirmation = ending or (Confirmation.NOT_SEEN if state.seen_unchanged else Confirmation.UNCHECKED)
-    record = FactsRecord(facts, is_after=True) if facts else None
-    case.add_event(EventType.UNCONFIRMED, record=record, result=state.confirmation)
-    reported_success = state.outcome is not None and state.outcome.result is RunResult.SUCCEEDED
+    state.confirming, state.confirmed_as = None, Confirmation.NOT_SEEN if was_false else Confirmation.UNCHECKED
     # A person who has looked has the last word. An agent's observation is only its word again.
-    is_claimed = reported_success or state.known is Finding.HAPPENED
-    if state.confirmation is Confirmation.NOT_SEEN and is_claimed and not state.seen_by_person:
+    contradicts = was_false and state.known is Finding.HAPPENED and not state.seen_by_person
+    is_contested = contradicts or bool(state.unknown_effect and state.unknown_effect.contested)
+    record = FactsRecord(facts, is_after=True) if facts else None
+    case.add_event(EventType.UNCONFIRMED, record=record, result=state.confirmed_as, contested=is_contested)
+    if contradicts:
         unknown_effects.begin(case, contested=True)

@@ -51,7 +51,7 @@ def preview(case: Case, person: str, args: dict[str, Any]) -> Preview:
     """Returns what `apply` would make of these arguments, and changes nothing."""
     after = replace(case, read_card=lambda: case.card, state=case.state.model_copy(deep=True), events=[])
     _take_arguments(after, person, args, after.state.digest)
-    lookups.follow_card(after, is_new_revision=True)
+    lookups.begin_revision(after, keeps_facts=True)
     history.look_up(after)
     after.state.requirements = requirements = budgets.with_overruns(after, after.assessment.held)
     needs_lookup = lookups.is_unanswered(after.state)

@@ -63,7 +63,7 @@ def _erase(case: Case, erasure: Erasure, actor: Actor) -> None:
         case.close(Act.STOP, Status.STOPPED, reason(ERASED, _("It was stopped so that its content could be erased.")))
     case.replace_card(with_action_hash(Card.parse(erased_card(case.card)), case.action_hash))
     if state.is_confirming:
-        state.confirmation, state.confirm_at = Confirmation.UNCHECKED, None
+        state.confirming, state.confirmed_as = None, Confirmation.UNCHECKED
     state.erasure, state.erased_up_to = state.erasure or erasure, state.statements
     case.assessed = None
 

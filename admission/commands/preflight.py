@@ -41,7 +41,7 @@ def lock(case: Case, reading: Reading | None = None, *, agent: bool = False) -> 
     counts_uses = any(each.limits or each.changes_at for each in assessments)
     pots = [budgets.pot_of(case, charge) for each in assessments for charge in each.charges]
     pots += [each.for_trials for each in pots if case.state.on_trial]
-    case.facts = case.lookup(
+    case.context = case.lookup(
         Needs(action, agent or counts_uses, tuple(sorted(set(pots))), case.state.addresses, open_cards=agent)
     )
 
@@ -201,11 +201,12 @@ def _check_same_evidence(case: Case, request: Preflight) -> None:
 
 
 def _is_current(case: Case, reading: Reading) -> bool:
-    """Whether it read this card's addresses, and no other card has run at any of them since it began."""
-    is_complete = all(reading.answer_to(each) for each in case.assessment.fetches)
-    return is_complete and (
-        not case.state.requirements.writing or reading.plan.last_admitted == case.facts.last_admitted
-    )
+    """Whether it is the latest reading of all this card's addresses, and no card has run at one since it began."""
+    if not all(reading.answer_to(each) for each in case.assessment.fetches):
+        return False
+    if any(read.is_superseded(case, each, reading) for each in case.state.lookups.values()):
+        return False
+    return not case.state.requirements.writing or reading.plan.last_admitted == case.context.last_admitted
 
 
 def _check_same_facts(case: Case, reading: Reading) -> None:

@@ -74,9 +74,14 @@ def _take_finding(case: Case, observation: Observation, person: str | None) -> N
     state.looked_at = state.admission is not None
     _remember(case, observation.effect, by_person=person is not None)
     if person is None:
+        was_known = state.known is Finding.HAPPENED
         unknown_effects.take_finding(case, observation.effect, settles=True)
+        if state.outcome and state.known is Finding.HAPPENED and not (was_known or state.is_confirming):
+            # It is the agent's word, like a reported success, and is checked like one.
+            confirm.begin(case)
     else:
-        state.known, state.seen_by_person = observation.effect, state.is_confirming
+        state.known = observation.effect
+        state.seen_by_person = bool(state.admission and state.lookups) and state.known is Finding.HAPPENED
         unknown_effects.settle(case)
         state.given_back = state.admission is not None and observation.effect is Finding.NOT_HAPPENED
     if state.is_open:

@@ -75,3 +75,11 @@ def shift_deadlines(state: CardState, back: timedelta) -> None:
     elif (admission := state.admission) and not state.outcome:
         moved = {"at": admission.at - back, "report_by": admission.report_by - back}
         state.admission = admission.model_copy(update=moved)
+    for each in state.lookups.values() if state.is_open or state.open_takeover else ():
+        each.due_at -= back
+        each.read_at = each.read_at and each.read_at - back
+        each.failing_since = each.failing_since and each.failing_since - back
+    if confirming := state.confirming:
+        confirming.since -= back
+        confirming.next_at -= back
+        confirming.until -= back

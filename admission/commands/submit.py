@@ -24,7 +24,7 @@ def submit(case: Case, open_card_limit: int, attempt: str | None) -> PreflightAn
     """Routes a new card. With an `attempt`, also admits it if it needs nobody."""
     _answered(case.card, [])
     question_schemas.check(case.card)
-    state, is_near_limit = case.state, case.facts.open_cards + _NEAR_THE_LIMIT >= open_card_limit
+    state, is_near_limit = case.state, case.context.open_cards + _NEAR_THE_LIMIT >= open_card_limit
     trials.begin_for_revision(case)
     may_need_nobody = not state.requirements.approvals or state.requirements.allow_standing or state.on_trial
     # A card with lookups is admitted only once they have answered.
@@ -32,7 +32,7 @@ def submit(case: Case, open_card_limit: int, attempt: str | None) -> PreflightAn
     if may_admit or is_near_limit:
         # Ending a standing approval takes the action's lock later on, and that one must come before the agent's.
         preflight.lock(case, agent=is_near_limit)
-    check_open_cards(case.facts.open_cards, open_card_limit)
+    check_open_cards(case.context.open_cards, open_card_limit)
     state.started_at = case.now
     record = RevisionRecord(1, state.digest, case.card)
     case.add_event(EventType.SUBMITTED, Actor.AGENT, record=record, revision=1, digest=state.digest)
@@ -126,7 +126,7 @@ def revise(case: Case, card: Card, digest: str, open_card_limit: int) -> None:
 def route_revision(case: Case, act: Act) -> None:
     """Routes new content, for which the facts must be looked up again."""
     if act is not Act.REFRESH:
-        lookups.follow_card(case, is_new_revision=True)
+        lookups.begin_revision(case, keeps_facts=act is Act.EDIT)
     history.look_up(case, reopening=True)
     router.route(case, act)
     tick.after_routing(case)
@@ -144,8 +144,10 @@ def withdraw(case: Case) -> None:
 def _check_room_to_reopen(case: Case, card: Card, limit: int) -> None:
     open_cards = case.lookup(Needs(open_cards=True)).open_cards
     if open_cards + _NEAR_THE_LIMIT >= limit:
-        case.facts = case.lookup(Needs(hashes.keyed(case.hash_key, card.fingerprint), lock_agent=True, open_cards=True))
-        open_cards = case.facts.open_cards
+        case.context = case.lookup(
+            Needs(hashes.keyed(case.hash_key, card.fingerprint), lock_agent=True, open_cards=True)
+        )
+        open_cards = case.context.open_cards
     check_open_cards(open_cards, limit)
 
 

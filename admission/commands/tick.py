@@ -20,7 +20,7 @@ def catch_up(case: Case) -> None:
     if case.state.is_open and not case.state.lost_since:
         _expire_if_due(case)
     if (case.state.is_open or case.state.open_takeover) and not (case.state.admission or case.state.erasure):
-        lookups.follow_card(case, is_new_revision=False)
+        lookups.follow_matrix(case)
     history.look_up(case)
     # Before routing, so that a card is not routed after its end; and after, since routing can shorten a deadline.
     if case.state.is_open and not _expire_if_due(case):
@@ -81,7 +81,7 @@ def _take(case: Case, requirement: RequiredApproval, step: Step, **more: bool) -
 def _escalate_while_away(case: Case) -> bool:
     """Takes a rule's next steps now while all its reviewers are away, until one reaches somebody. It adds no step."""
     fired = False
-    while case.facts.away:
+    while case.context.away:
         all_away = {each.requirement.key for each in quorum.progress(case.state) if quorum.are_all_away(case, each)}
         ahead = [(at, rule, step) for at, rule, step in steps_to_come(case.state) if step.to and rule.key in all_away]
         if not ahead:

@@ -68,11 +68,13 @@ def assess(
     """Applies the matrix to a card. `earlier` is what earlier versions of the matrix required of this same revision."""
     call = call or call_of(card, agent.name)
     profile = catalogue.profile(card, matrix, call)
+    fetches, unfilled = _fetches(card, profile) if profile.with_lookups else ((), ())
+    if fetches and isinstance(call, Call):
+        call.expect_facts(each.name for each in fetches)
     named = matrix.rules_naming(card.subject.tool, card.environment or "", agent.name)
     charged = tuple(charges.of(card, agent.name, matrix, profile, call))
     counted_by = {each.budget.name for each in charged}
     matches = [rules.match(rule, card, agent.name, profile, call, counted_by) for rule in named]
-    fetches, unfilled = _fetches(card, profile) if profile.with_lookups else ((), ())
     unread = [each for each in matches if fetches and _blocks_for_lack_of_facts(each, fetches)]
     matches = [each for each in matches if each not in unread] if unread else matches
     timed = [each.rule for each in matches if each.applies and each.rule.schedules]

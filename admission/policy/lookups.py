@@ -14,7 +14,14 @@ from admission.base.reasons import phrase
 from admission.base.schema import Document, Duration, Many, Name, PathText
 from admission.base.spelling import one_spelling
 from admission.policy.conditions import Failure
-from admission.policy.placeholders import ABSENT, PLACEHOLDER, check_address, filled_address, has_stray_braces
+from admission.policy.placeholders import (
+    ABSENT,
+    PLACEHOLDER,
+    check_address,
+    filled_address,
+    fully_decoded,
+    has_stray_braces,
+)
 
 _IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 
@@ -77,10 +84,14 @@ class Fetch:
 def filled_in(name: str, lookup: HttpLookup, args: dict[str, Any]) -> Fetch | Failure:
     if isinstance(path := filled_address(lookup.path, {"args": args}), Failure):
         return path
-    # The source may well take `A-7` and `a-7`, or `7` and `007`, for the same order.
-    meant = filled_address(lookup.path, {"args": args}, one_spelling)
+    meant = filled_address(lookup.path, {"args": args}, _as_a_source_may_read)
     assert isinstance(meant, str)
     return Fetch(name, lookup, path, _hashed(lookup.connection, meant))
+
+
+def _as_a_source_may_read(value: str) -> str:
+    """A source may well take `A-7` and `a-7`, or `7`, `007`, `7/` and `7;x`, for the same order."""
+    return one_spelling(re.split(r"(?<=.)[;?#]", fully_decoded(value))[0].strip("/\\"))
 
 
 def _hashed(*parts: str) -> str:
@@ -93,7 +104,7 @@ def facts_in(body: bytes, keep: tuple[str, ...]) -> Any:
         document = jsontext.loads(body)
     except Invalid:
         raise ValueError(phrase("The answer is not valid JSON.")) from None
-    if (facts := _kept(document, [name.split(".") for name in keep])) is ABSENT or facts == {}:
+    if (facts := _kept(document, [name.split(".") for name in keep])) is ABSENT or facts in ({}, None):
         raise ValueError(phrase("The answer has none of the fields that are to be kept."))
     if len(jsontext.dumps(facts).encode()) > limits.FACTS_BYTES:
         raise ValueError(phrase("The kept fields are larger than the limit of 64 KiB."))

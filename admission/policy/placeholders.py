@@ -78,6 +78,11 @@ def _text_at(path: str, roots: Mapping[str, Any]) -> str | Failure:
 
 def _climbs(path: str) -> bool:
     """Whether any server could find a . or .. segment in it. Some decode twice, take \\ for /, or drop a `;part`."""
-    while (decoded := unquote(path)) != path:
-        path = decoded
-    return any(re.fullmatch(r"\.\.?", each.strip()) for each in re.split(r"[/\\;?#\x00]", one_spelling(path)))
+    segments = re.split(r"[/\\;?#]", one_spelling(fully_decoded(path).replace("\0", "/")))
+    return any(each.strip() in (".", "..") for each in segments)
+
+
+def fully_decoded(text: str) -> str:
+    while (decoded := unquote(text)) != text:
+        text = decoded
+    return text

@@ -80,6 +80,9 @@ def topics_of(event_type: str, data: Mapping[str, Any]) -> tuple[Topic, ...]:
         return ()
     if event_type == EventType.REPORTED and data["result"] != RunResult.UNKNOWN:
         return ()
+    if event_type == EventType.UNCONFIRMED and data["contested"]:
+        # The contradiction is an event of its own.
+        return ()
     if event_type == EventType.REMINDED:
         return (Topic.UNSETTLED if "about" in data else Topic.REMINDER,)
     return _TOPICS_OF_EVENT.get(event_type, ())
@@ -92,7 +95,8 @@ def concerns(topic: Topic, data: Mapping[str, Any], state: CardState, recipient:
         return False
     if topic is Topic.UNSETTLED:
         # While the server is still checking, it may settle the effect with nobody asked.
-        return (state.unsettled and not state.is_confirming) or state.open_takeover is not None
+        unknown = state.unknown_effect
+        return bool(unknown and (unknown.contested or not state.is_confirming)) or state.open_takeover is not None
     if topic is Topic.EXPIRY:
         # A card has a clock once it has been before people.
         return state.status is Status.EXPIRED and bool(state.clocks)

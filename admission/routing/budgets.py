@@ -69,9 +69,9 @@ def balances(case: Case) -> list[Balance]:
     """Returns how the budgets of an open card stand, by the facts that it was routed with."""
     found = []
     for charge in case.assessment.charges:
-        use = case.facts.pots[pot := pot_of(case, charge)]
+        use = case.context.pots[pot := pot_of(case, charge)]
         if case.state.on_trial:
-            use = PotUse(amounts.total([use.used, case.facts.pots[pot.for_trials].used]))
+            use = PotUse(amounts.total([use.used, case.context.pots[pot.for_trials].used]))
         found.append(Balance(charge, pot, use))
     return found
 
@@ -96,10 +96,14 @@ def with_overruns(case: Case, requirements: Requirements) -> Requirements:
         if budget.over is Over.BLOCK:
             requirements = requirements.model_copy(update={"blocks": (*blocks, why), "remarks": remarks})
         else:
-            settings = budget.settings(case.matrix.defaults)
-            reviewers = RequiredApproval.of(budget.name, budget.note, settings, is_budget=True)
-            requirements = requirements.also_asking(reviewers, settings).model_copy(update={"remarks": (*remarks, why)})
+            asking = asking_reviewers_of(budget, requirements, case)
+            requirements = asking.model_copy(update={"remarks": (*remarks, why)})
     return requirements
+
+
+def asking_reviewers_of(budget: Budget, requirements: Requirements, case: Case) -> Requirements:
+    settings = budget.settings(case.matrix.defaults)
+    return requirements.also_asking(RequiredApproval.of(budget.name, budget.note, settings, is_budget=True), settings)
 
 
 def blocks_without_facts(case: Case) -> list[Reason]:
@@ -138,7 +142,7 @@ def _why_over(balance: Balance, now: datetime) -> Reason:
         params["until"] = format_moment(room_at)
     if failure is None and budget.sum and conditions.reads(budget.sum, "facts"):
         # Agents read this, and its figures would give the facts away.
-        text, params = _("This goes beyond budget %(budget)s."), {}
+        text, params, room_at = _("This goes beyond budget %(budget)s."), {}, None
     return with_fields(reason(OVER_BUDGET, text, budget=budget.name, **params), budget=budget.name, until=room_at)
 
 

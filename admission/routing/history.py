@@ -19,17 +19,17 @@ _OF_ANY_AGENT = (*DONE, HistoryKind.NOT_HAPPENED)
 def look_up(case: Case, *, reopening: bool = False) -> None:
     """Reads the facts for the card as it now is. What this command has saved counts as if it were already stored."""
     if not (reopening or case.state.is_open or case.state.status is Status.TAKEN_OVER):
-        case.facts, case.history, case.waits_on = case.lookup(Needs(people=_people(case, ()))), History(), None
+        case.context, case.history, case.waits_on = case.lookup(Needs(people=_people(case, ()))), History(), None
         return
 
     # An automatic card needs no reviewers, unless routing finds a hold and calls `look_up_reviewers`.
     asks_people = case.assessment.unheld.approvals or case.state.requirements.approvals
     groups, action = _reviewer_groups(case) if asks_people else frozenset(), _action_needs(case)
-    case.facts = facts = case.lookup(
+    case.context = facts = case.lookup(
         Needs(groups=groups, people=_people(case, case.state.votes), action=action, addresses=case.state.addresses)
     )
     if action.standing:
-        case.facts = replace(facts, standing=_standing_in_force(case))
+        case.context = replace(facts, standing=_standing_in_force(case))
     blockers = _blockers(case) if facts.blocks else []
     case.waits_on = blockers[0][1] if blockers else None
     case.history = History(
@@ -44,7 +44,7 @@ def look_up(case: Case, *, reopening: bool = False) -> None:
 
 def look_up_reviewers(case: Case) -> None:
     facts = case.lookup(Needs(groups=_reviewer_groups(case), people=_people(case, case.state.votes)))
-    case.facts = replace(case.facts, members=facts.members, away=facts.away)
+    case.context = replace(case.context, members=facts.members, away=facts.away)
 
 
 def save(case: Case, by: str = "", reason: str = "") -> None:
@@ -87,7 +87,7 @@ def _standing_in_force(case: Case) -> tuple[StandingTerms, ...]:
     if case.action_hash in case.standing_ended:
         return ()
     given = [case.standing_given.model_copy(update={"card": case.id})] if case.standing_given else []
-    return (*case.facts.standing, *given)
+    return (*case.context.standing, *given)
 
 
 def _blockers(case: Case) -> list[tuple[Blocker, int]]:
@@ -95,7 +95,7 @@ def _blockers(case: Case) -> list[tuple[Blocker, int]]:
     own_key = case.conflict_key(case.assessment.held)
     keys = [own_key.model_copy(update={"action": each}) for each in case.action_hashes]
     blockers: dict[Blocker, int] = {}
-    for stored in sorted(case.facts.blocks, key=lambda each: each.id):
+    for stored in sorted(case.context.blocks, key=lambda each: each.id):
         for key in keys:
             if blocker := conflicts.blocker(key, stored.block, stored.card, case.now):
                 blockers.setdefault(blocker, stored.id)

@@ -64,7 +64,7 @@ def eligible_groups(state: CardState) -> set[str]:
 
 
 def groups_of(case: Case, person: str) -> set[str]:
-    return {group for group, members in case.facts.members.items() if person in members}
+    return {group for group, members in case.context.members.items() if person in members}
 
 
 def is_eligible(case: Case, person: str) -> bool:
@@ -107,7 +107,7 @@ def recount(case: Case) -> None:
 
 def possible_voters(case: Case, rule: Progress) -> set[str]:
     """Returns the people whose vote would count for this rule now."""
-    people = {person for group in rule.groups for person in case.facts.members.get(group, ())}
+    people = {person for group in rule.groups for person in case.context.members.get(group, ())}
     return {person for person in people if not rule.requirement.independent or _is_independent(case, person)}
 
 
@@ -160,4 +160,4 @@ def check_away_until(until: datetime, now: datetime) -> None:
 def are_all_away(case: Case, rule: Progress) -> bool:
     """Whether everyone who could still vote for this rule is away. It is false if nobody could ever vote."""
     waited_for = possible_voters(case, rule).difference(rule.voters)
-    return bool(waited_for) and waited_for <= case.facts.away
+    return bool(waited_for) and waited_for <= case.context.away

@@ -80,7 +80,8 @@ def _goes_on_trial(case: Case) -> bool:
 def _would_be(case: Case, act: Act) -> WouldBe:
     """Routes a copy of a card on trial as any other card is routed."""
     state = case.state.model_copy(deep=True)
-    state.requirements = case.assessment.unheld
+    required = case.assessment.unheld
+    state.requirements = lookups.before_nobody(required) if lookups.is_unanswered(state) else required
     copy = replace(case, read_card=lambda: case.card, state=state, events=[], unsaved_history=[])
     _update_requirements(copy)
     statuses.update(copy, act)
@@ -95,7 +96,7 @@ def _update_requirements(case: Case) -> None:
     asked = state.requirements.approvals
     unknown_effects.record_declared(case)
     if lookups.is_unanswered(state):
-        state.requirements = lookups.before_nobody(state.requirements)
+        state.requirements = lookups.before_nobody(state.requirements).combined_with(earlier)
         return
     present_holds = holds.holds(case)
     if any(each.code == "spot_check" for each in present_holds) and HistoryKind.DRAWN not in case.history.earlier:

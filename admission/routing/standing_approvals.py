@@ -97,7 +97,7 @@ def give(case: Case, person: str, decision: Decision, standing_id: str) -> None:
         uses=asked["uses"],
         valid_for=decision.valid_for,
     )
-    case.facts = replace(case.facts, standing=(*case.facts.standing, case.standing_given))
+    case.context = replace(case.context, standing=(*case.context.standing, case.standing_given))
     case.state.void_votes()
     _cast(case, case.standing_given)
 
@@ -107,7 +107,7 @@ def try_to_cover(case: Case) -> bool:
     state = case.state
     if state.votes or state.requests or state.takeover or state.editors or case.pause:
         return False
-    for each in case.facts.standing:
+    for each in case.context.standing:
         if each.given_at <= state.started_at and _covers(case, each):
             _cast(case, each)
             state.covered = True
@@ -122,7 +122,7 @@ def recheck(case: Case) -> None:
 
 
 def _cited(case: Case) -> StandingTerms | None:
-    return next((each for each in case.facts.standing if each.id == case.state.standing), None)
+    return next((each for each in case.context.standing if each.id == case.state.standing), None)
 
 
 def citation(case: Case) -> Iterator[Reason]:

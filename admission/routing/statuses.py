@@ -34,15 +34,18 @@ def update(case: Case, act: Act, *, lifted: bool = False) -> None:
     outside += hour_blocks
     if state.lookups:
         outside += [*lookups.blocks(case, lifted=lifted), *(() if lifted else budgets.blocks_without_facts(case))]
-    unready = () if lifted else evidence.faults(case.card, state.requirements.terms, case.now)
+    # Until the facts are in, nobody knows which rules say how old the evidence may be.
+    is_unjudged = lifted or lookups.is_unanswered(state)
+    unready = () if is_unjudged else evidence.faults(case.card, state.requirements.terms, case.now)
     # Stored until the next revision, or a card dated ahead would become ready by waiting.
     state.gaps = distinct_reasons([*state.gaps, *unready])
     lacking = list(_lacking(state))
     conflicting = list(conflicts.reasons(case))
+    lookups.note_other_cards(case)
+    if not (outside or lacking or conflicting):
+        outside += lookups.wait_for_newer_facts(case)
     if outside or conflicting:
         state.void_votes()
-    if conflicting:
-        lookups.note_held_back(case)
     status = _status(case, outside=bool(outside), lacking=bool(lacking), conflicting=bool(conflicting))
     deadlines.update(case, status)
     changes = (case.assessment.changes_at, case.agent.trial_until if lifted else None)

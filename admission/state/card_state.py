@@ -65,6 +65,17 @@ class LookupState(BaseModel):
     """How many readings have failed since."""
     failure: str | None = None
     failing_since: datetime | None = None
+    read_after: str | None = ""
+    """The card that had last been admitted at its address by then, if any. It is None if one may have been running."""
+
+
+class Confirming(BaseModel):
+    """The server is reading an action's lookups again."""
+
+    since: datetime
+    next_at: datetime
+    until: datetime
+    was_false: bool = False
 
 
 class Judgement(BaseModel, frozen=True):
@@ -262,14 +273,11 @@ class CardState(BaseModel, validate_by_name=True, serialize_by_alias=True):
     lookups: dict[str, LookupState] = Field(default_factory=dict)
     facts_digest: str | None = None
     """The latest digest that a change of the facts gave it."""
-    confirmation: Confirmation | None = None
-    confirm_from: datetime | None = None
-    confirm_at: datetime | None = None
-    confirm_until: datetime | None = None
-    seen_unchanged: bool = False
-    """`confirm` has been false at least once."""
+    confirming: Confirming | None = None
+    confirmed_as: Confirmation | None = None
+    """How the server last ended its confirming."""
     seen_by_person: bool = False
-    """A person has observed what became of it, while the server was still confirming."""
+    """The last person to observe it found that it happened. It is kept only on a card with lookups."""
 
     @classmethod
     def unrouted(cls, digest: str, requirements: Requirements, now: datetime) -> Self:
@@ -330,7 +338,11 @@ class CardState(BaseModel, validate_by_name=True, serialize_by_alias=True):
 
     @property
     def is_confirming(self) -> bool:
-        return self.confirmation is Confirmation.PENDING
+        return self.confirming is not None
+
+    @property
+    def confirmation(self) -> Confirmation | None:
+        return Confirmation.PENDING if self.confirming else self.confirmed_as
 
     def has_reason(self, *codes: str) -> bool:
         return any(each.code in codes for each in self.reasons)

@@ -32,8 +32,8 @@ class Case:
     agent: Agent
     matrix: Matrix
     lookup: Lookup
-    facts: Facts
-    """The lookup's latest answer."""
+    context: Facts
+    """What the database last said: the time, the people and other cards."""
     hash_key: bytes = field(default=b"", repr=False)
     person: str | None = None
     """Who acts or looks at the card, if a person does."""
@@ -43,7 +43,7 @@ class Case:
     is_first_judgement: bool = False
     """Its sources have answered or failed in this command, so that it could be judged for the first time."""
     history: History = field(default_factory=History)
-    """What `facts` mean for this card."""
+    """What `context` means for this card."""
     spent: dict[str, Decimal] = field(default_factory=dict)
     """What was used of each budget at the last `routed` event. By the command's end, the card may have been erased."""
     waits_on: int | None = None
@@ -67,7 +67,7 @@ class Case:
 
     @property
     def now(self) -> datetime:
-        return self.facts.now
+        return self.context.now
 
     @cached_property
     def action_hash(self) -> str:
@@ -109,7 +109,7 @@ class Case:
 
     @property
     def pause(self) -> Pause | None:
-        return next((each for each in self.facts.pauses if each.covers(self.agent.name, self.card.environment)), None)
+        return next((each for each in self.context.pauses if each.covers(self.agent.name, self.card.environment)), None)
 
     @property
     def needs_acknowledgement(self) -> bool:

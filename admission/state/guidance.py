@@ -46,9 +46,18 @@ def message(state: CardState, kind: str = Kind.APPROVAL) -> str:
     if state.status is Status.ADMITTED:
         return _after_admission(state) + erased
     reasons = [_with_full_stop(each.message) for each in state.reasons[:_MOST_REASONS]]
-    return " ".join([_OPENINGS[state.status], *reasons, _advice(state, kind)]) + erased
+    opening = _WAITS_FOR_FACTS if _waits_for_facts(state) else _OPENINGS[state.status]
+    return " ".join([opening, *reasons, _advice(state, kind)]) + erased
 
 
+def _waits_for_facts(state: CardState) -> bool:
+    """Whether it is blocked only until its sources answer, or until another card has ended and they can be read."""
+    if not state.lookups or state.status is not Status.BLOCKED or next_step(state) is not Next.WAIT:
+        return False
+    return not (state.hour_blocks or state.has_reason("paused", BlockKind.EFFECT_UNKNOWN, BlockKind.TAKEN_OVER))
+
+
+_WAITS_FOR_FACTS = "Not allowed yet: Secondkey must first check the facts."
 _OPENINGS = {
     Status.REQUIRES_APPROVAL: "Not allowed yet: a person must decide.",
     Status.NEEDS_EVIDENCE: "Not allowed yet: the card needs more from you.",

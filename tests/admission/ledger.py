@@ -94,6 +94,8 @@ class Entry:
     """The standing approval that the card last said it relies on."""
     draw: float = 1
     seen_drawn: bool = False
+    left: int | None = None
+    """The fact `left` that the card shows, if it has looked one up."""
 
     @property
     def action(self):
@@ -122,11 +124,12 @@ class Entry:
         return None if n is None or isinstance(n, str) else Fraction(n)
 
     def meets(self, condition):
-        """Reads a condition such as `args.n < 50`. It gives None if that fails."""
-        if condition is None or self.number is None:
-            return condition is None or None
-        _n, operator, bound = condition.split()
-        return self.number < int(bound) if operator == "<" else self.number > int(bound)
+        """Reads a condition such as `args.n < 50` or `facts.thing.left < 50`. It gives None if that fails."""
+        if condition is None:
+            return True
+        name, operator, bound = condition.split()
+        value = self.number if name == "args.n" else self.left
+        return None if value is None else value < int(bound) if operator == "<" else value > int(bound)
 
     def amount_in(self, budget):
         """What `sum: args.n` gives, or None if it cannot be read."""
@@ -143,6 +146,8 @@ class Entry:
 
 
 class Ledger:
+    new_entry = Entry
+
     def __init__(self, policy, members):
         self.now = 0
         self.policy = policy
@@ -182,7 +187,7 @@ class Ledger:
         entry.seen_drawn = True
 
     def submitted(self, agent, owner, body, digest):
-        self.entries.append(entry := Entry(agent, owner, started=self.now))
+        self.entries.append(entry := self.new_entry(agent, owner, started=self.now))
         self.revised(entry, body, digest, restarts=False)
         return entry
 

@@ -20,11 +20,28 @@ rules:
 
 def orders(**changes):
     """A world under this policy, in which order 7 has a total of 120. `changes` replace whole sections."""
-    policy = yamltext.loads(POLICY, is_data).value | changes
-    world = World(*policy.pop("rules"), **policy)
+    world = World()
+    apply_policy(world, **changes)
     world.source["/orders/7"] = {"total": 120, "refunded": 0, "customer": {"name": "Ann Example", "card": "4242"}}
     return world
 
 
+def apply_policy(world, **changes):
+    policy = yamltext.loads(POLICY, is_data).value | changes
+    world.apply(*policy.pop("rules"), **policy)
+
+
+def tools(**changes):
+    """The policy's catalogue, with other keys in its one entry."""
+    return {"orders.refund": yamltext.loads(POLICY, is_data).value["tools"]["orders.refund"] | changes}
+
+
 def refund(world, amount, order=7, **fields):
     return world.submit("orders.refund", {"order": order, "amount": amount}, **fields)
+
+
+def keep_reading(card, seconds):
+    """Lets time pass, with a worker that reads the card's sources whenever that is due."""
+    for _ in range(seconds):
+        card.look_up().world.wait(1)
+    return card.look_up()

@@ -169,6 +169,9 @@ class AnyOrder:
             self.tally[f"{entry.ground} at submission"] += 1
         assert bool(ticket.answer and ticket.answer.allowed) == bool(ticket.state.admission)
         assert ticket.state.status != "approved" or self.ledger.is_covered(entry), "approved without a person"
+        self._help_along(progress)
+
+    def _help_along(self, progress):
         if progress == "standing":
             self.give_standing(0, "ada", 10 * MINUTE, self.random.choice([2, 3, 9]))
         if progress == "edited":
@@ -226,7 +229,11 @@ class AnyOrder:
             try:
                 is_new = self._judged_preflight(ticket, entry, request)
             except Refusal as refusal:
-                if refusal.code == "approval_evidence_mismatch":
+                if (
+                    refusal.code == "approval_evidence_mismatch"
+                    and "evidence_versions" in tampering
+                    and (request["digest"] == ticket.state.digest)
+                ):
                     self.ledger.evidence_changed(entry)
                 raise
             if is_new:

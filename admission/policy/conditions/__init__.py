@@ -4,7 +4,7 @@ The CEL library parses and type-checks them (`syntax`). Secondkey evaluates the 
 plain CEL calls values of different types unequal, truncates division, rounds fractions and puts no limit on work.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import lru_cache
@@ -109,6 +109,11 @@ class Call:
         self._variables: dict[str, Any] = {"args": args, "tool": tool, "agent": agent, "environment": environment}
         self._variables |= {"facts": dict(facts or {}), "before": before or {}}
         self._step_limit = StepLimit()
+
+    def expect_facts(self, lookups: Iterable[str]) -> None:
+        """Makes an expression fail that so much as asks whether one of these has answered, if it has not."""
+        for name in lookups:
+            self._variables["facts"].setdefault(name, NoFacts(name))
 
     def is_true(self, source: str, targets: tuple[str, ...] | Failure | None = None) -> bool | Failure:
         """Evaluates a condition. A rule's gets `targets`, or why they are unknown. A catalogue entry's does not."""

@@ -47,10 +47,24 @@ class Evaluation:
             raise _missing(node)
         if isinstance(value := self._variables[node.detail], NoValue):
             raise value.with_traceback(None)
+        if node.detail == "facts":
+            self._require_facts(*value)
         return value
 
+    def _owner(self, node: Node, key: Any) -> Any:
+        """Evaluates what has the member `key`. The facts of one lookup can be read while another has none."""
+        if node.operator == "variable" and node.detail == "facts" and "facts" in self._variables:
+            self._require_facts(key)
+            return self._variables["facts"]
+        return self.value(node)
+
+    def _require_facts(self, *lookups: Any) -> None:
+        for name in lookups:
+            if isinstance(name, str) and isinstance(lack := self._variables["facts"].get(name), NoFacts):
+                raise lack.with_traceback(None)
+
     def _field(self, node: Node) -> Any:
-        require(0, owner := self.value(node.operands[0]), MAP)
+        require(0, owner := self._owner(node.operands[0], node.detail), MAP)
         if node.operator == "has":
             return node.detail in owner
         if node.detail not in owner:
@@ -58,7 +72,9 @@ class Evaluation:
         return owner[node.detail]
 
     def _index(self, node: Node) -> Any:
-        owner, key = self._operands(node)
+        of, at = node.operands
+        owner = self._owner(of, at.detail) if at.operator == "literal" else self.value(of)
+        key = self.value(at)
         if require(0, owner, LIST, MAP) == LIST:
             require(1, key, NUMBER)
             position = arithmetic.exact(key, self._step_limit)
@@ -66,7 +82,7 @@ class Evaluation:
                 return owner[int(position)]
         elif Comparer(self._step_limit, agent_sets_both_types=False).contains(key, owner):
             return owner[_hashable(key)]
-        elif owner is self._variables.get("facts") and node.operands[1].operator == "literal":
+        elif owner is self._variables.get("facts") and at.operator == "literal":
             raise NoFacts(str(key))
         raise _missing(node)
 
@@ -85,7 +101,8 @@ class Evaluation:
                 if self.truth(operand) is settling:
                     return settling
             except NoValue as error:
-                failure = failure or error
+                # The facts may yet decide the answer, so their lack is the failure to report.
+                failure = error if failure is None or isinstance(error, NoFacts) else failure
         if failure:
             raise failure
         return not settling
