@@ -67,7 +67,7 @@ class Transition:
 
 
 def _what_is_read(state: CardState) -> object:
-    return {name: each.identity for name, each in state.lookups.items()}, state.confirm_from
+    return {name: each.identity for name, each in state.lookups.items()}, state.confirming and state.confirming.since
 
 
 @contextmanager

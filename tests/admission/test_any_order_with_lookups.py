@@ -89,7 +89,8 @@ class WithLookups(AnyOrder):
     @step(10, LOOKUP_STEPS, card=CARDS, times=[1, 1, 3])
     def read_at_once(self, card, times):
         for attempt in range(times):
-            self.pass_time(31 if attempt else 0)
+            if attempt:
+                self.pass_time(31)
             if self.begin_reading(card):
                 self.deliver(-1)
 

@@ -184,8 +184,8 @@ class CardPage:
 
     def _next_reading(self) -> list[tuple[datetime, str]]:
         state = self._case.state
-        if state.is_confirming and state.confirm_until:
-            return [(state.confirm_until, _("Secondkey stops looking for the change."))]
+        if state.confirming:
+            return [(state.confirming.until, _("Secondkey stops looking for the change."))]
         due_at = lookups.due_at(self._case)
         return [(due_at, _("Secondkey looks the facts up again."))] if due_at and due_at > self._case.now else []
 

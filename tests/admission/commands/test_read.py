@@ -123,9 +123,8 @@ def test_a_block_for_lack_of_facts_lasts_until_the_source_is_back(when):
 @pytest.mark.parametrize("keys", [{"sum": "facts.order.total"}, {"by": "facts.order.customer.name"}])
 def test_a_budget_that_lacks_facts_lets_nothing_run_unasked(keys, over, meanwhile):
     budget = {"name": "all", "max": 200, "per": "1d"} | keys | ({"over": over} if over else {})
-    card = without_its_source(
-        orders(rules=[AUTO | {"within": "all", "effects": "irreversible_write"}], budgets=[budget])
-    )
+    rule = AUTO | {"within": ["all", "count"], "effects": "irreversible_write"}
+    card = without_its_source(orders(rules=[rule], budgets=[budget, {"name": "count", "max": 9, "per": "1d"}]))
     assert (card.status, card.next) == (meanwhile, "wait")
     assert keep_reading(card, 1).codes == {"auto_candidate"}
 
