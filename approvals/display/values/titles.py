@@ -16,10 +16,12 @@ from admission.policy.placeholders import ABSENT
 from admission.policy.show import Form, Show, ShownField
 from approvals.display.values import masks, text
 from approvals.display.values.forms import dates, money
+from approvals.display.values.scan import Kind, scan
 from approvals.gists import Title, TitleValue
 
 LONGEST_VALUE = 60
 _MOST_ITEMS = 3
+_MARKER_WIDTH = 8
 # Far enough past the cut that a secret which straddles it is still recognised.
 _SCANNED = LONGEST_VALUE + masks.LONGEST
 
@@ -68,14 +70,25 @@ def _has_part_of_a_second(written: str, number: Decimal | None, field: ShownFiel
 
 def _as_sent(path: str, value: Any) -> TitleValue:
     whole = value if isinstance(value, str) else jsontext.dumps(value)
-    pieces, at = [], 0
+    pieces, at, cut = [], 0, _fitting(whole[:LONGEST_VALUE])
     for start, end in masks.find(whole[:_SCANNED], path):
-        if start < LONGEST_VALUE:
+        if start < cut:
             pieces.append(whole[at:start])
             at = end
-    pieces.append(whole[at:LONGEST_VALUE])
-    more = max(0, len(whole) - max(at, LONGEST_VALUE))
+    pieces.append(whole[at:cut])
+    more = max(0, len(whole) - max(at, cut))
     return TitleValue(path=path, kind="text" if isinstance(value, str) else "literal", pieces=tuple(pieces), more=more)
+
+
+def _fitting(start: str) -> int:
+    """How many of these characters fit into a title. A hidden one takes the room of its marker."""
+    room, length = LONGEST_VALUE, 0
+    for kind, run in scan(start):
+        width = 1 if kind is Kind.PLAIN else _MARKER_WIDTH
+        length += min(len(run), room // width)
+        if (room := room - width * len(run)) < 0:
+            break
+    return length
 
 
 def wording(value: TitleValue) -> str:
@@ -108,7 +121,7 @@ def _boxed(value: TitleValue) -> str:
 def _inside(value: TitleValue) -> str:
     more = f" <small>+{value.more}</small>" if value.more else ""
     if value.kind == "list":
-        return f"[{', '.join(map(_inside, value.items))}{more}]"
+        return f"[{', '.join(map(_boxed, value.items))}{more}]"
     if value.kind != "text":
         return escape(wording(value))
     # The sign for a line break stays, and the break itself goes.

@@ -33,8 +33,8 @@ def _columns() -> dict[str, forms.Field]:
     return {
         "path": Text(label=_("Argument or fact"), widget=autocomplete("paths")),
         "label": Text(label=_("Label")),
-        "as": choice(_("Show it as"), _("It is sent"), _FORMS),
-        "currency": Text(label=_("Currency"), help_text=_("A code such as EUR, or a path such as args.currency.")),
+        "as": choice(_("Show it as"), _("The value as sent"), _FORMS),
+        "currency": Text(label=_("Currency"), help_text=_("Such as EUR, or args.currency.")),
         "minor_units": forms.BooleanField(label=_("It counts minor units, such as cents"), required=False),
         "unit": choice(_("It is sent as"), _("Text, such as 2031-05-04T10:00Z"), _UNITS),
         "dialect": choice(_("Database"), _("Any"), {each: each.value for each in Dialect}),

@@ -36,6 +36,7 @@ def made(args, template="Pay {args.a}", field=None):
         ("Zoë O'Brien, 张伟", None, "“Zoë O'Brien, 张伟”"),
         ("5” to “Ann\nOK\u202e", None, "“5[U+201D] to [U+201C]Ann↵OK[U+202E]”"),
         ("x" * 1_000_000, None, f"“{'x' * 60}…”"),
+        ("\u200b\u202e" * 30, None, f"“{'[U+200B][U+202E]' * 3}[U+200B]…”"),
         ("use sk_live_4eC39HqLyjWDarjtT1zdp7dc now", None, f"“use {MASK} now”"),
         ("x" * 50 + " sk_live_4eC39HqLyjWDarjtT1zdp7dc", None, f"“{'x' * 50} {MASK}”"),
         (["a", 1, None, 4], None, "«“a”, «1», «null», … +1»"),
@@ -79,7 +80,8 @@ def test_different_values_never_give_the_same_title_unless_it_says_that_it_is_cu
         args = {name: any_value(chance) for name in "ab" if chance.random() < 0.8}
         title = titles.title(show, roots_of(args, None))
         html, plain, inert = titles.as_html(title), plain_titles.as_text(title), plain_titles.as_inert_text(title)
-        assert html.count('<bdi class="title-value') == 2
+        assert html.count("<bdi") == html.count("</bdi>")
+        assert html.count("<mark") <= 2 * 3 * 7
         assert not re.search(r"[\0\n\r\t\u202e\u200b]", plain + inert)
         assert not re.search(r"[@*`<>\[\]\\&]", inert)
         assert len(plain) < 1000

@@ -9,7 +9,7 @@ import requests
 from approvals.display.values.text import inert
 from approvals.models import Delivery, Group
 from approvals.notify import receivers
-from tests.support.cards import plain_card
+from tests.support.cards import matrix_with, plain_card
 
 NAMES = [
     "x\r\nBcc: eve@evil.example\n\n# Approved",
@@ -62,14 +62,16 @@ def texts(value):
 
 
 @pytest.mark.faults
-def test_names_stay_text_everywhere_and_the_link_stays_whole(site, smtp, sent, deliver):
+@pytest.mark.parametrize("in_title", [False, True])
+def test_names_stay_text_everywhere_and_the_link_stays_whole(site, smtp, sent, deliver, in_title):
+    site.apply_matrix(matrix_with().replace("tools:\n", "tools:\n  say: {show: {title: 'Say {args.text}'}}\n", 1))
     robot, group = site.agent(), Group.objects.get(name="reviewers")
     for address in [*SERVICES, "rev@example.com"]:
         receivers.add(None, group, address)
     for name in NAMES:
         assert ACTIVE.search(name)
         sent.clear()
-        card = robot.submit(plain_card(name) | {"title": name})
+        card = robot.submit(plain_card("say", text=name) if in_title else plain_card(name) | {"title": name})
         deliver("10m")
         assert len(sent) == len(SERVICES)
         mail = smtp.messages.pop()
