@@ -6,11 +6,12 @@ from uuid import UUID
 
 from django.db.models import QuerySet
 
-from admission.card.lifecycle import Verdict
+from admission.card.lifecycle import Status, Verdict
 from approvals.cards import queries
 from approvals.models import ActionBlock, ActionHistory, Card, Decision, User
 
 LOOK_BACK = 50
+_MOST_APPROVED_BYTES = 1_000_000
 _SHOWN_VERDICTS = (
     Verdict.APPROVE,
     Verdict.REJECT,
@@ -57,6 +58,16 @@ def blocked_by(card_ids: list[UUID], viewer: User) -> dict[UUID, list[Card]]:
     for card in _visible(viewer).filter(waits_on__in=card_of_block):
         blocked[card_of_block[card.waits_on or 0]].append(card)
     return blocked
+
+
+def approved_and_not_run(card: Card) -> tuple[list[Card], bool]:
+    """Lists the latest other cards that people approved and that may still run, whoever may see them.
+
+    Also returns whether there are more.
+    """
+    # A card with a decision has no inbox key, which lets the index pass over the undecided ones.
+    approved = Card.objects.filter(needs_attention=True, inbox_key="", status=Status.APPROVED).exclude(id=card.id)
+    return queries.first_that_fit(approved.order_by("-created_at"), LOOK_BACK, _MOST_APPROVED_BYTES)
 
 
 def _visible(viewer: User) -> QuerySet[Card]:

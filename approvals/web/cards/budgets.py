@@ -1,15 +1,20 @@
 """What a card's page shows of the budgets that count the card."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
 from django.utils.safestring import SafeString
+from django.utils.translation import gettext as _
 
+from admission.base import amounts
 from admission.base.reasons import Reason
 from admission.permissions import Permissions
+from admission.policy.assessment import assess, call_of
 from admission.policy.conditions import Failure
-from admission.routing.budgets import OVER_BUDGET, Balance
-from approvals.cards import spending
+from admission.routing.budgets import OVER_BUDGET, Balance, pot_of
+from admission.state.lookup import Pot
+from approvals.cards import related, spending
 from approvals.display.wording import pots, rules
 from approvals.models import Card, Spend, User
 from approvals.web.budgets.uses import ShownUses, shown_to
@@ -23,6 +28,8 @@ class Standing:
 
     balance: Balance
     uses: ShownUses | None = None
+    promised: str = ""
+    """Says what the approved cards that have not yet run would use of the same pot."""
 
     @property
     def words(self) -> str:
@@ -73,8 +80,22 @@ class CardBudgets:
                 found.append(Standing(balance))
                 continue
             uses = spending.uses(balance.pot, balance.budget.window_start(case.now), _MOST_USES)
-            found.append(Standing(balance, shown_to(self._viewer, uses, balance.budget, case.matrix)))
+            shown = shown_to(self._viewer, uses, balance.budget, case.matrix)
+            found.append(Standing(balance, shown, self._promised.get(balance.pot, "")))
         return sorted(found, key=lambda each: not each.balance.is_over)
+
+    @cached_property
+    def _promised(self) -> dict[Pot, str]:
+        case, charged = self._may.case, defaultdict(list)
+        cards, has_more = related.approved_and_not_run(self._card)
+        for card in cards:
+            call = call_of(card.body, card.agent.name, card.facts)
+            for charge in assess(card.body, card.agent.facts, case.matrix, case.now, call=call).charges:
+                charged[pot_of(case, charge)].append(charge.spent)
+        text = _("Approved cards that have not yet run would use %s more.")
+        if has_more:
+            text = _("Approved cards that have not yet run would use at least %s more.")
+        return {pot: text % rules.amount(amounts.total(each)) for pot, each in charged.items() if any(each)}
 
     @cached_property
     def overruns(self) -> list[Overrun]:

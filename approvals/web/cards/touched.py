@@ -46,7 +46,7 @@ class Touched:
     may_be_more: bool
 
 
-def touched(card: Card, case: Case, viewer: User) -> list[Touched]:
+def of_card(card: Card, case: Case, viewer: User) -> list[Touched]:
     found: dict[frozenset[Toucher], Touched] = {}
     for lookup, keys in _subjects(card, case):
         others, may_be_more = touches.others_since(card, keys, case.now - _LATELY)
@@ -59,6 +59,14 @@ def touched(card: Card, case: Case, viewer: User) -> list[Touched]:
             tools = [_of_tool(each, case, viewer) for each in groups[:_MOST_TOOLS]]
             found[frozenset(others)] = Touched(lookup, tools, len(groups) - len(tools), may_be_more)
     return list(found.values())
+
+
+def repeats_today(found: list[Touched], card: Card) -> tuple[str, Tally] | None:
+    """Picks what the first screen must say: that this very tool, which is risky, has touched the same today."""
+    if not card.is_open or card.state.requirements.mild:
+        return None
+    own = ((subject.lookup, each.tallies[0]) for subject in found for each in subject.tools if each.tool == card.tool)
+    return next((pair for pair in own if pair[1].is_today), None)
 
 
 def _subjects(card: Card, case: Case) -> Iterator[tuple[str, set[int]]]:

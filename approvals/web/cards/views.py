@@ -25,7 +25,7 @@ from approvals.display.wording import rules
 from approvals.models import Card, User
 from approvals.web.access import form_page, status_of
 from approvals.web.accounts import session, signed_in
-from approvals.web.cards import shown_at
+from approvals.web.cards import shown_at, touched
 from approvals.web.cards.budgets import CardBudgets
 from approvals.web.cards.decision_bar import DecisionBar
 from approvals.web.cards.decision_forms import (
@@ -43,7 +43,6 @@ from approvals.web.cards.page import CardPage
 from approvals.web.cards.questions.section import QuestionSection
 from approvals.web.cards.related import RelatedCards
 from approvals.web.cards.revisions import Revisions
-from approvals.web.cards.touched import touched
 from approvals.web.forms import whole_number
 from approvals.web.inbox.queue import Queue
 
@@ -144,7 +143,8 @@ def _show(
     context: dict[str, object] = {"card": card, "body": case.card, "state": case.state, "bar": bar}
     context["page"] = CardPage(card, may)
     context["facts"] = CardFacts(card, case, user)
-    context["touched"] = touched(card, case, user)
+    context["touched"] = others = touched.of_card(card, case, user)
+    context["repeats"] = touched.repeats_today(others, card)
     if case.card.question:
         context["question"] = sent.question.on(card) if isinstance(sent, Answer) else QuestionSection(card)
     context["budgets"] = CardBudgets(card, may, user)

@@ -1,15 +1,17 @@
 """What the card's page and its record say of lookups and of `confirm`."""
 
 import pytest
+import yaml
 
 from tests.approvals.web.reading import Page, open_card, visit
-from tests.approvals.web.refunding import NOT_MORE_THAN_PAID, ORDER, REFUND, read_again, refund, refund_matrix
+from tests.approvals.web.refunding import read_again, refund_matrix
+from tests.support.looking_up import LOOKUP, NOT_MORE_THAN_PAID, refund
 
 
 @pytest.fixture(autouse=True)
-def _shop(site, shop_service):
-    shop_service.connect(site)
+def robot(site, orders):
     site.apply_matrix(refund_matrix(NOT_MORE_THAN_PAID))
+    return orders.agent
 
 
 @pytest.fixture
@@ -51,7 +53,7 @@ def test_a_source_that_fails_is_first_waited_for_and_then_named_with_its_cause(s
     assert "Looking up" in page["standing"]
     assert "Nobody is asked until it has answered" in page["facts"]
     for _ in range(2):
-        read_again(card, clock, "5s")
+        read_again(clock, "5s")
     page = open_card(root, card)
     assert "Failed The answer is not valid JSON. Secondkey keeps trying." in page["facts"]
     assert "Facts are missing. The lookup order failed. The answer is not valid JSON." in page
@@ -64,8 +66,8 @@ def test_a_value_that_cannot_fill_the_address_is_explained(root, robot):
 
 
 def test_a_masked_value_does_not_show_in_the_path(site, root, robot):
-    lookup = ORDER | {"path": "/orders/7?token={args.password}"}
-    site.apply_matrix(refund_matrix(**{"orders.refund": REFUND | {"lookups": {"order": lookup}}}))
+    lookup = LOOKUP | {"path": "/orders/7?token={args.password}"}
+    site.apply_matrix(refund_matrix(lookups={"order": lookup}))
     body = refund(50)
     body["action"]["args"]["password"] = "hunter2-hunter2"
     assert "/orders/7?token={args.password}" in open_card(root, robot.submit(body))["facts"]
@@ -74,7 +76,7 @@ def test_a_masked_value_does_not_show_in_the_path(site, root, robot):
 def test_facts_that_cannot_be_refreshed_stay_but_are_not_green(ada, robot, shop_service, clock):
     card = robot.submit(refund(50))
     shop_service.mode = "failing"
-    read_again(card, clock, "11m")
+    read_again(clock, "11m")
     page = open_card(ada, card)
     assert "Could not be refreshed" in page["facts"]
     assert "Ann Example" in page["facts"]
@@ -86,10 +88,10 @@ def test_each_person_is_shown_what_changed_since_they_last_looked(site, ada, lin
     card = robot.submit(refund(50))
     ada.decide(card["id"], "approve", acknowledged=True)
     shop_service.refund(7, 10)
-    read_again(card, clock, "11m")
+    read_again(clock, "11m")
     left_open = open_card(lin, card)
     shop_service.refund(7, 20)
-    read_again(card, clock, "11m")
+    read_again(clock, "11m")
 
     assert "This page shows old facts" in left_open.live_update()
     refused = left_open.decide("approve", acknowledged="on")
@@ -143,7 +145,7 @@ def test_a_success_that_the_source_does_not_show_is_contradicted(ada, robot, clo
     page = open_card(ada, card)
     assert "Being confirmed" in page["stages"]
     assert green(page, "aftermath") == []
-    read_again(card, clock, "61s")
+    read_again(clock, "61s")
     page = open_card(ada, card)
     assert "Secondkey did not find the change at the source" in page["standing"]
     assert "Observed Contradicted by Secondkey" in page["stages"]
@@ -152,16 +154,17 @@ def test_a_success_that_the_source_does_not_show_is_contradicted(ada, robot, clo
 
 def test_an_edit_of_the_address_is_looked_up_first(ada, robot, shop_service, clock):
     shop_service.add_order(8, 70)
-    card = robot.submit(refund(50))
+    card = robot.submit(refund(50, editable=True))
     path = f"/cards/{card['id']}/edit"
     form = visit(ada, path).root.part("card")
-    order, amount = (each.attributes["name"] for each in form if each.attributes.get("name", "").startswith("argument-"))
+    names = (each.attributes.get("name", "") for each in form)
+    order, amount = (name for name in names if name.startswith("argument-"))
     typed = form.hidden_fields | {order: "8", amount: "50"}
     preview = Page(ada, ada.http.post(path, data=typed | {"step": "preview"}))
     assert "must be looked up first" in preview["route"]
     assert "Send the edit to be looked up" in preview["confirm"]
     ada.http.post(path, data=typed | {"step": "confirm", "acknowledged": "on"})
-    read_again(card, clock, "1s")
+    read_again(clock, "1s")
     assert "/orders/8" in open_card(ada, card)["facts"]
     assert robot.read(card["id"])["status"] == "requires_approval"
 
@@ -170,3 +173,13 @@ def test_a_card_that_waits_for_nobody_does_not_say_who_may_decide(site, robot):
     outsider = site.person("kim", groups=(), admin=True)
     assert "Only members" in open_card(outsider, robot.submit(refund(50)))
     assert "Only members" not in open_card(outsider, robot.submit(refund(480)))
+
+
+def test_a_budget_says_what_approved_cards_have_yet_to_use(site, ada, robot):
+    budget = {"name": "refunds", "tools": ["orders.refund"], "sum": "args.amount", "by": "args.order", "max": 100}
+    site.apply_matrix(refund_matrix(lookups=None, confirm=None) + yaml.safe_dump({"budgets": [budget | {"per": "1d"}]}))
+    card = robot.submit(refund(10))
+    assert "not yet run" not in open_card(ada, card)["budgets"]
+    for body in (refund(30), refund(40.5), refund(7, order=8)):
+        ada.decide(robot.submit(body)["id"], "approve", acknowledged=True)
+    assert "not yet run would use 70.5 more" in open_card(ada, card)["budgets"]

@@ -5,12 +5,14 @@ from decimal import Decimal
 
 import pytest
 import time_machine
+import yaml
 
 from approvals.cards import erasure, touches
 from approvals.models import Touch
 from tests.approvals.cards.test_age import steps_of
 from tests.approvals.web.reading import open_card
-from tests.approvals.web.refunding import refund, refund_matrix
+from tests.approvals.web.refunding import SHOW
+from tests.support.cards import matrix_with
 
 AMOUNT = {"as": "money", "currency": "args.currency", "minor_units": True}
 TOOLS = {
@@ -24,7 +26,8 @@ TOOLS = {
 def noon(site):
     mild = {"name": "mild", "route": "auto", "tools": [*TOOLS]}
     asked = {"name": "asked", "route": "approval", "reviewers": "on-call", "tools": ["ask"]}
-    site.apply_matrix(refund_matrix(mild, asked, ask={"effect": "reversible_write"}, **TOOLS))
+    tools = TOOLS | {"ask": {"effect": "reversible_write"}}
+    site.apply_matrix(yaml.safe_dump(yaml.safe_load(matrix_with(mild, asked)) | {"tools": tools}))
     with time_machine.travel((datetime.now(UTC) + timedelta(days=1)).replace(hour=12)) as traveller:
         yield traveller
 
@@ -87,18 +90,14 @@ def test_there_is_no_sum_of_amounts_that_do_not_add_up(ada, robot, odd):
     assert lines(open_card(ada, asking(robot))) == ["2 × credit today"]
 
 
-def test_cards_without_targets_meet_at_their_lookup_address(site, ada, robot, shop_service):
-    shop_service.connect(site)
-    for amount in (45, 0.5):
-        card = robot.submit(refund(amount))
-        ada.decide(card["id"], "approve", acknowledged=True)
-        robot.preflight(card["id"])
-        shop_service.refund(7, amount)
-        robot.report(card["id"])
-    page = open_card(ada, robot.submit(refund(5)))
-    assert "Also on this order" in page
+def test_cards_without_targets_meet_at_their_lookup_address(orders):
+    orders.use(show=SHOW)
+    orders.paid(45)
+    card = orders.paid(0.5)
+    page = open_card(orders.ada, orders.refund(5))
+    assert "2 × orders.refund on this order today 45.50 EUR in all" in page["touched-today"]
     assert lines(page) == ["2 × orders.refund today 45.50 EUR in all"]
-    assert lines(open_card(ada, card)) == ["1 × orders.refund today 45.00 EUR in all"]
+    assert lines(open_card(orders.ada, card)) == ["1 × orders.refund today 45.00 EUR in all"]
 
 
 def test_a_read_stores_nothing_and_an_erasure_leaves_nothing(robot):

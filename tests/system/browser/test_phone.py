@@ -17,7 +17,7 @@ IS_UNCOVERED = """(part) => {
 
 @pytest.mark.parametrize("scripted", [True, False])
 def test_the_first_screen_has_all_that_a_decision_needs(browser, shared_server, team, robot, scripted):
-    body = plain_card("grave", text="A long text. " * 300) | {"unknowns": ["Who reads it"], "effect": "external"}
+    body = plain_card("grave", text="A long text. " * 300) | {"unknowns": ["Who reads it"]}
     card = robot.submit(body)
     team[1].decide(card["id"], "approve", acknowledged=True)
     with browser.new_context(java_script_enabled=scripted, viewport=VISIBLE) as context:
