@@ -66,6 +66,8 @@ def _money(case: Case) -> dict[str, str]:
         if field.form is Form.MONEY and path.startswith("args."):
             roots = roots_of(case.card.subject.args, case.looked_up)
             value, currency = value_at(path, roots), field.currency_in(roots)
-            amount = money.amount_of(value, currency, bool(field.minor_units)) if field.currency else money.number(value)
+            amount = (
+                money.amount_of(value, currency, bool(field.minor_units)) if field.currency else money.number(value)
+            )
             return {} if amount is None else {"amount": amounts.format_amount(amount), "currency": currency or ""}
     return {}

@@ -5,6 +5,7 @@ so a new page needs a stop here or a line in `EXCUSED`.
 """
 
 import re
+from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from uuid import uuid4
@@ -16,6 +17,7 @@ from django.urls import get_resolver, resolve
 from tests.support.authenticators import totp
 from tests.support.callers import PASSWORD
 from tests.support.routes import routes
+from tests.support.shop_service import ShopService
 
 EXCUSED = {
     "cards/<uuid:card_id>/": "redirects",
@@ -105,6 +107,7 @@ class Tour:
         yield from self._notices()
         yield from self._the_second_admin()
         yield from self._budgets()
+        yield from self._facts()
         yield from self._stopping()
         yield from self._erasing()
         left_out = forgotten(self._visited)
@@ -501,6 +504,35 @@ class Tour:
         yield (listed := see("budgets", ada, "/budgets"))
         yield see("pot", ada, "/budgets/pot", budget=name, pot=re.search(r";pot=(\w+)", listed.response.text)[1])
         self.site.apply_matrix(earlier)
+
+    def _facts(self):
+        """Publishes a matrix with a lookup, and then the earlier one again."""
+        ada, robot, earlier = self.ada, self.robot, self.ada.http.get("/matrix/export").text
+        matrix = yaml.safe_load(earlier)
+        matrix["tools"]["refund"] = {
+            "effect": "external",
+            "lookups": {"order": {"connection": "shop", "path": "/orders/7", "keep": ["refunded", "note"]}},
+            "confirm": "facts.order.refunded > before.order.refunded",
+            "show": {"fields": {"facts.order.refunded": {"label": self.write("fact's label")}}},
+        }
+        with closing(ShopService()) as shop:
+            shop.connect(self.site, (self.environment,))
+            shop.add_order(7, 120, note=self.write("fact"))
+            self.site.apply_matrix(yaml.safe_dump(matrix))
+            card = self._submit(self._simple("refund"))
+            ada.decide(card["id"], "approve", acknowledged=True)
+            shop.add_order(7, 120, refunded=5, note=self.write("changed fact"))
+            robot.preflight(card["id"], expect=409)
+            yield self._card("card whose facts changed", card)
+            ada.decide(card["id"], "approve", acknowledged=True)
+            robot.preflight(card["id"])
+            shop.refund(7, 10)
+            robot.report(card["id"])
+            yield self._card("confirmed card", card)
+            yield self._see("record with facts", ada, f"/cards/{card['id']}/record")
+            yield self._card("card on the same order", again := self._submit(self._simple("refund")))
+            robot.withdraw(again["id"])
+            self.site.apply_matrix(earlier)
 
     def _webhooks(self):
         """Adds a webhook whose address is Secondkey's own, and which subscribes to no event that follows."""

@@ -43,7 +43,9 @@ def _without_facts(lookup: LookupState, cause: str, *, is_watched: bool) -> Stan
         return Standing(Label(_("Failed"), "danger") if cause else Label(_("Not looked up")), cause=cause)
     if lookup.failures < ATTEMPTS_BEFORE_FAILING:
         return Standing(Label(_("Looking up"), "info"), _("Nobody is asked until it has answered."), cause)
-    explanation = _("Secondkey keeps trying. Nothing runs until the source answers, and the card is then routed afresh.")
+    explanation = _(
+        "Secondkey keeps trying. Nothing runs until the source answers, and the card is then routed afresh."
+    )
     return Standing(Label(_("Failed"), "danger"), explanation, cause)
 
 

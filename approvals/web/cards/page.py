@@ -98,6 +98,13 @@ class CardPage:
         self.report = records.report(card)
 
     @property
+    def is_crowded(self) -> bool:
+        """Whether something on the card itself may push its unknowns and evidence off the first screen."""
+        card = self._case.card
+        is_long = json_html.is_long(card.unknowns) or json_html.is_long(card.subject.args)
+        return is_long or bool(self.checklist or (self._case.state.lookups and card.unknowns))
+
+    @property
     def rules_unmet(self) -> list[RuleProgress]:
         """One for each set of groups, since the same votes count for every rule that asks them."""
         unmet = sorted((each for each in self.rules if each.missing), key=lambda each: each.missing)

@@ -175,9 +175,10 @@ def test_a_card_that_waits_for_nobody_does_not_say_who_may_decide(site, robot):
     assert "Only members" not in open_card(outsider, robot.submit(refund(480)))
 
 
-def test_a_budget_says_what_approved_cards_have_yet_to_use(site, ada, robot):
+def test_a_budget_says_what_approved_cards_have_yet_to_use(site, ada, robot, shop_service):
+    shop_service.add_order(8)
     budget = {"name": "refunds", "tools": ["orders.refund"], "sum": "args.amount", "by": "args.order", "max": 100}
-    site.apply_matrix(refund_matrix(lookups=None, confirm=None) + yaml.safe_dump({"budgets": [budget | {"per": "1d"}]}))
+    site.apply_matrix(refund_matrix() + yaml.safe_dump({"budgets": [budget | {"per": "1d"}]}))
     card = robot.submit(refund(10))
     assert "not yet run" not in open_card(ada, card)["budgets"]
     for body in (refund(30), refund(40.5), refund(7, order=8)):

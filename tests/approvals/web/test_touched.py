@@ -75,9 +75,9 @@ def test_overlapping_targets_are_counted_by_tool_for_any_agent(site, robot, noon
     card, huge = asking(robot), f"{Decimal(10**28):,}"
     page = open_card(site.person("kim", groups=("on-call",)), card)
     assert lines(page) == [
-        "1 × tag today",
-        f"2 × credit today {huge}.20 EUR in all",
-        f"3 × credit in the last week {huge}.30 EUR in all",
+        "1 run of tag today",
+        f"2 runs of credit today {huge}.20 EUR in all",
+        f"3 runs of credit in the last week {huge}.30 EUR in all",
     ]
     assert links(page) == []
     assert f"/cards/{latest['id']}" in links(open_card(site.person("root", admin=True), card))
@@ -87,7 +87,7 @@ def test_overlapping_targets_are_counted_by_tool_for_any_agent(site, robot, noon
 def test_there_is_no_sum_of_amounts_that_do_not_add_up(ada, robot, odd):
     run(robot, on("orders/7", cents=5, currency="EUR"))
     run(robot, on("orders/7", **odd))
-    assert lines(open_card(ada, asking(robot))) == ["2 × credit today"]
+    assert lines(open_card(ada, asking(robot))) == ["2 runs of credit today"]
 
 
 def test_cards_without_targets_meet_at_their_lookup_address(orders):
@@ -95,9 +95,9 @@ def test_cards_without_targets_meet_at_their_lookup_address(orders):
     orders.paid(45)
     card = orders.paid(0.5)
     page = open_card(orders.ada, orders.refund(5))
-    assert "2 × orders.refund on this order today 45.50 EUR in all" in page["touched-today"]
-    assert lines(page) == ["2 × orders.refund today 45.50 EUR in all"]
-    assert lines(open_card(orders.ada, card)) == ["1 × orders.refund today 45.00 EUR in all"]
+    assert "2 runs of orders.refund on this order today 45.50 EUR in all" in page["touched-today"]
+    assert lines(page) == ["2 runs of orders.refund today 45.50 EUR in all"]
+    assert lines(open_card(orders.ada, card)) == ["1 run of orders.refund today 45.00 EUR in all"]
 
 
 def test_a_read_stores_nothing_and_an_erasure_leaves_nothing(robot):
