@@ -166,7 +166,7 @@ def _records(card: Card, case: Case, version: int, person: User | None) -> Itera
                 card.looked_up = card.looked_up if is_after else content
                 yield row(LookedUp, seq=seq, is_after=is_after, content=content)
             case typed.DecisionRecord():
-                fields = vars(record) | {"content": record.content and _content(record.content)}
+                fields: dict[str, Any] = vars(record) | {"content": record.content and _content(record.content)}
                 yield row(Decision, seq=seq, by=person, matrix_id=version, **fields)
             case typed.AdmissionRecord():
                 fields = dict(vars(record))

@@ -17,12 +17,13 @@ _SIZES = {
     "object": ("minProperties", "maxProperties"),
 }
 _OF_TYPE: dict[str, Any] = {"string": str, "boolean": bool, "array": list, "object": dict, "null": type(None)}
+_SIMPLEST: tuple[Any, ...] = (None, "", 0, [], {})
 
 
 def check(schema: Schema) -> None:
     if fault := _Search(schema).fault_of(schema, ()):
         raise fault
-    if not all(work.can_check(schema, simplest) for simplest in (None, "", 0, [], {})):
+    if not all(work.can_check(schema, simplest) for simplest in _SIMPLEST):
         raise ValueError(
             phrase("No answer could be checked within the limit of %(most)s steps.", most=limits.SCHEMA_STEPS)
         )

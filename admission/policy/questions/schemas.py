@@ -1,5 +1,6 @@
 """Reads a question's schema, within limits that keep every later use of it cheap."""
 
+import re
 from typing import Any
 
 import jsonschema_rs
@@ -14,7 +15,10 @@ from admission.policy.arguments.schemas import Schema
 from admission.policy.questions import dead_ends
 
 _PATTERN_LENGTH = 500
-_COMPILED_PATTERN_BYTES = 500_000
+_COMPILED_PATTERN_BYTES = 6_000_000
+"""Shared by a schema's patterns."""
+# JSON Schema has no flags. With (?i), the library spends milliseconds on each wide class, whatever its size limit.
+_FLAG, _ESCAPE = re.compile(r"\(\?(?!P)[A-Za-z-]"), re.compile(r"\\.", re.DOTALL)
 _PYDANTIC_DECIMAL = "^(?!^[-+.]*$)"
 
 
@@ -47,7 +51,11 @@ def read(written: Schema) -> Schema:
 
 def validator(schema: Schema) -> jsonschema_rs.Validator:
     """Compiles it anew each time, so that agents can neither fill a cache nor leave erased words in one."""
-    return schemas.compiled(schema, jsonschema_rs.RegexOptions(size_limit=_COMPILED_PATTERN_BYTES))
+    return schemas.compiled(schema, _share_of(len(_patterns(schema))))
+
+
+def _share_of(patterns: int) -> jsonschema_rs.RegexOptions:
+    return jsonschema_rs.RegexOptions(size_limit=_COMPILED_PATTERN_BYTES // max(1, patterns))
 
 
 def _count(value: Any) -> int:
@@ -66,13 +74,18 @@ def _drop_decimal_as_text(part: Schema) -> None:
         part["anyOf"] = others or alternatives
 
 
-def _check_patterns(schema: Schema) -> None:
+def _patterns(schema: Schema) -> list[tuple[Path, str]]:
     found: list[tuple[Path, str]] = []
     for path, part in schemas.parts(schema):
         if isinstance(part.get("pattern"), str):
             found.append(((*path, "pattern"), part["pattern"]))
         if isinstance(by_pattern := part.get("patternProperties"), dict):
             found += (((*path, "patternProperties", each), each) for each in by_pattern)
+    return found
+
+
+def _check_patterns(schema: Schema) -> None:
+    found = _patterns(schema)
     if len(found) > limits.QUESTION_PATTERNS:
         text = _("The schema has more than the limit of %(most)s patterns.")
         raise FieldValueError(found[limits.QUESTION_PATTERNS][0], phrase(text, most=limits.QUESTION_PATTERNS))
@@ -80,8 +93,12 @@ def _check_patterns(schema: Schema) -> None:
         if len(pattern) > _PATTERN_LENGTH:
             text = _("Is longer than the limit of %(max_length)s characters.")
             raise FieldValueError(path, phrase(text, max_length=_PATTERN_LENGTH))
+        if _FLAG.search(_ESCAPE.sub("_", pattern)):
+            raise FieldValueError(
+                path, phrase("A pattern cannot have a flag such as (?i). Write [Aa] for either case.")
+            )
         try:
-            validator({"pattern": pattern})
+            schemas.compiled({"pattern": pattern}, _share_of(len(found)))
         except ValueError:
             text = _("This regular expression is invalid, looks ahead or behind, or repeats too much to be checked.")
             raise FieldValueError(path, phrase(text)) from None

@@ -20,7 +20,7 @@ class Way(Enum):
 
 
 class Step(BaseModel):
-    name: str = Field(pattern=r"^\w{1,40}$")
+    name: str = Field(pattern=r"^\(?a\p{L}{1,40}$")
     after: "Step | None" = None
 
 
@@ -105,6 +105,7 @@ def test_what_cannot_be_answered_is_refused_with_its_place(shop):
         ({"type": "text"}, "/schema/type", "Must be"),
         ({"properties": {"a": {"minimun": 1}}}, "/schema/properties/a/minimun", "minimum"),
         ({"pattern": "((a{100}){100}){100}"}, "/schema/pattern", "repeats too much"),
+        ({"pattern": r"(?i)\p{Any}"}, "/schema/pattern", "flag"),
         ({"pattern": "(?=a)"}, "/schema/pattern", "looks ahead"),
         ({"anyOf": [{"pattern": "a"}] * 21}, "/schema/anyOf/20/pattern", "20 patterns"),
         ({"description": "x" * 70_000}, "/schema", "bytes"),

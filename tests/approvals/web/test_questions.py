@@ -79,7 +79,10 @@ def test_a_form_gives_a_typed_value(ada, robot):
         '"at":"2030-01-31T08:30:00Z","note":"One\\nTwo","tags":["a","b"],"address":{"city":"Oslo"},'
         '"rows":[{"city":"Rome"}]}'
     )
-    assert "Oslo" in open_card(ada, card)["answers"]
+    shown = open_card(ada, card)["answers"]
+    assert [
+        each for each in ("Amount 0.10000000000000000001", "urgent No", "Card 1 Box 2", "Oslo") if each not in shown
+    ] == []
 
 
 def test_errors_stand_by_their_fields_and_keep_what_was_typed(ada, robot):

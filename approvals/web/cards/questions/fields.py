@@ -90,7 +90,8 @@ class Field:
     @property
     def keyboard(self) -> str:
         """The keys that a phone offers. Those for numbers may lack a minus, or have only a comma for a fraction."""
-        if self.control is Control.INTEGER and self.part.get("minimum", self.part.get("exclusiveMinimum", -1)) >= 0:
+        least: Any = self.part.get("minimum", self.part.get("exclusiveMinimum", -1))
+        if self.control is Control.INTEGER and least >= 0:
             return "numeric"
         return {"email": "email", "uri": "url"}.get(self.part.get("format", ""), "text")
 

@@ -7,7 +7,7 @@ from django.http import QueryDict
 from django.utils.translation import gettext as _
 
 from admission.base.errors import FieldError, Path
-from admission.base.reasons import Phrase, phrase
+from admission.base.reasons import Phrase, reason
 from approvals.display.wording.reasons import argument_fault, translated
 from approvals.web.cards.questions import hints, typed
 from approvals.web.cards.questions.fields import Control, Field
@@ -58,7 +58,8 @@ class Entry:
         if inner := next((each for each in self.members if each.field.path[-1:] == rest[:1]), None):
             inner.add_fault(fault)
         elif isinstance(fault.detail, Phrase) and "place" in fault.detail.params:
-            self.errors.append(argument_fault(phrase(fault.detail.text, **fault.detail.params | self._place(rest))))
+            params = fault.detail.params | self._place(rest)
+            self.errors.append(argument_fault(reason("invalid", fault.detail.text, **params)))
         else:
             self.errors.append(translated(fault.detail))
 

@@ -11,7 +11,7 @@ from admission.card.lifecycle import Verdict
 from admission.policy.questions import schemas
 from approvals.cards import answers, records
 from approvals.models import Card
-from approvals.web.cards.questions import fields
+from approvals.web.cards.questions import fields, rows
 from approvals.web.cards.questions.form import Entry
 
 
@@ -21,6 +21,7 @@ class Given:
 
     name: str
     value: Any
+    rows: list[rows.Row]
     people: list[str]
     is_agreed: bool
 
@@ -53,10 +54,10 @@ class QuestionSection:
         for vote in (each for each in state.votes if each.by in latest):
             by_mark.setdefault(vote.option or "", []).append(vote.by)
         closed_by = state.answer and state.answer.by
-        found = [
-            Given(mark, values[latest[people[-1]].seq].get("value"), people, closed_by in people)
-            for mark, people in by_mark.items()
-        ]
+        found = []
+        for mark, people in by_mark.items():
+            value = values[latest[people[-1]].seq].get("value")
+            found.append(Given(mark, value, list(rows.of(self.top.field, value)), people, closed_by in people))
         return sorted(found, key=lambda each: not each.is_agreed)
 
     def value(self) -> Any:
