@@ -59,7 +59,10 @@ def test_an_address_has_one_spelling(typed, url):
 @pytest.mark.parametrize(
     ("typed", "cause"),
     [
-        *((each, "whole address") for each in ("", "a.test", "ftp://a.test", "https://", "https://[::1", "https://a..b")),
+        *(
+            (each, "whole address")
+            for each in ("", "a.test", "ftp://a.test", "https://", "https://[::1", "https://a..b")
+        ),
         *((f"https://a.test{each}", "whole address") for each in (":0", ":99999", "/a b", "/\nx", "\\b", "/%", "/{a}")),
         ("https://ada:hush@a.test", "password"),
         *((f"https://a.test/{each}", "nothing from") for each in ("?key=hush", "?", "#hush")),

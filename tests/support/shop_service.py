@@ -55,7 +55,9 @@ class _Handler(BaseHTTPRequestHandler):
 
     def answer(self, status, body=b"", headers=None):
         self.send_response(status)
-        for name, value in ({"Content-Type": "application/json", "Content-Length": len(body)} | (headers or {})).items():
+        for name, value in (
+            {"Content-Type": "application/json", "Content-Length": len(body)} | (headers or {})
+        ).items():
             self.send_header(name, str(value))
         self.end_headers()
         self.wfile.write(body)

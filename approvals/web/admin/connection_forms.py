@@ -62,7 +62,7 @@ class _TermsForm(ChoosingForm):
         super().add_error(field, error)
         if self.data.get("headers", "").strip():
             # The box comes back empty, and sending it so would save the connection without them.
-            self.fields["headers"].help_text = _("Enter the headers again: a secret is never sent back to a page.")
+            self["headers"].help_text = _("Enter the headers again: a secret is never sent back to a page.")
 
 
 class AddForm(_TermsForm):

@@ -3,7 +3,18 @@ from django.views.generic import RedirectView
 
 from admission.accounts.roles import Right
 from approvals.web.access import needs
-from approvals.web.admin import agents, connections, deliveries, feedback, people, proposals, receivers, retention, stop, webhooks
+from approvals.web.admin import (
+    agents,
+    connections,
+    deliveries,
+    feedback,
+    people,
+    proposals,
+    receivers,
+    retention,
+    stop,
+    webhooks,
+)
 from approvals.web.audit import log, record
 
 urlpatterns = [

@@ -80,7 +80,9 @@ def test_a_source_that_misbehaves_gives_nothing(shop_service, mode, cause):
     assert len(shop_service.requests) <= 1
 
 
-@pytest.mark.parametrize(("encoding", "pack"), [("identity", bytes), ("GZIP", gzip.compress), ("deflate", zlib.compress)])
+@pytest.mark.parametrize(
+    ("encoding", "pack"), [("identity", bytes), ("GZIP", gzip.compress), ("deflate", zlib.compress)]
+)
 def test_an_answer_of_exactly_the_limit_is_read(shop_service, encoding, pack):
     shop_service.mode = answering(pack(b"1" * MIB), Content_Encoding=encoding)
     assert get(shop_service.url) == b"1" * MIB

@@ -8,15 +8,13 @@ from django.apps import apps
 from django.core.management import CommandError, call_command
 
 from approvals.accounts import proposals
-from approvals.cards import readings, sources
 from approvals.connections import calls
-from approvals.models import Card, Connection, Event, Proposal
+from approvals.models import Connection, Event, Proposal
 from approvals.operations import key_rotation
-from tests.admission.orders import POLICY
 from tests.approvals.audit.test_chain import fault_in_database
 from tests.approvals.web.admin.doing import answer, post, verify_audit_log
-from tests.approvals.web.reading import visit
-from tests.support.shop import refund
+from tests.approvals.web.reading import Page, visit
+from tests.support import looking_up
 from tests.support.shop_service import HEADERS, SECRET
 
 
@@ -40,7 +38,7 @@ def add(admin, shop, **fields):
 def act(admin, do, **fields):
     shop = Connection.objects.get()
     form = {"url": shop.url, "environments": shop.environments, "seen": str(shop.stamp)} | fields
-    return post(admin, shop.get_absolute_url(), do=do, **form)
+    return Page(admin, admin.http.post(shop.get_absolute_url(), data=form | {"do": do}, follow_redirects=True))
 
 
 def sent_headers():
@@ -109,7 +107,7 @@ def test_a_change_waits_for_the_second_admin_and_a_removal_does_not(site, root, 
     earlier = Proposal.objects.earliest("id")
     assert "has changed since" in post(second, earlier.get_absolute_url(), do="confirm")
 
-    site.apply_matrix(POLICY)
+    site.apply_matrix(looking_up.matrix())
     assert "The matrix still names it" in visit(root, Connection.objects.get().get_absolute_url())
     assert "shop" in act(root, "remove")["missing"]
     verify_audit_log()
@@ -147,28 +145,22 @@ def test_a_row_that_is_altered_makes_no_call_and_fails_the_audit(site, shop_serv
     assert "Only the tables say that the connection 'shop' leads to" in fault_in_database()
 
 
-def test_a_change_makes_a_failed_lookup_due_at_once(site, shop_service, command, clock, monkeypatch):
-    site.apply_matrix(POLICY)
-    site.add_connection("shop", shop_service.url, headers="Authorization: wrong")
-    card = site.agent().submit(refund(5) | {"environment": "default"})
-    started, start = [], sources.start
-    monkeypatch.setattr(readings, "_store_later", lambda *_: None)
-    monkeypatch.setattr(sources, "start", lambda plan: started.append(start(plan)) or started[-1])
+def test_a_change_makes_a_failed_lookup_due_at_once(orders, command, clock):
+    command("change", "shop", "--header-stdin", stdin="Authorization: wrong")
+    card_id = orders.refund()["id"]
     clock.advance("10m")
-    readings.start_due()
-    readings.store(card["id"], started.pop().result())
-    readings.start_due()
-    assert started == []
-
+    looking_up.read_due()
     command("change", "shop", "--header-stdin", stdin=HEADERS)
-    readings.start_due()
-    readings.store(card["id"], started.pop().result())
-    assert Card.objects.get().status == "requires_approval"
+    assert len(orders.service.requests) == 2
+    looking_up.read_due()
+    assert orders.agent.read(card_id)["status"] == "requires_approval"
 
 
 def test_the_commands(site, shop_service, command):
     pasted = f"\ufeff{HEADERS}\n".replace("\n", "\r\n")
-    said = command("add", "shop", "--url", shop_service.url, "--environment", "Default", "x", "--header-stdin", stdin=pasted)
+    said = command(
+        "add", "shop", "--url", shop_service.url, "--environment", "Default", "x", "--header-stdin", stdin=pasted
+    )
     line = f"shop  {shop_service.url}  environments: default, x  headers: Authorization\n"
     assert (said, command("list")) == (f"{line}Warning: The matrix has no environment 'x'.\n", line)
     assert command("test", "SHOP", "orders/7").startswith("It works")
@@ -194,7 +186,7 @@ def test_the_commands(site, shop_service, command):
             command(*args)
     command("change", "shop", "--environment", "default")
     assert sent_headers() == {"Authorization": f"Bearer {SECRET}"}
-    site.apply_matrix(POLICY)
+    site.apply_matrix(looking_up.matrix())
     assert "will fail: orders.refund" in command("remove", "shop")
     assert command("list") == "There are no connections.\n"
     assert Event.objects.filter(type="connection_tested").count() == 6
