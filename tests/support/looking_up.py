@@ -24,7 +24,7 @@ NOT_MORE_THAN_PAID = _REFUNDS | {
 AUTOMATIC = _REFUNDS | {"name": "automatic", "route": "auto", "effects": ["irreversible_write"], "within": ["refunds"]}
 
 
-def matrix(*, automatic=False, **tool):
+def matrix(*, automatic=False, report_within="1h", **tool):
     """`tool` adds or replaces keys of `orders.refund`. `notes.write` looks nothing up, and goes to people."""
     budget = _REFUNDS | {"name": "refunds", "sum": "args.amount", "max": 10**9, "per": "1d"}
     schema = {"args": {"type": "object", "properties": {"amount": {"type": "number", "exclusiveMinimum": 0}}}}
@@ -33,7 +33,7 @@ def matrix(*, automatic=False, **tool):
             "environments": {"default": {"effects": ["reversible_write", "irreversible_write"], "require": []}},
             "tools": {"orders.refund": TOOL | schema | tool, "notes.write": {"effect": "reversible_write"}},
             "groups": ["reviewers"],
-            "defaults": {"reviewers": "reviewers"},
+            "defaults": {"reviewers": "reviewers", "report_within": report_within},
             "rules": [NOT_MORE_THAN_PAID, *([AUTOMATIC] if automatic else [])],
         }
         | ({"budgets": [budget]} if automatic else {})

@@ -5,10 +5,11 @@ import random
 import pytest
 from django.db import connection
 
-from approvals.cards import sweep
+from approvals.cards import readings, sweep
 from approvals.notify import dispatch
 from tests.support import refunds
 from tests.support.copies import add_copies
+from tests.support.looking_up import read_due
 from tests.support.shop import refund
 
 pytestmark = pytest.mark.sqlite
@@ -67,6 +68,31 @@ def test_ten_times_the_history_costs_no_more_under_budgets(site):
     young = steps_under_budgets(payer, 1)
     add_copies(10, dice)
     assert_no_dearer(young, steps_under_budgets(payer, 2))
+
+
+def steps_with_lookups(orders, clock, order):
+    orders.service.add_order(order)
+    states = []
+    steps = {"submit": steps_of(lambda: states.append(orders.refund(order=order)))}
+    clock.advance("10m")
+    card_id = states[0]["id"]
+    work = {
+        "beat": readings.next_due,
+        "refresh": read_due,
+        "approve": lambda: orders.ada.decide(card_id, "approve", acknowledged=True),
+        "preflight": lambda: orders.agent.preflight(card_id),
+        "confirm": lambda: (orders.service.refund(order, 100), orders.agent.report(card_id)),
+    }
+    return steps | {name: steps_of(each) for name, each in work.items()}
+
+
+def test_ten_times_the_history_costs_no_more_with_lookups(orders, clock):
+    dice = random.Random(1)
+    steps_with_lookups(orders, clock, 1)
+    add_copies(100, dice)
+    young = steps_with_lookups(orders, clock, 2)
+    add_copies(10, dice)
+    assert_no_dearer(young, steps_with_lookups(orders, clock, 3))
 
 
 def test_ten_times_the_history_costs_no_more(shop):

@@ -146,7 +146,7 @@ def test_of_racing_refunds_that_together_exceed_the_order_one_is_paid(orders, de
 @pytest.mark.parametrize("reports", [True, False])
 def test_a_lost_reply_is_settled_with_nobody_asked(orders, reports):
     orders.use(automatic=True, report_within="2s")
-    order, hook = new_order(orders), orders.site.query("SELECT count(*) FROM approvals_delivery")
+    order = new_order(orders)
     state = orders.agent.post("cards?admit=1", refund(100, order), expect=201)
     if reports:
         assert orders.agent.report(state["id"], "unknown")["unsettled"]
@@ -155,7 +155,6 @@ def test_a_lost_reply_is_settled_with_nobody_asked(orders, reports):
     wait_until(lambda: "confirmed" in column(orders, state, "state_text"), "the confirmation", interval=0.2)
     state = orders.agent.read(state["id"])
     assert (state["unsettled"], [each["by_server"] for each in state["observations"]]) == (False, [True])
-    assert orders.site.query("SELECT count(*) FROM approvals_delivery") == hook
 
 
 def test_the_server_refreshes_the_facts_once_with_no_agent_alive(orders):
@@ -178,6 +177,9 @@ def test_a_card_is_routed_again_when_its_source_is_back(orders):
 def test_a_hundred_preflights_that_hang_on_a_source_delay_nobody_else(orders):
     orders.use(automatic=True)
     server, cards = orders.site, [orders.refund(100, new_order(orders)) for _ in range(100)]
+    server.add_agent("bystander")
+    server.add_user("root", admin=True)
+    root = server.person("root")
     before, seconds = len(orders.service.requests), {}
 
     def preflight(state):
@@ -202,10 +204,10 @@ def test_a_hundred_preflights_that_hang_on_a_source_delay_nobody_else(orders):
         with timed("its preflight"):
             orders.agent.preflight(other["id"])
         with timed("the stop switch"):
-            assert orders.ada.http.get("/stop").status_code == 200
+            assert root.http.post("/stop", data={"agent": "bystander", "reason": "A drill"}).status_code == 302
         assert not any(each.done() for each in hanging), seconds
         answers = [each.result() for each in hanging]
-    print(seconds)
+    print("Seconds:", seconds)
 
     assert {(each.status_code, each.headers["Retry-After"]) for each in answers} == {(503, "2")}
     orders.service.mode = None

@@ -1,0 +1,42 @@
+"""A request that has stepped aside comes back before its caller's new ones, and leaves no turn behind."""
+
+import asyncio
+
+from approvals.live.shares import FairQueue, Share
+
+
+def test_a_request_that_comes_back_waits_behind_one_new_request_at_most():
+    queue, order = FairQueue(Share(1, 1), 100), []
+
+    async def request(number):
+        async with queue.turn("robot") as turn:
+            await asyncio.sleep(0)
+            turn.release()
+            await asyncio.sleep(0)
+            await turn.acquire(again=True)
+            order.append((number, len(started)))
+
+    async def counted(number):
+        async with queue.turn("robot"):
+            started.append(number)
+            await asyncio.sleep(0)
+
+    async def crowd():
+        await asyncio.gather(request(0), *map(counted, range(50)))
+
+    started = []
+    asyncio.run(crowd())
+    assert (len(started), order[0][1] <= 2) == (50, True)
+
+
+def test_a_request_that_was_cancelled_while_aside_keeps_no_turn():
+    queue = FairQueue(Share(1, 1), 100)
+
+    async def story():
+        async with queue.turn("robot") as turn:
+            turn.release()
+        await turn.acquire(again=True)
+        async with queue.turn("other", timeout=1):
+            return True
+
+    assert asyncio.run(story())
