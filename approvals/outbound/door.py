@@ -25,6 +25,8 @@ _TOO_LARGE = _("The answer is larger than the limit of 1 MiB.")
 _TLS_FAILED = _("TLS failed. Its certificate may be expired, for another name, or from an unknown authority.")
 _BROKEN = _("The connection broke, or the answer was not HTTP.")
 
+_loading = threading.Lock()
+
 
 @dataclass(frozen=True)
 class Request:
@@ -53,7 +55,10 @@ def exchange(request: Request, ips: Sequence[str], deadline: float) -> Iterator[
             connection.sock = _connect(ips, request.port, deadline)
             cleanup.enter_context(_cut_at(deadline, connection.sock))
             if request.scheme == "https":
-                connection.sock = _tls_context().wrap_socket(connection.sock, server_hostname=request.host.rstrip("."))
+                # Loading the authorities is slow, so the calls of a first burst must not each do it.
+                with _loading:
+                    context = _tls_context()
+                connection.sock = context.wrap_socket(connection.sock, server_hostname=request.host.rstrip("."))
             connection.request(request.method, request.path, request.body, _with_defaults(request.headers))
             yield cleanup.enter_context(connection.getresponse())
     except (OSError, HTTPException, ValueError, zlib.error) as error:

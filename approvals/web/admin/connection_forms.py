@@ -47,8 +47,6 @@ class _TermsForm(ChoosingForm):
 
     def clean(self) -> None:
         """Cleans the address before the change is made of it, so that a proposal shows what would be called."""
-        if self.cleaned_data.get("no_headers") and self.cleaned_data.get("headers", "").strip():
-            self.add_error("no_headers", _("Either enter new headers, or remove the stored ones."))
         if environments := self.cleaned_data.get("environments"):
             environments.sort()
         for name, clean in (("url", changing.checked_url), ("headers", rules.parse_headers)):
@@ -60,9 +58,9 @@ class _TermsForm(ChoosingForm):
 
     def add_error(self, field: str | None, error: Any) -> None:
         super().add_error(field, error)
-        if self.data.get("headers", "").strip():
+        if self.data.get("headers", "").strip() and not self.has_error("headers"):
             # The box comes back empty, and sending it so would save the connection without them.
-            self["headers"].help_text = _("Enter the headers again: a secret is never sent back to a page.")
+            super().add_error("headers", _("Enter the headers again: a secret is never sent back to a page."))
 
 
 class AddForm(_TermsForm):
@@ -78,7 +76,9 @@ class AddForm(_TermsForm):
 
 
 class EditForm(_TermsForm):
-    no_headers = forms.BooleanField(label=_("Remove the stored headers"), required=False)
+    no_headers = forms.MultipleChoiceField(
+        label=_("Stored headers"), choices=[("on", _("Remove them"))], required=False, widget=forms.CheckboxSelectMultiple
+    )
     seen = forms.CharField(widget=forms.HiddenInput)
 
     def prepare(self) -> None:
@@ -92,6 +92,11 @@ class EditForm(_TermsForm):
             )
         else:
             del self.fields["no_headers"]
+
+    def clean_no_headers(self) -> bool:
+        if self.cleaned_data["no_headers"] and self.data.get("headers", "").strip():
+            raise forms.ValidationError(_("Either enter new headers, or remove the stored ones."))
+        return bool(self.cleaned_data["no_headers"])
 
     def change(self) -> Change:
         terms = dict(self.cleaned_data)

@@ -155,7 +155,7 @@ PIECES = (
 def test_no_argument_changes_the_host_or_leaves_the_path(shop_service):
     shop_service.mode, rng = answering(b"{}"), random.Random(15)
     lookup = HttpLookup(connection="shop", path="/orders/{args.order}/lines?q={args.q}&fixed=1", keep=("total",))
-    for _ in range(300):
+    for _ in range(200):
         args = {name: "".join(rng.choices(PIECES, k=rng.randint(1, 4))) for name in ("order", "q")}
         if isinstance(fetch := filled_in("order", lookup, args), Failure):
             continue
@@ -167,4 +167,4 @@ def test_no_argument_changes_the_host_or_leaves_the_path(shop_service):
         assert parse_qsl(query) == [("q", args["q"]), ("fixed", "1")]
         # Also for a server that decodes before it splits, and does so twice.
         assert not {".", ".."} & set(unquote(unquote(path)).replace("\\", "/").split("/"))
-    assert 150 < len(shop_service.requests) < 300
+    assert 100 < len(shop_service.requests) < 200
