@@ -53,7 +53,7 @@ def put_on(case: Case, facts: GivenFacts) -> None:
         identity, address = (hashes.keyed(case.hash_key, each) for each in (fetch.identity, fetch.address))
         known = LookupState(connection=fetch.lookup.connection, identity=identity, address=address, due_at=case.now)
         if fetch.name in facts:
-            known.read_at = case.now
+            known.read_at, known.read_after = case.now, ""
         elif was_read:
             known.failures, known.failure = ATTEMPTS_BEFORE_FAILING, _("None of its facts is stated.")
         case.state.lookups[fetch.name] = known

@@ -119,6 +119,7 @@ def explained(
     caller = Agent(agent, frozenset(matrix.environments))
     card = _as_fresh(card, caller, at)
     call = call_of(card, agent, given_facts.stated(card, caller, matrix, at, facts))
+    call.expect_facts(each.name for each in given_facts.fetches(card, caller, matrix, at))
     profile = catalogue.profile(card, matrix, call)
     counted_by = {each.budget.name for each in charges.of(card, agent, matrix, profile, call)}
     found = (rules.match(rule, card, agent, profile, call, counted_by) for rule in matrix.rules)

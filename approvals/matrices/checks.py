@@ -20,8 +20,12 @@ def read_matrix(source: str, *, tested: bool = True) -> Matrix:
 
 
 def warnings(matrix: Matrix) -> list[Reason]:
-    found = lint.warnings(matrix, group_sizes(), list(Agent.objects.values_list("name", flat=True)), connections())
-    return [*references.stranded(matrix, agents_by_environment()), *found]
+    granted = agents_by_environment()
+    # No card comes from an environment that no agent is granted. Before there are agents, any may be meant.
+    unused = [name for name in matrix.environments if granted and name not in granted]
+    needs_met = {name: [*served, *unused] for name, served in connections().items()}
+    found = lint.warnings(matrix, group_sizes(), list(Agent.objects.values_list("name", flat=True)), needs_met)
+    return [*references.stranded(matrix, granted), *found]
 
 
 def connections() -> dict[str, list[str]]:

@@ -131,19 +131,29 @@ def format_fact(path: Sequence[str]) -> str:
     return _FACTS + format_path(tuple(path)).removeprefix("args.")
 
 
-def example(source: str) -> dict[str, Any]:
-    """Returns sample arguments for a simulation, each of which meets its row of the condition."""
-    args: dict[str, Any] = {}
-    for clause in (each for each in read(source) if not each.reads_facts):
-        value, (*outer, name), within = clause.literal, clause.path, args
-        if clause.operator == "!=":
-            value = not value if isinstance(value, bool) else value + ("-other" if isinstance(value, str) else 1)
-        elif clause.operator in (">", "<"):
-            value = math.floor(value) + 1 if clause.operator == ">" else math.ceil(value) - 1
-        for step in outer:
-            within = inner if isinstance(inner := within.setdefault(step, {}), dict) else {}
-        within.setdefault(name, value)
-    return args
+def example(source: str) -> dict[str, dict[str, Any]]:
+    """Returns sample `args` and `facts` for a simulation, each of which meets its row of the condition."""
+    sample: dict[str, dict[str, Any]] = {"args": {}, "facts": {}}
+    for clause in read(source):
+        if clause.value.startswith(_FACTS):
+            value = _put(sample, clause.value, "example" if clause.operator.isalpha() else 100)
+        else:
+            value = clause.literal
+        if clause.operator == "!=" and isinstance(value, bool | str):
+            value = not value if isinstance(value, bool) else f"{value}-other"
+        elif clause.operator in (">", "<", "!=") and isinstance(value, int | Decimal):
+            value = math.ceil(value) - 1 if clause.operator == "<" else math.floor(value) + 1
+        _put(sample, clause.argument, value)
+    return sample
+
+
+def _put(sample: dict[str, Any], typed: str, value: Any) -> Any:
+    """Gives an argument or a fact this value, unless it has one. Returns the one that it then has."""
+    *outer, name = parse_path(typed)
+    within = sample if typed.startswith(_FACTS) else sample["args"]
+    for step in outer:
+        within = inner if isinstance(inner := within.setdefault(step, {}), dict) else {}
+    return within.setdefault(name, value)
 
 
 def _clause(match: re.Match[str]) -> Clause:

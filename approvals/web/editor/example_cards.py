@@ -12,6 +12,8 @@ from admission.card.document import Card
 from admission.policy.arguments.listed import Place
 from admission.policy.matrix import Matrix, Rule
 from approvals.display.wording import clauses
+from approvals.web.editor import fact_fields
+from approvals.web.editor.simulation_form import kept_by
 
 _OF_TYPE = {"string": "example", "integer": 1, "number": 1, "boolean": True, "array": [], "object": {}}
 
@@ -20,10 +22,10 @@ def for_rule(rule: Rule, matrix: Matrix) -> dict[str, str] | None:
     """Returns form data for a card that the rule is likely to match, in the environment where it gets furthest."""
     if (tool := next(filter(patterns.is_plain, rule.tools or ()), None)) is None:
         return None
-    args = jsontext.dumps(
-        _placeholders(tool, matrix) | _required_arguments(tool, matrix) | clauses.example(rule.when or "")
-    )
+    sample = clauses.example(rule.when or "")
+    args = jsontext.dumps(_placeholders(tool, matrix) | _required_arguments(tool, matrix) | sample["args"])
     data = {"tool": tool, "args": args, "agent": next(filter(patterns.is_plain, rule.agents or ()), "")}
+    data |= fact_fields.as_typed(kept_by(matrix, tool), sample["facts"])
     places = [name for name in matrix.environments if patterns.matches(name, rule.environments or ("*",))]
 
     def is_stopped(environment: str) -> bool:
@@ -38,7 +40,8 @@ def _placeholders(tool: str, matrix: Matrix) -> dict[str, Any]:
     """Without these, the tool's lookups could not be made."""
     entries = (entry for name in matrix.patterns_for(tool) for entry in matrix.tools[name])
     needed = (name for entry in entries for lookup in (entry.lookups or {}).values() for name in lookup.arguments)
-    return clauses.example(clauses.joined([clauses.Clause(name, "==", "example") for name in needed]))
+    rows = [clauses.Clause(clauses.format_path(tuple(name.split(".")[1:])), "==", "example") for name in needed]
+    return clauses.example(clauses.joined(rows))["args"]
 
 
 def _required_arguments(tool: str, matrix: Matrix) -> dict[str, Any]:

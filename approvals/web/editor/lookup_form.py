@@ -79,4 +79,11 @@ class WithLookups(ItemForm):
                 self.add_error(f"{column}_{index}", translated(error.detail))
 
     def changes(self) -> dict[str, Any]:
-        return super().changes() | ({"lookups": self.lookups or None} if self.rows_changed("lookups") else {})
+        return _in_order(
+            super().changes() | ({"lookups": self.lookups or None} if self.rows_changed("lookups") else {})
+        )
+
+
+def _in_order(changes: dict[str, Any]) -> dict[str, Any]:
+    """Puts `confirm` last, so that the file has it after the lookups that it reads."""
+    return dict(sorted(changes.items(), key=lambda each: each[0].startswith("confirm")))

@@ -6,6 +6,7 @@ from decimal import Decimal
 import jsonschema_rs
 import pytest
 import yaml
+from django.urls import reverse
 from django.utils import timezone
 
 from admission.analysis import validation
@@ -18,6 +19,7 @@ from approvals.models import Agent
 from tests.approvals.web.editor.test_backtest_page import backtested, summaries
 from tests.approvals.web.editor.using import RULE, TRY, command, draft, save, send
 from tests.approvals.web.reading import visit
+from tests.support.looking_up import read_due
 from tests.support.shop import refund
 
 LOOKUPS = """\
@@ -89,6 +91,8 @@ def test_a_condition_and_a_budget_are_built_from_facts(source, root):
     assert "facts.order.customer.name" in page.root.part("facts").text
     tried = send(page, name="big", argument_0="amount", value_0="facts.order.total")
     assert "where amount is above facts.order.total" in tried
+    assert tried.root.part("id_fact-order-total").attributes["value"] == "100"
+    assert '"amount":101' in tried.root.part("id_args").text
     assert "when: args.amount > facts.order.total\n" in draft(root)
     page = visit(root, "/matrix/draft/budget?tool=orders.refund")
     assert "facts.order.total" in [each.attributes.get("value") for each in page.root.part("offered-amounts")]
@@ -142,6 +146,26 @@ def test_a_backtest_uses_the_stored_facts_and_names_the_cards_that_lack_them(sho
     assert older in command("backtest", stricter).partition("cannot be judged")[2]
     assert "3 cannot be judged" in command("backtest", MATRIX.replace("total", "net"))
     assert "3 cannot be judged" in command("backtest", MATRIX.replace("/orders/{", "/v2/orders/{"))
+
+
+def test_a_lookup_that_failed_fails_again_in_a_backtest(shop, source, clock):
+    shop.site.apply_matrix(PLAIN + LOOKUPS)
+    source.mode = "failing"
+    card_id = shop.waiting(refund(100))
+    for _attempt in range(2):
+        clock.advance("2s")
+        read_due()
+    assert shop.status(card_id) == "requires_approval"
+    report = command("backtest", MATRIX)
+    assert "1 from requires_approval (1 from reviewers) to blocked" in report
+    assert "as they were" not in report
+
+
+def test_the_record_names_the_rules_that_the_facts_brought_in(shop, source, root):
+    shop.site.apply_matrix(MATRIX.replace("block", "approval").replace("paid", "over-what-was-paid"))
+    for amount, is_named in ((100, False), (480, True)):
+        page = visit(root, reverse("card_record", args=[shop.approved(refund(amount))]))
+        assert (page.status, "over-what-was-paid" in page) == (200, is_named)
 
 
 def test_a_budget_over_facts_is_summed_from_the_stored_ones(shop, source, root):
