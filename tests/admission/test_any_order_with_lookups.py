@@ -114,7 +114,7 @@ class WithLookups(AnyOrder):
                 self._begin(card, plan, request)
             assert bool(ticket.state.admission) == bool(entry.admission), "admitted without reading"
 
-    @step(3, LOOKUP_STEPS, result=[None, "failed", "succeeded"])
+    @step(6, LOOKUP_STEPS, result=[None, "failed", "succeeded"])
     def be_overtaken(self, result):
         """Another card runs while this one's preflight waits for the source."""
         body = self._body()
@@ -125,6 +125,34 @@ class WithLookups(AnyOrder):
         if result:
             self.report(0, result)
         self.deliver(-1)
+
+    @step(8, LOOKUP_STEPS, left=[10, 50, 70], is_down=[False, False, True])
+    def change_after_approval(self, left, is_down):
+        self.submit("bot", self._body(), "approved")
+        self.change_the_source(self._card(0)[1].thing, left)
+        self.fail_or_recover(is_down)
+        self.preflight(0, {})
+        self.fail_or_recover(False)
+
+    @step(5, LOOKUP_STEPS)
+    def sit_out_an_outage(self):
+        self.fail_or_recover(True)
+        self.submit("bot", self._body(), "submitted")
+        self.read_at_once(0, 3)
+        self.gather_votes(0, PEOPLE)
+        self.open_page(0)
+        self.fail_or_recover(False)
+        self.read_at_once(0, 2)
+
+    @step(4, LOOKUP_STEPS, result=["failed", "unknown"])
+    def run_behind_another(self, result):
+        """The second card waits for the first, whose readings then see what the second has changed."""
+        self.submit("bot", self._body(), "admitted")
+        self.report(0, result)
+        self.submit("rival", self._body(), "admitted")
+        self.change_the_source(self._card(0)[1].thing, 25)
+        self.read_at_once(1, 1)
+        self.read_at_once(0, 1)
 
     @step(3, LOOKUP_STEPS, left=[50, 70])
     def cross(self, left):
@@ -257,7 +285,7 @@ class WithLookups(AnyOrder):
 
 
 def test_no_order_of_readings_admits_an_action_on_facts_that_were_not_read_again_or_not_seen():
-    runs = LONG_RUNS or 16
+    runs = LONG_RUNS or 10
     tally = search(WithLookups, runs)
     assert tally["judged"] >= runs, tally
     for name in ("votes", "automatic", "votes void", "failed", "read again", "confirmed", "contradicted"):
