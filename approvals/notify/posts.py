@@ -28,7 +28,8 @@ def post(url: str, body: bytes, headers: Mapping[str, str]) -> Answer:
     deadline, (host, port) = time.monotonic() + TIMEOUT.total_seconds(), addresses.host_and_port(url)
     # This encodes the path, and turns a password in the address into a header.
     prepared = requests.Request("POST", url, data=body, headers=headers).prepare()
-    request = door.Request("POST", urlsplit(url).scheme, host, port, prepared.path_url, prepared.headers, body)
+    sent = {name: str(value) for name, value in prepared.headers.items()}
+    request = door.Request("POST", urlsplit(url).scheme, host, port, prepared.path_url, sent, body)
     try:
         with door.exchange(request, addresses.reachable(host), deadline) as response:
             return Answer(response.status, _retry_after(response.getheader("Retry-After", "")))

@@ -77,7 +77,10 @@ class AddForm(_TermsForm):
 
 class EditForm(_TermsForm):
     no_headers = forms.MultipleChoiceField(
-        label=_("Stored headers"), choices=[("on", _("Remove them"))], required=False, widget=forms.CheckboxSelectMultiple
+        label=_("Stored headers"),
+        choices=[("on", _("Remove them"))],
+        required=False,
+        widget=forms.CheckboxSelectMultiple,
     )
     seen = forms.CharField(widget=forms.HiddenInput)
 

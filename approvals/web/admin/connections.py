@@ -10,10 +10,10 @@ from approvals.connections import probe, sealing
 from approvals.core import policy
 from approvals.models import Connection
 from approvals.web.accounts import signed_in
-from approvals.web.admin.base import admin_page, forms_of, with_forms
+from approvals.web.admin.base import ChangeForm, admin_page, forms_of, with_forms
 from approvals.web.admin.connection_forms import AddForm, EditForm, ProbeForm, RemoveForm
 
-_FORMS = {"edit": EditForm, "remove": RemoveForm}
+_FORMS: dict[str, type[ChangeForm]] = {"edit": EditForm, "remove": RemoveForm}
 
 
 @admin_page

@@ -57,7 +57,9 @@ def test_the_secret_reaches_the_shop_and_nothing_else(root, second, shop_service
         add(root, shop_service, url=f"https://shop.test/?key={SECRET}"),
         add(root, shop_service, url=f"https://ada:{SECRET}@shop.test"),
     ]
-    assert all(each.status == 400 and re.search("Enter the headers again|is no header", each.root.text) for each in pages)
+    assert all(
+        each.status == 400 and re.search("Enter the headers again|is no header", each.root.text) for each in pages
+    )
     pages.append(proposal := add(root, shop_service, url=shop_service.url.upper() + "/"))
     assert all(each in proposal for each in (shop_service.url, "default", "Authorization"))
     assert (Connection.objects.count(), shop_service.requests) == (0, [])
