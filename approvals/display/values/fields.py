@@ -80,7 +80,7 @@ class _Forms:
                 return self._exact(value, name)
             case Form.EMAIL, str() if value:
                 return emails.headers_hint(value) + self._body(value)
-            case Form.SQL, _ if text := _sql_text(value):
+            case Form.SQL, _ if text := sql.text_of(value):
                 return self._sql(value, text, field, name)
         exact = self._exact(value, name, holder)
         if field.form in (Form.MONEY, Form.DATE):
@@ -102,7 +102,7 @@ class _Forms:
         return emails.body_html(text, self._among) if self.fits(text) else oversized.whole(text, self._among)
 
     def _sql(self, value: Any, text: str, field: ShownField, name: str) -> str:
-        hint = sql.hint(text, field.dialect, self._sql_left)
+        hint = sql.hint(value, field.dialect, self._sql_left)
         self._sql_left -= len(text) if len(text) <= self._sql_left else 0
         if isinstance(value, str) and self.fits(value):
             return hint + self._layout.text(value, name, "sql", as_lines=True)
@@ -138,7 +138,8 @@ class _Rows:
         """Joins separate arguments, such as `to`, `subject` and `body`, into one mail."""
         if field.form is not Form.EMAIL or not path or (isinstance(self._at(path), Mapping) and not _is_header(path)):
             return ""
-        parent, parts = path[:-1], {}
+        parent = path[:-1]
+        parts: dict[str, ShownField] = {}
         for key, value in self._at(parent).items():
             own = self._fields.get((*parent, key))
             if own is None and emails.part_of(key) and len(parts) < _MOST_MAIL_PARTS:
@@ -166,12 +167,6 @@ class _Rows:
 
 def _is_header(path: Path) -> bool:
     return emails.part_of(path[-1]) not in (None, "body")
-
-
-def _sql_text(value: Any) -> str:
-    if isinstance(value, list) and all(isinstance(each, str) for each in value):
-        return "\n;".join(value)
-    return value if isinstance(value, str) else ""
 
 
 def _misfit(form: Form) -> str:

@@ -41,6 +41,11 @@ def test_ordinary_rows_raise_no_alarm():
     assert not shown(payouts(200, 90), form="table", columns=EUR).find("warn")
 
 
+def test_a_second_kind_of_row_is_compared_with_its_own_kind():
+    found = shown([0, 0, 5] * 20 + [500], form="table")
+    assert texts(found, "warn") == ["Row 61 stands out: Value is 500, and the median is 0."]
+
+
 def test_totals_are_exact_and_say_what_they_leave_out():
     found = shown([{"n": 10**30}, {"n": Decimal("0.001")}, {"n": "many"}], form="table")
     assert said(found)[1].startswith(f"n: total 1{',000' * 10}.001 ·")

@@ -1,7 +1,7 @@
 """Says what SQL seems to do. It is a hint: it warns, and never calls anything safe."""
 
 from html import escape
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from django.utils.translation import gettext as _, ngettext
 
@@ -14,7 +14,15 @@ LONGEST = 10_000
 _MOST_STEPS = 8
 
 
-def hint(text: str, dialect: str | None, longest: int = LONGEST) -> str:
+def text_of(value: Any) -> str:
+    """Returns a text, or a list of them as one script. It is empty for anything else."""
+    if isinstance(value, list) and all(isinstance(each, str) for each in value):
+        return "\n;".join(value)
+    return value if isinstance(value, str) else ""
+
+
+def hint(value: str | list[str], dialect: str | None, longest: int) -> str:
+    text = text_of(value)
     if len(text) > longest:
         return marks.hint([marks.tag(_("Too long to analyse. Read all of it."))])
     from approvals.display.values.forms import sql_reading
@@ -33,7 +41,8 @@ def hint(text: str, dialect: str | None, longest: int = LONGEST) -> str:
         parts.insert(0, f"<p><b>{escape(count)}</b></p>")
     if script.functions:
         parts.append(f"<p>{escape(_('Calls functions, which may change data:'))} {marks.names(script.functions)}</p>")
-    if script.may_hide_more:
+    # A quote that one item of a list leaves open would swallow the next, which runs on its own.
+    if script.may_hide_more or (script.has_quoted_semicolon and isinstance(value, list)):
         parts.append(f"<p>{marks.tag(_('A quote or a comment may hide another statement'), 'danger')}</p>")
     caution = _("A hint from the text alone. It does not show that this is safe.")
     return marks.hint([*parts, f'<p class="size">{escape(caution)}</p>'])

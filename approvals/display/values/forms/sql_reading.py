@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from itertools import accumulate
 from math import ceil
 
-from sqlglot import Dialect, exp
-from sqlglot.tokens import Token, TokenType
+from sqlglot import Dialect, Token, TokenType, exp
 
 _MOST_NODES = 4_000
 _MOST_NODES_PER_TOKEN = 10
@@ -43,6 +42,7 @@ class Script:
     steps: list[Step]
     functions: list[str]
     """Those that sqlglot does not know. Any of them may write."""
+    has_quoted_semicolon: bool
     may_hide_more: bool
 
 
@@ -83,6 +83,7 @@ def _script(text: str, dialect: Dialect) -> Script | None:
         statements=len(statements),
         steps=[step for tree in trees for step in (_steps(tree) if tree else [Step()])],
         functions=list(dict.fromkeys(functions)),
+        has_quoted_semicolon=has_quoted_semicolon,
         may_hide_more=bool(_RUNNING_COMMENT.search(text) or (has_quoted_semicolon and _DISPUTED.search(text))),
     )
 

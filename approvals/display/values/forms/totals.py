@@ -63,6 +63,10 @@ def _outliers(numbers: dict[int, Decimal], median: Decimal) -> list[int]:
     distances = {row: abs(each - median) for row, each in numbers.items()}
     bound = max(_TIMES_THE_SPREAD * median_low(distances.values()), (_TIMES_THE_MEDIAN - 1) * abs(median))
     found = {row for row, distance in distances.items() if distance > bound}
+    if len(found) * _FEWEST_TO_COMPARE > len(numbers):
+        # So many are a second kind of row, such as those with a fee. They are at most half, which ends this.
+        others = {row: numbers[row] for row in found}
+        found = set(_outliers(others, median_low(others.values())))
     negative = [row for row, each in numbers.items() if each < 0]
     if len(negative) * _RARE <= len(numbers):
         found.update(negative)
