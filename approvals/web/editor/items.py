@@ -255,6 +255,4 @@ class ShowItem(Item):
         return (entry or {}).get("show") or {}
 
     def _replace(self, tree: Tree, show: Tree) -> None:
-        entries = tree["tools"][self.name]
-        holder, key = (entries, self.place) if isinstance(entries, list) else (tree["tools"], self.name)
-        holder[key] = changed(holder[key], {"show": show or None})
+        EntryItem(self.matrix, self.name, self.place).write(tree, self.name or "", {"show": show or None})

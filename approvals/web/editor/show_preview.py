@@ -67,7 +67,7 @@ def _past_card(tool: str, entry: Entry) -> Card | None:
 def _made_up(show: Show) -> dict[str, Any]:
     roots, named = roots_of({}, {}), show.fields or {}
     columns = (each for field in named.values() for each in (field, *(field.columns or {}).values()))
-    examples = {each.currency_path: "EUR" for each in columns if each.currency_path}
+    examples: dict[str, Any] = {each.currency_path: "EUR" for each in columns if each.currency_path}
     for path, field in named.items():
         row = {name: _example(each) for name, each in (field.columns or {"name": Column()}).items()}
         examples.setdefault(path, [row, row] if field.form is Form.TABLE else _example(field))
@@ -79,6 +79,8 @@ def _made_up(show: Show) -> dict[str, Any]:
             for step in outer:
                 holder = holder.setdefault(step, {})
             holder[name] = examples.get(path, _("example"))
+    if isinstance(mail := examples.get("args"), dict):
+        roots["args"] = mail | roots["args"]
     return roots
 
 

@@ -80,3 +80,8 @@ def test_a_mistake_is_named_and_not_saved(root, typed, cause):
 def test_there_is_no_page_without_an_entry(root):
     for query in ("", "?name=other", "?name=pay&place=1"):
         assert root.http.post(f"/matrix/draft/show{query}", data={"title": "Pay"}).status_code == 302
+
+
+def test_a_mail_of_separate_arguments_is_made_up_too(root):
+    live = send(visit(root, PAY), headers=LIVE, path_0="args", as_0="email")
+    assert "ann@example.com" in live
