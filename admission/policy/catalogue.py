@@ -35,7 +35,7 @@ class Profile:
 
 
 ANY_TARGET = "*"
-# A review or a choice does nothing.
+# A review, a choice or a question does nothing.
 _NO_ACTION = Profile(frozenset({Effect.READ_ONLY}), (), frozenset({Effect.READ_ONLY}), (), (), frozenset(), ())
 
 

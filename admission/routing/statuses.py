@@ -69,7 +69,7 @@ def _status(case: Case, *, outside: bool, lacking: bool, conflicting: bool) -> S
     if conflicting:
         return Status.BLOCKED
     if case.card.action is None:
-        # Invariant: a review or a choice is never granted. A person's answer closes it.
+        # Invariant: a review, a choice or a question is never granted. A person's answer closes it.
         return Status.REQUIRES_APPROVAL
     if not state.requirements.approvals:
         return Status.AUTO_CANDIDATE

@@ -14,7 +14,7 @@ from admission.policy.arguments import schemas
 from admission.policy.arguments.schemas import Schema
 from admission.policy.questions import dead_ends
 
-_PATTERN_LENGTH = 500
+_PATTERN_CHARACTERS = 2000
 _COMPILED_PATTERN_BYTES = 6_000_000
 """Shared by a schema's patterns."""
 # JSON Schema has no flags. With (?i), the library spends milliseconds on each wide class, whatever its size limit.
@@ -89,10 +89,11 @@ def _check_patterns(schema: Schema) -> None:
     if len(found) > limits.QUESTION_PATTERNS:
         text = _("The schema has more than the limit of %(most)s patterns.")
         raise FieldValueError(found[limits.QUESTION_PATTERNS][0], phrase(text, most=limits.QUESTION_PATTERNS))
+    characters = 0
     for path, pattern in found:
-        if len(pattern) > _PATTERN_LENGTH:
-            text = _("Is longer than the limit of %(max_length)s characters.")
-            raise FieldValueError(path, phrase(text, max_length=_PATTERN_LENGTH))
+        if (characters := characters + len(pattern)) > _PATTERN_CHARACTERS:
+            text = _("The schema's patterns together are longer than the limit of %(most)s characters.")
+            raise FieldValueError(path, phrase(text, most=_PATTERN_CHARACTERS))
         if _FLAG.search(_ESCAPE.sub("_", pattern)):
             raise FieldValueError(
                 path, phrase("A pattern cannot have a flag such as (?i). Write [Aa] for either case.")

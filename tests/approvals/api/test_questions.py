@@ -106,6 +106,7 @@ def test_what_cannot_be_answered_is_refused_with_its_place(shop):
         ({"properties": {"a": {"minimun": 1}}}, "/schema/properties/a/minimun", "minimum"),
         ({"pattern": "((a{100}){100}){100}"}, "/schema/pattern", "repeats too much"),
         ({"pattern": r"(?i)\p{Any}"}, "/schema/pattern", "flag"),
+        ({"anyOf": [{"pattern": "a" * 1001}] * 2}, "/schema/anyOf/1/pattern", "together"),
         ({"pattern": "(?=a)"}, "/schema/pattern", "looks ahead"),
         ({"anyOf": [{"pattern": "a"}] * 21}, "/schema/anyOf/20/pattern", "20 patterns"),
         ({"description": "x" * 70_000}, "/schema", "bytes"),

@@ -87,7 +87,8 @@ def test_cards_to_be_read_alone_are_named_and_the_service_refuses_them(ada, lin,
         "rejected or stopped": robot.submit(rejected),
         "questioned": robot.submit(questioned),
         "asked for evidence": robot.revise(asked["id"], plain_card() | {"unavailable": {"r1": "Lost"}}),
-        "review or a choice": robot.submit(REVIEW),
+        "a review": robot.submit(REVIEW),
+        "an answer": robot.submit({"kind": "question", "question": "How many?", "schema": {}}),
         "its own page": robot.submit(CHOICE),
     }
     page = send(ada, "approve", tick(*causes.values()))

@@ -39,7 +39,7 @@ def readable(page):
 def fields_of(annotation):
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
         for name, field in annotation.model_fields.items():
-            yield name
+            yield field.alias or name
             yield from (f"{name}.{inner}" for inner in fields_of(field.annotation))
     for inner in get_args(annotation):
         yield from fields_of(inner)
