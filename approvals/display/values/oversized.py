@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from decimal import Decimal
 from html import escape
 from itertools import islice
 from typing import Any
@@ -18,7 +19,7 @@ _MOST_CHARACTERS = 200_000
 _MOST_MASKS = 500
 _PART = 8_000
 # Asking whether something is a Mapping is slow, and most items are one of these.
-_LEAVES = (str, int)
+_LEAVES = (str, int, Decimal)
 _SPACES = re.compile(" {40,}")
 
 
