@@ -78,10 +78,10 @@ def test_every_key_field_and_status_is_in_the_manual():
     assert [name for name in [*Card.model_fields, *Status] if f"`{name}`" not in CONCEPTS] == []
 
 
-def test_the_example_card_is_complete_under_the_starter_matrix():
-    [text] = examples(CONCEPTS, "json")
-    fields = json.loads(text)
-    assert world_under(STARTER, "test").submit(**fields).status == "requires_approval"
+def test_the_example_cards_are_complete_under_the_starter_matrix():
+    action, question = map(json.loads, examples(CONCEPTS, "json"))
+    for fields in (action, question | {"action": None, "environment": "test"}):
+        assert world_under(STARTER, "test").submit(**fields).status == "requires_approval"
 
 
 @pytest.mark.parametrize(
