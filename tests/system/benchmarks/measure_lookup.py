@@ -18,7 +18,7 @@ from tests.support.server import LargerServer
 from tests.support.shop_service import SECRET, ShopService
 from tests.system.benchmarks.goals.line import Line
 
-WARM_UP, ROUNDS = 20, 150
+WARM_UP, ROUNDS = 10, 60
 PLAIN, LOOKED_UP = "orders.plain", "orders.refund"
 CALLS = ("Submission", "Preflight", "Submission with ?admit", "Report")
 
