@@ -14,6 +14,8 @@ from approvals.models import ActionBlock, Card
 from approvals.models.lookups import ALWAYS, BlockedTarget
 
 _KEYS_IN_A_STATEMENT = 10_000
+# Enough for the lookup addresses of a run. Each number of rows makes another statement to prepare.
+_KEYS_IN_THE_BATCH = 4
 
 
 def querysets(
@@ -57,9 +59,15 @@ def replace(batch: rows.Batch, card: Card, before: list[Block], blocks: list[Blo
         for each in blocks
     )
     old_keys, keys = _target_keys(before), _target_keys(blocks)
-    if keys != old_keys:
+    if keys == old_keys:
+        return
+    if len(keys) > _KEYS_IN_THE_BATCH:
         BlockedTarget.objects.filter(card=card).delete()
         BlockedTarget.objects.bulk_create((BlockedTarget(card=card, key=key) for key in keys), _KEYS_IN_A_STATEMENT)
+        return
+    if old_keys:
+        batch.delete(BlockedTarget, card_id=card.id)
+    batch.insert(rows.new(BlockedTarget, card_id=card.id, key=key) for key in keys)
 
 
 def _target_keys(blocks: list[Block]) -> set[int]:

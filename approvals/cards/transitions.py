@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from functools import partial
+from typing import Any
 from uuid import UUID
 
 from django.db import connection
@@ -17,7 +19,7 @@ from approvals.cards import queries, storage
 from approvals.cards.lookup import DatabaseLookup
 from approvals.core import hash_key, pause_files, pauses, policy, standing_approvals, transactions
 from approvals.db.prepared import prepared
-from approvals.models import Agent, Card, StandingApproval, Summary, User
+from approvals.models import Agent, Card, Content, StandingApproval, Summary, User
 
 _READING_LEASE = timedelta(seconds=10)
 
@@ -111,7 +113,20 @@ def lock(card_id: UUID, agent: Agent | None = None) -> Card:
 
 def snapshot(card: Card, in_force: policy.Policy) -> engine.Snapshot:
     key = hash_key.at(in_force.stamp)
-    return engine.Snapshot(str(card.id), card.agent.facts, card.state_text, lambda: card.body, key, lambda: card.facts)
+    read_facts = partial(_facts, card)
+    return engine.Snapshot(str(card.id), card.agent.facts, card.state_text, lambda: card.body, key, read_facts)
+
+
+def _facts(card: Card) -> dict[str, Any]:
+    # Django's own query for the row would take as long as the rest of the transition's.
+    if card.looked_up_id and not Card.looked_up.is_cached(card):
+        [card.looked_up] = _content(card.looked_up_id)
+    return card.facts
+
+
+@prepared
+def _content(content_id: int) -> QuerySet[Content]:
+    return Content.objects.filter(id=content_id)
 
 
 @prepared

@@ -42,7 +42,7 @@ class ActionBlock(models.Model):
 
 
 class BlockedTarget(models.Model):
-    """A key of `target_index`, for as long as a takeover or an unknown effect of the card blocks targets."""
+    """A key of `target_index`, for as long as the card blocks that target or lookup address."""
 
     card = models.ForeignKey(Card, models.PROTECT, related_name="+")
     key = models.BigIntegerField(db_index=True)

@@ -1,8 +1,8 @@
 """Refunds that rest on what Secondkey looks up in `shop_service`.
 
-    def test_something(orders):
-        state = orders.refund(100)          # The API's state of a card that is before people, with order 7's facts.
-        page = orders.ada.http.get(f"/cards/{state['id']}")
+def test_something(orders):
+    state = orders.refund(100)          # The API's state of a card that is before people, with order 7's facts.
+    page = orders.ada.http.get(f"/cards/{state['id']}")
 """
 
 import pytest

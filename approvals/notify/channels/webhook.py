@@ -29,12 +29,14 @@ TOPICS = {
     "card.submitted": _("It was submitted"),
     "card.revised": _("The agent revised it"),
     "card.withdrawn": _("The agent withdrew it"),
+    "card.looked_up": _("Its facts were looked up, or changed"),
     "card.reminded": _("A reminder came due"),
     "card.escalated": _("It was escalated"),
     "card.admitted": _("It was admitted"),
     "card.budget_nearly_spent": _("Its admission left a budget nearly spent"),
     "card.reported": _("The agent reported"),
     "card.outcome_unknown": _("No report came in time"),
+    "card.unconfirmed": _("Secondkey could not confirm its effect"),
     "card.contradicted": _("The accounts contradict each other"),
 }
 DEFAULT_TOPICS = (

@@ -6,27 +6,26 @@ from approvals.live.shares import FairQueue, Share
 
 
 def test_a_request_that_comes_back_waits_behind_one_new_request_at_most():
-    queue, order = FairQueue(Share(1, 1), 100), []
+    queue, started = FairQueue(Share(1, 1), 100), []
 
-    async def request(number):
+    async def stepping_aside():
         async with queue.turn("robot") as turn:
             await asyncio.sleep(0)
             turn.release()
             await asyncio.sleep(0)
             await turn.acquire(again=True)
-            order.append((number, len(started)))
+            return len(started)
 
-    async def counted(number):
+    async def new(number):
         async with queue.turn("robot"):
             started.append(number)
             await asyncio.sleep(0)
 
     async def crowd():
-        await asyncio.gather(request(0), *map(counted, range(50)))
+        return await asyncio.gather(stepping_aside(), *map(new, range(50)))
 
-    started = []
-    asyncio.run(crowd())
-    assert (len(started), order[0][1] <= 2) == (50, True)
+    assert asyncio.run(crowd())[0] <= 2
+    assert len(started) == 50
 
 
 def test_a_request_that_was_cancelled_while_aside_keeps_no_turn():

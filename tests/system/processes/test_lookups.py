@@ -3,6 +3,9 @@
 import contextlib
 import itertools
 import json
+import os
+import re
+import subprocess
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -14,9 +17,12 @@ from secondkey_client import Blocked, Secondkey
 
 from tests.support.callers import Agent
 from tests.support.cards import plain_card
+from tests.support.coding_hosts import CodingHost
 from tests.support.fixtures import server_factory
 from tests.support.looking_up import LOOKUP, Orders, refund
+from tests.support.paths import ROOT
 from tests.support.process import TIMEOUT_SECONDS, wait_until
+from tests.support.programs import require_program
 from tests.support.shop_service import ShopService
 from tests.system.processes.test_budget_races import start_two_web_processes
 
@@ -229,3 +235,33 @@ def test_a_reading_outlives_its_process_and_keeps_none_from_stopping(make_server
     server.start()
     wait_until(lambda: column(orders, state, "status") == "requires_approval", "the lease to end", interval=0.2)
     assert (len(shop_service.requests), "Traceback" in server.output) == (2, False)
+
+
+def test_a_hook_waits_for_the_facts_and_a_repeated_call_goes_on_with_the_same_card(orders, tmp_path):
+    orders.use(automatic=True)
+    host, order = CodingHost("claude", tmp_path, orders.site.url, orders.agent.token), new_order(orders)
+    orders.service.mode = "slow"
+    assert "looking up order" in host.before("orders.refund", {"order": order, "amount": 100}).denial
+    [waiting] = orders.agent.get("cards", open="true")["results"]
+    orders.service.mode = None
+    assert host.before("orders.refund", {"order": order, "amount": 100}, wait=30).denial is None
+    assert orders.agent.read(waiting["id"])["status"] == "admitted"
+
+
+def test_the_manual_s_four_calls_outlast_a_change_of_the_facts(orders):
+    for program in ("curl", "jq"):
+        require_program(program)
+    script = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/api.md").read_text(), re.DOTALL)[0]
+    action = json.dumps(refund(100, order := new_order(orders))["action"])
+    script = re.sub("action='.*'", f"action='{action}'", script)
+    orders.use(lookups={"order": LOOKUP | {"max_age": "1s"}})
+    settings = {"SECONDKEY_URL": orders.site.url, "SECONDKEY_TOKEN": orders.agent.token, "PATH": os.environ["PATH"]}
+    with subprocess.Popen(["bash", "-c", script], env=settings, stdout=subprocess.PIPE, text=True) as shell:
+        try:
+            [card] = wait_until(lambda: orders.agent.get("cards", status="requires_approval")["results"], "the card")
+            orders.service.refund(order, 5)
+            wait_until(lambda: orders.agent.read(card["id"])["digest"] != card["digest"], "the new facts")
+            orders.ada.decide(card["id"], "approve", acknowledged=True)
+            assert "Running the action" in shell.communicate(timeout=TIMEOUT_SECONDS)[0]
+        finally:
+            shell.kill()
