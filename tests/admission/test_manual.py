@@ -75,7 +75,7 @@ def test_every_key_field_and_status_is_in_the_manual():
     assert [key for key in keys if f"`{key}`" not in MANUAL] == []
     stated = [key for keys, _meaning in table(BUDGETS, "| Key | Meaning |") for key in keys.split(", ")]
     assert sorted(stated) == sorted(Budget.model_fields)
-    assert [name for name in [*Card.model_fields, *Status] if f"`{name}`" not in CONCEPTS] == []
+    assert [name for name in [*written_keys(Card), *Status] if f"`{name}`" not in CONCEPTS] == []
 
 
 def test_the_example_cards_are_complete_under_the_starter_matrix():
