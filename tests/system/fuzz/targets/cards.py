@@ -10,6 +10,7 @@ import simplejson
 from admission.analysis import simulate, validation
 from admission.base import jsontext
 from admission.base.errors import Invalid
+from admission.base.schema import written_keys
 from admission.card.document import Card
 
 MATRIX = validation.read("""
@@ -35,7 +36,7 @@ SEEDS = [
     b'{"kind":"choice","options":[{"id":1,"label":"a"},{"id":"b","label":"\\ud83d\\ude00"}]}',
 ]
 WORDS = [
-    *(f'"{name}":' for name in Card.model_fields),
+    *(f'"{name}":' for name in written_keys(Card)),
     "null",
     "true",
     "NaN",
