@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from django.utils.translation import gettext as _
+from django.utils.translation import gettext as _, pgettext
 
 from admission.card.facts import BlockKind
 from admission.routing.lookups import ATTEMPTS_BEFORE_FAILING
@@ -25,17 +25,18 @@ def standing(lookup: LookupState, state: CardState, *, is_watched: bool) -> Stan
     cause = _(lookup.failure) if lookup.failure else ""
     if lookup.read_at is None:
         return _without_facts(lookup, cause, is_watched=is_watched and state.is_open)
+    checked = Label(pgettext("facts", "Checked"), "good")
     if state.admission and not state.on_trial:
-        return Standing(Label(_("Checked"), "good"), _("As read just before the action was admitted."))
+        return Standing(checked, _("As read just before the action was admitted."))
     if not state.is_open:
-        return Standing(Label(_("Checked"), "good"))
+        return Standing(checked)
     if state.has_reason(*BlockKind):
         explanation = _("Another action may change these facts. They are read again once this card is free.")
         return Standing(Label(_("May be out of date"), "warn"), explanation)
     if cause:
         explanation = _("These are the last facts that it gave. Nothing runs until it answers again.")
         return Standing(Label(_("Could not be refreshed"), "warn"), explanation, cause)
-    return Standing(Label(_("Checked"), "good"))
+    return Standing(checked)
 
 
 def _without_facts(lookup: LookupState, cause: str, *, is_watched: bool) -> Standing:

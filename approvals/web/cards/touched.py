@@ -52,7 +52,8 @@ def of_card(card: Card, case: Case, viewer: User) -> list[Touched]:
         others, may_be_more = touches.others_since(card, keys, case.now - _LATELY)
         # A target often names the very thing that is looked up.
         if others and frozenset(others) not in found:
-            by_tool = defaultdict(list, {card.tool: []})
+            # The card's own tool comes first.
+            by_tool: dict[str, list[Toucher]] = defaultdict(list, {card.tool: []})
             for each in others:
                 by_tool[each.tool].append(each)
             groups = [each for each in by_tool.values() if each]
