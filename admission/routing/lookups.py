@@ -69,7 +69,9 @@ def is_unanswered(state: CardState) -> bool:
 def before_nobody(requirements: Requirements) -> Requirements:
     """Leaves out all that a rule may require only because its condition has no facts yet."""
     missing = tuple(name for name in requirements.missing if name == "environment")
-    return requirements.model_copy(update={"approvals": (), "remarks": (), "auto_rules": (), "missing": missing})
+    blocking = {each.rule for each in requirements.blocks if each.rule}
+    remarks = tuple(each for each in requirements.remarks if each.rule in blocking)
+    return requirements.model_copy(update={"approvals": (), "remarks": remarks, "auto_rules": (), "missing": missing})
 
 
 def blocks(case: Case, *, lifted: bool) -> list[Reason]:

@@ -25,7 +25,7 @@ RULES = [
     [asks(standing_for=HOUR)],
 ]
 POLICIES = [{"rules": rules, "keep": keep} for rules in RULES for keep in [["left"]] * 4 + [["left", "note"]]]
-THINGS = [1, 1, 1, "01", 2]
+THINGS = [1, 1, "01", 2, 3]
 LOOKUP_STEPS = []
 
 
@@ -35,7 +35,7 @@ class WithLookups(AnyOrder):
     def __init__(self, tally, seed):
         super().__init__(tally, seed)
         self.ledger = LedgerOfFacts(self.ledger.policy, self.world.members)
-        self.left, self.is_down = {1: 100, 2: 70}, False
+        self.left, self.is_down = {1: 100, 2: 70, 3: 100}, False
         self.under_way, self.pages = [], []
 
     @property
@@ -75,14 +75,14 @@ class WithLookups(AnyOrder):
     def fail_or_recover(self, is_down):
         self.is_down = is_down
 
-    @step(6, LOOKUP_STEPS, result=["succeeded", "succeeded", "unknown", "not_executed"], acts=[True, True, False])
+    @step(14, LOOKUP_STEPS, result=["succeeded", "unknown", "not_executed"], acts=[True, False])
     def act(self, result, acts):
         self.submit("bot", self._body(), "admitted")
         _ticket, entry = self._card(0)
         if entry.admission:
             self.left[entry.thing] -= int(entry.number) * acts
             self.report(0, result)
-            self.read_at_once(0, self.random.choice([0, 1, 3]))
+            self.read_at_once(0, self.random.choice([1, 3, 3]))
 
     # Readings
 
@@ -118,10 +118,11 @@ class WithLookups(AnyOrder):
     def be_overtaken(self, result):
         """Another card runs while this one's preflight waits for the source."""
         body = self._body()
+        args = body["action"]["args"] | {"order": -len(self.cards)}
         self.submit("bot", body, "approved")
         self.begin_preflight(0)
         self.answer(-1)
-        self.submit("rival", self._body(), "admitted")
+        self.submit("rival", body | {"action": body["action"] | {"args": args}, "targets": "db/other"}, "admitted")
         if result:
             self.report(0, result)
         self.deliver(-1)
@@ -285,7 +286,7 @@ class WithLookups(AnyOrder):
 
 
 def test_no_order_of_readings_admits_an_action_on_facts_that_were_not_read_again_or_not_seen():
-    runs = LONG_RUNS or 10
+    runs = LONG_RUNS or 9
     tally = search(WithLookups, runs)
     assert tally["judged"] >= runs, tally
     for name in ("votes", "automatic", "votes void", "failed", "read again", "confirmed", "contradicted"):

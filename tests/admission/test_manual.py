@@ -10,6 +10,7 @@ from admission.base.schema import written_keys
 from admission.card.document import Card
 from admission.card.facts import Agent
 from admission.card.lifecycle import Status
+from admission.policy.lookups import HttpLookup
 from admission.policy.matrix import Budget, Contract, Defaults, Entry, Matrix, Rule, Sample, Step
 from admission.policy.schedules import Schedule
 from tests.admission.world import World
@@ -18,6 +19,7 @@ from tests.support.paths import ROOT
 CONCEPTS = (ROOT / "docs/concepts.md").read_text(encoding="utf-8")
 MANUAL = (ROOT / "docs/matrix.md").read_text(encoding="utf-8")
 BUDGETS = (ROOT / "docs/budgets.md").read_text(encoding="utf-8")
+LOOKUPS = (ROOT / "docs/lookups.md").read_text(encoding="utf-8")
 STARTER = (ROOT / "approvals/starter_matrix.yaml").read_text(encoding="utf-8")
 
 
@@ -61,6 +63,14 @@ def test_four_of_twenty_refunds_run_unasked_and_the_others_go_to_finance():
         if card.status == "auto_candidate":
             card.preflight()
     assert asked == [[]] * 4 + [["finance"]] * 16
+
+
+def test_the_example_of_a_lookup_blocks_a_refund_of_more_than_was_paid():
+    world = world_under(examples(LOOKUPS, "yaml")[0], "shop")
+    world.source["/orders/7"] = {"total": 120, "refunded": 0}
+    cards = [world.submit("orders.refund", {"order": 7, "amount": amount}).look_up() for amount in (480, 100)]
+    assert [each.status for each in cards] == ["blocked", "requires_approval"]
+    assert [key for key, _meaning in table(LOOKUPS, "| Key | Meaning |")] == list(HttpLookup.model_fields)
 
 
 def test_the_stated_defaults_are_the_real_ones():
