@@ -86,7 +86,7 @@ def test_a_card_that_is_blocked_anyway_causes_no_call(changes, order, code):
 def test_a_rule_that_fails_whatever_the_facts_says_why():
     card = orders().submit("orders.refund", {"order": 7})
     assert (card.next, plan_of(card)) == ("stop", None)
-    assert "args.amount is missing" in card.reason("condition_error").message
+    assert "amount is missing" in card.reason("condition_error").message
 
 
 def test_a_card_without_its_environment_goes_back_to_its_agent():
