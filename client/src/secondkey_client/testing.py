@@ -103,8 +103,8 @@ class FakeCard:
             "card": self.card,
             "evidence_requests": requests,
             "now": datetime.now(timezone.utc).isoformat(),
-            **{name: [] for name in ("reasons", "decisions", "evidence", "observations")},
-            **dict.fromkeys(("admission", "outcome", "answer")),
+            **{name: [] for name in ("reasons", "decisions", "evidence", "observations", "lookups")},
+            **dict.fromkeys(("admission", "outcome", "answer", "confirmation")),
             "edited": False,
         } | self.records
 

@@ -1,4 +1,4 @@
-"""Lookups and `confirm` through the API and the database. Real servers are in tests/system/processes/test_lookups.py."""
+"""Lookups and `confirm` through the API and the database. tests/system/processes has real servers."""
 
 import pytest
 from django.db import connection
@@ -152,7 +152,8 @@ def test_what_happens_during_the_reading_counts(orders, during_the_reading, at_s
     during_the_reading(INTERRUPTIONS[interruption])
     response = orders.agent.http.post(f"/api/v1/{path}", json=body)
     assert response.status_code in (201, 401, 409)
-    assert not (response.json().get("allowed") or Admission.objects.exists())
+    assert not response.json().get("allowed")
+    assert not Admission.objects.exists()
 
 
 def test_a_lease_keeps_others_away_until_it_runs_out(orders, clock):
