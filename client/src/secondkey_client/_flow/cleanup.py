@@ -41,7 +41,7 @@ def give_up(progress: CallProgress, error: BaseException) -> Steps[None]:
             return
     except errors.SecondkeyError as failure:
         # A submission that was still waiting for its lookups may have been admitted just before the withdrawal.
-        state = failure.state or state
+        state = failure.state if isinstance(failure.state, ParsedState) else state
     if state is None:
         return
     # If an unanswered preflight admitted nothing, or another attempt was admitted, the server refuses the report.
