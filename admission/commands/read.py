@@ -13,7 +13,7 @@ from admission.state.readings import Reading
 def take(case: Case, reading: Reading) -> bool:
     """Stores the answers and routes the card by them. Returns whether it got a new digest."""
     state = case.state
-    if not (state.lookups and lookups.may_be_read(case)):
+    if not (state.is_open and state.lookups and lookups.may_be_read(case)):
         return False
     digest, was_automatic = state.digest, state.status is Status.AUTO_CANDIDATE
     was_unanswered, failed_before = lookups.is_unanswered(state), lookups.keep_failing(state)
@@ -27,7 +27,6 @@ def take(case: Case, reading: Reading) -> bool:
         )
     is_judged_anew = not lookups.is_unanswered(state) and (changed or was_unanswered)
     if is_judged_anew:
-        case.is_first_judgement = was_unanswered
         afresh.start(case, lasting)
         # Nobody was asked under this digest if the card was still waiting for its facts, or needed nobody.
         if not (was_unanswered or was_automatic):

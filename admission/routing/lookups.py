@@ -126,7 +126,7 @@ def plan(case: Case, *, everything: bool = False) -> ReadingPlan | None:
 def may_be_read(case: Case) -> bool:
     """A card that is blocked for good, such as one outside its contract, causes no call."""
     is_blocked = case.state.requirements.blocks or case.assessment.unheld.blocks
-    return case.state.is_open and bool(case.card.environment) and not is_blocked
+    return bool(case.card.environment) and not is_blocked
 
 
 def _watched(case: Case) -> Iterator[LookupState]:

@@ -21,6 +21,7 @@ from admission.state.case import Case
 from admission.state.events import Circumstances, EventType, RoutingRecord
 
 _BLOCK_CODES = frozenset(BlockKind)
+_NEW_REVISION = (EventType.SUBMITTED, EventType.REVISED)
 
 
 def route(case: Case, act: Act, *, quietly: bool = False, always: bool = False) -> None:
@@ -46,10 +47,11 @@ def record_last_routing(case: Case) -> None:
             spent=case.spent,
             failed_lookups=tuple(name for name, each in case.state.lookups.items() if each.read_at is None),
         )
-        is_first = any(each.type in (EventType.SUBMITTED, EventType.REVISED) for each in case.events)
-        is_judged = not case.state.has_reason(lookups.LOOKUP_PENDING)
-        is_first = is_judged and (is_first or case.is_first_judgement)
-        routings[-1].record = RoutingRecord(case.state.revision, routings[-1].data["status"], is_first, circumstances)
+        state = case.state
+        is_new = state.awaits_first_facts or any(each.type in _NEW_REVISION for each in case.events)
+        state.awaits_first_facts = is_new and state.has_reason(lookups.LOOKUP_PENDING)
+        is_first = is_new and not state.awaits_first_facts
+        routings[-1].record = RoutingRecord(state.revision, routings[-1].data["status"], is_first, circumstances)
 
 
 def _route(case: Case, act: Act, quietly: bool, always: bool = False) -> None:

@@ -271,6 +271,8 @@ class CardState(BaseModel, validate_by_name=True, serialize_by_alias=True):
     on_trial: bool = False
     would_be: WouldBe | None = None
     lookups: dict[str, LookupState] = Field(default_factory=dict)
+    awaits_first_facts: bool = False
+    """The agent's latest revision has so far been routed only to wait for its lookups."""
     facts_digest: str | None = None
     """The latest digest that a change of the facts gave it."""
     confirming: Confirming | None = None

@@ -40,8 +40,6 @@ class Case:
     assessed: Assessment | None = None
     read_facts: Callable[[], dict[str, Any]] = dict
     """Gives the stored facts of its lookups."""
-    is_first_judgement: bool = False
-    """Its sources have answered or failed in this command, so that it could be judged for the first time."""
     history: History = field(default_factory=History)
     """What `context` means for this card."""
     spent: dict[str, Decimal] = field(default_factory=dict)

@@ -15,6 +15,7 @@ from tests.admission.world import AUTO, TOOLS, asks, sent
 NEARLY_GONE = {"name": "gone", "route": "block", "when": "facts.thing.left < 20"}
 PLENTY = AUTO | {"when": "facts.thing.left > 60"}
 SCARCE = asks("scarce", reviewers="dba", when="facts.thing.left < 61")
+STANDING = [asks(standing_for=HOUR)]
 RULES = [
     [AUTO],
     [PLENTY],
@@ -22,7 +23,7 @@ RULES = [
     [AUTO, NEARLY_GONE],
     [asks(count=2), NEARLY_GONE],
     [asks("data", reviewers="dba")],
-    [asks(standing_for=HOUR)],
+    STANDING,
 ]
 POLICIES = [{"rules": rules, "keep": keep} for rules in RULES for keep in [["left"]] * 4 + [["left", "note"]]]
 THINGS = [1, 1, "01", 2, 3]
@@ -53,6 +54,10 @@ class WithLookups(AnyOrder):
         args = {"order": order, "thing": choose(THINGS), "n": choose([5, 10, 30])}
         action = {"tool": choose(["edit"] * 4 + ["drop", "read"]), "args": args}
         return {"action": action, "targets": f"db/{order}", "version": "v1"} | choose([{}] * 30 + EXTRAS)
+
+    def _for_the_same_thing(self, body):
+        args = body["action"]["args"] | {"order": -len(self.cards)}
+        return body | {"action": body["action"] | {"args": args}, "targets": "db/other"}
 
     def _help_along(self, progress):
         if progress != "submitted":
@@ -118,11 +123,10 @@ class WithLookups(AnyOrder):
     def be_overtaken(self, result):
         """Another card runs while this one's preflight waits for the source."""
         body = self._body()
-        args = body["action"]["args"] | {"order": -len(self.cards)}
         self.submit("bot", body, "approved")
         self.begin_preflight(0)
         self.answer(-1)
-        self.submit("rival", body | {"action": body["action"] | {"args": args}, "targets": "db/other"}, "admitted")
+        self.submit("rival", self._for_the_same_thing(body), "admitted")
         if result:
             self.report(0, result)
         self.deliver(-1)
@@ -145,15 +149,24 @@ class WithLookups(AnyOrder):
         self.fail_or_recover(False)
         self.read_at_once(0, 2)
 
-    @step(4, LOOKUP_STEPS, result=["failed", "unknown"])
+    @step(6, LOOKUP_STEPS, result=["failed", "not_executed", "unknown"])
     def run_behind_another(self, result):
         """The second card waits for the first, whose readings then see what the second has changed."""
-        self.submit("bot", self._body(), "admitted")
+        body = self._body()
+        self.submit("bot", body, "admitted")
         self.report(0, result)
-        self.submit("rival", self._body(), "admitted")
+        self.submit("rival", self._for_the_same_thing(body), "admitted")
         self.change_the_source(self._card(0)[1].thing, 25)
         self.read_at_once(1, 1)
         self.read_at_once(0, 1)
+
+    @step(3, LOOKUP_STEPS, left=[70, 100])
+    def repeat_under_a_standing_approval(self, left):
+        body = self._body()
+        self.change_matrix({"rules": STANDING, "keep": ["left"]})
+        self.submit("bot", body, "standing")
+        self.change_the_source(self._card(0)[1].thing, left)
+        self.submit("bot", body, "admitted")
 
     @step(3, LOOKUP_STEPS, left=[50, 70])
     def cross(self, left):

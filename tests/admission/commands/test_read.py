@@ -7,6 +7,7 @@ import pytest
 from admission import engine
 from admission.base.errors import Unavailable
 from admission.routing import quorum
+from admission.state.events import RoutingRecord
 from admission.state.requests import Preflight
 from tests.admission.orders import apply_policy, keep_reading, orders, refund, tools
 from tests.admission.world import AUTO, OPEN_CONTRACT, asks, refused, sent
@@ -87,6 +88,12 @@ def test_a_rule_that_fails_whatever_the_facts_says_why():
     card = orders().submit("orders.refund", {"order": 7})
     assert (card.next, plan_of(card)) == ("stop", None)
     assert "amount is missing" in card.reason("condition_error").message
+
+
+def test_a_card_that_is_opened_again_waits_for_its_facts():
+    card = refund(orders(), 50).look_up().decide("ada", "reject").revise(intent="Once more")
+    assert card.state.has_reason("lookup_pending")
+    assert "previously_rejected" in card.look_up().codes
 
 
 def test_a_card_without_its_environment_goes_back_to_its_agent():
@@ -269,6 +276,8 @@ def test_new_facts_do_not_lift_what_an_earlier_matrix_required(rule, keep):
     change(world, refunded=5)
     world.wait("10m")
     assert (card.look_up().status, card.rules) == before
+    routings = [each.record for each in card.events if isinstance(each.record, RoutingRecord)]
+    assert [each.status for each in routings if each.is_first] == [before[0]], "what a backtest replays"
 
 
 def test_new_facts_do_not_lift_a_hold():
