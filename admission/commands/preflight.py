@@ -212,6 +212,8 @@ def _is_current(case: Case, reading: Reading) -> bool:
 def _check_same_facts(case: Case, reading: Reading) -> None:
     for name, answer in reading.answers.items():
         if answer.failure:
+            # So that the card's page can say why an approved action does not run.
+            case.state.lookups[name].failure = answer.failure
             raise Unavailable(lookups.why_failed(name, answer.failure), _RETRY_SECONDS)
     if read.take(case, reading):
         text = _("What Secondkey looked up has changed, so the card was routed afresh. There is nothing to correct.")
