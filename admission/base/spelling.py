@@ -6,7 +6,8 @@ from decimal import Decimal
 
 from admission.base import amounts
 
-_NUMBER = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[+-]?[0-9]{1,3})?")
+# In the digits of any script, which a service's own parser may well read.
+_NUMBER = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d{1,3})?")
 
 
 def one_spelling(label: str) -> str:

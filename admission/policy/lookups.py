@@ -90,8 +90,9 @@ def filled_in(name: str, lookup: HttpLookup, args: dict[str, Any]) -> Fetch | Fa
 
 
 def _as_a_source_may_read(value: str) -> str:
-    """A source may well take `A-7` and `a-7`, or `7`, `007`, `7/` and `7;x`, for the same order."""
-    return one_spelling(re.split(r"(?<=.)[;?#]", fully_decoded(value))[0].strip("/\\"))
+    """A source may well take `A-7` and `a-7`, or `17`, `017`, `1_7`, `17/` and `17;x`, for the same order."""
+    segment = re.split(r"(?<=.)[;?#]", fully_decoded(value))[0].strip("/\\")
+    return one_spelling(re.sub(r"(?<=\d)_(?=\d)", "", segment))
 
 
 def _hashed(*parts: str) -> str:

@@ -205,7 +205,7 @@ def test_the_preflight_locks_the_pot_that_the_new_facts_name():
     assert world.spends[0][1].pot in locked
 
 
-@pytest.mark.parametrize("spelling", [7, "007", "7/", "7;x", "%37"])
+@pytest.mark.parametrize("spelling", [7, "007", "7/", "7;x", "%37", "0_7", "\N{ARABIC-INDIC DIGIT SEVEN}"])
 @pytest.mark.parametrize(("result", "code"), [(None, "in_flight"), ("unknown", "effect_unknown")])
 def test_a_running_or_unsettled_card_holds_back_others_at_its_address(spelling, result, code):
     world = orders()

@@ -122,7 +122,7 @@ def test_a_pot_that_cannot_be_read_is_over(who):
 @pytest.mark.parametrize(
     "spellings",
     [
-        [7, "7", "007", " 7\r\n", Decimal("7.0"), "7.0", "\N{FULLWIDTH DIGIT SEVEN}"],
+        [7, "7", "007", " 7\r\n", Decimal("7.0"), "7.0", "\N{FULLWIDTH DIGIT SEVEN}", "\N{THAI DIGIT SEVEN}"],
         ["Ann Lee", " ann lee ", "ANN  LEE", "Ann\N{NO-BREAK SPACE}Lee", "An\u200bn\tLee"],
         ["José", "Jose\N{COMBINING ACUTE ACCENT}"],
     ],
