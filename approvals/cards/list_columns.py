@@ -26,7 +26,9 @@ def columns(card: Card, result: Result, state_text: str, *, has_new_body: bool) 
         "short_state_text": short_state_text(case.state, state_text),
         "finished_voters": "".join(f"\n{name}\n" for name in result.finished_voters),
     }
-    if any(each.kind is not BlockKind.IN_FLIGHT and each not in before for each in result.after.blocks):
+    is_claiming = any(each.kind is not BlockKind.IN_FLIGHT and each not in before for each in result.after.blocks)
+    frees_addresses = not result.after.blocks and any(each.conflict_key.addresses for each in before)
+    if is_claiming or frees_addresses:
         values["has_new_claim"] = True
     return values
 

@@ -1,8 +1,11 @@
 """Finds the open cards that a new takeover or unknown effect blocks, so that lists do not show them as waiting.
+It also finds those whose facts another card's run may have changed, so that nobody is asked on the old ones.
 
-Safety does not depend on this: every decision and preflight looks for blocks itself.
+Safety does not depend on this: every decision and preflight looks for blocks itself, and a preflight reads the facts.
 """
 
+from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime
 from uuid import UUID
 
@@ -26,7 +29,7 @@ def make_blocked_cards_due(most: int = _CARDS_AT_ONCE) -> None:
         return
     now = timezone.now()
     # One card in each transaction, since the lock order allows no more.
-    for card_id in _blocked_by(list(blocking), now):
+    for card_id in {*_blocked_by(list(blocking), now), *_watching_the_same(list(blocking))}:
         with transactions.writing():
             Card.objects.filter(id=card_id, is_open=True, due_at__gt=now).update(due_at=now)
     for card_id, seq in blocking.items():
@@ -54,3 +57,12 @@ def _blocked_by(blocking: list[UUID], now: datetime) -> list[UUID]:
         if conflicts.may_be_blocked(state, action, environment, blocks, now):
             blocked.append(card_id)
     return blocked
+
+
+def _watching_the_same(card_ids: list[UUID]) -> Iterator[UUID]:
+    """Yields the cards whose facts are being kept fresh at a lookup address of one of these."""
+    watched = Card.objects.filter(read_due_at__isnull=False, is_open=True).values_list("id", flat=True)
+    for state_text in Card.objects.filter(id__in=card_ids).exclude(read_from="").values_list("state_text", flat=True):
+        with suppress(ValueError):  # A damaged card must not stop the sweep.
+            for address in CardState.model_validate_json(state_text).addresses:
+                yield from watched.filter(state_text__contains=address)

@@ -95,7 +95,7 @@ class Card(models.Model):
     waits_on = models.BigIntegerField(null=True)
     """The id of the `ActionBlock` that blocks it. Once that row is gone, the card is due."""
     has_new_claim = models.BooleanField(default=False, db_default=False)
-    """Whether it has a new takeover or unknown effect, whose blocked cards have yet to be made due."""
+    """Whether others have yet to be made due for its new takeover or unknown effect, or its end at a lookup address."""
     finished_voters = models.TextField(db_default="")
     """Whose inbox it has left while it waits for other votes. Each name stands between two line breaks."""
     inbox_key = models.TextField(db_default="")

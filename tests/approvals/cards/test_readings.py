@@ -78,8 +78,10 @@ def test_a_broken_source_admits_nothing_and_the_votes_stay(orders, mode):
     body = refund() | {"attempt": "1", "digest": approved["digest"]}
     response = orders.agent.http.post(f"/api/v1/cards/{approved['id']}/preflight", json=body)
     assert (response.status_code, response.headers["Retry-After"], response.json()["allowed"]) == (503, "2", False)
+    assert "Could not be refreshed" in orders.ada.http.get(f"/cards/{approved['id']}").text
     orders.service.mode = None
     assert orders.agent.preflight(approved["id"])["allowed"]
+    assert stored(approved).state.lookups["order"].failure is None
 
 
 def test_a_card_is_routed_again_when_its_source_is_back(orders, clock):
@@ -203,6 +205,17 @@ def test_the_cards_of_a_busy_connection_are_passed_over(orders, clock, monkeypat
     for busy, first in [(["bank"], card_id), (["bank", "mail", "shop"], None)]:
         monkeypatch.setattr(sources, "busy_connections", busy.copy)
         assert readings.first_due() == first
+
+
+def test_nobody_is_asked_on_facts_that_another_refund_has_changed(orders):
+    too_much, still_fine = orders.refund(90, "007"), orders.refund(10)
+    orders.paid(100)
+
+    sweep.sweep()
+    read_due()
+
+    assert (stored(too_much).status, stored(still_fine).status) == ("blocked", "requires_approval")
+    assert stored(still_fine).facts["order"]["refunded"] == 100
 
 
 def test_an_unknown_effect_takes_the_cards_for_its_order_out_of_the_queue(orders):
