@@ -5,7 +5,9 @@ from types import SimpleNamespace
 
 import pytest
 
-pytest_plugins = [f"tests.support.{name}" for name in ("fixtures", "in_process", "network", "shop_service", "looking_up")]
+pytest_plugins = [
+    f"tests.support.{name}" for name in ("fixtures", "in_process", "network", "shop_service", "looking_up")
+]
 
 # Files start in this order, the longest first, so that no worker is left with a long one after the others have ended.
 LONGEST_FIRST = (

@@ -20,7 +20,9 @@ MOST_TITLE_VALUES = 8
 LONGEST_TITLE = 200
 _PATH = re.compile(r"args|(?:args|facts)(?:\.[^.{}\s]+)+")
 _CURRENCY_CODE = re.compile(r"[A-Za-z]{3}")
-_ORIGIN = re.compile(r"https?://(?:[a-z0-9_-]+(?:\.[a-z0-9_-]+)*\.?|\[[0-9a-f:.]+\])(?::\d{1,5})?(?=[/?#]|\Z)", re.I | re.A)
+_ORIGIN = re.compile(
+    r"https?://(?:[a-z0-9_-]+(?:\.[a-z0-9_-]+)*\.?|\[[0-9a-f:.]+\])(?::\d{1,5})?(?=[/?#]|\Z)", re.I | re.A
+)
 
 
 class Form(Choice):

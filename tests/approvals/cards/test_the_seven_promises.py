@@ -107,10 +107,9 @@ def test_an_unknown_earlier_effect_is_not_retried(shop, clock):
     assert Card.objects.get(id=neighbour["id"]).status == "requires_approval"
 
 
-def test_records_are_only_added(shop):
-    card_id = shop.admitted()
-    shop.bot.report(card_id)
-    shop.ada.post(f"cards/{card_id}/observations", {"effect": "happened", "summary": "The bank shows it"})
+def test_records_are_only_added(orders):
+    # Its confirmation is an observation.
+    orders.paid()
     records = [model for model in apps.get_models() if issubclass(model, Record)]
     assert {"Revision", "Decision", "MatrixVersion", "Event"} < {model.__name__ for model in records}
 
