@@ -194,5 +194,7 @@ def _field_error(error: ErrorDetails) -> FieldError:
         path = (*path, *cause.path)
     if error["type"] == "value_error":
         return FieldError(path, error["ctx"]["error"].args[0])
-    message = _MESSAGES.get(error["type"])
+    # After a validator of ours, pydantic reports a text's length as it would a list's.
+    is_long_text = error["type"] == "too_long" and isinstance(error["input"], str)
+    message = _MESSAGES.get("string_too_long" if is_long_text else error["type"])
     return FieldError(path, phrase(message, **error.get("ctx", {})) if message else f"{error['msg']}.")

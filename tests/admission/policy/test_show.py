@@ -15,6 +15,7 @@ from admission.policy.show import Show, ShownField, roots_of
         ({"title": "Refund {args.amount"}, "names one value"),
         ({"title": "{args.text}"}, "words of your own"),
         ({"title": "Pay" + " {args.a}" * 9}, "at most 8"),
+        ({"title": "x" * 201}, "200 characters"),
         ({"fields": {"amount": {}}}, "args.amount"),
         ({"fields": {"args.a": {"currency": "EUR"}}}, "as: money"),
         ({"fields": {"args.a": {"as": "money", "currency": "euros"}}}, "such as EUR"),
