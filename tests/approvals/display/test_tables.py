@@ -57,6 +57,12 @@ def test_a_total_of_several_currencies_is_flagged():
     assert texts(found, "danger") == ["The rows name different currencies, which a total ignores"]
 
 
+@pytest.mark.parametrize(("named", "warnings"), [("JPY", 1), ("eur", 0)])
+def test_rows_that_name_another_currency_than_their_column_are_flagged(named, warnings):
+    found = shown([{"amount": 1, "currency": named}] * 2, form="table", columns=EUR)
+    assert len(texts(found, "danger")) == warnings
+
+
 def test_a_table_too_large_to_lay_out_keeps_its_total_and_its_outlier():
     rows = payouts(2000, 4800)
     found = shown(rows, form="table", columns=EUR)

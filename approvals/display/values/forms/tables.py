@@ -103,8 +103,12 @@ class _Table:
         return key if self._shape == "objects" else self._name
 
     def _mixes_currencies(self) -> bool:
-        keys = (key for key in self.keys if shapes.normalized(key) in ("currency", "currencycode"))
-        return any(len({str(each).upper() for each in self._values(key).values()}) > 1 for key in keys)
+        """Whether the rows disagree with each other, or with the currencies in which their amounts are shown."""
+        shown = {code for key in self._totals if (code := self._column(key).currency_in(self._roots))}
+        keys = (key for key in self._uses if shapes.normalized(key) in ("currency", "currencycode"))
+        values = (each for key in islice(keys, _MOST_COLUMNS) for each in self._values(key).values())
+        named = {str(each).upper() for each in values if each is not None}
+        return len(named) > 1 or bool(shown and named - shown)
 
     def _irregular(self) -> list[int]:
         usual = {key for key, count in self._uses.items() if 2 * count > len(self._cells)}
