@@ -34,6 +34,11 @@ def test_recipients_are_counted_or_said_not_to_be(to, said):
     assert texts(shown({"to": to}, form="email"), "gloss") == [said]
 
 
+def test_a_plain_text_with_comparisons_is_not_taken_for_html():
+    found = shown({"body": "If a<b and c>d, stop."}, form="email")
+    assert (texts(found, "preview"), texts(found, "letter")) == ([], ["If a<b and c>d, stop."])
+
+
 def test_a_text_with_headers_has_its_recipients_counted():
     found = shown("To: a@x.example,\r\n b@x.example\r\nSubject: Hi\r\n\r\nHello", form="email")
     assert texts(found, "gloss") == ["2 recipients · @x.example"]

@@ -45,7 +45,8 @@ Piece = tuple[str, str]
 
 
 def is_html(text: str) -> bool:
-    return bool(_TAG.search(text))
+    """A plain text such as "a<b and c>d" only looks like it has a tag, so attributes without values do not count."""
+    return any(not tag["attributes"] or "=" in tag["attributes"] for tag in _TAG.finditer(text))
 
 
 def preview(source: str, among: int = 1) -> str | None:
