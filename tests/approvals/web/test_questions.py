@@ -80,6 +80,7 @@ def test_a_form_gives_a_typed_value(ada, robot):
         '"rows":[{"city":"Rome"}]}'
     )
     shown = open_card(ada, card)["answers"]
+    assert 'Thu 31 Jan 2030, 08:30 UTC sent as "2030-01-31T08:30:00Z"' in shown
     assert [
         each for each in ("Amount 0.10000000000000000001", "urgent No", "Card 1 Box 2", "Oslo") if each not in shown
     ] == []

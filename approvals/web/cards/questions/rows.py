@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from approvals.display.values.forms import dates
 from approvals.web.cards.questions.fields import Control, Field, Option
 
 
@@ -15,6 +16,8 @@ class Row:
     value: Any
     options: list[Option]
     """What was selected, if the value is nothing but that."""
+    when: str | None = None
+    """A date or a time as the reader would enter it: in their zone, though it is sent in UTC."""
 
 
 def of(field: Field, value: Any, labels: tuple[str, ...] = ()) -> Iterator[Row]:
@@ -29,6 +32,6 @@ def of(field: Field, value: Any, labels: tuple[str, ...] = ()) -> Iterator[Row]:
     known = {each.name: each for each in field.options}
     items = value if field.control is Control.SEVERAL_OF and isinstance(value, list) else [value]
     names = [Option(each).name for each in items]
-    yield Row(
-        labels, "".join(field.path[-1:]), value, [known[each] for each in names] if known.keys() >= set(names) else []
-    )
+    options = [known[each] for each in names] if known.keys() >= set(names) else []
+    when = dates.date_text(value) if field.control in (Control.DATE, Control.MOMENT) else None
+    yield Row(labels, "".join(field.path[-1:]), value, options, when)
