@@ -24,6 +24,10 @@ class TitleValue(BaseModel, frozen=True):
     more: int = 0
     """How many characters, items, rows or fields are left out. For a date it is 1 if a part of a second is."""
     currency: str | None = None
+    lacks_currency: bool = False
+    """Its field has the path to a currency, which leads to no code."""
+    is_quoted: bool = False
+    """An amount that the agent sent as a text, which its tool may treat otherwise than a number."""
     minor_units: bool = False
     unit: str | None = None
 

@@ -15,7 +15,7 @@ from admission.base.reasons import Reason
 from admission.card.kinds import Kind
 from admission.policy.requirements import RequiredApproval
 from admission.state.card_state import Erasure
-from approvals.display.values import json_html, previews, text, titles
+from approvals.display.values import json_html, plain_titles, previews, text, titles
 from approvals.display.wording import admin_changes, labels, reasons, timeline, times
 from approvals.models import Card
 from approvals.web.cards import shown_at
@@ -34,6 +34,7 @@ register.filter("content", json_html.passage)
 register.filter("is_long", json_html.is_long)
 register.filter("mask_count", json_html.mask_count)
 register.filter("argument_line", previews.argument_line)
+register.filter("title_text", plain_titles.as_text)
 register.filter("duration", times.duration)
 register.filter("span", times.span)
 register.filter("effect_label", labels.effect)

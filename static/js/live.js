@@ -28,6 +28,7 @@ async function ask(wait, signal) {
 // The content goes first, in case the new page is slow or never comes.
 function leaveErasedCard(address) {
   for (const part of document.querySelectorAll("#card > article, #queue")) part.replaceChildren();
+  document.title = "Secondkey";
   // With a fragment in the present address, a browser might only scroll.
   history.replaceState(null, "", address);
   location.replace(address);

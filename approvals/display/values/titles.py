@@ -55,7 +55,15 @@ def _in_form(path: str, value: Any, field: ShownField, roots: Mapping[str, Any])
         return None
     currency, minor_units = field.currency_in(roots), bool(field.minor_units)
     if field.form is Form.MONEY and money.money_text(value, currency, minor_units):
-        return TitleValue(path=path, kind="money", pieces=(written,), currency=currency, minor_units=minor_units)
+        return TitleValue(
+            path=path,
+            kind="money",
+            pieces=(written,),
+            currency=currency,
+            lacks_currency=bool(field.currency) and not currency,
+            is_quoted=isinstance(value, str) and path.startswith("args"),
+            minor_units=minor_units,
+        )
     if field.form is Form.DATE and dates.date_text(value, field.unit):
         has_fraction = _has_part_of_a_second(written, number, field)
         return TitleValue(path=path, kind="date", pieces=(written,), unit=field.unit, more=int(has_fraction))
@@ -102,10 +110,17 @@ def wording(value: TitleValue) -> str:
         case "rows":
             return ngettext("%d row", "%d rows", value.more) % value.more
         case "money":
-            written = money.money_text(written, value.currency, value.minor_units) or written
+            figure = f"“{_figure(value)}”" if value.is_quoted else _figure(value)
+            currency = f"({_('Unknown currency')})" if value.lacks_currency else value.currency
+            written = f"{figure} {currency}" if currency else figure
         case "date":
             written = dates.date_text(written, value.unit) or written
     return written + ("…" if value.more else "")
+
+
+def _figure(value: TitleValue) -> str:
+    [written] = value.pieces
+    return money.figure_text(written, value.currency, value.minor_units) or written
 
 
 def as_html(parts: Title) -> SafeString:
@@ -114,7 +129,7 @@ def as_html(parts: Title) -> SafeString:
 
 
 def _boxed(value: TitleValue) -> str:
-    classes = "title-value warn" if value.kind == "missing" else "title-value"
+    classes = "title-value warn" if value.kind == "missing" or value.lacks_currency else "title-value"
     return f'<bdi class="{classes}" dir="ltr" title="{escape(value.path)}">{_inside(value)}</bdi>'
 
 
@@ -131,11 +146,16 @@ def _inside(value: TitleValue) -> str:
 
 
 def for_search(parts: Title) -> str:
-    return "".join(part if isinstance(part, str) else _searched(part) for part in parts)
+    """The title as it reads, and then its large amounts as people type them, without separators."""
+    figures = (_figure(part) for part in parts if not isinstance(part, str) and part.kind == "money")
+    words = "".join(part if isinstance(part, str) else _searched(part) for part in parts)
+    return " ".join([words, *(each.replace(",", "") for each in figures if "," in each)])
 
 
 def _searched(value: TitleValue) -> str:
     if value.kind == "list":
         return ", ".join(map(_searched, value.items))
+    if value.kind == "money":
+        return wording(value.model_copy(update={"is_quoted": False}))
     # PostgreSQL stores no NUL.
     return " ".join(value.pieces).replace("\0", " ") if value.kind == "text" else wording(value)

@@ -30,6 +30,8 @@ def made(args, template="Pay {args.a}", field=None):
         (480, EUR, "«480.00 EUR»"),
         (Decimal("1234.5678"), EUR, "«1,234.5678 EUR»"),
         (48001, EUR | {"minor_units": True}, "«480.01 EUR»"),
+        ("480", EUR, "«“480.00” EUR»"),
+        (480, EUR | {"currency": "args.currency"}, "«480 (Unknown currency)»"),
         ("480.00 EUR", EUR, "“480.00 EUR”"),
         ("2031-05-04T10:00:00+02:00", {"as": "date"}, "«Sun 4 May 2031, 08:00 UTC»"),
         (1500, {"as": "date", "unit": "milliseconds"}, "«Thu 1 Jan 1970, 00:00:01 UTC…»"),
@@ -55,6 +57,10 @@ def test_a_missing_value_is_marked_and_a_password_is_not_even_stored():
     assert "horse" not in repr(title)
 
 
+def test_an_amount_is_found_with_or_without_its_separators():
+    assert titles.for_search(made({"a": "1240.5"}, field=EUR)) == "Pay 1,240.50 EUR 1240.50"
+
+
 def any_value(chance, depth=0):
     match chance.randrange(9):
         case 0:
@@ -62,9 +68,7 @@ def any_value(chance, depth=0):
         case 1 if not depth:
             return [any_value(chance, 1) for _item in range(chance.randrange(5))]
         case _:
-            text = "".join(chance.choices(SIGNS, k=chance.choice([0, 1, 1, 2, 2, 3, 40])))
-            # In a money field, "7" and 7 are the same amount.
-            return text + "a" if re.fullmatch(r"[-7.]+", text) else text
+            return "".join(chance.choices(SIGNS, k=chance.choice([0, 1, 1, 2, 2, 3, 40])))
 
 
 def as_seen(html):

@@ -30,9 +30,14 @@ _DIGITS = {code: digits for digits, codes in _CODES_BY_DIGITS.items() for code i
 
 def money_text(value: Any, currency: str | None, minor_units: bool = False) -> str | None:
     """Returns the amount as plain text, or None if it cannot be read as one. `currency` is a code in capitals."""
-    if (amount := amount_of(value, currency, minor_units)) is None:
-        return None
-    return f"{number_text(amount, _DIGITS.get(currency, 0))} {currency}" if currency else number_text(amount)
+    figure = figure_text(value, currency, minor_units)
+    return f"{figure} {currency}" if figure and currency else figure
+
+
+def figure_text(value: Any, currency: str | None, minor_units: bool) -> str | None:
+    """Returns the amount without its currency's code."""
+    amount = amount_of(value, currency, minor_units)
+    return None if amount is None else number_text(amount, _DIGITS.get(currency or "", 0))
 
 
 def remark(value: Any, currency: str | None, minor_units: bool = False) -> str:

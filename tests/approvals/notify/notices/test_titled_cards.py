@@ -39,6 +39,7 @@ def test_it_heads_the_card_in_lists_and_notices_and_reaches_no_agent(ada, robot,
         assert "orders.refund" in visit(ada, path)
     plain = "Refund «80.00 EUR» to “Ann Example”"
     assert headline(ada) == plain
+    assert plain in ada.http.get(f"/cards/{card}").text.partition("</title>")[0]
     assert plain in ada.http.get("/history?export=csv").text
     assert plain in ada.http.get("/live/waiting").json()["body"]
     deliver("3m")
