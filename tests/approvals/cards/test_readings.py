@@ -220,9 +220,11 @@ def test_nobody_is_asked_on_facts_that_another_refund_has_changed(orders):
 
 def test_an_unknown_effect_takes_the_cards_for_its_order_out_of_the_queue(orders):
     waiting = orders.refund(5)
-    orders.agent.report(orders.admitted()["id"], "unknown")
+    unknown = orders.agent.report(orders.admitted()["id"], "unknown")
     sweep.sweep()
     assert stored(waiting).status == "blocked"
+    assert "Every write that looks up the same thing" in orders.ada.http.get(f"/cards/{unknown['id']}").text
+    assert "Blocks writes that look up the same thing" in orders.ada.http.get("/?tab=unsettled").text
 
 
 @pytest.mark.parametrize("step", ["3s", "1h"])
