@@ -1,5 +1,6 @@
 """`make messages`: finds the marked texts, and updates and compiles each catalogue. Needs no gettext."""
 
+import ast
 import io
 import re
 import sys
@@ -20,9 +21,16 @@ MARKERS = extract.DEFAULT_KEYWORDS | {
 PLACEHOLDER = re.compile(r"%(?:\(\w+\))?[sd%]|\{\w*\}|</?\w[^<>]*>")
 
 
+def inside_f_strings(source):
+    """Yields each expression of an f-string as code, since Babel misses some of the texts that are marked there."""
+    return (ast.unparse(each.value) for each in ast.walk(ast.parse(source)) if isinstance(each, ast.FormattedValue))
+
+
 def sources():
     for path in sorted([*ROOT.glob("admission/**/*.py"), *ROOT.glob("approvals/**/*.py")]):
-        yield path.read_text()
+        yield (source := path.read_text())
+        if re.search(r"""\bf["'].*(?:\b_|gettext|phrase)\(""", source):
+            yield from inside_f_strings(source)
     for path in sorted(ROOT.glob("templates/**/*.*")):
         # What Django makes of a template is only nearly Python.
         yield re.sub(r"(?m)^\s+", "", templatize(path.read_text())).replace(" u'", " '").replace("(u'", "('")
