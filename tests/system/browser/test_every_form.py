@@ -56,6 +56,7 @@ CHANGES_NOTHING = {
     "matrix_rule: Add an escalation step",
     "matrix_schedule: Add other hours",
     "matrix_tool: Add a condition",
+    "matrix_tool: Add a lookup",
     "matrix_tool: Add an argument",
     "matrix_try: Try it",
     "set_language: language",
