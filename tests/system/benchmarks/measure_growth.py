@@ -8,7 +8,6 @@ import re
 import sys
 import time
 
-from tests.system.fuzz import use_display
 from tests.system.fuzz.large import SHAPES
 
 RUNS = 3
@@ -32,7 +31,6 @@ def seconds(work):
 
 
 def measure(server, groups=SHAPES):
-    use_display()
     for group in groups:
         for shape, (size, prepare) in SHAPES[group].items():
             small, large = (min(map(seconds, [prepare(count)] * RUNS)) for count in (size // 10, size))

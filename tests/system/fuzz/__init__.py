@@ -2,8 +2,6 @@
 
 from django.conf import settings
 
-
-def use_display():
-    """The display needs Django's settings only for its language."""
-    if not settings.configured:
-        settings.configure(USE_I18N=False)
+# The display needs Django's settings only for its language, and asks for them as soon as it is imported.
+if not settings.configured:
+    settings.configure(USE_I18N=False)

@@ -9,7 +9,6 @@ from contextlib import contextmanager
 
 import psutil
 
-from tests.system.fuzz import use_display
 from tests.system.fuzz.large import SHAPES
 
 MEBIBYTES = 256
@@ -39,7 +38,6 @@ def capped(process, seconds):
 
 
 def main(group, seconds):
-    use_display()
     for shape, (size, prepare) in SHAPES[group].items():
         print(shape, flush=True)
         work = prepare(size)

@@ -6,14 +6,13 @@ from pathlib import Path
 
 import atheris
 
-from tests.system.fuzz import targets, use_display
+from tests.system.fuzz import targets
 
 FOUND = Path(tempfile.gettempdir(), "secondkey-fuzz")
 LIMITS = ["-max_len=2048", "-timeout=10", "-rss_limit_mb=1024"]
 
 
 def main(name, seconds, *options):
-    use_display()
     with atheris.instrument_imports(include=["admission", "approvals", "secondkey_client"]):
         target = targets.load(name)
     # Kept, so that a later run goes on from here.
