@@ -14,12 +14,14 @@ from approvals.web.form_submissions import pages
 from approvals.web.history import views as history
 from approvals.web.inbox import bulk, getting_started, standing_approvals, views as inbox
 from approvals.web.insights import drafting, trials, views as insights
+from approvals.web.runs import views as runs
 
 urlpatterns = [
     path("", inbox.page, name="inbox"),
     path("cards/<uuid:card_id>", views.page, name="card"),
     path("cards/<uuid:card_id>/", needs(Right.SIGN_IN)(RedirectView.as_view(pattern_name="card"))),
     path("cards/together", bulk.page, name="together"),
+    path("runs/<uuid:card_id>", runs.page, name="run"),
     path("standing", standing_approvals.page, name="standing"),
     path("history", history.page, name="history"),
     path("cards/<uuid:card_id>/edit", edits.page, name="edit_card"),
