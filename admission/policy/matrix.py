@@ -34,7 +34,10 @@ DEFAULTS = "defaults"
 """The name under which `defaults` act as an approval rule."""
 STARTER_GROUP = "reviewers"
 SIMULATED_AGENT = "any-agent"
-APPROVAL_KEYS = ("reviewers", "count", "independent", "escalate", "standing_for", "signed_in_within")
+APPROVAL_KEYS = (
+    *("reviewers", "count", "independent", "escalate"),
+    *("standing_for", "signed_in_within", "priority", "chat"),
+)
 """The keys of a rule that mean something only if it asks people."""
 _CHANGES_FOLLOWED = 100
 """Rules can take turns for ever, as `during` and `outside` of one schedule do."""
@@ -44,6 +47,11 @@ class Route(Choice):
     AUTO = "auto"
     APPROVAL = "approval"
     BLOCK = "block"
+
+
+class Priority(Choice):
+    NORMAL = "normal"
+    URGENT = "urgent"
 
 
 class Part(Choice):
@@ -148,6 +156,8 @@ class Defaults(Document):
     failure_threshold: Threshold = 3
     standing_for: Duration | None = None
     signed_in_within: Duration | None = None
+    priority: Priority = Priority.NORMAL
+    chat: bool = False
 
 
 class Filters(Document):
@@ -186,6 +196,8 @@ class Rule(Filters):
     failure_threshold: Threshold | None = None
     standing_for: Duration | None = None
     signed_in_within: Duration | None = None
+    priority: Priority | None = None
+    chat: bool | None = None
     limit: Limit | None = None
     sample: Annotated[float, Field(ge=0, le=1)] | None = None
 
@@ -252,13 +264,13 @@ class Budget(Filters):
         return now - self.per + timedelta.resolution
 
     def settings(self, defaults: Defaults) -> Defaults:
-        """Who decides on a card that goes beyond it. No standing approval can."""
+        """Who decides on a card that goes beyond it. No standing approval can, and nobody in chat."""
         own = {name: getattr(self, name) for name in ("reviewers", "count", "independent", "escalate")}
         if self.reviewers and self.escalate is None:
             # A step of the defaults would let another group lift this budget.
             own["escalate"] = tuple(step for step in defaults.escalate if not step.to)
         given = {name: value for name, value in own.items() if value is not None}
-        return defaults.model_copy(update=given | {"standing_for": None})
+        return defaults.model_copy(update=given | {"standing_for": None, "chat": False})
 
 
 class Routed(Choice):

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from admission.base.reasons import Reason
 from admission.card.document import MILD_EFFECTS, Effect
-from admission.policy.matrix import Defaults, Step
+from admission.policy.matrix import Defaults, Priority, Step
 
 
 class Terms(BaseModel, frozen=True):
@@ -44,6 +44,8 @@ class RequiredApproval(BaseModel, frozen=True):
     escalate: tuple[Step, ...]
     standing_for: timedelta | None = None
     signed_in_within: timedelta | None = None
+    urgent: bool = False
+    chat: bool = False
     is_budget: bool = False
 
     @classmethod
@@ -57,6 +59,8 @@ class RequiredApproval(BaseModel, frozen=True):
             escalate=tuple(sorted(dict.fromkeys(settings.escalate), key=lambda step: step.delay)),
             standing_for=settings.standing_for,
             signed_in_within=settings.signed_in_within,
+            urgent=settings.priority is Priority.URGENT,
+            chat=settings.chat,
             is_budget=is_budget,
         )
 
@@ -101,6 +105,16 @@ class Requirements(BaseModel, frozen=True, validate_by_name=True, serialize_by_a
     def allow_standing(self) -> bool:
         """Whether a standing approval could play a part."""
         return any(each.standing_for for each in self.approvals)
+
+    @property
+    def urgent(self) -> bool:
+        """Whether some rule that asks people has `priority: urgent`."""
+        return any(each.urgent for each in self.approvals)
+
+    @property
+    def chat(self) -> bool:
+        """Whether people are asked, and every rule that asks them has `chat: true`."""
+        return bool(self.approvals) and all(each.chat for each in self.approvals)
 
     @property
     def rules(self) -> list[str]:
@@ -154,6 +168,8 @@ def _strictest(approvals: list[RequiredApproval]) -> tuple[RequiredApproval, ...
             "independent": old.independent or new.independent,
             "standing_for": old.standing_for and new.standing_for and min(old.standing_for, new.standing_for),
             "signed_in_within": min(filter(None, [old.signed_in_within, new.signed_in_within]), default=None),
+            "urgent": old.urgent or new.urgent,
+            "chat": old.chat and new.chat,
             "note": old.note if old.count > new.count else new.note,
         }
         merged[key] = new.model_copy(update=stricter)

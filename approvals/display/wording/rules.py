@@ -8,7 +8,7 @@ from decimal import Decimal
 from django.utils.translation import gettext as _, ngettext
 
 from admission.base.amounts import format_amount
-from admission.policy.matrix import Budget, Defaults, Filters, Over, Route, Rule, Step
+from admission.policy.matrix import Budget, Defaults, Filters, Over, Priority, Route, Rule, Step
 from admission.policy.windows import Period
 from approvals.display.wording import clauses, labels, times
 
@@ -148,6 +148,10 @@ def _terms(rule: Rule, settings: Defaults) -> Iterator[str]:
 
 
 def _terms_of_asking(settings: Defaults) -> Iterator[str]:
+    if settings.priority is Priority.URGENT:
+        yield _("it is urgent")
+    if settings.chat:
+        yield _("it may be decided in Slack")
     if settings.independent:
         yield _("the agent's owner and the person who asked do not count")
     if settings.signed_in_within:

@@ -16,7 +16,7 @@ from admission.base import patterns
 from admission.base.schema import Document, written_keys
 from admission.card.document import Mode, Sandbox
 from admission.policy.arguments import listed
-from admission.policy.matrix import APPROVAL_KEYS, Contract, Defaults, Matrix, Route, Rule
+from admission.policy.matrix import APPROVAL_KEYS, Contract, Defaults, Matrix, Priority, Route, Rule
 from approvals.core.identities import spelt_as_known
 from approvals.display.wording import clauses
 from approvals.display.wording.reasons import translated
@@ -233,6 +233,16 @@ class WithSettings(WithApprovers):
         label=_("Approvers must have signed in within"),
         help_text=_("Such as 15m. After that they confirm who they are first. Rejecting never needs it."),
     )
+    priority = forms.ChoiceField(
+        label=_("Priority"),
+        required=False,
+        choices=[("", _("The default")), (Priority.NORMAL.value, _("Normal")), (Priority.URGENT.value, _("Urgent"))],
+        help_text=_("An urgent card leads the queue, and its notice is never held for a digest."),
+    )
+    chat = fields.YesOrNo(
+        label=_("May be decided in Slack"),
+        help_text=_("Every rule that asks about a card must allow it. The channel's members can read its arguments."),
+    )
     expire_after = Duration(label=_("Cards expire after"), help_text=_("Such as 30m, 4h or 2d."))
     valid_for = Duration(label=_("An approval lasts"))
     report_within = Duration(label=_("The outcome is due within"))
@@ -245,14 +255,15 @@ class WithSettings(WithApprovers):
 
 class DefaultsForm(WithSettings):
     document = Defaults
-    placed = ("count", "reviewers", "standing_for", "signed_in_within")
+    placed = ("count", "reviewers", "standing_for", "signed_in_within", "priority", "chat")
 
 
 class RuleForm(WithFilters, WithOwnApprovers, WithSettings):
     document = Rule
     placed = (
         *("name", "note", "tools", "tool_effect", "when", "route", "during", "outside", "within"),
-        *("count", "reviewers", "standing_for", "signed_in_within", "limit_count", "limit_per", "sample"),
+        *("count", "reviewers", "standing_for", "signed_in_within", "priority", "chat"),
+        *("limit_count", "limit_per", "sample"),
     )
 
     name = Text(label=_("Name"), required=True, help_text=_("Reviewers and agents see it, such as large-refunds."))
