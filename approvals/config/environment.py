@@ -16,7 +16,7 @@ from urllib.parse import SplitResult, parse_qsl, unquote, urlencode, urlsplit
 from django.core.exceptions import ImproperlyConfigured
 
 from admission.base.times import parse_duration
-from approvals.config import oidc
+from approvals.config import oidc, slack
 
 _LOG_LEVELS = ("DEBUG", "INFO", "WARNING", "ERROR")
 _SMTP_PORTS = {"smtp+starttls": 587, "smtps": 465, "smtp": 25}
@@ -76,6 +76,8 @@ class Environment:
         self.redis_url = _redis_url()
         self.secret_key = _secret("SECRET_KEY")
         self.metrics_token = _secret("METRICS_TOKEN")
+        slack_tokens = _secret("SLACK_BOT_TOKEN"), _secret("SLACK_APP_TOKEN")
+        self.slack = slack.parse(*slack_tokens, _text("SLACK_API_URL"), self.url)
 
 
 def read() -> Environment:

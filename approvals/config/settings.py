@@ -20,6 +20,7 @@ TRUSTED_PROXIES = _env.trusted_proxies
 WEBHOOK_PRIVATE_HOSTS = [each for each in _env.webhook_private_hosts if isinstance(each, str)]
 WEBHOOK_PRIVATE_NETWORKS = [each for each in _env.webhook_private_hosts if not isinstance(each, str)]
 METRICS_TOKEN = _env.metrics_token
+SLACK = _env.slack
 THREADS = _env.threads
 MAX_OPEN_CARDS = _env.max_open_cards
 WRITES_PER_MINUTE = _env.writes_per_minute
@@ -225,5 +226,7 @@ LOGGING = {
         "apprise": {"level": "WARNING", "propagate": False},
         "requests_oauthlib": {"level": "CRITICAL"},
         "oauthlib": {"level": "CRITICAL"},
+        # It quotes whole messages, and so what agents wrote.
+        "slack_sdk": {"level": "CRITICAL"},
     },
 }

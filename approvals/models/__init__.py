@@ -11,6 +11,7 @@ from approvals.models.proposals import Proposal, ProposalStatus
 from approvals.models.receipts import ReceiptKey
 from approvals.models.records import Admission, Decision, LookedUp, Observation, Outcome, StandingApproval
 from approvals.models.search import SearchText
+from approvals.models.slack_accounts import SlackAccount, SlackClick, SlackLinking
 from approvals.models.spends import Spend
 from approvals.models.submissions import Submission
 from approvals.models.summaries import Summary
