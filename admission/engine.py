@@ -78,6 +78,8 @@ class Decide:
     signed_in_at: datetime | None = None
     bulk_size: int | None = None
     """How many cards were decided at once, if this one was not decided on its own page."""
+    comparison: bulk.Comparison | None = None
+    """It is given if the card was approved in its run's table."""
 
 
 @dataclass(frozen=True)
@@ -268,7 +270,7 @@ def _run(case: Case, command: _FromAgent | Decide | Observe | Tick | _Maintenanc
             submit.withdraw(case)
         case Decide(person, decision, new_id, signed_in_at, bulk_size):
             if bulk_size is not None:
-                bulk.check(case, person, decision)
+                bulk.check(case, person, decision, command.comparison)
             decide.decide(case, person, decision, new_id, signed_in_at, bulk_size or 1)
         case ReportOutcome(reported):
             report.report(case, reported)

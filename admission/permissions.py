@@ -79,8 +79,10 @@ class Permissions:
     def why_refused(self, verdict: Verdict, digest: str | None = None) -> Refusal | None:
         return decide.why_refused(self.case, self.person, verdict, digest)
 
-    def why_refused_in_bulk(self, verdict: Verdict, digest: str) -> Refusal | None:
-        return bulk.why_refused(self.case, self.person, verdict, digest)
+    def why_refused_in_bulk(
+        self, verdict: Verdict, digest: str, comparison: bulk.Comparison | None = None
+    ) -> Refusal | None:
+        return bulk.why_refused(self.case, self.person, verdict, digest, comparison)
 
     def stale_sign_in(self, verdict: Verdict) -> Refusal | None:
         """This refusal is not part of `why_refused`, since the person can remove it by signing in again."""
@@ -90,11 +92,12 @@ class Permissions:
         return edit.preview(self.case, self.person, args)
 
 
-def check_bulk_size(count: int) -> None:
+def check_bulk_size(count: int, *, in_run: bool = False) -> None:
+    most = limits.RUN_CARDS if in_run else limits.BULK_CARDS
     if not count:
         raise invalid(detail=phrase("Select at least one card."))
-    if count > limits.BULK_CARDS:
-        raise invalid(detail=phrase("At most %(most)s cards can be decided at once.", most=limits.BULK_CARDS))
+    if count > most:
+        raise invalid(detail=phrase("At most %(most)s cards can be decided at once.", most=most))
 
 
 def can_be_selected(state: CardState, groups: set[str]) -> bool:

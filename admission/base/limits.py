@@ -32,5 +32,6 @@ NAME_LENGTH = 500
 ERRORS_SHOWN = 20
 STANDING_USES = 10_000
 BULK_CARDS = 50
+RUN_CARDS = 500
 REPLAY_WINDOW = timedelta(seconds=60)
 """How long a preflight may be repeated to get the same answer, in case its reply was lost."""
