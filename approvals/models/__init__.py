@@ -15,4 +15,5 @@ from approvals.models.slack_accounts import SlackAccount, SlackClick, SlackLinki
 from approvals.models.spends import Spend
 from approvals.models.submissions import Submission
 from approvals.models.summaries import Summary
+from approvals.models.teamwork import CardClaim, Comment, Presence, ReadyReason, UnreadMention
 from approvals.models.touches import Touch
