@@ -80,6 +80,8 @@ class Decide:
     """How many cards were decided at once, if this one was not decided on its own page."""
     comparison: bulk.Comparison | None = None
     """It is given if the card was approved in its run's table."""
+    via: str | None = None
+    """The chat service that it came from, if any."""
 
 
 @dataclass(frozen=True)
@@ -271,7 +273,7 @@ def _run(case: Case, command: _FromAgent | Decide | Observe | Tick | _Maintenanc
         case Decide(person, decision, new_id, signed_in_at, bulk_size):
             if bulk_size is not None:
                 bulk.check(case, person, decision, command.comparison)
-            decide.decide(case, person, decision, new_id, signed_in_at, bulk_size or 1)
+            decide.decide(case, person, decision, new_id, signed_in_at, bulk_size or 1, command.via)
         case ReportOutcome(reported):
             report.report(case, reported)
         case Observe(observation, person):

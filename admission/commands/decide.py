@@ -14,7 +14,7 @@ from admission.card.kinds import AnsweredKind
 from admission.card.lifecycle import Act, Actor, Status, Verdict
 from admission.commands import edit, tick
 from admission.policy.questions import answers
-from admission.routing import history, quorum, router, standing_approvals
+from admission.routing import chat_decisions, history, quorum, router, standing_approvals
 from admission.state.card_state import (
     Acceptance,
     Answer,
@@ -81,10 +81,18 @@ def stale_sign_in(case: Case, verdict: Verdict, signed_in_at: datetime | None) -
 
 
 def decide(
-    case: Case, person: str, decision: Decision, new_id: str, signed_in_at: datetime | None, bulk_size: int
+    case: Case,
+    person: str,
+    decision: Decision,
+    new_id: str,
+    signed_in_at: datetime | None,
+    bulk_size: int,
+    via: str | None,
 ) -> None:
     state, verdict = case.state, decision.decision
     if refusal := why_refused(case, person, verdict, decision.digest) or stale_sign_in(case, verdict, signed_in_at):
+        raise refusal
+    if via and (refusal := chat_decisions.why_refused(state, verdict)):
         raise refusal
     if decision.args is not None and edit.changed(case.card, decision.args):
         preview = edit.preview(case, person, decision.args)
@@ -102,7 +110,7 @@ def decide(
         _answer(case, case.kind, person, decision)
     elif verdict not in (Verdict.FEEDBACK, Verdict.NOTE):  # These are only recorded.
         _EFFECTS[verdict](case, person, decision)
-    _add_event(case, person, decision, bulk_size)
+    _add_event(case, person, decision, bulk_size, via)
     if state.status is Status.REQUIRES_APPROVAL:
         # Those who are left to vote may all be away.
         tick.after_routing(case)
@@ -114,7 +122,7 @@ def decide(
             router.route(case, Act.REROUTE, quietly=True)
 
 
-def _add_event(case: Case, person: str, decision: Decision, bulk_size: int) -> None:
+def _add_event(case: Case, person: str, decision: Decision, bulk_size: int, via: str | None) -> None:
     state, verdict = case.state, decision.decision
     # Edited arguments are stored with the revision, and an answer's value as content.
     details = decision.model_dump(
@@ -133,6 +141,8 @@ def _add_event(case: Case, person: str, decision: Decision, bulk_size: int) -> N
     data["groups"] = sorted(quorum.groups_of(case, person) & quorum.eligible_groups(state))
     if bulk_size > 1:
         data["together"] = bulk_size
+    if via:
+        data["via"] = via
     case.add_event(EventType.DECIDED, Actor.PERSON, person, record, **data)
 
 

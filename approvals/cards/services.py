@@ -74,9 +74,10 @@ def decide(
     signed_in_at: datetime | None = None,
     shown_for: timedelta | None = None,
     bulk_size: int | None = None,
+    via: str | None = None,
 ) -> Card:
     continuity.check()
-    command = engine.Decide(person.username, decision, _new_id(), signed_in_at, bulk_size)
+    command = engine.Decide(person.username, decision, _new_id(), signed_in_at, bulk_size, via=via)
     return _after_unblocking(transitions.apply(card_id, command, person, shown_for))
 
 

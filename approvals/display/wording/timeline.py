@@ -65,6 +65,8 @@ def sentence(event: Event, decision: Decision | None = None) -> str:
         case "decided" if count := event.data.get("together"):
             params = {"decision": _decided(Verdict(names["decision"])) % names, "count": count}
             return _("%(decision)s, as one of %(count)d cards decided together") % params
+        case "decided" if event.data.get("via") == "slack":
+            return _("%(decision)s, in Slack") % {"decision": _decided(Verdict(names["decision"])) % names}
         case "decided":
             return _decided(Verdict(names["decision"]), decision.details.get("result") if decision else None) % names
         case "standing_ended" if event.actor:

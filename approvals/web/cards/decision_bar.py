@@ -1,12 +1,9 @@
 """The bar of decision forms under a card. It offers what `Permissions` allows, and has no rules of its own."""
 
-from django.utils.translation import gettext as _
-
 from admission.base.errors import Refusal
-from admission.card.document import Card, Effect
 from admission.card.lifecycle import Verdict
 from admission.permissions import Permissions
-from admission.policy.requirements import Requirements
+from approvals.display.wording.acknowledgements import acknowledgement
 from approvals.web.cards.decision_forms import (
     Approve,
     ApproveOnceOrStanding,
@@ -57,15 +54,3 @@ class DecisionBar:
         """Whether a form under "More" has come back with an error."""
         has_wrong_uses = self.lead is not None and "uses" in self.lead.errors
         return has_wrong_uses or (self.sent in self.rare and not self.refusal)
-
-
-def acknowledgement(card: Card, requirements: Requirements) -> str:
-    """Returns the statement that the person must tick before approving."""
-    risks = {
-        Effect.IRREVERSIBLE_WRITE: _("I know that this cannot be undone."),
-        Effect.SENSITIVE_WRITE: _("I know that this changes something sensitive."),
-        Effect.EXTERNAL: _("I know that this reaches outside our systems."),
-        Effect.UNKNOWN: _("I know that the matrix does not say what this tool does."),
-    }
-    unknowns = [_("I have read what the agent does not know.")] if card.unknowns else []
-    return " ".join(unknowns + [words for effect, words in risks.items() if effect in requirements.effects])

@@ -16,12 +16,12 @@ from approvals.cards import services
 from approvals.core.sign_in_methods import proved_at
 from approvals.display.values import changes
 from approvals.display.wording import labels
+from approvals.display.wording.acknowledgements import acknowledgement
 from approvals.models import Card
 from approvals.web.access import form_page, status_of
 from approvals.web.accounts import session, signed_in
 from approvals.web.cards.argument_form import ArgumentForm
 from approvals.web.cards.budgets import Standing
-from approvals.web.cards.decision_bar import acknowledgement
 from approvals.web.cards.decision_forms import ApproveEdited
 from approvals.web.cards.views import forbidden, redirect_onward, visible_card
 from approvals.web.inbox.queue import Queue
