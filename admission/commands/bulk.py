@@ -10,7 +10,7 @@ from datetime import datetime
 from admission.base.errors import Conflict, Refusal
 from admission.base.reasons import gettext_noop as _, reason
 from admission.card.document import MILD_EFFECTS, Effect
-from admission.card.lifecycle import OPEN, Status, Verdict
+from admission.card.lifecycle import UNGRANTED, Status, Verdict
 from admission.commands import decide
 from admission.routing import holds
 from admission.state.case import Case
@@ -56,9 +56,7 @@ class Comparison:
 def is_repeat(card: Twin, twins: Iterable[Twin]) -> bool:
     """Of equal cards that wait, only the oldest is no repeat. Once one may run or has run, all the others are."""
     return any(
-        each.status in (Status.APPROVED, Status.AUTO_CANDIDATE)
-        or each.status not in OPEN
-        or (each.created_at, each.id) < (card.created_at, card.id)
+        each.status not in UNGRANTED or (each.created_at, each.id) < (card.created_at, card.id)
         for each in twins
         if each.id != card.id
     )

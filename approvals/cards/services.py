@@ -13,6 +13,7 @@ from admission import engine, permissions
 from admission.base.errors import Refusal, Unavailable
 from admission.base.reasons import gettext_noop, reason
 from admission.card import document
+from admission.commands.bulk import Comparison
 from admission.state.decision_input import Decision
 from admission.state.receipts import claims, is_given
 from admission.state.requests import Observation, Preflight, PreflightAnswer, Report
@@ -74,22 +75,30 @@ def decide(
     signed_in_at: datetime | None = None,
     shown_for: timedelta | None = None,
     bulk_size: int | None = None,
+    comparison: Comparison | None = None,
     via: str | None = None,
 ) -> Card:
     continuity.check()
-    command = engine.Decide(person.username, decision, _new_id(), signed_in_at, bulk_size, via=via)
+    command = engine.Decide(person.username, decision, _new_id(), signed_in_at, bulk_size, comparison, via=via)
     return _after_unblocking(transitions.apply(card_id, command, person, shown_for))
 
 
 def decide_in_bulk(
-    person: User, selection: Mapping[UUID, Decision], signed_in_at: datetime | None = None
+    person: User,
+    selection: Mapping[UUID, Decision],
+    signed_in_at: datetime | None = None,
+    in_run: Mapping[UUID, Comparison] | None = None,
 ) -> dict[UUID, Refusal]:
-    """Decides each card in its own transaction, so that a refusal stops no other. Returns the refusals."""
-    permissions.check_bulk_size(len(selection))
+    """Decides each card in its own transaction, so that a refusal stops no other. Returns the refusals.
+
+    A stop switch therefore waits for one card at most. `in_run` is given for the cards of a run's page.
+    """
+    permissions.check_bulk_size(size := len(selection), in_run=in_run is not None)
     refused = {}
     for card_id, decision in selection.items():
+        comparison = in_run.get(card_id) if in_run else None
         try:
-            decide(card_id, person, decision, signed_in_at=signed_in_at, bulk_size=len(selection))
+            decide(card_id, person, decision, signed_in_at=signed_in_at, bulk_size=size, comparison=comparison)
         except Refusal as refusal:
             refused[card_id] = refusal
     return refused
