@@ -48,7 +48,7 @@ class _Table:
         self._rows, self._name, self._roots, self._layout = rows, name, roots, layout
         self._columns = field.columns or {}
         [(self._shape, _count)] = Counter(map(_shape, rows)).most_common(1)
-        self._cells = {place: _cells(row) for place, row in enumerate(rows) if _shape(row) == self._shape}
+        self._cells = {place: cells_of(row) for place, row in enumerate(rows) if _shape(row) == self._shape}
         self._uses = Counter(chain.from_iterable(self._cells.values()))
         named = [key for key in self._columns if key in self._uses]
         others = (key for key, _count in self._uses.most_common() if key not in named and len(key) <= _LONGEST_HEADING)
@@ -200,7 +200,7 @@ def _shape(row: Any) -> str:
     return "lists" if isinstance(row, list) else "objects" if isinstance(row, dict) else "values"
 
 
-def _cells(row: Any) -> Mapping[str, Any]:
+def cells_of(row: Any) -> Mapping[str, Any]:
     if isinstance(row, list):
         return {str(place): value for place, value in enumerate(row, 1)}
     return row if isinstance(row, dict) else {"1": row}
