@@ -8,6 +8,7 @@ from approvals.models.lookups import ActionBlock, ActionHistory, Audience, LastA
 from approvals.models.outbox import ChannelKind, DecisionTotal, Delivery, DeliveryStatus, OutboxEntry, Receiver
 from approvals.models.policy import AppliedVersion, Backtest, Draft, Installation, MatrixVersion, Pause
 from approvals.models.proposals import Proposal, ProposalStatus
+from approvals.models.push import Device, PushKey
 from approvals.models.receipts import ReceiptKey
 from approvals.models.records import Admission, Decision, LookedUp, Observation, Outcome, StandingApproval
 from approvals.models.search import SearchText

@@ -28,6 +28,7 @@ class ChannelKind(models.TextChoices):
     EMAIL = "email", _("Email")
     APPRISE = "apprise", _("Chat or push")
     WEBHOOK = "webhook", _("Webhook")
+    PUSH = "push", _("Web Push")
 
 
 class Receiver(models.Model):
