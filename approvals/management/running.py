@@ -7,7 +7,7 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 
 from celery.beat import Service
 from django.conf import settings
@@ -17,6 +17,7 @@ from django.db import connection, connections
 from approvals.config import directory, environment, logs, safety
 from approvals.notify import delivery_threads, time_limit
 from approvals.operations import installation
+from approvals.slack import client as slack
 from approvals.worker.app import app, stop_consuming
 from approvals.worker.beat import Scheduler
 
@@ -91,7 +92,8 @@ def celery_in_threads() -> Iterator[None]:
     consuming.start()
     threading.Thread(target=run, args=[beat.start], name="beat", daemon=True).start()
     try:
-        yield
+        with _listening_to_slack():
+            yield
     finally:
         ending.set()
         time_limit.stopping.set()
@@ -99,3 +101,12 @@ def celery_in_threads() -> Iterator[None]:
         stop_consuming()
         consuming.join(_SECONDS_TO_STOP_CONSUMING)
         beat.stop()
+
+
+def _listening_to_slack() -> AbstractContextManager[None]:
+    if not slack.is_set_up():
+        return nullcontext()
+    # Imported here, so that an installation without Slack never loads its library.
+    from approvals.slack.listener import listening
+
+    return listening()

@@ -9,7 +9,7 @@ from admission.card.lifecycle import Verdict
 from admission.state.case import Case
 from admission.state.decision_input import Decision
 from approvals.display.wording.acknowledgements import acknowledgement
-from approvals.display.wording.reasons import SHORT_ID, in_words
+from approvals.display.wording.reasons import SHORT_ID, in_words, translated
 from approvals.slack.interactions import Interaction, Payload
 from approvals.teamwork import ready_reasons
 
@@ -64,7 +64,7 @@ def decision(sent: Interaction) -> Decision:
 
 def explain(refusal: Refusal) -> str:
     if isinstance(refusal, Invalid):
-        return " ".join(map(field_error, refusal.errors))
+        return " ".join(translated(each.detail) for each in refusal.errors)
     return in_words(refusal.reason)
 
 

@@ -16,6 +16,7 @@ from approvals.cards import failovers, transitions
 from approvals.core import changes, identities, standing_approvals, trials
 from approvals.core.standing_approvals import in_force
 from approvals.models import Installation, Invitation
+from approvals.slack import accounts as slack_accounts
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ def void(since: datetime) -> Voided:
         Invitation.objects.filter(used_at=None).update(used_at=now)
         proposals.lapse(None, proposals.waiting())
         Session.objects.all().delete()
+        slack_accounts.unlink_all()
         # Otherwise a server would take the restored database for a promoted replica, and void everything once more.
         Installation.objects.update(timeline=failovers.timeline())
         counts = {"approvals": events[EventType.EXPIRED], "standing": len(ended), "waiting": events[EventType.RESTORED]}

@@ -46,6 +46,7 @@ def page(request: HttpRequest) -> HttpResponse:
         "codes": codes,
         "codes_left": codes_left,
         "lacks_required_factor": sign_in_methods.lacks_required_factor(person),
+        "has_slack": settings.SLACK.is_set_up,
         "provider": settings.OIDC.name,
         "sign_ins": [(each, wording.browser(each.user_agent)) for each in sign_ins.sessions_of(person)],
     }

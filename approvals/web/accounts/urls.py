@@ -3,7 +3,7 @@
 from allauth.account import views as account
 from django.urls import path
 
-from approvals.web.accounts import links, login, security, single_sign_on
+from approvals.web.accounts import links, login, security, single_sign_on, slack
 
 urlpatterns = [
     path("login/", login.sign_in, name="account_login"),
@@ -16,6 +16,7 @@ urlpatterns = [
     path("password/change/", login.change_password, name="account_change_password"),
     path("oidc/start", single_sign_on.start, name="oidc_start"),
     path("oidc/callback", single_sign_on.callback, name="oidc_callback"),
+    path("slack", slack.page, name="slack_account"),
     path("security", security.page, name="security"),
     path("security/app", security.add_app, name="add_app"),
     path("security/passkey", security.add_passkey, name="add_passkey"),
