@@ -1,8 +1,9 @@
 // Runs the decision bar. It delays approval of a new card, saves drafts across reloads and reports lost requests.
 
 const APPROVAL_DELAY_MS = 600;
-const DRAFTS = `secondkey:draft:${location.pathname}`;
-const DRAFTED = ".decide :is(textarea, [type=radio], [name=valid_for]), :is(.argument, .answer-form) :is(input, textarea, select)";
+// A refused comment comes back at the address of its form.
+const DRAFTS = `secondkey:draft:${location.pathname.replace(/\/team$/, "")}`;
+const DRAFTED = ".decide :is(textarea, [type=radio], [name=valid_for], [name=ready]), #comment-text, :is(.argument, .answer-form) :is(input, textarea, select)";
 const draftFields = () => document.querySelectorAll(DRAFTED);
 // An edit belongs to the revision on which it was begun.
 const draftKey = ({ form, name, type, value }) =>
@@ -42,12 +43,20 @@ function restore(field) {
   else if (!field.options || [...field.options].some(({ value }) => value === draft)) field.value = draft;
 }
 
-// The drafts of an edit or an answer hold the card's content, so they go when the card is erased.
+// The drafts of an edit, an answer or a comment hold the card's content, so they go when the card is erased.
 function dropEditsOfErasedCard() {
   if (!document.getElementById("erased")) return;
   for (const key of Object.keys(sessionStorage)) {
-    if (key.startsWith(`${DRAFTS}/`) || key.startsWith(`${DRAFTS}:answer:`)) sessionStorage.removeItem(key);
+    if (["/", ":answer:", ":comment:"].some((part) => key.startsWith(DRAFTS + part))) sessionStorage.removeItem(key);
   }
+}
+
+// Only a comment that was recorded leads to such an address. A reload must not drop the next draft too.
+function dropDraftOfSentComment() {
+  if (!location.hash.startsWith("#comment-")) return;
+  sessionStorage.removeItem(`${DRAFTS}:comment:text`);
+  document.getElementById(location.hash.slice(1))?.scrollIntoView({ block: "nearest" });
+  history.replaceState(history.state, "", location.pathname);
 }
 
 function openAround(element) {
@@ -60,6 +69,7 @@ function openAround(element) {
 function begin() {
   delayApproval();
   dropEditsOfErasedCard();
+  dropDraftOfSentComment();
   draftFields().forEach(restore);
   showWhatIsSent();
   const invalid = document.querySelector('.card [aria-invalid="true"]');

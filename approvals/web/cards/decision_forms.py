@@ -16,6 +16,7 @@ from admission.state.card_state import Finding, TakeoverResult
 from admission.state.decision_input import Decision, Rejects
 from admission.state.requests import Observation
 from approvals.display.wording import times
+from approvals.teamwork import ready_reasons
 from approvals.web.cards.questions.section import QuestionSection
 from approvals.web.forms import Form
 
@@ -204,9 +205,26 @@ class Reject(DecisionForm):
     explanation = _("One rejection ends the card. The agent reads what you write.")
     done = _("You rejected %s.")
 
+    # Its value is the text itself, so the agent reads what the reviewer saw, even if the list has changed since.
+    ready = forms.CharField(label=_("Ready reason"), required=False, widget=forms.Select)
     reason = text_field(_("Why"))
     rejects = _rejects_field(_("The action"))
     suggestion = text_field(_("What to try instead"), required=False, rows=1)
+
+    def __init__(self, data: QueryDict | None = None) -> None:
+        super().__init__(data)
+        if offered := list(dict.fromkeys(filter(None, [*ready_reasons.texts(), self.data.get("ready")]))):
+            self.fields["ready"].widget.choices = [("", ""), *((each, each) for each in offered)]
+            self.fields["reason"].required = False
+            self.fields["reason"].help_text = _("Needed unless you pick a ready reason.")
+        else:
+            del self.fields["ready"]
+
+    def clean(self) -> None:
+        cleaned = self.cleaned_data
+        cleaned["reason"] = "\n".join(filter(None, [cleaned.pop("ready", ""), cleaned.get("reason")]))
+        if not (cleaned["reason"] or self.errors):
+            self.add_error("reason", _("Pick a ready reason, or write your own."))
 
 
 class RejectConclusion(Reject):

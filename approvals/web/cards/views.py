@@ -43,6 +43,7 @@ from approvals.web.cards.page import CardPage
 from approvals.web.cards.questions.section import QuestionSection
 from approvals.web.cards.related import RelatedCards
 from approvals.web.cards.revisions import Revisions
+from approvals.web.cards.team import CommentForm, TeamSection
 from approvals.web.forms import whole_number
 from approvals.web.inbox.queue import Queue
 
@@ -53,7 +54,7 @@ def page(request: HttpRequest, card_id: UUID) -> HttpResponse:
     if (card := visible_card(user, card_id)) is None:
         return forbidden(request)
     if request.method != "POST":
-        return _show(request, card_id)
+        return show(request, card_id)
 
     if (form_class := forms_for(card.body.kind).get(request.POST.get("decision", ""))) is None:
         raise BadRequest("No such decision.")
@@ -68,8 +69,8 @@ def page(request: HttpRequest, card_id: UUID) -> HttpResponse:
     except NotRecent:
         return session.redirect_to_confirmation(card.get_absolute_url())
     except Refusal as refusal:
-        return _show(request, card_id, form, refusal)
-    return _show(request, card_id, form)
+        return show(request, card_id, form, refusal)
+    return show(request, card_id, form)
 
 
 def visible_card(user: User, card_id: UUID) -> Card | None:
@@ -134,9 +135,15 @@ def redirect_onward(request: HttpRequest, card: Card, form: CardForm) -> HttpRes
     return trigger_client_event(redirect("card", next_id) if next_id else redirect("inbox"), "decided")
 
 
-def _show(
-    request: HttpRequest, card_id: UUID, sent: CardForm | None = None, refusal: Refusal | None = None
+def show(
+    request: HttpRequest,
+    card_id: UUID,
+    sent: CardForm | None = None,
+    refusal: Refusal | None = None,
+    *,
+    comment: CommentForm | None = None,
 ) -> HttpResponse:
+    """Renders the card's page. `sent` and `comment` are forms that come back with an error."""
     user = signed_in(request)
     card, may = services.refresh(card_id, user, proved_at(request.session))
     bar, case = DecisionBar(may, sent, refusal), may.case
@@ -149,10 +156,11 @@ def _show(
         context["question"] = sent.question.on(card) if isinstance(sent, Answer) else QuestionSection(card)
     context["budgets"] = CardBudgets(card, may, user)
     context["related"] = RelatedCards(card, user)
+    context["team"] = TeamSection(card, user, comment)
     context["revisions"] = revisions = Revisions(card, user, whole_number(request.GET, "since"))
     if revisions.earlier:
         timeline.record_seen(card, user, revisions.current.number)
-    status = 200 if sent is None else 400 if bar.refusal is None else status_of(bar.refusal)
+    status = 200 if sent is None and comment is None else 400 if bar.refusal is None else status_of(bar.refusal)
     if sent is not None and request.headers.get("HX-Request"):
         return retarget(render(request, "cards/card.html#card", context, status=status), "#card")
     context["queue"] = Queue(request, card)
