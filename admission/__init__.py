@@ -1,6 +1,7 @@
 """Every rule about what is allowed, as plain Python with no Django, I/O or clock.
 
 `engine.apply` is the only call that changes a card, and `permissions.Permissions` says what a person may do with one.
+`teamwork` has the rules of claims and comments, which change no card.
 Each package imports only those above it in this list:
 
 - `base`: errors, reasons, limits, JSON, YAML, times and patterns.

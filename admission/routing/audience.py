@@ -38,6 +38,13 @@ class AdminTopic(StrEnum):
     TRIAL_ENDING = "trial_ending"
 
 
+class TeamTopic(StrEnum):
+    """What a colleague tells one person. It reaches each of their own addresses."""
+
+    HANDED_OVER = "handed_over"
+    MENTIONED = "mentioned"
+
+
 PERSONAL = frozenset({Topic.ANSWERED, Topic.ASKED_AGAIN})
 """These follow from what one person did, so no group gets them."""
 

@@ -10,7 +10,7 @@ from admission.state.case import Case
 from admission.state.events import ErasureRecord
 from approvals.audit.reading import residue_hash
 from approvals.core import write_ahead_log
-from approvals.models import Card, Content, Event, Outcome
+from approvals.models import Card, Comment, Content, Event, Outcome, UnreadMention
 
 _LeftOf = Callable[[dict[str, Any]], dict[str, Any]]
 
@@ -47,6 +47,8 @@ class ErasedContent:
         event = Event.objects.get(card=self.card, seq=self.seq)
         for content_id, text in self.residues.items():
             Content.objects.filter(id=content_id).update(text=text, salt="", erased_by=event)
+        Comment.objects.filter(card=self.card).delete()
+        UnreadMention.objects.filter(card=self.card).delete()
         write_ahead_log.note_erasure()
 
 

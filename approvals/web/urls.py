@@ -9,7 +9,7 @@ from admission.accounts.roles import Right
 from approvals.web.access import needs
 from approvals.web.accounts import links, notices
 from approvals.web.budgets import views as budgets
-from approvals.web.cards import edits, views
+from approvals.web.cards import edits, team_views, views
 from approvals.web.form_submissions import pages
 from approvals.web.history import views as history
 from approvals.web.inbox import bulk, getting_started, standing_approvals, views as inbox
@@ -25,6 +25,8 @@ urlpatterns = [
     path("standing", standing_approvals.page, name="standing"),
     path("history", history.page, name="history"),
     path("cards/<uuid:card_id>/edit", edits.page, name="edit_card"),
+    path("cards/<uuid:card_id>/team", team_views.page, name="card_team"),
+    path("cards/<uuid:card_id>/presence", team_views.here, name="card_presence"),
     path("budgets", budgets.page, name="budgets"),
     path("budgets/pot", budgets.pot_page, name="pot"),
     path("insights", insights.page, name="insights"),

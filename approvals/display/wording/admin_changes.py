@@ -97,6 +97,7 @@ _EVENTS = {
     "second_admin_off": gettext_noop("Turned the second admin off"),
     "retention_set": gettext_noop("Set retention to erase the content of cards after %(days)s days"),
     "retention_off": gettext_noop("Turned retention off"),
+    "ready_reasons_set": gettext_noop("Set the ready reasons for rejecting: %(reasons)s"),
     "secret_key_changed": gettext_noop("Changed the server's secret key"),
     "hash_key_replaced": gettext_noop("Replaced the key of the stored hashes, which was lost"),
     "receipt_key_rotated": gettext_noop("Changed the key that signs receipts"),

@@ -17,7 +17,7 @@ from django.utils.translation import gettext as _, gettext_lazy, ngettext, pgett
 from admission.card.kinds import Kind
 from admission.policy import catalogue
 from admission.policy.matrix import Matrix
-from admission.routing.audience import AdminTopic, Topic
+from admission.routing.audience import AdminTopic, TeamTopic, Topic
 from admission.routing.budgets import WARNING_SHARE
 from approvals.display.values import plain_titles
 from approvals.display.values.text import inert
@@ -41,9 +41,18 @@ ADMIN_TOPICS = {
     AdminTopic.TRIAL_ENDING: gettext_lazy("Trial ends soon"),
 }
 
+TEAM_TOPICS = {TeamTopic.HANDED_OVER: gettext_lazy("Hand-over"), TeamTopic.MENTIONED: gettext_lazy("Mention")}
+
 LAPSING_WARNING = gettext_lazy("Sign in to keep your access")
 
 Item = tuple[Topic, Card]
+
+
+@dataclass(frozen=True)
+class TeamItem:
+    topic: TeamTopic
+    card: Card
+    by: str
 
 
 @dataclass(frozen=True)
@@ -77,6 +86,7 @@ def notice(
     is_test: bool = False,
     lapses_at: datetime | None = None,
     for_admins: Notice | None = None,
+    from_colleagues: Sequence[TeamItem] = (),
 ) -> Notice:
     """Writes the notice for one card, or a digest for several. `items` must list each card only once."""
     paragraphs = [Paragraph([_("This is a test from Secondkey. Notices reach this address.")], "/")] if is_test else []
@@ -86,6 +96,7 @@ def notice(
             "standing approvals end, and you get no notices until you sign in again."
         )
         paragraphs.append(Paragraph([warning % _moment(lapses_at)], "/"))
+    paragraphs += _colleagues_paragraphs(list(dict.fromkeys(from_colleagues)), matrix)
     if for_admins:
         paragraphs += for_admins.paragraphs
     if for_admins and not items:
@@ -98,9 +109,28 @@ def notice(
     else:
         subject = ngettext("News of %d card", "News of %d cards", len(items)) % len(items)
         paragraphs += _digest(items, matrix)
+    if from_colleagues:
+        # A colleague waits for this person in particular, so that leads.
+        subject = _from_colleague(from_colleagues[0], matrix)
     if not settings.PUBLIC_URL:
         paragraphs.append(Paragraph([_("There is no link, since SECONDKEY_URL is not set on the server.")]))
     return Notice(subject, paragraphs)
+
+
+def _from_colleague(item: TeamItem, matrix: Matrix) -> str:
+    text = _("%(name)s mentioned you") if item.topic is TeamTopic.MENTIONED else _("%(name)s handed you a card")
+    what = text % {"name": inert(item.by, by_admin=True)}
+    return _("%(topic)s: %(wish)s") % {"topic": what, "wish": _title(item.card, matrix) or _request(item.card, matrix)}
+
+
+def _colleagues_paragraphs(items: Sequence[TeamItem], matrix: Matrix) -> list[Paragraph]:
+    listed = [Paragraph([_from_colleague(each, matrix)], each.card.get_absolute_url()) for each in items[:MOST_LISTED]]
+    return listed + _more_in_inbox(len(items) - len(listed))
+
+
+def _more_in_inbox(more: int) -> list[Paragraph]:
+    rest = ngettext("%d more is in the inbox.", "%d more are in the inbox.", more) % more
+    return [Paragraph([rest], "/")] if more else []
 
 
 def for_admins(events: Sequence[Event]) -> Notice | None:
@@ -197,10 +227,7 @@ def _digest(items: Sequence[Item], matrix: Matrix) -> list[Paragraph]:
     paragraphs = [Paragraph([counts_line])]
     for topic, card in urgent:
         paragraphs.append(Paragraph([headline(topic, card, matrix), details(card, matrix)], card.get_absolute_url()))
-    if more := len(items) - len(urgent):
-        rest = ngettext("%d more is in the inbox.", "%d more are in the inbox.", more) % more
-        paragraphs.append(Paragraph([rest], "/"))
-    return paragraphs
+    return paragraphs + _more_in_inbox(len(items) - len(urgent))
 
 
 def _urgency(item: Item) -> tuple[bool, bool, datetime]:

@@ -17,7 +17,7 @@ from approvals.display.wording import notices as wording
 from approvals.display.wording.times import zone_named
 from approvals.models import Card, Delivery, DeliveryStatus, Event, Receiver
 from approvals.notify import time_limit
-from approvals.notify.channels import admin_notices
+from approvals.notify.channels import admin_notices, team_notices
 from approvals.notify.channels.base import Channel, Message
 from approvals.notify.channels.chat_targets import Targets
 from approvals.notify.outbox import with_recipients
@@ -63,7 +63,8 @@ def _compose(send: Send, receiver: Receiver, offered: Sequence[Delivery]) -> Mes
     tests, current = [each for each in offered if each.topic == TEST], _worth_sending(receiver, offered)
     warnings = [each for each in offered if _is_due_warning(receiver, each)]
     for_admins = _without_duplicates(receiver, admin_notices.still_apply(receiver, offered))
-    if not (tests or warnings or current or for_admins):
+    told = team_notices.still_apply(receiver, offered)
+    if not (tests or warnings or current or for_admins or told):
         return None
     items: dict[UUID, wording.Item] = {}
     for delivery, card in current:
@@ -74,9 +75,16 @@ def _compose(send: Send, receiver: Receiver, offered: Sequence[Delivery]) -> Mes
         end = datetime.fromisoformat(warnings[0].body) if warnings else None
         news = wording.for_admins([each.event for each in for_admins if each.event])
         matrix = policy.in_force().matrix
-        notice = wording.notice(list(items.values()), matrix, is_test=bool(tests), lapses_at=end, for_admins=news)
+        notice = wording.notice(
+            list(items.values()),
+            matrix,
+            is_test=bool(tests),
+            lapses_at=end,
+            for_admins=news,
+            from_colleagues=list(told.values()),
+        )
     address = person.email if person and not receiver.sealed_address else receiver.address
-    carried = [*tests, *warnings, *for_admins, *(delivery for delivery, _card in current)]
+    carried = [*tests, *warnings, *for_admins, *told, *(delivery for delivery, _card in current)]
     targets = Targets(offered[0].reached)
     sending = partial(send, address, notice, targets)
     return Message(carried, lambda: time_limit.send_in_time(sending), lambda: targets.reached)
@@ -85,6 +93,8 @@ def _compose(send: Send, receiver: Receiver, offered: Sequence[Delivery]) -> Mes
 def _is_current(delivery: Delivery) -> bool:
     receiver = delivery.receiver
     if delivery.topic == TEST or _is_due_warning(receiver, delivery) or _worth_sending(receiver, [delivery]):
+        return True
+    if team_notices.still_apply(receiver, [delivery]):
         return True
     return bool(_without_duplicates(receiver, admin_notices.still_apply(receiver, [delivery])))
 

@@ -43,5 +43,7 @@ def still_apply(receiver: Receiver, offered: Sequence[Delivery]) -> dict[Deliver
 def _visible_to(recipient: Recipient, card_ids: Set[UUID]) -> dict[UUID, Card]:
     cards = Card.objects.filter(is_erased=False).select_related("agent")
     if not recipient.reads_all:
-        cards = cards.filter(id__in=Audience.objects.filter(card__in=card_ids, group__in=recipient.groups).values("card"))
+        cards = cards.filter(
+            id__in=Audience.objects.filter(card__in=card_ids, group__in=recipient.groups).values("card")
+        )
     return cards.in_bulk(card_ids)

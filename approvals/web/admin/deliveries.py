@@ -13,7 +13,7 @@ from django.utils.translation import gettext_lazy as _, ngettext
 
 from admission.base.errors import Conflict
 from approvals.display.values.text import exact
-from approvals.display.wording.notices import ADMIN_TOPICS, LAPSING_WARNING, TOPICS
+from approvals.display.wording.notices import ADMIN_TOPICS, LAPSING_WARNING, TEAM_TOPICS, TOPICS
 from approvals.display.wording.reasons import in_words
 from approvals.models import Delivery, DeliveryStatus, Receiver
 from approvals.notify import outbox, redelivery
@@ -24,7 +24,7 @@ from approvals.web.forms import whole_number
 
 PAGE_SIZE = 50
 _TOPIC_LABELS = {TEST: _("Test notice"), LAPSING: LAPSING_WARNING} | {
-    str(topic): label for topic, label in (*TOPICS.items(), *ADMIN_TOPICS.items())
+    str(topic): label for topic, label in (*TOPICS.items(), *ADMIN_TOPICS.items(), *TEAM_TOPICS.items())
 }
 """The labels of the topics of notices. A webhook's topics are shown by the names that its receiver sees."""
 
