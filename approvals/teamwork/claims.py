@@ -14,7 +14,7 @@ from admission import teamwork
 from admission.routing.audience import TeamTopic
 from admission.state.card_state import CardState
 from approvals.db.prepared import padded, prepared
-from approvals.models import CardClaim, User
+from approvals.models import Card, CardClaim, User
 from approvals.notify.channels import team_notices
 from approvals.teamwork.taking_part import taking_part
 
@@ -57,6 +57,8 @@ def _holder(card_id: UUID) -> str:
 
 @prepared
 def _not_lapsed(card_ids: tuple[UUID, ...], now: datetime) -> QuerySet[CardClaim, Any]:
-    claims = CardClaim.objects.filter(card__in=card_ids, until__gt=now, holder__is_active=True)
+    claims = CardClaim.objects.filter(
+        card__in=Card.objects.filter(id__in=card_ids), until__gt=now, holder__is_active=True
+    )
     state = Coalesce("card__short_state_text", "card__state_text")
     return claims.values_list("card_id", "holder__username", "by__username", "until", state)

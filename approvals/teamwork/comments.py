@@ -11,7 +11,7 @@ from admission import teamwork
 from admission.routing.audience import TeamTopic
 from approvals.core import transactions
 from approvals.db.prepared import padded, prepared
-from approvals.models import Comment, UnreadMention, User
+from approvals.models import Card, Comment, UnreadMention, User
 from approvals.notify.channels import team_notices
 from approvals.teamwork.taking_part import taking_part
 
@@ -61,4 +61,5 @@ def mark_read(card_id: UUID, person: User) -> None:
 
 @prepared
 def _unread(card_ids: tuple[UUID, ...], person_id: int) -> QuerySet[UnreadMention, Any]:
-    return UnreadMention.objects.filter(card__in=card_ids, person=person_id).values_list("card_id", flat=True)
+    cards = Card.objects.filter(id__in=card_ids)
+    return UnreadMention.objects.filter(card__in=cards, person=person_id).values_list("card_id", flat=True)

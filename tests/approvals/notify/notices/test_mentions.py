@@ -13,7 +13,7 @@ from tests.support.teamwork import take_part
 @pytest.fixture
 def card(site, team, heard):
     site.apply_matrix(desk_matrix())
-    card = site.agent("helper").submit(plain_card())
+    card = site.agent("the-support-desk").submit(plain_card())
     heard()
     return card
 
