@@ -1,5 +1,8 @@
 """The bulk decision view. It first shows the selected cards, and records the decisions once they are confirmed."""
 
+from collections.abc import Mapping
+from uuid import UUID
+
 from django.contrib import messages
 from django.core.exceptions import BadRequest
 from django.http import HttpRequest, HttpResponse
@@ -10,11 +13,12 @@ from django.utils.translation import ngettext
 
 from admission.accounts.roles import Right
 from admission.accounts.sign_in import NotRecent
-from admission.base.errors import Invalid
+from admission.base.errors import Invalid, Refusal
 from admission.card.lifecycle import Verdict
 from approvals.cards import services
 from approvals.core.sign_in_methods import proved_at
 from approvals.display.wording.reasons import in_words, translated
+from approvals.models import Card
 from approvals.web.access import form_page
 from approvals.web.accounts import signed_in
 from approvals.web.cards.decision_forms import DecisionForm, Reject
@@ -58,19 +62,31 @@ def _decide(request: HttpRequest, selection: Selection, form: DecisionForm) -> H
     wanted = {each.card.id: form.decision(each.digest) for each in selection.cards}
     refused = services.decide_in_bulk(signed_in(request), wanted, proved_at(request.session)) if wanted else {}
     cards = {each.card.id: each.card for each in selection.cards}
-    skipped = selection.skipped + [Skipped(cards[name], in_words(each.reason)) for name, each in refused.items()]
-    count = len(wanted) - len(refused)
-    if form.name == Verdict.APPROVE:
+    return report(request, Verdict(form.name), cards, refused, selection.skipped, _queue_url(request))
+
+
+def report(
+    request: HttpRequest,
+    verdict: Verdict,
+    cards: Mapping[UUID, Card],
+    refused: Mapping[UUID, Refusal],
+    left_out: list[Skipped],
+    queue_url: str,
+) -> HttpResponse:
+    """Says how many of the cards were decided, and names those that were refused or left out beforehand."""
+    skipped = left_out + [Skipped(cards[name], in_words(each.reason)) for name, each in refused.items()]
+    count = len(cards) - len(refused)
+    if verdict is Verdict.APPROVE:
         done = ngettext("You approved %d card.", "You approved %d cards.", count) % count
     else:
         done = ngettext("You rejected %d card.", "You rejected %d cards.", count) % count
     if skipped:
         # This is a page, since a toast would be gone before it was read.
         stale = any(isinstance(each, NotRecent) for each in refused.values())
-        context = {"done": done, "skipped": skipped, "needs_sign_in": stale, "queue_url": _queue_url(request)}
+        context = {"done": done, "skipped": skipped, "needs_sign_in": stale, "queue_url": queue_url}
         return render(request, "inbox/bulk_done.html", context)
     messages.success(request, done)
-    return redirect(_queue_url(request))
+    return redirect(queue_url)
 
 
 def _queue_url(request: HttpRequest) -> str:

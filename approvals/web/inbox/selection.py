@@ -64,6 +64,10 @@ class Skipped:
     """None if this person may not see it."""
     why: str
 
+    @classmethod
+    def unseen(cls) -> Self:
+        return cls(None, _("It does not exist, or was not routed to your groups."))
+
 
 class Selection:
     def __init__(self, user: User, verdict: Verdict, ticked: list[str]) -> None:
@@ -74,11 +78,11 @@ class Selection:
         self.skipped: list[Skipped] = []
         self.needs_sign_in = False
         """Some cards are skipped only until the person has confirmed who they are."""
-        digests = dict(map(_parsed, ticked))
+        digests = dict(map(parse_tick, ticked))
         visible = for_list(visible_to(user)).in_bulk(digests)
         for card_id, digest in digests.items():
             if (card := visible.get(card_id)) is None:
-                self.skipped.append(Skipped(None, _("It does not exist, or was not routed to your groups.")))
+                self.skipped.append(Skipped.unseen())
             elif verdict is Verdict.APPROVE and card.gist.has_large_arguments:
                 self._report_large(card)
             else:
@@ -126,7 +130,11 @@ def _row_allows_rejection(selected: Selected, groups: set[str]) -> bool:
     return unchanged and can_be_selected(card.state, groups)
 
 
-def _parsed(ticked: str) -> tuple[UUID, str]:
+def tick_of(card: Card) -> str:
+    return f"{card.id}:{card.state.digest}"
+
+
+def parse_tick(ticked: str) -> tuple[UUID, str]:
     if not (parts := _TICKED.fullmatch(ticked)):
         raise BadRequest("Not a card and its digest.")
     return UUID(parts[1]), parts[2]

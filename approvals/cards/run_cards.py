@@ -1,0 +1,102 @@
+"""Reads the cards of one run for its page. It takes no lock and writes nothing, however many they are."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from uuid import UUID
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.utils import timezone
+
+from admission import engine
+from admission.base import limits
+from admission.card.facts import HISTORY_PERIOD
+from admission.card.lifecycle import OPEN, Status
+from admission.commands import bulk
+from admission.permissions import Permissions
+from approvals.cards import queries, transitions
+from approvals.cards.lookup import DatabaseLookup
+from approvals.core import policy
+from approvals.models import Audience, Card, User
+
+# Each body may be a megabyte.
+_READ_AT_ONCE = 20
+
+
+@dataclass(frozen=True)
+class Waiting:
+    """The cards of a run that wait for a person, as one person sees them."""
+
+    by_tool: dict[str, list[UUID]]
+    """Those that wait for this person, as many as one page holds."""
+    beyond_the_page: int
+    for_other_groups: int
+    for_other_votes: int
+    """This person has approved them."""
+
+
+@dataclass(frozen=True)
+class Step:
+    """A card of the run, as a decision would find it now."""
+
+    card: Card
+    may: Permissions
+    is_repeat: bool
+
+
+class RunCards:
+    def __init__(self, member: Card, user: User, signed_in_at: datetime | None) -> None:
+        """`member` is any card of the run."""
+        self._member, self._user, self._signed_in_at = member, user, signed_in_at
+
+    def waiting(self) -> Waiting:
+        groups = self._user.deciding_groups.values("name")
+        routed_here = Exists(Audience.objects.filter(card=OuterRef("pk"), current=True, group__in=groups))
+        cards = self._of_run(Card.objects.all()).filter(status=Status.REQUIRES_APPROVAL).annotate(is_ours=routed_here)
+        rows = cards.order_by("created_at").values_list("expires_at", "id", "tool", "is_ours", "finished_voters")
+        ours = [row for row in rows if row[3]]
+        mine = [row for row in ours if f"\n{self._user.username}\n" not in row[4]]
+        # What would be lost first is on the page. There the steps keep the order of the agent's plan.
+        on_page = {row[1] for row in sorted(mine)[: limits.RUN_CARDS]}
+        by_tool = defaultdict(list)
+        for _expires_at, card_id, tool, *_more in mine:
+            if card_id in on_page:
+                by_tool[tool].append(card_id)
+        return Waiting(dict(by_tool), len(mine) - len(on_page), len(rows) - len(ours), len(ours) - len(mine))
+
+    def listed(self, ids: Collection[UUID]) -> dict[UUID, Card]:
+        """Reads these cards without their bodies, leaving out any that is of another run or not this person's to see."""
+        visible = queries.for_list(queries.visible_to(self._user)).in_bulk(ids)
+        return {name: card for name, card in visible.items() if _run_of(card) == _run_of(self._member)}
+
+    def steps(self, ids: list[UUID]) -> Iterator[Step]:
+        """Brings each card up to date in memory alone. The decision does so again, under the card's lock."""
+        in_force, name = policy.in_force(), self._user.username
+        for start in range(0, len(ids), _READ_AT_ONCE):
+            wanted = ids[start : start + _READ_AT_ONCE]
+            cards = queries.with_content().select_related("looked_up").in_bulk(wanted)
+            twins = self._twins({card.action for card in cards.values()})
+            for card in map(cards.__getitem__, wanted):
+                lookup = DatabaseLookup(card.id, card.agent_id, in_force)
+                result = engine.apply(transitions.snapshot(card, in_force), engine.Tick(name), in_force.matrix, lookup)
+                own = bulk.Twin(str(card.id), Status(card.status), card.created_at)
+                may = Permissions(result.case, name, self._signed_in_at)
+                yield Step(card, may, bulk.is_repeat(own, twins[card.action]))
+
+    def _of_run(self, among: QuerySet[Card]) -> QuerySet[Card]:
+        agent_id, environment, run = _run_of(self._member)
+        return among.filter(agent_id=agent_id, environment=environment, run=run)
+
+    def _twins(self, actions: set[str]) -> dict[str, list[bulk.Twin]]:
+        """Finds the agent's cards for these actions, in this run or any other."""
+        counts = Q(admitted_at=None, status__in=OPEN) | Q(admitted_at__gt=timezone.now() - HISTORY_PERIOD)
+        same = Card.objects.filter(counts, agent_id=self._member.agent_id, action__in=actions)
+        twins = defaultdict(list)
+        for action, card_id, status, created_at in same.values_list("action", "id", "status", "created_at"):
+            twins[action].append(bulk.Twin(str(card_id), Status(status), created_at))
+        return twins
+
+
+def _run_of(card: Card) -> tuple[int, str, str]:
+    return card.agent_id, card.environment, card.run
