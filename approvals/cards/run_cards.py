@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from uuid import UUID
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
 from admission import engine
@@ -53,20 +53,22 @@ class RunCards:
     def waiting(self) -> Waiting:
         groups = self._user.deciding_groups.values("name")
         routed_here = Exists(Audience.objects.filter(card=OuterRef("pk"), current=True, group__in=groups))
-        cards = self._of_run(Card.objects.all()).filter(status=Status.REQUIRES_APPROVAL).annotate(is_ours=routed_here)
-        rows = cards.order_by("created_at").values_list("expires_at", "id", "tool", "is_ours", "finished_voters")
-        ours = [row for row in rows if row[3]]
-        mine = [row for row in ours if f"\n{self._user.username}\n" not in row[4]]
+        agent_id, environment, run = _run_of(self._member)
+        cards = Card.objects.filter(agent=agent_id, run=run, environment=environment, status=Status.REQUIRES_APPROVAL)
+        columns = "id", "tool", "expires_at", "is_ours", "finished_voters"
+        rows = cards.annotate(is_ours=routed_here).order_by("created_at").values_list(*columns, named=True)
+        ours = [row for row in rows if row.is_ours]
+        mine = [row for row in ours if f"\n{self._user.username}\n" not in row.finished_voters]
         # What would be lost first is on the page. There the steps keep the order of the agent's plan.
-        on_page = {row[1] for row in sorted(mine)[: limits.RUN_CARDS]}
+        on_page = {row.id for row in sorted(mine, key=lambda row: row.expires_at)[: limits.RUN_CARDS]}
         by_tool = defaultdict(list)
-        for _expires_at, card_id, tool, *_more in mine:
-            if card_id in on_page:
-                by_tool[tool].append(card_id)
+        for row in mine:
+            if row.id in on_page:
+                by_tool[row.tool].append(row.id)
         return Waiting(dict(by_tool), len(mine) - len(on_page), len(rows) - len(ours), len(ours) - len(mine))
 
     def listed(self, ids: Collection[UUID]) -> dict[UUID, Card]:
-        """Reads these cards without their bodies, leaving out any that is of another run or not this person's to see."""
+        """Reads these cards without their bodies. It leaves out those of other runs, and those that are not visible."""
         visible = queries.for_list(queries.visible_to(self._user)).in_bulk(ids)
         return {name: card for name, card in visible.items() if _run_of(card) == _run_of(self._member)}
 
@@ -83,10 +85,6 @@ class RunCards:
                 own = bulk.Twin(str(card.id), Status(card.status), card.created_at)
                 may = Permissions(result.case, name, self._signed_in_at)
                 yield Step(card, may, bulk.is_repeat(own, twins[card.action]))
-
-    def _of_run(self, among: QuerySet[Card]) -> QuerySet[Card]:
-        agent_id, environment, run = _run_of(self._member)
-        return among.filter(agent_id=agent_id, environment=environment, run=run)
 
     def _twins(self, actions: set[str]) -> dict[str, list[bulk.Twin]]:
         """Finds the agent's cards for these actions, in this run or any other."""

@@ -373,6 +373,17 @@ class Tour:
         yield see("reject together", ada, "/cards/together", post=ticked | {"verdict": "reject"})
         yield see("approve together", ada, "/cards/together", post=ticked | {"verdict": "approve"})
         yield see("approved together", ada, "/cards/together", post=ticked | {"verdict": "approve", "confirm": "on"})
+        yield from self._a_run()
+
+    def _a_run(self):
+        run = {"run": self.write("run's name")}
+        cards = [self._submit(self._simple("write", **run)) for _ in range(2)]
+        cards.append(self._submit(self._simple("write", unknowns=[self.write("unknowns")], **run)))
+        yield self._see("run", self.ada, path := f"/runs/{cards[0]['id']}")
+        yield self._see("run refused", self.ada, path, 400, post={"do": "approve"})
+        for card in cards:
+            self.robot.withdraw(card["id"])
+        yield self._see("finished run", self.ada, path)
 
     def _lists(self):
         yield self._see("empty inbox", self.kim, "/")

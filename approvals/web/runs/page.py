@@ -1,25 +1,23 @@
 """The view model of a run's page: a table for each tool, and what the ticked rows come to."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Set
 from dataclasses import dataclass, replace
 from datetime import datetime
-from decimal import Decimal
+from typing import NamedTuple
 from uuid import UUID
 
 from django.utils.translation import gettext as _
 
 from admission.accounts.sign_in import NotRecent
-from admission.base import amounts
 from admission.card.document import Effect
+from admission.commands import bulk
 from admission.routing.budgets import Balance
-from admission.state.lookup import Pot
 from approvals.cards.run_cards import RunCards, Step
 from approvals.core import policy
 from approvals.display.comparison.table import Entry, Table, Total, compare
 from approvals.display.wording import rules
+from approvals.display.wording.acknowledgements import risks_in_words
 from approvals.models import User
-from approvals.web.cards.decision_bar import risks_in_words
 from approvals.web.inbox.selection import Skipped
 from approvals.web.runs import acknowledgement
 from approvals.web.runs.entries import Entries
@@ -29,76 +27,79 @@ from approvals.web.runs.entries import Entries
 class Section:
     tool: str
     table: Table
-    ticked: int
-    totals: list[Total]
-    """Those of the ticked rows."""
+    ticked: set[str]
+
+    @property
+    def totals(self) -> list[Total]:
+        """What the ticked rows would pay or move. A looked-up amount is no part of that."""
+        return [each for each in self.table.totals_of(self.ticked) if each.is_argument]
+
+
+class _Stakes(NamedTuple):
+    """What is kept of a step once its body has been drawn."""
+
+    effects: tuple[Effect, ...]
+    balances: list[Balance]
+    expires_at: datetime
+    needs_sign_in: bool
 
 
 class RunPage:
+    """Cards are named by their ticks here, which hold the digest too."""
+
     def __init__(self, run: RunCards, viewer: User, sent: Set[str] | None = None) -> None:
         """`sent` has the ticks of a form. Only they stay ticked, so that no new or changed card slips in."""
         self._run, self._sent, self._entries = run, sent, Entries(viewer)
-        self._effects: set[Effect] = set()
-        self._balances: dict[Pot, Balance] = {}
-        self._charges: dict[Pot, list[Decimal]] = defaultdict(list)
+        self._stakes: dict[str, _Stakes] = {}
         self._without_action: dict[UUID, str] = {}
-        self.ticked: set[str] = set()
-        self.offered = 0
-        self.alone: list[str] = []
-        """The cards that have no tick box, each as its tick would name it."""
-        self.needs_sign_in = False
-        self.first_expiry: datetime | None = None
-
         # It is read first, so that a matrix which is published meanwhile voids the seal.
         version = policy.in_force().version
+
         self.waiting = run.waiting()
         sections = (self._section(tool, ids) for tool, ids in self.waiting.by_tool.items())
         self.sections = [each for each in sections if each.table.rows]
         listed = run.listed(self._without_action)
-        self.questions = [Skipped(card, self._without_action[name]) for name, card in listed.items()]
-        self.left_out = sorted((sent or set()) - self.ticked)
-        self.risks = " ".join(risks_in_words(self._effects))
+        self.questions = [Skipped(listed[name], why) for name, why in self._without_action.items() if name in listed]
+
+        self.offered = {row.key for each in self.sections for row in each.table.rows if row.can_be_ticked}
+        self.ticked = {key for each in self.sections for key in each.ticked}
+        self.alone = sorted(self._stakes.keys() - self.offered)
+        self.left_out = sorted(set(sent or ()) - self.ticked)
+        self.risks = " ".join(risks_in_words({each for key in self.ticked for each in self._stakes[key].effects}))
         self.seal = acknowledgement.seal(viewer, self.ticked, version, is_risky=bool(self.risks))
 
     @property
     def size(self) -> int:
-        return self.offered + len(self.alone)
+        return len(self._stakes)
+
+    @property
+    def first_expiry(self) -> datetime | None:
+        return min((each.expires_at for each in self._stakes.values()), default=None)
+
+    @property
+    def needs_sign_in(self) -> bool:
+        return any(each.needs_sign_in for each in self._stakes.values())
 
     @property
     def overruns(self) -> Iterator[str]:
-        """Warns of each pot that has room for every ticked card, but not for all of them."""
-        for pot, balance in self._balances.items():
-            if (after := amounts.total([balance.use.used, *self._charges[pot]])) > balance.budget.max:
-                text = _(
-                    "Together they make %(total)s of the %(max)s that budget %(name)s allows. "
-                    "Those beyond it will not run on this approval."
-                )
-                figures = {"total": rules.amount(after), "max": rules.amount(balance.budget.max)}
-                yield text % (figures | {"name": balance.budget.name})
+        """Warns of each pot that has room for any one of the ticked cards, but not for all of them."""
+        text = _(
+            "Together they make %(total)s, and budget %(name)s allows %(max)s. "
+            "Those beyond it will not run on this approval."
+        )
+        for each in bulk.joint_overruns(each for key in sorted(self.ticked) for each in self._stakes[key].balances):
+            figures = {"total": rules.amount(each.total), "max": rules.amount(each.budget.max)}
+            yield text % (figures | {"name": each.budget.name})
 
     def _section(self, tool: str, ids: list[UUID]) -> Section:
-        before = set(self.ticked)
         table = compare(filter(None, map(self._entry, self._run.steps(ids))))
-        ticked = self.ticked - before
-        return Section(tool, table, len(ticked), table.totals_of(ticked) if ticked else [])
+        return Section(tool, table, {row.key for row in table.rows if row.can_be_ticked and row.ticked})
 
     def _entry(self, step: Step) -> Entry | None:
         entry, _comparison, refusal = self._entries.judged(step)
-        state = step.may.case.state
-        self.first_expiry = min(self.first_expiry or state.expires_at, state.expires_at)
-        if refusal:
-            self.alone.append(entry.key)
-            self.needs_sign_in |= isinstance(refusal, NotRecent)
-            if entry.body.action is None:
-                self._without_action[step.card.id] = entry.refusal
-                return None
-            return entry
-        self.offered += 1
-        if self._sent is not None and entry.key not in self._sent:
-            return replace(entry, ticked=False)
-        self.ticked.add(entry.key)
-        self._effects.update(state.requirements.effects)
-        for balance in step.may.balances:
-            self._balances[balance.pot] = balance
-            self._charges[balance.pot].append(balance.charge.spent)
-        return entry
+        state, is_stale = step.may.case.state, isinstance(refusal, NotRecent)
+        self._stakes[entry.key] = _Stakes(state.requirements.effects, step.may.balances, state.expires_at, is_stale)
+        if entry.body.action is None:
+            self._without_action[step.card.id] = entry.refusal
+            return None
+        return replace(entry, ticked=self._sent is None or entry.key in self._sent)

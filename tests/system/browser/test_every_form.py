@@ -59,6 +59,7 @@ CHANGES_NOTHING = {
     "matrix_tool: Add a lookup",
     "matrix_tool: Add an argument",
     "matrix_try: Try it",
+    "run: Count the ticked cards",
     "set_language: language",
     "together: Approve…",
     "together: Reject…",
