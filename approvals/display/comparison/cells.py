@@ -11,10 +11,14 @@ from admission.base import jsontext
 from admission.policy.show import Form, ShownField
 from approvals.display.comparison import amounts
 from approvals.display.comparison.entries import LONGEST_IN_A_COLUMN, Entry, Origin, Part, Place, parts
-from approvals.display.values import fields, json_html, lines
+from approvals.display.values import fields, json_html, lines, shapes
 from approvals.display.values.forms import marks
 from approvals.display.values.scan import Kind
 from approvals.display.values.text import prose
+
+# A value needs a name and a place, however short it is. Code is highlighted and analysed, which is slow.
+_PER_VALUE = 200
+_PER_CODE = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +41,7 @@ class Cells:
     def __init__(self) -> None:
         self._drawn: dict[tuple[Any, ...], Cell] = {}
         self.size = 0
-        """The characters of HTML that it holds."""
+        """What drawing has cost so far, in characters of HTML."""
 
     def of(self, entry: Entry) -> dict[Place, Cell]:
         roots = entry.roots
@@ -51,11 +55,12 @@ class Cells:
         key = (place, text, field.model_dump_json(), field.link_in(roots), *currencies)
         if key not in self._drawn:
             html = _html(part, roots)
-            is_block = "\\n" in text or field.form in (Form.TABLE, Form.SQL) or place.origin is Origin.EVIDENCE
+            is_code = field.form is Form.SQL or bool(isinstance(value, str) and shapes.language(value, place.path[-1]))
+            is_block = "\\n" in text or field.form in (Form.TABLE, Form.SQL)
             is_short = len(text) <= LONGEST_IN_A_COLUMN and not is_block
             markers = json_html.marker_kinds([place.path, value])
             self._drawn[key] = Cell(value, field, html, is_short, markers, list(amounts.within(part, roots)))
-            self.size += len(html) + sum(map(len, place.path))
+            self.size += _PER_VALUE + sum(map(len, place.path)) + len(html) + is_code * _PER_CODE * len(text)
         return self._drawn[key]
 
 
@@ -78,15 +83,17 @@ def _evidence(items: list[dict[str, Any]] | int) -> SafeString:
         return SafeString(marks.tag(words))
     shown = []
     for item in items:
-        shown.append(f"<p>{prose(item['summary'])}</p>")
+        summary = prose(item["summary"])
         if rest := {key: value for key, value in item.items() if key != "summary"}:
-            shown.append(f"<details><summary>{escape(_('Details'))}</summary>{json_html.passage(rest)}</details>")
+            shown.append(f"<details><summary>{summary}</summary>{json_html.passage(rest)}</details>")
+        else:
+            shown.append(f"<p>{summary}</p>")
     return SafeString("".join(shown))
 
 
 def heading(place: Place, label: str | None) -> SafeString:
     """Names a place, and says where it is from, so that no argument can pass for a checked fact."""
-    name = marks.labelled(label, place.path) if place.is_data else f'<span class="label">{prose(place.path[0])}</span>'
+    name = marks.labelled(label, place.path) if place.is_data else f'<span class="label">{prose(place.label)}</span>'
     origin = {
         Origin.FACT: _("looked up"),
         Origin.SCOPE: _("scope"),
@@ -101,4 +108,4 @@ def short_name(place: Place, label: str | None) -> str:
     """The HTML that names a place within a sentence."""
     if place.is_data and not label:
         return marks.labelled(None, place.path)
-    return prose(label or place.path[0])
+    return prose(label or place.label)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any, NamedTuple
 
-from django.utils.translation import gettext as _
+from django.utils.translation import gettext as _, gettext_noop
 
 from admission.card.document import Card, PriorEffect
 from admission.policy.show import Form, Show, ShownField, roots_of
@@ -60,6 +60,11 @@ class Place(NamedTuple):
     @property
     def is_data(self) -> bool:
         return self.origin in (Origin.ARGUMENT, Origin.FACT)
+
+    @property
+    def label(self) -> str:
+        """Translated only here, once for all the cards."""
+        return self.path[0] if self.origin is Origin.NOTE else _(self.path[0])
 
 
 class Part(NamedTuple):
@@ -121,27 +126,27 @@ def _as_part_of_a_mail(key: str, value: Any, own: ShownField) -> ShownField:
 def _context(entry: Entry) -> Iterator[Part]:
     body, access = entry.body, entry.body.access
     scope = {
-        _("Touches"): entry.targets,
-        _("Credentials"): access.credential_scopes,
-        _("Network"): access.hosts,
-        _("Reads"): access.read_paths,
-        _("Writes"): access.write_paths,
-        _("Process"): body.execution.model_dump(mode="json", exclude_none=True) if body.execution else None,
+        gettext_noop("Touches"): entry.targets,
+        gettext_noop("Credentials"): access.credential_scopes,
+        gettext_noop("Network"): access.hosts,
+        gettext_noop("Reads"): access.read_paths,
+        gettext_noop("Writes"): access.write_paths,
+        gettext_noop("Process"): body.execution.model_dump(mode="json", exclude_none=True) if body.execution else None,
     }
     notes: dict[str, list[str]] = {}
     for label, text in entry.notes:
         notes.setdefault(str(label), []).append(str(text))
     earlier = [_("Whether an earlier attempt took effect")] if body.prior_effect is PriorEffect.UNKNOWN else []
     words = {
-        _("The agent does not know"): [*earlier, *body.unknowns],
-        _("Title"): [body.title] if body.title and body.title != body.subject.tool else [],
-        _("Intent"): [body.intent] if body.intent else [],
-        _("Asked for by"): [body.requested_by] if body.requested_by else [],
-        _("Leaves alone"): body.scope.excludes,
-        _("Success means"): body.success_criteria,
-        _("It stops if"): body.stop_conditions,
-        _("To undo"): [body.rollback] if body.rollback else [],
-        _("Alternatives"): body.alternatives,
+        gettext_noop("The agent does not know"): [*earlier, *body.unknowns],
+        gettext_noop("Title"): [body.title] if body.title and body.title != body.subject.tool else [],
+        gettext_noop("Intent"): [body.intent] if body.intent else [],
+        gettext_noop("Asked for by"): [body.requested_by] if body.requested_by else [],
+        gettext_noop("Leaves alone"): body.scope.excludes,
+        gettext_noop("Success means"): body.success_criteria,
+        gettext_noop("It stops if"): body.stop_conditions,
+        gettext_noop("To undo"): [body.rollback] if body.rollback else [],
+        gettext_noop("Alternatives"): body.alternatives,
     }
     for origin, values in ((Origin.SCOPE, scope), (Origin.NOTE, notes), (Origin.WORDS, words)):
         yield from (Part(Place(origin, (label,)), value) for label, value in values.items() if value)
@@ -154,4 +159,4 @@ def _evidence(body: Card) -> Iterator[Part]:
     shown = {"summary", "source", "version", "content", "truncated"}
     items = [each.model_dump(include=shown, exclude_defaults=True) for each in body.evidence]
     fits = not oversized.too_large(items, SHARE_OF_PAGE)
-    yield Part(Place(Origin.EVIDENCE, (_("Evidence"),)), items if fits else len(items))
+    yield Part(Place(Origin.EVIDENCE, (gettext_noop("Evidence"),)), items if fits else len(items))

@@ -10,11 +10,12 @@ from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _, ngettext
 
 from admission.policy.show import Form
-from approvals.display.comparison import amounts, outliers
+from approvals.display.comparison import amounts, letters, outliers
 from approvals.display.comparison.amounts import Amount, Total
 from approvals.display.comparison.cells import Cell, Cells, heading, short_name
 from approvals.display.comparison.entries import Entry, Place, shown_whole
 from approvals.display.values import previews
+from approvals.display.values.forms import marks
 
 __all__ = ["Entry", "Row", "Table", "Total", "compare", "shown_whole"]
 
@@ -119,7 +120,10 @@ def compare(entries: Iterable[Entry]) -> Table:
         # Entries of the catalogue with a `when` can give one path several labels.
         labels = {cell.field.label for cell in cells.values()}
         label = labels.pop() if len(labels) == 1 else None
-        _lay_out(table, compared, heading(place, label), cells)
+        if pattern := letters.pattern(place, cells, len(compared)):
+            _lay_out_letters(table, compared, heading(place, label), cells, pattern)
+        else:
+            _lay_out(table, compared, heading(place, label), cells)
         for oddity in outliers.at(place, short_name(place, label), cells, len(compared)):
             found.setdefault(oddity.row, []).append(oddity)
     for index, oddities in found.items():
@@ -149,8 +153,27 @@ def _lay_out(table: Table, rows: list[Row], name: SafeString, cells: dict[int, C
             rows[index].own.append(_named(name, cell))
 
 
+def _lay_out_letters(
+    table: Table, rows: list[Row], name: SafeString, cells: dict[int, Cell], pattern: letters.Pattern
+) -> None:
+    fitting = {index: cell for index, cell in cells.items() if pattern.fits(cell)}
+    table.shared.append(Shared(name, pattern.html, len(rows) - len(fitting)))
+    for gap in pattern.gaps:
+        line = SafeString(f'{name} <span class="line-name">{escape(letters.line_name(gap))}</span>')
+        if is_column := len(table.columns) < _MOST_COLUMNS:
+            table.columns.append(Column(line, is_money=False))
+        for index, row in enumerate(rows):
+            if index in fitting:
+                (row.cells if is_column else row.own).append(Named(line, pattern.filling(fitting[index], gap)))
+            elif is_column:
+                row.cells.append(Named(line, SafeString(marks.tag(_("see below"), "plain"))))
+    for index, row in enumerate(rows):
+        if index not in fitting:
+            row.own.append(Named(name, pattern.departure(cells[index])) if index in cells else _named(name, None))
+
+
 def _named(name: SafeString, cell: Cell | None) -> Named:
-    return Named(name, cell.html if cell else SafeString(f'<span class="tag absent">{escape(_("missing"))}</span>'))
+    return Named(name, cell.html if cell else SafeString(marks.tag(_("missing"), "warn absent")))
 
 
 def _explain(row: Row, oddities: list[outliers.Oddity]) -> None:

@@ -5,7 +5,7 @@ from django.template.loader import render_to_string
 from admission.card.document import Card
 from admission.policy.show import Show
 from approvals.display.comparison.table import Entry, compare
-from tests.approvals.display.reader import merged, parse, path_in, read
+from tests.approvals.display.reader import characters, merged, parse, path_in, read
 
 
 def entry(args, fields=None, key="", card=None, **others):
@@ -34,8 +34,10 @@ def read_back(table):
     for row in page.find("compared-card"):
         own = [each.elements for box in row.find("own") for each in box.elements]
         named = [*shared, *(cell.elements for cell in row.find("cell")), *own]
-        values = {tuple(_path(name)): holder for name, holder in named if not name.find("origin")}
-        present = (_nested(path, read(holder)) for path, holder in values.items() if not holder.find("absent"))
+        named = [(name, holder) for name, holder in named if not name.find("origin")]
+        values = {tuple(_path(name)): holder for name, holder in named if not name.find("line-name")}
+        lines = {(*_path(name), each.text): holder for name, holder in named for each in name.find("line-name")}
+        present = (_value(path, holder, lines) for path, holder in values.items() if not holder.find("absent"))
         found[int(row.find("opens")[0].text[1:]) - 1] = merged(*present)
     return found
 
@@ -44,7 +46,12 @@ def _path(name):
     return path_in(name if name.find("path") else name.find("label")[0])
 
 
-def _nested(path, value):
+def _value(path, holder, lines):
+    if holder.find("letter") and holder.find("gap"):
+        gaps = ((line, line.text.partition(":")[0]) for line in holder.find("letter")[0].elements)
+        value = "".join(characters(lines[*path, name] if line.find("gap") else line) for line, name in gaps)
+    else:
+        value = read(holder)
     for key in reversed(path):
         value = {key: value}
     return value

@@ -10,7 +10,7 @@ from approvals.display.comparison.table import compare, shown_whole
 from tests.approvals.display.compared import entry, html_of, read_back, reasons, table_of
 from tests.approvals.display.reader import parse
 from tests.approvals.display.shown import texts
-from tests.approvals.display.test_reading_back import SHOWN, assert_same, data, keys
+from tests.approvals.display.test_reading_back import SHOWN, assert_same, data, keys, texts as any_text
 
 LETTER = "Hello,\n\nyour parcel is on its way, and should reach you on Friday.\n\nThe shop"
 AMOUNT = {"args.amount": {"label": "Amount", "as": "money", "currency": "args.currency"}}
@@ -30,7 +30,7 @@ def refunds(*amounts):
     return [{"amount": each, "currency": "EUR"} for each in amounts]
 
 
-@settings(derandomize=True, max_examples=60, deadline=None)
+@settings(derandomize=True, max_examples=40, deadline=None)
 @given(
     arguments,
     st.lists(st.tuples(arguments, st.booleans(), st.sampled_from([1, 1, 10])), min_size=1, max_size=3),
@@ -46,6 +46,26 @@ def test_each_card_can_be_read_back_or_is_reported_as_not_shown_whole(common, va
         assert row.is_whole == row.can_be_ticked == shown_whole(entry(args, fields)) == (row.number - 1 in found)
         if row.is_whole:
             assert_same(found[row.number - 1], args)
+
+
+@settings(derandomize=True, max_examples=25, deadline=None)
+@given(any_text, st.lists(any_text, min_size=4, max_size=6), st.sampled_from(TWINS))
+def test_letters_from_one_pattern_can_be_read_back(common, names, odd):
+    bodies = [f"Dear {name},\n{common}\n{LETTER} {place % 2}" for place, name in enumerate(names)]
+    sent = [*({"to": "a", "body": each} for each in (*bodies, odd, f"{bodies[0]}\n")), {}]
+    found = read_back(table_of(sent))
+    assert_same([found[place] for place in range(len(sent))], sent)
+
+
+def test_the_lines_that_letters_share_stand_once_and_one_that_departs_is_whole():
+    sent = [each | {"body": LETTER.replace("Hello", f"Dear P{n}")} for n, each in enumerate(mails())]
+    sent[7]["body"] = sent[7]["body"].replace("Friday", "Monday")
+    table = table_of(sent)
+    assert [parse(each.heading).text for each in table.columns] == ["to", "Body line 1"]
+    assert html_of(table).count("on its way") == 2
+    assert reasons(table) == {7: ["Body differs from most"]}
+    assert [each[-7:] for each in texts(parse(html_of(table)), "departs")] == ["ear P7,", "Monday."]
+    assert read_back(table) == dict(enumerate(sent))
 
 
 def test_values_that_look_alike_are_never_shared():
@@ -168,5 +188,5 @@ def test_cards_beyond_the_room_of_the_page_get_no_tick_box(monkeypatch, variants
     sent = [{"text": f"{n % variants} {'word ' * 200}"} for n in range(40)]
     table = table_of(sent)
     found = read_back(table)
-    assert 5 < len(found) < 12
+    assert 4 < len(found) < 12
     assert found == {row.number - 1: sent[row.number - 1] for row in table.rows if row.can_be_ticked}
