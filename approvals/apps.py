@@ -19,6 +19,15 @@ class ApprovalsConfig(AppConfig):
         # exception, about 25 times in a request. No query here runs in an event loop.
         if not isinstance(vars(connections).get("_connections"), threading.local):
             vars(connections)["_connections"] = threading.local()
+        _register_channels()
+
+
+def _register_channels() -> None:
+    from approvals.models import ChannelKind
+    from approvals.notify.channels.registry import register
+    from approvals.slack import posting
+
+    register(ChannelKind.SLACK, posting.CHANNEL)
 
 
 def _before_migrations(plan: list[Any], **_details: Any) -> None:

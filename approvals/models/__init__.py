@@ -13,6 +13,7 @@ from approvals.models.receipts import ReceiptKey
 from approvals.models.records import Admission, Decision, LookedUp, Observation, Outcome, StandingApproval
 from approvals.models.search import SearchText
 from approvals.models.slack_accounts import SlackAccount, SlackClick, SlackLinking
+from approvals.models.slack_messages import SlackChannel, SlackMessage
 from approvals.models.spends import Spend
 from approvals.models.submissions import Submission
 from approvals.models.summaries import Summary

@@ -29,6 +29,7 @@ class ChannelKind(models.TextChoices):
     APPRISE = "apprise", _("Chat or push")
     WEBHOOK = "webhook", _("Webhook")
     PUSH = "push", _("Web Push")
+    SLACK = "slack", "Slack"
 
 
 class Receiver(models.Model):

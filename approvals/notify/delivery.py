@@ -57,7 +57,7 @@ def send_next(receiver: Receiver) -> None:
         # Only its kind: a library's own text may quote the address, which can hold a token.
         _store_failure(receiver, offered, NotSent(type(error).__name__), message)
     else:
-        _store_success(receiver, offered, message.carries if message else [], answer)
+        _store_success(receiver, offered, message, answer)
 
 
 def make_due(deliveries: QuerySet[Delivery]) -> int:
@@ -96,12 +96,14 @@ def _first_due(receiver_id: int, now: datetime) -> QuerySet[Delivery]:
     return outbox.waiting().filter(receiver_id=receiver_id, due_at__lte=now).order_by("due_at")[:1]
 
 
-def _store_success(receiver: Receiver, offered: Sequence[Delivery], sent: Sequence[Delivery], answer: str) -> None:
-    now = timezone.now()
+def _store_success(receiver: Receiver, offered: Sequence[Delivery], message: Message | None, answer: str) -> None:
+    now, sent = timezone.now(), message.carries if message else []
     with transactions.writing():
-        if sent:
+        if message and sent:
+            message.store()
             _among(sent).update(status=DeliveryStatus.SENT, attempts=F("attempts") + 1, tried_at=now, detail=answer)
-            _unchanged(receiver).update(ready_at=now + _rest(receiver), failures=0, streak=receiver.streak + 1)
+            ready_at = now + max(_rest(receiver), message.rest)
+            _unchanged(receiver).update(ready_at=ready_at, failures=0, streak=receiver.streak + 1)
         else:
             _unchanged(receiver).update(ready_at=now, streak=receiver.streak)
         if len(sent) < len(offered):

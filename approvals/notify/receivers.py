@@ -28,14 +28,14 @@ def add(author: Author, owner: User | Group, address: str, label: str = "") -> N
     jsontext.check({"address": address, "label": label})
     is_email = "://" not in address and "@" in address
     if is_email and isinstance(owner, User):
-        with _administering(author):
+        with administering(author):
             return set_email(author, owner, address, field="address")
     if is_email:
         check_email(address, "address")
     owner_name = owner.username if isinstance(owner, User) else owner.name
     name = " · ".join(filter(None, [owner_name[:60], "" if is_email else _service_of(address), label]))[:NAME_LENGTH]
     kind, of = ChannelKind.EMAIL if is_email else ChannelKind.APPRISE, "person" if isinstance(owner, User) else "group"
-    with _administering(author):
+    with administering(author):
         if any(_has_address(each, address) for each in owner.receivers.filter(kind=kind)):
             raise invalid("address", detail=_("They already have this address."))
         sealed_address, topics = sealed.seal(address), topics_for(owner)
@@ -44,7 +44,7 @@ def add(author: Author, owner: User | Group, address: str, label: str = "") -> N
 
 
 def remove(author: Author, receiver: Receiver) -> None:
-    with _administering(author):
+    with administering(author):
         if receiver.person and receiver.kind == ChannelKind.EMAIL:
             set_email(author, receiver.person, "")
         elif outbox.notice_receivers().filter(pk=receiver.pk).delete()[0]:
@@ -82,7 +82,7 @@ def choose_topics(author: User, receiver: Receiver, chosen: Collection[str]) -> 
     """A person chooses for their own addresses, and an admin for those of groups."""
     topics = [each for each in topics_for(receiver.person) if each in chosen]
     is_own = receiver.person == author
-    with transactions.writing() if is_own else _administering(author):
+    with transactions.writing() if is_own else administering(author):
         if topics != receiver.topics and Receiver.objects.filter(pk=receiver.pk).update(topics=topics):
             changes.record("receiver_changed", author, name=receiver.name, topics=topics)
 
@@ -90,7 +90,7 @@ def choose_topics(author: User, receiver: Receiver, chosen: Collection[str]) -> 
 def send_test(author: Author, receiver: Receiver) -> None:
     if receiver.kind == ChannelKind.EMAIL and not mail.is_set_up():
         raise invalid(detail=_("Mail is not set up on this server."))
-    with _administering(author):
+    with administering(author):
         if (fresh := Receiver.objects.filter(pk=receiver.pk).first()) is None:
             return
         waiting, now = outbox.waiting().filter(receiver=fresh), timezone.now()
@@ -110,7 +110,7 @@ def remember_locale(person: User, language: str, time_zone: str) -> None:
 
 
 @contextmanager
-def _administering(author: Author) -> Iterator[None]:
+def administering(author: Author) -> Iterator[None]:
     with transactions.writing(changes_policy=True):
         changes.check_admin(author)
         yield

@@ -109,6 +109,8 @@ _EVENTS = {
     "receiver_added": gettext_noop("Added an address for notices: %(name)s"),
     "receiver_changed": gettext_noop("Chose the notices for %(name)s: %(topics)s"),
     "receiver_removed": gettext_noop("Removed an address for notices: %(name)s"),
+    "slack_channel_chosen": gettext_noop("Cards of %(group)s are posted to %(name)s in Slack"),
+    "slack_channel_removed": gettext_noop("Cards of %(group)s are no longer posted to %(name)s in Slack"),
     "back": gettext_noop("No longer away"),
     "webhook_added": gettext_noop("Added the webhook %(name)s for %(subject)s: %(topics)s"),
     "webhook_changed": gettext_noop("Changed what the webhook %(name)s is told, for %(subject)s: %(topics)s"),

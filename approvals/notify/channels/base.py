@@ -30,6 +30,10 @@ class Message:
     """Returns the receiver's answer in a few words, or raises `NotSent`. It must not use the database."""
     reached: Callable[[], str] = lambda: ""
     """After `send` has failed: the targets of the address that have the message nevertheless."""
+    store: Callable[[], None] = lambda: None
+    """After `send` has succeeded: stores what the receiver answered, in the transaction that marks it as sent."""
+    rest: timedelta = timedelta()
+    """The shortest pause after it, for a receiver that limits the rate."""
 
 
 @dataclass(frozen=True)

@@ -9,3 +9,8 @@ CHANNELS: dict[str, Channel] = {
     ChannelKind.APPRISE: chat.CHANNEL,
     ChannelKind.WEBHOOK: webhook.CHANNEL,
 }
+
+
+def register(kind: ChannelKind, channel: Channel) -> None:
+    """For a channel that has a package of its own, above this one. `approvals.apps` calls it."""
+    CHANNELS[kind] = channel

@@ -18,13 +18,15 @@ from approvals.display.wording.reasons import in_words
 from approvals.models import Delivery, DeliveryStatus, Receiver
 from approvals.notify import outbox, redelivery
 from approvals.notify.channels.notices import LAPSING, TEST
+from approvals.slack import posting
 from approvals.web.accounts import signed_in
 from approvals.web.admin.base import admins_only_page
 from approvals.web.forms import whole_number
 
 PAGE_SIZE = 50
 _TOPIC_LABELS = {TEST: _("Test notice"), LAPSING: LAPSING_WARNING} | {
-    str(topic): label for topic, label in (*TOPICS.items(), *ADMIN_TOPICS.items(), *TEAM_TOPICS.items())
+    str(topic): label
+    for topic, label in (*TOPICS.items(), *ADMIN_TOPICS.items(), *posting.TOPICS.items(), *TEAM_TOPICS.items())
 }
 """The labels of the topics of notices. A webhook's topics are shown by the names that its receiver sees."""
 

@@ -19,6 +19,7 @@ from approvals.models import Group, Receiver, User
 from approvals.notify import receivers
 from approvals.notify.channels.notices import TEST
 from approvals.notify.outbox import notice_receivers
+from approvals.slack import client as slack
 from approvals.web.accounts import signed_in
 from approvals.web.accounts.notices import notice_setup_context, topics_field
 from approvals.web.admin.base import admin_page
@@ -84,6 +85,7 @@ def listing(request: HttpRequest) -> HttpResponse:
             return redirect("receivers")
     context = {
         "form": form,
+        "has_slack": slack.is_set_up(),
         "receivers": notice_receivers().order_by("name", "id"),
         "unreached": User.objects.filter(is_active=True, receivers=None).order_by("username"),
     }

@@ -13,6 +13,7 @@ from approvals.web.admin import (
     ready_reasons,
     receivers,
     retention,
+    slack_channels,
     stop,
     webhooks,
 )
@@ -33,6 +34,7 @@ urlpatterns = [
     path("admin/proposals/<int:proposal_id>", proposals.page, name="proposal"),
     path("admin/notices", receivers.listing, name="receivers"),
     path("admin/notices/<int:receiver_id>", receivers.page, name="receiver"),
+    path("admin/slack", slack_channels.page, name="slack_channels"),
     path("admin/webhooks", webhooks.listing, name="webhooks"),
     path("admin/webhooks/<int:webhook_id>", webhooks.page, name="webhook"),
     path("admin/deliveries", deliveries.page, name="deliveries"),
