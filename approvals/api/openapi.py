@@ -72,11 +72,16 @@ def _reference(shape: Any) -> dict[str, str]:
 
 
 def _parameters(query: type[queries.Query]) -> list[OpenApiParameter]:
-    fields = query.model_json_schema(ref_template=_REFERENCE)["properties"]
+    schema = query.model_json_schema(ref_template=_REFERENCE)
     # A query string cannot express null, which pydantic always lists second.
     return [
-        OpenApiParameter(name, field.get("anyOf", [field])[0], description=field.get("description", ""))
-        for name, field in fields.items()
+        OpenApiParameter(
+            name,
+            field.get("anyOf", [field])[0],
+            required=name in schema.get("required", ()),
+            description=field.get("description", ""),
+        )
+        for name, field in schema["properties"].items()
     ]
 
 

@@ -12,13 +12,14 @@ from admission.base.schema import Document, Label, Name
 from admission.card.lifecycle import Status
 
 Seq = Annotated[int, Field(ge=0, lt=2**31)]
+Seconds = Annotated[float, Field(ge=0, le=limits.WAIT_SECONDS, allow_inf_nan=False)]
 
 
 class Query(Document):
     @classmethod
     def read(cls, request: Request) -> Self:
         if not request._request.META.get("QUERY_STRING"):
-            return cls()
+            return cls.parse({})
         given = dict(request.query_params.lists())
         first_values = {name: values[0] for name, values in given.items()}
         jsontext.check(first_values)
@@ -40,10 +41,18 @@ class Submitting(Query):
 
 
 class Reading(Query):
-    wait: Annotated[float, Field(ge=0, le=limits.WAIT_SECONDS, allow_inf_nan=False)] = 0
+    wait: Seconds = 0
     """Delay the answer for up to this many seconds while `next` is `wait`."""
     after: Seq | None = None
     """With `wait`: delay it only while `seq` is not above this."""
+
+
+class Waiting(Query):
+    run: Name
+    wait: Seconds = 0
+    """Delay the answer for up to this many seconds while its `version` equals `after`."""
+    after: Name | None = None
+    """The `version` of the answer before."""
 
 
 class Listing(Query):

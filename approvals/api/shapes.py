@@ -197,6 +197,13 @@ class CardPage(TypedDict):
     next: str | None
 
 
+class Waiting(TypedDict):
+    """`cards` maps the id of each card whose `next` is `wait` to its `seq`. `version` changes whenever that does."""
+
+    cards: dict[str, int]
+    version: str
+
+
 class EventPage(TypedDict):
     results: list[Event]
     next: str | None

@@ -1,6 +1,7 @@
 """The views under `/api/v1`. The docstring of a `get` or a `post` is published in the OpenAPI document."""
 
 from collections.abc import Callable, Sequence
+from datetime import datetime
 from typing import Any, TypeVar, cast
 from uuid import UUID
 
@@ -18,7 +19,7 @@ from admission.card.document import Card as CardBody
 from admission.state import guidance
 from admission.state.decision_input import Decision
 from admission.state.requests import Observation, Preflight, Report
-from approvals.api import callers, queries, rates, responses, shapes, states
+from approvals.api import callers, queries, rates, responses, shapes, states, waiting
 from approvals.api.openapi import operation
 from approvals.cards import queries as card_queries, services, sweep
 from approvals.core.sign_in_methods import proved_at
@@ -95,6 +96,12 @@ class BaseView(APIView):
                 fields |= {"code": preflight.why_not.code, "detail": preflight.why_not.message}
         return Response({**fields, **states.card_state(answer.card, self.request)}, 201 if answer.is_new else 200)
 
+    def park(self, seen: dict[str, object], seconds: float, due: list[datetime | None]) -> None:
+        """Holds the answer until one of these cards changes or is due, or the caller's token ends."""
+        if isinstance(token := self.request.auth, Token):
+            seen, due = seen | {parking.token_topic(token.pk): token.shortened_at}, [*due, token.expires_at]
+        parking.park(self.request._request, seen, seconds, min(filter(None, due), default=None))
+
     @property
     def issuer(self) -> str:
         return states.absolute_url("/", self.request).removesuffix("/")
@@ -170,13 +177,21 @@ class OneCard(BaseView):
         card = self.card(id)
         nothing_new = query.after is None or card.seq <= query.after
         if query.wait and nothing_new and guidance.next_step(card.state) is guidance.Next.WAIT:
-            seen: dict[str, object] = {str(card.id): card.changed_at}
-            due = [card.due_at]
-            if isinstance(token := request.auth, Token):
-                seen[parking.token_topic(token.pk)] = token.shortened_at
-                due.append(token.expires_at)
-            parking.park(request._request, seen, query.wait, min(filter(None, due), default=None))
+            self.park({str(card.id): card.changed_at}, query.wait, [card.due_at])
         return self.state_response(card)
+
+
+class Waiting(BaseView):
+    permission_classes = (callers.Agents,)
+
+    @operation("waiting", "Wait for all the cards of a run", query=queries.Waiting, answers={200: shapes.Waiting})
+    def get(self, request: Request) -> Response:
+        """Read each card that is missing from the answer, or whose `seq` has changed."""
+        query = queries.Waiting.read(request)
+        cards = waiting.in_run(self.caller.id, query.run)
+        if query.wait and query.after == cards.version:
+            self.park(cards.seen, query.wait, cards.due)
+        return Response(shapes.Waiting(cards=cards.seqs, version=cards.version))
 
 
 class Events(BaseView):

@@ -28,7 +28,7 @@ def check(document):
 def test_the_document_is_valid_and_every_reference_resolves(document):
     validate_schema(document)
     assert set(re.findall(r"#/components/schemas/(\w+)", str(document))) == set(document["components"]["schemas"])
-    assert sum(map(len, document["paths"].values())) == 10
+    assert sum(map(len, document["paths"].values())) == 11
 
 
 def test_real_requests_and_answers_fit_it(shop, document, check):
@@ -46,6 +46,7 @@ def test_real_requests_and_answers_fit_it(shop, document, check):
     check(shop.bot.post("cards?admit=2", automatic), "Submitted")
     assert [each["name"] for each in submit["parameters"]] == ["admit"]
     check(shop.bot.get("cards"), "CardPage")
+    check(shop.bot.get("waiting", run="r"), "Waiting")
     check(shop.bot.get(f"cards/{card_id}/events"), "EventPage")
     check(shop.bot.submit({}, expect=400), "Problem")
 
