@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from secondkey_client._client import Secondkey
     from secondkey_client._flow.action import Action
+    from secondkey_client._flow.action_list import ActionList
     from secondkey_client._flow.admitted import Admitted
     from secondkey_client._flow.evidence_items import evidence, file_evidence
     from secondkey_client._flow.model_tools import ModelTool, told_to_model
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
         Refused,
         Rejected,
         SecondkeyError,
+        SomeRefused,
         Stopped,
         TakenOver,
         TimedOut,
@@ -39,6 +41,7 @@ else:
     _MODULES = {
         "Secondkey": "_client",
         "Action": "_flow.action",
+        "ActionList": "_flow.action_list",
         "Admitted": "_flow.admitted",
         "CardState": "_protocol.state",
         **dict.fromkeys(("evidence", "file_evidence"), "_flow.evidence_items"),
@@ -56,6 +59,7 @@ else:
 
 __all__ = [
     "Action",
+    "ActionList",
     "Admitted",
     "AlreadyAdmitted",
     "Blocked",
@@ -73,6 +77,7 @@ __all__ = [
     "Rejected",
     "Secondkey",
     "SecondkeyError",
+    "SomeRefused",
     "Stopped",
     "TakenOver",
     "TimedOut",

@@ -13,7 +13,7 @@ from secondkey_client._flow.admitted import Result, build_outcome
 from secondkey_client._flow.approval import ApprovalFlow
 from secondkey_client._flow.by_id import ObservedEffect, amend, observe, report
 from secondkey_client._flow.draft import Draft
-from secondkey_client._flow.options import CallOptions, OnState, PerCall, ReadEvidence, Revise
+from secondkey_client._flow.options import CallOptions, OnRefused, OnState, PerCall, ReadEvidence, Revise
 from secondkey_client._protocol.api import Api
 from secondkey_client._protocol.errors import Refused
 from secondkey_client._protocol.http import HttpTransport
@@ -22,6 +22,7 @@ from secondkey_client._protocol.state import CardState
 from secondkey_client._protocol.steps import Steps, Transport, aperform, perform
 
 if TYPE_CHECKING:
+    from secondkey_client._flow.action_list import ActionList
     from secondkey_client._flow.model_tools import ModelTool
 
 T = TypeVar("T")
@@ -111,6 +112,18 @@ class Secondkey:
             raise TypeError("Give the action as tool and args.")
         card = card_fields | {"action": {"tool": tool, "args": args or {}}}
         return self._new_action(card, CallOptions(timeout, keep_open, pick_up, read_evidence, revise, on_state))
+
+    def actions(self, actions: Iterable[Action], *, run: str, on_refused: OnRefused | None = None) -> ActionList:
+        """Submits actions under one `run`. In a `with` or `async with` block, a loop gets each as it is admitted.
+
+        Each item comes from `action`. Leaving the block withdraws those that have not run.
+
+        on_refused: called with the place and the exception of each action that will not run. Without it, the end of
+            the block raises `SomeRefused`. The other actions go on either way.
+        """
+        from secondkey_client._flow.action_list import ActionList
+
+        return ActionList(self._transport, self._api, actions, run, on_refused)
 
     @overload
     def guard(self, tool: F, *, ignore: Collection[str] = (), per_call: PerCall | None = None, **options: Any) -> F: ...

@@ -26,6 +26,7 @@ class FakeSecondkey(Secondkey):
     """Decides at once, as the latest matching `will_` call says. A card that none matches expires.
 
     `tool` is a glob. A review's tool is "review", a choice's "choice", and a question's "question".
+    `where` narrows a decision to the actions that have these arguments.
     """
 
     def __init__(self) -> None:
@@ -37,16 +38,21 @@ class FakeSecondkey(Secondkey):
         """Every card submitted so far, oldest first."""
         return [parse(each.state()) for each in self._server.cards.values()]
 
-    def will_approve(self, tool: str = "*", *, args: Mapping[str, Any] | None = None) -> None:
+    def will_approve(
+        self, tool: str = "*", *, args: Mapping[str, Any] | None = None, where: Mapping[str, Any] | None = None
+    ) -> None:
         """Approves matching actions and accepts matching reviews. `args` are changes that the reviewer makes first."""
-        self._server.plans.append(PlannedDecision(tool, "approve", snapshot(args or {}, "args")))
+        changes = snapshot(args or {}, "args")
+        self._server.plans.append(PlannedDecision(tool, "approve", changes, snapshot(where or {}, "where")))
 
     def will_be_on_trial(self, tool: str = "*") -> None:
         """Admits matching actions as an agent's trial does: with nobody asked, and with no receipt."""
         self._server.plans.append(PlannedDecision(tool, "trial", None))
 
-    def will_reject(self, tool: str = "*", reason: str = "Not this time.") -> None:
-        self._server.plans.append(PlannedDecision(tool, "reject", reason))
+    def will_reject(
+        self, tool: str = "*", reason: str = "Not this time.", *, where: Mapping[str, Any] | None = None
+    ) -> None:
+        self._server.plans.append(PlannedDecision(tool, "reject", reason, snapshot(where or {}, "where")))
 
     def will_choose(self, option: str) -> None:
         self._server.plans.append(PlannedDecision("choice", "choose", option))
@@ -68,6 +74,12 @@ class PlannedDecision:
     tool: str
     decision: str
     given: Any
+    where: Body = field(default_factory=dict)
+
+    def covers(self, card: Body) -> bool:
+        args = card.get("action", {}).get("args", {})
+        has_args = all(name in args and same_json(args[name], value) for name, value in self.where.items())
+        return has_args and fnmatchcase(card.get("kind") or card["action"]["tool"], self.tool)
 
 
 @dataclass
@@ -110,7 +122,7 @@ class FakeCard:
 
     def decide(self, plans: list[PlannedDecision]) -> None:
         tool = self.card.get("kind") or self.card["action"]["tool"]
-        matching = [each for each in reversed(plans) if fnmatchcase(tool, each.tool)]
+        matching = [each for each in reversed(plans) if each.covers(self.card)]
         matching = [each for each in matching if "action" in self.card or each.decision != "trial"]
         matching = [each for each in matching if "action" not in self.card or each.decision not in ("choose", "answer")]
         asked = [text for each in matching if each.decision == "request_evidence" for text in each.given]
@@ -213,6 +225,8 @@ class FakeServer:
             if card.status not in _READY or not same_json(body["action"], card.card["action"]):
                 return 409, {"code": "not_approved", "allowed": False, "state": card.state()}
             return 200, card.admit(body["attempt"])
+        if call == "withdraw" and card.status not in ("needs_evidence", "withdrawn", *_READY):
+            return 409, {"code": "card_closed", "detail": f"The card is {card.status}.", "state": card.state()}
         if call == "revisions":
             card.card, card.revision = body | {"key": card.first["key"]}, card.revision + 1
             card.decide(self.plans)

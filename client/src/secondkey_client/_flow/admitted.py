@@ -23,7 +23,10 @@ class Admitted:
         """Only the agent's trial let it pass: nobody approved it, and the matrix may not have allowed it."""
         self.state = state
         """The card at its admission; after the block, with its outcome."""
+        self.index = 0
+        """Its place in the list that was given to `Secondkey.actions`."""
         self._outcome: dict[str, Any] = {"result": "succeeded"}
+        self._has_stated_outcome = False
 
     def set_outcome(
         self,
@@ -37,6 +40,7 @@ class Admitted:
         """Sets what to report when the block ends. An exception afterwards overrides `succeeded`."""
         self._outcome = build_outcome(result, detail, exit_code=exit_code)
         self._outcome |= {name: True for name, holds in (("timed_out", timed_out), ("truncated", truncated)) if holds}
+        self._has_stated_outcome = True
 
 
 def is_approved(admitted: Admitted) -> bool:

@@ -21,6 +21,9 @@ from secondkey_client._protocol.retries import RetryPolicy
 from secondkey_client._protocol.state import ParsedState
 from secondkey_client._protocol.steps import Call, Steps
 
+# This leaves room for a card's id within the server's limit on a key.
+_KEY_LENGTH_KEPT = 400
+
 
 class ApprovalFlow:
     def __init__(self, draft: Draft, options: CallOptions, retry_policy: RetryPolicy) -> None:
@@ -51,6 +54,53 @@ class ApprovalFlow:
 
     def admit(self) -> Steps[Admitted]:
         result = yield from self._open(admit=not self._options.runs_code_before_preflight)
+        while (admitted := (yield from self._admit_unless_waiting(result))) is None:
+            result = AdmissionResult((yield from self._wait()), allowed=False)
+        return admitted
+
+    def answer(self) -> Steps[ParsedState]:
+        state = (yield from self._open()).state
+        while (state := (yield from self._catch_up(state))).next == "wait":
+            state = yield from self._wait()
+        if state.status != "answered":
+            raise refusals.for_state(state)
+        return state
+
+    @property
+    def key(self) -> str:
+        """The key as the server will read it."""
+        return str(self._draft.key).strip()
+
+    @property
+    def state(self) -> ParsedState:
+        """The card as last seen, once it is submitted."""
+        assert self.progress.state is not None
+        return self.progress.state
+
+    def check_fits_list(self, run: str) -> None:
+        if self._resumer:
+            raise ValueError("pick_up does not work in a list. Give each action a key.")
+        if str(self._draft.run or run).strip() != run:
+            raise ValueError(f"An action has the run '{self._draft.run}', and its list has '{run}'.")
+
+    def join_list(self, run: str) -> None:
+        self._draft.run, self.progress.is_in_list = run, True
+
+    def open_in_list(self) -> Steps[None]:
+        """Submits the card, and raises if it is refused. It admits nothing, since the action's turn comes later."""
+        if not (yield from self._catch_up((yield from self._open()).state)).is_active:
+            raise refusals.for_state(self.state)
+
+    def admit_if_ready(self) -> Steps[Admitted | None]:
+        """Reads the card again and sends its preflight. Returns None if it has to wait."""
+        state = yield from self._api.read(self.state.id)
+        return (yield from self._admit_unless_waiting(AdmissionResult(state, allowed=False)))
+
+    def seconds_until_due(self) -> float:
+        """Returns how long the card can wait before its evidence needs a refresh or the call's time is up."""
+        return min(max(1, self._updater.seconds_until_aging(self.state)), self._deadline - time.monotonic())
+
+    def _admit_unless_waiting(self, result: AdmissionResult) -> Steps[Admitted | None]:
         asked_for = result.state
         while not result.allowed:
             # What the server looks up has changed, which renews the digest and leaves nothing to correct.
@@ -59,23 +109,20 @@ class ApprovalFlow:
             if result.code == "paused" or (result.code and result.state.next == "preflight" and not has_new_facts):
                 self.progress.state = result.state
                 raise refusals.for_preflight(result.code, result.detail, result.state)
-            state = yield from self._wait_for_decision(result.state)
+            state = yield from self._catch_up(result.state)
+            if state.next == "wait":
+                return None
             if state.next != "preflight":
                 raise refusals.for_state(state)
             asked_for, result = state, (yield from self._preflight(state))
         return Admitted(self._draft.args(), result.state)
 
-    def answer(self) -> Steps[ParsedState]:
-        state = yield from self._wait_for_decision((yield from self._open()).state)
-        if state.status != "answered":
-            raise refusals.for_state(state)
-        return state
-
     def _open(self, *, admit: bool = False) -> Steps[AdmissionResult]:
         """Submits the card or picks up an earlier one. With `admit`, a card that needs nobody is admitted at once."""
         if self._options.timeout is not None:
             self._deadline = time.monotonic() + self._options.timeout
-        if not self._options.keep_open:
+        # In a list, an approved action may get its turn long after its time to wait is up.
+        if not (self._options.keep_open or self.progress.is_in_list):
             policy = self._api.retry_policy
             self._api = Api(RetryPolicy(policy.request_timeout, policy.retry_for, self._deadline))
         self._draft.update_evidence((yield from self._updater.read_evidence(datetime.now(timezone.utc))))
@@ -99,14 +146,24 @@ class ApprovalFlow:
                     self._draft.key = self._resumer.own_key
         # Under a key that the caller chose, the card may be one that another call is waiting on.
         self.progress.owns_key = self._draft.has_random_key or self._resumer is not None
-        self.progress.submission, self.progress.submitted_with_attempt = self._draft.card(), admit
-        return (yield from self._api.submit(self.progress.submission, self.progress.attempt if admit else None))
+        first_key = self.key
+        while True:
+            self.progress.submission, self.progress.submitted_with_attempt = self._draft.card(), admit
+            attempt = self.progress.attempt if admit else None
+            result, is_ours = yield from self._api.submit(self.progress.submission, attempt)
+            if not (self.progress.is_in_list and result.state.was_given_up):
+                return result, is_ours
+            # An interrupted list left this card, which can never run. Every restart derives the same next key.
+            self._draft.key = f"{first_key[:_KEY_LENGTH_KEPT]}.after.{result.state.id}"
 
-    def _wait_for_decision(self, state: ParsedState) -> Steps[ParsedState]:
+    def _catch_up(self, state: ParsedState) -> Steps[ParsedState]:
+        """Does all that the card needs from this call, short of waiting and the preflight."""
         while True:
             yield from self._record_state(state)
             if state.next == "wait":
-                state = yield from self._wait(state)
+                if (refreshed := (yield from self._prepare_to_wait(state))) is None:
+                    return state
+                state = refreshed
             elif state.next == "revise":
                 state = yield from self._updater.supply_missing(self._api, state)
             else:
@@ -119,7 +176,8 @@ class ApprovalFlow:
         if changed and self._options.on_state:
             yield Call(self._options.on_state, state)
 
-    def _wait(self, state: ParsedState) -> Steps[ParsedState]:
+    def _prepare_to_wait(self, state: ParsedState) -> Steps[ParsedState | None]:
+        """Raises if the time is up. Returns the new state if it has refreshed the evidence."""
         if self._deadline <= time.monotonic():
             raise refusals.pending(state) if self._options.keep_open else refusals.timed_out(state)
         # One refresh between waits at most, or evidence that cannot be made younger would keep the loop spinning.
@@ -129,8 +187,10 @@ class ApprovalFlow:
                 return (yield from self._updater.send_revision(self._api, state))
 
         self._updater.revisions_without_waiting = 0
-        seconds = min(self._updater.seconds_until_aging(state), self._deadline - time.monotonic())
-        return (yield from self._api.wait(state, seconds))
+        return None
+
+    def _wait(self) -> Steps[ParsedState]:
+        return (yield from self._api.wait(self.state, self.seconds_until_due()))
 
     def _preflight(self, state: ParsedState) -> Steps[AdmissionResult]:
         if self._updater.revisions_without_waiting > MAX_REVISIONS_WITHOUT_WAITING:

@@ -1,6 +1,7 @@
 """Ends a call: reports its outcome, or cleans up after a wait that failed."""
 
 import contextlib
+from collections.abc import Iterable
 
 from secondkey_client._flow.admitted import Admitted, outcome_of
 from secondkey_client._protocol import errors
@@ -18,7 +19,7 @@ class CallProgress:
     def __init__(self, attempt: str, retry_policy: RetryPolicy, *, keep_open: bool) -> None:
         self.attempt, self.retry_policy, self.keep_open = attempt, retry_policy, keep_open
         self.submission: Body | None = None
-        self.owns_key = self.submitted_with_attempt = self.sent_preflight = False
+        self.owns_key = self.submitted_with_attempt = self.sent_preflight = self.is_in_list = False
         self.state: ParsedState | None = None
 
 
@@ -33,7 +34,7 @@ def give_up(progress: CallProgress, error: BaseException) -> Steps[None]:
     may_withdraw = not progress.keep_open or isinstance(error, errors.EffectUnknown)
     try:
         if state is None:
-            may_withdraw &= progress.owns_key
+            may_withdraw &= progress.owns_key or progress.is_in_list
             if may_withdraw or progress.submitted_with_attempt:
                 state = yield from _find_submitted(api, progress, error)
         if state and may_withdraw and _should_withdraw(state, error):
@@ -56,7 +57,8 @@ def _find_submitted(api: Api, progress: CallProgress, error: BaseException) -> S
     """Returns the card of a submission whose reply never came, if there is one."""
     if progress.submission is None or isinstance(error, errors.InvalidRequest | errors.Unauthorized):
         return None
-    if progress.submitted_with_attempt and not (isinstance(error, errors.Unavailable) and error._retry_after):
+    must_not_miss = progress.submitted_with_attempt or progress.is_in_list
+    if must_not_miss and not (isinstance(error, errors.Unavailable) and error._retry_after):
         # A search could overtake the request, which would then be admitted unseen. A plain repeat cannot: if it
         # arrives first, the original becomes the repeat, and the server never admits a repeat.
         result, _ = yield from api.submit(progress.submission)
@@ -64,10 +66,28 @@ def _find_submitted(api: Api, progress: CallProgress, error: BaseException) -> S
     return next(iter((yield from api.cards(key=progress.submission["key"]))), None)
 
 
-def report(progress: CallProgress, admitted: Admitted, error: BaseException | None) -> Steps[None]:
+def withdraw_all(calls: Iterable[CallProgress]) -> Steps[None]:
+    """Withdraws the open cards of a list. It stops at the first outage, which would hold up each of them in turn."""
+    cards = [(each, each.state.id) for each in calls if each.state and not each.keep_open]
+    for done, (progress, card_id) in enumerate(cards):
+        policy = progress.retry_policy
+        api = Api(RetryPolicy(min(policy.request_timeout, CLEANUP_TIMEOUT), min(policy.retry_for, CLEANUP_TIMEOUT)))
+        try:
+            # A card that has closed meanwhile refuses.
+            with contextlib.suppress(errors.InvalidRequest):
+                yield from api.withdraw(card_id)
+        except errors.SecondkeyError as failure:
+            text = "%d cards were not withdrawn (%s). They stay open until they expire."
+            errors.logger().warning(text, len(cards) - done, failure.code)
+            return
+
+
+def report(
+    progress: CallProgress, admitted: Admitted, error: BaseException | None, *, in_a_hurry: bool = False
+) -> Steps[None]:
     outcome = outcome_of(admitted, error)
     interrupted = error is not None and not isinstance(error, Exception)
-    api = _single_try(progress) if interrupted else Api(progress.retry_policy)
+    api = _single_try(progress) if interrupted or in_a_hurry else Api(progress.retry_policy)
     try:
         admitted.state = yield from api.report(admitted.state.id, outcome | {"attempt": progress.attempt})
     except errors.SecondkeyError as failure:

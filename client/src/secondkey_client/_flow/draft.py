@@ -26,6 +26,14 @@ class Draft:
         self.has_random_key = not str(key).strip()
         self.key = random_id() if self.has_random_key else key
 
+    @property
+    def run(self) -> object:
+        return self._fields.get("run")
+
+    @run.setter
+    def run(self, name: str) -> None:
+        self._fields["run"] = name
+
     def args(self) -> dict[str, Any]:
         return dict(snapshot(self._action["args"], "args"))
 

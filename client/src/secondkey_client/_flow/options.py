@@ -4,11 +4,13 @@ import functools
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
+from secondkey_client._protocol.errors import SecondkeyError
 from secondkey_client._protocol.state import CardState
 
 ReadEvidence = Callable[[], Iterable[Mapping[str, Any]] | Awaitable[Iterable[Mapping[str, Any]]]]
 Revise = Callable[[CardState], Mapping[str, Any] | Awaitable[Mapping[str, Any] | None] | None]
 OnState = Callable[[CardState], object]
+OnRefused = Callable[[int, SecondkeyError], object]
 PerCall = Callable[[dict[str, Any]], Mapping[str, Any]]
 
 

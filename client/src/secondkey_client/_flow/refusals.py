@@ -24,6 +24,7 @@ _BY_PREFLIGHT_CODE: dict[str, type[errors.Refused]] = {
 
 WATCHED_FILE_CHANGED = "watched_file_changed"
 
+_MOST_CAUSES = 10
 _FINDING = {"id": "finding", "summary": "WHAT YOU FOUND"}
 _PLACEHOLDERS: dict[str, Any] = {
     "scope": {"targets": ["WHAT IT TOUCHES"]},
@@ -40,8 +41,7 @@ _PLACEHOLDERS: dict[str, Any] = {
 def for_state(state: ParsedState) -> errors.Refused:
     if state.status == "admitted":
         # The server's message is for the attempt that was admitted, and would read as a go-ahead here.
-        outcome = state.data.get("outcome")
-        result = outcome.get("result") if isinstance(outcome, dict) else "not reported"
+        result = state.result or "not reported"
         text = f"This card's one use is spent (outcome: {result}), so this call did not run. Do not repeat it blindly."
         if state.next == "observe" and state.data.get("unsettled"):
             text += " Nobody knows whether it took effect. Look, and record an observation on this card."
@@ -70,6 +70,15 @@ def pending(state: ParsedState) -> errors.Refused:
 
 def crossed_rejection(state: ParsedState) -> errors.Refused:
     return _refusal(errors.Rejected, f"Rejected. {state.rejections[-1]} Do not run the action.", "rejected", state)
+
+
+def some_refused(refused: dict[int, errors.SecondkeyError]) -> errors.SomeRefused:
+    causes = [f"[{index}] {error}" for index, error in list(refused.items())[:_MOST_CAUSES]]
+    more = [f"And {len(refused) - len(causes)} more."] if len(refused) > len(causes) else []
+    opening = f"{len(refused)} of the list's actions did not run. Others may have, so do not repeat the whole list."
+    error = errors.SomeRefused("\n".join([opening, *causes, *more]), code="some_refused")
+    error.refused = refused
+    return error
 
 
 def _refusal(kind: type[errors.Refused], text: str, code: str, state: ParsedState) -> errors.Refused:

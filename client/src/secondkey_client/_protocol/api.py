@@ -1,6 +1,7 @@
 """Makes the REST calls, retries those that are safe to repeat, and turns each reply into a state or an exception."""
 
 import contextlib
+import math
 import time
 from typing import Any
 from urllib.parse import quote, urlencode
@@ -83,16 +84,28 @@ class Api:
     def wait(self, state: ParsedState, max_seconds: float) -> Steps[ParsedState]:
         """Sends one long poll, which may end with the card unchanged."""
         seconds, started = max(1, int(min(MAX_WAIT, max_seconds))), time.monotonic()
-        answer = yield from self._request_once(f"{_path(state.id)}?wait={seconds}&after={state.seq}", long_poll=seconds)
-        if isinstance(answer, NoReply):
-            # A plain read shows at once that the server is back, even behind a proxy that cuts long requests.
-            backoff = Backoff(self.retry_policy)
-            yield from backoff.sleep_after(answer)
-            answer = yield from self._request(_path(state.id), backoff=backoff)
+        answer = yield from self._long_poll(_path(state.id), f"?wait={seconds}&after={state.seq}", seconds)
         after = _state_in(answer, state.id)
         if after.next == "wait" and after.seq <= state.seq and time.monotonic() - started < MIN_POLL_INTERVAL:
             yield Sleep(MIN_POLL_INTERVAL)
         return after
+
+    def wait_for_run(self, run: str, version: str | None, max_seconds: float) -> Steps[tuple[Body, str]]:
+        """Returns the `seq` of each waiting card by its id, and their version, once that differs from `version`."""
+        path, started = f"waiting?{urlencode({'run': run})}", time.monotonic()
+        if version is None or max_seconds <= 0:
+            answer = yield from self._request(path)
+        else:
+            seconds = math.ceil(min(MAX_WAIT, max_seconds))
+            answer = yield from self._long_poll(path, f"&{urlencode({'wait': seconds, 'after': version})}", seconds)
+        if answer.status == 404:
+            raise _server_too_old()
+        seqs, latest = _accepted(answer).get("cards"), answer.data.get("version")
+        if not (isinstance(seqs, dict) and isinstance(latest, str)):
+            raise _bad_reply("it is not a list of waiting cards")
+        if latest == version and max_seconds > 0 and time.monotonic() - started < MIN_POLL_INTERVAL:
+            yield Sleep(MIN_POLL_INTERVAL)
+        return seqs, latest
 
     def revise(self, state: ParsedState, card: Body) -> Steps[tuple[ParsedState, bool]]:
         """Sends a revision, and returns the state and whether the server confirmed that it took this one.
@@ -133,6 +146,15 @@ class Api:
     def observe(self, card_id: str, observation: Body) -> Steps[ParsedState]:
         # After a lost reply this records the same finding twice, which contradicts nothing.
         return _state_in((yield from self._request(f"{_path(card_id)}/observations", observation)), card_id)
+
+    def _long_poll(self, path: str, wait_query: str, seconds: int) -> Steps[JsonReply]:
+        answer = yield from self._request_once(path + wait_query, long_poll=seconds)
+        if not isinstance(answer, NoReply):
+            return answer
+        # A plain read shows at once that the server is back, even behind a proxy that cuts long requests.
+        backoff = Backoff(self.retry_policy)
+        yield from backoff.sleep_after(answer)
+        return (yield from self._request(path, backoff=backoff))
 
     def _request(self, path: str, body: Body | None = None, *, backoff: Backoff | None = None) -> Steps[JsonReply]:
         backoff = backoff or Backoff(self.retry_policy)
@@ -199,14 +221,18 @@ def _error_from_problem(answer: JsonReply) -> SecondkeyError:
         return _bad_reply(f"HTTP {answer.status} without a problem document")
     listed = [each for each in errors if isinstance(each, dict)] if isinstance(errors, list) else []
     if code == "invalid" and any(each.get("pointer") == "/admit" for each in listed):
-        text = "Secondkey is older than this client. Do not go ahead. Ask a person to upgrade the server first."
-        return InvalidRequest(text, code="server_too_old")
+        return _server_too_old()
     faults = " ".join(f"{each.get('pointer') or 'The body'}: {each.get('detail')}" for each in listed)
     state = _parsed(answer.data["state"]) if answer.data.get("state") else None
     text = f"Secondkey refused the request ({code}). {faults or _detail(answer.data)}"
     if isinstance(differs := answer.data.get("differs"), list):
         text += f" It differs in: {', '.join(map(str, differs))}."
     return InvalidRequest(text.strip(), code=code, state=state)
+
+
+def _server_too_old() -> InvalidRequest:
+    text = "Secondkey is older than this client. Do not go ahead. Ask a person to upgrade the server first."
+    return InvalidRequest(text, code="server_too_old")
 
 
 def _detail(problem: Body) -> str:

@@ -42,6 +42,12 @@ class NotReported(SecondkeyError):
     """The body ran to its end, but the server did not record the outcome."""
 
 
+class SomeRefused(SecondkeyError):
+    """Some actions of a list did not run, though others may have. `refused` has each cause, by place in the list."""
+
+    refused: dict[int, SecondkeyError]
+
+
 class Refused(SecondkeyError):
     """The action was not admitted, and did not run."""
 

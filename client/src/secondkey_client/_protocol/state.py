@@ -80,6 +80,18 @@ class ParsedState(CardState):
     def is_active(self) -> bool:
         return self.next in ("wait", "revise", "preflight")
 
+    @property
+    def result(self) -> object:
+        outcome = self.data.get("outcome")
+        return outcome.get("result") if isinstance(outcome, dict) else None
+
+    @property
+    def was_given_up(self) -> bool:
+        """Whether its agent ended it without running it, and nobody has said otherwise."""
+        if self.data.get("observations") or self.data.get("takeover") or self.next != "stop":
+            return False
+        return self.result == "not_executed" if self.admitted_attempt else self.status == "withdrawn"
+
     def has_closed_since(self, earlier: "ParsedState") -> bool:
         return self.status != earlier.status and not self.is_active
 
