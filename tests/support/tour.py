@@ -100,6 +100,7 @@ class Tour:
         yield from self._cards_that_end()
         yield from self._standing_approvals()
         yield from self._lists()
+        yield from self._working_together()
         yield from self._the_matrix()
         yield from self._drafting()
         yield from self._people_and_agents()
@@ -499,6 +500,19 @@ class Tour:
         yield see("an agent's trial", ada, trial)
         yield on_trial
         see("trial ended", ada, agent, post={"do": "end_trial"})
+
+    def _working_together(self):
+        see, ada, card = self._see, self.ada, self._submit(self._simple("write"))
+        team, here = f"/cards/{card['id']}/team", f"/cards/{card['id']}/presence"
+        yield see("ready reasons", ada, "/admin/reasons", post={"reasons": self.write("ready reason")})
+        yield see("claimed card", ada, team, post={"do": "claim"})
+        see("present", self.lin, here, post={"tab": "1"})
+        see("comment", self.lin, team, post={"do": "comment", "text": f"@ada {self.write('team comment')}"})
+        yield see("colleagues", ada, here, post={"tab": "1"})
+        yield see("card handed over", ada, team, post={"do": "hand_over", "to": "lin", "holder": "ada"})
+        yield see("comment refused", ada, team, 400, post={"do": "comment", "text": self.write("long comment") * 40})
+        see("no ready reasons", ada, "/admin/reasons", post={"reasons": ""})
+        self.robot.withdraw(card["id"])
 
     def _budgets(self):
         """Publishes a matrix with a budget, and then the earlier one again."""

@@ -91,9 +91,12 @@ def test_a_mention_marks_the_row_until_the_card_is_opened(ada, lin, card):
 
 
 def test_no_agent_reads_a_comment_and_none_survives_erasure(site, ada, robot, card):
-    before = robot.read(card["id"]), robot.get(f"cards/{card['id']}/events")
+    def known_to_the_agent():
+        return robot.read(card["id"]) | {"now": None}, robot.get(f"cards/{card['id']}/events")
+
+    before = known_to_the_agent()
     take_part(ada, card, "comment", text="@lin the word is quince")
-    assert (robot.read(card["id"]), robot.get(f"cards/{card['id']}/events")) == before
+    assert known_to_the_agent() == before
     root = site.person("root", admin=True)
     root.http.post(f"/cards/{card['id']}/erase", data={"reason": "Private", "understood": "on"})
     assert "quince" not in str([list(model._base_manager.values_list()) for model in apps.get_models()])
@@ -136,4 +139,5 @@ def test_a_ready_reason_is_what_the_agent_reads(site, ada, robot, card):
     assert "Pick a ready reason" in open_card(ada, card).decide("reject")
     open_card(ada, card).decide("reject", ready="Too much")
     open_card(ada, other := robot.submit(plain_card("pay"))).decide("reject", ready="Too much", reason="Halve it")
-    assert [robot.read(each["id"])["answer"]["reason"] for each in (card, other)] == ["Too much", "Too much\nHalve it"]
+    reasons = [robot.read(each["id"])["decisions"][0]["reason"] for each in (card, other)]
+    assert reasons == ["Too much", "Too much\nHalve it"]

@@ -44,6 +44,7 @@ TYPED = {
     "environments": "",
     "backtested": "",
     "uses": "2",
+    "reasons": "Twice",
     "answer": "1",
 }
 CHANGES_NOTHING = {
