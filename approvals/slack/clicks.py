@@ -93,9 +93,7 @@ def _check_card(sent: Interaction, person: User) -> Case:
     if refusal:
         raise refusal
     if sent.verdict is Verdict.APPROVE and (obstacle := offer(card).obstacle):
-        raise Conflict(
-            reason("not_in_chat", gettext_noop("Open the card to approve it. %(obstacle)s"), obstacle=obstacle)
-        )
+        raise Conflict(reason("not_in_chat", "%(obstacle)s", obstacle=obstacle))
     return may.case
 
 
