@@ -35,7 +35,8 @@ def slack(settings, site):
 @pytest.fixture
 def ada(site, slack):
     site.apply_matrix(matrix())
-    assert "is linked" in confirm(ada := site.person("ada"), send(ask_for_code(ada)))
+    ada = site.person("ada")
+    assert "is linked" in confirm(ada, send(ask_for_code(ada)))
     return ada
 
 
