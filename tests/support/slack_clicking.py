@@ -44,5 +44,8 @@ def confirm(person, answer):
 def message_for(slack, card):
     """A message with every button, as someone may still have on their screen whatever has become of the card."""
     value = f"{card['id']} {card['digest']}"
-    buttons = [{"type": "button", "action_id": name, "value": value} for name in ("approve", "reject", "request_evidence", "open")]
+    buttons = [
+        {"type": "button", "action_id": name, "value": value}
+        for name in ("approve", "reject", "request_evidence", "open")
+    ]
     return {"channel": slack.CHANNEL, "ts": "1.1", "blocks": [{"type": "actions", "elements": buttons}]}

@@ -62,7 +62,10 @@ def click(card, verdict="approve", user="U0ADA", team=TEAM, key=None, **form):
 def test_a_wrong_setting_is_named_and_no_token_is_shown(given, cause):
     with pytest.raises(ImproperlyConfigured, match=cause) as error:
         parse(*given)
-    assert "-1" not in str(error.value) + repr(parse("xoxb-1", "xapp-1", "http://127.0.0.1/", "https://s")).partition("api")[0]
+    assert (
+        "-1"
+        not in str(error.value) + repr(parse("xoxb-1", "xapp-1", "http://127.0.0.1/", "https://s")).partition("api")[0]
+    )
 
 
 def test_without_slack_there_is_no_page(site):

@@ -41,6 +41,7 @@ def rare_pages(server):
     yield see("/matrix")
 
     see("/accounts/confirm", password=PASSWORD)
+    yield see("/accounts/slack")
     yield see("/accounts/security/passkey")
     with http_client(server.url) as visitor:
         yield visitor.get("/accounts/login/")

@@ -15,6 +15,8 @@ from tests.support.authenticators import running_provider, totp
 from tests.support.callers import PASSWORD, http_client
 from tests.support.form_sources import forms_in, sources
 from tests.support.mail_server import MailServer
+from tests.support.slack_clicking import settings_for
+from tests.support.slack_stand_in import SlackStandIn
 from tests.support.tour import Tour
 from tests.system.browser.rare_pages import rare_pages
 from tests.system.browser.sending import Sender, buttons
@@ -69,8 +71,8 @@ CHANGES_NOTHING = {
 
 @pytest.fixture
 def server(make_server):
-    with running_provider() as provider, MailServer() as mail:
-        server = make_server(SECONDKEY_WEBHOOK_PRIVATE_HOSTS="localhost", **mail.settings)
+    with running_provider() as provider, MailServer() as mail, SlackStandIn() as slack:
+        server = make_server(SECONDKEY_WEBHOOK_PRIVATE_HOSTS="localhost", **mail.settings, **settings_for(slack))
         # A passkey needs a host name.
         server.url = f"http://localhost:{server.port}"
         oidc = {"ISSUER": provider.url, "CLIENT_ID": "id", "CLIENT_SECRET": "s", "GROUPS": "eng=reviewers"}
