@@ -19,7 +19,7 @@ from tests.system.benchmarks.goals.stage import PEER_PACKAGE, Stage, install_pee
 from tests.system.benchmarks.servers import new_server
 
 MAIN_TABLE = ["throughput", "latency", "automatic", "backlog", "crowd", "footprint"]
-GOALS = [*MAIN_TABLE, "age", "rush"]
+GOALS = [*MAIN_TABLE, "age", "rush", "tabs"]
 WITH_THE_PEER = {"throughput", "latency", "crowd", "footprint"}
 OTHERS = sorted(path.stem.removeprefix("measure_") for path in Path(__file__).parent.glob("measure_*.py"))
 

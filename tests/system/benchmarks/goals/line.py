@@ -9,7 +9,7 @@ _LENGTH = re.compile(rb"content-length: *(\d+)", re.IGNORECASE)
 
 async def read_message(reader):
     head = await reader.readuntil(b"\r\n\r\n")
-    return head, await reader.readexactly(int(_LENGTH.search(head)[1]))
+    return head, b"" if head.startswith(b"HTTP/1.1 204") else await reader.readexactly(int(_LENGTH.search(head)[1]))
 
 
 class Line:
