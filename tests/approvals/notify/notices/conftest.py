@@ -20,6 +20,7 @@ def deliver(site, clock, monkeypatch):
             pass
         delivery_threads.drain("email")
         delivery_threads.drain("apprise")
+        delivery_threads.drain("push")
 
     return deliver
 
