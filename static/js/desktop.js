@@ -36,16 +36,24 @@ function notify({ title, body }) {
   return true;
 }
 
+// A browser that also gets push would otherwise tell of each card twice.
+async function showsARecentPush() {
+  const registrations = (await navigator.serviceWorker?.getRegistrations()) ?? [];
+  const shown = await Promise.all(registrations.map((each) => each.getNotifications()));
+  return shown.flat().some(({ timestamp }) => Date.now() - timestamp < QUIET_MS);
+}
+
 // This polls with short requests, since a hidden tab keeps no long one open.
 async function poll() {
   if (!isElsewhere() || !(document.hidden || isOn())) return;
   const answer = await fetch(button.dataset.url, { redirect: "error", signal: AbortSignal.timeout(POLL_MS) })
     .then((response) => response.json())
     .catch(() => null);
+  const wasPushed = await showsARecentPush().catch(() => false);
   if (!answer || !isElsewhere()) return;
   count(answer.cards.length);
   const hasNewCards = known && answer.title && isOn() && answer.cards.some((card) => !known.has(card));
-  if (!hasNewCards || notify(answer)) known = new Set(answer.cards);
+  if (!hasNewCards || wasPushed || notify(answer)) known = new Set(answer.cards);
 }
 
 button.addEventListener("click", async () => {
