@@ -25,8 +25,10 @@ class ApprovalsConfig(AppConfig):
 def _register_channels() -> None:
     from approvals.models import ChannelKind
     from approvals.notify.channels.registry import register
+    from approvals.push import channel as push
     from approvals.slack import posting
 
+    register(ChannelKind.PUSH, push.CHANNEL)
     register(ChannelKind.SLACK, posting.CHANNEL)
 
 

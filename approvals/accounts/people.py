@@ -26,6 +26,7 @@ from approvals.core import changes, identities, transactions
 from approvals.models import Author, Group, Invitation, LinkPurpose, Role, User
 from approvals.models.accounts import NAME_LENGTH
 from approvals.notify import receivers
+from approvals.push import devices
 
 _VALID_NAME = re.compile(r"\w[\w.@+-]*")
 
@@ -82,6 +83,7 @@ def reset_password(author: Author, change: ResetPassword) -> None:
     credentials.check_password_reset(author.username if author else None, user.username, is_active=user.is_active)
     user.set_unusable_password()
     user.save(update_fields=["password"])
+    devices.drop_all(user)
     _unlink_provider(author, user)
     _cancel_links_and_proposals(author, user)
     links.issue(author, LinkPurpose.RESET, user.username, change.secret_hash)
@@ -113,12 +115,13 @@ def set_password(username: str, password: str) -> User:
     return user
 
 
-def change_own_password(user: User, password: str) -> None:
+def change_own_password(user: User, password: str, browser: str = "") -> None:
+    """Ends their other sign-ins, and push in every browser but this one."""
     hashed = make_password(password)
     with transactions.writing(changes_policy=True):
         # A reset that came while the password was being hashed must not be undone.
         if User.objects.select_for_update(no_key=True).filter(pk=user.pk, password=user.password).exists():
-            _store_password(user, user, hashed)
+            _store_password(user, user, hashed, browser)
 
 
 def change_groups(author: Author, change: ChangeGroups) -> None:
@@ -152,6 +155,7 @@ def set_active(author: Author, change: SetActive) -> None:
     user.is_active = change.active
     user.times_signed_out += 1
     user.save(update_fields=["is_active", "times_signed_out"])
+    devices.drop_all(user)
     changes.record("user_reactivated" if change.active else "user_deactivated", author, username=user.username)
     _cancel_links_and_proposals(author, user)
     changes.route_open_cards_again()
@@ -217,9 +221,10 @@ def _unlink_provider(author: Author, user: User) -> None:
         set_lapsed(author, user, False)
 
 
-def _store_password(author: Author, user: User, hashed: str) -> None:
+def _store_password(author: Author, user: User, hashed: str, browser: str = "") -> None:
     user.password = hashed
     user.save(update_fields=["password"])
+    devices.drop_all(user, but=browser)
     changes.record("password_set", author, username=user.username)
 
 

@@ -13,6 +13,8 @@ from admission.accounts import sign_in
 from approvals.accounts import allauth_internals
 from approvals.core import changes, transactions
 from approvals.models import User
+from approvals.notify import receivers
+from approvals.push import devices
 
 
 def record_sign_in(person: User, methods: Iterable[str], address: str) -> None:
@@ -53,6 +55,8 @@ def end(person: User, sign_ins: Iterable[UserSession]) -> None:
     """Ends these sessions. Once this returns, none of their requests is still writing."""
     with transactions.writing(changes_policy=True):
         for each in sign_ins:
+            if browser := SessionStore(each.session_key).get(devices.SESSION_KEY):
+                receivers.drop(person, devices.in_browser(browser))
             each.end()
             changes.record("sign_in_ended", person, address=each.ip)
 
@@ -60,6 +64,7 @@ def end(person: User, sign_ins: Iterable[UserSession]) -> None:
 def end_all(person: User) -> None:
     """Ends all of a person's sessions, by changing a counter that is part of their session hash."""
     User.objects.filter(pk=person.pk).update(times_signed_out=F("times_signed_out") + 1)
+    devices.drop_all(person)
 
 
 def lock_account(person: User) -> User:

@@ -23,6 +23,7 @@ from approvals.core import changes, identities, sign_in_methods, transactions
 from approvals.core.sign_in_methods import inactive_since, lapses_at
 from approvals.models import ChannelKind, Delivery, User
 from approvals.notify.channels import mail, notices
+from approvals.push import devices
 
 ACTOR = "single sign-on"
 """The audit log's name for changes that follow the provider. No username can equal it, since none has a space."""
@@ -64,6 +65,7 @@ def link(person: User, identity: Identity) -> User:
         current.set_unusable_password()
         current.save(update_fields=["password"])
         sign_in_methods.factors(current).delete()
+        devices.drop_all(current)
         _store_identity(current, identity)
         with changes.as_system(ACTOR):
             _sync_groups(current, identity.claimed)

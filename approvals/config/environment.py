@@ -60,6 +60,9 @@ class Environment:
         self.allowed_hosts = _list("ALLOWED_HOSTS")
         self.trusted_proxies = _list("TRUSTED_PROXIES") or ["127.0.0.1", "::1"]
         self.webhook_private_hosts = [_host_or_network(each) for each in _list("WEBHOOK_PRIVATE_HOSTS")]
+        self.push_private_origins = [
+            _origin("PUSH_PRIVATE_ORIGINS", each, "https://push.internal") for each in _list("PUSH_PRIVATE_ORIGINS")
+        ]
         self.threads = _count("THREADS", 8)
         self.max_open_cards = _count("MAX_OPEN_CARDS", 1000)
         self.writes_per_minute = _count("WRITES_PER_MINUTE", 6000)
@@ -218,12 +221,16 @@ def _smtp() -> Smtp:
 
 
 def _public_url() -> str:
-    if not (url := _text("URL").lower().rstrip("/")):
-        return ""
+    url = _text("URL").lower().rstrip("/")
+    return url and _origin("URL", url, "https://secondkey.example.com", " Secondkey cannot be served under a path.")
+
+
+def _origin(name: str, typed: str, example: str, why: str = "") -> str:
+    url = typed.rstrip("/")
     if not (parts := _split_url(url, ("http", "https"))) or not parts.hostname:
-        raise _error("URL", f"must be an address such as https://secondkey.example.com, not '{url}'.")
+        raise _error(name, f"must be an address such as {example}, not '{url}'.")
     if parts.path or parts.query or parts.fragment or parts.username:
-        raise _error("URL", "must hold only a scheme, a host and a port. Secondkey cannot be served under a path.")
+        raise _error(name, f"must hold only a scheme, a host and a port.{why}")
     # A browser leaves the default port out of the origin that it sends.
     return url.removesuffix(":443" if parts.scheme == "https" else ":80")
 

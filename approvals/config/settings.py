@@ -19,6 +19,7 @@ REDIS_URL = _env.redis_url
 TRUSTED_PROXIES = _env.trusted_proxies
 WEBHOOK_PRIVATE_HOSTS = [each for each in _env.webhook_private_hosts if isinstance(each, str)]
 WEBHOOK_PRIVATE_NETWORKS = [each for each in _env.webhook_private_hosts if not isinstance(each, str)]
+PUSH_PRIVATE_ORIGINS = _env.push_private_origins
 METRICS_TOKEN = _env.metrics_token
 SLACK = _env.slack
 THREADS = _env.threads

@@ -11,8 +11,8 @@ from django.utils import timezone
 from approvals.core import events, transactions
 from approvals.db.prepared import prepared
 from approvals.models import Delivery, DeliveryStatus, Receiver, sealed
-from approvals.notify import outbox
-from approvals.notify.channels.base import TIMEOUT, Gone, Message, NotSent
+from approvals.notify import outbox, receivers
+from approvals.notify.channels.base import TIMEOUT, Gone, Message, NotSent, Unsubscribed
 from approvals.notify.channels.registry import CHANNELS
 
 logger = logging.getLogger(__name__)
@@ -49,6 +49,8 @@ def send_next(receiver: Receiver) -> None:
         answer = message.send() if message else ""
     except (OperationalError, InterfaceError):
         raise
+    except Unsubscribed:
+        receivers.drop(None, Receiver.objects.filter(id=receiver.id))
     except NotSent as refusal:
         _store_failure(receiver, offered, refusal, message)
     except sealed.Unreadable as error:

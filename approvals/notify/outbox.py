@@ -83,7 +83,8 @@ def problems(now: datetime) -> list[str]:
 
 
 def notice_receivers() -> QuerySet[Receiver]:
-    return Receiver.objects.filter(kind__in=(ChannelKind.EMAIL, ChannelKind.APPRISE)).select_related("person", "group")
+    kinds = (ChannelKind.EMAIL, ChannelKind.APPRISE, ChannelKind.PUSH)
+    return Receiver.objects.filter(kind__in=kinds).select_related("person", "group")
 
 
 def with_recipients(receivers: Sequence[Receiver]) -> list[tuple[Receiver, Recipient]]:

@@ -1,7 +1,7 @@
-"""Sends a webhook's HTTP request. It imports `requests`, so import it only when there is something to send."""
+"""Posts a webhook or a push. It imports `requests`, so import it only when there is something to send."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import timedelta
 from typing import NamedTuple
 from urllib.parse import urlsplit
@@ -23,7 +23,9 @@ class Answer(NamedTuple):
     retry_after: timedelta | None
 
 
-def post(url: str, body: bytes, headers: Mapping[str, str]) -> Answer:
+def post(
+    url: str, body: bytes, headers: Mapping[str, str], reachable: Callable[[str], list[str]] = addresses.reachable
+) -> Answer:
     """Raises `NotSent` unless a status and headers come within `TIMEOUT`. The body is never read."""
     deadline, (host, port) = time.monotonic() + TIMEOUT.total_seconds(), addresses.host_and_port(url)
     # This encodes the path, and turns a password in the address into a header.
@@ -31,7 +33,7 @@ def post(url: str, body: bytes, headers: Mapping[str, str]) -> Answer:
     sent = {name: str(value) for name, value in prepared.headers.items()}
     request = door.Request("POST", urlsplit(url).scheme, host, port, prepared.path_url, sent, body)
     try:
-        with door.exchange(request, addresses.reachable(host), deadline) as response:
+        with door.exchange(request, reachable(host), deadline) as response:
             return Answer(response.status, _retry_after(response.getheader("Retry-After", "")))
     except CallFailed as failure:
         raise NotSent(str(failure)) from None

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
 from django.core.exceptions import ValidationError
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -49,6 +50,15 @@ def remove(author: Author, receiver: Receiver) -> None:
             set_email(author, receiver.person, "")
         elif outbox.notice_receivers().filter(pk=receiver.pk).delete()[0]:
             changes.record("receiver_removed", author, name=receiver.name)
+
+
+def drop(author: Author, chosen: QuerySet[Receiver]) -> None:
+    """Deletes these with their waiting notices. With no author, it is the server's own doing."""
+    if chosen.exists():
+        with transactions.writing(changes_policy=True), changes.as_system():
+            for receiver in chosen.order_by("id"):
+                receiver.delete()
+                changes.record("receiver_removed", author, name=receiver.name)
 
 
 def set_email(author: Author, person: User, address: str, *, field: str = "email") -> None:

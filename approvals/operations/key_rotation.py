@@ -18,6 +18,7 @@ from approvals.config import keys
 from approvals.core import changes, secret_key, transactions
 from approvals.models import Connection, Installation, Receiver, sealed
 from approvals.operations import hash_key_setup
+from approvals.push import devices
 
 # The keys of an authenticator's data under which allauth stores encrypted values.
 _AUTHENTICATOR_SECRETS = ("secret", "seed", "migrated_codes")
@@ -57,6 +58,8 @@ def accept_new_key(old_key: str | None = None) -> RotationResult | None:
         with changes.changing():
             result.tampered = not linking.take_new_key(old_key)
             linking.start()
+            if devices.drop_if_key_is_lost(old_key):
+                result.lost.append("Web Push, which each person must turn on again")
             _reseal_fields(old_key, result)
             _reseal_authenticators(old_key, result)
             result.hashed_again = hash_key_setup.create_missing()

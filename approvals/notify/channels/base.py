@@ -22,6 +22,10 @@ class Gone(NotSent):
     """A webhook's receiver asks for no more messages."""
 
 
+class Unsubscribed(NotSent):
+    """The address is dead for good, and nobody could mend it, so its receiver is deleted."""
+
+
 @dataclass(frozen=True)
 class Message:
     carries: Sequence[Delivery]

@@ -16,6 +16,8 @@ from approvals.cards import failovers, transitions
 from approvals.core import changes, identities, standing_approvals, trials
 from approvals.core.standing_approvals import in_force
 from approvals.models import Installation, Invitation
+from approvals.notify import receivers
+from approvals.push import devices
 from approvals.slack import accounts as slack_accounts
 
 
@@ -43,6 +45,7 @@ def void(since: datetime) -> Voided:
         Invitation.objects.filter(used_at=None).update(used_at=now)
         proposals.lapse(None, proposals.waiting())
         Session.objects.all().delete()
+        receivers.drop(None, devices.every())
         slack_accounts.unlink_all()
         # Otherwise a server would take the restored database for a promoted replica, and void everything once more.
         Installation.objects.update(timeline=failovers.timeline())

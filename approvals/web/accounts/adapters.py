@@ -14,7 +14,7 @@ from approvals.accounts.allauth_internals import get_authentication_records
 from approvals.core.identities import normal_username, person_named
 from approvals.models import User
 from approvals.models.sealed import seal, unseal
-from approvals.web.accounts import remember_locale, session, signed_in
+from approvals.web.accounts import devices, remember_locale, session, signed_in
 
 
 class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
@@ -34,10 +34,12 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
         super().login(request, user)
         session.set_authenticated_at(request, _proved_at(steps[-1]))
         session.set_expiry(request)
+        devices.after_sign_in(request, user)
         remember_locale(request, user)
 
     def logout(self, request: HttpRequest) -> None:
         person = signed_in(request)
+        devices.before_sign_out(request, person)
         super().logout(request)
         sign_ins.record_sign_out(person)
 
@@ -51,7 +53,7 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
 
     def set_password(self, user: User, password: str) -> None:
         # allauth would save the whole row, and so undo a deactivation or a change of role made meanwhile.
-        people.change_own_password(user, password)
+        people.change_own_password(user, password, devices.browser_of(self.request))
 
     def get_password_change_redirect_url(self, request: HttpRequest) -> str:
         return reverse("inbox")

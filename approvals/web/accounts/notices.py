@@ -22,7 +22,7 @@ from approvals.notify import receivers
 from approvals.notify.channels import mail
 from approvals.notify.outbox import notice_receivers
 from approvals.web.access import form_page
-from approvals.web.accounts import remember_locale, signed_in
+from approvals.web.accounts import devices, remember_locale, signed_in
 from approvals.web.forms import Form
 
 
@@ -82,7 +82,7 @@ def page(request: HttpRequest) -> HttpResponse:
     page_forms["away"].fields["until"].widget.attrs["min"] = (timezone.localdate() + timedelta(days=1)).isoformat()
     if action is not None and _save(request, action, page_forms):
         return redirect("notices")
-    context = {"forms": page_forms} | notice_setup_context()
+    context = {"forms": page_forms} | notice_setup_context() | devices.context(request)
     return render(request, "account/notices.html", context, status=400 if action else 200)
 
 

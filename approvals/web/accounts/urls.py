@@ -3,13 +3,13 @@
 from allauth.account import views as account
 from django.urls import path
 
-from approvals.web.accounts import links, login, security, single_sign_on, slack
+from approvals.web.accounts import devices, links, login, security, single_sign_on, slack
 
 urlpatterns = [
     path("login/", login.sign_in, name="account_login"),
     path("login/passkey", login.with_passkey, name="sign_in_with_passkey"),
     path("login/second-factor", login.second_factor, name="mfa_authenticate"),
-    path("logout/", account.logout, name="account_logout"),
+    path("logout/", devices.sign_out, name="account_logout"),
     path("inactive/", account.account_inactive, name="account_inactive"),
     path("link", links.invitation_or_reset, name="link"),
     path("confirm", login.confirm, name="confirm_identity"),
@@ -17,6 +17,7 @@ urlpatterns = [
     path("oidc/start", single_sign_on.start, name="oidc_start"),
     path("oidc/callback", single_sign_on.callback, name="oidc_callback"),
     path("slack", slack.page, name="slack_account"),
+    path("devices", devices.change, name="devices"),
     path("security", security.page, name="security"),
     path("security/app", security.add_app, name="add_app"),
     path("security/passkey", security.add_passkey, name="add_passkey"),

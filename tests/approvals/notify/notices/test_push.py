@@ -175,7 +175,9 @@ ENDINGS = {
     "lapsed": lambda ada: lapse(),
     "reset": lambda ada: admin_changes.submit(None, ResetPassword(username="ada", secret_hash="0")),
     "password changed elsewhere": lambda ada: change_password(sign_in("ada")),
-    "signed out from elsewhere": lambda ada: sign_in("ada").http.post("/accounts/security/end", data={"which": "others"}),
+    "signed out from elsewhere": lambda ada: sign_in("ada").http.post(
+        "/accounts/security/end", data={"which": "others"}
+    ),
     "signed out everywhere": lambda ada: sign_ins.end_all(user()),
     "another person signs in": lambda ada: sign_in("lin", ada),
     "restored": lambda ada: invalidation.void(timezone.now()),
