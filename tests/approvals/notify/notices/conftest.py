@@ -51,7 +51,7 @@ def heard(smtp, deliver):
     def heard(after="3m"):
         smtp.messages.clear()
         deliver(after)
-        found = {each["To"][:3]: each["Subject"].removeprefix("[Secondkey] ").split(":")[0] for each in smtp.messages}
+        found = {each["To"][:3]: each["Subject"].split("[Secondkey] ")[1].split(":")[0] for each in smtp.messages}
         assert len(found) == len(smtp.messages)
         return found
 
