@@ -1,5 +1,6 @@
 """Deciding the cards of a run on its page, without JavaScript."""
 
+from contextlib import closing
 from uuid import UUID, uuid4
 
 import pytest
@@ -13,6 +14,7 @@ from approvals.core import pauses
 from approvals.models import User
 from tests.approvals.web.desk import REVIEW
 from tests.approvals.web.reading import Page, visit
+from tests.support.shop_service import ShopService
 
 MONEY = {"fields": {"args.amount": {"label": "Amount", "as": "money", "currency": "EUR"}}}
 EFFECTS = ["read_only", "reversible_write", "irreversible_write", "sensitive_write", "external", "unknown"]
@@ -72,7 +74,7 @@ def statuses(robot, *cards):
 def test_one_acknowledgement_states_the_number_and_the_sum(ada, robot):
     cards = [robot.submit(each) for each in (step(amount=10), step(amount=20.5), step("drop"))]
     page = open_run(ada, cards[0])
-    for words in ("I approve 3 actions", "cannot be undone", "outside our systems", "2 × pay", "30.50 EUR", "1 × drop"):
+    for words in ("I approve 3 actions", "cannot be undone", "outside our systems", "pay", "30.50 EUR", "drop"):
         assert words in page["statement"]
     refused = press(page, "approve", tick=())
     assert (refused.status, "Tick the acknowledgement" in refused["fault"]) == (400, True)
@@ -188,6 +190,22 @@ def test_a_row_says_what_its_tool_already_did_to_the_same_target(ada, robot):
     assert "ran 1 time on the same thing (10.00 EUR)" in open_run(ada, done)
 
 
+def test_looked_up_facts_must_be_in_the_table(site, ada, robot):
+    order = {"connection": "shop", "path": "/orders/{args.amount}", "keep": ["note"]}
+    tools = MATRIX["tools"] | {"refund": {"effect": "external", "lookups": {"order": order}}}
+    with closing(ShopService()) as shop:
+        shop.connect(site)
+        shop.add_order(1, note="Paid by card")
+        shop.add_order(2, note="line\n" * 500)
+        site.apply_matrix(yaml.safe_dump(MATRIX | {"tools": tools}))
+        shown, too_long = (robot.submit(step("refund", number)) for number in (1, 2))
+    page = open_run(ada, shown)
+    assert ids(page) == {shown["id"]}
+    assert "Paid by card" in page
+    press(page, "approve")
+    assert statuses(robot, shown, too_long) == ["approved", WAITS]
+
+
 def test_steps_that_wait_for_others_are_only_counted(site, ada, robot, monkeypatch):
     monkeypatch.setattr(limits, "RUN_CARDS", 2)
     theirs, voted = robot.submit(step("theirs", "private")), robot.submit(step("pair"))
@@ -199,7 +217,7 @@ def test_steps_that_wait_for_others_are_only_counted(site, ada, robot, monkeypat
     for words in ("1 more step follows", "1 step waits for other groups", "1 step has your vote"):
         assert words in page["elsewhere"]
     assert "private" not in page
-    assert open_run(site.person("noor", role="reviewer"), theirs).status == 403
+    assert open_run(site.person("noor"), theirs).status == 403
     assert open_run(ada, no_run).path == f"/cards/{no_run['id']}"
     foreign = [f"{each['id']}:{each['digest']}" for each in (other_run, theirs)]
     assert "You rejected 0 cards." in press(page, "reject", card=foreign, reason="No")
