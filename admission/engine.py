@@ -13,6 +13,7 @@ from admission.policy.assessment import assess
 from admission.policy.matrix import Matrix
 from admission.policy.requirements import Requirements
 from admission.routing import conflicts, deadlines, history, lookups, quorum, router
+from admission.routing.runs import Comparison
 from admission.state.card_state import CardState
 from admission.state.case import Case
 from admission.state.decision_input import Decision
@@ -78,7 +79,7 @@ class Decide:
     signed_in_at: datetime | None = None
     bulk_size: int | None = None
     """How many cards were decided at once, if this one was not decided on its own page."""
-    comparison: bulk.Comparison | None = None
+    comparison: Comparison | None = None
     """It is given if the card was approved in its run's table."""
     via: str | None = None
     """The chat service that it came from, if any."""

@@ -11,6 +11,7 @@ from admission.card import lifecycle
 from admission.card.lifecycle import Act, Status, Verdict
 from admission.commands import bulk, decide, edit, report
 from admission.routing import budgets, quorum, standing_approvals
+from admission.routing.runs import Comparison
 from admission.state.card_state import Acceptance, CardState
 from admission.state.case import Case
 
@@ -80,7 +81,7 @@ class Permissions:
         return decide.why_refused(self.case, self.person, verdict, digest)
 
     def why_refused_in_bulk(
-        self, verdict: Verdict, digest: str, comparison: bulk.Comparison | None = None
+        self, verdict: Verdict, digest: str, comparison: Comparison | None = None
     ) -> Refusal | None:
         return bulk.why_refused(self.case, self.person, verdict, digest, comparison)
 

@@ -13,8 +13,8 @@ from admission import engine
 from admission.base import limits
 from admission.card.facts import HISTORY_PERIOD
 from admission.card.lifecycle import OPEN, Status
-from admission.commands import bulk
 from admission.permissions import Permissions
+from admission.routing import runs
 from approvals.cards import queries, transitions
 from approvals.cards.lookup import DatabaseLookup
 from approvals.core import policy
@@ -82,17 +82,17 @@ class RunCards:
             for card in map(cards.__getitem__, wanted):
                 lookup = DatabaseLookup(card.id, card.agent_id, in_force)
                 result = engine.apply(transitions.snapshot(card, in_force), engine.Tick(name), in_force.matrix, lookup)
-                own = bulk.Twin(str(card.id), Status(card.status), card.created_at)
+                own = runs.Twin(str(card.id), Status(card.status), card.created_at)
                 may = Permissions(result.case, name, self._signed_in_at)
-                yield Step(card, may, bulk.is_repeat(own, twins[card.action]))
+                yield Step(card, may, runs.is_repeat(own, twins[card.action]))
 
-    def _twins(self, actions: set[str]) -> dict[str, list[bulk.Twin]]:
+    def _twins(self, actions: set[str]) -> dict[str, list[runs.Twin]]:
         """Finds the agent's cards for these actions, in this run or any other."""
         counts = Q(admitted_at=None, status__in=OPEN) | Q(admitted_at__gt=timezone.now() - HISTORY_PERIOD)
         same = Card.objects.filter(counts, agent_id=self._member.agent_id, action__in=actions)
         twins = defaultdict(list)
         for action, card_id, status, created_at in same.values_list("action", "id", "status", "created_at"):
-            twins[action].append(bulk.Twin(str(card_id), Status(status), created_at))
+            twins[action].append(runs.Twin(str(card_id), Status(status), created_at))
         return twins
 
 

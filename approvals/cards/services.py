@@ -13,7 +13,7 @@ from admission import engine, permissions
 from admission.base.errors import Refusal, Unavailable
 from admission.base.reasons import gettext_noop, reason
 from admission.card import document
-from admission.commands.bulk import Comparison
+from admission.routing.runs import Comparison
 from admission.state.decision_input import Decision
 from admission.state.receipts import claims, is_given
 from admission.state.requests import Observation, Preflight, PreflightAnswer, Report

@@ -6,8 +6,8 @@ from django.utils.translation import gettext as _, ngettext
 
 from admission.base.errors import Refusal
 from admission.card.lifecycle import Verdict
-from admission.commands.bulk import Comparison
 from admission.policy import catalogue
+from admission.routing.runs import Comparison
 from approvals.cards.run_cards import Step
 from approvals.display.comparison.table import Entry, shown_whole
 from approvals.display.wording import labels

@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 
 from admission.accounts.sign_in import NotRecent
 from admission.card.document import Effect
-from admission.commands import bulk
+from admission.routing import runs
 from admission.routing.budgets import Balance
 from approvals.cards.run_cards import RunCards, Step
 from approvals.core import policy
@@ -33,6 +33,11 @@ class Section:
     def totals(self) -> list[Total]:
         """What the ticked rows would pay or move. A looked-up amount is no part of that."""
         return [each for each in self.table.totals_of(self.ticked) if each.is_argument]
+
+    @property
+    def outliers(self) -> int:
+        """The statement counts the ticked ones, since their table may lie below the screen."""
+        return sum(row.key in self.ticked for row in self.table.outliers)
 
 
 class _Stakes(NamedTuple):
@@ -87,7 +92,7 @@ class RunPage:
             "Together they make %(total)s, and budget %(name)s allows %(max)s. "
             "Those beyond it will not run on this approval."
         )
-        for each in bulk.joint_overruns(each for key in sorted(self.ticked) for each in self._stakes[key].balances):
+        for each in runs.joint_overruns(each for key in sorted(self.ticked) for each in self._stakes[key].balances):
             figures = {"total": rules.amount(each.total), "max": rules.amount(each.budget.max)}
             yield text % (figures | {"name": each.budget.name})
 

@@ -12,8 +12,8 @@ from django.utils.translation import gettext as _
 from admission.accounts.roles import Right
 from admission.base.errors import Invalid
 from admission.card.lifecycle import Verdict
-from admission.commands.bulk import Comparison
 from admission.permissions import check_bulk_size
+from admission.routing.runs import Comparison
 from admission.state.decision_input import Decision
 from approvals.cards import services
 from approvals.cards.run_cards import RunCards

@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from admission.base import limits
-from admission.commands.bulk import Comparison
+from admission.routing.runs import Comparison
 from admission.state.decision_input import Decision
 from approvals.cards import services
 from approvals.core import pauses

@@ -14,7 +14,9 @@ MATRIX = {
     },
     "groups": ["reviewers"],
     "defaults": {"reviewers": "reviewers"},
-    "rules": [{"name": "large", "tools": ["refund"], "when": "args.amount > 500", "route": "approval", "priority": "urgent"}],
+    "rules": [
+        {"name": "large", "tools": ["refund"], "when": "args.amount > 500", "route": "approval", "priority": "urgent"}
+    ],
 }
 ODD = "archive@elsewhere.test"
 
@@ -41,6 +43,7 @@ def test_the_urgent_refund_leads_and_200_mails_take_four_clicks(shared_server, a
 
     rows.last.click()
     ada.sees("I approve 200 actions", "#statement")
+    ada.sees("including 1 that stands out", "#statement")
     first = page.locator(".compared-card").first
     expect(first).to_contain_text(ODD)
     expect(first).to_be_in_viewport()
@@ -75,7 +78,10 @@ def test_a_new_count_takes_the_acknowledgement_back(shared_server, ada, robot):
 def test_the_statement_is_never_untrue_without_javascript(shared_server, browser, team, robot):
     shared_server.apply_matrix(yaml.safe_dump(MATRIX))
     cards = [robot.submit(refund(amount, run="returns")) for amount in (10, 20, 40)]
-    with browser.new_context(java_script_enabled=False) as context, Reviewer(context.new_page(), shared_server.url) as ada:
+    with (
+        browser.new_context(java_script_enabled=False) as context,
+        Reviewer(context.new_page(), shared_server.url) as ada,
+    ):
         ada.share_session(team[0])
         page = ada.page
         page.goto(f"{ada.url}/runs/{cards[0]['id']}")
