@@ -13,7 +13,7 @@ from admission import engine
 from admission.base.limits import REPLAY_WINDOW
 from admission.card.lifecycle import Status
 from admission.routing.standing_approvals import Ending
-from approvals.cards import list_columns, transitions
+from approvals.cards import list_columns, queue_order, transitions
 from approvals.cards.lookup import DatabaseLookup
 from approvals.core import changes, policy, standing_approvals, trials
 from approvals.db import locks, rows
@@ -125,7 +125,8 @@ def _move_open_cards(back: timedelta) -> None:
                 batch.update(card, ["state_text", "short_state_text"])
     # Evidence keeps its dates, so a card may come due early, which only has it looked at again.
     moved = ("expires_at", "due_at", "read_due_at", "read_leased_until")
-    open_cards.update(**{column: F(column) - back for column in moved})
+    rank = F("queue_rank") - queue_order.distance(back)
+    open_cards.update(queue_rank=rank, **{column: F(column) - back for column in moved})
 
 
 def swept_at() -> datetime | None:

@@ -7,12 +7,11 @@ the index alone. Only the cards without a key are tested one by one, against the
 import json
 from datetime import datetime, timedelta
 from enum import StrEnum
-from functools import cached_property, reduce
+from functools import cached_property, lru_cache, reduce
 from operator import or_
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from uuid import UUID
 
-from django.db import connection
 from django.db.models import Case, Count, Exists, F, Max, OuterRef, Q, QuerySet, Value, When
 from django.utils import timezone
 
@@ -20,12 +19,13 @@ from admission.card.facts import BlockKind
 from admission.card.lifecycle import Status, Verdict
 from admission.routing import audience
 from approvals.cards import queries
-from approvals.models import ActionBlock, Audience, Card, Decision, User
+from approvals.cards.inbox_filters import Filters, Source
+from approvals.cards.inbox_rows import Rows
+from approvals.cards.queue_order import NO_RUN
+from approvals.models import ActionBlock, Agent, Audience, Card, Decision, User
 
 RECENT = timedelta(days=7)
 """How long a closed card stays in the inbox."""
-_MANY_CARDS = 200
-_MOST_PARTS = 20
 
 
 class Tab(StrEnum):
@@ -37,6 +37,10 @@ class Tab(StrEnum):
     VERIFY = "verify"
     """It ran, and its result awaits acceptance."""
     CLOSED = "closed"
+
+
+_BY_RANK = (Tab.MINE, Tab.WAITING)
+"""The tabs whose cards can still be lost."""
 
 
 class CardVersion(NamedTuple):
@@ -51,35 +55,77 @@ class CardVersion(NamedTuple):
     agent__name: str
     matrix_id: int
     """A new version may give it another title, with no event."""
+    status: str
+    queue_rank: int
+
+
+class Listed(NamedTuple):
+    """One row: a card, or the first of a run's `cards`."""
+
+    card: CardVersion
+    cards: int = 1
+    run_key: int = NO_RUN
+
+
+class Page(NamedTuple):
+    rows: list[Listed]
+    rows_before: int
+    cards_before: int
+
+
+class _Lane(NamedTuple):
+    """Cards that are alike to the tabs and the filters. Those without an `inbox_key` have no `groups` here."""
+
+    key: str
+    tab: Tab
+    source: Source
+    groups: tuple[str, ...]
+    cards: int
 
 
 class Inbox:
     """One person's view of the cards, for one request. Each card that they may see is under one tab at most."""
 
-    def __init__(self, user: User) -> None:
+    def __init__(self, user: User, filters: Filters | None = None) -> None:
         self.user, self.groups = user, set(user.deciding_groups.values_list("name", flat=True))
+        self._typed, self._rows_by_tab = filters or Filters(), dict[Tab, Rows]()
+
+    @cached_property
+    def filters(self) -> Filters:
+        return self._typed.spelt_as(**self._names) if self._typed.given else self._typed
+
+    def choices(self) -> dict[str, set[str]]:
+        """For each filter, the names that the cards which need attention have."""
+        agents = Agent.objects.filter(id__in={each.source.agent_id for each in self._lanes})
+        return self._names | {"agent": set(agents.values_list("name", flat=True))}
 
     def counts(self) -> dict[str, int]:
         """Counts the cards of each tab. Closed ones are not counted, since that would get slower with each."""
         counts: dict[str, int] = dict.fromkeys((Tab.MINE, Tab.WAITING, Tab.UNSETTLED), 0)
-        if "" in self._count_by_key:
-            tab = Case(*(When(test, then=Value(tab.value)) for tab, test in self._conditions.items()))
-            counts.update(self._without_key.annotate(tab=tab).values_list("tab").annotate(cards=Count("*")))
-        for key, count in self._count_by_key.items():
-            if key and (keyed_tab := self._tab_of_key(key)):
-                counts[keyed_tab] += count
-        return counts | {Tab.VERIFY: self._parts(Tab.VERIFY)[0].count()}
+        for lane in self._chosen_lanes:
+            counts[lane.tab] += lane.cards
+        return counts | {Tab.VERIFY: self._by_time(Tab.VERIFY).count()}
 
-    def page(self, tab: Tab, start: int, stop: int) -> list[CardVersion]:
-        """Lists the cards that came back for this person, then the others, oldest first. Closed ones newest first."""
-        returned = list(self._returned(tab).values_list(*CardVersion._fields))
-        others = self._slice(tab, max(0, start - len(returned)), max(0, stop - len(returned)))
-        return [CardVersion(*row) for row in (*returned[start:stop], *others)]
+    def page(self, tab: Tab, start: int, stop: int) -> Page:
+        """Lists rows in the order of `Rows`. In the other tabs the oldest card is first, or the last to be closed."""
+        if tab not in _BY_RANK:
+            cards = self._by_time(tab).values_list(*CardVersion._fields)[start:stop]
+            return Page([Listed(CardVersion(*row)) for row in cards], start, start)
+        places = self._rows(tab).first(stop)
+        before, shown = places[:start], places[start:]
+        ids = self._rows(tab).first_cards(shown)
+        versions = {row[0]: row for row in Card.objects.filter(id__in=ids).values_list(*CardVersion._fields)}
+        rows = [
+            Listed(CardVersion(*versions[card_id]), place.cards, place.run_key)
+            for place, card_id in zip(shown, ids, strict=True)
+            if card_id
+        ]
+        return Page(rows, len(before), sum(each.cards for each in before))
 
     def waiting_ids(self) -> list[UUID]:
         """Lists all the cards that wait for this person, newest first."""
-        mine = reduce(or_, self._parts(Tab.MINE), self._returned(Tab.MINE))
-        return list(mine.order_by("-created_at").values_list("id", flat=True))
+        rows = self._rows(Tab.MINE)
+        return list(reduce(or_, rows.parts, rows.returned).order_by("-created_at").values_list("id", flat=True))
 
     def tab_of(self, card: Card) -> Tab:
         if not card.needs_attention:
@@ -89,64 +135,95 @@ class Inbox:
         row = self._without_key.filter(pk=card.pk)
         return next((tab for tab, test in self._conditions.items() if row.filter(test).exists()), Tab.CLOSED)
 
+    def run_of(self, card: Card, tab: Tab) -> int:
+        """The `run_key` of the row that would hold this card, if its run has one in this tab."""
+        return self._rows(tab).run_of(card) if tab in _BY_RANK else NO_RUN
+
     def count_before(self, card: Card, tab: Tab) -> int:
-        """Counts the cards that come before this one in its tab. The closed ones are too many to count."""
-        if tab is Tab.CLOSED:
-            return 0
-        if card.id in (returned := list(self._returned(tab).values_list("id", flat=True))):
-            return returned.index(card.id)
-        return len(returned) + sum(part.filter(created_at__lt=card.created_at).count() for part in self._parts(tab))
+        """Counts the rows that come before this card's in its tab. The closed ones are too many to count."""
+        if tab in _BY_RANK:
+            return self._rows(tab).count_before(card)
+        return 0 if tab is Tab.CLOSED else self._by_time(tab).filter(created_at__lt=card.created_at).count()
 
     def next_after(self, card: Card, tab: Tab) -> UUID | None:
         """Finds the card to open once this one is decided."""
-        other = ~Q(pk=card.pk)
-        rows = (
-            self._returned(tab).filter(other).values_list("id")[:1]
-            or self._slice(tab, 0, 1, other, Q(created_at__gte=card.created_at))
-            or self._slice(tab, 0, 1, other)
-        )
-        return rows[0][0] if rows else None
+        if tab in _BY_RANK:
+            return self._rows(tab).next_after(card)
+        others = self._by_time(tab).exclude(pk=card.pk).values_list("id", flat=True)
+        return others.filter(created_at__gte=card.created_at).first() or others.first()
 
-    def _returned(self, tab: Tab) -> QuerySet[Card]:
-        """The cards that wait for this person again after they asked for evidence. These lead their tab."""
-        if tab is not Tab.MINE or "" not in self._count_by_key:
-            return Card.objects.none()
-        return self._without_key.filter(self._conditions[tab], self._asked_for_evidence).order_by("created_at")
+    def _rows(self, tab: Tab) -> Rows:
+        if tab not in self._rows_by_tab:
+            keys = {each.key for each in self._chosen_lanes if each.tab is tab}
+            parts = [Card.objects.filter(needs_attention=True, inbox_key__in=keys - {""})] if keys - {""} else []
+            returned = Card.objects.none()
+            if "" in keys:
+                others = self._filtered(self._without_key).filter(self._conditions[tab])
+                if tab is Tab.MINE:
+                    returned, others = others.filter(self._asked_for_evidence), others.exclude(self._asked_for_evidence)
+                parts.append(others)
+            self._rows_by_tab[tab] = Rows(parts, returned, folds_runs=tab is Tab.MINE)
+        return self._rows_by_tab[tab]
 
-    def _slice(self, tab: Tab, start: int, stop: int, *conditions: Q) -> QuerySet[Card, tuple[Any, ...]]:
-        """Merges the tab's parts by a union. For an OR, the database would sort every card to find the first."""
-        order = "-changed_at" if tab is Tab.CLOSED else "created_at"
-        parts = [part.filter(*conditions).values_list(*CardVersion._fields) for part in self._parts(tab)]
-        if len(parts) > 1 and connection.vendor == "postgresql":
-            # SQLite passes the order and the limit down to each part by itself.
-            parts = [part.order_by(order)[:stop] for part in parts]
-        return parts[0].union(*parts[1:], all=True).order_by(order)[start:stop]
+    def _by_time(self, tab: Tab) -> QuerySet[Card]:
+        if tab is Tab.UNSETTLED:
+            return self._filtered(self._without_key).filter(self._conditions[tab]).order_by("created_at")
+        settled = queries.visible_to(self.user).filter(needs_attention=False, awaits_acceptance=tab is Tab.VERIFY)
+        if tab is Tab.VERIFY:
+            return self._filtered(settled).order_by("created_at")
+        return self._filtered(settled).filter(changed_at__gte=timezone.now() - RECENT).order_by("-changed_at")
 
-    def _parts(self, tab: Tab) -> list[QuerySet[Card]]:
-        """Splits the tab's cards, but for the returned ones, into parts that each have an index."""
-        if tab in (Tab.VERIFY, Tab.CLOSED):
-            settled = queries.visible_to(self.user).filter(needs_attention=False, awaits_acceptance=tab is Tab.VERIFY)
-            return [settled if tab is Tab.VERIFY else settled.filter(changed_at__gte=timezone.now() - RECENT)]
-        keys = [key for key in self._count_by_key if key and self._tab_of_key(key) is tab]
-        # The index is ordered only within one key, so a key with many cards is a part of its own.
-        common = [key for key in keys if self._count_by_key[key] > _MANY_CARDS][:_MOST_PARTS]
-        key_sets = [{key} for key in common] + [set(keys).difference(common)]
-        parts = [Card.objects.filter(needs_attention=True, inbox_key__in=each) for each in key_sets if each]
-        if "" in self._count_by_key:
-            others = self._without_key.filter(self._conditions[tab])
-            parts.append(others.exclude(self._asked_for_evidence) if tab is Tab.MINE else others)
-        return parts or [Card.objects.none()]
+    def _filtered(self, cards: QuerySet[Card]) -> QuerySet[Card]:
+        return self.filters.by_group(self.filters.by_source(cards))
 
     @cached_property
     def _count_by_key(self) -> dict[str, int]:
         return dict(Card.objects.filter(needs_attention=True).values_list("inbox_key").annotate(cards=Count("*")))
 
+    @cached_property
+    def _lanes(self) -> list[_Lane]:
+        """All that this person may see, whatever the filters."""
+        keyed = [
+            _Lane(key, tab, *_parsed(key)[1:], count)
+            for key, count in self._count_by_key.items()
+            if key and (tab := self._tab_of_key(key))
+        ]
+        return keyed + self._lanes_without_key(self._without_key)
+
+    @cached_property
+    def _chosen_lanes(self) -> list[_Lane]:
+        lanes = self._lanes
+        if group := self.filters.group:
+            lanes = [each for each in lanes if group in each.groups]
+            lanes += self._lanes_without_key(self.filters.by_group(self._without_key))
+        return [each for each in lanes if self.filters.allow(each.source)]
+
+    def _lanes_without_key(self, cards: QuerySet[Card]) -> list[_Lane]:
+        if "" not in self._count_by_key:
+            return []
+        tab = Case(*(When(test, then=Value(tab.value)) for tab, test in self._conditions.items()))
+        counted = cards.annotate(tab=tab).values_list("tab", *Source._fields).annotate(cards=Count("*"))
+        return [_Lane("", Tab(name), Source(*source), (), count) for name, *source, count in counted]
+
+    @cached_property
+    def _names(self) -> dict[str, set[str]]:
+        """The groups of cards without a key would take a query, so the reader's own stand in for them."""
+        return {
+            "tool": {each.source.tool for each in self._lanes},
+            "environment": {each.source.environment for each in self._lanes} - {""},
+            "group": {group for each in self._lanes for group in (each.groups if each.key else self.groups)},
+        }
+
     def _tab_of_key(self, key: str) -> Tab | None:
         """Returns None if this person may not see the cards with this key."""
-        status, *groups = json.loads(key)
+        status, _source, groups = _parsed(key)
         if not self.groups.isdisjoint(groups):
             return Tab.MINE if status == Status.REQUIRES_APPROVAL else Tab.WAITING
-        return Tab.WAITING if audience.sees_every_card(self.user.rights) else None
+        return Tab.WAITING if self._sees_every_card else None
+
+    @cached_property
+    def _sees_every_card(self) -> bool:
+        return audience.sees_every_card(self.user.rights)
 
     @cached_property
     def _without_key(self) -> QuerySet[Card]:
@@ -168,6 +245,12 @@ class Inbox:
         # The sum keeps SQLite off the index by person, through which it would read all that they ever decided.
         asked = Decision.objects.filter(card=OuterRef("pk"), verdict=Verdict.REQUEST_EVIDENCE)
         return Exists(asked.alias(person=F("by_id") + 0).filter(person=self.user.id))
+
+
+@lru_cache(2000)
+def _parsed(key: str) -> tuple[str, Source, tuple[str, ...]]:
+    status, source, *groups = json.loads(key)
+    return status, Source(*source), tuple(groups)
 
 
 def latest_change() -> datetime | None:

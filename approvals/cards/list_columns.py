@@ -10,6 +10,7 @@ from admission.policy import catalogue
 from admission.policy.show import roots_of
 from admission.state.card_state import Acceptance, CardState
 from admission.state.case import Case
+from approvals.cards import queue_order
 from approvals.display.values import previews, titles
 from approvals.gists import SHOWN_IN_ANY_STATE, Gist, Title
 from approvals.models import Card
@@ -25,6 +26,7 @@ def columns(card: Card, result: Result, state_text: str, *, has_new_body: bool) 
         "gist_text": _gist_text(card, case, is_new=result.before is None, has_new_body=has_new_body),
         "short_state_text": short_state_text(case.state, state_text),
         "finished_voters": "".join(f"\n{name}\n" for name in result.finished_voters),
+        **queue_order.columns(card, case, is_new=result.before is None),
     }
     is_claiming = any(each.kind is not BlockKind.IN_FLIGHT and each not in before for each in result.after.blocks)
     frees_addresses = not result.after.blocks and any(each.conflict_key.addresses for each in before)
@@ -64,7 +66,8 @@ def inbox_key(card: Card, result: Result) -> str:
     state, before, after = result.case.state, result.before, result.after
     if not state.is_open or after.blocks or (before and not (card.inbox_key and before.groups <= after.groups)):
         return ""
-    key = json.dumps([state.status, *sorted(after.groups)])
+    body = result.case.card
+    key = json.dumps([state.status, [card.agent_id, body.environment or "", body.subject.tool], *sorted(after.groups)])
     return key if len(key) <= _LONGEST_INBOX_KEY else ""
 
 

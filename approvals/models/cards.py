@@ -99,7 +99,11 @@ class Card(models.Model):
     finished_voters = models.TextField(db_default="")
     """Whose inbox it has left while it waits for other votes. Each name stands between two line breaks."""
     inbox_key = models.TextField(db_default="")
-    """Its status and groups as a JSON list, while those alone decide its place in every inbox. Otherwise empty."""
+    """Its status, source and groups as a JSON list, while those alone decide who has it under which tab, or empty."""
+    queue_rank = models.BigIntegerField(default=0, db_default=0)
+    """The queue lists the lowest first. `cards/queue_order.py` computes it."""
+    run_key = models.BigIntegerField(default=0, db_default=0)
+    """A hash of its agent, environment and run while it waits in that run's row of the queue. Otherwise 0."""
     gist_text = models.TextField(db_default="{}")
     looked_up = models.ForeignKey(Content, models.PROTECT, null=True, related_name="+", db_index=False)
     """The facts that its lookups last gave, or on which it was admitted."""
@@ -129,7 +133,11 @@ class Card(models.Model):
             models.Index(fields=["agent", "created_at"], name="cards_of_agent"),
             models.Index(fields=["agent", "run", "created_at"], name="cards_of_run"),
             models.Index(fields=["agent"], condition=Q(is_open=True), name="open_cards"),
-            models.Index(fields=["inbox_key", "created_at"], condition=Q(needs_attention=True), name="inbox_cards"),
+            models.Index(
+                fields=["inbox_key", "run_key", "queue_rank", "id"],
+                condition=Q(needs_attention=True),
+                name="inbox_cards",
+            ),
             models.Index(fields=["agent", "action", "admitted_at"], name="runs_of_action"),
             models.Index(fields=["agent", "tool", "created_at"], name="cards_of_tool"),
             models.Index(fields=["created_at"], condition=Q(awaits_acceptance=True), name="cards_to_accept"),

@@ -87,7 +87,7 @@ def _navigation(request: HttpRequest) -> list[dict[str, object]]:
         ("budgets", _("Budgets"), ("budgets",), Right.READ_ALL),
         ("insights", _("Insights"), ("insights",), Right.READ_ALL),
         ("people", pgettext("navigation", "Admin"), ("admin",), Right.READ_ALL),
-        ("api_docs", _("API"), (), Right.SIGN_IN),
+        ("api_docs", _("API"), (), Right.READ_ALL),
     ]
     section = request.path_info.removeprefix("/").partition("/")[0]
     return [

@@ -7,6 +7,7 @@ from django.contrib import messages
 from django.core.exceptions import BadRequest
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.translation import gettext as _
 from django_htmx.http import retarget, trigger_client_event
@@ -45,6 +46,7 @@ from approvals.web.cards.related import RelatedCards
 from approvals.web.cards.revisions import Revisions
 from approvals.web.cards.team import CommentForm, TeamSection
 from approvals.web.forms import whole_number
+from approvals.web.inbox import filters
 from approvals.web.inbox.queue import Queue
 
 
@@ -130,9 +132,12 @@ def redirect_onward(request: HttpRequest, card: Card, form: CardForm) -> HttpRes
         text = _("The card has gone beyond a budget since you opened it. Your approval does not count for that budget.")
         messages.warning(request, text)
     tab = Tab.VERIFY if isinstance(form, AcceptResult | RejectResult) else Tab.MINE
-    next_id = Inbox(signed_in(request)).next_after(card, tab) if form.opens_next_card and not is_unseen else card.id
+    inbox = Inbox(signed_in(request), filters.of(request))
+    next_id = inbox.next_after(card, tab) if form.opens_next_card and not is_unseen else card.id
+    kept = inbox.filters.given
+    onward = reverse("card", args=[next_id], query=kept) if next_id else reverse("inbox", query=kept)
     # The page drops its drafts only on this event, since a redirect may also lead to the sign-in page.
-    return trigger_client_event(redirect("card", next_id) if next_id else redirect("inbox"), "decided")
+    return trigger_client_event(redirect(onward), "decided")
 
 
 def show(

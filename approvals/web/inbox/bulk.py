@@ -22,6 +22,7 @@ from approvals.models import Card
 from approvals.web.access import form_page
 from approvals.web.accounts import signed_in
 from approvals.web.cards.decision_forms import DecisionForm, Reject
+from approvals.web.inbox import filters
 from approvals.web.inbox.selection import Selection, Skipped
 
 
@@ -91,5 +92,5 @@ def report(
 
 def _queue_url(request: HttpRequest) -> str:
     """Returns the page of the queue on which the cards were ticked."""
-    place = urlencode({name: request.GET[name] for name in ("tab", "page") if name in request.GET})
+    place = urlencode({name: request.GET[name] for name in ("tab", "page", *filters.NAMES) if name in request.GET})
     return reverse("inbox") + (f"?{place}" if place else "")

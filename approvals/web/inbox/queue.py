@@ -17,18 +17,20 @@ from uuid import UUID
 from django.http import HttpRequest
 from django.template.loader import render_to_string
 from django.utils import timezone
+from django.utils.http import urlencode
 from django.utils.safestring import SafeString
 from django.utils.translation import get_language, gettext as _, ngettext
 
 from admission.base import limits
 from admission.permissions import can_be_selected
-from approvals.cards import related
-from approvals.cards.inbox import CardVersion, Inbox, Tab
+from approvals.cards import queue_order, related
+from approvals.cards.inbox import CardVersion, Inbox, Listed, Page, Tab
 from approvals.cards.queries import for_list
 from approvals.display.wording import labels, times
 from approvals.models import Card
 from approvals.web.accounts import signed_in
 from approvals.web.forms import whole_number
+from approvals.web.inbox import filters
 
 # A whole page can be decided at once.
 PAGE_SIZE = limits.BULK_CARDS
@@ -49,7 +51,8 @@ class Row:
     """When it gains a label, because its evidence starts to age."""
 
     def html(self, card: CardVersion, now: datetime, language: str | None) -> str:
-        seconds = int((card.expires_at - now if card.is_open else now - card.changed_at).total_seconds())
+        deadline = queue_order.deadline(card.status, card.queue_rank, card.expires_at)
+        seconds = int((deadline - now if card.is_open else now - card.changed_at).total_seconds())
         return self.before_time + _span(seconds if seconds < 60 else seconds // 60 * 60, language) + self.after_time
 
 
@@ -68,8 +71,8 @@ def _row_cache() -> dict[str, Row]:
 class Queue:
     def __init__(self, request: HttpRequest, open_card: Card | None = None) -> None:
         """The tab and page default to those of the open card. A page that does not exist gives the nearest."""
-        inbox, query = Inbox(signed_in(request)), request.GET
-        self._inbox, self._open_id = inbox, open_card.id if open_card else None
+        inbox, query = Inbox(signed_in(request), filters.of(request)), request.GET
+        self._inbox, self._open_id, self.filters = inbox, open_card.id if open_card else None, inbox.filters.given
         self.counts = inbox.counts()
         named = query.get("tab", "")
         self.tab = Tab(named) if named in tuple(Tab) else inbox.tab_of(open_card) if open_card else Tab.MINE
@@ -79,16 +82,40 @@ class Queue:
         if open_card and not page and last_page > 1:
             page = inbox.count_before(open_card, self.tab) // PAGE_SIZE + 1
         self.page = max(1, min(page, last_page))
-        start = (self.page - 1) * PAGE_SIZE
+        self._open_run = inbox.run_of(open_card, self.tab) if open_card else queue_order.NO_RUN
         # Versions are read before the rows, so that a change between the two reads is sent again and not lost.
-        versions = [] if self.count == 0 else inbox.page(self.tab, start, start + PAGE_SIZE + 1)
-        self._cards, self.has_more = versions[:PAGE_SIZE], len(versions) > PAGE_SIZE and self.page < last_page
-        self.first, self.last = start + 1, start + len(self._cards)
-        self.first_id = versions[0].id if versions else None
+        listed = self._read_page()
+        if not listed.rows and self.count and self.page > 1:
+            # Runs take fewer rows than they have cards.
+            self.page = max(1, ceil(listed.rows_before / PAGE_SIZE))
+            listed = self._read_page()
+        self._listed, self.has_more = listed.rows[:PAGE_SIZE], len(listed.rows) > PAGE_SIZE and self.page < last_page
+        self._cards = [each.card for each in self._listed]
+        self.first, self.last = listed.cards_before + 1, listed.cards_before + sum(each.cards for each in self._listed)
+        self.first_id = self._cards[0].id if self._cards else None
         # A live update sends the list if the first of these has changed, and only the tabs if the second has.
-        pager_count = self.count if self.page > 1 or self.has_more else None
-        self.fingerprint = _digest([(card.id.int, card.seq, card.matrix_id) for card in self._cards], pager_count)
+        pager = (self.first, self.count) if self.page > 1 or self.has_more else None
+        versions = [(card.id.int, card.seq, card.matrix_id, card.queue_rank, cards) for card, cards, _run in self._listed]
+        self.fingerprint = _digest(versions, pager)
         self.counts_fingerprint = _digest(self.counts)
+
+    def _read_page(self) -> Page:
+        start = (self.page - 1) * PAGE_SIZE
+        return Page([], 0, 0) if self.count == 0 else self._inbox.page(self.tab, start, start + PAGE_SIZE + 1)
+
+    @property
+    def filter_query(self) -> str:
+        """What to add to a query so that it keeps the filters."""
+        return f"&{urlencode(self.filters)}" if self.filters else ""
+
+    @property
+    def place(self) -> str:
+        """The query of this page of the queue."""
+        return f"tab={self.tab}{f'&page={self.page}' if self.page > 1 else ''}{self.filter_query}"
+
+    @property
+    def filter_menus(self) -> list[dict[str, object]]:
+        return filters.menus(self._inbox)
 
     @property
     def tabs(self) -> list[dict[str, object]]:
@@ -116,38 +143,52 @@ class Queue:
         cached, now, ids = _row_cache(), timezone.now(), [card.id for card in self._cards]
         blocked = related.blocked_by(ids, self._inbox.user) if self.tab is Tab.UNSETTLED else {}
         locale = get_language(), timezone.get_current_timezone_name()
-        view = _digest(sorted(self._inbox.groups), locale, self.tab, self.page)
+        view = _digest(sorted(self._inbox.groups), locale, self.place)
+        listed = {each.card.id: each for each in self._listed}
         keys = {
-            card.id: _digest(view, card, card.id == self._open_id, len(blocked.get(card.id, ())))
-            for card in self._cards
+            card_id: _digest(view, each, self._is_current(each), len(blocked.get(card_id, ())))
+            for card_id, each in listed.items()
         }
         hits = {card_id: row for card_id, key in keys.items() if (row := cached.get(key))}
         rows = {card_id: row for card_id, row in hits.items() if not row.outdated_at or now < row.outdated_at}
         if len(cached) > _MOST_CACHED_ROWS:
             cached.clear()
         for card in for_list(Card.objects.all()).in_bulk(keys.keys() - rows.keys()).values():
-            rows[card.id] = self._render(card, len(blocked.get(card.id, ())), now)
+            rows[card.id] = self._render(card, listed[card.id], len(blocked.get(card.id, ())), now)
             # "Back for you" is for one person, so a row that may have it is not cached.
             if not (self.tab is Tab.MINE and card.state.requests):
                 cached[keys[card.id]] = rows[card.id]
         return rows
 
-    def _render(self, card: Card, blocked: int, now: datetime) -> Row:
+    def _is_current(self, listed: Listed) -> bool:
+        return listed.card.id == self._open_id or listed.run_key == self._open_run != queue_order.NO_RUN
+
+    def _render(self, card: Card, listed: Listed, blocked: int, now: datetime) -> Row:
         """Renders a row. Whatever a cached row shows, besides the card, must be part of its key in `_rows`."""
+        deadline = queue_order.deadline(card.status, card.queue_rank, card.expires_at)
+        shown = {"card": card, "deadline": deadline, "place": self.place, "is_current": self._is_current(listed)}
+        if listed.cards > 1:
+            return Row(*_around_time("inbox/run_row.html", shown | {"cards": listed.cards}), False, None)
         cautions = labels.cautions(card.gist, card.state, now)
         if self.tab is Tab.MINE and any(each.by == self._inbox.user.username for each in card.state.requests):
             cautions.insert(0, labels.Label(_("Back for you"), "info"))
+        if card.is_open and queue_order.is_urgent(card.queue_rank):
+            cautions.insert(0, labels.Label(_("Urgent"), "danger"))
         if blocked:
             cautions.append(labels.Label(ngettext("Blocks %d card", "Blocks %d cards", blocked) % blocked, "warn"))
         if self.tab is Tab.VERIFY and not card.state.looked_at:
             cautions.append(labels.Label(_("Not observed yet"), "warn"))
         selectable = can_be_selected(card.state, self._inbox.groups)
-        shown = {"card": card, "effects": labels.effects_or_kind(card.kind, card.state), "cautions": cautions}
-        place = {"tab": self.tab, "page": self.page, "is_current": card.id == self._open_id}
-        # The row has one `time` element, and what agents wrote is escaped.
-        before, after = render_to_string("inbox/row.html", shown | place | {"selectable": selectable}).split("</time>")
+        effects = labels.effects_or_kind(card.kind, card.state)
+        shown |= {"effects": effects, "cautions": cautions, "tab": self.tab, "selectable": selectable}
         aging_at = card.gist.aging_at if card.gist.aging_at and now < card.gist.aging_at else None
-        return Row(before[: before.rindex(">") + 1], f"</time>{after}", selectable, aging_at)
+        return Row(*_around_time("inbox/row.html", shown), selectable, aging_at)
+
+
+def _around_time(template: str, shown: dict[str, object]) -> tuple[str, str]:
+    # A row has one `time` element, and what agents wrote is escaped.
+    before, after = render_to_string(template, shown).split("</time>")
+    return before[: before.rindex(">") + 1], f"</time>{after}"
 
 
 @lru_cache(2000)

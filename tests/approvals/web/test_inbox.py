@@ -42,8 +42,7 @@ def test_every_card_is_under_one_tab(ada, lin, robot):
     assert visit(ada, f"/cards/{taken}").listed == [taken, unknown]
 
 
-def test_cards_with_a_key_are_listed_as_they_would_be_without(site, ada, robot, monkeypatch):
-    monkeypatch.setattr("approvals.cards.inbox._MANY_CARDS", 1)
+def test_cards_with_a_key_are_listed_as_they_would_be_without(site, ada, robot):
     rules = [
         {"name": "theirs", "tools": ["theirs"], "route": "approval", "reviewers": "on-call"},
         {"name": "both", "tools": ["both"], "route": "approval", "reviewers": "on-call"},
@@ -64,7 +63,7 @@ def test_cards_with_a_key_are_listed_as_they_would_be_without(site, ada, robot, 
         for inbox in (Inbox(User.objects.get(username=each.name)) for each in people):
             cards = queries.visible_to(inbox.user).order_by("created_at")
             places = [(tab := inbox.tab_of(each), inbox.count_before(each, tab)) for each in cards]
-            pages = [[str(each.id) for start in (0, 2, 4) for each in inbox.page(tab, start, start + 2)] for tab in Tab]
+            pages = [[str(row.card.id) for at in (0, 2, 4) for row in inbox.page(tab, at, at + 2).rows] for tab in Tab]
             following = [inbox.next_after(each, Tab.MINE) for each in cards]
             found.append((pages, inbox.counts(), places, following, inbox.waiting_ids()))
         return found
