@@ -51,6 +51,8 @@ class Receiver(models.Model):
 
     ready_at = models.DateTimeField(default=timezone.now)
     """Nothing is sent to it before this: a worker has leased it, it has failed, or it rests after a message."""
+    is_resting = models.BooleanField(default=False, db_default=False)
+    """Whether `ready_at` is only the end of a rest, which an urgent delivery does not wait for."""
     failures = models.PositiveIntegerField(default=0)
     """The number of failures in a row."""
     streak = models.PositiveIntegerField(default=0)
@@ -94,6 +96,7 @@ class Delivery(models.Model):
     status = models.CharField(max_length=8, choices=DeliveryStatus, default=DeliveryStatus.WAITING)
     queued_at = models.DateTimeField(default=timezone.now, db_index=True)
     due_at = models.DateTimeField(default=timezone.now)
+    is_urgent = models.BooleanField(default=False, db_default=False)
     attempts = models.PositiveIntegerField(default=0)
     tried_at = models.DateTimeField(null=True)
     detail = models.TextField(blank=True)

@@ -31,7 +31,7 @@ def lease(receiver: Receiver) -> bool:
     """Reserves a ready receiver for `send_next`. Returns False if another worker was quicker."""
     now, rests = timezone.now(), CHANNELS[receiver.kind].rests
     with transactions.writing():
-        if not _unchanged(receiver).update(ready_at=now + LEASE):
+        if not _unchanged(receiver).update(ready_at=now + LEASE, is_resting=False):
             return False
     if not rests or now - receiver.ready_at > rests[0]:
         receiver.streak = 0
@@ -105,7 +105,10 @@ def _store_success(receiver: Receiver, offered: Sequence[Delivery], message: Mes
             message.store()
             _among(sent).update(status=DeliveryStatus.SENT, attempts=F("attempts") + 1, tried_at=now, detail=answer)
             ready_at = now + max(_rest(receiver), message.rest)
-            _unchanged(receiver).update(ready_at=ready_at, failures=0, streak=receiver.streak + 1)
+            # A rest that the message itself asks for keeps to a service's rate limit, so nothing cuts it short.
+            is_resting = bool(_rest(receiver)) and not message.rest
+            streak = receiver.streak + 1
+            _unchanged(receiver).update(ready_at=ready_at, is_resting=is_resting, failures=0, streak=streak)
         else:
             _unchanged(receiver).update(ready_at=now, streak=receiver.streak)
         if len(sent) < len(offered):
@@ -136,7 +139,8 @@ def _store_partly_sent(receiver: Receiver, offered: Sequence[Delivery], message:
     _among(list(set(offered) - set(message.carries))).update(status=DeliveryStatus.DROPPED)
     reached_more = reached != offered[0].reached
     ready_at = timezone.now() + (_rest(receiver) if reached_more else timedelta())
-    _unchanged(receiver).update(ready_at=ready_at, failures=F("failures") + 1, streak=receiver.streak + reached_more)
+    streak = receiver.streak + reached_more
+    _unchanged(receiver).update(ready_at=ready_at, is_resting=reached_more, failures=F("failures") + 1, streak=streak)
 
 
 def _rest(receiver: Receiver) -> timedelta:

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
-from django.db.models import Exists, OuterRef, QuerySet, Subquery
-from django.db.models.functions import Greatest
+from django.db.models import Case, Exists, F, OuterRef, QuerySet, Subquery, When
+from django.db.models.functions import Coalesce, Greatest, Least
 
 from admission.accounts.roles import Right
 from admission.routing.audience import Recipient, sees_every_card
@@ -29,8 +29,18 @@ def _awaiting(**filters: datetime) -> QuerySet[Receiver]:
     return Receiver.objects.filter(Exists(waiting().filter(receiver=OuterRef("pk"), **filters)), is_active=True)
 
 
+def _first_due_at(**filters: bool) -> Subquery:
+    return Subquery(waiting().filter(receiver=OuterRef("pk"), **filters).order_by("due_at").values("due_at")[:1])
+
+
+def _free_at() -> Case:
+    """When a receiver can next be sent something. An urgent delivery ends its rest."""
+    cut_short = Least("ready_at", Coalesce(_first_due_at(is_urgent=True), "ready_at"))
+    return Case(When(is_resting=True, then=cut_short), default=F("ready_at"))
+
+
 def _ready(now: datetime) -> QuerySet[Receiver]:
-    return _awaiting(due_at__lte=now).filter(ready_at__lte=now)
+    return _awaiting(due_at__lte=now).alias(free_at=_free_at()).filter(free_at__lte=now)
 
 
 @prepared
@@ -42,8 +52,7 @@ def next_receivers(kind: str, now: datetime, *, most: int) -> QuerySet[Receiver]
 @prepared
 def next_deliveries() -> QuerySet[Receiver, tuple[str, datetime]]:
     """For each receiver with a waiting delivery, its channel and the time from which it can be sent something."""
-    earliest = Subquery(waiting().filter(receiver=OuterRef("pk")).order_by("due_at").values("due_at")[:1])
-    return _awaiting().values_list("kind", Greatest("ready_at", earliest))
+    return _awaiting().values_list("kind", Greatest(_free_at(), _first_due_at()))
 
 
 @prepared

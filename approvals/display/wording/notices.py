@@ -199,6 +199,8 @@ def _request(card: Card, matrix: Matrix) -> str:
 def details(card: Card, matrix: Matrix) -> str:
     state = card.state
     sentences = [_("%(request)s.") % {"request": _request(card, matrix)}] if _title(card, matrix) else []
+    if card.is_open and state.requirements.urgent:
+        sentences.append(_("It is urgent."))
     if card.kind == Kind.APPROVAL:
         sentences.append(_("Risk: %s.") % ", ".join(each.text for each in labels.effects_of(state.requirements)))
     if state.has_reason("previously_rejected"):
@@ -230,10 +232,10 @@ def _digest(items: Sequence[Item], matrix: Matrix) -> list[Paragraph]:
     return paragraphs + _more_in_inbox(len(items) - len(urgent))
 
 
-def _urgency(item: Item) -> tuple[bool, bool, datetime]:
-    """Sorts open cards first, by deadline, then those that must be settled, and last those that expired."""
+def _urgency(item: Item) -> tuple[bool, bool, int, datetime]:
+    """Sorts open cards first, as the queue does, then those that must be settled, and last those that expired."""
     topic, card = item
-    return topic is Topic.EXPIRY, not card.is_open, card.expires_at
+    return topic is Topic.EXPIRY, not card.is_open, card.queue_rank if card.is_open else 0, card.expires_at
 
 
 def _address(paragraph: Paragraph) -> list[str]:

@@ -54,7 +54,8 @@ def _address(events: Sequence[Event], receivers: Sequence[Receiver]) -> list[Del
             for topic in topics:
                 if topic in receiver.topics and audience.concerns(topic, event.data, card.state, recipient, now):
                     key = audience.deduplication_key(topic, card.state, card.action)
-                    deliveries.append(Delivery(receiver=receiver, event=event, topic=topic, body=key))
+                    urgent = card.is_open and card.state.requirements.urgent
+                    deliveries.append(Delivery(receiver=receiver, event=event, topic=topic, body=key, is_urgent=urgent))
                     break
     return deliveries
 

@@ -95,7 +95,9 @@ class Queue:
         self.first_id = self._cards[0].id if self._cards else None
         # A live update sends the list if the first of these has changed, and only the tabs if the second has.
         pager = (self.first, self.count) if self.page > 1 or self.has_more else None
-        versions = [(card.id.int, card.seq, card.matrix_id, card.queue_rank, cards) for card, cards, _run in self._listed]
+        versions = [
+            (card.id.int, card.seq, card.matrix_id, card.queue_rank, cards) for card, cards, _run in self._listed
+        ]
         self.fingerprint = _digest(versions, pager)
         self.counts_fingerprint = _digest(self.counts)
 

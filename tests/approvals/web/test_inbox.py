@@ -76,16 +76,16 @@ def test_cards_with_a_key_are_listed_as_they_would_be_without(site, ada, robot):
 
 
 def test_a_cached_row_follows_the_clock_its_agent_and_its_reader(site, ada, robot, clock):
-    evidence = {"id": "log", "summary": "Read", "observed_at": clock.stamp("2m"), "max_age": "5m"}
+    evidence = {"id": "log", "summary": "Read", "observed_at": clock.stamp("28m"), "max_age": "40m"}
     row = "item-" + robot.submit(plain_card() | {"expires_in": "30m", "evidence": [evidence]})["id"]
     first = visit(ada)[row]
-    assert ("robot 29 min left" in first, "Evidence aging" in first) == (True, False)
+    assert ("robot 11 min left" in first, "Evidence aging" in first) == (True, False)
     clock.advance("10s")
     Agent.objects.update(name="android")
-    assert "android 29 min left" in visit(ada)[row]
+    assert "android 11 min left" in visit(ada)[row]
     clock.advance("2m")
     later = visit(ada)[row]
-    assert ("android 27 min left" in later, "Evidence aging" in later) == (True, True)
+    assert ("android 9 min left" in later, "Evidence aging" in later) == (True, True)
 
     assert visit(ada, f"/cards/{row[5:]}").root.part(row).attributes["aria-current"] == "page"
     assert "aria-current" not in visit(ada).root.part(row).attributes

@@ -7,6 +7,7 @@ from datetime import timedelta
 import pytest
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
+from django.utils import timezone
 
 from approvals.cards import sweep
 from approvals.cards.inbox import Inbox, Tab
@@ -42,11 +43,10 @@ def test_urgent_cards_lead_and_then_what_is_lost_first(ada, send, clock):
     assert "9 min left" in page[f"item-{stale}"]
 
 
-def test_a_card_that_hours_will_block_is_lost_then(site, ada, send, clock):
-    soon, later = (clock.now() + timedelta(hours=hours) for hours in (1, 2))
+def test_a_card_that_hours_will_block_is_lost_then(site, ada, send):
+    soon, later = (timezone.now() + timedelta(hours=hours) for hours in (1, 2))
     matrix = matrix_with({"name": "freeze", "route": "block", "tools": ["deploy"], "during": "freeze"})
-    days = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
-    hours = {"days": days, "from": f"{soon:%H:%M}", "to": f"{later:%H:%M}"}
+    hours = f"{soon:%H:%M}-{later:%H:%M}"
     site.apply_matrix(matrix | {"schedules": {"freeze": {"timezone": "UTC", "hours": [hours]}}})
     mail, deploy = send(expires_in="3h"), send("deploy")
     assert visit(ada).listed == [deploy, mail]

@@ -34,13 +34,15 @@ def drop_keys(apps: Any, schema_editor: Any) -> None:
 
 
 class Migration(migrations.Migration):
-    dependencies = [("approvals", "0041_push")]
+    dependencies = [("approvals", "0042_slack_messages")]
 
     operations = [
         migrations.RemoveIndex("card", "inbox_cards"),
         migrations.AddField("card", "queue_rank", models.BigIntegerField(default=0, db_default=0)),
         migrations.AddField("card", "run_key", models.BigIntegerField(default=0, db_default=0)),
         migrations.AddIndex("card", _INDEX),
+        migrations.AddField("delivery", "is_urgent", models.BooleanField(default=False, db_default=False)),
+        migrations.AddField("receiver", "is_resting", models.BooleanField(default=False, db_default=False)),
         # Last, since PostgreSQL alters no table whose rows have changed in the same transaction.
         migrations.RunPython(fill, drop_keys),
     ]
