@@ -9,6 +9,7 @@ from html import unescape
 from urllib.parse import urlencode
 
 from tests.system.benchmarks.figures import cpu_seconds
+from tests.system.benchmarks.goals.contenders import TOOL
 from tests.system.benchmarks.goals.crowd import submit_many
 from tests.system.benchmarks.goals.report import ratios, show
 from tests.system.benchmarks.goals.stage import in_rounds, turn_of
@@ -72,11 +73,17 @@ async def costs(contender, run):
             await contender.submit(agent, run=None)
         await asyncio.sleep(SETTLE_SECONDS)
 
+    pages = {
+        "The inbox": "/",
+        "The inbox, filtered by tool": f"/?tool={TOOL}",
+        "The inbox, filtered by agent": "/?agent=a0",
+        f"A run's table of {IN_THE_RUN} cards": run,
+    }
     async with open_tabs(contender):
         with contender.reviewer() as reviewer:
             figures = {
                 title: statistics.median([await cost(reviewer.fetch(path)) for _ in range(LOADS)])
-                for title, path in (("The inbox", "/"), (f"A run's table of {IN_THE_RUN} cards", run))
+                for title, path in pages.items()
             }
         return figures | {f"A new card, with the updates of {TABS} tabs": await cost(arrival())}
 
