@@ -30,7 +30,7 @@ from approvals.display.wording import labels, times
 from approvals.models import Card
 from approvals.web.accounts import signed_in
 from approvals.web.forms import whole_number
-from approvals.web.inbox import filters
+from approvals.web.inbox import filters, team_marks
 
 # A whole page can be decided at once.
 PAGE_SIZE = limits.BULK_CARDS
@@ -98,7 +98,8 @@ class Queue:
         versions = [
             (card.id.int, card.seq, card.matrix_id, card.queue_rank, cards) for card, cards, _run in self._listed
         ]
-        self.fingerprint = _digest(versions, pager)
+        self._marks = team_marks.of([each.card.id for each in self._listed if each.cards == 1], inbox.user)
+        self.fingerprint = _digest(versions, pager, self._marks)
         self.counts_fingerprint = _digest(self.counts)
 
     def _read_page(self) -> Page:
@@ -148,7 +149,9 @@ class Queue:
         view = _digest(sorted(self._inbox.groups), locale, self.place)
         listed = {each.card.id: each for each in self._listed}
         keys = {
-            card_id: _digest(view, each, self._is_current(each), len(blocked.get(card_id, ())))
+            card_id: _digest(
+                view, each, self._is_current(each), len(blocked.get(card_id, ())), self._marks.get(card_id)
+            )
             for card_id, each in listed.items()
         }
         hits = {card_id: row for card_id, key in keys.items() if (row := cached.get(key))}
@@ -171,7 +174,7 @@ class Queue:
         shown = {"card": card, "deadline": deadline, "place": self.place, "is_current": self._is_current(listed)}
         if listed.cards > 1:
             return Row(*_around_time("inbox/run_row.html", shown | {"cards": listed.cards}), False, None)
-        cautions = labels.cautions(card.gist, card.state, now)
+        cautions = [*self._marks.get(card.id, ()), *labels.cautions(card.gist, card.state, now)]
         if self.tab is Tab.MINE and any(each.by == self._inbox.user.username for each in card.state.requests):
             cautions.insert(0, labels.Label(_("Back for you"), "info"))
         if card.is_open and queue_order.is_urgent(card.queue_rank):

@@ -38,6 +38,5 @@ def test_two_reviewers_see_each_other_and_nothing_moves(ada, lin, robot, browser
         expect(page.locator("#comment-text")).to_be_focused()
         expect(page.locator("#comment-text")).to_have_value("Half a thought")
         assert [page.locator(each).bounding_box() for each in ("#headline", "#approve", "#comment-text")] == places
-        page.screenshot(path="/tmp/together-wide.png"); phone.screenshot(path="/tmp/together-phone2.png"); other.open(card); phone.screenshot(path="/tmp/together-phone.png")  # SHOT
         phone.goto(shared_server.url)
         expect(page.locator("#present")).to_have_count(0)
