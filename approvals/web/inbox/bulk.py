@@ -45,7 +45,7 @@ def page(request: HttpRequest) -> HttpResponse:
         selection = Selection(signed_in(request), Verdict(form_class.name), request.POST.getlist("card"))
     except Invalid as refusal:
         messages.warning(request, translated(refusal.errors[0]))
-        return redirect(_queue_url(request))
+        return redirect(queue_url(request))
 
     form = form_class(request.POST if "confirm" in request.POST else None)
     try:
@@ -54,7 +54,7 @@ def page(request: HttpRequest) -> HttpResponse:
     except Invalid as refusal:
         form.refuse(refusal)
     selection.skip_refused(proved_at(request.session))
-    context = {"selection": selection, "form": form, "queue_url": _queue_url(request)}
+    context = {"selection": selection, "form": form, "queue_url": queue_url(request)}
     return render(request, "inbox/bulk.html", context, status=400 if form.is_bound else 200)
 
 
@@ -63,7 +63,7 @@ def _decide(request: HttpRequest, selection: Selection, form: DecisionForm) -> H
     wanted = {each.card.id: form.decision(each.digest) for each in selection.cards}
     refused = services.decide_in_bulk(signed_in(request), wanted, proved_at(request.session)) if wanted else {}
     cards = {each.card.id: each.card for each in selection.cards}
-    return report(request, Verdict(form.name), cards, refused, selection.skipped, _queue_url(request))
+    return report(request, Verdict(form.name), cards, refused, selection.skipped)
 
 
 def report(
@@ -72,7 +72,6 @@ def report(
     cards: Mapping[UUID, Card],
     refused: Mapping[UUID, Refusal],
     left_out: list[Skipped],
-    queue_url: str,
 ) -> HttpResponse:
     """Says how many of the cards were decided, and names those that were refused or left out beforehand."""
     skipped = left_out + [Skipped(cards[name], in_words(each.reason)) for name, each in refused.items()]
@@ -84,13 +83,13 @@ def report(
     if skipped:
         # This is a page, since a toast would be gone before it was read.
         stale = any(isinstance(each, NotRecent) for each in refused.values())
-        context = {"done": done, "skipped": skipped, "needs_sign_in": stale, "queue_url": queue_url}
+        context = {"done": done, "skipped": skipped, "needs_sign_in": stale, "queue_url": queue_url(request)}
         return render(request, "inbox/bulk_done.html", context)
     messages.success(request, done)
-    return redirect(queue_url)
+    return redirect(queue_url(request))
 
 
-def _queue_url(request: HttpRequest) -> str:
+def queue_url(request: HttpRequest) -> str:
     """Returns the page of the queue on which the cards were ticked."""
     place = urlencode({name: request.GET[name] for name in ("tab", "page", *filters.NAMES) if name in request.GET})
     return reverse("inbox") + (f"?{place}" if place else "")

@@ -6,7 +6,6 @@ from uuid import UUID
 from django.core.exceptions import BadRequest
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from admission.accounts.roles import Right
@@ -100,7 +99,7 @@ class _RunView:
         compared = self._comparisons(ids) if verdict is Verdict.APPROVE else {}
         refused = services.decide_in_bulk(self._user, wanted, self._signed_in_at, compared) if wanted else {}
         unseen = [Skipped.unseen()] * (len(digests) - len(cards))
-        return bulk.report(self._request, verdict, cards, refused, unseen, reverse("inbox"))
+        return bulk.report(self._request, verdict, cards, refused, unseen)
 
     def _comparisons(self, ids: list[UUID]) -> dict[UUID, Comparison]:
         entries = Entries(self._user)
