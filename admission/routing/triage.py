@@ -7,7 +7,7 @@ from admission.state.case import Case
 
 
 def lost_at(case: Case) -> datetime:
-    """The first moment from which nobody can approve it: it expires, evidence goes stale, or a rule's hours block it."""
+    """When nobody can approve it any more: it expires, evidence goes stale, or a rule's hours block it."""
     state = case.state
     stale = (each.stale_at for each in evidence.ages(case.card, state.requirements.terms, case.now))
     change = hour_changes.first(case)
