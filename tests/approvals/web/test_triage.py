@@ -47,8 +47,7 @@ def test_a_card_that_hours_will_block_is_lost_then(site, ada, send):
     soon, later = (timezone.now() + timedelta(hours=hours) for hours in (1, 2))
     matrix = matrix_with({"name": "freeze", "route": "block", "tools": ["deploy"], "during": "freeze"})
     hours = f"{soon:%H:%M}-{later:%H:%M}"
-    schedules = {"freeze": {"timezone": "UTC", "hours": [hours]}}
-    site.apply_matrix(json.dumps(json.loads(matrix) | {"schedules": schedules}))
+    site.apply_matrix(f"{matrix}schedules: {json.dumps({'freeze': {'timezone': 'UTC', 'hours': [hours]}})}")
     mail, deploy = send(expires_in="3h"), send("deploy")
     assert visit(ada).listed == [deploy, mail]
 
