@@ -32,6 +32,7 @@ EXCUSED = {
     "accounts/login/passkey": "redirects",
     "accounts/security/remove": "redirects",
     "accounts/security/end": "redirects",
+    "accounts/devices": "is JSON, or redirects",
     "admin/slack": "needs Slack, and tests/approvals/slack/test_channels.py has a stand-in",
     "accounts/slack": "needs Slack, and tests/approvals/slack/test_linking.py has a stand-in",
     "accounts/oidc/start": "needs a provider, and tests/system/browser/test_sign_in.py has one",
