@@ -18,7 +18,7 @@ from approvals.operations.backups import invalidation
 from approvals.push import devices, payload
 from approvals.web.accounts.devices import COOKIE
 from tests.support.callers import PASSWORD, Person
-from tests.support.cards import plain_card
+from tests.support.cards import matrix_with, plain_card
 from tests.support.in_process import URL, DjangoTransport
 from tests.support.push_stand_in import PushService, encoded
 from tests.support.receivers import answering
@@ -85,6 +85,13 @@ def test_a_card_is_pushed_with_its_page_and_a_burst_becomes_one_digest(phone, ro
     assert phone.take() == []
     deliver("15s")
     assert [(each["title"], each["path"]) for each in phone.take()] == [("News of 4 cards", "/")]
+
+
+def test_an_urgent_card_waits_for_no_digest(site, phone, robot, deliver):
+    site.apply_matrix(matrix_with({"name": "at once", "route": "approval", "priority": "urgent", "tools": ["refund"]}))
+    card = robot.submit(plain_card("refund"))
+    deliver()
+    assert [each["path"] for each in phone.take()] == [f"/cards/{card['id']}"]
 
 
 def test_nothing_is_pushed_to_someone_away_or_on_a_topic_they_turned_off(site, phone, ada, robot, deliver):
