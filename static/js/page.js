@@ -71,7 +71,7 @@ function sendByKey(field) {
 
 document.addEventListener("keydown", (event) => {
   const sends = event.key === "Enter" && (event.ctrlKey || event.metaKey) && !event.isComposing;
-  if (sends && event.target.matches(":is(.decide .panel, .editing, #bulk) :is(textarea, input, select)")) {
+  if (sends && event.target.matches(":is(.decide .panel, .editing, #bulk, #add-comment) :is(textarea, input, select)")) {
     event.preventDefault();
     if (!event.repeat) sendByKey(event.target);
   }
