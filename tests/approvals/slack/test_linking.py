@@ -4,6 +4,7 @@ from uuid import UUID, uuid4
 
 import pytest
 from django.core.exceptions import ImproperlyConfigured
+from django.utils.html import strip_tags
 
 from admission.admin.changes import ChangeGroups, ResetPassword, SetActive, SetRole
 from admission.base.errors import Forbidden
@@ -13,11 +14,13 @@ from approvals.cards import services
 from approvals.config.slack import parse
 from approvals.models import Event, User
 from approvals.operations import admin_changes
-from approvals.slack import accounts, clicks, commands
+from approvals.slack import accounts, clicks, commands, forms
 from approvals.slack.interactions import Interaction
 from approvals.slack.workspace import Workspace
+from approvals.teamwork import ready_reasons
 from tests.support.cards import plain_card
 from tests.support.slack_clicking import ask_for_code, confirm, matrix, path_in
+from tests.support.slack_limits import check_view
 from tests.support.slack_stand_in import SlackStandIn
 
 TEAM = SlackStandIn.TEAM
@@ -44,9 +47,13 @@ def send(text, user="U0ADA", team=TEAM):
     return commands.answer({"text": text, "user_id": user, "team_id": team}, Workspace())
 
 
-def click(card, verdict="approve", user="U0ADA", team=TEAM, key=None, **form):
+def click(*what, **how):
+    return clicks.handle(interaction(*what, **how), Workspace())
+
+
+def interaction(card, verdict="approve", user="U0ADA", team=TEAM, key=None, **form):
     place = (key or uuid4().hex, team, user, SlackStandIn.CHANNEL, "trigger")
-    return clicks.handle(Interaction(*place, Verdict(verdict), UUID(card["id"]), card["digest"], **form), Workspace())
+    return Interaction(*place, Verdict(verdict), UUID(card["id"]), card["digest"], **form)
 
 
 @pytest.mark.parametrize(
@@ -87,7 +94,8 @@ def test_linking_needs_a_recent_sign_in_and_forgives_typing(site, slack):
     assert accounts.person_of(TEAM, "U0ADA").username == "ada"
     assert "used, expired" in confirm(ada, answer)
     assert "wrong, used or expired" in send(f"link {code}")
-    assert f"Linked the Slack account {TEAM}/U0ADA" in site.person("root", admin=True).http.get("/admin/activity").text
+    log = strip_tags(site.person("root", admin=True).http.get("/admin/activity").text)
+    assert f"Linked the Slack account {TEAM}/U0ADA" in log
 
 
 def test_a_code_or_a_link_from_someone_else_joins_nothing(site, slack):
@@ -180,3 +188,14 @@ def test_a_refused_form_can_be_sent_again_and_then_acts_once(site, ada):
     assert "You approved" in click(card, form_key="form", values={"acknowledged": "yes"}).text
     assert click(card, form_key="form", values={"acknowledged": "yes"}) == clicks.Reply()
     assert Event.objects.filter(type="decided").count() == 1
+
+
+def test_a_ready_reason_is_sent_with_what_was_typed(site, slack, ada):
+    ready_reasons.replace(None, f"Not this customer\n{'Too long for a menu. ' * 5}")
+    card = (robot := site.agent()).submit(plain_card("chat.note"))
+    _card, may = services.refresh(UUID(card["id"]), User.objects.get(username="ada"))
+    view = forms.view(interaction(card, "reject"), may.case)
+    check_view(view)
+    assert [each["value"] for each in view["blocks"][2]["element"]["options"]] == ["Not this customer"]
+    click(card, "reject", form_key="form", values={"ready": "Not this customer", "reason": "Ask Lin"})
+    assert robot.read(card["id"])["decisions"][0]["reason"] == "Not this customer\nAsk Lin"

@@ -105,6 +105,19 @@ def test_a_click_that_meets_a_rate_limit_is_acknowledged_in_time_and_decided_lat
     office.told(f"You approved card {card_id[:8]}")
 
 
+def test_a_posted_card_is_approved_from_its_message_which_then_says_so(office):
+    slack, server = office.slack, office.server
+    server.add_user("root", admin=True)
+    [(group,)] = server.query("SELECT id FROM approvals_group WHERE name = 'reviewers'")
+    choice = {"do": "choose", "group": group, "channel": slack.CHANNEL, "understood": "on"}
+    assert server.person("root").http.post("/admin/slack", data=choice).status_code == 302
+    card_id = office.robot.submit(plain_card("chat.long", text="退款" * 1000))["id"]
+    [message] = slack.wait_for(lambda: [each for each in slack.messages if card_id in str(each)], 30)
+    slack.click(message, "approve")
+    assert office.robot.wait(card_id)["status"] == "approved"
+    slack.wait_for(lambda: "'approve'" not in str(message["blocks"]), 30)
+
+
 def test_a_refused_token_is_logged_and_the_server_works(make_server):
     with SlackStandIn() as slack:
         server = make_server(**settings_for(slack) | {"SECONDKEY_SLACK_APP_TOKEN": "xapp-revoked"}).start()
