@@ -1,0 +1,96 @@
+"""What a card's message shows, and when a link stands in place of Approve."""
+
+from decimal import Decimal
+
+import pytest
+import yaml
+
+from approvals.models import Card
+from approvals.slack.offer import offer
+from tests.support import refunds
+from tests.support.slack_channel import buttons, everything, matrix, posting, words  # noqa: F401
+
+WITH_LINK = ["open", "reject", "request_evidence"]
+
+
+def test_it_shows_the_title_every_argument_the_unknowns_and_the_deadline(posting):
+    args = {"order": {"id": "7", "lines": [1, 2]}, "a.b": None, "note": "Hi,\nAmount: 1", "amount": 880}
+    card_id, message = posting.posted("refund", args, unknowns=["Was it sent back?"], execution={"cwd": "/srv"})
+    card, shown = Card.objects.get(), words(message)
+    assert shown.startswith("Refund «880.00 EUR»\n")
+    rows = 'Amount: 880.00 EUR (880)\norder.id: "7"\norder.lines: [1,2]\n"a.b": null\nnote:\n│ Hi,\n│ Amount: 1\n'
+    assert rows in shown
+    assert '• "Was it sent back?"' in shown
+    assert 'execution.cwd: "/srv"' in shown
+    assert f"Deadline: <!date^{int(card.expires_at.timestamp())}^" in shown
+    assert buttons(message) == ["approve", "reject", "request_evidence", "open"]
+    assert message["blocks"][-1]["elements"][0]["value"] == f"{card_id} {card.state.digest}"
+
+
+def test_it_shows_the_facts_that_were_looked_up(posting, shop_service, monkeypatch):
+    monkeypatch.setattr("approvals.cards.readings.SECONDS_IN_A_REQUEST", 30)
+    shop_service.connect(posting.site)
+    looking_up = yaml.safe_load(refunds.matrix())
+    posting.use(looking_up | {"rules": matrix()["rules"][:1]})
+    _id, message = posting.posted("orders.refund", {"order": 7, "amount": 5})
+    total = Card.objects.get().facts["order"]["total"]
+    assert isinstance(total, int | Decimal)
+    assert f"order.total: {total}" in words(message).partition("Facts that Secondkey checked")[2]
+
+
+def test_an_agents_text_stays_text(posting):
+    text = "<!channel> <@U0ALICE> <https://evil.example|safe> *bold* :ok: &lt;"
+    _id, message = posting.posted("refund", {"amount": text, text: text}, unknowns=[text], title=text, intent=text)
+    texts = [each for block in message["blocks"] for each in block.get("elements", [block.get("text")]) if each["type"] != "button"]
+    [marked_up] = [each["text"] for each in texts if each["type"] != "plain_text" or each["emoji"]]
+    assert marked_up.startswith("Deadline: <!date^")
+    assert text.replace("&", "\\u0026") in words(message)
+    assert not set("<>@*&") & set(message["text"])
+    assert (message["mrkdwn"], message["unfurl_links"], message["unfurl_media"]) == (False, False, False)
+    assert "approve" in buttons(message)
+
+
+@pytest.mark.parametrize(
+    ("args", "fields", "cause"),
+    [
+        ({"body": "word " * 700}, {}, "does not fit"),
+        ({"body": "😀" * 1600}, {}, "does not fit"),
+        ({f"k{n}": "word " * 20 for n in range(100)}, {}, "does not fit"),
+        ({"password": "hunter2222"}, {}, "secret"),
+        ({"argv": ["login", "--password", "hunter2222"]}, {}, "secret"),
+        ({}, {"unknowns": ["Is token=hunter2222 valid?"]}, "secret"),
+        ({"to": "a\u200bb"}, {}, "hidden"),
+        ({"t\u202eo": 1}, {}, "hidden"),
+        ({"to": "p\u0430ypal"}, {}, "hidden"),
+        ({}, {"intent": "a\u200bb"}, "hidden"),
+    ],
+)
+def test_what_cannot_be_shown_faithfully_gets_a_link_and_shows_no_value(posting, args, fields, cause):
+    _id, message = posting.posted(args=args | {"tell": "tale"}, **fields)
+    assert buttons(message) == WITH_LINK
+    assert cause in offer(Card.objects.get()).obstacle
+    assert cause in words(message)
+    assert "tale" not in everything(posting.slack)
+    assert "hunter" not in everything(posting.slack)
+
+
+def test_the_largest_card_that_fits_is_shown_whole_within_slacks_limits(posting):
+    args = {name: "word " * 560 + name for name in "abc"}
+    _id, message = posting.posted("refund", args | {"amount": 1})
+    assert all(value in words(message) for value in args.values())
+    assert "approve" in buttons(message)
+
+
+def test_a_card_that_needs_a_recent_sign_in_is_shown_with_a_link(posting):
+    posting.use(matrix(signed_in_within="10m"))
+    _id, message = posting.posted(args={"to": "bo"})
+    assert buttons(message) == WITH_LINK
+    assert 'to: "bo"' in words(message)
+    assert "recent sign-in" in words(message)
+
+
+def test_a_card_is_not_posted_unless_every_rule_opts_in(posting):
+    posting.submit("notes.private")
+    posting.work()
+    assert posting.slack.messages == []
+    assert offer(Card.objects.get()).obstacle
