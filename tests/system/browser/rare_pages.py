@@ -1,10 +1,12 @@
 """Pages whose forms the tour does not show. They follow it, on a real server."""
 
+import re
 from pathlib import Path
 
 import approvals
 from tests.support.callers import PASSWORD, http_client
 from tests.support.cards import matrix_with, plain_card
+from tests.support.slack_stand_in import SlackStandIn
 
 ENOUGH_FOR_INSIGHTS = 30
 
@@ -39,6 +41,10 @@ def rare_pages(server):
 
     server.apply_matrix((Path(approvals.__file__).parent / "starter_matrix_0.1.0.yaml").read_text())
     yield see("/matrix")
+
+    yield (no_channel := see("/admin/slack"))
+    group = re.search(r'<option value="(\d+)"', no_channel.text)[1]
+    yield see("/admin/slack", do="choose", group=group, channel=SlackStandIn.CHANNEL, understood="on")
 
     see("/accounts/confirm", password=PASSWORD)
     yield see("/accounts/slack")

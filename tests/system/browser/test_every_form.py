@@ -40,6 +40,7 @@ TYPED = {
     "source": "{}\n# Twice.\n",
     "note": "Twice",
     "group": "twice",
+    "channel": SlackStandIn.CHANNEL,
     "role": "",
     "owner": "",
     "topics": "",
