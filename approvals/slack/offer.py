@@ -69,6 +69,9 @@ def _parts(card: Card, facts: dict[str, Any]) -> Iterator[tuple[str, list[str]]]
     yield _("Facts that Secondkey checked"), values.rows(facts, "facts", roots, show)
     yield _("What the agent does not know"), [f"• {values.literal(each)}" for each in body.unknowns]
     context = body.model_dump(mode="json", include=_CONTEXT, exclude_defaults=True)
+    if body.execution:
+        # The default sandbox is the widest, so it must not go unsaid.
+        context["execution"]["sandbox"] = body.execution.sandbox.value
     if body.title == body.subject.tool:
         del context["title"]
     evidence = {"evidence": {each.id: each.summary for each in body.evidence}} if body.evidence else {}

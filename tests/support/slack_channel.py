@@ -73,7 +73,11 @@ class Posting:
 def words(message):
     """All that a message shows, but for its buttons."""
     parts = (part for each in message["blocks"] for part in ([each] if "text" in each else each["elements"]))
-    return "\n".join(each["text"]["text"] if each["type"] in ("header", "section") else each["text"] for each in parts if each["type"] != "button")
+    return "\n".join(
+        each["text"]["text"] if each["type"] in ("header", "section") else each["text"]
+        for each in parts
+        if each["type"] != "button"
+    )
 
 
 def buttons(message):

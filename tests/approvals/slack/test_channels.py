@@ -4,7 +4,6 @@ import pytest
 
 from approvals.config.slack import Slack
 from approvals.models import Event, Group
-from tests.support.slack_channel import posting  # noqa: F401
 
 PAGE = "/admin/slack"
 

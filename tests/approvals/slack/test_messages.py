@@ -7,21 +7,21 @@ import yaml
 
 from approvals.models import Card
 from approvals.slack.offer import offer
-from tests.support import refunds
-from tests.support.slack_channel import buttons, everything, matrix, posting, words  # noqa: F401
+from tests.support import looking_up
+from tests.support.slack_channel import buttons, everything, matrix, words
 
 WITH_LINK = ["open", "reject", "request_evidence"]
 
 
 def test_it_shows_the_title_every_argument_the_unknowns_and_the_deadline(posting):
     args = {"order": {"id": "7", "lines": [1, 2]}, "a.b": None, "note": "Hi,\nAmount: 1", "amount": 880}
-    card_id, message = posting.posted("refund", args, unknowns=["Was it sent back?"], execution={"cwd": "/srv"})
+    card_id, message = posting.posted("refund", args, unknowns=["Was it sent back?"], intent="It broke")
     card, shown = Card.objects.get(), words(message)
     assert shown.startswith("Refund «880.00 EUR»\n")
     rows = 'Amount: 880.00 EUR (880)\norder.id: "7"\norder.lines: [1,2]\n"a.b": null\nnote:\n│ Hi,\n│ Amount: 1\n'
     assert rows in shown
     assert '• "Was it sent back?"' in shown
-    assert 'execution.cwd: "/srv"' in shown
+    assert 'intent: "It broke"' in shown
     assert f"Deadline: <!date^{int(card.expires_at.timestamp())}^" in shown
     assert buttons(message) == ["approve", "reject", "request_evidence", "open"]
     assert message["blocks"][-1]["elements"][0]["value"] == f"{card_id} {card.state.digest}"
@@ -30,18 +30,33 @@ def test_it_shows_the_title_every_argument_the_unknowns_and_the_deadline(posting
 def test_it_shows_the_facts_that_were_looked_up(posting, shop_service, monkeypatch):
     monkeypatch.setattr("approvals.cards.readings.SECONDS_IN_A_REQUEST", 30)
     shop_service.connect(posting.site)
-    looking_up = yaml.safe_load(refunds.matrix())
-    posting.use(looking_up | {"rules": matrix()["rules"][:1]})
-    _id, message = posting.posted("orders.refund", {"order": 7, "amount": 5})
+    with_lookup = yaml.safe_load(looking_up.matrix())
+    posting.use(with_lookup | {"rules": matrix()["rules"][:1]})
+    card_id = posting.submit("orders.refund", {"order": 7, "amount": 5})
+    posting.work()
+    [message] = posting.slack.messages
     total = Card.objects.get().facts["order"]["total"]
     assert isinstance(total, int | Decimal)
     assert f"order.total: {total}" in words(message).partition("Facts that Secondkey checked")[2]
 
 
+def test_a_process_is_shown_with_its_sandbox_even_if_the_agent_named_none(posting):
+    allowing = matrix()
+    allowing["environments"]["default"] |= {"modes": ["argv"], "sandbox": "full_access"}
+    posting.use(allowing)
+    _id, message = posting.posted(execution={"mode": "argv"})
+    assert 'execution.sandbox: "full_access"' in words(message)
+
+
 def test_an_agents_text_stays_text(posting):
     text = "<!channel> <@U0ALICE> <https://evil.example|safe> *bold* :ok: &lt;"
     _id, message = posting.posted("refund", {"amount": text, text: text}, unknowns=[text], title=text, intent=text)
-    texts = [each for block in message["blocks"] for each in block.get("elements", [block.get("text")]) if each["type"] != "button"]
+    texts = [
+        each
+        for block in message["blocks"]
+        for each in block.get("elements", [block.get("text")])
+        if each["type"] != "button"
+    ]
     [marked_up] = [each["text"] for each in texts if each["type"] != "plain_text" or each["emoji"]]
     assert marked_up.startswith("Deadline: <!date^")
     assert text.replace("&", "\\u0026") in words(message)

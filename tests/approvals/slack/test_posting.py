@@ -7,7 +7,7 @@ from approvals.config.slack import Slack
 from approvals.models import Card, Delivery, Group, Receiver
 from approvals.notify import delivery, dispatch
 from approvals.slack import channels
-from tests.support.slack_channel import buttons, everything, matrix, posting, words  # noqa: F401
+from tests.support.slack_channel import buttons, everything, matrix, words
 
 ARGS = {"to": "tale"}
 
@@ -31,7 +31,7 @@ def test_a_decision_elsewhere_ends_the_message(posting, decision, fields, said):
 
 
 def test_one_vote_of_two_is_shown_and_the_buttons_stay(posting):
-    posting.use(matrix(approvals=2))
+    posting.use(matrix(count=2))
     card_id, message = posting.posted()
     posting.ada.decide(card_id, "approve")
     posting.work()

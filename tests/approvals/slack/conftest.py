@@ -1,0 +1,1 @@
+from tests.support.slack_channel import posting  # noqa: F401
