@@ -32,7 +32,7 @@ def test_it_shows_the_facts_that_were_looked_up(posting, shop_service, monkeypat
     shop_service.connect(posting.site)
     with_lookup = yaml.safe_load(looking_up.matrix())
     posting.use(with_lookup | {"rules": matrix()["rules"][:1]})
-    card_id = posting.submit("orders.refund", {"order": 7, "amount": 5})
+    posting.submit("orders.refund", {"order": 7, "amount": 5})
     posting.work()
     [message] = posting.slack.messages
     total = Card.objects.get().facts["order"]["total"]
