@@ -114,7 +114,8 @@ class Inbox:
         places = self._rows(tab).first(stop)
         before, shown = places[:start], places[start:]
         ids = self._rows(tab).first_cards(shown)
-        versions = {row[0]: row for row in Card.objects.filter(id__in=ids).values_list(*CardVersion._fields)}
+        found = Card.objects.filter(id__in=[each for each in ids if each])
+        versions = {row[0]: row for row in found.values_list(*CardVersion._fields)}
         rows = [
             Listed(CardVersion(*versions[card_id]), place.cards, place.run_key)
             for place, card_id in zip(shown, ids, strict=True)

@@ -81,8 +81,9 @@ class Rows:
 
     def _runs(self, count: int) -> list[Place]:
         """The first runs. Each is among the first of some part, and may have more cards in another."""
-        grouped = [part.values_list("run_key").annotate(Min("queue_rank"), Count("run_key")) for part in self._in_runs]
-        firsts = [list(runs.order_by("queue_rank__min", "run_key")[:count]) for runs in grouped]
+        by_run = (part.values_list("run_key") for part in self._in_runs)
+        grouped = [runs.annotate(rank=Min("queue_rank"), size=Count("run_key")) for runs in by_run]
+        firsts = [list(runs.order_by("rank", "run_key")[:count]) for runs in grouped]
         keys = {run[0] for runs in firsts for run in runs}
         ranks, sizes = dict[int, int](), Counter[int]()
         for runs, listed in zip(grouped, firsts, strict=True):

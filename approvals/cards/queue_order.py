@@ -31,7 +31,7 @@ def columns(card: Card, case: Case, *, is_new: bool) -> dict[str, int]:
 
 def rank(lost_at: datetime, arrived_at: datetime, *, is_urgent: bool) -> int:
     second = min(max(int(lost_at.timestamp()), 0), _LAST_SECOND)
-    arrival = int(arrived_at.timestamp() * 1000) % 2**_ARRIVAL_BITS
+    arrival = int(arrived_at.timestamp() * 1000) % (1 << _ARRIVAL_BITS)
     return (second << _ARRIVAL_BITS) + arrival - (_URGENT if is_urgent else 0)
 
 
