@@ -13,7 +13,7 @@ from approvals.accounts import people, sign_ins, single_sign_on
 from approvals.core import changes
 from approvals.display.wording.notices import Notice, Paragraph
 from approvals.models import Delivery, Device, PushKey, Receiver, User
-from approvals.operations import admin_changes, key_rotation
+from approvals.operations import admin_changes, installation, key_rotation
 from approvals.operations.backups import invalidation
 from approvals.push import devices, payload
 from approvals.web.accounts.devices import COOKIE
@@ -206,6 +206,7 @@ def test_it_ends_with_the_access_of_its_person(site, phone, ada, robot):
 def test_the_key_is_sealed_and_survives_a_new_secret_key(site, settings, phone, deliver, service, knows_old_key):
     assert not PushKey.objects.get().sealed_key.isdecimal()
     assert phone.path not in Receiver.objects.get().sealed_address
+    installation.check_key()
     old, settings.SECRET_KEY = settings.SECRET_KEY, "a new secret key, which is long enough to be taken" * 2
     lost = key_rotation.accept_new_key(old if knows_old_key else None).lost
     assert any("Web Push" in each for each in lost) != knows_old_key
