@@ -24,6 +24,11 @@ PushManager.prototype.subscribe = async ({ applicationServerKey }) => {
 };
 PushManager.prototype.getSubscription = async () => (sessionStorage.subscribed ? { unsubscribe() {} } : null);
 """
+# Chromium can drop a notification if the list is read while it is being shown, so the test waits for that to end.
+NOTE_WHEN_SHOWN = """() => {
+  const show = registration.showNotification.bind(registration);
+  registration.showNotification = (...all) => show(...all).then(() => (self.wasShown = true));
+}"""
 SHOWN = "async () => (await registration.getNotifications()).map(({ title, body }) => ({ title, body }))"
 # A script cannot tap a notification, and a worker may open a window only after a real tap.
 TAP = """async (tag) => {
@@ -89,10 +94,12 @@ def test_the_site_installs_and_a_push_is_shown_and_opens_its_card(phone, service
         card = robot.submit(plain_card("pay", to="Jo Bloggs"))
         wait_until(lambda: any("New card" in each for each in subscriber.messages), "the push")
 
-        decrypted, target = subscriber.messages[-1], registrations[-1]["registrationId"]
+        decrypted = subscriber.messages[-1]
+        [target] = {each["registrationId"] for each in registrations if each["scopeURL"].startswith(server.url)}
+        worker.evaluate(NOTE_WHEN_SHOWN)
         message = {"origin": server.url, "registrationId": target, "data": decrypted}
         devtools.send("ServiceWorker.deliverPushMessage", message)
-        wait_until(lambda: worker.evaluate(SHOWN), "the notification")
+        wait_until(lambda: worker.evaluate("self.wasShown"), "the notification")
         title = "New card: robot wants pay in default"
         assert worker.evaluate(SHOWN) == [{"title": title, "body": json.loads(decrypted)["body"]}]
 
