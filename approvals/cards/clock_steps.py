@@ -6,7 +6,7 @@ import time
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from django.db.models import F, Q
+from django.db.models import BigIntegerField, F, Q, Value
 from django.utils import timezone
 
 from admission import engine
@@ -125,7 +125,7 @@ def _move_open_cards(back: timedelta) -> None:
                 batch.update(card, ["state_text", "short_state_text"])
     # Evidence keeps its dates, so a card may come due early, which only has it looked at again.
     moved = ("expires_at", "due_at", "read_due_at", "read_leased_until")
-    rank = F("queue_rank") - queue_order.distance(back)
+    rank = F("queue_rank") - Value(queue_order.distance(back), output_field=BigIntegerField())
     open_cards.update(queue_rank=rank, **{column: F(column) - back for column in moved})
 
 
